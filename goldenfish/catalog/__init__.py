@@ -1,0 +1,1 @@
+"""What the store holds now: the one place that answers get, find and candidates."""

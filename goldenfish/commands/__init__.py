@@ -1,0 +1,1 @@
+"""Every command, declared once: a method here is both the Python API and the command line."""

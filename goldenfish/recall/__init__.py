@@ -1,0 +1,1 @@
+"""Choosing and ordering the memories that answer a query or an error."""

@@ -1,0 +1,1 @@
+"""What a memory is: the envelope, the kinds, revisions, ids and time."""

@@ -1,0 +1,343 @@
+"""Every kind of record, defined once, and the table of where each is kept."""
+
+from dataclasses import field
+from typing import Any, ClassVar, Literal, Self
+
+from goldenfish.records.values import Json, Value, to_json
+
+Layer = Literal["bubble", "gravel", "castle"]
+KindName = Literal[
+    "recipe", "fix", "decision", "fact", "task", "turn", "note", "page", "snapshot", "summary", "scope", "feedback"
+]
+DecisionStatus = Literal["proposed", "accepted", "rejected", "deprecated", "superseded"]
+TaskStatus = Literal["pending", "active", "done", "dropped"]
+NoteType = Literal["conversation", "task", "calculation", "user_intent", "system_state", "temporary_data"]
+ScopeType = Literal["project", "session", "task", "conversation", "query"]
+ScopeStatus = Literal["active", "paused", "closed"]
+Level = Literal["workspace", "channel", "thread"]
+Term = Literal["long", "short"]
+Outcome = Literal["worked", "failed"]
+
+# Field metadata, which `decode` enforces.
+_TIME = {"time": True}
+_ID = {"id": True}
+_PRIORITY = {"ge": 1, "le": 10}
+_COUNT = {"ge": 0, "le": 2**53}
+
+TITLE_LENGTH = 100
+
+
+class Record(Value):
+    """The envelope that every kind shares. `extra` holds the fields that this version does not know."""
+
+    kind: ClassVar[str]
+    required: ClassVar[tuple[str, ...]] = ()
+    # The own fields that say what the record is about: they are searched, and compared to find a repeat.
+    prose: ClassVar[tuple[str, ...]] = ()
+
+    id: str = field(default="", metadata=_ID)
+    rev: int = field(default=1, metadata=_COUNT)
+    created_at: str | None = field(default=None, metadata=_TIME)
+    updated_at: str | None = field(default=None, metadata=_TIME)
+    tags: list[str] = field(default_factory=list)
+    scope: str | None = None
+    source: str | None = None
+    author: str | None = None
+    commit: str | None = None
+    confidence: float | None = field(default=None, metadata={"ge": 0, "le": 1})
+    pinned: bool = False
+    valid_from: str | None = field(default=None, metadata=_TIME)
+    valid_until: str | None = field(default=None, metadata=_TIME)
+    supersedes: str | None = None
+    superseded_by: str | None = None
+    forgotten_at: str | None = field(default=None, metadata=_TIME)
+    forgotten_reason: str | None = None
+    files: list[str] = field(default_factory=list)
+    anchors: Json = field(default_factory=dict)
+    entities: list[str] = field(default_factory=list)
+    ref: str | None = None
+    extra: Json = field(default_factory=dict)
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return type(self)(**{**vars(self), **changes})
+
+    def as_json(self) -> Json:
+        """The fields that are set: id and kind, then the kind's own, then the envelope."""
+        body: Json = {"id": self.id, "kind": self.kind}
+        for name in _WRITING_ORDER[self.kind]:
+            value = getattr(self, name)
+            if value or (value == 0 and value is not False) or (name == "content" and value is not None):
+                body[name] = value
+        return {**body, **self.extra} if self.extra else body
+
+    def parts(self) -> list[tuple[str, str]]:
+        """The prose that is set, as (field, text), a list giving one pair an item."""
+        found = []
+        for name in self.prose:
+            value = getattr(self, name)
+            if isinstance(value, str):
+                found += [(name, value)] if value else []
+            elif isinstance(value, list) and name != "content":
+                found += [(name, item if isinstance(item, str) else _joined(item)) for item in value]
+            elif value is not None:
+                found.append((name, to_json(value).decode()))
+        return found
+
+    def headline(self) -> str:
+        """One line that names the record."""
+        parts = self.parts()
+        line = " ".join(parts[0][1].lstrip()[: TITLE_LENGTH * 4].partition("\n")[0].split()) if parts else ""
+        if parts and parts[0][0] == "title":
+            return " ".join(parts[0][1].split())
+        return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…"
+
+    def body_text(self) -> str:
+        """All the prose but the title, labelled where there are several fields."""
+        if len(self.prose) == 1:
+            return "\n".join(text for _, text in self.parts())
+        return "\n".join(f"{name.capitalize()}: {text}" for name, text in self.parts() if name != "title")
+
+    def has_ended(self) -> bool:
+        """Whether this revision outranks a live rival, so that no merge brings the record back."""
+        return bool(self.forgotten_at or self.superseded_by)
+
+    def home(self) -> str:
+        """The file that holds this record once it is out of the Bubble and the journal."""
+        return FILES[self.kind]
+
+
+def _joined(item: Json) -> str:
+    return " — ".join(str(value) for name, value in item.items() if name != "at" and value)
+
+
+class Recipe(Record):
+    """A plan that worked."""
+
+    kind = "recipe"
+    required = ("title",)
+    prose = ("title", "steps", "lesson")
+
+    title: str = ""
+    steps: list[str] = field(default_factory=list)
+    lesson: str | None = None
+
+
+class Fix(Record):
+    """A failure, the dead ends, and what cured it."""
+
+    kind = "fix"
+    required = ("title",)
+    prose = ("title", "error", "cause", "tried", "solution")
+
+    title: str = ""
+    error: str | None = None
+    cause: str | None = None
+    tried: list[str] = field(default_factory=list)
+    solution: str | None = None
+
+
+class Decision(Record):
+    """An architecture decision."""
+
+    kind = "decision"
+    required = ("title",)
+    prose = ("title", "context", "decision", "consequences")
+
+    title: str = ""
+    status: DecisionStatus = "accepted"
+    context: str | None = None
+    decision: str | None = None
+    consequences: str | None = None
+
+
+class Fact(Record):
+    """A statement: free text, a subject, relation and object, or both."""
+
+    kind = "fact"
+    prose = ("text", "subject", "relation", "object")
+
+    text: str | None = None
+    subject: str | None = None
+    relation: str | None = None
+    object: str | None = None
+
+    def parts(self) -> list[tuple[str, str]]:
+        parts = [("text", self.text)] if self.text else []
+        return [*parts, ("triple", f"{self.subject} {self.relation} {self.object}")] if self.subject else parts
+
+    def body_text(self) -> str:
+        return "\n".join(text for _, text in self.parts())
+
+
+class Task(Record):
+    """Work to do. `finished` keeps the subtasks that have ended, which become the steps of a recipe."""
+
+    kind = "task"
+    prose = ("title", "description", "attempts", "result")
+
+    title: str = ""
+    status: TaskStatus = "pending"
+    priority: int = field(default=5, metadata=_PRIORITY)
+    description: str | None = None
+    parent: str | None = None
+    after: list[str] = field(default_factory=list)
+    attempts: list[Json] = field(default_factory=list)
+    result: str | None = None
+    finished: list[Json] = field(default_factory=list)
+    holder: str | None = None
+    holder_branch: str | None = None
+    holder_worktree: str | None = None
+    lease_until: str | None = field(default=None, metadata=_TIME)
+
+    @property
+    def is_open(self) -> bool:
+        return self.status in ("pending", "active")
+
+    def has_ended(self) -> bool:
+        return not self.is_open or super().has_ended()
+
+
+class Turn(Record):
+    """One utterance. `seq` is its place in its session, and `page` the page that holds it once it leaves the Bubble."""
+
+    kind = "turn"
+    required = prose = ("text",)
+
+    text: str = ""
+    role: str | None = None
+    name: str | None = None
+    session: str | None = None
+    seq: int | None = field(default=None, metadata=_COUNT)
+    page: str | None = field(default=None, metadata=_ID)
+
+    def home(self) -> str:
+        return f"{PAGES}/{self.page or self.id}.jsonl"
+
+
+class Note(Record):
+    """A working note: text or any JSON value."""
+
+    kind = "note"
+    required = prose = ("content",)
+
+    content: Any = None
+    type: NoteType = "temporary_data"
+    priority: int = field(default=5, metadata=_PRIORITY)
+    expires_at: str | None = field(default=None, metadata=_TIME)
+    access_count: int = field(default=0, metadata=_COUNT)
+    last_accessed_at: str | None = field(default=None, metadata=_TIME)
+
+
+class Page(Record):
+    """A run of old turns from one session, and their summary. The turns follow it in its file."""
+
+    kind = "page"
+    prose = ("summary",)
+
+    summary: str | None = None
+    session: str | None = None
+    turn_count: int = field(default=0, metadata=_COUNT)
+    last_seq: int = field(default=0, metadata=_COUNT)
+
+    def home(self) -> str:
+        return f"{PAGES}/{self.id}.jsonl"
+
+
+class Snapshot(Record):
+    """A saved Bubble, with a handoff and the git position."""
+
+    kind = "snapshot"
+    prose = ("title", "done", "next", "unsure")
+
+    title: str = ""
+    agent: str = "default"
+    done: str | None = None
+    next: str | None = None
+    unsure: str | None = None
+    branch: str | None = None
+    shared: bool = False
+    bubble: Json = field(default_factory=dict)
+
+    def home(self) -> str:
+        return SHARED_SESSIONS if self.shared else f"{SESSIONS}/{self.id}.jsonl"
+
+
+class Summary(Record):
+    """What a workspace, channel or thread has been about. `generated` ones are `consolidate`'s to rewrite."""
+
+    kind = "summary"
+    required = prose = ("text",)
+
+    text: str = ""
+    level: Level = "workspace"
+    term: Term = "long"
+    generated: bool = False
+    basis: str | None = None
+
+    def home(self) -> str:
+        return FILES["summary"] if self.term == "long" else SHORT_SUMMARIES
+
+
+class Scope(Record):
+    """A named place for memories. Names nest with `/`."""
+
+    kind = "scope"
+    required = prose = ("name",)
+
+    name: str = ""
+    type: ScopeType = "project"
+    status: ScopeStatus = "active"
+    expires_at: str | None = field(default=None, metadata=_TIME)
+    related: list[str] = field(default_factory=list)
+    merged_into: str | None = None
+
+
+class Feedback(Record):
+    """One report that a memory worked or failed."""
+
+    kind = "feedback"
+    required = ("target",)
+    prose = ("outcome", "target", "note")
+
+    target: str = ""
+    outcome: Outcome = "worked"
+    note: str | None = None
+
+
+class Tombstone(Record):
+    """All that is left of an erased record. It beats every revision."""
+
+    kind = "tombstone"
+
+    def as_json(self) -> Json:
+        return {"id": self.id, "kind": self.kind}
+
+
+KINDS: dict[str, type[Record]] = {
+    kind.kind: kind
+    for kind in (Recipe, Fix, Decision, Fact, Task, Turn, Note, Page, Snapshot, Summary, Scope, Feedback, Tombstone)
+}
+
+PAGES = "gravel/context_pages"
+SESSIONS = "gravel/sessions"
+SHARED_SESSIONS = "gravel/shared_sessions.jsonl"
+SHORT_SUMMARIES = "gravel/summaries.jsonl"
+ENDED_TASKS = "gravel/ended_tasks.jsonl"
+FILES = {
+    "recipe": "castle/successful_recipes.jsonl",
+    "fix": "castle/troubleshooting_guide.jsonl",
+    "decision": "castle/architecture_decision_log.md",
+    "fact": "castle/facts.jsonl",
+    "summary": "castle/summaries.jsonl",
+    "feedback": "castle/feedback.jsonl",
+    "tombstone": "castle/erased.jsonl",
+    "task": "gravel/backlog.json",
+    "note": "gravel/notes.jsonl",
+    "scope": "gravel/scopes.jsonl",
+}
+KNOWLEDGE = ("recipe", "fix", "decision", "fact")
+
+OWN_FIELDS = {name: [f for f in kind.field_names if f not in Record.field_names] for name, kind in KINDS.items()}
+_ENVELOPE = [name for name in Record.field_names if name not in ("id", "extra")]
+_WRITING_ORDER = {name: [*own, *_ENVELOPE] for name, own in OWN_FIELDS.items()}

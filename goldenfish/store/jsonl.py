@@ -1,0 +1,94 @@
+"""Reading JSON Lines as people, editors and merges leave them."""
+
+import io
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any, BinaryIO, NamedTuple
+
+import orjson
+
+from goldenfish.store.text import NOT_UTF8, to_utf8, wide_encoding
+
+CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
+CONFLICT = "git conflict marker; both sides are read"
+
+
+class Line(NamedTuple):
+    """One JSON value and its bytes, or the reason that the bytes are none."""
+
+    number: int
+    raw: bytes
+    value: Any = None
+    problem: str | None = None
+
+
+def read_lines(stream: BinaryIO, first_number: int = 1) -> Iterator[Line]:
+    """Each value in a stream: one a line, the items of one array, or indented objects one after another."""
+    first = stream.readline()
+    if wide_encoding(first) or b"\r" in first.rstrip():
+        data = to_utf8(first + stream.read())
+        stream = io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n"))
+        first = stream.readline()
+    opening = [to_utf8(first)]
+    while opening[-1].isspace():
+        opening.append(stream.readline())
+    if is_one_a_line(opening[-1]):
+        yield from _one_a_line(chain(opening, stream), first_number)
+    else:
+        data = b"".join(opening) + stream.read()
+        yield from _spread_values(data, first_number) or _one_a_line(io.BytesIO(data), first_number)
+
+
+def is_one_a_line(start: bytes) -> bool:
+    """Whether a file that starts so is plain JSON Lines, which can be streamed and appended to."""
+    line = to_utf8(start).lstrip().partition(b"\n")[0].rstrip()
+    return not (wide_encoding(start) or line.startswith(b"[") or line == b"{")
+
+
+def _one_a_line(lines: Iterable[bytes], first_number: int) -> Iterator[Line]:
+    # Lines end at the byte \n alone: str.splitlines() would also cut valid JSON at U+2028.
+    for number, line in enumerate(lines, first_number):
+        raw = line.strip().removeprefix(b"\xef\xbb\xbf")
+        if raw in (b"", b"[", b"]", b"[]"):
+            continue
+        try:
+            yield Line(number, raw.removesuffix(b","), orjson.loads(raw.removesuffix(b",")))
+        except orjson.JSONDecodeError as error:
+            yield Line(number, raw, problem=_cause(raw, error))
+
+
+def _cause(raw: bytes, error: orjson.JSONDecodeError) -> str:
+    if raw.startswith(CONFLICT_MARKERS):
+        return CONFLICT
+    try:
+        raw.decode()
+    except UnicodeDecodeError as bad:
+        if bad.end < len(raw):  # a character cut at the very end is a torn line, not another encoding
+            return NOT_UTF8
+        return "not valid JSON: the line is cut short"
+    return f"not valid JSON: {error.msg} at column {error.colno}"
+
+
+def _spread_values(data: bytes, number: int) -> list[Line] | None:
+    """The values of a document whose values span lines, or None unless all of it parses."""
+    import json
+
+    decoder = json.JSONDecoder()
+    lines = []
+    try:
+        text = data.decode().rstrip()
+        position = counted = 0
+        if text.lstrip().startswith("[") and text.endswith("]"):
+            position, text = text.index("[") + 1, text[:-1]
+        while position < len(text):
+            if text[position] in " \t\r\n,":
+                position += 1
+                continue
+            number += text.count("\n", counted, position)
+            counted, position = position, decoder.raw_decode(text, position)[1]
+            raw = text[counted:position].encode()
+            # A line break inside JSON is never part of a string, so the value survives as one line.
+            lines.append(Line(number, b" ".join(part.strip() for part in raw.split(b"\n")), orjson.loads(raw)))
+    except (ValueError, RecursionError):
+        return None
+    return lines
