@@ -1,0 +1,33 @@
+"""Readers that turn other people's files into record bodies. They write nothing, and load only when used."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from goldenfish.records.values import Json, Value
+
+FormatName = Literal[
+    "jsonl", "adr", "markdown", "messages", "claude-code", "codex", "git", "beads", "mulch", "mem0", "mcp-memory"
+]
+
+
+class Item(Value):
+    """One record in our own JSONL shape, not yet validated, and where it was found."""
+
+    body: Json
+    path: str
+    line: int
+
+
+class Skip(Value):
+    """A file or line that was left out, and why."""
+
+    path: str
+    line: int | None
+    reason: str
+
+
+def read(path: str, format: FormatName | None, project: str) -> Iterator[Item | Skip]:
+    """What a file, a folder or `-` holds. Refs of files inside `project` are relative to it."""
+    from goldenfish.importers.walk import read_path
+
+    return read_path(path, format, project)

@@ -1,0 +1,16 @@
+"""Our own JSON Lines, passed through untouched."""
+
+from collections.abc import Iterable, Iterator
+
+from goldenfish.importers import Item, Skip
+from goldenfish.importers.source import Source
+from goldenfish.store.jsonl import Line
+
+
+def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
+    path = source.path
+    for number, _, value, problem in lines:
+        if type(value) is dict:
+            yield Item(body=value, path=path, line=number)
+        else:
+            yield source.skip(number, problem or "not a JSON object")

@@ -1,0 +1,88 @@
+"""One input as the format readers see it: its names, and its lines as JSON objects."""
+
+import os
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from goldenfish.importers import Item, Skip
+from goldenfish.records.ids import short_hash
+from goldenfish.records.values import Json, Value
+from goldenfish.store.jsonl import Line
+
+STDIN = "-"
+
+
+class Source(Value):
+    """`path` is for messages, `label` becomes each record's `source`, and `key` goes into refs."""
+
+    path: str
+    label: str
+    key: str
+
+    @property
+    def stem(self) -> str:
+        return os.path.splitext(os.path.basename(self.label))[0]
+
+    def item(self, line: int, body: Json) -> Item:
+        """An item without the fields that the input left empty."""
+        filled = {name: value for name, value in body.items() if value not in (None, "", [], {})}
+        return Item(body={"source": self.label, **filled}, path=self.path, line=line)
+
+    def skip(self, line: int | None, reason: str) -> Skip:
+        return Skip(path=self.path, line=line, reason=reason)
+
+    def objects(self, lines: Iterable[Line], *wrappers: str) -> Iterator[tuple[int, Json] | Skip]:
+        """Each object with its line number. A list under one of the `wrappers` keys gives its members instead."""
+        for number, _, value, problem in lines:
+            if problem:
+                yield self.skip(number, problem)
+                continue
+            inner = [value[key] for key in wrappers if isinstance(value, dict) and isinstance(value.get(key), list)]
+            for members in inner or [value if isinstance(value, list) else [value]]:
+                for member in members:
+                    yield (number, member) if isinstance(member, dict) else self.skip(number, "not a JSON object")
+
+
+def source_for(path: str, project: str) -> Source:
+    if path == STDIN:
+        return Source(path=path, label="stdin", key="stdin")
+    real = os.path.realpath(path)
+    if inside := relative_to(real, project):
+        return Source(path=path, label=inside, key=inside)
+    # The hash tells two folders apart without recording anyone's home directory.
+    portable = relative_to(real, os.path.expanduser("~")) or _storable(real)
+    name = _storable(os.path.basename(real))
+    return Source(path=path, label=name, key=f"@{short_hash(portable)}/{name}")
+
+
+def relative_to(real_path: str, folder: str) -> str | None:
+    """A resolved path as seen from `folder`, with forward slashes, or None if it lies outside."""
+    prefix = os.path.join(os.path.realpath(folder), "")
+    return _storable(real_path[len(prefix) :].replace(os.sep, "/")) if real_path.startswith(prefix) else None
+
+
+def _storable(name: str) -> str:
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+# Outside files may hold any JSON value in any field. These read one as the type that it should have.
+
+
+def as_text(value: Any) -> str:
+    return value.strip() if isinstance(value, str) else str(value) if type(value) in (int, float) else ""
+
+
+def as_texts(value: Any) -> list[str]:
+    return [text for member in (value if isinstance(value, list) else [value]) if (text := as_text(member))]
+
+
+def as_object(value: Any) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def as_objects(value: Any) -> list[Json]:
+    return [member for member in value if isinstance(member, dict)] if isinstance(value, list) else []
+
+
+def paragraphs(*texts: str) -> str:
+    return "\n\n".join(text for text in texts if text)
