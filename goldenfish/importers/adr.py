@@ -47,7 +47,7 @@ def recognises(document: Document, source: Source) -> bool:
         return False
     sections = records[0]
     named = _NUMBERED_FILE.match(os.path.basename(source.label)) or _ADR_NUMBER.match(sections[0].heading)
-    fields = {**_front_fields(document), **_take_fields(sections)[0]}
+    fields = {**_front_fields(document.front_matter), **_take_fields(sections)[0]}
     headings = {plain(section.heading) for section in sections[1:]}
     return bool(named or status_of(fields.get("status", "")) or len(headings & PLAIN_HEADINGS) > 1)
 
@@ -56,14 +56,14 @@ def read(document: Document, source: Source) -> Iterator[Item | Skip]:
     refs = Refs("adr", source, document)
     records = _records(document) or [_whole(document)]
     # A log that holds one decision today gains a second tomorrow, and the first must keep its ref.
-    is_log = len(records) > 1 or any(0 < section.level < records[0][0].level for section in document.sections)
-    front = {} if is_log else document.front_matter
+    is_log = len(records) > 1 or records[0][0].level > 1
+    front = document.front_matter if len(records) == 1 else {}
+    stated = _front_fields(front)
     for sections in records:
         head = sections[0]
         fields, prose = _take_fields(sections)
         title = head.heading or as_text(front.get("title")) or ("" if source.path == STDIN else source.stem)
         body: Json = {"kind": "decision", "title": _unnumbered(title), **_prose(prose, front)}
-        stated = {} if is_log else _front_fields(document)
         body |= _status(stated.get("status", ""), fields.get("status", ""))
         try:
             body["created_at"] = _moment(stated.get("date") or fields.get("date", ""))
@@ -90,7 +90,9 @@ def _records(document: Document) -> list[list[Section]]:
         if found:
             return found
     whole = _whole(document)
-    return [whole] if _is_decision(whole, stated_status=bool(_front_fields(document).get("status"))) else []
+    return (
+        [whole] if _is_decision(whole, stated_status=bool(_front_fields(document.front_matter).get("status"))) else []
+    )
 
 
 def _groups(sections: list[Section], level: int) -> Iterator[list[Section]]:
@@ -103,12 +105,13 @@ def _groups(sections: list[Section], level: int) -> Iterator[list[Section]]:
 
 def _whole(document: Document, title: Section | None = None) -> list[Section]:
     """The file as one decision. Whatever stands above the title is read as lying just below it."""
-    above, *sections = document.sections
-    title = title or (sections[0] if sections and not _is_part(sections[0]) else None)
+    sections = document.sections
+    title = title or (sections[1] if sections[1:] and not _is_part(sections[1]) else None)
     if title is None:
-        return document.sections
-    head = Section(level=title.level, heading=title.heading, line=title.line, lines=[*above.lines, *title.lines])
-    return [head, *(section for section in sections if section is not title)]
+        return sections
+    above = [line for section in sections if section.line < title.line for line in (section.heading, *section.lines)]
+    head = Section(level=title.level, heading=title.heading, line=title.line, lines=[*above, *title.lines])
+    return [head, *(section for section in sections if section.line > title.line)]
 
 
 def _is_part(section: Section) -> bool:
@@ -130,8 +133,7 @@ def _is_decision(sections: list[Section], *, stated_status: bool = False) -> boo
     return len(roles) > 1 and ("decision" in roles or {"status", "context"} <= roles)
 
 
-def _front_fields(document: Document) -> dict[str, str]:
-    front = document.front_matter
+def _front_fields(front: Json) -> dict[str, str]:
     return {FIELD_NAMES[name]: text for name in reversed(FIELD_NAMES) if (text := as_text(front.get(name)))}
 
 

@@ -57,7 +57,7 @@ def _task(issue: Json, title: str) -> Json:
         "kind": "task",
         "title": title,
         "status": "pending",
-        "priority": _PRIORITIES.get(as_text(issue.get("priority")).upper().removeprefix("P"), 5),
+        "priority": _PRIORITIES.get(as_text(issue.get("priority")).upper().removeprefix("P").removesuffix(".0"), 5),
         "description": paragraphs(as_text(issue.get("description")), _details(issue)),
         "parent": parents[0] if parents else None,
         "after": _linked(issue, "blocks"),
@@ -84,7 +84,7 @@ def _knowledge(issue: Json, title: str) -> Json:
     outcome = paragraphs("" if reason.lower().rstrip(".") in _EMPTY_REASONS else reason, _details(issue))
     if not (description or outcome):
         return {}
-    match issue.get("issue_type"):
+    match as_text(issue.get("issue_type")).lower():
         case "bug":
             return {"kind": "fix", "title": title, "error": description, "solution": outcome}
         case "decision":

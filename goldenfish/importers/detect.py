@@ -11,7 +11,7 @@ from typing import Any, BinaryIO, get_args
 from goldenfish import limits
 from goldenfish.errors import GoldenfishError
 from goldenfish.importers import FormatName, Item, Skip
-from goldenfish.importers.source import Source
+from goldenfish.importers.source import Source, as_objects
 from goldenfish.records.kinds import KINDS
 from goldenfish.store.jsonl import Line, read_lines
 from goldenfish.store.text import NOT_UTF8, decode_text, to_utf8, wide_encoding
@@ -22,7 +22,7 @@ JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".jsonl.zst")
 
 _HARNESSES = ("claude-code", "codex", "gemini", "cursor")
 _HEAD_BYTES = 64 * 1024
-_SAMPLE_LINES = 100
+_SAMPLE_LINES = 200
 _TITLE_LINES = 10
 _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _JSON_START = re.compile(rb"[ \t]*(?:\{|\[[ \t]*(?:[{\[\]]|\r?$))")
@@ -58,19 +58,19 @@ def read_stream(stream: BinaryIO, source: Source, format: FormatName | None) -> 
         raise GoldenfishError("bad_file", f"{source.path}: compressed with Zstandard; unpack it with `zstd -d` first")
     head = to_utf8(head + stream.read() if wide_encoding(head) else head)
     if not head.strip():
+        yield source.skip(None, "the file is empty")
         return
     name = source.path.lower()
-    title_lines = _lines_above_json(head)
     if format:
         is_text = format in TEXT_FORMATS
     elif name.endswith(TEXT_SUFFIXES + JSON_SUFFIXES):
         is_text = name.endswith(TEXT_SUFFIXES)
     else:
-        is_text = title_lines is None and bool(_MARKDOWN_SIGN.search(head)) and b"\0" not in head
+        is_text = _lines_above_json(head) is None and bool(_MARKDOWN_SIGN.search(head)) and b"\0" not in head
     if is_text:
         yield from _read_text(head + stream.read(limits.INPUT_BYTES), source, format)
     else:
-        yield from _read_json(_json_lines(head, stream, title_lines or 0), source, format)
+        yield from _read_json(_json_lines(head, stream), source, format)
 
 
 def _read_text(data: bytes, source: Source, format: FormatName | None) -> Iterator[Item | Skip]:
@@ -105,7 +105,7 @@ def _json_format(sample: list[Line], source: Source) -> str:
     # An empty list, or records whose kinds are all misspelt: validation has the better message for those.
     if all(isinstance(line.value, dict) and "kind" in line.value for line in sample):
         return "jsonl"
-    if garbled := next((line for line in sample if line.problem == NOT_UTF8 and b"\0" not in line.raw), None):
+    if garbled := next((line for line in sample if line.problem == NOT_UTF8 and b'":' in line.raw), None):
         raise GoldenfishError("bad_file", f"{source.path}:{garbled.number}: {NOT_UTF8}")
     broken = sample[0].problem if sample[0].raw.startswith((b"{", b"[")) else None
     raise GoldenfishError(
@@ -127,8 +127,7 @@ def _format_of(value: Any) -> str | None:
         if keys <= value.keys():
             return format
     for format, wrapper, key in (("messages", "messages", "role"), ("mem0", "results", "memory")):
-        members = value.get(wrapper)
-        if isinstance(members, list) and all(isinstance(member, dict) and key in member for member in members[:1]):
+        if value.get(wrapper) == [] or any(key in member for member in as_objects(value.get(wrapper))):
             return format
     return None
 
@@ -143,7 +142,10 @@ def _lines_above_json(head: bytes) -> int | None:
     return None
 
 
-def _json_lines(head: bytes, rest: BinaryIO, title_lines: int) -> Iterator[Line]:
+def _json_lines(head: bytes, rest: BinaryIO) -> Iterator[Line]:
+    if head.lstrip().startswith(b"```"):  # pasted from a chat
+        head = re.sub(rb"(?m)^```\w*\r?$", b"", head + rest.read(limits.INPUT_BYTES))
+    title_lines = _lines_above_json(head) or 0
     # The title is read apart, so that indented JSON below it still parses as a whole.
     *title, head = head.split(b"\n", title_lines)
     above = read_lines(io.BytesIO(b"\n".join(title)))

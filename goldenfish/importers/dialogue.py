@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import Any, NamedTuple
 
 import orjson
@@ -21,6 +22,7 @@ _INJECTED_TAGS = (
 )
 _INJECTED_OPENING = re.compile(rf"(<|&lt;)({_INJECTED_TAGS})(>|&gt;)")
 _INJECTED_MESSAGES = ("# AGENTS.md instructions", "<skill>", "[Request interrupted by user")
+_KEY_MARK = "PRIVATE KEY-----"
 _COMMAND_KEYS = ("command", "cmd")
 _LAUNCHERS = frozenset(("uv", "uvx", "pipx", "poetry", "run", "python", "python3", "env", "exec", "time", "timeout"))
 _SHELL_KEYWORDS = frozenset(("if", "then", "else", "do", "{", "!"))
@@ -127,6 +129,9 @@ def without_injected(text: str) -> str:
 
 def trimmed(text: str, limit: int) -> str:
     """The head and tail of a long text, cut between words so that no secret is halved before it is redacted."""
+    if len(text) > limit and _KEY_MARK in text:  # half a private key would no longer be recognised as one
+        above, *_, below = text.split(_KEY_MARK)
+        text = f"{above.rpartition('-----')[0]}[private key left out]{below if text.count(_KEY_MARK) % 2 == 0 else ''}"
     if len(text) <= limit:
         return text
     head = text[: limit // 2].rsplit(None, 1)[0]
@@ -161,7 +166,7 @@ def _runs_goldenfish(script: str) -> bool:
         return False
     # Quotes separate too, since commands also arrive inside `sh -c "..."` and JavaScript wrappers.
     for command in re.split(r"""[;&|()\n`"']""", script):
-        words = [word for word in command.split()[:16] if not _precedes_a_program(word)]
+        words = list(dropwhile(_precedes_a_program, command.split()))
         if words[1:] and words[0].replace("\\", "/").rpartition("/")[2] in _PROGRAMS and words[1].isalpha():
             return True
     return "mcp__goldenfish__" in script

@@ -10,6 +10,9 @@ from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
 from goldenfish.store.jsonl import Line
 
+# The Responses API's calls and results have no role.
+_ROLES = ("", "system", "developer", "user", "assistant", "tool", "function")
+
 
 def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
     openings: Counter[str] = Counter()
@@ -25,10 +28,12 @@ def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
     yield from _conversation(loose, source, openings)
 
 
-def _conversation(messages: list[tuple[int, Json]], source: Source, openings: Counter[str]) -> Iterator[Item]:
+def _conversation(messages: list[tuple[int, Json]], source: Source, openings: Counter[str]) -> Iterator[Item | Skip]:
     dialogue = Dialogue()
     session = ""
     for index, (number, message) in enumerate(messages):
+        if (stated := as_text(message.get("role")).lower()) not in _ROLES:
+            yield source.skip(number, f"unknown role {stated[:40]!r}: use user, assistant or tool")
         for part, role, text, name in dialogue.message(message):
             if not session:
                 # Named by its opening, which stays as the conversation grows and differs when the file is reused.

@@ -29,7 +29,7 @@ def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
 
 def _own_fields(entry: Json) -> Json:
     name, description = as_text(entry.get("name")), as_text(entry.get("description"))
-    match entry.get("type"):
+    match as_text(entry.get("type")).lower():
         case "failure" if description:
             title = description.partition("\n")[0][:_TITLE_LENGTH]
             return {"kind": "fix", "title": title, "error": description, "solution": as_text(entry.get("resolution"))}

@@ -38,7 +38,7 @@ class Document(Value):
 
 
 def parse(text: str) -> Document:
-    lines = [line if line.strip() else "" for line in text.split("\n")]
+    lines = [line.rstrip() for line in text.split("\n")]
     front_matter, start = _front_matter(lines)
     return Document(front_matter=front_matter, sections=list(_sections(lines, start)))
 
@@ -48,7 +48,7 @@ def _front_matter(lines: list[str]) -> tuple[Json, int]:
     first = next((index for index, line in enumerate(lines) if line), 0)
     if lines[first].strip() != "---":
         return {}, 0
-    last = next((index for index in range(first + 1, len(lines)) if lines[index].rstrip() in ("---", "...")), first)
+    last = next((index for index in range(first + 1, len(lines)) if lines[index] in ("---", "...")), first)
     fields = _yaml_fields(lines[first + 1 : last])
     return ({name.lower(): value for name, value in fields.items()}, last + 1) if fields else ({}, 0)
 
@@ -85,7 +85,7 @@ def _sections(lines: list[str], start: int) -> Iterator[Section]:
             fence = opening[1]
         elif found := _HEADING.match(line):
             heading = Section(level=len(found[1]), heading=_unclosed(found[2]), line=index + 1, lines=[])
-        elif _UNDERLINE.fullmatch(line.rstrip()) and _ends_in_a_lone_line(section.lines):
+        elif _UNDERLINE.fullmatch(line) and _ends_in_a_lone_line(section.lines):
             heading = Section(level=1 if "=" in line else 2, heading=section.lines.pop().strip(), line=index, lines=[])
         if heading:
             yield section
@@ -103,7 +103,7 @@ def _unclosed(heading: str) -> str:
 
 def _ends_in_a_lone_line(lines: list[str]) -> bool:
     is_lone = bool(lines) and (len(lines) == 1 or not lines[-2])
-    return is_lone and lines[-1][:1].isalnum() and not lines[-1].rstrip().endswith((".", "。"))
+    return is_lone and lines[-1][:1].isalnum() and not lines[-1].endswith((".", "。"))
 
 
 class Refs:

@@ -1,0 +1,104 @@
+import json
+
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from goldenfish.records.ids import id_for_ref
+
+
+def issue(id, **fields):
+    return {"id": id, "title": f"Issue {id}", "priority": 2, "status": "open", **fields}
+
+
+def test_open_beads_become_linked_tasks(folder):
+    links = [{"depends_on_id": "a", "type": "parent-child"}, {"depends_on_id": "b", "type": "blocks"}]
+    child = issue("c", priority=0, labels=["auth"], dependencies=links, comments=[{"author": "ann", "text": "Soon."}])
+    a, b, c = folder.bodies("issues.jsonl", [issue("a"), issue("b"), child, issue("d", status="tombstone")])
+    assert (c["parent"], c["after"]) == (id_for_ref("task", a["ref"]), [id_for_ref("task", b["ref"])])
+    assert (a["priority"], c["priority"], c["tags"], c["description"]) == (5, 10, ["auth"], "ann: Soon.")
+
+
+@pytest.mark.parametrize(("type", "kind"), [("bug", "fix"), ("decision", "decision"), ("chore", "fact")])
+def test_a_closed_bead_ends_its_task_and_leaves_what_it_says(folder, type, kind):
+    [opened] = folder.bodies("issues.jsonl", [issue("a")])
+    closed = issue("a", status="closed", issue_type=type, close_reason="Pinned the driver")
+    task, knowledge = folder.bodies("issues.jsonl", [closed])
+    assert (task["ref"], task["status"], knowledge["kind"]) == (opened["ref"], "done", kind)
+    assert "Pinned the driver" in str(knowledge)
+    assert len(folder.bodies("issues.jsonl", [{**closed, "close_reason": "Done"}])) == 1
+
+
+def test_a_beads_memory_is_a_fact(folder):
+    [fact] = folder.bodies("a.jsonl", [{"_type": "memory", "key": "db", "value": "Needs Postgres"}])
+    assert (fact["kind"], fact["text"]) == ("fact", "Needs Postgres")
+
+
+def test_each_mulch_type_finds_its_kind(folder):
+    records = [
+        {"type": "failure", "description": "Locks up", "resolution": "Use WAL"},
+        {"type": "decision", "title": "SQLite", "rationale": "No server"},
+        {"type": "guide", "name": "Migrate", "description": "Run make"},
+        {"type": "convention", "content": "Plural tables"},
+        {"type": "pattern", "name": "Pool", "description": "One a process", "files": ["db.py"]},
+        {"type": "hypothesis", "claim": "Disk bound"},
+    ]
+    bodies = folder.bodies("database.jsonl", [{**record, "classification": "tactical"} for record in records])
+    assert [body["kind"] for body in bodies] == ["fix", "decision", "recipe", "fact", "fact", "fact"]
+    assert (bodies[0]["solution"], bodies[0]["tags"]) == ("Use WAL", ["database", "failure"])
+    assert (bodies[4]["files"], bodies[5]["text"]) == (["db.py"], "claim: Disk bound")
+
+
+def test_mem0_is_read_with_or_without_its_wrapper(folder):
+    items = [{"id": "9f", "memory": "Prefers tabs", "user_id": "ann", "metadata": None, "categories": ["style"]}]
+    [fact] = folder.bodies("a.json", json.dumps({"results": items}, indent=2))
+    assert (fact["text"], fact["entities"], fact["tags"], fact["ref"]) == (
+        "Prefers tabs",
+        ["ann"],
+        ["style"],
+        "mem0:9f",
+    )
+    assert folder.bodies("a.json", json.dumps(items)) == [fact]
+
+
+def test_a_knowledge_graph_becomes_facts_and_triples(folder):
+    entity = {"type": "entity", "name": "api", "entityType": "service", "observations": ["Listens on 8080"]}
+    relation = {"type": "relation", "from": "api", "to": "db", "relationType": "depends_on"}
+    category, observation, link = folder.bodies("memory.json", [entity, relation])
+    assert (observation["text"], observation["entities"]) == ("api: Listens on 8080", ["api"])
+    assert (category["object"], link["subject"], link["relation"], link["object"]) == (
+        "service",
+        "api",
+        "depends_on",
+        "db",
+    )
+
+
+KEYS = st.sampled_from(
+    [
+        *("id", "title", "type", "role", "content", "message", "payload", "name", "status", "memory", "text", "input"),
+        *(
+            "dependencies",
+            "messages",
+            "results",
+            "tool_calls",
+            "toolCalls",
+            "result",
+            "arguments",
+            "output",
+            "evidence",
+        ),
+    ]
+)
+WORDS = st.sampled_from(["user", "assistant", "tool", "tool_use", "response_item", "function_call", "closed", "", " "])
+VALUES = st.recursive(
+    WORDS | st.none() | st.integers(0, 9), lambda inner: st.lists(inner, max_size=3) | st.dictionaries(KEYS, inner)
+)
+
+
+@settings(deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
+@given(st.lists(st.dictionaries(KEYS, VALUES), max_size=3))
+def test_fields_of_the_wrong_type_crash_no_reader(folder, lines):
+    path = folder.save("a.jsonl", lines)
+    for format in ("messages", "claude-code", "codex", "gemini", "cursor", "beads", "mulch", "mem0", "mcp-memory"):
+        folder.read(path, format)
