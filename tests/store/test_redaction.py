@@ -51,6 +51,7 @@ def test_tokens_are_known_by_their_shape(label, prefix, rest, around):
         ('password: str = "{}"', "hunter2"),
         ("login --password {} --verbose", "x"),
         ("login --token={}", NOISE),
+        pytest.param("SESSION_TOKEN={} run", NOISE * 200, id="long"),
         ("<password>{}</password>", "tiger"),
         ("接続にはpassword={}を使う", "hunter2"),
         ("パスワードは{}です", "hunter2"),
@@ -100,6 +101,9 @@ def test_secrets_are_known_by_their_surroundings(around, secret):
         "Unexpected token: foo",
         "Wrong password: try again",
         "PWD=/srv/app2",
+        "java -cp `pwd`:`ls lib`",
+        "Transport: tcp://10.0.0.1:61616@38805",
+        "LoginTest.testWrongPassword:153->connect:132",
         "cat /etc/passwd: denied1",
         "password_file=/run/secrets/db1",
         "sort key=name1234 bypass=always1",
@@ -170,8 +174,8 @@ def test_unusable_patterns_are_refused_with_a_reason(pattern, reason):
     assert reason in pattern_problem(pattern)
 
 
-PIECES = ["password", "token", "api_key", "--", "=", ": ", " ", "\n", '"', "\\", "://", "@", "a", "hunter2", "ghp_", "eyJ",
-          ".", "Bearer ", "は", "İ", "[REDACTED:", "]", NOISE, BEGIN, END]  # fmt: skip
+PIECES = ["password", "token", "api_key", "--", "=", ": ", " ", "\n", '"', "\\", "://", "@", "a", "hunter2", "ghp_",
+          "eyJ", ".", "Bearer ", "は", "İ", "[REDACTED:", "]", NOISE, BEGIN, END]  # fmt: skip
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
