@@ -56,7 +56,7 @@ def call_path(text: str, start: int, end: int) -> CallPath:
         path.add(next(tests, None) or line.partition(":")[0], True)
     elif follows_python_frames(text, start):
         _read_python(path, text, start)
-    elif "error" not in line[: line.find(": ") + 1]:
+    elif "Exception" in line or "Error" in line or "error" not in line[: line.find(": ") + 1]:  # not a compiler's
         _read_at_frames(path, text, start, end)
     return path
 

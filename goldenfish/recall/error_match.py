@@ -151,7 +151,8 @@ def _score(ours: Failure, theirs: Failure, typed: bool) -> float:
     score = _score_alone(ours, theirs, typed)
     # A wrapper says little: what matters is whether the same thing lies beneath it.
     if score and ours.root_cause and not theirs.root_cause:
-        return min(score, 0.9) if typed or ours.wording.names or ours.root_cause.type in theirs.log else 0.0
+        cause_is_mentioned = ours.wording.words and ours.root_cause.type in theirs.log
+        return min(score, 0.9) if typed or ours.wording.names or cause_is_mentioned else 0.0
     if score and ours.root_cause and theirs.root_cause:
         beneath = _score_alone(ours.root_cause, theirs.root_cause, typed=False)
         same_words = compare_messages(ours.root_cause.wording, theirs.root_cause.wording)[0] == "same"

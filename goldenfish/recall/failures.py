@@ -97,7 +97,7 @@ def search_text(failures: Sequence[Failure]) -> str:
         lowered = failure.message.lower()
         # As written, so that the index can split `readBlock` in the way that it did for the stored text.
         words = [_as_written(word, failure.message, lowered) for word in failure.wording.words]
-        frames = (failure.path.own_frames or failure.path.frames)[:12]
+        frames = (failure.path.own_frames or failure.path.frames)[:20]
         line = " ".join(dict.fromkeys([failure.type, *words[:12], *frames[:4], *words[12:], *frames[4:]])).strip()
         share = _MAX_SEARCH_TEXT // len(failures)
         lines.append(line if len(line) <= share else line[:share].rsplit(" ", 1)[0])

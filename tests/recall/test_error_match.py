@@ -119,6 +119,11 @@ def test_a_generic_exception_from_the_same_code_is_exact():
     assert level(trace, "\n".join([*others[:30], trace, *others[30:]])) == "exact"
 
 
+def test_a_trace_is_read_behind_a_log_message():
+    trace = java_trace(NPE, "Cart.total", "Shop.pay")
+    assert level(trace, f"{PROSE}Received an error: {trace}") == "exact"
+
+
 def test_the_closer_call_path_scores_higher():
     headline = "StateError: unknown column order_total"
     failures = find_failures(java_trace(headline, "A.a", "B.b", "C.c"))
