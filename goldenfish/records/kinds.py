@@ -197,6 +197,16 @@ class Task(Record):
     def has_ended(self) -> bool:
         return not self.is_open or super().has_ended()
 
+    def as_json(self) -> Json:
+        return super().as_json() if self.title else {"id": self.id, "kind": self.kind, "status": self.status}
+
+    def stub(self) -> "Task":
+        """What git keeps of an ended task, for good: without it a merge would bring the task back."""
+        return Task(id=self.id, status=self.status)
+
+    def home(self) -> str:
+        return ENDED_TASKS if self.title and not self.is_open else FILES["task"]
+
 
 class Turn(Record):
     """One utterance. `seq` is its place in its session, and `page` the page that holds it once it leaves the Bubble."""
@@ -257,7 +267,12 @@ class Snapshot(Record):
     unsure: str | None = None
     branch: str | None = None
     shared: bool = False
+    task_ids: list[str] = field(default_factory=list)
     bubble: Json = field(default_factory=dict)
+
+    @property
+    def has_handoff(self) -> bool:
+        return bool(self.done or self.next or self.unsure)
 
     def home(self) -> str:
         return SHARED_SESSIONS if self.shared else f"{SESSIONS}/{self.id}.jsonl"
@@ -273,10 +288,12 @@ class Summary(Record):
     level: Level = "workspace"
     term: Term = "long"
     generated: bool = False
+    # A hash of what it was generated from, and whether that was dialogue, which reaches git only on request.
     basis: str | None = None
+    from_dialogue: bool = False
 
     def home(self) -> str:
-        return FILES["summary"] if self.term == "long" else SHORT_SUMMARIES
+        return FILES["summary"] if self.term == "long" and not self.from_dialogue else SHORT_SUMMARIES
 
 
 class Scope(Record):

@@ -41,7 +41,8 @@ class Value:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
 
     def as_json(self) -> Json:
-        return {name: getattr(self, name) for name in self.field_names}
+        """Every field but those named with an underscore, which only help to print a result."""
+        return {name: getattr(self, name) for name in self.field_names if name[0] != "_"}
 
 
 def to_json(value: object) -> bytes:

@@ -32,17 +32,17 @@ def read_lines(stream: BinaryIO, first_number: int = 1) -> Iterator[Line]:
     opening = [to_utf8(first)]
     while opening[-1].isspace():
         opening.append(stream.readline())
-    if is_one_a_line(opening[-1]):
+    if is_appendable(opening[-1]):
         yield from _one_a_line(chain(opening, stream), first_number)
     else:
         data = b"".join(opening) + stream.read()
         yield from _spread_values(data, first_number) or _one_a_line(io.BytesIO(data), first_number)
 
 
-def is_one_a_line(start: bytes) -> bool:
+def is_appendable(start: bytes) -> bool:
     """Whether a file that starts so is plain JSON Lines, which can be streamed and appended to."""
     line = to_utf8(start).lstrip().partition(b"\n")[0].rstrip()
-    return not (wide_encoding(start) or line.startswith(b"[") or line == b"{")
+    return not (wide_encoding(start) or line.startswith(b"[") or line == b"{" or b"\r" in line)
 
 
 def _one_a_line(lines: Iterable[bytes], first_number: int) -> Iterator[Line]:

@@ -23,9 +23,6 @@ if sys.platform == "win32":
     def sync_folder(folder: str) -> None:
         """NTFS journals a rename itself, and offers no handle to flush."""
 
-    def split_command(command: str) -> list[str] | str:
-        return command
-
     def kill_process_group(process_id: int) -> None:
         import subprocess
 
@@ -59,11 +56,6 @@ else:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-    def split_command(command: str) -> list[str] | str:
-        import shlex
-
-        return shlex.split(command)
 
     def kill_process_group(process_id: int) -> None:
         import signal

@@ -1,0 +1,148 @@
+"""A record's history is a set of revisions. Each names its ancestors, so order and repeats mean nothing."""
+
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from typing import Any, Self
+
+import orjson
+
+from goldenfish import limits
+from goldenfish.errors import invalid
+from goldenfish.records.decode import decode, kind_of
+from goldenfish.records.ids import short_hash
+from goldenfish.records.kinds import OWN_FIELDS, Record, Task, Tombstone
+from goldenfish.records.time import seconds
+from goldenfish.records.values import Json
+
+_BOOKKEEPING = ("rev", "prev", "sum", "created_at", "updated_at", "author", "commit")
+
+
+class Revision:
+    """One state of a record. `body` is sealed: it has an `id`, a `kind` and a true `sum`."""
+
+    # The bytes as they stand in the file, so that a rewrite leaves them alone.
+    raw: bytes | None = None
+    # Written by hand with no id, so the id comes from its content and changes with it.
+    anonymous = False
+
+    def __init__(self, body: Json, path: str = "", line: int | None = None) -> None:
+        self.body = body
+        self.id: str = body["id"]
+        self.sum: str = body["sum"]
+        self.path = path
+        self.line = line
+
+    @classmethod
+    def read(cls, value: Any, default_kind: str | None, path: str = "", line: int | None = None) -> Self:
+        """Seal what a file holds. A body that no longer matches its `sum` is a hand edit on top of that revision."""
+        if not isinstance(value, dict):
+            raise invalid("not a record: expected a JSON object")
+        body = {**value, "kind": kind_of(value, default_kind)}
+        record = decode(body)
+        claimed = body.pop("sum", None)
+        prev = body.get("prev") or []
+        if not isinstance(prev, list) or not all(isinstance(ancestor, str) for ancestor in prev):
+            raise invalid("prev: must be a list of hashes")
+        anonymous = not record.id
+        body["id"] = record.id = record.id or short_hash(body)
+        actual = short_hash(body)
+        if isinstance(claimed, str) and claimed != actual:
+            record.rev += 1
+            body |= {"rev": record.rev, "prev": [*prev, claimed]}
+            actual = short_hash(body)
+        body["sum"] = actual
+        revision = cls(body, path, line)
+        revision.record, revision.anonymous = record, anonymous
+        return revision
+
+    @classmethod
+    def of(cls, record: Record, after: Sequence["Revision"] = ()) -> Self:
+        """The revision that puts `record` on top of every revision in `after`."""
+        if after:
+            record = record.but(rev=max(record.rev, *(earlier.record.rev + 1 for earlier in after)))
+        body = record.as_json()
+        if after and not _is_bare(record):
+            body["prev"] = list(dict.fromkeys(each for earlier in after for each in (*earlier.prev, earlier.sum)))
+        body["sum"] = short_hash(body)
+        revision = cls(body)
+        revision.record = record
+        return revision
+
+    @cached_property
+    def record(self) -> Record:
+        return decode(self.body)
+
+    @property
+    def prev(self) -> list[str]:
+        return self.body.get("prev") or []
+
+    def as_stored(self) -> Json:
+        return self.record.as_json() if _is_bare(self.record) else self.body
+
+    def as_line(self) -> bytes:
+        return orjson.dumps(self.as_stored())
+
+    def fresh(self) -> "Revision":
+        """This revision as goldenfish would write it, apart from any file."""
+        return Revision(self.body)
+
+
+def _is_bare(record: Record) -> bool:
+    """Tombstones and task stubs win by what they are, so they need no ancestors."""
+    return isinstance(record, Tombstone) or (isinstance(record, Task) and not record.title)
+
+
+def check_storable(record: Record) -> None:
+    """Refuse what is too large, or is not JSON, before anything has changed."""
+    try:
+        size = len(orjson.dumps(vars(record)))
+    except orjson.JSONEncodeError as error:
+        raise invalid(f"the {record.kind} cannot be stored as JSON: {error}", "Pass UTF-8 text.") from None
+    if size > limits.RECORD_BYTES:
+        raise limits.too_large(f"the {record.kind}", f"{limits.RECORD_BYTES // limits.MEGABYTE} MB")
+
+
+def distinct(revisions: Iterable[Revision]) -> list[Revision]:
+    seen: dict[tuple[str, str], Revision] = {}
+    for revision in revisions:
+        seen.setdefault((revision.id, revision.sum), revision)
+    return list(seen.values())
+
+
+def by_id(revisions: Iterable[Revision]) -> dict[str, list[Revision]]:
+    groups: dict[str, list[Revision]] = {}
+    for revision in revisions:
+        groups.setdefault(revision.id, []).append(revision)
+    return groups
+
+
+def heads(revisions: list[Revision]) -> list[Revision]:
+    """The revisions of one record that no other names, the one to show first. More than one is a conflict."""
+    if len(revisions) == 1:
+        return revisions
+    final = [revision for revision in revisions if _finality(revision.record)]
+    if final:
+        return [max(final, key=lambda revision: (_finality(revision.record), len(revision.body), revision.sum))]
+    named = {ancestor for revision in revisions for ancestor in revision.prev}
+    unnamed = [revision for revision in distinct(revisions) if revision.sum not in named] or revisions
+    rivals: dict[str, Revision] = {}
+    for revision in sorted(unnamed, key=_standing, reverse=True):
+        # Two clones that made the same change have nothing to settle.
+        rivals.setdefault(short_hash({k: v for k, v in revision.body.items() if k not in _BOOKKEEPING}), revision)
+    return list(rivals.values())
+
+
+def _finality(record: Record) -> int:
+    if isinstance(record, Task):
+        return {"dropped": 1, "done": 2}.get(record.status, 0)
+    return 3 if isinstance(record, Tombstone) else 0
+
+
+def _standing(revision: Revision) -> tuple[bool, float, int, str]:
+    record = revision.record
+    return record.has_ended(), seconds(record.updated_at), record.rev, revision.sum
+
+
+def content_key(record: Record) -> str:
+    """The same for two records with the same kind and own fields."""
+    return short_hash([record.kind, [getattr(record, name) for name in OWN_FIELDS[record.kind]]])

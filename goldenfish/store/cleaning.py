@@ -1,0 +1,64 @@
+"""Rewriting every text in a record: to take secrets out before it is written, or erased words afterwards."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from goldenfish.records.kinds import Record
+from goldenfish.store.config import Config
+from goldenfish.store.redaction import is_secret_field, redact
+
+_Kind = TypeVar("_Kind", bound=Record)
+_Change = Callable[[str, str], str]
+
+# Ours, never a person's words: ids, hashes, times and fixed choices.
+_NOT_TEXT = frozenset((
+    *("id", "kind", "prev", "sum", "commit", "anchors", "basis", "status", "type", "level", "term", "outcome"),
+    *("parent", "after", "page", "target", "supersedes", "superseded_by", "task_ids", "holder_worktree"),
+    *("created_at", "updated_at", "valid_from", "valid_until", "forgotten_at", "expires_at", "lease_until"),
+    *("last_accessed_at", "active_at", "at", "current", "snapshot", "loaded", "first_page", "last_page"),
+))  # fmt: skip
+# Free-form JSON, in which a key says nothing about whose its value is.
+_FREE_FORM = ("content", "extra")
+
+
+def with_texts_changed(record: _Kind, change: _Change) -> _Kind:
+    """The record with `change(key, text)` applied to every text; the same object if none changed."""
+    changes = {
+        name: changed
+        for name, value in vars(record).items()
+        if value and name not in _NOT_TEXT and (changed := change_texts(name, value, change)) is not value
+    }
+    return record.but(**changes) if changes else record
+
+
+def change_texts(name: str, value: Any, change: _Change, free: bool = False) -> Any:
+    free = free or name in _FREE_FORM
+    if isinstance(value, str):
+        changed: Any = change(name, value)
+    elif isinstance(value, list):
+        changed = [change_texts(name, item, change, free) for item in value]
+    elif isinstance(value, dict):
+        changed = {
+            change("", key) if free else key: change_texts(key, item, change, free)
+            if free or key not in _NOT_TEXT
+            else item
+            for key, item in value.items()
+        }
+    else:
+        return value
+    return value if changed == value else changed
+
+
+class Redactor:
+    """Takes secrets out, and remembers what sorts it found."""
+
+    def __init__(self, config: Config) -> None:
+        self._patterns = tuple(config.redact_patterns)
+        self.found: list[str] = []
+
+    def __call__(self, name: str, text: str) -> str:
+        cleaned, labels = redact(text, self._patterns)
+        if not labels and is_secret_field(name, text):
+            cleaned, labels = "[REDACTED:secret]", ["secret"]
+        self.found += labels
+        return cleaned

@@ -1,0 +1,107 @@
+"""Making a store from the template, or completing one. Nothing that exists is overwritten."""
+
+import os
+from dataclasses import field
+from typing import get_args
+
+from goldenfish.errors import invalid
+from goldenfish.records.decode import choice
+from goldenfish.records.time import system_clock
+from goldenfish.records.values import Json, Value
+from goldenfish.store import disk
+from goldenfish.store.config import CONFIG, JournalMode
+from goldenfish.store.git import Worktree
+from goldenfish.store.store import USUAL_TRUNKS, Store
+from goldenfish.store.text import decode_text
+
+# Should the command be missing, git would keep our side alone and show no marker, so a text merge stands by.
+_DRIVER = "goldenfish merge-driver %O %A %B %P || git merge-file %A %O %B"
+_DRIVER_KEY = "merge.goldenfish.driver"
+_SESSION_RULES = b"# Session data"
+GIT_FILES = (".gitignore", ".gitattributes")
+
+
+class Initialised(Value):
+    path: str
+    created: bool
+    merge_driver: bool
+    advice: list[str] = field(default_factory=list)
+
+
+def initialise(root: str, *, trunk: str | None, journal: JournalMode | None, commit_sessions: bool) -> Initialised:
+    if trunk is not None and not trunk.strip():
+        raise invalid("trunk: is empty", "Name the branch that others are merged into, such as main.")
+    settings: Json = {"trunk": trunk, "journal": journal and choice(get_args(JournalMode), "journal", journal)}
+    disk.make_folder(root)
+    store = Store(os.path.realpath(root), lambda _: None, system_clock)
+    with store.locked():
+        is_new = store.read(CONFIG) is None
+        if is_new and store.worktree and not trunk:
+            settings["trunk"] = _unusual_trunk(store.worktree)
+        add_missing_files(store)
+        _configure(
+            store, {name: value for name, value in (settings | {"commit_sessions": commit_sessions}).items() if value}
+        )
+        ignored = store.read(".gitignore") or b""
+        if commit_sessions and _SESSION_RULES in ignored:
+            session_rules = set((_template()[".gitignore"].partition(_SESSION_RULES)[2]).split(b"\n")[1:])
+            kept = [
+                line
+                for line in ignored.splitlines()
+                if line not in session_rules and not line.startswith(_SESSION_RULES)
+            ]
+            disk.replace(store.path(".gitignore"), b"\n".join(kept) + b"\n")
+    result = Initialised(path=store.root, created=is_new, merge_driver=register_driver(store.worktree))
+    if store.worktree and store.worktree.ask("remote") and (journal or store.config.git_journal) == "branches":
+        result.advice.append(
+            "If your trunk is protected, run `fish init --journal always`, so that no write can conflict."
+        )
+    return result
+
+
+def add_missing_files(store: Store) -> None:
+    # The config goes last: a store that has it is whole.
+    for path, data in sorted(_template().items(), key=lambda item: item[0] == CONFIG):
+        if not os.path.lexists(store.path(path)):
+            disk.replace(store.path(path), data)
+    for folder in ("bubble", "gravel/context_pages", "gravel/sessions"):
+        disk.make_folder(store.path(folder))
+
+
+def has_driver(worktree: Worktree) -> bool:
+    return worktree.ask("config", _DRIVER_KEY) is not None
+
+
+def register_driver(worktree: Worktree | None) -> bool:
+    """False where there is no git, or its config cannot be written."""
+    if not worktree:
+        return False
+    return has_driver(worktree) or worktree.run("config", _DRIVER_KEY, _DRIVER) is not None
+
+
+def _template() -> dict[str, bytes]:
+    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+    # A wheel carries the template inside the package. A checkout has its single copy beside it.
+    folder = os.path.join(package, "template")
+    folder = folder if os.path.isdir(folder) else os.path.join(os.path.dirname(package), ".memory-template")
+    paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
+    return {os.path.relpath(path, folder).replace(os.sep, "/"): disk.read(path) or b"" for path in paths}
+
+
+def _unusual_trunk(worktree: Worktree) -> str | None:
+    """The trunk's name, where it is not one that is assumed anyway."""
+    remote_head = worktree.ask("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD")
+    has_usual = worktree.ask("for-each-ref", *(f"refs/heads/{name}" for name in USUAL_TRUNKS))
+    trunk = remote_head.removeprefix("origin/") if remote_head else None if has_usual else worktree.branch
+    return None if trunk in USUAL_TRUNKS else trunk
+
+
+def _configure(store: Store, settings: Json) -> None:
+    """Set keys under `[git]`, keeping the comments and all else."""
+    if all(getattr(store.config, f"git_{name}") == value for name, value in settings.items()):
+        return
+    import tomlkit
+
+    document = tomlkit.parse(decode_text(store.read(CONFIG) or b"", CONFIG))
+    document.setdefault("git", tomlkit.table()).update(settings)
+    disk.replace(store.path(CONFIG), tomlkit.dumps(document).encode())

@@ -1,0 +1,56 @@
+"""Finding the store that a command means."""
+
+import os
+
+from goldenfish.errors import GoldenfishError
+from goldenfish.store.config import CONFIG
+
+STORE_NAME = ".memory"
+
+
+def find_store(start: str) -> str:
+    """The nearest `.memory/` at or above `start`, looking no higher than the repository's root."""
+    folder = os.path.realpath(start)
+    while True:
+        if _is_store(candidate := os.path.join(folder, STORE_NAME)):
+            return inside_project(candidate)
+        parent = os.path.dirname(folder)
+        if parent == folder or os.path.lexists(os.path.join(folder, ".git")):
+            raise _no_store(f"there is no {STORE_NAME}/ in {start} or above it", "Run `fish init` in your project.")
+        folder = parent
+
+
+def named_store(path: str) -> str:
+    """The store that the user named, as itself or by its project folder."""
+    if _is_store(candidate := os.path.join(os.path.realpath(path), STORE_NAME)):
+        return inside_project(candidate)
+    if is_named_store(path):
+        return os.path.realpath(path)
+    raise _no_store(f"{path} is not a goldenfish store", f"Run `fish init --dir {path}` to make it one.")
+
+
+def is_named_store(path: str) -> bool:
+    """Many a folder has a config.toml, so one that is not called `.memory` must have more of a store about it."""
+    has_store_name = os.path.basename(os.path.abspath(path)) == STORE_NAME
+    return (
+        _is_store(path)
+        if has_store_name
+        else all(os.path.exists(os.path.join(path, name)) for name in (CONFIG, "castle"))
+    )
+
+
+def inside_project(store: str) -> str:
+    """Refuse a `.memory` that a clone has linked to somewhere else."""
+    real = os.path.realpath(store)
+    if not real.startswith(os.path.join(os.path.realpath(os.path.dirname(store)), "")) or ".git" in real.split(os.sep):
+        message = f"{store} is a symbolic link that leads out of the project"
+        raise GoldenfishError("unsafe_path", message, "If you trust where it leads, name that folder with --dir.")
+    return real
+
+
+def _is_store(folder: str) -> bool:
+    return any(os.path.lexists(os.path.join(folder, name)) for name in (CONFIG, "castle"))
+
+
+def _no_store(message: str, hint: str) -> GoldenfishError:
+    return GoldenfishError("no_store", message, hint)

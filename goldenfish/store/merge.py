@@ -1,0 +1,45 @@
+"""The one record-wise merge. It serves the merge driver, folding and `doctor --fix`."""
+
+from goldenfish.errors import GoldenfishError
+from goldenfish.records.kinds import FILES, Tombstone
+from goldenfish.records.revisions import by_id, distinct
+from goldenfish.store import disk, formats
+from goldenfish.store.contents import Contents
+from goldenfish.store.text import to_utf8
+
+
+def merge(ours: Contents, theirs: Contents, base: Contents | None = None) -> Contents:
+    """Every revision of both sides, less a record that one side deleted and the other left as it was in `base`."""
+    base = base or Contents(path=ours.path)
+    before, left, right = (
+        {id: {revision.sum for revision in group} for id, group in by_id(side.revisions).items()}
+        for side in (base, ours, theirs)
+    )
+    deleted = {id for id, sums in before.items() if (left.get(id), right.get(id)) in ((None, sums), (sums, None))}
+    revisions = [revision for revision in distinct([*ours.revisions, *theirs.revisions]) if revision.id not in deleted]
+    erased = {revision.id for revision in revisions if isinstance(revision.record, Tombstone)}
+    known = {unread.raw for unread in (*ours.unread, *base.unread)}
+    return Contents(
+        path=ours.path,
+        revisions=[each for each in revisions if each.id not in erased or isinstance(each.record, Tombstone)],
+        unread=[*ours.unread, *(unread for unread in theirs.unread if unread.raw not in known)],
+        preamble=_merged_preamble(ours.preamble, theirs.preamble, base.preamble),
+    )
+
+
+def _merged_preamble(ours: bytes, theirs: bytes, base: bytes) -> bytes:
+    if ours == base:
+        return theirs or ours
+    known = {*ours.split(b"\n"), *base.split(b"\n")}
+    return b"\n".join([ours, *(line for line in theirs.split(b"\n") if line not in known)])
+
+
+def merge_files(base: str, ours: str, theirs: str, name: str | None) -> None:
+    """Git's merge driver: the result replaces `ours`. Git's temporary files have no extension to go by."""
+    sides = [disk.read(path) for path in (ours, theirs, base)]
+    if sides[0] is None or sides[1] is None:
+        raise GoldenfishError("not_found", f"cannot read {theirs if sides[0] else ours}", "Git passes %O %A %B %P.")
+    start = (to_utf8(sides[0]).lstrip() or to_utf8(sides[1]).lstrip())[:1]
+    guess = FILES["task"] if start == b"[" else FILES["fact"] if start == b"{" else FILES["decision"]
+    path = next((known for known in FILES.values() if name and name.endswith(known)), guess)
+    disk.replace(ours, formats.render(merge(*(formats.parse(path, side or b"") for side in sides))))
