@@ -4,7 +4,7 @@ Every process loads this module and a rebuild passes the whole store through it.
 text is cut into chunks at ASCII punctuation, and each distinct chunk is worked out once and remembered.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import groupby
 from unicodedata import category, normalize
@@ -70,6 +70,11 @@ def analyze_query(text: str) -> list[str]:
     """The terms of a query in order, repeats included. Stop words count only when there is nothing else."""
     terms = " ".join(map(_CONTENT_TERMS.__getitem__, _blanked(text).split())).split()
     return terms or analyze(text).split()
+
+
+def stems(words: Iterable[str]) -> set[str]:
+    """The terms of plain lower-case words, which are not worth remembering."""
+    return set(map(_term, words))
 
 
 def spans(text: str, wanted: set[str]) -> list[tuple[int, int]]:

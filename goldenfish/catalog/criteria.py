@@ -1,0 +1,70 @@
+"""The filters of `recall` and `list`, once their values have been read."""
+
+from collections.abc import Iterable
+from dataclasses import field
+
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.keys import ERASED, GONE, Selection, folded, key
+from goldenfish.catalog.validity import is_expired_note, is_valid, was_valid
+from goldenfish.records.values import Value
+from goldenfish.store.config import Config
+
+
+class Criteria(Value):
+    now: float
+    config: Config
+    kind: list[str] = field(default_factory=list)
+    layer: list[str] = field(default_factory=list)
+    tag: list[str] = field(default_factory=list)
+    scope: list[str] = field(default_factory=list)
+    file: list[str] = field(default_factory=list)
+    entity: list[str] = field(default_factory=list)
+    type: list[str] = field(default_factory=list)
+    source: list[str] = field(default_factory=list)
+    min_priority: int | None = None
+    min_confidence: float | None = None
+    since: float | None = None
+    until: float | None = None
+    as_of: float | None = None
+    known_at: float | None = None
+    all: bool = False
+
+    @property
+    def narrows(self) -> bool:
+        return any(
+            getattr(self, name) not in (None, []) for name in self.field_names if name not in ("now", "config", "all")
+        )
+
+    def selection(self, *also: list[str], leaving_out: Iterable[str] = ()) -> Selection:
+        """What the keys can decide. `leaving_out` names kinds that are not wanted unless they were asked for."""
+        any_of = {"kind": self.kind, "layer": self.layer, "scope": self.scope, "file": self.file, "type": self.type}
+        any_of["entity"] = [folded(name) for name in self.entity]
+        having = [[key(name, value) for value in values] for name, values in any_of.items() if values]
+        having += [[key("tag", folded(tag))] for tag in self.tag]
+        without = [ERASED, *(key("kind", kind) for kind in leaving_out if kind not in self.kind)]
+        if not self.all and self.as_of is None and self.known_at is None:
+            without.append(GONE)
+        return Selection(having=[*having, *also], without=without, since=self.since, until=self.until)
+
+    def passing(self, entries: Iterable[Entry]) -> list[Entry]:
+        """Of selected entries, those that pass the rest, each as it was known at `known_at`."""
+        known = entries if self.known_at is None else (entry.as_known_at(self.known_at) for entry in entries)
+        return [entry for entry in known if entry and self._passes(entry)]
+
+    def _passes(self, entry: Entry) -> bool:
+        record = entry.record
+        if is_expired_note(record, self.now, self.config) or (record.kind == "task" and not record.parts()):
+            return False
+        if self.source and record.source not in self.source:
+            return False
+        if self.min_priority is not None and getattr(record, "priority", 0) < self.min_priority:
+            return False
+        if (
+            self.min_confidence is not None
+            and record.confidence is not None
+            and record.confidence < self.min_confidence
+        ):
+            return False
+        if self.as_of is not None:
+            return self.all or was_valid(record, self.as_of)
+        return self.all or is_valid(record, self.now if self.known_at is None else self.known_at)

@@ -1,0 +1,125 @@
+"""Reading the tantivy index. It holds one document a record, with all its revisions, and is only ever a cache."""
+
+from collections.abc import Iterable
+from itertools import islice
+
+import orjson
+import tantivy
+from tantivy import Occur, Query
+
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.keys import Selection, keys_of
+from goldenfish.catalog.manifest import INDEX, Manifest
+from goldenfish.records.revisions import Revision
+from goldenfish.records.time import seconds
+from goldenfish.store.folder import Folder
+
+_BATCH = 2000
+
+
+def schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("id", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("key", tokenizer_name="raw", index_option="basic")
+    # Both hold terms that are analysed already. `text` is the title and then the body.
+    builder.add_text_field("title", stored=True, tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("text", stored=True, tokenizer_name="whitespace", index_option="freq")
+    builder.add_float_field("created", fast=True)
+    builder.add_bytes_field("revisions", stored=True)
+    return builder.build()
+
+
+def document(entry: Entry) -> tantivy.Document:
+    title, body = entry.terms
+    result = tantivy.Document()
+    result.add_text("id", entry.id)
+    for key in keys_of(entry):
+        result.add_text("key", key)
+    result.add_text("title", title)
+    result.add_text("text", f"{title} {body}")
+    result.add_float("created", seconds(entry.record.created_at))
+    result.add_bytes("revisions", orjson.dumps([(r.path, r.line, r.anonymous, r.body) for r in entry.revisions]))
+    return result
+
+
+def _entry(stored: tantivy.Document) -> Entry:
+    revisions = []
+    for path, line, anonymous, body in orjson.loads(stored["revisions"][0]):
+        revisions.append(revision := Revision(body, path, line))
+        revision.anonymous = anonymous
+    entry = Entry(revisions)
+    title = stored["title"][0]
+    entry.terms = title, stored["text"][0][len(title) + 1 :]
+    return entry
+
+
+class Index:
+    def __init__(self, folder: Folder, manifest: Manifest) -> None:
+        self.manifest = manifest
+        self.problems = manifest.problems
+        self.tantivy = tantivy.Index.open(folder.path(INDEX))
+        self._schema = self.tantivy.schema
+        self._searcher = self.tantivy.searcher()
+
+    def get_many(self, ids: Iterable[str]) -> list[Entry]:
+        found = []
+        remaining = iter(ids)
+        while batch := list(islice(remaining, _BATCH)):
+            found += self._fetch(self._any_of("id", batch), len(batch))
+        return found
+
+    def ids_starting(self, prefix: str) -> list[str]:
+        """May name a record that has since been deleted."""
+        return [id for id, _ in self._searcher.terms_with_prefix("id", prefix)]
+
+    def keys_starting(self, prefix: str) -> list[str]:
+        return [key for key, _ in self._searcher.terms_with_prefix("key", prefix, Query.all_query())]
+
+    def find(self, selection: Selection) -> list[Entry]:
+        query = self._selected(Query.all_query(), selection)
+        return self._fetch(query, self._count(query))
+
+    def count(self, selection: Selection) -> int:
+        return self._count(self._selected(Query.all_query(), selection))
+
+    def candidates(self, weights: dict[str, float], selection: Selection, limit: int) -> list[Entry]:
+        clauses = [
+            (Occur.Should, Query.boost_query(Query.term_query(self._schema, name, term, "freq"), weight))
+            for name in ("title", "text")
+            for term, weight in weights.items()
+        ]
+        return self._fetch(self._selected(Query.boolean_query(clauses), selection), limit)
+
+    def frequency(self, term: str) -> int:
+        return self._searcher.doc_freq("text", term)
+
+    def totals(self) -> tuple[int, int]:
+        return self.manifest.records, self.manifest.terms
+
+    def _any_of(self, name: str, values: list[str]) -> Query:
+        if len(values) == 1:
+            return Query.term_query(self._schema, name, values[0], "basic")
+        return Query.term_set_query(self._schema, name, values)
+
+    def _selected(self, query: Query, selection: Selection) -> Query:
+        filters = [self._any_of("key", keys) for keys in selection.having]
+        if selection.since is not None or selection.until is not None:
+            bounds = (selection.since, selection.until)
+            filters.append(Query.range_query(self._schema, "created", tantivy.FieldType.Float, *bounds))
+        clauses = [(Occur.Must, Query.const_score_query(each, 0.0)) for each in filters]
+        # A bare any-word query is several times faster, so a key that nothing has is left out.
+        present = [key for key in selection.without if self._searcher.doc_freq("key", key)]
+        clauses += [(Occur.MustNot, self._any_of("key", [key])) for key in present]
+        return Query.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
+
+    def _count(self, query: Query) -> int:
+        count: int = self._searcher.search(query, 1).count  # type: ignore[attr-defined]  # missing from the stubs
+        return count
+
+    def _fetch(self, query: Query, limit: int) -> list[Entry]:
+        limit = min(limit, self._searcher.num_docs)
+        hits = self._searcher.search(query, limit, count=False).hits if limit else []
+        # In stored order, each compressed block is opened once.
+        places = sorted(range(len(hits)), key=lambda at: (hits[at][1].segment_ord, hits[at][1].doc))
+        entries = {at: _entry(self._searcher.doc(hits[at][1])) for at in places}
+        return [entries[at] for at in range(len(hits))]

@@ -1,0 +1,93 @@
+"""Entries held in memory: the Bubble, a sibling worktree's records, or a whole store where no index can be used."""
+
+from collections import Counter
+from collections.abc import Iterable
+from functools import cached_property
+
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.keys import Selection, keys_of
+from goldenfish.records.revisions import Revision, by_id
+from goldenfish.store.folder import JOURNAL, Folder
+
+Problems = dict[str, list[tuple[int, str]]]
+
+
+class Table:
+    def __init__(self, entries: Iterable[Entry], problems: Problems | None = None) -> None:
+        self.entries = {entry.id: entry for entry in entries}
+        self.problems = problems or {}
+
+    def get_many(self, ids: Iterable[str]) -> list[Entry]:
+        return [self.entries[id] for id in ids if id in self.entries]
+
+    def ids_starting(self, prefix: str) -> list[str]:
+        return [id for id in self.entries if id.startswith(prefix)]
+
+    def keys_starting(self, prefix: str) -> list[str]:
+        return sorted({key for _, keys in self._keyed for key in keys if key.startswith(prefix)})
+
+    def find(self, selection: Selection) -> list[Entry]:
+        return [entry for entry, keys in self._keyed if selection.holds(keys, entry)]
+
+    def count(self, selection: Selection) -> int:
+        return len(self.find(selection))
+
+    def matching(self, weights: dict[str, float], selection: Selection) -> list[Entry]:
+        """Every selected entry that has one of the terms."""
+        return [entry for entry in self.find(selection) if not weights.keys().isdisjoint(self._words[entry.id])]
+
+    def candidates(self, weights: dict[str, float], selection: Selection, limit: int) -> list[Entry]:
+        matching = self.matching(weights, selection)
+        if len(matching) <= limit:
+            return matching
+        from rank_bm25 import BM25Okapi
+
+        scores = BM25Okapi([self._words[entry.id] for entry in self.entries.values()]).get_scores(list(weights))
+        score_of = dict(zip(self.entries, scores, strict=True))
+        return sorted(matching, key=lambda entry: -score_of[entry.id])[:limit]
+
+    def frequency(self, term: str) -> int:
+        return self._frequencies[term]
+
+    def totals(self) -> tuple[int, int]:
+        """How many records there are, and how many terms their bodies hold."""
+        return len(self.entries), sum(entry.length for entry in self.entries.values())
+
+    @cached_property
+    def _keyed(self) -> list[tuple[Entry, set[str]]]:
+        return [(entry, keys_of(entry)) for entry in self.entries.values()]
+
+    @cached_property
+    def _words(self) -> dict[str, list[str]]:
+        return {entry.id: " ".join(entry.terms).split() for entry in self.entries.values()}
+
+    @cached_property
+    def _frequencies(self) -> Counter[str]:
+        return Counter(term for words in self._words.values() for term in set(words))
+
+
+def scan(folder: Folder) -> Table:
+    """Read every file."""
+    from goldenfish.store import formats
+
+    revisions: list[Revision] = []
+    problems: Problems = {}
+    pending = list(folder.record_files())
+    seen = set(pending)
+    while pending:
+        path = pending.pop(0)
+        data = folder.read(path)
+        if data is None:  # moved since the listing, by a fold or an erase
+            pending += [moved for moved in folder.record_files() if moved not in seen]
+            seen.update(pending)
+            continue
+        contents = formats.parse(path, data)
+        revisions += contents.revisions
+        if contents.unread:
+            problems[path] = [(unread.line, unread.problem) for unread in contents.unread]
+    return Table((Entry(named_first(group)) for group in by_id(revisions).values()), problems)
+
+
+def named_first(revisions: list[Revision]) -> list[Revision]:
+    """A steady order, in which a revision that is both folded and still in the journal shows its named place."""
+    return sorted(revisions, key=lambda each: (each.path.startswith(JOURNAL), each.path, each.line or 0))

@@ -1,0 +1,46 @@
+"""Whether a record holds at a given time."""
+
+from goldenfish.records.kinds import Decision, Note, Record, Scope, Task
+from goldenfish.records.time import seconds
+from goldenfish.store.config import Config
+
+
+def lapse(record: Record, now: float) -> str | None:
+    """The flag of a record that is no longer valid: `forgotten`, `superseded` or `expired`."""
+    if record.forgotten_at:
+        return "forgotten"
+    is_replaced = record.superseded_by or (isinstance(record, Decision) and record.status == "superseded")
+    if record.valid_until:
+        return None if now < seconds(record.valid_until) else "superseded" if is_replaced else "expired"
+    if isinstance(record, Scope) and record.expires_at and seconds(record.expires_at) <= now:
+        return "expired"
+    return "superseded" if is_replaced else None
+
+
+def is_valid(record: Record, now: float) -> bool:
+    if isinstance(record, Task) and not record.is_open:
+        return False
+    return not lapse(record, now) and (not record.valid_from or seconds(record.valid_from) <= now)
+
+
+def was_valid(record: Record, moment: float) -> bool:
+    """A record with no `valid_from` holds from when it was made, unless it had ended by then."""
+    ends = [record.valid_until, record.forgotten_at]
+    if isinstance(record, Task) and not record.is_open:
+        ends.append(record.updated_at or "0002-01-01T00:00Z")
+    is_backdated = record.valid_until and seconds(record.valid_until) < seconds(record.created_at)
+    start = record.valid_from or (None if is_backdated else record.created_at)
+    return (not start or seconds(start) <= moment) and all(moment < seconds(end) for end in ends if end)
+
+
+def is_due(note: Note, now: float) -> bool:
+    return bool(note.expires_at) and seconds(note.expires_at) <= now
+
+
+def is_worth_keeping(note: Note, config: Config) -> bool:
+    """An important or much-used note is promoted when it falls due."""
+    return note.priority >= config.notes_promote_priority or note.access_count >= config.notes_promote_accesses
+
+
+def is_expired_note(record: Record, now: float, config: Config) -> bool:
+    return isinstance(record, Note) and is_due(record, now) and not is_worth_keeping(record, config)

@@ -1,0 +1,222 @@
+"""The tank holds the three layers. A `Tank` is one agent's view of them, for the length of one command."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from typing import TypeVar
+
+from goldenfish.bubble import Bubble, bubble_path, read_bubble
+from goldenfish.catalog.catalog import Catalog
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.keys import key
+from goldenfish.catalog.source import Source
+from goldenfish.catalog.validity import lapse
+from goldenfish.errors import refused
+from goldenfish.records.decode import checked
+from goldenfish.records.ids import new_id
+from goldenfish.records.kinds import KNOWLEDGE, Record, Scope, Snapshot, Task
+from goldenfish.records.revisions import Revision, by_id, check_storable
+from goldenfish.records.time import Clock, seconds, stamp
+from goldenfish.records.values import to_json
+from goldenfish.store import disk
+from goldenfish.store.store import Store
+
+_Kind = TypeVar("_Kind", bound=Record)
+# Hooks give each further session in a folder an agent of its own, but all of them carry on one line of work.
+SESSION_AGENT = "session-"
+
+
+class Tank:
+    def __init__(self, root: str, agent: str, clock: Clock, warnings: list[str], *, use_index: bool = True) -> None:
+        self.act_as(agent)
+        self.warnings = warnings
+        self.store = Store(root, self.warn, clock)
+        self.config = self.store.config
+        self._use_index = use_index
+        # A hook has a second or so, and so runs no model.
+        self.is_patient = True
+        self._bubble_is_damaged = False
+        self._read_clock()
+
+    def act_as(self, agent: str) -> None:
+        self.agent = agent
+        self.bubble_path = bubble_path(agent)
+        self._drop_views("bubble", "scope", "catalog", "with_siblings")
+
+    def _read_clock(self) -> None:
+        self.time = self.store.clock()
+        self.stamp = stamp(self.time)
+        self.now = seconds(self.stamp)
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)
+
+    # Reading
+
+    @cached_property
+    def stored(self) -> Catalog:
+        """This worktree's Gravel and Castle."""
+        return Catalog(Source(self.store, use_index=self._use_index))
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        """All three layers."""
+        entries = []
+        for record in self.bubble.records():
+            revision = Revision({"id": record.id, "kind": record.kind, "sum": ""}, self.bubble_path)
+            revision.record = record
+            entries.append(Entry([revision]))
+        stored = self.stored.get_many(entry.id for entry in entries) if entries else {}
+        # An end that was stored, by a merge or just before a crash, beats the Bubble's copy.
+        ended = {id for id, entry in stored.items() if entry.is_erased or _has_finished(entry.record)}
+        return Catalog(self.stored.source, (entry for entry in entries if entry.id not in ended))
+
+    @cached_property
+    def with_siblings(self) -> Catalog:
+        """All three layers, and the records that only sibling worktrees have."""
+        siblings = self.store.siblings()
+        if not siblings:
+            return self.catalog
+        from goldenfish.catalog.siblings import sibling_revisions
+
+        found = sibling_revisions(self.store, siblings)
+        branches = {id(revision): branch for branch, revision in found}
+        groups = by_id(revision for _, revision in found)
+        ours = self.catalog.get_many(groups)
+        theirs = [Entry(group) for record_id, group in groups.items() if record_id not in ours]
+        for entry in theirs:
+            entry.branch = branches[id(entry.head)]
+        return Catalog(self.stored.source, (*self.catalog.overlay.entries.values(), *theirs))
+
+    @cached_property
+    def bubble(self) -> Bubble:
+        self._bubble_is_damaged = False
+        try:
+            return read_bubble(self.store, self.bubble_path) or Bubble(agent=self.agent)
+        except ValueError:
+            self._bubble_is_damaged = True
+        saved = self.stored.live(Snapshot, key("agent", self.agent))
+        last = max(saved, key=lambda snapshot: seconds(snapshot.created_at), default=None)
+        offer = (
+            f"`fish session resume {last.id}` restores the last snapshot" if last else "there is no snapshot to resume"
+        )
+        self.warn(f"{self.bubble_path} is damaged, so the Bubble starts empty and the file goes to set_aside/; {offer}")
+        return Bubble(agent=self.agent)
+
+    @cached_property
+    def scope(self) -> str | None:
+        """The current scope, unless it has since been merged away, paused, closed or outlived."""
+        name = self.bubble.scope
+        for scope in self.stored.live(Scope, key("name", name)) if name else []:
+            if scope.status != "active" or lapse(scope, self.now):
+                return scope.merged_into
+        return name
+
+    def own(self, id: str, kind: str | None = None) -> Entry:
+        """A record that this worktree may change."""
+        entry = self.with_siblings.resolve(id, kind)
+        if entry.branch:
+            raise refused(f"{entry.id} is on the branch {entry.branch}, not here", "Change it there, or merge first.")
+        return entry
+
+    # Writing
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        """Hold the lock, and see the store as it is now that nobody else can change it."""
+        if self.store.is_locked:
+            yield
+            return
+        with self.store.locked():
+            self.look_again("bubble", "scope")
+            self._read_clock()
+            yield
+
+    def look_again(self, *also: str) -> None:
+        self._drop_views("stored", "catalog", "with_siblings", *also)
+
+    def _drop_views(self, *views: str) -> None:
+        for view in views:
+            self.__dict__.pop(view, None)
+
+    def new(self, record: _Kind) -> _Kind:
+        """Give a record its id and the marks of here and now, check it, and take any secret out."""
+        marks = {"id": new_id(), "created_at": self.stamp, "updated_at": self.stamp}
+        if record.kind not in ("scope", "summary") and self.scope:
+            marks["scope"] = self.scope
+        if (worktree := self.store.worktree) and record.kind in (*KNOWLEDGE, "task", "snapshot", "feedback"):
+            marks |= {name: value for name in ("author", "commit") if (value := getattr(worktree, name))}
+        return self.cleaned(record.but(**{name: value for name, value in marks.items() if not getattr(record, name)}))
+
+    def cleaned(self, record: _Kind) -> _Kind:
+        from goldenfish.store.cleaning import Redactor, with_texts_changed
+
+        valid = checked(record)
+        assert isinstance(valid, type(record))
+        check_storable(valid)
+        redactor = Redactor(self.config)
+        valid = with_texts_changed(valid, redactor)
+        self.report_redactions(redactor.found)
+        return valid
+
+    def report_redactions(self, labels: list[str]) -> None:
+        if labels:
+            self.warn(f"redacted before writing: {', '.join(sorted(set(labels)))}")
+
+    def revise(self, record: _Kind, **changes: object) -> _Kind:
+        return self.cleaned(record.but(**changes, updated_at=self.stamp, rev=record.rev + 1))
+
+    def save(self, records: Iterable[Record], *, also_after: Iterable[Revision] = ()) -> list[Revision]:
+        """Write records to Gravel or the Castle, each on top of all that is stored of it."""
+        assert self.store.is_locked
+        records = list(records)
+        existing = self.stored.get_many(record.id for record in records)
+        elsewhere = by_id(also_after)
+        revisions, stubs = [], []
+        for record in records:
+            earlier = existing[record.id].revisions if record.id in existing else []
+            revisions.append(Revision.of(record, [*earlier, *elsewhere.get(record.id, [])]))
+            if isinstance(record, Task) and record.title and not record.is_open and self._is_in_git(record, earlier):
+                stubs.append(Revision.of(record.stub()))
+        self.name_hand_written(existing.values())
+        self.store.write([*stubs, *revisions])
+        self.look_again()
+        return revisions
+
+    def _is_in_git(self, task: Task, earlier: list[Revision]) -> bool:
+        holders = [*earlier, *(entry.head for entry in self.stored.having(key("holds", task.id)))]
+        return any(self.store.is_tracked(revision.path) for revision in holders)
+
+    def name_hand_written(self, entries: Iterable[Entry]) -> None:
+        """Write its id into each hand-written record, before anything refers to it."""
+        nameless = [revision for entry in entries for revision in entry.revisions if revision.anonymous]
+        if self.store.is_journaling:
+            self.store.write(revision.fresh() for revision in nameless)
+            return
+        ids = {revision.id for revision in nameless}
+        for path in {revision.path for revision in nameless}:
+            contents = self.store.contents(path)
+            contents.revisions = [each.fresh() if each.id in ids else each for each in contents.revisions]
+            self.store.rewrite(contents)
+
+    def update(self, record: Record) -> str:
+        """Put a changed record back in the layer where it is, and give the path."""
+        if any(held.id == record.id for held in self.bubble.records()):
+            self.bubble.put(record)
+            self.save_bubble()
+            return self.bubble_path
+        return self.save([record])[0].path
+
+    def save_bubble(self) -> None:
+        assert self.store.is_locked
+        self.bubble.active_at = self.stamp
+        if self._bubble_is_damaged:
+            self.store.set_aside(self.bubble_path)
+            self._bubble_is_damaged = False
+        disk.replace(self.store.path(self.bubble_path), to_json(self.bubble) + b"\n")
+        self._drop_views("catalog", "with_siblings")
+
+
+def _has_finished(record: Record) -> bool:
+    return isinstance(record, Task) and not record.is_open
