@@ -1,0 +1,1 @@
+"""The Castle: what the project has learned, kept as long as the project."""

@@ -1,0 +1,90 @@
+"""Scopes: named, nesting places for memories. The store is the workspace, `a` a channel, and `a/b` a thread."""
+
+from goldenfish.catalog.keys import key, with_parents
+from goldenfish.catalog.validity import lapse
+from goldenfish.errors import GoldenfishError, invalid, refused
+from goldenfish.records.kinds import Record, Scope, Task
+from goldenfish.records.time import seconds
+from goldenfish.tank import Tank
+
+
+def scope_name(typed: str) -> str:
+    parts = [part.strip() for part in typed.strip().strip("/").split("/")]
+    if not all(parts) or {".", ".."} & {*parts} or len(typed) > 160 or not typed.isprintable():
+        raise invalid(f"scope: {typed[:160]!r} is not a scope name", "Write it as backend, or backend/login-bug.")
+    return "/".join(parts)
+
+
+def channel_of(name: str | None) -> str | None:
+    return name.partition("/")[0] if name else None
+
+
+def is_within(name: str | None, scope: str) -> bool:
+    return bool(name) and scope in with_parents(name or "")
+
+
+def registered(tank: Tank, name: str) -> Scope | None:
+    return max(tank.stored.live(Scope, key("name", name)), key=lambda scope: seconds(scope.updated_at), default=None)
+
+
+def find_scope(tank: Tank, typed: str) -> Scope:
+    """A scope by name. One that only records carry, as in a fresh clone, counts too."""
+    name = scope_name(typed)
+    if scope := registered(tank, name):
+        return scope
+    if name in tank.catalog.values("scope"):
+        return tank.new(Scope(name=name))
+    raise GoldenfishError("not_found", f"there is no scope {name!r}", f"Make it with `fish scope new {name}`.")
+
+
+def require_open(tank: Tank, scope: Scope) -> None:
+    if scope.status == "closed" or lapse(scope, tank.now):
+        state = f"merged into {scope.merged_into}" if scope.merged_into else lapse(scope, tank.now) or "closed"
+        raise refused(f"the scope {scope.name} is {state}", f"`fish scope new {scope.name}` opens it again.")
+
+
+def missing_parents(tank: Tank, name: str) -> list[Scope]:
+    return [tank.new(Scope(name=parent)) for parent in reversed(with_parents(name)[1:]) if not registered(tank, parent)]
+
+
+def descendants(tank: Tank, name: str) -> list[Scope]:
+    return [scope for scope in tank.stored.live(Scope) if scope.name != name and is_within(scope.name, name)]
+
+
+def move_records(tank: Tank, moves: list[tuple[Record, str]]) -> None:
+    """Give each record its new scope, in whichever layer it is."""
+    in_bubble = {record.id for record in tank.bubble.records()}
+    moved = [tank.revise(record, scope=name) for record, name in moves]
+    tank.save(record for record in moved if record.id not in in_bubble)
+    for record in moved:
+        if record.id in in_bubble:
+            tank.bubble.put(record)
+    tank.save_bubble()
+
+
+def merge(tank: Tank, source: Scope, target: Scope) -> list[str]:
+    """Move all that is in one scope into another, children and all. Gives the ids moved."""
+    if is_within(target.name, source.name):
+        raise refused(f"{target.name} is {source.name} itself, or lies inside it", "Merge it into another scope.")
+    require_open(tank, target)
+
+    def renamed(name: str) -> str:
+        return target.name + name.removeprefix(source.name)
+
+    children = descendants(tank, source.name)
+    arrivals = [
+        tank.new(Scope(name=renamed(child.name), type=child.type))
+        for child in children
+        if not registered(tank, renamed(child.name))
+    ]
+    related = [
+        name for name in dict.fromkeys(target.related + source.related) if name not in (source.name, target.name)
+    ]
+    tank.save([*arrivals, tank.revise(target, related=related)])
+    records = [entry.record for entry in tank.catalog.having(key("scope", source.name))]
+    moving = [record for record in records if not isinstance(record, Task) or record.is_open]
+    if is_within(tank.bubble.scope, source.name):
+        tank.bubble.scope = renamed(tank.bubble.scope or "")
+    move_records(tank, [(record, renamed(record.scope or "")) for record in moving])
+    tank.save(tank.revise(scope, status="closed", merged_into=renamed(scope.name)) for scope in (source, *children))
+    return [record.id for record in moving]
