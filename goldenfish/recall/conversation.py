@@ -1,0 +1,89 @@
+"""A turn is read in its conversation. No signal here lifts a turn above a fact that matches as well."""
+
+from collections.abc import Callable
+
+from goldenfish.catalog.analyzer import analyze, analyze_query
+from goldenfish.catalog.entry import Entry
+from goldenfish.recall.query import Query
+from goldenfish.recall.signals import Scored, match
+from goldenfish.records.kinds import Turn
+
+Place = tuple[str, int]
+
+# What a turn lends to the turn so many places after it. An answer follows its question, so more goes forward.
+_LENT = {1: 0.7, -1: 0.5, 2: 0.5, -2: 0.3}
+# The best hits, whose neighbours are fetched.
+_LENDERS = 20
+_SESSION_PULL = 0.2
+_OTHER_SPEAKER = 0.6
+_TELLS_WHEN = 1.5
+_WHEN_QUESTIONS = ("when did", "when was", "when were", "when is", "when will", "how long")
+_TIME_WORDS = """yesterday today tomorrow tonight ago last next recently week weekend month year
+    monday tuesday wednesday thursday friday saturday sunday"""
+
+
+def in_conversation(query: Query, hits: dict[str, Scored], turns_at: Callable[[set[Place]], list[Entry]]) -> None:
+    """Add the conversation's signals to the turns among the hits, and add the neighbours of the best."""
+    weigh = _weigher(query, list(hits.values()))
+    for hit in hits.values():
+        weigh(hit)
+    lenders = [_place(hit) for hit in sorted(hits.values(), key=lambda hit: -hit.score)[:_LENDERS]]
+    beside = {(place[0], place[1] + distance) for place in lenders if place for distance in _LENT}
+    if missing := beside.difference(map(_place, hits.values())):
+        for entry in turns_at(missing):
+            weigh(hits.setdefault(entry.id, match(query, entry)))
+    turns = {place: hit for hit in hits.values() if (place := _place(hit))}
+    for place, hit in turns.items():
+        hit.parts["neighbours"] = neighbours(place, turns)
+    pull_towards_session_best(turns)
+
+
+def _place(hit: Scored) -> Place | None:
+    turn = hit.entry.record
+    return (turn.session, turn.seq) if isinstance(turn, Turn) and turn.session and turn.seq is not None else None
+
+
+def neighbours(place: Place, turns: dict[Place, Scored]) -> float:
+    """Credit for query terms that a nearby turn holds and this one lacks. A turn that holds them all gains nothing."""
+    session, seq = place
+    own = turns[place].by_term
+    gains: dict[str, float] = {}
+    for distance, share in _LENT.items():
+        if lender := turns.get((session, seq - distance)):
+            for term, value in lender.by_term.items():
+                gains[term] = max(gains.get(term, 0.0), share * value - own.get(term, 0.0))
+    return sum(gains.values())
+
+
+def pull_towards_session_best(turns: dict[Place, Scored]) -> None:
+    """Move each turn part of the way to the best of its session, and so never past it."""
+    totals = {place: sum(hit.parts.values()) for place, hit in turns.items()}
+    best: dict[str, float] = {}
+    for (session, _), total in totals.items():
+        best[session] = max(total, best.get(session, 0.0))
+    for place, hit in turns.items():
+        hit.parts["session"] = _SESSION_PULL * (best[place[0]] - totals[place])
+
+
+def _weigher(query: Query, hits: list[Scored]) -> Callable[[Scored], None]:
+    """What sets a hit's factors for who spoke, and for whether it tells when."""
+    headline, words = set(analyze_query(query.first_line)), set(analyze(query.first_line).split())
+    names = {turn.name for hit in hits if isinstance(turn := hit.entry.record, Turn) and turn.name}
+    named = {name for name in names if not headline.isdisjoint(analyze_query(name))}
+    is_about_asker = not words.isdisjoint(("i", "me", "my")) and "you" not in words
+    time_terms = set(analyze(_TIME_WORDS).split()) if query.first_line.lower().startswith(_WHEN_QUESTIONS) else set()
+
+    def weigh(hit: Scored) -> None:
+        if isinstance(turn := hit.entry.record, Turn) and is_other_speaker(turn, named, is_about_asker):
+            hit.factors["speaker"] = _OTHER_SPEAKER
+        if time_terms and not time_terms.isdisjoint(hit.entry.terms[1].split()):
+            hit.factors["when"] = _TELLS_WHEN
+
+    return weigh
+
+
+def is_other_speaker(turn: Turn, named: set[str], is_about_asker: bool) -> bool:
+    """Whether the turn is by someone other than the one whom the query asks about."""
+    if named:
+        return turn.name is not None and turn.name not in named
+    return is_about_asker and turn.role == "assistant"

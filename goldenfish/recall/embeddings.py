@@ -1,0 +1,41 @@
+"""Hybrid recall: nearness in meaning as one more signal. Nothing here is loaded unless a model is named."""
+
+import os
+from collections.abc import Callable
+
+from goldenfish.recall.signals import Scored
+from goldenfish.tank import Tank
+
+# Its weight beside BM25's 1.
+_MEANING = 0.4
+_NEAREST = 40
+# With no word in common, a record that is further than this is no hit, however near it is beside the rest.
+_LEAST_COSINE = 0.2
+
+
+def similarities(tank: Tank, query: str) -> dict[str, float] | None:
+    """Each record's cosine to the query; or None, with a warning, where the model cannot be used."""
+    model = os.path.expanduser(os.environ["GOLDENFISH_EMBEDDINGS"])
+    try:
+        from goldenfish.recall.vectors import cosines
+
+        return cosines(tank, model, query)
+    except ImportError:
+        tank.warn("GOLDENFISH_EMBEDDINGS is set, but the `semantic` extra is not installed, so recall is lexical")
+    except Exception as error:  # the hub, the tokenizer and the runtime share no narrower class
+        cause = str(error).strip().partition("\n")[0][:200]
+        tank.warn(f"the embeddings model {model} cannot be used ({cause}), so recall is lexical")
+    return None
+
+
+def fuse(hits: dict[str, Scored], similar: dict[str, float], fetch: Callable[[list[str]], list[Scored]]) -> None:
+    """Add the nearest records to the hits, and give every hit its `meaning`."""
+    ranked = sorted(similar, key=similar.__getitem__, reverse=True)
+    nearest = [id for id in ranked[:_NEAREST] if id not in hits and similar[id] >= _LEAST_COSINE]
+    hits |= {hit.entry.id: hit for hit in fetch(nearest)}
+    # Models differ in their range of cosines, so the scale runs from an ordinary record to the nearest.
+    best = similar[ranked[0]]
+    ordinary = similar[ranked[len(ranked) // 2]] if len(ranked) > _NEAREST else min(0.0, similar[ranked[-1]])
+    for id, hit in hits.items():
+        meaning = _MEANING * max(0.0, similar.get(id, ordinary) - ordinary) / max(best - ordinary, 1e-6)
+        hit.parts["meaning"] = hit.by_term[" meaning"] = meaning

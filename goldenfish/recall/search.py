@@ -1,0 +1,53 @@
+"""A search in two stages: BM25 supplies candidates, and small named signals order them."""
+
+from goldenfish.catalog.catalog import Catalog
+from goldenfish.catalog.criteria import Criteria
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.keys import Selection, turn_key
+from goldenfish.recall.periods import favour_named_period
+from goldenfish.recall.query import MOST_TERMS, Query
+from goldenfish.recall.signals import Scored, match
+
+# A long query costs more for each candidate, and the first stage already orders its candidates well.
+_CANDIDATES_SHORT, _CANDIDATES_LONG = 80, 40
+# These point at other records and would only repeat them, so they are found when `--kind` asks for them.
+UNSOUGHT = ("page", "scope", "feedback")
+
+
+def candidates(catalog: Catalog, query: Query, criteria: Criteria, selection: Selection, count: int) -> list[Entry]:
+    """At least `count` entries that pass the criteria, if there are so many. More are fetched while too many fail."""
+    fetched = count + count // 8
+    while query.boosts:
+        entries, has_more = catalog.candidates(query.boosts, selection, fetched)
+        passing = criteria.passing(entries)
+        if not has_more or len(passing) >= count:
+            return passing
+        fetched *= 4
+    return []
+
+
+def search(
+    catalog: Catalog, query: Query, criteria: Criteria, limit: int, similar: dict[str, float] | None = None
+) -> list[Scored]:
+    """Every hit, unordered. `similar` gives the embedding similarity of the records nearest in meaning."""
+    selection = criteria.selection(leaving_out=UNSOUGHT)
+    count = max(limit, _CANDIDATES_SHORT if len(query.weights) <= MOST_TERMS // 2 else _CANDIDATES_LONG)
+    entries = candidates(catalog, query, criteria, selection, count)
+    hits = {entry.id: hit for entry in entries if (hit := match(query, entry)).parts}
+    if similar:
+        from goldenfish.recall.embeddings import fuse
+
+        fuse(
+            hits,
+            similar,
+            lambda ids: [match(query, entry) for entry in criteria.passing(catalog.selected(ids, selection))],
+        )
+    if any(hit.entry.record.kind == "turn" for hit in hits.values()):
+        from goldenfish.recall.conversation import in_conversation
+
+        def turns_at(places: set[tuple[str, int]]) -> list[Entry]:
+            return criteria.passing(catalog.find(criteria.selection([turn_key(*place) for place in places])))
+
+        in_conversation(query, hits, turns_at)
+    favour_named_period(query.first_line, hits.values())
+    return list(hits.values())

@@ -1,0 +1,81 @@
+"""What a record's history says of it, whatever the query: each is a factor on its score."""
+
+from collections.abc import Iterable
+from dataclasses import field
+
+from goldenfish.catalog.catalog import Catalog
+from goldenfish.catalog.keys import key, with_parents
+from goldenfish.catalog.validity import lapse
+from goldenfish.records.kinds import KNOWLEDGE, Decision, Feedback, Record
+from goldenfish.records.time import parse_duration, seconds
+from goldenfish.records.values import Value
+from goldenfish.tank import Tank
+
+_NO_LONGER_VALID = 0.5
+_NOT_ADOPTED = 0.9
+_IN_SCOPE, _IN_PARENT_SCOPE = 1.4, 1.15
+# The most that age can take away: enough to order near-equals, too little to bury the right answer.
+_MOST_DECAY = 0.15
+
+
+class Reports(Value):
+    """The feedback on one record."""
+
+    worked: int = 0
+    failed: int = 0
+    confirmed_at: list[float] = field(default_factory=list)
+
+
+def reports_on(catalog: Catalog, ids: Iterable[str]) -> dict[str, Reports]:
+    found: dict[str, Reports] = {}
+    keys = [key("target", id) for id in ids]
+    for report in catalog.live(Feedback, *keys) if keys else []:
+        reports = found.setdefault(report.target, Reports())
+        if report.outcome == "worked":
+            reports.worked += 1
+            reports.confirmed_at.append(seconds(report.created_at))
+        else:
+            reports.failed += 1
+    return found
+
+
+def standing(tank: Tank, record: Record, reports: Reports | None, at: float) -> dict[str, float]:
+    factors = {
+        "validity": validity(record, at),
+        "confidence": confidence(record),
+        "feedback": feedback(reports),
+        "scope": nearness(record.scope, tank.scope),
+        "decay": decay(tank, record, reports),
+    }
+    return {name: factor for name, factor in factors.items() if factor != 1}
+
+
+def validity(record: Record, at: float) -> float:
+    if lapse(record, at) and not (record.forgotten_at and at < seconds(record.forgotten_at)):
+        return _NO_LONGER_VALID
+    return _NOT_ADOPTED if isinstance(record, Decision) and record.status in ("rejected", "deprecated") else 1
+
+
+def confidence(record: Record) -> float:
+    return 1 if record.confidence is None else 0.5 + record.confidence / 2
+
+
+def feedback(reports: Reports | None) -> float:
+    """One report moves a score by about a third, and no number of them by more than double or two thirds off."""
+    return min(2.0, max(1 / 3, ((1 + reports.worked) / (1 + reports.failed)) ** 0.4)) if reports else 1
+
+
+def nearness(scope: str | None, current: str | None) -> float:
+    if not scope or not current:
+        return 1
+    return _IN_SCOPE if current in with_parents(scope) else _IN_PARENT_SCOPE if scope in with_parents(current) else 1
+
+
+def decay(tank: Tank, record: Record, reports: Reports | None) -> float:
+    """Knowledge fades until it is edited or reported to work. Pinned records and accepted decisions never do."""
+    is_settled = record.pinned or (isinstance(record, Decision) and record.status == "accepted")
+    confirmed = max([seconds(record.updated_at or record.created_at), *(reports.confirmed_at if reports else [])])
+    if is_settled or record.kind not in KNOWLEDGE or not confirmed:
+        return 1
+    half_life = parse_duration(tank.config.decay_half_life, "decay.half_life").total_seconds()
+    return round(1 - _MOST_DECAY * (1 - float(0.5 ** (max(0.0, tank.now - confirmed) / half_life))), 3)
