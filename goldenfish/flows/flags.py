@@ -1,0 +1,28 @@
+"""What a reader should know of a record before trusting it."""
+
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.validity import lapse
+from goldenfish.tank import Tank
+
+
+def flags_of(tank: Tank, entry: Entry) -> list[str]:
+    record = entry.record
+    flags = [flag] if (flag := lapse(record, tank.now)) else []
+    if record.anchors and not entry.branch:
+        from goldenfish.castle.anchors import is_stale
+
+        flags += ["stale"] if is_stale(tank.store.project, record) else []
+    if entry.branch:
+        flags.append("unmerged")
+    if len(entry.heads) > 1 or rivals_of(tank, entry):
+        flags.append("conflict")
+    return flags
+
+
+def rivals_of(tank: Tank, entry: Entry) -> list[Entry]:
+    """The facts that contradict this one."""
+    if entry.record.kind != "fact":
+        return []
+    from goldenfish.castle.contradictions import contradicting
+
+    return contradicting(tank, entry)

@@ -1,0 +1,77 @@
+"""Flow 3, forgetting: old dialogue moves to a context page, and a summary that names the page stays."""
+
+from goldenfish.bubble import Bubble, Digest
+from goldenfish.gravel.pages import SUMMARY_TOKENS, Summarize, into_pages, last_seq
+from goldenfish.gravel.summarizer import Summarizer
+from goldenfish.records.kinds import Page, Record, Turn
+from goldenfish.records.tokens import count_tokens
+from goldenfish.tank import Tank
+
+_MOST_DIGESTS = 4
+# What a turn costs beside its text, so that very short turns cannot pile up without bound.
+_TURN_OVERHEAD = 4
+
+
+def add_turn(tank: Tank, draft: Turn) -> tuple[Turn, list[Page]]:
+    summarize = Summarizer(tank)
+    if summarize.command:
+        page_out(tank.bubble, _append(tank, draft)[1], summarize)
+    with tank.writing():
+        turn, too_old = _append(tank, draft)
+        pages = store_pages(tank, too_old, summarize)
+        tank.save_bubble()
+    return turn, pages
+
+
+def _append(tank: Tank, draft: Turn) -> tuple[Turn, list[Turn]]:
+    """Add a turn to the Bubble. Gives it, and the oldest turns if the dialogue is now over its cap."""
+    bubble, cap = tank.bubble, tank.config.bubble_dialogue_tokens
+    session = draft.session or bubble.session
+    before = max((turn.seq or 0 for turn in bubble.turns if turn.session == session), default=0)
+    turn = tank.new(draft.but(session=session, seq=(before or last_seq(tank.stored, session)) + 1))
+    bubble.put(turn)
+    size, count = dialogue_tokens(bubble.turns), 0
+    if size > cap:
+        # Down to half, so that a page is a stretch of talk and not one turn. The newest stays if it fits.
+        while size > (cap if count == len(bubble.turns) - 1 else cap // 2):
+            size -= dialogue_tokens(bubble.turns[count : count + 1])
+            count += 1
+    return turn, bubble.turns[:count]
+
+
+def dialogue_tokens(turns: list[Turn]) -> int:
+    return sum(count_tokens(turn.text) + _TURN_OVERHEAD for turn in turns)
+
+
+def store_pages(tank: Tank, turns: list[Turn], summarize: Summarize) -> list[Page]:
+    """Write turns to pages. The caller then saves the Bubble."""
+    if not turns:
+        return []
+    paged_before = tank.stored.get_many(turn.id for turn in turns)  # by a run that crashed before saving the Bubble
+    tank.bubble.remove(*paged_before)
+    records = page_out(tank.bubble, [turn for turn in turns if turn.id not in paged_before], summarize)
+    tank.save(records)
+    return [record for record in records if isinstance(record, Page)]
+
+
+def page_out(bubble: Bubble, turns: list[Turn], summarize: Summarize) -> list[Record]:
+    """Swap turns for summaries in the Bubble, and give the pages and turns to store."""
+    records: list[Record] = []
+    for page, paged in into_pages(turns, summarize):
+        records += [page, *paged]
+        bubble.digests.append(Digest.of(page))
+    bubble.remove(*(turn.id for turn in turns))
+    roll_up(bubble, summarize)
+    return records
+
+
+def roll_up(bubble: Bubble, summarize: Summarize) -> None:
+    """Fold the oldest summaries into one, so that the Bubble is bounded however long the talk."""
+    if len(bubble.digests) > _MOST_DIGESTS:
+        old, recent = bubble.digests[: 1 - _MOST_DIGESTS], bubble.digests[1 - _MOST_DIGESTS :]
+        text = summarize("\n".join(digest.text for digest in old), SUMMARY_TOKENS)
+        count = sum(digest.page_count for digest in old)
+        bubble.digests = [
+            Digest(text=text, first_page=old[0].first_page, last_page=old[-1].last_page, page_count=count),
+            *recent,
+        ]

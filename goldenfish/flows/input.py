@@ -1,0 +1,65 @@
+"""Flow 1, input: an instruction becomes tasks in the Bubble, new or taken from the backlog."""
+
+from goldenfish.errors import refused
+from goldenfish.flows.overflow import make_room, settle
+from goldenfish.gravel.plan import Plan, by_urgency
+from goldenfish.records.kinds import Task
+
+
+def add_task(plan: Plan, draft: Task, *, to_backlog: bool) -> tuple[Task, str, list[Task]]:
+    """The new task, its path, and the tasks that overflowed."""
+    task = linked(plan, plan.tank.new(draft))
+    if to_backlog or (task.parent and not plan.bubble.task(task.parent)):
+        return task, plan.tank.save([task])[0].path, []
+    plan.bubble.put(task)
+    overflowed = make_room(plan)
+    path = settle(plan, overflowed)
+    return task, plan.tank.bubble_path if plan.bubble.task(task.id) else path, overflowed
+
+
+def linked(plan: Plan, task: Task) -> Task:
+    """The task with whole ids for its parent and dependencies, once they are known to make sense."""
+    parent = plan.tank.own(task.parent, "task").id if task.parent else None
+    if parent and not plan.get(parent):
+        raise refused(f"the parent {parent} has ended", "Add the task with no parent, or under an open one.")
+    task = task.but(parent=parent, after=list(dict.fromkeys(plan.tank.own(id, "task").id for id in task.after)))
+    plan.check_links(task)
+    return task
+
+
+def take_task(plan: Plan, task: Task, *, start: bool) -> list[Task]:
+    """Bring a task into the Bubble if it is not there, with the subtasks that fit. Gives the tasks that overflowed."""
+    if start and (blockers := plan.blockers(task)):
+        raise refused(f"task {task.id} comes after {', '.join(blockers)}, still open", "Finish or drop that first.")
+    arriving = []
+    if not plan.bubble.task(task.id):
+        arriving = [
+            free for each in plan.subtree(task) if not plan.bubble.task(each.id) and (free := plan.free(each.id))
+        ]
+    return admit(plan, arriving, keeping=task.id, current=task.id if start else None)
+
+
+def admit(plan: Plan, arriving: list[Task], *, keeping: str | None, current: str | None) -> list[Task]:
+    """Lease stored tasks into the Bubble, and perhaps start one. Gives the tasks that overflowed."""
+    bubble = plan.bubble
+    for task in arriving:
+        bubble.put(plan.claims.leased(task))
+    if started := bubble.task(current):
+        bubble.put(started if started.status == "active" else plan.tank.revise(started, status="active"))
+        bubble.current = current
+    arrived = {task.id for task in arriving}
+    # A stored task that does not fit simply stays where it is.
+    overflowed = [
+        task for task in make_room(plan, keeping=keeping) if task.id not in arrived or not plan.stored(task.id)
+    ]
+    settle(plan, overflowed, [task for task in bubble.tasks if task.id in arrived])
+    return overflowed
+
+
+def next_task(plan: Plan) -> Task | None:
+    """The most urgent ready task: from the Bubble, or else from the backlog."""
+    bubble = plan.bubble
+    # Begun tasks are passed over while one is in hand, but for a parent that now only needs closing.
+    unbegun = [task for task in bubble.tasks if task.status == "pending" or task.finished or not bubble.current]
+    ready = (task for task in sorted(unbegun, key=by_urgency) if plan.is_ready(task))
+    return next(ready, None) or next((task for task in plan.backlog() if plan.is_ready(task)), None)

@@ -1,0 +1,72 @@
+"""Flow 5, learning: a finished plan becomes a recipe, and a failure turned into success becomes a fix."""
+
+from goldenfish.castle.knowledge import remember
+from goldenfish.errors import refused
+from goldenfish.gravel.backlog import released
+from goldenfish.gravel.plan import Plan
+from goldenfish.records.kinds import Fix, Recipe, Record, Task
+from goldenfish.records.values import Json
+from goldenfish.records.written import Written
+
+
+def finish(plan: Plan, task: Task, *, result: str | None, lesson: str | None, learn: bool) -> tuple[str, list[Written]]:
+    """Mark a task done. Gives the path of its last revision, and what was learned."""
+    if waiting := plan.children(task):
+        message = f"task {task.id} has open subtasks: {', '.join(child.id for child in waiting)}"
+        raise refused(message, "Finish them, or drop them with `fish task drop ID`.")
+    done = plan.tank.revise(task, status="done", result=result or task.result, finished=_steps(plan, task))
+    learned = [remember(plan.tank, record) for record in lessons(done, lesson)] if learn else []
+    return _end(plan, [done]), learned
+
+
+def drop(plan: Plan, task: Task) -> tuple[str, list[Task]]:
+    """Give up a task and its subtasks."""
+    dropped = [plan.resolve(each.id).but(status="dropped") for each in plan.subtree(task)]
+    return _end(plan, dropped), dropped
+
+
+def lessons(task: Task, lesson: str | None) -> list[Record]:
+    """What a finished task teaches. A lone task that went smoothly teaches nothing."""
+    shared: Json = {name: getattr(task, name) for name in ("title", "tags", "scope", "files", "anchors", "entities")}
+    shared["source"] = f"task:{task.id}"
+    records: list[Record] = []
+    if lesson or (task.finished and not task.parent):
+        steps = [_step_text(step) for step in task.finished if step.get("status") == "done"]
+        outcome = [f"Result: {task.result}"] if task.result else []
+        records.append(Recipe(**shared, steps=steps + outcome, lesson=lesson))
+    if task.attempts:
+        errors = dict.fromkeys(str(attempt["error"]) for attempt in task.attempts if attempt.get("error"))
+        tried = [str(attempt["tried"]) for attempt in task.attempts if attempt.get("tried")]
+        solution = task.result or lesson
+        records.append(Fix(**shared, error="\n\n".join(errors), tried=list(dict.fromkeys(tried)), solution=solution))
+    return records
+
+
+def _step_text(step: Json) -> str:
+    return f"{step.get('title')}: {step['result']}" if step.get("result") else str(step.get("title"))
+
+
+def _steps(plan: Plan, task: Task) -> list[Json]:
+    """Its finished subtasks, with any that another agent has added to the stored copy."""
+    stored = plan.stored(task.id)
+    steps = [*task.finished, *(getattr(stored.record, "finished", []) if stored else [])]
+    return list({str(step.get("id")): step for step in steps}.values())
+
+
+def _end(plan: Plan, ended: list[Task]) -> str:
+    """Store the end of a task (first) and its subtasks, note it as a step of the parent, and clear the Bubble."""
+    tank, bubble, task = plan.tank, plan.bubble, ended[0]
+    records = [released(tank, each) for each in ended]
+    was_current = bubble.current in {each.id for each in ended}
+    bubble.remove(*(each.id for each in ended))
+    if parent := plan.get(task.parent):
+        step = {name: value for name in ("id", "title", "status", "parent", "result") if (value := getattr(task, name))}
+        parent = tank.revise(parent, finished=[*parent.finished, *task.finished, step])
+        if not bubble.task(parent.id):
+            records.insert(0, parent)
+        else:
+            bubble.put(parent)
+            bubble.current = parent.id if was_current and parent.status == "active" else bubble.current
+    path = tank.save(records)[-1].path
+    tank.save_bubble()
+    return path

@@ -1,0 +1,67 @@
+"""Finding an erased record's words where other text has copied them."""
+
+import re
+
+import orjson
+
+from goldenfish.records.kinds import Record
+from goldenfish.store.cleaning import change_texts
+
+_MARK = "[erased]"
+# Shorter texts are too likely to stand elsewhere by chance. The count is of bytes, so Japanese needs fewer characters.
+_SHORTEST_QUOTE = 8
+
+
+def is_distinctive(text: str) -> bool:
+    return len(text.encode()) >= _SHORTEST_QUOTE
+
+
+class Quotes:
+    """The erased texts, and the pieces into which a summary cuts them."""
+
+    def __init__(self, records: list[Record]) -> None:
+        texts = [text for record in records for text in _texts(record)]
+        lines = [line for text in texts for line in text.split("\n")]
+        self._whole = _longest_first([*texts, *(" ".join(text.split()) for text in texts)])
+        self._pieces = _longest_first(
+            [" ".join(piece.split()) for line in lines for piece in re.split(r"(?<=[.!?]) |(?<=[。！？])", line)]
+        )
+
+    def is_in(self, text: str) -> bool:
+        return any(quote in text for quote in self._whole)
+
+    def scrub(self, name: str, text: str) -> str:
+        """A text with the quotes taken out. A summary also loses single sentences, whole or clipped."""
+        for quote in self._whole:
+            text = text.replace(quote, _MARK)
+        if name in ("summary", "digest"):
+            text = " · ".join(_MARK if self._is_excerpt(sentence) else sentence for sentence in text.split(" · "))
+            for piece in self._pieces:
+                text = text.replace(piece, _MARK)
+        return text
+
+    def _is_excerpt(self, sentence: str) -> bool:
+        tail = sentence.rstrip("…")[-40:]
+        return sentence.endswith("…") and is_distinctive(tail) and any(tail in quote for quote in self._whole)
+
+    def scrub_bytes(self, data: bytes) -> bytes:
+        for quote in (*self._whole, *self._pieces):
+            data = data.replace(quote.encode(), _MARK.encode()).replace(orjson.dumps(quote)[1:-1], _MARK.encode())
+        return data
+
+
+def _longest_first(texts: list[str]) -> list[str]:
+    return sorted({text for text in map(str.strip, texts) if is_distinctive(text)}, key=len, reverse=True)
+
+
+def _texts(record: Record) -> list[str]:
+    """What a record says, field by field and as it is shown."""
+    found = [text for name, text in record.parts() if name in ("triple", "content")]
+
+    def collect(name: str, text: str) -> str:
+        if name not in ("", "relation", "subject"):
+            found.append(text)
+        return text
+
+    change_texts("", {name: getattr(record, name) for name in record.prose}, collect)
+    return found
