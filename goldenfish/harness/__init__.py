@@ -1,1 +1,1 @@
-"""The ways an agent harness reaches the memory: hooks, their setup, and MCP."""
+"""The ways an agent harness reaches the memory: hooks and MCP."""

@@ -1,9 +1,9 @@
 """Our entry in a harness's list of MCP servers."""
 
 from goldenfish.errors import GoldenfishError
-from goldenfish.harness import json_edits
-from goldenfish.harness.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
-from goldenfish.store.harness_files import HARNESS_FILES, Harness, bad_settings, parse_settings
+from goldenfish.setup import json_edits
+from goldenfish.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
+from goldenfish.setup.harness_files import HARNESS_FILES, Harness, bad_settings, parse_settings
 
 _NAME = "goldenfish"
 _SERVER = {"command": "goldenfish", "args": ["mcp"]}

@@ -5,10 +5,9 @@ import re
 from contextlib import suppress
 
 from goldenfish.errors import GoldenfishError
-from goldenfish.harness.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
-from goldenfish.store.harness_files import (
-    BLOCK_BEGIN,
-    BLOCK_END,
+from goldenfish.records.markers import BLOCK_BEGIN, BLOCK_END
+from goldenfish.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
+from goldenfish.setup.harness_files import (
     HARNESS_FILES,
     HOOK_COMMAND,
     Harness,

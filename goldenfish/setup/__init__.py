@@ -3,12 +3,12 @@
 import shutil
 
 from goldenfish.errors import from_os_error
-from goldenfish.harness.draft import Change, Draft
-from goldenfish.harness.hook_settings import PROMPT_EVENTS, draft_hooks
-from goldenfish.harness.instructions import draft_instructions
-from goldenfish.harness.mcp_settings import draft_server
 from goldenfish.records.values import Value
-from goldenfish.store.harness_files import HARNESS_FILES, HOOK_COMMAND, Harness
+from goldenfish.setup.draft import Change, Draft
+from goldenfish.setup.harness_files import HARNESS_FILES, HOOK_COMMAND, Harness
+from goldenfish.setup.hook_settings import PROMPT_EVENTS, draft_hooks
+from goldenfish.setup.instructions import draft_instructions
+from goldenfish.setup.mcp_settings import draft_server
 
 __all__ = ["Change", "Harness", "SetupResult", "set_up"]
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from goldenfish.harness import json_edits
-from goldenfish.harness.draft import Draft
-from goldenfish.harness.json_edits import Place
 from goldenfish.records.values import Json
-from goldenfish.store.harness_files import HARNESS_FILES, HOOK_COMMAND, Harness, bad_settings, parse_settings
+from goldenfish.setup import json_edits
+from goldenfish.setup.draft import Draft
+from goldenfish.setup.harness_files import HARNESS_FILES, HOOK_COMMAND, Harness, bad_settings, parse_settings
+from goldenfish.setup.json_edits import Place
 
 
 class Event(NamedTuple):

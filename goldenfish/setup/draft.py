@@ -8,8 +8,8 @@ from typing import Literal
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.values import Value
+from goldenfish.setup.harness_files import bad_settings
 from goldenfish.store import disk
-from goldenfish.store.harness_files import bad_settings
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 

@@ -9,10 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goldenfish.errors import GoldenfishError
-from goldenfish.harness import json_edits
-from goldenfish.harness.hook_settings import guarded_command
-from goldenfish.harness.setup import set_up
-from goldenfish.store.harness_files import BLOCK_BEGIN, BLOCK_END, HARNESS_FILES, setup_problems
+from goldenfish.setup import json_edits, set_up
+from goldenfish.setup.harness_files import BLOCK_BEGIN, BLOCK_END, HARNESS_FILES, setup_problems
+from goldenfish.setup.hook_settings import guarded_command
 
 each_harness = pytest.mark.parametrize("harness", HARNESS_FILES)
 

@@ -1,0 +1,3 @@
+from goldenfish.cli import goldenfish
+
+goldenfish()

@@ -1,0 +1,1 @@
+"""Results as lines of styled text. One view serves the terminal and the pipe alike."""

@@ -1,0 +1,77 @@
+"""How a command is declared.
+
+A command is a method marked `@command`. Its positional parameters are the command line's arguments and its
+keyword-only ones the options, each as `Annotated[type, "help", ...]`. Further strings are its flags where they start
+with a dash, and else the name of its value. `**options: Unpack[SomeTypedDict]` adds a shared group of options.
+"""
+
+import os
+from collections.abc import Callable, Sequence
+from functools import cached_property, wraps
+from typing import Annotated, Concatenate, ParamSpec, TypeVar
+
+from goldenfish.errors import from_os_error, invalid
+from goldenfish.records.time import Clock, system_clock
+from goldenfish.store.discovery import find_store, named_store
+from goldenfish.tank import Tank
+
+_Group = TypeVar("_Group", bound="Commands")
+_Parameters = ParamSpec("_Parameters")
+_Result = TypeVar("_Result")
+
+Id = Annotated[str, "An id, or the start of one."]
+
+
+class Caller:
+    """Who is calling, on which store, and what they should be warned of."""
+
+    def __init__(self, directory: str | None = None, agent: str | None = None, clock: Clock = system_clock) -> None:
+        self.directory = directory or os.environ.get("GOLDENFISH_DIR") or None
+        self.agent = agent if agent is not None else os.environ.get("GOLDENFISH_AGENT") or "default"
+        self.clock = clock
+        self.warnings: list[str] = []
+
+    @cached_property
+    def root(self) -> str:
+        return named_store(self.directory) if self.directory else find_store(os.getcwd())
+
+
+class Commands:
+    def __init__(self, caller: Caller) -> None:
+        self._caller = caller
+
+    def _tank(self, *, use_index: bool = True) -> Tank:
+        """A fresh view for each call, so that a long-lived `Memory` sees every change at once."""
+        caller = self._caller
+        return Tank(caller.root, caller.agent, caller.clock, caller.warnings, use_index=use_index)
+
+
+def command(
+    method: Callable[Concatenate[_Group, _Parameters], _Result],
+) -> Callable[Concatenate[_Group, _Parameters], _Result]:
+    @wraps(method)
+    def run(self: _Group, /, *arguments: _Parameters.args, **options: _Parameters.kwargs) -> _Result:
+        self._caller.warnings = []
+        try:
+            return method(self, *arguments, **options)
+        except OSError as error:
+            raise from_os_error(error) from error
+
+    return run
+
+
+def as_list(values: str | Sequence[str] | None) -> list[str]:
+    return [values] if isinstance(values, str) else list(values or ())
+
+
+def require_text(**texts: str | Sequence[str] | None) -> None:
+    """Refuse text that was given but is empty, which is what a slip in shell quoting looks like."""
+    for name, given in texts.items():
+        if any(isinstance(text, str) and not text.strip() for text in as_list(given)):
+            raise invalid(f"{name}: is empty", "Give it some text; `-` reads it from standard input.")
+
+
+def require_range(name: str, value: float | None, lowest: float, highest: float | None = None) -> None:
+    if value is not None and not (lowest <= value and (highest is None or value <= highest)):
+        bounds = f"at least {lowest}" if highest is None else f"from {lowest} to {highest}"
+        raise invalid(f"{name}: must be {bounds}, not {value}")

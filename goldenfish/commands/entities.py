@@ -1,0 +1,115 @@
+"""Entities and the graph of facts between them."""
+
+from collections import Counter
+from dataclasses import field
+from typing import Annotated, Unpack
+
+from goldenfish.castle.entities import ALIAS, ends, is_alias, mentioning, names_of, walk
+from goldenfish.castle.knowledge import remember
+from goldenfish.catalog.keys import folded, key
+from goldenfish.catalog.validity import is_valid, was_valid
+from goldenfish.commands.base import Commands, command, require_range, require_text
+from goldenfish.commands.filters import moment
+from goldenfish.commands.labels import KnowledgeLabels, labelled
+from goldenfish.commands.listing import Shown, shown
+from goldenfish.errors import GoldenfishError, refused
+from goldenfish.records.kinds import Fact, Record
+from goldenfish.records.time import When
+from goldenfish.records.values import Value
+from goldenfish.records.written import Written
+
+_Name = Annotated[str, "An entity, by any of its names."]
+
+
+class Entity(Value):
+    name: str
+    aliases: list[str]
+    facts: list[Shown]
+    # For each fact, the id of the fact that led to it.
+    _via: dict[str, str | None] = field(default_factory=dict)
+
+
+class EntityInfo(Value):
+    name: str
+    aliases: list[str]
+    records: int
+
+
+class EntityList(Value):
+    entities: list[EntityInfo]
+
+
+class Entities(Commands):
+    """Explore the entities that facts name."""
+
+    @command
+    def show(
+        self,
+        name: _Name,
+        *,
+        hops: Annotated[int, "How many relations to follow."] = 1,
+        as_of: Annotated[When | None, "The graph as it was then.", "DATE"] = None,
+    ) -> Entity:
+        """Draw what is known of an entity as a tree."""
+        require_text(name=name)
+        require_range("hops", hops, 1)
+        tank = self._tank()
+        catalog, then = tank.catalog, moment(tank, "as_of", as_of)
+
+        def holds(record: Record) -> bool:
+            # A name given later still names the entity at an earlier date.
+            return is_valid(record, tank.now) if then is None or is_alias(record) else was_valid(record, then)
+
+        names = names_of(catalog, name, holds)
+        records = [entry.record for entry in mentioning(catalog, names)]
+        if not records:
+            raise GoldenfishError("not_found", f"no record names the entity {name!r}", "`fish entity list` shows them.")
+        chief, *aliases = _chief_first(names, records)
+        reached = walk(catalog, name, hops, holds)
+        facts = shown(tank, [entry for entry, _ in reached])
+        return Entity(name=chief, aliases=aliases, facts=facts, _via={entry.id: via for entry, via in reached})
+
+    @command
+    def alias(
+        self, name: _Name, other: Annotated[str, "Another name for it."], **labels: Unpack[KnowledgeLabels]
+    ) -> Written:
+        """Record that two names are one entity."""
+        if folded(name) == folded(other):
+            raise refused("the two names are the same already", "Case and width never matter in a name.")
+        tank = self._tank()
+        with tank.writing():
+            return remember(tank, labelled(tank, Fact(subject=name, relation=ALIAS, object=other), labels))
+
+    @command
+    def list(self) -> EntityList:
+        """List the entities, the most mentioned first."""
+        tank = self._tank()
+        entries = tank.catalog.having(*(key("entity", name) for name in tank.catalog.values("entity")))
+        records = [entry.record for entry in entries if is_valid(entry.record, tank.now)]
+        mentions = [(name, record) for record in records for name in (*ends(record), *record.entities)]
+        counts = Counter(folded(name) for name, record in mentions if not is_alias(record))
+        aliases = [record for record in records if is_alias(record)]
+        aliased = {folded(name) for record in aliases for name in ends(record)}
+        infos, seen = [], set[str]()
+        for name, _ in mentions:
+            if folded(name) not in seen:
+                names = (
+                    names_of(tank.catalog, name, lambda fact: is_valid(fact, tank.now))
+                    if folded(name) in aliased
+                    else [name]
+                )
+                chief, *others = _chief_first(names, aliases) if len(names) > 1 else names
+                seen.update(map(folded, names))
+                infos.append(
+                    EntityInfo(name=chief, aliases=others, records=sum(counts[folded(each)] for each in names))
+                )
+        return EntityList(entities=sorted(infos, key=lambda info: (-info.records, folded(info.name))))
+
+
+def _chief_first(names: list[str], records: list[Record]) -> list[str]:
+    """The names as the records spell them, led by the one that is nobody's alias."""
+    spelled = {folded(name): name for record in records for name in (*ends(record), *record.entities)}
+    secondary = {folded(ends(record)[1]) for record in records if is_alias(record)}
+    return sorted(
+        (spelled.get(folded(name), name) for name in names), key=lambda name: (folded(name) in secondary, name)
+    )

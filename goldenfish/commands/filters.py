@@ -1,0 +1,86 @@
+"""The filters that `recall` and `list` share. Different ones must all hold; a repeated one means any, but for tags."""
+
+from collections.abc import Sequence
+from typing import Annotated, TypedDict, get_args
+
+from goldenfish.catalog.criteria import Criteria
+from goldenfish.catalog.keys import file_path
+from goldenfish.catalog.validity import is_valid
+from goldenfish.commands.base import as_list, require_range
+from goldenfish.errors import invalid
+from goldenfish.records.decode import choice
+from goldenfish.records.kinds import KindName, Layer, NoteType, ScopeType
+from goldenfish.records.time import When, parse_when
+from goldenfish.tank import Tank
+
+
+class Filters(TypedDict, total=False):
+    kind: Annotated[KindName | Sequence[KindName], "Only this kind."]
+    layer: Annotated[Layer | Sequence[Layer], "Only this layer."]
+    tags: Annotated[Sequence[str], "Only with this tag; repeated, with them all.", "--tag", "TAG"]
+    scope: Annotated[Sequence[str], "Only in this scope or its children.", "NAME"]
+    files: Annotated[Sequence[str], "Only about this file or folder.", "--file", "PATH"]
+    entities: Annotated[Sequence[str], "Only about this entity, under any of its names.", "--entity", "NAME"]
+    type: Annotated[Sequence[str], "Only notes or scopes of this type.", "TYPE"]
+    source: Annotated[Sequence[str], "Only from this source."]
+    min_priority: Annotated[int | None, "Only tasks and notes of at least this priority."]
+    min_confidence: Annotated[float | None, "Leave out records whose confidence is set and lower."]
+    since: Annotated[When | None, "Only those made since then.", "DATE"]
+    until: Annotated[When | None, "Only those made by then.", "DATE"]
+    as_of: Annotated[When | None, "What was valid then.", "DATE"]
+    known_at: Annotated[When | None, "What had been recorded by then.", "DATE"]
+    all: Annotated[bool, "The no longer valid too."]
+
+
+def criteria_from(tank: Tank, filters: Filters) -> Criteria:
+    if unknown := filters.keys() - Filters.__annotations__.keys():
+        raise TypeError(f"unknown filter {sorted(unknown)}; the filters are {', '.join(Filters.__annotations__)}")
+    require_range("min_priority", filters.get("min_priority"), 1, 10)
+    require_range("min_confidence", filters.get("min_confidence"), 0, 1)
+    criteria = Criteria(
+        now=tank.now,
+        config=tank.config,
+        kind=[choice(get_args(KindName), "kind", kind) for kind in as_list(filters.get("kind"))],
+        layer=[choice(get_args(Layer), "layer", layer) for layer in as_list(filters.get("layer"))],
+        type=[
+            choice((*get_args(NoteType), *get_args(ScopeType)), "type", each) for each in as_list(filters.get("type"))
+        ],
+        tag=as_list(filters.get("tags")),
+        scope=[scope.strip().strip("/") for scope in as_list(filters.get("scope"))],
+        file=project_paths(tank, as_list(filters.get("files"))),
+        entity=_with_aliases(tank, as_list(filters.get("entities"))),
+        source=as_list(filters.get("source")),
+        min_priority=filters.get("min_priority"),
+        min_confidence=filters.get("min_confidence"),
+        since=moment(tank, "since", filters.get("since")),
+        until=moment(tank, "until", filters.get("until")),
+        as_of=moment(tank, "as_of", filters.get("as_of")),
+        known_at=moment(tank, "known_at", filters.get("known_at")),
+        all=filters.get("all", False),
+    )
+    if criteria.since is not None and criteria.until is not None and criteria.until < criteria.since:
+        raise invalid("until: is before since", "Swap the two dates.")
+    return criteria
+
+
+def moment(tank: Tank, name: str, when: When | None) -> float | None:
+    """A bare day includes the whole of that day."""
+    return None if when is None else parse_when(when, name, tank.time, end_of_day=name != "since").timestamp()
+
+
+def project_paths(tank: Tank, places: list[str]) -> list[str]:
+    if not places:
+        return []
+    from goldenfish.castle.anchors import project_path
+
+    return [project_path(tank.store.project, file_path(place)) for place in places]
+
+
+def _with_aliases(tank: Tank, names: list[str]) -> list[str]:
+    if not names:
+        return []
+    from goldenfish.castle.entities import names_of
+
+    return [
+        each for name in names for each in names_of(tank.with_siblings, name, lambda fact: is_valid(fact, tank.now))
+    ]

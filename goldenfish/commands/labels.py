@@ -1,0 +1,53 @@
+"""The options of every command that makes a record."""
+
+from collections.abc import Sequence
+from typing import Annotated, TypedDict, TypeVar
+
+from goldenfish.commands.base import as_list, require_text
+from goldenfish.gravel.scopes import scope_name
+from goldenfish.records.kinds import Record
+from goldenfish.records.time import When, parse_when, stamp
+from goldenfish.records.values import Json
+from goldenfish.tank import Tank
+
+_Kind = TypeVar("_Kind", bound=Record)
+
+
+class Labels(TypedDict, total=False):
+    tags: Annotated[Sequence[str], "A tag.", "--tag", "TAG"]
+    scope: Annotated[str | None, "Its scope, if not the current one.", "NAME"]
+    source: Annotated[str | None, "Where it came from."]
+    ref: Annotated[str | None, "Your own key for it.", "KEY"]
+    files: Annotated[Sequence[str], "The code that it is about.", "--file", "PATH[:FROM-TO]"]
+    entities: Annotated[Sequence[str], "An entity that it is about.", "--entity", "NAME"]
+    confidence: Annotated[float | None, "From 0 to 1."]
+
+
+class KnowledgeLabels(Labels, total=False):
+    pinned: Annotated[bool, "Put it in every brief.", "--pin"]
+    valid_from: Annotated[When | None, "When it became true.", "DATE"]
+    valid_until: Annotated[When | None, "When it stops being true.", "DATE"]
+    supersedes: Annotated[str | None, "The record whose validity it ends.", "ID"]
+
+
+def labelled(tank: Tank, record: _Kind, labels: Labels | KnowledgeLabels) -> _Kind:
+    if unknown := labels.keys() - KnowledgeLabels.__annotations__.keys():
+        raise TypeError(f"unknown option {sorted(unknown)}")
+    values: Json = {name: value for name, value in labels.items() if value is not None}
+    values |= {
+        name: list(dict.fromkeys(as_list(values[name]))) for name in ("tags", "files", "entities") if name in values
+    }
+    require_text(**{name: value for name, value in values.items() if isinstance(value, str | list)})
+    if "scope" in values:
+        values["scope"] = scope_name(values["scope"])
+    for name in ("valid_from", "valid_until"):
+        if name in values:
+            values[name] = stamp(parse_when(values[name], name, tank.time))
+    if values.get("files"):
+        from goldenfish.castle.anchors import anchor
+
+        values["files"], values["anchors"] = anchor(tank.store.project, values["files"])
+        for place in values["files"]:
+            if place not in values["anchors"]:
+                tank.warn(f"{place} is not a file here, so no change to it will be noticed")
+    return record.but(**values)

@@ -1,0 +1,85 @@
+"""Adding to the Castle."""
+
+from collections.abc import Sequence
+from typing import Annotated, Unpack
+
+from goldenfish.castle.knowledge import remember
+from goldenfish.commands.base import Commands, as_list, command, require_text
+from goldenfish.commands.labels import KnowledgeLabels, labelled
+from goldenfish.records.kinds import Decision, DecisionStatus, Fact, Fix, Recipe, Record
+from goldenfish.records.written import Written
+
+_Title = Annotated[str, "One line that names it."]
+
+
+class Learn(Commands):
+    """Record a recipe, a fix, a decision or a fact."""
+
+    @command
+    def recipe(
+        self,
+        title: _Title,
+        *,
+        steps: Annotated[Sequence[str], "A step, in order.", "--step"] = (),
+        lesson: Annotated[str | None, "What to remember next time."] = None,
+        **labels: Unpack[KnowledgeLabels],
+    ) -> Written:
+        """Record a plan that worked."""
+        require_text(step=steps, lesson=lesson)
+        return self._remember(Recipe(title=title, steps=as_list(steps), lesson=lesson), labels)
+
+    @command
+    def fix(
+        self,
+        title: _Title,
+        *,
+        error: Annotated[str | None, "The failure's output, which `recall --error` will match."] = None,
+        cause: Annotated[str | None, "Why it happened."] = None,
+        tried: Annotated[Sequence[str], "Something that did not work."] = (),
+        solution: Annotated[str | None, "What did."] = None,
+        **labels: Unpack[KnowledgeLabels],
+    ) -> Written:
+        """Record a failure and its cure."""
+        require_text(error=error, cause=cause, tried=tried, solution=solution)
+        return self._remember(
+            Fix(title=title, error=error, cause=cause, tried=as_list(tried), solution=solution), labels
+        )
+
+    @command
+    def decision(
+        self,
+        title: _Title,
+        *,
+        context: Annotated[str | None, "What called for a decision."] = None,
+        decision: Annotated[str | None, "What was decided."] = None,
+        consequences: Annotated[str | None, "What follows from it."] = None,
+        status: Annotated[DecisionStatus, "Where it stands."] = "accepted",
+        **labels: Unpack[KnowledgeLabels],
+    ) -> Written:
+        """Record an architecture decision."""
+        require_text(context=context, decision=decision, consequences=consequences)
+        record = Decision(title=title, status=status, context=context, decision=decision, consequences=consequences)
+        return self._remember(record, labels)
+
+    @command
+    def fact(
+        self,
+        text: Annotated[str | None, "The fact in words."] = None,
+        *,
+        subject: Annotated[str | None, "The entity that it is about."] = None,
+        relation: Annotated[str | None, "Any relation or property, such as depends_on or port."] = None,
+        object: Annotated[str | None, "Another entity, or a value."] = None,
+        replace: Annotated[bool, "End the validity of facts with the same subject and relation."] = False,
+        **labels: Unpack[KnowledgeLabels],
+    ) -> Written:
+        """Record a fact, as text or as a subject, relation and object."""
+        require_text(text=text, subject=subject, relation=relation, object=object)
+        return self._remember(
+            Fact(text=text, subject=subject, relation=relation, object=object), labels, replace=replace
+        )
+
+    def _remember(self, record: Record, labels: KnowledgeLabels, *, replace: bool = False) -> Written:
+        tank = self._tank()
+        draft = labelled(tank, record, labels)
+        with tank.writing():
+            return remember(tank, draft, replace=replace)

@@ -1,0 +1,83 @@
+"""Working notes."""
+
+from dataclasses import field
+from datetime import datetime
+from typing import Annotated, Any, Literal, Unpack
+
+from goldenfish.commands.base import Commands, Id, command
+from goldenfish.commands.labels import Labels, labelled
+from goldenfish.commands.records import unexpired
+from goldenfish.flows.editing import forget, move_out_of_bubble, note_content
+from goldenfish.flows.overflow import sweep_notes
+from goldenfish.records.decode import choice
+from goldenfish.records.kinds import Fact, Note, NoteType, Record
+from goldenfish.records.time import Duration, parse_duration, stamp
+from goldenfish.records.written import Written, written
+from goldenfish.tank import Tank
+
+
+class NoteAdded(Written):
+    overflowed: list[str] = field(default_factory=list)
+
+
+class Notes(Commands):
+    """Keep working notes in the Bubble."""
+
+    @command
+    def add(
+        self,
+        content: Annotated[Any, "Text, or a JSON object or array."],
+        *,
+        type: Annotated[NoteType, "What sort of note it is."] = "temporary_data",
+        ttl: Annotated[Duration | None, "How long it lives, if not for good.", "DURATION"] = None,
+        priority: Annotated[int, "From 1 to 10. The lowest leaves a full Bubble first."] = 5,
+        **labels: Unpack[Labels],
+    ) -> NoteAdded:
+        """Add a note."""
+        tank = self._tank()
+        content = note_content(content) if isinstance(content, str) else content
+        expires_at = None if ttl is None else stamp(tank.time + parse_duration(ttl, "ttl"))
+        draft = labelled(tank, Note(content=content, type=type, priority=priority, expires_at=expires_at), labels)
+        with tank.writing():
+            tank.bubble.put(note := tank.new(draft))
+            moved = [each.id for each in sweep_notes(tank)[1]]
+            tank.save_bubble()
+            path = tank.own(note.id).head.path if note.id in moved else tank.bubble_path
+        return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved)
+
+    @command
+    def extend(self, id: Id, *, ttl: Annotated[Duration, "How much longer it lives.", "DURATION"]) -> Written:
+        """Give a note more time, counted from when it would have expired."""
+        tank = self._tank()
+        with tank.writing():
+            note = _note(tank, id)
+            start = max(tank.time, datetime.fromisoformat(note.expires_at)) if note.expires_at else tank.time
+            note = tank.revise(note, expires_at=stamp(start + parse_duration(ttl, "ttl")))
+            return written(note, tank.update(note))
+
+    @command
+    def promote(self, id: Id, *, to: Annotated[Literal["gravel", "castle"], "Where it goes."] = "gravel") -> Written:
+        """Keep a note for good: in Gravel as it is, or in the Castle as a fact with the same id."""
+        tank = self._tank()
+        with tank.writing():
+            note = _note(tank, id)
+            record: Record = note.but(expires_at=None)
+            if choice(("gravel", "castle"), "to", to) == "castle":
+                record = tank.new(
+                    Fact(text=note.body_text()).but(**{name: getattr(note, name) for name in Record.field_names})
+                )
+            record = tank.revise(record, scope=note.scope)
+            return written(record, move_out_of_bubble(tank, record))
+
+    @command
+    def drop(self, id: Id) -> Written:
+        """Forget a note."""
+        tank = self._tank()
+        with tank.writing():
+            return written(*forget(tank, tank.own(id, "note"), None))
+
+
+def _note(tank: Tank, id: str) -> Note:
+    note = unexpired(tank, tank.own(id, "note")).record
+    assert isinstance(note, Note)
+    return note

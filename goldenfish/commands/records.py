@@ -1,0 +1,166 @@
+"""Commands on records of any kind."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import Annotated, Any, Unpack
+
+from goldenfish.castle.anchors import confirmed
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.validity import is_expired_note
+from goldenfish.commands.base import Commands, Id, as_list, command, require_range, require_text
+from goldenfish.commands.filters import Filters, criteria_from
+from goldenfish.commands.labels import Labels, labelled
+from goldenfish.commands.listing import Records, shown
+from goldenfish.errors import GoldenfishError
+from goldenfish.flows import editing
+from goldenfish.flows.recollection import count_access
+from goldenfish.gravel.pages import turns_around, turns_of
+from goldenfish.records.kinds import Feedback, Outcome, Page, Turn
+from goldenfish.records.revisions import Revision, distinct
+from goldenfish.records.time import seconds
+from goldenfish.records.written import Written, written
+from goldenfish.tank import Tank
+
+
+class Erased(Written):
+    erased: list[str] = field(default_factory=list)
+
+
+class RecordCommands(Commands):
+    @command
+    def list(
+        self,
+        *,
+        limit: Annotated[int | None, "Only the newest so many.", "-n", "--limit"] = None,
+        **filters: Unpack[Filters],
+    ) -> Records:
+        """List records, oldest first."""
+        require_range("limit", limit, 1)
+        tank = self._tank()
+        criteria = criteria_from(tank, filters)
+        entries = sorted(criteria.passing(tank.catalog.find(criteria.selection())), key=_age)
+        return Records(records=shown(tank, entries[-limit:] if limit else entries))
+
+    @command
+    def show(
+        self,
+        *ids: Id,
+        history: Annotated[bool, "Every revision, newest first."] = False,
+        around: Annotated[int, "With a turn, so many turns before and after it."] = 0,
+    ) -> Records:
+        """Show records whole. A page comes with its turns, and a conflict with both revisions."""
+        require_range("around", around, 0)
+        tank = self._tank()
+        named = [unexpired(tank, tank.with_siblings.resolve(id)) for id in ids]
+        count_access(tank, [entry.record for entry in named])
+        entries = {each.id: each for entry in named for each in _with_company(tank, entry, around)}
+        revisions = {id: _newest_first(entry) if history else entry.heads for id, entry in entries.items()}
+        return Records(records=shown(tank, [*entries.values()], revisions))
+
+    @command
+    def edit(
+        self,
+        id: str,
+        set: Mapping[str, Any] | None = None,
+        *,
+        unset: Sequence[str] = (),
+        if_rev: int | None = None,
+    ) -> Written:
+        """Change a record's fields. Any edit joins rival revisions."""
+        tank = self._tank()
+        with tank.writing():
+            entry = unexpired(tank, tank.own(id))
+            if if_rev is not None and if_rev != entry.record.rev:
+                message = f"{entry.id} is at revision {entry.record.rev}, not {if_rev}"
+                raise GoldenfishError(
+                    "rev_mismatch", message, f"See what changed with `fish show {entry.id}`, then edit again."
+                )
+            return written(*editing.edit(tank, entry, {**(set or {}), **dict.fromkeys(as_list(unset))}))
+
+    @command
+    def feedback(
+        self,
+        id: Id,
+        outcome: Annotated[Outcome, "Whether the memory helped."],
+        *,
+        note: Annotated[str | None, "What happened."] = None,
+        **labels: Unpack[Labels],
+    ) -> Written:
+        """Report that a memory worked or failed. `worked` also confirms it, which clears `stale`."""
+        require_text(note=note)
+        tank = self._tank()
+        with tank.writing():
+            entry = tank.with_siblings.resolve(id)
+            report = tank.new(labelled(tank, Feedback(target=entry.id, outcome=outcome, note=note), labels))
+            if not entry.branch:
+                tank.name_hand_written([entry])
+                tank.look_again()
+                anchors = confirmed(tank.store.project, entry.record) if entry.record.anchors else {}
+                if report.outcome == "worked" and len(entry.heads) == 1 and entry.record.but(**anchors) != entry.record:
+                    tank.update(tank.revise(entry.record, **anchors))
+            return written(report, tank.save([report])[0].path, created=True)
+
+    @command
+    def forget(self, id: Id, *, reason: Annotated[str | None, "Why it no longer holds."] = None) -> Written:
+        """Mark a record as no longer valid. Its history is kept."""
+        require_text(reason=reason)
+        tank = self._tank()
+        with tank.writing():
+            return written(*editing.forget(tank, tank.own(id), reason))
+
+    @command
+    def restore(self, id: Id) -> Written:
+        """Make a forgotten, superseded or expired record valid again."""
+        tank = self._tank()
+        with tank.writing():
+            return written(*editing.restore(tank, tank.own(id)))
+
+    @command
+    def erase(self, id: str) -> Erased:
+        """Remove a record's text from every file and the index, for good."""
+        from goldenfish.flows.erasure import erase, scrub_erased
+
+        tank = self._tank()
+        with tank.writing():
+            known = tank.stored.get(id)
+            if known and known.is_erased:  # perhaps cut short by a crash, or undone by a merge
+                scrub_erased(tank)
+                return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
+            entry = tank.with_siblings.resolve(id)
+            ids, quoting = erase(tank, entry)
+            path = tank.stored.get_many(ids)[entry.id].head.path
+        if quoting:
+            tank.warn(f"other records hold the same text and were left as they are: {' '.join(quoting)}")
+        tank.warn(
+            "git history, other branches and other clones keep whatever was committed; change any secret that leaked"
+        )
+        return Erased(id=entry.id, kind=entry.record.kind, path=path, erased=ids)
+
+
+def unexpired(tank: Tank, entry: Entry) -> Entry:
+    if is_expired_note(entry.record, tank.now, tank.config):
+        raise GoldenfishError("not_found", f"note {entry.id} has expired", "Add it again with `fish note add`.")
+    return entry
+
+
+def _age(entry: Entry) -> tuple[float, int, int]:
+    return (
+        seconds(entry.record.created_at),
+        getattr(entry.record, "seq", 0) or 0,
+        min(each.line or 0 for each in entry.revisions),
+    )
+
+
+def _newest_first(entry: Entry) -> list[Revision]:
+    earlier = [each for each in distinct([*entry.heads, *entry.revisions]) if each not in entry.heads]
+    return [*entry.heads, *sorted(earlier, key=lambda each: -each.record.rev)]
+
+
+def _with_company(tank: Tank, entry: Entry, around: int) -> list[Entry]:
+    catalog, record = tank.with_siblings, entry.record
+    if isinstance(record, Page):
+        return [entry, *turns_of(catalog, record)]
+    if isinstance(record, Turn) and around:
+        return turns_around(catalog, record, around)
+    # Read again, since showing a note counts as a use of it.
+    return [catalog.get(entry.id) or entry] if record.kind == "note" else [entry]

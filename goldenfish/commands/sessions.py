@@ -1,0 +1,105 @@
+"""Saving, ending and resuming a session."""
+
+from dataclasses import field
+from typing import Annotated, Unpack
+
+from goldenfish.commands.base import Commands, command, require_text
+from goldenfish.commands.labels import Labels, labelled
+from goldenfish.flows import sessions
+from goldenfish.gravel.backlog import taking
+from goldenfish.gravel.plan import Plan
+from goldenfish.records.kinds import Snapshot
+from goldenfish.records.values import Value
+from goldenfish.records.written import Written, written
+
+_Done = Annotated[str | None, "What was done."]
+_Next = Annotated[str | None, "What comes next."]
+_Unsure = Annotated[str | None, "What is still in doubt."]
+_Share = Annotated[bool, "Let the handoff and tasks travel through git."]
+
+
+class Ended(Written):
+    paged: list[str] = field(default_factory=list)
+    deferred: list[str] = field(default_factory=list)
+
+
+class Resumed(Written):
+    restored: list[str] = field(default_factory=list)
+    overflowed: list[str] = field(default_factory=list)
+    done: str | None = None
+    next: str | None = None
+    unsure: str | None = None
+
+
+class Snapshots(Value):
+    """Newest first, and without their Bubbles."""
+
+    sessions: list[Snapshot]
+
+
+class Sessions(Commands):
+    """Save the Bubble with a handoff, and carry on from it later."""
+
+    @command
+    def save(
+        self,
+        *,
+        done: _Done = None,
+        next: _Next = None,
+        unsure: _Unsure = None,
+        share: _Share = False,
+        **labels: Unpack[Labels],
+    ) -> Written:
+        """Snapshot the Bubble, with a handoff and the git position."""
+        require_text(done=done, next=next, unsure=unsure)
+        tank = self._tank()
+        draft = labelled(tank, Snapshot(done=done, next=next, unsure=unsure, shared=share), labels)
+        with tank.writing():
+            snapshot, path = sessions.save(Plan(tank), draft)
+            tank.save_bubble()
+            sessions.prune(tank)
+        return written(snapshot, path, created=True)
+
+    @command
+    def end(
+        self,
+        *,
+        done: _Done = None,
+        next: _Next = None,
+        unsure: _Unsure = None,
+        share: _Share = False,
+        **labels: Unpack[Labels],
+    ) -> Ended:
+        """Save, then page the dialogue, move unfinished tasks to the backlog and empty the Bubble."""
+        require_text(done=done, next=next, unsure=unsure)
+        tank = self._tank()
+        draft = labelled(tank, Snapshot(done=done, next=next, unsure=unsure, shared=share), labels)
+        snapshot, path, paged, deferred = sessions.end(tank, draft)
+        return Ended(**vars(written(snapshot, path, created=True)), paged=paged, deferred=deferred)
+
+    @command
+    def resume(
+        self,
+        id: Annotated[str | None, "The snapshot, if not the latest."] = None,
+        *,
+        from_agent: Annotated[
+            str | None, "Take another agent's latest; AGENT@BRANCH for a worktree.", "--from", "AGENT"
+        ] = None,
+    ) -> Resumed:
+        """Bring a snapshot back, adding to whatever the Bubble holds."""
+        tank = self._tank()
+        with taking(tank):
+            entry = sessions.choose(tank, id, from_agent)
+            restored, overflowed = sessions.resume(Plan(tank), entry)
+        return Resumed(
+            **vars(written(entry.record, entry.head.path)),
+            **{name: getattr(entry.record, name) for name in ("done", "next", "unsure")},
+            restored=[task.id for task in restored],
+            overflowed=[task.id for task in overflowed],
+        )
+
+    @command
+    def list(self) -> Snapshots:
+        """List the snapshots of every agent, in this worktree and its siblings."""
+        records = [entry.record for entry in sessions.snapshots(self._tank(), with_siblings=True)]
+        return Snapshots(sessions=[record.but(bubble={}) for record in records if isinstance(record, Snapshot)])

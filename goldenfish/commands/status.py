@@ -1,0 +1,102 @@
+"""The three layers at a glance."""
+
+import time
+from collections import Counter
+from typing import Annotated, get_args
+
+from goldenfish.catalog.criteria import Criteria
+from goldenfish.catalog.keys import ERASED, GONE, RIVALS, Selection, key
+from goldenfish.commands.base import Commands, command
+from goldenfish.commands.tasks import task_list
+from goldenfish.flows.consolidation import is_due_for_consolidation
+from goldenfish.flows.folding import journal_files
+from goldenfish.flows.forgetting import dialogue_tokens
+from goldenfish.flows.recollection import recollect
+from goldenfish.gravel.plan import Plan
+from goldenfish.records.kinds import KNOWLEDGE, KindName, Task
+from goldenfish.records.time import local_day
+from goldenfish.records.values import Json, Value
+from goldenfish.tank import Tank
+
+_TIMED_RECALLS = 9
+
+
+class BubbleStatus(Value):
+    capacity: int
+    current: str | None
+    tasks: list[Task]
+    turns: int
+    dialogue_tokens: int
+    dialogue_capacity: int
+    notes: int
+
+
+class Status(Value):
+    """`gravel` and `castle` count the records of each kind that are not forgotten or ended."""
+
+    store: str
+    agent: str
+    branch: str | None
+    scope: str | None
+    bubble: BubbleStatus
+    gravel: dict[str, int]
+    castle: dict[str, int]
+    journal: int
+    uncommitted: int
+    conflicts: int
+    consolidation_due: bool
+    stats: Json | None
+
+
+class StatusCommands(Commands):
+    @command
+    def status(self, *, stats: Annotated[bool, "Add growth by month, and how long a recall takes."] = False) -> Status:
+        """Show the three layers at a glance, and what is not yet committed."""
+        tank = self._tank()
+        plan, store = Plan(tank), tank.store
+        notes = tank.catalog.overlay.get_many(note.id for note in tank.bubble.notes)
+        bubble = BubbleStatus(
+            **vars(task_list(plan)),
+            turns=len(tank.bubble.turns),
+            dialogue_tokens=dialogue_tokens(tank.bubble.turns),
+            dialogue_capacity=tank.config.bubble_dialogue_tokens,
+            notes=len(Criteria(now=tank.now, config=tank.config).passing(notes)),
+        )
+        return Status(
+            store=store.root,
+            agent=tank.agent,
+            branch=store.branch,
+            scope=tank.scope,
+            bubble=bubble,
+            gravel=_counts(tank, "gravel") | {"task": len(plan.backlog())},
+            castle=dict.fromkeys(KNOWLEDGE, 0) | _counts(tank, "castle"),
+            journal=len(journal_files(tank)),
+            uncommitted=len(store.worktree.changed_files(store.place_in_project)) if store.worktree else 0,
+            conflicts=tank.stored.count(Selection(having=[[RIVALS]], without=[ERASED, GONE])),
+            consolidation_due=is_due_for_consolidation(tank),
+            stats=_stats(tank) if stats else None,
+        )
+
+
+def _counts(tank: Tank, layer: str) -> dict[str, int]:
+    selections = {
+        kind: Selection(having=[[key("layer", layer)], [key("kind", kind)]], without=[ERASED, GONE])
+        for kind in get_args(KindName)
+    }
+    return {kind: count for kind, selection in selections.items() if (count := tank.stored.count(selection))}
+
+
+def _stats(tank: Tank) -> Json:
+    records = [entry.record for entry in tank.catalog.find(Selection()) if entry.record.parts()]
+    months = Counter(local_day(record.created_at)[:7] for record in records)
+    timings = []
+    for record in records[:: max(1, len(records) // _TIMED_RECALLS)][:_TIMED_RECALLS]:
+        started = time.perf_counter()
+        recollect(tank, record.headline(), None, Criteria(now=tank.now, config=tank.config), 5, strict=True)
+        timings.append(time.perf_counter() - started)
+    return {
+        "records": len(records),
+        "bytes": sum(file[0] for file in tank.store.record_files().values()),
+        "growth": dict(sorted(months.items())),
+        "recall_latency_ms": round(sorted(timings)[len(timings) // 2] * 1000, 2) if timings else None,
+    }

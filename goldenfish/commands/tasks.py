@@ -1,0 +1,198 @@
+"""The task tree and the backlog."""
+
+from collections.abc import Sequence
+from dataclasses import field
+from typing import Annotated, Unpack
+
+from goldenfish.commands.base import Commands, Id, as_list, command, require_text
+from goldenfish.commands.labels import Labels, labelled
+from goldenfish.flows.input import add_task, next_task, take_task
+from goldenfish.flows.overflow import lift_out, settle
+from goldenfish.gravel.backlog import taking
+from goldenfish.gravel.plan import Plan
+from goldenfish.records.kinds import Task
+from goldenfish.records.values import Value
+from goldenfish.records.written import Written
+
+_IdOrCurrent = Annotated[str | None, "The task, if not the current one."]
+
+
+class TaskChange(Written):
+    """`overflowed` left the Bubble to make room, `moved` went with the task, and `learned` came of finishing it."""
+
+    overflowed: list[str] = field(default_factory=list)
+    moved: list[str] = field(default_factory=list)
+    learned: list[str] = field(default_factory=list)
+    _names: dict[str, str] = field(default_factory=dict)
+
+
+class TaskList(Value):
+    """The Bubble's open tasks, each followed by its finished subtasks."""
+
+    capacity: int
+    current: str | None
+    tasks: list[Task]
+
+
+class NextTask(Value):
+    task: Task | None
+    overflowed: list[str] = field(default_factory=list)
+    _names: dict[str, str] = field(default_factory=dict)
+
+
+class Waiting(Value):
+    tasks: list[Task]
+
+
+class Tasks(Commands):
+    """Plan and track the work in the Bubble."""
+
+    @command
+    def add(
+        self,
+        title: Annotated[str, "What is to be done."],
+        *,
+        parent: Annotated[str | None, "The task that it is part of.", "ID"] = None,
+        priority: Annotated[int, "From 1 to 10, and 10 comes first."] = 5,
+        after: Annotated[Sequence[str], "A task that must end first.", "ID"] = (),
+        backlog: Annotated[bool, "Put it in the backlog, not the Bubble."] = False,
+        **labels: Unpack[Labels],
+    ) -> TaskChange:
+        """Add a task. Past the Bubble's capacity, the least important moves to the backlog."""
+        require_text(parent=parent)
+        tank = self._tank()
+        draft = labelled(tank, Task(title=title, parent=parent, priority=priority, after=as_list(after)), labels)
+        with tank.writing():
+            task, path, overflowed = add_task(Plan(tank), draft, to_backlog=backlog)
+        return _change(task, path, overflowed=overflowed, created=True)
+
+    @command
+    def start(self, id: Id) -> TaskChange:
+        """Make a task the current one, taking it from the backlog if it is there."""
+        return self._take(id, start=True)
+
+    @command
+    def take(self, id: Id) -> TaskChange:
+        """Bring a task from the backlog into the Bubble. No other agent can then take it."""
+        return self._take(id, start=False)
+
+    def _take(self, id: str, *, start: bool) -> TaskChange:
+        tank = self._tank()
+        with taking(tank):
+            plan = Plan(tank)
+            task = plan.resolve(id)
+            return _change(task, tank.bubble_path, overflowed=take_task(plan, task, start=start))
+
+    @command
+    def defer(self, id: Id) -> TaskChange:
+        """Move a task and its subtasks to the backlog."""
+        tank = self._tank()
+        with tank.writing():
+            plan = Plan(tank)
+            task = plan.resolve(id)
+            leaving = lift_out(plan, task)
+            path = settle(plan, leaving)
+            stored = tank.stored.get(task.id)
+            return _change(task, stored.head.path if stored else path, moved=leaving)
+
+    @command
+    def fail(
+        self,
+        id: _IdOrCurrent = None,
+        *,
+        error: Annotated[str, "What went wrong."],
+        tried: Annotated[str | None, "What was tried."] = None,
+    ) -> TaskChange:
+        """Record a failed attempt. The task stays open."""
+        require_text(error=error, tried=tried)
+        tank = self._tank()
+        with tank.writing():
+            task = Plan(tank).resolve(id)
+            attempt = {"error": error, **({"tried": tried} if tried else {}), "at": tank.stamp}
+            return _change(task, tank.update(tank.revise(task, attempts=[*task.attempts, attempt])))
+
+    @command
+    def done(
+        self,
+        id: _IdOrCurrent = None,
+        *,
+        result: Annotated[str | None, "What came of it, or what finally worked."] = None,
+        lesson: Annotated[str | None, "What to remember next time."] = None,
+        no_learn: Annotated[bool, "Write no recipe or fix."] = False,
+    ) -> TaskChange:
+        """Finish a task. A plan becomes a recipe, and a success after failures becomes a fix."""
+        from goldenfish.flows.learning import finish
+
+        require_text(result=result, lesson=lesson)
+        tank = self._tank()
+        with tank.writing():
+            plan = Plan(tank)
+            task = plan.resolve(id)
+            path, learned = finish(plan, task, result=result, lesson=lesson, learn=not no_learn)
+        if learned and task.attempts and not (result or lesson or task.result):
+            tank.warn(f"the fix has no solution; add one with `fish edit {learned[-1].id} --set solution=...`")
+        change = _change(task, path)
+        change.learned = [each.id for each in learned]
+        change._names = {each.id: each.kind for each in learned}
+        return change
+
+    @command
+    def drop(self, id: Id) -> TaskChange:
+        """Give up a task and its subtasks."""
+        from goldenfish.flows.learning import drop
+
+        tank = self._tank()
+        with tank.writing():
+            plan = Plan(tank)
+            task = plan.resolve(id)
+            path, dropped = drop(plan, task)
+            return _change(task, path, moved=dropped)
+
+    @command
+    def next(self, *, take: Annotated[bool, "Also take it and start it."] = False) -> NextTask:
+        """Give the most urgent ready task, from the Bubble or else the backlog."""
+        tank = self._tank()
+        if not take:
+            return NextTask(task=next_task(Plan(tank)))
+        with taking(tank):
+            plan = Plan(tank)
+            task = next_task(plan)
+            overflowed = take_task(plan, task, start=True) if task else []
+            names = {each.id: each.title for each in overflowed}
+            return NextTask(task=task and plan.bubble.task(task.id), overflowed=[*names], _names=names)
+
+    @command
+    def backlog(self) -> Waiting:
+        """List the tasks that wait in the backlog, most urgent first."""
+        return Waiting(tasks=Plan(self._tank()).backlog())
+
+    @command
+    def list(self) -> TaskList:
+        """Draw the Bubble's task tree, and say how full it is."""
+        return task_list(Plan(self._tank()))
+
+
+def task_list(plan: Plan) -> TaskList:
+    tasks = []
+    for task in plan.bubble.tasks:
+        steps = [
+            {name: str(step[name]) for name in ("id", "title", "status", "parent", "result") if step.get(name)}
+            for step in task.finished
+        ]
+        tasks += [task, *(Task().but(**step) for step in steps)]
+    return TaskList(capacity=plan.tank.config.bubble_capacity, current=plan.bubble.current, tasks=tasks)
+
+
+def _change(
+    task: Task, path: str, *, overflowed: Sequence[Task] = (), moved: Sequence[Task] = (), created: bool = False
+) -> TaskChange:
+    return TaskChange(
+        id=task.id,
+        kind=task.kind,
+        path=path,
+        created=created,
+        overflowed=[each.id for each in overflowed],
+        moved=[each.id for each in moved if each.id != task.id],
+        _title=task.title,
+        _names={each.id: each.title for each in (*overflowed, *moved)},
+    )

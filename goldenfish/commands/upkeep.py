@@ -1,0 +1,106 @@
+"""Commands on the store as a whole."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from typing import Annotated, get_args
+
+from goldenfish import importers
+from goldenfish.commands.base import Commands, command
+from goldenfish.doctor import Diagnosis, examine
+from goldenfish.flows.changes import Changes, changes_since
+from goldenfish.flows.consolidation import Consolidation, consolidate
+from goldenfish.flows.transfer import Imported, Intake, every_revision
+from goldenfish.records.decode import choice
+from goldenfish.records.values import Json, Value
+from goldenfish.setup import SetupResult, set_up
+from goldenfish.setup.harness_files import Harness
+
+_Path = str | os.PathLike[str]
+_PROGRESS_EVERY = 500
+
+
+class Export(Value):
+    records: list[Json]
+
+
+class UpkeepCommands(Commands):
+    @command
+    def import_file(
+        self,
+        path: _Path | Sequence[_Path],
+        *,
+        format: importers.FormatName | None = None,
+        dry_run: bool = False,
+        progress: Callable[[str], None] | None = None,
+    ) -> Imported:
+        """Import a file or folder, or several. The format is detected, and repeating an import changes nothing."""
+        tank, report = self._tank(), progress or (lambda _: None)
+        paths = [path] if isinstance(path, str | os.PathLike) else path
+
+        def items() -> Iterator[importers.Item | importers.Skip]:
+            found = (item for each in paths for item in importers.read(os.fspath(each), format, tank.store.project))
+            for count, item in enumerate(found):
+                if count % _PROGRESS_EVERY == 0:
+                    report(f"Reading {item.path}: {count:,} records")
+                yield item
+
+        intake = Intake(tank)
+        intake.accept(items())
+        if dry_run:
+            return intake.write(dry_run=True)
+        report("Writing")
+        with tank.writing():
+            result = intake.write()
+        del intake
+        report("Indexing")
+        tank.look_again()
+        _ = tank.stored  # built now, so that the first recall is instant
+        return result
+
+    @command
+    def export(self) -> Export:
+        """Print every record and revision as JSONL, which `import` restores."""
+        return Export(records=[revision.as_stored() for revision in every_revision(self._tank())])
+
+    @command
+    def diff(self, ref: Annotated[str | None, "A branch or commit, if not the trunk."] = None) -> Changes:
+        """Show the memory added, changed and retired since a git ref, as Markdown for a pull request."""
+        return changes_since(self._tank(), ref)
+
+    @command
+    def consolidate(
+        self,
+        *,
+        dry_run: Annotated[bool, "Show the plan and change nothing."] = False,
+        fold: Annotated[bool, "Also move the journal into the named files."] = False,
+    ) -> Consolidation:
+        """Merge duplicates, retire the expired, refresh summaries, and report contradictions and stale records."""
+        tank = self._tank()
+        if fold and not tank.store.is_on_trunk:
+            tank.warn("folding off the trunk changes the named files, which can conflict when this branch is merged")
+        return consolidate(tank, dry_run=dry_run, folding=fold)
+
+    @command
+    def doctor(
+        self, *, fix: Annotated[bool, "Mend what is safe, and set aside what cannot be read."] = False
+    ) -> Diagnosis:
+        """Check the store, and exit with 1 while something is wrong."""
+        return examine(self._tank(), fix=fix)
+
+    @command
+    def setup(
+        self,
+        harness: Annotated[Harness, "The agent's harness."],
+        *,
+        mcp: Annotated[bool, "Also add the MCP server."] = False,
+        dry_run: Annotated[bool, "Show the changes, and make none."] = False,
+        remove: Annotated[bool, "Take out what setup put in."] = False,
+    ) -> SetupResult:
+        """Connect an agent's harness: project hooks, and a short block of instructions."""
+        tank = self._tank()
+        choice(get_args(Harness), "harness", harness)
+        # Beside the store, which in a monorepo may lie below the repository's root.
+        project = os.path.dirname(tank.store.root)
+        return set_up(
+            project, harness, mcp=mcp, dry_run=dry_run, remove=remove, prompt_hook=tank.config.hooks_every_prompt
+        )

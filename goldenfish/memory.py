@@ -1,0 +1,81 @@
+"""The Python API. Its methods are the commands themselves: see `goldenfish.commands`."""
+
+import builtins
+import os
+from typing import Self
+
+from goldenfish.commands.base import Caller
+from goldenfish.commands.context import ContextCommands
+from goldenfish.commands.entities import Entities
+from goldenfish.commands.learn import Learn
+from goldenfish.commands.notes import Notes
+from goldenfish.commands.recall import RecallCommands
+from goldenfish.commands.records import RecordCommands
+from goldenfish.commands.scopes import Scopes, Summaries
+from goldenfish.commands.sessions import Sessions
+from goldenfish.commands.status import StatusCommands
+from goldenfish.commands.tasks import Tasks
+from goldenfish.commands.turns import Turns
+from goldenfish.commands.upkeep import UpkeepCommands
+from goldenfish.errors import from_os_error
+from goldenfish.records.time import Clock, system_clock
+from goldenfish.store.config import JournalMode
+from goldenfish.store.creation import initialise
+from goldenfish.store.discovery import STORE_NAME, find_store, inside_project, is_named_store
+
+
+class Memory(RecallCommands, ContextCommands, RecordCommands, StatusCommands, UpkeepCommands):
+    """One agent's handle on a store. Get one from `Memory.init` or `Memory.open`; it holds nothing open."""
+
+    def __init__(self, caller: Caller) -> None:
+        super().__init__(caller)
+        self.learn = Learn(caller)
+        self.tasks = Tasks(caller)
+        self.turns = Turns(caller)
+        self.sessions = Sessions(caller)
+        self.notes = Notes(caller)
+        self.scopes = Scopes(caller)
+        self.summaries = Summaries(caller)
+        self.entities = Entities(caller)
+
+    @classmethod
+    def init(
+        cls,
+        project_folder: str | os.PathLike[str] = ".",
+        *,
+        trunk: str | None = None,
+        journal: JournalMode | None = None,
+        commit_sessions: bool = False,
+        agent: str | None = None,
+        clock: Clock = system_clock,
+    ) -> Self:
+        """Make `.memory/` in a folder, or complete the one that is there."""
+        root = inside_project(os.path.join(os.path.realpath(project_folder), STORE_NAME))
+        try:
+            initialise(root, trunk=trunk, journal=journal, commit_sessions=commit_sessions)
+        except OSError as error:
+            raise from_os_error(error) from error
+        return cls.open(root, agent=agent, clock=clock)
+
+    @classmethod
+    def open(
+        cls, folder: str | os.PathLike[str] | None = None, *, agent: str | None = None, clock: Clock = system_clock
+    ) -> Self:
+        """Open the store that a folder is, or the nearest above it. With none, find it as a command does."""
+        path = None if folder is None else os.fspath(folder)
+        memory = cls(Caller(path and (path if is_named_store(path) else find_store(path)), agent, clock))
+        try:
+            memory._tank()  # a missing store, a bad config or a newer format is refused here and now
+        except OSError as error:
+            raise from_os_error(error) from error
+        return memory
+
+    @property
+    def path(self) -> str:
+        """The store's folder."""
+        return self._caller.root
+
+    @property
+    def warnings(self) -> builtins.list[str]:
+        """What the last call would have printed to standard error."""
+        return self._caller.warnings
