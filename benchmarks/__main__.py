@@ -1,0 +1,56 @@
+"""`make bench DATA=folder`: prints the tables of docs/benchmarks.md."""
+
+import argparse
+from pathlib import Path
+
+from benchmarks import quality, speed
+from benchmarks.chart import chart
+from benchmarks.sets import BENCHMARKS
+
+_PARTS = (*BENCHMARKS, "hybrid", "errors", "speed")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds locomo/, longmemeval/, jira/ and jsquad/")
+    parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000])
+    parser.add_argument("--model", default="Xenova/all-MiniLM-L6-v2", help="the embeddings model for `hybrid`")
+    parser.add_argument("--chart", type=Path, help="where to write the quality chart")
+    options = parser.parse_args()
+    if not options.data.is_dir():
+        parser.error(f"{options.data} is not a folder; see docs/benchmarks.md for what it holds")
+
+    runs = [(BENCHMARKS[name], "") for name in options.only if name in BENCHMARKS]
+    runs += [(BENCHMARKS["locomo"], options.model)] if "hybrid" in options.only else []
+    rows = []
+    if runs:
+        _header("Set", "Questions", "Plain BM25", "goldenfish")
+    for benchmark, model in runs:
+        count, plain, ours = quality.measure(benchmark, options.data, model)
+        rows.append((benchmark.name + (", hybrid" if model else ""), plain, ours))
+        _row(rows[-1][0], f"{count:,}", f"{plain:.3f}", f"{ours:.3f}")
+    if options.chart:
+        options.chart.write_text(chart(rows), encoding="utf-8")
+    if "errors" in options.only:
+        _header("Check", "Traces", "Passed")
+        for name, count, share in quality.measure_errors(options.data):
+            _row(name, f"{count:,}", f"{share:.1%}")
+    if "speed" in options.only:
+        columns = [dict(speed.measure(options.data, size)) for size in options.sizes]
+        _header("Call", *(f"{size:,} records" for size in options.sizes))
+        for name in columns[0]:
+            _row(name, *(f"{column[name]:.{0 if name.endswith('MB') else 1}f}" for column in columns))
+
+
+def _header(*cells: str) -> None:
+    print()
+    _row(*cells)
+    _row(*("---" for _ in cells))
+
+
+def _row(*cells: str) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+main()

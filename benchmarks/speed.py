@@ -1,0 +1,136 @@
+"""Whole-process times with piped output, as multiples of `python -c pass` measured between the same calls."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+
+from benchmarks.quality import write_jsonl
+from benchmarks.sets import Json, jira_comments, jira_issues
+from benchmarks.traces import java_traces
+from goldenfish import Memory
+
+_ROUNDS = 21
+_FISH = str(Path(sys.executable).with_name("goldenfish"))
+_QUERIES = (
+    "namenode fails to start",
+    "queue messages lost after broker restart",
+    "how to configure failover transport",
+)
+_MANY_FILES = 2000
+# A child's peak memory starts at its parent's, so a small process stands between.
+_PEAK = """import os, subprocess, sys
+child = subprocess.Popen(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+_, status, usage = os.wait4(child.pid, 0)
+sys.exit(status) if status else print(usage.ru_maxrss)"""
+
+Call = Callable[[int], float]
+
+
+class Project:
+    """A git repository with a store, in which an agent has a task, some dialogue and a handoff."""
+
+    def __init__(self, folder: str, records: list[Json]) -> None:
+        self.folder = Path(folder, "project")
+        self.folder.mkdir()
+        self.source = write_jsonl(Path(folder, "records.jsonl"), records)
+        self.run("git", "init", "-qb", "main")
+        self.run(
+            "git",
+            "-c",
+            "user.name=bench",
+            "-c",
+            "user.email=bench@example.invalid",
+            "commit",
+            "-qm",
+            "Start",
+            "--allow-empty",
+        )
+        self.memory = Memory.init(self.folder)
+        started = time.perf_counter()
+        self.import_megabytes = self.peak_megabytes("import", str(self.source))
+        self.import_seconds = time.perf_counter() - started
+        self.memory.tasks.start(self.memory.tasks.add("Find why the broker loses queue messages", priority=9).id)
+        self.memory.turns.add("The consumer stops receiving after a failover.")
+        self.memory.sessions.save(done="Reproduced it", next="Read the failover transport")
+
+    def run(self, *command: str, feed: str = "") -> float:
+        started = time.perf_counter()
+        subprocess.run(command, cwd=self.folder, input=feed.encode(), capture_output=True, check=True)
+        return time.perf_counter() - started
+
+    def fish(self, *arguments: str, feed: str = "") -> float:
+        return self.run(_FISH, *arguments, feed=feed)
+
+    def hook(self, event: str, number: int, **fields: str) -> float:
+        payload = {"hook_event_name": event, "session_id": f"s{number}", "cwd": str(self.folder), **fields}
+        return self.fish("hook", "claude-code", "--agent", "default", feed=json.dumps(payload))
+
+    def peak_megabytes(self, *arguments: str) -> float:
+        peak = subprocess.check_output([sys.executable, "-c", _PEAK, _FISH, *arguments], cwd=self.folder)
+        return int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
+
+    def units(self, call: Call) -> float:
+        call(_ROUNDS)
+        pairs = [(call(number), self.run(sys.executable, "-c", "pass")) for number in range(_ROUNDS)]
+        return median(ours for ours, _ in pairs) / median(unit for _, unit in pairs)
+
+    def recall(self, number: int) -> float:
+        return self.fish("recall", _QUERIES[number % len(_QUERIES)])
+
+
+def measure(data: Path, size: int) -> Iterator[tuple[str, float]]:
+    records = (jira_issues(data) + jira_comments(data))[:size]
+    found = (trace for record in records[:10_000] for trace in java_traces(record.get("error") or ""))
+    traces = [trace[:4096] for trace in found if len(trace) >= 4096]
+    with tempfile.TemporaryDirectory() as folder:
+        project = Project(folder, records)
+        plain_seconds = project.run(sys.executable, str(Path(__file__).with_name("plain.py")), str(project.source))
+
+        def recall_after_learn(number: int) -> float:
+            project.fish("learn", "fact", f"Shard {number} is rebalanced at night")
+            return project.recall(number)
+
+        calls: dict[str, Call] = {
+            "`recall`, short query": project.recall,
+            "`context`": lambda _: project.fish("context"),
+            "`recall` with a 4 KB stack trace": lambda n: project.fish("recall", "-", feed=traces[n % len(traces)]),
+            "`recall --error` with it": lambda n: project.fish("recall", "--error", "-", feed=traces[n % len(traces)]),
+            "Start hook": lambda n: project.hook("SessionStart", n, source="startup"),
+            "Failure hook": lambda n: project.hook(
+                "PostToolUseFailure", n, tool_name="Bash", error=traces[n % len(traces)]
+            ),
+            "`learn`": lambda n: project.fish("learn", "fact", f"Broker {n} listens on port {61600 + n}"),
+            "The first `recall` after a `learn`": recall_after_learn,
+            "`task add`": lambda n: project.fish("task", "add", f"Check broker {n}"),
+            "`turn add`": lambda n: project.fish(
+                "turn", "add", f"Broker {n} looks healthy, so the fault is elsewhere."
+            ),
+        }
+        for name, call in calls.items():
+            yield name, project.units(call)
+        yield "Peak memory of `recall`, MB", project.peak_megabytes("recall", traces[0])
+        yield "Import and index, as a multiple of rank-bm25's time", project.import_seconds / plain_seconds
+        yield "Peak memory of that import, MB", project.import_megabytes
+        yield from _many_files(project)
+
+
+def _many_files(project: Project) -> Iterator[tuple[str, float]]:
+    store, before = Path(project.memory.path), project.units(project.recall)
+    for number in range(_MANY_FILES):
+        fact = {"id": f"j{number}", "kind": "fact", "text": f"Flag {number} is set in staging"}
+        write_jsonl(store / "journal" / f"20260101T000000Z-fact-j{number}.jsonl", [fact])
+    yield "2,000 journal files add to `recall`", project.units(project.recall) - before
+    for path in (store / "journal").glob("*.jsonl"):
+        os.unlink(path)
+    turns = [
+        {"kind": "turn", "text": f"Step {number} of the rollout went well", "session": f"s{number}"}
+        for number in range(_MANY_FILES)
+    ]
+    project.memory.import_file(write_jsonl(project.source, turns))
+    yield "2,000 context pages add to `recall`", project.units(project.recall) - before
