@@ -5,7 +5,7 @@ text is cut into chunks at ASCII punctuation, and each distinct chunk is worked 
 """
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from itertools import groupby
 from unicodedata import category, normalize
 
@@ -13,7 +13,7 @@ from unicodedata import category, normalize
 VERSION = 1
 
 MAX_TERM_LENGTH = 64
-_MAX_REMEMBERED = 200_000
+_MAX_REMEMBERED = 400_000
 
 # These stay in the index, so that a query made of nothing else can still find them.
 _STOP_WORDS = frozenset(
@@ -73,7 +73,7 @@ def analyze_query(text: str) -> list[str]:
 
 
 def stems(words: Iterable[str]) -> set[str]:
-    """The terms of plain lower-case words, which are not worth remembering."""
+    """The terms of plain lower-case words."""
     return set(map(_term, words))
 
 
@@ -235,6 +235,7 @@ def _is_stop_word(word: str) -> bool:
     return word.lower() in _STOP_WORDS
 
 
+@lru_cache(maxsize=1 << 16)  # the parts of identifiers come again and again
 def _term(word: str) -> str:
     """One word without case, accents or inflection."""
     word = word.casefold()
@@ -263,6 +264,8 @@ class _Memo(dict[bytes, str]):
     def __missing__(self, chunk: bytes) -> str:
         if chunk.isdigit():
             terms = chunk[:MAX_TERM_LENGTH].decode()
+        elif self.with_stop_words and chunk.isalpha() and (chunk.islower() or chunk.istitle() or chunk.isupper()):
+            terms = _term(chunk.decode())
         else:
             tokens = _tokens(chunk.decode())
             terms = " ".join([term for term, _, _, is_stop in tokens if self.with_stop_words or not is_stop])

@@ -80,8 +80,10 @@ def keys_of(entry: Entry) -> set[str]:
         return keys | {ERASED}
     record = entry.record
     keys.update((key("kind", record.kind), key("layer", entry.layer), *_own_keys(record)))
-    keys.update(key("tag", folded(tag)) for tag in record.tags)
-    keys.update(key("entity", folded(name)) for name in record.entities)
+    for tag in record.tags:
+        keys.add(key("tag", folded(tag)))
+    for name in record.entities:
+        keys.add(key("entity", folded(name)))
     for file in record.files:
         keys.update(key("file", path) for path in with_parents(file_path(file)))
     if record.scope:
@@ -101,10 +103,11 @@ def keys_of(entry: Entry) -> set[str]:
 
 def _own_keys(record: Record) -> list[str]:
     if record.kind in KNOWLEDGE:
-        names = (record.subject, record.object) if isinstance(record, Fact) else ()
-        roles = ("entity", "alias") if relation_name(getattr(record, "relation", "")) == "alias" else ("entity",)
-        named = [key(role, folded(name)) for name in names if name for role in roles]
-        return [key("content", content_key(record)), *named]
+        keys = [key("content", content_key(record))]
+        if isinstance(record, Fact) and record.subject:
+            roles = ("entity", "alias") if relation_name(record.relation) == "alias" else ("entity",)
+            keys += [key(role, folded(name or "")) for name in (record.subject, record.object) for role in roles]
+        return keys
     match record:
         case Turn():
             return [key("session", record.session), turn_key(record.session, record.seq or 0), key("page", record.page)]

@@ -2,6 +2,7 @@
 
 import os
 import time
+import zlib
 
 import tantivy
 
@@ -12,6 +13,7 @@ from goldenfish.catalog.manifest import INDEX, Manifest, drop_manifest, load_man
 from goldenfish.catalog.table import named_first
 from goldenfish.records.revisions import Revision, by_id
 from goldenfish.store import disk, formats
+from goldenfish.store.contents import Contents
 from goldenfish.store.folder import CACHE, Folder
 
 _LOCK = f"{CACHE}/lock"
@@ -99,7 +101,13 @@ def _read_changes(folder: Folder, path: str, manifest: Manifest) -> tuple[int, l
         raise _FileMoved from None
     if not first_line:
         return 0, []
-    contents = formats.parse(path, data, first_line)
+    crc, appended = folder.appended.pop(path, (None, []))
+    if appended and crc == zlib.crc32(data):
+        for line, revision in enumerate(appended, first_line):
+            revision.line = line
+        contents = Contents(path=path, revisions=appended)
+    else:
+        contents = formats.parse(path, data, first_line)
     earlier = manifest.problems.pop(path, [])
     found = (earlier if first_line > 1 else []) + [(unread.line, unread.problem) for unread in contents.unread]
     if found:

@@ -1,11 +1,12 @@
 """A turn is read in its conversation. No signal here lifts a turn above a fact that matches as well."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from goldenfish.catalog.analyzer import analyze, analyze_query
 from goldenfish.catalog.entry import Entry
 from goldenfish.recall.query import Query
-from goldenfish.recall.signals import Scored, match
+from goldenfish.recall.signals import Scored, coverage, match
 from goldenfish.records.kinds import Turn
 
 Place = tuple[str, int]
@@ -14,7 +15,9 @@ Place = tuple[str, int]
 _LENT = {1: 0.7, -1: 0.5, 2: 0.5, -2: 0.3}
 # The best hits, whose neighbours are fetched.
 _LENDERS = 20
-_SESSION_PULL = 0.2
+# The most that a turn loses for being in a session about something else.
+_SESSION = 0.7
+_MOST_REPEATS = 8
 _OTHER_SPEAKER = 0.6
 _TELLS_WHEN = 1.5
 _WHEN_QUESTIONS = ("when did", "when was", "when were", "when is", "when will", "how long")
@@ -33,9 +36,15 @@ def in_conversation(query: Query, hits: dict[str, Scored], turns_at: Callable[[s
         for entry in turns_at(missing):
             weigh(hits.setdefault(entry.id, match(query, entry)))
     turns = {place: hit for hit in hits.values() if (place := _place(hit))}
+    shares = session_shares(query, turns)
     for place, hit in turns.items():
         hit.parts["neighbours"] = neighbours(place, turns)
-    pull_towards_session_best(turns)
+        # A turn that holds the whole query needs no support from its session.
+        support = max(
+            1 - _SESSION + _SESSION * shares[place[0]], coverage(query, query.weights.keys() & hit.by_term.keys())
+        )
+        if support < 0.999:
+            hit.factors["session"] = support
 
 
 def _place(hit: Scored) -> Place | None:
@@ -55,14 +64,23 @@ def neighbours(place: Place, turns: dict[Place, Scored]) -> float:
     return sum(gains.values())
 
 
-def pull_towards_session_best(turns: dict[Place, Scored]) -> None:
-    """Move each turn part of the way to the best of its session, and so never past it."""
-    totals = {place: sum(hit.parts.values()) for place, hit in turns.items()}
-    best: dict[str, float] = {}
-    for (session, _), total in totals.items():
-        best[session] = max(total, best.get(session, 0.0))
-    for place, hit in turns.items():
-        hit.parts["session"] = _SESSION_PULL * (best[place[0]] - totals[place])
+def session_shares(query: Query, turns: dict[Place, Scored]) -> dict[str, float]:
+    """How much each session is about the query, as a share of the session that is most about it.
+
+    A topic comes up again and again within a session, while a passing word ("weekend", "tips") is spread thin.
+    """
+    sessions: dict[str, Counter[str]] = {}
+    for (session, _), hit in turns.items():
+        sessions.setdefault(session, Counter()).update(query.weights.keys() & hit.by_term.keys())
+    worth = {}
+    for term, weight in query.weights.items():
+        repeats = [counts[term] for counts in sessions.values() if counts[term]]
+        worth[term] = weight * min(_MOST_REPEATS, sum(repeats) / len(repeats)) if repeats else 0.0
+    about = {
+        session: sum(worth[term] * n / (n + 1) for term, n in counts.items()) for session, counts in sessions.items()
+    }
+    best = max(about.values(), default=0.0)
+    return {session: value / best if best else 1.0 for session, value in about.items()}
 
 
 def _weigher(query: Query, hits: list[Scored]) -> Callable[[Scored], None]:

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import orjson
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
+from tokenizers import Padding, Tokenizer, Truncation
 
 from goldenfish.records.ids import short_hash
 from goldenfish.store import disk
@@ -26,10 +26,10 @@ class Encoder:
         weights = _model_file(name, *_WEIGHTS)
         status = os.stat(weights)
         self.fingerprint = short_hash([name, os.path.realpath(weights), status.st_size, status.st_mtime_ns])
-        self._tokenizer = Tokenizer.from_file(_model_file(name, "tokenizer.json"))
-        self._tokenizer.enable_truncation(_MOST_TOKENS)
-        padding = self._tokenizer.padding or {}
-        self._tokenizer.enable_padding(pad_id=padding.get("pad_id", 0), pad_token=padding.get("pad_token", "[PAD]"))
+        tokenizer = Tokenizer.from_file(_model_file(name, "tokenizer.json"))
+        tokenizer.truncation = Truncation(max_length=_MOST_TOKENS)
+        tokenizer.padding = Padding(pad_id=tokenizer.padding.pad_id if tokenizer.padding else 0)
+        self._tokenizer = tokenizer.compile()
         self._session = onnxruntime.InferenceSession(weights, providers=["CPUExecutionProvider"])
         pooling = disk.read(os.path.join(name, _POOLING)) if os.path.isdir(name) else None
         self._takes_first_token = bool(pooling and orjson.loads(pooling).get("pooling_mode_cls_token"))

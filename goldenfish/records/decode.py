@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import Field
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any, Literal, get_args, get_origin
 
 from goldenfish import limits
@@ -123,7 +123,12 @@ def _id(name: str, value: Any) -> str:
 def _time(name: str, value: Any) -> str:
     if not isinstance(value, str):
         raise _wrong(name, value, "a date such as 2026-03-01")
-    return stamp(parse_when(value, name))
+    return _stored_time(name, value)
+
+
+@lru_cache(maxsize=256)  # the records of one import share their times
+def _stored_time(name: str, text: str) -> str:
+    return stamp(parse_when(text, name))
 
 
 def _number(fractional: bool, lowest: int, highest: int, name: str, value: Any) -> float:

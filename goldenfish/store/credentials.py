@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache
 
 Span = tuple[int, int, str]  # start, end, label
 
@@ -51,10 +51,12 @@ def compiled(pattern: str) -> re.Pattern[str]:
 
 def is_secret_field(name: str, value: str) -> bool:
     """Whether a pair in structured data, such as `{"password": "hunter2x9"}`, holds a secret."""
-    lowered = _lowered(name)
-    return any(
-        end == len(name) and _is_secret(label, name, value, literal=True) for _, end, label in _secret_names(lowered)
-    )
+    return any(_is_secret(label, name, value, literal=True) for label in _labels_of_field(name))
+
+
+@lru_cache(maxsize=256)  # it is asked of every field of every record
+def _labels_of_field(name: str) -> list[str]:
+    return [label for _, end, label in _secret_names(_lowered(name)) if end == len(name)]
 
 
 def _lowered(text: str) -> str:

@@ -21,7 +21,7 @@ def read(path: str) -> bytes | None:
         return None
 
 
-def append(path: str, data: bytes) -> None:
+def append(path: str, data: bytes | bytearray) -> None:
     """Add lines to a log, first closing a last line that a crash or an editor left open."""
     if not os.path.exists(path):
         replace(path, data)
@@ -43,7 +43,7 @@ def append(path: str, data: bytes) -> None:
         os.close(descriptor)
 
 
-def replace(path: str, data: bytes, *, durable: bool = True) -> None:
+def replace(path: str, data: bytes | bytearray, *, durable: bool = True) -> None:
     """Put a whole file in place: a reader sees the old bytes or the new. A cache need not be `durable`."""
     folder = os.path.dirname(path) or "."
     make_folder(folder)
@@ -86,13 +86,13 @@ def make_folder(folder: str) -> None:
         system.sync_folder(parent)
 
 
-def _write(descriptor: int, data: bytes) -> None:
+def _write(descriptor: int, data: bytes | bytearray) -> None:
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
 
 
-def _write_durably(descriptor: int, data: bytes) -> None:
+def _write_durably(descriptor: int, data: bytes | bytearray) -> None:
     _write(descriptor, data)
     os.fsync(descriptor)
 

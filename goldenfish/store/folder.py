@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.kinds import FILES, PAGES, SESSIONS
+from goldenfish.records.revisions import Revision
 from goldenfish.store import disk
 
 JOURNAL = "journal"
@@ -25,6 +26,8 @@ class Folder:
     def __init__(self, root: str, warn: Callable[[str], None]) -> None:
         self.root = root
         self.warn = warn
+        # For each log, the CRC of this process's last append and the revisions in it, which need no parsing again.
+        self.appended: dict[str, tuple[int, list[Revision]]] = {}
 
     def path(self, relative: str) -> str:
         """The full path of something in the store."""

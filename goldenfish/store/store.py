@@ -1,6 +1,7 @@
 """A store that can be written: its settings, its lock, and which file each revision goes to."""
 
 import os
+import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -15,6 +16,7 @@ from goldenfish.store.folder import JOURNAL, SET_ASIDE, Folder
 from goldenfish.store.git import Worktree, find_worktree
 
 USUAL_TRUNKS = ("main", "master")
+_BULK = 1000
 
 
 class Store(Folder):
@@ -103,7 +105,12 @@ class Store(Folder):
 
     def add(self, path: str, revisions: list[Revision]) -> None:
         if path.endswith(".jsonl") and self._is_appendable(path):
-            disk.append(self.path(path), b"\n".join([*(revision.as_line() for revision in revisions), b""]))
+            lines = bytearray()
+            for revision in revisions:
+                lines += revision.as_line() + b"\n"
+            disk.append(self.path(path), lines)
+            if len(revisions) >= _BULK:
+                self.appended[path] = (zlib.crc32(lines), revisions)
         else:
             contents = self.contents(path)
             contents.revisions += revisions
