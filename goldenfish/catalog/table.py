@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
+from typing import Any
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import Selection, keys_of
@@ -40,9 +41,11 @@ class Table:
         matching = self.matching(weights, selection)
         if len(matching) <= limit:
             return matching
-        from rank_bm25 import BM25Okapi
+        from rank_bm25 import BM25Plus
 
-        scores = BM25Okapi([self._words[entry.id] for entry in self.entries.values()]).get_scores(list(weights))
+        # With no delta this is plain BM25, but for an idf that stays positive where Okapi's falls to zero or below.
+        bm25 = BM25Plus([self._words[entry.id] for entry in self.entries.values()], k1=1.2, delta=0)
+        scores: Any = sum(weight * bm25.get_scores([term]) for term, weight in weights.items())
         score_of = dict(zip(self.entries, scores, strict=True))
         return sorted(matching, key=lambda entry: -score_of[entry.id])[:limit]
 

@@ -7,13 +7,13 @@ _ASCII = bytes(range(0x80))
 
 
 def count_tokens(text: str) -> int:
-    """An ASCII letter or space is 1/4 token, a digit 1/2, other ASCII 3/4, and any other character 1 1/2."""
+    """An ASCII letter or space is 1/4 token, a digit 1/2, other ASCII 1, and any other character 1 1/2."""
     data = text.encode(errors="replace")
     wide = 0 if len(data) == len(text) else len(data.translate(None, _ASCII + _CONTINUATION_BYTES))
     narrow = len(text) - wide
     digits = len(data) - len(data.translate(None, _DIGITS))
     letters = len(data) - len(data.translate(None, _LETTERS + b" "))
-    quarters = letters + 2 * digits + 3 * (narrow - letters - digits) + 6 * wide
+    quarters = letters + 2 * digits + 4 * (narrow - letters - digits) + 6 * wide
     return -(-quarters // 4)
 
 

@@ -24,18 +24,19 @@ class Line(NamedTuple):
 
 def read_lines(stream: BinaryIO, first_number: int = 1) -> Iterator[Line]:
     """Each value in a stream: one a line, the items of one array, or indented objects one after another."""
-    first = stream.readline()
-    if wide_encoding(first) or b"\r" in first.rstrip():
-        data = to_utf8(first + stream.read())
-        stream = io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n"))
-        first = stream.readline()
-    opening = [to_utf8(first)]
+    start = stream.read(4)
+    start += stream.readline()
+    if wide_encoding(start) or b"\r" in start.rstrip().replace(b"\r\n", b""):
+        data = to_utf8(start + stream.read())
+        start, stream = b"", io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n"))
+    lines = chain(io.BytesIO(to_utf8(start)), stream)
+    opening = [next(lines, b"")]
     while opening[-1].isspace():
-        opening.append(stream.readline())
+        opening.append(next(lines, b""))
     if is_appendable(opening[-1]):
-        yield from _one_a_line(chain(opening, stream), first_number)
+        yield from _one_a_line(chain(opening, lines), first_number)
     else:
-        data = b"".join(opening) + stream.read()
+        data = b"".join(chain(opening, lines))
         yield from _spread_values(data, first_number) or _one_a_line(io.BytesIO(data), first_number)
 
 
