@@ -1,0 +1,121 @@
+"""A project folder, driven as its users drive it: the real executable, the public API and real git."""
+
+import json
+import os
+import subprocess
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pytest
+
+from goldenfish import GoldenfishError, Memory
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(os.environ.get("DATA") or ROOT.parent / "shared" / "data")
+needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are not here; set DATA")
+
+
+class Clock:
+    """Each reading is a millisecond after the last, as on a fast machine."""
+
+    def __init__(self):
+        self.now = datetime(2026, 10, 1, 12, tzinfo=UTC)
+
+    def __call__(self):
+        self.now += timedelta(milliseconds=1)
+        return self.now
+
+    def advance(self, **span):
+        self.now += timedelta(**span)
+
+
+class Project:
+    def __init__(self, path):
+        self.path = Path(path)
+        self.path.mkdir(parents=True, exist_ok=True)
+        self.store = self.path / ".memory"
+
+    def init(self, **options):
+        Memory.init(self.path, **options)
+        return self
+
+    def open(self, **options):
+        return Memory.open(self.path, **options)
+
+    def configure(self, text):
+        (self.store / "config.toml").write_text(f"format = 1\n{text}\n")
+
+    def write(self, name, content):
+        """Text and bytes are saved as they are, and a list as JSON Lines."""
+        if isinstance(content, list):
+            content = "".join(json.dumps(line, ensure_ascii=False) + "\n" for line in content)
+        path = self.path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def append(self, name, text):
+        with open(self.store / name, "ab") as file:
+            file.write(text if isinstance(text, bytes) else text.encode())
+
+    def replace(self, name, old, new):
+        path = self.store / name
+        assert old in path.read_text()
+        path.write_text(path.read_text().replace(old, new))
+
+    def run(self, *arguments, feed="", env=None, status=0, program="goldenfish"):
+        done = subprocess.run(
+            [program, *map(str, arguments)],
+            cwd=self.path,
+            input=feed if isinstance(feed, bytes) else feed.encode(),
+            capture_output=True,
+            env={**os.environ, **(env or {})},
+        )
+        done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
+        assert "Traceback" not in done.err, done.err
+        assert status is None or done.returncode == status, done.out + done.err
+        return done
+
+    def json(self, *arguments, **options):
+        return json.loads(self.run(*arguments, "--json", **options).stdout)
+
+    def git(self, *arguments, status=0):
+        return self.run(*arguments, program="git", status=status).out.strip()
+
+    def commit(self, message="Work"):
+        self.git("add", "-A")
+        self.git("commit", "-qm", message, "--allow-empty")
+
+    def worktree(self, branch):
+        path = self.path.parent / f"worktree-{branch}"
+        self.git("worktree", "add", "-qb", branch, path)
+        return Project(path)
+
+    def clone(self, name):
+        self.git("clone", "-q", self.path, self.path.parent / name)
+        return Project(self.path.parent / name)
+
+    def files(self, *, cache=False):
+        paths = [path for path in self.store.rglob("*") if path.is_file() and (cache or ".cache" not in path.parts)]
+        return {str(path.relative_to(self.store)): path.read_bytes() for path in paths}
+
+
+def ids(items):
+    return [item.id for item in items]
+
+
+def found(memory, query, **options):
+    return ids(memory.recall(query, **options).hits)
+
+
+def one(memory, id):
+    (record,) = memory.show(id).records
+    return record
+
+
+@contextmanager
+def fails(code, saying=""):
+    with pytest.raises(GoldenfishError) as caught:
+        yield
+    assert (caught.value.code, saying in caught.value.message) == (code, True), caught.value.message
