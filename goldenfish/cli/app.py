@@ -17,6 +17,10 @@ from goldenfish.cli.table import COMMANDS
 from goldenfish.errors import GoldenfishError
 
 _ABOUT = "Memory for coding agents and the developers beside them, kept as plain files in the repository."
+_ADVICE = {
+    "extra argument": "Put quotes around text that has spaces.",
+    "No such option": "Options follow the command, and `--` comes before text that starts with a dash.",
+}
 _GROUP_HELP = {"backlog": "List the tasks that wait to be taken."}
 
 
@@ -27,7 +31,8 @@ def main(program: str, arguments: list[str]) -> int:
         call = parse("goldenfish" if is_in_fish_shell else program, arguments or ["--help"])
     except typer.TyperException as error:
         path = getattr(getattr(error, "ctx", None), "command_path", program)
-        hint = f"See `{path} --help`. Options follow the command, and `--` comes before text that starts with a dash."
+        advice = "".join(f"{text} " for cause, text in _ADVICE.items() if cause in error.format_message())
+        hint = f"{advice}See `{path} --help`."
         return report_error(GoldenfishError("usage", error.format_message(), hint), as_json="--json" in arguments)
     return run(call) if isinstance(call, Call) else call or 0
 

@@ -1,0 +1,88 @@
+"""`make demo`: real commands on a small store in a temporary folder. It plays the five flows."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+FISH = str(Path(sys.executable).with_name("goldenfish"))
+FAILURE = """tests/test_export.py:9: in <module>
+    import yaml
+E   ModuleNotFoundError: No module named 'yaml'"""
+
+
+def heading(text: str) -> None:
+    print(f"\n\x1b[1;36m# {text}\x1b[0m" if sys.stdout.isatty() else f"\n# {text}", flush=True)
+
+
+def show(*arguments: str, feed: str = "") -> None:
+    print(f"$ {'pytest 2>&1 | ' if feed else ''}fish {shlex.join(arguments)}", flush=True)
+    subprocess.run([FISH, *arguments], input=feed.encode(), check=True)
+
+
+def quietly(*arguments: str) -> dict:
+    return json.loads(subprocess.check_output([FISH, *arguments, "--json"]))
+
+
+def last_task() -> str:
+    return quietly("task", "list")["tasks"][-1]["id"]
+
+
+def play(sample: Path) -> None:
+    quietly("init", "--dir", ".memory")
+    Path(".memory/config.toml").write_text("format = 1\n[bubble]\ncapacity = 3\ndialogue_tokens = 80\n")
+    heading("A small store, and recall across it")
+    show("import", sample.name)
+    show("recall", "why did we pick postgres", "-n", "1")
+    show("recall", "金曜日にデプロイしていい？", "-n", "1")
+    show("recall", "webhok retries", "-n", "1")
+
+    heading("1. Input: an instruction becomes tasks in the Bubble")
+    show("task", "add", "Export invoices as YAML", "--priority", "8")
+    goal = last_task()
+    show("task", "add", "Write the exporter", "--parent", goal)
+    show("task", "add", "Document it", "--parent", goal, "--after", last_task())
+
+    heading("2. Overflow: past its capacity, the least important task moves to the backlog")
+    show("task", "add", "Tidy the changelog", "--priority", "2")
+    show("task", "next", "--take")
+
+    heading("3. Forgetting: old dialogue moves to a page, and a summary stays")
+    show("turn", "add", "Finance wants one file a month. We decided to keep amounts as strings.")
+    show("turn", "add", "Then the writer belongs in billing/export.py, beside the CSV one.", "--role", "assistant")
+    show(
+        "turn", "add", "Good. The first run is due before the March close, so keep the change small and easy to review."
+    )
+    show("turn", "add", "Understood. I will start with the tests.", "--role", "assistant")
+    show("task", "fail", "--error", "ModuleNotFoundError: No module named 'yaml'", "--tried", "pip install yaml")
+
+    heading("The session ends. A new one, with no context, carries on")
+    show("session", "end", "--done", "Tests are written", "--next", "Find the package that provides yaml")
+    show("session", "resume")
+    show("context", "--budget", "400")
+
+    heading("4. Recollection: one search covers all three layers")
+    show("recall", "amounts as strings", "-n", "2", "--load")
+
+    heading("5. Learning: a failure turned into success becomes a fix, and a finished plan a recipe")
+    show("task", "done", "--result", "Add pyyaml to the dependencies")
+    quietly("task", "next", "--take")
+    show("task", "done", "--result", "docs/export.md")
+    show("task", "done", goal, "--lesson", "Ask finance for a sample file first")
+    show("recall", "--error", "-", feed=FAILURE)
+    show("status")
+
+
+if __name__ == "__main__":
+    source = Path(__file__).resolve().with_name("sample.jsonl")
+    for name in ("GOLDENFISH_DIR", "GOLDENFISH_AGENT"):  # never the reader's own store
+        os.environ.pop(name, None)
+    with tempfile.TemporaryDirectory(prefix="fish-demo-") as folder:
+        os.chdir(folder)
+
+        Path(source.name).write_bytes(source.read_bytes())
+        play(source)
+        os.chdir(source.parent)
