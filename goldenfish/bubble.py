@@ -16,6 +16,8 @@ from goldenfish.store.text import to_utf8
 
 _Kind = TypeVar("_Kind", bound=Record)
 
+SESSION_AGENT = "session-"
+
 
 class Digest(Value):
     """What stays in the Bubble of dialogue that has been paged: a summary, and the pages that it stands for."""
@@ -84,10 +86,11 @@ class Bubble(Value):
                 each.page_count > 0 for each in bubble.digests
             ):
                 raise ValueError("a field has the wrong type")
+            bubble_path(bubble.agent)
             for moment in (bubble.active_at, *bubble.loaded.values()):
                 seconds(moment)
         except (GoldenfishError, TypeError, AttributeError, KeyError) as error:
-            raise ValueError(f"not a Bubble: {error}") from None
+            raise ValueError(f"{error} is missing" if isinstance(error, KeyError) else str(error)) from None
         return bubble
 
 
@@ -97,6 +100,11 @@ def _decoded(kind: type[_Kind], bodies: list[Json]) -> list[_Kind]:
     if len(fitting) < len(records):
         raise ValueError(f"its {kind.kind}s hold something else")
     return fitting
+
+
+def is_hook_agent(agent: str) -> bool:
+    """Hooks give each further session in a folder an agent of its own, but all of them carry on one line of work."""
+    return agent == "default" or agent.startswith(SESSION_AGENT)
 
 
 def bubble_path(agent: str) -> str:
@@ -127,7 +135,7 @@ def all_bubbles(folder: Folder) -> list[Bubble]:
         try:
             found.append(read_bubble(folder, path))
         except (ValueError, OSError):
-            continue
+            folder.warn(f"{path} is damaged, and was passed over; see `fish doctor`")
     return [bubble for bubble in found if bubble]
 
 

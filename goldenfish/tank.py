@@ -5,25 +5,23 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TypeVar
 
-from goldenfish.bubble import Bubble, bubble_path, read_bubble
+from goldenfish.bubble import Bubble, all_bubbles, bubble_path, read_bubble
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import key
+from goldenfish.catalog.keys import REVISED, key, with_parents
 from goldenfish.catalog.source import Source
 from goldenfish.catalog.validity import lapse
 from goldenfish.errors import refused
 from goldenfish.records.decode import checked
 from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import KNOWLEDGE, Record, Scope, Snapshot, Task
-from goldenfish.records.revisions import Revision, by_id, check_storable
+from goldenfish.records.revisions import Revision, by_id, check_storable, heads
 from goldenfish.records.time import Clock, seconds, stamp
 from goldenfish.records.values import to_json
 from goldenfish.store import disk
 from goldenfish.store.store import Store
 
 _Kind = TypeVar("_Kind", bound=Record)
-# Hooks give each further session in a folder an agent of its own, but all of them carry on one line of work.
-SESSION_AGENT = "session-"
 
 
 class Tank:
@@ -62,11 +60,7 @@ class Tank:
     @cached_property
     def catalog(self) -> Catalog:
         """All three layers."""
-        entries = []
-        for record in self.bubble.records():
-            revision = Revision({"id": record.id, "kind": record.kind, "sum": ""}, self.bubble_path)
-            revision.record = record
-            entries.append(Entry([revision]))
+        entries = _entries_in(self.bubble)
         stored = self.stored.get_many(entry.id for entry in entries) if entries else {}
         # An end that was stored, by a merge or just before a crash, beats the Bubble's copy.
         ended = {id for id, entry in stored.items() if entry.is_erased or _has_finished(entry.record)}
@@ -87,31 +81,50 @@ class Tank:
         theirs = [Entry(group) for record_id, group in groups.items() if record_id not in ours]
         for entry in theirs:
             entry.branch = branches[id(entry.head)]
-        return Catalog(self.stored.source, (*self.catalog.overlay.entries.values(), *theirs))
+        return self.catalog.under(theirs)
+
+    def with_every_bubble(self) -> Catalog:
+        others = [
+            entry for bubble in all_bubbles(self.store) if bubble.agent != self.agent for entry in _entries_in(bubble)
+        ]
+        return self.with_siblings.under(others)
+
+    def rewind(self, moment: float) -> None:
+        """See each record that has been revised as it was known then, so that its old words and labels are searched."""
+        earlier = [known for entry in self.stored.having(REVISED) if (known := entry.as_known_at(moment))]
+        self.catalog, self.with_siblings = self.catalog.under(earlier), self.with_siblings.under(earlier)
 
     @cached_property
     def bubble(self) -> Bubble:
         self._bubble_is_damaged = False
         try:
             return read_bubble(self.store, self.bubble_path) or Bubble(agent=self.agent)
-        except ValueError:
-            self._bubble_is_damaged = True
+        except ValueError as error:
+            self._bubble_is_damaged, cause = True, str(error)[:200]
         saved = self.stored.live(Snapshot, key("agent", self.agent))
         last = max(saved, key=lambda snapshot: seconds(snapshot.created_at), default=None)
         offer = (
             f"`fish session resume {last.id}` restores the last snapshot" if last else "there is no snapshot to resume"
         )
-        self.warn(f"{self.bubble_path} is damaged, so the Bubble starts empty and the file goes to set_aside/; {offer}")
+        self.warn(f"{self.bubble_path} is damaged ({cause}) and will be set aside, never overwritten; {offer}")
         return Bubble(agent=self.agent)
 
     @cached_property
     def scope(self) -> str | None:
         """The current scope, unless it has since been merged away, paused, closed or outlived."""
-        name = self.bubble.scope
-        for scope in self.stored.live(Scope, key("name", name)) if name else []:
-            if scope.status != "active" or lapse(scope, self.now):
-                return scope.merged_into
-        return name
+        name, seen = self.bubble.scope, set()
+        while name and name not in seen:
+            seen.add(name)
+            line = self.stored.live(Scope, *(key("name", each) for each in with_parents(name)))
+            ended = [
+                each
+                for each in line
+                if each.status == "closed" or lapse(each, self.now) or (each.status == "paused" and each.name == name)
+            ]
+            if not ended:
+                return name
+            name = next((each.merged_into for each in ended if each.name == name), None)
+        return None
 
     def own(self, id: str, kind: str | None = None) -> Entry:
         """A record that this worktree may change."""
@@ -143,7 +156,7 @@ class Tank:
     def new(self, record: _Kind) -> _Kind:
         """Give a record its id and the marks of here and now, check it, and take any secret out."""
         marks = {"id": new_id(), "created_at": self.stamp, "updated_at": self.stamp}
-        if record.kind not in ("scope", "summary") and self.scope:
+        if record.kind not in ("scope", "summary") and record.scope is None and self.scope:
             marks["scope"] = self.scope
         if (worktree := self.store.worktree) and record.kind in (*KNOWLEDGE, "task", "snapshot", "feedback"):
             marks |= {name: value for name in ("author", "commit") if (value := getattr(worktree, name))}
@@ -167,26 +180,44 @@ class Tank:
     def revise(self, record: _Kind, **changes: object) -> _Kind:
         return self.cleaned(record.but(**changes, updated_at=self.stamp, rev=record.rev + 1))
 
-    def save(self, records: Iterable[Record], *, also_after: Iterable[Revision] = ()) -> list[Revision]:
-        """Write records to Gravel or the Castle, each on top of all that is stored of it."""
+    def save(
+        self, records: Iterable[Record], *, also_after: Iterable[Revision] = (), joining: bool = False
+    ) -> list[Revision]:
+        """Write records to Gravel or the Castle, each on top of its stored state. Rivals stay, unless `joining`."""
         assert self.store.is_locked
         records = list(records)
         existing = self.stored.get_many(record.id for record in records)
         elsewhere = by_id(also_after)
         revisions, stubs = [], []
         for record in records:
-            earlier = existing[record.id].revisions if record.id in existing else []
-            revisions.append(Revision.of(record, [*earlier, *elsewhere.get(record.id, [])]))
-            if isinstance(record, Task) and record.title and not record.is_open and self._is_in_git(record, earlier):
+            earlier = [*(existing[record.id].revisions if record.id in existing else []), *elsewhere.get(record.id, [])]
+            if isinstance(record, Task) and record.is_open:
+                record = record.but(links_in_bubble=[id for id in record.links if self.bubble.task(id)])
+            elif isinstance(record, Task) and record.title and self._may_be_in_git(record, earlier):
                 stubs.append(Revision.of(record.stub()))
+            revisions.append(Revision.of(record, earlier if joining or not earlier else self._without_rivals(earlier)))
+        if any(map(self.holds, records)):
+            self.store.keep_identity()
         self.name_hand_written(existing.values())
         self.store.write([*stubs, *revisions])
         self.look_again()
         return revisions
 
-    def _is_in_git(self, task: Task, earlier: list[Revision]) -> bool:
-        holders = [*earlier, *(entry.head for entry in self.stored.having(key("holds", task.id)))]
-        return any(self.store.is_tracked(revision.path) for revision in holders)
+    def _without_rivals(self, revisions: list[Revision]) -> list[Revision]:
+        current = heads(revisions)
+        if len(current) == 1:
+            return revisions
+        return [next((head for head in current if self.holds(head.record)), current[0])]
+
+    def _may_be_in_git(self, task: Task, earlier: list[Revision]) -> bool:
+        """A task that was taken, or saved in a snapshot, may be in the backlog of a branch that is not checked out."""
+        is_tracked = any(self.store.is_tracked(revision.path) for revision in earlier)
+        return bool(is_tracked or task.holder or self.stored.having(key("holds", task.id)))
+
+    def holds(self, task: Record) -> bool:
+        """Whether this agent, in this worktree, has the lease on a task."""
+        is_ours = isinstance(task, Task) and task.holder == self.agent
+        return is_ours and getattr(task, "holder_worktree", None) == self.store.identity
 
     def name_hand_written(self, entries: Iterable[Entry]) -> None:
         """Write its id into each hand-written record, before anything refers to it."""
@@ -200,13 +231,18 @@ class Tank:
             contents.revisions = [each.fresh() if each.id in ids else each for each in contents.revisions]
             self.store.rewrite(contents)
 
-    def update(self, record: Record) -> str:
-        """Put a changed record back in the layer where it is, and give the path."""
-        if any(held.id == record.id for held in self.bubble.records()):
+    def update(self, record: Record, *, joining: bool = False) -> str:
+        """Put a changed record back in the layer where it is, and give the path.
+
+        A taken task is stored as well, so that its next holder knows what was tried.
+        """
+        in_bubble = any(held.id == record.id for held in self.bubble.records())
+        if not in_bubble or self.holds(record):
+            path = self.save([record], joining=joining)[0].path
+        if in_bubble:
             self.bubble.put(record)
             self.save_bubble()
-            return self.bubble_path
-        return self.save([record])[0].path
+        return self.bubble_path if in_bubble else path
 
     def save_bubble(self) -> None:
         assert self.store.is_locked
@@ -216,6 +252,15 @@ class Tank:
             self._bubble_is_damaged = False
         disk.replace(self.store.path(self.bubble_path), to_json(self.bubble) + b"\n")
         self._drop_views("catalog", "with_siblings")
+
+
+def _entries_in(bubble: Bubble) -> list[Entry]:
+    entries = []
+    for record in bubble.records():
+        revision = Revision({"id": record.id, "kind": record.kind, "sum": ""}, bubble_path(bubble.agent))
+        revision.record = record
+        entries.append(Entry([revision]))
+    return entries
 
 
 def _has_finished(record: Record) -> bool:

@@ -53,14 +53,33 @@ def confirmed(project: str, record: Record) -> Json:
     files, anchors = [], {}
     for place in record.files:
         lines, span = _lines(project, file_path(place)), _span(place)
-        start = _position(lines, record.anchors.get(place), span)
-        if span and start and start != span[0]:
-            span = (start, start + span[1] - span[0])
-            place = f"{file_path(place)}:{span[0]}-{span[1]}"
+        if lines is not None and span and (moved := _followed(lines, record.anchors.get(place), span)) != span:
+            span = moved
+            place = file_path(place) + (f":{span[0]}-{span[1]}" if span else "")
         files.append(place)
         if lines is not None:
             anchors[place] = _fingerprint(lines, span)
     return {"files": files, "anchors": anchors}
+
+
+def _followed(lines: list[int], fingerprint: object, span: tuple[int, int]) -> tuple[int, int] | None:
+    """Where the code now lies: as it was, or failing that where its edges are. None means the whole file."""
+    size, starts = span[1] - span[0] + 1, range(1, len(lines) + 1)
+    if not (start := _position(lines, fingerprint, span)):
+        edges = str(fingerprint).split(":")[3:]
+
+        def likeness(start: int) -> tuple[int, int]:
+            pairs = zip(edges, _edges(lines, (start, start + size - 1)), strict=False)
+            return sum(1 if old == "0" else 3 for old, new in pairs if old == new), -abs(start - span[0])
+
+        start = max(starts, key=likeness, default=0)
+    return (start, start + size - 1) if start else None
+
+
+def _edges(lines: list[int], span: tuple[int, int]) -> list[str]:
+    """Short checksums of the line before a span, its first and last, and the line after. A blank one is 0."""
+    numbers = (span[0] - 1, *span, span[1] + 1)
+    return [f"{lines[number - 1] & 0xFFFF:x}" if 1 <= number <= len(lines) else "0" for number in numbers]
 
 
 def _is_inside(project: str, path: str) -> bool:
@@ -85,25 +104,25 @@ def _lines(project: str, path: str) -> list[int] | None:
 
 
 def _fingerprint(lines: list[int], span: tuple[int, int] | None) -> str:
-    """The number of lines, their sum (to find them again in one pass) and their hash."""
+    """The number of lines, their sum (to find them again in one pass), their hash, and a span's edges."""
     chosen = lines[span[0] - 1 : span[1]] if span else [line for line in lines if line]
-    return f"{len(chosen)}:{sum(chosen):x}:{short_hash(chosen)}"
+    return ":".join([str(len(chosen)), f"{sum(chosen):x}", short_hash(chosen), *(_edges(lines, span) if span else [])])
 
 
 def _position(lines: list[int] | None, fingerprint: object, span: tuple[int, int] | None) -> int | None:
     """The line at which the fingerprinted code now starts."""
-    if lines is None:
-        return None
-    if _fingerprint(lines, span) == fingerprint:
-        return span[0] if span else 1
     try:
-        size, total, _ = str(fingerprint).split(":")
+        size, total, digest = str(fingerprint).split(":")[:3]
         count, wanted = int(size), int(total, 16)
     except ValueError:
         return None
+    if lines is None:
+        return None
+    if _fingerprint(lines, span).split(":")[2] == digest:
+        return span[0] if span else 1
     running = sum(lines[:count])
     for start in range(len(lines) - count + 1 if span and count > 0 else 0):
-        if running == wanted and _fingerprint(lines, (start + 1, start + count)) == fingerprint:
+        if running == wanted and short_hash(lines[start : start + count]) == digest:
             return start + 1
         running += sum(lines[start + count : start + count + 1]) - lines[start]
     return None

@@ -1,8 +1,8 @@
 """Adding to the Castle: a repeat gives the record that is there, and a successor closes its forerunner."""
 
 from goldenfish.castle.contradictions import same_claim
-from goldenfish.catalog.keys import key
-from goldenfish.catalog.validity import lapse
+from goldenfish.catalog.keys import key, with_parents
+from goldenfish.catalog.validity import is_valid
 from goldenfish.errors import invalid
 from goldenfish.records.kinds import KNOWLEDGE, Decision, Fact, Record
 from goldenfish.records.revisions import content_key
@@ -14,7 +14,7 @@ from goldenfish.tank import Tank
 
 def remember(tank: Tank, draft: Record, *, replace: bool = False) -> Written:
     record = tank.new(draft)
-    older = _forerunners(tank, record, replace)
+    older = _forerunners(tank, record, replace, within=draft.scope)
     known = next(
         (e for e in tank.stored.having(key("content", content_key(record))) if _is_repeat(tank, e.record, record)), None
     )
@@ -55,6 +55,18 @@ def superseded(tank: Tank, old: Record, successor: str, since: str) -> Record:
     return tank.revise(old, valid_until=since, superseded_by=successor, **status)
 
 
+def forerunners_closed(tank: Tank, successors: list[Record]) -> list[Record]:
+    """The stored records that these say they supersede, with their validity ended."""
+    named = {record.supersedes: record for record in successors if record.supersedes and record.supersedes != record.id}
+    older = [entry.record for entry in tank.stored.get_many(named).values() if entry.record.kind in KNOWLEDGE]
+    ends = [
+        (old, named[old.id].valid_from or named[old.id].created_at or tank.stamp)
+        for old in older
+        if is_valid(old, tank.now)
+    ]
+    return [superseded(tank, old, named[old.id].id, max(end, old.valid_from, key=seconds) or end) for old, end in ends]
+
+
 def labels_added(record: Record, repeat: Record) -> Json:
     """What a repeat says of a record that the record does not say yet."""
     merged: Json = {
@@ -62,7 +74,10 @@ def labels_added(record: Record, repeat: Record) -> Json:
         for name in ("tags", "entities", "files")
     }
     merged["anchors"] = record.anchors | repeat.anchors
-    merged |= {name: getattr(record, name) or getattr(repeat, name) for name in ("pinned", "source", "supersedes")}
+    merged |= {
+        name: getattr(record, name) or getattr(repeat, name)
+        for name in ("pinned", "source", "supersedes", "valid_from")
+    }
     merged["confidence"] = record.confidence if repeat.confidence is None else repeat.confidence
     return {name: value for name, value in merged.items() if value != getattr(record, name)}
 
@@ -72,12 +87,14 @@ def _is_repeat(tank: Tank, known: Record, new: Record) -> bool:
         return False
     if new.valid_from and (known.valid_from, known.valid_until) == (new.valid_from, new.valid_until):
         return True
-    if new.valid_until or (new.valid_from and known.valid_from):
+    if new.valid_until or (
+        new.valid_from and (known.valid_from or known.valid_until or seconds(new.valid_from) > tank.now)
+    ):
         return (known.valid_from, known.valid_until) == (new.valid_from, new.valid_until)
-    return not lapse(known, tank.now) or (isinstance(new, Decision) and new.status == "superseded")
+    return is_valid(known, tank.now) or (isinstance(new, Decision) and new.status == "superseded")
 
 
-def _forerunners(tank: Tank, record: Record, replace: bool) -> list[Record]:
+def _forerunners(tank: Tank, record: Record, replace: bool, within: str | None) -> list[Record]:
     found = {}
     if record.supersedes:
         old = tank.own(record.supersedes).record
@@ -90,5 +107,8 @@ def _forerunners(tank: Tank, record: Record, replace: bool) -> list[Record]:
     if replace:
         if not isinstance(record, Fact) or not record.subject:
             raise invalid("replace: needs a subject and a relation", "Give them, or use --supersedes ID.")
-        found |= {entry.id: entry.record for entry in same_claim(tank, record) if not entry.record.forgotten_at}
+        # A fact that has ended already replaces nothing, and one for a named scope nothing outside it.
+        is_over = record.valid_until and not record.valid_from and seconds(record.valid_until) <= tank.now
+        alike = [] if is_over else [entry.record for entry in same_claim(tank, record) if not entry.record.forgotten_at]
+        found |= {old.id: old for old in alike if not within or within in with_parents(old.scope or "")}
     return list(found.values())

@@ -1,7 +1,7 @@
 """Get, find and candidates, over the stored records and whatever is laid over them."""
 
 from collections.abc import Iterable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import ERASED, GONE, Selection, key, keys_of
@@ -20,6 +20,12 @@ class Catalog:
     def __init__(self, source: Source, overlay: Iterable[Entry] = ()) -> None:
         self.source = source
         self.overlay = Table(overlay)
+        # For answers that are asked for again and again. It is as short-lived as this view of the store.
+        self.remembered: dict[object, Any] = {}
+
+    def under(self, entries: Iterable[Entry]) -> "Catalog":
+        """This view with more entries, which give way to those that it has laid over already."""
+        return Catalog(self.source, (*entries, *self.overlay.entries.values()))
 
     def get(self, id: str) -> Entry | None:
         """A record by its whole id, an erased one too."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import field
 
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import ERASED, GONE, Selection, folded, key
+from goldenfish.catalog.keys import DERIVED, ERASED, GONE, Selection, folded, key
 from goldenfish.catalog.validity import is_expired_note, is_valid, was_valid
 from goldenfish.records.values import Value
 from goldenfish.store.config import Config
@@ -35,13 +35,13 @@ class Criteria(Value):
             getattr(self, name) not in (None, []) for name in self.field_names if name not in ("now", "config", "all")
         )
 
-    def selection(self, *also: list[str], leaving_out: Iterable[str] = ()) -> Selection:
-        """What the keys can decide. `leaving_out` names kinds that are not wanted unless they were asked for."""
+    def selection(self, *also: list[str], to_search: bool = False) -> Selection:
+        """What the keys can decide. A search leaves out derived records, unless `kind` asks for them."""
         any_of = {"kind": self.kind, "layer": self.layer, "scope": self.scope, "file": self.file, "type": self.type}
         any_of["entity"] = [folded(name) for name in self.entity]
         having = [[key(name, value) for value in values] for name, values in any_of.items() if values]
         having += [[key("tag", folded(tag))] for tag in self.tag]
-        without = [ERASED, *(key("kind", kind) for kind in leaving_out if kind not in self.kind)]
+        without = [ERASED, DERIVED] if to_search and not self.kind else [ERASED]
         if not self.all and self.as_of is None and self.known_at is None:
             without.append(GONE)
         return Selection(having=[*having, *also], without=without, since=self.since, until=self.until)

@@ -3,9 +3,10 @@
 from dataclasses import field
 from unicodedata import normalize
 
+from goldenfish.catalog.analyzer import analyze
 from goldenfish.catalog.entry import Entry
 from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import KNOWLEDGE, Fact, Feedback, Note, Page, Record, Scope, Snapshot, Task, Turn
+from goldenfish.records.kinds import KNOWLEDGE, Fact, Feedback, Note, Page, Record, Scope, Snapshot, Summary, Task, Turn
 from goldenfish.records.revisions import content_key
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Value
@@ -13,7 +14,10 @@ from goldenfish.records.values import Value
 ERASED = "erased"
 # No longer valid, whatever the clock says.
 GONE = "gone"
+# It only points at other records, or repeats them.
+DERIVED = "derived"
 PINNED = "pinned"
+REVISED = "revised"
 RIVALS = "rivals"
 
 _LONGEST_KEY = 200
@@ -71,7 +75,8 @@ def claim_key(entry: Entry) -> str | None:
         return triple_key(fact.subject, fact.relation)
     if len(fact.text or "") > _LONGEST_CLAIM:
         return None
-    return key("claim", " ".join(t for t in entry.terms[1].split() if t not in NEGATIONS and t not in _AUXILIARIES))
+    terms = analyze(fact.text or "") if fact.tags or fact.entities or fact.files else entry.terms[1]
+    return key("claim", " ".join(t for t in terms.split() if t not in NEGATIONS and t not in _AUXILIARIES))
 
 
 def keys_of(entry: Entry) -> set[str]:
@@ -85,15 +90,21 @@ def keys_of(entry: Entry) -> set[str]:
     for name in record.entities:
         keys.add(key("entity", folded(name)))
     for file in record.files:
-        keys.update(key("file", path) for path in with_parents(file_path(file)))
+        keys.update(key("file", path) for path in (*with_parents(file_path(file)), "."))
     if record.scope:
         keys.update(key("scope", scope) for scope in with_parents(record.scope))
     if record.ref:
         keys.add(key("ref", record.ref))
     if claim := claim_key(entry):
         keys.add(claim)
+    if isinstance(record, Page | Scope | Feedback) or (isinstance(record, Summary) and record.generated):
+        keys.add(DERIVED)
+    if isinstance(record, Summary):
+        keys.update(key("repeats", id) for each in entry.revisions for id in getattr(each.record, "sources", ()))
     if record.pinned:
         keys.add(PINNED)
+    if len(entry.revisions) > 1:
+        keys.add(REVISED)
     if len(entry.heads) > 1:
         keys.add(RIVALS)
     if record.forgotten_at or (isinstance(record, Task) and not record.is_open):

@@ -26,7 +26,8 @@ def is_valid(record: Record, now: float) -> bool:
 def was_valid(record: Record, moment: float) -> bool:
     """A record with no `valid_from` holds from when it was made, unless it had ended by then."""
     ends = [record.valid_until, record.forgotten_at]
-    if isinstance(record, Task) and not record.is_open:
+    # These say that they have ended, but not when, so it was by their last change.
+    if getattr(record, "status", None) in ("done", "dropped", "superseded") and not record.valid_until:
         ends.append(record.updated_at or "0002-01-01T00:00Z")
     is_backdated = record.valid_until and seconds(record.valid_until) < seconds(record.created_at)
     start = record.valid_from or (None if is_backdated else record.created_at)

@@ -61,7 +61,8 @@ def command(
 
 
 def as_list(values: str | Sequence[str] | None) -> list[str]:
-    return [values] if isinstance(values, str) else list(values or ())
+    items = [values] if isinstance(values, str | os.PathLike) else values or ()
+    return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
 
 
 def require_text(**texts: str | Sequence[str] | None) -> None:

@@ -37,6 +37,7 @@ def criteria_from(tank: Tank, filters: Filters) -> Criteria:
         raise TypeError(f"unknown filter {sorted(unknown)}; the filters are {', '.join(Filters.__annotations__)}")
     require_range("min_priority", filters.get("min_priority"), 1, 10)
     require_range("min_confidence", filters.get("min_confidence"), 0, 1)
+    scopes = [scope.strip().strip("/") for scope in as_list(filters.get("scope"))]
     criteria = Criteria(
         now=tank.now,
         config=tank.config,
@@ -46,7 +47,7 @@ def criteria_from(tank: Tank, filters: Filters) -> Criteria:
             choice((*get_args(NoteType), *get_args(ScopeType)), "type", each) for each in as_list(filters.get("type"))
         ],
         tag=as_list(filters.get("tags")),
-        scope=[scope.strip().strip("/") for scope in as_list(filters.get("scope"))],
+        scope=[] if "" in scopes else scopes,
         file=project_paths(tank, as_list(filters.get("files"))),
         entity=_with_aliases(tank, as_list(filters.get("entities"))),
         source=as_list(filters.get("source")),
@@ -60,6 +61,8 @@ def criteria_from(tank: Tank, filters: Filters) -> Criteria:
     )
     if criteria.since is not None and criteria.until is not None and criteria.until < criteria.since:
         raise invalid("until: is before since", "Swap the two dates.")
+    if criteria.known_at is not None:
+        tank.rewind(criteria.known_at)
     return criteria
 
 

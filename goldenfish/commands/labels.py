@@ -15,7 +15,7 @@ _Kind = TypeVar("_Kind", bound=Record)
 
 class Labels(TypedDict, total=False):
     tags: Annotated[Sequence[str], "A tag.", "--tag", "TAG"]
-    scope: Annotated[str | None, "Its scope, if not the current one.", "NAME"]
+    scope: Annotated[str | None, "Its scope, if not the current one; / for none.", "NAME"]
     source: Annotated[str | None, "Where it came from."]
     ref: Annotated[str | None, "Your own key for it.", "KEY"]
     files: Annotated[Sequence[str], "The code that it is about.", "--file", "PATH[:FROM-TO]"]
@@ -39,7 +39,7 @@ def labelled(tank: Tank, record: _Kind, labels: Labels | KnowledgeLabels) -> _Ki
     }
     require_text(**{name: value for name, value in values.items() if isinstance(value, str | list)})
     if "scope" in values:
-        values["scope"] = scope_name(values["scope"])
+        values["scope"] = "" if values["scope"] == "/" else scope_name(values["scope"])
     for name in ("valid_from", "valid_until"):
         if name in values:
             values[name] = stamp(parse_when(values[name], name, tank.time))

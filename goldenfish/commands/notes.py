@@ -1,19 +1,22 @@
 """Working notes."""
 
 from dataclasses import field
-from datetime import datetime
+from datetime import timedelta
 from typing import Annotated, Any, Literal, Unpack
 
 from goldenfish.commands.base import Commands, Id, command
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.commands.records import unexpired
+from goldenfish.errors import refused
 from goldenfish.flows.editing import forget, move_out_of_bubble, note_content
 from goldenfish.flows.overflow import sweep_notes
 from goldenfish.records.decode import choice
 from goldenfish.records.kinds import Fact, Note, NoteType, Record
-from goldenfish.records.time import Duration, parse_duration, stamp
+from goldenfish.records.time import Duration, parse_duration, seconds, stamp
 from goldenfish.records.written import Written, written
 from goldenfish.tank import Tank
+
+_LONGEST_LEFT = timedelta(days=365 * 100).total_seconds()
 
 
 class NoteAdded(Written):
@@ -51,8 +54,10 @@ class Notes(Commands):
         tank = self._tank()
         with tank.writing():
             note = _note(tank, id)
-            start = max(tank.time, datetime.fromisoformat(note.expires_at)) if note.expires_at else tank.time
-            note = tank.revise(note, expires_at=stamp(start + parse_duration(ttl, "ttl")))
+            if not note.expires_at:
+                tank.warn(f"note {note.id} had no expiry, and now has one")
+            left = min(max(0.0, seconds(note.expires_at) - tank.now), _LONGEST_LEFT)
+            note = tank.revise(note, expires_at=stamp(tank.time + timedelta(seconds=left) + parse_duration(ttl, "ttl")))
             return written(note, tank.update(note))
 
     @command
@@ -80,4 +85,6 @@ class Notes(Commands):
 def _note(tank: Tank, id: str) -> Note:
     note = unexpired(tank, tank.own(id, "note")).record
     assert isinstance(note, Note)
+    if note.forgotten_at:
+        raise refused(f"note {note.id} was dropped", f"`fish restore {note.id}` brings it back.")
     return note

@@ -96,7 +96,7 @@ class RecordCommands(Commands):
                 tank.name_hand_written([entry])
                 tank.look_again()
                 anchors = confirmed(tank.store.project, entry.record) if entry.record.anchors else {}
-                if report.outcome == "worked" and len(entry.heads) == 1 and entry.record.but(**anchors) != entry.record:
+                if report.outcome == "worked" and entry.record.but(**anchors) != entry.record:
                     tank.update(tank.revise(entry.record, **anchors))
             return written(report, tank.save([report])[0].path, created=True)
 
@@ -126,11 +126,9 @@ class RecordCommands(Commands):
             if known and known.is_erased:  # perhaps cut short by a crash, or undone by a merge
                 scrub_erased(tank)
                 return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
-            entry = tank.with_siblings.resolve(id)
-            ids, quoting = erase(tank, entry)
+            entry = tank.with_every_bubble().resolve(id)
+            ids = erase(tank, entry)
             path = tank.stored.get_many(ids)[entry.id].head.path
-        if quoting:
-            tank.warn(f"other records hold the same text and were left as they are: {' '.join(quoting)}")
         tank.warn(
             "git history, other branches and other clones keep whatever was committed; change any secret that leaked"
         )

@@ -48,7 +48,7 @@ class Scopes(Commands):
         self,
         name: _Name,
         *,
-        type: Annotated[ScopeType, "What sort of scope it is."] = "project",
+        type: Annotated[ScopeType | None, "What sort of scope it is, if not a project."] = None,
         ttl: Annotated[Duration | None, "How long it stays open, if not for good.", "DURATION"] = None,
         **labels: Unpack[Labels],
     ) -> Written:
@@ -58,11 +58,13 @@ class Scopes(Commands):
         expires_at = None if ttl is None else stamp(tank.time + parse_duration(ttl, "ttl"))
         with tank.writing():
             old = scopes.registered(tank, name)
-            if old and _status(tank, old) in ("active", "paused") and not expires_at:
+            if old and _status(tank, old) in ("active", "paused") and not expires_at and type in (None, old.type):
                 return written(old, tank.own(old.id).head.path)
-            draft = labelled(tank, Scope(name=name, type=type, expires_at=expires_at), labels)
+            draft = labelled(tank, Scope(name=name, type=type or "project", expires_at=expires_at), labels)
             scope = (
-                tank.revise(old, status="active", merged_into=None, expires_at=expires_at) if old else tank.new(draft)
+                tank.revise(old, type=type or old.type, status="active", merged_into=None, expires_at=expires_at)
+                if old
+                else tank.new(draft)
             )
             return written(scope, tank.save([*scopes.missing_parents(tank, name), scope])[-1].path, created=not old)
 
@@ -207,4 +209,4 @@ class Summaries(Commands):
             summary = tank.new(draft.but(scope=place, term="short" if of == "thread" else term))
             if old := current_summaries(tank).get(slot_of(summary)):
                 summary = tank.revise(summary, id=old.id, created_at=old.created_at)
-            return written(summary, tank.save([summary])[0].path, created=not old)
+            return written(summary, tank.save([summary], joining=True)[0].path, created=not old)

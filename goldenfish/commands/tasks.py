@@ -129,6 +129,8 @@ class Tasks(Commands):
             plan = Plan(tank)
             task = plan.resolve(id)
             path, learned = finish(plan, task, result=result, lesson=lesson, learn=not no_learn)
+        if lesson and no_learn:
+            tank.warn("--no-learn was given, so the lesson was not kept")
         if learned and task.attempts and not (result or lesson or task.result):
             tank.warn(f"the fix has no solution; add one with `fish edit {learned[-1].id} --set solution=...`")
         change = _change(task, path)

@@ -22,6 +22,7 @@ _CHECKS = (
     records.dangling_links,
     records.stale_anchors,
     records.expired_leases,
+    records.revived_tasks,
 )
 
 
@@ -46,6 +47,7 @@ def examine(tank: Tank, *, fix: bool) -> Diagnosis:
                     mend()
                     tank.look_again()
                 diagnosis.fixed += mendable
+            files.mark_resolved(tank, diagnosis.fixed)
     findings += [finding for check in _CHECKS for finding in check(tank)]
     findings += [Finding(code="config", message=warning, _is_advice=True) for warning in tank.store.config_warnings]
     for finding in findings:

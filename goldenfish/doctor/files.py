@@ -64,12 +64,21 @@ def _merge_stages(store: Store, worktree: Worktree, path: str, blobs: dict[str, 
     working = store.contents(path)
     from_git = {(revision.id, revision.sum) for side in (base, ours, theirs) for revision in side.revisions}
     # Keep what was written since the merge stopped, but no blend of two sections that git's line merge made.
-    is_marked = any(unread.problem == CONFLICT for unread in working.unread)
-    known = by_id([*ours.revisions, *theirs.revisions])
-    since = [r for r in working.revisions if (r.id, r.sum) not in from_git and not (is_marked and r.id in known)]
-    merged = merge(ours, theirs, base)
-    disk.replace(store.path(path), formats.render(merge(merged, Contents(path=path, revisions=since))))
-    worktree.run("add", "--", f"{store.place_in_project}/{path}")
+    left, right = ({(revision.id, revision.sum) for revision in side.revisions} for side in (ours, theirs))
+    contested = {id for id, _ in left ^ right}
+    since = [revision for revision in working.revisions if (revision.id, revision.sum) not in from_git]
+    kept = [revision for revision in since if not (revision.by_hand and revision.id in contested)]
+    if len(kept) < len(since):
+        disk.replace(store.path(store.aside_name(path)), store.read(path) or b"")
+    merged = merge(merge(ours, theirs, base), Contents(path=path, revisions=kept, unread=working.unread))
+    disk.replace(store.path(path), formats.render(merged))
+
+
+def mark_resolved(tank: Tank, findings: list[Finding]) -> None:
+    """Stage the merged files. It comes after every other mend, so that no erased text or secret is staged."""
+    paths = [f"{tank.store.place_in_project}/{each.path}" for each in findings if each.code == "merge_conflict"]
+    if paths and tank.store.worktree:
+        tank.store.worktree.run("add", "--", *paths)
 
 
 def unread_lines(tank: Tank) -> list[Finding]:
@@ -114,9 +123,7 @@ def damaged_bubbles(tank: Tank) -> list[Finding]:
 
 def erased_text(tank: Tank) -> list[Finding]:
     mend, message = partial(scrub_erased, tank), "a merge brought back the text of an erased record"
-    return [
-        Finding(code="erased_text", message=message, id=entry.id, _mend=mend) for entry in hidden_by_tombstones(tank)
-    ]
+    return [Finding(code="erased_text", message=message, id=id, _mend=mend) for id in by_id(hidden_by_tombstones(tank))]
 
 
 def links(tank: Tank) -> list[Finding]:
@@ -149,8 +156,10 @@ def git_setup(tank: Tank) -> list[Finding]:
         for path in store.record_files()
         if not path.startswith(JOURNAL) and path.count("/") == 1
     ]
-    is_carried = not store.is_on_trunk and store.config.git_journal == "branches" and worktree.commit
-    if is_carried and worktree.ask("diff", "--name-only", "HEAD", "--", *named):
+    is_carried = (
+        not store.is_on_trunk and store.config.git_journal == "branches" and worktree.branch and worktree.commit
+    )
+    if is_carried and not worktree.is_merging and worktree.ask("diff", "--name-only", "HEAD", "--", *named):
         message = "named files have uncommitted changes on a branch, where they can conflict"
         hint = 'If they were written on the trunk, `fish init --journal always` (git.journal = "always") prevents this.'
         findings.append(Finding(code="journal", message=message, hint=hint, _is_advice=True))

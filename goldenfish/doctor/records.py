@@ -1,9 +1,11 @@
 """Checks on what the records say."""
 
+from functools import partial
+
 from goldenfish.bubble import all_bubbles
 from goldenfish.castle.anchors import is_stale
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import ERASED, GONE, RIVALS, Selection
+from goldenfish.catalog.keys import ERASED, GONE, RIVALS, Selection, key
 from goldenfish.catalog.refresh import discard_cache
 from goldenfish.catalog.validity import is_valid
 from goldenfish.doctor.findings import Finding
@@ -75,7 +77,7 @@ def _links(record: Record) -> list[tuple[str, str]]:
         links += [("parent", record.parent), *(("after", id) for id in record.after)]
     elif isinstance(record, Feedback):
         links.append(("target", record.target))
-    return [(name, target) for name, target in links if target]
+    return [(name, target) for name, target in links if target and target not in getattr(record, "links_in_bubble", ())]
 
 
 def stale_anchors(tank: Tank) -> list[Finding]:
@@ -101,3 +103,14 @@ def expired_leases(tank: Tank) -> list[Finding]:
         Finding(code="expired_lease", message=f"the lease of {task.holder} has expired", id=task.id, _mend=release)
         for task in lapsed
     ]
+
+
+def revived_tasks(tank: Tank) -> list[Finding]:
+    """Tasks that ended here before git knew of them, and that a merge has since brought in as open."""
+    revived = []
+    for entry in tank.stored.find(Selection(having=[[GONE], [key("kind", "task")]])):
+        tracked = [revision for revision in entry.revisions if tank.store.is_tracked(revision.path)]
+        if tracked and isinstance(entry.record, Task) and not Entry(tracked).record.has_ended():
+            revived.append(entry.record.stub())
+    mend, message = partial(tank.save, revived), "ended here, but is open to every other clone"
+    return [Finding(code="revived_task", message=message, id=task.id, _mend=mend) for task in revived]

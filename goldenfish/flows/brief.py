@@ -1,15 +1,16 @@
 """The brief: what an agent with no context needs in order to carry on, essentials first."""
 
+from goldenfish.bubble import is_hook_agent
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import PINNED
-from goldenfish.flows.brief_text import Layout, both_ends, describe_with_id
+from goldenfish.flows.brief_text import ESSENTIAL, IMPORTANT, USEFUL, Layout, both_ends, describe_with_id
 from goldenfish.flows.context import dialogue, summaries
 from goldenfish.flows.flags import flags_of
 from goldenfish.flows.recollection import recollect
 from goldenfish.gravel.plan import Plan, by_urgency
 from goldenfish.records.kinds import KNOWLEDGE, Snapshot, Task
 from goldenfish.records.time import local_day, seconds
-from goldenfish.tank import SESSION_AGENT, Tank
+from goldenfish.tank import Tank
 
 _SECTIONS = (
     *("Agent", "Goal", "Current task", "Failed attempts", "Finished", "Open tasks", "Handoff", "Pinned rules"),
@@ -25,13 +26,15 @@ def write_brief(tank: Tank, query: str | None, files: list[str], budget: int, *n
     plan, layout, scope = Plan(tank), Layout(_SECTIONS), tank.scope
     valid = Criteria(now=tank.now, config=tank.config)
     for text in filter(None, (*notices, tank.config.persona, scope and f"Scope: {scope}")):
-        layout.offer("Agent", text, tokens=200, essential=True)
+        layout.offer("Agent", text, tokens=200, need=ESSENTIAL)
     focus = _offer_work_in_hand(plan, layout)
     last, handoff = _last_snapshots(tank)
     if handoff:
         _offer_handoff(plan, layout, handoff)
     for entry in sorted(valid.passing(tank.catalog.having(PINNED)), key=lambda entry: seconds(entry.record.created_at)):
-        layout.offer("Pinned rules", describe_with_id(entry.record, flags_of(tank, entry)), entry.id, tokens=150)
+        layout.offer(
+            "Pinned rules", describe_with_id(entry.record, flags_of(tank, entry)), entry.id, tokens=600, need=IMPORTANT
+        )
     _offer_open_tasks(plan, layout)
     if last:
         _offer_git_changes(tank, layout, last)
@@ -51,7 +54,10 @@ def write_brief(tank: Tank, query: str | None, files: list[str], budget: int, *n
             Criteria(now=tank.now, config=tank.config, kind=kinds),
             _FEW,
         )
-    for task in plan.backlog()[:_FEW] if not plan.bubble.tasks else []:
+    overflowed = [
+        child for task in plan.bubble.tasks for child in plan.children(task) if not plan.bubble.task(child.id)
+    ]
+    for task in (overflowed if plan.bubble.tasks else plan.backlog())[:_FEW]:
         layout.offer("Backlog", _task_line(task), task.id)
     for age, turn in enumerate(reversed(dialogue(tank, scope)[0][-_MOST_RECENT:])):
         layout.offer(
@@ -68,9 +74,9 @@ def _offer_work_in_hand(plan: Plan, layout: Layout) -> Task | None:
         return None
     ancestors = plan.ancestors(focus)
     if current:
-        layout.offer("Current task", _task_line(current), current.id, tokens=200, essential=True)
+        layout.offer("Current task", _task_line(current), current.id, tokens=200, need=ESSENTIAL)
     for depth, goal in enumerate(reversed(ancestors if current else ancestors or [focus])):
-        layout.offer("Goal", _task_line(goal), goal.id, essential=depth == 0)
+        layout.offer("Goal", _task_line(goal), goal.id, need=IMPORTANT if depth else ESSENTIAL)
     for age, attempt in enumerate(reversed(focus.attempts[-_MOST_RECENT:])):
         tried = f"Tried: {str(attempt['tried'])[:300]}. " if attempt.get("tried") else ""
         layout.offer(
@@ -78,12 +84,18 @@ def _offer_work_in_hand(plan: Plan, layout: Layout) -> Task | None:
             f"{tried}Error: {both_ends(str(attempt.get('error')))}",
             tokens=150,
             place=-age,
-            essential=age == 0,
+            need=USEFUL if age >= 3 else IMPORTANT if age else ESSENTIAL,
         )
     steps = [step for task in (*ancestors[:1], focus) for step in task.finished]
     for age, step in enumerate(reversed(steps[-_MOST_RECENT:])):
         result = f": {step['result']}" if step.get("result") else ""
-        layout.offer("Finished", f"[{step.get('status')}] {step.get('title')}{result}", str(step.get("id")), place=-age)
+        layout.offer(
+            "Finished",
+            f"[{step.get('status')}] {step.get('title')}{result}",
+            str(step.get("id")),
+            place=-age,
+            need=USEFUL if age >= _FEW else IMPORTANT,
+        )
     return focus
 
 
@@ -99,7 +111,7 @@ def _last_snapshots(tank: Tank) -> tuple[Snapshot | None, Snapshot | None]:
 
     def is_ours(snapshot: Snapshot) -> bool:
         agents = {snapshot.agent, tank.agent}
-        return len(agents) == 1 or snapshot.shared or all(a == "default" or a.startswith(SESSION_AGENT) for a in agents)
+        return len(agents) == 1 or snapshot.shared or all(map(is_hook_agent, agents))
 
     ours = sorted(filter(is_ours, tank.stored.live(Snapshot)), key=lambda snapshot: -seconds(snapshot.created_at))
     handoff = next((snapshot for snapshot in ours if snapshot.has_handoff), None)
@@ -116,11 +128,13 @@ def _offer_handoff(plan: Plan, layout: Layout, snapshot: Snapshot) -> None:
     for place, name in ((2, "next"), (1, "done"), (3, "unsure")):
         if text := getattr(snapshot, name):
             layout.offer(
-                "Handoff", f"{name.capitalize()}: {text}", snapshot.id, tokens=400, place=place, essential=True
+                "Handoff", f"{name.capitalize()}: {text}", snapshot.id, tokens=400, place=place, need=ESSENTIAL
             )
     waiting = [id for id in snapshot.task_ids if not plan.bubble.task(id) and plan.free(id)]
     resume = f"; `goldenfish session resume {snapshot.id}` brings back its tasks" if waiting else ""
-    layout.offer("Handoff", f"From {snapshot.agent} on {local_day(snapshot.created_at)}{resume}", place=4)
+    layout.offer(
+        "Handoff", f"From {snapshot.agent} on {local_day(snapshot.created_at)}{resume}", place=4, need=IMPORTANT
+    )
 
 
 def _offer_git_changes(tank: Tank, layout: Layout, snapshot: Snapshot) -> None:

@@ -13,13 +13,16 @@ _SMALLEST_FRAMED = 100
 _SHORTEST_CLIP = 15
 _ID_TOKENS = 7
 
+# Room goes to these in turn. An essential item is shortened, if need be, to fit.
+ESSENTIAL, IMPORTANT, USEFUL = range(3)
+
 
 class Layout:
-    """Items are offered most important first, and printed in the order of their sections."""
+    """Items of one need are offered the most wanted first. All are printed in the order of their sections."""
 
     def __init__(self, sections: tuple[str, ...]) -> None:
         self._order = sections
-        self._items: list[tuple[str, str, str | None, int, bool]] = []
+        self._items: list[tuple[str, str, str | None, int, int]] = []
         self.ids: set[str] = set()
 
     def offer(
@@ -30,11 +33,11 @@ class Layout:
         *,
         tokens: int = 80,
         place: int = 0,
-        essential: bool = False,
+        need: int = USEFUL,
     ) -> None:
-        """`place` orders the lines of a section. An essential item is shortened, if need be, to fit."""
+        """`place` orders the lines of a section."""
         line = clip(one_line(text[: tokens * 8]).replace(f"{BRIEF_TAG}>", "goldenfish memory>"), tokens)
-        self._items.append((section, line, id, place, essential))
+        self._items.append((section, line, id, place, need))
         self.ids |= {id} if id else set()
 
     def within(self, budget: int) -> tuple[str, list[str]]:
@@ -53,9 +56,9 @@ class Layout:
     def _fill(self, room: int) -> tuple[list[str], list[str | None]]:
         chosen: dict[str, list[tuple[int, str]]] = {}
         left_out = []
-        for section, text, id, place, essential in self._items:
+        for section, text, id, place, need in sorted(self._items, key=lambda item: item[4]):
             overhead = _cost("- ") + (0 if section in chosen else _cost(f"## {section}"))
-            if essential and room - overhead >= _SHORTEST_CLIP:
+            if need == ESSENTIAL and room - overhead >= _SHORTEST_CLIP:
                 text = clip(text, max(_SHORTEST_CLIP, min(room - overhead, max(room // 3, 30))))
             if (cost := overhead + count_tokens(text)) <= room:
                 chosen.setdefault(section, []).append((place, f"- {text}"))

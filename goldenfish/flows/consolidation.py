@@ -59,7 +59,7 @@ def _plan(tank: Tank, summarize: Summarizer, dry_run: bool) -> tuple[Consolidati
     result = Consolidation(dry_run=dry_run)
     criteria = Criteria(now=tank.now, config=tank.config, kind=list(KNOWLEDGE))
     knowledge = criteria.passing(tank.stored.find(criteria.selection()))
-    changed = _merge_duplicates(tank, [entry.record for entry in knowledge if len(entry.heads) == 1], result)
+    changed = _merge_duplicates(tank, [entry.record for entry in knowledge if _may_be_merged(entry)], result)
     merged_away = {id for group in result.merged for id in group["duplicates"]}
     knowledge = [entry for entry in knowledge if entry.id not in merged_away]
     result.contradictions = _contradictions(tank, knowledge)
@@ -74,9 +74,14 @@ def _plan(tank: Tank, summarize: Summarizer, dry_run: bool) -> tuple[Consolidati
     return result, [*changed, *retiring, *summaries], [*expired, *old]
 
 
+def _may_be_merged(entry: Entry) -> bool:
+    """Not one with rivals, nor one that a person has restored."""
+    return len(entry.heads) == 1 and not any(revision.record.superseded_by for revision in entry.revisions)
+
+
 def _merge_duplicates(tank: Tank, records: list[Record], result: Consolidation) -> list[Record]:
     changed = []
-    for original, *repeats in duplicate_groups(records):
+    for original, *repeats in duplicate_groups(records, set(tank.stored.values("target"))):
         kept = original
         for repeat in repeats:
             kept = kept.but(**labels_added(kept, repeat))
@@ -97,7 +102,7 @@ def _contradictions(tank: Tank, knowledge: list[Entry]) -> list[list[str]]:
     ]
     groups, seen = [], set[str]()
     for entry in suspects:
-        if entry.id not in seen and (rivals := contradicting(tank, entry)):
+        if entry.id not in seen and (rivals := list(contradicting(tank, entry))):
             group = sorted([entry, *rivals], key=lambda each: -seconds(each.record.created_at))
             groups.append([each.id for each in group])
             seen.update(groups[-1])

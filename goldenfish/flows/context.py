@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from goldenfish.flows.summaries import current_summaries
+from goldenfish.flows.summaries import as_it_stands, current_summaries
 from goldenfish.gravel.scopes import channel_of
 from goldenfish.records.kinds import Summary, Turn
 from goldenfish.tank import Tank
@@ -59,8 +59,8 @@ def summaries(tank: Tank, scope: str | None) -> dict[str, Summary]:
     """The summaries that apply, by their field in `Context`."""
     places = {"workspace": None, "channel": channel_of(scope), "thread": scope}
     found = {}
-    for summary in current_summaries(tank).values():
-        if summary.scope == places[summary.level]:
+    for stored in current_summaries(tank).values():
+        if stored.scope == places[stored.level] and (summary := as_it_stands(tank, stored)):
             found["thread_memory" if summary.level == "thread" else f"{summary.level}_{summary.term}_term_memory"] = (
                 summary
             )

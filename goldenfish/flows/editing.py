@@ -1,41 +1,65 @@
 """Changing a record that exists: editing it, joining rival revisions, forgetting it and restoring it."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 import orjson
 
 from goldenfish import limits
 from goldenfish.castle.anchors import anchor, confirmed
+from goldenfish.castle.knowledge import forerunners_closed
 from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.validity import lapse
 from goldenfish.errors import invalid, refused
 from goldenfish.flows.input import linked
 from goldenfish.gravel.plan import Plan
 from goldenfish.gravel.scopes import scope_name
 from goldenfish.records.decode import decode
 from goldenfish.records.kinds import Decision, Record, Task
-from goldenfish.records.time import parse_when, stamp
-from goldenfish.records.values import Json
+from goldenfish.records.time import parse_when, seconds, stamp
+from goldenfish.records.values import Json, to_json
 from goldenfish.tank import Tank
 
-FIXED_FIELDS = ("id", "kind", "rev", "updated_at", "anchors", "extra", "page", "seq", "prev", "sum")
+FIXED_FIELDS = ("id", "kind", "rev", "updated_at", "anchors", "extra", "page", "seq", "prev", "sum", "imported")
 
 
 def joined(entry: Entry) -> Json:
     """The record's fields. With rivals, each field that only a rival changed takes the rival's value."""
-    first, *rivals = entry.heads
-    body = first.record.as_json()
-    for rival in rivals:
-        common = [each for each in entry.revisions if each.sum in first.prev and each.sum in rival.prev]
-        base = max(common, key=lambda each: each.record.rev).record.as_json() if common else {}
-        theirs = rival.record.as_json()
+    body = entry.record.as_json()
+    for base, theirs in _rivals(entry):
         body |= {name: theirs.get(name) for name in {*theirs, *base} if body.get(name) == base.get(name)}
     return {name: value for name, value in body.items() if value is not None}
 
 
+def _disputed(entry: Entry, body: Json) -> list[str]:
+    """The fields in which a rival's change did not survive the joining."""
+    changed = {
+        (name, to_json(value))
+        for base, theirs in _rivals(entry)
+        for name, value in theirs.items()
+        if value != base.get(name)
+    }
+    return sorted({name for name, value in changed if name not in FIXED_FIELDS and value != to_json(body.get(name))})
+
+
+def _rivals(entry: Entry) -> Iterator[tuple[Json, Json]]:
+    """For each rival of the first head: the state at which they parted, if that is still stored, and its own."""
+    for rival in entry.heads[1:]:
+        common = [each for each in entry.revisions if each.sum in entry.head.prev and each.sum in rival.prev]
+        base = max(common, key=lambda each: each.record.rev).record.as_json() if common else {}
+        yield base, rival.record.as_json()
+
+
 def edit(tank: Tank, entry: Entry, changes: Json) -> tuple[Record, str]:
     """Set fields, or unset those whose value is None. Gives the record and its path."""
-    before = entry.record
-    body = joined(entry)
+    stored = tank.stored.get(entry.id) if entry.in_bubble else None
+    entry = stored if stored and len(stored.heads) > 1 else entry
+    before, body = entry.record, joined(entry)
+    if lost := [name for name in _disputed(entry, body) if name not in changes]:
+        tank.warn(
+            f"both sides changed {', '.join(lost)}, and the newer won; `fish show {entry.id} --history` has the other"
+        )
     for name, value in changes.items():
         if name in FIXED_FIELDS or (name not in before.field_names and name not in body):
             settable = ", ".join(each for each in before.field_names if each not in FIXED_FIELDS)
@@ -52,8 +76,12 @@ def edit(tank: Tank, entry: Entry, changes: Json) -> tuple[Record, str]:
         record = _checked_task(tank, before, record)
     if record == before and len(entry.heads) == 1:
         return before, entry.head.path
+    if is_superseding := record.supersedes and record.supersedes != before.supersedes:
+        record.supersedes = tank.own(record.supersedes).id
     record = tank.revise(record)
-    return record, tank.update(record)
+    path = tank.update(record, joining=True)
+    tank.save(forerunners_closed(tank, [record.but(created_at=tank.stamp)] if is_superseding else []))
+    return record, path
 
 
 def _typed(tank: Tank, record: Record, name: str, value: Any) -> Any:
@@ -70,13 +98,17 @@ def _typed(tank: Tank, record: Record, name: str, value: Any) -> Any:
             return orjson.loads(value)
         except orjson.JSONDecodeError as error:
             raise invalid(f"{name}: not valid JSON: {error.msg}", f"""Write it as {name}='["a", "b"]'.""") from None
+    if name in ("tags", "entities", "files", "after") and "," in value:
+        raise invalid(f"{name}: a list is written as JSON", f"""Write it as {name}='["a", "b"]'.""")
     return scope_name(value) if name == "scope" else note_content(value) if name == "content" else value
 
 
 def note_content(text: str) -> Any:
     """A JSON object or array as itself, and anything else as text."""
     try:
-        return orjson.loads(text) if text.lstrip().startswith(("{", "[")) else text
+        # A number too long for 64 bits would lose digits.
+        is_json = text.lstrip().startswith(("{", "[")) and not re.search(r"(?<![\w.\"])\d{20}", text)
+        return orjson.loads(text) if is_json else text
     except orjson.JSONDecodeError as error:
         if "depth" in error.msg or "recursion" in error.msg:
             raise limits.too_large("content: the nesting", f"{limits.JSON_DEPTH} levels") from None
@@ -99,7 +131,7 @@ def forget(tank: Tank, entry: Entry, reason: str | None) -> tuple[Record, str]:
         plan = Plan(tank)
         if plan.children(plan.resolve(entry.id)):
             raise refused(f"task {entry.id} has open subtasks", f"`fish task drop {entry.id}` ends them all.")
-    record = tank.revise(decode(joined(entry)), forgotten_at=tank.stamp, forgotten_reason=reason)
+    record = tank.revise(entry.record, forgotten_at=tank.stamp, forgotten_reason=reason)
     return record, move_out_of_bubble(tank, record)
 
 
@@ -116,10 +148,20 @@ def restore(tank: Tank, entry: Entry) -> tuple[Record, str]:
     record = entry.record
     if isinstance(record, Task) and not record.is_open:
         raise refused(f"task {record.id} has ended, which is final", "Add a new task for any further work.")
-    names = ("forgotten_at", "forgotten_reason") if record.forgotten_at else ("superseded_by", "valid_until")
-    changes: Json = {name: None for name in names if getattr(record, name)}
-    if isinstance(record, Decision) and record.status == "superseded" and not record.forgotten_at:
-        changes["status"] = "accepted"
+    changes: Json = {"forgotten_at": None, "forgotten_reason": None} if record.forgotten_at else {}
+    if not changes and (record.superseded_by or lapse(record, tank.now)):
+        earlier = [each.record for each in entry.revisions if not each.record.superseded_by]
+        before = max(earlier, key=lambda each: each.rev, default=record)
+        changes = {
+            "superseded_by": None,
+            "valid_until": before.valid_until
+            if before is not record and tank.now < seconds(before.valid_until)
+            else None,
+        }
+        if isinstance(record, Decision):
+            changes["status"] = (
+                before.status if isinstance(before, Decision) and before.status != "superseded" else "accepted"
+            )
     if not changes:
         return record, entry.head.path
     record = tank.revise(record, **changes)

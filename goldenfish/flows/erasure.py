@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import orjson
 
@@ -11,7 +12,7 @@ from goldenfish.catalog.keys import ERASED, Selection, key
 from goldenfish.catalog.refresh import discard_cache
 from goldenfish.flows.quotes import Quotes, is_distinctive
 from goldenfish.records.kinds import KNOWLEDGE, Page, Record, Snapshot, Task, Tombstone
-from goldenfish.records.revisions import Revision, content_key
+from goldenfish.records.revisions import Revision, by_id, content_key
 from goldenfish.records.values import Json, to_json
 from goldenfish.store import disk
 from goldenfish.store.cleaning import change_texts, with_texts_changed
@@ -19,20 +20,23 @@ from goldenfish.store.folder import BUBBLES, SET_ASIDE
 from goldenfish.tank import Tank
 
 
-def erase(tank: Tank, entry: Entry) -> tuple[list[str], list[str]]:
-    """Gives the ids erased, and the ids of other knowledge that still quotes the text."""
+def erase(tank: Tank, entry: Entry) -> list[str]:
+    """Gives the ids erased."""
     doomed = _with_copies(tank, entry)
     ids = [each.id for each in doomed]
-    quotes = Quotes([revision.record for each in doomed for revision in each.revisions])
-    # The tombstone is written last but one, so that a crash before then leaves a record that can be erased again.
-    _scrub_bubbles(tank, set(ids), quotes)
-    still_quoting = _scrub_records(tank, set(ids), quotes)
-    _scrub_loose_files(tank, quotes)
+    # The copies go first, so that a crash before the tombstone leaves a record that can be erased again.
+    _scrub_quotes(tank, doomed)
     tank.store.write(Revision.of(Tombstone(id=id)) for id in ids)
     tank.look_again()
-    scrub_erased(tank)
-    discard_cache(tank.store)
-    return ids, still_quoting
+    _delete_hidden(tank)
+    return ids
+
+
+def _scrub_quotes(tank: Tank, doomed: list[Entry]) -> None:
+    ids, quotes = {entry.id for entry in doomed}, Quotes([each.record for entry in doomed for each in entry.revisions])
+    _scrub_bubbles(tank, ids, quotes)
+    _scrub_records(tank, ids, quotes)
+    _scrub_loose_files(tank, quotes)
 
 
 def _with_copies(tank: Tank, entry: Entry) -> list[Entry]:
@@ -55,21 +59,23 @@ def _with_copies(tank: Tank, entry: Entry) -> list[Entry]:
 
 def _scrubbed_bubble(body: Json, ids: set[str], quotes: Quotes) -> Json:
     """A Bubble, live or in a snapshot, without the erased records or their words."""
-    kept = {
-        name: [
-            _without_steps(item, ids) for item in body[name] if not isinstance(item, dict) or item.get("id") not in ids
-        ]
-        for name in ("tasks", "turns", "notes")
-        if isinstance(body.get(name), list)
-    }
-    kept["digests"] = change_texts("", body.get("digests", []), lambda _, text: quotes.scrub("digest", text))
-    current = None if body.get("current") in ids else body.get("current")
-    return {**body, **change_texts("", kept, quotes.scrub), "current": current}
+    kept: Json = {name: _without(body[name], ids) for name in ("tasks", "turns", "notes") if name in body}
+    if "digests" in body:
+        kept["digests"] = change_texts("", body["digests"], lambda _, text: quotes.scrub("digest", text))
+    if str(body.get("current")) in ids:
+        kept["current"] = None
+    return {**body, **change_texts("", kept, quotes.scrub)}
 
 
-def _without_steps(task: Json, ids: set[str]) -> Json:
-    has_steps = isinstance(task, dict) and task.get("finished")
-    return {**task, "finished": [step for step in task["finished"] if step.get("id") not in ids]} if has_steps else task
+def _without(items: Any, ids: set[str]) -> Any:
+    """Records, or a task's finished steps, less those erased. What a clone holds here may be of any shape."""
+    if not isinstance(items, list):
+        return items
+    kept = [item for item in items if not isinstance(item, dict) or str(item.get("id")) not in ids]
+    return [
+        item | {"finished": _without(item["finished"], ids)} if isinstance(item, dict) and "finished" in item else item
+        for item in kept
+    ]
 
 
 def _scrub_bubbles(tank: Tank, ids: set[str], quotes: Quotes) -> None:
@@ -86,27 +92,30 @@ def _scrub_bubbles(tank: Tank, ids: set[str], quotes: Quotes) -> None:
 def _scrubbed(record: Record, ids: set[str], quotes: Quotes) -> Record:
     if isinstance(record, Snapshot) and (bubble := _scrubbed_bubble(record.bubble, ids, quotes)) != record.bubble:
         record = record.but(bubble=bubble)
-    if isinstance(record, Task) and any(step.get("id") in ids for step in record.finished):
-        record = record.but(finished=[step for step in record.finished if step.get("id") not in ids])
-    is_summary = record.kind == "summary"
-    return with_texts_changed(record, lambda name, text: quotes.scrub("summary" if is_summary else name, text))
+    if isinstance(record, Task) and (steps := _without(record.finished, ids)) != record.finished:
+        record = record.but(finished=steps)
+    is_derived = record.kind == "summary" or record.kind in KNOWLEDGE
+    return with_texts_changed(
+        record, lambda name, text: quotes.scrub("summary" if is_derived and name in record.prose else name, text)
+    )
 
 
-def _scrub_records(tank: Tank, ids: set[str], quotes: Quotes) -> list[str]:
-    """Blank the text where Gravel, a summary or a lesson of an erased task quotes it. Other knowledge is only named."""
+def _scrub_records(tank: Tank, ids: set[str], quotes: Quotes) -> None:
+    """Blank the text where Gravel, a summary or a lesson of an erased task quotes it, and say what was left."""
     sources = {f"task:{id}" for id in ids}
     others = [entry for entry in tank.stored.find(Selection()) if entry.id not in ids]
-    independent = {
-        entry.id for entry in others if entry.record.kind in KNOWLEDGE and entry.record.source not in sources
-    }
-    rewrite_history(
-        tank, [entry for entry in others if entry.id not in independent], partial(_scrubbed, ids=ids, quotes=quotes)
-    )
-    return [
-        e.id
-        for e in others
-        if e.id in independent and any(quotes.is_in(text) for r in e.revisions for _, text in r.record.parts())
+    dependent = [entry for entry in others if entry.record.kind not in KNOWLEDGE or entry.record.source in sources]
+    blanked = {entry.id for entry in rewrite_history(tank, dependent, partial(_scrubbed, ids=ids, quotes=quotes))}
+    left = [
+        entry.id
+        for entry in others
+        if entry.id not in blanked
+        and any(quotes.is_in(text) for each in entry.revisions for _, text in each.record.parts())
     ]
+    if blanked:
+        tank.warn(f"the text was also blanked where these quoted it: {' '.join(sorted(blanked))}")
+    if left:
+        tank.warn(f"other records hold some of the same words and were left as they are: {' '.join(left)}")
 
 
 def rewrite_history(tank: Tank, entries: list[Entry], clean: Callable[[Record], Record]) -> list[Entry]:
@@ -120,22 +129,28 @@ def rewrite_history(tank: Tank, entries: list[Entry], clean: Callable[[Record], 
     return affected
 
 
-def scrub_erased(tank: Tank) -> int:
-    """Delete every revision that a tombstone hides, as a merge may bring one back. Gives the number of records."""
+def scrub_erased(tank: Tank) -> None:
+    """Erase again whatever a merge has brought back."""
+    if hidden := hidden_by_tombstones(tank):
+        _scrub_quotes(tank, [entry for entry in tank.stored.get_many(by_id(hidden)).values() if entry.is_erased])
+        _delete_hidden(tank)
+
+
+def _delete_hidden(tank: Tank) -> None:
     hidden = hidden_by_tombstones(tank)
-    paths = {
-        revision.path for entry in hidden for revision in entry.revisions if not isinstance(revision.record, Tombstone)
-    }
-    ids = {entry.id for entry in hidden}
-    delete_revisions(tank, paths, lambda revision: revision.id in ids and not isinstance(revision.record, Tombstone))
-    if hidden:
-        discard_cache(tank.store)
-    return len(hidden)
+    doomed = {(revision.id, revision.sum) for revision in hidden}
+    delete_revisions(tank, {revision.path for revision in hidden}, lambda each: (each.id, each.sum) in doomed)
+    discard_cache(tank.store)
 
 
-def hidden_by_tombstones(tank: Tank) -> list[Entry]:
-    erased = tank.stored.find(Selection(having=[[ERASED]], without=[]))
-    return [entry for entry in erased if not all(isinstance(each.record, Tombstone) for each in entry.revisions)]
+def hidden_by_tombstones(tank: Tank) -> list[Revision]:
+    """The revisions of erased records, and of the generated summaries that repeat one."""
+    erased = {entry.id: entry for entry in tank.stored.find(Selection(having=[[ERASED]], without=[]))}
+    summaries = tank.stored.having(*(key("repeats", id) for id in erased))
+    hidden = [each for entry in erased.values() for each in entry.revisions if not isinstance(each.record, Tombstone)]
+    return hidden + [
+        each for entry in summaries for each in entry.revisions if erased.keys() & getattr(each.record, "sources", ())
+    ]
 
 
 def delete_revisions(tank: Tank, paths: set[str], is_doomed: Callable[[Revision], bool]) -> None:

@@ -1,5 +1,7 @@
 """What a reader should know of a record before trusting it."""
 
+from collections.abc import Iterable
+
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.validity import lapse
 from goldenfish.tank import Tank
@@ -14,12 +16,12 @@ def flags_of(tank: Tank, entry: Entry) -> list[str]:
         flags += ["stale"] if is_stale(tank.store.project, record) else []
     if entry.branch:
         flags.append("unmerged")
-    if len(entry.heads) > 1 or rivals_of(tank, entry):
+    if len(entry.heads) > 1 or any(rivals_of(tank, entry)):
         flags.append("conflict")
     return flags
 
 
-def rivals_of(tank: Tank, entry: Entry) -> list[Entry]:
+def rivals_of(tank: Tank, entry: Entry) -> Iterable[Entry]:
     """The facts that contradict this one."""
     if entry.record.kind != "fact":
         return []

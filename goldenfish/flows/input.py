@@ -31,12 +31,20 @@ def take_task(plan: Plan, task: Task, *, start: bool) -> list[Task]:
     """Bring a task into the Bubble if it is not there, with the subtasks that fit. Gives the tasks that overflowed."""
     if start and (blockers := plan.blockers(task)):
         raise refused(f"task {task.id} comes after {', '.join(blockers)}, still open", "Finish or drop that first.")
-    arriving = []
-    if not plan.bubble.task(task.id):
-        arriving = [
-            free for each in plan.subtree(task) if not plan.bubble.task(each.id) and (free := plan.free(each.id))
-        ]
+    arriving = [] if plan.bubble.task(task.id) else _as_much_as_fits(plan, task)
     return admit(plan, arriving, keeping=task.id, current=task.id if start else None)
+
+
+def _as_much_as_fits(plan: Plan, root: Task) -> list[Task]:
+    """A stored task and its most urgent free subtasks, each after its parent, up to a Bubble's worth."""
+    chosen: dict[str, Task] = {}
+    waiting = [root]
+    while waiting and len(chosen) < plan.tank.config.bubble_capacity:
+        task = waiting.pop(0)
+        if task.id not in chosen and not plan.bubble.task(task.id) and (free := plan.free(task.id)):
+            chosen[task.id] = free
+            waiting = sorted([*waiting, *plan.children(task)], key=by_urgency)
+    return list(chosen.values())
 
 
 def admit(plan: Plan, arriving: list[Task], *, keeping: str | None, current: str | None) -> list[Task]:
@@ -47,7 +55,7 @@ def admit(plan: Plan, arriving: list[Task], *, keeping: str | None, current: str
     if started := bubble.task(current):
         bubble.put(started if started.status == "active" else plan.tank.revise(started, status="active"))
         bubble.current = current
-    arrived = {task.id for task in arriving}
+    arrived = {task.id for task in arriving} | ({started.id} if started and started.holder else set())
     # A stored task that does not fit simply stays where it is.
     overflowed = [
         task for task in make_room(plan, keeping=keeping) if task.id not in arrived or not plan.stored(task.id)
@@ -59,7 +67,12 @@ def admit(plan: Plan, arriving: list[Task], *, keeping: str | None, current: str
 def next_task(plan: Plan) -> Task | None:
     """The most urgent ready task: from the Bubble, or else from the backlog."""
     bubble = plan.bubble
-    # Begun tasks are passed over while one is in hand, but for a parent that now only needs closing.
-    unbegun = [task for task in bubble.tasks if task.status == "pending" or task.finished or not bubble.current]
+    current = bubble.task(bubble.current)
+    # With a task in hand, one begun earlier is offered only if it is more urgent, or now only needs closing.
+    unbegun = [
+        task
+        for task in bubble.tasks
+        if not current or task.status == "pending" or task.finished or task.priority > current.priority
+    ]
     ready = (task for task in sorted(unbegun, key=by_urgency) if plan.is_ready(task))
     return next(ready, None) or next((task for task in plan.backlog() if plan.is_ready(task)), None)

@@ -1,10 +1,11 @@
 """Flow 5, learning: a finished plan becomes a recipe, and a failure turned into success becomes a fix."""
 
 from goldenfish.castle.knowledge import remember
+from goldenfish.catalog.keys import key
 from goldenfish.errors import refused
-from goldenfish.gravel.backlog import released
 from goldenfish.gravel.plan import Plan
 from goldenfish.records.kinds import Fix, Recipe, Record, Task
+from goldenfish.records.time import seconds
 from goldenfish.records.values import Json
 from goldenfish.records.written import Written
 
@@ -30,10 +31,10 @@ def lessons(task: Task, lesson: str | None) -> list[Record]:
     shared: Json = {name: getattr(task, name) for name in ("title", "tags", "scope", "files", "anchors", "entities")}
     shared["source"] = f"task:{task.id}"
     records: list[Record] = []
-    if lesson or (task.finished and not task.parent):
-        steps = [_step_text(step) for step in task.finished if step.get("status") == "done"]
-        outcome = [f"Result: {task.result}"] if task.result else []
-        records.append(Recipe(**shared, steps=steps + outcome, lesson=lesson))
+    steps = [_step_text(step) for step in task.finished if step.get("status") == "done"]
+    steps += [f"Result: {task.result}"] if task.result else []
+    if lesson or (task.finished and steps and not task.parent):
+        records.append(Recipe(**shared, steps=steps, lesson=lesson))
     if task.attempts:
         errors = dict.fromkeys(str(attempt["error"]) for attempt in task.attempts if attempt.get("error"))
         tried = [str(attempt["tried"]) for attempt in task.attempts if attempt.get("tried")]
@@ -46,27 +47,34 @@ def _step_text(step: Json) -> str:
     return f"{step.get('title')}: {step['result']}" if step.get("result") else str(step.get("title"))
 
 
+def _as_step(task: Task) -> Json:
+    return {name: value for name in ("id", "title", "status", "parent", "result") if (value := getattr(task, name))}
+
+
 def _steps(plan: Plan, task: Task) -> list[Json]:
-    """Its finished subtasks, with any that another agent has added to the stored copy."""
-    stored = plan.stored(task.id)
-    steps = [*task.finished, *(getattr(stored.record, "finished", []) if stored else [])]
+    """Its finished subtasks, with any that ended here while it was out of sight, as in another agent's Bubble."""
+    children = [entry.record for entry in plan.tank.stored.having(key("parent", task.id))]
+    ended = sorted(
+        (child for child in children if isinstance(child, Task) and not child.is_open),
+        key=lambda child: seconds(child.updated_at),
+    )
+    steps = [*task.finished, *(step for child in ended for step in (*child.finished, _as_step(child)))]
     return list({str(step.get("id")): step for step in steps}.values())
 
 
 def _end(plan: Plan, ended: list[Task]) -> str:
     """Store the end of a task (first) and its subtasks, note it as a step of the parent, and clear the Bubble."""
     tank, bubble, task = plan.tank, plan.bubble, ended[0]
-    records = [released(tank, each) for each in ended]
+    records = [tank.revise(each, lease_until=None) for each in ended]
     was_current = bubble.current in {each.id for each in ended}
     bubble.remove(*(each.id for each in ended))
     if parent := plan.get(task.parent):
-        step = {name: value for name in ("id", "title", "status", "parent", "result") if (value := getattr(task, name))}
-        parent = tank.revise(parent, finished=[*parent.finished, *task.finished, step])
-        if not bubble.task(parent.id):
+        parent = tank.revise(parent, finished=[*parent.finished, *task.finished, _as_step(task)])
+        if not bubble.task(parent.id) or parent.holder:
             records.insert(0, parent)
-        else:
+        if bubble.task(parent.id):
             bubble.put(parent)
             bubble.current = parent.id if was_current and parent.status == "active" else bubble.current
-    path = tank.save(records)[-1].path
+    path = tank.save(records, also_after=plan.claims.revisions_elsewhere(each.id for each in records))[-1].path
     tank.save_bubble()
     return path

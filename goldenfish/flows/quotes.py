@@ -4,12 +4,16 @@ import re
 
 import orjson
 
+from goldenfish.gravel.summarizer import SEPARATOR
 from goldenfish.records.kinds import Record
 from goldenfish.store.cleaning import change_texts
 
 _MARK = "[erased]"
 # Shorter texts are too likely to stand elsewhere by chance. The count is of bytes, so Japanese needs fewer characters.
 _SHORTEST_QUOTE = 8
+# A lesser field, such as the solution "npm install", may well be other people's words too.
+_SHORTEST_DETAIL = 24
+_NAMES = ("scope", "tags", "entities", "files", "name", "related", "merged_into", "agent", "session", "ref", "branch")
 
 
 def is_distinctive(text: str) -> bool:
@@ -23,6 +27,12 @@ class Quotes:
         texts = [text for record in records for text in _texts(record)]
         lines = [line for text in texts for line in text.split("\n")]
         self._whole = _longest_first([*texts, *(" ".join(text.split()) for text in texts)])
+        statements = {" ".join(text.split()) for record in records for _, text in record.parts()[:1]}
+        self._telling = [
+            quote
+            for quote in self._whole
+            if " ".join(quote.split()) in statements or len(quote.encode()) >= _SHORTEST_DETAIL
+        ]
         self._pieces = _longest_first(
             [" ".join(piece.split()) for line in lines for piece in re.split(r"(?<=[.!?]) |(?<=[。！？])", line)]
         )
@@ -32,10 +42,13 @@ class Quotes:
 
     def scrub(self, name: str, text: str) -> str:
         """A text with the quotes taken out. A summary also loses single sentences, whole or clipped."""
-        for quote in self._whole:
+        is_derived = name in ("summary", "digest")
+        for quote in self._whole if is_derived else () if name in _NAMES else self._telling:
             text = text.replace(quote, _MARK)
-        if name in ("summary", "digest"):
-            text = " · ".join(_MARK if self._is_excerpt(sentence) else sentence for sentence in text.split(" · "))
+        if is_derived:
+            text = SEPARATOR.join(
+                _MARK if self._is_excerpt(sentence) else sentence for sentence in text.split(SEPARATOR)
+            )
             for piece in self._pieces:
                 text = text.replace(piece, _MARK)
         return text

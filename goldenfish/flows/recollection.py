@@ -10,7 +10,7 @@ from goldenfish.catalog.keys import Selection
 from goldenfish.errors import GoldenfishError
 from goldenfish.flows.flags import flags_of, rivals_of
 from goldenfish.recall.query import Query, read_query
-from goldenfish.recall.search import UNSOUGHT, search
+from goldenfish.recall.search import search
 from goldenfish.recall.signals import Scored
 from goldenfish.recall.standing import Reports, reports_on, standing
 from goldenfish.records.kinds import Fact, Record
@@ -72,7 +72,7 @@ def recollect(
 ) -> Recollection:
     query = read_query(text, tank.with_siblings, respell=respell) if text else None
     for word, term in query.corrections.items() if query and log is None else []:
-        tank.warn(f"no memory has {word!r}, so {term!r} was sought too")
+        tank.warn(f"no memory has {word!r}, so a near spelling ({term}) was sought too")
     found, terms = _find(tank, query, log, criteria, limit)
     broadened = False
     for looser in [] if found or strict else _relaxed(criteria):
@@ -106,7 +106,7 @@ def _find(
         return known_fixes(catalog, log, criteria)
     if not query:
         return [
-            Scored(entry, {}) for entry in criteria.passing(catalog.find(criteria.selection(leaving_out=UNSOUGHT)))
+            Scored(entry, {}) for entry in criteria.passing(catalog.find(criteria.selection(to_search=True)))
         ], set()
     similar = None
     if os.environ.get("GOLDENFISH_EMBEDDINGS") and tank.is_patient:

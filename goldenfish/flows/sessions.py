@@ -13,7 +13,7 @@ from goldenfish.flows.input import admit
 from goldenfish.flows.overflow import settle, sweep_notes
 from goldenfish.gravel.plan import Plan
 from goldenfish.gravel.summarizer import Summarizer, extract
-from goldenfish.records.kinds import SESSIONS, Note, Snapshot, Task
+from goldenfish.records.kinds import SESSIONS, Note, Record, Snapshot, Task
 from goldenfish.records.time import seconds, stamp
 from goldenfish.records.values import to_json
 from goldenfish.store import disk
@@ -108,7 +108,12 @@ def choose(tank: Tank, id: str | None, agent: str | None) -> Entry:
     if not fitting:
         message = f"{agent or tank.agent} has no snapshot to resume"
         raise GoldenfishError("not_found", message, "`fish session list` shows them; `fish session save` makes one.")
-    return fitting[0]
+    # A hook saves after `session end` too, and its empty snapshot must not hide that one.
+    return next((entry for entry in fitting if not _is_empty_and_automatic(entry.record)), fitting[0])
+
+
+def _is_empty_and_automatic(snapshot: Record) -> bool:
+    return (snapshot.source or "").startswith("hook:") and not getattr(snapshot, "task_ids", None)
 
 
 def resume(plan: Plan, entry: Entry) -> tuple[list[Task], list[Task]]:

@@ -5,10 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import field
 
 from goldenfish.bubble import all_bubbles
+from goldenfish.castle.knowledge import forerunners_closed, labels_added
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import Selection, key
 from goldenfish.errors import GoldenfishError
 from goldenfish.gravel.pages import into_pages, last_seq
+from goldenfish.gravel.scopes import scope_name
 from goldenfish.gravel.summarizer import extract
 from goldenfish.importers import Item, Skip
 from goldenfish.records.decode import decode
@@ -21,7 +23,9 @@ from goldenfish.store.cleaning import Redactor, with_texts_changed
 from goldenfish.tank import Tank
 
 # What a source knows nothing of, and so never overwrites.
-_OURS = ("id", "rev", "updated_at", "seq", "page", "finished", "attempts")
+_OURS = ("id", "rev", "updated_at", "seq", "page", "finished", "attempts", "imported")
+# What `list --json` says of a record's place, which is no part of the record.
+_PLACE = ("layer", "path", "line", "branch", "worked", "failed", "flags")
 
 
 class Imported(Value):
@@ -68,15 +72,20 @@ class Intake:
                 self._redacted.add(revision.id)
             self._revisions.append(revision)
             return
+        if "flags" in body and "layer" in body:
+            body = {name: value for name, value in body.items() if name not in _PLACE}
         record = with_texts_changed(decode(body), self._redactor)
+        if record.scope:
+            record.scope = scope_name(record.scope)
         check_storable(record)
         if not record.id:
             record.id = self._derived_id(record)
             self._derived.append(record.id)
-        if record.id in self._drafts:
-            is_same = self._drafts[record.id] == record
-            self.result.unchanged += is_same
-            self.result.updated += not is_same
+        if earlier := self._drafts.get(record.id):
+            # Under one key the later line wins. With none it is a repeat, which may add labels.
+            is_repeat = not record.ref and "id" not in body
+            record = earlier.but(**labels_added(earlier, record)) if is_repeat else record
+            self.result.unchanged += 1
         self._drafts[record.id] = record
 
     def _derived_id(self, record: Record) -> str:
@@ -96,10 +105,14 @@ class Intake:
             tank.store.write(restored)
             tank.look_again()
             tank.save(changed)
+            if successors := [record for record in changed if record.supersedes]:
+                tank.save(forerunners_closed(tank, successors))
             if any(isinstance(revision.record, Tombstone) for revision in restored):
                 from goldenfish.flows.erasure import scrub_erased
 
                 scrub_erased(tank)
+        if self.result.skipped:
+            tank.warn(f"{len(self.result.skipped)} of the lines or files could not be imported")
         tank.report_redactions(self._redactor.found)
         self.result.dry_run = dry_run
         return self.result
@@ -125,7 +138,7 @@ class Intake:
         changed, turns = [], []
         for id, draft in drafts.items():
             if entry := known.get(id):
-                record = None if only_new or entry.is_erased or entry.in_bubble else self._updated(entry.record, draft)
+                record = None if only_new or entry.is_erased or entry.in_bubble else self._updated(entry, draft)
                 changed += [record] if record else []
                 self._count(entry, record is not None)
                 continue
@@ -143,23 +156,35 @@ class Intake:
 
     def _known_by_other_ids(self, drafts: list[Record]) -> dict[str, Entry]:
         """Records that were learned with the same ref, or with the same content."""
-        if not self._tank.stored.count(Selection()):
+        if not self._tank.catalog.count(Selection()):
             return {}
         keys = {draft.id: _identity(draft) for draft in drafts if draft.ref or draft.kind in KNOWLEDGE}
-        found = self._tank.stored.having(*(identity[0] for identity in keys.values()))
+        found = self._tank.catalog.having(*(identity[0] for identity in keys.values()))
         found.sort(key=lambda entry: (not entry.record.has_ended(), seconds(entry.record.updated_at)))
         entries = {_identity(entry.record): entry for entry in found}
         return {id: entries[identity] for id, identity in keys.items() if identity in entries}
 
-    def _updated(self, stored: Record, draft: Record) -> Record | None:
-        """The stored record with what the source now says. Labels that were added here, and not there, stay."""
+    def _updated(self, entry: Entry, draft: Record) -> Record | None:
+        """The stored record with whatever the source has changed since the last import. Edits made here stay."""
+        stored = entry.record
         if stored.kind != draft.kind or (isinstance(stored, Task) and not stored.is_open):
             return None
-        said = {name: value for name, value in vars(draft).items() if value not in ([], {})}
+        said = {name: value for name, value in vars(draft).items() if value not in ([], {}) and name not in _OURS}
         if draft.kind in KNOWLEDGE:
             said |= {name: getattr(draft, name) for name in OWN_FIELDS[draft.kind] if name != "status"}
-        changes = {name: value for name, value in said.items() if name not in _OURS and value != getattr(stored, name)}
-        return stored.but(**changes, updated_at=self._tank.stamp) if changes else None
+        first = min((each.record for each in entry.revisions), key=lambda each: each.rev)
+        changes = {
+            name: value
+            for name, value in said.items()
+            if value != getattr(stored, name)
+            and short_hash(value) != stored.imported.get(name, short_hash(getattr(first, name, None)))
+        }
+        if "extra" in changes:
+            changes["extra"] = stored.extra | draft.extra
+        hashes = {name: short_hash(value) for name, value in said.items()} if changes else {}
+        return (
+            stored.but(**changes, imported=stored.imported | hashes, updated_at=self._tank.stamp) if changes else None
+        )
 
     def _numbered(self, turns: list[Turn]) -> list[Turn]:
         """Turns with their places in their sessions, after those that are stored or in the Bubble."""

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from goldenfish.bubble import Bubble, all_bubbles
 from goldenfish.catalog.entry import Entry
-from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import ENDED_TASKS, FILES, Task
 from goldenfish.records.revisions import Revision, by_id
 from goldenfish.records.time import parse_duration, seconds, stamp
@@ -30,7 +29,6 @@ class Claims:
 
     def __init__(self, tank: Tank) -> None:
         self._tank = tank
-        self._worktree = short_hash(tank.store.root)
         self._lease = parse_duration(tank.config.bubble_lease, "bubble.lease")
 
     def revisions_elsewhere(self, ids: Iterable[str]) -> list[Revision]:
@@ -45,7 +43,7 @@ class Claims:
         """The other agent that has a task, unless it has been silent past its lease."""
         tasks = [head.record for head in entry.heads if isinstance(head.record, Task)] if entry else []
         for task in tasks:
-            if task.holder and not self.is_mine(task) and self._tank.now < seconds(task.lease_until):
+            if task.holder and not self._tank.holds(task) and self._tank.now < seconds(task.lease_until):
                 return _with_branch(task.holder, task.holder_branch)
         if entry and not any(task.holder for task in tasks):
             return None
@@ -54,16 +52,13 @@ class Claims:
                 return _with_branch(bubble.agent, branch)
         return None
 
-    def is_mine(self, task: Task) -> bool:
-        return (task.holder, task.holder_worktree) == (self._tank.agent, self._worktree)
-
     def in_another_bubble(self, id: str) -> bool:
         return any(bubble.task(id) for _, bubble in self._other_bubbles)
 
     def leased(self, task: Task) -> Task:
         tank = self._tank
-        holder = {"holder": tank.agent, "holder_branch": tank.store.branch, "holder_worktree": self._worktree}
-        return tank.revise(task, **holder, lease_until=stamp(tank.time + self._lease))
+        place = {"holder_branch": tank.store.branch, "holder_worktree": tank.store.identity}
+        return tank.revise(task, holder=tank.agent, **place, lease_until=stamp(tank.time + self._lease))
 
     @cached_property
     def _elsewhere(self) -> dict[str, list[Revision]]:
@@ -85,7 +80,7 @@ class Claims:
 def released(tank: Tank, task: Task) -> Task:
     """A task as it waits in the backlog."""
     unheld = dict.fromkeys(("holder", "holder_branch", "holder_worktree", "lease_until"))
-    return tank.revise(task, **unheld, status="pending" if task.is_open else task.status)
+    return tank.revise(task, **unheld, status="pending")
 
 
 def _may_hold_tasks(path: str) -> bool:

@@ -11,7 +11,7 @@ from goldenfish.tank import Tank
 
 
 class Plan:
-    """Made once a command. It first lets go of the Bubble's tasks that have ended or been taken elsewhere."""
+    """Made once a command. It first brings the Bubble's tasks up to date with what others have done to them."""
 
     def __init__(self, tank: Tank) -> None:
         self.tank = tank
@@ -20,16 +20,19 @@ class Plan:
         self._stored: dict[str, Entry | None] = {}
         self._stored_children: dict[str, list[Task]] = {}
         for task in list(self.bubble.tasks):
-            stored = self.stored(task.id, with_siblings=bool(task.holder))
-            if stored and (not _open_task(stored) or self._was_taken_over(stored)):
-                self.bubble.remove(task.id)
+            if stored := self.stored(task.id, with_siblings=True):
+                self._catch_up(task, stored)
 
-    def _was_taken_over(self, stored: Entry) -> bool:
-        holder = getattr(stored.record, "holder", None)
-        if holder and isinstance(stored.record, Task) and not self.claims.is_mine(stored.record):
-            self.tank.warn(f"task {stored.id} is now held by {holder}, and has left this Bubble")
-            return True
-        return False
+    def _catch_up(self, task: Task, stored: Entry) -> None:
+        held = [head.record for head in stored.heads if isinstance(head.record, Task) and head.record.holder]
+        ours = next((each for each in held if self.tank.holds(each)), None)
+        if not _open_task(stored):
+            self.bubble.remove(task.id)
+        elif ours and ours.rev >= task.rev:
+            self.bubble.put(ours.but(status=task.status))
+        elif held and not ours:
+            self.tank.warn(f"task {task.id} is now held by {held[0].holder}, and has left this Bubble")
+            self.bubble.remove(task.id)
 
     def stored(self, id: str, *, with_siblings: bool = False) -> Entry | None:
         if id not in self._stored:

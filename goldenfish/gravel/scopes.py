@@ -3,7 +3,7 @@
 from goldenfish.catalog.keys import key, with_parents
 from goldenfish.catalog.validity import lapse
 from goldenfish.errors import GoldenfishError, invalid, refused
-from goldenfish.records.kinds import Record, Scope, Task
+from goldenfish.records.kinds import Record, Scope
 from goldenfish.records.time import seconds
 from goldenfish.tank import Tank
 
@@ -38,9 +38,10 @@ def find_scope(tank: Tank, typed: str) -> Scope:
 
 
 def require_open(tank: Tank, scope: Scope) -> None:
-    if scope.status == "closed" or lapse(scope, tank.now):
-        state = f"merged into {scope.merged_into}" if scope.merged_into else lapse(scope, tank.now) or "closed"
-        raise refused(f"the scope {scope.name} is {state}", f"`fish scope new {scope.name}` opens it again.")
+    for each in filter(None, [scope, *(registered(tank, parent) for parent in with_parents(scope.name)[1:])]):
+        if each.status == "closed" or lapse(each, tank.now):
+            state = f"merged into {each.merged_into}" if each.merged_into else lapse(each, tank.now) or "closed"
+            raise refused(f"the scope {each.name} is {state}", f"`fish scope new {each.name}` opens it again.")
 
 
 def missing_parents(tank: Tank, name: str) -> list[Scope]:
@@ -82,7 +83,8 @@ def merge(tank: Tank, source: Scope, target: Scope) -> list[str]:
     ]
     tank.save([*arrivals, tank.revise(target, related=related)])
     records = [entry.record for entry in tank.catalog.having(key("scope", source.name))]
-    moving = [record for record in records if not isinstance(record, Task) or record.is_open]
+    # A summary would displace the target's own, and an ended task is final.
+    moving = [record for record in records if record.kind != "summary" and getattr(record, "is_open", True)]
     if is_within(tank.bubble.scope, source.name):
         tank.bubble.scope = renamed(tank.bubble.scope or "")
     move_records(tank, [(record, renamed(record.scope or "")) for record in moving])

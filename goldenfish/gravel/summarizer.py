@@ -6,9 +6,9 @@ from contextlib import suppress
 
 from goldenfish.records.tokens import clip, count_tokens
 from goldenfish.store import system
-from goldenfish.store.cleaning import Redactor
 from goldenfish.tank import Tank
 
+SEPARATOR = " · "
 _DEFAULT_TIMEOUT = 15.0
 _LONGEST_SENTENCE = 50
 _CUES = (
@@ -51,7 +51,7 @@ def extract(text: str, tokens: int) -> str:
         if (cost := count_tokens(short) + 2) <= room:
             chosen[sentence] = short
             room -= cost
-    return " · ".join(chosen[sentence] for sentence in sentences if sentence in chosen)
+    return SEPARATOR.join(chosen[sentence] for sentence in sentences if sentence in chosen)
 
 
 def _worth(sentence: str) -> float:
@@ -77,6 +77,8 @@ class Summarizer:
         return clip(self._answers[text], tokens) if text in self._answers else extract(text, tokens)
 
     def _ask(self, text: str) -> None:
+        from goldenfish.store.cleaning import Redactor
+
         try:
             self._answers[text] = Redactor(self._tank.config)("", _run(self.command, text))
         except (OSError, ValueError) as error:

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 
 from goldenfish import limits
-from goldenfish.bubble import Digest, all_bubbles
+from goldenfish.bubble import Digest, all_bubbles, is_hook_agent
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.errors import GoldenfishError
 from goldenfish.flows.brief_text import Layout, describe_with_id
@@ -121,12 +121,11 @@ class Hook:
             if not self._named_agent and (env_file := os.environ.get("CLAUDE_ENV_FILE")):
                 with open(env_file, "a") as file:
                     file.write(f"\nexport GOLDENFISH_AGENT={tank.agent}\n")
-        for bubble in all_bubbles(tank.store) if busy and not self._named_agent else []:
-            if bubble.agent in busy and bubble.tasks:
-                titles = "; ".join(
-                    task.title for task in sorted(bubble.tasks, key=lambda task: task.id != bubble.current)[:3]
-                )
-                notices.append(f"Another session here has the agent {bubble.agent}, and is working on: {titles}")
+        for bubble in [] if self._named_agent else all_bubbles(tank.store):
+            if bubble.tasks and bubble.agent != tank.agent and is_hook_agent(bubble.agent):
+                tasks = sorted(bubble.tasks, key=lambda task: task.id != bubble.current)[:3]
+                whose = "Another session is working on" if bubble.agent in busy else "An earlier session left"
+                notices.append(f"{whose}, as the agent {bubble.agent}: {'; '.join(task.title for task in tasks)}")
         return write_brief(tank, None, [], min(tank.config.context_budget, _MOST_TOKENS), *notices)[0]
 
     def _checkpoint(self) -> None:

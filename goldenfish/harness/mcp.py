@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Annotated, Any, Literal
 
 import orjson
@@ -15,6 +16,7 @@ from goldenfish.commands.base import Caller
 from goldenfish.errors import GoldenfishError, invalid
 from goldenfish.memory import Memory
 from goldenfish.records.kinds import OWN_FIELDS, DecisionStatus, KindName, Outcome
+from goldenfish.records.tokens import count_tokens
 from goldenfish.records.values import to_json
 
 _INSTRUCTIONS = (
@@ -55,6 +57,8 @@ class Tools:
             answer: _Answer = orjson.loads(to_json(action(memory)))
         except GoldenfishError as error:
             raise ToolError(f"{error.message}. {error.hint}".strip()) from None
+        for name in ("tasks", "records"):
+            _cut_to_fit(answer, name)
         return answer | ({"warnings": memory.warnings} if memory.warnings else {})
 
     def recall(
@@ -116,6 +120,7 @@ class Tools:
         consequences: Annotated[str | None, Field(description="decision: what follows.")] = None,
         status: DecisionStatus | None = None,
         tags: list[str] | None = None,
+        pinned: Annotated[bool | None, Field(description="Put it in every brief: for standing rules only.")] = None,
         files: Annotated[
             list[str] | None, Field(description="The code that it is about, as PATH or PATH:FROM-TO.")
         ] = None,
@@ -126,7 +131,7 @@ class Tools:
         given = _given(locals(), "kind")
 
         def action(memory: Memory) -> Any:
-            _refuse_surplus(given, kind, [*OWN_FIELDS[kind], "tags", "files", "supersedes"])
+            _refuse_surplus(given, kind, [*OWN_FIELDS[kind], "tags", "pinned", "files", "supersedes"])
             return getattr(memory.learn, kind)(**({} if kind == "fact" else {"title": ""}) | given)
 
         return self._call(action, agent)
@@ -139,6 +144,7 @@ class Tools:
         parent: Annotated[str | None, Field(description="add: the task that it is part of.")] = None,
         priority: Annotated[int | None, Field(ge=1, le=10, description="add: 10 comes first.")] = None,
         after: Annotated[list[str] | None, Field(description="add: tasks that must end first.")] = None,
+        backlog: Annotated[bool | None, Field(description="add: put it in the backlog, for later.")] = None,
         take: Annotated[bool | None, Field(description="next: also take it and start it.")] = None,
         error: Annotated[str | None, Field(description="fail: what went wrong.")] = None,
         tried: Annotated[str | None, Field(description="fail: what was tried.")] = None,
@@ -152,7 +158,7 @@ class Tools:
             "list": [],
             "backlog": [],
             "next": ["take"],
-            "add": ["title", "parent", "priority", "after"],
+            "add": ["title", "parent", "priority", "after", "backlog"],
             "fail": ["id", "error", "tried"],
             "done": ["id", "result", "lesson"],
         }.get(action, ["id"])
@@ -184,6 +190,13 @@ class Tools:
     def forget(self, id: _Id, reason: str | None = None) -> _Answer:
         """Mark a memory as no longer true. Its history is kept, and a person can restore it."""
         return self._call(lambda memory: memory.forget(id, reason=reason))
+
+
+def _cut_to_fit(answer: _Answer, name: str) -> None:
+    """Keep the start of a long list, and say how many items were left out."""
+    sizes = accumulate(count_tokens(to_json(item).decode()) for item in answer.get(name, []))
+    if surplus := sum(size > 2 * _RECALL_BUDGET for size in list(sizes)[1:]):
+        answer |= {name: answer[name][:-surplus], "left_out": surplus}
 
 
 def _given(arguments: dict[str, Any], chooser: str) -> dict[str, Any]:

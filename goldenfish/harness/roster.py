@@ -2,16 +2,16 @@
 
 from contextlib import suppress
 from dataclasses import field
-from itertools import count
+from itertools import chain, count
 
 import orjson
 
-from goldenfish.bubble import bubble_path, read_bubble
+from goldenfish.bubble import SESSION_AGENT, all_bubbles, bubble_path, is_hook_agent, read_bubble
 from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Value, to_json
 from goldenfish.store import disk
 from goldenfish.store.folder import BUBBLES
-from goldenfish.tank import SESSION_AGENT, Tank
+from goldenfish.tank import Tank
 
 _ROSTER = f"{BUBBLES}/hook-sessions"
 _MOST_REMEMBERED = 100
@@ -51,17 +51,21 @@ class Roster:
         return session.seen_at
 
     def join(self, id: str, named_agent: str | None) -> Session:
-        """A session keeps its agent. A new one gets `default`, or else the first of `session-2`, ... that is free."""
+        """A session keeps its agent while that is free."""
         session = self.sessions.pop(id, None) or Session(agent="", has_ended=True)
         if named_agent or session.has_ended:
-            busy = self.busy_agents(id)
-            names = (f"{SESSION_AGENT}{number}" if number > 1 else "default" for number in count(1))
-            session.agent = named_agent or next(name for name in names if name not in busy)
+            session.agent = named_agent or self._free_agent(session.agent, self.busy_agents(id))
             for other in self.sessions.values():
                 other.has_ended |= other.agent == session.agent and not named_agent
         session.seen_at, session.has_ended = self._tank.now, False
         self.sessions[id] = session
         return session
+
+    def _free_agent(self, former: str, busy: list[str]) -> str:
+        """Its former agent; else one that was left with tasks; else `default`, `session-2`, and so on."""
+        left = [bubble.agent for bubble in all_bubbles(self._tank.store) if bubble.tasks]
+        names = (f"{SESSION_AGENT}{number}" if number > 1 else "default" for number in count(1))
+        return next(name for name in chain([former], left, names) if is_hook_agent(name) and name not in busy)
 
     def save(self) -> None:
         recent = dict(list(self.sessions.items())[-_MOST_REMEMBERED:])

@@ -6,7 +6,6 @@ from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import folded
 from goldenfish.recall.query import Query
-from goldenfish.recall.search import UNSOUGHT
 from goldenfish.recall.signals import Scored, match
 
 # The share of a linking fact's score that goes to the records at its far end. An alias is the entity itself.
@@ -17,7 +16,7 @@ _MOST_LINKS = 8
 def follow_entities(catalog: Catalog, query: Query, criteria: Criteria, found: list[Scored]) -> list[Scored]:
     hits = {hit.entry.id: hit for hit in found}
     named = {folded(name) for hit in found for name in ends(hit.entry.record) if _is_named(query, name)}
-    selection = criteria.selection(leaving_out=UNSOUGHT)
+    selection = criteria.selection(to_search=True)
     # Aliases go first, so that the hop also starts from an entity's other names.
     for share, over_aliases in ((_ACROSS_AN_ALIAS, True), (_ACROSS_A_RELATION, False)):
         links = [hit for hit in hits.values() if is_alias(hit.entry.record) == over_aliases]

@@ -10,8 +10,6 @@ from goldenfish.recall.signals import Scored, match
 
 # A long query costs more for each candidate, and the first stage already orders its candidates well.
 _CANDIDATES_SHORT, _CANDIDATES_LONG = 80, 40
-# These point at other records and would only repeat them, so they are found when `--kind` asks for them.
-UNSOUGHT = ("page", "scope", "feedback")
 
 
 def candidates(catalog: Catalog, query: Query, criteria: Criteria, selection: Selection, count: int) -> list[Entry]:
@@ -30,7 +28,7 @@ def search(
     catalog: Catalog, query: Query, criteria: Criteria, limit: int, similar: dict[str, float] | None = None
 ) -> list[Scored]:
     """Every hit, unordered. `similar` gives the embedding similarity of the records nearest in meaning."""
-    selection = criteria.selection(leaving_out=UNSOUGHT)
+    selection = criteria.selection(to_search=True)
     count = max(limit, _CANDIDATES_SHORT if len(query.weights) <= MOST_TERMS // 2 else _CANDIDATES_LONG)
     entries = candidates(catalog, query, criteria, selection, count)
     hits = {entry.id: hit for entry in entries if (hit := match(query, entry)).parts}

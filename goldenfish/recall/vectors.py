@@ -7,10 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from goldenfish.catalog.keys import ERASED, Selection, key
+from goldenfish.catalog.keys import DERIVED, ERASED, Selection
 from goldenfish.errors import GoldenfishError
 from goldenfish.recall.encoder import Encoder, Vectors
-from goldenfish.recall.search import UNSOUGHT
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Record, Turn
 from goldenfish.store import disk
@@ -49,7 +48,7 @@ def _vectors(tank: Tank, encoder: Encoder) -> tuple[list[str], Vectors]:
             if saved["state"] == state:
                 return saved["ids"].tolist(), saved["vectors"].astype(np.float32)
             known = dict(zip(saved["hashes"].tolist(), saved["vectors"], strict=True))
-    entries = catalog.find(Selection(without=[ERASED, *(key("kind", kind) for kind in UNSOUGHT)]))
+    entries = catalog.find(Selection(without=[ERASED, DERIVED]))
     texts = {entry.id: _text(entry.record) for entry in entries}
     hashes = {id: short_hash(text) for id, text in texts.items()}
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import Field
 from functools import cache, lru_cache, partial
+from math import isfinite
 from typing import Any, Literal, get_args, get_origin
 
 from goldenfish import limits
@@ -13,7 +14,8 @@ from goldenfish.records.time import parse_when, seconds, stamp
 from goldenfish.records.values import Json
 
 _Check = Callable[[str, Any], Any]
-_BOOKKEEPING = ("kind", "prev", "sum")
+_JSON_TYPES = (str, int, float, dict, list, type(None))
+_BOOKKEEPING = ("kind", "prev", "sum", "by_hand")
 
 
 def decode(body: Json) -> Record:
@@ -170,6 +172,12 @@ def _any(name: str, value: Any) -> Any:
     level = [value]
     for _ in range(limits.JSON_DEPTH + 1):
         nested = [item for item in level if isinstance(item, dict | list)]
+        if odd := [
+            item
+            for item in level
+            if not isinstance(item, _JSON_TYPES) or (isinstance(item, float) and not isfinite(item))
+        ]:
+            raise _wrong(name, odd[0], "JSON")
         if not nested:
             return value
         level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]

@@ -56,6 +56,8 @@ class Record(Value):
     anchors: Json = field(default_factory=dict)
     entities: list[str] = field(default_factory=list)
     ref: str | None = None
+    # Once an import has updated it: a hash of each field as the source had it, to tell its changes from edits here.
+    imported: Json = field(default_factory=dict)
     extra: Json = field(default_factory=dict)
 
     def but(self, **changes: Any) -> Self:
@@ -182,6 +184,8 @@ class Task(Record):
     description: str | None = None
     parent: str | None = None
     after: list[str] = field(default_factory=list)
+    # Those of its links that lead into a Bubble, which no other clone has.
+    links_in_bubble: list[str] = field(default_factory=list)
     attempts: list[Json] = field(default_factory=list)
     result: str | None = None
     finished: list[Json] = field(default_factory=list)
@@ -189,6 +193,10 @@ class Task(Record):
     holder_branch: str | None = None
     holder_worktree: str | None = None
     lease_until: str | None = field(default=None, metadata=_TIME)
+
+    @property
+    def links(self) -> list[str]:
+        return [self.parent, *self.after] if self.parent else self.after
 
     @property
     def is_open(self) -> bool:
@@ -291,6 +299,8 @@ class Summary(Record):
     # A hash of what it was generated from, and whether that was dialogue, which reaches git only on request.
     basis: str | None = None
     from_dialogue: bool = False
+    # The records that it repeats, so that it does not go on saying what has been forgotten or erased.
+    sources: list[str] = field(default_factory=list)
 
     def home(self) -> str:
         return FILES["summary"] if self.term == "long" and not self.from_dialogue else SHORT_SUMMARIES

@@ -14,7 +14,9 @@ from goldenfish.records.kinds import OWN_FIELDS, Record, Task, Tombstone
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Json
 
-_BOOKKEEPING = ("rev", "prev", "sum", "created_at", "updated_at", "author", "commit")
+_BOOKKEEPING = ("rev", "prev", "sum", "by_hand", "created_at", "updated_at", "author", "commit")
+# Enough to bridge revisions that a side never got, and few enough that a long history grows linearly.
+_MOST_ANCESTORS = 100
 
 
 class Revision:
@@ -48,7 +50,7 @@ class Revision:
         actual = short_hash(body)
         if isinstance(claimed, str) and claimed != actual:
             record.rev += 1
-            body |= {"rev": record.rev, "prev": [*prev, claimed]}
+            body |= {"rev": record.rev, "prev": [*prev, claimed], "by_hand": True}
             actual = short_hash(body)
         body["sum"] = actual
         revision = cls(body, path, line)
@@ -62,7 +64,10 @@ class Revision:
             record = record.but(rev=max(record.rev, *(earlier.record.rev + 1 for earlier in after)))
         body = record.as_json()
         if after and not _is_bare(record):
-            body["prev"] = list(dict.fromkeys(each for earlier in after for each in (*earlier.prev, earlier.sum)))
+            oldest_first = sorted(after, key=lambda earlier: earlier.record.rev)
+            ancestors = dict.fromkeys(each for earlier in oldest_first for each in (*earlier.prev, earlier.sum))
+            recent = {*list(ancestors)[-_MOST_ANCESTORS:], *(head.sum for head in heads(oldest_first))}
+            body["prev"] = [each for each in ancestors if each in recent]
         body["sum"] = short_hash(body)
         revision = cls(body)
         revision.record = record
@@ -75,6 +80,11 @@ class Revision:
     @property
     def prev(self) -> list[str]:
         return self.body.get("prev") or []
+
+    @property
+    def by_hand(self) -> bool:
+        """Whether it is a hand edit of the last revision in `prev`."""
+        return bool(self.body.get("by_hand") and self.prev)
 
     def as_stored(self) -> Json:
         return self.record.as_json() if _is_bare(self.record) else self.body
@@ -124,12 +134,17 @@ def heads(revisions: list[Revision]) -> list[Revision]:
     if final:
         return [max(final, key=lambda revision: (_finality(revision.record), len(revision.body), revision.sum))]
     named = {ancestor for revision in revisions for ancestor in revision.prev}
+    # A search and replace edits a record's earlier lines as well as its last. They stay its history.
+    replaced = {ancestor for revision in revisions if revision.by_hand for ancestor in revision.prev[:-1]}
+    named.update(revision.sum for revision in revisions if revision.by_hand and revision.prev[-1] in replaced)
     unnamed = [revision for revision in distinct(revisions) if revision.sum not in named] or revisions
     rivals: dict[str, Revision] = {}
     for revision in sorted(unnamed, key=_standing, reverse=True):
         # Two clones that made the same change have nothing to settle.
         rivals.setdefault(short_hash({k: v for k, v in revision.body.items() if k not in _BOOKKEEPING}), revision)
-    return list(rivals.values())
+    # Nor have two that each generated a summary: the next one replaces both.
+    real = [revision for revision in rivals.values() if not revision.body.get("generated")]
+    return real or list(rivals.values())[:1]
 
 
 def _finality(record: Record) -> int:

@@ -50,7 +50,7 @@ def local_day(stored: str | None) -> str:
 
 
 def parse_duration(value: Duration, field: str) -> timedelta:
-    span = value if isinstance(value, timedelta) else _duration(value)
+    span = value if isinstance(value, timedelta) else _duration(str(value))
     if span is None or not timedelta(0) < span <= _LONGEST:
         raise invalid(f"{field}: {value!r} is not a duration above zero", "Write it as 90s, 30m, 2h or 7d.")
     return span
@@ -71,6 +71,8 @@ def parse_when(value: When, field: str, now: datetime | None = None, *, end_of_d
     """
     try:
         moment = _parse(value, field, now) if isinstance(value, str) else value
+        if not isinstance(moment, date):
+            raise _not_a_date(value, field)
         if not isinstance(moment, datetime):
             moment = datetime(moment.year, moment.month, moment.day)
             moment += _LAST_MOMENT_OF_DAY if end_of_day else timedelta(0)

@@ -14,6 +14,7 @@ _Change = Callable[[str, str], str]
 _NOT_TEXT = frozenset((
     *("id", "kind", "prev", "sum", "commit", "anchors", "basis", "status", "type", "level", "term", "outcome"),
     *("parent", "after", "page", "target", "supersedes", "superseded_by", "task_ids", "holder_worktree"),
+    *("sources", "imported", "links_in_bubble"),
     *("created_at", "updated_at", "valid_from", "valid_until", "forgotten_at", "expires_at", "lease_until"),
     *("last_accessed_at", "active_at", "at", "current", "snapshot", "loaded", "first_page", "last_page"),
 ))  # fmt: skip
@@ -26,9 +27,16 @@ def with_texts_changed(record: _Kind, change: _Change) -> _Kind:
     changes = {
         name: changed
         for name, value in vars(record).items()
-        if value and name not in _NOT_TEXT and (changed := change_texts(name, value, change)) is not value
+        if value
+        and name not in _NOT_TEXT
+        and (changed := change_texts(_label(record, name), value, change)) is not value
     }
     return record.but(**changes) if changes else record
+
+
+def _label(record: Record, name: str) -> str:
+    """A triple's relation says what its object is, as a key does of its value."""
+    return str(getattr(record, "relation", name)) if name == "object" else name
 
 
 def change_texts(name: str, value: Any, change: _Change, free: bool = False) -> Any:

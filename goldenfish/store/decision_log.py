@@ -4,12 +4,14 @@ What a reader sees is the truth for the title, status, date and text. A comment 
 fields, and one more comment holds each earlier revision, so deleting a section deletes the whole decision.
 """
 
-from collections.abc import Iterator
+from typing import get_args
 
 import orjson
 
 from goldenfish.records.ids import short_hash
+from goldenfish.records.kinds import DecisionStatus
 from goldenfish.records.revisions import Revision, by_id, distinct, heads
+from goldenfish.records.time import local_day
 from goldenfish.records.values import Json
 from goldenfish.store.contents import Contents, Unread
 from goldenfish.store.jsonl import CONFLICT, CONFLICT_MARKERS
@@ -23,6 +25,16 @@ _TEXTS = ("context", "decision", "consequences")
 _VISIBLE = ("title", "status", *_TEXTS)
 # Where Markdown cannot show a value exactly (edge spaces, a title's line break), the comment keeps it under this key.
 _EXACT = "fish:exact"
+# The day that was shown, where the writer's was not UTC's.
+_DAY = "fish:day"
+_JAPANESE = {
+    "背景": "context",
+    "決定": "decision",
+    "結果": "consequences",
+    "影響": "consequences",
+    "ステータス": "status",
+    "日付": "date",
+}
 _MARKERS = tuple(marker.decode() for marker in CONFLICT_MARKERS)
 _FENCES = ("```", "~~~")
 
@@ -62,15 +74,17 @@ def _sides(lines: _Lines, contents: Contents) -> list[_Lines]:
     return [ours, theirs] if contents.unread else [ours]
 
 
-def _outside_fences(lines: _Lines) -> Iterator[tuple[int, str, bool]]:
-    """Each line, and whether it can be a heading. One of our comments ends a fence that a hand edit left open."""
-    fence = ""
-    for position, (number, line) in enumerate(lines):
-        if fence and line.startswith("## "):
-            following = (later for _, later in lines[position + 1 : position + 4])
-            fence = "" if any(later.startswith(_FIELDS) for later in following) else fence
-        yield number, line, not fence
+def _outside_fences(lines: _Lines) -> list[tuple[int, str, bool]]:
+    """Each line, and whether it can be a heading. A fence left open, up to one of our comments or the end, is none."""
+    marked: list[tuple[int, str, bool]] = []
+    fence, opened = "", 0
+    for number, line in [*lines, (0, _FIELDS)]:
+        if fence and line.startswith(_FIELDS):
+            fence, marked[opened:] = "", [(each, text, True) for each, text, _ in marked[opened:]]
+        opened = opened if fence else len(marked)
+        marked.append((number, line, not fence))
         fence = _fence_after(line, fence)
+    return marked[:-1]
 
 
 def _fence_after(line: str, fence: str) -> str:
@@ -130,12 +144,17 @@ def _read_section(section: _Lines) -> tuple[Json, list[Json]]:
     body = next((value for line, value in zip(comments, stored, strict=True) if line.startswith(_FIELDS)), {})
     earlier = [value for value in stored if value is not body]
     visible = _read_visible([(n, line) for n, line in section if not line.startswith((_FIELDS, _EARLIER))])
-    if (day := visible.pop("date", None)) and day != _day(body):
+    written_day = body.pop(_DAY, _day(body))
+    if (day := visible.pop("date", None)) and day != written_day:
         body["created_at"] = day
     for name, (shown, exact) in body.pop(_EXACT, {}).items():
         if shown == short_hash(visible.get(name)):
             visible.pop(name, None)
             visible |= {name: exact[0]} if exact else {}
+    if str(visible.get("status") or "accepted").strip().lower() not in get_args(DecisionStatus):
+        from goldenfish.records.decision_words import status_of
+
+        visible |= {"status": status_of(visible["status"]) or "proposed", "status_note": visible["status"]}
     return {**body, **visible}, earlier
 
 
@@ -164,11 +183,13 @@ def _read_visible(section: _Lines) -> Json:
 def _labelled(line: str) -> tuple[str, str]:
     """The label and value of `Status: accepted`, however it is emphasised or bulleted."""
     label, _, value = line.replace("：", ":").partition(":")
-    return label.strip("-*_ \t").lower(), value.strip("*_ \t")
+    label = label.strip("-*_ \t").lower()
+    return _JAPANESE.get(label, label), value.strip("*_ \t")
 
 
 def _field_heading(line: str) -> str | None:
     name = line[3:].strip(" \t:#").lower() if line.startswith("###") and line[3:4].isspace() else ""
+    name = _JAPANESE.get(name, name)
     return name if name in (*_TEXTS, "status") else None
 
 
@@ -176,7 +197,9 @@ def _is_structure(line: str) -> bool:
     """Whether a line of text, behind any backslashes, could be taken for part of the log. It then gains one."""
     bare = line.lstrip("\\")
     is_fence = bare != line and bare.strip().startswith(_FENCES)
-    return is_fence or _is_section_heading(bare) or bool(_field_heading(bare)) or bare.startswith(("<!--", *_MARKERS))
+    return (
+        is_fence or _is_section_heading(bare) or bool(_field_heading(bare)) or bare.startswith(("<!-- fish", *_MARKERS))
+    )
 
 
 def _escaped(text: str) -> str:
@@ -211,11 +234,13 @@ def render(contents: Contents) -> bytes:
 def _section(revision: Revision, earlier: list[Revision]) -> bytes:
     record, body = revision.record, revision.body
     title = f"## {record.headline()}"
-    facts = [f"- Status: {getattr(record, 'status', '')}", *([f"- Date: {_day(body)}"] if _day(body) else [])]
+    day = local_day(record.created_at) if record.created_at else ""
+    facts = [f"- Status: {getattr(record, 'status', '')}", *([f"- Date: {day}"] if day else [])]
     texts = [f"### {name.capitalize()}\n\n{_escaped(text)}" for name, text in record.parts() if name != "title"]
     blocks = ["\n".join(facts), *texts]
     shown = _read_visible(list(enumerate("\n\n".join([title, *blocks]).split("\n"))))
     hidden = {name: value for name, value in body.items() if name not in _VISIBLE}
+    hidden |= {_DAY: day} if day != _day(body) else {}
     exact = {
         name: [short_hash(shown.get(name)), [body[name]] if name in body else []]
         for name in _VISIBLE

@@ -42,6 +42,10 @@ class Worktree:
     def author(self) -> str | None:
         return os.environ.get("GIT_AUTHOR_NAME") or self.ask("config", "user.name")
 
+    @property
+    def is_merging(self) -> bool:
+        return os.path.exists(os.path.join(self.git_dir, "MERGE_HEAD"))
+
     def siblings(self) -> list["Worktree"]:
         linked = os.path.join(self.common_dir, "worktrees")
         found = []

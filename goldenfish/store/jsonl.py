@@ -10,6 +10,7 @@ import orjson
 from goldenfish.store.text import NOT_UTF8, to_utf8, wide_encoding
 
 CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
+_DEEPEST_INDENT = 32
 CONFLICT = "git conflict marker; both sides are read"
 
 
@@ -47,15 +48,44 @@ def is_appendable(start: bytes) -> bool:
 
 
 def _one_a_line(lines: Iterable[bytes], first_number: int) -> Iterator[Line]:
-    # Lines end at the byte \n alone: str.splitlines() would also cut valid JSON at U+2028.
-    for number, line in enumerate(lines, first_number):
-        raw = line.strip().removeprefix(b"\xef\xbb\xbf")
+    for number, text in _pieces(lines, first_number):
+        raw = text.strip().removeprefix(b"\xef\xbb\xbf")
         if raw in (b"", b"[", b"]", b"[]"):
             continue
         try:
-            yield Line(number, raw.removesuffix(b","), orjson.loads(raw.removesuffix(b",")))
+            value = orjson.loads(raw.removesuffix(b","))
         except orjson.JSONDecodeError as error:
-            yield Line(number, raw, problem=_cause(raw, error))
+            yield Line(number, text.rstrip() if b"\n" in raw else raw, problem=_cause(raw, error))
+        else:
+            yield Line(number, _on_one_line(raw.removesuffix(b",")), value)
+
+
+def _pieces(lines: Iterable[bytes], first_number: int) -> Iterator[tuple[int, bytes]]:
+    """Each line, or the lines of an indented object together, so that one slip in it spoils only that object."""
+    block: list[bytes] = []
+    start = indent = 0
+    # Lines end at the byte \n alone: str.splitlines() would also cut valid JSON at U+2028.
+    for number, line in enumerate(lines, first_number):
+        if block:
+            is_inside = line[: indent + 1].isspace()
+            if is_inside or line.lstrip().startswith(b"}"):
+                block.append(line)
+                if is_inside:
+                    continue
+                line = b""
+            yield start, b"".join(block)
+            block = []
+        if len(line) < _DEEPEST_INDENT and line.strip() == b"{":
+            block, start, indent = [line], number, line.index(b"{")
+        else:
+            yield number, line
+    if block:
+        yield start, b"".join(block)
+
+
+def _on_one_line(raw: bytes) -> bytes:
+    """A line break inside JSON is never part of a string."""
+    return b" ".join(part.strip() for part in raw.split(b"\n")) if b"\n" in raw else raw
 
 
 def _cause(raw: bytes, error: orjson.JSONDecodeError) -> str:
@@ -67,7 +97,8 @@ def _cause(raw: bytes, error: orjson.JSONDecodeError) -> str:
         if bad.end < len(raw):  # a character cut at the very end is a torn line, not another encoding
             return NOT_UTF8
         return "not valid JSON: the line is cut short"
-    return f"not valid JSON: {error.msg} at column {error.colno}"
+    place = f"line {error.lineno} of this object" if b"\n" in raw else f"column {error.colno}"
+    return f"not valid JSON: {error.msg} at {place}"
 
 
 def _spread_values(data: bytes, number: int) -> list[Line] | None:
@@ -88,8 +119,7 @@ def _spread_values(data: bytes, number: int) -> list[Line] | None:
             number += text.count("\n", counted, position)
             counted, position = position, decoder.raw_decode(text, position)[1]
             raw = text[counted:position].encode()
-            # A line break inside JSON is never part of a string, so the value survives as one line.
-            lines.append(Line(number, b" ".join(part.strip() for part in raw.split(b"\n")), orjson.loads(raw)))
+            lines.append(Line(number, _on_one_line(raw), orjson.loads(raw)))
     except (ValueError, RecursionError):
         return None
     return lines

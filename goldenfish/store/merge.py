@@ -2,21 +2,21 @@
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.kinds import FILES, Tombstone
-from goldenfish.records.revisions import by_id, distinct
+from goldenfish.records.revisions import distinct
 from goldenfish.store import disk, formats
 from goldenfish.store.contents import Contents
 from goldenfish.store.text import to_utf8
 
 
 def merge(ours: Contents, theirs: Contents, base: Contents | None = None) -> Contents:
-    """Every revision of both sides, less a record that one side deleted and the other left as it was in `base`."""
+    """Every revision of both sides, less those in `base` that one side has deleted, by hand or by a revert."""
     base = base or Contents(path=ours.path)
-    before, left, right = (
-        {id: {revision.sum for revision in group} for id, group in by_id(side.revisions).items()}
-        for side in (base, ours, theirs)
-    )
-    deleted = {id for id, sums in before.items() if (left.get(id), right.get(id)) in ((None, sums), (sums, None))}
-    revisions = [revision for revision in distinct([*ours.revisions, *theirs.revisions]) if revision.id not in deleted]
+    before, left, right = ({(each.id, each.sum) for each in side.revisions} for side in (base, ours, theirs))
+    deleted = before - (left & right)
+    revisions = distinct([*ours.revisions, *theirs.revisions])
+    # What a surviving revision was built on stays, as its history.
+    deleted -= {(each.id, sum) for each in revisions if (each.id, each.sum) not in deleted for sum in each.prev}
+    revisions = [each for each in revisions if (each.id, each.sum) not in deleted]
     erased = {revision.id for revision in revisions if isinstance(revision.record, Tombstone)}
     known = {unread.raw for unread in (*ours.unread, *base.unread)}
     return Contents(

@@ -6,17 +6,19 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.records.revisions import Revision
 from goldenfish.records.time import Clock, stamp
 from goldenfish.store import disk
 from goldenfish.store.config import CONFIG, parse_config
 from goldenfish.store.contents import Contents
-from goldenfish.store.folder import JOURNAL, SET_ASIDE, Folder
+from goldenfish.store.folder import BUBBLES, JOURNAL, SET_ASIDE, Folder
 from goldenfish.store.git import Worktree, find_worktree
 
 USUAL_TRUNKS = ("main", "master")
 _BULK = 1000
+_IDENTITY = f"{BUBBLES}/worktree"
 
 
 class Store(Folder):
@@ -56,6 +58,15 @@ class Store(Folder):
     def is_tracked(self, path: str) -> bool:
         always = path.startswith(("castle/", JOURNAL)) or path in (FILES["task"], SHARED_SESSIONS)
         return always or (self.config.git_commit_sessions and path != ENDED_TASKS)
+
+    @cached_property
+    def identity(self) -> str:
+        """What tells this checkout from every other, wherever it is moved to. `keep_identity` makes it last."""
+        return (self.read(_IDENTITY) or b"").decode(errors="replace").strip() or new_id()
+
+    def keep_identity(self) -> None:
+        if self.read(_IDENTITY) != self.identity.encode():
+            disk.replace(self.path(_IDENTITY), self.identity.encode())
 
     def siblings(self) -> list[tuple[str, Folder]]:
         """This store in each other worktree, with that worktree's branch."""

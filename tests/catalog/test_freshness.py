@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 
 import pytest
 
@@ -124,3 +125,38 @@ def test_a_bad_setting_names_the_file(project, memory, setting):
     project.configure(setting)
     with fails("bad_config", "config.toml"):
         memory.list()
+
+
+def test_a_search_and_replace_over_a_log_is_no_conflict(project, memory):
+    id = memory.restore(memory.forget(memory.learn.fact("teh walrus").id).id).id
+    project.replace(FACTS, "teh", "the")
+    assert (one(memory, id).text, one(memory, id).flags) == ("the walrus", [])
+
+
+def test_a_slip_in_an_indented_backlog_spoils_one_task_and_is_kept_as_it_was(project, memory):
+    slip = '  {\n    "title": "Slip",\n  }'
+    project.write(".memory/gravel/backlog.json", f'[\n  {{\n    "title": "Whole"\n  }},\n{slip}\n]\n')
+    memory.tasks.add("New", backlog=True)
+    assert ([task.title for task in memory.tasks.backlog().tasks], len(memory.warnings)) == (["Whole", "New"], 1)
+    assert slip in (project.store / "gravel/backlog.json").read_text()
+
+
+def test_the_decision_log_takes_peoples_own_words_and_keeps_their_day(project, memory, monkeypatch):
+    monkeypatch.setenv("TZ", "JST-9")
+    time.tzset()
+    sections = [
+        "## One\nStatus: Approved\nDate: 2026-03-05\n```",
+        "## Two\n### ステータス\n却下",
+        "## Three\nStatus: superseded by ADR-7",
+    ]
+    project.append(LOG, "\n" + "\n".join(sections))
+    records = {record.title: record for record in memory.list(all=True).records}
+    assert {title: record.status for title, record in records.items()} == {
+        "One": "accepted",
+        "Two": "rejected",
+        "Three": "superseded",
+    }
+    memory.edit(records["One"].id, {"context": "<!-- TODO -->"})
+    assert all(
+        line in (project.store / LOG).read_text().split("\n") for line in ("- Date: 2026-03-05", "<!-- TODO -->")
+    )

@@ -133,3 +133,19 @@ def test_summaries_and_dialogue_fill_the_frozen_context(project, memory):
     assert memory.context(scope="frontend").channel_long_term_memory is None
     with pytest.raises(dataclasses.FrozenInstanceError):
         context.persona = ""
+
+
+@pytest.mark.parametrize("content", [float("nan"), {"n": float("inf")}, ("a",), {1, 2}])
+def test_a_note_that_is_not_json_is_refused(memory, content):
+    with fails("invalid_value", "content"):
+        memory.notes.add(content)
+
+
+def test_another_agents_scope_follows_merges_to_the_end(project, memory, clock):
+    other = project.open(agent="other", clock=clock)
+    for name in "abc":
+        memory.scopes.new(name)
+    other.scopes.switch("a")
+    memory.scopes.merge("a", "b")
+    memory.scopes.merge("b", "c")
+    assert [one(other, other.learn.fact("x", **labels).id).scope for labels in ({}, {"scope": "/"})] == ["c", None]

@@ -215,3 +215,54 @@ def test_init_is_safe_to_repeat_and_open_stops_at_the_repository_root(project, m
     Project(project.path / "deep").git("init", "-q")
     with fails("no_store"):
         Memory.open(project.path / "deep" / "er")
+
+
+def test_importing_again_keeps_edits_and_still_takes_what_the_source_changes(project, memory):
+    def bring(cause):
+        return memory.import_file(
+            project.write("rows.jsonl", [{"kind": "fix", "title": "T", "cause": cause, "ref": "k"}])
+        ).updated
+
+    bring("first")
+    (id,) = ids(memory.list().records)
+    memory.edit(id, {"solution": "mine"})
+    assert [bring(cause) for cause in ("first", "second", "second", "first")] == [0, 1, 0, 1]
+    assert (one(memory, id).cause, one(memory, id).solution) == ("first", "mine")
+
+
+def test_known_at_searches_the_words_and_labels_of_that_time(memory, clock):
+    id = memory.learn.fact("walrus").id
+    clock.advance(days=10)
+    memory.edit(id, {"text": "badger", "tags": ["new"]})
+    then = {"known_at": "2026-10-05"}
+    assert (
+        found(memory, "walrus", **then),
+        found(memory, "badger", **then),
+        memory.list(tags=["new"], **then).records,
+    ) == ([id], [], [])
+
+
+@pytest.mark.parametrize("options", [{"valid_until": "2020-01-01"}, {"scope": "experiment"}])
+def test_replace_leaves_a_fact_of_another_time_or_a_wider_scope(memory, options):
+    id = memory.learn.fact(subject="api", relation="port", object="80").id
+    memory.learn.fact(subject="api", relation="port", object="81", replace=True, **options)
+    assert id in ids(memory.list().records)
+
+
+@pytest.mark.parametrize("way", ["learn", "edit", "import"])
+def test_supersedes_works_on_every_path_and_restore_undoes_only_that(project, memory, way):
+    old = memory.learn.decision("Old", status="rejected", valid_until="2030-01-01").id
+    if way == "import":
+        memory.import_file(project.write("rows.jsonl", [{"kind": "decision", "title": "New", "supersedes": old}]))
+    elif way == "edit":
+        memory.edit(memory.learn.decision("New").id, {"supersedes": old[:6]})
+    else:
+        memory.learn.decision("New", supersedes=old)
+    assert one(memory, old).flags == ["superseded"]
+    memory.restore(old)
+    assert (one(memory, old).status, one(memory, old).valid_until) == ("rejected", "2030-01-01T00:00:00Z")
+
+
+def test_a_fact_that_is_not_valid_yet_is_no_repeat(memory):
+    memory.learn.fact("walrus", valid_from="2030-01-01")
+    assert memory.learn.fact("walrus").created

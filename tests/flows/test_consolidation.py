@@ -21,6 +21,8 @@ def test_near_duplicates_merge_into_the_oldest_and_nothing_is_discarded(project,
     ("first", "second"),
     [
         *[("8080", "8081"), ("1.5", "15"), ("redis", "valkey"), ("-v", "-V"), ("x > 5", "x < 5"), ("plan A", "plan")],
+        *[("✅", "❌"), ("x ≤ y", "x ≥ y"), ("€5", "£5"), ("5 MB", "5 Mb"), ("10²", "102"), ("add .", "add ..")],
+        *[("~=1.2", "=1.2"), ("No, deploy", "No deploy"), ("just logs", "logs"), ("$dir", '"$dir"')],
         *[("enabled", "not enabled"), ("a calls b", "b calls a"), ("金曜日に行う", "金曜日に行わない")],
     ],
 )
@@ -75,3 +77,19 @@ def test_it_retires_the_expired_applies_retention_and_reports(project, memory, c
     stats = memory.status(stats=True).stats
     assert sum(stats["growth"].values()) == stats["records"]
     assert stats["recall_latency_ms"] is not None
+
+
+def test_a_generated_summary_stops_saying_what_is_forgotten_and_crowds_out_no_hit(memory):
+    forgotten, kept = memory.learn.fact("Fridays are fine").id, memory.learn.fact("Mondays are slow").id
+    memory.consolidate()
+    memory.forget(forgotten)
+    assert memory.context().workspace_short_term_memory == "Mondays are slow"
+    assert ("Fridays" in memory.brief().text, found(memory, "fridays mondays")) == (False, [kept])
+
+
+def test_the_duplicate_with_feedback_is_kept_and_a_restored_one_is_left_alone(memory):
+    older, proven = memory.learn.fact("Use the walrus").id, memory.learn.fact("use walrus.").id
+    memory.feedback(proven, "worked")
+    assert memory.consolidate().merged == [{"kept": proven, "duplicates": [older]}]
+    memory.restore(older)
+    assert memory.consolidate().merged == []

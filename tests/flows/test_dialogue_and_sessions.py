@@ -173,3 +173,9 @@ def test_each_agent_has_a_bubble_of_its_own(project, memory):
     mine = memory.tasks.add("Mine").id
     assert project.json("task", "list", env={"GOLDENFISH_AGENT": "レビュー 担当"})["tasks"] == []
     assert one(memory, mine).path == "bubble/default.json"
+
+
+def test_old_attempts_never_push_a_pinned_rule_out_of_the_brief(working):
+    for number in range(12):
+        working.tasks.fail(error=f"{number} " + "x = y[0]; " * 40, tried="z.z " * 60)
+    assert "Never push on Fridays" in working.brief(budget=1000).text

@@ -1,4 +1,4 @@
-from tests.project import fails, found, ids, one
+from tests.project import Project, fails, found, ids, one
 
 
 def in_bubble(memory):
@@ -129,3 +129,50 @@ def test_the_tree_and_how_full_it_is_are_drawn(project, memory):
     child = memory.tasks.start(memory.tasks.add("Child", parent=root).id).id
     for command in (["task", "list"], ["status"]):
         assert f"██░░░░░ 2/7 tasks\n  ○ {root}  Root  p5\n  └─ ▶ {child}  Child  p5\n" in project.run(*command).out
+
+
+def test_what_others_do_to_a_taken_task_survives_its_return(project, memory, clock):
+    other = project.open(agent="other", clock=clock)
+    root = memory.tasks.start(memory.tasks.add("Root", backlog=True).id).id
+    other.tasks.done(other.tasks.add("Child", parent=root).id, result="fine")
+    other.edit(root, {"title": "Renamed", "priority": 9})
+    memory.tasks.defer(root)
+    assert (one(memory, root).title, one(memory, root).priority) == ("Renamed", 9)
+    assert one(memory, memory.tasks.done(root).learned[0]).steps == ["Child: fine"]
+
+
+def test_the_next_holder_gets_the_dead_ends_and_a_moved_project_keeps_its_leases(project, memory, clock):
+    id = memory.tasks.start(memory.tasks.add("Hard", backlog=True).id).id
+    memory.tasks.fail(error="It jammed")
+    moved = Project(project.path.rename(project.path.with_name("moved")))
+    assert moved.open(clock=clock).tasks.list().current == id
+    clock.advance(hours=5)
+    assert moved.open(agent="other", clock=clock).tasks.next(take=True).task.attempts[0]["error"] == "It jammed"
+
+
+def test_a_subtask_that_overflowed_is_still_part_of_its_plan(repo):
+    repo.configure("bubble.capacity = 1")
+    memory, other = repo.open(), repo.open(agent="other")
+    root = memory.tasks.start(memory.tasks.add("Root").id).id
+    child = memory.tasks.add("Overflowed", parent=root).id
+    repo.commit()
+    assert ("Overflowed" in memory.brief().text, repo.clone("clone").open().doctor().problems) == (True, [])
+    other.tasks.done(other.tasks.take(child).id)
+    assert one(memory, memory.tasks.done(root).learned[0]).steps == ["Overflowed"]
+
+
+def test_a_more_urgent_task_that_was_begun_and_left_comes_next(memory):
+    urgent = memory.tasks.start(memory.tasks.add("Urgent", priority=9).id).id
+    memory.tasks.start(memory.tasks.add("Aside").id)
+    memory.tasks.add("Least", priority=1)
+    assert memory.tasks.next().task.id == urgent
+
+
+def test_taking_a_large_tree_brings_the_most_urgent_subtasks_that_fit(project, memory):
+    children = [
+        {"kind": "task", "id": f"c{n}", "title": "Child", "parent": "root", "priority": 9 if n > 493 else 2}
+        for n in range(500)
+    ]
+    memory.import_file(project.write("rows.jsonl", [{"kind": "task", "id": "root", "title": "Root"}, *children]))
+    memory.tasks.take("root")
+    assert set(in_bubble(memory)) == {"root", *(f"c{n}" for n in range(494, 500))}

@@ -210,3 +210,94 @@ def test_diff_shows_a_branch_as_markdown_and_status_counts_what_is_uncommitted(r
         f"### Retired (1)\n\n- **fact** `{retired}` To retire (forgotten: wrong)\n"
     )
     assert repo.json("diff", "nowhere", status=1)["error"]["code"] == "not_found"
+
+
+def test_a_task_finished_here_stays_finished_when_another_branch_had_put_it_in_the_backlog(repo):
+    memory = repo.open()
+    task = memory.tasks.add("Twice").id
+    repo.git("switch", "-qc", "topic")
+    memory.sessions.end()
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    memory.sessions.resume()
+    memory.tasks.done(task)
+    repo.commit()
+    repo.git("merge", "-q", "--no-edit", "topic")
+    assert repo.clone("clone").open().tasks.backlog().tasks == []
+
+
+def test_only_an_edit_settles_rival_revisions(repo):
+    memory = repo.open()
+    fact, task = memory.learn.fact("base").id, memory.tasks.add("base", backlog=True).id
+    repo.commit()
+    for name, change in (("left", {"priority": 9}), ("right", {"title": "right"})):
+        repo.git("switch", "-qc", name, "main")
+        memory.edit(fact, {"text": name})
+        memory.edit(task, change)
+        repo.commit()
+    repo.git("merge", "-q", "--no-edit", "left")
+    memory.learn.fact("right", tags=["again"])
+    memory.restore(memory.forget(fact).id)
+    memory.tasks.take(task)
+    assert {problem.id for problem in memory.doctor().problems} == {fact, task}
+    memory.edit(fact, {"tags": ["joined"]})
+    assert "both sides changed text" in memory.warnings[0]
+    memory.edit(task)
+    assert (one(memory, task).title, one(memory, task).priority, memory.doctor().problems) == ("right", 9, [])
+
+
+LOG = "castle/architecture_decision_log.md"
+
+
+def test_successive_hand_edits_merge_with_no_false_conflict(repo):
+    id = repo.open().learn.decision("Use version 12").id
+    repo.replace(LOG, "version 12", "version 13")
+    repo.commit()
+    repo.git("branch", "other")
+    repo.replace(LOG, "version 13", "version 14")
+    repo.commit()
+    repo.git("switch", "-q", "other")
+    repo.append(LOG, "\n## Unrelated\n")
+    repo.commit()
+    repo.git("merge", "-q", "--no-edit", "main")
+    assert one(repo.open(), id).title == "Use version 14"
+
+
+def test_doctor_unmixes_accepted_both_keeps_other_edits_and_stages_no_erased_text(repo):
+    repo.git("config", "--remove-section", "merge.goldenfish")
+    repo.configure('git.journal = "never"')
+    memory = repo.open()
+    erased, apart = memory.learn.decision("Zanzibarite vault").id, memory.learn.decision("Stands apart").id
+    repo.commit()
+    for name in ("left", "right"):
+        repo.git("switch", "-qc", name, "main")
+        memory.erase(erased) if name == "left" else memory.edit(erased, {"context": "More"})
+        memory.learn.decision(f"Pick {name}", context="Same", decision=name)
+        repo.commit()
+    repo.git("merge", "-q", "--no-edit", "left", status=1)
+    lines = (repo.store / LOG).read_text().replace("Stands apart", "Stands alone").splitlines(keepends=True)
+    repo.write(f".memory/{LOG}", "".join(line for line in lines if not line.startswith(("<<<<", "====", ">>>>"))))
+    assert memory.doctor(fix=True).ok
+    repo.git("commit", "-q", "--no-edit")
+    repo.git("grep", "-q", "Zanzibarite", "HEAD", status=1)
+    decisions = {each.title: each.decision for each in memory.list(kind="decision").records}
+    assert (decisions, one(memory, apart).rev) == (
+        {"Stands alone": None, "Pick left": "left", "Pick right": "right"},
+        2,
+    )
+
+
+def test_an_erasure_on_a_branch_reaches_a_summary_made_on_the_trunk(repo):
+    memory = repo.open()
+    id = memory.learn.fact("pw 1234").id
+    repo.commit()
+    repo.git("switch", "-qc", "topic")
+    memory.erase(id)
+    repo.commit()
+    repo.git("switch", "-q", "main")
+    memory.consolidate()
+    repo.commit()
+    repo.git("merge", "-q", "--no-edit", "topic")
+    assert "pw 1234" not in memory.brief().text
+    assert memory.doctor(fix=True).ok
+    assert not any(b"pw 1234" in data for data in repo.files(cache=True).values())

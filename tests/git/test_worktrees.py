@@ -135,3 +135,21 @@ def test_explanatory_commits_are_recallable_on_day_one(repo):
     repo.commit(f"Shrink the pool\n\n{why}")
     assert repo.json("import", ".", "--format", "git")["added"] == 1
     assert "Shrink the pool" in repo.run("recall", "why so few connections").out
+
+
+def test_confirming_follows_code_that_both_moved_and_changed(repo):
+    repo.write("zoo.py", CODE)
+    memory = repo.open()
+    id = memory.learn.fact("wash gives a number", files=["zoo.py:6-7"]).id
+    repo.write("zoo.py", "# one\n# two\n# three\n" + CODE.replace("return 2", "return 3"))
+    memory.feedback(id, "worked")
+    assert memory.show(id).records[0].files == ["zoo.py:9-10"]
+
+
+def test_a_task_resumed_in_a_sibling_leaves_the_silent_bubble(repo, clock):
+    here, there = repo.open(clock=clock), repo.worktree("topic").open(clock=clock)
+    task = here.tasks.start(here.tasks.add("Left behind").id).id
+    here.sessions.save(next="Go on")
+    clock.advance(hours=5)
+    assert there.sessions.resume(from_agent="default").restored == [task]
+    assert here.tasks.list().tasks == []

@@ -173,3 +173,22 @@ def test_a_hooks_own_fault_is_shown_by_doctor(project):
     project.configure("")
     assert "bubble.capacity" in project.run("doctor", status=1).out
     project.run("doctor", "--fix")
+
+
+def test_the_end_hook_does_not_hide_a_session_that_was_ended_by_hand(project, memory):
+    task = memory.tasks.add("Half done").id
+    memory.sessions.end(next="Finish it")
+    Harness(project, "claude-code").send("SessionEnd")
+    assert project.json("session", "resume")["restored"] == [task]
+
+
+@pytest.mark.parametrize("returning", ["two", "new"])
+def test_the_tasks_of_a_second_session_are_not_stranded_when_it_ends(project, returning):
+    first, second = Harness(project, "codex", "one"), Harness(project, "codex", "two")
+    first.send("SessionStart")
+    second.send("SessionStart")
+    project.run("task", "add", "Second's work", "--agent", "session-2")
+    first.send("SessionEnd")
+    second.send("SessionEnd")
+    brief = Harness(project, "codex", returning).send("SessionStart")
+    assert ("## Goal" in brief, "--agent session-2" in brief) == (True, True)

@@ -206,3 +206,26 @@ def test_doctor_finds_what_is_wrong_mends_what_is_safe_and_deletes_nothing(repo)
     assert {fixed["code"] for fixed in repo.json("doctor", "--fix", status=1)["fixed"]} == mendable
     assert sorted(data for path, data in repo.files().items() if path.startswith("set_aside")) == [b"not json\n", b"{"]
     assert (holders(repo, SECRET), len(memory.list().records), kept in ids(memory.list().records)) == ([], 5, True)
+
+
+def test_erase_leaves_the_common_words_of_other_records_alone(project, memory):
+    id = memory.learn.fact(subject="api", relation="db", object="PostgreSQL").id
+    task = memory.tasks.add("Upgrade PostgreSQL", backlog=True, tags=["PostgreSQL"]).id
+    memory.erase(id)
+    assert task in memory.warnings[0]
+    assert (one(memory, task).title, one(memory, task).tags) == ("Upgrade PostgreSQL", ["PostgreSQL"])
+
+
+def test_erase_reaches_another_agents_bubble_past_records_of_any_shape(project, memory):
+    odd = [
+        {"kind": "snapshot", "bubble": bubble}
+        for bubble in ({"tasks": [{"finished": 5}]}, {"tasks": [5], "current": []})
+    ]
+    memory.import_file(project.write("rows.jsonl", [*odd, {"kind": "task", "title": "t", "finished": [{"id": []}]}]))
+    memory.erase(project.open(agent="other").notes.add("zanzibarite").id)
+    assert holders(project, "zanzibar") == []
+
+
+def test_a_triple_whose_relation_names_a_secret_is_redacted(project, memory):
+    memory.learn.fact(subject="db", relation="password", object="S3cretPw9")
+    assert holders(project, "S3cretPw9") == []

@@ -105,7 +105,7 @@ def whole(result: "Records") -> Iterator[Line]:
         body = {
             name: value
             for name, value in record.as_json().items()
-            if name not in ("id", "kind", "title", "anchors", "bubble")
+            if name not in ("id", "kind", "title", "anchors", "bubble", "imported")
         }
         prose = {name: body.pop(name) for name in record.prose if name in body}
         for name, value in prose.items():

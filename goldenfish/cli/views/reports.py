@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
-from goldenfish.records.printable import one_line
+from goldenfish.records.printable import one_line, printable
 from goldenfish.records.time import local_day
 
 if TYPE_CHECKING:
@@ -94,7 +94,7 @@ def diagnosis(result: "Diagnosis") -> Iterator[Line]:
             place = f"{each.path}:{each.line}" if each.line else each.path
             yield [
                 (f"{label}  ", style),
-                (one_line("".join(f"{part}: " for part in (place, each.id) if part)), "dim"),
+                (printable("".join(f"{part}: " for part in (place, each.id) if part)), "dim"),
                 (one_line(each.message), ""),
             ]
             if each.hint:
