@@ -6,8 +6,8 @@ from collections.abc import Callable
 from goldenfish.recall.signals import Scored
 from goldenfish.tank import Tank
 
-# Its weight beside BM25's 1.
-_MEANING = 0.4
+# Its weight beside BM25's 1. On LoCoMo, more than this lets near misses crowd out exact words.
+_MEANING = 0.25
 _NEAREST = 40
 # With no word in common, a record that is further than this is no hit, however near it is beside the rest.
 _LEAST_COSINE = 0.2

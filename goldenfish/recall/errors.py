@@ -21,7 +21,7 @@ def known_fixes(catalog: Catalog, log: str, criteria: Criteria) -> tuple[list[Sc
     found = []
     for entry in candidates(catalog, query, criteria, criteria.selection([key("kind", "fix")]), _CANDIDATES):
         record = entry.record
-        matches = [match(failures, text) for text in (getattr(record, "error", None), record.headline()) if text]
-        if best := max(filter(None, matches), key=lambda each: each.score, default=None):
+        # A title often names just an exception's type, which would match too much where there is more to go by.
+        if best := match(failures, getattr(record, "error", None) or record.headline()):
             found.append(Scored(entry, {"error": best.score}, match=best.level))
     return found, set(query.weights)
