@@ -9,6 +9,7 @@ import orjson
 
 from goldenfish.catalog.manifest import settled
 from goldenfish.errors import GoldenfishError
+from goldenfish.records.kinds import ENDED_TASKS, SESSIONS
 from goldenfish.records.revisions import Revision
 from goldenfish.records.values import Json
 from goldenfish.store import disk, formats
@@ -17,6 +18,8 @@ from goldenfish.store.jsonl import is_appendable
 from goldenfish.store.store import Store
 
 _SHARED_STARTS = f"{CACHE}/siblings"
+# Dialogue is a worktree's own, and there is far too much of it to read on every call.
+_SHARED_FOLDERS = (JOURNAL, "castle", "gravel", SESSIONS)
 _BLOCK = 1 << 18
 
 
@@ -25,12 +28,12 @@ def sibling_revisions(
 ) -> list[tuple[str, Revision]]:
     """Revisions in siblings' files, with the branch, passing over the bytes that this worktree has too."""
     listed_at = time.time_ns()
-    ours = store.record_files()
+    ours = store.record_files(_SHARED_FOLDERS)
     remembered, current = _load(store), {}
     found = []
     for branch, sibling in siblings:
         for path, theirs in _record_files(sibling).items():
-            if (path in ours and path.startswith(JOURNAL)) or (only and not only(path)):
+            if (path in ours and path.startswith(JOURNAL)) or path == ENDED_TASKS or (only and not only(path)):
                 continue
             with suppress(OSError, GoldenfishError):  # a sibling may be removed, or change branch, at any moment
                 start, lines = 0, 0
@@ -53,7 +56,7 @@ def sibling_revisions(
 
 def _record_files(sibling: Folder) -> dict[str, Signature]:
     try:
-        return sibling.record_files()
+        return sibling.record_files(_SHARED_FOLDERS)
     except OSError:
         return {}
 

@@ -11,7 +11,7 @@ from goldenfish.commands.base import Commands, Id, command
 from goldenfish.commands.records import Erased, RecordCommands
 from goldenfish.errors import GoldenfishError, invalid, refused
 from goldenfish.flows.editing import FIXED_FIELDS, joined
-from goldenfish.flows.transfer import Imported
+from goldenfish.flows.intake import Imported
 from goldenfish.importers import FormatName
 from goldenfish.records.printable import one_line
 from goldenfish.records.values import Json, Value

@@ -1,7 +1,9 @@
 """Commands on the store as a whole."""
 
+import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated, get_args
 
 from goldenfish import importers
@@ -9,7 +11,8 @@ from goldenfish.commands.base import Commands, command
 from goldenfish.doctor import Diagnosis, examine
 from goldenfish.flows.changes import Changes, changes_since
 from goldenfish.flows.consolidation import Consolidation, consolidate
-from goldenfish.flows.transfer import Imported, Intake, every_revision
+from goldenfish.flows.export import every_revision
+from goldenfish.flows.intake import Imported, Intake
 from goldenfish.records.decode import choice
 from goldenfish.records.values import Json, Value
 from goldenfish.setup import SetupResult, set_up
@@ -23,8 +26,21 @@ class Export(Value):
     records: list[Json]
 
 
+@contextmanager
+def _without_cycle_collection() -> Iterator[None]:
+    """A large import makes millions of objects and no cycles, and looking for some would take a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 class UpkeepCommands(Commands):
     @command
+    @_without_cycle_collection()
     def import_file(
         self,
         path: _Path | Sequence[_Path],

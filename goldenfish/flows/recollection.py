@@ -101,7 +101,7 @@ def _find(
 ) -> tuple[list[Scored], set[str]]:
     catalog = tank.with_siblings
     if log is not None:
-        from goldenfish.recall.errors import known_fixes
+        from goldenfish.recall.errors.fixes import known_fixes
 
         return known_fixes(catalog, log, criteria)
     if not query:

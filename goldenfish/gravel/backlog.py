@@ -6,7 +6,7 @@ from functools import cached_property
 
 from goldenfish.bubble import Bubble, all_bubbles
 from goldenfish.catalog.entry import Entry
-from goldenfish.records.kinds import ENDED_TASKS, FILES, Task
+from goldenfish.records.kinds import FILES, Task
 from goldenfish.records.revisions import Revision, by_id
 from goldenfish.records.time import parse_duration, seconds, stamp
 from goldenfish.store import disk
@@ -84,7 +84,7 @@ def released(tank: Tank, task: Task) -> Task:
 
 
 def _may_hold_tasks(path: str) -> bool:
-    return path in (FILES["task"], ENDED_TASKS) or (path.startswith(JOURNAL) and "-task-" in path)
+    return path == FILES["task"] or (path.startswith(JOURNAL) and "-task-" in path)
 
 
 def _with_branch(agent: str, branch: str | None) -> str:

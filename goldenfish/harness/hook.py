@@ -132,7 +132,7 @@ class Hook:
         """Page in the new part of the transcript, and save a snapshot."""
         from goldenfish.flows import sessions
         from goldenfish.flows.forgetting import roll_up
-        from goldenfish.flows.transfer import Intake
+        from goldenfish.flows.intake import Intake
         from goldenfish.gravel.plan import Plan
         from goldenfish.gravel.summarizer import extract
         from goldenfish.importers import Item

@@ -58,10 +58,10 @@ class Folder:
                 self.warn(f"{folder}/{link.name} is a symbolic link, which goldenfish never follows")
         return files
 
-    def record_files(self) -> dict[str, Signature]:
+    def record_files(self, folders: tuple[str, ...] = _RECORD_FOLDERS) -> dict[str, Signature]:
         """Every file that holds records."""
         files = {}
-        for folder in _RECORD_FOLDERS:
+        for folder in folders:
             for entry in self.entries(folder):
                 if is_record_file(path := f"{folder}/{entry.name}"):
                     try:

@@ -29,6 +29,9 @@ def test_a_siblings_lesson_is_recalled_at_once_and_our_own_word_wins(repo):
         ]
         assert [(hit.id, hit.branch) for hit in there.recall("otter").hits] == [(on_trunk, "main")]
     assert (found(here, "walrus"), found(here, "narwhal")) == ([shared], [])
+    there.turns.add("private seal")
+    there.sessions.end()
+    assert found(here, "seal", kind="turn") == []
     with fails("refused", "topic"):
         here.forget(lesson)
     here.erase(lesson)

@@ -21,7 +21,7 @@ def model_folder():
 @pytest.fixture
 def embedded(monkeypatch, model_folder):
     """The texts that reach the real model as records."""
-    from goldenfish.recall.encoder import Encoder
+    from goldenfish.recall.embeddings.encoder import Encoder
 
     seen, encode = [], Encoder.encode
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from goldenfish.cli.output import Line
+from goldenfish.cli.output import Line, is_terminal
 from goldenfish.records.printable import one_line, printable
 from goldenfish.records.time import local_day
 
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from goldenfish.doctor import Diagnosis
     from goldenfish.flows.changes import Changes
     from goldenfish.flows.consolidation import Consolidation
-    from goldenfish.flows.transfer import Imported
+    from goldenfish.flows.intake import Imported
     from goldenfish.setup import SetupResult
     from goldenfish.store.creation import Initialised
 
@@ -26,7 +26,9 @@ def _markdown(text: str) -> Iterator[Line]:
 
 
 def brief(result: "Brief") -> Iterator[Line]:
-    return _markdown(result.text)
+    yield from _markdown(result.text)
+    if not result.text and not result.omitted and is_terminal():
+        yield [("Nothing is in hand yet. Begin with `fish task add TITLE`.", "dim")]
 
 
 def changes(result: "Changes") -> Iterator[Line]:

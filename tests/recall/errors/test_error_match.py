@@ -1,8 +1,8 @@
 import pytest
 
-from goldenfish.recall.error_match import match
-from goldenfish.recall.failures import find_failures
-from tests.recall.error_samples import SAMPLES, java_trace, python_trace, sample
+from goldenfish.recall.errors.failures import find_failures
+from goldenfish.recall.errors.matching import match
+from tests.recall.errors.error_samples import SAMPLES, java_trace, python_trace, sample
 
 NPE = "java.lang.NullPointerException"
 PROSE = "Since the upgrade the nightly build stops now and then, and nobody knows why.\n" * 10

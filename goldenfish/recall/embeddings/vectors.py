@@ -9,7 +9,7 @@ import numpy as np
 
 from goldenfish.catalog.keys import DERIVED, ERASED, Selection
 from goldenfish.errors import GoldenfishError
-from goldenfish.recall.encoder import Encoder, Vectors
+from goldenfish.recall.embeddings.encoder import Encoder, Vectors
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Record, Turn
 from goldenfish.store import disk

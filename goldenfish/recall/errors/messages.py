@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from goldenfish.recall.error_words import COMMON, Wording
+from goldenfish.recall.errors.words import COMMON, Wording
 
 REWORDED = 0.7  # the least share of words that two versions of a message have in common
 

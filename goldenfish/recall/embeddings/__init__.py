@@ -17,7 +17,7 @@ def similarities(tank: Tank, query: str) -> dict[str, float] | None:
     """Each record's cosine to the query; or None, with a warning, where the model cannot be used."""
     model = os.path.expanduser(os.environ["GOLDENFISH_EMBEDDINGS"])
     try:
-        from goldenfish.recall.vectors import cosines
+        from goldenfish.recall.embeddings.vectors import cosines
 
         return cosines(tank, model, query)
     except ImportError:

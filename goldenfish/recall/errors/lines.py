@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from goldenfish.recall.error_words import is_code
+from goldenfish.recall.errors.words import is_code
 from goldenfish.records.values import Value
 
 MAX_LINE = 2000

@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Literal
 
-from goldenfish.recall.error_frames import CallPath
-from goldenfish.recall.error_lines import DIAGNOSIS, SUMMARY, headline, line_around, plain_text
-from goldenfish.recall.error_messages import REWORDED, Agreement, compare_messages
-from goldenfish.recall.error_words import COMMON, is_code
-from goldenfish.recall.failures import Failure, as_failure, failure_at, failure_from, is_brief
+from goldenfish.recall.errors.failures import Failure, as_failure, failure_at, failure_from, is_brief
+from goldenfish.recall.errors.frames import CallPath
+from goldenfish.recall.errors.lines import DIAGNOSIS, SUMMARY, headline, line_around, plain_text
+from goldenfish.recall.errors.messages import REWORDED, Agreement, compare_messages
+from goldenfish.recall.errors.words import COMMON, is_code
 from goldenfish.records.values import Value
 
 _EXACT = 1.0  # scores from here up are exact; similar ones lie between 0 and this

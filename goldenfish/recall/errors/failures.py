@@ -7,8 +7,8 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from goldenfish.recall.error_frames import CallPath, call_path
-from goldenfish.recall.error_lines import (
+from goldenfish.recall.errors.frames import CallPath, call_path
+from goldenfish.recall.errors.lines import (
     COMPLAINT,
     COMPLAINTS,
     DIAGNOSIS,
@@ -22,7 +22,7 @@ from goldenfish.recall.error_lines import (
     plain_text,
     unprefixed,
 )
-from goldenfish.recall.error_words import Wording, without_digits, wording
+from goldenfish.recall.errors.words import Wording, without_digits, wording
 from goldenfish.records.values import Value
 
 MAX_FAILURES = 6

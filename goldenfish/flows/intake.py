@@ -1,10 +1,9 @@
-"""Bringing records in from outside, and giving every revision out. Doing either twice changes nothing."""
+"""Bringing records in from outside. Doing it twice changes nothing."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import field
 
-from goldenfish.bubble import all_bubbles
 from goldenfish.castle.knowledge import forerunners_closed, labels_added
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import Selection, key
@@ -216,21 +215,3 @@ def _lacks(entry: Entry, revision: Revision) -> bool:
         return False
     # The backlog keeps only a task's heads, so an ancestor would be dropped again at once.
     return revision.record.kind != "task" or revision in Entry([*entry.revisions, revision]).heads
-
-
-def every_revision(tank: Tank) -> Iterator[Revision]:
-    """All of Gravel and the Castle, oldest first, and then what the Bubbles hold."""
-    entries = sorted(
-        tank.stored.find(Selection(without=[])),
-        key=lambda entry: (seconds(entry.record.created_at), entry.head.path, entry.head.line or 0),
-    )
-    for entry in entries:
-        yield from (
-            entry.heads if entry.is_erased else sorted(distinct(entry.revisions), key=lambda each: each.record.rev)
-        )
-    stored = {entry.id: entry for entry in entries}
-    for record in (record for bubble in all_bubbles(tank.store) for record in bubble.records()):
-        if record.id not in stored:
-            yield Revision.of(record)
-        elif not stored[record.id].is_erased and stored[record.id].record != record:
-            yield Revision.of(record, stored[record.id].revisions)

@@ -1,10 +1,10 @@
-"""`recall --error`: from a log to the stored fixes for the failure in it, or to nothing."""
+"""From a log to the stored fixes for the failure in it, or to nothing."""
 
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import key
-from goldenfish.recall.error_match import match
-from goldenfish.recall.failures import find_failures, search_text
+from goldenfish.recall.errors.failures import find_failures, search_text
+from goldenfish.recall.errors.matching import match
 from goldenfish.recall.query import read_query
 from goldenfish.recall.search import candidates
 from goldenfish.recall.signals import Scored

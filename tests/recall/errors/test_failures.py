@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goldenfish.recall.error_match import match
-from goldenfish.recall.failures import MAX_FAILURES, find_failures, search_text
-from tests.recall.error_samples import SAMPLES, python_trace, sample
+from goldenfish.recall.errors.failures import MAX_FAILURES, find_failures, search_text
+from goldenfish.recall.errors.matching import match
+from tests.recall.errors.error_samples import SAMPLES, python_trace, sample
 
 NOISE = "".join(f"step {n}: compiled error_pages.py, 0 errors\n" for n in range(2000))
 

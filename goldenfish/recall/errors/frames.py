@@ -1,7 +1,7 @@
 """Read the call path that goes with a failure's headline."""
 
-from goldenfish.recall.error_lines import compiled, lines_after, lines_before, unprefixed
-from goldenfish.recall.error_words import without_digits
+from goldenfish.recall.errors.lines import compiled, lines_after, lines_before, unprefixed
+from goldenfish.recall.errors.words import without_digits
 from goldenfish.records.values import Value
 
 _MAX_FRAMES = 40

@@ -1,0 +1,1 @@
+"""`recall --error`: finding the failures in a log, and the stored fixes for them."""
