@@ -34,7 +34,7 @@ class GoldenfishError(Exception):
         return self.message
 
 
-def invalid(message: str, hint: str = "") -> GoldenfishError:
+def invalid(message: str, hint: str = "Correct the value, and run the command again.") -> GoldenfishError:
     return GoldenfishError("invalid_value", message, hint)
 
 

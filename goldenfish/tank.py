@@ -15,7 +15,7 @@ from goldenfish.errors import refused
 from goldenfish.records.decode import checked
 from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import KNOWLEDGE, Record, Scope, Snapshot, Task
-from goldenfish.records.revisions import Revision, by_id, check_storable, heads
+from goldenfish.records.revisions import Revision, by_id, check_storable
 from goldenfish.records.time import Clock, seconds, stamp
 from goldenfish.records.values import to_json
 from goldenfish.store import disk
@@ -204,10 +204,10 @@ class Tank:
         return revisions
 
     def _without_rivals(self, revisions: list[Revision]) -> list[Revision]:
-        current = heads(revisions)
+        current = Entry(revisions).heads
         if len(current) == 1:
             return revisions
-        return [next((head for head in current if self.holds(head.record)), current[0])]
+        return [head for head in current if self.holds(head.record)] or current[:1]
 
     def _may_be_in_git(self, task: Task, earlier: list[Revision]) -> bool:
         """A task that was taken, or saved in a snapshot, may be in the backlog of a branch that is not checked out."""

@@ -17,6 +17,10 @@ class Entry:
         self.revisions = revisions
         self.branch = branch
         self.heads = heads(revisions)
+        if len(self.heads) > 1:
+            from goldenfish.catalog.progress import with_progress_joined
+
+            self.heads = with_progress_joined(self.heads)
         self.head = self.heads[0]
 
     @property

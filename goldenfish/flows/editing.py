@@ -16,6 +16,7 @@ from goldenfish.flows.input import linked
 from goldenfish.gravel.plan import Plan
 from goldenfish.gravel.scopes import scope_name
 from goldenfish.records.decode import decode
+from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Decision, Record, Task
 from goldenfish.records.time import parse_when, seconds, stamp
 from goldenfish.records.values import Json, to_json
@@ -76,6 +77,9 @@ def edit(tank: Tank, entry: Entry, changes: Json) -> tuple[Record, str]:
         record = _checked_task(tank, before, record)
     if record == before and len(entry.heads) == 1:
         return before, entry.head.path
+    if isinstance(before, Task):  # the backlog keeps no history, from which a later import could tell this edit
+        was = {name: short_hash(getattr(before, name)) for name in changes if name in before.field_names}
+        record.imported = was | before.imported
     if is_superseding := record.supersedes and record.supersedes != before.supersedes:
         record.supersedes = tank.own(record.supersedes).id
     record = tank.revise(record)

@@ -1,6 +1,6 @@
 """Erasing: a record's text leaves every file of the store, and a tombstone keeps any merge from bringing it back."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
 
@@ -34,9 +34,15 @@ def erase(tank: Tank, entry: Entry) -> list[str]:
 
 def _scrub_quotes(tank: Tank, doomed: list[Entry]) -> None:
     ids, quotes = {entry.id for entry in doomed}, Quotes([each.record for entry in doomed for each in entry.revisions])
+    before = _quoting(tank.with_every_bubble().find(Selection()), quotes) - ids
     _scrub_bubbles(tank, ids, quotes)
     _scrub_records(tank, ids, quotes)
     _scrub_loose_files(tank, quotes)
+    left = _quoting(tank.with_every_bubble().get_many(before).values(), quotes)
+    if before - left:
+        tank.warn(f"the text was also blanked where these quoted it: {' '.join(sorted(before - left))}")
+    if left:
+        tank.warn(f"other records hold some of the same words and were left as they are: {' '.join(sorted(left))}")
 
 
 def _with_copies(tank: Tank, entry: Entry) -> list[Entry]:
@@ -95,38 +101,35 @@ def _scrubbed(record: Record, ids: set[str], quotes: Quotes) -> Record:
     if isinstance(record, Task) and (steps := _without(record.finished, ids)) != record.finished:
         record = record.but(finished=steps)
     is_derived = record.kind == "summary" or record.kind in KNOWLEDGE
-    return with_texts_changed(
-        record, lambda name, text: quotes.scrub("summary" if is_derived and name in record.prose else name, text)
-    )
+    derived = record.prose if is_derived else ("title",) if isinstance(record, Snapshot) else ()
+    return with_texts_changed(record, lambda name, text: quotes.scrub("summary" if name in derived else name, text))
 
 
 def _scrub_records(tank: Tank, ids: set[str], quotes: Quotes) -> None:
-    """Blank the text where Gravel, a summary or a lesson of an erased task quotes it, and say what was left."""
+    """Blank the text where Gravel, a summary or a lesson of an erased task quotes it."""
     sources = {f"task:{id}" for id in ids}
     others = [entry for entry in tank.stored.find(Selection()) if entry.id not in ids]
     dependent = [entry for entry in others if entry.record.kind not in KNOWLEDGE or entry.record.source in sources]
-    blanked = {entry.id for entry in rewrite_history(tank, dependent, partial(_scrubbed, ids=ids, quotes=quotes))}
-    left = [
-        entry.id
-        for entry in others
-        if entry.id not in blanked
-        and any(quotes.is_in(text) for each in entry.revisions for _, text in each.record.parts())
-    ]
-    if blanked:
-        tank.warn(f"the text was also blanked where these quoted it: {' '.join(sorted(blanked))}")
-    if left:
-        tank.warn(f"other records hold some of the same words and were left as they are: {' '.join(left)}")
+    rewrite_history(tank, dependent, partial(_scrubbed, ids=ids, quotes=quotes))
 
 
-def rewrite_history(tank: Tank, entries: list[Entry], clean: Callable[[Record], Record]) -> list[Entry]:
-    """Where `clean` changes any revision, put clean heads on top and delete the unclean ones. Gives those entries."""
+def _quoting(entries: Iterable[Entry], quotes: Quotes) -> set[str]:
+    return {
+        each.id
+        for entry in entries
+        for each in entry.revisions
+        if any(quotes.is_in(text) for _, text in each.record.parts())
+    }
+
+
+def rewrite_history(tank: Tank, entries: list[Entry], clean: Callable[[Record], Record]) -> None:
+    """Where `clean` changes any revision, put clean heads on top and delete the unclean ones."""
     unclean = {(r.id, r.sum) for entry in entries for r in entry.revisions if clean(r.record) is not r.record}
     ids = {id for id, _ in unclean}
     affected = [entry for entry in entries if entry.id in ids]
     heads = [head for entry in affected for head in entry.heads if (head.id, head.sum) in unclean]
     tank.store.write([Revision.of(clean(head.record), [head]) for head in heads])
     delete_revisions(tank, {r.path for entry in affected for r in entry.revisions}, lambda r: (r.id, r.sum) in unclean)
-    return affected
 
 
 def scrub_erased(tank: Tank) -> None:

@@ -8,6 +8,7 @@ from goldenfish.castle.knowledge import forerunners_closed, labels_added
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import Selection, key
 from goldenfish.errors import GoldenfishError
+from goldenfish.flows.quotes import ERASED_MARK
 from goldenfish.gravel.pages import into_pages, last_seq
 from goldenfish.gravel.scopes import scope_name
 from goldenfish.gravel.summarizer import extract
@@ -47,6 +48,8 @@ class Intake:
         self._drafts: dict[str, Record] = {}
         # Drafts whose id we derived, so the store may know them under another.
         self._derived: list[str] = []
+        # The lists that a draft gives as empty, which is not the same as leaving them out.
+        self._emptied: dict[str, list[str]] = {}
         self._revisions: list[Revision] = []
         self._redacted: set[str] = set()
         self.result = Imported()
@@ -85,6 +88,8 @@ class Intake:
             is_repeat = not record.ref and "id" not in body
             record = earlier.but(**labels_added(earlier, record)) if is_repeat else record
             self.result.unchanged += 1
+        if emptied := [name for name in ("tags", "files", "entities") if body.get(name) == []]:
+            self._emptied[record.id] = emptied
         self._drafts[record.id] = record
 
     def _derived_id(self, record: Record) -> str:
@@ -169,6 +174,7 @@ class Intake:
         if stored.kind != draft.kind or (isinstance(stored, Task) and not stored.is_open):
             return None
         said = {name: value for name, value in vars(draft).items() if value not in ([], {}) and name not in _OURS}
+        said |= {name: [] for name in self._emptied.get(draft.id, ())}
         if draft.kind in KNOWLEDGE:
             said |= {name: getattr(draft, name) for name in OWN_FIELDS[draft.kind] if name != "status"}
         first = min((each.record for each in entry.revisions), key=lambda each: each.rev)
@@ -176,6 +182,7 @@ class Intake:
             name: value
             for name, value in said.items()
             if value != getattr(stored, name)
+            and ERASED_MARK not in str(getattr(stored, name))
             and short_hash(value) != stored.imported.get(name, short_hash(getattr(first, name, None)))
         }
         if "extra" in changes:
@@ -213,5 +220,7 @@ def _identity(record: Record) -> tuple[str, str, str | None]:
 def _lacks(entry: Entry, revision: Revision) -> bool:
     if entry.is_erased or entry.in_bubble or any(each.sum == revision.sum for each in entry.revisions):
         return False
+    if revision.record.kind in ("task", "turn", "note") and not revision.prev:
+        return False  # as it was in a Bubble, which what is stored has since overtaken
     # The backlog keeps only a task's heads, so an ancestor would be dropped again at once.
     return revision.record.kind != "task" or revision in Entry([*entry.revisions, revision]).heads

@@ -58,7 +58,9 @@ def _steps(plan: Plan, task: Task) -> list[Json]:
         (child for child in children if isinstance(child, Task) and not child.is_open),
         key=lambda child: seconds(child.updated_at),
     )
-    steps = [*task.finished, *(step for child in ended for step in (*child.finished, _as_step(child)))]
+    stored = plan.stored(task.id, with_siblings=True)
+    elsewhere = [step for head in stored.heads for step in getattr(head.record, "finished", [])] if stored else []
+    steps = [*task.finished, *elsewhere, *(step for child in ended for step in (*child.finished, _as_step(child)))]
     return list({str(step.get("id")): step for step in steps}.values())
 
 
@@ -68,7 +70,7 @@ def _end(plan: Plan, ended: list[Task]) -> str:
     records = [tank.revise(each, lease_until=None) for each in ended]
     was_current = bubble.current in {each.id for each in ended}
     bubble.remove(*(each.id for each in ended))
-    if parent := plan.get(task.parent):
+    if parent := plan.latest(task.parent):
         parent = tank.revise(parent, finished=[*parent.finished, *task.finished, _as_step(task)])
         if not bubble.task(parent.id) or parent.holder:
             records.insert(0, parent)

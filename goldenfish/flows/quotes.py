@@ -8,7 +8,7 @@ from goldenfish.gravel.summarizer import SEPARATOR
 from goldenfish.records.kinds import Record
 from goldenfish.store.cleaning import change_texts
 
-_MARK = "[erased]"
+ERASED_MARK = "[erased]"
 # Shorter texts are too likely to stand elsewhere by chance. The count is of bytes, so Japanese needs fewer characters.
 _SHORTEST_QUOTE = 8
 # A lesser field, such as the solution "npm install", may well be other people's words too.
@@ -44,13 +44,15 @@ class Quotes:
         """A text with the quotes taken out. A summary also loses single sentences, whole or clipped."""
         is_derived = name in ("summary", "digest")
         for quote in self._whole if is_derived else () if name in _NAMES else self._telling:
-            text = text.replace(quote, _MARK)
+            # "Update the docs" is no copy in "Update the docs for billing".
+            if name != "title" or len(quote.encode()) >= _SHORTEST_DETAIL:
+                text = text.replace(quote, ERASED_MARK)
         if is_derived:
             text = SEPARATOR.join(
-                _MARK if self._is_excerpt(sentence) else sentence for sentence in text.split(SEPARATOR)
+                ERASED_MARK if self._is_excerpt(sentence) else sentence for sentence in text.split(SEPARATOR)
             )
             for piece in self._pieces:
-                text = text.replace(piece, _MARK)
+                text = text.replace(piece, ERASED_MARK)
         return text
 
     def _is_excerpt(self, sentence: str) -> bool:
@@ -59,7 +61,9 @@ class Quotes:
 
     def scrub_bytes(self, data: bytes) -> bytes:
         for quote in (*self._whole, *self._pieces):
-            data = data.replace(quote.encode(), _MARK.encode()).replace(orjson.dumps(quote)[1:-1], _MARK.encode())
+            data = data.replace(quote.encode(), ERASED_MARK.encode()).replace(
+                orjson.dumps(quote)[1:-1], ERASED_MARK.encode()
+            )
         return data
 
 

@@ -62,13 +62,12 @@ def refreshed_summaries(tank: Tank, summarize: Summarize, leaving_out: set[str])
         if old and (not old.generated or old.basis == basis):
             continue
         text = summarize("\n".join(lines.values()), _LONG_TOKENS if term == "long" else _SHORT_TOKENS)
-        known = {record.id for record in knowledge}
-        repeated = [id for id, line in lines.items() if id in known and _is_repeated(line, text)]
+        repeated = [id for id, line in lines.items() if _is_repeated(line, text)]
         # A model's summary may paraphrase any of them.
         made: Json = {
             "text": text,
             "basis": basis,
-            "sources": repeated or [id for id in lines if id in known][-_MOST_SOURCES:],
+            "sources": repeated or list(lines)[-_MOST_SOURCES:],
         }
         made["from_dialogue"] = term == "long" and not knowledge
         if text:

@@ -39,6 +39,9 @@ class Claims:
         elsewhere = self._elsewhere.get(id)
         return Entry([*(stored.revisions if stored else []), *elsewhere]) if elsewhere else stored
 
+    def has_ended_elsewhere(self, id: str) -> bool:
+        return any(not getattr(revision.record, "is_open", True) for revision in self._elsewhere.get(id, []))
+
     def holder(self, id: str, entry: Entry | None) -> str | None:
         """The other agent that has a task, unless it has been silent past its lease."""
         tasks = [head.record for head in entry.heads if isinstance(head.record, Task)] if entry else []

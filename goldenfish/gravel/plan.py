@@ -39,6 +39,10 @@ class Plan:
             self._stored[id] = self.tank.stored.get(id)
         return self.claims.latest(id, self._stored[id]) if with_siblings else self._stored[id]
 
+    def latest(self, id: str | None) -> Task | None:
+        """Like `get`, but with what sibling worktrees have done to the task."""
+        return (self.bubble.task(id) or _open_task(self.stored(id, with_siblings=True))) if id else None
+
     def get(self, id: str | None) -> Task | None:
         """An open task."""
         return (self.bubble.task(id) or _open_task(self.stored(id))) if id else None
@@ -68,7 +72,8 @@ class Plan:
 
     def children(self, task: Task) -> list[Task]:
         if task.id not in self._stored_children:
-            self._stored_children[task.id] = self.tank.stored.live(Task, key("parent", task.id))
+            here = self.tank.stored.live(Task, key("parent", task.id))
+            self._stored_children[task.id] = [child for child in here if not self.claims.has_ended_elsewhere(child.id)]
         stored = [child for child in self._stored_children[task.id] if not self.bubble.task(child.id)]
         return [child for child in self.bubble.tasks if child.parent == task.id] + sorted(stored, key=by_urgency)
 

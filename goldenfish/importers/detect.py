@@ -123,6 +123,8 @@ def _format_of(value: Any) -> str | None:
         return None
     if any(key.strip().lower() == "kind" and str(kind).strip().lower() in KINDS for key, kind in value.items()):
         return "jsonl"
+    if value.keys() == {"records"}:
+        return "jsonl"
     for format, keys in _SIGNS:
         if keys <= value.keys():
             return format

@@ -56,7 +56,7 @@ class Record(Value):
     anchors: Json = field(default_factory=dict)
     entities: list[str] = field(default_factory=list)
     ref: str | None = None
-    # Once an import has updated it: a hash of each field as the source had it, to tell its changes from edits here.
+    # Hashes of fields as an import's source had them, to tell its changes from edits here. Else revision 1 serves.
     imported: Json = field(default_factory=dict)
     extra: Json = field(default_factory=dict)
 

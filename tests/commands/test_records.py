@@ -196,9 +196,9 @@ def test_export_then_import_keeps_every_field_and_revision(project, memory, tmp_
     other = Project(tmp_path / "other").init()
     assert other.json("import", "-", feed=exported)["skipped"] == []
     assert sorted(map(canonical, other.run("export").out.splitlines())) == sorted(map(canonical, exported.splitlines()))
-    for store in (project, other):
-        result = store.json("import", "-", feed=exported)
-        assert (result["added"], result["updated"]) == (0, 0)
+    for store, feed in ((project, exported), (other, project.run("export", "--json").out)):
+        result = store.json("import", "-", feed=feed)
+        assert (result["added"], result["updated"], result["unchanged"] > 0) == (0, 0, True)
 
 
 def canonical(line):
@@ -266,3 +266,20 @@ def test_supersedes_works_on_every_path_and_restore_undoes_only_that(project, me
 def test_a_fact_that_is_not_valid_yet_is_no_repeat(memory):
     memory.learn.fact("walrus", valid_from="2030-01-01")
     assert memory.learn.fact("walrus").created
+
+
+def test_importing_again_keeps_edits_to_a_task_and_takes_an_emptied_list(project, memory):
+    row = {"kind": "task", "title": "Theirs", "ref": "k", "tags": ["old"]}
+    memory.import_file(project.write("rows.jsonl", [row]))
+    (id,) = ids(memory.list().records)
+    memory.edit(id, {"title": "Mine", "priority": 10})
+    memory.import_file(project.write("rows.jsonl", [{**row, "tags": []}]))
+    assert (one(memory, id).title, one(memory, id).priority, one(memory, id).tags) == ("Mine", 10, [])
+
+
+def test_importing_an_earlier_export_of_the_bubble_changes_nothing(project, memory):
+    memory.turns.add("Said")
+    memory.tasks.add("In hand")
+    exported = project.write("export.jsonl", memory.export().records)
+    memory.sessions.end()
+    assert (memory.import_file(exported).unchanged, memory.doctor().problems) == (2, [])

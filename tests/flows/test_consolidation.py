@@ -93,3 +93,10 @@ def test_the_duplicate_with_feedback_is_kept_and_a_restored_one_is_left_alone(me
     assert memory.consolidate().merged == [{"kept": proven, "duplicates": [older]}]
     memory.restore(older)
     assert memory.consolidate().merged == []
+
+
+def test_a_generated_summary_stops_repeating_a_forgotten_turn(memory):
+    id = memory.turns.add("We decided to use the walrus.").id
+    memory.consolidate()
+    memory.forget(id)
+    assert "walrus" not in memory.brief().text

@@ -156,3 +156,50 @@ def test_a_task_resumed_in_a_sibling_leaves_the_silent_bubble(repo, clock):
     clock.advance(hours=5)
     assert there.sessions.resume(from_agent="default").restored == [task]
     assert here.tasks.list().tasks == []
+
+
+def test_finishing_a_subtask_keeps_what_a_sibling_has_done_to_its_parent(repo):
+    here = repo.open()
+    parent = here.tasks.add("Parent", backlog=True).id
+    repo.commit()
+    there = repo.worktree("topic").open(agent="other")
+    child = here.tasks.add("Child", parent=parent).id
+    there.tasks.start(parent)
+    there.tasks.fail(error="It jammed")
+    here.tasks.done(child)
+    with fails("taken"):
+        here.tasks.take(parent)
+    assert [(len(task.attempts), task.status) for task in there.tasks.list().tasks] == [(1, "active"), (0, "done")]
+
+
+@pytest.mark.parametrize("place", ["worktree", "clone"])
+def test_subtasks_finished_in_parallel_all_become_steps_with_no_conflict(repo, place):
+    here = repo.open()
+    parent = here.tasks.add("Parent", backlog=True).id
+    first, second = (here.tasks.add(title, parent=parent).id for title in ("First", "Second"))
+    repo.commit()
+    other = getattr(repo, place)("other")
+    other.open().tasks.done(first)
+    here.tasks.done(second)
+    if place == "clone":
+        for side in (repo, other):
+            side.commit()
+        repo.git("pull", "-q", "--no-rebase", "--no-edit", other.path)
+        assert here.doctor().problems == []
+    assert sorted(here.show(*here.tasks.done(parent).learned).records[0].steps) == ["First", "Second"]
+
+
+def test_an_agent_that_changes_branch_does_not_conflict_with_itself(repo):
+    memory = repo.open()
+    task = memory.tasks.add("Carried", backlog=True).id
+    repo.commit()
+    repo.git("switch", "-qc", "topic")
+    memory.tasks.start(task)
+    for error in ("First", "Second"):
+        memory.tasks.fail(error=error)
+        repo.commit()
+        repo.git("switch", "-q", "main")
+    repo.git("merge", "-q", "--no-edit", "topic")
+    assert memory.doctor().problems == []
+    memory.tasks.defer(task)
+    assert len(repo.open(agent="other").tasks.next(take=True).task.attempts) == 2

@@ -229,3 +229,17 @@ def test_erase_reaches_another_agents_bubble_past_records_of_any_shape(project, 
 def test_a_triple_whose_relation_names_a_secret_is_redacted(project, memory):
     memory.learn.fact(subject="db", relation="password", object="S3cretPw9")
     assert holders(project, "S3cretPw9") == []
+
+
+def test_importing_again_does_not_bring_back_a_blanked_quote(project, memory):
+    path = project.write("rows.jsonl", [{"kind": "turn", "text": "as I said, the zanzibarite vault is open"}])
+    memory.import_file(path)
+    memory.erase(memory.learn.fact("the zanzibarite vault").id)
+    assert (memory.import_file(path).unchanged, holders(project, "zanzibar")) == (1, [])
+
+
+def test_erasing_a_task_names_another_with_a_like_title_and_leaves_it_whole(memory):
+    erased, other = (memory.tasks.add(title).id for title in ("Update the docs", "Update the docs for billing"))
+    memory.erase(erased)
+    assert other in memory.warnings[0]
+    assert one(memory, other).title == "Update the docs for billing"
