@@ -48,13 +48,14 @@ PROMPT_EVENTS: dict[Harness, Event] = {
 
 
 def guarded_command(harness: Harness) -> str:
-    """One line for sh and PowerShell alike, silent and successful where goldenfish is not installed."""
-    if harness == "cursor":
-        # Cursor appends the event to the line as a here-document, or in PowerShell pipes it into the line, so this
-        # must be a single command. An alias gets us git's own sh on every system.
-        return f"git -c 'alias.goldenfish=!unset GIT_DIR; {HOOK_COMMAND} cursor 2>/dev/null; exit 0' goldenfish"
+    """One line for each shell that the harness uses, silent and successful where goldenfish is not installed."""
+    if harness in ("codex", "cursor"):
+        # Codex uses the login shell, which may be fish. Cursor appends the event to the line as a here-document, or
+        # in PowerShell pipes it in. Both need one plain command, and an alias gets us git's own sh on every system.
+        return f"git -c 'alias.goldenfish=!unset GIT_DIR; {HOOK_COMMAND} {harness} 2>/dev/null; exit 0' goldenfish"
     # sh exits before the trap. PowerShell sets traps first, and this one swallows both "not found" errors.
-    return f"exec 2>/dev/null; {HOOK_COMMAND} {harness}; exit 0; trap {{ continue }}"
+    # With spaces inside the braces, zsh would refuse the whole line.
+    return f"exec 2>/dev/null; {HOOK_COMMAND} {harness}; exit 0; trap {{continue}}"
 
 
 def draft_hooks(draft: Draft, harness: Harness, *, prompt_hook: bool, remove: bool) -> list[str]:

@@ -3,6 +3,7 @@ import os
 import shutil
 import subprocess
 import tomllib
+from itertools import product
 
 import pytest
 from hypothesis import given
@@ -139,8 +140,11 @@ def test_removal_spares_the_neighbours_of_our_handler_and_commands_that_people_w
     assert hooks(root, "claude-code") == {"SessionStart": [{"hooks": theirs}]}
 
 
-@each_harness
-@pytest.mark.parametrize("shell", ["sh", "bash", "zsh", "pwsh"])
+@pytest.mark.parametrize(
+    ("harness", "shell"),
+    # Codex runs hooks in the login shell. A bare `fish` here would be ourselves.
+    [*product(HARNESS_FILES, ["sh", "bash", "zsh", "pwsh"]), ("codex", "/usr/bin/fish")],
+)
 @pytest.mark.parametrize("installed", [True, False])
 def test_the_hook_gets_its_event_and_is_silent_without_goldenfish(root, harness, shell, installed):
     if not shutil.which(shell) or os.name == "nt":
