@@ -12,6 +12,8 @@ from goldenfish.recall.errors.lines import (
     COMPLAINT,
     COMPLAINTS,
     DIAGNOSIS,
+    JEST_HEADING,
+    JEST_MATCHERS,
     MAX_MESSAGE,
     SUMMARY,
     SYMPTOMS,
@@ -31,7 +33,7 @@ _MAX_CAUSES = 8
 _TRACEBACK = "Traceback (most recent"
 _MARKERS = (_TRACEBACK, "Error", "Error: ", "Exception", "Throwable", "Failure:", "Caused by: ", "E   ", "error: ",
             "error[", "error TS", "error C", "error LNK", "npm error", "npm ERR!", "fatal: ", "panic: ", "panicked at",
-            ".go:", ".java:[", "expect(received", *SYMPTOMS, *COMPLAINTS)  # fmt: skip
+            ".go:", ".java:[", JEST_HEADING, *JEST_MATCHERS, *SYMPTOMS, *COMPLAINTS)  # fmt: skip
 _LINES_PER_MARKER = 30  # distinct ones, from each end of the log
 _MAX_SIGHTINGS = 100_000  # of one marker, before skipping to the log's end
 
@@ -76,6 +78,8 @@ def find_failures(log: str) -> list[Failure]:
         for start, at in _distinct_lines(log, marker):
             if marker == _TRACEBACK:
                 failure = _end_of_traceback(log, at)
+            elif marker == JEST_HEADING:
+                failure = _below_heading(log, at)
             else:
                 failure = None if start in sightings else failure_at(log, at, is_exception=marker == "Caused by: ")
             if failure and (failure.type or failure.wording.words):
@@ -141,7 +145,7 @@ def _distinct_lines(log: str, marker: str) -> Iterator[tuple[int, int]]:
     seen: set[int] = set()
     last: deque[tuple[int, int]] = deque(maxlen=_LINES_PER_MARKER)
     # Alike lines may head different traces, so the text that follows counts too.
-    context = 300 if marker in (_TRACEBACK, "Exception", "Error", "E   ") else 0
+    context = 300 if marker in (_TRACEBACK, "Exception", "Error", "E   ", JEST_HEADING, *JEST_MATCHERS) else 0
     at, count = log.find(marker), 0
     while at >= 0:
         start, end = line_around(log, at)
@@ -168,6 +172,13 @@ def _end_of_traceback(log: str, at: int) -> Failure | None:
         if line and not line.startswith((" ", "\t", "File ")):
             return failure_at(log, start, is_exception=True)
     return None
+
+
+def _below_heading(log: str, at: int) -> Failure | None:
+    """jest names the test, leaves a line blank, and then says what went wrong in any words."""
+    for _ in range(2):
+        at = min(line_around(log, at)[1] + 1, len(log))
+    return failure_at(log, at)
 
 
 def _repeats_pytest(failure: Failure) -> bool:

@@ -1,6 +1,6 @@
 """Read the call path that goes with a failure's headline."""
 
-from goldenfish.recall.errors.lines import compiled, lines_after, lines_before, unprefixed
+from goldenfish.recall.errors.lines import JEST_MATCHERS, compiled, jest_heading, lines_after, lines_before, unprefixed
 from goldenfish.recall.errors.words import without_digits
 from goldenfish.records.values import Value
 
@@ -49,11 +49,13 @@ def call_path(text: str, start: int, end: int) -> CallPath:
         path.add(line.partition(" - ")[0].partition("[")[0].rpartition("::")[2], True)
     elif "panicked at " in line:
         _read_rust(path, line, text, end)
-    elif "panic: " in line:
+    elif "panic: " in line or line.startswith("fatal error: "):
         _read_go(path, text, end)
     elif "_test.go:" in line:
         tests = (line.split()[2] for line in lines_before(text, start, 12) if _names_go_test(line))
         path.add(next(tests, None) or line.partition(":")[0], True)
+    elif line.startswith(JEST_MATCHERS) and (test := jest_heading(text, start)):
+        path.add(test, True)  # its frames name only the matcher
     elif follows_python_frames(text, start):
         _read_python(path, text, start)
     elif "Exception" in line or "Error" in line or "error" not in line[: line.find(": ") + 1]:  # not a compiler's

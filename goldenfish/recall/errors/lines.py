@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from functools import cache
+from itertools import takewhile
 
 from goldenfish.recall.errors.words import is_code
 from goldenfish.records.values import Value
@@ -33,7 +34,13 @@ _SUMMARIES = ("aborting due to", "ld returned", "could not compile", "linker com
               "BUILD FAIL", "COMPILATION ERROR", "Compilation fail", "test failed, to rerun", "completed with exit",
               "Command failed with exit", "] Error ", "[Help 1]", "Re-run Maven", "To see the full stack", "Tests run:",
               "For more information about", "test result:", "FAILURES", "= ERRORS", "subprocess-exited-with-error",
-              "There are test failures", "Build failed with an", "ELIFECYCLE", "This is related to")  # fmt: skip
+              "There are test failures", "Build failed with an", "ELIFECYCLE", "This is related to",
+              "Test suite failed to run")  # fmt: skip
+JEST_HEADING = "  ● "
+JEST_MATCHERS = ("expect(received)", "expect(jest.fn())")
+# Assertions that say the same whatever failed, and print the values below.
+_COMPARISONS = (*JEST_MATCHERS, "[ERR_ASSERTION]: Expected values", "assertion `left", "Not equal:")
+_VALUE_LABELS = ("Expected", "Received", "expected: ", "actual  : ", "left: ", "right: ", "- ", "+ ")
 _NPM_FIELDS = ("syscall ", "path ", "errno ", "command ", "cwd ", "node ", "at ")
 
 
@@ -89,10 +96,13 @@ def headline(raw: str, text: str, end: int) -> Headline | None:
     line = unprefixed(raw).strip()
     if line.startswith(("at ", "File ", "raise ", "except ", "throw ", "> ", "Traceback", "Error Trace")):
         return _thrown(line) if line.startswith("> ") and "raise " not in line else None
-    found = _panic(line, text, end) or _compiler_error(line, text, end) or _thrown(line) or _tool_error(raw, line)
+    found = _panic(line, text, end) or _compiler_error(line, text, end) or _thrown(line)
+    found = found or _jest_failure(line, text, end - len(raw), end) or _tool_error(raw, line)
     if found is None:
         return None
-    if found.message.endswith(":") and not found.type:
+    if found.message.startswith(_COMPARISONS):
+        found.message = " ".join([found.message, *_compared_values(text, end)])
+    elif found.message.endswith(":") and not found.type:
         found.message += " " + next(lines_after(text, end, 1)).strip()
     found.message = found.message[:MAX_MESSAGE].strip()
     if any(map(line.__contains__, _SUMMARIES)) and not found.type:
@@ -114,8 +124,10 @@ def _thrown(line: str) -> Headline | None:
     for found in compiled(_TYPE_END).finditer(line):
         before = line[max(found.start() - 80, 0) : found.start()]
         lead = before.rstrip(_NAME_CHARACTERS)
+        if "://" in lead.rpartition(" ")[2] and lead.endswith("/"):  # a link to a page about it
+            continue
         name = before[len(lead) :].rpartition("$")[2] + found[0]
-        message = line[found.end() :].lstrip("): ")
+        message = line[found.end() :].lstrip("): \t")
         if "at " in message:  # a trace that lost its line ends
             message = compiled(r"(?:^|\s)at [\w$./<>]+ ?\(").split(message, 1)[0]
         if name != found[0] or lead.endswith("."):
@@ -141,7 +153,7 @@ def _panic(line: str, text: str, end: int) -> Headline | None:
 
 def _compiler_error(line: str, text: str, end: int) -> Headline | None:
     if ".go:" in line:
-        place, _, message = line.partition(": ")
+        place, _, message = line.removeprefix("vet: ").partition(": ")
         if ".go:" in place and place[-1].isdigit() and " " not in place:
             return Headline(type="", message=message)
     if ".java:[" in line:  # maven
@@ -170,14 +182,39 @@ def _elaboration(message: str, text: str, end: int) -> str:
     return ""
 
 
+def jest_heading(text: str, start: int) -> str:
+    """The test's name, if the line at `start` is the first that jest prints about it."""
+    if text.find(JEST_HEADING, max(start - 400, 0), start) < 0:
+        return ""
+    blank, heading, *_ = *lines_before(text, start, 2), "", ""
+    name = heading.removeprefix(JEST_HEADING)
+    return name if not blank and name not in (heading, "Console") else ""
+
+
+def _jest_failure(line: str, text: str, start: int, end: int) -> Headline | None:
+    if line.startswith(JEST_MATCHERS):
+        return Headline(type="", message=line.partition(" //")[0])
+    if not line or not jest_heading(text, start):
+        return None
+    is_advice = any("Error: " in each for each in _until_frames(text, end, 30))  # on the error that follows it
+    return Headline(type="", message=line, rank=SUMMARY if is_advice else DIAGNOSIS)
+
+
+def _compared_values(text: str, end: int) -> list[str]:
+    return [line for line in _until_frames(text, end, 12) if line.startswith(_VALUE_LABELS) or " !== " in line]
+
+
+def _until_frames(text: str, end: int, count: int) -> Iterator[str]:
+    lines = map(str.strip, lines_after(text, end, count))
+    return takewhile(lambda line: not line.startswith(("at ", "●", "note: ", "thread '", "Diff:")), lines)
+
+
 def _tool_error(raw: str, line: str) -> Headline | None:
     if line.startswith("E   ") or (line.startswith(("FAILED ", "ERROR ")) and ".py" in line and " - " in line):
         message = line[1:].strip() if line[1] == " " else line.partition(" - ")[2]
         if message.startswith("assert "):
             return Headline(type="AssertionError", message=message)
         return named_error(message) or Headline(type="", message=message)
-    if line.startswith("expect(") and "received" in line:
-        return Headline(type="", message=line.partition(" //")[0])
     if line.startswith(("npm error", "npm ERR!")):
         message = line[9:].strip()
         rank = SUMMARY if message.startswith(_NPM_FIELDS) or " " not in message else DIAGNOSIS

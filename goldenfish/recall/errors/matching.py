@@ -68,10 +68,12 @@ def _function_name(failure: Failure) -> str:
 
 
 def _keyword(failure: Failure) -> str:
-    """The word of the message that unrelated text is least likely to hold."""
+    """The word of the message that unrelated text is least likely to hold, and that leads to the headline."""
     said = failure.wording
     lowered = failure.message.lower()
     words = [word for word in said.words if word in lowered]
+    first_line = failure.log[failure.start : failure.end].lower()  # a message may go on below it
+    words = [word for word in words if word in first_line] or words
     word = max(words, key=lambda word: (word not in said.details, word not in COMMON, len(word)), default="")
     at = lowered.find(word)
     return failure.message[at : at + len(word)]
@@ -128,7 +130,8 @@ def _sightings(failure: Failure, text: str, known: dict[int, Failure | None]) ->
             start, end = line_around(text, at)
             if start not in lines and not text[start:at].lstrip().startswith("at "):
                 rival = failure_at(text, at) or as_failure(text, max(start, at - 200), end)
-                if rival.rank != SUMMARY:
+                is_bare_name = len(rival.wording.words) < min(len(failure.wording.words), 2)  # as in a list or a diff
+                if rival.rank != SUMMARY and not is_bare_name:
                     yield rival
 
 

@@ -44,6 +44,7 @@ COMMON = _CAUSES | _set(
 _NAMING = _set("symbol module package named variable table relation field class method function key target crate user")
 _NUMBERING = _set("errno code status http exit signal error err returned")
 _MEASURING = _set("line column col pid process position offset index length size row thread after took of char id")
+_COMPARING = _set("assert expected: expect ERR_ASSERTION")
 _UNITS = _set("ms s sec seconds milliseconds millis bytes kb mb items rows")
 _HTTP_STATUSES = _set("400 401 402 403 404 405 406 408 409 410 412 413 415 422 429 500 501 502 503 504")
 _FIRST_EPHEMERAL_PORT = 32768
@@ -144,7 +145,8 @@ def _role_of_number(number: str, previous: str, following: str, raws: list[str])
         return None
     if previous in _NUMBERING or number in _HTTP_STATUSES:
         return SUBJECT
-    return DETAIL if len(number) < 4 and (len(raws) == 1 or raws[0] in ("assert", "expected:")) else None
+    is_compared = raws[0] in _COMPARING or "left:" in raws or "equal:" in raws
+    return DETAIL if len(number) < 4 and (len(raws) == 1 or is_compared) else None
 
 
 def _compound(word: str, quoted: bool, cased: str) -> Iterator[tuple[str, int]]:

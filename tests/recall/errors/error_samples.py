@@ -78,6 +78,42 @@ Require stack:
 
 Tests:       1 failed, 1 total
 """,
+    "jest matcher": """FAIL {dir}/cart.test.js
+  ● cart › is settled
+
+    expect(received).toBe(expected) // Object.is equality
+
+    Expected: "paid"
+    Received: "{name}"
+
+    > {n} |   expect(state).toBe('paid');
+         |                 ^
+
+      at Object.toBe ({dir}/cart.test.js:{n}:5)
+""",
+    "jest, any words": """FAIL {dir}/cart.test.js
+  ● Test suite failed to run
+
+    Your custom resolver gave no answer for "{name}".
+
+Tests:       0 total
+""",
+    "jest advice": """FAIL {dir}/cart.test.js
+  ● cart › renders
+
+    The error below may be caused by using the wrong test environment.
+
+    RenderError: there is no global "{name}"
+
+      at Object.<anonymous> ({dir}/cart.test.js:{n}:5)
+""",
+    "node assert": """AssertionError [ERR_ASSERTION]: Expected values to be strictly equal:
++ actual - expected
+
++ '{name}'
+- 'paid'
+    at Object.<anonymous> ({dir}/check.js:{n}:19)
+""",
     "tsc": "{dir}/cart.ts({n},5): error TS2304: Cannot find name '{name}'.\n",
     "npm": """npm error code E404
 npm error 404 Not Found - GET https://registry.example/{name} - Not found
@@ -104,6 +140,21 @@ Caused by: java.lang.ClassNotFoundException: org.{name}.Driver
 [ERROR] {dir}/Cart.java:[{n},8] package org.{name} does not exist
 [ERROR] -> [Help 1]
 """,
+    "maven symbol": """[ERROR] {dir}/Cart.java:[{n},8] cannot find symbol
+[ERROR]   symbol:   class {name}
+[ERROR] -> [Help 1]
+[ERROR] [Help 1] http://wiki.example/display/MAVEN/MojoFailureException
+""",
+    "go vet": '# example.com/shop\n# [example.com/shop]\nvet: {dir}/cart.go:{n}:2: "{name}" imported and not used\n',
+    "go testify": """--- FAIL: TestSettled (0.{n}s)
+    cart_test.go:{n}:
+        \tError Trace:\t{dir}/cart_test.go:{n}
+        \tError:      \tNot equal:
+        \t            \texpected: "paid"
+        \t            \tactual  : "{name}"
+        \tTest:       \tTestSettled
+FAIL
+""",
     "go build": "# example.com/shop\n{dir}/cart.go:{n}:2: undefined: {name}\n",
     "go panic": """panic: template "{name}" is missing
 
@@ -126,6 +177,12 @@ error: aborting due to 1 previous error
 """,
     "rust panic": """thread 'main' ({n}) panicked at {dir}/main.rs:{n}:5:
 called `Result::unwrap()` on an `Err` value: Missing("{name}")
+note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace
+""",
+    "rust assert": """thread 'main' ({n}) panicked at {dir}/main.rs:{n}:5:
+assertion `left == right` failed
+  left: "{name}"
+ right: "paid"
 note: run with `RUST_BACKTRACE=1` environment variable to display a backtrace
 """,
     "gcc": """{dir}/cart.c: In function ‘main’:

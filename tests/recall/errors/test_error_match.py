@@ -113,6 +113,21 @@ def test_a_distinctive_message_through_another_call_path_is_similar(trace, messa
     assert level(trace(headline, "Cart.total", "Shop.pay"), trace(headline, "Mail.send", "Job.work")) == "similar"
 
 
+@pytest.mark.parametrize(
+    ("log", "one", "other"),
+    [
+        (sample("jest matcher").replace("is settled", "{}"), "is settled", "is refunded"),
+        (sample("jest matcher").replace('"paid"', "4").replace('"alpha"', "{}"), "3", "7"),
+        (sample("rust assert").replace('"paid"', "4").replace('"alpha"', "{}"), "3", "7"),
+        (sample("go testify").replace('"paid"', "4").replace('"alpha"', "{}"), "3", "7"),
+        ("fatal error: concurrent map writes\n\ngoroutine 1 [running]:\nmain.{}()\n\t/a.go:4 +0x25\n", "fill", "drain"),
+    ],
+)
+def test_stock_words_from_another_test_value_or_function_are_not_exact(log, one, other):
+    assert level(log.format(one), log.format(one)) == "exact"
+    assert level(log.format(one), log.format(other)) != "exact"
+
+
 def test_a_generic_exception_from_the_same_code_is_exact():
     trace = java_trace(NPE, "Cart.total", "Shop.pay")
     others = [java_trace(NPE, f"Mail.send{'x' * n}", "Job.work") for n in range(60)]
