@@ -42,11 +42,8 @@ class Entry:
     @cached_property
     def terms(self) -> tuple[str, str]:
         """The title and the rest, analysed."""
-        record = self.record
-        parts = record.parts()
-        title = parts.pop(0)[1] if parts and parts[0][0] == "title" else ""
-        body = [text for _, text in parts] + record.tags + record.entities + record.files
-        return analyze(title) if title else "", analyze("\n".join(body))
+        title, body = searched_texts(self.record)
+        return analyze(title) if title else "", analyze(body)
 
     @property
     def length(self) -> int:
@@ -58,3 +55,10 @@ class Entry:
         if len(known) == len(self.revisions):
             return self
         return Entry(known, self.branch) if known else None
+
+
+def searched_texts(record: Record) -> tuple[str, str]:
+    """The title, and the rest."""
+    parts = record.parts()
+    title = parts.pop(0)[1] if parts and parts[0][0] == "title" else ""
+    return title, "\n".join([text for _, text in parts] + record.tags + record.entities + record.files)

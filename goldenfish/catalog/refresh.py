@@ -87,7 +87,7 @@ def _update(folder: Folder, old: Manifest) -> Index:
             replaced |= {path} if first_line == 1 and path in old.read else set()
     index = Index(folder, new)
     if arrived or replaced:
-        _apply(index, by_id(arrived), replaced)
+        _apply(folder, index, by_id(arrived), replaced)
         index = Index(folder, new)
     new.save(folder)
     return index
@@ -117,7 +117,7 @@ def _read_changes(folder: Folder, path: str, manifest: Manifest) -> tuple[int, l
     return first_line, contents.revisions
 
 
-def _apply(index: Index, arrived: dict[str, list[Revision]], replaced: set[str]) -> None:
+def _apply(folder: Folder, index: Index, arrived: dict[str, list[Revision]], replaced: set[str]) -> None:
     """Write each record that gained revisions, or had some in a file that was replaced."""
     manifest = index.manifest
     in_replaced = Selection(having=[[key("path", path) for path in replaced]], without=[])
@@ -138,6 +138,8 @@ def _apply(index: Index, arrived: dict[str, list[Revision]], replaced: set[str])
             _count(manifest, old, -1)
         if revisions:
             entry = Entry(revisions)
+            if terms := folder.ready_terms(entry.record):
+                entry.terms = terms
             writer.add_document(document(entry))
             _count(manifest, entry, +1)
     writer.commit()

@@ -50,6 +50,8 @@ class UpkeepCommands(Commands):
         progress: Callable[[str], None] | None = None,
     ) -> Imported:
         """Import a file or folder, or several. The format is detected, and repeating an import changes nothing."""
+        from goldenfish.catalog.lookahead import Lookahead
+
         tank, report = self._tank(), progress or (lambda _: None)
         paths = [path] if isinstance(path, str | os.PathLike) else path
 
@@ -60,17 +62,21 @@ class UpkeepCommands(Commands):
                     report(f"Reading {item.path}: {count:,} records")
                 yield item
 
-        intake = Intake(tank)
-        intake.accept(items())
         if dry_run:
+            intake = Intake(tank)
+            intake.accept(items())
             return intake.write(dry_run=True)
-        report("Writing")
-        with tank.writing():
-            result = intake.write()
-        del intake
-        report("Indexing")
-        tank.look_again()
-        _ = tank.stored  # built now, so that the first recall is instant
+        with Lookahead() as lookahead:
+            intake = Intake(tank, on_accept=lookahead.add)
+            intake.accept(items())
+            tank.store.ready_terms = lookahead.terms
+            report("Writing")
+            with tank.writing():
+                result = intake.write()
+            del intake
+            report("Indexing")
+            tank.look_again()
+            _ = tank.stored  # built now, so that the first recall is instant
         return result
 
     @command

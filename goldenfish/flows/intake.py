@@ -1,7 +1,7 @@
 """Bringing records in from outside. Doing it twice changes nothing."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import field
 
 from goldenfish.castle.knowledge import forerunners_closed, labels_added
@@ -41,8 +41,9 @@ class Imported(Value):
 class Intake:
     """Checks and cleans what is read, without the lock, and then writes it under the lock in one go."""
 
-    def __init__(self, tank: Tank) -> None:
+    def __init__(self, tank: Tank, on_accept: Callable[[Record], None] = lambda _: None) -> None:
         self._tank = tank
+        self._on_accept = on_accept
         self._redactor = Redactor(tank.config)
         self._occurrences: Counter[str] = Counter()
         self._drafts: dict[str, Record] = {}
@@ -72,6 +73,8 @@ class Intake:
             check_storable(revision.record)
             if with_texts_changed(revision.record, self._redactor) is not revision.record:
                 self._redacted.add(revision.id)
+            else:
+                self._on_accept(revision.record)
             self._revisions.append(revision)
             return
         if "flags" in body and "layer" in body:
@@ -91,6 +94,7 @@ class Intake:
         if emptied := [name for name in ("tags", "files", "entities") if body.get(name) == []]:
             self._emptied[record.id] = emptied
         self._drafts[record.id] = record
+        self._on_accept(record)
 
     def _derived_id(self, record: Record) -> str:
         if record.ref:

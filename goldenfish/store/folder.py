@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable
 
 from goldenfish.errors import GoldenfishError
-from goldenfish.records.kinds import FILES, PAGES, SESSIONS
+from goldenfish.records.kinds import FILES, PAGES, SESSIONS, Record
 from goldenfish.records.revisions import Revision
 from goldenfish.store import disk
 
@@ -28,6 +28,8 @@ class Folder:
         self.warn = warn
         # For each log, the CRC of this process's last append and the revisions in it, which need no parsing again.
         self.appended: dict[str, tuple[int, list[Revision]]] = {}
+        # Likewise for a record's terms, which a large import works out ahead.
+        self.ready_terms: Callable[[Record], tuple[str, str] | None] = lambda _: None
 
     def path(self, relative: str) -> str:
         """The full path of something in the store."""
