@@ -16,6 +16,7 @@ from benchmarks.traces import java_traces
 from goldenfish import Memory
 
 _ROUNDS = 21
+_IMPORT_ROUNDS = 5
 _FISH = str(Path(sys.executable).with_name("goldenfish"))
 _QUERIES = (
     "namenode fails to start",
@@ -52,9 +53,7 @@ class Project:
             "--allow-empty",
         )
         self.memory = Memory.init(self.folder)
-        started = time.perf_counter()
         self.import_megabytes = self.peak_megabytes("import", str(self.source))
-        self.import_seconds = time.perf_counter() - started
         self.memory.tasks.start(self.memory.tasks.add("Find why the broker loses queue messages", priority=9).id)
         self.memory.turns.add("The consumer stops receiving after a failover.")
         self.memory.sessions.save(done="Reproduced it", next="Read the failover transport")
@@ -80,6 +79,14 @@ class Project:
         pairs = [(call(number), self.run(sys.executable, "-c", "pass")) for number in range(_ROUNDS)]
         return median(ours for ours, _ in pairs) / median(unit for _, unit in pairs)
 
+    def import_ratio(self) -> float:
+        ratios = []
+        for _ in range(_IMPORT_ROUNDS):
+            with tempfile.TemporaryDirectory() as folder:
+                ours = self.fish("import", str(self.source), "--dir", str(Memory.init(folder).path))
+            ratios.append(ours / self.run(sys.executable, str(Path(__file__).with_name("plain.py")), str(self.source)))
+        return median(ratios)
+
     def recall(self, number: int) -> float:
         return self.fish("recall", _QUERIES[number % len(_QUERIES)])
 
@@ -90,7 +97,6 @@ def measure(data: Path, size: int) -> Iterator[tuple[str, float]]:
     traces = [trace[:4096] for trace in found if len(trace) >= 4096]
     with tempfile.TemporaryDirectory() as folder:
         project = Project(folder, records)
-        plain_seconds = project.run(sys.executable, str(Path(__file__).with_name("plain.py")), str(project.source))
 
         def recall_after_learn(number: int) -> float:
             project.fish("learn", "fact", f"Shard {number} is rebalanced at night")
@@ -115,7 +121,7 @@ def measure(data: Path, size: int) -> Iterator[tuple[str, float]]:
         for name, call in calls.items():
             yield name, project.units(call)
         yield "Peak memory of `recall`, MB", project.peak_megabytes("recall", traces[0])
-        yield "Import and index, as a multiple of rank-bm25's time", project.import_seconds / plain_seconds
+        yield "Import and index, as a multiple of rank-bm25's time", project.import_ratio()
         yield "Peak memory of that import, MB", project.import_megabytes
         yield from _many_files(project)
 
