@@ -14,7 +14,7 @@ from goldenfish.catalog.validity import lapse
 from goldenfish.errors import refused
 from goldenfish.records.decode import checked
 from goldenfish.records.ids import new_id
-from goldenfish.records.kinds import KNOWLEDGE, Record, Scope, Snapshot, Task
+from goldenfish.records.kinds import KNOWLEDGE, Record, Scope, Snapshot, Task, is_ended_task
 from goldenfish.records.revisions import Revision, by_id, check_storable
 from goldenfish.records.time import Clock, seconds, stamp
 from goldenfish.records.values import to_json
@@ -63,7 +63,7 @@ class Tank:
         entries = _entries_in(self.bubble)
         stored = self.stored.get_many(entry.id for entry in entries) if entries else {}
         # An end that was stored, by a merge or just before a crash, beats the Bubble's copy.
-        ended = {id for id, entry in stored.items() if entry.is_erased or _has_finished(entry.record)}
+        ended = {id for id, entry in stored.items() if entry.is_erased or is_ended_task(entry.record)}
         return Catalog(self.stored.source, (entry for entry in entries if entry.id not in ended))
 
     @cached_property
@@ -261,7 +261,3 @@ def _entries_in(bubble: Bubble) -> list[Entry]:
         revision.record = record
         entries.append(Entry([revision]))
     return entries
-
-
-def _has_finished(record: Record) -> bool:
-    return isinstance(record, Task) and not record.is_open

@@ -103,9 +103,13 @@ def _lines(project: str, path: str) -> list[int] | None:
         return None
 
 
+def _anchored(lines: list[int], span: tuple[int, int] | None) -> list[int]:
+    return lines[span[0] - 1 : span[1]] if span else [line for line in lines if line]
+
+
 def _fingerprint(lines: list[int], span: tuple[int, int] | None) -> str:
     """The number of lines, their sum (to find them again in one pass), their hash, and a span's edges."""
-    chosen = lines[span[0] - 1 : span[1]] if span else [line for line in lines if line]
+    chosen = _anchored(lines, span)
     return ":".join([str(len(chosen)), f"{sum(chosen):x}", short_hash(chosen), *(_edges(lines, span) if span else [])])
 
 
@@ -118,7 +122,7 @@ def _position(lines: list[int] | None, fingerprint: object, span: tuple[int, int
         return None
     if lines is None:
         return None
-    if _fingerprint(lines, span).split(":")[2] == digest:
+    if short_hash(_anchored(lines, span)) == digest:
         return span[0] if span else 1
     running = sum(lines[:count])
     for start in range(len(lines) - count + 1 if span and count > 0 else 0):

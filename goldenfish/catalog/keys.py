@@ -6,7 +6,20 @@ from unicodedata import normalize
 from goldenfish.catalog.analyzer import analyze
 from goldenfish.catalog.entry import Entry
 from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import KNOWLEDGE, Fact, Feedback, Note, Page, Record, Scope, Snapshot, Summary, Task, Turn
+from goldenfish.records.kinds import (
+    KNOWLEDGE,
+    Fact,
+    Feedback,
+    Note,
+    Page,
+    Record,
+    Scope,
+    Snapshot,
+    Summary,
+    Task,
+    Turn,
+    is_ended_task,
+)
 from goldenfish.records.revisions import content_key
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Value
@@ -107,7 +120,7 @@ def keys_of(entry: Entry) -> set[str]:
         keys.add(REVISED)
     if len(entry.heads) > 1:
         keys.add(RIVALS)
-    if record.forgotten_at or (isinstance(record, Task) and not record.is_open):
+    if record.forgotten_at or is_ended_task(record):
         keys.add(GONE)
     return keys
 

@@ -1,6 +1,6 @@
 """Whether a record holds at a given time."""
 
-from goldenfish.records.kinds import Decision, Note, Record, Scope, Task
+from goldenfish.records.kinds import Decision, Note, Record, Scope, is_ended_task
 from goldenfish.records.time import seconds
 from goldenfish.store.config import Config
 
@@ -18,7 +18,7 @@ def lapse(record: Record, now: float) -> str | None:
 
 
 def is_valid(record: Record, now: float) -> bool:
-    if isinstance(record, Task) and not record.is_open:
+    if is_ended_task(record):
         return False
     return not lapse(record, now) and (not record.valid_from or seconds(record.valid_from) <= now)
 

@@ -62,11 +62,11 @@ def _merge_stages(store: Store, worktree: Worktree, path: str, blobs: dict[str, 
     texts = [worktree.run("cat-file", "blob", blobs[stage]) if stage in blobs else b"" for stage in "123"]
     base, ours, theirs = (formats.parse(path, text or b"") for text in texts)
     working = store.contents(path)
-    from_git = {(revision.id, revision.sum) for side in (base, ours, theirs) for revision in side.revisions}
+    before, left, right = ({revision.key for revision in side.revisions} for side in (base, ours, theirs))
+    from_git = before | left | right
     # Keep what was written since the merge stopped, but no blend of two sections that git's line merge made.
-    left, right = ({(revision.id, revision.sum) for revision in side.revisions} for side in (ours, theirs))
     contested = {id for id, _ in left ^ right}
-    since = [revision for revision in working.revisions if (revision.id, revision.sum) not in from_git]
+    since = [revision for revision in working.revisions if revision.key not in from_git]
     kept = [revision for revision in since if not (revision.by_hand and revision.id in contested)]
     if len(kept) < len(since):
         disk.replace(store.path(store.aside_name(path)), store.read(path) or b"")

@@ -17,7 +17,7 @@ from goldenfish.gravel.plan import Plan
 from goldenfish.gravel.scopes import scope_name
 from goldenfish.records.decode import decode
 from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import Decision, Record, Task
+from goldenfish.records.kinds import Decision, Record, Task, is_ended_task
 from goldenfish.records.time import parse_when, seconds, stamp
 from goldenfish.records.values import Json, to_json
 from goldenfish.tank import Tank
@@ -150,7 +150,7 @@ def move_out_of_bubble(tank: Tank, record: Record) -> str:
 def restore(tank: Tank, entry: Entry) -> tuple[Record, str]:
     """Undo a forgetting; or, for a record that was not forgotten, whatever else ended its validity."""
     record = entry.record
-    if isinstance(record, Task) and not record.is_open:
+    if is_ended_task(record):
         raise refused(f"task {record.id} has ended, which is final", "Add a new task for any further work.")
     changes: Json = {"forgotten_at": None, "forgotten_reason": None} if record.forgotten_at else {}
     if not changes and (record.superseded_by or lapse(record, tank.now)):

@@ -124,12 +124,12 @@ def _quoting(entries: Iterable[Entry], quotes: Quotes) -> set[str]:
 
 def rewrite_history(tank: Tank, entries: list[Entry], clean: Callable[[Record], Record]) -> None:
     """Where `clean` changes any revision, put clean heads on top and delete the unclean ones."""
-    unclean = {(r.id, r.sum) for entry in entries for r in entry.revisions if clean(r.record) is not r.record}
+    unclean = {r.key for entry in entries for r in entry.revisions if clean(r.record) is not r.record}
     ids = {id for id, _ in unclean}
     affected = [entry for entry in entries if entry.id in ids]
-    heads = [head for entry in affected for head in entry.heads if (head.id, head.sum) in unclean]
+    heads = [head for entry in affected for head in entry.heads if head.key in unclean]
     tank.store.write([Revision.of(clean(head.record), [head]) for head in heads])
-    delete_revisions(tank, {r.path for entry in affected for r in entry.revisions}, lambda r: (r.id, r.sum) in unclean)
+    delete_revisions(tank, {r.path for entry in affected for r in entry.revisions}, lambda r: r.key in unclean)
 
 
 def scrub_erased(tank: Tank) -> None:
@@ -141,8 +141,8 @@ def scrub_erased(tank: Tank) -> None:
 
 def _delete_hidden(tank: Tank) -> None:
     hidden = hidden_by_tombstones(tank)
-    doomed = {(revision.id, revision.sum) for revision in hidden}
-    delete_revisions(tank, {revision.path for revision in hidden}, lambda each: (each.id, each.sum) in doomed)
+    doomed = {revision.key for revision in hidden}
+    delete_revisions(tank, {revision.path for revision in hidden}, lambda each: each.key in doomed)
     discard_cache(tank.store)
 
 

@@ -15,7 +15,7 @@ from goldenfish.gravel.summarizer import extract
 from goldenfish.importers import Item, Skip
 from goldenfish.records.decode import decode
 from goldenfish.records.ids import id_for_ref, short_hash
-from goldenfish.records.kinds import KNOWLEDGE, OWN_FIELDS, Page, Record, Task, Tombstone, Turn
+from goldenfish.records.kinds import KNOWLEDGE, OWN_FIELDS, Page, Record, Tombstone, Turn, is_ended_task
 from goldenfish.records.revisions import Revision, by_id, check_storable, content_key, distinct
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Value
@@ -175,7 +175,7 @@ class Intake:
     def _updated(self, entry: Entry, draft: Record) -> Record | None:
         """The stored record with whatever the source has changed since the last import. Edits made here stay."""
         stored = entry.record
-        if stored.kind != draft.kind or (isinstance(stored, Task) and not stored.is_open):
+        if stored.kind != draft.kind or is_ended_task(stored):
             return None
         said = {name: value for name, value in vars(draft).items() if value not in ([], {}) and name not in _OURS}
         said |= {name: [] for name in self._emptied.get(draft.id, ())}
@@ -189,12 +189,12 @@ class Intake:
             and ERASED_MARK not in str(getattr(stored, name))
             and short_hash(value) != stored.imported.get(name, short_hash(getattr(first, name, None)))
         }
+        if not changes:
+            return None
         if "extra" in changes:
             changes["extra"] = stored.extra | draft.extra
-        hashes = {name: short_hash(value) for name, value in said.items()} if changes else {}
-        return (
-            stored.but(**changes, imported=stored.imported | hashes, updated_at=self._tank.stamp) if changes else None
-        )
+        hashes = {name: short_hash(value) for name, value in said.items()}
+        return stored.but(**changes, imported=stored.imported | hashes, updated_at=self._tank.stamp)
 
     def _numbered(self, turns: list[Turn]) -> list[Turn]:
         """Turns with their places in their sessions, after those that are stored or in the Bubble."""

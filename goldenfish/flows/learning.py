@@ -4,7 +4,7 @@ from goldenfish.castle.knowledge import remember
 from goldenfish.catalog.keys import key
 from goldenfish.errors import refused
 from goldenfish.gravel.plan import Plan
-from goldenfish.records.kinds import Fix, Recipe, Record, Task
+from goldenfish.records.kinds import Fix, Recipe, Record, Task, is_ended_task
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Json
 from goldenfish.records.written import Written
@@ -54,10 +54,7 @@ def _as_step(task: Task) -> Json:
 def _steps(plan: Plan, task: Task) -> list[Json]:
     """Its finished subtasks, with any that ended here while it was out of sight, as in another agent's Bubble."""
     children = [entry.record for entry in plan.tank.stored.having(key("parent", task.id))]
-    ended = sorted(
-        (child for child in children if isinstance(child, Task) and not child.is_open),
-        key=lambda child: seconds(child.updated_at),
-    )
+    ended = sorted(filter(is_ended_task, children), key=lambda child: seconds(child.updated_at))
     stored = plan.stored(task.id, with_siblings=True)
     elsewhere = [step for head in stored.heads for step in getattr(head.record, "finished", [])] if stored else []
     steps = [*task.finished, *elsewhere, *(step for child in ended for step in (*child.finished, _as_step(child)))]
@@ -70,7 +67,7 @@ def _end(plan: Plan, ended: list[Task]) -> str:
     records = [tank.revise(each, lease_until=None) for each in ended]
     was_current = bubble.current in {each.id for each in ended}
     bubble.remove(*(each.id for each in ended))
-    if parent := plan.latest(task.parent):
+    if parent := plan.get(task.parent, with_siblings=True):
         parent = tank.revise(parent, finished=[*parent.finished, *task.finished, _as_step(task)])
         if not bubble.task(parent.id) or parent.holder:
             records.insert(0, parent)

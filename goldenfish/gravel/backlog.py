@@ -6,7 +6,7 @@ from functools import cached_property
 
 from goldenfish.bubble import Bubble, all_bubbles
 from goldenfish.catalog.entry import Entry
-from goldenfish.records.kinds import FILES, Task
+from goldenfish.records.kinds import FILES, Task, is_ended_task
 from goldenfish.records.revisions import Revision, by_id
 from goldenfish.records.time import parse_duration, seconds, stamp
 from goldenfish.store import disk
@@ -40,7 +40,7 @@ class Claims:
         return Entry([*(stored.revisions if stored else []), *elsewhere]) if elsewhere else stored
 
     def has_ended_elsewhere(self, id: str) -> bool:
-        return any(not getattr(revision.record, "is_open", True) for revision in self._elsewhere.get(id, []))
+        return any(is_ended_task(revision.record) for revision in self._elsewhere.get(id, []))
 
     def holder(self, id: str, entry: Entry | None) -> str | None:
         """The other agent that has a task, unless it has been silent past its lease."""

@@ -39,13 +39,9 @@ class Plan:
             self._stored[id] = self.tank.stored.get(id)
         return self.claims.latest(id, self._stored[id]) if with_siblings else self._stored[id]
 
-    def latest(self, id: str | None) -> Task | None:
-        """Like `get`, but with what sibling worktrees have done to the task."""
-        return (self.bubble.task(id) or _open_task(self.stored(id, with_siblings=True))) if id else None
-
-    def get(self, id: str | None) -> Task | None:
+    def get(self, id: str | None, *, with_siblings: bool = False) -> Task | None:
         """An open task."""
-        return (self.bubble.task(id) or _open_task(self.stored(id))) if id else None
+        return (self.bubble.task(id) or _open_task(self.stored(id, with_siblings=with_siblings))) if id else None
 
     def resolve(self, prefix: str | None) -> Task:
         """The open task that the user named, or else the current one, if no other agent has it."""

@@ -3,7 +3,7 @@
 from goldenfish.catalog.keys import key, with_parents
 from goldenfish.catalog.validity import lapse
 from goldenfish.errors import GoldenfishError, invalid, refused
-from goldenfish.records.kinds import Record, Scope
+from goldenfish.records.kinds import Record, Scope, is_ended_task
 from goldenfish.records.time import seconds
 from goldenfish.tank import Tank
 
@@ -84,7 +84,7 @@ def merge(tank: Tank, source: Scope, target: Scope) -> list[str]:
     tank.save([*arrivals, tank.revise(target, related=related)])
     records = [entry.record for entry in tank.catalog.having(key("scope", source.name))]
     # A summary would displace the target's own, and an ended task is final.
-    moving = [record for record in records if record.kind != "summary" and getattr(record, "is_open", True)]
+    moving = [record for record in records if record.kind != "summary" and not is_ended_task(record)]
     if is_within(tank.bubble.scope, source.name):
         tank.bubble.scope = renamed(tank.bubble.scope or "")
     move_records(tank, [(record, renamed(record.scope or "")) for record in moving])

@@ -1,7 +1,7 @@
 """Every kind of record, defined once, and the table of where each is kept."""
 
 from dataclasses import field
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, TypeGuard
 
 from goldenfish.records.values import Json, Value, to_json
 
@@ -214,6 +214,10 @@ class Task(Record):
 
     def home(self) -> str:
         return ENDED_TASKS if self.title and not self.is_open else FILES["task"]
+
+
+def is_ended_task(record: Record) -> TypeGuard[Task]:
+    return isinstance(record, Task) and not record.is_open
 
 
 class Turn(Record):

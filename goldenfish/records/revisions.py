@@ -78,6 +78,11 @@ class Revision:
         return decode(self.body)
 
     @property
+    def key(self) -> tuple[str, str]:
+        """The same for every copy of this revision, in whatever file."""
+        return self.id, self.sum
+
+    @property
     def prev(self) -> list[str]:
         return self.body.get("prev") or []
 
@@ -115,7 +120,7 @@ def check_storable(record: Record) -> None:
 def distinct(revisions: Iterable[Revision]) -> list[Revision]:
     seen: dict[tuple[str, str], Revision] = {}
     for revision in revisions:
-        seen.setdefault((revision.id, revision.sum), revision)
+        seen.setdefault(revision.key, revision)
     return list(seen.values())
 
 

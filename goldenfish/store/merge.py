@@ -11,12 +11,12 @@ from goldenfish.store.text import to_utf8
 def merge(ours: Contents, theirs: Contents, base: Contents | None = None) -> Contents:
     """Every revision of both sides, less those in `base` that one side has deleted, by hand or by a revert."""
     base = base or Contents(path=ours.path)
-    before, left, right = ({(each.id, each.sum) for each in side.revisions} for side in (base, ours, theirs))
+    before, left, right = ({each.key for each in side.revisions} for side in (base, ours, theirs))
     deleted = before - (left & right)
     revisions = distinct([*ours.revisions, *theirs.revisions])
     # What a surviving revision was built on stays, as its history.
-    deleted -= {(each.id, sum) for each in revisions if (each.id, each.sum) not in deleted for sum in each.prev}
-    revisions = [each for each in revisions if (each.id, each.sum) not in deleted]
+    deleted -= {(each.id, sum) for each in revisions if each.key not in deleted for sum in each.prev}
+    revisions = [each for each in revisions if each.key not in deleted]
     erased = {revision.id for revision in revisions if isinstance(revision.record, Tombstone)}
     known = {unread.raw for unread in (*ours.unread, *base.unread)}
     return Contents(
