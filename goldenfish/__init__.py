@@ -7,10 +7,15 @@ __all__ = ["Context", "GoldenfishError", "Memory", "Message"]
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from goldenfish.errors import GoldenfishError
-    from goldenfish.flows.context import Context, Message
     from goldenfish.memory import Memory
+    from goldenfish.session.context import Context, Message
 else:
-    _HOMES = {"Context": "flows.context", "Message": "flows.context", "Memory": "memory", "GoldenfishError": "errors"}
+    _HOMES = {
+        "Context": "session.context",
+        "Message": "session.context",
+        "Memory": "memory",
+        "GoldenfishError": "errors",
+    }
 
     def __getattr__(name):
         if name not in _HOMES:

@@ -4,7 +4,7 @@ import builtins
 import os
 from typing import Self
 
-from goldenfish.commands.base import Caller
+from goldenfish.caller import Caller
 from goldenfish.commands.context import ContextCommands
 from goldenfish.commands.entities import Entities
 from goldenfish.commands.learn import Learn
@@ -21,7 +21,7 @@ from goldenfish.errors import from_os_error
 from goldenfish.records.time import Clock, system_clock
 from goldenfish.store.config import JournalMode
 from goldenfish.store.creation import initialise
-from goldenfish.store.discovery import STORE_NAME, find_store, inside_project, is_named_store
+from goldenfish.store.discovery import STORE_NAME, find_store, inside_project, is_named_store, store_of
 
 
 class Memory(RecallCommands, ContextCommands, RecordCommands, StatusCommands, UpkeepCommands):
@@ -52,7 +52,7 @@ class Memory(RecallCommands, ContextCommands, RecordCommands, StatusCommands, Up
         """Make `.memory/` in a folder, or complete the one that is there."""
         root = inside_project(os.path.join(os.path.realpath(project_folder), STORE_NAME))
         try:
-            initialise(root, trunk=trunk, journal=journal, commit_sessions=commit_sessions)
+            initialise(root, Caller(clock=clock), trunk=trunk, journal=journal, commit_sessions=commit_sessions)
         except OSError as error:
             raise from_os_error(error) from error
         return cls.open(root, agent=agent, clock=clock)
@@ -65,7 +65,8 @@ class Memory(RecallCommands, ContextCommands, RecordCommands, StatusCommands, Up
         path = None if folder is None else os.fspath(folder)
         memory = cls(Caller(path and (path if is_named_store(path) else find_store(path)), agent, clock))
         try:
-            memory._tank()  # a missing store, a bad config or a newer format is refused here and now
+            # A missing store, a bad config or a newer format is refused here and now.
+            memory._caller.directory = memory._tank().store.root
         except OSError as error:
             raise from_os_error(error) from error
         return memory
@@ -73,7 +74,7 @@ class Memory(RecallCommands, ContextCommands, RecordCommands, StatusCommands, Up
     @property
     def path(self) -> str:
         """The store's folder."""
-        return self._caller.root
+        return store_of(self._caller)
 
     @property
     def warnings(self) -> builtins.list[str]:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from functools import cached_property
 from typing import TypeVar
 
-from goldenfish.bubble import Bubble, all_bubbles, bubble_path, read_bubble
+from goldenfish.caller import Caller
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import REVISED, key, with_parents
@@ -16,50 +16,76 @@ from goldenfish.records.decode import checked
 from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import KNOWLEDGE, Record, Scope, Snapshot, Task, is_ended_task
 from goldenfish.records.revisions import Revision, by_id, check_storable
-from goldenfish.records.time import Clock, seconds, stamp
+from goldenfish.records.time import seconds, stamp
 from goldenfish.records.values import to_json
 from goldenfish.store import disk
+from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
+from goldenfish.store.discovery import store_of
 from goldenfish.store.store import Store
 
 _Kind = TypeVar("_Kind", bound=Record)
 
 
 class Tank:
-    def __init__(self, root: str, agent: str, clock: Clock, warnings: list[str], *, use_index: bool = True) -> None:
-        self.act_as(agent)
-        self.warnings = warnings
-        self.store = Store(root, self.warn, clock)
+    def __init__(self, caller: Caller, *, use_index: bool = True) -> None:
+        self.caller = caller
+        self.warn = caller.warn
+        self.store = Store(store_of(caller), caller)
         self.config = self.store.config
         self._use_index = use_index
-        # A hook has a second or so, and so runs no model.
-        self.is_patient = True
         self._bubble_is_damaged = False
+        self._bubble_as_read: bytes | None = None
+        self._changes_seen = self.store.changes
+        self.act_as(caller.agent)
         self._read_clock()
 
     def act_as(self, agent: str) -> None:
+        """Go on with another agent's Bubble. Inside a transaction, the one in hand is saved first."""
+        self._save_bubble()
         self.agent = agent
         self.bubble_path = bubble_path(agent)
-        self._drop_views("bubble", "scope", "catalog", "with_siblings")
+        self._drop_bubble()
+
+    def skim(self) -> None:
+        """For a hurried caller that was told `busy`: read only the brief's essentials, straight from the files."""
+        self._use_index = False
+        self.look_again()
 
     def _read_clock(self) -> None:
-        self.time = self.store.clock()
+        self.time = self.caller.clock()
         self.stamp = stamp(self.time)
         self.now = seconds(self.stamp)
 
-    def warn(self, message: str) -> None:
-        if message not in self.warnings:
-            self.warnings.append(message)
-
     # Reading
 
-    @cached_property
+    @property
     def stored(self) -> Catalog:
         """This worktree's Gravel and Castle."""
+        self._drop_stale_views()
+        return self._stored
+
+    @property
+    def catalog(self) -> Catalog:
+        """All three layers."""
+        self._drop_stale_views()
+        return self._catalog
+
+    @property
+    def everywhere(self) -> Catalog:
+        """All three layers, and the records that only other origins have."""
+        self._drop_stale_views()
+        return self._everywhere
+
+    def _drop_stale_views(self) -> None:
+        if self._changes_seen != self.store.changes:
+            self.look_again()
+
+    @cached_property
+    def _stored(self) -> Catalog:
         return Catalog(Source(self.store, use_index=self._use_index))
 
     @cached_property
-    def catalog(self) -> Catalog:
-        """All three layers."""
+    def _catalog(self) -> Catalog:
         entries = _entries_in(self.bubble)
         stored = self.stored.get_many(entry.id for entry in entries) if entries else {}
         # An end that was stored, by a merge or just before a crash, beats the Bubble's copy.
@@ -67,8 +93,7 @@ class Tank:
         return Catalog(self.stored.source, (entry for entry in entries if entry.id not in ended))
 
     @cached_property
-    def with_siblings(self) -> Catalog:
-        """All three layers, and the records that only sibling worktrees have."""
+    def _everywhere(self) -> Catalog:
         siblings = self.store.siblings()
         if not siblings:
             return self.catalog
@@ -87,15 +112,21 @@ class Tank:
         others = [
             entry for bubble in all_bubbles(self.store) if bubble.agent != self.agent for entry in _entries_in(bubble)
         ]
-        return self.with_siblings.under(others)
+        return self.everywhere.under(others)
 
     def rewind(self, moment: float) -> None:
         """See each record that has been revised as it was known then, so that its old words and labels are searched."""
         earlier = [known for entry in self.stored.having(REVISED) if (known := entry.as_known_at(moment))]
-        self.catalog, self.with_siblings = self.catalog.under(earlier), self.with_siblings.under(earlier)
+        self._catalog, self._everywhere = self.catalog.under(earlier), self.everywhere.under(earlier)
 
     @cached_property
     def bubble(self) -> Bubble:
+        bubble = self._read_bubble()
+        if self.store.is_locked:
+            self._bubble_as_read = to_json(bubble)
+        return bubble
+
+    def _read_bubble(self) -> Bubble:
         self._bubble_is_damaged = False
         try:
             return read_bubble(self.store, self.bubble_path) or Bubble(agent=self.agent)
@@ -128,7 +159,7 @@ class Tank:
 
     def own(self, id: str, kind: str | None = None) -> Entry:
         """A record that this worktree may change."""
-        entry = self.with_siblings.resolve(id, kind)
+        entry = self.everywhere.resolve(id, kind)
         if entry.branch:
             raise refused(f"{entry.id} is on the branch {entry.branch}, not here", "Change it there, or merge first.")
         return entry
@@ -137,17 +168,35 @@ class Tank:
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        """Hold the lock, and see the store as it is now that nobody else can change it."""
+        """One transaction: hold the lock, see the store afresh, and at the end save the Bubble if it has changed.
+
+        Records are written as they are saved and the Bubble last, so a crash can leave something in two layers but
+        never in none. After an exception, the Bubble stays as it was. A transaction inside another is part of it.
+        """
         if self.store.is_locked:
             yield
             return
         with self.store.locked():
-            self.look_again("bubble", "scope")
+            self._drop_bubble()
             self._read_clock()
-            yield
+            try:
+                yield
+                self._save_bubble()
+            finally:
+                self._drop_bubble()
 
-    def look_again(self, *also: str) -> None:
-        self._drop_views("stored", "catalog", "with_siblings", *also)
+    def look_again(self) -> None:
+        """Drop the views of the stored records. Writes through the store do this by themselves."""
+        self._changes_seen = self.store.changes
+        self._drop_views("_stored", "_catalog", "_everywhere")
+
+    def _drop_bubble(self) -> None:
+        self._bubble_as_read = None
+        self._drop_views("bubble", "scope", "_catalog", "_everywhere")
+
+    def reread_bubble(self) -> None:
+        """For erasure, which rewrites every agent's Bubble file itself."""
+        self._drop_bubble()
 
     def _drop_views(self, *views: str) -> None:
         for view in views:
@@ -163,12 +212,13 @@ class Tank:
         return self.cleaned(record.but(**{name: value for name, value in marks.items() if not getattr(record, name)}))
 
     def cleaned(self, record: _Kind) -> _Kind:
-        from goldenfish.store.cleaning import Redactor, with_texts_changed
+        from goldenfish.text.rewriting import with_texts_changed
+        from goldenfish.text.secrets.redaction import Redactor
 
         valid = checked(record)
         assert isinstance(valid, type(record))
         check_storable(valid)
-        redactor = Redactor(self.config)
+        redactor = Redactor(self.config.redact_patterns)
         valid = with_texts_changed(valid, redactor)
         self.report_redactions(redactor.found)
         return valid
@@ -200,7 +250,6 @@ class Tank:
             self.store.keep_identity()
         self.name_hand_written(existing.values())
         self.store.write([*stubs, *revisions])
-        self.look_again()
         return revisions
 
     def _without_rivals(self, revisions: list[Revision]) -> list[Revision]:
@@ -241,17 +290,16 @@ class Tank:
             path = self.save([record], joining=joining)[0].path
         if in_bubble:
             self.bubble.put(record)
-            self.save_bubble()
         return self.bubble_path if in_bubble else path
 
-    def save_bubble(self) -> None:
-        assert self.store.is_locked
+    def _save_bubble(self) -> None:
+        if self._bubble_as_read is None or self._bubble_as_read == to_json(self.bubble):
+            return
         self.bubble.active_at = self.stamp
         if self._bubble_is_damaged:
             self.store.set_aside(self.bubble_path)
             self._bubble_is_damaged = False
         disk.replace(self.store.path(self.bubble_path), to_json(self.bubble) + b"\n")
-        self._drop_views("catalog", "with_siblings")
 
 
 def _entries_in(bubble: Bubble) -> list[Entry]:

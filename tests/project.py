@@ -119,3 +119,7 @@ def fails(code, saying=""):
     with pytest.raises(GoldenfishError) as caught:
         yield
     assert (caught.value.code, saying in caught.value.message) == (code, True), caught.value.message
+
+
+def holders(project, text):
+    return [path for path, data in project.files(cache=True).items() if text.encode() in data]

@@ -10,13 +10,14 @@ from goldenfish.limits import INPUT_BYTES
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Record
 from goldenfish.records.values import Json
+from goldenfish.store.store import Store
 
 
-def project_path(project: str, typed: str) -> str:
+def project_path(store: Store, typed: str) -> str:
     """A path as typed, relative to the project. It is taken from the working folder, failing that from the root."""
-    from_here = os.path.join(
-        os.path.realpath(os.path.dirname(os.path.abspath(typed))), os.path.basename(os.path.abspath(typed))
-    )
+    project = store.project
+    folder, name = os.path.split(os.path.normpath(os.path.join(store.caller.folder, typed)))
+    from_here = os.path.join(os.path.realpath(folder), name)
     from_root = os.path.normpath(os.path.join(project, typed))
     inside = [path for path in (from_here, from_root) if _is_inside(project, path)]
     if not inside or not typed.strip():
@@ -25,13 +26,13 @@ def project_path(project: str, typed: str) -> str:
     return os.path.relpath(chosen, project).replace(os.sep, "/")
 
 
-def anchor(project: str, places: Iterable[str]) -> tuple[list[str], Json]:
+def anchor(store: Store, places: Iterable[str]) -> tuple[list[str], Json]:
     """Each `PATH[:FROM-TO]` in its stored form, and the fingerprints of those that are files."""
     files, anchors = [], {}
     for place in places:
-        path = project_path(project, file_path(place))
+        path = project_path(store, file_path(place))
         stored = path + place[len(file_path(place)) :]
-        lines = _lines(project, path)
+        lines = _lines(store.project, path)
         span = _span(stored)
         if span and not (1 <= span[0] <= span[1] and (lines is None or span[0] <= len(lines))):
             raise invalid(f"file: {place} names lines that {path} does not have", "Write it as PATH:FROM-TO, from 1.")

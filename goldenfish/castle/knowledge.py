@@ -45,8 +45,8 @@ def remember(tank: Tank, draft: Record, *, replace: bool = False) -> Written:
         kind=record.kind,
         path=path,
         created=not known,
-        _title=record.headline(),
-        _closed=[old.id for old in older],
+        title=record.headline(),
+        superseded=[old.id for old in older],
     )
 
 

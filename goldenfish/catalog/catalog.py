@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.in_memory import Table
 from goldenfish.catalog.keys import ERASED, GONE, Selection, key, keys_of
 from goldenfish.catalog.source import Source
-from goldenfish.catalog.table import Table
 from goldenfish.errors import GoldenfishError, invalid
 from goldenfish.records.kinds import Record
-from goldenfish.records.printable import one_line
+from goldenfish.text.printable import one_line
 
 _Kind = TypeVar("_Kind", bound=Record)
 

@@ -2,11 +2,11 @@
 
 from functools import cached_property
 
-from goldenfish.catalog.analyzer import analyze
 from goldenfish.records.kinds import Record, Tombstone
 from goldenfish.records.revisions import Revision, heads
 from goldenfish.records.time import seconds
 from goldenfish.store.folder import BUBBLES
+from goldenfish.text.analyzer import analyze
 
 
 class Entry:

@@ -3,7 +3,6 @@
 from dataclasses import field
 from unicodedata import normalize
 
-from goldenfish.catalog.analyzer import analyze
 from goldenfish.catalog.entry import Entry
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import (
@@ -23,6 +22,7 @@ from goldenfish.records.kinds import (
 from goldenfish.records.revisions import content_key
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Value
+from goldenfish.text.analyzer import analyze
 
 ERASED = "erased"
 # No longer valid, whatever the clock says.

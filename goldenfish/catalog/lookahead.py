@@ -14,9 +14,9 @@ from typing import IO, Self
 
 import orjson
 
-from goldenfish.catalog.analyzer import analyze
 from goldenfish.catalog.entry import searched_texts
 from goldenfish.records.kinds import Record
+from goldenfish.text.analyzer import analyze
 
 # A smaller import does not pay for a second process.
 _RECORDS_BEFORE_WORKER = 2000

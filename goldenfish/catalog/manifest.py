@@ -7,11 +7,11 @@ from dataclasses import field
 
 import orjson
 
-from goldenfish.catalog import analyzer
-from goldenfish.catalog.table import Problems
+from goldenfish.catalog.in_memory import Problems
 from goldenfish.records.values import Value, to_json
 from goldenfish.store import disk
 from goldenfish.store.folder import CACHE, Folder, Signature, signature
+from goldenfish.text import analyzer
 
 INDEX = f"{CACHE}/index"
 _MANIFEST = f"{CACHE}/manifest"
@@ -86,7 +86,7 @@ def unread_part(path: str, known: list[int] | None) -> tuple[bytes, int, list[in
                 return data, lines + 1, [length + len(data), zlib.crc32(data, crc), count]
         file.seek(0)
         data = file.read()
-    from goldenfish.store.jsonl import is_appendable
+    from goldenfish.text.jsonl import is_appendable
 
     grows = path.endswith(".jsonl") and data.endswith(b"\n") and is_appendable(data[:4096])
     return data, 1, [len(data), zlib.crc32(data), data.count(b"\n") if grows else -1]

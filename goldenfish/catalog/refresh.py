@@ -7,10 +7,10 @@ import zlib
 import tantivy
 
 from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.in_memory import named_first
 from goldenfish.catalog.index import Index, document, schema
 from goldenfish.catalog.keys import Selection, key
 from goldenfish.catalog.manifest import INDEX, Manifest, drop_manifest, load_manifest, settled, unread_part
-from goldenfish.catalog.table import named_first
 from goldenfish.records.revisions import Revision, by_id
 from goldenfish.store import disk, formats
 from goldenfish.store.contents import Contents

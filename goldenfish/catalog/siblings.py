@@ -14,8 +14,8 @@ from goldenfish.records.revisions import Revision
 from goldenfish.records.values import Json
 from goldenfish.store import disk, formats
 from goldenfish.store.folder import CACHE, JOURNAL, Folder, Signature
-from goldenfish.store.jsonl import is_appendable
 from goldenfish.store.store import Store
+from goldenfish.text.jsonl import is_appendable
 
 _SHARED_STARTS = f"{CACHE}/siblings"
 # Dialogue is a worktree's own, and there is far too much of it to read on every call.

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
 
+from goldenfish.catalog.in_memory import Table, scan
 from goldenfish.catalog.manifest import drop_manifest, load_manifest
-from goldenfish.catalog.table import Table, scan
 from goldenfish.errors import GoldenfishError
 from goldenfish.store.folder import Folder
 

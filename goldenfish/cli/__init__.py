@@ -47,7 +47,7 @@ def _main(program: str, arguments: list[str]) -> int:
         gc.disable()  # a command is short and makes few cycles, while a bulk import makes millions of objects
     try:
         if arguments[:1] == ["hook"] and not {"-h", "--help"} & {*arguments}:
-            from goldenfish.harness.hook import main
+            from goldenfish.serve.hook import main
 
             return main(arguments[1:])
         from goldenfish.cli.fast import parse

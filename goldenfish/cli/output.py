@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable
 from typing import TextIO
 
-from goldenfish.records.printable import printable
 from goldenfish.records.values import to_json
+from goldenfish.text.printable import printable
 
 # A piece of text and its Rich style.
 Span = tuple[str, str]

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from goldenfish import limits
+from goldenfish.caller import Caller
 from goldenfish.cli import output
 from goldenfish.cli.signatures import Call, declaration, parameters
-from goldenfish.commands.base import Caller
 from goldenfish.errors import GoldenfishError, from_os_error, invalid
 from goldenfish.records.values import Json
-from goldenfish.store.text import NOT_UTF8, to_utf8
+from goldenfish.text.decoding import NOT_UTF8, to_utf8
 
 _EXIT_STATUS = {"usage": 2, "busy": 75}
 # Not texts: `import -` streams standard input itself, and a path is the system's to spell.

@@ -10,17 +10,17 @@ import orjson
 from goldenfish.commands.base import Commands, Id, command
 from goldenfish.commands.records import Erased, RecordCommands
 from goldenfish.errors import GoldenfishError, invalid, refused
-from goldenfish.flows.editing import FIXED_FIELDS, joined
-from goldenfish.flows.intake import Imported
 from goldenfish.importers import FormatName
-from goldenfish.records.printable import one_line
 from goldenfish.records.values import Json, Value
 from goldenfish.records.written import Written
 from goldenfish.store import disk
 from goldenfish.store.config import JournalMode
 from goldenfish.store.discovery import STORE_NAME, find_store, inside_project, named_store
 from goldenfish.store.git import find_worktree
-from goldenfish.store.text import decode_text
+from goldenfish.text.decoding import decode_text
+from goldenfish.text.printable import one_line
+from goldenfish.upkeep.editing import FIXED_FIELDS, joined
+from goldenfish.upkeep.intake import Imported
 
 
 class Terminal(Commands):
@@ -35,11 +35,13 @@ class Terminal(Commands):
         """Make .memory/ and register the merge driver. It is safe to repeat."""
         from goldenfish.store.creation import initialise
 
-        return initialise(self._place_for_store(), trunk=trunk, journal=journal, commit_sessions=commit_sessions)
+        return initialise(
+            self._place_for_store(), self._caller, trunk=trunk, journal=journal, commit_sessions=commit_sessions
+        )
 
     def _place_for_store(self) -> str:
         """The store that exists; else the folder named; else a new one at the repository's root, or right here."""
-        directory, here = self._caller.directory, os.path.realpath(os.getcwd())
+        directory, here = self._caller.directory, os.path.realpath(self._caller.folder)
         try:
             return named_store(directory) if directory else find_store(here)
         except GoldenfishError as error:
@@ -48,7 +50,7 @@ class Terminal(Commands):
         # A folder that is in use is a project, and a store's files must not be strewn over it.
         if directory and not (os.path.basename(os.path.abspath(directory)) != STORE_NAME and _is_in_use(directory)):
             return directory
-        worktree = None if directory else find_worktree(here)
+        worktree = None if directory else find_worktree(here, self._caller.environment)
         return inside_project(os.path.join(directory or (worktree.top if worktree else here), STORE_NAME))
 
     @command
@@ -112,7 +114,7 @@ class Terminal(Commands):
     @command
     def hook(self, harness: Annotated[str, "claude-code, codex, gemini or cursor."]) -> None:
         """Answer a harness's event, read as JSON from standard input. It always exits with 0."""
-        from goldenfish.harness.hook import main
+        from goldenfish.serve.hook import main
 
         main([harness])
 
@@ -125,7 +127,7 @@ class Terminal(Commands):
             raise GoldenfishError(
                 "missing_extra", "the MCP server needs the `mcp` extra", "Install goldenfish again with [mcp]."
             )
-        from goldenfish.harness.mcp import build_server
+        from goldenfish.serve.mcp import build_server
 
         build_server(self._caller).run()
 

@@ -7,12 +7,12 @@ with a dash, and else the name of its value. `**options: Unpack[SomeTypedDict]` 
 
 import os
 from collections.abc import Callable, Sequence
-from functools import cached_property, wraps
+from functools import wraps
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
+from goldenfish.caller import Caller
 from goldenfish.errors import from_os_error, invalid
-from goldenfish.records.time import Clock, system_clock
-from goldenfish.store.discovery import find_store, named_store
+from goldenfish.records.values import Result
 from goldenfish.tank import Tank
 
 _Group = TypeVar("_Group", bound="Commands")
@@ -22,28 +22,13 @@ _Result = TypeVar("_Result")
 Id = Annotated[str, "An id, or the start of one."]
 
 
-class Caller:
-    """Who is calling, on which store, and what they should be warned of."""
-
-    def __init__(self, directory: str | None = None, agent: str | None = None, clock: Clock = system_clock) -> None:
-        self.directory = directory or os.environ.get("GOLDENFISH_DIR") or None
-        self.agent = agent if agent is not None else os.environ.get("GOLDENFISH_AGENT") or "default"
-        self.clock = clock
-        self.warnings: list[str] = []
-
-    @cached_property
-    def root(self) -> str:
-        return named_store(self.directory) if self.directory else find_store(os.getcwd())
-
-
 class Commands:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
 
     def _tank(self, *, use_index: bool = True) -> Tank:
         """A fresh view for each call, so that a long-lived `Memory` sees every change at once."""
-        caller = self._caller
-        return Tank(caller.root, caller.agent, caller.clock, caller.warnings, use_index=use_index)
+        return Tank(self._caller, use_index=use_index)
 
 
 def command(
@@ -53,9 +38,12 @@ def command(
     def run(self: _Group, /, *arguments: _Parameters.args, **options: _Parameters.kwargs) -> _Result:
         self._caller.warnings = []
         try:
-            return method(self, *arguments, **options)
+            result = method(self, *arguments, **options)
         except OSError as error:
             raise from_os_error(error) from error
+        if isinstance(result, Result):
+            result.warnings = list(self._caller.warnings)
+        return result
 
     return run
 

@@ -1,25 +1,26 @@
 """The brief for a prompt."""
 
 from collections.abc import Sequence
+from dataclasses import field
 from typing import Annotated
 
 from goldenfish.commands.base import Commands, as_list, command, require_range, require_text
 from goldenfish.commands.filters import project_paths
-from goldenfish.flows.brief import write_brief
-from goldenfish.flows.context import Context, context_of
 from goldenfish.gravel.scopes import scope_name
-from goldenfish.records.tokens import count_tokens
-from goldenfish.records.values import Json, Value
+from goldenfish.records.values import NOT_IN_JSON, Json, Result
+from goldenfish.session.brief import write_brief
+from goldenfish.session.context import Context, context_of
+from goldenfish.text.tokens import count_tokens
 
 
-class Brief(Value):
+class Brief(Result):
     text: str
     tokens: int
     omitted: list[str]
-    context: Context
+    context: Context = field(metadata=NOT_IN_JSON)
 
     def as_json(self) -> Json:
-        return {"text": self.text, "tokens": self.tokens, "omitted": self.omitted, **vars(self.context)}
+        return super().as_json() | vars(self.context)
 
 
 class ContextCommands(Commands):

@@ -15,18 +15,18 @@ from goldenfish.commands.listing import Shown, shown
 from goldenfish.errors import GoldenfishError, refused
 from goldenfish.records.kinds import Fact, Record
 from goldenfish.records.time import When
-from goldenfish.records.values import Value
+from goldenfish.records.values import NOT_IN_JSON, Result, Value
 from goldenfish.records.written import Written
 
 _Name = Annotated[str, "An entity, by any of its names."]
 
 
-class Entity(Value):
+class Entity(Result):
     name: str
     aliases: list[str]
     facts: list[Shown]
     # For each fact, the id of the fact that led to it.
-    _via: dict[str, str | None] = field(default_factory=dict)
+    via: dict[str, str | None] = field(default_factory=dict, metadata=NOT_IN_JSON)
 
 
 class EntityInfo(Value):
@@ -35,7 +35,7 @@ class EntityInfo(Value):
     records: int
 
 
-class EntityList(Value):
+class EntityList(Result):
     entities: list[EntityInfo]
 
 
@@ -67,7 +67,7 @@ class Entities(Commands):
         chief, *aliases = _chief_first(names, records)
         reached = walk(catalog, name, hops, holds)
         facts = shown(tank, [entry for entry, _ in reached])
-        return Entity(name=chief, aliases=aliases, facts=facts, _via={entry.id: via for entry, via in reached})
+        return Entity(name=chief, aliases=aliases, facts=facts, via={entry.id: via for entry, via in reached})
 
     @command
     def alias(

@@ -76,7 +76,7 @@ def project_paths(tank: Tank, places: list[str]) -> list[str]:
         return []
     from goldenfish.castle.anchors import project_path
 
-    return [project_path(tank.store.project, file_path(place)) for place in places]
+    return [project_path(tank.store, file_path(place)) for place in places]
 
 
 def _with_aliases(tank: Tank, names: list[str]) -> list[str]:
@@ -84,6 +84,4 @@ def _with_aliases(tank: Tank, names: list[str]) -> list[str]:
         return []
     from goldenfish.castle.entities import names_of
 
-    return [
-        each for name in names for each in names_of(tank.with_siblings, name, lambda fact: is_valid(fact, tank.now))
-    ]
+    return [each for name in names for each in names_of(tank.everywhere, name, lambda fact: is_valid(fact, tank.now))]

@@ -46,7 +46,7 @@ def labelled(tank: Tank, record: _Kind, labels: Labels | KnowledgeLabels) -> _Ki
     if values.get("files"):
         from goldenfish.castle.anchors import anchor
 
-        values["files"], values["anchors"] = anchor(tank.store.project, values["files"])
+        values["files"], values["anchors"] = anchor(tank.store, values["files"])
         for place in values["files"]:
             if place not in values["anchors"]:
                 tank.warn(f"{place} is not a file here, so no change to it will be noticed")

@@ -1,20 +1,21 @@
 """Records as `list` and `show` give them."""
 
+from dataclasses import field
 from typing import Any
 
 from goldenfish.catalog.entry import Entry
-from goldenfish.flows.flags import flags_of
+from goldenfish.recall.flags import flags_of
 from goldenfish.recall.standing import Reports, reports_on
 from goldenfish.records.kinds import Record
 from goldenfish.records.revisions import Revision
-from goldenfish.records.values import Json, Value
+from goldenfish.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.tank import Tank
 
 
 class Shown(Value):
     """A record and where it stands. The record's own fields are attributes of this too."""
 
-    _record: Record
+    record: Record = field(metadata=NOT_IN_JSON)
     layer: str
     path: str
     line: int | None
@@ -24,31 +25,31 @@ class Shown(Value):
     flags: list[str]
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_"):
+        if name.startswith("_") or name == "record":
             raise AttributeError(name)
-        record = self._record
+        record = self.record
         return record.extra[name] if name in record.extra else getattr(record, name)
 
     def as_json(self) -> Json:
-        body, place = self._record.as_json(), super().as_json()
+        body, place = self.record.as_json(), super().as_json()
         # A snapshot's own `branch` says where it was taken.
         return {**body, **place, "branch": self.branch or body.get("branch")}
 
 
-class Records(Value):
+class Records(Result):
     records: list[Shown]
 
 
 def shown(tank: Tank, entries: list[Entry], revisions: dict[str, list[Revision]] | None = None) -> list[Shown]:
     """Each entry's current revision, or those given for it."""
-    reports = reports_on(tank.with_siblings, (entry.id for entry in entries))
+    reports = reports_on(tank.everywhere, (entry.id for entry in entries))
     listed = []
     for entry in entries:
         flags, report = flags_of(tank, entry), reports.get(entry.id) or Reports()
         for revision in (revisions or {}).get(entry.id, [entry.head]):
             listed.append(
                 Shown(
-                    _record=revision.record,
+                    record=revision.record,
                     layer=entry.layer,
                     path=revision.path,
                     line=revision.line,

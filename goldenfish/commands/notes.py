@@ -4,17 +4,17 @@ from dataclasses import field
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Unpack
 
+from goldenfish.bubble.notes import note_content, sweep_notes
 from goldenfish.commands.base import Commands, Id, command
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.commands.records import unexpired
 from goldenfish.errors import refused
-from goldenfish.flows.editing import forget, move_out_of_bubble, note_content
-from goldenfish.flows.overflow import sweep_notes
 from goldenfish.records.decode import choice
 from goldenfish.records.kinds import Fact, Note, NoteType, Record
 from goldenfish.records.time import Duration, parse_duration, seconds, stamp
 from goldenfish.records.written import Written, written
 from goldenfish.tank import Tank
+from goldenfish.upkeep.forget_and_restore import forget, move_out_of_bubble
 
 _LONGEST_LEFT = timedelta(days=365 * 100).total_seconds()
 
@@ -44,7 +44,6 @@ class Notes(Commands):
         with tank.writing():
             tank.bubble.put(note := tank.new(draft))
             moved = [each.id for each in sweep_notes(tank)[1]]
-            tank.save_bubble()
             path = tank.own(note.id).head.path if note.id in moved else tank.bubble_path
         return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved)
 

@@ -46,6 +46,5 @@ class RecallCommands(Commands):
             fit_budget(result, budget)
         if load and result.hits:
             load_hits(tank, result.hits, lifetime)
-        count_access(tank, [hit._record for hit in result.hits])
-        result.warnings = tank.warnings
+        count_access(tank, [hit.record for hit in result.hits])
         return result

@@ -12,7 +12,6 @@ from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.commands.listing import Records, shown
 from goldenfish.errors import GoldenfishError
-from goldenfish.flows import editing
 from goldenfish.flows.recollection import count_access
 from goldenfish.gravel.pages import turns_around, turns_of
 from goldenfish.records.kinds import Feedback, Outcome, Page, Turn
@@ -20,6 +19,7 @@ from goldenfish.records.revisions import Revision, distinct
 from goldenfish.records.time import seconds
 from goldenfish.records.written import Written, written
 from goldenfish.tank import Tank
+from goldenfish.upkeep import editing, forget_and_restore
 
 
 class Erased(Written):
@@ -51,7 +51,7 @@ class RecordCommands(Commands):
         """Show records whole. A page comes with its turns, and a conflict with both revisions."""
         require_range("around", around, 0)
         tank = self._tank()
-        named = [unexpired(tank, tank.with_siblings.resolve(id)) for id in ids]
+        named = [unexpired(tank, tank.everywhere.resolve(id)) for id in ids]
         count_access(tank, [entry.record for entry in named])
         entries = {each.id: each for entry in named for each in _with_company(tank, entry, around)}
         revisions = {id: _newest_first(entry) if history else entry.heads for id, entry in entries.items()}
@@ -90,11 +90,10 @@ class RecordCommands(Commands):
         require_text(note=note)
         tank = self._tank()
         with tank.writing():
-            entry = tank.with_siblings.resolve(id)
+            entry = tank.everywhere.resolve(id)
             report = tank.new(labelled(tank, Feedback(target=entry.id, outcome=outcome, note=note), labels))
             if not entry.branch:
                 tank.name_hand_written([entry])
-                tank.look_again()
                 anchors = confirmed(tank.store.project, entry.record) if entry.record.anchors else {}
                 if report.outcome == "worked" and entry.record.but(**anchors) != entry.record:
                     tank.update(tank.revise(entry.record, **anchors))
@@ -106,19 +105,19 @@ class RecordCommands(Commands):
         require_text(reason=reason)
         tank = self._tank()
         with tank.writing():
-            return written(*editing.forget(tank, tank.own(id), reason))
+            return written(*forget_and_restore.forget(tank, tank.own(id), reason))
 
     @command
     def restore(self, id: Id) -> Written:
         """Make a forgotten, superseded or expired record valid again."""
         tank = self._tank()
         with tank.writing():
-            return written(*editing.restore(tank, tank.own(id)))
+            return written(*forget_and_restore.restore(tank, tank.own(id)))
 
     @command
     def erase(self, id: str) -> Erased:
         """Remove a record's text from every file and the index, for good."""
-        from goldenfish.flows.erasure import erase, scrub_erased
+        from goldenfish.upkeep.erasure import erase, scrub_erased
 
         tank = self._tank()
         with tank.writing():
@@ -155,7 +154,7 @@ def _newest_first(entry: Entry) -> list[Revision]:
 
 
 def _with_company(tank: Tank, entry: Entry, around: int) -> list[Entry]:
-    catalog, record = tank.with_siblings, entry.record
+    catalog, record = tank.everywhere, entry.record
     if isinstance(record, Page):
         return [entry, *turns_of(catalog, record)]
     if isinstance(record, Turn) and around:

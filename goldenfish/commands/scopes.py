@@ -7,12 +7,12 @@ from goldenfish.catalog.keys import ERASED, GONE, Selection, key
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.errors import invalid, refused
-from goldenfish.flows.summaries import current_summaries, slot_of
 from goldenfish.gravel import scopes
+from goldenfish.gravel.summaries import current_summaries, slot_of
 from goldenfish.records.decode import choice
 from goldenfish.records.kinds import Level, Scope, ScopeStatus, ScopeType, Summary, Term
 from goldenfish.records.time import Duration, parse_duration, seconds, stamp
-from goldenfish.records.values import Value
+from goldenfish.records.values import Result, Value
 from goldenfish.records.written import Written, written
 from goldenfish.tank import Tank
 
@@ -35,7 +35,7 @@ class ScopeInfo(Value):
     records: int
 
 
-class ScopeList(Value):
+class ScopeList(Result):
     current: str | None
     scopes: list[ScopeInfo]
 
@@ -75,13 +75,11 @@ class Scopes(Commands):
         with tank.writing():
             if name == "/":
                 tank.bubble.scope = None
-                tank.save_bubble()
-                return Written(id="", kind="scope", path=tank.bubble_path, _title="the whole workspace")
+                return Written(id="", kind="scope", path=tank.bubble_path, title="the whole workspace")
             scope = scopes.find_scope(tank, name)
             scopes.require_open(tank, scope)
             result = _set_status(tank, scope, "active")
             tank.bubble.scope = scope.name
-            tank.save_bubble()
             return result
 
     @command
@@ -101,7 +99,6 @@ class Scopes(Commands):
             result = _set_status(tank, scope, status)
             if scopes.is_within(tank.bubble.scope, scope.name):
                 tank.bubble.scope = None
-                tank.save_bubble()
             return result
 
     @command

@@ -3,14 +3,14 @@
 from dataclasses import field
 from typing import Annotated, Unpack
 
+from goldenfish.bubble.plan import Plan
 from goldenfish.commands.base import Commands, command, require_text
 from goldenfish.commands.labels import Labels, labelled
-from goldenfish.flows import sessions
-from goldenfish.gravel.backlog import taking
-from goldenfish.gravel.plan import Plan
+from goldenfish.gravel.leases import taking
 from goldenfish.records.kinds import Snapshot
-from goldenfish.records.values import Value
+from goldenfish.records.values import Result
 from goldenfish.records.written import Written, written
+from goldenfish.session import snapshots
 
 _Done = Annotated[str | None, "What was done."]
 _Next = Annotated[str | None, "What comes next."]
@@ -31,7 +31,7 @@ class Resumed(Written):
     unsure: str | None = None
 
 
-class Snapshots(Value):
+class Snapshots(Result):
     """Newest first, and without their Bubbles."""
 
     sessions: list[Snapshot]
@@ -55,9 +55,8 @@ class Sessions(Commands):
         tank = self._tank()
         draft = labelled(tank, Snapshot(done=done, next=next, unsure=unsure, shared=share), labels)
         with tank.writing():
-            snapshot, path = sessions.save(Plan(tank), draft)
-            tank.save_bubble()
-            sessions.prune(tank)
+            snapshot, path = snapshots.save(Plan(tank), draft)
+            snapshots.prune(tank)
         return written(snapshot, path, created=True)
 
     @command
@@ -74,7 +73,7 @@ class Sessions(Commands):
         require_text(done=done, next=next, unsure=unsure)
         tank = self._tank()
         draft = labelled(tank, Snapshot(done=done, next=next, unsure=unsure, shared=share), labels)
-        snapshot, path, paged, deferred = sessions.end(tank, draft)
+        snapshot, path, paged, deferred = snapshots.end(tank, draft)
         return Ended(**vars(written(snapshot, path, created=True)), paged=paged, deferred=deferred)
 
     @command
@@ -89,8 +88,8 @@ class Sessions(Commands):
         """Bring a snapshot back, adding to whatever the Bubble holds."""
         tank = self._tank()
         with taking(tank):
-            entry = sessions.choose(tank, id, from_agent)
-            restored, overflowed = sessions.resume(Plan(tank), entry)
+            entry = snapshots.choose(tank, id, from_agent)
+            restored, overflowed = snapshots.resume(Plan(tank), entry)
         return Resumed(
             **vars(written(entry.record, entry.head.path)),
             **{name: getattr(entry.record, name) for name in ("done", "next", "unsure")},
@@ -101,5 +100,5 @@ class Sessions(Commands):
     @command
     def list(self) -> Snapshots:
         """List the snapshots of every agent, in this worktree and its siblings."""
-        records = [entry.record for entry in sessions.snapshots(self._tank(), with_siblings=True)]
+        records = [entry.record for entry in snapshots.newest_first(self._tank(), with_siblings=True)]
         return Snapshots(sessions=[record.but(bubble={}) for record in records if isinstance(record, Snapshot)])

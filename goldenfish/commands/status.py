@@ -4,19 +4,19 @@ import time
 from collections import Counter
 from typing import Annotated, get_args
 
+from goldenfish.bubble.plan import Plan
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import ERASED, GONE, RIVALS, Selection, key
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.tasks import task_list
-from goldenfish.flows.consolidation import is_due_for_consolidation
-from goldenfish.flows.folding import journal_files
 from goldenfish.flows.forgetting import dialogue_tokens
 from goldenfish.flows.recollection import recollect
-from goldenfish.gravel.plan import Plan
 from goldenfish.records.kinds import KNOWLEDGE, KindName, Task
 from goldenfish.records.time import local_day
-from goldenfish.records.values import Json, Value
+from goldenfish.records.values import Json, Result, Value
 from goldenfish.tank import Tank
+from goldenfish.upkeep.consolidation import is_due_for_consolidation
+from goldenfish.upkeep.folding import journal_files
 
 _TIMED_RECALLS = 9
 
@@ -31,7 +31,7 @@ class BubbleStatus(Value):
     notes: int
 
 
-class Status(Value):
+class Status(Result):
     """`gravel` and `castle` count the records of each kind that are not forgotten or ended."""
 
     store: str
@@ -55,8 +55,11 @@ class StatusCommands(Commands):
         tank = self._tank()
         plan, store = Plan(tank), tank.store
         notes = tank.catalog.overlay.get_many(note.id for note in tank.bubble.notes)
+        tree = task_list(plan)
         bubble = BubbleStatus(
-            **vars(task_list(plan)),
+            capacity=tree.capacity,
+            current=tree.current,
+            tasks=tree.tasks,
             turns=len(tank.bubble.turns),
             dialogue_tokens=dialogue_tokens(tank.bubble.turns),
             dialogue_capacity=tank.config.bubble_dialogue_tokens,

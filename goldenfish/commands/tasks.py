@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import field
 from typing import Annotated, Unpack
 
+from goldenfish.bubble.plan import Plan
 from goldenfish.commands.base import Commands, Id, as_list, command, require_text
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.flows.input import add_task, next_task, take_task
 from goldenfish.flows.overflow import lift_out, settle
-from goldenfish.gravel.backlog import taking
-from goldenfish.gravel.plan import Plan
+from goldenfish.gravel.leases import taking
 from goldenfish.records.kinds import Task
-from goldenfish.records.values import Value
+from goldenfish.records.values import NOT_IN_JSON, Result
 from goldenfish.records.written import Written
 
 _IdOrCurrent = Annotated[str | None, "The task, if not the current one."]
@@ -23,10 +23,11 @@ class TaskChange(Written):
     overflowed: list[str] = field(default_factory=list)
     moved: list[str] = field(default_factory=list)
     learned: list[str] = field(default_factory=list)
-    _names: dict[str, str] = field(default_factory=dict)
+    # What to call each of those ids.
+    labels: dict[str, str] = field(default_factory=dict, metadata=NOT_IN_JSON)
 
 
-class TaskList(Value):
+class TaskList(Result):
     """The Bubble's open tasks, each followed by its finished subtasks."""
 
     capacity: int
@@ -34,13 +35,14 @@ class TaskList(Value):
     tasks: list[Task]
 
 
-class NextTask(Value):
+class NextTask(Result):
     task: Task | None
     overflowed: list[str] = field(default_factory=list)
-    _names: dict[str, str] = field(default_factory=dict)
+    # What to call each of those ids.
+    labels: dict[str, str] = field(default_factory=dict, metadata=NOT_IN_JSON)
 
 
-class Waiting(Value):
+class Waiting(Result):
     tasks: list[Task]
 
 
@@ -135,7 +137,7 @@ class Tasks(Commands):
             tank.warn(f"the fix has no solution; add one with `fish edit {learned[-1].id} --set solution=...`")
         change = _change(task, path)
         change.learned = [each.id for each in learned]
-        change._names = {each.id: each.kind for each in learned}
+        change.labels = {each.id: each.kind for each in learned}
         return change
 
     @command
@@ -161,7 +163,7 @@ class Tasks(Commands):
             task = next_task(plan)
             overflowed = take_task(plan, task, start=True) if task else []
             names = {each.id: each.title for each in overflowed}
-            return NextTask(task=task and plan.bubble.task(task.id), overflowed=[*names], _names=names)
+            return NextTask(task=task and plan.bubble.task(task.id), overflowed=[*names], labels=names)
 
     @command
     def backlog(self) -> Waiting:
@@ -195,6 +197,6 @@ def _change(
         created=created,
         overflowed=[each.id for each in overflowed],
         moved=[each.id for each in moved if each.id != task.id],
-        _title=task.title,
-        _names={each.id: each.title for each in (*overflowed, *moved)},
+        title=task.title,
+        labels={each.id: each.title for each in (*overflowed, *moved)},
     )

@@ -31,12 +31,12 @@ class Turns(Commands):
         require_text(role=role, name=name, session=session)
         tank = self._tank()
         turn, pages = add_turn(tank, labelled(tank, Turn(text=text, role=role, name=name, session=session), labels))
-        path = tank.bubble_path if turn in tank.bubble.turns else pages[-1].home()
+        path = tank.bubble_path if any(held.id == turn.id for held in tank.bubble.turns) else pages[-1].home()
         return TurnAdded(
             id=turn.id,
             kind=turn.kind,
             path=path,
             created=True,
             paged=[page.id for page in pages],
-            _title=turn.headline(),
+            title=turn.headline(),
         )

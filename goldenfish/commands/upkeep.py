@@ -8,21 +8,21 @@ from typing import Annotated, get_args
 
 from goldenfish import importers
 from goldenfish.commands.base import Commands, command
-from goldenfish.doctor import Diagnosis, examine
-from goldenfish.flows.changes import Changes, changes_since
-from goldenfish.flows.consolidation import Consolidation, consolidate
-from goldenfish.flows.export import every_revision
-from goldenfish.flows.intake import Imported, Intake
+from goldenfish.harnesses.setup import SetupResult, set_up
+from goldenfish.harnesses.setup.harness_files import Harness
 from goldenfish.records.decode import choice
-from goldenfish.records.values import Json, Value
-from goldenfish.setup import SetupResult, set_up
-from goldenfish.setup.harness_files import Harness
+from goldenfish.records.values import Json, Result
+from goldenfish.upkeep.consolidation import Consolidation, consolidate
+from goldenfish.upkeep.diff import Changes, changes_since
+from goldenfish.upkeep.doctor import Diagnosis, examine
+from goldenfish.upkeep.export import every_revision
+from goldenfish.upkeep.intake import Imported, Intake
 
 _Path = str | os.PathLike[str]
 _PROGRESS_EVERY = 500
 
 
-class Export(Value):
+class Export(Result):
     records: list[Json]
 
 
@@ -75,7 +75,6 @@ class UpkeepCommands(Commands):
                 result = intake.write()
             del intake
             report("Indexing")
-            tank.look_again()
             _ = tank.stored  # built now, so that the first recall is instant
         return result
 

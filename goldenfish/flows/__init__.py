@@ -1,1 +1,1 @@
-"""The moves between layers."""
+"""The five flows between the layers: input, overflow, forgetting, recollection and learning."""

@@ -1,11 +1,11 @@
 """Flow 3, forgetting: old dialogue moves to a context page, and a summary that names the page stays."""
 
-from goldenfish.bubble import Bubble, Digest
 from goldenfish.gravel.pages import SUMMARY_TOKENS, Summarize, into_pages, last_seq
 from goldenfish.gravel.summarizer import Summarizer
 from goldenfish.records.kinds import Page, Record, Turn
-from goldenfish.records.tokens import count_tokens
+from goldenfish.store.bubbles import Bubble, Digest
 from goldenfish.tank import Tank
+from goldenfish.text.tokens import count_tokens
 
 _MOST_DIGESTS = 4
 # What a turn costs beside its text, so that very short turns cannot pile up without bound.
@@ -19,7 +19,6 @@ def add_turn(tank: Tank, draft: Turn) -> tuple[Turn, list[Page]]:
     with tank.writing():
         turn, too_old = _append(tank, draft)
         pages = store_pages(tank, too_old, summarize)
-        tank.save_bubble()
     return turn, pages
 
 
@@ -44,7 +43,7 @@ def dialogue_tokens(turns: list[Turn]) -> int:
 
 
 def store_pages(tank: Tank, turns: list[Turn], summarize: Summarize) -> list[Page]:
-    """Write turns to pages. The caller then saves the Bubble."""
+    """Write turns to pages."""
     if not turns:
         return []
     paged_before = tank.stored.get_many(turn.id for turn in turns)  # by a run that crashed before saving the Bubble

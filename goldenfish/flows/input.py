@@ -1,8 +1,8 @@
 """Flow 1, input: an instruction becomes tasks in the Bubble, new or taken from the backlog."""
 
+from goldenfish.bubble.plan import Plan, by_urgency
 from goldenfish.errors import refused
 from goldenfish.flows.overflow import make_room, settle
-from goldenfish.gravel.plan import Plan, by_urgency
 from goldenfish.records.kinds import Task
 
 

@@ -1,9 +1,9 @@
 """Flow 5, learning: a finished plan becomes a recipe, and a failure turned into success becomes a fix."""
 
+from goldenfish.bubble.plan import Plan
 from goldenfish.castle.knowledge import remember
 from goldenfish.catalog.keys import key
 from goldenfish.errors import refused
-from goldenfish.gravel.plan import Plan
 from goldenfish.records.kinds import Fix, Recipe, Record, Task, is_ended_task
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Json
@@ -74,6 +74,4 @@ def _end(plan: Plan, ended: list[Task]) -> str:
         if bubble.task(parent.id):
             bubble.put(parent)
             bubble.current = parent.id if was_current and parent.status == "active" else bubble.current
-    path = tank.save(records, also_after=plan.claims.revisions_elsewhere(each.id for each in records))[-1].path
-    tank.save_bubble()
-    return path
+    return tank.save(records, also_after=plan.claims.revisions_elsewhere(each.id for each in records))[-1].path

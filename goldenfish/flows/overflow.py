@@ -1,12 +1,10 @@
 """Flow 2, overflow: past the Bubble's capacity, the least important tasks and notes move to Gravel."""
 
-from goldenfish.catalog.validity import is_due, is_worth_keeping
+from goldenfish.bubble.plan import Plan
 from goldenfish.errors import refused
-from goldenfish.gravel.backlog import released
-from goldenfish.gravel.plan import Plan
-from goldenfish.records.kinds import Note, Task
+from goldenfish.gravel.leases import released
+from goldenfish.records.kinds import Task
 from goldenfish.records.time import seconds
-from goldenfish.tank import Tank
 
 
 def make_room(plan: Plan, *, keeping: str | None = None) -> list[Task]:
@@ -33,7 +31,7 @@ def lift_out(plan: Plan, task: Task) -> list[Task]:
 
 
 def settle(plan: Plan, leaving: list[Task], taken: list[Task] | None = None) -> str:
-    """Write the backlog and then the Bubble, so that a crash leaves a task in both and never in neither.
+    """Store the tasks that leave the Bubble, and the leases of those that were taken into it.
 
     Gives the path of the tasks that went to the backlog, or else the Bubble's.
     """
@@ -42,24 +40,5 @@ def settle(plan: Plan, leaving: list[Task], taken: list[Task] | None = None) -> 
     saved = (
         tank.save(records, also_after=plan.claims.revisions_elsewhere(each.id for each in records)) if records else []
     )
-    tank.save_bubble()
+    tank.bubble.active_at = tank.stamp  # this renews the agent's leases, even where no task has moved
     return saved[0].path if leaving else tank.bubble_path
-
-
-def sweep_notes(tank: Tank) -> tuple[list[Note], list[Note]]:
-    """Let due notes expire or promote them, and move those over the cap to Gravel. Gives the expired and the moved.
-
-    The caller saves the Bubble.
-    """
-    bubble = tank.bubble
-    due = [note for note in bubble.notes if is_due(note, tank.now)]
-    expired = [note for note in due if not is_worth_keeping(note, tank.config)]
-    moved = [tank.revise(note, expires_at=None) for note in due if note not in expired]
-    bubble.remove(*(note.id for note in due))
-    excess = max(0, len(bubble.notes) - tank.config.bubble_notes)
-    moved += sorted(bubble.notes, key=lambda note: note.priority)[:excess]
-    if moved:
-        tank.save(moved)
-        bubble.remove(*(note.id for note in moved))
-    bubble.loaded = {id: until for id, until in bubble.loaded.items() if tank.now < seconds(until)}
-    return expired, moved

@@ -1,6 +1,5 @@
 """Flow 4, recollection: one search over all three layers, whose hits can be loaded into the Bubble for a while."""
 
-import os
 from contextlib import suppress
 from dataclasses import field
 from datetime import timedelta
@@ -8,16 +7,16 @@ from datetime import timedelta
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import Selection
 from goldenfish.errors import GoldenfishError
-from goldenfish.flows.flags import flags_of, rivals_of
+from goldenfish.recall.flags import flags_of, rivals_of
 from goldenfish.recall.query import Query, read_query
 from goldenfish.recall.search import search
 from goldenfish.recall.signals import Scored
 from goldenfish.recall.standing import Reports, reports_on, standing
 from goldenfish.records.kinds import Fact, Record
 from goldenfish.records.time import seconds, stamp
-from goldenfish.records.tokens import clip, count_tokens
-from goldenfish.records.values import Json, Value
+from goldenfish.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.tank import Tank
+from goldenfish.text.tokens import clip, count_tokens
 
 _MOST_LOADED = 20
 # The least that is worth showing of a best hit too long for the whole budget.
@@ -45,18 +44,19 @@ class Hit(Value):
     branch: str | None
     flags: list[str]
     explain: Json | None
-    _record: Record
+    record: Record = field(metadata=NOT_IN_JSON)
 
 
-class Recollection(Value):
+class Recollection(Result):
     query: str
     hits: list[Hit] = field(default_factory=list)
     omitted: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     # Why there is no hit.
     reason: str | None = None
-    _terms: set[str] = field(default_factory=set)
-    _is_for_error: bool = False
+    # The search terms that the hits were found by, and whether they came from a log given as `error`.
+    terms: set[str] = field(default_factory=set, metadata=NOT_IN_JSON)
+    is_for_error: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
 def recollect(
@@ -70,7 +70,7 @@ def recollect(
     explain: bool = False,
     respell: bool = True,
 ) -> Recollection:
-    query = read_query(text, tank.with_siblings, respell=respell) if text else None
+    query = read_query(text, tank.everywhere, respell=respell) if text else None
     for word, term in query.corrections.items() if query and log is None else []:
         tank.warn(f"no memory has {word!r}, so a near spelling ({term}) was sought too")
     found, terms = _find(tank, query, log, criteria, limit)
@@ -80,7 +80,7 @@ def recollect(
         if found:
             criteria, broadened = looser, True
             break
-    reports = reports_on(tank.with_siblings, (hit.entry.id for hit in found))
+    reports = reports_on(tank.everywhere, (hit.entry.id for hit in found))
     for hit in found if query or log else []:
         hit.factors |= standing(tank, hit.entry.record, reports.get(hit.entry.id), criteria.as_of or tank.now)
     found.sort(
@@ -93,15 +93,15 @@ def recollect(
     for each in hits if broadened else []:
         each.flags.append("broadened")
     reason = None if hits else _why_nothing(tank, query, log, criteria)
-    return Recollection(query=text or "", hits=hits, reason=reason, _terms=terms, _is_for_error=log is not None)
+    return Recollection(query=text or "", hits=hits, reason=reason, terms=terms, is_for_error=log is not None)
 
 
 def _find(
     tank: Tank, query: Query | None, log: str | None, criteria: Criteria, limit: int
 ) -> tuple[list[Scored], set[str]]:
-    catalog = tank.with_siblings
+    catalog = tank.everywhere
     if log is not None:
-        from goldenfish.recall.errors.fixes import known_fixes
+        from goldenfish.recall.fixes import known_fixes
 
         return known_fixes(catalog, log, criteria)
     if not query:
@@ -109,7 +109,7 @@ def _find(
             Scored(entry, {}) for entry in criteria.passing(catalog.find(criteria.selection(to_search=True)))
         ], set()
     similar = None
-    if os.environ.get("GOLDENFISH_EMBEDDINGS") and tank.is_patient:
+    if tank.caller.environment.get("GOLDENFISH_EMBEDDINGS") and not tank.caller.is_hurried:
         from goldenfish.recall.embeddings import similarities
 
         similar = similarities(tank, query.text)
@@ -137,7 +137,7 @@ def _newest_first(tank: Tank, found: list[Scored], criteria: Criteria, limit: in
         if len(chosen) >= limit:
             break
         rivals = [rival.id for rival in rivals_of(tank, hit.entry)]
-        group = criteria.passing(tank.with_siblings.selected(rivals, criteria.selection())) if rivals else []
+        group = criteria.passing(tank.everywhere.selected(rivals, criteria.selection())) if rivals else []
         for entry in sorted([hit.entry, *group], key=lambda entry: _recency(entry.record), reverse=True):
             chosen.setdefault(entry.id, Scored(entry, hit.parts, hit.factors, match=hit.match))
     return list(chosen.values())[:limit]
@@ -171,17 +171,17 @@ def _hit(tank: Tank, scored: Scored, reports: Reports | None, explain: bool) -> 
         explain={group: {k: round(v, 4) for k, v in values.items() if v} for group, values in signals.items()}
         if explain
         else None,
-        _record=record,
+        record=record,
     )
 
 
 def _why_nothing(tank: Tank, query: Query | None, log: str | None, criteria: Criteria) -> str:
-    if not tank.with_siblings.count(Selection()):
+    if not tank.everywhere.count(Selection()):
         return "The store is empty. Add to it with `fish learn` or `fish import`."
     if log is not None:
         return "No stored fix matches this error."
     everything = Criteria(now=criteria.now, config=criteria.config, all=True)
-    if query and not search(tank.with_siblings, query, everything, 1):
+    if query and not search(tank.everywhere, query, everything, 1):
         return "No memory matches. Try other words."
     if criteria.narrows:
         return "No matching memory passes the filters. Loosen them, or add --all for the no longer valid."
@@ -213,7 +213,6 @@ def load_hits(tank: Tank, hits: list[Hit], ttl: timedelta) -> None:
             id: until for id, until in tank.bubble.loaded.items() if tank.now < seconds(until) and id not in fresh
         }
         tank.bubble.loaded = dict([*fresh.items(), *earlier.items()][:_MOST_LOADED])
-        tank.save_bubble()
 
 
 def count_access(tank: Tank, records: list[Record]) -> None:
@@ -226,4 +225,3 @@ def count_access(tank: Tank, records: list[Record]) -> None:
         for note in tank.bubble.notes:
             if note.id in ids:
                 note.access_count, note.last_accessed_at = note.access_count + 1, tank.stamp
-        tank.save_bubble()

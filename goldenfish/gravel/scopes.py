@@ -60,7 +60,6 @@ def move_records(tank: Tank, moves: list[tuple[Record, str]]) -> None:
     for record in moved:
         if record.id in in_bubble:
             tank.bubble.put(record)
-    tank.save_bubble()
 
 
 def merge(tank: Tank, source: Scope, target: Scope) -> list[str]:

@@ -1,12 +1,12 @@
 """Summaries: extractive by default, or from the user's own command."""
 
-import os
 import re
+from collections.abc import Mapping
 from contextlib import suppress
 
-from goldenfish.records.tokens import clip, count_tokens
 from goldenfish.store import system
 from goldenfish.tank import Tank
+from goldenfish.text.tokens import clip, count_tokens
 
 SEPARATOR = " · "
 _DEFAULT_TIMEOUT = 15.0
@@ -68,7 +68,8 @@ class Summarizer:
 
     def __init__(self, tank: Tank) -> None:
         self._tank = tank
-        self.command = os.environ.get("GOLDENFISH_SUMMARIZER", "").strip() if tank.is_patient else ""
+        named = tank.caller.environment.get("GOLDENFISH_SUMMARIZER", "").strip()
+        self.command = "" if tank.caller.is_hurried else named
         self._answers: dict[str, str] = {}
 
     def __call__(self, text: str, tokens: int) -> str:
@@ -77,22 +78,24 @@ class Summarizer:
         return clip(self._answers[text], tokens) if text in self._answers else extract(text, tokens)
 
     def _ask(self, text: str) -> None:
-        from goldenfish.store.cleaning import Redactor
+        from goldenfish.text.secrets.redaction import Redactor
 
         try:
-            self._answers[text] = Redactor(self._tank.config)("", _run(self.command, text))
+            self._answers[text] = Redactor(self._tank.config.redact_patterns)(
+                "", _run(self.command, text, self._tank.caller.environment)
+            )
         except (OSError, ValueError) as error:
             self._tank.warn(f"GOLDENFISH_SUMMARIZER failed ({error}), so the summary is extractive")
             self.command = ""
 
 
-def _run(command: str, text: str) -> str:
+def _run(command: str, text: str, environment: Mapping[str, str]) -> str:
     import subprocess
 
-    timeout = float(os.environ.get("GOLDENFISH_SUMMARIZER_TIMEOUT") or _DEFAULT_TIMEOUT)
+    timeout = float(environment.get("GOLDENFISH_SUMMARIZER_TIMEOUT") or _DEFAULT_TIMEOUT)
     pipe = subprocess.PIPE
     with subprocess.Popen(
-        command, shell=True, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
+        command, shell=True, env=environment, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
     ) as process:
         try:
             output = process.communicate(text.encode(), timeout)[0].decode().strip()

@@ -10,9 +10,9 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.importers import Item, Skip
 from goldenfish.importers.outline import Document, Refs, Section
 from goldenfish.importers.source import STDIN, Source, as_text, as_texts, paragraphs
-from goldenfish.records.decision_words import FIELD_NAMES, PLAIN_HEADINGS, plain, section_role, status_of
 from goldenfish.records.time import parse_when, stamp
 from goldenfish.records.values import Json
+from goldenfish.text.decision_words import FIELD_NAMES, PLAIN_HEADINGS, plain, section_role, status_of
 
 _PROSE = ("context", "decision", "consequences")
 _NUMBER = re.compile(

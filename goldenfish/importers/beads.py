@@ -6,7 +6,7 @@ from goldenfish.importers import Item, Skip
 from goldenfish.importers.source import Source, as_objects, as_text, as_texts, paragraphs
 from goldenfish.records.ids import id_for_ref
 from goldenfish.records.values import Json
-from goldenfish.store.jsonl import Line
+from goldenfish.text.jsonl import Line
 
 # beads counts from 0, the most urgent. Its default, 2, is our default.
 _PRIORITIES = {"0": 10, "1": 8, "2": 5, "3": 3, "4": 1}

@@ -13,8 +13,8 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.importers import FormatName, Item, Skip
 from goldenfish.importers.source import Source, as_objects
 from goldenfish.records.kinds import KINDS
-from goldenfish.store.jsonl import Line, read_lines
-from goldenfish.store.text import NOT_UTF8, decode_text, to_utf8, wide_encoding
+from goldenfish.text.decoding import NOT_UTF8, decode_text, to_utf8, wide_encoding
+from goldenfish.text.jsonl import Line, read_lines
 
 TEXT_FORMATS = ("adr", "markdown")
 TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".cursorrules", ".windsurfrules", ".clinerules")

@@ -11,7 +11,7 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.importers import Item, Skip
 from goldenfish.importers.source import Source, paragraphs
 from goldenfish.records.values import Json
-from goldenfish.store.text import NOT_UTF8
+from goldenfish.text.decoding import NOT_UTF8
 
 MOST_FILES = 20
 # In UTF-8 bytes, which weighs a short Japanese sentence like a short English one.

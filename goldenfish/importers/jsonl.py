@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from goldenfish.importers import Item, Skip
 from goldenfish.importers.source import Source, as_objects
-from goldenfish.store.jsonl import Line
+from goldenfish.text.jsonl import Line
 
 
 def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:

@@ -6,7 +6,7 @@ from goldenfish.importers import Item, Skip
 from goldenfish.importers.source import Source, as_object, as_text, as_texts
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
-from goldenfish.store.jsonl import Line
+from goldenfish.text.jsonl import Line
 
 _OWNER_FIELDS = ("user_id", "agent_id", "app_id", "run_id", "actor_id")
 

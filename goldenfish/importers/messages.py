@@ -8,7 +8,7 @@ from goldenfish.importers.dialogue import Dialogue
 from goldenfish.importers.source import Source, as_objects, as_text
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
-from goldenfish.store.jsonl import Line
+from goldenfish.text.jsonl import Line
 
 # The Responses API's calls and results have no role.
 _ROLES = ("", "system", "developer", "user", "assistant", "tool", "function")

@@ -6,7 +6,7 @@ from goldenfish.importers import Item, Skip
 from goldenfish.importers.source import STDIN, Source, as_object, as_objects, as_text, as_texts, paragraphs
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
-from goldenfish.store.jsonl import Line
+from goldenfish.text.jsonl import Line
 
 _BOOKKEEPING = ("id", "type", "classification", "recorded_at", "owner", "status")
 _TITLE_LENGTH = 120

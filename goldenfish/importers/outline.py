@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from goldenfish.importers.source import STDIN, Source
 from goldenfish.records.ids import short_hash
-from goldenfish.records.markers import BLOCK_BEGIN, BLOCK_END
 from goldenfish.records.values import Json, Value
+from goldenfish.text.markers import BLOCK_BEGIN, BLOCK_END
 
 _HEADING = re.compile(r" {0,3}(#{1,6})[ \t\u3000](.*)")
 _UNDERLINE = re.compile(r"(?:={3,}|-{3,})")

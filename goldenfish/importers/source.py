@@ -7,7 +7,7 @@ from typing import Any
 from goldenfish.importers import Item, Skip
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json, Value
-from goldenfish.store.jsonl import Line
+from goldenfish.text.jsonl import Line
 
 STDIN = "-"
 

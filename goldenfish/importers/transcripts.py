@@ -13,7 +13,7 @@ from goldenfish.importers.source import Source, as_object, as_objects, as_text
 from goldenfish.limits import MEGABYTE
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
-from goldenfish.store.jsonl import Line
+from goldenfish.text.jsonl import Line
 
 # A result is ours if its call was, and that call may lie just before the offset.
 _LOOK_BACK_BYTES = MEGABYTE // 2

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 
-from goldenfish.catalog.analyzer import analyze, analyze_query
 from goldenfish.catalog.entry import Entry
 from goldenfish.recall.query import Query
 from goldenfish.recall.signals import Scored, coverage, match
 from goldenfish.records.kinds import Turn
+from goldenfish.text.analyzer import analyze, analyze_query
 
 Place = tuple[str, int]
 

@@ -1,12 +1,12 @@
 """One hop through the graph, from the entities that a query names."""
 
 from goldenfish.castle.entities import ends, is_alias, mentioning
-from goldenfish.catalog.analyzer import analyze_query
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import folded
 from goldenfish.recall.query import Query
 from goldenfish.recall.signals import Scored, match
+from goldenfish.text.analyzer import analyze_query
 
 # The share of a linking fact's score that goes to the records at its far end. An alias is the entity itself.
 _ACROSS_A_RELATION, _ACROSS_AN_ALIAS = 0.5, 1.0

@@ -1,6 +1,6 @@
 """The stretch of a long text that best shows why it was found."""
 
-from goldenfish.catalog.analyzer import spans
+from goldenfish.text.analyzer import spans
 
 _SEARCHED = 20_000
 

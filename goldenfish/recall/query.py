@@ -4,9 +4,9 @@ from collections import Counter
 from itertools import pairwise
 from math import log
 
-from goldenfish.catalog.analyzer import analyze, analyze_query
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.records.values import Value
+from goldenfish.text.analyzer import analyze, analyze_query
 
 # More terms than this found no more duplicates of a bug, and cost time.
 MOST_TERMS = 32

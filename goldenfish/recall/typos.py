@@ -1,7 +1,7 @@
 """A word that no memory holds may be one slip away from a word that some do."""
 
-from goldenfish.catalog.analyzer import analyze_query, stems
 from goldenfish.catalog.catalog import Catalog
+from goldenfish.text.analyzer import analyze_query, stems
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
 _MOST_WORDS = 16

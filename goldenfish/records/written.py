@@ -3,18 +3,18 @@
 from dataclasses import field
 
 from goldenfish.records.kinds import Record
-from goldenfish.records.values import Value
+from goldenfish.records.values import NOT_IN_JSON, Result
 
 
-class Written(Value):
+class Written(Result):
     id: str
     kind: str
     path: str
     created: bool = False
-    _title: str = ""
+    title: str = field(default="", metadata=NOT_IN_JSON)
     # Records whose validity this write ended.
-    _closed: list[str] = field(default_factory=list)
+    superseded: list[str] = field(default_factory=list, metadata=NOT_IN_JSON)
 
 
 def written(record: Record, path: str, *, created: bool = False) -> Written:
-    return Written(id=record.id, kind=record.kind, path=path, created=created, _title=record.headline())
+    return Written(id=record.id, kind=record.kind, path=path, created=created, title=record.headline())

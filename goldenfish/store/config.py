@@ -9,7 +9,8 @@ from goldenfish.errors import GoldenfishError, invalid
 from goldenfish.records.decode import choice
 from goldenfish.records.time import parse_duration
 from goldenfish.records.values import Json, Value
-from goldenfish.store.text import decode_text
+from goldenfish.store.folder import Folder
+from goldenfish.text.decoding import decode_text
 
 FORMAT = 1
 CONFIG = "config.toml"
@@ -49,6 +50,10 @@ class Config(Value):
 
 
 KEYS = {name.replace("_", ".", 1): name for name in Config.field_names}
+
+
+def load_config(folder: Folder) -> tuple[Config, list[str]]:
+    return parse_config(folder.read(CONFIG) or b"")
 
 
 def parse_config(data: bytes) -> tuple[Config, list[str]]:
@@ -129,7 +134,7 @@ def _checked(key: str, value: Any) -> Any:
     if "duration" in spec.metadata and value != spec.default:
         parse_duration(value, key)
     if key == "redact.patterns":
-        from goldenfish.store.redaction import pattern_problem
+        from goldenfish.text.secrets.redaction import pattern_problem
 
         for pattern in value:
             if problem := pattern_problem(pattern):

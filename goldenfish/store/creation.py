@@ -4,15 +4,15 @@ import os
 from dataclasses import field
 from typing import get_args
 
+from goldenfish.caller import Caller
 from goldenfish.errors import invalid
 from goldenfish.records.decode import choice
-from goldenfish.records.time import system_clock
-from goldenfish.records.values import Json, Value
+from goldenfish.records.values import Json, Result
 from goldenfish.store import disk
 from goldenfish.store.config import CONFIG, JournalMode
 from goldenfish.store.git import Worktree
 from goldenfish.store.store import USUAL_TRUNKS, Store
-from goldenfish.store.text import decode_text
+from goldenfish.text.decoding import decode_text
 
 # Should the command be missing, git would keep our side alone and show no marker, so a text merge stands by.
 _DRIVER = "goldenfish merge-driver %O %A %B %P || git merge-file %A %O %B"
@@ -21,19 +21,21 @@ _SESSION_RULES = b"# Session data"
 GIT_FILES = (".gitignore", ".gitattributes")
 
 
-class Initialised(Value):
+class Initialised(Result):
     path: str
     created: bool
     merge_driver: bool
     advice: list[str] = field(default_factory=list)
 
 
-def initialise(root: str, *, trunk: str | None, journal: JournalMode | None, commit_sessions: bool) -> Initialised:
+def initialise(
+    root: str, caller: Caller, *, trunk: str | None, journal: JournalMode | None, commit_sessions: bool
+) -> Initialised:
     if trunk is not None and not trunk.strip():
         raise invalid("trunk: is empty", "Name the branch that others are merged into, such as main.")
     settings: Json = {"trunk": trunk, "journal": journal and choice(get_args(JournalMode), "journal", journal)}
     disk.make_folder(root)
-    store = Store(os.path.realpath(root), lambda _: None, system_clock)
+    store = Store(os.path.realpath(root), caller)
     with store.locked():
         is_new = store.read(CONFIG) is None
         if is_new and store.worktree and not trunk:

@@ -14,8 +14,8 @@ from goldenfish.records.revisions import Revision, by_id, distinct, heads
 from goldenfish.records.time import local_day
 from goldenfish.records.values import Json
 from goldenfish.store.contents import Contents, Unread
-from goldenfish.store.jsonl import CONFLICT, CONFLICT_MARKERS
-from goldenfish.store.text import NOT_UTF8, to_utf8
+from goldenfish.text.decoding import NOT_UTF8, to_utf8
+from goldenfish.text.jsonl import CONFLICT, CONFLICT_MARKERS
 
 _Lines = list[tuple[int, str]]
 
@@ -152,7 +152,7 @@ def _read_section(section: _Lines) -> tuple[Json, list[Json]]:
             visible.pop(name, None)
             visible |= {name: exact[0]} if exact else {}
     if str(visible.get("status") or "accepted").strip().lower() not in get_args(DecisionStatus):
-        from goldenfish.records.decision_words import status_of
+        from goldenfish.text.decision_words import status_of
 
         visible |= {"status": status_of(visible["status"]) or "proposed", "status_note": visible["status"]}
     return {**body, **visible}, earlier

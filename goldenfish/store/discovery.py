@@ -2,10 +2,19 @@
 
 import os
 
+from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.store.config import CONFIG
 
 STORE_NAME = ".memory"
+
+
+def store_of(caller: Caller) -> str:
+    """The store that the caller named, or else the nearest."""
+    if not caller.directory:
+        return find_store(caller.folder)
+    is_absolute = os.path.isabs(caller.directory)  # then it does not matter if the working folder has been deleted
+    return named_store(caller.directory if is_absolute else os.path.join(caller.folder, caller.directory))
 
 
 def find_store(start: str) -> str:

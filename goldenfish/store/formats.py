@@ -7,7 +7,7 @@ import orjson
 from goldenfish.records.kinds import FILES, PAGES, SHORT_SUMMARIES
 from goldenfish.records.revisions import Revision, by_id, distinct, heads
 from goldenfish.store.contents import Contents, Unread
-from goldenfish.store.jsonl import CONFLICT, read_lines
+from goldenfish.text.jsonl import CONFLICT, read_lines
 
 # A hand-written line need not repeat what its file's name says.
 _KIND_BY_FILE = {path: kind for kind, path in FILES.items() if kind != "tombstone"} | {SHORT_SUMMARIES: "summary"}

@@ -1,6 +1,7 @@
 """Where a store stands in git. The common questions are answered from git's files, without starting git."""
 
 import os
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -14,7 +15,8 @@ _REFTABLE_HEAD = ".invalid"
 class Worktree:
     """One checkout: `top` holds its files, `git_dir` its HEAD, and `common_dir` what all worktrees share."""
 
-    def __init__(self, top: str, git_dir: str) -> None:
+    def __init__(self, top: str, git_dir: str, environment: Mapping[str, str]) -> None:
+        self._environment = environment
         self.top = top
         self.git_dir = git_dir
 
@@ -40,7 +42,7 @@ class Worktree:
 
     @cached_property
     def author(self) -> str | None:
-        return os.environ.get("GIT_AUTHOR_NAME") or self.ask("config", "user.name")
+        return self._environment.get("GIT_AUTHOR_NAME") or self.ask("config", "user.name")
 
     @property
     def is_merging(self) -> bool:
@@ -50,12 +52,18 @@ class Worktree:
         linked = os.path.join(self.common_dir, "worktrees")
         found = []
         if os.path.basename(self.common_dir) == ".git":
-            found.append(Worktree(os.path.dirname(self.common_dir), self.common_dir))
+            found.append(Worktree(os.path.dirname(self.common_dir), self.common_dir, self._environment))
         with suppress(OSError):
             for name in sorted(os.listdir(linked)):
                 git_dir = os.path.join(linked, name)
                 if pointer := _first_line(git_dir, "gitdir"):
-                    found.append(Worktree(os.path.realpath(os.path.join(git_dir, os.path.dirname(pointer))), git_dir))
+                    found.append(
+                        Worktree(
+                            os.path.realpath(os.path.join(git_dir, os.path.dirname(pointer))),
+                            git_dir,
+                            self._environment,
+                        )
+                    )
         return [worktree for worktree in found if worktree.top != self.top]
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes | None:
@@ -65,7 +73,9 @@ class Worktree:
         # Without optional locks, `git status` does not rewrite git's index, so a read stays a read.
         command = ["git", "--no-optional-locks", "-c", "core.quotepath=off", *arguments]
         try:
-            done = subprocess.run(command, cwd=self.top, input=feed, capture_output=True, check=False)
+            done = subprocess.run(
+                command, cwd=self.top, env=self._environment, input=feed, capture_output=True, check=False
+            )
         except (OSError, ValueError):
             return None
         return done.stdout if done.returncode == 0 else None
@@ -79,13 +89,15 @@ class Worktree:
         return [item[3:] for item in (output or b"").decode(errors="replace").split("\0") if item]
 
 
-def find_worktree(folder: str) -> Worktree | None:
+def find_worktree(folder: str, environment: Mapping[str, str]) -> Worktree | None:
     while True:
         marker = os.path.join(folder, ".git")
         if os.path.isfile(os.path.join(marker, "HEAD")):
-            return Worktree(folder, marker)
+            return Worktree(folder, marker, environment)
         if os.path.isfile(marker) and (pointer := _first_line(folder, ".git")).startswith("gitdir: "):
-            return Worktree(folder, os.path.normpath(os.path.join(folder, pointer.removeprefix("gitdir: "))))
+            return Worktree(
+                folder, os.path.normpath(os.path.join(folder, pointer.removeprefix("gitdir: "))), environment
+            )
         folder, name = os.path.split(folder)
         if not name:
             return None

@@ -5,7 +5,7 @@ from goldenfish.records.kinds import FILES, Tombstone
 from goldenfish.records.revisions import distinct
 from goldenfish.store import disk, formats
 from goldenfish.store.contents import Contents
-from goldenfish.store.text import to_utf8
+from goldenfish.text.decoding import to_utf8
 
 
 def merge(ours: Contents, theirs: Contents, base: Contents | None = None) -> Contents:

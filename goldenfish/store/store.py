@@ -2,16 +2,17 @@
 
 import os
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 
+from goldenfish.caller import Caller
 from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.records.revisions import Revision
-from goldenfish.records.time import Clock, stamp
+from goldenfish.records.time import stamp
 from goldenfish.store import disk
-from goldenfish.store.config import CONFIG, parse_config
+from goldenfish.store.config import load_config
 from goldenfish.store.contents import Contents
 from goldenfish.store.folder import BUBBLES, JOURNAL, SET_ASIDE, Folder
 from goldenfish.store.git import Worktree, find_worktree
@@ -22,18 +23,20 @@ _IDENTITY = f"{BUBBLES}/worktree"
 
 
 class Store(Folder):
-    def __init__(self, root: str, warn: Callable[[str], None], clock: Clock) -> None:
-        super().__init__(root, warn)
-        self.clock = clock
-        self.config, self.config_warnings = parse_config(self.read(CONFIG) or b"")
+    def __init__(self, root: str, caller: Caller) -> None:
+        super().__init__(root, caller.warn)
+        self.caller = caller
+        self.config, self.config_warnings = load_config(self)
         for warning in self.config_warnings:
-            warn(warning)
-        self.patience = disk.LOCK_SECONDS
+            self.warn(warning)
+        self.patience = disk.LOCK_SECONDS if caller.patience is None else caller.patience
         self.is_locked = False
+        # It goes up with every change to a record file, so that a view can tell when it is out of date.
+        self.changes = 0
 
     @cached_property
     def worktree(self) -> Worktree | None:
-        return find_worktree(self.root)
+        return find_worktree(self.root, self.caller.environment)
 
     @property
     def project(self) -> str:
@@ -85,6 +88,7 @@ class Store(Folder):
             return
         with disk.locked(self.path(".lock"), patience=self.patience):
             self.is_locked = True
+            self.changes += 1  # others may have written while we waited
             try:
                 yield
             finally:
@@ -115,6 +119,7 @@ class Store(Folder):
         return f"{JOURNAL}/{self._time_for_name()}-{kind}-{first.id}-{os.urandom(2).hex()}.{extension}"
 
     def add(self, path: str, revisions: list[Revision]) -> None:
+        self.changes += 1
         if path.endswith(".jsonl") and self._is_appendable(path):
             lines = bytearray()
             for revision in revisions:
@@ -128,7 +133,7 @@ class Store(Folder):
             self.rewrite(contents)
 
     def _is_appendable(self, path: str) -> bool:
-        from goldenfish.store.jsonl import is_appendable
+        from goldenfish.text.jsonl import is_appendable
 
         try:
             with open(self.path(path), "rb") as file:
@@ -140,6 +145,7 @@ class Store(Folder):
         """Replace a file. A journal file is never changed, so what remains of one moves to a new name."""
         from goldenfish.store import formats
 
+        self.changes += 1
         path = self.path(contents.path)
         is_own_file = contents.path.startswith((JOURNAL, PAGES, SESSIONS))
         if is_own_file and not contents.revisions and not contents.unread:
@@ -151,6 +157,10 @@ class Store(Folder):
         else:
             disk.replace(path, formats.render(contents))
 
+    def remove(self, path: str) -> None:
+        self.changes += 1
+        disk.remove(self.path(path))
+
     def set_aside(self, path: str) -> None:
         disk.move(self.path(path), self.path(self.aside_name(path)))
 
@@ -159,7 +169,7 @@ class Store(Folder):
         return f"{SET_ASIDE}/{self._time_for_name()}-{os.urandom(2).hex()}-{os.path.basename(path)}"
 
     def _time_for_name(self) -> str:
-        return "".join(filter(str.isalnum, stamp(self.clock())[:19])) + "Z"
+        return "".join(filter(str.isalnum, stamp(self.caller.clock())[:19])) + "Z"
 
 
 def by_home(revisions: Iterable[Revision]) -> dict[str, list[Revision]]:

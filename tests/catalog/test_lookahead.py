@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from goldenfish.catalog.analyzer import analyze
 from goldenfish.catalog.lookahead import Lookahead
 from goldenfish.records.kinds import Fact, Fix
+from goldenfish.text.analyzer import analyze
 from tests.project import found, one
 
 MANY = [{"kind": "fact", "text": f"readBlock 請求書 shard{number}"} for number in range(2500)]

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goldenfish.records.tokens import count_tokens
+from goldenfish.text.tokens import count_tokens
 from tests.project import DATA, fails, found, ids, needs_data
 
 TEXTS = {

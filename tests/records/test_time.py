@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from goldenfish import GoldenfishError
 from goldenfish.records.time import local_day, parse_duration, parse_when, stamp
-from goldenfish.records.tokens import clip, count_tokens
+from goldenfish.text.tokens import clip, count_tokens
 from tests.project import fails
 
 NOW = datetime(2026, 3, 10, 15, tzinfo=UTC)

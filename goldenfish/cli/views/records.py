@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from goldenfish.catalog.analyzer import spans
 from goldenfish.cli.output import Line, is_terminal
 from goldenfish.recall.passages import passage
 from goldenfish.records.kinds import Record
-from goldenfish.records.printable import one_line
 from goldenfish.records.time import local_day
 from goldenfish.records.values import to_json
+from goldenfish.text.analyzer import spans
+from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
     from goldenfish.commands.listing import Records, Shown
@@ -47,16 +47,16 @@ def hits(result: "Recollection") -> Iterator[Line]:
     for number, hit in enumerate(result.hits):
         if number:
             yield []
-        yield from _hit(hit, result._terms)
+        yield from _hit(hit, result.terms)
     if result.omitted:
         yield [(f"Left out by the budget: {' '.join(result.omitted)}", "dim")]
     # `--error` says nothing in a pipe, so that a script can test for an answer.
-    if result.reason and (not result._is_for_error or is_terminal()):
+    if result.reason and (not result.is_for_error or is_terminal()):
         yield [(result.reason, "dim")]
 
 
 def _hit(hit: "Hit", terms: set[str]) -> Iterator[Line]:
-    record = hit._record
+    record = hit.record
     speaker = getattr(record, "name", None) or getattr(record, "role", None) if record.kind == "turn" else None
     title = [(f"{one_line(speaker)}: " if speaker else "", "dim"), *_highlighted(hit.title, terms, "bold")]
     yield heading(record, [*([f"{hit.match} match"] if hit.match else []), *_notes(hit)], title)
@@ -91,14 +91,14 @@ def _highlighted(text: str, terms: set[str], style: str) -> Line:
 
 def listing(result: "Records") -> Iterator[Line]:
     for each in result.records:
-        yield heading(each._record, _notes(each), [(each._record.headline(), "")])
+        yield heading(each.record, _notes(each), [(each.record.headline(), "")])
     if not result.records:
         yield [("No records.", "dim")]
 
 
 def whole(result: "Records") -> Iterator[Line]:
     for number, each in enumerate(result.records):
-        record = each._record
+        record = each.record
         if number:
             yield []
         yield heading(record, _notes(each), [(record.headline() if hasattr(record, "title") else "", "bold")])

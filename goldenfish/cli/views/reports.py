@@ -4,18 +4,18 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line, is_terminal
-from goldenfish.records.printable import one_line, printable
 from goldenfish.records.time import local_day
+from goldenfish.text.printable import one_line, printable
 
 if TYPE_CHECKING:
     from goldenfish.commands.context import Brief
     from goldenfish.commands.sessions import Snapshots
-    from goldenfish.doctor import Diagnosis
-    from goldenfish.flows.changes import Changes
-    from goldenfish.flows.consolidation import Consolidation
-    from goldenfish.flows.intake import Imported
-    from goldenfish.setup import SetupResult
+    from goldenfish.harnesses.setup import SetupResult
     from goldenfish.store.creation import Initialised
+    from goldenfish.upkeep.consolidation import Consolidation
+    from goldenfish.upkeep.diff import Changes
+    from goldenfish.upkeep.doctor import Diagnosis
+    from goldenfish.upkeep.intake import Imported
 
 _MOST_LISTED = 20
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
 from goldenfish.records.kinds import Task
-from goldenfish.records.printable import one_line
 from goldenfish.records.time import local_day
+from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
     from goldenfish.commands.entities import Entity, EntityList
@@ -157,7 +157,7 @@ def entity(result: "Entity") -> Iterator[Line]:
         )
         flags = f"  [{', '.join(fact.flags)}]" if fact.flags else ""
         line = [*(triple or [(fact.headline(), "")]), ("  " + " ".join([fact.id, *dates]), "dim"), (flags, "yellow")]
-        nodes.append((fact.id, result._via[fact.id], line))
+        nodes.append((fact.id, result.via[fact.id], line))
     yield from _tree(nodes, under_a_root=True)
 
 

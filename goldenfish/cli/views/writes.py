@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
-from goldenfish.records.printable import one_line
 from goldenfish.records.written import Written
+from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
     from goldenfish.commands.tasks import NextTask
@@ -18,7 +18,7 @@ _VERBS = {
     "switch": "Switched to", "pause": "Paused", "close": "Closed", "merge": "Merged into", "split": "Split off",
 }  # fmt: skip
 _ALSO = {
-    "_closed": "superseded",
+    "superseded": "superseded",
     "overflowed": "the Bubble is full; moved to {gravel}:",
     "moved": "with",
     "learned": "learned",
@@ -35,7 +35,7 @@ def written(command: str, result: Written) -> Iterator[Line]:
     verb = _VERBS[first if first in _VERBS else last]
     verb = "Already known:" if verb == "Learned" and not result.created else verb
     what = [(f"{verb} {result.kind} ", "green"), (result.id, "bold")] if result.id else [(verb, "green")]
-    yield [*what, (f"  {one_line(result._title)}" if result._title else "", ""), (f"  {result.path}", "dim")]
+    yield [*what, (f"  {one_line(result.title)}" if result.title else "", ""), (f"  {result.path}", "dim")]
     yield from _also(result, result.id, "the backlog" if result.kind == "task" else "Gravel")
     for name in ("done", "next", "unsure"):
         if text := getattr(result, name, None):
@@ -43,7 +43,7 @@ def written(command: str, result: Written) -> Iterator[Line]:
 
 
 def _also(result: object, but: str, gravel: str) -> Iterator[Line]:
-    names = getattr(result, "_names", {})
+    names = getattr(result, "labels", {})
     for field, label in _ALSO.items():
         ids = [id for id in getattr(result, field, []) if id != but or field == "overflowed"]
         if ids and names:

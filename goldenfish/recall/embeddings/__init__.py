@@ -15,7 +15,7 @@ _LEAST_COSINE = 0.2
 
 def similarities(tank: Tank, query: str) -> dict[str, float] | None:
     """Each record's cosine to the query; or None, with a warning, where the model cannot be used."""
-    model = os.path.expanduser(os.environ["GOLDENFISH_EMBEDDINGS"])
+    model = os.path.expanduser(tank.caller.environment["GOLDENFISH_EMBEDDINGS"])
     try:
         from goldenfish.recall.embeddings.vectors import cosines
 

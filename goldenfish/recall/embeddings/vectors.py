@@ -38,7 +38,7 @@ def cosines(tank: Tank, model: str, query: str) -> dict[str, float]:
 
 
 def _vectors(tank: Tank, encoder: Encoder) -> tuple[list[str], Vectors]:
-    catalog = tank.with_siblings
+    catalog = tank.everywhere
     laid_over = [(entry.id, entry.record.rev) for entry in catalog.overlay.entries.values()]
     state = short_hash([tank.store.record_files(), laid_over])
     known: dict[str, Vectors] = {}

@@ -1,0 +1,50 @@
+"""All that a command knows of the process that called it. Nothing below the doors reads `os.environ` itself."""
+
+import os
+from collections.abc import Callable, Mapping
+
+from goldenfish.records.time import Clock, system_clock
+
+Progress = Callable[[str], None]
+
+
+class Caller:
+    """Who is calling, from where, on which store, and how long they can wait.
+
+    `directory` is the store that was named, if any. `patience` is for a hook, which its harness will soon kill: the
+    seconds that it can wait for a lock. A caller with no such limit also waits for an index to be built, and for a
+    model. `progress` is told how slow work is going. `warnings` collects what the call in hand has to report.
+    """
+
+    def __init__(
+        self,
+        directory: str | None = None,
+        agent: str | None = None,
+        clock: Clock = system_clock,
+        *,
+        environment: Mapping[str, str] = os.environ,
+        folder: str | None = None,
+        patience: float | None = None,
+        progress: Progress = lambda _: None,
+    ) -> None:
+        self.directory = directory or environment.get("GOLDENFISH_DIR") or None
+        self.agent = agent if agent is not None else environment.get("GOLDENFISH_AGENT") or "default"
+        self.clock = clock
+        self.environment = environment
+        self._folder = folder
+        self.patience = patience
+        self.progress = progress
+        self.warnings: list[str] = []
+
+    @property
+    def folder(self) -> str:
+        """Where relative paths start, and the search for a store."""
+        return self._folder or os.getcwd()
+
+    @property
+    def is_hurried(self) -> bool:
+        return self.patience is not None
+
+    def warn(self, message: str) -> None:
+        if message not in self.warnings:
+            self.warnings.append(message)

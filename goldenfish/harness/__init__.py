@@ -1,1 +1,0 @@
-"""The ways an agent harness reaches the memory: hooks and MCP."""

@@ -1,0 +1,143 @@
+"""The Bubble: one agent's work in hand, saved between calls in a file that git ignores."""
+
+from dataclasses import field
+from typing import Self, TypeVar
+
+import orjson
+
+from goldenfish.errors import GoldenfishError, invalid
+from goldenfish.records.decode import decode
+from goldenfish.records.ids import new_id, short_hash
+from goldenfish.records.kinds import Note, Page, Record, Task, Turn
+from goldenfish.records.time import seconds
+from goldenfish.records.values import Json, Value
+from goldenfish.store.folder import BUBBLES, Folder
+from goldenfish.text.decoding import to_utf8
+
+_Kind = TypeVar("_Kind", bound=Record)
+
+SESSION_AGENT = "session-"
+
+
+class Digest(Value):
+    """What stays in the Bubble of dialogue that has been paged: a summary, and the pages that it stands for."""
+
+    text: str
+    first_page: str
+    last_page: str
+    page_count: int = 1
+
+    @classmethod
+    def of(cls, page: Page) -> Self:
+        return cls(text=page.summary or "", first_page=page.id, last_page=page.id)
+
+
+class Bubble(Value):
+    agent: str
+    session: str = field(default_factory=new_id)
+    active_at: str | None = None
+    scope: str | None = None
+    current: str | None = None
+    # The snapshot last saved or resumed, whose handoff the brief gives.
+    snapshot: str | None = None
+    tasks: list[Task] = field(default_factory=list)
+    turns: list[Turn] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    digests: list[Digest] = field(default_factory=list)
+    # The ids of loaded hits, and when each lapses.
+    loaded: dict[str, str] = field(default_factory=dict)
+    extra: Json = field(default_factory=dict)
+
+    def records(self) -> list[Record]:
+        return [*self.tasks, *self.turns, *self.notes]
+
+    def task(self, id: str | None) -> Task | None:
+        return next((task for task in self.tasks if task.id == id), None)
+
+    def put(self, record: Record) -> None:
+        """Add a task, turn or note, or replace the one with its id."""
+        held = getattr(self, f"{record.kind}s")
+        place = next((at for at, other in enumerate(held) if other.id == record.id), len(held))
+        held[place : place + 1] = [record]
+
+    def remove(self, *ids: str) -> None:
+        self.tasks = [task for task in self.tasks if task.id not in ids]
+        self.turns = [turn for turn in self.turns if turn.id not in ids]
+        self.notes = [note for note in self.notes if note.id not in ids]
+        self.loaded = {id: until for id, until in self.loaded.items() if id not in ids}
+        self.current = None if self.current in ids else self.current
+
+    def as_json(self) -> Json:
+        return {**self.extra, **{name: getattr(self, name) for name in self.field_names if name != "extra"}}
+
+    @classmethod
+    def from_json(cls, body: Json) -> Self:
+        """Raises ValueError for anything that is not a whole Bubble."""
+        try:
+            known = {name: value for name, value in body.items() if name in cls.field_names and name != "extra"}
+            bubble = cls(**known, extra={name: value for name, value in body.items() if name not in known})
+            bubble.tasks = _decoded(Task, body["tasks"])
+            bubble.turns = _decoded(Turn, body.get("turns", []))
+            bubble.notes = _decoded(Note, body.get("notes", []))
+            bubble.digests = [Digest(**digest) for digest in body.get("digests", [])]
+            texts = [bubble.agent, bubble.session, bubble.scope or "", bubble.current or "", bubble.snapshot or ""]
+            texts += [text for each in bubble.digests for text in (each.text, each.first_page, each.last_page)]
+            if not all(isinstance(text, str) for text in texts) or not all(
+                each.page_count > 0 for each in bubble.digests
+            ):
+                raise ValueError("a field has the wrong type")
+            bubble_path(bubble.agent)
+            for moment in (bubble.active_at, *bubble.loaded.values()):
+                seconds(moment)
+        except (GoldenfishError, TypeError, AttributeError, KeyError) as error:
+            raise ValueError(f"{error} is missing" if isinstance(error, KeyError) else str(error)) from None
+        return bubble
+
+
+def _decoded(kind: type[_Kind], bodies: list[Json]) -> list[_Kind]:
+    records = [decode(body) for body in bodies]
+    fitting = [record for record in records if isinstance(record, kind) and record.id]
+    if len(fitting) < len(records):
+        raise ValueError(f"its {kind.kind}s hold something else")
+    return fitting
+
+
+def is_hook_agent(agent: str) -> bool:
+    """Hooks give each further session in a folder an agent of its own, but all of them carry on one line of work."""
+    return agent == "default" or agent.startswith(SESSION_AGENT)
+
+
+def bubble_path(agent: str) -> str:
+    """Any name is an agent's to have, but only a plain one becomes a file's."""
+    if (
+        not agent.strip()
+        or len(agent) > 100
+        or not agent.isprintable()
+        or "\\" in agent
+        or ".." in agent
+        or agent[0] in "/."
+    ):
+        raise invalid(f"agent: {agent[:100]!r} is not a usable name", "Use letters, digits, dashes and underscores.")
+    plain = "".join(c if c.isalnum() or c in "-_." else "_" for c in agent)[:60]
+    return f"{BUBBLES}/{plain if plain == agent else f'{plain}-{short_hash(agent)}'}.json"
+
+
+def read_bubble(folder: Folder, path: str) -> Bubble | None:
+    """None where there is no file. Raises ValueError for a damaged one."""
+    data = folder.read(path)
+    return None if data is None else Bubble.from_json(orjson.loads(to_utf8(data)))
+
+
+def all_bubbles(folder: Folder) -> list[Bubble]:
+    """Every agent's Bubble in a store, passing over the damaged."""
+    found = []
+    for path in bubble_files(folder):
+        try:
+            found.append(read_bubble(folder, path))
+        except (ValueError, OSError):
+            folder.warn(f"{path} is damaged, and was passed over; see `fish doctor`")
+    return [bubble for bubble in found if bubble]
+
+
+def bubble_files(folder: Folder) -> list[str]:
+    return sorted(f"{BUBBLES}/{entry.name}" for entry in folder.entries(BUBBLES) if entry.name.endswith(".json"))

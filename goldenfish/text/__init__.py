@@ -1,0 +1,1 @@
+"""Working with text: search terms, failures in logs, secrets, token counts, encodings and JSON Lines."""

@@ -1,0 +1,1 @@
+"""Finding secrets in text, so that none is written."""

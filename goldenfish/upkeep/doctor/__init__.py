@@ -1,0 +1,58 @@
+"""`fish doctor`: finding what is wrong with a store, and mending what is safe to mend."""
+
+from dataclasses import field
+
+from goldenfish.records.values import Result
+from goldenfish.tank import Tank
+from goldenfish.upkeep.doctor import files, records
+from goldenfish.upkeep.doctor.findings import Finding
+
+# Files come first: a record check can see only what its file lets it read.
+_CHECKS = (
+    files.unfinished_merges,
+    files.unread_lines,
+    files.damaged_bubbles,
+    files.erased_text,
+    files.links,
+    files.git_setup,
+    files.harness_setup,
+    files.leftovers,
+    records.leaked_secrets,
+    records.rival_revisions,
+    records.dangling_links,
+    records.stale_anchors,
+    records.expired_leases,
+    records.revived_tasks,
+)
+
+
+class Diagnosis(Result):
+    """`problems` are still wrong. `advice` is worth knowing but fails nothing."""
+
+    ok: bool = True
+    problems: list[Finding] = field(default_factory=list)
+    fixed: list[Finding] = field(default_factory=list)
+    advice: list[Finding] = field(default_factory=list)
+
+
+def examine(tank: Tank, *, fix: bool) -> Diagnosis:
+    diagnosis = Diagnosis()
+    findings = files.index_health(tank)
+    if fix:
+        with tank.writing():
+            for check in _CHECKS:
+                mendable = [finding for finding in check(tank) if finding.mend]
+                for mend in dict.fromkeys(finding.mend for finding in mendable):
+                    assert mend
+                    mend()
+                    tank.look_again()
+                diagnosis.fixed += mendable
+            files.mark_resolved(tank, diagnosis.fixed)
+    findings += [finding for check in _CHECKS for finding in check(tank)]
+    findings += [Finding(code="config", message=warning, is_advice=True) for warning in tank.store.config_warnings]
+    for finding in findings:
+        finding.fixable = finding.mend is not None
+        (diagnosis.advice if finding.is_advice else diagnosis.problems).append(finding)
+    diagnosis.ok = not diagnosis.problems
+    tank.caller.warnings.clear()  # each is a finding now
+    return diagnosis

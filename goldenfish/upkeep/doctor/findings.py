@@ -1,0 +1,19 @@
+"""One thing that the doctor found."""
+
+from collections.abc import Callable
+from dataclasses import field
+
+from goldenfish.records.values import NOT_IN_JSON, Value
+
+
+class Finding(Value):
+    code: str
+    message: str
+    path: str | None = None
+    line: int | None = None
+    id: str | None = None
+    hint: str = ""
+    fixable: bool = False
+    # Findings that one act mends share one function, which then runs once.
+    mend: Callable[[], object] | None = field(default=None, metadata=NOT_IN_JSON)
+    is_advice: bool = field(default=False, metadata=NOT_IN_JSON)

@@ -1,0 +1,230 @@
+"""Bringing records in from outside. Doing it twice changes nothing."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import field
+
+from goldenfish.castle.knowledge import forerunners_closed, labels_added
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.keys import Selection, key
+from goldenfish.errors import GoldenfishError
+from goldenfish.gravel.pages import into_pages, last_seq
+from goldenfish.gravel.scopes import scope_name
+from goldenfish.gravel.summarizer import extract
+from goldenfish.importers import Item, Skip
+from goldenfish.records.decode import decode
+from goldenfish.records.ids import id_for_ref, short_hash
+from goldenfish.records.kinds import KNOWLEDGE, OWN_FIELDS, Page, Record, Tombstone, Turn, is_ended_task
+from goldenfish.records.revisions import Revision, by_id, check_storable, content_key, distinct
+from goldenfish.records.time import seconds
+from goldenfish.records.values import Result
+from goldenfish.tank import Tank
+from goldenfish.text.rewriting import with_texts_changed
+from goldenfish.text.secrets.redaction import Redactor
+from goldenfish.upkeep.quotes import ERASED_MARK
+
+# What a source knows nothing of, and so never overwrites.
+_OURS = ("id", "rev", "updated_at", "seq", "page", "finished", "attempts", "imported")
+# What `list --json` says of a record's place, which is no part of the record.
+_PLACE = ("layer", "path", "line", "branch", "worked", "failed", "flags")
+
+
+class Imported(Result):
+    """Counts of records. The pages made to hold turns are not counted."""
+
+    added: int = 0
+    updated: int = 0
+    unchanged: int = 0
+    skipped: list[Skip] = field(default_factory=list)
+    dry_run: bool = False
+
+
+class Intake:
+    """Checks and cleans what is read, without the lock, and then writes it under the lock in one go."""
+
+    def __init__(self, tank: Tank, on_accept: Callable[[Record], None] = lambda _: None) -> None:
+        self._tank = tank
+        self._on_accept = on_accept
+        self._redactor = Redactor(tank.config.redact_patterns)
+        self._occurrences: Counter[str] = Counter()
+        self._drafts: dict[str, Record] = {}
+        # Drafts whose id we derived, so the store may know them under another.
+        self._derived: list[str] = []
+        # The lists that a draft gives as empty, which is not the same as leaving them out.
+        self._emptied: dict[str, list[str]] = {}
+        self._revisions: list[Revision] = []
+        self._redacted: set[str] = set()
+        self.result = Imported()
+        self.pages: list[Page] = []
+
+    def accept(self, items: Iterable[Item | Skip]) -> None:
+        for item in items:
+            if isinstance(item, Skip):
+                self.result.skipped.append(item)
+                continue
+            try:
+                self._accept(item)
+            except GoldenfishError as error:
+                self.result.skipped.append(Skip(path=item.path, line=item.line, reason=error.message))
+
+    def _accept(self, item: Item) -> None:
+        body = item.body
+        if "sum" in body or body.get("kind") == Tombstone.kind:
+            revision = Revision.read(body, None)
+            check_storable(revision.record)
+            if with_texts_changed(revision.record, self._redactor) is not revision.record:
+                self._redacted.add(revision.id)
+            else:
+                self._on_accept(revision.record)
+            self._revisions.append(revision)
+            return
+        if "flags" in body and "layer" in body:
+            body = {name: value for name, value in body.items() if name not in _PLACE}
+        record = with_texts_changed(decode(body), self._redactor)
+        if record.scope:
+            record.scope = scope_name(record.scope)
+        check_storable(record)
+        if not record.id:
+            record.id = self._derived_id(record)
+            self._derived.append(record.id)
+        if earlier := self._drafts.get(record.id):
+            # Under one key the later line wins. With none it is a repeat, which may add labels.
+            is_repeat = not record.ref and "id" not in body
+            record = earlier.but(**labels_added(earlier, record)) if is_repeat else record
+            self.result.unchanged += 1
+        if emptied := [name for name in ("tags", "files", "entities") if body.get(name) == []]:
+            self._emptied[record.id] = emptied
+        self._drafts[record.id] = record
+        self._on_accept(record)
+
+    def _derived_id(self, record: Record) -> str:
+        if record.ref:
+            return id_for_ref(record.kind, record.ref)
+        id = short_hash([content_key(record), record.scope, record.valid_from])
+        if isinstance(record, Turn):  # the same words may well be said twice
+            self._occurrences[id] += 1
+            return short_hash([id, self._occurrences[id], record.created_at])
+        return id
+
+    def write(self, *, dry_run: bool = False, only_new: bool = False) -> Imported:
+        """Needs the lock, unless it is a dry run. With `only_new`, no record that exists is updated."""
+        tank = self._tank
+        restored, changed = self._new_revisions(), self._changed_records(only_new)
+        if not dry_run:
+            tank.store.write(restored)
+            tank.save(changed)
+            if successors := [record for record in changed if record.supersedes]:
+                tank.save(forerunners_closed(tank, successors))
+            if any(isinstance(revision.record, Tombstone) for revision in restored):
+                from goldenfish.upkeep.erasure import scrub_erased
+
+                scrub_erased(tank)
+        if self.result.skipped:
+            tank.warn(f"{len(self.result.skipped)} of the lines or files could not be imported")
+        tank.report_redactions(self._redactor.found)
+        self.result.dry_run = dry_run
+        return self.result
+
+    def _new_revisions(self) -> list[Revision]:
+        """Exported revisions that the store lacks."""
+        groups = by_id(distinct(self._revisions))
+        known = self._tank.catalog.get_many(groups)
+        fresh = []
+        for id, group in groups.items():
+            if id in self._redacted:
+                group = [Revision.of(with_texts_changed(Entry(group).record, self._redactor), group)]
+            entry = known.get(id)
+            lacking = [each for each in group if not entry or _lacks(entry, each)]
+            self._count(entry, bool(lacking))
+            fresh += lacking
+        return fresh
+
+    def _changed_records(self, only_new: bool) -> list[Record]:
+        tank, drafts = self._tank, self._drafts
+        known = tank.catalog.get_many(drafts)
+        known |= self._known_by_other_ids([drafts[id] for id in self._derived if id not in known])
+        changed, turns = [], []
+        for id, draft in drafts.items():
+            if entry := known.get(id):
+                record = None if only_new or entry.is_erased or entry.in_bubble else self._updated(entry, draft)
+                changed += [record] if record else []
+                self._count(entry, record is not None)
+                continue
+            draft.created_at = draft.created_at or tank.stamp
+            draft.updated_at = draft.updated_at or draft.created_at
+            if isinstance(draft, Turn) and not draft.page:
+                turns.append(draft)
+            else:
+                changed.append(draft)
+            self.result.added += 1
+        for page, paged in into_pages(self._numbered(turns), extract):
+            self.pages.append(page)
+            changed += [page, *paged]
+        return changed
+
+    def _known_by_other_ids(self, drafts: list[Record]) -> dict[str, Entry]:
+        """Records that were learned with the same ref, or with the same content."""
+        if not self._tank.catalog.count(Selection()):
+            return {}
+        keys = {draft.id: _identity(draft) for draft in drafts if draft.ref or draft.kind in KNOWLEDGE}
+        found = self._tank.catalog.having(*(identity[0] for identity in keys.values()))
+        found.sort(key=lambda entry: (not entry.record.has_ended(), seconds(entry.record.updated_at)))
+        entries = {_identity(entry.record): entry for entry in found}
+        return {id: entries[identity] for id, identity in keys.items() if identity in entries}
+
+    def _updated(self, entry: Entry, draft: Record) -> Record | None:
+        """The stored record with whatever the source has changed since the last import. Edits made here stay."""
+        stored = entry.record
+        if stored.kind != draft.kind or is_ended_task(stored):
+            return None
+        said = {name: value for name, value in vars(draft).items() if value not in ([], {}) and name not in _OURS}
+        said |= {name: [] for name in self._emptied.get(draft.id, ())}
+        if draft.kind in KNOWLEDGE:
+            said |= {name: getattr(draft, name) for name in OWN_FIELDS[draft.kind] if name != "status"}
+        first = min((each.record for each in entry.revisions), key=lambda each: each.rev)
+        changes = {
+            name: value
+            for name, value in said.items()
+            if value != getattr(stored, name)
+            and ERASED_MARK not in str(getattr(stored, name))
+            and short_hash(value) != stored.imported.get(name, short_hash(getattr(first, name, None)))
+        }
+        if not changes:
+            return None
+        if "extra" in changes:
+            changes["extra"] = stored.extra | draft.extra
+        hashes = {name: short_hash(value) for name, value in said.items()}
+        return stored.but(**changes, imported=stored.imported | hashes, updated_at=self._tank.stamp)
+
+    def _numbered(self, turns: list[Turn]) -> list[Turn]:
+        """Turns with their places in their sessions, after those that are stored or in the Bubble."""
+        last: dict[str | None, int] = {}
+        for turn in turns:
+            if turn.session not in last:
+                held = [each.seq or 0 for each in self._tank.bubble.turns if each.session == turn.session]
+                last[turn.session] = max([last_seq(self._tank.stored, turn.session), *held])
+            last[turn.session] = turn.seq = last[turn.session] + 1 if turn.seq is None else turn.seq
+        return turns
+
+    def _count(self, known: Entry | None, is_changed: bool) -> None:
+        if not known:
+            self.result.added += 1
+        elif is_changed:
+            self.result.updated += 1
+        else:
+            self.result.unchanged += 1
+
+
+def _identity(record: Record) -> tuple[str, str, str | None]:
+    if record.ref:
+        return key("ref", record.ref), record.kind, None
+    return key("content", content_key(record)), record.kind, f"{record.scope} {record.valid_from}"
+
+
+def _lacks(entry: Entry, revision: Revision) -> bool:
+    if entry.is_erased or entry.in_bubble or any(each.sum == revision.sum for each in entry.revisions):
+        return False
+    if revision.record.kind in ("task", "turn", "note") and not revision.prev:
+        return False  # as it was in a Bubble, which what is stored has since overtaken
+    # The backlog keeps only a task's heads, so an ancestor would be dropped again at once.
+    return revision.record.kind != "task" or revision in Entry([*entry.revisions, revision]).heads

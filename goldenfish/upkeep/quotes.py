@@ -1,0 +1,84 @@
+"""Finding an erased record's words where other text has copied them."""
+
+import re
+
+import orjson
+
+from goldenfish.gravel.summarizer import SEPARATOR
+from goldenfish.records.kinds import Record
+from goldenfish.text.rewriting import change_texts
+
+ERASED_MARK = "[erased]"
+# Shorter texts are too likely to stand elsewhere by chance. The count is of bytes, so Japanese needs fewer characters.
+_SHORTEST_QUOTE = 8
+# A lesser field, such as the solution "npm install", may well be other people's words too.
+_SHORTEST_DETAIL = 24
+_NAMES = ("scope", "tags", "entities", "files", "name", "related", "merged_into", "agent", "session", "ref", "branch")
+
+
+def is_distinctive(text: str) -> bool:
+    return len(text.encode()) >= _SHORTEST_QUOTE
+
+
+class Quotes:
+    """The erased texts, and the pieces into which a summary cuts them."""
+
+    def __init__(self, records: list[Record]) -> None:
+        texts = [text for record in records for text in _texts(record)]
+        lines = [line for text in texts for line in text.split("\n")]
+        self._whole = _longest_first([*texts, *(" ".join(text.split()) for text in texts)])
+        statements = {" ".join(text.split()) for record in records for _, text in record.parts()[:1]}
+        self._telling = [
+            quote
+            for quote in self._whole
+            if " ".join(quote.split()) in statements or len(quote.encode()) >= _SHORTEST_DETAIL
+        ]
+        self._pieces = _longest_first(
+            [" ".join(piece.split()) for line in lines for piece in re.split(r"(?<=[.!?]) |(?<=[。！？])", line)]
+        )
+
+    def is_in(self, text: str) -> bool:
+        return any(quote in text for quote in self._whole)
+
+    def scrub(self, name: str, text: str) -> str:
+        """A text with the quotes taken out. A summary also loses single sentences, whole or clipped."""
+        is_derived = name in ("summary", "digest")
+        for quote in self._whole if is_derived else () if name in _NAMES else self._telling:
+            # "Update the docs" is no copy in "Update the docs for billing".
+            if name != "title" or len(quote.encode()) >= _SHORTEST_DETAIL:
+                text = text.replace(quote, ERASED_MARK)
+        if is_derived:
+            text = SEPARATOR.join(
+                ERASED_MARK if self._is_excerpt(sentence) else sentence for sentence in text.split(SEPARATOR)
+            )
+            for piece in self._pieces:
+                text = text.replace(piece, ERASED_MARK)
+        return text
+
+    def _is_excerpt(self, sentence: str) -> bool:
+        tail = sentence.rstrip("…")[-40:]
+        return sentence.endswith("…") and is_distinctive(tail) and any(tail in quote for quote in self._whole)
+
+    def scrub_bytes(self, data: bytes) -> bytes:
+        for quote in (*self._whole, *self._pieces):
+            data = data.replace(quote.encode(), ERASED_MARK.encode()).replace(
+                orjson.dumps(quote)[1:-1], ERASED_MARK.encode()
+            )
+        return data
+
+
+def _longest_first(texts: list[str]) -> list[str]:
+    return sorted({text for text in map(str.strip, texts) if is_distinctive(text)}, key=len, reverse=True)
+
+
+def _texts(record: Record) -> list[str]:
+    """What a record says, field by field and as it is shown."""
+    found = [text for name, text in record.parts() if name in ("triple", "content")]
+
+    def collect(name: str, text: str) -> str:
+        if name not in ("", "relation", "subject"):
+            found.append(text)
+        return text
+
+    change_texts("", {name: getattr(record, name) for name in record.prose}, collect)
+    return found
