@@ -4,7 +4,7 @@ from dataclasses import field
 
 from goldenfish.records.values import Result
 from goldenfish.tank import Tank
-from goldenfish.upkeep.doctor import files, records
+from goldenfish.upkeep.doctor import files, harnesses, records
 from goldenfish.upkeep.doctor.findings import Finding
 
 # Files come first: a record check can see only what its file lets it read.
@@ -15,7 +15,7 @@ _CHECKS = (
     files.erased_text,
     files.links,
     files.git_setup,
-    files.harness_setup,
+    harnesses.harness_setup,
     files.leftovers,
     records.leaked_secrets,
     records.rival_revisions,

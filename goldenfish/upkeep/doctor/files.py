@@ -1,17 +1,16 @@
-"""Checks on files: merges, lines that cannot be read, links, the index and the setup."""
+"""Checks on files: merges, lines that cannot be read, links, the index and git's setup."""
 
 import os
 from functools import partial
 
 from goldenfish.catalog.manifest import load_manifest
 from goldenfish.errors import GoldenfishError
-from goldenfish.harnesses.setup.harness_files import setup_problems
 from goldenfish.records.revisions import by_id
 from goldenfish.store import disk, formats
 from goldenfish.store.bubbles import bubble_files, read_bubble
 from goldenfish.store.contents import Contents
 from goldenfish.store.creation import GIT_FILES, add_missing_files, has_driver, register_driver
-from goldenfish.store.folder import CACHE, HOOK_FAULTS, JOURNAL, is_record_file
+from goldenfish.store.folder import CACHE, JOURNAL, is_record_file
 from goldenfish.store.git import Worktree
 from goldenfish.store.merge import merge
 from goldenfish.store.store import Store
@@ -162,20 +161,6 @@ def git_setup(tank: Tank) -> list[Finding]:
         hint = 'If they were written on the trunk, `fish init --journal always` (git.journal = "always") prevents this.'
         findings.append(Finding(code="journal", message=message, hint=hint, is_advice=True))
     return findings
-
-
-def harness_setup(tank: Tank) -> list[Finding]:
-    store, hint = tank.store, "Mend it, then run `fish setup HARNESS` again."
-    findings = [
-        Finding(code="setup", message=message, path=path, hint=hint) for path, message in setup_problems(store.project)
-    ]
-    has_log = any(entry.name == os.path.basename(HOOK_FAULTS) for entry in store.entries(os.path.dirname(HOOK_FAULTS)))
-    faults = (store.read(HOOK_FAULTS) or b"").decode(errors="replace").split("\n")[:-1] if has_log else []
-    mend = partial(store.set_aside, HOOK_FAULTS)
-    return findings + [
-        Finding(code="hook_fault", message=f"a hook failed: {fault}", path=HOOK_FAULTS, mend=mend)
-        for fault in faults[-5:]
-    ]
 
 
 def leftovers(tank: Tank) -> list[Finding]:
