@@ -13,7 +13,7 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.importers import FormatName, Item, Skip
 from goldenfish.importers.source import Source, as_objects
 from goldenfish.records.kinds import KINDS
-from goldenfish.text.decoding import NOT_UTF8, decode_text, to_utf8, wide_encoding
+from goldenfish.text.decoding import NOT_UTF8, decode_text, is_wide, to_utf8
 from goldenfish.text.jsonl import Line, read_lines
 
 TEXT_FORMATS = ("adr", "markdown")
@@ -56,7 +56,7 @@ def read_stream(stream: BinaryIO, source: Source, format: FormatName | None) -> 
     head = stream.read(_HEAD_BYTES)
     if head.startswith(_ZSTANDARD):
         raise GoldenfishError("bad_file", f"{source.path}: compressed with Zstandard; unpack it with `zstd -d` first")
-    head = to_utf8(head + stream.read() if wide_encoding(head) else head)
+    head = to_utf8(head + stream.read() if is_wide(head) else head)
     if not head.strip():
         yield source.skip(None, "the file is empty")
         return

@@ -1,48 +1,43 @@
-"""Bytes as people save them, turned into text without guessing."""
+"""Turning bytes into text. UTF-8, UTF-16 and UTF-32 are read, and a legacy encoding is refused."""
 
-import codecs
+import json
 
 from goldenfish.errors import GoldenfishError
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 NOT_UTF8 = "not UTF-8 (it may be Shift_JIS or Windows-1252); save it as UTF-8"
 
+# A crash can leave a block of zeros where a file's first line was to go. They are damage, and show no encoding.
+_UNWRITTEN = bytes(4)
 
-def wide_encoding(start: bytes) -> str | None:
-    """The UTF-16 or UTF-32 encoding that a file's first bytes show, if any."""
-    for mark, encoding in _MARKS:
-        if start.startswith(mark):
-            return encoding
-    match [byte == 0 for byte in start[:4]]:
-        case [False, True, False, _] | [False, True]:
-            return "utf-16-le"
-        case [True, False, True, False]:
-            return "utf-16-be"
-    return None
+
+def encoding_of(start: bytes) -> str:
+    """Name the codec for data that begins with these bytes. Four bytes are enough."""
+    return json.detect_encoding(start[:4].removeprefix(_UNWRITTEN))
+
+
+def is_wide(start: bytes) -> bool:
+    """Tell whether data that begins with these bytes is UTF-16 or UTF-32, and so cannot be cut at a newline byte."""
+    return encoding_of(start).startswith(("utf-16", "utf-32"))
 
 
 def to_utf8(data: bytes) -> bytes:
-    """Drop a byte-order mark and recode UTF-16 or UTF-32. Bytes that fit no such encoding come back as they are."""
-    if encoding := wide_encoding(data):
-        try:
-            return data.decode(encoding).encode()
-        except UnicodeError:
-            return data
-    return data.removeprefix(codecs.BOM_UTF8)
+    """Recode data as UTF-8 with no byte-order mark, for a parser that reports each bad line by itself.
+
+    This never fails. Bad bytes in UTF-8 stay as they are, and those in a wide encoding are spelt out, as `\\xff`.
+    """
+    errors = "backslashreplace" if is_wide(data) else "surrogateescape"
+    return data.decode(encoding_of(data), errors).encode(errors=errors)
 
 
 def decode_text(data: bytes, name: str) -> str:
-    """A whole file as text with `\\n` line ends. A legacy encoding is refused, since a wrong guess garbles silently."""
-    data = to_utf8(data)
+    """Read a whole file as text with `\\n` line ends. Raises `bad_file`, with `name` and the line, for bad bytes."""
     try:
-        text = data.decode()
+        text = data.decode(encoding_of(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line = to_utf8(error.object[: error.start]).count(b"\n") + 1
+        if is_wide(data):
+            message = f"{name}:{line}: not UTF-8, and not valid {error.encoding.upper()} either"
+            raise GoldenfishError("bad_file", message, "Save it again as UTF-8.") from None
         hint = "Convert it first, for example with: iconv -f CP932 -t UTF-8"
         raise GoldenfishError("bad_file", f"{name}:{line}: {NOT_UTF8}", hint) from None
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")

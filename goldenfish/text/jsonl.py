@@ -1,21 +1,26 @@
 """Reading JSON Lines as people, editors and merges leave them."""
 
+import codecs
 import io
+import json
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
-from goldenfish.text.decoding import NOT_UTF8, to_utf8, wide_encoding
+from goldenfish.text.decoding import NOT_UTF8, is_wide, to_utf8
 
 CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
-_DEEPEST_INDENT = 32
 CONFLICT = "git conflict marker; both sides are read"
+
+# A longer line is not examined as a lone opening brace, which saves a copy of nearly every line.
+_DEEPEST_INDENT = 32
+_ARRAY_PUNCTUATION = (b"", b"[", b"]", b"[]")
 
 
 class Line(NamedTuple):
-    """One JSON value and its bytes, or the reason that the bytes are none."""
+    """One JSON value with its bytes. If the bytes are not JSON, `problem` says why."""
 
     number: int
     raw: bytes
@@ -24,13 +29,11 @@ class Line(NamedTuple):
 
 
 def read_lines(stream: BinaryIO, first_number: int = 1) -> Iterator[Line]:
-    """Each value in a stream: one a line, the items of one array, or indented objects one after another."""
-    start = stream.read(4)
-    start += stream.readline()
-    if wide_encoding(start) or b"\r" in start.rstrip().replace(b"\r\n", b""):
-        data = to_utf8(start + stream.read())
-        start, stream = b"", io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n"))
-    lines = chain(io.BytesIO(to_utf8(start)), stream)
+    """Yield each value in a stream: one a line, the items of one array, or indented objects one after another.
+
+    A line that cannot be read comes with its `problem`, and spoils no other.
+    """
+    lines = _utf8_lines(stream)
     opening = [next(lines, b"")]
     while opening[-1].isspace():
         opening.append(next(lines, b""))
@@ -42,15 +45,25 @@ def read_lines(stream: BinaryIO, first_number: int = 1) -> Iterator[Line]:
 
 
 def is_appendable(start: bytes) -> bool:
-    """Whether a file that starts so is plain JSON Lines, which can be streamed and appended to."""
+    """Tell whether a file that starts with these bytes is plain JSON Lines, which can be streamed and appended to."""
     line = to_utf8(start).lstrip().partition(b"\n")[0].rstrip()
-    return not (wide_encoding(start) or line.startswith(b"[") or line == b"{" or b"\r" in line)
+    return not (is_wide(start) or line.startswith(b"[") or line == b"{" or b"\r" in line)
+
+
+def _utf8_lines(stream: BinaryIO) -> Iterator[bytes]:
+    """Cut a stream into lines of UTF-8. It is read whole only if its lines do not end in a newline byte."""
+    start = stream.read(4) + stream.readline()
+    has_bare_return = b"\r" in start.rstrip().replace(b"\r\n", b"")
+    if is_wide(start) or has_bare_return:
+        data = to_utf8(start + stream.read())
+        return io.BytesIO(data if b"\n" in data else data.replace(b"\r", b"\n"))
+    return chain(io.BytesIO(to_utf8(start)), stream)
 
 
 def _one_a_line(lines: Iterable[bytes], first_number: int) -> Iterator[Line]:
     for number, text in _pieces(lines, first_number):
-        raw = text.strip().removeprefix(b"\xef\xbb\xbf")
-        if raw in (b"", b"[", b"]", b"[]"):
+        raw = text.strip().removeprefix(codecs.BOM_UTF8)  # joining two files leaves a mark in the middle
+        if raw in _ARRAY_PUNCTUATION:
             continue
         try:
             value = orjson.loads(raw.removesuffix(b","))
@@ -61,19 +74,20 @@ def _one_a_line(lines: Iterable[bytes], first_number: int) -> Iterator[Line]:
 
 
 def _pieces(lines: Iterable[bytes], first_number: int) -> Iterator[tuple[int, bytes]]:
-    """Each line, or the lines of an indented object together, so that one slip in it spoils only that object."""
+    """Yield each line, or an indented object's lines together, so that a slip in it spoils only that object."""
     block: list[bytes] = []
     start = indent = 0
     # Lines end at the byte \n alone: str.splitlines() would also cut valid JSON at U+2028.
     for number, line in enumerate(lines, first_number):
         if block:
-            is_inside = line[: indent + 1].isspace()
-            if is_inside or line.lstrip().startswith(b"}"):
+            if line[: indent + 1].isspace():
                 block.append(line)
-                if is_inside:
-                    continue
-                line = b""
-            yield start, b"".join(block)
+                continue
+            if line.lstrip().startswith(b"}"):
+                yield start, b"".join([*block, line])
+                block = []
+                continue
+            yield start, b"".join(block)  # the object was never closed
             block = []
         if len(line) < _DEEPEST_INDENT and line.strip() == b"{":
             block, start, indent = [line], number, line.index(b"{")
@@ -84,7 +98,7 @@ def _pieces(lines: Iterable[bytes], first_number: int) -> Iterator[tuple[int, by
 
 
 def _on_one_line(raw: bytes) -> bytes:
-    """A line break inside JSON is never part of a string."""
+    """Join the lines of a JSON value. This is safe, since a JSON string never holds a raw line break."""
     return b" ".join(part.strip() for part in raw.split(b"\n")) if b"\n" in raw else raw
 
 
@@ -102,9 +116,7 @@ def _cause(raw: bytes, error: orjson.JSONDecodeError) -> str:
 
 
 def _spread_values(data: bytes, number: int) -> list[Line] | None:
-    """The values of a document whose values span lines, or None unless all of it parses."""
-    import json
-
+    """Read a document whose values span lines. Returns None unless all of it parses."""
     decoder = json.JSONDecoder()
     lines = []
     try:
