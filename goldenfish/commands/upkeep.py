@@ -56,7 +56,8 @@ class UpkeepCommands(Commands):
         paths = [path] if isinstance(path, str | os.PathLike) else path
 
         def items() -> Iterator[importers.Item | importers.Skip]:
-            found = (item for each in paths for item in importers.read(os.fspath(each), format, tank.store.project))
+            project = tank.store.project
+            found = (item for each in paths for item in importers.read(os.fspath(each), format, project, tank.caller))
             for count, item in enumerate(found):
                 if count % _PROGRESS_EVERY == 0:
                     report(f"Reading {item.path}: {count:,} records")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from goldenfish.caller import Caller
 from goldenfish.records.values import Json, Value
 
 FormatName = Literal[
@@ -26,8 +27,8 @@ class Skip(Value):
     reason: str
 
 
-def read(path: str, format: FormatName | None, project: str) -> Iterator[Item | Skip]:
+def read(path: str, format: FormatName | None, project: str, caller: Caller) -> Iterator[Item | Skip]:
     """What a file, a folder or `-` holds. Refs of files inside `project` are relative to it."""
     from goldenfish.importers.walk import read_path
 
-    return read_path(path, format, project)
+    return read_path(path, format, project, caller)

@@ -7,9 +7,10 @@ import tempfile
 from collections.abc import Iterator
 from typing import IO
 
+from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.importers import Item, Skip
-from goldenfish.importers.source import Source, paragraphs
+from goldenfish.importers.source import Source, located, paragraphs
 from goldenfish.records.values import Json
 from goldenfish.text.decoding import NOT_UTF8
 
@@ -23,6 +24,8 @@ _LOG = (
     *("log", "--no-merges", "--reverse", "--root", "--name-only", "--no-renames", "--no-relative", "-z"),
     *("--no-show-signature", "--encoding=UTF-8", "--ignore-missing", f"--format=/{'%x00'.join(_FIELDS)}", "HEAD", "--"),
 )
+# Inside a git hook, these would point git at another repository than the one that was named.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE")
 _BOT = re.compile(r"(?i)\[bot\]|\b(?:dependabot|renovate|github-actions|greenkeeper)\b|[-_ ]bot\b")
 _ROUTINE = re.compile(
     r"(?i)(?:merge (?:branch|pull|remote|tag)|(?:fixup|squash)!|\w+\((?:deps|deps-dev|release)\):"
@@ -38,9 +41,9 @@ _TRAILER = re.compile(
 )
 
 
-def read(path: str) -> Iterator[Item | Skip]:
-    source = Source(path=path, label="git", key="git")
-    for number, (fields, files) in enumerate(_commits(path), 1):
+def read(path: str, caller: Caller) -> Iterator[Item | Skip]:
+    source = Source(path=path, label="git", key="git", caller=caller)
+    for number, (fields, files) in enumerate(_commits(source), 1):
         try:
             record = _record([field.decode() for field in fields], files)
         except UnicodeDecodeError:
@@ -69,10 +72,10 @@ def _without_trailers(body: str) -> str:
     return "\n".join(lines).strip()
 
 
-def _commits(path: str) -> Iterator[tuple[list[bytes], list[str]]]:
+def _commits(source: Source) -> Iterator[tuple[list[bytes], list[str]]]:
     fields: list[bytes] = []
     files: list[str] = []
-    for token in _log(path):
+    for token in _log(source):
         if 0 < len(fields) < len(_FIELDS):
             fields.append(token)
         elif token.startswith(b"/"):
@@ -85,10 +88,10 @@ def _commits(path: str) -> Iterator[tuple[list[bytes], list[str]]]:
         yield fields, files
 
 
-def _log(path: str) -> Iterator[bytes]:
-    # Inside a git hook these variables would point git at another repository than `path`.
-    environment = {name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_WORK_TREE")}
-    folder = path if os.path.isdir(path) else os.path.dirname(path) or "."  # a linked worktree's .git is a file
+def _log(source: Source) -> Iterator[bytes]:
+    environment = {name: value for name, value in source.caller.environment.items() if name not in _HOOK_VARIABLES}
+    path = located(source.path, source.caller)
+    folder = path if os.path.isdir(path) else os.path.dirname(path)  # a linked worktree's .git is a file
     with tempfile.TemporaryFile() as errors:
         try:
             process = subprocess.Popen(
@@ -106,7 +109,7 @@ def _log(path: str) -> Iterator[bytes]:
         if process.returncode:
             errors.seek(0)
             cause = errors.readline().decode(errors="replace").strip().removeprefix("fatal: ")
-            raise GoldenfishError("bad_file", f"{path}: {cause}", "Give the folder of a git repository.")
+            raise GoldenfishError("bad_file", f"{source.path}: {cause}", "Give the folder of a git repository.")
 
 
 def _split_at_nul(stream: IO[bytes]) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from goldenfish.caller import Caller
 from goldenfish.importers import Item, Skip
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json, Value
@@ -13,11 +14,15 @@ STDIN = "-"
 
 
 class Source(Value):
-    """`path` is for messages, `label` becomes each record's `source`, and `key` goes into refs."""
+    """One input, and the caller who asked for it.
+
+    `path` is the name as it was typed, for messages. `label` becomes each record's `source`, and `key` goes into refs.
+    """
 
     path: str
     label: str
     key: str
+    caller: Caller
 
     @property
     def stem(self) -> str:
@@ -43,16 +48,28 @@ class Source(Value):
                     yield (number, member) if isinstance(member, dict) else self.skip(number, "not a JSON object")
 
 
-def source_for(path: str, project: str) -> Source:
+def source_for(path: str, project: str, caller: Caller) -> Source:
+    """Name an input. A file inside `project` is named by its path from there, so that every clone agrees."""
     if path == STDIN:
-        return Source(path=path, label="stdin", key="stdin")
-    real = os.path.realpath(path)
+        return Source(path=path, label="stdin", key="stdin", caller=caller)
+    real = os.path.realpath(located(path, caller))
     if inside := relative_to(real, project):
-        return Source(path=path, label=inside, key=inside)
+        return Source(path=path, label=inside, key=inside, caller=caller)
     # The hash tells two folders apart without recording anyone's home directory.
-    portable = relative_to(real, os.path.expanduser("~")) or _storable(real)
+    portable = relative_to(real, _home(caller)) or _storable(real)
     name = _storable(os.path.basename(real))
-    return Source(path=path, label=name, key=f"@{short_hash(portable)}/{name}")
+    return Source(path=path, label=name, key=f"@{short_hash(portable)}/{name}", caller=caller)
+
+
+def located(path: str, caller: Caller) -> str:
+    """Return a path that can be opened. A relative one starts at the caller's folder."""
+    return path if os.path.isabs(path) else os.path.join(caller.folder, path)
+
+
+def _home(caller: Caller) -> str:
+    """Return the caller's home folder, or the account's if the caller's environment names none."""
+    variable = "USERPROFILE" if os.name == "nt" else "HOME"
+    return caller.environment.get(variable) or os.path.expanduser("~")
 
 
 def relative_to(real_path: str, folder: str) -> str | None:

@@ -1,7 +1,9 @@
 import json
+import os
 
 import pytest
 
+from goldenfish.caller import Caller
 from goldenfish.importers import Item, Skip, read
 
 
@@ -10,6 +12,7 @@ class Folder:
 
     def __init__(self, path):
         self.path = path
+        self.caller = Caller(environment={**os.environ, "HOME": str(path.parent)}, folder=str(path))
 
     def save(self, name, content):
         """Bytes and text are saved as they are, and a list as JSON Lines."""
@@ -21,7 +24,7 @@ class Folder:
         return file
 
     def read(self, path, format=None):
-        found = list(read(str(path), format, str(self.path)))
+        found = list(read(str(path), format, str(self.path), self.caller))
         return [item.body for item in found if isinstance(item, Item)], [s for s in found if isinstance(s, Skip)]
 
     def bodies(self, name, content, format=None):

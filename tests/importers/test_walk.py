@@ -85,3 +85,10 @@ def test_the_route_for_hooks_loads_nothing_heavy():
     code = "import sys, goldenfish.importers.transcripts; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"yaml", "subprocess", "goldenfish.importers.walk"} & set(loaded)
+
+
+def test_a_relative_path_starts_at_the_callers_folder_and_is_reported_as_typed(folder):
+    folder.save("docs/a.md", "Words.\n")
+    folder.save("docs/b.md", "")
+    bodies, skips = folder.read("docs")
+    assert ([body["source"] for body in bodies], [skip.path for skip in skips]) == (["docs/a.md"], ["docs/b.md"])
