@@ -6,7 +6,8 @@ from goldenfish import limits
 from goldenfish.commands.base import Commands, command, require_range, require_text
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.errors import invalid
-from goldenfish.flows.recollection import Recollection, count_access, fit_budget, load_hits, recollect
+from goldenfish.flows.recollection import count_access, load_hits, recollect
+from goldenfish.recall.hits import Recollection, fit_budget
 from goldenfish.records.time import Duration, parse_duration
 
 

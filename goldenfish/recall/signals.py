@@ -8,14 +8,20 @@ from goldenfish.recall.query import Query
 
 # A word in a title counts as this many in a body.
 _TITLE_REPEATS = 2
-# BM25's k1 and b.
-_SATURATION, _LENGTH_PENALTY = 1.2, 0.75
-# Their weights beside BM25's 1.
-_COVERAGE, _PHRASE, _TITLE = 0.25, 0.5, 0.2
+# BM25's k1 and b, at their usual values.
+_SATURATION = 1.2
+_LENGTH_PENALTY = 0.75
+# What each of the other signals weighs, where BM25 weighs 1.
+_COVERAGE_WEIGHT = 0.25
+_PHRASE_WEIGHT = 0.5
+_TITLE_WEIGHT = 0.2
 
 
 class Scored:
-    """A hit's score is the sum of its `parts` times the product of its `factors`."""
+    """A record that a search found. Its score is the sum of its `parts` times the product of its `factors`.
+
+    `match` is "exact" or "similar" for a fix that was found by a log.
+    """
 
     def __init__(
         self,
@@ -36,27 +42,36 @@ class Scored:
     def score(self) -> float:
         return sum(self.parts.values()) * prod(self.factors.values())
 
+    def for_entry(self, entry: Entry) -> "Scored":
+        """Give another record this one's score."""
+        return Scored(entry, self.parts, self.factors, match=self.match)
+
 
 def match(query: Query, entry: Entry) -> Scored:
+    """Score a record by its own words. One that holds no term of the query gets no parts."""
     title, body = entry.terms
     # Searching the stored string is several times faster than splitting it.
     text = f" {title} " * _TITLE_REPEATS + f" {body} "
     counts = {term: count for term in query.weights if (count := text.count(f" {term} "))}
     if not counts:
         return Scored(entry, {})
-    by_term = bm25(query, counts, (body.count(" ") + 1) / query.mean_length)
+    body_length = body.count(" ") + 1
+    by_term = bm25(query, counts, body_length / query.mean_length)
     parts = {
         "bm25": sum(by_term.values()),
-        "coverage": _COVERAGE * coverage(query, counts),
-        "phrase": _PHRASE * phrase(query, set(counts), text),
-        "title": _TITLE * title_share(query, title.split()),
+        "coverage": _COVERAGE_WEIGHT * coverage(query, counts),
+        "phrase": _PHRASE_WEIGHT * phrase(query, set(counts), text),
+        "title": _TITLE_WEIGHT * title_share(query, title.split()),
     }
-    hit, scale = Scored(entry, parts), sum(parts.values()) / parts["bm25"]
+    hit = Scored(entry, parts)
+    # The other signals are shared out among the terms in the proportions that BM25 gave them.
+    scale = sum(parts.values()) / parts["bm25"]
     hit.by_term = {term: value * scale for term, value in by_term.items()}
     return hit
 
 
 def bm25(query: Query, counts: dict[str, int], relative_length: float) -> dict[str, float]:
+    """What each term earns. Repeats add less and less, and count for less in a longer record."""
     damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * relative_length)
     return {term: query.weights[term] * count / (count + damping) for term, count in counts.items()}
 

@@ -91,4 +91,7 @@ def test_no_text_crashes_finding_or_matching(log, stored):
 )
 def test_long_repetitive_logs_are_handled(unit):
     log = "ValueError: " + unit * 20_000
-    match(find_failures(log), log)
+    assert find_failures(log)[0].type == "ValueError"
+    buried = find_failures(log + "\n" + sample("python import", "yaml"))
+    assert match(buried, "No module named 'yaml'").level == "exact"
+    assert match(buried, "No module named 'toml'") is None

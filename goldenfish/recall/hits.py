@@ -1,0 +1,99 @@
+"""What `recall` answers with, and how that is cut to a budget."""
+
+from dataclasses import field
+
+from goldenfish.recall.flags import flags_of
+from goldenfish.recall.signals import Scored
+from goldenfish.recall.standing import Reports
+from goldenfish.records.kinds import Record
+from goldenfish.records.values import NOT_IN_JSON, Json, Result, Value
+from goldenfish.tank import Tank
+from goldenfish.text.tokens import clip, count_tokens
+
+# The fewest tokens that are worth showing of a best hit that is too long for the whole budget.
+_SHORTEST_CLIP = 20
+
+
+class Hit(Value):
+    id: str
+    rev: int
+    kind: str
+    layer: str
+    title: str
+    text: str
+    score: float
+    created_at: str | None
+    path: str
+    line: int | None
+    ref: str | None
+    session: str | None
+    match: str | None
+    worked: int
+    failed: int
+    branch: str | None
+    flags: list[str]
+    explain: Json | None
+    record: Record = field(metadata=NOT_IN_JSON)
+
+
+class Recollection(Result):
+    query: str
+    hits: list[Hit] = field(default_factory=list)
+    omitted: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    # Why there is no hit.
+    reason: str | None = None
+    # The search terms that the hits were found by, and whether they came from a log given as `error`.
+    terms: set[str] = field(default_factory=set, metadata=NOT_IN_JSON)
+    is_for_error: bool = field(default=False, metadata=NOT_IN_JSON)
+
+
+def hit_from(tank: Tank, scored: Scored, reports: Reports | None, *, explain: bool) -> Hit:
+    entry, record = scored.entry, scored.entry.record
+    return Hit(
+        id=entry.id,
+        rev=record.rev,
+        kind=record.kind,
+        layer=entry.layer,
+        title=record.headline(),
+        text=record.body_text() or record.headline(),
+        score=round(scored.score, 4),
+        created_at=record.created_at,
+        path=entry.head.path,
+        line=entry.head.line,
+        ref=record.ref,
+        session=getattr(record, "session", None),
+        match=scored.match,
+        worked=reports.worked if reports else 0,
+        failed=reports.failed if reports else 0,
+        branch=entry.branch,
+        flags=flags_of(tank, entry),
+        explain=_explanation(scored) if explain else None,
+        record=record,
+    )
+
+
+def _explanation(scored: Scored) -> Json:
+    return {"signals": _rounded(scored.parts), "factors": _rounded(scored.factors)}
+
+
+def _rounded(values: dict[str, float]) -> dict[str, float]:
+    return {name: round(value, 4) for name, value in values.items() if value}
+
+
+def fit_budget(result: Recollection, budget: int) -> None:
+    """Keep the hits whose titles and texts fit, best first, and list the rest. Only the best hit is ever cut short."""
+    kept: list[Hit] = []
+    for place, hit in enumerate(result.hits):
+        room = budget - count_tokens(hit.title)
+        if place == 0 and room >= _SHORTEST_CLIP:
+            hit.text = clip(hit.text, room)
+        cost = count_tokens(hit.text)
+        if cost <= room:
+            kept.append(hit)
+            budget = room - cost
+        else:
+            result.omitted.append(hit.id)
+    if result.hits and not kept:
+        result.reason = "No hit fits the budget. Raise --budget."
+    result.hits = kept

@@ -1,0 +1,26 @@
+from tests.project import ids
+
+REFUSED = "Error: connect ECONNREFUSED 127.0.0.1:5432"
+
+
+def test_a_query_orders_the_fixes_that_match_a_log(memory):
+    docker = memory.learn.fix("In docker", error=REFUSED, solution="Name the service as the host").id
+    laptop = memory.learn.fix("On a laptop", error=REFUSED, solution="Start postgres").id
+    assert ids(memory.recall("docker", error=REFUSED).hits) == [docker, laptop]
+    assert ids(memory.recall("laptop", error=REFUSED).hits) == [laptop, docker]
+    assert set(ids(memory.recall("walrus", error=REFUSED).hits)) == {docker, laptop}
+
+
+def test_a_query_never_makes_a_match_or_lifts_a_similar_one_over_an_exact_one(memory):
+    memory.learn.fix("Docker is out of space", error="write /var/lib/docker/tmp: no space left on device")
+    similar = memory.learn.fix("In docker", error="ECONNREFUSED").id
+    exact = memory.learn.fix("On a laptop", error=REFUSED).id
+    assert ids(memory.recall("docker", error=REFUSED).hits) == [exact, similar]
+    assert memory.recall("docker", error="KeyError: 'tusk'").hits == []
+
+
+def test_a_query_picks_its_fix_out_of_very_many_that_match(project, memory):
+    rows = [{"kind": "fix", "title": f"Database {n}", "error": REFUSED} for n in range(100)]
+    memory.import_file(project.write("rows.jsonl", rows))
+    wanted = memory.learn.fix("Tunnel", error=REFUSED, solution="Open the tunnel to the bastion first. " * 20).id
+    assert memory.recall("bastion", error=REFUSED).hits[0].id == wanted
