@@ -1,12 +1,13 @@
+import gc
 import os
-import sys
-import time
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
 
-from tests.project import Clock, Project
+from tests.project import Clock, Project, isolate
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -16,22 +17,62 @@ settings.load_profile("seeded")
 # Before HOME moves, so that the embeddings model is downloaded once and not for every run.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
+# Each update of the index takes megabytes and frees them, and glibc would hand them back to the kernel every time.
+# This reaches pytest's workers. `isolate` keeps it from the programs that a test runs.
+os.environ.setdefault(
+    "GLIBC_TUNABLES",
+    f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**28}:glibc.malloc.top_pad={2**26}",
+)
+
+RAM_DISK = "/dev/shm"
+# A container's RAM disk may hold only 64 MB, which a run would fill.
+ROOM_FOR_A_RUN = 2**30
+
+
+def has_usable_ram_disk():
+    if not os.access(RAM_DISK, os.W_OK):
+        return False
+    can_run_programs = not os.statvfs(RAM_DISK).f_flag & os.ST_NOEXEC
+    return can_run_programs and shutil.disk_usage(RAM_DISK).free >= ROOM_FOR_A_RUN
+
+
+def use_ram_disk(config):
+    """Temporary folders go on a RAM disk, where fsync costs nothing. Set TMPDIR to test on another file system."""
+    if "TMPDIR" in os.environ or not has_usable_ram_disk():
+        return
+    folder = tempfile.mkdtemp(prefix="goldenfish-tests-", dir=RAM_DISK)
+    os.chmod(folder, 0o711)  # one test enters as another user
+    os.environ["TMPDIR"] = tempfile.tempdir = folder
+    config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long: starts first, so that the run does not end by waiting for it")
+    use_ram_disk(config)
+
+
+def pytest_collection_modifyitems(items):
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
+def pytest_collection_finish():
+    """The garbage collector need not go through pytest's own objects again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_make_scheduler(config, log):
+    """A few tests take far longer than the rest, so an idle worker takes over those that wait behind them."""
+    from xdist.scheduler import WorkStealingScheduling
+
+    return WorkStealingScheduling(config, log) if config.getoption("dist") == "load" else None
+
 
 @pytest.fixture(autouse=True)
 def isolated(tmp_path_factory, monkeypatch):
-    """No test sees this machine's git settings, agent settings, time zone or goldenfish variables."""
-    home = tmp_path_factory.mktemp("home")
-    (home / ".gitconfig").write_text(
-        "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n"
-    )
-    for name in list(os.environ):
-        if name.startswith(("GOLDENFISH_", "GIT_", "CLAUDE_", "XDG_", "NO_COLOR", "EDITOR", "VISUAL")):
-            monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(home))
-    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
-    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
-    monkeypatch.setenv("TZ", "UTC")
-    time.tzset()
+    isolate(monkeypatch, home=tmp_path_factory.mktemp("home"))
 
 
 @pytest.fixture

@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+import sys
+import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -14,6 +16,21 @@ from goldenfish import GoldenfishError, Memory
 ROOT = Path(__file__).parent.parent
 DATA = Path(os.environ.get("DATA") or ROOT.parent / "shared" / "data")
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are not here; set DATA")
+
+
+def isolate(monkeypatch, home):
+    """No test sees this machine's git settings, agent settings, time zone or goldenfish variables."""
+    (home / ".gitconfig").write_text(
+        "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n"
+    )
+    for name in list(os.environ):
+        if name.startswith(("GOLDENFISH_", "GIT_", "CLAUDE_", "XDG_", "GLIBC_", "NO_COLOR", "EDITOR", "VISUAL")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("HOME", str(home))
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("TZ", "UTC")
+    time.tzset()
 
 
 class Clock:

@@ -29,6 +29,7 @@ def test_old_turns_are_paged_verbatim_and_a_summary_naming_the_page_stays(projec
     ]
 
 
+@pytest.mark.long
 def test_after_2000_turns_the_brief_fits_and_every_turn_is_recalled_verbatim(project, memory):
     texts = [f"Turn {n} was about marker{n}x and the rollout of ステージング." for n in range(2000)]
     for text in texts:

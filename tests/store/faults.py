@@ -1,9 +1,13 @@
-"""Faults at the calls that change files. As a script: `faults.py N ARGUMENT...` runs a command and dies at call N."""
+"""Faults at the calls that change files: a full disk in this process, or SIGKILL in another."""
 
 import errno
+import importlib
+import json
 import os
 import signal
+import subprocess
 import sys
+import traceback
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
@@ -44,6 +48,50 @@ def run_command(arguments):
     return run(parse(arguments))
 
 
+@contextmanager
+def killer():
+    """Gives `run_killed(point, arguments)`, which runs a command that dies at that call, and gives its exit status.
+
+    Starting Python costs several times what a command does. So each run is forked from one process, which has loaded
+    the product and run none of it. pytest's own process cannot be forked safely, because it has threads.
+    """
+    with subprocess.Popen([sys.executable, __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+
+        def run_killed(point, arguments):
+            loaded = [name for name in sys.modules if name.startswith("goldenfish.")]
+            request = [loaded, os.getcwd(), dict(os.environ), point, arguments]
+            server.stdin.write(json.dumps(request).encode() + b"\n")
+            server.stdin.flush()
+            return int(server.stdout.readline())
+
+        yield run_killed
+
+
+def _serve():
+    for line in sys.stdin:
+        modules, *request = json.loads(line)
+        for name in modules:
+            importlib.import_module(name)
+        child = os.fork()
+        if child == 0:
+            try:
+                os._exit(_run_until_killed(*request))
+            except BaseException:
+                traceback.print_exc()
+                os._exit(1)
+        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
+
+
+def _run_until_killed(folder, environment, point, arguments):
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    nowhere = os.open(os.devnull, os.O_RDWR)
+    for stream in (sys.stdin, sys.stdout):
+        os.dup2(nowhere, stream.fileno())
+    with fault_at(point, lambda: os.kill(os.getpid(), signal.SIGKILL)):
+        return run_command(arguments)
+
+
 if __name__ == "__main__":
-    with fault_at(int(sys.argv[1]), lambda: os.kill(os.getpid(), signal.SIGKILL)):
-        sys.exit(run_command(sys.argv[2:]))
+    _serve()

@@ -6,15 +6,16 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 from collections import Counter
 
 import pytest
 
 from goldenfish.cli.table import COMMANDS
-from tests.project import Project, fails, found, ids
+from tests.project import Project, fails, found, ids, isolate
 from tests.store import faults
 
-# Each writing command, with {names} for the ids of `Scene`, and the records that it is meant to end.
+# Each writing command, with {names} for the ids of `set_the_scene`, and the records that it is meant to end.
 WRITERS = {
     "init": (["init", "--journal", "always"], []),
     "learn recipe": (["learn", "recipe", "New"], []),
@@ -66,8 +67,7 @@ def test_every_command_is_either_crash_tested_or_writes_no_memory():
     assert set(COMMANDS) == set(WRITERS) | readers | wrappers
 
 
-@pytest.fixture
-def scene(project):
+def set_the_scene(project):
     """A store with something of everything, a full Bubble, a journal file and a bad line. Gives the ids."""
     project.configure('git.journal = "always"')
     memory = project.open()
@@ -89,48 +89,61 @@ def scene(project):
     return named, forgotten
 
 
+@pytest.fixture(scope="session")
+def scene(tmp_path_factory):
+    """Built once, since every trial works on a copy."""
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        isolate(monkeypatch, home=tmp_path_factory.mktemp("home"))
+        project = Project(tmp_path_factory.mktemp("scene")).init()
+        return project, *set_the_scene(project)
+
+
+@pytest.fixture(scope="session")
+def run_killed():
+    with faults.killer() as run:
+        yield run
+
+
 @pytest.mark.parametrize("fault", ["disk full", "killed"])
 @pytest.mark.parametrize("name", WRITERS)
-def test_a_fault_at_any_write_loses_nothing_acknowledged(project, scene, name, fault, monkeypatch, capsys):
-    (named, forgotten), (template, ending) = scene, WRITERS[name]
+def test_a_fault_at_any_write_loses_nothing_acknowledged(scene, run_killed, name, fault, tmp_path, monkeypatch, capsys):
+    (project, named, forgotten), (template, ending) = scene, WRITERS[name]
     arguments = [word.format(**named, forgotten=forgotten) for word in template]
-    safe = {id for role, id in named.items() if role not in ending}
+    safe = {role: id for role, id in named.items() if role not in ending}
 
-    def copy(number):
-        trial = Project(
-            shutil.copytree(
-                project.path, project.path.with_name(f"trial{number}"), ignore=shutil.ignore_patterns(".cache")
-            )
-        )
-        trial.open().list()
+    def enter_copy(number):
+        trial = Project(tmp_path / f"trial{number}")
+        shutil.copytree(project.path, trial.path, ignore=shutil.ignore_patterns(".cache"), dirs_exist_ok=True)
+        trial.open().list()  # builds the index
         monkeypatch.chdir(trial.path)
         return trial
 
-    copy(0)
+    enter_copy(0)
     with faults.fault_at(0, None) as points:
         assert faults.run_command(arguments) == 0
     assert {"write", "fsync"} <= set(points)
     for point in range(1, len(points) + 1):
-        trial = copy(point)
+        trial = enter_copy(point)
         if fault == "killed":
-            # The index's own writes come and go with the clock, so the last point may not be reached.
-            assert subprocess.run(
-                [sys.executable, faults.__file__, str(point), *arguments], capture_output=True
-            ).returncode in (-signal.SIGKILL, 0)
+            status = run_killed(point, arguments)
+            # The index's own writes come and go with the clock, so the last points may not be reached.
+            assert status == -signal.SIGKILL or (status == 0 and point > 1)
         else:
             with faults.fault_at(point, faults.fill_disk):
                 assert faults.run_command(arguments) in (0, 1)
-        memory = trial.open()
-        listed = Counter(ids(memory.list().records))
-        assert (safe - set(listed), max(listed.values())) == (set(), 1), f"at {points[:point]}"
-        tasks = ids(task for task in memory.tasks.list().tasks if task.status in ("pending", "active")) + ids(
-            memory.tasks.backlog().tasks
-        )
-        assert all(
-            tasks.count(named[role]) == 1 for role in ("root", "spare", "child", "waiting") if role not in ending
-        )
-        assert any(b"{bad line" in data for data in trial.files().values())
-        assert memory.show(memory.learn.fact("Written after").id).records
+        assert_nothing_is_lost(trial, safe, f"at {points[:point]}")
+
+
+def assert_nothing_is_lost(trial, safe, where):
+    memory = trial.open()
+    listed = Counter(ids(memory.list().records))
+    assert (set(safe.values()) - set(listed), max(listed.values())) == (set(), 1), where
+    held = [task for task in memory.tasks.list().tasks if task.status in ("pending", "active")]
+    open_tasks = ids(held + memory.tasks.backlog().tasks)
+    for role in safe.keys() & {"root", "spare", "child", "waiting"}:
+        assert open_tasks.count(safe[role]) == 1, where
+    assert any(b"{bad line" in data for data in trial.files().values()), where
+    assert memory.show(memory.learn.fact("Written after").id).records, where
 
 
 def test_a_log_cut_at_any_byte_serves_the_whole_lines_and_takes_the_next_write(project, memory):
@@ -232,8 +245,6 @@ except GoldenfishError as error:
 
 @pytest.mark.parametrize("with_index", [True, False])
 def test_a_read_only_checkout_works_for_a_user_who_is_not_root(with_index):
-    import tempfile
-
     with tempfile.TemporaryDirectory() as folder:  # pytest's own folders are closed to other users
         project = Project(folder).init()
         project.open().learn.fact("walrus", pinned=True)
