@@ -11,9 +11,10 @@ from goldenfish.commands.learn import Learn
 from goldenfish.commands.notes import Notes
 from goldenfish.commands.recall import RecallCommands
 from goldenfish.commands.records import RecordCommands
-from goldenfish.commands.scopes import Scopes, Summaries
+from goldenfish.commands.scopes import Scopes
 from goldenfish.commands.sessions import Sessions
 from goldenfish.commands.status import StatusCommands
+from goldenfish.commands.summaries import Summaries
 from goldenfish.commands.tasks import Tasks
 from goldenfish.commands.turns import Turns
 from goldenfish.commands.upkeep import UpkeepCommands

@@ -23,7 +23,7 @@ COMMANDS = {
         f"scope {name}": ("commands.scopes", "Scopes", name)
         for name in ("new", "switch", "pause", "close", "list", "link", "merge", "split")
     },
-    "summary set": ("commands.scopes", "Summaries", "set"),
+    "summary set": ("commands.summaries", "Summaries", "set"),
     **{f"entity {name}": ("commands.entities", "Entities", name) for name in ("show", "alias", "list")},
     "import": ("cli.terminal", "Terminal", "import_files"),
     **{

@@ -14,6 +14,8 @@ from goldenfish.text.tokens import count_tokens
 
 
 class Brief(Result):
+    """`omitted` has the ids that the budget left out. In JSON, the fields of `context` stand beside the others."""
+
     text: str
     tokens: int
     omitted: list[str]
@@ -34,7 +36,7 @@ class ContextCommands(Commands):
         files: Annotated[Sequence[str], "Add what is known about this file.", "--file", "PATH"] = (),
         changed: Annotated[bool, "Add what is known about the files with uncommitted changes."] = False,
     ) -> Brief:
-        """Give what an agent needs in order to carry on, essentials first."""
+        """Give the brief: what an agent needs in order to carry on. The essentials come first."""
         require_text(query=query)
         require_range("budget", budget, 1)
         tank = self._tank()

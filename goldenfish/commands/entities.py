@@ -1,6 +1,7 @@
 """Entities and the graph of facts between them."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import field
 from typing import Annotated, Unpack
 
@@ -17,11 +18,14 @@ from goldenfish.records.kinds import Fact, Record
 from goldenfish.records.time import When
 from goldenfish.records.values import NOT_IN_JSON, Result, Value
 from goldenfish.records.written import Written
+from goldenfish.tank import Tank
 
 _Name = Annotated[str, "An entity, by any of its names."]
 
 
 class Entity(Result):
+    """An entity under its chief name, and the facts that were reached from it."""
+
     name: str
     aliases: list[str]
     facts: list[Shown]
@@ -40,7 +44,7 @@ class EntityList(Result):
 
 
 class Entities(Commands):
-    """Explore the entities that facts name."""
+    """Explore the people and things that facts name."""
 
     @command
     def show(
@@ -58,7 +62,9 @@ class Entities(Commands):
 
         def holds(record: Record) -> bool:
             # A name given later still names the entity at an earlier date.
-            return is_valid(record, tank.now) if then is None or is_alias(record) else was_valid(record, then)
+            if then is None or is_alias(record):
+                return is_valid(record, tank.now)
+            return was_valid(record, then)
 
         names = names_of(catalog, name, holds)
         records = [entry.record for entry in mentioning(catalog, names)]
@@ -86,29 +92,36 @@ class Entities(Commands):
         tank = self._tank()
         entries = tank.catalog.having(*(key("entity", name) for name in tank.catalog.values("entity")))
         records = [entry.record for entry in entries if is_valid(entry.record, tank.now)]
-        mentions = [(name, record) for record in records for name in (*ends(record), *record.entities)]
-        counts = Counter(folded(name) for name, record in mentions if not is_alias(record))
-        aliases = [record for record in records if is_alias(record)]
-        aliased = {folded(name) for record in aliases for name in ends(record)}
-        infos, seen = [], set[str]()
-        for name, _ in mentions:
-            if folded(name) not in seen:
-                names = (
-                    names_of(tank.catalog, name, lambda fact: is_valid(fact, tank.now))
-                    if folded(name) in aliased
-                    else [name]
-                )
-                chief, *others = _chief_first(names, aliases) if len(names) > 1 else names
-                seen.update(map(folded, names))
-                infos.append(
-                    EntityInfo(name=chief, aliases=others, records=sum(counts[folded(each)] for each in names))
-                )
+        infos = _entities_named_in(tank, records)
         return EntityList(entities=sorted(infos, key=lambda info: (-info.records, folded(info.name))))
+
+
+def _entities_named_in(tank: Tank, records: list[Record]) -> list[EntityInfo]:
+    """Each entity once, however many names it has. A fact that only gives an alias does not count as a mention."""
+    aliases = [record for record in records if is_alias(record)]
+    aliased = {folded(name) for record in aliases for name in ends(record)}
+    mentions = Counter(folded(name) for name in _names_in(record for record in records if not is_alias(record)))
+    infos, seen = [], set[str]()
+    for name in _names_in(records):
+        if folded(name) in seen:
+            continue
+        names = [name]
+        if folded(name) in aliased:
+            names = _chief_first(names_of(tank.catalog, name, lambda fact: is_valid(fact, tank.now)), aliases)
+        seen.update(map(folded, names))
+        infos.append(
+            EntityInfo(name=names[0], aliases=names[1:], records=sum(mentions[folded(each)] for each in names))
+        )
+    return infos
+
+
+def _names_in(records: Iterable[Record]) -> list[str]:
+    return [name for record in records for name in (*ends(record), *record.entities)]
 
 
 def _chief_first(names: list[str], records: list[Record]) -> list[str]:
     """The names as the records spell them, led by the one that is nobody's alias."""
-    spelled = {folded(name): name for record in records for name in (*ends(record), *record.entities)}
+    spelled = {folded(name): name for name in _names_in(records)}
     secondary = {folded(ends(record)[1]) for record in records if is_alias(record)}
     return sorted(
         (spelled.get(folded(name), name) for name in names), key=lambda name: (folded(name) in secondary, name)

@@ -1,4 +1,8 @@
-"""The filters that `recall` and `list` share. Different ones must all hold; a repeated one means any, but for tags."""
+"""The filters that `recall` and `list` share.
+
+A record must pass every filter that is given. Where one is repeated, any of its values will do, except that a record
+must have all the tags.
+"""
 
 from collections.abc import Sequence
 from typing import Annotated, TypedDict, get_args
@@ -29,25 +33,23 @@ class Filters(TypedDict, total=False):
     until: Annotated[When | None, "Only those made by then.", "DATE"]
     as_of: Annotated[When | None, "What was valid then.", "DATE"]
     known_at: Annotated[When | None, "What had been recorded by then.", "DATE"]
-    all: Annotated[bool, "The no longer valid too."]
+    all: Annotated[bool, "Include records that are no longer valid."]
 
 
 def criteria_from(tank: Tank, filters: Filters) -> Criteria:
+    """Check the filters and resolve their dates, paths and names. `known_at` also turns the tank back to that time."""
     if unknown := filters.keys() - Filters.__annotations__.keys():
         raise TypeError(f"unknown filter {sorted(unknown)}; the filters are {', '.join(Filters.__annotations__)}")
     require_range("min_priority", filters.get("min_priority"), 1, 10)
     require_range("min_confidence", filters.get("min_confidence"), 0, 1)
-    scopes = [scope.strip().strip("/") for scope in as_list(filters.get("scope"))]
     criteria = Criteria(
         now=tank.now,
         config=tank.config,
-        kind=[choice(get_args(KindName), "kind", kind) for kind in as_list(filters.get("kind"))],
-        layer=[choice(get_args(Layer), "layer", layer) for layer in as_list(filters.get("layer"))],
-        type=[
-            choice((*get_args(NoteType), *get_args(ScopeType)), "type", each) for each in as_list(filters.get("type"))
-        ],
+        kind=_choices("kind", filters.get("kind"), get_args(KindName)),
+        layer=_choices("layer", filters.get("layer"), get_args(Layer)),
+        type=_choices("type", filters.get("type"), (*get_args(NoteType), *get_args(ScopeType))),
         tag=as_list(filters.get("tags")),
-        scope=[] if "" in scopes else scopes,
+        scope=_scopes(as_list(filters.get("scope"))),
         file=project_paths(tank, as_list(filters.get("files"))),
         entity=_with_aliases(tank, as_list(filters.get("entities"))),
         source=as_list(filters.get("source")),
@@ -66,12 +68,25 @@ def criteria_from(tank: Tank, filters: Filters) -> Criteria:
     return criteria
 
 
+def _choices(name: str, given: str | Sequence[str] | None, allowed: tuple[str, ...]) -> list[str]:
+    return [choice(allowed, name, each) for each in as_list(given)]
+
+
+def _scopes(given: list[str]) -> list[str]:
+    """`/` is the whole workspace, so naming it leaves nothing out."""
+    names = [scope.strip().strip("/") for scope in given]
+    return [] if "" in names else names
+
+
 def moment(tank: Tank, name: str, when: When | None) -> float | None:
-    """A bare day includes the whole of that day."""
-    return None if when is None else parse_when(when, name, tank.time, end_of_day=name != "since").timestamp()
+    """Give a filter's date in seconds. A bare day is included whole: `since` means its start, and the rest its end."""
+    if when is None:
+        return None
+    return parse_when(when, name, tank.time, end_of_day=name != "since").timestamp()
 
 
 def project_paths(tank: Tank, places: list[str]) -> list[str]:
+    """Turn places as the user typed them into paths from the project's root, with no line numbers."""
     if not places:
         return []
     from goldenfish.castle.anchors import project_path

@@ -14,6 +14,8 @@ _Kind = TypeVar("_Kind", bound=Record)
 
 
 class Labels(TypedDict, total=False):
+    """What any record can be given."""
+
     tags: Annotated[Sequence[str], "A tag.", "--tag", "TAG"]
     scope: Annotated[str | None, "Its scope, if not the current one; / for none.", "NAME"]
     source: Annotated[str | None, "Where it came from."]
@@ -24,6 +26,8 @@ class Labels(TypedDict, total=False):
 
 
 class KnowledgeLabels(Labels, total=False):
+    """What a recipe, fix, decision or fact can be given."""
+
     pinned: Annotated[bool, "Put it in every brief.", "--pin"]
     valid_from: Annotated[When | None, "When it became true.", "DATE"]
     valid_until: Annotated[When | None, "When it stops being true.", "DATE"]
@@ -31,12 +35,13 @@ class KnowledgeLabels(Labels, total=False):
 
 
 def labelled(tank: Tank, record: _Kind, labels: Labels | KnowledgeLabels) -> _Kind:
+    """Check the labels that were given, and put them on a copy of the record in the form that is stored."""
     if unknown := labels.keys() - KnowledgeLabels.__annotations__.keys():
         raise TypeError(f"unknown option {sorted(unknown)}")
     values: Json = {name: value for name, value in labels.items() if value is not None}
-    values |= {
-        name: list(dict.fromkeys(as_list(values[name]))) for name in ("tags", "files", "entities") if name in values
-    }
+    for name in ("tags", "files", "entities"):
+        if name in values:
+            values[name] = list(dict.fromkeys(as_list(values[name])))
     require_text(**{name: value for name, value in values.items() if isinstance(value, str | list)})
     if "scope" in values:
         values["scope"] = "" if values["scope"] == "/" else scope_name(values["scope"])
@@ -44,10 +49,16 @@ def labelled(tank: Tank, record: _Kind, labels: Labels | KnowledgeLabels) -> _Ki
         if name in values:
             values[name] = stamp(parse_when(values[name], name, tank.time))
     if values.get("files"):
-        from goldenfish.castle.anchors import anchor
-
-        values["files"], values["anchors"] = anchor(tank.store, values["files"])
-        for place in values["files"]:
-            if place not in values["anchors"]:
-                tank.warn(f"{place} is not a file here, so no change to it will be noticed")
+        values |= _anchored(tank, values["files"])
     return record.but(**values)
+
+
+def _anchored(tank: Tank, places: list[str]) -> Json:
+    """The places as paths from the project's root, and the anchors by which a change to them will be noticed."""
+    from goldenfish.castle.anchors import anchor
+
+    files, anchors = anchor(tank.store, places)
+    for place in files:
+        if place not in anchors:
+            tank.warn(f"{place} is not a file here, so no change to it will be noticed")
+    return {"files": files, "anchors": anchors}

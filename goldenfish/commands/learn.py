@@ -13,7 +13,10 @@ _Title = Annotated[str, "One line that names it."]
 
 
 class Learn(Commands):
-    """Record a recipe, a fix, a decision or a fact."""
+    """Record a fact, a fix, a decision or a recipe.
+
+    A sentence with no command before it is recorded as a fact.
+    """
 
     @command
     def recipe(
@@ -36,7 +39,7 @@ class Learn(Commands):
         error: Annotated[str | None, "The failure's output, which `recall --error` will match."] = None,
         cause: Annotated[str | None, "Why it happened."] = None,
         tried: Annotated[Sequence[str], "Something that did not work."] = (),
-        solution: Annotated[str | None, "What did."] = None,
+        solution: Annotated[str | None, "What did work."] = None,
         **labels: Unpack[KnowledgeLabels],
     ) -> Written:
         """Record a failure and its cure."""

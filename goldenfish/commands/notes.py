@@ -16,10 +16,13 @@ from goldenfish.records.written import Written, written
 from goldenfish.tank import Tank
 from goldenfish.upkeep.forget_and_restore import forget, move_out_of_bubble
 
+# A hand-written expiry in the year 9999 would overflow the calendar when it is extended.
 _LONGEST_LEFT = timedelta(days=365 * 100).total_seconds()
 
 
 class NoteAdded(Written):
+    """`overflowed` has the ids of the notes that moved to Gravel, perhaps this one among them."""
+
     overflowed: list[str] = field(default_factory=list)
 
 
@@ -36,14 +39,16 @@ class Notes(Commands):
         priority: Annotated[int, "From 1 to 10. The lowest leaves a full Bubble first."] = 5,
         **labels: Unpack[Labels],
     ) -> NoteAdded:
-        """Add a note."""
+        """Add a note, which may be given a lifetime."""
         tank = self._tank()
         content = note_content(content) if isinstance(content, str) else content
         expires_at = None if ttl is None else stamp(tank.time + parse_duration(ttl, "ttl"))
         draft = labelled(tank, Note(content=content, type=type, priority=priority, expires_at=expires_at), labels)
         with tank.writing():
-            tank.bubble.put(note := tank.new(draft))
-            moved = [each.id for each in sweep_notes(tank)[1]]
+            note = tank.new(draft)
+            tank.bubble.put(note)
+            _, promoted = sweep_notes(tank)
+            moved = [each.id for each in promoted]
             path = tank.own(note.id).head.path if note.id in moved else tank.bubble_path
         return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved)
 
@@ -55,8 +60,9 @@ class Notes(Commands):
             note = _note(tank, id)
             if not note.expires_at:
                 tank.warn(f"note {note.id} had no expiry, and now has one")
-            left = min(max(0.0, seconds(note.expires_at) - tank.now), _LONGEST_LEFT)
-            note = tank.revise(note, expires_at=stamp(tank.time + timedelta(seconds=left) + parse_duration(ttl, "ttl")))
+            seconds_left = min(max(0.0, seconds(note.expires_at) - tank.now), _LONGEST_LEFT)
+            expiry = tank.time + timedelta(seconds=seconds_left) + parse_duration(ttl, "ttl")
+            note = tank.revise(note, expires_at=stamp(expiry))
             return written(note, tank.update(note))
 
     @command
@@ -67,9 +73,8 @@ class Notes(Commands):
             note = _note(tank, id)
             record: Record = note.but(expires_at=None)
             if choice(("gravel", "castle"), "to", to) == "castle":
-                record = tank.new(
-                    Fact(text=note.body_text()).but(**{name: getattr(note, name) for name in Record.field_names})
-                )
+                envelope = {name: getattr(note, name) for name in Record.field_names}
+                record = tank.new(Fact(text=note.body_text()).but(**envelope))
             record = tank.revise(record, scope=note.scope)
             return written(record, move_out_of_bubble(tank, record))
 
@@ -82,6 +87,7 @@ class Notes(Commands):
 
 
 def _note(tank: Tank, id: str) -> Note:
+    """Find a note that has neither expired nor been dropped."""
     note = unexpired(tank, tank.own(id, "note")).record
     assert isinstance(note, Note)
     if note.forgotten_at:

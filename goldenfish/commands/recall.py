@@ -27,7 +27,7 @@ class RecallCommands(Commands):
         strict: Annotated[bool, "Never relax the filters."] = False,
         **filters: Unpack[Filters],
     ) -> Recollection:
-        """Search all three layers."""
+        """Search the memory, by words or by a failure's output. It covers all three layers."""
         require_text(query=query)
         require_range("limit", limit, 1)
         require_range("budget", budget, 1)

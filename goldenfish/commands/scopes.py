@@ -1,16 +1,14 @@
-"""Scopes and their summaries."""
+"""Scopes, which give memories a place."""
 
 from dataclasses import field
-from typing import Annotated, Unpack, get_args
+from typing import Annotated, Unpack
 
 from goldenfish.catalog.keys import ERASED, GONE, Selection, key
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.labels import Labels, labelled
-from goldenfish.errors import invalid, refused
+from goldenfish.errors import refused
 from goldenfish.gravel import scopes
-from goldenfish.gravel.summaries import current_summaries, slot_of
-from goldenfish.records.decode import choice
-from goldenfish.records.kinds import Level, Scope, ScopeStatus, ScopeType, Summary, Term
+from goldenfish.records.kinds import Scope, ScopeStatus, ScopeType
 from goldenfish.records.time import Duration, parse_duration, seconds, stamp
 from goldenfish.records.values import Result, Value
 from goldenfish.records.written import Written, written
@@ -20,11 +18,13 @@ _Name = Annotated[str, "A scope, such as backend or backend/login-bug."]
 
 
 class ScopeChange(Written):
+    """`moved` has the ids of the records that changed scope."""
+
     moved: list[str] = field(default_factory=list)
 
 
 class ScopeInfo(Value):
-    """`records` counts its children's too. `status` may also be `expired`."""
+    """A scope as it is listed. `records` includes those of its children, and `status` may also be `expired`."""
 
     name: str
     type: str
@@ -41,7 +41,10 @@ class ScopeList(Result):
 
 
 class Scopes(Commands):
-    """Give memories a place: the store is the workspace, `a` a channel and `a/b` a thread."""
+    """Group memories by area of work.
+
+    The store is the workspace, a scope such as `backend` is a channel, and `backend/login-bug` is a thread in it.
+    """
 
     @command
     def new(
@@ -52,21 +55,24 @@ class Scopes(Commands):
         ttl: Annotated[Duration | None, "How long it stays open, if not for good.", "DURATION"] = None,
         **labels: Unpack[Labels],
     ) -> Written:
-        """Make a scope, and any parent that it lacks; or open a closed one again."""
+        """Make a scope, or open a closed one again. Any parent that it lacks is made too."""
         tank = self._tank()
         name = scopes.scope_name(name)
         expires_at = None if ttl is None else stamp(tank.time + parse_duration(ttl, "ttl"))
         with tank.writing():
             old = scopes.registered(tank, name)
-            if old and _status(tank, old) in ("active", "paused") and not expires_at and type in (None, old.type):
+            is_open = old is not None and _status(tank, old) in ("active", "paused")
+            if old and is_open and not expires_at and type in (None, old.type):
                 return written(old, tank.own(old.id).head.path)
             draft = labelled(tank, Scope(name=name, type=type or "project", expires_at=expires_at), labels)
-            scope = (
-                tank.revise(old, type=type or old.type, status="active", merged_into=None, expires_at=expires_at)
-                if old
-                else tank.new(draft)
-            )
-            return written(scope, tank.save([*scopes.missing_parents(tank, name), scope])[-1].path, created=not old)
+            if old:
+                scope = tank.revise(
+                    old, type=type or old.type, status="active", merged_into=None, expires_at=expires_at
+                )
+            else:
+                scope = tank.new(draft)
+            saved = tank.save([*scopes.missing_parents(tank, name), scope])
+            return written(scope, saved[-1].path, created=not old)
 
     @command
     def switch(self, name: Annotated[str, "A scope, or / for none."]) -> Written:
@@ -109,12 +115,11 @@ class Scopes(Commands):
             one, two = scopes.find_scope(tank, name), scopes.find_scope(tank, other)
             if one.name == two.name:
                 raise refused("a scope is not linked to itself", "Name two scopes.")
-            pairs = [
-                (scope, partner.name)
+            tank.save(
+                tank.revise(scope, related=[*scope.related, partner.name])
                 for scope, partner in ((one, two), (two, one))
                 if partner.name not in scope.related
-            ]
-            tank.save(tank.revise(scope, related=[*scope.related, partner]) for scope, partner in pairs)
+            )
             return written(one, tank.own(one.id).head.path)
 
     @command
@@ -145,7 +150,8 @@ class Scopes(Commands):
             existing = scopes.registered(tank, new)
             scope = existing or tank.new(Scope(name=new, type=source.type, related=[source.name]))
             scopes.require_open(tank, scope)
-            tank.save([] if existing else [*scopes.missing_parents(tank, new), scope])
+            if not existing:
+                tank.save([*scopes.missing_parents(tank, new), scope])
             scopes.move_records(tank, [(record, new) for record in records])
             result = written(scope, tank.own(scope.id).head.path, created=not existing)
             return ScopeChange(**vars(result), moved=[record.id for record in records])
@@ -154,19 +160,24 @@ class Scopes(Commands):
     def list(self) -> ScopeList:
         """List the scopes, with how many records each holds."""
         tank = self._tank()
+        # A record may have come through git with a scope that was never made here.
         known = {name: Scope(name=name) for name in tank.catalog.values("scope")}
-        known |= {
-            scope.name: scope for scope in sorted(tank.stored.live(Scope), key=lambda each: seconds(each.updated_at))
-        }
-        infos = [
-            ScopeInfo(
-                **{field: getattr(scope, field) for field in ("name", "type", "expires_at", "related", "merged_into")},
-                status=_status(tank, scope),
-                records=tank.catalog.count(Selection(having=[[key("scope", name)]], without=[ERASED, GONE])),
-            )
-            for name, scope in sorted(known.items(), key=lambda item: item[0].split("/"))
-        ]
-        return ScopeList(current=tank.scope, scopes=infos)
+        for scope in sorted(tank.stored.live(Scope), key=lambda each: seconds(each.updated_at)):
+            known[scope.name] = scope
+        parents_first = sorted(known, key=lambda name: name.split("/"))
+        return ScopeList(current=tank.scope, scopes=[_info(tank, known[name]) for name in parents_first])
+
+
+def _info(tank: Tank, scope: Scope) -> ScopeInfo:
+    return ScopeInfo(
+        name=scope.name,
+        type=scope.type,
+        status=_status(tank, scope),
+        expires_at=scope.expires_at,
+        related=scope.related,
+        merged_into=scope.merged_into,
+        records=tank.catalog.count(Selection(having=[[key("scope", scope.name)]], without=[ERASED, GONE])),
+    )
 
 
 def _status(tank: Tank, scope: Scope) -> str:
@@ -179,31 +190,3 @@ def _set_status(tank: Tank, scope: Scope, status: ScopeStatus) -> Written:
     if stored and scope.status == status:
         return written(scope, stored.head.path)
     return written(scope, tank.save([tank.revise(scope, status=status)])[0].path)
-
-
-class Summaries(Commands):
-    """Write the summary of the workspace, a channel or a thread."""
-
-    @command
-    def set(
-        self,
-        text: Annotated[str, "The summary."],
-        *,
-        level: Annotated[Level, "What it is a summary of.", "--for"],
-        term: Annotated[Term, "The whole history, or what is recent. A thread has just one summary."] = "long",
-        **labels: Unpack[Labels],
-    ) -> Written:
-        """Write a summary by hand. `consolidate` then leaves it alone."""
-        tank = self._tank()
-        with tank.writing():
-            draft = labelled(tank, Summary(text=text, level=level, term=term), labels)
-            scope, of = draft.scope or tank.scope, choice(get_args(Level), "for", level)
-            place = {"workspace": None, "channel": scopes.channel_of(scope), "thread": scope}[of]
-            if of != "workspace" and not place:
-                raise invalid(
-                    f"scope: a {of} summary needs one", "Give --scope, or run `fish scope switch NAME` first."
-                )
-            summary = tank.new(draft.but(scope=place, term="short" if of == "thread" else term))
-            if old := current_summaries(tank).get(slot_of(summary)):
-                summary = tank.revise(summary, id=old.id, created_at=old.created_at)
-            return written(summary, tank.save([summary], joining=True)[0].path, created=not old)

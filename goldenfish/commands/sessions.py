@@ -19,11 +19,15 @@ _Share = Annotated[bool, "Let the handoff and tasks travel through git."]
 
 
 class Ended(Written):
+    """`paged` has the ids of the pages that took the dialogue, and `deferred` those of the tasks now in the backlog."""
+
     paged: list[str] = field(default_factory=list)
     deferred: list[str] = field(default_factory=list)
 
 
 class Resumed(Written):
+    """The snapshot's handoff, the tasks that are back in the Bubble, and those that left it to make room."""
+
     restored: list[str] = field(default_factory=list)
     overflowed: list[str] = field(default_factory=list)
     done: str | None = None
@@ -32,13 +36,13 @@ class Resumed(Written):
 
 
 class Snapshots(Result):
-    """Newest first, and without their Bubbles."""
+    """The snapshots, newest first and without the Bubbles that they hold."""
 
     sessions: list[Snapshot]
 
 
 class Sessions(Commands):
-    """Save the Bubble with a handoff, and carry on from it later."""
+    """Leave a handoff, and carry on from it later."""
 
     @command
     def save(
@@ -50,7 +54,7 @@ class Sessions(Commands):
         share: _Share = False,
         **labels: Unpack[Labels],
     ) -> Written:
-        """Snapshot the Bubble, with a handoff and the git position."""
+        """Take a snapshot of the Bubble, with a handoff and the git position."""
         require_text(done=done, next=next, unsure=unsure)
         tank = self._tank()
         draft = labelled(tank, Snapshot(done=done, next=next, unsure=unsure, shared=share), labels)
@@ -69,7 +73,7 @@ class Sessions(Commands):
         share: _Share = False,
         **labels: Unpack[Labels],
     ) -> Ended:
-        """Save, then page the dialogue, move unfinished tasks to the backlog and empty the Bubble."""
+        """Take a snapshot, and then empty the Bubble. Dialogue moves to pages, and unfinished tasks to the backlog."""
         require_text(done=done, next=next, unsure=unsure)
         tank = self._tank()
         draft = labelled(tank, Snapshot(done=done, next=next, unsure=unsure, shared=share), labels)

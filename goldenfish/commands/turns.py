@@ -1,4 +1,4 @@
-"""Dialogue."""
+"""Recording dialogue, one turn at a time."""
 
 from dataclasses import field
 from typing import Annotated, Unpack
@@ -11,6 +11,8 @@ from goldenfish.records.written import Written
 
 
 class TurnAdded(Written):
+    """`paged` has the ids of the pages that turns moved to."""
+
     paged: list[str] = field(default_factory=list)
 
 
@@ -27,11 +29,14 @@ class Turns(Commands):
         session: Annotated[str | None, "The conversation, if not the Bubble's own."] = None,
         **labels: Unpack[Labels],
     ) -> TurnAdded:
-        """Record a turn. Past bubble.dialogue_tokens, the oldest turns move to a context page."""
+        """Record a turn of dialogue. Past bubble.dialogue_tokens, the oldest turns move to a context page."""
         require_text(role=role, name=name, session=session)
         tank = self._tank()
-        turn, pages = add_turn(tank, labelled(tank, Turn(text=text, role=role, name=name, session=session), labels))
-        path = tank.bubble_path if any(held.id == turn.id for held in tank.bubble.turns) else pages[-1].home()
+        draft = labelled(tank, Turn(text=text, role=role, name=name, session=session), labels)
+        turn, pages = add_turn(tank, draft)
+        # A turn that is too long for the Bubble goes straight to a page.
+        is_in_bubble = any(held.id == turn.id for held in tank.bubble.turns)
+        path = tank.bubble_path if is_in_bubble else pages[-1].home()
         return TurnAdded(
             id=turn.id,
             kind=turn.kind,
