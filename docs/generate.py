@@ -1,15 +1,13 @@
 """`make docs`: writes the pages that come from the code. A test fails while they are out of date."""
 
-import inspect
 import json
 from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from goldenfish.cli.signatures import COMMON, Parameter, declaration, parameters
-from goldenfish.cli.table import COMMANDS
-from goldenfish.commands.filters import Filters
-from goldenfish.commands.labels import KnowledgeLabels, Labels
+from goldenfish.cli.guide import EXAMPLES, PLUMBING, TOPICS
+from goldenfish.cli.help import SHARED_OPTIONS, description, label, meaning, members, sorted_parameters, synopsis
+from goldenfish.cli.signatures import Parameter
 from goldenfish.errors import CODES
 from goldenfish.records.kinds import KINDS, Record
 
@@ -17,63 +15,70 @@ _INTRODUCTION = """# Commands
 
 <!-- Written by `make docs` from the code. -->
 
-`fish` and `goldenfish` are one program. Options follow the command.
+`fish` and `goldenfish` are one program. `fish COMMAND --help` gives what this page does, and the
+[glossary](glossary.md) explains the terms.
 
-- Any one text value may be `-`, for standard input, read as UTF-8. Nothing else reads it, and nothing prompts.
-- Put `--` before text that starts with a dash. The start of an id is enough, if it is unique.
+```sh
+fish learn "Use uv, not pip"
+pytest 2>&1 | fish recall --error - --json
+```
+
+- Options follow the command. Put `--` before text that starts with a dash.
+- The start of an id is enough, if no other id starts the same way.
+- Any one text value may be `-`, which reads it from standard input as UTF-8. Nothing else reads standard input, and
+  nothing prompts.
+- `fish learn TEXT` means `fish learn fact TEXT`. A single word in Latin letters is taken for a mistyped command, so
+  that needs the long form. `fish backlog` means `fish backlog list`.
 - A date is ISO 8601, `2026/03/01`, `yesterday` or `3d` (ago), in local time unless it has a zone. A bare day given
   to `--until`, `--as-of` or `--known-at` means the end of that day. A duration is `90s`, `30m`, `2h` or `7d`.
-- Results go to standard output, and warnings and progress to standard error. A pipe gets plain, unwrapped text.
-  `NO_COLOR` turns colour off on a terminal.
-- The exit status is 0 (for an empty result too), 1 for a failure, 2 for a usage error and 75 when the store is busy.
-- With `--json`, standard output is one object: see [JSON and Python](api.md). An error is
+- Results go to standard output, and warnings to standard error. A pipe or a file gets plain, unwrapped text, in UTF-8
+  unless `PYTHONIOENCODING` names another encoding.
+- A terminal gets colour unless `NO_COLOR` is set, a line of progress during slow work, and
+  [a pager](settings.md#the-pager) for long output.
+- The exit status is 0 for success, even with an empty result. It is 1 for a failure, 2 for a usage error and 75 when
+  the store is busy. Output that cannot be written, as on a full disk, is a failure, though what the command changed
+  stays saved. A reader that stops early, such as `head`, is not.
+- With `--json`, standard output is one object, always in UTF-8: see [JSON and Python](api.md). An error is
   `{"error": {"code", "message", "hint"}}`, with a [code](#error-codes).
-- `goldenfish --install-completion` sets up your shell."""
+- `goldenfish --install-completion` sets up completion in your shell, and `goldenfish --version` gives the version."""
 
-# Largest first, since a group may hold a smaller one.
-_GROUPS = {"Filters": Filters, "Knowledge options": KnowledgeLabels, "Record options": Labels}
+_COMMON = "Every command"
 
 
 def _table(declared: list[Parameter]) -> str:
-    rows = ["| Argument or option | Meaning |", "|---|---|"]
-    for each in declared:
-        value = (
-            "" if each.type is bool else "\\|".join(each.choices) if each.choices and not each.is_many else each.metavar
-        )
-        notes = [each.help, f"One of {', '.join(each.choices)}." if each.choices and each.is_many else ""]
-        notes += ["Repeatable." * each.is_many, "Required." * bool(each.is_required and each.flags)]
-        notes += [f"Default: {each.default}." if each.default else ""]
-        rows.append(f"| `{' '.join(filter(None, [', '.join(each.flags), value]))}` | {' '.join(filter(None, notes))} |")
-    return "\n".join(rows)
+    rows = [f"| `{label(each)}` | {meaning(each)} |" for each in declared]
+    return "\n".join(["| Argument or option | Meaning |", "|---|---|", *rows])
+
+
+def _link(heading: str) -> str:
+    return f"[{heading.lower()}](#{heading.lower().replace(' ', '-')})"
+
+
+def _command(name: str) -> list[str]:
+    parts = [f"### fish {synopsis(name)}", description(name)]
+    if name in EXAMPLES:
+        parts.append("\n".join(["```sh", *EXAMPLES[name], "```"]))
+    sections = sorted_parameters(name)
+    if own := sections.get("Arguments", []) + sections.get("Options", []):
+        parts.append(_table(own))
+    return parts + [f"It also takes the {_link(heading)}." for heading in SHARED_OPTIONS if heading in sections]
 
 
 def commands() -> str:
-    sections, shared = [], {}
-    for name in COMMANDS:
-        declared = [each for each in parameters(name) if each.name not in COMMON]
-        names = {each.name for each in declared}
-        group = next((title for title, keys in _GROUPS.items() if keys.__annotations__.keys() <= names), None)
-        grouped = _GROUPS[group].__annotations__ if group else {}
-        shared[group] = [each for each in declared if each.name in grouped]
-        own = [each for each in declared if each.name not in grouped]
-        arguments = [
-            (each.metavar if each.is_required else f"[{each.metavar}]") + "..." * each.is_many
-            for each in own
-            if not each.flags
-        ]
-        sections += [f"### {' '.join(['fish', name, *arguments])}", inspect.getdoc(declaration(name)[1]) or ""]
-        sections += [_table(own)] if own else []
-        sections += [f"Also the [{group.lower()}](#{group.lower().replace(' ', '-')})."] if group else []
-    sections += [
-        "## Shared options",
-        "### Every command",
-        _table([each for each in parameters("export") if each.name in COMMON]),
-    ]
-    sections += [part for group in _GROUPS for part in (f"### {group}", _table(shared[group]))]
-    codes = "\n".join(
-        ["| Code | Meaning |", "|---|---|", *(f"| `{code}` | {meaning} |" for code, meaning in CODES.items())]
-    )
-    return "\n\n".join([_INTRODUCTION, "## Reference", *sections, "## Error codes", codes]) + "\n"
+    parts = [_INTRODUCTION]
+    sections = {}
+    for topic, words in {**TOPICS, "For other programs": PLUMBING}.items():
+        parts.append(f"## {topic}")
+        for word in words:
+            for name in members(word) or [word]:
+                parts += _command(name)
+                sections |= sorted_parameters(name)
+    parts.append("## Shared options")
+    for heading in (_COMMON, *SHARED_OPTIONS):
+        parts += [f"### {heading}", _table(sections[heading])]
+    codes = [f"| `{code}` | {text} |" for code, text in CODES.items()]
+    parts += ["## Error codes", "\n".join(["| Code | Meaning |", "|---|---|", *codes])]
+    return "\n\n".join(parts) + "\n"
 
 
 def schema() -> str:

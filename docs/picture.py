@@ -30,7 +30,7 @@ _SHOWN = (
 def _on_a_terminal(command: str, folder: str) -> str:
     ours, theirs = pty.openpty()
     arguments = [sys.executable, "-m", "goldenfish", *shlex.split(command)[1:]]
-    settings = {**os.environ, "TERM": "xterm", "COLUMNS": str(_WIDTH)}
+    settings = {**os.environ, "TERM": "xterm", "COLUMNS": str(_WIDTH), "PAGER": "cat"}
     subprocess.run(arguments, cwd=folder, stdout=theirs, env=settings, check=True)
     os.close(theirs)
     output = b""

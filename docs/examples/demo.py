@@ -80,9 +80,9 @@ if __name__ == "__main__":
     source = Path(__file__).resolve().with_name("sample.jsonl")
     for name in ("GOLDENFISH_DIR", "GOLDENFISH_AGENT"):  # never the reader's own store
         os.environ.pop(name, None)
+    os.environ["PAGER"] = "cat"  # the demo plays through without stopping
     with tempfile.TemporaryDirectory(prefix="fish-demo-") as folder:
         os.chdir(folder)
-
         Path(source.name).write_bytes(source.read_bytes())
         play(source)
         os.chdir(source.parent)

@@ -1,10 +1,17 @@
-"""The command line. Process start is the cost that matters, so this loads as little as it can."""
+"""The command line. Process start is the cost that matters, so each route imports only what it needs.
+
+There are three routes. A hook goes straight to `serve.hook`. A well-formed call takes the fast route, `cli.fast`.
+Everything else, which is help, completion and usage errors, goes to the Typer app in `cli.app`.
+"""
 
 import gc
 import os
 import sys
 
-from goldenfish.cli.table import FIRST_WORDS
+# What a shell reports for a program that Ctrl-C ended.
+_INTERRUPTED = 130
+# A launcher names its entry point within this many bytes, even where it is a Windows executable.
+_LAUNCHER_BYTES = 128 * 1024
 
 
 def goldenfish() -> None:
@@ -14,12 +21,23 @@ def goldenfish() -> None:
 def fish() -> None:
     """`fish` is also a shell's name, and a call that is not for us goes to the shell."""
     arguments = sys.argv[1:]
-    is_ours = (arguments and arguments[0] in FIRST_WORDS) or "_FISH_COMPLETE" in os.environ
-    if not is_ours and (shell := _other_fish()):
+    if not _is_for_us(arguments) and (shell := _other_fish()):
         from goldenfish.store.system import become
 
         become(shell, arguments)
     _exit(_main("fish", arguments))
+
+
+def _is_for_us(arguments: list[str]) -> bool:
+    if _is_hook(arguments) or "_FISH_COMPLETE" in os.environ:
+        return True
+    from goldenfish.cli.table import FIRST_WORDS
+
+    return bool(arguments) and arguments[0] in FIRST_WORDS
+
+
+def _is_hook(arguments: list[str]) -> bool:
+    return arguments[:1] == ["hook"] and "-h" not in arguments and "--help" not in arguments
 
 
 def _other_fish() -> str | None:
@@ -35,37 +53,47 @@ def _other_fish() -> str | None:
 def _is_goldenfish(program: str) -> bool:
     try:
         with open(program, "rb") as file:
-            start = file.read(1 << 17)
+            start = file.read(_LAUNCHER_BYTES)
     except OSError:
         return False
-    is_shim = os.path.basename(os.path.dirname(program)) == "shims" and os.path.exists(program[:-4] + "goldenfish")
-    return is_shim or b"goldenfish.cli" in start
+    # A version manager's shim does not name what it starts, but it has a twin under our other name.
+    folder = os.path.dirname(program)
+    is_our_shim = os.path.basename(folder) == "shims" and os.path.exists(os.path.join(folder, "goldenfish"))
+    return is_our_shim or b"goldenfish.cli" in start
 
 
 def _main(program: str, arguments: list[str]) -> int:
     if arguments[:1] != ["mcp"]:
         gc.disable()  # a command is short and makes few cycles, while a bulk import makes millions of objects
     try:
-        if arguments[:1] == ["hook"] and not {"-h", "--help"} & {*arguments}:
+        if _is_hook(arguments):
             from goldenfish.serve.hook import main
 
             return main(arguments[1:])
-        from goldenfish.cli.fast import parse
-        from goldenfish.cli.running import run
-
-        if call := parse(arguments):
-            return run(call)
-        from goldenfish.cli.app import main as full_main
-
-        return full_main(program, arguments)
+        return _command(program, arguments)
     except KeyboardInterrupt:
-        return 130
-    except BrokenPipeError:  # as in `fish list | head`
-        return 0
+        return _INTERRUPTED
+
+
+def _command(program: str, arguments: list[str]) -> int:
+    from goldenfish.cli import fast, output, running
+
+    output.prepare_streams()
+    try:
+        if call := fast.parse(arguments):
+            return running.run(call)
+        from goldenfish.cli.app import main
+
+        return main(program, arguments)
+    except output.Unwritable as failure:
+        return running.report_lost_output(failure, as_json="--json" in arguments)
 
 
 def _exit(status: int) -> None:
-    """Leave at once. Every write is durable by now, and tearing the interpreter down takes several milliseconds."""
+    """Leave at once. Every write is durable by now, and tearing the interpreter down takes several milliseconds.
+
+    A command has already flushed its output and reported a failure to do so. A hook must exit with 0 in any case.
+    """
     for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()

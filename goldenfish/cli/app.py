@@ -1,116 +1,168 @@
-"""The Typer app, built from the same signatures as the fast route. It gives help, completion and usage errors."""
+"""The Typer app, built from the same signatures as the fast route.
+
+It takes whatever that route declines: help, completion, usage errors, and the rarer ways to spell a call.
+"""
 
 import inspect
 import os
-import sys
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import Annotated, Any, Literal
+from typing import Any
 
 import typer
 
 from goldenfish import __version__
-from goldenfish.cli.fast import with_default_subcommand
+from goldenfish.cli import output
+from goldenfish.cli.fast import spelled_out
+from goldenfish.cli.guide import PLUMBING
+from goldenfish.cli.help import Help, members, summary
 from goldenfish.cli.running import report_error, run
-from goldenfish.cli.signatures import COMMON, Call, Parameter, declaration, parameters
+from goldenfish.cli.signatures import Call, Parameter, parameters
 from goldenfish.cli.table import COMMANDS
 from goldenfish.errors import GoldenfishError
 
-_ABOUT = "Memory for coding agents and the developers beside them, kept as plain files in the repository."
+# What to add to Typer's message, by a phrase in it.
 _ADVICE = {
     "extra argument": "Put quotes around text that has spaces.",
     "No such option": "Options follow the command, and `--` comes before text that starts with a dash.",
 }
-_GROUP_HELP = {"backlog": "List the tasks that wait to be taken."}
+# Longer lines are hard to read, however wide the terminal is.
+_WIDEST_HELP = 100
 
 
 def main(program: str, arguments: list[str]) -> int:
+    as_json = "--json" in arguments
+    if set(arguments) == {"--version", "--json"}:
+        output.print_json({"version": __version__})
+        return 0
     # The fish shell ships completions under its own name, which ours must not replace.
-    is_in_fish_shell = os.path.basename(os.environ.get("SHELL", "")) == "fish" and "--install-completion" in arguments
+    if "--install-completion" in arguments and os.path.basename(os.environ.get("SHELL", "")) == "fish":
+        program = "goldenfish"
     try:
-        call = parse("goldenfish" if is_in_fish_shell else program, arguments or ["--help"])
+        call = parse(program, arguments or ["--help"])
     except typer.TyperException as error:
-        path = getattr(getattr(error, "ctx", None), "command_path", program)
-        advice = "".join(f"{text} " for cause, text in _ADVICE.items() if cause in error.format_message())
-        hint = f"{advice}See `{path} --help`."
-        return report_error(GoldenfishError("usage", error.format_message(), hint), as_json="--json" in arguments)
-    return run(call) if isinstance(call, Call) else call or 0
+        return report_error(_usage_error(error, program), as_json=as_json)
+    except OSError as error:  # Typer prints and installs the completion scripts itself
+        return report_error(error, as_json=as_json)
+    if isinstance(call, Call):
+        return run(call)
+    return call or 0
 
 
 def parse(program: str, arguments: list[str]) -> Call | int | None:
-    """The call; or an exit status, where help or the version was asked for."""
-    command = typer.main.get_command(build_app(rich=sys.stdout.isatty()))
-    parsed: Call | int | None = command.main(with_default_subcommand(arguments), program, standalone_mode=False)
+    """Give the call. If help or the version was asked for, print that and give an exit status."""
+    command = typer.main.get_command(build_app(rich=output.is_terminal()))
+    parsed: Call | int | None = command.main(spelled_out(arguments), program, standalone_mode=False)
     return parsed
 
 
+def _usage_error(error: typer.TyperException, program: str) -> GoldenfishError:
+    message = error.format_message()
+    path = getattr(getattr(error, "ctx", None), "command_path", program)
+    group = path.partition(" ")[2]
+    advice = [text for phrase, text in _ADVICE.items() if phrase in message]
+    if choices := [name.partition(" ")[2] for name in members(group)]:
+        advice.append(f"After `{group}` comes one of: {', '.join(choices)}.")
+    if group == "learn":
+        advice.append(f"A sentence in quotes is a fact, and a single word needs `{path} fact WORD`.")
+    return GoldenfishError("usage", message, " ".join([*advice, f"See `{path} --help`."]))
+
+
 def build_app(*, rich: bool) -> typer.Typer:
-    markup: Literal["markdown"] | None = "markdown" if rich else None
-    app = typer.Typer(
-        help=_ABOUT,
-        context_settings={"help_option_names": ["-h", "--help"]},
-        rich_markup_mode=markup,
-        pretty_exceptions_enable=False,
-    )
-    app.callback()(_root)
-    groups: dict[str, typer.Typer] = {}
+    """With `rich`, help is fitted to the terminal's width. Without, its lines are left unwrapped."""
+    width = min(shutil.get_terminal_size().columns, _WIDEST_HELP) if rich else None
+    # `cli.help` writes the help pages, so Typer's own --help is turned off.
+    app = typer.Typer(context_settings={"help_option_names": []}, rich_markup_mode=None, pretty_exceptions_enable=False)
+    app.callback()(_with_signature(_do_nothing, [_version_option(), _help_option("", width)]))
+    groups = {"": app}
     for name in COMMANDS:
-        owner, method = declaration(name)
         group, _, last = name.rpartition(" ")
-        if group and group not in groups:
-            groups[group] = typer.Typer(help=_GROUP_HELP.get(group, owner.__doc__), rich_markup_mode=markup)
+        if group not in groups:
+            groups[group] = typer.Typer(short_help=summary(group), rich_markup_mode=None)
+            groups[group].callback()(_with_signature(_do_nothing, [_help_option(group, width)]))
             app.add_typer(groups[group], name=group)
-        first_sentence = (method.__doc__ or "").partition(". ")[0].rstrip(".") + "."
-        groups.get(group, app).command(last, help=method.__doc__, short_help=first_sentence)(_callback(name))
+        declared = [*map(_typer_parameter, parameters(name)), _help_option(name, width)]
+        register = groups[group].command(last, short_help=summary(name), hidden=name in PLUMBING)
+        register(_with_signature(_call_maker(name), declared))
     return app
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        print(f"goldenfish {__version__}")
-        raise typer.Exit
+def _with_signature(action: Callable[..., Any], declared: list[inspect.Parameter]) -> Callable[..., Any]:
+    """A function that does `action`, and shows Typer these parameters."""
+
+    def function(**values: Any) -> Any:
+        return action(**values)
+
+    setattr(function, "__signature__", inspect.Signature(declared))  # noqa: B010 (mypy knows no such attribute)
+    function.__annotations__ = {parameter.name: parameter.annotation for parameter in declared}
+    return function
 
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
-    ] = False,
-) -> None:
+def _do_nothing(**_: Any) -> None:
     pass
 
 
-def _callback(name: str) -> Callable[..., Call]:
-    def given(**values: Any) -> Call:
-        unset: tuple[object, ...] = (None, False, [], ())
-        kept = {key: value for key, value in values.items() if value not in unset or type(value) in (int, float)}
-        return Call(name=name, values={key: _plain(value) for key, value in kept.items()})
+def _call_maker(name: str) -> Callable[..., Call]:
+    def make_call(**values: Any) -> Call:
+        return Call(name=name, values={key: _plain(value) for key, value in values.items() if _was_given(value)})
 
-    declared = [_typer_parameter(parameter) for parameter in parameters(name)]
-    setattr(given, "__signature__", inspect.Signature(declared))  # noqa: B010 (functions have no such attribute to mypy)
-    given.__annotations__ = {parameter.name: parameter.annotation for parameter in declared}
-    return given
+    return make_call
+
+
+def _was_given(value: Any) -> bool:
+    return value is not None and value is not False and value not in ([], ())
 
 
 def _plain(value: Any) -> Any:
-    return list(map(_plain, value)) if isinstance(value, list) else value.value if isinstance(value, StrEnum) else value
+    """Typer gives a choice as a member of an enum, and the commands take strings."""
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, StrEnum):
+        return value.value
+    return value
 
 
 def _typer_parameter(parameter: Parameter) -> inspect.Parameter:
-    kind: Any = StrEnum(parameter.name, parameter.choices) if parameter.choices else parameter.type
-    kind = list.__class_getitem__(kind) if parameter.is_many else kind
-    # The method's own default applies to a value that was not given, so Typer only shows it.
-    default = f" [default: {parameter.default}]" if parameter.default else ""
-    settings: dict[str, Any] = {"help": parameter.help + default, "show_default": False, "case_sensitive": False}
-    if parameter.choices and parameter.is_many:
-        settings["help"] += f" One of {', '.join(parameter.choices)}."
-        settings["metavar"] = parameter.name.upper()
-    elif not parameter.choices and parameter.type is not bool:
-        settings["metavar"] = parameter.metavar
-    unset = ... if parameter.is_required else False if parameter.type is bool else None
+    annotation: Any = StrEnum(parameter.name, parameter.choices) if parameter.choices else parameter.type
+    if parameter.is_many:
+        annotation = list[annotation]
+    # Typer is told no default, since the method's own applies to a value that was not given.
+    default: Any = None
+    if parameter.is_required:
+        default = ...
+    elif parameter.type is bool:
+        default = False
     if parameter.flags:
-        marker = typer.Option(
-            unset, *parameter.flags, rich_help_panel="Every command" if parameter.name in COMMON else None, **settings
-        )
+        marker = typer.Option(default, *parameter.flags, help=parameter.help, case_sensitive=False)
     else:
-        marker = typer.Argument(unset, **settings)
-    return inspect.Parameter(parameter.name, inspect.Parameter.KEYWORD_ONLY, default=marker, annotation=kind)
+        marker = typer.Argument(default, metavar=parameter.metavar, help=parameter.help, case_sensitive=False)
+    return inspect.Parameter(parameter.name, inspect.Parameter.KEYWORD_ONLY, default=marker, annotation=annotation)
+
+
+def _help_option(name: str, width: int | None) -> inspect.Parameter:
+    def page(program: str) -> Iterable[output.Line]:
+        return Help(program, width).page(name)
+
+    return _option_that_prints(page, "help", ["-h", "--help"], "Show this help.")
+
+
+def _version_option() -> inspect.Parameter:
+    def version(_program: str) -> Iterable[output.Line]:
+        return [[(f"goldenfish {__version__}", "")]]
+
+    return _option_that_prints(version, "version", ["--version"], "Show the version.")
+
+
+def _option_that_prints(
+    lines_for: Callable[[str], Iterable[output.Line]], name: str, flags: list[str], help: str
+) -> inspect.Parameter:
+    """An option that prints something and ends the program, whatever else is on the command line."""
+
+    def answer(context: typer.Context, is_wanted: bool) -> None:
+        if is_wanted and not context.resilient_parsing:  # parsing is resilient during completion
+            output.print_lines(lines_for(context.find_root().info_name or "fish"))
+            raise typer.Exit
+
+    marker = typer.Option(False, *flags, help=help, callback=answer, is_eager=True)
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=marker, annotation=bool)

@@ -4,56 +4,93 @@ Loading Typer costs more than most commands do. A property test holds the two pa
 """
 
 import os
+from collections.abc import Iterator
 
 from goldenfish.cli.signatures import Call, Parameter, parameters
 from goldenfish.cli.table import COMMANDS
 from goldenfish.records.values import Json
 
 
-def with_default_subcommand(arguments: list[str]) -> list[str]:
-    """`fish backlog` means `fish backlog list`."""
-    is_bare = arguments[:1] == ["backlog"] and all(word.startswith("-") for word in arguments[1:2])
-    return ["backlog", "list", *arguments[1:]] if is_bare else arguments
+class _Declined(Exception):
+    """The words are not plainly a well-formed call."""
 
 
 def parse(arguments: list[str]) -> Call | None:
-    arguments = with_default_subcommand(arguments)
-    length = next((size for size in (1, 2) if " ".join(arguments[:size]) in COMMANDS), 0)
-    if not length or " " in arguments[0] or "_GOLDENFISH_COMPLETE" in os.environ or "_FISH_COMPLETE" in os.environ:
+    if "_GOLDENFISH_COMPLETE" in os.environ or "_FISH_COMPLETE" in os.environ:
         return None
-    name = " ".join(arguments[:length])
-    try:
-        return Call(name=name, values=_values(parameters(name), arguments[length:]))
-    except (LookupError, ValueError, StopIteration):
-        return None
+    arguments = spelled_out(arguments)
+    for length in (1, 2):
+        name = " ".join(arguments[:length])
+        if name in COMMANDS and name.split() == arguments[:length]:
+            try:
+                return Call(name=name, values=_values(parameters(name), arguments[length:]))
+            except _Declined:
+                return None
+    return None
+
+
+def spelled_out(arguments: list[str]) -> list[str]:
+    """Put in a subcommand that may be left out: `list` after `backlog`, and `fact` after `learn`."""
+    if not arguments or " ".join(arguments[:2]) in COMMANDS:
+        return arguments
+    group, *rest = arguments
+    if group == "backlog" and (not rest or rest[0].startswith("-")):
+        return ["backlog", "list", *rest]
+    if group == "learn":
+        from goldenfish.cli.bare_facts import states_a_fact
+
+        if states_a_fact(rest):
+            return ["learn", "fact", *rest]
+    return arguments
 
 
 def _values(declared: list[Parameter], words: list[str]) -> Json:
     options = {flag: parameter for parameter in declared for flag in parameter.flags}
-    positionals = [parameter for parameter in declared if not parameter.flags]
+    unfilled = [parameter for parameter in declared if not parameter.flags]
     values: Json = {}
     remaining = iter(words)
     for word in remaining:
-        if word == "-" or not word.startswith("-"):
-            parameter = positionals[0] if positionals[0].is_many else positionals.pop(0)
-            _put(values, parameter, word)
-            continue
-        flag, equals, attached = word.partition("=") if word.startswith("--") else (word, "", "")
-        parameter = options[flag]
-        if parameter.type is not bool:
-            _put(values, parameter, attached if equals else next(remaining))
-        elif equals:
-            raise ValueError(word)
+        if word.startswith("-") and word != "-":
+            _put_option(values, options, word, remaining)
+        elif not unfilled:
+            raise _Declined
+        elif unfilled[0].is_many:
+            _put(values, unfilled[0], word)
         else:
-            values[parameter.name] = True
+            _put(values, unfilled.pop(0), word)
     if any(parameter.is_required and parameter.name not in values for parameter in declared):
-        raise LookupError
+        raise _Declined
     return values
 
 
+def _put_option(values: Json, options: dict[str, Parameter], word: str, remaining: Iterator[str]) -> None:
+    """Read `--flag`, `--flag=VALUE`, or `--flag` and the word after it."""
+    flag, equals, attached = word.partition("=") if word.startswith("--") else (word, "", "")
+    parameter = options.get(flag)
+    if parameter is None:
+        raise _Declined
+    if parameter.type is bool:
+        if equals:
+            raise _Declined
+        values[parameter.name] = True
+        return
+    value = attached if equals else next(remaining, None)
+    if value is None:
+        raise _Declined
+    _put(values, parameter, value)
+
+
 def _put(values: Json, parameter: Parameter, word: str) -> None:
+    if parameter.choices and word not in parameter.choices:
+        raise _Declined
     is_plain_number = word.isascii() and word.replace(".", "", 1).isdigit()
-    if (parameter.choices and word not in parameter.choices) or (parameter.type is not str and not is_plain_number):
-        raise ValueError(word)
-    value = parameter.type(word)
-    values[parameter.name] = [*values.get(parameter.name, []), value] if parameter.is_many else value
+    if parameter.type is not str and not is_plain_number:
+        raise _Declined
+    try:
+        value = parameter.type(word)
+    except ValueError:
+        raise _Declined from None
+    if parameter.is_many:
+        values.setdefault(parameter.name, []).append(value)
+    else:
+        values[parameter.name] = value

@@ -1,18 +1,52 @@
-"""Printing: Rich on a terminal, and plain unwrapped text in a pipe. Stored text is never taken for markup."""
+"""Printing. A pipe gets plain, unwrapped text, and a terminal is left to `cli.screen`, which loads Rich."""
 
 import os
 import sys
 from collections.abc import Iterable
+from itertools import islice
 from typing import TextIO
 
 from goldenfish.records.values import to_json
 from goldenfish.text.printable import printable
 
-# A piece of text and its Rich style.
+# A piece of text and its Rich style. Stored text is never taken for markup.
 Span = tuple[str, str]
 Line = list[Span]
 
 _ASCII_LOOKALIKES = str.maketrans("├└│─█░✓✗●○▶…·—", "+`|-#.vx*o>~.-")
+# An export is written in pieces of so many records, so that it is never held in memory a second time.
+_RECORDS_A_WRITE = 1000
+
+
+class Unwritable(Exception):
+    """Standard output or standard error refused a write, as it does when it is closed or its disk is full."""
+
+    def __init__(self, stream: TextIO, cause: OSError) -> None:
+        name = "standard error" if stream is sys.stderr else "standard output"
+        super().__init__(f"{name} could not be written: {cause.strerror or cause}")
+        self.stream = stream
+
+
+def prepare_streams() -> None:
+    """Make sure that the three standard streams exist, and choose the encoding of the two that we write."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            # The stand-in for a closed stream reads as empty and refuses writes. It also takes the free descriptor,
+            # which would otherwise go to one of the store's files.
+            setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDONLY), mode, encoding="utf-8"))
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(encoding=_encoding_for(stream), errors="backslashreplace")
+
+
+def _encoding_for(stream: TextIO) -> str:
+    """UTF-8, unless PYTHONIOENCODING or a terminal's locale names another encoding."""
+    if os.environ.get("PYTHONIOENCODING", "").partition(":")[0]:
+        return stream.encoding
+    # The C locale says ASCII only because nobody has said anything.
+    if stream.isatty() and stream.encoding != "ascii":
+        return stream.encoding
+    return "utf-8"
 
 
 def is_terminal() -> bool:
@@ -21,71 +55,73 @@ def is_terminal() -> bool:
 
 def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
     stream = stream or sys.stdout
-    if not stream:
-        return
-    safe = [[(_encodable(printable(text), stream), style) for text, style in line] for line in lines]
+    safe_lines = ([(_safe(text, stream), style) for text, style in line] for line in lines)
     if stream.isatty():
-        _print_rich(safe, stream)
+        from goldenfish.cli.screen import show_lines
+
+        show_lines(safe_lines, stream)
     else:
-        text = "".join("".join(text for text, _ in line) + "\n" for line in safe)
-        print_bytes(text.encode(_encoding(stream), errors="backslashreplace"), stream)
+        write_text("".join("".join(text for text, _ in line) + "\n" for line in safe_lines), stream)
 
 
-def _print_rich(lines: list[Line], stream: TextIO) -> None:
-    from rich.console import Console
-    from rich.padding import Padding
-    from rich.text import Text
-
-    if hasattr(stream, "reconfigure"):
-        stream.reconfigure(encoding=_encoding(stream), errors="backslashreplace")
-    console = Console(
-        file=stream,
-        markup=False,
-        emoji=False,
-        highlight=False,
-        color_system=None if os.environ.get("NO_COLOR") else "auto",
-    )
-    with console:
-        for line in lines:
-            text = Text.assemble(*line)
-            indent = len(text.plain) - len(text.plain.lstrip(" "))
-            # A wrapped line keeps its indent.
-            is_long = 0 < indent < console.width // 2 and text.cell_len > console.width
-            console.print(Padding(text[indent:], (0, 0, 0, indent), expand=False) if is_long else text)
+def _safe(text: str, stream: TextIO) -> str:
+    """Spell out control characters, and draw trees and gauges in ASCII where the encoding may lack their signs."""
+    text = printable(text)
+    if text.isascii() or stream.encoding.lower().startswith("utf"):
+        return text
+    return text.translate(_ASCII_LOOKALIKES)
 
 
-def _encoding(stream: TextIO) -> str:
-    """The C locale says ASCII only because nobody has said anything."""
-    encoding = (stream.encoding or "ascii").lower()
-    return "utf-8" if encoding in ("ascii", "ansi_x3.4-1968") else encoding
+def print_json(value: object) -> None:
+    """Print one line of JSON. It is UTF-8 whatever the locale or PYTHONIOENCODING says, and is never paged."""
+    _write(_json_lines([value]), sys.stdout)
 
 
-def _encodable(text: str, stream: TextIO) -> str:
-    return text if text.isascii() or _encoding(stream).startswith("utf") else text.translate(_ASCII_LOOKALIKES)
+def print_json_lines(values: Iterable[object]) -> None:
+    """Print JSONL, which is UTF-8 in every file or pipe."""
+    if is_terminal():
+        from goldenfish.cli.screen import show_text
+
+        show_text(_json_lines([value]).decode() for value in values)
+        return
+    remaining = iter(values)
+    while data := _json_lines(islice(remaining, _RECORDS_A_WRITE)):
+        _write(data, sys.stdout)
 
 
-def print_bytes(data: bytes, stream: TextIO | None = None) -> None:
-    stream = stream or sys.stdout
-    stream.flush()
-    rest = memoryview(data)
-    while rest:  # unbuffered output may take only a part
-        rest = rest[stream.buffer.write(rest) :]
-    stream.buffer.flush()
-
-
-def print_json(*values: object) -> None:
-    """One line a value, as UTF-8 in any locale."""
+def _json_lines(values: Iterable[object]) -> bytes:
     data = b"".join(to_json(value) + b"\n" for value in values)
     if b"\xc2" in data:  # JSON leaves the C1 controls bare, and a terminal obeys them
         for code in range(0x80, 0xA0):
             data = data.replace(bytes((0xC2, code)), b"\\u%04x" % code)
-    print_bytes(data)
+    return data
 
 
 def warn(warnings: list[str]) -> None:
-    if warnings and sys.stderr:
+    if warnings:
         print_lines(([("warning: ", "yellow"), (warning, "")] for warning in warnings), sys.stderr)
 
 
-def print_error(message: str, hint: str) -> None:
-    print_lines([[("error: ", "bold red"), (message, "")], *([[(hint, "dim")]] if hint else [])], sys.stderr)
+def print_error(message: str, hint: str, stream: TextIO) -> None:
+    lines = [[("error: ", "bold red"), (message, "")]]
+    if hint:
+        lines.append([(hint, "dim")])
+    print_lines(lines, stream)
+
+
+def write_text(text: str, stream: TextIO) -> None:
+    _write(text.encode(stream.encoding, errors="backslashreplace"), stream)
+
+
+def _write(data: bytes, stream: TextIO) -> None:
+    """Write and flush, so that a failure is known now and not lost at exit."""
+    rest = memoryview(data)
+    try:
+        stream.flush()
+        while rest:  # unbuffered output may take only a part
+            rest = rest[stream.buffer.write(rest) :]
+        stream.buffer.flush()
+    except BrokenPipeError:
+        return  # the reader has all that it wants, as in `fish list | head`
+    except OSError as error:
+        raise Unwritable(stream, error) from error

@@ -1,36 +1,54 @@
 """Choosing how a result is printed for a person."""
 
-from importlib import import_module
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 from goldenfish.cli import output
 
-# The class of a result: the module under `cli.views` and the function there that gives its lines.
-_VIEWS = {
-    "Recollection": ("records", "hits"),
-    "Records": ("records", "listing"),
-    "Entity": ("trees", "entity"),
-    "EntityList": ("trees", "entities"),
-    "TaskList": ("trees", "tasks"),
-    "Waiting": ("trees", "backlog"),
-    "ScopeList": ("trees", "scopes"),
-    "Status": ("trees", "status"),
-    "NextTask": ("writes", "next_task"),
-    "Brief": ("reports", "brief"),
-    "Changes": ("reports", "changes"),
-    "Snapshots": ("reports", "sessions"),
-    "Imported": ("reports", "imported"),
-    "Consolidation": ("reports", "consolidation"),
-    "Diagnosis": ("reports", "diagnosis"),
-    "Initialised": ("reports", "initialised"),
-    "SetupResult": ("reports", "setup"),
-}
+_View = Callable[[Any], Iterator[output.Line]]
 
 
 def render(command: str, result: Any) -> None:
     if command == "export":
-        output.print_json(*result.records)
-        return
-    module, function = ("records", "whole") if command == "show" else _VIEWS.get(type(result).__name__, ("writes", ""))
-    views = import_module(f"goldenfish.cli.views.{module}")
-    output.print_lines(getattr(views, function)(result) if function else views.written(command, result))
+        output.print_json_lines(result.records)
+    else:
+        output.print_lines(_view_for(command)(result))
+
+
+def _view_for(command: str) -> _View:
+    """Each module of views is imported only for its own commands, since every import adds to start-up."""
+    views: dict[str, _View]
+    if command in ("recall", "list", "show"):
+        from goldenfish.cli.views import records
+
+        views = {"recall": records.hits, "list": records.listing, "show": records.whole}
+    elif command in ("status", "task list", "backlog list", "scope list", "entity show", "entity list"):
+        from goldenfish.cli.views import trees
+
+        views = {
+            "status": trees.status,
+            "task list": trees.tasks,
+            "backlog list": trees.backlog,
+            "scope list": trees.scopes,
+            "entity show": trees.entity,
+            "entity list": trees.entities,
+        }
+    elif command in ("context", "diff", "session list", "import", "consolidate", "doctor", "init", "setup"):
+        from goldenfish.cli.views import reports
+
+        views = {
+            "context": reports.brief,
+            "diff": reports.changes,
+            "session list": reports.sessions,
+            "import": reports.imported,
+            "consolidate": reports.consolidation,
+            "doctor": reports.diagnosis,
+            "init": reports.initialised,
+            "setup": reports.setup,
+        }
+    else:
+        from goldenfish.cli.views import writes
+
+        return writes.next_task if command == "task next" else partial(writes.written, command)
+    return views[command]

@@ -1,35 +1,62 @@
-"""Where each command is declared. A module is imported only when its command runs."""
+"""Where each command is declared. The places are strings, so that a module is imported only when its command runs."""
 
-# name: (module under goldenfish, class, method). `cli.terminal` adds what only a command line has.
+# Each name has a module under `goldenfish`, a class and a method. `cli.terminal` adds what only a command line has.
+# A new command also needs a topic and an example in `cli.guide`, and a view in `cli.render` unless it is a plain write.
 COMMANDS = {
     "init": ("cli.terminal", "Terminal", "init"),
     "status": ("commands.status", "StatusCommands", "status"),
     "recall": ("commands.recall", "RecallCommands", "recall"),
     "context": ("commands.context", "ContextCommands", "brief"),
-    **{
-        name: ("commands.records", "RecordCommands", name) for name in ("list", "show", "feedback", "forget", "restore")
-    },
-    **{name: ("cli.terminal", "Terminal", name) for name in ("edit", "erase")},
-    **{f"learn {name}": ("commands.learn", "Learn", name) for name in ("recipe", "fix", "decision", "fact")},
-    **{
-        f"task {name}": ("commands.tasks", "Tasks", name)
-        for name in ("add", "list", "next", "start", "fail", "done", "drop", "defer", "take")
-    },
+    "list": ("commands.records", "RecordCommands", "list"),
+    "show": ("commands.records", "RecordCommands", "show"),
+    "feedback": ("commands.records", "RecordCommands", "feedback"),
+    "forget": ("commands.records", "RecordCommands", "forget"),
+    "restore": ("commands.records", "RecordCommands", "restore"),
+    "edit": ("cli.terminal", "Terminal", "edit"),
+    "erase": ("cli.terminal", "Terminal", "erase"),
+    "learn recipe": ("commands.learn", "Learn", "recipe"),
+    "learn fix": ("commands.learn", "Learn", "fix"),
+    "learn decision": ("commands.learn", "Learn", "decision"),
+    "learn fact": ("commands.learn", "Learn", "fact"),
+    "task add": ("commands.tasks", "Tasks", "add"),
+    "task list": ("commands.tasks", "Tasks", "list"),
+    "task next": ("commands.tasks", "Tasks", "next"),
+    "task start": ("commands.tasks", "Tasks", "start"),
+    "task fail": ("commands.tasks", "Tasks", "fail"),
+    "task done": ("commands.tasks", "Tasks", "done"),
+    "task drop": ("commands.tasks", "Tasks", "drop"),
+    "task defer": ("commands.tasks", "Tasks", "defer"),
+    "task take": ("commands.tasks", "Tasks", "take"),
     "backlog list": ("commands.tasks", "Tasks", "backlog"),
     "turn add": ("commands.turns", "Turns", "add"),
-    **{f"session {name}": ("commands.sessions", "Sessions", name) for name in ("save", "end", "resume", "list")},
-    **{f"note {name}": ("commands.notes", "Notes", name) for name in ("add", "extend", "promote", "drop")},
-    **{
-        f"scope {name}": ("commands.scopes", "Scopes", name)
-        for name in ("new", "switch", "pause", "close", "list", "link", "merge", "split")
-    },
+    "session save": ("commands.sessions", "Sessions", "save"),
+    "session end": ("commands.sessions", "Sessions", "end"),
+    "session resume": ("commands.sessions", "Sessions", "resume"),
+    "session list": ("commands.sessions", "Sessions", "list"),
+    "note add": ("commands.notes", "Notes", "add"),
+    "note extend": ("commands.notes", "Notes", "extend"),
+    "note promote": ("commands.notes", "Notes", "promote"),
+    "note drop": ("commands.notes", "Notes", "drop"),
+    "scope new": ("commands.scopes", "Scopes", "new"),
+    "scope switch": ("commands.scopes", "Scopes", "switch"),
+    "scope pause": ("commands.scopes", "Scopes", "pause"),
+    "scope close": ("commands.scopes", "Scopes", "close"),
+    "scope list": ("commands.scopes", "Scopes", "list"),
+    "scope link": ("commands.scopes", "Scopes", "link"),
+    "scope merge": ("commands.scopes", "Scopes", "merge"),
+    "scope split": ("commands.scopes", "Scopes", "split"),
     "summary set": ("commands.summaries", "Summaries", "set"),
-    **{f"entity {name}": ("commands.entities", "Entities", name) for name in ("show", "alias", "list")},
+    "entity show": ("commands.entities", "Entities", "show"),
+    "entity alias": ("commands.entities", "Entities", "alias"),
+    "entity list": ("commands.entities", "Entities", "list"),
     "import": ("cli.terminal", "Terminal", "import_files"),
-    **{
-        name: ("commands.upkeep", "UpkeepCommands", name)
-        for name in ("export", "diff", "consolidate", "doctor", "setup")
-    },
-    **{name: ("cli.terminal", "Terminal", name.replace("-", "_")) for name in ("hook", "mcp", "merge-driver")},
+    "export": ("commands.upkeep", "UpkeepCommands", "export"),
+    "diff": ("commands.upkeep", "UpkeepCommands", "diff"),
+    "consolidate": ("commands.upkeep", "UpkeepCommands", "consolidate"),
+    "doctor": ("commands.upkeep", "UpkeepCommands", "doctor"),
+    "setup": ("commands.upkeep", "UpkeepCommands", "setup"),
+    "hook": ("cli.terminal", "Terminal", "hook"),
+    "mcp": ("cli.terminal", "Terminal", "mcp"),
+    "merge-driver": ("cli.terminal", "Terminal", "merge_driver"),
 }
 FIRST_WORDS = frozenset(name.partition(" ")[0] for name in COMMANDS)

@@ -1,25 +1,18 @@
-"""Commands that need a command line: an editor, a confirmation, a progress line, or a program at the other end."""
+"""Commands that need a command line: an editor, a confirmation, or a program at the other end."""
 
 import os
-import sys
 from collections.abc import Sequence
 from typing import Annotated
 
-import orjson
-
 from goldenfish.commands.base import Commands, Id, command
 from goldenfish.commands.records import Erased, RecordCommands
-from goldenfish.errors import GoldenfishError, invalid, refused
+from goldenfish.errors import GoldenfishError
 from goldenfish.importers import FormatName
-from goldenfish.records.values import Json, Value
+from goldenfish.records.values import Value
 from goldenfish.records.written import Written
-from goldenfish.store import disk
 from goldenfish.store.config import JournalMode
 from goldenfish.store.discovery import STORE_NAME, find_store, inside_project, named_store
 from goldenfish.store.git import find_worktree
-from goldenfish.text.decoding import decode_text
-from goldenfish.text.printable import one_line
-from goldenfish.upkeep.editing import FIXED_FIELDS, joined
 from goldenfish.upkeep.intake import Imported
 
 
@@ -32,7 +25,7 @@ class Terminal(Commands):
         journal: Annotated[JournalMode | None, "Where each write becomes a file of its own."] = None,
         commit_sessions: Annotated[bool, "Let git track pages, snapshots, notes and scopes too."] = False,
     ) -> Value:
-        """Make .memory/ and register the merge driver. It is safe to repeat."""
+        """Make the store, .memory/, and register its merge driver with git. It is safe to repeat."""
         from goldenfish.store.creation import initialise
 
         return initialise(
@@ -47,11 +40,12 @@ class Terminal(Commands):
         except GoldenfishError as error:
             if error.code != "no_store":
                 raise
-        # A folder that is in use is a project, and a store's files must not be strewn over it.
-        if directory and not (os.path.basename(os.path.abspath(directory)) != STORE_NAME and _is_in_use(directory)):
-            return directory
-        worktree = None if directory else find_worktree(here, self._caller.environment)
-        return inside_project(os.path.join(directory or (worktree.top if worktree else here), STORE_NAME))
+        if not directory:
+            worktree = find_worktree(here, self._caller.environment)
+            return inside_project(os.path.join(worktree.top if worktree else here, STORE_NAME))
+        if _is_a_project(directory):
+            return inside_project(os.path.join(directory, STORE_NAME))
+        return directory
 
     @command
     def edit(
@@ -62,25 +56,21 @@ class Terminal(Commands):
         unset: Annotated[Sequence[str], "Remove a field.", "FIELD"] = (),
         if_rev: Annotated[int | None, "Only if the record is still at this revision."] = None,
     ) -> Written:
-        """Change a record's fields; with no option, in $EDITOR. Any edit joins rival revisions."""
+        """Change a record's fields.
+
+        With no option, the record opens in $EDITOR. If it has rival revisions, any edit joins them into one.
+        """
         records = RecordCommands(self._caller)
         if malformed := [setting for setting in set if "=" not in setting]:
             raise GoldenfishError("usage", f"--set {malformed[0][:60]!r} has no `=`", "Write it as --set FIELD=VALUE.")
         if set or unset:
             return records.edit(id, dict(setting.split("=", 1) for setting in set), unset=unset, if_rev=if_rev)
+        from goldenfish.cli.editor import edited_fields
+
         entry = self._tank().own(id)
-        before = {name: value for name, value in joined(entry).items() if name not in FIXED_FIELDS}
-        draft = _open_in_editor(before)
-        try:
-            after = _read_draft(draft)
-            changes = {name: after.get(name) for name in before | after if before.get(name) != after.get(name)}
-            result = records.edit(entry.id, changes, if_rev=entry.record.rev if if_rev is None else if_rev)
-        except GoldenfishError as error:
-            raise GoldenfishError(
-                error.code, error.message, f"Nothing was changed. Your text is kept in {draft}."
-            ) from None
-        os.unlink(draft)
-        return result
+        self._caller.progress("")  # the editor is about to take the terminal
+        with edited_fields(entry) as changes:
+            return records.edit(entry.id, changes, if_rev=entry.record.rev if if_rev is None else if_rev)
 
     @command
     def erase(self, id: Id, *, yes: Annotated[bool, "Confirm it: there is no way back."] = False) -> Erased:
@@ -97,19 +87,14 @@ class Terminal(Commands):
         format: Annotated[FormatName | None, "The format, if it is not to be detected."] = None,
         dry_run: Annotated[bool, "Count what would change, and change nothing."] = False,
     ) -> Imported:
-        """Import records, decisions, notes, transcripts, commits or another tool's memory. It is safe to repeat."""
+        """Bring in what the project already knows.
+
+        It reads records, decisions, notes, transcripts, commits and other tools' memories. It is safe to repeat.
+        """
         from goldenfish.commands.upkeep import UpkeepCommands
 
         upkeep = UpkeepCommands(self._caller)
-        if not sys.stderr.isatty():
-            return upkeep.import_file(paths, format=format, dry_run=dry_run)
-        from rich.console import Console
-        from rich.text import Text
-
-        with Console(stderr=True).status("Reading") as status:
-            return upkeep.import_file(
-                paths, format=format, dry_run=dry_run, progress=lambda step: status.update(Text(one_line(step)))
-            )
+        return upkeep.import_file(paths, format=format, dry_run=dry_run, progress=self._caller.progress)
 
     @command
     def hook(self, harness: Annotated[str, "claude-code, codex, gemini or cursor."]) -> None:
@@ -129,7 +114,13 @@ class Terminal(Commands):
             )
         from goldenfish.serve.mcp import build_server
 
-        build_server(self._caller).run()
+        try:
+            build_server(self._caller).run()
+        except* OSError as failures:  # the server's tasks fail as a group when standard output cannot be written
+            cause: BaseException = failures
+            while isinstance(cause, ExceptionGroup):
+                cause = cause.exceptions[0]
+            raise cause from None
 
     @command
     def merge_driver(
@@ -145,31 +136,9 @@ class Terminal(Commands):
         merge_files(base, ours, theirs, path)
 
 
-def _is_in_use(folder: str) -> bool:
-    return os.path.isdir(folder) and bool(os.listdir(folder)) and not os.path.exists(os.path.join(folder, ".lock"))
-
-
-def _open_in_editor(fields: Json) -> str:
-    """Gives the path of the edited file."""
-    import subprocess
-    import tempfile
-
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-    if not editor:
-        raise refused("nothing to change was given, and $EDITOR is not set", "Use --set FIELD=VALUE, or set EDITOR.")
-    descriptor, draft = tempfile.mkstemp(prefix="goldenfish-", suffix=".json")
-    with open(descriptor, "wb") as file:
-        file.write(orjson.dumps(fields, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
-    if subprocess.call(f'{editor} "{draft}"', shell=True):
-        os.unlink(draft)
-        raise refused(
-            f"the editor ({editor}) failed, so nothing was changed", "Check $EDITOR, or use --set FIELD=VALUE."
-        )
-    return draft
-
-
-def _read_draft(draft: str) -> Json:
-    try:
-        return {**orjson.loads(decode_text(disk.read(draft) or b"", draft))}
-    except (ValueError, TypeError) as error:
-        raise invalid(f"the edited text is not a JSON object: {error}") from None
+def _is_a_project(folder: str) -> bool:
+    """Whether a folder holds other things than a store, so that a store's files must not be strewn over it."""
+    if os.path.basename(os.path.abspath(folder)) == STORE_NAME or not os.path.isdir(folder):
+        return False
+    names = os.listdir(folder)
+    return bool(names) and ".lock" not in names

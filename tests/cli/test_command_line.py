@@ -1,8 +1,6 @@
 import json
 import os
-import pty
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -16,6 +14,7 @@ from goldenfish.cli import app, fast
 from goldenfish.cli.signatures import parameters
 from goldenfish.cli.table import COMMANDS
 from goldenfish.errors import CODES
+from tests.cli.terminals import on_a_terminal
 from tests.project import Project, one
 
 WORDS = [
@@ -72,6 +71,7 @@ def test_whatever_the_fast_route_accepts_typer_reads_the_same_way(arguments):
         ["recall", "--error", "KeyError: 'x'"],
         ["context"],
         ["learn", "fact", "new"],
+        ["learn", "a new fact"],
         ["task", "add", "new"],
         ["turn", "add", "new"],
         ["backlog"],
@@ -147,27 +147,6 @@ def test_fish_hands_a_call_that_is_not_ours_to_the_shell(project, tmp_path):
     project.run("-c", "x", env=both, status=2)
 
 
-def on_a_terminal(project, *arguments, **env):
-    ours, theirs = pty.openpty()
-    child = subprocess.Popen(
-        ["goldenfish", *map(str, arguments)],
-        cwd=project.path,
-        stdout=theirs,
-        stderr=theirs,
-        env={**os.environ, "TERM": "xterm", **env},
-    )
-    os.close(theirs)
-    output = b""
-    try:
-        while chunk := os.read(ours, 65536):
-            output += chunk
-    except OSError:
-        pass
-    os.close(ours)
-    assert child.wait() == 0
-    return output.decode()
-
-
 def test_a_terminal_gets_highlights_and_a_pipe_plain_unwrapped_text(project, memory):
     solution = "Feed the walrus [red]first[/red], " + "and then wait " * 12 + "patiently"
     id = memory.learn.fix("Hungry", solution=solution).id
@@ -184,3 +163,24 @@ def test_a_terminal_gets_highlights_and_a_pipe_plain_unwrapped_text(project, mem
 def test_a_closed_pipe_is_no_error(project, memory):
     memory.import_file(project.write("rows.jsonl", [{"kind": "fact", "text": f"{n} " + "x" * 90} for n in range(2000)]))
     assert project.run("-c", "goldenfish list | head -1", program="sh").err == ""
+
+
+@pytest.mark.parametrize("arguments", [["--version", "--json"], ["--json", "--version"]])
+def test_the_version_comes_as_json_too(project, arguments):
+    assert json.loads(project.run(*arguments).out) == {"version": __version__}
+
+
+@pytest.mark.parametrize("program", ["goldenfish", "fish"])
+def test_a_hook_loads_nothing_of_the_command_line(project, program):
+    done = project.run("hook", "codex", program=program, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert re.findall(r"goldenfish\.cli\S*", done.err) == ["goldenfish.cli"]
+
+
+def test_a_log_with_a_few_stray_bytes_is_searched_but_one_in_a_legacy_encoding_is_refused(project, memory):
+    id = memory.learn.fix("No yaml", error="ModuleNotFoundError: No module named 'yaml'").id
+    log = "collecting\r\nModuleNotFoundError: No module named 'yaml'\r\n"
+    for data in (b"\x93 \xff\n" + log.encode(), log.encode("utf-16"), log.encode("utf-8-sig")):
+        assert [hit["id"] for hit in project.json("recall", "--error", "-", feed=data)["hits"]] == [id]
+    legacy = "エラー: モジュールが見つかりません".encode("cp932")
+    for arguments in (["recall", "--error", "-"], ["learn", "-"]):
+        assert project.json(*arguments, feed=legacy, status=1)["error"]["code"] == "invalid_value"

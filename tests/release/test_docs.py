@@ -31,13 +31,17 @@ def test_every_setting_is_documented():
     assert re.findall(r"(?m)^\| `([a-z_.]+)` \| ", (DOCS / "settings.md").read_text(encoding="utf-8")) == list(KEYS)
 
 
+def anchor_of(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_link_leads_somewhere(page):
     for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
         path = page.parent / target if target else page
         assert path.exists(), target
         headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8")) if anchor else []
-        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings], anchor
+        assert not anchor or anchor in map(anchor_of, headings), anchor
 
 
 def test_the_demo_plays_the_five_flows_and_a_resumed_session(tmp_path):

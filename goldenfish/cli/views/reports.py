@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line, is_terminal
 from goldenfish.records.time import local_day
-from goldenfish.text.printable import one_line, printable
+from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
     from goldenfish.commands.context import Brief
@@ -15,14 +15,21 @@ if TYPE_CHECKING:
     from goldenfish.upkeep.consolidation import Consolidation
     from goldenfish.upkeep.diff import Changes
     from goldenfish.upkeep.doctor import Diagnosis
+    from goldenfish.upkeep.doctor.findings import Finding
     from goldenfish.upkeep.intake import Imported
 
+# A longer list would push the counts off the screen, and --json has all of it.
 _MOST_LISTED = 20
+# The style of a line, by its first character.
+_MARKDOWN_STYLES = {"#": "bold cyan", "-": ""}
+_DIFF_STYLES = {"+": "green", "-": "red"}
 
 
 def _markdown(text: str) -> Iterator[Line]:
-    for line in text.split("\n") if text else []:
-        yield [(line, "bold cyan" if line.startswith("#") else "" if line.startswith("-") else "dim")]
+    if not text:
+        return
+    for line in text.split("\n"):
+        yield [(line, _MARKDOWN_STYLES.get(line[:1], "dim"))]
 
 
 def brief(result: "Brief") -> Iterator[Line]:
@@ -55,12 +62,13 @@ def imported(result: "Imported") -> Iterator[Line]:
     )
     yield [("Would import: " if result.dry_run else "Imported: ", "green"), (counts, "")]
     for skip in result.skipped[:_MOST_LISTED]:
-        yield [
-            (f"  {one_line(skip.path)}{f':{skip.line}' if skip.line else ''}: ", "yellow"),
-            (one_line(skip.reason), ""),
-        ]
+        yield [(f"  {_place(one_line(skip.path), skip.line)}: ", "yellow"), (one_line(skip.reason), "")]
     if len(result.skipped) > _MOST_LISTED:
         yield [(f"  and {len(result.skipped) - _MOST_LISTED} more; --json lists them all", "dim")]
+
+
+def _place(path: str, line: int | None) -> str:
+    return f"{path}:{line}" if line else path
 
 
 def consolidation(result: "Consolidation") -> Iterator[Line]:
@@ -80,27 +88,30 @@ def consolidation(result: "Consolidation") -> Iterator[Line]:
         yield [("The plan; nothing was changed.", "dim")]
     if not any(done.values()):
         yield [("Nothing to consolidate.", "green")]
-    for label, items in (done | found).items():
+    yield from _lists(done, "green")
+    yield from _lists(found, "yellow")
+
+
+def _lists(lists: dict[str, list[str]], style: str) -> Iterator[Line]:
+    for label, items in lists.items():
         if items:
-            yield [(f"{label} ({len(items)})", "yellow" if label in found else "green")]
-            yield from ([(f"  {item}", "")] for item in items[:_MOST_LISTED])
+            yield [(f"{label} ({len(items)})", style)]
+        for item in items[:_MOST_LISTED]:
+            yield [(f"  {item}", "")]
+
+
+def _findings(findings: "list[Finding]", label: str, style: str) -> Iterator[Line]:
+    for each in findings:
+        about = "".join(f"{part}: " for part in (_place(each.path or "", each.line), each.id) if part)
+        yield [(f"{label}  ", style), (about, "dim"), (one_line(each.message), "")]
+        if each.hint:
+            yield [(f"    {one_line(each.hint)}", "dim")]
 
 
 def diagnosis(result: "Diagnosis") -> Iterator[Line]:
-    for label, style, findings in (
-        ("fixed", "green", result.fixed),
-        ("problem", "red", result.problems),
-        ("advice", "yellow", result.advice),
-    ):
-        for each in findings:
-            place = f"{each.path}:{each.line}" if each.line else each.path
-            yield [
-                (f"{label}  ", style),
-                (printable("".join(f"{part}: " for part in (place, each.id) if part)), "dim"),
-                (one_line(each.message), ""),
-            ]
-            if each.hint:
-                yield [(f"    {one_line(each.hint)}", "dim")]
+    yield from _findings(result.fixed, "fixed", "green")
+    yield from _findings(result.problems, "problem", "red")
+    yield from _findings(result.advice, "advice", "yellow")
     if fixable := sum(each.fixable for each in (*result.problems, *result.advice)):
         yield [(f"`fish doctor --fix` mends {fixable} of these.", "bold")]
     if result.ok:
@@ -110,19 +121,22 @@ def diagnosis(result: "Diagnosis") -> Iterator[Line]:
 def initialised(result: "Initialised") -> Iterator[Line]:
     yield [("Made the store " if result.created else "The store is ready: ", "green"), (result.path, "bold")]
     if result.created:
-        yield [
-            (
-                "Try `fish learn fact TEXT` and `fish recall QUERY`, or `fish setup claude-code`.",
-                "dim",
-            )
-        ]
-    yield from ([(advice, "yellow")] for advice in result.advice)
+        yield [('Try `fish learn "Use uv, not pip"` and `fish recall pip`, or `fish setup claude-code`.', "dim")]
+    for advice in result.advice:
+        yield [(advice, "yellow")]
 
 
 def setup(result: "SetupResult") -> Iterator[Line]:
     for change in result.changes:
-        action = f"would {change.action}" if result.dry_run and change.action != "unchanged" else change.action
-        yield [(f"{action}  ", "dim" if change.action == "unchanged" else "green"), (change.path, "")]
-        for line in change.diff.rstrip("\n").split("\n") if result.dry_run and change.diff else []:
-            yield [(f"  {line}", {"+": "green", "-": "red"}.get(line[:1], "dim"))]
-    yield from ([(note, "yellow")] for note in result.notes)
+        if change.action == "unchanged":
+            action = ("unchanged  ", "dim")
+        elif result.dry_run:
+            action = (f"would {change.action}  ", "green")
+        else:
+            action = (f"{change.action}  ", "green")
+        yield [action, (change.path, "")]
+        if result.dry_run and change.diff:
+            for line in change.diff.rstrip("\n").split("\n"):
+                yield [(f"  {line}", _DIFF_STYLES.get(line[:1], "dim"))]
+    for note in result.notes:
+        yield [(note, "yellow")]

@@ -1,70 +1,90 @@
 """What is drawn as a tree: tasks, scopes and the graph of an entity; and the status, which holds the tasks."""
 
+import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
 from goldenfish.records.kinds import Task
 from goldenfish.records.time import local_day
+from goldenfish.records.values import Json
 from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
     from goldenfish.commands.entities import Entity, EntityList
-    from goldenfish.commands.scopes import ScopeList
+    from goldenfish.commands.listing import Shown
+    from goldenfish.commands.scopes import ScopeInfo, ScopeList
     from goldenfish.commands.status import BubbleStatus, Status
     from goldenfish.commands.tasks import TaskList, Waiting
 
 _MARKS = {"pending": ("○", ""), "active": ("●", "yellow"), "done": ("✓", "green"), "dropped": ("✗", "dim")}
+_PLURALS = {"fix": "fixes", "summary": "summaries", "feedback": "feedback reports"}
+# These widths, in characters, leave room for the text beside them in 80 columns.
 _GAUGE_WIDTH = 14
+_BAR_WIDTH = 30
+_LONGEST_RESULT = 80
+
+# An id, its parent's id, and its line.
+_Node = tuple[str, str | None, Line]
 
 
-def _tree(nodes: list[tuple[str, str | None, Line]], margin: str = "", *, under_a_root: bool = False) -> Iterator[Line]:
-    """Each node is an id, its parent's, and its line. One whose parent is not there is a root."""
+def _tree(nodes: list[_Node], margin: str = "", *, under_a_root: bool = False) -> Iterator[Line]:
+    """Draw nodes under their parents. One whose parent is not among them stands at the top level."""
     ids = {id for id, _, _ in nodes}
     children: dict[str | None, list[tuple[str, Line]]] = {}
     for id, parent, line in nodes:
         children.setdefault(parent if parent in ids else None, []).append((id, line))
-    pending = _branches(children.pop(None, []), margin, drawn=under_a_root)
-    while pending or children:
-        # What is left over once the roots are done is a loop made by hand.
-        pending = pending or _branches(children.pop(next(iter(children))), margin, drawn=False)
-        id, line, before, below = pending.pop()
-        yield [(before, "dim"), *line]
-        pending += _branches(children.pop(id, []), below, drawn=True)
+    # A stack and no recursion, since a chain of facts can be of any length.
+    stack = _branches(children.pop(None, []), margin, with_signs=under_a_root)
+    while stack or children:
+        if not stack:  # what the top level does not reach is a loop of parents
+            stack = _branches(children.pop(next(iter(children))), margin, with_signs=False)
+        id, line, own_margin, margin_below = stack.pop()
+        yield [(own_margin, "dim"), *line]
+        stack += _branches(children.pop(id, []), margin_below, with_signs=True)
 
 
-def _branches(siblings: list[tuple[str, Line]], margin: str, *, drawn: bool) -> list[tuple[str, Line, str, str]]:
-    """Last first, each with what stands before it and before its children."""
-    signs = [("└─ ", "   ") if at == 0 else ("├─ ", "│  ") for at in range(len(siblings))]
-    return [
-        (id, line, margin + before * drawn, margin + below * drawn)
-        for (id, line), (before, below) in zip(reversed(siblings), signs, strict=True)
-    ]
-
-
-def _task(task: Task, current: str | None, open_ids: set[str]) -> tuple[str, str | None, Line]:
-    mark, style = ("▶", "bold yellow") if task.id == current else _MARKS.get(task.status, ("?", ""))
-    notes = [f"p{task.priority}"] if task.is_open else [one_line(task.result or "")[:80]]
-    notes += [f"after {' '.join(waits)}"] if (waits := [id for id in task.after if id in open_ids]) else []
-    notes += [f"{len(task.attempts)} failed"] if task.attempts else []
-    title_style = "bold" if task.id == current else "" if task.is_open else "dim"
-    line = [
-        (f"{mark} ", style),
-        (f"{task.id}  ", "dim"),
-        (task.headline(), title_style),
-        (f"  {', '.join(notes)}".rstrip(), "dim"),
-    ]
-    return task.id, task.parent, line
+def _branches(siblings: list[tuple[str, Line]], margin: str, *, with_signs: bool) -> list[tuple[str, Line, str, str]]:
+    """Give the siblings last first, each with the margin of its own line and that of its children."""
+    branches: list[tuple[str, Line, str, str]] = []
+    for id, line in reversed(siblings):
+        if not with_signs:
+            sign, below = "", ""
+        elif branches:
+            sign, below = "├─ ", "│  "
+        else:
+            sign, below = "└─ ", "   "
+        branches.append((id, line, margin + sign, margin + below))
+    return branches
 
 
 def _task_tree(tasks: list[Task], current: str | None, margin: str) -> Iterator[Line]:
     open_ids = {task.id for task in tasks if task.is_open}
-    return _tree([_task(task, current, open_ids) for task in tasks], margin)
+    return _tree([(task.id, task.parent, _task(task, current, open_ids)) for task in tasks], margin)
+
+
+def _task(task: Task, current: str | None, open_ids: set[str]) -> Line:
+    if task.id == current:
+        mark, mark_style, title_style = "▶", "bold yellow", "bold"
+    else:
+        mark, mark_style = _MARKS.get(task.status, ("?", ""))
+        title_style = "" if task.is_open else "dim"
+    notes = [f"p{task.priority}" if task.is_open else one_line(task.result or "")[:_LONGEST_RESULT]]
+    if awaited := [id for id in task.after if id in open_ids]:
+        notes.append(f"after {' '.join(awaited)}")
+    if task.attempts:
+        notes.append(f"{len(task.attempts)} failed")
+    return [
+        (f"{mark} ", mark_style),
+        (f"{task.id}  ", "dim"),
+        (task.headline(), title_style),
+        (f"  {', '.join(notes)}".rstrip(), "dim"),
+    ]
 
 
 def _gauge(used: int, capacity: int, what: str) -> Line:
     width = min(capacity, _GAUGE_WIDTH)
-    filled = min(width, -(-used * width // capacity))
+    filled = min(width, math.ceil(used * width / capacity))
     return [
         ("█" * filled, "red" if used >= capacity else "cyan"),
         ("░" * (width - filled), "dim"),
@@ -78,7 +98,9 @@ def tasks(result: "TaskList | BubbleStatus") -> Iterator[Line]:
 
 
 def backlog(result: "Waiting") -> Iterator[Line]:
-    yield from _task_tree(result.tasks, None, "") if result.tasks else [[("The backlog is empty.", "dim")]]
+    yield from _task_tree(result.tasks, None, "")
+    if not result.tasks:
+        yield [("The backlog is empty.", "dim")]
 
 
 def status(result: "Status") -> Iterator[Line]:
@@ -89,81 +111,92 @@ def status(result: "Status") -> Iterator[Line]:
     ]
     bubble = result.bubble
     yield from tasks(bubble)
-    dialogue = f"{_counted({'turn': bubble.turns})} ({bubble.dialogue_tokens}/{bubble.dialogue_capacity} tokens)"
-    yield [(f"  {dialogue}, {_counted({'note': bubble.notes})}", "dim")]
-    yield [("Gravel  ", "bold yellow"), (_counted(result.gravel), "")]
-    yield [("Castle  ", "bold magenta"), (_counted(result.castle), "")]
-    counted = (
-        ("uncommitted memory file", result.uncommitted, ": `git add` the store, as `git commit -a` misses new ones."),
-        ("journal file", result.journal, ": `fish consolidate --fold` on the trunk folds them."),
-        ("record", result.conflicts, " with rival revisions: see `fish doctor`."),
-    )
-    yield from ([(_counted({what: count}) + advice, "yellow")] for what, count, advice in counted if count)
+    dialogue = f"{_counted('turn', bubble.turns)} ({bubble.dialogue_tokens}/{bubble.dialogue_capacity} tokens)"
+    yield [(f"  {dialogue}, {_counted('note', bubble.notes)}", "dim")]
+    yield [("Gravel  ", "bold yellow"), (_all_counted(result.gravel), "")]
+    yield [("Castle  ", "bold magenta"), (_all_counted(result.castle), "")]
+    for reminder in _reminders(result):
+        yield [(reminder, "yellow")]
+    if result.stats:
+        yield from _growth(result.stats)
+
+
+def _reminders(result: "Status") -> Iterator[str]:
+    if result.uncommitted:
+        files = _counted("uncommitted memory file", result.uncommitted)
+        yield f"{files}: `git add` the store, as `git commit -a` misses new ones."
+    if result.journal:
+        yield f"{_counted('journal file', result.journal)}: `fish consolidate --fold` on the trunk folds them."
+    if result.conflicts:
+        yield f"{_counted('record', result.conflicts)} with rival revisions: see `fish doctor`."
     if result.consolidation_due:
-        yield [("Consolidation is due: run `fish consolidate`.", "yellow")]
-    if stats := result.stats:
-        latency = (
-            f"; recall latency {stats['recall_latency_ms']} ms, beside start-up" if stats["recall_latency_ms"] else ""
-        )
-        yield [("Growth  ", "bold"), (f"{stats['records']:,} records in {stats['bytes']:,} bytes{latency}", "")]
-        for month, count in stats["growth"].items():
-            yield [
-                (f"  {month}  ", "dim"),
-                ("█" * -(-count * 30 // max(stats["growth"].values())), "cyan"),
-                (f" +{count}", ""),
-            ]
+        yield "Consolidation is due: run `fish consolidate`."
 
 
-def _counted(counts: dict[str, int]) -> str:
-    plurals = {"fix": "fixes", "summary": "summaries", "feedback": "feedback reports"}
-    return ", ".join(
-        f"{count:,} {name if count == 1 else plurals.get(name, name + 's')}" for name, count in counts.items()
-    )
+def _growth(stats: Json) -> Iterator[Line]:
+    totals = f"{stats['records']:,} records in {stats['bytes']:,} bytes"
+    if latency := stats["recall_latency_ms"]:
+        totals += f"; recall latency {latency} ms, beside start-up"
+    yield [("Growth  ", "bold"), (totals, "")]
+    for month, count in stats["growth"].items():
+        bar = "█" * math.ceil(count * _BAR_WIDTH / max(stats["growth"].values()))
+        yield [(f"  {month}  ", "dim"), (bar, "cyan"), (f" +{count}", "")]
+
+
+def _counted(name: str, count: int) -> str:
+    if count == 1:
+        return f"1 {name}"
+    return f"{count:,} {_PLURALS.get(name, name + 's')}"
+
+
+def _all_counted(counts: dict[str, int]) -> str:
+    return ", ".join(_counted(name, count) for name, count in counts.items())
 
 
 def scopes(result: "ScopeList") -> Iterator[Line]:
-    nodes: list[tuple[str, str | None, Line]] = []
-    for scope in result.scopes:
-        notes = [
-            scope.type,
-            f"merged into {scope.merged_into}" if scope.merged_into else scope.status,
-            _counted({"record": scope.records}),
-        ]
-        notes += [f"until {local_day(scope.expires_at)}"] if scope.expires_at else []
-        notes += [f"related: {' '.join(scope.related)}"] if scope.related else []
-        name = (
-            ("▶ " + one_line(scope.name), "bold yellow") if scope.name == result.current else (one_line(scope.name), "")
-        )
-        nodes.append((scope.name, scope.name.rpartition("/")[0], [name, (f"  {one_line(', '.join(notes))}", "dim")]))
-    yield from _tree(nodes) if nodes else [[("No scopes. Make one with `fish scope new NAME`.", "dim")]]
+    yield from _tree(
+        [(each.name, each.name.rpartition("/")[0], _scope(each, result.current)) for each in result.scopes]
+    )
+    if not result.scopes:
+        yield [("No scopes. Make one with `fish scope new NAME`.", "dim")]
+
+
+def _scope(scope: "ScopeInfo", current: str | None) -> Line:
+    state = f"merged into {scope.merged_into}" if scope.merged_into else scope.status
+    notes = [scope.type, state, _counted("record", scope.records)]
+    if scope.expires_at:
+        notes.append(f"until {local_day(scope.expires_at)}")
+    if scope.related:
+        notes.append(f"related: {' '.join(scope.related)}")
+    name = one_line(scope.name)
+    title = (f"▶ {name}", "bold yellow") if scope.name == current else (name, "")
+    return [title, (f"  {one_line(', '.join(notes))}", "dim")]
 
 
 def entity(result: "Entity") -> Iterator[Line]:
-    yield [
-        (one_line(result.name), "bold"),
-        (f"  also {one_line(', '.join(result.aliases))}" if result.aliases else "", "dim"),
-    ]
-    nodes = []
-    for fact in result.facts:
-        dates = [
-            f"{word} {local_day(date)}"
-            for word, date in (("from", fact.valid_from), ("until", fact.valid_until))
-            if date
-        ]
-        triple = (
-            [(one_line(fact.subject), ""), (f" {one_line(fact.relation)} ", "cyan"), (one_line(fact.object), "")]
-            if fact.subject
-            else []
-        )
-        flags = f"  [{', '.join(fact.flags)}]" if fact.flags else ""
-        line = [*(triple or [(fact.headline(), "")]), ("  " + " ".join([fact.id, *dates]), "dim"), (flags, "yellow")]
-        nodes.append((fact.id, result.via[fact.id], line))
-    yield from _tree(nodes, under_a_root=True)
+    also = f"  also {one_line(', '.join(result.aliases))}" if result.aliases else ""
+    yield [(one_line(result.name), "bold"), (also, "dim")]
+    yield from _tree([(fact.id, result.via[fact.id], _fact(fact)) for fact in result.facts], under_a_root=True)
+
+
+def _fact(fact: "Shown") -> Line:
+    if fact.subject:
+        line = [(one_line(fact.subject), ""), (f" {one_line(fact.relation)} ", "cyan"), (one_line(fact.object), "")]
+    else:
+        line = [(fact.headline(), "")]
+    line.append((f"  {fact.id}", "dim"))
+    if fact.valid_from:
+        line.append((f" from {local_day(fact.valid_from)}", "dim"))
+    if fact.valid_until:
+        line.append((f" until {local_day(fact.valid_until)}", "dim"))
+    if fact.flags:
+        line.append((f"  [{', '.join(fact.flags)}]", "yellow"))
+    return line
 
 
 def entities(result: "EntityList") -> Iterator[Line]:
     for each in result.entities:
         also = f", also {one_line(', '.join(each.aliases))}" if each.aliases else ""
-        yield [(one_line(each.name), "bold"), (f"  {_counted({'record': each.records})}{also}", "dim")]
+        yield [(one_line(each.name), "bold"), (f"  {_counted('record', each.records)}{also}", "dim")]
     if not result.entities:
         yield [("No entities. A fact with --subject, --relation and --object names two.", "dim")]

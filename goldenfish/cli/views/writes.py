@@ -10,6 +10,7 @@ from goldenfish.text.printable import one_line
 if TYPE_CHECKING:
     from goldenfish.commands.tasks import NextTask
 
+# By a command's first word, or else by its last.
 _VERBS = {
     "learn": "Learned", "add": "Added", "new": "Opened", "set": "Set", "alias": "Learned", "feedback": "Recorded",
     "edit": "Edited", "forget": "Forgot", "restore": "Restored", "erase": "Erased", "start": "Started", "take": "Took",
@@ -17,9 +18,10 @@ _VERBS = {
     "end": "Ended the session with", "resume": "Resumed", "extend": "Extended", "promote": "Promoted", "link": "Linked",
     "switch": "Switched to", "pause": "Paused", "close": "Closed", "merge": "Merged into", "split": "Split off",
 }  # fmt: skip
-_ALSO = {
+# The fields in which a result may list other records, and what to say of those.
+_OTHER_RECORDS = {
     "superseded": "superseded",
-    "overflowed": "the Bubble is full; moved to {gravel}:",
+    "overflowed": "the Bubble is full; moved to {destination}:",
     "moved": "with",
     "learned": "learned",
     "paged": "paged older turns to",
@@ -27,33 +29,37 @@ _ALSO = {
     "restored": "back in the Bubble:",
     "erased": "with",
 }
+# More ids than this would not fit on a line or two, and --json has them all.
 _MOST_NAMED = 10
 
 
 def written(command: str, result: Written) -> Iterator[Line]:
     first, _, last = command.partition(" ")
-    verb = _VERBS[first if first in _VERBS else last]
-    verb = "Already known:" if verb == "Learned" and not result.created else verb
-    what = [(f"{verb} {result.kind} ", "green"), (result.id, "bold")] if result.id else [(verb, "green")]
-    yield [*what, (f"  {one_line(result.title)}" if result.title else "", ""), (f"  {result.path}", "dim")]
-    yield from _also(result, result.id, "the backlog" if result.kind == "task" else "Gravel")
-    for name in ("done", "next", "unsure"):
+    verb = _VERBS.get(first) or _VERBS[last]
+    if verb == "Learned" and not result.created:
+        verb = "Already known:"
+    line = [(f"{verb} {result.kind} ", "green"), (result.id, "bold")] if result.id else [(verb, "green")]
+    if result.title:
+        line.append((f"  {one_line(result.title)}", ""))
+    yield [*line, (f"  {result.path}", "dim")]
+    yield from _other_records(result, result.id, "the backlog" if result.kind == "task" else "Gravel")
+    for name in ("done", "next", "unsure"):  # the handoff of a resumed session
         if text := getattr(result, name, None):
             yield [(f"  {name}: ", "cyan"), (one_line(text), "")]
 
 
-def _also(result: object, but: str, gravel: str) -> Iterator[Line]:
-    names = getattr(result, "labels", {})
-    for field, label in _ALSO.items():
-        ids = [id for id in getattr(result, field, []) if id != but or field == "overflowed"]
-        if ids and names:
-            yield from (
-                [(f"  {label.format(gravel=gravel)} ", "yellow"), (id, "bold"), (f"  {one_line(names[id])}", "")]
-                for id in ids
-            )
+def _other_records(result: object, own_id: str, destination: str) -> Iterator[Line]:
+    """What else the write touched. Records that overflowed, perhaps the new one too, went to `destination`."""
+    titles = getattr(result, "labels", {})
+    for field, wording in _OTHER_RECORDS.items():
+        ids = [id for id in getattr(result, field, []) if id != own_id or field == "overflowed"]
+        label = (f"  {wording.format(destination=destination)} ", "yellow")
+        if titles:
+            for id in ids:
+                yield [label, (id, "bold"), (f"  {one_line(titles[id])}", "")]
         elif ids:
             more = f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else ""
-            yield [(f"  {label.format(gravel=gravel)} ", "yellow"), (" ".join(ids[:_MOST_NAMED]) + more, "")]
+            yield [label, (" ".join(ids[:_MOST_NAMED]) + more, "")]
 
 
 def next_task(result: "NextTask") -> Iterator[Line]:
@@ -64,6 +70,6 @@ def next_task(result: "NextTask") -> Iterator[Line]:
             (task.headline(), ""),
             (f"  [{task.status}]", "yellow"),
         ]
-        yield from _also(result, "", "the backlog")
+        yield from _other_records(result, "", "the backlog")
     else:
         yield [("No task is ready.", "dim")]

@@ -1,0 +1,86 @@
+import re
+import shlex
+import shutil
+import sys
+from io import BytesIO, TextIOWrapper
+
+import pytest
+
+from goldenfish.cli import app, fast
+from goldenfish.cli.guide import EXAMPLES, FIRST_STEPS, PLUMBING, TOPICS
+from goldenfish.cli.help import Help
+from goldenfish.cli.running import run
+from goldenfish.cli.signatures import parameters
+from goldenfish.cli.table import COMMANDS, FIRST_WORDS
+from tests.cli.terminals import on_a_terminal
+from tests.project import Project
+
+
+def test_every_command_has_a_topic_and_an_example_unless_it_is_plumbing():
+    assert sorted([*PLUMBING, *(word for words in TOPICS.values() for word in words)]) == sorted(FIRST_WORDS)
+    assert set(EXAMPLES) == set(COMMANDS) - set(PLUMBING)
+
+
+def test_help_is_grouped_with_everyday_commands_first_and_plumbing_hidden(project):
+    text = project.run("--help").out
+    assert re.findall(r"(?m)^(\w.*):$", text) == [*TOPICS, "Options", "Examples"]
+    listed = re.findall(r"(?m)^  ([a-z-]+)  ", text)
+    assert (listed[:2], set(listed) & set(PLUMBING)) == (["recall", "learn"], set())
+    assert "merge-driver BASE OURS THEIRS" in project.run("merge-driver", "-h").out
+    assert '  goldenfish learn "Use uv, not pip"' in project.run("learn", "--help").out
+
+
+def test_a_terminal_gets_the_same_words_fitted_to_its_width(project):
+    shown = on_a_terminal(project, "--help", columns=60, NO_COLOR="1")
+    assert shown.split() == project.run("--help").out.split()
+    assert max(map(len, shown.split("\n"))) <= 60
+
+
+def test_each_page_has_every_flag_and_example_and_no_python_type():
+    for name in COMMANDS:
+        text = "\n".join("".join(text for text, _ in line) for line in Help("fish", None).page(name))
+        wanted = [*EXAMPLES.get(name, ()), *(flag for each in parameters(name) for flag in each.flags)]
+        assert ([each for each in wanted if each not in text], re.findall(r"<\w+>", text)) == ([], []), name
+
+
+def furnish(project):
+    """Give a repository all that the examples name."""
+    project.write("src/billing.py", "CENTS = 100\n")
+    project.write("CLAUDE.md", "# Rules\n\n- Always run the linter before a commit.\n")
+    project.write("docs/adr/0001-postgres.md", "# Use Postgres\n\n## Status\n\nAccepted\n\n## Decision\n\nUse it.\n")
+    records = [
+        {"id": "7c41d09be2a5", "kind": "fix", "title": "PyYAML is missing", "scope": "backend"},
+        {"id": "e3082bf548ae", "kind": "fact", "text": "Gone", "forgotten_at": "2026-01-01T00:00:00Z"},
+        {"id": "5925b6e3c2cb", "kind": "task", "title": "Export invoices"},
+        {"id": "3f2a00c1d2e3", "kind": "note", "content": "Scratch"},
+        {"kind": "fact", "subject": "checkout", "relation": "depends_on", "object": "ledger"},
+    ]
+    memory = project.open()
+    memory.import_file(project.write("rows.jsonl", records))
+    for scope in ("backend", "billing"):
+        memory.scopes.new(scope)
+    memory.tasks.start(memory.tasks.add("In hand").id)
+    memory.sessions.save(next="Carry on")
+    project.open(agent="reviewer").sessions.save(next="Review")
+    project.commit()
+
+
+def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatch, capsys):
+    furnish(repo)
+    examples = [(name, example) for name, some in EXAMPLES.items() for example in some]
+    for number, (name, example) in enumerate([*examples, *((None, step) for step in FIRST_STEPS)]):
+        program, *arguments = shlex.split(example.rpartition(" | ")[2].partition(" > ")[0])
+        call = fast.parse(arguments)
+        assert (program, call.name) == ("fish", name or call.name), example
+        monkeypatch.chdir(Project(shutil.copytree(repo.path, tmp_path / str(number))).path)
+        monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(b"KeyError: 'user'\n")))
+        assert run(call) == 0, (example, capsys.readouterr())
+
+
+@pytest.mark.parametrize(
+    ("arguments", "saying"),
+    [(["task"], "one of: add, list, next"), (["recal", "x"], "Did you mean 'recall'"), (["show"], "'IDS'")],
+)
+def test_a_usage_error_says_what_was_wanted(capsys, arguments, saying):
+    assert app.main("fish", arguments) == 2
+    assert saying in capsys.readouterr().err
