@@ -1,15 +1,15 @@
-"""`config.toml`. It comes with a clone, so it never names a command, a model or a path."""
+"""Reading `config.toml`. The file comes with a clone, so no setting names a command, a model or a path."""
 
+import os
 from dataclasses import field
 from typing import Any, Literal, get_args, get_origin
-
-import orjson
 
 from goldenfish.errors import GoldenfishError, invalid
 from goldenfish.records.decode import choice
 from goldenfish.records.time import parse_duration
 from goldenfish.records.values import Json, Value
-from goldenfish.store.folder import Folder
+from goldenfish.store.config_cache import recall_settings, remember_settings
+from goldenfish.store.folder import Folder, signature
 from goldenfish.text.decoding import decode_text
 
 FORMAT = 1
@@ -53,20 +53,26 @@ KEYS = {name.replace("_", ".", 1): name for name in Config.field_names}
 
 
 def load_config(folder: Folder) -> tuple[Config, list[str]]:
-    return parse_config(folder.read(CONFIG) or b"")
+    """Return a store's settings, and a warning for each key that is not a setting.
 
-
-def parse_config(data: bytes) -> tuple[Config, list[str]]:
-    """The settings, and a warning for each key that is not one."""
+    Raises `bad_config` for a file that cannot be understood, and `newer_format` for one from a later goldenfish.
+    """
+    data = folder.read(CONFIG)
+    if not data:
+        return Config(), []
+    text = decode_text(data, CONFIG)
+    file_signature = signature(os.stat(folder.path(CONFIG)))
+    remembered = recall_settings(folder, text, file_signature)
     try:
-        text = decode_text(data, CONFIG)
-        settings = read_simple_toml(text) or read_toml(text)
+        settings = _read_toml(text) if remembered is None else remembered
         _refuse_newer(settings.get("format"))
         values = {KEYS[key]: _checked(key, value) for key, value in settings.items() if key in KEYS}
     except GoldenfishError as error:
         if error.code != "invalid_value":
             raise
         raise GoldenfishError("bad_config", f"{CONFIG}: {error.message}", f"Mend {CONFIG} in the store.") from None
+    if remembered is None:
+        remember_settings(folder, text, file_signature, settings)
     return Config(**values), [f"{CONFIG}: unknown key {key!r} is ignored" for key in settings if key not in KEYS]
 
 
@@ -76,67 +82,54 @@ def _refuse_newer(version: Any) -> None:
         raise GoldenfishError("newer_format", message, "Upgrade goldenfish. The store was left as it is.")
 
 
-def read_simple_toml(text: str) -> Json | None:
-    """Read tables and `key = value` lines as `init` writes them, or decline: importing tomllib takes 5 ms."""
-    settings: Json = {}
-    table = ""
-    for line in text.split("\n"):
-        line = line.strip(" \t")
-        key, _, value = (part.strip(" \t") for part in line.partition("="))
-        if not line or line[0] == "#":
-            continue
-        if line[0] == "[" and line[-1] == "]" and _is_bare_key(line[1:-1]):
-            table = line[1:-1] + "."
-            continue
-        if not _is_bare_key(key) or table + key in settings or "\\" in value or "{" in value or "null" in value:
-            return None
-        try:
-            settings[table + key] = orjson.loads(value)
-        except orjson.JSONDecodeError:
-            return None
-    return settings
-
-
-def _is_bare_key(key: str) -> bool:
-    return key.isascii() and key.isidentifier() and key.islower()
-
-
-def read_toml(text: str) -> Json:
+def _read_toml(text: str) -> Json:
+    """Return each value under its full key, such as `bubble.capacity`, in lower case and with `_` for `-`."""
     import tomllib
 
     try:
         document = tomllib.loads(text)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        conflicted = "\n<<<<<<<" in "\n" + text
-        raise invalid("it holds git conflict markers" if conflicted else f"not valid TOML: {error}") from None
+    except (ValueError, RecursionError) as error:
+        if "\n<<<<<<<" in "\n" + text:
+            raise invalid("it holds git conflict markers") from None
+        raise invalid(f"not valid TOML: {error}") from None
     settings: Json = {}
     for key, value in document.items():
-        settings |= (
-            {f"{key}.{inner}": item for inner, item in value.items()} if isinstance(value, dict) else {key: value}
-        )
+        if isinstance(value, dict):
+            settings |= {f"{key}.{inner}": item for inner, item in value.items()}
+        else:
+            settings[key] = value
     return {key.lower().replace("-", "_"): value for key, value in settings.items()}
 
 
 def _checked(key: str, value: Any) -> Any:
+    """Return the value if the setting can have it, and raise `invalid_value` if not."""
     spec = Config.__dataclass_fields__[KEYS[key]]
     if get_origin(spec.type) is Literal:
         return choice(get_args(spec.type), key, value)
-    if spec.type is int:
+    _check_type(key, value, spec.type)
+    if "duration" in spec.metadata and value != spec.default:
+        parse_duration(value, key)
+    if key == "redact.patterns":
+        _check_patterns(key, value)
+    return value
+
+
+def _check_type(key: str, value: Any, wanted: object) -> None:
+    if wanted is int:
         fits, expected = type(value) is int and value >= 1, "a whole number above zero"
-    elif spec.type is bool:
+    elif wanted is bool:
         fits, expected = type(value) is bool, "true or false"
-    elif spec.type is str:
+    elif wanted is str:
         fits, expected = type(value) is str, "text in quotes"
     else:
         fits, expected = type(value) is list and all(type(item) is str for item in value), "a list of texts"
     if not fits:
         raise invalid(f"{key}: must be {expected}, not {value!r}")
-    if "duration" in spec.metadata and value != spec.default:
-        parse_duration(value, key)
-    if key == "redact.patterns":
-        from goldenfish.text.secrets.redaction import pattern_problem
 
-        for pattern in value:
-            if problem := pattern_problem(pattern):
-                raise invalid(f"{key}: {pattern!r}: {problem}")
-    return value
+
+def _check_patterns(key: str, patterns: list[str]) -> None:
+    from goldenfish.text.secrets.redaction import pattern_problem
+
+    for pattern in patterns:
+        if problem := pattern_problem(pattern):
+            raise invalid(f"{key}: {pattern!r}: {problem}")

@@ -9,7 +9,7 @@ from goldenfish.errors import invalid
 from goldenfish.records.decode import choice
 from goldenfish.records.values import Json, Result
 from goldenfish.store import disk
-from goldenfish.store.config import CONFIG, JournalMode
+from goldenfish.store.config import CONFIG, JournalMode, load_config
 from goldenfish.store.git import Worktree
 from goldenfish.store.store import USUAL_TRUNKS, Store
 from goldenfish.text.decoding import decode_text
@@ -53,6 +53,7 @@ def initialise(
                 if line not in session_rules and not line.startswith(_SESSION_RULES)
             ]
             disk.replace(store.path(".gitignore"), b"\n".join(kept) + b"\n")
+    load_config(store)  # read once now, so that the first everyday command finds it in the cache
     result = Initialised(path=store.root, created=is_new, merge_driver=register_driver(store.worktree))
     if store.worktree and store.worktree.ask("remote") and (journal or store.config.git_journal) == "branches":
         result.advice.append(

@@ -1,5 +1,4 @@
 import json
-import tomllib
 
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
@@ -7,10 +6,8 @@ from hypothesis import strategies as st
 from goldenfish.records.kinds import FILES, Decision, Fact, Task
 from goldenfish.records.revisions import Revision, by_id, heads
 from goldenfish.store import formats
-from goldenfish.store.config import read_simple_toml, read_toml
 from goldenfish.store.contents import Contents
 from goldenfish.store.merge import merge
-from tests.project import ROOT
 
 LOG = FILES["decision"]
 MARKUP = st.sampled_from(
@@ -122,37 +119,3 @@ def test_a_record_deleted_by_hand_stays_deleted_unless_the_other_side_changed_it
     a, b = (Revision.of(Decision(id=id, title=id)) for id in "ab")
     theirs = through(LOG, [a, b, Revision.of(Decision(id="b", title="changed"), [b])])
     assert set(current(merge(through(LOG, []), theirs, through(LOG, [a, b])))) == {"b"}
-
-
-@given(
-    st.lists(
-        st.sampled_from(
-            [
-                "[git]",
-                "[bubble]",
-                "# c",
-                "",
-                "a = 1",
-                'b = "x # y"',
-                "c = 'z'",
-                'd = ["e"]',
-                "f = true # g",
-                "H = 2",
-                "i = 1.5",
-                "j = 007",
-                "k = -0",
-                "git.l = 1",
-            ]
-        ),
-        unique=True,
-    )
-)
-def test_the_quick_settings_reader_agrees_with_tomllib_or_declines(lines):
-    text = "\n".join(lines)
-    quick = read_simple_toml(text)
-    assert quick is None or quick == read_toml(text)
-
-
-def test_the_template_takes_the_quick_reader():
-    text = (ROOT / ".memory-template" / "config.toml").read_text()
-    assert read_simple_toml(text)["format"] == tomllib.loads(text)["format"]
