@@ -3,15 +3,19 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
 from goldenfish.caller import Caller
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.in_memory import InMemory
 from goldenfish.catalog.keys import REVISED, key, with_parents
-from goldenfish.catalog.source import Source
+from goldenfish.catalog.origins import other_origins
+from goldenfish.catalog.origins.own import OwnFiles
+from goldenfish.catalog.shelf import Shelf
 from goldenfish.catalog.validity import lapse
-from goldenfish.errors import refused
+from goldenfish.errors import GoldenfishError
 from goldenfish.records.decode import checked
 from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import KNOWLEDGE, Record, Scope, Snapshot, Task, is_ended_task
@@ -20,10 +24,15 @@ from goldenfish.records.time import seconds, stamp
 from goldenfish.records.values import to_json
 from goldenfish.store import disk
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
+from goldenfish.store.contents import Contents
 from goldenfish.store.discovery import store_of
 from goldenfish.store.store import Store
 
 _Kind = TypeVar("_Kind", bound=Record)
+
+_MOST_WARNINGS_A_FILE = 5
+# The kinds that say who wrote them, and at which commit.
+_SIGNED_KINDS = (*KNOWLEDGE, "task", "snapshot", "feedback")
 
 
 class Tank:
@@ -33,6 +42,7 @@ class Tank:
         self.store = Store(store_of(caller), caller)
         self.config = self.store.config
         self._use_index = use_index
+        self._is_skimming = False
         self._bubble_is_damaged = False
         self._bubble_as_read: bytes | None = None
         self._changes_seen = self.store.changes
@@ -48,7 +58,7 @@ class Tank:
 
     def skim(self) -> None:
         """For a hurried caller that was told `busy`: read only the brief's essentials, straight from the files."""
-        self._use_index = False
+        self._is_skimming = True
         self.look_again()
 
     def _read_clock(self) -> None:
@@ -76,43 +86,63 @@ class Tank:
         self._drop_stale_views()
         return self._everywhere
 
+    @property
+    def other_shelves(self) -> list[Shelf]:
+        """The origins beside this store, such as its sibling worktrees."""
+        self._drop_stale_views()
+        return self._other_shelves
+
     def _drop_stale_views(self) -> None:
         if self._changes_seen != self.store.changes:
             self.look_again()
 
     @cached_property
     def _stored(self) -> Catalog:
-        return Catalog(Source(self.store, use_index=self._use_index))
+        origin = OwnFiles(self.store)
+        shelf = Shelf(self.store, origin, use_index=self._use_index, reader=self._skimmed(origin))
+        for path, problems in shelf.manifest.problems.items():
+            for line, problem in problems[:_MOST_WARNINGS_A_FILE]:
+                self.warn(f"{path}:{line}: {problem}")
+            if len(problems) > _MOST_WARNINGS_A_FILE:
+                self.warn(f"{path}: {len(problems) - _MOST_WARNINGS_A_FILE} more lines are unread; see `fish doctor`")
+        return Catalog([shelf])
+
+    def _skimmed(self, origin: OwnFiles) -> InMemory | None:
+        if not self._is_skimming:
+            return None
+        from goldenfish.catalog.scan import skim
+
+        tasks = [task for bubble in all_bubbles(self.store) for task in bubble.tasks]
+        return skim(self.store, origin, [id for task in tasks for id in (task.id, *task.links)])
 
     @cached_property
     def _catalog(self) -> Catalog:
         entries = _entries_in(self.bubble)
-        stored = self.stored.get_many(entry.id for entry in entries) if entries else {}
+        stored = self.stored.get_many(entry.id for entry in entries)
         # An end that was stored, by a merge or just before a crash, beats the Bubble's copy.
         ended = {id for id, entry in stored.items() if entry.is_erased or is_ended_task(entry.record)}
-        return Catalog(self.stored.source, (entry for entry in entries if entry.id not in ended))
+        return self.stored.under(entry for entry in entries if entry.id not in ended)
+
+    @cached_property
+    def _other_shelves(self) -> list[Shelf]:
+        if self._is_skimming:
+            return []
+        shelves = []
+        for origin in other_origins(self.store, self.stored.own):
+            try:
+                shelves.append(Shelf(self.store, origin, use_index=self._use_index))
+            except GoldenfishError as error:
+                if error.code != "busy":  # a hook does without an origin that is still being indexed
+                    raise
+        return [shelf for shelf in shelves if shelf.manifest.records]
 
     @cached_property
     def _everywhere(self) -> Catalog:
-        siblings = self.store.siblings()
-        if not siblings:
-            return self.catalog
-        from goldenfish.catalog.siblings import sibling_revisions
-
-        found = sibling_revisions(self.store, siblings)
-        branches = {id(revision): branch for branch, revision in found}
-        groups = by_id(revision for _, revision in found)
-        ours = self.catalog.get_many(groups)
-        theirs = [Entry(group) for record_id, group in groups.items() if record_id not in ours]
-        for entry in theirs:
-            entry.branch = branches[id(entry.head)]
-        return self.catalog.under(theirs)
+        return self.catalog.beside(self.other_shelves) if self.other_shelves else self.catalog
 
     def with_every_bubble(self) -> Catalog:
-        others = [
-            entry for bubble in all_bubbles(self.store) if bubble.agent != self.agent for entry in _entries_in(bubble)
-        ]
-        return self.everywhere.under(others)
+        others = [bubble for bubble in all_bubbles(self.store) if bubble.agent != self.agent]
+        return self.everywhere.under(entry for bubble in others for entry in _entries_in(bubble))
 
     def rewind(self, moment: float) -> None:
         """See each record that has been revised as it was known then, so that its old words and labels are searched."""
@@ -133,35 +163,35 @@ class Tank:
         except ValueError as error:
             self._bubble_is_damaged, cause = True, str(error)[:200]
         saved = self.stored.live(Snapshot, key("agent", self.agent))
-        last = max(saved, key=lambda snapshot: seconds(snapshot.created_at), default=None)
-        offer = (
-            f"`fish session resume {last.id}` restores the last snapshot" if last else "there is no snapshot to resume"
-        )
+        offer = "there is no snapshot to resume"
+        if last := max(saved, key=lambda snapshot: seconds(snapshot.created_at), default=None):
+            offer = f"`fish session resume {last.id}` restores the last snapshot"
         self.warn(f"{self.bubble_path} is damaged ({cause}) and will be set aside, never overwritten; {offer}")
         return Bubble(agent=self.agent)
 
     @cached_property
     def scope(self) -> str | None:
-        """The current scope, unless it has since been merged away, paused, closed or outlived."""
+        """The current scope, unless it has since been paused, closed or outlived. One that was merged is followed."""
         name, seen = self.bubble.scope, set()
         while name and name not in seen:
             seen.add(name)
-            line = self.stored.live(Scope, *(key("name", each) for each in with_parents(name)))
-            ended = [
-                each
-                for each in line
-                if each.status == "closed" or lapse(each, self.now) or (each.status == "paused" and each.name == name)
-            ]
+            with_ancestors = self.stored.live(Scope, *(key("name", each) for each in with_parents(name)))
+            ended = [each for each in with_ancestors if self._ends_scope(each, name)]
             if not ended:
                 return name
             name = next((each.merged_into for each in ended if each.name == name), None)
         return None
 
+    def _ends_scope(self, scope: Scope, name: str) -> bool:
+        """Closing a scope ends those inside it too, and pausing one does not."""
+        is_paused = scope.status == "paused" and scope.name == name
+        return is_paused or scope.status == "closed" or lapse(scope, self.now) is not None
+
     def own(self, id: str, kind: str | None = None) -> Entry:
         """A record that this worktree may change."""
         entry = self.everywhere.resolve(id, kind)
-        if entry.branch:
-            raise refused(f"{entry.id} is on the branch {entry.branch}, not here", "Change it there, or merge first.")
+        if not entry.origin.is_writable:
+            raise entry.origin.refusal(entry.id, entry.origin_name)
         return entry
 
     # Writing
@@ -188,7 +218,7 @@ class Tank:
     def look_again(self) -> None:
         """Drop the views of the stored records. Writes through the store do this by themselves."""
         self._changes_seen = self.store.changes
-        self._drop_views("_stored", "_catalog", "_everywhere")
+        self._drop_views("_stored", "_other_shelves", "_catalog", "_everywhere")
 
     def _drop_bubble(self) -> None:
         self._bubble_as_read = None
@@ -207,17 +237,26 @@ class Tank:
         marks = {"id": new_id(), "created_at": self.stamp, "updated_at": self.stamp}
         if record.kind not in ("scope", "summary") and record.scope is None and self.scope:
             marks["scope"] = self.scope
-        if (worktree := self.store.worktree) and record.kind in (*KNOWLEDGE, "task", "snapshot", "feedback"):
+        if (worktree := self.store.worktree) and record.kind in _SIGNED_KINDS:
             marks |= {name: value for name in ("author", "commit") if (value := getattr(worktree, name))}
-        return self.cleaned(record.but(**{name: value for name, value in marks.items() if not getattr(record, name)}))
+        record = record.but(**{name: value for name, value in marks.items() if not getattr(record, name)})
+        # A snapshot must be able to hold whatever the Bubble was allowed to.
+        return self._cleaned(record, given=[name for name in vars(record) if name != "bubble"])
 
-    def cleaned(self, record: _Kind) -> _Kind:
+    def revise(self, record: _Kind, **changes: object) -> _Kind:
+        """The record's next revision, checked and with any secret taken out.
+
+        The limit on size holds for `changes` alone, so that what was once accepted can always be moved and ended.
+        """
+        return self._cleaned(record.but(**changes, updated_at=self.stamp, rev=record.rev + 1), given=changes)
+
+    def _cleaned(self, record: _Kind, given: Iterable[str]) -> _Kind:
         from goldenfish.text.rewriting import with_texts_changed
         from goldenfish.text.secrets.redaction import Redactor
 
         valid = checked(record)
         assert isinstance(valid, type(record))
-        check_storable(valid)
+        check_storable(valid.kind, {name: getattr(valid, name) for name in given})
         redactor = Redactor(self.config.redact_patterns)
         valid = with_texts_changed(valid, redactor)
         self.report_redactions(redactor.found)
@@ -227,36 +266,54 @@ class Tank:
         if labels:
             self.warn(f"redacted before writing: {', '.join(sorted(set(labels)))}")
 
-    def revise(self, record: _Kind, **changes: object) -> _Kind:
-        return self.cleaned(record.but(**changes, updated_at=self.stamp, rev=record.rev + 1))
-
     def save(
         self, records: Iterable[Record], *, also_after: Iterable[Revision] = (), joining: bool = False
     ) -> list[Revision]:
-        """Write records to Gravel or the Castle, each on top of its stored state. Rivals stay, unless `joining`."""
-        assert self.store.is_locked
+        """Write records to Gravel or the Castle, each on top of its stored revisions, and give a revision for each.
+
+        `also_after` has further revisions to build on, from other worktrees. Where a record has rival revisions, the
+        new one replaces only the first, so the conflict stays for a person to settle. With `joining` it replaces all.
+        """
+        assert self.store.is_locked and not self._is_skimming
         records = list(records)
         existing = self.stored.get_many(record.id for record in records)
+        erasures = self.stored.reconciler.erasures_of(records)
         elsewhere = by_id(also_after)
-        revisions, stubs = [], []
+        stubs, revisions = [], []
         for record in records:
-            earlier = [*(existing[record.id].revisions if record.id in existing else []), *elsewhere.get(record.id, [])]
-            if isinstance(record, Task) and record.is_open:
-                record = record.but(links_in_bubble=[id for id in record.links if self.bubble.task(id)])
-            elif isinstance(record, Task) and record.title and self._may_be_in_git(record, earlier):
+            here = existing[record.id].revisions if record.id in existing else []
+            earlier = [*here, *elsewhere.get(record.id, [])]
+            if record.id in erasures:
+                record = record.but(relearned=erasures[record.id])
+            if is_ended_task(record) and record.title and self._may_be_in_git(record, earlier):
                 stubs.append(Revision.of(record.stub()))
-            revisions.append(Revision.of(record, earlier if joining or not earlier else self._without_rivals(earlier)))
+            revisions.append(self._revisions_of(record, earlier, here, joining))
         if any(map(self.holds, records)):
             self.store.keep_identity()
         self.name_hand_written(existing.values())
-        self.store.write([*stubs, *revisions])
-        return revisions
+        self.store.write(chain(stubs, *revisions))
+        return [each[0] for each in revisions]
 
-    def _without_rivals(self, revisions: list[Revision]) -> list[Revision]:
-        current = Entry(revisions).heads
-        if len(current) == 1:
-            return revisions
-        return [head for head in current if self.holds(head.record)] or current[:1]
+    def _revisions_of(
+        self, record: Record, earlier: list[Revision], here: list[Revision], joining: bool
+    ) -> list[Revision]:
+        if isinstance(record, Task) and record.is_open:
+            record = record.but(links_in_bubble=[id for id in record.links if self.bubble.task(id)])
+        if not earlier:
+            return [Revision.of(record)]
+        current = Entry(earlier).heads
+        if len(current) > 1 and not joining:
+            return [Revision.of(record, [head for head in current if self.holds(head.record)] or current[:1])]
+        if (
+            isinstance(record, Task)
+            and record.is_open
+            and (record.attempts or record.finished)
+            and self.store.is_journaling
+        ):
+            from goldenfish.records.progress import with_only_new_progress
+
+            return with_only_new_progress(record, earlier, {revision.key for revision in here})
+        return [Revision.of(record, earlier)]
 
     def _may_be_in_git(self, task: Task, earlier: list[Revision]) -> bool:
         """A task that was taken, or saved in a snapshot, may be in the backlog of a branch that is not checked out."""
@@ -275,22 +332,26 @@ class Tank:
             self.store.write(revision.fresh() for revision in nameless)
             return
         ids = {revision.id for revision in nameless}
-        for path in {revision.path for revision in nameless}:
-            contents = self.store.contents(path)
+
+        def name(contents: Contents) -> bool:
+            is_among = any(each.anonymous and each.id in ids for each in contents.revisions)
             contents.revisions = [each.fresh() if each.id in ids else each for each in contents.revisions]
-            self.store.rewrite(contents)
+            return is_among
+
+        for path in {revision.path for revision in nameless}:
+            self.store.edit(path, name)
 
     def update(self, record: Record, *, joining: bool = False) -> str:
         """Put a changed record back in the layer where it is, and give the path.
 
         A taken task is stored as well, so that its next holder knows what was tried.
         """
-        in_bubble = any(held.id == record.id for held in self.bubble.records())
-        if not in_bubble or self.holds(record):
-            path = self.save([record], joining=joining)[0].path
-        if in_bubble:
-            self.bubble.put(record)
-        return self.bubble_path if in_bubble else path
+        if not self.bubble.holds(record.id):
+            return self.save([record], joining=joining)[0].path
+        if self.holds(record):
+            self.save([record], joining=joining)
+        self.bubble.put(record)
+        return self.bubble_path
 
     def _save_bubble(self) -> None:
         if self._bubble_as_read is None or self._bubble_as_read == to_json(self.bubble):

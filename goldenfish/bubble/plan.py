@@ -1,13 +1,18 @@
 """The open tasks as one tree, whether each is in the Bubble or the backlog."""
 
+from collections.abc import Iterable, Iterator
+
 from goldenfish import limits
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import ERASED, GONE, Selection, key
+from goldenfish.catalog.keys import ERASED, GONE, HELD, SUPERSEDED, Selection, key
 from goldenfish.errors import GoldenfishError, refused
 from goldenfish.gravel.leases import Claims
-from goldenfish.records.kinds import Task
+from goldenfish.records.cycles import find_cycles
+from goldenfish.records.kinds import HIGHEST_PRIORITY, Task
 from goldenfish.records.time import seconds
 from goldenfish.tank import Tank
+
+_TASKS = key("kind", "task")
 
 
 class Plan:
@@ -53,8 +58,7 @@ class Plan:
             return task
         entry = self.stored(id, with_siblings=True)
         if not (task := _open_task(entry)):
-            state = "forgotten" if not entry or entry.record.forgotten_at else getattr(entry.record, "status", "erased")
-            raise refused(f"task {id} is already {state}", "Add a new task for any further work.")
+            raise refused(f"task {id} is already {_how_it_ended(entry)}", "Add a new task for any further work.")
         if holder := self.claims.holder(id, entry):
             raise GoldenfishError("taken", f"task {id} is held by {holder}", "`fish task next` finds a free one.")
         return task
@@ -88,7 +92,7 @@ class Plan:
         return [id for id in wanted if self.get(id) or (not self.stored(id) and self.claims.in_another_bubble(id))]
 
     def is_ready(self, task: Task) -> bool:
-        return not self.blockers(task) and not self.children(task)
+        return not self.waits_for(task)
 
     def free(self, id: str) -> Task | None:
         """A stored task in its latest state, if it is open everywhere and nobody else has it."""
@@ -97,36 +101,79 @@ class Plan:
 
     def backlog(self) -> list[Task]:
         """The tasks that wait to be taken, most urgent first."""
-        entries = self.tank.stored.find(Selection(having=[[key("kind", "task")]], without=[ERASED, GONE]))
-        self._stored |= {entry.id: entry for entry in entries}
-        waiting = (self.free(entry.id) for entry in sorted(entries, key=lambda entry: entry.head.line or 0))
-        return sorted((task for task in waiting if task and not self.bubble.task(task.id)), key=by_urgency)
+        entries = sorted(self.tank.stored.find(_open_tasks()), key=lambda entry: entry.age)
+        self.claims.revisions_elsewhere(entry.id for entry in entries)  # one search for them all
+        return sorted(self._waiting(entries), key=by_urgency)
+
+    def walk_backlog(self) -> Iterator[Task]:
+        """The same, read only as far as the caller goes."""
+        for priority in range(HIGHEST_PRIORITY, 0, -1):
+            yield from self._waiting(self.tank.stored.stream(_open_tasks([key("priority", priority)])))
+
+    def backlog_size(self) -> int:
+        """Only a task that someone may have, or may have ended, needs to be read to tell whether it waits."""
+        stored = self.tank.stored
+        ids = [task.id for task in self.bubble.tasks] + self.claims.ids_in_other_bubbles()
+        for shelf in self.tank.other_shelves:
+            ids += [entry.id for entry in shelf.ask(lambda reader: reader.find(Selection(having=[[_TASKS]])))]
+        found = [*stored.selected(ids, _open_tasks()), *stored.find(_open_tasks([HELD, SUPERSEDED]))]
+        doubtful = {entry.id: entry for entry in found}
+        return stored.count(_open_tasks()) - len(doubtful) + len(list(self._waiting(doubtful.values())))
+
+    def _waiting(self, entries: Iterable[Entry]) -> Iterator[Task]:
+        for entry in entries:
+            self._stored[entry.id] = entry
+            if not self.bubble.task(entry.id) and (task := self.free(entry.id)):
+                yield task
+
+    def waits_for(self, task: Task) -> list[str]:
+        """The open tasks that must end before this one is ready."""
+        return self.blockers(task) + [child.id for child in self.children(task)]
 
     def check_links(self, task: Task) -> None:
         """Refuse a new or edited task that lies too deep, or that would wait for itself."""
         ancestors = self.ancestors(task)
         if len(ancestors) >= limits.TASK_DEPTH:
             raise limits.too_large("the task's depth", f"{limits.TASK_DEPTH} levels", "Give it a parent higher up.")
-
-        def waits_for(other: Task) -> list[str]:
-            line = [other, *self.ancestors(other)]
-            children = [child.id for child in self.children(other) if child.id != task.id]
-            inherited = [id for each in line for id in (task if each.id == task.id else each).after]
-            return inherited + children + ([task.id] if other.id == task.parent else [])
-
         seen: set[str] = set()
-        pending = waits_for(task)
+        pending = self._would_wait_for(task, task)
         while pending:
             id = pending.pop()
             if id == task.id:
                 raise refused("that makes a cycle: the task would wait for itself", "Change --after or --parent.")
             if id not in seen and (other := self.get(id)):
                 seen.add(id)
-                pending += waits_for(other)
+                pending += self._would_wait_for(other, task)
+
+    def _would_wait_for(self, task: Task, changed: Task) -> list[str]:
+        """What `task` would wait for, once `changed` had taken the place of the stored task with its id."""
+        line = [changed if each.id == changed.id else each for each in (task, *self.ancestors(task))]
+        children = [child.id for child in self.children(task) if child.id != changed.id]
+        if changed.parent == task.id:
+            children.append(changed.id)
+        return [id for each in line for id in each.after] + children
+
+    def cycles_among(self, tasks: Iterable[Task]) -> list[list[str]]:
+        """The circles of tasks that wait for each other. No write makes one, but a merge or an import can."""
+        return find_cycles({task.id: self.waits_for(task) for task in tasks})
 
 
 def by_urgency(task: Task) -> tuple[int, float]:
     return -task.priority, seconds(task.created_at)
+
+
+def _open_tasks(*also: list[str]) -> Selection:
+    return Selection(having=[[_TASKS], *also], without=[ERASED, GONE])
+
+
+def describe_cycle(ids: list[str]) -> str:
+    return f"these tasks wait for each other in a cycle, so none can be ready: {' -> '.join([*ids, ids[0]])}"
+
+
+def _how_it_ended(entry: Entry | None) -> str:
+    if not entry or entry.record.forgotten_at:
+        return "forgotten"
+    return getattr(entry.record, "status", "erased")
 
 
 def _open_task(entry: Entry | None) -> Task | None:

@@ -2,10 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import field
+from itertools import islice
 
+from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import DERIVED, ERASED, GONE, Selection, folded, key
 from goldenfish.catalog.validity import is_expired_note, is_valid, was_valid
+from goldenfish.records.kinds import Record
 from goldenfish.records.values import Value
 from goldenfish.store.config import Config
 
@@ -51,6 +54,11 @@ class Criteria(Value):
         known = entries if self.known_at is None else (entry.as_known_at(self.known_at) for entry in entries)
         return [entry for entry in known if entry and self._passes(entry)]
 
+    def newest(self, catalog: Catalog, selection: Selection, limit: int) -> list[Entry]:
+        """The newest so many that pass. The rest are never read."""
+        stream = catalog.stream(selection, newest_first=True)
+        return list(islice((each for entry in stream for each in self.passing([entry])), limit))
+
     def _passes(self, entry: Entry) -> bool:
         record = entry.record
         if is_expired_note(record, self.now, self.config) or (record.kind == "task" and not record.parts()):
@@ -59,12 +67,11 @@ class Criteria(Value):
             return False
         if self.min_priority is not None and getattr(record, "priority", 0) < self.min_priority:
             return False
-        if (
-            self.min_confidence is not None
-            and record.confidence is not None
-            and record.confidence < self.min_confidence
-        ):
+        if record.confidence is not None and record.confidence < (self.min_confidence or 0):
             return False
+        return self.all or self._holds(record)
+
+    def _holds(self, record: Record) -> bool:
         if self.as_of is not None:
-            return self.all or was_valid(record, self.as_of)
-        return self.all or is_valid(record, self.now if self.known_at is None else self.known_at)
+            return was_valid(record, self.as_of)
+        return is_valid(record, self.now if self.known_at is None else self.known_at)

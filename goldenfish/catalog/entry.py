@@ -2,26 +2,61 @@
 
 from functools import cached_property
 
+from goldenfish.catalog.origin import THIS_STORE, Origin
 from goldenfish.records.kinds import Record, Tombstone
 from goldenfish.records.revisions import Revision, heads
 from goldenfish.records.time import seconds
-from goldenfish.store.folder import BUBBLES
+from goldenfish.store.folder import BUBBLES, JOURNAL
 from goldenfish.text.analyzer import analyze
+
+# How `Entry.age` packs a time and a place into 64 bits. The times run from 1900 to 2178, in milliseconds.
+_MILLISECONDS_BEFORE_1970 = 2_208_988_800_000
+_LAST_MILLISECOND = 2**43 - 1
+_PLACE_BITS = 21
+_LAST_PLACE = 2 ** (_PLACE_BITS - 1) - 1
 
 
 class Entry:
-    """`revisions` has every copy in every file. `branch` is set where they come from a sibling worktree."""
+    """`revisions` has every copy in every file. `heads` are the current ones: one, or several that are rivals."""
 
-    def __init__(self, revisions: list[Revision], branch: str | None = None) -> None:
+    # The ids of the records that superseded each other in a circle, if this is the one of them that stays valid.
+    cycle: tuple[str, ...] = ()
+
+    def __init__(self, revisions: list[Revision], origin: Origin = THIS_STORE) -> None:
         self.id = revisions[0].id
         self.revisions = revisions
-        self.branch = branch
+        self.origin = origin
         self.heads = heads(revisions)
         if len(self.heads) > 1:
-            from goldenfish.catalog.progress import with_progress_joined
+            from goldenfish.records.progress import with_progress_joined
 
             self.heads = with_progress_joined(self.heads)
         self.head = self.heads[0]
+
+    def showing(self, record: Record) -> "Entry":
+        """This entry with `record` as its current state, though no file says so."""
+        entry = Entry(self.revisions, self.origin)
+        entry.head = entry.heads[0] = self.head.showing(record)
+        return entry
+
+    @property
+    def origin_name(self) -> str | None:
+        return self.origin.name_of(self.head.spot[0])
+
+    @property
+    def branch(self) -> str | None:
+        """The branch of the sibling worktree that it comes from, if it does."""
+        return self.origin_name if self.origin.type == "worktree" else None
+
+    @property
+    def age(self) -> int:
+        """A number that sorts records by when they were made, and then by their place in a session or a file."""
+        created = round(seconds(self.record.created_at) * 1000) + _MILLISECONDS_BEFORE_1970
+        if seq := getattr(self.record, "seq", None):
+            place: int = _LAST_PLACE + min(seq, _LAST_PLACE)
+        else:
+            place = min(self.revisions[0].line or 0, _LAST_PLACE)
+        return (min(max(created, 0), _LAST_MILLISECOND) << _PLACE_BITS) + place
 
     @property
     def record(self) -> Record:
@@ -54,7 +89,14 @@ class Entry:
         known = [each for each in self.revisions if seconds(each.record.updated_at or each.record.created_at) <= moment]
         if len(known) == len(self.revisions):
             return self
-        return Entry(known, self.branch) if known else None
+        return Entry(known, self.origin) if known else None
+
+
+def named_first(revisions: list[Revision]) -> list[Revision]:
+    """A steady order, in which a revision that is both folded and still in the journal shows its named place."""
+    if len(revisions) == 1:
+        return revisions
+    return sorted(revisions, key=lambda each: (each.path.startswith(JOURNAL), each.path, each.line or 0))
 
 
 def searched_texts(record: Record) -> tuple[str, str]:

@@ -1,4 +1,4 @@
-"""Entries held in memory: the Bubble, a sibling worktree's records, or a whole store where no index can be used."""
+"""Entries held in memory: the Bubble, or a whole origin where no index can be used. It answers as `Index` does."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -7,16 +7,13 @@ from typing import Any
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import Selection, keys_of
-from goldenfish.records.revisions import Revision, by_id
-from goldenfish.store.folder import JOURNAL, Folder
-
-Problems = dict[str, list[tuple[int, str]]]
+from goldenfish.catalog.manifest import Manifest
 
 
-class Table:
-    def __init__(self, entries: Iterable[Entry], problems: Problems | None = None) -> None:
+class InMemory:
+    def __init__(self, entries: Iterable[Entry], manifest: Manifest | None = None) -> None:
         self.entries = {entry.id: entry for entry in entries}
-        self.problems = problems or {}
+        self.manifest = manifest or Manifest()
 
     def get_many(self, ids: Iterable[str]) -> list[Entry]:
         return [self.entries[id] for id in ids if id in self.entries]
@@ -29,6 +26,9 @@ class Table:
 
     def find(self, selection: Selection) -> list[Entry]:
         return [entry for entry, keys in self._keyed if selection.holds(keys, entry)]
+
+    def by_age(self, selection: Selection, newest_first: bool, start: int, count: int) -> list[Entry]:
+        return sorted(self.find(selection), key=lambda entry: entry.age, reverse=newest_first)[start : start + count]
 
     def count(self, selection: Selection) -> int:
         return len(self.find(selection))
@@ -67,30 +67,3 @@ class Table:
     @cached_property
     def _frequencies(self) -> Counter[str]:
         return Counter(term for words in self._words.values() for term in set(words))
-
-
-def scan(folder: Folder) -> Table:
-    """Read every file."""
-    from goldenfish.store import formats
-
-    revisions: list[Revision] = []
-    problems: Problems = {}
-    pending = list(folder.record_files())
-    seen = set(pending)
-    while pending:
-        path = pending.pop(0)
-        data = folder.read(path)
-        if data is None:  # moved since the listing, by a fold or an erase
-            pending += [moved for moved in folder.record_files() if moved not in seen]
-            seen.update(pending)
-            continue
-        contents = formats.parse(path, data)
-        revisions += contents.revisions
-        if contents.unread:
-            problems[path] = [(unread.line, unread.problem) for unread in contents.unread]
-    return Table((Entry(named_first(group)) for group in by_id(revisions).values()), problems)
-
-
-def named_first(revisions: list[Revision]) -> list[Revision]:
-    """A steady order, in which a revision that is both folded and still in the journal shows its named place."""
-    return sorted(revisions, key=lambda each: (each.path.startswith(JOURNAL), each.path, each.line or 0))

@@ -1,5 +1,6 @@
 """Reading the tantivy index. It holds one document a record, with all its revisions, and is only ever a cache."""
 
+import os
 from collections.abc import Iterable
 from itertools import islice
 
@@ -9,10 +10,10 @@ from tantivy import Occur, Query
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import Selection, keys_of
-from goldenfish.catalog.manifest import INDEX, Manifest
+from goldenfish.catalog.manifest import Manifest
+from goldenfish.catalog.origin import Origin
 from goldenfish.records.revisions import Revision
 from goldenfish.records.time import seconds
-from goldenfish.store.folder import Folder
 
 _BATCH = 2000
 
@@ -25,6 +26,7 @@ def schema() -> tantivy.Schema:
     builder.add_text_field("title", stored=True, tokenizer_name="whitespace", index_option="freq")
     builder.add_text_field("text", stored=True, tokenizer_name="whitespace", index_option="freq")
     builder.add_float_field("created", fast=True)
+    builder.add_unsigned_field("age", fast=True)
     builder.add_bytes_field("revisions", stored=True)
     return builder.build()
 
@@ -38,28 +40,19 @@ def document(entry: Entry) -> tantivy.Document:
     result.add_text("title", title)
     result.add_text("text", f"{title} {body}")
     result.add_float("created", seconds(entry.record.created_at))
-    result.add_bytes("revisions", orjson.dumps([(r.path, r.line, r.anonymous, r.body) for r in entry.revisions]))
+    result.add_unsigned("age", entry.age)
+    result.add_bytes("revisions", orjson.dumps([(*r.spot, r.anonymous, r.body) for r in entry.revisions]))
     return result
 
 
-def _entry(stored: tantivy.Document) -> Entry:
-    revisions = []
-    for path, line, anonymous, body in orjson.loads(stored["revisions"][0]):
-        revisions.append(revision := Revision(body, path, line))
-        revision.anonymous = anonymous
-    entry = Entry(revisions)
-    title = stored["title"][0]
-    entry.terms = title, stored["text"][0][len(title) + 1 :]
-    return entry
-
-
 class Index:
-    def __init__(self, folder: Folder, manifest: Manifest) -> None:
+    def __init__(self, folder: str, manifest: Manifest, origin: Origin) -> None:
         self.manifest = manifest
-        self.problems = manifest.problems
-        self.tantivy = tantivy.Index.open(folder.path(INDEX))
+        self._origin = origin
+        self.tantivy = tantivy.Index.open(os.path.join(folder, manifest.generation))
         self._schema = self.tantivy.schema
         self._searcher = self.tantivy.searcher()
+        self._lines_above: dict[str, dict[int, int]] = {}
 
     def get_many(self, ids: Iterable[str]) -> list[Entry]:
         found = []
@@ -78,6 +71,12 @@ class Index:
     def find(self, selection: Selection) -> list[Entry]:
         query = self._selected(Query.all_query(), selection)
         return self._fetch(query, self._count(query))
+
+    def by_age(self, selection: Selection, newest_first: bool, start: int, count: int) -> list[Entry]:
+        order = tantivy.Order.Desc if newest_first else tantivy.Order.Asc
+        query = self._selected(Query.all_query(), selection)
+        found = self._searcher.search(query, count, count=False, order_by_field="age", offset=start, order=order)
+        return self._entries([address for _, address in found.hits])
 
     def count(self, selection: Selection) -> int:
         return self._count(self._selected(Query.all_query(), selection))
@@ -119,7 +118,24 @@ class Index:
     def _fetch(self, query: Query, limit: int) -> list[Entry]:
         limit = min(limit, self._searcher.num_docs)
         hits = self._searcher.search(query, limit, count=False).hits if limit else []
+        return self._entries([address for _, address in hits])
+
+    def _entries(self, addresses: list[tantivy.DocAddress]) -> list[Entry]:
         # In stored order, each compressed block is opened once.
-        places = sorted(range(len(hits)), key=lambda at: (hits[at][1].segment_ord, hits[at][1].doc))
-        entries = {at: _entry(self._searcher.doc(hits[at][1])) for at in places}
-        return [entries[at] for at in range(len(hits))]
+        places = sorted(range(len(addresses)), key=lambda at: (addresses[at].segment_ord, addresses[at].doc))
+        entries = {at: self._entry(self._searcher.doc(addresses[at])) for at in places}
+        return [entries[at] for at in range(len(addresses))]
+
+    def _entry(self, stored: tantivy.Document) -> Entry:
+        revisions = []
+        for file, piece, line, anonymous, body in orjson.loads(stored["revisions"][0]):
+            if file not in self._lines_above:
+                self._lines_above[file] = self.manifest.lines_above(file)
+            # A piece is unknown where another process has added to the index since we read its manifest.
+            revision = Revision(body, self._origin.path_of(file), self._lines_above[file].get(piece, 0) + line)
+            revision.spot, revision.anonymous = (file, piece, line), anonymous
+            revisions.append(revision)
+        entry = Entry(revisions, self._origin)
+        title = stored["title"][0]
+        entry.terms = title, stored["text"][0][len(title) + 1 :]
+        return entry

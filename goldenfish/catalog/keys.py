@@ -1,5 +1,6 @@
 """Exact look-ups. Each record has keys such as `kind:fix` or `tag:ci`, and a `Selection` asks for them."""
 
+from collections.abc import Iterator
 from dataclasses import field
 from unicodedata import normalize
 
@@ -16,6 +17,7 @@ from goldenfish.records.kinds import (
     Snapshot,
     Summary,
     Task,
+    Tombstone,
     Turn,
     is_ended_task,
 )
@@ -32,6 +34,11 @@ DERIVED = "derived"
 PINNED = "pinned"
 REVISED = "revised"
 RIVALS = "rivals"
+# It names another record: its forerunner, its parent, a task that it comes after, or its target.
+LINKED = "linked"
+SUPERSEDED = "superseded"
+ANCHORED = "anchored"
+HELD = "held"
 
 _LONGEST_KEY = 200
 _LONGEST_CLAIM = 200
@@ -60,6 +67,10 @@ class Selection(Value):
 def key(name: str, value: object) -> str:
     text = f"{name}:{value}"
     return text if len(text) <= _LONGEST_KEY else f"{name}#{short_hash(text)}"
+
+
+def piece_key(file: str, number: int) -> str:
+    return key("piece", f"{number}:{file}")
 
 
 def folded(name: str) -> str:
@@ -93,61 +104,99 @@ def claim_key(entry: Entry) -> str | None:
 
 
 def keys_of(entry: Entry) -> set[str]:
-    keys = {key("path", revision.path) for revision in entry.revisions}
+    keys = {piece_key(*revision.spot[:2]) for revision in entry.revisions}
     if entry.is_erased:
-        return keys | {ERASED}
+        return keys | {ERASED, *_tombstone_keys(entry)}
     record = entry.record
-    keys.update((key("kind", record.kind), key("layer", entry.layer), *_own_keys(record)))
-    for tag in record.tags:
-        keys.add(key("tag", folded(tag)))
-    for name in record.entities:
-        keys.add(key("entity", folded(name)))
-    for file in record.files:
-        keys.update(key("file", path) for path in (*with_parents(file_path(file)), "."))
-    if record.scope:
-        keys.update(key("scope", scope) for scope in with_parents(record.scope))
-    if record.ref:
-        keys.add(key("ref", record.ref))
-    if claim := claim_key(entry):
-        keys.add(claim)
-    if isinstance(record, Page | Scope | Feedback) or (isinstance(record, Summary) and record.generated):
-        keys.add(DERIVED)
-    if isinstance(record, Summary):
-        keys.update(key("repeats", id) for each in entry.revisions for id in getattr(each.record, "sources", ()))
-    if record.pinned:
-        keys.add(PINNED)
-    if len(entry.revisions) > 1:
-        keys.add(REVISED)
-    if len(entry.heads) > 1:
-        keys.add(RIVALS)
-    if record.forgotten_at or is_ended_task(record):
-        keys.add(GONE)
+    keys.update((key("kind", record.kind), key("layer", entry.layer)), _kind_keys(entry), _label_keys(record))
+    keys.update(_state_keys(entry))
     return keys
 
 
-def _own_keys(record: Record) -> list[str]:
+def _label_keys(record: Record) -> list[str]:
+    keys = [key("tag", folded(tag)) for tag in record.tags] if record.tags else []
+    for name in record.entities:
+        keys.append(key("entity", folded(name)))
+    for file in record.files:
+        keys += [key("file", path) for path in (*with_parents(file_path(file)), ".")]
+    if record.scope:
+        keys += [key("scope", scope) for scope in with_parents(record.scope)]
+    if record.ref:
+        keys.append(key("ref", record.ref))
+    return keys
+
+
+def _state_keys(entry: Entry) -> Iterator[str]:
+    record = entry.record
+    if record.pinned:
+        yield PINNED
+    if record.anchors:
+        yield ANCHORED
+    if record.supersedes:
+        yield LINKED
+    if record.superseded_by:
+        yield SUPERSEDED
+    if len(entry.revisions) > 1:
+        yield REVISED
+    if len(entry.heads) > 1:
+        yield RIVALS
+    if record.forgotten_at or is_ended_task(record):
+        yield GONE
+
+
+def _kind_keys(entry: Entry) -> list[str]:
+    record = entry.record
     if record.kind in KNOWLEDGE:
-        keys = [key("content", content_key(record))]
-        if isinstance(record, Fact) and record.subject:
-            roles = ("entity", "alias") if relation_name(record.relation) == "alias" else ("entity",)
-            keys += [key(role, folded(name or "")) for name in (record.subject, record.object) for role in roles]
-        return keys
+        return _knowledge_keys(entry)
     match record:
         case Turn():
             return [key("session", record.session), turn_key(record.session, record.seq or 0), key("page", record.page)]
         case Page():
-            return [key("session", record.session)]
-        case Task(parent=str()):
-            return [key("parent", record.parent)]
+            return [DERIVED, key("session", record.session)]
+        case Task():
+            return _task_keys(entry, record)
         case Feedback():
-            return [key("target", record.target)]
+            return [DERIVED, LINKED, key("target", record.target)]
         case Note():
             return [key("type", record.type)]
         case Scope():
-            return [key("type", record.type), key("name", record.name)]
+            return [DERIVED, key("type", record.type), key("name", record.name)]
         case Snapshot():
             return [key("agent", record.agent), *(key("holds", id) for id in record.task_ids)]
+        case Summary():
+            keys = [key("repeats", id) for each in entry.revisions for id in getattr(each.record, "sources", ())]
+            return [DERIVED, *keys] if record.generated else keys
     return []
+
+
+def _knowledge_keys(entry: Entry) -> list[str]:
+    record = entry.record
+    keys = [key("content", content_key(record))]
+    if claim := claim_key(entry):
+        keys.append(claim)
+    if isinstance(record, Fact) and record.subject:
+        roles = ("entity", "alias") if relation_name(record.relation) == "alias" else ("entity",)
+        keys += [key(role, folded(name or "")) for name in (record.subject, record.object) for role in roles]
+    return keys
+
+
+def _task_keys(entry: Entry, task: Task) -> list[str]:
+    keys = [key("priority", task.priority)]
+    if task.parent:
+        keys.append(key("parent", task.parent))
+    if task.links:
+        keys.append(LINKED)
+    if any(getattr(head.record, "holder", None) for head in entry.heads):
+        keys.append(HELD)
+    return keys
+
+
+def _tombstone_keys(entry: Entry) -> Iterator[str]:
+    """Two branches may each have erased the record, with a salt of their own."""
+    for revision in entry.revisions:
+        if isinstance(tombstone := revision.record, Tombstone) and tombstone.salt:
+            yield key("salt", tombstone.salt)
+            yield from (key("digest", digest) for digest in tombstone.digests)
 
 
 def with_parents(name: str) -> list[str]:

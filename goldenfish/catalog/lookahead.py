@@ -3,7 +3,6 @@
 Run as a module, this is the worker. It only ever saves time: whatever it leaves undone is analysed as usual.
 """
 
-import os
 import subprocess
 import sys
 import tempfile
@@ -16,6 +15,7 @@ import orjson
 
 from goldenfish.catalog.entry import searched_texts
 from goldenfish.records.kinds import Record
+from goldenfish.store.processes import module_command
 from goldenfish.text.analyzer import analyze
 
 # A smaller import does not pay for a second process.
@@ -60,13 +60,13 @@ class Lookahead:
         return title, body
 
     def _start(self) -> None:
-        # Where Python is embedded, its "executable" is some other program.
-        if not os.path.basename(sys.executable or "").lower().startswith("python"):
+        command = module_command(__name__)
+        if not command:
             return
         self._answers: IO[bytes] = self._resources.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         # Not multiprocessing, which would either fork a process with threads or run the caller's script again.
         worker = subprocess.Popen(
-            [sys.executable, "-P", "-m", __name__],  # -P: import nothing from the current, perhaps hostile, folder
+            command,
             stdin=subprocess.PIPE,
             stdout=self._answers,
             stderr=subprocess.DEVNULL,

@@ -1,102 +1,132 @@
-"""What the index was built from, so that the next call re-reads only what has changed."""
+"""What an index was built from, so that the next call re-reads only what has changed."""
 
 import os
 import time
 import zlib
 from dataclasses import field
+from typing import Any
 
 import orjson
 
-from goldenfish.catalog.in_memory import Problems
 from goldenfish.records.values import Value, to_json
 from goldenfish.store import disk
-from goldenfish.store.folder import CACHE, Folder, Signature, signature
+from goldenfish.store.folder import Signature, signature
 from goldenfish.text import analyzer
 
-INDEX = f"{CACHE}/index"
-_MANIFEST = f"{CACHE}/manifest"
-# Raise the first number whenever the schema or the keys change.
-_VERSION = [1, analyzer.VERSION]
-_BLOCK = 1 << 18
+MANIFEST = "meta.json"
+# Raise the first number whenever the schema, the keys or this class change.
+_VERSION = [2, analyzer.VERSION]
+# How coarse a file system's times may be: one that keeps whole seconds, and any other.
+_COARSE_TICK_NS, _FINE_TICK_NS = 2_000_000_000, 20_000_000
+_SECOND_NS = 1_000_000_000
+
+# For each file, the lines that are no record, and why.
+Problems = dict[str, list[tuple[int, str]]]
+
+
+class Piece(Value):
+    """A run of a file's blocks. An index places a revision by its piece, so lines can shift at no cost to it."""
+
+    number: int
+    # The lines of the file above it, and its own.
+    lines_above: int
+    lines: int
+    size: int
+    crc: int
+    # The CRC of its first block, by which it is found again further up or down the file.
+    first_crc: int
+    blocks: int
+    # Its lines that are no record, counted from its own start.
+    problems: list[tuple[int, str]]
+    # Whether some of its revisions were left out of the index, because this store has them too.
+    is_partial: bool = False
+
+    def as_row(self) -> list[Any]:
+        return [getattr(self, name) for name in self.field_names]
 
 
 class Manifest(Value):
     version: list[int] = field(default_factory=lambda: _VERSION)
-    # An empty signature means that the file changed too recently for its times to be trusted.
+    # The index's folder. Every rebuild has a new one, so two processes never write to one index by mistake.
+    generation: str = ""
+    # An empty signature means that the file must be looked at again, whatever its times say.
     signatures: dict[str, Signature] = field(default_factory=dict)
-    # How many bytes were read, their CRC, and how many lines they hold if more may simply follow them (else -1).
-    read: dict[str, list[int]] = field(default_factory=dict)
+    # Each file's pieces, as rows: every call loads this, and most look at only a few.
+    pieces: dict[str, list[list[Any]]] = field(default_factory=dict)
     problems: Problems = field(default_factory=dict)
-    # The index's own files. Any change that was not ours, from a crash, a clone or a stray edit, means a rebuild.
+    # A random number for each file, which stays the same for as long as the file only gains lines.
+    editions: dict[str, int] = field(default_factory=dict)
+    # For each path of this store that made a revision needless to index: its edition then, and the files concerned.
+    leans_on: dict[str, tuple[int, dict[str, None]]] = field(default_factory=dict)
+    # The index's own files. Any change that was not ours, from a clone or a stray edit, means a rebuild.
     index_files: dict[str, Signature] = field(default_factory=dict)
     records: int = 0
     terms: int = 0
     deleted: int = 0
 
-    def save(self, folder: Folder) -> None:
-        self.index_files = _index_files(folder)
-        data = to_json(self)
-        disk.replace(folder.path(_MANIFEST), b"%08x" % zlib.crc32(data) + data, durable=False)
+    def pieces_of(self, file: str) -> list[Piece]:
+        return [Piece(**dict(zip(Piece.field_names, row, strict=True))) for row in self.pieces.get(file, [])]
+
+    def set_pieces(self, file: str, pieces: list[Piece]) -> None:
+        pieces = sorted(pieces, key=lambda piece: piece.lines_above)
+        self.pieces[file] = [piece.as_row() for piece in pieces]
+        self.problems.pop(file, None)
+        if found := [(piece.lines_above + line, problem) for piece in pieces for line, problem in piece.problems]:
+            self.problems[file] = found
+
+    def lines_above(self, file: str) -> dict[int, int]:
+        """For each piece of a file, by number, the lines above it."""
+        return {row[0]: row[1] for row in self.pieces.get(file, [])}
+
+    def forget(self, file: str) -> None:
+        for table in (self.pieces, self.problems, self.editions, self.signatures):
+            table.pop(file, None)
+
+    def save(self, folder: str) -> None:
+        self.index_files = _index_files(os.path.join(folder, self.generation))
+        disk.replace(os.path.join(folder, MANIFEST), _sealed(to_json(self)), durable=False)
 
 
-def load_manifest(folder: Folder) -> Manifest | None:
-    """The manifest, if it is whole, of this version, and describes the index that is there."""
-    data = folder.read(_MANIFEST) or b""
+def _sealed(data: bytes) -> bytes:
+    """A JSON pair of a checksum and the data."""
+    return b'["%08x",%b]' % (zlib.crc32(data), data)
+
+
+def load_manifest(folder: str) -> Manifest | None:
+    """The manifest in an origin's cache folder, if it is whole, of this version, and describes the index there."""
     try:
-        manifest = Manifest(**orjson.loads(data[8:]))
-        is_sound = data[:8] == b"%08x" % zlib.crc32(data[8:]) and manifest.version == _VERSION
-        return manifest if is_sound and manifest.index_files and manifest.index_files == _index_files(folder) else None
-    except (ValueError, TypeError, OSError):
+        data = b"" if os.path.islink(path := os.path.join(folder, MANIFEST)) else disk.read(path) or b""
+        body = data.partition(b",")[2][:-1]
+        if data != _sealed(body):
+            return None
+        manifest = Manifest(**orjson.loads(body))
+        index = os.path.join(folder, manifest.generation)
+        if manifest.version != _VERSION or not manifest.generation.isalnum() or os.path.islink(index):
+            return None
+        # A step that was killed leaves more files behind, which do no harm.
+        found = _index_files(index)
+        is_whole = manifest.index_files and manifest.index_files.items() <= found.items()
+        return manifest if is_whole else None
+    except (ValueError, TypeError, AttributeError, OSError):
         return None
 
 
-def drop_manifest(folder: Folder) -> None:
-    disk.remove(folder.path(_MANIFEST))
+def drop_manifest(folder: str) -> None:
+    disk.remove(os.path.join(folder, MANIFEST))
 
 
-def _index_files(folder: Folder) -> dict[str, Signature]:
-    with os.scandir(folder.path(INDEX)) as listing:
-        return {
-            entry.name: signature(entry.stat(follow_symlinks=False))
-            for entry in listing
-            if not entry.name.endswith(".lock") or entry.is_symlink()
-        }
+def _index_files(index: str) -> dict[str, Signature]:
+    """Tantivy's locks, and its list of the files that it has begun, are hidden files and hold nothing of the index."""
+    with os.scandir(index) as listing:
+        entries = list(listing)
+    if any(entry.is_symlink() for entry in entries):
+        raise ValueError("the index holds a symbolic link")
+    return {entry.name: signature(os.stat(entry.path)) for entry in entries if not entry.name.startswith(".")}
 
 
 def settled(file: Signature, listed_at: int) -> Signature:
-    """The signature, unless a further write could still get the same times."""
-    changed = max(file[1] if file[1] <= time.time_ns() else 0, file[2])
-    tick = 2_000_000_000 if file[1] % 1_000_000_000 == 0 else 20_000_000
-    return file if listed_at - changed > tick else []
-
-
-def unread_part(path: str, known: list[int] | None) -> tuple[bytes, int, list[int]]:
-    """The bytes of a file that are new, the line that they start at, and what to remember of the whole.
-
-    A longer file is no proof of an append, so the old part is checked against its CRC first.
-    """
-    with open(path, "rb") as file:
-        if known and _crc(file.fileno(), known[0]) == known[1]:
-            length, crc, lines = known
-            data = file.read()
-            if not data:
-                return b"", 0, known
-            if lines >= 0:
-                count = lines + data.count(b"\n") if data.endswith(b"\n") else -1
-                return data, lines + 1, [length + len(data), zlib.crc32(data, crc), count]
-        file.seek(0)
-        data = file.read()
-    from goldenfish.text.jsonl import is_appendable
-
-    grows = path.endswith(".jsonl") and data.endswith(b"\n") and is_appendable(data[:4096])
-    return data, 1, [len(data), zlib.crc32(data), data.count(b"\n") if grows else -1]
-
-
-def _crc(descriptor: int, length: int) -> int | None:
-    crc = 0
-    while length:
-        block = os.read(descriptor, min(length, _BLOCK))
-        if not block:
-            return None
-        crc, length = zlib.crc32(block, crc), length - len(block)
-    return crc
+    """The signature, or an empty one if the file changed so lately that a further write could get the same times."""
+    _, modified, changed, _ = file
+    last_change = changed if modified > time.time_ns() else max(modified, changed)
+    tick = _COARSE_TICK_NS if modified % _SECOND_NS == 0 else _FINE_TICK_NS
+    return file if listed_at - last_change > tick else []

@@ -1,6 +1,7 @@
 """Whether a record holds at a given time."""
 
 from goldenfish.records.kinds import Decision, Note, Record, Scope, is_ended_task
+from goldenfish.records.revisions import Revision
 from goldenfish.records.time import seconds
 from goldenfish.store.config import Config
 
@@ -11,7 +12,9 @@ def lapse(record: Record, now: float) -> str | None:
         return "forgotten"
     is_replaced = record.superseded_by or (isinstance(record, Decision) and record.status == "superseded")
     if record.valid_until:
-        return None if now < seconds(record.valid_until) else "superseded" if is_replaced else "expired"
+        if now < seconds(record.valid_until):
+            return None
+        return "superseded" if is_replaced else "expired"
     if isinstance(record, Scope) and record.expires_at and seconds(record.expires_at) <= now:
         return "expired"
     return "superseded" if is_replaced else None
@@ -32,6 +35,18 @@ def was_valid(record: Record, moment: float) -> bool:
     is_backdated = record.valid_until and seconds(record.valid_until) < seconds(record.created_at)
     start = record.valid_from or (None if is_backdated else record.created_at)
     return (not start or seconds(start) <= moment) and all(moment < seconds(end) for end in ends if end)
+
+
+def without_supersession(record: Record, revisions: list[Revision]) -> Record:
+    """A record with the validity and status that it last had before it was superseded."""
+    earlier = [each.record for each in revisions if not each.record.superseded_by]
+    before = max(earlier, key=lambda each: each.rev, default=None)
+    record = record.but(superseded_by=None, valid_until=before.valid_until if before else None)
+    if not isinstance(record, Decision):
+        return record
+    if isinstance(before, Decision) and before.status != "superseded":
+        return record.but(status=before.status)
+    return record.but(status="accepted")
 
 
 def is_due(note: Note, now: float) -> bool:

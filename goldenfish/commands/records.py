@@ -38,8 +38,11 @@ class RecordCommands(Commands):
         require_range("limit", limit, 1)
         tank = self._tank()
         criteria = criteria_from(tank, filters)
-        entries = sorted(criteria.passing(tank.catalog.find(criteria.selection())), key=_age)
-        return Records(records=shown(tank, entries[-limit:] if limit else entries))
+        if limit:
+            entries = criteria.newest(tank.catalog, criteria.selection(), limit)
+        else:
+            entries = criteria.passing(tank.catalog.find(criteria.selection()))
+        return Records(records=shown(tank, sorted(entries, key=_age)))
 
     @command
     def show(
@@ -92,7 +95,7 @@ class RecordCommands(Commands):
         with tank.writing():
             entry = tank.everywhere.resolve(id)
             report = tank.new(labelled(tank, Feedback(target=entry.id, outcome=outcome, note=note), labels))
-            if not entry.branch:
+            if entry.origin.is_writable:
                 tank.name_hand_written([entry])
                 anchors = confirmed(tank.store.project, entry.record) if entry.record.anchors else {}
                 if report.outcome == "worked" and entry.record.but(**anchors) != entry.record:
@@ -126,8 +129,7 @@ class RecordCommands(Commands):
                 scrub_erased(tank)
                 return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
             entry = tank.with_every_bubble().resolve(id)
-            ids = erase(tank, entry)
-            path = tank.stored.get_many(ids)[entry.id].head.path
+            ids, path = erase(tank, entry)
         tank.warn(
             "git history, other branches and other clones keep whatever was committed; change any secret that leaked"
         )

@@ -71,7 +71,7 @@ class StatusCommands(Commands):
             branch=store.branch,
             scope=tank.scope,
             bubble=bubble,
-            gravel=_counts(tank, "gravel") | {"task": len(plan.backlog())},
+            gravel=_counts(tank, "gravel") | {"task": plan.backlog_size()},
             castle=dict.fromkeys(KNOWLEDGE, 0) | _counts(tank, "castle"),
             journal=len(journal_files(tank)),
             uncommitted=len(store.worktree.changed_files(store.place_in_project)) if store.worktree else 0,

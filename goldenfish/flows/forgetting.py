@@ -13,8 +13,9 @@ _TURN_OVERHEAD = 4
 
 
 def add_turn(tank: Tank, draft: Turn) -> tuple[Turn, list[Page]]:
+    """Give the new turn, and the pages to which it pushed older ones."""
     summarize = Summarizer(tank)
-    if summarize.command:
+    if summarize.command:  # a rehearsal, so that a slow model is asked before the lock is taken
         page_out(tank.bubble, _append(tank, draft)[1], summarize)
     with tank.writing():
         turn, too_old = _append(tank, draft)
@@ -24,18 +25,25 @@ def add_turn(tank: Tank, draft: Turn) -> tuple[Turn, list[Page]]:
 
 def _append(tank: Tank, draft: Turn) -> tuple[Turn, list[Turn]]:
     """Add a turn to the Bubble. Gives it, and the oldest turns if the dialogue is now over its cap."""
-    bubble, cap = tank.bubble, tank.config.bubble_dialogue_tokens
+    bubble = tank.bubble
     session = draft.session or bubble.session
     before = max((turn.seq or 0 for turn in bubble.turns if turn.session == session), default=0)
     turn = tank.new(draft.but(session=session, seq=(before or last_seq(tank.stored, session)) + 1))
     bubble.put(turn)
-    size, count = dialogue_tokens(bubble.turns), 0
-    if size > cap:
-        # Down to half, so that a page is a stretch of talk and not one turn. The newest stays if it fits.
-        while size > (cap if count == len(bubble.turns) - 1 else cap // 2):
-            size -= dialogue_tokens(bubble.turns[count : count + 1])
-            count += 1
-    return turn, bubble.turns[:count]
+    return turn, _too_old(bubble.turns, tank.config.bubble_dialogue_tokens)
+
+
+def _too_old(turns: list[Turn], cap: int) -> list[Turn]:
+    """Over the cap, dialogue is cut to half of it, so that a page is a stretch of talk and not one turn."""
+    size = dialogue_tokens(turns)
+    if size <= cap:
+        return []
+    for count, turn in enumerate(turns):
+        is_newest = count == len(turns) - 1
+        if size <= cap // 2 or (is_newest and size <= cap):
+            return turns[:count]
+        size -= dialogue_tokens([turn])
+    return list(turns)
 
 
 def dialogue_tokens(turns: list[Turn]) -> int:

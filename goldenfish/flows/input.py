@@ -1,13 +1,15 @@
 """Flow 1, input: an instruction becomes tasks in the Bubble, new or taken from the backlog."""
 
-from goldenfish.bubble.plan import Plan, by_urgency
+from itertools import chain
+
+from goldenfish.bubble.plan import Plan, by_urgency, describe_cycle
 from goldenfish.errors import refused
 from goldenfish.flows.overflow import make_room, settle
 from goldenfish.records.kinds import Task
 
 
 def add_task(plan: Plan, draft: Task, *, to_backlog: bool) -> tuple[Task, str, list[Task]]:
-    """The new task, its path, and the tasks that overflowed."""
+    """Give the new task, the path of the file that it went to, and the tasks that overflowed."""
     task = linked(plan, plan.tank.new(draft))
     if to_backlog or (task.parent and not plan.bubble.task(task.parent)):
         return task, plan.tank.save([task])[0].path, []
@@ -52,27 +54,37 @@ def admit(plan: Plan, arriving: list[Task], *, keeping: str | None, current: str
     bubble = plan.bubble
     for task in arriving:
         bubble.put(plan.claims.leased(task))
+    arrived = {task.id for task in arriving}
     if started := bubble.task(current):
-        bubble.put(started if started.status == "active" else plan.tank.revise(started, status="active"))
+        if started.status != "active":
+            bubble.put(plan.tank.revise(started, status="active"))
+        if started.holder:
+            arrived.add(started.id)
         bubble.current = current
-    arrived = {task.id for task in arriving} | ({started.id} if started and started.holder else set())
     # A stored task that does not fit simply stays where it is.
-    overflowed = [
-        task for task in make_room(plan, keeping=keeping) if task.id not in arrived or not plan.stored(task.id)
-    ]
+    left = make_room(plan, keeping=keeping)
+    overflowed = [task for task in left if task.id not in arrived or not plan.stored(task.id)]
     settle(plan, overflowed, [task for task in bubble.tasks if task.id in arrived])
     return overflowed
 
 
 def next_task(plan: Plan) -> Task | None:
-    """The most urgent ready task: from the Bubble, or else from the backlog."""
-    bubble = plan.bubble
-    current = bubble.task(bubble.current)
-    # With a task in hand, one begun earlier is offered only if it is more urgent, or now only needs closing.
-    unbegun = [
-        task
-        for task in bubble.tasks
-        if not current or task.status == "pending" or task.finished or task.priority > current.priority
-    ]
-    ready = (task for task in sorted(unbegun, key=by_urgency) if plan.is_ready(task))
-    return next(ready, None) or next((task for task in plan.backlog() if plan.is_ready(task)), None)
+    """The most urgent ready task: from the Bubble, or else from the backlog. A cycle that it passes is named."""
+    passed_over, ready = [], None
+    for task in chain(_on_offer(plan), plan.walk_backlog()):
+        if plan.is_ready(task):
+            ready = task
+            break
+        passed_over.append(task)
+    for cycle in plan.cycles_among(passed_over):
+        plan.tank.warn(f"{describe_cycle(cycle)}; see `fish doctor`")
+    return ready
+
+
+def _on_offer(plan: Plan) -> list[Task]:
+    """With a task in hand, one begun earlier is offered only if it is more urgent, or now only needs closing."""
+    tasks = sorted(plan.bubble.tasks, key=by_urgency)
+    current = plan.bubble.task(plan.bubble.current)
+    if not current:
+        return tasks
+    return [task for task in tasks if task.status == "pending" or task.finished or task.priority > current.priority]

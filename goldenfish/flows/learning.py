@@ -1,13 +1,20 @@
 """Flow 5, learning: a finished plan becomes a recipe, and a failure turned into success becomes a fix."""
 
+from functools import partial
+
+from goldenfish import limits
 from goldenfish.bubble.plan import Plan
 from goldenfish.castle.knowledge import remember
 from goldenfish.catalog.keys import key
 from goldenfish.errors import refused
 from goldenfish.records.kinds import Fix, Recipe, Record, Task, is_ended_task
 from goldenfish.records.time import seconds
-from goldenfish.records.values import Json
+from goldenfish.records.values import Json, to_json
 from goldenfish.records.written import Written
+from goldenfish.text.rewriting import with_texts_changed
+
+# In bytes, and in characters.
+_ROOM_FOR_ENVELOPE, _SHORTEST_KEPT = 4096, 100
 
 
 def finish(plan: Plan, task: Task, *, result: str | None, lesson: str | None, learn: bool) -> tuple[str, list[Written]]:
@@ -15,7 +22,7 @@ def finish(plan: Plan, task: Task, *, result: str | None, lesson: str | None, le
     if waiting := plan.children(task):
         message = f"task {task.id} has open subtasks: {', '.join(child.id for child in waiting)}"
         raise refused(message, "Finish them, or drop them with `fish task drop ID`.")
-    done = plan.tank.revise(task, status="done", result=result or task.result, finished=_steps(plan, task))
+    done = plan.tank.revise(task.but(finished=_steps(plan, task)), status="done", result=result or task.result)
     learned = [remember(plan.tank, record) for record in lessons(done, lesson)] if learn else []
     return _end(plan, [done]), learned
 
@@ -32,7 +39,8 @@ def lessons(task: Task, lesson: str | None) -> list[Record]:
     shared["source"] = f"task:{task.id}"
     records: list[Record] = []
     steps = [_step_text(step) for step in task.finished if step.get("status") == "done"]
-    steps += [f"Result: {task.result}"] if task.result else []
+    if task.result:
+        steps.append(f"Result: {task.result}")
     if lesson or (task.finished and steps and not task.parent):
         records.append(Recipe(**shared, steps=steps, lesson=lesson))
     if task.attempts:
@@ -40,7 +48,20 @@ def lessons(task: Task, lesson: str | None) -> list[Record]:
         tried = [str(attempt["tried"]) for attempt in task.attempts if attempt.get("tried")]
         solution = task.result or lesson
         records.append(Fix(**shared, error="\n\n".join(errors), tried=list(dict.fromkeys(tried)), solution=solution))
-    return records
+    return [_within_limit(record) for record in records]
+
+
+def _within_limit(lesson: Record) -> Record:
+    """A lesson joins texts that were each accepted. If together they are too large, the longest lose their middles."""
+    longest = limits.RECORD_BYTES
+    while len(to_json(lesson)) > limits.RECORD_BYTES - _ROOM_FOR_ENVELOPE and longest > _SHORTEST_KEPT:
+        longest //= 2
+        lesson = with_texts_changed(lesson, partial(_shortened, longest))
+    return lesson
+
+
+def _shortened(longest: int, _field: str, text: str) -> str:
+    return text if len(text) <= longest else f"{text[: longest // 2]}\n[…]\n{text[-longest // 2 :]}"
 
 
 def _step_text(step: Json) -> str:
@@ -56,8 +77,11 @@ def _steps(plan: Plan, task: Task) -> list[Json]:
     children = [entry.record for entry in plan.tank.stored.having(key("parent", task.id))]
     ended = sorted(filter(is_ended_task, children), key=lambda child: seconds(child.updated_at))
     stored = plan.stored(task.id, with_siblings=True)
-    elsewhere = [step for head in stored.heads for step in getattr(head.record, "finished", [])] if stored else []
-    steps = [*task.finished, *elsewhere, *(step for child in ended for step in (*child.finished, _as_step(child)))]
+    steps = list(task.finished)
+    if stored:
+        steps += [step for head in stored.heads for step in getattr(head.record, "finished", [])]
+    for child in ended:
+        steps += [*child.finished, _as_step(child)]
     return list({str(step.get("id")): step for step in steps}.values())
 
 
@@ -68,10 +92,11 @@ def _end(plan: Plan, ended: list[Task]) -> str:
     was_current = bubble.current in {each.id for each in ended}
     bubble.remove(*(each.id for each in ended))
     if parent := plan.get(task.parent, with_siblings=True):
-        parent = tank.revise(parent, finished=[*parent.finished, *task.finished, _as_step(task)])
+        parent = tank.revise(parent.but(finished=[*parent.finished, *task.finished, _as_step(task)]))
         if not bubble.task(parent.id) or parent.holder:
             records.insert(0, parent)
         if bubble.task(parent.id):
             bubble.put(parent)
-            bubble.current = parent.id if was_current and parent.status == "active" else bubble.current
+            if was_current and parent.status == "active":
+                bubble.current = parent.id
     return tank.save(records, also_after=plan.claims.revisions_elsewhere(each.id for each in records))[-1].path

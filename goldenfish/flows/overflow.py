@@ -1,4 +1,4 @@
-"""Flow 2, overflow: past the Bubble's capacity, the least important tasks and notes move to Gravel."""
+"""Flow 2, overflow: past the Bubble's capacity, the least important tasks move to the backlog."""
 
 from goldenfish.bubble.plan import Plan
 from goldenfish.errors import refused
@@ -37,8 +37,8 @@ def settle(plan: Plan, leaving: list[Task], taken: list[Task] | None = None) -> 
     """
     tank = plan.tank
     records = [released(tank, task) for task in leaving] + (taken or [])
-    saved = (
-        tank.save(records, also_after=plan.claims.revisions_elsewhere(each.id for each in records)) if records else []
-    )
+    saved = []
+    if records:
+        saved = tank.save(records, also_after=plan.claims.revisions_elsewhere(each.id for each in records))
     tank.bubble.active_at = tank.stamp  # this renews the agent's leases, even where no task has moved
     return saved[0].path if leaving else tank.bubble_path

@@ -1,16 +1,15 @@
-"""The backlog: tasks that wait, and the leases on those that an agent has taken."""
+"""Leases: which agent has taken which task from the backlog, in this worktree or another."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
 from goldenfish.catalog.entry import Entry
-from goldenfish.records.kinds import FILES, Task, is_ended_task
-from goldenfish.records.revisions import Revision, by_id
+from goldenfish.records.kinds import Task, is_ended_task
+from goldenfish.records.progress import UNHELD
+from goldenfish.records.revisions import Revision
 from goldenfish.records.time import parse_duration, seconds, stamp
-from goldenfish.store import disk
 from goldenfish.store.bubbles import Bubble, all_bubbles
-from goldenfish.store.folder import JOURNAL
 from goldenfish.tank import Tank
 
 
@@ -19,7 +18,7 @@ def taking(tank: Tank) -> Iterator[None]:
     """Like `tank.writing()`, and no other worktree takes a task meanwhile."""
     with ExitStack() as locks:
         if worktree := tank.store.worktree:
-            locks.enter_context(disk.locked(worktree.common_dir, folder=True))
+            locks.enter_context(tank.store.waiting_for(worktree.common_dir, folder=True))
         locks.enter_context(tank.writing())
         yield
 
@@ -30,17 +29,27 @@ class Claims:
     def __init__(self, tank: Tank) -> None:
         self._tank = tank
         self._lease = parse_duration(tank.config.bubble_lease, "bubble.lease")
+        self._elsewhere: dict[str, list[Revision]] = {}
 
     def revisions_elsewhere(self, ids: Iterable[str]) -> list[Revision]:
-        return [revision for id in ids for revision in self._elsewhere.get(id, [])]
+        """What other worktrees have done to these tasks, and this one has not merged."""
+        ids = list(ids)
+        if unasked := [id for id in ids if id not in self._elsewhere]:
+            self._elsewhere |= {id: [] for id in unasked}
+            for shelf in self._tank.other_shelves:
+                for entry in shelf.ask(lambda reader: reader.get_many(unasked)):
+                    self._elsewhere[entry.id] += [each for each in entry.revisions if each.record.kind == "task"]
+        return [revision for id in ids for revision in self._elsewhere[id]]
 
     def latest(self, id: str, stored: Entry | None) -> Entry | None:
-        """A task with what siblings have done to it."""
-        elsewhere = self._elsewhere.get(id)
-        return Entry([*(stored.revisions if stored else []), *elsewhere]) if elsewhere else stored
+        """A task with what other worktrees have done to it."""
+        elsewhere = self.revisions_elsewhere([id])
+        if not elsewhere:
+            return stored
+        return Entry([*stored.revisions, *elsewhere] if stored else elsewhere)
 
     def has_ended_elsewhere(self, id: str) -> bool:
-        return any(is_ended_task(revision.record) for revision in self._elsewhere.get(id, []))
+        return any(is_ended_task(revision.record) for revision in self.revisions_elsewhere([id]))
 
     def holder(self, id: str, entry: Entry | None) -> str | None:
         """The other agent that has a task, unless it has been silent past its lease."""
@@ -55,6 +64,9 @@ class Claims:
                 return _with_branch(bubble.agent, branch)
         return None
 
+    def ids_in_other_bubbles(self) -> list[str]:
+        return [task.id for _, bubble in self._other_bubbles for task in bubble.tasks]
+
     def in_another_bubble(self, id: str) -> bool:
         return any(bubble.task(id) for _, bubble in self._other_bubbles)
 
@@ -64,30 +76,15 @@ class Claims:
         return tank.revise(task, holder=tank.agent, **place, lease_until=stamp(tank.time + self._lease))
 
     @cached_property
-    def _elsewhere(self) -> dict[str, list[Revision]]:
-        siblings = self._tank.store.siblings()
-        if not siblings:
-            return {}
-        from goldenfish.catalog.siblings import sibling_revisions
-
-        found = sibling_revisions(self._tank.store, siblings, only=_may_hold_tasks)
-        return by_id(revision for _, revision in found if revision.record.kind == "task")
-
-    @cached_property
     def _other_bubbles(self) -> list[tuple[str | None, Bubble]]:
         store = self._tank.store
         here = [(store.branch, bubble) for bubble in all_bubbles(store) if bubble.agent != self._tank.agent]
-        return here + [(branch, bubble) for branch, sibling in store.siblings() for bubble in all_bubbles(sibling)]
+        return here + [(sibling.branch, bubble) for sibling in store.siblings() for bubble in all_bubbles(sibling)]
 
 
 def released(tank: Tank, task: Task) -> Task:
     """A task as it waits in the backlog."""
-    unheld = dict.fromkeys(("holder", "holder_branch", "holder_worktree", "lease_until"))
-    return tank.revise(task, **unheld, status="pending")
-
-
-def _may_hold_tasks(path: str) -> bool:
-    return path == FILES["task"] or (path.startswith(JOURNAL) and "-task-" in path)
+    return tank.revise(task, **UNHELD, status="pending")
 
 
 def _with_branch(agent: str, branch: str | None) -> str:

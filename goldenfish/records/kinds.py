@@ -18,10 +18,12 @@ Level = Literal["workspace", "channel", "thread"]
 Term = Literal["long", "short"]
 Outcome = Literal["worked", "failed"]
 
+HIGHEST_PRIORITY = 10
+
 # Field metadata, which `decode` enforces.
 _TIME = {"time": True}
 _ID = {"id": True}
-_PRIORITY = {"ge": 1, "le": 10}
+_PRIORITY = {"ge": 1, "le": HIGHEST_PRIORITY}
 _COUNT = {"ge": 0, "le": 2**53}
 
 TITLE_LENGTH = 100
@@ -58,6 +60,8 @@ class Record(Value):
     ref: str | None = None
     # Hashes of fields as an import's source had them, to tell its changes from edits here. Else revision 1 serves.
     imported: Json = field(default_factory=dict)
+    # The tombstones of this same text that its writer knew of. They do not hide a record that was learned again.
+    relearned: list[str] = field(default_factory=list)
     extra: Json = field(default_factory=dict)
 
     def but(self, **changes: Any) -> Self:
@@ -79,7 +83,8 @@ class Record(Value):
         for name in self.prose:
             value = getattr(self, name)
             if isinstance(value, str):
-                found += [(name, value)] if value else []
+                if value:
+                    found.append((name, value))
             elif isinstance(value, list) and name != "content":
                 found += [(name, item if isinstance(item, str) else _joined(item)) for item in value]
             elif value is not None:
@@ -87,11 +92,14 @@ class Record(Value):
         return found
 
     def headline(self) -> str:
-        """One line that names the record."""
+        """One line that names the record: its title, or else the start of its text."""
         parts = self.parts()
-        line = " ".join(parts[0][1].lstrip()[: TITLE_LENGTH * 4].partition("\n")[0].split()) if parts else ""
-        if parts and parts[0][0] == "title":
-            return " ".join(parts[0][1].split())
+        if not parts:
+            return ""
+        name, text = parts[0]
+        if name == "title":
+            return " ".join(text.split())
+        line = " ".join(text.lstrip()[: TITLE_LENGTH * 4].partition("\n")[0].split())
         return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…"
 
     def body_text(self) -> str:
@@ -337,12 +345,19 @@ class Feedback(Record):
 
 
 class Tombstone(Record):
-    """All that is left of an erased record. It beats every revision."""
+    """All that is left of an erased record. It beats every revision.
+
+    `digests` are salted hashes of the erased content, by which a copy that another branch learned is recognised.
+    """
 
     kind = "tombstone"
 
+    salt: str | None = None
+    digests: list[str] = field(default_factory=list)
+
     def as_json(self) -> Json:
-        return {"id": self.id, "kind": self.kind}
+        bare: Json = {"id": self.id, "kind": self.kind}
+        return {**bare, "salt": self.salt, "digests": self.digests} if self.digests else bare
 
 
 KINDS: dict[str, type[Record]] = {

@@ -26,6 +26,8 @@ class Revision:
     raw: bytes | None = None
     # Written by hand with no id, so the id comes from its content and changes with it.
     anonymous = False
+    # Where an index has it from: the file, the number of the piece of that file, and the line within the piece.
+    spot: tuple[str, int, int] = ("", 0, 0)
 
     def __init__(self, body: Json, path: str = "", line: int | None = None) -> None:
         self.body = body
@@ -97,6 +99,12 @@ class Revision:
     def as_line(self) -> bytes:
         return orjson.dumps(self.as_stored())
 
+    def showing(self, record: Record) -> "Revision":
+        """This revision, read as `record`: what it amounts to once other revisions are taken into account."""
+        revision = Revision(self.body, self.path, self.line)
+        revision.record, revision.spot = record, self.spot
+        return revision
+
     def fresh(self) -> "Revision":
         """This revision as goldenfish would write it, apart from any file."""
         return Revision(self.body)
@@ -107,14 +115,14 @@ def _is_bare(record: Record) -> bool:
     return isinstance(record, Tombstone) or (isinstance(record, Task) and not record.title)
 
 
-def check_storable(record: Record) -> None:
-    """Refuse what is too large, or is not JSON, before anything has changed."""
+def check_storable(kind: str, fields: Json, limit: int = limits.RECORD_BYTES) -> None:
+    """Refuse a record's fields if they are too large, or are not JSON, before anything has changed."""
     try:
-        size = len(orjson.dumps(vars(record)))
+        size = len(orjson.dumps(fields))
     except orjson.JSONEncodeError as error:
-        raise invalid(f"the {record.kind} cannot be stored as JSON: {error}", "Pass UTF-8 text.") from None
-    if size > limits.RECORD_BYTES:
-        raise limits.too_large(f"the {record.kind}", f"{limits.RECORD_BYTES // limits.MEGABYTE} MB")
+        raise invalid(f"the {kind} cannot be stored as JSON: {error}", "Pass UTF-8 text.") from None
+    if size > limit:
+        raise limits.too_large(f"the {kind}", f"{limit // limits.MEGABYTE} MB")
 
 
 def distinct(revisions: Iterable[Revision]) -> list[Revision]:
@@ -138,13 +146,10 @@ def heads(revisions: list[Revision]) -> list[Revision]:
     final = [revision for revision in revisions if _finality(revision.record)]
     if final:
         return [max(final, key=lambda revision: (_finality(revision.record), len(revision.body), revision.sum))]
-    named = {ancestor for revision in revisions for ancestor in revision.prev}
-    # A search and replace edits a record's earlier lines as well as its last. They stay its history.
-    replaced = {ancestor for revision in revisions if revision.by_hand for ancestor in revision.prev[:-1]}
-    named.update(revision.sum for revision in revisions if revision.by_hand and revision.prev[-1] in replaced)
-    unnamed = [revision for revision in distinct(revisions) if revision.sum not in named] or revisions
+    replaced = _replaced(revisions)
+    latest = [revision for revision in distinct(revisions) if revision.sum not in replaced] or revisions
     rivals: dict[str, Revision] = {}
-    for revision in sorted(unnamed, key=_standing, reverse=True):
+    for revision in sorted(latest, key=_standing, reverse=True):
         # Two clones that made the same change have nothing to settle.
         rivals.setdefault(short_hash({k: v for k, v in revision.body.items() if k not in _BOOKKEEPING}), revision)
     # Nor have two that each generated a summary: the next one replaces both.
@@ -152,7 +157,17 @@ def heads(revisions: list[Revision]) -> list[Revision]:
     return real or list(rivals.values())[:1]
 
 
+def _replaced(revisions: list[Revision]) -> set[str]:
+    """The sums of the revisions that a later one stands on."""
+    named = {ancestor for revision in revisions for ancestor in revision.prev}
+    # A search and replace edits a record's earlier lines as well as its last. They stay its history.
+    hand_edits = [revision for revision in revisions if revision.by_hand]
+    below_an_edit = {ancestor for revision in hand_edits for ancestor in revision.prev[:-1]}
+    return named | {revision.sum for revision in hand_edits if revision.prev[-1] in below_an_edit}
+
+
 def _finality(record: Record) -> int:
+    """Above 0 for a state that nothing undoes. The higher one wins."""
     if isinstance(record, Task):
         return {"dropped": 1, "done": 2}.get(record.status, 0)
     return 3 if isinstance(record, Tombstone) else 0

@@ -1,5 +1,7 @@
 """The brief: what an agent with no context needs in order to carry on, essentials first."""
 
+from itertools import islice
+
 from goldenfish.bubble.plan import Plan, by_urgency
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import PINNED
@@ -57,7 +59,7 @@ def write_brief(tank: Tank, query: str | None, files: list[str], budget: int, *n
     overflowed = [
         child for task in plan.bubble.tasks for child in plan.children(task) if not plan.bubble.task(child.id)
     ]
-    for task in (overflowed if plan.bubble.tasks else plan.backlog())[:_FEW]:
+    for task in islice(overflowed if plan.bubble.tasks else plan.walk_backlog(), _FEW):
         layout.offer("Backlog", _task_line(task), task.id)
     for age, turn in enumerate(reversed(dialogue(tank, scope)[0][-_MOST_RECENT:])):
         layout.offer(

@@ -19,25 +19,25 @@ from goldenfish.records.values import to_json
 from goldenfish.store.bubbles import Bubble
 from goldenfish.tank import Tank
 
+_LONGEST_TITLE = 1000
+
 
 def save(plan: Plan, draft: Snapshot) -> tuple[Snapshot, str]:
     """Write a snapshot, and give it with its path."""
     tank, bubble = plan.tank, plan.bubble
-    # What travels through git is the plan and the handoff. Dialogue and notes stay on this machine.
-    kept = (
-        Bubble(agent=tank.agent, tasks=bubble.tasks, current=bubble.current, scope=bubble.scope)
-        if draft.shared
-        else bubble
-    )
+    kept = bubble
+    if draft.shared:  # the plan and the handoff travel through git, while dialogue and notes stay on this machine
+        kept = Bubble(agent=tank.agent, tasks=bubble.tasks, current=bubble.current, scope=bubble.scope)
     focus = bubble.task(bubble.current) or next(iter(bubble.tasks), None)
-    title = [focus, *plan.ancestors(focus)][-1].title if focus else f"Session of {tank.agent}"
+    title = [focus, *plan.ancestors(focus)][-1].title[:_LONGEST_TITLE] if focus else f"Session of {tank.agent}"
     saved = {"task_ids": [task.id for task in bubble.tasks], "bubble": orjson.loads(to_json(kept))}
     snapshot = tank.new(draft.but(title=title, agent=tank.agent, branch=tank.store.branch, **saved))
     taken = {entry.record.created_at for entry in newest_first(tank)}
     while snapshot.created_at in taken:  # two saves within one tick of the clock must still have an order
         snapshot.created_at = stamp(datetime.fromisoformat(snapshot.created_at or "") + timedelta(milliseconds=1))
     path = tank.save([snapshot])[0].path
-    bubble.snapshot = snapshot.id if snapshot.has_handoff else bubble.snapshot
+    if snapshot.has_handoff:
+        bubble.snapshot = snapshot.id
     return snapshot, path
 
 
@@ -48,7 +48,7 @@ def end(tank: Tank, draft: Snapshot) -> tuple[Snapshot, str, list[str], list[str
         page_out(tank.bubble, tank.bubble.turns, summarize)
     with tank.writing():
         plan = Plan(tank)
-        tank.cleaned(draft)  # a bad handoff is refused before anything moves
+        tank.new(draft)  # a bad handoff is refused before anything moves
         pages = store_pages(tank, plan.bubble.turns, summarize)
         sweep_notes(tank)
         snapshot, path = save(plan, draft)
@@ -81,34 +81,38 @@ def prunable(tank: Tank) -> list[Entry]:
 
 
 def prune(tank: Tank) -> None:
-    for entry in prunable(tank):
-        tank.store.remove(entry.head.path)
+    old = prunable(tank)
+    ids = {entry.id for entry in old}
+    tank.store.delete_revisions({entry.head.path for entry in old}, lambda revision: revision.id in ids)
 
 
 def choose(tank: Tank, id: str | None, agent: str | None) -> Entry:
-    """The snapshot named, or an agent's latest. `agent@branch` names an agent in another worktree."""
+    """The snapshot that `id` names, or else the latest of `agent`, or else this agent's own latest."""
     if id is not None:
         return tank.everywhere.resolve(id, "snapshot")
-    known = [
-        (entry, entry.record)
-        for entry in newest_first(tank, with_siblings=bool(agent))
-        if isinstance(entry.record, Snapshot)
-    ]
-    if agent:
-        fitting = [
-            entry for entry, each in known if agent in (each.agent, f"{each.agent}@{entry.branch or each.branch}")
-        ]
-        # Every worktree has a `default`, and asking for one's own name means another's.
-        fitting.sort(key=lambda entry: agent == tank.agent and not entry.branch)
-    else:
-        fitting = [entry for entry, each in known if each.agent == tank.agent] or [
-            entry for entry, each in known if each.shared
-        ]
+    fitting = _of_agent(tank, agent) if agent else _own_or_shared(tank)
     if not fitting:
         message = f"{agent or tank.agent} has no snapshot to resume"
         raise GoldenfishError("not_found", message, "`fish session list` shows them; `fish session save` makes one.")
     # A hook saves after `session end` too, and its empty snapshot must not hide that one.
     return next((entry for entry in fitting if not _is_empty_and_automatic(entry.record)), fitting[0])
+
+
+def _of_agent(tank: Tank, agent: str) -> list[Entry]:
+    """`agent@branch` names an agent in another worktree."""
+    fitting = []
+    for entry in newest_first(tank, with_siblings=True):
+        each = entry.record
+        if isinstance(each, Snapshot) and agent in (each.agent, f"{each.agent}@{entry.branch or each.branch}"):
+            fitting.append(entry)
+    # Every worktree has a `default`, and asking for one's own name means another's.
+    return sorted(fitting, key=lambda entry: agent == tank.agent and not entry.branch)
+
+
+def _own_or_shared(tank: Tank) -> list[Entry]:
+    entries = newest_first(tank)
+    own = [entry for entry in entries if getattr(entry.record, "agent", None) == tank.agent]
+    return own or [entry for entry in entries if getattr(entry.record, "shared", False)]
 
 
 def _is_empty_and_automatic(snapshot: Record) -> bool:
@@ -119,32 +123,40 @@ def resume(plan: Plan, entry: Entry) -> tuple[list[Task], list[Task]]:
     """Add a snapshot to the live Bubble. Gives the tasks that came back, and those that overflowed."""
     tank, bubble, snapshot = plan.tank, plan.bubble, entry.record
     assert isinstance(snapshot, Snapshot)
-    try:
-        saved = Bubble.from_json({"agent": snapshot.agent, "tasks": [], **snapshot.bubble})
-    except ValueError as error:
-        raise GoldenfishError(
-            "bad_file", f"snapshot {snapshot.id} is damaged: {error}", "Resume an earlier one."
-        ) from None
+    saved = _bubble_in(snapshot)
     is_own = snapshot.agent == tank.agent and not entry.branch and not snapshot.shared
     before = {task.id for task in bubble.tasks}
-    leasing = []
-    for task in saved.tasks:
-        stored = plan.stored(task.id, with_siblings=True)
-        if task.id in before:
-            continue
-        if holder := plan.claims.holder(task.id, stored):
-            tank.warn(f"task {task.id} stays with {holder}")
-        elif not stored and is_own:
-            bubble.put(task)
-        elif latest := (plan.free(task.id) if stored else task):
-            leasing.append(latest.but(status=task.status))
+    leasing = _restore_tasks(plan, [task for task in saved.tasks if task.id not in before], is_own=is_own)
     if is_own:
         _restore_dialogue_and_notes(tank, saved)
-    bubble.digests = bubble.digests or ([] if entry.branch else saved.digests)
+    if not bubble.digests and not entry.branch:  # the pages that they name are not in this worktree otherwise
+        bubble.digests = saved.digests
     bubble.scope = bubble.scope or saved.scope
     bubble.snapshot = snapshot.id
     overflowed = admit(plan, leasing, keeping=None, current=bubble.current or saved.current)
     return [task for task in bubble.tasks if task.id not in before], overflowed
+
+
+def _bubble_in(snapshot: Snapshot) -> Bubble:
+    try:
+        return Bubble.from_json({"agent": snapshot.agent, "tasks": [], **snapshot.bubble})
+    except ValueError as error:
+        message = f"snapshot {snapshot.id} is damaged: {error}"
+        raise GoldenfishError("bad_file", message, "Resume an earlier one.") from None
+
+
+def _restore_tasks(plan: Plan, tasks: list[Task], *, is_own: bool) -> list[Task]:
+    """Put back the tasks that no other agent knows of. Gives the rest that are still free, which need a lease."""
+    leasing = []
+    for task in tasks:
+        stored = plan.stored(task.id, with_siblings=True)
+        if holder := plan.claims.holder(task.id, stored):
+            plan.tank.warn(f"task {task.id} stays with {holder}")
+        elif not stored and is_own:
+            plan.bubble.put(task)
+        elif latest := (plan.free(task.id) if stored else task):
+            leasing.append(latest.but(status=task.status))
+    return leasing
 
 
 def _restore_dialogue_and_notes(tank: Tank, saved: Bubble) -> None:

@@ -1,4 +1,4 @@
-"""The Bubble: one agent's work in hand, saved between calls in a file that git ignores."""
+"""A Bubble's file, which git ignores: one agent's work in hand, saved between calls. Its rules are in `bubble/`."""
 
 from dataclasses import field
 from typing import Self, TypeVar
@@ -17,6 +17,7 @@ from goldenfish.text.decoding import to_utf8
 _Kind = TypeVar("_Kind", bound=Record)
 
 SESSION_AGENT = "session-"
+_LONGEST_AGENT, _LONGEST_FILE_NAME = 100, 60
 
 
 class Digest(Value):
@@ -51,6 +52,9 @@ class Bubble(Value):
     def records(self) -> list[Record]:
         return [*self.tasks, *self.turns, *self.notes]
 
+    def holds(self, id: str) -> bool:
+        return any(record.id == id for record in self.records())
+
     def task(self, id: str | None) -> Task | None:
         return next((task for task in self.tasks if task.id == id), None)
 
@@ -80,18 +84,19 @@ class Bubble(Value):
             bubble.turns = _decoded(Turn, body.get("turns", []))
             bubble.notes = _decoded(Note, body.get("notes", []))
             bubble.digests = [Digest(**digest) for digest in body.get("digests", [])]
-            texts = [bubble.agent, bubble.session, bubble.scope or "", bubble.current or "", bubble.snapshot or ""]
-            texts += [text for each in bubble.digests for text in (each.text, each.first_page, each.last_page)]
-            if not all(isinstance(text, str) for text in texts) or not all(
-                each.page_count > 0 for each in bubble.digests
-            ):
-                raise ValueError("a field has the wrong type")
-            bubble_path(bubble.agent)
-            for moment in (bubble.active_at, *bubble.loaded.values()):
-                seconds(moment)
+            bubble._check_plain_fields()
         except (GoldenfishError, TypeError, AttributeError, KeyError) as error:
             raise ValueError(f"{error} is missing" if isinstance(error, KeyError) else str(error)) from None
         return bubble
+
+    def _check_plain_fields(self) -> None:
+        texts = [self.agent, self.session, self.scope or "", self.current or "", self.snapshot or ""]
+        texts += [text for digest in self.digests for text in (digest.text, digest.first_page, digest.last_page)]
+        if not all(isinstance(text, str) for text in texts) or any(digest.page_count < 1 for digest in self.digests):
+            raise ValueError("a field has the wrong type")
+        bubble_path(self.agent)
+        for moment in (self.active_at, *self.loaded.values()):
+            seconds(moment)
 
 
 def _decoded(kind: type[_Kind], bodies: list[Json]) -> list[_Kind]:
@@ -109,17 +114,13 @@ def is_hook_agent(agent: str) -> bool:
 
 def bubble_path(agent: str) -> str:
     """Any name is an agent's to have, but only a plain one becomes a file's."""
-    if (
-        not agent.strip()
-        or len(agent) > 100
-        or not agent.isprintable()
-        or "\\" in agent
-        or ".." in agent
-        or agent[0] in "/."
-    ):
-        raise invalid(f"agent: {agent[:100]!r} is not a usable name", "Use letters, digits, dashes and underscores.")
-    plain = "".join(c if c.isalnum() or c in "-_." else "_" for c in agent)[:60]
-    return f"{BUBBLES}/{plain if plain == agent else f'{plain}-{short_hash(agent)}'}.json"
+    could_be_a_path = "\\" in agent or ".." in agent or agent.startswith(("/", "."))
+    if could_be_a_path or not agent.strip() or len(agent) > _LONGEST_AGENT or not agent.isprintable():
+        message = f"agent: {agent[:_LONGEST_AGENT]!r} is not a usable name"
+        raise invalid(message, "Use letters, digits, dashes and underscores.")
+    plain = "".join(each if each.isalnum() or each in "-_." else "_" for each in agent)[:_LONGEST_FILE_NAME]
+    name = plain if plain == agent else f"{plain}-{short_hash(agent)}"
+    return f"{BUBBLES}/{name}.json"
 
 
 def read_bubble(folder: Folder, path: str) -> Bubble | None:

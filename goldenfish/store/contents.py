@@ -7,6 +7,9 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.records.revisions import Revision
 from goldenfish.records.values import Value
 
+# In place of an id: this text follows the last decision, and stays below any that are added.
+AT_THE_END = ""
+
 
 class Unread(Value):
     """A part of a file that is no record. Every rewrite carries it along, but for a conflict marker (no `raw`)."""
@@ -22,6 +25,8 @@ class Contents(Value):
     unread: list[Unread] = field(default_factory=list)
     # The decision log's text above its first decision.
     preamble: bytes = b""
+    # Its other text that is part of no decision, such as an appendix, each with the id of the decision above it.
+    asides: list[tuple[str, bytes]] = field(default_factory=list)
 
     def take(self, value: Any, default_kind: str | None, line: int, raw: bytes) -> Revision | None:
         """Add a parsed value as a revision, or as unread with the cause."""

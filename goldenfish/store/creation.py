@@ -66,6 +66,7 @@ def add_missing_files(store: Store) -> None:
     # The config goes last: a store that has it is whole.
     for path, data in sorted(_template().items(), key=lambda item: item[0] == CONFIG):
         if not os.path.lexists(store.path(path)):
+            store.changes += 1
             disk.replace(store.path(path), data)
     for folder in ("bubble", "gravel/context_pages", "gravel/sessions"):
         disk.make_folder(store.path(folder))

@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 
 from goldenfish.errors import GoldenfishError
@@ -10,6 +10,11 @@ from goldenfish.store import system
 
 LOCK_SECONDS = 10.0
 TEMPORARY_PREFIX = ".tmp-"
+_SECONDS_BETWEEN_TRIES = 0.004
+
+
+class ChangedMeanwhileError(Exception):
+    """Someone else changed a file between our reading it and our replacing it."""
 
 
 def read(path: str) -> bytes | None:
@@ -21,11 +26,8 @@ def read(path: str) -> bytes | None:
         return None
 
 
-def append(path: str, data: bytes | bytearray) -> None:
-    """Add lines to a log, first closing a last line that a crash or an editor left open."""
-    if not os.path.exists(path):
-        replace(path, data)
-        return
+def append(path: str, data: bytes | bytearray) -> os.stat_result:
+    """Add lines to a log, first closing a last line that a crash or an editor left open. Gives the file's status."""
     descriptor = os.open(path, os.O_RDWR | os.O_APPEND | system.OPEN_FLAGS)
     try:
         size = os.fstat(descriptor).st_size
@@ -39,12 +41,18 @@ def append(path: str, data: bytes | bytearray) -> None:
                 os.ftruncate(descriptor, size)
             error.filename = path
             raise
+        return os.fstat(descriptor)
     finally:
         os.close(descriptor)
 
 
-def replace(path: str, data: bytes | bytearray, *, durable: bool = True) -> None:
-    """Put a whole file in place: a reader sees the old bytes or the new. A cache need not be `durable`."""
+def replace(
+    path: str, data: bytes | bytearray, *, durable: bool = True, only_if: Callable[[], bool] = lambda: True
+) -> None:
+    """Put a whole file in place: a reader sees the old bytes or the new. A cache need not be `durable`.
+
+    `only_if` is asked at the last moment. If it says no, the file stays and ChangedMeanwhileError is raised.
+    """
     folder = os.path.dirname(path) or "."
     make_folder(folder)
     temporary = os.path.join(folder, TEMPORARY_PREFIX + os.urandom(6).hex())
@@ -56,6 +64,9 @@ def replace(path: str, data: bytes | bytearray, *, durable: bool = True) -> None
             os.close(descriptor)
         with suppress(FileNotFoundError):
             os.chmod(temporary, os.stat(path).st_mode & 0o777)
+        if not only_if():
+            os.unlink(temporary)
+            raise ChangedMeanwhileError(path)
         os.replace(temporary, path)
     except OSError as error:
         with suppress(OSError):
@@ -73,9 +84,18 @@ def move(path: str, destination: str) -> None:
 
 
 def remove(path: str) -> None:
-    with suppress(FileNotFoundError):
-        os.unlink(path)
-        system.sync_folder(os.path.dirname(path) or ".")
+    remove_all([path])
+
+
+def remove_all(paths: Iterable[str]) -> None:
+    """Each folder is synced once, at the end."""
+    folders = set()
+    for path in paths:
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+            folders.add(os.path.dirname(path) or ".")
+    for folder in folders:
+        system.sync_folder(folder)
 
 
 def make_folder(folder: str) -> None:
@@ -98,19 +118,39 @@ def _write_durably(descriptor: int, data: bytes | bytearray) -> None:
 
 
 @contextmanager
-def locked(path: str, *, folder: bool = False, patience: float = LOCK_SECONDS) -> Iterator[None]:
-    """Hold the lock on a file, which is never unlinked, or on a folder."""
+def locked(
+    path: str,
+    *,
+    folder: bool = False,
+    patience: float = LOCK_SECONDS,
+    is_advancing: Callable[[], bool] = lambda: False,
+) -> Iterator[Callable[[], bool]]:
+    """Hold the kernel's lock on a file or a folder, or raise `busy` after `patience` seconds.
+
+    The wait starts afresh whenever `is_advancing` says that the holder has got on with its work. The value is a
+    function that tells whether the path still leads to what was locked, since `git clean` may have deleted it.
+    """
+    deadline = time.monotonic() + patience
+    while (descriptor := _try_to_lock(path, folder)) is None:
+        if is_advancing():
+            deadline = time.monotonic() + patience
+        if time.monotonic() >= deadline:
+            message = f"another process has held {path} for over {patience:g} s"
+            raise GoldenfishError("busy", message, "Nothing was changed. Run the command again.")
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+    try:
+        yield lambda: system.is_still_at(descriptor, path)
+    finally:
+        os.close(descriptor)
+
+
+def _try_to_lock(path: str, folder: bool) -> int | None:
+    """The path is opened anew for each try, so that a waiter never ends up holding a file that has been deleted."""
     if folder:
         descriptor = system.open_folder_for_locking(path)
     else:
         descriptor = os.open(path, os.O_RDWR | os.O_CREAT | system.OPEN_FLAGS, 0o666)
-    try:
-        deadline = time.monotonic() + patience
-        while not system.try_lock(descriptor):
-            if time.monotonic() > deadline:
-                message = f"another process has held {path} for over {patience:g} s"
-                raise GoldenfishError("busy", message, "Nothing was changed. Run the command again.")
-            time.sleep(0.004)
-        yield
-    finally:
-        os.close(descriptor)
+    if system.try_lock(descriptor):
+        return descriptor
+    os.close(descriptor)
+    return None

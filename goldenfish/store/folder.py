@@ -26,8 +26,8 @@ class Folder:
     def __init__(self, root: str, warn: Callable[[str], None]) -> None:
         self.root = root
         self.warn = warn
-        # For each log, the CRC of this process's last append and the revisions in it, which need no parsing again.
-        self.appended: dict[str, tuple[int, list[Revision]]] = {}
+        # The revisions that a large write has just appended, by the hash of their lines. They need no parsing again.
+        self.appended: dict[int, Revision] = {}
         # Likewise for a record's terms, which a large import works out ahead.
         self.ready_terms: Callable[[Record], tuple[str, str] | None] = lambda _: None
 

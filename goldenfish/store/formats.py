@@ -13,14 +13,14 @@ from goldenfish.text.jsonl import CONFLICT, read_lines
 _KIND_BY_FILE = {path: kind for kind, path in FILES.items() if kind != "tombstone"} | {SHORT_SUMMARIES: "summary"}
 
 
-def parse(path: str, data: bytes, first_line: int = 1) -> Contents:
+def parse(path: str, data: bytes) -> Contents:
     if path.endswith(".md"):
-        from goldenfish.store import decision_log
+        from goldenfish.store.decision_log import reading
 
-        return decision_log.parse(path, data)
+        return reading.parse(path, data)
     contents = Contents(path=path)
     kind = "turn" if path.startswith(PAGES) else _KIND_BY_FILE.get(path)
-    for line in read_lines(io.BytesIO(data), first_line):
+    for line in read_lines(io.BytesIO(data)):
         if line.problem:
             raw = b"" if line.problem == CONFLICT else line.raw
             contents.unread.append(Unread(line=line.number, problem=line.problem, raw=raw))
@@ -35,9 +35,9 @@ def parse(path: str, data: bytes, first_line: int = 1) -> Contents:
 
 def render(contents: Contents) -> bytes:
     if contents.path.endswith(".md"):
-        from goldenfish.store import decision_log
+        from goldenfish.store.decision_log import writing
 
-        return decision_log.render(contents)
+        return writing.render(contents)
     is_backlog = contents.path.endswith(".json")
     revisions = _current_tasks(contents.revisions) if is_backlog else distinct(contents.revisions)
     lines = [revision.raw or revision.as_line() for revision in revisions]

@@ -1,7 +1,9 @@
 """Where a store stands in git. The common questions are answered from git's files, without starting git."""
 
 import os
-from collections.abc import Mapping
+import re
+import time
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -10,6 +12,9 @@ from goldenfish.store import disk
 _BRANCHES = "refs/heads/"
 # What HEAD says in a repository whose refs are in a reftable, which only git can read.
 _REFTABLE_HEAD = ".invalid"
+_MAIN_WORKTREE_NOTE = "goldenfish-main-worktree"
+# A lock that is older was left by a crash, or is held by a commit that waits for its editor or its hooks.
+_LONGEST_CHECKOUT_SECONDS = 3.0
 
 
 class Worktree:
@@ -48,23 +53,51 @@ class Worktree:
     def is_merging(self) -> bool:
         return os.path.exists(os.path.join(self.git_dir, "MERGE_HEAD"))
 
+    def is_being_written(self) -> bool:
+        """Whether git has lately locked its index, as it does for as long as it changes the files."""
+        try:
+            age = time.time() - os.stat(os.path.join(self.git_dir, "index.lock")).st_mtime
+        except OSError:
+            return False
+        return abs(age) < _LONGEST_CHECKOUT_SECONDS
+
     def siblings(self) -> list["Worktree"]:
+        """The repository's other worktrees, the main one first."""
         linked = os.path.join(self.common_dir, "worktrees")
-        found = []
-        if os.path.basename(self.common_dir) == ".git":
-            found.append(Worktree(os.path.dirname(self.common_dir), self.common_dir, self._environment))
-        with suppress(OSError):
-            for name in sorted(os.listdir(linked)):
-                git_dir = os.path.join(linked, name)
-                if pointer := _first_line(git_dir, "gitdir"):
-                    found.append(
-                        Worktree(
-                            os.path.realpath(os.path.join(git_dir, os.path.dirname(pointer))),
-                            git_dir,
-                            self._environment,
-                        )
-                    )
+        try:
+            git_dirs = [os.path.join(linked, name) for name in sorted(os.listdir(linked))]
+        except OSError:
+            return []
+        self.introduce_itself()
+        found = [main] if (main := self._main()) else []
+        for git_dir in git_dirs:
+            if pointer := _first_line(git_dir, "gitdir"):
+                top = os.path.realpath(os.path.join(git_dir, os.path.dirname(pointer)))
+                found.append(Worktree(top, git_dir, self._environment))
         return [worktree for worktree in found if worktree.top != self.top]
+
+    def _main(self) -> "Worktree | None":
+        """None for a bare repository. A place counts only if its `.git` leads back here."""
+        for place in self._places_of_main():
+            worktree = _worktree_at(os.path.realpath(os.path.join(self.common_dir, place)), self._environment)
+            if worktree and os.path.realpath(worktree.git_dir) == self.common_dir:
+                return worktree
+        return None
+
+    def _places_of_main(self) -> Iterator[str]:
+        """The usual place; the one that it has noted; and `core.worktree`, which a submodule has."""
+        yield os.pardir
+        yield _first_line(self.common_dir, _MAIN_WORKTREE_NOTE)
+        for name in ("config", "config.worktree"):
+            yield from re.findall(r'(?m)^\s*worktree\s*=\s*"?(.+?)"?\s*$', _text(self.common_dir, name))
+
+    def introduce_itself(self) -> None:
+        """Git keeps no record of where a main worktree with a separate git directory is, so that one leaves a note."""
+        if self.git_dir == os.path.join(self.top, ".git") or os.path.realpath(self.git_dir) != self.common_dir:
+            return
+        if _first_line(self.common_dir, _MAIN_WORKTREE_NOTE) != self.top:
+            with suppress(OSError):
+                disk.replace(os.path.join(self.common_dir, _MAIN_WORKTREE_NOTE), os.fsencode(self.top), durable=False)
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes | None:
         """Git's output, or None if it fails or is not installed."""
@@ -90,22 +123,29 @@ class Worktree:
 
 
 def find_worktree(folder: str, environment: Mapping[str, str]) -> Worktree | None:
-    while True:
-        marker = os.path.join(folder, ".git")
-        if os.path.isfile(os.path.join(marker, "HEAD")):
-            return Worktree(folder, marker, environment)
-        if os.path.isfile(marker) and (pointer := _first_line(folder, ".git")).startswith("gitdir: "):
-            return Worktree(
-                folder, os.path.normpath(os.path.join(folder, pointer.removeprefix("gitdir: "))), environment
-            )
+    """The worktree that a folder lies in."""
+    while not (worktree := _worktree_at(folder, environment)):
         folder, name = os.path.split(folder)
         if not name:
             return None
+    return worktree
+
+
+def _worktree_at(top: str, environment: Mapping[str, str]) -> Worktree | None:
+    marker = os.path.join(top, ".git")
+    if os.path.isfile(os.path.join(marker, "HEAD")):
+        return Worktree(top, marker, environment)
+    if os.path.isfile(marker) and (pointer := _first_line(top, ".git")).startswith("gitdir: "):
+        return Worktree(top, os.path.normpath(os.path.join(top, pointer.removeprefix("gitdir: "))), environment)
+    return None
 
 
 def _first_line(folder: str, name: str) -> str:
+    return _text(folder, name).partition("\n")[0].strip()
+
+
+def _text(folder: str, name: str) -> str:
     try:
-        data = disk.read(os.path.join(folder, name)) or b""
+        return (disk.read(os.path.join(folder, name)) or b"").decode(errors="replace")
     except OSError:
         return ""
-    return data.decode(errors="replace").partition("\n")[0].strip()

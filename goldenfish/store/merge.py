@@ -24,6 +24,7 @@ def merge(ours: Contents, theirs: Contents, base: Contents | None = None) -> Con
         revisions=[each for each in revisions if each.id not in erased or isinstance(each.record, Tombstone)],
         unread=[*ours.unread, *(unread for unread in theirs.unread if unread.raw not in known)],
         preamble=_merged_preamble(ours.preamble, theirs.preamble, base.preamble),
+        asides=_merged_asides(ours, theirs, base),
     )
 
 
@@ -34,12 +35,18 @@ def _merged_preamble(ours: bytes, theirs: bytes, base: bytes) -> bytes:
     return b"\n".join([ours, *(line for line in theirs.split(b"\n") if line not in known)])
 
 
+def _merged_asides(ours: Contents, theirs: Contents, base: Contents) -> list[tuple[str, bytes]]:
+    before, left, right = ({text for _, text in side.asides} for side in (base, ours, theirs))
+    kept = [(id, text) for id, text in ours.asides if text in right or text not in before]
+    return kept + [(id, text) for id, text in theirs.asides if text not in left and text not in before]
+
+
 def merge_files(base: str, ours: str, theirs: str, name: str | None) -> None:
     """Git's merge driver: the result replaces `ours`. Git's temporary files have no extension to go by."""
     sides = [disk.read(path) for path in (ours, theirs, base)]
     if sides[0] is None or sides[1] is None:
         raise GoldenfishError("not_found", f"cannot read {theirs if sides[0] else ours}", "Git passes %O %A %B %P.")
     start = (to_utf8(sides[0]).lstrip() or to_utf8(sides[1]).lstrip())[:1]
-    guess = FILES["task"] if start == b"[" else FILES["fact"] if start == b"{" else FILES["decision"]
+    guess = {b"[": FILES["task"], b"{": FILES["fact"]}.get(start, FILES["decision"])
     path = next((known for known in FILES.values() if name and name.endswith(known)), guess)
     disk.replace(ours, formats.render(merge(*(formats.parse(path, side or b"") for side in sides))))

@@ -1,9 +1,8 @@
 """A store that can be written: its settings, its lock, and which file each revision goes to."""
 
 import os
-import zlib
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
 
 from goldenfish.caller import Caller
@@ -11,15 +10,30 @@ from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.records.revisions import Revision
 from goldenfish.records.time import stamp
-from goldenfish.store import disk
+from goldenfish.store import disk, system
 from goldenfish.store.config import load_config
 from goldenfish.store.contents import Contents
 from goldenfish.store.folder import BUBBLES, JOURNAL, SET_ASIDE, Folder
 from goldenfish.store.git import Worktree, find_worktree
+from goldenfish.store.heartbeat import Heartbeat
+from goldenfish.store.shared_file import SharedFile
 
 USUAL_TRUNKS = ("main", "master")
+# From this many revisions on, an append keeps them for the index, which then need not parse them again.
 _BULK = 1000
 _IDENTITY = f"{BUBBLES}/worktree"
+
+
+class Sibling(Folder):
+    """The same store in another worktree. We only read it, and its faults are for its own commands to report."""
+
+    def __init__(self, root: str, worktree: Worktree) -> None:
+        super().__init__(root, lambda _: None)
+        self._worktree = worktree
+
+    @property
+    def branch(self) -> str:
+        return self._worktree.branch or os.path.basename(self._worktree.top)
 
 
 class Store(Folder):
@@ -30,6 +44,7 @@ class Store(Folder):
         for warning in self.config_warnings:
             self.warn(warning)
         self.patience = disk.LOCK_SECONDS if caller.patience is None else caller.patience
+        self.heartbeat = Heartbeat(self, caller)
         self.is_locked = False
         # It goes up with every change to a record file, so that a view can tell when it is out of date.
         self.changes = 0
@@ -71,28 +86,43 @@ class Store(Folder):
         if self.read(_IDENTITY) != self.identity.encode():
             disk.replace(self.path(_IDENTITY), self.identity.encode())
 
-    def siblings(self) -> list[tuple[str, Folder]]:
-        """This store in each other worktree, with that worktree's branch."""
+    def siblings(self) -> list[Sibling]:
+        """This store as each other worktree has it."""
+        if not self.worktree:
+            return []
         found = []
-        for worktree in self.worktree.siblings() if self.worktree else []:
+        for worktree in self.worktree.siblings():
             root = os.path.normpath(os.path.join(worktree.top, self.place_in_project))
             if os.path.isdir(root) and os.path.realpath(root) == root:
-                found.append((worktree.branch or os.path.basename(worktree.top), Folder(root, lambda _: None)))
+                found.append(Sibling(root, worktree))
         return found
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Every change is made under this lock. It may be taken again by its holder."""
+        """Every change is made under this lock. It may be taken again by its holder.
+
+        The lock is on the store's own folder, which `git clean` leaves alone. `.lock` is taken too, because that is
+        all that version 0.1 takes.
+        """
         if self.is_locked:
             yield
             return
-        with disk.locked(self.path(".lock"), patience=self.patience):
+        with ExitStack() as locks:
+            if system.CAN_DELETE_OPEN_FILES:
+                locks.enter_context(self.waiting_for(self.root, folder=True))
+            locks.enter_context(self.waiting_for(self.path(".lock")))
+            if self.worktree:
+                self.worktree.introduce_itself()
             self.is_locked = True
             self.changes += 1  # others may have written while we waited
             try:
                 yield
             finally:
                 self.is_locked = False
+
+    def waiting_for(self, path: str, *, folder: bool = False) -> AbstractContextManager[object]:
+        """A lock, awaited with the caller's patience, which does not run out while an index is being built."""
+        return disk.locked(path, folder=folder, patience=self.patience, is_advancing=self.heartbeat.is_advancing)
 
     def contents(self, path: str) -> Contents:
         from goldenfish.store import formats
@@ -102,64 +132,97 @@ class Store(Folder):
     def write(self, revisions: Iterable[Revision]) -> None:
         """Add revisions, file by file in the order given, and set the `path` of each."""
         for home, group in by_home(revisions).items():
-            # A new page or snapshot is a file of its own, which no other branch can have touched.
-            is_new_file = home.startswith((PAGES, SESSIONS)) and not os.path.exists(self.path(home))
-            path = (
-                self.journal_name(group[0])
-                if self.is_tracked(home) and self.is_journaling and not is_new_file
-                else home
-            )
+            path = self._journal_name(group[0]) if self._goes_to_journal(home) else home
             self.add(path, group)
             for revision in group:
                 revision.path = path
 
-    def journal_name(self, first: Revision) -> str:
+    def _goes_to_journal(self, home: str) -> bool:
+        # A new page or snapshot is a file of its own, which no other branch can have touched.
+        is_new_file = home.startswith((PAGES, SESSIONS)) and not os.path.exists(self.path(home))
+        return self.is_tracked(home) and self.is_journaling and not is_new_file
+
+    def _journal_name(self, first: Revision) -> str:
         kind = first.record.kind
         extension = "md" if kind == "decision" else "jsonl"
         return f"{JOURNAL}/{self._time_for_name()}-{kind}-{first.id}-{os.urandom(2).hex()}.{extension}"
 
     def add(self, path: str, revisions: list[Revision]) -> None:
-        self.changes += 1
-        if path.endswith(".jsonl") and self._is_appendable(path):
-            lines = bytearray()
-            for revision in revisions:
-                lines += revision.as_line() + b"\n"
-            disk.append(self.path(path), lines)
-            if len(revisions) >= _BULK:
-                self.appended[path] = (zlib.crc32(lines), revisions)
-        else:
-            contents = self.contents(path)
-            contents.revisions += revisions
-            self.rewrite(contents)
+        """Add revisions to one file: by appending to a plain log, and else by rewriting it."""
+        if not self.is_plain_log(path):
+            from goldenfish.store.splicing import with_added
 
-    def _is_appendable(self, path: str) -> bool:
-        from goldenfish.text.jsonl import is_appendable
+            self.change(path, lambda data: with_added(path, data, revisions))
+            return
+        lines = bytearray()
+        for revision in revisions:
+            line = revision.as_line()
+            lines += line + b"\n"
+            if len(revisions) >= _BULK:
+                self.appended[hash(line)] = revision
+        self.append(path, lines)
+
+    def is_plain_log(self, path: str) -> bool:
+        from goldenfish.store.blocks import HEAD_BYTES, is_plain_log
 
         try:
             with open(self.path(path), "rb") as file:
-                return is_appendable(file.read(4096))
+                return is_plain_log(path, file.read(HEAD_BYTES))
         except FileNotFoundError:
-            return True
+            return is_plain_log(path, b"")
 
-    def rewrite(self, contents: Contents) -> None:
-        """Replace a file. A journal file is never changed, so what remains of one moves to a new name."""
-        from goldenfish.store import formats
-
+    def append(self, path: str, lines: bytes | bytearray) -> None:
         self.changes += 1
-        path = self.path(contents.path)
-        is_own_file = contents.path.startswith((JOURNAL, PAGES, SESSIONS))
-        if is_own_file and not contents.revisions and not contents.unread:
-            disk.remove(path)
-        elif contents.path.startswith(JOURNAL) and contents.revisions and os.path.exists(path):
-            name = os.path.splitext(self.journal_name(contents.revisions[0]))[0] + os.path.splitext(path)[1]
-            disk.replace(self.path(name), formats.render(contents))
-            disk.remove(path)
+        self._beside_git(path).append(lines)
+
+    def change(self, path: str, edit: Callable[[bytes], bytes]) -> None:
+        """Replace a file's bytes with what `edit` makes of them. It runs again if git changes the file meanwhile."""
+        self.changes += 1
+        if path.startswith(JOURNAL):
+            self._change_journal_file(path, edit)
         else:
-            disk.replace(path, formats.render(contents))
+            self._beside_git(path).rewrite(edit, remove_if_empty=path.startswith((PAGES, SESSIONS)))
 
-    def remove(self, path: str) -> None:
+    def edit(self, path: str, edit: Callable[[Contents], bool]) -> None:
+        """Like `change`, for an `edit` that changes parsed contents in place and says whether it did."""
+        from goldenfish.store.splicing import with_edited
+
+        self.change(path, lambda data: with_edited(path, data, edit))
+
+    def delete_revisions(self, paths: Iterable[str], is_doomed: Callable[[Revision], bool]) -> None:
+        def delete(contents: Contents) -> bool:
+            count = len(contents.revisions)
+            contents.revisions = [revision for revision in contents.revisions if not is_doomed(revision)]
+            return len(contents.revisions) < count
+
+        for path in sorted(paths):
+            self.edit(path, delete)
+
+    def _change_journal_file(self, path: str, edit: Callable[[bytes], bytes]) -> None:
+        """A journal file is never changed, or branches could conflict. What remains of one moves to a new name."""
+        before = self.read(path)
+        after = edit(before or b"")
+        if before is None and after:
+            disk.replace(self.path(path), after)
+        elif before is not None and after != before:
+            if after.strip():
+                disk.replace(self.path(self._name_for_remains(path, after)), after)
+            disk.remove(self.path(path))
+
+    def _name_for_remains(self, path: str, remains: bytes) -> str:
+        from goldenfish.store.splicing import revisions_in
+
+        stem, extension = os.path.splitext(path)
+        if first := next(revisions_in(path, remains), None):
+            return os.path.splitext(self._journal_name(first))[0] + extension
+        return f"{stem}-{os.urandom(2).hex()}{extension}"
+
+    def _beside_git(self, path: str) -> SharedFile:
+        return SharedFile(self.path(path), self.worktree if self.is_tracked(path) else None)
+
+    def remove(self, paths: Iterable[str]) -> None:
         self.changes += 1
-        disk.remove(self.path(path))
+        disk.remove_all(map(self.path, paths))
 
     def set_aside(self, path: str) -> None:
         disk.move(self.path(path), self.path(self.aside_name(path)))

@@ -8,6 +8,10 @@ if sys.platform == "win32":
     import msvcrt
 
     OPEN_FLAGS = os.O_BINARY
+    CAN_DELETE_OPEN_FILES = False
+
+    def is_still_at(descriptor: int, path: str) -> bool:
+        return True
 
     def try_lock(descriptor: int) -> bool:
         try:
@@ -37,6 +41,13 @@ else:
     import fcntl
 
     OPEN_FLAGS = os.O_NOFOLLOW
+    CAN_DELETE_OPEN_FILES = True
+
+    def is_still_at(descriptor: int, path: str) -> bool:
+        try:
+            return os.path.samestat(os.fstat(descriptor), os.stat(path))
+        except OSError:
+            return False
 
     def try_lock(descriptor: int) -> bool:
         """Take a kernel lock, which ends with the descriptor, so a killed holder leaves nothing behind."""

@@ -18,8 +18,8 @@ from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Json, Result
 from goldenfish.session.snapshots import prunable
 from goldenfish.tank import Tank
-from goldenfish.upkeep.erasure import delete_revisions
 from goldenfish.upkeep.folding import fold
+from goldenfish.upkeep.verification import confirm_in_files
 
 
 class Consolidation(Result):
@@ -45,9 +45,12 @@ def consolidate(tank: Tank, *, dry_run: bool, folding: bool) -> Consolidation:
             return result
     with tank.writing():
         result, changed, discarded = _plan(tank, summarize, dry_run)
+        merged = tank.stored.get_many(id for group in result.merged for id in (group["kept"], *group["duplicates"]))
+        confirm_in_files(tank, [*merged.values(), *discarded])
         tank.save(changed)
         ids = {entry.id for entry in discarded}
-        delete_revisions(tank, {r.path for entry in discarded for r in entry.revisions}, lambda each: each.id in ids)
+        paths = {revision.path for entry in discarded for revision in entry.revisions}
+        tank.store.delete_revisions(paths, lambda revision: revision.id in ids)
         sweep_notes(tank)
         result.folded = fold(tank, dry_run=False) if folding else []
     return result

@@ -16,11 +16,25 @@ from goldenfish.gravel.scopes import scope_name
 from goldenfish.records.decode import decode
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Record, Task
+from goldenfish.records.revisions import check_storable
 from goldenfish.records.time import parse_when, stamp
 from goldenfish.records.values import Json, to_json
 from goldenfish.tank import Tank
 
-FIXED_FIELDS = ("id", "kind", "rev", "updated_at", "anchors", "extra", "page", "seq", "prev", "sum", "imported")
+FIXED_FIELDS = (
+    "id",
+    "kind",
+    "rev",
+    "updated_at",
+    "anchors",
+    "extra",
+    "page",
+    "seq",
+    "prev",
+    "sum",
+    "imported",
+    "relearned",
+)
 
 
 def joined(entry: Entry) -> Json:
@@ -52,25 +66,13 @@ def _rivals(entry: Entry) -> Iterator[tuple[Json, Json]]:
 
 def edit(tank: Tank, entry: Entry, changes: Json) -> tuple[Record, str]:
     """Set fields, or unset those whose value is None. Gives the record and its path."""
-    stored = tank.stored.get(entry.id) if entry.in_bubble else None
-    entry = stored if stored and len(stored.heads) > 1 else entry
+    if entry.in_bubble and (stored := tank.stored.get(entry.id)) and len(stored.heads) > 1:
+        entry = stored  # so that the edit joins its rivals
     before, body = entry.record, joined(entry)
     if lost := [name for name in _disputed(entry, body) if name not in changes]:
-        tank.warn(
-            f"both sides changed {', '.join(lost)}, and the newer won; `fish show {entry.id} --history` has the other"
-        )
-    for name, value in changes.items():
-        if name in FIXED_FIELDS or (name not in before.field_names and name not in body):
-            settable = ", ".join(each for each in before.field_names if each not in FIXED_FIELDS)
-            raise invalid(
-                f"{name}: is not a field of a {before.kind} that can be edited", f"The fields are {settable}."
-            )
-        body[name] = None if value is None else _typed(tank, before, name, value)
-    record = decode({name: value for name, value in body.items() if value is not None})
-    if "files" in changes:
-        record.files, record.anchors = anchor(tank.store, record.files)
-    elif record.anchors and record.parts() != before.parts():
-        record = record.but(**confirmed(tank.store.project, record))
+        history = f"`fish show {entry.id} --history` has the other"
+        tank.warn(f"both sides changed {', '.join(lost)}, and the newer won; {history}")
+    record = _with_anchors(tank, before, _with_changes(tank, before, body, changes), changes)
     if isinstance(before, Task) and isinstance(record, Task):
         record = _checked_task(tank, before, record)
     if record == before and len(entry.heads) == 1:
@@ -78,11 +80,40 @@ def edit(tank: Tank, entry: Entry, changes: Json) -> tuple[Record, str]:
     if isinstance(before, Task):  # the backlog keeps no history, from which a later import could tell this edit
         was = {name: short_hash(getattr(before, name)) for name in changes if name in before.field_names}
         record.imported = was | before.imported
-    if is_superseding := record.supersedes and record.supersedes != before.supersedes:
-        record.supersedes = tank.own(record.supersedes).id
+    return _saved(tank, before, record)
+
+
+def _with_changes(tank: Tank, before: Record, body: Json, changes: Json) -> Record:
+    for name, value in changes.items():
+        if name in FIXED_FIELDS or (name not in before.field_names and name not in body):
+            settable = ", ".join(each for each in before.field_names if each not in FIXED_FIELDS)
+            message = f"{name}: is not a field of a {before.kind} that can be edited"
+            raise invalid(message, f"The fields are {settable}.")
+        body[name] = None if value is None else _typed(tank, before, name, value)
+    record = decode({name: value for name, value in body.items() if value is not None})
+    if any(value is not None for value in changes.values()):
+        check_storable(record.kind, vars(record))
+    return record
+
+
+def _with_anchors(tank: Tank, before: Record, record: Record, changes: Json) -> Record:
+    """New files are anchored. Rewording a record confirms that it holds for its code as that now is."""
+    if "files" in changes:
+        files, anchors = anchor(tank.store, record.files)
+        return record.but(files=files, anchors=anchors)
+    if record.anchors and record.parts() != before.parts():
+        return record.but(**confirmed(tank.store.project, record))
+    return record
+
+
+def _saved(tank: Tank, before: Record, record: Record) -> tuple[Record, str]:
+    forerunner = record.supersedes if record.supersedes != before.supersedes else None
+    if forerunner:
+        record.supersedes = tank.own(forerunner).id
     record = tank.revise(record)
     path = tank.update(record, joining=True)
-    tank.save(forerunners_closed(tank, [record.but(created_at=tank.stamp)] if is_superseding else []))
+    if forerunner:
+        tank.save(forerunners_closed(tank, [record.but(created_at=tank.stamp)]))
     return record, path
 
 
@@ -102,7 +133,9 @@ def _typed(tank: Tank, record: Record, name: str, value: Any) -> Any:
             raise invalid(f"{name}: not valid JSON: {error.msg}", f"""Write it as {name}='["a", "b"]'.""") from None
     if name in ("tags", "entities", "files", "after") and "," in value:
         raise invalid(f"{name}: a list is written as JSON", f"""Write it as {name}='["a", "b"]'.""")
-    return scope_name(value) if name == "scope" else note_content(value) if name == "content" else value
+    if name == "scope":
+        return scope_name(value)
+    return note_content(value) if name == "content" else value
 
 
 def _checked_task(tank: Tank, before: Task, task: Task) -> Task:

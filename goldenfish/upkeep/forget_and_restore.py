@@ -2,11 +2,10 @@
 
 from goldenfish.bubble.plan import Plan
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.validity import lapse
+from goldenfish.catalog.validity import lapse, without_supersession
 from goldenfish.errors import refused
-from goldenfish.records.kinds import Decision, Record, Task, is_ended_task
+from goldenfish.records.kinds import Record, Task, is_ended_task
 from goldenfish.records.time import seconds
-from goldenfish.records.values import Json
 from goldenfish.tank import Tank
 
 
@@ -24,7 +23,7 @@ def forget(tank: Tank, entry: Entry, reason: str | None) -> tuple[Record, str]:
 
 def move_out_of_bubble(tank: Tank, record: Record) -> str:
     path = tank.save([record])[0].path
-    if any(held.id == record.id for held in tank.bubble.records()):
+    if tank.bubble.holds(record.id):
         tank.bubble.remove(record.id)
     return path
 
@@ -34,21 +33,13 @@ def restore(tank: Tank, entry: Entry) -> tuple[Record, str]:
     record = entry.record
     if is_ended_task(record):
         raise refused(f"task {record.id} has ended, which is final", "Add a new task for any further work.")
-    changes: Json = {"forgotten_at": None, "forgotten_reason": None} if record.forgotten_at else {}
-    if not changes and (record.superseded_by or lapse(record, tank.now)):
-        earlier = [each.record for each in entry.revisions if not each.record.superseded_by]
-        before = max(earlier, key=lambda each: each.rev, default=record)
-        changes = {
-            "superseded_by": None,
-            "valid_until": before.valid_until
-            if before is not record and tank.now < seconds(before.valid_until)
-            else None,
-        }
-        if isinstance(record, Decision):
-            changes["status"] = (
-                before.status if isinstance(before, Decision) and before.status != "superseded" else "accepted"
-            )
-    if not changes:
+    if record.forgotten_at:
+        restored = record.but(forgotten_at=None, forgotten_reason=None)
+    elif record.superseded_by or lapse(record, tank.now) or entry.cycle:
+        restored = without_supersession(record, entry.revisions)
+        if seconds(restored.valid_until) <= tank.now:
+            restored = restored.but(valid_until=None)
+    else:
         return record, entry.head.path
-    record = tank.revise(record, **changes)
-    return record, tank.update(record)
+    restored = tank.revise(restored)
+    return restored, tank.update(restored)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import field
 
+from goldenfish import limits
 from goldenfish.castle.knowledge import forerunners_closed, labels_added
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import Selection, key
@@ -15,7 +16,7 @@ from goldenfish.importers import Item, Skip
 from goldenfish.records.decode import decode
 from goldenfish.records.ids import id_for_ref, short_hash
 from goldenfish.records.kinds import KNOWLEDGE, OWN_FIELDS, Page, Record, Tombstone, Turn, is_ended_task
-from goldenfish.records.revisions import Revision, by_id, check_storable, content_key, distinct
+from goldenfish.records.revisions import Revision, by_id, check_storable, content_key, distinct, heads
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Result
 from goldenfish.tank import Tank
@@ -24,7 +25,7 @@ from goldenfish.text.secrets.redaction import Redactor
 from goldenfish.upkeep.quotes import ERASED_MARK
 
 # What a source knows nothing of, and so never overwrites.
-_OURS = ("id", "rev", "updated_at", "seq", "page", "finished", "attempts", "imported")
+_OURS = ("id", "rev", "updated_at", "seq", "page", "finished", "attempts", "imported", "relearned")
 # What `list --json` says of a record's place, which is no part of the record.
 _PLACE = ("layer", "path", "line", "branch", "worked", "failed", "flags")
 
@@ -71,7 +72,8 @@ class Intake:
         body = item.body
         if "sum" in body or body.get("kind") == Tombstone.kind:
             revision = Revision.read(body, None)
-            check_storable(revision.record)
+            # We ourselves may have written it over the limit: a snapshot holds a whole Bubble.
+            check_storable(revision.record.kind, vars(revision.record), limits.INPUT_BYTES)
             if with_texts_changed(revision.record, self._redactor) is not revision.record:
                 self._redacted.add(revision.id)
             else:
@@ -83,7 +85,7 @@ class Intake:
         record = with_texts_changed(decode(body), self._redactor)
         if record.scope:
             record.scope = scope_name(record.scope)
-        check_storable(record)
+        check_storable(record.kind, vars(record))
         if not record.id:
             record.id = self._derived_id(record)
             self._derived.append(record.id)
@@ -227,4 +229,4 @@ def _lacks(entry: Entry, revision: Revision) -> bool:
     if revision.record.kind in ("task", "turn", "note") and not revision.prev:
         return False  # as it was in a Bubble, which what is stored has since overtaken
     # The backlog keeps only a task's heads, so an ancestor would be dropped again at once.
-    return revision.record.kind != "task" or revision in Entry([*entry.revisions, revision]).heads
+    return revision.record.kind != "task" or revision in heads([*entry.revisions, revision])

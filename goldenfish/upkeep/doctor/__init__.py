@@ -4,7 +4,7 @@ from dataclasses import field
 
 from goldenfish.records.values import Result
 from goldenfish.tank import Tank
-from goldenfish.upkeep.doctor import files, harnesses, records
+from goldenfish.upkeep.doctor import cycles, files, harnesses, records
 from goldenfish.upkeep.doctor.findings import Finding
 
 # Files come first: a record check can see only what its file lets it read.
@@ -20,6 +20,9 @@ _CHECKS = (
     records.leaked_secrets,
     records.rival_revisions,
     records.dangling_links,
+    cycles.superseding_each_other,
+    cycles.waiting_for_each_other,
+    cycles.merged_into_each_other,
     records.stale_anchors,
     records.expired_leases,
     records.revived_tasks,
@@ -39,15 +42,7 @@ def examine(tank: Tank, *, fix: bool) -> Diagnosis:
     diagnosis = Diagnosis()
     findings = files.index_health(tank)
     if fix:
-        with tank.writing():
-            for check in _CHECKS:
-                mendable = [finding for finding in check(tank) if finding.mend]
-                for mend in dict.fromkeys(finding.mend for finding in mendable):
-                    assert mend
-                    mend()
-                    tank.look_again()
-                diagnosis.fixed += mendable
-            files.mark_resolved(tank, diagnosis.fixed)
+        diagnosis.fixed = _mend(tank)
     findings += [finding for check in _CHECKS for finding in check(tank)]
     findings += [Finding(code="config", message=warning, is_advice=True) for warning in tank.store.config_warnings]
     for finding in findings:
@@ -56,3 +51,15 @@ def examine(tank: Tank, *, fix: bool) -> Diagnosis:
     diagnosis.ok = not diagnosis.problems
     tank.caller.warnings.clear()  # each is a finding now
     return diagnosis
+
+
+def _mend(tank: Tank) -> list[Finding]:
+    mended = []
+    with tank.writing():
+        for check in _CHECKS:
+            mendable = [finding for finding in check(tank) if finding.mend]
+            for mend in dict.fromkeys(finding.mend for finding in mendable if finding.mend):
+                mend()
+            mended += mendable
+        files.mark_resolved(tank, mended)
+    return mended

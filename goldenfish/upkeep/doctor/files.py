@@ -3,14 +3,16 @@
 import os
 from functools import partial
 
-from goldenfish.catalog.manifest import load_manifest
+from goldenfish.catalog.cache import cache_folder
+from goldenfish.catalog.manifest import MANIFEST, load_manifest
+from goldenfish.catalog.origins.own import OwnFiles
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.revisions import by_id
 from goldenfish.store import disk, formats
 from goldenfish.store.bubbles import bubble_files, read_bubble
 from goldenfish.store.contents import Contents
 from goldenfish.store.creation import GIT_FILES, add_missing_files, has_driver, register_driver
-from goldenfish.store.folder import CACHE, JOURNAL, is_record_file
+from goldenfish.store.folder import CACHE, is_record_file
 from goldenfish.store.git import Worktree
 from goldenfish.store.merge import merge
 from goldenfish.store.store import Store
@@ -22,55 +24,63 @@ from goldenfish.upkeep.erasure import hidden_by_tombstones, scrub_erased
 
 def index_health(tank: Tank) -> list[Finding]:
     """Must run before anything opens the index, which heals it."""
-    try:
-        was_broken = os.path.isdir(tank.store.path(f"{CACHE}/index")) and not load_manifest(tank.store)
-    except GoldenfishError:
-        was_broken = False
-    if fault := tank.stored.source.index_fault:
+    was_broken = _has_broken_index(tank.store)
+    if fault := tank.stored.own.index_fault:
         message = f"no index can be kept, so every search reads all the files: {fault}"
         hint = f"Delete {CACHE}/, or make it writable."
         return [Finding(code="index", message=message, hint=hint, is_advice=not os.access(tank.store.root, os.W_OK))]
-    return [
-        Finding(code="index", message="the index was broken or outdated, and is rebuilt", is_advice=True)
-    ] * was_broken
+    if was_broken:
+        return [Finding(code="index", message="the index was broken or outdated, and is rebuilt", is_advice=True)]
+    return []
+
+
+def _has_broken_index(store: Store) -> bool:
+    try:
+        folder = cache_folder(store, OwnFiles(store))
+        return MANIFEST in os.listdir(folder) and not load_manifest(folder)
+    except (OSError, GoldenfishError):
+        return False
 
 
 def unfinished_merges(tank: Tank) -> list[Finding]:
     """Files that git has left in conflict. With a missing driver they may show no marker and lack one side."""
     store, worktree = tank.store, tank.store.worktree
-    listing = worktree and worktree.run("ls-files", "-u", "-z", "--", store.place_in_project)
+    if not worktree:
+        return []
+    listing = worktree.run("ls-files", "-u", "-z", "--", store.place_in_project)
     stages: dict[str, dict[str, str]] = {}
     for row in filter(None, (listing or b"").decode(errors="replace").split("\0")):
         about, _, name = row.partition("\t")
         if is_record_file(path := name.removeprefix(store.place_in_project + "/")):
             stages.setdefault(path, {})[about.split()[2]] = about.split()[1]
-    message = "git has left this file in conflict"
-    return [
-        Finding(
-            code="merge_conflict",
-            message=message,
-            path=path,
-            mend=partial(_merge_stages, store, worktree, path, blobs),
+    findings = []
+    for path, blobs in stages.items():
+        mend = partial(_merge_stages, store, worktree, path, blobs)
+        findings.append(
+            Finding(code="merge_conflict", message="git has left this file in conflict", path=path, mend=mend)
         )
-        for path, blobs in stages.items()
-        if worktree
-    ]
+    return findings
 
 
 def _merge_stages(store: Store, worktree: Worktree, path: str, blobs: dict[str, str]) -> None:
     texts = [worktree.run("cat-file", "blob", blobs[stage]) if stage in blobs else b"" for stage in "123"]
     base, ours, theirs = (formats.parse(path, text or b"") for text in texts)
-    working = store.contents(path)
     before, left, right = ({revision.key for revision in side.revisions} for side in (base, ours, theirs))
     from_git = before | left | right
-    # Keep what was written since the merge stopped, but no blend of two sections that git's line merge made.
     contested = {id for id, _ in left ^ right}
-    since = [revision for revision in working.revisions if revision.key not in from_git]
-    kept = [revision for revision in since if not (revision.by_hand and revision.id in contested)]
-    if len(kept) < len(since):
-        disk.replace(store.path(store.aside_name(path)), store.read(path) or b"")
-    merged = merge(merge(ours, theirs, base), Contents(path=path, revisions=kept, unread=working.unread))
-    disk.replace(store.path(path), formats.render(merged))
+
+    def merged(data: bytes) -> bytes:
+        # Keep what was written since the merge stopped, but no blend of two sections that git's line merge made.
+        working = formats.parse(path, data)
+        since = [revision for revision in working.revisions if revision.key not in from_git]
+        kept = [revision for revision in since if not (revision.by_hand and revision.id in contested)]
+        if len(kept) < len(since):
+            disk.replace(store.path(store.aside_name(path)), data)
+        return formats.render(
+            merge(merge(ours, theirs, base), Contents(path=path, revisions=kept, unread=working.unread))
+        )
+
+    store.change(path, merged)
 
 
 def mark_resolved(tank: Tank, findings: list[Finding]) -> None:
@@ -82,23 +92,25 @@ def mark_resolved(tank: Tank, findings: list[Finding]) -> None:
 
 def unread_lines(tank: Tank) -> list[Finding]:
     findings = []
-    for path, problems in tank.stored.source.problems.items():
-        mend = partial(_set_aside_unread, tank.store, path)
+    for path, problems in tank.stored.own.manifest.problems.items():
+        mend = partial(tank.store.edit, path, partial(_set_aside_unread, tank.store))
         for line, problem in problems:
             code = "conflict_marker" if problem == CONFLICT else "bad_line"
             findings.append(Finding(code=code, message=problem, path=path, line=line, mend=mend))
     return findings
 
 
-def _set_aside_unread(store: Store, path: str) -> None:
-    contents = store.contents(path)
+def _set_aside_unread(store: Store, contents: Contents) -> bool:
+    if not contents.unread:
+        return False
     pieces = [unread.raw for unread in contents.unread if unread.raw]
-    if any(not unread.raw and unread.problem != CONFLICT for unread in contents.unread):
+    is_preamble_unread = any(not unread.raw and unread.problem != CONFLICT for unread in contents.unread)
+    if is_preamble_unread:
         pieces, contents.preamble = [contents.preamble, *pieces], b""
     if pieces:
-        disk.replace(store.path(store.aside_name(path)), b"\n".join(pieces) + b"\n")
+        disk.replace(store.path(store.aside_name(contents.path)), b"\n".join(pieces) + b"\n")
     contents.unread = []
-    store.rewrite(contents)
+    return True
 
 
 def damaged_bubbles(tank: Tank) -> list[Finding]:
@@ -148,19 +160,19 @@ def git_setup(tank: Tank) -> list[Finding]:
     if not has_driver(worktree):
         message = "this clone has no merge driver, so a conflict will need `fish doctor --fix`"
         findings.append(Finding(code="setup", message=message, mend=partial(register_driver, worktree), is_advice=True))
-    named = [
-        f"{store.place_in_project}/{path}"
-        for path in store.record_files()
-        if not path.startswith(JOURNAL) and path.count("/") == 1
-    ]
-    is_carried = (
-        not store.is_on_trunk and store.config.git_journal == "branches" and worktree.branch and worktree.commit
-    )
-    if is_carried and not worktree.is_merging and worktree.ask("diff", "--name-only", "HEAD", "--", *named):
+    if _carries_trunk_writes(store, worktree):
         message = "named files have uncommitted changes on a branch, where they can conflict"
         hint = 'If they were written on the trunk, `fish init --journal always` (git.journal = "always") prevents this.'
         findings.append(Finding(code="journal", message=message, hint=hint, is_advice=True))
     return findings
+
+
+def _carries_trunk_writes(store: Store, worktree: Worktree) -> bool:
+    is_on_a_branch = not store.is_on_trunk and worktree.branch and worktree.commit and not worktree.is_merging
+    if not is_on_a_branch or store.config.git_journal != "branches":
+        return False
+    named = [f"{store.place_in_project}/{path}" for path in store.record_files(("castle", "gravel"))]
+    return worktree.ask("diff", "--name-only", "HEAD", "--", *named) is not None
 
 
 def leftovers(tank: Tank) -> list[Finding]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import field
 
+from goldenfish.catalog.entry import Entry
 from goldenfish.records.values import NOT_IN_JSON, Value
 
 
@@ -17,3 +18,7 @@ class Finding(Value):
     # Findings that one act mends share one function, which then runs once.
     mend: Callable[[], object] | None = field(default=None, metadata=NOT_IN_JSON)
     is_advice: bool = field(default=False, metadata=NOT_IN_JSON)
+
+
+def about(entry: Entry, code: str, message: str, hint: str) -> Finding:
+    return Finding(code=code, message=message, id=entry.id, path=entry.head.path, line=entry.head.line, hint=hint)

@@ -1,12 +1,13 @@
 """Checks on what the records say."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from goldenfish.bubble.plan import Plan
 from goldenfish.castle.anchors import is_stale
+from goldenfish.catalog.cache import discard_cache
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import ERASED, GONE, RIVALS, Selection, key
-from goldenfish.catalog.refresh import discard_cache
+from goldenfish.catalog.keys import ANCHORED, ERASED, GONE, HELD, LINKED, RIVALS, Selection, key
 from goldenfish.catalog.validity import is_valid
 from goldenfish.gravel.leases import released
 from goldenfish.records.kinds import Feedback, Record, Task
@@ -15,41 +16,41 @@ from goldenfish.store.bubbles import all_bubbles
 from goldenfish.tank import Tank
 from goldenfish.text.rewriting import with_texts_changed
 from goldenfish.text.secrets.redaction import Redactor
-from goldenfish.upkeep.doctor.findings import Finding
-from goldenfish.upkeep.erasure import rewrite_history
+from goldenfish.upkeep.doctor.findings import Finding, about
+from goldenfish.upkeep.scrubbing import rewrite_history
+from goldenfish.upkeep.verification import confirm_in_files
 
 
-def _about(entry: Entry, code: str, message: str, hint: str) -> Finding:
-    return Finding(code=code, message=message, id=entry.id, path=entry.head.path, line=entry.head.line, hint=hint)
-
-
-def _valid(tank: Tank) -> list[Entry]:
-    return [entry for entry in tank.stored.find(Selection(without=[ERASED, GONE])) if is_valid(entry.record, tank.now)]
+def _valid(tank: Tank, having: str) -> Iterator[Entry]:
+    entries = tank.stored.stream(Selection(having=[[having]], without=[ERASED, GONE]))
+    return (entry for entry in entries if is_valid(entry.record, tank.now))
 
 
 def leaked_secrets(tank: Tank) -> list[Finding]:
+    redactor = Redactor(tank.config.redact_patterns)
     leaking: list[Entry] = []
 
     def redact_all() -> None:
-        rewrite_history(tank, leaking, lambda record: with_texts_changed(record, Redactor(tank.config.redact_patterns)))
+        confirm_in_files(tank, leaking)
+        rewrite_history(tank, leaking, lambda record: with_texts_changed(record, redactor))
         discard_cache(tank.store)
 
     findings = []
-    for entry in tank.stored.find(Selection()):
-        redactor = Redactor(tank.config.redact_patterns)
+    for entry in tank.stored.stream(Selection()):
+        redactor.found.clear()
         for revision in entry.revisions:
             with_texts_changed(revision.record, redactor)
         if redactor.found:
             leaking.append(entry)
             message = f"holds a secret ({', '.join(sorted(set(redactor.found)))})"
-            findings.append(_about(entry, "secret", message, "Change the secret too: git history keeps it."))
+            findings.append(about(entry, "secret", message, "Change the secret too: git history keeps it."))
             findings[-1].mend = redact_all
     return findings
 
 
 def rival_revisions(tank: Tank) -> list[Finding]:
     return [
-        _about(
+        about(
             entry,
             "rival_revisions",
             "has rival revisions, a conflict",
@@ -60,15 +61,14 @@ def rival_revisions(tank: Tank) -> list[Finding]:
 
 
 def dangling_links(tank: Tank) -> list[Finding]:
-    links = [(entry, name, target) for entry in _valid(tank) for name, target in _links(entry.record)]
-    known = {*tank.everywhere.get_many(target for _, _, target in links)}
-    known |= {record.id for bubble in all_bubbles(tank.store) for record in bubble.records()}
+    in_bubbles = {record.id for bubble in all_bubbles(tank.store) for record in bubble.records()}
     findings = []
-    for entry, name, target in links:
-        if target not in known:
-            cure = f"fish forget {entry.id}" if name == "target" else f"fish edit {entry.id} --unset {name}"
-            message = f"its {name}, {target}, is a dangling link to no record here"
-            findings.append(_about(entry, "dangling_link", message, f"If it is gone for good, run `{cure}`."))
+    for entry in _valid(tank, LINKED):
+        for name, target in _links(entry.record):
+            if target not in in_bubbles and not tank.everywhere.get(target):
+                cure = f"fish forget {entry.id}" if name == "target" else f"fish edit {entry.id} --unset {name}"
+                message = f"its {name}, {target}, is a dangling link to no record here"
+                findings.append(about(entry, "dangling_link", message, f"If it is gone for good, run `{cure}`."))
     return findings
 
 
@@ -83,19 +83,21 @@ def _links(record: Record) -> list[tuple[str, str]]:
 
 def stale_anchors(tank: Tank) -> list[Finding]:
     return [
-        _about(
+        about(
             entry,
             "stale_anchor",
             f"is stale: {', '.join(entry.record.anchors)} has changed or gone",
             f"If it still holds, run `fish feedback {entry.id} worked`; else edit or forget it.",
         )
-        for entry in _valid(tank)
+        for entry in _valid(tank, ANCHORED)
         if entry.layer == "castle" and is_stale(tank.store.project, entry.record)
     ]
 
 
 def expired_leases(tank: Tank) -> list[Finding]:
-    lapsed = [task for task in Plan(tank).backlog() if task.holder and seconds(task.lease_until) <= tank.now]
+    plan = Plan(tank)
+    held = [entry.id for entry in tank.stored.having(HELD) if not plan.bubble.task(entry.id)]
+    lapsed = [task for task in map(plan.free, held) if task and task.holder and seconds(task.lease_until) <= tank.now]
 
     def release() -> None:
         tank.save(released(tank, task) for task in lapsed)
@@ -109,7 +111,7 @@ def expired_leases(tank: Tank) -> list[Finding]:
 def revived_tasks(tank: Tank) -> list[Finding]:
     """Tasks that ended here before git knew of them, and that a merge has since brought in as open."""
     revived = []
-    for entry in tank.stored.find(Selection(having=[[GONE], [key("kind", "task")]])):
+    for entry in tank.stored.stream(Selection(having=[[GONE], [key("kind", "task")]])):
         tracked = [revision for revision in entry.revisions if tank.store.is_tracked(revision.path)]
         if tracked and isinstance(entry.record, Task) and not Entry(tracked).record.has_ended():
             revived.append(entry.record.stub())

@@ -1,0 +1,41 @@
+"""Building a store's indexes in a process of its own, for a hook that cannot wait. It exits when they are done."""
+
+import os
+import sys
+from contextlib import AbstractContextManager, suppress
+
+from goldenfish.caller import Caller
+from goldenfish.errors import GoldenfishError
+from goldenfish.store import disk
+from goldenfish.store.folder import CACHE
+from goldenfish.store.processes import start_detached
+from goldenfish.store.store import Store
+
+
+def start_builder(store: Store) -> None:
+    """Start one, unless one is running."""
+    with suppress(OSError, GoldenfishError):
+        with _only_builder(store):
+            pass
+        start_detached("goldenfish.catalog.builder", store.root, environment=store.caller.environment)
+
+
+def _only_builder(store: Store) -> AbstractContextManager[object]:
+    os.makedirs(store.path(CACHE), exist_ok=True)
+    return disk.locked(store.path(f"{CACHE}/builder.lock"), patience=0.05)
+
+
+def _build(root: str) -> None:
+    from goldenfish.catalog.origins import other_origins
+    from goldenfish.catalog.origins.own import OwnFiles
+    from goldenfish.catalog.shelf import Shelf
+
+    store = Store(root, Caller(root))
+    with _only_builder(store):
+        own = Shelf(store, OwnFiles(store))
+        for origin in other_origins(store, own):
+            Shelf(store, origin)
+
+
+if __name__ == "__main__":
+    _build(sys.argv[1])

@@ -1,0 +1,76 @@
+"""The cache: a folder for each origin's index. All of it can be deleted at any time."""
+
+import os
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+
+from goldenfish.catalog.manifest import MANIFEST
+from goldenfish.catalog.origin import THIS_STORE, Origin
+from goldenfish.errors import GoldenfishError
+from goldenfish.store import disk
+from goldenfish.store.folder import CACHE, Folder
+from goldenfish.store.store import Store
+
+# How long to wait for a holder of the cache's lock that shows no sign of life.
+PATIENCE = 60.0
+WORKTREES_CACHE = "worktrees"
+_LOCK_FILES = ("lock", "goldenfish.lock", "builder.lock")
+
+
+def cache_folder(folder: Folder, origin: Origin) -> str:
+    return folder.path(f"{CACHE}/{origin.cache_name}")
+
+
+@contextmanager
+def holding_cache(store: Store, origin: Origin, patience: float) -> Iterator[Callable[[], bool]]:
+    """Lock an origin's folder in the cache. The value tells whether that folder is still there.
+
+    A folder can go only once all that it held has gone, so whoever locks a new one shares no file with us.
+    """
+    folder, is_advancing = cache_folder(store, origin), store.heartbeat.is_advancing
+    os.makedirs(store.path(CACHE), exist_ok=True)
+    with ExitStack() as locks:
+        if origin.cache_name == THIS_STORE.cache_name:  # version 0.1 keeps its own index there, under this lock
+            locks.enter_context(disk.locked(store.path(f"{CACHE}/lock"), patience=patience, is_advancing=is_advancing))
+        os.makedirs(folder, exist_ok=True)
+        yield locks.enter_context(disk.locked(folder, folder=True, patience=patience, is_advancing=is_advancing))
+
+
+def too_slow() -> GoldenfishError:
+    return GoldenfishError("busy", "the index is still being built", "Run the command again in a moment.")
+
+
+def discard_cache(store: Store) -> None:
+    """Remove all that was derived from the store's files, here and in the worktrees that have indexed them."""
+    cache = store.path(CACHE)
+    if os.path.isdir(cache):
+        with holding_cache(store, THIS_STORE, PATIENCE):
+            clear(cache_folder(store, THIS_STORE))
+        for entry in list(os.scandir(cache)):
+            if entry.is_dir(follow_symlinks=False):
+                _empty(store, entry.path)
+            elif entry.name not in _LOCK_FILES:
+                disk.remove(entry.path)
+    for sibling in store.siblings():
+        try:
+            with suppress(FileNotFoundError):
+                _empty(store, sibling.path(f"{CACHE}/{WORKTREES_CACHE}"))
+        except (OSError, GoldenfishError):
+            store.warn(f"the cache of the worktree on {sibling.branch} may still hold the text; delete its {CACHE}/")
+    store.changes += 1
+
+
+def _empty(store: Store, folder: str) -> None:
+    with disk.locked(folder, folder=True, patience=PATIENCE, is_advancing=store.heartbeat.is_advancing):
+        clear(folder)
+
+
+def clear(folder: str) -> None:
+    """Delete all that a folder holds but its lock. The manifest goes first, so that no reader trusts the rest."""
+    import shutil
+
+    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name != MANIFEST):
+        if entry.is_dir(follow_symlinks=False):
+            shutil.rmtree(entry.path)
+        elif entry.name not in _LOCK_FILES:
+            os.unlink(entry.path)

@@ -1,0 +1,72 @@
+"""What the catalog needs to know of a place that records come from. Each such place is a module in `origins/`."""
+
+import io
+from typing import TYPE_CHECKING, BinaryIO
+
+from goldenfish.errors import GoldenfishError, refused
+from goldenfish.records.revisions import Revision
+from goldenfish.store.contents import Contents
+from goldenfish.store.folder import Signature
+
+if TYPE_CHECKING:
+    from goldenfish.catalog.manifest import Manifest, Piece
+
+
+class Origin:
+    """A set of files that hold records. The catalog keeps an index of each origin, and ranks them all together.
+
+    A file's name is the origin's own to choose. The defaults describe records of this store that are in no file yet.
+    """
+
+    type = "store"
+    # Its folder in the cache.
+    cache_name = "index"
+    is_writable = True
+    # The flag that its records are shown with.
+    flag: str | None = None
+    # The folder that its records' anchors start from, relative to this project. None where they cannot be checked.
+    anchor_root: str | None = "."
+
+    def signatures(self) -> dict[str, Signature]:
+        """What is asked on every call. While the answer stays the same, nothing is read again."""
+        return {}
+
+    def files(self, signatures: dict[str, Signature]) -> list[str]:
+        """Every file. One that has no signature is taken never to change."""
+        return list(signatures)
+
+    def open(self, file: str) -> BinaryIO:
+        return io.BytesIO()
+
+    def parse(self, file: str, data: bytes) -> Contents:
+        """Some whole blocks of a file."""
+        from goldenfish.store import formats
+
+        return formats.parse(self.path_of(file), data)
+
+    def path_of(self, file: str) -> str:
+        """The path that a hit shows."""
+        return file
+
+    def name_of(self, file: str) -> str | None:
+        """What to call the place that a file is from, such as a worktree's branch."""
+        return None
+
+    def refusal(self, id: str, name: str | None) -> GoldenfishError:
+        """What to tell someone who tries to change one of its records, if it is not writable."""
+        return refused(f"{id} is not this store's to change")
+
+    # The rest is for an origin that repeats much of this store, and leaves that part out of its own index.
+
+    def pieces_to_skip(self, file: str, manifest: "Manifest") -> list["Piece"]:
+        return []
+
+    def without_known(self, file: str, revisions: list[Revision], manifest: "Manifest") -> list[Revision]:
+        return revisions
+
+    def outdated(self, manifest: "Manifest") -> list[str]:
+        """Those paths in `manifest.leans_on` that may no longer hold what was left out for their sake."""
+        return []
+
+
+THIS_STORE = Origin()

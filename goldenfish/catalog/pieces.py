@@ -1,0 +1,165 @@
+"""Finding what is new in a file. The pieces that were read before are recognised wherever they now lie.
+
+So an append costs one pass of CRC over the file, and a checkout that changes one record costs one piece more.
+"""
+
+import zlib
+from collections import deque
+from typing import BinaryIO
+
+from goldenfish.catalog.manifest import Piece
+from goldenfish.records.values import Value
+from goldenfish.store.blocks import HEAD_BYTES, RECORD_LINE, Cutter, is_plain_log
+
+# A changed line makes its whole piece be read again, and every piece is a row of the manifest that each call loads.
+_BLOCKS_A_PIECE = 128
+
+
+class Update(Value):
+    """One piece that the index must take in or let go."""
+
+    file: str
+    number: int
+    # The piece as it is now, or None if it has gone.
+    piece: Piece | None
+    # The bytes to parse: the whole piece, or with `is_append` only what it has gained.
+    data: memoryview = memoryview(b"")
+    is_append: bool = False
+    lines_before_data: int = 0
+    # The piece that had this number, if its revisions must be dropped.
+    replaces: Piece | None = None
+
+    @property
+    def blocks(self) -> int:
+        """About how many records it touches."""
+        return max((piece.blocks for piece in (self.piece, self.replaces) if piece), default=0)
+
+
+class Comparison:
+    """Compares one file with the pieces that it `had`, and moves those that are unchanged to their present lines.
+
+    Any piece in `skipped` is passed over, as the index has no need of it.
+    """
+
+    def __init__(self, file: str, had: list[Piece], skipped: list[Piece]) -> None:
+        self._file = file
+        self._had = had
+        self._skipped = skipped
+        self._unmatched = {piece.number: piece for piece in had}
+        self._lines = 0
+        # The last piece that was recognised, for as long as nothing else has followed it.
+        self._open_end: Piece | None = None
+        self._appends: list[Update] = []
+        self._new: list[tuple[Piece, memoryview]] = []
+
+    def updates(self, stream: BinaryIO) -> list[Update]:
+        if is_plain_log(self._file, stream.read(HEAD_BYTES)):
+            stream.seek(0)
+            self._pass_unchanged_start(stream)
+        else:
+            stream.seek(0)
+        self._compare(stream.read())
+        # A new piece takes the number of one that has gone, so that the records which the two share stay as they are.
+        gone = deque(self._unmatched.values())
+        unused = max((piece.number for piece in self._had), default=-1) + 1
+        updates = self._appends
+        for piece, data in self._new:
+            replaces = gone.popleft() if gone else None
+            piece.number = replaces.number if replaces else unused
+            unused += 1
+            updates.append(Update(file=self._file, number=piece.number, piece=piece, data=data, replaces=replaces))
+        return updates + removals(self._file, list(gone))
+
+    def _pass_unchanged_start(self, stream: BinaryIO) -> None:
+        """Read on for as long as a log is as it was, holding only one piece in memory."""
+        for piece in self._skipped or self._had:
+            start = stream.tell()
+            data = stream.read(piece.size + len(RECORD_LINE))
+            ends_a_block = len(data) == piece.size or data.endswith(b"\n" + RECORD_LINE)
+            if not ends_a_block or zlib.crc32(memoryview(data)[: piece.size]) != piece.crc:
+                stream.seek(start)
+                return
+            stream.seek(start + piece.size)
+            self._recognise(piece)
+
+    def _compare(self, data: bytes) -> None:
+        cutter, view = Cutter(self._file, data), memoryview(data)
+        known: dict[int, list[Piece]] = {}
+        for each in (*self._skipped, *self._unmatched.values()):
+            known.setdefault(each.first_crc, []).append(each)
+        position = 0
+        # Where the new blocks begin that are not yet in a piece, and where each of them ends.
+        start, ends = 0, list[int]()
+        while position < len(data):
+            end = cutter.end_of_block(position)
+            candidates = known.get(zlib.crc32(view[position:end]), []) if known else []
+            if candidates and (piece := self._piece_at(position, candidates, cutter, view)):
+                candidates.remove(piece)
+                self._take_new(data, start, ends)
+                self._recognise(piece)
+                start, ends = position + piece.size, []
+                position = start
+            else:
+                ends.append(end)
+                position = end
+        self._take_new(data, start, ends)
+
+    @staticmethod
+    def _piece_at(position: int, candidates: list[Piece], cutter: Cutter, view: memoryview) -> Piece | None:
+        for piece in candidates:
+            end = position + piece.size
+            if end <= len(view) and cutter.end_of_block(end - 1) == end and zlib.crc32(view[position:end]) == piece.crc:
+                return piece
+        return None
+
+    def _recognise(self, piece: Piece) -> None:
+        self._open_end = None
+        if self._unmatched.get(piece.number) is piece:
+            del self._unmatched[piece.number]
+            piece.lines_above = self._lines
+            self._open_end = piece
+        self._lines += piece.lines
+
+    def _take_new(self, data: bytes, start: int, ends: list[int]) -> None:
+        """Make pieces of new blocks. A few may join the piece above, or every write would add one to the manifest."""
+        view, above = memoryview(data), self._open_end
+        if ends and above and above.blocks + len(ends) <= _BLOCKS_A_PIECE:
+            self._append_to(above, view[start : ends[-1]], len(ends), data.count(b"\n", start, ends[-1]))
+            return
+        for at in range(0, len(ends), _BLOCKS_A_PIECE):
+            run = ends[at : at + _BLOCKS_A_PIECE]
+            piece = Piece(
+                number=0,
+                lines_above=self._lines,
+                lines=data.count(b"\n", start, run[-1]),
+                size=run[-1] - start,
+                crc=zlib.crc32(view[start : run[-1]]),
+                first_crc=zlib.crc32(view[start : run[0]]),
+                blocks=len(run),
+                problems=[],
+            )
+            self._new.append((piece, view[start : run[-1]]))
+            self._lines += piece.lines
+            start = run[-1]
+
+    def _append_to(self, above: Piece, data: memoryview, blocks: int, lines: int) -> None:
+        longer = Piece(**vars(above))
+        longer.size += len(data)
+        longer.crc = zlib.crc32(data, above.crc)
+        longer.blocks += blocks
+        longer.lines += lines
+        self._appends.append(
+            Update(
+                file=self._file,
+                number=above.number,
+                piece=longer,
+                data=data,
+                is_append=True,
+                lines_before_data=above.lines,
+            )
+        )
+        self._lines += lines
+
+
+def removals(file: str, pieces: list[Piece]) -> list[Update]:
+    return [Update(file=file, number=piece.number, piece=None, replaces=piece) for piece in pieces]

@@ -1,0 +1,146 @@
+"""Blanking an erased record's words where Bubbles, other records and unreadable lines have quoted them."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import orjson
+
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.keys import Selection
+from goldenfish.records.kinds import KNOWLEDGE, Record, Snapshot, Task
+from goldenfish.records.revisions import Revision, heads
+from goldenfish.records.values import Json, to_json
+from goldenfish.store import disk
+from goldenfish.store.bubbles import bubble_files, read_bubble
+from goldenfish.store.contents import Contents
+from goldenfish.store.folder import BUBBLES, SET_ASIDE
+from goldenfish.tank import Tank
+from goldenfish.text.rewriting import change_texts, with_texts_changed
+from goldenfish.upkeep.quotes import Quotes
+
+
+def scrub_quotes(tank: Tank, doomed: list[Entry]) -> None:
+    """Warnings name the records in which the words were blanked, and those that were left as they are."""
+    ids = {entry.id for entry in doomed}
+    quotes = Quotes([revision.record for entry in doomed for revision in entry.revisions])
+    before = _quoting(tank.with_every_bubble().stream(Selection()), quotes) - ids
+    _scrub_bubbles(tank, ids, quotes)
+    _scrub_records(tank, ids, quotes)
+    _scrub_unread_lines(tank, quotes)
+    _scrub_loose_files(tank, quotes)
+    left = _quoting(tank.with_every_bubble().get_many(before).values(), quotes)
+    if before - left:
+        tank.warn(f"the text was also blanked where these quoted it: {' '.join(sorted(before - left))}")
+    if left:
+        tank.warn(f"other records hold some of the same words and were left as they are: {' '.join(sorted(left))}")
+
+
+def rewrite_history(tank: Tank, entries: Iterable[Entry], clean: Callable[[Record], Record]) -> None:
+    """Delete each revision that `clean` changes. One that is current first gets a clean successor."""
+    unclean: set[tuple[str, str]] = set()
+    paths: set[str] = set()
+    successors = []
+    for entry in entries:
+        if keys := {each.key for each in entry.revisions if clean(each.record) is not each.record}:
+            unclean |= keys
+            paths.update(each.path for each in entry.revisions)
+            successors += [
+                Revision.of(clean(head.record), [head]) for head in heads(entry.revisions) if head.key in keys
+            ]
+    tank.store.write(successors)
+    tank.store.delete_revisions(paths, lambda revision: revision.key in unclean)
+
+
+def _quoting(entries: Iterable[Entry], quotes: Quotes) -> set[str]:
+    return {
+        each.id
+        for entry in entries
+        for each in entry.revisions
+        if any(quotes.is_in(text) for _, text in each.record.parts())
+    }
+
+
+def _scrubbed_bubble(body: Json, ids: set[str], quotes: Quotes) -> Json:
+    """A Bubble, live or in a snapshot, without the erased records or their words."""
+    kept: Json = {name: _without(body[name], ids) for name in ("tasks", "turns", "notes") if name in body}
+    if "digests" in body:
+        kept["digests"] = change_texts("", body["digests"], lambda _, text: quotes.scrub("digest", text))
+    if str(body.get("current")) in ids:
+        kept["current"] = None
+    return {**body, **change_texts("", kept, quotes.scrub)}
+
+
+def _without(items: Any, ids: set[str]) -> Any:
+    """Records, or a task's finished steps, less those erased. What a clone holds here may be of any shape."""
+    if not isinstance(items, list):
+        return items
+    kept = [item for item in items if not isinstance(item, dict) or str(item.get("id")) not in ids]
+    return [
+        item | {"finished": _without(item["finished"], ids)} if isinstance(item, dict) and "finished" in item else item
+        for item in kept
+    ]
+
+
+def _scrub_bubbles(tank: Tank, ids: set[str], quotes: Quotes) -> None:
+    for path in bubble_files(tank.store):
+        try:
+            body = orjson.loads(to_json(read_bubble(tank.store, path)))
+        except ValueError:
+            continue
+        if (scrubbed := _scrubbed_bubble(body, ids, quotes)) != body:
+            disk.replace(tank.store.path(path), to_json(scrubbed) + b"\n")
+    tank.reread_bubble()
+
+
+def _scrub_records(tank: Tank, ids: set[str], quotes: Quotes) -> None:
+    """Blank the text where Gravel, a summary or a lesson of an erased task quotes it."""
+    sources = {f"task:{id}" for id in ids}
+    others = (entry for entry in tank.stored.stream(Selection()) if entry.id not in ids)
+    dependent = (entry for entry in others if entry.record.kind not in KNOWLEDGE or entry.record.source in sources)
+    rewrite_history(tank, dependent, partial(_scrubbed, ids=ids, quotes=quotes))
+
+
+def _scrubbed(record: Record, ids: set[str], quotes: Quotes) -> Record:
+    if isinstance(record, Snapshot) and (bubble := _scrubbed_bubble(record.bubble, ids, quotes)) != record.bubble:
+        record = record.but(bubble=bubble)
+    if isinstance(record, Task) and (steps := _without(record.finished, ids)) != record.finished:
+        record = record.but(finished=steps)
+    derived = _derived_fields(record)
+    return with_texts_changed(record, lambda name, text: quotes.scrub("summary" if name in derived else name, text))
+
+
+def _derived_fields(record: Record) -> tuple[str, ...]:
+    """The fields that we made out of other records' words, and that are therefore scrubbed as a summary is."""
+    if record.kind == "summary" or record.kind in KNOWLEDGE:
+        return record.prose
+    return ("title",) if isinstance(record, Snapshot) else ()
+
+
+def _scrub_unread_lines(tank: Tank, quotes: Quotes) -> None:
+    def scrub(contents: Contents) -> bool:
+        before = [unread.raw for unread in contents.unread]
+        for unread in contents.unread:
+            unread.raw = quotes.scrub_bytes(unread.raw)
+        return before != [unread.raw for unread in contents.unread]
+
+    for path in list(tank.stored.own.manifest.problems):
+        tank.store.edit(path, scrub)
+
+
+def _scrub_loose_files(tank: Tank, quotes: Quotes) -> None:
+    """Blank the text in what holds no readable record: damaged files, and what a crash left behind."""
+    store = tank.store
+    store.remove(store.leftovers())
+    for path in [f"{folder}/{file.name}" for folder in (SET_ASIDE, BUBBLES) for file in store.entries(folder)]:
+        data = store.read(path) or b""
+        if (path.startswith(SET_ASIDE) or not _is_json(data)) and (scrubbed := quotes.scrub_bytes(data)) != data:
+            disk.replace(store.path(path), scrubbed)
+
+
+def _is_json(data: bytes) -> bool:
+    try:
+        orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return False
+    return True
