@@ -6,13 +6,15 @@ with a dash, and else the name of its value. `**options: Unpack[SomeTypedDict]` 
 """
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 from goldenfish.caller import Caller
 from goldenfish.errors import from_os_error, invalid
 from goldenfish.records.values import Result
+from goldenfish.session.spool import waiting_jobs
 from goldenfish.tank import Tank
 
 _Group = TypeVar("_Group", bound="Commands")
@@ -28,7 +30,33 @@ class Commands:
 
     def _tank(self, *, use_index: bool = True) -> Tank:
         """A fresh view for each call, so that a long-lived `Memory` sees every change at once."""
-        return Tank(self._caller, use_index=use_index)
+        tank = _CommandTank(self._caller, use_index=use_index)
+        if _may_be_in_a_session(self._caller):
+            from goldenfish.session.roster import agent_of_shell
+
+            tank.act_as(agent_of_shell(tank.store, self._caller.environment) or tank.agent)
+        return tank
+
+
+def _may_be_in_a_session(caller: Caller) -> bool:
+    """Whether no agent was named, and a harness may have put its session's id in the environment."""
+    if caller.agent != "default" or caller.environment.get("GOLDENFISH_AGENT"):
+        return False
+    return any(name.endswith("_SESSION_ID") for name in caller.environment)
+
+
+class _CommandTank(Tank):
+    """A tank that, before it writes, does what hooks have had to leave in the spool."""
+
+    @contextmanager
+    def writing(self) -> Iterator[None]:
+        if not self.store.is_locked and waiting_jobs(self.store):
+            from goldenfish.session.checkpoint import finish_jobs
+
+            with suppress(OSError):  # the jobs stay, and the command's own write gives the error
+                finish_jobs(Tank(self.caller))
+        with super().writing():
+            yield
 
 
 def command(

@@ -4,12 +4,12 @@ import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, get_args
+from typing import Annotated
 
 from goldenfish import importers
 from goldenfish.commands.base import Commands, command
-from goldenfish.harnesses.setup import SetupResult, set_up
-from goldenfish.harnesses.setup.harness_files import Harness
+from goldenfish.harnesses import NAMES, HarnessName
+from goldenfish.harnesses.setup import Setup, SetupResult
 from goldenfish.records.decode import choice
 from goldenfish.records.values import Json, Result
 from goldenfish.upkeep.consolidation import Consolidation, consolidate
@@ -112,17 +112,23 @@ class UpkeepCommands(Commands):
     @command
     def setup(
         self,
-        harness: Annotated[Harness, "The agent's harness."],
+        harness: Annotated[HarnessName, "The agent's harness."],
         *,
         mcp: Annotated[bool, "Also add the MCP server."] = False,
         dry_run: Annotated[bool, "Show the changes, and make none."] = False,
         remove: Annotated[bool, "Take out what setup put in."] = False,
+        user: Annotated[bool, "For every project of yours that has a store, and from any subfolder."] = False,
     ) -> SetupResult:
-        """Connect an agent's harness: project hooks, and a short block of instructions."""
-        tank = self._tank()
-        choice(get_args(Harness), "harness", harness)
-        # Beside the store, which in a monorepo may lie below the repository's root.
-        project = os.path.dirname(tank.store.root)
-        return set_up(
-            project, harness, mcp=mcp, dry_run=dry_run, remove=remove, prompt_hook=tank.config.hooks_every_prompt
-        )
+        """Connect an agent's harness: hooks, approval of the everyday commands, and a short block of instructions."""
+        choice(NAMES, "harness", harness)
+        project, prompt_hook = None, False
+        if not user:
+            tank = self._tank()
+            # Beside the store, which in a monorepo may lie below the repository's root.
+            project, prompt_hook = os.path.dirname(tank.store.root), tank.config.hooks_every_prompt
+        setup = Setup(harness, project, self._caller.environment)
+        if remove:
+            setup.remove()
+        else:
+            setup.install(mcp=mcp, prompt_hook=prompt_hook)
+        return setup.finish(dry_run=dry_run)

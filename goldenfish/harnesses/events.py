@@ -1,110 +1,60 @@
-"""What each harness sends to a hook, and what it accepts back."""
+"""What a hook is told, in the same terms for every harness."""
 
-import os
 import re
-from contextlib import suppress
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-import orjson
+from goldenfish.harnesses.loose_json import Json, as_object, as_text, unpacked
 
-from goldenfish.records.values import Json, Value
+if TYPE_CHECKING:
+    from goldenfish.harnesses.harness import Harness
 
-Moment = Literal["start", "checkpoint", "end", "command", "prompt"]
+# `tool` comes after a tool call, `turn` when the model has finished answering, and `compaction` just before one.
+Moment = Literal["start", "prompt", "tool", "turn", "compaction", "end"]
 
-HARNESSES = ("claude-code", "codex", "gemini", "cursor")
-_MOMENTS: dict[str, Moment] = {
-    "sessionstart": "start",
-    "precompact": "checkpoint",
-    "precompress": "checkpoint",
-    "sessionend": "end",
-    "posttoolusefailure": "command",
-    "posttooluse": "command",
-    "aftertool": "command",
-    "userpromptsubmit": "prompt",
-    "beforeagent": "prompt",
-}
-_SHELL_TOOLS = ("bash", "powershell", "shell", "run_shell_command", "")
+_LONGEST_ID = 200
 _OUTPUT_KEYS = ("stdout", "stderr", "output", "aggregated_output", "llmContent", "error", "message", "text")
-_EXIT_LINE = r"(?im)^(?:exit code:?|process exited with code) (-?\d+)\s*$"
-_OUR_COMMAND = r"(?:^|[\s;&|(/])(?:golden)?fish (?:recall|show|list|context|learn|task|export)\b"
+_EXIT_LINE = r"(?im)^(?:exit code:?|process exited with code) (-?\d{1,9})[ \t]*$\n?"
 
 
-class Event(Value):
-    harness: str
-    name: str
-    moment: Moment | None
-    session: str
-    payload: Json
+class Event:
+    """One call of a hook. `moment` is None for an event that goldenfish has no use for.
+
+    Inside a subagent, `session` is still the parent's, and `subagent` is the subagent's own id.
+    """
+
+    def __init__(self, harness: "Harness", payload: Json) -> None:
+        self.harness = harness
+        self.payload = payload
+        self.name = self.text("hook_event_name")
+        self.moment = harness.moments.get(self.name.lower())
+        self.session = as_text(payload.get("conversation_id") or payload.get("session_id"))[:_LONGEST_ID] or "unnamed"
+        self.subagent = self.text("agent_id")[:_LONGEST_ID]
+        # Where the project may be, likeliest first.
+        self.folders = [self.text("cwd")] if self.text("cwd") else []
+        self.can_answer = True
 
     def text(self, key: str) -> str:
-        return value if isinstance(value := self.payload.get(key), str) else ""
-
-    @property
-    def folders(self) -> list[str]:
-        """Where the project may be, likeliest first."""
-        roots = self.payload.get("workspace_roots")
-        named = [self.text("cwd"), *(roots if isinstance(roots, list) else [])]
-        named = [folder for folder in named if folder and isinstance(folder, str)] or [os.getcwd()]
-        return [*named, *filter(None, [os.environ.get("CLAUDE_PROJECT_DIR")])]
-
-    @property
-    def can_answer(self) -> bool:
-        return (self.harness, self.name) != ("cursor", "postToolUseFailure")
-
-    def answer(self, context: str) -> Json:
-        if self.harness == "cursor":
-            return {"additional_context": context}
-        return {"hookSpecificOutput": {"hookEventName": self.name, "additionalContext": context}}
-
-    def failure_output(self) -> str:
-        """What a failed shell command printed. Empty for a success, another tool, or one of our own commands."""
-        tool_input = self.payload.get("tool_input")
-        command = str(tool_input.get("command", "")) if isinstance(tool_input, dict) else ""
-        is_ours = "fish " in command and re.search(_OUR_COMMAND, command)
-        if self.text("tool_name").lower() not in _SHELL_TOOLS or self.payload.get("is_interrupt") or is_ours:
-            return ""
-        if self.name.endswith("Failure"):
-            output = self.text("error") or self.text("error_message")
-        elif self.harness == "claude-code":  # there, this event is for successes
-            return ""
-        else:
-            output = _output_unless_success(self.payload.get("tool_response", self.payload.get("tool_output")))
-        return re.sub(_EXIT_LINE, "", output).strip().removeprefix("Output:").strip()
+        value = self.payload.get(key)
+        return value if isinstance(value, str) else ""
 
 
-def read_event(harness: str, data: bytes) -> Event:
-    payload = orjson.loads(data.decode(errors="replace"))
-    if not isinstance(payload, dict):
-        raise ValueError("the event is not a JSON object")
-    name = str(payload.get("hook_event_name"))
-    session = str(payload.get("conversation_id") or payload.get("session_id") or "unnamed")[:200]
-    # Cursor also runs Claude Code's hooks, with its own payloads.
-    harness = "cursor" if "cursor_version" in payload else harness
-    return Event(harness=harness, name=name, moment=_MOMENTS.get(name.lower()), session=session, payload=payload)
+def command_outcome(response: Any) -> tuple[str, bool | None]:
+    """Find what a command printed, and whether it passed, in the response of a shell tool of any usual shape."""
+    if isinstance(response, str) and response.startswith("{") and isinstance(inner := unpacked(response), dict):
+        response = inner if inner.keys() & {*_OUTPUT_KEYS, "exitCode"} else response
+    facts = as_object(response) | as_object(as_object(response).get("metadata"))
+    status = facts.get("exit_code", facts.get("exitCode", facts.get("exit")))
+    output = _printed(response)
+    if isinstance(status, int):
+        return output.strip(), status == 0
+    if "xit" not in output or not (statuses := re.findall(_EXIT_LINE, output)):
+        return output.strip(), None
+    return re.sub(_EXIT_LINE, "", output).strip().removeprefix("Output:").strip(), not any(map(int, statuses))
 
 
-def _output_unless_success(response: Any) -> str:
-    """Where a harness does not give the exit status, only a match with a stored error can tell a failure."""
-    if isinstance(response, str) and response.startswith("{"):
-        with suppress(orjson.JSONDecodeError):
-            response = orjson.loads(response)
-    if isinstance(response, dict):
-        metadata = response.get("metadata")
-        facts = response | (metadata if isinstance(metadata, dict) else {})
-        if facts.get("exit_code", facts.get("exitCode")) == 0:
-            return ""
-    output = _texts(response)
-    statuses = re.findall(_EXIT_LINE, output)
-    return "" if statuses and not any(map(int, statuses)) else output
-
-
-def _texts(value: Any) -> str:
+def _printed(value: Any) -> str:
     if isinstance(value, dict):
         value = [value.get(key) for key in _OUTPUT_KEYS]
-    return (
-        "\n".join(filter(None, map(_texts, value)))
-        if isinstance(value, list)
-        else value
-        if isinstance(value, str)
-        else ""
-    )
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(_printed, value)))
+    return value if isinstance(value, str) else ""

@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from typing import Literal
 
 from goldenfish.caller import Caller
+from goldenfish.harnesses import HarnessName
 from goldenfish.records.values import Json, Value
 
-FormatName = Literal[
-    "jsonl", "adr", "markdown", "messages", "claude-code", "codex", "git", "beads", "mulch", "mem0", "mcp-memory"
-]
+FormatName = Literal["jsonl", "adr", "markdown", "messages", HarnessName, "git", "beads", "mulch", "mem0", "mcp-memory"]
 
 
 class Item(Value):

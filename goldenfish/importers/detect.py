@@ -10,6 +10,7 @@ from typing import Any, BinaryIO, get_args
 
 from goldenfish import limits
 from goldenfish.errors import GoldenfishError
+from goldenfish.harnesses import NAMES, every_harness, harness_named
 from goldenfish.importers import FormatName, Item, Skip
 from goldenfish.importers.source import Source, as_objects
 from goldenfish.records.kinds import KINDS
@@ -20,7 +21,6 @@ TEXT_FORMATS = ("adr", "markdown")
 TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".cursorrules", ".windsurfrules", ".clinerules")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".jsonl.zst")
 
-_HARNESSES = ("claude-code", "codex", "gemini", "cursor")
 _HEAD_BYTES = 64 * 1024
 _SAMPLE_LINES = 200
 _TITLE_LINES = 10
@@ -30,14 +30,7 @@ _MARKDOWN_SIGN = re.compile(rb"(?m)^(?:#{1,6} \S|===+\r?$)")
 
 # Keys that, all together, mark a line of each format. The first that fits is taken.
 _SIGNS = (
-    ("claude-code", {"type", "message", "uuid"}),
-    ("claude-code", {"type", "sessionId"}),
-    ("claude-code", {"type", "leafUuid"}),
-    ("codex", {"type", "payload"}),
-    ("codex", {"record_type"}),
-    ("codex", {"id", "timestamp", "instructions"}),
-    ("gemini", {"sessionId", "projectHash"}),
-    ("cursor", {"role", "message"}),
+    *((harness.name, keys) for harness in every_harness() for keys in harness.transcript_signs),
     ("mcp-memory", {"name", "entityType"}),
     ("mcp-memory", {"from", "to", "relationType"}),
     ("mcp-memory", {"entities", "relations"}),
@@ -56,21 +49,25 @@ def read_stream(stream: BinaryIO, source: Source, format: FormatName | None) -> 
     head = stream.read(_HEAD_BYTES)
     if head.startswith(_ZSTANDARD):
         raise GoldenfishError("bad_file", f"{source.path}: compressed with Zstandard; unpack it with `zstd -d` first")
-    head = to_utf8(head + stream.read() if is_wide(head) else head)
+    if is_wide(head):  # it cannot be cut into lines until it has been recoded
+        head += stream.read()
+    head = to_utf8(head)
     if not head.strip():
         yield source.skip(None, "the file is empty")
         return
-    name = source.path.lower()
-    if format:
-        is_text = format in TEXT_FORMATS
-    elif name.endswith(TEXT_SUFFIXES + JSON_SUFFIXES):
-        is_text = name.endswith(TEXT_SUFFIXES)
-    else:
-        is_text = _lines_above_json(head) is None and bool(_MARKDOWN_SIGN.search(head)) and b"\0" not in head
-    if is_text:
+    if _is_text(head, source.path.lower(), format):
         yield from _read_text(head + stream.read(limits.INPUT_BYTES), source, format)
     else:
         yield from _read_json(_json_lines(head, stream), source, format)
+
+
+def _is_text(head: bytes, name: str, format: FormatName | None) -> bool:
+    """Tell Markdown from JSON: by the format that was asked for, or else by the file's name, or else by its start."""
+    if format:
+        return format in TEXT_FORMATS
+    if name.endswith(TEXT_SUFFIXES + JSON_SUFFIXES):
+        return name.endswith(TEXT_SUFFIXES)
+    return _lines_above_json(head) is None and bool(_MARKDOWN_SIGN.search(head)) and b"\0" not in head
 
 
 def _read_text(data: bytes, source: Source, format: FormatName | None) -> Iterator[Item | Skip]:
@@ -90,10 +87,10 @@ def _read_json(lines: Iterator[Line], source: Source, format: str | None) -> Ite
     if format is None:
         sample = list(islice(lines, _SAMPLE_LINES))
         format, lines = _json_format(sample, source), chain(sample, lines)
-    if format in _HARNESSES:
+    if format in NAMES:
         from goldenfish.importers.transcripts import read_transcript
 
-        return read_transcript(lines, source, format)
+        return read_transcript(lines, source, harness_named(format))
     found: Iterator[Item | Skip] = import_module(f"{__package__}.{format.replace('-', '_')}").read(lines, source)
     return found
 

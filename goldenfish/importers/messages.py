@@ -2,46 +2,157 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from typing import Any
 
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from goldenfish.harnesses.reader import Reader
 from goldenfish.importers import Item, Skip
-from goldenfish.importers.dialogue import Dialogue
-from goldenfish.importers.source import Source, as_objects, as_text
+from goldenfish.importers.dialogue import utterances_of
+from goldenfish.importers.source import Source
 from goldenfish.records.ids import short_hash
-from goldenfish.records.values import Json
 from goldenfish.text.jsonl import Line
 
 # The Responses API's calls and results have no role.
 _ROLES = ("", "system", "developer", "user", "assistant", "tool", "function")
+# Blocks that hold words or tools, and those that are left out on purpose: the model's thoughts.
+_KNOWN_BLOCKS = (
+    *("", "text", "input_text", "output_text", "refusal", "tool_use", "server_tool_use", "tool_result"),
+    *("thinking", "redacted_thinking", "reasoning", "reasoning_text"),
+)
+# The APIs' own bookkeeping, which says nothing of the conversation.
+_BOOKKEEPING = frozenset((
+    *("id", "index", "status", "model", "usage", "stop_reason", "stop_sequence", "cache_control", "signature"),
+    *("thinking", "summary", "encrypted_content", "annotations", "citations", "logprobs", "weight"),
+))  # fmt: skip
+_MOST_NAMED = 10
+
+
+class _Shape(BaseModel):
+    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
+
+    def not_understood(self) -> Iterator[str]:
+        """Name each field that has a value and is not read, here or further in."""
+        extras = (self.model_extra or {}).items()
+        yield from (f"`{name}`" for name, value in extras if value and name not in _BOOKKEEPING)
+        for value in vars(self).values():
+            for member in value if isinstance(value, list) else [value]:
+                if isinstance(member, _Shape):
+                    yield from member.not_understood()
+
+
+class _Call(_Shape):
+    """A call's tool and what it is given. OpenAI puts them one level down, under `function` or `custom`."""
+
+    type: str | None = None
+    name: str | None = None
+    arguments: Any = None
+    input: Any = None
+    function: "_Call | None" = None
+    custom: "_Call | None" = None
+
+
+class _Block(_Shape):
+    type: str = ""
+    text: str | None = None
+    refusal: str | None = None
+    name: str | None = None
+    input: Any = None
+    tool_use_id: str | None = None
+    content: Any = None
+    is_error: bool | None = None
+
+    def not_understood(self) -> Iterator[str]:
+        if self.type not in _KNOWN_BLOCKS and not self.text:
+            yield f"`{self.type}` blocks"
+        elif self.type != "redacted_thinking":
+            yield from super().not_understood()
+
+
+class _Message(_Shape):
+    role: str | None = None
+    type: str | None = None
+    name: str | None = None
+    content: str | _Block | list[str | _Block | None] | None = None
+    refusal: str | None = None
+    tool_calls: list[_Call] | None = None
+    function_call: _Call | None = None
+    tool_call_id: str | None = None
+    created_at: Any = None
+    timestamp: Any = None
+    # The Responses API's items.
+    call_id: str | None = None
+    namespace: str | None = None
+    arguments: Any = None
+    input: Any = None
+    action: Any = None
+    output: Any = None
+
+    def not_understood(self) -> Iterator[str]:
+        if isinstance(self.content, _Block) and self.role in ("tool", "function"):
+            return  # a tool's answer may be any object, and is kept whole
+        yield from super().not_understood()
+
+    @property
+    def time(self) -> str:
+        given = self.created_at or self.timestamp
+        return given.strip() if isinstance(given, str) else ""
 
 
 def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
-    openings: Counter[str] = Counter()
-    loose: list[tuple[int, Json]] = []
+    file = _File(source)
+    loose: list[tuple[int, Any]] = []
     for number, _, value, problem in lines:
         whole = value.get("messages") if isinstance(value, dict) else value
         if isinstance(whole, list):
-            yield from _conversation([(number, message) for message in as_objects(whole)], source, openings)
+            yield from file.conversation([(number, message) for message in whole])
         elif isinstance(value, dict) and ("role" in value or "type" in value):
             loose.append((number, value))
         else:
             yield source.skip(number, problem or "not a message: it has no `role`")
-    yield from _conversation(loose, source, openings)
+    yield from file.conversation(loose)
+    if file.not_understood:
+        names = ", ".join(list(file.not_understood)[:_MOST_NAMED])
+        source.caller.warn(f"{source.path}: not understood, and so not imported: {names}")
 
 
-def _conversation(messages: list[tuple[int, Json]], source: Source, openings: Counter[str]) -> Iterator[Item | Skip]:
-    dialogue = Dialogue()
-    session = ""
-    for index, (number, message) in enumerate(messages):
-        if (stated := as_text(message.get("role")).lower()) not in _ROLES:
-            yield source.skip(number, f"unknown role {stated[:40]!r}: use user, assistant or tool")
-        for part, role, text, name in dialogue.message(message):
-            if not session:
-                # Named by its opening, which stays as the conversation grows and differs when the file is reused.
-                openings[text] += 1
-                session = f"{source.stem}-{short_hash([source.key, text, openings[text]])}"
+class _File:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._openings: Counter[str] = Counter()
+        self.not_understood: dict[str, None] = {}
+
+    def conversation(self, messages: list[tuple[int, Any]]) -> Iterator[Item | Skip]:
+        """Read messages, each given with its line."""
+        reader, times = Reader(), {}
+        yield from (self._source.skip(line, "not a message") for line, each in messages if not isinstance(each, dict))
+        messages = [(line, each) for line, each in messages if isinstance(each, dict)]
+        for index, (line, message) in enumerate(messages):
+            try:
+                times[index] = self._checked(message).time
+            except ValueError as error:
+                yield self._source.skip(line, str(error))
+            else:
+                reader.feed(message, index)
+        session = ""
+        for place, role, text, name, _ in utterances_of(reader.steps):
+            session = session or self._session_named_by(text)
             turn = {"kind": "turn", "text": text, "role": role, "name": name, "session": session}
-            time = message.get("created_at") or message.get("timestamp")
-            ref = f"messages:{session}:{index}:{short_hash([part, text])}"
-            yield source.item(
-                number, {**turn, "created_at": as_text(time) if isinstance(time, str) else "", "ref": ref}
-            )
+            ref = f"messages:{session}:{place.line}:{short_hash([place.part, text])}"
+            yield self._source.item(messages[place.line][0], {**turn, "created_at": times[place.line], "ref": ref})
+
+    def _checked(self, body: dict[str, Any]) -> _Message:
+        """Raises ValueError, with the reason, for a message that cannot be read."""
+        try:
+            message = _Message.model_validate(body)
+        except ValidationError as error:
+            raise ValueError(f"its `{error.errors()[0]['loc'][0]}` is of no shape that a message has") from None
+        if (role := (message.role or "").strip().lower()) not in _ROLES:
+            raise ValueError(f"unknown role {role[:40]!r}: use user, assistant or tool")
+        self.not_understood |= dict.fromkeys(message.not_understood())
+        return message
+
+    def _session_named_by(self, opening: str) -> str:
+        """The opening stays as a conversation grows, and differs when the file is used for another."""
+        self._openings[opening] += 1
+        return f"{self._source.stem}-{short_hash([self._source.key, opening, self._openings[opening]])}"

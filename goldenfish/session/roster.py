@@ -1,45 +1,104 @@
-"""The harness sessions in this folder, and which Bubble each one has."""
+"""The harness sessions in this folder, and which Bubble each one has.
 
-from contextlib import suppress
+The roster has a lock of its own, which nobody holds for more than a moment. So a session gets its agent, and gives it
+back, however long the store is locked.
+"""
+
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import field
 from itertools import chain, count
+from typing import Any, Self
 
 import orjson
 
+from goldenfish.errors import GoldenfishError
 from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Value, to_json
+from goldenfish.session.cues import ROSTER
+from goldenfish.session.liveness import Process, is_gone
 from goldenfish.store import disk
 from goldenfish.store.bubbles import SESSION_AGENT, all_bubbles, bubble_path, is_hook_agent, read_bubble
-from goldenfish.store.folder import BUBBLES
+from goldenfish.store.folder import BUBBLES, Folder
 from goldenfish.tank import Tank
 
-_ROSTER = f"{BUBBLES}/hook-sessions"
 _MOST_REMEMBERED = 100
+# Enough for dozens of sessions that start at once on a slow machine, and within every harness's limit for a start.
+_LOCK_SECONDS = 5.0
 
 
 class Session(Value):
     agent: str
+    harness: str = ""
+    process: Process | None = None
+    # The variable that holds this session's id in the harness's shell.
+    variable: str = ""
+    started_at: float = 0.0
     seen_at: float = 0.0
     has_ended: bool = False
-    # How far its transcript has been paged in.
+    # Its own transcript, and how far that and each of its subagents' has been paged in.
     transcript: str = ""
-    offset: int = 0
-    # The fixes that it has been given, and one that waits for an event that can carry it.
-    told: list[str] = field(default_factory=list)
+    offsets: dict[str, int] = field(default_factory=dict)
+    # What it has been told, by the id of the subagent, or under "" for the session itself.
+    told_to: dict[str, list[str]] = field(default_factory=dict)
+    # A fix that waits for an event that can carry it.
     pending: str | None = None
+    # The events just answered, each with the time, where the user's hooks and the project's may both report them.
+    answered: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, body: Any) -> Self | None:
+        """Keep the fields that have the right type. Without a usable agent there is no session."""
+        if not isinstance(body, dict) or not _is_agent(body.get("agent")):
+            return None
+        session = cls(agent=body["agent"])
+        for name in ("harness", "variable", "transcript", "started_at", "seen_at", "has_ended"):
+            if type(body.get(name)) is type(getattr(session, name)):
+                setattr(session, name, body[name])
+        session.offsets = _members(body.get("offsets"), int)
+        session.answered = _members(body.get("answered"), float)
+        session.told_to = {name: list(map(str, told)) for name, told in _members(body.get("told_to"), list).items()}
+        session.pending = _members(body, str).get("pending")
+        process = _members(body.get("process"), object)
+        if {name: type(value) for name, value in process.items()} == {"id": int, "started": str, "host": str}:
+            session.process = Process(**process)
+        return session
+
+
+def _members(value: Any, kind: type) -> dict[str, Any]:
+    members = value.items() if isinstance(value, dict) else ()
+    return {name: member for name, member in members if isinstance(member, kind)}
+
+
+def _is_agent(name: Any) -> bool:
+    try:
+        return isinstance(name, str) and bool(bubble_path(name))
+    except GoldenfishError:
+        return False
+
+
+def read_sessions(folder: Folder) -> dict[str, Session]:
+    """The roster is only bookkeeping, so whatever part of it is damaged is passed over."""
+    try:
+        bodies = _members(orjson.loads(folder.read(ROSTER) or b"{}"), dict)
+    except (ValueError, OSError, GoldenfishError):
+        return {}
+    return {id: session for id, body in bodies.items() if (session := Session.from_json(body))}
+
+
+def agent_of_shell(folder: Folder, environment: Mapping[str, str]) -> str | None:
+    """Find the agent of the session whose shell has this environment. Of nested harnesses, the inner one counts."""
+    sessions = [session for id, session in read_sessions(folder).items() if environment.get(session.variable) == id]
+    return max(sessions, key=lambda session: session.started_at).agent if sessions else None
 
 
 class Roster:
     def __init__(self, tank: Tank) -> None:
         self._tank = tank
-        self.sessions: dict[str, Session] = {}
-        with suppress(ValueError, TypeError, AttributeError):  # it is only bookkeeping, so a damaged one starts anew
-            self.sessions = {
-                id: Session(**body) for id, body in orjson.loads(tank.store.read(_ROSTER) or b"{}").items()
-            }
+        self.sessions = read_sessions(tank.store)
 
     def busy_agents(self, but: str) -> list[str]:
-        """The agents of the other sessions that have neither ended nor been silent past the lease."""
+        """List the agents of the other sessions that have neither ended nor been silent past the lease."""
         lease = parse_duration(self._tank.config.bubble_lease, "bubble.lease").total_seconds()
         others = [session for id, session in self.sessions.items() if id != but and not session.has_ended]
         return [session.agent for session in others if self._tank.now < self._last_sign_of_life(session) + lease]
@@ -50,23 +109,60 @@ class Roster:
             return max(session.seen_at, seconds(bubble.active_at if bubble else None))
         return session.seen_at
 
+    def phantoms(self, but: str) -> dict[str, Session]:
+        """Find the other sessions whose process has gone, though they reported no end."""
+        return {
+            id: session
+            for id, session in self.sessions.items()
+            if id != but and not session.has_ended and session.process and is_gone(session.process)
+        }
+
+    def is_live(self, id: str) -> bool:
+        return id in self.sessions and not self.sessions[id].has_ended
+
     def join(self, id: str, named_agent: str | None) -> Session:
-        """A session keeps its agent while that is free."""
+        """Note that a session is alive, and give it an agent. It keeps the one that it had, while that is free."""
         session = self.sessions.pop(id, None) or Session(agent="", has_ended=True)
-        if named_agent or session.has_ended:
-            session.agent = named_agent or self._free_agent(session.agent, self.busy_agents(id))
+        if named_agent:
+            session.agent = named_agent
+        elif session.has_ended:
+            session.agent = self._free_agent(session.agent, self.busy_agents(id))
             for other in self.sessions.values():
-                other.has_ended |= other.agent == session.agent and not named_agent
+                if other.agent == session.agent:
+                    other.has_ended = True
+        if session.has_ended:
+            session.started_at = self._tank.now
         session.seen_at, session.has_ended = self._tank.now, False
         self.sessions[id] = session
         return session
 
     def _free_agent(self, former: str, busy: list[str]) -> str:
-        """Its former agent; else one that was left with tasks; else `default`, `session-2`, and so on."""
+        """Choose its former agent; else one that was left with tasks; else `default`, `session-2`, and so on."""
         left = [bubble.agent for bubble in all_bubbles(self._tank.store) if bubble.tasks]
-        names = (f"{SESSION_AGENT}{number}" if number > 1 else "default" for number in count(1))
-        return next(name for name in chain([former], left, names) if is_hook_agent(name) and name not in busy)
+        numbered = (f"{SESSION_AGENT}{number}" for number in count(2))
+        candidates = chain([former], left, ["default"], numbered)
+        return next(name for name in candidates if is_hook_agent(name) and name not in busy)
 
     def save(self) -> None:
-        recent = dict(list(self.sessions.items())[-_MOST_REMEMBERED:])
-        disk.replace(self._tank.store.path(_ROSTER), to_json(recent), durable=False)
+        """The sessions are kept in the order last seen, and past the limit the oldest that have ended go first."""
+        surplus = max(0, len(self.sessions) - _MOST_REMEMBERED)
+        for id in sorted(self.sessions, key=self.is_live)[:surplus]:
+            del self.sessions[id]
+        disk.replace(self._tank.store.path(ROSTER), to_json(self.sessions), durable=False)
+
+
+@contextmanager
+def changing_roster(tank: Tank) -> Iterator[Roster]:
+    """Lock and read the roster, and save it afterwards. In a store that cannot be written, it is only read."""
+    with ExitStack() as lock:
+        is_locked = False
+        with suppress(OSError, GoldenfishError):
+            folder = tank.store.path(BUBBLES)
+            disk.make_folder(folder)
+            lock.enter_context(disk.locked(folder, folder=True, patience=_LOCK_SECONDS))
+            is_locked = True
+        roster = Roster(tank)
+        yield roster
+        if is_locked:
+            with suppress(OSError, GoldenfishError):
+                roster.save()

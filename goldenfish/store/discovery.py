@@ -1,15 +1,18 @@
-"""Finding the store that a command means."""
+"""Finding the store that a command means. A quiet hook does this too, so nothing heavy is imported here."""
 
 import os
+from typing import TYPE_CHECKING
 
-from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
-from goldenfish.store.config import CONFIG
+
+if TYPE_CHECKING:
+    from goldenfish.caller import Caller
 
 STORE_NAME = ".memory"
+_SIGNS_OF_A_STORE = ("config.toml", "castle")
 
 
-def store_of(caller: Caller) -> str:
+def store_of(caller: "Caller") -> str:
     """The store that the caller named, or else the nearest."""
     if not caller.directory:
         return find_store(caller.folder)
@@ -24,7 +27,7 @@ def find_store(start: str) -> str:
         if _is_store(candidate := os.path.join(folder, STORE_NAME)):
             return inside_project(candidate)
         parent = os.path.dirname(folder)
-        if parent == folder or os.path.lexists(os.path.join(folder, ".git")):
+        if parent == folder or _is_repository(folder):
             raise _no_store(f"there is no {STORE_NAME}/ in {start} or above it", "Run `fish init` in your project.")
         folder = parent
 
@@ -44,7 +47,7 @@ def is_named_store(path: str) -> bool:
     return (
         _is_store(path)
         if has_store_name
-        else all(os.path.exists(os.path.join(path, name)) for name in (CONFIG, "castle"))
+        else all(os.path.exists(os.path.join(path, name)) for name in _SIGNS_OF_A_STORE)
     )
 
 
@@ -57,8 +60,14 @@ def inside_project(store: str) -> str:
     return real
 
 
+def _is_repository(folder: str) -> bool:
+    """Codex's sandbox puts an empty `.git` in whichever folder it was started in, and git looks past that too."""
+    git = os.path.join(folder, ".git")
+    return os.path.isfile(git) or os.path.lexists(os.path.join(git, "HEAD"))
+
+
 def _is_store(folder: str) -> bool:
-    return any(os.path.lexists(os.path.join(folder, name)) for name in (CONFIG, "castle"))
+    return any(os.path.lexists(os.path.join(folder, name)) for name in _SIGNS_OF_A_STORE)
 
 
 def _no_store(message: str, hint: str) -> GoldenfishError:

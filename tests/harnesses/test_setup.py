@@ -10,11 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goldenfish.errors import GoldenfishError
-from goldenfish.harnesses.setup import json_edits, set_up
-from goldenfish.harnesses.setup.harness_files import BLOCK_BEGIN, BLOCK_END, HARNESS_FILES, setup_problems
-from goldenfish.harnesses.setup.hook_settings import guarded_command
+from goldenfish.harnesses import NAMES, harness_named
+from goldenfish.harnesses.setup import Setup, json_edits
+from goldenfish.harnesses.setup.checks import setup_problems
+from goldenfish.text.markers import BLOCK_BEGIN, BLOCK_END
 
-each_harness = pytest.mark.parametrize("harness", HARNESS_FILES)
+WITH_HOOKS = [name for name in NAMES if harness_named(name).hooks]
+each_harness = pytest.mark.parametrize("harness", NAMES)
 
 
 @pytest.fixture
@@ -24,8 +26,21 @@ def root(tmp_path, monkeypatch):
     return tmp_path / "project"
 
 
-def run(root, harness, **options):
-    return set_up(str(root), harness, **{"mcp": True, "dry_run": False, "remove": False, **options})
+def run(root, harness, *, mcp=True, dry_run=False, remove=False, prompt_hook=False, user=False):
+    setup = Setup(harness, None if user else str(root), {"HOME": str(root), "PATH": os.environ["PATH"]})
+    if remove:
+        setup.remove()
+    else:
+        setup.install(mcp=mcp, prompt_hook=prompt_hook)
+    return setup.finish(dry_run=dry_run)
+
+
+def hooks_file(harness):
+    return harness_named(harness).in_project(mcp=False).hooks_file
+
+
+def guarded_command(harness):
+    return harness_named(harness).hook_line(f"goldenfish hook {harness}")
 
 
 def put(root, files):
@@ -39,11 +54,11 @@ def tree(root):
 
 
 def hooks(root, harness):
-    return json.loads((root / HARNESS_FILES[harness].hooks).read_text())["hooks"]
+    return json.loads((root / hooks_file(harness)).read_text())["hooks"]
 
 
 def taught(root):
-    return sorted(name for name, data in tree(root).items() if data and b"goldenfish recall" in data)
+    return sorted(name for name, data in tree(root).items() if data and b"## Memory" in data)
 
 
 @each_harness
@@ -58,19 +73,19 @@ def test_setup_is_safe_to_repeat_and_leaves_nothing_once_removed(root, harness):
     assert run(root, harness, remove=True).changes == []
 
 
-@each_harness
+@pytest.mark.parametrize("harness", WITH_HOOKS)
 @pytest.mark.parametrize("indent", [None, 2, 4, "\t"])
 @pytest.mark.parametrize(("newline", "ending", "encoding"), [("\n", "\n", "utf-8"), ("\r\n", "", "utf-8-sig")])
 def test_removal_restores_every_byte(root, harness, indent, newline, ending, encoding):
     theirs = [{"hooks": [{"type": "command", "command": "echo 金魚"}]}]
     settings = {"version": 1, "hooks": {"SessionStart": theirs, "sessionStart": theirs}, "mcpServers": {"a": {}}}
-    files = HARNESS_FILES[harness]
-    texts = dict.fromkeys((files.hooks, files.mcp), json.dumps(settings, indent=indent, ensure_ascii=False))
+    settings_files = (hooks_file(harness), harness_named(harness).mcp_file)
+    texts = dict.fromkeys(settings_files, json.dumps(settings, indent=indent, ensure_ascii=False))
     texts |= {".codex/config.toml": '# ours\nmodel = "m"  # why', "AGENTS.md": "# Rules\n\nBe kind."}
     put(root, {name: (text + ending).replace("\n", newline).encode(encoding) for name, text in texts.items()})
     before = tree(root)
     run(root, harness, prompt_hook=True)
-    written = (root / files.hooks).read_bytes().decode(encoding)
+    written = (root / hooks_file(harness)).read_bytes().decode(encoding)
     assert written == (json.dumps(json.loads(written), indent=indent, ensure_ascii=False) + ending).replace(
         "\n", newline
     )
@@ -129,7 +144,7 @@ def test_the_prompt_hook_is_there_only_while_asked_for(root):
     run(root, "claude-code", prompt_hook=True)
     assert "UserPromptSubmit" in hooks(root, "claude-code")
     run(root, "claude-code")
-    assert list(hooks(root, "claude-code")) == ["SessionStart", "PreCompact", "SessionEnd", "PostToolUseFailure"]
+    assert list(hooks(root, "claude-code")) == [hook.event for hook in harness_named("claude-code").hooks]
 
 
 def test_removal_spares_the_neighbours_of_our_handler_and_commands_that_people_wrote(root):
@@ -143,7 +158,7 @@ def test_removal_spares_the_neighbours_of_our_handler_and_commands_that_people_w
 @pytest.mark.parametrize(
     ("harness", "shell"),
     # Codex runs hooks in the login shell. A bare `fish` here would be ourselves.
-    [*product(HARNESS_FILES, ["sh", "bash", "zsh", "pwsh"]), ("codex", "/usr/bin/fish")],
+    [*product(WITH_HOOKS, ["sh", "bash", "zsh", "pwsh"]), ("codex", "/usr/bin/fish")],
 )
 @pytest.mark.parametrize("installed", [True, False])
 def test_the_hook_gets_its_event_and_is_silent_without_goldenfish(root, harness, shell, installed):
@@ -225,6 +240,7 @@ def test_a_shared_block_stays_until_its_last_reader_is_removed(root, link, targe
         {".claude/settings.json": '{"a": 1,}'},
         {".claude/settings.json": '{"hooks": []}'},
         {".claude/settings.json": '{"hooks": {"SessionEnd": {}}}'},
+        {".claude/settings.json": '{"permissions": {"allow": "all"}}'},
         {".mcp.json": "[]"},
         {"CLAUDE.md": f"{BLOCK_BEGIN}\nmine\n"},
     ],
@@ -251,6 +267,6 @@ def test_doctor_is_told_of_broken_settings_half_blocks_and_a_missing_program(roo
     monkeypatch.setenv("PATH", str(root))
     run(root, "codex")
     put(root, {".mcp.json": '{"goldenfish"', ".cursor/mcp.json": "{not ours", "AGENTS.md": f"{BLOCK_END}\n"})
-    problems = dict(setup_problems(str(root)))
+    problems = dict(setup_problems(str(root), os.environ))
     assert problems.keys() == {".mcp.json", "AGENTS.md", ".codex/hooks.json"}
     assert "PATH" in problems[".codex/hooks.json"]

@@ -2,7 +2,9 @@ import json
 
 import pytest
 
-from goldenfish.importers.transcripts import read_new_turns
+from goldenfish.harnesses import harness_named
+from goldenfish.harnesses.transcripts import read_from
+from goldenfish.importers.dialogue import turns_of
 
 TIME = "2026-01-05T10:00:00.000Z"
 SPOKEN = [("user", "fix it"), ("assistant", "sh: make"), ("tool", "no rule"), ("user", "fix it")]
@@ -76,6 +78,13 @@ TRANSCRIPTS = {
         *({"role": message["role"], "message": {"content": message["content"]}} for message in ANTHROPIC[1:]),
     ],
 }
+
+
+def read_new_turns(path, name, offset, session):
+    harness = harness_named(name)
+    reading = read_from(path, offset, harness.reader())
+    turns = turns_of(reading.steps, harness, path, session, first_line=reading.first_new_line)
+    return [body for _, body in turns], reading.offset
 
 
 def said(turns):

@@ -1,17 +1,15 @@
-"""Edits to a project's files, held in memory until all of them are known to be possible."""
+"""Edits to the files under one folder, held in memory until all of them are known to be possible."""
 
-import codecs
 import difflib
 import os
 from contextlib import suppress
 from typing import Literal
 
 from goldenfish.errors import GoldenfishError
-from goldenfish.harnesses.setup.harness_files import bad_settings
+from goldenfish.harnesses.setup.settings_files import bad_settings
 from goldenfish.records.values import Value
 from goldenfish.store import disk
-
-_MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+from goldenfish.text.decoding import encoding_of
 
 
 class Change(Value):
@@ -25,26 +23,29 @@ class Change(Value):
 class _File(Value):
     """`before` and `after` are None where the file is absent."""
 
-    mark: bytes
+    encoding: str
     before: str | None
     after: str | None
 
     def encoded(self) -> bytes:
-        return self.mark + (self.after or "").encode(_MARKS.get(self.mark, "utf-8"), "surrogateescape")
+        return (self.after or "").encode(self.encoding, "surrogateescape")
 
 
 class Draft:
-    def __init__(self, project: str) -> None:
-        self.project = os.path.realpath(project)
+    """A project's files may come from a stranger, so no link may lead out of it. The user's own links are followed."""
+
+    def __init__(self, folder: str, *, is_users: bool = False) -> None:
+        self.folder = os.path.realpath(folder)
+        self.is_users = is_users
         self._files: dict[str, _File] = {}
         self._written: dict[str, None] = {}
 
     def resolve(self, path: str) -> str:
         """The path once its links are followed, so that two names for one file are one file."""
-        return os.path.relpath(os.path.realpath(os.path.join(self.project, path)), self.project).replace(os.sep, "/")
+        return os.path.relpath(os.path.realpath(os.path.join(self.folder, path)), self.folder).replace(os.sep, "/")
 
     def is_inside(self, path: str) -> bool:
-        return self.resolve(path).partition("/")[0] not in ("..", ".git")
+        return self.is_users or self.resolve(path).partition("/")[0] not in ("..", ".git")
 
     def read(self, path: str) -> str:
         """The text as drafted so far, with its own line endings. A file that is absent, or outside, is empty."""
@@ -58,26 +59,35 @@ class Draft:
         self._load(path).after = text
         self._written[self.resolve(path)] = None
 
+    def write_settings(self, path: str, text: str) -> None:
+        """Draft a settings file's new text. If no setting is left in it, the file is deleted."""
+        self.write(path, None if "".join(text.split()) in ("", "{}") else text)
+
     def changes(self) -> list[Change]:
-        return [_change(path, self._files[path]) for path in self._written]
+        """List what happens to each file. A project's are named from its folder, and the user's in full."""
+        prefix = self.folder if self.is_users else ""
+        return [_change(os.path.join(prefix, path), self._files[path]) for path in self._written]
 
     def apply(self) -> None:
         for path in self._written:
-            file, full_path = self._files[path], os.path.join(self.project, path)
+            file, full_path = self._files[path], os.path.join(self.folder, path)
             if file.after == file.before:
                 continue
             if file.after is not None:
                 disk.replace(full_path, file.encoded())
                 continue
             disk.remove(full_path)
-            if "/" in path:
-                with suppress(OSError):  # the folder holds something else
-                    os.rmdir(os.path.dirname(full_path))
+            self._remove_empty_folders(path)
+
+    def _remove_empty_folders(self, path: str) -> None:
+        with suppress(OSError):  # the folder holds something else
+            while (path := os.path.dirname(path)) and not path.startswith(".."):
+                os.rmdir(os.path.join(self.folder, path))
 
     def _load(self, path: str) -> _File:
         path = self.resolve(path)
         if path not in self._files:
-            self._files[path] = _read_file(os.path.join(self.project, path), path)
+            self._files[path] = _read_file(os.path.join(self.folder, path), path)
         return self._files[path]
 
 
@@ -86,16 +96,16 @@ def _read_file(full_path: str, path: str) -> _File:
         with open(full_path, "rb") as stream:
             data = stream.read()
     except FileNotFoundError:
-        return _File(mark=b"", before=None, after=None)
-    mark = next((mark for mark in _MARKS if data.startswith(mark)), b"")
+        return _File(encoding="utf-8", before=None, after=None)
+    encoding = encoding_of(data)
     try:
         # We add only ASCII, so the bytes of a legacy encoding can pass through undecoded.
-        text = data[len(mark) :].decode(_MARKS.get(mark, "utf-8"), "surrogateescape")
+        text = data.decode(encoding, "surrogateescape")
     except UnicodeError:
-        text = "\0"
+        raise bad_settings(path, "is not text in UTF-8") from None
     if "\0" in text:
         raise bad_settings(path, "is not text in UTF-8")
-    return _File(mark=mark, before=text, after=text)
+    return _File(encoding=encoding, before=text, after=text)
 
 
 def _change(path: str, file: _File) -> Change:

@@ -1,125 +1,102 @@
-"""Our entries in a harness's hook settings: which events, and the command that they run."""
+"""Our entries in a harness's file of hooks."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+from goldenfish.harnesses.harness import HOOK_COMMAND, Harness, Hook
+from goldenfish.harnesses.loose_json import as_list, as_text
 from goldenfish.harnesses.setup import json_edits
 from goldenfish.harnesses.setup.draft import Draft
-from goldenfish.harnesses.setup.harness_files import HARNESS_FILES, HOOK_COMMAND, Harness, bad_settings, parse_settings
 from goldenfish.harnesses.setup.json_edits import Place
+from goldenfish.harnesses.setup.settings_files import bad_settings, parse_settings, without_comments
 from goldenfish.records.values import Json
 
 
-class Event(NamedTuple):
-    name: str
-    matcher: str | None = None
-    seconds: int = 10
+class _Handler(NamedTuple):
+    """A command of ours. `place` is what to delete to be rid of it, which is its whole group if it is alone there."""
+
+    place: Place
+    command: str
+    matcher: str
 
 
-# Start, before compaction, end, failed shell command. With no matcher, a start hook runs for every source.
-EVENTS: dict[Harness, tuple[Event, ...]] = {
-    "claude-code": (
-        Event("SessionStart"),
-        Event("PreCompact"),
-        Event("SessionEnd"),
-        Event("PostToolUseFailure", "Bash|PowerShell"),
-    ),
-    "codex": (Event("SessionStart"), Event("PreCompact"), Event("SessionEnd", seconds=3), Event("PostToolUse", "Bash")),
-    "gemini": (
-        Event("SessionStart"),
-        Event("PreCompress"),
-        Event("SessionEnd"),
-        Event("AfterTool", "run_shell_command"),
-    ),
-    "cursor": (
-        Event("sessionStart"),
-        Event("preCompact"),
-        Event("sessionEnd"),
-        Event("postToolUse", "Shell"),
-        Event("postToolUseFailure", "Shell"),
-    ),
-}
-# Cursor's prompt event cannot add context.
-PROMPT_EVENTS: dict[Harness, Event] = {
-    "claude-code": Event("UserPromptSubmit"),
-    "codex": Event("UserPromptSubmit"),
-    "gemini": Event("BeforeAgent"),
-}
+def is_connected(draft: Draft, harness: Harness) -> bool:
+    """Whether a project has our hooks for this harness."""
+    return HOOK_COMMAND in draft.read(harness.in_project(mcp=False).hooks_file)
 
 
-def guarded_command(harness: Harness) -> str:
-    """One line for each shell that the harness uses, silent and successful where goldenfish is not installed."""
-    if harness in ("codex", "cursor"):
-        # Codex uses the login shell, which may be fish. Cursor appends the event to the line as a here-document, or
-        # in PowerShell pipes it in. Both need one plain command, and an alias gets us git's own sh on every system.
-        return f"git -c 'alias.goldenfish=!unset GIT_DIR; {HOOK_COMMAND} {harness} 2>/dev/null; exit 0' goldenfish"
-    # sh exits before the trap. PowerShell sets traps first, and this one swallows both "not found" errors.
-    # With spaces inside the braces, zsh would refuse the whole line.
-    return f"exec 2>/dev/null; {HOOK_COMMAND} {harness}; exit 0; trap {{continue}}"
+class HookSettings:
+    def __init__(self, draft: Draft, harness: Harness, path: str) -> None:
+        self._draft = draft
+        self._harness = harness
+        self._path = path
+        self._text = draft.read(path)
+        # With `--user`, a hook can tell that the project's own has answered the same event.
+        self._command = f"{HOOK_COMMAND} {harness.name}{' --user' if draft.is_users else ''}"
+
+    def install(self, *, prompt_hook: bool) -> None:
+        """Add the hooks that are missing. One that someone has tuned, or wrapped in a command of their own, stays."""
+        wanted = list(self._harness.hooks)
+        if optional := self._harness.prompt_hook:
+            if prompt_hook:
+                wanted.append(optional)
+            else:
+                self._delete_ours(optional.event)
+        for name, value in self._harness.hooks_header.items():
+            if name not in self._settings():
+                self._text = json_edits.add(self._text, (name,), value)
+        for hook in wanted:
+            if not any(_covers(handler.matcher, hook) for handler in self._our_handlers(hook.event)):
+                self._add(hook)
+        self._draft.write(self._path, self._text)
+
+    def remove(self) -> list[str]:
+        """Take out the hooks that `setup` wrote. Returns notes."""
+        original = self._text
+        for event in self._events():
+            self._delete_ours(event)
+        if self._text != original:
+            is_bare = self._settings() == self._harness.hooks_header and without_comments(self._text) == self._text
+            self._draft.write(self._path, None if is_bare else self._text)
+        if HOOK_COMMAND in self._text:
+            return [f"{self._path} still runs `{HOOK_COMMAND}` in a command that setup did not write."]
+        return []
+
+    def _add(self, hook: Hook) -> None:
+        if not isinstance(self._events().get(hook.event, []), list):
+            raise bad_settings(self._path, f"has a `hooks.{hook.event}` that is not a list")
+        entry = self._harness.hook_entry(hook, self._harness.hook_line(self._command))
+        if hook.matcher:
+            entry = {"matcher": hook.matcher, **entry}
+        self._text = json_edits.add(self._text, ("hooks", hook.event, 0), entry)
+
+    def _delete_ours(self, event: str) -> None:
+        written = (self._command, self._harness.hook_line(self._command))
+        for handler in reversed(list(self._our_handlers(event))):
+            if handler.command in written:
+                self._text = json_edits.delete(self._text, handler.place)
+
+    def _settings(self) -> Json:
+        return parse_settings(self._text, self._path, allows_comments=self._harness.allows_comments)
+
+    def _events(self) -> Json:
+        events = self._settings().get("hooks", {})
+        if not isinstance(events, dict):
+            raise bad_settings(self._path, "has a `hooks` that is not an object")
+        return events
+
+    def _our_handlers(self, event: str) -> Iterator[_Handler]:
+        for index, entry in enumerate(as_list(self._events().get(event))):
+            if not isinstance(entry, dict):
+                continue
+            group = as_list(entry.get("hooks", [entry]))
+            for inner, handler in enumerate(group):
+                command = as_text(handler.get("command")) if isinstance(handler, dict) else ""
+                if HOOK_COMMAND in command:
+                    place = ("hooks", event, index) if len(group) == 1 else ("hooks", event, index, "hooks", inner)
+                    yield _Handler(place, command, as_text(entry.get("matcher")))
 
 
-def draft_hooks(draft: Draft, harness: Harness, *, prompt_hook: bool, remove: bool) -> list[str]:
-    """Add the hooks that are missing and take out those that are not wanted. Returns notes."""
-    path = HARNESS_FILES[harness].hooks
-    text = original = draft.read(path)
-    prompt = [PROMPT_EVENTS[harness]] if harness in PROMPT_EVENTS else []
-    wanted = [] if remove else [*EVENTS[harness], *(prompt if prompt_hook else [])]
-    unwanted = list(_hooks(text, harness)) if remove else [event.name for event in prompt if not prompt_hook]
-    for name in unwanted:
-        text = _without_ours(text, harness, name)
-    if wanted and harness == "cursor" and "version" not in _settings(text, harness):
-        text = json_edits.add(text, ("version",), 1)
-    for event in wanted:
-        if not isinstance(_hooks(text, harness).get(event.name, []), list):
-            raise bad_settings(path, f"has a `hooks.{event.name}` that is not a list")
-        # An entry that someone has tuned, or wrapped in a command of their own, is theirs to keep.
-        if not any(_our_handlers(text, harness, event.name)):
-            text = json_edits.add(text, ("hooks", event.name, 0), _entry(harness, event))
-    if text != original or not remove:
-        draft.write(path, None if "".join(text.split()) in ("{}", '{"version":1}') else text)
-    if remove and HOOK_COMMAND in text:
-        return [f"{path} still runs `{HOOK_COMMAND}` in a command that setup did not write."]
-    return []
-
-
-def _settings(text: str, harness: Harness) -> Json:
-    files = HARNESS_FILES[harness]
-    return parse_settings(text, files.hooks, allows_comments=files.allows_comments)
-
-
-def _hooks(text: str, harness: Harness) -> Json:
-    hooks = _settings(text, harness).get("hooks", {})
-    if not isinstance(hooks, dict):
-        raise bad_settings(HARNESS_FILES[harness].hooks, "has a `hooks` that is not an object")
-    return hooks
-
-
-def _entry(harness: Harness, event: Event) -> Json:
-    matcher = {"matcher": event.matcher} if event.matcher else {}
-    handler = {"command": guarded_command(harness), "timeout": event.seconds}
-    if harness == "cursor":
-        return {**matcher, **handler}
-    if harness == "gemini":
-        handler = {"name": "goldenfish", **handler, "timeout": event.seconds * 1000}
-    return {**matcher, "hooks": [{"type": "command", **handler}]}
-
-
-def _our_handlers(text: str, harness: Harness, event: str) -> Iterator[tuple[Place, str]]:
-    """Each command of ours under an event, and what to delete to be rid of it: its group, if it is alone there."""
-    for index, entry in _objects(_hooks(text, harness).get(event)):
-        for inner, handler in _objects(entry.get("hooks", [entry])):
-            if HOOK_COMMAND in (command := str(handler.get("command"))):
-                is_alone = len(entry.get("hooks", [entry])) == 1
-                yield ("hooks", event, index) if is_alone else ("hooks", event, index, "hooks", inner), command
-
-
-def _objects(value: Any) -> list[tuple[int, Json]]:
-    members = value if isinstance(value, list) else []
-    return [(index, member) for index, member in enumerate(members) if isinstance(member, dict)]
-
-
-def _without_ours(text: str, harness: Harness, event: str) -> str:
-    ours = (guarded_command(harness), f"{HOOK_COMMAND} {harness}")
-    while places := [place for place, command in _our_handlers(text, harness, event) if command in ours]:
-        text = json_edits.delete(text, places[0])
-    return text
+def _covers(matcher: str, hook: Hook) -> bool:
+    """Whether an entry with this matcher stands for a hook, going by the first tool that the hook names."""
+    return not hook.matcher or matcher in ("", "*", ".*") or hook.matcher.partition("|")[0] in matcher

@@ -1,18 +1,15 @@
-"""The marked block that teaches an agent the protocol, and the file in which each harness will see it."""
+"""The marked block that teaches an agent the protocol, and the files in which the harnesses will see it."""
 
 import os
 import re
-from contextlib import suppress
 
 from goldenfish.errors import GoldenfishError
+from goldenfish.harnesses import every_harness
+from goldenfish.harnesses.harness import Harness
 from goldenfish.harnesses.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
-from goldenfish.harnesses.setup.harness_files import (
-    HARNESS_FILES,
-    HOOK_COMMAND,
-    Harness,
-    find_blocks,
-    parse_settings,
-)
+from goldenfish.harnesses.setup.hook_settings import is_connected
+from goldenfish.harnesses.setup.settings_files import bad_settings, parse_settings
+from goldenfish.records.values import Json
 from goldenfish.text.markers import BLOCK_BEGIN, BLOCK_END
 
 PROTOCOL = """\
@@ -27,97 +24,96 @@ If `goldenfish` is installed, it holds this project's memory.
 - Before stopping: `goldenfish session save --done "D" --next "N"`.
 - If the brief names an agent, pass `--agent NAME` to every command."""
 
-_AGENTS = "AGENTS.md"
-_IMPORT = f"@{_AGENTS}"
-_IMPORT_LINE = re.compile(r"(?<!\S)@(?:\.\.?/)?AGENTS\.md(?!\S)")
+# Many tools read this file, so its block stays when one harness comes to read another.
+_SHARED_FILE = "AGENTS.md"
 
 
-def draft_instructions(draft: Draft, harness: Harness, *, remove: bool) -> list[str]:
-    """Give each of the harness's files the block that it, or another connected harness, needs there. Returns notes."""
-    wanted = {} if remove else _blocks_for(draft, harness)
-    for path, content in wanted.items():
-        _put_block(draft, path, content)
-    needed_by = {
-        _file(draft, path): other
-        for other, files in HARNESS_FILES.items()
-        if other != harness and HOOK_COMMAND in draft.read(files.hooks)
-        for path in _blocks_for(draft, other)
-    }
-    notes = []
-    candidates = (*HARNESS_FILES[harness].instructions, *(_gemini_names(draft) if harness == "gemini" else ()))
-    for path in dict.fromkeys(_file(draft, candidate) for candidate in candidates):
-        if path in {_file(draft, name) for name in wanted} or not find_blocks(draft.read(path), path):
-            continue
-        if remove and path in needed_by:
-            notes.append(f"The block in {path} stays, because {needed_by[path]} reads it too.")
-        elif path not in needed_by and (remove or path != _AGENTS):
-            draft.write(path, _own_text(draft, path) or ("" if _is_linked_to(draft, path) else None))
-    return notes
+class Instructions:
+    """A project's instruction files as drafted so far. A harness asks about them to choose where its block goes."""
+
+    protocol = PROTOCOL
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+
+    def text(self, path: str) -> str:
+        return self._draft.read(path)
+
+    def own_text(self, path: str) -> str:
+        """Read a file without our blocks."""
+        text = self.text(path)
+        for start, end in reversed(find_blocks(text, path)):
+            text = cut_paragraph(text, start, end)
+        return text
+
+    def real_name(self, path: str) -> str:
+        """Find the file that a name stands for. Where git can make no link, it writes a file naming the target."""
+        target = self.text(path)
+        is_link = re.fullmatch(r"[\w./-]+\.md", target)
+        return self._draft.resolve(os.path.join(os.path.dirname(path), target) if is_link else path)
+
+    def imports_agents(self, text: str) -> bool:
+        return bool(re.search(r"(?<!\S)@(?:\.\.?/)?AGENTS\.md(?!\S)", text))
+
+    def settings(self, path: str) -> Json:
+        """Parse a settings file. A broken one counts as empty here, and is refused when its harness is set up."""
+        try:
+            return parse_settings(self.text(path), path, allows_comments=True)
+        except GoldenfishError:
+            return {}
+
+    def install(self, harness: Harness) -> None:
+        """Put the block where the harness reads it, and take it out of the files that it no longer reads."""
+        wanted = harness.instruction_blocks(self)
+        for path, content in wanted.items():
+            self._put_block(path, content)
+        kept = {*map(self.real_name, wanted), *self._other_readers(harness), _SHARED_FILE}
+        for path in self._files_with_blocks(harness):
+            if path not in kept:
+                self._take_block(path)
+
+    def remove(self, harness: Harness) -> list[str]:
+        """Take the block out of each file that no other connected harness reads. Returns notes on those that stay."""
+        readers, notes = self._other_readers(harness), []
+        for path in self._files_with_blocks(harness):
+            if path in readers:
+                notes.append(f"The block in {path} stays, because {readers[path]} reads it too.")
+            else:
+                self._take_block(path)
+        return notes
+
+    def _other_readers(self, harness: Harness) -> dict[str, str]:
+        others = [other for other in every_harness() if other is not harness and is_connected(self._draft, other)]
+        return {self.real_name(path): other.name for other in others for path in other.instruction_blocks(self)}
+
+    def _files_with_blocks(self, harness: Harness) -> list[str]:
+        paths = dict.fromkeys(map(self.real_name, harness.files_with_instructions(self)))
+        return [path for path in paths if find_blocks(self.text(path), path)]
+
+    def _put_block(self, path: str, content: str) -> None:
+        if self._draft.is_inside(path):
+            path = self.real_name(path)
+        text = self.text(path)
+        block = f"{BLOCK_BEGIN}\n{content}\n{BLOCK_END}"
+        blocks = find_blocks(text, path)
+        for start, end in reversed(blocks[1:]):  # a merge can leave two
+            text = cut_paragraph(text, start, end)
+        if blocks:
+            self._draft.write(path, text[: blocks[0][0]] + with_line_ends_of(text, block) + text[blocks[0][1] :])
+        else:
+            self._draft.write(path, append_paragraph(text, block))
+
+    def _take_block(self, path: str) -> None:
+        """A file that held nothing else is deleted, unless another name links to it."""
+        rest = self.own_text(path)
+        names = (name for harness in every_harness() for name in harness.instruction_files)
+        is_linked_to = any(name != path and self.real_name(name) == path for name in names)
+        self._draft.write(path, rest if rest or is_linked_to else None)
 
 
-def _blocks_for(draft: Draft, harness: Harness) -> dict[str, str]:
-    match harness:
-        case "claude-code":
-            return _claude_blocks(draft)
-        case "codex" if _own_text(draft, "AGENTS.override.md").strip():
-            return {"AGENTS.override.md": PROTOCOL}
-        case "gemini":
-            names = _gemini_names(draft)
-            name = next((name for name in names if draft.read(name)), names[0])
-            return {_AGENTS if _IMPORT_LINE.search(_own_text(draft, name)) else name: PROTOCOL}
-    return {_AGENTS: PROTOCOL}
-
-
-def _claude_blocks(draft: Draft) -> dict[str, str]:
-    name = next((name for name in ("CLAUDE.md", ".claude/CLAUDE.md") if _own_text(draft, name)), "CLAUDE.md")
-    own_text = _own_text(draft, name)
-    if _file(draft, name) == _file(draft, _AGENTS) or _IMPORT_LINE.search(own_text):
-        return {_AGENTS: PROTOCOL}
-    # Older releases read only CLAUDE.md; newer ones read AGENTS.md until a CLAUDE.md appears. An import suits both.
-    if _own_text(draft, _AGENTS) and (not own_text or _IMPORT_LINE.search(draft.read(name))):
-        return {name: _IMPORT, _AGENTS: PROTOCOL}
-    return {name: PROTOCOL}
-
-
-def _gemini_names(draft: Draft) -> list[str]:
-    path = HARNESS_FILES["gemini"].hooks
-    names = None
-    with suppress(GoldenfishError):  # refused in its turn, if Gemini is the harness being set up
-        settings = parse_settings(draft.read(path), path, allows_comments=True)
-        context = settings.get("context")
-        names = context.get("fileName") if isinstance(context, dict) else settings.get("contextFileName")
-    listed = names if isinstance(names, list) else [names]
-    return [name for name in listed if isinstance(name, str) and name.lower().endswith(".md")] or ["GEMINI.md"]
-
-
-def _file(draft: Draft, path: str) -> str:
-    """The file that a name stands for. Where git cannot make a link, it writes a file that names the target."""
-    target = draft.read(path)
-    is_link = re.fullmatch(r"[\w./-]+\.md", target)
-    return draft.resolve(os.path.join(os.path.dirname(path), target) if is_link else path)
-
-
-def _is_linked_to(draft: Draft, path: str) -> bool:
-    names = (name for files in HARNESS_FILES.values() for name in files.instructions)
-    return any(name != path and _file(draft, name) == path for name in names)
-
-
-def _own_text(draft: Draft, path: str) -> str:
-    """The file without our blocks."""
-    text = draft.read(path)
-    for start, end in reversed(find_blocks(text, path)):
-        text = cut_paragraph(text, start, end)
-    return text
-
-
-def _put_block(draft: Draft, path: str, content: str) -> None:
-    path = _file(draft, path) if draft.is_inside(path) else path
-    text = draft.read(path)
-    block = f"{BLOCK_BEGIN}\n{content}\n{BLOCK_END}"
-    blocks = find_blocks(text, path)
-    for start, end in reversed(blocks[1:]):  # a merge can leave two
-        text = cut_paragraph(text, start, end)
-    if blocks:
-        draft.write(path, text[: blocks[0][0]] + with_line_ends_of(text, block) + text[blocks[0][1] :])
-    else:
-        draft.write(path, append_paragraph(text, block))
+def find_blocks(text: str, path: str) -> list[tuple[int, int]]:
+    """Find where each marked block starts and ends, not counting its last line break."""
+    marks = list(re.finditer(rf"(?m)^[ \t]*({BLOCK_BEGIN}|{BLOCK_END})(?=[ \t]*\r?$)", text))
+    if [mark[1] for mark in marks] != [BLOCK_BEGIN, BLOCK_END] * (len(marks) // 2):
+        raise bad_settings(path, f"has half a block: each {BLOCK_BEGIN} needs a {BLOCK_END} after it")
+    return [(begin.start(), end.end()) for begin, end in zip(marks[::2], marks[1::2], strict=True)]

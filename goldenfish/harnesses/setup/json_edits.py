@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from goldenfish.harnesses.setup.harness_files import without_comments
+from goldenfish.harnesses.setup.settings_files import without_comments
 
 Place = tuple[str | int, ...]
 

@@ -1,56 +1,107 @@
 """Our entry in a harness's list of MCP servers."""
 
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
 from goldenfish.errors import GoldenfishError
+from goldenfish.harnesses.harness import Harness
 from goldenfish.harnesses.setup import json_edits
 from goldenfish.harnesses.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
-from goldenfish.harnesses.setup.harness_files import HARNESS_FILES, Harness, bad_settings, parse_settings
+from goldenfish.harnesses.setup.settings_files import bad_settings, parse_settings
+from goldenfish.records.values import Json
 
 _NAME = "goldenfish"
-_SERVER = {"command": "goldenfish", "args": ["mcp"]}
-_TOML_TABLE = '[mcp_servers.goldenfish]\ncommand = "goldenfish"\nargs = ["mcp"]'
 
 
-def draft_server(draft: Draft, harness: Harness, *, remove: bool) -> None:
-    files = HARNESS_FILES[harness]
-    text = draft.read(files.mcp)
-    if remove and _NAME not in text:
-        return
-    is_toml = files.mcp.endswith(".toml")
-    key = "mcp_servers" if is_toml else "mcpServers"
-    servers = parse_settings(text, files.mcp, allows_comments=files.allows_comments).get(key, {})
+def has_server(draft: Draft, harness: Harness) -> bool:
+    text = draft.read(harness.mcp_file)
+    return _NAME in text and _NAME in _servers(text, harness)
+
+
+def add_server(draft: Draft, harness: Harness) -> None:
+    """Add the server, or the keys that its entry lacks. A value that someone has changed is theirs to keep."""
+    path, text = harness.mcp_file, draft.read(harness.mcp_file)
+    present = _servers(text, harness).get(_NAME)
+    if path.endswith(".toml"):
+        text = _toml_with_server(text, harness, present)
+    elif present is None:
+        text = json_edits.add(text, (harness.mcp_key, _NAME), harness.mcp_server)
+    elif isinstance(present, dict) and present.get("command") == harness.mcp_server["command"]:
+        for name, value in harness.mcp_server.items():
+            if name not in present:
+                text = json_edits.add(text, (harness.mcp_key, _NAME, name), value)
+    draft.write(path, text)
+
+
+def remove_server(draft: Draft, harness: Harness) -> None:
+    path, text = harness.mcp_file, draft.read(harness.mcp_file)
+    if path.endswith(".toml"):
+        draft.write_settings(path, _toml_without_server(text, harness))
+    else:
+        draft.write_settings(path, json_edits.delete(text, (harness.mcp_key, _NAME)))
+
+
+def _servers(text: str, harness: Harness) -> Json:
+    settings = parse_settings(text, harness.mcp_file, allows_comments=harness.allows_comments)
+    servers = settings.get(harness.mcp_key, {})
     if not isinstance(servers, dict):
-        raise bad_settings(files.mcp, f"has a `{key}` that is not a table of servers")
-    if remove and _NAME in servers:
-        text = _toml_without_server(text) if is_toml else json_edits.delete(text, (key, _NAME))
-        draft.write(files.mcp, None if "".join(text.split()) in ("", "{}") else text)
-    elif not remove:
-        if _NAME not in servers:
-            server = _SERVER if harness == "gemini" else {"type": "stdio", **_SERVER}
-            text = _toml_with_server(text, files.mcp) if is_toml else json_edits.add(text, (key, _NAME), server)
-        draft.write(files.mcp, text)
+        raise bad_settings(harness.mcp_file, f"has a `{harness.mcp_key}` that is not a table of servers")
+    return servers
 
 
-def _toml_with_server(text: str, path: str) -> str:
-    appended = append_paragraph(text, _TOML_TABLE)
+def _toml_with_server(text: str, harness: Harness, present: Any) -> str:
+    if present is None:
+        text = _toml_with_table(text, harness)
+    elif isinstance(present, dict) and present.items() <= harness.mcp_server.items():  # an earlier `setup` wrote it
+        text = text.replace(_toml_table(text, harness, present), _toml_table(text, harness, harness.mcp_server))
+    settings = parse_settings(text, harness.mcp_file)
+    for name, value in harness.mcp_settings.items():
+        if name not in settings:  # a top-level key has to come before every table
+            text = _toml_setting(text, name, value) + text
+    return text
+
+
+def _toml_with_table(text: str, harness: Harness) -> str:
+    appended = append_paragraph(text, _toml_table("", harness, harness.mcp_server))
     try:
-        parse_settings(appended, path)
-    except GoldenfishError:  # `mcp_servers` is an inline table, which no later header may extend
+        parse_settings(appended, harness.mcp_file)
+    except GoldenfishError:  # the servers are an inline table, which no later header may extend
         import tomlkit
 
         document = tomlkit.parse(text)
-        server = tomlkit.inline_table()
-        server.update(_SERVER)
-        document["mcp_servers"][_NAME] = server
+        document[harness.mcp_key][_NAME] = tomlkit.value(f"{{{', '.join(_toml_lines(harness.mcp_server))}}}")
         return document.as_string()
     return appended
 
 
-def _toml_without_server(text: str) -> str:
+def _toml_without_server(text: str, harness: Harness) -> str:
     import tomlkit
 
+    for name, value in harness.mcp_settings.items():
+        text = text.replace(_toml_setting(text, name, value), "")
+    present = _servers(text, harness)[_NAME]
+    if isinstance(present, dict) and present.items() <= harness.mcp_server.items():
+        table = _toml_table(text, harness, present)
+        if (start := text.find(table)) >= 0:
+            return cut_paragraph(text, start, start + len(table))
     document = tomlkit.parse(text)
-    table = with_line_ends_of(text, _TOML_TABLE)
-    if document["mcp_servers"][_NAME] == _SERVER and (start := text.find(table)) >= 0:
-        return cut_paragraph(text, start, start + len(table))
-    del document["mcp_servers"][_NAME]
+    del document[harness.mcp_key][_NAME]
     return document.as_string()
+
+
+def _toml_setting(text: str, name: str, value: int) -> str:
+    return with_line_ends_of(text, f"{name} = {value}  # wait for the goldenfish server\n")
+
+
+def _toml_table(text: str, harness: Harness, server: Mapping[str, Any]) -> str:
+    """Write a server's table, with the line ends of the text that it is for."""
+    return with_line_ends_of(text, "\n".join((f"[{harness.mcp_key}.{_NAME}]", *_toml_lines(server))))
+
+
+def _toml_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, value in table.items():
+        if isinstance(value, dict):
+            yield from _toml_lines(value, f"{prefix}{name}.")
+        else:
+            yield f"{prefix}{name} = {json.dumps(value)}"

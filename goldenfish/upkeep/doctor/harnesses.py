@@ -3,21 +3,42 @@
 import os
 from functools import partial
 
-from goldenfish.harnesses.setup.harness_files import setup_problems
+from goldenfish.harnesses.setup.checks import outdated_setups, setup_problems
+from goldenfish.session.hook_faults import logged_faults
 from goldenfish.store.folder import HOOK_FAULTS
 from goldenfish.tank import Tank
 from goldenfish.upkeep.doctor.findings import Finding
 
+_FAULTS_SHOWN = 5
+
 
 def harness_setup(tank: Tank) -> list[Finding]:
-    store, hint = tank.store, "Mend it, then run `fish setup HARNESS` again."
-    findings = [
-        Finding(code="setup", message=message, path=path, hint=hint) for path, message in setup_problems(store.project)
+    return [*_broken_files(tank), *_outdated_files(tank), *_hook_faults(tank)]
+
+
+def _broken_files(tank: Tank) -> list[Finding]:
+    problems = setup_problems(os.path.dirname(tank.store.root), tank.caller.environment)
+    hint = "Mend it, then run `fish setup HARNESS` again."
+    return [Finding(code="setup", message=message, path=path, hint=hint) for path, message in problems]
+
+
+def _outdated_files(tank: Tank) -> list[Finding]:
+    project = os.path.dirname(tank.store.root)
+    outdated = outdated_setups(project, tank.caller.environment, prompt_hook=tank.config.hooks_every_prompt)
+    return [
+        Finding(
+            code="setup",
+            message=f"`fish setup {name}` would add to or update {', '.join(paths)}",
+            hint="Run it again. `--dry-run` shows the changes first.",
+            is_advice=True,
+        )
+        for name, paths in outdated.items()
     ]
-    has_log = any(entry.name == os.path.basename(HOOK_FAULTS) for entry in store.entries(os.path.dirname(HOOK_FAULTS)))
-    faults = (store.read(HOOK_FAULTS) or b"").decode(errors="replace").split("\n")[:-1] if has_log else []
-    mend = partial(store.set_aside, HOOK_FAULTS)
-    return findings + [
+
+
+def _hook_faults(tank: Tank) -> list[Finding]:
+    mend = partial(tank.store.set_aside, HOOK_FAULTS)
+    return [
         Finding(code="hook_fault", message=f"a hook failed: {fault}", path=HOOK_FAULTS, mend=mend)
-        for fault in faults[-5:]
+        for fault in logged_faults(tank.store)[-_FAULTS_SHOWN:]
     ]

@@ -1,0 +1,64 @@
+"""Reading the part of a transcript file that has been written since a hook last looked."""
+
+import os
+from contextlib import suppress
+from typing import BinaryIO, NamedTuple
+
+import orjson
+
+from goldenfish.harnesses.loose_json import as_object
+from goldenfish.harnesses.reader import Reader
+from goldenfish.harnesses.steps import Step
+from goldenfish.limits import MEGABYTE
+from goldenfish.text.decoding import to_utf8
+
+# A result belongs to its call, and that call may lie a little before the offset.
+_LOOK_BACK_BYTES = MEGABYTE // 2
+
+
+class Reading(NamedTuple):
+    """Steps, of which those placed before `first_new_line` were given before, and the offset to pass next time."""
+
+    steps: list[Step]
+    first_new_line: int
+    offset: int
+
+
+def unread_bytes(path: str, offset: int) -> int:
+    """Measure what follows an offset. One past the end means that the file was replaced, so all of it is unread."""
+    if not os.path.isfile(path):
+        return 0
+    size = os.path.getsize(path)
+    return size - offset if 0 <= offset <= size else size
+
+
+def read_from(path: str, offset: int, reader: Reader) -> Reading:
+    """Read the complete lines from a byte offset on. A missing file has no steps."""
+    if not unread_bytes(path, offset):
+        return Reading([], 0, offset)
+    with open(path, "rb") as stream:
+        if not 0 <= offset <= os.fstat(stream.fileno()).st_size:
+            offset = 0
+        start = max(0, offset - _LOOK_BACK_BYTES)
+        if start:
+            _feed(reader, stream.readline(), 0)  # the header names the session
+        first_new_line = first_line = 1 + (_count_lines(stream, start) if reader.needs_line_numbers else 0)
+        position = stream.seek(start)
+        for number, line in enumerate(stream, first_line):
+            if not line.endswith(b"\n"):
+                break
+            _feed(reader, to_utf8(line) if position == 0 else line, number)
+            position += len(line)
+            if position <= offset:
+                first_new_line = number + 1
+    return Reading(reader.steps, first_new_line, max(position, offset))
+
+
+def _feed(reader: Reader, line: bytes, number: int) -> None:
+    with suppress(orjson.JSONDecodeError):
+        reader.feed(as_object(orjson.loads(line)), number)
+
+
+def _count_lines(stream: BinaryIO, end: int) -> int:
+    stream.seek(0)
+    return sum(stream.read(min(MEGABYTE, end - start)).count(b"\n") for start in range(0, end, MEGABYTE))

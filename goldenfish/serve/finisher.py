@@ -1,0 +1,32 @@
+"""The one-off process that a hook leaves behind to empty the spool. Only one runs, and it exits when that is done."""
+
+import sys
+import time
+
+from goldenfish.caller import Caller
+from goldenfish.errors import GoldenfishError
+from goldenfish.session.checkpoint import finish_jobs
+from goldenfish.session.spool import SPOOL, waiting_jobs
+from goldenfish.store import disk
+from goldenfish.tank import Tank
+
+# A finisher that is about to exit may have missed the newest job, so the next gives it a moment to go.
+_HANDOVER_SECONDS = 1.0
+# After this long behind someone's lock, the jobs are left to the next hook or command.
+_MOST_SECONDS = 600
+
+
+def main(root: str) -> None:
+    store = Tank(Caller(root)).store
+    deadline = time.monotonic() + _MOST_SECONDS
+    with disk.locked(store.path(SPOOL), folder=True, patience=_HANDOVER_SECONDS):
+        while waiting_jobs(store) and time.monotonic() < deadline:
+            try:
+                finish_jobs(Tank(Caller(root)))
+            except GoldenfishError as error:
+                if error.code != "busy":
+                    raise
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

@@ -1,0 +1,232 @@
+"""What a hook does about an event. It first writes down what is to be done, and then does what it has time for."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from goldenfish.caller import Caller
+from goldenfish.errors import GoldenfishError
+from goldenfish.harnesses import NAMES, harness_named
+from goldenfish.harnesses.events import Event
+from goldenfish.harnesses.loose_json import as_objects
+from goldenfish.harnesses.steps import PlanChange, ToolUse
+from goldenfish.limits import MEGABYTE
+from goldenfish.records.values import Json
+from goldenfish.session.cues import Call
+from goldenfish.session.liveness import harness_process
+from goldenfish.session.roster import Roster, Session, changing_roster
+from goldenfish.session.spool import Job, add_job, waiting_jobs
+from goldenfish.store.bubbles import all_bubbles, is_hook_agent
+from goldenfish.tank import Tank
+
+# Four characters a token at most, so under Claude Code's 10,000 characters and Codex's 2,500 tokens.
+_MOST_BRIEF_TOKENS = 2400
+_MOST_TASKS_NAMED = 3
+# How long a hook waits for the store's lock, and how much transcript it reads itself. A harness gives the end of a
+# session as little as a second, and any other event ten.
+_LOCK_SECONDS, _MOST_BYTES = 2.0, 2 * MEGABYTE
+_LOCK_SECONDS_AT_END, _MOST_BYTES_AT_END = 0.3, MEGABYTE // 4
+# The user's hook and the project's are run together, or one straight after the other.
+_SAME_EVENT_SECONDS = 15
+
+
+class Responder:
+    def __init__(self, root: str, event: Event, named_agent: str | None, *, is_users_hook: bool) -> None:
+        self._event = event
+        self._named_agent = named_agent
+        self._is_users_hook = is_users_hook
+        patience = _LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS
+        self._tank = Tank(Caller(root, named_agent or "default", patience=patience))
+
+    def respond(self, step: ToolUse | None) -> str:
+        """Give the text for the model, if there is any. `step` is the call that a `tool` event reports."""
+        if self._event.moment == "start":
+            return self._start()
+        if isinstance(step, PlanChange):
+            self._mirror(step)
+        elif step or self._event.moment == "prompt":
+            return self._hint(step)
+        else:
+            self._checkpoint()
+        return ""
+
+    # The roster
+
+    @contextmanager
+    def _session(self) -> Iterator[tuple[Session, Roster]]:
+        """Find or make this session's place on the roster, and act as its agent."""
+        event = self._event
+        with changing_roster(self._tank) as roster:
+            is_arriving = event.moment == "start" or not roster.is_live(event.session)
+            if is_arriving:
+                self._end_phantoms(roster)
+            session = roster.join(event.session, self._named_agent)
+            session.harness, session.variable = event.harness.name, event.harness.session_variable
+            if is_arriving:
+                session.process = None
+                with suppress(OSError):  # then only the lease frees its agent
+                    session.process = harness_process(event.harness.program)
+            if not event.subagent:
+                session.transcript = self._transcript("transcript_path") or session.transcript
+            self._tank.act_as(session.agent)
+            yield session, roster
+
+    def _transcript(self, field: str) -> str:
+        """Another process may be the one to read it, from another folder."""
+        path = self._event.text(field)
+        return os.path.abspath(path) if path else ""
+
+    def _end_phantoms(self, roster: Roster) -> None:
+        for id, session in roster.phantoms(self._event.session).items():
+            session.has_ended = True
+            if session.harness in NAMES:
+                job = _checkpoint_job(id, session)
+                job.saves_snapshot = True
+                with suppress(OSError):
+                    add_job(self._tank.store, job)
+
+    def _is_repeat(self, session: Session) -> bool:
+        """Whether the user's hook and the project's both report this event, and the other was first."""
+        event, now = self._event, self._tank.now
+        name = f"{event.name} {event.text('source')} {event.subagent}"
+        ours, theirs = (f"{name} {is_users}" for is_users in (self._is_users_hook, not self._is_users_hook))
+        session.answered = {each: at for each, at in session.answered.items() if now - at < _SAME_EVENT_SECONDS}
+        if session.answered.pop(theirs, None):
+            return True
+        session.answered[ours] = now
+        return False
+
+    # Writing
+
+    def _checkpoint(self) -> None:
+        event = self._event
+        turns = self._turns_in_event()
+        with self._session() as (session, _):
+            job = _checkpoint_job(event.session, session)
+            job.turns = turns
+            if event.subagent:
+                own = self._transcript("agent_transcript_path") or self._transcript("transcript_path")
+                job.subagent_transcripts.append(own)
+            elif event.moment != "turn":
+                job.saves_snapshot = not self._is_repeat(session)
+            if event.moment == "end" and not event.subagent:
+                session.has_ended, session.told_to = True, {}
+            add_job(self._tank.store, job)
+        self._finish_jobs()
+
+    def _turns_in_event(self) -> list[Json]:
+        """A harness with no transcript file sends its messages along."""
+        event = self._event
+        messages = as_objects(event.payload.get("messages"))
+        if not messages:
+            return []
+        from goldenfish.importers.dialogue import turns_of
+
+        reader = event.harness.reader()
+        for number, message in enumerate(messages, 1):
+            reader.feed(message, number)
+        return [self._redacted(body, "text") for _, body in turns_of(reader.steps, event.harness, "", event.session)]
+
+    def _mirror(self, change: PlanChange) -> None:
+        if self._event.subagent:  # its list is its own affair, and would replace its parent's
+            return
+        items = [self._redacted(item._asdict(), "title", "description") for item in change.items]
+        with self._session() as (session, _):
+            job = Job(harness=session.harness, session=self._event.session, agent=session.agent)
+            job.plan, job.is_whole_plan = items, change.is_whole
+            add_job(self._tank.store, job)
+        self._finish_jobs()
+
+    def _redacted(self, body: Json, *fields: str) -> Json:
+        from goldenfish.text.secrets.redaction import Redactor
+
+        redactor = Redactor(self._tank.config.redact_patterns)
+        return body | {name: redactor(name, body[name]) for name in fields}
+
+    def _finish_jobs(self) -> None:
+        """Empty the spool, or leave that to a process that can wait."""
+        tank = self._tank
+        if not waiting_jobs(tank.store):
+            return
+        from goldenfish.session.checkpoint import finish_jobs
+
+        try:
+            finish_jobs(tank, most_bytes=_MOST_BYTES_AT_END if self._event.moment == "end" else _MOST_BYTES)
+        except GoldenfishError as error:
+            if error.code != "busy":
+                raise
+            from goldenfish.store.processes import start_detached
+
+            start_detached("goldenfish.serve.finisher", tank.store.root, environment=tank.caller.environment)
+
+    # Answering
+
+    def _start(self) -> str:
+        from goldenfish.session.brief import write_brief
+
+        tank, event = self._tank, self._event
+        with self._session() as (session, roster):
+            is_repeat = self._is_repeat(session)
+            if event.text("source") in ("compact", "clear"):
+                session.told_to.pop(event.subagent, None)  # it has all left the model's context
+            busy = roster.busy_agents(event.session)
+        if is_repeat:
+            return ""
+        with suppress(OSError):  # a full disk is no reason to withhold the brief
+            self._finish_jobs()
+        notices = [*self._name_agent(), *self._other_sessions(busy)]
+        budget = min(tank.config.context_budget, _MOST_BRIEF_TOKENS)
+        try:
+            return write_brief(tank, None, [], budget, *notices)[0]
+        except GoldenfishError as error:
+            if error.code != "busy":
+                raise
+        tank.skim()
+        return write_brief(tank, None, [], budget, *notices)[0]
+
+    def _name_agent(self) -> list[str]:
+        agent = self._tank.agent
+        if agent == "default":
+            return []
+        # Claude Code runs this file before each command. Its older releases put no session id in the shell.
+        if not self._named_agent and (env_file := os.environ.get("CLAUDE_ENV_FILE")):
+            with suppress(OSError), open(env_file, "a") as file:
+                file.write(f"\nexport GOLDENFISH_AGENT={shlex.quote(agent)}\n")
+        return [f"This session's agent is {agent}: goldenfish commands take `--agent {agent}`."]
+
+    def _other_sessions(self, busy: list[str]) -> list[str]:
+        if self._named_agent:
+            return []
+        notices = []
+        for bubble in all_bubbles(self._tank.store):
+            if bubble.tasks and bubble.agent != self._tank.agent and is_hook_agent(bubble.agent):
+                tasks = sorted(bubble.tasks, key=lambda task: task.id != bubble.current)[:_MOST_TASKS_NAMED]
+                whose = "Another session is working on" if bubble.agent in busy else "An earlier session left"
+                notices.append(f"{whose}, as the agent {bubble.agent}: {'; '.join(task.title for task in tasks)}")
+        return notices
+
+    def _hint(self, step: ToolUse | None) -> str:
+        from goldenfish.session.hints import Hints
+
+        hints = Hints(self._tank, self._event)
+        try:
+            if step:
+                hints.consider_call(Call(self._event, step))
+            elif self._tank.config.hooks_every_prompt:
+                hints.consider_prompt(self._event.text("prompt"))
+        except GoldenfishError as error:
+            if error.code != "busy":
+                raise
+            return ""  # the index is being built, and a hint that came later would come too late
+        if hints.are_empty:
+            return ""
+        with self._session() as (session, _):
+            return hints.tell(session)
+
+
+def _checkpoint_job(id: str, session: Session) -> Job:
+    subagents = harness_named(session.harness).subagent_transcripts(session.transcript, id)
+    job = Job(harness=session.harness, session=id, agent=session.agent)
+    job.transcript, job.subagent_transcripts = session.transcript, subagents
+    return job

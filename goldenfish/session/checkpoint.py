@@ -1,0 +1,112 @@
+"""Doing the jobs in the spool: paging in dialogue, mirroring a plan, and saving a snapshot."""
+
+from contextlib import suppress
+
+from goldenfish.bubble.plan import Plan
+from goldenfish.errors import GoldenfishError
+from goldenfish.harnesses import harness_named
+from goldenfish.harnesses.steps import Compaction, PlanItem
+from goldenfish.harnesses.transcripts import read_from, unread_bytes
+from goldenfish.importers.dialogue import turns_of
+from goldenfish.records.kinds import Snapshot
+from goldenfish.records.values import Json
+from goldenfish.session import snapshots
+from goldenfish.session.hook_faults import log_fault
+from goldenfish.session.paging import page_in
+from goldenfish.session.roster import changing_roster, read_sessions
+from goldenfish.session.spool import Job, read_job, waiting_jobs
+from goldenfish.store import disk
+from goldenfish.tank import Tank
+
+
+def finish_jobs(tank: Tank, *, most_bytes: int | None = None) -> None:
+    """Do the waiting jobs in order, each in a transaction of its own.
+
+    Raises `busy` if the store is, or at a job with more than `most_bytes` of transcript to read. That job stays, as
+    does one that the disk refuses. One that can never be done is logged as a fault, so that it blocks no other.
+    """
+    for path in waiting_jobs(tank.store):
+        agent = tank.agent
+        try:
+            _finish(tank, path, most_bytes)
+        except OSError:
+            raise
+        except Exception as fault:
+            if isinstance(fault, GoldenfishError) and fault.code == "busy":
+                raise
+            log_fault(tank.store, "a job in the spool", fault)
+            disk.remove(tank.store.path(path))
+        finally:
+            tank.act_as(agent)
+
+
+def _finish(tank: Tank, path: str, most_bytes: int | None) -> None:
+    job = read_job(tank.store, path)
+    if not job:
+        return
+    unread = sum(unread_bytes(transcript, offset) for transcript, offset in _offsets(tank, job).items())
+    if most_bytes is not None and unread > most_bytes:
+        raise GoldenfishError("busy", "there is more to read than a hook has time for")
+    _ = tank.stored  # any index is built now, and not while others wait for the lock
+    with tank.writing():
+        if not read_job(tank.store, path):  # the lock's last holder did it
+            return
+        tank.act_as(job.agent)
+        _Checkpoint(tank, job).write()
+        disk.remove(tank.store.path(path))
+
+
+def _offsets(tank: Tank, job: Job) -> dict[str, int]:
+    """Say how far each of a job's transcripts has been read."""
+    session = read_sessions(tank.store).get(job.session)
+    known = session.offsets if session else {}
+    return {path: known.get(path, 0) for path in (job.transcript, *job.subagent_transcripts) if path}
+
+
+class _Checkpoint:
+    def __init__(self, tank: Tank, job: Job) -> None:
+        self._tank = tank
+        self._job = job
+        self._harness = harness_named(job.harness)
+        self._offsets = _offsets(tank, job)
+        self._found_compaction = False
+
+    def write(self) -> None:
+        tank, job = self._tank, self._job
+        page_in(tank, job.turns, is_own=True)
+        for path in self._offsets:
+            page_in(tank, self._new_turns(path), is_own=path == job.transcript)
+        if job.plan or job.is_whole_plan:
+            from goldenfish.session.mirror import Mirror
+
+            items = [PlanItem(**item) for item in job.plan]
+            Mirror(Plan(tank), f"{job.harness}:{job.session}").apply(items, is_whole=job.is_whole_plan)
+        if job.saves_snapshot or self._found_compaction:
+            snapshots.save(Plan(tank), Snapshot(source=f"hook:{job.harness}"))
+            if not tank.config.git_commit_sessions:
+                snapshots.prune(tank)
+        tank.act_as(job.agent)  # this saves the Bubble, which must come before the job counts as done
+        self._note_progress()
+
+    def _new_turns(self, path: str) -> list[Json]:
+        try:
+            reading = read_from(path, self._offsets[path], self._harness.reader())
+        except OSError as fault:  # the harness's file, which no later try would read either
+            with suppress(OSError):
+                log_fault(self._tank.store, f"{self._job.harness} transcript", fault)
+            return []
+        self._offsets[path] = reading.offset
+        if path == self._job.transcript and not self._harness.reports_compaction:
+            places = (step.place for step in reading.steps if isinstance(step, Compaction))
+            self._found_compaction = any(place and place.line >= reading.first_new_line for place in places)
+        found = turns_of(reading.steps, self._harness, path, self._job.session, first_line=reading.first_new_line)
+        return [body for _, body in found]
+
+    def _note_progress(self) -> None:
+        if not self._offsets:
+            return
+        with changing_roster(self._tank) as roster:
+            if session := roster.sessions.get(self._job.session):
+                session.offsets |= self._offsets
+                if self._found_compaction:
+                    session.told_to.pop("", None)

@@ -1,0 +1,150 @@
+"""Deciding whether a tool call can be worth a word, from the call and one small cache file.
+
+Hooks run on ordinary tool calls, and nearly always have nothing to say. So this module imports nothing heavy, and
+errs towards "perhaps": `session.hints` then looks in the store itself.
+"""
+
+import json
+import os
+import re
+
+from goldenfish.harnesses.events import Event
+from goldenfish.harnesses.loose_json import Json, as_list, as_object
+from goldenfish.harnesses.shell import CommandLine
+from goldenfish.harnesses.steps import Command, FileUse, ToolUse
+from goldenfish.text.globs import glob_covers
+
+CUES = ".cache/hook-cues"
+ROSTER = "bubble/hook-sessions"
+
+# Nearly every failure prints one of these. A stored error that has none adds a word of its own to the cues.
+_TROUBLE = (
+    *("error", "fail", "exception", "fatal", "panic", "not found", "no such", "cannot", "denied", "undefined"),
+    *("エラー", "失敗", "例外"),
+)
+_COUNT_OF_NONE = r"\b0 (?:errors?|fail\w*)"
+# A line can name thousands of files, of which no model reads more than the first few.
+_MOST_FILES = 20
+
+
+class Call:
+    """A tool call as hints see it: the files that it touched, and its output if that may hold a failure."""
+
+    def __init__(self, event: Event, step: ToolUse) -> None:
+        self.log = ""
+        self.has_failed = step.passed is False
+        paths = step.paths if isinstance(step, FileUse) and not self.has_failed else []
+        if isinstance(step, Command) and not event.payload.get("is_interrupt"):
+            line = CommandLine(step.text)
+            self.log = step.output if _may_have_failed(step, line) else ""
+            paths = line.printed_files()
+        folder = event.folders[0] if event.folders else ""
+        self._paths = [os.path.join(folder, path) for path in paths[:_MOST_FILES]]
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether no store could have anything to say of it."""
+        return not self.log and not self._paths
+
+    def files_in(self, project: str) -> list[str]:
+        """Name the project's files that it touched, as a record's anchors do."""
+        prefix = os.path.join(project, "")
+        paths = [os.path.realpath(path) for path in self._paths if os.path.isfile(path)]
+        return [path.removeprefix(prefix).replace(os.sep, "/") for path in paths if path.startswith(prefix)]
+
+
+def _may_have_failed(command: Command, line: CommandLine) -> bool:
+    if line.is_ours:
+        return False
+    if command.passed is None:
+        return line.does_work or not command.text
+    return not command.passed or line.may_hide_failure(command.output)
+
+
+def sounds_like_trouble(text: str) -> bool:
+    lowered = text.lower()
+    if not any(word in lowered for word in _TROUBLE):
+        return False
+    lowered = re.sub(_COUNT_OF_NONE, "", lowered)
+    return any(word in lowered for word in _TROUBLE)
+
+
+class Cues:
+    """What the Castle might speak up about: the paths that records are anchored to, their globs, and errors' words."""
+
+    def __init__(self, project: str, files: list[str], globs: list[str], words: list[str]) -> None:
+        self.project = project
+        self.files = files
+        self.globs = globs
+        self.words = words
+
+    def suggest_failure(self, call: Call) -> bool:
+        if not call.log:
+            return False
+        lowered = call.log.lower()
+        return call.has_failed or sounds_like_trouble(lowered) or any(word in lowered for word in self.words)
+
+    def covering(self, path: str) -> list[str]:
+        """List the path, if anything is anchored to it, and the globs that cover it."""
+        covering = [glob for glob in self.globs if glob_covers(glob, path)]
+        return [path, *covering] if path in self.files else covering
+
+    def as_bytes(self, signature: list[str]) -> bytes:
+        return json.dumps({"signature": signature, "cues": vars(self)}).encode()
+
+
+def castle_signature(root: str) -> list[str]:
+    """Sum up the state of the files that hold the Castle. A journal file is never changed, so its folder will do."""
+    castle = os.path.join(root, "castle")
+    names = sorted(os.listdir(castle)) if os.path.isdir(castle) else []
+    signature = [root]
+    for path in (os.path.join(root, "journal"), *(os.path.join(castle, name) for name in names)):
+        try:
+            status = os.lstat(path)
+        except FileNotFoundError:
+            continue
+        signature.append(f"{status.st_size} {status.st_ctime_ns} {status.st_mtime_ns} {status.st_ino}")
+    return signature
+
+
+def cached_cues(root: str) -> Cues | None:
+    """None where the cache is missing, damaged or older than the Castle."""
+    body = _read_object(os.path.join(root, CUES))
+    try:
+        return Cues(**body["cues"]) if body["signature"] == castle_signature(root) else None
+    except (KeyError, TypeError):
+        return None
+
+
+def told_of(cue: str) -> str:
+    """Make the mark by which a session remembers that it has heard all about a path or a glob."""
+    return f"file:{cue}"
+
+
+def has_nothing_to_say(root: str, event: Event, call: Call) -> bool:
+    if event.harness.answers_late and _session(root, event).get("pending"):
+        return False
+    if call.is_plain:
+        return True
+    cues = cached_cues(root)
+    if not cues or cues.suggest_failure(call):
+        return False
+    covered = {path: covering for path in call.files_in(cues.project) if (covering := cues.covering(path))}
+    if not covered:
+        return True
+    told = as_list(as_object(_session(root, event).get("told_to")).get(event.subagent))
+    return all(told_of(path) in told or all(told_of(cue) in told for cue in each) for path, each in covered.items())
+
+
+def _session(root: str, event: Event) -> Json:
+    return as_object(_read_object(os.path.join(root, ROSTER)).get(event.session))
+
+
+def _read_object(path: str) -> Json:
+    if os.path.islink(path):
+        return {}
+    try:
+        with open(path, "rb") as file:
+            return as_object(json.loads(file.read()))
+    except (OSError, ValueError, RecursionError):
+        return {}

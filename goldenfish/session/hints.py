@@ -1,0 +1,153 @@
+"""Memory at the moment of need: the fix for a failure, what is known of a file, and what bears on a prompt."""
+
+import re
+from contextlib import suppress
+
+from goldenfish.catalog.criteria import Criteria
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.keys import Selection, file_path, key
+from goldenfish.errors import GoldenfishError
+from goldenfish.flows.recollection import recollect
+from goldenfish.harnesses.events import Event
+from goldenfish.recall.flags import flags_of
+from goldenfish.records.kinds import KNOWLEDGE, Fix
+from goldenfish.records.time import seconds
+from goldenfish.session.cues import CUES, Call, Cues, cached_cues, castle_signature, sounds_like_trouble, told_of
+from goldenfish.session.layout import Layout, describe_with_id
+from goldenfish.session.roster import Session, read_sessions
+from goldenfish.store import disk
+from goldenfish.tank import Tank
+from goldenfish.text.globs import is_glob
+
+_CANDIDATES = 3
+_LONGEST_PROMPT = 4000
+# A prompt's hit is injected only when it holds most of the words that the store knows of the prompt.
+_SURE_SCORE, _SURE_TERMS = 0.6, 2
+# Reading more fixes than this after each change to the Castle would hold a hook up.
+_MOST_FIXES_READ = 2000
+_HINT_TOKENS = 600
+_FIX_TOKENS = 360
+_PROMPT_LINE_TOKENS = 150
+_MOST_FILE_LINES, _FILE_LINE_TOKENS = 3, 60
+
+_FIX, _FILE, _PROMPT = "Known fix for this error", "About this file", "Relevant memories"
+
+
+class Hints:
+    """Gathers what could be said about one event, and then says the part that its session has not been told."""
+
+    def __init__(self, tank: Tank, event: Event) -> None:
+        self._tank = tank
+        self._event = event
+        # Lines by the id of their record.
+        self._fix: dict[str, str] = {}
+        self._relevant: dict[str, str] = {}
+        # For each file that was touched, the records that name it and those of each glob that covers it.
+        self._files: dict[str, dict[str, list[Entry]]] = {}
+
+    @property
+    def are_empty(self) -> bool:
+        return not (self._fix or self._relevant or self._files)
+
+    def consider_call(self, call: Call) -> None:
+        tank = self._tank
+        if call.log and (call.has_failed or current_cues(tank).suggest_failure(call)):
+            self._fix = _known_fix(tank, call.log)
+        if not self._fix and self._event.harness.answers_late:
+            self._fix = self._pending_fix()
+        if not call.has_failed:
+            cues = current_cues(tank)
+            for path in call.files_in(cues.project):
+                if covering := cues.covering(path):
+                    self._files[path] = {cue: _anchored_to(tank, cue) for cue in covering}
+
+    def _pending_fix(self) -> dict[str, str]:
+        session = read_sessions(self._tank.store).get(self._event.session)
+        entry = self._tank.everywhere.get(session.pending) if session and session.pending else None
+        if not entry or entry.is_erased or not _valid(self._tank).passing([entry]):
+            return {}
+        return {entry.id: describe_with_id(entry.record, [])}
+
+    def consider_prompt(self, prompt: str) -> None:
+        tank, start = self._tank, prompt[:_LONGEST_PROMPT]
+        found = recollect(tank, start, None, _knowledge(tank), _CANDIDATES, strict=True, respell=False)
+        if len(found.terms) >= _SURE_TERMS:
+            sure = [hit for hit in found.hits if hit.score >= _SURE_SCORE]
+            self._relevant = {hit.id: describe_with_id(hit.record, hit.flags) for hit in sure}
+
+    def tell(self, session: Session) -> str:
+        """Write the text for the model, and note on the session that it has had it."""
+        told = session.told_to.setdefault(self._event.subagent, [])
+        if not self._event.can_answer:
+            session.pending = next((id for id in self._fix if id not in told), None)
+            return ""
+        session.pending = None
+        layout = Layout((_FIX, _FILE, _PROMPT))
+        for section, lines, tokens in ((_FIX, self._fix, _FIX_TOKENS), (_PROMPT, self._relevant, _PROMPT_LINE_TOKENS)):
+            for id in [id for id in lines if id not in told]:
+                layout.offer(section, lines[id], id, tokens=tokens)
+                told.append(id)
+        self._offer_files(layout, told)
+        return layout.within(_HINT_TOKENS)[0]
+
+    def _offer_files(self, layout: Layout, told: list[str]) -> None:
+        files = {path: cues for path, cues in self._files.items() if told_of(path) not in told}
+        cues = {cue: entries for each in files.values() for cue, entries in each.items()}
+        fresh = {entry.id: entry for entries in cues.values() for entry in entries if entry.id not in told}
+        for entry in list(fresh.values())[:_MOST_FILE_LINES]:
+            line = describe_with_id(entry.record, flags_of(self._tank, entry))
+            layout.offer(_FILE, line, entry.id, tokens=_FILE_LINE_TOKENS)
+            told.append(entry.id)
+        # A rule that found no room comes with the next file that its glob covers.
+        spent = [cue for cue, entries in cues.items() if all(entry.id in told for entry in entries)]
+        told += [told_of(cue) for cue in dict.fromkeys([*files, *spent]) if told_of(cue) not in told]
+
+
+def _known_fix(tank: Tank, log: str) -> dict[str, str]:
+    """Find the best fix that matches a log exactly, has advice, and has not failed more often than it worked."""
+    for hit in recollect(tank, None, log, _valid(tank), _CANDIDATES, strict=True).hits:
+        has_advice = any(getattr(hit.record, name, None) for name in ("solution", "cause", "tried"))
+        # A log that names the fix comes from a line that also ran `fish recall`, and so quotes the error.
+        if hit.match == "exact" and hit.failed <= hit.worked and has_advice and hit.id not in log:
+            return {hit.id: describe_with_id(hit.record, hit.flags)}
+    return {}
+
+
+def _anchored_to(tank: Tank, cue: str) -> list[Entry]:
+    """Find the valid knowledge that names this very path or glob: the pinned first, and then the newest."""
+    criteria = _knowledge(tank)
+    entries = criteria.passing(tank.stored.find(criteria.selection([key("file", cue)])))
+    naming = [entry for entry in entries if cue in map(file_path, entry.record.files)]
+    return sorted(naming, key=lambda entry: (not entry.record.pinned, -seconds(entry.record.updated_at)))
+
+
+def current_cues(tank: Tank) -> Cues:
+    """Read the cues from their cache, or gather them and cache them for the next hook."""
+    if cues := cached_cues(tank.store.root):
+        return cues
+    signature = castle_signature(tank.store.root)
+    places = tank.stored.values("file")
+    # The index also has a key for each folder above a place, and `src/**` is above `src/**/*.py`.
+    globs = [place for place in places if is_glob(place) and _anchored_to(tank, place)]
+    cues = Cues(tank.store.project, places, globs, _words_of_calm_errors(tank))
+    with suppress(OSError, GoldenfishError):
+        disk.replace(tank.store.path(CUES), cues.as_bytes(signature), durable=False)
+    return cues
+
+
+def _words_of_calm_errors(tank: Tank) -> list[str]:
+    """Give the longest word of each stored error that does not sound like one."""
+    if tank.stored.count(Selection(having=[[key("kind", "fix")]])) > _MOST_FIXES_READ:
+        return []
+    errors = [(fix.error or fix.title).lower() for fix in tank.stored.live(Fix)]
+    calm = [error for error in errors if not sounds_like_trouble(error)]
+    # A path, or a word with a digit in it, may well differ the next time.
+    return sorted({max(re.findall(r"(?<![\w/])[^\W\d_]+(?![\w/])", error), key=len, default=error) for error in calm})
+
+
+def _valid(tank: Tank) -> Criteria:
+    return Criteria(now=tank.now, config=tank.config)
+
+
+def _knowledge(tank: Tank) -> Criteria:
+    return Criteria(now=tank.now, config=tank.config, kind=list(KNOWLEDGE))

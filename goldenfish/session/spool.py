@@ -1,0 +1,50 @@
+"""The spool: work that a hook has promised, one file a job, written with no lock and ignored by git.
+
+A hook may be killed at any moment, or find the store locked. Whoever next holds the lock does what is left here.
+"""
+
+import os
+import time
+from dataclasses import field
+
+import orjson
+
+from goldenfish.records.values import Json, Value, to_json
+from goldenfish.store import disk
+from goldenfish.store.folder import BUBBLES, Folder
+
+SPOOL = f"{BUBBLES}/spool"
+
+
+class Job(Value):
+    """What one event leaves to be written. Every text in it has been redacted."""
+
+    harness: str
+    session: str
+    agent: str
+    # The transcripts whose new part is to be paged in: the session's own, and its subagents'.
+    transcript: str = ""
+    subagent_transcripts: list[str] = field(default_factory=list)
+    # The bodies of turns, where the harness keeps no transcript and the event brought them.
+    turns: list[Json] = field(default_factory=list)
+    saves_snapshot: bool = False
+    # A change to the harness's own plan: its items, and whether they are the whole plan.
+    plan: list[Json] = field(default_factory=list)
+    is_whole_plan: bool = False
+
+
+def add_job(folder: Folder, job: Job) -> None:
+    # The name orders the jobs. A kill cannot tear the file, and a transcript outlasts a power cut, so it needs no sync.
+    name = f"{time.time_ns():020}-{os.urandom(3).hex()}.json"
+    disk.replace(folder.path(f"{SPOOL}/{name}"), to_json(job), durable=False)
+
+
+def waiting_jobs(folder: Folder) -> list[str]:
+    """List the paths of the jobs, oldest first."""
+    return sorted(f"{SPOOL}/{entry.name}" for entry in folder.entries(SPOOL) if entry.name.endswith(".json"))
+
+
+def read_job(folder: Folder, path: str) -> Job | None:
+    """None where someone else has just finished it. Raises ValueError or TypeError for a damaged one."""
+    data = folder.read(path)
+    return None if data is None else Job(**orjson.loads(data))
