@@ -75,7 +75,7 @@ def _read_text(data: bytes, source: Source, format: FormatName | None) -> Iterat
 
     if len(data) > limits.INPUT_BYTES:
         raise limits.too_large(source.path, f"{limits.INPUT_BYTES // limits.MEGABYTE} MB")
-    document = outline.parse(decode_text(data, source.path))
+    document = outline.parse(decode_text(data, source.path), source.path)
     if format != "markdown" and (reason := adr.why_not_a_record(document, source)):
         return iter([source.skip(None, reason)])
     if format == "adr" or (format is None and adr.recognises(document, source)):

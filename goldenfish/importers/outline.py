@@ -3,15 +3,13 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import zip_longest
 
-from goldenfish.importers.source import STDIN, Source
+from goldenfish.importers.headings import Heading, layout_of
+from goldenfish.importers.source import STDIN, Source, as_texts
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json, Value
-from goldenfish.text.markers import BLOCK_BEGIN, BLOCK_END
 
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t\u3000](.*)")
-_UNDERLINE = re.compile(r"(?:={3,}|-{3,})")
-_FENCE = re.compile(r"[ \t]*(?:[-*+] )?(`{3,}+(?!.*`)|~{3,})")
 _FIELD = re.compile(r"([\w-]+):(.*)")
 _LONGEST_FRONT_MATTER = 20_000
 _SLUG_LENGTH = 80
@@ -36,15 +34,26 @@ class Document(Value):
     front_matter: Json
     sections: list[Section]
 
+    @property
+    def first_headed(self) -> Section | None:
+        """The first section that has a heading."""
+        return self.sections[1] if len(self.sections) > 1 else None
 
-def parse(text: str) -> Document:
+    @property
+    def tags(self) -> list[str]:
+        """The front matter's tags, whether they are a list or separated by commas."""
+        return [tag for text in as_texts(self.front_matter.get("tags")) for tag in as_texts(text.split(","))]
+
+
+def parse(text: str, name: str) -> Document:
+    """Cut a text into its sections. `name` is for the error if it is too large."""
     lines = [line.rstrip() for line in text.split("\n")]
     front_matter, start = _front_matter(lines)
-    return Document(front_matter=front_matter, sections=list(_sections(lines, start)))
+    return Document(front_matter=front_matter, sections=list(_sections(lines, start, name)))
 
 
 def _front_matter(lines: list[str]) -> tuple[Json, int]:
-    """The fields, with lower-case names, and the index of the line after them."""
+    """Return the fields, with lower-case names, and the index of the line after them."""
     first = next((index for index, line in enumerate(lines) if line), 0)
     if lines[first].strip() != "---":
         return {}, 0
@@ -66,56 +75,31 @@ def _yaml_fields(lines: list[str]) -> Json:
     return fields if isinstance(fields, dict) else {}
 
 
-def _sections(lines: list[str], start: int) -> Iterator[Section]:
-    section = Section(level=0, heading="", line=start + 1, lines=[])
-    last_block_end = max((index for index, line in enumerate(lines) if line.strip() == BLOCK_END), default=-1)
-    fence = ""
-    in_our_block = in_comment = False
-    for index, line in enumerate(lines[start:], start):
-        bare = line.strip()
-        heading = None
-        if in_our_block or (not fence and bare == BLOCK_BEGIN and index < last_block_end):
-            in_our_block = bare != BLOCK_END
-            continue
-        if fence:
-            fence = "" if bare.startswith(fence) and not bare.strip(fence[0]) else fence
-        elif in_comment or bare.startswith("<!--"):
-            in_comment = "-->" not in line
-        elif opening := _FENCE.match(line):
-            fence = opening[1]
-        elif found := _HEADING.match(line):
-            heading = Section(level=len(found[1]), heading=_unclosed(found[2]), line=index + 1, lines=[])
-        elif _UNDERLINE.fullmatch(line) and _ends_in_a_lone_line(section.lines):
-            heading = Section(level=1 if "=" in line else 2, heading=section.lines.pop().strip(), line=index, lines=[])
-        if heading:
-            yield section
-            section = heading
-        else:
-            section.lines.append(line)
-    yield section
-
-
-def _unclosed(heading: str) -> str:
-    """`Title ##` loses its closing marks; `C#` keeps its own."""
-    bare = heading.strip().rstrip("#")
-    return bare.strip() if bare.endswith(" ") else heading.strip()
-
-
-def _ends_in_a_lone_line(lines: list[str]) -> bool:
-    is_lone = bool(lines) and (len(lines) == 1 or not lines[-2])
-    return is_lone and lines[-1][:1].isalnum() and not lines[-1].endswith((".", "。"))
+def _sections(lines: list[str], start: int, name: str) -> Iterator[Section]:
+    """Yield the sections from the line at index `start` on, without the block that `fish setup` wrote."""
+    lines = [""] * start + lines[start:]  # the front matter is blanked, so that every line keeps its number
+    headings, our_lines = layout_of(lines, name)
+    top = Heading(level=0, text="", start=start, end=start)
+    for heading, following in zip_longest([top, *headings], headings):
+        end = following.start if following else len(lines)
+        body = [lines[index] for index in range(heading.end, end) if index not in our_lines]
+        yield Section(level=heading.level, heading=heading.text, line=heading.start + 1, lines=body)
 
 
 class Refs:
     """Refs for the parts of one file, made from their headings so that inserting a part moves no other."""
 
     def __init__(self, format: str, source: Source, document: Document) -> None:
+        self.file = f"{format}:{source.key}"
         # Piped text has no name to be known by, and must not overwrite what was piped before.
-        piped = short_hash([[s.heading, s.text] for s in document.sections]) if source.path == STDIN else ""
-        self.file = f"{format}:{source.key}{piped and ':'}{piped}"
+        if source.path == STDIN:
+            self.file += ":" + short_hash([[section.heading, section.text] for section in document.sections])
         self._uses: Counter[str] = Counter()
 
     def part(self, *headings: str) -> str:
+        """Return the ref for the next part under these headings. A repeat is numbered: `#note`, `#note~2`."""
         slug = "/".join("-".join(re.findall(r"[\w+#]+", heading.lower()))[:_SLUG_LENGTH] for heading in headings)
         self._uses[slug] += 1
-        return f"{self.file}#{slug}" + (f"~{self._uses[slug]}" if self._uses[slug] > 1 else "")
+        if self._uses[slug] > 1:
+            return f"{self.file}#{slug}~{self._uses[slug]}"
+        return f"{self.file}#{slug}"

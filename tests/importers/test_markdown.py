@@ -1,3 +1,8 @@
+import pytest
+
+from goldenfish.errors import GoldenfishError
+from goldenfish.importers import headings
+
 NOTES = """# Rules
 
 Be kind.
@@ -51,3 +56,56 @@ def test_notes_that_mention_decisions_are_still_notes(folder):
 def test_front_matter_names_a_note_that_has_no_heading(folder):
     [body] = folder.bodies("a.md", "---\nname: Deploys\ntags: ops, ci\n---\nStaging first.\n")
     assert (body["text"], body["tags"]) == ("Deploys\n\nStaging first.", ["ops", "ci"])
+
+
+def refs_of(folder, text):
+    return [body["ref"].partition("#")[2] for body in folder.bodies("a.md", f"## First\n\nOne.\n\n{text}\n\nLast.\n")]
+
+
+@pytest.mark.parametrize(
+    ("text", "ref"),
+    [
+        ("`make` targets\n--------------", "make-targets"),
+        ("**Style**\n---", "style"),
+        ("Go\n--", "go"),
+        ("Two\nlines\n=====", "two-lines"),
+        ("```\ncode\n```\nTests\n-----", "tests"),
+        ("<rules>\n## Tests", "tests"),
+        ("<pre>\n# root\n</pre>\n## Tests", "tests"),
+        ("- a list\n  ## Tests", "tests"),
+        ("````\n```\n````\n## C# ##", "c#"),
+        ("##\u3000規約", "規約"),
+        ("- " * 30 + "deep\n\n## Tests", "tests"),
+    ],
+)
+def test_a_heading_is_found_however_it_is_written(folder, text, ref):
+    assert refs_of(folder, text) == ["first", ref]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "<pre>\n\n# root\n\nTitle\n=====\n</pre>",
+        "<details><pre>\n# root\n</pre></details>",
+        "<!--\n# draft\n-->",
+        "    # indented code",
+        "1. Run:\n   ```sh\n   # comment\n   ```",
+        "> # quoted",
+        "A sentence above a rule.\n---",
+        "Two lines\nabove a rule\n---",
+        "**Status:** done\n---",
+        "- item\n---",
+        "```\n<!-- goldenfish:begin -->\n<!-- goldenfish:end -->\n```",
+    ],
+)
+def test_what_only_looks_like_a_heading_stays_in_its_section(folder, text):
+    assert refs_of(folder, text) == ["first"]
+    assert text in folder.read("a.md")[0][0]["text"]
+
+
+@pytest.mark.parametrize(("limit", "cause"), [("MOST_LINES", "100 lines"), ("MOST_BLOCKS", "100 Markdown blocks")])
+def test_a_document_past_a_limit_is_refused_by_name(folder, monkeypatch, limit, cause):
+    monkeypatch.setattr(headings, limit, 100)
+    with pytest.raises(GoldenfishError, match=cause) as caught:
+        folder.read(folder.save("big.md", "- item\n" * 200))
+    assert (caught.value.code, "big.md" in caught.value.message) == ("too_large", True)
