@@ -27,6 +27,7 @@ _LOG = (
 # Inside a git hook, these would point git at another repository than the one that was named.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE")
 _BOT = re.compile(r"(?i)\[bot\]|\b(?:dependabot|renovate|github-actions|greenkeeper)\b|[-_ ]bot\b")
+# Subjects of merges, fix-ups, dependency updates and releases.
 _ROUTINE = re.compile(
     r"(?i)(?:merge (?:branch|pull|remote|tag)|(?:fixup|squash)!|\w+\((?:deps|deps-dev|release)\):"
     r"|(?:\w+: )?(?:bump (?:the )?version|bump \S+ (?:from|to) v?\d"
@@ -34,6 +35,7 @@ _ROUTINE = re.compile(
 )
 _FIXES = re.compile(r"(?i)(?:^|[:\]] )(?:(?:bug|hot)?fix(?:e[sd])?|repair|resolve[sd]?)\b(?!-)|修正|修复")
 _BODY_FIXES = re.compile(r"(?im)^(?:this (?:\w+ )?)?fixes\b")
+# Lines that end a message and explain nothing: "Signed-off-by: ...", "Closes #12", a tool's signature.
 _TRAILER = re.compile(
     r"(?i)(?:\w+(?:-\w+)+|cc|link|bug|refs?|fixes|closes|resolves): "
     r"|(?:fixes|closes|resolves|refs?|see) \S*[#/]\d+\.?$|\(cherry picked from|this reverts commit \w+\.?$"
@@ -54,6 +56,7 @@ def read(path: str, caller: Caller) -> Iterator[Item | Skip]:
 
 
 def _record(fields: list[str], files: list[str]) -> Json | None:
+    """Make a fix or a fact of a commit, unless it is routine or explains nothing."""
     sha, author, email, time, subject, body = fields
     explanation = _without_trailers(body)
     is_routine = _BOT.search(f"{author} {email}") or _ROUTINE.match(subject)
@@ -73,6 +76,7 @@ def _without_trailers(body: str) -> str:
 
 
 def _commits(source: Source) -> Iterator[tuple[list[bytes], list[str]]]:
+    """Yield each commit's `_FIELDS`, with the first paths that it changed outside the store."""
     fields: list[bytes] = []
     files: list[str] = []
     for token in _log(source):

@@ -2,37 +2,55 @@
 
 from collections.abc import Iterable, Iterator
 
+from pydantic import Field
+
 from goldenfish.importers import Item, Skip
-from goldenfish.importers.source import Source, as_text, as_texts
+from goldenfish.importers.outside import LeftOut, Outside, Several, Text, read_objects
+from goldenfish.importers.source import Source
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
 from goldenfish.text.jsonl import Line
 
+_SAYS_NOTHING = "neither an entity with something to say nor a whole relation"
+
 
 def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
-    for found in source.objects(lines, "entities", "relations"):
-        if isinstance(found, Skip):
-            yield found
-            continue
-        number, entry = found
-        facts = _facts(entry)
-        if not facts:
-            yield source.skip(number, "neither an entity with something to say nor a whole relation")
-        for fact in facts:
-            # The graph has no ids: a statement is its own key.
-            ref = f"mcp-memory:{short_hash(fact)}"
-            yield source.item(number, {"kind": "fact", **fact, "source": "mcp-memory", "ref": ref})
+    return read_objects(lines, source, _model_for, ("entities", "relations"))
 
 
-def _facts(entry: Json) -> list[Json]:
-    start, relation, end = (as_text(entry.get(key)) for key in ("from", "relationType", "to"))
-    if start and relation and end:
-        return [{"subject": start, "relation": relation, "object": end}]
-    name, category = as_text(entry.get("name")), as_text(entry.get("entityType"))
-    if not name:
-        return []
-    # An observation rarely names its entity ("Listens on 8080"), and a hit must make sense alone.
-    facts: list[Json] = [
-        {"text": f"{name}: {text}", "entities": [name]} for text in as_texts(entry.get("observations"))
-    ]
-    return [{"subject": name, "relation": "is_a", "object": category}, *facts] if category else facts
+def _model_for(fields: Json) -> type[Outside]:
+    """Choose by the fields, since `read_graph` leaves `type` out."""
+    return _Relation if fields.get("relationType") else _Entity
+
+
+def _fact(statement: Json) -> Json:
+    # The graph has no ids: a statement is its own key.
+    return {"kind": "fact", **statement, "source": "mcp-memory", "ref": f"mcp-memory:{short_hash(statement)}"}
+
+
+class _Relation(Outside):
+    bookkeeping = frozenset(["type"])
+    start: Text = Field("", alias="from")
+    relation: Text = Field("", alias="relationType")
+    end: Text = Field("", alias="to")
+
+    def bodies(self, source: Source) -> list[Json]:
+        if not (self.start and self.relation and self.end):
+            raise LeftOut(_SAYS_NOTHING)
+        return [_fact({"subject": self.start, "relation": self.relation, "object": self.end})]
+
+
+class _Entity(Outside):
+    bookkeeping = frozenset(["type"])
+    name: Text = ""
+    category: Text = Field("", alias="entityType")
+    observations: Several[Text] = Field(default_factory=list)
+
+    def bodies(self, source: Source) -> list[Json]:
+        if not self.name or not (self.category or self.observations):
+            raise LeftOut(_SAYS_NOTHING)
+        # An observation rarely names its entity ("Listens on 8080"), and a hit must make sense alone.
+        facts = [_fact({"text": f"{self.name}: {text}", "entities": [self.name]}) for text in self.observations]
+        if self.category:
+            facts.insert(0, _fact({"subject": self.name, "relation": "is_a", "object": self.category}))
+        return facts

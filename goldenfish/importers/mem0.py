@@ -1,38 +1,55 @@
 """Mem0: what `get_all` returns, or a bare list of its items."""
 
 from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+from pydantic import Field
 
 from goldenfish.importers import Item, Skip
-from goldenfish.importers.source import Source, as_object, as_text, as_texts
+from goldenfish.importers.outside import LeftOut, NullAsEmpty, Outside, Several, Text, read_objects
+from goldenfish.importers.source import Source
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
 from goldenfish.text.jsonl import Line
 
 _OWNER_FIELDS = ("user_id", "agent_id", "app_id", "run_id", "actor_id")
+# From Mem0's Python and TypeScript clients. `structured_attributes` only spells out the date.
+_ITEM_BOOKKEEPING = "hash score updated_at role attributed_to event memory_type owner structured_attributes"
+_PAGING = frozenset(["count", "next", "previous"])
 
 
 def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
-    for found in source.objects(lines, "results"):
-        if isinstance(found, Skip):
-            yield found
-        elif as_text(found[1].get("memory")):
-            yield source.item(found[0], _fact(found[1]))
-        else:
-            yield source.skip(found[0], "a Mem0 item with no `memory` text")
+    return read_objects(lines, source, lambda _: _Memory, ("results",), _PAGING)
 
 
-def _fact(memory: Json) -> Json:
-    text = as_text(memory["memory"])
-    owners = {name: as_text(memory[name]) for name in _OWNER_FIELDS if memory.get(name)}
-    return {
-        "kind": "fact",
-        "text": text,
-        "tags": as_texts(memory.get("categories")),
-        # Mem0's sentences leave their subject out: "Prefers tabs".
-        "entities": as_texts(memory.get("user_id")),
-        "created_at": as_text(memory.get("created_at")),
-        "valid_until": as_text(memory.get("expiration_date")),
-        "metadata": {**as_object(memory.get("metadata")), **owners},
-        "source": "mem0",
-        "ref": f"mem0:{as_text(memory.get('id')) or short_hash([text, owners])}",
-    }
+class _Memory(Outside):
+    bookkeeping = frozenset(_ITEM_BOOKKEEPING.split())
+    id: Text = ""
+    memory: Text = ""
+    categories: Several[Text] = Field(default_factory=list)
+    metadata: Annotated[Json, NullAsEmpty] = Field(default_factory=dict)
+    created_at: Text = ""
+    expiration_date: Text = ""
+    user_id: Text = ""
+    agent_id: Text = ""
+    app_id: Text = ""
+    run_id: Text = ""
+    actor_id: Text = ""
+
+    def bodies(self, source: Source) -> list[Json]:
+        if not self.memory:
+            raise LeftOut("a Mem0 item with no `memory` text")
+        owners = {name: owner for name in _OWNER_FIELDS if (owner := getattr(self, name))}
+        fact = {
+            "kind": "fact",
+            "text": self.memory,
+            "tags": self.categories,
+            # Mem0's sentences leave their subject out: "Prefers tabs".
+            "entities": [self.user_id] if self.user_id else [],
+            "created_at": self.created_at,
+            "valid_until": self.expiration_date,
+            "metadata": self.metadata | owners,
+            "source": "mem0",
+            "ref": f"mem0:{self.id or short_hash([self.memory, owners])}",
+        }
+        return [fact]

@@ -1,59 +1,134 @@
 """mulch's expertise files: one JSONL file a domain."""
 
 from collections.abc import Iterable, Iterator
+from typing import Annotated
+
+from pydantic import Field
 
 from goldenfish.importers import Item, Skip
-from goldenfish.importers.source import STDIN, Source, as_object, as_objects, as_text, as_texts, paragraphs
+from goldenfish.importers.outside import LeftOut, NullAsEmpty, Outside, Several, Text, read_objects
+from goldenfish.importers.source import STDIN, Source, as_text, paragraphs
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
 from goldenfish.text.jsonl import Line
 
-_BOOKKEEPING = ("id", "type", "classification", "recorded_at", "owner", "status")
 _TITLE_LENGTH = 120
+# From mulch's record schema.
+_RECORD_BOOKKEEPING = """
+    classification relates_to supersedes dir_anchors date archived_at archive_reason supersession_demoted_at
+    anchor_decay_demoted_at
+"""
 
 
 def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
-    domain = "" if source.path == STDIN else source.stem
-    for found in source.objects(line for line in lines if not line.raw.startswith(b"#")):  # archives have a banner
-        if isinstance(found, Skip):
-            yield found
-            continue
-        number, entry = found
-        if entry.get("status") in ("archived", "deprecated"):
-            yield source.skip(number, f"{entry['status']} in mulch")
-        elif own := _own_fields(entry):
-            yield source.item(number, {**own, **_envelope(entry, domain, own)})
-        else:
-            yield source.skip(number, "a mulch record with no text")
+    without_banner = (line for line in lines if not line.raw.startswith(b"#"))  # an archive starts with one
+    return read_objects(without_banner, source, _model_for)
 
 
-def _own_fields(entry: Json) -> Json:
-    name, description = as_text(entry.get("name")), as_text(entry.get("description"))
-    match as_text(entry.get("type")).lower():
-        case "failure" if description:
-            title = description.partition("\n")[0][:_TITLE_LENGTH]
-            return {"kind": "fix", "title": title, "error": description, "solution": as_text(entry.get("resolution"))}
-        case "decision" if title := as_text(entry.get("title")):
-            return {"kind": "decision", "title": title, "decision": as_text(entry.get("rationale"))}
-        case "guide" if name:
-            return {"kind": "recipe", "title": name, "lesson": description}
+class _Evidence(Outside):
+    bookkeeping = frozenset(["date", "issue", "bead", "seeds", "gh", "linear"])
+    commit: Text = ""
+    file: Several[Text] = Field(default_factory=list)
+
+
+class _Record(Outside):
+    """The fields that every type of record has."""
+
+    bookkeeping = frozenset(_RECORD_BOOKKEEPING.split())
+    id: Text = ""
+    type: Text = ""
+    status: Text = ""
+    owner: Text = ""
+    recorded_at: Text = ""
+    tags: Several[Text] = Field(default_factory=list)
+    files: Several[Text] = Field(default_factory=list)
+    outcomes: Several[Json] = Field(default_factory=list)
+    evidence: Annotated[_Evidence, NullAsEmpty] = _Evidence()
+
+    def own_fields(self) -> Json:
+        """Return the kind of record that this becomes, with the fields of that kind."""
+        raise NotImplementedError
+
+    def bodies(self, source: Source) -> list[Json]:
+        if self.status in ("archived", "deprecated"):
+            raise LeftOut(f"{self.status} in mulch")
+        own = self.own_fields()
+        if not (own.get("title") or own.get("text")):
+            raise LeftOut("a mulch record with no text")
+        domain = "" if source.path == STDIN else source.stem
+        envelope = {
+            "tags": [tag for tag in dict.fromkeys([domain.strip(), self.type, *self.tags]) if tag],
+            "files": list(dict.fromkeys(self.files + self.evidence.file)),
+            "commit": self.evidence.commit,
+            "author": self.owner,
+            "created_at": self.recorded_at,
+            "outcomes": self.outcomes,
+            "source": "mulch",
+            "ref": f"mulch:{domain}:{self.id or short_hash(own)}",
+        }
+        return [own | envelope]
+
+
+class _Failure(_Record):
+    description: Text
+    resolution: Text = ""
+
+    def own_fields(self) -> Json:
+        title = self.description.partition("\n")[0][:_TITLE_LENGTH]
+        return {"kind": "fix", "title": title, "error": self.description, "solution": self.resolution}
+
+
+class _Decision(_Record):
+    title: Text
+    rationale: Text = ""
+
+    def own_fields(self) -> Json:
+        return {"kind": "decision", "title": self.title, "decision": self.rationale}
+
+
+class _Guide(_Record):
+    name: Text
+    description: Text = ""
+
+    def own_fields(self) -> Json:
+        return {"kind": "recipe", "title": self.name, "lesson": self.description}
+
+
+class _Statement(_Record):
+    """A convention, a pattern or a reference."""
+
+    name: Text = ""
+    description: Text = ""
+    content: Text = ""
+
+    def own_fields(self) -> Json:
+        return {"kind": "fact", "text": paragraphs(self.name, self.description, self.content)}
+
+
+class _Custom(_Record):
+    """A type that a project declared for itself. Each of its text fields becomes a line of one fact."""
+
+    def own_fields(self) -> Json:
+        return {"kind": "fact", "text": "\n".join(f"{name}: {text}" for name, text in self._texts().items())}
+
+    def unknown_fields(self) -> Iterator[str]:
+        texts = self._texts()
+        return (name for name in super().unknown_fields() if name not in texts)
+
+    def _texts(self) -> dict[str, str]:
+        fields = (self.model_extra or {}).items()
+        return {name: value for name, value in fields if name != "classification" and isinstance(value, str) and value}
+
+
+def _model_for(fields: Json) -> type[_Record]:
+    """Choose by the record's type. One that lacks its title's field is read as a custom type, to keep its text."""
+    match as_text(fields.get("type")).lower():
+        case "failure" if as_text(fields.get("description")):
+            return _Failure
+        case "decision" if as_text(fields.get("title")):
+            return _Decision
+        case "guide" if as_text(fields.get("name")):
+            return _Guide
         case "convention" | "pattern" | "reference":
-            text = paragraphs(name, description, as_text(entry.get("content")))
-        case _:  # a project may declare types of its own
-            fields = [(key, value) for key, value in entry.items() if key not in _BOOKKEEPING]
-            text = "\n".join(f"{key}: {value}" for key, value in fields if isinstance(value, str) and value)
-    return {"kind": "fact", "text": text} if text else {}
-
-
-def _envelope(entry: Json, domain: str, own: Json) -> Json:
-    evidence = as_object(entry.get("evidence"))
-    return {
-        "tags": list(dict.fromkeys(as_texts([domain, entry.get("type")]) + as_texts(entry.get("tags")))),
-        "files": list(dict.fromkeys(as_texts(entry.get("files")) + as_texts(evidence.get("file")))),
-        "commit": as_text(evidence.get("commit")),
-        "author": as_text(entry.get("owner")),
-        "created_at": as_text(entry.get("recorded_at")),
-        "outcomes": as_objects(entry.get("outcomes")),
-        "source": "mulch",
-        "ref": f"mulch:{domain}:{as_text(entry.get('id')) or short_hash(own)}",
-    }
+            return _Statement
+    return _Custom

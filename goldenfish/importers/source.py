@@ -29,7 +29,7 @@ class Source(Value):
         return os.path.splitext(os.path.basename(self.label))[0]
 
     def item(self, line: int, body: Json) -> Item:
-        """An item without the fields that the input left empty."""
+        """Make an item, without the fields that the input left empty."""
         filled = {name: value for name, value in body.items() if value not in (None, "", [], {})}
         return Item(body={"source": self.label, **filled}, path=self.path, line=line)
 
@@ -37,15 +37,20 @@ class Source(Value):
         return Skip(path=self.path, line=line, reason=reason)
 
     def objects(self, lines: Iterable[Line], *wrappers: str) -> Iterator[tuple[int, Json] | Skip]:
-        """Each object with its line number. A list under one of the `wrappers` keys gives its members instead."""
+        """Yield each object with its line number. A list under one of the `wrappers` keys gives its members instead."""
         for number, _, value, problem in lines:
             if problem:
                 yield self.skip(number, problem)
                 continue
-            inner = [value[key] for key in wrappers if isinstance(value, dict) and isinstance(value.get(key), list)]
-            for members in inner or [value if isinstance(value, list) else [value]]:
-                for member in members:
-                    yield (number, member) if isinstance(member, dict) else self.skip(number, "not a JSON object")
+            for member in _members(value, wrappers):
+                yield (number, member) if isinstance(member, dict) else self.skip(number, "not a JSON object")
+
+
+def _members(value: Any, wrappers: tuple[str, ...]) -> list[Any]:
+    if isinstance(value, list):
+        return value
+    lists = [value[key] for key in wrappers if isinstance(as_object(value).get(key), list)]
+    return [member for members in lists for member in members] if lists else [value]
 
 
 def source_for(path: str, project: str, caller: Caller) -> Source:
@@ -73,7 +78,7 @@ def _home(caller: Caller) -> str:
 
 
 def relative_to(real_path: str, folder: str) -> str | None:
-    """A resolved path as seen from `folder`, with forward slashes, or None if it lies outside."""
+    """Return a resolved path as seen from `folder`, with forward slashes, or None if it lies outside."""
     prefix = os.path.join(os.path.realpath(folder), "")
     return _storable(real_path[len(prefix) :].replace(os.sep, "/")) if real_path.startswith(prefix) else None
 
@@ -86,11 +91,14 @@ def _storable(name: str) -> str:
 
 
 def as_text(value: Any) -> str:
-    return value.strip() if isinstance(value, str) else str(value) if type(value) in (int, float) else ""
+    if isinstance(value, str):
+        return value.strip()
+    return str(value) if type(value) in (int, float) else ""
 
 
 def as_texts(value: Any) -> list[str]:
-    return [text for member in (value if isinstance(value, list) else [value]) if (text := as_text(member))]
+    members = value if isinstance(value, list) else [value]
+    return [text for member in members if (text := as_text(member))]
 
 
 def as_object(value: Any) -> Json:

@@ -74,6 +74,67 @@ def test_a_knowledge_graph_becomes_facts_and_triples(folder):
     )
 
 
+ENTITY = {"type": "entity", "name": "api", "entityType": "service"}
+MEMORY = {"id": "9f", "memory": "Prefers tabs"}
+RULE = {"type": "convention", "classification": "tactical", "content": "Plural tables"}
+
+
+@pytest.mark.parametrize(
+    ("line", "names"),
+    [
+        (issue("a", mood="grim", comments=[{"text": "Soon.", "votes": 2}]), "'comments.votes', 'mood'"),
+        ({**RULE, "rationale": "Habit", "evidence": {"photo": "a.png"}}, "'evidence.photo', 'rationale'"),
+        ({"type": "hypothesis", "classification": "tactical", "claim": "Disk bound", "odds": 0.7}, "'odds'"),
+        ({"results": [{**MEMORY, "mood": "calm"}], "relations": [{"source": "ann"}]}, "'mood', 'relations'"),
+        ({**ENTITY, "createdAt": "2026-01-05"}, "'createdAt'"),
+    ],
+)
+def test_fields_that_are_not_understood_are_named_once_a_file(folder, line, names):
+    folder.save("a.jsonl", [line, line])
+    bodies, skips = folder.read("a.jsonl")
+    assert (len(bodies), skips) == (2, [])
+    assert folder.caller.warnings == [f"a.jsonl: fields that goldenfish does not know were left out: {names}"]
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        issue("a", _type="issue", updated_at="2026-01-05", comment_count=1, comments=[{"id": 1, "text": "Soon."}]),
+        {**RULE, "id": "mx-1", "relates_to": ["mx-2"], "evidence": {"gh": "12"}},
+        {"count": 1, "next": "page 2", "results": [{**MEMORY, "hash": "ab", "score": 0.5, "new_but_empty": None}]},
+        {"entities": [ENTITY], "relations": []},
+    ],
+)
+def test_a_tools_own_bookkeeping_brings_no_warning(folder, line):
+    assert (len(folder.bodies("a.jsonl", [line])), folder.caller.warnings) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("good", "change", "reason"),
+    [
+        (issue("a"), {"description": ["x"]}, "description: must be text, not ['x']"),
+        (issue("a"), {"priority": "urgent"}, "priority: must be from 0 to 4, not 'urgent'"),
+        (issue("a"), {"comments": ["Soon."]}, "comments: must be an object, not 'Soon.'"),
+        (RULE, {"evidence": {"commit": True}}, "evidence.commit: must be text, not True"),
+        (MEMORY, {"metadata": "x"}, "metadata: must be an object, not 'x'"),
+        (ENTITY, {"observations": [{"text": "x"}]}, "observations: must be text, not {'text': 'x'}"),
+    ],
+)
+def test_a_value_of_the_wrong_type_is_a_skip_that_names_its_field(folder, good, change, reason):
+    bodies, skips = folder.read(folder.save("a.jsonl", [good, good | change]))
+    assert (len(bodies), [(skip.line, skip.reason) for skip in skips]) == (1, [(2, reason)])
+
+
+def test_a_value_whose_meaning_is_plain_gives_the_clean_result(folder):
+    clean = folder.bodies("a.jsonl", [issue("7", priority=1, labels=["auth"])])
+    assert folder.bodies("a.jsonl", [issue(7, priority="P1", labels="auth", notes=None, comments=None)]) == clean
+
+
+def test_the_warning_comes_with_the_imports_result(project, memory):
+    result = memory.import_file(project.write("issues.jsonl", [issue("a", mood="grim")]))
+    assert ["'mood'" in warning for warning in result.warnings] == [True]
+
+
 KEYS = st.sampled_from(
     [
         *("id", "title", "type", "role", "content", "message", "payload", "name", "status", "memory", "text", "input"),
