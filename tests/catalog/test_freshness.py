@@ -118,7 +118,7 @@ def test_a_newer_format_is_refused_and_an_unknown_key_only_warns(project, memory
         'bubble.lease = "soon"',
         'git.journal = "often"',
         "persona = [",
-        'redact.patterns = ["(a+)+$"]',
+        'redact.patterns = ["(a+"]',
     ],
 )
 def test_a_bad_setting_names_the_file(project, memory, setting):

@@ -1,142 +1,141 @@
-"""Replace secrets before they reach a file.
+"""Replacing secrets before they reach a file.
 
-This runs on every string that we write. So each rule finds its literal text with `str.find`, and a regular
-expression is compiled, and tried at that one place, only when the literal is there.
+This runs on every string that is written, and nearly all of them hold no secret. So each finder is imported and run
+only when the text has its cue: a few characters without which it could find nothing.
 """
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
-from goldenfish.text.secrets.credentials import MARKER, Span, compiled, credentials, is_secret_field, places
+from goldenfish.text.secrets.names import field_name, secret_names
+from goldenfish.text.secrets.spans import MARKER, WHOLE_MARKER, Span, compiled, lower_in_place
+from goldenfish.text.secrets.tokens import known_tokens
 
-__all__ = ["Redactor", "is_secret_field", "pattern_problem", "redact"]
+# Removing one secret can lay bare the start of another.
+_MOST_PASSES = 4
+# A colour code, whose escape character is often lost in pasting, or any code after a spelled-out escape character.
+_COLOUR_CUE = r"\[(?:[0-9;]+m|(?<=1[bB]\[|33\[|\^\[\[|\\e\[))"
+# The start of any flag that `commands` reads.
+_FLAG_CUE = r"-(?<= -)-?[abBckmnpPSuUw]"
 
-_MAX_PASSES = 4
-_SLACK_HOOK = "hooks.slack.com/"
 
-# label, the literals that a token starts with, and what follows them
-_TOKENS = (
-    ("aws-key", ("AKIA", "ASIA"), r"[A-Z0-9]{16}(?![A-Za-z0-9])"),
-    ("github-token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), r"[A-Za-z0-9]{20,}"),
-    ("github-token", ("github_pat_",), r"\w{30,}"),
-    ("gitlab-token", ("glpat-", "glrt-", "gldt-", "glptt-"), r"[\w-]{20,}(?:\.\w\w\.\w{9})?"),
-    ("slack-token", ("xox",), r"[a-z]-[A-Za-z0-9-]{15,}"),
-    ("slack-token", ("xapp-",), r"\d-[A-Za-z0-9-]{15,}"),
-    ("slack-webhook", (_SLACK_HOOK,), r"[a-z]+/T[A-Za-z0-9/]{20,}"),
-    ("stripe-key", ("sk_live_", "rk_live_", "sk_test_", "rk_test_", "whsec_"), r"[A-Za-z0-9]{16,}"),
-    ("google-key", ("AIza",), r"[\w-]{30,}"),
-    ("google-token", ("ya29.", "GOCSPX-"), r"[\w-]{20,}"),
-    ("anthropic-key", ("sk-ant-",), r"[\w-]{20,}"),
-    ("openai-key", ("sk-",), r"(?:(?:proj|svcacct|admin|or-v1)-[\w-]{20,}|[A-Za-z0-9]{20,})"),
-    ("npm-token", ("npm_",), r"[A-Za-z0-9]{30,}"),
-    ("pypi-token", ("pypi-Ag",), r"[\w-]{30,}"),
-    ("huggingface-token", ("hf_",), r"[A-Za-z0-9]{30,}"),
-    ("sendgrid-key", ("SG.",), r"[\w-]{20,24}\.[\w-]{30,}"),
-    ("jwt", ("eyJ",), r"[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*"),
-)
-_TOKEN_RULES = {prefix: (label, rest) for label, prefixes, rest in _TOKENS for prefix in prefixes}
-# A token holds 20 token characters in a row, which few other words do.
-_TOKEN_BYTES = bytes(120 if byte < 128 and (chr(byte).isalnum() or chr(byte) in "_-") else 32 for byte in range(256))
-_TOKEN_RUN = b"x" * 20
+class Redactor:
+    """Takes secrets out of the texts of one write, and collects their labels in `found`.
 
-_PEM_BODY = (
-    r"[A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:(?:[\s\"'+,>#]|\\{1,2}[nr])*+"
-    r"(?:(?:Proc-Type|DEK-Info|Version|Comment): [^\n\\]{0,80}|(?:[A-Za-z0-9+/=]|\\/){16,}+"
-    r"|[A-Za-z0-9+/=.]{1,15}+(?=[\"']?(?:[\r\n]|\\{1,2}[nr]|\Z| ?-----END))))++"
-    r"(?:(?:[\s\"'+,>#]|\\{1,2}[nr])*+-----END [A-Z0-9 ]{0,50}-----)?"
-)
+    `patterns` are the user's own. They share one time limit over all the texts, and `PatternTimeout` is raised when
+    it is reached.
+    """
+
+    def __init__(self, patterns: Sequence[str]) -> None:
+        self.found: list[str] = []
+        self._own_patterns = None
+        if patterns:
+            from goldenfish.text.secrets.own_patterns import OwnPatterns
+
+            self._own_patterns = OwnPatterns(patterns)
+
+    def __call__(self, name: str, text: str) -> str:
+        """The text without its secrets. `name` is the field or key that holds it, which may give it away."""
+        cleaned = text
+        for _ in range(_MOST_PASSES):
+            spans = self._find(cleaned)
+            if not spans:
+                break
+            cleaned = self._replace(cleaned, spans)
+        if cleaned is text and is_secret_field(name, text):
+            return self._replace(text, [(0, len(text), "secret")])
+        return cleaned
+
+    def _find(self, text: str) -> list[Span]:
+        if "\x1b" in text or "\x9b" in text or ("[" in text and compiled(_COLOUR_CUE).search(text)):
+            spans = self._find_through_colours(text)
+        else:
+            spans = known_tokens(text) + _given_away_by_surroundings(text)
+        if self._own_patterns:
+            spans += self._own_patterns.matches(text)
+        return _outside_markers(text, spans) if spans and MARKER in text else spans
+
+    def _find_through_colours(self, text: str) -> list[Span]:
+        """A colour code may stand inside a secret, or be all that separates it from the next word."""
+        from goldenfish.text.secrets.escapes import Uncoloured
+
+        shown = Uncoloured(text)
+        spans = known_tokens(shown.text, shown.breaks) + _given_away_by_surroundings(shown.text)
+        if self._own_patterns:
+            spans += self._own_patterns.matches(shown.text)
+        return [*map(shown.in_original, spans), *known_tokens(shown.blanked)]
+
+    def _replace(self, text: str, spans: list[Span]) -> str:
+        """Spans that overlap become one marker, with the label of the first."""
+        pieces = []
+        done = 0
+        for start, end, label in sorted(spans, key=lambda span: span[0]):
+            if start >= done:
+                pieces += [text[done:start], MARKER, label, "]"]
+                if label not in self.found:
+                    self.found.append(label)
+            done = max(done, end)
+        return "".join(pieces) + text[done:]
+
+
+def _outside_markers(text: str, spans: list[Span]) -> list[Span]:
+    """A marker looks like `user:password`, but redacting twice must change nothing."""
+    in_markers = {at for marker in compiled(WHOLE_MARKER).finditer(text) for at in range(*marker.span())}
+    return [span for span in spans if span[0] not in in_markers]
+
+
+def _given_away_by_surroundings(text: str) -> list[Span]:
+    """A single character is found many times faster than a word, so each cue's rarest is looked for first."""
+    spans: list[Span] = []
+    lowered = lower_in_place(text)
+    if "@" in text and ":" in text:
+        from goldenfish.text.secrets.urls import url_credentials
+
+        spans += url_credentials(text)
+    if "-" in text and compiled(_FLAG_CUE).search(text):
+        from goldenfish.text.secrets.commands import command_passwords
+
+        spans += command_passwords(text)
+    if (
+        ("b" in lowered and "bearer " in lowered)
+        or ("z" in lowered and "authorization" in lowered)
+        or ("=" in text and "cookie" in lowered)
+    ):
+        from goldenfish.text.secrets.headers import header_credentials
+
+        spans += header_credentials(text, lowered)
+    if ("Y" in text and "PRIVATE KEY" in text) or ("L" in text and "Private-Lines" in text):
+        from goldenfish.text.secrets.blocks import private_keys
+
+        spans += private_keys(text)
+    if names := secret_names(text, lowered):
+        from goldenfish.text.secrets.assignments import assigned_secrets
+
+        spans += assigned_secrets(text, names)
+        if "kind: Secret" in text:
+            from goldenfish.text.secrets.blocks import kubernetes_secrets
+
+            spans += kubernetes_secrets(text)
+    return spans
 
 
 def redact(text: str, extra_patterns: Sequence[str] = ()) -> tuple[str, list[str]]:
     """The text with each secret replaced by `[REDACTED:label]`, and the distinct labels in order of appearance."""
-    labels: dict[str, None] = {}
-    for _ in range(_MAX_PASSES):  # removing one secret can lay bare the start of another
-        spans = [*_tokens(text), *_private_keys(text), *credentials(text), *_custom(text, extra_patterns)]
-        if not spans:
-            break
-        pieces, done = [], 0
-        for start, end, label in sorted(spans, key=lambda span: span[0]):
-            if start >= done:
-                pieces += [text[done:start], MARKER, label, "]"]
-                labels[label] = None
-            done = max(done, end)
-        text = "".join(pieces) + text[done:]
-    return text, list(labels)
+    redactor = Redactor(extra_patterns)
+    return redactor("", text), redactor.found
 
 
-def _starts_word(text: str, at: int) -> bool:
-    before = text[at - 1 : at]
-    escaped = text[max(at - 2, 0) : at] in ("\\n", "\\t") or text[max(at - 3, 0) : at - 2] == "%"
-    return escaped or not (before.isascii() and before.isalnum())
+def is_secret_field(field: str, value: str) -> bool:
+    """Whether a pair in structured data, such as `{"password": "hunter2x9"}`, holds a secret."""
+    name = field_name(field)
+    if name is None:
+        return False
+    from goldenfish.text.secrets.judging import is_secret
 
-
-def _around_long_words(text: str) -> str:
-    """The only parts of the text where a token's prefix can be."""
-    shape = text.encode("ascii", "replace").translate(_TOKEN_BYTES)
-    parts = []
-    at = shape.find(_TOKEN_RUN)
-    while at >= 0:
-        end = shape.find(b" ", at) % (len(shape) + 1)
-        parts.append(text[max(at - 8, 0) : end])
-        at = shape.find(_TOKEN_RUN, end)
-    return " ".join(parts)
-
-
-def _tokens(text: str) -> Iterator[Span]:
-    prefixes = [*filter(words.__contains__, _TOKEN_RULES)] if (words := _around_long_words(text)) else []
-    if _SLACK_HOOK in text:
-        prefixes.append(_SLACK_HOOK)
-    for prefix in dict.fromkeys(prefixes):
-        label, rest = _TOKEN_RULES[prefix]
-        done = 0
-        for at in places(text, prefix):
-            # A JWT is tried once in each run of its characters, or "eyJ-eyJ-..." would take quadratic time.
-            if at < done or not _starts_word(text, at) or (label == "jwt" and text[at - 1 : at] in ("-", "_")):
-                continue
-            if found := compiled(rest).match(text, at + len(prefix)):
-                done = found.end()
-                if len(set(found[0].lower()) - {"-", "_"}) > 1:  # not "xxxx..."
-                    yield at, done, label
-
-
-def _private_keys(text: str) -> Iterator[Span]:
-    if "PRIVATE KEY" in text:
-        for found in compiled("-----BEGIN " + _PEM_BODY).finditer(text):
-            yield *found.span(), "private-key"
-
-
-def _custom(text: str, patterns: Sequence[str]) -> Iterator[Span]:
-    """Matches of the user's patterns, outside earlier markers so that redacting twice changes nothing."""
-    if not patterns:
-        return
-    at = 0
-    for index, piece in enumerate(compiled(r"(\[REDACTED:[a-z-]+\])").split(text) if MARKER in text else [text]):
-        if index % 2 == 0:
-            for pattern in patterns:
-                for found in re.finditer(pattern, piece):
-                    if found[0]:
-                        yield at + found.start(), at + found.end(), "custom"
-        at += len(piece)
+    return is_secret(name, value, is_literal=True)
 
 
 def pattern_problem(pattern: str) -> str | None:
-    """Why a pattern from config cannot be used, or None. Config may come from a stranger's repository."""
-    from goldenfish.text.secrets.pattern_check import problem
+    """Why a pattern from the settings cannot be used, or None if it can."""
+    from goldenfish.text.secrets.own_patterns import problem_with
 
-    return problem(pattern)
-
-
-class Redactor:
-    """Takes secrets out, and remembers what sorts it found."""
-
-    def __init__(self, patterns: Sequence[str]) -> None:
-        self._patterns = tuple(patterns)
-        self.found: list[str] = []
-
-    def __call__(self, name: str, text: str) -> str:
-        cleaned, labels = redact(text, self._patterns)
-        if not labels and is_secret_field(name, text):
-            cleaned, labels = "[REDACTED:secret]", ["secret"]
-        self.found += labels
-        return cleaned
+    return problem_with(pattern)

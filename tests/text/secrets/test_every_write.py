@@ -38,6 +38,19 @@ def test_settings_add_patterns_and_ordinary_text_is_left_alone(project, memory):
     )
 
 
+def test_structured_content_is_judged_by_its_keys(memory):
+    content = {"password": 123456, "port": 5432, "max_tokens": 100, "token": 7, "secret": True}
+    content["env"] = [{"name": "DB_PASSWORD", "value": "tiger"}, {"name": "DB_HOST", "value": "db1"}]
+    stored = one(memory, memory.notes.add(content).id).content
+    content["password"] = content["env"][0]["value"] = "[REDACTED:secret]"
+    assert stored == content
+
+
+def test_a_token_in_a_coloured_log_is_not_stored(project):
+    done = project.run("learn", "fix", "Leak", "--error", "-", feed=f"found \x1b[01;31m\x1b[K{SECRET}\x1b[m\x1b[K")
+    assert ("github-token" in done.err, holders(project, SECRET[4:])) == (True, [])
+
+
 def test_a_triple_whose_relation_names_a_secret_is_redacted(project, memory):
     memory.learn.fact(subject="db", relation="password", object="S3cretPw9")
     assert holders(project, "S3cretPw9") == []

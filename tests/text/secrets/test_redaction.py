@@ -2,37 +2,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goldenfish.text.secrets.redaction import is_secret_field, pattern_problem, redact
+from goldenfish.text.secrets.redaction import is_secret_field, redact
+from tests.text.secrets.made_up import HEX, NOISE
 
-# Fake secrets are put together here, so that no scanner finds a whole one in the repository.
-NOISE = "q7Zr2Kx9" + "Lm4Vb8Tn" + "3Wc6Yd1P" + "f5Hs0JgA" + "uE2i"
 BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
-EMAIL = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"
-
-
-@pytest.mark.parametrize(
-    ("label", "prefix", "rest"),
-    [
-        ("aws-key", "AKIA", NOISE[:16].upper()),
-        ("github-token", "ghp_", NOISE),
-        ("github-token", "github_pat_", f"{NOISE}_{NOISE}"),
-        ("gitlab-token", "glpat-", NOISE[:20]),
-        ("slack-token", "xoxb-", f"1234-5678-{NOISE}"),
-        ("slack-webhook", "hooks.slack.com/", f"services/T01/B02/{NOISE}"),
-        ("stripe-key", "sk_live_", NOISE),
-        ("google-key", "AIza", NOISE[:35]),
-        ("openai-key", "sk-", NOISE),
-        ("openai-key", "sk-proj-", f"{NOISE}_{NOISE}"),
-        ("anthropic-key", "sk-ant-", f"api03-{NOISE}"),
-        ("npm-token", "npm_", NOISE),
-        ("pypi-token", "pypi-Ag", NOISE),
-        ("huggingface-token", "hf_", NOISE),
-        ("jwt", "eyJ", f"{NOISE}.{NOISE}.{NOISE}"),
-    ],
-)
-@pytest.mark.parametrize("around", ["{}", "use {}, then", "キーは{}です", 'API_KEY="{}"', "line\\n{}"])
-def test_tokens_are_known_by_their_shape(label, prefix, rest, around):
-    assert redact(around.format(prefix + rest)) == (around.format(f"[REDACTED:{label}]"), [label])
 
 
 @pytest.mark.parametrize(
@@ -67,6 +40,81 @@ def test_tokens_are_known_by_their_shape(label, prefix, rest, around):
         ("https://a.example/b?sv=1&sig={}&se=2", f"{NOISE}%3D"),
         ("Authorization: Bearer {}", NOISE),
         ("authorization: Basic {}", "dXNlcjpw" + "YXNz"),
+        ("DB_PASSWORD={}", "Summer.Rain2024"),
+        ("ADMIN_PASSWORD={} ./start", "correct.horse.battery"),
+        ("spring.datasource.password={}", "Winter.Snow77"),
+        ("  password: {}\n", "Summer.Rain2024"),
+        *[("DB_PASSWORD={} make", f"Xk9{mark}mP2vLq8a") for mark in "([{<>;,&|'\\)]}#$*?=:/"],
+        ("SMTP_PASS={}", "Tree(house42"),
+        ("SMTP_PASS={}", "aB3(x9)Qr"),
+        ("DB_PASSWORD={}; make", "hunter2"),
+        ("Server=db;Password={};Initial Catalog=app", "hunter2"),
+        ("Uid=app;Pwd={};Database=app", "hunter2"),
+        ("User(name=ann,password={},age=3)", "hunter2"),
+        ("${{DB_PASSWORD:-{}}}", "hunter2"),
+        ("password: |\n  {}\nport: 1", "hunter2"),
+        ('{{"password": {}, "port": 1}}', "123456"),
+        ('{{"passcode":{}}}', "4821"),
+        ("VAULT_TOKEN={}", f"s.{NOISE[:24]}"),
+        ("AZURE_OPENAI_KEY={}", HEX[:32]),
+        ("MAPS_KEY={}", "0123456789abcdef" * 2),
+        ("SERVICE_ROLE_KEY={}", NOISE),
+        ("HEROKU_KEY={}", f"{HEX[:8]}-{HEX[8:12]}-{HEX[12:16]}-{HEX[16:20]}-{HEX[20:32]}"),
+        ('openaiKey: "{}"', NOISE),
+        ("https://a.example/maps?key={}&q=1", NOISE),
+        ("https://a.example/b?a=1&X-Amz-Signature={}", HEX),
+        ('{{"auth": "{}"}}', NOISE),
+        ("git clone https://{}@example.com/a/b.git", NOISE),
+        ("git clone https://{}:@example.com/a/b.git", HEX[:40]),
+        ("app:{}@tcp(db:3306)/app", "tiger"),
+        ("jdbc:oracle:thin:scott/{}@db:1521", "tiger"),
+        ("mysql -u root -p{} -h db", "tiger"),
+        ("docker exec db /usr/bin/mysqldump -uroot -p'{}' app", "two words"),
+        ("docker login -u me -p {} registry.example.com", "tiger"),
+        ("az login \\\n  -u me \\\n  -p {}", "tiger"),
+        ("sshpass -p {} ssh -p 2222 host", "tiger"),
+        ("redis-cli -h cache -a {} ping", "tiger"),
+        ("sqlcmd -U sa -P {}", "tiger"),
+        ("ldapsearch -D cn=admin -w {}", "tiger"),
+        ("smbclient //a/b -U ann%{}", "tiger"),
+        ("sometool -u ann -p {}", "hunter2"),
+        ("curl -u {}: https://example.com", NOISE),
+        ("echo {} | docker login -u me --password-stdin", "tiger"),
+        ("htpasswd -cb users ann {}", "tiger"),
+        ("keytool -storepass {} -list", "tiger"),
+        ("openssl enc -k {}", "hunter2"),
+        ("CREATE USER app WITH PASSWORD '{}';", "tiger"),
+        ("alter role app with encrypted password '{}';", "tiger"),
+        ("CREATE USER 'a'@'%' IDENTIFIED WITH mysql_native_password BY '{}';", "tiger"),
+        ("grant all on *.* to 'a'@'%' identified by '{}';", "tiger"),
+        ("CREATE USER app IDENTIFIED BY {};", "hunter2"),
+        ("SET PASSWORD FOR 'a'@'%' = '{}';", "tiger"),
+        ("ENV DB_PASSWORD {}", "tiger"),
+        ("setx API_TOKEN {}", NOISE[:12]),
+        ("set -gx DB_PASSWORD {}", "hunter2"),
+        ("aws configure set aws_secret_access_key {}", f"{NOISE}/+ab"),
+        ("npm config set //registry.example.com/:_authToken {}", NOISE),
+        ("git config --global github.token {}", HEX[:40]),
+        ("machine example.com login ann password {}", "hunter2"),
+        ("port 6379\nrequirepass {}\n", "tiger"),
+        ("use the token {} for staging", NOISE),
+        ('{{"name":"DB_PASSWORD","value":"{}"}}', "tiger"),
+        ('{{"value": "{}", "name": "DB_PASSWORD"}}', "tiger"),
+        ('{{\\"Key\\": \\"api_key\\", \\"Value\\": \\"{}\\"}}', NOISE),
+        ("env:\n  - name: DB_PASSWORD\n    value: {}\n", "tiger"),
+        ('<property name="password" value="{}"/>', "tiger"),
+        ('<add key="ClearTextPassword" type="string" value="{}" />', "tiger"),
+        ('<entry key="password">{}</entry>', "tiger"),
+        ("<name>ssl.password</name>\n  <value>{}</value>", "two words"),
+        ("ParameterKey=DBPassword,ParameterValue={}", "tiger"),
+        ("put-parameter --name /app/db_password --value {}", "tiger"),
+        ("define('DB_PASSWORD', '{}');", "tiger"),
+        ('source.setPassword("{}");', "tiger"),
+        ("Authorization: {}", NOISE),
+        ("Authorization: ApiKey {}", NOISE),
+        ("Cookie: theme=dark; session={}; lang=ja", HEX[:32]),
+        ("kind: Secret\ndata:\n  tls: {}\n---\nkind: ConfigMap\ndata:\n  mode: fast\n", "dGlnZXI="),
+        ("Private-Lines: 2\n{}\nPrivate-MAC: 00", f"{NOISE}\n{NOISE}"),
         ("key:\n{}\nand so on", f"{BEGIN}\n{NOISE}\n{NOISE}\nAb==\n{END}"),
         ('{{"pem": "{}\\n"}}', f"{BEGIN}\\n{NOISE}\\n{NOISE}\\n{END}"),
         ("cut short: {}", f"{BEGIN}\r\n{NOISE}\r\n{NOISE[:7]}"),
@@ -114,6 +162,36 @@ def test_secrets_are_known_by_their_surroundings(around, secret):
         "task-queue-with-a-very-long-name and sk-learn-compatible-estimators",
         f"the file starts with {BEGIN} and holds the key",
         "パスワードは環境変数に置く",
+        "The password is sha256 hashed, and the secret is base64 encoded.",
+        "The password is bcrypt2y hashed. The secret is AES-256-GCM. The API key is base64url-encoded.",
+        "The access token is RS256 signed, the secret is 32bytes and the password is `argon2id`.",
+        "The password is 8-64 characters. Password: PBKDF2-HMAC-SHA256. The secret key is ed25519.",
+        "パスワードはSHA-256でハッシュ化し、シークレットはbase64で保存する",
+        "The helper prints username=kiosk and password=the TILL_TOKEN variable.",
+        "password = b64decode(blob)",
+        "DB_PASSWORD=os.environ['DB_PASSWORD2']",
+        "DB_PASSWORD=$(cat /run/secrets/db1)",
+        "token = tokens.next().get(0xa0, 0x30)",
+        "password = form.password2.data",
+        "token: Token<T1>",
+        f"CACHE_KEY=deps-{HEX} PUBLIC_KEY={NOISE} idempotency_key={NOISE}",
+        f'{{"key": "{HEX}", "commit": "{HEX[:40]}"}}',
+        "SORT_KEY=created_at TRANSLATION_KEY=home.page2.title_of_the_section",
+        "--- PASS: TestParse2 (0.00s)",
+        "mysql -u root -p app_db -P3306",
+        "docker run -u 1000 -p 8080:80 mysql -p3306:3306",
+        "mkdir -p build2 && ssh -p 2222 host; docker login -p $TOKEN",
+        "run docker login with the -p flag",
+        "https://continuous-integration2@example.com/a.git",
+        "a unique index identified by 'SQL0701' on the table",
+        "ENV PASSWORD_FILE /run/secrets/db1",
+        "set the password before version 2",
+        "- name: DB_PASSWORD\n  valueFrom:\n    secretKeyRef:\n      name: db1",
+        '<property name="password" value="${db.password}"/>',
+        'columns("password", "username")',
+        'getPassword("account1")',
+        "Authorization: Basic authentication",
+        "\x1b[31mFAILED\x1b[0m test_password_reset - \x1b[1mKeyError\x1b[0m",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -132,50 +210,9 @@ def test_fields_are_judged_by_name_and_value():
     assert not is_secret_field("key", "PROJ-1234")
 
 
-def test_extra_patterns_redact_but_never_eat_a_marker():
-    once, labels = redact("ann@example.com ABCDEFGH password=hunter2", [EMAIL, "[A-Z]{8}"])
-    assert once == "[REDACTED:custom] [REDACTED:custom] password=[REDACTED:password]"
-    assert labels == ["custom", "password"]
-    assert redact(once, [EMAIL, "[A-Z]{8}"]) == (once, [])
-
-
-@pytest.mark.parametrize(
-    "pattern",
-    [
-        EMAIL,
-        r"\b[A-Za-z0-9._%+-]+@[A-Za-z0-9.-]+\.[A-Za-z]{2,}\b",
-        r"\S+@\S+\.\S+",
-        r"[\w.]+@(?:[a-z0-9-]+\.)+[a-z]{2,}",
-        r"(\+\d{1,3}[- ]?)?\(?\d{2,4}\)?[- ]?\d{2,4}[- ]?\d{4}",
-        r"(?:\d{1,3}\.){3}\d{1,3}",
-        r"(?i)(?:acme|corp)-\w+",
-    ],
-)
-def test_ordinary_patterns_are_usable(pattern):
-    assert pattern_problem(pattern) is None
-
-
-@pytest.mark.parametrize(
-    ("pattern", "reason"),
-    [
-        ("(", "not a valid"),
-        ("a{99999999999999999999}", "not a valid"),
-        ("a*", "empty"),
-        (r"\b", "empty"),
-        (r"(a)\1", "backreference"),
-        *[
-            (pattern, "backtrack")
-            for pattern in ("(a+)+b", "(a|aa)+b", "(a|a)+b", r"(\w+\s?)+$", "(a?){30}a{30}", ".*.*.*.*x", "(?i)(a+A)+b")
-        ],
-        ("a?" * 30 + "a" * 30, "backtrack"),
-    ],
-)
-def test_unusable_patterns_are_refused_with_a_reason(pattern, reason):
-    assert reason in pattern_problem(pattern)
-
-
 PIECES = ["password", "token", "api_key", "--", "=", ": ", " ", "\n", '"', "\\", "://", "@", "a", "hunter2", "ghp_",
-          "eyJ", ".", "Bearer ", "は", "İ", "[REDACTED:", "]", NOISE, BEGIN, END]  # fmt: skip
+          "eyJ", ".", "Bearer ", "は", "İ", "[REDACTED:", "]", "\x1b", "[0m", "mysql -p", ";",
+          NOISE, BEGIN, END]  # fmt: skip
 
 
 @settings(derandomize=True, deadline=None, max_examples=300)
@@ -185,13 +222,26 @@ def test_redacting_twice_changes_nothing(text):
     assert redact(once) == (once, [])
 
 
-@settings(derandomize=True, deadline=None, max_examples=200)
-@given(st.text("ab()|*+?{2,}\\1.^$=!<:-", max_size=12))
-def test_any_pattern_gets_a_verdict(pattern):
-    if pattern_problem(pattern) is None:
-        redact("ab" * 20, [pattern])
-
-
-@pytest.mark.parametrize("unit", ["eyJ-", "\\neyJ", "sk-", "password=", "token:", "://a:@", "curl -u", BEGIN + " "])
-def test_long_repetitive_text_is_handled(unit):
-    redact(unit * 10_000 + NOISE)
+@pytest.mark.parametrize(
+    ("unit", "expected"),
+    [
+        ("eyJ-", None),
+        ("\\neyJ", None),
+        ("curl -u", None),
+        ("\x1b[0m", None),
+        ("password' ", None),
+        ("cookie: a=", "cookie: a=" * 9_999 + "cookie: a=[REDACTED:cookie]"),
+        ("data:\nkind: Secret\n", None),
+        ("sk-", "sk-" * 9_999 + "[REDACTED:openai-key]"),
+        ("password=", "password=[REDACTED:password]"),
+        ("token: ", "token: " * 10_000 + "[REDACTED:token]"),
+        ("://a:@", None),
+        ("mysql -pa1 ", "mysql -p[REDACTED:password] " * 10_000 + NOISE),
+        (BEGIN + " ", (BEGIN + " ") * 9_999 + "[REDACTED:private-key]"),
+    ],
+    ids=lambda value: ascii(value)[:20],
+)
+def test_long_repetitive_text_gives_the_right_result(unit, expected):
+    text = unit * 10_000 + NOISE
+    is_right = redact(text)[0] == (expected or text)  # pytest would take minutes to show the difference
+    assert is_right

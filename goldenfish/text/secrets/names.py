@@ -1,0 +1,149 @@
+"""Finding the names that secrets go by, such as `DB_PASSWORD`, `--api-key` and `clientSecret`."""
+
+from functools import lru_cache
+
+from goldenfish.text.secrets.spans import lower_in_place, places, preceding
+
+# A name is a secret's name if it ends in one of these words, each of which has its label.
+_LABELS = {
+    **dict.fromkeys(("password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw"), "password"),
+    **dict.fromkeys(("secret", "secretkeybase", "secretid", "secretstring"), "secret"),
+    **dict.fromkeys(("token", "auth", "credential", "credentials", "creds"), "token"),
+    **dict.fromkeys(("key", "sig", "signature"), "key"),
+}
+# Each of those words starts with one of these, so a text is searched for these alone. They are grouped under letters
+# that they share, since one search for those often rules the whole group out.
+_STEMS = (
+    ("pass", ("pass",)),
+    ("pw", ("pw",)),
+    ("cre", ("secret", "cred")),
+    ("k", ("token", "key")),
+    ("auth", ("auth",)),
+)
+_JAPANESE_LABELS = {"パスワード": "password", "トークン": "token", "シークレット": "secret", "キー": "key"}
+# What may follow the word, as in `TOKEN_PROD`. Anything else makes another thing of it, as in `password_file`.
+_SUFFIXES = ("", "prod", "production", "dev", "staging", "test", "old", "new", "value", "confirmation")
+_WORD_OF_ENDING = {word + suffix: word for word in _LABELS for suffix in _SUFFIXES}
+_LONGEST_ENDING = 32
+_LONGEST_NAME = 60
+
+_WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
+_NAME_CHARACTERS = _WORD_CHARACTERS + "ABCDEFGHIJKLMNOPQRSTUVWXYZ.-"
+
+# Parsers have tokens and maps have keys, so it takes one of these before the word to make the name a telling one.
+_TELLING_KINDS = (
+    *("api", "access", "secret", "private", "priv", "account", "auth", "encryption", "signing", "master"),
+    *("license", "subscription", "client", "app", "アクセス"),
+)
+_TELLING_TOKENS = (*_TELLING_KINDS, "refresh", "bot")
+# Keys that only identify something, however random they look.
+_HARMLESS_KEYS = (
+    *("public", "pub", "publishable", "host", "gpg", "site", "cache", "primary", "foreign", "partition", "sort"),
+    *("row", "start", "end", "stop", "split", "object", "s3", "routing", "idempotency", "unique", "lock", "group"),
+    *("project", "issue", "hash", "range", "first", "last", "next", "region", "message", "dedup", "mon", "hot"),
+)
+# Whose password a bare "pass" or "pw" is. Others are as in "first_pass" and "render.pass".
+_OWNERS = (
+    *("db", "database", "store", "key", "ssh", "require", "user", "admin", "root", "bind", "auth", "proxy", "ftp"),
+    *("smtp", "mail", "ldap", "sql", "pg", "postgres", "redis", "mongo"),
+)
+
+
+class Name:
+    """A secret's name where it stands in a text.
+
+    `word` is the word that makes it one, and `lead` is the text just before the name. A name that `is_telling` is
+    taken at its word. After any other, the value has to look like a secret as well.
+    """
+
+    def __init__(self, text: str, word: str, word_start: int, end: int, *, is_telling: bool) -> None:
+        before = preceding(text, word_start, _LONGEST_NAME)
+        self.lead = before.rstrip(_NAME_CHARACTERS)
+        self.text = before[len(self.lead) :] + text[word_start:end]
+        self.word = word
+        self.word_start = word_start
+        self.end = end
+        self.label = _LABELS.get(word) or _JAPANESE_LABELS[word]
+        self.is_telling = is_telling
+
+    @property
+    def is_flag(self) -> bool:
+        return self.text.startswith("-") and not self.text.startswith(("--no-", "--ask-"))
+
+    @property
+    def is_variable(self) -> bool:
+        """Whether it is written as environment variables are."""
+        return self.text.isupper()
+
+
+def secret_names(text: str, lowered: str) -> list[Name]:
+    """The names of secrets in a text, in no order. `lowered` is the same text in lower case."""
+    names = []
+    for shared, stems in _STEMS:
+        if shared in lowered:
+            for stem in stems:
+                names += _names_with(stem, text, lowered)
+    if "=" in text and ("&" in text or "?" in text) and "sig" in lowered:
+        names += _names_with("sig", text, lowered)
+    if ("B" in text or "'" in text) and "identified " in lowered:  # SQL's `IDENTIFIED BY` or `identified by 'x'`
+        for at in places(lowered, "identified "):
+            names.append(Name(text, "password", at, at + len("identified"), is_telling=True))
+    if not text.isascii() and "ー" in text:
+        for word in _JAPANESE_LABELS:
+            for at in places(text, word):
+                owner = preceding(text, at, 20).lower().rstrip(" ")
+                is_telling = word in ("パスワード", "シークレット") or owner.endswith(_TELLING_KINDS)
+                names.append(Name(text, word, at, at + len(word), is_telling=is_telling))
+    return names
+
+
+@lru_cache(maxsize=256)  # it is asked of every field of every record
+def field_name(field: str) -> Name | None:
+    """The secret's name that a key of structured data is, if it is one."""
+    for name in secret_names(field, lower_in_place(field)):
+        if name.end == len(field):
+            return name
+    return None
+
+
+def _names_with(stem: str, text: str, lowered: str) -> list[Name]:
+    names = []
+    at = lowered.find(stem)
+    while at >= 0:
+        rest = lowered[at : at + _LONGEST_ENDING]
+        ending = rest[: len(rest) - len(rest.lstrip(_WORD_CHARACTERS))]
+        word = _WORD_OF_ENDING.get(ending.rstrip("_0123456789").replace("_", ""))
+        if word and (name := _name(text, lowered, word, at, at + len(ending))):
+            names.append(name)
+        at = lowered.find(stem, at + 1)
+    return names
+
+
+def _owner(lowered: str, word_start: int) -> str:
+    """The text before a name's last word, which says whose secret it is."""
+    return preceding(lowered, word_start, 20).rstrip("_-. ")
+
+
+def _name(text: str, lowered: str, word: str, at: int, end: int) -> Name | None:
+    """The name that ends in a secret's word, unless what comes before the word shows it to be something else."""
+    owner = _owner(lowered, at)
+    previous = preceding(text, at, 1)
+    is_capitals = text[at:end].isupper()
+    if word == "key":
+        is_telling = owner.endswith(_TELLING_KINDS)
+        stands_alone = not previous.isalnum() and previous not in ("_", "-", ".", "?", "&") and not is_capitals
+        if not is_telling and (stands_alone or owner.endswith(_HARMLESS_KEYS)):
+            return None
+    elif word in ("pass", "pw"):
+        is_telling = owner.endswith(_OWNERS) or (is_capitals and previous == "_")
+        if previous.isalpha() and not is_telling:  # "bypass"
+            return None
+    elif word in ("sig", "signature"):  # of a signed link
+        is_telling = True
+        if previous not in ("?", "&") and not owner.endswith(("&amp;", "x-amz", "x-goog")):
+            return None
+    elif word == "token":
+        is_telling = is_capitals or any(kind in owner.rpartition(" ")[2] for kind in _TELLING_TOKENS)
+    else:
+        is_telling = _LABELS[word] != "token" and word != "secretid"
+    return Name(text, word, at, end, is_telling=is_telling)
