@@ -3,11 +3,11 @@
 import argparse
 from pathlib import Path
 
-from benchmarks import quality, speed
+from benchmarks import cliffs, quality, speed
 from benchmarks.chart import chart
 from benchmarks.sets import BENCHMARKS
 
-_PARTS = (*BENCHMARKS, "hybrid", "errors", "speed")
+_PARTS = (*BENCHMARKS, "hybrid", "errors", "speed", "cliffs")
 
 
 def main() -> None:
@@ -41,6 +41,10 @@ def main() -> None:
         _header("Call", *(f"{size:,} records" for size in options.sizes))
         for name in columns[0]:
             _row(name, *(f"{column[name]:.{0 if name.endswith('MB') else 1}f}" for column in columns))
+    if "cliffs" in options.only:
+        _header("Call", "Measured")
+        for name, value in cliffs.measure(options.data):
+            _row(name, f"{value:.{0 if name.endswith('MB') else 1}f}")
 
 
 def _header(*cells: str) -> None:

@@ -41,18 +41,9 @@ class Project:
         self.folder.mkdir()
         self.source = write_jsonl(Path(folder, "records.jsonl"), records)
         self.run("git", "init", "-qb", "main")
-        self.run(
-            "git",
-            "-c",
-            "user.name=bench",
-            "-c",
-            "user.email=bench@example.invalid",
-            "commit",
-            "-qm",
-            "Start",
-            "--allow-empty",
-        )
+        self.commit()
         self.memory = Memory.init(self.folder)
+        self.store = Path(self.memory.path)
         self.import_megabytes = self.peak_megabytes("import", str(self.source))
         self.memory.tasks.start(self.memory.tasks.add("Find why the broker loses queue messages", priority=9).id)
         self.memory.turns.add("The consumer stops receiving after a failover.")
@@ -60,8 +51,15 @@ class Project:
 
     def run(self, *command: str, feed: str = "") -> float:
         started = time.perf_counter()
-        subprocess.run(command, cwd=self.folder, input=feed.encode(), capture_output=True, check=True)
+        self.output = subprocess.run(
+            command, cwd=self.folder, input=feed.encode(), capture_output=True, check=True
+        ).stdout
         return time.perf_counter() - started
+
+    def commit(self) -> None:
+        self.run("git", "add", "-A")
+        author = ("-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0")
+        self.run("git", *author, "commit", "-qm", "Work", "--allow-empty")
 
     def fish(self, *arguments: str, feed: str = "") -> float:
         return self.run(_FISH, *arguments, feed=feed)
@@ -74,9 +72,9 @@ class Project:
         peak = subprocess.check_output([sys.executable, "-c", _PEAK, _FISH, *arguments], cwd=self.folder)
         return int(peak) / (2**20 if sys.platform == "darwin" else 2**10)
 
-    def units(self, call: Call) -> float:
-        call(_ROUNDS)
-        pairs = [(call(number), self.run(sys.executable, "-c", "pass")) for number in range(_ROUNDS)]
+    def units(self, call: Call, rounds: int = _ROUNDS) -> float:
+        call(rounds)
+        pairs = [(call(number), self.run(sys.executable, "-c", "pass")) for number in range(rounds)]
         return median(ours for ours, _ in pairs) / median(unit for _, unit in pairs)
 
     def import_ratio(self) -> float:
