@@ -36,7 +36,8 @@ class Entry:
     def showing(self, record: Record) -> "Entry":
         """This entry with `record` as its current state, though no file says so."""
         entry = Entry(self.revisions, self.origin)
-        entry.head = entry.heads[0] = self.head.showing(record)
+        entry.head = self.head.showing(record)
+        entry.heads = [entry.head, *self.heads[1:]]
         return entry
 
     @property

@@ -8,7 +8,7 @@ import orjson
 import tantivy
 from tantivy import Occur, Query
 
-from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.entry import Entry, named_first
 from goldenfish.catalog.keys import Selection, keys_of
 from goldenfish.catalog.manifest import Manifest
 from goldenfish.catalog.origin import Origin
@@ -135,7 +135,7 @@ class Index:
             revision = Revision(body, self._origin.path_of(file), self._lines_above[file].get(piece, 0) + line)
             revision.spot, revision.anonymous = (file, piece, line), anonymous
             revisions.append(revision)
-        entry = Entry(revisions, self._origin)
+        entry = Entry(named_first(revisions), self._origin)
         title = stored["title"][0]
         entry.terms = title, stored["text"][0][len(title) + 1 :]
         return entry

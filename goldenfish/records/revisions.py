@@ -115,8 +115,9 @@ def _is_bare(record: Record) -> bool:
     return isinstance(record, Tombstone) or (isinstance(record, Task) and not record.title)
 
 
-def check_storable(kind: str, fields: Json, limit: int = limits.RECORD_BYTES) -> None:
+def check_storable(kind: str, fields: Json, limit: int | None = None) -> None:
     """Refuse a record's fields if they are too large, or are not JSON, before anything has changed."""
+    limit = limit or limits.RECORD_BYTES
     try:
         size = len(orjson.dumps(fields))
     except orjson.JSONEncodeError as error:

@@ -85,9 +85,10 @@ class Worktree:
         return None
 
     def _places_of_main(self) -> Iterator[str]:
-        """The usual place; the one that it has noted; and `core.worktree`, which a submodule has."""
+        """The place that it has noted; the usual one; and `core.worktree`, which a submodule has."""
+        if noted := _first_line(self.common_dir, _MAIN_WORKTREE_NOTE):
+            yield noted
         yield os.pardir
-        yield _first_line(self.common_dir, _MAIN_WORKTREE_NOTE)
         for name in ("config", "config.worktree"):
             yield from re.findall(r'(?m)^\s*worktree\s*=\s*"?(.+?)"?\s*$', _text(self.common_dir, name))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from goldenfish.catalog.keys import Selection
+from goldenfish.records.kinds import Tombstone
 from goldenfish.records.revisions import Revision, distinct
 from goldenfish.records.time import seconds
 from goldenfish.store.bubbles import all_bubbles
@@ -16,9 +17,10 @@ def every_revision(tank: Tank) -> Iterator[Revision]:
         key=lambda entry: (seconds(entry.record.created_at), entry.head.path, entry.head.line or 0),
     )
     for entry in entries:
-        yield from (
-            entry.heads if entry.is_erased else sorted(distinct(entry.revisions), key=lambda each: each.record.rev)
-        )
+        if entry.is_erased:  # its text may be back in a file, and must not leave the store
+            yield from distinct(each for each in entry.revisions if isinstance(each.record, Tombstone))
+        else:
+            yield from sorted(distinct(entry.revisions), key=lambda each: each.record.rev)
     stored = {entry.id: entry for entry in entries}
     for record in (record for bubble in all_bubbles(tank.store) for record in bubble.records()):
         if record.id not in stored:

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.project import Project, fails, found, ids
+from tests.project import Project, fails, found, holders, ids
 
 RACER = """
 import json, sys
@@ -203,3 +203,69 @@ def test_an_agent_that_changes_branch_does_not_conflict_with_itself(repo):
     assert memory.doctor().problems == []
     memory.tasks.defer(task)
     assert len(repo.open(agent="other").tasks.next(take=True).task.attempts) == 2
+
+
+def test_a_siblings_records_come_and_go_as_this_worktree_loses_and_gains_them(repo):
+    repo.git("branch", "empty")
+    named = repo.open().learn.fact("named walrus").id
+    repo.git("switch", "-qc", "work")
+    journaled = repo.open().learn.fact("journaled walrus").id
+    repo.commit()
+    repo.worktree("topic")
+
+    def branches():
+        return {hit.id: hit.branch for hit in repo.open().recall("walrus").hits}
+
+    assert branches() == {named: None, journaled: None}
+    repo.open().consolidate(fold=True)
+    repo.commit()
+    assert branches() == {named: None, journaled: None}
+    repo.git("switch", "-q", "empty")
+    assert branches() == {named: "topic", journaled: "topic"}
+    repo.git("switch", "-q", "work")
+    assert branches() == {named: None, journaled: None}
+
+
+def test_what_a_sibling_shares_with_us_changes_no_score(repo):
+    rows = [{"kind": "fact", "text": f"service {n} " + "walrus " * (n % 3)} for n in range(200)]
+    repo.open().import_file(repo.write("rows.jsonl", rows))
+    repo.commit()
+    repo.open().learn.fact("one more")
+
+    def scores(**options):
+        return [hit.score for hit in repo.open().recall("walrus service", **options).hits]
+
+    alone = scores()
+    repo.worktree("topic")
+    assert scores() == scores(no_index=True) == pytest.approx(alone, abs=0.001)
+
+
+def test_erasing_reaches_the_index_that_a_sibling_keeps_of_our_records(repo):
+    there = repo.worktree("topic")
+    id = repo.open().learn.fact("zanzibarite").id
+    assert found(there.open(), "zanzibarite") == [id]
+    assert holders(there, "zanzibar")
+    repo.open().erase(id)
+    assert (holders(there, "zanzibar"), found(there.open(), "zanzibarite")) == ([], [])
+
+
+@pytest.mark.parametrize("layout", ["submodule", "separate", "separate, named .git"])
+def test_the_main_worktree_is_a_sibling_wherever_its_git_directory_is(repo, tmp_path, layout):
+    outer = Project(tmp_path / "outer")
+    main = Project(outer.path / "main")
+    if layout == "submodule":
+        outer.git("init", "-q")
+        main.path.rmdir()
+        outer.git("-c", "protocol.file.allow=always", "submodule", "add", "-q", repo.path, "main")
+        main.append("castle/facts.jsonl", '{"text": "walrus"}\n')
+    else:
+        outer.git(
+            "clone",
+            "-q",
+            "--separate-git-dir",
+            outer.path / (".git" if "named" in layout else "kept"),
+            repo.path,
+            "main",
+        )
+        main.open().learn.fact("walrus")
+    assert [hit.branch for hit in main.worktree("topic").open().recall("walrus").hits] == ["main"]

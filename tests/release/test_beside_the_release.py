@@ -1,0 +1,50 @@
+"""Teammates upgrade at different times, so what this version writes must mean the same to the released one."""
+
+import io
+import json
+import subprocess
+import sys
+import tarfile
+
+import pytest
+
+from tests.project import ROOT, found, ids
+
+RELEASE = "18e4759"
+
+
+@pytest.fixture
+def released(repo, tmp_path):
+    """Runs the released command line in `repo`, from its source in this project's history."""
+    archive = subprocess.run(["git", "archive", RELEASE, "goldenfish"], cwd=ROOT, capture_output=True)
+    if archive.returncode:
+        pytest.skip("this checkout does not have the released commit")
+    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as source:
+        source.extractall(tmp_path / "released", filter="data")
+
+    def run(*arguments):
+        environment = {"PYTHONPATH": str(tmp_path / "released")}
+        done = repo.run("-m", "goldenfish", *arguments, "--json", program=sys.executable, env=environment)
+        assert done.err == ""
+        return json.loads(done.out)
+
+    return run
+
+
+def test_both_versions_take_turns_on_one_store_and_one_cache(repo, released):
+    repo.git("switch", "-qc", "topic")
+    memory = repo.open()
+    task = memory.tasks.start(memory.tasks.add("Mend it", backlog=True).id).id
+    for error in ("first", "second", "third"):
+        memory.tasks.fail(error=error)
+    memory.tasks.defer(task)
+    memory.erase(memory.learn.fact("walrus").id)
+    again = memory.learn.fact("walrus").id
+
+    (shown,) = released("show", task)["records"]
+    assert ([each["error"] for each in shown["attempts"]], shown["flags"]) == (["first", "second", "third"], [])
+    released("edit", again, "--set", "tags=checked")
+    theirs = released("learn", "decision", "Feed the walrus")["id"]
+    assert released("doctor")["ok"]
+    assert (set(found(memory, "walrus")), ids(memory.tasks.backlog().tasks)) == ({again, theirs}, [task])
+    assert len(released("recall", "walrus")["hits"]) == 2

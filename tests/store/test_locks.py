@@ -1,0 +1,63 @@
+"""One writer at a time, whatever is deleted, and no writer refused because an index is being built."""
+
+import os
+import threading
+import time
+
+import pytest
+
+from goldenfish.caller import Caller
+from goldenfish.store import disk
+from goldenfish.tank import Tank
+from tests.project import fails, found
+
+
+@pytest.fixture(autouse=True)
+def short_patience(monkeypatch):
+    monkeypatch.setattr(disk, "LOCK_SECONDS", 0.05)
+
+
+def test_git_clean_does_not_let_a_second_writer_in(repo):
+    with Tank(Caller(str(repo.store))).writing():
+        repo.git("clean", "-fdxq")
+        assert not (repo.store / ".lock").exists()
+        with fails("busy"):
+            repo.open().learn.fact("too early")
+    assert repo.open().learn.fact("in turn").created
+
+
+def test_a_writer_that_takes_only_the_lock_file_is_kept_out(project):
+    with (
+        Tank(Caller(str(project.store))).writing(),
+        fails("busy"),
+        disk.locked(str(project.store / ".lock"), patience=0),
+    ):
+        pass
+
+
+def test_a_waiter_takes_the_lock_file_that_is_there_and_not_a_deleted_one(tmp_path):
+    path = str(tmp_path / "lock")
+    deletion = threading.Timer(0.05, os.unlink, [path])
+    with disk.locked(path) as first_is_there:
+        deletion.start()
+        with disk.locked(path, patience=30) as second_is_there:
+            assert (first_is_there(), second_is_there()) == (False, True)
+
+
+def test_a_writer_outwaits_its_limit_while_the_holder_is_building_the_index(project, memory, monkeypatch):
+    monkeypatch.setattr(disk, "LOCK_SECONDS", 1.0)
+    holder, has_lock = Tank(Caller(str(project.store))), threading.Event()
+
+    def build():
+        with holder.writing():
+            has_lock.set()
+            for count in range(30):
+                holder.store.heartbeat.beat(f"Indexing: {count} records")
+                time.sleep(0.05)
+
+    builder = threading.Thread(target=build)
+    builder.start()
+    has_lock.wait()
+    id = memory.learn.fact("walrus").id
+    builder.join()
+    assert found(memory, "walrus") == [id]
