@@ -1,8 +1,7 @@
 """The filters of `recall` and `list`, once their values have been read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import field
-from itertools import islice
 
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
@@ -54,10 +53,10 @@ class Criteria(Value):
         known = entries if self.known_at is None else (entry.as_known_at(self.known_at) for entry in entries)
         return [entry for entry in known if entry and self._passes(entry)]
 
-    def newest(self, catalog: Catalog, selection: Selection, limit: int) -> list[Entry]:
-        """The newest so many that pass. The rest are never read."""
-        stream = catalog.stream(selection, newest_first=True)
-        return list(islice((each for entry in stream for each in self.passing([entry])), limit))
+    def stream(self, catalog: Catalog, *, newest_first: bool = False, to_search: bool = False) -> Iterator[Entry]:
+        """The records that pass, in order of age, read only as far as the caller goes."""
+        for entry in catalog.stream(self.selection(to_search=to_search), newest_first=newest_first):
+            yield from self.passing([entry])
 
     def _passes(self, entry: Entry) -> bool:
         record = entry.record

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
+from itertools import islice
 from typing import Annotated, Any, Unpack
 
 from goldenfish.castle.anchors import confirmed
@@ -39,7 +40,7 @@ class RecordCommands(Commands):
         tank = self._tank()
         criteria = criteria_from(tank, filters)
         if limit:
-            entries = criteria.newest(tank.catalog, criteria.selection(), limit)
+            entries = list(islice(criteria.stream(tank.catalog, newest_first=True), limit))
         else:
             entries = criteria.passing(tank.catalog.find(criteria.selection()))
         return Records(records=shown(tank, sorted(entries, key=_age)))

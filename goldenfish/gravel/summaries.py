@@ -1,5 +1,9 @@
 """The summaries of the workspace, its channels and their threads."""
 
+from collections.abc import Iterator
+from math import ceil
+from typing import NamedTuple
+
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import with_parents
 from goldenfish.catalog.validity import is_valid
@@ -16,8 +20,22 @@ _RECENT = 20
 # A summarizer command is given at most this many lines, evenly spread over the history.
 _MOST_LINES = 2000
 _MOST_SOURCES = 100
+_LONGEST_TURN = 400
+_LEAD_INS = {"decision": "Decided: ", "fix": "Fixed: "}
 
+# Which summary: its level, its term and its scope.
 Slot = tuple[Level, Term, str | None]
+
+
+class _Source(NamedTuple):
+    """As little of a record as it takes to order and choose them, since a store may hold very many."""
+
+    made: float
+    seq: int
+    id: str
+    rev: int
+    is_knowledge: bool
+    scope: str | None
 
 
 def slot_of(summary: Summary) -> Slot:
@@ -31,10 +49,11 @@ def current_summaries(tank: Tank) -> dict[Slot, Summary]:
 
 
 def as_it_stands(tank: Tank, summary: Summary) -> Summary | None:
-    """A generated summary less what it says of records that have since ended; None where that cannot be cut out."""
-    entries = tank.stored.get_many(summary.sources).values() if summary.sources else ()
+    """A generated summary without what it says of records that have since ended, or None if that cannot be cut out."""
+    entries = tank.stored.get_many(summary.sources).values()
+    ended = [entry.record for entry in entries if entry.is_erased or not is_valid(entry.record, tank.now)]
     sentences = summary.text.split(SEPARATOR)
-    for record in (entry.record for entry in entries if entry.is_erased or not is_valid(entry.record, tank.now)):
+    for record in ended:
         line = _line(record, dated=summary.term == "long")
         if not record.parts() or not _is_repeated(line, summary.text):
             return None
@@ -51,56 +70,76 @@ def refreshed_summaries(tank: Tank, summarize: Summarize, leaving_out: set[str])
     existing = current_summaries(tank)
     sources = _sources(tank, leaving_out)
     fresh = []
-    for slot, records in sources.items():
-        level, term, scope = slot
-        old = existing.get(slot)
-        knowledge = [record for record in records if record.kind in KNOWLEDGE]
-        # The long view is of what was learned. Dialogue stands in until there is some, and is then kept out of git.
-        chosen = (knowledge or records) if term == "long" else records if level == "thread" else records[-_RECENT:]
-        lines = {record.id: _line(record, dated=term == "long") for record in chosen[:: -(-len(chosen) // _MOST_LINES)]}
-        basis = short_hash([[record.id, record.rev] for record in chosen])
+    for slot, candidates in sources.items():
+        chosen, old = _chosen(slot, candidates), existing.get(slot)
+        basis = short_hash([[source.id, source.rev] for source in chosen])
         if old and (not old.generated or old.basis == basis):
             continue
-        text = summarize("\n".join(lines.values()), _LONG_TOKENS if term == "long" else _SHORT_TOKENS)
-        repeated = [id for id, line in lines.items() if _is_repeated(line, text)]
+        level, term, scope = slot
+        made: Json = _generated(tank, summarize, term, chosen) | {"basis": basis}
+        if made["text"] and old:
+            fresh.append(tank.revise(old, **made))
+        elif made["text"]:
+            fresh.append(tank.new(Summary(level=level, term=term, scope=scope, generated=True, **made)))
+    for slot, old in existing.items():
+        if old.generated and slot not in sources:
+            fresh.append(tank.revise(old, forgotten_at=tank.stamp, forgotten_reason="its sources are gone"))
+    return fresh
+
+
+def _chosen(slot: Slot, sources: list[_Source]) -> list[_Source]:
+    level, term, _ = slot
+    if term == "long":
+        # The long view is of what was learned. Dialogue stands in until there is some, and is then kept out of git.
+        return [source for source in sources if source.is_knowledge] or sources
+    return sources if level == "thread" else sources[-_RECENT:]
+
+
+def _generated(tank: Tank, summarize: Summarize, term: Term, sources: list[_Source]) -> Json:
+    """The fields of a summary of these records."""
+    ids = [source.id for source in sources[:: ceil(len(sources) / _MOST_LINES)]]
+    entries = tank.catalog.get_many(ids)
+    lines = {id: _line(entries[id].record, dated=term == "long") for id in ids}
+    text = summarize("\n".join(lines.values()), _LONG_TOKENS if term == "long" else _SHORT_TOKENS)
+    repeated = [id for id, line in lines.items() if _is_repeated(line, text)]
+    return {
+        "text": text,
         # A model's summary may paraphrase any of them.
-        made: Json = {
-            "text": text,
-            "basis": basis,
-            "sources": repeated or list(lines)[-_MOST_SOURCES:],
-        }
-        made["from_dialogue"] = term == "long" and not knowledge
-        if text:
-            fresh.append(
-                tank.revise(old, **made)
-                if old
-                else tank.new(Summary(level=level, term=term, scope=scope, generated=True, **made))
-            )
-    orphans = [old for slot, old in existing.items() if old.generated and slot not in sources]
-    return fresh + [
-        tank.revise(old, forgotten_at=tank.stamp, forgotten_reason="its sources are gone") for old in orphans
-    ]
+        "sources": repeated or ids[-_MOST_SOURCES:],
+        "from_dialogue": term == "long" and not sources[0].is_knowledge,
+    }
 
 
-def _sources(tank: Tank, leaving_out: set[str]) -> dict[Slot, list[Record]]:
+def _sources(tank: Tank, leaving_out: set[str]) -> dict[Slot, list[_Source]]:
     """What each summary is about, oldest first."""
     criteria = Criteria(now=tank.now, config=tank.config, kind=[*KNOWLEDGE, "turn"])
-    records = [entry.record for entry in criteria.passing(tank.catalog.find(criteria.selection()))]
-    sources: dict[Slot, list[Record]] = {}
-    for record in sorted(records, key=lambda each: (seconds(each.created_at), getattr(each, "seq", 0) or 0, each.id)):
-        slots: list[Slot] = [("workspace", "long", None), ("workspace", "short", None)]
-        for name in with_parents(record.scope) if record.scope else []:
-            slots += (
-                [("thread", "short", name)] if "/" in name else [("channel", "long", name), ("channel", "short", name)]
-            )
-        for slot in slots if record.id not in leaving_out else []:
-            sources.setdefault(slot, []).append(record)
+    found = []
+    for entry in criteria.stream(tank.catalog):
+        record = entry.record
+        if record.id not in leaving_out:
+            made, seq = seconds(record.created_at), getattr(record, "seq", 0) or 0
+            found.append(_Source(made, seq, record.id, record.rev, record.kind in KNOWLEDGE, record.scope))
+    sources: dict[Slot, list[_Source]] = {}
+    for source in sorted(found):
+        for slot in _slots_for(source.scope):
+            sources.setdefault(slot, []).append(source)
     return sources
+
+
+def _slots_for(scope: str | None) -> Iterator[Slot]:
+    yield from (("workspace", "long", None), ("workspace", "short", None))
+    if not scope:
+        return
+    for name in with_parents(scope):
+        if "/" in name:
+            yield "thread", "short", name
+        else:
+            yield from (("channel", "long", name), ("channel", "short", name))
 
 
 def _line(record: Record, *, dated: bool) -> str:
     if isinstance(record, Turn):
-        text = " ".join(transcript([record])[:400].split())
+        text = " ".join(transcript([record])[:_LONGEST_TURN].split())
     else:
-        text = f"{ {'decision': 'Decided: ', 'fix': 'Fixed: '}.get(record.kind, '') }{record.headline()}"
+        text = _LEAD_INS.get(record.kind, "") + record.headline()
     return f"{local_day(record.created_at)} {text}" if dated and record.created_at else text

@@ -10,7 +10,15 @@ from goldenfish.text.tokens import clip, count_tokens
 
 SEPARATOR = " · "
 _DEFAULT_TIMEOUT = 15.0
+# In tokens.
 _LONGEST_SENTENCE = 50
+_MOST_CONSIDERED = 200
+# A sentence is judged by so many of its first characters.
+_JUDGED_LENGTH = 400
+_PATH_WORTH = 2.0
+# Length breaks ties: each 20 characters, up to 60, add a quarter.
+_LENGTH_STEP, _MOST_STEPS, _STEP_WORTH = 20, 3, 0.25
+# What a sentence is worth for holding any of these: words of failure, of decision, and of reasons and rules.
 _CUES = (
     (3.0, ("error", "exception", "fail", "panic", "traceback", "cannot", "エラー", "失敗", "例外", "错误", "오류")),
     (
@@ -46,7 +54,7 @@ def extract(text: str, tokens: int) -> str:
     chosen: dict[str, str] = {}
     room = tokens
     # Among equals the latest win: they are nearest to where the work stands.
-    for sentence in sorted(sentences, key=worth.__getitem__)[:-200:-1]:
+    for sentence in sorted(sentences, key=worth.__getitem__)[:-_MOST_CONSIDERED:-1]:
         short = clip(sentence, min(_LONGEST_SENTENCE, tokens - 2))
         if (cost := count_tokens(short) + 2) <= room:
             chosen[sentence] = short
@@ -55,9 +63,10 @@ def extract(text: str, tokens: int) -> str:
 
 
 def _worth(sentence: str) -> float:
-    start = sentence[:400].lower()
+    start = sentence[:_JUDGED_LENGTH].lower()
     cued = sum(weight for weight, cues in _CUES if any(cue in start for cue in cues))
-    return cued + (2.0 if re.search(_PATH, start) else 0.0) + min(len(start), 60) // 20 / 4
+    for_path = _PATH_WORTH if re.search(_PATH, start) else 0.0
+    return cued + for_path + min(len(start) // _LENGTH_STEP, _MOST_STEPS) * _STEP_WORTH
 
 
 class Summarizer:

@@ -15,6 +15,7 @@ from goldenfish.records.values import Json
 
 _Check = Callable[[str, Any], Any]
 _JSON_TYPES = (str, int, float, dict, list, type(None))
+_LONGEST_SHOWN = 60
 _BOOKKEEPING = ("kind", "prev", "sum", "by_hand")
 
 
@@ -102,7 +103,9 @@ def _wrong(name: str, value: Any, expected: str) -> GoldenfishError:
 
 
 def _shown(value: Any) -> str:
-    return "an object" if isinstance(value, dict) else "a list" if isinstance(value, list) else repr(value)[:60]
+    if isinstance(value, dict):
+        return "an object"
+    return "a list" if isinstance(value, list) else repr(value)[:_LONGEST_SHOWN]
 
 
 def _text(name: str, value: Any) -> str:
@@ -169,15 +172,13 @@ def _objects(name: str, value: Any) -> list[Json]:
 
 
 def _any(name: str, value: Any) -> Any:
+    """Any JSON value, walked a level at a time so that deep nesting cannot overflow the stack."""
     level = [value]
     for _ in range(limits.JSON_DEPTH + 1):
+        for item in level:
+            if not isinstance(item, _JSON_TYPES) or (isinstance(item, float) and not isfinite(item)):
+                raise _wrong(name, item, "JSON")
         nested = [item for item in level if isinstance(item, dict | list)]
-        if odd := [
-            item
-            for item in level
-            if not isinstance(item, _JSON_TYPES) or (isinstance(item, float) and not isfinite(item))
-        ]:
-            raise _wrong(name, odd[0], "JSON")
         if not nested:
             return value
         level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]

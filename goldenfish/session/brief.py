@@ -1,6 +1,8 @@
 """The brief: what an agent with no context needs in order to carry on, essentials first."""
 
+from collections.abc import Iterable
 from itertools import islice
+from typing import Any
 
 from goldenfish.bubble.plan import Plan, by_urgency
 from goldenfish.catalog.criteria import Criteria
@@ -9,9 +11,11 @@ from goldenfish.flows.recollection import recollect
 from goldenfish.recall.flags import flags_of
 from goldenfish.records.kinds import KNOWLEDGE, Snapshot, Task
 from goldenfish.records.time import local_day, seconds
+from goldenfish.records.values import Json
 from goldenfish.session.context import dialogue, summaries
 from goldenfish.session.layout import ESSENTIAL, IMPORTANT, USEFUL, Layout, both_ends, describe_with_id
 from goldenfish.store.bubbles import is_hook_agent
+from goldenfish.store.git import Worktree
 from goldenfish.tank import Tank
 
 _SECTIONS = (
@@ -21,84 +25,110 @@ _SECTIONS = (
 )
 _FEW = 5
 _MOST_RECENT = 12
+_MOST_ABOUT_FILES = 20
+_MOST_COMMITS = _MOST_NOTES = 10
+# So many of the latest failed attempts come before the optional parts of a brief.
+_IMPORTANT_ATTEMPTS = 3
+# In characters.
+_LONGEST_TOPIC, _LONGEST_TRIED = 4000, 300
 
 
 def write_brief(tank: Tank, query: str | None, files: list[str], budget: int, *notices: str) -> tuple[str, list[str]]:
-    """The text, and the ids left out of it."""
+    """Give the text, and the ids of what was left out of it. Each part is offered, and the layout keeps what fits."""
     plan, layout, scope = Plan(tank), Layout(_SECTIONS), tank.scope
-    valid = Criteria(now=tank.now, config=tank.config)
     for text in filter(None, (*notices, tank.config.persona, scope and f"Scope: {scope}")):
         layout.offer("Agent", text, tokens=200, need=ESSENTIAL)
     focus = _offer_work_in_hand(plan, layout)
     last, handoff = _last_snapshots(tank)
     if handoff:
         _offer_handoff(plan, layout, handoff)
-    for entry in sorted(valid.passing(tank.catalog.having(PINNED)), key=lambda entry: seconds(entry.record.created_at)):
-        layout.offer(
-            "Pinned rules", describe_with_id(entry.record, flags_of(tank, entry)), entry.id, tokens=600, need=IMPORTANT
-        )
+    _offer_pinned(tank, layout)
     _offer_open_tasks(plan, layout)
     if last:
         _offer_git_changes(tank, layout, last)
     _offer_summaries(tank, layout, scope)
-    _offer_bubble_holdings(tank, layout, valid)
+    _offer_loaded(tank, layout)
+    _offer_notes(tank, layout)
     if files:
-        about = Criteria(now=tank.now, config=tank.config, file=files)
-        _offer_hits(tank, layout, "About these files", None, about, 4 * _FEW)
-    topic = query or (focus and "\n".join(text for _, text in focus.parts())) or (handoff and handoff.next)
-    kinds = [*KNOWLEDGE, "turn", "note"] if query else list(KNOWLEDGE)
-    if topic:
-        _offer_hits(
-            tank,
-            layout,
-            "Relevant memories",
-            topic[:4000],
-            Criteria(now=tank.now, config=tank.config, kind=kinds),
-            _FEW,
-        )
-    overflowed = [
-        child for task in plan.bubble.tasks for child in plan.children(task) if not plan.bubble.task(child.id)
-    ]
-    for task in islice(overflowed if plan.bubble.tasks else plan.walk_backlog(), _FEW):
-        layout.offer("Backlog", _task_line(task), task.id)
-    for age, turn in enumerate(reversed(dialogue(tank, scope)[0][-_MOST_RECENT:])):
-        layout.offer(
-            "Recent dialogue", f"{turn.name or turn.role or 'turn'}: {turn.text}", turn.id, tokens=120, place=-age
-        )
+        _offer_hits(tank, layout, "About these files", None, _valid(tank, file=files), _MOST_ABOUT_FILES)
+    if topic := query or _topic_of(focus, handoff):
+        kinds = [*KNOWLEDGE, "turn", "note"] if query else list(KNOWLEDGE)
+        _offer_hits(tank, layout, "Relevant memories", topic[:_LONGEST_TOPIC], _valid(tank, kind=kinds), _FEW)
+    _offer_backlog(plan, layout)
+    _offer_dialogue(tank, layout, scope)
     return layout.within(budget)
 
 
+def _valid(tank: Tank, **filters: Any) -> Criteria:
+    return Criteria(now=tank.now, config=tank.config, **filters)
+
+
+def _topic_of(focus: Task | None, handoff: Snapshot | None) -> str | None:
+    if focus:
+        return "\n".join(text for _, text in focus.parts())
+    return handoff.next if handoff else None
+
+
 def _offer_work_in_hand(plan: Plan, layout: Layout) -> Task | None:
-    """Gives the task that the work is about: the current one, or else the most urgent."""
+    """Give the task that the work is about: the current one, or else the most urgent."""
     current = plan.bubble.task(plan.bubble.current)
     focus = current or min(plan.bubble.tasks, key=by_urgency, default=None)
     if not focus:
         return None
-    ancestors = plan.ancestors(focus)
+    goals = ancestors = plan.ancestors(focus)
     if current:
         layout.offer("Current task", _task_line(current), current.id, tokens=200, need=ESSENTIAL)
-    for depth, goal in enumerate(reversed(ancestors if current else ancestors or [focus])):
+    elif not ancestors:
+        goals = [focus]
+    for depth, goal in enumerate(reversed(goals)):
         layout.offer("Goal", _task_line(goal), goal.id, need=IMPORTANT if depth else ESSENTIAL)
-    for age, attempt in enumerate(reversed(focus.attempts[-_MOST_RECENT:])):
-        tried = f"Tried: {str(attempt['tried'])[:300]}. " if attempt.get("tried") else ""
-        layout.offer(
-            "Failed attempts",
-            f"{tried}Error: {both_ends(str(attempt.get('error')))}",
-            tokens=150,
-            place=-age,
-            need=USEFUL if age >= 3 else IMPORTANT if age else ESSENTIAL,
-        )
-    steps = [step for task in (*ancestors[:1], focus) for step in task.finished]
+    _offer_attempts(focus, layout)
+    _offer_finished([step for task in (*ancestors[:1], focus) for step in task.finished], layout)
+    return focus
+
+
+def _offer_attempts(task: Task, layout: Layout) -> None:
+    for age, attempt in enumerate(reversed(task.attempts[-_MOST_RECENT:])):
+        tried = f"Tried: {str(attempt['tried'])[:_LONGEST_TRIED]}. " if attempt.get("tried") else ""
+        text = f"{tried}Error: {both_ends(str(attempt.get('error')))}"
+        layout.offer("Failed attempts", text, tokens=150, place=-age, need=_need_of_attempt(age))
+
+
+def _need_of_attempt(age: int) -> int:
+    if age == 0:
+        return ESSENTIAL
+    return IMPORTANT if age < _IMPORTANT_ATTEMPTS else USEFUL
+
+
+def _offer_finished(steps: list[Json], layout: Layout) -> None:
     for age, step in enumerate(reversed(steps[-_MOST_RECENT:])):
         result = f": {step['result']}" if step.get("result") else ""
-        layout.offer(
-            "Finished",
-            f"[{step.get('status')}] {step.get('title')}{result}",
-            str(step.get("id")),
-            place=-age,
-            need=USEFUL if age >= _FEW else IMPORTANT,
-        )
-    return focus
+        text = f"[{step.get('status')}] {step.get('title')}{result}"
+        layout.offer("Finished", text, str(step.get("id")), place=-age, need=IMPORTANT if age < _FEW else USEFUL)
+
+
+def _offer_pinned(tank: Tank, layout: Layout) -> None:
+    pinned = _valid(tank).passing(tank.catalog.having(PINNED))
+    for entry in sorted(pinned, key=lambda entry: seconds(entry.record.created_at)):
+        text = describe_with_id(entry.record, flags_of(tank, entry))
+        layout.offer("Pinned rules", text, entry.id, tokens=600, need=IMPORTANT)
+
+
+def _offer_backlog(plan: Plan, layout: Layout) -> None:
+    """With tasks in hand, only their subtasks that overflowed are worth the room."""
+    waiting: Iterable[Task] = plan.walk_backlog()
+    if plan.bubble.tasks:
+        children = (child for task in plan.bubble.tasks for child in plan.children(task))
+        waiting = (child for child in children if not plan.bubble.task(child.id))
+    for task in islice(waiting, _FEW):
+        layout.offer("Backlog", _task_line(task), task.id)
+
+
+def _offer_dialogue(tank: Tank, layout: Layout, scope: str | None) -> None:
+    here, _ = dialogue(tank, scope)
+    for age, turn in enumerate(reversed(here[-_MOST_RECENT:])):
+        text = f"{turn.name or turn.role or 'turn'}: {turn.text}"
+        layout.offer("Recent dialogue", text, turn.id, tokens=120, place=-age)
 
 
 def _offer_open_tasks(plan: Plan, layout: Layout) -> None:
@@ -117,13 +147,23 @@ def _last_snapshots(tank: Tank) -> tuple[Snapshot | None, Snapshot | None]:
 
     ours = sorted(filter(is_ours, tank.stored.live(Snapshot)), key=lambda snapshot: -seconds(snapshot.created_at))
     handoff = next((snapshot for snapshot in ours if snapshot.has_handoff), None)
-    if tank.bubble.snapshot and (not handoff or handoff.id != tank.bubble.snapshot):
-        resumed = tank.everywhere.get(tank.bubble.snapshot)
-        # A live Bubble keeps to its own handoff. An empty one takes whichever is newest.
-        if resumed and isinstance(own := resumed.record, Snapshot) and own.has_handoff and not own.has_ended():
-            is_newest = not handoff or seconds(own.created_at) >= seconds(handoff.created_at)
-            handoff = own if is_newest or tank.bubble.tasks or own not in ours else handoff
+    own = _own_handoff(tank)
+    # A live Bubble keeps to its own handoff, as does one resumed from elsewhere. An empty one takes the newest.
+    if own and (
+        not handoff or tank.bubble.tasks or own not in ours or seconds(own.created_at) >= seconds(handoff.created_at)
+    ):
+        handoff = own
     return next(iter(ours), handoff), handoff
+
+
+def _own_handoff(tank: Tank) -> Snapshot | None:
+    """The snapshot that this Bubble last saved or resumed, if it has a handoff."""
+    if not tank.bubble.snapshot:
+        return None
+    entry = tank.stored.get(tank.bubble.snapshot) or tank.everywhere.get(tank.bubble.snapshot)
+    if entry and isinstance(own := entry.record, Snapshot) and own.has_handoff and not own.has_ended():
+        return own
+    return None
 
 
 def _offer_handoff(plan: Plan, layout: Layout, snapshot: Snapshot) -> None:
@@ -145,18 +185,22 @@ def _offer_git_changes(tank: Tank, layout: Layout, snapshot: Snapshot) -> None:
         return
     if snapshot.branch and snapshot.branch != worktree.branch:
         layout.offer(section, f"The branch was {snapshot.branch}, and is now {worktree.branch or 'detached'}")
-    if snapshot.commit != worktree.commit and worktree.commit and (not snapshot.commit or snapshot.commit.isalnum()):
-        since = f"{snapshot.commit}..HEAD" if snapshot.commit else "HEAD"
-        log = worktree.ask(
-            "log", f"-{2 * _FEW}", "--no-show-signature", "--format=%x00%h %s", "--name-only", since, "--"
-        )
-        for commit in (log or "").split("\0")[1:]:
-            subject, *paths = filter(None, commit.split("\n"))
-            code = [path for path in paths if not path.startswith(tank.store.place_in_project + "/")]
-            layout.offer(section, subject + (f" ({', '.join(code[:_FEW])})" if code else ""))
-    changed = [path for path in worktree.changed_files() if not path.startswith(tank.store.place_in_project + "/")]
-    if changed:
+    in_store = tank.store.place_in_project + "/"
+    for subject, *paths in _commits_since(worktree, snapshot.commit):
+        code = [path for path in paths if not path.startswith(in_store)]
+        layout.offer(section, f"{subject} ({', '.join(code[:_FEW])})" if code else subject)
+    if changed := [path for path in worktree.changed_files() if not path.startswith(in_store)]:
         layout.offer(section, f"Uncommitted now ({len(changed)}): {', '.join(changed[:_MOST_RECENT])}")
+
+
+def _commits_since(worktree: Worktree, commit: str | None) -> list[list[str]]:
+    """For each commit, its hash and subject and then its paths."""
+    is_a_hash = not commit or commit.isalnum()  # a snapshot may come with a clone, and must not pass git an option
+    if not worktree.commit or commit == worktree.commit or not is_a_hash:
+        return []
+    options = (f"-{_MOST_COMMITS}", "--no-show-signature", "--format=%x00%h %s", "--name-only")
+    log = worktree.ask("log", *options, f"{commit}..HEAD" if commit else "HEAD", "--") or ""
+    return [[line for line in each.split("\n") if line] for each in log.split("\0")[1:]]
 
 
 def _offer_summaries(tank: Tank, layout: Layout, scope: str | None) -> None:
@@ -176,14 +220,19 @@ def _offer_summaries(tank: Tank, layout: Layout, scope: str | None) -> None:
         layout.offer("Summaries", f"{label}: {summary.text}", summary.id, tokens=200, place=1)
 
 
-def _offer_bubble_holdings(tank: Tank, layout: Layout, valid: Criteria) -> None:
+def _offer_loaded(tank: Tank, layout: Layout) -> None:
     loaded = [id for id, until in tank.bubble.loaded.items() if tank.now < seconds(until)]
-    entries = tank.everywhere.get_many(loaded) if loaded else {}
-    for entry in valid.passing(entries[id] for id in loaded if id in entries and not entries[id].is_erased):
-        if entry.id not in layout.ids:
+    if not loaded:
+        return
+    entries = tank.everywhere.get_many(loaded)
+    for entry in _valid(tank).passing(entries[id] for id in loaded if id in entries):
+        if entry.id not in layout.ids and not entry.is_erased:
             layout.offer("Loaded memories", describe_with_id(entry.record, flags_of(tank, entry)), entry.id, tokens=200)
-    notes = valid.passing(tank.catalog.overlay.get_many(note.id for note in reversed(tank.bubble.notes)))
-    for entry in sorted(notes, key=lambda entry: -getattr(entry.record, "priority", 0))[: 2 * _FEW]:
+
+
+def _offer_notes(tank: Tank, layout: Layout) -> None:
+    notes = _valid(tank).passing(tank.catalog.overlay.get_many(note.id for note in reversed(tank.bubble.notes)))
+    for entry in sorted(notes, key=lambda entry: -getattr(entry.record, "priority", 0))[:_MOST_NOTES]:
         if entry.id not in layout.ids:
             layout.offer("Notes", f"{entry.id} {entry.record.body_text()}", entry.id)
 

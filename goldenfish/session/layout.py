@@ -11,7 +11,15 @@ _CLOSING = f"</{BRIEF_TAG}>"
 # Below this, the frame would crowd out the current task.
 _SMALLEST_FRAMED = 100
 _SHORTEST_CLIP = 15
-_ID_TOKENS = 7
+# An essential item takes at most a third of the room that is left, so that the next has some, but may take this much.
+_FAIR_CLIP = 30
+# The last line names the ids that were left out. Room is kept for its words and eight ids, but at most an eighth.
+_NOTICE_TOKENS = 12 + 8 * 7
+_MOST_IDS_NAMED = 12
+# In characters: more than a token can stand for, more than a line can show of a field, and the two ends of an error.
+_CHARACTERS_A_TOKEN = 8
+_LONGEST_FIELD = 2000
+_ERROR_START, _ERROR_END = 120, 180
 
 # Room goes to these in turn. An essential item is shortened, if need be, to fit.
 ESSENTIAL, IMPORTANT, USEFUL = range(3)
@@ -35,10 +43,13 @@ class Layout:
         place: int = 0,
         need: int = USEFUL,
     ) -> None:
-        """`place` orders the lines of a section."""
-        line = clip(one_line(text[: tokens * 8]).replace(f"{BRIEF_TAG}>", "goldenfish memory>"), tokens)
+        """Offer a line of at most `tokens`. `need` decides whether it gets room, and `place` where in its section."""
+        line = clip(
+            one_line(text[: tokens * _CHARACTERS_A_TOKEN]).replace(f"{BRIEF_TAG}>", "goldenfish memory>"), tokens
+        )
         self._items.append((section, line, id, place, need))
-        self.ids |= {id} if id else set()
+        if id:
+            self.ids.add(id)
 
     def within(self, budget: int) -> tuple[str, list[str]]:
         """The text, and the ids of what was left out."""
@@ -46,7 +57,7 @@ class Layout:
         room = budget - sum(map(_cost, frame))
         lines, left_out = self._fill(room)
         if left_out:
-            notice_room = min(room // 8, 12 + 8 * _ID_TOKENS)
+            notice_room = min(room // 8, _NOTICE_TOKENS)
             lines, left_out = self._fill(room - notice_room)
         omitted = list(dict.fromkeys(id for id in left_out if id))
         if left_out and (notice := _notice(len(left_out), omitted, room - sum(map(_cost, lines)))):
@@ -59,7 +70,7 @@ class Layout:
         for section, text, id, place, need in sorted(self._items, key=lambda item: item[4]):
             overhead = _cost("- ") + (0 if section in chosen else _cost(f"## {section}"))
             if need == ESSENTIAL and room - overhead >= _SHORTEST_CLIP:
-                text = clip(text, max(_SHORTEST_CLIP, min(room - overhead, max(room // 3, 30))))
+                text = clip(text, max(_SHORTEST_CLIP, min(room - overhead, max(room // 3, _FAIR_CLIP))))
             if (cost := overhead + count_tokens(text)) <= room:
                 chosen.setdefault(section, []).append((place, f"- {text}"))
                 room -= cost
@@ -76,12 +87,11 @@ def _cost(line: str) -> int:
 
 
 def _notice(count: int, ids: list[str], room: int) -> str:
-    for shown in range(min(len(ids), 12), -1, -1):
-        notice = (
-            f"Left out ({count})"
-            + (": " + " ".join(ids[:shown]) if shown else "")
-            + (" …" if 0 < shown < len(ids) else "")
-        )
+    """The longest line about what was left out that fits the room."""
+    for shown in range(min(len(ids), _MOST_IDS_NAMED), -1, -1):
+        notice = f"Left out ({count})"
+        if shown:
+            notice += f": {' '.join(ids[:shown])}{' …' if shown < len(ids) else ''}"
         if _cost(notice) <= room:
             return notice
     return ""
@@ -99,14 +109,16 @@ def describe(record: Record) -> str:
         }
         return ". ".join([record.title, *(f"{label}: {text}" for label, text in parts.items() if text)])
     parts_first = sorted(record.parts(), key=lambda part: part[0] not in ("title", "decision", "lesson"))
-    return " — ".join(text[:2000] for _, text in parts_first)
+    return " — ".join(text[:_LONGEST_FIELD] for _, text in parts_first)
 
 
 def describe_with_id(record: Record, flags: list[str]) -> str:
-    status = [status] if (status := getattr(record, "status", "accepted")) != "accepted" else []
-    return f"{record.id} ({', '.join([record.kind, local_day(record.created_at), *status, *flags])}) {describe(record)}"
+    notes = [record.kind, local_day(record.created_at)]
+    if (status := getattr(record, "status", "accepted")) != "accepted":
+        notes.append(status)
+    return f"{record.id} ({', '.join([*notes, *flags])}) {describe(record)}"
 
 
 def both_ends(log: str) -> str:
     """The start and the end of a long error, since either may hold the cause."""
-    return log if len(log) <= 300 else f"{log[:120]} … {log[-180:]}"
+    return log if len(log) <= _ERROR_START + _ERROR_END else f"{log[:_ERROR_START]} … {log[-_ERROR_END:]}"

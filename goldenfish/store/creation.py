@@ -9,7 +9,7 @@ from goldenfish.errors import invalid
 from goldenfish.records.decode import choice
 from goldenfish.records.values import Json, Result
 from goldenfish.store import disk
-from goldenfish.store.config import CONFIG, JournalMode, load_config
+from goldenfish.store.config import CONFIG, JournalMode
 from goldenfish.store.git import Worktree
 from goldenfish.store.store import USUAL_TRUNKS, Store
 from goldenfish.text.decoding import decode_text
@@ -41,25 +41,24 @@ def initialise(
         if is_new and store.worktree and not trunk:
             settings["trunk"] = _unusual_trunk(store.worktree)
         add_missing_files(store)
-        _configure(
-            store, {name: value for name, value in (settings | {"commit_sessions": commit_sessions}).items() if value}
-        )
-        ignored = store.read(".gitignore") or b""
-        if commit_sessions and _SESSION_RULES in ignored:
-            session_rules = set((_template()[".gitignore"].partition(_SESSION_RULES)[2]).split(b"\n")[1:])
-            kept = [
-                line
-                for line in ignored.splitlines()
-                if line not in session_rules and not line.startswith(_SESSION_RULES)
-            ]
-            disk.replace(store.path(".gitignore"), b"\n".join(kept) + b"\n")
-    load_config(store)  # read once now, so that the first everyday command finds it in the cache
+        settings["commit_sessions"] = commit_sessions
+        _configure(store, {name: value for name, value in settings.items() if value})
+        if commit_sessions:
+            store.change(".gitignore", _without_session_rules)
     result = Initialised(path=store.root, created=is_new, merge_driver=register_driver(store.worktree))
     if store.worktree and store.worktree.ask("remote") and (journal or store.config.git_journal) == "branches":
         result.advice.append(
             "If your trunk is protected, run `fish init --journal always`, so that no write can conflict."
         )
     return result
+
+
+def _without_session_rules(ignored: bytes) -> bytes:
+    if _SESSION_RULES not in ignored:
+        return ignored
+    rules = _template()[".gitignore"].partition(_SESSION_RULES)[2].split(b"\n")[1:]
+    kept = [line for line in ignored.splitlines() if line not in rules and not line.startswith(_SESSION_RULES)]
+    return b"\n".join(kept) + b"\n"
 
 
 def add_missing_files(store: Store) -> None:
@@ -96,7 +95,9 @@ def _unusual_trunk(worktree: Worktree) -> str | None:
     """The trunk's name, where it is not one that is assumed anyway."""
     remote_head = worktree.ask("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD")
     has_usual = worktree.ask("for-each-ref", *(f"refs/heads/{name}" for name in USUAL_TRUNKS))
-    trunk = remote_head.removeprefix("origin/") if remote_head else None if has_usual else worktree.branch
+    if has_usual and not remote_head:
+        return None
+    trunk = remote_head.removeprefix("origin/") if remote_head else worktree.branch
     return None if trunk in USUAL_TRUNKS else trunk
 
 
@@ -106,6 +107,9 @@ def _configure(store: Store, settings: Json) -> None:
         return
     import tomlkit
 
-    document = tomlkit.parse(decode_text(store.read(CONFIG) or b"", CONFIG))
-    document.setdefault("git", tomlkit.table()).update(settings)
-    disk.replace(store.path(CONFIG), tomlkit.dumps(document).encode())
+    def configured(data: bytes) -> bytes:
+        document = tomlkit.parse(decode_text(data, CONFIG))
+        document.setdefault("git", tomlkit.table()).update(settings)
+        return tomlkit.dumps(document).encode()
+
+    store.change(CONFIG, configured)

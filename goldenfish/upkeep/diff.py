@@ -36,26 +36,39 @@ def changes_since(tank: Tank, ref: str | None) -> Changes:
         raise refused("this store is not in a git repository", "Run `git init` first, or use `fish list --since DATE`.")
     base, commit = _base(tank, worktree, ref)
     before = _entries_at(tank, worktree, commit) if commit else {}
-    entries = tank.stored.find(Selection(without=[]))
-    now = {e.id: e for e in entries if any(tank.store.is_tracked(revision.path) for revision in e.revisions)}
-    groups: dict[str, list[Record]] = {"added": [], "changed": [], "retired": []}
-    for id in dict.fromkeys([*now, *before]):
-        old, new = before.get(id), now.get(id)
-        was_live, is_live = (bool(each and not each.is_erased and not each.record.has_ended()) for each in (old, new))
-        if new and is_live and (not old or old.head.sum != new.head.sum):
-            groups["changed" if old else "added"].append(new.record)
-        elif old and was_live and not is_live:
-            groups["retired"].append(new.record if new and (new.is_erased or new.record.parts()) else old.record)
     result = Changes(base=base)
-    sections = [f"## Memory changes since {_escaped(base)}"]
-    for name, records in groups.items():
+    sections = []
+    for name, records in _grouped(before, _tracked_entries(tank)).items():
         records.sort(key=lambda record: (record.kind, record.created_at or "", record.id))
         setattr(result, name, [{"id": each.id, "kind": each.kind, "title": each.headline()} for each in records])
-        sections += (
-            [f"### {name.capitalize()} ({len(records)})\n\n" + "\n".join(map(_line, records))] if records else []
-        )
-    result.markdown = "\n\n".join(sections if len(sections) > 1 else [*sections, "None."])
+        if records:
+            sections.append(f"### {name.capitalize()} ({len(records)})\n\n" + "\n".join(map(_line, records)))
+    result.markdown = "\n\n".join([f"## Memory changes since {_escaped(base)}", *(sections or ["None."])])
     return result
+
+
+def _tracked_entries(tank: Tank) -> dict[str, Entry]:
+    entries = tank.stored.find(Selection(without=[]))
+    return {entry.id: entry for entry in entries if any(tank.store.is_tracked(each.path) for each in entry.revisions)}
+
+
+def _grouped(before: dict[str, Entry], now: dict[str, Entry]) -> dict[str, list[Record]]:
+    groups: dict[str, list[Record]] = {"added": [], "changed": [], "retired": []}
+    for id in now | before:
+        old, new = before.get(id), now.get(id)
+        if new and _is_live(new):
+            if not old:
+                groups["added"].append(new.record)
+            elif old.head.sum != new.head.sum:
+                groups["changed"].append(new.record)
+        elif old and _is_live(old):
+            # An ended task's stub has no words to show, and a deleted record has nothing at all.
+            groups["retired"].append(new.record if new and (new.is_erased or new.record.parts()) else old.record)
+    return groups
+
+
+def _is_live(entry: Entry) -> bool:
+    return not entry.is_erased and not entry.record.has_ended()
 
 
 def _base(tank: Tank, worktree: Worktree, ref: str | None) -> tuple[str, str | None]:

@@ -18,7 +18,7 @@ from goldenfish.records.ids import id_for_ref, short_hash
 from goldenfish.records.kinds import KNOWLEDGE, OWN_FIELDS, Page, Record, Tombstone, Turn, is_ended_task
 from goldenfish.records.revisions import Revision, by_id, check_storable, content_key, distinct, heads
 from goldenfish.records.time import seconds
-from goldenfish.records.values import Result
+from goldenfish.records.values import Json, Result
 from goldenfish.tank import Tank
 from goldenfish.text.rewriting import with_texts_changed
 from goldenfish.text.secrets.redaction import Redactor
@@ -69,17 +69,22 @@ class Intake:
                 self.result.skipped.append(Skip(path=item.path, line=item.line, reason=error.message))
 
     def _accept(self, item: Item) -> None:
-        body = item.body
-        if "sum" in body or body.get("kind") == Tombstone.kind:
-            revision = Revision.read(body, None)
-            # We ourselves may have written it over the limit: a snapshot holds a whole Bubble.
-            check_storable(revision.record.kind, vars(revision.record), limits.INPUT_BYTES)
-            if with_texts_changed(revision.record, self._redactor) is not revision.record:
-                self._redacted.add(revision.id)
-            else:
-                self._on_accept(revision.record)
-            self._revisions.append(revision)
-            return
+        if "sum" in item.body or item.body.get("kind") == Tombstone.kind:
+            self._accept_revision(Revision.read(item.body, None))
+        else:
+            self._accept_draft(item.body)
+
+    def _accept_revision(self, revision: Revision) -> None:
+        """A line of an export, which keeps its place in its record's history."""
+        # We ourselves may have written it over the limit, since a snapshot holds a whole Bubble.
+        check_storable(revision.record.kind, vars(revision.record), limits.INPUT_BYTES)
+        if with_texts_changed(revision.record, self._redactor) is not revision.record:
+            self._redacted.add(revision.id)
+        else:
+            self._on_accept(revision.record)
+        self._revisions.append(revision)
+
+    def _accept_draft(self, body: Json) -> None:
         if "flags" in body and "layer" in body:
             body = {name: value for name, value in body.items() if name not in _PLACE}
         record = with_texts_changed(decode(body), self._redactor)
@@ -91,8 +96,8 @@ class Intake:
             self._derived.append(record.id)
         if earlier := self._drafts.get(record.id):
             # Under one key the later line wins. With none it is a repeat, which may add labels.
-            is_repeat = not record.ref and "id" not in body
-            record = earlier.but(**labels_added(earlier, record)) if is_repeat else record
+            if not record.ref and "id" not in body:
+                record = earlier.but(**labels_added(earlier, record))
             self.result.unchanged += 1
         if emptied := [name for name in ("tags", "files", "entities") if body.get(name) == []]:
             self._emptied[record.id] = emptied
@@ -148,8 +153,9 @@ class Intake:
         changed, turns = [], []
         for id, draft in drafts.items():
             if entry := known.get(id):
-                record = None if only_new or entry.is_erased or entry.in_bubble else self._updated(entry, draft)
-                changed += [record] if record else []
+                record = None if only_new else self._updated(entry, draft)
+                if record:
+                    changed.append(record)
                 self._count(entry, record is not None)
                 continue
             draft.created_at = draft.created_at or tank.stamp
@@ -177,12 +183,9 @@ class Intake:
     def _updated(self, entry: Entry, draft: Record) -> Record | None:
         """The stored record with whatever the source has changed since the last import. Edits made here stay."""
         stored = entry.record
-        if stored.kind != draft.kind or is_ended_task(stored):
+        if entry.in_bubble or stored.kind != draft.kind or is_ended_task(stored):
             return None
-        said = {name: value for name, value in vars(draft).items() if value not in ([], {}) and name not in _OURS}
-        said |= {name: [] for name in self._emptied.get(draft.id, ())}
-        if draft.kind in KNOWLEDGE:
-            said |= {name: getattr(draft, name) for name in OWN_FIELDS[draft.kind] if name != "status"}
+        said = self._fields_given(draft)
         first = min((each.record for each in entry.revisions), key=lambda each: each.rev)
         changes = {
             name: value
@@ -197,6 +200,14 @@ class Intake:
             changes["extra"] = stored.extra | draft.extra
         hashes = {name: short_hash(value) for name, value in said.items()}
         return stored.but(**changes, imported=stored.imported | hashes, updated_at=self._tank.stamp)
+
+    def _fields_given(self, draft: Record) -> Json:
+        """What the source has a say in. Of knowledge it gives every text, so one that it lacks has been removed."""
+        said = {name: value for name, value in vars(draft).items() if value not in ([], {}) and name not in _OURS}
+        said |= {name: [] for name in self._emptied.get(draft.id, ())}
+        if draft.kind in KNOWLEDGE:
+            said |= {name: getattr(draft, name) for name in OWN_FIELDS[draft.kind] if name != "status"}
+        return said
 
     def _numbered(self, turns: list[Turn]) -> list[Turn]:
         """Turns with their places in their sessions, after those that are stored or in the Bubble."""

@@ -13,6 +13,8 @@ ERASED_MARK = "[erased]"
 _SHORTEST_QUOTE = 8
 # A lesser field, such as the solution "npm install", may well be other people's words too.
 _SHORTEST_DETAIL = 24
+# A clipped sentence may start with a speaker or a date, so it is known by so many of its last characters.
+_TAIL_COMPARED = 40
 _NAMES = ("scope", "tags", "entities", "files", "name", "related", "merged_into", "agent", "session", "ref", "branch")
 
 
@@ -41,22 +43,28 @@ class Quotes:
         return any(quote in text for quote in self._whole)
 
     def scrub(self, name: str, text: str) -> str:
-        """A text with the quotes taken out. A summary also loses single sentences, whole or clipped."""
-        is_derived = name in ("summary", "digest")
-        for quote in self._whole if is_derived else () if name in _NAMES else self._telling:
+        """The text of the field `name`, with the quotes taken out. A name, such as a tag, is never a quote."""
+        if name in ("summary", "digest"):
+            return self._scrub_summary(text)
+        if name in _NAMES:
+            return text
+        for quote in self._telling:
             # "Update the docs" is no copy in "Update the docs for billing".
             if name != "title" or len(quote.encode()) >= _SHORTEST_DETAIL:
                 text = text.replace(quote, ERASED_MARK)
-        if is_derived:
-            text = SEPARATOR.join(
-                ERASED_MARK if self._is_excerpt(sentence) else sentence for sentence in text.split(SEPARATOR)
-            )
-            for piece in self._pieces:
-                text = text.replace(piece, ERASED_MARK)
+        return text
+
+    def _scrub_summary(self, text: str) -> str:
+        """A summary also loses single sentences of the erased text, whole or clipped."""
+        for quote in self._whole:
+            text = text.replace(quote, ERASED_MARK)
+        text = SEPARATOR.join(ERASED_MARK if self._is_excerpt(each) else each for each in text.split(SEPARATOR))
+        for piece in self._pieces:
+            text = text.replace(piece, ERASED_MARK)
         return text
 
     def _is_excerpt(self, sentence: str) -> bool:
-        tail = sentence.rstrip("…")[-40:]
+        tail = sentence.rstrip("…")[-_TAIL_COMPARED:]
         return sentence.endswith("…") and is_distinctive(tail) and any(tail in quote for quote in self._whole)
 
     def scrub_bytes(self, data: bytes) -> bytes:
