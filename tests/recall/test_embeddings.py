@@ -1,3 +1,4 @@
+import json
 import shutil
 from pathlib import Path
 
@@ -63,3 +64,88 @@ def test_a_missing_model_means_a_warning_and_lexical_recall(memory, monkeypatch,
     monkeypatch.setenv("GOLDENFISH_EMBEDDINGS", str(tmp_path / "absent"))
     assert found(memory, "walrus") == [id]
     assert "lexical" in memory.warnings[0]
+
+
+def save_pooling(folder, **config):
+    (folder / "1_Pooling").mkdir(exist_ok=True)
+    (folder / "1_Pooling/config.json").write_text(json.dumps(config))
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path, model_folder):
+    """A hub cache of our own that holds the model, and the files that the hub is then asked for in vain."""
+    import huggingface_hub
+    from huggingface_hub.errors import LocalEntryNotFoundError
+
+    repository = tmp_path / "hub" / model_folder.parent.parent.name
+    snapshot = repository / "snapshots" / model_folder.name
+    snapshot.mkdir(parents=True)
+    for name in ("onnx", "tokenizer.json"):
+        (snapshot / name).symlink_to(model_folder / name)
+    shutil.copytree(model_folder.parent.parent / "refs", repository / "refs")
+    asked = []
+
+    def unreachable(name, file):
+        asked.append(file)
+        raise LocalEntryNotFoundError("offline")
+
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "hub"))
+    monkeypatch.setattr(huggingface_hub.constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", unreachable)
+    return snapshot, asked
+
+
+def test_a_hub_models_pooling_is_used_and_never_mixed_with_older_vectors(memory, embedded, hub):
+    memory.learn.fact("first")
+    found(memory, "anything")
+    save_pooling(hub[0], pooling_mode_cls_token=True, pooling_mode_mean_tokens=False, include_prompt=True)
+    found(memory, "anything")
+    assert (embedded, memory.warnings) == (["first", "first"], [])
+    save_pooling(hub[0], pooling_mode_weightedmean_tokens=True)
+    found(memory, "anything")
+    assert "weightedmean_tokens, is not supported" in memory.warnings[0]
+
+
+def test_the_hub_is_asked_only_once_for_a_pooling_config_that_it_does_not_give(hub):
+    from goldenfish.recall.embeddings.model_files import pooling_of
+
+    assert ([pooling_of(MODEL) for _ in range(3)], hub[1]) == (["mean"] * 3, ["1_Pooling/config.json"])
+
+
+@pytest.mark.parametrize(
+    ("pooling", "vector"), [("cls", [1, 4]), ("mean", [4, 6]), ("max", [3, 4]), ("lasttoken", [3, 2])]
+)
+def test_pooling_ignores_the_padding(pooling, vector):
+    import numpy as np
+
+    from goldenfish.recall.embeddings.encoder import pooled
+
+    assert pooled(np.array([[[1.0, 4], [3, 2], [9, 9]]]), np.array([[1, 1, 0]]), pooling).tolist() == [vector]
+
+
+def test_a_model_whose_cosines_all_exceed_0_7_still_tells_near_from_far(memory, embedded, monkeypatch):
+    import numpy as np
+
+    from goldenfish.recall.embeddings import encoder
+
+    def crowded(self, prefix, texts, run=encoder.Encoder._run):
+        """Give every vector one large part in common, as E5's have."""
+        return np.hstack([run(self, prefix, texts) * 0.25**0.5, np.full((len(texts), 1), 0.75**0.5)])
+
+    monkeypatch.setattr(encoder.Encoder, "_run", crowded)
+    monkeypatch.setattr(encoder, "_last_encoder", encoder.Encoder)
+    memory.learn.fact("Indent with four spaces")
+    assert found(memory, "car fuel") == []
+    car = memory.learn.fact("The automobile needs petrol").id
+    assert (found(memory, "car fuel"), memory.warnings) == ([car], [])
+
+
+def test_embedding_many_records_reports_to_the_caller_and_prints_nothing(project, memory, embedded, capsys):
+    from goldenfish.caller import Caller
+    from goldenfish.recall.embeddings import similarities
+    from goldenfish.tank import Tank
+
+    memory.import_file(project.write("many.jsonl", [{"kind": "fact", "text": f"fact {n}"} for n in range(130)]))
+    reports = []
+    similarities(Tank(Caller(str(project.store), progress=reports.append)), "anything")
+    assert (reports[-1], capsys.readouterr().err) == ("Embedding: 130 of 130 records", "")

@@ -1,15 +1,15 @@
 """Each record's vector, kept in the cache and pinned to the model that made it."""
 
 import io
-import sys
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
 from goldenfish.catalog.keys import DERIVED, ERASED, Selection
 from goldenfish.errors import GoldenfishError
-from goldenfish.recall.embeddings.encoder import Encoder, Vectors
+from goldenfish.recall.embeddings.encoder import Encoder, Vectors, load_encoder
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Record, Turn
 from goldenfish.store import disk
@@ -18,71 +18,75 @@ from goldenfish.tank import Tank
 
 _VECTORS = f"{CACHE}/vectors.npz"
 _BATCH = 32
+# A long first run is saved as it goes, so that an interruption loses little.
 _SAVE_EVERY = 100 * _BATCH
 _WORTH_REPORTING = 4 * _BATCH
 # More than any of these models reads.
 _MOST_CHARACTERS = 2000
 
-load_encoder = lru_cache(maxsize=1)(Encoder)
 
+def nearness(tank: Tank, model: str, query: str) -> dict[str, float]:
+    """Measure how near each record is to the query in meaning: 0 is as near as an unrelated text, and 1 is the same.
 
-def cosines(tank: Tank, model: str, query: str) -> dict[str, float]:
-    """How near each record is to the query in meaning."""
+    Bare cosines would not do, since they start near 0 for some models and near 0.7 for others.
+    """
     encoder = load_encoder(model)
     ids, vectors = _vectors(tank, encoder)
-    return (
-        dict(zip(ids, (vectors @ encoder.encode([query[:_MOST_CHARACTERS]], as_query=True)[0]).tolist(), strict=True))
-        if ids
-        else {}
-    )
+    if not ids:
+        return {}
+    asked = encoder.encode([query[:_MOST_CHARACTERS]], as_query=True)[0]
+    unrelated = encoder.unrelated_cosine(asked)
+    scaled = (vectors @ asked - unrelated) / max(1 - unrelated, 1e-6)
+    return dict(zip(ids, scaled.tolist(), strict=True))
 
 
 def _vectors(tank: Tank, encoder: Encoder) -> tuple[list[str], Vectors]:
+    """Return every record's id and vector. Only a text that the cache has not seen is embedded."""
     catalog = tank.everywhere
     laid_over = [(entry.id, entry.record.rev) for entry in catalog.overlay.entries.values()]
     state = short_hash([tank.store.record_files(), laid_over])
-    known: dict[str, Vectors] = {}
+    saved = _load(tank, encoder)
+    if saved and saved["state"] == state:
+        return saved["ids"].tolist(), saved["vectors"].astype(np.float32)
+    by_hash = dict(zip(saved["hashes"].tolist(), saved["vectors"], strict=True)) if saved else {}
+    texts = {entry.id: _text(entry.record) for entry in catalog.find(Selection(without=[ERASED, DERIVED]))}
+    hashes = {id: short_hash(text) for id, text in texts.items()}
+    # Texts of like length go together, so that little is spent on padding.
+    missing = sorted((id for id in texts if hashes[id] not in by_hash), key=lambda id: len(texts[id]))
+    for start in range(0, len(missing), _BATCH):
+        batch = missing[start : start + _BATCH]
+        by_hash.update(zip((hashes[id] for id in batch), encoder.encode([texts[id] for id in batch]), strict=True))
+        if len(missing) >= _WORTH_REPORTING:
+            tank.caller.progress(f"Embedding: {start + len(batch):,} of {len(missing):,} records")
+        if start and start % _SAVE_EVERY == 0:
+            _save(tank, encoder, "unfinished", hashes, by_hash)
+    return _save(tank, encoder, state, hashes, by_hash)
+
+
+def _load(tank: Tank, encoder: Encoder) -> dict[str, Any] | None:
+    """Return the arrays that `_save` wrote, if this encoder made them."""
     with suppress(Exception):  # a cache that cannot be read, for whatever reason, is made again
         saved = np.load(io.BytesIO(tank.store.read(_VECTORS) or b""), allow_pickle=False)
         if saved["model"] == encoder.fingerprint:
-            if saved["state"] == state:
-                return saved["ids"].tolist(), saved["vectors"].astype(np.float32)
-            known = dict(zip(saved["hashes"].tolist(), saved["vectors"], strict=True))
-    entries = catalog.find(Selection(without=[ERASED, DERIVED]))
-    texts = {entry.id: _text(entry.record) for entry in entries}
-    hashes = {id: short_hash(text) for id, text in texts.items()}
+            arrays = {name: saved[name] for name in ("state", "ids", "hashes", "vectors")}
+            if len(arrays["ids"]) == len(arrays["hashes"]) == len(arrays["vectors"]):
+                return arrays
+    return None
 
-    def save(state: str) -> tuple[list[str], Vectors]:
-        ids = [id for id in hashes if hashes[id] in known]
-        vectors = np.array([known[hashes[id]] for id in ids], dtype=np.float16)
-        data = io.BytesIO()
-        np.savez(
-            data, model=encoder.fingerprint, state=state, ids=ids, hashes=[hashes[id] for id in ids], vectors=vectors
-        )
-        with suppress(OSError, GoldenfishError):
-            disk.replace(tank.store.path(_VECTORS), data.getvalue(), durable=False)
-        return ids, vectors.astype(np.float32)
 
-    # Texts of like length go together, so that little is spent on padding.
-    missing = sorted((id for id in texts if hashes[id] not in known), key=lambda id: len(texts[id]))
-    for start in range(0, len(missing), _BATCH):
-        batch = missing[start : start + _BATCH]
-        known.update(zip((hashes[id] for id in batch), encoder.encode([texts[id] for id in batch]), strict=True))
-        _report(start + len(batch), len(missing))
-        if start and start % _SAVE_EVERY == 0:
-            save("unfinished")
-    return save(state)
+def _save(
+    tank: Tank, encoder: Encoder, state: str, hashes: Mapping[str, str], by_hash: Mapping[str, Vectors]
+) -> tuple[list[str], Vectors]:
+    """Cache the vectors that are ready, and return them as the next call will read them."""
+    ids = [id for id in hashes if hashes[id] in by_hash]
+    vectors = np.array([by_hash[hashes[id]] for id in ids], dtype=np.float16)
+    data = io.BytesIO()
+    np.savez(data, model=encoder.fingerprint, state=state, ids=ids, hashes=[hashes[id] for id in ids], vectors=vectors)
+    with suppress(OSError, GoldenfishError):
+        disk.replace(tank.store.path(_VECTORS), data.getvalue(), durable=False)
+    return ids, vectors.astype(np.float32)
 
 
 def _text(record: Record) -> str:
     speaker = f"{record.name}: " if isinstance(record, Turn) and record.name else ""
     return speaker + "\n".join(text[:_MOST_CHARACTERS] for _, text in record.parts())[:_MOST_CHARACTERS]
-
-
-def _report(done: int, total: int) -> None:
-    if total >= _WORTH_REPORTING and (sys.stderr.isatty() or done == total or done % _SAVE_EVERY == 0):
-        print(
-            f"Embedding: {done:,} of {total:,} records",
-            end="\r" if sys.stderr.isatty() and done < total else "\n",
-            file=sys.stderr,
-        )
