@@ -12,9 +12,17 @@ from goldenfish.records.kinds import Record
 from goldenfish.records.values import Json
 from goldenfish.store.store import Store
 
+# The first and last of some lines, counted from 1. Where a span is None, the whole file is meant.
+Span = tuple[int, int]
+
+_MOST_DIGITS = 9
+# In looking for code that has changed, a blank line at its edge is weak evidence and any other line is strong.
+_BLANK_EDGE = "0"
+_BLANK_EDGE_WORTH, _EDGE_WORTH = 1, 3
+
 
 def project_path(store: Store, typed: str) -> str:
-    """A path as typed, relative to the project. It is taken from the working folder, failing that from the root."""
+    """Make a typed path relative to the project. It starts at the working folder, or failing that at the root."""
     project = store.project
     folder, name = os.path.split(os.path.normpath(os.path.join(store.caller.folder, typed)))
     from_here = os.path.join(os.path.realpath(folder), name)
@@ -27,14 +35,14 @@ def project_path(store: Store, typed: str) -> str:
 
 
 def anchor(store: Store, places: Iterable[str]) -> tuple[list[str], Json]:
-    """Each `PATH[:FROM-TO]` in its stored form, and the fingerprints of those that are files."""
+    """Return each `PATH[:FROM-TO]` in its stored form, and the fingerprints of those that are files."""
     files, anchors = [], {}
     for place in places:
         path = project_path(store, file_path(place))
         stored = path + place[len(file_path(place)) :]
         lines = _lines(store.project, path)
         span = _span(stored)
-        if span and not (1 <= span[0] <= span[1] and (lines is None or span[0] <= len(lines))):
+        if span and not _is_possible(span, lines):
             raise invalid(f"file: {place} names lines that {path} does not have", "Write it as PATH:FROM-TO, from 1.")
         files.append(stored)
         if lines is not None:
@@ -42,7 +50,13 @@ def anchor(store: Store, places: Iterable[str]) -> tuple[list[str], Json]:
     return list(dict.fromkeys(files)), anchors
 
 
+def _is_possible(span: Span, lines: list[int] | None) -> bool:
+    first, last = span
+    return 1 <= first <= last and (lines is None or first <= len(lines))
+
+
 def is_stale(project: str, record: Record) -> bool:
+    """Tell whether any of the code that a record was tied to can no longer be found in its file."""
     return any(
         _position(_lines(project, file_path(place)), fingerprint, _span(place)) is None
         for place, fingerprint in record.anchors.items()
@@ -50,50 +64,57 @@ def is_stale(project: str, record: Record) -> bool:
 
 
 def confirmed(project: str, record: Record) -> Json:
-    """The changes that tie a record to its code as it now is. Code that has gone is let go."""
+    """Return the changes that tie a record to its code as it is now. A file that has gone loses its anchor."""
     files, anchors = [], {}
     for place in record.files:
         lines, span = _lines(project, file_path(place)), _span(place)
         if lines is not None and span and (moved := _followed(lines, record.anchors.get(place), span)) != span:
             span = moved
-            place = file_path(place) + (f":{span[0]}-{span[1]}" if span else "")
+            place = f"{file_path(place)}:{span[0]}-{span[1]}" if span else file_path(place)
         files.append(place)
         if lines is not None:
             anchors[place] = _fingerprint(lines, span)
     return {"files": files, "anchors": anchors}
 
 
-def _followed(lines: list[int], fingerprint: object, span: tuple[int, int]) -> tuple[int, int] | None:
-    """Where the code now lies: as it was, or failing that where its edges are. None means the whole file."""
-    size, starts = span[1] - span[0] + 1, range(1, len(lines) + 1)
-    if not (start := _position(lines, fingerprint, span)):
-        edges = str(fingerprint).split(":")[3:]
-
-        def likeness(start: int) -> tuple[int, int]:
-            pairs = zip(edges, _edges(lines, (start, start + size - 1)), strict=False)
-            return sum(1 if old == "0" else 3 for old, new in pairs if old == new), -abs(start - span[0])
-
-        start = max(starts, key=likeness, default=0)
+def _followed(lines: list[int], fingerprint: object, span: Span) -> Span | None:
+    """Find where a span's code lies now: unchanged, or else between its old edges. None if the file is empty."""
+    size = span[1] - span[0] + 1
+    start = _position(lines, fingerprint, span) or _likeliest_start(lines, fingerprint, span)
     return (start, start + size - 1) if start else None
 
 
-def _edges(lines: list[int], span: tuple[int, int]) -> list[str]:
-    """Short checksums of the line before a span, its first and last, and the line after. A blank one is 0."""
+def _likeliest_start(lines: list[int], fingerprint: object, span: Span) -> int | None:
+    """Find the start at which most of a span's old edges fit. Of equals, the nearest to the old start wins."""
+    old_edges = str(fingerprint).split(":")[3:]
+
+    def likeness(start: int) -> tuple[int, int]:
+        edges = _edges(lines, (start, start + span[1] - span[0]))
+        fitting = [old for old, new in zip(old_edges, edges, strict=False) if old == new]
+        return sum(_BLANK_EDGE_WORTH if edge == _BLANK_EDGE else _EDGE_WORTH for edge in fitting), -abs(start - span[0])
+
+    return max(range(1, len(lines) + 1), key=likeness, default=None)
+
+
+def _edges(lines: list[int], span: Span) -> list[str]:
+    """Return short checksums of the line before a span, its first and last lines, and the line after it."""
     numbers = (span[0] - 1, *span, span[1] + 1)
-    return [f"{lines[number - 1] & 0xFFFF:x}" if 1 <= number <= len(lines) else "0" for number in numbers]
+    return [f"{lines[number - 1] & 0xFFFF:x}" if 1 <= number <= len(lines) else _BLANK_EDGE for number in numbers]
 
 
 def _is_inside(project: str, path: str) -> bool:
     return os.path.join(path, "").startswith(os.path.join(project, ""))
 
 
-def _span(place: str) -> tuple[int, int] | None:
+def _span(place: str) -> Span | None:
     first, _, last = place[len(file_path(place)) + 1 :].partition("-")
-    return (int(first[:9] or 1), int((last or first)[:9])) if first or last else None
+    if not first and not last:
+        return None
+    return int(first[:_MOST_DIGITS] or 1), int((last or first)[:_MOST_DIGITS])
 
 
 def _lines(project: str, path: str) -> list[int] | None:
-    """A checksum for each line, blind to line ends and trailing space. None unless it is a file in the project."""
+    """Return a checksum for each line, blind to trailing space, or None unless this is a file in the project."""
     try:
         real = os.path.realpath(os.path.join(project, path))
         if not _is_inside(project, real) or not os.path.isfile(real) or os.path.getsize(real) > INPUT_BYTES:
@@ -104,18 +125,22 @@ def _lines(project: str, path: str) -> list[int] | None:
         return None
 
 
-def _anchored(lines: list[int], span: tuple[int, int] | None) -> list[int]:
+def _anchored(lines: list[int], span: Span | None) -> list[int]:
+    """Pick the lines that an anchor covers: those of its span, or all of the file's that are not blank."""
     return lines[span[0] - 1 : span[1]] if span else [line for line in lines if line]
 
 
-def _fingerprint(lines: list[int], span: tuple[int, int] | None) -> str:
-    """The number of lines, their sum (to find them again in one pass), their hash, and a span's edges."""
+def _fingerprint(lines: list[int], span: Span | None) -> str:
+    """Describe code by its number of lines, their sum (to find them in one pass), their hash, and a span's edges."""
     chosen = _anchored(lines, span)
-    return ":".join([str(len(chosen)), f"{sum(chosen):x}", short_hash(chosen), *(_edges(lines, span) if span else [])])
+    parts = [str(len(chosen)), f"{sum(chosen):x}", short_hash(chosen)]
+    if span:
+        parts += _edges(lines, span)
+    return ":".join(parts)
 
 
-def _position(lines: list[int] | None, fingerprint: object, span: tuple[int, int] | None) -> int | None:
-    """The line at which the fingerprinted code now starts."""
+def _position(lines: list[int] | None, fingerprint: object, span: Span | None) -> int | None:
+    """Find the line at which the fingerprinted code now starts, if it is still there unchanged."""
     try:
         size, total, digest = str(fingerprint).split(":")[:3]
         count, wanted = int(size), int(total, 16)
@@ -125,8 +150,11 @@ def _position(lines: list[int] | None, fingerprint: object, span: tuple[int, int
         return None
     if short_hash(_anchored(lines, span)) == digest:
         return span[0] if span else 1
+    if not span or count <= 0:
+        return None
+    # A window slides down the file, and is hashed only where its sum is right.
     running = sum(lines[:count])
-    for start in range(len(lines) - count + 1 if span and count > 0 else 0):
+    for start in range(len(lines) - count + 1):
         if running == wanted and short_hash(lines[start : start + count]) == digest:
             return start + 1
         running += sum(lines[start + count : start + count + 1]) - lines[start]

@@ -13,44 +13,61 @@ from goldenfish.tank import Tank
 
 
 def same_claim(tank: Tank, fact: Fact) -> Iterator[Entry]:
-    """The other facts that answer the same question as a triple, under any name of its subject."""
+    """Yield the other facts that answer the same question as a triple, under any name of its subject."""
     for name in _names(tank, fact.subject):
         yield from _claiming(tank, triple_key(name, fact.relation), fact)
 
 
 def contradicting(tank: Tank, entry: Entry) -> Iterator[Entry]:
-    """Facts that hold at the same time and place as this one, with another object or with the opposite sense."""
+    """Yield the facts that hold at the same time and place as this one, with another object or the opposite sense."""
     fact = entry.record
     if not isinstance(fact, Fact) or lapse(fact, tank.now):
-        return iter(())
-    if fact.subject:
-        if relation_name(fact.relation) in map(relation_name, tank.config.facts_many_valued):
-            return iter(())
-        rivals = (rival for rival in same_claim(tank, fact) if not _agree(tank, fact, rival.record))
-    else:
-        rivals = (
-            rival for rival in _claiming(tank, claim_key(entry), fact) if _is_negated(rival) != _is_negated(entry)
-        )
-    return (rival for rival in rivals if not lapse(rival.record, tank.now) and _overlap(fact, rival.record))
+        return
+    rivals = _with_another_object(tank, fact) if fact.subject else _with_opposite_sense(tank, entry, fact)
+    for rival in rivals:
+        if not lapse(rival.record, tank.now) and _overlap(fact, rival.record):
+            yield rival
+
+
+def _with_another_object(tank: Tank, fact: Fact) -> Iterator[Entry]:
+    is_many_valued = relation_name(fact.relation) in map(relation_name, tank.config.facts_many_valued)
+    if not is_many_valued:
+        yield from (other for other in same_claim(tank, fact) if not _agree(tank, fact, other.record))
+
+
+def _with_opposite_sense(tank: Tank, entry: Entry, fact: Fact) -> Iterator[Entry]:
+    return (other for other in _claiming(tank, claim_key(entry), fact) if _is_negated(other) != _is_negated(entry))
 
 
 def _claiming(tank: Tank, claim: str | None, fact: Fact) -> Iterator[Entry]:
-    """The other facts with a claim, in this one's scope or in one above or below it."""
+    """Yield the other facts with a claim, in this one's scope or in a scope above or below it."""
     if not claim:
-        return iter(())
-    if claim not in tank.stored.remembered:
-        # Filed once a claim, since a listing asks this of every fact.
+        return
+    filed = _filed_by_scope(tank, claim)
+    scope = fact.scope or ""
+    places = [("in", scope), *(("in", above) for above in _above(fact)), ("below", scope)]
+    for place in places:
+        yield from (entry for entry in filed.get(place, ()) if entry.id != fact.id)
+
+
+def _filed_by_scope(tank: Tank, claim: str) -> dict[tuple[str, str], list[Entry]]:
+    """File the facts with a claim under `("in", their scope)`, and under `("below", scope)` for each scope above.
+
+    The result is remembered, since a listing asks for it once for every fact.
+    """
+    remembered: dict[object, dict[tuple[str, str], list[Entry]]] = tank.stored.remembered
+    if claim not in remembered:
         filed: dict[tuple[str, str], list[Entry]] = {}
         for entry in tank.stored.having(claim):
             filed.setdefault(("in", entry.record.scope or ""), []).append(entry)
             for scope in _above(entry.record):
                 filed.setdefault(("below", scope), []).append(entry)
-        tank.stored.remembered[claim] = filed
-    places = [("in", scope) for scope in (fact.scope or "", *_above(fact))] + [("below", fact.scope or "")]
-    return (entry for place in places for entry in tank.stored.remembered[claim].get(place, ()) if entry.id != fact.id)
+        remembered[claim] = filed
+    return remembered[claim]
 
 
 def _above(record: Record) -> list[str]:
+    """List the scopes above a record's own. The last is "", the whole project."""
     return [*with_parents(record.scope)[1:], ""] if record.scope else []
 
 
@@ -59,6 +76,7 @@ def _agree(tank: Tank, fact: Fact, other: Record) -> bool:
 
 
 def _names(tank: Tank, name: str | None) -> list[str]:
+    """Return an entity's name with all of its aliases."""
     remembered: dict[object, list[str]] = tank.stored.remembered
     if ("names", name) not in remembered:
         remembered["names", name] = names_of(tank.stored, name or "", lambda record: is_valid(record, tank.now))
@@ -70,5 +88,6 @@ def _is_negated(entry: Entry) -> bool:
 
 
 def _overlap(*records: Record) -> bool:
+    """Tell whether there is a moment at which all of these are valid."""
     start = max(seconds(record.valid_from) if record.valid_from else -inf for record in records)
     return all(start < seconds(record.valid_until) for record in records if record.valid_until)

@@ -15,7 +15,7 @@ def is_alias(record: Record) -> bool:
 
 
 def ends(record: Record) -> list[str]:
-    """The subject and object of a fact that has them."""
+    """Return the subject and object of a fact that has them."""
     return [record.subject or "", record.object or ""] if isinstance(record, Fact) and record.subject else []
 
 
@@ -24,7 +24,7 @@ def mentioning(catalog: Catalog, names: Iterable[str]) -> list[Entry]:
 
 
 def names_of(catalog: Catalog, name: str, holds: Callable[[Record], bool]) -> list[str]:
-    """A name, then every alias that it has, directly or through another."""
+    """Return a name, then every alias that it has, directly or through another. `holds` says which facts count."""
     names = {folded(name): name}
     frontier = [name]
     while frontier:
@@ -36,7 +36,7 @@ def names_of(catalog: Catalog, name: str, holds: Callable[[Record], bool]) -> li
 
 
 def walk(catalog: Catalog, name: str, hops: int, holds: Callable[[Record], bool]) -> list[tuple[Entry, str | None]]:
-    """Each fact within `hops` of an entity, once, with the id of the fact that led to it."""
+    """Return each fact within `hops` of an entity, once, with the id of the fact that led to it."""
     found: dict[str, tuple[Entry, str | None]] = {}
     visited: set[str] = set()
     frontier: list[tuple[str, str | None]] = [(name, None)]
@@ -47,12 +47,17 @@ def walk(catalog: Catalog, name: str, hops: int, holds: Callable[[Record], bool]
                 continue
             names = names_of(catalog, entity, holds)
             visited.update(map(folded, names))
-            for entry in sorted(mentioning(catalog, names), key=lambda entry: entry.record.headline()):
-                record = entry.record
-                if entry.id not in found and isinstance(record, Fact) and holds(record) and not is_alias(record):
+            for entry in _facts_about(catalog, names, holds):
+                if entry.id not in found:
                     found[entry.id] = (entry, via)
-                    reached += [(other, entry.id) for other in ends(record)]
+                    reached += [(other, entry.id) for other in ends(entry.record)]
         frontier = reached
         if not frontier:
             break
     return list(found.values())
+
+
+def _facts_about(catalog: Catalog, names: list[str], holds: Callable[[Record], bool]) -> list[Entry]:
+    facts = [entry for entry in mentioning(catalog, names) if isinstance(entry.record, Fact)]
+    telling = [entry for entry in facts if holds(entry.record) and not is_alias(entry.record)]
+    return sorted(telling, key=lambda entry: entry.record.headline())

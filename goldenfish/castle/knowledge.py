@@ -1,6 +1,7 @@
 """Adding to the Castle: a repeat gives the record that is there, and a successor closes its forerunner."""
 
 from goldenfish.castle.contradictions import same_claim
+from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import key, with_parents
 from goldenfish.catalog.validity import is_valid
 from goldenfish.errors import invalid
@@ -13,33 +14,27 @@ from goldenfish.tank import Tank
 
 
 def remember(tank: Tank, draft: Record, *, replace: bool = False) -> Written:
+    """Store a piece of knowledge, unless it is there already, and end the validity of what it supersedes.
+
+    With `replace`, a triple supersedes every fact with its subject and relation.
+    """
     record = tank.new(draft)
-    older = _forerunners(tank, record, replace, within=draft.scope)
-    known = next(
-        (e for e in tank.stored.having(key("content", content_key(record))) if _is_repeat(tank, e.record, record)), None
-    )
-    older = [old for old in older if not known or old.id != known.id]
+    forerunners = _forerunners(tank, record, replace, within=draft.scope)
+    known = _repeated(tank, record)
+    if known:
+        forerunners = [old for old in forerunners if old.id != known.id]
     start = record.valid_from or tank.stamp
-    later = [old for old in older if old.valid_from and seconds(old.valid_from) > seconds(start)]
+    later, older = _split_at(start, forerunners)
     if later and not replace:
         message = f"valid_from: {start} is before {later[0].id} began, on {later[0].valid_from}"
         raise invalid(message, "Give --valid-from a later date.")
-    older = [
-        old for old in older if old not in later and (not old.valid_until or seconds(old.valid_until) > seconds(start))
-    ]
     if later and not known and not record.valid_until:
         # History told out of order: the new fact is the one that has been replaced.
         successor = min(later, key=lambda old: seconds(old.valid_from))
         record = record.but(valid_until=successor.valid_from, superseded_by=successor.id)
-    record = record.but(supersedes=older[0].id) if older else record
-    changed = [record]
-    if known:
-        additions = labels_added(known.record, record)
-        record = tank.revise(known.record, **additions) if additions else known.record
-        changed = [record] if additions else []
-    closed = [superseded(tank, old, record.id, start) for old in older]
-    saved = tank.save([*changed, *closed]) if changed or closed else []
-    path = known.head.path if known and not changed else saved[0].path
+    if older:
+        record = record.but(supersedes=older[0].id)
+    record, path = _store(tank, record, known, older, start)
     return Written(
         id=record.id,
         kind=record.kind,
@@ -50,25 +45,58 @@ def remember(tank: Tank, draft: Record, *, replace: bool = False) -> Written:
     )
 
 
+def _repeated(tank: Tank, record: Record) -> Entry | None:
+    """Find the stored record that a new one only repeats."""
+    alike = tank.stored.having(key("content", content_key(record)))
+    return next((entry for entry in alike if _is_repeat(tank, entry.record, record)), None)
+
+
+def _split_at(start: str, records: list[Record]) -> tuple[list[Record], list[Record]]:
+    """Return the records that begin after `start`, and those that are valid then. The rest had ended already."""
+    later, current = [], []
+    for record in records:
+        if record.valid_from and seconds(record.valid_from) > seconds(start):
+            later.append(record)
+        elif not record.valid_until or seconds(record.valid_until) > seconds(start):
+            current.append(record)
+    return later, current
+
+
+def _store(tank: Tank, record: Record, known: Entry | None, older: list[Record], start: str) -> tuple[Record, str]:
+    """Save a record, or what it adds to the `known` one, and close the `older`. Returns it as stored, and its file."""
+    if known:
+        additions = labels_added(known.record, record)
+        if not additions:
+            if older:
+                tank.save([superseded(tank, old, known.id, start) for old in older])
+            return known.record, known.head.path
+        record = tank.revise(known.record, **additions)
+    saved = tank.save([record, *(superseded(tank, old, record.id, start) for old in older)])
+    return record, saved[0].path
+
+
 def superseded(tank: Tank, old: Record, successor: str, since: str) -> Record:
+    """Return the next revision of a record, which says that `successor` took its place at the time `since`."""
     status = {"status": "superseded"} if isinstance(old, Decision) else {}
     return tank.revise(old, valid_until=since, superseded_by=successor, **status)
 
 
 def forerunners_closed(tank: Tank, successors: list[Record]) -> list[Record]:
-    """The stored records that these say they supersede, with their validity ended."""
+    """Return the stored records that these say they supersede, with their validity ended."""
     named = {record.supersedes: record for record in successors if record.supersedes and record.supersedes != record.id}
-    older = [entry.record for entry in tank.stored.get_many(named).values() if entry.record.kind in KNOWLEDGE]
-    ends = [
-        (old, named[old.id].valid_from or named[old.id].created_at or tank.stamp)
-        for old in older
-        if is_valid(old, tank.now)
-    ]
-    return [superseded(tank, old, named[old.id].id, max(end, old.valid_from, key=seconds) or end) for old, end in ends]
+    closed = []
+    for entry in tank.stored.get_many(named).values():
+        old = entry.record
+        if old.kind in KNOWLEDGE and is_valid(old, tank.now):
+            successor = named[old.id]
+            end = successor.valid_from or successor.created_at or tank.stamp
+            end = max(end, old.valid_from, key=seconds) or end  # nothing ends before it began
+            closed.append(superseded(tank, old, successor.id, end))
+    return closed
 
 
 def labels_added(record: Record, repeat: Record) -> Json:
-    """What a repeat says of a record that the record does not say yet."""
+    """Return the changes that give a record the tags, files and other labels which only its repeat has."""
     merged: Json = {
         name: list(dict.fromkeys(getattr(record, name) + getattr(repeat, name)))
         for name in ("tags", "entities", "files")
@@ -83,18 +111,25 @@ def labels_added(record: Record, repeat: Record) -> Json:
 
 
 def _is_repeat(tank: Tank, known: Record, new: Record) -> bool:
+    """Tell whether two records with the same words are also about the same place and time."""
     if known.forgotten_at or (known.scope, known.ref) != (new.scope, new.ref):
         return False
-    if new.valid_from and (known.valid_from, known.valid_until) == (new.valid_from, new.valid_until):
-        return True
-    if new.valid_until or (
-        new.valid_from and (known.valid_from or known.valid_until or seconds(new.valid_from) > tank.now)
-    ):
+    if _must_match_in_time(tank, known, new):
         return (known.valid_from, known.valid_until) == (new.valid_from, new.valid_until)
     return is_valid(known, tank.now) or (isinstance(new, Decision) and new.status == "superseded")
 
 
+def _must_match_in_time(tank: Tank, known: Record, new: Record) -> bool:
+    """A new record's dates set it apart, unless it only gives a start in the past to a record that had no dates."""
+    if new.valid_until:
+        return True
+    if not new.valid_from:
+        return False
+    return bool(known.valid_from or known.valid_until) or seconds(new.valid_from) > tank.now
+
+
 def _forerunners(tank: Tank, record: Record, replace: bool, within: str | None) -> list[Record]:
+    """Find the records that a new one supersedes. Its `supersedes` may be a prefix, and is made a whole id."""
     found = {}
     if record.supersedes:
         old = tank.own(record.supersedes).record
@@ -105,10 +140,16 @@ def _forerunners(tank: Tank, record: Record, replace: bool, within: str | None) 
         record.supersedes = old.id
         found[old.id] = old
     if replace:
-        if not isinstance(record, Fact) or not record.subject:
-            raise invalid("replace: needs a subject and a relation", "Give them, or use --supersedes ID.")
-        # A fact that has ended already replaces nothing, and one for a named scope nothing outside it.
-        is_over = record.valid_until and not record.valid_from and seconds(record.valid_until) <= tank.now
-        alike = [] if is_over else [entry.record for entry in same_claim(tank, record) if not entry.record.forgotten_at]
-        found |= {old.id: old for old in alike if not within or within in with_parents(old.scope or "")}
+        found |= {old.id: old for old in _replaced_by(tank, record, within)}
     return list(found.values())
+
+
+def _replaced_by(tank: Tank, fact: Record, within: str | None) -> list[Record]:
+    """Find the facts with a triple's subject and relation. If a scope was named, only those `within` it count."""
+    if not isinstance(fact, Fact) or not fact.subject:
+        raise invalid("replace: needs a subject and a relation", "Give them, or use --supersedes ID.")
+    has_ended = fact.valid_until and not fact.valid_from and seconds(fact.valid_until) <= tank.now
+    if has_ended:
+        return []
+    alike = [entry.record for entry in same_claim(tank, fact) if not entry.record.forgotten_at]
+    return [old for old in alike if not within or within in with_parents(old.scope or "")]

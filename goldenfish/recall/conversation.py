@@ -1,7 +1,7 @@
 """A turn is read in its conversation. No signal here lifts a turn above a fact that matches as well."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.recall.query import Query
@@ -9,6 +9,7 @@ from goldenfish.recall.signals import Scored, coverage, match
 from goldenfish.records.kinds import Turn
 from goldenfish.text.analyzer import analyze, analyze_query
 
+# A turn's session, and its number within that session.
 Place = tuple[str, int]
 
 # What a turn lends to the turn so many places after it. An answer follows its question, so more goes forward.
@@ -17,7 +18,11 @@ _LENT = {1: 0.7, -1: 0.5, 2: 0.5, -2: 0.3}
 _LENDERS = 20
 # The most that a turn loses for being in a session about something else.
 _SESSION = 0.7
+# Support this near to 1 is a rounding error, and is not shown as a factor.
+_FULL_SUPPORT = 0.999
+# A word that comes up more often than this in a session marks its topic no better.
 _MOST_REPEATS = 8
+# Factors for a turn by someone whom the query is not about, and for one that tells when, if the query asks that.
 _OTHER_SPEAKER = 0.6
 _TELLS_WHEN = 1.5
 _WHEN_QUESTIONS = ("when did", "when was", "when were", "when is", "when will", "how long")
@@ -27,24 +32,26 @@ _TIME_WORDS = """yesterday today tomorrow tonight ago last next recently week we
 
 def in_conversation(query: Query, hits: dict[str, Scored], turns_at: Callable[[set[Place]], list[Entry]]) -> None:
     """Add the conversation's signals to the turns among the hits, and add the neighbours of the best."""
-    weigh = _weigher(query, list(hits.values()))
+    question = _Question(query, hits.values())
     for hit in hits.values():
-        weigh(hit)
-    lenders = [_place(hit) for hit in sorted(hits.values(), key=lambda hit: -hit.score)[:_LENDERS]]
-    beside = {(place[0], place[1] + distance) for place in lenders if place for distance in _LENT}
-    if missing := beside.difference(map(_place, hits.values())):
+        question.weigh(hit)
+    if missing := _places_beside_the_best(hits.values()).difference(map(_place, hits.values())):
         for entry in turns_at(missing):
-            weigh(hits.setdefault(entry.id, match(query, entry)))
+            question.weigh(hits.setdefault(entry.id, match(query, entry)))
     turns = {place: hit for hit in hits.values() if (place := _place(hit))}
     shares = session_shares(query, turns)
     for place, hit in turns.items():
         hit.parts["neighbours"] = neighbours(place, turns)
+        from_session = 1 - _SESSION + _SESSION * shares[place[0]]
         # A turn that holds the whole query needs no support from its session.
-        support = max(
-            1 - _SESSION + _SESSION * shares[place[0]], coverage(query, query.weights.keys() & hit.by_term.keys())
-        )
-        if support < 0.999:
+        support = max(from_session, coverage(query, query.weights.keys() & hit.by_term.keys()))
+        if support < _FULL_SUPPORT:
             hit.factors["session"] = support
+
+
+def _places_beside_the_best(hits: Iterable[Scored]) -> set[Place]:
+    best = sorted(hits, key=lambda hit: -hit.score)[:_LENDERS]
+    return {(session, seq + distance) for session, seq in filter(None, map(_place, best)) for distance in _LENT}
 
 
 def _place(hit: Scored) -> Place | None:
@@ -72,10 +79,12 @@ def session_shares(query: Query, turns: dict[Place, Scored]) -> dict[str, float]
     sessions: dict[str, Counter[str]] = {}
     for (session, _), hit in turns.items():
         sessions.setdefault(session, Counter()).update(query.weights.keys() & hit.by_term.keys())
+    # A term is worth more the more often it comes up in the sessions that have it at all.
     worth = {}
     for term, weight in query.weights.items():
         repeats = [counts[term] for counts in sessions.values() if counts[term]]
         worth[term] = weight * min(_MOST_REPEATS, sum(repeats) / len(repeats)) if repeats else 0.0
+    # Each further turn with a term adds less: one gives half of its worth, and three give three quarters.
     about = {
         session: sum(worth[term] * n / (n + 1) for term, n in counts.items()) for session, counts in sessions.items()
     }
@@ -83,25 +92,25 @@ def session_shares(query: Query, turns: dict[Place, Scored]) -> dict[str, float]
     return {session: value / best if best else 1.0 for session, value in about.items()}
 
 
-def _weigher(query: Query, hits: list[Scored]) -> Callable[[Scored], None]:
-    """What sets a hit's factors for who spoke, and for whether it tells when."""
-    headline, words = set(analyze_query(query.first_line)), set(analyze(query.first_line).split())
-    names = {turn.name for hit in hits if isinstance(turn := hit.entry.record, Turn) and turn.name}
-    named = {name for name in names if not headline.isdisjoint(analyze_query(name))}
-    is_about_asker = not words.isdisjoint(("i", "me", "my")) and "you" not in words
-    time_terms = set(analyze(_TIME_WORDS).split()) if query.first_line.lower().startswith(_WHEN_QUESTIONS) else set()
+class _Question:
+    """Whom a query's first line asks about, and whether it asks when something happened."""
 
-    def weigh(hit: Scored) -> None:
-        if isinstance(turn := hit.entry.record, Turn) and is_other_speaker(turn, named, is_about_asker):
+    def __init__(self, query: Query, hits: Iterable[Scored]) -> None:
+        line = query.first_line
+        content_terms, all_terms = set(analyze_query(line)), set(analyze(line).split())
+        speakers = {turn.name for hit in hits if isinstance(turn := hit.entry.record, Turn) and turn.name}
+        self._named = {name for name in speakers if not content_terms.isdisjoint(analyze_query(name))}
+        self._is_about_asker = not all_terms.isdisjoint(("i", "me", "my")) and "you" not in all_terms
+        self._time_terms = set(analyze(_TIME_WORDS).split()) if line.lower().startswith(_WHEN_QUESTIONS) else set()
+
+    def weigh(self, hit: Scored) -> None:
+        """Set a hit's factors for who spoke, and for whether it tells when."""
+        if isinstance(turn := hit.entry.record, Turn) and self._is_other_speaker(turn):
             hit.factors["speaker"] = _OTHER_SPEAKER
-        if time_terms and not time_terms.isdisjoint(hit.entry.terms[1].split()):
+        if self._time_terms and not self._time_terms.isdisjoint(hit.entry.terms[1].split()):
             hit.factors["when"] = _TELLS_WHEN
 
-    return weigh
-
-
-def is_other_speaker(turn: Turn, named: set[str], is_about_asker: bool) -> bool:
-    """Whether the turn is by someone other than the one whom the query asks about."""
-    if named:
-        return turn.name is not None and turn.name not in named
-    return is_about_asker and turn.role == "assistant"
+    def _is_other_speaker(self, turn: Turn) -> bool:
+        if self._named:
+            return turn.name is not None and turn.name not in self._named
+        return self._is_about_asker and turn.role == "assistant"

@@ -15,10 +15,13 @@ _MOST_PAIRS = 32
 _HEADLINE_BOOST = 3.0
 # What "my dog" is worth beside "guide dog".
 _LOOSE_PAIR = 0.5
+# What a corrected word is worth beside one that was typed rightly.
 _RESPELLED = 0.6
 
 
 class Query(Value):
+    """A query as the two stages of a search need it. `mean_length` is that of the store's records, in terms."""
+
     text: str
     first_line: str
     # For the first stage, which applies idf itself.
@@ -27,15 +30,15 @@ class Query(Value):
     weights: dict[str, float]
     # Terms that stand side by side: their worth, their text, and those of the two that have a weight.
     pairs: list[tuple[float, str, set[str]]]
+    # From a mistyped word to the stored term that was searched for in its place.
     corrections: dict[str, str]
     mean_length: float
 
 
 def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
+    """Choose a query's most telling terms, and weigh them. With `respell`, unknown words are tried as typos."""
     first_line = text.lstrip().partition("\n")[0]
-    headline = set(analyze_query(first_line))
-    counts = Counter(analyze_query(text))
-    boosts = {term: (1 + log(n) / 2) * (_HEADLINE_BOOST if term in headline else 1) for term, n in counts.items()}
+    boosts = _boosts(text, first_line)
     frequencies = catalog.frequencies(boosts)
     corrections = {}
     if respell and not all(frequencies.values()):
@@ -60,8 +63,15 @@ def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
     )
 
 
+def _boosts(text: str, first_line: str) -> dict[str, float]:
+    """A term counts for a little more each time that it is repeated, and for much more in the first line."""
+    headline = set(analyze_query(first_line))
+    counts = Counter(analyze_query(text))
+    return {term: (1 + log(n) / 2) * (_HEADLINE_BOOST if term in headline else 1) for term, n in counts.items()}
+
+
 def idf(frequency: int, size: int) -> float:
-    """Positive even in a store of one record, where Okapi's is not."""
+    """Measure a term's rarity. Unlike Okapi's formula, this is positive even in a store of one record."""
     return log(1 + (max(size - frequency, 0) + 0.5) / (frequency + 0.5))
 
 

@@ -10,36 +10,40 @@ from goldenfish.recall.signals import Scored, match
 
 # A long query costs more for each candidate, and the first stage already orders its candidates well.
 _CANDIDATES_SHORT, _CANDIDATES_LONG = 80, 40
+# A few more are fetched than are wanted, so that a few failures need no second search.
+_ONE_SPARE_IN = 8
+_GROWTH = 4
 
 
 def candidates(catalog: Catalog, query: Query, criteria: Criteria, selection: Selection, count: int) -> list[Entry]:
-    """At least `count` entries that pass the criteria, if there are so many. More are fetched while too many fail."""
-    fetched = count + count // 8
-    while query.boosts:
+    """Return at least `count` entries that pass the criteria, if there are so many, fetching more as needed."""
+    if not query.boosts:
+        return []
+    fetched = count + count // _ONE_SPARE_IN
+    while True:
         entries, has_more = catalog.candidates(query.boosts, selection, fetched)
         passing = criteria.passing(entries)
         if not has_more or len(passing) >= count:
             return passing
-        fetched *= 4
-    return []
+        fetched *= _GROWTH
 
 
 def search(
     catalog: Catalog, query: Query, criteria: Criteria, limit: int, similar: dict[str, float] | None = None
 ) -> list[Scored]:
-    """Every hit, unordered. `similar` gives the embedding similarity of the records nearest in meaning."""
+    """Return every hit, unordered. In hybrid recall, `similar` gives each record's nearness in meaning."""
     selection = criteria.selection(to_search=True)
-    count = max(limit, _CANDIDATES_SHORT if len(query.weights) <= MOST_TERMS // 2 else _CANDIDATES_LONG)
+    is_short = len(query.weights) <= MOST_TERMS // 2
+    count = max(limit, _CANDIDATES_SHORT if is_short else _CANDIDATES_LONG)
     entries = candidates(catalog, query, criteria, selection, count)
     hits = {entry.id: hit for entry in entries if (hit := match(query, entry)).parts}
     if similar:
         from goldenfish.recall.embeddings import fuse
 
-        fuse(
-            hits,
-            similar,
-            lambda ids: [match(query, entry) for entry in criteria.passing(catalog.selected(ids, selection))],
-        )
+        def fetch(ids: list[str]) -> list[Scored]:
+            return [match(query, entry) for entry in criteria.passing(catalog.selected(ids, selection))]
+
+        fuse(hits, similar, fetch)
     if any(hit.entry.record.kind == "turn" for hit in hits.values()):
         from goldenfish.recall.conversation import in_conversation
 

@@ -16,6 +16,9 @@ _NOT_ADOPTED = 0.9
 _IN_SCOPE, _IN_PARENT_SCOPE = 1.4, 1.15
 # The most that age can take away: enough to order near-equals, too little to bury the right answer.
 _MOST_DECAY = 0.15
+# One report moves a score by about a third. No number of them does more than double it, or cut it to a third.
+_FEEDBACK_POWER = 0.4
+_BEST_FEEDBACK, _WORST_FEEDBACK = 2.0, 1 / 3
 
 
 class Reports(Value):
@@ -29,7 +32,9 @@ class Reports(Value):
 def reports_on(catalog: Catalog, ids: Iterable[str]) -> dict[str, Reports]:
     found: dict[str, Reports] = {}
     keys = [key("target", id) for id in ids]
-    for report in catalog.live(Feedback, *keys) if keys else []:
+    if not keys:
+        return found
+    for report in catalog.live(Feedback, *keys):
         reports = found.setdefault(report.target, Reports())
         if report.outcome == "worked":
             reports.worked += 1
@@ -40,6 +45,7 @@ def reports_on(catalog: Catalog, ids: Iterable[str]) -> dict[str, Reports]:
 
 
 def standing(tank: Tank, record: Record, reports: Reports | None, at: float) -> dict[str, float]:
+    """Return the factors, by name, that make a difference to a record's score at the time `at`."""
     factors = {
         "validity": validity(record, at),
         "confidence": confidence(record),
@@ -51,31 +57,41 @@ def standing(tank: Tank, record: Record, reports: Reports | None, at: float) -> 
 
 
 def validity(record: Record, at: float) -> float:
-    if lapse(record, at) and not (record.forgotten_at and at < seconds(record.forgotten_at)):
+    is_forgotten_later = record.forgotten_at and at < seconds(record.forgotten_at)
+    if lapse(record, at) and not is_forgotten_later:
         return _NO_LONGER_VALID
     return _NOT_ADOPTED if isinstance(record, Decision) and record.status in ("rejected", "deprecated") else 1
 
 
 def confidence(record: Record) -> float:
+    """A record with no confidence at all keeps half of its score."""
     return 1 if record.confidence is None else 0.5 + record.confidence / 2
 
 
 def feedback(reports: Reports | None) -> float:
-    """One report moves a score by about a third, and no number of them by more than double or two thirds off."""
-    return min(2.0, max(1 / 3, ((1 + reports.worked) / (1 + reports.failed)) ** 0.4)) if reports else 1
+    if not reports:
+        return 1
+    odds = (1 + reports.worked) / (1 + reports.failed)
+    return min(_BEST_FEEDBACK, max(_WORST_FEEDBACK, float(odds**_FEEDBACK_POWER)))
 
 
 def nearness(scope: str | None, current: str | None) -> float:
+    """Favour a record in the current scope or below it, and less so one in a scope above."""
     if not scope or not current:
         return 1
-    return _IN_SCOPE if current in with_parents(scope) else _IN_PARENT_SCOPE if scope in with_parents(current) else 1
+    if current in with_parents(scope):
+        return _IN_SCOPE
+    return _IN_PARENT_SCOPE if scope in with_parents(current) else 1
 
 
 def decay(tank: Tank, record: Record, reports: Reports | None) -> float:
     """Knowledge fades until it is edited or reported to work. Pinned records and accepted decisions never do."""
     is_settled = record.pinned or (isinstance(record, Decision) and record.status == "accepted")
-    confirmed = max([seconds(record.updated_at or record.created_at), *(reports.confirmed_at if reports else [])])
+    confirmed = seconds(record.updated_at or record.created_at)
+    if reports:
+        confirmed = max([confirmed, *reports.confirmed_at])
     if is_settled or record.kind not in KNOWLEDGE or not confirmed:
         return 1
     half_life = parse_duration(tank.config.decay_half_life, "decay.half_life").total_seconds()
-    return round(1 - _MOST_DECAY * (1 - float(0.5 ** (max(0.0, tank.now - confirmed) / half_life))), 3)
+    freshness: float = 0.5 ** (max(0.0, tank.now - confirmed) / half_life)
+    return round(1 - _MOST_DECAY * (1 - freshness), 3)

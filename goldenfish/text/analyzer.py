@@ -13,7 +13,12 @@ from unicodedata import category, normalize
 VERSION = 1
 
 MAX_TERM_LENGTH = 64
+# Past this many chunks the memo starts again, which bounds its memory in a large rebuild.
 _MAX_REMEMBERED = 400_000
+# A version or a size (python3, 64MB) has parts worth finding. A word with more cuts at digits than this is a hash.
+_MOST_DIGIT_CUTS = 2
+# A character fuses with at most this many before it when text is normalised.
+_LONGEST_FUSION = 3
 
 # These stay in the index, so that a query made of nothing else can still find them.
 _STOP_WORDS = frozenset(
@@ -53,6 +58,10 @@ _IRREGULAR = {
 _IDEOGRAPHS = (("\u3005", "\u3007"), ("\u3400", "\u9fff"), ("\uac00", "\ud7a3"), ("\U00020000", "\U0003ffff"))
 _UNSPACED_LETTERS = (("\u0e00", "\u0eff"), ("\u1000", "\u109f"), ("\u1780", "\u17ff"), ("\u3040", "\u31ff"))
 
+# Symbols from here on are pictographs, such as ✅ and 🐟. Those before it are box-drawing and technical signs.
+_FIRST_PICTOGRAPH = "\u2600"
+_REPLACEMENT_CHARACTER = "\ufffd"
+
 # Punctuation that can belong to a word: read_block, don't, C++, C#.
 _JOINERS = "_'+#"
 _CHUNK_BYTES = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in _JOINERS else 32 for b in range(256))
@@ -62,23 +71,23 @@ _Token = tuple[str, int, int, bool]
 
 
 def analyze(text: str) -> str:
-    """The terms of a text in order, joined by single spaces."""
+    """Return the terms of a text in order, joined by single spaces."""
     return " ".join(filter(None, map(_TERMS.__getitem__, _blanked(text).split()))) or " ".join(_symbols(text))
 
 
 def analyze_query(text: str) -> list[str]:
-    """The terms of a query in order, repeats included. Stop words count only when there is nothing else."""
+    """Return the terms of a query in order, repeats included. Stop words count only when there is nothing else."""
     terms = " ".join(map(_CONTENT_TERMS.__getitem__, _blanked(text).split())).split()
     return terms or analyze(text).split()
 
 
 def stems(words: Iterable[str]) -> set[str]:
-    """The terms of plain lower-case words."""
+    """Return the terms of plain lower-case words."""
     return set(map(_term, words))
 
 
 def spans(text: str, wanted: set[str]) -> list[tuple[int, int]]:
-    """The sorted, merged ranges of `text` whose terms are in `wanted`."""
+    """Return the sorted, merged ranges of `text` whose terms are in `wanted`."""
     found: list[tuple[int, int]] = []
     offset = 0
     for chunk in _blanked(text).decode().split(" "):
@@ -90,8 +99,12 @@ def spans(text: str, wanted: set[str]) -> list[tuple[int, int]]:
                 if term in wanted
             ]
         offset += len(chunk) + 1
+    return _merged(found)
+
+
+def _merged(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
     merged: list[tuple[int, int]] = []
-    for start, end in sorted(found):
+    for start, end in sorted(ranges):
         if merged and start <= merged[-1][1]:
             merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
         else:
@@ -100,26 +113,28 @@ def spans(text: str, wanted: set[str]) -> list[tuple[int, int]]:
 
 
 def _blanked(text: str) -> bytes:
-    """The text with a space for each ASCII separator and lone surrogate, so that every character keeps its place."""
+    """Put a space for each ASCII separator and lone surrogate, so that every character keeps its place."""
     return text.encode(errors="replace").translate(_CHUNK_BYTES)
 
 
 def _symbols(text: str) -> list[str]:
-    """The terms of a text with no word in it, such as `:-)`."""
+    """Return the terms of a text with no word in it, such as `:-)`."""
     return [run[:MAX_TERM_LENGTH] for run in text.split() if run.isprintable()]
 
 
 def _original_offsets(chunk: str) -> list[int]:
-    """For each place in the normalised chunk, and for its end, the place in the chunk as it was written."""
+    """Map each place in the normalised chunk, and its end, to the place in the chunk as it was written."""
     if chunk.isascii():
         return list(range(len(chunk) + 1))
     offsets: list[int] = []
     for at, character in enumerate(chunk):
         # A character may fuse with those before it (ｶﾞ) or expand (㍿).
-        before = chunk[max(0, at - 3) : at]
+        before = chunk[max(0, at - _LONGEST_FUSION) : at]
         offsets += [at] * (len(normalize("NFKC", before + character)) - len(normalize("NFKC", before)))
     size = len(normalize("NFKC", chunk))
-    return [*(offsets + [len(chunk) - 1] * size)[:size], len(chunk)]
+    # Normalising piece by piece can give another length than normalising the whole, so the list is made to fit.
+    padded = offsets + [len(chunk) - 1] * size
+    return [*padded[:size], len(chunk)]
 
 
 class _Shapes(dict[int, str]):
@@ -130,29 +145,40 @@ class _Shapes(dict[int, str]):
     """
 
     def __missing__(self, code: int) -> str:
-        character = chr(code)
-        kind = category(character)
-        if character in _JOINERS + "’":
-            shape = character.replace("’", "'")
-        elif kind[0] not in "LMN" or "\ufe00" <= character <= "\ufe0f" or character >= "\U000e0100":
-            shape = "*" if kind == "So" and code >= 0x2600 and code != 0xFFFD else " "
-        elif any(first <= character <= last for first, last in _IDEOGRAPHS):
-            shape = "I"
-        elif any(first <= character <= last for first, last in _UNSPACED_LETTERS):
-            shape = "k"
-        else:
-            shape = "0" if kind[0] == "N" else "A" if kind == "Lu" else "a"
-        self[code] = shape
+        shape = self[code] = _shape_of(chr(code))
         return shape
 
 
+def _shape_of(character: str) -> str:
+    if character in _JOINERS + "’":
+        return character.replace("’", "'")
+    kind = category(character)
+    if kind == "So" and character >= _FIRST_PICTOGRAPH and character != _REPLACEMENT_CHARACTER:
+        return "*"
+    is_variation_selector = "\ufe00" <= character <= "\ufe0f" or character >= "\U000e0100"
+    if kind[0] not in "LMN" or is_variation_selector:  # neither a letter, a mark nor a number
+        return " "
+    if _is_within(_IDEOGRAPHS, character):
+        return "I"
+    if _is_within(_UNSPACED_LETTERS, character):
+        return "k"
+    if kind[0] == "N":
+        return "0"
+    return "A" if kind == "Lu" else "a"
+
+
+def _is_within(ranges: tuple[tuple[str, str], ...], character: str) -> bool:
+    return any(first <= character <= last for first, last in ranges)
+
+
 _SHAPES = _Shapes()
+# From a class to its way of writing: `w` for words between spaces, `u` for unspaced text.
 _SCRIPTS = str.maketrans("Aa0_'+#Ik", "wwwwwwwuu")
 _ACCENTS = dict.fromkeys(range(0x300, 0x370))
 
 
 def _tokens(chunk: str) -> list[_Token]:
-    """The tokens of a chunk, placed within its NFKC form."""
+    """Cut a chunk into tokens, whose places refer to its NFKC form."""
     if chunk.isascii():
         return _spaced(chunk, chunk.translate(_SHAPES), 0)
     chunk = normalize("NFKC", chunk).replace("’", "'")
@@ -181,7 +207,7 @@ def _unspaced(chunk: str, shape: str, start: int, end: int) -> Iterator[_Token]:
 
 
 def _spaced(text: str, shape: str, offset: int) -> list[_Token]:
-    """The words of a run of letters, digits and joiners."""
+    """Cut a run of letters, digits and joiners into words. `shape` has the class of each of its characters."""
     if "'" not in shape and "+" not in shape and "#" not in shape:
         return _identifier(text, shape, offset)
     tokens: list[_Token] = []
@@ -191,8 +217,8 @@ def _spaced(text: str, shape: str, offset: int) -> list[_Token]:
         word = text[start:end]
         follows_apostrophe = start > 1 and text[start - 1] == "'" and text[start - 2].isalnum()
         if follows_apostrophe and word.lower() in _CLITICS:
-            pass
-        elif word[-1:] in ("n", "N") and text[end : end + 2].lower() == "'t":
+            pass  # the end of "it's" or "we've" is no term
+        elif word[-1:] in ("n", "N") and text[end : end + 2].lower() == "'t":  # "don't" is one stop word
             tokens.append((_term(word + "t"), offset + start, offset + end + 2, True))
         elif sign := _language_sign(word, text[end : end + 3]):
             tokens.append((word.lower() + sign, offset + start, offset + end + len(sign), False))
@@ -203,17 +229,17 @@ def _spaced(text: str, shape: str, offset: int) -> list[_Token]:
 
 
 def _language_sign(word: str, following: str) -> str:
-    """The `++` of C++ or g++ and the `#` of C# or F#, but not those of `count++` or `Class#method`."""
+    """Find the `++` of C++ or g++ and the `#` of C# or F#, but not those of `count++` or `Class#method`."""
     if word.lower() in ("c", "g", "clang", "libc", "libstdc") and following.startswith("++"):
         return "++"
     return "#" if word.lower() in ("c", "f") and following.startswith("#") and not following[1:2].isalpha() else ""
 
 
 def _identifier(word: str, shape: str, offset: int) -> list[_Token]:
-    """A word; or an identifier whole and then in parts, so that readBlock, read_block and `read block` all meet."""
+    """Give a word as it is, and an identifier whole and in parts, so that readBlock meets `read block`."""
+    # A bar goes into the shape at each cut: read|Block, HTTP|Server, utf8|Decode, read|_|block.
     cuts = shape.replace("aA", "a|A").replace("AAaa", "A|Aaa").replace("0Aa", "0|Aa").replace("_", "|_|")
-    # A version or a size (python3, 64MB) has parts worth finding. A hash has not.
-    if "0" in shape and (by_digits := _cut_at_digits(cuts)).count("|") <= cuts.count("|") + 2:
+    if "0" in shape and (by_digits := _cut_at_digits(cuts)).count("|") <= cuts.count("|") + _MOST_DIGIT_CUTS:
         cuts = by_digits
     tokens: list[_Token] = []
     start = 0
@@ -237,7 +263,7 @@ def _is_stop_word(word: str) -> bool:
 
 @lru_cache(maxsize=1 << 16)  # the parts of identifiers come again and again
 def _term(word: str) -> str:
-    """One word without case, accents or inflection."""
+    """Strip one word of its case, accents and inflection."""
     word = word.casefold()
     if not word.isascii():
         word = normalize("NFC", normalize("NFD", word).translate(_ACCENTS))

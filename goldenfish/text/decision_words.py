@@ -41,20 +41,23 @@ _LONGEST_LABEL = 200
 
 
 def plain(label: str) -> str:
-    """A heading or field name without its case, numbering and decoration."""
+    """Strip a heading or field name of its case, numbering and decoration."""
     words = normalize("NFKC", label[:_LONGEST_LABEL]).lower().replace("_", " ")
     return " ".join(re.sub(r"^[\W\d]+", "", words).rstrip(" \t*:`").split())
 
 
 def section_role(heading: str) -> str | None:
+    """Name the field of a decision that a heading stands for, if any."""
     name = plain(heading)
     return next((role for role, pattern in _SECTIONS if re.match(pattern, name)), None)
 
 
 def status_of(wording: str) -> DecisionStatus | None:
-    text = plain(re.sub(r"~~[^~]*~~", "", wording))
-    found = [status for match in _STATUS.finditer(text) for status in _STATUSES if match[status]]
+    """Read a status as people word it, passing over what is ~~struck out~~. Returns None for unknown wording."""
     # People leave "Accepted" in place and add a line below it.
     if re.search(r"(?im)^\W{0,4}super[cs]eded by", wording):
         return "superseded"
-    return found[0] if found else None
+    earliest = _STATUS.search(plain(re.sub(r"~~[^~]*~~", "", wording)))
+    if not earliest:
+        return None
+    return next(status for status in _STATUSES if earliest[status])
