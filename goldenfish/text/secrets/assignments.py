@@ -63,6 +63,8 @@ def _secret_of(text: str, name: Name) -> Value | None:
         return _in_element(text, name)
     if following.startswith(("(", '",', "',")):
         return _in_call(text, name)
+    if following.startswith('" "'):
+        return _in_quoted_setting(text, name)
     if following.startswith((" ", "\t")):
         return _after_space(text, name)
     return None
@@ -194,6 +196,13 @@ def _after_space(text: str, name: Name) -> Value | None:
     if (name.is_telling or name.word == "token") and is_generated(value.text):
         return _if_secret(name, value, is_literal=False)
     return None
+
+
+def _in_quoted_setting(text: str, name: Name) -> Value | None:
+    """`config set "Db:Password" "x"`."""
+    if not compiled(r'\bsetx? "[\w:./-]*\Z').search(name.lead):
+        return None
+    return _if_secret(name, read_value(text, name.end + len('" ')), is_literal=True)
 
 
 def _after_identified(text: str, name: Name) -> Value | None:

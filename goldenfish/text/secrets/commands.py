@@ -6,7 +6,8 @@ from goldenfish.text.secrets.judging import is_placeholder, is_prose_word, looks
 from goldenfish.text.secrets.reading import read_value
 from goldenfish.text.secrets.spans import Span, compiled, preceding
 
-# For each flag, the programs to which it gives a password. `login` stands for `docker login`, `az login` and the like.
+# For each flag, the programs to which it gives a password. `login` stands for `docker login`, `az login` and the like,
+# `enc` for `openssl enc`, and `secret` for `gh secret set`.
 _PASSWORD_FLAGS = {
     "-p": "login sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport beeline cqlsh cypher-shell twine",
     "-P": "sqlcmd bcp osql zip unzip ipmitool mosquitto_pub mosquitto_sub",
@@ -14,6 +15,7 @@ _PASSWORD_FLAGS = {
     "-w": "ldapsearch ldapadd ldapmodify ldapdelete ldappasswd ldapwhoami add-generic-password",
     "-k": "enc",
     "-b": "secret",
+    "--body": "secret",
 }
 # These take `-pSECRET` only. After `-p` and a space comes the name of a database or an archive.
 _JOINED_PASSWORD = "mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlsh mariadb mariadb-dump 7z 7za rar unrar"
@@ -33,7 +35,7 @@ _PROGRAMS = frozenset(
     ).split()
 )
 
-_FLAG = r" (-[pPawkbuU]|--(?:proxy-)?user(?=[ =]))"
+_FLAG = r" (-[pPawkbuU]|--(?:user|proxy-user|body)(?=[ =]))"
 _END_OF_COMMAND = r"(?<!\\)\n|\|+ |; |&&"
 _PORTS = r"[\d.]+(?::[\d.]+)+(?:/\w+)?"
 _PIPED_PASSWORD = r"\b(?:echo(?: -n)?|printf) (?=[^|\n]{1,200}\|[^|\n]{0,200}(?:--password-stdin|sudo -S))"
@@ -62,12 +64,18 @@ def _after_flag(text: str, flag: str, end: int, words: list[str]) -> Span | None
     if flag in _USER_FLAGS and program in _USER_FLAGS[flag][0].split():
         return _after_user(text, at, separator=_USER_FLAGS[flag][1])
     if flag == "-p" and program in _JOINED_PASSWORD.split():
-        return _password_at(text, at) if is_joined else None
+        return _password_at(text, at) if is_joined else _mistaken_password(text, at)
     if program in _PASSWORD_FLAGS.get(flag, "").split():
         return _password_at(text, at, must_look_it=is_joined)
     if flag == "-p" and not program and "-u" in words:  # any program that is given a user as well
         return _password_at(text, at, must_look_it=True)
     return None
+
+
+def _mistaken_password(text: str, at: int) -> Span | None:
+    """People do type `mysql -p SECRET`. A database's name seldom mixes capitals and digits."""
+    span = _password_at(text, at, must_look_it=True)
+    return span if span and not text[span[0] : span[1]].islower() else None
 
 
 def _last_program(words: list[str]) -> str:

@@ -25,6 +25,8 @@ _ALGORITHM = (
     r"|bcrypt|scrypt|[hrep]s|ed|x|p|secp|pkcs|oauth|ntlmv|tlsv?|sslv?|uuidv?|u?int|rot|rfc|v)"
     r"#?\d{0,5}(?:url|id|sum|gcm|cbc|[abdisy]|[kr]1)?"
 )
+# As in "k8s-managed" and "2FA-protected".
+_COMPOUND_ADJECTIVE = r"[A-Za-z0-9]{2,8}-(?:[a-z]{3,}ed|safe|only|aware|specific|compatible|compliant)"
 _MEASURE = r"\d{1,4}\+?(?:bits?|bytes?|chars?|characters?|digits?|days?|hours?|min|[dhms]|%)?"
 _CODE_ROOTS = _words("self this os process env config conf cfg settings options opts args params props var local data")
 _SECRET_WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth")
@@ -32,11 +34,18 @@ _SECRET_WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth")
 # The shortest values that count as secrets when nothing else says that they are.
 _SHORTEST_PASSWORD = 6
 _SHORTEST_KEY = 8
+_SHORTEST_JUMBLE = 9
 _SHORTEST_GENERATED = 16
+# A value this long that starts with a slash is base64 more often than a path.
+_SHORTEST_BASE64 = 32
+# Hexadecimal is random from this length on, although its runs of digits can be long.
+_LONG_HEXADECIMAL = r"[0-9a-fA-F]{24,}"
 # Random text changes between capitals, small letters and digits every two characters or so. Names do far less often.
 _LONGEST_MEAN_RUN = 2.8
 _RUN = r"[A-Z]?[a-z]+|[A-Z]+|\d+"
 _UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+# Elsewhere these are ids, but under a name such as `MAPS_KEY` they are keys.
+_KEY_IN_A_VARIABLE = rf"{_UUID}|(?=[A-Za-z]*\d)[A-Za-z0-9]{{24,}}"
 
 
 def is_secret(name: Name, value: str, *, is_literal: bool) -> bool:
@@ -52,7 +61,7 @@ def is_secret(name: Name, value: str, *, is_literal: bool) -> bool:
     if name.word in ("token", "トークン"):
         shortest = _SHORTEST_KEY if is_literal else _SHORTEST_GENERATED
         return looks_random(value, shortest) and not is_technical_term(value)
-    return is_generated(value) or (name.is_variable and compiled(_UUID).fullmatch(value) is not None)
+    return is_generated(value) or (name.is_variable and compiled(_KEY_IN_A_VARIABLE).fullmatch(value) is not None)
 
 
 def _is_password(name: Name, value: str, *, is_literal: bool) -> bool:
@@ -88,7 +97,9 @@ def is_technical_term(value: str) -> bool:
     """Whether a value names an algorithm, an encoding or a size: `sha256`, `AES-256-GCM`, `base64-encoded`, `8-64`."""
     if value.isdigit():
         return False
-    parts = compiled(r"[-_/,]").split(value.lower())
+    if compiled(_COMPOUND_ADJECTIVE).fullmatch(value):
+        return True
+    parts = compiled(r"[-_/,]|with").split(value.lower())
     is_term = compiled(f"{_ALGORITHM}|{_MEASURE}").fullmatch
     is_word = compiled(r"[a-z]+ed|only|long|hash|hex|hmac|gcm|cbc|bits?|bytes?|char\w*|digits?|scram|\d{1,4}").fullmatch
     return any(map(is_term, parts)) and all(is_term(part) or is_word(part) for part in parts)
@@ -117,7 +128,7 @@ def is_generated(value: str) -> bool:
     """Whether a machine plainly drew a value at random. This is a stricter test than `looks_random`."""
     if len(value) < _SHORTEST_GENERATED or not compiled(r"[\w+/=.~%:|!-]+").fullmatch(value):
         return False
-    if any(looks_random(digits, 24) for digits in compiled(r"[0-9a-fA-F]{24,}").findall(value)):
+    if any(looks_random(digits, _SHORTEST_GENERATED) for digits in compiled(_LONG_HEXADECIMAL).findall(value)):
         return True
     if compiled(_UUID).search(value):
         return False
@@ -139,27 +150,32 @@ def is_code(value: Value, *, is_shell: bool) -> bool:
     if "://" in text:
         return True
     if text.startswith(("(", "[", "{", "/", "~/", "./", "../")):
-        return not looks_random(text, 32)
+        is_password = is_shell and "/" not in text[1:] and _is_jumbled(text)
+        return not is_password and not looks_random(text, _SHORTEST_BASE64)
     found = compiled(r"[&*!@]?([A-Za-z_]\w{0,30}(?:(?:\??\.|::|->)[A-Za-z_]\w{0,30})*+)(?:([(\[<])|\Z|[,;])").match(
         text
     )
     if not found:
         return False
     if found[2]:
-        return _is_call(value, bracket=found[2])
+        return _is_call(value, bracket=found[2], is_shell=is_shell)
     parts = compiled(r"\w+").findall(found[1])
     return len(parts) > 1 and _is_attribute(parts, is_shell=is_shell)
 
 
-def _is_call(value: Value, bracket: str) -> bool:
+def _is_call(value: Value, bracket: str, *, is_shell: bool) -> bool:
     """A bracket in a password is seldom closed, and one in code seldom has letters right after its end."""
-    if not any(map(str.isdigit, value.text)) or value.text.endswith(bracket):
+    has_digit = any(map(str.isdigit, value.text))
+    if value.text.endswith(bracket) or not (has_digit or is_shell):
         return True
     closing = {"(": r"\)", "[": r"\]", "<": ">"}[bracket]
     is_closed = compiled(closing + r"(?!\w)").search(value.text + value.rest_of_line) is not None
     callee = value.text.partition(bracket)[0]
-    looks_drawn = "." not in callee and len(value.text) >= _SHORTEST_KEY and _changes_often(value.text)
-    return is_closed and not looks_drawn
+    return is_closed and ("." in callee or not _is_jumbled(value.text))
+
+
+def _is_jumbled(value: str) -> bool:
+    return looks_random(value, _SHORTEST_JUMBLE) and _changes_often(value)
 
 
 def _is_attribute(parts: list[str], *, is_shell: bool) -> bool:

@@ -8,7 +8,7 @@ from goldenfish.text.secrets.spans import lower_in_place, places, preceding
 _LABELS = {
     **dict.fromkeys(("password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw"), "password"),
     **dict.fromkeys(("secret", "secretkeybase", "secretid", "secretstring"), "secret"),
-    **dict.fromkeys(("token", "auth", "credential", "credentials", "creds"), "token"),
+    **dict.fromkeys(("token", "pat", "auth", "credential", "credentials", "creds"), "token"),
     **dict.fromkeys(("key", "sig", "signature"), "key"),
 }
 # Each of those words starts with one of these, so a text is searched for these alone. They are grouped under letters
@@ -83,6 +83,8 @@ def secret_names(text: str, lowered: str) -> list[Name]:
         if shared in lowered:
             for stem in stems:
                 names += _names_with(stem, text, lowered)
+    if "_" in text and "P" in text and "_PAT" in text:  # a personal access token
+        names += _names_with("pat", text, lowered)
     if "=" in text and ("&" in text or "?" in text) and "sig" in lowered:
         names += _names_with("sig", text, lowered)
     if ("B" in text or "'" in text) and "identified " in lowered:  # SQL's `IDENTIFIED BY` or `identified by 'x'`
@@ -112,7 +114,8 @@ def _names_with(stem: str, text: str, lowered: str) -> list[Name]:
     while at >= 0:
         rest = lowered[at : at + _LONGEST_ENDING]
         ending = rest[: len(rest) - len(rest.lstrip(_WORD_CHARACTERS))]
-        word = _WORD_OF_ENDING.get(ending.rstrip("_0123456789").replace("_", ""))
+        purpose_aside = ending.partition("_for_")[0]  # "SECRET_KEY_FOR_JOBS"
+        word = _WORD_OF_ENDING.get(purpose_aside.rstrip("_0123456789").replace("_", ""))
         if word and (name := _name(text, lowered, word, at, at + len(ending))):
             names.append(name)
         at = lowered.find(stem, at + 1)
@@ -141,6 +144,10 @@ def _name(text: str, lowered: str, word: str, at: int, end: int) -> Name | None:
     elif word in ("sig", "signature"):  # of a signed link
         is_telling = True
         if previous not in ("?", "&") and not owner.endswith(("&amp;", "x-amz", "x-goog")):
+            return None
+    elif word == "pat":
+        is_telling = False
+        if previous != "_":
             return None
     elif word == "token":
         is_telling = is_capitals or any(kind in owner.rpartition(" ")[2] for kind in _TELLING_TOKENS)

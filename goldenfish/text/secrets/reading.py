@@ -2,13 +2,15 @@
 
 from goldenfish.text.secrets.spans import Span, compiled
 
-_QUOTED = r"(?:[bru@](?=[\"']))?(?P<quote>\\?[\"'`])(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n\\])){1,4000}+)(?P=quote)"
+_QUOTED = r"(?:[bruN@](?=[\"']))?(?P<quote>\\?[\"'`])(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n\\])){1,4000}+)(?P=quote)"
 _BRACKETED = r"「(?P<value>[!-~]{1,200}+)」"
 
 # Punctuation may be part of a password, so it ends a bare value only where something else plainly starts.
 _PLAIN_CHARACTER = r"[!#-%(-+\--:=?-\[\]-_a-{}~]"
-_NEXT_FIELD = r"[\w.-]{1,40}[=:]|[A-Za-z]{1,20} [A-Z][A-Za-z]{1,20}=|amp;|quot;|br\b"
-_INNER_PUNCTUATION = rf"(?:[,;&|<>\"'`]|\\(?![nrtux]))(?=[\w!@#%^*])(?!{_NEXT_FIELD})"
+_NEXT_FIELD = r"[A-Za-z_.-]{1,40}[=:]|[A-Za-z]{1,20} [A-Z][A-Za-z]{1,20}=|amp;|quot;|br\b"
+_SEPARATORS = r"(?!&&|\|\|)[,;&|<>]{1,3}+(?=[(\[{$+=~?-]?[\w!@#%^*])"
+_INNER_QUOTE = r"(?:[\"'`]|\\(?![nrtux]))(?=[\w!@#%^*])"
+_INNER_PUNCTUATION = f"(?:{_SEPARATORS}|{_INNER_QUOTE})(?!{_NEXT_FIELD})"
 _BARE_CHARACTER = f"(?:{_PLAIN_CHARACTER}|{_INNER_PUNCTUATION})"
 # A longer value is judged by its start, and removed whole.
 _LONGEST_JUDGED = 200
@@ -48,8 +50,16 @@ def read_value(text: str, at: int) -> Value | None:
     found = compiled(f"(?={_PLAIN_CHARACTER}){_BARE_CHARACTER}{{1,{_LONGEST_JUDGED}}}+").match(text, at)
     if not found:
         return None
-    bare = found[0] if len(found[0]) == _LONGEST_JUDGED else found[0].rstrip(".:)]}")
+    bare = found[0] if len(found[0]) >= _LONGEST_JUDGED else _without_closing_marks(found[0])
     return Value(text, at, bare, is_quoted=False) if bare else None
+
+
+def _without_closing_marks(value: str) -> str:
+    """A full stop or a closing bracket belongs to the text around the value, unless the value opened the bracket."""
+    bare = value.rstrip(".:)]}")
+    closing = value[len(bare) : len(bare) + 1]
+    opening = {")": "(", "]": "[", "}": "{"}.get(closing)
+    return bare + closing if opening and bare.count(opening) > bare.count(closing) else bare
 
 
 def read_element(text: str, at: int) -> Value | None:

@@ -6,8 +6,9 @@ from goldenfish.text.secrets.judging import is_generated, is_placeholder
 from goldenfish.text.secrets.spans import Span, compiled
 
 _USER_AND_PASSWORD = r"://([^\s/:@\"'<>\[]{0,200}+)(?::([^\s/\"'<>]{0,500}))?@[\w\[]"
-# Database addresses that have no `://`, each after its cue.
+# Database addresses that have no `://`, or whose password has a slash in it, each after its cue.
 _OTHER_ADDRESSES = (
+    ("://", r"://\w{1,100}:(?![\d$%{]|port\b)([^\s/@\"'<>]{1,100}/[^\s@\"'<>]{0,100})@[\w.-]+[:/]"),
     ("@tcp(", r":([^\s:\"']{1,200})@tcp\("),
     ("jdbc:oracle:", r"jdbc:oracle:\w{1,10}:\w{1,100}/([^\s@]{1,200})@"),
 )
