@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from goldenfish.records.kinds import Record
-from goldenfish.text.secrets.names import field_name
 
 _Kind = TypeVar("_Kind", bound=Record)
 # Takes the key under which a text stands, and the text. Gives the text to keep.
@@ -48,7 +47,7 @@ def change_texts(key: str, value: Any, change: _Change, is_free_form: bool = Fal
         changed = _changed_free_form(value, change)
     elif isinstance(value, dict):
         changed = _changed_fields(value, change)
-    elif is_free_form and type(value) in (int, float) and field_name(key):
+    elif is_free_form and type(value) in (int, float) and _names_a_secret(key):
         changed = _changed_number(key, value, change)
     else:
         return value
@@ -67,10 +66,16 @@ def _changed_free_form(pairs: dict[str, Any], change: _Change) -> dict[str, Any]
     return changed
 
 
+def _names_a_secret(key: str) -> bool:
+    from goldenfish.text.secrets.names import field_name  # few writes need it
+
+    return field_name(key) is not None
+
+
 def _secret_named_in(pairs: dict[str, Any]) -> str | None:
     """In `{"name": "DB_PASSWORD", "value": ...}`, the name says what the value is."""
     for key, name in pairs.items():
-        if key.lower() in ("name", "key") and isinstance(name, str) and field_name(name):
+        if key.lower() in ("name", "key") and isinstance(name, str) and _names_a_secret(name):
             return name
     return None
 

@@ -27,7 +27,7 @@ _ASSIGNMENT = (
 # From the name in a name and value pair to its value, in JSON, YAML, XML, flags or a function's arguments.
 _NAME_TO_VALUE = (
     r"\\?[\"']?(?:</\w+>)?(?:[\s,;]|\\n){0,80}+(?:(?![Vv]alue)\w{1,20}=\"[^\"\n]{0,80}\"\s{1,40}){0,3}"
-    r"(?:<|--|\\?[\"'])?(?:Parameter)?(?:[Vv]alue|string)\\?[\"']?(?: ?[:=>]| ) {0,20}"
+    r"(?:<|--|\\?[\"'])?(?:Parameter)?(?:[Vv]alue|(?<=<)string)\\?[\"']?(?: ?[:=>]| ) {0,20}"
 )
 _VALUE_BEFORE_NAME = r"\bvalue\"?[:=] ?(?=\"[^\"\n]+\"[\s,]+\"?\w+\"?[:=] ?\"\Z)"
 _SQL_BY = r"(?i) (?:with \w{1,40} )?by (?:password )?(?!random )"
@@ -88,6 +88,8 @@ def _after_sign(text: str, name: Name) -> Value | None:
         return None if closes_string or is_prose else _if_secret(name, value, is_literal=True)
     if sign == ":" and name.lead.endswith("${") and value.text.startswith("-"):  # a shell's `${NAME:-default}`
         return _if_secret(name, read_value(text, value.start + 1), is_literal=False)
+    if sign == " :" and not name.is_telling:  # "pass :data:`x`"
+        return None
     if sign.startswith(":") and _is_place(name, sign, value):
         return None
     is_shell = sign == "=" and (name.is_variable or name.is_flag)

@@ -84,7 +84,7 @@ def is_placeholder(value: str) -> bool:
     if lowered.startswith(("<", "{", "***", "#{", "your", "op://", "vault:", "arn:", "env:", "file:")):
         return True
     is_expansion = value.startswith(("$", "%")) and compiled(r".(?:[{(]|\d?\Z|[A-Za-z_][\w:]*%?\Z)").match(value)
-    is_masked = not lowered.strip("*.-_•…?#= ") or (len(value) > 2 and not lowered.strip("x"))
+    is_masked = not lowered.strip("*.-_•…?#=:, ") or (len(value) > 2 and not lowered.strip("x"))
     is_variable_name = value.isupper() and "_" in value and value.replace("_", "").isalpha()
     return bool(is_expansion) or is_masked or is_variable_name
 

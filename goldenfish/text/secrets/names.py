@@ -1,25 +1,18 @@
 """Finding the names that secrets go by, such as `DB_PASSWORD`, `--api-key` and `clientSecret`."""
 
+from collections.abc import Iterable
 from functools import lru_cache
 
 from goldenfish.text.secrets.spans import lower_in_place, places, preceding
 
-# A name is a secret's name if it ends in one of these words, each of which has its label.
+# A name is a secret's name if it ends in one of these words, each of which has its label. A new word needs
+# a cue in `redaction` as well.
 _LABELS = {
     **dict.fromkeys(("password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw"), "password"),
     **dict.fromkeys(("secret", "secretkeybase", "secretid", "secretstring"), "secret"),
     **dict.fromkeys(("token", "pat", "auth", "credential", "credentials", "creds"), "token"),
     **dict.fromkeys(("key", "sig", "signature"), "key"),
 }
-# Each of those words starts with one of these, so a text is searched for these alone. They are grouped under letters
-# that they share, since one search for those often rules the whole group out.
-_STEMS = (
-    ("pass", ("pass",)),
-    ("pw", ("pw",)),
-    ("cre", ("secret", "cred")),
-    ("k", ("token", "key")),
-    ("auth", ("auth",)),
-)
 _JAPANESE_LABELS = {"パスワード": "password", "トークン": "token", "シークレット": "secret", "キー": "key"}
 # What may follow the word, as in `TOKEN_PROD`. Anything else makes another thing of it, as in `password_file`.
 _SUFFIXES = ("", "prod", "production", "dev", "staging", "test", "old", "new", "value", "confirmation")
@@ -76,33 +69,31 @@ class Name:
         return self.text.isupper()
 
 
-def secret_names(text: str, lowered: str) -> list[Name]:
-    """The names of secrets in a text, in no order. `lowered` is the same text in lower case."""
+def secret_names(text: str, lowered: str, stems: Iterable[str]) -> list[Name]:
+    """The names of secrets in a text, in no order.
+
+    `lowered` is the same text in lower case. `stems` are the starts of the words to look for, such as "pass".
+    """
     names = []
-    for shared, stems in _STEMS:
-        if shared in lowered:
-            for stem in stems:
-                names += _names_with(stem, text, lowered)
-    if "_" in text and "P" in text and "_PAT" in text:  # a personal access token
-        names += _names_with("pat", text, lowered)
-    if "=" in text and ("&" in text or "?" in text) and "sig" in lowered:
-        names += _names_with("sig", text, lowered)
-    if ("B" in text or "'" in text) and "identified " in lowered:  # SQL's `IDENTIFIED BY` or `identified by 'x'`
-        for at in places(lowered, "identified "):
-            names.append(Name(text, "password", at, at + len("identified"), is_telling=True))
-    if not text.isascii() and "ー" in text:
-        for word in _JAPANESE_LABELS:
-            for at in places(text, word):
-                owner = preceding(text, at, 20).lower().rstrip(" ")
-                is_telling = word in ("パスワード", "シークレット") or owner.endswith(_TELLING_KINDS)
-                names.append(Name(text, word, at, at + len(word), is_telling=is_telling))
+    for stem in stems:
+        if stem == "identified":  # SQL's word for a password
+            names += [Name(text, "password", at, at + len(stem), is_telling=True) for at in places(lowered, stem)]
+        elif stem in _JAPANESE_LABELS:
+            names += [_japanese_name(text, stem, at) for at in places(text, stem)]
+        else:
+            names += _names_with(stem, text, lowered)
     return names
 
 
-@lru_cache(maxsize=256)  # it is asked of every field of every record
+def _japanese_name(text: str, word: str, at: int) -> Name:
+    is_telling = word in ("パスワード", "シークレット") or _owner(text, at).lower().endswith(_TELLING_KINDS)
+    return Name(text, word, at, at + len(word), is_telling=is_telling)
+
+
+@lru_cache(maxsize=256)
 def field_name(field: str) -> Name | None:
     """The secret's name that a key of structured data is, if it is one."""
-    for name in secret_names(field, lower_in_place(field)):
+    for name in secret_names(field, lower_in_place(field), [*_LABELS, *_JAPANESE_LABELS]):
         if name.end == len(field):
             return name
     return None
@@ -122,9 +113,9 @@ def _names_with(stem: str, text: str, lowered: str) -> list[Name]:
     return names
 
 
-def _owner(lowered: str, word_start: int) -> str:
+def _owner(text: str, word_start: int) -> str:
     """The text before a name's last word, which says whose secret it is."""
-    return preceding(lowered, word_start, 20).rstrip("_-. ")
+    return preceding(text, word_start, 20).rstrip("_-. ")
 
 
 def _name(text: str, lowered: str, word: str, at: int, end: int) -> Name | None:

@@ -2,14 +2,14 @@
 
 from goldenfish.text.secrets.spans import Span, compiled
 
-_QUOTED = r"(?:[bruN@](?=[\"']))?(?P<quote>\\?[\"'`])(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n\\])){1,4000}+)(?P=quote)"
+_QUOTED = r"(?:[buN@](?=[\"']))?(?P<quote>\\?[\"'`])(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n\\])){1,4000}+)(?P=quote)"
 _BRACKETED = r"「(?P<value>[!-~]{1,200}+)」"
 
 # Punctuation may be part of a password, so it ends a bare value only where something else plainly starts.
 _PLAIN_CHARACTER = r"[!#-%(-+\--:=?-\[\]-_a-{}~]"
 _NEXT_FIELD = r"[A-Za-z_.-]{1,40}[=:]|[A-Za-z]{1,20} [A-Z][A-Za-z]{1,20}=|amp;|quot;|br\b"
 _SEPARATORS = r"(?!&&|\|\|)[,;&|<>]{1,3}+(?=[(\[{$+=~?-]?[\w!@#%^*])"
-_INNER_QUOTE = r"(?:[\"'`]|\\(?![nrtux]))(?=[\w!@#%^*])"
+_INNER_QUOTE = r"(?:[\"'`]|\\(?![nrtux0]))(?=[\w!@#%^*])"
 _INNER_PUNCTUATION = f"(?:{_SEPARATORS}|{_INNER_QUOTE})(?!{_NEXT_FIELD})"
 _BARE_CHARACTER = f"(?:{_PLAIN_CHARACTER}|{_INNER_PUNCTUATION})"
 # A longer value is judged by its start, and removed whole.

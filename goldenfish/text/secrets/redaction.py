@@ -1,14 +1,14 @@
 """Replacing secrets before they reach a file.
 
 This runs on every string that is written, and nearly all of them hold no secret. So each finder is imported and run
-only when the text has its cue: a few characters without which it could find nothing.
+only when the text has its cue: a few characters without which it could find nothing. One character is found
+many times faster than a word, so a cue often starts with its rarest character.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
+from functools import lru_cache
 
-from goldenfish.text.secrets.names import field_name, secret_names
 from goldenfish.text.secrets.spans import MARKER, WHOLE_MARKER, Span, compiled, lower_in_place
-from goldenfish.text.secrets.tokens import known_tokens
 
 # Removing one secret can lay bare the start of another.
 _MOST_PASSES = 4
@@ -16,6 +16,13 @@ _MOST_PASSES = 4
 _COLOUR_CUE = r"\[(?:[0-9;]+m|(?<=1[bB]\[|33\[|\^\[\[|\\e\[))"
 # The start of any flag that `commands` reads.
 _FLAG_CUE = r"-(?<= -)-?[abBckmnpPSuUw]"
+# Every token holds 20 token characters in a row, which few other words do. `_RUN_SHAPE` turns each of those
+# characters into an x and any other into a space, so that `find` can look for such a run.
+_LONG_RUN = b"x" * 20
+_TOKEN_CHARACTERS = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz_-"
+_RUN_SHAPE = bytes(ord("x") if byte in _TOKEN_CHARACTERS else ord(" ") for byte in range(256))
+# Stack traces are full of long runs of letters. A token that has no digit or dash is longer than nearly all of them.
+_SHORTEST_TOKEN_OF_LETTERS = 30
 
 
 class Redactor:
@@ -35,21 +42,23 @@ class Redactor:
 
     def __call__(self, name: str, text: str) -> str:
         """The text without its secrets. `name` is the field or key that holds it, which may give it away."""
+        labels: list[str] = []
         cleaned = text
         for _ in range(_MOST_PASSES):
             spans = self._find(cleaned)
             if not spans:
                 break
-            cleaned = self._replace(cleaned, spans)
-        if cleaned is text and is_secret_field(name, text):
-            return self._replace(text, [(0, len(text), "secret")])
+            cleaned = _replace(cleaned, spans, labels)
+        if not labels and is_secret_field(name, text):
+            cleaned = _replace(text, [(0, len(text), "secret")], labels)
+        self.found += labels
         return cleaned
 
     def _find(self, text: str) -> list[Span]:
         if "\x1b" in text or "\x9b" in text or ("[" in text and compiled(_COLOUR_CUE).search(text)):
             spans = self._find_through_colours(text)
         else:
-            spans = known_tokens(text) + _given_away_by_surroundings(text)
+            spans = _given_away_by_shape(text) + _given_away_by_surroundings(text)
         if self._own_patterns:
             spans += self._own_patterns.matches(text)
         return _outside_markers(text, spans) if spans and MARKER in text else spans
@@ -59,22 +68,23 @@ class Redactor:
         from goldenfish.text.secrets.escapes import Uncoloured
 
         shown = Uncoloured(text)
-        spans = known_tokens(shown.text, shown.breaks) + _given_away_by_surroundings(shown.text)
+        spans = _given_away_by_shape(shown.text, shown.breaks) + _given_away_by_surroundings(shown.text)
         if self._own_patterns:
             spans += self._own_patterns.matches(shown.text)
-        return [*map(shown.in_original, spans), *known_tokens(shown.blanked)]
+        return [*map(shown.in_original, spans), *_given_away_by_shape(shown.blanked)]
 
-    def _replace(self, text: str, spans: list[Span]) -> str:
-        """Spans that overlap become one marker, with the label of the first."""
-        pieces = []
-        done = 0
-        for start, end, label in sorted(spans, key=lambda span: span[0]):
-            if start >= done:
-                pieces += [text[done:start], MARKER, label, "]"]
-                if label not in self.found:
-                    self.found.append(label)
-            done = max(done, end)
-        return "".join(pieces) + text[done:]
+
+def _replace(text: str, spans: list[Span], labels: list[str]) -> str:
+    """Spans that overlap become one marker, with the label of the first. New labels are added to `labels`."""
+    pieces = []
+    done = 0
+    for start, end, label in sorted(spans, key=lambda span: span[0]):
+        if start >= done:
+            pieces += [text[done:start], MARKER, label, "]"]
+            if label not in labels:
+                labels.append(label)
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
 
 
 def _outside_markers(text: str, spans: list[Span]) -> list[Span]:
@@ -83,8 +93,30 @@ def _outside_markers(text: str, spans: list[Span]) -> list[Span]:
     return [span for span in spans if span[0] not in in_markers]
 
 
+def _given_away_by_shape(text: str, breaks: Container[int] = ()) -> list[Span]:
+    is_webhook = "T" in text and "/" in text and "hooks.slack" in text  # its parts may all be short
+    runs = [(0, len(text))] if is_webhook else _long_runs(text)
+    if not runs:
+        return []
+    from goldenfish.text.secrets.tokens import known_tokens
+
+    return known_tokens(text, runs, breaks)
+
+
+def _long_runs(text: str) -> list[tuple[int, int]]:
+    shape = text.encode("ascii", "replace").translate(_RUN_SHAPE) + b" "
+    runs = []
+    start = shape.find(_LONG_RUN)
+    while start >= 0:
+        end = shape.find(b" ", start)
+        run = text[start:end]
+        if len(run) >= _SHORTEST_TOKEN_OF_LETTERS or not run.isalpha() or run.isupper():
+            runs.append((start, end))
+        start = shape.find(_LONG_RUN, end)
+    return runs
+
+
 def _given_away_by_surroundings(text: str) -> list[Span]:
-    """A single character is found many times faster than a word, so each cue's rarest is looked for first."""
     spans: list[Span] = []
     lowered = lower_in_place(text)
     if "@" in text and ":" in text:
@@ -107,15 +139,37 @@ def _given_away_by_surroundings(text: str) -> list[Span]:
         from goldenfish.text.secrets.blocks import private_keys
 
         spans += private_keys(text)
-    if names := secret_names(text, lowered):
-        from goldenfish.text.secrets.assignments import assigned_secrets
+    if stems := _stems_of_names(text, lowered):
+        from goldenfish.text.secrets.names import secret_names
 
-        spans += assigned_secrets(text, names)
-        if "kind: Secret" in text:
-            from goldenfish.text.secrets.blocks import kubernetes_secrets
+        if names := secret_names(text, lowered, stems):
+            from goldenfish.text.secrets.assignments import assigned_secrets
 
-            spans += kubernetes_secrets(text)
+            spans += assigned_secrets(text, names)
+    if "secret" in stems and "kind: Secret" in text:
+        from goldenfish.text.secrets.blocks import kubernetes_secrets
+
+        spans += kubernetes_secrets(text)
     return spans
+
+
+def _stems_of_names(text: str, lowered: str) -> list[str]:
+    """The words in a text with which the last word of a secret's name can start."""
+    stems = []
+    for stem in ("pass", "pw", "token", "key", "auth"):
+        if stem in lowered:
+            stems.append(stem)
+    if "cre" in lowered:
+        stems += [stem for stem in ("secret", "cred") if stem in lowered]
+    if "P" in text and "_" in text and "_PAT" in text:  # a personal access token
+        stems.append("pat")
+    if "=" in text and ("&" in text or "?" in text) and "sig" in lowered:
+        stems.append("sig")
+    if ("B" in text and "IDENTIFIED" in text) or ("'" in text and "identified " in lowered):
+        stems.append("identified")
+    if "ー" in text:
+        stems += [word for word in ("パスワード", "トークン", "シークレット", "キー") if word in text]
+    return stems
 
 
 def redact(text: str, extra_patterns: Sequence[str] = ()) -> tuple[str, list[str]]:
@@ -126,12 +180,18 @@ def redact(text: str, extra_patterns: Sequence[str] = ()) -> tuple[str, list[str
 
 def is_secret_field(field: str, value: str) -> bool:
     """Whether a pair in structured data, such as `{"password": "hunter2x9"}`, holds a secret."""
-    name = field_name(field)
-    if name is None:
+    if not _may_name_a_secret(field):
         return False
     from goldenfish.text.secrets.judging import is_secret
+    from goldenfish.text.secrets.names import field_name
 
-    return is_secret(name, value, is_literal=True)
+    name = field_name(field)
+    return name is not None and is_secret(name, value, is_literal=True)
+
+
+@lru_cache(maxsize=256)  # it is asked of every field of every record
+def _may_name_a_secret(field: str) -> bool:
+    return bool(_stems_of_names(field, lower_in_place(field)))
 
 
 def pattern_problem(pattern: str) -> str | None:

@@ -4,28 +4,17 @@ from collections.abc import Container, Iterator
 from functools import cache
 
 from goldenfish.text.secrets.spans import Span, compiled, places, preceding
+from goldenfish.text.secrets.token_shapes import PREFIXED, UNPREFIXED
 
-# Every token holds 20 token characters in a row, which few other words do. `_RUN_SHAPE` turns each of those
-# characters into an x and any other into a space, so that `find` can look for such a run.
-_LONG_RUN = b"x" * 20
-_ALPHANUMERIC = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-_RUN_SHAPE = bytes(120 if byte in _ALPHANUMERIC + b"_-" else 32 for byte in range(256))
-_PUNCTUATION_TO_SPACE = bytes(byte if byte in _ALPHANUMERIC else 32 for byte in range(256))
-# Stack traces are full of long runs of letters. A token that has no digit or dash is longer than nearly all of them.
-_SHORTEST_TOKEN_OF_LETTERS = 30
+_PUNCTUATION_TO_SPACE = bytes(byte if bytes([byte]).isalnum() else ord(" ") for byte in range(256))
 # A separator that is spelled with letters or digits: `\n`, `\u003d`, `\x20`, `\040`, `%3D` or `%253D`.
 _SPELLED_SEPARATOR = r"\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[0-7]{3}|[nrt0])|%(?:25)?[0-9a-fA-F]{2}"
 _LONGEST_SEPARATOR = 6
 
 
-def known_tokens(text: str, breaks: Container[int] = ()) -> list[Span]:
-    """`breaks` are indexes at which a word starts although no character shows it."""
-    words = _long_words(text)
-    if not words and not ("T" in text and "/" in text and "hooks.slack" in text):  # its parts may all be short
-        return []
-    from goldenfish.text.secrets.token_shapes import PREFIXED, UNPREFIXED
-
-    words = text if not words or "hooks.slack" in text else words
+def known_tokens(text: str, runs: list[tuple[int, int]], breaks: Container[int]) -> list[Span]:
+    """`runs` are the text's long runs of token characters. `breaks` are where a word starts though nothing shows it."""
+    words = _around(runs, text)
     spans: list[Span] = []
     for row, prefix in _all_prefixes() if breaks else _likely_prefixes(words):
         if prefix in words:
@@ -37,25 +26,14 @@ def known_tokens(text: str, breaks: Container[int] = ()) -> list[Span]:
     return spans
 
 
-def _long_words(text: str) -> str:
+def _around(runs: list[tuple[int, int]], text: str) -> str:
     """The only parts of a text in which a token's prefix can be: each long run, from the space before it."""
-    shape = text.encode("ascii", "replace").translate(_RUN_SHAPE)
-    at = shape.find(_LONG_RUN)
-    if at < 0:
-        return ""
-    shape += b" "
     words = []
-    end = 0
-    while at >= 0:
-        previous_end, end = end, shape.find(b" ", at)
-        if end - at >= _SHORTEST_TOKEN_OF_LETTERS or not _is_identifier(text[at:end]):
-            words.append(text[max(text.rfind(" ", previous_end, at), previous_end) : end])
-        at = shape.find(_LONG_RUN, end)
+    done = 0
+    for start, end in runs:
+        words.append(text[max(text.rfind(" ", done, start), done) : end])
+        done = end
     return "".join(words)
-
-
-def _is_identifier(run: str) -> bool:
-    return run.isalpha() and not run.isupper()
 
 
 def _likely_prefixes(words: str) -> list[tuple[int, str]]:
@@ -71,8 +49,6 @@ def _likely_prefixes(words: str) -> list[tuple[int, str]]:
 @cache
 def _all_prefixes() -> list[tuple[int, str]]:
     """Each prefix, after the number of its row."""
-    from goldenfish.text.secrets.token_shapes import PREFIXED
-
     return [(row, prefix) for row, (_, prefixes, _) in enumerate(PREFIXED) for prefix in prefixes.split()]
 
 

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goldenfish.text.secrets.redaction import is_secret_field, redact
+from goldenfish.text.secrets.redaction import Redactor, is_secret_field, redact
 from tests.text.secrets.made_up import HEX, NOISE
 
 BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
@@ -183,6 +183,8 @@ def test_secrets_are_known_by_their_surroundings(around, secret):
         "The helper prints username=kiosk and password=the TILL_TOKEN variable.",
         "The secret is k8s-managed, the password is 2FA-protected. The password is PBKDF2WithHmacSHA256.",
         "password = b64decode(blob)",
+        'userpass = b":".join(parts)',
+        "a username:password string for the proxy, or pass :data:`h11.CLIENT`",
         "DB_PASSWORD=getpass() DB_PASSWORD=/run/secrets/db1 MODULE_PATH=lib2",
         "http://localhost:3000/@scope/pkg and mysql -p app2024",
         "DB_PASSWORD=os.environ['DB_PASSWORD2']",
@@ -214,6 +216,13 @@ def test_ordinary_text_is_left_alone(text):
     result, labels = redact(text)
     assert result is text
     assert labels == []
+
+
+def test_a_redactor_notes_what_it_finds_in_each_text():
+    redactor = Redactor([])
+    for text in ("password=hunter2 pwd=hunter3", "walrus", "password=hunter4"):
+        redactor("text", text)
+    assert redactor.found == ["password", "password"]
 
 
 def test_fields_are_judged_by_name_and_value():
