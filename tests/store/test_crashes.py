@@ -225,7 +225,7 @@ def test_a_damaged_index_never_loses_a_hit(project, memory, damage):
 AS_NOBODY = """
 import os, sys
 from goldenfish import GoldenfishError, Memory
-import goldenfish, pkgutil, shutil
+import goldenfish, pkgutil, shutil, tomllib
 # Loaded first, since the other user may not be able to read this checkout or this Python.
 for module in pkgutil.walk_packages(goldenfish.__path__, "goldenfish."):
     if module.name.split(".")[1] in ("catalog", "castle", "store") or module.name.endswith("typos"):
