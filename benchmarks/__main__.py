@@ -16,6 +16,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000])
     parser.add_argument("--model", default="Xenova/all-MiniLM-L6-v2", help="the embeddings model for `hybrid`")
+    parser.add_argument("--against", help="another version's `goldenfish`, to time the everyday calls beside")
     parser.add_argument("--chart", type=Path, help="where to write the quality chart")
     options = parser.parse_args()
     if not options.data.is_dir():
@@ -37,14 +38,21 @@ def main() -> None:
         for name, count, share in quality.measure_errors(options.data):
             _row(name, f"{count:,}", f"{share:.1%}")
     if "speed" in options.only:
-        columns = [dict(speed.measure(options.data, size)) for size in options.sizes]
+        if options.against:
+            columns = [dict(speed.compare(options.data, size, options.against)) for size in options.sizes]
+        else:
+            columns = [dict(speed.measure(options.data, size)) for size in options.sizes]
         _header("Call", *(f"{size:,} records" for size in options.sizes))
         for name in columns[0]:
-            _row(name, *(f"{column[name]:.{0 if name.endswith('MB') else 1}f}" for column in columns))
+            _row(name, *(_figure(name, column[name], 2 if options.against else 1) for column in columns))
     if "cliffs" in options.only:
         _header("Call", "Measured")
         for name, value in cliffs.measure(options.data):
-            _row(name, f"{value:.{0 if name.endswith('MB') else 1}f}")
+            _row(name, _figure(name, value))
+
+
+def _figure(name: str, value: float, decimals: int = 1) -> str:
+    return f"{value:.{0 if name.endswith('MB') else decimals}f}"
 
 
 def _header(*cells: str) -> None:
