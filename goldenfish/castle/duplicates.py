@@ -3,7 +3,7 @@
 A similarity score cannot tell a harmless extra word from a changed name, number or negation, so none is used.
 """
 
-from collections.abc import Container
+from collections.abc import Container, Hashable
 from unicodedata import normalize
 
 from goldenfish.catalog.keys import NEGATIONS
@@ -22,9 +22,7 @@ def duplicate_groups(records: list[Record], proven: Container[str]) -> list[list
     """
     groups: dict[object, list[Record]] = {}
     for record in records:
-        wording = tuple((name, _wording(text)) for name, text in record.parts())
-        setting = (record.kind, record.scope, record.valid_from, record.valid_until, getattr(record, "status", None))
-        groups.setdefault((setting, wording), []).append(record)
+        groups.setdefault(likeness(record), []).append(record)
 
     def best_first(record: Record) -> tuple[bool, bool, bool, float, str]:
         return not record.ref, not record.pinned, record.id not in proven, seconds(record.created_at), record.id
@@ -35,6 +33,12 @@ def duplicate_groups(records: list[Record], proven: Container[str]) -> list[list
 def _can_be_merged(group: list[Record]) -> bool:
     """Records with two different refs stay apart, however alike: their author means them to be two."""
     return len(group) > 1 and len({record.ref for record in group} - {None}) <= 1
+
+
+def likeness(record: Record) -> Hashable:
+    """Return what two records have in common if they are duplicates."""
+    setting = (record.kind, record.scope, record.valid_from, record.valid_until, getattr(record, "status", None))
+    return setting, tuple((name, _wording(text)) for name, text in record.parts())
 
 
 def _wording(text: str) -> str:

@@ -196,7 +196,7 @@ def _tombstone_keys(entry: Entry) -> Iterator[str]:
     for revision in entry.revisions:
         if isinstance(tombstone := revision.record, Tombstone) and tombstone.salt:
             yield key("salt", tombstone.salt)
-            yield from (key("digest", digest) for digest in tombstone.digests)
+            yield from (key("hash", each) for each in tombstone.hashes)
 
 
 def with_parents(name: str) -> list[str]:

@@ -18,7 +18,7 @@ from goldenfish.records.time import seconds
 _SALT = key("salt", "")
 
 
-def digest(salt: str, record: Record) -> str:
+def salted_hash(salt: str, record: Record) -> str:
     return short_hash([salt, content_key(record)])
 
 
@@ -52,13 +52,13 @@ class Reconciler:
         knowledge = [record for record in records if record.kind in KNOWLEDGE]
         if not knowledge or not self.salts:
             return {}
-        ids_by_digest: dict[str, list[str]] = {}
+        ids_by_hash: dict[str, list[str]] = {}
         for record in knowledge:
             for salt in self.salts:
-                ids_by_digest.setdefault(key("digest", digest(salt, record)), []).append(record.id)
+                ids_by_hash.setdefault(key("hash", salted_hash(salt, record)), []).append(record.id)
         found: dict[str, list[str]] = {}
-        for tombstone in self._own.ask(lambda reader: reader.find(Selection(having=[[*ids_by_digest]], without=[]))):
-            for id in {id for each in keys_of(tombstone) for id in ids_by_digest.get(each, ())}:
+        for tombstone in self._own.ask(lambda reader: reader.find(Selection(having=[[*ids_by_hash]], without=[]))):
+            for id in {id for each in keys_of(tombstone) for id in ids_by_hash.get(each, ())}:
                 found.setdefault(id, []).append(tombstone.id)
         return found
 

@@ -347,17 +347,17 @@ class Feedback(Record):
 class Tombstone(Record):
     """All that is left of an erased record. It beats every revision.
 
-    `digests` are salted hashes of the erased content, by which a copy that another branch learned is recognised.
+    `hashes` are made from `salt` and the erased content. By them, a copy that another branch learned is recognised.
     """
 
     kind = "tombstone"
 
     salt: str | None = None
-    digests: list[str] = field(default_factory=list)
+    hashes: list[str] = field(default_factory=list)
 
     def as_json(self) -> Json:
         bare: Json = {"id": self.id, "kind": self.kind}
-        return {**bare, "salt": self.salt, "digests": self.digests} if self.digests else bare
+        return {**bare, "salt": self.salt, "hashes": self.hashes} if self.hashes else bare
 
 
 KINDS: dict[str, type[Record]] = {

@@ -13,7 +13,7 @@ _Change = Callable[[str, str], str]
 _NOT_TEXT = frozenset((
     *("id", "kind", "prev", "sum", "commit", "anchors", "basis", "status", "type", "level", "term", "outcome"),
     *("parent", "after", "page", "target", "supersedes", "superseded_by", "task_ids", "holder_worktree"),
-    *("sources", "imported", "links_in_bubble"),
+    *("sources", "imported", "links_in_bubble", "relearned", "salt", "hashes"),
     *("created_at", "updated_at", "valid_from", "valid_until", "forgotten_at", "expires_at", "lease_until"),
     *("last_accessed_at", "active_at", "at", "current", "snapshot", "loaded", "first_page", "last_page"),
 ))  # fmt: skip

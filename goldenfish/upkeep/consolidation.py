@@ -5,17 +5,17 @@ from dataclasses import field
 from goldenfish.bubble.notes import sweep_notes
 from goldenfish.castle.anchors import is_stale
 from goldenfish.castle.contradictions import contradicting
-from goldenfish.castle.duplicates import duplicate_groups
+from goldenfish.castle.duplicates import duplicate_groups, likeness
 from goldenfish.castle.knowledge import labels_added, superseded
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import Selection, claim_key, key
+from goldenfish.catalog.keys import ERASED, PINNED, Selection, claim_key, key
 from goldenfish.catalog.validity import is_due, is_worth_keeping, lapse
 from goldenfish.gravel.summaries import refreshed_summaries
 from goldenfish.gravel.summarizer import Summarizer
 from goldenfish.records.kinds import KNOWLEDGE, Note, Page, Record, Scope, Summary
 from goldenfish.records.time import parse_duration, seconds
-from goldenfish.records.values import Json, Result
+from goldenfish.records.values import Json, Result, Value
 from goldenfish.session.snapshots import prunable
 from goldenfish.tank import Tank
 from goldenfish.upkeep.folding import fold
@@ -23,7 +23,7 @@ from goldenfish.upkeep.verification import confirm_in_files
 
 
 class Consolidation(Result):
-    """Ids, but for `folded`, which has paths. `contradictions` and `stale` are only reported."""
+    """Each list has ids, except `folded`, which has paths. `contradictions` and `stale` are only reported."""
 
     dry_run: bool
     merged: list[Json] = field(default_factory=list)
@@ -36,75 +36,113 @@ class Consolidation(Result):
     stale: list[str] = field(default_factory=list)
 
 
+class _Survey(Value):
+    """The ids of the knowledge that is worth a closer look."""
+
+    alike: list[str]
+    disputable: list[str]
+    stale: list[str]
+
+
+class _Plan(Value):
+    """The report, the records to write, and what Gravel discards."""
+
+    result: Consolidation
+    changed: list[Record]
+    discarded: list[Entry]
+
+
 def consolidate(tank: Tank, *, dry_run: bool, folding: bool) -> Consolidation:
     summarize = Summarizer(tank)
-    if dry_run or summarize.command:
-        result, _, _ = _plan(tank, summarize, dry_run)
-        if dry_run:
-            result.folded = fold(tank, dry_run=True) if folding else []
-            return result
+    if dry_run:
+        summarize.command = ""
+        result = _plan(tank, summarize).result
+        result.dry_run = True
+        result.folded = fold(tank, dry_run=True) if folding else []
+        return result
+    if summarize.command:  # a rehearsal, so that a slow model is asked before the lock is taken
+        _plan(tank, summarize)
     with tank.writing():
-        result, changed, discarded = _plan(tank, summarize, dry_run)
-        merged = tank.stored.get_many(id for group in result.merged for id in (group["kept"], *group["duplicates"]))
-        confirm_in_files(tank, [*merged.values(), *discarded])
-        tank.save(changed)
-        ids = {entry.id for entry in discarded}
-        paths = {revision.path for entry in discarded for revision in entry.revisions}
-        tank.store.delete_revisions(paths, lambda revision: revision.id in ids)
-        sweep_notes(tank)
-        result.folded = fold(tank, dry_run=False) if folding else []
-    return result
+        plan = _plan(tank, summarize)
+        _carry_out(tank, plan)
+        plan.result.folded = fold(tank, dry_run=False) if folding else []
+    return plan.result
 
 
-def _plan(tank: Tank, summarize: Summarizer, dry_run: bool) -> tuple[Consolidation, list[Record], list[Entry]]:
-    """The report, the records to write, and what Gravel discards."""
-    result = Consolidation(dry_run=dry_run)
-    criteria = Criteria(now=tank.now, config=tank.config, kind=list(KNOWLEDGE))
-    knowledge = criteria.passing(tank.stored.find(criteria.selection()))
-    changed = _merge_duplicates(tank, [entry.record for entry in knowledge if _may_be_merged(entry)], result)
+def _carry_out(tank: Tank, plan: _Plan) -> None:
+    merged = tank.stored.get_many(id for group in plan.result.merged for id in (group["kept"], *group["duplicates"]))
+    confirm_in_files(tank, [*merged.values(), *plan.discarded])
+    tank.save(plan.changed)
+    ids = {entry.id for entry in plan.discarded}
+    paths = {revision.path for entry in plan.discarded for revision in entry.revisions}
+    tank.store.delete_revisions(paths, lambda revision: revision.id in ids)
+    sweep_notes(tank)
+
+
+def _plan(tank: Tank, summarize: Summarizer) -> _Plan:
+    result = Consolidation(dry_run=False)
+    survey = _survey(tank)
+    changed = _merge_duplicates(tank, survey.alike, result)
     merged_away = {id for group in result.merged for id in group["duplicates"]}
-    knowledge = [entry for entry in knowledge if entry.id not in merged_away]
-    result.contradictions = _contradictions(tank, knowledge)
-    result.stale = [entry.id for entry in knowledge if is_stale(tank.store.project, entry.record)]
+    result.contradictions = _contradictions(tank, [id for id in survey.disputable if id not in merged_away])
+    result.stale = [id for id in survey.stale if id not in merged_away]
     retiring, expired = _retire(tank, result)
     old = _past_retention(tank)
     result.pruned = [entry.id for entry in old if entry.record.kind != "turn"]
-    if dry_run:
-        summarize.command = ""
     summaries = refreshed_summaries(tank, summarize, merged_away | {entry.id for entry in old})
     result.summaries = [summary.id for summary in summaries]
-    return result, [*changed, *retiring, *summaries], [*expired, *old]
+    return _Plan(result=result, changed=[*changed, *retiring, *summaries], discarded=[*expired, *old])
+
+
+def _survey(tank: Tank) -> _Survey:
+    """Read all valid knowledge once, keeping only ids and hashes, so that a large store takes little memory."""
+    wordings: dict[int, list[str]] = {}
+    claims: dict[int, list[str]] = {}
+    triples, stale = [], []
+    for entry in Criteria(now=tank.now, config=tank.config, kind=list(KNOWLEDGE)).stream(tank.stored):
+        if _may_be_merged(entry):
+            wordings.setdefault(hash(likeness(entry.record)), []).append(entry.id)
+        if claim := claim_key(entry):
+            claims.setdefault(hash(claim), []).append(entry.id)
+        if getattr(entry.record, "subject", None):
+            triples.append(entry.id)
+        if is_stale(tank.store.project, entry.record):
+            stale.append(entry.id)
+    disputable = _in_company(claims)
+    if tank.stored.values("alias"):  # a triple may then contradict one whose subject has another name
+        disputable = list(dict.fromkeys(disputable + triples))
+    return _Survey(alike=_in_company(wordings), disputable=disputable, stale=stale)
+
+
+def _in_company(groups: dict[int, list[str]]) -> list[str]:
+    return [id for group in groups.values() if len(group) > 1 for id in group]
 
 
 def _may_be_merged(entry: Entry) -> bool:
-    """Not one with rivals, nor one that a person has restored."""
+    """A record with rival revisions is left alone, and so is one that a person has restored."""
     return len(entry.heads) == 1 and not any(revision.record.superseded_by for revision in entry.revisions)
 
 
-def _merge_duplicates(tank: Tank, records: list[Record], result: Consolidation) -> list[Record]:
+def _merge_duplicates(tank: Tank, ids: list[str], result: Consolidation) -> list[Record]:
+    entries = tank.stored.get_many(ids)
     changed = []
-    for original, *repeats in duplicate_groups(records, set(tank.stored.values("target"))):
+    for original, *repeats in duplicate_groups([entries[id].record for id in ids], set(tank.stored.values("target"))):
         kept = original
         for repeat in repeats:
             kept = kept.but(**labels_added(kept, repeat))
-        changed += [tank.revise(kept)] if kept != original else []
+        if kept != original:
+            changed.append(tank.revise(kept))
         changed += [superseded(tank, repeat, kept.id, tank.stamp) for repeat in repeats]
         result.merged.append({"kept": kept.id, "duplicates": [repeat.id for repeat in repeats]})
     return changed
 
 
-def _contradictions(tank: Tank, knowledge: list[Entry]) -> list[list[str]]:
+def _contradictions(tank: Tank, ids: list[str]) -> list[list[str]]:
     """Groups of facts that contradict, each newest first."""
-    claims: dict[str | None, list[Entry]] = {}
-    for entry in knowledge:
-        claims.setdefault(claim_key(entry), []).append(entry)
-    aliased = bool(tank.stored.values("alias"))
-    suspects = [
-        e for claim, group in claims.items() for e in group if claim and (len(group) > 1 or (aliased and "\n" in claim))
-    ]
     groups, seen = [], set[str]()
-    for entry in suspects:
-        if entry.id not in seen and (rivals := list(contradicting(tank, entry))):
+    for id in ids:
+        entry = None if id in seen else tank.stored.get(id)
+        if entry and (rivals := list(contradicting(tank, entry))):
             group = sorted([entry, *rivals], key=lambda each: -seconds(each.record.created_at))
             groups.append([each.id for each in group])
             seen.update(groups[-1])
@@ -129,9 +167,7 @@ def _past_retention(tank: Tank) -> list[Entry]:
     for kind, age in (("page", tank.config.retention_pages), ("note", tank.config.retention_notes)):
         if age:
             until = tank.now - parse_duration(age, f"retention.{kind}s").total_seconds()
-            old += [
-                e for e in tank.stored.find(Selection(having=[[key("kind", kind)]], until=until)) if not e.record.pinned
-            ]
+            old += tank.stored.find(Selection(having=[[key("kind", kind)]], without=[ERASED, PINNED], until=until))
     return old + tank.stored.having(*(key("page", entry.id) for entry in old if isinstance(entry.record, Page)))
 
 

@@ -3,7 +3,7 @@
 from goldenfish.catalog.cache import discard_cache
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import ERASED, Selection, key
-from goldenfish.catalog.reconciling import digest
+from goldenfish.catalog.reconciling import salted_hash
 from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import KNOWLEDGE, Page, Tombstone
 from goldenfish.records.revisions import Revision, by_id, content_key
@@ -34,7 +34,7 @@ def hidden_by_tombstones(tank: Tank) -> list[Revision]:
     stored = tank.stored
     erased = stored.find(Selection(having=[[ERASED]], without=[]))
     if stored.reconciler.salts:
-        # Only a digest of its content tells a copy, so each record has to be read.
+        # Only a hash of its content tells a copy, so each record has to be read.
         knowledge = Selection(having=[[key("kind", kind) for kind in KNOWLEDGE]], without=[])
         erased += [entry for entry in stored.stream(knowledge) if entry.is_erased]
     ids = {entry.id for entry in erased}
@@ -69,8 +69,8 @@ def _erase_all(tank: Tank, doomed: list[Entry]) -> str:
 
 
 def _tombstone(entry: Entry, salt: str) -> Tombstone:
-    digests = {digest(salt, each.record) for each in entry.revisions if each.record.kind in KNOWLEDGE}
-    return Tombstone(id=entry.id, salt=salt, digests=sorted(digests))
+    hashes = {salted_hash(salt, each.record) for each in entry.revisions if each.record.kind in KNOWLEDGE}
+    return Tombstone(id=entry.id, salt=salt, hashes=sorted(hashes))
 
 
 def _with_copies(tank: Tank, entry: Entry) -> list[Entry]:

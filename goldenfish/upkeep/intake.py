@@ -21,6 +21,7 @@ from goldenfish.records.time import seconds
 from goldenfish.records.values import Json, Result
 from goldenfish.tank import Tank
 from goldenfish.text.rewriting import with_texts_changed
+from goldenfish.text.secrets.own_patterns import PatternTimeout
 from goldenfish.text.secrets.redaction import Redactor
 from goldenfish.upkeep.quotes import ERASED_MARK
 
@@ -65,6 +66,8 @@ class Intake:
                 continue
             try:
                 self._accept(item)
+            except PatternTimeout:
+                raise
             except GoldenfishError as error:
                 self.result.skipped.append(Skip(path=item.path, line=item.line, reason=error.message))
 

@@ -11,6 +11,7 @@ from goldenfish.catalog.keys import Selection
 from goldenfish.records.kinds import KNOWLEDGE, Record, Snapshot, Task
 from goldenfish.records.revisions import Revision, heads
 from goldenfish.records.values import Json, to_json
+from goldenfish.session.spool import SPOOL
 from goldenfish.store import disk
 from goldenfish.store.bubbles import bubble_files, read_bubble
 from goldenfish.store.contents import Contents
@@ -129,13 +130,15 @@ def _scrub_unread_lines(tank: Tank, quotes: Quotes) -> None:
 
 
 def _scrub_loose_files(tank: Tank, quotes: Quotes) -> None:
-    """Blank the text in what holds no readable record: damaged files, and what a crash left behind."""
+    """Blank the text in what holds no readable record: damaged files, hooks' unfinished work, and what a crash left."""
     store = tank.store
     store.remove(store.leftovers())
-    for path in [f"{folder}/{file.name}" for folder in (SET_ASIDE, BUBBLES) for file in store.entries(folder)]:
-        data = store.read(path) or b""
-        if (path.startswith(SET_ASIDE) or not _is_json(data)) and (scrubbed := quotes.scrub_bytes(data)) != data:
-            disk.replace(store.path(path), scrubbed)
+    for folder in (SET_ASIDE, BUBBLES, SPOOL):
+        for path in [f"{folder}/{file.name}" for file in store.entries(folder)]:
+            data = store.read(path) or b""
+            is_a_whole_bubble = folder == BUBBLES and path.endswith(".json") and _is_json(data)
+            if not is_a_whole_bubble and (scrubbed := quotes.scrub_bytes(data)) != data:
+                disk.replace(store.path(path), scrubbed)
 
 
 def _is_json(data: bytes) -> bool:

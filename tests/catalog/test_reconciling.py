@@ -98,8 +98,8 @@ def test_erased_text_can_be_learned_again_on_purpose_and_erased_again(project, m
     assert holders(project, "Elm") == []
 
 
-def test_two_stores_keep_different_digests_of_one_text(project, repo):
+def test_two_stores_keep_different_hashes_of_one_text(project, repo):
     for each in (project, repo):
         each.open().erase(each.open().learn.fact(ADDRESS).id)
     (ours,), (theirs,) = (each.open().export().records for each in (project, repo))
-    assert len({*ours["digests"], *theirs["digests"]}) == 2
+    assert len({*ours["hashes"], *theirs["hashes"]}) == 2

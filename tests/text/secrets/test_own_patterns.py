@@ -96,10 +96,10 @@ def test_texts_that_each_stay_under_the_limit_share_it(short_limit):
             redactor("text", "a" * 19 + "!")
 
 
-def test_an_import_stores_no_text_that_could_not_be_checked(project, short_limit):
-    rows = project.write("rows.jsonl", [{"kind": "fact", "text": f"{TRAP} {n}"} for n in range(200)])
-    done = project.run("import", rows, "--json", status=None)
-    assert (SLOW in done.out, holders(project, TRAP)) == (True, [])
+def test_an_import_that_reaches_the_limit_is_refused_whole(project, short_limit):
+    rows = [{"kind": "fact", "text": text} for text in ("walrus", *(f"{TRAP} {n}" for n in range(200)))]
+    done = project.run("import", project.write("rows.jsonl", rows), "--json", status=1)
+    assert (SLOW in done.out, holders(project, TRAP), holders(project, "walrus")) == (True, [], [])
 
 
 def test_doctor_names_a_pattern_that_reaches_the_limit(project, memory):
