@@ -51,12 +51,12 @@ def read_stream(stream: BinaryIO, source: Source, format: FormatName | None) -> 
         raise GoldenfishError("bad_file", f"{source.path}: compressed with Zstandard; unpack it with `zstd -d` first")
     if is_wide(head):  # it cannot be cut into lines until it has been recoded
         head += stream.read()
-    head = to_utf8(head)
+    as_saved, head = head, to_utf8(head)
     if not head.strip():
         yield source.skip(None, "the file is empty")
         return
     if _is_text(head, source.path.lower(), format):
-        yield from _read_text(head + stream.read(limits.INPUT_BYTES), source, format)
+        yield from _read_text(as_saved + stream.read(limits.INPUT_BYTES), source, format)
     else:
         yield from _read_json(_json_lines(head, stream), source, format)
 

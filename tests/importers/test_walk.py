@@ -48,6 +48,7 @@ def test_standard_input_is_read_past_what_detection_looked_at(folder, monkeypatc
         ("a.json", '{"name": "app"}', "unknown_format", "jsonl, adr, markdown"),
         ("a.png", b"\x89PNG\r\n\x00\x00", "unknown_format", "mcp-memory"),
         ("a.md", "# 規約\n".encode("cp932"), "bad_file", "not UTF-8"),
+        ("a.md", "# 規約\n".encode("utf-16")[:-1], "bad_file", "not valid UTF-16"),
         ("a.jsonl", LINE.encode("cp932"), "bad_file", "not UTF-8"),
         ("a.jsonl.zst", b"\x28\xb5\x2f\xfd", "bad_file", "zstd -d"),
     ],
