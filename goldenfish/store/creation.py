@@ -9,7 +9,7 @@ from goldenfish.errors import invalid
 from goldenfish.records.decode import choice
 from goldenfish.records.values import Json, Result
 from goldenfish.store import disk
-from goldenfish.store.config import CONFIG, JournalMode
+from goldenfish.store.config import CONFIG, JournalMode, load_config
 from goldenfish.store.git import Worktree
 from goldenfish.store.store import USUAL_TRUNKS, Store
 from goldenfish.text.decoding import decode_text
@@ -45,6 +45,7 @@ def initialise(
         _configure(store, {name: value for name, value in settings.items() if value})
         if commit_sessions:
             store.change(".gitignore", _without_session_rules)
+    load_config(store)  # read once now, so that the first everyday command finds it in the cache
     result = Initialised(path=store.root, created=is_new, merge_driver=register_driver(store.worktree))
     if store.worktree and store.worktree.ask("remote") and (journal or store.config.git_journal) == "branches":
         result.advice.append(
