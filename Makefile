@@ -2,10 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test lint demo bench docs clean
+.PHONY: test test-harnesses lint demo bench docs clean
 
 test: $(VENV)/.dev compile
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
+
+# The real harnesses, against a scripted model. It needs Linux and Node, and is no part of `make test` or of CI.
+test-harnesses: $(VENV)/.dev compile .harnesses/.installed
+	$(BIN)/python -m tests.real_harnesses.namespace $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -24,7 +28,7 @@ docs: $(VENV)/.installed
 	$(BIN)/python docs/generate.py
 
 clean:
-	rm -rf $(VENV) dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
+	rm -rf $(VENV) .harnesses dist .hypothesis .import_linter_cache .mypy_cache .pytest_cache .ruff_cache
 
 # An installed wheel comes compiled. A checkout must be too, or every start would compile it again.
 .PHONY: compile
@@ -39,4 +43,11 @@ $(VENV)/.installed: pyproject.toml
 
 $(VENV)/.dev: $(VENV)/.installed
 	$(BIN)/python -m pip install -q -e '.[dev]'
+	@touch $@
+
+# With --ignore-scripts, no install script starts a harness outside the tests' isolation.
+.harnesses/.installed: tests/real_harnesses/package.json
+	mkdir -p .harnesses
+	cp $< .harnesses/
+	npm install --prefix .harnesses --ignore-scripts --no-audit --no-fund
 	@touch $@

@@ -45,6 +45,8 @@ class CodexReader(Reader):
 
     def read(self, entry: Json) -> None:
         kind, payload = entry.get("type"), as_object(entry.get("payload"))
+        if as_object(entry.get("metadata")).get("inherited_user_message"):
+            return  # a subagent's rollout opens with a copy of its parent's
         if kind == "session_meta" or "type" not in entry:
             # A fork repeats its parent's header after its own.
             self.session = self.session or as_text((payload or entry).get("id"))

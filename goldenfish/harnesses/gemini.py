@@ -29,14 +29,21 @@ _ANGLE_BRACKETS_NOTE = "Here ＜ and ＞ stand for the ASCII less-than and great
 
 
 class GeminiReader(Reader):
-    """A message is written again, under the same id, as its tool calls finish."""
+    """A message is written again, under the same id, as its tool calls finish.
+
+    After a compaction's summary, the messages that were kept are written again too, under new ids.
+    """
 
     def __init__(self, harness: Harness) -> None:
         super().__init__(harness.tool_step)
-        self._spoken: set[tuple[str, str]] = set()
+        # The ids under which each text has come.
+        self._spoken: dict[str, set[str]] = {}
+        self._is_repeating = False
 
     def read(self, entry: Json) -> None:
         self.session = self.session or as_text(entry.get("sessionId"))
+        if "$patch" in entry or entry.get("toolCalls"):
+            self._is_repeating = False
         for message in as_objects((as_object(entry.get("$set")) or entry).get("messages")) or [entry]:
             self.entry_id, self.time = as_text(message.get("id")), as_text(message.get("timestamp"))
             if message.get("type") in ("user", "gemini"):
@@ -46,11 +53,14 @@ class GeminiReader(Reader):
 
     def _words(self, message: Json) -> None:
         text = spoken_text(message.get("displayContent") or message.get("content"))
-        if text == _AFTER_COMPACTION or (self.entry_id, text) in self._spoken:
+        ids = self._spoken.setdefault(text, set())
+        is_repeat = self.entry_id in ids or (self._is_repeating and bool(ids))
+        ids.add(self.entry_id)
+        if is_repeat or text == _AFTER_COMPACTION:
             return
-        self._spoken.add((self.entry_id, text))
         if "<state_snapshot>" in text and text.endswith(">") and message["type"] == "user":
             self.add("0", Compaction(text))
+            self._is_repeating = True
         else:
             self.speech("0", "user" if message["type"] == "user" else "assistant", text)
 

@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import ValidationError
 
 from goldenfish.harnesses.reader import Reader
 from goldenfish.importers import Item, Skip
 from goldenfish.importers.dialogue import utterances_of
+from goldenfish.importers.outside import Outside, Text
 from goldenfish.importers.source import Source
 from goldenfish.records.ids import short_hash
 from goldenfish.text.jsonl import Line
@@ -25,73 +26,67 @@ _BOOKKEEPING = frozenset((
     *("id", "index", "status", "model", "usage", "stop_reason", "stop_sequence", "cache_control", "signature"),
     *("thinking", "summary", "encrypted_content", "annotations", "citations", "logprobs", "weight"),
 ))  # fmt: skip
-_MOST_NAMED = 10
+# A warning stays a line or two long, whatever the file holds.
+_MOST_NAMES, _LONGEST_NAME = 12, 40
 
 
-class _Shape(BaseModel):
-    model_config = ConfigDict(extra="allow", coerce_numbers_to_str=True)
-
-    def not_understood(self) -> Iterator[str]:
-        """Name each field that has a value and is not read, here or further in."""
-        extras = (self.model_extra or {}).items()
-        yield from (f"`{name}`" for name, value in extras if value and name not in _BOOKKEEPING)
-        for value in vars(self).values():
-            for member in value if isinstance(value, list) else [value]:
-                if isinstance(member, _Shape):
-                    yield from member.not_understood()
-
-
-class _Call(_Shape):
+class _Call(Outside):
     """A call's tool and what it is given. OpenAI puts them one level down, under `function` or `custom`."""
 
-    type: str | None = None
-    name: str | None = None
+    bookkeeping = _BOOKKEEPING
+
+    type: Text = ""
+    name: Text = ""
     arguments: Any = None
     input: Any = None
     function: "_Call | None" = None
     custom: "_Call | None" = None
 
 
-class _Block(_Shape):
-    type: str = ""
-    text: str | None = None
-    refusal: str | None = None
-    name: str | None = None
+class _Block(Outside):
+    bookkeeping = _BOOKKEEPING
+
+    type: Text = ""
+    text: Text = ""
+    refusal: Text = ""
+    name: Text = ""
     input: Any = None
-    tool_use_id: str | None = None
+    tool_use_id: Text = ""
     content: Any = None
     is_error: bool | None = None
 
-    def not_understood(self) -> Iterator[str]:
+    def unknown_fields(self) -> Iterator[str]:
         if self.type not in _KNOWN_BLOCKS and not self.text:
-            yield f"`{self.type}` blocks"
+            yield self.type
         elif self.type != "redacted_thinking":
-            yield from super().not_understood()
+            yield from super().unknown_fields()
 
 
-class _Message(_Shape):
-    role: str | None = None
-    type: str | None = None
-    name: str | None = None
+class _Message(Outside):
+    bookkeeping = _BOOKKEEPING
+
+    role: Text = ""
+    type: Text = ""
+    name: Text = ""
     content: str | _Block | list[str | _Block | None] | None = None
-    refusal: str | None = None
+    refusal: Text = ""
     tool_calls: list[_Call] | None = None
     function_call: _Call | None = None
-    tool_call_id: str | None = None
+    tool_call_id: Text = ""
     created_at: Any = None
     timestamp: Any = None
     # The Responses API's items.
-    call_id: str | None = None
-    namespace: str | None = None
+    call_id: Text = ""
+    namespace: Text = ""
     arguments: Any = None
     input: Any = None
     action: Any = None
     output: Any = None
 
-    def not_understood(self) -> Iterator[str]:
+    def unknown_fields(self) -> Iterator[str]:
         if isinstance(self.content, _Block) and self.role in ("tool", "function"):
             return  # a tool's answer may be any object, and is kept whole
-        yield from super().not_understood()
+        yield from super().unknown_fields()
 
     @property
     def time(self) -> str:
@@ -111,16 +106,16 @@ def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
         else:
             yield source.skip(number, problem or "not a message: it has no `role`")
     yield from file.conversation(loose)
-    if file.not_understood:
-        names = ", ".join(list(file.not_understood)[:_MOST_NAMED])
-        source.caller.warn(f"{source.path}: not understood, and so not imported: {names}")
+    if file.unknown:
+        names = ", ".join(repr(name[:_LONGEST_NAME]) for name in list(file.unknown)[:_MOST_NAMES])
+        source.caller.warn(f"{source.path}: fields that goldenfish does not know were left out: {names}")
 
 
 class _File:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._openings: Counter[str] = Counter()
-        self.not_understood: dict[str, None] = {}
+        self.unknown: dict[str, None] = {}
 
     def conversation(self, messages: list[tuple[int, Any]]) -> Iterator[Item | Skip]:
         """Read messages, each given with its line."""
@@ -147,9 +142,9 @@ class _File:
             message = _Message.model_validate(body)
         except ValidationError as error:
             raise ValueError(f"its `{error.errors()[0]['loc'][0]}` is of no shape that a message has") from None
-        if (role := (message.role or "").strip().lower()) not in _ROLES:
-            raise ValueError(f"unknown role {role[:40]!r}: use user, assistant or tool")
-        self.not_understood |= dict.fromkeys(message.not_understood())
+        if (role := message.role.lower()) not in _ROLES:
+            raise ValueError(f"unknown role {role[:_LONGEST_NAME]!r}: use user, assistant or tool")
+        self.unknown |= dict.fromkeys(message.unknown_fields())
         return message
 
     def _session_named_by(self, opening: str) -> str:

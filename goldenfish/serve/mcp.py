@@ -10,12 +10,14 @@ from pydantic import BeforeValidator, Field
 from goldenfish import __version__
 from goldenfish.caller import Caller
 from goldenfish.errors import invalid
+from goldenfish.harnesses import NAMES, harness_named
 from goldenfish.harnesses.loose_json import as_object, unpacked
 from goldenfish.memory import Memory
 from goldenfish.records.kinds import OWN_FIELDS, DecisionStatus, KindName, Outcome
 from goldenfish.records.values import Json, to_json
 from goldenfish.serve.mcp_protocol import Server, Tool
-from goldenfish.session.roster import read_sessions
+from goldenfish.session.liveness import harness_process
+from goldenfish.session.roster import Session, read_sessions
 from goldenfish.store.folder import Folder
 from goldenfish.text.tokens import count_tokens
 
@@ -68,11 +70,19 @@ class Tools:
     def _open(self, agent: str | None) -> Memory:
         folder = self._caller.directory or self._caller.environment.get("CLAUDE_PROJECT_DIR")
         memory = Memory.open(folder, agent=agent or self._caller.agent)
-        if agent or self._caller.agent != "default" or not self._sender_ids:
+        if agent or self._caller.agent != "default":
             return memory
-        sessions = read_sessions(Folder(memory.path, self._caller.warn))
-        sender = next((sessions[id] for id in self._sender_ids if id in sessions), None)
+        sender = self._sender(read_sessions(Folder(memory.path, self._caller.warn)))
         return Memory.open(memory.path, agent=sender.agent) if sender else memory
+
+    def _sender(self, sessions: dict[str, Session]) -> Session | None:
+        """Find the session that the call names, or else the only one in the process that started this server."""
+        for id in self._sender_ids:
+            if id in sessions:
+                return sessions[id]
+        live = [each for each in sessions.values() if each.process and each.harness in NAMES and not each.has_ended]
+        ours = [each for each in live if each.process == harness_process(harness_named(each.harness).program)]
+        return ours[0] if len(ours) == 1 else None
 
     def _call(self, action: Callable[[Memory], object], agent: str | None = None) -> _Answer:
         memory = self._open(agent)

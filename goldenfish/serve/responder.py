@@ -64,9 +64,7 @@ class Responder:
             session = roster.join(event.session, self._named_agent)
             session.harness, session.variable = event.harness.name, event.harness.session_variable
             if is_arriving:
-                session.process = None
-                with suppress(OSError):  # then only the lease frees its agent
-                    session.process = harness_process(event.harness.program)
+                session.process = harness_process(event.harness.program)
             if not event.subagent:
                 session.transcript = self._transcript("transcript_path") or session.transcript
             self._tank.act_as(session.agent)

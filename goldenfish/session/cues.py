@@ -12,10 +12,10 @@ from goldenfish.harnesses.events import Event
 from goldenfish.harnesses.loose_json import Json, as_list, as_object
 from goldenfish.harnesses.shell import CommandLine
 from goldenfish.harnesses.steps import Command, FileUse, ToolUse
+from goldenfish.session import ROSTER
 from goldenfish.text.globs import glob_covers
 
 CUES = ".cache/hook-cues"
-ROSTER = "bubble/hook-sessions"
 
 # Nearly every failure prints one of these. A stored error that has none adds a word of its own to the cues.
 _TROUBLE = (

@@ -30,7 +30,17 @@ class _Status(NamedTuple):
 
 
 def harness_process(program: str) -> Process | None:
-    """Find the ancestor whose name holds `program`, or failing that the nearest that is no mere go-between."""
+    """Find the ancestor whose name holds `program`, or failing that the nearest that is no mere go-between.
+
+    None where the system will not say. Then only the lease can free a session's agent.
+    """
+    try:
+        return _harness_process(program)
+    except OSError:
+        return None
+
+
+def _harness_process(program: str) -> Process | None:
     nearest = None
     id = os.getppid()
     for _ in range(_MOST_ANCESTORS):

@@ -10,6 +10,7 @@ from goldenfish.harnesses.steps import PlanItem
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import ENDED_TASKS, Task
 from goldenfish.records.revisions import Revision
+from goldenfish.records.time import seconds
 
 _TAG = "plan"
 _SOURCE = "plan:"
@@ -23,8 +24,9 @@ class Mirror:
         self._tank = plan.tank
         self._source = f"{_SOURCE}{session}"
         waiting = [task for task in self._tank.stored.live(Task, key("tag", _TAG)) if self._is_free(task)]
-        known = {task.id: task for task in (*waiting, *plan.bubble.tasks)}
-        self._tasks = {id: task for id, task in known.items() if (task.source or "").startswith(_SOURCE)}
+        known = [*plan.bubble.tasks, *(task for task in waiting if not plan.bubble.task(task.id))]
+        known.sort(key=lambda task: seconds(task.created_at))
+        self._tasks = {task.id: task for task in known if (task.source or "").startswith(_SOURCE)}
         self._ended: list[Task] = []
 
     def _is_free(self, task: Task) -> bool:

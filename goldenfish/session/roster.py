@@ -15,7 +15,7 @@ import orjson
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Value, to_json
-from goldenfish.session.cues import ROSTER
+from goldenfish.session import ROSTER
 from goldenfish.session.liveness import Process, is_gone
 from goldenfish.store import disk
 from goldenfish.store.bubbles import SESSION_AGENT, all_bubbles, bubble_path, is_hook_agent, read_bubble

@@ -4,16 +4,20 @@ import shutil
 import subprocess
 import tomllib
 from itertools import product
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from goldenfish.cli.table import COMMANDS
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses import NAMES, harness_named
+from goldenfish.harnesses.harness import APPROVED_COMMANDS, APPROVED_TOOLS
 from goldenfish.harnesses.setup import Setup, json_edits
 from goldenfish.harnesses.setup.checks import setup_problems
 from goldenfish.text.markers import BLOCK_BEGIN, BLOCK_END
+from tests.project import Project
 
 WITH_HOOKS = [name for name in NAMES if harness_named(name).hooks]
 each_harness = pytest.mark.parametrize("harness", NAMES)
@@ -270,3 +274,66 @@ def test_doctor_is_told_of_broken_settings_half_blocks_and_a_missing_program(roo
     problems = dict(setup_problems(str(root), os.environ))
     assert problems.keys() == {".mcp.json", "AGENTS.md", ".codex/hooks.json"}
     assert "PATH" in problems[".codex/hooks.json"]
+
+
+@each_harness
+def test_setup_for_the_user_is_safe_to_repeat_and_leaves_nothing_once_removed(root, harness):
+    changes = run(root, harness, user=True).changes
+    assert {(change.action, change.path.startswith(str(root))) for change in changes} == {("create", True)}
+    assert {change.action for change in run(root, harness, user=True).changes} == {"unchanged"}
+    assert taught(root) == []
+    run(root, harness, user=True, remove=True)
+    assert not any(tree(root).values())
+
+
+def test_setup_for_the_user_needs_no_store_and_goes_where_the_harness_is_told_to_look(tmp_path):
+    moved = tmp_path / "codex"
+    answer = Project(tmp_path / "empty").json("setup", "codex", "--user", env={"CODEX_HOME": str(moved)})
+    assert [change["path"] for change in answer["changes"]] == [
+        str(moved / "hooks.json"),
+        str(moved / "rules" / "goldenfish.rules"),
+    ]
+
+
+def test_each_approved_command_is_one_command_and_none_destroys_or_reaches_out():
+    assert set(APPROVED_COMMANDS) <= set(COMMANDS)
+    assert {*APPROVED_COMMANDS, *APPROVED_TOOLS}.isdisjoint({"erase", "forget", "import", "setup", "edit", "doctor"})
+
+
+def test_approvals_join_the_users_own_and_leave_them_as_they_were(root):
+    put(root, {".claude/settings.json": '{"permissions": {"allow": ["Bash(make *)"], "deny": ["Read(.env)"]}}'})
+    before = tree(root)
+    assert any("without asking" in note for note in run(root, "claude-code").notes)
+    allowed = json.loads((root / ".claude/settings.json").read_text())["permissions"]["allow"]
+    assert allowed[:2] == ["Bash(make *)", "Bash(goldenfish recall *)"]
+    assert ("mcp__goldenfish__learn" in allowed, "mcp__goldenfish__forget" in allowed) == (True, False)
+    run(root, "claude-code", remove=True)
+    assert tree(root) == before
+
+
+@pytest.mark.parametrize(("theirs", "kept"), [([], ["~/.gemini/policies"]), (["team"], ["team"])])
+def test_geminis_approvals_hide_no_other_policy(root, theirs, kept):
+    put(root, {".gemini/settings.json": json.dumps({"policyPaths": theirs})})
+    run(root, "gemini")
+    settings = json.loads((root / ".gemini/settings.json").read_text())
+    assert (settings["policyPaths"], "tools" in settings) == ([*kept, ".gemini/policies/goldenfish.toml"], False)
+
+
+@pytest.mark.parametrize("harness", WITH_HOOKS)
+def test_doctor_says_when_a_released_setup_can_be_added_to_and_its_entries_stay(project, harness):
+    released = json.loads((Path(__file__).parent / "released_setups.json").read_text())[harness]
+    for path, text in released.items():
+        project.write(path, text)
+    before = hooks(project.path, harness)
+
+    def advice():
+        diagnosis = project.open().doctor()
+        assert diagnosis.problems == []
+        return [finding.message for finding in diagnosis.advice if finding.code == "setup"]
+
+    assert f"`fish setup {harness}` would add to" in advice()[0]
+    project.open().setup(harness)
+    assert advice() == []
+    assert {event: hooks(project.path, harness)[event][:1] for event in before} == before
+    project.open().setup(harness, remove=True)
+    assert [path.name for path in project.path.iterdir()] == [".memory"]

@@ -161,3 +161,62 @@ def test_trimming_leaves_no_piece_of_a_private_key(folder):
     key = "-----BEGIN {0}-----\n{1}-----END {0}-----".format("RSA PRIVATE KEY", "c2VjcmV0\n" * 400)
     [turn] = folder.bodies("a.jsonl", [result("1", f"before\n{key}\nafter")])
     assert turn["text"] == "before\n[private key left out]\nafter"
+
+
+def test_a_line_that_also_does_other_work_is_kept_unless_it_prints_memories(folder):
+    lines = ["fish task done && make", "fish recall x; make"]
+    messages = [message for line in lines for message in (use("1", line), result("1", "out"))]
+    assert [turn["text"] for turn in folder.bodies("a.jsonl", messages)] == [
+        f"sh: {lines[0]}",
+        "out",
+        f"sh: {lines[1]}",
+    ]
+
+
+def test_what_is_not_understood_in_messages_is_reported(project):
+    messages = [
+        {"role": "user", "content": [{"type": "text", "text": "Look"}, {"type": "image", "source": {}}], "mood": "ok"},
+        {"role": "assistant", "content": "Seen", "id": "msg_1", "audio": None},
+        {"role": "assistant", "tool_calls": "make"},
+    ]
+    done = project.open().import_file(project.write("chat.jsonl", messages))
+    assert (done.added, [(skip.line, "tool_calls" in skip.reason) for skip in done.skipped]) == (2, [(3, True)])
+    assert done.warnings[0].endswith("left out: 'mood', 'content.image'")
+
+
+FRAMED_OUTPUT = "Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code 2\nOutput:\nno rule"
+FRAMED = [{"type": "response_item", "payload": {"type": "function_call_output", "output": FRAMED_OUTPUT}}]
+RELEASED_REFS = {
+    "claude-code": ["claude-code:s1:u0:0", "claude-code:s1:u4:1", "claude-code:s1:u5:1", "claude-code:s1:u6:0"],
+    "codex": [
+        "codex:s1:d70bc091f2fe:0",
+        "codex:s1:537396336b5b:0",
+        "codex:s1:dc85763cf85b:0",
+        "codex:s1:3aaa528d6bb7:0",
+    ],
+    "gemini": ["gemini:s1:1:0", "gemini:s1:2:c1", "gemini:s1:2:r1", "gemini:s1:4:0"],
+    "cursor": [
+        "cursor:s1:582ea4c60735:0",
+        "cursor:s1:87b2f77e4311:1",
+        "cursor:s1:30ce0c880b1d:1",
+        "cursor:s1:99faaa3dfd8a:0",
+    ],
+}
+
+
+@pytest.mark.parametrize("harness", TRANSCRIPTS)
+def test_turns_keep_the_refs_under_which_the_release_stored_them(folder, harness):
+    assert [turn["ref"] for turn in folder.bodies("s1.jsonl", TRANSCRIPTS[harness])] == RELEASED_REFS[harness]
+
+
+def test_a_codex_output_loses_its_framing_and_keeps_its_ref(folder):
+    [turn] = folder.bodies("s1.jsonl", FRAMED)
+    assert (turn["text"], turn["ref"]) == ("no rule", "codex:s1:d3a6625be9dc:0")
+
+
+def test_what_gemini_writes_again_after_a_compression_is_stored_once(folder):
+    texts = ["go on", "<state_snapshot>So far</state_snapshot>", "go on", "a new prompt"]
+    lines = [{"id": f"m{number}", "type": "user", "content": text} for number, text in enumerate(texts)]
+    later = [{"$patch": {"removeIds": ["m0"]}}, {"id": "m9", "type": "user", "content": "go on"}]
+    turns = folder.bodies("s1.jsonl", [TRANSCRIPTS["gemini"][0], *lines, *later])
+    assert [turn["text"] for turn in turns] == ["go on", "a new prompt", "go on"]

@@ -1,13 +1,15 @@
 import asyncio
+import json
 import os
 
 import pytest
 from mcp import Client, StdioServerParameters
 
 from tests.project import found
+from tests.serve.hooked import Harness
 
 
-@pytest.mark.parametrize("mode", ["auto", "legacy"])
+@pytest.mark.parametrize("mode", ["auto", "legacy", "2026-07-28"])
 def test_the_official_client_lists_and_calls_every_tool(project, mode):
     server = StdioServerParameters(
         command="goldenfish", args=["mcp"], cwd=project.path, env={"PATH": os.environ["PATH"]}
@@ -38,8 +40,46 @@ def test_the_official_client_lists_and_calls_every_tool(project, mode):
             assert "no record has the id" in await call("show", id="nope")
             assert "does not take solution" in await call("learn", kind="fact", text="x", solution="lost")
             assert "title: is empty" in await call("task", action="add")
+            assert "there is no argument pin" in await call("learn", kind="fact", text="Lost", pin=True)
+            assert "limit: Input should be" in await call("recall", query="walrus", limit=0)
+            assert (await call("learn", kind="fact", text="Tagged", tags='["a", "b"]'))["created"]
+            assert [fact.tags for fact in project.open().list(kind="fact").records] == [["a", "b"]]
             assert called == {tool.name for tool in tools}
             assert len(tools) <= 8
             assert all(30 < len(tool.description) < 2000 for tool in tools)
 
     asyncio.run(converse())
+
+
+def converse_by_hand(project, *messages, env=None):
+    lines = (message if isinstance(message, str) else json.dumps(message) for message in messages)
+    done = project.run("mcp", feed="\n".join(lines), env=env)
+    return [json.loads(line) for line in done.out.splitlines()], done.err
+
+
+def test_a_bad_message_gets_an_error_and_the_server_goes_on(project):
+    answers, _ = converse_by_hand(
+        project,
+        "{not json",
+        "7",
+        {"method": "notifications/initialized"},
+        {"id": 1, "method": "resources/list"},
+        {"id": 2, "method": "tools/call", "params": {"name": "erase"}},
+        {"id": 3, "method": "tools/call", "params": {"name": "recall", "arguments": [1]}},
+        {"id": 4, "method": "ping"},
+    )
+    assert [answer["error"]["code"] for answer in answers[:3]] == [-32700, -32600, -32601]
+    assert [answer["result"].get("isError") for answer in answers[3:]] == [True, True, None]
+
+
+def test_the_server_starts_without_the_sdk(project):
+    _, imports = converse_by_hand(project, {"id": 1, "method": "tools/list"}, env={"PYTHONPROFILEIMPORTTIME": "1"})
+    assert ("pydantic" in imports, "mcp.server" in imports, "starlette" in imports) == (True, False, False)
+
+
+def test_a_call_that_names_its_session_uses_that_sessions_bubble(project):
+    for session in ("one", "two"):
+        Harness(project, "codex", session).send("SessionStart")
+    call = {"name": "task", "arguments": {"action": "add", "title": "Mine"}, "_meta": {"turn": {"session_id": "two"}}}
+    [answer], _ = converse_by_hand(project, {"id": 1, "method": "tools/call", "params": call})
+    assert answer["result"]["structuredContent"]["path"] == "bubble/session-2.json"

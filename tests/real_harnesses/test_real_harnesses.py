@@ -1,0 +1,207 @@
+"""What a model really hears, and what is really stored, when goldenfish is set up in each harness."""
+
+import json
+import re
+
+import pytest
+
+from tests.real_harnesses.drivers import CURE, DRIVERS, ERROR, RULE
+from tests.real_harnesses.model import SUMMARY, Move
+
+
+def in_harnesses(*names):
+    return pytest.mark.parametrize("agent", names or DRIVERS, indirect=True)
+
+
+def titles(agent, name="default"):
+    """The titles of the tasks in an agent's Bubble."""
+    return [task["title"] for task in json.loads(agent.project.files()[f"bubble/{name}.json"])["tasks"]]
+
+
+def is_healthy(agent):
+    changed = [line for line in agent.project.git("status", "--porcelain").splitlines() if ".memory" in line]
+    return (changed, agent.memory.doctor().problems) == ([], [])
+
+
+@in_harnesses()
+def test_the_brief_and_a_fix_arrive_once_and_the_dialogue_is_stored_clean(agent):
+    agent.set_up()
+    moves = [agent.shell("sh build.sh"), agent.shell("sh ./build.sh"), agent.shell("goldenfish recall heron")]
+    script = agent.play(*moves, Move("The build fails."))
+    first, again, _ = moves
+    assert (script.opening.count(RULE), CURE in script.opening) == (1, False)
+    assert (CURE in first.heard, "2&gt;" in first.heard, CURE in again.heard) == (True, False, False)
+    # Only Claude Code's own first line of a failure is kept beside what the command printed.
+    turns = [re.sub(r"^(\w+: (?=sh)|Exit code 3\n)", "", text) for text in agent.turns()]
+    output = f"building\n{ERROR}"
+    assert turns == [script.prompt, "sh build.sh", output, "sh ./build.sh", output, "The build fails."]
+    assert len(agent.memory.list(kind="snapshot").records) == 1
+    assert is_healthy(agent)
+
+
+@in_harnesses("claude-code", "gemini")
+@pytest.mark.parametrize("flags", [[], ["--user"]], ids=["project", "user"])
+def test_everyday_commands_need_no_approval_and_the_others_still_do(agent, flags):
+    agent.set_up(*flags)
+    rule = agent.memory.recall("heron").hits[0].id
+    recall = agent.shell('goldenfish recall "axolotl vendored"')
+    asking = [f"forget {rule}", f"erase {rule} --yes", "import notes.txt --format markdown", "setup cursor"]
+    writes = [agent.shell('goldenfish learn fact "Ports start at 8000"'), agent.shell("goldenfish task add Tidy")]
+    brief = agent.shell("goldenfish context")
+    agent.play(recall, *writes, brief, *(agent.shell(f"goldenfish {line}") for line in asking), trusting=False)
+    assert ("Axolotl is not vendored" in recall.heard, "Tidy" in brief.heard) == (True, True)
+    assert sorted(fact.text for fact in agent.memory.list(kind="fact").records) == ["Ports start at 8000", RULE]
+    assert not (agent.project.path / ".cursor").exists()
+
+
+@in_harnesses("gemini")
+def test_the_approvals_leave_the_users_own_policies_in_force(agent):
+    rule = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 500\n'
+    agent.put(".gemini/policies/mine.toml", rule)
+    agent.set_up()
+    agent.play(agent.shell("touch denied"), agent.shell("mkdir allowed"))
+    assert [(agent.project.path / name).exists() for name in ("denied", "allowed")] == [False, True]
+
+
+@in_harnesses()
+def test_a_hidden_failure_gets_its_fix_and_a_quoted_error_does_not(agent):
+    lines = {
+        "kelp": "sh kelp.sh 2>&1 | tail -20",
+        "coral": "sh coral.sh; echo $?",
+        "algae": "goldenfish task add Weed && sh algae.sh",
+    }
+    for name in lines:
+        error = f"ModuleNotFoundError: No module named '{name}_core'"
+        agent.project.write(f"{name}.sh", f'echo "{error}" >&2\nexit 1\n')
+        agent.memory.learn.fix(f"No {name}", error=error, solution=f"Install {name}-dev")
+    agent.project.write("passes.sh", "cat notes.txt\n")
+    agent.set_up()
+    quoting = [agent.shell(line) for line in ("cat notes.txt", "sed -n '1,5p' notes.txt | head", "sh passes.sh")]
+    failing = {name: agent.shell(line) for name, line in lines.items()}
+    agent.play(*quoting, *failing.values())
+    assert [(ERROR in move.heard, CURE in move.heard) for move in quoting] == [(True, False)] * len(quoting)
+    assert [name for name, move in failing.items() if f"Install {name}-dev" in move.heard] == list(lines)
+
+
+@in_harnesses()
+def test_setup_for_the_user_works_from_a_subfolder_and_does_nothing_twice(agent):
+    agent.set_up("--user")
+    failure = agent.shell("sh ../build.sh")
+    script = agent.play(failure, agent.shell('goldenfish learn fact "Written from below"'), folder="src")
+    assert (RULE in script.opening, CURE in failure.heard) == (True, True)
+    assert [hit.text for hit in agent.memory.recall("written below", kind="fact").hits] == ["Written from below"]
+
+    agent.set_up()
+    failure = agent.shell("sh build.sh")
+    script = agent.play(failure)
+    assert (script.opening.count(RULE), failure.heard.count(CURE)) == (1, 1)
+    assert len(agent.memory.list(kind="snapshot").records) == 2
+
+
+@in_harnesses()
+def test_setup_for_the_user_does_nothing_in_a_project_with_no_store(agent):
+    agent.set_up("--user")
+    agent.project.store.rename(agent.folder / "elsewhere")
+    failure = agent.shell("sh build.sh")
+    script = agent.play(failure)
+    assert (ERROR in failure.heard, "goldenfish-memory" in script.opening + failure.heard) == (True, False)
+    assert not agent.project.store.exists()
+
+
+@in_harnesses("codex")
+def test_project_setup_lets_codex_write_from_a_subfolder(agent):
+    agent.set_up()
+    # The second line is no plain command, so it runs in the sandbox, where the subfolder has an empty `.git`.
+    search = agent.shell("ls -d .git; goldenfish recall axolotl 2>&1 | head")
+    agent.play(agent.shell('goldenfish learn fact "Written from below"'), search, folder="src")
+    assert "Axolotl is not vendored" in search.heard
+    assert len(agent.memory.recall("written below", kind="fact").hits) == 1
+
+
+@in_harnesses()
+def test_a_subagent_has_its_own_hint_and_its_dialogue_is_stored(agent):
+    agent.set_up()
+    inner, outer = agent.shell("sh build.sh # as the helper"), agent.shell("sh build.sh")
+    helper = agent.model.script(inner)
+    script = agent.play(*agent.delegate(helper), outer)
+    assert (CURE in inner.heard, CURE in outer.heard) == (True, True)
+    assert RULE in helper.opening or agent.name == "gemini"  # which has no event for a subagent's start
+    assert [text.endswith("as the helper") for text in agent.turns()].count(True) == 1
+    assert agent.turns().count(script.prompt) == 1
+
+
+@in_harnesses()
+def test_the_next_session_carries_on_from_one_that_was_killed(agent):
+    agent.set_up()
+    moves = agent.shell("goldenfish task add Invoices"), agent.shell("echo halfway"), Move(meanwhile=agent.kill)
+    agent.start(agent.model.script(*moves)).wait(240)
+    opening = agent.play().opening
+    assert ("## Goal" in opening, "Invoices" in opening, "session-2" in opening) == (True, True, False)
+    assert "halfway" in agent.turns() or agent.name == "opencode"  # whose unfinished turn was only in its process
+
+
+@in_harnesses()
+def test_a_second_session_writes_to_its_own_bubble_unasked(agent):
+    agent.set_up("--mcp")
+
+    def second_session():
+        named = " --agent session-2" if agent.name == "gemini" else ""  # whose shell has no session id
+        agent.play(agent.shell(f"goldenfish task add Second{named}"), agent.mcp("task", action="add", title="By MCP"))
+
+    last = agent.shell("goldenfish task add First")
+    last.meanwhile = second_session
+    agent.play(last)
+    assert (titles(agent), titles(agent, "session-2")) == (["First"], ["Second", "By MCP"])
+
+
+@in_harnesses("claude-code", "codex")
+def test_a_fork_does_not_store_its_parents_dialogue_again(agent):
+    agent.set_up()
+    parent = agent.play(agent.shell("echo once"), Move("The parent's answer."))
+    flags = ["--continue", "--fork-session"]
+    if agent.name == "codex":
+        flags = ["fork", agent.memory.list(kind="page").records[0].session]
+    fork = agent.play(Move("The fork's answer."), flags=flags)
+    said = [parent.prompt, "once", "The parent's answer.", fork.prompt, "The fork's answer."]
+    assert [agent.turns().count(text) for text in said] == [1] * len(said)
+
+
+@in_harnesses("gemini")
+def test_a_real_compression_saves_one_snapshot_and_stores_nothing_twice(agent):
+    agent.set_up()
+    first = agent.play(agent.shell("seq 3000"), Move("Counted."))
+    large = agent.shell("echo after")
+    large.tokens = 900_000
+    second = agent.play(large, agent.shell("echo last"), Move("Compressed."), flags=["--resume", "latest"])
+    assert SUMMARY in large.heard
+    assert [agent.turns().count(text) for text in (first.prompt, second.prompt, "after", "last")] == [1, 1, 1, 1]
+    assert not any(SUMMARY in text for text in agent.turns())
+    assert len(agent.memory.list(kind="snapshot").records) == 3  # the compression, and the two ends
+
+
+@in_harnesses()
+def test_a_slow_mcp_server_is_waited_for_and_refuses_an_unknown_argument(agent):
+    agent.wrap_goldenfish('[ "$1" = mcp ] && sleep 3')
+    agent.set_up("--mcp")
+    rule = agent.memory.recall("heron").hits[0].id
+    recall, slip = agent.mcp("recall", query="axolotl"), agent.mcp("learn", kind="fact", text="Lost", pin=True)
+    moves = recall, slip, agent.mcp("learn", kind="fact", text="Kept"), agent.mcp("forget", id=rule)
+    agent.play(*moves, trusting=False)
+    assert "Axolotl is not vendored" in recall.heard
+    facts = sorted(fact.text for fact in agent.memory.list(kind="fact").records)
+    assert facts == (["Kept", RULE] if agent.name in ("claude-code", "gemini") else ["Kept"])
+
+
+@in_harnesses()
+def test_a_file_brings_up_what_is_known_of_it_once_and_the_plan_is_mirrored(agent):
+    agent.project.configure("bubble.capacity = 2")
+    agent.memory.learn.fact("STATE is read by the deploy script", files=["src/app.py"])
+    agent.memory.learn.fact("Queries name their columns", files=["db/**/*.sql"])
+    agent.set_up()
+    first, again, write = agent.read("src/app.py"), agent.read("src/app.py"), agent.write("db/new/users.sql")
+    agent.play(first, again, write, *agent.plan("Find the cause", "Mend it", "Test it", "Write it up"))
+    assert ["deploy script" in move.heard for move in (first, again)] == [True, False]
+    assert "name their columns" in write.heard
+    assert titles(agent) == ["Mend it", "Test it"]
+    assert [task.title for task in agent.memory.tasks.backlog().tasks] == ["Write it up"]
+    assert is_healthy(agent)

@@ -1,0 +1,11 @@
+from goldenfish import Memory
+from tests.project import Project, fails
+
+
+def test_the_search_for_a_store_passes_an_empty_git_folder_and_stops_at_a_repository(repo):
+    inner = Project(repo.path / "inner")
+    (inner.path / ".git").mkdir()
+    assert Memory.open(inner.path).path == str(repo.store)
+    inner.git("init", "-q")
+    with fails("no_store"):
+        Memory.open(inner.path)
