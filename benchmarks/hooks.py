@@ -95,22 +95,20 @@ def measure() -> Iterator[tuple[str, float]]:
 
 
 def _long_sessions(project: _Project) -> Iterator[tuple[str, float]]:
-    turn_ends, ends, lone_ends, units = [], [], [], []
+    turn_ends, ends, lone_ends = [], [], []
     for number in range(_SESSIONS):
         session, unpaged = f"paged{number}", f"unpaged{number}"
         for start in range(0, _CALLS, _CALLS_A_TURN):
             project.make_calls(session, range(start, start + _CALLS_A_TURN))
-            turn_ends.append(project.hook("Stop", session))
-        project.make_calls(session, range(_CALLS, _CALLS + 1))  # a transcript lags a little behind the last turn's end
-        units.append(project.unit())
-        ends.append(project.hook("SessionEnd", session))
+            turn_ends.append(project.hook("Stop", session) / project.unit())
+        ends.append(project.hook("SessionEnd", session) / project.unit())
         project.make_calls(unpaged, range(_CALLS))
-        units.append(project.unit())
-        lone_ends.append(project.hook("SessionEnd", unpaged))
+        unit = project.unit()  # before the hook, whose own process then goes on working
+        lone_ends.append(project.hook("SessionEnd", unpaged) / unit)
         project.wait_for_spool()
-    yield f"Hook at the end of a turn of {_CALLS_A_TURN} calls", median(turn_ends) / median(units)
-    yield f"End hook after {_CALLS:,} calls", median(ends) / median(units)
-    yield "The same, if no turn's end was reported", median(lone_ends) / median(units)
+    yield f"Hook at the end of a turn of {_CALLS_A_TURN} calls", median(turn_ends)
+    yield f"End hook after {_CALLS:,} calls", median(ends)
+    yield "The same, with dialogue left for another process to store", median(lone_ends)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ from goldenfish.harnesses.harness import (
 )
 from goldenfish.harnesses.loose_json import Json, as_object, as_text, unpacked
 from goldenfish.harnesses.reader import Reader
-from goldenfish.harnesses.steps import Command, Compaction, Edit, ToolUse
+from goldenfish.harnesses.steps import Command, Compaction, Edit, Reply, ToolUse
 from goldenfish.harnesses.tools import whole_plan
 
 if TYPE_CHECKING:
@@ -56,9 +56,15 @@ class CodexReader(Reader):
         elif kind == "event_msg" and payload.get("type") == "item_completed":
             self._completed_item(as_object(payload.get("item")))
         elif kind == "compacted":
-            self.add("0", Compaction(as_text(payload.get("message"))))
+            self._compaction(as_text(payload.get("message")))
         elif not payload:  # early files have no wrapper
             self._response_item(entry)
+
+    def _compaction(self, summary: str) -> None:
+        """The summary has just been written as a reply too."""
+        if self.steps and isinstance(last := self.steps[-1], Reply) and summary.endswith(last.text):
+            self.steps.pop()
+        self.add("0", Compaction(summary))
 
     def _response_item(self, item: Json) -> None:
         call_id, kind = as_text(item.get("call_id")), as_text(item.get("type"))
@@ -150,7 +156,10 @@ class Codex(Harness):
     mcp_server: Mapping[str, Any] = {
         "command": "goldenfish",
         "args": ["mcp"],
-        "tools": {tool: {"approval_mode": "approve"} for tool in APPROVED_TOOLS},
+        "tools": {
+            **{tool: {"approval_mode": "approve"} for tool in APPROVED_TOOLS},
+            "forget": {"approval_mode": "prompt"},
+        },
     }
     # `required = true` would make it wait too, but would stop Codex for a teammate who has no goldenfish.
     mcp_settings: Mapping[str, int] = {"mcp_optional_startup_grace_ms": 10_000}

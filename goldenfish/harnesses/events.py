@@ -13,7 +13,7 @@ Moment = Literal["start", "prompt", "tool", "turn", "compaction", "end"]
 
 _LONGEST_ID = 200
 _OUTPUT_KEYS = ("stdout", "stderr", "output", "aggregated_output", "llmContent", "error", "message", "text")
-_EXIT_LINE = r"(?im)^(?:exit code:?|process exited with code) (-?\d{1,9})[ \t]*$\n?"
+_EXIT_LINE = r"(?im)^(?:exit code:?|process exited with code) (-?\d{1,9})[ \t\r]*$\n?"
 
 
 class Event:

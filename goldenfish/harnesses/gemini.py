@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from goldenfish.harnesses.events import Event, Moment, command_outcome
+from goldenfish.harnesses.events import Event, Moment
 from goldenfish.harnesses.harness import APPROVED_COMMANDS, APPROVED_TOOLS, Harness, Hook, Installation, ListItems
 from goldenfish.harnesses.injected import output_text, spoken_text
 from goldenfish.harnesses.loose_json import Json, as_object, as_objects, as_text
@@ -23,6 +23,7 @@ _EXTENSION = "extensions/goldenfish"
 _APPROVED = "Reading and the everyday writes now run without asking. Any other goldenfish command still asks."
 
 _FRAMING = r"(?m)^(?:</?untrusted_context\b[^>\n]*>|Process Group PGID: .*)$\n?"
+_EXIT_CODE = r"(?:^|\n)Exit Code: (-?\d+)(?:\n(?:Signal|Background PIDs): .*){0,2}\Z"
 _AFTER_COMPACTION = "Got it. Thanks for the additional context!"
 _ANGLE_BRACKETS = str.maketrans("<>", "＜＞")
 _ANGLE_BRACKETS_NOTE = "Here ＜ and ＞ stand for the ASCII less-than and greater-than signs. Type those in a command."
@@ -199,10 +200,10 @@ def _unframed(output: str) -> str:
 
 
 def _shell_outcome(report: str) -> tuple[str, bool]:
-    """The shell tool reports an exit code only for a failure."""
-    output, passed = command_outcome(report)
-    output = output.removeprefix("Output:").strip()
-    return "" if output == "(empty)" else output, passed is not False
+    """The shell tool reports an exit code only for a failure, and after the output, which may itself quote one."""
+    failure = re.search(_EXIT_CODE, report)
+    output = report[: failure.start() if failure else None].removeprefix("Output:").strip()
+    return "" if output == "(empty)" else output, not failure or failure[1] == "0"
 
 
 def _policy() -> str:

@@ -3,13 +3,15 @@
 import re
 from itertools import dropwhile
 
-_HERE_DOCUMENT = r"""(?s)<<-?[ \t]*['"]?(\w+)['"]?([^\n]*+)\n(?:.*?\n)??[ \t]*\1[ \t]*(?=\n|\Z)"""
+_HERE_DOCUMENT = r"""(?s)<<-?[ \t]*['"]?(\w++)['"]?([^\n]*+)\n(?:.*?\n)??[ \t]*\1[ \t]*(?=\n|\Z)"""
 _WORD = r"""(?:'[^']*+'|"(?:\\.|[^"\\])*+"|\\.|[<>]&|&>|[^\s;&|()`'"\\])++"""
 _TOKEN = rf"(?s)#[^\n]*|{_WORD}|&&|\|\||\|&|[;&|\n()`]"
 _PIPES = ("|", "|&")
 _SEPARATORS = ("&&", "||", ";", "&", "\n", "(", ")", "`")
 # Past this a line is a pasted file, and its start says enough of what it does.
 _LONGEST_LINE = 20_000
+# The end of each is sought through all the rest of the line.
+_MOST_HERE_DOCUMENTS = 100
 
 _LAUNCHERS = frozenset(("uv", "uvx", "pipx", "poetry", "run", "python", "python3", "env", "exec", "time", "timeout"))
 _KEYWORDS = frozenset(("if", "then", "else", "do", "{", "!"))
@@ -119,7 +121,7 @@ class CommandLine:
 def _tokens(text: str) -> list[str]:
     """Split a line into words and operators. The script of an `sh -c` is spelled out in its place."""
     text = text[:_LONGEST_LINE].replace("\\\n", " ")
-    if "<<" in text:
+    if 0 < text.count("<<") <= _MOST_HERE_DOCUMENTS:
         text = re.sub(_HERE_DOCUMENT, r"\2", text)
     tokens: list[str] = []
     for token in re.findall(_TOKEN, text):

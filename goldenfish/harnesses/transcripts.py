@@ -24,17 +24,17 @@ class Reading(NamedTuple):
     offset: int
 
 
-def unread_bytes(path: str, offset: int) -> int:
-    """Measure what follows an offset. One past the end means that the file was replaced, so all of it is unread."""
-    if not os.path.isfile(path):
+def bytes_to_read(path: str, offset: int) -> int:
+    """Measure the work of `read_from`. An offset past the end means that the file was replaced, and is read anew."""
+    size = os.path.getsize(path) if os.path.isfile(path) else offset
+    if size == offset:
         return 0
-    size = os.path.getsize(path)
-    return size - offset if 0 <= offset <= size else size
+    return size - max(0, offset - _LOOK_BACK_BYTES) if offset < size else size
 
 
 def read_from(path: str, offset: int, reader: Reader) -> Reading:
     """Read the complete lines from a byte offset on. A missing file has no steps."""
-    if not unread_bytes(path, offset):
+    if not bytes_to_read(path, offset):
         return Reading([], 0, offset)
     with open(path, "rb") as stream:
         if not 0 <= offset <= os.fstat(stream.fileno()).st_size:

@@ -6,7 +6,7 @@ from goldenfish.bubble.plan import Plan
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses import harness_named
 from goldenfish.harnesses.steps import Compaction, PlanItem
-from goldenfish.harnesses.transcripts import read_from, unread_bytes
+from goldenfish.harnesses.transcripts import bytes_to_read, read_from
 from goldenfish.importers.dialogue import turns_of
 from goldenfish.records.kinds import Snapshot
 from goldenfish.records.values import Json
@@ -44,9 +44,12 @@ def _finish(tank: Tank, path: str, most_bytes: int | None) -> None:
     job = read_job(tank.store, path)
     if not job:
         return
-    unread = sum(unread_bytes(transcript, offset) for transcript, offset in _offsets(tank, job).items())
-    if most_bytes is not None and unread > most_bytes:
+    size = sum(bytes_to_read(transcript, offset) for transcript, offset in _offsets(tank, job).items())
+    if most_bytes is not None and size > most_bytes:
         raise GoldenfishError("busy", "there is more to read than a hook has time for")
+    if not (size or job.turns or job.saves_snapshot or job.plan or job.is_whole_plan):
+        disk.remove(tank.store.path(path))
+        return
     _ = tank.stored  # any index is built now, and not while others wait for the lock
     with tank.writing():
         if not read_job(tank.store, path):  # the lock's last holder did it
@@ -82,11 +85,17 @@ class _Checkpoint:
             items = [PlanItem(**item) for item in job.plan]
             Mirror(Plan(tank), f"{job.harness}:{job.session}").apply(items, is_whole=job.is_whole_plan)
         if job.saves_snapshot or self._found_compaction:
-            snapshots.save(Plan(tank), Snapshot(source=f"hook:{job.harness}"))
-            if not tank.config.git_commit_sessions:
-                snapshots.prune(tank)
+            self._save_snapshot()
         tank.act_as(job.agent)  # this saves the Bubble, which must come before the job counts as done
         self._note_progress()
+
+    def _save_snapshot(self) -> None:
+        tank = self._tank
+        # Pruning needs the index brought up to date once more, so it is done only where there can be too many.
+        may_overflow = len(snapshots.newest_first(tank)) >= tank.config.retention_snapshots
+        snapshots.save(Plan(tank), Snapshot(source=f"hook:{self._job.harness}"))
+        if may_overflow and not tank.config.git_commit_sessions:
+            snapshots.prune(tank)
 
     def _new_turns(self, path: str) -> list[Json]:
         try:

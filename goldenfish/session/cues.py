@@ -22,6 +22,8 @@ _TROUBLE = (
     *("error", "fail", "exception", "fatal", "panic", "not found", "no such", "cannot", "denied", "undefined"),
     *("エラー", "失敗", "例外"),
 )
+# A compiler or a linter may say only where the fault is, and what.
+_LINE_AND_COLUMN = r":\d++:\d++: "
 _COUNT_OF_NONE = r"\b0 (?:errors?|fail\w*)"
 # A line can name thousands of files, of which no model reads more than the first few.
 _MOST_FILES = 20
@@ -63,10 +65,9 @@ def _may_have_failed(command: Command, line: CommandLine) -> bool:
 
 def sounds_like_trouble(text: str) -> bool:
     lowered = text.lower()
-    if not any(word in lowered for word in _TROUBLE):
-        return False
-    lowered = re.sub(_COUNT_OF_NONE, "", lowered)
-    return any(word in lowered for word in _TROUBLE)
+    if any(word in lowered for word in _TROUBLE):
+        lowered = re.sub(_COUNT_OF_NONE, "", lowered)
+    return any(word in lowered for word in _TROUBLE) or bool(": " in text and re.search(_LINE_AND_COLUMN, text))
 
 
 class Cues:

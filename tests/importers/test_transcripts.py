@@ -220,3 +220,9 @@ def test_what_gemini_writes_again_after_a_compression_is_stored_once(folder):
     later = [{"$patch": {"removeIds": ["m0"]}}, {"id": "m9", "type": "user", "content": "go on"}]
     turns = folder.bodies("s1.jsonl", [TRANSCRIPTS["gemini"][0], *lines, *later])
     assert [turn["text"] for turn in turns] == ["go on", "a new prompt", "go on"]
+
+
+def test_codexs_summary_is_not_stored_as_a_reply(folder):
+    reply = {"type": "response_item", "payload": {"type": "message", "role": "assistant", "content": "So far"}}
+    compacted = {"type": "compacted", "payload": {"message": "Another model began this:\nSo far"}}
+    assert said(folder.bodies("s1.jsonl", [*TRANSCRIPTS["codex"], reply, compacted])) == SPOKEN

@@ -247,7 +247,8 @@ class OpenCode(Driver):
     def configure(self):
         for part in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS"):
             self.environment[f"OPENCODE_DISABLE_{part}"] = "1"
-        provider = {"options": {"baseURL": f"{self.model.url}/v1", "apiKey": KEY}, "models": {"scripted": {}}}
+        model = {"limit": {"context": 200_000, "output": 8000}}
+        provider = {"options": {"baseURL": f"{self.model.url}/v1", "apiKey": KEY}, "models": {"scripted": model}}
         settings = {"share": "disabled", "model": "anthropic/scripted", "provider": {"anthropic": provider}}
         self.put(".config/opencode/opencode.json", settings)
         self.put(".npmrc", "offline=true\n")

@@ -9,7 +9,12 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 SUMMARY = "The work so far was on the build."
-_ASKS_FOR_SUMMARY = ("<state_snapshot>", "detailed summary of the conversation", "CONTEXT CHECKPOINT COMPACTION")
+_ASKS_FOR_SUMMARY = (
+    "<state_snapshot>",
+    "detailed summary of the conversation",
+    "CONTEXT CHECKPOINT COMPACTION",
+    "anchored summary",
+)
 
 
 @dataclass

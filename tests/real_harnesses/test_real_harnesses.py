@@ -166,6 +166,18 @@ def test_a_fork_does_not_store_its_parents_dialogue_again(agent):
     assert [agent.turns().count(text) for text in said] == [1] * len(said)
 
 
+@in_harnesses("claude-code", "codex", "opencode")
+def test_a_compaction_saves_a_snapshot_and_the_brief_comes_again(agent):
+    agent.set_up()
+    large = agent.shell("echo walnuts")
+    large.tokens = 990_000
+    script = agent.play(agent.shell("seq 3000"), large, Move("Compacted."))
+    assert (SUMMARY in large.heard, "Earlier dialogue" in large.heard) == (True, True)
+    assert [agent.turns().count(text) for text in (script.prompt, "walnuts", "Compacted.")] == [1, 1, 1]
+    assert not any(SUMMARY in text for text in agent.turns())
+    assert len(agent.memory.list(kind="snapshot").records) == 2
+
+
 @in_harnesses("gemini")
 def test_a_real_compression_saves_one_snapshot_and_stores_nothing_twice(agent):
     agent.set_up()
@@ -189,7 +201,7 @@ def test_a_slow_mcp_server_is_waited_for_and_refuses_an_unknown_argument(agent):
     agent.play(*moves, trusting=False)
     assert "Axolotl is not vendored" in recall.heard
     facts = sorted(fact.text for fact in agent.memory.list(kind="fact").records)
-    assert facts == (["Kept", RULE] if agent.name in ("claude-code", "gemini") else ["Kept"])
+    assert facts == (["Kept", RULE] if agent.name != "opencode" else ["Kept"])  # which asks for nothing
 
 
 @in_harnesses()

@@ -90,3 +90,9 @@ def test_a_call_with_nothing_to_say_imports_one_harness_and_nothing_heavy(claude
     imported = set(re.findall(r"\| +([\w.]+)", done.err))
     assert (done.out, "goldenfish.harnesses.claude_code" in imported) == ("", True)
     assert imported.isdisjoint({"orjson", "dataclasses", "goldenfish.tank", "goldenfish.harnesses.codex"})
+
+
+def test_an_exit_code_that_a_file_quotes_is_no_failure_in_gemini(claude, project):
+    response = {"llmContent": f"Output: {LOG}\nExit Code: 1\nThat was last week.\nProcess Group PGID: 7"}
+    call = {"tool_name": "run_shell_command", "tool_input": {"command": "cat log"}, "tool_response": response}
+    assert Harness(project, "gemini").send("AfterTool", **call) is None

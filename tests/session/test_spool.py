@@ -119,3 +119,19 @@ def test_the_users_hook_and_the_projects_do_nothing_twice(project, memory):
     for flags in ([], ["--user"]):
         harness.send("SessionEnd", flags=flags)
     assert len(memory.list(kind="snapshot").records) == 1
+
+
+def test_hooks_keep_no_more_snapshots_than_the_setting_allows(project, memory):
+    project.configure("retention.snapshots = 2")
+    for _ in range(3):
+        Harness(project, "codex").send("PreCompact")
+    assert len(memory.list(kind="snapshot").records) == 2
+
+
+def test_erasing_reaches_text_that_was_waiting_in_the_spool(project, memory):
+    text = "The walrus lives behind the third door on the left"
+    id = memory.learn.fact(text).id
+    turn = {"kind": "turn", "text": f"I heard: {text}", "session": "s1", "ref": "opencode:s1:p:0"}
+    add_job(store_of(project), Job(harness="opencode", session="s1", agent="default", turns=[turn]))
+    memory.erase(id)
+    assert holders(project, "third door") == []
