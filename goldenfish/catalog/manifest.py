@@ -63,6 +63,7 @@ class Manifest(Value):
     records: int = 0
     terms: int = 0
     deleted: int = 0
+    is_first_build: bool = True
 
     def pieces_of(self, file: str) -> list[Piece]:
         return [Piece(**dict(zip(Piece.field_names, row, strict=True))) for row in self.pieces.get(file, [])]

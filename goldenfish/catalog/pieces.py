@@ -5,6 +5,7 @@ So an append costs one pass of CRC over the file, and a checkout that changes on
 
 import zlib
 from collections import deque
+from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
 from goldenfish.catalog.manifest import Piece
@@ -163,3 +164,17 @@ class Comparison:
 
 def removals(file: str, pieces: list[Piece]) -> list[Update]:
     return [Update(file=file, number=piece.number, piece=None, replaces=piece) for piece in pieces]
+
+
+def in_batches(updates: Iterable[Update], most_bytes: int, most_blocks: int) -> Iterator[tuple[list[Update], bool]]:
+    """The updates in runs of about that size, and whether each is the last. There is always one run."""
+    batch: list[Update] = []
+    size = blocks = 0
+    for update in updates:
+        if size >= most_bytes or blocks >= most_blocks:
+            yield batch, False
+            batch, size, blocks = [], 0, 0
+        batch.append(update)
+        size += len(update.data)
+        blocks += update.blocks
+    yield batch, True

@@ -81,6 +81,12 @@ def analyze_query(text: str) -> list[str]:
     return terms or analyze(text).split()
 
 
+def forget_words() -> None:
+    """Free the memory of the words that have been worked out, which is tens of megabytes after a rebuild."""
+    _TERMS.clear()
+    _term.cache_clear()
+
+
 def stems(words: Iterable[str]) -> set[str]:
     """Return the terms of plain lower-case words."""
     return set(map(_term, words))

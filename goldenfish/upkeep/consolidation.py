@@ -1,5 +1,6 @@
 """Consolidation: tidying that no other command does unasked. In the Castle it invalidates, and never discards."""
 
+from collections.abc import Hashable
 from dataclasses import field
 
 from goldenfish.bubble.notes import sweep_notes
@@ -96,26 +97,34 @@ def _plan(tank: Tank, summarize: Summarizer) -> _Plan:
 
 def _survey(tank: Tank) -> _Survey:
     """Read all valid knowledge once, keeping only ids and hashes, so that a large store takes little memory."""
-    wordings: dict[int, list[str]] = {}
-    claims: dict[int, list[str]] = {}
+    wordings, claims = _Repeats(), _Repeats()
     triples, stale = [], []
     for entry in Criteria(now=tank.now, config=tank.config, kind=list(KNOWLEDGE)).stream(tank.stored):
         if _may_be_merged(entry):
-            wordings.setdefault(hash(likeness(entry.record)), []).append(entry.id)
+            wordings.add(entry.id, likeness(entry.record))
         if claim := claim_key(entry):
-            claims.setdefault(hash(claim), []).append(entry.id)
+            claims.add(entry.id, claim)
         if getattr(entry.record, "subject", None):
             triples.append(entry.id)
         if is_stale(tank.store.project, entry.record):
             stale.append(entry.id)
-    disputable = _in_company(claims)
+    disputable = list(claims.ids)
     if tank.stored.values("alias"):  # a triple may then contradict one whose subject has another name
         disputable = list(dict.fromkeys(disputable + triples))
-    return _Survey(alike=_in_company(wordings), disputable=disputable, stale=stale)
+    return _Survey(alike=list(wordings.ids), disputable=disputable, stale=stale)
 
 
-def _in_company(groups: dict[int, list[str]]) -> list[str]:
-    return [id for group in groups.values() if len(group) > 1 for id in group]
+class _Repeats:
+    """Collects the ids whose key, going by its hash, some other id has too."""
+
+    def __init__(self) -> None:
+        self._first: dict[int, str] = {}
+        self.ids: dict[str, None] = {}
+
+    def add(self, id: str, key: Hashable) -> None:
+        first = self._first.setdefault(hash(key), id)
+        if first != id:
+            self.ids |= {first: None, id: None}
 
 
 def _may_be_merged(entry: Entry) -> bool:

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from goldenfish.catalog import pieces, refresh
+from goldenfish.catalog import pieces, refresh, writing
 from goldenfish.store import formats
 from tests.project import ids
 
@@ -48,6 +48,7 @@ def change(rng, path, blocks, numbers):
 def test_after_any_edits_the_index_has_each_record_once_at_its_true_line(project, memory, monkeypatch, path, seed):
     monkeypatch.setattr(pieces, "_BLOCKS_A_PIECE", 3)
     monkeypatch.setattr(refresh, "STEP_BLOCKS", 12)
+    monkeypatch.setattr(writing, "_BATCH_BLOCKS", 5)
     monkeypatch.setattr(refresh, "_MOST_DELETED", 1000)
     rng, numbers = random.Random(seed), iter(range(10_000))
     blocks = [block(path, next(numbers), "first") for _ in range(20)]

@@ -126,3 +126,13 @@ def test_nothing_is_destroyed_on_the_word_of_an_index_that_is_wrong(project, mem
             memory.consolidate() if step == "consolidate" else memory.erase(first)
     assert project.files() == before
     assert (found(memory, "walrus"), set(ids(memory.list().records))) == ([second], {first, second, copy})
+
+
+def test_an_index_of_records_whose_revisions_lie_far_apart_is_built_once(project, memory, monkeypatch):
+    monkeypatch.setattr(refresh, "STEP_BLOCKS", 100)
+    for _ in range(2):
+        fill(project, 200)
+    assert len(memory.list().records) == 200
+    generation = load_manifest(str(project.store / ".cache/index")).generation
+    assert found(memory, "walrus") == [] and memory.learn.fact("walrus").id in found(memory, "walrus")
+    assert load_manifest(str(project.store / ".cache/index")).generation == generation
