@@ -1,13 +1,15 @@
 """The cache: a folder for each origin's index. All of it can be deleted at any time."""
 
+import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 
 from goldenfish.catalog.manifest import MANIFEST
 from goldenfish.catalog.origin import THIS_STORE, Origin
 from goldenfish.errors import GoldenfishError
-from goldenfish.store import disk
+from goldenfish.store import disk, system
 from goldenfish.store.folder import CACHE, Folder
 from goldenfish.store.store import Store
 
@@ -40,16 +42,26 @@ def too_slow() -> GoldenfishError:
     return GoldenfishError("busy", "the index is still being built", "Run the command again in a moment.")
 
 
-def discard_cache(store: Store) -> None:
-    """Remove all that was derived from the store's files, here and in the worktrees that have indexed them."""
+def discard_cache(store: Store, close_indexes: Callable[[], None]) -> None:
+    """Remove all that was derived from the store's files, here and in the worktrees that have indexed them.
+
+    Windows deletes no index that any process has open. So `close_indexes` must drop the caller's own, and other
+    readers are waited for. If one does not finish, this raises `busy`.
+    """
+    close_indexes()
+    if not system.CAN_DELETE_OPEN_FILES:
+        gc.collect()
+    store.changes += 1
     cache = store.path(CACHE)
     if os.path.isdir(cache):
         with holding_cache(store, THIS_STORE, PATIENCE):
-            clear(cache_folder(store, THIS_STORE))
+            _clear_wholly(store, cache_folder(store, THIS_STORE))
         for entry in list(os.scandir(cache)):
+            if entry.name in (THIS_STORE.cache_name, *_LOCK_FILES):
+                continue
             if entry.is_dir(follow_symlinks=False):
                 _empty(store, entry.path)
-            elif entry.name not in _LOCK_FILES:
+            else:
                 disk.remove(entry.path)
     for sibling in store.siblings():
         try:
@@ -57,20 +69,45 @@ def discard_cache(store: Store) -> None:
                 _empty(store, sibling.path(f"{CACHE}/{WORKTREES_CACHE}"))
         except (OSError, GoldenfishError):
             store.warn(f"the cache of the worktree on {sibling.branch} may still hold the text; delete its {CACHE}/")
-    store.changes += 1
 
 
 def _empty(store: Store, folder: str) -> None:
     with disk.locked(folder, folder=True, patience=PATIENCE, is_advancing=store.heartbeat.is_advancing):
-        clear(folder)
+        _clear_wholly(store, folder)
+
+
+def _clear_wholly(store: Store, folder: str) -> None:
+    try:
+        for entry in _contents(folder):
+            disk.when_free(partial(_delete, entry), store.patience)
+    except OSError as error:
+        if not system.may_be_in_use(error):
+            raise
+        message = f"{folder} still holds the old text, because another program has it open"
+        raise GoldenfishError("busy", message, "Close that program, and then delete that folder.") from error
 
 
 def clear(folder: str) -> None:
-    """Delete all that a folder holds but its lock. The manifest goes first, so that no reader trusts the rest."""
+    """Make room for a new index. An old one that a reader has open on Windows is left for the next time."""
+    for entry in _contents(folder):
+        try:
+            _delete(entry)
+        except OSError as error:
+            if not system.may_be_in_use(error):
+                raise
+
+
+def _contents(folder: str) -> list[os.DirEntry[str]]:
+    """All that a folder holds but its lock. The manifest comes first, so that no reader trusts the rest."""
+    with os.scandir(folder) as listing:
+        entries = [entry for entry in listing if entry.name not in _LOCK_FILES]
+    return sorted(entries, key=lambda entry: entry.name != MANIFEST)
+
+
+def _delete(entry: os.DirEntry[str]) -> None:
     import shutil
 
-    for entry in sorted(os.scandir(folder), key=lambda entry: entry.name != MANIFEST):
-        if entry.is_dir(follow_symlinks=False):
-            shutil.rmtree(entry.path)
-        elif entry.name not in _LOCK_FILES:
-            os.unlink(entry.path)
+    if entry.is_dir(follow_symlinks=False):
+        shutil.rmtree(entry.path)
+    else:
+        os.unlink(entry.path)

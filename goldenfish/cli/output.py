@@ -7,6 +7,7 @@ from itertools import islice
 from typing import TextIO
 
 from goldenfish.records.values import to_json
+from goldenfish.store.system import is_broken_pipe
 from goldenfish.text.printable import printable
 
 # A piece of text and its Rich style. Stored text is never taken for markup.
@@ -121,7 +122,7 @@ def _write(data: bytes, stream: TextIO) -> None:
         while rest:  # unbuffered output may take only a part
             rest = rest[stream.buffer.write(rest) :]
         stream.buffer.flush()
-    except BrokenPipeError:
-        return  # the reader has all that it wants, as in `fish list | head`
     except OSError as error:
+        if is_broken_pipe(error):
+            return  # the reader has all that it wants, as in `fish list | head`
         raise Unwritable(stream, error) from error

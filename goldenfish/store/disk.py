@@ -4,6 +4,8 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from typing import BinaryIO, TypeVar
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.store import system
@@ -11,16 +13,42 @@ from goldenfish.store import system
 LOCK_SECONDS = 10.0
 TEMPORARY_PREFIX = ".tmp-"
 _SECONDS_BETWEEN_TRIES = 0.004
+# How long Windows may refuse a file because another process has it open. A reader keeps a file from being replaced
+# for as long as it reads, while a writer keeps one from being opened only for the instant of a rename.
+IN_USE_SECONDS = 5.0
+_RENAMING_SECONDS = 1.0
+
+_Result = TypeVar("_Result")
 
 
 class ChangedMeanwhileError(Exception):
     """Someone else changed a file between our reading it and our replacing it."""
 
 
+def when_free(action: Callable[[], _Result], patience: float) -> _Result:
+    """Do something to a file, and on Windows try again for `patience` seconds while the file is in use."""
+    deadline = None
+    while True:
+        try:
+            return action()
+        except OSError as error:
+            if not system.may_be_in_use(error):
+                raise
+            deadline = deadline or time.monotonic() + patience
+            if time.monotonic() >= deadline:
+                error.strerror = f"{error.strerror}; another program may have it open"
+                raise
+        time.sleep(_SECONDS_BETWEEN_TRIES)
+
+
+def open_to_read(path: str) -> BinaryIO:
+    return when_free(lambda: open(path, "rb"), _RENAMING_SECONDS)
+
+
 def read(path: str) -> bytes | None:
     """A file's bytes, or None where there is no such file."""
     try:
-        with open(path, "rb") as file:
+        with open_to_read(path) as file:
             return file.read()
     except (FileNotFoundError, NotADirectoryError):
         return None
@@ -28,7 +56,7 @@ def read(path: str) -> bytes | None:
 
 def append(path: str, data: bytes | bytearray) -> os.stat_result:
     """Add lines to a log, first closing a last line that a crash or an editor left open. Gives the file's status."""
-    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | system.OPEN_FLAGS)
+    descriptor = when_free(lambda: os.open(path, os.O_RDWR | os.O_APPEND | system.OPEN_FLAGS), IN_USE_SECONDS)
     try:
         size = os.fstat(descriptor).st_size
         if size:
@@ -56,6 +84,12 @@ def replace(
     folder = os.path.dirname(path) or "."
     make_folder(folder)
     temporary = os.path.join(folder, TEMPORARY_PREFIX + os.urandom(6).hex())
+
+    def put_in_place() -> None:
+        if not only_if():
+            raise ChangedMeanwhileError(path)
+        os.replace(temporary, path)
+
     try:
         descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | system.OPEN_FLAGS, 0o666)
         try:
@@ -64,22 +98,28 @@ def replace(
             os.close(descriptor)
         with suppress(FileNotFoundError):
             os.chmod(temporary, os.stat(path).st_mode & 0o777)
-        if not only_if():
-            os.unlink(temporary)
-            raise ChangedMeanwhileError(path)
-        os.replace(temporary, path)
+        when_free(put_in_place, IN_USE_SECONDS)
+    except ChangedMeanwhileError:
+        _discard(temporary)
+        raise
     except OSError as error:
-        with suppress(OSError):
-            os.unlink(temporary)
+        _discard(temporary)
         error.filename = path
         raise
     if durable:
         system.sync_folder(folder)
 
 
+def _discard(temporary: str) -> None:
+    with suppress(OSError):
+        os.chmod(temporary, 0o600)  # Windows deletes no read-only file
+    with suppress(OSError):
+        os.unlink(temporary)
+
+
 def move(path: str, destination: str) -> None:
     make_folder(os.path.dirname(destination))
-    os.replace(path, destination)
+    when_free(partial(os.replace, path, destination), IN_USE_SECONDS)
     system.sync_folder(os.path.dirname(destination))
 
 
@@ -92,7 +132,7 @@ def remove_all(paths: Iterable[str]) -> None:
     folders = set()
     for path in paths:
         with suppress(FileNotFoundError):
-            os.unlink(path)
+            when_free(partial(os.unlink, path), IN_USE_SECONDS)
             folders.add(os.path.dirname(path) or ".")
     for folder in folders:
         system.sync_folder(folder)

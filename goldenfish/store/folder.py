@@ -6,7 +6,7 @@ from collections.abc import Callable
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.kinds import FILES, PAGES, SESSIONS, Record
 from goldenfish.records.revisions import Revision
-from goldenfish.store import disk
+from goldenfish.store import disk, system
 
 JOURNAL = "journal"
 BUBBLES = "bubble"
@@ -14,7 +14,8 @@ CACHE = ".cache"
 SET_ASIDE = "set_aside"
 HOOK_FAULTS = f"{BUBBLES}/hook-faults.log"
 
-# Size, modification time, change time and inode: what a file is known by.
+# Size, modification time, change time and inode: what a file is known by. Windows has no change time, and gives
+# the time of creation.
 Signature = list[int]
 
 # The journal comes first: a fold writes the named file before it deletes the journal's, so no reader misses both.
@@ -35,6 +36,9 @@ class Folder:
         """The full path of something in the store."""
         path = self.root
         for part in relative.split("/"):
+            if not system.is_plain_name(part):
+                message = f"{relative} is not a name that a file can have on this system"
+                raise GoldenfishError("unsafe_path", message, "Use another name or id.")
             path = os.path.join(path, part)
             if part in ("", "..") or os.path.islink(path):
                 message = f"{relative} is or lies behind a symbolic link, which goldenfish never follows"
@@ -67,7 +71,7 @@ class Folder:
             for entry in self.entries(folder):
                 if is_record_file(path := f"{folder}/{entry.name}"):
                     try:
-                        files[path] = signature(entry.stat())
+                        files[path] = signature(system.status_of(entry))
                     except FileNotFoundError:
                         continue
         return files

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 
+from goldenfish.store import system
+
 
 def module_command(module: str, *arguments: str) -> list[str] | None:
     """None where Python is embedded, and its "executable" is some other program."""
@@ -20,6 +22,4 @@ def start_detached(module: str, *arguments: str, environment: Mapping[str, str])
     if command := module_command(module, *arguments):
         nowhere = subprocess.DEVNULL
         with suppress(OSError):
-            subprocess.Popen(
-                command, env=environment, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True
-            )
+            subprocess.Popen(command, env=environment, stdin=nowhere, stdout=nowhere, stderr=nowhere, **system.DETACHED)

@@ -1,14 +1,36 @@
 """The calls that differ between Unix and Windows. Nothing else in goldenfish asks which it is on."""
 
+import errno
 import os
 import sys
-from typing import NoReturn
+from typing import Any, NoReturn
 
 if sys.platform == "win32":
     import msvcrt
 
     OPEN_FLAGS = os.O_BINARY
     CAN_DELETE_OPEN_FILES = False
+    # Popen's options for a process that neither our console's end nor Ctrl-C reaches, and that opens no window.
+    # The flags are CREATE_NO_WINDOW and CREATE_NEW_PROCESS_GROUP, spelled out because importing subprocess is slow.
+    DETACHED: dict[str, Any] = {"creationflags": 0x08000000 | 0x00000200}
+
+    _SEPARATORS = frozenset("\\:")
+    _DEVICES = frozenset(["con", "prn", "aux", "nul", *(f"{port}{n}" for port in ("com", "lpt") for n in range(1, 10))])
+
+    def is_plain_name(name: str) -> bool:
+        """Whether a name means a file in its folder, and not a path, a drive or a device such as `nul.json`."""
+        return _SEPARATORS.isdisjoint(name) and name.partition(".")[0].lower() not in _DEVICES
+
+    def status_of(entry: os.DirEntry[str]) -> os.stat_result:
+        """The file itself is asked. A folder's listing has no inode, and its sizes and times may be out of date."""
+        return os.stat(entry.path)
+
+    def may_be_in_use(error: OSError) -> bool:
+        """Whether the error is what comes of another process having the file open. A real denial looks the same."""
+        return error.errno in (errno.EACCES, errno.ENOTEMPTY)
+
+    def is_broken_pipe(error: OSError) -> bool:
+        return error.errno in (errno.EPIPE, errno.EINVAL)
 
     def is_still_at(descriptor: int, path: str) -> bool:
         return True
@@ -30,7 +52,9 @@ if sys.platform == "win32":
     def kill_process_group(process_id: int) -> None:
         import subprocess
 
-        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process_id)], capture_output=True, check=False)
+        # By its full path, since Windows would look in the working folder first, which may hold a stranger's files.
+        taskkill = os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "taskkill.exe")
+        subprocess.run([taskkill, "/F", "/T", "/PID", str(process_id)], capture_output=True, check=False)
 
     def become(program: str, arguments: list[str]) -> NoReturn:
         import subprocess
@@ -42,6 +66,18 @@ else:
 
     OPEN_FLAGS = os.O_NOFOLLOW
     CAN_DELETE_OPEN_FILES = True
+    DETACHED: dict[str, Any] = {"start_new_session": True}
+
+    status_of = os.DirEntry.stat
+
+    def is_plain_name(name: str) -> bool:
+        return True
+
+    def may_be_in_use(error: OSError) -> bool:
+        return False
+
+    def is_broken_pipe(error: OSError) -> bool:
+        return isinstance(error, BrokenPipeError)
 
     def is_still_at(descriptor: int, path: str) -> bool:
         try:

@@ -64,7 +64,7 @@ def _erase_all(tank: Tank, doomed: list[Entry]) -> str:
     tank.store.write(tombstones)
     # Every file is searched, whatever the index says of where the text is.
     tank.store.delete_revisions(tank.store.record_files(), lambda revision: _is_hidden(revision, ids))
-    discard_cache(tank.store)
+    discard_cache(tank.store, tank.look_again)
     return tombstones[0].path if tombstones else ""
 
 

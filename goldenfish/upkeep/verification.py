@@ -19,6 +19,6 @@ def confirm_in_files(tank: Tank, entries: Iterable[Entry]) -> None:
     for path in tank.store.record_files():
         found |= {each.key for each in revisions_in(path, tank.store.read(path) or b"") if each.id in ids}
     if found != expected:
-        discard_cache(tank.store)
+        discard_cache(tank.store, tank.look_again)
         message = "the files no longer agree with the index, which will be rebuilt"
         raise GoldenfishError("busy", message, "Nothing was changed. Run the command again.")

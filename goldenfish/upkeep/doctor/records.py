@@ -33,7 +33,7 @@ def leaked_secrets(tank: Tank) -> list[Finding]:
     def redact_all() -> None:
         confirm_in_files(tank, leaking)
         rewrite_history(tank, leaking, lambda record: with_texts_changed(record, redactor))
-        discard_cache(tank.store)
+        discard_cache(tank.store, tank.look_again)
 
     findings = []
     for entry in tank.stored.stream(Selection()):
