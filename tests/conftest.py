@@ -1,6 +1,7 @@
 import gc
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
@@ -24,13 +25,16 @@ os.environ.setdefault(
     f"glibc.malloc.mmap_threshold={2**25}:glibc.malloc.trim_threshold={2**28}:glibc.malloc.top_pad={2**26}",
 )
 
+# `python -m tests.wine` runs these, with a Windows Python.
+collect_ignore = [] if sys.platform == "win32" else ["wine"]
+
 RAM_DISK = "/dev/shm"
 # A container's RAM disk may hold only 64 MB, which a run would fill.
 ROOM_FOR_A_RUN = 2**30
 
 
 def has_usable_ram_disk():
-    if not os.access(RAM_DISK, os.W_OK):
+    if sys.platform == "win32" or not os.access(RAM_DISK, os.W_OK):
         return False
     can_run_programs = not os.statvfs(RAM_DISK).f_flag & os.ST_NOEXEC
     return can_run_programs and shutil.disk_usage(RAM_DISK).free >= ROOM_FOR_A_RUN

@@ -26,11 +26,13 @@ def isolate(monkeypatch, home):
     for name in list(os.environ):
         if name.startswith(("GOLDENFISH_", "GIT_", "CLAUDE_", "XDG_", "GLIBC_", "NO_COLOR", "EDITOR", "VISUAL")):
             monkeypatch.delenv(name)
-    monkeypatch.setenv("HOME", str(home))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(home))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     monkeypatch.setenv("TZ", "UTC")
-    time.tzset()
+    if hasattr(time, "tzset"):  # Windows has none
+        time.tzset()
 
 
 class Clock:
@@ -115,7 +117,7 @@ class Project:
 
     def files(self, *, cache=False):
         paths = [path for path in self.store.rglob("*") if path.is_file() and (cache or ".cache" not in path.parts)]
-        return {str(path.relative_to(self.store)): path.read_bytes() for path in paths}
+        return {path.relative_to(self.store).as_posix(): path.read_bytes() for path in paths}
 
 
 def ids(items):

@@ -15,6 +15,10 @@ from goldenfish.cli.fast import parse
 from goldenfish.cli.running import run
 
 CALLS = ("write", "fsync", "replace", "unlink")
+CAN_FORK = hasattr(os, "fork")
+# On Windows, os.kill ends a process just as abruptly, and the signal's number becomes its exit status.
+KILL_SIGNAL = signal.SIGKILL if CAN_FORK else signal.SIGTERM
+KILLED = -KILL_SIGNAL if CAN_FORK else KILL_SIGNAL
 
 
 @contextmanager
@@ -55,6 +59,9 @@ def killer():
     Starting Python costs several times what a command does. So each run is forked from one process, which has loaded
     the product and run none of it. pytest's own process cannot be forked safely, because it has threads.
     """
+    if not CAN_FORK:
+        yield _run_killed_in_new_process
+        return
     with subprocess.Popen([sys.executable, __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
 
         def run_killed(point, arguments):
@@ -65,6 +72,10 @@ def killer():
             return int(server.stdout.readline())
 
         yield run_killed
+
+
+def _run_killed_in_new_process(point, arguments):
+    return subprocess.call([sys.executable, __file__, str(point), *arguments])
 
 
 def _serve():
@@ -89,9 +100,12 @@ def _run_until_killed(folder, environment, point, arguments):
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (sys.stdin, sys.stdout):
         os.dup2(nowhere, stream.fileno())
-    with fault_at(point, lambda: os.kill(os.getpid(), signal.SIGKILL)):
+    with fault_at(point, lambda: os.kill(os.getpid(), KILL_SIGNAL)):
         return run_command(arguments)
 
 
 if __name__ == "__main__":
-    _serve()
+    if CAN_FORK:
+        _serve()
+    else:
+        sys.exit(_run_until_killed(os.getcwd(), dict(os.environ), int(sys.argv[1]), sys.argv[2:]))

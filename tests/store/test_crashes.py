@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import signal
 import subprocess
 import sys
 import tempfile
@@ -127,7 +126,7 @@ def test_a_fault_at_any_write_loses_nothing_acknowledged(scene, run_killed, name
         if fault == "killed":
             status = run_killed(point, arguments)
             # The index's own writes come and go with the clock, so the last points may not be reached.
-            assert status == -signal.SIGKILL or (status == 0 and point > 1)
+            assert status == faults.KILLED or (status == 0 and point > 1)
         else:
             with faults.fault_at(point, faults.fill_disk):
                 assert faults.run_command(arguments) in (0, 1)
