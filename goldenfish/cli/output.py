@@ -29,7 +29,7 @@ class Unwritable(Exception):
 
 
 def prepare_streams() -> None:
-    """Make sure that the three standard streams exist, and choose the encoding of the two that we write."""
+    """Make sure that the three standard streams exist, and choose the encoding and line ends of the two that we write."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             # The stand-in for a closed stream reads as empty and refuses writes. It also takes the free descriptor,
@@ -37,7 +37,7 @@ def prepare_streams() -> None:
             setattr(sys, name, os.fdopen(os.open(os.devnull, os.O_RDONLY), mode, encoding="utf-8"))
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding=_encoding_for(stream), errors="backslashreplace")
+            stream.reconfigure(encoding=_encoding_for(stream), errors="backslashreplace", newline="\n")
 
 
 def _encoding_for(stream: TextIO) -> str:

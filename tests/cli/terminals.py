@@ -9,7 +9,8 @@ import pytest
 
 def on_a_terminal(project, *arguments, keys=None, columns=80, status=0, **env):
     """Give all that a screen of 24 rows was sent. With `keys`, someone is at the keyboard and has typed those."""
-    pty, termios = pytest.importorskip("pty"), pytest.importorskip("termios")
+    pty = pytest.importorskip("pty", reason="there is no pseudo-terminal here")
+    termios = pytest.importorskip("termios")
     ours, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (24, columns))
     inherited = {name: value for name, value in os.environ.items() if name not in ("PAGER", "LESS", "COLUMNS", "LINES")}

@@ -8,7 +8,14 @@ from pathlib import Path
 import pytest
 
 # For each reason, parts of the ids of the tests that it keeps from running.
-SKIPS = {}
+SKIPS = {
+    "it is written for a POSIX shell": ["test_fish_hands_a_call_that_is_not_ours_to_the_shell"],
+    "Windows has no /dev/full": ["test_the_mcp_server_names_a_full_disk_too"],
+    "Windows has no Unix users": ["test_a_read_only_checkout_works_for_a_user_who_is_not_root"],
+    "Windows deletes no open file": ["test_a_waiter_takes_the_lock_file_that_is_there_and_not_a_deleted_one"],
+}
+# Faults at every write are tried on an append, two rewrites and `erase`. All the commands would take hours here.
+FAULTED_COMMANDS = ("learn fact", "learn decision", "task take", "erase")
 # A test that needs one of these is skipped when it reaches for it, unless the program is there.
 PROGRAMS = {"git": "there is no Windows git here", "sh": "it is written for a POSIX shell"}
 
@@ -23,6 +30,8 @@ def pytest_collection_modifyitems(items):
         for reason, parts in SKIPS.items():
             if any(part in item.nodeid for part in parts):
                 item.add_marker(pytest.mark.skip(reason=reason))
+        if "test_a_fault_at_any_write" in item.nodeid and item.callspec.params["name"] not in FAULTED_COMMANDS:
+            item.add_marker(pytest.mark.skip(reason="faults are tried for a few commands only, to save time"))
 
 
 @pytest.fixture(autouse=True)
