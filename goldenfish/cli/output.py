@@ -29,7 +29,7 @@ class Unwritable(Exception):
 
 
 def prepare_streams() -> None:
-    """Make sure that the three standard streams exist, and choose the encoding and line ends of the two that we write."""
+    """Make sure that the three standard streams exist, and choose the encoding and line ends of the output."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             # The stand-in for a closed stream reads as empty and refuses writes. It also takes the free descriptor,

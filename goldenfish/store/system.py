@@ -8,6 +8,9 @@ from typing import Any, NoReturn
 if sys.platform == "win32":
     import msvcrt
 
+    # Windows looks for a program in the working folder first, and a stranger's clone may have a `git.exe` there.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
+
     OPEN_FLAGS = os.O_BINARY
     CAN_DELETE_OPEN_FILES = False
     # Popen's options for a process that neither our console's end nor Ctrl-C reaches, and that opens no window.
@@ -52,9 +55,7 @@ if sys.platform == "win32":
     def kill_process_group(process_id: int) -> None:
         import subprocess
 
-        # By its full path, since Windows would look in the working folder first, which may hold a stranger's files.
-        taskkill = os.path.join(os.environ.get("SYSTEMROOT", "C:\\Windows"), "System32", "taskkill.exe")
-        subprocess.run([taskkill, "/F", "/T", "/PID", str(process_id)], capture_output=True, check=False)
+        subprocess.run(["taskkill", "/F", "/T", "/PID", str(process_id)], capture_output=True, check=False)
 
     def become(program: str, arguments: list[str]) -> NoReturn:
         import subprocess

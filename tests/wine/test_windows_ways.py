@@ -1,10 +1,13 @@
 """Pipes, paths, file times and processes, as Windows has them."""
 
+import io
 import json
 import os
 import shutil
 import subprocess
 import time
+import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -59,6 +62,20 @@ def test_a_name_that_windows_would_take_for_something_else_is_refused(project, n
 def test_an_agent_named_like_a_device_is_refused_and_its_task_is_not_silently_lost(project):
     with fails("unsafe_path", "bubble/nul.json"):
         project.open(agent="nul").tasks.add("Feed the walrus")
+
+
+def test_a_program_that_came_with_a_clone_is_not_taken_for_git(project):
+    project.write(".git/HEAD", "ref: refs/heads/main\n")
+    # A launcher that pip wrote is a program with a zip file at its end, and runs the Python in that.
+    launcher = Path(shutil.which("goldenfish")).read_bytes().rpartition(b"PK\x03\x04")[0]
+    script = io.BytesIO()
+    with zipfile.ZipFile(script, "w") as archive:
+        archive.writestr("__main__.py", "open('ran', 'w')")
+    git, trace = project.write("git.exe", launcher + script.getvalue()), project.path / "ran"
+    project.run("learn", "fact", "A walrus")
+    assert not trace.exists()
+    project.run(program=str(git))
+    assert trace.exists()
 
 
 def test_a_listed_file_has_its_own_signature_and_a_twin_in_its_place_is_noticed(project, memory):
