@@ -22,7 +22,7 @@ def find(
     if log is not None:
         from goldenfish.recall.fixes import known_fixes
 
-        return known_fixes(catalog, log, query, criteria)
+        return known_fixes(catalog, log, query, criteria, limit)
     if query:
         return _by_words(tank, query, criteria, limit), set(query.weights)
     entries = criteria.passing(catalog.find(criteria.selection(to_search=True)))

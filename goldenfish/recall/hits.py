@@ -74,7 +74,10 @@ def hit_from(tank: Tank, scored: Scored, reports: Reports | None, *, explain: bo
 
 
 def _explanation(scored: Scored) -> Json:
-    return {"signals": _rounded(scored.parts), "factors": _rounded(scored.factors)}
+    explanation: Json = {"signals": _rounded(scored.parts), "factors": _rounded(scored.factors)}
+    if scored.matched_lines:
+        explanation["lines"] = [{"log": ours, "stored": theirs} for ours, theirs in scored.matched_lines]
+    return explanation
 
 
 def _rounded(values: dict[str, float]) -> dict[str, float]:

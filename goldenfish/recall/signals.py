@@ -37,14 +37,16 @@ class Scored:
         self.match = match
         # What its own words earned, shared out among the query's terms.
         self.by_term: dict[str, float] = {}
+        # For a fix that was found by a log: each line of the log that matched, and the stored line that it matched.
+        self.matched_lines: list[tuple[str, str]] = []
 
     @property
     def score(self) -> float:
         return sum(self.parts.values()) * prod(self.factors.values())
 
     def for_entry(self, entry: Entry) -> "Scored":
-        """Give another record this one's score."""
-        return Scored(entry, self.parts, self.factors, match=self.match)
+        """Give a record, which may be this one's rival, the same score."""
+        return self if entry is self.entry else Scored(entry, self.parts, self.factors)
 
 
 def match(query: Query, entry: Entry) -> Scored:

@@ -24,3 +24,18 @@ def test_a_query_picks_its_fix_out_of_very_many_that_match(project, memory):
     memory.import_file(project.write("rows.jsonl", rows))
     wanted = memory.learn.fix("Tunnel", error=REFUSED, solution="Open the tunnel to the bastion first. " * 20).id
     assert memory.recall("bastion", error=REFUSED).hits[0].id == wanted
+
+
+def test_explain_shows_the_lines_that_matched(project, memory):
+    memory.learn.fix("No yaml", error="No module named 'yaml'")
+    log = "collecting\nE   ModuleNotFoundError: No module named 'yaml'\n"
+    (hit,) = project.json("recall", "--error", "-", "--explain", feed=log)["hits"]
+    assert list(hit["explain"]) == ["signals", "factors", "lines"]
+    assert hit["explain"]["lines"] == [{"log": log.splitlines()[1], "stored": "No module named 'yaml'"}]
+    assert "stored: No module named 'yaml'" in project.run("recall", "--error", "-", "--explain", feed=log).out
+
+
+def test_a_heading_is_found_by_a_log_that_holds_it(memory):
+    id = memory.learn.fix("the till drawer is still open", solution="Close it").id
+    log = "counting coins\nnotice - the till drawer is still open - giving up\nKeyError: 'float'\n"
+    assert ids(memory.recall(error=log).hits) == [id]

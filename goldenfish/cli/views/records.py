@@ -135,6 +135,9 @@ def _explanation(score: float, explain: Json) -> Iterator[Line]:
     added = " + ".join(f"{name} {value:.3f}" for name, value in explain["signals"].items())
     factors = "".join(f" x {name} {value:.2f}" for name, value in explain["factors"].items())
     yield [(f"    score {score:.3f} = ({added or 0}){factors}", "cyan")]
+    for pair in explain.get("lines", []):
+        yield [("    log:    ", "cyan"), (one_line(pair["log"]), "")]
+        yield [("    stored: ", "cyan"), (one_line(pair["stored"]), "")]
 
 
 def _highlighted(text: str, terms: set[str], style: str) -> Line:

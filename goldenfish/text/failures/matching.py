@@ -1,270 +1,149 @@
-"""Decide whether a stored error is the failure in hand. A hook acts on `exact` unasked, so doubt means silence."""
+"""Decide which stored errors are the failure in hand. A hook acts on `exact` unasked, so doubt means `similar`."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
-from typing import Literal
+from collections import Counter
 
-from goldenfish.records.values import Value
-from goldenfish.text.failures.failures import Failure, as_failure, failure_at, failure_from, is_brief
-from goldenfish.text.failures.frames import CallPath
-from goldenfish.text.failures.lines import DIAGNOSIS, SUMMARY, headline, line_around, plain_text
-from goldenfish.text.failures.messages import REWORDED, Agreement, compare_messages
-from goldenfish.text.failures.words import COMMON, is_code
+from goldenfish.text.failures.likeness import EXACT, likeness
+from goldenfish.text.failures.quotations import marked_quotation, quotation
+from goldenfish.text.failures.reading import Failure, Log, is_brief
 
-_EXACT = 1.0  # scores from here up are exact; similar ones lie between 0 and this
-_NAMES_SOMETHING = 2.0  # the specificity of one quoted name
-_DISTINCTIVE = 2.5  # enough to recognise a message without its call path
-_UNMISTAKABLE = 4.0  # enough to recognise it against a different call path, even with no name in it
-_MAX_PLACES = 20  # that are read in one stored text, for each thing that is looked for
-_TOP_FRAMES = 8
-_SAME_PATH = 0.9  # the least nearness of two runs through the same code
+# A line is boilerplate once this many stored errors share it with the log and otherwise say something else.
+_BOILERPLATE = 3
+# Two texts that share less than this of their words are mostly about different things.
+_LEAST_OVERLAP = 0.5
+_QUOTED_SCORE = 0.2
 
-# Something is not installed: the cure is the same whoever asked for it.
-_MISSING_TYPES = ("ModuleNotFoundError", "ImportError", "ClassNotFoundException", "NoClassDefFoundError")
-_GENERIC_TYPES = frozenset(
-    f"{name}{suffix}"
-    for name in ("", "NullPointer", "Assertion", "Runtime", "Type", "Value", "Key", "Index", "Attribute", "Name", "IO",
-                 "OS", "IllegalState", "IllegalArgument", "Reference", "Syntax", "ClassCast", "Import", "Timeout",
-                 "ModuleNotFound", "ClassNotFound", "FileNotFound", "IndexOutOfBounds", "ArrayIndexOutOfBounds")
-    for suffix in ("Error", "Exception")
-) | {"", "panic"}  # fmt: skip
+# A failure of the log, the stored failure that is most like it, and their likeness.
+_Pair = tuple[Failure, Failure, float]
 
 
-class Match(Value):
-    level: Literal["exact", "similar"]
-    score: float  # exact: 1 to 2; similar: below 1
+class Match:
+    """`lines` holds each line of the log that matched, with its stored line. `score` is from 1 up if it is exact.
+
+    A thin match rests on lines with no exception, file or call path, in two texts that otherwise differ.
+    """
+
+    def __init__(self, score: float, lines: list[tuple[str, str]], *, is_thin: bool = False) -> None:
+        self.level = "exact" if score >= EXACT else "similar"
+        self.score, self.lines, self.is_thin = score, lines, is_thin
 
 
-def match(failures: Sequence[Failure], stored: str) -> Match | None:
-    """How well `stored`, which may be one typed line, a log or a bug report, matches any of the failures."""
-    brief = is_brief(stored)
-    if not brief:
-        wanted = [failure for failure in failures if _may_be_in(failure, stored)]
-        if not wanted:
-            return None
-    text = plain_text(stored)
-    known: dict[int, Failure | None] = {}
-    scores = []
-    for failure in failures if brief else wanted:
-        rivals = _typed_failures(text) if brief else _sightings(failure, text, known)
-        scores.append(max((_score(failure, rival, brief) for rival in rivals), default=0.0))
-    best = max(scores, default=0.0)
-    if not best:
+def matches(log: Log, errors: list[str], most_read: int) -> list[Match | None]:
+    """Match each stored error, which may be a typed line, a log or a bug report.
+
+    Reading a long error is most of the work, so only the `most_read` that hold most of the log's words are read.
+    """
+    promise = {error: _promise(log, error) for error in errors if not is_brief(error)}
+    to_read = sorted(filter(promise.get, promise), key=promise.__getitem__, reverse=True)[:most_read]
+    found = [_match(log, error, error not in promise or error in to_read) for error in errors]
+    sharers = Counter(line for each in found if each and each.is_thin for line, _ in each.lines)
+    return [each and _less_boilerplate(each, sharers) for each in found]
+
+
+def _less_boilerplate(match: Match, sharers: Counter[str]) -> Match | None:
+    if not match.is_thin or any(sharers[line] < _BOILERPLATE for line, _ in match.lines):
+        return match
+    return Match(match.score - EXACT, match.lines) if match.level == "exact" else None
+
+
+def _promise(log: Log, error: str) -> int:
+    """Count the failures' words and functions that a text holds. A failure of which it holds too few counts nothing."""
+    lowered, total = error.lower(), 0
+    for failure in log.foremost:
+        words = failure.wording.telling or failure.wording.words
+        absent = sum(word not in lowered for word in words)
+        functions = [name.rpartition("$")[2] in error for name in failure.functions]
+        if not functions or functions[0] or failure.lacks_a_dependency:
+            may_match = 3 * absent <= len(words) + 1
+        else:
+            may_match = failure.is_distinctive and not absent
+        if may_match:
+            total += 1 + len(words) - absent + sum(functions)
+    return total
+
+
+def _match(log: Log, error: str, is_worth_reading: bool) -> Match | None:
+    if log.failures and error.strip() == log.text:
+        return Match(2 * EXACT, [(each.line.text, each.line.text) for each in log.foremost])
+    lines = None
+    if log.failures and is_worth_reading:
+        stored = Log(error, whole=True)
+        if found := _by_failures(log, stored):
+            return found
+        lines = quotation(log, stored)
+    lines = lines or marked_quotation(log, error)
+    return Match(_QUOTED_SCORE, [lines]) if lines else None
+
+
+def _by_failures(log: Log, stored: Log) -> Match | None:
+    if log.rank == "plain" and stored.verdict and not log.verdict:
+        return None  # the stored run said that it failed, and nothing here does
+    pairs = _pairs(log, stored)
+    if not any(_is_evidence(log, stored, ours, theirs) for ours, theirs, _ in pairs):
         return None
-    # Among equals, the text that explains more of the log comes first.
-    base = _EXACT if best >= _EXACT else 0.0
-    score = base + 0.6 * (best - base) + 0.39 * sum(scores) / (2 * len(failures))
-    return Match(level="exact" if base else "similar", score=score)
-
-
-def _site(path: CallPath) -> list[str]:
-    return path.own_frames or path.frames
-
-
-def _function_name(failure: Failure) -> str:
-    """The innermost function, in a form that is sure to be written in a trace that has it."""
-    frames = _site(failure.path)
-    return frames[0].rpartition(" ")[2].rpartition(".")[2].partition("$")[0] if frames else ""
-
-
-def _keyword(failure: Failure) -> str:
-    """The word of the message that unrelated text is least likely to hold, and that leads to the headline."""
-    said = failure.wording
-    lowered = failure.message.lower()
-    words = [word for word in said.words if word in lowered]
-    first_line = failure.log[failure.start : failure.end].lower()  # a message may go on below it
-    words = [word for word in words if word in first_line] or words
-    word = max(words, key=lambda word: (word not in said.details, word not in COMMON, len(word)), default="")
-    at = lowered.find(word)
-    return failure.message[at : at + len(word)]
-
-
-def _may_be_in(failure: Failure, stored: str) -> bool:
-    if failure.path.frames and failure.wording.specificity < _NAMES_SOMETHING:
-        return _function_name(failure) in stored and failure.type in stored
-    keyword = _keyword(failure)
-    return bool(keyword and keyword in stored) or bool(
-        failure.type and failure.type in stored and _function_name(failure) in stored
+    if _are_other_tests(log, stored) and not any(_coverage(log, stored, pairs)):
+        return None  # other tests failed for other reasons, so the shared lines are only what they all log
+    is_thin = (
+        all(ours.is_bare for ours, _, _ in pairs) and not stored.is_brief and _overlap(log, stored) < _LEAST_OVERLAP
     )
-
-
-def _typed_failures(text: str) -> Iterator[Failure]:
-    at, recognised = 0, False
-    while at < len(text):
-        if (failure := failure_at(text, at)) and failure.rank != SUMMARY:
-            recognised = True
-            yield failure
-        at = line_around(text, at)[1] + 1
-    if not recognised:
-        yield as_failure(text, 0, len(text))
-
-
-def _places(text: str, literal: str) -> Iterator[int]:
-    """Sightings on separate lines: the first ones, and then the last."""
-    at = text.find(literal) if literal else -1
-    for _ in range(_MAX_PLACES):
-        if at < 0:
-            return
-        yield at
-        at = text.find(literal, line_around(text, at)[1])
-    yield text.rfind(literal)
-
-
-def _sightings(failure: Failure, text: str, known: dict[int, Failure | None]) -> Iterator[Failure]:
-    """Read only those lines of `text` that share the failure's type or keyword."""
-    places = list(_places(text, failure.type))
-    if len(places) > _MAX_PLACES:  # too common here: go by the frames, which stand below it or, in Python, above
-        for at in islice(_places(text, _function_name(failure)), _MAX_PLACES):
-            places += [text.rfind(failure.type, max(at - 3000, 0), at), text.find(failure.type, at, at + 3000)]
-    lines = set()
-    for at in dict.fromkeys(places):
-        if at < 0:
-            continue
-        if at not in known:
-            known[at] = _named_at(text, at, failure.type)
-        if rival := known[at]:
-            lines.add(rival.start)
-            yield rival
-    if failure.wording.specificity >= _DISTINCTIVE or not failure.type:
-        for at in _places(text, _keyword(failure)):
-            start, end = line_around(text, at)
-            if start not in lines and not text[start:at].lstrip().startswith("at "):
-                rival = failure_at(text, at) or as_failure(text, max(start, at - 200), end)
-                is_bare_name = len(rival.wording.words) < min(len(failure.wording.words), 2)  # as in a list or a diff
-                if rival.rank != SUMMARY and not is_bare_name:
-                    yield rival
-
-
-def _named_at(text: str, at: int, type: str) -> Failure | None:
-    """The failure of this type at `at`, even where a log line or another exception's message leads up to it."""
-    rival = failure_at(text, at)
-    if rival and rival.type == type:
-        return rival
-    if text[at - 1 : at].isalnum():
+    if is_thin and log.rank in ("plain", "closing"):
         return None
-    start, end = line_around(text, at)
-    found = headline(text[at:end], text, end)
-    if found and found.type == type:
-        return failure_from(found, text, start, end)
-    rival = failure_at(text, at, is_exception=True)
-    return rival if rival and rival.type == type else None
+    # Among equals, the stored error that explains more of the log comes first. No likeness is over 2.
+    scores = [score for _, _, score in pairs]
+    closeness = 0.99 * (max(scores) + 2 * sum(scores) / len(log.failures)) / 6
+    is_exact = _is_exact(log, stored, [pair for pair in pairs if pair[2] >= EXACT], is_thin)
+    lines = list(dict.fromkeys((ours.line.text, theirs.line.text) for ours, theirs, _ in pairs))
+    return Match(is_exact * EXACT + closeness, lines, is_thin=is_thin)
 
 
-def _score(ours: Failure, theirs: Failure, typed: bool) -> float:
-    score = _score_alone(ours, theirs, typed)
-    # A wrapper says little: what matters is whether the same thing lies beneath it.
-    if score and ours.root_cause and not theirs.root_cause:
-        cause_is_mentioned = ours.wording.words and ours.root_cause.type in theirs.log
-        return min(score, 0.9) if typed or ours.wording.names or cause_is_mentioned else 0.0
-    if score and ours.root_cause and theirs.root_cause:
-        beneath = _score_alone(ours.root_cause, theirs.root_cause, typed=False)
-        same_words = compare_messages(ours.root_cause.wording, theirs.root_cause.wording)[0] == "same"
-        if not beneath and not (same_words and ours.root_cause.type == theirs.root_cause.type):
-            return 0.0
-        if beneath < _EXACT:
-            return min(score, 0.9)
-    return score
+def _pairs(log: Log, stored: Log) -> list[_Pair]:
+    """Pair each failure with the stored one most like it. Only the foremost are sought in other words too."""
+    by_words: dict[object, list[Failure]] = {}
+    for theirs in stored.failures:
+        by_words.setdefault(theirs.wording.key, []).append(theirs)
+    pairs = []
+    for ours in log.failures:
+        others = stored.failures if ours in log.foremost or stored.is_brief else []
+        rivals = by_words.get(ours.wording.key, others)
+        scores = [likeness(ours, theirs, is_typed=stored.is_brief or log.is_brief) for theirs in rivals]
+        if any(scores):
+            pairs.append((ours, rivals[scores.index(max(scores))], max(scores)))
+    return pairs
 
 
-def _score_alone(ours: Failure, theirs: Failure, typed: bool) -> float:
-    """0 for no match. `typed` says that `theirs` is all that a person wrote down, not a line out of a longer text."""
-    same_type = ours.type == theirs.type
-    types_clash = bool(ours.type and theirs.type) and not same_type
-    if types_clash and is_code(ours.type):
-        return 0.0
-    if _names_only_the_type(ours, theirs) or _names_only_the_type(theirs, ours):
-        return 0.2
-    agreement, overlap = compare_messages(ours.wording, theirs.wording)
-    if agreement == "contradictory":
-        return 0.0
-    specificity = min(ours.wording.specificity, theirs.wording.specificity)
-    if agreement == "unrelated" and ours.wording.words and theirs.wording.words and not same_type:
-        return 0.0
-    named = bool(ours.wording.names & theirs.wording.names)
-    if types_clash:  # ImportError became ModuleNotFoundError
-        return 0.4 * overlap if agreement in ("same", "close") and named and overlap >= REWORDED else 0.0
-    if ours.path.frames and theirs.path.frames:
-        return _score_traces(ours, theirs, agreement, overlap, specificity)
-    if agreement not in ("same", "close") or not specificity:
-        return 0.0
-    if ours.rank == theirs.rank == DIAGNOSIS and overlap < (0.5 if same_type and ours.type else 0.85):
-        return 0.0  # both are a tool's own words, which nobody shortened
-    specificity += _NAMES_SOMETHING if is_code(ours.type or theirs.type) else 0
-    neither_traced = not (ours.path.frames or theirs.path.frames)
-    if agreement == "same":
-        if specificity >= _NAMES_SOMETHING and (typed or neither_traced or _is_missing(ours)):
-            return _EXACT + 0.3 + 0.1 * same_type
-        if typed and (neither_traced or (same_type and _is_all_of_its_text(theirs))) and len(ours.wording.words) > 2:
-            return _EXACT + 0.1
-    whole = is_brief(ours.log) or _is_all_of_its_text(theirs) or (neither_traced and agreement == "same")
-    if typed and named and specificity >= _DISTINCTIVE:
-        whole = True
-    if not whole:  # a passing mention in a longer text
-        convincing = named and overlap >= 0.5 and specificity >= _DISTINCTIVE
-        return 0.5 * overlap if convincing else 0.0
-    if specificity >= _NAMES_SOMETHING:
-        return 0.2 + 0.5 * overlap
-    # Stock words such as "connection refused" count only where one side says nothing more.
-    is_bare = neither_traced or theirs.wording.bag <= ours.wording.bag
-    return 0.5 * overlap if is_bare and specificity >= 0.5 and overlap >= 0.5 else 0.0
+def _is_evidence(log: Log, stored: Log, ours: Failure, theirs: Failure) -> bool:
+    """A wrapper says little. So does a bare line after the first, which is often how a tool ends every failure."""
+    if ours.has_cause and theirs.has_cause:
+        return False
+    return ours is log.failures[0] or theirs is stored.failures[0] or not ours.is_bare
 
 
-def _is_all_of_its_text(failure: Failure) -> bool:
-    return len(failure.log) <= len(failure.type) + len(failure.message) + 30  # room for a package's name
+def _is_exact(log: Log, stored: Log, same: list[_Pair], is_thin: bool) -> bool:
+    """Whether every failure of one text is in the other. The less sure the lines, the more else must agree."""
+    is_log_covered, is_stored_covered = _coverage(log, stored, same)
+    if log.rank == "closing" or not (is_log_covered or is_stored_covered):
+        return False
+    if stored.is_brief and is_stored_covered:
+        return True
+    if "diagnosis" not in (log.rank, stored.rank):
+        return is_log_covered == is_stored_covered if log.rank == "plain" else not is_thin
+    # Tests log errors on purpose, so what a run of them prints counts only if the same test failed.
+    is_test_run = log.failed_tests or stored.failed_tests or any(ours.is_from_a_stub for ours, _, _ in same)
+    if is_test_run and not log.is_brief and log.failed_tests.isdisjoint(stored.failed_tests):
+        return all(ours.lacks_a_dependency for ours, _, _ in same)
+    return True
 
 
-def _score_traces(ours: Failure, theirs: Failure, agreement: Agreement, overlap: float, specificity: float) -> float:
-    """The less a message says, the more of the call path must agree."""
-    our_site, their_site = _site(ours.path), _site(theirs.path)
-    shows_source = bool(ours.path.source and theirs.path.source)
-    same_statement = shows_source and ours.path.source == theirs.path.source
-    if same_statement and len(ours.path.source) > 10:  # the file may have been renamed
-        our_site, their_site = ([frame.rpartition(" ")[2] for frame in site] for site in (our_site, their_site))
-    nearness = _nearness(our_site, their_site)
-    our_frames, their_frames = set(ours.path.frames), set(theirs.path.frames)
-    likeness = (nearness + len(our_frames & their_frames) / len(our_frames | their_frames)) / 2
-    same_function = our_site[0] == their_site[0]
-    # One trace may have been cut short.
-    cut_alike = all(mine == other for mine, other in zip(our_site, their_site, strict=False))
-    cut_alike = cut_alike and (min(len(our_site), len(their_site)) >= 4 or specificity >= _NAMES_SOMETHING)
-    same_path = same_function and (cut_alike or nearness >= _SAME_PATH) and same_statement == shows_source
-    named = bool(ours.wording.names & theirs.wording.names)
-    rare_type = ours.type not in _GENERIC_TYPES
-    distinctive = specificity >= (_DISTINCTIVE if named else _NAMES_SOMETHING if rare_type else _UNMISTAKABLE)
-    if agreement == "same" and (same_path or (named and (_is_missing(ours) or (same_function and nearness >= 0.6)))):
-        return _EXACT + 0.2 + 0.79 * likeness
-    if agreement == "same" or (agreement == "close" and overlap >= REWORDED):
-        # The runtime says "Address already in use" to every program alike.
-        is_stock = not named and ours.path.frames[0] != our_site[0]
-        distinctive = distinctive and (agreement == "same" or (named and overlap >= 0.8) or same_function)
-        here = same_function and (named or same_statement or (not shows_source and _is_shallow(ours, specificity)))
-        similar = same_path or here or (distinctive and not is_stock) or (same_statement and nearness > 0)
-    else:  # the messages differ, though not in what they name
-        comparable = agreement != "unrelated" or not (ours.wording.words and theirs.wording.words)
-        similar = comparable and same_path and bool(ours.path.own_frames) and likeness >= _SAME_PATH
-    return 0.3 * overlap + 0.65 * likeness if similar else 0.0
+def _are_other_tests(log: Log, stored: Log) -> bool:
+    return bool(log.failed_tests and stored.failed_tests) and log.failed_tests.isdisjoint(stored.failed_tests)
 
 
-def _is_shallow(failure: Failure, specificity: float) -> bool:
-    """In a short path, the failing function is the program's own. In a long one it may be a framework's."""
-    return len(failure.path.own_frames) <= 3 and (specificity > 0 or bool(failure.path.own_frames))
+def _coverage(log: Log, stored: Log, pairs: list[_Pair]) -> tuple[bool, bool]:
+    """Say whether these pairs account for all of the log's failures, and whether for all of the stored ones."""
+    return len(pairs) == len(log.failures), len({theirs for _, theirs, _ in pairs}) == len(stored.failures)
 
 
-def _is_missing(failure: Failure) -> bool:
-    return failure.type in _MISSING_TYPES or failure.message.startswith("Cannot find module")
-
-
-def _names_only_the_type(full: Failure, terse: Failure) -> bool:
-    """Someone wrote down just "E0382" or "OutOfMemoryError"."""
-    return full.type not in _GENERIC_TYPES and is_brief(terse.log) and terse.log.strip().rpartition(".")[2] == full.type
-
-
-def _nearness(ours: list[str], theirs: list[str]) -> float:
-    """The share of the innermost frames that both have, where the nearer to the failure counts for more."""
-    shared = total = 0.0
-    for frames, others in ((ours, theirs), (theirs, ours)):
-        nearby = others[: 2 * _TOP_FRAMES]
-        for depth, frame in enumerate(frames[:_TOP_FRAMES]):
-            total += 1 / (depth + 2)
-            shared += (frame in nearby) / (depth + 2)
-    return shared / total
+def _overlap(log: Log, stored: Log) -> float:
+    """Give the share of the shorter text, by its words, that stands in lines which the other has too."""
+    ours, theirs = ({line.wording.key: len(line.wording.words) for line in each.said} for each in (log, stored))
+    shared = sum(ours[key] for key in ours.keys() & theirs.keys())
+    return shared / max(1, min(sum(ours.values()), sum(theirs.values())))

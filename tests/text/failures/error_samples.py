@@ -1,5 +1,8 @@
 """Failures as each tool prints them. `{dir}` and `{n}` vary between runs; `{name}` is what the error is about."""
 
+from goldenfish.text.failures.matching import matches
+from goldenfish.text.failures.reading import Log
+
 SAMPLES = {
     "python": """Traceback (most recent call last):
   File "{dir}/app.py", line {n}, in <module>
@@ -209,3 +212,12 @@ def java_trace(headline, *methods):
 def python_trace(headline, *functions):
     frames = [f'  File "/srv/{name}.py", line 7, in {name}\n    {name}_step()' for name in functions]
     return "\n".join(["Traceback (most recent call last):", *frames, headline])
+
+
+def match(log, stored):
+    return matches(log, [stored], 1)[0]
+
+
+def level(output, stored):
+    found = match(Log(output), stored)
+    return found and found.level

@@ -1,16 +1,10 @@
 import pytest
 
-from goldenfish.text.failures.failures import find_failures
-from goldenfish.text.failures.matching import match
-from tests.text.failures.error_samples import SAMPLES, java_trace, python_trace, sample
+from goldenfish.text.failures.reading import Log
+from tests.text.failures.error_samples import SAMPLES, java_trace, level, match, python_trace, sample
 
 NPE = "java.lang.NullPointerException"
 PROSE = "Since the upgrade the nightly build stops now and then, and nobody knows why.\n" * 10
-
-
-def level(log, stored):
-    found = match(find_failures(log), stored)
-    return found and found.level
 
 
 @pytest.mark.parametrize("tool", SAMPLES)
@@ -28,8 +22,9 @@ def test_log_prefixes_colours_and_line_ends_are_ignored(tool, line):
 
 
 @pytest.mark.parametrize("tool", SAMPLES)
-def test_the_same_error_about_something_else_is_no_match(tool):
-    assert level(sample(tool, "alpha"), sample(tool, "beta")) is None
+def test_the_same_error_about_something_else_is_at_most_similar(tool):
+    """Only rustc's message says enough besides the name, and is not about something absent."""
+    assert level(sample(tool, "alpha"), sample(tool, "beta")) == ("similar" if tool == "rustc" else None)
 
 
 @pytest.mark.parametrize("tool", SAMPLES)
@@ -141,11 +136,11 @@ def test_a_trace_is_read_behind_a_log_message():
 
 def test_the_closer_call_path_scores_higher():
     headline = "StateError: unknown column order_total"
-    failures = find_failures(java_trace(headline, "A.a", "B.b", "C.c"))
+    log = Log(java_trace(headline, "A.a", "B.b", "C.c"))
     paths = [("A.a", "B.b", "C.c"), ("A.a", "B.b", "Z.z"), ("X.x", "Y.y", "Z.z")]
-    best, near, far = (match(failures, java_trace(headline, *path)).score for path in paths)
+    best, near, far = (match(log, java_trace(headline, *path)).score for path in paths)
     assert best > near > far
 
 
 def test_no_failures_match_nothing():
-    assert match([], sample("python")) is None
+    assert match(Log(""), sample("python")) is None
