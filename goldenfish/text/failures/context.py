@@ -1,4 +1,4 @@
-"""Read lines together: settle the roles that their neighbours decide, and drop what was printed on the way to a pass."""
+"""Read lines together: settle the roles that neighbours decide, and drop what was printed on the way to a pass."""
 
 from itertools import pairwise
 

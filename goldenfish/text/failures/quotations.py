@@ -35,7 +35,8 @@ def _in_prose(failure: Failure, stored: Log) -> str | None:
 
 def marked_quotation(log: Log, error: str) -> tuple[str, str] | None:
     """Give a failure's line, and a part of it that stands between backticks or other quotation marks in `error`."""
-    for quote in error.replace("「", "`").replace("」", "`").replace('"', "`").split("`")[1:-1]:
+    between_marks = error.replace("「", "`").replace("」", "`").replace('"', "`").split("`")[1:-1]
+    for quote in dict.fromkeys(between_marks):
         for failure in log.foremost:
             line = failure.line.text
             is_part = quote in line and 2 * len(quote) > len(failure.line.message) and line not in error
@@ -45,7 +46,7 @@ def marked_quotation(log: Log, error: str) -> tuple[str, str] | None:
 
 
 def _line_with(quote: str, log: Log) -> str | None:
-    """Any line may hold a long quotation as it was written. A failure's line may hold a short one, or a reworded one."""
+    """Any line may hold a long quotation as it was written. A failure's line may hold a short or reworded one."""
     if len(quote) >= _LONG_QUOTATION and quote in log.text:
         return quote
     if len(wording(quote).gist) < 2 and not wording(quote).has_name:

@@ -20,9 +20,9 @@ _GAP_IN_TRACE = 2
 _BRIEF_LINES, _BRIEF_CHARACTERS = 3, 600
 # The weight of words at which a message is distinctive, such as a name and two uncommon words.
 _DISTINCTIVE = 4
-_COMMON_TYPES = ("", "panic", "NullPointer", "Assertion", "Runtime", "Type", "Value", "Key", "Index", "Attribute", "Name",
-                 "IO", "OS", "IllegalState", "IllegalArgument", "Reference", "Syntax", "ClassCast", "Import", "Timeout",
-                 "ModuleNotFound", "ClassNotFound", "FileNotFound", "IndexOutOfBounds")  # fmt: skip
+_COMMON_TYPES = ("", "panic", "NullPointer", "Assertion", "Runtime", "Type", "Value", "Key", "Index", "Attribute",
+                 "Name", "IO", "OS", "IllegalState", "IllegalArgument", "Reference", "Syntax", "ClassCast", "Import",
+                 "Timeout", "ModuleNotFound", "ClassNotFound", "FileNotFound", "IndexOutOfBounds")  # fmt: skip
 _NOT_INSTALLED = ("No module named", "Cannot find module", "Cannot find package", "ClassNotFound", "NoClassDefFound",
                   "command not found")  # fmt: skip
 
@@ -52,11 +52,12 @@ class Failure:
 
     @property
     def is_bare(self) -> bool:
-        """Whether nothing but ordinary words ties this to one failure: no exception, file, call path or absent thing."""
+        """Whether this is only words: it names no exception, file, call path or absent thing."""
         return not (self.line.type or self.line.file or self.trace or self.wording.tells_of_absence)
 
     @property
     def is_from_a_stub(self) -> bool:
+        """Whether this is a plain error that a test file made, as a stub does to see how the program copes."""
         return not self.line.type and any(".test." in frame or ".spec." in frame for frame in self.trace[:2])
 
     @property

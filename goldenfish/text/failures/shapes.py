@@ -1,7 +1,7 @@
 """The shapes that tools give their lines.
 
-Compiling a pattern takes a hook's time, so each waits until it is needed. The `_WORDS` beside a pattern are a quick test
-of whether it can match.
+Compiling a pattern takes a hook's time, so each waits until it is needed. The `_WORDS` beside a pattern are a quick
+test of whether it can match.
 """
 
 import re
@@ -16,7 +16,10 @@ PREFIX = (
     r"(?:(?:\d[\d/-]{5,9}[T ])?\d\d:\d\d:\S+ | *\[[^]]{1,50}\] |[a-z]\S* +\| |#\d+ \S+ |[a-z@]\S*:[a-z]+: |remote: )*"
 )
 # "a.c:3:5: ", "a.ts(3,5): ", "A.java:[3,5] ", "a.py:3: ", "a.sh: line 3: " and "Makefile:3: ".
-PLACE = r"(?:vet: |e: )?(?P<path>\S+(?:\.[a-z]\w*|file))(?:(?P<column>:\d+:\d+:?|\(\d+,\d+\):|:\[\d+,\d+\])|:(?: line )?\d+:) [-: ]*"
+PLACE = (
+    r"(?:vet: |e: )?(?P<path>\S+(?:\.[a-z]\w*|file))"
+    r"(?:(?P<column>:\d+:\d+:?|\(\d+,\d+\):|:\[\d+,\d+\])|:(?: line )?\d+:) [-: ]*"
+)
 # "KeyError: ", "java.io.IOException" at the end of a line, and "AssertionError [ERR_ASSERTION]: ".
 EXCEPTION = (
     r"(?<![\w/$.])(?P<package>(?:\w+[.$])*)(?P<name>[A-Z]\w*(?:Error|Exception|Failure)|Throwable)"
@@ -46,8 +49,8 @@ CLOSING_WORDS = ("exit", "fail", "error", "issue", "problem", "some ", "エラ�
 CLOSING = (
     r"\bexit(?:ed)?(?: with)?(?: exit)?(?: code| status)?[:= (]+[1-9]|\] error \d+$|^fail\w*:?(?:\s|$)(?!to )|^× some "
     r"|\b[1-9]\d{0,3} (?:\w+ )?(?:fail|exit|(?:error|issue|problem)(?!s?\.\w))|(?:failures|errors|fail)[:= ]+[1-9]"
-    r"|\b(?:task|build|command|script|job|run|test|suite|step|compilation|merge)s? (?:\S+ )?(?:fail\w+|error)(?!\w|: \w)"
-    r"|^エラー ?\d|\d ?件のエラー"
+    r"|\b(?:task|build|command|script|job|run|test|suite|step|compilation|merge)s? (?:\S+ )?"
+    r"(?:fail\w+|error)(?!\w|: \w)|^エラー ?\d|\d ?件のエラー"
 )
 SUCCESS_WORDS = (
     "pass",

@@ -32,8 +32,9 @@ _STOCK = _FILLER | _CAUSES | _set(
     "server remote must should empty returned internal occurred"
 )  # fmt: skip
 # A message with one of these says that something is absent, and then which thing it is makes all the difference.
-_ABSENCE = ("no ", "not found", "not find", "not exist", "not defined", "not in ", "404 ", "not recognized", "undefined",
-            "undeclared", "unknown", "unresolved", "missing", "見 つ", "存在 しません", "ありません")  # fmt: skip
+_ABSENCE = ("no ", "not found", "not find", "not exist", "not defined", "not in ", "not recognized", "404 ",
+            "undefined", "undeclared", "unknown", "unresolved", "missing",
+            "見 つ", "存在 しません", "ありません")  # fmt: skip
 
 # Addresses and hashes; dates and times; network addresses; durations and sizes; process ids and places in a file.
 _VOLATILE = (

@@ -22,9 +22,9 @@ LOGGED = (
     [
         "Diff in {dir}/till.rs:{n}:\n fn change() -> u8 {{\n-  2*2\n+    2 * 2\n }}\n",
         "Your branch and 'origin/main' have diverged,\nand have 2 and 3 different commits each.\nnothing to do\nbye\n",
-        "B006 Do not use mutable data structures for argument defaults\n --> {dir}/till.py:{n}:9\n  |\nFound 1 error.\n",
+        "B006 Do not use a mutable default\n --> {dir}/till.py:{n}:9\n  |\nFound 1 error.\n",
         "unknown shorthand flag: 'q' in -q\n\nUsage:  till open [flags]\n\nFlags:\n  -h   Show help\n",
-        "{dir}/till.ts:{n}:1 lint/style/useConst ━━━━\n  × This let is never reassigned.\nChecked 3 files.\nFound 1 error.\n",
+        "{dir}/till.ts:{n}:1 lint/style/useConst ━━━━\n  × This let is never reassigned.\nFound 1 error.\n",
         "# example.com/till\n{dir}/till.go:{n}:2: undefined: error\n{dir}/till.go:9{n}:2: undefined: error\n",
         "在庫を確認しています\n棚卸しの途中です\n後でやり直してください\n{dir}/till.log\n",
     ],
