@@ -1,6 +1,5 @@
 """Get, find and candidates, over every origin's records and whatever is laid over them."""
 
-import heapq
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -88,6 +87,8 @@ class Catalog:
         """What `find` gives, in order of age, read a page at a time. Nothing may be written until it ends."""
         laid_over = self.overlay.by_age(selection, newest_first, 0, len(self.overlay.entries))
         stored = [self._stream(shelf, selection, newest_first) for shelf in self.shelves]
+        import heapq
+
         return heapq.merge(*stored, laid_over, key=lambda entry: entry.age, reverse=newest_first)
 
     def _stream(self, shelf: Shelf, selection: Selection, newest_first: bool) -> Iterator[Entry]:

@@ -7,6 +7,7 @@ Everything else, which is help, completion and usage errors, goes to the Typer a
 import gc
 import os
 import sys
+from types import ModuleType
 
 # What a shell reports for a program that Ctrl-C ended.
 _INTERRUPTED = 130
@@ -15,6 +16,7 @@ _LAUNCHER_BYTES = 128 * 1024
 
 
 def goldenfish() -> None:
+    _import_when_used("inspect")
     _exit(_main("goldenfish", sys.argv[1:]))
 
 
@@ -25,7 +27,25 @@ def fish() -> None:
         from goldenfish.store.system import become
 
         become(shell, arguments)
+    _import_when_used("inspect")
     _exit(_main("fish", arguments))
+
+
+def _import_when_used(name: str) -> None:
+    """Put off importing a module until one of its names is asked for.
+
+    orjson imports `dataclasses`, which imports `inspect`. That is a tenth of an everyday command, which never uses it.
+    `importlib.util.LazyLoader` cannot do this, because a plain `import` statement is enough to make it load.
+    """
+
+    def load(attribute: str) -> object:
+        if sys.modules.get(name) is stand_in:
+            del sys.modules[name]
+        return getattr(__import__(name), attribute)
+
+    stand_in = ModuleType(name)
+    vars(stand_in)["__getattr__"] = load
+    sys.modules.setdefault(name, stand_in)
 
 
 def _is_for_us(arguments: list[str]) -> bool:

@@ -1,10 +1,9 @@
 """Reading a command's parameters off its signature, for the fast route, the Typer app and the reference alike."""
 
-import inspect
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, Unpack, get_args, get_origin
 
 from goldenfish.cli.table import COMMANDS
 from goldenfish.records.values import Json, Value
@@ -15,6 +14,7 @@ COMMON = {
     "dir": Annotated[str, "The store, if not GOLDENFISH_DIR or the nearest .memory/.", "PATH"],
     "agent": Annotated[str, "Whose Bubble to use, if not GOLDENFISH_AGENT or default.", "NAME"],
 }
+_NO_DEFAULT = object()
 _USUAL_METAVARS = {int: "N", float: "NUMBER"}
 
 
@@ -52,17 +52,23 @@ def declaration(name: str) -> tuple[Any, Callable[..., Any]]:
 def parameters(name: str) -> list[Parameter]:
     """The command's own parameters, and then those that every command takes."""
     _, method = declaration(name)
-    _self, *declared = inspect.signature(method).parameters.values()
+    while hasattr(method, "__wrapped__"):
+        method = method.__wrapped__
+    # Read off the function itself, since importing `inspect` costs a tenth of a recall.
+    code, defaults = method.__code__, method.__defaults__ or ()
+    positional = code.co_varnames[: code.co_argcount]
+    keyword_only = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
+    default_of = dict(zip(reversed(positional), reversed(defaults), strict=False)) | (method.__kwdefaults__ or {})
     found = []
-    for each in declared:
-        if each.kind is each.VAR_KEYWORD:  # `**options: Unpack[SomeTypedDict]`
-            (group,) = get_args(each.annotation)
-            found += _options(group.__annotations__)
-            continue
-        parameter = _parameter(each.name, each.annotation, each.default, is_option=each.kind is each.KEYWORD_ONLY)
-        if each.kind is each.VAR_POSITIONAL:
-            parameter.is_many = True
-        found.append(parameter)
+    for each, annotation in method.__annotations__.items():
+        origin: object = get_origin(annotation)
+        if origin is Unpack:  # `**options: Unpack[SomeTypedDict]`
+            found += _options(get_args(annotation)[0].__annotations__)
+        elif each != "return":
+            found.append(
+                _parameter(each, annotation, default_of.get(each, _NO_DEFAULT), is_option=each in keyword_only)
+            )
+            found[-1].is_many |= each not in (*positional, *keyword_only)  # `*arguments`
     return found + _options(COMMON)
 
 
@@ -86,8 +92,8 @@ def _parameter(name: str, annotation: Any, default: Any, *, is_option: bool) -> 
         type=parsed_as,
         choices=choices,
         is_many=is_many,
-        is_required=default is inspect.Parameter.empty,
-        default=None if default in (inspect.Parameter.empty, ()) else default,
+        is_required=default is _NO_DEFAULT,
+        default=None if default in (_NO_DEFAULT, ()) else default,
     )
 
 

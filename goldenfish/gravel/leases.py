@@ -5,8 +5,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cached_property
 
 from goldenfish.catalog.entry import Entry
-from goldenfish.records.kinds import Task, is_ended_task
-from goldenfish.records.progress import UNHELD
+from goldenfish.records.kinds import UNHELD, Task, is_ended_task
 from goldenfish.records.revisions import Revision
 from goldenfish.records.time import parse_duration, seconds, stamp
 from goldenfish.store.bubbles import Bubble, all_bubbles

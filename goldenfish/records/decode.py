@@ -83,7 +83,7 @@ def _require(record: Record, name: str, hint: str = "Give it some text; `-` read
 @cache
 def _checks(kind_name: str) -> dict[str, _Check]:
     kind = KINDS[kind_name]
-    return {name: _check_for(kind.__dataclass_fields__[name]) for name in kind.field_names if name != "extra"}
+    return {name: _check_for(kind.field_specs[name]) for name in kind.field_names if name != "extra"}
 
 
 def _check_for(spec: Field[Any]) -> _Check:

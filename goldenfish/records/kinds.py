@@ -224,6 +224,10 @@ class Task(Record):
         return ENDED_TASKS if self.title and not self.is_open else FILES["task"]
 
 
+# The changes that end a lease.
+UNHELD: Json = dict.fromkeys(("holder", "holder_branch", "holder_worktree", "lease_until"))
+
+
 def is_ended_task(record: Record) -> TypeGuard[Task]:
     return isinstance(record, Task) and not record.is_open
 

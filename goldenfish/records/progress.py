@@ -7,11 +7,10 @@ whole revision would repeat every earlier attempt.
 from collections.abc import Container
 
 from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import Task
+from goldenfish.records.kinds import UNHELD, Task
 from goldenfish.records.revisions import Revision, heads
 from goldenfish.records.values import Json
 
-UNHELD: Json = dict.fromkeys(("holder", "holder_branch", "holder_worktree", "lease_until"))
 _PROGRESS = ("attempts", "finished")
 _NOT_WORDING = (*_PROGRESS, *UNHELD, "status", "links_in_bubble", "imported", "rev", "updated_at")
 

@@ -1,12 +1,13 @@
 """Dataclasses that cost almost nothing to define.
 
 `@dataclass` compiles an `__init__`, `__eq__` and `__repr__` for each class, about a millisecond apiece on every
-start. A `Value` is a real keyword-only dataclass that shares one of each instead.
+start, and needs `inspect`. A `Value` is a keyword-only dataclass that shares one of each method instead.
 """
 
 from collections.abc import Callable
-from dataclasses import MISSING, Field, dataclass, field
-from typing import Any, ClassVar, dataclass_transform
+from copy import copy
+from dataclasses import MISSING, Field, field, make_dataclass
+from typing import Any, ClassVar, dataclass_transform, get_origin
 
 import orjson
 
@@ -16,24 +17,39 @@ Json = dict[str, Any]
 NOT_IN_JSON = {"not_in_json": True}
 
 
+class _FromDataclass:
+    """One of the attributes by which `dataclasses` and pydantic know a dataclass. It is made when they first ask."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, _instance: object, owner: type["Value"]) -> Any:
+        fields = [(name, spec.type, copy(spec)) for name, spec in owner.field_specs.items()]
+        value = getattr(make_dataclass(owner.__name__, fields, init=False, kw_only=True), self._name)
+        setattr(owner, self._name, value)
+        return value
+
+
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
 class Value:
     """Building one raises TypeError for a field that it does not have, or for a missing one that has no default."""
 
-    __dataclass_fields__: ClassVar[dict[str, Field[Any]]]
+    # Each field's type, default and metadata, by its name, in the order of declaration.
+    field_specs: ClassVar[dict[str, Field[Any]]] = {}
     field_names: ClassVar[dict[str, None]]
     _factories: ClassVar[list[tuple[str, Callable[[], Any]]]]
     _needed: ClassVar[set[str]]
     _json_names: ClassVar[list[str]]
 
     def __init_subclass__(cls) -> None:
-        cls.__doc__ = cls.__doc__ or cls.__name__  # without one, dataclass() builds a signature to use instead
-        dataclass(init=False, repr=False, eq=False, match_args=False, kw_only=True)(cls)
-        fields = [spec for spec in cls.__dataclass_fields__.values() if spec.kw_only is True]
-        cls.field_names = dict.fromkeys(spec.name for spec in fields)
+        cls.field_specs = cls.field_specs | _own_fields(cls)
+        fields = cls.field_specs.values()
+        cls.field_names = dict.fromkeys(cls.field_specs)
         cls._factories = [(spec.name, spec.default_factory) for spec in fields if spec.default_factory is not MISSING]
         cls._needed = {spec.name for spec in fields if spec.default is MISSING and spec.default_factory is MISSING}
-        cls._json_names = [spec.name for spec in fields if spec.metadata != NOT_IN_JSON]
+        cls._json_names = [spec.name for spec in fields if "not_in_json" not in spec.metadata]
+        for name in ("__dataclass_fields__", "__dataclass_params__"):
+            setattr(cls, name, _FromDataclass(name))
 
     def __init__(self, **values: Any) -> None:
         if not values.keys() <= self.field_names.keys():
@@ -53,6 +69,24 @@ class Value:
 
     def as_json(self) -> Json:
         return {name: getattr(self, name) for name in self._json_names}
+
+
+def _own_fields(cls: type[Value]) -> dict[str, Field[Any]]:
+    """Read the fields that a class declares, and leave each one's plain default as its class attribute."""
+    fields = {}
+    for name, declared in cls.__annotations__.items():
+        origin: object = get_origin(declared)
+        if origin is ClassVar:
+            continue
+        given = vars(cls).get(name, MISSING)
+        spec: Field[Any] = given if isinstance(given, Field) else field(default=given)
+        spec.name, spec.type = name, declared
+        if spec.default is not MISSING:
+            setattr(cls, name, spec.default)
+        elif given is spec:
+            delattr(cls, name)
+        fields[name] = spec
+    return fields
 
 
 class Result(Value):

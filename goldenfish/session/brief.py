@@ -12,8 +12,8 @@ from goldenfish.recall.flags import flags_of
 from goldenfish.records.kinds import KNOWLEDGE, Snapshot, Task
 from goldenfish.records.time import local_day, seconds
 from goldenfish.records.values import Json
-from goldenfish.session.context import dialogue, summaries
 from goldenfish.session.layout import ESSENTIAL, IMPORTANT, USEFUL, Layout, both_ends, describe_with_id
+from goldenfish.session.surroundings import dialogue, summaries
 from goldenfish.store.bubbles import is_hook_agent
 from goldenfish.store.git import Worktree
 from goldenfish.tank import Tank

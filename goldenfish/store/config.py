@@ -103,7 +103,7 @@ def _read_toml(text: str) -> Json:
 
 def _checked(key: str, value: Any) -> Any:
     """Return the value if the setting can have it, and raise `invalid_value` if not."""
-    spec = Config.__dataclass_fields__[KEYS[key]]
+    spec = Config.field_specs[KEYS[key]]
     if get_origin(spec.type) is Literal:
         return choice(get_args(spec.type), key, value)
     _check_type(key, value, spec.type)

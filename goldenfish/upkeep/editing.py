@@ -119,7 +119,7 @@ def _saved(tank: Tank, before: Record, record: Record) -> tuple[Record, str]:
 
 def _typed(tank: Tank, record: Record, name: str, value: Any) -> Any:
     """A value from the command line, which is all text, as its field wants it."""
-    spec = record.__dataclass_fields__.get(name)
+    spec = record.field_specs.get(name)
     if spec and "time" in spec.metadata:
         return stamp(parse_when(value, name, tank.time))
     if not isinstance(value, str):
