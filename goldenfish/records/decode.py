@@ -25,6 +25,8 @@ def decode(body: Json) -> Record:
     values: Json = {}
     extra: Json = {}
     for key, value in body.items():
+        if key in _BOOKKEEPING:
+            continue
         name = key if key in checks else _respelled(key, body, checks)
         if name in checks:
             if value is not None and value != "":
@@ -53,8 +55,6 @@ def kind_of(body: Json, default: str | None = None) -> str:
 
 def _respelled(key: str, body: Json, checks: dict[str, _Check]) -> str:
     """The field that `Title`, `created-at` or `createdAt` means, unless the body has that field too."""
-    if key in _BOOKKEEPING:
-        return key
     bare = "".join(filter(str.isalnum, key.lower()))
     meant = next((name for name in (*checks, "kind") if name.replace("_", "") == bare), key)
     return meant if meant == "kind" or meant not in body else key

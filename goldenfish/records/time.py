@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
 from goldenfish.errors import GoldenfishError, invalid
 
@@ -49,6 +50,7 @@ def parse_duration(value: Duration, field: str) -> timedelta:
     return span
 
 
+@lru_cache(maxsize=32)  # recall asks for the half-life once for each candidate
 def _duration(text: str) -> timedelta | None:
     text = text.strip().lower()
     number, unit = text[:-1].strip(), text[-1:]
