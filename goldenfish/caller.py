@@ -29,6 +29,7 @@ class Caller:
     ) -> None:
         self.directory = directory or environment.get("GOLDENFISH_DIR") or None
         self.agent = agent if agent is not None else environment.get("GOLDENFISH_AGENT") or "default"
+        self.names_agent = agent is not None or bool(environment.get("GOLDENFISH_AGENT"))
         self.clock = clock
         self.environment = environment
         self._folder = folder

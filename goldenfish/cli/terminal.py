@@ -97,7 +97,7 @@ class Terminal(Commands):
         return upkeep.import_file(paths, format=format, dry_run=dry_run, progress=self._caller.progress)
 
     @command
-    def hook(self, harness: Annotated[str, "claude-code, codex, gemini or cursor."]) -> None:
+    def hook(self, harness: Annotated[str, "The harness, as `setup` names it."]) -> None:
         """Answer a harness's event, read as JSON from standard input. It always exits with 0."""
         from goldenfish.serve.hook import main
 
@@ -106,21 +106,9 @@ class Terminal(Commands):
     @command
     def mcp(self) -> None:
         """Serve the memory over MCP, on standard input and output."""
-        from importlib.util import find_spec
-
-        if not find_spec("mcp"):
-            raise GoldenfishError(
-                "missing_extra", "the MCP server needs the `mcp` extra", "Install goldenfish again with [mcp]."
-            )
         from goldenfish.serve.mcp import build_server
 
-        try:
-            build_server(self._caller).run()
-        except* OSError as failures:  # the server's tasks fail as a group when standard output cannot be written
-            cause: BaseException = failures
-            while isinstance(cause, ExceptionGroup):
-                cause = cause.exceptions[0]
-            raise cause from None
+        build_server(self._caller).run()
 
     @command
     def merge_driver(

@@ -40,9 +40,7 @@ class Commands:
 
 def _may_be_in_a_session(caller: Caller) -> bool:
     """Whether no agent was named, and a harness may have put its session's id in the environment."""
-    if caller.agent != "default" or caller.environment.get("GOLDENFISH_AGENT"):
-        return False
-    return any(name.endswith("_SESSION_ID") for name in caller.environment)
+    return not caller.names_agent and any(name.endswith("_SESSION_ID") for name in caller.environment)
 
 
 class _CommandTank(Tank):

@@ -14,6 +14,7 @@ _SILENT_LINE = re.compile(r"@\S+|<!--(?:(?!-->).)*-->|")
 def read(document: Document, source: Source) -> Iterator[Item]:
     refs = Refs("markdown", source, document)
     tags = document.tags
+    globs = _globs(document)
     trail: list[Section] = []
     for section in document.sections:
         # The title stays out of the trail, so that renaming the document moves no section's ref.
@@ -28,7 +29,15 @@ def read(document: Document, source: Source) -> Iterator[Item]:
         else:
             opening, ref = _introduction(document), refs.file
         fact = {"kind": "fact", "text": paragraphs(opening, section.text), "tags": tags, "ref": ref}
-        yield source.item(section.line, fact)
+        yield source.item(section.line, {**fact, "files": globs})
+
+
+def _globs(document: Document) -> list[str]:
+    """Return the globs of the files that a rule is for. A comma separates two, unless it is inside braces."""
+    given = document.front_matter.get("paths") or document.front_matter.get("globs")
+    texts = map(as_text, given if isinstance(given, list) else [given])
+    globs = (glob.strip(" \"'") for text in texts for glob in re.findall(r"(?:\{[^{}]*\}|[^,])+", text))
+    return [glob for glob in globs if glob]
 
 
 def _says_nothing(section: Section) -> bool:

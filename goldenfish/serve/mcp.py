@@ -69,9 +69,9 @@ class Tools:
 
     def _open(self, agent: str | None) -> Memory:
         folder = self._caller.directory or self._caller.environment.get("CLAUDE_PROJECT_DIR")
-        memory = Memory.open(folder, agent=agent or self._caller.agent)
-        if agent or self._caller.agent != "default":
-            return memory
+        if agent or self._caller.names_agent:
+            return Memory.open(folder, agent=agent or self._caller.agent)
+        memory = Memory.open(folder)
         sender = self._sender(read_sessions(Folder(memory.path, self._caller.warn)))
         return Memory.open(memory.path, agent=sender.agent) if sender else memory
 

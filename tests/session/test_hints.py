@@ -96,3 +96,10 @@ def test_an_exit_code_that_a_file_quotes_is_no_failure_in_gemini(claude, project
     response = {"llmContent": f"Output: {LOG}\nExit Code: 1\nThat was last week.\nProcess Group PGID: 7"}
     call = {"tool_name": "run_shell_command", "tool_input": {"command": "cat log"}, "tool_response": response}
     assert Harness(project, "gemini").send("AfterTool", **call) is None
+
+
+@pytest.mark.parametrize("front", ["globs: *.css, src/**/*.{ts,tsx}", 'paths:\n  - "src/**/*.{ts,tsx}"'])
+def test_an_imported_rule_comes_with_a_file_that_its_front_matter_covers(claude, project, memory, front):
+    memory.import_file(project.write("rules/types.mdc", f"---\n{front}\n---\nUse strict types.\n"))
+    assert read(claude, "src/app.py") is None
+    assert "Use strict types" in read(claude, "src/ui/page.tsx")

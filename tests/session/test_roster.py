@@ -89,4 +89,5 @@ def test_a_command_finds_its_agent_by_the_session_id_in_its_shell(project):
     assert bubble(CODEX_SESSION_ID="two") == "bubble/session-2.json"
     assert bubble(CODEX_SESSION_ID="two", CLAUDE_CODE_SESSION_ID="one") == "bubble/session-2.json"
     assert bubble("--agent", "named", CODEX_SESSION_ID="two") == "bubble/named.json"
+    assert bubble("--agent", "default", CODEX_SESSION_ID="two") == "bubble/default.json"
     assert bubble(XDG_SESSION_ID="two") == "bubble/default.json"
