@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test test-harnesses lint demo bench docs clean
+.PHONY: test test-harnesses test-wine lint demo bench docs clean
 
 test: $(VENV)/.dev compile
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
@@ -10,6 +10,10 @@ test: $(VENV)/.dev compile
 # The real harnesses, against a scripted model. It needs Linux and Node, and is no part of `make test` or of CI.
 test-harnesses: $(VENV)/.dev compile .harnesses/.installed
 	$(BIN)/python -m tests.real_harnesses.namespace $(ARGS)
+
+# The store's tests with a Windows Python under Wine. It too is no part of `make test` or of CI.
+test-wine: $(VENV)/.dev
+	$(BIN)/python -m tests.wine $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

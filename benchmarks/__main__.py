@@ -1,18 +1,34 @@
 """`make bench DATA=folder`: prints the tables of docs/benchmarks.md."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
 
-from benchmarks import cliffs, quality, speed
+from benchmarks import cliffs, hooks, logs, quality, speed
 from benchmarks.chart import chart
 from benchmarks.sets import BENCHMARKS
 
-_PARTS = (*BENCHMARKS, "hybrid", "errors", "speed", "cliffs")
+_PARTS = (*BENCHMARKS, "hybrid", "errors", "logs", "speed", "cliffs", "hooks")
 
 
 def main() -> None:
+    options = _options()
+    _quality(options)
+    if "errors" in options.only:
+        _shares("Traces", quality.measure_errors(options.data))
+    if "logs" in options.only:
+        _shares("Logs", logs.measure(options.data))
+    if "speed" in options.only:
+        _speed(options)
+    if "cliffs" in options.only:
+        _figures(cliffs.measure(options.data))
+    if "hooks" in options.only:
+        _figures(hooks.measure())
+
+
+def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds locomo/, longmemeval/, jira/ and jsquad/")
+    parser.add_argument("data", type=Path, help="the folder that holds the data sets")
     parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000])
     parser.add_argument("--model", default="Xenova/all-MiniLM-L6-v2", help="the embeddings model for `hybrid`")
@@ -21,34 +37,45 @@ def main() -> None:
     options = parser.parse_args()
     if not options.data.is_dir():
         parser.error(f"{options.data} is not a folder; see docs/benchmarks.md for what it holds")
+    return options
 
+
+def _quality(options: argparse.Namespace) -> None:
     runs = [(BENCHMARKS[name], "") for name in options.only if name in BENCHMARKS]
-    runs += [(BENCHMARKS["locomo"], options.model)] if "hybrid" in options.only else []
+    if "hybrid" in options.only:
+        runs.append((BENCHMARKS["locomo"], options.model))
+    if not runs:
+        return
+    _header("Set", "Questions", "Plain BM25", "goldenfish")
     rows = []
-    if runs:
-        _header("Set", "Questions", "Plain BM25", "goldenfish")
     for benchmark, model in runs:
         count, plain, ours = quality.measure(benchmark, options.data, model)
         rows.append((benchmark.name + (", hybrid" if model else ""), plain, ours))
         _row(rows[-1][0], f"{count:,}", f"{plain:.3f}", f"{ours:.3f}")
     if options.chart:
         options.chart.write_text(chart(rows), encoding="utf-8")
-    if "errors" in options.only:
-        _header("Check", "Traces", "Passed")
-        for name, count, share in quality.measure_errors(options.data):
-            _row(name, f"{count:,}", f"{share:.1%}")
-    if "speed" in options.only:
-        if options.against:
-            columns = [dict(speed.compare(options.data, size, options.against)) for size in options.sizes]
-        else:
-            columns = [dict(speed.measure(options.data, size)) for size in options.sizes]
-        _header("Call", *(f"{size:,} records" for size in options.sizes))
-        for name in columns[0]:
-            _row(name, *(_figure(name, column[name], 2 if options.against else 1) for column in columns))
-    if "cliffs" in options.only:
-        _header("Call", "Measured")
-        for name, value in cliffs.measure(options.data):
-            _row(name, _figure(name, value))
+
+
+def _speed(options: argparse.Namespace) -> None:
+    if options.against:
+        columns = [dict(speed.compare(options.data, size, options.against)) for size in options.sizes]
+    else:
+        columns = [dict(speed.measure(options.data, size)) for size in options.sizes]
+    _header("Call", *(f"{size:,} records" for size in options.sizes))
+    for name in columns[0]:
+        _row(name, *(_figure(name, column[name], 2 if options.against else 1) for column in columns))
+
+
+def _shares(counted: str, rows: Iterable[tuple[str, int, float]]) -> None:
+    _header("Check", counted, "Share")
+    for name, count, share in rows:
+        _row(name, f"{count:,}", f"{share:.1%}")
+
+
+def _figures(rows: Iterable[tuple[str, float]]) -> None:
+    _header("Call", "Measured")
+    for name, value in rows:
+        _row(name, _figure(name, value))
 
 
 def _figure(name: str, value: float, decimals: int = 1) -> str:

@@ -24,7 +24,21 @@ def isolate(monkeypatch, home):
         "[user]\nname = Tester\nemail = tester@example.invalid\n[init]\ndefaultBranch = main\n"
     )
     for name in list(os.environ):
-        if name.startswith(("GOLDENFISH_", "GIT_", "CLAUDE_", "XDG_", "GLIBC_", "NO_COLOR", "EDITOR", "VISUAL")):
+        if name.startswith(
+            (
+                "GOLDENFISH_",
+                "GIT_",
+                "CLAUDE_",
+                "CODEX_",
+                "GEMINI_",
+                "OPENCODE_",
+                "XDG_",
+                "GLIBC_",
+                "NO_COLOR",
+                "EDITOR",
+                "VISUAL",
+            )
+        ):
             monkeypatch.delenv(name)
     for name in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(name, str(home))
