@@ -22,7 +22,7 @@ def find(
     if log is not None:
         from goldenfish.recall.fixes import known_fixes
 
-        return known_fixes(catalog, log, query, criteria, limit)
+        return known_fixes(catalog, log, query, criteria, limit, is_hurried=tank.caller.is_hurried)
     if query:
         return _by_words(tank, query, criteria, limit), set(query.weights)
     entries = criteria.passing(catalog.find(criteria.selection(to_search=True)))

@@ -12,15 +12,16 @@ from goldenfish.text.failures.matching import matches
 from goldenfish.text.failures.reading import Log
 
 # At least this many fixes are fetched, and this many of the long errors among them are read through.
-_CANDIDATES = 30
-_READ = 5
+_EFFORT = (30, 5)
+# A hook has little time and wants only an exact match, which nearly always ranks among the first few.
+_HURRIED_EFFORT = (10, 3)
 # The most characters in each half of the text that fixes are sought by.
 _SEARCH_LENGTH = 1000
 _LINES_EXPLAINED = 4
 
 
 def known_fixes(
-    catalog: Catalog, output: str, query: Query | None, criteria: Criteria, limit: int
+    catalog: Catalog, output: str, query: Query | None, criteria: Criteria, limit: int, *, is_hurried: bool
 ) -> tuple[list[Scored], set[str]]:
     """Give the fixes that match a command's output, in no order, and the terms that they were sought by.
 
@@ -34,11 +35,11 @@ def known_fixes(
     if query:  # where very many fixes match the log, those that the query asks for must be among the candidates
         searches.insert(0, read_query(f"{query.first_line}\n{words}", catalog))
     fixes = criteria.selection([key("kind", "fix")])
-    count = max(limit, _CANDIDATES)
+    count, most_read = (max(limit, least) for least in (_HURRIED_EFFORT if is_hurried else _EFFORT))
     entries = {entry.id: entry for search in searches for entry in candidates(catalog, search, criteria, fixes, count)}
     errors = [_error_of(entry.record) for entry in entries.values()]
     found = []
-    for entry, match in zip(entries.values(), matches(log, errors, max(limit, _READ)), strict=True):
+    for entry, match in zip(entries.values(), matches(log, errors, most_read), strict=True):
         if match:
             hit = Scored(entry, {"error": match.score}, match=match.level)
             hit.matched_lines = match.lines[:_LINES_EXPLAINED]
