@@ -40,7 +40,8 @@ def marked_quotation(log: Log, error: str) -> tuple[str, str] | None:
         for failure in log.foremost:
             line = failure.line.text
             is_part = quote in line and 2 * len(quote) > len(failure.line.message) and line not in error
-            if is_part and len(wording(quote).gist) > 2 and wording(quote).weight >= NAME_WEIGHT:
+            least_weight = 1 if quote == failure.line.message else NAME_WEIGHT
+            if is_part and len(wording(quote).gist) > 2 and wording(quote).weight >= least_weight:
                 return line, quote
     return None
 

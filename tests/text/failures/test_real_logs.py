@@ -139,3 +139,7 @@ def test_a_missing_dependency_is_the_same_whoever_asked_for_it():
     assert level(python_trace(missing, "open_till"), python_trace(missing, "close_day")) == "exact"
     run = '$ {0}\nTill error: Could not locate `counter` here.\nerror: script "{0}" exited with code 126\n'
     assert level(run.format("open"), run.format("close")) == "exact"
+
+
+def test_a_heading_that_quotes_a_short_message_whole_is_found():
+    assert level("bash: till: command not found", "Opening up > `till: command not found`") == "similar"
