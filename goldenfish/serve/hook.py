@@ -15,7 +15,6 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses import harness_named
 from goldenfish.harnesses.events import Event
 from goldenfish.harnesses.steps import PlanChange
-from goldenfish.session.cues import Call, has_nothing_to_say
 from goldenfish.store.discovery import find_store, named_store
 from goldenfish.text.decoding import to_utf8
 
@@ -71,8 +70,11 @@ def _is_answered_elsewhere(root: str, event: Event, called_as: str) -> bool:
 
 def _handle(root: str, event: Event, agent: str | None, *, is_users_hook: bool) -> None:
     step = event.harness.tool_use(event) if event.moment == "tool" else None
-    if step and not isinstance(step, PlanChange) and has_nothing_to_say(root, event, Call(event, step)):
-        return
+    if step and not isinstance(step, PlanChange):
+        from goldenfish.session.cues import Call, has_nothing_to_say
+
+        if has_nothing_to_say(root, event, Call(event, step)):
+            return
     from goldenfish.serve.responder import Responder
 
     if context := Responder(root, event, agent, is_users_hook=is_users_hook).respond(step):

@@ -1,7 +1,6 @@
 """What a hook does about an event. It first writes down what is to be done, and then does what it has time for."""
 
 import os
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -13,7 +12,6 @@ from goldenfish.harnesses.loose_json import as_objects
 from goldenfish.harnesses.steps import PlanChange, ToolUse
 from goldenfish.limits import MEGABYTE
 from goldenfish.records.values import Json
-from goldenfish.session.cues import Call
 from goldenfish.session.liveness import harness_process
 from goldenfish.session.roster import Roster, Session, changing_roster
 from goldenfish.session.spool import Job, add_job, waiting_jobs
@@ -188,7 +186,9 @@ class Responder:
         if agent == "default":
             return []
         # Claude Code runs this file before each command. Its older releases put no session id in the shell.
-        if not self._named_agent and (env_file := os.environ.get("CLAUDE_ENV_FILE")):
+        if not self._named_agent and (env_file := self._tank.caller.environment.get("CLAUDE_ENV_FILE")):
+            import shlex
+
             with suppress(OSError), open(env_file, "a") as file:
                 file.write(f"\nexport GOLDENFISH_AGENT={shlex.quote(agent)}\n")
         return [f"This session's agent is {agent}: goldenfish commands take `--agent {agent}`."]
@@ -205,6 +205,7 @@ class Responder:
         return notices
 
     def _hint(self, step: ToolUse | None) -> str:
+        from goldenfish.session.cues import Call
         from goldenfish.session.hints import Hints
 
         hints = Hints(self._tank, self._event)
