@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 from goldenfish.harnesses.events import Event, Moment, command_outcome
 from goldenfish.harnesses.loose_json import Json
@@ -25,33 +25,41 @@ APPROVED_COMMANDS = (
 APPROVED_TOOLS = ("recall", "show", "context", "learn", "task", "session", "feedback")
 
 
-class Hook(NamedTuple):
+# These three are plain classes, because a NamedTuple takes a quarter of a millisecond to define, in every hook.
+
+
+class Hook:
     """An event that `setup` asks for, the tools that it is limited to, and how long the harness is to wait."""
 
-    event: str
-    matcher: str | None = None
-    seconds: int = 10
+    def __init__(self, event: str, matcher: str | None = None, seconds: int = 10) -> None:
+        self.event = event
+        self.matcher = matcher
+        self.seconds = seconds
 
 
-class ListItems(NamedTuple):
+class ListItems:
     """Items that belong in a list in someone else's JSON file. `defaults` are what holds while there is no list."""
 
-    path: str
-    place: tuple[str, ...]
-    items: list[str]
-    defaults: tuple[str, ...] = ()
+    def __init__(self, path: str, place: tuple[str, ...], items: list[str], defaults: tuple[str, ...] = ()) -> None:
+        self.path = path
+        self.place = place
+        self.items = items
+        self.defaults = defaults
 
 
-class Installation(NamedTuple):
+class Installation:
     """What `setup` puts where, by paths from the project's folder or from the harness's folder for the user.
 
     `own_files` are goldenfish's alone, and are written whole. `notes` tell the user what is left to do.
     """
 
-    hooks_file: str
-    notes: list[str]
-    own_files: Mapping[str, str] = {}
-    lists: tuple[ListItems, ...] = ()
+    def __init__(
+        self, hooks_file: str, notes: list[str], own_files: Mapping[str, str] = {}, lists: tuple[ListItems, ...] = ()
+    ) -> None:
+        self.hooks_file = hooks_file
+        self.notes = notes
+        self.own_files = own_files
+        self.lists = lists
 
 
 class Harness:

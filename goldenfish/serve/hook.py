@@ -75,11 +75,11 @@ def _handle(root: str, event: Event, agent: str | None, *, is_users_hook: bool) 
 
         if has_nothing_to_say(root, event, Call(event, step)):
             return
-    from goldenfish.serve.responder import Responder
+    from goldenfish.serve.answering import answer
 
-    if context := Responder(root, event, agent, is_users_hook=is_users_hook).respond(step):
-        answer = json.dumps(event.harness.answer(event, context), ensure_ascii=False)
-        sys.stdout.buffer.write(answer.encode(errors="replace") + b"\n")
+    if context := answer(root, event, step, agent, is_users_hook=is_users_hook):
+        line = json.dumps(event.harness.answer(event, context), ensure_ascii=False)
+        sys.stdout.buffer.write(line.encode(errors="replace") + b"\n")
 
 
 def _log(directory: str | None, event: Event | None, doing: str, fault: BaseException) -> None:

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
 
-from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses import NAMES, harness_named
 from goldenfish.harnesses.events import Event
@@ -18,24 +18,24 @@ from goldenfish.session.spool import Job, add_job, waiting_jobs
 from goldenfish.store.bubbles import all_bubbles, is_hook_agent
 from goldenfish.tank import Tank
 
+if TYPE_CHECKING:
+    from goldenfish.session.hints import Hints
+
 # Four characters a token at most, so under Claude Code's 10,000 characters and Codex's 2,500 tokens.
 _MOST_BRIEF_TOKENS = 2400
 _MOST_TASKS_NAMED = 3
-# How long a hook waits for the store's lock, and how much transcript it reads itself. A harness gives the end of a
-# session as little as a second, and any other event ten.
-_LOCK_SECONDS, _MOST_BYTES = 2.0, 2 * MEGABYTE
-_LOCK_SECONDS_AT_END, _MOST_BYTES_AT_END = 0.3, MEGABYTE // 4
+# How much transcript a hook reads itself. A harness gives the end of a session as little as a second.
+_MOST_BYTES, _MOST_BYTES_AT_END = 2 * MEGABYTE, MEGABYTE // 4
 # The user's hook and the project's are run together, or one straight after the other.
 _SAME_EVENT_SECONDS = 15
 
 
 class Responder:
-    def __init__(self, root: str, event: Event, named_agent: str | None, *, is_users_hook: bool) -> None:
+    def __init__(self, tank: Tank, event: Event, named_agent: str | None, *, is_users_hook: bool) -> None:
+        self._tank = tank
         self._event = event
         self._named_agent = named_agent
         self._is_users_hook = is_users_hook
-        patience = _LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS
-        self._tank = Tank(Caller(root, named_agent or "default", patience=patience))
 
     def respond(self, step: ToolUse | None) -> str:
         """Give the text for the model, if there is any. `step` is the call that a `tool` event reports."""
@@ -43,11 +43,14 @@ class Responder:
             return self._start()
         if isinstance(step, PlanChange):
             self._mirror(step)
-        elif step or self._event.moment == "prompt":
-            return self._hint(step)
         else:
             self._checkpoint()
         return ""
+
+    def tell(self, hints: "Hints") -> str:
+        """Give those of the hints that this session has not had."""
+        with self._session() as (session, _):
+            return hints.tell(session)
 
     # The roster
 
@@ -203,25 +206,6 @@ class Responder:
                 whose = "Another session is working on" if bubble.agent in busy else "An earlier session left"
                 notices.append(f"{whose}, as the agent {bubble.agent}: {'; '.join(task.title for task in tasks)}")
         return notices
-
-    def _hint(self, step: ToolUse | None) -> str:
-        from goldenfish.session.cues import Call
-        from goldenfish.session.hints import Hints
-
-        hints = Hints(self._tank, self._event)
-        try:
-            if step:
-                hints.consider_call(Call(self._event, step))
-            elif self._tank.config.hooks_every_prompt:
-                hints.consider_prompt(self._event.text("prompt"))
-        except GoldenfishError as error:
-            if error.code != "busy":
-                raise
-            return ""  # the index is being built, and a hint that came later would come too late
-        if hints.are_empty:
-            return ""
-        with self._session() as (session, _):
-            return hints.tell(session)
 
 
 def _checkpoint_job(id: str, session: Session) -> Job:

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.entry import Entry
@@ -14,10 +15,12 @@ from goldenfish.records.kinds import KNOWLEDGE, Fix
 from goldenfish.records.time import seconds
 from goldenfish.session.cues import CUES, Call, Cues, cached_cues, castle_signature, sounds_like_trouble, told_of
 from goldenfish.session.layout import Layout, describe_with_id
-from goldenfish.session.roster import Session, read_sessions
 from goldenfish.store import disk
 from goldenfish.tank import Tank
 from goldenfish.text.globs import is_glob
+
+if TYPE_CHECKING:
+    from goldenfish.session.roster import Session
 
 _CANDIDATES = 3
 _LONGEST_PROMPT = 4000
@@ -62,6 +65,8 @@ class Hints:
                     self._files[path] = {cue: _anchored_to(tank, cue) for cue in covering}
 
     def _pending_fix(self) -> dict[str, str]:
+        from goldenfish.session.roster import read_sessions
+
         session = read_sessions(self._tank.store).get(self._event.session)
         entry = self._tank.everywhere.get(session.pending) if session and session.pending else None
         if not entry or entry.is_erased or not _valid(self._tank).passing([entry]):
@@ -75,7 +80,7 @@ class Hints:
             sure = [hit for hit in found.hits if hit.score >= _SURE_SCORE]
             self._relevant = {hit.id: describe_with_id(hit.record, hit.flags) for hit in sure}
 
-    def tell(self, session: Session) -> str:
+    def tell(self, session: "Session") -> str:
         """Write the text for the model, and note on the session that it has had it."""
         told = session.told_to.setdefault(self._event.subagent, [])
         if not self._event.can_answer:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from goldenfish.caller import Caller
 from goldenfish.records.ids import new_id
@@ -16,7 +17,9 @@ from goldenfish.store.contents import Contents
 from goldenfish.store.folder import BUBBLES, JOURNAL, SET_ASIDE, Folder
 from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.heartbeat import Heartbeat
-from goldenfish.store.shared_file import SharedFile
+
+if TYPE_CHECKING:
+    from goldenfish.store.shared_file import SharedFile
 
 USUAL_TRUNKS = ("main", "master")
 # From this many revisions on, an append keeps them for the index, which then need not parse them again.
@@ -217,7 +220,9 @@ class Store(Folder):
             return os.path.splitext(self._journal_name(first))[0] + extension
         return f"{stem}-{os.urandom(2).hex()}{extension}"
 
-    def _beside_git(self, path: str) -> SharedFile:
+    def _beside_git(self, path: str) -> "SharedFile":
+        from goldenfish.store.shared_file import SharedFile
+
         return SharedFile(self.path(path), self.worktree if self.is_tracked(path) else None)
 
     def remove(self, paths: Iterable[str]) -> None:
