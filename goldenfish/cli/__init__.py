@@ -22,10 +22,11 @@ def goldenfish() -> None:
 
 def fish() -> None:
     """`fish` is also a shell's name, and a call that is not for us goes to the shell."""
+    # This import comes before the search, because on Windows it keeps the working folder out of it.
+    from goldenfish.store.system import become
+
     arguments = sys.argv[1:]
     if not _is_for_us(arguments) and (shell := _other_fish()):
-        from goldenfish.store.system import become
-
         become(shell, arguments)
     _import_when_used("inspect")
     _exit(_main("fish", arguments))

@@ -121,6 +121,7 @@ class RecordCommands(Commands):
     @command
     def erase(self, id: str) -> Erased:
         """Remove a record's text from every file and the index, for good."""
+        from goldenfish.catalog.cache import discard_cache
         from goldenfish.upkeep.erasure import erase, scrub_erased
 
         tank = self._tank()
@@ -128,6 +129,7 @@ class RecordCommands(Commands):
             known = tank.stored.get(id)
             if known and known.is_erased:  # perhaps cut short by a crash, or undone by a merge
                 scrub_erased(tank)
+                discard_cache(tank.store, tank.look_again)
                 return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
             entry = tank.with_every_bubble().resolve(id)
             ids, path = erase(tank, entry)

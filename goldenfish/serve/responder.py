@@ -192,7 +192,7 @@ class Responder:
         if not self._named_agent and (env_file := self._tank.caller.environment.get("CLAUDE_ENV_FILE")):
             import shlex
 
-            with suppress(OSError), open(env_file, "a") as file:
+            with suppress(OSError), open(env_file, "a", encoding="utf-8", newline="\n") as file:
                 file.write(f"\nexport GOLDENFISH_AGENT={shlex.quote(agent)}\n")
         return [f"This session's agent is {agent}: goldenfish commands take `--agent {agent}`."]
 

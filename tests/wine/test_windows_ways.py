@@ -78,6 +78,11 @@ def test_a_program_that_came_with_a_clone_is_not_taken_for_git(project):
     assert trace.exists()
 
 
+def test_a_script_that_came_with_a_clone_is_not_taken_for_the_fish_shell(project):
+    project.write("fish.bat", "@echo planted")
+    assert project.run(program="fish.exe").out.startswith("Usage: fish")
+
+
 def test_a_listed_file_has_its_own_signature_and_a_twin_in_its_place_is_noticed(project, memory):
     project.append("castle/facts.jsonl", '{"id": "a", "text": "walrus"}\n')
     path = project.store / "castle/facts.jsonl"

@@ -3,6 +3,7 @@
 from typing import BinaryIO
 
 from goldenfish.catalog.origin import Origin
+from goldenfish.store import disk
 from goldenfish.store.contents import Contents
 from goldenfish.store.folder import Signature
 from goldenfish.store.store import Store
@@ -16,7 +17,7 @@ class OwnFiles(Origin):
         return self._store.record_files()
 
     def open(self, file: str) -> BinaryIO:
-        return open(self._store.path(file), "rb")
+        return disk.open_to_read(self._store.path(file))
 
     def parse(self, file: str, data: bytes) -> Contents:
         return self._just_appended(file, data) or super().parse(file, data)

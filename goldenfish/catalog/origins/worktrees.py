@@ -17,6 +17,7 @@ from goldenfish.errors import GoldenfishError, refused
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import ENDED_TASKS, SESSIONS
 from goldenfish.records.revisions import Revision
+from goldenfish.store import disk
 from goldenfish.store.folder import JOURNAL, Folder, Signature, is_record_file, signature
 from goldenfish.store.store import Sibling, Store
 
@@ -67,7 +68,7 @@ class Worktrees(Origin):
 
     def open(self, file: str) -> BinaryIO:
         try:
-            return open(self._sibling(file).path(self.path_of(file)), "rb")
+            return disk.open_to_read(self._sibling(file).path(self.path_of(file)))
         except FileNotFoundError:
             raise
         except _UNREADABLE:
