@@ -108,6 +108,9 @@ def _delete(entry: os.DirEntry[str]) -> None:
     import shutil
 
     if entry.is_dir(follow_symlinks=False):
-        shutil.rmtree(entry.path)
+        # A reader makes a lock file in its index's folder at any moment. Under another name, it cannot find the folder.
+        doomed = f"{entry.path}-{os.urandom(2).hex()}"
+        os.rename(entry.path, doomed)
+        shutil.rmtree(doomed)
     else:
         os.unlink(entry.path)
