@@ -48,6 +48,13 @@ class Origin:
         """The path that a hit shows."""
         return file
 
+    def repository_path(self, path: str, store_place: str) -> str | None:
+        """Give a revision's path as seen from the repository's root, or None where it is in no file.
+
+        `store_place` is where the store lies in the repository, which is usually `.memory`.
+        """
+        return f"{store_place}/{path}"
+
     def name_of(self, file: str) -> str | None:
         """What to call the place that a file is from, such as a worktree's branch."""
         return None
