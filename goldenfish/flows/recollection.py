@@ -5,6 +5,7 @@ from datetime import timedelta
 
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.errors import GoldenfishError
+from goldenfish.recall.certainty import is_sure
 from goldenfish.recall.finding import find, looser_criteria, why_nothing
 from goldenfish.recall.hits import Hit, Recollection, hit_from
 from goldenfish.recall.ordering import best_first
@@ -52,12 +53,22 @@ def recollect(
             each.factors |= standing(tank, each.entry.record, reports.get(each.entry.id), criteria.as_of or tank.now)
 
     best = best_first(tank, found, criteria, limit)
-    hits = [hit_from(tank, each, reports.get(each.entry.id), explain=explain) for each in best]
+    hits = [
+        hit_from(tank, each, reports.get(each.entry.id), is_sure=is_sure(query, each), explain=explain) for each in best
+    ]
     if is_broadened:
         for hit in hits:
             hit.flags.append("broadened")
     reason = None if hits else why_nothing(tank, query, log, criteria)
-    return Recollection(query=text or "", hits=hits, reason=reason, terms=terms, is_for_error=log is not None)
+    return Recollection(
+        query=text or "",
+        hits=hits,
+        reason=reason,
+        sure=bool(hits) and hits[0].is_sure,
+        unknown=query.unknown if query else [],
+        terms=terms,
+        is_for_error=log is not None,
+    )
 
 
 def load_hits(tank: Tank, hits: list[Hit], ttl: timedelta) -> None:

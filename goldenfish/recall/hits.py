@@ -34,6 +34,8 @@ class Hit(Value):
     flags: list[str]
     explain: Json | None
     record: Record = field(metadata=NOT_IN_JSON)
+    # Whether it is likely to answer, rather than merely share some words with the query.
+    is_sure: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
 class Recollection(Result):
@@ -43,12 +45,15 @@ class Recollection(Result):
     warnings: list[str] = field(default_factory=list)
     # Why there is no hit.
     reason: str | None = None
+    # Whether the best hit is likely to answer, and the query's words that no memory has.
+    sure: bool = False
+    unknown: list[str] = field(default_factory=list)
     # The search terms that the hits were found by, and whether they came from a log given as `error`.
     terms: set[str] = field(default_factory=set, metadata=NOT_IN_JSON)
     is_for_error: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
-def hit_from(tank: Tank, scored: Scored, reports: Reports | None, *, explain: bool) -> Hit:
+def hit_from(tank: Tank, scored: Scored, reports: Reports | None, *, is_sure: bool, explain: bool) -> Hit:
     entry, record = scored.entry, scored.entry.record
     return Hit(
         id=entry.id,
@@ -70,6 +75,7 @@ def hit_from(tank: Tank, scored: Scored, reports: Reports | None, *, explain: bo
         flags=flags_of(tank, entry),
         explain=_explanation(scored) if explain else None,
         record=record,
+        is_sure=is_sure,
     )
 
 
@@ -100,3 +106,4 @@ def fit_budget(result: Recollection, budget: int) -> None:
     if result.hits and not kept:
         result.reason = "No hit fits the budget. Raise --budget."
     result.hits = kept
+    result.sure = bool(kept) and kept[0].is_sure

@@ -33,6 +33,9 @@ class Query(Value):
     # From a mistyped word to the stored term that was searched for in its place.
     corrections: dict[str, str]
     mean_length: float
+    # The words that no record holds, as they were typed, and the share of the query's worth that the rest have.
+    unknown: list[str]
+    known_share: float
 
 
 def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
@@ -60,6 +63,12 @@ def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
         pairs=_adjacent_pairs(analyze(text).split(), weights),
         corrections=corrections,
         mean_length=mean_length,
+        unknown=[
+            word
+            for word in first_line.split()
+            if not any(map(frequencies.get, analyze_query(word))) and not boosts.keys().isdisjoint(analyze_query(word))
+        ],
+        known_share=sum(worth.values()) / (sum(b * idf(frequencies[t] or 1, size) for t, b in boosts.items()) or 1),
     )
 
 

@@ -46,7 +46,11 @@ class Scored:
 
     def for_entry(self, entry: Entry) -> "Scored":
         """Give a record, which may be this one's rival, the same score."""
-        return self if entry is self.entry else Scored(entry, self.parts, self.factors)
+        if entry is self.entry:
+            return self
+        rival = Scored(entry, self.parts, self.factors)
+        rival.by_term = self.by_term
+        return rival
 
 
 def match(query: Query, entry: Entry) -> Scored:
