@@ -1,13 +1,29 @@
 """Readers that turn other people's files into record bodies. They write nothing, and load only when used."""
 
 from collections.abc import Iterator
+from dataclasses import field
 from typing import Literal
 
 from goldenfish.caller import Caller
 from goldenfish.harnesses import HarnessName
-from goldenfish.records.values import Json, Value
+from goldenfish.records.values import NOT_IN_JSON, Json, Value
 
-FormatName = Literal["jsonl", "adr", "markdown", "messages", HarnessName, "git", "beads", "mulch", "mem0", "mcp-memory"]
+FormatName = Literal[
+    "jsonl",
+    "adr",
+    "markdown",
+    "messages",
+    HarnessName,
+    "git",
+    "beads",
+    "mulch",
+    "mem0",
+    "mcp-memory",
+    "claude-ai",
+    "chatgpt",
+    "rst",
+    "asciidoc",
+]
 
 
 class Item(Value):
@@ -24,6 +40,8 @@ class Skip(Value):
     path: str
     line: int | None
     reason: str
+    # False for a file that was understood and holds no record, such as a template. Nobody need be warned of it.
+    is_fault: bool = field(default=True, metadata=NOT_IN_JSON)
 
 
 def read(path: str, format: FormatName | None, project: str, caller: Caller) -> Iterator[Item | Skip]:

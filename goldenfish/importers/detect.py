@@ -51,16 +51,11 @@ def _is_text(head: bytes, name: str, format: FormatName | None) -> bool:
 
 
 def _read_text(data: bytes, source: Source, format: FormatName | None) -> Iterator[Item | Skip]:
-    from goldenfish.importers import adr, markdown, outline
+    from goldenfish.importers import documents
 
     if len(data) > limits.INPUT_BYTES:
         raise limits.too_large(source.path, f"{limits.INPUT_BYTES // limits.MEGABYTE} MB")
-    document = outline.parse(decode_text(data, source.path), source.path)
-    if format != "markdown" and (reason := adr.why_not_a_record(document, source)):
-        return iter([source.skip(None, reason)])
-    if format == "adr" or (format is None and adr.recognises(document, source)):
-        return adr.read(document, source)
-    return markdown.read(document, source)
+    return documents.read(decode_text(data, source.path), source, format)
 
 
 def _lines_above_json(head: bytes) -> int | None:

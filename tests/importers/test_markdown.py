@@ -1,7 +1,7 @@
 import pytest
 
 from goldenfish.errors import GoldenfishError
-from goldenfish.importers import headings
+from goldenfish.importers.documents import headings
 
 NOTES = """# Rules
 
@@ -28,8 +28,8 @@ Run npm.
 def test_each_section_is_a_fact_under_its_headings(folder):
     assert [(body["text"], body["ref"]) for body in folder.bodies("CLAUDE.md", NOTES)] == [
         ("Rules\n\nBe kind.", "markdown:CLAUDE.md#"),
-        ("Backend > Tests\n\nRun make.\n\n```sh\n# not a heading\n```", "markdown:CLAUDE.md#backend/tests"),
-        ("Frontend > Tests\n\nRun npm.", "markdown:CLAUDE.md#frontend/tests"),
+        ("Rules > Backend > Tests\n\nRun make.\n\n```sh\n# not a heading\n```", "markdown:CLAUDE.md#backend/tests"),
+        ("Rules > Frontend > Tests\n\nRun npm.", "markdown:CLAUDE.md#frontend/tests"),
     ]
 
 
@@ -56,6 +56,36 @@ def test_notes_that_mention_decisions_are_still_notes(folder):
 def test_front_matter_names_a_note_that_has_no_heading(folder):
     [body] = folder.bodies("a.md", "---\nname: Deploys\ntags: ops, ci\n---\nStaging first.\n")
     assert (body["text"], body["tags"]) == ("Deploys\n\nStaging first.", ["ops", "ci"])
+
+
+def test_a_name_and_a_description_stay_with_every_section(folder):
+    front = "---\nname: Tide tables\ndescription: Quirks of\n  the feed\n---\n"
+    texts = [body["text"] for body in folder.bodies("a.md", front + "# Tide Tables\nDaily.\n## Limits\nThree.\n")]
+    assert texts == [
+        "Tide Tables — Quirks of the feed\n\nDaily.",
+        "Tide Tables > Limits — Quirks of the feed\n\nThree.",
+    ]
+
+
+def test_a_long_title_does_not_push_the_heading_out_of_the_headline(folder):
+    title = "Long " * 19 + "title"
+    [body] = folder.bodies("a.md", f"# {title}\n## Limits\nThree.\n")
+    assert body["text"] == f"Limits — {title}\n\nThree."
+
+
+@pytest.mark.parametrize(
+    "front",
+    [
+        "---\ntitle: Tides: daily\ntags:\n  - sea\n  - ops\nglobs: *.py, src/*.{c,h}\n---",
+        "---\ntitle: Tides: daily\ntags: [sea, ops]\npaths:\n  - *.py\n  - src/*.{c,h}\n---",
+        "---\nname: 'Tides: daily'\ntags: sea, ops\napplyTo: '*.py,src/*.{c,h}'\n---",
+        '+++\ntitle = "Tides: daily"\ntags = ["sea", "ops"]\npaths = ["*.py", "src/*.{c,h}"]\n+++',
+    ],
+)
+def test_front_matter_is_read_as_it_was_meant(folder, front):
+    [body] = folder.bodies("a.md", f"{front}\n## Limits\nThree.\n")
+    assert body["text"] == "Tides: daily > Limits\n\nThree."
+    assert (body["tags"], body["files"]) == (["sea", "ops"], ["*.py", "src/*.{c,h}"])
 
 
 def refs_of(folder, text):

@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import zip_longest
 
-from goldenfish.importers.headings import Heading, layout_of
-from goldenfish.importers.source import STDIN, Source, as_texts
+from goldenfish.importers.documents.front_matter import members, split_front_matter
+from goldenfish.importers.documents.headings import Heading, layout_of
+from goldenfish.importers.source import STDIN, Source
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json, Value
 
-_FIELD = re.compile(r"([\w-]+):(.*)")
-_LONGEST_FRONT_MATTER = 20_000
 _SLUG_LENGTH = 80
 
 
@@ -22,6 +21,13 @@ class Section(Value):
     heading: str
     line: int
     lines: list[str]
+
+    @property
+    def first_line(self) -> int:
+        """The number of the heading's line or, with no heading, of the first line that is not blank."""
+        if self.level:
+            return self.line
+        return self.line + next((index for index, line in enumerate(self.lines) if line), 0)
 
     @property
     def text(self) -> str:
@@ -40,39 +46,22 @@ class Document(Value):
         return self.sections[1] if len(self.sections) > 1 else None
 
     @property
+    def title_section(self) -> Section | None:
+        """The first section that has a heading, if that is of the top level."""
+        first = self.first_headed
+        return first if first and first.level == 1 else None
+
+    @property
     def tags(self) -> list[str]:
         """The front matter's tags, whether they are a list or separated by commas."""
-        return [tag for text in as_texts(self.front_matter.get("tags")) for tag in as_texts(text.split(","))]
+        return members(self.front_matter.get("tags"))
 
 
 def parse(text: str, name: str) -> Document:
     """Cut a text into its sections. `name` is for the error if it is too large."""
     lines = [line.rstrip() for line in text.split("\n")]
-    front_matter, start = _front_matter(lines)
+    front_matter, start = split_front_matter(lines)
     return Document(front_matter=front_matter, sections=list(_sections(lines, start, name)))
-
-
-def _front_matter(lines: list[str]) -> tuple[Json, int]:
-    """Return the fields, with lower-case names, and the index of the line after them."""
-    first = next((index for index, line in enumerate(lines) if line), 0)
-    if lines[first].strip() != "---":
-        return {}, 0
-    last = next((index for index in range(first + 1, len(lines)) if lines[index] in ("---", "...")), first)
-    fields = _yaml_fields(lines[first + 1 : last])
-    return ({name.lower(): value for name, value in fields.items()}, last + 1) if fields else ({}, 0)
-
-
-def _yaml_fields(lines: list[str]) -> Json:
-    import yaml
-
-    text = "\n".join(lines)
-    try:
-        # The base loader keeps every value as written: `no` and `2026-01-05` stay text.
-        fields = yaml.load(text, yaml.BaseLoader) if len(text) <= _LONGEST_FRONT_MATTER else None
-    except (yaml.YAMLError, RecursionError):
-        # People write `title: Cache: why not`, which is not YAML but is clear enough.
-        return {found[1]: found[2].strip().strip("\"'") for line in lines if (found := _FIELD.match(line))}
-    return fields if isinstance(fields, dict) else {}
 
 
 def _sections(lines: list[str], start: int, name: str) -> Iterator[Section]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.importers import Item, Skip
-from goldenfish.importers.outline import Document, Refs, Section
+from goldenfish.importers.documents.outline import Document, Refs, Section
 from goldenfish.importers.source import STDIN, Source, as_text, as_texts, located, paragraphs
 from goldenfish.records.time import parse_when, stamp
 from goldenfish.records.values import Json
