@@ -20,7 +20,17 @@ from goldenfish.harnesses.shell import CommandLine
         ("make && echo done || echo failed", "", True),
         ("bash -lc 'make | tail'", "", True),
         ("goldenfish task next --take; make | tail", "", True),
+        ('out="$(sh build.sh 2>&1)"; echo "$out"', "", True),
+        ('echo "$(sh build.sh 2>&1)"', "", True),
+        ("sudo timeout 5s make | tail", "", True),
+        ("git -C sub push | tail", "", True),
         ("make", "", False),
+        ("git -C sub -c core.pager=cat log | head", "", False),
+        ("[ -f log ] && cat log || true", "", False),
+        ("while read line; do echo $line; done < log", "", False),
+        ("find . -name '*.log' | xargs cat | head", "", False),
+        ("sudo timeout 5s zcat log.gz | tail", "", False),
+        ("echo '$(make)'; cat log", "", False),
         ("make;\n", "", False),
         ("make && cat errors.md", "", False),
         ("cat log | make", "", False),
@@ -47,6 +57,13 @@ def test_a_failure_can_hide_only_behind_work_whose_status_is_lost(line, output, 
 )
 def test_a_line_is_ours_only_if_nothing_else_does_work(line, is_ours):
     assert CommandLine(line).is_ours == is_ours
+
+
+def test_a_program_is_known_without_its_redirections():
+    (program,) = CommandLine("CI=1 uv run pytest -k 'a > b' < in > /dev/null 2>&1").programs
+    assert program.words == ["CI=1", "uv", "run", "pytest", "-k", "'a > b'"]
+    assert (program.prefix, program.name, program.writes_a_file) == (["CI=1", "uv", "run"], "pytest", False)
+    assert CommandLine("echo x >>notes.txt").programs[0].writes_a_file
 
 
 def test_printed_files_follow_cd():
