@@ -14,7 +14,7 @@ import orjson
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.time import parse_duration, seconds
-from goldenfish.records.values import Value, to_json
+from goldenfish.records.values import Json, Value, to_json
 from goldenfish.session import ROSTER
 from goldenfish.session.liveness import Process, is_gone
 from goldenfish.store import disk
@@ -22,6 +22,10 @@ from goldenfish.store.bubbles import SESSION_AGENT, all_bubbles, bubble_path, is
 from goldenfish.store.folder import BUBBLES, Folder
 from goldenfish.tank import Tank
 
+# Version 0.1 keeps its roster here, and starts it anew if it meets a field that it does not know. So this file gets
+# only the fields that both versions have, and two versions in one folder never give out the same Bubble.
+_SHARED_ROSTER = f"{BUBBLES}/hook-sessions"
+_SHARED_FIELDS = ("agent", "seen_at", "has_ended", "transcript", "pending")
 _MOST_REMEMBERED = 100
 # Enough for dozens of sessions that start at once on a slow machine, and within every harness's limit for a start.
 _LOCK_SECONDS = 5.0
@@ -79,11 +83,26 @@ def _is_agent(name: Any) -> bool:
 
 def read_sessions(folder: Folder) -> dict[str, Session]:
     """The roster is only bookkeeping, so whatever part of it is damaged is passed over."""
+    bodies = _bodies_in(folder, ROSTER)
+    for id, shared in _bodies_in(folder, _SHARED_ROSTER).items():
+        ours = bodies.get(id) or {
+            "offsets": {str(shared.get("transcript")): shared.get("offset")},
+            "told_to": {"": shared.get("told")},
+        }
+        bodies[id] = ours | {name: shared[name] for name in _SHARED_FIELDS if name in shared}
+    return {id: session for id, body in bodies.items() if (session := Session.from_json(body))}
+
+
+def _bodies_in(folder: Folder, path: str) -> dict[str, Json]:
     try:
-        bodies = _members(orjson.loads(folder.read(ROSTER) or b"{}"), dict)
+        return _members(orjson.loads(folder.read(path) or b"{}"), dict)
     except (ValueError, OSError, GoldenfishError):
         return {}
-    return {id: session for id, body in bodies.items() if (session := Session.from_json(body))}
+
+
+def _shared_part(session: Session) -> Json:
+    progress = {"offset": session.offsets.get(session.transcript, 0), "told": session.told_to.get("", [])}
+    return {name: getattr(session, name) for name in _SHARED_FIELDS} | progress
 
 
 def agent_of_shell(folder: Folder, environment: Mapping[str, str]) -> str | None:
@@ -148,7 +167,9 @@ class Roster:
         surplus = max(0, len(self.sessions) - _MOST_REMEMBERED)
         for id in sorted(self.sessions, key=self.is_live)[:surplus]:
             del self.sessions[id]
-        disk.replace(self._tank.store.path(ROSTER), to_json(self.sessions), durable=False)
+        shared = {id: _shared_part(session) for id, session in self.sessions.items()}
+        for path, bodies in ((_SHARED_ROSTER, shared), (ROSTER, self.sessions)):
+            disk.replace(self._tank.store.path(path), to_json(bodies), durable=False)
 
 
 @contextmanager

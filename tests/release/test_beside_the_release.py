@@ -48,3 +48,15 @@ def test_both_versions_take_turns_on_one_store_and_one_cache(repo, released):
     assert released("doctor")["ok"]
     assert (set(found(memory, "walrus")), ids(memory.tasks.backlog().tasks)) == ({again, theirs}, [task])
     assert len(released("recall", "walrus")["hits"]) == 2
+
+
+def test_both_versions_hooks_in_one_folder_give_each_session_its_own_bubble(repo, released, tmp_path):
+    def start(session, *program, **options):
+        event = {"hook_event_name": "SessionStart", "session_id": session, "cwd": str(repo.path)}
+        return repo.run(*program, "hook", "claude-code", feed=json.dumps(event), **options).out
+
+    as_released = {"program": sys.executable, "env": {"PYTHONPATH": str(tmp_path / "released")}}
+    assert "session-" not in start("first")
+    assert "session-2" in start("second", "-m", "goldenfish", **as_released)
+    assert "session-3" in start("third")
+    assert "session-" not in start("first")
