@@ -8,7 +8,7 @@ import orjson
 
 from goldenfish.harnesses.loose_json import as_object
 from goldenfish.harnesses.reader import Reader
-from goldenfish.harnesses.steps import Step
+from goldenfish.harnesses.steps import Step, ToolUse
 from goldenfish.limits import MEGABYTE
 from goldenfish.text.decoding import to_utf8
 
@@ -22,6 +22,16 @@ class Reading(NamedTuple):
     steps: list[Step]
     first_new_line: int
     offset: int
+
+    @property
+    def new_steps(self) -> list[Step]:
+        """The steps that were not given before, and the calls whose results were not."""
+        return [step for step in self.steps if _last_line(step) >= self.first_new_line]
+
+
+def _last_line(step: Step) -> int:
+    place = step.result_place if isinstance(step, ToolUse) and step.result_place else step.place
+    return place.line if place else 0
 
 
 def bytes_to_read(path: str, offset: int) -> int:

@@ -100,10 +100,10 @@ class Responder:
 
     def _checkpoint(self) -> None:
         event = self._event
-        turns = self._turns_in_event()
+        turns, steps = self._dialogue_in_event()
         with self._session() as (session, _):
             job = _checkpoint_job(event.session, session)
-            job.turns = turns
+            job.turns, job.steps, job.is_subagent = turns, steps, bool(event.subagent)
             if event.subagent:
                 own = self._transcript("agent_transcript_path") or self._transcript("transcript_path")
                 job.subagent_transcripts.append(own)
@@ -114,18 +114,21 @@ class Responder:
             add_job(self._tank.store, job)
         self._finish_jobs()
 
-    def _turns_in_event(self) -> list[Json]:
-        """A harness with no transcript file sends its messages along."""
+    def _dialogue_in_event(self) -> tuple[list[Json], list[Json]]:
+        """A harness with no transcript file sends its messages along. Give them as turns, and as packed steps."""
         event = self._event
         messages = as_objects(event.payload.get("messages"))
         if not messages:
-            return []
+            return [], []
         from goldenfish.importers.dialogue import turns_of
+        from goldenfish.session.packed_steps import pack
+        from goldenfish.text.secrets.redaction import Redactor
 
         reader = event.harness.reader()
         for number, message in enumerate(messages, 1):
             reader.feed(message, number)
-        return [self._redacted(body, "text") for _, body in turns_of(reader.steps, event.harness, "", event.session)]
+        turns = [self._redacted(body, "text") for _, body in turns_of(reader.steps, event.harness, "", event.session)]
+        return turns, [pack(step, Redactor(self._tank.config.redact_patterns)) for step in reader.steps]
 
     def _mirror(self, change: PlanChange) -> None:
         if self._event.subagent:  # its list is its own affair, and would replace its parent's

@@ -5,13 +5,13 @@ from contextlib import suppress
 from goldenfish.bubble.plan import Plan
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses import harness_named
-from goldenfish.harnesses.steps import Compaction, PlanItem
-from goldenfish.harnesses.transcripts import bytes_to_read, read_from
+from goldenfish.harnesses.steps import Compaction, PlanItem, Step
+from goldenfish.harnesses.transcripts import Reading, bytes_to_read, read_from
 from goldenfish.importers.dialogue import turns_of
 from goldenfish.records.kinds import Snapshot
-from goldenfish.records.values import Json
 from goldenfish.session import snapshots
 from goldenfish.session.hook_faults import log_fault
+from goldenfish.session.packed_steps import unpack
 from goldenfish.session.paging import page_in
 from goldenfish.session.roster import changing_roster, read_sessions
 from goldenfish.session.spool import Job, read_job, waiting_jobs
@@ -47,7 +47,7 @@ def _finish(tank: Tank, path: str, most_bytes: int | None) -> None:
     size = sum(bytes_to_read(transcript, offset) for transcript, offset in _offsets(tank, job).items())
     if most_bytes is not None and size > most_bytes:
         raise GoldenfishError("busy", "there is more to read than a hook has time for")
-    if not (size or job.turns or job.saves_snapshot or job.plan or job.is_whole_plan):
+    if not (size or job.turns or job.steps or job.saves_snapshot or job.plan or job.is_whole_plan):
         disk.remove(tank.store.path(path))
         return
     _ = tank.stored  # any index is built now, and not while others wait for the lock
@@ -76,9 +76,10 @@ class _Checkpoint:
 
     def write(self) -> None:
         tank, job = self._tank, self._job
-        page_in(tank, job.turns, is_own=True)
+        page_in(tank, job.turns, is_own=not job.is_subagent)
+        self._take_steps([unpack(body) for body in job.steps], is_own=not job.is_subagent)
         for path in self._offsets:
-            page_in(tank, self._new_turns(path), is_own=path == job.transcript)
+            self._take_transcript(path)
         if job.plan or job.is_whole_plan:
             from goldenfish.session.mirror import Mirror
 
@@ -97,19 +98,28 @@ class _Checkpoint:
         if may_overflow and not tank.config.git_commit_sessions:
             snapshots.prune(tank)
 
-    def _new_turns(self, path: str) -> list[Json]:
+    def _take_transcript(self, path: str) -> None:
+        reading, is_own = self._read(path), path == self._job.transcript
+        self._offsets[path] = reading.offset
+        found = turns_of(reading.steps, self._harness, path, self._job.session, first_line=reading.first_new_line)
+        page_in(self._tank, [body for _, body in found], is_own=is_own)
+        self._take_steps(reading.new_steps, is_own=is_own)
+
+    def _read(self, path: str) -> Reading:
         try:
-            reading = read_from(path, self._offsets[path], self._harness.reader())
+            return read_from(path, self._offsets[path], self._harness.reader())
         except OSError as fault:  # the harness's file, which no later try would read either
             with suppress(OSError):
                 log_fault(self._tank.store, f"{self._job.harness} transcript", fault)
-            return []
-        self._offsets[path] = reading.offset
-        if path == self._job.transcript and not self._harness.reports_compaction:
-            places = (step.place for step in reading.steps if isinstance(step, Compaction))
-            self._found_compaction = any(place and place.line >= reading.first_new_line for place in places)
-        found = turns_of(reading.steps, self._harness, path, self._job.session, first_line=reading.first_new_line)
-        return [body for _, body in found]
+            return Reading([], 0, self._offsets[path])
+
+    def _take_steps(self, steps: list[Step], *, is_own: bool) -> None:
+        """All the new steps of a job pass through here, a transcript at a time. Unless `is_own`, they are a subagent's.
+
+        Those from a file are not yet redacted. A call whose result came late is given again, with that result.
+        """
+        if is_own and not self._harness.reports_compaction:
+            self._found_compaction |= any(isinstance(step, Compaction) for step in steps)
 
     def _note_progress(self) -> None:
         if not self._offsets:

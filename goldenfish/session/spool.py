@@ -27,6 +27,9 @@ class Job(Value):
     subagent_transcripts: list[str] = field(default_factory=list)
     # The bodies of turns, where the harness keeps no transcript and the event brought them.
     turns: list[Json] = field(default_factory=list)
+    # The steps that those turns were made from, packed, and whether they are a subagent's.
+    steps: list[Json] = field(default_factory=list)
+    is_subagent: bool = False
     saves_snapshot: bool = False
     # A change to the harness's own plan: its items, and whether they are the whole plan.
     plan: list[Json] = field(default_factory=list)
