@@ -8,6 +8,7 @@ CODES = {
     "invalid_value": "A value is empty, out of bounds, ambiguous or of the wrong type.",
     "too_large": "A stated limit was passed.",
     "refused": "The move is impossible in the present state, and nothing was changed.",
+    "read_only": "The record is part of something that goldenfish only reads, such as a followed document.",
     "rev_mismatch": "The record has changed since the revision given to `--if-rev`.",
     "taken": "Another agent holds the task.",
     "bad_config": "`config.toml` or a harness's settings file cannot be understood.",

@@ -11,7 +11,8 @@ from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.in_memory import InMemory
 from goldenfish.catalog.keys import REVISED, key, with_parents
-from goldenfish.catalog.origins import other_origins
+from goldenfish.catalog.origin import Origin
+from goldenfish.catalog.origins import followed_origins, other_origins
 from goldenfish.catalog.origins.own import OwnFiles
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.catalog.validity import lapse
@@ -92,6 +93,17 @@ class Tank:
         self._drop_stale_views()
         return self._other_shelves
 
+    @property
+    def followed_shelves(self) -> list[Shelf]:
+        """The documents and the commits that this store follows."""
+        self._drop_stale_views()
+        return self._followed_shelves
+
+    @property
+    def with_followed(self) -> Catalog:
+        """All three layers, and the followed documents and commits."""
+        return self.catalog.beside(self.followed_shelves) if self.followed_shelves else self.catalog
+
     def _drop_stale_views(self) -> None:
         if self._changes_seen != self.store.changes:
             self.look_again()
@@ -125,20 +137,34 @@ class Tank:
 
     @cached_property
     def _other_shelves(self) -> list[Shelf]:
+        shelves = self._shelves_of(other_origins(self.store, self.stored.own))
+        return [shelf for shelf in shelves if shelf.manifest.records]
+
+    @cached_property
+    def _followed_shelves(self) -> list[Shelf]:
+        shelves = self._shelves_of(followed_origins(self.store))
+        if shelves and not self.caller.is_hurried:  # nobody would see a hook's warning
+            from goldenfish.catalog.following.faults import warn_of_new_faults
+
+            warn_of_new_faults(self.store, shelves)
+        return shelves
+
+    def _shelves_of(self, origins: Iterable[Origin]) -> list[Shelf]:
         if self._is_skimming:
             return []
         shelves = []
-        for origin in other_origins(self.store, self.stored.own):
+        for origin in origins:
             try:
                 shelves.append(Shelf(self.store, origin, use_index=self._use_index))
             except GoldenfishError as error:
                 if error.code != "busy":  # a hook does without an origin that is still being indexed
                     raise
-        return [shelf for shelf in shelves if shelf.manifest.records]
+        return shelves
 
     @cached_property
     def _everywhere(self) -> Catalog:
-        return self.catalog.beside(self.other_shelves) if self.other_shelves else self.catalog
+        shelves = [*self.followed_shelves, *self.other_shelves]
+        return self.catalog.beside(shelves) if shelves else self.catalog
 
     def with_every_bubble(self) -> Catalog:
         others = [bubble for bubble in all_bubbles(self.store) if bubble.agent != self.agent]
@@ -218,7 +244,7 @@ class Tank:
     def look_again(self) -> None:
         """Drop the views of the stored records. Writes through the store do this by themselves."""
         self._changes_seen = self.store.changes
-        self._drop_views("_stored", "_other_shelves", "_catalog", "_everywhere")
+        self._drop_views("_stored", "_other_shelves", "_followed_shelves", "_catalog", "_everywhere")
 
     def _drop_bubble(self) -> None:
         self._bubble_as_read = None

@@ -26,14 +26,14 @@ def _only_builder(store: Store) -> AbstractContextManager[object]:
 
 
 def _build(root: str) -> None:
-    from goldenfish.catalog.origins import other_origins
+    from goldenfish.catalog.origins import followed_origins, other_origins
     from goldenfish.catalog.origins.own import OwnFiles
     from goldenfish.catalog.shelf import Shelf
 
     store = Store(root, Caller(root))
     with _only_builder(store):
         own = Shelf(store, OwnFiles(store))
-        for origin in other_origins(store, own):
+        for origin in (*other_origins(store, own), *followed_origins(store)):
             Shelf(store, origin)
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from goldenfish.catalog.manifest import Manifest, Piece, settled
 from goldenfish.catalog.origin import Origin
-from goldenfish.catalog.pieces import Comparison, Update, removals
+from goldenfish.catalog.pieces import Comparison, Update, removals, whole_file_updates
 from goldenfish.records.revisions import Revision
 
 # No CRC is negative, so a piece with this one is never recognised, and is read again.
@@ -63,18 +63,24 @@ class Changes:
 
     def updates(self) -> Iterator[Update]:
         """Files that have gone come last, so that a record that has moved is never out of the index meanwhile."""
+        self._origin.expect(self._changed)
         for file in self._changed:
             had = self._manifest.pieces_of(file)
-            comparison = Comparison(file, had, self._origin.pieces_to_skip(file, self._manifest))
             try:
-                with self._origin.open(file) as stream:
-                    updates = comparison.updates(stream)
+                updates = self._compare(file, had)
             except FileNotFoundError:
                 raise FileMovedError(file) from None
             yield from self._begin(file, had, updates)
         for file in self._gone:
             had = self._manifest.pieces_of(file)
             yield from self._begin(file, had, removals(file, had))
+
+    def _compare(self, file: str, had: list[Piece]) -> list[Update]:
+        skipped = self._origin.pieces_to_skip(file, self._manifest)
+        with self._origin.open(file) as stream:
+            if self._origin.is_read_whole:
+                return whole_file_updates(file, had, stream.read())
+            return Comparison(file, had, skipped).updates(stream)
 
     def _begin(self, file: str, had: list[Piece], updates: list[Update]) -> list[Update]:
         self._pieces[file] = {piece.number: piece for piece in had}

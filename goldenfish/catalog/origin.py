@@ -11,6 +11,9 @@ from goldenfish.store.folder import Signature
 if TYPE_CHECKING:
     from goldenfish.catalog.manifest import Manifest, Piece
 
+# The name of a signature that stands for no file, but for `Origin.reading`. When it changes, the index is built anew.
+READING = "/reading"
+
 
 class Origin:
     """A set of files that hold records. The catalog keeps an index of each origin, and ranks them all together.
@@ -26,6 +29,12 @@ class Origin:
     flag: str | None = None
     # The folder that its records' anchors start from, relative to this project. None where they cannot be checked.
     anchor_root: str | None = "."
+    # Whether a file makes sense only as a whole, and so is parsed again after any change.
+    is_read_whole = False
+    # How many times slower its files are to take in than the store's own. A hook does that much less by itself.
+    effort = 1
+    # Where the same bytes may come to give other records, a number that changes with all that decides them.
+    reading = 0
 
     def signatures(self) -> dict[str, Signature]:
         """What is asked on every call. While the answer stays the same, nothing is read again."""
@@ -34,6 +43,9 @@ class Origin:
     def files(self, signatures: dict[str, Signature]) -> list[str]:
         """Every file. One that has no signature is taken never to change."""
         return list(signatures)
+
+    def expect(self, files: list[str]) -> None:
+        """Hear which files are about to be read, in case that is cheaper to prepare for all at once."""
 
     def open(self, file: str) -> BinaryIO:
         return io.BytesIO()
@@ -74,6 +86,10 @@ class Origin:
     def outdated(self, manifest: "Manifest") -> list[str]:
         """Those paths in `manifest.leans_on` that may no longer hold what was left out for their sake."""
         return []
+
+
+def reading_signature(reading: int) -> Signature:
+    return [reading, 1, 0, 0]
 
 
 THIS_STORE = Origin()

@@ -14,6 +14,8 @@ from goldenfish.store.blocks import HEAD_BYTES, RECORD_LINE, Cutter, is_plain_lo
 
 # A changed line makes its whole piece be read again, and every piece is a row of the manifest that each call loads.
 _BLOCKS_A_PIECE = 128
+# To guess how many records a document holds before it is parsed.
+_LINES_A_SECTION = 15
 
 
 class Update(Value):
@@ -160,6 +162,19 @@ class Comparison:
             )
         )
         self._lines += lines
+
+
+def whole_file_updates(file: str, had: list[Piece], data: bytes) -> list[Update]:
+    """Take a file as a single piece. One that could not be read last time is tried again, even with the same bytes."""
+    crc, old = zlib.crc32(data), had[0] if had else None
+    if old and data and (old.size, old.crc) == (len(data), crc) and not old.problems:
+        return []
+    lines = data.count(b"\n")
+    blocks = 1 + lines // _LINES_A_SECTION
+    piece = Piece(
+        number=0, lines_above=0, lines=lines, size=len(data), crc=crc, first_crc=0, blocks=blocks, problems=[]
+    )
+    return [Update(file=file, number=0, piece=piece, data=memoryview(data), replaces=old)]
 
 
 def removals(file: str, pieces: list[Piece]) -> list[Update]:

@@ -9,7 +9,7 @@ from goldenfish.catalog.cache import PATIENCE, cache_folder, clear, holding_cach
 from goldenfish.catalog.changes import Changes, FileMovedError
 from goldenfish.catalog.index import Index, schema
 from goldenfish.catalog.manifest import Manifest, load_manifest
-from goldenfish.catalog.origin import Origin
+from goldenfish.catalog.origin import READING, Origin, reading_signature
 from goldenfish.catalog.pieces import Update, in_batches
 from goldenfish.catalog.writing import IndexWriter
 from goldenfish.limits import MEGABYTE
@@ -69,20 +69,28 @@ class _Refresh:
     def _manifest_to_build_on(self, rebuild: bool) -> Manifest:
         manifest = None if rebuild else load_manifest(self._folder)
         self._check_lock()
-        if manifest and (self._is_hurried or manifest.deleted <= _MOST_DELETED * manifest.records):
+        if manifest and self._is_worth_keeping(manifest):
             return manifest
         clear(self._folder)
         manifest = Manifest(generation=new_id())
+        if self._origin.reading:
+            manifest.signatures[READING] = reading_signature(self._origin.reading)
         os.mkdir(index := os.path.join(self._folder, manifest.generation))
         tantivy.Index(schema(), index)
         manifest.save(self._folder)
         return manifest
 
+    def _is_worth_keeping(self, manifest: Manifest) -> bool:
+        if self._origin.reading and manifest.signatures.get(READING) != reading_signature(self._origin.reading):
+            return False
+        return self._is_hurried or manifest.deleted <= _MOST_DELETED * manifest.records
+
     def _catch_up(self) -> None:
         changes = Changes(self._origin, self._manifest)
-        if self._is_hurried and changes.growth() > HURRIED_BYTES:
+        effort = self._origin.effort
+        if self._is_hurried and changes.growth() * effort > HURRIED_BYTES:
             raise too_slow()
-        size = (HURRIED_BYTES, HURRIED_BLOCKS) if self._is_hurried else (STEP_BYTES, STEP_BLOCKS)
+        size = (HURRIED_BYTES // effort, HURRIED_BLOCKS // effort) if self._is_hurried else (STEP_BYTES, STEP_BLOCKS)
         for step, is_last in in_batches(changes.updates(), *size):
             if self._is_hurried and not is_last:
                 raise too_slow()

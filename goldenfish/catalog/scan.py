@@ -10,6 +10,7 @@ from goldenfish.catalog.entry import Entry, named_first
 from goldenfish.catalog.in_memory import InMemory
 from goldenfish.catalog.manifest import Manifest
 from goldenfish.catalog.origin import Origin
+from goldenfish.catalog.pieces import Update, in_batches
 from goldenfish.limits import MEGABYTE
 from goldenfish.records.kinds import ENDED_TASKS, FILES, SESSIONS, SHARED_SESSIONS
 from goldenfish.records.revisions import Revision, by_id
@@ -19,6 +20,7 @@ from goldenfish.store.folder import JOURNAL, Folder
 
 # About half a second's reading, where a hook finds that no index can be kept at all.
 _HURRIED_BYTES = 2 * MEGABYTE
+_HURRIED_SLOW_BLOCKS = 500
 _READ_WHOLE = (SESSIONS, SHARED_SESSIONS, FILES["scope"], FILES["tombstone"])
 _JOURNALED_WHOLE = ("-snapshot-", "-scope-", "-tombstone-")
 _PINNED = b'"pinned"'
@@ -29,14 +31,23 @@ def scan(origin: Origin, *, is_hurried: bool) -> InMemory:
     while True:
         manifest = Manifest()
         changes = Changes(origin, manifest)
-        if is_hurried and changes.growth() > _HURRIED_BYTES:
+        if is_hurried and changes.growth() * origin.effort > _HURRIED_BYTES:
             raise too_slow()
         with suppress(FileMovedError):
-            revisions = [revision for update in changes.updates() for revision in changes.take(update)]
+            updates = _few(changes.updates()) if is_hurried and origin.effort > 1 else changes.updates()
+            revisions = [revision for update in updates for revision in changes.take(update)]
             changes.note_progress(is_complete=True)
             found = InMemory(_entries(revisions, origin), manifest)
             manifest.records = len(found.entries)
             return found
+
+
+def _few(updates: Iterable[Update]) -> list[Update]:
+    """The size of a history is known only once it has been listed."""
+    batch, is_all = next(in_batches(updates, _HURRIED_BYTES, _HURRIED_SLOW_BLOCKS))
+    if not is_all:
+        raise too_slow()
+    return batch
 
 
 def skim(folder: Folder, origin: Origin, task_ids: Iterable[str]) -> InMemory:

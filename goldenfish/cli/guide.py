@@ -7,7 +7,7 @@ TOPICS = {
     "Every day": ("recall", "learn", "context", "status", "show", "list"),
     "Track the work": ("task", "backlog", "session", "note", "turn"),
     "Correct a memory": ("feedback", "edit", "forget", "restore", "erase"),
-    "Set up": ("init", "setup", "import"),
+    "Set up": ("init", "follow", "unfollow", "setup", "import"),
     "Organise": ("scope", "summary", "entity"),
     "Look after the store": ("doctor", "consolidate", "diff", "export"),
 }
@@ -64,6 +64,8 @@ EXAMPLES = {
     "erase": ("fish erase 7c41 --yes",),
     "init": ("fish init", "fish init --trunk develop"),
     "setup": ("fish setup claude-code", "fish setup codex --mcp --dry-run"),
+    "follow": ("fish follow", "fish follow docs CLAUDE.md --no-commits"),
+    "unfollow": ("fish unfollow --commits",),
     "import": ("fish import docs/adr CLAUDE.md", "fish import . --format git --dry-run"),
     "scope new": ("fish scope new backend/login-bug",),
     "scope switch": ("fish scope switch backend",),

@@ -47,6 +47,10 @@ def _view_for(command: str) -> _View:
             "init": reports.initialised,
             "setup": reports.setup,
         }
+    elif command in ("follow", "unfollow"):
+        from goldenfish.cli.views.following import following
+
+        return following
     else:
         from goldenfish.cli.views import writes
 

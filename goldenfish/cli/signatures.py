@@ -77,22 +77,26 @@ def _options(annotations: dict[str, Any]) -> list[Parameter]:
 
 
 def _parameter(name: str, annotation: Any, default: Any, *, is_option: bool) -> Parameter:
-    """Read `Annotated[type, "help", ...]`, whose further strings are flags, or else the name of the value."""
+    """Read `Annotated[type, "help", ...]`, whose further strings are flags, or else the name of the value.
+
+    A name in square brackets makes `*arguments` optional.
+    """
     declared, help, *words = get_args(annotation)
     value_type, is_many = _type_of_one_value(declared)
     parsed_as = value_type if value_type in (bool, int, float) else str
     choices = get_args(value_type) if get_origin(value_type) is Literal else ()
     flags = [word for word in words if word.startswith("-")] or ["--" + name.replace("_", "-")]
     usual_metavar = _USUAL_METAVARS.get(parsed_as, "TEXT") if is_option and not choices else name.upper()
+    metavar = next((word for word in words if not word.startswith("-")), usual_metavar)
     return Parameter(
         name=name,
         help=help,
         flags=flags if is_option else [],
-        metavar=next((word for word in words if not word.startswith("-")), usual_metavar),
+        metavar=metavar.strip("[]"),
         type=parsed_as,
         choices=choices,
         is_many=is_many,
-        is_required=default is _NO_DEFAULT,
+        is_required=default is _NO_DEFAULT and not metavar.startswith("["),
         default=None if default in (_NO_DEFAULT, ()) else default,
     )
 

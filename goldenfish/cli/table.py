@@ -49,6 +49,8 @@ COMMANDS = {
     "entity show": ("commands.entities", "Entities", "show"),
     "entity alias": ("commands.entities", "Entities", "alias"),
     "entity list": ("commands.entities", "Entities", "list"),
+    "follow": ("commands.following", "FollowCommands", "follow"),
+    "unfollow": ("commands.following", "FollowCommands", "unfollow"),
     "import": ("cli.terminal", "Terminal", "import_files"),
     "export": ("commands.upkeep", "UpkeepCommands", "export"),
     "diff": ("commands.upkeep", "UpkeepCommands", "diff"),

@@ -40,9 +40,9 @@ class RecordCommands(Commands):
         tank = self._tank()
         criteria = criteria_from(tank, filters)
         if limit:
-            entries = list(islice(criteria.stream(tank.catalog, newest_first=True), limit))
+            entries = list(islice(criteria.stream(tank.with_followed, newest_first=True), limit))
         else:
-            entries = criteria.passing(tank.catalog.find(criteria.selection()))
+            entries = criteria.passing(tank.with_followed.find(criteria.selection()))
         return Records(records=shown(tank, sorted(entries, key=_age)))
 
     @command

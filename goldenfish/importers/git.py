@@ -4,7 +4,7 @@ import os
 import re
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import IO
 
 from goldenfish.caller import Caller
@@ -21,9 +21,10 @@ _SHORTEST_EXPLANATION = 30
 # Every field ends in NUL, which git allows in none of them. A path never starts with the slash that opens a commit.
 _FIELDS = ("%H", "%an", "%ae", "%aI", "%s", "%b")
 _LOG = (
-    *("log", "--no-merges", "--reverse", "--root", "--name-only", "--no-renames", "--no-relative", "-z"),
-    *("--no-show-signature", "--encoding=UTF-8", "--ignore-missing", f"--format=/{'%x00'.join(_FIELDS)}", "HEAD", "--"),
+    *("log", "--root", "--name-only", "--no-renames", "--no-relative", "-z"),
+    *("--no-show-signature", "--encoding=UTF-8", "--ignore-missing", f"--format=/{'%x00'.join(_FIELDS)}"),
 )
+_WHOLE_HISTORY = ("--no-merges", "--reverse", "HEAD")
 # Inside a git hook, these would point git at another repository than the one that was named.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE")
 _BOT = re.compile(r"(?i)\[bot\]|\b(?:dependabot|renovate|github-actions|greenkeeper)\b|[-_ ]bot\b")
@@ -44,8 +45,17 @@ _TRAILER = re.compile(
 
 
 def read(path: str, caller: Caller) -> Iterator[Item | Skip]:
-    source = Source(path=path, label="git", key="git", caller=caller)
-    for number, (fields, files) in enumerate(_commits(source), 1):
+    """Read the whole history of the repository at `path`, oldest first."""
+    return _read(Source(path=path, label="git", key="git", caller=caller), _WHOLE_HISTORY)
+
+
+def read_commits(path: str, hashes: Sequence[str], caller: Caller) -> Iterator[Item | Skip]:
+    """Read only these commits, in this order. They must be few enough for one command line."""
+    return _read(Source(path=path, label="git", key="git", caller=caller), ("--no-walk=unsorted", *hashes))
+
+
+def _read(source: Source, revisions: Sequence[str]) -> Iterator[Item | Skip]:
+    for number, (fields, files) in enumerate(_commits(source, revisions), 1):
         try:
             record = _record([field.decode() for field in fields], files)
         except UnicodeDecodeError:
@@ -75,11 +85,11 @@ def _without_trailers(body: str) -> str:
     return "\n".join(lines).strip()
 
 
-def _commits(source: Source) -> Iterator[tuple[list[bytes], list[str]]]:
+def _commits(source: Source, revisions: Sequence[str]) -> Iterator[tuple[list[bytes], list[str]]]:
     """Yield each commit's `_FIELDS`, with the first paths that it changed outside the store."""
     fields: list[bytes] = []
     files: list[str] = []
-    for token in _log(source):
+    for token in _log(source, revisions):
         if 0 < len(fields) < len(_FIELDS):
             fields.append(token)
         elif token.startswith(b"/"):
@@ -92,14 +102,14 @@ def _commits(source: Source) -> Iterator[tuple[list[bytes], list[str]]]:
         yield fields, files
 
 
-def _log(source: Source) -> Iterator[bytes]:
+def _log(source: Source, revisions: Sequence[str]) -> Iterator[bytes]:
     environment = {name: value for name, value in source.caller.environment.items() if name not in _HOOK_VARIABLES}
     path = located(source.path, source.caller)
     folder = path if os.path.isdir(path) else os.path.dirname(path)  # a linked worktree's .git is a file
     with tempfile.TemporaryFile() as errors:
         try:
             process = subprocess.Popen(
-                ["git", "-C", folder, *_LOG],
+                ["git", "-C", folder, *_LOG, *revisions, "--"],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=errors,

@@ -1,4 +1,7 @@
-"""Reading `config.toml`. The file comes with a clone, so no setting names a command, a model or a path."""
+"""Reading `config.toml`. The file comes with a clone, so no setting names a command or a model.
+
+The only paths are those to follow, and these never lead outside the repository.
+"""
 
 import os
 from dataclasses import field
@@ -47,6 +50,8 @@ class Config(Value):
     facts_many_valued: list[str] = field(default_factory=lambda: list(_MANY_VALUED))
     redact_patterns: list[str] = field(default_factory=list)
     hooks_every_prompt: bool = False
+    follow_paths: list[str] = field(default_factory=list)
+    follow_commits: bool = False
 
 
 KEYS = {name.replace("_", ".", 1): name for name in Config.field_names}

@@ -42,7 +42,7 @@ def initialise(
             settings["trunk"] = _unusual_trunk(store.worktree)
         add_missing_files(store)
         settings["commit_sessions"] = commit_sessions
-        _configure(store, {name: value for name, value in settings.items() if value})
+        configure(store, "git", {name: value for name, value in settings.items() if value})
         if commit_sessions:
             store.change(".gitignore", _without_session_rules)
     load_config(store)  # read once now, so that the first everyday command finds it in the cache
@@ -102,15 +102,20 @@ def _unusual_trunk(worktree: Worktree) -> str | None:
     return None if trunk in USUAL_TRUNKS else trunk
 
 
-def _configure(store: Store, settings: Json) -> None:
-    """Set keys under `[git]`, keeping the comments and all else."""
-    if all(getattr(store.config, f"git_{name}") == value for name, value in settings.items()):
+def configure(store: Store, table: str, settings: Json) -> None:
+    """Set keys in one table of the config, keeping the comments and all else."""
+    if all(getattr(store.config, f"{table}_{name}") == value for name, value in settings.items()):
         return
     import tomlkit
+    from tomlkit.items import Array
 
     def configured(data: bytes) -> bytes:
         document = tomlkit.parse(decode_text(data, CONFIG))
-        document.setdefault("git", tomlkit.table()).update(settings)
+        values = {name: tomlkit.item(value) for name, value in settings.items()}
+        for value in values.values():
+            if isinstance(value, Array):  # with an item a line, a change to the list is easy to review
+                value.multiline(len(value) > 1)
+        document.setdefault(table, tomlkit.table()).update(values)
         return tomlkit.dumps(document).encode()
 
     store.change(CONFIG, configured)

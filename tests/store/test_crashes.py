@@ -53,6 +53,8 @@ WRITERS = {
     "summary set": (["summary", "set", "New", "--for", "workspace"], []),
     "entity alias": (["entity", "alias", "a", "b"], []),
     "import": (["import", "rows.jsonl"], []),
+    "follow": (["follow", "notes.md"], []),
+    "unfollow": (["unfollow", "gone.md"], []),
     "consolidate": (["consolidate", "--fold"], []),
     "doctor": (["doctor", "--fix"], []),
     "setup": (["setup", "cursor"], []),
@@ -84,6 +86,8 @@ def set_the_scene(project):
     memory.sessions.save(next="More")
     forgotten = memory.forget(memory.learn.fact("Forgotten").id).id
     project.append("castle/facts.jsonl", "{bad line\n")
+    project.append("config.toml", '[follow]\npaths = ["gone.md"]\n')
+    project.write("notes.md", "# Notes\n\nThey are followed.\n")
     project.write("rows.jsonl", [{"kind": "fact", "text": "Imported"}, {"kind": "turn", "text": "Imported"}])
     return named, forgotten
 

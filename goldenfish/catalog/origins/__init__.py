@@ -16,3 +16,15 @@ def other_origins(store: Store, own: Shelf) -> Iterator[Origin]:
     for name in _OTHER_ORIGINS:
         if origin := import_module(f"{__name__}.{name}").origin_for(store, own):
             yield origin
+
+
+def followed_origins(store: Store) -> Iterator[Origin]:
+    """The documents and the commits that the store follows. Where it follows neither, nothing more is imported."""
+    if store.config.follow_paths:
+        from goldenfish.catalog.origins.documents import Documents
+
+        yield Documents(store)
+    if store.config.follow_commits and store.worktree:
+        from goldenfish.catalog.origins.commits import Commits
+
+        yield Commits(store, store.worktree)

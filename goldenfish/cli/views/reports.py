@@ -121,7 +121,8 @@ def diagnosis(result: "Diagnosis") -> Iterator[Line]:
 def initialised(result: "Initialised") -> Iterator[Line]:
     yield [("Made the store " if result.created else "The store is ready: ", "green"), (result.path, "bold")]
     if result.created:
-        yield [('Try `fish learn "Use uv, not pip"` and `fish recall pip`, or `fish setup claude-code`.', "dim")]
+        yield [("Next, `fish follow` makes this project's documents and commits searchable.", "dim")]
+        yield [('Then try `fish recall QUESTION`, `fish learn "Use uv, not pip"` or `fish setup claude-code`.', "dim")]
     for advice in result.advice:
         yield [(advice, "yellow")]
 
