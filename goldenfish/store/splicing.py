@@ -14,6 +14,9 @@ _MOST_SPLICED = 20
 
 def with_added(path: str, data: bytes, revisions: list[Revision]) -> bytes:
     """The file with more revisions. Only the blocks that hold the same records are parsed and written anew."""
+    if data.count(b"\r\n") == data.count(b"\n") > 0 and path.endswith(".md"):
+        # As git checks it out on Windows. With its line ends kept, the index finds the rest of the file unchanged.
+        return with_added(path, data.replace(b"\r\n", b"\n"), revisions).replace(b"\n", b"\r\n")
     cutter = Cutter(path, data)
     if not data or not cutter.can_cut or b"\r" in data or path.endswith(".jsonl") or len(revisions) > _MOST_SPLICED:
         return with_added_to_whole(path, data, revisions)

@@ -9,7 +9,7 @@ from goldenfish.records.revisions import Revision
 from goldenfish.store import formats
 from goldenfish.store.blocks import Cutter
 from goldenfish.store.splicing import with_added, with_added_to_whole
-from tests.project import found, one
+from tests.project import found, holders, one
 from tests.store.test_formats import TEXT
 
 LOG = FILES["decision"]
@@ -41,6 +41,52 @@ def test_a_top_heading_in_a_decisions_own_text_stays_part_of_it(project, memory)
     id = memory.learn.decision("Build with make", decision=text).id
     project.append(LOG, "\n" + APPENDIX)
     assert (one(memory, id).decision, one(memory, id).rev) == (text, 1)
+
+
+OWN_HEADING = "Run this:\n\n# install zebrafrob first\nthen quuxify the ledger carefully"
+NOTE = ',"fish:exact":{"top_headings":[null,1]}'
+
+
+@pytest.mark.parametrize("appendix", ["", "\n" + APPENDIX])
+@pytest.mark.parametrize("edit", [("accepted", "proposed"), ("Run this", "Do this"), ("first", "now")])
+@pytest.mark.parametrize("is_by_0_1", [False, True])
+def test_a_hand_edit_hides_no_part_of_a_decision(project, memory, is_by_0_1, edit, appendix):
+    id = memory.learn.decision("Install method", decision=OWN_HEADING).id
+    if is_by_0_1:
+        project.replace(LOG, NOTE, "")
+    project.append(LOG, appendix)
+    project.replace(LOG, *edit)
+    assert found(memory, "quuxify") == [id]
+    if not is_by_0_1 or edit[0] == "accepted":  # or else nothing tells where the decision ends
+        assert one(memory, id).decision == OWN_HEADING.replace(*edit)
+    memory.erase(id)
+    assert holders(project, "quuxify") == []
+
+
+@pytest.mark.parametrize("below", ["", "\n## Another\n"])
+def test_erase_names_the_text_that_stood_below_a_decision(project, memory, below):
+    id = memory.learn.decision("Use Postgres", decision="It has transactions.").id
+    project.append(LOG, f"\n{APPENDIX}{below}")
+    memory.erase(id)
+    assert ("'# Appendix'" in memory.warnings[0], holders(project, "quokka")) == (True, [LOG])
+
+
+def test_a_hand_written_decision_keeps_its_id_when_a_new_one_parts_it_from_the_appendix(project, memory):
+    project.append(LOG, f"\n## Use Postgres\n\nIt has transactions.\n\n\n{APPENDIX}")
+    (id,) = found(memory, "postgres")
+    memory.learn.decision("Use Redis")
+    assert (found(memory, "postgres"), one(memory, id).decision) == ([id], "It has transactions.")
+    assert (project.store / LOG).read_text().endswith(APPENDIX)
+
+
+def test_a_log_with_crlf_keeps_its_line_ends_and_the_bytes_of_its_other_decisions(project, memory):
+    memory.learn.decision("Use Postgres", decision="It has\ntransactions.")
+    before = (project.store / LOG).read_bytes().replace(b"\n", b"\r\n")
+    (project.store / LOG).write_bytes(before)
+    id = memory.learn.decision("Use Redis", decision="It is\nfast.").id
+    after = (project.store / LOG).read_bytes()
+    assert (after.startswith(before), after.count(b"\n")) == (True, after.count(b"\r\n"))
+    assert (one(memory, id).decision, one(memory, id).rev) == ("It is\nfast.", 1)
 
 
 def test_a_merge_keeps_an_appendix_that_one_side_added(repo):

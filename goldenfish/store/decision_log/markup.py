@@ -8,9 +8,13 @@ Lines = list[tuple[int, str]]
 
 FIELDS_COMMENT = "<!-- fish "
 EARLIER_COMMENT = "<!-- fish:was "
+COMMENTS = (FIELDS_COMMENT, EARLIER_COMMENT)
 TEXTS = ("context", "decision", "consequences")
 # Where Markdown cannot show a value exactly (edge spaces, a title's line break), the comment keeps it under this key.
 EXACT = "fish:exact"
+# Within that, a pair of null and the number of top headings in the decision's own text. Version 0.1 passes over it
+# there, and would take it for a hand edit anywhere else.
+TOP_HEADINGS = "top_headings"
 # The day that was shown, where the writer's was not UTC's.
 DAY = "fish:day"
 MARKERS = tuple(marker.decode() for marker in CONFLICT_MARKERS)
@@ -55,6 +59,11 @@ def fence_after(line: str, fence: str) -> str:
 
 def is_heading(line: str, level: int) -> bool:
     return line.startswith("#" * level) and line[level : level + 1].isspace()
+
+
+def top_headings(lines: Lines) -> list[int]:
+    """Where in `lines` the headings with a single `#` are."""
+    return [at for at, (_, line, is_markup) in enumerate(outside_fences(lines)) if is_markup and is_heading(line, 1)]
 
 
 def field_heading(line: str) -> str | None:

@@ -7,6 +7,7 @@ from goldenfish.records.revisions import Revision, by_id, distinct, heads
 from goldenfish.records.time import local_day
 from goldenfish.records.values import Json
 from goldenfish.store.contents import Contents
+from goldenfish.store.decision_log.appendices import without_second_readings
 from goldenfish.store.decision_log.markup import (
     DAY,
     EARLIER_COMMENT,
@@ -14,8 +15,10 @@ from goldenfish.store.decision_log.markup import (
     FENCES,
     FIELDS_COMMENT,
     TEXTS,
+    TOP_HEADINGS,
     fence_after,
     is_structure,
+    top_headings,
     utc_day,
     visible_fields,
 )
@@ -41,7 +44,7 @@ def _sections(revisions: list[Revision]) -> list[bytes]:
     is_from_one_section = all(revision.raw == raw for revision in revisions)
     if raw and is_from_one_section and raw.count(f"\n{EARLIER_COMMENT}".encode()) == len(revisions) - 1:
         return [raw]
-    first, *rivals = heads(revisions)
+    first, *rivals = without_second_readings(heads(revisions))
     earlier = [revision for revision in revisions if revision is not first and revision not in rivals]
     return [_section(first, earlier), *(_section(rival, []) for rival in rivals)]
 
@@ -64,11 +67,13 @@ def _hidden_fields(body: Json, markdown: str, day: str) -> Json:
     hidden = {name: value for name, value in body.items() if name not in _VISIBLE}
     if day != utc_day(body):
         hidden[DAY] = day
-    shown = visible_fields(list(enumerate(markdown.split("\n"))))
+    lines = list(enumerate(markdown.split("\n")))
+    shown = visible_fields(lines)
+    exact: Json = {TOP_HEADINGS: [None, len(top_headings(lines))]}
     for name in _VISIBLE:
         if shown.get(name, ...) != body.get(name, ...):
-            hidden.setdefault(EXACT, {})[name] = [short_hash(shown.get(name)), [body[name]] if name in body else []]
-    return hidden
+            exact[name] = [short_hash(shown.get(name)), [body[name]] if name in body else []]
+    return hidden | {EXACT: exact}
 
 
 def _escaped(text: str) -> str:
