@@ -3,7 +3,7 @@
 import gc
 import os
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import partial
 
 from goldenfish.catalog.manifest import MANIFEST
@@ -16,10 +16,15 @@ from goldenfish.store.store import Store
 # How long to wait for a holder of the cache's lock that shows no sign of life.
 PATIENCE = 60.0
 WORKTREES_CACHE = "worktrees"
+# Version 0.1 keeps its index in the same folder as we do, and this file beside it. Each would delete the other's index
+# at every call, so while this file is there, ours is in the second folder.
+_MANIFEST_OF_0_1, _BESIDE_0_1 = f"{CACHE}/manifest", "index-2"
 _LOCK_FILES = ("lock", "goldenfish.lock", "builder.lock")
 
 
 def cache_folder(folder: Folder, origin: Origin) -> str:
+    if origin.cache_name == THIS_STORE.cache_name and os.path.lexists(os.path.join(folder.root, _MANIFEST_OF_0_1)):
+        return folder.path(f"{CACHE}/{_BESIDE_0_1}")
     return folder.path(f"{CACHE}/{origin.cache_name}")
 
 
@@ -29,11 +34,12 @@ def holding_cache(store: Store, origin: Origin, patience: float) -> Iterator[Cal
 
     A folder can go only once all that it held has gone, so whoever locks a new one shares no file with us.
     """
-    folder, is_advancing = cache_folder(store, origin), store.heartbeat.is_advancing
+    is_advancing = store.heartbeat.is_advancing
     os.makedirs(store.path(CACHE), exist_ok=True)
     with ExitStack() as locks:
-        if origin.cache_name == THIS_STORE.cache_name:  # version 0.1 keeps its own index there, under this lock
-            locks.enter_context(disk.locked(store.path(f"{CACHE}/lock"), patience=patience, is_advancing=is_advancing))
+        if origin.cache_name == THIS_STORE.cache_name:
+            locks.enter_context(_locked_against_0_1(store, patience))
+        folder = cache_folder(store, origin)
         os.makedirs(folder, exist_ok=True)
         yield locks.enter_context(disk.locked(folder, folder=True, patience=patience, is_advancing=is_advancing))
 
@@ -52,23 +58,33 @@ def discard_cache(store: Store, close_indexes: Callable[[], None]) -> None:
     if not system.CAN_DELETE_OPEN_FILES:
         gc.collect()
     store.changes += 1
-    cache = store.path(CACHE)
-    if os.path.isdir(cache):
-        with holding_cache(store, THIS_STORE, PATIENCE):
-            _clear_wholly(store, cache_folder(store, THIS_STORE))
-        for entry in list(os.scandir(cache)):
-            if entry.name in (THIS_STORE.cache_name, *_LOCK_FILES):
-                continue
-            if entry.is_dir(follow_symlinks=False):
-                _empty(store, entry.path)
-            else:
-                disk.remove(entry.path)
+    if os.path.isdir(store.path(CACHE)):
+        _empty_own_cache(store)
     for sibling in store.siblings():
         try:
             with suppress(FileNotFoundError):
                 _empty(store, sibling.path(f"{CACHE}/{WORKTREES_CACHE}"))
         except (OSError, GoldenfishError):
             store.warn(f"the cache of the worktree on {sibling.branch} may still hold the text; delete its {CACHE}/")
+
+
+def _empty_own_cache(store: Store) -> None:
+    """The folders themselves stay, because they are what is locked."""
+    with _locked_against_0_1(store, PATIENCE):
+        for name in (THIS_STORE.cache_name, _BESIDE_0_1):
+            if os.path.isdir(folder := store.path(f"{CACHE}/{name}")):
+                _empty(store, folder)
+        disk.remove(os.path.join(store.root, _MANIFEST_OF_0_1))
+    for entry in _contents(store.path(CACHE)):
+        if not entry.is_dir(follow_symlinks=False):
+            disk.remove(entry.path)
+        elif entry.name not in (THIS_STORE.cache_name, _BESIDE_0_1):
+            _empty(store, entry.path)
+
+
+def _locked_against_0_1(store: Store, patience: float) -> AbstractContextManager[object]:
+    """Version 0.1 builds its index, and empties the whole cache, under this lock."""
+    return disk.locked(store.path(f"{CACHE}/lock"), patience=patience, is_advancing=store.heartbeat.is_advancing)
 
 
 def _empty(store: Store, folder: str) -> None:
