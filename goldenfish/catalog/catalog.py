@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.in_memory import InMemory
 from goldenfish.catalog.keys import ERASED, GONE, Selection, key, keys_of
+from goldenfish.catalog.ordering import in_order, with_ties_settled
 from goldenfish.catalog.reconciling import Reconciler
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.errors import GoldenfishError, invalid
@@ -64,7 +65,7 @@ class Catalog:
             raise invalid("id: is empty", "Give an id, or its first few characters.")
         exact = self.get(prefix)
         if exact and exact.is_erased:
-            raise GoldenfishError("not_found", f"{prefix} was erased", "Nothing of it is left to show.")
+            raise _erased(exact)
         found = [exact] if exact else self._starting(prefix)
         fitting = [entry for entry in found if kind in (None, entry.record.kind)]
         if len(fitting) == 1:
@@ -85,11 +86,13 @@ class Catalog:
 
     def stream(self, selection: Selection, *, newest_first: bool = False) -> Iterator[Entry]:
         """What `find` gives, in order of age, read a page at a time. Nothing may be written until it ends."""
-        laid_over = self.overlay.by_age(selection, newest_first, 0, len(self.overlay.entries))
-        stored = [self._stream(shelf, selection, newest_first) for shelf in self.shelves]
+        laid_over = in_order(self.overlay.find(selection), newest_first)
+        stored = [
+            with_ties_settled(self._stream(shelf, selection, newest_first), newest_first) for shelf in self.shelves
+        ]
         import heapq
 
-        return heapq.merge(*stored, laid_over, key=lambda entry: entry.age, reverse=newest_first)
+        return heapq.merge(*stored, laid_over, key=lambda entry: entry.order, reverse=newest_first)
 
     def _stream(self, shelf: Shelf, selection: Selection, newest_first: bool) -> Iterator[Entry]:
         start, size = 0, _FIRST_PAGE
@@ -159,6 +162,13 @@ class Catalog:
             hidden.update(entry.id for entry in earlier.ask(lambda reader: reader.get_many(ids)))
         served = self.reconciler.reconciled([entry for entry in entries if entry.id not in hidden], shelf)
         return [entry for entry in served if not entry.is_erased] if ERASED in selection.without else served
+
+
+def _erased(entry: Entry) -> GoldenfishError:
+    if entry.withheld:
+        hint = "`fish doctor --fix` removes it. If the text is wanted after all, learn it again."
+        return GoldenfishError("not_found", f"{entry.id} repeats a text that was erased, and is not served", hint)
+    return GoldenfishError("not_found", f"{entry.id} was erased", "Nothing of it is left to show.")
 
 
 def _ambiguous(prefix: str, entries: list[Entry]) -> GoldenfishError:

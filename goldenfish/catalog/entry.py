@@ -1,5 +1,6 @@
 """A record as the catalog knows it: its revisions, resolved to a current state."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from goldenfish.catalog.origin import THIS_STORE, Origin
@@ -21,6 +22,8 @@ class Entry:
 
     # The ids of the records that superseded each other in a circle, if this is the one of them that stays valid.
     cycle: tuple[str, ...] = ()
+    # The revisions that a file holds but that must not be served, because they repeat what was erased.
+    withheld: Sequence[Revision] = ()
 
     def __init__(self, revisions: list[Revision], origin: Origin = THIS_STORE) -> None:
         self.id = revisions[0].id
@@ -29,8 +32,9 @@ class Entry:
         self.heads = heads(revisions)
         if len(self.heads) > 1:
             from goldenfish.records.progress import with_progress_joined
+            from goldenfish.store.decision_log.appendices import without_second_readings
 
-            self.heads = with_progress_joined(self.heads)
+            self.heads = with_progress_joined(without_second_readings(self.heads))
         self.head = self.heads[0]
 
     def showing(self, record: Record) -> "Entry":
@@ -38,7 +42,24 @@ class Entry:
         entry = Entry(self.revisions, self.origin)
         entry.head = self.head.showing(record)
         entry.heads = [entry.head, *self.heads[1:]]
+        entry.withheld = self.withheld
         return entry
+
+    def withholding(self, withheld: list[Revision]) -> "Entry":
+        """This entry without some of its revisions. If no current one is left, it reads as erased."""
+        keys = {revision.key for revision in withheld}
+        if current := [head for head in self.heads if head.key not in keys]:
+            entry = Entry([revision for revision in self.revisions if revision.key not in keys], self.origin)
+            entry.heads, entry.head = current, current[0]
+        else:
+            entry = self.showing(Tombstone(id=self.id))
+            entry.heads = [entry.head]
+        entry.withheld = withheld
+        return entry
+
+    def as_filed(self) -> "Entry":
+        """The record as its files have it, with nothing withheld."""
+        return Entry([*self.revisions, *self.withheld], self.origin) if self.withheld else self
 
     @property
     def origin_name(self) -> str | None:
@@ -50,14 +71,25 @@ class Entry:
         return self.origin_name if self.origin.type == "worktree" else None
 
     @property
+    def millisecond(self) -> int:
+        """When the record was made."""
+        return round(seconds(self.record.created_at) * 1000)
+
+    @property
     def age(self) -> int:
         """A number that sorts records by when they were made, and then by their place in a session or a file."""
-        created = round(seconds(self.record.created_at) * 1000) + _MILLISECONDS_BEFORE_1970
+        created = self.millisecond + _MILLISECONDS_BEFORE_1970
         if seq := getattr(self.record, "seq", None):
             place: int = _LAST_PLACE + min(seq, _LAST_PLACE)
         else:
             place = min(self.revisions[0].line or 0, _LAST_PLACE)
         return (min(max(created, 0), _LAST_MILLISECOND) << _PLACE_BITS) + place
+
+    @property
+    def order(self) -> tuple[float, int, int, str]:
+        """Sorts as `age` does, and also tells apart the records that share one, such as two sessions' first turns."""
+        first = self.revisions[0]
+        return seconds(self.record.created_at), getattr(self.record, "seq", 0) or 0, first.line or 0, first.path
 
     @property
     def record(self) -> Record:

@@ -28,7 +28,7 @@ class InMemory:
         return [entry for entry, keys in self._keyed if selection.holds(keys, entry)]
 
     def by_age(self, selection: Selection, newest_first: bool, start: int, count: int) -> list[Entry]:
-        return sorted(self.find(selection), key=lambda entry: entry.age, reverse=newest_first)[start : start + count]
+        return sorted(self.find(selection), key=lambda entry: entry.order, reverse=newest_first)[start : start + count]
 
     def count(self, selection: Selection) -> int:
         return len(self.find(selection))

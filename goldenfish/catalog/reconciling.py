@@ -2,24 +2,27 @@
 
 - Records that supersede each other in a circle would all be hidden, so one of them stays valid.
 - Text that one branch erased may have been learned on another under a different id, so that copy counts as erased.
+  It is withheld from a record's history too, and so is a summary that was made from an erased record.
 """
 
+from collections.abc import Iterable
 from functools import cached_property
 
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import Selection, key, keys_of
+from goldenfish.catalog.keys import ERASED, Selection, key, keys_of
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.catalog.validity import without_supersession
 from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import KNOWLEDGE, Record, Tombstone
-from goldenfish.records.revisions import content_key
+from goldenfish.records.kinds import KNOWLEDGE, Record, Summary
+from goldenfish.records.revisions import Revision, content_key
 from goldenfish.records.time import seconds
 
 _SALT = key("salt", "")
 
 
-def salted_hash(salt: str, record: Record) -> str:
-    return short_hash([salt, content_key(record)])
+def salted_hash(salt: str, content: str) -> str:
+    """What a tombstone keeps of a `content_key`."""
+    return short_hash([salt, content])
 
 
 class Reconciler:
@@ -30,17 +33,37 @@ class Reconciler:
 
     def reconciled(self, entries: list[Entry], shelf: Shelf) -> list[Entry]:
         """Entries that were read from `shelf`, in the same order."""
-        erased = self.erasures_of([entry.record for entry in entries])
+        entries = self._without_erased_summaries(self._without_copies(entries), shelf)
         successors = _successors(entries, shelf)
-        if not erased and not successors:
+        if not successors:
             return entries
-        found = []
-        for entry in entries:
-            if set(erased.get(entry.id, ())).difference(entry.record.relearned):
-                found.append(entry.showing(Tombstone(id=entry.id)))
-            else:
-                found.append(_valid_if_in_circle(entry, successors))
-        return found
+        return [entry if entry.is_erased else _valid_if_in_circle(entry, successors) for entry in entries]
+
+    def _without_copies(self, entries: list[Entry]) -> list[Entry]:
+        knowledge = [entry for entry in entries if entry.record.kind in KNOWLEDGE]
+        if not knowledge or not self.salts:
+            return entries
+        erasures = self._erasures_by_content(each.record for entry in knowledge for each in entry.revisions)
+        if not erasures:
+            return entries
+        return [_without(entry, _copies_in(entry, erasures)) for entry in entries]
+
+    def _without_erased_summaries(self, entries: list[Entry], shelf: Shelf) -> list[Entry]:
+        summaries = [entry for entry in entries if isinstance(entry.record, Summary)]
+        if not summaries or not self._has_tombstones:
+            return entries
+        ids = {id for entry in summaries for revision in entry.revisions for id in sources_of(revision)}
+        sources = [entry for each in {self._own, shelf} for entry in each.ask(lambda reader: reader.get_many(ids))]
+        erased = {entry.id for entry in self._without_copies(sources) if entry.is_erased or entry.withheld}
+        cleaned = {
+            entry.id: _without(entry, [each for each in entry.revisions if not erased.isdisjoint(sources_of(each))])
+            for entry in summaries
+        }
+        return [cleaned.get(entry.id, entry) for entry in entries]
+
+    @cached_property
+    def _has_tombstones(self) -> bool:
+        return self._own.ask(lambda reader: reader.count(Selection(having=[[ERASED]], without=[]))) > 0
 
     @cached_property
     def salts(self) -> list[str]:
@@ -49,18 +72,39 @@ class Reconciler:
 
     def erasures_of(self, records: list[Record]) -> dict[str, list[str]]:
         """For each of the records whose content has been erased, the ids of the tombstones that say so."""
-        knowledge = [record for record in records if record.kind in KNOWLEDGE]
-        if not knowledge or not self.salts:
+        erasures = self._erasures_by_content(records)
+        if not erasures:
             return {}
-        ids_by_hash: dict[str, list[str]] = {}
-        for record in knowledge:
-            for salt in self.salts:
-                ids_by_hash.setdefault(key("hash", salted_hash(salt, record)), []).append(record.id)
-        found: dict[str, list[str]] = {}
-        for tombstone in self._own.ask(lambda reader: reader.find(Selection(having=[[*ids_by_hash]], without=[]))):
-            for id in {id for each in keys_of(tombstone) for id in ids_by_hash.get(each, ())}:
-                found.setdefault(id, []).append(tombstone.id)
+        return {record.id: sorted(ids) for record in records if (ids := erasures.get(content_key(record)))}
+
+    def _erasures_by_content(self, records: Iterable[Record]) -> dict[str, set[str]]:
+        """The ids of the tombstones for each erased content among the records, by its `content_key`."""
+        contents = {content_key(record) for record in records if record.kind in KNOWLEDGE and self.salts}
+        if not contents:
+            return {}
+        by_hash = {key("hash", salted_hash(salt, content)): content for content in contents for salt in self.salts}
+        found: dict[str, set[str]] = {}
+        for tombstone in self._own.ask(lambda reader: reader.find(Selection(having=[[*by_hash]], without=[]))):
+            for each in keys_of(tombstone) & by_hash.keys():
+                found.setdefault(by_hash[each], set()).add(tombstone.id)
         return found
+
+
+def sources_of(revision: Revision) -> list[str]:
+    """The ids of the records that a summary repeats. Other kinds have none."""
+    return revision.record.sources if isinstance(revision.record, Summary) else []
+
+
+def _copies_in(entry: Entry, erasures: dict[str, set[str]]) -> list[Revision]:
+    """The revisions whose content was erased, unless the record was learned again in full knowledge of that."""
+    if entry.record.kind not in KNOWLEDGE:
+        return []
+    known = {id for revision in entry.revisions for id in revision.record.relearned}
+    return [each for each in entry.revisions if not known.issuperset(erasures.get(content_key(each.record), ()))]
+
+
+def _without(entry: Entry, withheld: list[Revision]) -> Entry:
+    return entry.withholding(withheld) if withheld else entry
 
 
 def _successors(entries: list[Entry], shelf: Shelf) -> dict[str, Record]:

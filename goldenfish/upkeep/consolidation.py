@@ -43,6 +43,8 @@ class _Survey(Value):
     alike: list[str]
     disputable: list[str]
     stale: list[str]
+    # Those with an erased text in their history. A summary of them would not be served until that is removed.
+    withholding: list[str]
 
 
 class _Plan(Value):
@@ -72,7 +74,7 @@ def consolidate(tank: Tank, *, dry_run: bool, folding: bool) -> Consolidation:
 
 def _carry_out(tank: Tank, plan: _Plan) -> None:
     merged = tank.stored.get_many(id for group in plan.result.merged for id in (group["kept"], *group["duplicates"]))
-    confirm_in_files(tank, [*merged.values(), *plan.discarded])
+    confirm_in_files(tank, [entry.as_filed() for entry in (*merged.values(), *plan.discarded)])
     tank.save(plan.changed)
     ids = {entry.id for entry in plan.discarded}
     paths = {revision.path for entry in plan.discarded for revision in entry.revisions}
@@ -90,7 +92,7 @@ def _plan(tank: Tank, summarize: Summarizer) -> _Plan:
     retiring, expired = _retire(tank, result)
     old = _past_retention(tank)
     result.pruned = [entry.id for entry in old if entry.record.kind != "turn"]
-    summaries = refreshed_summaries(tank, summarize, merged_away | {entry.id for entry in old})
+    summaries = refreshed_summaries(tank, summarize, {*merged_away, *survey.withholding, *(entry.id for entry in old)})
     result.summaries = [summary.id for summary in summaries]
     return _Plan(result=result, changed=[*changed, *retiring, *summaries], discarded=[*expired, *old])
 
@@ -98,7 +100,7 @@ def _plan(tank: Tank, summarize: Summarizer) -> _Plan:
 def _survey(tank: Tank) -> _Survey:
     """Read all valid knowledge once, keeping only ids and hashes, so that a large store takes little memory."""
     wordings, claims = _Repeats(), _Repeats()
-    triples, stale = [], []
+    triples, stale, withholding = [], [], []
     for entry in Criteria(now=tank.now, config=tank.config, kind=list(KNOWLEDGE)).stream(tank.stored):
         if _may_be_merged(entry):
             wordings.add(entry.id, likeness(entry.record))
@@ -108,10 +110,12 @@ def _survey(tank: Tank) -> _Survey:
             triples.append(entry.id)
         if is_stale(tank.store.project, entry.record):
             stale.append(entry.id)
+        if entry.withheld:
+            withholding.append(entry.id)
     disputable = list(claims.ids)
     if tank.stored.values("alias"):  # a triple may then contradict one whose subject has another name
         disputable = list(dict.fromkeys(disputable + triples))
-    return _Survey(alike=list(wordings.ids), disputable=disputable, stale=stale)
+    return _Survey(alike=list(wordings.ids), disputable=disputable, stale=stale, withholding=withholding)
 
 
 class _Repeats:

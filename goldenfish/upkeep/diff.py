@@ -4,8 +4,9 @@ from dataclasses import field
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import Selection
+from goldenfish.catalog.reconciling import sources_of
 from goldenfish.errors import GoldenfishError, refused
-from goldenfish.records.kinds import Record
+from goldenfish.records.kinds import Record, Tombstone
 from goldenfish.records.revisions import by_id
 from goldenfish.records.values import Json, Result
 from goldenfish.session.layout import describe
@@ -38,7 +39,8 @@ def changes_since(tank: Tank, ref: str | None) -> Changes:
     before = _entries_at(tank, worktree, commit) if commit else {}
     result = Changes(base=base)
     sections = []
-    for name, records in _grouped(before, _tracked_entries(tank)).items():
+    now = _tracked_entries(tank)
+    for name, records in _grouped(before, now | _erased_without_trace(tank, before, now)).items():
         records.sort(key=lambda record: (record.kind, record.created_at or "", record.id))
         setattr(result, name, [{"id": each.id, "kind": each.kind, "title": each.headline()} for each in records])
         if records:
@@ -50,6 +52,20 @@ def changes_since(tank: Tank, ref: str | None) -> Changes:
 def _tracked_entries(tank: Tank) -> dict[str, Entry]:
     entries = tank.stored.find(Selection(without=[]))
     return {entry.id: entry for entry in entries if any(tank.store.is_tracked(each.path) for each in entry.revisions)}
+
+
+def _erased_without_trace(tank: Tank, before: dict[str, Entry], now: dict[str, Entry]) -> dict[str, Entry]:
+    """Of the records that have gone and left no tombstone, those whose old text must not be shown.
+
+    Erasing deletes generated summaries, and which text one of them repeated can no longer be told.
+    """
+    gone = [entry for id, entry in before.items() if id not in now]
+    has_erasures = any(entry.is_erased for entry in now.values())
+    return {
+        entry.id: entry.showing(Tombstone(id=entry.id))
+        for entry in tank.stored.reconciler.reconciled(gone, tank.stored.own)
+        if entry.is_erased or (has_erasures and sources_of(entry.head))
+    }
 
 
 def _grouped(before: dict[str, Entry], now: dict[str, Entry]) -> dict[str, list[Record]]:

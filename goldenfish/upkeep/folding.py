@@ -9,7 +9,7 @@ from goldenfish.store.folder import JOURNAL
 from goldenfish.store.merge import merge
 from goldenfish.store.store import Store, by_home
 from goldenfish.tank import Tank
-from goldenfish.upkeep.erasure import scrub_erased
+from goldenfish.upkeep.erasure import scrub_tombstoned
 
 
 def journal_files(tank: Tank) -> list[str]:
@@ -31,7 +31,7 @@ def fold(tank: Tank, *, dry_run: bool) -> list[str]:
         _add_once(store, home, arriving)
     del revisions
     store.remove(folded)
-    scrub_erased(tank)
+    scrub_tombstoned(tank)
     return folded
 
 

@@ -70,8 +70,7 @@ def test_scopes_merged_into_each_other_are_named(repo):
 
 
 @pytest.mark.parametrize("kind", ["fact", "decision"])
-@pytest.mark.parametrize("mend", ["doctor", "fold"])
-def test_erased_text_that_another_branch_learned_is_never_served_and_is_then_removed(repo, kind, mend):
+def test_erased_text_that_another_branch_learned_is_never_served_and_is_then_removed(repo, kind):
     copies = []
 
     def learn(memory):
@@ -79,14 +78,93 @@ def test_erased_text_that_another_branch_learned_is_never_served_and_is_then_rem
         memory.consolidate()
 
     memory = on_two_branches(repo, learn, lambda m: m.erase(getattr(m.learn, kind)(ADDRESS).id))
-    for command in (["recall", "customer", "--all"], ["list", "--all", "--kind", kind], ["context"]):
-        assert "Elm" not in repo.run(*command).out
-    assert ADDRESS not in [record.get("text") or record.get("title") for record in memory.export().records]
+    assert_never_served(repo)
     with fails("not_found", "erased"):
         memory.show(copies[0])
     assert "erased_text" in problems(memory)
-    memory.doctor(fix=True) if mend == "doctor" else memory.consolidate(fold=True)
+    memory.doctor(fix=True)
     assert (holders(repo, "Elm"), problems(memory)) == ([], [])
+
+
+def assert_never_served(repo, *other_commands):
+    reads = (["recall", "customer", "--all"], ["recall", "customer", "--kind", "summary"], ["list", "--all"])
+    for command in (*reads, ["context"], ["export"], ["diff", "HEAD~1"], ["diff", "HEAD"], *other_commands):
+        assert "Elm" not in repo.run(*command, "--json").out, command
+
+
+def erase_the_address(memory):
+    memory.erase(memory.learn.fact(ADDRESS).id)
+
+
+def test_folding_names_a_copy_of_erased_text_and_leaves_it_to_the_doctor(repo):
+    memory = on_two_branches(repo, lambda m: m.learn.fact(ADDRESS), erase_the_address)
+    (copy,) = [finding.id for finding in memory.doctor().problems]
+    memory.consolidate(fold=True)
+    assert (copy in memory.warnings[0], "castle/facts.jsonl" in holders(repo, "Elm")) == (True, True)
+    assert_never_served(repo)
+    again = memory.learn.fact(ADDRESS).id
+    assert [finding.id for finding in memory.doctor(fix=True).fixed] == [copy]
+    assert (found(memory, "customer"), problems(memory)) == ([again], [])
+
+
+@pytest.mark.parametrize("edits", [True, False])
+def test_a_summary_that_another_branch_made_of_an_erased_record_is_not_served_and_folding_removes_it(repo, edits):
+    id = repo.open().learn.fact(ADDRESS).id
+    memory = on_two_branches(
+        repo, lambda m: (edits and m.edit(id, {"tags": ["seen"]}), m.consolidate()), lambda m: m.erase(id)
+    )
+    assert holders(repo, "Elm")
+    assert_never_served(repo)
+    memory.consolidate(fold=True)
+    assert (holders(repo, "Elm"), problems(memory)) == ([], [])
+
+
+def test_the_diff_of_an_erasure_does_not_quote_the_summaries_that_it_deleted(repo):
+    memory = repo.open()
+    id = memory.learn.fact(ADDRESS).id
+    memory.consolidate()
+    repo.commit()
+    memory.erase(id)
+    assert_never_served(repo)
+
+
+@pytest.mark.parametrize(("kind", "field"), [("fact", "text"), ("decision", "title")])
+def test_erased_text_in_the_history_of_a_copy_is_never_served_and_is_then_removed(repo, kind, field):
+    copies = []
+
+    def learn_and_edit(memory):
+        copies.append(getattr(memory.learn, kind)(ADDRESS).id)
+        memory.consolidate()
+        memory.edit(copies[0], {field: "customer 4471 has moved"})
+
+    memory = on_two_branches(repo, learn_and_edit, lambda m: m.erase(getattr(m.learn, kind)(ADDRESS).id))
+    assert_never_served(repo, ["show", copies[0], "--history"])
+    memory.learn.fact("An unrelated walrus")
+    memory.consolidate(fold=True)
+    assert memory.consolidate().summaries == []
+    assert copies[0] in [finding.id for finding in memory.doctor().problems]
+    assert memory.doctor(fix=True).ok
+    assert (holders(repo, "Elm"), found(memory, "customer")) == ([], copies)
+
+
+def test_a_rival_edit_that_repeats_erased_text_gives_way_to_the_other(repo):
+    id = repo.open().learn.fact("customer unknown").id
+    memory = on_two_branches(
+        repo,
+        lambda m: m.edit(id, {"text": ADDRESS}),
+        lambda m: (erase_the_address(m), m.edit(id, {"text": "customer gone"})),
+    )
+    assert [record.text for record in memory.show(id).records] == ["customer gone"]
+    assert memory.doctor(fix=True).ok
+    assert (holders(repo, "Elm"), found(memory, "customer")) == ([], [id])
+
+
+def test_erasing_reaches_the_history_of_a_record_that_once_said_the_same(project, memory):
+    edited = memory.learn.fact(ADDRESS).id
+    memory.edit(edited, {"text": "customer 4471 has moved"})
+    erase_the_address(memory)
+    assert edited in memory.warnings[0]
+    assert (holders(project, "Elm"), found(memory, "customer"), problems(memory)) == ([], [edited], [])
 
 
 def test_erased_text_can_be_learned_again_on_purpose_and_erased_again(project, memory):

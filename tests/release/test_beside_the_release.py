@@ -8,7 +8,7 @@ import tarfile
 
 import pytest
 
-from tests.project import ROOT, found, ids
+from tests.project import ROOT, found, holders, ids
 
 RELEASE = "18e4759"
 
@@ -60,3 +60,40 @@ def test_both_versions_hooks_in_one_folder_give_each_session_its_own_bubble(repo
     assert "session-2" in start("second", "-m", "goldenfish", **as_released)
     assert "session-3" in start("third")
     assert "session-" not in start("first")
+
+
+def test_the_release_reads_our_decision_as_unedited(repo, released):
+    text = "Run this:\n\n# install it first\nthen build"
+    (shown,) = released("show", repo.open().learn.decision("Install method", decision=text).id)["records"]
+    assert (shown["decision"], shown["rev"]) == (text, 1)
+
+
+@pytest.mark.parametrize("change", [("feedback", "worked"), ("edit", "--set", "tags=checked")])
+def test_a_hand_written_decision_above_an_appendix_is_one_record_to_both(repo, released, change):
+    repo.write(
+        ".memory/castle/architecture_decision_log.md", "# Log\n\n## Use Postgres\n\nWhy.\n\n# Appendix\n\nNotes.\n"
+    )
+    repo.commit()
+    repo.git("switch", "-qc", "topic")
+    (id,) = [record["id"] for record in released("list")["records"]]
+    released(change[0], id, *change[1:])
+    memory = repo.open()
+    for step in (memory.list, lambda: memory.feedback(id, "worked"), lambda: memory.consolidate(fold=True)):
+        step()
+        assert [(each.id, each.flags) for each in memory.list(kind="decision").records] == [(id, [])]
+    assert memory.doctor().ok
+
+
+def test_neither_version_rebuilds_the_others_index_and_erase_clears_both(repo, released):
+    def index_files():
+        return {path for path in repo.files(cache=True) if path.startswith(".cache/index")}
+
+    id = repo.open().learn.fact("zanzibarite").id
+    seen = []
+    for _ in range(2):
+        released("list")
+        repo.open().list()
+        seen.append(index_files())
+    assert seen[0] == seen[1]
+    repo.open().erase(id)
+    assert (holders(repo, "zanzibar"), index_files()) == ([], set())

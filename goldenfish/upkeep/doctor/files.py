@@ -4,10 +4,10 @@ import os
 from functools import partial
 
 from goldenfish.catalog.cache import cache_folder
+from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.manifest import MANIFEST, load_manifest
 from goldenfish.catalog.origins.own import OwnFiles
 from goldenfish.errors import GoldenfishError
-from goldenfish.records.revisions import by_id
 from goldenfish.store import disk, formats
 from goldenfish.store.bubbles import bubble_files, read_bubble
 from goldenfish.store.contents import Contents
@@ -19,7 +19,7 @@ from goldenfish.store.store import Store
 from goldenfish.tank import Tank
 from goldenfish.text.jsonl import CONFLICT
 from goldenfish.upkeep.doctor.findings import Finding
-from goldenfish.upkeep.erasure import hidden_by_tombstones, scrub_erased
+from goldenfish.upkeep.erasure import returned_with_tombstones, scrub_erased, with_withheld_revisions
 
 
 def index_health(tank: Tank) -> list[Finding]:
@@ -134,7 +134,23 @@ def damaged_bubbles(tank: Tank) -> list[Finding]:
 
 def erased_text(tank: Tank) -> list[Finding]:
     mend, message = partial(scrub_erased, tank), "a merge brought back the text of an erased record"
-    return [Finding(code="erased_text", message=message, id=id, mend=mend) for id in by_id(hidden_by_tombstones(tank))]
+    findings = [Finding(code="erased_text", message=message, id=each.id) for each in returned_with_tombstones(tank)]
+    findings += map(_withheld, with_withheld_revisions(tank))
+    for finding in findings:
+        finding.mend = mend
+    return findings
+
+
+def _withheld(entry: Entry) -> Finding:
+    first, hint = entry.withheld[0], ""
+    if first.record.kind == "summary":
+        message = "is a summary of an erased text"
+    elif entry.is_erased:
+        message = "repeats an erased text, and is not served"
+        hint = "If it was learned again on purpose, learn it once more with this version."
+    else:
+        message = "has an erased text in its history"
+    return Finding(code="erased_text", message=message, id=entry.id, path=first.path, line=first.line, hint=hint)
 
 
 def links(tank: Tank) -> list[Finding]:

@@ -31,7 +31,7 @@ def leaked_secrets(tank: Tank) -> list[Finding]:
     leaking: list[Entry] = []
 
     def redact_all() -> None:
-        confirm_in_files(tank, leaking)
+        confirm_in_files(tank, [entry.as_filed() for entry in leaking])
         rewrite_history(tank, leaking, lambda record: with_texts_changed(record, redactor))
         discard_cache(tank.store, tank.look_again)
 
