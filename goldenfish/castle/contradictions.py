@@ -1,15 +1,26 @@
 """Facts that cannot both be true."""
 
 from collections.abc import Iterator
+from itertools import chain
 from math import inf
 
 from goldenfish.castle.entities import names_of
+from goldenfish.castle.settings import Setting, setting_in
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import NEGATIONS, claim_key, folded, relation_name, triple_key, with_parents
+from goldenfish.catalog.keys import NEGATIONS, claim_key, folded, key, relation_name, triple_key, with_parents
 from goldenfish.catalog.validity import is_valid, lapse
 from goldenfish.records.kinds import Fact, Record
+from goldenfish.records.revisions import Revision
 from goldenfish.records.time import seconds
 from goldenfish.tank import Tank
+
+# The sources whose triples come from a graph in which any relation may have many objects.
+_GRAPH_SOURCES = ("mcp-memory",)
+# A sentence that is stored with more values than this is a series, such as readings taken over time.
+_MOST_VALUES = 4
+# No value is analysed into more terms, and no series is read past this many claims.
+_MOST_TERMS_A_VALUE = 12
+_MOST_CLAIMS = 32
 
 
 def same_claim(tank: Tank, fact: Fact) -> Iterator[Entry]:
@@ -19,11 +30,14 @@ def same_claim(tank: Tank, fact: Fact) -> Iterator[Entry]:
 
 
 def contradicting(tank: Tank, entry: Entry) -> Iterator[Entry]:
-    """Yield the facts that hold at the same time and place as this one, with another object or the opposite sense."""
+    """Yield the facts that hold at the same time and place as this one, with another object, value or sense."""
     fact = entry.record
     if not isinstance(fact, Fact) or lapse(fact, tank.now):
         return
-    rivals = _with_another_object(tank, fact) if fact.subject else _with_opposite_sense(tank, entry, fact)
+    if fact.subject:
+        rivals = _with_another_object(tank, fact)
+    else:
+        rivals = chain(_with_opposite_sense(tank, entry, fact), _with_another_value(tank, fact))
     for rival in rivals:
         if not lapse(rival.record, tank.now) and _overlap(fact, rival.record):
             yield rival
@@ -31,8 +45,47 @@ def contradicting(tank: Tank, entry: Entry) -> Iterator[Entry]:
 
 def _with_another_object(tank: Tank, fact: Fact) -> Iterator[Entry]:
     is_many_valued = relation_name(fact.relation) in map(relation_name, tank.config.facts_many_valued)
-    if not is_many_valued:
-        yield from (other for other in same_claim(tank, fact) if not _agree(tank, fact, other.record))
+    if is_many_valued or fact.source in _GRAPH_SOURCES:
+        return
+    for other in same_claim(tank, fact):
+        if other.record.source not in _GRAPH_SOURCES and not _agree(tank, fact, other.record):
+            yield other
+
+
+def _with_another_value(tank: Tank, fact: Fact) -> Iterator[Entry]:
+    """Yield the facts that are the same sentence but for its value."""
+    setting = setting_in(fact.text or "")
+    if not setting:
+        return
+    rivals, values = [], {setting.value}
+    for claim in _claims_like(tank, setting):
+        for other in _claiming(tank, claim, fact):
+            theirs = setting_in(getattr(other.record, "text", None) or "")
+            if theirs and setting.contradicts(theirs) and not lapse(other.record, tank.now):
+                rivals.append(other)
+                values.add(theirs.value)
+    if len(values) <= _MOST_VALUES:
+        yield from rivals
+
+
+def _claims_like(tank: Tank, setting: Setting) -> list[str]:
+    """List the stored claims that start and end as this sentence does. They lie side by side in the index."""
+    remembered: dict[object, list[str]] = tank.stored.remembered
+    if setting.frame not in remembered:
+        ending = _claim_of(setting.after).removeprefix(key("claim", ""))
+        most_spaces = _MOST_TERMS_A_VALUE + ending.count(" ")
+        claims = []
+        for article in ("", "the ", "our "):
+            start = _claim_of(article + setting.before) + " "
+            found = tank.stored.own.ask(lambda reader: reader.keys_starting(start))  # noqa: B023
+            claims += [each for each in found if each.endswith(ending) and each.count(" ", len(start)) <= most_spaces]
+        remembered[setting.frame] = claims if len(claims) <= _MOST_CLAIMS else []
+    return remembered[setting.frame]
+
+
+def _claim_of(text: str) -> str:
+    has_words = any(map(str.isalnum, text))
+    return claim_key(Entry([Revision.of(Fact(id="probe", text=text if has_words else ""))])) or ""
 
 
 def _with_opposite_sense(tank: Tank, entry: Entry, fact: Fact) -> Iterator[Entry]:
