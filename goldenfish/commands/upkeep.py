@@ -47,33 +47,34 @@ class UpkeepCommands(Commands):
         *,
         format: importers.FormatName | None = None,
         dry_run: bool = False,
+        prune: bool = False,
         progress: Callable[[str], None] | None = None,
     ) -> Imported:
         """Import a file or folder, or several. The format is detected, and repeating an import changes nothing."""
         from goldenfish.catalog.lookahead import Lookahead
 
         tank, report = self._tank(), progress or (lambda _: None)
-        paths = [path] if isinstance(path, str | os.PathLike) else path
+        paths = [os.fspath(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
 
         def items() -> Iterator[importers.Item | importers.Skip]:
             project = tank.store.project
-            found = (item for each in paths for item in importers.read(os.fspath(each), format, project, tank.caller))
+            found = (item for each in paths for item in importers.read(each, format, project, tank.caller))
             for count, item in enumerate(found):
                 if count % _PROGRESS_EVERY == 0:
                     report(f"Reading {item.path}: {count:,} records")
                 yield item
 
         if dry_run:
-            intake = Intake(tank)
+            intake = Intake(tank, paths=paths)
             intake.accept(items())
-            return intake.write(dry_run=True)
+            return intake.write(dry_run=True, prune=prune)
         with Lookahead() as lookahead:
-            intake = Intake(tank, on_accept=lookahead.add)
+            intake = Intake(tank, on_accept=lookahead.add, paths=paths)
             intake.accept(items())
             tank.store.ready_terms = lookahead.terms
             report("Writing")
             with tank.writing():
-                result = intake.write()
+                result = intake.write(prune=prune)
             del intake
             report("Indexing")
             _ = tank.stored  # built now, so that the first recall is instant

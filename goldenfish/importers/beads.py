@@ -1,38 +1,77 @@
-"""A beads export: open issues become tasks, and closed ones the knowledge that they hold."""
+"""An export of beads or of a relative, such as seeds or minibeads: tasks, and what the finished ones teach."""
 
 from collections.abc import Iterable, Iterator
+from typing import Any
 
-from pydantic import Field, field_validator
+from pydantic import AliasChoices, Field, field_validator
 
+from goldenfish.errors import GoldenfishError
 from goldenfish.importers import Item, Skip
-from goldenfish.importers.outside import LeftOut, Outside, Several, Text, read_objects
+from goldenfish.importers.beads_links import Edge, Graph, Links
+from goldenfish.importers.close_reasons import says_not_done, says_nothing
+from goldenfish.importers.outside import Outside, Several, Text, checked_objects
 from goldenfish.importers.source import Source, paragraphs
 from goldenfish.records.ids import id_for_ref
+from goldenfish.records.time import parse_when
 from goldenfish.records.values import Json
 from goldenfish.text.jsonl import Line
 
 # beads counts from 0, the most urgent. Its default, 2, is our default.
 _PRIORITIES = {"0": 10, "1": 8, "2": 5, "3": 3, "4": 1}
+_PRIORITY_NAMES = {"CRITICAL": "0", "HIGH": "1", "MEDIUM": "2", "LOW": "3", "BACKLOG": "4"}
 _DEFAULT_PRIORITY = "2"
-_EMPTY_REASONS = ("", "closed", "done", "completed", "complete", "fixed", "resolved")
+_DEFERRED_PRIORITY, _DEFERRED_TAG = 1, "deferred"
 
-# From the `Issue` type of beads and its export. `metadata` and `payload` hold the user's data, so they are reported.
+# Any other status is of work that is still to do.
+_DONE = ("closed", "done", "completed", "resolved")
+_DROPPED = ("cancelled", "canceled", "dropped", "rejected", "wontfix", "duplicate")
+_DEFERRED = ("deferred", "postponed", "onhold", "paused", "draft", "pinned")
+
+# From the `Issue` types of beads and seeds. `metadata` and `payload` hold the user's data, so they are reported.
 _ISSUE_BOOKKEEPING = """
     _type content_hash spec_id is_blocked assignee owner estimated_minutes external_ref source_system source_repo
-    updated_at started_at closed_at closed_by_session due_at defer_until lease_expires_at heartbeat_at
+    updated_at started_at closed_by_session due_at lease_expires_at heartbeat_at
     lease_granted_node compaction_level compacted_at compacted_at_commit original_size sender ephemeral no_history wisp
     wisp_type storage_class pinned is_template bonded_from await_type await_id timeout waiters source_formula
     source_location mol_type work_type event_kind actor target deleted_at deleted_by delete_reason original_type
-    dependency_count dependent_count comment_count
+    dependency_count dependent_count comment_count blocked_by_count updatedAt convoy
 """
+_BESIDE_ISSUES = frozenset(("success", "command", "count", "total", "limit", "offset", "has_more"))
 
 
 def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
-    return read_objects(lines, source, lambda fields: _Memory if fields.get("_type") == "memory" else _Issue)
+    issues: list[tuple[int, _Issue]] = []
+    for found in checked_objects(lines, source, _model_for, ("issues",), _BESIDE_ISSUES):
+        if isinstance(found, Skip):
+            yield found
+            continue
+        number, entry = found
+        if not isinstance(entry, _Issue):
+            yield from entry.items(number, source)
+        elif not (entry.id and entry.title):
+            yield source.skip(number, "not a beads issue: it needs an `id` and a `title`")
+        elif entry.status != "tombstone":
+            issues.append((number, entry))
+    tracker = _Tracker([issue for _, issue in issues], source)
+    for number, issue in issues:
+        yield from tracker.items(number, issue)
+
+
+def _model_for(fields: Json) -> type[Outside]:
+    return _Memory if fields.get("_type") == "memory" else _Issue
 
 
 def _ref(key: str) -> str:
     return f"beads:{key}"
+
+
+def _task_id(key: str) -> str:
+    return id_for_ref("task", _ref(key))
+
+
+def _spelled(*names: str) -> Any:
+    """Declare a field that goes by several names, and may be absent."""
+    return Field(None, validation_alias=AliasChoices(*names), validate_default=True)
 
 
 class _Memory(Outside):
@@ -45,16 +84,10 @@ class _Memory(Outside):
         return [{**fact, "source": "beads", "ref": _ref(f"memory:{self.key}")}]
 
 
-class _Dependency(Outside):
-    bookkeeping = frozenset(["issue_id", "created_at", "created_by", "metadata", "thread_id"])
-    type: Text = ""
-    depends_on_id: Text = ""
-
-
 class _Comment(Outside):
     bookkeeping = frozenset(["id", "issue_id", "created_at"])
     author: Text = ""
-    text: Text = ""
+    text: Text = _spelled("text", "body")
 
 
 class _Issue(Outside):
@@ -62,69 +95,69 @@ class _Issue(Outside):
     id: Text = ""
     title: Text = ""
     status: Text = ""
-    issue_type: Text = ""
+    issue_type: Text = _spelled("issue_type", "issueType", "type")
     priority: Text = _DEFAULT_PRIORITY
     description: Text = ""
     design: Text = ""
     acceptance_criteria: Text = ""
     notes: Text = ""
-    close_reason: Text = ""
-    created_at: Text = ""
+    close_reason: Text = _spelled("close_reason", "closeReason")
+    created_at: Text = _spelled("created_at", "createdAt")
+    closed_at: Text = _spelled("closed_at", "closedAt")
+    defer_until: Text = _spelled("defer_until", "deferUntil")
     created_by: Text = ""
-    labels: Several[Text] = Field(default_factory=list)
-    dependencies: Several[_Dependency] = Field(default_factory=list)
+    labels: Several[Text] = _spelled("labels", "tags")
     comments: Several[_Comment] = Field(default_factory=list)
+    parent: Text = _spelled("parent", "parent_id", "parentId")
+    dependencies: Links = _spelled("dependencies", "deps")
+    depends_on: Links = _spelled("depends_on", "dependsOn")
+    blocked_by: Links = _spelled("blocked_by", "blockedBy", "blocked-by", "blockers")
+    dependents: Links = Field(default_factory=list)
+    blocks: Links = Field(default_factory=list)
 
     @field_validator("priority")
     @classmethod
     def _as_digit(cls, written: str) -> str:
-        """Accept 1, 1.0 and P1."""
-        digit = written.upper().removeprefix("P").removesuffix(".0") or _DEFAULT_PRIORITY
+        """Accept 1, 1.0, P1 and high."""
+        name = written.upper()
+        digit = _PRIORITY_NAMES.get(name) or name.removeprefix("P").removesuffix(".0") or _DEFAULT_PRIORITY
         if digit not in _PRIORITIES:
             raise ValueError("from 0 to 4")
         return digit
 
-    def bodies(self, source: Source) -> list[Json]:
-        if not (self.id and self.title):
-            raise LeftOut("not a beads issue: it needs an `id` and a `title`")
-        if self.status.lower() == "tombstone":
-            return []
-        ref = _ref(self.id)
-        envelope = {"tags": self.labels, "author": self.created_by, "created_at": self.created_at, "source": "beads"}
-        if self.status.lower() != "closed":
-            return [{**self._open_task(), **envelope, "ref": ref}]
-        # The ended task closes an earlier import of the open issue, and frees the tasks that wait for it.
-        ended = {"kind": "task", "title": self.title, "status": "done", "source": "beads", "ref": ref}
-        if knowledge := self._knowledge():
-            return [ended, {**knowledge, **envelope, "ref": f"{ref}:outcome"}]
-        return [ended]
+    @field_validator("status")
+    @classmethod
+    def _as_letters(cls, written: str) -> str:
+        return "".join(filter(str.isalpha, written.lower()))
 
-    def _open_task(self) -> Json:
-        parents = self._linked("parent-child")
-        return {
-            "kind": "task",
-            "title": self.title,
-            "status": "pending",
-            "priority": _PRIORITIES[self.priority],
-            "description": paragraphs(self.description, self._details()),
-            "parent": parents[0] if parents else None,
-            "after": self._linked("blocks"),
-        }
+    @field_validator("defer_until")
+    @classmethod
+    def _as_date(cls, written: str) -> str:
+        try:
+            return written and parse_when(written, "defer_until").isoformat()
+        except GoldenfishError:
+            raise ValueError("a date such as 2026-03-01") from None
 
-    def _linked(self, link_type: str) -> list[str]:
-        """Return our ids for the issues that this one depends on in one way."""
-        keys = [link.depends_on_id for link in self.dependencies if link.type == link_type]
-        return [id_for_ref("task", _ref(key)) for key in keys if key]
+    @property
+    def is_open(self) -> bool:
+        return self.status not in _DONE + _DROPPED
 
-    def _details(self) -> str:
+    def edges(self) -> Iterator[Edge]:
+        for link in self.dependencies + self.depends_on + self.blocked_by:
+            yield from link.edges(self.id, is_incoming=False)
+        for link in self.dependents + self.blocks:
+            yield from link.edges(self.id, is_incoming=True)
+        if self.parent:
+            yield Edge(self.id, "parent", self.parent)
+
+    def details(self) -> str:
         labelled = [("Design", self.design), ("Acceptance criteria", self.acceptance_criteria), ("Notes", self.notes)]
         labelled += [(comment.author or "Comment", comment.text) for comment in self.comments]
         return paragraphs(*(f"{label}: {text}" for label, text in labelled if text))
 
-    def _knowledge(self) -> Json | None:
-        """Return what a closed issue teaches, unless it says no more than its title."""
-        reason = "" if self.close_reason.lower().rstrip(".") in _EMPTY_REASONS else self.close_reason
-        outcome = paragraphs(reason, self._details())
+    def knowledge(self) -> Json | None:
+        """Return what a finished issue teaches, unless it says no more than its title."""
+        outcome = paragraphs("" if says_nothing(self.close_reason) else self.close_reason, self.details())
         if not (self.description or outcome):
             return None
         match self.issue_type.lower():
@@ -133,3 +166,51 @@ class _Issue(Outside):
             case "decision":
                 return {"kind": "decision", "title": self.title, "context": self.description, "decision": outcome}
         return {"kind": "fact", "text": paragraphs(self.title, self.description, outcome)}
+
+
+class _Tracker:
+    """All the issues of a file, since what one becomes depends on the others."""
+
+    def __init__(self, issues: list[_Issue], source: Source) -> None:
+        self._source = source
+        # A merge can leave an issue on two lines. The later one counts.
+        latest = {issue.id: issue for issue in issues}.values()
+        self._graph = Graph(edge for issue in latest for edge in issue.edges())
+        self._deferred = {issue.id for issue in latest if issue.is_open and self._is_deferred(issue)}
+
+    def _is_deferred(self, issue: _Issue) -> bool:
+        if issue.defer_until and parse_when(issue.defer_until, "defer_until") > self._source.caller.clock():
+            return True
+        waits_for_the_world = issue.status == "blocked" and not self._graph.blockers(issue.id)
+        return issue.status in _DEFERRED or waits_for_the_world
+
+    def items(self, line: int, issue: _Issue) -> list[Item]:
+        envelope = {"tags": issue.labels, "author": issue.created_by, "created_at": issue.created_at, "source": "beads"}
+        task = {"kind": "task", "title": issue.title, **envelope, "ref": _ref(issue.id)}
+        if issue.is_open:
+            item = self._source.item(line, task | self._open(issue))
+            # Given as empty, these take away the blockers and the deferral that an earlier import brought.
+            item.body = {"after": [], "tags": [], **item.body}
+            return [item]
+        # The ended task closes an earlier import of the open issue, and frees the tasks that wait for it.
+        task |= {"result": issue.close_reason, "updated_at": issue.closed_at}
+        if issue.status in _DROPPED or says_not_done(issue.close_reason) or self._graph.is_replaced(issue.id):
+            bodies = [task | {"status": "dropped", "description": paragraphs(issue.description, issue.details())}]
+        elif knowledge := issue.knowledge():
+            bodies = [task | {"status": "done"}, knowledge | envelope | {"ref": f"{task['ref']}:outcome"}]
+        else:
+            bodies = [task | {"status": "done"}]
+        return [self._source.item(line, body) for body in bodies]
+
+    def _open(self, issue: _Issue) -> Json:
+        parent = self._graph.parent(issue.id)
+        task = {
+            "status": "pending",
+            "priority": _PRIORITIES[issue.priority],
+            "description": paragraphs(issue.description, issue.details()),
+            "parent": parent and _task_id(parent),
+            "after": [_task_id(key) for key in self._graph.blockers(issue.id)],
+        }
+        if self._deferred.isdisjoint(self._graph.lineage(issue.id)):
+            return task
+        return task | {"priority": _DEFERRED_PRIORITY, "tags": list(dict.fromkeys([*issue.labels, _DEFERRED_TAG]))}

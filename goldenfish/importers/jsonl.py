@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from goldenfish.importers import Item, Skip
+from goldenfish.importers.items import OwnRecord
 from goldenfish.importers.source import Source
 from goldenfish.text.jsonl import Line
 
@@ -14,7 +15,7 @@ def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
         if type(value) is dict and value.keys() == {"records"}:  # as `export --json` and `list --json` print them
             yield from _listed(value["records"], number, source)
         elif type(value) is dict:
-            yield Item(body=value, path=path, line=number)
+            yield OwnRecord(body=value, path=path, line=number)
         else:
             yield source.skip(number, problem or "not a JSON object")
 
@@ -25,6 +26,6 @@ def _listed(records: Any, number: int, source: Source) -> Iterator[Item | Skip]:
         return
     for body in records:
         if isinstance(body, dict):
-            yield Item(body=body, path=source.path, line=number)
+            yield OwnRecord(body=body, path=source.path, line=number)
         else:
             yield source.skip(number, "not a JSON object")

@@ -3,21 +3,23 @@
 from collections.abc import Iterable, Iterator
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from goldenfish.importers import Item, Skip
-from goldenfish.importers.outside import LeftOut, NullAsEmpty, Outside, Several, Text, read_objects
+from goldenfish.importers.items import Successor
+from goldenfish.importers.outside import LeftOut, NullAsEmpty, Outside, Retired, Several, Text, read_objects
 from goldenfish.importers.source import STDIN, Source, as_text, paragraphs
-from goldenfish.records.ids import short_hash
+from goldenfish.records.ids import id_for_ref, short_hash
 from goldenfish.records.values import Json
 from goldenfish.text.jsonl import Line
 
 _TITLE_LENGTH = 120
 # From mulch's record schema.
 _RECORD_BOOKKEEPING = """
-    classification relates_to supersedes dir_anchors date archived_at archive_reason supersession_demoted_at
-    anchor_decay_demoted_at
+    classification relates_to date archived_at archive_reason supersession_demoted_at anchor_decay_demoted_at
 """
+# A partial success is neither.
+_OUTCOMES = {"success": "worked", "failure": "failed"}
 
 
 def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
@@ -42,23 +44,41 @@ class _Record(Outside):
     recorded_at: Text = ""
     tags: Several[Text] = Field(default_factory=list)
     files: Several[Text] = Field(default_factory=list)
+    dir_anchors: Several[Text] = Field(default_factory=list)
+    supersedes: Several[Text] = Field(default_factory=list)
     outcomes: Several[Json] = Field(default_factory=list)
     evidence: Annotated[_Evidence, NullAsEmpty] = _Evidence()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_listed_outcome(cls, fields: Json) -> Json:
+        """Early versions kept one `outcome` in place of a list."""
+        if not isinstance(fields.get("outcome"), dict) or fields.get("outcomes"):
+            return fields
+        return {**fields, "outcome": None, "outcomes": fields["outcome"]}
 
     def own_fields(self) -> Json:
         """Return the kind of record that this becomes, with the fields of that kind."""
         raise NotImplementedError
 
-    def bodies(self, source: Source) -> list[Json]:
+    def items(self, line: int, source: Source) -> list[Item]:
+        body = self._body(source)
+        item = source.item(line, body)
+        if self.supersedes and self.status != "draft":
+            item = Successor(**vars(item), forerunners=[_ref_of_link(link) for link in self.supersedes])
+        return [item, *(source.item(line, report) for report in self._feedback(body))]
+
+    def _body(self, source: Source) -> Json:
         if self.status in ("archived", "deprecated"):
-            raise LeftOut(f"{self.status} in mulch")
+            raise Retired(f"{self.status} in mulch")
         own = self.own_fields()
         if not (own.get("title") or own.get("text")):
             raise LeftOut("a mulch record with no text")
         domain = "" if source.path == STDIN else source.stem
+        folders = [folder.removeprefix("./").rstrip("/") for folder in self.dir_anchors]
         envelope = {
             "tags": [tag for tag in dict.fromkeys([domain.strip(), self.type, *self.tags]) if tag],
-            "files": list(dict.fromkeys(self.files + self.evidence.file)),
+            "files": list(dict.fromkeys(self.files + self.evidence.file + folders)),
             "commit": self.evidence.commit,
             "author": self.owner,
             "created_at": self.recorded_at,
@@ -66,7 +86,27 @@ class _Record(Outside):
             "source": "mulch",
             "ref": f"mulch:{domain}:{self.id or short_hash(own)}",
         }
-        return [own | envelope]
+        return own | envelope
+
+    def _feedback(self, record: Json) -> Iterator[Json]:
+        """Turn each success and failure into feedback on the record. mulch only appends them, so they are numbered."""
+        for number, outcome in enumerate(record["outcomes"], 1):
+            if verdict := _OUTCOMES.get(as_text(outcome.get("status")).lower()):
+                yield {
+                    "kind": "feedback",
+                    "target": id_for_ref(record["kind"], record["ref"]),
+                    "outcome": verdict,
+                    "note": paragraphs(as_text(outcome.get("notes")), as_text(outcome.get("test_results"))),
+                    "author": as_text(outcome.get("agent")),
+                    "created_at": as_text(outcome.get("recorded_at")) or record["created_at"],
+                    "source": "mulch",
+                    "ref": f"{record['ref']}:outcome:{number}",
+                }
+
+
+def _ref_of_link(link: str) -> str:
+    """A link is `domain:id`, or an id alone, which may lie in any domain."""
+    return f"mulch:{link}" if ":" in link else f"mulch:*:{link}"
 
 
 class _Failure(_Record):

@@ -13,7 +13,12 @@ from goldenfish.text.jsonl import Line
 # A warning stays a line or two long, whatever the file holds.
 _MOST_NAMES = 12
 _LONGEST_NAME = 40
-_EXPECTED = {"string_type": "text", "list_type": "a list", "dict_type": "an object", "model_type": "an object"}
+_EXPECTED = {
+    **dict.fromkeys(("dict_type", "model_type"), "an object"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "true or false"),
+    "string_type": "text",
+    "list_type": "a list",
+}
 
 
 def _as_text(value: Any) -> Any:
@@ -56,9 +61,24 @@ class Outside(BaseModel):
         """Return the records that this object becomes. Raises `LeftOut` if it should be listed as skipped."""
         raise NotImplementedError
 
+    def items(self, line: int, source: Source) -> list[Item]:
+        """Return those records as items. A model overrides this if its items say more than their bodies do."""
+        return [source.item(line, body) for body in self.bodies(source)]
+
+
+_Model = TypeVar("_Model", bound=Outside)
+
 
 class LeftOut(Exception):
     """An object is well formed, but cannot be imported. The message says why."""
+
+    is_fault = True
+
+
+class Retired(LeftOut):
+    """The tool itself no longer serves this object."""
+
+    is_fault = False
 
 
 def read_objects(
@@ -68,7 +88,26 @@ def read_objects(
     wrappers: tuple[str, ...] = (),
     beside_wrappers: frozenset[str] = frozenset(),
 ) -> Iterator[Item | Skip]:
-    """Import each object through its model, and then warn once of all the fields that were not understood.
+    """Import each object through its model. The arguments are those of `checked_objects`."""
+    for found in checked_objects(lines, source, model_for, wrappers, beside_wrappers):
+        if isinstance(found, Skip):
+            yield found
+            continue
+        number, entry = found
+        try:
+            yield from entry.items(number, source)
+        except LeftOut as reason:
+            yield Skip(path=source.path, line=number, reason=str(reason), is_fault=reason.is_fault)
+
+
+def checked_objects(
+    lines: Iterable[Line],
+    source: Source,
+    model_for: Callable[[Json], type[_Model]],
+    wrappers: tuple[str, ...] = (),
+    beside_wrappers: frozenset[str] = frozenset(),
+) -> Iterator[tuple[int, _Model] | Skip]:
+    """Yield each object as its model, with its line, and then warn once of all the fields that were not understood.
 
     `wrappers` are the keys under which a list of objects may lie, and `beside_wrappers` is the bookkeeping there.
     """
@@ -85,17 +124,12 @@ def read_objects(
             number, fields = found
             try:
                 entry = model_for(fields).model_validate(fields)
-                bodies = entry.bodies(source)
             except ValidationError as error:
                 yield source.skip(number, _first_fault(error))
-            except LeftOut as reason:
-                unknown.update(entry.unknown_fields())  # a misspelt field may be the cause
-                yield source.skip(number, str(reason))
             else:
                 unknown.update(entry.unknown_fields())
-                yield from (source.item(number, body) for body in bodies)
-    if unknown:
-        source.caller.warn(f"{source.path}: fields that goldenfish does not know were left out: {_listed(unknown)}")
+                yield number, entry
+    warn_of_unknown(source, unknown)
 
 
 def _filled_fields(fields: Json, known: frozenset[str]) -> Iterator[str]:
@@ -109,6 +143,10 @@ def _first_fault(error: ValidationError) -> str:
     return f"{field}: must be {expected}, not {repr(fault['input'])[:_LONGEST_NAME]}"
 
 
-def _listed(names: set[str]) -> str:
+def warn_of_unknown(source: Source, names: set[str]) -> None:
+    if not names:
+        return
     shown = ", ".join(repr(name[:_LONGEST_NAME]) for name in sorted(names)[:_MOST_NAMES])
-    return f"{shown} and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else shown
+    if len(names) > _MOST_NAMES:
+        shown += f" and {len(names) - _MOST_NAMES} more"
+    source.caller.warn(f"{source.path}: fields that goldenfish does not know were left out: {shown}")

@@ -5,21 +5,39 @@ from collections.abc import Iterable
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.validity import lapse
+from goldenfish.recall.standing import reports_on
+from goldenfish.records.time import seconds
 from goldenfish.tank import Tank
+
+# The key in a record's `imported` which says that its file no longer has it.
+VANISHED = "vanished"
 
 
 def flags_of(tank: Tank, entry: Entry) -> list[str]:
-    """List the reasons for caution: the record has lapsed, its code has changed, it is from elsewhere, or disputed."""
+    """List the reasons for caution: the record has lapsed, is out of date, is from elsewhere, or is disputed."""
     flags = []
     if lapsed := lapse(entry.record, tank.now):
         flags.append(lapsed)
-    if _has_changed_code(tank, entry):
+    if has_vanished(tank, entry) or _has_changed_code(tank, entry):
         flags.append("stale")
     if entry.origin.flag:
         flags.append(entry.origin.flag)
     if len(entry.heads) > 1 or any(rivals_of(tank, entry)):
         flags.append("conflict")
     return flags
+
+
+def has_vanished(tank: Tank, entry: Entry) -> bool:
+    """Tell whether an import has found a record gone from its file, and nobody has reported since that it worked."""
+    if VANISHED not in entry.record.imported:
+        return False
+    reports = reports_on(tank.catalog, [entry.id]).get(entry.id)
+    if not reports or not reports.confirmed_at:
+        return True
+    history = [revision.record for revision in entry.revisions]
+    last_seen = max((each.rev for each in history if VANISHED not in each.imported), default=0)
+    since = min((seconds(each.updated_at) for each in history if each.rev > last_seen), default=0.0)
+    return max(reports.confirmed_at) < since
 
 
 def _has_changed_code(tank: Tank, entry: Entry) -> bool:

@@ -13,17 +13,21 @@ from goldenfish.gravel.pages import into_pages, last_seq
 from goldenfish.gravel.scopes import scope_name
 from goldenfish.gravel.summarizer import extract
 from goldenfish.importers import Item, Skip
+from goldenfish.importers.items import Successor
+from goldenfish.recall.flags import VANISHED
 from goldenfish.records.decode import decode
 from goldenfish.records.ids import id_for_ref, short_hash
-from goldenfish.records.kinds import KNOWLEDGE, OWN_FIELDS, Page, Record, Tombstone, Turn, is_ended_task
+from goldenfish.records.kinds import KNOWLEDGE, OWN_FIELDS, Page, Record, Task, Tombstone, Turn, is_ended_task
 from goldenfish.records.revisions import Revision, by_id, check_storable, content_key, distinct, heads
 from goldenfish.records.time import seconds
-from goldenfish.records.values import Json, Result
+from goldenfish.records.values import NOT_IN_JSON, Json, Result
 from goldenfish.tank import Tank
 from goldenfish.text.rewriting import with_texts_changed
 from goldenfish.text.secrets.own_patterns import PatternTimeout
 from goldenfish.text.secrets.redaction import Redactor
+from goldenfish.upkeep.imported_links import forerunner_ids, warn_of_cycles
 from goldenfish.upkeep.quotes import ERASED_MARK
+from goldenfish.upkeep.vanishing import Sources, marked, pruned, returned
 
 # What a source knows nothing of, and so never overwrites.
 _OURS = ("id", "rev", "updated_at", "seq", "page", "finished", "attempts", "imported", "relearned")
@@ -32,20 +36,31 @@ _PLACE = ("layer", "path", "line", "branch", "worked", "failed", "flags")
 
 
 class Imported(Result):
-    """Counts of records. The pages made to hold turns are not counted."""
+    """Counts of records. The pages made to hold turns are not counted.
+
+    `vanished` has the ids of the records that have left their files, and `pruned` says whether they were forgotten.
+    """
 
     added: int = 0
     updated: int = 0
     unchanged: int = 0
     skipped: list[Skip] = field(default_factory=list)
     dry_run: bool = False
+    vanished: list[str] = field(default_factory=list)
+    pruned: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
 class Intake:
-    """Checks and cleans what is read, without the lock, and then writes it under the lock in one go."""
+    """Checks and cleans what is read, without the lock, and then writes it under the lock in one go.
 
-    def __init__(self, tank: Tank, on_accept: Callable[[Record], None] = lambda _: None) -> None:
+    `paths` are the files and folders that are being read. Records that have left them are marked as vanished.
+    """
+
+    def __init__(
+        self, tank: Tank, on_accept: Callable[[Record], None] = lambda _: None, paths: Iterable[str] = ()
+    ) -> None:
         self._tank = tank
+        self._sources = Sources(tank, paths)
         self._on_accept = on_accept
         self._redactor = Redactor(tank.config.redact_patterns)
         self._occurrences: Counter[str] = Counter()
@@ -54,6 +69,8 @@ class Intake:
         self._derived: list[str] = []
         # The lists that a draft gives as empty, which is not the same as leaving them out.
         self._emptied: dict[str, list[str]] = {}
+        # The refs of the records that a draft replaces.
+        self._forerunners: dict[str, list[str]] = {}
         self._revisions: list[Revision] = []
         self._redacted: set[str] = set()
         self.result = Imported()
@@ -62,20 +79,27 @@ class Intake:
     def accept(self, items: Iterable[Item | Skip]) -> None:
         for item in items:
             if isinstance(item, Skip):
-                self.result.skipped.append(item)
+                self._skip(item)
                 continue
             try:
                 self._accept(item)
             except PatternTimeout:
                 raise
             except GoldenfishError as error:
-                self.result.skipped.append(Skip(path=item.path, line=item.line, reason=error.message))
+                self._skip(Skip(path=item.path, line=item.line, reason=error.message))
+
+    def _skip(self, skip: Skip) -> None:
+        self.result.skipped.append(skip)
+        self._sources.note_skip(skip)
 
     def _accept(self, item: Item) -> None:
         if "sum" in item.body or item.body.get("kind") == Tombstone.kind:
             self._accept_revision(Revision.read(item.body, None))
-        else:
-            self._accept_draft(item.body)
+            return
+        draft = self._accept_draft(item.body)
+        self._sources.note(item, draft)
+        if isinstance(item, Successor):
+            self._forerunners[draft.id] = item.forerunners
 
     def _accept_revision(self, revision: Revision) -> None:
         """A line of an export, which keeps its place in its record's history."""
@@ -87,7 +111,7 @@ class Intake:
             self._on_accept(revision.record)
         self._revisions.append(revision)
 
-    def _accept_draft(self, body: Json) -> None:
+    def _accept_draft(self, body: Json) -> Record:
         if "flags" in body and "layer" in body:
             body = {name: value for name, value in body.items() if name not in _PLACE}
         record = with_texts_changed(decode(body), self._redactor)
@@ -102,10 +126,11 @@ class Intake:
             if not record.ref and "id" not in body:
                 record = earlier.but(**labels_added(earlier, record))
             self.result.unchanged += 1
-        if emptied := [name for name in ("tags", "files", "entities") if body.get(name) == []]:
+        if emptied := [name for name in ("tags", "files", "entities", "after") if body.get(name) == []]:
             self._emptied[record.id] = emptied
         self._drafts[record.id] = record
         self._on_accept(record)
+        return record
 
     def _derived_id(self, record: Record) -> str:
         if record.ref:
@@ -116,24 +141,54 @@ class Intake:
             return short_hash([id, self._occurrences[id], record.created_at])
         return id
 
-    def write(self, *, dry_run: bool = False, only_new: bool = False) -> Imported:
+    def write(self, *, dry_run: bool = False, only_new: bool = False, prune: bool = False) -> Imported:
         """Needs the lock, unless it is a dry run. With `only_new`, no record that exists is updated."""
         tank = self._tank
+        replaced = self._linked_to_forerunners()
         restored, changed = self._new_revisions(), self._changed_records(only_new)
+        changed += self._vanished_records(dry_run, prune)
         if not dry_run:
             tank.store.write(restored)
             tank.save(changed)
-            if successors := [record for record in changed if record.supersedes]:
-                tank.save(forerunners_closed(tank, successors))
+            self._close_forerunners(changed, replaced)
             if any(isinstance(revision.record, Tombstone) for revision in restored):
                 from goldenfish.upkeep.erasure import scrub_erased
 
                 scrub_erased(tank)
-        if self.result.skipped:
-            tank.warn(f"{len(self.result.skipped)} of the lines or files could not be imported")
+        if faults := sum(skip.is_fault for skip in self.result.skipped):
+            tank.warn(f"{faults} of the lines or files could not be imported")
+        warn_of_cycles(tank, self._drafts.values())
         tank.report_redactions(self._redactor.found)
         self.result.dry_run = dry_run
         return self.result
+
+    def _linked_to_forerunners(self) -> dict[str, Record]:
+        """Give each successor its first forerunner as `supersedes`. Returns the successors by every forerunner's id."""
+        replaced: dict[str, Record] = {}
+        for id, forerunners in forerunner_ids(self._tank, self._forerunners, self._drafts.values()).items():
+            if forerunners:
+                self._drafts[id].supersedes = forerunners[0]
+            replaced |= dict.fromkeys(forerunners, self._drafts[id])
+        return replaced
+
+    def _close_forerunners(self, changed: list[Record], replaced: dict[str, Record]) -> None:
+        """End the records that others supersede. One in `replaced` is ended only once, so that `restore` lasts."""
+        tank = self._tank
+        successors = [record for record in changed if record.supersedes and record.id not in self._forerunners]
+        if replaced:
+            for id, old in tank.stored.get_many(replaced).items():
+                if not any(revision.record.superseded_by for revision in old.revisions):
+                    successors.append(replaced[id].but(supersedes=id))
+        if successors:
+            tank.save(forerunners_closed(tank, successors))
+
+    def _vanished_records(self, dry_run: bool, prune: bool) -> list[Record]:
+        """Report the records that have left their files, and return those that this changes."""
+        tank = self._tank
+        gone = [entry.record for entry in self._sources.vanished(self._drafts.values(), dry_run=dry_run)]
+        self.result.vanished, self.result.pruned = [record.id for record in gone], prune
+        changed = [pruned(record, tank.stamp) if prune else marked(record) for record in gone]
+        return [new.but(updated_at=tank.stamp) for old, new in zip(gone, changed, strict=True) if new is not old]
 
     def _new_revisions(self) -> list[Revision]:
         """Exported revisions that the store lacks."""
@@ -163,6 +218,8 @@ class Intake:
                 continue
             draft.created_at = draft.created_at or tank.stamp
             draft.updated_at = draft.updated_at or draft.created_at
+            if isinstance(draft, Task) and draft.is_open and draft.ref and not draft.imported:
+                draft.imported = _hashes(self._fields_given(draft))  # the backlog does not keep a first revision
             if isinstance(draft, Turn) and not draft.page:
                 turns.append(draft)
             else:
@@ -197,12 +254,13 @@ class Intake:
             and ERASED_MARK not in str(getattr(stored, name))
             and short_hash(value) != stored.imported.get(name, short_hash(getattr(first, name, None)))
         }
-        if not changes:
+        if VANISHED in stored.imported:
+            stored = returned(stored)
+        elif not changes:
             return None
         if "extra" in changes:
             changes["extra"] = stored.extra | draft.extra
-        hashes = {name: short_hash(value) for name, value in said.items()}
-        return stored.but(**changes, imported=stored.imported | hashes, updated_at=self._tank.stamp)
+        return stored.but(**changes, imported=stored.imported | _hashes(said), updated_at=self._tank.stamp)
 
     def _fields_given(self, draft: Record) -> Json:
         """What the source has a say in. Of knowledge it gives every text, so one that it lacks has been removed."""
@@ -229,6 +287,10 @@ class Intake:
             self.result.updated += 1
         else:
             self.result.unchanged += 1
+
+
+def _hashes(fields: Json) -> Json:
+    return {name: short_hash(value) for name, value in fields.items()}
 
 
 def _identity(record: Record) -> tuple[str, str, str | None]:

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+from goldenfish.harnesses import NAMES
 from goldenfish.records.ids import id_for_ref
 
 
@@ -148,6 +149,13 @@ KEYS = st.sampled_from(
             "arguments",
             "output",
             "evidence",
+            "chat_messages",
+            "sender",
+            "mapping",
+            "parts",
+            "blocks",
+            "supersedes",
+            "outcomes",
         ),
     ]
 )
@@ -161,5 +169,5 @@ VALUES = st.recursive(
 @given(st.lists(st.dictionaries(KEYS, VALUES), max_size=3))
 def test_fields_of_the_wrong_type_crash_no_reader(folder, lines):
     path = folder.save("a.jsonl", lines)
-    for format in ("messages", "claude-code", "codex", "gemini", "cursor", "beads", "mulch", "mem0", "mcp-memory"):
+    for format in (*NAMES, "messages", "beads", "mulch", "mem0", "mcp-memory", "claude-ai", "chatgpt"):
         folder.read(path, format)

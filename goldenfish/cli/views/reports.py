@@ -65,6 +65,19 @@ def imported(result: "Imported") -> Iterator[Line]:
         yield [(f"  {_place(one_line(skip.path), skip.line)}: ", "yellow"), (one_line(skip.reason), "")]
     if len(result.skipped) > _MOST_LISTED:
         yield [(f"  and {len(result.skipped) - _MOST_LISTED} more; --json lists them all", "dim")]
+    if result.vanished:
+        yield from _vanished(result)
+
+
+def _vanished(result: "Imported") -> Iterator[Line]:
+    ids = result.vanished
+    fate = "forgotten" if result.pruned else "flagged `stale`"
+    if result.dry_run:
+        fate = f"would be {fate}"
+    more = f" and {len(ids) - _MOST_LISTED} more" if len(ids) > _MOST_LISTED else ""
+    yield [(f"{len(ids)} vanished from the source, {fate}: ", "yellow"), (" ".join(ids[:_MOST_LISTED]) + more, "")]
+    if not result.pruned:
+        yield [("  Import again with --prune to forget what has vanished.", "dim")]
 
 
 def _place(path: str, line: int | None) -> str:
