@@ -53,13 +53,13 @@ class Reconciler:
         if not summaries or not self._has_tombstones:
             return entries
         ids = {id for entry in summaries for revision in entry.revisions for id in sources_of(revision)}
-        sources = [entry for each in {self._own, shelf} for entry in each.ask(lambda reader: reader.get_many(ids))]
-        erased = {entry.id for entry in self._without_copies(sources) if entry.is_erased or entry.withheld}
-        cleaned = {
-            entry.id: _without(entry, [each for each in entry.revisions if not erased.isdisjoint(sources_of(each))])
-            for entry in summaries
-        }
-        return [cleaned.get(entry.id, entry) for entry in entries]
+        erased = self._holding_erased_text(ids, shelf)
+        return [_without(entry, _summaries_of(erased, entry)) for entry in entries]
+
+    def _holding_erased_text(self, ids: set[str], shelf: Shelf) -> set[str]:
+        """Those of the records, in this store or on `shelf`, that were erased or have ever said what was."""
+        found = [entry for each in {self._own, shelf} for entry in each.ask(lambda reader: reader.get_many(ids))]
+        return {entry.id for entry in self._without_copies(found) if entry.is_erased or entry.withheld}
 
     @cached_property
     def _has_tombstones(self) -> bool:
@@ -101,6 +101,13 @@ def _copies_in(entry: Entry, erasures: dict[str, set[str]]) -> list[Revision]:
         return []
     known = {id for revision in entry.revisions for id in revision.record.relearned}
     return [each for each in entry.revisions if not known.issuperset(erasures.get(content_key(each.record), ()))]
+
+
+def _summaries_of(ids: set[str], entry: Entry) -> list[Revision]:
+    """The revisions of a summary that repeat any of these records."""
+    if not isinstance(entry.record, Summary):
+        return []
+    return [revision for revision in entry.revisions if not ids.isdisjoint(sources_of(revision))]
 
 
 def _without(entry: Entry, withheld: list[Revision]) -> Entry:

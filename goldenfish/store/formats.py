@@ -25,12 +25,15 @@ def parse(path: str, data: bytes) -> Contents:
             raw = b"" if line.problem == CONFLICT else line.raw
             contents.unread.append(Unread(line=line.number, problem=line.problem, raw=raw))
         elif kind == "task" and isinstance(line.value, dict) and list(line.value) == ["tasks"]:
-            tasks = line.value["tasks"]  # as `fish backlog --json` prints them
-            for task in tasks if isinstance(tasks, list) else [tasks]:
+            for task in _as_list(line.value["tasks"]):  # as `fish backlog --json` prints them
                 contents.take(task, kind, line.number, orjson.dumps(task))
         else:
             contents.take(line.value, kind, line.number, line.raw)
     return contents
+
+
+def _as_list(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def render(contents: Contents) -> bytes:

@@ -2,7 +2,7 @@
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.kinds import FILES, Tombstone
-from goldenfish.records.revisions import distinct
+from goldenfish.records.revisions import Revision, distinct
 from goldenfish.store import disk, formats
 from goldenfish.store.contents import Contents
 from goldenfish.text.decoding import to_utf8
@@ -11,21 +11,28 @@ from goldenfish.text.decoding import to_utf8
 def merge(ours: Contents, theirs: Contents, base: Contents | None = None) -> Contents:
     """Every revision of both sides, less those in `base` that one side has deleted, by hand or by a revert."""
     base = base or Contents(path=ours.path)
+    known = {unread.raw for unread in (*ours.unread, *base.unread)}
+    return Contents(
+        path=ours.path,
+        revisions=_without_erased(_merged_revisions(ours, theirs, base)),
+        unread=[*ours.unread, *(unread for unread in theirs.unread if unread.raw not in known)],
+        preamble=_merged_preamble(ours.preamble, theirs.preamble, base.preamble),
+        asides=_merged_asides(ours, theirs, base),
+    )
+
+
+def _merged_revisions(ours: Contents, theirs: Contents, base: Contents) -> list[Revision]:
     before, left, right = ({each.key for each in side.revisions} for side in (base, ours, theirs))
     deleted = before - (left & right)
     revisions = distinct([*ours.revisions, *theirs.revisions])
     # What a surviving revision was built on stays, as its history.
     deleted -= {(each.id, sum) for each in revisions if each.key not in deleted for sum in each.prev}
-    revisions = [each for each in revisions if each.key not in deleted]
+    return [each for each in revisions if each.key not in deleted]
+
+
+def _without_erased(revisions: list[Revision]) -> list[Revision]:
     erased = {revision.id for revision in revisions if isinstance(revision.record, Tombstone)}
-    known = {unread.raw for unread in (*ours.unread, *base.unread)}
-    return Contents(
-        path=ours.path,
-        revisions=[each for each in revisions if each.id not in erased or isinstance(each.record, Tombstone)],
-        unread=[*ours.unread, *(unread for unread in theirs.unread if unread.raw not in known)],
-        preamble=_merged_preamble(ours.preamble, theirs.preamble, base.preamble),
-        asides=_merged_asides(ours, theirs, base),
-    )
+    return [each for each in revisions if each.id not in erased or isinstance(each.record, Tombstone)]
 
 
 def _merged_preamble(ours: bytes, theirs: bytes, base: bytes) -> bytes:

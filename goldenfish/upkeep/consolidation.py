@@ -89,12 +89,13 @@ def _plan(tank: Tank, summarize: Summarizer) -> _Plan:
     merged_away = {id for group in result.merged for id in group["duplicates"]}
     result.contradictions = _contradictions(tank, [id for id in survey.disputable if id not in merged_away])
     result.stale = [id for id in survey.stale if id not in merged_away]
-    retiring, expired = _retire(tank, result)
+    changed += _close_scopes(tank, result)
+    promoted, expired = _settle_due_notes(tank, result)
     old = _past_retention(tank)
     result.pruned = [entry.id for entry in old if entry.record.kind != "turn"]
     summaries = refreshed_summaries(tank, summarize, {*merged_away, *survey.withholding, *(entry.id for entry in old)})
     result.summaries = [summary.id for summary in summaries]
-    return _Plan(result=result, changed=[*changed, *retiring, *summaries], discarded=[*expired, *old])
+    return _Plan(result=result, changed=[*changed, *promoted, *summaries], discarded=[*expired, *old])
 
 
 def _survey(tank: Tank) -> _Survey:
@@ -162,17 +163,23 @@ def _contradictions(tank: Tank, ids: list[str]) -> list[list[str]]:
     return groups
 
 
-def _retire(tank: Tank, result: Consolidation) -> tuple[list[Record], list[Entry]]:
-    """Close scopes that have run out, and promote or drop the notes that are due."""
+def _close_scopes(tank: Tank, result: Consolidation) -> list[Record]:
+    """Close the scopes that have run out."""
     scopes = [scope for scope in tank.stored.live(Scope) if scope.status != "closed" and lapse(scope, tank.now)]
+    result.retired += [scope.id for scope in scopes]
+    return [tank.revise(scope, status="closed") for scope in scopes]
+
+
+def _settle_due_notes(tank: Tank, result: Consolidation) -> tuple[list[Record], list[Entry]]:
+    """Give the stored notes that are promoted, and those that are dropped. The Bubble's own are swept later."""
     due = [note for note in tank.catalog.live(Note) if is_due(note, tank.now)]
     keeping = [note for note in due if is_worth_keeping(note, tank.config)]
     result.promoted = [note.id for note in keeping]
-    result.retired = [record.id for record in (*scopes, *due) if record.id not in result.promoted]
+    dropped = [note.id for note in due if note.id not in result.promoted]
+    result.retired += dropped
     in_bubble = {note.id for note in tank.bubble.notes}
-    changed: list[Record] = [tank.revise(scope, status="closed") for scope in scopes]
-    changed += [tank.revise(note, expires_at=None) for note in keeping if note.id not in in_bubble]
-    return changed, list(tank.stored.get_many(note.id for note in due if note.id not in result.promoted).values())
+    promoted: list[Record] = [tank.revise(note, expires_at=None) for note in keeping if note.id not in in_bubble]
+    return promoted, list(tank.stored.get_many(dropped).values())
 
 
 def _past_retention(tank: Tank) -> list[Entry]:
