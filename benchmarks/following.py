@@ -49,7 +49,8 @@ def _history(words: _Words) -> Iterator[str]:
         else:
             path, text = f"src/module{number % 50}.py", f"# {number}\n"
         message = f"{words(6)}\n\n{words(30)}\n"
-        yield f"commit refs/heads/main\ncommitter bench <bench@example.invalid> {_FIRST_COMMIT_TIME + number * 600} +0000\n"
+        time = _FIRST_COMMIT_TIME + number * 600
+        yield f"commit refs/heads/main\ncommitter bench <bench@example.invalid> {time} +0000\n"
         yield f"data {len(message)}\n{message}M 644 inline {path}\ndata {len(text)}\n{text}\n"
 
 

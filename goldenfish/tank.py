@@ -102,7 +102,11 @@ class Tank:
     @property
     def with_followed(self) -> Catalog:
         """All three layers, and the followed documents and commits."""
-        return self.catalog.beside(self.followed_shelves) if self.followed_shelves else self.catalog
+        if not self.followed_shelves:
+            return self.catalog
+        from goldenfish.catalog.following.copies import with_originals
+
+        return with_originals(self.catalog.beside(self.followed_shelves))
 
     def _drop_stale_views(self) -> None:
         if self._changes_seen != self.store.changes:
@@ -163,8 +167,7 @@ class Tank:
 
     @cached_property
     def _everywhere(self) -> Catalog:
-        shelves = [*self.followed_shelves, *self.other_shelves]
-        return self.catalog.beside(shelves) if shelves else self.catalog
+        return self.with_followed.beside(self.other_shelves) if self.other_shelves else self.with_followed
 
     def with_every_bubble(self) -> Catalog:
         others = [bubble for bubble in all_bubbles(self.store) if bubble.agent != self.agent]
@@ -214,8 +217,10 @@ class Tank:
         return is_paused or scope.status == "closed" or lapse(scope, self.now) is not None
 
     def own(self, id: str, kind: str | None = None) -> Entry:
-        """A record that this worktree may change."""
+        """A record that this worktree may change. For a followed section that was also imported, it is the copy."""
         entry = self.everywhere.resolve(id, kind)
+        if entry.origin.is_followed:
+            entry = self.stored.get(entry.id) or entry
         if not entry.origin.is_writable:
             raise entry.origin.refusal(entry.id, entry.origin_name)
         return entry

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 
 from goldenfish.catalog.manifest import Manifest, Piece, settled
-from goldenfish.catalog.origin import Origin
+from goldenfish.catalog.origin import Origin, UnavailableError
 from goldenfish.catalog.pieces import Comparison, Update, removals, whole_file_updates
 from goldenfish.records.revisions import Revision
 
@@ -37,6 +37,7 @@ class Changes:
         # For each file under way: its pieces by number, and how many of its updates have not been taken.
         self._pieces: dict[str, dict[int, Piece]] = {}
         self._untaken: dict[str, int] = {}
+        self._unavailable: list[str] = []
 
     def _has_changed(self, file: str) -> bool:
         return file not in self._manifest.pieces or self._manifest.signatures.get(file) != self._signatures.get(file)
@@ -70,6 +71,9 @@ class Changes:
                 updates = self._compare(file, had)
             except FileNotFoundError:
                 raise FileMovedError(file) from None
+            except UnavailableError:
+                self._unavailable.append(file)
+                continue
             yield from self._begin(file, had, updates)
         for file in self._gone:
             had = self._manifest.pieces_of(file)
@@ -85,7 +89,8 @@ class Changes:
     def _begin(self, file: str, had: list[Piece], updates: list[Update]) -> list[Update]:
         self._pieces[file] = {piece.number: piece for piece in had}
         self._untaken[file] = len(updates)
-        if file not in self._manifest.editions or any(update.replaces for update in updates):
+        is_new_edition = file not in self._manifest.editions or any(update.replaces for update in updates)
+        if is_new_edition and not self._origin.is_followed:  # no other index leans on a followed file
             self._manifest.editions[file] = 1 + int.from_bytes(os.urandom(4))
         return updates
 
@@ -105,6 +110,7 @@ class Changes:
             revision.spot = (file, piece.number, line)
             revision.line = piece.lines_above + line
             revision.raw = None
+            self._origin.cite(revision)
         revisions = self._origin.without_known(file, contents.revisions, self._manifest)
         piece.is_partial |= len(revisions) < len(contents.revisions)
         return revisions
@@ -125,5 +131,6 @@ class Changes:
                 del manifest.signatures[file]
         if is_complete:
             manifest.signatures = {name: settled(each, self._listed_at) for name, each in self._signatures.items()}
+            manifest.signatures |= {file: [] for file in self._unavailable}
         else:
             manifest.signatures[_UNFINISHED] = []

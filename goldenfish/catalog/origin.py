@@ -15,6 +15,10 @@ if TYPE_CHECKING:
 READING = "/reading"
 
 
+class UnavailableError(Exception):
+    """A file cannot be read just now. The index keeps what it has of it, and the next call tries again."""
+
+
 class Origin:
     """A set of files that hold records. The catalog keeps an index of each origin, and ranks them all together.
 
@@ -25,6 +29,8 @@ class Origin:
     # Its folder in the cache.
     cache_name = "index"
     is_writable = True
+    # Whether it is the project's own documents or commits, which hold no task and which nothing here can erase.
+    is_followed = False
     # The flag that its records are shown with.
     flag: str | None = None
     # The folder that its records' anchors start from, relative to this project. None where they cannot be checked.
@@ -59,6 +65,9 @@ class Origin:
     def path_of(self, file: str) -> str:
         """The path that a hit shows."""
         return file
+
+    def cite(self, revision: Revision) -> None:
+        """Give a revision another path and line, where its place in a file would mean nothing to a reader."""
 
     def repository_path(self, path: str, store_place: str) -> str | None:
         """Give a revision's path as seen from the repository's root, or None where it is in no file.

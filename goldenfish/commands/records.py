@@ -132,7 +132,7 @@ class RecordCommands(Commands):
                 discard_cache(tank.store, tank.look_again)
                 return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
             entry = tank.with_every_bubble().resolve(id)
-            ids, path = erase(tank, entry)
+            ids, path = erase(tank, tank.own(entry.id) if entry.origin.is_followed else entry)
         tank.warn(
             "git history, other branches and other clones keep whatever was committed; change any secret that leaked"
         )

@@ -71,9 +71,15 @@ def sounds_like_trouble(text: str) -> bool:
 
 
 class Cues:
-    """What the Castle might speak up about: the paths that records are anchored to, their globs, and errors' words."""
+    """What the Castle might speak up about: the paths that records are anchored to, their globs, and errors' words.
 
-    def __init__(self, project: str, files: list[str], globs: list[str], words: list[str]) -> None:
+    `watched` has the state of the followed files on which they depend too.
+    """
+
+    def __init__(
+        self, project: str, files: list[str], globs: list[str], words: list[str], watched: dict[str, str]
+    ) -> None:
+        self.watched = watched
         self.project = project
         self.files = files
         self.globs = globs
@@ -98,22 +104,27 @@ def castle_signature(root: str) -> list[str]:
     """Sum up the state of the files that hold the Castle. A journal file is never changed, so its folder will do."""
     castle = os.path.join(root, "castle")
     names = sorted(os.listdir(castle)) if os.path.isdir(castle) else []
-    signature = [root]
-    for path in (os.path.join(root, "journal"), *(os.path.join(castle, name) for name in names)):
-        try:
-            status = os.lstat(path)
-        except FileNotFoundError:
-            continue
-        signature.append(f"{status.st_size} {status.st_ctime_ns} {status.st_mtime_ns} {status.st_ino}")
-    return signature
+    paths = ("config.toml", "journal", *(os.path.join("castle", name) for name in names))
+    return [root, *(state_of(os.path.join(root, path)) for path in paths)]
+
+
+def state_of(path: str) -> str:
+    try:
+        status = os.lstat(path)
+    except OSError:
+        return ""
+    return f"{status.st_size} {status.st_ctime_ns} {status.st_mtime_ns} {status.st_ino}"
 
 
 def cached_cues(root: str) -> Cues | None:
-    """None where the cache is missing, damaged or older than the Castle."""
+    """None where the cache is missing, damaged or older than the Castle or a followed document."""
     body = _read_object(os.path.join(root, CUES))
     try:
-        return Cues(**body["cues"]) if body["signature"] == castle_signature(root) else None
-    except (KeyError, TypeError):
+        if body["signature"] != castle_signature(root):
+            return None
+        cues = Cues(**body["cues"])
+        return cues if all(state_of(path) == state for path, state in cues.watched.items()) else None
+    except (KeyError, TypeError, AttributeError):
         return None
 
 

@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import Selection, file_path, key
@@ -13,7 +14,16 @@ from goldenfish.harnesses.events import Event
 from goldenfish.recall.flags import flags_of
 from goldenfish.records.kinds import KNOWLEDGE, Fix
 from goldenfish.records.time import seconds
-from goldenfish.session.cues import CUES, Call, Cues, cached_cues, castle_signature, sounds_like_trouble, told_of
+from goldenfish.session.cues import (
+    CUES,
+    Call,
+    Cues,
+    cached_cues,
+    castle_signature,
+    sounds_like_trouble,
+    told_of,
+)
+from goldenfish.session.instruction_files import is_loaded_by_harness
 from goldenfish.session.layout import Layout, describe_with_id
 from goldenfish.store import disk
 from goldenfish.tank import Tank
@@ -62,7 +72,11 @@ class Hints:
             cues = current_cues(tank)
             for path in call.files_in(cues.project):
                 if covering := cues.covering(path):
-                    self._files[path] = {cue: _anchored_to(tank, cue) for cue in covering}
+                    self._files[path] = {cue: self._unheard_of(cue) for cue in covering}
+
+    def _unheard_of(self, cue: str) -> list[Entry]:
+        harness = self._event.harness.name
+        return [entry for entry in _anchored_to(self._tank, cue) if not is_loaded_by_harness(entry, harness)]
 
     def _pending_fix(self) -> dict[str, str]:
         from goldenfish.session.roster import read_sessions
@@ -78,6 +92,8 @@ class Hints:
         found = recollect(tank, start, None, _knowledge(tank), _CANDIDATES, strict=True, respell=False)
         if len(found.terms) >= _SURE_TERMS:
             sure = [hit for hit in found.hits if hit.score >= _SURE_SCORE]
+            entries = tank.everywhere.get_many(hit.id for hit in sure)
+            sure = [hit for hit in sure if not is_loaded_by_harness(entries[hit.id], self._event.harness.name)]
             self._relevant = {hit.id: describe_with_id(hit.record, hit.flags) for hit in sure}
 
     def tell(self, session: "Session") -> str:
@@ -121,7 +137,7 @@ def _known_fix(tank: Tank, log: str) -> dict[str, str]:
 def _anchored_to(tank: Tank, cue: str) -> list[Entry]:
     """Find the valid knowledge that names this very path or glob: the pinned first, and then the newest."""
     criteria = _knowledge(tank)
-    entries = criteria.passing(tank.stored.find(criteria.selection([key("file", cue)])))
+    entries = criteria.passing(_spoken_of(tank).find(criteria.selection([key("file", cue)])))
     naming = [entry for entry in entries if cue in map(file_path, entry.record.files)]
     return sorted(naming, key=lambda entry: (not entry.record.pinned, -seconds(entry.record.updated_at)))
 
@@ -131,20 +147,39 @@ def current_cues(tank: Tank) -> Cues:
     if cues := cached_cues(tank.store.root):
         return cues
     signature = castle_signature(tank.store.root)
-    places = tank.stored.values("file")
+    places = _spoken_of(tank).values("file")
     # The index also has a key for each folder above a place, and `src/**` is above `src/**/*.py`.
     globs = [place for place in places if is_glob(place) and _anchored_to(tank, place)]
-    cues = Cues(tank.store.project, places, globs, _words_of_calm_errors(tank))
+    cues = Cues(tank.store.project, places, globs, _words_of_calm_errors(tank), _watched(tank))
     with suppress(OSError, GoldenfishError):
         disk.replace(tank.store.path(CUES), cues.as_bytes(signature), durable=False)
     return cues
 
 
+def _spoken_of(tank: Tank) -> Catalog:
+    """The stored records and the followed documents. Commits would have something to say of every file."""
+    if not tank.config.follow_paths:
+        return tank.stored
+    from goldenfish.catalog.following.copies import with_originals
+
+    return with_originals(
+        tank.stored.beside([each for each in tank.followed_shelves if each.origin.type == "document"])
+    )
+
+
+def _watched(tank: Tank) -> dict[str, str]:
+    if not tank.config.follow_paths:
+        return {}
+    from goldenfish.session.followed_cues import watched_states
+
+    return watched_states(tank)
+
+
 def _words_of_calm_errors(tank: Tank) -> list[str]:
     """Give the longest word of each stored error that does not sound like one."""
-    if tank.stored.count(Selection(having=[[key("kind", "fix")]])) > _MOST_FIXES_READ:
+    if _spoken_of(tank).count(Selection(having=[[key("kind", "fix")]])) > _MOST_FIXES_READ:
         return []
-    errors = [(fix.error or fix.title).lower() for fix in tank.stored.live(Fix)]
+    errors = [(fix.error or fix.title).lower() for fix in _spoken_of(tank).live(Fix)]
     calm = [error for error in errors if not sounds_like_trouble(error)]
     # A path, or a word with a digit in it, may well differ the next time.
     return sorted({max(re.findall(r"(?<![\w/])[^\W\d_]+(?![\w/])", error), key=len, default=error) for error in calm})

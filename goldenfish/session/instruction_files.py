@@ -22,11 +22,23 @@ def is_loaded_by_harness(entry: Entry, harness: str | None = None) -> bool:
     """
     if entry.origin.type != "document":
         return False
-    path = f"/{entry.head.path}"
-    name = path.rpartition("/")[2]
-    if name == _FOR_ALL:
-        return True
     if harness:
-        return name in _FILES.get(harness, ()) or (harness in _RULE_FOLDERS and f"/{_RULE_FOLDERS[harness]}" in path)
-    is_a_rule = any(f"/{folder}" in path for folder in _RULE_FOLDERS.values())
-    return any(name in names for names in _FILES.values()) or (is_a_rule and not entry.record.files)
+        return _is_among_instructions(entry, harness) or _is_rule_of(entry, harness)
+    is_for_some_files = bool(entry.record.files)
+    return any(
+        _is_among_instructions(entry, each) or (_is_rule_of(entry, each) and not is_for_some_files) for each in _FILES
+    )
+
+
+def _is_among_instructions(entry: Entry, harness: str) -> bool:
+    from goldenfish.catalog.origins.documents import Documents
+
+    path, own_files = entry.head.path, _FILES.get(harness, ())
+    if path.rpartition("/")[2] in (_FOR_ALL, *own_files):
+        return True
+    included = entry.origin.included if isinstance(entry.origin, Documents) else {}
+    return any(path in included.get(name, ()) for name in own_files)
+
+
+def _is_rule_of(entry: Entry, harness: str) -> bool:
+    return harness in _RULE_FOLDERS and f"/{_RULE_FOLDERS[harness]}" in f"/{entry.head.path}"

@@ -149,3 +149,11 @@ def test_embedding_many_records_reports_to_the_caller_and_prints_nothing(project
     reports = []
     similarities(Tank(Caller(str(project.store), progress=reports.append)), "anything")
     assert (reports[-1], capsys.readouterr().err) == ("Embedding: 130 of 130 records", "")
+
+
+def test_an_edited_document_that_is_followed_is_embedded_again(project, memory, embedded):
+    project.write("README.md", "Indent with four spaces.\n")
+    memory.follow()
+    assert found(memory, "car fuel") == []
+    project.write("README.md", "The automobile needs petrol.\n")
+    assert len(found(memory, "car fuel")) == 1

@@ -23,7 +23,8 @@ def faults_of(shelves: Iterable[Shelf]) -> list[Fault]:
         if isinstance(origin := shelf.origin, Followed):
             found += [(path, None, cause) for path, cause in origin.unread().items()]
             for file, problems in shelf.manifest.problems.items():
-                found += [(origin.path_of(file), line or None, cause) for line, cause in problems]
+                has_lines = origin.type == "document"
+                found += [(origin.path_of(file), line if has_lines and line else None, why) for line, why in problems]
     return found
 
 

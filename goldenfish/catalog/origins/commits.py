@@ -13,17 +13,19 @@ from typing import BinaryIO
 import orjson
 
 from goldenfish.catalog.following.listing import signature_at
-from goldenfish.catalog.origin import READING, reading_signature
+from goldenfish.catalog.origin import READING, UnavailableError, reading_signature
 from goldenfish.catalog.origins.followed import Followed
 from goldenfish.errors import GoldenfishError
+from goldenfish.records.revisions import Revision
 from goldenfish.store import disk
-from goldenfish.store.contents import Contents, Unread
+from goldenfish.store.contents import Contents
 from goldenfish.store.folder import Signature
 from goldenfish.store.git import Worktree
 from goldenfish.store.store import Store
 
 # Listing the commits takes about a second for every 100,000, each time that HEAD moves.
 MOST_COMMITS = 50_000
+_DIGITS_SHOWN = 12
 _LOG = "commits.jsonl"
 # A longer history is cut at a commit whose hash starts so, and then its start does not move with every new commit.
 _START_OF_LOG = "00"
@@ -36,6 +38,7 @@ class Commits(Followed):
     def __init__(self, store: Store, worktree: Worktree) -> None:
         super().__init__(store)
         self._worktree = worktree
+        self._unread: dict[str, str] = {}
 
     def signatures(self) -> dict[str, Signature]:
         """One signature stands for all of git's files that say where HEAD is, so that git need not be asked."""
@@ -60,7 +63,8 @@ class Commits(Followed):
         except GoldenfishError as error:
             if error.code == "busy":
                 raise
-            return io.BytesIO(orjson.dumps({"fault": error.message}) + b"\n")
+            self._unread[self.path_of(file)] = f"new commits are not followed, because {error.message}"
+            raise UnavailableError from None
         if len(hashes) == MOST_COMMITS:
             del hashes[: next((at for at, each in enumerate(hashes) if each.startswith(_START_OF_LOG)), 0)]
         return io.BytesIO("".join(f'{{"commit":"{each}"}}\n' for each in hashes).encode())
@@ -69,15 +73,18 @@ class Commits(Followed):
         from goldenfish.catalog.following.reading import contents_of
         from goldenfish.importers.git import read_commits
 
-        lines = [orjson.loads(line) for line in data.splitlines()]
-        hashes = [line["commit"] for line in lines if "commit" in line]
-        items = read_commits(self._worktree.top, hashes, self._store.caller) if hashes else ()
-        contents = contents_of(self.path_of(file), items, self._store.config)
-        contents.unread += [Unread(line=0, problem=line["fault"]) for line in lines if "fault" in line]
-        return contents
+        hashes = [orjson.loads(line)["commit"] for line in data.splitlines()]
+        items = read_commits(self._worktree.top, hashes, self._store.caller)
+        return contents_of(self.path_of(file), items, self._store.config)
+
+    def unread(self) -> dict[str, str]:
+        return self._unread
 
     def path_of(self, file: str) -> str:
         return ".git"
+
+    def cite(self, revision: Revision) -> None:
+        revision.path, revision.line = f"git:{revision.body['commit'][:_DIGITS_SHOWN]}", None
 
     def repository_path(self, path: str, store_place: str) -> None:
         return None

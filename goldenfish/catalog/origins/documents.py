@@ -2,6 +2,9 @@
 
 import io
 import os
+import re
+import stat
+from contextlib import suppress
 from functools import cached_property
 from typing import BinaryIO
 
@@ -15,14 +18,14 @@ from goldenfish.store.contents import Contents, Unread
 from goldenfish.store.folder import Signature, signature
 from goldenfish.store.store import Store
 
-CACHE_NAME = "documents"
+_INCLUDING_FILES = ("CLAUDE.md", "GEMINI.md")
 
 
 class Documents(Followed):
     """With a `listing`, it has those documents, whatever the settings say."""
 
     type = "document"
-    cache_name = CACHE_NAME
+    cache_name = "documents"
     is_read_whole = True
 
     def __init__(self, store: Store, listing: Listing | None = None) -> None:
@@ -103,6 +106,17 @@ class Documents(Followed):
             if error.code == "busy":
                 raise
             return {}
+
+    @cached_property
+    def included(self) -> dict[str, set[str]]:
+        """For each instruction file at the root that can include others with `@path`, the paths that it includes."""
+        found = {}
+        for name in _INCLUDING_FILES:
+            with suppress(OSError, GoldenfishError):
+                if stat.S_ISREG(os.lstat(self._prefix + name).st_mode):
+                    text = self._read(self._prefix + name).decode(errors="replace")
+                    found[name] = set(re.findall(r"(?<!\S)@(?:\./)?([\w./-]*\w)", text))
+        return found
 
     def repository_path(self, path: str, store_place: str) -> str:
         return path

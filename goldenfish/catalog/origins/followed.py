@@ -14,6 +14,7 @@ _READERS_VERSION = 1
 
 class Followed(Origin):
     is_writable = False
+    is_followed = True
     effort = 8
 
     def __init__(self, store: Store) -> None:

@@ -44,7 +44,8 @@ def _vectors(tank: Tank, encoder: Encoder) -> tuple[list[str], Vectors]:
     """Return every record's id and vector. Only a text that the cache has not seen is embedded."""
     catalog = tank.everywhere
     laid_over = [(entry.id, entry.record.rev) for entry in catalog.overlay.entries.values()]
-    state = short_hash([tank.store.record_files(), laid_over])
+    followed = [(shelf.manifest.generation, shelf.manifest.pieces) for shelf in tank.followed_shelves]
+    state = short_hash([tank.store.record_files(), laid_over, followed])
     saved = _load(tank, encoder)
     if saved and saved["state"] == state:
         return saved["ids"].tolist(), saved["vectors"].astype(np.float32)

@@ -69,6 +69,8 @@ def dangling_links(tank: Tank) -> list[Finding]:
                 cure = f"fish forget {entry.id}" if name == "target" else f"fish edit {entry.id} --unset {name}"
                 message = f"its {name}, {target}, is a dangling link to no record here"
                 findings.append(about(entry, "dangling_link", message, f"If it is gone for good, run `{cure}`."))
+                # Feedback outlives a followed section whenever someone renames its heading.
+                findings[-1].is_advice = name == "target" and bool(tank.followed_shelves)
     return findings
 
 
