@@ -62,6 +62,11 @@ class Tank:
         self._is_skimming = True
         self.look_again()
 
+    @property
+    def is_skimming(self) -> bool:
+        """Whether most records are out of sight, so that no count of them is true."""
+        return self._is_skimming
+
     def _read_clock(self) -> None:
         self.time = self.caller.clock()
         self.stamp = stamp(self.time)

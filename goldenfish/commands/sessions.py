@@ -8,7 +8,7 @@ from goldenfish.commands.base import Commands, command, require_text
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.gravel.leases import taking
 from goldenfish.records.kinds import Snapshot
-from goldenfish.records.values import Result
+from goldenfish.records.values import Json, Result
 from goldenfish.records.written import Written, written
 from goldenfish.session import snapshots
 
@@ -26,13 +26,17 @@ class Ended(Written):
 
 
 class Resumed(Written):
-    """The snapshot's handoff, the tasks that are back in the Bubble, and those that left it to make room."""
+    """The snapshot's handoff, the tasks that are back in the Bubble, and those that left it to make room.
+
+    `recorded` is the handoff that hooks took from a transcript, as a snapshot holds it.
+    """
 
     restored: list[str] = field(default_factory=list)
     overflowed: list[str] = field(default_factory=list)
     done: str | None = None
     next: str | None = None
     unsure: str | None = None
+    recorded: Json = field(default_factory=dict)
 
 
 class Snapshots(Result):
@@ -97,6 +101,7 @@ class Sessions(Commands):
         return Resumed(
             **vars(written(entry.record, entry.head.path)),
             **{name: getattr(entry.record, name) for name in ("done", "next", "unsure")},
+            recorded=getattr(entry.record, "recorded", {}) or ({} if id else snapshots.last_recorded(tank, entry)),
             restored=[task.id for task in restored],
             overflowed=[task.id for task in overflowed],
         )

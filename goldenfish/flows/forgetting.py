@@ -1,7 +1,7 @@
 """Flow 3, forgetting: old dialogue moves to a context page, and a summary that names the page stays."""
 
 from goldenfish.gravel.pages import SUMMARY_TOKENS, Summarize, into_pages, last_seq
-from goldenfish.gravel.summarizer import Summarizer
+from goldenfish.gravel.summarizer import Summarizer, statements_in
 from goldenfish.records.kinds import Page, Record, Turn
 from goldenfish.store.bubbles import Bubble, Digest
 from goldenfish.tank import Tank
@@ -76,7 +76,7 @@ def roll_up(bubble: Bubble, summarize: Summarize) -> None:
     """Fold the oldest summaries into one, so that the Bubble is bounded however long the talk."""
     if len(bubble.digests) > _MOST_DIGESTS:
         old, recent = bubble.digests[: 1 - _MOST_DIGESTS], bubble.digests[1 - _MOST_DIGESTS :]
-        text = summarize("\n".join(digest.text for digest in old), SUMMARY_TOKENS)
+        text = summarize([each for digest in old for each in statements_in(digest.text)], SUMMARY_TOKENS)
         count = sum(digest.page_count for digest in old)
         bubble.digests = [
             Digest(text=text, first_page=old[0].first_page, last_page=old[-1].last_page, page_count=count),

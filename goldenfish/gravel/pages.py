@@ -1,17 +1,22 @@
 """Context pages: old dialogue, verbatim, one file a page."""
 
+import re
 from collections.abc import Callable
+from itertools import zip_longest
 
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import key, turn_key
+from goldenfish.gravel.summarizer import Passage
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Page, Turn
 
-Summarize = Callable[[str, int], str]
+Summarize = Callable[[list[Passage], int], str]
 
 SUMMARY_TOKENS = 120
 _MOST_TURNS = 200
+# How a tool's call reads as a turn: the tool's name, and then its arguments as JSON, or a shell's command.
+_TOOL_CALL = r"[\w.-]+: [{\[]|(?:Bash|PowerShell|Shell|[a-z][\w.-]*): |[a-z]\w*_\w+$|[A-Z][a-z]+[A-Z]\w+$"
 
 
 def into_pages(turns: list[Turn], summarize: Summarize) -> list[tuple[Page, list[Turn]]]:
@@ -27,7 +32,7 @@ def _page(turns: list[Turn], summarize: Summarize) -> tuple[Page, list[Turn]]:
     last = turns[-1]
     page = Page(
         id=short_hash([turn.id for turn in turns]),
-        summary=summarize(transcript(turns), SUMMARY_TOKENS),
+        summary=summarize(speech_in(turns), SUMMARY_TOKENS),
         session=last.session,
         turn_count=len(turns),
         last_seq=max(turn.seq or 0 for turn in turns),
@@ -38,8 +43,29 @@ def _page(turns: list[Turn], summarize: Summarize) -> tuple[Page, list[Turn]]:
     return page, [turn.but(page=page.id) for turn in turns]
 
 
-def transcript(turns: list[Turn]) -> str:
-    return "\n".join(f"{speaker}: {turn.text}" if (speaker := turn.name or turn.role) else turn.text for turn in turns)
+def speech_in(turns: list[Turn]) -> list[Passage]:
+    """Give what was said in the turns, for a summary. Tools' calls and their output are left out."""
+    return [
+        Passage(turn.text, _lead_of(turn), is_aside=_is_aside(turn, following))
+        for turn, following in zip_longest(turns, turns[1:])
+        if is_speech(turn)
+    ]
+
+
+def _is_aside(turn: Turn, following: Turn | None) -> bool:
+    """Whether an agent in a transcript said this and went on working."""
+    goes_on = following is not None and following.role in ("assistant", "tool") and following.name == turn.name
+    return bool(turn.ref) and turn.role == "assistant" and goes_on
+
+
+def is_speech(turn: Turn) -> bool:
+    """Only a turn that came from a file or a harness, and so has a `ref`, can be a tool's call."""
+    return turn.role != "tool" and not (turn.role == "assistant" and turn.ref and re.match(_TOOL_CALL, turn.text))
+
+
+def _lead_of(turn: Turn) -> str:
+    speaker = turn.name or turn.role
+    return f"{speaker}: " if speaker else ""
 
 
 def last_seq(stored: Catalog, session: str | None) -> int:

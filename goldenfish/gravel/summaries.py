@@ -7,20 +7,20 @@ from typing import NamedTuple
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import with_parents
 from goldenfish.catalog.validity import is_valid
-from goldenfish.gravel.pages import Summarize, transcript
-from goldenfish.gravel.summarizer import SEPARATOR
+from goldenfish.gravel.pages import Summarize, is_speech, speech_in
+from goldenfish.gravel.summarizer import SEPARATOR, Passage, quotable
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import KNOWLEDGE, Level, Record, Summary, Term, Turn
 from goldenfish.records.time import local_day, seconds
 from goldenfish.records.values import Json
 from goldenfish.tank import Tank
+from goldenfish.text.prose import plain, sentences
 
 _LONG_TOKENS, _SHORT_TOKENS = 400, 200
 _RECENT = 20
 # A summarizer command is given at most this many lines, evenly spread over the history.
 _MOST_LINES = 2000
 _MOST_SOURCES = 100
-_LONGEST_TURN = 400
 _LEAD_INS = {"decision": "Decided: ", "fix": "Fixed: "}
 
 # Which summary: its level, its term and its scope.
@@ -52,17 +52,17 @@ def as_it_stands(tank: Tank, summary: Summary) -> Summary | None:
     """A generated summary without what it says of records that have since ended, or None if that cannot be cut out."""
     entries = tank.stored.get_many(summary.sources).values()
     ended = [entry.record for entry in entries if entry.is_erased or not is_valid(entry.record, tank.now)]
-    sentences = summary.text.split(SEPARATOR)
+    kept = summary.text.split(SEPARATOR)
     for record in ended:
-        line = _line(record, dated=summary.term == "long")
+        line = _quotable_of(_passage(record, dated=summary.term == "long"))
         if not record.parts() or not _is_repeated(line, summary.text):
             return None
-        sentences = [sentence for sentence in sentences if sentence.rstrip("…") not in line]
-    return summary.but(text=SEPARATOR.join(sentences)) if sentences else None
+        kept = [sentence for sentence in kept if sentence.rstrip("…") not in line]
+    return summary.but(text=SEPARATOR.join(kept)) if kept else None
 
 
 def _is_repeated(line: str, summary: str) -> bool:
-    return any(sentence.rstrip("…") in line for sentence in summary.split(SEPARATOR))
+    return any(sentence and sentence.rstrip("…") in line for sentence in summary.split(SEPARATOR))
 
 
 def refreshed_summaries(tank: Tank, summarize: Summarize, leaving_out: set[str]) -> list[Summary]:
@@ -99,9 +99,9 @@ def _generated(tank: Tank, summarize: Summarize, term: Term, sources: list[_Sour
     """The fields of a summary of these records."""
     ids = [source.id for source in sources[:: ceil(len(sources) / _MOST_LINES)]]
     entries = tank.catalog.get_many(ids)
-    lines = {id: _line(entries[id].record, dated=term == "long") for id in ids}
-    text = summarize("\n".join(lines.values()), _LONG_TOKENS if term == "long" else _SHORT_TOKENS)
-    repeated = [id for id, line in lines.items() if _is_repeated(line, text)]
+    passages = {id: _passage(entries[id].record, dated=term == "long") for id in ids}
+    text = summarize(list(passages.values()), _LONG_TOKENS if term == "long" else _SHORT_TOKENS)
+    repeated = [id for id, passage in passages.items() if _is_repeated(_quotable_of(passage), text)]
     return {
         "text": text,
         # A model's summary may paraphrase any of them.
@@ -116,7 +116,7 @@ def _sources(tank: Tank, leaving_out: set[str]) -> dict[Slot, list[_Source]]:
     found = []
     for entry in criteria.stream(tank.catalog):
         record = entry.record
-        if record.id not in leaving_out:
+        if record.id not in leaving_out and (not isinstance(record, Turn) or is_speech(record)):
             made, seq = seconds(record.created_at), getattr(record, "seq", 0) or 0
             found.append(_Source(made, seq, record.id, record.rev, record.kind in KNOWLEDGE, record.scope))
     sources: dict[Slot, list[_Source]] = {}
@@ -137,9 +137,19 @@ def _slots_for(scope: str | None) -> Iterator[Slot]:
             yield from (("channel", "long", name), ("channel", "short", name))
 
 
-def _line(record: Record, *, dated: bool) -> str:
+def _passage(record: Record, *, dated: bool) -> Passage:
+    day = f"{local_day(record.created_at)} " if dated and record.created_at else ""
     if isinstance(record, Turn):
-        text = " ".join(transcript([record])[:_LONGEST_TURN].split())
-    else:
-        text = _LEAD_INS.get(record.kind, "") + record.headline()
-    return f"{local_day(record.created_at)} {text}" if dated and record.created_at else text
+        said = next(iter(speech_in([record])), Passage(""))
+        return said._replace(lead=day + said.lead)
+    return Passage(_statement_of(record), day + _LEAD_INS.get(record.kind, ""), is_statement=True)
+
+
+def _statement_of(record: Record) -> str:
+    """A headline that was cut short gives way to the record's first sentence."""
+    headline = record.headline()
+    return next(sentences(record.body_text()), headline) if headline.endswith("…") else plain(headline)
+
+
+def _quotable_of(passage: Passage) -> str:
+    return SEPARATOR.join(quotable(passage))

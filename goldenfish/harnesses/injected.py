@@ -12,7 +12,7 @@ _TAGS = (
     "hook_context|session_context|loaded_context"
 )
 _OPENING = rf"(<|&lt;)({_TAGS})(>|&gt;)"
-_WHOLE_MESSAGES = ("# AGENTS.md instructions", "<skill>", "[Request interrupted by user")
+_WHOLE_MESSAGES = ("# AGENTS.md instructions", "<skill>", "<task-notification>", "[Request interrupted by user")
 _THOUGHTS = ("thinking", "reasoning", "reasoning_text")
 
 

@@ -279,7 +279,10 @@ class Page(Record):
 
 
 class Snapshot(Record):
-    """A saved Bubble, with a handoff and the git position."""
+    """A saved Bubble, with a handoff and the git position.
+
+    `done`, `next` and `unsure` are a handoff written by hand. `recorded` is one that a hook took from the transcript.
+    """
 
     kind = "snapshot"
     prose = ("title", "done", "next", "unsure")
@@ -293,10 +296,15 @@ class Snapshot(Record):
     shared: bool = False
     task_ids: list[str] = field(default_factory=list)
     bubble: Json = field(default_factory=dict)
+    recorded: Json = field(default_factory=dict)
 
     @property
     def has_handoff(self) -> bool:
         return bool(self.done or self.next or self.unsure)
+
+    @property
+    def is_automatic(self) -> bool:
+        return (self.source or "").startswith("hook:") and not self.has_handoff
 
     def home(self) -> str:
         return SHARED_SESSIONS if self.shared else f"{SESSIONS}/{self.id}.jsonl"

@@ -62,7 +62,11 @@ class Responder:
             is_arriving = event.moment == "start" or not roster.is_live(event.session)
             if is_arriving:
                 self._end_phantoms(roster)
+            unended = {id: each for id, each in roster.sessions.items() if not each.has_ended}
             session = roster.join(event.session, self._named_agent)
+            for id, other in unended.items():
+                if other.has_ended:  # it had been silent past its lease, and this session has taken its agent
+                    self._end_unreported(id, other)
             session.harness, session.variable = event.harness.name, event.harness.session_variable
             if is_arriving:
                 session.process = harness_process(event.harness.program)
@@ -78,12 +82,18 @@ class Responder:
 
     def _end_phantoms(self, roster: Roster) -> None:
         for id, session in roster.phantoms(self._event.session).items():
-            session.has_ended = True
-            if session.harness in NAMES:
-                job = _checkpoint_job(id, session)
-                job.saves_snapshot = True
-                with suppress(OSError):
-                    add_job(self._tank.store, job)
+            self._end_unreported(id, session)
+
+    def _end_unreported(self, id: str, session: Session) -> None:
+        """Do for a session what its end hook would have. It was last at work when it last wrote its transcript."""
+        session.has_ended = True
+        with suppress(OSError, ValueError):
+            session.seen_at = max(session.seen_at, min(os.path.getmtime(session.transcript), self._tank.now))
+        if session.harness in NAMES:
+            job = _checkpoint_job(id, session)
+            job.saves_snapshot = True
+            with suppress(OSError):
+                add_job(self._tank.store, job)
 
     def _is_repeat(self, session: Session) -> bool:
         """Whether the user's hook and the project's both report this event, and the other was first."""
@@ -161,6 +171,7 @@ class Responder:
             from goldenfish.store.processes import start_detached
 
             start_detached("goldenfish.serve.finisher", tank.store.root, environment=tank.caller.environment)
+            tank.look_again()  # that process may write before the brief is read
 
     # Answering
 
@@ -180,12 +191,12 @@ class Responder:
         notices = [*self._name_agent(), *self._other_sessions(busy)]
         budget = min(tank.config.context_budget, _MOST_BRIEF_TOKENS)
         try:
-            return write_brief(tank, None, [], budget, *notices)[0]
+            return write_brief(tank, None, [], budget, *notices, harness=event.harness.name)[0]
         except GoldenfishError as error:
             if error.code != "busy":
                 raise
         tank.skim()
-        return write_brief(tank, None, [], budget, *notices)[0]
+        return write_brief(tank, None, [], budget, *notices, harness=event.harness.name)[0]
 
     def _name_agent(self) -> list[str]:
         agent = self._tank.agent

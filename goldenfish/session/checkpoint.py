@@ -1,19 +1,25 @@
-"""Doing the jobs in the spool: paging in dialogue, mirroring a plan, and saving a snapshot."""
+"""Doing the jobs in the spool: paging in dialogue, mirroring a plan, recording the handoff and saving a snapshot."""
 
 from contextlib import suppress
+
+import orjson
 
 from goldenfish.bubble.plan import Plan
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses import harness_named
-from goldenfish.harnesses.steps import Compaction, PlanItem, Step
+from goldenfish.harnesses.steps import Compaction, PlanChange, PlanItem, Step
 from goldenfish.harnesses.transcripts import Reading, bytes_to_read, read_from
 from goldenfish.importers.dialogue import turns_of
 from goldenfish.records.kinds import Snapshot
+from goldenfish.records.values import to_json
 from goldenfish.session import snapshots
+from goldenfish.session.handoff.drafts import handoff_so_far, remove_draft, write_draft
+from goldenfish.session.handoff.ended import tasks_in_hand
+from goldenfish.session.handoff.recording import Recorder
 from goldenfish.session.hook_faults import log_fault
 from goldenfish.session.packed_steps import unpack
 from goldenfish.session.paging import page_in
-from goldenfish.session.roster import changing_roster, read_sessions
+from goldenfish.session.roster import Session, changing_roster, read_sessions
 from goldenfish.session.spool import Job, read_job, waiting_jobs
 from goldenfish.store import disk
 from goldenfish.tank import Tank
@@ -73,6 +79,11 @@ class _Checkpoint:
         self._harness = harness_named(job.harness)
         self._offsets = _offsets(tank, job)
         self._found_compaction = False
+        self._handoff = handoff_so_far(tank, job.session)
+        self._handoff_before = to_json(self._handoff)
+        known = read_sessions(tank.store).get(job.session)
+        session = Session(agent=job.agent, harness=job.harness, seen_at=known.seen_at if known else tank.now)
+        self._recorder = Recorder(tank, self._handoff, session)
 
     def write(self) -> None:
         tank, job = self._tank, self._job
@@ -85,16 +96,31 @@ class _Checkpoint:
 
             items = [PlanItem(**item) for item in job.plan]
             Mirror(Plan(tank), f"{job.harness}:{job.session}").apply(items, is_whole=job.is_whole_plan)
-        if job.saves_snapshot or self._found_compaction:
-            self._save_snapshot()
+            # A transcript does not always show the plan: Codex's model may change it from within a script.
+            self._recorder.take([PlanChange("", None, items, is_whole=job.is_whole_plan)], is_own=True)
+        self._keep_handoff()
         tank.act_as(job.agent)  # this saves the Bubble, which must come before the job counts as done
         self._note_progress()
 
+    def _keep_handoff(self) -> None:
+        tank, job, handoff = self._tank, self._job, self._handoff
+        # Tasks that have just ended still say what the handoff was about. The end of a harness's own plan does not.
+        if (in_hand := tasks_in_hand(Plan(tank).bubble)) or handoff.plan:
+            handoff.task_ids = in_hand
+        has_changed = to_json(handoff) != self._handoff_before
+        handoff.offset = self._offsets.get(job.transcript, handoff.offset)
+        if job.saves_snapshot or self._found_compaction:
+            self._save_snapshot()
+            remove_draft(tank.store, job.session)
+        elif has_changed and not handoff.is_empty:
+            write_draft(tank.store, handoff)
+
     def _save_snapshot(self) -> None:
         tank = self._tank
+        recorded = {} if self._handoff.is_empty else orjson.loads(to_json(self._handoff))
         # Pruning needs the index brought up to date once more, so it is done only where there can be too many.
         may_overflow = len(snapshots.newest_first(tank)) >= tank.config.retention_snapshots
-        snapshots.save(Plan(tank), Snapshot(source=f"hook:{self._job.harness}"))
+        snapshots.save(Plan(tank), Snapshot(source=f"hook:{self._job.harness}", recorded=recorded))
         if may_overflow and not tank.config.git_commit_sessions:
             snapshots.prune(tank)
 
@@ -118,6 +144,7 @@ class _Checkpoint:
 
         Those from a file are not yet redacted. A call whose result came late is given again, with that result.
         """
+        self._recorder.take(steps, is_own=is_own)
         if is_own and not self._harness.reports_compaction:
             self._found_compaction |= any(isinstance(step, Compaction) for step in steps)
 

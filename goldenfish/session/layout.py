@@ -22,7 +22,9 @@ _LONGEST_FIELD = 2000
 _ERROR_START, _ERROR_END = 120, 180
 
 # Room goes to these in turn. An essential item is shortened, if need be, to fit.
-ESSENTIAL, IMPORTANT, USEFUL = range(3)
+ESSENTIAL, IMPORTANT, USEFUL, SPARE = range(4)
+# The section that has no heading.
+UNTITLED = ""
 
 
 class Layout:
@@ -51,6 +53,10 @@ class Layout:
         if id:
             self.ids.add(id)
 
+    def says(self, text: str) -> bool:
+        """Whether a line that has been offered holds this text."""
+        return any(text in line for _, line, *_ in self._items)
+
     def within(self, budget: int) -> tuple[str, list[str]]:
         """The text, and the ids of what was left out."""
         frame = (_OPENING, _CLOSING) if budget >= _SMALLEST_FRAMED and self._items else ()
@@ -65,21 +71,25 @@ class Layout:
         return "\n".join([*frame[:1], *lines, *frame[1:]]), omitted
 
     def _fill(self, room: int) -> tuple[list[str], list[str | None]]:
-        chosen: dict[str, list[tuple[int, str]]] = {}
+        chosen: dict[str, list[tuple[int, int, str]]] = {}
         left_out = []
-        for section, text, id, place, need in sorted(self._items, key=lambda item: item[4]):
-            overhead = _cost("- ") + (0 if section in chosen else _cost(f"## {section}"))
+        for number, (section, text, id, place, need) in sorted(enumerate(self._items), key=lambda each: each[1][4]):
+            overhead = _cost("- ") + (0 if section in chosen else sum(map(_cost, _heading(section))))
             if need == ESSENTIAL and room - overhead >= _SHORTEST_CLIP:
                 text = clip(text, max(_SHORTEST_CLIP, min(room - overhead, max(room // 3, _FAIR_CLIP))))
             if (cost := overhead + count_tokens(text)) <= room:
-                chosen.setdefault(section, []).append((place, f"- {text}"))
+                chosen.setdefault(section, []).append((place, number, f"- {text}"))
                 room -= cost
             else:
                 left_out.append(id)
         lines = []
         for section in (section for section in self._order if section in chosen):
-            lines += [f"## {section}", *(line for _, line in sorted(chosen[section], key=lambda item: item[0]))]
+            lines += [*_heading(section), *(line for *_, line in sorted(chosen[section]))]
         return lines, left_out
+
+
+def _heading(section: str) -> list[str]:
+    return [] if section == UNTITLED else [f"## {section}"]
 
 
 def _cost(line: str) -> int:

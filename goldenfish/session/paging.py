@@ -3,8 +3,8 @@
 from goldenfish.catalog.keys import key
 from goldenfish.errors import GoldenfishError
 from goldenfish.flows.forgetting import roll_up
-from goldenfish.gravel.pages import SUMMARY_TOKENS, into_pages, last_seq, transcript
-from goldenfish.gravel.summarizer import extract
+from goldenfish.gravel.pages import SUMMARY_TOKENS, into_pages, last_seq, speech_in
+from goldenfish.gravel.summarizer import extract, statements_in
 from goldenfish.records.decode import decode
 from goldenfish.records.ids import id_for_ref
 from goldenfish.records.kinds import Page, Record, Turn
@@ -67,7 +67,7 @@ def _pages(tank: Tank, session: str | None, turns: list[Turn]) -> list[tuple[Pag
     if last.turn_count + len(turns) > _FULL_PAGE:
         return into_pages(turns, extract)
     longer = last.but(
-        summary=extract(f"{last.summary or ''}\n{transcript(turns)}", SUMMARY_TOKENS),
+        summary=extract([*statements_in(last.summary or ""), *speech_in(turns)], SUMMARY_TOKENS),
         turn_count=last.turn_count + len(turns),
         last_seq=turns[-1].seq,
         created_at=turns[-1].created_at,

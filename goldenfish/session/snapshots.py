@@ -1,6 +1,7 @@
 """Sessions: saving the Bubble with a handoff, ending it, and carrying on from a snapshot."""
 
 from datetime import datetime, timedelta
+from itertools import chain
 
 import orjson
 
@@ -15,7 +16,8 @@ from goldenfish.flows.overflow import settle
 from goldenfish.gravel.summarizer import Summarizer, extract
 from goldenfish.records.kinds import SESSIONS, Note, Record, Snapshot, Task
 from goldenfish.records.time import seconds, stamp
-from goldenfish.records.values import to_json
+from goldenfish.records.values import Json, to_json
+from goldenfish.session.handoff.state import Handoff
 from goldenfish.store.bubbles import Bubble
 from goldenfish.tank import Tank
 
@@ -35,10 +37,23 @@ def save(plan: Plan, draft: Snapshot) -> tuple[Snapshot, str]:
     taken = {entry.record.created_at for entry in newest_first(tank)}
     while snapshot.created_at in taken:  # two saves within one tick of the clock must still have an order
         snapshot.created_at = stamp(datetime.fromisoformat(snapshot.created_at or "") + timedelta(milliseconds=1))
+    replaces_resumed = _is_telling(snapshot) and _holds_a_recorded_handoff(tank)
     path = tank.save([snapshot])[0].path
     if snapshot.has_handoff:
         bubble.snapshot = snapshot.id
+    elif replaces_resumed:
+        bubble.snapshot = None
     return snapshot, path
+
+
+def _holds_a_recorded_handoff(tank: Tank) -> bool:
+    entry = tank.everywhere.get(tank.bubble.snapshot) if tank.bubble.snapshot else None
+    return bool(entry and isinstance(entry.record, Snapshot) and entry.record.is_automatic)
+
+
+def _is_telling(snapshot: Record) -> bool:
+    """Whether it has a recorded handoff that says more than hello."""
+    return isinstance(snapshot, Snapshot) and not Handoff.from_json(snapshot.recorded).is_trivial
 
 
 def end(tank: Tank, draft: Snapshot) -> tuple[Snapshot, str, list[str], list[str]]:
@@ -68,16 +83,24 @@ def newest_first(tank: Tank, *, with_siblings: bool = False) -> list[Entry]:
 
 
 def prunable(tank: Tank) -> list[Entry]:
-    """Each agent's snapshots past `retention.snapshots`, but for its last handoff and the shared ones."""
-    agents: dict[str, list[Entry]] = {}
+    """Each agent's snapshots past `retention.snapshots`, but for its last handoffs and the shared ones.
+
+    Those that hooks saved are counted apart, so that they never push out one that was saved by hand.
+    """
+    groups: dict[tuple[str, bool], list[Entry]] = {}
     for entry in newest_first(tank):
         if isinstance(entry.record, Snapshot) and entry.head.path.startswith(SESSIONS):
-            agents.setdefault(entry.record.agent, []).append(entry)
+            groups.setdefault((entry.record.agent, entry.record.is_automatic), []).append(entry)
     old = []
-    for entries in agents.values():
-        handoff = next((entry for entry in entries if getattr(entry.record, "has_handoff", False)), None)
-        old += [entry for entry in entries[tank.config.retention_snapshots :] if entry is not handoff]
+    for entries in groups.values():
+        kept = [next((entry for entry in entries if test(entry.record)), None) for test in (_has_work, _is_telling)]
+        old += [entry for entry in entries[tank.config.retention_snapshots :] if entry not in kept]
     return old
+
+
+def _has_work(snapshot: Record) -> bool:
+    """Whether it has a handoff written by hand, or a recorded one in which something was done."""
+    return isinstance(snapshot, Snapshot) and (snapshot.has_handoff or Handoff.from_json(snapshot.recorded).has_work)
 
 
 def prune(tank: Tank) -> None:
@@ -95,7 +118,16 @@ def choose(tank: Tank, id: str | None, agent: str | None) -> Entry:
         message = f"{agent or tank.agent} has no snapshot to resume"
         raise GoldenfishError("not_found", message, "`fish session list` shows them; `fish session save` makes one.")
     # A hook saves after `session end` too, and its empty snapshot must not hide that one.
-    return next((entry for entry in fitting if not _is_empty_and_automatic(entry.record)), fitting[0])
+    full = (entry for entry in fitting if not _is_empty_and_automatic(entry.record))
+    return next(chain(full, (entry for entry in fitting if _is_telling(entry.record)), fitting))
+
+
+def last_recorded(tank: Tank, entry: Entry) -> Json:
+    """Give the latest recorded handoff of a snapshot's agent. A snapshot that was saved by hand has none itself."""
+    agent = getattr(entry.record, "agent", None)
+    records = () if entry.branch else (each.record for each in newest_first(tank))
+    ours = (each for each in records if isinstance(each, Snapshot) and each.agent == agent)
+    return next((each.recorded for each in ours if _is_telling(each)), {})
 
 
 def _of_agent(tank: Tank, agent: str) -> list[Entry]:
@@ -116,7 +148,7 @@ def _own_or_shared(tank: Tank) -> list[Entry]:
 
 
 def _is_empty_and_automatic(snapshot: Record) -> bool:
-    return (snapshot.source or "").startswith("hook:") and not getattr(snapshot, "task_ids", None)
+    return isinstance(snapshot, Snapshot) and snapshot.is_automatic and not snapshot.task_ids
 
 
 def resume(plan: Plan, entry: Entry) -> tuple[list[Task], list[Task]]:

@@ -6,6 +6,7 @@ import orjson
 
 from goldenfish.gravel.summarizer import SEPARATOR
 from goldenfish.records.kinds import Record
+from goldenfish.text.prose import plain, sentences
 from goldenfish.text.rewriting import change_texts
 
 ERASED_MARK = "[erased]"
@@ -35,9 +36,10 @@ class Quotes:
             for quote in self._whole
             if " ".join(quote.split()) in statements or len(quote.encode()) >= _SHORTEST_DETAIL
         ]
-        self._pieces = _longest_first(
-            [" ".join(piece.split()) for line in lines for piece in re.split(r"(?<=[.!?]) |(?<=[。！？])", line)]
-        )
+        pieces = [" ".join(piece.split()) for line in lines for piece in re.split(r"(?<=[.!?]) |(?<=[。！？])", line)]
+        # Summaries and handoffs quote without the Markdown.
+        self._plain = _longest_first([plain(text) for text in texts])
+        self._pieces = _longest_first([*pieces, *self._plain, *(each for text in texts for each in sentences(text))])
 
     def is_in(self, text: str) -> bool:
         return any(quote in text for quote in self._whole)
@@ -65,7 +67,10 @@ class Quotes:
 
     def _is_excerpt(self, sentence: str) -> bool:
         tail = sentence.rstrip("…")[-_TAIL_COMPARED:]
-        return sentence.endswith("…") and is_distinctive(tail) and any(tail in quote for quote in self._whole)
+        quotes = (*self._whole, *self._plain)
+        if sentence.endswith("…"):
+            return is_distinctive(tail) and any(tail in quote for quote in quotes)
+        return len(sentence.encode()) >= _SHORTEST_DETAIL and any(sentence in quote for quote in quotes)
 
     def scrub_bytes(self, data: bytes) -> bytes:
         for quote in (*self._whole, *self._pieces):

@@ -11,6 +11,8 @@ from goldenfish.catalog.keys import Selection
 from goldenfish.records.kinds import KNOWLEDGE, Record, Snapshot, Task
 from goldenfish.records.revisions import Revision, heads
 from goldenfish.records.values import Json, to_json
+from goldenfish.session.handoff.drafts import DRAFTS, read_drafts, remove_draft, write_draft
+from goldenfish.session.handoff.state import Handoff
 from goldenfish.session.spool import SPOOL
 from goldenfish.store import disk
 from goldenfish.store.bubbles import bubble_files, read_bubble
@@ -20,6 +22,8 @@ from goldenfish.tank import Tank
 from goldenfish.text.rewriting import change_texts, with_texts_changed
 from goldenfish.upkeep.quotes import Quotes
 
+_NAMES_IN_HANDOFF = ("harness", "session", "agent", "outcome", "checks")
+
 
 def scrub_quotes(tank: Tank, doomed: list[Entry]) -> None:
     """Warnings name the records in which the words were blanked, and those that were left as they are."""
@@ -27,6 +31,7 @@ def scrub_quotes(tank: Tank, doomed: list[Entry]) -> None:
     quotes = Quotes([revision.record for entry in doomed for revision in entry.revisions])
     before = _quoting(tank.with_every_bubble().stream(Selection()), quotes) - ids
     _scrub_bubbles(tank, ids, quotes)
+    _scrub_drafts(tank, doomed, quotes)
     _scrub_records(tank, ids, quotes)
     _scrub_unread_lines(tank, quotes)
     _scrub_loose_files(tank, quotes)
@@ -94,6 +99,27 @@ def _scrub_bubbles(tank: Tank, ids: set[str], quotes: Quotes) -> None:
     tank.reread_bubble()
 
 
+def _scrub_drafts(tank: Tank, doomed: list[Entry], quotes: Quotes) -> None:
+    """Blank the text in the handoffs of running sessions. One that carries on an erased snapshot's goes whole."""
+    records = (each.record for entry in doomed for each in entry.revisions)
+    sessions = [record.recorded.get("session") for record in records if isinstance(record, Snapshot)]
+    for draft in read_drafts(tank.store):
+        if draft.session in sessions:
+            remove_draft(tank.store, draft.session)
+        else:
+            write_draft(tank.store, Handoff.from_json(_scrubbed_handoff(orjson.loads(to_json(draft)), quotes)))
+
+
+def _scrubbed_handoff(body: Json, quotes: Quotes) -> Json:
+    """A recorded handoff quotes in part and cuts short, as a summary does."""
+
+    def scrub(name: str, text: str) -> str:
+        return text if name in _NAMES_IN_HANDOFF else quotes.scrub("summary", text)
+
+    scrubbed: Json = change_texts("", body, scrub)
+    return scrubbed
+
+
 def _scrub_records(tank: Tank, ids: set[str], quotes: Quotes) -> None:
     """Blank the text where Gravel, a summary or a lesson of an erased task quotes it."""
     sources = {f"task:{id}" for id in ids}
@@ -105,6 +131,8 @@ def _scrub_records(tank: Tank, ids: set[str], quotes: Quotes) -> None:
 def _scrubbed(record: Record, ids: set[str], quotes: Quotes) -> Record:
     if isinstance(record, Snapshot) and (bubble := _scrubbed_bubble(record.bubble, ids, quotes)) != record.bubble:
         record = record.but(bubble=bubble)
+    if isinstance(record, Snapshot) and (recorded := _scrubbed_handoff(record.recorded, quotes)) != record.recorded:
+        record = record.but(recorded=recorded)
     if isinstance(record, Task) and (steps := _without(record.finished, ids)) != record.finished:
         record = record.but(finished=steps)
     derived = _derived_fields(record)
@@ -133,7 +161,7 @@ def _scrub_loose_files(tank: Tank, quotes: Quotes) -> None:
     """Blank the text in what holds no readable record: damaged files, hooks' unfinished work, and what a crash left."""
     store = tank.store
     store.remove(store.leftovers())
-    for folder in (SET_ASIDE, BUBBLES, SPOOL):
+    for folder in (SET_ASIDE, BUBBLES, SPOOL, DRAFTS):
         for path in [f"{folder}/{file.name}" for file in store.entries(folder)]:
             data = store.read(path) or b""
             is_a_whole_bubble = folder == BUBBLES and path.endswith(".json") and _is_json(data)

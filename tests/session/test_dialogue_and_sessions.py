@@ -62,9 +62,9 @@ def test_recall_covers_all_three_layers_and_load_keeps_hits_in_the_brief_for_a_w
     memory.learn.fact("A walrus has tusks")
     assert {hit.layer for hit in memory.recall("walrus").hits} == {"bubble", "gravel", "castle"}
     memory.recall("tusks", load=True, ttl="30m")
-    assert "has tusks" in memory.brief().text
+    assert "has tusks" in memory.brief().text.partition("## Loaded memories")[2]
     clock.advance(minutes=31)
-    assert "has tusks" not in memory.brief().text
+    assert "## Loaded memories" not in memory.brief().text
 
 
 def test_a_session_ends_and_resumes_without_duplicates_revivals_or_losses(memory):

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line, is_terminal
 from goldenfish.recall.passages import passage
-from goldenfish.records.kinds import Record, Turn
+from goldenfish.records.kinds import Record, Snapshot, Turn
 from goldenfish.records.time import local_day
 from goldenfish.records.values import Json, to_json
 from goldenfish.text.analyzer import spans
@@ -175,6 +175,10 @@ def _fields(record: Record) -> Iterator[Line]:
     for name in record.prose:
         if name in fields:
             yield from _prose(name, fields.pop(name))
+    if isinstance(record, Snapshot) and fields.pop("recorded", None):
+        from goldenfish.cli.views.handoffs import recorded_lines
+
+        yield from recorded_lines(record.recorded, "    ")
     for name, value in fields.items():
         text = ", ".join(map(_text, value)) if isinstance(value, list) else _text(value)
         yield [(f"    {one_line(name)}: {one_line(text)}", "dim")]

@@ -43,6 +43,8 @@ def changes(result: "Changes") -> Iterator[Line]:
 
 
 def sessions(result: "Snapshots") -> Iterator[Line]:
+    from goldenfish.cli.views.handoffs import gist
+
     for each in result.sessions:
         agent = f"{each.agent}@{each.branch}" if each.branch else each.agent
         about = f"  {local_day(each.created_at)}  {one_line(agent)}{'  shared' if each.shared else ''}  "
@@ -51,6 +53,7 @@ def sessions(result: "Snapshots") -> Iterator[Line]:
             (about, "dim"),
             (each.headline(), ""),
             (f"  next: {one_line(each.next)}" if each.next else "", "cyan"),
+            (f"  asked: {asked}" if (asked := gist(each.recorded)) else "", "cyan"),
         ]
     if not result.sessions:
         yield [("No snapshots. `fish session save` makes one.", "dim")]

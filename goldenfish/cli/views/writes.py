@@ -46,6 +46,10 @@ def written(command: str, result: Written) -> Iterator[Line]:
     for name in ("done", "next", "unsure"):  # the handoff of a resumed session
         if text := getattr(result, name, None):
             yield [(f"  {name}: ", "cyan"), (one_line(text), "")]
+    if recorded := getattr(result, "recorded", None):
+        from goldenfish.cli.views.handoffs import recorded_lines
+
+        yield from recorded_lines(recorded, "  ")
 
 
 def _other_records(result: object, own_id: str, destination: str) -> Iterator[Line]:

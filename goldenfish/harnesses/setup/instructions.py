@@ -15,14 +15,11 @@ from goldenfish.text.markers import BLOCK_BEGIN, BLOCK_END
 PROTOCOL = """\
 ## Memory
 If `goldenfish` is installed, it holds this project's memory.
-- No brief in your context? Run `goldenfish context`.
-- Before work: `goldenfish recall "QUESTION"`. On an error: `goldenfish recall --error "TEXT"`.
-- Plan with `goldenfish task add "TITLE" [--parent ID]`, then `goldenfish task next --take`.
-- Report: `goldenfish task fail --error "E" --tried "T"`, `goldenfish task done --result "R"`.
+- No brief in your context? Run `goldenfish context`. If it names an agent, pass `--agent NAME` to every command.
+- Before work, or on an error: `goldenfish recall "QUESTION"`.
 - Keep what lasts, never secrets: `goldenfish learn fact "TEXT"`, `goldenfish learn decision "TITLE" --decision "WHY"`.
-- After using a memory: `goldenfish feedback ID worked|failed`.
-- Before stopping: `goldenfish session save --done "D" --next "N"`.
-- If the brief names an agent, pass `--agent NAME` to every command."""
+- Add `--pin` to a rule that every session must see.
+- When a hook asks for a fix: `goldenfish learn fix "TITLE" --from ID --solution "CURE"`."""
 
 # Many tools read this file, so its block stays when one harness comes to read another.
 _SHARED_FILE = "AGENTS.md"

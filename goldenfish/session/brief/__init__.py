@@ -1,0 +1,65 @@
+"""The brief: what an agent with no context needs in order to carry on, essentials first.
+
+Each module here offers the lines of some sections, and the layout keeps what fits.
+"""
+
+from goldenfish.bubble.plan import Plan
+from goldenfish.records.kinds import Snapshot, Task
+from goldenfish.session.brief import dialogue, handoffs, knowledge, overview, tasks
+from goldenfish.session.handoff.choosing import Handoffs, Recorded
+from goldenfish.session.layout import ESSENTIAL, UNTITLED, Layout
+from goldenfish.tank import Tank
+
+_SECTIONS = (
+    *(UNTITLED, "Agent", "Goal", "Current task", "Failed attempts", "Finished", "Open tasks", "Handoff"),
+    *("Pinned rules", "Recurring lessons", "In git since the snapshot", "Summaries", "Notes", "Loaded memories"),
+    *("About these files", "Relevant memories", "Decisions and facts", "Backlog", "Recent dialogue"),
+)
+# In characters. A search takes longer with every word, and a request names its subject early.
+_LONGEST_REQUEST = 200
+
+
+def write_brief(
+    tank: Tank, query: str | None, files: list[str], budget: int, *notices: str, harness: str | None = None
+) -> tuple[str, list[str]]:
+    """Give the text, and the ids of what was left out of it. `harness` is the one that will read it, if that is known.
+
+    Of two lines with the same need, the one that is offered first here gets the room.
+    """
+    found = Handoffs(tank)
+    plan, layout = Plan(tank), Layout(_SECTIONS)
+    written, recorded = found.written(plan), found.recorded(plan)
+
+    for text in filter(None, (*notices, tank.config.persona, tank.scope and f"Scope: {tank.scope}")):
+        layout.offer("Agent", text, tokens=200, need=ESSENTIAL)
+    focus = tasks.offer_work_in_hand(plan, layout)
+    if written:
+        handoffs.offer_written(plan, layout, written)
+    knowledge.offer_pinned(tank, layout)
+    handoffs.offer_recorded(plan, layout, recorded)
+    handoffs.offer_parallel(layout, found.parallel())
+    if not tank.is_skimming:
+        overview.offer_contents(tank, layout)
+
+    tasks.offer_open_tasks(plan, layout)
+    if last := next(iter(found.snapshots), written):
+        handoffs.offer_git_changes(tank, layout, last)
+    knowledge.offer_loaded(tank, layout)
+    dialogue.offer_notes(tank, layout)
+    if files:
+        knowledge.offer_about_files(tank, layout, files, harness)
+    if topic := query or _topic_of(focus, written, recorded):
+        knowledge.offer_relevant(tank, layout, topic, harness, with_dialogue=bool(query))
+    overview.offer_titles(tank, layout, [path for each in recorded for path in each.handoff.files], harness)
+    dialogue.offer_summaries(tank, layout)
+    tasks.offer_backlog(plan, layout)
+    dialogue.offer_dialogue(tank, layout)
+    return layout.within(budget)
+
+
+def _topic_of(focus: Task | None, written: Snapshot | None, recorded: list[Recorded]) -> str | None:
+    if focus:
+        return "\n".join(text for _, text in focus.parts())
+    if written and written.next:
+        return written.next
+    return recorded[0].handoff.request[:_LONGEST_REQUEST] if recorded else None

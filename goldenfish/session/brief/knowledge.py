@@ -1,0 +1,60 @@
+"""The brief's sections on stored knowledge that was asked for: pinned, loaded, or found by a search."""
+
+from typing import Any
+
+from goldenfish.catalog.criteria import Criteria
+from goldenfish.catalog.keys import PINNED
+from goldenfish.flows.recollection import recollect
+from goldenfish.recall.flags import flags_of
+from goldenfish.records.kinds import KNOWLEDGE
+from goldenfish.records.time import seconds
+from goldenfish.session.brief.dialogue import MOST_TURNS
+from goldenfish.session.instruction_files import is_loaded_by_harness
+from goldenfish.session.layout import IMPORTANT, Layout, describe_with_id
+from goldenfish.tank import Tank
+
+_MOST_RELEVANT, _MOST_ABOUT_FILES = 5, 20
+# In characters.
+_LONGEST_TOPIC = 4000
+
+
+def _valid(tank: Tank, **filters: Any) -> Criteria:
+    return Criteria(now=tank.now, config=tank.config, **filters)
+
+
+def offer_pinned(tank: Tank, layout: Layout) -> None:
+    pinned = _valid(tank).passing(tank.catalog.having(PINNED))
+    for entry in sorted(pinned, key=lambda entry: seconds(entry.record.created_at)):
+        text = describe_with_id(entry.record, flags_of(tank, entry))
+        layout.offer("Pinned rules", text, entry.id, tokens=600, need=IMPORTANT)
+
+
+def offer_loaded(tank: Tank, layout: Layout) -> None:
+    loaded = [id for id, until in tank.bubble.loaded.items() if tank.now < seconds(until)]
+    if not loaded:
+        return
+    entries = tank.everywhere.get_many(loaded)
+    for entry in _valid(tank).passing(entries[id] for id in loaded if id in entries):
+        if entry.id not in layout.ids and not entry.is_erased:
+            layout.offer("Loaded memories", describe_with_id(entry.record, flags_of(tank, entry)), entry.id, tokens=200)
+
+
+def offer_about_files(tank: Tank, layout: Layout, files: list[str], harness: str | None) -> None:
+    _offer_hits(tank, layout, "About these files", None, _valid(tank, file=files), _MOST_ABOUT_FILES, harness)
+
+
+def offer_relevant(tank: Tank, layout: Layout, topic: str, harness: str | None, *, with_dialogue: bool) -> None:
+    criteria = _valid(tank, kind=[*KNOWLEDGE, "turn", "note"] if with_dialogue else list(KNOWLEDGE))
+    _offer_hits(tank, layout, "Relevant memories", topic[:_LONGEST_TOPIC], criteria, _MOST_RELEVANT, harness)
+
+
+def _offer_hits(
+    tank: Tank, layout: Layout, section: str, topic: str | None, criteria: Criteria, limit: int, harness: str | None
+) -> None:
+    """Offer the sure hits that the model does not have already."""
+    known = layout.ids | {turn.id for turn in tank.bubble.turns[-MOST_TURNS:]}
+    found = recollect(tank, topic, None, criteria, 2 * limit, strict=True, respell=False).hits
+    hits = [hit for hit in found if hit.is_sure and hit.id not in known]
+    entries = tank.everywhere.get_many(hit.id for hit in hits)
+    for hit in [hit for hit in hits if not is_loaded_by_harness(entries[hit.id], harness)][:limit]:
+        layout.offer(section, describe_with_id(hit.record, hit.flags), hit.id, tokens=150)
