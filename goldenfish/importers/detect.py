@@ -14,8 +14,13 @@ from goldenfish.importers.source import Source
 from goldenfish.text.decoding import decode_text, is_wide, to_utf8
 from goldenfish.text.jsonl import Line, read_lines
 
-TEXT_FORMATS = ("adr", "markdown")
-TEXT_SUFFIXES = (".md", ".markdown", ".mdx", ".mdc", ".cursorrules", ".windsurfrules", ".clinerules")
+TEXT_FORMATS = ("adr", "markdown", "rst", "asciidoc")
+MARKUP_SUFFIXES = {
+    "markdown": (".md", ".markdown", ".mdown", ".mdx", ".mdc", ".cursorrules", ".windsurfrules", ".clinerules"),
+    "rst": (".rst",),
+    "asciidoc": (".adoc", ".asciidoc"),
+}
+TEXT_SUFFIXES = tuple(chain(*MARKUP_SUFFIXES.values()))
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".jsonl.zst")
 
 _HEAD_BYTES = 64 * 1024
@@ -42,7 +47,7 @@ def read_stream(stream: BinaryIO, source: Source, format: FormatName | None) -> 
 
 
 def _is_text(head: bytes, name: str, format: FormatName | None) -> bool:
-    """Tell Markdown from JSON: by the format that was asked for, or else by the file's name, or else by its start."""
+    """Tell a document from JSON: by the format that was asked for, or else by the file's name, or else by its start."""
     if format:
         return format in TEXT_FORMATS
     if name.endswith(TEXT_SUFFIXES + JSON_SUFFIXES):
@@ -55,7 +60,13 @@ def _read_text(data: bytes, source: Source, format: FormatName | None) -> Iterat
 
     if len(data) > limits.INPUT_BYTES:
         raise limits.too_large(source.path, f"{limits.INPUT_BYTES // limits.MEGABYTE} MB")
-    return documents.read(decode_text(data, source.path), source, format)
+    return documents.read(decode_text(data, source.path), _markup_of(source.path.lower(), format), source, format)
+
+
+def _markup_of(name: str, format: FormatName | None) -> str:
+    if format in ("rst", "asciidoc"):
+        return format
+    return next((markup for markup, suffixes in MARKUP_SUFFIXES.items() if name.endswith(suffixes)), "markdown")
 
 
 def _lines_above_json(head: bytes) -> int | None:

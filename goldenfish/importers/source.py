@@ -1,6 +1,7 @@
 """One input as the format readers see it: its names, and its lines as JSON objects."""
 
 import os
+import posixpath
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -28,6 +29,14 @@ class Source(Value):
     def stem(self) -> str:
         return os.path.splitext(os.path.basename(self.label))[0]
 
+    def beside(self, name: str) -> "Source":
+        """Name another file of this one's folder."""
+        path = os.path.join(os.path.dirname(self.path), name)
+        if self.key != self.label:
+            return _outside_source(path, self.caller)
+        inside = posixpath.join(posixpath.dirname(self.key), _storable(name))
+        return Source(path=path, label=inside, key=inside, caller=self.caller)
+
     def item(self, line: int, body: Json) -> Item:
         """Make an item, without the fields that the input left empty."""
         filled = {name: value for name, value in body.items() if value not in (None, "", [], {})}
@@ -35,6 +44,10 @@ class Source(Value):
 
     def skip(self, line: int | None, reason: str) -> Skip:
         return Skip(path=self.path, line=line, reason=reason)
+
+    def passed_over(self, reason: str) -> Skip:
+        """Report a file that was understood and holds no record."""
+        return Skip(path=self.path, line=None, reason=reason, is_fault=False)
 
     def objects(self, lines: Iterable[Line], *wrappers: str) -> Iterator[tuple[int, Json] | Skip]:
         """Yield each object with its line number. A list under one of the `wrappers` keys gives its members instead."""
@@ -60,7 +73,12 @@ def source_for(path: str, project: str, caller: Caller) -> Source:
     real = os.path.realpath(located(path, caller))
     if inside := relative_to(real, project):
         return Source(path=path, label=inside, key=inside, caller=caller)
-    # The hash tells two folders apart without recording anyone's home directory.
+    return _outside_source(path, caller)
+
+
+def _outside_source(path: str, caller: Caller) -> Source:
+    """The hash in the key tells two folders apart without recording anyone's home directory."""
+    real = os.path.realpath(located(path, caller))
     portable = relative_to(real, _home(caller)) or _storable(real)
     name = _storable(os.path.basename(real))
     return Source(path=path, label=name, key=f"@{short_hash(portable)}/{name}", caller=caller)

@@ -8,12 +8,16 @@ from collections.abc import Iterator
 from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError, from_os_error
 from goldenfish.importers import FormatName, Item, Skip
-from goldenfish.importers.detect import JSON_SUFFIXES, TEXT_FORMATS, TEXT_SUFFIXES, read_stream
+from goldenfish.importers.detect import JSON_SUFFIXES, MARKUP_SUFFIXES, TEXT_FORMATS, TEXT_SUFFIXES, read_stream
 from goldenfish.importers.source import STDIN, located, relative_to, source_for
 from goldenfish.records.values import Value
 
 _PASSED_FOLDERS = frozenset((".git", ".memory", ".venv", "venv", "node_modules", "site-packages", "__pycache__"))
 _LICENCE = re.compile(r"(?i)(?:(?:un)?licen[cs]es?|copying|notice)(?:[-.](?:mit|apache|bsd|[al]?gpl|cc)[\w.-]*)?\.\w+")
+# Documents that no reader here understands. They are named, so that nobody takes them for imported.
+_OTHER_DOCUMENT = re.compile(
+    r"(?i).*\.(?:org|textile|(?:media)?wiki|rdoc|[qr]md|docx?|odt|rtf|pdf)|(?:adr[-_]?)?\d{3,4}-.*\.(?:txt|html?)"
+)
 
 
 def read_path(path: str, format: FormatName | None, project: str, caller: Caller) -> Iterator[Item | Skip]:
@@ -28,7 +32,7 @@ def read_path(path: str, format: FormatName | None, project: str, caller: Caller
 
         return git.read(path, caller)
     walk = _Walk(top=place, format=format, project=project, caller=caller)
-    return walk.read_folder(path) if os.path.isdir(place) else walk.read_file(path)
+    return walk.read_top(path) if os.path.isdir(place) else walk.read_file(path)
 
 
 class _Walk(Value):
@@ -47,6 +51,15 @@ class _Walk(Value):
             error.filename = path
             raise from_os_error(error) from None
 
+    def read_top(self, folder: str) -> Iterator[Item | Skip]:
+        """Read the folder that was named. If it gives nothing at all, say so."""
+        found = self.read_folder(folder)
+        if first := next(found, None):
+            yield first
+            yield from found
+        elif os.listdir(self.top):
+            yield Skip(path=folder, line=None, reason=f"no record in any file that ends in {' '.join(self._suffixes)}")
+
     def read_folder(self, folder: str) -> Iterator[Item | Skip]:
         try:
             entries = sorted(os.scandir(located(folder, self.caller)), key=lambda entry: entry.name)
@@ -58,8 +71,13 @@ class _Walk(Value):
             if entry.is_dir(follow_symlinks=False):
                 if entry.name not in _PASSED_FOLDERS:
                     yield from self.read_folder(path)
-            elif self._is_candidate(entry.name):
+            elif entry.name.endswith(".meta.json") or _LICENCE.fullmatch(entry.name):
+                continue
+            elif entry.name.lower().endswith(self._suffixes):
                 yield from self._read_entry(entry, path)
+            elif self.format in (None, *TEXT_FORMATS) and _OTHER_DOCUMENT.fullmatch(entry.name):
+                reason = "not Markdown, reStructuredText or AsciiDoc by its name"
+                yield Skip(path=path, line=None, reason=reason, is_fault=False)
 
     def _read_entry(self, entry: os.DirEntry[str], path: str) -> Iterator[Item | Skip]:
         """Read one file of a folder. A file that cannot be read is a skip, so that the others are still imported."""
@@ -73,12 +91,13 @@ class _Walk(Value):
             except GoldenfishError as error:
                 yield _as_skip(path, error)
 
-    def _is_candidate(self, name: str) -> bool:
-        if name.endswith(".meta.json") or _LICENCE.fullmatch(name):
-            return False
+    @property
+    def _suffixes(self) -> tuple[str, ...]:
         if self.format is None:
-            return name.lower().endswith(TEXT_SUFFIXES + JSON_SUFFIXES)
-        return name.lower().endswith(TEXT_SUFFIXES if self.format in TEXT_FORMATS else JSON_SUFFIXES)
+            return TEXT_SUFFIXES + JSON_SUFFIXES
+        if self.format in ("rst", "asciidoc"):  # many projects keep such pages in .txt files
+            return (*MARKUP_SUFFIXES[self.format], ".txt")
+        return TEXT_SUFFIXES if self.format in TEXT_FORMATS else JSON_SUFFIXES
 
 
 def _as_skip(path: str, error: GoldenfishError) -> Skip:

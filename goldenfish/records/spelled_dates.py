@@ -5,8 +5,8 @@ from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 
 from goldenfish.errors import invalid
 
-# The year first, as in 2026/3/1 and 2026年3月1日. The month always comes second there.
-_YEAR_FIRST = re.compile(r"(?<!\d)(\d{4}) ?[-/.年] ?(\d\d?) ?[-/.月] ?(\d\d?)(?!\d)日?")
+# The year first, as in 2026/3/1, 2026年3月1日 and 2026년 3월 1일. The month always comes second there.
+_YEAR_FIRST = re.compile(r"(?<!\d)(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)(?!\d)[日일]?")
 # A weekday says nothing more than the date does. Japanese puts it in brackets: 3月1日(日).
 _WEEKDAY = re.compile(r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]{0,6},? |\(\w{1,3}\)(?=,? \d|T\d|$)")
 # dateutil reads GMT+9 as POSIX does, nine hours behind. People and JavaScript mean nine hours ahead.

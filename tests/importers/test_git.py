@@ -34,7 +34,7 @@ def test_only_commits_that_explain_become_records(folder):
     assert (fact["text"], len(fact["files"]), fact["ref"]) == (f"Add a fixture\n\n{WHY}", 20, f"git:{fact['commit']}")
     assert "files" not in empty
     assert folder.read(folder.path / ".git")[0] == [fix, empty, fact]
-    assert folder.read(folder.path) == ([], [])
+    assert folder.read(folder.path)[0] == []
 
 
 def test_a_folder_that_is_no_repository_is_named(folder):

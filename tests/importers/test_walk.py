@@ -57,7 +57,8 @@ def test_an_unreadable_file_is_an_error_when_named_and_a_skip_in_a_folder(folder
     with pytest.raises(GoldenfishError, match=cause) as caught:
         folder.read(folder.save(name, content))
     assert caught.value.code == code
-    assert [cause in skip.reason for skip in folder.read(folder.path)[1]] == ([] if name == "a.png" else [True])
+    [skip] = folder.read(folder.path)[1]
+    assert ("no record in any file" if name == "a.png" else cause) in skip.reason
 
 
 def test_a_missing_path_is_not_found(folder):
@@ -93,3 +94,16 @@ def test_a_relative_path_starts_at_the_callers_folder_and_is_reported_as_typed(f
     folder.save("docs/b.md", "")
     bodies, skips = folder.read("docs")
     assert ([body["source"] for body in bodies], [skip.path for skip in skips]) == (["docs/a.md"], ["docs/b.md"])
+
+
+def test_a_document_that_cannot_be_read_is_named(folder):
+    for name in ("a.md", "plan.org", "0001-cache.txt", "requirements.txt"):
+        folder.save(name, "Words.\n")
+    assert [skip.path for skip in folder.read(".")[1]] == ["./0001-cache.txt", "./plan.org"]
+
+
+@pytest.mark.parametrize(("name", "text"), [("notes.txt", "Words.\n"), ("a.md", "# Only a title\n")])
+def test_a_folder_that_gives_nothing_says_so(folder, name, text):
+    folder.save(f"docs/{name}", text)
+    bodies, [skip] = folder.read("docs")
+    assert (bodies, skip.path, ".adoc" in skip.reason) == ([], "docs", True)

@@ -3,7 +3,7 @@
 import re
 from itertools import pairwise
 
-from goldenfish.importers.source import as_text, as_texts
+from goldenfish.importers.source import as_object, as_text, as_texts
 from goldenfish.records.values import Json
 
 _FIELD = re.compile(r"([\w-]+):(.*)")
@@ -23,7 +23,11 @@ def split_front_matter(lines: list[str]) -> tuple[Json, int]:
     if len(text) > _LONGEST:
         return {}, 0
     fields = _yaml_fields(text) if fence == "---" else _toml_fields(text)
-    return ({name.lower(): value for name, value in fields.items()}, last + 1) if fields else ({}, 0)
+    if not fields:
+        return {}, 0
+    # Claude Code's memory files and skills keep some of their fields under `metadata`.
+    fields = as_object(fields.get("metadata")) | fields
+    return {name.lower(): value for name, value in fields.items()}, last + 1
 
 
 def _yaml_fields(text: str) -> Json:

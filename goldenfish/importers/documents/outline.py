@@ -1,39 +1,53 @@
-"""A Markdown file as its front matter and its sections."""
+"""A document as its front matter and its sections, whichever markup it was written in."""
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from itertools import zip_longest
+from typing import Literal, NamedTuple
 
-from goldenfish.importers.documents.front_matter import members, split_front_matter
-from goldenfish.importers.documents.headings import Heading, layout_of
+from goldenfish.importers.documents.front_matter import members
 from goldenfish.importers.source import STDIN, Source
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json, Value
 
+Markup = Literal["markdown", "rst", "asciidoc"]
+
+SPLIT_IT = "Split it into several files."
 _SLUG_LENGTH = 80
 
 
+class Heading(NamedTuple):
+    """A heading, which takes up the lines from index `start` to just before `end`."""
+
+    level: int
+    text: str
+    start: int
+    end: int
+
+
 class Section(Value):
-    """A heading and the lines up to the next one. The text above the first heading has level 0."""
+    """A heading and the lines up to the next one. The text above the first heading has level 0.
+
+    `line` is the number of its first line in the file, and `body_line` that of the first of `lines`.
+    """
 
     level: int
     heading: str
     line: int
     lines: list[str]
-
-    @property
-    def first_line(self) -> int:
-        """The number of the heading's line or, with no heading, of the first line that is not blank."""
-        if self.level:
-            return self.line
-        return self.line + next((index for index, line in enumerate(self.lines) if line), 0)
+    body_line: int = 0
+    markup: Markup = "markdown"
 
     @property
     def text(self) -> str:
         """The lines, without the blank ones around them or a closing rule."""
         text = "\n".join(self.lines).rstrip()
         return "" if text.strip() == "---" else text.removesuffix("\n---").rstrip().lstrip("\n")
+
+    def but(self, **changes: object) -> "Section":
+        """A copy with some fields changed."""
+        return Section(**{**vars(self), **changes})
 
 
 class Document(Value):
@@ -54,25 +68,39 @@ class Document(Value):
     @property
     def tags(self) -> list[str]:
         """The front matter's tags, whether they are a list or separated by commas."""
-        return members(self.front_matter.get("tags"))
+        return members(self.front_matter.get("tags") or self.front_matter.get("keywords"))
 
 
-def parse(text: str, name: str) -> Document:
-    """Cut a text into its sections. `name` is for the error if it is too large."""
-    lines = [line.rstrip() for line in text.split("\n")]
-    front_matter, start = split_front_matter(lines)
-    return Document(front_matter=front_matter, sections=list(_sections(lines, start, name)))
-
-
-def _sections(lines: list[str], start: int, name: str) -> Iterator[Section]:
-    """Yield the sections from the line at index `start` on, without the block that `fish setup` wrote."""
-    lines = [""] * start + lines[start:]  # the front matter is blanked, so that every line keeps its number
-    headings, our_lines = layout_of(lines, name)
-    top = Heading(level=0, text="", start=start, end=start)
+def cut(lines: list[str], headings: list[Heading], markup: Markup, left_out: Collection[int]) -> list[Section]:
+    """Cut lines into sections at their headings. The lines at the indexes in `left_out` belong to no section."""
+    sections = []
+    top = Heading(level=0, text="", start=0, end=0)
     for heading, following in zip_longest([top, *headings], headings):
         end = following.start if following else len(lines)
-        body = [lines[index] for index in range(heading.end, end) if index not in our_lines]
-        yield Section(level=heading.level, heading=heading.text, line=heading.start + 1, lines=body)
+        kept = (index for index in range(heading.end, end) if lines[index] and index not in left_out)
+        first = next(kept, end)
+        section = Section(
+            level=heading.level,
+            heading=heading.text,
+            line=(heading.start if heading.level else first) + 1,
+            lines=[lines[index] for index in range(first, end) if index not in left_out],
+            body_line=first + 1,
+            markup=markup,
+        )
+        sections.append(section)
+    return sections
+
+
+def branches(sections: list[Section]) -> Iterator[list[Section]]:
+    """Yield each section that lies under no other of these, together with those that lie under it."""
+    branch: list[Section] = []
+    for section in sections:
+        if branch and not 0 < branch[0].level < section.level:
+            yield branch
+            branch = []
+        branch.append(section)
+    if branch:
+        yield branch
 
 
 class Refs:

@@ -1,7 +1,7 @@
 import pytest
 
 from goldenfish.errors import GoldenfishError
-from goldenfish.importers.documents import headings
+from goldenfish.importers.documents import markdown
 
 NOTES = """# Rules
 
@@ -135,7 +135,26 @@ def test_what_only_looks_like_a_heading_stays_in_its_section(folder, text):
 
 @pytest.mark.parametrize(("limit", "cause"), [("MOST_LINES", "100 lines"), ("MOST_BLOCKS", "100 Markdown blocks")])
 def test_a_document_past_a_limit_is_refused_by_name(folder, monkeypatch, limit, cause):
-    monkeypatch.setattr(headings, limit, 100)
+    monkeypatch.setattr(markdown, limit, 100)
     with pytest.raises(GoldenfishError, match=cause) as caught:
         folder.read(folder.save("big.md", "- item\n" * 200))
     assert (caught.value.code, "big.md" in caught.value.message) == ("too_large", True)
+
+
+@pytest.mark.parametrize("opening", ["---\ndate: 2026-01-05\n---\n# A\n", "# A\n\n*Last updated: 5 January 2026*\n"])
+def test_every_section_has_the_documents_own_date(folder, opening):
+    assert folder.bodies("a.md", f"{opening}\n## B\nWords.\n")[-1]["created_at"] == "2026-01-05T12:00:00Z"
+
+
+def test_a_doubtful_date_leaves_notes_undated(folder):
+    assert "created_at" not in folder.bodies("a.md", "---\ndate: 01/02/2026\n---\nWords.\n")[0]
+
+
+def test_claude_codes_memory_folder_gives_a_fact_a_file_and_none_for_its_index(folder):
+    metadata = "metadata:\n  type: feedback\n  modified: 2026-01-05T09:00:00Z"
+    front = f"---\nname: Tabs\ndescription: How to indent\n{metadata}\n---"
+    folder.save("memory/feedback_tabs.md", f"{front}\n\nUse tabs.\n\n**Why:** The linter.\n")
+    folder.save("memory/MEMORY.md", "# Memory\n\n- [Tabs](feedback_tabs.md) — how to indent\n")
+    [body], [skip] = folder.read("memory")
+    assert body["text"] == "Tabs\n\nHow to indent\n\nUse tabs.\n\n**Why:** The linter."
+    assert (body["tags"], body["created_at"], skip.is_fault) == (["feedback"], "2026-01-05T09:00:00Z", False)

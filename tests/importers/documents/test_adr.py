@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-SAMPLES = Path(__file__).parents[3] / "shared/data/adr"
+SAMPLES = Path(__file__).parents[4] / "shared/data/adr"
 NYGARD = """# 7. Use WAL
 
 Date: 2026-01-05
@@ -44,6 +44,7 @@ def test_an_adr_tools_record_keeps_every_section(folder):
             "decision": "Turn it on.\n\n### Rollout\n\nStaging first.",
             "consequences": "Two more files.",
             "created_at": "2026-01-05T12:00:00Z",
+            "entities": ["ADR-7"],
             "source": "doc/wal.md",
             "ref": "adr:doc/wal.md",
         }

@@ -1,15 +1,16 @@
-"""Where a Markdown text's headings are. markdown-it finds the blocks, and a few habits of writers are allowed for."""
+"""Markdown, cut into sections. markdown-it finds the blocks, and a few habits of writers are allowed for."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 
 from goldenfish import limits
+from goldenfish.importers.documents.front_matter import split_front_matter
+from goldenfish.importers.documents.outline import SPLIT_IT, Document, Heading, cut
 from goldenfish.text.markers import BLOCK_BEGIN, BLOCK_END
 
 # A long manual has a few thousand lines and blocks (paragraphs, list items, headings). These take seconds to parse.
@@ -17,7 +18,6 @@ MOST_LINES = 500_000
 MOST_BLOCKS = 200_000
 # The parser reads no heading after a list that is nested deeper than half of this.
 _DEEPEST_NESTING = 100
-_SPLIT_IT = "Split it into several files."
 
 _HASH_HEADING = re.compile(r" {0,3}#")
 # Japanese input methods type a full-width space after the marks.
@@ -29,32 +29,19 @@ _LITERAL_HTML = re.compile(r"(?i)<(?:!--|(?:pre|script|style|textarea)\b)")
 _NOT_A_TITLE = re.compile(r"[<>|{]|\[?!\[|\*\*[^*]+(?:[:：]\*\*|\*\*[:：])\s*\S")
 
 
-class Heading(NamedTuple):
-    """A heading, which takes up the lines from index `start` to just before `end`."""
-
-    level: int
-    text: str
-    start: int
-    end: int
-
-
-class Layout(NamedTuple):
-    """A text's headings, and the indexes of the lines that `fish setup` wrote, whose headings are left out."""
-
-    headings: list[Heading]
-    our_lines: set[int]
-
-
-def layout_of(lines: list[str], name: str) -> Layout:
-    """Parse a text's lines. Raises `too_large`, with `name`, past `MOST_LINES` or `MOST_BLOCKS`."""
+def parse(lines: list[str], name: str) -> Document:
+    """The block that `fish setup` wrote is left out. Raises `too_large`, with `name`, past either limit."""
     if len(lines) > MOST_LINES:
-        raise limits.too_large(name, f"{MOST_LINES:,} lines", _SPLIT_IT)
+        raise limits.too_large(name, f"{MOST_LINES:,} lines", SPLIT_IT)
+    front_matter, start = split_front_matter(lines)
+    lines = [""] * start + lines[start:]  # the front matter is blanked, so that every line keeps its number
     tokens: list[Token] = []
     text = _WIDE_SPACE_AFTER_MARKS.sub(r"\1 ", "\n".join(lines))
     text = _LONG_BULLET.sub(r"\1", text)
     _PARSER.block.parse(text, _PARSER, {"name": name, "blocks": 0}, tokens)
     our_lines = _our_lines(tokens, lines)
-    return Layout([heading for heading in _headings(tokens, lines) if heading.start not in our_lines], our_lines)
+    headings = [heading for heading in _headings(tokens, lines) if heading.start not in our_lines]
+    return Document(front_matter=front_matter, sections=cut(lines, headings, "markdown", our_lines))
 
 
 def _headings(tokens: list[Token], lines: list[str]) -> Iterator[Heading]:
@@ -107,7 +94,7 @@ def _count_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """A rule that is tried first for every block and never matches. It stops a parse that would take minutes."""
     state.env["blocks"] += 1
     if state.env["blocks"] > MOST_BLOCKS:
-        raise limits.too_large(state.env["name"], f"{MOST_BLOCKS:,} Markdown blocks", _SPLIT_IT)
+        raise limits.too_large(state.env["name"], f"{MOST_BLOCKS:,} Markdown blocks", SPLIT_IT)
     return False
 
 

@@ -1,0 +1,118 @@
+"""Architecture decision records: adr-tools, MADR and their relatives, one to a file or many."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from goldenfish.errors import GoldenfishError
+from goldenfish.importers import Item, Skip
+from goldenfish.importers.documents import notes
+from goldenfish.importers.documents.adr.fields import Fields
+from goldenfish.importers.documents.adr.finding import Record, is_certainly_a_decision, records_in, whole
+from goldenfish.importers.documents.adr.logs import Log, is_log
+from goldenfish.importers.documents.adr.neighbours import neighbour_meant, number_meant
+from goldenfish.importers.documents.adr.prose import prose_fields
+from goldenfish.importers.documents.adr.standing import Standing, front_fields
+from goldenfish.importers.documents.adr.titles import ADR_NUMBER, key_of, number_in, unnumbered, without_stamp
+from goldenfish.importers.documents.front_matter import first_text, globs_in
+from goldenfish.importers.documents.outline import Document, Refs, Section
+from goldenfish.importers.source import STDIN, Source, as_texts
+from goldenfish.records.ids import id_for_ref
+from goldenfish.records.values import Json
+
+
+class Found(NamedTuple):
+    """A document's decisions, whether they surely are decisions, and the sections that belong to none."""
+
+    records: list[Record]
+    is_certain: bool
+    rest: list[Section]
+
+
+def find(document: Document, source: Source) -> Found:
+    records = records_in(document, source.stem)
+    status = front_fields(document.front_matter).get("status", "")
+    is_certain = bool(records) and is_certainly_a_decision(records[0], status, source.stem)
+    if is_log(document, source.stem):
+        log = Log(document)
+        if len(log.entries) > (len(records) if is_certain else 0) or (log.entries and _is_many(records)):
+            # What stands under a log's title only says that it is a log.
+            return Found(log.entries, True, [_emptied(each) if each.level < 2 else each for each in log.rest])
+    if not _is_many(records):
+        return Found(records, is_certain, [])
+    taken = {section.line for record in records for section in record}
+    return Found(records, is_certain, [_emptied(each) if each.line in taken else each for each in document.sections])
+
+
+def _emptied(section: Section) -> Section:
+    return section.but(lines=[])
+
+
+def _is_many(records: list[Record]) -> bool:
+    """A log that holds one decision today gains a second tomorrow, and the first must keep its ref."""
+    return len(records) > 1 or (len(records) == 1 and records[0][0].level > 1)
+
+
+def read(document: Document, found: Found, source: Source) -> Iterator[Item | Skip]:
+    """Yield the decisions, and then as notes the sections that belong to none."""
+    records = found.records or [whole(document)]
+    yield from _Reader(document, records, source, is_many=bool(found.rest) or _is_many(records)).decisions()
+    if found.rest:
+        yield from notes.read(Document(front_matter=document.front_matter, sections=found.rest), source)
+
+
+class _Reader:
+    def __init__(self, document: Document, records: list[Record], source: Source, *, is_many: bool) -> None:
+        refs = Refs("adr", source, document)
+        self._source = source
+        self._records = {refs.part(key_of(each[0].heading)) if is_many else refs.file: each for each in records}
+        self._by_number = {number_in(each[0].heading).lstrip("0"): ref for ref, each in self._records.items()}
+        self._labels = {"tags": document.tags, "files": globs_in(document.front_matter)}
+        # Front matter and the file's name speak for a file's one decision, and for none of several.
+        self._front = document.front_matter if len(records) == 1 else {}
+        self._file_name = "" if source.path == STDIN or is_many else source.stem
+
+    def decisions(self) -> Iterator[Item | Skip]:
+        for ref, record in self._records.items():
+            line = record[0].line
+            try:
+                yield self._source.item(line, {**self._decision(record, ref), **self._labels, "ref": ref})
+            except GoldenfishError as error:
+                yield self._source.skip(line, f"{error.message}. {error.hint}")
+
+    def _decision(self, record: Record, ref: str) -> Json:
+        """Make one decision's fields. Raises `invalid_value` for a date that cannot be read."""
+        front, fields = self._front, Fields(record)
+        title = record[0].heading or first_text(front, "title") or fields.stated.get("title") or self._file_name
+        standing = Standing(title, fields, front)
+        authors = front.get("decision-makers") or front.get("deciders") or front.get("author")
+        return {
+            "kind": "decision",
+            "title": unnumbered(without_stamp(title)[0] or title),
+            **prose_fields(fields.prose, first_text(front, "description", "summary")),
+            "status": standing.status,
+            "status_note": standing.note,
+            "created_at": standing.date(self._file_name),
+            "author": ", ".join(as_texts(authors)) or fields.stated.get("author"),
+            "entities": self._names(title),
+            "supersedes": self._id_meant(standing.forerunner, ref),
+            "superseded_by": self._id_meant(standing.successor, ref),
+        }
+
+    def _names(self, title: str) -> list[str]:
+        """Name a record by its number, as its folder writes it and as people say it: ADR-0007 and ADR-7."""
+        candidates = [self._file_name, first_text(self._front, "id")]
+        if ADR_NUMBER.match(title) or self._file_name:
+            candidates.insert(0, title)
+        numbers = [number for number in map(number_in, candidates) if number]
+        same = [number for number in numbers if number.lstrip("0") == numbers[0].lstrip("0")]
+        return list(dict.fromkeys(f"ADR-{form}" for number in same for form in (number, number.lstrip("0") or "0")))
+
+    def _id_meant(self, words: str, own_ref: str) -> str | None:
+        """Give the id of the record that some words name, in this file or in one beside it."""
+        if not words:
+            return None
+        number = number_meant(words)
+        ref = self._by_number.get(number) if number else None
+        if not ref and (neighbour := neighbour_meant(words, self._source)):
+            ref = f"adr:{neighbour.key}"
+        return id_for_ref("decision", ref) if ref and ref != own_ref else None
