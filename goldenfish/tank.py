@@ -166,7 +166,9 @@ class Tank:
             try:
                 shelves.append(Shelf(self.store, origin, use_index=self._use_index))
             except GoldenfishError as error:
-                if error.code != "busy":  # a hook does without an origin that is still being indexed
+                if origin.is_followed and error.code != "busy":
+                    self.warn(f"the followed {origin.type}s are left out: {error.message}")
+                elif error.code != "busy":  # a hook does without an origin that is still being indexed
                     raise
         return shelves
 

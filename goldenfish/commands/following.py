@@ -2,42 +2,14 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import field
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-from goldenfish.catalog.following.faults import faults_of, note_as_told
-from goldenfish.catalog.following.listing import Listing
-from goldenfish.catalog.following.paths import FollowedPaths, above, leads_outside
-from goldenfish.catalog.origins.commits import Commits
-from goldenfish.catalog.origins.documents import Documents
-from goldenfish.catalog.shelf import Shelf
 from goldenfish.commands.base import Commands, as_list, command, require_text
-from goldenfish.errors import GoldenfishError
-from goldenfish.importers import Skip
-from goldenfish.records.values import NOT_IN_JSON, Result
-from goldenfish.store.creation import configure
-from goldenfish.store.store import Store
+
+if TYPE_CHECKING:
+    from goldenfish.upkeep.following import Following
 
 _Path = str | os.PathLike[str]
-_HINTS = {
-    "unknown_format": "`fish import` reads records, transcripts and other tools' files.",
-    "io_error": "Check that `git status` works in this repository.",
-}
-_USUAL_HINT = "Only the repository's own files are followed. `fish import` makes a copy of any other."
-
-
-class Following(Result):
-    """All that is followed now. Of the `records`, `commits` are commit messages and the rest are from `documents`."""
-
-    paths: list[str]
-    documents: int
-    records: int
-    commits: int
-    skipped: list[Skip]
-    dry_run: bool
-    follows_commits: bool = field(metadata=NOT_IN_JSON)
-    # How many documents lie at or below each path that is followed.
-    counts: dict[str, int] = field(metadata=NOT_IN_JSON)
 
 
 class FollowCommands(Commands):
@@ -47,23 +19,14 @@ class FollowCommands(Commands):
         *paths: Annotated[_Path, "A file or folder. With none, the project's usual documents.", "[PATH]"],
         no_commits: Annotated[bool, "Leave out the commit messages."] = False,
         dry_run: Annotated[bool, "Show what would be followed, and change nothing."] = False,
-    ) -> Following:
+    ) -> "Following":
         """Search the project's documents and commits where they are.
 
         Nothing is copied, so an edit, a rename or a checkout shows in the next command.
         """
-        from goldenfish.catalog.following.usual import usual_paths
+        from goldenfish.upkeep.following import follow
 
-        store = self._tank().store
-        config, named = store.config, _from_root(store, paths)
-        _check_followable(store, named)
-        followed = FollowedPaths(config.follow_paths)
-        for path in named or [each for each in usual_paths(store) if _is_news(followed, each)]:
-            followed.add(path)
-        # Adding a path does not bring back the commits, once they have been left out.
-        stays_off = bool(named and config.follow_paths) and not config.follow_commits
-        commits = bool(store.worktree) and not no_commits and not stays_off
-        return self._settle(store, followed, commits=commits, dry_run=dry_run)
+        return follow(self._tank().store, _texts(paths), no_commits=no_commits, dry_run=dry_run)
 
     @command
     def unfollow(
@@ -71,98 +34,15 @@ class FollowCommands(Commands):
         *paths: Annotated[_Path, "A followed file or folder, or one inside it.", "[PATH]"],
         commits: Annotated[bool, "Stop following the commit messages."] = False,
         dry_run: Annotated[bool, "Show what would still be followed, and change nothing."] = False,
-    ) -> Following:
+    ) -> "Following":
         """Stop following some documents, or the commits."""
-        store = self._tank().store
-        if not paths and not commits:
-            raise GoldenfishError("usage", "nothing was named to unfollow", "Give a PATH, or --commits.")
-        followed = FollowedPaths(store.config.follow_paths)
-        named = _from_root(store, paths)
-        for path in named:
-            _check_followed(store, followed, path)
-        for path in named:
-            followed.remove(path)
-        return self._settle(store, followed, commits=store.config.follow_commits and not commits, dry_run=dry_run)
+        from goldenfish.upkeep.following import unfollow
 
-    def _settle(self, store: Store, followed: FollowedPaths, *, commits: bool, dry_run: bool) -> Following:
-        """Save the settings and build the indexes, so that the first recall is instant. A dry run only counts."""
-        from goldenfish.catalog.following.walk import Walk
-
-        if not dry_run:
-            with store.locked():
-                configure(store, "follow", {"paths": followed.as_setting(), "commits": commits})
-            store = self._tank().store
-        self._caller.progress("Reading the documents")
-        origin = Documents(store, Walk(store, followed).listing() if dry_run else None)
-        shelves = [Shelf(store, origin, use_index=not dry_run)]
-        if commits and store.worktree:
-            self._caller.progress("Reading the commits")
-            shelves.append(Shelf(store, Commits(store, store.worktree), use_index=not dry_run))
-        faults, documents = faults_of(shelves), origin.listing.documents
-        if not dry_run:
-            note_as_told(store, faults)
-        return Following(
-            paths=followed.as_setting(),
-            documents=len(documents),
-            records=sum(shelf.manifest.records for shelf in shelves),
-            commits=sum(shelf.manifest.records for shelf in shelves[1:]),
-            skipped=[Skip(path=path, line=line, reason=cause) for path, line, cause in faults],
-            dry_run=dry_run,
-            follows_commits=commits,
-            counts=_counts(followed, origin.listing),
-        )
+        return unfollow(self._tank().store, _texts(paths), commits=commits, dry_run=dry_run)
 
 
-def _from_root(store: Store, given: Sequence[Any]) -> list[str]:
-    """Spell paths from the repository's root. They start at the caller's folder, if that is in the repository."""
+def _texts(given: Sequence[Any]) -> list[str]:
+    """A program may also pass its paths as one list, as it does to `import_file`."""
     paths = [path for each in given for path in as_list(each)]
     require_text(path=paths)
-    root, here = os.path.join(store.project, ""), os.path.join(os.path.realpath(store.caller.folder), "")
-    start = here if here.startswith(root) else root
-    return [_below(root, os.path.normpath(os.path.join(start, path))) or path for path in paths]
-
-
-def _below(root: str, path: str) -> str | None:
-    """The root may itself be reached through a link, as /tmp is on macOS. No link below it is resolved."""
-    folders = [path]
-    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(parent)
-    for folder in reversed(folders):
-        if os.path.join(os.path.realpath(folder), "") == root:
-            return os.path.relpath(path, folder).replace(os.sep, "/")
-    return None
-
-
-def _is_news(followed: FollowedPaths, path: str) -> bool:
-    """Tell whether a path is neither followed yet nor left out on purpose."""
-    return not any(map(followed.is_listed, (path, *above(path))))
-
-
-def _check_followable(store: Store, paths: list[str]) -> None:
-    from goldenfish.catalog.following.walk import Walk
-
-    asked = FollowedPaths([])
-    for path in paths:
-        asked.add(path)
-    for path, (code, cause) in Walk(store, asked).listing().refused.items():
-        raise GoldenfishError(code, f"{path} {cause}", _HINTS.get(code, _USUAL_HINT))
-    for path in paths:
-        if not os.path.lexists(os.path.join(store.project, path)):
-            raise GoldenfishError(
-                "not_found", f"{path}: no such file or folder", "Check the path, then follow it again."
-            )
-
-
-def _check_followed(store: Store, followed: FollowedPaths, path: str) -> None:
-    is_named = any(path in (each, *above(each)) for each in followed.named)
-    is_inside = not leads_outside(path) and followed.covers(path) and os.path.lexists(os.path.join(store.project, path))
-    if not is_named and not is_inside:
-        raise GoldenfishError("not_found", f"{path} is not followed", "`follow.paths` in config.toml lists what is.")
-
-
-def _counts(followed: FollowedPaths, listing: Listing) -> dict[str, int]:
-    counts = dict.fromkeys(followed.named, 0)
-    for document in listing.documents:
-        for path in counts.keys() & {document, *above(document)}:
-            counts[path] += 1
-    return counts
+    return paths

@@ -23,7 +23,6 @@ from goldenfish.session.cues import (
     sounds_like_trouble,
     told_of,
 )
-from goldenfish.session.instruction_files import is_loaded_by_harness
 from goldenfish.session.layout import Layout, describe_with_id
 from goldenfish.store import disk
 from goldenfish.tank import Tank
@@ -75,8 +74,14 @@ class Hints:
                     self._files[path] = {cue: self._unheard_of(cue) for cue in covering}
 
     def _unheard_of(self, cue: str) -> list[Entry]:
-        harness = self._event.harness.name
-        return [entry for entry in _anchored_to(self._tank, cue) if not is_loaded_by_harness(entry, harness)]
+        return [entry for entry in _anchored_to(self._tank, cue) if not self._is_loaded_anyway(entry)]
+
+    def _is_loaded_anyway(self, entry: Entry) -> bool:
+        if not entry.origin.is_followed:
+            return False
+        from goldenfish.session.instruction_files import is_loaded_by_harness
+
+        return is_loaded_by_harness(entry, self._event.harness.name)
 
     def _pending_fix(self) -> dict[str, str]:
         from goldenfish.session.roster import read_sessions
@@ -93,7 +98,7 @@ class Hints:
         if len(found.terms) >= _SURE_TERMS:
             sure = [hit for hit in found.hits if hit.score >= _SURE_SCORE]
             entries = tank.everywhere.get_many(hit.id for hit in sure)
-            sure = [hit for hit in sure if not is_loaded_by_harness(entries[hit.id], self._event.harness.name)]
+            sure = [hit for hit in sure if not self._is_loaded_anyway(entries[hit.id])]
             self._relevant = {hit.id: describe_with_id(hit.record, hit.flags) for hit in sure}
 
     def tell(self, session: "Session") -> str:

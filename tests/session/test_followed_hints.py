@@ -83,3 +83,12 @@ def test_a_hook_leaves_a_large_tree_to_the_builder(repo, claude):
         assert time.monotonic() < deadline
         time.sleep(0.1)
     assert "name their columns" in hint
+
+
+def test_the_brief_has_followed_records_but_not_what_the_harness_loads(repo, claude):
+    repo.write("CLAUDE.md", "# Invoices\n\nExport invoices with the walrus.\n")
+    repo.write("docs/billing.md", "# Invoices\n\nExport invoices with the narwhal.\n")
+    memory = repo.open()
+    memory.tasks.add("Export invoices")
+    for brief in (memory.brief().text, claude.send("SessionStart", source="startup", flags=("--agent", "default"))):
+        assert ("narwhal" in brief, "walrus" in brief) == (True, False)

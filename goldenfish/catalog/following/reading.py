@@ -11,6 +11,7 @@ from goldenfish.records.revisions import Revision, content_key
 from goldenfish.store.config import Config
 from goldenfish.store.contents import Contents, Unread
 from goldenfish.text.rewriting import with_texts_changed
+from goldenfish.text.secrets.own_patterns import PatternTimeout
 from goldenfish.text.secrets.redaction import Redactor
 
 
@@ -26,6 +27,8 @@ def contents_of(path: str, items: Iterable[Item | Skip], config: Config, date: s
                 _add(contents, item, redactor, date)
             elif item.line:
                 contents.unread.append(Unread(line=item.line, problem=redactor("", item.reason)))
+    except PatternTimeout:
+        raise
     except GoldenfishError as error:
         contents.unread.append(_unread(path, redactor("", error.message)))
     return contents
@@ -35,10 +38,11 @@ def _add(contents: Contents, item: Item, redactor: Redactor, date: str | None) -
     if item.body.get("kind") not in KNOWLEDGE:
         return
     try:
-        record = with_texts_changed(decode(item.body), redactor)
+        record = decode(item.body)
     except GoldenfishError as error:
         contents.unread.append(Unread(line=item.line, problem=redactor("", error.message)))
         return
+    record = with_texts_changed(record, redactor)
     # An import would give it the same id, which is how the two are known for one record.
     record.id = record.id or (id_for_ref(record.kind, record.ref) if record.ref else short_hash(content_key(record)))
     record.created_at = record.created_at or date

@@ -7,7 +7,7 @@ from goldenfish.cli.output import Line
 from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
-    from goldenfish.commands.following import Following
+    from goldenfish.upkeep.following import Following
 
 # A longer list would push the counts off the screen, and --json has all of it.
 _MOST_LISTED = 20

@@ -2,13 +2,16 @@
 
 import os
 
-from goldenfish.catalog.following.faults import faults_of
-from goldenfish.catalog.following.paths import FollowedPaths
 from goldenfish.tank import Tank
 from goldenfish.upkeep.doctor.findings import Finding
 
 
 def followed_documents(tank: Tank) -> list[Finding]:
+    if not tank.followed_shelves:
+        return []
+    from goldenfish.catalog.following.faults import faults_of
+    from goldenfish.catalog.following.paths import FollowedPaths
+
     faults = faults_of(tank.followed_shelves)
     named = {path for path, _, _ in faults}
     for path in FollowedPaths(tank.config.follow_paths).named:

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from goldenfish.catalog.origins import followed
+from goldenfish.text.secrets import own_patterns
 from tests.project import fails, holders, ids, one
 from tests.serve.hooked import SECRET
 
@@ -182,3 +183,12 @@ def test_the_index_agrees_with_a_fresh_reading_whatever_happens_to_the_files(rep
         assert {(hit.id, hit.path, hit.line, hit.text) for hit in indexed} == {
             (hit.id, hit.path, hit.line, hit.text) for hit in read
         }
+
+
+def test_a_pattern_that_never_ends_leaves_the_store_itself_served(repo, memory, monkeypatch):
+    monkeypatch.setattr(own_patterns, "LIMIT_SECONDS", 0.05)
+    id = memory.learn.fact("A stored walrus").id
+    repo.write("docs/slow.md", "a" * 60 + "!\n")
+    repo.replace("config.toml", "# patterns = []", "patterns = ['(a|aa)+$']")
+    result = memory.recall("walrus")
+    assert (ids(result.hits), "followed documents are left out" in result.warnings[0]) == ([id], True)
