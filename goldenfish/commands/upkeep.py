@@ -11,6 +11,7 @@ from goldenfish.commands.base import Commands, command
 from goldenfish.harnesses import NAMES, HarnessName
 from goldenfish.harnesses.setup import Setup, SetupResult
 from goldenfish.records.decode import choice
+from goldenfish.records.kinds import Record
 from goldenfish.records.values import Json, Result
 from goldenfish.upkeep.consolidation import Consolidation, consolidate
 from goldenfish.upkeep.diff import Changes, changes_since
@@ -69,7 +70,12 @@ class UpkeepCommands(Commands):
             intake.accept(items())
             return intake.write(dry_run=True, prune=prune)
         with Lookahead() as lookahead:
-            intake = Intake(tank, on_accept=lookahead.add, paths=paths)
+
+            def look_ahead(record: Record) -> None:
+                if record.kind != "turn":  # passing long texts to another process would add to the CPU time
+                    lookahead.add(record)
+
+            intake = Intake(tank, on_accept=look_ahead, paths=paths)
             intake.accept(items())
             tank.store.ready_terms = lookahead.terms
             report("Writing")

@@ -8,7 +8,7 @@ from goldenfish.harnesses.harness import Harness
 from goldenfish.harnesses.injected import without_injected
 from goldenfish.harnesses.loose_json import as_object, as_text, on_one_line
 from goldenfish.harnesses.shell import CommandLine
-from goldenfish.harnesses.steps import FileUse, Place, Request, Speech, Step, ToolUse
+from goldenfish.harnesses.steps import Edit, FileUse, Place, Read, Request, Speech, Step, ToolUse
 from goldenfish.harnesses.tools import command_in
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
@@ -16,8 +16,13 @@ from goldenfish.records.values import Json
 SPEECH_CHARACTERS = 50_000
 OUTPUT_CHARACTERS = 2_000
 CALL_CHARACTERS = 600
+# Of a file that was read. Earlier work on it is found as well by this much as by 2,000, and less well by none.
+FILE_CHARACTERS = 600
+# What stands in a trimmed text for its middle, after the number of characters.
+LEFT_OUT = "characters left out"
 
 _KEY_MARK = "PRIVATE KEY-----"
+_NO_COMMAND = CommandLine("")
 
 
 class Utterance(NamedTuple):
@@ -45,7 +50,7 @@ def utterances_of(steps: Iterable[Step], first_line: int = 0) -> list[Utterance]
 def _account_of(step: ToolUse) -> Iterator[Utterance]:
     """Give a call and its result. What goldenfish printed is left out, or recalled memories would be stored again."""
     command = command_in(step.arguments)
-    line = CommandLine(command if "fish" in command and not isinstance(step, FileUse) else "")
+    line = CommandLine(command) if "fish" in command and not isinstance(step, FileUse) else _NO_COMMAND
     is_our_tool = "goldenfish" in step.tool + as_text(as_object(step.arguments).get("server"))
     if is_our_tool or line.is_ours or "mcp__goldenfish__" in command:
         return
@@ -53,9 +58,10 @@ def _account_of(step: ToolUse) -> Iterator[Utterance]:
         detail = without_injected(command or (on_one_line(step.arguments) if step.arguments else ""))
         text = f"{step.tool or 'tool'}: {trimmed(detail, CALL_CHARACTERS)}".removesuffix(": ")
         yield Utterance(step.place, "assistant", text)
-    if step.result_place and step.output and not line.prints_memories:
-        text, framed_text = (trimmed(output, OUTPUT_CHARACTERS) for output in (step.output, step.framed_output))
-        yield Utterance(step.result_place, "tool", text, framed_text=framed_text)
+    only_confirms = isinstance(step, Edit) and step.passed
+    if step.result_place and step.output and not only_confirms and not line.prints_memories:
+        text = trimmed(step.output, FILE_CHARACTERS if isinstance(step, Read) and step.passed else OUTPUT_CHARACTERS)
+        yield Utterance(step.result_place, "tool", text, framed_text=trimmed(step.framed_output, OUTPUT_CHARACTERS))
 
 
 def turns_of(
@@ -93,4 +99,4 @@ def trimmed(text: str, limit: int) -> str:
         return text
     head = text[: limit // 2].rsplit(None, 1)[0]
     tail = text[-limit // 2 :].split(None, 1)[-1]
-    return f"{head}\n[… {len(text) - len(head) - len(tail)} characters left out …]\n{tail}"
+    return f"{head}\n[… {len(text) - len(head) - len(tail)} {LEFT_OUT} …]\n{tail}"

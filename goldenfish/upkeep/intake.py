@@ -33,6 +33,7 @@ from goldenfish.upkeep.vanishing import Sources, marked, pruned, returned
 _OURS = ("id", "rev", "updated_at", "seq", "page", "finished", "attempts", "imported", "relearned")
 # What `list --json` says of a record's place, which is no part of the record.
 _PLACE = ("layer", "path", "line", "branch", "worked", "failed", "flags")
+_MANY_PAGES = 5
 
 
 class Imported(Result):
@@ -149,7 +150,7 @@ class Intake:
         changed += self._vanished_records(dry_run, prune)
         if not dry_run:
             tank.store.write(restored)
-            tank.save(changed)
+            self._keep_for_index(tank.save(changed))
             self._close_forerunners(changed, replaced)
             if any(isinstance(revision.record, Tombstone) for revision in restored):
                 from goldenfish.upkeep.erasure import scrub_erased
@@ -161,6 +162,12 @@ class Intake:
         tank.report_redactions(self._redactor.found)
         self.result.dry_run = dry_run
         return self.result
+
+    def _keep_for_index(self, saved: list[Revision]) -> None:
+        """Spare the index from parsing many new pages again. The store itself does this only for one large file."""
+        if len(self.pages) >= _MANY_PAGES:
+            paged = (revision for revision in saved if isinstance(revision.record, Turn | Page))
+            self._tank.store.appended.update((hash(revision.as_line()), revision) for revision in paged)
 
     def _linked_to_forerunners(self) -> dict[str, Record]:
         """Give each successor its first forerunner as `supersedes`. Returns the successors by every forerunner's id."""
@@ -245,6 +252,8 @@ class Intake:
         stored = entry.record
         if entry.in_bubble or stored.kind != draft.kind or is_ended_task(stored):
             return None
+        if _is_trimmed_further(stored, draft):
+            return None
         said = self._fields_given(draft)
         first = min((each.record for each in entry.revisions), key=lambda each: each.rev)
         changes = {
@@ -287,6 +296,15 @@ class Intake:
             self.result.updated += 1
         else:
             self.result.unchanged += 1
+
+
+def _is_trimmed_further(stored: Record, draft: Record) -> bool:
+    """Version 0.1 kept more of some tools' output, and importing the transcript again takes none of that away."""
+    if not (isinstance(stored, Turn) and isinstance(draft, Turn)):
+        return False
+    from goldenfish.importers.dialogue import LEFT_OUT
+
+    return draft.role == "tool" and LEFT_OUT in draft.text and len(draft.text) < len(stored.text)
 
 
 def _hashes(fields: Json) -> Json:

@@ -152,3 +152,25 @@ def test_geminis_log_of_prompts_keeps_its_sessions(folder):
 def test_a_transcript_read_in_the_wrong_format_says_so(folder):
     bodies, [skip] = folder.read(folder.save("a.jsonl", ENTRIES), "gemini")
     assert (bodies, skip.reason) == ([], "no dialogue in the format of gemini")
+
+
+def file_session(tool, output, is_error=False):
+    call = {"type": "tool_use", "id": "t", "name": tool, "input": {"file_path": "oven.py"}}
+    result = {"type": "tool_result", "tool_use_id": "t", "content": output, "is_error": is_error}
+    blocks = ("assistant", call), ("user", result)
+    return [{"type": role, "uuid": role, "sessionId": "s", "message": {"content": [block]}} for role, block in blocks]
+
+
+@pytest.mark.parametrize(
+    ("tool", "is_error", "ticks"), [("Read", False, [118]), ("Edit", False, []), ("Edit", True, [300])]
+)
+def test_little_is_kept_of_a_file_that_a_tool_shows_and_all_of_a_failure(folder, tool, is_error, ticks):
+    call, *results = folder.bodies("a.jsonl", file_session(tool, "tick " * 300, is_error))
+    assert ("oven.py" in call["text"], [result["text"].count("tick") for result in results]) == (True, ticks)
+
+
+def test_output_that_was_stored_at_greater_length_stays(project, memory):
+    whole = {"kind": "turn", "role": "tool", "text": "tick " * 300, "session": "s", "ref": "claude-code:s:user:1"}
+    memory.import_file(project.write("earlier.jsonl", [whole]))
+    result = memory.import_file(project.write("a.jsonl", file_session("Read", "tick " * 300)))
+    assert (result.added, result.updated, result.unchanged) == (1, 0, 1)

@@ -23,6 +23,11 @@ _TOKEN_CHARACTERS = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuv
 _RUN_SHAPE = bytes(ord("x") if byte in _TOKEN_CHARACTERS else ord(" ") for byte in range(256))
 # Stack traces are full of long runs of letters. A token that has no digit or dash is longer than nearly all of them.
 _SHORTEST_TOKEN_OF_LETTERS = 30
+# A hash or a UUID holds no token's prefix, and after one of these characters it is no token's tail either.
+_HASH_CHARACTERS = "0123456789abcdef-"
+_BEFORE_A_HASH = " \n:\"'"
+# Labels such as a role or a session come again in record after record. Clean ones up to this length are remembered.
+_LONGEST_LABEL = 64
 
 
 class Redactor:
@@ -34,6 +39,7 @@ class Redactor:
 
     def __init__(self, patterns: Sequence[str]) -> None:
         self.found: list[str] = []
+        self._clean_labels: set[tuple[str, str]] = set()
         self._own_patterns = None
         if patterns:
             from goldenfish.text.secrets.own_patterns import OwnPatterns
@@ -42,6 +48,9 @@ class Redactor:
 
     def __call__(self, name: str, text: str) -> str:
         """The text without its secrets. `name` is the field or key that holds it, which may give it away."""
+        is_label = len(text) <= _LONGEST_LABEL and not self._own_patterns
+        if is_label and (name, text) in self._clean_labels:
+            return text
         labels: list[str] = []
         cleaned = text
         for _ in range(_MOST_PASSES):
@@ -51,6 +60,8 @@ class Redactor:
             cleaned = _replace(cleaned, spans, labels)
         if not labels and is_secret_field(name, text):
             cleaned = _replace(text, [(0, len(text), "secret")], labels)
+        if is_label and not labels:
+            self._clean_labels.add((name, text))
         self.found += labels
         return cleaned
 
@@ -110,7 +121,8 @@ def _long_runs(text: str) -> list[tuple[int, int]]:
     while start >= 0:
         end = shape.find(b" ", start)
         run = text[start:end]
-        if len(run) >= _SHORTEST_TOKEN_OF_LETTERS or not run.isalpha() or run.isupper():
+        is_hash = not run.strip(_HASH_CHARACTERS) and text[start - 1 : start] in _BEFORE_A_HASH
+        if not is_hash and (len(run) >= _SHORTEST_TOKEN_OF_LETTERS or not run.isalpha() or run.isupper()):
             runs.append((start, end))
         start = shape.find(_LONG_RUN, end)
     return runs
