@@ -12,6 +12,7 @@ from goldenfish.commands.learn import Learn
 from goldenfish.commands.notes import Notes
 from goldenfish.commands.recall import RecallCommands
 from goldenfish.commands.records import RecordCommands
+from goldenfish.commands.review import Review
 from goldenfish.commands.scopes import Scopes
 from goldenfish.commands.sessions import Sessions
 from goldenfish.commands.status import StatusCommands
@@ -32,6 +33,7 @@ class Memory(RecallCommands, ContextCommands, RecordCommands, StatusCommands, Fo
     def __init__(self, caller: Caller) -> None:
         super().__init__(caller)
         self.learn = Learn(caller)
+        self.review = Review(caller)
         self.tasks = Tasks(caller)
         self.turns = Turns(caller)
         self.sessions = Sessions(caller)

@@ -174,6 +174,8 @@ def _knowledge_keys(entry: Entry) -> list[str]:
     keys = [key("content", content_key(record))]
     if claim := claim_key(entry):
         keys.append(claim)
+    if command := getattr(record, "command", None):
+        keys.append(key("command", command))
     if isinstance(record, Fact) and record.subject:
         roles = ("entity", "alias") if relation_name(record.relation) == "alias" else ("entity",)
         keys += [key(role, folded(name or "")) for name in (record.subject, record.object) for role in roles]

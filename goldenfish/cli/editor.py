@@ -8,21 +8,20 @@ from contextlib import contextmanager
 
 import orjson
 
-from goldenfish.catalog.entry import Entry
 from goldenfish.errors import GoldenfishError, invalid, refused
 from goldenfish.records.values import Json
 from goldenfish.store import disk
 from goldenfish.text.decoding import decode_text
-from goldenfish.upkeep.editing import FIXED_FIELDS, joined
+from goldenfish.upkeep.editing import FIXED_FIELDS
 
 
 @contextmanager
-def edited_fields(entry: Entry) -> Iterator[Json]:
+def edited_fields(body: Json) -> Iterator[Json]:
     """Give the fields that the user changed, with None for one that was removed.
 
     If they cannot be read, or the block refuses them, the edited file is kept and the error says where it is.
     """
-    before = {name: value for name, value in joined(entry).items() if name not in FIXED_FIELDS}
+    before = {name: value for name, value in body.items() if name not in FIXED_FIELDS}
     draft = _open_in_editor(before)
     try:
         after = _read_draft(draft)

@@ -4,6 +4,7 @@ Loading Typer costs more than most commands do. A property test holds the two pa
 """
 
 import os
+import sys
 from collections.abc import Iterator
 
 from goldenfish.cli.signatures import Call, Parameter, parameters
@@ -30,12 +31,15 @@ def parse(arguments: list[str]) -> Call | None:
 
 
 def spelled_out(arguments: list[str]) -> list[str]:
-    """Put in a subcommand that may be left out: `list` after `backlog`, and `fact` after `learn`."""
+    """Put in a subcommand that may be left out: `list` after `backlog` or `review`, and `fact` after `learn`."""
     if not arguments or " ".join(arguments[:2]) in COMMANDS:
         return arguments
     group, *rest = arguments
     if group == "backlog" and (not rest or rest[0].startswith("-")):
         return ["backlog", "list", *rest]
+    if group == "review" and (not rest or rest[0].startswith("-")) and not {"-h", "--help"} & set(rest):
+        can_ask = sys.stdin.isatty() and sys.stdout.isatty() and "--json" not in rest
+        return ["review", "each" if can_ask else "list", *rest]
     if group == "learn":
         from goldenfish.cli.bare_facts import states_a_fact
 

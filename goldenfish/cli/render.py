@@ -51,6 +51,10 @@ def _view_for(command: str) -> _View:
         from goldenfish.cli.views.following import following
 
         return following
+    elif command.startswith("review "):
+        from goldenfish.cli.views import proposals
+
+        return proposals.listing if command == "review list" else proposals.reviewed
     else:
         from goldenfish.cli.views import writes
 

@@ -61,15 +61,14 @@ class Terminal(Commands):
         With no option, the record opens in $EDITOR. If it has rival revisions, any edit joins them into one.
         """
         records = RecordCommands(self._caller)
-        if malformed := [setting for setting in set if "=" not in setting]:
-            raise GoldenfishError("usage", f"--set {malformed[0][:60]!r} has no `=`", "Write it as --set FIELD=VALUE.")
         if set or unset:
-            return records.edit(id, dict(setting.split("=", 1) for setting in set), unset=unset, if_rev=if_rev)
+            return records.edit(id, fields_set(set), unset=unset, if_rev=if_rev)
         from goldenfish.cli.editor import edited_fields
+        from goldenfish.upkeep.editing import joined
 
         entry = self._tank().own(id)
         self._caller.progress("")  # the editor is about to take the terminal
-        with edited_fields(entry) as changes:
+        with edited_fields(joined(entry)) as changes:
             return records.edit(entry.id, changes, if_rev=entry.record.rev if if_rev is None else if_rev)
 
     @command
@@ -122,6 +121,13 @@ class Terminal(Commands):
         from goldenfish.store.merge import merge_files
 
         merge_files(base, ours, theirs, path)
+
+
+def fields_set(settings: Sequence[str]) -> dict[str, str]:
+    """Read the values of `--set FIELD=VALUE`."""
+    if malformed := [setting for setting in settings if "=" not in setting]:
+        raise GoldenfishError("usage", f"--set {malformed[0][:60]!r} has no `=`", "Write it as --set FIELD=VALUE.")
+    return dict(setting.split("=", 1) for setting in settings)
 
 
 def _is_a_project(folder: str) -> bool:

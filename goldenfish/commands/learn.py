@@ -40,13 +40,20 @@ class Learn(Commands):
         cause: Annotated[str | None, "Why it happened."] = None,
         tried: Annotated[Sequence[str], "Something that did not work."] = (),
         solution: Annotated[str | None, "What did work."] = None,
+        from_failure: Annotated[
+            str | None, "Take the error, dead ends and files from a failure that a hook kept.", "--from", "FAILURE"
+        ] = None,
         **labels: Unpack[KnowledgeLabels],
     ) -> Written:
         """Record a failure and its cure."""
         require_text(error=error, cause=cause, tried=tried, solution=solution)
-        return self._remember(
-            Fix(title=title, error=error, cause=cause, tried=as_list(tried), solution=solution), labels
-        )
+        fix = Fix(title=title, error=error, cause=cause, tried=as_list(tried), solution=solution)
+        if from_failure is None:
+            return self._remember(fix, labels)
+        from goldenfish.capture.answers import learn_from_failure
+
+        tank = self._tank()
+        return learn_from_failure(tank, labelled(tank, fix, labels), from_failure)
 
     @command
     def decision(

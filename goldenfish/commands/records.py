@@ -101,7 +101,12 @@ class RecordCommands(Commands):
                 anchors = confirmed(tank.store.project, entry.record) if entry.record.anchors else {}
                 if report.outcome == "worked" and entry.record.but(**anchors) != entry.record:
                     tank.update(tank.revise(entry.record, **anchors))
-            return written(report, tank.save([report])[0].path, created=True)
+            path = tank.save([report])[0].path
+            if entry.origin.type == "inbox":
+                from goldenfish.capture.inbox import tidy_inbox
+
+                tidy_inbox(tank)
+            return written(report, path, created=True)
 
     @command
     def forget(self, id: Id, *, reason: Annotated[str | None, "Why it no longer holds."] = None) -> Written:
@@ -123,6 +128,7 @@ class RecordCommands(Commands):
         """Remove a record's text from every file and the index, for good."""
         from goldenfish.catalog.cache import discard_cache
         from goldenfish.upkeep.erasure import erase, scrub_erased
+        from goldenfish.upkeep.inbox_erasure import unserved_entry
 
         tank = self._tank()
         with tank.writing():
@@ -131,7 +137,7 @@ class RecordCommands(Commands):
                 scrub_erased(tank)
                 discard_cache(tank.store, tank.look_again)
                 return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
-            entry = tank.with_every_bubble().resolve(id)
+            entry = unserved_entry(tank, id) or tank.with_every_bubble().resolve(id)
             ids, path = erase(tank, tank.own(entry.id) if entry.origin.is_followed else entry)
         tank.warn(
             "git history, other branches and other clones keep whatever was committed; change any secret that leaked"

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Annotated, get_args
 
 from goldenfish.bubble.plan import Plan
+from goldenfish.capture.inbox import Inbox
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import ERASED, GONE, RIVALS, Selection, key
 from goldenfish.commands.base import Commands, command
@@ -14,6 +15,7 @@ from goldenfish.flows.recollection import recollect
 from goldenfish.records.kinds import KNOWLEDGE, KindName, Task
 from goldenfish.records.time import local_day
 from goldenfish.records.values import Json, Result, Value
+from goldenfish.store import hint_log
 from goldenfish.tank import Tank
 from goldenfish.upkeep.consolidation import is_due_for_consolidation
 from goldenfish.upkeep.folding import journal_files
@@ -44,13 +46,14 @@ class Status(Result):
     journal: int
     uncommitted: int
     conflicts: int
+    proposals: int
     consolidation_due: bool
     stats: Json | None
 
 
 class StatusCommands(Commands):
     @command
-    def status(self, *, stats: Annotated[bool, "Add growth by month, and how long a recall takes."] = False) -> Status:
+    def status(self, *, stats: Annotated[bool, "Add growth, recall time, and how hints fared."] = False) -> Status:
         """Show the three layers at a glance, and what is not yet committed."""
         tank = self._tank()
         plan, store = Plan(tank), tank.store
@@ -76,6 +79,7 @@ class StatusCommands(Commands):
             journal=len(journal_files(tank)),
             uncommitted=len(store.worktree.changed_files(store.place_in_project)) if store.worktree else 0,
             conflicts=tank.stored.count(Selection(having=[[RIVALS]], without=[ERASED, GONE])),
+            proposals=len(Inbox(tank).for_review),
             consolidation_due=is_due_for_consolidation(tank),
             stats=_stats(tank) if stats else None,
         )
@@ -102,4 +106,12 @@ def _stats(tank: Tank) -> Json:
         "bytes": sum(file[0] for file in tank.store.record_files().values()),
         "growth": dict(sorted(months.items())),
         "recall_latency_ms": round(sorted(timings)[len(timings) // 2] * 1000, 2) if timings else None,
+        "hints": _hint_counts(tank),
     }
+
+
+def _hint_counts(tank: Tank) -> dict[str, int]:
+    """Count the fixes that hooks have told lately, and those after which the command passed or failed again."""
+    histories = hint_log.histories(tank.store).values()
+    happenings: tuple[hint_log.Happening, ...] = ("told", "passed", "failed")
+    return {happening: sum(history.count(happening) for history in histories) for happening in happenings}

@@ -4,6 +4,8 @@ from functools import partial
 
 from goldenfish import limits
 from goldenfish.bubble.plan import Plan
+from goldenfish.castle.anchors import anchor
+from goldenfish.castle.changed_files import files_changed_since
 from goldenfish.castle.knowledge import remember
 from goldenfish.catalog.keys import key
 from goldenfish.errors import refused
@@ -11,6 +13,9 @@ from goldenfish.records.kinds import Fix, Recipe, Record, Task, is_ended_task
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Json, to_json
 from goldenfish.records.written import Written
+from goldenfish.tank import Tank
+from goldenfish.text.failures.reading import failure_line
+from goldenfish.text.failures.titles import title_for
 from goldenfish.text.rewriting import with_texts_changed
 
 # In bytes, and in characters.
@@ -23,7 +28,7 @@ def finish(plan: Plan, task: Task, *, result: str | None, lesson: str | None, le
         message = f"task {task.id} has open subtasks: {', '.join(child.id for child in waiting)}"
         raise refused(message, "Finish them, or drop them with `fish task drop ID`.")
     done = plan.tank.revise(task.but(finished=_steps(plan, task)), status="done", result=result or task.result)
-    learned = [remember(plan.tank, record) for record in lessons(done, lesson)] if learn else []
+    learned = [remember(plan.tank, record) for record in lessons(plan.tank, done, lesson)] if learn else []
     return _end(plan, [done]), learned
 
 
@@ -33,7 +38,7 @@ def drop(plan: Plan, task: Task) -> tuple[str, list[Task]]:
     return _end(plan, dropped), dropped
 
 
-def lessons(task: Task, lesson: str | None) -> list[Record]:
+def lessons(tank: Tank, task: Task, lesson: str | None) -> list[Record]:
     """What a finished task teaches. A lone task that went smoothly teaches nothing."""
     shared: Json = {name: getattr(task, name) for name in ("title", "tags", "scope", "files", "anchors", "entities")}
     shared["source"] = f"task:{task.id}"
@@ -44,11 +49,27 @@ def lessons(task: Task, lesson: str | None) -> list[Record]:
     if lesson or (task.finished and steps and not task.parent):
         records.append(Recipe(**shared, steps=steps, lesson=lesson))
     if task.attempts:
-        errors = dict.fromkeys(str(attempt["error"]) for attempt in task.attempts if attempt.get("error"))
-        tried = [str(attempt["tried"]) for attempt in task.attempts if attempt.get("tried")]
-        solution = task.result or lesson
-        records.append(Fix(**shared, error="\n\n".join(errors), tried=list(dict.fromkeys(tried)), solution=solution))
+        records.append(_fix(tank, task, Fix(**shared, solution=task.result or lesson)))
     return [_within_limit(record) for record in records]
+
+
+def _fix(tank: Tank, task: Task, fix: Fix) -> Fix:
+    """Name the first error in the fix's title, and tie it to the files that have changed since that was reported.
+
+    The title still starts with the task's, which programs written for version 0.1 go by.
+    """
+    errors = list(dict.fromkeys(str(attempt["error"]) for attempt in task.attempts if attempt.get("error")))
+    tried = list(dict.fromkeys(str(attempt["tried"]) for attempt in task.attempts if attempt.get("tried")))
+    error = title_for(failure_line(errors[0]) or "") if errors else ""
+    changed = files_changed_since(tank.store, str(task.attempts[0].get("at") or tank.stamp))
+    files, anchors = anchor(tank.store, changed)
+    return fix.but(
+        title=f"{task.title}: {error}" if error and error not in task.title else task.title,
+        error="\n\n".join(errors),
+        tried=tried,
+        files=list(dict.fromkeys([*fix.files, *files])),
+        anchors=anchors | fix.anchors,
+    )
 
 
 def _within_limit(lesson: Record) -> Record:

@@ -113,6 +113,7 @@ class ClaudeCode(Harness):
         Hook("SessionEnd"),
         Hook("PostToolUseFailure", "Bash|PowerShell"),
         Hook("PostToolUse", "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|TodoWrite|TaskCreate|TaskUpdate"),
+        Hook("PreToolUse", "Bash|PowerShell"),
         Hook("Stop"),
         Hook("SubagentStart"),
         Hook("SubagentStop"),

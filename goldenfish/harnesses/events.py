@@ -8,8 +8,9 @@ from goldenfish.harnesses.loose_json import Json, as_object, as_text, unpacked
 if TYPE_CHECKING:
     from goldenfish.harnesses.harness import Harness
 
-# `tool` comes after a tool call, `turn` when the model has finished answering, and `compaction` just before one.
-Moment = Literal["start", "prompt", "tool", "turn", "compaction", "end"]
+# `command` comes before a shell command runs, and `tool` after any tool call. `turn` comes when the model has finished
+# answering, and `compaction` just before one.
+Moment = Literal["start", "prompt", "command", "tool", "turn", "compaction", "end"]
 
 _LONGEST_ID = 200
 _OUTPUT_KEYS = ("stdout", "stderr", "output", "aggregated_output", "llmContent", "error", "message", "text")
@@ -32,6 +33,8 @@ class Event:
         # Where the project may be, likeliest first.
         self.folders = [self.text("cwd")] if self.text("cwd") else []
         self.can_answer = True
+        # Whether it came through the hooks that `setup --user` wrote, and not through the project's.
+        self.is_users_hook = False
 
     def text(self, key: str) -> str:
         value = self.payload.get(key)

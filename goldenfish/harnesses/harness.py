@@ -74,6 +74,7 @@ class Harness:
         "sessionstart": "start",
         "subagentstart": "start",
         "userpromptsubmit": "prompt",
+        "pretooluse": "command",
         "posttooluse": "tool",
         "posttoolusefailure": "tool",
         "stop": "turn",
@@ -94,8 +95,10 @@ class Harness:
         return common_tool(tool, arguments)
 
     def tool_use(self, event: Event) -> ToolUse:
-        """Make the step for the call that a `tool` event reports."""
+        """Make the step for the call that a `tool` event reports, or that a `command` event announces."""
         step = self.tool_step(event.text("tool_name"), event.payload.get("tool_input"))
+        if event.moment == "command":
+            return step
         if event.name.endswith("Failure"):
             step.output = command_outcome(event.text("error") or event.text("error_message"))[0]
             step.passed = False

@@ -79,7 +79,7 @@ class Program:
         """Whether it can fail in a way that is worth a fix, and is more than a look at what is there."""
         if self.name == "git":
             return self.git_command not in _GIT_LOOKING
-        return self.name not in _LOOKING and "=" not in self.name and not self.is_ours
+        return bool(self.words) and self.name not in _LOOKING and "=" not in self.name and not self.is_ours
 
 
 class CommandLine:

@@ -9,6 +9,7 @@ from goldenfish.catalog.validity import lapse
 from goldenfish.records.kinds import KNOWLEDGE, Decision, Feedback, Record
 from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Value
+from goldenfish.store import hint_log
 from goldenfish.tank import Tank
 
 _NO_LONGER_VALID = 0.5
@@ -19,6 +20,8 @@ _MOST_DECAY = 0.15
 # One report moves a score by about a third. No number of them does more than double it, or cut it to a third.
 _FEEDBACK_POWER = 0.4
 _BEST_FEEDBACK, _WORST_FEEDBACK = 2.0, 1 / 3
+_HINTS_POWER = 0.2
+_BEST_HINTS, _WORST_HINTS = 1.4, 0.7
 
 
 class Reports(Value):
@@ -50,6 +53,7 @@ def standing(tank: Tank, record: Record, reports: Reports | None, at: float) -> 
         "validity": validity(record, at),
         "confidence": confidence(record),
         "feedback": feedback(reports),
+        "hints": hints(tank, record),
         "scope": nearness(record.scope, tank.scope),
         "decay": decay(tank, record, reports),
     }
@@ -73,6 +77,19 @@ def feedback(reports: Reports | None) -> float:
         return 1
     odds = (1 + reports.worked) / (1 + reports.failed)
     return min(_BEST_FEEDBACK, max(_WORST_FEEDBACK, float(odds**_FEEDBACK_POWER)))
+
+
+def hints(tank: Tank, record: Record) -> float:
+    """Favour a fix whose command passed after a hook had told it. That is weaker evidence than a report."""
+    if record.kind != "fix":
+        return 1
+    remembered = tank.stored.remembered
+    if hint_log.HINT_LOG not in remembered:
+        remembered[hint_log.HINT_LOG] = hint_log.histories(tank.store)
+    if not (history := remembered[hint_log.HINT_LOG].get(record.id)):
+        return 1
+    odds = (1 + history.count("passed")) / (1 + history.count("failed"))
+    return round(min(_BEST_HINTS, max(_WORST_HINTS, float(odds**_HINTS_POWER))), 3)
 
 
 def nearness(scope: str | None, current: str | None) -> float:

@@ -134,7 +134,7 @@ class Recipe(Record):
 
 
 class Fix(Record):
-    """A failure, the dead ends, and what cured it."""
+    """A failure, the dead ends, and what cured it. A hook says it before any run of its `command`."""
 
     kind = "fix"
     required = ("title",)
@@ -145,6 +145,7 @@ class Fix(Record):
     cause: str | None = None
     tried: list[str] = field(default_factory=list)
     solution: str | None = None
+    command: str | None = None
 
 
 class Decision(Record):

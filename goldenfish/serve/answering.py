@@ -5,28 +5,38 @@ from typing import TYPE_CHECKING
 from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses.events import Event
-from goldenfish.harnesses.steps import PlanChange, ToolUse
+from goldenfish.harnesses.steps import Command, PlanChange, ToolUse
 from goldenfish.tank import Tank
 
 if TYPE_CHECKING:
+    from goldenfish.serve.responder import Responder
     from goldenfish.session.hints import Hints
 
 # How long a hook waits for a lock. A harness gives the end of a session as little as a second, and any other event ten.
 _LOCK_SECONDS, _LOCK_SECONDS_AT_END = 2.0, 0.3
 
 
-def answer(root: str, event: Event, step: ToolUse | None, agent: str | None, *, is_users_hook: bool) -> str:
+def answer(root: str, event: Event, step: ToolUse | None, agent: str | None) -> str:
     """Give the text for the model, if there is any. `step` is the call that a `tool` event reports."""
     patience = _LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS
     tank = Tank(Caller(root, agent or "default", patience=patience))
     wants_hints = event.moment == "prompt" or (step is not None and not isinstance(step, PlanChange))
-    hints = _hints(tank, event, step) if wants_hints else None
-    if wants_hints and not hints:
-        return ""
+    if not wants_hints:
+        return _responder(tank, event, agent).respond(step)
+    hints = _hints(tank, event, step)
+    told = _responder(tank, event, agent).tell(hints) if hints and not hints.are_empty else ""
+    if event.moment != "tool" or not isinstance(step, Command):
+        return told
+    from goldenfish.capture.watching import Watcher
+
+    request = Watcher(tank, event).follow(step, hints.known_fix if hints else None)
+    return "\n".join(filter(None, (told, request if event.can_answer else None)))
+
+
+def _responder(tank: Tank, event: Event, agent: str | None) -> "Responder":
     from goldenfish.serve.responder import Responder
 
-    responder = Responder(tank, event, agent, is_users_hook=is_users_hook)
-    return responder.tell(hints) if hints else responder.respond(step)
+    return Responder(tank, event, agent)
 
 
 def _hints(tank: Tank, event: Event, step: ToolUse | None) -> "Hints | None":
@@ -35,7 +45,9 @@ def _hints(tank: Tank, event: Event, step: ToolUse | None) -> "Hints | None":
 
     hints = Hints(tank, event)
     try:
-        if step:
+        if isinstance(step, Command) and event.moment == "command":
+            hints.consider_command(step.text)
+        elif step:
             hints.consider_call(Call(event, step))
         elif tank.config.hooks_every_prompt:
             hints.consider_prompt(event.text("prompt"))
@@ -43,4 +55,4 @@ def _hints(tank: Tank, event: Event, step: ToolUse | None) -> "Hints | None":
         if error.code != "busy":
             raise
         return None  # the index is being built, and a hint that came later would come too late
-    return None if hints.are_empty else hints
+    return hints

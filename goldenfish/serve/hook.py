@@ -28,7 +28,8 @@ def main(arguments: list[str]) -> int:
         root = _find_store(directory, event) if event and event.moment else None
         if event and root and not _is_answered_elsewhere(root, event, called_as):
             agent = options.get("--agent") or os.environ.get("GOLDENFISH_AGENT")
-            _handle(root, event, agent, is_users_hook="--user" in arguments)
+            event.is_users_hook = "--user" in arguments
+            _handle(root, event, agent)
     except BaseException as fault:
         _log(directory, event, f"{called_as} {event.name if event else 'event'}", fault)
     return 0
@@ -68,16 +69,16 @@ def _is_answered_elsewhere(root: str, event: Event, called_as: str) -> bool:
         return b"goldenfish hook" in to_utf8(file.read())
 
 
-def _handle(root: str, event: Event, agent: str | None, *, is_users_hook: bool) -> None:
-    step = event.harness.tool_use(event) if event.moment == "tool" else None
-    if step and not isinstance(step, PlanChange):
-        from goldenfish.session.cues import Call, has_nothing_to_say
+def _handle(root: str, event: Event, agent: str | None) -> None:
+    step = event.harness.tool_use(event) if event.moment in ("command", "tool") else None
+    if step and (event.moment == "command" or not isinstance(step, PlanChange)):
+        from goldenfish.session.cues import has_nothing_to_do
 
-        if has_nothing_to_say(root, event, Call(event, step)):
+        if has_nothing_to_do(root, event, step):
             return
     from goldenfish.serve.answering import answer
 
-    if context := answer(root, event, step, agent, is_users_hook=is_users_hook):
+    if context := answer(root, event, step, agent):
         line = json.dumps(event.harness.answer(event, context), ensure_ascii=False)
         sys.stdout.buffer.write(line.encode(errors="replace") + b"\n")
 

@@ -147,6 +147,7 @@ class Tools:
         cause: Annotated[str | None, Field(description="fix: why it happened.")] = None,
         tried: Annotated[_Texts, Field(description="fix: what did not work.")] = None,
         solution: Annotated[str | None, Field(description="fix: what worked.")] = None,
+        from_failure: Annotated[str | None, Field(description="fix: the id that a hook gave after --from.")] = None,
         context: Annotated[str | None, Field(description="decision: what called for it.")] = None,
         decision: Annotated[str | None, Field(description="decision: what was decided, and why.")] = None,
         consequences: Annotated[str | None, Field(description="decision: what follows.")] = None,
@@ -161,7 +162,8 @@ class Tools:
         given = _given(locals(), "kind")
 
         def action(memory: Memory) -> Any:
-            _refuse_surplus(given, kind, [*OWN_FIELDS[kind], "tags", "pinned", "files", "supersedes"])
+            kept = ["from_failure"] if kind == "fix" else []
+            _refuse_surplus(given, kind, [*OWN_FIELDS[kind], *kept, "tags", "pinned", "files", "supersedes"])
             return getattr(memory.learn, kind)(**({} if kind == "fact" else {"title": ""}) | given)
 
         return self._call(action, agent)

@@ -31,11 +31,10 @@ _SAME_EVENT_SECONDS = 15
 
 
 class Responder:
-    def __init__(self, tank: Tank, event: Event, named_agent: str | None, *, is_users_hook: bool) -> None:
+    def __init__(self, tank: Tank, event: Event, named_agent: str | None) -> None:
         self._tank = tank
         self._event = event
         self._named_agent = named_agent
-        self._is_users_hook = is_users_hook
 
     def respond(self, step: ToolUse | None) -> str:
         """Give the text for the model, if there is any. `step` is the call that a `tool` event reports."""
@@ -99,7 +98,7 @@ class Responder:
         """Whether the user's hook and the project's both report this event, and the other was first."""
         event, now = self._event, self._tank.now
         name = f"{event.name} {event.text('source')} {event.subagent}"
-        ours, theirs = (f"{name} {is_users}" for is_users in (self._is_users_hook, not self._is_users_hook))
+        ours, theirs = (f"{name} {is_users}" for is_users in (event.is_users_hook, not event.is_users_hook))
         session.answered = {each: at for each, at in session.answered.items() if now - at < _SAME_EVENT_SECONDS}
         if session.answered.pop(theirs, None):
             return True

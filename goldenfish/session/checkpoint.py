@@ -1,5 +1,6 @@
 """Doing the jobs in the spool: paging in dialogue, mirroring a plan, recording the handoff and saving a snapshot."""
 
+import os
 from contextlib import suppress
 
 import orjson
@@ -22,6 +23,7 @@ from goldenfish.session.paging import page_in
 from goldenfish.session.roster import Session, changing_roster, read_sessions
 from goldenfish.session.spool import Job, read_job, waiting_jobs
 from goldenfish.store import disk
+from goldenfish.store.folder import PROPOSALS
 from goldenfish.tank import Tank
 
 
@@ -88,7 +90,9 @@ class _Checkpoint:
     def write(self) -> None:
         tank, job = self._tank, self._job
         page_in(tank, job.turns, is_own=not job.is_subagent)
-        self._take_steps([unpack(body) for body in job.steps], is_own=not job.is_subagent)
+        steps = [unpack(body) for body in job.steps]
+        self._take_steps(steps, is_own=not job.is_subagent)
+        self._learn_from(steps, len(steps), is_own=not job.is_subagent)
         for path in self._offsets:
             self._take_transcript(path)
         if job.plan or job.is_whole_plan:
@@ -99,6 +103,10 @@ class _Checkpoint:
             # A transcript does not always show the plan: Codex's model may change it from within a script.
             self._recorder.take([PlanChange("", None, items, is_whole=job.is_whole_plan)], is_own=True)
         self._keep_handoff()
+        if job.saves_snapshot and os.path.exists(tank.store.path(PROPOSALS)):
+            from goldenfish.capture.inbox import tidy_inbox
+
+            tidy_inbox(tank)
         tank.act_as(job.agent)  # this saves the Bubble, which must come before the job counts as done
         self._note_progress()
 
@@ -130,6 +138,23 @@ class _Checkpoint:
         found = turns_of(reading.steps, self._harness, path, self._job.session, first_line=reading.first_new_line)
         page_in(self._tank, [body for _, body in found], is_own=is_own)
         self._take_steps(reading.new_steps, is_own=is_own)
+        self._learn_from(reading.steps, len(reading.new_steps), is_own=is_own)
+
+    def _learn_from(self, steps: list[Step], new: int, *, is_own: bool) -> None:
+        """Propose what the last `new` steps teach. A fault in that must not keep the dialogue from being stored."""
+        if not new:
+            return
+        from goldenfish.capture.lessons import lessons_in
+
+        try:
+            if lessons := lessons_in(steps, new, is_users=is_own):
+                from goldenfish.capture.proposing import propose
+
+                propose(self._tank, lessons, self._job.session)
+        except Exception as fault:
+            if isinstance(fault, OSError) or (isinstance(fault, GoldenfishError) and fault.code == "busy"):
+                raise
+            log_fault(self._tank.store, "learning from a session", fault)
 
     def _read(self, path: str) -> Reading:
         try:

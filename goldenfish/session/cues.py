@@ -6,25 +6,20 @@ errs towards "perhaps": `session.hints` then looks in the store itself.
 
 import json
 import os
-import re
 
+from goldenfish.capture.watchlist import Watchlist
 from goldenfish.harnesses.events import Event
 from goldenfish.harnesses.loose_json import Json, as_list, as_object
-from goldenfish.harnesses.shell import CommandLine
+from goldenfish.harnesses.shell import CommandLine, Program
 from goldenfish.harnesses.steps import Command, FileUse, ToolUse
 from goldenfish.session import ROSTER
+from goldenfish.text.failures.trouble import sounds_like_trouble
 from goldenfish.text.globs import glob_covers
 
 CUES = ".cache/hook-cues"
+# `store.folder` names this too, and costs too much to import.
+_PROPOSALS = "bubble/inbox/proposals.jsonl"
 
-# Nearly every failure prints one of these. A stored error that has none adds a word of its own to the cues.
-_TROUBLE = (
-    *("error", "fail", "exception", "fatal", "panic", "not found", "no such", "cannot", "denied", "undefined"),
-    *("エラー", "失敗", "例外"),
-)
-# A compiler or a linter may say only where the fault is, and what.
-_LINE_AND_COLUMN = r":\d++:\d++: "
-_COUNT_OF_NONE = r"\b0 (?:errors?|fail\w*)"
 # A line can name thousands of files, of which no model reads more than the first few.
 _MOST_FILES = 20
 
@@ -63,33 +58,39 @@ def _may_have_failed(command: Command, line: CommandLine) -> bool:
     return not command.passed or line.may_hide_failure(command.output)
 
 
-def sounds_like_trouble(text: str) -> bool:
-    lowered = text.lower()
-    if any(word in lowered for word in _TROUBLE):
-        lowered = re.sub(_COUNT_OF_NONE, "", lowered)
-    return any(word in lowered for word in _TROUBLE) or bool(": " in text and re.search(_LINE_AND_COLUMN, text))
-
-
 class Cues:
-    """What the Castle might speak up about: the paths that records are anchored to, their globs, and errors' words.
+    """What memory might speak up about: the paths that records name, their globs, errors' words, and commands.
 
     `watched` has the state of the followed files on which they depend too.
     """
 
     def __init__(
-        self, project: str, files: list[str], globs: list[str], words: list[str], watched: dict[str, str]
+        self,
+        project: str,
+        files: list[str],
+        globs: list[str],
+        words: list[str],
+        commands: list[str],
+        watched: dict[str, str],
     ) -> None:
         self.watched = watched
         self.project = project
         self.files = files
         self.globs = globs
         self.words = words
+        self.commands = commands
 
     def suggest_failure(self, call: Call) -> bool:
         if not call.log:
             return False
         lowered = call.log.lower()
         return call.has_failed or sounds_like_trouble(lowered) or any(word in lowered for word in self.words)
+
+    def commands_in(self, text: str) -> list[str]:
+        """List the commands that have a lesson, of those that a line is about to run."""
+        named = [command for command in self.commands if command.partition(" ")[0] in text]
+        programs = CommandLine(text).programs if named else []
+        return [command for command in named if any(_runs(program, command.split()) for program in programs)]
 
     def covering(self, path: str) -> list[str]:
         """List the path, if anything is anchored to it, and the globs that cover it."""
@@ -100,11 +101,18 @@ class Cues:
         return json.dumps({"signature": signature, "cues": vars(self)}).encode()
 
 
+def _runs(program: Program, command: list[str]) -> bool:
+    """Whether a program starts with a command's words. A flag that ends the command may stand anywhere."""
+    if len(command) > 1 and command[-1].startswith("-"):
+        return _runs(program, command[:-1]) and command[-1] in (word.partition("=")[0] for word in program.words)
+    return program.words[: len(command)] == command
+
+
 def castle_signature(root: str) -> list[str]:
     """Sum up the state of the files that hold the Castle. A journal file is never changed, so its folder will do."""
     castle = os.path.join(root, "castle")
     names = sorted(os.listdir(castle)) if os.path.isdir(castle) else []
-    paths = ("config.toml", "journal", *(os.path.join("castle", name) for name in names))
+    paths = ("config.toml", "journal", _PROPOSALS, *(os.path.join("castle", name) for name in names))
     return [root, *(state_of(os.path.join(root, path)) for path in paths)]
 
 
@@ -133,7 +141,29 @@ def told_of(cue: str) -> str:
     return f"file:{cue}"
 
 
-def has_nothing_to_say(root: str, event: Event, call: Call) -> bool:
+def warned_of(command: str) -> str:
+    """Make the mark by which a session remembers that it has heard the lesson about a command."""
+    return f"command:{command}"
+
+
+def has_nothing_to_do(root: str, event: Event, step: ToolUse) -> bool:
+    """Whether a hook can end here. An edit is noted on the way, if the session has a failure that is still open."""
+    if event.moment == "command":
+        return not isinstance(step, Command) or _has_no_warning(root, event, step)
+    call, watchlist = Call(event, step), Watchlist(root, event)
+    watchlist.note_edit(step, event)
+    return not watchlist.bears_on(step) and _has_nothing_to_say(root, event, call)
+
+
+def _has_no_warning(root: str, event: Event, command: Command) -> bool:
+    cues = cached_cues(root)
+    if not cues:
+        return False
+    commands = cues.commands_in(command.text)
+    return not commands or set(map(warned_of, commands)) <= set(_told(root, event))
+
+
+def _has_nothing_to_say(root: str, event: Event, call: Call) -> bool:
     if event.harness.answers_late and _session(root, event).get("pending"):
         return False
     if call.is_plain:
@@ -144,8 +174,12 @@ def has_nothing_to_say(root: str, event: Event, call: Call) -> bool:
     covered = {path: covering for path in call.files_in(cues.project) if (covering := cues.covering(path))}
     if not covered:
         return True
-    told = as_list(as_object(_session(root, event).get("told_to")).get(event.subagent))
+    told = _told(root, event)
     return all(told_of(path) in told or all(told_of(cue) in told for cue in each) for path, each in covered.items())
+
+
+def _told(root: str, event: Event) -> list[str]:
+    return [str(mark) for mark in as_list(as_object(_session(root, event).get("told_to")).get(event.subagent))]
 
 
 def _session(root: str, event: Event) -> Json:

@@ -12,20 +12,15 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.flows.recollection import recollect
 from goldenfish.harnesses.events import Event
 from goldenfish.recall.flags import flags_of
+from goldenfish.recall.standing import feedback, reports_on
 from goldenfish.records.kinds import KNOWLEDGE, Fix
 from goldenfish.records.time import seconds
-from goldenfish.session.cues import (
-    CUES,
-    Call,
-    Cues,
-    cached_cues,
-    castle_signature,
-    sounds_like_trouble,
-    told_of,
-)
+from goldenfish.session.cues import CUES, Call, Cues, cached_cues, castle_signature, told_of, warned_of
 from goldenfish.session.layout import Layout, describe_with_id
-from goldenfish.store import disk
+from goldenfish.session.recurring import describe_cure
+from goldenfish.store import disk, hint_log
 from goldenfish.tank import Tank
+from goldenfish.text.failures.trouble import sounds_like_trouble
 from goldenfish.text.globs import is_glob
 
 if TYPE_CHECKING:
@@ -41,8 +36,10 @@ _HINT_TOKENS = 600
 _FIX_TOKENS = 360
 _PROMPT_LINE_TOKENS = 150
 _MOST_FILE_LINES, _FILE_LINE_TOKENS = 3, 60
+_MOST_COMMAND_LINES, _COMMAND_LINE_TOKENS = 2, 80
 
 _FIX, _FILE, _PROMPT = "Known fix for this error", "About this file", "Relevant memories"
+_COMMAND = "Known about this command"
 
 
 class Hints:
@@ -56,10 +53,24 @@ class Hints:
         self._relevant: dict[str, str] = {}
         # For each file that was touched, the records that name it and those of each glob that covers it.
         self._files: dict[str, dict[str, list[Entry]]] = {}
+        # For each command that is about to run, the lessons that name it.
+        self._commands: dict[str, list[Entry]] = {}
 
     @property
     def are_empty(self) -> bool:
-        return not (self._fix or self._relevant or self._files)
+        return not (self._fix or self._relevant or self._files or self._commands)
+
+    @property
+    def known_fix(self) -> str | None:
+        """The id of the fix for the call's failure, whether or not the session has been told it before."""
+        return next(iter(self._fix), None)
+
+    def consider_command(self, line: str) -> None:
+        tank = self._tank
+        for command in current_cues(tank).commands_in(line):
+            lessons = _valid(tank).passing(tank.everywhere.having(key("command", command)))
+            reports = reports_on(tank.everywhere, (entry.id for entry in lessons))
+            self._commands[command] = [entry for entry in lessons if feedback(reports.get(entry.id)) >= 1]
 
     def consider_call(self, call: Call) -> None:
         tank = self._tank
@@ -96,7 +107,7 @@ class Hints:
         tank, start = self._tank, prompt[:_LONGEST_PROMPT]
         found = recollect(tank, start, None, _knowledge(tank), _CANDIDATES, strict=True, respell=False)
         if len(found.terms) >= _SURE_TERMS:
-            sure = [hit for hit in found.hits if hit.score >= _SURE_SCORE]
+            sure = [hit for hit in found.hits if hit.is_sure and hit.score >= _SURE_SCORE]
             entries = tank.everywhere.get_many(hit.id for hit in sure)
             sure = [hit for hit in sure if not self._is_loaded_anyway(entries[hit.id])]
             self._relevant = {hit.id: describe_with_id(hit.record, hit.flags) for hit in sure}
@@ -108,13 +119,28 @@ class Hints:
             session.pending = next((id for id in self._fix if id not in told), None)
             return ""
         session.pending = None
-        layout = Layout((_FIX, _FILE, _PROMPT))
+        layout = Layout((_FIX, _COMMAND, _FILE, _PROMPT))
         for section, lines, tokens in ((_FIX, self._fix, _FIX_TOKENS), (_PROMPT, self._relevant, _PROMPT_LINE_TOKENS)):
             for id in [id for id in lines if id not in told]:
                 layout.offer(section, lines[id], id, tokens=tokens)
                 told.append(id)
+                self._note("told" if section == _FIX else "prompt", id)
+        self._offer_commands(layout, told)
         self._offer_files(layout, told)
         return layout.within(_HINT_TOKENS)[0]
+
+    def _note(self, happening: hint_log.Happening, id: str) -> None:
+        hint_log.note(self._tank.store, self._tank.now, self._event.session, happening, id)
+
+    def _offer_commands(self, layout: Layout, told: list[str]) -> None:
+        """This is only a warning, so the whole fix is still told if the command fails."""
+        commands = {command: each for command, each in self._commands.items() if warned_of(command) not in told}
+        lessons = [entry for entries in commands.values() for entry in entries if entry.id not in told]
+        for entry in lessons[:_MOST_COMMAND_LINES]:
+            line = describe_cure(entry.record, flags_of(self._tank, entry))
+            layout.offer(_COMMAND, line, entry.id, tokens=_COMMAND_LINE_TOKENS)
+            self._note("command", entry.id)
+        told += map(warned_of, commands)
 
     def _offer_files(self, layout: Layout, told: list[str]) -> None:
         files = {path: cues for path, cues in self._files.items() if told_of(path) not in told}
@@ -124,6 +150,7 @@ class Hints:
             line = describe_with_id(entry.record, flags_of(self._tank, entry))
             layout.offer(_FILE, line, entry.id, tokens=_FILE_LINE_TOKENS)
             told.append(entry.id)
+            self._note("file", entry.id)
         # A rule that found no room comes with the next file that its glob covers.
         spent = [cue for cue, entries in cues.items() if all(entry.id in told for entry in entries)]
         told += [told_of(cue) for cue in dict.fromkeys([*files, *spent]) if told_of(cue) not in told]
@@ -155,21 +182,24 @@ def current_cues(tank: Tank) -> Cues:
     places = _spoken_of(tank).values("file")
     # The index also has a key for each folder above a place, and `src/**` is above `src/**/*.py`.
     globs = [place for place in places if is_glob(place) and _anchored_to(tank, place)]
-    cues = Cues(tank.store.project, places, globs, _words_of_calm_errors(tank), _watched(tank))
+    commands = _spoken_of(tank).values("command")
+    cues = Cues(tank.store.project, places, globs, _words_of_calm_errors(tank), commands, _watched(tank))
     with suppress(OSError, GoldenfishError):
         disk.replace(tank.store.path(CUES), cues.as_bytes(signature), durable=False)
     return cues
 
 
 def _spoken_of(tank: Tank) -> Catalog:
-    """The stored records and the followed documents. Commits would have something to say of every file."""
+    """The stored records, the sure proposals and the followed documents.
+
+    Commits would have something to say of every file.
+    """
+    catalog = tank.stored.beside([each for each in tank.other_shelves if each.origin.type == "inbox"])
     if not tank.config.follow_paths:
-        return tank.stored
+        return catalog
     from goldenfish.catalog.following.copies import with_originals
 
-    return with_originals(
-        tank.stored.beside([each for each in tank.followed_shelves if each.origin.type == "document"])
-    )
+    return with_originals(catalog.beside([each for each in tank.followed_shelves if each.origin.type == "document"]))
 
 
 def _watched(tank: Tank) -> dict[str, str]:

@@ -52,6 +52,8 @@ class Config(Value):
     hooks_every_prompt: bool = False
     follow_paths: list[str] = field(default_factory=list)
     follow_commits: bool = False
+    capture_accept: Literal["none", "sure"] = "none"
+    capture_ask: bool = True
 
 
 KEYS = {name.replace("_", ".", 1): name for name in Config.field_names}

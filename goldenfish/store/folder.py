@@ -12,6 +12,9 @@ JOURNAL = "journal"
 BUBBLES = "bubble"
 CACHE = ".cache"
 SET_ASIDE = "set_aside"
+# Version 0.1 made git ignore all of `bubble/`, so what lies here is ignored in every store.
+INBOX = f"{BUBBLES}/inbox"
+PROPOSALS = f"{INBOX}/proposals.jsonl"
 HOOK_FAULTS = f"{BUBBLES}/hook-faults.log"
 
 # Size, modification time, change time and inode: what a file is known by. Windows has no change time, and gives

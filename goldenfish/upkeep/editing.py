@@ -83,6 +83,11 @@ def edit(tank: Tank, entry: Entry, changes: Json) -> tuple[Record, str]:
     return _saved(tank, before, record)
 
 
+def changed(tank: Tank, record: Record, changes: Json) -> Record:
+    """Give a record that is not stored yet, with some fields set or unset."""
+    return _with_anchors(tank, record, _with_changes(tank, record, record.as_json(), changes), changes)
+
+
 def _with_changes(tank: Tank, before: Record, body: Json, changes: Json) -> Record:
     for name, value in changes.items():
         if name in FIXED_FIELDS or (name not in before.field_names and name not in body):

@@ -20,6 +20,7 @@ from goldenfish.store.contents import Contents
 from goldenfish.store.folder import BUBBLES, SET_ASIDE
 from goldenfish.tank import Tank
 from goldenfish.text.rewriting import change_texts, with_texts_changed
+from goldenfish.upkeep.inbox_erasure import scrub_inbox
 from goldenfish.upkeep.quotes import Quotes
 
 _NAMES_IN_HANDOFF = ("harness", "session", "agent", "outcome", "checks")
@@ -35,6 +36,7 @@ def scrub_quotes(tank: Tank, doomed: list[Entry]) -> None:
     _scrub_records(tank, ids, quotes)
     _scrub_unread_lines(tank, quotes)
     _scrub_loose_files(tank, quotes)
+    scrub_inbox(tank, [revision.record for entry in doomed for revision in entry.revisions], quotes)
     left = _quoting(tank.with_every_bubble().get_many(before).values(), quotes)
     if before - left:
         tank.warn(f"the text was also blanked where these quoted it: {' '.join(sorted(before - left))}")

@@ -12,6 +12,7 @@ from goldenfish.cli.help import Help
 from goldenfish.cli.running import run
 from goldenfish.cli.signatures import parameters
 from goldenfish.cli.table import COMMANDS, FIRST_WORDS
+from tests.capture.sessions import put_proposal
 from tests.cli.terminals import on_a_terminal
 from tests.project import Project
 
@@ -62,6 +63,7 @@ def furnish(project):
     memory.tasks.start(memory.tasks.add("In hand").id)
     memory.sessions.save(next="Carry on")
     project.open(agent="reviewer").sessions.save(next="Review")
+    put_proposal(project, "b81d5f0c7a21")
     project.commit()
 
 

@@ -1,3 +1,5 @@
+import os
+
 from tests.project import Project, fails, found, ids, one
 
 
@@ -176,3 +178,17 @@ def test_taking_a_large_tree_brings_the_most_urgent_subtasks_that_fit(project, m
     memory.import_file(project.write("rows.jsonl", [{"kind": "task", "id": "root", "title": "Root"}, *children]))
     memory.tasks.take("root")
     assert set(in_bubble(memory)) == {"root", *(f"c{n}" for n in range(494, 500))}
+
+
+def test_a_fix_is_named_after_its_error_and_tied_to_the_files_that_changed(repo):
+    memory = repo.open()
+    os.utime(repo.write("earlier.txt", "Changed before the failure"), (0, 0))
+    memory.tasks.start(memory.tasks.add("Export invoices").id)
+    memory.tasks.fail(error="Collecting...\nModuleNotFoundError: No module named 'yaml'")
+    repo.write("pyproject.toml", "pyyaml")
+    repo.git("add", "pyproject.toml")
+    repo.git("commit", "-qm", "Add it")
+    repo.write("src/設定.py", "import yaml")
+    fix = one(memory, memory.tasks.done(result="Added pyyaml").learned[0])
+    assert fix.title == "Export invoices: ModuleNotFoundError: No module named 'yaml'"
+    assert sorted(fix.files) == sorted(fix.anchors) == ["pyproject.toml", "src/設定.py"]

@@ -16,10 +16,11 @@ from goldenfish.cli.signatures import parameters
 from goldenfish.cli.table import COMMANDS
 from goldenfish.errors import CODES
 from goldenfish.store.config import FORMAT, KEYS
+from tests.capture.sessions import INSTALLING, WRAPPING, Session
 from tests.project import Project
 
 HERE = Path(__file__).parent
-GROUPS = ("learn", "tasks", "turns", "sessions", "notes", "scopes", "summaries", "entities")
+GROUPS = ("learn", "tasks", "turns", "sessions", "notes", "scopes", "summaries", "entities", "review")
 
 
 def play(project):
@@ -123,6 +124,12 @@ def play(project):
     fish("show", fix, "--history")
     fish("entity show", "api")
     fish("setup", "cursor", "--dry-run")
+    session = Session(project)
+    session.transcript = project.path / "transcript.jsonl"
+    session.records(*INSTALLING, *WRAPPING)
+    fish("review list")
+    for answer in ("accept", "reject"):
+        fish(f"review {answer}", project.json("review")["proposals"][0]["id"])
     for command in (
         "list",
         "status",

@@ -11,10 +11,12 @@ from collections import Counter
 import pytest
 
 from goldenfish.cli.table import COMMANDS
+from tests.capture.sessions import put_proposal
 from tests.project import Project, fails, found, ids, isolate
 from tests.store import faults
 
 # Each writing command, with {names} for the ids of `set_the_scene`, and the records that it is meant to end.
+PROPOSAL = "b81d5f0c7a21"
 WRITERS = {
     "init": (["init", "--journal", "always"], []),
     "learn recipe": (["learn", "recipe", "New"], []),
@@ -22,6 +24,8 @@ WRITERS = {
     "learn decision": (["learn", "decision", "New", "--supersedes", "{decision}"], ["decision"]),
     "learn fact": (["learn", "fact", "New"], []),
     "edit": (["edit", "{decision}", "--set", "context=New"], []),
+    "review accept": (["review", "accept", PROPOSAL], []),
+    "review reject": (["review", "reject", PROPOSAL], []),
     "feedback": (["feedback", "{fact}", "worked"], []),
     "forget": (["forget", "{note}"], ["note"]),
     "restore": (["restore", "{forgotten}"], []),
@@ -63,8 +67,8 @@ WRITERS = {
 
 def test_every_command_is_either_crash_tested_or_writes_no_memory():
     readers = {"status", "context", "list", "show", "export", "diff", "backlog list", "entity show"}
-    readers |= {f"{group} list" for group in ("task", "session", "scope", "entity")}
-    wrappers = {"hook", "mcp", "merge-driver"}
+    readers |= {f"{group} list" for group in ("task", "session", "scope", "entity", "review")}
+    wrappers = {"hook", "mcp", "merge-driver", "review each"}
     assert set(COMMANDS) == set(WRITERS) | readers | wrappers
 
 
@@ -88,6 +92,7 @@ def set_the_scene(project):
     project.append("castle/facts.jsonl", "{bad line\n")
     project.append("config.toml", '[follow]\npaths = ["gone.md"]\n')
     project.write("notes.md", "# Notes\n\nThey are followed.\n")
+    put_proposal(project, PROPOSAL)
     project.write("rows.jsonl", [{"kind": "fact", "text": "Imported"}, {"kind": "turn", "text": "Imported"}])
     return named, forgotten
 

@@ -8,7 +8,10 @@ from goldenfish.catalog.shelf import Shelf
 from goldenfish.store.store import Store
 
 # Where two origins have one record, this store's own wins, and then that of the earlier in this list.
-_OTHER_ORIGINS = ("worktrees",)
+_OTHER_ORIGINS = (
+    "worktrees",
+    "inbox",
+)
 
 
 def other_origins(store: Store, own: Shelf) -> Iterator[Origin]:

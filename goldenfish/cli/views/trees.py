@@ -119,9 +119,14 @@ def status(result: "Status") -> Iterator[Line]:
         yield [(reminder, "yellow")]
     if result.stats:
         yield from _growth(result.stats)
+        if (hints := result.stats["hints"])["told"]:
+            outcomes = f"{hints['passed']} then passed, {hints['failed']} failed again"
+            yield [("Hints   ", "bold"), (f"{_counted('fix', hints['told'])} told at a failure: {outcomes}", "")]
 
 
 def _reminders(result: "Status") -> Iterator[str]:
+    if result.proposals:
+        yield f"{_counted('proposal', result.proposals)} in the inbox: see `fish review`."
     if result.uncommitted:
         files = _counted("uncommitted memory file", result.uncommitted)
         yield f"{files}: `git add` the store, as `git commit -a` misses new ones."

@@ -39,6 +39,7 @@ def write_brief(
     handoffs.offer_recorded(plan, layout, recorded)
     handoffs.offer_parallel(layout, found.parallel())
     if not tank.is_skimming:
+        knowledge.offer_recurring(tank, layout)
         overview.offer_contents(tank, layout)
 
     tasks.offer_open_tasks(plan, layout)

@@ -11,6 +11,7 @@ from goldenfish.records.time import seconds
 from goldenfish.session.brief.dialogue import MOST_TURNS
 from goldenfish.session.instruction_files import is_loaded_by_harness
 from goldenfish.session.layout import IMPORTANT, Layout, describe_with_id
+from goldenfish.session.recurring import describe_cure, recurring_lessons
 from goldenfish.tank import Tank
 
 _MOST_RELEVANT, _MOST_ABOUT_FILES = 5, 20
@@ -27,6 +28,13 @@ def offer_pinned(tank: Tank, layout: Layout) -> None:
     for entry in sorted(pinned, key=lambda entry: seconds(entry.record.created_at)):
         text = describe_with_id(entry.record, flags_of(tank, entry))
         layout.offer("Pinned rules", text, entry.id, tokens=600, need=IMPORTANT)
+
+
+def offer_recurring(tank: Tank, layout: Layout) -> None:
+    for entry in recurring_lessons(tank):
+        if entry.id not in layout.ids:
+            text = describe_cure(entry.record, flags_of(tank, entry))
+            layout.offer("Recurring lessons", text, entry.id, tokens=100, need=IMPORTANT)
 
 
 def offer_loaded(tank: Tank, layout: Layout) -> None:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 from goldenfish.harnesses.shell import CommandLine, Program
 from goldenfish.harnesses.steps import Command
-from goldenfish.session.cues import sounds_like_trouble
 from goldenfish.session.handoff.state import FAILED, PASSED, QUIET, UNKNOWN, Run
+from goldenfish.text.failures.trouble import sounds_like_trouble
 
 # Each kind of check, and the words that name it in a program, its subcommand or its script.
 _CHECKS = {

@@ -1,0 +1,35 @@
+"""The agent's answer to a hook's request: a title and a cure, to which a kept failure adds the rest of the fix."""
+
+import os
+
+from goldenfish.capture.inbox import changing_inbox
+from goldenfish.capture.kept_failures import resolve_failure
+from goldenfish.castle.anchors import anchor
+from goldenfish.castle.knowledge import remember
+from goldenfish.errors import invalid
+from goldenfish.records.kinds import Fix
+from goldenfish.records.written import Written
+from goldenfish.tank import Tank
+
+# What the request has in the places that the agent is to fill in.
+TITLE, CURE = "TITLE", "THE CURE"
+
+
+def learn_from_failure(tank: Tank, given: Fix, failure_id: str) -> Written:
+    """Store the fix. It takes the place of any proposal that the rules have made of the same log."""
+    if given.title == TITLE or given.solution == CURE:
+        raise invalid(f"{TITLE} and {CURE} stand for your own words", "Name the error, and say what cured it.")
+    with changing_inbox(tank) as inbox:
+        failure = resolve_failure(tank.store, failure_id)
+        paths = (os.path.join(tank.store.project, name) for name in failure.files)
+        files, anchors = anchor(tank.store, filter(os.path.isfile, paths))
+        fix = given.but(
+            error=given.error or failure.log,
+            tried=list(dict.fromkeys([*failure.tried, *given.tried])),
+            files=list(dict.fromkeys([*given.files, *files])),
+            anchors=anchors | given.anchors,
+        )
+        learned = remember(tank, fix)
+        if fix.solution:
+            inbox.settle_where(lambda proposal: getattr(proposal.record, "error", None) == failure.log)
+    return learned

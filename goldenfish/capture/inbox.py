@@ -1,0 +1,185 @@
+"""The inbox: proposals wait here, outside git, until someone accepts or rejects them, or they expire unused."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from goldenfish.castle.knowledge import remember
+from goldenfish.catalog.keys import key
+from goldenfish.catalog.validity import is_valid
+from goldenfish.errors import GoldenfishError, invalid, refused
+from goldenfish.recall.standing import reports_on
+from goldenfish.records.ids import short_hash
+from goldenfish.records.kinds import Record
+from goldenfish.records.revisions import content_key
+from goldenfish.records.time import seconds, stamp
+from goldenfish.records.values import to_json
+from goldenfish.records.written import Written, written
+from goldenfish.store import disk, hint_log
+from goldenfish.store.folder import INBOX
+from goldenfish.store.proposals import Proposal, read_proposals, write_proposals
+from goldenfish.tank import Tank
+
+# The lessons that were accepted, rejected or erased, a hash a line. None of them is proposed again.
+_SETTLED = f"{INBOX}/settled"
+_LIFETIME = timedelta(days=30)
+# A renewal rewrites the file, so a use soon after the last is not worth one.
+_LEAST_RENEWAL = timedelta(days=1)
+_MOST_EVIDENCE = 10
+# Past this many, the proposals that are nearest to expiring make room.
+_MOST_PROPOSALS = 500
+
+
+class Inbox:
+    """The proposals that have not expired. To change them, use `changing_inbox`."""
+
+    def __init__(self, tank: Tank) -> None:
+        self._tank = tank
+        stored, self._unread = read_proposals(tank.store)
+        self._as_read = to_json(stored), self._unread
+        self._renew_used(stored)
+        self.proposals = [proposal for proposal in stored if tank.now < seconds(proposal.expires_at)]
+        self._settled = set((tank.store.read(_SETTLED) or b"").decode(errors="replace").split())
+        self._newly_settled: list[str] = []
+
+    def _renew_used(self, proposals: list[Proposal]) -> None:
+        """One that a hook has told, or that was reported to work, lives on from then."""
+        tank = self._tank
+        if not proposals:
+            return
+        histories = hint_log.histories(tank.store)
+        reports = reports_on(tank.stored, (proposal.id for proposal in proposals))
+        for proposal in proposals:
+            told_at = histories[proposal.id].last_at if proposal.id in histories else 0
+            last_used = max([told_at, *(reports[proposal.id].confirmed_at if proposal.id in reports else [])])
+            end = tank.time - timedelta(seconds=tank.now - last_used) + _LIFETIME
+            if (end - _LEAST_RENEWAL).timestamp() > seconds(proposal.expires_at):
+                proposal.expires_at = stamp(end)
+
+    @property
+    def for_review(self) -> list[Proposal]:
+        return [proposal for proposal in self.proposals if not proposal.waits]
+
+    def of_lesson(self, lesson: str) -> Proposal | None:
+        return next((proposal for proposal in self.proposals if proposal.lesson == lesson), None)
+
+    def resolve(self, prefix: str) -> Proposal:
+        """Find the one proposal that an id, or the start of one, names."""
+        if not prefix.strip():
+            raise invalid("id: is empty", "Give an id, or its first few characters.")
+        found = [proposal for proposal in self.for_review if proposal.id.startswith(prefix.strip())]
+        if len(found) > 1:
+            ids = " ".join(proposal.id for proposal in found)
+            raise GoldenfishError("ambiguous_id", f"{prefix!r} starts {len(found)} ids: {ids}", "Give more of the id.")
+        if not found:
+            raise GoldenfishError("not_found", f"no proposal has the id {prefix[:80]!r}", "`fish review` lists them.")
+        return found[0]
+
+    def propose(self, draft: Proposal) -> Proposal | None:
+        """Add a proposal, or its evidence to an earlier one. Gives it if it has now come up for review.
+
+        The draft's evidence must be redacted already. Its record is checked and redacted here.
+        """
+        tank = self._tank
+        if draft.lesson in self._settled:
+            return None
+        if earlier := self.of_lesson(draft.lesson):
+            return self._bear_out(earlier, draft)
+        draft.record = tank.new(draft.record.but(scope="")).but(scope=None)
+        if draft.action != "retire" and tank.stored.having(key("content", content_key(draft.record))):
+            return None
+        draft.expires_at = stamp(tank.time + _LIFETIME)
+        self.proposals.append(draft)
+        return None if draft.waits else draft
+
+    def _bear_out(self, proposal: Proposal, repeat: Proposal) -> Proposal | None:
+        """Only another session counts as evidence, so that reading the same steps twice changes nothing."""
+        known = {each.session for each in proposal.evidence}
+        fresh = [each for each in repeat.evidence if each.session not in known]
+        if not fresh:
+            return None
+        first, *later = proposal.evidence + fresh
+        proposal.evidence = [first, *later[1 - _MOST_EVIDENCE :]]
+        proposal.expires_at = stamp(self._tank.time + _LIFETIME)
+        if not proposal.waits:
+            return None
+        proposal.waits, proposal.sure = False, True
+        return proposal
+
+    def accept(self, proposal: Proposal, record: Record | None = None) -> Written:
+        """Carry a proposal out, with `record` in place of its own if it was edited. A new record keeps its id."""
+        tank, record = self._tank, record or proposal.record
+        if proposal.action == "retire":
+            retired = tank.revise(self._target_of(proposal), forgotten_at=tank.stamp, forgotten_reason=_why(proposal))
+            done = written(retired, tank.save([retired])[0].path)
+        else:
+            supersedes = self._target_of(proposal).id if proposal.action == "update" else None
+            done = remember(tank, record.but(supersedes=supersedes, scope=record.scope or "", updated_at=tank.stamp))
+        self.settle(proposal)
+        return done
+
+    def accept_by_setting(self) -> None:
+        """A team that reviews lessons in its pull requests has the sure ones accepted unasked."""
+        if self._tank.config.capture_accept == "sure":
+            for proposal in [each for each in self.proposals if each.sure]:
+                self.accept(proposal)
+
+    def check(self, proposal: Proposal) -> None:
+        """Raise if a proposal can no longer be carried out."""
+        if proposal.action != "add":
+            self._target_of(proposal)
+
+    def _target_of(self, proposal: Proposal) -> Record:
+        entry = self._tank.stored.get(proposal.target or "")
+        if not entry or entry.is_erased or not is_valid(entry.record, self._tank.now):
+            message = f"proposal {proposal.id} is about {proposal.target}, which is no longer valid here"
+            raise refused(message, f"`fish review reject {proposal.id}` clears it.")
+        return entry.record
+
+    def settle(self, proposal: Proposal) -> None:
+        """Take a proposal out for good."""
+        self.proposals.remove(proposal)
+        self._settled.add(proposal.lesson)
+        self._newly_settled.append(proposal.lesson)
+
+    def settle_where(self, is_doomed: Callable[[Proposal], bool]) -> None:
+        for proposal in list(filter(is_doomed, self.proposals)):
+            self.settle(proposal)
+
+    def scrub_unread(self, scrub: Callable[[bytes], bytes]) -> None:
+        self._unread = list(map(scrub, self._unread))
+
+    def save(self) -> None:
+        store = self._tank.store
+        if self._newly_settled:
+            disk.replace(store.path(_SETTLED), "".join(f"{lesson}\n" for lesson in sorted(self._settled)).encode())
+        surplus = sorted(self.proposals, key=lambda each: (not each.waits, each.expires_at))[:-_MOST_PROPOSALS]
+        kept = [proposal for proposal in self.proposals if proposal not in surplus]
+        if (to_json(kept), self._unread) != self._as_read:
+            write_proposals(store, kept, self._unread)
+            self._tank.look_again()
+
+
+@contextmanager
+def changing_inbox(tank: Tank) -> Iterator[Inbox]:
+    """Open the inbox in a transaction. It is saved last, so a crash may leave a proposal beside its accepted record."""
+    with tank.writing():
+        inbox = Inbox(tank)
+        try:
+            yield inbox
+        finally:
+            inbox.save()
+
+
+def tidy_inbox(tank: Tank) -> None:
+    """Write down which proposals have been used, and so are still to be served, and drop those that have expired."""
+    with tank.writing():
+        Inbox(tank).save()
+
+
+def lesson_of(*identity: object) -> str:
+    return short_hash(identity)
+
+
+def _why(proposal: Proposal) -> str | None:
+    return proposal.evidence[0].quote if proposal.evidence else None

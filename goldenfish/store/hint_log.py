@@ -1,0 +1,57 @@
+"""What the hooks have told agents on this machine, and what came of it. It holds ids and times, and no text."""
+
+import os
+from contextlib import suppress
+from typing import Literal
+
+from goldenfish.errors import GoldenfishError
+from goldenfish.records.ids import short_hash
+from goldenfish.store import disk
+from goldenfish.store.folder import INBOX, Folder
+
+HINT_LOG = f"{INBOX}/hints.log"
+
+# A session `met` a record's failure; was `told` the record at that failure; and its command then `passed`, or `failed`
+# in the same way after a change. A record may also be said before a `command`, about a `file`, or for a `prompt`.
+Happening = Literal["met", "told", "passed", "failed", "command", "file", "prompt"]
+
+# Recall reads the whole log, so its older half is dropped at this size, which is about 1,500 lines.
+_MOST_BYTES = 64 * 1024
+
+
+class History:
+    """For one record: the sessions in which each thing happened, and when the last did."""
+
+    def __init__(self) -> None:
+        self.sessions: dict[str, set[str]] = {}
+        self.last_at = 0
+
+    def count(self, *happenings: Happening) -> int:
+        """Count the sessions in which any of these happened."""
+        return len({session for happening in happenings for session in self.sessions.get(happening, ())})
+
+
+def note(folder: Folder, at: float, session: str, happening: Happening, id: str) -> None:
+    """Add a line, with no lock. The log is only a tally, so a line that cannot be written is done without."""
+    with suppress(OSError, GoldenfishError):
+        path = folder.path(HINT_LOG)
+        disk.make_folder(os.path.dirname(path))
+        with open(path, "ab") as file:
+            file.write(f"{int(at)} {short_hash(session)} {happening} {id}\n".encode())
+            is_full = file.tell() > _MOST_BYTES
+        if is_full:
+            newer_half = (folder.read(HINT_LOG) or b"")[-_MOST_BYTES // 2 :].partition(b"\n")[2]
+            disk.replace(path, newer_half, durable=False)
+
+
+def histories(folder: Folder) -> dict[str, History]:
+    """Read the log, by the id of each record. A damaged line is passed over."""
+    found: dict[str, History] = {}
+    with suppress(OSError, GoldenfishError):
+        for line in (folder.read(HINT_LOG) or b"").decode(errors="replace").splitlines():
+            with suppress(ValueError):
+                at, session, happening, id = line.split()
+                history = found.setdefault(id, History())
+                history.last_at = max(history.last_at, int(at))
+                history.sessions.setdefault(happening, set()).add(session)
+    return found

@@ -1,0 +1,50 @@
+"""Erasure in the inbox. A proposal or a kept failure that holds an erased text is dropped whole."""
+
+from collections.abc import Iterable
+
+from goldenfish.capture.inbox import Inbox, changing_inbox
+from goldenfish.capture.kept_failures import all_failures, drop_failure, read_failure
+from goldenfish.capture.watchlist import WATCHLISTS
+from goldenfish.catalog.entry import Entry
+from goldenfish.records.ids import is_safe_id
+from goldenfish.records.kinds import Fix, Record
+from goldenfish.records.revisions import Revision
+from goldenfish.store import disk
+from goldenfish.store.folder import INBOX
+from goldenfish.store.proposals import Proposal
+from goldenfish.tank import Tank
+from goldenfish.upkeep.quotes import Quotes, is_distinctive
+
+
+def unserved_entry(tank: Tank, id: str) -> Entry | None:
+    """Find a proposal or a kept failure by its whole id, since the catalog has only the sure proposals."""
+    records = [proposal.record for proposal in Inbox(tank).proposals if proposal.id == id]
+    if is_safe_id(id) and (failure := read_failure(tank.store, id)):
+        records.append(Fix(id=id, title=failure.log, error=failure.log, tried=failure.tried))
+    return Entry([Revision.of(records[0])]) if records and not tank.stored.get(id) else None
+
+
+def scrub_inbox(tank: Tank, erased: list[Record], quotes: Quotes) -> None:
+    ids = {record.id for record in erased}
+    said = [text for record in erased for _, text in record.parts()]
+
+    def is_tainted(texts: Iterable[str], own_words: str) -> bool:
+        """It may quote what was erased, or have been made from a part of that, such as one sentence of a turn."""
+        is_made_from = is_distinctive(own_words) and any(own_words in text for text in said)
+        return is_made_from or any(quotes.scrub("text", text) != text for text in texts)
+
+    def is_doomed(proposal: Proposal) -> bool:
+        texts = [*(text for _, text in proposal.record.parts()), *(each.quote for each in proposal.evidence)]
+        own_words = getattr(proposal.record, "error", None) or proposal.record.body_text()
+        return proposal.id in ids or proposal.target in ids or is_tainted(texts, own_words)
+
+    with changing_inbox(tank) as inbox:
+        inbox.settle_where(is_doomed)
+        inbox.scrub_unread(quotes.scrub_bytes)
+    store = tank.store
+    for failure in all_failures(store):
+        if failure.id in ids or is_tainted([failure.log, *failure.tried], failure.log):
+            drop_failure(store, failure.id)
+    # These hold the commands that were tried on open failures, and whatever a killed writer left.
+    leftovers = [file for file in store.entries(INBOX) if file.name.startswith(disk.TEMPORARY_PREFIX)]
+    disk.remove_all(file.path for file in (*store.entries(WATCHLISTS), *leftovers))
