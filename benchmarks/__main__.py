@@ -3,17 +3,20 @@
 import argparse
 from collections.abc import Iterable
 from pathlib import Path
+from statistics import mean
 
-from benchmarks import cliffs, hooks, logs, quality, speed
+from benchmarks import cliffs, hooks, logs, quality, questions, speed
 from benchmarks.chart import chart
 from benchmarks.sets import BENCHMARKS
 
-_PARTS = (*BENCHMARKS, "hybrid", "errors", "logs", "speed", "cliffs", "hooks")
+_PARTS = (*BENCHMARKS, "hybrid", "questions", "errors", "logs", "speed", "cliffs", "hooks")
 
 
 def main() -> None:
     options = _options()
     _quality(options)
+    if "questions" in options.only:
+        _questions(options.data)
     if "errors" in options.only:
         _shares("Traces", quality.measure_errors(options.data))
     if "logs" in options.only:
@@ -54,6 +57,22 @@ def _quality(options: argparse.Namespace) -> None:
         _row(rows[-1][0], f"{count:,}", f"{plain:.3f}", f"{ours:.3f}")
     if options.chart:
         options.chart.write_text(chart(rows), encoding="utf-8")
+
+
+def _questions(data: Path) -> None:
+    by_project = {project.name: questions.measure(project) for project in questions.projects(data)}
+    _header("Measure", "System", "Questions", *by_project, "All")
+    for name, system in dict.fromkeys(key for outcomes in by_project.values() for key in outcomes):
+        columns = [outcomes[name, system] for outcomes in by_project.values()]
+        pooled = [value for column in columns for value in column]
+        _row(name, system, f"{len(pooled):,}", *map(_mean, (*columns, pooled)))
+
+
+def _mean(values: list[float]) -> str:
+    """A share has three decimals, and a count has none."""
+    if not values:
+        return ""
+    return f"{mean(values):.3f}" if max(values) <= 1 else f"{mean(values):,.0f}"
 
 
 def _speed(options: argparse.Namespace) -> None:

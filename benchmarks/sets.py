@@ -73,19 +73,19 @@ def longmemeval(data: Path) -> Iterator[Case]:
 def jira_issues(data: Path) -> list[Json]:
     return [
         {"kind": "fix", "title": issue["summary"], "error": issue["description"], "ref": issue["key"]}
-        for issue in _lines(data / "jira" / "issues.jsonl.gz")
+        for issue in json_lines(data / "jira" / "issues.jsonl.gz")
     ]
 
 
 def jira_comments(data: Path) -> list[Json]:
     return [
         {"kind": "fact", "text": comment["body"], "ref": comment["id"]}
-        for comment in _lines(data / "jira" / "comments.jsonl.gz")
+        for comment in json_lines(data / "jira" / "comments.jsonl.gz")
     ]
 
 
-def _lines(path: Path) -> list[Json]:
-    with gzip.open(path, "rb") as file:
+def json_lines(path: Path) -> list[Json]:
+    with (gzip.open if path.suffix == ".gz" else open)(path, "rb") as file:
         return [json.loads(line) for line in file]
 
 
