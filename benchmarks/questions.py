@@ -12,6 +12,7 @@ from pathlib import Path
 from benchmarks.plain import Plain, words
 from benchmarks.sets import Json, json_lines
 from goldenfish import Memory
+from goldenfish.records.kinds import KNOWLEDGE
 
 PLAIN, FTS5, OURS = "Plain BM25", "SQLite FTS5", "goldenfish"
 _DEPTHS = (1, 3)
@@ -29,7 +30,7 @@ def projects(data: Path) -> list[Path]:
 
 @contextmanager
 def store_of_documents(project: Path) -> Iterator[Memory]:
-    """Write a project's documents into a new git repository, and make them searchable."""
+    """Write a project's documents into a new git repository, and follow them."""
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run(["git", "init", "--quiet", folder], check=True)
         for document in json_lines(project / "documents.jsonl.gz"):
@@ -37,7 +38,7 @@ def store_of_documents(project: Path) -> Iterator[Memory]:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(document["text"].encode())
         memory = Memory.init(folder)
-        memory.import_file(folder)
+        memory.follow(folder)
         yield memory
 
 
@@ -84,7 +85,7 @@ def _plain_output(memory: Memory, question: str) -> str:
 
 def _searches(memory: Memory, *, is_spaced: bool) -> dict[str, _Search]:
     """The baselines are given the same sections as goldenfish, so that only the ranking differs."""
-    sections = memory.recall(layer=["castle"], limit=sys.maxsize).hits
+    sections = memory.recall(kind=list(KNOWLEDGE), limit=sys.maxsize).hits
     texts = [f"{hit.title}\n{hit.text}" for hit in sections]
     plain, limit = Plain([{"text": text} for text in texts]), max(_DEPTHS)
     return {

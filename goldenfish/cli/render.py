@@ -19,10 +19,14 @@ def render(command: str, result: Any) -> None:
 def _view_for(command: str) -> _View:
     """Each module of views is imported only for its own commands, since every import adds to start-up."""
     views: dict[str, _View]
-    if command in ("recall", "list", "show"):
+    if command == "recall":
+        from goldenfish.cli.views import hits
+
+        return hits.hits
+    if command in ("list", "show"):
         from goldenfish.cli.views import records
 
-        views = {"recall": records.hits, "list": records.listing, "show": records.whole}
+        views = {"list": records.listing, "show": records.whole}
     elif command in ("status", "task list", "backlog list", "scope list", "entity show", "entity list"):
         from goldenfish.cli.views import trees
 

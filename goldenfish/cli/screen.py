@@ -10,17 +10,18 @@ from typing import TextIO
 
 from rich.cells import cell_len
 from rich.console import Console, RenderableType
-from rich.padding import Padding
 from rich.text import Text
 
 from goldenfish.cli.output import Line, Unwritable, write_text
 
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+_MARGIN = re.compile(r" *(?:(?:[-*+>]|\d+[.)]) )?")
+_UNDER_FIELDS = 4
 
 
 def show_lines(lines: Iterable[Line], stream: TextIO) -> None:
     console = _console(stream)
-    blocks = (_laid_out(line, console.width) for line in lines)
+    blocks = (_laid_out(line, console) for line in lines)
     if stream is sys.stdout and not console.legacy_windows:
         _show((_with_colour_codes(block, console) for block in blocks), console)
         return
@@ -47,13 +48,22 @@ def _console(stream: TextIO) -> Console:
     )
 
 
-def _laid_out(line: Line, width: int) -> RenderableType:
-    """A line that has to be wrapped keeps its indent, unless the indent would take half the screen."""
+def _laid_out(line: Line, console: Console) -> Text:
+    """Wrap a long line so that its later rows are indented, unless the indent would take half the screen."""
     text = Text.assemble(*line)
-    indent = len(text.plain) - len(text.plain.lstrip(" "))
-    if text.cell_len > width and 0 < indent < width // 2:
-        return Padding(text[indent:], (0, 0, 0, indent), expand=False)
-    return text
+    text.expand_tabs()
+    indent = _hanging_indent(line, text.plain)
+    if text.cell_len <= console.width or not 0 < indent < console.width // 2:
+        return text
+    rows = text[indent:].wrap(console, console.width - indent)
+    return text[:indent] + Text("\n" + " " * indent).join(rows)
+
+
+def _hanging_indent(line: Line, plain: str) -> int:
+    """Rows hang under a line's own indent and bullet. Those of a line of several fields hang a little way in."""
+    if (margin := _MARGIN.match(plain)) and margin.end():
+        return margin.end()
+    return _UNDER_FIELDS if len(line) > 1 and plain[:_UNDER_FIELDS].isascii() else 0
 
 
 def _with_colour_codes(block: RenderableType, console: Console) -> str:

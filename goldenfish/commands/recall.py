@@ -7,7 +7,7 @@ from goldenfish.commands.base import Commands, command, require_range, require_t
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.errors import invalid
 from goldenfish.flows.recollection import count_access, load_hits, recollect
-from goldenfish.recall.hits import Recollection, fit_budget
+from goldenfish.recall.hits import Recollection, add_passages, fit_budget
 from goldenfish.records.time import Duration, parse_duration
 
 
@@ -45,6 +45,7 @@ class RecallCommands(Commands):
         result = recollect(tank, query, error, criteria, limit, strict=strict, explain=explain)
         if budget is not None:
             fit_budget(result, budget)
+        add_passages(result)
         if load and result.hits:
             load_hits(tank, result.hits, lifetime)
         count_access(tank, [hit.record for hit in result.hits])

@@ -59,6 +59,8 @@ def recollect(
     if is_broadened:
         for hit in hits:
             hit.flags.append("broadened")
+            # With no words to go by, the filters were the whole question.
+            hit.is_sure &= bool(query or log)
     reason = None if hits else why_nothing(tank, query, log, criteria)
     return Recollection(
         query=text or "",

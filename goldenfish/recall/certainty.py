@@ -1,9 +1,18 @@
 """Whether a hit is likely to answer, or merely shares some words with the query."""
 
-from goldenfish.recall.query import Query
-from goldenfish.recall.signals import Scored, coverage
+from math import sqrt
 
-_SURE = 0.45
+from goldenfish.recall.query import Query
+from goldenfish.recall.signals import Scored
+
+# The share of a one-word query that a sure hit holds. The more words a query has, the more of them are incidental,
+# so the share falls with the root of their number: 0.5 for two words, 0.35 for four, and never less than the floor.
+_SHARE_OF_ONE_WORD = 0.7
+_LEAST_SHARE = 0.25
+# A question that names something unknown is about that thing. A longer text may name it in passing.
+_LONGEST_QUESTION = 12
+# In hybrid recall, a record this near in meaning needs no word of the query.
+_SURE_NEARNESS = 0.4
 
 
 def is_sure(query: Query | None, hit: Scored) -> bool:
@@ -12,4 +21,13 @@ def is_sure(query: Query | None, hit: Scored) -> bool:
         return hit.match == "exact"
     if query is None:
         return True
-    return coverage(query, query.weights.keys() & hit.by_term.keys()) * query.known_share >= _SURE
+    if query.names_unknown and query.word_count <= _LONGEST_QUESTION:
+        return False
+    if hit.nearness >= _SURE_NEARNESS:
+        return True
+    return share_held(query, hit) >= max(_LEAST_SHARE, _SHARE_OF_ONE_WORD / sqrt(max(1, query.word_count)))
+
+
+def share_held(query: Query, hit: Scored) -> float:
+    """Measure how much of the query's topic a hit holds. What no memory has counts against every hit."""
+    return sum(share for term, share in query.topic.items() if term in hit.by_term or term in hit.borrowed)

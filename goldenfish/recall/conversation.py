@@ -22,9 +22,9 @@ _SESSION = 0.7
 _FULL_SUPPORT = 0.999
 # A word that comes up more often than this in a session marks its topic no better.
 _MOST_REPEATS = 8
-# Factors for a turn by someone whom the query is not about, and for one that tells when, if the query asks that.
+# Factors for a turn by someone whom the query is not about, and for one that does not tell when, if it asks that.
 _OTHER_SPEAKER = 0.6
-_TELLS_WHEN = 1.5
+_SILENT_ON_WHEN = 2 / 3
 _WHEN_QUESTIONS = ("when did", "when was", "when were", "when is", "when will", "how long")
 _TIME_WORDS = """yesterday today tomorrow tonight ago last next recently week weekend month year
     monday tuesday wednesday thursday friday saturday sunday"""
@@ -41,7 +41,9 @@ def in_conversation(query: Query, hits: dict[str, Scored], turns_at: Callable[[s
     turns = {place: hit for hit in hits.values() if (place := _place(hit))}
     shares = session_shares(query, turns)
     for place, hit in turns.items():
-        hit.parts["neighbours"] = neighbours(place, turns)
+        gains = neighbours(place, turns)
+        hit.parts["neighbours"] = sum(gains.values())
+        hit.borrowed.update(gains)
         from_session = 1 - _SESSION + _SESSION * shares[place[0]]
         # A turn that holds the whole query needs no support from its session.
         support = max(from_session, coverage(query, query.weights.keys() & hit.by_term.keys()))
@@ -59,7 +61,7 @@ def _place(hit: Scored) -> Place | None:
     return (turn.session, turn.seq) if isinstance(turn, Turn) and turn.session and turn.seq is not None else None
 
 
-def neighbours(place: Place, turns: dict[Place, Scored]) -> float:
+def neighbours(place: Place, turns: dict[Place, Scored]) -> dict[str, float]:
     """Credit for query terms that a nearby turn holds and this one lacks. A turn that holds them all gains nothing."""
     session, seq = place
     own = turns[place].by_term
@@ -68,7 +70,7 @@ def neighbours(place: Place, turns: dict[Place, Scored]) -> float:
         if lender := turns.get((session, seq - distance)):
             for term, value in lender.by_term.items():
                 gains[term] = max(gains.get(term, 0.0), share * value - own.get(term, 0.0))
-    return sum(gains.values())
+    return gains
 
 
 def session_shares(query: Query, turns: dict[Place, Scored]) -> dict[str, float]:
@@ -104,11 +106,13 @@ class _Question:
         self._time_terms = set(analyze(_TIME_WORDS).split()) if line.lower().startswith(_WHEN_QUESTIONS) else set()
 
     def weigh(self, hit: Scored) -> None:
-        """Set a hit's factors for who spoke, and for whether it tells when."""
-        if isinstance(turn := hit.entry.record, Turn) and self._is_other_speaker(turn):
+        """Set a turn's factors for who spoke, and for whether it tells when. Other records are left alone."""
+        if not isinstance(turn := hit.entry.record, Turn):
+            return
+        if self._is_other_speaker(turn):
             hit.factors["speaker"] = _OTHER_SPEAKER
-        if self._time_terms and not self._time_terms.isdisjoint(hit.entry.terms[1].split()):
-            hit.factors["when"] = _TELLS_WHEN
+        if self._time_terms and self._time_terms.isdisjoint(hit.entry.terms[1].split()):
+            hit.factors["when"] = _SILENT_ON_WHEN
 
     def _is_other_speaker(self, turn: Turn) -> bool:
         if self._named:

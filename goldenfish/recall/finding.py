@@ -1,6 +1,8 @@
 """Choosing the kind of search that a request needs, and what to do when it finds nothing."""
 
+import sys
 from collections.abc import Iterator
+from itertools import islice
 
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import Selection
@@ -16,17 +18,18 @@ _RELAXABLE = (("since", "until"), ("tag",), ("entity",), ("scope",))
 
 def find(
     tank: Tank, query: Query | None, log: str | None, criteria: Criteria, limit: int
-) -> tuple[list[Scored], set[str]]:
+) -> tuple[list[Scored], dict[str, float]]:
     """Give the records that answer, in no order, and the terms that they were sought by."""
     catalog = tank.everywhere
     if log is not None:
         from goldenfish.recall.fixes import known_fixes
 
-        return known_fixes(catalog, log, query, criteria, limit, is_hurried=tank.caller.is_hurried)
+        found, terms = known_fixes(catalog, log, query, criteria, limit, is_hurried=tank.caller.is_hurried)
+        return found, dict.fromkeys(terms, 1.0)
     if query:
-        return _by_words(tank, query, criteria, limit), set(query.weights)
-    entries = criteria.passing(catalog.find(criteria.selection(to_search=True)))
-    return [Scored(entry, {}) for entry in entries], set()
+        return _by_words(tank, query, criteria, limit), query.weights
+    newest = islice(criteria.stream(catalog, newest_first=True, to_search=True), min(limit, sys.maxsize))
+    return [Scored(entry, {}) for entry in newest], {}
 
 
 def _by_words(tank: Tank, query: Query, criteria: Criteria, limit: int) -> list[Scored]:

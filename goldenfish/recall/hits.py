@@ -2,7 +2,10 @@
 
 from dataclasses import field
 
+from goldenfish.catalog.entry import Entry
 from goldenfish.recall.flags import flags_of
+from goldenfish.recall.passages import Excerpt, excerpts, passage_of
+from goldenfish.recall.room import rooms
 from goldenfish.recall.signals import Scored
 from goldenfish.recall.standing import Reports
 from goldenfish.records.kinds import Record
@@ -12,6 +15,17 @@ from goldenfish.text.tokens import clip, count_tokens
 
 # The fewest tokens that are worth showing of a best hit that is too long for the whole budget.
 _SHORTEST_CLIP = 20
+# A weak hit with less room than this is printed by its title and place alone.
+_LEAST_ROOM = 120
+
+
+class HitOrigin(Value):
+    """Where a hit comes from. `path` starts at the repository's root, and is None for what is in no file."""
+
+    type: str = "store"
+    name: str | None = None
+    path: str | None = None
+    line: int | None = None
 
 
 class Hit(Value):
@@ -33,9 +47,16 @@ class Hit(Value):
     branch: str | None
     flags: list[str]
     explain: Json | None
+    # The lines that answer, verbatim.
+    passage: str = ""
+    origin: HitOrigin = field(default_factory=HitOrigin)
     record: Record = field(metadata=NOT_IN_JSON)
     # Whether it is likely to answer, rather than merely share some words with the query.
     is_sure: bool = field(default=False, metadata=NOT_IN_JSON)
+    # What plain output shows of it. The passage is the best of these.
+    excerpts: list[Excerpt] = field(default_factory=list, metadata=NOT_IN_JSON)
+    # For a fix that was found by a log, the stored lines that the log matched.
+    matched_lines: list[str] = field(default_factory=list, metadata=NOT_IN_JSON)
 
 
 class Recollection(Result):
@@ -48,8 +69,8 @@ class Recollection(Result):
     # Whether the best hit is likely to answer, and the query's words that no memory has.
     sure: bool = False
     unknown: list[str] = field(default_factory=list)
-    # The search terms that the hits were found by, and whether they came from a log given as `error`.
-    terms: set[str] = field(default_factory=set, metadata=NOT_IN_JSON)
+    # The search terms that the hits were found by, with their weights, and whether they came from a log.
+    terms: dict[str, float] = field(default_factory=dict, metadata=NOT_IN_JSON)
     is_for_error: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
@@ -74,9 +95,31 @@ def hit_from(tank: Tank, scored: Scored, reports: Reports | None, *, is_sure: bo
         branch=entry.branch,
         flags=flags_of(tank, entry),
         explain=_explanation(scored) if explain else None,
+        origin=_origin_of(tank, entry),
         record=record,
         is_sure=is_sure,
+        matched_lines=[stored for _, stored in scored.matched_lines],
     )
+
+
+def _origin_of(tank: Tank, entry: Entry) -> HitOrigin:
+    path = entry.origin.repository_path(entry.head.path, tank.store.place_in_project)
+    name = entry.record.commit if entry.origin.type == "commit" else entry.origin_name
+    return HitOrigin(type=entry.origin.type, name=name, path=path, line=entry.head.line if path else None)
+
+
+def add_passages(result: Recollection) -> None:
+    """Choose the lines to show of each hit. None shows more than is left of its text after a budget."""
+    lengths = [len(hit.text) for hit in result.hits]
+    # Every fix that matches a log may be the one, so they share alike.
+    scores = [0.0 if result.is_for_error else hit.score for hit in result.hits]
+    for place, (hit, room) in enumerate(zip(result.hits, rooms(lengths, scores), strict=True)):
+        shown = excerpts(hit.record, result.terms, hit.matched_lines, room)
+        if sum(len(each.text) for each in shown) > len(hit.text):  # a budget left less than one block
+            shown = [Excerpt(part="text", text=hit.text.removesuffix("…"), stops_short=True)]
+        hit.passage = passage_of(shown) or hit.title
+        if not place or room >= min(len(hit.text), _LEAST_ROOM):
+            hit.excerpts = shown
 
 
 def _explanation(scored: Scored) -> Json:

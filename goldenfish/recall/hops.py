@@ -32,6 +32,7 @@ def follow_entities(catalog: Catalog, query: Query, criteria: Criteria, found: l
                 if over_aliases or not leads_back:
                     hit = hits.setdefault(entry.id, match(query, entry))
                     hit.parts["entity"] = max(lent, hit.parts.get("entity", 0.0))
+                    hit.borrowed.update(link.by_term)
         named |= {folded(far_end) for _, far_end in links}
     return list(hits.values())
 

@@ -1,38 +1,185 @@
-"""The stretch of a long text that best shows why it was found."""
+"""The lines of a record that answer a query, verbatim.
 
-from goldenfish.text.analyzer import spans
+Each block of the record gets a worth, from its place and from the query's terms in it or near it. The best blocks that
+fit are kept, and those that follow one another are joined into excerpts.
+"""
 
-# These bound the work for a very long text: the characters that are searched, and the matches that are compared.
-_SEARCHED = 20_000
-_MOST_MATCHES = 200
-# One part in so many of a passage comes before its first match.
-_LEAD_PARTS = 5
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from math import sqrt
+from operator import attrgetter
+
+from goldenfish.recall.blocks import Block, blocks_of, lines_of
+from goldenfish.recall.documents import heading_and_text
+from goldenfish.recall.sightings import sightings
+from goldenfish.records.kinds import Record
+from goldenfish.records.values import Value
+
+# What a part's first block is worth, where holding all the query's terms adds 1. A reader came for the solution or
+# the steps, whether or not the query's words are in them.
+_BY_PART = {
+    **dict.fromkeys(("solution", "steps", "next", "result"), 4.0),
+    **dict.fromkeys(("lesson", "cause", "tried", "done", "unsure"), 2.0),
+    "decision": 0.5,
+    "context": 0.3,
+    "text": 0.3,
+}
+_ANY_PART = 0.05
+# The opening of a decision says what was decided.
+_VERDICT = 1.0
+# In characters: how far into a part that worth is halved, and how far a term counts after and before itself.
+_PART_REACH, _REACH_AFTER, _REACH_BEFORE = 600, 150, 100
+_MOST_SCRAPS = 4
+# The line that a log matched comes before all else, and the rest of a stored log takes little room.
+_MATCHED_LINE = 10
+_ROOM_FOR_ERROR = 300
+# What a block costs beside its text: an indent and the end of a line.
+_MARGIN = 5
+# This bounds the work for a very long text.
+_SEARCHED = 40_000
 
 
-def passage(text: str, terms: set[str], length: int) -> str:
-    """Cut out about `length` characters that hold as many different words of the query as they can."""
-    if len(text) <= length:
-        return text
-    matches = spans(text[:_SEARCHED], terms)[:_MOST_MATCHES]
-    lead = length // _LEAD_PARTS
+class Excerpt(Value):
+    """An unbroken stretch of one part of a record."""
 
-    def variety(at: int) -> int:
-        return len({text[start:end].lower() for start, end in matches if at <= start and end <= at + length - lead})
-
-    first_match = max((start for start, _ in matches), key=variety, default=0)
-    start = _clean_start(text, max(0, min(first_match - lead, len(text) - length)), first_match)
-    end = start + length
-    if end < len(text) and (space := text.rfind(" ", end - lead // 2, end)) > 0:
-        end = space
-    opening = "…" if start else ""
-    closing = "…" if end < len(text) else ""
-    return opening + text[start:end].strip() + closing
+    part: str
+    text: str
+    worth: float = 0.0
+    # Whether it is its part's first excerpt, and whether some of the part is left out before it, or at the very end.
+    opens_part: bool = True
+    skips: bool = False
+    stops_short: bool = False
 
 
-def _clean_start(text: str, start: int, first_match: int) -> int:
-    """Move a start forward to the first match's line, or failing that to a word."""
-    line_break = text.rfind("\n", start, first_match)
-    if line_break >= 0:
-        return line_break + 1
-    space = text.find(" ", start, first_match)
-    return space + 1 if start and space >= 0 else start
+class _Part:
+    """A part's blocks, what each is worth, and the numbers of those that were chosen."""
+
+    def __init__(self, name: str, text: str, weights: dict[str, float]) -> None:
+        self.name, self.text = name, text
+        self.blocks = (lines_of if name == "error" else blocks_of)(text[:_SEARCHED])
+        self.sightings = sightings(text[:_SEARCHED], weights)
+        self.worth: list[float] = []
+        self.chosen: set[int] = set()
+
+    def text_of(self, number: int) -> str:
+        return self.text[self.blocks[number].start : self.blocks[number].end]
+
+    def length_of(self, numbers: set[int]) -> int:
+        return sum(len(self.text_of(number)) + _MARGIN for number in numbers)
+
+    def has_chosen_beside(self, number: int) -> bool:
+        return number - 1 in self.chosen or number + 1 in self.chosen
+
+
+def excerpts(record: Record, weights: dict[str, float], matched_lines: list[str], room: int) -> list[Excerpt]:
+    """Choose what to show of a record in about `room` characters, in the record's own order."""
+    texts = _texts_below_title(record)
+    if len(texts) == 1 and texts[0][0] != "error" and len(texts[0][1]) <= room:
+        return [Excerpt(part=name, text=text.lstrip("\n").rstrip()) for name, text in texts]
+    parts = [_Part(name, text, weights) for name, text in texts]
+    telling = _telling_here(weights, parts)
+    for part in parts:
+        part.worth = [_by_place(part.name, block) + _by_terms(block, part.sightings, telling) for block in part.blocks]
+        if part.name == "error":
+            _mark_error_lines(part, matched_lines)
+    _choose(parts, room)
+    return [excerpt for part in parts for excerpt in _joined(part)]
+
+
+def passage_of(shown: list[Excerpt]) -> str:
+    """Give the one excerpt that answers best. A recipe's steps answer together, and an error is no answer."""
+    if steps := [each.text for each in shown if each.part == "steps"]:
+        return "\n".join(steps)
+    return max(shown, key=lambda each: (each.part != "error", each.worth)).text if shown else ""
+
+
+def _texts_below_title(record: Record) -> list[tuple[str, str]]:
+    heading, text = heading_and_text(record)
+    parts = [("text", text)] if heading else record.parts()
+    return [(name, text) for name, text in parts if name != "title" and text.strip()]
+
+
+def _telling_here(weights: dict[str, float], parts: list[_Part]) -> dict[str, float]:
+    """Weigh the terms anew for one record, as shares of 1. A term that runs all through it points at no place."""
+    counts: Counter[str] = Counter()
+    for part in parts:
+        counts.update({term: len(places) for term, places in part.sightings.items()})
+    telling = {term: weights[term] / sqrt(count) for term, count in counts.items()}
+    total = sum(telling.values())
+    return {term: weight / total for term, weight in telling.items()}
+
+
+def _by_place(part: str, block: Block) -> float:
+    if part == "decision" and block.start == 0:
+        return _VERDICT
+    return _BY_PART.get(part, _ANY_PART) * _PART_REACH / (_PART_REACH + block.start)
+
+
+def _by_terms(block: Block, seen: dict[str, list[int]], weights: dict[str, float]) -> float:
+    """A term counts fully in its own block, and less with distance. Answers follow it more than they precede it."""
+    total = 0.0
+    for term, places in seen.items():
+        later = bisect_left(places, block.end)
+        from_earlier = _fading(block.start - places[later - 1], _REACH_AFTER) if later else 0.0
+        from_later = _fading(places[later] - block.end + 1, _REACH_BEFORE) if later < len(places) else 0.0
+        total += weights[term] * max(from_earlier, from_later)
+    return total
+
+
+def _fading(distance: int, reach: float) -> float:
+    return (reach / (reach + max(0, distance))) ** 2
+
+
+def _mark_error_lines(part: _Part, matched_lines: list[str]) -> None:
+    """Mark the lines that a log matched. With no log, mark the last line of a traceback, which has its message."""
+    for line in matched_lines:
+        at = part.text.find(line.strip())
+        if at >= 0 and part.blocks:
+            part.worth[bisect_left(part.blocks, at + 1, hi=len(part.blocks) - 1, key=attrgetter("end"))] += (
+                _MATCHED_LINE
+            )
+    if not matched_lines and "Traceback (" in part.text:
+        part.worth[-1] += 1
+
+
+def _choose(parts: list[_Part], room: int) -> None:
+    """Take the best blocks while they fit, and at least one. A table's row brings the header with it."""
+    waiting = [(part, number) for part in parts for number in range(len(part.blocks))]
+    waiting.sort(key=lambda each: -each[0].worth[each[1]])
+    used = 0
+    while best := _next_best(waiting, parts):
+        part, number = best
+        waiting.remove(best)
+        header = part.blocks[number].header
+        wanted = {number, number if header is None else header} - part.chosen
+        if used and used + part.length_of(wanted) > room:
+            return
+        used += part.length_of(wanted)
+        part.chosen |= wanted
+
+
+def _next_best(waiting: list[tuple[_Part, int]], parts: list[_Part]) -> tuple[_Part, int] | None:
+    """Many scraps are hard to read, so after a few of them the excerpts can only grow."""
+    scraps = sum(number - 1 not in part.chosen for part in parts for number in part.chosen if number)
+    for part, number in waiting:
+        is_full = part.name == "error" and part.chosen and part.length_of({number, *part.chosen}) > _ROOM_FOR_ERROR
+        if not is_full and (scraps < _MOST_SCRAPS or not number or part.has_chosen_beside(number)):
+            return part, number
+    return None
+
+
+def _joined(part: _Part) -> Iterator[Excerpt]:
+    for first in sorted(number for number in part.chosen if number - 1 not in part.chosen):
+        last = first
+        while last + 1 in part.chosen:
+            last += 1
+        end = part.blocks[last].end
+        yield Excerpt(
+            part=part.name,
+            text=part.text[part.blocks[first].start : end].rstrip(),
+            worth=max(part.worth[first : last + 1]),
+            opens_part=first == min(part.chosen),
+            skips=first > 0,
+            stops_short=last == max(part.chosen) and bool(part.text[end:].strip()),
+        )

@@ -5,12 +5,17 @@ from itertools import pairwise
 from math import log
 
 from goldenfish.catalog.catalog import Catalog
+from goldenfish.recall.unknown import NAME, unknown_words
+from goldenfish.recall.wording import default_weight, is_grammar, term_weights
 from goldenfish.records.values import Value
 from goldenfish.text.analyzer import analyze, analyze_query
 
 # More terms than this found no more duplicates of a bug, and cost time.
 MOST_TERMS = 32
 _MOST_PAIRS = 32
+# What comes after this many characters is pasted text, in which unknown words are to be expected.
+_OPENING = 300
+_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 # A query's first line says what it is about, and the rest is evidence. Duplicate bugs hit@10: 0.62 without, 0.67 with.
 _HEADLINE_BOOST = 3.0
 # What "my dog" is worth beside "guide dog".
@@ -33,28 +38,36 @@ class Query(Value):
     # From a mistyped word to the stored term that was searched for in its place.
     corrections: dict[str, str]
     mean_length: float
-    # The words that no record holds, as they were typed, and the share of the query's worth that the rest have.
+    # The words that no record holds, as they were typed.
     unknown: list[str]
-    known_share: float
+    names_unknown: bool
+    # Each term's share of what the query is about. The shares fall short of 1 by what the unknown words have.
+    topic: dict[str, float]
+    word_count: float
 
 
 def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
     """Choose a query's most telling terms, and weigh them. With `respell`, unknown words are tried as typos."""
-    first_line = text.lstrip().partition("\n")[0]
-    boosts = _boosts(text, first_line)
+    first_line, opening = text.lstrip().partition("\n")[0], _opening(text)
+    by_form = term_weights(opening)
+    boosts = _boosts(text, first_line, by_form)
     frequencies = catalog.frequencies(boosts)
+    unknown = unknown_words(opening, frequencies)
     corrections = {}
     if respell and not all(frequencies.values()):
         from goldenfish.recall.typos import corrections_for
 
         corrections = corrections_for(text, catalog)
-        frequencies |= catalog.frequencies(corrections.values())
-        boosts = dict.fromkeys(corrections.values(), _RESPELLED * _HEADLINE_BOOST) | boosts
+    guesses = {term: _RESPELLED * _HEADLINE_BOOST for term in corrections.values() if term not in boosts}
+    frequencies |= catalog.frequencies(guesses)
+    boosts |= guesses
     size, mean_length = catalog.size_and_mean_length()
     worth = {term: boost * idf(frequencies[term], size) for term, boost in boosts.items() if frequencies[term]}
     chosen = sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_TERMS]
-    total = sum(worth[term] for term in chosen)
-    weights = {term: worth[term] / total for term in chosen}
+    weights = _shares({term: worth[term] for term in chosen})
+    # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
+    topic = {term: worth[term] for term in chosen if term not in guesses and not is_grammar(term)}
+    lacking = sum(unknown.values()) * _HEADLINE_BOOST * idf(1, size)
     return Query(
         text=text,
         first_line=first_line,
@@ -63,20 +76,32 @@ def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
         pairs=_adjacent_pairs(analyze(text).split(), weights),
         corrections=corrections,
         mean_length=mean_length,
-        unknown=[
-            word
-            for word in first_line.split()
-            if not any(map(frequencies.get, analyze_query(word))) and not boosts.keys().isdisjoint(analyze_query(word))
-        ],
-        known_share=sum(worth.values()) / (sum(b * idf(frequencies[t] or 1, size) for t, b in boosts.items()) or 1),
+        unknown=list(unknown),
+        names_unknown=NAME in unknown.values(),
+        topic=_shares(topic, lacking) if topic or unknown else weights,
+        word_count=sum(by_form.get(term, 1) for term in topic) + len(unknown),
     )
 
 
-def _boosts(text: str, first_line: str) -> dict[str, float]:
+def _opening(text: str) -> str:
+    """Give the start of a query, which is read word by word. It does not end in the middle of a Latin word."""
+    return text if len(text) <= _OPENING else text[:_OPENING].rstrip(_LETTERS)
+
+
+def _boosts(text: str, first_line: str, by_form: dict[str, float]) -> dict[str, float]:
     """A term counts for a little more each time that it is repeated, and for much more in the first line."""
     headline = set(analyze_query(first_line))
-    counts = Counter(analyze_query(text))
-    return {term: (1 + log(n) / 2) * (_HEADLINE_BOOST if term in headline else 1) for term, n in counts.items()}
+    return {
+        term: (by_form.get(term) or default_weight(term))
+        * (1 + log(n) / 2)
+        * (_HEADLINE_BOOST if term in headline else 1)
+        for term, n in Counter(analyze_query(text)).items()
+    }
+
+
+def _shares(worth: dict[str, float], lacking: float = 0.0) -> dict[str, float]:
+    total = sum(worth.values()) + lacking
+    return {term: value / total for term, value in worth.items()}
 
 
 def idf(frequency: int, size: int) -> float:

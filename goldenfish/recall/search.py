@@ -4,8 +4,10 @@ from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import Selection, turn_key
+from goldenfish.recall.documents import weigh_documents
 from goldenfish.recall.periods import favour_named_period
 from goldenfish.recall.query import MOST_TERMS, Query
+from goldenfish.recall.rules import favour_rules
 from goldenfish.recall.signals import Scored, match
 
 # A long query costs more for each candidate, and the first stage already orders its candidates well.
@@ -51,5 +53,7 @@ def search(
             return criteria.passing(catalog.find(criteria.selection([turn_key(*place) for place in places])))
 
         in_conversation(query, hits, turns_at)
+    weigh_documents(query, hits.values())
+    favour_rules(query.first_line, hits.values())
     favour_named_period(query.first_line, hits.values())
     return list(hits.values())

@@ -15,6 +15,7 @@ _LENGTH_PENALTY = 0.75
 _COVERAGE_WEIGHT = 0.25
 _PHRASE_WEIGHT = 0.5
 _TITLE_WEIGHT = 0.2
+_TITLE_COVERAGE_WEIGHT = 0.15
 
 
 class Scored:
@@ -37,6 +38,10 @@ class Scored:
         self.match = match
         # What its own words earned, shared out among the query's terms.
         self.by_term: dict[str, float] = {}
+        # The query's terms that it lacks, and that a record which it is read with holds.
+        self.borrowed: set[str] = set()
+        # In hybrid recall, how near it is to the query in meaning, from 0 to 1.
+        self.nearness = 0.0
         # For a fix that was found by a log: each line of the log that matched, and the stored line that it matched.
         self.matched_lines: list[tuple[str, str]] = []
 
@@ -49,7 +54,7 @@ class Scored:
         if entry is self.entry:
             return self
         rival = Scored(entry, self.parts, self.factors)
-        rival.by_term = self.by_term
+        rival.by_term, rival.borrowed = self.by_term, self.borrowed
         return rival
 
 
@@ -67,7 +72,7 @@ def match(query: Query, entry: Entry) -> Scored:
         "bm25": sum(by_term.values()),
         "coverage": _COVERAGE_WEIGHT * coverage(query, counts),
         "phrase": _PHRASE_WEIGHT * phrase(query, set(counts), text),
-        "title": _TITLE_WEIGHT * title_share(query, title.split()),
+        **title_signals(query, title.split()),
     }
     hit = Scored(entry, parts)
     # The other signals are shared out among the terms in the proportions that BM25 gave them.
@@ -90,6 +95,12 @@ def coverage(query: Query, found: Iterable[str]) -> float:
 def phrase(query: Query, found: set[str], text: str) -> float:
     """The worth of the terms that stand side by side in both query and record."""
     return sum(worth for worth, pair, needs in query.pairs if needs <= found and pair in text)
+
+
+def title_signals(query: Query, title: list[str]) -> dict[str, float]:
+    """Reward a title for being about the query alone, and for holding much of it."""
+    held = coverage(query, query.weights.keys() & title)
+    return {"title": _TITLE_WEIGHT * title_share(query, title) + _TITLE_COVERAGE_WEIGHT * held}
 
 
 def title_share(query: Query, title: list[str]) -> float:

@@ -1,6 +1,7 @@
 """A word that no memory holds may be one slip away from a word that some do."""
 
 from goldenfish.catalog.catalog import Catalog
+from goldenfish.recall.everyday_words import is_everyday
 from goldenfish.text.analyzer import analyze_query, stems
 
 _LETTERS = "abcdefghijklmnopqrstuvwxyz"
@@ -34,7 +35,7 @@ def _unknown_words(query: str, catalog: Catalog) -> list[str]:
     for word in words:
         if word.isascii() and word.isalpha() and shortest <= len(word) <= _LONGEST:
             terms = analyze_query(word)
-            if terms[0] in searched and known.isdisjoint(terms):
+            if terms[0] in searched and known.isdisjoint(terms) and not is_everyday(terms[0]):
                 unknown.append(word)
     return unknown
 

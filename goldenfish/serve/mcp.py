@@ -104,6 +104,9 @@ class Tools:
     ) -> _Answer:
         """Search the project's fixes, recipes, decisions, facts, tasks and past dialogue.
 
+        A hit's `passage` has the lines that answer, and `origin` says where they are. If `sure` is false the hits
+        probably do not answer, and `unknown` lists the words that no memory has.
+
         With `error`, gives the stored fix for that failure and its dead ends, or no hit at all.
         """
         kinds, files = [kind] if kind else [], [file] if file else []

@@ -1,5 +1,105 @@
-def test_a_match_is_sure_and_an_unknown_name_is_not(memory):
-    memory.learn.fact("Run the tests with pytest")
-    known, unknown = memory.recall("how do I run the tests?"), memory.recall("Storybook Chromatic tests")
-    assert (known.sure, known.unknown, known.hits[0].is_sure) == (True, [], True)
-    assert (unknown.sure, unknown.unknown, unknown.hits[0].is_sure) == (False, ["Storybook", "Chromatic"], False)
+"""`sure` and `unknown`."""
+
+import pytest
+
+FACTS = [
+    "The server port is 8080",
+    "Tests use pytest",
+    "We chose PostgreSQL as the database",
+    "The entry point is src/app.py",
+    "Never push to main",
+    "The frontend uses React",
+    "read block by block from the git mirror in the lab",
+    "本番環境へのデプロイは金曜日に行わない",
+    "配布は金曜日に行わない",
+    "배포는 금요일에 하지 않는다",
+]
+
+
+@pytest.fixture
+def few(memory):
+    for text in FACTS:
+        memory.learn.fact(text)
+    return memory
+
+
+@pytest.mark.parametrize("size", [1, 2, 5, 10])
+@pytest.mark.parametrize(
+    "query", ["port", "server port", "What port does the server listen on?", "Remind me which port we normally pick"]
+)
+def test_a_keyword_or_a_question_that_matches_is_sure_in_a_tiny_store(memory, size, query):
+    for text in FACTS[:size]:
+        memory.learn.fact(text)
+    result = memory.recall(query)
+    assert (result.sure, result.hits[0].text) == (True, FACTS[0])
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "how do I run the tests?",
+        "which database did we pick, and why?",
+        "am I allowed to push to main?",
+        "read_block",
+        "デプロイしてはいけないのは何曜日ですか？",
+        "本番へのデプロイについて教えてください",
+        "배포를 언제 하나요 금요일",
+    ],
+)
+def test_words_that_only_frame_a_question_raise_no_doubt(few, query):
+    assert few.recall(query).sure
+
+
+@pytest.mark.parametrize(
+    ("query", "unknown"),
+    [
+        ("do the frontend tests use Storybook?", ["Storybook"]),
+        ("storybook tests", ["storybook"]),
+        ("how do I deploy the frontend?", ["deploy"]),
+        ("is the git mirror on GitLab?", ["GitLab"]),
+        ("本番環境へのデプロイに terraform を使う？", ["terraform"]),
+        ("本番のロールバック", ["ロールバック"]),
+        ("Kafka or kafka, and Redis", ["Kafka", "Redis"]),
+    ],
+)
+def test_an_unknown_topic_is_named_and_unsure(few, query, unknown):
+    result = few.recall(query)
+    assert (result.sure, result.unknown, any(hit.is_sure for hit in result.hits)) == (False, unknown, False)
+
+
+@pytest.mark.parametrize("query", ["Reach", "Reacts point Preact", "pytext", "pytext tests"])
+def test_a_near_spelling_is_never_sure(few, query):
+    assert not few.recall(query).sure
+
+
+def test_a_near_spelling_still_finds_its_hit(few):
+    result = few.recall("pytext")
+    assert (result.hits[0].text, result.unknown) == ("Tests use pytest", ["pytext"])
+
+
+def test_each_hit_is_judged_by_itself(few):
+    few.learn.fact("The proxy has a port")
+    assert [hit.is_sure for hit in few.recall("server port 8080").hits] == [True, False]
+
+
+def test_a_record_that_answers_through_an_alias_is_sure(memory):
+    memory.learn.fact(subject="pg", relation="alias", object="Postgres")
+    memory.learn.fact(subject="Postgres", relation="listens on", object="5432")
+    assert [hit.is_sure for hit in memory.recall("pg").hits] == [True, True]
+
+
+def test_an_error_is_sure_when_exact_and_filters_unless_relaxed(memory):
+    error = "ModuleNotFoundError: No module named 'yaml'"
+    memory.learn.fix("No yaml", error=error, solution="pip install pyyaml")
+    assert (memory.recall(error=error).sure, memory.recall(error="KeyError: 'walrus'").sure) == (True, False)
+    assert (memory.recall(kind="fix").sure, memory.recall(kind="fix", tags=["absent"]).sure) == (True, False)
+
+
+def test_unsure_output_says_so_first_and_lists_only_titles(project, memory):
+    id = memory.learn.fix("Flaky tests", solution="Pin the seed").id
+    said, _, title = project.run("recall", "flaky Storybook tests").out.splitlines()
+    assert said == "No memory mentions: Storybook"
+    assert (title.startswith(id), title.endswith("Flaky tests")) == (True, True)
+    assert project.run("recall", "Storybook").out.startswith("No memory mentions: Storybook\n")
+    answer = project.json("recall", "flaky Storybook tests")
+    assert (answer["sure"], answer["unknown"], len(answer["hits"])) == (False, ["Storybook"], 1)

@@ -42,5 +42,6 @@ def fuse(hits: dict[str, Scored], similar: dict[str, float], fetch: Callable[[li
     for id, hit in hits.items():
         meaning = _MEANING * max(0.0, similar.get(id, ordinary) - ordinary) / max(best - ordinary, 1e-6)
         hit.parts["meaning"] = meaning
+        hit.nearness = max(0.0, similar.get(id, 0.0))
         # It is lent to neighbouring turns as a term's score is. No real term holds a space.
         hit.by_term[" meaning"] = meaning

@@ -1,0 +1,135 @@
+"""How `recall` prints its hits for a person."""
+
+from collections.abc import Iterator
+
+from goldenfish.cli.output import Line, is_terminal
+from goldenfish.cli.views.records import heading, notes_on, place_of
+from goldenfish.recall.documents import heading_and_text
+from goldenfish.recall.hits import Hit, Recollection
+from goldenfish.recall.passages import Excerpt
+from goldenfish.records.kinds import Turn
+from goldenfish.text.analyzer import spans
+from goldenfish.text.printable import one_line, printable
+
+# Parts that are the record itself, and so need no label.
+_UNLABELLED = ("text", "content", "triple")
+_INDENT = "    "
+_MOST_UNKNOWN_SHOWN = 8
+_SHORT_HASH = 12
+
+
+def hits(result: Recollection) -> Iterator[Line]:
+    """The answer of `recall`. Where it is unsure it says so first, and gives only the titles."""
+    terms = set(result.terms)
+    # `--error` says nothing in a pipe where it has no hit, so that a script can test for an answer.
+    if result.is_for_error and not (result.hits or result.omitted or is_terminal()):
+        return
+    if not result.sure:
+        yield from _doubt(result)
+    if result.sure or result.is_for_error:
+        for number, hit in enumerate(result.hits):
+            if number:
+                yield []
+            yield from _in_full(hit, terms)
+    else:
+        for hit in result.hits:
+            yield _hit_heading(hit, hit.title, terms)
+            yield from _explanation(hit)
+    if result.omitted:
+        yield [(f"Left out by the budget: {' '.join(result.omitted)}", "dim")]
+    if result.reason:
+        yield [(result.reason, "dim")]
+
+
+def _doubt(result: Recollection) -> Iterator[Line]:
+    if result.unknown:
+        more = ", …" if len(result.unknown) > _MOST_UNKNOWN_SHOWN else ""
+        yield [(f"No memory mentions: {', '.join(result.unknown[:_MOST_UNKNOWN_SHOWN])}{more}", "yellow")]
+    if result.hits and result.is_for_error:
+        yield [("No fix matches this error exactly. These are similar:", "yellow")]
+    elif result.hits:
+        yield [("No sure answer. These come nearest, and `fish show ID` prints one:", "yellow")]
+
+
+def _in_full(hit: Hit, terms: set[str]) -> Iterator[Line]:
+    title, excerpts = _title_and_rest(hit)
+    yield _hit_heading(hit, title, terms)
+    for excerpt in excerpts:
+        yield from _excerpt(excerpt, terms)
+    yield from _explanation(hit)
+    yield _citation(hit)
+
+
+def _title_and_rest(hit: Hit) -> tuple[str, list[Excerpt]]:
+    """Show nothing twice. A record with no title of its own goes by its first line, which its excerpts may hold too."""
+    excerpts = [each for each in hit.excerpts if one_line(each.text) != hit.title]
+    is_titled = getattr(hit.record, "title", None) or heading_and_text(hit.record)[0]
+    if is_titled or not excerpts or excerpts[0] is not hit.excerpts[0] or excerpts[0].skips:
+        return hit.title, excerpts
+    first, *others = excerpts
+    paragraph, _, rest = first.text.partition("\n\n")
+    if paragraph.strip() == hit.title:
+        return hit.title, [Excerpt(**{**vars(first), "text": rest.lstrip("\n")}), *others]
+    return "", excerpts
+
+
+def _hit_heading(hit: Hit, text: str, terms: set[str]) -> Line:
+    title = _highlighted(text, terms, "bold")
+    if isinstance(hit.record, Turn) and (speaker := hit.record.name or hit.record.role):
+        title.insert(0, (f"{one_line(speaker)}: ", "dim"))
+    notes = notes_on(hit)
+    if hit.match:
+        notes.insert(0, f"{hit.match} match")
+    return heading(hit.record, notes, title)
+
+
+def _excerpt(excerpt: Excerpt, terms: set[str]) -> Iterator[Line]:
+    """Print an excerpt line for line, under its part's label, with a mark wherever something is left out."""
+    lines = printable(excerpt.text).split("\n")
+    label = _label(excerpt.part) if excerpt.opens_part else ""
+    indent = _INDENT if excerpt.part in _UNLABELLED else f"{_INDENT}  "
+    gap: Line = [(f"{indent}…", "dim")]
+    if label and len(lines) == 1:
+        yield [(f"{_INDENT}{label} {'… ' if excerpt.skips else ''}", "dim"), *_highlighted(lines[0].strip(), terms, "")]
+    else:
+        if label:
+            yield [(f"{_INDENT}{label}", "dim")]
+        if excerpt.skips:
+            yield gap
+        for line in lines:
+            yield [(indent, ""), *_highlighted(line, terms, "")] if line.strip() else []
+    if excerpt.stops_short:
+        yield gap
+
+
+def _label(part: str) -> str:
+    if part in _UNLABELLED:
+        return ""
+    return "step:" if part == "steps" else f"{part}:"
+
+
+def _citation(hit: Hit) -> Line:
+    if hit.origin.type == "commit":
+        return [(f"{_INDENT}commit {(hit.origin.name or '')[:_SHORT_HASH]}", "dim")]
+    return place_of(hit)
+
+
+def _explanation(hit: Hit) -> Iterator[Line]:
+    if not hit.explain:
+        return
+    added = " + ".join(f"{name} {value:.3f}" for name, value in hit.explain["signals"].items())
+    factors = "".join(f" x {name} {value:.2f}" for name, value in hit.explain["factors"].items())
+    yield [(f"    score {hit.score:.3f} = ({added or 0}){factors}", "cyan")]
+    for pair in hit.explain.get("lines", []):
+        yield [("    log:    ", "cyan"), (one_line(pair["log"]), "")]
+        yield [("    stored: ", "cyan"), (one_line(pair["stored"]), "")]
+
+
+def _highlighted(text: str, terms: set[str], style: str) -> Line:
+    if not is_terminal():
+        return [(text, style)]
+    line, position = [], 0
+    for start, end in spans(text, terms):
+        line += [(text[position:start], style), (text[start:end], "bold yellow")]
+        position = end
+    return [*line, (text[position:], style)]
