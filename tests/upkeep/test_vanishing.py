@@ -87,3 +87,11 @@ def test_nothing_vanishes_from_a_file_that_could_not_all_be_read(bring):
 def test_a_batch_of_our_own_records_is_no_source(bring):
     bring([{"kind": "fact", "text": "One", "ref": "1"}], "batch.jsonl")
     assert bring([{"kind": "fact", "text": "Two", "ref": "2"}], "batch.jsonl", prune=True).vanished == []
+
+
+def test_what_an_earlier_version_learned_from_abandoned_work_vanishes(bring):
+    bring(
+        [{"kind": "fact", "text": "Sessions live in Redis", "source": "beads", "ref": "beads:a:outcome"}], "old.jsonl"
+    )
+    abandoned = issue("a", status="closed", description="Sessions live in Redis", close_reason="Won't do")
+    assert len(bring([abandoned], "issues.jsonl").vanished) == 1
