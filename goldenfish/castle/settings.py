@@ -13,6 +13,8 @@ from goldenfish.castle import setting_words as words
 from goldenfish.catalog.keys import NEGATIONS
 
 _LONGEST_SENTENCE = 200
+# A sentence with none of these has no number, no day and no linking word, and need not be cut into words.
+_CUES = (*"0123456789:=はが曜", "day", " is ", " are ", " be ", " equals ")
 # These join the parts of a value: 3.11, 1,000, 09:30, eu-west-1, Asia/Tokyo, don't.
 _JOINERS = ".,:-_/'"
 _FIRST_KANA, _FIRST_KATAKANA, _LAST_KANA = "\u3041", "\u30a1", "\u30ff"
@@ -52,6 +54,8 @@ def setting_in(sentence: str) -> Setting | None:
     if len(sentence) > _LONGEST_SENTENCE:
         return None
     sentence = normalize("NFKC", sentence)
+    if not any(map(sentence.__contains__, _CUES)):
+        return None
     found = [word for word in _words(sentence) if word.text not in words.ARTICLES]
     texts = [word.text for word in found]
     if any(map(_rules_out, texts)):
