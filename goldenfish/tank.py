@@ -107,11 +107,16 @@ class Tank:
     @property
     def with_followed(self) -> Catalog:
         """All three layers, and the followed documents and commits."""
+        return self.beside(self.followed_shelves)
+
+    def beside(self, shelves: list[Shelf]) -> Catalog:
+        """All three layers and these origins, but no imported copy of a document that is followed."""
+        catalog = self.catalog.beside(shelves) if shelves else self.catalog
         if not self.followed_shelves:
-            return self.catalog
+            return catalog
         from goldenfish.catalog.following.copies import with_originals
 
-        return with_originals(self.catalog.beside(self.followed_shelves))
+        return with_originals(catalog, self.followed_shelves)
 
     def _drop_stale_views(self) -> None:
         if self._changes_seen != self.store.changes:
@@ -174,7 +179,7 @@ class Tank:
 
     @cached_property
     def _everywhere(self) -> Catalog:
-        return self.with_followed.beside(self.other_shelves) if self.other_shelves else self.with_followed
+        return self.beside([*self.followed_shelves, *self.other_shelves])
 
     def with_every_bubble(self) -> Catalog:
         others = [bubble for bubble in all_bubbles(self.store) if bubble.agent != self.agent]

@@ -199,7 +199,8 @@ def _spoken_of(tank: Tank) -> Catalog:
         return catalog
     from goldenfish.catalog.following.copies import with_originals
 
-    return with_originals(catalog.beside([each for each in tank.followed_shelves if each.origin.type == "document"]))
+    documents = [shelf for shelf in tank.followed_shelves if shelf.origin.type == "document"]
+    return with_originals(catalog.beside(documents), documents)
 
 
 def _watched(tank: Tank) -> dict[str, str]:

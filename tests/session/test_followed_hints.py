@@ -92,3 +92,14 @@ def test_the_brief_has_followed_records_but_not_what_the_harness_loads(repo, cla
     memory.tasks.add("Export invoices")
     for brief in (memory.brief().text, claude.send("SessionStart", source="startup", flags=("--agent", "default"))):
         assert ("narwhal" in brief, "walrus" in brief) == (True, False)
+
+
+def test_the_brief_does_not_give_an_imported_copys_old_words(repo, claude):
+    files = {"docs/setup.md": "# Install everything with {} and nothing else\n\nAlways.\n"}
+    files["docs/adr/0001-tool.md"] = "# 1. Use {}\n\n## Status\n\nAccepted\n\n## Decision\n\nIt is quick.\n"
+    memory = repo.open()
+    memory.import_file([repo.write(name, text.format("npm")) for name, text in files.items()])
+    for name, text in files.items():
+        repo.write(name, text.format("uvx"))
+    brief = memory.brief().text
+    assert ("Use uvx" in brief, "npm" in brief) == (True, False)

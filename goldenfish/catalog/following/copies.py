@@ -1,7 +1,6 @@
 """A document that is followed may once have been imported too. Its present text is then served, and not the copy."""
 
 from collections.abc import Iterable
-from functools import cached_property
 
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
@@ -12,16 +11,20 @@ from goldenfish.records.kinds import KNOWLEDGE, OWN_FIELDS
 
 
 class WithOriginals(Catalog):
-    """A catalog with a shelf of followed documents, to which the imported copies of those documents give way.
+    """A catalog in which imported copies give way to the followed `documents`, whether or not it has that shelf.
 
     A copy whose section has left its document is no longer found, but can still be named by its id.
     """
 
+    def __init__(self, catalog: Catalog, documents: Shelf) -> None:
+        super().__init__(catalog.shelves, catalog.overlay.entries.values(), catalog.reconciler)
+        self._documents = documents
+
     def under(self, entries: Iterable[Entry]) -> Catalog:
-        return with_originals(super().under(entries))
+        return WithOriginals(super().under(entries), self._documents)
 
     def beside(self, shelves: list[Shelf]) -> Catalog:
-        return with_originals(super().beside(shelves))
+        return WithOriginals(super().beside(shelves), self._documents)
 
     def get_many(self, ids: Iterable[str]) -> dict[str, Entry]:
         found = super().get_many(ids)
@@ -39,10 +42,6 @@ class WithOriginals(Catalog):
         kept |= {id: entry for id, entry in hidden.items() if entry.origin is shelf.origin and not entry.is_erased}
         return [kept[entry.id] for entry in entries if entry.id in kept]
 
-    @cached_property
-    def _documents(self) -> Shelf:
-        return next(shelf for shelf in self.shelves if shelf.origin.type == "document")
-
     def _is_copy(self, entry: Entry) -> bool:
         """A copy of a document that cannot be read now is better than nothing."""
         source, manifest = entry.record.source, self._documents.manifest
@@ -53,10 +52,9 @@ class WithOriginals(Catalog):
         return is_imported and entry.record.kind in KNOWLEDGE and not _was_changed_here(entry)
 
 
-def with_originals(catalog: Catalog) -> Catalog:
-    if not any(shelf.origin.type == "document" for shelf in catalog.shelves):
-        return catalog
-    return WithOriginals(catalog.shelves, catalog.overlay.entries.values(), catalog.reconciler)
+def with_originals(catalog: Catalog, followed: list[Shelf]) -> Catalog:
+    documents = next((shelf for shelf in followed if shelf.origin.type == "document"), None)
+    return WithOriginals(catalog, documents) if documents else catalog
 
 
 def _was_changed_here(entry: Entry) -> bool:

@@ -80,7 +80,7 @@ def _live(kind: str) -> Selection:
 
 
 def _without(tank: Tank, *origins: str) -> Catalog:
-    return tank.catalog.beside([shelf for shelf in tank.everywhere.shelves[1:] if shelf.origin.type not in origins])
+    return tank.beside([shelf for shelf in tank.everywhere.shelves[1:] if shelf.origin.type not in origins])
 
 
 def _newest(tank: Tank, catalog: Catalog, kind: str, files: list[str]) -> list[Entry]:
