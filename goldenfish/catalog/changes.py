@@ -110,7 +110,7 @@ class Changes:
             revision.spot = (file, piece.number, line)
             revision.line = piece.lines_above + line
             revision.raw = None
-            self._origin.cite(revision)
+            self._origin.finish(revision)
         revisions = self._origin.without_known(file, contents.revisions, self._manifest)
         piece.is_partial |= len(revisions) < len(contents.revisions)
         return revisions

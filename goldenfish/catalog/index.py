@@ -134,7 +134,7 @@ class Index:
             # A piece is unknown where another process has added to the index since we read its manifest.
             revision = Revision(body, self._origin.path_of(file), self._lines_above[file].get(piece, 0) + line)
             revision.spot, revision.anonymous = (file, piece, line), anonymous
-            self._origin.cite(revision)
+            self._origin.finish(revision)
             revisions.append(revision)
         entry = Entry(named_first(revisions), self._origin)
         title = stored["title"][0]

@@ -66,8 +66,8 @@ class Origin:
         """The path that a hit shows."""
         return file
 
-    def cite(self, revision: Revision) -> None:
-        """Give a revision another path and line, where its place in a file would mean nothing to a reader."""
+    def finish(self, revision: Revision) -> None:
+        """Put any last touch to a revision that has just been parsed, or fetched from the index."""
 
     def repository_path(self, path: str, store_place: str) -> str | None:
         """Give a revision's path as seen from the repository's root, or None where it is in no file.

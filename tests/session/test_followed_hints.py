@@ -66,7 +66,7 @@ def test_what_each_harness_loads_by_itself(repo, claude):
     assert (loaded("codex"), loaded(None)) == ({"AGENTS.md"}, {*always, "GEMINI.md"})
 
 
-def later_a_troubleshooting_page_answers_a_failure(repo, claude):
+def test_a_troubleshooting_page_answers_a_failure(repo, claude):
     repo.write("docs/troubleshooting.md", TROUBLE)
     log = ERROR.format("a", 1)
     assert "make deps" in claude.fail(log)

@@ -83,7 +83,9 @@ class Commits(Followed):
     def path_of(self, file: str) -> str:
         return ".git"
 
-    def cite(self, revision: Revision) -> None:
+    def finish(self, revision: Revision) -> None:
+        """A commit is cited by its hash, since its line in the log would mean nothing to a reader."""
+        super().finish(revision)
         revision.path, revision.line = f"git:{revision.body['commit'][:_DIGITS_SHOWN]}", None
 
     def repository_path(self, path: str, store_place: str) -> None:

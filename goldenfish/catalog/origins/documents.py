@@ -44,9 +44,10 @@ class Documents(Followed):
         for path in self.listing.documents:
             try:
                 found[path] = signature(os.lstat(self._prefix + path))
+            except FileNotFoundError:
+                continue
             except OSError as error:
-                if not isinstance(error, FileNotFoundError):
-                    self.listing.unread[path] = error.strerror or str(error)
+                self.listing.unread[path] = error.strerror or str(error)
         return found
 
     def unread(self) -> dict[str, str]:

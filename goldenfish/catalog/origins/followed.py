@@ -5,6 +5,8 @@ import zlib
 import orjson
 
 from goldenfish.catalog.origin import READING, Origin
+from goldenfish.records.kinds import KINDS
+from goldenfish.records.revisions import Revision
 from goldenfish.store.folder import Signature
 from goldenfish.store.store import Store
 
@@ -23,6 +25,13 @@ class Followed(Origin):
 
     def files(self, signatures: dict[str, Signature]) -> list[str]:
         return [name for name in signatures if name != READING]
+
+    def finish(self, revision: Revision) -> None:
+        """Build the record unchecked. It was checked when it was read, and a recall fetches far more than it shows."""
+        kind = KINDS[revision.body["kind"]]
+        fields = {name: value for name, value in revision.body.items() if name not in ("kind", "sum")}
+        if fields.keys() <= kind.field_names.keys():
+            revision.record = kind(**fields)
 
     def unread(self) -> dict[str, str]:
         """What could not even be opened, by path, with the cause."""
