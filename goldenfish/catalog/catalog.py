@@ -131,12 +131,17 @@ class Catalog:
         return stored + self.overlay.count(selection)
 
     def candidates(self, weights: dict[str, float], selection: Selection, limit: int) -> tuple[list[Entry], bool]:
-        """The best `limit` matches of each origin and all the overlay's, and whether an origin may hold more."""
-        found, has_more = [], False
+        """The best `limit` matches of each origin and all the overlay's, and whether an origin may hold more.
+
+        An origin with a smaller `share` gives fewer, as far as those before it have made up the number.
+        """
+        found: list[Entry] = []
+        has_more = False
         for shelf in self.shelves:
-            best = shelf.ask(lambda reader: reader.candidates(weights, selection, limit))
+            most = max(1, round(limit * shelf.origin.share), limit - len(found))
+            best = shelf.ask(lambda reader: reader.candidates(weights, selection, most))  # noqa: B023
             found += self._served(shelf, best, selection)
-            has_more |= len(best) == limit
+            has_more |= len(best) == most
         return found + self.overlay.matching(weights, selection), has_more
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:

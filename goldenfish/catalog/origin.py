@@ -39,6 +39,8 @@ class Origin:
     is_read_whole = False
     # How many times slower its files are to take in than the store's own. A hook does that much less by itself.
     effort = 1
+    # How many candidates it gives a search, as a part of the usual number. Each costs time to rank.
+    share = 1.0
     # Where the same bytes may come to give other records, a number that changes with all that decides them.
     reading = 0
 

@@ -34,6 +34,8 @@ _START_OF_LOG = "00"
 class Commits(Followed):
     type = "commit"
     cache_name = "commits"
+    # An answer is seldom in a commit that twenty others match better.
+    share = 1 / 4
 
     def __init__(self, store: Store, worktree: Worktree) -> None:
         super().__init__(store)
