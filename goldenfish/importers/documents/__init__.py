@@ -6,6 +6,7 @@ from importlib import import_module
 from goldenfish.importers import FormatName, Item, Skip
 from goldenfish.importers.documents import adr, backlog, notes
 from goldenfish.importers.documents.adr.templates import why_not_a_record
+from goldenfish.importers.documents.earlier import with_earlier_readings
 from goldenfish.importers.documents.outline import Document
 from goldenfish.importers.source import Source
 
@@ -16,6 +17,10 @@ def read(text: str, markup: str, source: Source, format: FormatName | None) -> I
     document: Document = import_module(f"{__name__}.{markup}").parse(lines, source.path)
     if format == "markdown":
         return notes.read(document, source, with_fixes=False)
+    return with_earlier_readings(list(_records_of(document, source, format)), document, source)
+
+
+def _records_of(document: Document, source: Source, format: FormatName | None) -> Iterator[Item | Skip]:
     if format != "adr" and backlog.recognises(document, source):
         return backlog.read(document, source)
     found = adr.find(document, source)

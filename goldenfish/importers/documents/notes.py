@@ -38,9 +38,8 @@ def read(document: Document, source: Source, *, with_fixes: bool = True) -> Iter
     refs = Refs("markdown", source, document)
     envelope = {"tags": _tags(document), "files": globs_in(document.front_matter), "created_at": _date(document)}
     page = troubleshooting.Page(document, source.label) if with_fixes else None
-    for section, trail in _with_trails(document):
-        # The title stays out of a ref, so that renaming the document moves no section.
-        headings = [above.heading for above in trail if above is not document.title_section]
+    for section, trail in with_trails(document):
+        headings = ref_headings(document, trail)
         fixes, rest = page.take(section) if page else ([], section)
         for fix in fixes:
             is_section = fix.line == section.line and bool(section.level)
@@ -51,6 +50,11 @@ def read(document: Document, source: Source, *, with_fixes: bool = True) -> Iter
             fact: Json = {"kind": "fact", "text": paragraphs(_opening(document, trail), rest.text)}
             ref = refs.part(*headings) if section.level else refs.file
             yield source.item(section.line, {**fact, **envelope, "ref": ref})
+
+
+def ref_headings(document: Document, trail: list[Section]) -> list[str]:
+    """The title stays out of a ref, so that renaming the document moves no section."""
+    return [above.heading for above in trail if above is not document.title_section]
 
 
 def _tags(document: Document) -> list[str]:
@@ -67,7 +71,7 @@ def _date(document: Document) -> str | None:
     return next((day for name in _DATE_NAMES if (day := date_if_clear(values.get(name, "")))), None)
 
 
-def _with_trails(document: Document) -> Iterator[tuple[Section, list[Section]]]:
+def with_trails(document: Document) -> Iterator[tuple[Section, list[Section]]]:
     """Yield each section with the headed sections that lead down to it, itself included."""
     trail: list[Section] = []
     for section in document.sections:

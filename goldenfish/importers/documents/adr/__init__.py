@@ -15,9 +15,9 @@ from goldenfish.importers.documents.adr.standing import Standing, front_fields
 from goldenfish.importers.documents.adr.titles import ADR_NUMBER, key_of, number_in, unnumbered, without_stamp
 from goldenfish.importers.documents.front_matter import first_text, globs_in
 from goldenfish.importers.documents.outline import Document, Refs, Section
+from goldenfish.importers.items import Successor
 from goldenfish.importers.source import STDIN, Source, as_texts
 from goldenfish.records.ids import id_for_ref
-from goldenfish.records.values import Json
 
 
 class Found(NamedTuple):
@@ -73,19 +73,20 @@ class _Reader:
 
     def decisions(self) -> Iterator[Item | Skip]:
         for ref, record in self._records.items():
-            line = record[0].line
             try:
-                yield self._source.item(line, {**self._decision(record, ref), **self._labels, "ref": ref})
+                yield self._decision(record, ref)
             except GoldenfishError as error:
-                yield self._source.skip(line, f"{error.message}. {error.hint}")
+                yield self._source.skip(record[0].line, f"{error.message}. {error.hint}")
 
-    def _decision(self, record: Record, ref: str) -> Json:
-        """Make one decision's fields. Raises `invalid_value` for a date that cannot be read."""
+    def _decision(self, record: Record, ref: str) -> Item:
+        """Raises `invalid_value` for a date that cannot be read."""
         front, fields = self._front, Fields(record)
         title = record[0].heading or first_text(front, "title") or fields.stated.get("title") or self._file_name
         standing = Standing(title, fields, front)
+        successors = self._refs_meant([standing.successor], ref)
+        forerunners = self._refs_meant(standing.forerunners, ref)
         authors = front.get("decision-makers") or front.get("deciders") or front.get("author")
-        return {
+        body = {
             "kind": "decision",
             "title": unnumbered(without_stamp(title)[0] or title),
             **prose_fields(fields.prose, first_text(front, "description", "summary")),
@@ -94,9 +95,11 @@ class _Reader:
             "created_at": standing.date(self._file_name),
             "author": ", ".join(as_texts(authors)) or fields.stated.get("author"),
             "entities": self._names(title),
-            "supersedes": self._id_meant(standing.forerunner, ref),
-            "superseded_by": self._id_meant(standing.successor, ref),
+            "supersedes": id_for_ref("decision", forerunners[0]) if forerunners else None,
+            "superseded_by": id_for_ref("decision", successors[0]) if successors else None,
         }
+        item = self._source.item(record[0].line, {**body, **self._labels, "ref": ref})
+        return Successor(**vars(item), forerunners=forerunners) if forerunners else item
 
     def _names(self, title: str) -> list[str]:
         """Name a record by its number, as its folder writes it and as people say it: ADR-0007 and ADR-7."""
@@ -107,12 +110,13 @@ class _Reader:
         same = [number for number in numbers if number.lstrip("0") == numbers[0].lstrip("0")]
         return list(dict.fromkeys(f"ADR-{form}" for number in same for form in (number, number.lstrip("0") or "0")))
 
-    def _id_meant(self, words: str, own_ref: str) -> str | None:
-        """Give the id of the record that some words name, in this file or in one beside it."""
-        if not words:
-            return None
+    def _refs_meant(self, names: list[str], own_ref: str) -> list[str]:
+        return [ref for words in names if words and (ref := self._ref_meant(words)) and ref != own_ref]
+
+    def _ref_meant(self, words: str) -> str | None:
+        """Find the record that some words name, in this file or in one beside it."""
         number = number_meant(words)
-        ref = self._by_number.get(number) if number else None
-        if not ref and (neighbour := neighbour_meant(words, self._source)):
-            ref = f"adr:{neighbour.key}"
-        return id_for_ref("decision", ref) if ref and ref != own_ref else None
+        if number and number in self._by_number:
+            return self._by_number[number]
+        neighbour = neighbour_meant(words, self._source)
+        return f"adr:{neighbour.key}" if neighbour else None

@@ -16,7 +16,10 @@ def numbered_neighbours(source: Source) -> list[str]:
     if source.path == STDIN:
         return []
     folder, own_name = os.path.split(located(source.path, source.caller))
-    names = [name for name in os.listdir(folder) if name.lower().endswith(_SUFFIXES) and name != own_name]
+    try:
+        names = [name for name in os.listdir(folder) if name.lower().endswith(_SUFFIXES) and name != own_name]
+    except OSError:  # a file can be readable in a folder that cannot be listed
+        return []
     return sorted(name for name in names if is_numbered_file(name))
 
 

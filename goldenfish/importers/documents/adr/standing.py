@@ -10,7 +10,7 @@ from goldenfish.importers.source import as_text, as_texts
 from goldenfish.records.kinds import DecisionStatus
 from goldenfish.records.values import Json
 from goldenfish.text.decision_words import FIELD_NAMES, name_of, plain, status_of
-from goldenfish.text.supersession import mentions_in, names_nobody, read_wording
+from goldenfish.text.supersession import MENTION, mentions_in, names_nobody, read_wording
 
 _VERDICT = r"(?:accepted|approved|adopted|proposed|rejected|withdrawn|deprecated|obsolete|super[cs]eded|draft)"
 # A sentence whose subject is the record itself. The group is what it says.
@@ -25,6 +25,7 @@ _ABOUT_THIS_RECORD = re.compile(
 _BARE_VERDICT = re.compile(rf"(?im)^[\W_]{{0,8}}({_VERDICT}(?:[*_]*(?:[.,:(]| on | by | in | [-–—(\d]).*|[*_]*))$")
 _VERDICT_IN_TITLE = re.compile(rf"(?i)[\[(]({_VERDICT}(?: by [^\])]+)?)[\])]")
 _HISTORY_HEADINGS = ("history", "changelog", "change log", "change history", "revision history", "変更履歴", "更新履歴")
+_BETWEEN_NAMES = re.compile(rf"(?i)(?:,? and |, | & | und |、)(?={MENTION})")
 _DAY_IN_FILE_NAME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?!\d)")
 
 
@@ -35,7 +36,7 @@ def front_fields(front: Json) -> dict[str, str]:
 
 
 class Standing:
-    """`successor` and `forerunner` are the words that name the other record, or are empty."""
+    """`successor` and each of `forerunners` are the words that name another record. There may be none."""
 
     def __init__(self, title: str, fields: Fields, front: Json) -> None:
         self._title = title
@@ -50,10 +51,10 @@ class Standing:
         self.status = self._status()
         said = [read_wording(each) for each in (*self._wordings, *self._links, *self._remarks)]
         successors = [other for each in said for other in each.successors] or self._wordings
-        forerunners = [other for each in said for other in each.forerunners]
+        forerunners = [name for each in said for other in each.forerunners for name in _each_named(other)]
         self.successor = successors[0] if self.status == "superseded" and successors else ""
         # A proposal replaces nothing yet.
-        self.forerunner = forerunners[0] if forerunners and self.status not in ("proposed", "rejected") else ""
+        self.forerunners = [] if self.status in ("proposed", "rejected") else forerunners
 
     def _status(self) -> DecisionStatus:
         if any(read_wording(each).successors for each in (*self._links, *self._remarks)):
@@ -86,6 +87,12 @@ class Standing:
             or date_if_clear("-".join(named_day.groups()) if named_day else "")
             or min(dates_in("\n".join(histories)), default=None)
         )
+
+
+def _each_named(words: str) -> list[str]:
+    """Split "ADR-2 and ADR-3" in two. A number that is not part of such a list is only mentioned in passing."""
+    first, *others = _BETWEEN_NAMES.split(words)
+    return [first, *others] if all(map(mentions_in, (first, *others))) else [words]
 
 
 def _front_links(front: Json) -> list[str]:
