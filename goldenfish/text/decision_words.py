@@ -4,6 +4,7 @@ English, Japanese, German, Chinese and Korean are covered. Of some other languag
 """
 
 import re
+from functools import lru_cache
 from unicodedata import normalize
 
 from goldenfish.records.kinds import DecisionStatus
@@ -80,6 +81,7 @@ def plain(label: str) -> str:
     return " ".join(re.sub(r"^[\W\d]+|^[一二三四五六七八九十]、", "", words).rstrip(" \t*:`?").split())
 
 
+@lru_cache(maxsize=1024)  # each heading and label is asked about several times
 def name_of(label: str) -> str:
     """Give a label plainly. Of one in two languages, such as "상태 (Status)", give a half that is known."""
     name = plain(label)

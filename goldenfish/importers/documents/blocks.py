@@ -10,6 +10,8 @@ _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})\s*(\w*)")
 _LISTING = re.compile(r"(-{4,}|\.{4,})()$")
 _SOURCE_LANGUAGE = re.compile(r"\[(?:source)?, ?(\w+)")
 _RST_CODE = re.compile(r"\s*\.\. (?:code|code-block|sourcecode):: *(\w*)|(?!\s*\.\. ).*::$")
+# Under an item of a list, an indented block is more of the item.
+_SENTENCE_BEFORE_CODE = re.compile(r"(?![-*+] |\d+[.)] |\s)().*[:：]\**$")
 # A name and its value: `Status: x`, `* **Status:** x`, `| Status | x |`, `:Status: x` or `Status:: x`.
 _LABELLED = re.compile(r"[-*+|>:\s]*+([^:：|]{1,40})(?:::|[:：|])(.*)")
 _BOLD_LINE = re.compile(r"(?:\*\*?|__)([^*_]{1,40})(?:\*\*?|__)()")
@@ -32,7 +34,7 @@ class Code(NamedTuple):
 def code_in(section: Section) -> Iterator[Code]:
     index = 0
     while index < len(section.lines):
-        code = _indented_code(section.lines, index) if section.markup == "rst" else _fenced_code(section, index)
+        code = _fenced_code(section, index) or _indented_code(section, index)
         if code:
             yield code
         index = code.span.stop if code else index + 1
@@ -41,21 +43,28 @@ def code_in(section: Section) -> Iterator[Code]:
 def _fenced_code(section: Section, start: int) -> Code | None:
     lines = section.lines
     opening = _FENCE.match(lines[start]) or (section.markup == "asciidoc" and _LISTING.match(lines[start]))
-    if not opening:
+    if not opening or section.markup == "rst":
         return None
     end = next((at for at in range(start + 1, len(lines)) if lines[at].lstrip().startswith(opening[1])), len(lines))
     named_above = _SOURCE_LANGUAGE.match(lines[start - 1]) if start else None
     return Code(range(start, end + 1), named_above[1] if named_above else opening[2], lines[start + 1 : end])
 
 
-def _indented_code(lines: list[str], start: int) -> Code | None:
+def _indented_code(section: Section, start: int) -> Code | None:
     """Read the block under a line that announces code. That line is prose, and is no part of it."""
-    opening = _RST_CODE.match(lines[start - 1]) if start else None
-    if not opening:
+    lines = section.lines
+    announcement = _RST_CODE if section.markup == "rst" else _SENTENCE_BEFORE_CODE
+    opening = announcement.match(lines[start - 1]) if start else None
+    if not opening or not (section.markup == "rst" or _is_indented_block(lines[start : start + 2])):
         return None
     depth = indent_of(lines[start - 1])
     end = next((at for at in range(start, len(lines)) if lines[at] and indent_of(lines[at]) <= depth), len(lines))
     return Code(range(start, end), opening[1] or "", lines[start:end]) if end > start else None
+
+
+def _is_indented_block(first_lines: list[str]) -> bool:
+    blank, first = first_lines[0], first_lines[-1]
+    return not blank and first.startswith(("    ", "\t")) and not first.lstrip().startswith(("```", "- ", "* "))
 
 
 def indent_of(line: str) -> int:

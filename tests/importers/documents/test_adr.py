@@ -1,9 +1,10 @@
 import re
-from pathlib import Path
 
 import pytest
 
-SAMPLES = Path(__file__).parents[4] / "shared/data/adr"
+from tests.project import DATA, needs_data
+
+SAMPLES = DATA / "adr"
 NYGARD = """# 7. Use WAL
 
 Date: 2026-01-05
@@ -108,7 +109,7 @@ def test_templates_and_indexes_are_skipped(folder):
     assert [skip.reason for skip in skips] == ["an index, not a decision", "a template, not a decision"]
 
 
-@pytest.mark.skipif(not SAMPLES.is_dir(), reason="the outside samples are not beside the repository")
+@needs_data
 @pytest.mark.parametrize(("name", "count"), [("nygard", 38), ("madr", 19), ("single-file", 13), ("japanese", 25)])
 def test_real_folders_give_every_decision_and_lose_no_prose(folder, name, count):
     bodies, _ = folder.read(SAMPLES / name)

@@ -8,20 +8,20 @@ TASK = "---\nid: task-1\ntitle: Dim it\nstatus: To Do\n---\n\n## Description\n\n
 
 
 def valid(project):
-    return sorted(record["kind"] for record in project.fish("list")["records"])
+    return sorted(record["kind"] for record in project.json("list")["records"])
 
 
 @pytest.mark.parametrize(("text", "kinds"), [(DECISION, ["decision"]), (PROBLEMS, ["fact", "fix"]), (TASK, ["task"])])
 def test_facts_give_way_to_what_their_sections_are_now_read_as(project, text, kinds):
     project.write("a.md", text)
-    project.fish("import", "a.md", "--format", "markdown")
-    project.fish("import", "a.md")
+    project.json("import", "a.md", "--format", "markdown")
+    project.json("import", "a.md")
     assert valid(project) == kinds
-    assert project.fish("import", "a.md")["unchanged"] == len(kinds)
+    assert project.json("import", "a.md")["unchanged"] == len(kinds)
 
 
 def test_a_record_ends_each_one_that_it_supersedes(project):
     for number, status in enumerate(("Accepted", "Accepted", "Accepted. Supersedes ADR-1 and ADR-2."), 1):
         project.write(f"adr/000{number}-a.md", f"# Plan {number}\n\nStatus: {status}\n\n## Decision\n\nThis.\n")
-    project.fish("import", "adr")
-    assert [record["title"] for record in project.fish("list")["records"]] == ["Plan 3"]
+    project.json("import", "adr")
+    assert [record["title"] for record in project.json("list")["records"]] == ["Plan 3"]

@@ -102,3 +102,24 @@ def test_a_message_in_a_sentence_is_found_and_a_command_is_not_taken_for_one(fol
 
 def test_a_message_outside_troubleshooting_makes_no_fix(folder):
     assert fixes(folder.bodies("api.md", "# API\n\n## `not found`\n\nWe return 404.\n")) == []
+
+
+@pytest.mark.parametrize(
+    ("log", "cure"),
+    [("bash: till: command not found", "Add it to PATH."), ("fatal: no device at /dev/lp0", "Push it in.")],
+)
+def test_a_log_finds_the_problem_that_quotes_it(project, log, cure):
+    project.json("import", project.write("help.md", PAGE))
+    [hit] = project.json("recall", "--error", log)["hits"]
+    assert cure in hit["text"]
+
+
+def test_a_page_is_known_by_its_name_and_a_message_may_be_indented(folder):
+    text = "# Help\n\n## The build dies\n\nYou see:\n\n    error: no such target\n\nAdd it.\n"
+    assert fixes(folder.bodies("TROUBLESHOOTING.md", text))[0][0] == "error: no such target"
+
+
+def test_the_sections_under_a_message_belong_to_its_fix(folder):
+    text = "## Build errors\n\n### KeyError: 'till'\n\n#### On Linux\n\nSet it.\n\n#### On macOS\n\nExport it.\n"
+    [fix] = fixes(folder.bodies("troubleshooting.md", text))
+    assert fix == ("KeyError: 'till'", None, "On Linux:\nSet it.\n\nOn macOS:\nExport it.")

@@ -19,6 +19,8 @@ from goldenfish.importers.items import Successor
 from goldenfish.importers.source import STDIN, Source, as_texts
 from goldenfish.records.ids import id_for_ref
 
+_LONGEST_INTRODUCTION = 1000
+
 
 class Found(NamedTuple):
     """A document's decisions, whether they surely are decisions, and the sections that belong to none."""
@@ -35,12 +37,18 @@ def find(document: Document, source: Source) -> Found:
     if is_log(document, source.stem):
         log = Log(document)
         if len(log.entries) > (len(records) if is_certain else 0) or (log.entries and _is_many(records)):
-            # What stands under a log's title only says that it is a log.
-            return Found(log.entries, True, [_emptied(each) if each.level < 2 else each for each in log.rest])
+            rest = [_emptied(each) if _is_introduction(each, document) else each for each in log.rest]
+            return Found(log.entries, True, rest)
     if not _is_many(records):
         return Found(records, is_certain, [])
     taken = {section.line for record in records for section in record}
     return Found(records, is_certain, [_emptied(each) if each.line in taken else each for each in document.sections])
+
+
+def _is_introduction(section: Section, document: Document) -> bool:
+    """A few lines at the top of a log only say that it is a log."""
+    is_at_top = not section.level or (section.level == 1 and section.line == document.sections[1].line)
+    return is_at_top and len(section.text) <= _LONGEST_INTRODUCTION
 
 
 def _emptied(section: Section) -> Section:

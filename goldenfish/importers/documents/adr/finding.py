@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from goldenfish.importers.documents.adr.fields import Fields, outside_options
-from goldenfish.importers.documents.adr.prose import Y_STATEMENT
+from goldenfish.importers.documents.adr.prose import y_statement_in
 from goldenfish.importers.documents.adr.titles import ADR_NUMBER, NUMBER, is_adr_file, is_numbered_file
 from goldenfish.importers.documents.blocks import label_and_value, prose_of
 from goldenfish.importers.documents.outline import Document, Section
@@ -50,7 +50,7 @@ def _may_be_title(section: Section, document: Document, outside: set[int]) -> bo
 def is_certainly_a_decision(record: Record, stated_status: str, stem: str) -> bool:
     """Tell a decision from notes that happen to have a "Background" and a "Decisions", or a "What" and a "Why"."""
     head = record[0]
-    if is_adr_file(stem) or ADR_NUMBER.match(head.heading) or Y_STATEMENT.search(prose_of(head)):
+    if is_adr_file(stem) or ADR_NUMBER.match(head.heading) or y_statement_in(prose_of(head)):
         return True
     names = {name_of(section.heading) for section in record[1:]}
     if is_numbered_file(stem) and is_decision([each for each in record if not _is_question(each)] or record):
@@ -109,7 +109,7 @@ def roles_of(sections: list[Section]) -> set[str]:
     roles |= {section_role(label) for label in labels if name_of(label) not in QUESTION_HEADINGS}
     if roles - {None, "date"} and "status" in Fields([head, *below[:1]]).stated:
         roles.add("status")
-    if any(Y_STATEMENT.search(prose_of(section)) for section in (head, *below[:2]) if _may_hold_y(section, head)):
+    if any(y_statement_in(prose_of(section)) for section in (head, *below[:2]) if _may_hold_y(section, head)):
         roles |= {"context", "decision"}
     return {role for role in roles if role and role != "date"}
 

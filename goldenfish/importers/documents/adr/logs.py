@@ -7,9 +7,9 @@ import re
 from collections.abc import Iterator
 
 from goldenfish.importers.documents.adr.finding import Record, is_decision, roles_of
-from goldenfish.importers.documents.adr.prose import Y_STATEMENT
+from goldenfish.importers.documents.adr.prose import y_statement_in
 from goldenfish.importers.documents.adr.templates import is_placeholder
-from goldenfish.importers.documents.adr.titles import is_numbered_file, without_stamp
+from goldenfish.importers.documents.adr.titles import STAMP, is_numbered_file, without_stamp
 from goldenfish.importers.documents.blocks import label_and_value, marked_lines
 from goldenfish.importers.documents.outline import Document, Section, branches
 from goldenfish.importers.documents.tables import tables_in
@@ -73,10 +73,9 @@ class Log:
 
     def _without_entries(self, section: Section, day: str = "") -> Section:
         """Take a section's lines and rows that are entries. Under a heading that is only a `day`, each bullet is."""
-        taken: set[int] = set()
-        for span, record in [*_entries_in_lines(section, day), *_entries_in_tables(section)]:
-            self.entries.append(record)
-            taken.update(span)
+        found = [*_entries_in_lines(section, day), *_entries_in_tables(section)]
+        self.entries += [record for _, record in found]
+        taken = set[int]().union(*{span for span, _ in found})
         return section.but(lines=[line for index, line in enumerate(section.lines) if index not in taken])
 
 
@@ -170,7 +169,7 @@ def _entries_in_lines(section: Section, day: str) -> Iterator[tuple[range, Recor
         summary, own_day = without_stamp(_unbulleted(first))
         lines = [_without_repeated_stamp(line) for line in others]
         opening = [] if any(map(_is_labelled_decision, lines)) else [f"Decision: {summary}"]
-        statement = Y_STATEMENT.search(summary)
+        statement = y_statement_in(summary)
         title = _title(summary[statement.start("decision") :] if statement else summary)
         heading = f"{own_day or day} {title}".strip()
         head = section.but(level=2, heading=heading, line=section.body_line + start, lines=[*opening, *lines])
@@ -180,14 +179,13 @@ def _entries_in_lines(section: Section, day: str) -> Iterator[tuple[range, Recor
 def _starts_entry(line: str, section: Section, day: str) -> bool:
     if line[:1].isspace() or _HOUSEKEEPING.search(line):
         return False
-    summary, own_day = without_stamp(_unbulleted(line))
+    summary, _ = without_stamp(_unbulleted(line))
     is_bullet = bool(_BULLET.match(line))
     if not summary or is_placeholder(summary) or _is_part_name(name_of(label_and_value(summary)[0])):
         return False
     if is_bullet and _is_bare_part(section) and not _names_the_decision(section.heading):
         return False  # one of the reasons or details of the decision above
-    starts_with_day = own_day and own_day in line[: line.find(summary[:1] + summary[1:10]) or None]
-    return bool(starts_with_day or (is_bullet and day) or Y_STATEMENT.match(summary))
+    return bool(re.match(STAMP, _unbulleted(line)) or (is_bullet and (day or y_statement_in(summary))))
 
 
 def _without_repeated_stamp(line: str) -> str:

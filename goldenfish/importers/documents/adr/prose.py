@@ -10,10 +10,17 @@ _FIELDS = ("context", "decision", "consequences")
 # A heading that is kept inside a field must lie below the `##` that starts a decision in our own log.
 _INNER_LEVEL = 3
 # A whole decision in one sentence: "In the context of A, facing B, we decided for C, to achieve D, accepting E."
-Y_STATEMENT = re.compile(
-    r"(?is)\bin the context of\b.{1,1500}?\bfacing\b.{1,1500}?(?P<decision>[*_]*\bwe (?:have )?(?:decided?|chose)\b)"
+_Y_STATEMENT = re.compile(
+    r"(?is)\bin the context of\b(?>.{1,1500}?\bfacing\b).{1,1500}?"
+    r"(?P<decision>[*_]*\bwe (?:have )?(?:decided?|chose)\b)"
 )
 _ACCEPTING = re.compile(r"(?i)[*_]*\baccepting\b")
+_LONGEST_SEARCHED = 10_000
+
+
+def y_statement_in(text: str) -> re.Match[str] | None:
+    """Find a Y-statement. Its group `decision` starts at "we decided"."""
+    return _Y_STATEMENT.search(text, 0, _LONGEST_SEARCHED)
 
 
 def prose_fields(sections: list[Section], description: str) -> dict[str, str]:
@@ -41,7 +48,7 @@ def _with_y_statement_split(fields: dict[str, str]) -> dict[str, str]:
     if fields["context"] and fields["decision"]:
         return fields
     text = fields["context"] or fields["decision"]
-    statement = Y_STATEMENT.search(text)
+    statement = y_statement_in(text)
     if not statement:
         return fields
     start = statement.start("decision")

@@ -24,6 +24,8 @@ _ASIDE = re.compile(
     r"|(?:general|quick|useful|debug(?:ging)?|diagnostic|enabl\w+|collect\w+|view\w+|how to|before you)\b"
     r"|目次|概要|はじめに|関連|参考|サポート|.*(?:の確認|確認方法|について)$|目录|목차|inhalt"
 )
+# A quotation mark or a colon sets a message apart from the name of a group, such as "Build errors".
+_MARK_OF_A_MESSAGE = re.compile(r"^[`\"“「]|(?:Error|Exception|error|fatal): ")
 # An item that is a problem: a line all in bold, or a bullet or paragraph that starts in bold.
 _BOLD_LEAD = re.compile(r"(?:[-*+] +|\d+\. +)?\*\*(.+?)\*\*(?:$|[:：]\s*|(?<=[:：]\*\*)\s*| [-–—→] )(.*)")
 
@@ -54,14 +56,14 @@ class Page:
             elif _is_problem(branch, is_chapter=is_chapter or head is self._title):
                 self._fixes[id(head)] = [fix_of(branch)]
                 self._rest |= {id(section): section.but(lines=[]) for section in branch}
-            elif is_chapter or not _is_aside(head):
+            elif is_chapter or head.level <= 1 or not _is_aside(head):
                 self._read(below, is_inside=True)
 
     def _takes_items(self, section: Section) -> bool:
         """Take the problems that a section lists in a table or in its text, if it does."""
         items = list(_rows(section)) or list(_labelled_items(section)) or list(_bold_items(section))
         if items:
-            taken = {index for span, _ in items for index in span}
+            taken = set[int]().union(*{span for span, _ in items})
             self._fixes[id(section)] = [fix_of([item]) for _, item in items]
             self._rest[id(section)] = section.but(lines=[x for at, x in enumerate(section.lines) if at not in taken])
         return bool(items)
@@ -81,7 +83,8 @@ def _is_problem(branch: list[Section], *, is_chapter: bool) -> bool:
     if is_chapter:  # a page about a single problem
         return {"symptom", "solution"} <= parts and children.count("symptom") < 2
     if below:
-        return "solution" in children or (bool(parts) and children.count("symptom") < 2)
+        is_message = FAILURE.search(head.heading) and _MARK_OF_A_MESSAGE.search(head.heading)
+        return "solution" in children or (bool(parts or is_message) and children.count("symptom") < 2)
     return not says_nothing(head) and (bool(parts) or not _is_aside(head))
 
 

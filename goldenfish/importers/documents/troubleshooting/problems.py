@@ -26,12 +26,13 @@ FAILURE = re.compile(
     r"|could(?: no|n')t|unable to|invalid|timed out|already |does(?: no|n')t|is not|missing|unexpected|locked"
     r"|(?-i:\bE[A-Z]{5,}\b|ERR)|エラー|失敗|できません|見つかりません"
 )
-_QUOTED = re.compile(r"``([^`\n]+)``|`([^`\n]+)`|\"([^\"\n]+)\"|“([^”\n]+)”|「([^」\n]+)」")
+_QUOTED = re.compile(r"``([^`\n]+)``|`([^`\n]+)`|\"([^\"\n]+)\"|“([^“”\n]+)”|「([^「」\n]+)」")
 _NUMBER_OR_LABEL = re.compile(r"(?i)\d+[.)] +|(?:problem|issue|symptom|q|問題) ?\d*[:：.] *")
 # Code in these languages is something to type or to write, unless a prompt shows that it is a session.
 _OUTPUT_LANGUAGES = ("", "text", "txt", "console", "log", "output", "none", "plaintext", "plain", "pytb")
 _PROMPT = re.compile(r"\s*(?:[$%]|>>>|PS.*>) ")
 _FEWEST_WORDS_OF_A_MESSAGE = 3
+_MOST_QUOTES = 50
 
 
 class Fix(NamedTuple):
@@ -137,7 +138,7 @@ def _messages(title: str, parts: list[_Part]) -> list[str]:
 
 
 def _quotes(text: str) -> list[str]:
-    return ["".join(groups).strip() for groups in _QUOTED.findall(text)]
+    return ["".join(groups).strip() for groups in _QUOTED.findall(text)[:_MOST_QUOTES]]
 
 
 def _has_enough_words(quote: str) -> bool:
@@ -164,4 +165,4 @@ def _output(code: Code, *, is_announced: bool) -> str:
 def _holds_only(text: str, messages: list[str]) -> bool:
     for line in "\n".join(messages).split("\n"):
         text = text.replace(line.strip(), "")
-    return not re.search(r"\w", re.sub(r"(?m)^\s*(?:```\w*|\.\. code.*|\[source.*)$", "", text))
+    return not re.search(r"\w", re.sub(r"(?m)^ *(?:```\w*|\.\. code.*|\[source.*)$", "", text))
