@@ -1,14 +1,28 @@
-"""`make demo`: real commands on a small store in a temporary folder. It plays the five flows."""
+"""`make demo`: real commands in a temporary folder. Memory fills itself, and then the five flows are played."""
 
 import json
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 FISH = str(Path(sys.executable).with_name("goldenfish"))
+EXAMPLES = Path(__file__).resolve().parent
+MAKEFILE = """test:
+\t@test -f schema.js || { echo "Error: Cannot find module './schema.js'"; exit 1; }
+\t@echo "12 passed"
+generate:
+\t@touch schema.js
+"""
+README = """# Shop
+
+## Releases
+
+We release on Tuesdays, from main, once the invoice tests pass.
+"""
 FAILURE = """tests/test_export.py:9: in <module>
     import yaml
 E   ModuleNotFoundError: No module named 'yaml'"""
@@ -31,7 +45,48 @@ def last_task() -> str:
     return quietly("task", "list")["tasks"][-1]["id"]
 
 
-def play(sample: Path) -> None:
+def git(*arguments: str) -> None:
+    identity = ("-c", "user.name=Demo", "-c", "user.email=demo@example.invalid", "-c", "commit.gpgsign=false")
+    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+def session(transcript: Path, request: str, *commands: str) -> None:
+    subprocess.run([sys.executable, EXAMPLES / "scripted_agent.py", transcript, request, *commands], check=True)
+
+
+def fill_itself(folder: Path) -> None:
+    git("init", "-b", "main", "shop")
+    os.chdir("shop")
+    for name, text in (("Makefile", MAKEFILE), ("README.md", README), (".gitignore", "schema.js\n")):
+        Path(name).write_text(text)
+    heading("Start with what the project already says")
+    quietly("init")
+    show("follow")
+    show("recall", "when do we release")
+    show("recall", "how do we use Storybook")
+    git("add", "-A")
+    git("commit", "-m", "Add memory")
+    git("clone", ".", "../teammate")
+
+    heading("An agent that never calls goldenfish fails, recovers, and is killed")
+    session(
+        folder / "monday.jsonl", "Add a VAT column to the invoice export", "make test", "make generate", "make test"
+    )
+    os.remove("schema.js")
+    heading("The next session is told where things stood, and the cure at the same failure")
+    session(folder / "tuesday.jsonl", "Carry on with the VAT column", "make test")
+
+    heading("Accept the lesson and commit it. After a pull, a teammate's agent is told it too")
+    show("review", "list")
+    show("review", "accept", quietly("review", "list")["proposals"][0]["id"])
+    git("add", "-A")
+    git("commit", "-m", "Keep the lesson")
+    os.chdir("../teammate")
+    git("pull")
+    session(folder / "theirs.jsonl", "Rename the invoice totals", "make test")
+
+
+def five_flows(sample: Path) -> None:
     quietly("init", "--dir", ".memory")
     Path(".memory/config.toml").write_text("format = 1\n[bubble]\ncapacity = 3\ndialogue_tokens = 80\n")
     heading("A small store, and recall across it")
@@ -77,12 +132,13 @@ def play(sample: Path) -> None:
 
 
 if __name__ == "__main__":
-    source = Path(__file__).resolve().with_name("sample.jsonl")
-    for name in ("GOLDENFISH_DIR", "GOLDENFISH_AGENT"):  # never the reader's own store
-        os.environ.pop(name, None)
+    # Never the reader's own store or repository, and no word from the `make` that runs this.
+    for name in [name for name in os.environ if name.startswith(("GOLDENFISH_", "GIT_", "CLAUDE_", "MAKE", "MFLAGS"))]:
+        del os.environ[name]
     os.environ["PAGER"] = "cat"  # the demo plays through without stopping
     with tempfile.TemporaryDirectory(prefix="fish-demo-") as folder:
         os.chdir(folder)
-        Path(source.name).write_bytes(source.read_bytes())
-        play(source)
-        os.chdir(source.parent)
+        fill_itself(Path(folder).resolve())
+        os.chdir(folder)
+        five_flows(Path(shutil.copy(EXAMPLES / "sample.jsonl", ".")))
+        os.chdir(EXAMPLES)

@@ -117,7 +117,8 @@ def describe(record: Record) -> str:
             "Cause": record.cause,
             "Error": both_ends(record.error or ""),
         }
-        return ". ".join([record.title, *(f"{label}: {text}" for label, text in parts.items() if text)])
+        *first, last = [record.title, *(f"{label}: {text}" for label, text in parts.items() if text)]
+        return " ".join([*(text if text.endswith((".", "。")) else f"{text}." for text in first), last])
     parts_first = sorted(record.parts(), key=lambda part: part[0] not in ("title", "decision", "lesson"))
     return " — ".join(text[:_LONGEST_FIELD] for _, text in parts_first)
 

@@ -217,3 +217,63 @@ def test_a_file_brings_up_what_is_known_of_it_once_and_the_plan_is_mirrored(agen
     assert titles(agent) == ["Mend it", "Test it"]
     assert [task.title for task in agent.memory.tasks.backlog().tasks] == ["Write it up"]
     assert is_healthy(agent)
+
+
+@in_harnesses("claude-code", "codex", "gemini")  # a killed OpenCode leaves no record of its unfinished turn
+def test_what_a_killed_agent_found_out_reaches_the_next_session_and_then_a_teammate(agent):
+    error = "Error: Cannot find module './generated/schema.js'"
+    agent.project.write("check.sh", f'test -f generated || {{ echo "{error}" >&2; exit 1; }}\necho fine\n')
+    agent.project.write("setup.sh", "touch generated\n")
+    agent.project.write(".gitignore", "generated\n")
+    agent.set_up()
+    moves = [agent.shell(f"sh {name}.sh") for name in ("check", "setup", "check")]
+    first = agent.model.script(*moves, agent.write("src/export.py"), Move(meanwhile=agent.kill))
+    agent.start(first).wait(240)
+
+    (agent.project.path / "generated").unlink()
+    failure = agent.shell("sh check.sh")
+    handoff = agent.play(failure).opening.partition("## Handoff")[2].partition("## ")[0]
+    assert (first.prompt in handoff, "src/export.py" in handoff) == (True, True)
+    assert ("Run `sh setup.sh`" in failure.heard, "unreviewed" in failure.heard) == (True, True)
+    assert is_healthy(agent)
+
+    teammate = agent.project.clone("teammate")
+    (proposal,) = agent.project.json("review")["proposals"]
+    agent.project.run("review", "accept", proposal["id"])
+    agent.project.commit()
+    teammate.git("pull", "-q")
+    agent.project = teammate
+    agent.configure()
+    failure = agent.shell("sh check.sh")
+    agent.play(failure)
+    assert ("Run `sh setup.sh`" in failure.heard, "unreviewed" in failure.heard) == (True, False)
+
+
+@in_harnesses()
+def test_a_costly_failure_is_asked_about_and_the_answer_becomes_a_fix(agent):
+    agent.project.write("serve.sh", 'test -f port.txt || { echo "bind: Address already in use" >&2; exit 1; }\n')
+    agent.set_up()
+    last, answer = agent.shell("sh serve.sh"), Move()
+
+    def write_answer():
+        command = re.search(r"goldenfish learn fix .*--from \w+", last.heard)[0].replace("TITLE", "Port is taken")
+        written = agent.shell(f'{command} --solution "Name a free port"')
+        answer.tool, answer.arguments = written.tool, written.arguments
+
+    answer.meanwhile = write_answer
+    agent.play(*(agent.shell("sh serve.sh") for _ in range(3)), agent.write("port.txt"), last, answer)
+    (fix,) = agent.memory.recall(error="bind: Address already in use").hits
+    assert (fix.title, fix.record.files) == ("Port is taken", ["port.txt"])
+
+
+@in_harnesses()
+def test_a_recovery_is_proposed_and_a_lesson_about_a_command_comes_with_its_next_run(agent):
+    agent.project.write("report.sh", 'test -n "$REGION" || { echo "fatal: no region is configured" >&2; exit 1; }\n')
+    agent.set_up()
+    agent.play(agent.shell("sh report.sh"), agent.shell("REGION=eu sh report.sh"))
+    assert [each.command for each in agent.memory.review.list().proposals] == ["sh report.sh"]
+    agent.project.write("report.sh", "echo fine\n")
+    run = agent.shell("sh report.sh")
+    agent.play(run)
+    has_an_event_before = agent.name in ("claude-code", "codex")
+    assert ("REGION=eu" in run.heard.partition("Known about this command")[2]) == has_an_event_before
