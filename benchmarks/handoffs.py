@@ -5,6 +5,7 @@ import re
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -65,8 +66,11 @@ def _hook(project: Path, event: str, session: str) -> str:
 
 
 def _wait_for_spool(project: Path) -> None:
-    """A process that a hook left behind holds the spool's lock until it is done."""
-    with disk.locked(str(project / ".memory/bubble/spool"), folder=True, patience=_SPOOL_SECONDS):
+    """A process that a hook left behind empties the spool, and holds its lock until it exits."""
+    spool, deadline = project / ".memory/bubble/spool", time.monotonic() + _SPOOL_SECONDS
+    while any(spool.glob("*.json")) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    with disk.locked(str(spool), folder=True, patience=_SPOOL_SECONDS):
         pass
 
 

@@ -9,6 +9,7 @@ import tarfile
 import pytest
 
 from tests.project import ROOT, found, holders, ids
+from tests.session.transcribed import Agent
 
 RELEASE = "18e4759"
 
@@ -60,6 +61,18 @@ def test_both_versions_hooks_in_one_folder_give_each_session_its_own_bubble(repo
     assert "session-2" in start("second", "-m", "goldenfish", **as_released)
     assert "session-3" in start("third")
     assert "session-" not in start("first")
+
+
+def test_the_release_reads_a_committed_snapshot_with_a_recorded_handoff_and_keeps_it(repo, released):
+    repo.init(commit_sessions=True)
+    agent = Agent(repo)
+    agent.say("Export the invoices as CSV for the accountants")
+    agent.edit("src/export.py")
+    agent.end()
+    repo.commit()
+    id = released("session", "resume")["id"]
+    released("edit", id, "--set", "tags=checked")
+    assert (released("doctor")["ok"], "Edited: src/export.py" in repo.open().brief().text) == (True, True)
 
 
 def test_the_release_reads_our_decision_as_unedited(repo, released):

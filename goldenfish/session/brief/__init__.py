@@ -6,7 +6,7 @@ Each module here offers the lines of some sections, and the layout keeps what fi
 from goldenfish.bubble.plan import Plan
 from goldenfish.records.kinds import Snapshot, Task
 from goldenfish.session.brief import dialogue, handoffs, knowledge, overview, tasks
-from goldenfish.session.handoff.choosing import Handoffs, Recorded
+from goldenfish.session.handoff.choosing import Handoffs
 from goldenfish.session.layout import ESSENTIAL, UNTITLED, Layout
 from goldenfish.tank import Tank
 
@@ -15,8 +15,6 @@ _SECTIONS = (
     *("Pinned rules", "Recurring lessons", "In git since the snapshot", "Summaries", "Notes", "Loaded memories"),
     *("About these files", "Relevant memories", "Decisions and facts", "Backlog", "Recent dialogue"),
 )
-# In characters. A search takes longer with every word, and a request names its subject early.
-_LONGEST_REQUEST = 200
 
 
 def write_brief(
@@ -49,7 +47,7 @@ def write_brief(
     dialogue.offer_notes(tank, layout)
     if files:
         knowledge.offer_about_files(tank, layout, files, harness)
-    if topic := query or _topic_of(focus, written, recorded):
+    if topic := query or _topic_of(focus, written):
         knowledge.offer_relevant(tank, layout, topic, harness, with_dialogue=bool(query))
     overview.offer_titles(tank, layout, [path for each in recorded for path in each.handoff.files], harness)
     dialogue.offer_summaries(tank, layout)
@@ -58,9 +56,7 @@ def write_brief(
     return layout.within(budget)
 
 
-def _topic_of(focus: Task | None, written: Snapshot | None, recorded: list[Recorded]) -> str | None:
+def _topic_of(focus: Task | None, written: Snapshot | None) -> str | None:
     if focus:
         return "\n".join(text for _, text in focus.parts())
-    if written and written.next:
-        return written.next
-    return recorded[0].handoff.request[:_LONGEST_REQUEST] if recorded else None
+    return written.next if written else None

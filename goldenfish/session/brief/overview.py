@@ -3,7 +3,6 @@
 This runs at the start of every session, so it reads a fixed number of records however large the store is.
 """
 
-from itertools import islice
 from math import prod
 
 from goldenfish.catalog.catalog import Catalog
@@ -84,8 +83,10 @@ def _without(tank: Tank, *origins: str) -> Catalog:
 
 
 def _newest(tank: Tank, catalog: Catalog, kind: str, files: list[str]) -> list[Entry]:
+    """Give the newest few of each origin. A stream would read many more, to put those of one import in exact order."""
     selection = Criteria(now=tank.now, config=tank.config, kind=[kind], file=files).selection()
-    return list(islice(catalog.stream(selection, newest_first=True), _CANDIDATES))
+    pages = (shelf.ask(lambda reader: reader.by_age(selection, True, 0, _CANDIDATES)) for shelf in catalog.shelves)
+    return list(catalog.get_many(entry.id for page in pages for entry in page).values())
 
 
 def _reported_on(tank: Tank) -> list[Entry]:

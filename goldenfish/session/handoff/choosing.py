@@ -5,6 +5,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from goldenfish.bubble.plan import Plan
+from goldenfish.errors import GoldenfishError
 from goldenfish.records.kinds import Snapshot
 from goldenfish.records.time import seconds
 from goldenfish.session.handoff.drafts import read_drafts
@@ -119,7 +120,9 @@ class Handoffs:
         if self._is_behind(id):
             from goldenfish.session.handoff.catching_up import catch_up
 
-            catch_up(self._tank, known.handoff, self._roster.sessions[id], self._jobs)
+            # A job that is damaged or cannot be redacted is reported when it is done, and must not cost the brief.
+            with suppress(GoldenfishError, LookupError, TypeError, ValueError):
+                catch_up(self._tank, known.handoff, self._roster.sessions[id], self._jobs)
         return known
 
     def _is_behind(self, id: str) -> bool:
