@@ -128,7 +128,13 @@ def test_a_record_with_no_date_of_its_own_is_undated(folder, opening):
 
 
 @pytest.mark.parametrize(
-    ("name", "title"), [("0007-cache.md", "7. Cache"), ("ACME-ADR-0007.md", "Cache"), ("a.md", "ADR-0007: Cache")]
+    ("name", "title"),
+    [
+        ("0007-cache.md", "7. Cache"),
+        ("0007-cache.md", "3. Cache"),
+        ("ACME-ADR-0007.md", "Cache"),
+        ("a.md", "ADR-0007: Cache"),
+    ],
 )
 def test_the_number_leaves_the_title_and_names_the_record(folder, name, title):
     [body] = folder.bodies(name, f"# {title}\n{BODY}")

@@ -112,8 +112,10 @@ class _Reader:
     def _names(self, title: str) -> list[str]:
         """Name a record by its number, as its folder writes it and as people say it: ADR-0007 and ADR-7."""
         candidates = [self._file_name, first_text(self._front, "id")]
-        if ADR_NUMBER.match(title) or self._file_name:
+        if ADR_NUMBER.match(title):
             candidates.insert(0, title)
+        elif self._file_name:  # a bare "3." is often left over from the record that was copied
+            candidates.append(title)
         numbers = [number for number in map(number_in, candidates) if number]
         same = [number for number in numbers if number.lstrip("0") == numbers[0].lstrip("0")]
         return list(dict.fromkeys(f"ADR-{form}" for number in same for form in (number, number.lstrip("0") or "0")))
