@@ -174,6 +174,8 @@ def test_a_really_full_file_system_limit_refuses_the_write_and_leaves_no_torn_li
 WRITER = """
 import sys
 from goldenfish import Memory
+from goldenfish.store import disk
+disk.LOCK_SECONDS = 600  # the lock keeps no queue, so on a slow machine one writer may wait for all the others
 memory = Memory.open(sys.argv[1], agent=sys.argv[2])
 for n in range(50):
     write = [memory.learn.fact, memory.learn.decision, memory.learn.fix, memory.tasks.add, memory.turns.add][n % 5]

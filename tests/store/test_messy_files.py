@@ -4,6 +4,7 @@ import shutil
 import pytest
 
 from goldenfish import limits
+from goldenfish.store import disk
 from tests.project import fails, found
 
 SAVINGS = {
@@ -41,7 +42,8 @@ def test_a_store_saved_by_another_program_reads_the_same_and_takes_writes(projec
             path.write_bytes(SAVINGS.get(saving, as_array)(path.read_text()))
     assert (state(), memory.warnings, memory.context().persona) == (before, [], "金魚")
     write_all("second")
-    shutil.rmtree(project.store / ".cache")
+    # On Windows, a thread of tantivy's may keep one of the index's files for a moment after the call.
+    disk.when_free(lambda: shutil.rmtree(project.store / ".cache"), disk.IN_USE_SECONDS)
     assert (state()[:3], len(state()), memory.warnings) == (before, 6, [])
 
 

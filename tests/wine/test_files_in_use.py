@@ -1,5 +1,6 @@
 """Windows neither replaces nor deletes a file that some process has open. Readers and writers must still get on."""
 
+import os
 import threading
 from contextlib import ExitStack
 
@@ -14,6 +15,12 @@ SECRET = "The zanzibarite vault opens at dawn"
 
 def index_folders(project):
     return [path.name for path in (project.store / ".cache/index").iterdir() if path.is_dir()]
+
+
+def holders_beside_readers(project, text):
+    """The readers are building a new index, so a file may have gone by the time that it is read."""
+    paths = [os.path.join(folder, name) for folder, _, names in os.walk(project.store) for name in names]
+    return [path for path in paths if not path.endswith("lock") and text in (disk.read(path) or b"")]
 
 
 def test_writers_beside_readers_lose_nothing(project):
@@ -48,7 +55,7 @@ def test_erase_beside_readers_leaves_no_copy(project):
             id = learn(f"{SECRET} on day {number}").id
             assert found(memory, "zanzibarite") == [id]
             memory.erase(id)
-            assert holders(project, "zanzibar") == []
+            assert holders_beside_readers(project, b"zanzibar") == []
     assert found(memory, "walrus") == [walrus]
 
 
