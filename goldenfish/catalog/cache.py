@@ -4,7 +4,6 @@ import gc
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from functools import partial
 
 from goldenfish.catalog.manifest import MANIFEST
 from goldenfish.catalog.origin import THIS_STORE, Origin
@@ -93,9 +92,13 @@ def _empty(store: Store, folder: str) -> None:
 
 
 def _clear_wholly(store: Store, folder: str) -> None:
-    try:
+    def delete_all() -> None:
+        # It is listed again for each try, since one that failed may have renamed an index.
         for entry in _contents(folder):
-            disk.when_free(partial(_delete, entry), store.patience)
+            _delete(entry)
+
+    try:
+        disk.when_free(delete_all, store.patience)
     except OSError as error:
         if not system.may_be_in_use(error):
             raise
@@ -125,7 +128,7 @@ def _delete(entry: os.DirEntry[str]) -> None:
 
     if entry.is_dir(follow_symlinks=False):
         # A reader makes a lock file in its index's folder at any moment. Under another name, it cannot find the folder.
-        doomed = f"{entry.path}-{os.urandom(2).hex()}"
+        doomed = os.path.join(os.path.dirname(entry.path), f"old-{os.urandom(6).hex()}")
         os.rename(entry.path, doomed)
         shutil.rmtree(doomed)
     else:

@@ -6,6 +6,7 @@ import threading
 from contextlib import ExitStack, contextmanager
 
 from goldenfish import Memory
+from goldenfish.store import disk
 
 _WRITES = 12
 
@@ -57,6 +58,7 @@ def _reader(memory, way):
 
 def _writer(memory, name):
     """Appends to a log, and rewrites of the decision log and the backlog, in turn."""
+    disk.LOCK_SECONDS = 600  # the lock keeps no queue, so on a slow machine one writer may wait for all the others
     print("ready", flush=True)
     sys.stdin.readline()
     for number in range(_WRITES // 3):
