@@ -5,6 +5,7 @@ from math import prod
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.recall.query import Query
+from goldenfish.text.analyzer import analyze
 
 # A word in a title counts as this many in a body.
 _TITLE_REPEATS = 2
@@ -16,6 +17,7 @@ _COVERAGE_WEIGHT = 0.25
 _PHRASE_WEIGHT = 0.5
 _TITLE_WEIGHT = 0.2
 _TITLE_COVERAGE_WEIGHT = 0.15
+_NUMBER_WEIGHT = 1.0
 
 
 class Scored:
@@ -73,6 +75,7 @@ def match(query: Query, entry: Entry) -> Scored:
         "coverage": _COVERAGE_WEIGHT * coverage(query, counts),
         "phrase": _PHRASE_WEIGHT * phrase(query, set(counts), text),
         **title_signals(query, title.split()),
+        "number": _NUMBER_WEIGHT * own_number(query, entry),
     }
     hit = Scored(entry, parts)
     # The other signals are shared out among the terms in the proportions that BM25 gave them.
@@ -95,6 +98,12 @@ def coverage(query: Query, found: Iterable[str]) -> float:
 def phrase(query: Query, found: set[str], text: str) -> float:
     """The worth of the terms that stand side by side in both query and record."""
     return sum(worth for worth, pair, needs in query.pairs if needs <= found and pair in text)
+
+
+def own_number(query: Query, entry: Entry) -> float:
+    """The share of the query that is a decision's own number, such as ADR-0007, which others only mention."""
+    numbers = [set(analyze(name).split()) for name in entry.record.entities if name.startswith("ADR-")]
+    return max((coverage(query, terms) for terms in numbers if terms <= query.weights.keys()), default=0.0)
 
 
 def title_signals(query: Query, title: list[str]) -> dict[str, float]:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import BinaryIO
 
 from goldenfish import limits
+from goldenfish.caller import Caller
 from goldenfish.catalog.following.listing import Listing, current_listing
 from goldenfish.catalog.origin import READING, reading_signature
 from goldenfish.catalog.origins.followed import Followed
@@ -84,7 +85,9 @@ class Documents(Followed):
 
         if file in self._faults:
             return Contents(path=file, unread=[Unread(line=0, problem=self._faults[file])])
-        source = Source(path=file, label=file, key=file, caller=self._store.caller)
+        # A reader looks beside the file for the records that it links to, wherever the command was run.
+        caller = Caller(environment=self._store.caller.environment, folder=self._prefix)
+        source = Source(path=file, label=file, key=file, caller=caller)
         return contents_of(file, read_stream(io.BytesIO(data), source, None), self._store.config, self._date_of(file))
 
     def _date_of(self, file: str) -> str | None:
