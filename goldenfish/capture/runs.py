@@ -8,7 +8,7 @@ from goldenfish.harnesses.shell import CommandLine, Program
 from goldenfish.harnesses.steps import Command
 from goldenfish.records.ids import short_hash
 from goldenfish.text.failures.excerpt import plain_text
-from goldenfish.text.failures.reading import Failure, Log, failure_line
+from goldenfish.text.failures.reading import Log
 from goldenfish.text.failures.trouble import sounds_like_trouble
 
 # A harness says these of a command that it did not run, or did not let finish.
@@ -77,9 +77,10 @@ class Run:
         """The line that names its failure. It is None for a pass, and for a failure that printed nothing."""
         if not self.program or re.match(_NOT_RUN, self.log):
             return None
-        if self.step.passed is False:
-            return failure_line(self.log, has_failed=True)
-        return failure_line(self.log) if self._may_hide_failure and sounds_like_trouble(self.log) else None
+        has_failed = self.step.passed is False
+        if has_failed or (self._may_hide_failure and sounds_like_trouble(self.log)):
+            return self._read_log.failure_line(has_failed=has_failed)
+        return None
 
     @property
     def has_passed(self) -> bool:
@@ -95,27 +96,22 @@ class Run:
     def _read_log(self) -> Log:
         return Log(self.log, whole=self.step.passed is False)
 
-    @cached_property
-    def _failure(self) -> Failure | None:
-        return next((each for each in self._read_log.failures if not each.has_cause), None)
-
     @property
     def is_telling(self) -> bool:
         """Whether the log says what went wrong, and not only that something did."""
-        return (
-            self._failure is not None and self._failure.line.role != "closing" and self.error != self._read_log.verdict
-        )
+        failure = self._read_log.root_failure
+        return failure is not None and failure.line.role != "closing" and self.error != self._read_log.verdict
 
     @cached_property
     def failure_key(self) -> str:
         """The same for each run that fails in this way, whatever the times and line numbers in its log."""
-        failure = self._failure
+        failure = self._read_log.root_failure
         return short_hash([failure.line.type, failure.wording.words] if failure else self.error)
 
     @cached_property
     def is_red_green(self) -> bool:
         """Whether the failure is a test, a compiler or a linter objecting to the code that is being worked on."""
-        failure = self._failure
+        failure = self._read_log.root_failure
         if not failure or failure.lacks_a_dependency or re.search(_OF_SURROUNDINGS, self.error or ""):
             return False
         is_a_mistake = failure.line.type.removesuffix("Error").removesuffix("Exception") in _MISTAKES_IN_CODE

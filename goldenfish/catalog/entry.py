@@ -101,7 +101,7 @@ class Entry:
 
     @property
     def in_bubble(self) -> bool:
-        return self.head.path.startswith(BUBBLES)
+        return self.head.path.startswith(BUBBLES) and self.origin.type == "store"
 
     @property
     def layer(self) -> str:

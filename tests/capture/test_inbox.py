@@ -31,6 +31,7 @@ def test_a_lesson_reaches_the_next_session_and_after_review_a_teammate(repo):
     assert ("npm install" in hint, "unreviewed" in hint) == (True, True)
     (hit,) = repo.json("recall", "--error", MISSING)["hits"]
     assert (hit["id"], hit["flags"]) == (proposal.id, ["unreviewed"])
+    assert (hit["layer"], hit["origin"]["type"]) == ("castle", "inbox")
 
     assert repo.json("review", "accept", proposal.id[:5])["accepted"] == [proposal.id]
     assert (proposals(repo), one(repo.open(), proposal.id).flags) == ([], [])

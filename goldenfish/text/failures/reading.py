@@ -99,6 +99,19 @@ class Log:
         names = (line.wording.words for line in self.lines if line.role == "failed test")
         return {words[-1] if len(words) < 3 else " ".join(words) for words in names if words}
 
+    @property
+    def root_failure(self) -> Failure | None:
+        """The first failure that is not a mere wrapper of another."""
+        return next((each for each in self.failures if not each.has_cause), None)
+
+    def failure_line(self, *, has_failed: bool) -> str | None:
+        failure = self.root_failure
+        if failure is None or (self.verdict and self.rank == "plain"):
+            return self.verdict
+        if not (has_failed or self.verdict or self.rank == "diagnosis"):
+            return None
+        return failure.line.text if failure.line.wording.words else failure.message.strip() or failure.line.text
+
 
 def failure_line(log: str, *, has_failed: bool = False) -> str | None:
     """Give the line that best names the failure in a log, or None if the log shows no failure.
@@ -106,13 +119,7 @@ def failure_line(log: str, *, has_failed: bool = False) -> str | None:
     A word such as "error" is not enough, since successful commands print those too: the log needs a diagnosis, a failed
     test, or a closing line that says it failed. Set `has_failed` if the exit status has already said so.
     """
-    read = Log(log, whole=has_failed)
-    failure = next((each for each in read.failures if not each.has_cause), None)
-    if failure is None or (read.verdict and read.rank == "plain"):
-        return read.verdict
-    if not (has_failed or read.verdict or read.rank == "diagnosis"):
-        return None
-    return failure.line.text if failure.line.wording.words else failure.message.strip() or failure.line.text
+    return Log(log, whole=has_failed).failure_line(has_failed=has_failed)
 
 
 def is_brief(text: str) -> bool:
