@@ -4,6 +4,7 @@ from math import sqrt
 
 from goldenfish.recall.query import Query
 from goldenfish.recall.signals import Scored
+from goldenfish.text.analyzer import analyze_query
 
 # The share of a one-word query that a sure hit holds. The more words a query has, the more of them are incidental,
 # so the share falls with the root of their number: 0.5 for two words, 0.35 for four, and never less than the floor.
@@ -30,4 +31,8 @@ def is_sure(query: Query | None, hit: Scored) -> bool:
 
 def share_held(query: Query, hit: Scored) -> float:
     """Measure how much of the query's topic a hit holds. What no memory has counts against every hit."""
-    return sum(share for term, share in query.topic.items() if term in hit.by_term or term in hit.borrowed)
+    held = hit.by_term.keys() | hit.borrowed
+    for spelling in query.spellings:
+        if spelling.weights.keys() <= held:
+            held.update(analyze_query(spelling.word))
+    return sum(share for term, share in query.topic.items() if term in held)

@@ -1,20 +1,32 @@
-"""Signals for what was written in a project's documents and commits."""
+"""Signals for what was written in a project's documents and commits.
 
+None of them lifts such a record above a titled record that matches as well.
+"""
+
+from collections import Counter
 from collections.abc import Iterable
 from math import exp
 
 from goldenfish.recall.query import Query
-from goldenfish.recall.signals import Scored, title_signals
+from goldenfish.recall.signals import Scored, coverage, title_signals
 from goldenfish.records.kinds import Fact, Record
 from goldenfish.text.analyzer import analyze
 
-# Only the best sections have their headings read. Those further down never came back up.
-_MOST_HEADINGS = 25
+# Only the best hits are read closely. Those further down never came back up.
+_READ_CLOSELY = 25
 # BM25 favours what is short, but a section with little under its heading seldom answers. This is the most that it
 # loses, and the bytes of text over which that loss fades.
 _STUB, _STUB_BYTES = 0.4, 120
 # What a section loses for being all code. Examples repeat a topic's words, and the prose beside them explains it.
 _ALL_CODE = 0.15
+# The most that a section loses for being in a document about something else, and the repeats that make a term half
+# count as that document's topic.
+_OFF_TOPIC, _TOPICAL_REPEATS = 0.2, 3
+# The most that a record loses for having the query's terms far apart. A sentence has about so many terms, and more
+# than twice as many where they are pairs of characters.
+_SCATTERED = 0.2
+_SENTENCE, _UNSPACED_SENTENCE = 25, 60
+_MOST_PLACES = 200
 # A commit says what was true on one day, where rules and decisions say what holds.
 _COMMIT = 0.7
 
@@ -27,20 +39,57 @@ def heading_and_text(record: Record) -> tuple[str, str]:
     return "", ""
 
 
+def document_of(record: Record) -> str:
+    """Give the path of the document that a record was read from, or else an empty string."""
+    format, _, place = (record.ref or "").partition(":")
+    return place.partition("#")[0] if format in ("markdown", "adr") else ""
+
+
 def weigh_documents(query: Query, hits: Iterable[Scored]) -> None:
-    """Let a section's headings count as a title does, and hold back commits and sections that say little."""
-    for place, hit in enumerate(sorted(hits, key=lambda hit: -hit.score)):
-        record = hit.entry.record
-        heading, text = heading_and_text(record)
-        if heading:
-            hit.factors["substance"] = substance(text)
-        if heading and place < _MOST_HEADINGS:
-            hit.parts |= title_signals(query, analyze(heading).split())
-        if record.ref and record.ref.startswith("git:"):
+    """Let a section's headings count as a title does, and hold back commits and whatever only touches on the query."""
+    from_documents = []
+    for hit in hits:
+        if document_of(hit.entry.record):
+            from_documents.append(hit)
+        elif (hit.entry.record.ref or "").startswith("git:"):
             hit.factors["commit"] = _COMMIT
+    shares = _document_shares(query, from_documents)
+    for place, hit in enumerate(sorted(from_documents, key=lambda hit: -hit.score)):
+        heading, text = heading_and_text(hit.entry.record)
+        is_read = place < _READ_CLOSELY
+        if heading and is_read:
+            hit.parts |= title_signals(query, analyze(heading).split())
+        factors = {
+            "substance": _substance(text) if heading else 1,
+            "document": 1 - _OFF_TOPIC * (1 - shares[document_of(hit.entry.record)]),
+            "together": 1 - _SCATTERED * (1 - (_share_together(query, hit) if is_read else 0)),
+        }
+        hit.factors |= {name: factor for name, factor in factors.items() if round(factor, 2) < 1}
 
 
-def substance(text: str) -> float:
+def _substance(text: str) -> float:
     shortness = exp(-len(text.encode(errors="replace")) / _STUB_BYTES)
     code = sum(map(len, text.split("```")[1::2])) / max(1, len(text))
     return (1 - _STUB * shortness) * (1 - _ALL_CODE * code)
+
+
+def _document_shares(query: Query, hits: list[Scored]) -> dict[str, float]:
+    """How much each document is about the query, as a share of the document that is most about it."""
+    repeats: dict[str, Counter[str]] = {}
+    for hit in hits:
+        repeats.setdefault(document_of(hit.entry.record), Counter()).update(hit.counts)
+    about = {
+        document: sum(query.weights[term] * n / (n + _TOPICAL_REPEATS) for term, n in counts.items())
+        for document, counts in repeats.items()
+    }
+    best = max(about.values(), default=0.0)
+    return {document: value / best if best else 1.0 for document, value in about.items()}
+
+
+def _share_together(query: Query, hit: Scored) -> float:
+    """Of all that a record holds of the query, measure the most that stands within one sentence's length."""
+    terms = " ".join(hit.entry.terms).split()
+    reach = _SENTENCE if query.first_line.isascii() else _UNSPACED_SENTENCE
+    places = [place for place, term in enumerate(terms) if term in hit.counts][:_MOST_PLACES]
+    stretches = {frozenset(hit.counts.keys() & terms[place : place + reach]) for place in places}
+    return max(coverage(query, each) for each in stretches) / coverage(query, hit.counts) if places else 1.0

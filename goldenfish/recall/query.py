@@ -5,6 +5,7 @@ from itertools import pairwise
 from math import log
 
 from goldenfish.catalog.catalog import Catalog
+from goldenfish.recall.spellings import Spelling, known_spellings
 from goldenfish.recall.unknown import NAME, unknown_words
 from goldenfish.recall.wording import default_weight, is_grammar, term_weights
 from goldenfish.records.values import Value
@@ -20,8 +21,8 @@ _LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 _HEADLINE_BOOST = 3.0
 # What "my dog" is worth beside "guide dog".
 _LOOSE_PAIR = 0.5
-# What a corrected word is worth beside one that was typed rightly.
-_RESPELLED = 0.6
+# What a corrected word, and another spelling of a word, are worth beside one as it was typed.
+_RESPELLED, _OTHER_SPELLING = 0.6, 0.5
 
 
 class Query(Value):
@@ -38,7 +39,8 @@ class Query(Value):
     # From a mistyped word to the stored term that was searched for in its place.
     corrections: dict[str, str]
     mean_length: float
-    # The words that no record holds, as they were typed.
+    spellings: list[Spelling]
+    # The words that no record holds, as they were typed, and whether one of them is a name.
     unknown: list[str]
     names_unknown: bool
     # Each term's share of what the query is about. The shares fall short of 1 by what the unknown words have.
@@ -50,23 +52,23 @@ def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
     """Choose a query's most telling terms, and weigh them. With `respell`, unknown words are tried as typos."""
     first_line, opening = text.lstrip().partition("\n")[0], _opening(text)
     by_form = term_weights(opening)
-    boosts = _boosts(text, first_line, by_form)
-    frequencies = catalog.frequencies(boosts)
+    typed = _boosts(text, first_line, by_form)
+    frequencies = catalog.frequencies(typed)
     unknown = unknown_words(opening, frequencies)
-    corrections = {}
-    if respell and not all(frequencies.values()):
-        from goldenfish.recall.typos import corrections_for
-
-        corrections = corrections_for(text, catalog)
-    guesses = {term: _RESPELLED * _HEADLINE_BOOST for term in corrections.values() if term not in boosts}
-    frequencies |= catalog.frequencies(guesses)
-    boosts |= guesses
+    spellings = known_spellings(opening, catalog)
+    corrections = _corrections(text, catalog, spellings) if respell and unknown else {}
+    # A word that the store spells otherwise is not unknown: that spelling takes its place.
+    for spelling in spellings:
+        if unknown.pop(spelling.word, None):
+            typed = _scaled(spelling.weights, _HEADLINE_BOOST) | typed
+    boosts = _guesses(spellings, corrections) | typed
+    frequencies |= catalog.frequencies(boosts.keys() - frequencies.keys())
     size, mean_length = catalog.size_and_mean_length()
     worth = {term: boost * idf(frequencies[term], size) for term, boost in boosts.items() if frequencies[term]}
     chosen = sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_TERMS]
     weights = _shares({term: worth[term] for term in chosen})
     # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
-    topic = {term: worth[term] for term in chosen if term not in guesses and not is_grammar(term)}
+    topic = {term: worth[term] for term in chosen if term in typed and not is_grammar(term)}
     lacking = sum(unknown.values()) * _HEADLINE_BOOST * idf(1, size)
     return Query(
         text=text,
@@ -76,11 +78,31 @@ def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
         pairs=_adjacent_pairs(analyze(text).split(), weights),
         corrections=corrections,
         mean_length=mean_length,
+        spellings=spellings,
         unknown=list(unknown),
         names_unknown=NAME in unknown.values(),
         topic=_shares(topic, lacking) if topic or unknown else weights,
         word_count=sum(by_form.get(term, 1) for term in topic) + len(unknown),
     )
+
+
+def _corrections(text: str, catalog: Catalog, spellings: list[Spelling]) -> dict[str, str]:
+    from goldenfish.recall.typos import corrections_for
+
+    spelled_otherwise = {spelling.word.lower() for spelling in spellings}
+    return {word: term for word, term in corrections_for(text, catalog).items() if word not in spelled_otherwise}
+
+
+def _guesses(spellings: list[Spelling], corrections: dict[str, str]) -> dict[str, float]:
+    """Give the boosts of terms that were not typed, but may be what was meant."""
+    guesses = dict.fromkeys(corrections.values(), _RESPELLED * _HEADLINE_BOOST)
+    for spelling in spellings:
+        guesses |= _scaled(spelling.weights, _OTHER_SPELLING * _HEADLINE_BOOST)
+    return guesses
+
+
+def _scaled(weights: dict[str, float], factor: float) -> dict[str, float]:
+    return {term: weight * factor for term, weight in weights.items()}
 
 
 def _opening(text: str) -> str:

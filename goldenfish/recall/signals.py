@@ -38,6 +38,8 @@ class Scored:
         self.parts = parts
         self.factors = factors or {}
         self.match = match
+        # How often it holds each of the query's terms.
+        self.counts: dict[str, int] = {}
         # What its own words earned, shared out among the query's terms.
         self.by_term: dict[str, float] = {}
         # The query's terms that it lacks, and that a record which it is read with holds.
@@ -78,6 +80,7 @@ def match(query: Query, entry: Entry) -> Scored:
         "number": _NUMBER_WEIGHT * own_number(query, entry),
     }
     hit = Scored(entry, parts)
+    hit.counts = counts
     # The other signals are shared out among the terms in the proportions that BM25 gave them.
     scale = sum(parts.values()) / parts["bm25"]
     hit.by_term = {term: value * scale for term, value in by_term.items()}

@@ -1,5 +1,7 @@
 """What comes first, where several records match."""
 
+import pytest
+
 from tests.project import found
 
 
@@ -43,3 +45,33 @@ def test_filters_alone_give_the_newest_first(memory, clock):
         clock.advance(days=1)
         made.append(memory.learn.fix(f"walrus {number}").id)
     assert [hit.id for hit in memory.recall(kind="fix", limit=20).hits] == made[:9:-1]
+
+
+@pytest.mark.parametrize(
+    ("stored", "asked"),
+    [
+        ("Reset the database with make clean", "db reset"),
+        ("A pull request needs two approvals", "approvals for PRs"),
+        ("Never push to main", "main にプッシュしていい？"),
+        ("デプロイはサーバーの再起動を伴う", "server deploy"),
+    ],
+)
+def test_a_short_form_or_a_loanword_finds_the_word_it_stands_for(memory, stored, asked):
+    memory.learn.fact("Reset the approvals on the staging host")
+    memory.learn.fact(stored)
+    result = memory.recall(asked)
+    assert (result.hits[0].text, result.sure, result.unknown) == (stored, True, [])
+
+
+def test_a_section_is_found_by_its_heading_and_its_words_together_and_not_for_being_short(repo):
+    other = "Nothing of note is said in this sentence, which only takes up room. " * 4
+    sections = {
+        "Cache": "Size: see below.",
+        "Notes": f"There is a cache. {other} Every file has a size. {other}",
+        "Cache size": f"It is 64 MB. {other} {other}",
+    }
+    repo.write("docs/guide.md", "# Guide\n\n" + "".join(f"## {name}\n\n{text}\n\n" for name, text in sections.items()))
+    repo.run("follow", "docs")
+    hits = repo.open().recall("cache size", explain=True).hits
+    assert [hit.title for hit in hits] == ["Guide > Cache size", "Guide > Cache", "Guide > Notes"]
+    assert [set(hit.explain["factors"]) for hit in hits] == [set(), {"substance"}, {"together"}]
