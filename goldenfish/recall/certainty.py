@@ -1,14 +1,12 @@
 """Whether a hit is likely to answer, or merely shares some words with the query."""
 
-from math import sqrt
-
 from goldenfish.recall.query import Query
 from goldenfish.recall.signals import Scored
 from goldenfish.text.analyzer import analyze_query
 
 # The share of a one-word query that a sure hit holds. The more words a query has, the more of them are incidental,
-# so the share falls with the root of their number: 0.5 for two words, 0.35 for four, and never less than the floor.
-_SHARE_OF_ONE_WORD = 0.7
+# so the share falls: it is just over half for two words, a third for four, and never less than a quarter.
+_SHARE_OF_ONE_WORD, _FALL = 0.8, 0.6
 _LEAST_SHARE = 0.25
 # A question that names something unknown is about that thing. A longer text may name it in passing.
 _LONGEST_QUESTION = 12
@@ -26,7 +24,8 @@ def is_sure(query: Query | None, hit: Scored) -> bool:
         return False
     if hit.nearness >= _SURE_NEARNESS:
         return True
-    return share_held(query, hit) >= max(_LEAST_SHARE, _SHARE_OF_ONE_WORD / sqrt(max(1, query.word_count)))
+    needed: float = max(_LEAST_SHARE, _SHARE_OF_ONE_WORD / max(1, query.word_count) ** _FALL)
+    return share_held(query, hit) >= needed
 
 
 def share_held(query: Query, hit: Scored) -> float:

@@ -30,6 +30,8 @@ class Query(Value):
 
     text: str
     first_line: str
+    # Whether it is short enough to have been typed.
+    is_question: bool
     # For the first stage, which applies idf itself.
     boosts: dict[str, float]
     # Boost times idf. They sum to 1, so a score means much the same for any query.
@@ -51,11 +53,14 @@ class Query(Value):
 def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
     """Choose a query's most telling terms, and weigh them. With `respell`, unknown words are tried as typos."""
     first_line, opening = text.lstrip().partition("\n")[0], _opening(text)
-    by_form = term_weights(opening)
+    is_question = len(text) <= _OPENING
+    # In a pasted report, the identifiers are the best evidence. Duplicate bugs are found less often if they are damped.
+    is_worded = is_question or not opening.isascii()
+    by_form = term_weights(opening) if is_worded else {}
     typed = _boosts(text, first_line, by_form)
     frequencies = catalog.frequencies(typed)
     unknown = unknown_words(opening, frequencies)
-    spellings = known_spellings(opening, catalog)
+    spellings = known_spellings(opening, catalog) if is_worded else []
     corrections = _corrections(text, catalog, spellings) if respell and unknown else {}
     # A word that the store spells otherwise is not unknown: that spelling takes its place.
     for spelling in spellings:
@@ -73,6 +78,7 @@ def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
     return Query(
         text=text,
         first_line=first_line,
+        is_question=is_question,
         boosts={term: boosts[term] for term in chosen},
         weights=weights,
         pairs=_adjacent_pairs(analyze(text).split(), weights),

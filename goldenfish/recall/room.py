@@ -1,7 +1,7 @@
 """How many characters each hit may show, so that a whole answer is about a page."""
 
 # The characters that five hits share. More hits get more in proportion.
-_PAGE, _HITS_A_PAGE = 2450, 5
+_PAGE, _HITS_A_PAGE = 2550, 5
 # A hit's claim falls steeply with its score, and a little with its place, since the first hit is usually the answer.
 _STEEPNESS = 3
 _EACH_PLACE = 0.7

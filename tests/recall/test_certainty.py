@@ -55,7 +55,8 @@ def test_words_that_only_frame_a_question_raise_no_doubt(few, query):
     [
         ("do the frontend tests use Storybook?", ["Storybook"]),
         ("storybook tests", ["storybook"]),
-        ("how do I deploy the frontend?", ["deploy"]),
+        ("how do I bundle the frontend?", ["bundle"]),
+        ("which port has the frontend?", []),
         ("is the git mirror on GitLab?", ["GitLab"]),
         ("本番環境へのデプロイに terraform を使う？", ["terraform"]),
         ("本番のロールバック", ["ロールバック"]),
