@@ -69,6 +69,9 @@ class Index:
         return [key for key, _ in self._searcher.terms_with_prefix("key", prefix, Query.all_query())]
 
     def find(self, selection: Selection) -> list[Entry]:
+        # Most origins lack whole kinds, such as feedback, and that is far quicker to see than a search for many keys.
+        if any(len(keys) == 1 and not self._searcher.doc_freq("key", keys[0]) for keys in selection.having):
+            return []
         query = self._selected(Query.all_query(), selection)
         return self._fetch(query, self._count(query))
 

@@ -15,7 +15,7 @@ from goldenfish.text import analyzer
 
 MANIFEST = "meta.json"
 # Raise the first number whenever the schema, the keys or this class change.
-_VERSION = [2, analyzer.VERSION]
+_VERSION = [3, analyzer.VERSION]
 # How coarse a file system's times may be: one that keeps whole seconds, and any other.
 _COARSE_TICK_NS, _FINE_TICK_NS = 2_000_000_000, 20_000_000
 _SECOND_NS = 1_000_000_000
@@ -51,8 +51,8 @@ class Manifest(Value):
     generation: str = ""
     # An empty signature means that the file must be looked at again, whatever its times say.
     signatures: dict[str, Signature] = field(default_factory=dict)
-    # Each file's pieces, as rows: every call loads this, and most look at only a few.
-    pieces: dict[str, list[list[Any]]] = field(default_factory=dict)
+    # Each file's pieces, as rows in a text of JSON: every call loads this, and most look at only a few files.
+    pieces: dict[str, str] = field(default_factory=dict)
     problems: Problems = field(default_factory=dict)
     # A random number for each file, which stays the same for as long as the file only gains lines.
     editions: dict[str, int] = field(default_factory=dict)
@@ -66,18 +66,22 @@ class Manifest(Value):
     is_first_build: bool = True
 
     def pieces_of(self, file: str) -> list[Piece]:
-        return [Piece(**dict(zip(Piece.field_names, row, strict=True))) for row in self.pieces.get(file, [])]
+        return [Piece(**dict(zip(Piece.field_names, row, strict=True))) for row in self._rows(file)]
 
     def set_pieces(self, file: str, pieces: list[Piece]) -> None:
         pieces = sorted(pieces, key=lambda piece: piece.lines_above)
-        self.pieces[file] = [piece.as_row() for piece in pieces]
+        self.pieces[file] = orjson.dumps([piece.as_row() for piece in pieces]).decode()
         self.problems.pop(file, None)
         if found := [(piece.lines_above + line, problem) for piece in pieces for line, problem in piece.problems]:
             self.problems[file] = found
 
     def lines_above(self, file: str) -> dict[int, int]:
         """For each piece of a file, by number, the lines above it."""
-        return {row[0]: row[1] for row in self.pieces.get(file, [])}
+        return {row[0]: row[1] for row in self._rows(file)}
+
+    def _rows(self, file: str) -> list[list[Any]]:
+        rows: list[list[Any]] = orjson.loads(self.pieces.get(file, "[]"))
+        return rows
 
     def forget(self, file: str) -> None:
         for table in (self.pieces, self.problems, self.editions, self.signatures):
