@@ -27,10 +27,12 @@ def contents_of(path: str, items: Iterable[Item | Skip], config: Config, date: s
                 _add(contents, item, redactor, date)
             elif item.line:
                 contents.unread.append(Unread(line=item.line, problem=redactor("", item.reason)))
-    except PatternTimeout:
+    except (PatternTimeout, ImportError):  # neither is the fault of this file
         raise
     except GoldenfishError as error:
         contents.unread.append(_unread(path, redactor("", error.message)))
+    except Exception as error:  # a reader that trips over one document must not end every recall
+        contents.unread.append(Unread(line=0, problem=f"goldenfish failed to read it ({type(error).__name__})"))
     return contents
 
 

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from goldenfish.catalog.origins import followed
+from goldenfish.importers import documents
 from goldenfish.text.secrets import own_patterns
 from tests.project import fails, holders, ids, one
 from tests.serve.hooked import SECRET
@@ -192,3 +193,12 @@ def test_a_pattern_that_never_ends_leaves_the_store_itself_served(repo, memory, 
     repo.replace("config.toml", "# patterns = []", "patterns = ['(a|aa)+$']")
     result = memory.recall("walrus")
     assert (ids(result.hits), "followed documents are left out" in result.warnings[0]) == ([id], True)
+
+
+def test_a_reader_that_fails_costs_only_its_document(repo, memory, monkeypatch):
+    repo.write("docs/guide.rst", "Guide\n=====\n\nThe narwhal.\n")
+    assert places(memory, "narwhal") == [("docs/guide.rst", 1)]
+    repo.write("docs/odd.md", "Odd.\n")
+    monkeypatch.setattr(documents, "read", lambda *_: [][0])
+    result = memory.recall("narwhal")
+    assert (len(result.hits), result.warnings) == (1, ["docs/odd.md: goldenfish failed to read it (IndexError)"])
