@@ -31,7 +31,7 @@ def whole(proposal: "Proposed") -> Iterator[Line]:
     record, sessions = proposal.record, len(proposal.evidence)
     notes = [f"{proposal.action} {record.kind}", "served already" if proposal.sure else "not served"]
     if sessions > 1:
-        notes.append(f"seen in {sessions} sessions")
+        notes.append(f"evidence from {sessions} sessions")
     yield [(record.id, "bold"), (f"  {', '.join(notes)}  ", "yellow"), (one_line(record.headline()), "bold")]
     if proposal.action != "retire":
         for name, text in _fields(record):
