@@ -17,7 +17,6 @@ from goldenfish.flows.recollection import count_access
 from goldenfish.gravel.pages import turns_around, turns_of
 from goldenfish.records.kinds import Feedback, Outcome, Page, Turn
 from goldenfish.records.revisions import Revision, distinct
-from goldenfish.records.time import seconds
 from goldenfish.records.written import Written, written
 from goldenfish.tank import Tank
 from goldenfish.upkeep import editing, forget_and_restore
@@ -40,10 +39,10 @@ class RecordCommands(Commands):
         tank = self._tank()
         criteria = criteria_from(tank, filters)
         if limit:
-            entries = list(islice(criteria.stream(tank.with_followed, newest_first=True), limit))
+            entries = list(islice(criteria.stream(tank.with_followed, newest_first=True), limit))[::-1]
         else:
             entries = criteria.passing(tank.with_followed.find(criteria.selection()))
-        return Records(records=shown(tank, sorted(entries, key=_age)))
+        return Records(records=shown(tank, sorted(entries, key=lambda entry: entry.order)))
 
     @command
     def show(
@@ -149,14 +148,6 @@ def unexpired(tank: Tank, entry: Entry) -> Entry:
     if is_expired_note(entry.record, tank.now, tank.config):
         raise GoldenfishError("not_found", f"note {entry.id} has expired", "Add it again with `fish note add`.")
     return entry
-
-
-def _age(entry: Entry) -> tuple[float, int, int]:
-    return (
-        seconds(entry.record.created_at),
-        getattr(entry.record, "seq", 0) or 0,
-        min(each.line or 0 for each in entry.revisions),
-    )
 
 
 def _newest_first(entry: Entry) -> list[Revision]:

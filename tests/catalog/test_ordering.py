@@ -32,3 +32,11 @@ def test_a_stream_is_in_one_order_from_either_end(with_ties, use_index):
     whole = ids(sorted(catalog.find(Selection()), key=lambda entry: entry.order))
     assert ids(catalog.stream(Selection())) == whole
     assert ids(catalog.stream(Selection(), newest_first=True)) == whole[::-1]
+
+
+def test_a_limited_list_is_the_end_of_the_whole_list(with_ties, memory):
+    for text in ("One", "Two", "Three"):
+        memory.notes.add(text)
+    whole = ids(memory.list().records)
+    for limit in (1, 2, 7, 53, 60, 160, 500):
+        assert ids(memory.list(limit=limit).records) == whole[-limit:]
