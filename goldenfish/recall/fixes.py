@@ -35,7 +35,8 @@ def known_fixes(
     if query:  # where very many fixes match the log, those that the query asks for must be among the candidates
         searches.insert(0, read_query(f"{query.first_line}\n{words}", catalog))
     fixes = criteria.selection([key("kind", "fix")])
-    count, most_read = (max(limit, least) for least in (_HURRIED_EFFORT if is_hurried else _EFFORT))
+    effort = _HURRIED_EFFORT if is_hurried else _EFFORT
+    count, most_read = (max(limit, least) for least in effort)
     entries = {entry.id: entry for search in searches for entry in candidates(catalog, search, criteria, fixes, count)}
     errors = [_error_of(entry.record) for entry in entries.values()]
     found = []

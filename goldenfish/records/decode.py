@@ -67,7 +67,8 @@ def _check_whole(record: Record) -> None:
         _require(record, "title")
     elif isinstance(record, Fact):
         is_triple = record.subject or record.relation or record.object
-        for name in ("subject", "relation", "object") if is_triple else ("text",):
+        needed = ("subject", "relation", "object") if is_triple else ("text",)
+        for name in needed:
             _require(record, name, "Give a fact its text, or all of subject, relation and object.")
     if record.valid_from and record.valid_until and seconds(record.valid_until) < seconds(record.valid_from):
         message = f"valid_until: {record.valid_until} is before valid_from, {record.valid_from}"

@@ -12,7 +12,8 @@ def add_items(draft: Draft, harness: Harness, wanted: ListItems) -> None:
     if not wanted.items:
         return
     text, present = draft.read(wanted.path), _present(draft, harness, wanted)
-    for item in wanted.items if present else [*wanted.defaults, *wanted.items]:
+    items = wanted.items if present else [*wanted.defaults, *wanted.items]
+    for item in items:
         if item not in present:
             text = json_edits.add(text, (*wanted.place, 0), item)
     draft.write(wanted.path, text)

@@ -134,7 +134,9 @@ def _tokens(message: str) -> Iterator[str]:
             yield token
             continue
         token = _without_place(token)
-        for part in (token if compares_values else re.sub(_LARGE_NUMBER, "", token)).split(":"):
+        if not compares_values:
+            token = re.sub(_LARGE_NUMBER, "", token)
+        for part in token.split(":"):
             if any(map(str.isalnum, part)):
                 yield part.strip("./~+-")
 

@@ -16,7 +16,8 @@ def known_tokens(text: str, runs: list[tuple[int, int]], breaks: Container[int])
     """`runs` are the text's long runs of token characters. `breaks` are where a word starts though nothing shows it."""
     words = _around(runs, text)
     spans: list[Span] = []
-    for row, prefix in _all_prefixes() if breaks else _likely_prefixes(words):
+    prefixes = _all_prefixes() if breaks else _likely_prefixes(words)
+    for row, prefix in prefixes:
         if prefix in words:
             label, _, rest = PREFIXED[row]
             spans += _with_prefix(text, prefix, rest, label, breaks)
