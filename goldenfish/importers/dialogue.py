@@ -16,7 +16,7 @@ from goldenfish.records.values import Json
 SPEECH_CHARACTERS = 50_000
 OUTPUT_CHARACTERS = 2_000
 CALL_CHARACTERS = 600
-# Of a file that was read. Earlier work on it is found as well by this much as by 2,000, and less well by none.
+# Of a file that was read. Earlier work on it is found about as well by this much as by 2,000, and less well by none.
 FILE_CHARACTERS = 600
 # What stands in a trimmed text for its middle, after the number of characters.
 LEFT_OUT = "characters left out"
@@ -38,16 +38,21 @@ class Utterance(NamedTuple):
 def utterances_of(steps: Iterable[Step], first_line: int = 0) -> list[Utterance]:
     """List what is kept of the steps, from a line of their transcript on, in the order in which it was written."""
     found: list[Utterance] = []
+    files_shown: set[str] = set()
     for step in steps:
+        is_repeat = False
+        if isinstance(step, Read) and step.passed and step.paths:
+            is_repeat = files_shown.issuperset(step.paths)
+            files_shown.update(step.paths)
         if isinstance(step, Speech) and step.place and step.place.line >= first_line:
             role = "user" if isinstance(step, Request) else "assistant"
             found.append(Utterance(step.place, role, trimmed(step.text, SPEECH_CHARACTERS), step.speaker))
         elif isinstance(step, ToolUse) and (last := step.result_place or step.place) and last.line >= first_line:
-            found += [each for each in _account_of(step) if each.place.line >= first_line]
+            found += [each for each in _account_of(step, is_repeat) if each.place.line >= first_line]
     return sorted(found, key=lambda utterance: utterance.place.order)
 
 
-def _account_of(step: ToolUse) -> Iterator[Utterance]:
+def _account_of(step: ToolUse, is_repeat: bool) -> Iterator[Utterance]:
     """Give a call and its result. What goldenfish printed is left out, or recalled memories would be stored again."""
     command = command_in(step.arguments)
     line = CommandLine(command) if "fish" in command and not isinstance(step, FileUse) else _NO_COMMAND
@@ -58,8 +63,8 @@ def _account_of(step: ToolUse) -> Iterator[Utterance]:
         detail = without_injected(command or (on_one_line(step.arguments) if step.arguments else ""))
         text = f"{step.tool or 'tool'}: {trimmed(detail, CALL_CHARACTERS)}".removesuffix(": ")
         yield Utterance(step.place, "assistant", text)
-    only_confirms = isinstance(step, Edit) and step.passed
-    if step.result_place and step.output and not only_confirms and not line.prints_memories:
+    adds_nothing = is_repeat or (isinstance(step, Edit) and step.passed)
+    if step.result_place and step.output and not adds_nothing and not line.prints_memories:
         text = trimmed(step.output, FILE_CHARACTERS if isinstance(step, Read) and step.passed else OUTPUT_CHARACTERS)
         yield Utterance(step.result_place, "tool", text, framed_text=trimmed(step.framed_output, OUTPUT_CHARACTERS))
 

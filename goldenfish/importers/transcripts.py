@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from goldenfish.harnesses.harness import Harness
 from goldenfish.importers import Item, Skip
 from goldenfish.importers.dialogue import turns_of
+from goldenfish.importers.items import Spoken
 from goldenfish.importers.source import Source
 from goldenfish.text.jsonl import Line
 
@@ -23,6 +24,6 @@ def read_transcript(lines: Iterable[Line], source: Source, harness: Harness) -> 
         line_at[place] = number
         reader.feed(entry, place)
     for place, body in turns_of(reader.steps, harness, source.label, source.stem):
-        yield Item(body=body, path=source.path, line=line_at[place])
+        yield Spoken(body=body, path=source.path, line=line_at[place])
     if line_at and not reader.steps:
         yield Skip(path=source.path, line=None, reason=f"no dialogue in the format of {harness.name}", is_fault=False)

@@ -1,5 +1,6 @@
 """Bringing records in from outside. Doing it twice changes nothing."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import field
@@ -13,7 +14,7 @@ from goldenfish.gravel.pages import into_pages, last_seq
 from goldenfish.gravel.scopes import scope_name
 from goldenfish.gravel.summarizer import extract
 from goldenfish.importers import Item, Skip
-from goldenfish.importers.items import Successor
+from goldenfish.importers.items import Spoken, Successor
 from goldenfish.recall.flags import VANISHED
 from goldenfish.records.decode import decode
 from goldenfish.records.ids import id_for_ref, short_hash
@@ -34,6 +35,8 @@ _OURS = ("id", "rev", "updated_at", "seq", "page", "finished", "attempts", "impo
 # What `list --json` says of a record's place, which is no part of the record.
 _PLACE = ("layer", "path", "line", "branch", "worked", "failed", "flags")
 _MANY_PAGES = 5
+_STORED_TIME = r"2[0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.(?!000)[0-9]{3})?Z"
+_LONGEST_PLAIN_REF = 500
 
 
 class Imported(Result):
@@ -94,6 +97,8 @@ class Intake:
         self._sources.note_skip(skip)
 
     def _accept(self, item: Item) -> None:
+        if isinstance(item, Spoken) and self._accept_spoken(item.body):
+            return
         if "sum" in item.body or item.body.get("kind") == Tombstone.kind:
             self._accept_revision(Revision.read(item.body, None))
             return
@@ -101,6 +106,27 @@ class Intake:
         self._sources.note(item, draft)
         if isinstance(item, Successor):
             self._forerunners[draft.id] = item.forerunners
+
+    def _accept_spoken(self, body: Json) -> bool:
+        """Take a transcript's turn without decoding it. Returns False for an unusual one, which needs every check."""
+        text, ref, time = body["text"], body["ref"], body.get("created_at", "")
+        if not _is_as_stored(time) or len(ref) > _LONGEST_PLAIN_REF or text.isspace():
+            return False
+        clean = self._redactor
+        ref, session = clean("ref", ref), clean("session", body["session"])
+        id = id_for_ref(Turn.kind, ref)
+        self.result.unchanged += id in self._drafts
+        self._derived.append(id)
+        self._drafts[id] = Turn(
+            id=id,
+            text=clean("text", text),
+            role=body["role"],
+            session=session,
+            created_at=time,
+            source=body["source"],
+            ref=ref,
+        )
+        return True
 
     def _accept_revision(self, revision: Revision) -> None:
         """A line of an export, which keeps its place in its record's history."""
@@ -296,6 +322,14 @@ class Intake:
             self.result.updated += 1
         else:
             self.result.unchanged += 1
+
+
+def _is_as_stored(time: str) -> bool:
+    """Tell whether a time is written just as we store one, which is how most harnesses write theirs."""
+    try:
+        return bool(re.fullmatch(_STORED_TIME, time) and seconds(time))
+    except ValueError:
+        return False
 
 
 def _is_trimmed_further(stored: Record, draft: Record) -> bool:

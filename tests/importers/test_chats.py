@@ -174,3 +174,9 @@ def test_output_that_was_stored_at_greater_length_stays(project, memory):
     memory.import_file(project.write("earlier.jsonl", [whole]))
     result = memory.import_file(project.write("a.jsonl", file_session("Read", "tick " * 300)))
     assert (result.added, result.updated, result.unchanged) == (1, 0, 1)
+
+
+def test_a_file_that_is_read_again_is_shown_once(folder):
+    again = [{**entry, "uuid": entry["uuid"] + "2"} for entry in file_session("Read", "tock")]
+    bodies = folder.bodies("a.jsonl", file_session("Read", "tick") + again)
+    assert [body["role"] for body in bodies] == ["assistant", "tool", "assistant"]
