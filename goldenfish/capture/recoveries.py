@@ -57,21 +57,20 @@ def _recovery(earlier: list[Run], run: Run) -> Recovery | None:
     """Say how a run gets past the latest failure of the same command, if it does."""
     if not any(each.error for each in earlier):
         return None
-    for failed in reversed(earlier):
-        if recovery := _without_refused_flag(failed, run):
-            return recovery
-    if not run.has_passed:
+    found = [_without_refused_flag(failed, run) for failed in reversed(earlier)]
+    if run.has_passed:
+        found += [_by_retry(earlier, run, program) for program in working_programs(run.line)]
+    return next(filter(None, found), None)
+
+
+def _by_retry(earlier: list[Run], run: Run, program: Program) -> Recovery | None:
+    tries = [each for each in earlier if each.program and _is_retry(each.program, program)]
+    if not tries or not tries[-1].error:
         return None
-    for program in working_programs(run.line):
-        tries = [each for each in earlier if each.program and _is_retry(each.program, program)]
-        if tries and tries[-1].error:
-            # An agent often runs a failing command again to see more of its output.
-            alike = [each for each in tries if each.error and each.name == tries[-1].name]
-            failed = next((each for each in reversed(alike) if each.is_telling), tries[-1])
-            between = earlier[earlier.index(tries[-1]) + 1 :]
-            if recovery := _Comparison(failed, between, run, program).recovery():
-                return recovery
-    return None
+    # An agent often runs a failing command again to see more of its output.
+    alike = [each for each in tries if each.error and each.name == tries[-1].name]
+    failed = next((each for each in reversed(alike) if each.is_telling), tries[-1])
+    return _Comparison(failed, earlier[earlier.index(tries[-1]) + 1 :], run, program).recovery()
 
 
 def _without_refused_flag(failed: Run, run: Run) -> Recovery | None:

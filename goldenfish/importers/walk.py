@@ -12,8 +12,8 @@ from goldenfish.importers.detect import JSON_SUFFIXES, MARKUP_SUFFIXES, TEXT_FOR
 from goldenfish.importers.source import STDIN, located, relative_to, source_for
 from goldenfish.records.values import Value
 
-_PASSED_FOLDERS = frozenset((".git", ".memory", ".venv", "venv", "node_modules", "site-packages", "__pycache__"))
-_LICENCE = re.compile(r"(?i)(?:(?:un)?licen[cs]es?|copying|notice)(?:[-.](?:mit|apache|bsd|[al]?gpl|cc)[\w.-]*)?\.\w+")
+PASSED_FOLDERS = frozenset((".git", ".memory", ".venv", "venv", "node_modules", "site-packages", "__pycache__"))
+LICENCE = re.compile(r"(?i)(?:(?:un)?licen[cs]es?|copying|notice)(?:[-.](?:mit|apache|bsd|[al]?gpl|cc)[\w.-]*)?\.\w+")
 # Documents that no reader here understands. They are named, so that nobody takes them for imported.
 _OTHER_DOCUMENT = re.compile(
     r"(?i).*\.(?:org|textile|(?:media)?wiki|rdoc|[qr]md|docx?|odt|rtf|pdf)|(?:adr[-_]?)?\d{3,4}-.*\.(?:txt|html?)"
@@ -69,9 +69,9 @@ class _Walk(Value):
         for entry in entries:
             path = os.path.join(folder, entry.name)
             if entry.is_dir(follow_symlinks=False):
-                if entry.name not in _PASSED_FOLDERS:
+                if entry.name not in PASSED_FOLDERS:
                     yield from self.read_folder(path)
-            elif entry.name.endswith(".meta.json") or _LICENCE.fullmatch(entry.name):
+            elif entry.name.endswith(".meta.json") or LICENCE.fullmatch(entry.name):
                 continue
             elif entry.name.lower().endswith(self._suffixes):
                 yield from self._read_entry(entry, path)

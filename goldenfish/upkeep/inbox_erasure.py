@@ -1,9 +1,7 @@
 """Erasure in the inbox. A proposal or a kept failure that holds an erased text is dropped whole."""
 
-from collections.abc import Iterable
-
 from goldenfish.capture.inbox import Inbox, changing_inbox
-from goldenfish.capture.kept_failures import all_failures, drop_failure, read_failure
+from goldenfish.capture.kept_failures import FAILURES, KeptFailure, all_failures, drop_failure, read_failure
 from goldenfish.capture.watchlist import WATCHLISTS
 from goldenfish.catalog.entry import Entry
 from goldenfish.records.ids import is_safe_id
@@ -25,26 +23,35 @@ def unserved_entry(tank: Tank, id: str) -> Entry | None:
 
 
 def scrub_inbox(tank: Tank, erased: list[Record], quotes: Quotes) -> None:
-    ids = {record.id for record in erased}
-    said = [text for record in erased for _, text in record.parts()]
+    store, taint = tank.store, _Taint(erased, quotes)
+    with changing_inbox(tank) as inbox:
+        inbox.settle_where(taint.is_in_proposal)
+        inbox.scrub_unread(quotes.scrub_bytes)
+    for failure in filter(taint.is_in_failure, all_failures(store)):
+        drop_failure(store, failure.id)
+    # These hold the commands that were tried on open failures, and whatever a killed writer left.
+    files = [*store.entries(INBOX), *store.entries(FAILURES)]
+    leftovers = [file for file in files if file.name.startswith(disk.TEMPORARY_PREFIX)]
+    disk.remove_all(file.path for file in (*store.entries(WATCHLISTS), *leftovers))
 
-    def is_tainted(texts: Iterable[str], own_words: str) -> bool:
-        """It may quote what was erased, or have been made from a part of that, such as one sentence of a turn."""
-        is_made_from = is_distinctive(own_words) and any(own_words in text for text in said)
-        return is_made_from or any(quotes.scrub("text", text) != text for text in texts)
 
-    def is_doomed(proposal: Proposal) -> bool:
+class _Taint:
+    """Tells what in the inbox still holds something of the erased records."""
+
+    def __init__(self, erased: list[Record], quotes: Quotes) -> None:
+        self._ids = {record.id for record in erased}
+        self._said = [text for record in erased for _, text in record.parts()]
+        self._quotes = quotes
+
+    def is_in_proposal(self, proposal: Proposal) -> bool:
         texts = [*(text for _, text in proposal.record.parts()), *(each.quote for each in proposal.evidence)]
         own_words = getattr(proposal.record, "error", None) or proposal.record.body_text()
-        return proposal.id in ids or proposal.target in ids or is_tainted(texts, own_words)
+        return not self._ids.isdisjoint((proposal.id, proposal.target)) or self._is_in(texts, own_words)
 
-    with changing_inbox(tank) as inbox:
-        inbox.settle_where(is_doomed)
-        inbox.scrub_unread(quotes.scrub_bytes)
-    store = tank.store
-    for failure in all_failures(store):
-        if failure.id in ids or is_tainted([failure.log, *failure.tried], failure.log):
-            drop_failure(store, failure.id)
-    # These hold the commands that were tried on open failures, and whatever a killed writer left.
-    leftovers = [file for file in store.entries(INBOX) if file.name.startswith(disk.TEMPORARY_PREFIX)]
-    disk.remove_all(file.path for file in (*store.entries(WATCHLISTS), *leftovers))
+    def is_in_failure(self, failure: KeptFailure) -> bool:
+        return failure.id in self._ids or self._is_in([failure.log, *failure.tried], failure.log)
+
+    def _is_in(self, texts: list[str], own_words: str) -> bool:
+        """It may quote what was erased, or have been made from a part of that, such as one sentence of a turn."""
+        is_made_from = is_distinctive(own_words) and any(own_words in text for text in self._said)
+        return is_made_from or any(self._quotes.scrub("text", text) != text for text in texts)

@@ -18,7 +18,7 @@ from goldenfish.catalog.manifest import settled
 from goldenfish.errors import GoldenfishError
 from goldenfish.importers.detect import TEXT_SUFFIXES
 from goldenfish.importers.source import relative_to
-from goldenfish.importers.walk import _LICENCE, _PASSED_FOLDERS
+from goldenfish.importers.walk import LICENCE, PASSED_FOLDERS
 from goldenfish.store.discovery import STORE_NAME
 from goldenfish.store.store import Store
 
@@ -106,8 +106,8 @@ class Walk:
         if path in self._on_the_way or entry.name in (_GIT, _RULES):
             return True
         if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
-            return entry.name not in _PASSED_FOLDERS and self._paths.covers(path)
-        return is_document(entry.name) and not _LICENCE.fullmatch(entry.name) and self._paths.covers(path)
+            return entry.name not in PASSED_FOLDERS and self._paths.covers(path)
+        return is_document(entry.name) and not LICENCE.fullmatch(entry.name) and self._paths.covers(path)
 
     def _take(self, path: str, entry: os.DirEntry[str]) -> bool:
         """Note what a folder's entry is, and tell whether it is a folder to read."""
