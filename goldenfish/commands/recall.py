@@ -7,7 +7,8 @@ from goldenfish.commands.base import Commands, command, require_range, require_t
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.errors import invalid
 from goldenfish.flows.recollection import count_access, load_hits, recollect
-from goldenfish.recall.hits import Recollection, add_passages, fit_budget
+from goldenfish.recall.hits import Recollection, fit_budget
+from goldenfish.recall.room import add_passages
 from goldenfish.records.time import Duration, parse_duration
 
 

@@ -4,8 +4,6 @@ from dataclasses import field
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.recall.flags import flags_of
-from goldenfish.recall.passages import Excerpt, excerpts, passage_of
-from goldenfish.recall.room import rooms
 from goldenfish.recall.signals import Scored
 from goldenfish.recall.standing import Reports
 from goldenfish.records.kinds import Record
@@ -15,8 +13,18 @@ from goldenfish.text.tokens import clip, count_tokens
 
 # The fewest tokens that are worth showing of a best hit that is too long for the whole budget.
 _SHORTEST_CLIP = 20
-# A weak hit with less room than this is printed by its title and place alone.
-_LEAST_ROOM = 120
+
+
+class Excerpt(Value):
+    """An unbroken stretch of one part of a record."""
+
+    part: str
+    text: str
+    worth: float = 0.0
+    # Whether it is its part's first excerpt, and whether some of the part is left out before it, or at the very end.
+    opens_part: bool = True
+    skips: bool = False
+    stops_short: bool = False
 
 
 class HitOrigin(Value):
@@ -106,20 +114,6 @@ def _origin_of(tank: Tank, entry: Entry) -> HitOrigin:
     path = entry.origin.repository_path(entry.head.path, tank.store.place_in_project)
     name = entry.record.commit if entry.origin.type == "commit" else entry.origin_name
     return HitOrigin(type=entry.origin.type, name=name, path=path, line=entry.head.line if path else None)
-
-
-def add_passages(result: Recollection) -> None:
-    """Choose the lines to show of each hit. None shows more than is left of its text after a budget."""
-    lengths = [len(hit.text) for hit in result.hits]
-    # Every fix that matches a log may be the one, so they share alike.
-    scores = [0.0 if result.is_for_error else hit.score for hit in result.hits]
-    for place, (hit, room) in enumerate(zip(result.hits, rooms(lengths, scores), strict=True)):
-        shown = excerpts(hit.record, result.terms, hit.matched_lines, room)
-        if sum(len(each.text) for each in shown) > len(hit.text):  # a budget left less than one block
-            shown = [Excerpt(part="text", text=hit.text.removesuffix("…"), stops_short=True)]
-        hit.passage = passage_of(shown) or hit.title
-        if not place or room >= min(len(hit.text), _LEAST_ROOM):
-            hit.excerpts = shown
 
 
 def _explanation(scored: Scored) -> Json:

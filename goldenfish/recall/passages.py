@@ -7,14 +7,14 @@ fit are kept, and those that follow one another are joined into excerpts.
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from math import sqrt
+from math import inf, sqrt
 from operator import attrgetter
 
 from goldenfish.recall.blocks import Block, blocks_of, lines_of
 from goldenfish.recall.documents import heading_and_text
+from goldenfish.recall.hits import Excerpt
 from goldenfish.recall.sightings import sightings
 from goldenfish.records.kinds import Record
-from goldenfish.records.values import Value
 
 # What a part's first block is worth, where holding all the query's terms adds 1. A reader came for the solution or
 # the steps, whether or not the query's words are in them.
@@ -40,18 +40,6 @@ _MARGIN = 5
 _SEARCHED = 40_000
 
 
-class Excerpt(Value):
-    """An unbroken stretch of one part of a record."""
-
-    part: str
-    text: str
-    worth: float = 0.0
-    # Whether it is its part's first excerpt, and whether some of the part is left out before it, or at the very end.
-    opens_part: bool = True
-    skips: bool = False
-    stops_short: bool = False
-
-
 class _Part:
     """A part's blocks, what each is worth, and the numbers of those that were chosen."""
 
@@ -75,7 +63,8 @@ class _Part:
 def excerpts(record: Record, weights: dict[str, float], matched_lines: list[str], room: int) -> list[Excerpt]:
     """Choose what to show of a record in about `room` characters, in the record's own order."""
     texts = _texts_below_title(record)
-    if len(texts) == 1 and texts[0][0] != "error" and len(texts[0][1]) <= room:
+    fits = sum(len(text) for _, text in texts) <= room
+    if fits and len(texts) == 1 and texts[0][0] != "error":
         return [Excerpt(part=name, text=text.lstrip("\n").rstrip()) for name, text in texts]
     parts = [_Part(name, text, weights) for name, text in texts]
     telling = _telling_here(weights, parts)
@@ -83,7 +72,7 @@ def excerpts(record: Record, weights: dict[str, float], matched_lines: list[str]
         part.worth = [_by_place(part.name, block) + _by_terms(block, part.sightings, telling) for block in part.blocks]
         if part.name == "error":
             _mark_error_lines(part, matched_lines)
-    _choose(parts, room)
+    _choose(parts, inf if fits else room)
     return [excerpt for part in parts for excerpt in _joined(part)]
 
 
@@ -143,7 +132,7 @@ def _mark_error_lines(part: _Part, matched_lines: list[str]) -> None:
         part.worth[-1] += 1
 
 
-def _choose(parts: list[_Part], room: int) -> None:
+def _choose(parts: list[_Part], room: float) -> None:
     """Take the best blocks while they fit, and at least one. A table's row brings the header with it."""
     waiting = [(part, number) for part in parts for number in range(len(part.blocks))]
     waiting.sort(key=lambda each: -each[0].worth[each[1]])

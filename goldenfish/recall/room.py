@@ -1,11 +1,30 @@
-"""How many characters each hit may show, so that a whole answer is about a page."""
+"""Giving each hit its passage, and so much room for it that a whole answer is about a page."""
 
-# The characters that five hits share. More hits get more in proportion.
+from goldenfish.recall.hits import Excerpt, Recollection
+from goldenfish.recall.passages import excerpts, passage_of
+
+# The characters that five hits share. More hits get more in proportion, but none gets more than this.
 _PAGE, _HITS_A_PAGE = 2550, 5
 # A hit's claim falls steeply with its score, and a little with its place, since the first hit is usually the answer.
 _STEEPNESS = 3
 _EACH_PLACE = 0.7
 _LEAST_CLAIM = 0.001
+# A weak hit with less room than this is printed by its title and place alone.
+_LEAST_ROOM = 120
+
+
+def add_passages(result: Recollection) -> None:
+    """Choose the lines to show of each hit. None shows more than is left of its text after a budget."""
+    lengths = [len(hit.text) for hit in result.hits]
+    # Every fix that matches a log may be the one, so they share alike.
+    scores = [0.0 if result.is_for_error else hit.score for hit in result.hits]
+    for place, (hit, room) in enumerate(zip(result.hits, rooms(lengths, scores), strict=True)):
+        shown = excerpts(hit.record, result.terms, hit.matched_lines, room)
+        if sum(len(each.text) for each in shown) > len(hit.text):  # a budget left less than one block
+            shown = [Excerpt(part="text", text=hit.text.removesuffix("…"), stops_short=True)]
+        hit.passage = passage_of(shown) or hit.title
+        if not place or room >= min(len(hit.text), _LEAST_ROOM):
+            hit.excerpts = shown
 
 
 def rooms(lengths: list[int], scores: list[float]) -> list[int]:
@@ -15,7 +34,7 @@ def rooms(lengths: list[int], scores: list[float]) -> list[int]:
     unmet = sum(claims.values())
     given = [0] * len(scores)
     for place in sorted(claims, key=lambda place: lengths[place] / claims[place]):
-        given[place] = min(lengths[place], round(left * claims[place] / unmet))
+        given[place] = min(lengths[place], _PAGE, round(left * claims[place] / unmet))
         left -= given[place]
         unmet -= claims[place]
     return given

@@ -111,7 +111,10 @@ def own_number(query: Query, entry: Entry) -> float:
 
 def title_signals(query: Query, title: list[str]) -> dict[str, float]:
     """Reward a title for being about the query alone, and for holding much of a typed question."""
-    held = coverage(query, query.weights.keys() & title) if query.is_question else 0.0
+    found = query.weights.keys() & title
+    if not found:
+        return {}
+    held = coverage(query, found) if query.is_question else 0.0
     return {"title": _TITLE_WEIGHT * title_share(query, title) + _TITLE_COVERAGE_WEIGHT * held}
 
 

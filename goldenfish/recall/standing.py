@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import field
+from functools import cache
 
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.keys import key, with_parents
@@ -109,6 +110,11 @@ def decay(tank: Tank, record: Record, reports: Reports | None) -> float:
         confirmed = max([confirmed, *reports.confirmed_at])
     if is_settled or record.kind not in KNOWLEDGE or not confirmed:
         return 1
-    half_life = parse_duration(tank.config.decay_half_life, "decay.half_life").total_seconds()
+    half_life = _half_life(tank.config.decay_half_life)
     freshness: float = 0.5 ** (max(0.0, tank.now - confirmed) / half_life)
     return round(1 - _MOST_DECAY * (1 - freshness), 3)
+
+
+@cache
+def _half_life(setting: str) -> float:
+    return parse_duration(setting, "decay.half_life").total_seconds()

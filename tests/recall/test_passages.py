@@ -44,6 +44,12 @@ def test_nothing_is_printed_twice_or_lost(project, memory, text):
     assert all(line in output for line in text.splitlines())
 
 
+def test_a_short_record_of_many_lines_is_printed_whole(project, memory):
+    items = [f"- {number}" for number in range(20)]
+    memory.learn.fix("walrus", cause="Age", solution="\n".join(items))
+    assert body_of(project.run("recall", "walrus").out).split("\n  ") == ["cause: Age\nsolution:", *items]
+
+
 def test_a_row_of_a_long_table_comes_with_its_header(project, memory):
     rows = [f"| option{n} | does thing number {n} |" for n in range(300)]
     memory.learn.fact("\n".join(["| Name | Meaning |", "|---|---|", *rows, "| walrus | has tusks |", *rows]))

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from goldenfish.cli.output import Line, is_terminal
 from goldenfish.cli.views.records import heading, notes_on, place_of
 from goldenfish.recall.documents import heading_and_text
-from goldenfish.recall.hits import Hit, Recollection
-from goldenfish.recall.passages import Excerpt
+from goldenfish.recall.hits import Excerpt, Hit, Recollection
 from goldenfish.records.kinds import Turn
 from goldenfish.text.analyzer import spans
 from goldenfish.text.printable import one_line, printable
@@ -76,7 +75,7 @@ def _title_and_rest(hit: Hit) -> tuple[str, list[Excerpt]]:
 def _hit_heading(hit: Hit, text: str, terms: set[str]) -> Line:
     title = _highlighted(text, terms, "bold")
     if isinstance(hit.record, Turn) and (speaker := hit.record.name or hit.record.role):
-        title.insert(0, (f"{one_line(speaker)}: ", "dim"))
+        title.insert(0, (f"{one_line(speaker)}:{' ' if text else ''}", "dim"))
     notes = notes_on(hit)
     if hit.match:
         notes.insert(0, f"{hit.match} match")

@@ -30,7 +30,8 @@ def heading(record: Record, notes: list[str], title: Line) -> Line:
     return [
         (record.id, "dim"),
         (f"  {record.kind}", _KIND_STYLES.get(record.kind, "")),
-        (f"  {local_day(record.created_at)}  ", "dim"),
+        (f"  {local_day(record.created_at)}", "dim"),
+        ("  " if any(text for text, _ in title) else "", ""),
         *title,
         (f"  [{one_line(', '.join(marks))}]" if marks else "", "yellow"),
     ]
