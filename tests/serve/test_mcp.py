@@ -30,6 +30,9 @@ def test_the_official_client_lists_and_calls_every_tool(project, mode):
             assert [(hit["id"], hit["worked"]) for hit in (await call("recall", error="KeyError: 'tusk'"))["hits"]] == [
                 (id, 1)
             ]
+            weak = await call("recall", query="is the tusk in Storybook?")
+            assert (weak["sure"], weak["unknown"]) == (False, ["Storybook"])
+            assert [(hit["passage"], hit["origin"]["type"]) for hit in weak["hits"]] == [("Oil", "store")]
             assert (await call("show", id=id[:6]))["records"][0]["solution"] == "Oil"
             await call("task", action="add", title="Clear the walrus jam")
             assert (await call("task", action="next", take=True))["task"]["status"] == "active"
@@ -41,10 +44,6 @@ def test_the_official_client_lists_and_calls_every_tool(project, mode):
             assert "does not take solution" in await call("learn", kind="fact", text="x", solution="lost")
             assert "title: is empty" in await call("task", action="add")
             assert "there is no argument pin" in await call("learn", kind="fact", text="Lost", pin=True)
-            weak = await call("recall", query="is the tusk in Storybook?")
-            assert (weak["sure"], weak["unknown"]) == (False, ["Storybook"])
-            assert all(hit["passage"] and hit["origin"]["type"] == "store" for hit in weak["hits"])
-            assert weak["hits"]
             assert "limit: Input should be" in await call("recall", query="walrus", limit=0)
             assert (await call("learn", kind="fact", text="Tagged", tags='["a", "b"]'))["created"]
             assert [fact.tags for fact in project.open().list(kind="fact").records] == [["a", "b"]]
