@@ -6,6 +6,7 @@ from typing import Self
 
 from goldenfish.caller import Caller
 from goldenfish.commands.context import ContextCommands
+from goldenfish.commands.corrections import CorrectionCommands
 from goldenfish.commands.entities import Entities
 from goldenfish.commands.following import FollowCommands
 from goldenfish.commands.learn import Learn
@@ -27,7 +28,9 @@ from goldenfish.store.creation import initialise
 from goldenfish.store.discovery import STORE_NAME, find_store, inside_project, is_named_store, store_of
 
 
-class Memory(RecallCommands, ContextCommands, RecordCommands, StatusCommands, FollowCommands, UpkeepCommands):
+class Memory(
+    RecallCommands, ContextCommands, RecordCommands, CorrectionCommands, StatusCommands, FollowCommands, UpkeepCommands
+):
     """One agent's handle on a store. Get one from `Memory.init` or `Memory.open`; it holds nothing open."""
 
     def __init__(self, caller: Caller) -> None:

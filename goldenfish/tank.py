@@ -396,6 +396,21 @@ class Tank:
         self.bubble.put(record)
         return self.bubble_path
 
+    def update_all(self, records: list[Record]) -> dict[str, str]:
+        """Do what `update` does for many records in one write, and give each one's path by its id.
+
+        A record that has been forgotten leaves the Bubble.
+        """
+        staying = {record.id for record in records if self.bubble.holds(record.id) and not record.forgotten_at}
+        stored = [record for record in records if record.id not in staying or self.holds(record)]
+        paths = {revision.id: revision.path for revision in self.save(stored)} if stored else {}
+        for record in records:
+            if record.id in staying:
+                self.bubble.put(record)
+            elif self.bubble.holds(record.id):
+                self.bubble.remove(record.id)
+        return paths | dict.fromkeys(staying, self.bubble_path)
+
     def _save_bubble(self) -> None:
         if self._bubble_as_read is None or self._bubble_as_read == to_json(self.bubble):
             return

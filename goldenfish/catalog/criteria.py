@@ -1,15 +1,17 @@
-"""The filters of `recall` and `list`, once their values have been read."""
+"""The filters of `recall`, `list` and other commands, once their values have been read."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import field
 
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import DERIVED, ERASED, GONE, Selection, folded, key
+from goldenfish.catalog.keys import DERIVED, ERASED, GONE, PINNED, Selection, folded, key
 from goldenfish.catalog.validity import is_expired_note, is_valid, was_valid
 from goldenfish.records.kinds import Record
 from goldenfish.records.values import Value
 from goldenfish.store.config import Config
+
+Test = Callable[[Entry], bool]
 
 
 class Criteria(Value):
@@ -22,7 +24,11 @@ class Criteria(Value):
     file: list[str] = field(default_factory=list)
     entity: list[str] = field(default_factory=list)
     type: list[str] = field(default_factory=list)
-    source: list[str] = field(default_factory=list)
+    pinned: bool | None = None
+    store: list[str] = field(default_factory=list)
+    flag: list[str] = field(default_factory=list)
+    # What only the layers above can judge, such as a record's flags. They may be slow, and so are tried last.
+    tests: list[Test] = field(default_factory=list)
     min_priority: int | None = None
     min_confidence: float | None = None
     since: float | None = None
@@ -43,6 +49,8 @@ class Criteria(Value):
         any_of["entity"] = [folded(name) for name in self.entity]
         having = [[key(name, value) for value in values] for name, values in any_of.items() if values]
         having += [[key("tag", folded(tag))] for tag in self.tag]
+        if self.pinned:
+            having.append([PINNED])
         without = [ERASED, DERIVED] if to_search and not self.kind else [ERASED]
         if not self.all and self.as_of is None and self.known_at is None:
             without.append(GONE)
@@ -62,13 +70,11 @@ class Criteria(Value):
         record = entry.record
         if is_expired_note(record, self.now, self.config) or (record.kind == "task" and not record.parts()):
             return False
-        if self.source and record.source not in self.source:
-            return False
         if self.min_priority is not None and getattr(record, "priority", 0) < self.min_priority:
             return False
         if record.confidence is not None and record.confidence < (self.min_confidence or 0):
             return False
-        return self.all or self._holds(record)
+        return (self.all or self._holds(record)) and all(test(entry) for test in self.tests)
 
     def _holds(self, record: Record) -> bool:
         if self.as_of is not None:

@@ -5,6 +5,8 @@ from goldenfish.records.revisions import Revision
 from goldenfish.records.time import seconds
 from goldenfish.store.config import Config
 
+LAPSES = ("forgotten", "superseded", "expired")
+
 
 def lapse(record: Record, now: float) -> str | None:
     """The flag of a record that is no longer valid: `forgotten`, `superseded` or `expired`."""

@@ -25,6 +25,7 @@ from goldenfish.errors import GoldenfishError
 # What to add to Typer's message, by a phrase in it.
 _ADVICE = {
     "extra argument": "Put quotes around text that has spaces.",
+    "'--dir': it was given": "A command works on one store. `fish store add` lets it search others too.",
     "No such option": "Options follow the command, and `--` comes before text that starts with a dash.",
 }
 # Longer lines are hard to read, however wide the terminal is.
@@ -105,9 +106,18 @@ def _do_nothing(**_: Any) -> None:
 
 def _call_maker(name: str) -> Callable[..., Call]:
     def make_call(**values: Any) -> Call:
+        for parameter in parameters(name):
+            if parameter.refuses_repeats and values.get(parameter.name):
+                values[parameter.name] = _only(parameter, values[parameter.name])
         return Call(name=name, values={key: _plain(value) for key, value in values.items() if _was_given(value)})
 
     return make_call
+
+
+def _only(parameter: Parameter, given: list[str]) -> str:
+    if len(given) > 1:
+        raise typer.BadParameter("it was given more than once.", param_hint=repr(parameter.flags[0]))
+    return given[0]
 
 
 def _was_given(value: Any) -> bool:
@@ -125,7 +135,7 @@ def _plain(value: Any) -> Any:
 
 def _typer_parameter(parameter: Parameter) -> inspect.Parameter:
     annotation: Any = StrEnum(parameter.name, parameter.choices) if parameter.choices else parameter.type
-    if parameter.is_many:
+    if parameter.is_many or parameter.refuses_repeats:
         annotation = list[annotation]
     # Typer is told no default, since the method's own applies to a value that was not given.
     default: Any = None

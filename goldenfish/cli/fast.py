@@ -85,6 +85,8 @@ def _put_option(values: Json, options: dict[str, Parameter], word: str, remainin
 
 
 def _put(values: Json, parameter: Parameter, word: str) -> None:
+    if parameter.refuses_repeats and parameter.name in values:
+        raise _Declined
     if parameter.choices and word not in parameter.choices:
         raise _Declined
     is_plain_number = word.isascii() and word.replace(".", "", 1).isdigit()

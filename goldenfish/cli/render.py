@@ -51,6 +51,10 @@ def _view_for(command: str) -> _View:
             "init": reports.initialised,
             "setup": reports.setup,
         }
+    elif command in ("forget", "restore", "pin", "unpin"):
+        from goldenfish.cli.views.changes import changed
+
+        return partial(changed, command)
     elif command in ("follow", "unfollow"):
         from goldenfish.cli.views.following import following
 

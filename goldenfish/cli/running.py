@@ -69,7 +69,7 @@ def _take_arguments(name: str, values: Json) -> list[Any]:
     arguments = []
     for parameter in positionals:
         if parameter.is_many:
-            arguments.extend(values.pop(parameter.name))
+            arguments.extend(values.pop(parameter.name, ()))
         else:
             arguments.append(values.pop(parameter.name))
     return arguments

@@ -14,6 +14,8 @@ COMMON = {
     "dir": Annotated[str, "The store, if not GOLDENFISH_DIR or the nearest .memory/.", "PATH"],
     "agent": Annotated[str, "Whose Bubble to use, if not GOLDENFISH_AGENT or default.", "NAME"],
 }
+# These say where a command reads or writes, so a second value is an error. For other options, the last one counts.
+_GIVEN_ONCE = ("dir", "store")
 _NO_DEFAULT = object()
 _USUAL_METAVARS = {int: "N", float: "NUMBER"}
 
@@ -33,6 +35,10 @@ class Parameter(Value):
     is_many: bool
     is_required: bool
     default: Any
+
+    @property
+    def refuses_repeats(self) -> bool:
+        return self.name in _GIVEN_ONCE and not self.is_many
 
 
 class Call(Value):
@@ -64,7 +70,7 @@ def parameters(name: str) -> list[Parameter]:
         origin: object = get_origin(annotation)
         if origin is Unpack:  # `**options: Unpack[SomeTypedDict]`
             found += _options(get_args(annotation)[0].__annotations__)
-        elif each != "return":
+        elif origin is Annotated:  # any other parameter is for Python alone
             found.append(
                 _parameter(each, annotation, default_of.get(each, _NO_DEFAULT), is_option=each in keyword_only)
             )

@@ -85,6 +85,7 @@ class Terminal(Commands):
         *paths: Annotated[str, "A file, a folder, or - for standard input.", "PATH"],
         format: Annotated[FormatName | None, "The format, if it is not to be detected."] = None,
         dry_run: Annotated[bool, "Count what would change, and change nothing."] = False,
+        prune: Annotated[bool, "Forget the records whose section has left its file."] = False,
     ) -> Imported:
         """Bring in what the project already knows.
 
@@ -93,7 +94,7 @@ class Terminal(Commands):
         from goldenfish.commands.upkeep import UpkeepCommands
 
         upkeep = UpkeepCommands(self._caller)
-        return upkeep.import_file(paths, format=format, dry_run=dry_run, progress=self._caller.progress)
+        return upkeep.import_file(paths, format=format, dry_run=dry_run, prune=prune, progress=self._caller.progress)
 
     @command
     def hook(self, harness: Annotated[str, "The harness, as `setup` names it."]) -> None:

@@ -1,21 +1,27 @@
-"""The filters that `recall` and `list` share.
+"""The filters that `recall`, `list`, `export`, `forget` and `restore` share.
 
 A record must pass every filter that is given. Where one is repeated, any of its values will do, except that a record
 must have all the tags.
 """
 
 from collections.abc import Sequence
-from typing import Annotated, TypedDict, get_args
+from typing import Annotated, Literal, TypedDict, get_args
 
-from goldenfish.catalog.criteria import Criteria
+from goldenfish.catalog.catalog import Catalog
+from goldenfish.catalog.criteria import Criteria, Test
 from goldenfish.catalog.keys import file_path
-from goldenfish.catalog.validity import is_valid
+from goldenfish.catalog.validity import LAPSES, is_valid
 from goldenfish.commands.base import as_list, require_range
 from goldenfish.errors import invalid
+from goldenfish.recall.flags import flags_of
 from goldenfish.records.decode import choice
 from goldenfish.records.kinds import KindName, Layer, NoteType, ScopeType
 from goldenfish.records.time import When, parse_when
 from goldenfish.tank import Tank
+
+Flag = Literal["stale", "conflict", "forgotten", "superseded", "expired", "unreviewed", "unmerged"]
+# Only records from outside this store have these.
+_FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
 
 
 class Filters(TypedDict, total=False):
@@ -26,7 +32,10 @@ class Filters(TypedDict, total=False):
     files: Annotated[Sequence[str], "Only about this file or folder.", "--file", "PATH"]
     entities: Annotated[Sequence[str], "Only about this entity, under any of its names.", "--entity", "NAME"]
     type: Annotated[Sequence[str], "Only notes or scopes of this type.", "TYPE"]
-    source: Annotated[Sequence[str], "Only from this source."]
+    source: Annotated[Sequence[str], "Only from this source, or imported from this file or folder."]
+    pinned: Annotated[bool, "Only those that are in every brief."]
+    flag: Annotated[Flag | Sequence[Flag], "Only with this flag."]
+    store: Annotated[Sequence[str], "Only in this store; `project` is this one.", "NAME"]
     min_priority: Annotated[int | None, "Only tasks and notes of at least this priority."]
     min_confidence: Annotated[float | None, "Leave out records whose confidence is set and lower."]
     since: Annotated[When | None, "Only those made since then.", "DATE"]
@@ -42,6 +51,7 @@ def criteria_from(tank: Tank, filters: Filters) -> Criteria:
         raise TypeError(f"unknown filter {sorted(unknown)}; the filters are {', '.join(Filters.__annotations__)}")
     require_range("min_priority", filters.get("min_priority"), 1, 10)
     require_range("min_confidence", filters.get("min_confidence"), 0, 1)
+    flags = _choices("flag", filters.get("flag"), get_args(Flag))
     criteria = Criteria(
         now=tank.now,
         config=tank.config,
@@ -52,20 +62,41 @@ def criteria_from(tank: Tank, filters: Filters) -> Criteria:
         scope=_scopes(as_list(filters.get("scope"))),
         file=project_paths(tank, as_list(filters.get("files"))),
         entity=_with_aliases(tank, as_list(filters.get("entities"))),
-        source=as_list(filters.get("source")),
+        pinned=filters.get("pinned") or None,
+        store=_choices("store", filters.get("store"), ("project",)),
+        flag=flags,
+        tests=[*_source_test(tank, as_list(filters.get("source"))), *_flag_test(tank, flags)],
         min_priority=filters.get("min_priority"),
         min_confidence=filters.get("min_confidence"),
         since=moment(tank, "since", filters.get("since")),
         until=moment(tank, "until", filters.get("until")),
         as_of=moment(tank, "as_of", filters.get("as_of")),
         known_at=moment(tank, "known_at", filters.get("known_at")),
-        all=filters.get("all", False),
+        all=filters.get("all", False) or any(flag in LAPSES for flag in flags),
     )
     if criteria.since is not None and criteria.until is not None and criteria.until < criteria.since:
         raise invalid("until: is before since", "Swap the two dates.")
     if criteria.known_at is not None:
         tank.rewind(criteria.known_at)
     return criteria
+
+
+def catalog_for(tank: Tank, criteria: Criteria) -> Catalog:
+    """What `list` goes through: this project's records, and those from elsewhere only if a filter asks for them."""
+    return tank.everywhere if criteria.store or _FLAGS_OF_OTHERS & {*criteria.flag} else tank.with_followed
+
+
+def _source_test(tank: Tank, names: list[str]) -> list[Test]:
+    if not names:
+        return []
+    from goldenfish.commands.sources import Sources
+
+    sources = Sources(tank.store, names)
+    return [lambda entry: sources.holds(entry.record)]
+
+
+def _flag_test(tank: Tank, flags: list[str]) -> list[Test]:
+    return [lambda entry: any(flag in flags for flag in flags_of(tank, entry))] if flags else []
 
 
 def _choices(name: str, given: str | Sequence[str] | None, allowed: tuple[str, ...]) -> list[str]:

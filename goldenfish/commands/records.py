@@ -9,7 +9,7 @@ from goldenfish.castle.anchors import confirmed
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.validity import is_expired_note
 from goldenfish.commands.base import Commands, Id, as_list, command, require_range, require_text
-from goldenfish.commands.filters import Filters, criteria_from
+from goldenfish.commands.filters import Filters, catalog_for, criteria_from
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.commands.listing import Records, shown
 from goldenfish.errors import GoldenfishError
@@ -19,7 +19,7 @@ from goldenfish.records.kinds import Feedback, Outcome, Page, Turn
 from goldenfish.records.revisions import Revision, distinct
 from goldenfish.records.written import Written, written
 from goldenfish.tank import Tank
-from goldenfish.upkeep import editing, forget_and_restore
+from goldenfish.upkeep import editing
 
 
 class Erased(Written):
@@ -38,10 +38,11 @@ class RecordCommands(Commands):
         require_range("limit", limit, 1)
         tank = self._tank()
         criteria = criteria_from(tank, filters)
+        catalog = catalog_for(tank, criteria)
         if limit:
-            entries = list(islice(criteria.stream(tank.with_followed, newest_first=True), limit))[::-1]
+            entries = list(islice(criteria.stream(catalog, newest_first=True), limit))[::-1]
         else:
-            entries = criteria.passing(tank.with_followed.find(criteria.selection()))
+            entries = criteria.passing(catalog.find(criteria.selection()))
         return Records(records=shown(tank, sorted(entries, key=lambda entry: entry.order)))
 
     @command
@@ -106,21 +107,6 @@ class RecordCommands(Commands):
 
                 tidy_inbox(tank)
             return written(report, path, created=True)
-
-    @command
-    def forget(self, id: Id, *, reason: Annotated[str | None, "Why it no longer holds."] = None) -> Written:
-        """Mark a record as no longer valid. Its history is kept."""
-        require_text(reason=reason)
-        tank = self._tank()
-        with tank.writing():
-            return written(*forget_and_restore.forget(tank, tank.own(id), reason))
-
-    @command
-    def restore(self, id: Id) -> Written:
-        """Make a forgotten, superseded or expired record valid again."""
-        tank = self._tank()
-        with tank.writing():
-            return written(*forget_and_restore.restore(tank, tank.own(id)))
 
     @command
     def erase(self, id: str) -> Erased:

@@ -4,10 +4,11 @@ import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from goldenfish import importers
 from goldenfish.commands.base import Commands, command
+from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.harnesses import NAMES, HarnessName
 from goldenfish.harnesses.setup import Setup, SetupResult
 from goldenfish.records.decode import choice
@@ -16,7 +17,7 @@ from goldenfish.records.values import Json, Result
 from goldenfish.upkeep.consolidation import Consolidation, consolidate
 from goldenfish.upkeep.diff import Changes, changes_since
 from goldenfish.upkeep.doctor import Diagnosis, examine
-from goldenfish.upkeep.export import every_revision
+from goldenfish.upkeep.export import every_revision, revisions_passing
 from goldenfish.upkeep.intake import Imported, Intake
 
 _Path = str | os.PathLike[str]
@@ -87,9 +88,15 @@ class UpkeepCommands(Commands):
         return result
 
     @command
-    def export(self) -> Export:
-        """Print every record and revision as JSONL, which `import` restores."""
-        return Export(records=[revision.as_stored() for revision in every_revision(self._tank())])
+    def export(self, **filters: Unpack[Filters]) -> Export:
+        """Print every record and revision as JSONL, which `import` restores.
+
+        With filters, it gives the records that `list` would, each with its history, but nothing that is only followed.
+        """
+        tank = self._tank()
+        criteria = criteria_from(tank, filters)
+        revisions = revisions_passing(tank, criteria) if criteria.narrows else every_revision(tank)
+        return Export(records=[revision.as_stored() for revision in revisions])
 
     @command
     def diff(self, ref: Annotated[str | None, "A branch or commit, if not the trunk."] = None) -> Changes:

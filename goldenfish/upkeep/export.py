@@ -2,12 +2,22 @@
 
 from collections.abc import Iterator
 
+from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import Selection
 from goldenfish.records.kinds import Tombstone
 from goldenfish.records.revisions import Revision, distinct
 from goldenfish.records.time import seconds
 from goldenfish.store.bubbles import all_bubbles
 from goldenfish.tank import Tank
+
+
+def revisions_passing(tank: Tank, criteria: Criteria) -> Iterator[Revision]:
+    """The whole history of each record that passes, oldest record first."""
+    for entry in criteria.stream(tank.catalog):
+        if entry.in_bubble:
+            yield Revision.of(entry.record)
+        else:
+            yield from sorted(distinct(entry.revisions), key=lambda each: each.record.rev)
 
 
 def every_revision(tank: Tank) -> Iterator[Revision]:

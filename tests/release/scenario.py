@@ -82,6 +82,7 @@ def play(project):
     fish("edit", fact, "--set", "text=The api's port is 8080")
     fish("feedback", fix, "worked", "--note", "First time")
     fish("restore", fish("forget", fish("learn fact", "Back again"), "--reason", "A mistake"))
+    fish("unpin", fish("pin", fix))
     fish("erase", fish("learn fact", "Gone for good"), "--yes")
     fish("summary set", "All of it", "--for", "workspace")
     fish("summary set", "The login bug", "--for", "thread")

@@ -29,6 +29,8 @@ WRITERS = {
     "feedback": (["feedback", "{fact}", "worked"], []),
     "forget": (["forget", "{note}"], ["note"]),
     "restore": (["restore", "{forgotten}"], []),
+    "pin": (["pin", "{fact}", "{decision}"], []),
+    "unpin": (["unpin", "{fact}"], []),
     "erase": (["erase", "{fact}", "--yes"], ["fact"]),
     "recall": (["recall", "walrus", "--load"], []),
     "task add": (["task", "add", "Urgent", "--priority", "9"], []),

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 # By a command's first word, or else by its last.
 _VERBS = {
     "learn": "Learned", "add": "Added", "new": "Opened", "set": "Set", "alias": "Learned", "feedback": "Recorded",
-    "edit": "Edited", "forget": "Forgot", "restore": "Restored", "erase": "Erased", "start": "Started", "take": "Took",
+    "edit": "Edited", "erase": "Erased", "start": "Started", "take": "Took",
     "defer": "Deferred", "fail": "Recorded a failed attempt at", "done": "Finished", "drop": "Dropped", "save": "Saved",
     "end": "Ended the session with", "resume": "Resumed", "extend": "Extended", "promote": "Promoted", "link": "Linked",
     "switch": "Switched to", "pause": "Paused", "close": "Closed", "merge": "Merged into", "split": "Split off",

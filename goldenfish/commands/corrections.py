@@ -1,0 +1,139 @@
+"""Forgetting, restoring and pinning: one record, several, or all that pass some filters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import field
+from typing import Annotated, Unpack
+
+from goldenfish.catalog.criteria import Criteria
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.validity import LAPSES
+from goldenfish.commands.base import Commands, Id, as_list, command, require_text
+from goldenfish.commands.filters import Filters, criteria_from
+from goldenfish.errors import GoldenfishError
+from goldenfish.records.kinds import Record
+from goldenfish.records.values import NOT_IN_JSON
+from goldenfish.records.written import Written
+from goldenfish.tank import Tank
+from goldenfish.upkeep import forget_and_restore, pinning
+
+_Ids = Annotated[str | Sequence[str], "An id, or the start of one.", "ID"]
+_Yes = Annotated[bool, "Confirm a change to all that the filters match."]
+_DryRun = Annotated[bool, "List the records, and change nothing."]
+
+# Gives the next revision of each record that needs one, and writes nothing.
+_Plan = Callable[[Tank, list[Entry]], list[Record]]
+
+
+class Changed(Written):
+    """`ids` has the records that changed, or that a dry run would change.
+
+    `id`, `kind` and `path` are those of the first record chosen, and are empty if the filters matched none.
+    """
+
+    ids: list[str] = field(default_factory=list)
+    dry_run: bool = False
+    # The changed records, and how many were already as they were asked to be.
+    records: list[Record] = field(default_factory=list, metadata=NOT_IN_JSON)
+    unchanged: int = field(default=0, metadata=NOT_IN_JSON)
+
+
+class CorrectionCommands(Commands):
+    @command
+    def forget(
+        self,
+        id: _Ids = (),
+        *more: str,
+        reason: Annotated[str | None, "Why it no longer holds."] = None,
+        yes: _Yes = False,
+        dry_run: _DryRun = False,
+        **filters: Unpack[Filters],
+    ) -> Changed:
+        """Mark records as no longer valid, by their ids or by filters. Their history is kept."""
+        require_text(reason=reason)
+
+        def plan(tank: Tank, entries: list[Entry]) -> list[Record]:
+            return forget_and_restore.forgotten(tank, entries, reason)
+
+        if ids := _ids_unless_filters([*as_list(id), *more], filters):
+            return self._change_named(ids, plan, dry_run=dry_run)
+        return self._change_matching(filters, plan, yes=yes, dry_run=dry_run)
+
+    @command
+    def restore(
+        self, id: _Ids = (), *more: str, yes: _Yes = False, dry_run: _DryRun = False, **filters: Unpack[Filters]
+    ) -> Changed:
+        """Make forgotten, superseded or expired records valid again.
+
+        Filters bring back only what was forgotten, unless --flag names superseded or expired.
+        """
+        if ids := _ids_unless_filters([*as_list(id), *more], filters):
+            return self._change_named(ids, forget_and_restore.restored, dry_run=dry_run)
+        wanted = {*as_list(filters.get("flag"))} & {*LAPSES}
+
+        def plan(tank: Tank, entries: list[Entry]) -> list[Record]:
+            return forget_and_restore.restored(tank, forget_and_restore.restorable(entries, only_forgotten=not wanted))
+
+        return self._change_matching({**filters, "all": True}, plan, yes=yes, dry_run=dry_run)
+
+    @command
+    def pin(self, *ids: Id) -> Changed:
+        """Put records in every brief."""
+        return self._change_named(_required(ids), pinning.pinned)
+
+    @command
+    def unpin(self, *ids: Id) -> Changed:
+        """Take records out of every brief. They can still be recalled."""
+        return self._change_named(_required(ids), pinning.unpinned)
+
+    def _change_named(self, ids: list[str], plan: _Plan, *, dry_run: bool = False) -> Changed:
+        tank = self._tank()
+        with tank.writing():
+            entries = [*{entry.id: entry for entry in map(tank.own, ids)}.values()]
+            return _carry_out(tank, entries, plan(tank, entries), dry_run=dry_run)
+
+    def _change_matching(self, filters: Filters, plan: _Plan, *, yes: bool, dry_run: bool) -> Changed:
+        tank = self._tank()
+        with tank.writing():
+            records = plan(tank, entries := _matching(tank, criteria_from(tank, filters)))
+            if records and not (yes or dry_run):
+                message = f"this would change {len(records):,} of the records, so it needs --yes"
+                raise GoldenfishError("usage", message, "Add --dry-run to list them, or --yes to go ahead.")
+            changing = {record.id for record in records}
+            return _carry_out(tank, [entry for entry in entries if entry.id in changing], records, dry_run=dry_run)
+
+
+def _required(ids: Sequence[str | Sequence[str]]) -> list[str]:
+    if named := [id for each in ids for id in as_list(each)]:
+        return named
+    raise GoldenfishError("usage", "no id was given", "`fish list` shows the ids.")
+
+
+def _ids_unless_filters(ids: list[str], filters: Filters) -> list[str]:
+    if ids and any(filters.values()):
+        raise GoldenfishError("usage", "both ids and filters were given", "Give one or the other.")
+    return ids
+
+
+def _matching(tank: Tank, criteria: Criteria) -> list[Entry]:
+    """The records that pass and can be changed, oldest first and as they are now."""
+    if not criteria.narrows:
+        hint = "Give ids, or a filter such as --source, --tag or --since."
+        raise GoldenfishError("usage", "neither an id nor a filter was given", hint)
+    ids = [entry.id for entry in criteria.stream(tank.catalog)]
+    if not ids and (foreign := next(criteria.stream(tank.with_followed), None)):
+        raise foreign.origin.refusal(foreign.id, foreign.origin_name)
+    if criteria.known_at is not None:  # the tank has been turned back, and a change must build on the present
+        tank.look_again()
+    entries = tank.catalog.get_many(ids)
+    return [entries[id] for id in ids]
+
+
+def _carry_out(tank: Tank, entries: list[Entry], records: list[Record], *, dry_run: bool) -> Changed:
+    paths = {} if dry_run else tank.update_all(records)
+    ids, unchanged = [record.id for record in records], len(entries) - len(records)
+    result = Changed(id="", kind="", path="", ids=ids, dry_run=dry_run, records=records, unchanged=unchanged)
+    if entries:
+        first = entries[0]
+        result.id, result.kind, result.title = first.id, first.record.kind, first.record.headline()
+        result.path = paths.get(first.id, first.head.path)
+    return result
