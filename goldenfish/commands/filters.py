@@ -91,7 +91,7 @@ def _source_test(tank: Tank, names: list[str]) -> list[Test]:
         return []
     from goldenfish.commands.sources import Sources
 
-    sources = Sources(tank.store, names)
+    sources = Sources(tank, names)
     return [lambda entry: sources.holds(entry.record)]
 
 

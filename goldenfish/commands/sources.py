@@ -1,36 +1,52 @@
-"""What `--source` matches. An imported record's source is its file's path, so a folder stands for its files."""
+"""What `--source` matches: a record's own `source`, or the file or folder that it was imported from."""
 
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 
+from goldenfish import importers
+from goldenfish.caller import Caller
+from goldenfish.errors import GoldenfishError
+from goldenfish.importers.source import located, relative_to, source_for
 from goldenfish.records.kinds import Record
-from goldenfish.store.store import Store
+from goldenfish.tank import Tank
+
+# What such a file gives has another source, or none. So the file is read again, to learn its records' ids.
+_DATA_FILES = (".jsonl", ".ndjson", ".json")
 
 
 class Sources:
     """Each name is taken as it is written, and also as a path from the working folder."""
 
-    def __init__(self, store: Store, names: list[str]) -> None:
-        from goldenfish.importers.source import located, relative_to, source_for
-
-        self._names = set(names)
+    def __init__(self, tank: Tank, names: list[str]) -> None:
+        self._tank = tank
+        self._names = set(filter(None, names))
+        self._ids: set[str] = set()
         # A file outside the project is recorded by its name alone, and only a ref can tell two such files apart.
-        self._outside: dict[str, set[str]] = {}
+        self._keys_by_name: dict[str, set[str]] = {}
         for name in filter(str.strip, names):
-            path = os.path.realpath(located(name, store.caller))
-            if inside := relative_to(path, store.project):
-                self._names.add(inside)
-            elif not os.path.realpath(store.project).startswith(os.path.join(path, "")) and path != store.project:
-                for file in _files_at(path):
-                    source = source_for(file, store.project, store.caller)
-                    self._outside.setdefault(source.label, set()).add(source.key)
+            self._add_path(os.path.realpath(located(name, tank.caller)))
         self._folders = tuple(f"{name.rstrip('/')}/" for name in self._names if name.strip("/"))
+
+    def _add_path(self, path: str) -> None:
+        project = os.path.realpath(self._tank.store.project)
+        if project == path or relative_to(project, path):  # a folder that holds the whole project names no import
+            return
+        files = list(_files_at(path))
+        if inside := relative_to(path, project):
+            self._names.add(inside)
+        else:
+            for source in (source_for(file, project, self._tank.caller) for file in files):
+                self._keys_by_name.setdefault(source.label, set()).add(source.key)
+        for file in files:
+            if file.lower().endswith(_DATA_FILES):
+                self._ids |= _ids_in(self._tank, file)
 
     def holds(self, record: Record) -> bool:
         source, ref = record.source or "", record.ref or ""
-        if source and (source in self._names or source.startswith(self._folders)):
+        if record.id in self._ids or source in self._names or source.startswith(self._folders):
             return True
-        keys = self._outside.get(source)
+        keys = self._keys_by_name.get(source)
         return keys is not None and (source not in ref or any(key in ref for key in keys))
 
 
@@ -40,3 +56,13 @@ def _files_at(path: str) -> Iterator[str]:
         yield path
     for folder, _, names in os.walk(path):
         yield from (os.path.join(folder, name) for name in names)
+
+
+def _ids_in(tank: Tank, file: str) -> set[str]:
+    """The ids that an import gives a file's records. What is wrong with the file was for the import to report."""
+    from goldenfish.upkeep.intake import Intake
+
+    intake, unheard = Intake(tank), Caller(environment=tank.caller.environment)
+    with suppress(GoldenfishError, OSError):
+        intake.accept(importers.read(file, None, tank.store.project, unheard))
+    return intake.accepted_ids

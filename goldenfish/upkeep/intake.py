@@ -92,6 +92,10 @@ class Intake:
             except GoldenfishError as error:
                 self._skip(Skip(path=item.path, line=item.line, reason=error.message))
 
+    @property
+    def accepted_ids(self) -> set[str]:
+        return {*self._drafts, *(revision.id for revision in self._revisions)}
+
     def _skip(self, skip: Skip) -> None:
         self.result.skipped.append(skip)
         self._sources.note_skip(skip)
