@@ -8,6 +8,8 @@ from goldenfish.records.kinds import Record
 
 # The most that a record gains by its wording: half of this for one rule, and three quarters for three.
 _RULE = 0.4
+# Any long text says "must" somewhere, so its rules are counted for each stretch of this length.
+_TERMS_IN_A_SECTION = 200
 _AMONG_RULES = 1.2
 _RULE_FILES = ("agents.md", "claude.md", "gemini.md", "contributing", "instructions", "rules")
 # As terms of the index, where "always" is `alway`.
@@ -28,7 +30,7 @@ _RULING_TERMS = (
 )
 _SHORTEST_ORDER = 5
 _QUESTION_WORDS = "how what why when where which who is are does do did can should".split()  # noqa: SIM905
-_JAPANESE_ORDERS = ("て", "てください", "たい")
+_JAPANESE_ORDERS = ("て", "てください")
 
 
 def favour_rules(line: str, hits: Iterable[Scored]) -> None:
@@ -44,7 +46,8 @@ def favour_rules(line: str, hits: Iterable[Scored]) -> None:
 def _for_wording(terms: str) -> float:
     spaced = f" {terms} "
     rules = sum(spaced.count(f" {term} ") for term in _RULING_TERMS)
-    return 1 + _RULE * rules / (rules + 1)
+    sections = max(1, spaced.count(" ") / _TERMS_IN_A_SECTION)
+    return 1 + _RULE * rules / (rules + sections)
 
 
 def _for_place(record: Record) -> float:
