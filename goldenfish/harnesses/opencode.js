@@ -51,13 +51,15 @@ export const Goldenfish = async ({ directory }) => {
   return {
     "experimental.chat.system.transform": async ({ sessionID }, output) => {
       if (!sessionID) return
-      idle.delete(sessionID)
+      const isNewTurn = idle.delete(sessionID) || !briefs.has(sessionID)
       if (!briefs.has(sessionID)) {
         // One process serves session after session. One that the user has left gives its Bubble to the next.
         if (!parents.has(sessionID)) idle.forEach(end)
         const source = compacted.delete(sessionID) ? "compact" : "startup"
         briefs.set(sessionID, send("SessionStart", sessionID, { source }))
       }
+      // The user's request is handed over at once, so that it outlives a turn that is killed.
+      if (isNewTurn && messages.has(sessionID)) checkpoint("Stop", sessionID)
       if (briefs.get(sessionID)) output.system.push(briefs.get(sessionID))
     },
 

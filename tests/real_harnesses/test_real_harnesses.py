@@ -134,8 +134,10 @@ def test_a_subagent_has_its_own_hint_and_its_dialogue_is_stored(agent):
 def test_the_next_session_carries_on_from_one_that_was_killed(agent):
     agent.set_up()
     moves = agent.shell("goldenfish task add Invoices"), agent.shell("echo halfway"), Move(meanwhile=agent.kill)
-    agent.start(agent.model.script(*moves)).wait(240)
+    first = agent.model.script(*moves)
+    agent.start(first).wait(240)
     opening = agent.play().opening
+    assert first.prompt in opening.partition("## Handoff")[2]
     assert ("## Goal" in opening, "Invoices" in opening, "session-2" in opening) == (True, True, False)
     assert "halfway" in agent.turns() or agent.name == "opencode"  # whose unfinished turn was only in its process
 

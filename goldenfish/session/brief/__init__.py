@@ -49,7 +49,8 @@ def write_brief(
         knowledge.offer_about_files(tank, layout, files, harness)
     if topic := query or _topic_of(focus, written):
         knowledge.offer_relevant(tank, layout, topic, harness, with_dialogue=bool(query))
-    overview.offer_titles(tank, layout, [path for each in recorded for path in each.handoff.files], harness)
+    if not (query or files or tank.is_skimming):  # whoever asks about something in particular wants no overview
+        overview.offer_titles(tank, layout, [path for each in recorded for path in each.handoff.files], harness)
     dialogue.offer_summaries(tank, layout)
     tasks.offer_backlog(plan, layout)
     dialogue.offer_dialogue(tank, layout)
