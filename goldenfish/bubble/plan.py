@@ -92,7 +92,8 @@ class Plan:
         return [id for id in wanted if self.get(id) or (not self.stored(id) and self.claims.in_another_bubble(id))]
 
     def is_ready(self, task: Task) -> bool:
-        return not self.waits_for(task)
+        """A task that a tracker has deferred is not ready, though it can still be started by its id."""
+        return "deferred" not in task.tags and not self.waits_for(task)
 
     def free(self, id: str) -> Task | None:
         """A stored task in its latest state, if it is open everywhere and nobody else has it."""

@@ -85,7 +85,7 @@ class Terminal(Commands):
         *paths: Annotated[str, "A file, a folder, or - for standard input.", "PATH"],
         format: Annotated[FormatName | None, "The format, if it is not to be detected."] = None,
         dry_run: Annotated[bool, "Count what would change, and change nothing."] = False,
-        prune: Annotated[bool, "Forget the records whose section has left its file."] = False,
+        prune: Annotated[bool, "Forget the records that have vanished from these files."] = False,
     ) -> Imported:
         """Bring in what the project already knows.
 

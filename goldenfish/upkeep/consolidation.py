@@ -8,12 +8,14 @@ from goldenfish.castle.anchors import is_stale
 from goldenfish.castle.contradictions import contradicting
 from goldenfish.castle.duplicates import duplicate_groups, likeness
 from goldenfish.castle.knowledge import labels_added, superseded
+from goldenfish.castle.settings import setting_in
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import ERASED, PINNED, Selection, claim_key, key
 from goldenfish.catalog.validity import is_due, is_worth_keeping, lapse
 from goldenfish.gravel.summaries import refreshed_summaries
 from goldenfish.gravel.summarizer import Summarizer
+from goldenfish.recall.flags import has_vanished
 from goldenfish.records.kinds import KNOWLEDGE, Note, Page, Record, Scope, Summary
 from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Json, Result, Value
@@ -101,7 +103,7 @@ def _plan(tank: Tank, summarize: Summarizer) -> _Plan:
 def _survey(tank: Tank) -> _Survey:
     """Read all valid knowledge once, keeping only ids and hashes, so that a large store takes little memory."""
     wordings, claims = _Repeats(), _Repeats()
-    triples, stale, withholding = [], [], []
+    triples, settings, stale, withholding = [], [], [], []
     for entry in Criteria(now=tank.now, config=tank.config, kind=list(KNOWLEDGE)).stream(tank.stored):
         if _may_be_merged(entry):
             wordings.add(entry.id, likeness(entry.record))
@@ -109,11 +111,13 @@ def _survey(tank: Tank) -> _Survey:
             claims.add(entry.id, claim)
         if getattr(entry.record, "subject", None):
             triples.append(entry.id)
-        if is_stale(tank.store.project, entry.record):
+        elif entry.record.kind == "fact" and setting_in(entry.record.body_text()):
+            settings.append(entry.id)
+        if has_vanished(tank, entry) or is_stale(tank.store.project, entry.record):
             stale.append(entry.id)
         if entry.withheld:
             withholding.append(entry.id)
-    disputable = list(claims.ids)
+    disputable = list(dict.fromkeys([*claims.ids, *settings]))
     if tank.stored.values("alias"):  # a triple may then contradict one whose subject has another name
         disputable = list(dict.fromkeys(disputable + triples))
     return _Survey(alike=list(wordings.ids), disputable=disputable, stale=stale, withholding=withholding)

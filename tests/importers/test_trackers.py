@@ -173,3 +173,8 @@ def test_mulchs_anchors_become_files_and_its_outcomes_feedback(bring, memory):
         bring(rule("mx-1", "Queries name their columns", dir_anchors=["src/db/"], outcomes=outcomes), name="db.jsonl")
     [hit] = memory.recall("queries", files=["src/db"]).hits
     assert (hit.worked, hit.failed) == (2, 1)
+
+
+def test_deferred_work_is_not_offered_even_when_there_is_no_other(bring, memory):
+    bring(issue("a", status="deferred"))
+    assert memory.tasks.next().task is None

@@ -73,6 +73,6 @@ def test_facts_that_can_all_hold_are_not_flagged(project, memory, records):
 def test_recall_gives_the_newer_value_first_and_consolidation_changes_neither(memory):
     for size in (100, 500):
         memory.learn.fact(f"The batch size is {size}")
-    memory.consolidate()
+    assert len(memory.consolidate().contradictions) == 1
     hits = memory.recall("batch size 100", kind=["fact"]).hits
     assert [(hit.text[-3:], hit.flags) for hit in hits] == [("500", ["conflict"]), ("100", ["conflict"])]

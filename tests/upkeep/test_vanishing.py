@@ -95,3 +95,9 @@ def test_what_an_earlier_version_learned_from_abandoned_work_vanishes(bring):
     )
     abandoned = issue("a", status="closed", description="Sessions live in Redis", close_reason="Won't do")
     assert len(bring([abandoned], "issues.jsonl").vanished) == 1
+
+
+def test_consolidation_reports_it_and_the_command_line_prunes_it(bring, project, memory, old):
+    bring(TUESDAYS)
+    assert memory.consolidate(dry_run=True).stale == [old]
+    assert f"forgotten: {old}" in project.run("import", "CLAUDE.md", "--prune").out
