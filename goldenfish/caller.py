@@ -43,6 +43,11 @@ class Caller:
         return self._folder or os.getcwd()
 
     @property
+    def home(self) -> str:
+        """The caller's home folder, or the account's if the caller's environment names none."""
+        return self.environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
+
+    @property
     def is_hurried(self) -> bool:
         return self.patience is not None
 

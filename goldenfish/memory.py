@@ -13,6 +13,7 @@ from goldenfish.commands.learn import Learn
 from goldenfish.commands.notes import Notes
 from goldenfish.commands.recall import RecallCommands
 from goldenfish.commands.records import RecordCommands
+from goldenfish.commands.reflect import ReflectCommands
 from goldenfish.commands.review import Review
 from goldenfish.commands.scopes import Scopes
 from goldenfish.commands.sessions import Sessions
@@ -29,7 +30,14 @@ from goldenfish.store.discovery import STORE_NAME, find_store, inside_project, i
 
 
 class Memory(
-    RecallCommands, ContextCommands, RecordCommands, CorrectionCommands, StatusCommands, FollowCommands, UpkeepCommands
+    RecallCommands,
+    ContextCommands,
+    RecordCommands,
+    CorrectionCommands,
+    StatusCommands,
+    FollowCommands,
+    ReflectCommands,
+    UpkeepCommands,
 ):
     """One agent's handle on a store. Get one from `Memory.init` or `Memory.open`; it holds nothing open."""
 

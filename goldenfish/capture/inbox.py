@@ -113,7 +113,10 @@ class Inbox:
             retired = tank.revise(self._target_of(proposal), forgotten_at=tank.stamp, forgotten_reason=_why(proposal))
             done = written(retired, tank.save([retired])[0].path)
         else:
-            supersedes = self._target_of(proposal).id if proposal.action == "update" else None
+            supersedes = None
+            if proposal.action == "update":
+                target = self._target_of(proposal)
+                supersedes, record = target.id, record.but(scope=record.scope or target.scope)
             done = remember(tank, record.but(supersedes=supersedes, scope=record.scope or "", updated_at=tank.stamp))
         self.settle(proposal)
         return done

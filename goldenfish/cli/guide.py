@@ -7,7 +7,7 @@ TOPICS = {
     "Every day": ("recall", "learn", "context", "status", "show", "list"),
     "Track the work": ("task", "backlog", "session", "note", "turn"),
     "Correct a memory": ("review", "feedback", "edit", "pin", "unpin", "forget", "restore", "erase"),
-    "Set up": ("init", "follow", "unfollow", "setup", "import"),
+    "Set up": ("init", "follow", "unfollow", "setup", "import", "reflect"),
     "Organise": ("scope", "summary", "entity"),
     "Look after the store": ("doctor", "consolidate", "diff", "export"),
 }
@@ -34,6 +34,7 @@ EXAMPLES = {
     ),
     "learn decision": ('fish learn decision "Use Postgres" --context "We need transactions"',),
     "learn recipe": ('fish learn recipe "Cut a release" --step "make test" --step "git tag"',),
+    "reflect": ("fish reflect --history", "fish reflect --dry-run"),
     "review list": ("fish review", "fish review list --json"),
     "review each": ("fish review each",),
     "review accept": ("fish review accept b81d", 'fish review accept b81d --set solution="make db"'),

@@ -59,6 +59,10 @@ def _view_for(command: str) -> _View:
         from goldenfish.cli.views.following import following
 
         return following
+    elif command == "reflect":
+        from goldenfish.cli.views.reflection import reflected
+
+        return reflected
     elif command.startswith("review "):
         from goldenfish.cli.views import proposals
 

@@ -20,6 +20,7 @@ COMMANDS = {
     "learn fix": ("commands.learn", "Learn", "fix"),
     "learn decision": ("commands.learn", "Learn", "decision"),
     "learn fact": ("commands.learn", "Learn", "fact"),
+    "reflect": ("commands.reflect", "ReflectCommands", "reflect"),
     "review list": ("commands.review", "Review", "list"),
     "review each": ("cli.reviewing", "ReviewOnTerminal", "each"),
     "review accept": ("cli.reviewing", "ReviewOnTerminal", "accept"),

@@ -1,11 +1,9 @@
 """Summaries: extractive by default, or from the user's own command."""
 
 import re
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from goldenfish.store import system
 from goldenfish.tank import Tank
 from goldenfish.text.prose import sentences
 from goldenfish.text.tokens import clip, count_tokens
@@ -125,33 +123,14 @@ class Summarizer:
         return clip(self._answers[text], tokens) if text in self._answers else extract(passages, tokens)
 
     def _ask(self, text: str) -> None:
+        from goldenfish.store.piping import pipe_through
         from goldenfish.text.secrets.redaction import Redactor
 
+        environment = self._tank.caller.environment
         try:
-            self._answers[text] = Redactor(self._tank.config.redact_patterns)(
-                "", _run(self.command, text, self._tank.caller.environment)
-            )
+            seconds = float(environment.get("GOLDENFISH_SUMMARIZER_TIMEOUT") or _DEFAULT_TIMEOUT)
+            answer = pipe_through(self.command, text, environment, seconds)
+            self._answers[text] = Redactor(self._tank.config.redact_patterns)("", answer)
         except (OSError, ValueError) as error:
             self._tank.warn(f"GOLDENFISH_SUMMARIZER failed ({error}), so the summary is extractive")
             self.command = ""
-
-
-def _run(command: str, text: str, environment: Mapping[str, str]) -> str:
-    import subprocess
-
-    timeout = float(environment.get("GOLDENFISH_SUMMARIZER_TIMEOUT") or _DEFAULT_TIMEOUT)
-    pipe = subprocess.PIPE
-    with subprocess.Popen(
-        command, shell=True, env=environment, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
-    ) as process:
-        try:
-            output = process.communicate(text.encode(), timeout)[0].decode().strip()
-        except subprocess.TimeoutExpired:
-            raise TimeoutError(f"no answer in {timeout:g} s") from None
-        finally:
-            if process.returncode is None:
-                with suppress(OSError):
-                    system.kill_process_group(process.pid)
-    if process.returncode or not output:
-        raise ValueError(f"exit status {process.returncode}" if process.returncode else "it printed nothing")
-    return output

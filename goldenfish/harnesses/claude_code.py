@@ -2,12 +2,20 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from goldenfish.harnesses import harness_named
 from goldenfish.harnesses.events import Event
-from goldenfish.harnesses.harness import APPROVED_COMMANDS, APPROVED_TOOLS, Harness, Hook, Installation, ListItems
+from goldenfish.harnesses.harness import (
+    APPROVED_COMMANDS,
+    APPROVED_TOOLS,
+    Harness,
+    Headless,
+    Hook,
+    Installation,
+    ListItems,
+)
 from goldenfish.harnesses.injected import spoken_text
 from goldenfish.harnesses.loose_json import Json, as_list, as_object, as_text
 from goldenfish.harnesses.reader import Reader
@@ -15,6 +23,7 @@ from goldenfish.harnesses.steps import Compaction, Edit, PlanChange, PlanItem, R
 from goldenfish.harnesses.tools import plan_status, whole_plan
 
 if TYPE_CHECKING:
+    from goldenfish.harnesses.history import Search, Transcript
     from goldenfish.harnesses.setup.instructions import Instructions
 
 _SETTINGS = ".claude/settings.json"
@@ -106,6 +115,25 @@ class ClaudeCode(Harness):
 
     def subagent_folder(self, transcript: str, session: str) -> str:
         return os.path.join(os.path.splitext(transcript)[0], "subagents")
+
+    def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
+        """A project's folder is named for its path, but `/a/b-c` and `/a/b/c` get one name. So each file is asked."""
+        from goldenfish.harnesses.history import opening_entry, transcript_in
+
+        for path in search.paths(self.user_folder(search.home, search.environment), "projects/*/*.jsonl"):
+            with search.reading(path):
+                opening = opening_entry(path, lambda entry: entry.get("cwd"))
+                if search.is_ours(opening.get("cwd")):
+                    start = opening.get("timestamp")
+                    yield transcript_in(path, start, is_subagent=bool(opening.get("isSidechain")))
+                    for each in self.subagent_transcripts(path, ""):
+                        with search.reading(each):
+                            yield transcript_in(each, start, is_subagent=True)
+
+    def headless(self, role: str, folder: str, user_folder: str) -> Headless:
+        """`--bare` would turn hooks off too, but would not use the user's login."""
+        alone = ["--safe-mode", "--strict-mcp-config", "--no-session-persistence", "--tools", ""]
+        return Headless(["claude", "--print", *alone, "--model", "haiku", "--system-prompt", role])
 
     hooks = (
         Hook("SessionStart"),

@@ -3,7 +3,7 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from goldenfish.harnesses.events import Event, command_outcome
@@ -11,6 +11,7 @@ from goldenfish.harnesses.harness import (
     APPROVED_COMMANDS,
     APPROVED_TOOLS,
     Harness,
+    Headless,
     Hook,
     Installation,
     line_through_git,
@@ -21,6 +22,7 @@ from goldenfish.harnesses.steps import Command, Compaction, Edit, Reply, ToolUse
 from goldenfish.harnesses.tools import whole_plan
 
 if TYPE_CHECKING:
+    from goldenfish.harnesses.history import Search, Transcript
     from goldenfish.harnesses.setup.instructions import Instructions
 
 # The model writes JavaScript for `exec`, which calls the real tools, and polls it with `wait`.
@@ -30,6 +32,12 @@ _OUTPUT_HEADER = r"(?:Chunk ID|Exit code|Script \w+|Wall time)\b.*\n(?:.+\n){0,5
 # A command's line lies this near to the rollout's end, besides its output, which JSON may make six times as long.
 _TAIL_BYTES = 256 * 1024
 _MOST_BYTES_A_CHARACTER = 6
+_ROLLOUTS = ("sessions/*/*/*/rollout-*", "sessions/rollout-*", "archived_sessions/rollout-*")
+_FEATURES_WITH_TOOLS = (
+    *("hooks", "shell_tool", "unified_exec", "view_image", "apps", "plugins", "browser_use", "computer_use"),
+    *("image_generation", "multi_agent", "multi_agent_v2", "goals", "memories", "sleep_tool", "tool_suggest"),
+)
+_SETTINGS_FOR_NO_TOOLS = ("web_search=disabled", "agents.enabled=false", "approval_policy=never", "notify=[]")
 _NOTES = [
     "Codex skips the hooks until you trust them with /hooks.",
     "Reading and the everyday writes now run without asking, and outside the sandbox, so that they can write to the "
@@ -139,6 +147,33 @@ class Codex(Harness):
     def reader(self) -> Reader:
         return CodexReader(self.tool_step)
 
+    def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
+        from goldenfish.harnesses.history import opening_entry, transcript_in
+
+        folder = self.user_folder(search.home, search.environment)
+        paths = [path for pattern in _ROLLOUTS for path in search.paths(folder, pattern)]
+        if compressed := sum(path.endswith(".zst") for path in paths):
+            search.warn(f"{compressed} compressed rollouts in {folder} were not read; `unzstd` unpacks them")
+        for path in (path for path in paths if path.endswith(".jsonl")):
+            with search.reading(path):
+                opening = opening_entry(path, lambda entry: entry.get("type") == "session_meta")
+                header = as_object(opening.get("payload"))
+                if search.is_ours(header.get("cwd")):
+                    is_subagent = bool(header.get("parent_thread_id")) or "subagent" in as_object(header.get("source"))
+                    yield transcript_in(path, opening.get("timestamp"), is_subagent=is_subagent)
+
+    def headless(self, role: str, folder: str, user_folder: str) -> Headless:
+        """No one switch turns its tools off. Settings are used, as `--disable` refuses a name that a version lacks."""
+        settings = [
+            *(f"features.{feature}=false" for feature in _FEATURES_WITH_TOOLS),
+            *(f"mcp_servers.{name}.enabled=false" for name in _mcp_servers(user_folder)),
+            *_SETTINGS_FOR_NO_TOOLS,
+            f"model_instructions_file={os.path.join(folder, 'role.md')}",
+        ]
+        options = [word for setting in settings for word in ("--config", setting)]
+        alone = ["--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
+        return Headless(["codex", "exec", *alone, *options, "-"], files={"role.md": role})
+
     # Codex asks for trust again when a hook changes, so further tools have an entry of their own.
     hooks = (
         Hook("SessionStart"),
@@ -197,6 +232,17 @@ def _exit_status(rollout: str, call_id: str, reach: int) -> int | None:
             if item.get("id") == call_id and isinstance(status := item.get("exit_code"), int):
                 return status
     return None
+
+
+def _mcp_servers(user_folder: str) -> list[str]:
+    """Name the servers in the user's config."""
+    import tomllib
+
+    path = os.path.join(user_folder, "config.toml")
+    if not os.path.exists(path):
+        return []
+    with open(path, encoding="utf-8-sig") as file:
+        return list(as_object(tomllib.loads(file.read()).get("mcp_servers")))
 
 
 def _rules() -> str:

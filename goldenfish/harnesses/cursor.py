@@ -1,4 +1,7 @@
-"""Cursor. This follows its documents, and has not been tried in the program itself."""
+"""Cursor. This follows its documents, and has not been tried in the program itself.
+
+Its transcripts do not record their working folder, so no search for a project's earlier ones is made.
+"""
 
 import os
 from collections.abc import Mapping

@@ -3,11 +3,19 @@
 import json
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from goldenfish.harnesses.events import Event, Moment
-from goldenfish.harnesses.harness import APPROVED_COMMANDS, APPROVED_TOOLS, Harness, Hook, Installation, ListItems
+from goldenfish.harnesses.harness import (
+    APPROVED_COMMANDS,
+    APPROVED_TOOLS,
+    Harness,
+    Headless,
+    Hook,
+    Installation,
+    ListItems,
+)
 from goldenfish.harnesses.injected import output_text, spoken_text
 from goldenfish.harnesses.loose_json import Json, as_object, as_objects, as_text
 from goldenfish.harnesses.reader import Reader
@@ -15,6 +23,7 @@ from goldenfish.harnesses.steps import Command, Compaction, Edit, Read, ToolUse
 from goldenfish.harnesses.tools import whole_plan
 
 if TYPE_CHECKING:
+    from goldenfish.harnesses.history import Search, Transcript
     from goldenfish.harnesses.setup.instructions import Instructions
 
 _SETTINGS = ".gemini/settings.json"
@@ -141,6 +150,28 @@ class Gemini(Harness):
     def subagent_folder(self, transcript: str, session: str) -> str:
         return os.path.join(os.path.dirname(transcript), os.path.basename(session))
 
+    def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
+        from goldenfish.harnesses.history import opening_entry, transcript_in
+
+        for chats in _chat_folders(self.user_folder(search.home, search.environment), search):
+            for pattern, is_subagent in (("session-*.json", False), ("session-*.jsonl", False), ("*/*.jsonl", True)):
+                for path in search.paths(chats, pattern):
+                    with search.reading(path):
+                        header = opening_entry(path, lambda entry: entry.get("sessionId"))
+                        is_helper = is_subagent or header.get("kind") == "subagent"
+                        yield transcript_in(path, header.get("startTime"), is_subagent=is_helper)
+
+    def headless(self, role: str, folder: str, user_folder: str) -> Headless:
+        """It has no flag for hooks or tools, but a trusted folder's settings override the user's."""
+        settings = {"hooksConfig": {"enabled": False}, "tools": {"core": []}, "skills": {"enabled": False}}
+        no_tools = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
+        alone = ["--extensions", "none", "--allowed-mcp-server-names", "none", "--policy", "no-tools.toml"]
+        return Headless(
+            ["gemini", "--skip-trust", *alone, "--model", "flash", "--prompt", "Answer now."],
+            variables={"GEMINI_SYSTEM_MD": "role.md", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
+            files={_SETTINGS: json.dumps(settings), "no-tools.toml": no_tools, "role.md": role},
+        )
+
     hooks = (
         Hook("SessionStart"),
         Hook("PreCompress", "manual"),
@@ -193,6 +224,22 @@ class Gemini(Harness):
         named = as_object(settings.get("context")).get("fileName", settings.get("contextFileName"))
         names = named if isinstance(named, list) else [named]
         return [name for name in names if isinstance(name, str) and name.lower().endswith(".md")] or ["GEMINI.md"]
+
+
+def _chat_folders(user_folder: str, search: "Search") -> list[str]:
+    """Find a project's folders of chats. Each says whose it is, or is in an index, or is named by its path's hash."""
+    from hashlib import sha256
+
+    owners = {sha256(os.fsencode(search.project)).hexdigest(): search.project}
+    for path in search.paths(user_folder, "projects.json"):
+        with search.reading(path), open(path, "rb") as index:
+            projects = as_object(as_object(json.load(index)).get("projects"))
+            owners |= {as_text(name): owner for owner, name in projects.items()}
+    for path in search.paths(user_folder, "tmp/*/.project_root"):
+        with search.reading(path), open(path, encoding="utf-8") as marker:
+            owners[os.path.basename(os.path.dirname(path))] = marker.read().strip()
+    folders = search.paths(user_folder, "tmp/*/chats")
+    return [chats for chats in folders if search.is_ours(owners.get(os.path.basename(os.path.dirname(chats))))]
 
 
 def _unframed(output: str) -> str:

@@ -1,7 +1,7 @@
 """All that goldenfish needs to know of a harness. The defaults are the conventions that most harnesses share."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from goldenfish.harnesses.events import Event, Moment, command_outcome
@@ -10,6 +10,7 @@ from goldenfish.harnesses.steps import Command, ToolUse
 from goldenfish.harnesses.tools import common_tool
 
 if TYPE_CHECKING:
+    from goldenfish.harnesses.history import Search, Transcript
     from goldenfish.harnesses.reader import Reader
     from goldenfish.harnesses.setup.instructions import Instructions
 
@@ -25,7 +26,7 @@ APPROVED_COMMANDS = (
 APPROVED_TOOLS = ("recall", "show", "context", "learn", "task", "session", "feedback")
 
 
-# These three are plain classes, because a NamedTuple takes a quarter of a millisecond to define, in every hook.
+# These four are plain classes, because a NamedTuple takes a quarter of a millisecond to define, in every hook.
 
 
 class Hook:
@@ -60,6 +61,18 @@ class Installation:
         self.notes = notes
         self.own_files = own_files
         self.lists = lists
+
+
+class Headless:
+    """How to run a harness as a bare model, which reads a prompt on standard input and prints its answer.
+
+    It is started in an empty folder, into which `files` are first written.
+    """
+
+    def __init__(self, command: list[str], variables: Mapping[str, str] = {}, files: Mapping[str, str] = {}) -> None:
+        self.command = command
+        self.variables = variables
+        self.files = files
 
 
 class Harness:
@@ -131,6 +144,16 @@ class Harness:
         if not folder or not os.path.isdir(folder):
             return []
         return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".jsonl")]
+
+    def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
+        """Find a project's transcripts in the harness's own folder, going by the working folder that it recorded."""
+        return iter(())
+
+    # As a model
+
+    def headless(self, role: str, folder: str, user_folder: str) -> Headless | None:
+        """Say how to ask the harness's model from `folder`, with hooks and tools off. `role` is the system prompt."""
+        return None
 
     # Setup
 

@@ -4,9 +4,9 @@ There is no transcript file, so an event that ends a turn brings the new `messag
 """
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from goldenfish.harnesses.harness import Harness, Installation
 from goldenfish.harnesses.injected import spoken_text
@@ -14,6 +14,9 @@ from goldenfish.harnesses.loose_json import Json, as_object, as_objects, as_text
 from goldenfish.harnesses.reader import Reader
 from goldenfish.harnesses.steps import Compaction, Edit, Read, ToolUse
 from goldenfish.harnesses.tools import whole_plan
+
+if TYPE_CHECKING:
+    from goldenfish.harnesses.history import Search, Transcript
 
 _PLUGIN = "plugins/goldenfish.js"
 _NOTES = ["OpenCode loads the plugin from its next session. It runs commands without asking, unless you set it to ask."]
@@ -66,6 +69,14 @@ class OpenCode(Harness):
 
     def reader(self) -> Reader:
         return OpenCodeReader(self.tool_step)
+
+    def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
+        from goldenfish.harnesses.opencode_database import transcripts_in
+
+        data = search.environment.get("XDG_DATA_HOME") or os.path.join(search.home, ".local", "share")
+        for database in search.paths(data, "opencode/opencode*.db"):
+            with search.reading(database):
+                yield from transcripts_in(database, search)
 
     allows_comments = True
     instruction_files = ("AGENTS.md",)

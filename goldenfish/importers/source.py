@@ -79,7 +79,7 @@ def source_for(path: str, project: str, caller: Caller) -> Source:
 def _outside_source(path: str, caller: Caller) -> Source:
     """The hash in the key tells two folders apart without recording anyone's home directory."""
     real = os.path.realpath(located(path, caller))
-    portable = relative_to(real, _home(caller)) or _storable(real)
+    portable = relative_to(real, caller.home) or _storable(real)
     name = _storable(os.path.basename(real))
     return Source(path=path, label=name, key=f"@{short_hash(portable)}/{name}", caller=caller)
 
@@ -87,12 +87,6 @@ def _outside_source(path: str, caller: Caller) -> Source:
 def located(path: str, caller: Caller) -> str:
     """Return a path that can be opened. A relative one starts at the caller's folder."""
     return path if os.path.isabs(path) else os.path.join(caller.folder, path)
-
-
-def _home(caller: Caller) -> str:
-    """Return the caller's home folder, or the account's if the caller's environment names none."""
-    variable = "USERPROFILE" if os.name == "nt" else "HOME"
-    return caller.environment.get(variable) or os.path.expanduser("~")
 
 
 def relative_to(real_path: str, folder: str) -> str | None:

@@ -6,12 +6,13 @@ from contextlib import suppress
 import orjson
 
 from goldenfish.bubble.plan import Plan
+from goldenfish.capture.bookmarks import note_read_by_hook
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses import harness_named
 from goldenfish.harnesses.steps import Compaction, PlanChange, PlanItem, Step
 from goldenfish.harnesses.transcripts import Reading, bytes_to_read, read_from
 from goldenfish.importers.dialogue import turns_of
-from goldenfish.records.kinds import Snapshot
+from goldenfish.records.kinds import Snapshot, Turn
 from goldenfish.records.values import to_json
 from goldenfish.session import snapshots
 from goldenfish.session.handoff.drafts import handoff_so_far, remove_draft, write_draft
@@ -81,6 +82,7 @@ class _Checkpoint:
         self._harness = harness_named(job.harness)
         self._offsets = _offsets(tank, job)
         self._found_compaction = False
+        self._paged: list[Turn] = []
         self._handoff = handoff_so_far(tank, job.session)
         self._handoff_before = to_json(self._handoff)
         known = read_sessions(tank.store).get(job.session)
@@ -89,12 +91,14 @@ class _Checkpoint:
 
     def write(self) -> None:
         tank, job = self._tank, self._job
-        page_in(tank, job.turns, is_own=not job.is_subagent)
+        self._paged += page_in(tank, job.turns, is_own=not job.is_subagent)
         steps = [unpack(body) for body in job.steps]
         self._take_steps(steps, is_own=not job.is_subagent)
         self._learn_from(steps, len(steps), is_own=not job.is_subagent)
         for path in self._offsets:
             self._take_transcript(path)
+        if self._paged:
+            note_read_by_hook(tank.store, self._paged)
         if job.plan or job.is_whole_plan:
             from goldenfish.session.mirror import Mirror
 
@@ -136,7 +140,7 @@ class _Checkpoint:
         reading, is_own = self._read(path), path == self._job.transcript
         self._offsets[path] = reading.offset
         found = turns_of(reading.steps, self._harness, path, self._job.session, first_line=reading.first_new_line)
-        page_in(self._tank, [body for _, body in found], is_own=is_own)
+        self._paged += page_in(self._tank, [body for _, body in found], is_own=is_own)
         self._take_steps(reading.new_steps, is_own=is_own)
         self._learn_from(reading.steps, len(reading.new_steps), is_own=is_own)
 

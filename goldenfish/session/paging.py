@@ -18,8 +18,8 @@ from goldenfish.text.secrets.redaction import Redactor
 _FULL_PAGE = 200
 
 
-def page_in(tank: Tank, bodies: list[Json], *, is_own: bool) -> None:
-    """Store the turns that the store lacks. Unless they are a subagent's, the Bubble gets their summary."""
+def page_in(tank: Tank, bodies: list[Json], *, is_own: bool) -> list[Turn]:
+    """Store and give the turns that the store lacks. Unless they are a subagent's, the Bubble gets their summary."""
     sessions: dict[str | None, list[Turn]] = {}
     for turn in _new_turns(tank, bodies):
         sessions.setdefault(turn.session, []).append(turn)
@@ -32,6 +32,7 @@ def page_in(tank: Tank, bodies: list[Json], *, is_own: bool) -> None:
     if records:
         tank.save(records)
         roll_up(tank.bubble, extract)
+    return [record for record in records if isinstance(record, Turn)]
 
 
 def _new_turns(tank: Tank, bodies: list[Json]) -> list[Turn]:

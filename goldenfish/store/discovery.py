@@ -60,6 +60,17 @@ def inside_project(store: str) -> str:
     return real
 
 
+def is_in_project(folder: str, project: str) -> bool:
+    """Whether a folder is a project's own or lies inside it, and not in a nested repository or under another store."""
+    folder, project = (os.path.normcase(os.path.realpath(path)) for path in (folder, project))
+    while folder != project:
+        parent = os.path.dirname(folder)
+        if parent == folder or _is_repository(folder) or _is_store(os.path.join(folder, STORE_NAME)):
+            return False
+        folder = parent
+    return True
+
+
 def _is_repository(folder: str) -> bool:
     """Codex's sandbox puts an empty `.git` in whichever folder it was started in, and git looks past that too."""
     git = os.path.join(folder, ".git")

@@ -131,6 +131,8 @@ def play(project):
     fish("review list")
     for answer in ("accept", "reject"):
         fish(f"review {answer}", project.json("review")["proposals"][0]["id"])
+    fish("turn add", "Remember this: the port is 8080.")
+    fish("reflect")
     for command in (
         "list",
         "status",

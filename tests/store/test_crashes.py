@@ -26,6 +26,7 @@ WRITERS = {
     "edit": (["edit", "{decision}", "--set", "context=New"], []),
     "review accept": (["review", "accept", PROPOSAL], []),
     "review reject": (["review", "reject", PROPOSAL], []),
+    "reflect": (["reflect"], []),
     "feedback": (["feedback", "{fact}", "worked"], []),
     "forget": (["forget", "{note}"], ["note"]),
     "restore": (["restore", "{forgotten}"], []),
@@ -95,6 +96,7 @@ def set_the_scene(project):
     project.append("config.toml", '[follow]\npaths = ["gone.md"]\n')
     project.write("notes.md", "# Notes\n\nThey are followed.\n")
     put_proposal(project, PROPOSAL)
+    memory.import_file(project.write("said.jsonl", [{"role": "user", "content": "Remember this: tusks grow."}]))
     project.write("rows.jsonl", [{"kind": "fact", "text": "Imported"}, {"kind": "turn", "text": "Imported"}])
     return named, forgotten
 

@@ -17,9 +17,9 @@ def following(result: "Following") -> Iterator[Line]:
     if not result.counts and not result.follows_commits:
         yield [("Nothing is followed. Name a file or folder with `fish follow PATH`.", "dim")]
         return
-    what = f"{_counted(result.documents, 'document')} ({_counted(result.records - result.commits, 'section')})"
+    what = f"{counted(result.documents, 'document')} ({counted(result.records - result.commits, 'section')})"
     if result.follows_commits:
-        what += f" and {_counted(result.commits, 'commit')} with an explanation"
+        what += f" and {counted(result.commits, 'commit')} with an explanation"
     yield [("Would follow " if result.dry_run else "Following ", "green"), (what, "")]
     yield from _some([_path_line(path, result.counts.get(path)) for path in result.paths])
     if result.skipped:
@@ -36,7 +36,7 @@ def following(result: "Following") -> Iterator[Line]:
 def _path_line(path: str, documents: int | None) -> Line:
     if documents is None:
         return [(f"  {one_line(path[1:])}", ""), ("  left out", "dim")]
-    return [(f"  {one_line(path)}", ""), ("" if documents == 1 else f"  {_counted(documents, 'document')}", "dim")]
+    return [(f"  {one_line(path)}", ""), ("" if documents == 1 else f"  {counted(documents, 'document')}", "dim")]
 
 
 def _some(lines: list[Line]) -> Iterator[Line]:
@@ -45,5 +45,5 @@ def _some(lines: list[Line]) -> Iterator[Line]:
         yield [(f"  and {len(lines) - _MOST_LISTED} more; --json lists them all", "dim")]
 
 
-def _counted(count: int, noun: str) -> str:
+def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -48,7 +48,7 @@ def _fields(record: Record) -> list[tuple[str, str]]:
     fields = [(name, text) for name, text in record.parts() if text != record.headline()]
     if command := getattr(record, "command", None):
         fields.append(("before", command))
-    labels = [("tags", record.tags), ("files", record.files)]
+    labels = [("tags", record.tags), ("entities", record.entities), ("files", record.files)]
     return fields + [(name, ", ".join(values)) for name, values in labels if values]
 
 

@@ -1,0 +1,86 @@
+"""Passing a text through a command of the user's, such as a model, with limits on its time and its output."""
+
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import IO
+
+from goldenfish.limits import MEGABYTE
+from goldenfish.store import system
+
+_LONGEST_OUTPUT = MEGABYTE
+_LONGEST_COMPLAINT = 4096
+
+
+class CommandFailed(ValueError):
+    """The command ended with an error. `complaint` is the end of what it said, and may hold a secret."""
+
+    def __init__(self, status: int, complaint: str) -> None:
+        super().__init__(f"exit status {status}")
+        self.complaint = complaint
+
+
+def pipe_through(
+    command: str | list[str], text: str, environment: Mapping[str, str], seconds: float, folder: str | None = None
+) -> str:
+    """Give what a command prints when it is fed a text. A string is run by the shell.
+
+    Raises OSError or ValueError if it fails, prints nothing or passes a limit. Then its whole process group is ended.
+    """
+    with tempfile.TemporaryFile() as feed, tempfile.TemporaryFile() as errors:
+        feed.write(text.encode())
+        feed.seek(0)
+        process = subprocess.Popen(
+            command,
+            shell=isinstance(command, str),
+            cwd=folder,
+            env=environment,
+            stdin=feed,
+            stdout=subprocess.PIPE,
+            stderr=errors,
+            start_new_session=True,
+        )
+        try:
+            output = _output_of(process, seconds)
+        except subprocess.TimeoutExpired:
+            raise TimeoutError(f"no answer in {seconds:g} s") from None
+        finally:
+            if process.returncode is None:
+                with suppress(OSError):
+                    system.kill_process_group(process.pid)
+                process.wait()
+        if process.returncode:
+            complaint = _end_of(errors).strip() or output[-_LONGEST_COMPLAINT:]
+            raise CommandFailed(process.returncode, complaint.decode(errors="replace").strip())
+    if answer := output.decode().strip():
+        return answer
+    raise ValueError("it printed nothing")
+
+
+def _output_of(process: "subprocess.Popen[bytes]", seconds: float) -> bytes:
+    """A thread does the reading, since `communicate` would take in any amount."""
+    deadline, output = time.monotonic() + seconds, bytearray()
+
+    def read() -> None:
+        assert process.stdout
+        with process.stdout:
+            output.extend(process.stdout.read(_LONGEST_OUTPUT + 1))
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    reader.join(min(seconds, threading.TIMEOUT_MAX))
+    if reader.is_alive():
+        raise subprocess.TimeoutExpired(process.args, seconds)
+    if len(output) > _LONGEST_OUTPUT:
+        raise ValueError(f"it printed over {_LONGEST_OUTPUT // MEGABYTE} MB")
+    process.wait(deadline - time.monotonic())
+    return bytes(output)
+
+
+def _end_of(file: IO[bytes]) -> bytes:
+    size = file.seek(0, 2)
+    file.seek(max(0, size - _LONGEST_COMPLAINT))
+    return file.read(_LONGEST_COMPLAINT)
