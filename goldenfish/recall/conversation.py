@@ -18,6 +18,11 @@ _LENT = {1: 0.7, -1: 0.5, 2: 0.5, -2: 0.3}
 _LENDERS = 20
 # The most that a turn loses for being in a session about something else.
 _SESSION = 0.7
+# What a session gains, beside others, when its edits hold the query's words: the work was done there, and not only
+# talked of. One such edit gives half of this, and three give three quarters.
+_WORK = 0.6
+# How the turn for an edit starts, in each harness.
+_EDITS = ("Edit: ", "MultiEdit: ", "Write: ", "apply_patch: ", "replace: ", "write_file: ", "edit: ", "write: ")
 # Support this near to 1 is a rounding error, and is not shown as a factor.
 _FULL_SUPPORT = 0.999
 # A word that comes up more often than this in a session marks its topic no better.
@@ -39,7 +44,7 @@ def in_conversation(query: Query, hits: dict[str, Scored], turns_at: Callable[[s
         for entry in turns_at(missing):
             question.weigh(hits.setdefault(entry.id, match(query, entry)))
     turns = {place: hit for hit in hits.values() if (place := _place(hit))}
-    shares = session_shares(query, turns)
+    shares, work = session_shares(query, turns), work_shares(turns)
     for place, hit in turns.items():
         gains = neighbours(place, turns)
         hit.parts["neighbours"] = sum(gains.values())
@@ -49,6 +54,8 @@ def in_conversation(query: Query, hits: dict[str, Scored], turns_at: Callable[[s
         support = max(from_session, coverage(query, query.weights.keys() & hit.by_term.keys()))
         if support < _FULL_SUPPORT:
             hit.factors["session"] = support
+        if work[place[0]] < 1:
+            hit.factors["work"] = work[place[0]]
 
 
 def _places_beside_the_best(hits: Iterable[Scored]) -> set[Place]:
@@ -92,6 +99,19 @@ def session_shares(query: Query, turns: dict[Place, Scored]) -> dict[str, float]
     }
     best = max(about.values(), default=0.0)
     return {session: value / best if best else 1.0 for session, value in about.items()}
+
+
+def work_shares(turns: dict[Place, Scored]) -> dict[str, float]:
+    """How much of the work on the query each session did, as a factor that is 1 for the one that did most."""
+    edits = Counter(session for (session, _), hit in turns.items() if hit.by_term and _is_edit(hit))
+    worth = {session: 1 + _WORK * edits[session] / (edits[session] + 1) for session, _ in turns}
+    most = max(worth.values(), default=1.0)
+    return {session: value / most for session, value in worth.items()}
+
+
+def _is_edit(hit: Scored) -> bool:
+    turn = hit.entry.record
+    return isinstance(turn, Turn) and turn.role == "assistant" and turn.text.startswith(_EDITS)
 
 
 class _Question:

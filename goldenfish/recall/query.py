@@ -16,6 +16,8 @@ MOST_TERMS = 32
 _MOST_PAIRS = 32
 # What comes after this many characters is pasted text, in which unknown words are to be expected.
 _OPENING = 300
+# A question is typed on one line, in at most so many characters.
+_LONGEST_QUESTION = 200
 _LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 # A query's first line says what it is about, and the rest is evidence. Duplicate bugs hit@10: 0.62 without, 0.67 with.
 _HEADLINE_BOOST = 3.0
@@ -53,7 +55,7 @@ class Query(Value):
 def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
     """Choose a query's most telling terms, and weigh them. With `respell`, unknown words are tried as typos."""
     first_line, opening = text.lstrip().partition("\n")[0], _opening(text)
-    is_question = len(text) <= _OPENING
+    is_question = len(text) <= _LONGEST_QUESTION and first_line.strip() == text.strip()
     # In a pasted report, the identifiers are the best evidence. Duplicate bugs are found less often if they are damped.
     is_worded = is_question or not opening.isascii()
     by_form = term_weights(opening) if is_worded else {}

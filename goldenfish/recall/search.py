@@ -38,6 +38,9 @@ def search(
     is_short = len(query.weights) <= MOST_TERMS // 2
     count = max(limit, _CANDIDATES_SHORT if is_short else _CANDIDATES_LONG)
     entries = candidates(catalog, query, criteria, selection, count)
+    if count < _CANDIDATES_SHORT and 2 * sum(entry.record.kind == "turn" for entry in entries) > count:
+        # Sessions are judged by their turns among the candidates, and too few of those say little.
+        entries = candidates(catalog, query, criteria, selection, _CANDIDATES_SHORT)
     hits = {entry.id: hit for entry in entries if (hit := match(query, entry)).parts}
     if similar:
         from goldenfish.recall.embeddings import fuse
