@@ -1,38 +1,42 @@
 """`make bench DATA=folder`: prints the tables of docs/benchmarks.md."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import mean
 
-from benchmarks import cliffs, hooks, logs, quality, questions, speed
+from benchmarks import capture, cliffs, following, handoffs, hooks, logs, quality, questions, speed, transcript_import
 from benchmarks.chart import chart
 from benchmarks.sets import BENCHMARKS
 
-_PARTS = (*BENCHMARKS, "hybrid", "questions", "errors", "logs", "speed", "cliffs", "hooks")
+_QUALITY = (*BENCHMARKS, "hybrid")
+# Every other part, by its name.
+_PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
+    "questions": lambda options: _questions(options.data),
+    "errors": lambda options: _shares("Traces", quality.measure_errors(options.data)),
+    "logs": lambda options: _shares("Logs", logs.measure(options.data)),
+    "handoffs": lambda options: _shares("Sessions", handoffs.measure(options.data)),
+    "capture": lambda options: _counted(capture.measure(options.data)),
+    "speed": lambda options: _speed(options),
+    "cliffs": lambda options: _figures(cliffs.measure(options.data)),
+    "hooks": lambda _: _figures(hooks.measure()),
+    "following": lambda _: _figures(following.measure()),
+    "transcripts": lambda options: _figures(transcript_import.measure(options.data, options.against)),
+}
 
 
 def main() -> None:
     options = _options()
     _quality(options)
-    if "questions" in options.only:
-        _questions(options.data)
-    if "errors" in options.only:
-        _shares("Traces", quality.measure_errors(options.data))
-    if "logs" in options.only:
-        _shares("Logs", logs.measure(options.data))
-    if "speed" in options.only:
-        _speed(options)
-    if "cliffs" in options.only:
-        _figures(cliffs.measure(options.data))
-    if "hooks" in options.only:
-        _figures(hooks.measure())
+    for name, part in _PARTS.items():
+        if name in options.only:
+            part(options)
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the data sets")
-    parser.add_argument("--only", nargs="+", choices=_PARTS, default=_PARTS)
+    parser.add_argument("--only", nargs="+", choices=[*_QUALITY, *_PARTS], default=[*_QUALITY, *_PARTS])
     parser.add_argument("--sizes", nargs="+", type=int, default=[10_000, 100_000])
     parser.add_argument("--model", default="Xenova/all-MiniLM-L6-v2", help="the embeddings model for `hybrid`")
     parser.add_argument("--against", help="another version's `goldenfish`, to time the everyday calls beside")
@@ -89,6 +93,12 @@ def _shares(counted: str, rows: Iterable[tuple[str, int, float]]) -> None:
     _header("Check", counted, "Share")
     for name, count, share in rows:
         _row(name, f"{count:,}", f"{share:.1%}")
+
+
+def _counted(rows: Iterable[tuple[str, int, float]]) -> None:
+    _header("Measure", "Out of", "Measured")
+    for name, count, value in rows:
+        _row(name, f"{count:,}", f"{value:.2f}")
 
 
 def _figures(rows: Iterable[tuple[str, float]]) -> None:

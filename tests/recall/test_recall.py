@@ -211,3 +211,11 @@ def test_a_pasted_stack_trace_finds_its_issue_among_all_the_real_ones(project, m
         if row["error"].index("\tat ") > 200
     ]
     assert sum(hits) >= 0.9 * len(hits) > 0
+
+
+def test_the_session_that_did_the_work_comes_before_one_that_only_talked_of_it(project, memory):
+    said = {"talked": "The walrus exporter drops rows", "worked": "The walrus exporter drops rows, so I will mend it"}
+    turns = [{"kind": "turn", "session": name, "role": "user", "text": text} for name, text in said.items()]
+    edit = {"kind": "turn", "session": "worked", "role": "assistant", "text": 'Edit: {"file_path": "exporter.py"}'}
+    memory.import_file(project.write("turns.jsonl", [*turns, edit]))
+    assert memory.recall("walrus exporter drops rows").hits[0].text == said["worked"]
