@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from goldenfish.records.time import Clock, system_clock
 
 Progress = Callable[[str], None]
+# The `command` of every call that comes through the MCP server.
+MCP_TOOL = "MCP tool"
 
 
 class Caller:
@@ -14,6 +16,7 @@ class Caller:
     `directory` is the store that was named, if any. `patience` is for a hook, which its harness will soon kill: the
     seconds that it can wait for a lock. A caller with no such limit also waits for an index to be built, and for a
     model. `progress` is told how slow work is going. `warnings` collects what the call in hand has to report.
+    `command` is the program and the command as they were typed, such as `fish learn fact`. In Python it is None.
     """
 
     def __init__(
@@ -26,6 +29,7 @@ class Caller:
         folder: str | None = None,
         patience: float | None = None,
         progress: Progress = lambda _: None,
+        command: str | None = None,
     ) -> None:
         self.directory = directory or environment.get("GOLDENFISH_DIR") or None
         self.agent = agent if agent is not None else environment.get("GOLDENFISH_AGENT") or "default"
@@ -35,7 +39,14 @@ class Caller:
         self._folder = folder
         self.patience = patience
         self.progress = progress
+        self.command = command
         self.warnings: list[str] = []
+
+    def on_store(self, root: str) -> "Caller":
+        """The same caller at another store, with the same list of warnings."""
+        other = Caller(root)
+        vars(other).update(vars(self), directory=root)
+        return other
 
     @property
     def folder(self) -> str:

@@ -18,6 +18,7 @@ from goldenfish.commands.review import Review
 from goldenfish.commands.scopes import Scopes
 from goldenfish.commands.sessions import Sessions
 from goldenfish.commands.status import StatusCommands
+from goldenfish.commands.stores import MoveCommands, Stores
 from goldenfish.commands.summaries import Summaries
 from goldenfish.commands.tasks import Tasks
 from goldenfish.commands.turns import Turns
@@ -34,6 +35,7 @@ class Memory(
     ContextCommands,
     RecordCommands,
     CorrectionCommands,
+    MoveCommands,
     StatusCommands,
     FollowCommands,
     ReflectCommands,
@@ -50,6 +52,7 @@ class Memory(
         self.sessions = Sessions(caller)
         self.notes = Notes(caller)
         self.scopes = Scopes(caller)
+        self.stores = Stores(caller)
         self.summaries = Summaries(caller)
         self.entities = Entities(caller)
 

@@ -1,10 +1,10 @@
 """The tank holds the three layers. A `Tank` is one agent's view of them, for the length of one command."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from goldenfish.caller import Caller
 from goldenfish.catalog.catalog import Catalog
@@ -12,7 +12,7 @@ from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.in_memory import InMemory
 from goldenfish.catalog.keys import REVISED, key, with_parents
 from goldenfish.catalog.origin import Origin
-from goldenfish.catalog.origins import followed_origins, other_origins
+from goldenfish.catalog.origins import followed_origins, linked_shelves, other_origins
 from goldenfish.catalog.origins.own import OwnFiles
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.catalog.validity import lapse
@@ -26,17 +26,24 @@ from goldenfish.records.values import to_json
 from goldenfish.store import disk
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
 from goldenfish.store.contents import Contents
-from goldenfish.store.discovery import store_of
+from goldenfish.store.discovery import PERSONAL, PROJECT, store_of
 from goldenfish.store.store import Store
+
+if TYPE_CHECKING:
+    from goldenfish.text.secrets.redaction import Redactor
 
 _Kind = TypeVar("_Kind", bound=Record)
 
 _MOST_WARNINGS_A_FILE = 5
 # The kinds that say who wrote them, and at which commit.
 _SIGNED_KINDS = (*KNOWLEDGE, "task", "snapshot", "feedback")
+_DIALOGUE_KINDS = ("turn", "snapshot")
 
 
 class Tank:
+    # What the caller calls this store. It differs only where a command writes to a linked one.
+    name = PROJECT
+
     def __init__(self, caller: Caller, *, use_index: bool = True) -> None:
         self.caller = caller
         self.warn = caller.warn
@@ -105,6 +112,17 @@ class Tank:
         return self._followed_shelves
 
     @property
+    def linked_shelves(self) -> list[Shelf]:
+        """The other stores that this project sees."""
+        self._drop_stale_views()
+        return self._linked_shelves
+
+    @property
+    def personal_shelves(self) -> list[Shelf]:
+        """The personal store, if the user has one."""
+        return [shelf for shelf in self.linked_shelves if shelf.origin.store_name == PERSONAL]
+
+    @property
     def with_followed(self) -> Catalog:
         """All three layers, and the followed documents and commits."""
         return self.beside(self.followed_shelves)
@@ -163,6 +181,10 @@ class Tank:
             warn_of_new_faults(self.store, shelves)
         return shelves
 
+    @cached_property
+    def _linked_shelves(self) -> list[Shelf]:
+        return linked_shelves(self.store, use_index=self._use_index, is_skimming=self._is_skimming)
+
     def _shelves_of(self, origins: Iterable[Origin]) -> list[Shelf]:
         if self._is_skimming:
             return []
@@ -179,11 +201,13 @@ class Tank:
 
     @cached_property
     def _everywhere(self) -> Catalog:
-        return self.beside([*self.followed_shelves, *self.other_shelves])
+        return self.beside([*self.followed_shelves, *self.linked_shelves, *self.other_shelves])
 
     def with_every_bubble(self) -> Catalog:
+        """All that is this project's, with the other agents' Bubbles too."""
         others = [bubble for bubble in all_bubbles(self.store) if bubble.agent != self.agent]
-        return self.everywhere.under(entry for bubble in others for entry in _entries_in(bubble))
+        project = self.beside([*self.followed_shelves, *self.other_shelves])
+        return project.under(entry for bubble in others for entry in _entries_in(bubble))
 
     def rewind(self, moment: float) -> None:
         """See each record that has been revised as it was known then, so that its old words and labels are searched."""
@@ -261,7 +285,7 @@ class Tank:
     def look_again(self) -> None:
         """Drop the views of the stored records. Writes through the store do this by themselves."""
         self._changes_seen = self.store.changes
-        self._drop_views("_stored", "_other_shelves", "_followed_shelves", "_catalog", "_everywhere")
+        self._drop_views("_stored", "_other_shelves", "_followed_shelves", "_linked_shelves", "_catalog", "_everywhere")
 
     def _drop_bubble(self) -> None:
         self._bubble_as_read = None
@@ -295,15 +319,24 @@ class Tank:
 
     def _cleaned(self, record: _Kind, given: Iterable[str]) -> _Kind:
         from goldenfish.text.rewriting import with_texts_changed
-        from goldenfish.text.secrets.redaction import Redactor
 
         valid = checked(record)
         assert isinstance(valid, type(record))
         check_storable(valid.kind, {name: getattr(valid, name) for name in given})
-        redactor = Redactor(self.config.redact_patterns)
+        redactor = self.redactor(for_dialogue=valid.kind in _DIALOGUE_KINDS)
         valid = with_texts_changed(valid, redactor)
         self.report_redactions(redactor.found)
         return valid
+
+    def redactor(self, *, for_dialogue: bool = False) -> "Redactor":
+        """What takes secrets out of one write. From dialogue, it also takes what repeats a personal record."""
+        if for_dialogue and (personal := self.personal_shelves):
+            from goldenfish.catalog.personal_quotes import RedactorOfPersonalQuotes
+
+            return RedactorOfPersonalQuotes(self.config.redact_patterns, personal[0])
+        from goldenfish.text.secrets.redaction import Redactor
+
+        return Redactor(self.config.redact_patterns)
 
     def report_redactions(self, labels: list[str]) -> None:
         if labels:
@@ -419,6 +452,15 @@ class Tank:
             self.store.set_aside(self.bubble_path)
             self._bubble_is_damaged = False
         disk.replace(self.store.path(self.bubble_path), to_json(self.bubble) + b"\n")
+
+
+@contextmanager
+def writing_all(tanks: Iterable[Tank]) -> Iterator[None]:
+    """A transaction in each of several stores. Every caller locks them in one order, so none can deadlock."""
+    with ExitStack() as transactions:
+        for tank in sorted(tanks, key=lambda tank: tank.store.root):
+            transactions.enter_context(tank.writing())
+        yield
 
 
 def _entries_in(bubble: Bubble) -> list[Entry]:

@@ -28,10 +28,11 @@ def isolate(monkeypatch, home):
             (
                 "GOLDENFISH_",
                 "GIT_",
-                "CLAUDE_",
+                "CLAUDE",
+                "CURSOR_",
                 "CODEX_",
                 "GEMINI_",
-                "OPENCODE_",
+                "OPENCODE",
                 "XDG_",
                 "GLIBC_",
                 "NO_COLOR",

@@ -1,11 +1,11 @@
 """The agent's answer to a hook's request: a title and a cure, to which a kept failure adds the rest of the fix."""
 
 import os
+from collections.abc import Callable
 
 from goldenfish.capture.inbox import changing_inbox
 from goldenfish.capture.kept_failures import resolve_failure
 from goldenfish.castle.anchors import anchor
-from goldenfish.castle.knowledge import remember
 from goldenfish.errors import invalid
 from goldenfish.records.kinds import Fix
 from goldenfish.records.written import Written
@@ -15,8 +15,8 @@ from goldenfish.tank import Tank
 TITLE, CURE = "TITLE", "THE CURE"
 
 
-def learn_from_failure(tank: Tank, given: Fix, failure_id: str) -> Written:
-    """Store the fix. It takes the place of any proposal that the rules have made of the same log."""
+def learn_from_failure(tank: Tank, given: Fix, failure_id: str, keep: Callable[[Fix], Written]) -> Written:
+    """Have `keep` store the fix. It takes the place of any proposal that the rules have made of the same log."""
     if given.title == TITLE or given.solution == CURE:
         raise invalid(f"{TITLE} and {CURE} stand for your own words", "Name the error, and say what cured it.")
     with changing_inbox(tank) as inbox:
@@ -29,7 +29,7 @@ def learn_from_failure(tank: Tank, given: Fix, failure_id: str) -> Written:
             files=list(dict.fromkeys([*given.files, *files])),
             anchors=anchors | given.anchors,
         )
-        learned = remember(tank, fix)
+        learned = keep(fix)
         if fix.solution:
             inbox.settle_where(lambda proposal: getattr(proposal.record, "error", None) == failure.log)
     return learned

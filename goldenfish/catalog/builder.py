@@ -26,7 +26,7 @@ def _only_builder(store: Store) -> AbstractContextManager[object]:
 
 
 def _build(root: str) -> None:
-    from goldenfish.catalog.origins import followed_origins, other_origins
+    from goldenfish.catalog.origins import followed_origins, linked_shelves, other_origins
     from goldenfish.catalog.origins.own import OwnFiles
     from goldenfish.catalog.shelf import Shelf
 
@@ -35,6 +35,7 @@ def _build(root: str) -> None:
         own = Shelf(store, OwnFiles(store))
         for origin in (*other_origins(store, own), *followed_origins(store)):
             Shelf(store, origin)
+        linked_shelves(store)
 
 
 if __name__ == "__main__":

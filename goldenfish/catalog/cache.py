@@ -5,10 +5,12 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 
+from goldenfish.caller import Caller
 from goldenfish.catalog.manifest import MANIFEST
 from goldenfish.catalog.origin import THIS_STORE, Origin
 from goldenfish.errors import GoldenfishError
 from goldenfish.store import disk, system
+from goldenfish.store.discovery import may_have_other_stores
 from goldenfish.store.folder import CACHE, Folder
 from goldenfish.store.store import Store
 
@@ -22,6 +24,7 @@ _LOCK_FILES = ("lock", "goldenfish.lock", "builder.lock")
 
 
 def cache_folder(folder: Folder, origin: Origin) -> str:
+    folder = origin.cache or folder
     if origin.cache_name == THIS_STORE.cache_name and os.path.lexists(os.path.join(folder.root, _MANIFEST_OF_0_1)):
         return folder.path(f"{CACHE}/{_BESIDE_0_1}")
     return folder.path(f"{CACHE}/{origin.cache_name}")
@@ -59,12 +62,33 @@ def discard_cache(store: Store, close_indexes: Callable[[], None]) -> None:
     store.changes += 1
     if os.path.isdir(store.path(CACHE)):
         _empty_own_cache(store)
+    discard_user_cache(store.root, store.caller)
     for sibling in store.siblings():
         try:
             with suppress(FileNotFoundError):
                 _empty(store, sibling.path(f"{CACHE}/{WORKTREES_CACHE}"))
         except (OSError, GoldenfishError):
             store.warn(f"the cache of the worktree on {sibling.branch} may still hold the text; delete its {CACHE}/")
+
+
+def discard_user_cache(root: str, caller: Caller) -> None:
+    """Remove what the user's cache has of a store, which is the index through which other projects search it."""
+    if not may_have_other_stores(caller.environment):
+        return
+    from goldenfish.store.user_config import cache_for
+
+    folder = cache_for(root, caller.environment).path(CACHE)
+    try:
+        with suppress(FileNotFoundError):
+            for entry in _contents(folder):
+                if entry.is_dir(follow_symlinks=False):
+                    with disk.locked(entry.path, folder=True, patience=PATIENCE):
+                        for each in _contents(entry.path):
+                            _delete(each)
+                else:
+                    disk.remove(entry.path)
+    except (OSError, GoldenfishError):
+        caller.warn(f"your cache may still hold the text of that store; delete {folder}")
 
 
 def _empty_own_cache(store: Store) -> None:

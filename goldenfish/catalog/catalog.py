@@ -80,7 +80,7 @@ class Catalog:
 
     def find(self, selection: Selection) -> list[Entry]:
         found = []
-        for shelf in self.shelves:
+        for shelf in self._shelves_for(selection):
             found += self._served(shelf, shelf.ask(lambda reader: reader.find(selection)), selection)
         return found + self.overlay.find(selection)
 
@@ -88,7 +88,8 @@ class Catalog:
         """What `find` gives, in order of age, read a page at a time. Nothing may be written until it ends."""
         laid_over = in_order(self.overlay.find(selection), newest_first)
         stored = [
-            with_ties_settled(self._stream(shelf, selection, newest_first), newest_first) for shelf in self.shelves
+            with_ties_settled(self._stream(shelf, selection, newest_first), newest_first)
+            for shelf in self._shelves_for(selection)
         ]
         import heapq
 
@@ -127,7 +128,7 @@ class Catalog:
         return sorted({found.removeprefix(prefix) for found in keys})
 
     def count(self, selection: Selection) -> int:
-        stored = sum(shelf.ask(lambda reader: reader.count(selection)) for shelf in self.shelves)
+        stored = sum(shelf.ask(lambda reader: reader.count(selection)) for shelf in self._shelves_for(selection))
         return stored + self.overlay.count(selection)
 
     def candidates(self, weights: dict[str, float], selection: Selection, limit: int) -> tuple[list[Entry], bool]:
@@ -137,7 +138,7 @@ class Catalog:
         """
         found: list[Entry] = []
         has_more = False
-        for shelf in self.shelves:
+        for shelf in self._shelves_for(selection):
             most = max(1, round(limit * shelf.origin.share), limit - len(found))
             best = shelf.ask(lambda reader: reader.candidates(weights, selection, most))  # noqa: B023
             found += self._served(shelf, best, selection)
@@ -159,11 +160,15 @@ class Catalog:
         records, terms = map(sum, zip(*totals, strict=True))
         return records, max(1.0, terms / max(1, records))
 
+    def _shelves_for(self, selection: Selection) -> list[Shelf]:
+        return [shelf for shelf in self.shelves if selection.covers(shelf.origin)]
+
     def _served(self, shelf: Shelf, entries: list[Entry], selection: Selection) -> list[Entry]:
         """Of the entries that a shelf has selected, those that nothing before it hides, as they stand after merges."""
         hidden = set(self.overlay.entries)
         ids = [entry.id for entry in entries]
-        for earlier in self.shelves[: self.shelves.index(shelf)]:
+        shelves = self._shelves_for(selection)
+        for earlier in shelves[: shelves.index(shelf)]:
             hidden.update(entry.id for entry in earlier.ask(lambda reader: reader.get_many(ids)))
         served = self.reconciler.reconciled([entry for entry in entries if entry.id not in hidden], shelf)
         return [entry for entry in served if not entry.is_erased] if ERASED in selection.without else served

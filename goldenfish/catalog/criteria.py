@@ -10,6 +10,7 @@ from goldenfish.catalog.validity import is_expired_note, is_valid, was_valid
 from goldenfish.records.kinds import Record
 from goldenfish.records.values import Value
 from goldenfish.store.config import Config
+from goldenfish.store.discovery import PROJECT
 
 Test = Callable[[Entry], bool]
 
@@ -54,7 +55,9 @@ class Criteria(Value):
         without = [ERASED, DERIVED] if to_search and not self.kind else [ERASED]
         if not self.all and self.as_of is None and self.known_at is None:
             without.append(GONE)
-        return Selection(having=[*having, *also], without=without, since=self.since, until=self.until)
+        # The paths in another store's records are those of another project.
+        stores = self.store or ([PROJECT] if self.file else [])
+        return Selection(having=[*having, *also], without=without, since=self.since, until=self.until, stores=stores)
 
     def passing(self, entries: Iterable[Entry]) -> list[Entry]:
         """Of selected entries, those that pass the rest, each as it was known at `known_at`."""

@@ -71,6 +71,11 @@ class Entry:
         return self.origin_name if self.origin.type == "worktree" else None
 
     @property
+    def is_linked(self) -> bool:
+        """Whether it is another store's, and not this project's."""
+        return self.origin.type == "linked"
+
+    @property
     def millisecond(self) -> int:
         """When the record was made."""
         return round(seconds(self.record.created_at) * 1000)

@@ -5,6 +5,7 @@ from dataclasses import field
 from unicodedata import normalize
 
 from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.origin import Origin
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import (
     KNOWLEDGE,
@@ -49,14 +50,23 @@ _AUXILIARIES = frozenset(("do", "doe", "did", "is", "are", "was", "can", "will")
 
 
 class Selection(Value):
-    """Records that have a key from every group in `having` and none from `without`, created within the range."""
+    """Records that have a key from every group in `having` and none from `without`, created within the range.
+
+    `stores` names the stores that they may be in. With none, any will do.
+    """
 
     having: list[list[str]] = field(default_factory=list)
     without: list[str] = field(default_factory=lambda: [ERASED])
     since: float | None = None
     until: float | None = None
+    stores: list[str] = field(default_factory=list)
+
+    def covers(self, origin: Origin) -> bool:
+        return not self.stores or origin.store_name in self.stores
 
     def holds(self, keys: set[str], entry: Entry) -> bool:
+        if not self.covers(entry.origin):
+            return False
         if not keys.isdisjoint(self.without) or any(map(keys.isdisjoint, self.having)):
             return False
         if self.since is not None and seconds(entry.record.created_at) < self.since:

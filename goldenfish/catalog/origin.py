@@ -6,13 +6,16 @@ from typing import TYPE_CHECKING, BinaryIO
 from goldenfish.errors import GoldenfishError, refused
 from goldenfish.records.revisions import Revision
 from goldenfish.store.contents import Contents
-from goldenfish.store.folder import Signature
+from goldenfish.store.discovery import PROJECT
+from goldenfish.store.folder import Folder, Signature
 
 if TYPE_CHECKING:
     from goldenfish.catalog.manifest import Manifest, Piece
 
 # The name of a signature that stands for no file, but for `Origin.reading`. When it changes, the index is built anew.
 READING = "/reading"
+# The tag of feedback whose target is in a linked store, which not everyone who has this project can see.
+ON_LINKED_RECORD = "linked-store"
 
 
 class UnavailableError(Exception):
@@ -28,6 +31,10 @@ class Origin:
     type = "store"
     # Its folder in the cache.
     cache_name = "index"
+    # Whose cache that is, if not this store's.
+    cache: Folder | None = None
+    # The name of the store that it is part of, as `--store` takes it.
+    store_name = PROJECT
     is_writable = True
     # Whether it is the project's own documents or commits, which hold no task and which nothing here can erase.
     is_followed = False
@@ -97,6 +104,11 @@ class Origin:
     def outdated(self, manifest: "Manifest") -> list[str]:
         """Those paths in `manifest.leans_on` that may no longer hold what was left out for their sake."""
         return []
+
+
+def from_store(name: str) -> str:
+    """How a brief, a hint or a hit says that a record is another store's."""
+    return f"from the {name} store"
 
 
 def reading_signature(reading: int) -> Signature:

@@ -8,7 +8,7 @@ TOPICS = {
     "Track the work": ("task", "backlog", "session", "note", "turn"),
     "Correct a memory": ("review", "feedback", "edit", "pin", "unpin", "forget", "restore", "erase"),
     "Set up": ("init", "follow", "unfollow", "setup", "import", "reflect"),
-    "Organise": ("scope", "summary", "entity"),
+    "Organise": ("scope", "summary", "entity", "store", "move"),
     "Look after the store": ("doctor", "consolidate", "diff", "export"),
 }
 # Other programs call these. Help does not list them, but each still has its own --help.
@@ -26,6 +26,7 @@ EXAMPLES = {
     "learn fact": (
         'fish learn "Use uv, not pip"',
         'fish learn fact "Amounts are whole cents" --file src/billing.py --pin',
+        'fish learn fact "Answer in Japanese" --store personal --pin',
         "fish learn fact --subject api --relation hosted_on --object Fly --replace",
     ),
     "learn fix": (
@@ -90,6 +91,10 @@ EXAMPLES = {
     "entity show": ("fish entity show checkout --hops 2",),
     "entity alias": ("fish entity alias checkout レジ",),
     "entity list": ("fish entity list",),
+    "store add": ("fish store add team ../lessons", "fish store add team ../lessons --read-only --for .."),
+    "store remove": ("fish store remove api",),
+    "store list": ("fish store list",),
+    "move": ("fish move 7c41 --store personal",),
     "doctor": ("fish doctor", "fish doctor --fix"),
     "consolidate": ("fish consolidate --dry-run", "fish consolidate --fold"),
     "diff": ("fish diff", "fish diff HEAD~1"),

@@ -51,10 +51,14 @@ def _view_for(command: str) -> _View:
             "init": reports.initialised,
             "setup": reports.setup,
         }
-    elif command in ("forget", "restore", "pin", "unpin"):
+    elif command in ("forget", "restore", "pin", "unpin", "move"):
         from goldenfish.cli.views.changes import changed
 
         return partial(changed, command)
+    elif command.startswith("store "):
+        from goldenfish.cli.views.stores import stores
+
+        return partial(stores, command)
     elif command in ("follow", "unfollow"):
         from goldenfish.cli.views.following import following
 

@@ -1,5 +1,6 @@
 """Running a parsed call: its texts in, the result out, and an error as a message and an exit status."""
 
+import os
 import sys
 from contextlib import suppress
 from typing import Any, TextIO
@@ -37,7 +38,8 @@ def run(call: Call) -> int:
     caller = None
     try:
         values = with_texts_read(values)
-        caller = Caller(values.pop("dir", None), values.pop("agent", None), progress=_ProgressLine())
+        typed = f"{os.path.splitext(os.path.basename(sys.argv[0]))[0]} {call.name}"
+        caller = Caller(values.pop("dir", None), values.pop("agent", None), progress=_ProgressLine(), command=typed)
         result = _carry_out(call.name, values, caller)
     except (GoldenfishError, OSError) as error:
         with suppress(output.Unwritable):  # the error matters more than the warnings

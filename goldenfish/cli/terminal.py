@@ -66,7 +66,8 @@ class Terminal(Commands):
         from goldenfish.cli.editor import edited_fields
         from goldenfish.upkeep.editing import joined
 
-        entry = self._tank().own(id)
+        tank, id = self._tank_holding(id)
+        entry = tank.own(id)
         self._caller.progress("")  # the editor is about to take the terminal
         with edited_fields(joined(entry)) as changes:
             return records.edit(entry.id, changes, if_rev=entry.record.rev if if_rev is None else if_rev)

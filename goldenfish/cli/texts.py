@@ -10,7 +10,7 @@ from goldenfish.records.values import Json
 from goldenfish.text.decoding import NOT_UTF8, decode_text, to_utf8
 
 # These are not texts: `import -` streams standard input itself, and a path is the system's to spell.
-_PATHS = ("paths", "dir", "base", "ours", "theirs")
+_PATHS = ("paths", "dir", "for_folder", "base", "ours", "theirs")
 # The failure in a log can still be found among so many unreadable bytes, or so large a share of them. A log with more
 # is in another encoding, and would be garbled.
 _STRAY_BYTES = 4

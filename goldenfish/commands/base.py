@@ -11,10 +11,11 @@ from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
-from goldenfish.caller import Caller
-from goldenfish.errors import from_os_error, invalid
+from goldenfish.caller import MCP_TOOL, Caller
+from goldenfish.errors import GoldenfishError, from_os_error, invalid
 from goldenfish.records.values import Result
 from goldenfish.session.spool import waiting_jobs
+from goldenfish.store.discovery import PERSONAL, PROJECT, may_have_other_stores, personal_root
 from goldenfish.tank import Tank
 
 _Group = TypeVar("_Group", bound="Commands")
@@ -37,6 +38,44 @@ class Commands:
             tank.act_as(agent_of_shell(tank.store, self._caller.environment) or tank.agent)
         return tank
 
+    def _tank_if_any(self) -> Tank | None:
+        """None outside any project, unless a store was named."""
+        try:
+            return self._tank()
+        except GoldenfishError as error:
+            if error.code != "no_store" or self._caller.directory:
+                raise
+        return None
+
+    def _tank_named(self, name: str) -> Tank:
+        """The store that `--store` names, to be written."""
+        from goldenfish.commands.elsewhere import tank_named
+
+        return tank_named(self._caller, self._tank_if_any(), name)
+
+    def _tank_to_search(self, stores: str | Sequence[str] | None, *, use_index: bool = True) -> Tank:
+        """The personal store can be read outside any project too."""
+        personal = personal_root(self._caller.environment)
+        if as_list(stores) == [PERSONAL] and os.path.isdir(personal) and not self._tank_if_any():
+            return Tank(self._caller.on_store(personal), use_index=use_index)
+        return self._tank(use_index=use_index)
+
+    def _tank_holding(self, id: str) -> tuple[Tank, str]:
+        """The store in which a record is to be changed, and its id."""
+        tank = self._tank()
+        name, id = holder_of(tank, id)
+        return tank if name == PROJECT else self._tank_named(name), id
+
+
+def holder_of(tank: Tank, id: str) -> tuple[str, str]:
+    """Name the linked store that has a record, with the whole id. Any other id is the project's to find or refuse."""
+    if tank.linked_shelves:
+        with suppress(GoldenfishError):
+            entry = tank.everywhere.get(id) or tank.everywhere.resolve(id)
+            if entry.is_linked:
+                return entry.origin.store_name, entry.id
+    return PROJECT, id
+
 
 def _may_be_in_a_session(caller: Caller) -> bool:
     """Whether no agent was named, and a harness may have put its session's id in the environment."""
@@ -48,6 +87,11 @@ class _CommandTank(Tank):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        caller = self.caller
+        if caller.directory and caller.command not in (None, MCP_TOOL) and may_have_other_stores(caller.environment):
+            from goldenfish.commands.elsewhere import refuse_if_named_by_folder
+
+            refuse_if_named_by_folder(caller, self.store.root)
         if not self.store.is_locked and waiting_jobs(self.store):
             from goldenfish.session.checkpoint import finish_jobs
 

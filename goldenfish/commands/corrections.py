@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import field
-from typing import Annotated, Unpack
+from typing import Annotated, Self, Unpack
 
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.validity import LAPSES
-from goldenfish.commands.base import Commands, Id, as_list, command, require_text
+from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_text
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.kinds import Record
 from goldenfish.records.values import NOT_IN_JSON
 from goldenfish.records.written import Written
-from goldenfish.tank import Tank
+from goldenfish.store.discovery import PROJECT
+from goldenfish.tank import Tank, writing_all
 from goldenfish.upkeep import forget_and_restore, pinning
 
 _Ids = Annotated[str | Sequence[str], "An id, or the start of one.", "ID"]
@@ -35,6 +36,16 @@ class Changed(Written):
     # The changed records, and how many were already as they were asked to be.
     records: list[Record] = field(default_factory=list, metadata=NOT_IN_JSON)
     unchanged: int = field(default=0, metadata=NOT_IN_JSON)
+
+    @classmethod
+    def of(cls, first: Entry | None, records: list[Record], *, unchanged: int = 0) -> Self:
+        result = cls(
+            id="", kind="", path="", ids=[record.id for record in records], records=records, unchanged=unchanged
+        )
+        if first:
+            result.id, result.kind, result.path = first.id, first.record.kind, first.head.path
+            result.title = first.record.headline()
+        return result
 
 
 class CorrectionCommands(Commands):
@@ -78,23 +89,41 @@ class CorrectionCommands(Commands):
     @command
     def pin(self, *ids: Id) -> Changed:
         """Put records in every brief."""
-        return self._change_named(_required(ids), pinning.pinned)
+        return self._change_named(required_ids(ids), pinning.pinned)
 
     @command
     def unpin(self, *ids: Id) -> Changed:
         """Take records out of every brief. They can still be recalled."""
-        return self._change_named(_required(ids), pinning.unpinned)
+        return self._change_named(required_ids(ids), pinning.unpinned)
 
     def _change_named(self, ids: list[str], plan: _Plan, *, dry_run: bool = False) -> Changed:
-        tank = self._tank()
-        with tank.writing():
-            entries = [*{entry.id: entry for entry in map(tank.own, ids)}.values()]
-            return _carry_out(tank, entries, plan(tank, entries), dry_run=dry_run)
+        """Each record is changed in the store that has it, and none is unless all can be."""
+        here = self._tank()
+        by_store: dict[str, list[str]] = {}
+        for name, id in (holder_of(here, id) for id in ids):
+            by_store.setdefault(name, []).append(id)
+        named = {here if name == PROJECT else self._tank_named(name): each for name, each in by_store.items()}
+        with writing_all(named):
+            chosen = {
+                tank: [*{entry.id: entry for entry in map(tank.own, each)}.values()] for tank, each in named.items()
+            }
+            planned = {tank: plan(tank, entries) for tank, entries in chosen.items()}
+            result, *others = [_carry_out(tank, chosen[tank], planned[tank], dry_run=dry_run) for tank in named]
+        for other in others:
+            result.ids += other.ids
+            result.records += other.records
+            result.unchanged += other.unchanged
+        return result
 
     def _change_matching(self, filters: Filters, plan: _Plan, *, yes: bool, dry_run: bool) -> Changed:
-        tank = self._tank()
+        """Filters reach another store only where one of them names it."""
+        names = list(dict.fromkeys(as_list(filters.get("store"))))
+        if len(names) > 1:
+            raise GoldenfishError("usage", "a change by filters is made in one store at a time", "Give one --store.")
+        tank = self._tank_named(names[0]) if names else self._tank()
         with tank.writing():
-            records = plan(tank, entries := _matching(tank, criteria_from(tank, filters)))
+            criteria = criteria_from(tank, {**filters, "store": [PROJECT] if names else []})
+            records = plan(tank, entries := _matching(tank, criteria))
             if records and not (yes or dry_run):
                 message = f"this would change {len(records):,} of the records, so it needs --yes"
                 raise GoldenfishError("usage", message, "Add --dry-run to list them, or --yes to go ahead.")
@@ -102,7 +131,7 @@ class CorrectionCommands(Commands):
             return _carry_out(tank, [entry for entry in entries if entry.id in changing], records, dry_run=dry_run)
 
 
-def _required(ids: Sequence[str | Sequence[str]]) -> list[str]:
+def required_ids(ids: Sequence[str | Sequence[str]]) -> list[str]:
     if named := [id for each in ids for id in as_list(each)]:
         return named
     raise GoldenfishError("usage", "no id was given", "`fish list` shows the ids.")
@@ -130,10 +159,6 @@ def _matching(tank: Tank, criteria: Criteria) -> list[Entry]:
 
 def _carry_out(tank: Tank, entries: list[Entry], records: list[Record], *, dry_run: bool) -> Changed:
     paths = {} if dry_run else tank.update_all(records)
-    ids, unchanged = [record.id for record in records], len(entries) - len(records)
-    result = Changed(id="", kind="", path="", ids=ids, dry_run=dry_run, records=records, unchanged=unchanged)
-    if entries:
-        first = entries[0]
-        result.id, result.kind, result.title = first.id, first.record.kind, first.record.headline()
-        result.path = paths.get(first.id, first.head.path)
-    return result
+    result = Changed.of(next(iter(entries), None), records, unchanged=len(entries) - len(records))
+    result.path, result.dry_run = paths.get(result.id, result.path), dry_run
+    return result.in_store(tank.name)

@@ -17,6 +17,7 @@ from goldenfish.recall.flags import flags_of
 from goldenfish.records.decode import choice
 from goldenfish.records.kinds import KindName, Layer, NoteType, ScopeType
 from goldenfish.records.time import When, parse_when
+from goldenfish.store.discovery import PROJECT
 from goldenfish.tank import Tank
 
 Flag = Literal["stale", "conflict", "forgotten", "superseded", "expired", "unreviewed", "unmerged"]
@@ -63,7 +64,7 @@ def criteria_from(tank: Tank, filters: Filters) -> Criteria:
         file=project_paths(tank, as_list(filters.get("files"))),
         entity=_with_aliases(tank, as_list(filters.get("entities"))),
         pinned=filters.get("pinned") or None,
-        store=_choices("store", filters.get("store"), ("project",)),
+        store=_stores(tank, as_list(filters.get("store"))),
         flag=flags,
         tests=[*_source_test(tank, as_list(filters.get("source"))), *_flag_test(tank, flags)],
         min_priority=filters.get("min_priority"),
@@ -83,7 +84,17 @@ def criteria_from(tank: Tank, filters: Filters) -> Criteria:
 
 def catalog_for(tank: Tank, criteria: Criteria) -> Catalog:
     """What `list` goes through: this project's records, and those from elsewhere only if a filter asks for them."""
-    return tank.everywhere if criteria.store or _FLAGS_OF_OTHERS & {*criteria.flag} else tank.with_followed
+    shelves = [*tank.followed_shelves, *(tank.linked_shelves if criteria.store else [])]
+    return tank.beside([*shelves, *tank.other_shelves] if _FLAGS_OF_OTHERS & {*criteria.flag} else shelves)
+
+
+def _stores(tank: Tank, names: list[str]) -> list[str]:
+    """A link that leads to this very store is only another name for `project`."""
+    if not names:
+        return []
+    from goldenfish.commands.elsewhere import link_named
+
+    return [name if link_named(tank.caller, tank, name) else PROJECT for name in names]
 
 
 def _source_test(tank: Tank, names: list[str]) -> list[Test]:

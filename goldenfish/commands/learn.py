@@ -8,6 +8,8 @@ from goldenfish.commands.base import Commands, as_list, command, require_text
 from goldenfish.commands.labels import KnowledgeLabels, labelled
 from goldenfish.records.kinds import Decision, DecisionStatus, Fact, Fix, Recipe, Record
 from goldenfish.records.written import Written
+from goldenfish.store.discovery import PROJECT
+from goldenfish.tank import Tank
 
 _Title = Annotated[str, "One line that names it."]
 
@@ -53,7 +55,12 @@ class Learn(Commands):
         from goldenfish.capture.answers import learn_from_failure
 
         tank = self._tank()
-        return learn_from_failure(tank, labelled(tank, fix, labels), from_failure)
+        destination = self._other_store(labels)
+
+        def keep(whole: Record) -> Written:
+            return _remember_elsewhere(destination, whole) if destination else remember(tank, whole)
+
+        return learn_from_failure(tank, labelled(tank, fix, labels), from_failure, keep)
 
     @command
     def decision(
@@ -89,7 +96,22 @@ class Learn(Commands):
         )
 
     def _remember(self, record: Record, labels: KnowledgeLabels, *, replace: bool = False) -> Written:
+        if destination := self._other_store(labels):
+            draft = labelled(self._tank_if_any() or destination, record, labels)
+            return _remember_elsewhere(destination, draft, replace=replace)
         tank = self._tank()
         draft = labelled(tank, record, labels)
         with tank.writing():
             return remember(tank, draft, replace=replace)
+
+    def _other_store(self, labels: KnowledgeLabels) -> Tank | None:
+        name = labels.get("store")
+        tank = None if name is None else self._tank_named(name)
+        return tank if tank and tank.name != PROJECT else None
+
+
+def _remember_elsewhere(destination: Tank, draft: Record, *, replace: bool = False) -> Written:
+    """The record takes no scope from whoever works in that store, and no anchor to this project's files."""
+    with destination.writing():
+        draft = draft.but(scope=draft.scope or "", anchors={})
+        return remember(destination, draft, replace=replace).in_store(destination.name)

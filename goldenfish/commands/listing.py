@@ -9,6 +9,7 @@ from goldenfish.recall.standing import Reports, reports_on
 from goldenfish.records.kinds import Record
 from goldenfish.records.revisions import Revision
 from goldenfish.records.values import NOT_IN_JSON, Json, Result, Value
+from goldenfish.store.discovery import PROJECT
 from goldenfish.tank import Tank
 
 
@@ -23,6 +24,8 @@ class Shown(Value):
     worked: int
     failed: int
     flags: list[str]
+    # JSON names it only if it is another than this project's.
+    store: str = field(default=PROJECT, metadata=NOT_IN_JSON)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "record":
@@ -32,6 +35,8 @@ class Shown(Value):
 
     def as_json(self) -> Json:
         body, place = self.record.as_json(), super().as_json()
+        if self.store != PROJECT:
+            place["store"] = self.store
         # A snapshot's own `branch` says where it was taken.
         return {**body, **place, "branch": self.branch or body.get("branch")}
 
@@ -54,6 +59,7 @@ def shown(tank: Tank, entries: list[Entry], revisions: dict[str, list[Revision]]
                     path=revision.path,
                     line=revision.line,
                     branch=entry.branch,
+                    store=entry.origin.store_name,
                     worked=report.worked,
                     failed=report.failed,
                     flags=flags if revision in entry.heads else [],

@@ -36,7 +36,7 @@ class RecallCommands(Commands):
             raise limits.too_large(
                 "the query", f"{limits.QUERY_CHARACTERS:,} characters", "Pass a long log with --error."
             )
-        tank = self._tank(use_index=not no_index)
+        tank = self._tank_to_search(filters.get("store"), use_index=not no_index)
         criteria = criteria_from(tank, filters)
         if query is None and error is None and not criteria.narrows:
             raise invalid("query: is missing", "Give some words, --error, or a filter. `fish list` shows everything.")

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Unpack
 
 from goldenfish.castle.anchors import confirmed
 from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.origin import ON_LINKED_RECORD
 from goldenfish.catalog.validity import is_expired_note
-from goldenfish.commands.base import Commands, Id, as_list, command, require_range, require_text
+from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_range, require_text
 from goldenfish.commands.filters import Filters, catalog_for, criteria_from
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.commands.listing import Records, shown
@@ -18,6 +19,7 @@ from goldenfish.gravel.pages import turns_around, turns_of
 from goldenfish.records.kinds import Feedback, Outcome, Page, Turn
 from goldenfish.records.revisions import Revision, distinct
 from goldenfish.records.written import Written, written
+from goldenfish.store.discovery import PERSONAL
 from goldenfish.tank import Tank
 from goldenfish.upkeep import editing
 
@@ -36,7 +38,7 @@ class RecordCommands(Commands):
     ) -> Records:
         """List records, oldest first."""
         require_range("limit", limit, 1)
-        tank = self._tank()
+        tank = self._tank_to_search(filters.get("store"))
         criteria = criteria_from(tank, filters)
         catalog = catalog_for(tank, criteria)
         if limit:
@@ -71,7 +73,7 @@ class RecordCommands(Commands):
         if_rev: int | None = None,
     ) -> Written:
         """Change a record's fields. Any edit joins rival revisions."""
-        tank = self._tank()
+        tank, id = self._tank_holding(id)
         with tank.writing():
             entry = unexpired(tank, tank.own(id))
             if if_rev is not None and if_rev != entry.record.rev:
@@ -79,7 +81,9 @@ class RecordCommands(Commands):
                 raise GoldenfishError(
                     "rev_mismatch", message, f"See what changed with `fish show {entry.id}`, then edit again."
                 )
-            return written(*editing.edit(tank, entry, {**(set or {}), **dict.fromkeys(as_list(unset))}))
+            return written(*editing.edit(tank, entry, {**(set or {}), **dict.fromkeys(as_list(unset))})).in_store(
+                tank.name
+            )
 
     @command
     def feedback(
@@ -93,9 +97,14 @@ class RecordCommands(Commands):
         """Report that a memory worked or failed. `worked` also confirms it, which clears `stale`."""
         require_text(note=note)
         tank = self._tank()
+        holder, id = holder_of(tank, id)
+        if holder == PERSONAL:  # feedback on a team's record is this project's news, and stays here
+            tank = self._tank_named(PERSONAL)
         with tank.writing():
             entry = tank.everywhere.resolve(id)
             report = tank.new(labelled(tank, Feedback(target=entry.id, outcome=outcome, note=note), labels))
+            if entry.is_linked:
+                report = report.but(tags=[*report.tags, ON_LINKED_RECORD])
             if entry.origin.is_writable:
                 tank.name_hand_written([entry])
                 anchors = confirmed(tank.store.project, entry.record) if entry.record.anchors else {}
@@ -106,7 +115,7 @@ class RecordCommands(Commands):
                 from goldenfish.capture.inbox import tidy_inbox
 
                 tidy_inbox(tank)
-            return written(report, path, created=True)
+            return written(report, path, created=True).in_store(tank.name)
 
     @command
     def erase(self, id: str) -> Erased:
@@ -115,7 +124,7 @@ class RecordCommands(Commands):
         from goldenfish.upkeep.erasure import erase, scrub_erased
         from goldenfish.upkeep.inbox_erasure import unserved_entry
 
-        tank = self._tank()
+        tank, id = self._tank_holding(id)
         with tank.writing():
             known = tank.stored.get(id)
             if known and known.is_erased:  # perhaps cut short by a crash, or undone by a merge
@@ -127,7 +136,7 @@ class RecordCommands(Commands):
         tank.warn(
             "git history, other branches and other clones keep whatever was committed; change any secret that leaked"
         )
-        return Erased(id=entry.id, kind=entry.record.kind, path=path, erased=ids)
+        return Erased(id=entry.id, kind=entry.record.kind, path=path, erased=ids, store=tank.name)
 
 
 def unexpired(tank: Tank, entry: Entry) -> Entry:

@@ -93,7 +93,7 @@ class UpkeepCommands(Commands):
 
         With filters, it gives the records that `list` would, each with its history, but nothing that is only followed.
         """
-        tank = self._tank()
+        tank = self._tank_to_search(filters.get("store"))
         criteria = criteria_from(tank, filters)
         revisions = revisions_passing(tank, criteria) if criteria.narrows else every_revision(tank)
         return Export(records=[revision.as_stored() for revision in revisions])

@@ -4,6 +4,7 @@ A hook imports this package on every tool call. So a harness's module imports no
 """
 
 import sys
+from collections.abc import Mapping
 from typing import Literal, get_args
 
 from goldenfish.harnesses.harness import Harness
@@ -21,6 +22,12 @@ def harness_named(name: str) -> Harness:
     __import__(module)  # importlib would add a millisecond to every hook
     harness: Harness = sys.modules[module].HARNESS
     return harness
+
+
+def is_harness_shell(environment: Mapping[str, str]) -> bool:
+    """Whether a command with this environment was started by a harness's agent."""
+    variables = (name for each in every_harness() for name in (each.session_variable, *each.shell_variables))
+    return any(name in environment for name in variables)
 
 
 def every_harness() -> list[Harness]:

@@ -30,6 +30,8 @@ _SETTINGS = ".claude/settings.json"
 # Claude Code loads a plugin that lies among the user's skills, with no marketplace to install it from.
 _PLUGIN = "skills/goldenfish"
 _SHELL_RULES = [f"Bash(goldenfish {command} *)" for command in APPROVED_COMMANDS]
+# A write to another store outlives the project. goldenfish refuses these itself too, however they are quoted.
+_ASKING_RULES = ["Bash(goldenfish learn * --store*)"]
 _APPROVED = "Reading and the everyday writes now run without asking. Any other goldenfish command still asks."
 
 
@@ -71,6 +73,7 @@ class ClaudeCode(Harness):
     name = "claude-code"
     program = "claude"
     session_variable = "CLAUDE_CODE_SESSION_ID"
+    shell_variables = ("CLAUDECODE",)
 
     def event(self, payload: Json) -> Event:
         if "cursor_version" in payload:  # Cursor also runs these hooks, with its own payloads
@@ -156,6 +159,7 @@ class ClaudeCode(Harness):
         tool_rules = [f"mcp__goldenfish__{tool}" for tool in APPROVED_TOOLS] if mcp else []
         lists = (
             ListItems(_SETTINGS, ("permissions", "allow"), _SHELL_RULES + tool_rules),
+            ListItems(_SETTINGS, ("permissions", "ask"), _ASKING_RULES),
             ListItems(_SETTINGS, ("enabledMcpjsonServers",), ["goldenfish"] if mcp else []),
         )
         notes = [
@@ -171,7 +175,10 @@ class ClaudeCode(Harness):
             f"{_PLUGIN}/hooks/hooks.json",
             ["Claude Code loads the plugin from its next session.", _APPROVED],
             own_files={f"{_PLUGIN}/.claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n"},
-            lists=(ListItems("settings.json", ("permissions", "allow"), _SHELL_RULES),),
+            lists=(
+                ListItems("settings.json", ("permissions", "allow"), _SHELL_RULES),
+                ListItems("settings.json", ("permissions", "ask"), _ASKING_RULES),
+            ),
         )
 
     def user_folder(self, home: str, environment: Mapping[str, str]) -> str:

@@ -126,6 +126,7 @@ class Codex(Harness):
     name = "codex"
     program = "codex"
     session_variable = "CODEX_SESSION_ID"
+    shell_variables = ("CODEX_THREAD_ID",)
 
     def tool_step(self, tool: str, arguments: Any) -> ToolUse:
         if tool == "update_plan":

@@ -22,6 +22,7 @@ class CursorReader(Reader):
 class Cursor(Harness):
     name = "cursor"
     program = "cursor"
+    shell_variables = ("CURSOR_AGENT",)
     answers_late = True
 
     def event(self, payload: Json) -> Event:

@@ -92,6 +92,7 @@ class GeminiReader(Reader):
 class Gemini(Harness):
     name = "gemini"
     program = "gemini"
+    shell_variables = ("GEMINI_CLI",)
 
     moments: Mapping[str, Moment] = {
         **Harness.moments,
@@ -259,6 +260,9 @@ def _policy() -> str:
     return (
         "# Written by `goldenfish setup`, which replaces this file.\n"
         f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = [\n{prefixes}]\n{allow}\n'
+        # A write to another store outlives the project. goldenfish refuses these itself too, however they are quoted.
+        '[[rule]]\ntoolName = "run_shell_command"\ncommandRegex = "goldenfish learn .* --store"\n'
+        'decision = "ask_user"\npriority = 20\n\n'
         f'[[rule]]\nmcpName = "goldenfish"\ntoolName = {json.dumps(APPROVED_TOOLS)}\n{allow}'
     )
 

@@ -80,6 +80,8 @@ class Harness:
     # A word in the name of the harness's process, and the variable in which its shell has the session's id.
     program: str
     session_variable = ""
+    # Variables that it sets for every command that its agent runs.
+    shell_variables: tuple[str, ...] = ()
 
     # Events
 

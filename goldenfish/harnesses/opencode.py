@@ -53,6 +53,7 @@ class OpenCode(Harness):
     name = "opencode"
     program = "opencode"
     session_variable = "GOLDENFISH_SESSION_ID"  # the plugin sets it
+    shell_variables = ("OPENCODE",)
 
     def tool_step(self, tool: str, arguments: Any) -> ToolUse:
         path = as_text(as_object(arguments).get("filePath"))

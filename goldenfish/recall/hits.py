@@ -8,6 +8,7 @@ from goldenfish.recall.signals import Scored
 from goldenfish.recall.standing import Reports
 from goldenfish.records.kinds import Record
 from goldenfish.records.values import NOT_IN_JSON, Json, Result, Value
+from goldenfish.store.discovery import PROJECT
 from goldenfish.tank import Tank
 from goldenfish.text.tokens import clip, count_tokens
 
@@ -65,6 +66,11 @@ class Hit(Value):
     excerpts: list[Excerpt] = field(default_factory=list, metadata=NOT_IN_JSON)
     # For a fix that was found by a log, the stored lines that the log matched.
     matched_lines: list[str] = field(default_factory=list, metadata=NOT_IN_JSON)
+
+    @property
+    def store(self) -> str:
+        """The name of the store that has it."""
+        return self.origin.name if self.origin.type == "linked" and self.origin.name else PROJECT
 
 
 class Recollection(Result):

@@ -9,12 +9,15 @@ from goldenfish.tank import Tank
 
 
 def best_first(tank: Tank, found: list[Scored], criteria: Criteria, limit: int) -> list[Scored]:
-    """Give the best `limit` hits. Facts that contradict come together at the best one's place, the newest first."""
+    """Give the best `limit` hits. Facts that contradict come together at the best one's place, the newest first.
+
+    The project's own comes before another store's, however old it is.
+    """
     chosen: dict[str, Scored] = {}
     for hit in sorted(found, key=_merit, reverse=True):
         if len(chosen) >= limit:
             break
-        for entry in sorted([hit.entry, *_rivals(tank, hit.entry, criteria)], key=_recency, reverse=True):
+        for entry in sorted([hit.entry, *_rivals(tank, hit.entry, criteria)], key=_precedence, reverse=True):
             chosen.setdefault(entry.id, hit.for_entry(entry))
     return list(chosen.values())[:limit]
 
@@ -31,6 +34,6 @@ def _rivals(tank: Tank, entry: Entry, criteria: Criteria) -> list[Entry]:
     return criteria.passing(tank.everywhere.selected(ids, criteria.selection()))
 
 
-def _recency(entry: Entry) -> tuple[float, float]:
+def _precedence(entry: Entry) -> tuple[bool, float, float]:
     record = entry.record
-    return seconds(record.valid_from or record.created_at), seconds(record.created_at)
+    return not entry.is_linked, seconds(record.valid_from or record.created_at), seconds(record.created_at)

@@ -1,9 +1,10 @@
 """What a write answers."""
 
 from dataclasses import field
+from typing import Self
 
 from goldenfish.records.kinds import Record
-from goldenfish.records.values import NOT_IN_JSON, Result
+from goldenfish.records.values import NOT_IN_JSON, Json, Result
 
 
 class Written(Result):
@@ -14,6 +15,16 @@ class Written(Result):
     title: str = field(default="", metadata=NOT_IN_JSON)
     # Records whose validity this write ended.
     superseded: list[str] = field(default_factory=list, metadata=NOT_IN_JSON)
+    # The store that was written. JSON names it only if it is another than this project's.
+    store: str = field(default="project", metadata=NOT_IN_JSON)
+
+    def as_json(self) -> Json:
+        body = super().as_json()
+        return body if self.store == "project" else body | {"store": self.store}
+
+    def in_store(self, name: str) -> Self:
+        self.store = name
+        return self
 
 
 def written(record: Record, path: str, *, created: bool = False) -> Written:

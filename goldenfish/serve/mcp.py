@@ -8,7 +8,7 @@ import orjson
 from pydantic import BeforeValidator, Field
 
 from goldenfish import __version__
-from goldenfish.caller import Caller
+from goldenfish.caller import MCP_TOOL, Caller
 from goldenfish.errors import invalid
 from goldenfish.harnesses import NAMES, harness_named
 from goldenfish.harnesses.loose_json import as_object, unpacked
@@ -69,6 +69,12 @@ class Tools:
         self._sender_ids = [value for value in values if isinstance(value, str)]
 
     def _open(self, agent: str | None) -> Memory:
+        """Its caller is marked as a tool, which cannot write to another store."""
+        memory = self._open_as(agent)
+        memory._caller.command = MCP_TOOL
+        return memory
+
+    def _open_as(self, agent: str | None) -> Memory:
         folder = self._caller.directory or self._caller.environment.get("CLAUDE_PROJECT_DIR")
         if agent or self._caller.names_agent:
             return Memory.open(folder, agent=agent or self._caller.agent)

@@ -131,13 +131,13 @@ class Responder:
             return [], []
         from goldenfish.importers.dialogue import turns_of
         from goldenfish.session.packed_steps import pack
-        from goldenfish.text.secrets.redaction import Redactor
 
         reader = event.harness.reader()
         for number, message in enumerate(messages, 1):
             reader.feed(message, number)
         turns = [self._redacted(body, "text") for _, body in turns_of(reader.steps, event.harness, "", event.session)]
-        return turns, [pack(step, Redactor(self._tank.config.redact_patterns)) for step in reader.steps]
+        redactor = self._tank.redactor(for_dialogue=True)
+        return turns, [pack(step, redactor) for step in reader.steps]
 
     def _mirror(self, change: PlanChange) -> None:
         if self._event.subagent:  # its list is its own affair, and would replace its parent's
@@ -150,9 +150,8 @@ class Responder:
         self._finish_jobs()
 
     def _redacted(self, body: Json, *fields: str) -> Json:
-        from goldenfish.text.secrets.redaction import Redactor
 
-        redactor = Redactor(self._tank.config.redact_patterns)
+        redactor = self._tank.redactor(for_dialogue=True)
         return body | {name: redactor(name, body[name]) for name in fields}
 
     def _finish_jobs(self) -> None:

@@ -61,7 +61,8 @@ def _may_have_failed(command: Command, line: CommandLine) -> bool:
 class Cues:
     """What memory might speak up about: the paths that records name, their globs, errors' words, and commands.
 
-    `watched` has the state of the followed files on which they depend too.
+    `watched` has the state of the followed files and the other stores, on which they depend too. `linked` is the path
+    of a file with the other stores' own words and commands, which must not be kept in a project.
     """
 
     def __init__(
@@ -72,7 +73,9 @@ class Cues:
         words: list[str],
         commands: list[str],
         watched: dict[str, str],
+        linked: str | None,
     ) -> None:
+        self.linked = linked
         self.watched = watched
         self.project = project
         self.files = files
@@ -125,13 +128,18 @@ def state_of(path: str) -> str:
 
 
 def cached_cues(root: str) -> Cues | None:
-    """None where the cache is missing, damaged or older than the Castle or a followed document."""
+    """None where the cache is missing, damaged or older than the Castle, a followed document or another store."""
     body = _read_object(os.path.join(root, CUES))
     try:
         if body["signature"] != castle_signature(root):
             return None
         cues = Cues(**body["cues"])
-        return cues if all(state_of(path) == state for path, state in cues.watched.items()) else None
+        if any(state_of(path) != state for path, state in cues.watched.items()):
+            return None
+        if cues.linked:
+            linked = _read_object(cues.linked)
+            cues.words, cues.commands = cues.words + linked["words"], cues.commands + linked["commands"]
+        return cues
     except (KeyError, TypeError, AttributeError):
         return None
 

@@ -1,5 +1,6 @@
 """Memory at the moment of need: the fix for a failure, what is known of a file, and what bears on a prompt."""
 
+import os
 import re
 from contextlib import suppress
 from typing import TYPE_CHECKING
@@ -15,10 +16,11 @@ from goldenfish.recall.flags import flags_of
 from goldenfish.recall.standing import feedback, reports_on
 from goldenfish.records.kinds import KNOWLEDGE, Fix
 from goldenfish.records.time import seconds
-from goldenfish.session.cues import CUES, Call, Cues, cached_cues, castle_signature, told_of, warned_of
-from goldenfish.session.layout import Layout, describe_with_id
+from goldenfish.session.cues import CUES, Call, Cues, cached_cues, castle_signature, state_of, told_of, warned_of
+from goldenfish.session.layout import Layout, describe_with_id, with_store
 from goldenfish.session.recurring import describe_cure
 from goldenfish.store import disk, hint_log
+from goldenfish.store.discovery import may_have_other_stores, personal_root, user_config_path
 from goldenfish.tank import Tank
 from goldenfish.text.failures.trouble import sounds_like_trouble
 from goldenfish.text.globs import is_glob
@@ -101,7 +103,7 @@ class Hints:
         entry = self._tank.everywhere.get(session.pending) if session and session.pending else None
         if not entry or entry.is_erased or not _valid(self._tank).passing([entry]):
             return {}
-        return {entry.id: describe_with_id(entry.record, [])}
+        return {entry.id: describe_with_id(entry.record, [], entry.origin.store_name)}
 
     def consider_prompt(self, prompt: str) -> None:
         tank, start = self._tank, prompt[:_LONGEST_PROMPT]
@@ -110,7 +112,7 @@ class Hints:
             sure = [hit for hit in found.hits if hit.is_sure and hit.score >= _SURE_SCORE]
             entries = tank.everywhere.get_many(hit.id for hit in sure)
             sure = [hit for hit in sure if not self._is_loaded_anyway(entries[hit.id])]
-            self._relevant = {hit.id: describe_with_id(hit.record, hit.flags) for hit in sure}
+            self._relevant = {hit.id: describe_with_id(hit.record, hit.flags, hit.store) for hit in sure}
 
     def tell(self, session: "Session") -> str:
         """Write the text for the model, and note on the session that it has had it."""
@@ -137,7 +139,7 @@ class Hints:
         commands = {command: each for command, each in self._commands.items() if warned_of(command) not in told}
         lessons = [entry for entries in commands.values() for entry in entries if entry.id not in told]
         for entry in lessons[:_MOST_COMMAND_LINES]:
-            line = describe_cure(entry.record, flags_of(self._tank, entry))
+            line = describe_cure(entry.record, with_store(flags_of(self._tank, entry), entry.origin.store_name))
             layout.offer(_COMMAND, line, entry.id, tokens=_COMMAND_LINE_TOKENS)
             self._note("command", entry.id)
         told += map(warned_of, commands)
@@ -162,7 +164,7 @@ def _known_fix(tank: Tank, log: str) -> dict[str, str]:
         has_advice = any(getattr(hit.record, name, None) for name in ("solution", "cause", "tried"))
         # A log that names the fix comes from a line that also ran `fish recall`, and so quotes the error.
         if hit.match == "exact" and hit.failed <= hit.worked and has_advice and hit.id not in log:
-            return {hit.id: describe_with_id(hit.record, hit.flags)}
+            return {hit.id: describe_with_id(hit.record, hit.flags, hit.store)}
     return {}
 
 
@@ -178,15 +180,31 @@ def current_cues(tank: Tank) -> Cues:
     """Read the cues from their cache, or gather them and cache them for the next hook."""
     if cues := cached_cues(tank.store.root):
         return cues
-    signature = castle_signature(tank.store.root)
+    signature, watched = castle_signature(tank.store.root), _watched(tank) | _watched_elsewhere(tank)
     places = _spoken_of(tank).values("file")
     # The index also has a key for each folder above a place, and `src/**` is above `src/**/*.py`.
     globs = [place for place in places if is_glob(place) and _anchored_to(tank, place)]
     commands = _spoken_of(tank).values("command")
-    cues = Cues(tank.store.project, places, globs, _words_of_calm_errors(tank), commands, _watched(tank))
+    cues = Cues(tank.store.project, places, globs, _words_of_calm_errors(_spoken_of(tank)), commands, watched, None)
+    linked_words, linked_commands = _gather_linked(tank, cues)
     with suppress(OSError, GoldenfishError):
         disk.replace(tank.store.path(CUES), cues.as_bytes(signature), durable=False)
+    cues.words += linked_words
+    cues.commands += linked_commands
     return cues
+
+
+def _gather_linked(tank: Tank, cues: Cues) -> tuple[list[str], list[str]]:
+    """Give the other stores' words and commands, and note in `cues` where they are kept."""
+    if not tank.linked_shelves:
+        return [], []
+    from goldenfish.session.linked_cues import keep_apart
+
+    stores = [Catalog([shelf]) for shelf in tank.linked_shelves]
+    words = [word for store in stores for word in _words_of_calm_errors(store)]
+    commands = [command for store in stores for command in store.values("command")]
+    cues.linked = keep_apart(tank, words, commands)
+    return words, commands
 
 
 def _spoken_of(tank: Tank) -> Catalog:
@@ -211,11 +229,23 @@ def _watched(tank: Tank) -> dict[str, str]:
     return watched_states(tank)
 
 
-def _words_of_calm_errors(tank: Tank) -> list[str]:
+def _watched_elsewhere(tank: Tank) -> dict[str, str]:
+    """The user's config and the personal store are watched even before they exist."""
+    environment = tank.caller.environment
+    config = user_config_path(environment)
+    states = {path: state_of(path) for path in (config, os.path.realpath(config), personal_root(environment))}
+    if not may_have_other_stores(environment):
+        return states
+    from goldenfish.session.linked_cues import watched_states
+
+    return states | watched_states(tank)
+
+
+def _words_of_calm_errors(catalog: Catalog) -> list[str]:
     """Give the longest word of each stored error that does not sound like one."""
-    if _spoken_of(tank).count(Selection(having=[[key("kind", "fix")]])) > _MOST_FIXES_READ:
+    if catalog.count(Selection(having=[[key("kind", "fix")]])) > _MOST_FIXES_READ:
         return []
-    errors = [(fix.error or fix.title).lower() for fix in _spoken_of(tank).live(Fix)]
+    errors = [(fix.error or fix.title).lower() for fix in catalog.live(Fix)]
     calm = [error for error in errors if not sounds_like_trouble(error)]
     # A path, or a word with a digit in it, may well differ the next time.
     return sorted({max(re.findall(r"(?<![\w/])[^\W\d_]+(?![\w/])", error), key=len, default=error) for error in calm})

@@ -1,7 +1,9 @@
 """Laying out the brief within a budget. Stored text is data here: each piece is one line that starts with a dash."""
 
+from goldenfish.catalog.origin import from_store
 from goldenfish.records.kinds import Fix, Record
 from goldenfish.records.time import local_day
+from goldenfish.store.discovery import PROJECT
 from goldenfish.text.markers import BRIEF_TAG
 from goldenfish.text.printable import one_line
 from goldenfish.text.tokens import clip, count_tokens
@@ -123,11 +125,16 @@ def describe(record: Record) -> str:
     return " — ".join(text[:_LONGEST_FIELD] for _, text in parts_first)
 
 
-def describe_with_id(record: Record, flags: list[str]) -> str:
+def describe_with_id(record: Record, flags: list[str], store: str = PROJECT) -> str:
     notes = [record.kind, local_day(record.created_at)]
     if (status := getattr(record, "status", "accepted")) != "accepted":
         notes.append(status)
-    return f"{record.id} ({', '.join([*notes, *flags])}) {describe(record)}"
+    return f"{record.id} ({', '.join([*notes, *with_store(flags, store)])}) {describe(record)}"
+
+
+def with_store(flags: list[str], store: str) -> list[str]:
+    """A record's flags, and then which store it is from, if that is not the project's."""
+    return flags if store == PROJECT else [*flags, from_store(store)]
 
 
 def both_ends(log: str) -> str:

@@ -12,7 +12,6 @@ from goldenfish.records.values import Json
 from goldenfish.store.bubbles import Digest
 from goldenfish.tank import Tank
 from goldenfish.text.rewriting import with_texts_changed
-from goldenfish.text.secrets.redaction import Redactor
 
 # A page is a file, and every command looks at every file. So new turns join the last page until it has this many.
 _FULL_PAGE = 200
@@ -39,7 +38,7 @@ def _new_turns(tank: Tank, bodies: list[Json]) -> list[Turn]:
     """The ids are those that `import` gives the same turns."""
     by_id = {id_for_ref(Turn.kind, body["ref"]): body for body in bodies}
     known = tank.stored.get_many(by_id) if by_id else {}
-    redactor = Redactor(tank.config.redact_patterns)
+    redactor = tank.redactor(for_dialogue=True)
     turns = []
     for id, body in by_id.items():
         if id not in known:

@@ -59,17 +59,18 @@ class Config(Value):
 KEYS = {name.replace("_", ".", 1): name for name in Config.field_names}
 
 
-def load_config(folder: Folder) -> tuple[Config, list[str]]:
+def load_config(folder: Folder, *, cache: Folder | None = None) -> tuple[Config, list[str]]:
     """Return a store's settings, and a warning for each key that is not a setting.
 
     Raises `bad_config` for a file that cannot be understood, and `newer_format` for one from a later goldenfish.
+    `cache` is where to remember them, if not in the store itself.
     """
     data = folder.read(CONFIG)
     if not data:
         return Config(), []
     text = decode_text(data, CONFIG)
     file_signature = signature(os.stat(folder.path(CONFIG)))
-    remembered = recall_settings(folder, text, file_signature)
+    remembered = recall_settings(cache or folder, text, file_signature)
     try:
         settings = _read_toml(text) if remembered is None else remembered
         _refuse_newer(settings.get("format"))
@@ -79,7 +80,7 @@ def load_config(folder: Folder) -> tuple[Config, list[str]]:
             raise
         raise GoldenfishError("bad_config", f"{CONFIG}: {error.message}", f"Mend {CONFIG} in the store.") from None
     if remembered is None:
-        remember_settings(folder, text, file_signature, settings)
+        remember_settings(cache or folder, text, file_signature, settings)
     return Config(**values), [f"{CONFIG}: unknown key {key!r} is ignored" for key in settings if key not in KEYS]
 
 

@@ -6,9 +6,13 @@ from typing import TYPE_CHECKING
 from goldenfish.errors import GoldenfishError
 
 if TYPE_CHECKING:
+    from collections.abc import Mapping
+
     from goldenfish.caller import Caller
 
 STORE_NAME = ".memory"
+# What `--store` calls the store in hand, and the user's own.
+PROJECT, PERSONAL = "project", "personal"
 _SIGNS_OF_A_STORE = ("config.toml", "castle")
 
 
@@ -83,3 +87,35 @@ def _is_store(folder: str) -> bool:
 
 def _no_store(message: str, hint: str) -> GoldenfishError:
     return GoldenfishError("no_store", message, hint)
+
+
+# The user's own folders. Nothing in a project can change where these are.
+
+
+def user_config_path(environment: "Mapping[str, str]") -> str:
+    return os.path.join(_user_folder(environment, "XDG_CONFIG_HOME", ".config"), "config.toml")
+
+
+def personal_root(environment: "Mapping[str, str]") -> str:
+    return os.path.join(_user_folder(environment, "XDG_DATA_HOME", ".local", "share"), "personal")
+
+
+def user_cache(environment: "Mapping[str, str]") -> str:
+    return _user_folder(environment, "XDG_CACHE_HOME", ".cache")
+
+
+def may_have_other_stores(environment: "Mapping[str, str]") -> bool:
+    """Most users have none, and their commands need load nothing more."""
+    return os.path.lexists(user_config_path(environment)) or os.path.lexists(personal_root(environment))
+
+
+def _user_folder(environment: "Mapping[str, str]", variable: str, *usual: str) -> str:
+    """A relative path in the variable is ignored, as the XDG specification asks."""
+    base = environment.get(variable, "")
+    if not os.path.isabs(base):
+        base = os.path.join(home_of(environment), *usual)
+    return os.path.join(base, "goldenfish")
+
+
+def home_of(environment: "Mapping[str, str]") -> str:
+    return environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")

@@ -13,7 +13,7 @@ from goldenfish.tank import Tank
 
 def revisions_passing(tank: Tank, criteria: Criteria) -> Iterator[Revision]:
     """The whole history of each record that passes, oldest record first."""
-    for entry in criteria.stream(tank.catalog):
+    for entry in criteria.stream(tank.catalog.beside(tank.linked_shelves if criteria.store else [])):
         if entry.in_bubble:
             yield Revision.of(entry.record)
         else:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import field
+from functools import cached_property
 
 from goldenfish import limits
 from goldenfish.castle.knowledge import forerunners_closed, labels_added
@@ -33,7 +34,7 @@ from goldenfish.upkeep.vanishing import Sources, marked, pruned, returned
 # What a source knows nothing of, and so never overwrites.
 _OURS = ("id", "rev", "updated_at", "seq", "page", "finished", "attempts", "imported", "relearned")
 # What `list --json` says of a record's place, which is no part of the record.
-_PLACE = ("layer", "path", "line", "branch", "worked", "failed", "flags")
+_PLACE = ("layer", "path", "line", "branch", "worked", "failed", "flags", "store")
 _MANY_PAGES = 5
 _STORED_TIME = r"2[0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.(?!000)[0-9]{3})?Z"
 _LONGEST_PLAIN_REF = 500
@@ -145,7 +146,7 @@ class Intake:
     def _accept_draft(self, body: Json) -> Record:
         if "flags" in body and "layer" in body:
             body = {name: value for name, value in body.items() if name not in _PLACE}
-        record = with_texts_changed(decode(body), self._redactor)
+        record = with_texts_changed(decode(body), self._redactor_for(body))
         if record.scope:
             record.scope = scope_name(record.scope)
         check_storable(record.kind, vars(record))
@@ -162,6 +163,15 @@ class Intake:
         self._drafts[record.id] = record
         self._on_accept(record)
         return record
+
+    def _redactor_for(self, body: Json) -> Redactor:
+        return self._dialogue_redactor if body.get("kind") == Turn.kind else self._redactor
+
+    @cached_property
+    def _dialogue_redactor(self) -> Redactor:
+        redactor = self._tank.redactor(for_dialogue=True)
+        redactor.found = self._redactor.found
+        return redactor
 
     def _derived_id(self, record: Record) -> str:
         if record.ref:

@@ -20,7 +20,7 @@ from tests.capture.sessions import INSTALLING, WRAPPING, Session
 from tests.project import Project
 
 HERE = Path(__file__).parent
-GROUPS = ("learn", "tasks", "turns", "sessions", "notes", "scopes", "summaries", "entities", "review")
+GROUPS = ("learn", "stores", "tasks", "turns", "sessions", "notes", "scopes", "summaries", "entities", "review")
 
 
 def play(project):
@@ -133,6 +133,11 @@ def play(project):
         fish(f"review {answer}", project.json("review")["proposals"][0]["id"])
     fish("turn add", "Remember this: the port is 8080.")
     fish("reflect")
+    with tempfile.TemporaryDirectory() as folder:
+        fish("store add", "team", Project(folder).init().path, "--for", ".")
+        fish("move", fish("learn fact", "For the team", "--store", "team"), "--store", "project")
+        fish("store list")
+        fish("store remove", "team")
     for command in (
         "list",
         "status",

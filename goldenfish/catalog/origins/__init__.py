@@ -5,6 +5,7 @@ from importlib import import_module
 
 from goldenfish.catalog.origin import Origin
 from goldenfish.catalog.shelf import Shelf
+from goldenfish.store.discovery import may_have_other_stores
 from goldenfish.store.store import Store
 
 # Where two origins have one record, this store's own wins, and then that of the earlier in this list.
@@ -19,6 +20,15 @@ def other_origins(store: Store, own: Shelf) -> Iterator[Origin]:
     for name in _OTHER_ORIGINS:
         if origin := import_module(f"{__name__}.{name}").origin_for(store, own):
             yield origin
+
+
+def linked_shelves(store: Store, *, use_index: bool = True, is_skimming: bool = False) -> list[Shelf]:
+    """The other stores that this one sees. Where the user has none, nothing more is imported."""
+    if not may_have_other_stores(store.caller.environment):
+        return []
+    from goldenfish.catalog.origins import linked
+
+    return linked.linked_shelves(store, use_index=use_index, is_skimming=is_skimming)
 
 
 def followed_origins(store: Store) -> Iterator[Origin]:

@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
 from goldenfish.cli.views.records import heading
+from goldenfish.cli.views.writes import place_written
 from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
     from goldenfish.commands.corrections import Changed
 
-_DONE = {"forget": "Forgot", "restore": "Restored", "pin": "Pinned", "unpin": "Unpinned"}
-_ALREADY = {"forget": "forgotten", "restore": "valid", "pin": "pinned", "unpin": "not pinned"}
+_DONE = {"forget": "Forgot", "restore": "Restored", "pin": "Pinned", "unpin": "Unpinned", "move": "Moved"}
+_ALREADY = {"forget": "forgotten", "restore": "valid", "pin": "pinned", "unpin": "not pinned", "move": "there"}
 # A dry run lists every record, and a real one only so many.
 _MOST_LISTED = 10
 
@@ -31,7 +32,8 @@ def changed(command: str, result: "Changed") -> Iterator[Line]:
         yield [(f"Nothing to {command}{already}.", "dim")]
         return
     verb = f"Would {command}" if result.dry_run else _DONE[command]
-    yield [(f"{verb} {count:,} {'record' if count == 1 else 'records'}{already}.", "green")]
+    where = f" to the {result.store} store" if command == "move" else ""
+    yield [(f"{verb} {count:,} {'record' if count == 1 else 'records'}{where}{already}.", "green")]
     if command == "forget" and not result.dry_run:
         yield [("`fish restore`, with the same ids or filters, brings them back.", "dim")]
 
@@ -39,4 +41,4 @@ def changed(command: str, result: "Changed") -> Iterator[Line]:
 def _one(command: str, result: "Changed") -> Line:
     verb = _DONE[command] if result.records else f"Already {_ALREADY[command]}:"
     title = f"  {one_line(result.title)}" if result.title else ""
-    return [(f"{verb} {result.kind} ", "green"), (result.id, "bold"), (title, ""), (f"  {result.path}", "dim")]
+    return [(f"{verb} {result.kind} ", "green"), (result.id, "bold"), (title, ""), place_written(result)]

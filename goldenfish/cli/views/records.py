@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from goldenfish.catalog.origin import from_store
 from goldenfish.cli.output import Line
 from goldenfish.records.kinds import Record, Snapshot
 from goldenfish.records.time import local_day
 from goldenfish.records.values import to_json
+from goldenfish.store.discovery import PROJECT
 from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
@@ -39,6 +41,8 @@ def heading(record: Record, notes: list[str], title: Line) -> Line:
 
 def notes_on(found: "Hit | Shown") -> list[str]:
     notes = [f"unmerged: {found.branch}" if flag == "unmerged" else flag for flag in found.flags]
+    if found.store != PROJECT:
+        notes.append(from_store(found.store))
     if found.worked:
         notes.append(f"worked {found.worked}x")
     if found.failed:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
 from goldenfish.records.written import Written
+from goldenfish.store.discovery import PROJECT
 from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
@@ -41,7 +42,7 @@ def written(command: str, result: Written) -> Iterator[Line]:
     line = [(f"{verb} {result.kind} ", "green"), (result.id, "bold")] if result.id else [(verb, "green")]
     if result.title:
         line.append((f"  {one_line(result.title)}", ""))
-    yield [*line, (f"  {result.path}", "dim")]
+    yield [*line, place_written(result)]
     yield from _other_records(result, result.id, "the backlog" if result.kind == "task" else "Gravel")
     for name in ("done", "next", "unsure"):  # the handoff of a resumed session
         if text := getattr(result, name, None):
@@ -50,6 +51,10 @@ def written(command: str, result: Written) -> Iterator[Line]:
         from goldenfish.cli.views.handoffs import recorded_lines
 
         yield from recorded_lines(recorded, "  ")
+
+
+def place_written(result: Written) -> tuple[str, str]:
+    return f"  {result.path}" if result.store == PROJECT else f"  {result.store}: {result.path}", "dim"
 
 
 def _other_records(result: object, own_id: str, destination: str) -> Iterator[Line]:

@@ -13,7 +13,8 @@ from goldenfish.recall.embeddings.encoder import Encoder, Vectors, load_encoder
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Record, Turn
 from goldenfish.store import disk
-from goldenfish.store.folder import CACHE
+from goldenfish.store.folder import CACHE, Folder
+from goldenfish.store.user_config import cache_for
 from goldenfish.tank import Tank
 
 _VECTORS = f"{CACHE}/vectors.npz"
@@ -44,7 +45,9 @@ def _vectors(tank: Tank, encoder: Encoder) -> tuple[list[str], Vectors]:
     """Return every record's id and vector. Only a text that the cache has not seen is embedded."""
     catalog = tank.everywhere
     laid_over = [(entry.id, entry.record.rev) for entry in catalog.overlay.entries.values()]
-    followed = [(shelf.manifest.generation, shelf.manifest.pieces) for shelf in tank.followed_shelves]
+    followed = [
+        (shelf.manifest.generation, shelf.manifest.pieces) for shelf in (*tank.followed_shelves, *tank.linked_shelves)
+    ]
     state = short_hash([tank.store.record_files(), laid_over, followed])
     saved = _load(tank, encoder)
     if saved and saved["state"] == state:
@@ -64,10 +67,15 @@ def _vectors(tank: Tank, encoder: Encoder) -> tuple[list[str], Vectors]:
     return _save(tank, encoder, state, hashes, by_hash)
 
 
+def _cache(tank: Tank) -> Folder:
+    """Nothing that is made from another store's records is kept in the project."""
+    return cache_for(tank.store.root, tank.caller.environment) if tank.linked_shelves else tank.store
+
+
 def _load(tank: Tank, encoder: Encoder) -> dict[str, Any] | None:
     """Return the arrays that `_save` wrote, if this encoder made them."""
     with suppress(Exception):  # a cache that cannot be read, for whatever reason, is made again
-        saved = np.load(io.BytesIO(tank.store.read(_VECTORS) or b""), allow_pickle=False)
+        saved = np.load(io.BytesIO(_cache(tank).read(_VECTORS) or b""), allow_pickle=False)
         if saved["model"] == encoder.fingerprint:
             arrays = {name: saved[name] for name in ("state", "ids", "hashes", "vectors")}
             if len(arrays["ids"]) == len(arrays["hashes"]) == len(arrays["vectors"]):
@@ -84,7 +92,7 @@ def _save(
     data = io.BytesIO()
     np.savez(data, model=encoder.fingerprint, state=state, ids=ids, hashes=[hashes[id] for id in ids], vectors=vectors)
     with suppress(OSError, GoldenfishError):
-        disk.replace(tank.store.path(_VECTORS), data.getvalue(), durable=False)
+        disk.replace(_cache(tank).path(_VECTORS), data.getvalue(), durable=False)
     return ids, vectors.astype(np.float32)
 
 

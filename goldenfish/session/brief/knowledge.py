@@ -5,12 +5,12 @@ from typing import Any
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import PINNED
 from goldenfish.flows.recollection import recollect
-from goldenfish.recall.flags import flags_of
+from goldenfish.recall.flags import flags_of, rivals_of
 from goldenfish.records.kinds import KNOWLEDGE
 from goldenfish.records.time import seconds
 from goldenfish.session.brief.dialogue import MOST_TURNS
 from goldenfish.session.instruction_files import is_loaded_by_harness
-from goldenfish.session.layout import IMPORTANT, Layout, describe_with_id
+from goldenfish.session.layout import IMPORTANT, Layout, describe_with_id, with_store
 from goldenfish.session.recurring import describe_cure, recurring_lessons
 from goldenfish.tank import Tank
 
@@ -24,16 +24,18 @@ def _valid(tank: Tank, **filters: Any) -> Criteria:
 
 
 def offer_pinned(tank: Tank, layout: Layout) -> None:
-    pinned = _valid(tank).passing(tank.catalog.having(PINNED))
-    for entry in sorted(pinned, key=lambda entry: seconds(entry.record.created_at)):
-        text = describe_with_id(entry.record, flags_of(tank, entry))
+    """The project's rules come first, and a personal one that the project contradicts is left out."""
+    pinned = _valid(tank).passing(tank.catalog.beside(tank.personal_shelves).having(PINNED))
+    standing = [entry for entry in pinned if not (entry.is_linked and any(rivals_of(tank, entry)))]
+    for entry in sorted(standing, key=lambda entry: (entry.is_linked, seconds(entry.record.created_at))):
+        text = describe_with_id(entry.record, flags_of(tank, entry), entry.origin.store_name)
         layout.offer("Pinned rules", text, entry.id, tokens=600, need=IMPORTANT)
 
 
 def offer_recurring(tank: Tank, layout: Layout) -> None:
     for entry in recurring_lessons(tank):
         if entry.id not in layout.ids:
-            text = describe_cure(entry.record, flags_of(tank, entry))
+            text = describe_cure(entry.record, with_store(flags_of(tank, entry), entry.origin.store_name))
             layout.offer("Recurring lessons", text, entry.id, tokens=100, need=IMPORTANT)
 
 
@@ -44,7 +46,12 @@ def offer_loaded(tank: Tank, layout: Layout) -> None:
     entries = tank.everywhere.get_many(loaded)
     for entry in _valid(tank).passing(entries[id] for id in loaded if id in entries):
         if entry.id not in layout.ids and not entry.is_erased:
-            layout.offer("Loaded memories", describe_with_id(entry.record, flags_of(tank, entry)), entry.id, tokens=200)
+            layout.offer(
+                "Loaded memories",
+                describe_with_id(entry.record, flags_of(tank, entry), entry.origin.store_name),
+                entry.id,
+                tokens=200,
+            )
 
 
 def offer_about_files(tank: Tank, layout: Layout, files: list[str], harness: str | None) -> None:
@@ -65,4 +72,4 @@ def _offer_hits(
     hits = [hit for hit in found if hit.is_sure and hit.id not in known]
     entries = tank.everywhere.get_many(hit.id for hit in hits)
     for hit in [hit for hit in hits if not is_loaded_by_harness(entries[hit.id], harness)][:limit]:
-        layout.offer(section, describe_with_id(hit.record, hit.flags), hit.id, tokens=150)
+        layout.offer(section, describe_with_id(hit.record, hit.flags, hit.store), hit.id, tokens=150)

@@ -27,6 +27,7 @@ _KINDS = {
     "turn": ("turn of earlier dialogue", "turns of earlier dialogue"),
 }
 _ORIGINS = {"document": ("section of a document", "sections of documents"), "commit": ("commit", "commits")}
+_LINKED = ("record of another store", "records of other stores")
 _HOW_TO_SEARCH = 'Search with `goldenfish recall "QUESTION"`, and read one with `goldenfish show ID`.'
 
 _MOST_TITLES = {"decision": 5, "fact": 7}
@@ -44,6 +45,7 @@ def offer_contents(tank: Tank, layout: Layout) -> None:
     counts = {names: records.count(_live(kind)) for kind, names in _KINDS.items()}
     for origin, names in _ORIGINS.items():
         counts[names] = sum(shelf.manifest.records for shelf in tank.followed_shelves if shelf.origin.type == origin)
+    counts[_LINKED] = sum(shelf.manifest.records for shelf in tank.linked_shelves)
     if parts := [f"{count:,} {one if count == 1 else many}" for (one, many), count in counts.items() if count]:
         layout.offer(UNTITLED, f"Memory holds {', '.join(parts)}. {_HOW_TO_SEARCH}", tokens=120, need=IMPORTANT)
 
@@ -79,7 +81,9 @@ def _live(kind: str) -> Selection:
 
 
 def _without(tank: Tank, *origins: str) -> Catalog:
-    return tank.beside([shelf for shelf in tank.everywhere.shelves[1:] if shelf.origin.type not in origins])
+    """Another store's records are searched, but say nothing of what this project holds."""
+    left_out = (*origins, "linked")
+    return tank.beside([shelf for shelf in tank.everywhere.shelves[1:] if shelf.origin.type not in left_out])
 
 
 def _newest(tank: Tank, catalog: Catalog, kind: str, files: list[str]) -> list[Entry]:
@@ -92,7 +96,7 @@ def _newest(tank: Tank, catalog: Catalog, kind: str, files: list[str]) -> list[E
 def _reported_on(tank: Tank) -> list[Entry]:
     reports = (entry.record for entry in _newest(tank, tank.stored, "feedback", []))
     targets = {report.target for report in reports if isinstance(report, Feedback) and report.outcome == "worked"}
-    return list(tank.everywhere.get_many(sorted(targets)).values()) if targets else []
+    return list(_without(tank).get_many(sorted(targets)).values()) if targets else []
 
 
 def _is_in_force(tank: Tank, entry: Entry) -> bool:

@@ -11,7 +11,6 @@ from goldenfish.session.handoff.state import Handoff, Item, names_work
 from goldenfish.session.roster import Session
 from goldenfish.tank import Tank
 from goldenfish.text.prose import plain, sentences
-from goldenfish.text.secrets.redaction import Redactor
 
 # In characters. A text is redacted before it is cut to what is kept, so that no secret is halved.
 _LONGEST_READ, _LONGEST_REQUEST, _LONGEST_WORD, _LONGEST_LINE = 12_000, 600, 500, 200
@@ -33,7 +32,7 @@ class Recorder:
         self._handoff = handoff
         self._session = session
         self._project = tank.store.project
-        self._redactor = Redactor(tank.config.redact_patterns)
+        self._redactor = tank.redactor(for_dialogue=True)
 
     def take(self, steps: list[Step], *, is_own: bool) -> None:
         """Of a subagent's steps only the edits count, since its requests are not the user's."""

@@ -8,6 +8,7 @@ from goldenfish.castle.anchors import is_stale
 from goldenfish.catalog.cache import discard_cache
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import ANCHORED, ERASED, GONE, HELD, LINKED, RIVALS, Selection, key
+from goldenfish.catalog.origin import ON_LINKED_RECORD
 from goldenfish.catalog.validity import is_valid
 from goldenfish.gravel.leases import released
 from goldenfish.records.kinds import Feedback, Record, Task
@@ -64,6 +65,8 @@ def dangling_links(tank: Tank) -> list[Finding]:
     in_bubbles = {record.id for bubble in all_bubbles(tank.store) for record in bubble.records()}
     findings = []
     for entry in _valid(tank, LINKED):
+        if isinstance(entry.record, Feedback) and ON_LINKED_RECORD in entry.record.tags:
+            continue
         for name, target in _links(entry.record):
             if target not in in_bubbles and not tank.everywhere.get(target):
                 cure = f"fish forget {entry.id}" if name == "target" else f"fish edit {entry.id} --unset {name}"

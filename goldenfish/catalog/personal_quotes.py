@@ -1,0 +1,40 @@
+"""Keeping the personal store's words out of a project's stored dialogue, where an agent may have repeated them."""
+
+from collections.abc import Sequence
+
+from goldenfish.catalog.keys import PINNED, Selection, key
+from goldenfish.catalog.origin import from_store
+from goldenfish.catalog.shelf import Shelf
+from goldenfish.store.discovery import PERSONAL
+from goldenfish.text.secrets.redaction import Redactor
+
+LEFT_OUT = "[personal memory]"
+# A brief or a hint says this on each line that gives a personal record.
+_MARK = f"{from_store(PERSONAL)})"
+# Fewer bytes than this could well be said by chance.
+_SHORTEST_QUOTE = 16
+# Each is sought in every turn. Beyond the pinned ones, only so many of the newest facts are.
+_MOST_FACTS = 200
+
+
+class RedactorOfPersonalQuotes(Redactor):
+    """Also takes out a line that was copied from a brief, and the words of personal facts and pinned records.
+
+    Other fixes and recipes hold errors and commands, which a project's own dialogue rightly has too.
+    """
+
+    def __init__(self, patterns: Sequence[str], personal: Shelf) -> None:
+        super().__init__(patterns)
+        facts = Selection(having=[[key("kind", "fact")]])
+        entries = personal.ask(lambda reader: reader.find(Selection(having=[[PINNED]])))
+        entries += personal.ask(lambda reader: reader.by_age(facts, True, 0, _MOST_FACTS))
+        texts = [text for entry in entries for part, text in entry.record.parts() if part != "error"]
+        lines = {line.strip().rstrip(".。") for text in texts for line in text.splitlines()}
+        self._quotes = sorted((line for line in lines if len(line.encode()) >= _SHORTEST_QUOTE), key=len, reverse=True)
+
+    def __call__(self, name: str, text: str) -> str:
+        if _MARK in text:
+            text = "\n".join(LEFT_OUT if _MARK in line else line for line in text.split("\n"))
+        for quote in self._quotes:
+            text = text.replace(quote, LEFT_OUT)
+        return super().__call__(name, text)

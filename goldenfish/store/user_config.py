@@ -1,0 +1,78 @@
+"""The user's own config. It says what a project must never decide for itself, such as which other stores it sees."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from goldenfish.errors import GoldenfishError
+from goldenfish.records.ids import short_hash
+from goldenfish.records.values import Json
+from goldenfish.store import disk
+from goldenfish.store.config_cache import recall_settings, remember_settings
+from goldenfish.store.discovery import user_cache, user_config_path
+from goldenfish.store.folder import Folder, signature
+from goldenfish.text.decoding import decode_text
+
+_FOR_THE_USER_ALONE = 0o700
+
+
+def read_user_config(environment: Mapping[str, str]) -> Json:
+    """Raises `bad_config` or `bad_file` for a file that cannot be understood."""
+    path = _real_path(environment)
+    data = disk.read(path)
+    if not data:
+        return {}
+    text, file_signature = decode_text(data, path), signature(os.stat(path))
+    cache = _cache(environment)
+    settings = recall_settings(cache, text, file_signature)
+    if settings is None:
+        settings = _parsed(text, path)
+        remember_settings(cache, text, file_signature, settings)
+    return settings
+
+
+@contextmanager
+def changing_user_config(environment: Mapping[str, str]) -> Iterator[Any]:
+    """Give the config as a TOML document, under a lock, and then save it with its comments."""
+    import tomlkit
+
+    path = _real_path(environment)
+    disk.make_folder(os.path.dirname(path))
+    with disk.locked(os.path.dirname(path), folder=True, patience=disk.LOCK_SECONDS):
+        text = decode_text(disk.read(path) or b"", path)
+        _parsed(text, path)
+        document = tomlkit.parse(text)
+        yield document
+        disk.replace(path, tomlkit.dumps(document).encode())
+
+
+def cache_for(root: str, environment: Mapping[str, str]) -> Folder:
+    """Where the user's cache keeps what it has of a store, or for it."""
+    return Folder(os.path.join(_cache(environment).root, "stores", short_hash(ascii(root))), lambda _: None)
+
+
+def make_private_folder(path: str) -> None:
+    os.makedirs(path, _FOR_THE_USER_ALONE, exist_ok=True)
+
+
+def _cache(environment: Mapping[str, str]) -> Folder:
+    root = user_cache(environment)
+    if not os.path.isdir(root):
+        with suppress(OSError):  # everything works without a cache, only more slowly
+            make_private_folder(root)
+    return Folder(root, lambda _: None)
+
+
+def _real_path(environment: Mapping[str, str]) -> str:
+    """People link their settings into a repository of their own, and that link must outlive a change."""
+    return os.path.realpath(user_config_path(environment))
+
+
+def _parsed(text: str, path: str) -> Json:
+    import tomllib
+
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise GoldenfishError("bad_config", f"{path}: not valid TOML: {error}", "Mend the file.") from None
