@@ -28,7 +28,7 @@ _FIRST_COMMIT_TIME = 1_600_000_000
 _AUTHOR = ("-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "-c", "gc.auto=0")
 
 
-class _Words:
+class Words:
     """Made-up words, which are as unevenly common as real ones."""
 
     def __init__(self) -> None:
@@ -40,7 +40,7 @@ class _Words:
         return " ".join(self._random.choices(self._words, cum_weights=self._weights, k=count))
 
 
-def _history(words: _Words) -> Iterator[str]:
+def _history(words: Words) -> Iterator[str]:
     """Write the input of `git fast-import`. Every commit explains itself, and so becomes a record."""
     for number in range(_COMMITS):
         if number < _DOCUMENTS:
@@ -61,7 +61,7 @@ def _run(folder: Path, *command: str, feed: str = "") -> float:
     return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
-def _clones(folder: Path, words: _Words) -> tuple[Path, Path]:
+def _clones(folder: Path, words: Words) -> tuple[Path, Path]:
     _run(folder, "git", "init", "-q", "--bare", "-b", "main", "origin")
     _run(folder / "origin", "git", "fast-import", "--quiet", feed="".join(_history(words)))
     facts = folder / "facts.jsonl"
@@ -80,12 +80,12 @@ def _units(folder: Path, call: Callable[[int], float], rounds: int) -> float:
 
 
 def measure() -> Iterator[tuple[str, float]]:
-    words = _Words()
+    words = Words()
     with tempfile.TemporaryDirectory() as name:
         yield from _figures(*_clones(Path(name), words), words)
 
 
-def _figures(following: Path, plain: Path, words: _Words) -> Iterator[tuple[str, float]]:
+def _figures(following: Path, plain: Path, words: Words) -> Iterator[tuple[str, float]]:
     queries = [words(5) for _ in range(_ROUNDS + 1)]
 
     def added_to_recall(number: int) -> float:

@@ -32,8 +32,8 @@ def save(plan: Plan, draft: Snapshot) -> tuple[Snapshot, str]:
         kept = Bubble(agent=tank.agent, tasks=bubble.tasks, current=bubble.current, scope=bubble.scope)
     elif bubble.loaded and (personal := tank.personal_shelves):  # a snapshot may be committed
         private = {entry.id for entry in personal[0].ask(lambda reader: reader.get_many(bubble.loaded))}
-        loaded = {id: until for id, until in bubble.loaded.items() if id not in private}
-        kept = Bubble(**vars(bubble) | {"loaded": loaded})
+        kept = Bubble(**vars(bubble))
+        kept.loaded = {id: until for id, until in bubble.loaded.items() if id not in private}
     focus = bubble.task(bubble.current) or next(iter(bubble.tasks), None)
     title = [focus, *plan.ancestors(focus)][-1].title[:_LONGEST_TITLE] if focus else f"Session of {tank.agent}"
     saved = {"task_ids": [task.id for task in bubble.tasks], "bubble": orjson.loads(to_json(kept))}

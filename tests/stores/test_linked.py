@@ -17,7 +17,9 @@ def user_config():
 
 
 @pytest.mark.parametrize("harness", ["claude-code", "codex", "gemini"])
-def test_a_fix_learned_in_one_repository_reaches_a_failure_in_another_through_a_team_store(repo, team, tmp_path, harness):
+def test_a_fix_learned_in_one_repository_reaches_a_failure_in_another_through_a_team_store(
+    repo, team, tmp_path, harness
+):
     other = Project(tmp_path / "other").init()
     agent = Harness(other, harness)
     assert agent.fail(ERROR.format("b", 9)) is None
@@ -75,7 +77,11 @@ def test_one_ranking_covers_every_store_and_the_projects_own_record_wins_a_tie(r
     assert found(memory, "deploys staging")[:2] == [own, same]
     assert found(memory, "when is the staging cluster rebuilt")[0] == best
     assert found(memory, "staging", no_index=True) == found(memory, "staging")
-    assert [found(memory, "staging", store=[name]) for name in ("project", "team", "personal")] == [[own], [same], [best]]
+    assert [found(memory, "staging", store=[name]) for name in ("project", "team", "personal")] == [
+        [own],
+        [same],
+        [best],
+    ]
     assert "from the team store" in repo.run("recall", "deploys staging").out
     with fails("not_found", "no store here"):
         memory.recall("staging", store=["taem"])
