@@ -6,7 +6,6 @@ import re
 from goldenfish.importers.dialogue import trimmed
 from goldenfish.tank import Tank
 from goldenfish.text.failures.excerpt import excerpt
-from goldenfish.text.secrets.redaction import Redactor
 
 # In characters.
 _LONGEST_LOG = 6000
@@ -15,7 +14,7 @@ _SOMEONES_HOME = r"(?<![\w.~/-])(?:/Users|/home|[A-Z]:\\Users)[/\\][^/\\\s'\"]+(
 
 class Portable:
     def __init__(self, tank: Tank) -> None:
-        self._redact = Redactor(tank.config.redact_patterns)
+        self._redact = tank.redactor(for_dialogue=True)
         self._project = tank.store.project
 
     def text(self, text: str) -> str:

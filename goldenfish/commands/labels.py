@@ -5,7 +5,7 @@ from typing import Annotated, TypedDict, TypeVar
 
 from goldenfish.commands.base import as_list, require_text
 from goldenfish.gravel.scopes import scope_name
-from goldenfish.records.kinds import KNOWLEDGE, Record
+from goldenfish.records.kinds import Record
 from goldenfish.records.time import When, parse_when, stamp
 from goldenfish.records.values import Json
 from goldenfish.tank import Tank
@@ -32,17 +32,13 @@ class KnowledgeLabels(Labels, total=False):
     valid_from: Annotated[When | None, "When it became true.", "DATE"]
     valid_until: Annotated[When | None, "When it stops being true.", "DATE"]
     supersedes: Annotated[str | None, "The record whose validity it ends.", "ID"]
-    store: Annotated[str | None, "Keep it in this store, such as `personal`, and not the project's.", "NAME"]
 
 
 def labelled(tank: Tank, record: _Kind, labels: Labels | KnowledgeLabels) -> _Kind:
     """Check the labels that were given, and put them on a copy of the record in the form that is stored."""
-    unknown = labels.keys() - KnowledgeLabels.__annotations__.keys()
-    if "store" in labels and record.kind not in KNOWLEDGE:
-        unknown.add("store")
-    if unknown:
+    if unknown := labels.keys() - KnowledgeLabels.__annotations__.keys():
         raise TypeError(f"unknown option {sorted(unknown)}")
-    values: Json = {name: value for name, value in labels.items() if value is not None and name != "store"}
+    values: Json = {name: value for name, value in labels.items() if value is not None}
     for name in ("tags", "files", "entities"):
         if name in values:
             values[name] = list(dict.fromkeys(as_list(values[name])))

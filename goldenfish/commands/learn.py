@@ -12,6 +12,7 @@ from goldenfish.store.discovery import PROJECT
 from goldenfish.tank import Tank
 
 _Title = Annotated[str, "One line that names it."]
+_Store = Annotated[str | None, "Keep it in this store, such as `personal`, and not in the project's.", "NAME"]
 
 
 class Learn(Commands):
@@ -27,11 +28,12 @@ class Learn(Commands):
         *,
         steps: Annotated[Sequence[str], "A step, in order.", "--step"] = (),
         lesson: Annotated[str | None, "What to remember next time."] = None,
+        store: _Store = None,
         **labels: Unpack[KnowledgeLabels],
     ) -> Written:
         """Record a plan that worked."""
         require_text(step=steps, lesson=lesson)
-        return self._remember(Recipe(title=title, steps=as_list(steps), lesson=lesson), labels)
+        return self._remember(Recipe(title=title, steps=as_list(steps), lesson=lesson), labels, store)
 
     @command
     def fix(
@@ -45,17 +47,18 @@ class Learn(Commands):
         from_failure: Annotated[
             str | None, "Take the error, dead ends and files from a failure that a hook kept.", "--from", "FAILURE"
         ] = None,
+        store: _Store = None,
         **labels: Unpack[KnowledgeLabels],
     ) -> Written:
         """Record a failure and its cure."""
         require_text(error=error, cause=cause, tried=tried, solution=solution)
         fix = Fix(title=title, error=error, cause=cause, tried=as_list(tried), solution=solution)
         if from_failure is None:
-            return self._remember(fix, labels)
+            return self._remember(fix, labels, store)
         from goldenfish.capture.answers import learn_from_failure
 
         tank = self._tank()
-        destination = self._other_store(labels)
+        destination = self._other_store(store)
 
         def keep(whole: Record) -> Written:
             return _remember_elsewhere(destination, whole) if destination else remember(tank, whole)
@@ -71,12 +74,13 @@ class Learn(Commands):
         decision: Annotated[str | None, "What was decided."] = None,
         consequences: Annotated[str | None, "What follows from it."] = None,
         status: Annotated[DecisionStatus, "Where it stands."] = "accepted",
+        store: _Store = None,
         **labels: Unpack[KnowledgeLabels],
     ) -> Written:
         """Record an architecture decision."""
         require_text(context=context, decision=decision, consequences=consequences)
         record = Decision(title=title, status=status, context=context, decision=decision, consequences=consequences)
-        return self._remember(record, labels)
+        return self._remember(record, labels, store)
 
     @command
     def fact(
@@ -87,16 +91,19 @@ class Learn(Commands):
         relation: Annotated[str | None, "Any relation or property, such as depends_on or port."] = None,
         object: Annotated[str | None, "Another entity, or a value."] = None,
         replace: Annotated[bool, "End the validity of facts with the same subject and relation."] = False,
+        store: _Store = None,
         **labels: Unpack[KnowledgeLabels],
     ) -> Written:
         """Record a fact, as text or as a subject, relation and object."""
         require_text(text=text, subject=subject, relation=relation, object=object)
         return self._remember(
-            Fact(text=text, subject=subject, relation=relation, object=object), labels, replace=replace
+            Fact(text=text, subject=subject, relation=relation, object=object), labels, store, replace=replace
         )
 
-    def _remember(self, record: Record, labels: KnowledgeLabels, *, replace: bool = False) -> Written:
-        if destination := self._other_store(labels):
+    def _remember(
+        self, record: Record, labels: KnowledgeLabels, store: str | None, *, replace: bool = False
+    ) -> Written:
+        if destination := self._other_store(store):
             draft = labelled(self._tank_if_any() or destination, record, labels)
             return _remember_elsewhere(destination, draft, replace=replace)
         tank = self._tank()
@@ -104,8 +111,7 @@ class Learn(Commands):
         with tank.writing():
             return remember(tank, draft, replace=replace)
 
-    def _other_store(self, labels: KnowledgeLabels) -> Tank | None:
-        name = labels.get("store")
+    def _other_store(self, name: str | None) -> Tank | None:
         tank = None if name is None else self._tank_named(name)
         return tank if tank and tank.name != PROJECT else None
 
