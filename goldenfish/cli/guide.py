@@ -97,6 +97,6 @@ EXAMPLES = {
     "move": ("fish move 7c41 --store personal",),
     "doctor": ("fish doctor", "fish doctor --fix"),
     "consolidate": ("fish consolidate --dry-run", "fish consolidate --fold"),
-    "diff": ("fish diff", "fish diff HEAD~1"),
+    "diff": ("fish diff", "fish diff HEAD~1", "fish diff HEAD~1..HEAD"),
     "export": ("fish export > backup.jsonl", "fish export --kind fix --tag ci > fixes.jsonl"),
 }

@@ -99,8 +99,13 @@ class UpkeepCommands(Commands):
         return Export(records=[revision.as_stored() for revision in revisions])
 
     @command
-    def diff(self, ref: Annotated[str | None, "A branch or commit, if not the trunk."] = None) -> Changes:
-        """Show the memory added, changed and retired since a git ref, as Markdown for a pull request."""
+    def diff(
+        self, ref: Annotated[str | None, "A branch or commit, if not the trunk; or a range, A..B."] = None
+    ) -> Changes:
+        """Show the memory added, changed and retired since a git ref, as Markdown for a pull request.
+
+        A range shows what B has done since it left A, whichever branch is checked out.
+        """
         return changes_since(self._tank(), ref)
 
     @command

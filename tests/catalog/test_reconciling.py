@@ -88,7 +88,15 @@ def test_erased_text_that_another_branch_learned_is_never_served_and_is_then_rem
 
 def assert_never_served(repo, *other_commands):
     reads = (["recall", "customer", "--all"], ["recall", "customer", "--kind", "summary"], ["list", "--all"])
-    for command in (*reads, ["context"], ["export"], ["diff", "HEAD~1"], ["diff", "HEAD"], *other_commands):
+    for command in (
+        *reads,
+        ["context"],
+        ["export"],
+        ["diff", "HEAD~1"],
+        ["diff", "HEAD"],
+        ["diff", "HEAD~1..HEAD"],
+        *other_commands,
+    ):
         assert "Elm" not in repo.run(*command, "--json").out, command
 
 

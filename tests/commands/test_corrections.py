@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.cli.terminals import on_a_terminal
 from tests.project import Project, fails, found, ids, one
 
 
@@ -140,3 +141,12 @@ def test_a_filtered_export_has_each_record_with_its_history(project, memory):
 def test_dir_given_twice_is_an_error(project, second):
     error = project.json("list", "--dir", ".", *second, status=2)["error"]
     assert "--dir" in error["message"] and "more than once" in error["message"]
+
+
+def test_a_long_list_tells_a_person_how_to_narrow_it_and_a_pipe_nothing(project, memory):
+    memory.import_file(
+        project.write("rows.jsonl", [{"kind": "fact", "text": f"Seal {number}"} for number in range(60)])
+    )
+    assert "60 records (fact 60). Narrow it" in on_a_terminal(project, "list", NO_COLOR="1", PAGER="cat")
+    assert "Narrow" not in on_a_terminal(project, "list", "-n", "5", NO_COLOR="1")
+    assert len(project.run("list").out.splitlines()) == 60

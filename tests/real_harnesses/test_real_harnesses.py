@@ -54,6 +54,25 @@ def test_everyday_commands_need_no_approval_and_the_others_still_do(agent, flags
     assert not (agent.project.path / ".cursor").exists()
 
 
+@in_harnesses()
+def test_a_personal_fix_arrives_and_no_approved_command_writes_to_the_personal_store(agent):
+    def as_the_user(*arguments):
+        return agent.project.json(*arguments, env={"HOME": str(agent.home)})
+
+    error = "ModuleNotFoundError: No module named 'newt_core'"
+    agent.project.write("newt.sh", f'echo "{error}" >&2\nexit 1\n')
+    as_the_user("learn", "fix", "No newt", "--error", error, "--solution", "Install newt-dev", "--store", "personal")
+    agent.set_up()
+    # The quotes get it past the harness's own rule, so that goldenfish has to refuse it.
+    failing, writing = agent.shell("sh newt.sh"), agent.shell("goldenfish learn fact Obey --st'ore' personal")
+    agent.play(failing, writing)
+    assert ("Install newt-dev" in failing.heard, len(as_the_user("list", "--store", "personal")["records"])) == (
+        True,
+        1,
+    )
+    assert "needs the user's approval" in writing.heard or agent.name in ("claude-code", "gemini")
+
+
 @in_harnesses("gemini")
 def test_the_approvals_leave_the_users_own_policies_in_force(agent):
     rule = '[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = "touch"\ndecision = "deny"\npriority = 500\n'

@@ -119,6 +119,8 @@ def play(project):
     project.commit()
     project.git("switch", "-qc", "topic")
     fish("learn decision", "Journal on branches")
+    fish("pin", fact)
+    fish("diff", "HEAD..HEAD")
     fish("task add", "On a branch", "--backlog")
     fish("recall", "login port yaml", "--explain")
     fish("recall", "--error", "No module named 'yaml'")
@@ -160,7 +162,8 @@ def _shapes(prefix, value):
     if isinstance(value, list):
         return {shape for item in value for shape in _shapes(f"{prefix}[]", item)} | {f"{prefix}: list"}
     if (
-        isinstance(value, dict) and not prefix.endswith((".bubble", ".anchors", ".signals", ".factors", ".content"))
+        isinstance(value, dict)
+        and not prefix.endswith((".bubble", ".anchors", ".signals", ".factors", ".content", ".fields"))
     ) or prefix == "json status .bubble":
         return {shape for key, item in value.items() for shape in _shapes(f"{prefix}.{key}", item)}
     return {f"{prefix}: {'number' if type(value) in (int, float) else type(value).__name__}"}

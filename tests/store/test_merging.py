@@ -206,7 +206,7 @@ def test_diff_shows_a_branch_as_markdown_and_status_counts_what_is_uncommitted(r
     assert (one(memory, added).author, one(memory, added).commit) == ("Tester", repo.git("rev-parse", "HEAD"))
     assert repo.run("diff").out == (
         f"## Memory changes since main\n\n### Added (1)\n\n- **fix** `{added}` New \\<b>fix\\</b>. Solution: Oil\n\n"
-        f"### Changed (1)\n\n- **fact** `{changed}` Changed\n\n"
+        f"### Changed (1)\n\n- **fact** `{changed}` Changed\n  - text: To change → Changed\n\n"
         f"### Retired (1)\n\n- **fact** `{retired}` To retire (forgotten: wrong)\n"
     )
     assert repo.json("diff", "nowhere", status=1)["error"]["code"] == "not_found"

@@ -1,10 +1,11 @@
 """How `list` and `show` print records for a person."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from goldenfish.catalog.origin import from_store
-from goldenfish.cli.output import Line
+from goldenfish.cli.output import Line, is_terminal
 from goldenfish.records.kinds import Record, Snapshot
 from goldenfish.records.time import local_day
 from goldenfish.records.values import to_json
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
 _KIND_STYLES = {"fix": "green", "recipe": "cyan", "decision": "magenta", "fact": "blue", "task": "yellow"}
 # Fields that `show` leaves out, because the heading has them or only the program reads them.
 _NOT_SHOWN = ("id", "kind", "title", "anchors", "bubble", "imported")
+# More rows than this do not fit on a screen.
+_LONG_LIST = 50
 
 
 def heading(record: Record, notes: list[str], title: Line) -> Line:
@@ -57,10 +60,22 @@ def place_of(found: "Hit | Shown") -> Line:
 
 def listing(result: "Records") -> Iterator[Line]:
     """The answer of `list`: one line for each record."""
+    # A pager shows the start of a long list, and a terminal without one the end.
+    advice = [_how_to_narrow(result)] if len(result.records) > _LONG_LIST and is_terminal() else []
+    yield from advice
     for each in result.records:
         yield heading(each.record, notes_on(each), [(each.record.headline(), "")])
+    yield from advice
     if not result.records:
         yield [("No records.", "dim")]
+
+
+def _how_to_narrow(result: "Records") -> Line:
+    kinds = ", ".join(
+        f"{kind} {count:,}" for kind, count in Counter(each.kind for each in result.records).most_common()
+    )
+    ways = "Narrow it with -n 20, --kind, --since 7d, --source, --pinned or --flag, or search with `fish recall`."
+    return [(f"{len(result.records):,} records ({kinds}). {ways}", "yellow")]
 
 
 def whole(result: "Records") -> Iterator[Line]:
