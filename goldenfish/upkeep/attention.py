@@ -1,0 +1,79 @@
+"""What a person should look at: records that disagree, that have lost their code, or that did not help.
+
+Rival revisions have a key of their own. The rest can only be told by reading a record, so the newest are read.
+"""
+
+from collections.abc import Iterable, Iterator
+from itertools import islice
+
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.keys import ANCHORED, ERASED, GONE, PINNED, RIVALS, Selection, key
+from goldenfish.catalog.validity import is_valid
+from goldenfish.recall.flags import flags_of, rivals_of
+from goldenfish.records.kinds import KNOWLEDGE, Feedback
+from goldenfish.records.time import seconds
+from goldenfish.store import hint_log
+from goldenfish.tank import Tank
+
+# How many of the newest records of each sort are read. `consolidate` reads them all.
+MOST_CHECKED = 500
+
+
+def conflicts(tank: Tank) -> Iterator[list[Entry]]:
+    """Yield each record that has rival revisions by itself, and then each group of facts that contradict."""
+    for entry in _newest(tank, RIVALS):
+        if len(entry.heads) > 1:
+            yield [entry]
+    seen: set[str] = set()
+    for entry in _valid(tank, [*_newest(tank, PINNED), *_newest(tank, key("kind", "fact"))]):
+        if entry.id not in seen and (rivals := {rival.id: rival for rival in rivals_of(tank, entry)}):
+            seen.update([entry.id, *rivals])
+            yield [entry, *rivals.values()]
+
+
+def stale(tank: Tank) -> Iterator[Entry]:
+    """Yield the records whose code has changed, or whose section has left the file that they were imported from."""
+    entries = [*_newest(tank, ANCHORED), *_newest(tank, *(key("kind", kind) for kind in KNOWLEDGE))]
+    tied = (entry for entry in _valid(tank, entries) if entry.record.anchors or entry.record.imported)
+    return (entry for entry in tied if "stale" in flags_of(tank, entry))
+
+
+def failed(tank: Tank) -> Iterator[tuple[Entry, str]]:
+    """Yield, with the reason, the lessons that have failed and have neither worked nor been changed since."""
+    last_reports: dict[str, Feedback] = {}
+    for entry in _newest(tank, key("kind", "feedback")):
+        if isinstance(entry.record, Feedback):
+            last_reports.setdefault(entry.record.target, entry.record)
+    failures = {
+        id: (seconds(report.created_at), report.note or "It was reported to have failed.")
+        for id, report in last_reports.items()
+        if report.outcome == "failed"
+    }
+    for line in hint_lines(tank):
+        at, _, happening, id = line
+        is_newest = id not in last_reports or seconds(last_reports[id].created_at) < at
+        if happening == "failed" and is_newest:
+            failures[id] = (at + 1, "A hook told it, and the command failed in the same way again.")
+        elif happening == "passed" and is_newest:
+            failures.pop(id, None)
+    for entry in _valid(tank, tank.everywhere.get_many(failures).values()):
+        failed_at, reason = failures[entry.id]
+        if entry.record.rev == 1 or seconds(entry.record.updated_at) <= failed_at:
+            yield entry, reason
+
+
+def hint_lines(tank: Tank) -> Iterator[tuple[int, str, str, str]]:
+    """Yield the time, session, happening and id of each whole line in the hooks' log, oldest first."""
+    for line in (tank.store.read(hint_log.HINT_LOG) or b"").decode(errors="replace").splitlines():
+        match line.split():
+            case [at, session, happening, id] if at.isdecimal() and len(at) <= len(str(2**32)):
+                yield int(at), session, happening, id
+
+
+def _newest(tank: Tank, *keys: str) -> list[Entry]:
+    selection = Selection(having=[list(keys)], without=[ERASED, GONE])
+    return list(islice(tank.stored.stream(selection, newest_first=True), MOST_CHECKED))
+
+
+def _valid(tank: Tank, entries: Iterable[Entry]) -> list[Entry]:
+    return list({each.id: each for each in entries if not each.is_erased and is_valid(each.record, tank.now)}.values())
