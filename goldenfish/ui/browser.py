@@ -1,0 +1,252 @@
+"""The main screen as far as looking goes: the tabs, the search line, the cursor, and following what agents change."""
+
+import asyncio
+from collections.abc import Callable
+from functools import partial
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.screen import Screen
+from textual.widgets import ContentSwitcher, Static
+
+from goldenfish.commands.stores import StoreState
+from goldenfish.errors import GoldenfishError
+from goldenfish.memory import Memory
+from goldenfish.text.printable import one_line
+from goldenfish.ui import keys, tabs
+from goldenfish.ui.dialogs import Notice
+from goldenfish.ui.fields import SearchLine, taken_in
+from goldenfish.ui.keys import in_order
+from goldenfish.ui.pane import Pane
+from goldenfish.ui.rows import Row
+from goldenfish.ui.search import KINDS, Search, finished, read_search, source_filter
+from goldenfish.ui.text import message
+from goldenfish.ui.undoing import UndoStack
+
+POLL_SECONDS = 1.0
+
+
+class Browser(Screen[None]):
+    AUTO_FOCUS = "Input"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *in_order(
+            {
+                "tab": "next_tab(1)",
+                "shift+tab": "next_tab(-1)",
+                **{str(number + 1): f"tab({number})" for number in range(5)},
+                "slash": "search",
+                "enter": "leave_search",
+                "escape": "escape",
+                "ctrl+k": "cycle_kind",
+                "ctrl+s": "cycle_store",
+                "o": "same_source",
+                "down,j": "step(1)",
+                "up,k": "step(-1)",
+                "pagedown": "page(1)",
+                "pageup": "page(-1)",
+                "G": "end(1)",
+                "g": "end(-1)",
+                "J,shift+down": "scroll_preview(3)",
+                "K,shift+up": "scroll_preview(-3)",
+                "z": "zoom",
+                "question_mark": "help",
+                "q": "app.quit",
+            }
+        ),
+        # The search line has a use of its own for these.
+        Binding("end", "end(1)"),
+        Binding("home", "end(-1)"),
+    ]
+
+    def __init__(self, memory: Memory, query: str) -> None:
+        super().__init__()
+        self.memory = memory
+        self.undo_stack = UndoStack()
+        self.stores: list[StoreState] = []
+        self.line = SearchLine(placeholder="Search", select_on_focus=False)
+        self.line.cursor_blink = False
+        self._kind: str | None = None
+        self._store: str | None = None
+        self._first_query = finished(one_line(query))
+        self.wanted: Search = read_search(self._first_query)
+        readers: dict[str, Callable[[int], tabs.Listing]] = {
+            "search": partial(tabs.search, memory, wanted=self.wanted),
+            "layers": partial(tabs.layers, memory),
+            "inbox": partial(tabs.inbox, memory),
+            "attention": partial(tabs.attention, memory),
+            "hints": partial(tabs.hints, memory),
+        }
+        self.panes = [Pane(name, read, self._is_held_back) for name, read in readers.items()]
+        self.pane = self.panes[0]
+        self._waiting = 0
+        self._said = ""
+        self._warned: set[str] = set()
+
+    def compose(self) -> ComposeResult:
+        yield Static(id="tabs")
+        yield Horizontal(Static("/", id="prompt"), self.line, Static(id="cycles"), id="search-bar")
+        yield ContentSwitcher(*self.panes, initial=self.pane.id)
+        yield Static(id="said")
+        yield Static(id="keys")
+
+    def on_mount(self) -> None:
+        self._search_for(self._first_query)
+        self._draw_bars()
+        self.pane.reload()
+        self.run_worker(self._follow_changes())
+
+    async def _follow_changes(self) -> None:
+        seen = None
+        while True:
+            try:
+                if (token := await asyncio.to_thread(self.memory.change_token)) != seen:
+                    seen = token
+                    self.pane.reload()
+                    await asyncio.to_thread(self._read_for_bars)
+                    self._draw_bars()
+            except GoldenfishError as error:
+                self._warn_once(error.message)
+            await asyncio.sleep(POLL_SECONDS)
+
+    def _read_for_bars(self) -> None:
+        self._waiting = len(self.memory.review.list().proposals)
+        self.stores = [store for store in self.memory.stores.list().stores if store.searched]
+
+    def _is_held_back(self, row: Row) -> bool:
+        return any(row.key in held.keys for held in self.undo_stack.held)
+
+    # The bars
+
+    def say(self, text: str, style: str = "") -> None:
+        if text or self._said:  # an update lays the whole screen out again
+            self.query_one("#said", Static).update(message(text, style))
+        self._said = text
+
+    def on_pane_warned(self, event: Pane.Warned) -> None:
+        self._warn_once(event.warning)
+
+    def _warn_once(self, warning: str) -> None:
+        if warning not in self._warned:
+            self._warned.add(warning)
+            self.say(warning, "yellow")
+
+    def _draw_bars(self) -> None:
+        names = Text()
+        for number, pane in enumerate(self.panes, 1):
+            count = f" ({self._waiting})" if pane.id == "inbox" and self._waiting else ""
+            names.append(f" {number} {str(pane.id).capitalize()}{count} ", "bold reverse" if pane is self.pane else "")
+            names.append(" ")
+        self.query_one("#tabs", Static).update(names, layout=False)
+        self.query_one("#cycles", Static).update(
+            message(f"kind: {self._kind or 'any'} · store: {self._store or 'any'}")
+        )
+        self.query_one("#keys", Static).update(keys.key_bar(*self._keys_on_offer()), layout=False)
+
+    def _keys_on_offer(self) -> tuple[dict[str, str], ...]:
+        row = self.pane.list.current
+        if self.focused is self.line:
+            return keys.WHILE_TYPING
+        if self.pane.id == "inbox":
+            return keys.ON_A_PROPOSAL
+        if self.pane.id == "attention":
+            return keys.ON_A_CONFLICT if row and row.sides else keys.ON_A_DOUBT
+        return keys.ON_A_RECORD
+
+    def on_descendant_focus(self) -> None:
+        self._draw_bars()
+
+    def on_row_list_moved(self) -> None:
+        if self.pane.id == "attention":
+            self._draw_bars()
+
+    # Tabs
+
+    def action_tab(self, number: int) -> None:
+        self.pane = self.panes[number]
+        self.query_one(ContentSwitcher).current = self.pane.id
+        self.query_one("#search-bar").display = self.pane.id == "search"
+        self.set_focus(self.pane.list)
+        self.pane.catch_up()
+        self._draw_bars()
+
+    def action_next_tab(self, step: int) -> None:
+        self.action_tab((self.panes.index(self.pane) + step) % len(self.panes))
+
+    def action_help(self) -> None:
+        self.app.push_screen(Notice(keys.help_table(), {"esc": "close"}))
+
+    # Searching
+
+    def action_search(self) -> None:
+        self.action_tab(0)
+        self.set_focus(self.line)
+
+    async def action_leave_search(self) -> None:
+        if self.focused is self.line:
+            await taken_in(self.line)
+            self.set_focus(self.pane.list)
+            self._search_for(finished(self.line.value))
+
+    async def action_escape(self) -> None:
+        if self.focused is self.line:
+            await self.action_leave_search()
+        else:
+            self.pane.list.mark([])
+            self.remove_class("zoomed")
+
+    def action_cycle_kind(self) -> None:
+        self._kind = KINDS[(KINDS.index(self._kind) + 1) % len(KINDS)]
+        self._show_cycled()
+
+    def action_cycle_store(self) -> None:
+        names = [None, *(store.name for store in self.stores)]
+        self._store = names[(names.index(self._store) + 1) % len(names)] if self._store in names else None
+        self._show_cycled()
+
+    def _show_cycled(self) -> None:
+        self._search()
+        if self.pane.id != "search":
+            self.action_tab(0)
+        self._draw_bars()
+
+    def action_same_source(self) -> None:
+        row = self.pane.list.current
+        if row and row.record and row.record.source:
+            self._kind = None
+            self._search_for(source_filter(one_line(row.record.source)))
+            self.action_tab(0)
+        else:
+            self.say("This names no source. Try a filter such as since:1h or tag:NAME.")
+
+    def _search_for(self, text: str) -> None:
+        self.line.value, self.line.cursor_position = text, len(text)
+        self._search()
+
+    def on_input_changed(self) -> None:
+        self._search()
+
+    def _search(self) -> None:
+        if (wanted := read_search(self.line.value, self._kind, self._store)) != self.wanted:
+            self.wanted = wanted
+            self.panes[0].start_anew(partial(tabs.search, self.memory, wanted=wanted))
+            self.say("")
+
+    # Moving
+
+    def action_step(self, steps: int) -> None:
+        self.pane.list.move(steps)
+
+    def action_page(self, direction: int) -> None:
+        self.pane.list.move(direction * self.pane.list.size.height)
+
+    def action_end(self, direction: int) -> None:
+        self.pane.list.move(direction * len(self.pane.list.rows))
+
+    def action_scroll_preview(self, lines: int) -> None:
+        self.pane.preview.scroll_relative(y=lines, animate=False)
+
+    def action_zoom(self) -> None:
+        self.toggle_class("zoomed")

@@ -1,0 +1,139 @@
+"""The changes that a person can make, each with the way back. They write, and so run outside the keys' thread."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+
+from goldenfish.commands.browsing import Browsed
+from goldenfish.commands.corrections import Changed
+from goldenfish.errors import GoldenfishError
+from goldenfish.memory import Memory
+from goldenfish.records.kinds import Record
+from goldenfish.records.values import Json
+from goldenfish.ui.previews import BOOKKEEPING
+from goldenfish.ui.text import counted
+
+# What `restore` changes in a record that was superseded or had expired.
+_VALIDITY = ("superseded_by", "valid_until", "status")
+_LONGEST_NAME = 24
+
+
+@dataclass
+class Done:
+    """What to tell the person, and how to take it back if that can be done."""
+
+    said: str
+    undo: Callable[[], object] | None = None
+    warning: str = ""
+
+
+def pin(memory: Memory, records: list[Record]) -> Done:
+    """Pin the records, or unpin them if all are pinned."""
+    if all(record.pinned for record in records):
+        return _done("Unpinned", records, memory.unpin(*_ids(records)), memory.pin)
+    return _done("Pinned", records, memory.pin(*_ids(records)), memory.unpin)
+
+
+def forget(memory: Memory, records: list[Record]) -> Done:
+    return _done("Forgot", records, memory.forget(*_ids(records)), memory.restore)
+
+
+def restore(memory: Memory, records: list[Record]) -> Done:
+    def end_again(*ids: str) -> None:
+        _end_again(memory, [record for record in records if record.id in ids])
+
+    return _done("Restored", records, memory.restore(*_ids(records)), end_again)
+
+
+def _done(verb: str, records: list[Record], result: Changed, inverse: Callable[..., object]) -> Done:
+    """The undo covers only what did change, so that it never brings back a record that was forgotten before."""
+    ids = set(result.ids)
+    if not (changed := [record for record in records if record.id in ids]):
+        return Done("Nothing needed to change")
+    return Done(f"{verb} {named(changed)}", partial(inverse, *result.ids), "; ".join(result.warnings))
+
+
+def _end_again(memory: Memory, records: list[Record]) -> None:
+    by_reason: dict[str | None, list[str]] = {}
+    for record in records:
+        if record.forgotten_at:
+            by_reason.setdefault(record.forgotten_reason, []).append(record.id)
+        else:
+            memory.edit(record.id, {name: getattr(record, name) for name in _VALIDITY if getattr(record, name, None)})
+    for reason, ids in by_reason.items():
+        memory.forget(*ids, reason=reason)
+
+
+def edit(memory: Memory, edits: list[tuple[Record, Json]], *, overwrite: bool) -> Done:
+    """Give each record its changes. If one is refused, those before it are put back."""
+    before: dict[str, Json] = {}
+    warnings = []
+
+    def undo() -> None:
+        for id, fields in before.items():
+            memory.edit(id, fields)
+
+    for record, fields in edits:
+        try:
+            warnings += memory.edit(record.id, fields, if_rev=None if overwrite else record.rev).warnings
+        except GoldenfishError:
+            undo()
+            raise
+        before[record.id] = {name: record.as_json().get(name) for name in fields}
+    return Done(f"Edited {named([record for record, _ in edits])}", undo, "; ".join(dict.fromkeys(warnings)))
+
+
+def move(memory: Memory, homes: dict[str, list[Record]], store: str) -> Done:
+    """`homes` has the records by the store that each is in now, to which an undo takes it back."""
+
+    def undo() -> None:
+        for home, records in homes.items():
+            memory.move(*_ids(records), store=home)
+
+    moving = [record for records in homes.values() for record in records]
+    warnings = memory.move(*_ids(moving), store=store).warnings
+    return Done(f"Moved {named(moving)} to {store}", undo, "; ".join(warnings))
+
+
+def accept_edited(memory: Memory, id: str, fields: Json) -> Done:
+    (written,) = memory.review.accept(id, set=fields).records
+
+    def undo() -> None:
+        memory.forget(written.id)
+        for forerunner in written.superseded:
+            memory.restore(forerunner)
+
+    return Done(f"Accepted “{written.title}”", undo if written.created else None)
+
+
+def keep_fact(memory: Memory, kept: Browsed, sides: list[Browsed]) -> Done:
+    return forget(memory, [side.record for side in sides if side.id != kept.id])
+
+
+def keep_revision(memory: Memory, kept: Browsed, sides: list[Browsed]) -> None:
+    """Join rival revisions into one that says what `kept` does."""
+    wanted, bodies = kept.record.as_json(), [side.record.as_json() for side in sides]
+    names = {name for body in bodies for name in body | wanted if body.get(name) != wanted.get(name)}
+    memory.edit(kept.id, {name: wanted.get(name) for name in names if name not in BOOKKEEPING})
+
+
+def confirm(memory: Memory, records: list[Record]) -> None:
+    for record in records:
+        memory.feedback(record.id, "worked")
+
+
+def erase(memory: Memory, records: list[Record]) -> Done:
+    warnings = [warning for record in records for warning in memory.erase(record.id).warnings]
+    return Done(f"Erased {counted(len(records), 'record')}", warning="; ".join(dict.fromkeys(warnings)))
+
+
+def named(records: list[Record]) -> str:
+    """Call one record by the start of its title, and several by their number."""
+    if len(records) > 1:
+        return counted(len(records), "record")
+    title = records[0].headline()
+    return f"“{title if len(title) <= _LONGEST_NAME else title[:_LONGEST_NAME] + '…'}”"
+
+
+def _ids(records: Iterable[Record]) -> list[str]:
+    return [record.id for record in records]

@@ -1,0 +1,135 @@
+"""One tab's list and preview, which it reads in the background."""
+
+import asyncio
+from collections.abc import Callable
+from itertools import zip_longest
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.containers import Container, VerticalScroll
+from textual.message import Message
+from textual.widgets import Static
+
+from goldenfish.errors import GoldenfishError
+from goldenfish.ui.rows import Row, RowList
+from goldenfish.ui.tabs import Listing
+from goldenfish.ui.text import line, message
+
+# How many rows are read at first, and how near the cursor comes to their end before more are.
+PAGE, _NEAR_THE_END = 30, 5
+_SLOW_SECONDS = 0.3
+
+
+class Pane(Container):
+    """`read` gives the listing of up to so many rows. `is_hidden` picks the rows of a change that is held back."""
+
+    class Warned(Message):
+        def __init__(self, warning: str) -> None:
+            super().__init__()
+            self.warning = warning
+
+    def __init__(self, id: str, read: Callable[[int], Listing], is_hidden: Callable[[Row], bool]) -> None:
+        super().__init__(id=id)
+        self.read, self._is_hidden = read, is_hidden
+        self.list = RowList()
+        self.preview = VerticalScroll(can_focus=False)
+        self.is_reading = False
+        # Whether the rows have yet to show a new search, or the person's last change.
+        self.is_behind = True
+        self._summary, self._details = Static(classes="summary"), Static()
+        self._listing, self._limit = Listing([]), PAGE
+        self._is_outdated = self._is_new = False
+        self._previewed: Row | None = None
+
+    def compose(self) -> ComposeResult:
+        yield self._summary
+        with Container(classes="split"):
+            yield self.list
+            with self.preview:
+                yield self._details
+
+    def start_anew(self, read: Callable[[int], Listing]) -> None:
+        """List something else, from its top and with nothing marked."""
+        self.read, self._limit, self._is_new = read, PAGE, True
+        self.list.mark([])
+        self.catch_up()
+
+    def reload(self) -> None:
+        """Only one reading runs at a time. However many are asked for meanwhile, one more follows it."""
+        self._is_outdated = True
+        if not self.is_reading:
+            self.is_reading = True
+            self.run_worker(self._read_until_current())
+
+    def catch_up(self) -> None:
+        """Read again after a change that the person has made."""
+        self.is_behind = True
+        self.reload()
+
+    @property
+    def has_more(self) -> bool:
+        return self._listing.has_more
+
+    async def _read_until_current(self) -> None:
+        while self._is_outdated:
+            self._is_outdated, read = False, self.read
+            slow = self.set_timer(_SLOW_SECONDS, self._say_reading)
+            try:
+                self._listing = await asyncio.to_thread(read, self._limit)
+            except GoldenfishError as error:
+                self._listing = Listing([], f"{error.message}. {error.hint or ''}")
+            slow.stop()
+            self.redraw()
+            self._is_new &= read is not self.read
+            self.is_behind &= self._is_outdated
+            if self._listing.warning:
+                self.post_message(self.Warned(self._listing.warning))
+        self.is_reading = False
+        self._read_more_if_needed()
+
+    def _say_reading(self) -> None:
+        if self.is_behind:
+            self.preview.border_title = Text("Reading…")
+
+    def redraw(self) -> None:
+        listing = self._listing
+        self._summary.display = listing.summary is not None
+        if listing.summary:
+            self._summary.update(listing.summary)
+        rows = [row for row in listing.rows if not self._is_hidden(row)]
+        self.list.show(
+            _without_bare_headings(rows) if len(rows) < len(listing.rows) else rows,
+            message(listing.when_empty, "dim"),
+            from_top=self._is_new,
+        )
+
+    def on_row_list_moved(self) -> None:
+        row = self.list.current
+        if row is not self._previewed:
+            self._details.update(row.preview() if row and row.preview else "")
+            if not (row and self._previewed and row.key == self._previewed.key):
+                self.preview.scroll_home(animate=False)
+            self._previewed = row
+        self.preview.border_title = self._caption()
+        self._read_more_if_needed()
+
+    def _read_more_if_needed(self) -> None:
+        last_wanted = max(self.list.cursor + _NEAR_THE_END, self.list.size.height)
+        if self._listing.has_more and not self.is_reading and last_wanted >= len(self.list.rows):
+            self._limit += PAGE
+            self.reload()
+
+    def _caption(self) -> Text:
+        row, rows = self.list.current, [row for row in self.list.rows if row.preview]
+        if not row or not row.preview:
+            return Text()
+        parts = [f"{rows.index(row) + 1} of {len(rows)}{'+' if self._listing.has_more else ''}"]
+        if named := row.record or row.proposal:
+            parts.append(named.id)
+        if self.list.marked:
+            parts.append(f"{len(self.list.marked):,} marked")
+        return Text.assemble(" ", line(" · ".join(parts)), " ")
+
+
+def _without_bare_headings(rows: list[Row]) -> list[Row]:
+    return [row for row, below in zip_longest(rows, rows[1:]) if row.preview or (below and below.preview)]

@@ -1,0 +1,162 @@
+"""A record drawn whole: its fields, where it comes from, and how it has changed."""
+
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from goldenfish.commands.browsing import Browsed
+from goldenfish.commands.review import Proposed
+from goldenfish.records.kinds import Record, Snapshot
+from goldenfish.records.time import local_day
+from goldenfish.records.values import to_json
+from goldenfish.session.handoff.state import Handoff
+from goldenfish.session.handoff.wording import lines_of
+from goldenfish.ui.text import line, message, minute, prose
+
+Field = tuple[str, Text]
+
+_MOST_ITEMS, _MOST_REVISIONS, _MOST_SIDES = 100, 20, 4
+_LONGEST_VALUE = 120
+# These change with every revision, or mean nothing to a reader.
+BOOKKEEPING = ("rev", "updated_at", "anchors", "imported", "relearned", "bubble")
+_LABELS = ("status", "priority", "command", "role", "agent", "holder", "tags", "files", "scope", "forgotten_reason")
+_ORIGINS = {
+    "store": "this project",
+    "inbox": "the inbox",
+    "document": "a followed document",
+    "commit": "a commit",
+    "worktree": "the worktree of",
+    "linked": "the store",
+    "live": "the live store",
+}
+
+
+def of_record(shown: Browsed, terms: set[str] | None = None, *, why: str = "") -> RenderableType:
+    """`why` says what has brought the record onto this screen."""
+    fields = [("why", message(why, "yellow"))] if why else []
+    fields += [*_content(shown.record, terms), *_standing(shown), *_origin(shown), *_history(shown)]
+    return Group(_title(shown.record, terms), _grid(fields))
+
+
+def of_task(task: Record) -> RenderableType:
+    return Group(_title(task), _grid(_content(task)))
+
+
+def of_proposal(proposal: Proposed) -> RenderableType:
+    served = "Agents are told it already, as unreviewed." if proposal.sure else "No agent is told it until accepted."
+    fields = [] if proposal.action == "retire" else list(_content(proposal.record))
+    if target := proposal.target_record:
+        fields.append(("retires" if proposal.action == "retire" else "replaces", prose(as_text(target))))
+    for each in proposal.evidence:
+        place = line(f"{minute(each.at)}, session {each.session[:8]}", "dim")
+        fields.append(("evidence", Text("\n").join([place, prose(each.quote)])))
+    fields.append(("status", Text(f"{served} Unused, it expires on {local_day(proposal.expires_at)}.")))
+    return Group(_title(proposal.record), _grid(fields))
+
+
+def of_conflict(sides: list[Browsed]) -> RenderableType:
+    """Draw the sides next to each other, with the fields in which they differ marked and first."""
+    shown = sides[:_MOST_SIDES]
+    table = Table.grid(padding=(0, 2), expand=True)
+    table.add_column(style="cyan", no_wrap=True)
+    for _ in shown:
+        table.add_column(ratio=1, overflow="fold")
+    table.add_row("", *(line(f"{_side_name(at, len(sides))}  {each.id}", "bold") for at, each in enumerate(shown)))
+    columns = [_compared(each.record) for each in shown]
+    names = dict.fromkeys(name for column in columns for name in column)
+    rows = {name: [column.get(name, "") for column in columns] for name in names}
+    for name, values in sorted(rows.items(), key=lambda row: len(set(row[1])) == 1):
+        table.add_row(line(f"{'=' if len(set(values)) == 1 else '≠'} {name}"), *map(prose, values))
+    table.add_row("  written", *(line(minute(each.updated_at or each.created_at), "dim") for each in shown))
+    return table
+
+
+def as_text(record: Record) -> str:
+    title = getattr(record, "title", "")
+    return "\n".join(filter(None, [title, record.body_text()]))
+
+
+def _side_name(place: int, count: int) -> str:
+    return {0: "[ left", count - 1: "] right"}.get(place, "")
+
+
+def _compared(record: Record) -> dict[str, str]:
+    hidden = ("id", "kind", "created_at", "commit", *BOOKKEEPING)
+    return {name: _plain(value) for name, value in record.as_json().items() if name not in hidden}
+
+
+def _title(record: Record, terms: set[str] | None = None) -> RenderableType:
+    title = prose(getattr(record, "title", ""), terms)
+    title.style = "bold"
+    return title if title else Group()
+
+
+def _grid(fields: Iterable[Field]) -> Table:
+    """A label that is repeated, as for a recipe's steps, is written once."""
+    table = Table.grid(padding=(0, 2))
+    table.add_column(style="cyan", no_wrap=True, min_width=8)
+    table.add_column(overflow="fold")
+    previous = None
+    for label, text in fields:
+        table.add_row(Text("" if label == previous else label), text)
+        previous = label
+    return table
+
+
+def _content(record: Record, terms: set[str] | None = None) -> Iterator[Field]:
+    parts = [(name, text) for name, text in record.parts() if name != "title"]
+    for name, text in parts[:_MOST_ITEMS]:
+        is_item = isinstance(getattr(record, name, None), list)
+        yield name, prose(f"• {text}" if is_item else text, terms)
+    if parts[_MOST_ITEMS:]:
+        yield "", Text(f"… and {len(parts) - _MOST_ITEMS:,} more, which `fish show` prints", "dim")
+    if isinstance(record, Snapshot) and record.recorded:
+        for label, text in lines_of(Handoff.from_json(record.recorded)):
+            yield "recorded", Text.assemble((f"{label}: ", "bold"), prose(text, terms))
+    for name in _LABELS:
+        if value := getattr(record, name, None):
+            yield name.removeprefix("forgotten_"), message(_plain(value))
+
+
+def _standing(shown: Browsed) -> Iterator[Field]:
+    if shown.worked or shown.failed:
+        yield "reports", Text(f"{shown.worked} worked, {shown.failed} failed")
+
+
+def _origin(shown: Browsed) -> Iterator[Field]:
+    origin, record = shown.origin, shown.record
+    home = f"{_ORIGINS.get(origin.type, origin.type)} {origin.name or ''}".strip()
+    place = ":".join(str(part) for part in (origin.path, origin.line) if part)
+    yield "origin", message(", ".join(filter(None, [home, place])))
+    marks = {"source": record.source, "by": record.author, "at commit": (record.commit or "")[:8], "ref": record.ref}
+    if said := [f"{label} {value}" for label, value in marks.items() if value]:
+        yield "origin", message(", ".join(said))
+
+
+def _history(shown: Browsed) -> Iterator[Field]:
+    revisions = [shown.record, *shown.history]
+    for newer, older in pairwise(revisions[:_MOST_REVISIONS]):
+        yield "history", Text.assemble((minute(newer.updated_at), "dim"), "  ", message(_changes(older, newer)))
+    yield "history", Text.assemble((minute(revisions[-1].created_at), "dim"), "  made")
+
+
+def _changes(older: Record, newer: Record) -> str:
+    if older.forgotten_at != newer.forgotten_at:
+        return "forgotten" if newer.forgotten_at else "restored"
+    if older.pinned != newer.pinned:
+        return "pinned" if newer.pinned else "unpinned"
+    before, after = older.as_json(), newer.as_json()
+    names = [name for name in before | after if name not in BOOKKEEPING and before.get(name) != after.get(name)]
+    said = [
+        f"{name} was “{_plain(before[name])[:_LONGEST_VALUE]}”" if name in before else f"{name} set" for name in names
+    ]
+    return "; ".join(said) or "confirmed"
+
+
+def _plain(value: object) -> str:
+    if isinstance(value, list):
+        return ", ".join(map(_plain, value))
+    return value if isinstance(value, str) else to_json(value).decode()

@@ -1,0 +1,182 @@
+"""What each tab lists. These functions read the memory, and so run outside the thread that takes the keys."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from rich.text import Text
+
+from goldenfish.commands.browsing import Browsed, Hint
+from goldenfish.commands.status import AgentBubble, Overview
+from goldenfish.memory import Memory
+from goldenfish.records.kinds import Task
+from goldenfish.records.time import local_day
+from goldenfish.session.handoff.state import Handoff
+from goldenfish.text.analyzer import analyze_query
+from goldenfish.ui import previews
+from goldenfish.ui.rows import Row
+from goldenfish.ui.search import Search
+from goldenfish.ui.text import chart, counted, gauge, line, minute
+
+_MOST_SESSIONS = 5
+_TASK_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]", "dropped": "[-]"}
+_OCCASIONS = {
+    "failure": "A command failed with an error that matches this fix.",
+    "command": "The agent ran the command that this is about.",
+    "file": "The agent touched a file that this is about.",
+    "prompt": "The words of the user's prompt matched it.",
+}
+_OUTCOMES = {"passed": " The command then passed.", "failed": " The command then failed in the same way."}
+
+
+@dataclass
+class Listing:
+    rows: list[Row]
+    when_empty: str = ""
+    has_more: bool = False
+    # Lines that stand above the rows.
+    summary: Text | None = None
+    warning: str = ""
+
+
+def search(memory: Memory, limit: int, wanted: Search) -> Listing:
+    found = memory.browse(wanted.words, limit=limit, **wanted.filters)
+    terms = set(analyze_query(wanted.words))
+    rows = [_row(each, _dated(each), terms=terms) for each in found.records]
+    when_empty = "The memory is empty. `fish learn`, `fish follow` and `fish import` add to it."
+    if wanted != Search():
+        when_empty = "Nothing matches. Add is:all for what was forgotten or superseded."
+    return Listing(rows, when_empty, found.has_more, warning="; ".join(found.warnings))
+
+
+def layers(memory: Memory, limit: int) -> Listing:
+    overview = memory.overview(limit=limit)
+    busy = [bubble for bubble in overview.bubbles if bubble.tasks or bubble.turns]
+    rows = [row for bubble in busy for row in _bubble(bubble, is_ours=bubble.agent == overview.agent)]
+    sessions = [_row(each, _session(each)) for each in overview.sessions[:_MOST_SESSIONS]]
+    backlog = [_row(each, line(f"P{each.priority} {each.title}")) for each in overview.backlog]
+    rows += [*_section("Latest sessions", sessions), *_section("Backlog", backlog)]
+    has_more = len(backlog) == limit
+    return Listing(rows, "No agent has a task, and no session was saved.", has_more, _glance(overview))
+
+
+def inbox(memory: Memory, limit: int) -> Listing:
+    proposals = memory.review.list().proposals[::-1]
+    rows = []
+    for each in proposals[:limit]:
+        label = Text.assemble((f"{each.action:7}{each.kind:9}", "cyan"), line(each.headline()))
+        if len(each.evidence) > 1:
+            label.append(f"  seen in {len(each.evidence)} sessions", "dim")
+        rows.append(Row(each.id, label, partial(previews.of_proposal, each), proposal=each, refusal="Accept it first."))
+    return Listing(rows, "No proposal waits for review.", len(proposals) > limit)
+
+
+def attention(memory: Memory, limit: int) -> Listing:
+    found = memory.attention(limit=limit)
+    conflicts = [
+        Row(
+            f"conflict {sides[0].id}",
+            _named(sides[0]),
+            partial(previews.of_conflict, sides),
+            sides[0].record,
+            sides=sides,
+            store=sides[0].store,
+        )
+        for sides in found.conflicts
+    ]
+    stale = [_row(each, _named(each), key=f"stale {each.id}", why=_why_stale(each)) for each in found.stale]
+    failed = [_row(each.record, _named(each.record), why=each.reason) for each in found.failed]
+    rows = [*_section("Conflicts", conflicts), *_section("Stale", stale), *_section("Lessons that failed", failed)]
+    return Listing(rows, "Nothing needs attention.", limit in map(len, (conflicts, stale, failed)))
+
+
+def hints(memory: Memory, limit: int) -> Listing:
+    rows = [_hint(hint) for hint in memory.hints(limit=limit).hints]
+    return Listing(rows, "No hook has told an agent anything lately. `fish setup` installs them.", len(rows) == limit)
+
+
+def _row(shown: Browsed, label: Text, *, key: str = "", why: str = "", terms: set[str] | None = None) -> Row:
+    preview = partial(previews.of_record, shown, terms, why=why)
+    return Row(key or shown.id, label, preview, shown.record, store=shown.store)
+
+
+def _section(title: str, rows: list[Row]) -> list[Row]:
+    return [Row(f"heading {title}", Text(title, "bold underline")), *rows] if rows else []
+
+
+def _named(shown: Browsed) -> Text:
+    """The flags come before the title, where no narrow screen cuts them off."""
+    flags = [*(["pinned"] if shown.pinned else []), *shown.flags]
+    if shown.origin.type == "linked":
+        flags.append(shown.store)
+    marks = line(f"({', '.join(flags)})", "yellow").append(" ") if flags else ""
+    return Text.assemble((f"{shown.kind:9}", "cyan"), marks, line(shown.headline()))
+
+
+def _dated(shown: Browsed) -> Text:
+    return Text.assemble((f"{local_day(shown.created_at):11}", "dim"), _named(shown))
+
+
+def _why_stale(shown: Browsed) -> str:
+    if "vanished" in shown.imported:
+        return "The file that it was imported from no longer has it."
+    return f"The code that it is tied to has changed: {', '.join(shown.anchors)}"
+
+
+def _hint(hint: Hint) -> Row:
+    occasion = f"{hint.occasion}, {hint.outcome}" if hint.outcome else hint.occasion
+    label = Text.assemble((f"{minute(hint.at)[5:]}  ", "dim"), f"{occasion:16}", _named(hint.record))
+    why = f"{_OCCASIONS[hint.occasion]}{_OUTCOMES.get(hint.outcome or '', '')} (Session {hint.session[:8]}.)"
+    return _row(hint.record, label, key=f"{hint.at} {hint.session} {hint.occasion} {hint.record.id}", why=why)
+
+
+def _session(shown: Browsed) -> Text:
+    gist = shown.next or shown.done or Handoff.from_json(shown.recorded).request or shown.headline()
+    return Text.assemble((f"{minute(shown.created_at)[5:]}  ", "dim"), line(shown.agent, "cyan"), "  ", line(gist))
+
+
+def _bubble(bubble: AgentBubble, *, is_ours: bool) -> Iterator[Row]:
+    tasks = gauge(sum(task.is_open for task in bubble.tasks), bubble.capacity)
+    dialogue = gauge(bubble.dialogue_tokens, bubble.dialogue_capacity)
+    heading = Text.assemble(line(bubble.agent, "bold underline"), f"  tasks {tasks}  dialogue {dialogue}")
+    yield Row(f"heading {bubble.agent}", heading)
+    for depth, task in _tree(bubble.tasks):
+        label = Text.assemble(f"{'  ' * depth}{_TASK_MARKS.get(task.status, '[?]')} ", line(task.title))
+        if task.attempts:
+            label.append(f"  {counted(len(task.attempts), 'failed attempt')}", "yellow")
+        row = Row(f"{bubble.agent} {task.id}", label, partial(previews.of_task, task))
+        if not task.is_open:
+            row.refusal = "A task that has ended is final."
+        elif not is_ours:
+            row.refusal = f"This is in another agent's Bubble. To change it, run `fish ui --agent {bubble.agent}`."
+        else:
+            row.record = task
+        yield row
+
+
+def _tree(tasks: list[Task]) -> Iterator[tuple[int, Task]]:
+    """Yield each task with its depth, after its parent. Tasks that a merge has put in a circle come last."""
+    ids, seen = {task.id for task in tasks}, set()
+    pending = [(0, task) for task in reversed(sorted(tasks, key=lambda task: task.parent in ids))]  # noqa: C413
+    while pending:
+        depth, task = pending.pop()
+        if task.id not in seen:
+            seen.add(task.id)
+            yield depth, task
+            pending += [(depth + 1, child) for child in reversed(tasks) if child.parent == task.id]
+
+
+def _glance(overview: Overview) -> Text:
+    open_tasks = sum(task.is_open for bubble in overview.bubbles for task in bubble.tasks)
+    lines = {
+        "Bubble": f"{counted(len(overview.bubbles), 'agent')}, {counted(open_tasks, 'open task')}",
+        "Gravel": _counts(overview.gravel),
+        "Castle": _counts(overview.castle),
+    }
+    if totals := list(overview.growth.values()):
+        lines["Growth"] = f"{min(overview.growth)} {chart(totals)} {counted(totals[-1], 'record')} today"
+    return Text("\n").join(Text.assemble((f"  {name}  ", "bold"), text) for name, text in lines.items())
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(counted(count, kind) for kind, count in counts.items() if count) or "empty"

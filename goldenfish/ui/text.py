@@ -1,0 +1,64 @@
+"""Stored text as it is drawn. Each piece becomes a `Text` here, in which nothing is markup, an escape or a link."""
+
+from datetime import datetime
+
+from rich.text import Text
+
+from goldenfish.records.time import seconds
+from goldenfish.text.analyzer import spans
+from goldenfish.text.printable import one_line, printable
+
+# More than this of one field would make moving the cursor slow.
+_MOST_CHARACTERS = 4000
+_LONGEST_LINE = 300
+# Markdown is styled and never taken out, since an agent reads every character, a comment or a link's target too.
+_MARKDOWN = (
+    (r"(?m)^#{1,6} .*$", "bold"),
+    (r"\*\*[^*\n]+\*\*", "bold"),
+    (r"(?ms)^```.*?^```|`[^`\n]+`", "green"),
+)
+_BARS = "▁▂▃▄▅▆▇█"
+_GAUGE_WIDTH = 10
+
+
+def line(text: str, style: str = "") -> Text:
+    return Text(one_line(text[:_LONGEST_LINE]), style)
+
+
+def message(text: str, style: str = "") -> Text:
+    return Text(one_line(text), style)
+
+
+def prose(text: str, terms: set[str] | None = None) -> Text:
+    """Style a field's Markdown, and the words in it that were searched for."""
+    drawn = Text(printable(text[:_MOST_CHARACTERS]).expandtabs(4))
+    for pattern, style in _MARKDOWN:
+        drawn.highlight_regex(pattern, style)
+    for start, end in spans(drawn.plain, terms) if terms else ():
+        drawn.stylize("bold underline", start, end)
+    if len(text) > _MOST_CHARACTERS:
+        drawn.append(f"\n… and {len(text) - _MOST_CHARACTERS:,} more characters, which `fish show` prints", "dim")
+    return drawn
+
+
+def minute(stamp: str | None) -> str:
+    """Give a stored time by the local clock."""
+    try:
+        return datetime.fromtimestamp(seconds(stamp)).strftime("%Y-%m-%d %H:%M") if stamp else ""
+    except (ValueError, OverflowError, OSError):  # a year that this system's clock lacks
+        return (stamp or "")[:10]
+
+
+def counted(count: int, noun: str) -> str:
+    plurals = {"fix": "fixes", "summary": "summaries", "feedback": "feedback"}
+    return f"{count:,} {noun if count == 1 else plurals.get(noun, noun + 's')}"
+
+
+def gauge(used: int, capacity: int) -> str:
+    filled = min(_GAUGE_WIDTH, -(-used * _GAUGE_WIDTH // max(1, capacity)))
+    return f"{'█' * filled}{'░' * (_GAUGE_WIDTH - filled)} {used:,}/{capacity:,}"
+
+
+def chart(values: list[int]) -> str:
+    highest = max([1, *values])
+    return "".join(_BARS[value * (len(_BARS) - 1) // highest] for value in values)
