@@ -3,9 +3,9 @@
 import os
 import re
 
-from goldenfish.importers.dialogue import trimmed
 from goldenfish.tank import Tank
 from goldenfish.text.failures.excerpt import excerpt
+from goldenfish.text.trimming import trimmed
 
 # In characters.
 _LONGEST_LOG = 6000

@@ -12,8 +12,8 @@ from goldenfish.gravel.pages import is_speech
 from goldenfish.harnesses import NAMES, harness_named
 from goldenfish.harnesses.loose_json import unpacked
 from goldenfish.harnesses.steps import Command, Edit, Place, Reply, Request, Step, ToolUse
-from goldenfish.importers.dialogue import LEFT_OUT
 from goldenfish.records.kinds import Turn
+from goldenfish.text.trimming import LEFT_OUT
 
 _CALL = r"(?s)([\w.-]+)(?:: (.+))?"
 _EXIT_STATUS = r"(?i)\s*exit (?:code|status):? (-?\d+)"

@@ -16,7 +16,7 @@ _LAUNCHER_BYTES = 128 * 1024
 
 
 def goldenfish() -> None:
-    _import_when_used("inspect")
+    _put_off_imports()
     _exit(_main("goldenfish", sys.argv[1:]))
 
 
@@ -28,14 +28,23 @@ def fish() -> None:
     arguments = sys.argv[1:]
     if not _is_for_us(arguments) and (shell := _other_fish()):
         become(shell, arguments)
-    _import_when_used("inspect")
+    _put_off_imports()
     _exit(_main("fish", arguments))
 
 
-def _import_when_used(name: str) -> None:
-    """Put off importing a module until one of its names is asked for.
+def _put_off_imports() -> None:
+    """orjson imports two modules that an everyday command never uses, and that would be a sixth of its time.
 
-    orjson imports `dataclasses`, which imports `inspect`. That is a tenth of an everyday command, which never uses it.
+    `inspect` comes by way of `dataclasses`. `platform` comes by way of `uuid`, which only asks it the system's name.
+    """
+    _import_when_used("inspect")
+    if sys.platform == "linux":
+        _import_when_used("platform", system=lambda: "Linux")
+
+
+def _import_when_used(name: str, **known: object) -> None:
+    """Put off importing a module until one of its names, other than those that are `known`, is asked for.
+
     `importlib.util.LazyLoader` cannot do this, because a plain `import` statement is enough to make it load.
     """
 
@@ -45,7 +54,7 @@ def _import_when_used(name: str) -> None:
         return getattr(__import__(name), attribute)
 
     stand_in = ModuleType(name)
-    vars(stand_in)["__getattr__"] = load
+    vars(stand_in).update(known, __getattr__=load)
     sys.modules.setdefault(name, stand_in)
 
 

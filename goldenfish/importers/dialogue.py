@@ -12,16 +12,14 @@ from goldenfish.harnesses.steps import Edit, FileUse, Place, Read, Request, Spee
 from goldenfish.harnesses.tools import command_in
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
+from goldenfish.text.trimming import trimmed
 
 SPEECH_CHARACTERS = 50_000
 OUTPUT_CHARACTERS = 2_000
 CALL_CHARACTERS = 600
 # Of a file that was read. Earlier work on it is found about as well by this much as by 2,000, and less well by none.
 FILE_CHARACTERS = 600
-# What stands in a trimmed text for its middle, after the number of characters.
-LEFT_OUT = "characters left out"
 
-_KEY_MARK = "PRIVATE KEY-----"
 _NO_COMMAND = CommandLine("")
 
 
@@ -93,15 +91,3 @@ def turns_of(
         if place.time:
             body["created_at"] = place.time
         yield place.line, {**body, "source": harness.name, "ref": ref}
-
-
-def trimmed(text: str, limit: int) -> str:
-    """Keep the head and tail of a long text, cut between words so that no secret is halved before it is redacted."""
-    if len(text) > limit and _KEY_MARK in text:  # half a private key would no longer be recognised as one
-        above, *_, below = text.split(_KEY_MARK)
-        text = f"{above.rpartition('-----')[0]}[private key left out]{below if text.count(_KEY_MARK) % 2 == 0 else ''}"
-    if len(text) <= limit:
-        return text
-    head = text[: limit // 2].rsplit(None, 1)[0]
-    tail = text[-limit // 2 :].split(None, 1)[-1]
-    return f"{head}\n[… {len(text) - len(head) - len(tail)} {LEFT_OUT} …]\n{tail}"

@@ -18,8 +18,10 @@ def add_passages(result: Recollection) -> None:
     lengths = [len(hit.text) for hit in result.hits]
     # Every fix that matches a log may be the one, so they share alike.
     scores = [0.0 if result.is_for_error else hit.score for hit in result.hits]
+    # A log points at the lines that it matched, and its other words at nothing.
+    terms = {} if result.is_for_error else result.terms
     for place, (hit, room) in enumerate(zip(result.hits, rooms(lengths, scores), strict=True)):
-        shown = excerpts(hit.record, result.terms, hit.matched_lines, room)
+        shown = excerpts(hit.record, terms, hit.matched_lines, room)
         if sum(len(each.text) for each in shown) > len(hit.text):  # a budget left less than one block
             shown = [Excerpt(part="text", text=hit.text.removesuffix("…"), stops_short=True)]
         hit.passage = passage_of(shown) or hit.title

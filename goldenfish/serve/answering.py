@@ -25,7 +25,7 @@ def answer(root: str, event: Event, step: ToolUse | None, agent: str | None) -> 
         return _responder(tank, event, agent).respond(step)
     hints = _hints(tank, event, step)
     told = _responder(tank, event, agent).tell(hints) if hints and not hints.are_empty else ""
-    if event.moment != "tool" or not isinstance(step, Command):
+    if event.moment != "tool" or not isinstance(step, Command) or not step.text:
         return told
     from goldenfish.capture.watching import Watcher
 

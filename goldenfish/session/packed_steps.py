@@ -17,8 +17,8 @@ from goldenfish.harnesses.steps import (
     Step,
     ToolUse,
 )
-from goldenfish.importers.dialogue import trimmed
 from goldenfish.records.values import Json
+from goldenfish.text.trimming import trimmed
 
 # In characters. A longer text keeps its two ends, which is where a log names its failure.
 _LONGEST_TEXT = 16_000

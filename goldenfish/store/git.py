@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -102,25 +102,36 @@ class Worktree:
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes | None:
         """Git's output, or None if it fails or is not installed."""
-        import subprocess
+        return self._start(*arguments)(feed)
+
+    def _start(self, *arguments: str) -> Callable[[bytes], bytes | None]:
+        """Start git, and give the function that feeds it and waits for its output."""
+        from subprocess import PIPE, Popen
 
         # Without optional locks, `git status` does not rewrite git's index, so a read stays a read.
         command = ["git", "--no-optional-locks", "-c", "core.quotepath=off", *arguments]
         try:
-            done = subprocess.run(
-                command, cwd=self.top, env=self._environment, input=feed, capture_output=True, check=False
-            )
+            git = Popen(command, cwd=self.top, env=self._environment, stdin=PIPE, stdout=PIPE, stderr=PIPE)
         except (OSError, ValueError):
-            return None
-        return done.stdout if done.returncode == 0 else None
+            return lambda _: None
+
+        def finish(feed: bytes) -> bytes | None:
+            output, _ = git.communicate(feed)
+            return output if git.returncode == 0 else None
+
+        return finish
 
     def ask(self, *arguments: str) -> str | None:
         return (self.run(*arguments) or b"").decode(errors="replace").strip() or None
 
     def changed_files(self, *under: str) -> list[str]:
         """What is modified, staged or untracked, relative to the top."""
-        output = self.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *under)
-        return [item[3:] for item in (output or b"").decode(errors="replace").split("\0") if item]
+        return self.begin_changed_files(*under)()
+
+    def begin_changed_files(self, *under: str) -> Callable[[], list[str]]:
+        """Let git look while the caller does something else. The function that this gives waits for the list."""
+        finish = self._start("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *under)
+        return lambda: [item[3:] for item in (finish(b"") or b"").decode(errors="replace").split("\0") if item]
 
 
 def find_worktree(folder: str, environment: Mapping[str, str]) -> Worktree | None:

@@ -350,7 +350,7 @@ def _is_trimmed_further(stored: Record, draft: Record) -> bool:
     """Version 0.1 kept more of some tools' output, and importing the transcript again takes none of that away."""
     if not (isinstance(stored, Turn) and isinstance(draft, Turn)):
         return False
-    from goldenfish.importers.dialogue import LEFT_OUT
+    from goldenfish.text.trimming import LEFT_OUT
 
     return draft.role == "tool" and LEFT_OUT in draft.text and len(draft.text) < len(stored.text)
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.entry import Entry
 from goldenfish.gravel.pages import is_speech
-from goldenfish.importers.dialogue import trimmed
 from goldenfish.recall.query import read_query
 from goldenfish.recall.search import search
 from goldenfish.records.kinds import KNOWLEDGE, Record, Turn
@@ -14,6 +13,7 @@ from goldenfish.records.revisions import Revision
 from goldenfish.records.values import Json, to_json
 from goldenfish.tank import Tank
 from goldenfish.text.secrets.redaction import Redactor
+from goldenfish.text.trimming import trimmed
 
 ROLE = "You pick out what is worth remembering from a coding session. You answer with JSON alone, and use no tools."
 # A session that holds this line is the extractor's own, left behind by a command of the user's.

@@ -27,6 +27,8 @@ def write_brief(
     found = Handoffs(tank)
     plan, layout = Plan(tank), Layout(_SECTIONS)
     written, recorded = found.written(plan), found.recorded(plan)
+    last, worktree = next(iter(found.snapshots), written), tank.store.worktree
+    uncommitted = worktree.begin_changed_files() if last and worktree else list
 
     for text in filter(None, (*notices, tank.config.persona, tank.scope and f"Scope: {tank.scope}")):
         layout.offer("Agent", text, tokens=200, need=ESSENTIAL)
@@ -41,14 +43,14 @@ def write_brief(
         overview.offer_contents(tank, layout)
 
     tasks.offer_open_tasks(plan, layout)
-    if last := next(iter(found.snapshots), written):
-        handoffs.offer_git_changes(tank, layout, last)
     knowledge.offer_loaded(tank, layout)
     dialogue.offer_notes(tank, layout)
     if files:
         knowledge.offer_about_files(tank, layout, files, harness)
     if topic := query or _topic_of(focus, written):
         knowledge.offer_relevant(tank, layout, topic, harness, with_dialogue=bool(query))
+    if last:
+        handoffs.offer_git_changes(tank, layout, last, uncommitted())
     if not (query or files or tank.is_skimming):  # whoever asks about something in particular wants no overview
         overview.offer_titles(tank, layout, [path for each in recorded for path in each.handoff.files], harness)
     dialogue.offer_summaries(tank, layout)

@@ -75,7 +75,7 @@ def offer_parallel(layout: Layout, handoffs: list[Handoff]) -> None:
             layout.offer("Agent", text, tokens=_LINE_TOKENS, need=IMPORTANT)
 
 
-def offer_git_changes(tank: Tank, layout: Layout, snapshot: Snapshot) -> None:
+def offer_git_changes(tank: Tank, layout: Layout, snapshot: Snapshot, uncommitted: list[str]) -> None:
     worktree, section = tank.store.worktree, "In git since the snapshot"
     if not worktree:
         return
@@ -85,7 +85,7 @@ def offer_git_changes(tank: Tank, layout: Layout, snapshot: Snapshot) -> None:
     for subject, *paths in _commits_since(worktree, snapshot.commit):
         code = [path for path in paths if not path.startswith(in_store)]
         layout.offer(section, f"{subject} ({', '.join(code[:_FEW])})" if code else subject)
-    if changed := [path for path in worktree.changed_files() if not path.startswith(in_store)]:
+    if changed := [path for path in uncommitted if not path.startswith(in_store)]:
         layout.offer(section, f"Uncommitted now ({len(changed)}): {', '.join(changed[:_MOST_UNCOMMITTED])}")
 
 

@@ -5,12 +5,12 @@ import re
 from collections.abc import Iterable
 
 from goldenfish.harnesses.steps import Command, Edit, PlanChange, Reply, Request, Step
-from goldenfish.importers.dialogue import trimmed
 from goldenfish.session.handoff.runs import is_check, run_of, with_run
 from goldenfish.session.handoff.state import Handoff, Item, names_work
 from goldenfish.session.roster import Session
 from goldenfish.tank import Tank
 from goldenfish.text.prose import plain, sentences
+from goldenfish.text.trimming import trimmed
 
 # In characters. A text is redacted before it is cut to what is kept, so that no secret is halved.
 _LONGEST_READ, _LONGEST_REQUEST, _LONGEST_WORD, _LONGEST_LINE = 12_000, 600, 500, 200
