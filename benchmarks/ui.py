@@ -16,7 +16,10 @@ from textual import events
 from benchmarks.quality import write_jsonl
 from benchmarks.sets import jira_comments, jira_issues
 from goldenfish import Memory
+from goldenfish.ui import tabs
 from goldenfish.ui.app import MemoryApp
+from goldenfish.ui.pane import PAGE
+from goldenfish.ui.search import Search
 
 _QUERIES = (
     "namenode fails to start",
@@ -42,7 +45,17 @@ def measure(data: Path, size: int, clock: Clock = time.perf_counter) -> Iterator
 
 def measure_store(memory: Memory, clock: Clock) -> list[tuple[str, float]]:
     memory.change_token()  # this brings the index up to date
-    return [(f"{name}, ms", seconds * 1000) for name, seconds in asyncio.run(_session(memory, clock))]
+    figures = [*asyncio.run(_session(memory, clock)), *_searches_alone(memory, clock)]
+    return [(f"{name}, ms", seconds * 1000) for name, seconds in figures]
+
+
+def _searches_alone(memory: Memory, clock: Clock) -> list[tuple[str, float]]:
+    times = []
+    for typed in (query[:end] for query in _QUERIES for end in range(1, len(query) + 1)):
+        started = clock()
+        tabs.search(memory, PAGE, Search(typed))
+        times.append(clock() - started)
+    return [("`ui`: the search alone, median", median(times)), ("`ui`: the search alone, slowest", max(times))]
 
 
 async def _session(memory: Memory, clock: Clock) -> list[tuple[str, float]]:
@@ -56,9 +69,9 @@ async def _session(memory: Memory, clock: Clock) -> list[tuple[str, float]]:
             await _timed_key(app, "ctrl+u", clock)
         keystrokes.sort()
         figures += [
-            ("`ui`: a keystroke's search, median", median(keystrokes)),
-            ("`ui`: a keystroke's search, 95th percentile", keystrokes[len(keystrokes) * 95 // 100]),
-            ("`ui`: a keystroke's search, slowest", keystrokes[-1]),
+            ("`ui`: from a key to its rows drawn, median", median(keystrokes)),
+            ("`ui`: from a key to its rows drawn, 95th percentile", keystrokes[len(keystrokes) * 95 // 100]),
+            ("`ui`: from a key to its rows drawn, slowest", keystrokes[-1]),
         ]
         figures += [(f"`ui`: opening the {tab} tab", await _timed_key(app, "tab", clock)) for tab in _TABS]
         started = clock()

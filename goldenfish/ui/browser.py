@@ -83,14 +83,16 @@ class Browser(Screen[None]):
         self.pane = self.panes[0]
         self._waiting = 0
         self._said = ""
+        # Held here and never looked up, since a worker may finish while the screen is being taken down.
+        self._bars = {name: Static(id=name) for name in ("tabs", "cycles", "said", "keys")}
         self._warned: set[str] = set()
 
     def compose(self) -> ComposeResult:
-        yield Static(id="tabs")
-        yield Horizontal(Static("/", id="prompt"), self.line, Static(id="cycles"), id="search-bar")
+        yield self._bars["tabs"]
+        yield Horizontal(Static("/", id="prompt"), self.line, self._bars["cycles"], id="search-bar")
         yield ContentSwitcher(*self.panes, initial=self.pane.id)
-        yield Static(id="said")
-        yield Static(id="keys")
+        yield self._bars["said"]
+        yield self._bars["keys"]
 
     def on_mount(self) -> None:
         self._search_for(self._first_query)
@@ -122,7 +124,7 @@ class Browser(Screen[None]):
 
     def say(self, text: str, style: str = "") -> None:
         if text or self._said:  # an update lays the whole screen out again
-            self.query_one("#said", Static).update(message(text, style))
+            self._bars["said"].update(message(text, style))
         self._said = text
 
     def on_pane_warned(self, event: Pane.Warned) -> None:
@@ -139,11 +141,9 @@ class Browser(Screen[None]):
             count = f" ({self._waiting})" if pane.id == "inbox" and self._waiting else ""
             names.append(f" {number} {str(pane.id).capitalize()}{count} ", "bold reverse" if pane is self.pane else "")
             names.append(" ")
-        self.query_one("#tabs", Static).update(names, layout=False)
-        self.query_one("#cycles", Static).update(
-            message(f"kind: {self._kind or 'any'} · store: {self._store or 'any'}")
-        )
-        self.query_one("#keys", Static).update(keys.key_bar(*self._keys_on_offer()), layout=False)
+        self._bars["tabs"].update(names, layout=False)
+        self._bars["cycles"].update(message(f"kind: {self._kind or 'any'} · store: {self._store or 'any'}"))
+        self._bars["keys"].update(keys.key_bar(*self._keys_on_offer()), layout=False)
 
     def _keys_on_offer(self) -> tuple[dict[str, str], ...]:
         row = self.pane.list.current

@@ -1,6 +1,6 @@
 """A record drawn whole: its fields, where it comes from, and how it has changed."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import pairwise
 
 from rich.console import Group, RenderableType
@@ -14,9 +14,7 @@ from goldenfish.records.time import local_day
 from goldenfish.records.values import to_json
 from goldenfish.session.handoff.state import Handoff
 from goldenfish.session.handoff.wording import lines_of
-from goldenfish.ui.text import line, message, minute, prose
-
-Field = tuple[str, Text]
+from goldenfish.ui.text import Field, Labelled, line, message, minute, prose
 
 _MOST_ITEMS, _MOST_REVISIONS, _MOST_SIDES = 100, 20, 4
 _LONGEST_VALUE = 120
@@ -38,11 +36,11 @@ def of_record(shown: Browsed, terms: set[str] | None = None, *, why: str = "") -
     """`why` says what has brought the record onto this screen."""
     fields = [("why", message(why, "yellow"))] if why else []
     fields += [*_content(shown.record, terms), *_standing(shown), *_origin(shown), *_history(shown)]
-    return Group(_title(shown.record, terms), _grid(fields))
+    return Group(_title(shown.record, terms), Labelled(fields))
 
 
 def of_task(task: Record) -> RenderableType:
-    return Group(_title(task), _grid(_content(task)))
+    return Group(_title(task), Labelled(_content(task)))
 
 
 def of_proposal(proposal: Proposed) -> RenderableType:
@@ -54,7 +52,7 @@ def of_proposal(proposal: Proposed) -> RenderableType:
         place = line(f"{minute(each.at)}, session {each.session[:8]}", "dim")
         fields.append(("evidence", Text("\n").join([place, prose(each.quote)])))
     fields.append(("status", Text(f"{served} Unused, it expires on {local_day(proposal.expires_at)}.")))
-    return Group(_title(proposal.record), _grid(fields))
+    return Group(_title(proposal.record), Labelled(fields))
 
 
 def of_conflict(sides: list[Browsed]) -> RenderableType:
@@ -92,18 +90,6 @@ def _title(record: Record, terms: set[str] | None = None) -> RenderableType:
     title = prose(getattr(record, "title", ""), terms)
     title.style = "bold"
     return title if title else Group()
-
-
-def _grid(fields: Iterable[Field]) -> Table:
-    """A label that is repeated, as for a recipe's steps, is written once."""
-    table = Table.grid(padding=(0, 2))
-    table.add_column(style="cyan", no_wrap=True, min_width=8)
-    table.add_column(overflow="fold")
-    previous = None
-    for label, text in fields:
-        table.add_row(Text("" if label == previous else label), text)
-        previous = label
-    return table
 
 
 def _content(record: Record, terms: set[str] | None = None) -> Iterator[Field]:
