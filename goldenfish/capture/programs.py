@@ -77,6 +77,10 @@ def sets_up(program: Program) -> bool:
     return program.words == ["yarn"] or next(telling, "") in _SET_UP_WORDS
 
 
+def builds(program: Program) -> bool:
+    return not {"build", "compile"}.isdisjoint(_name_parts(program))
+
+
 def formats(program: Program) -> bool:
     """Whether it is a formatter, or a linter that is told to mend what it finds."""
     flags = {word for word in program.arguments if word.startswith("-")}

@@ -24,6 +24,7 @@ _PLAIN_FILTERS = frozenset(("tail", "head", "tee", "cat"))
 _MISTAKES_IN_CODE = (
     *("Assertion", "Syntax", "Indentation", "Name", "UnboundLocal", "Type", "Value", "Key", "Index", "Attribute"),
     *("ZeroDivision", "NotImplemented", "Reference", "Range", "NullPointer", "panic"),
+    *("Import", "AssertionFailed", "ComparisonFailure", "IndexOutOfBounds", "IllegalArgument", "Recursion"),
 )
 _OF_SURROUNDINGS = (
     r"(?i)command not found|no such file|permission denied|not permitted|refused|could not connect|already in use"
@@ -114,8 +115,8 @@ class Run:
         failure = self._read_log.root_failure
         if not failure or failure.lacks_a_dependency or re.search(_OF_SURROUNDINGS, self.error or ""):
             return False
-        is_a_mistake = failure.line.type.removesuffix("Error").removesuffix("Exception") in _MISTAKES_IN_CODE
-        is_a_finding = bool(failure.line.file or self._read_log.failed_tests) or bool(
-            self.program and lints(self.program)
-        )
-        return is_a_mistake or is_a_finding
+        if failure.line.file or (self.program and lints(self.program)):
+            return True
+        # A test that dies of any other exception, such as a database's, is complaining of something else.
+        thrown = failure.line.type.removesuffix("Error").removesuffix("Exception")
+        return thrown in _MISTAKES_IN_CODE or (not thrown and bool(self._read_log.failed_tests))

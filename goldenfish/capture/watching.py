@@ -6,7 +6,7 @@ from dataclasses import field
 from typing import TYPE_CHECKING
 
 from goldenfish.capture.kept_failures import KeptFailure, keep_failure, read_failure
-from goldenfish.capture.programs import formats, may_cure, sets_up
+from goldenfish.capture.programs import builds, formats, may_cure, sets_up
 from goldenfish.capture.runs import Run
 from goldenfish.capture.watchlist import WATCHLISTS, Watchlist, checksums
 from goldenfish.errors import GoldenfishError
@@ -20,8 +20,9 @@ if TYPE_CHECKING:
     from goldenfish.capture.portable import Portable
 
 # A failure is costly once its command has failed this often. A test or a compiler that objects to the code in hand
-# is ordinary work, unless it has said the very same thing many more times.
+# is ordinary work, unless it has said the very same thing many more times, or the cure was sought outside the code.
 _COSTLY_RUNS, _COSTLY_RED_RUNS = 3, 5
+_SETTINGS = (".env", ".toml", ".ini", ".cfg", ".conf", ".yml", ".yaml", ".properties", "Dockerfile", "Makefile")
 # A failure whose fix nobody writes is asked about in this many sessions, and then left alone.
 _MOST_ASKINGS = 3
 _WATCH_SECONDS, _MOST_WATCHES = 2 * 3600, 5
@@ -40,6 +41,8 @@ class Watch(Value):
     runs: int = 1
     fix: str | None = None
     was_met_before: bool = False
+    went_beyond_code: bool = False
+    dead_ends: list[str] = field(default_factory=list)
     # What has been run since it last failed.
     attempts: list[str] = field(default_factory=list)
     # How many of the watchlist's edits came before it last failed, and before it first did.
@@ -48,7 +51,7 @@ class Watch(Value):
 
     @property
     def is_costly(self) -> bool:
-        return self.runs >= (_COSTLY_RED_RUNS if self.is_red_green else _COSTLY_RUNS)
+        return self.runs >= (_COSTLY_RED_RUNS if self.is_red_green and not self.went_beyond_code else _COSTLY_RUNS)
 
 
 class Watcher:
@@ -81,11 +84,12 @@ class Watcher:
 
     def _note_attempt(self, run: Run) -> None:
         cures = [" ".join(program.words) for program in run.line.programs if may_cure(program)]
-        watching = [watch for watch in self._watches if watch.fix or not watch.is_red_green]
-        if cures and watching:
-            attempt = self._portable().text(" && ".join(cures))[:_LONGEST_COMMAND]
-            for watch in watching:
-                watch.attempts = [*watch.attempts, attempt][-_MOST_DEAD_ENDS:]
+        if not cures or not self._watches:
+            return
+        attempt = self._portable().text(" && ".join(cures))[:_LONGEST_COMMAND]
+        for watch in self._watches:
+            watch.attempts = [*watch.attempts, attempt][-_MOST_DEAD_ENDS:]
+            watch.went_beyond_code |= any(sets_up(each) and not builds(each) for each in run.line.programs)
 
     def _failed(self, run: Run, watch: Watch | None, fix: str | None) -> None:
         is_another_failure = watch and watch.failure != run.failure_key
@@ -135,11 +139,9 @@ class Watcher:
             if dead_ends:
                 self._note("failed", watch.fix)
             return
-        if watch.is_red_green and watch.runs == _COSTLY_RED_RUNS and dead_ends and run.is_telling:
+        watch.dead_ends = list(dict.fromkeys([*watch.dead_ends, *dead_ends]))[-_MOST_DEAD_ENDS:]
+        if watch.is_red_green and watch.runs == _COSTLY_RUNS and run.is_telling:
             self._keep(run, watch)
-        if dead_ends and (kept := read_failure(self._tank.store, watch.failure)):
-            kept.tried = list(dict.fromkeys([*kept.tried, *dead_ends]))[-_MOST_DEAD_ENDS:]
-            keep_failure(self._tank.store, kept)
 
     def _passed(self, watch: Watch, run: Run) -> str | None:
         self._watches.remove(watch)
@@ -147,12 +149,14 @@ class Watcher:
             self._note("passed", watch.fix)
             return None
         kept = read_failure(self._tank.store, watch.failure)
+        files = self._in_project(self._edits[watch.edits_before :])
+        watch.went_beyond_code |= any(name.endswith(_SETTINGS) for name in files)
         if not kept or not (watch.is_costly or watch.was_met_before) or not self._tank.config.capture_ask:
             return None
         if self._event.session in kept.asked or len(kept.asked) >= _MOST_ASKINGS:
             return None
         kept.asked.append(self._event.session)
-        kept.files = self._in_project(self._edits[watch.edits_before :])
+        kept.tried, kept.files = watch.dead_ends, files
         keep_failure(self._tank.store, kept)
         return _request(watch, self._portable().text(run.name))
 

@@ -1,6 +1,6 @@
 """The failures that a session has not yet got past. A quiet hook reads this, so it imports nothing heavy.
 
-A command is known here by checksums of its words, which may hold a secret, and is never kept as text.
+A watched command is known by checksums of its words, so that it can be matched without redacting anything.
 """
 
 import json

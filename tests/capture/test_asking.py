@@ -57,7 +57,15 @@ def test_red_green_work_is_not_asked_about_even_if_an_earlier_session_met_it(pro
             session.fails("pytest", RED)
             session.edits("src/sum.py")
         assert session.passes("pytest") is None
-    assert holders(project, "test_total") == []
+
+
+@pytest.mark.parametrize(("runs", "last_edit"), [(5, "src/sum.py"), (3, "pytest.ini")])
+def test_a_failed_test_is_costly_if_it_lasts_or_its_cure_is_outside_the_code(project, runs, last_edit):
+    session = Session(project)
+    for name in ["src/sum.py"] * (runs - 1) + [last_edit]:
+        session.fails("pytest", RED)
+        session.edits(name)
+    assert f"after {runs} failed runs" in session.passes("pytest")
 
 
 def test_asking_can_be_turned_off(project):

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from goldenfish.capture.recoveries import recoveries
 from goldenfish.capture.requests import facts_to_remember
+from goldenfish.capture.runs import Run
 from goldenfish.capture.safety import is_unsafe
 from goldenfish.harnesses.steps import Read, Request
 from tests.capture.sessions import MISSING, RED, REFUSED, edited, failed, ran
@@ -172,3 +173,26 @@ def test_no_sequence_of_commands_gives_an_unsafe_lesson(commands):
 )
 def test_only_an_explicit_request_is_remembered(message, facts):
     assert list(facts_to_remember(message)) == facts
+
+
+@pytest.mark.parametrize(
+    ("command", "log", "is_red_green"),
+    [
+        ("pytest", RED, True),
+        ("pytest", "E   ImportError: cannot import name 'total' from 'sums'\n1 error in 0.1s", True),
+        ("go build ./...", "sum.go:4:2: undefined: total", True),
+        ("npx tsc", "src/a.ts(3,7): error TS2304: Cannot find name 'total'.", True),
+        ("npm run lint", "Found 2 errors.", True),
+        ("npm test", "FAIL src/a.test.js\n  ● sums › adds\n    expect(received).toBe(expected)\nTests: 1 failed", True),
+        (
+            "pytest",
+            "E   sqlite3.OperationalError: no such table: users\nFAILED test_a.py::test_a\n1 failed",
+            False,
+        ),
+        ("pytest", REFUSED, False),
+        ("npm test", MISSING, False),
+        ("npm run lint", 'npm error Missing script: "lint"', False),
+    ],
+)
+def test_a_complaint_of_the_code_in_hand_is_told_from_one_of_its_surroundings(command, log, is_red_green):
+    assert Run(failed(command, log)).is_red_green == is_red_green
