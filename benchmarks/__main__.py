@@ -5,7 +5,20 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import mean
 
-from benchmarks import capture, cliffs, following, handoffs, hooks, logs, quality, questions, speed, transcript_import
+from benchmarks import (
+    capture,
+    cliffs,
+    following,
+    handoffs,
+    hooks,
+    logs,
+    quality,
+    questions,
+    speed,
+    stores,
+    transcript_import,
+    ui,
+)
 from benchmarks.chart import chart
 from benchmarks.sets import BENCHMARKS
 
@@ -21,6 +34,8 @@ _PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "cliffs": lambda options: _figures(cliffs.measure(options.data)),
     "hooks": lambda _: _figures(hooks.measure()),
     "following": lambda _: _figures(following.measure()),
+    "stores": lambda _: _figures(stores.measure()),
+    "ui": lambda options: _figures(ui.measure(options.data, max(options.sizes))),
     "transcripts": lambda options: _figures(transcript_import.measure(options.data, options.against)),
 }
 

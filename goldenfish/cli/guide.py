@@ -4,7 +4,7 @@ ABOUT = "Memory for coding agents and the developers beside them, kept as plain 
 
 # The first word of each command, under its purpose, with the everyday ones first.
 TOPICS = {
-    "Every day": ("recall", "learn", "context", "status", "show", "list"),
+    "Every day": ("recall", "learn", "context", "status", "show", "list", "ui"),
     "Track the work": ("task", "backlog", "session", "note", "turn"),
     "Correct a memory": ("review", "feedback", "edit", "pin", "unpin", "forget", "restore", "erase"),
     "Set up": ("init", "follow", "unfollow", "setup", "import", "reflect"),
@@ -41,6 +41,7 @@ EXAMPLES = {
     "review accept": ("fish review accept b81d", 'fish review accept b81d --set solution="make db"'),
     "review reject": ("fish review reject b81d",),
     "context": ("fish context", 'fish context "invoice export" --changed --budget 800'),
+    "ui": ("fish ui", 'fish ui "source:notes.md"'),
     "status": ("fish status",),
     "show": ("fish show 7c41", "fish show 7c41 --history"),
     "list": ("fish list -n 10", "fish list --kind fix --since 7d", "fish list --flag stale"),

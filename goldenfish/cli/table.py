@@ -5,6 +5,7 @@
 COMMANDS = {
     "init": ("cli.terminal", "Terminal", "init"),
     "status": ("commands.status", "StatusCommands", "status"),
+    "ui": ("cli.viewing", "Viewer", "ui"),
     "recall": ("commands.recall", "RecallCommands", "recall"),
     "context": ("commands.context", "ContextCommands", "brief"),
     "list": ("commands.records", "RecordCommands", "list"),

@@ -19,6 +19,7 @@ from goldenfish.records.kinds import Record
 from goldenfish.records.revisions import distinct
 from goldenfish.records.time import stamp
 from goldenfish.records.values import Result, Value
+from goldenfish.store import hint_log
 from goldenfish.store.folder import BUBBLES, INBOX, signature
 from goldenfish.tank import Tank
 from goldenfish.upkeep import attention
@@ -107,7 +108,7 @@ class BrowseCommands(Commands):
         """Give what the hooks have told agents in this folder lately, newest first."""
         require_range("limit", limit, 1)
         tank = self._tank()
-        lines = list(attention.hint_lines(tank))
+        lines = list(hint_log.lines(tank.store))
         outcomes = {(session, id): word for _, session, word, id in lines if word in ("passed", "failed")}
         told = [(at, session, word, id) for at, session, word, id in reversed(lines) if word in _OCCASIONS]
         entries = tank.everywhere.get_many({id for *_, id in told})

@@ -1,6 +1,7 @@
 """What the hooks have told agents on this machine, and what came of it. It holds ids and times, and no text."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
@@ -17,6 +18,8 @@ Happening = Literal["met", "told", "passed", "failed", "command", "file", "promp
 
 # Recall reads the whole log, so its older half is dropped at this size, which is about 1,500 lines.
 _MOST_BYTES = 64 * 1024
+# Of a time, in seconds.
+_MOST_DIGITS = 10
 
 
 class History:
@@ -44,14 +47,20 @@ def note(folder: Folder, at: float, session: str, happening: Happening, id: str)
             disk.replace(path, newer_half, durable=False)
 
 
-def histories(folder: Folder) -> dict[str, History]:
-    """Read the log, by the id of each record. A damaged line is passed over."""
-    found: dict[str, History] = {}
+def lines(folder: Folder) -> Iterator[tuple[int, str, str, str]]:
+    """Yield the time, session, happening and id of each line, oldest first. A damaged one is passed over."""
     with suppress(OSError, GoldenfishError):
         for line in (folder.read(HINT_LOG) or b"").decode(errors="replace").splitlines():
-            with suppress(ValueError):
-                at, session, happening, id = line.split()
-                history = found.setdefault(id, History())
-                history.last_at = max(history.last_at, int(at))
-                history.sessions.setdefault(happening, set()).add(session)
+            match line.split():
+                case [at, session, happening, id] if at.isdecimal() and len(at) <= _MOST_DIGITS:
+                    yield int(at), session, happening, id
+
+
+def histories(folder: Folder) -> dict[str, History]:
+    """Read the log, by the id of each record."""
+    found: dict[str, History] = {}
+    for at, session, happening, id in lines(folder):
+        history = found.setdefault(id, History())
+        history.last_at = max(history.last_at, at)
+        history.sessions.setdefault(happening, set()).add(session)
     return found

@@ -49,8 +49,7 @@ def failed(tank: Tank) -> Iterator[tuple[Entry, str]]:
         for id, report in last_reports.items()
         if report.outcome == "failed"
     }
-    for line in hint_lines(tank):
-        at, _, happening, id = line
+    for at, _, happening, id in hint_log.lines(tank.store):
         is_newest = id not in last_reports or seconds(last_reports[id].created_at) < at
         if happening == "failed" and is_newest:
             failures[id] = (at + 1, "A hook told it, and the command failed in the same way again.")
@@ -60,14 +59,6 @@ def failed(tank: Tank) -> Iterator[tuple[Entry, str]]:
         failed_at, reason = failures[entry.id]
         if entry.record.rev == 1 or seconds(entry.record.updated_at) <= failed_at:
             yield entry, reason
-
-
-def hint_lines(tank: Tank) -> Iterator[tuple[int, str, str, str]]:
-    """Yield the time, session, happening and id of each whole line in the hooks' log, oldest first."""
-    for line in (tank.store.read(hint_log.HINT_LOG) or b"").decode(errors="replace").splitlines():
-        match line.split():
-            case [at, session, happening, id] if at.isdecimal() and len(at) <= len(str(2**32)):
-                yield int(at), session, happening, id
 
 
 def _newest(tank: Tank, *keys: str) -> list[Entry]:

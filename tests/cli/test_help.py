@@ -78,7 +78,7 @@ def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatc
         assert (program, call.name) == ("fish", name or call.name), example
         monkeypatch.chdir(Project(shutil.copytree(repo.path, tmp_path / str(number))).path)
         monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(b"KeyError: 'user'\n")))
-        assert run(call) == 0, (example, capsys.readouterr())
+        assert run(call) == (1 if name == "ui" else 0), (example, capsys.readouterr())  # `ui` needs a terminal
 
 
 @pytest.mark.parametrize(

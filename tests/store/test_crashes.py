@@ -71,7 +71,7 @@ WRITERS = {
 def test_every_command_is_either_crash_tested_or_writes_no_memory():
     readers = {"status", "context", "list", "show", "export", "diff", "backlog list", "entity show"}
     readers |= {f"{group} list" for group in ("task", "session", "scope", "entity", "review")}
-    wrappers = {"hook", "mcp", "merge-driver", "review each"}
+    wrappers = {"hook", "mcp", "merge-driver", "review each", "ui"}
     # These need a second store, and are tested in `tests/stores/`.
     across_stores = {"move", "store add", "store remove", "store list"}
     assert set(COMMANDS) == set(WRITERS) | readers | wrappers | across_stores
