@@ -16,8 +16,6 @@ from goldenfish.records.time import seconds, stamp
 from goldenfish.tank import Tank
 
 _MOST_LOADED = 20
-# Enough for the project's own record to win a tie, and too little to hide a better answer.
-_FROM_ANOTHER_STORE = 0.95
 
 
 def recollect(
@@ -53,8 +51,10 @@ def recollect(
     if query or log:  # a search by filters alone has no scores, and gives the newest first
         for each in found:
             each.factors |= standing(tank, each.entry.record, reports.get(each.entry.id), criteria.as_of or tank.now)
-            if each.entry.is_linked:
-                each.factors["elsewhere"] = _FROM_ANOTHER_STORE
+        if any(each.entry.is_linked for each in found):
+            from goldenfish.recall.elsewhere import favour_the_project
+
+            favour_the_project(found)
 
     best = best_first(tank, found, criteria, limit)
     hits = [

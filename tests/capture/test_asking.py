@@ -86,6 +86,12 @@ def test_an_unknown_failure_is_an_error(memory, id, code):
         memory.learn.fix("Title", from_failure=id, solution="Cure")
 
 
+def test_a_kept_failure_can_be_learned_into_another_store(repo):
+    failure, memory = failure_in(struggle(Session(repo))), repo.open()
+    fix = one(memory, memory.learn.fix("No database", from_failure=failure, solution="Map it", store="personal").id)
+    assert (fix.store, fix.error, fix.flags, memory.list(kind="fix").records) == ("personal", REFUSED, [], [])
+
+
 def test_erasing_a_fix_drops_the_failure_that_it_came_from(project):
     failure, memory = failure_in(struggle(Session(project))), project.open()
     memory.erase(memory.learn.fix("No database", from_failure=failure, solution="Map the port").id)

@@ -87,6 +87,17 @@ def test_one_ranking_covers_every_store_and_the_projects_own_record_wins_a_tie(r
         memory.recall("staging", store=["taem"])
 
 
+def test_the_projects_old_answer_comes_before_the_same_new_one_until_it_fails(repo, team, clock):
+    memory, log = repo.open(clock=clock), ERROR.format("a", 3)
+    own = [memory.learn.fact("A walrus has tusks").id, memory.learn.fix("Ours", error=log, solution="make deps").id]
+    clock.advance(days=900)
+    memory.learn.fact("A walrus has tusks", store="team")
+    theirs = memory.learn.fix("Theirs", error=log, solution="uv add pyyaml", store="team").id
+    assert [found(memory, "walrus")[0], found(memory, None, error=log)[0]] == own
+    memory.feedback(own[1], "failed")
+    assert found(memory, None, error=log)[0] == theirs
+
+
 def test_the_projects_own_record_wins_a_contradiction_in_recall_and_in_the_brief(repo):
     memory = repo.open()
     own = memory.learn.fact(subject="tests", relation="run_with", object="unittest").id
@@ -182,6 +193,8 @@ def test_a_missing_damaged_or_newer_store_gives_one_warning_and_the_rest_is_serv
     harm(team)
     result = memory.recall("walrus")
     assert (set(ids(result.hits)), len(result.warnings), saying in result.warnings[0]) == (served, 1, True)
+    diagnosis = memory.doctor()
+    assert (diagnosis.ok, [each.message for each in diagnosis.advice]) == (True, result.warnings)
 
 
 def test_a_record_is_changed_in_the_store_that_has_it(repo, team):

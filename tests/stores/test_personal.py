@@ -3,7 +3,7 @@
 import json
 from pathlib import Path
 
-from tests.project import Project, fails, found, holders, ids
+from tests.project import Project, fails, found, holders, ids, one
 from tests.serve.hooked import ERROR, Harness, wait_for_spool
 
 RULE = "Always address me as Captain Narwhal"
@@ -65,4 +65,4 @@ def test_no_personal_record_ever_enters_a_projects_files(tmp_path):
     assert "arwhal" not in repo.run("export").out + repo.run("diff").out + repo.run("list", "--all", "--json").out
     repo.commit()
     assert repo.git("grep", "-le", rule, "-e", fix, status=1) == ""
-    assert memory.recall(error=ERROR.format("d", 6)).hits[0].worked == 1
+    assert one(memory, fix).worked == 1

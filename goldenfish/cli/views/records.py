@@ -55,7 +55,7 @@ def notes_on(found: "Hit | Shown") -> list[str]:
 
 def place_of(found: "Hit | Shown") -> Line:
     place = f"{found.path}:{found.line}" if found.line else found.path
-    return [(f"    {place}", "dim")]
+    return [(f"    {place}" if found.store == PROJECT else f"    {found.store}: {place}", "dim")]
 
 
 def listing(result: "Records") -> Iterator[Line]:

@@ -4,7 +4,7 @@ from dataclasses import field
 
 from goldenfish.records.values import Result
 from goldenfish.tank import Tank
-from goldenfish.upkeep.doctor import cycles, files, following, harnesses, records
+from goldenfish.upkeep.doctor import cycles, files, following, harnesses, records, stores
 from goldenfish.upkeep.doctor.findings import Finding
 
 # Files come first: a record check can see only what its file lets it read.
@@ -17,6 +17,7 @@ _CHECKS = (
     files.git_setup,
     harnesses.harness_setup,
     following.followed_documents,
+    stores.unread_stores,
     files.leftovers,
     records.leaked_secrets,
     records.rival_revisions,
