@@ -1,3 +1,5 @@
+import pytest
+
 from tests.project import ids
 
 REFUSED = "Error: connect ECONNREFUSED 127.0.0.1:5432"
@@ -39,3 +41,10 @@ def test_a_heading_is_found_by_a_log_that_holds_it(memory):
     id = memory.learn.fix("the till drawer is still open", solution="Close it").id
     log = "counting coins\nnotice - the till drawer is still open - giving up\nKeyError: 'float'\n"
     assert ids(memory.recall(error=log).hits) == [id]
+
+
+@pytest.mark.parametrize("name", ["HTTPError", "httpx.HTTPStatusError", "HttpException"])
+def test_an_exception_whose_name_starts_like_a_link_is_a_failure(memory, name):
+    memory.learn.fix("Expired token", error="401 Unauthorized", solution="Log in again")
+    assert [hit.title for hit in memory.recall(error=f"{name}: 401 Unauthorized").hits] == ["Expired token"]
+    assert not memory.recall(error=f"{name}: 403 Forbidden").hits

@@ -75,7 +75,8 @@ TROUBLE = (
     r"|not found|timed out)\b(?![-./])|エラー|失敗|ません"
 )
 ASIDES = ("$ ", "> ", "# ", "=== ", "= ", "? ", "... ", "hint:", "help:", "note:", "usage:", "see ", "try ", "please ",
-          "run with", "re-run", "rerun", "for more ", "to see ", "-> [help", "http", "a complete log", "npm run",
+          "run with", "re-run", "rerun", "for more ", "to see ", "-> [help", "http:", "https:", "http/", "http ",
+          "a complete log", "npm run",
           "traceback (", "raise ", "throw ", "except ", "the above exception", "during handling", "error trace:",
           "too many errors", "ran ", "duration", "start at", "finished ", "done in", "time:", "total time")  # fmt: skip
 VALUES = ("expected:", "received:", "actual:", "actual  :", "left:", "right:", "symbol:", "シンボル:", "- ", "+ ", "^")
