@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from dataclasses import field
 from functools import cached_property
 
@@ -187,7 +187,7 @@ class Intake:
         tank = self._tank
         replaced = self._linked_to_forerunners()
         restored, changed = self._new_revisions(), self._changed_records(only_new)
-        changed += self._vanished_records(dry_run, prune)
+        changed += self._vanished_records(replaced, dry_run, prune)
         if not dry_run:
             tank.store.write(restored)
             self._keep_for_index(tank.save(changed))
@@ -229,10 +229,11 @@ class Intake:
         if successors:
             tank.save(forerunners_closed(tank, successors))
 
-    def _vanished_records(self, dry_run: bool, prune: bool) -> list[Record]:
-        """Report the records that have left their files, and return those that this changes."""
+    def _vanished_records(self, replaced: Container[str], dry_run: bool, prune: bool) -> list[Record]:
+        """Report the records that left their files with no successor, and return those that this changes."""
         tank = self._tank
-        gone = [entry.record for entry in self._sources.vanished(self._drafts.values(), dry_run=dry_run)]
+        missing = self._sources.vanished(self._drafts.values(), dry_run=dry_run)
+        gone = [entry.record for entry in missing if entry.id not in replaced]
         self.result.vanished, self.result.pruned = [record.id for record in gone], prune
         changed = [pruned(record, tank.stamp) if prune else marked(record) for record in gone]
         return [new.but(updated_at=tank.stamp) for old, new in zip(gone, changed, strict=True) if new is not old]

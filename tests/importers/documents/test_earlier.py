@@ -25,3 +25,9 @@ def test_a_record_ends_each_one_that_it_supersedes(project):
         project.write(f"adr/000{number}-a.md", f"# Plan {number}\n\nStatus: {status}\n\n## Decision\n\nThis.\n")
     project.json("import", "adr")
     assert [record["title"] for record in project.json("list")["records"]] == ["Plan 3"]
+
+
+def test_a_fact_that_gave_way_has_not_vanished(project):
+    project.write("a.md", PROBLEMS)
+    project.json("import", "a.md", "--format", "markdown")
+    assert project.json("import", "a.md")["vanished"] == []
