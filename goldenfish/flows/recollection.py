@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.errors import GoldenfishError
-from goldenfish.recall.certainty import is_sure
+from goldenfish.recall.certainty import crowd_score, is_sure
 from goldenfish.recall.finding import find, looser_criteria, why_nothing
 from goldenfish.recall.hits import Hit, Recollection, hit_from
 from goldenfish.recall.ordering import best_first
@@ -57,8 +57,10 @@ def recollect(
             favour_the_project(found)
 
     best = best_first(tank, found, criteria, limit)
+    crowd = crowd_score(found)
     hits = [
-        hit_from(tank, each, reports.get(each.entry.id), is_sure=is_sure(query, each), explain=explain) for each in best
+        hit_from(tank, each, reports.get(each.entry.id), is_sure=is_sure(query, each, crowd), explain=explain)
+        for each in best
     ]
     if is_broadened:
         for hit in hits:

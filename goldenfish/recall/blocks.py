@@ -8,6 +8,7 @@ from goldenfish.records.values import Value
 _LONGEST_PROSE = 260
 _LONGEST_CODE = 500
 _FENCES = ("```", "~~~")
+_DIAGRAMS = ("mermaid", "plantuml", "puml", "graphviz")
 # Where a long stretch is cut, in order of preference.
 _SENTENCE_ENDS = (". ", ".\n", "。", "? ", "! ")
 _PAUSES = (("\n",), ("; ", ", ", "、"), (" ",))
@@ -21,6 +22,8 @@ class Block(Value):
     start: int
     end: int
     header: int | None = None
+    is_code: bool = False
+    is_diagram: bool = False
 
 
 def blocks_of(text: str) -> list[Block]:
@@ -34,8 +37,12 @@ def blocks_of(text: str) -> list[Block]:
         elif header is None:
             header = len(blocks)
         is_code = opening.startswith(_FENCES)
+        is_diagram = is_code and opening.lstrip("`~ ").startswith(_DIAGRAMS)
         cuts = _cuts(text, start, end, _LONGEST_CODE if is_code else _LONGEST_PROSE, is_prose=not is_code)
-        blocks += [Block(start=first, end=last, header=header) for first, last in pairwise(cuts)]
+        blocks += [
+            Block(start=first, end=last, header=header, is_code=is_code, is_diagram=is_diagram)
+            for first, last in pairwise(cuts)
+        ]
     return blocks
 
 

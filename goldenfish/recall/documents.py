@@ -3,11 +3,14 @@
 None of them lifts such a record above a titled record that matches as well.
 """
 
+from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable
+from itertools import accumulate
 from math import exp
 
 from goldenfish.recall.query import Query
+from goldenfish.recall.sightings import sightings
 from goldenfish.recall.signals import Scored, coverage, title_signals
 from goldenfish.records.kinds import Fact, Record
 from goldenfish.text.analyzer import analyze
@@ -27,6 +30,9 @@ _OFF_TOPIC, _TOPICAL_REPEATS = 0.2, 3
 _SCATTERED = 0.2
 _SENTENCE, _UNSPACED_SENTENCE = 25, 60
 _MOST_PLACES = 200
+# What a record gains on other documents for a subheading with the whole query, and how many are read for one.
+_SUBHEADING, _READ_FOR_SUBHEADINGS = 0.5, 10
+_LONGEST_SUBHEADING = 300
 # A commit says what was true on one day, where rules and decisions say what holds.
 _COMMIT = 0.7
 
@@ -54,7 +60,10 @@ def weigh_documents(query: Query, hits: Iterable[Scored]) -> None:
         elif (hit.entry.record.ref or "").startswith("git:"):
             hit.factors["commit"] = _COMMIT
     shares = _document_shares(query, from_documents)
-    for place, hit in enumerate(sorted(from_documents, key=lambda hit: -hit.score)):
+    from_documents.sort(key=lambda hit: -hit.score)
+    gains = {hit: 1 + _SUBHEADING * _share_in_subheading(query, hit) for hit in from_documents[:_READ_FOR_SUBHEADINGS]}
+    best_gain = max(gains.values(), default=1)
+    for place, hit in enumerate(from_documents):
         heading, text = heading_and_text(hit.entry.record)
         is_read = place < _READ_CLOSELY
         if heading and is_read:
@@ -62,6 +71,7 @@ def weigh_documents(query: Query, hits: Iterable[Scored]) -> None:
         factors = {
             "substance": _substance(text) if heading else 1,
             "document": 1 - _OFF_TOPIC * (1 - shares[document_of(hit.entry.record)]),
+            "subheading": gains.get(hit, 1) / best_gain,
             "together": 1 - _SCATTERED * (1 - (_share_together(query, hit) if is_read else 0)),
         }
         hit.factors |= {name: factor for name, factor in factors.items() if round(factor, 2) < 1}
@@ -84,6 +94,18 @@ def _document_shares(query: Query, hits: list[Scored]) -> dict[str, float]:
     }
     best = max(about.values(), default=0.0)
     return {document: value / best if best else 1.0 for document, value in about.items()}
+
+
+def _share_in_subheading(query: Query, hit: Scored) -> float:
+    """A long record covers several things. Measure the most of the query in one heading or bold-led line."""
+    lines = (line for _, text in hit.entry.record.parts() for line in text.split("\n"))
+    subheadings = [line[:_LONGEST_SUBHEADING] for line in lines if line.startswith(("##", "**"))]
+    starts = list(accumulate((len(line) + 1 for line in subheadings), initial=0))
+    held: dict[int, set[str]] = {}
+    for term, places in sightings("\n".join(subheadings), hit.counts).items():
+        for place in places:
+            held.setdefault(bisect_right(starts, place), set()).add(term)
+    return max((coverage(query, terms) for terms in held.values()), default=0.0)
 
 
 def _share_together(query: Query, hit: Scored) -> float:

@@ -1,4 +1,4 @@
-"""English words that turn up in questions on any subject. That a store lacks one says little of what it knows."""
+"""Words that turn up in questions on any subject. That a store lacks one says little of what it knows."""
 
 from goldenfish.text.analyzer import stems
 
@@ -42,8 +42,27 @@ unable understand unexpected unless unlike update upon useful usual usually vari
 watch week weird well whatever whenever whereas wherever whole wide win wish within wonder worry worse worst worth write
 wrong year yes yesterday yet
 """
+_JAPANESE_WORDS = frozenset(
+    """
+    一応 一度 一旦 一番 一緒 一部 上手 下手 不便 不明 不要 中身 予定 事前 今回 今度 今後 今日 仕方 仕組 以前 以外
+    以降 何個 何分 何回 何度 何故 何日 何時 何秒 作成 作業 使用 便利 候補 先月 先週 全体 全然 全部 具体 内容 出来
+    利点 利用 削除 前回 勝手 去年 可能 名前 各自 同時 問題 回避 基本 場所 変更 多分 大丈夫 大事 大体 失敗 存在 安全
+    完了 定期 実施 実際 対処 対応 対策 導入 工夫 当時 役割 必須 急遽 意図 感想 手伝 手元 手動 手軽 手間 手順 採用
+    推奨 教示 方針 明日 昨日 時々 時間 普段 普通 最低 最初 最大 最小 最後 最新 最近 期限 本当 来週 検討 概要 様子
+    欠点 正直 毎回 毎日 決定 注意 準備 無理 無視 状況 現在 現状 用意 由来 直接 相談 確認 禁止 程度 突然 簡単 素早
+    経緯 結果 結構 絶対 背景 自分 自動 自由 見直 見送 解決 詳細 説明 調査 質問 途中 追加 通常 適切 選択 重要 間違
+    面倒 駄目
+    アイデア イマイチ オススメ ケース コツ タイミング ダメ チェック デメリット ハマ バージョンアップ ポイント ミス
+    メリット ルール
+    """.split()  # noqa: SIM905
+)
 # A word and its stem start alike, so only the few words that start so need be stemmed.
 _SHARED_START = 2
+
+
+def is_everyday_japanese(word: str) -> bool:
+    """One more kanji after such a word is an ending, as in 自動的, or the stem of a verb."""
+    return word in _JAPANESE_WORDS or word[:-1] in _JAPANESE_WORDS
 
 
 def is_everyday(term: str) -> bool:

@@ -22,20 +22,26 @@ _BY_PART = {
     **dict.fromkeys(("solution", "steps", "next", "result"), 4.0),
     **dict.fromkeys(("lesson", "cause", "tried", "done", "unsure"), 2.0),
     "decision": 0.5,
-    "context": 0.3,
+    "context": 0.15,
     "text": 0.3,
 }
 _ANY_PART = 0.05
 # The opening of a decision says what was decided.
 _VERDICT = 1.0
 # In characters: how far into a part that worth is halved, and how far a term counts after and before itself.
-_PART_REACH, _REACH_AFTER, _REACH_BEFORE = 600, 150, 100
+_PART_REACH, _REACH_AFTER, _REACH_BEFORE = 600, 150, 70
+# What terms count for in a code block. Examples repeat a topic's words, and the prose beside them explains it.
+_IN_CODE = 0.6
+# The source of a diagram is long, and hard to read as text.
+_DIAGRAM = 0.3
 _MOST_SCRAPS = 4
 # The line that a log matched comes before all else, and the rest of a stored log takes little room.
 _MATCHED_LINE = 10
 _ROOM_FOR_ERROR = 300
-# What a block costs beside its text: an indent and the end of a line.
+# What a line costs beside its text: an indent and its end.
 _MARGIN = 5
+# A block that does not fit is passed over for a shorter one, but only so often.
+_MOST_PASSED_OVER = 3
 # This bounds the work for a very long text.
 _SEARCHED = 40_000
 
@@ -54,7 +60,7 @@ class _Part:
         return self.text[self.blocks[number].start : self.blocks[number].end]
 
     def length_of(self, numbers: set[int]) -> int:
-        return sum(len(self.text_of(number)) + _MARGIN for number in numbers)
+        return sum(len(text) + _MARGIN * (1 + text.count("\n")) for text in map(self.text_of, numbers))
 
     def has_chosen_beside(self, number: int) -> bool:
         return number - 1 in self.chosen or number + 1 in self.chosen
@@ -69,7 +75,7 @@ def excerpts(record: Record, weights: dict[str, float], matched_lines: list[str]
     parts = [_Part(name, text, weights) for name, text in texts]
     telling = _telling_here(weights, parts)
     for part in parts:
-        part.worth = [_by_place(part.name, block) + _by_terms(block, part.sightings, telling) for block in part.blocks]
+        part.worth = [_worth(part, block, telling) for block in part.blocks]
         if part.name == "error":
             _mark_error_lines(part, matched_lines)
     _choose(parts, inf if fits else room)
@@ -97,6 +103,11 @@ def _telling_here(weights: dict[str, float], parts: list[_Part]) -> dict[str, fl
     telling = {term: weights[term] / sqrt(count) for term, count in counts.items()}
     total = sum(telling.values())
     return {term: weight / total for term, weight in telling.items()}
+
+
+def _worth(part: _Part, block: Block, weights: dict[str, float]) -> float:
+    by_terms = _by_terms(block, part.sightings, weights) * (_IN_CODE if block.is_code else 1)
+    return (_by_place(part.name, block) + by_terms) * (_DIAGRAM if block.is_diagram else 1)
 
 
 def _by_place(part: str, block: Block) -> float:
@@ -136,14 +147,15 @@ def _choose(parts: list[_Part], room: float) -> None:
     """Take the best blocks while they fit, and at least one. A table's row brings the header with it."""
     waiting = [(part, number) for part in parts for number in range(len(part.blocks))]
     waiting.sort(key=lambda each: -each[0].worth[each[1]])
-    used = 0
-    while best := _next_best(waiting, parts):
+    used = passed_over = 0
+    while passed_over <= _MOST_PASSED_OVER and (best := _next_best(waiting, parts)):
         part, number = best
         waiting.remove(best)
         header = part.blocks[number].header
         wanted = {number, number if header is None else header} - part.chosen
         if used and used + part.length_of(wanted) > room:
-            return
+            passed_over += 1
+            continue
         used += part.length_of(wanted)
         part.chosen |= wanted
 

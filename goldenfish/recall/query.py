@@ -5,9 +5,10 @@ from itertools import pairwise
 from math import log
 
 from goldenfish.catalog.catalog import Catalog
+from goldenfish.recall.everyday_words import is_everyday, is_everyday_japanese
 from goldenfish.recall.spellings import Spelling, known_spellings
-from goldenfish.recall.unknown import NAME, unknown_words
-from goldenfish.recall.wording import default_weight, is_grammar, term_weights
+from goldenfish.recall.unknown import unknown_words
+from goldenfish.recall.wording import LONGEST_SIMPLE_WORD, default_weight, is_grammar, term_weights
 from goldenfish.records.values import Value
 from goldenfish.text.analyzer import analyze, analyze_query
 
@@ -25,6 +26,8 @@ _HEADLINE_BOOST = 3.0
 _LOOSE_PAIR = 0.5
 # What a corrected word, and another spelling of a word, are worth beside one as it was typed.
 _RESPELLED, _OTHER_SPELLING = 0.6, 0.5
+# An everyday word may be rare in a technical store, and still says little of what a question is about.
+_EVERYDAY = 0.5
 
 
 class Query(Value):
@@ -43,10 +46,11 @@ class Query(Value):
     # From a mistyped word to the stored term that was searched for in its place.
     corrections: dict[str, str]
     mean_length: float
+    terms_in_store: float
     spellings: list[Spelling]
-    # The words that no record holds, as they were typed, and whether one of them is a name.
+    # The words that no record holds, as they were typed, and the gravity of the one that matters most.
     unknown: list[str]
-    names_unknown: bool
+    gravest_unknown: float
     # Each term's share of what the query is about. The shares fall short of 1 by what the unknown words have.
     topic: dict[str, float]
     word_count: float
@@ -61,7 +65,7 @@ def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
     by_form = term_weights(opening) if is_worded else {}
     typed = _boosts(text, first_line, by_form)
     frequencies = catalog.frequencies(typed)
-    unknown = unknown_words(opening, frequencies)
+    unknown = unknown_words(opening, frequencies, catalog)
     spellings = known_spellings(opening, catalog) if is_worded else []
     corrections = _corrections(text, catalog, spellings) if respell and unknown else {}
     # A word that the store spells otherwise is not unknown: that spelling takes its place.
@@ -75,7 +79,16 @@ def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
     chosen = sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_TERMS]
     weights = _shares({term: worth[term] for term in chosen})
     # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
-    topic = {term: worth[term] for term in chosen if term in typed and not is_grammar(term)}
+    # Nor are the pairs of characters that a short unknown word happens to share with others.
+    by_chance = {
+        term
+        for word in unknown
+        if not word.isascii() and len(word) <= LONGEST_SIMPLE_WORD
+        for term in analyze_query(word)
+    }
+    evidence = typed.keys() - by_chance
+    telling = {term: _telling(term) for term in chosen if term in evidence and not is_grammar(term)}
+    topic = {term: worth[term] * factor for term, factor in telling.items()}
     lacking = sum(unknown.values()) * _HEADLINE_BOOST * idf(1, size)
     return Query(
         text=text,
@@ -86,12 +99,17 @@ def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
         pairs=_adjacent_pairs(analyze(text).split(), weights),
         corrections=corrections,
         mean_length=mean_length,
+        terms_in_store=size * mean_length,
         spellings=spellings,
         unknown=list(unknown),
-        names_unknown=NAME in unknown.values(),
+        gravest_unknown=max(unknown.values(), default=0.0),
         topic=_shares(topic, lacking) if topic or unknown else weights,
         word_count=sum(by_form.get(term, 1) for term in topic) + len(unknown),
     )
+
+
+def _telling(term: str) -> float:
+    return _EVERYDAY if is_everyday(term) or is_everyday_japanese(term) else 1.0
 
 
 def _corrections(text: str, catalog: Catalog, spellings: list[Spelling]) -> dict[str, str]:

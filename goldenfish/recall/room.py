@@ -3,14 +3,17 @@
 from goldenfish.recall.hits import Excerpt, Recollection
 from goldenfish.recall.passages import excerpts, passage_of
 
-# The characters that five hits share. More hits get more in proportion, but none gets more than this.
-_PAGE, _HITS_A_PAGE = 2550, 5
+# The characters that five hits share. More hits get more in proportion, but no passage gets a whole page.
+_PAGE, _HITS_A_PAGE = 3100, 5
+_MOST_ROOM = 2550
+# What a hit takes beside its title and passage: its id, kind, date and place. However long the titles, half is left.
+_FRAME = 90
 # A hit's claim falls steeply with its score, and a little with its place, since the first hit is usually the answer.
 _STEEPNESS = 3
 _EACH_PLACE = 0.7
 _LEAST_CLAIM = 0.001
 # A weak hit with less room than this is printed by its title and place alone.
-_LEAST_ROOM = 120
+_LEAST_ROOM = 200
 
 
 def add_passages(result: Recollection) -> None:
@@ -20,7 +23,8 @@ def add_passages(result: Recollection) -> None:
     scores = [0.0 if result.is_for_error else hit.score for hit in result.hits]
     # A log points at the lines that it matched, and its other words at nothing.
     terms = {} if result.is_for_error else result.terms
-    for place, (hit, room) in enumerate(zip(result.hits, rooms(lengths, scores), strict=True)):
+    taken = sum(len(hit.title) + _FRAME for hit in result.hits)
+    for place, (hit, room) in enumerate(zip(result.hits, rooms(lengths, scores, taken), strict=True)):
         shown = excerpts(hit.record, terms, hit.matched_lines, room)
         if sum(len(each.text) for each in shown) > len(hit.text):  # a budget left less than one block
             shown = [Excerpt(part="text", text=hit.text.removesuffix("…"), stops_short=True)]
@@ -29,14 +33,18 @@ def add_passages(result: Recollection) -> None:
             hit.excerpts = shown
 
 
-def rooms(lengths: list[int], scores: list[float]) -> list[int]:
-    """Share the room among hits of these lengths and scores. What a short one leaves goes to the others."""
+def rooms(lengths: list[int], scores: list[float], taken: int = 0) -> list[int]:
+    """Share the room among hits of these lengths and scores. What a short one leaves goes to the others.
+
+    `taken` is what their titles and places need.
+    """
     claims = dict(enumerate(_claims(scores)))
-    left = _PAGE * max(len(scores), _HITS_A_PAGE) // _HITS_A_PAGE
+    whole = _PAGE * max(len(scores), _HITS_A_PAGE) // _HITS_A_PAGE
+    left = max(whole - taken, whole // 2)
     unmet = sum(claims.values())
     given = [0] * len(scores)
     for place in sorted(claims, key=lambda place: lengths[place] / claims[place]):
-        given[place] = min(lengths[place], _PAGE, round(left * claims[place] / unmet))
+        given[place] = min(lengths[place], _MOST_ROOM, round(left * claims[place] / unmet))
         left -= given[place]
         unmet -= claims[place]
     return given

@@ -1,7 +1,7 @@
 """Other ways in which developers write the same word: cut short, as initials, or in katakana."""
 
 from goldenfish.catalog.catalog import Catalog
-from goldenfish.recall.wording import term_weights, words_in
+from goldenfish.recall.wording import LONGEST_SIMPLE_WORD, script_of, term_weights, words_in
 from goldenfish.records.values import Value
 
 # Each group is one word. Words that merely mean much the same are left to hybrid recall.
@@ -39,6 +39,7 @@ version/バージョン, vulnerability/vuln, worker/ワーカ, workflow/ワー�
 _GROUP_OF = {
     spelling: group for group in (each.strip().split("/") for each in _GROUPS.split(",")) for spelling in group
 }
+_LONGEST_LOANWORD = 12
 
 
 class Spelling(Value):
@@ -52,7 +53,7 @@ def known_spellings(text: str, catalog: Catalog) -> list[Spelling]:
     """Find the other spellings of a text's words that some record uses."""
     found = []
     for word in dict.fromkeys(word for word, _ in words_in(text)):
-        for other in _other_spellings(word.lower()):
+        for other in _other_spellings(word.lower()) or _compound_spellings(word):
             weights = {term: weight / len(other.split()) for term, weight in term_weights(other).items()}
             if all(catalog.frequencies(weights).values()):
                 found.append(Spelling(word=word, weights=weights))
@@ -63,3 +64,13 @@ def _other_spellings(word: str) -> list[str]:
     """A plural, or a final long vowel as in サーバー, is the same word."""
     form = word if word in _GROUP_OF else word.removesuffix("s").removesuffix("ー")
     return [spelling for spelling in _GROUP_OF.get(form, ()) if spelling != form]
+
+
+def _compound_spellings(word: str) -> list[str]:
+    """Two loanwords are written as one: ビルドキャッシュ is "build cache"."""
+    if script_of(word[0]) != "katakana" or len(word) <= LONGEST_SIMPLE_WORD:
+        return []
+    halves = (
+        (_other_spellings(word[:at]), _other_spellings(word[at:])) for at in range(1, min(len(word), _LONGEST_LOANWORD))
+    )
+    return [f"{first[0]} {second[0]}" for first, second in halves if first and second]

@@ -16,6 +16,8 @@ _KANJI_ALONE, _KANJI_IN_WORD = 0.6, 0.2
 # Most words in kanji have two characters, so the middle pair of 環境変数 is a seam between words.
 _SEAM = 0.4
 _LONGEST_COMPOUND = 6
+# A longer run of katakana is often two words.
+LONGEST_SIMPLE_WORD = 5
 
 # Words that frame a question, and could frame one on any topic.
 _FRAMING = 0.5

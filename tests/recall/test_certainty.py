@@ -104,3 +104,56 @@ def test_unsure_output_says_so_first_and_lists_only_titles(project, memory):
     assert project.run("recall", "Storybook").out.startswith("No memory mentions: Storybook\n")
     answer = project.json("recall", "flaky Storybook tests")
     assert (answer["sure"], answer["unknown"], len(answer["hits"])) == (False, ["Storybook"], 1)
+
+
+@pytest.mark.parametrize(
+    "reply", ["do 1,2 and 5", "ok, go ahead", "continue", "yes please fix it", "let's try option 2", "はい、続けて"]
+)
+def test_small_talk_is_never_sure(memory, reply):
+    memory.learn.fact("Steps 1, 2 and 5 are ok: go ahead, continue, try the option or fix it. はい、続けてよい")
+    result = memory.recall(reply)
+    assert (len(result.hits), result.sure) == (1, False)
+
+
+@pytest.mark.parametrize("query", ["go", "we use Go", "do we use make?", "retry", "42", "retry delay"])
+def test_a_keyword_is_no_small_talk(memory, query):
+    memory.learn.fact("We use Go and make, with a retry delay of 42 seconds")
+    assert memory.recall(query).sure
+
+
+def test_a_katakana_word_is_unknown_though_other_words_have_all_its_pairs(memory):
+    memory.learn.fact("カードの設定はノートに書く")
+    result = memory.recall("カートの設定")
+    assert (result.sure, result.unknown) == (False, ["カート"])
+    memory.learn.fact("カートは毎晩空になる")
+    assert memory.recall("カートの設定").unknown == []
+
+
+def test_a_final_long_vowel_makes_no_other_word(memory):
+    memory.learn.fact("プリンタは二階にある")
+    result = memory.recall("プリンターはどこ？")
+    assert (result.sure, result.unknown) == (True, [])
+
+
+def test_two_loanwords_written_as_one_find_their_english(memory):
+    memory.learn.fact("The build cache lives in /var/tmp")
+    result = memory.recall("ビルドキャッシュはどこ？")
+    assert (result.sure, result.unknown) == (True, [])
+
+
+def test_an_everyday_japanese_word_raises_no_doubt(few):
+    assert few.recall("今回、本番環境にデプロイしても大丈夫？").sure
+
+
+ALIKE = [f"ledger exporter service {number}" for number in range(5)]
+ONE_STANDS_OUT = [ALIKE[0], *(f"{word} {number}" for word in ("ledger", "exporter", "service") for number in range(4))]
+
+
+@pytest.mark.parametrize(
+    ("texts", "other_words", "is_sure"), [(ALIKE, 5, True), (ALIKE, 700, False), (ONE_STANDS_OUT, 700, True)]
+)
+def test_a_large_store_doubts_an_unknown_topic_unless_one_record_stands_out(memory, texts, other_words, is_sure):
+    others = [f"Kiosk {number} {'till ' * other_words}" for number in range(20 - len(texts))]
+    for text in texts + others:
+        memory.learn.fact(text)
+    assert memory.recall("prometheus ledger exporter service").sure == is_sure

@@ -109,3 +109,17 @@ def test_wrapped_rows_are_indented_on_a_terminal(project, memory):
 def test_blocks_lose_nothing_and_excerpts_are_verbatim(text, room):
     assert "".join("".join(text[block.start : block.end].split()) for block in blocks_of(text)) == "".join(text.split())
     assert all(each.text in text for each in excerpts(Fact(text=text), {"walrus": 1.0}, [], room))
+
+
+def test_prose_is_shown_before_a_diagram_of_the_same_words(project, memory):
+    diagram = "```mermaid\n" + "till --> ledger\n" * 25 + "```\n\n"
+    answer = "Each till writes to the ledger at night."
+    memory.learn.fact("Sales\n\n" + diagram * 8 + answer)
+    assert answer in project.run("recall", "till ledger").out
+
+
+def test_long_titles_leave_less_room_so_that_an_answer_stays_a_page(project, memory):
+    for number in range(5):
+        text = "\n\n".join(f"The ledger has rule {number}.{rule}, which is\nwrapped over lines." for rule in range(90))
+        memory.learn.decision(f"Ledger {number} {'and so on ' * 8}", decision=text)
+    assert 2000 < len(project.run("recall", "ledger").out) < 3300

@@ -75,3 +75,12 @@ def test_a_section_is_found_by_its_heading_and_its_words_together_and_not_for_be
     hits = repo.open().recall("cache size", explain=True).hits
     assert [hit.title for hit in hits] == ["Guide > Cache size", "Guide > Cache", "Guide > Notes"]
     assert [set(hit.explain["factors"]) for hit in hits] == [set(), {"substance"}, {"together"}]
+
+
+def test_a_decision_with_a_subheading_on_the_query_comes_first(project, memory):
+    for name, line in (("0001-a", "### Receipt paper"), ("0002-b", "Receipt paper")):
+        project.write(f"adr/{name}.md", f"# Tills\n\nStatus: Accepted\n\n## Decision\n\nBuy.\n\n{line}\n\nThermal.\n")
+    project.json("import", "adr")
+    first, second = memory.recall("receipt paper", explain=True).hits
+    assert "### Receipt" in first.text
+    assert second.explain["factors"]["subheading"] < 1
