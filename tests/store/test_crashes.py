@@ -31,7 +31,7 @@ WRITERS = {
     "forget": (["forget", "{note}"], ["note"]),
     "restore": (["restore", "{forgotten}"], []),
     "pin": (["pin", "{fact}", "{decision}"], []),
-    "unpin": (["unpin", "{fact}"], []),
+    "unpin": (["unpin", "{rule}"], []),
     "erase": (["erase", "{fact}", "--yes"], ["fact"]),
     "recall": (["recall", "walrus", "--load"], []),
     "task add": (["task", "add", "Urgent", "--priority", "9"], []),
@@ -89,6 +89,7 @@ def set_the_scene(project):
     named["fact"], named["decision"] = memory.learn.fact("A walrus fact").id, memory.learn.decision("A decision").id
     named["root"], named["spare"] = memory.tasks.add("Root").id, memory.tasks.add("Spare", priority=1).id
     named["child"] = memory.tasks.start(memory.tasks.add("Child", parent=named["root"]).id).id
+    named["rule"] = memory.learn.fact("A rule", pinned=True).id
     named["waiting"] = memory.tasks.add("Waiting", backlog=True).id
     memory.tasks.fail(error="It jammed")
     named["turn"], named["note"] = memory.turns.add("A walrus fact, they say").id, memory.notes.add("A note").id
