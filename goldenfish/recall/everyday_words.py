@@ -1,5 +1,7 @@
 """Words that turn up in questions on any subject. That a store lacks one says little of what it knows."""
 
+from functools import cache
+
 from goldenfish.text.analyzer import stems
 
 # No word here names a topic that a project might be asked about, such as "cache", "deploy" or "password".
@@ -66,4 +68,9 @@ def is_everyday_japanese(word: str) -> bool:
 
 
 def is_everyday(term: str) -> bool:
-    return term in stems(word for word in _WORDS.split() if word.startswith(term[:_SHARED_START]))
+    return term.isascii() and term in _stems_starting(term[:_SHARED_START])
+
+
+@cache
+def _stems_starting(start: str) -> set[str]:
+    return stems(word for word in _WORDS.split() if word.startswith(start))
