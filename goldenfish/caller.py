@@ -41,11 +41,13 @@ class Caller:
         self.progress = progress
         self.command = command
         self.warnings: list[str] = []
+        # Whether the store is another than the project's, and so has no part in the project's live store.
+        self.is_visiting = False
 
     def on_store(self, root: str) -> "Caller":
         """The same caller at another store, with the same list of warnings."""
         other = Caller(root)
-        vars(other).update(vars(self), directory=root)
+        vars(other).update(vars(self), directory=root, is_visiting=True)
         return other
 
     @property

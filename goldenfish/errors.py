@@ -11,6 +11,7 @@ CODES = {
     "read_only": "The record is part of something that goldenfish only reads, such as a followed document.",
     "rev_mismatch": "The record has changed since the revision given to `--if-rev`.",
     "taken": "Another agent holds the task.",
+    "live_unavailable": "The command needs the live store, which is not configured or cannot be used just now.",
     "bad_config": "`config.toml` or a harness's settings file cannot be understood.",
     "bad_file": "A file's encoding or content cannot be understood.",
     "unknown_format": "The file is in no format that `import` reads.",
@@ -47,3 +48,7 @@ def from_os_error(error: OSError) -> GoldenfishError:
     place = f"{error.filename}: " if error.filename else ""
     hint = "Check the path, its permissions and the free space, then run the command again."
     return GoldenfishError("io_error", f"{place}{error.strerror or error}", hint)
+
+
+class OutdatedError(Exception):
+    """The live store had changed since it was read, so nothing was written. The command starts again."""

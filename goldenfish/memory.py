@@ -10,6 +10,7 @@ from goldenfish.commands.corrections import CorrectionCommands
 from goldenfish.commands.entities import Entities
 from goldenfish.commands.following import FollowCommands
 from goldenfish.commands.learn import Learn
+from goldenfish.commands.live import LiveCommands
 from goldenfish.commands.notes import Notes
 from goldenfish.commands.recall import RecallCommands
 from goldenfish.commands.records import RecordCommands
@@ -53,6 +54,7 @@ class Memory(
         self.notes = Notes(caller)
         self.scopes = Scopes(caller)
         self.stores = Stores(caller)
+        self.live = LiveCommands(caller)
         self.summaries = Summaries(caller)
         self.entities = Entities(caller)
 
@@ -84,7 +86,7 @@ class Memory(
         memory = cls(Caller(path and (path if is_named_store(path) else find_store(path)), agent, clock))
         try:
             # A missing store, a bad config or a newer format is refused here and now.
-            memory._caller.directory = memory._tank().store.root
+            memory._caller.directory = memory._tank_as_it_is().store.root
         except OSError as error:
             raise from_os_error(error) from error
         return memory

@@ -10,9 +10,9 @@ from goldenfish.caller import Caller
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.in_memory import InMemory
-from goldenfish.catalog.keys import REVISED, key, with_parents
+from goldenfish.catalog.keys import REVISED, key
 from goldenfish.catalog.origin import Origin
-from goldenfish.catalog.origins import followed_origins, linked_shelves, other_origins
+from goldenfish.catalog.origins import followed_origins, linked_shelves, live_origins, other_origins
 from goldenfish.catalog.origins.own import OwnFiles
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.catalog.validity import lapse
@@ -20,6 +20,7 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.records.decode import checked
 from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import KNOWLEDGE, Record, Scope, Snapshot, Task, is_ended_task
+from goldenfish.records.labels import with_parents
 from goldenfish.records.revisions import Revision, by_id, check_storable
 from goldenfish.records.time import seconds, stamp
 from goldenfish.records.values import to_json
@@ -27,9 +28,12 @@ from goldenfish.store import disk
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
 from goldenfish.store.contents import Contents
 from goldenfish.store.discovery import PERSONAL, PROJECT, store_of
+from goldenfish.store.folder import LIVE_PATH
+from goldenfish.store.live_url import live_url
 from goldenfish.store.store import Store
 
 if TYPE_CHECKING:
+    from goldenfish.live.link import Live
     from goldenfish.text.secrets.redaction import Redactor
 
 _Kind = TypeVar("_Kind", bound=Record)
@@ -79,6 +83,15 @@ class Tank:
         self.stamp = stamp(self.time)
         self.now = seconds(self.stamp)
 
+    @cached_property
+    def live(self) -> "Live | None":
+        """The project's live store. Where it has none, nothing more is imported."""
+        if not (url := live_url(self.store)):
+            return None
+        from goldenfish.live.link import Live
+
+        return Live(self.store, url)
+
     # Reading
 
     @property
@@ -116,6 +129,22 @@ class Tank:
         """The other stores that this project sees."""
         self._drop_stale_views()
         return self._linked_shelves
+
+    @property
+    def live_shelves(self) -> list[Shelf]:
+        """The live store's lessons and shared notes."""
+        self._drop_stale_views()
+        return self._live_shelves
+
+    @property
+    def shared_shelves(self) -> list[Shelf]:
+        """The shared notes, if there are any."""
+        return [shelf for shelf in self.live_shelves if shelf.origin.is_writable]
+
+    @property
+    def with_shared(self) -> Catalog:
+        """All three layers, and the shared notes."""
+        return self.catalog.beside(self.shared_shelves)
 
     @property
     def personal_shelves(self) -> list[Shelf]:
@@ -185,6 +214,10 @@ class Tank:
     def _linked_shelves(self) -> list[Shelf]:
         return linked_shelves(self.store, use_index=self._use_index, is_skimming=self._is_skimming)
 
+    @cached_property
+    def _live_shelves(self) -> list[Shelf]:
+        return self._shelves_of(live_origins(self.live)) if self.live else []
+
     def _shelves_of(self, origins: Iterable[Origin]) -> list[Shelf]:
         if self._is_skimming:
             return []
@@ -201,12 +234,12 @@ class Tank:
 
     @cached_property
     def _everywhere(self) -> Catalog:
-        return self.beside([*self.followed_shelves, *self.linked_shelves, *self.other_shelves])
+        return self.beside([*self.followed_shelves, *self.linked_shelves, *self.other_shelves, *self.live_shelves])
 
     def with_every_bubble(self) -> Catalog:
         """All that is this project's, with the other agents' Bubbles too."""
         others = [bubble for bubble in all_bubbles(self.store) if bubble.agent != self.agent]
-        project = self.beside([*self.followed_shelves, *self.other_shelves])
+        project = self.beside([*self.followed_shelves, *self.other_shelves, *self.live_shelves])
         return project.under(entry for bubble in others for entry in _entries_in(bubble))
 
     def rewind(self, moment: float) -> None:
@@ -240,12 +273,21 @@ class Tank:
         name, seen = self.bubble.scope, set()
         while name and name not in seen:
             seen.add(name)
-            with_ancestors = self.stored.live(Scope, *(key("name", each) for each in with_parents(name)))
+            with_ancestors = self.scopes(*with_parents(name))
             ended = [each for each in with_ancestors if self._ends_scope(each, name)]
             if not ended:
                 return name
             name = next((each.merged_into for each in ended if each.name == name), None)
         return None
+
+    def scopes(self, *names: str) -> list[Scope]:
+        """Those with any of these names, or all. The live store's count too."""
+        own = self.stored.live(Scope, *(key("name", name) for name in names))
+        if not self.live:
+            return own
+        from goldenfish.live.board import with_shared_scopes
+
+        return with_shared_scopes(self.live, own, names)
 
     def _ends_scope(self, scope: Scope, name: str) -> bool:
         """Closing a scope ends those inside it too, and pausing one does not."""
@@ -285,7 +327,8 @@ class Tank:
     def look_again(self) -> None:
         """Drop the views of the stored records. Writes through the store do this by themselves."""
         self._changes_seen = self.store.changes
-        self._drop_views("_stored", "_other_shelves", "_followed_shelves", "_linked_shelves", "_catalog", "_everywhere")
+        self._drop_views("_stored", "_catalog", "_everywhere")
+        self._drop_views("_other_shelves", "_followed_shelves", "_linked_shelves", "_live_shelves")
 
     def _drop_bubble(self) -> None:
         self._bubble_as_read = None
@@ -354,7 +397,7 @@ class Tank:
         records = list(records)
         existing = self.stored.get_many(record.id for record in records)
         erasures = self.stored.reconciler.erasures_of(records)
-        elsewhere = by_id(also_after)
+        elsewhere = by_id([*also_after, *self._unmerged_revisions(records)])
         stubs, revisions = [], []
         for record in records:
             here = existing[record.id].revisions if record.id in existing else []
@@ -368,7 +411,40 @@ class Tank:
             self.store.keep_identity()
         self.name_hand_written(existing.values())
         self.store.write(chain(stubs, *revisions))
+        self.share(chain(stubs, *revisions))
         return [each[0] for each in revisions]
+
+    def share(self, revisions: Iterable[Revision]) -> None:
+        """Let the live store's other agents have the lessons among revisions that have just been stored."""
+        if self.live:
+            self.live.share(revisions, self.agent)
+
+    def is_shared(self, id: str) -> bool:
+        """Whether a record is a note that only the live store has."""
+        if not self.live:
+            return False
+        from goldenfish.live.board import shared_note
+
+        return bool(shared_note(self.live, id)) and not self.stored.get(id)
+
+    def change_board(self, put: Iterable[Record] = (), leaving: Iterable[str] = ()) -> list[str]:
+        """Write shared notes and scopes in one transaction. Gives the ids that the cap has moved to our Gravel.
+
+        Call it before any other write, because it raises OutdatedError where another agent was first. The caller must
+        go on to save each note that is `leaving`.
+        """
+        from goldenfish.live.board import change_board
+
+        assert self.live
+        pushed_out = change_board(self.live, self.agent, put=put, leaving=leaving)
+        return [revision.id for revision in self.save(pushed_out)] if pushed_out else []
+
+    def _unmerged_revisions(self, records: list[Record]) -> list[Revision]:
+        """A lesson that is retired here before it is merged must stand on the revisions that the live store has."""
+        ids = [record.id for record in records if record.kind in KNOWLEDGE and record.forgotten_at]
+        shelves = self.live_shelves if ids else []
+        entries = [entry for shelf in shelves for entry in shelf.ask(lambda reader: reader.get_many(ids))]
+        return [revision for entry in entries for revision in entry.revisions]
 
     def _revisions_of(
         self, record: Record, earlier: list[Revision], here: list[Revision], joining: bool
@@ -422,6 +498,8 @@ class Tank:
 
         A taken task is stored as well, so that its next holder knows what was tried.
         """
+        if self.is_shared(record.id):
+            return self.update_all([record])[record.id]
         if not self.bubble.holds(record.id):
             return self.save([record], joining=joining)[0].path
         if self.holds(record):
@@ -432,17 +510,22 @@ class Tank:
     def update_all(self, records: list[Record]) -> dict[str, str]:
         """Do what `update` does for many records in one write, and give each one's path by its id.
 
-        A record that has been forgotten leaves the Bubble.
+        A record that has been forgotten leaves the Bubble, or the shared notes.
         """
+        shared = [record for record in records if self.is_shared(record.id)]
+        on_board = {record.id: record for record in shared if not record.forgotten_at}
+        if shared:
+            self.change_board(on_board.values(), leaving=[record.id for record in shared if record.forgotten_at])
         staying = {record.id for record in records if self.bubble.holds(record.id) and not record.forgotten_at}
-        stored = [record for record in records if record.id not in staying or self.holds(record)]
+        unstored = staying | on_board.keys()
+        stored = [record for record in records if record.id not in unstored or self.holds(record)]
         paths = {revision.id: revision.path for revision in self.save(stored)} if stored else {}
         for record in records:
             if record.id in staying:
                 self.bubble.put(record)
             elif self.bubble.holds(record.id):
                 self.bubble.remove(record.id)
-        return paths | dict.fromkeys(staying, self.bubble_path)
+        return paths | dict.fromkeys(staying, self.bubble_path) | dict.fromkeys(on_board, LIVE_PATH)
 
     def _save_bubble(self) -> None:
         if self._bubble_as_read is None or self._bubble_as_read == to_json(self.bubble):

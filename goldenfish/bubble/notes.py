@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 
 from goldenfish import limits
-from goldenfish.catalog.validity import is_due, is_worth_keeping
+from goldenfish.catalog.validity import is_due
 from goldenfish.records.kinds import Note
 from goldenfish.records.time import seconds
 from goldenfish.tank import Tank
@@ -28,7 +28,7 @@ def sweep_notes(tank: Tank) -> tuple[list[Note], list[Note]]:
     """Let due notes expire or promote them, and move those over the cap to Gravel. Gives the expired and the moved."""
     bubble = tank.bubble
     due = [note for note in bubble.notes if is_due(note, tank.now)]
-    expired = [note for note in due if not is_worth_keeping(note, tank.config)]
+    expired = [note for note in due if not tank.config.keeps_note(note)]
     moved = [tank.revise(note, expires_at=None) for note in due if note not in expired]
     bubble.remove(*(note.id for note in due))
     excess = max(0, len(bubble.notes) - tank.config.bubble_notes)

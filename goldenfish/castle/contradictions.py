@@ -7,9 +7,10 @@ from math import inf
 from goldenfish.castle.entities import names_of
 from goldenfish.castle.settings import Setting, setting_in
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import NEGATIONS, claim_key, folded, key, relation_name, triple_key, with_parents
+from goldenfish.catalog.keys import NEGATIONS, claim_key, key, relation_name, triple_key
 from goldenfish.catalog.validity import is_valid, lapse
 from goldenfish.records.kinds import Fact, Record
+from goldenfish.records.labels import folded, with_parents
 from goldenfish.records.revisions import Revision
 from goldenfish.records.time import seconds
 from goldenfish.tank import Tank

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterable
 
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import folded, key, relation_name
+from goldenfish.catalog.keys import key, relation_name
 from goldenfish.records.kinds import Fact, Record
+from goldenfish.records.labels import folded
 
 ALIAS = "alias"
 

@@ -2,10 +2,11 @@
 
 from goldenfish.castle.contradictions import same_claim
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import key, with_parents
+from goldenfish.catalog.keys import key
 from goldenfish.catalog.validity import is_valid
 from goldenfish.errors import invalid
 from goldenfish.records.kinds import KNOWLEDGE, Decision, Fact, Record
+from goldenfish.records.labels import with_parents
 from goldenfish.records.revisions import content_key
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Json

@@ -5,9 +5,10 @@ from dataclasses import field
 
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import DERIVED, ERASED, GONE, PINNED, Selection, folded, key
+from goldenfish.catalog.keys import DERIVED, ERASED, GONE, PINNED, Selection, key
 from goldenfish.catalog.validity import is_expired_note, is_valid, was_valid
 from goldenfish.records.kinds import Record
+from goldenfish.records.labels import folded
 from goldenfish.records.values import Value
 from goldenfish.store.config import Config
 from goldenfish.store.discovery import PROJECT

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from goldenfish.catalog.origin import THIS_STORE, Origin
 from goldenfish.records.kinds import Record, Tombstone
-from goldenfish.records.revisions import Revision, heads
+from goldenfish.records.revisions import Revision, heads, name_of
 from goldenfish.records.time import seconds
 from goldenfish.store.folder import BUBBLES, JOURNAL
 from goldenfish.text.analyzer import analyze
@@ -63,12 +63,19 @@ class Entry:
 
     @property
     def origin_name(self) -> str | None:
-        return self.origin.name_of(self.head.spot[0])
+        return name_of(self.head.sender) if self.head.sender else self.origin.name_of(self.head.spot[0])
 
     @property
     def branch(self) -> str | None:
-        """The branch of the sibling worktree that it comes from, if it does."""
+        """The branch of the sibling worktree or the other machine that it comes from, if it does."""
+        if self.head.sender:
+            return self.head.sender[1]
         return self.origin_name if self.origin.type == "worktree" else None
+
+    @property
+    def is_from_elsewhere(self) -> bool:
+        """Whether it is another worktree's or another machine's."""
+        return self.origin.type in ("worktree", "live")
 
     @property
     def is_linked(self) -> bool:
@@ -110,7 +117,7 @@ class Entry:
 
     @property
     def layer(self) -> str:
-        return "bubble" if self.in_bubble else self.record.home().partition("/")[0]
+        return "bubble" if self.in_bubble else self.origin.layer or self.record.home().partition("/")[0]
 
     @cached_property
     def terms(self) -> tuple[str, str]:

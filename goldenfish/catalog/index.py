@@ -131,12 +131,14 @@ class Index:
 
     def _entry(self, stored: tantivy.Document) -> Entry:
         revisions = []
-        for file, piece, line, anonymous, body in orjson.loads(stored["revisions"][0]):
+        for file, piece, line, anonymous, sender, body in orjson.loads(stored["revisions"][0]):
             if file not in self._lines_above:
                 self._lines_above[file] = self.manifest.lines_above(file)
             # A piece is unknown where another process has added to the index since we read its manifest.
             revision = Revision(body, self._origin.path_of(file), self._lines_above[file].get(piece, 0) + line)
             revision.spot, revision.anonymous = (file, piece, line), anonymous
+            if sender:
+                revision.sender = tuple(sender)
             self._origin.finish(revision)
             revisions.append(revision)
         entry = Entry(named_first(revisions), self._origin)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import field
-from unicodedata import normalize
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.origin import Origin
@@ -22,6 +21,7 @@ from goldenfish.records.kinds import (
     Turn,
     is_ended_task,
 )
+from goldenfish.records.labels import folded, with_parents
 from goldenfish.records.revisions import content_key
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Value
@@ -81,11 +81,6 @@ def key(name: str, value: object) -> str:
 
 def piece_key(file: str, number: int) -> str:
     return key("piece", f"{number}:{file}")
-
-
-def folded(name: str) -> str:
-    """The form in which two spellings of a name are equal."""
-    return " ".join(normalize("NFKC", name).casefold().split())
 
 
 def relation_name(relation: str | None) -> str:
@@ -209,12 +204,6 @@ def _tombstone_keys(entry: Entry) -> Iterator[str]:
         if isinstance(tombstone := revision.record, Tombstone) and tombstone.salt:
             yield key("salt", tombstone.salt)
             yield from (key("hash", each) for each in tombstone.hashes)
-
-
-def with_parents(name: str) -> list[str]:
-    """`a/b/c`, `a/b` and `a`."""
-    parts = name.split("/", 64)
-    return ["/".join(parts[:end]) for end in range(len(parts), 0, -1)]
 
 
 def file_path(place: str) -> str:

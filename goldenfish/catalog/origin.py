@@ -40,6 +40,8 @@ class Origin:
     is_followed = False
     # The flag that its records are shown with.
     flag: str | None = None
+    # The layer that its records are in, if that does not go by their kind.
+    layer: str | None = None
     # The folder that its records' anchors start from, relative to this project. None where they cannot be checked.
     anchor_root: str | None = "."
     # Whether a file makes sense only as a whole, and so is parsed again after any change.

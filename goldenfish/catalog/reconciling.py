@@ -12,17 +12,11 @@ from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import ERASED, Selection, key, keys_of
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.catalog.validity import without_supersession
-from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import KNOWLEDGE, Record, Summary
-from goldenfish.records.revisions import Revision, content_key
+from goldenfish.records.revisions import Revision, content_key, salted_hash
 from goldenfish.records.time import seconds
 
 _SALT = key("salt", "")
-
-
-def salted_hash(salt: str, content: str) -> str:
-    """What a tombstone keeps of a `content_key`."""
-    return short_hash([salt, content])
 
 
 class Reconciler:

@@ -55,10 +55,5 @@ def is_due(note: Note, now: float) -> bool:
     return bool(note.expires_at) and seconds(note.expires_at) <= now
 
 
-def is_worth_keeping(note: Note, config: Config) -> bool:
-    """An important or much-used note is promoted when it falls due."""
-    return note.priority >= config.notes_promote_priority or note.access_count >= config.notes_promote_accesses
-
-
 def is_expired_note(record: Record, now: float, config: Config) -> bool:
-    return isinstance(record, Note) and is_due(record, now) and not is_worth_keeping(record, config)
+    return isinstance(record, Note) and is_due(record, now) and not config.keeps_note(record)

@@ -59,6 +59,10 @@ def _view_for(command: str) -> _View:
         from goldenfish.cli.views.stores import stores
 
         return partial(stores, command)
+    elif command.startswith("live "):
+        from goldenfish.cli.views.live import live
+
+        return partial(live, command)
     elif command in ("follow", "unfollow"):
         from goldenfish.cli.views.following import following
 

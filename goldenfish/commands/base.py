@@ -12,7 +12,7 @@ from functools import wraps
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 from goldenfish.caller import MCP_TOOL, Caller
-from goldenfish.errors import GoldenfishError, from_os_error, invalid
+from goldenfish.errors import GoldenfishError, OutdatedError, from_os_error, invalid
 from goldenfish.records.values import Result
 from goldenfish.session.spool import waiting_jobs
 from goldenfish.store.discovery import PERSONAL, PROJECT, may_have_other_stores, personal_root
@@ -21,6 +21,9 @@ from goldenfish.tank import Tank
 _Group = TypeVar("_Group", bound="Commands")
 _Parameters = ParamSpec("_Parameters")
 _Result = TypeVar("_Result")
+
+# How often a command starts again because another agent has changed the live store under it.
+_MOST_TRIES = 200
 
 Id = Annotated[str, "An id, or the start of one."]
 
@@ -31,6 +34,42 @@ class Commands:
 
     def _tank(self, *, use_index: bool = True) -> Tank:
         """A fresh view for each call, so that a long-lived `Memory` sees every change at once."""
+        tank = self._tank_as_it_is(use_index=use_index)
+        if tank.live:
+            from goldenfish.sharing.timing import keep_up
+
+            keep_up(tank, tank.live)
+        return tank
+
+    def _tank_to_watch(self) -> Tank:
+        """For a viewer, which is no sign that its agent is at work."""
+        tank = self._tank_as_it_is()
+        if tank.live:
+            from goldenfish.sharing.timing import keep_up
+
+            keep_up(tank, tank.live, "nobody")
+        return tank
+
+    def _tank_synced(self, *, needs_server: bool = False) -> Tank:
+        """For a command that must see the live store as it is now, however fresh the mirror."""
+        tank = self._tank_as_it_is()
+        if tank.live:
+            from goldenfish.sharing.timing import READ_SECONDS, try_to_sync
+
+            try_to_sync(tank, tank.live, None if needs_server else READ_SECONDS)
+        return tank
+
+    def _tank_for(self, *ids: str) -> Tank:
+        """For a command that names records, which may be shared notes."""
+        tank = self._tank()
+        if tank.live:
+            from goldenfish.sharing.reading import fetch_named
+
+            fetch_named(tank, tank.live, ids)
+        return tank
+
+    def _tank_as_it_is(self, *, use_index: bool = True) -> Tank:
+        """With the live store's mirror as it was left."""
         tank = _CommandTank(self._caller, use_index=use_index)
         if _may_be_in_a_session(self._caller):
             from goldenfish.session.roster import agent_of_shell
@@ -41,7 +80,7 @@ class Commands:
     def _tank_if_any(self) -> Tank | None:
         """None outside any project, unless a store was named."""
         try:
-            return self._tank()
+            return self._tank_as_it_is()
         except GoldenfishError as error:
             if error.code != "no_store" or self._caller.directory:
                 raise
@@ -62,7 +101,7 @@ class Commands:
 
     def _tank_holding(self, id: str) -> tuple[Tank, str]:
         """The store in which a record is to be changed, and its id."""
-        tank = self._tank()
+        tank = self._tank_for(id)
         name, id = holder_of(tank, id)
         return tank if name == PROJECT else self._tank_named(name), id
 
@@ -83,7 +122,7 @@ def _may_be_in_a_session(caller: Caller) -> bool:
 
 
 class _CommandTank(Tank):
-    """A tank that, before it writes, does what hooks have had to leave in the spool."""
+    """Before it writes, it does what hooks have had to leave in the spool. Afterwards, it tells the live store."""
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -99,6 +138,10 @@ class _CommandTank(Tank):
                 finish_jobs(Tank(self.caller))
         with super().writing():
             yield
+        if self.live and not self.store.is_locked:
+            from goldenfish.sharing.timing import after_writing
+
+            after_writing(self, self.live)
 
 
 def command(
@@ -107,13 +150,17 @@ def command(
     @wraps(method)
     def run(self: _Group, /, *arguments: _Parameters.args, **options: _Parameters.kwargs) -> _Result:
         self._caller.warnings = []
-        try:
-            result = method(self, *arguments, **options)
-        except OSError as error:
-            raise from_os_error(error) from error
-        if isinstance(result, Result):
-            result.warnings = list(self._caller.warnings)
-        return result
+        for _ in range(_MOST_TRIES):
+            try:
+                result = method(self, *arguments, **options)
+            except OutdatedError:
+                continue
+            except OSError as error:
+                raise from_os_error(error) from error
+            if isinstance(result, Result):
+                result.warnings = list(self._caller.warnings)
+            return result
+        raise GoldenfishError("busy", "other agents kept getting there first", "Nothing was changed. Run it again.")
 
     return run
 

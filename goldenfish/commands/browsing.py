@@ -80,7 +80,7 @@ class BrowseCommands(Commands):
         require_range("limit", limit, 1)
         if len(query) > limits.QUERY_CHARACTERS:
             raise limits.too_large("the query", f"{limits.QUERY_CHARACTERS:,} characters", "Use fewer words.")
-        tank = self._tank()
+        tank = self._tank_to_watch()
         criteria = criteria_from(tank, filters)
         catalog = tank.everywhere
         if query.strip():
@@ -95,7 +95,7 @@ class BrowseCommands(Commands):
     def attention(self, *, limit: int = 50) -> Attention:
         """Give the conflicts, the stale records and the lessons that failed, at most `limit` of each."""
         require_range("limit", limit, 1)
-        tank = self._tank()
+        tank = self._tank_to_watch()
         failed = list(islice(attention.failed(tank), limit))
         return Attention(
             conflicts=[_sides(tank, entries) for entries in islice(attention.conflicts(tank), limit)],
@@ -107,7 +107,7 @@ class BrowseCommands(Commands):
     def hints(self, *, limit: int = 50) -> Hints:
         """Give what the hooks have told agents in this folder lately, newest first."""
         require_range("limit", limit, 1)
-        tank = self._tank()
+        tank = self._tank_to_watch()
         lines = list(hint_log.lines(tank.store))
         outcomes = {(session, id): word for _, session, word, id in lines if word in ("passed", "failed")}
         told = [(at, session, word, id) for at, session, word, id in reversed(lines) if word in _OCCASIONS]
@@ -129,11 +129,13 @@ class BrowseCommands(Commands):
     @command
     def change_token(self) -> str:
         """Give a short text that differs once any record, Bubble, proposal or hint has changed. It is cheap to ask."""
-        tank = self._tank()
+        tank = self._tank_to_watch()
         signatures = [shelf.origin.signatures() for shelf in tank.everywhere.shelves]
         for file in (*tank.store.entries(BUBBLES), *tank.store.entries(INBOX)):
             with suppress(FileNotFoundError):  # a writer's temporary file
                 signatures.append({file.path: signature(os.stat(file.path))})
+        if tank.live:
+            signatures.append({item.name + item.version: [] for item in tank.live.mirror.sighting.items.values()})
         return short_hash([sorted(each.items()) for each in signatures])
 
 

@@ -66,7 +66,7 @@ class CorrectionCommands(Commands):
             return forget_and_restore.forgotten(tank, entries, reason)
 
         if ids := _ids_unless_filters([*as_list(id), *more], filters):
-            return self._change_named(ids, plan, dry_run=dry_run)
+            return self._change_named(ids, plan, dry_run=dry_run, unmerged_too=True)
         return self._change_matching(filters, plan, yes=yes, dry_run=dry_run)
 
     @command
@@ -96,17 +96,20 @@ class CorrectionCommands(Commands):
         """Take records out of every brief. They can still be recalled."""
         return self._change_named(required_ids(ids), pinning.unpinned)
 
-    def _change_named(self, ids: list[str], plan: _Plan, *, dry_run: bool = False) -> Changed:
-        """Each record is changed in the store that has it, and none is unless all can be."""
-        here = self._tank()
+    def _change_named(
+        self, ids: list[str], plan: _Plan, *, dry_run: bool = False, unmerged_too: bool = False
+    ) -> Changed:
+        """Each record is changed in the store that has it, and none is unless all can be.
+
+        With `unmerged_too`, a lesson that only the live store has is changed as well, by a revision in this store.
+        """
+        here = self._tank_for(*ids)
         by_store: dict[str, list[str]] = {}
         for name, id in (holder_of(here, id) for id in ids):
             by_store.setdefault(name, []).append(id)
         named = {here if name == PROJECT else self._tank_named(name): each for name, each in by_store.items()}
         with writing_all(named):
-            chosen = {
-                tank: [*{entry.id: entry for entry in map(tank.own, each)}.values()] for tank, each in named.items()
-            }
+            chosen = {tank: _entries(tank, each, unmerged_too) for tank, each in named.items()}
             planned = {tank: plan(tank, entries) for tank, entries in chosen.items()}
             result, *others = [_carry_out(tank, chosen[tank], planned[tank], dry_run=dry_run) for tank in named]
         for other in others:
@@ -131,6 +134,14 @@ class CorrectionCommands(Commands):
             return _carry_out(tank, [entry for entry in entries if entry.id in changing], records, dry_run=dry_run)
 
 
+def _entries(tank: Tank, ids: list[str], unmerged_too: bool) -> list[Entry]:
+    found = {}
+    for id in ids:
+        entry = tank.everywhere.resolve(id)
+        found[entry.id] = entry if unmerged_too and entry.origin.type == "live" else tank.own(id)
+    return [*found.values()]
+
+
 def required_ids(ids: Sequence[str | Sequence[str]]) -> list[str]:
     if named := [id for each in ids for id in as_list(each)]:
         return named
@@ -148,12 +159,12 @@ def _matching(tank: Tank, criteria: Criteria) -> list[Entry]:
     if not criteria.narrows:
         hint = "Give ids, or a filter such as --source, --tag or --since."
         raise GoldenfishError("usage", "neither an id nor a filter was given", hint)
-    ids = [entry.id for entry in criteria.stream(tank.catalog)]
+    ids = [entry.id for entry in criteria.stream(tank.with_shared)]
     if not ids and (foreign := next(criteria.stream(tank.with_followed), None)):
         raise foreign.origin.refusal(foreign.id, foreign.origin_name)
     if criteria.known_at is not None:  # the tank has been turned back, and a change must build on the present
         tank.look_again()
-    entries = tank.catalog.get_many(ids)
+    entries = tank.with_shared.get_many(ids)
     return [entries[id] for id in ids]
 
 

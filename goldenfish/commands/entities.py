@@ -7,7 +7,7 @@ from typing import Annotated, Unpack
 
 from goldenfish.castle.entities import ALIAS, ends, is_alias, mentioning, names_of, walk
 from goldenfish.castle.knowledge import remember
-from goldenfish.catalog.keys import folded, key
+from goldenfish.catalog.keys import key
 from goldenfish.catalog.validity import is_valid, was_valid
 from goldenfish.commands.base import Commands, command, require_range, require_text
 from goldenfish.commands.filters import moment
@@ -15,6 +15,7 @@ from goldenfish.commands.labels import KnowledgeLabels, labelled
 from goldenfish.commands.listing import Shown, shown
 from goldenfish.errors import GoldenfishError, refused
 from goldenfish.records.kinds import Fact, Record
+from goldenfish.records.labels import folded
 from goldenfish.records.time import When
 from goldenfish.records.values import NOT_IN_JSON, Result, Value
 from goldenfish.records.written import Written

@@ -20,7 +20,7 @@ from goldenfish.records.time import When, parse_when
 from goldenfish.store.discovery import PROJECT
 from goldenfish.tank import Tank
 
-Flag = Literal["stale", "conflict", "forgotten", "superseded", "expired", "unreviewed", "unmerged"]
+Flag = Literal["stale", "conflict", "forgotten", "superseded", "expired", "unreviewed", "unmerged", "shared"]
 # Only records from outside this store have these.
 _FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
 
@@ -83,9 +83,10 @@ def criteria_from(tank: Tank, filters: Filters) -> Criteria:
 
 
 def catalog_for(tank: Tank, criteria: Criteria) -> Catalog:
-    """What `list` goes through: this project's records, and those from elsewhere only if a filter asks for them."""
+    """What `list` goes through: this project's records and shared notes. Others come only if a filter asks."""
     shelves = [*tank.followed_shelves, *(tank.linked_shelves if criteria.store else [])]
-    return tank.beside([*shelves, *tank.other_shelves] if _FLAGS_OF_OTHERS & {*criteria.flag} else shelves)
+    others = [*tank.other_shelves, *tank.live_shelves] if _FLAGS_OF_OTHERS & {*criteria.flag} else tank.shared_shelves
+    return tank.beside([*shelves, *others])
 
 
 def _stores(tank: Tank, names: list[str]) -> list[str]:

@@ -7,7 +7,7 @@ from goldenfish.catalog.entry import Entry
 from goldenfish.recall.flags import flags_of
 from goldenfish.recall.standing import Reports, reports_on
 from goldenfish.records.kinds import Record
-from goldenfish.records.revisions import Revision
+from goldenfish.records.revisions import Revision, name_of
 from goldenfish.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.store.discovery import PROJECT
 from goldenfish.tank import Tank
@@ -26,6 +26,8 @@ class Shown(Value):
     flags: list[str]
     # JSON names it only if it is another than this project's.
     store: str = field(default=PROJECT, metadata=NOT_IN_JSON)
+    # For a record from the live store, the agent that sent it, as AGENT@BRANCH. JSON has it only then.
+    sender: str | None = field(default=None, metadata=NOT_IN_JSON)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "record":
@@ -37,6 +39,8 @@ class Shown(Value):
         body, place = self.record.as_json(), super().as_json()
         if self.store != PROJECT:
             place["store"] = self.store
+        if self.sender:
+            place["sender"] = self.sender
         # A snapshot's own `branch` says where it was taken.
         return {**body, **place, "branch": self.branch or body.get("branch")}
 
@@ -57,7 +61,8 @@ def shown(tank: Tank, entries: list[Entry], revisions: dict[str, list[Revision]]
                     record=revision.record,
                     layer=entry.layer,
                     path=revision.path,
-                    line=revision.line,
+                    line=None if revision.sender else revision.line,
+                    sender=name_of(revision.sender) if revision.sender else None,
                     branch=entry.branch,
                     store=entry.origin.store_name,
                     worked=report.worked,

@@ -12,7 +12,9 @@ from goldenfish.errors import refused
 from goldenfish.records.decode import choice
 from goldenfish.records.kinds import Fact, Note, NoteType, Record
 from goldenfish.records.time import Duration, parse_duration, seconds, stamp
+from goldenfish.records.values import NOT_IN_JSON
 from goldenfish.records.written import Written, written
+from goldenfish.store.folder import LIVE_PATH
 from goldenfish.tank import Tank
 from goldenfish.upkeep.forget_and_restore import forget, move_out_of_bubble
 
@@ -24,10 +26,11 @@ class NoteAdded(Written):
     """`overflowed` has the ids of the notes that moved to Gravel, perhaps this one among them."""
 
     overflowed: list[str] = field(default_factory=list)
+    is_shared: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
 class Notes(Commands):
-    """Keep working notes in the Bubble."""
+    """Keep working notes in the Bubble, or share them through the live store."""
 
     @command
     def add(
@@ -37,6 +40,7 @@ class Notes(Commands):
         type: Annotated[NoteType, "What sort of note it is."] = "temporary_data",
         ttl: Annotated[Duration | None, "How long it lives, if not for good.", "DURATION"] = None,
         priority: Annotated[int, "From 1 to 10. The lowest leaves a full Bubble first."] = 5,
+        shared: Annotated[bool, "Keep it in the live store, for every agent."] = False,
         **labels: Unpack[Labels],
     ) -> NoteAdded:
         """Add a note, which may be given a lifetime."""
@@ -44,6 +48,8 @@ class Notes(Commands):
         content = note_content(content) if isinstance(content, str) else content
         expires_at = None if ttl is None else stamp(tank.time + parse_duration(ttl, "ttl"))
         draft = labelled(tank, Note(content=content, type=type, priority=priority, expires_at=expires_at), labels)
+        if shared:
+            return _add_shared(tank, draft)
         with tank.writing():
             note = tank.new(draft)
             tank.bubble.put(note)
@@ -55,7 +61,7 @@ class Notes(Commands):
     @command
     def extend(self, id: Id, *, ttl: Annotated[Duration, "How much longer it lives.", "DURATION"]) -> Written:
         """Give a note more time, counted from when it would have expired."""
-        tank = self._tank()
+        tank = self._tank_for(id)
         with tank.writing():
             note = _note(tank, id)
             if not note.expires_at:
@@ -68,7 +74,7 @@ class Notes(Commands):
     @command
     def promote(self, id: Id, *, to: Annotated[Literal["gravel", "castle"], "Where it goes."] = "gravel") -> Written:
         """Keep a note for good: in Gravel as it is, or in the Castle as a fact with the same id."""
-        tank = self._tank()
+        tank = self._tank_for(id)
         with tank.writing():
             note = _note(tank, id)
             record: Record = note.but(expires_at=None)
@@ -81,9 +87,21 @@ class Notes(Commands):
     @command
     def drop(self, id: Id) -> Written:
         """Forget a note."""
-        tank = self._tank()
+        tank = self._tank_for(id)
         with tank.writing():
             return written(*forget(tank, tank.own(id, "note"), None))
+
+
+def _add_shared(tank: Tank, draft: Note) -> NoteAdded:
+    from goldenfish.live.failures import not_connected
+
+    if not tank.live:
+        raise not_connected()
+    with tank.writing():
+        note = tank.new(draft)
+        moved = tank.change_board([note])
+        path = tank.stored.resolve(note.id).head.path if note.id in moved else LIVE_PATH
+    return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved, is_shared=True)
 
 
 def _note(tank: Tank, id: str) -> Note:

@@ -40,6 +40,10 @@ class RecordCommands(Commands):
         require_range("limit", limit, 1)
         tank = self._tank_to_search(filters.get("store"))
         criteria = criteria_from(tank, filters)
+        if tank.live:
+            from goldenfish.sharing.reading import fetch_passing
+
+            fetch_passing(tank.live, criteria)
         catalog = catalog_for(tank, criteria)
         if limit:
             entries = list(islice(criteria.stream(catalog, newest_first=True), limit))[::-1]
@@ -56,9 +60,13 @@ class RecordCommands(Commands):
     ) -> Records:
         """Show records whole. A page comes with its turns, and a conflict with both revisions."""
         require_range("around", around, 0)
-        tank = self._tank()
+        tank = self._tank_for(*ids)
         named = [unexpired(tank, tank.everywhere.resolve(id)) for id in ids]
         count_access(tank, [entry.record for entry in named])
+        if tank.live and any(tank.is_shared(entry.id) for entry in named):
+            from goldenfish.sharing.timing import READ_SECONDS, try_to_sync
+
+            try_to_sync(tank, tank.live, READ_SECONDS)  # so that the count that is shown includes this read
         entries = {each.id: each for entry in named for each in _with_company(tank, entry, around)}
         revisions = {id: _newest_first(entry) if history else entry.heads for id, entry in entries.items()}
         return Records(records=shown(tank, [*entries.values()], revisions))
@@ -96,7 +104,7 @@ class RecordCommands(Commands):
     ) -> Written:
         """Report that a memory worked or failed. `worked` also confirms it, which clears `stale`."""
         require_text(note=note)
-        tank = self._tank()
+        tank = self._tank_for(id)
         holder, id = holder_of(tank, id)
         if holder == PERSONAL:  # feedback on a team's record is this project's news, and stays here
             tank = self._tank_named(PERSONAL)

@@ -56,14 +56,14 @@ class Scopes(Commands):
         **labels: Unpack[Labels],
     ) -> Written:
         """Make a scope, or open a closed one again. Any parent that it lacks is made too."""
-        tank = self._tank()
+        tank = self._tank_synced()
         name = scopes.scope_name(name)
         expires_at = None if ttl is None else stamp(tank.time + parse_duration(ttl, "ttl"))
         with tank.writing():
             old = scopes.registered(tank, name)
             is_open = old is not None and _status(tank, old) in ("active", "paused")
             if old and is_open and not expires_at and type in (None, old.type):
-                return written(old, tank.own(old.id).head.path)
+                return written(old, scopes.path_of(tank, old))
             draft = labelled(tank, Scope(name=name, type=type or "project", expires_at=expires_at), labels)
             if old:
                 scope = tank.revise(
@@ -71,13 +71,13 @@ class Scopes(Commands):
                 )
             else:
                 scope = tank.new(draft)
-            saved = tank.save([*scopes.missing_parents(tank, name), scope])
-            return written(scope, saved[-1].path, created=not old)
+            paths = scopes.save(tank, [*scopes.missing_parents(tank, name), scope])
+            return written(scope, paths[scope.id], created=not old)
 
     @command
     def switch(self, name: Annotated[str, "A scope, or / for none."]) -> Written:
         """Make a scope the current one, which is then stamped on what this agent writes."""
-        tank = self._tank()
+        tank = self._tank_synced()
         with tank.writing():
             if name == "/":
                 tank.bubble.scope = None
@@ -99,7 +99,7 @@ class Scopes(Commands):
         return self._leave(name, "closed")
 
     def _leave(self, name: str, status: ScopeStatus) -> Written:
-        tank = self._tank()
+        tank = self._tank_synced()
         with tank.writing():
             scope = scopes.find_scope(tank, name)
             result = _set_status(tank, scope, status)
@@ -110,35 +110,36 @@ class Scopes(Commands):
     @command
     def link(self, name: _Name, other: _Name) -> Written:
         """Mark two scopes as related."""
-        tank = self._tank()
+        tank = self._tank_synced()
         with tank.writing():
             one, two = scopes.find_scope(tank, name), scopes.find_scope(tank, other)
             if one.name == two.name:
                 raise refused("a scope is not linked to itself", "Name two scopes.")
-            tank.save(
-                tank.revise(scope, related=[*scope.related, partner.name])
-                for scope, partner in ((one, two), (two, one))
-                if partner.name not in scope.related
+            unlinked = [
+                (scope, partner) for scope, partner in ((one, two), (two, one)) if partner.name not in scope.related
+            ]
+            scopes.save(
+                tank, [tank.revise(scope, related=[*scope.related, partner.name]) for scope, partner in unlinked]
             )
-            return written(one, tank.own(one.id).head.path)
+            return written(one, scopes.path_of(tank, one))
 
     @command
     def merge(
         self, name: Annotated[str, "The scope to empty."], into: Annotated[str, "The scope to fill."]
     ) -> ScopeChange:
         """Move the records and children of one scope into another, and close the first."""
-        tank = self._tank()
+        tank = self._tank_synced()
         with tank.writing():
             target = scopes.find_scope(tank, into)
             moved = scopes.merge(tank, scopes.find_scope(tank, name), target)
-            return ScopeChange(**vars(written(target, tank.own(target.id).head.path)), moved=moved)
+            return ScopeChange(**vars(written(target, scopes.path_of(tank, target))), moved=moved)
 
     @command
     def split(
         self, name: _Name, new: Annotated[str, "The scope to make."], *ids: Annotated[str, "A record to move."]
     ) -> ScopeChange:
         """Move some of a scope's records into a new one."""
-        tank = self._tank()
+        tank = self._tank_synced()
         with tank.writing():
             source = scopes.find_scope(tank, name)
             records = [tank.own(id).record for id in ids]
@@ -150,19 +151,18 @@ class Scopes(Commands):
             existing = scopes.registered(tank, new)
             scope = existing or tank.new(Scope(name=new, type=source.type, related=[source.name]))
             scopes.require_open(tank, scope)
-            if not existing:
-                tank.save([*scopes.missing_parents(tank, new), scope])
-            scopes.move_records(tank, [(record, new) for record in records])
-            result = written(scope, tank.own(scope.id).head.path, created=not existing)
+            opened = [] if existing else [*scopes.missing_parents(tank, new), scope]
+            scopes.save(tank, opened, moves=[(record, new) for record in records])
+            result = written(scope, scopes.path_of(tank, scope), created=not existing)
             return ScopeChange(**vars(result), moved=[record.id for record in records])
 
     @command
     def list(self) -> ScopeList:
         """List the scopes, with how many records each holds."""
-        tank = self._tank()
+        tank = self._tank_synced()
         # A record may have come through git with a scope that was never made here.
-        known = {name: Scope(name=name) for name in tank.catalog.values("scope")}
-        for scope in sorted(tank.stored.live(Scope), key=lambda each: seconds(each.updated_at)):
+        known = {name: Scope(name=name) for name in tank.with_shared.values("scope")}
+        for scope in sorted(tank.scopes(), key=lambda each: seconds(each.updated_at)):
             known[scope.name] = scope
         parents_first = sorted(known, key=lambda name: name.split("/"))
         return ScopeList(current=tank.scope, scopes=[_info(tank, known[name]) for name in parents_first])
@@ -176,7 +176,7 @@ def _info(tank: Tank, scope: Scope) -> ScopeInfo:
         expires_at=scope.expires_at,
         related=scope.related,
         merged_into=scope.merged_into,
-        records=tank.catalog.count(Selection(having=[[key("scope", scope.name)]], without=[ERASED, GONE])),
+        records=tank.with_shared.count(Selection(having=[[key("scope", scope.name)]], without=[ERASED, GONE])),
     )
 
 
@@ -186,7 +186,6 @@ def _status(tank: Tank, scope: Scope) -> str:
 
 
 def _set_status(tank: Tank, scope: Scope, status: ScopeStatus) -> Written:
-    stored = tank.stored.get(scope.id)
-    if stored and scope.status == status:
-        return written(scope, stored.head.path)
-    return written(scope, tank.save([tank.revise(scope, status=status)])[0].path)
+    if scope.status == status and scopes.registered(tank, scope.name):
+        return written(scope, scopes.path_of(tank, scope))
+    return written(scope, scopes.save(tank, [tank.revise(scope, status=status)])[scope.id])

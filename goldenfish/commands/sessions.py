@@ -90,12 +90,13 @@ class Sessions(Commands):
         id: Annotated[str | None, "The snapshot, if not the latest."] = None,
         *,
         from_agent: Annotated[
-            str | None, "Take another agent's latest; AGENT@BRANCH for a worktree.", "--from", "AGENT"
+            str | None, "Take another agent's latest; AGENT@BRANCH for one elsewhere.", "--from", "AGENT"
         ] = None,
+        offline: Annotated[bool, "Take its tasks without the live store's word."] = False,
     ) -> Resumed:
         """Bring a snapshot back, adding to whatever the Bubble holds."""
-        tank = self._tank()
-        with taking(tank):
+        tank = self._tank_as_it_is() if offline else self._tank_synced(needs_server=True)
+        with taking(tank, offline=offline):
             entry = snapshots.choose(tank, id, from_agent)
             restored, overflowed = snapshots.resume(Plan(tank), entry)
         return Resumed(
@@ -108,6 +109,6 @@ class Sessions(Commands):
 
     @command
     def list(self) -> Snapshots:
-        """List the snapshots of every agent, in this worktree and its siblings."""
-        records = [entry.record for entry in snapshots.newest_first(self._tank(), with_siblings=True)]
+        """List the snapshots of every agent, in this worktree, its siblings and the live store."""
+        records = [entry.record for entry in snapshots.newest_first(self._tank_synced(), with_siblings=True)]
         return Snapshots(sessions=[record.but(bubble={}) for record in records if isinstance(record, Snapshot)])

@@ -16,6 +16,7 @@ from goldenfish.commands.tasks import task_list
 from goldenfish.flows.forgetting import dialogue_tokens
 from goldenfish.flows.recollection import recollect
 from goldenfish.records.kinds import KNOWLEDGE, KindName, Task
+from goldenfish.records.presence import Presence
 from goldenfish.records.time import local_day, seconds
 from goldenfish.records.values import Json, Result, Value
 from goldenfish.store import hint_log
@@ -63,6 +64,7 @@ class AgentBubble(BubbleStatus):
 
 class Overview(Result):
     """`backlog` has the most urgent tasks, and `sessions` the newest snapshots. `gravel` counts them all.
+    `elsewhere` has the agents that the live store knows to be at work in other checkouts.
 
     `growth` gives, for evenly spaced days up to today, how many of the stored records had been made by that day.
     """
@@ -74,6 +76,7 @@ class Overview(Result):
     gravel: dict[str, int]
     castle: dict[str, int]
     growth: dict[str, int]
+    elsewhere: list[Presence]
 
 
 class StatusCommands(BrowseCommands):
@@ -102,7 +105,7 @@ class StatusCommands(BrowseCommands):
     def overview(self, *, limit: int = 50) -> Overview:
         """Give every agent's Bubble, the first `limit` of the backlog and of the sessions, and the store's growth."""
         require_range("limit", limit, 1)
-        tank = self._tank()
+        tank = self._tank_to_watch()
         plan = Plan(tank)
         urgent = [task.id for task in islice(plan.walk_backlog(), limit)]
         backlog = tank.stored.get_many(urgent)
@@ -114,7 +117,8 @@ class StatusCommands(BrowseCommands):
             gravel=_counts(tank, "gravel") | {"task": plan.backlog_size()},
             castle=dict.fromkeys(KNOWLEDGE, 0) | _counts(tank, "castle"),
             growth=_growth(tank),
-            bubbles=_every_bubble(self._tank()),
+            bubbles=_every_bubble(self._tank_as_it_is()),
+            elsewhere=_agents_elsewhere(tank),
         )
 
 
@@ -140,6 +144,14 @@ def _every_bubble(tank: Tank) -> list[AgentBubble]:
         tank.act_as(bubble.agent)
         found.append(AgentBubble(**vars(_bubble_status(Plan(tank))), agent=bubble.agent, active_at=bubble.active_at))
     return found
+
+
+def _agents_elsewhere(tank: Tank) -> list[Presence]:
+    if not tank.live:
+        return []
+    from goldenfish.sharing.others import agents_at_work
+
+    return [each for each in agents_at_work(tank, tank.live) if not each.is_here]
 
 
 def _growth(tank: Tank) -> dict[str, int]:

@@ -7,14 +7,17 @@ from typing import Annotated, Unpack
 from goldenfish.bubble.plan import Plan
 from goldenfish.commands.base import Commands, Id, as_list, command, require_text
 from goldenfish.commands.labels import Labels, labelled
+from goldenfish.errors import GoldenfishError
 from goldenfish.flows.input import add_task, next_task, take_task
 from goldenfish.flows.overflow import lift_out, settle
 from goldenfish.gravel.leases import taking
 from goldenfish.records.kinds import Task
 from goldenfish.records.values import NOT_IN_JSON, Result
 from goldenfish.records.written import Written
+from goldenfish.tank import Tank
 
 _IdOrCurrent = Annotated[str | None, "The task, if not the current one."]
+Offline = Annotated[bool, "Take without the live store's word."]
 
 
 class TaskChange(Written):
@@ -49,6 +52,28 @@ class Waiting(Result):
 class Tasks(Commands):
     """Plan and track the work in the Bubble."""
 
+    def _task_tank(self, *, on_current: bool = False, taking: str | None = None, offline: bool = False) -> Tank:
+        """Every task command first tells its agent of any task that another machine has taken over.
+
+        `on_current` is for a command on the current task, which must then not go on. `taking` is the id of a task
+        that may have to be taken, or empty for any.
+        """
+        tank = self._tank_as_it_is()
+        if not tank.live:
+            return tank
+        from goldenfish.sharing.others import give_up_lost_tasks
+        from goldenfish.sharing.timing import READ_SECONDS, try_to_sync
+
+        current, is_in_hand = tank.bubble.current, any(task.id.startswith(taking or " ") for task in tank.bubble.tasks)
+        if not offline:
+            try_to_sync(tank, tank.live, READ_SECONDS if taking is None or is_in_hand else None)
+        lost = give_up_lost_tasks(tank, tank.live)
+        for news in lost.values():
+            tank.warn(f"{news}; it has left this Bubble")
+        if on_current and current in lost:
+            raise GoldenfishError("taken", lost[current], "`fish task next` finds a free one.")
+        return tank
+
     @command
     def add(
         self,
@@ -62,25 +87,25 @@ class Tasks(Commands):
     ) -> TaskChange:
         """Add a task. Past the Bubble's capacity, the least important moves to the backlog."""
         require_text(parent=parent)
-        tank = self._tank()
+        tank = self._task_tank()
         draft = labelled(tank, Task(title=title, parent=parent, priority=priority, after=as_list(after)), labels)
         with tank.writing():
             task, path, overflowed = add_task(Plan(tank), draft, to_backlog=backlog)
         return _change(task, path, overflowed=overflowed, created=True)
 
     @command
-    def start(self, id: Id) -> TaskChange:
+    def start(self, id: Id, *, offline: Offline = False) -> TaskChange:
         """Make a task the current one, taking it from the backlog if it is there."""
-        return self._take(id, start=True)
+        return self._take(id, start=True, offline=offline)
 
     @command
-    def take(self, id: Id) -> TaskChange:
+    def take(self, id: Id, *, offline: Offline = False) -> TaskChange:
         """Bring a task from the backlog into the Bubble. No other agent can then take it."""
-        return self._take(id, start=False)
+        return self._take(id, start=False, offline=offline)
 
-    def _take(self, id: str, *, start: bool) -> TaskChange:
-        tank = self._tank()
-        with taking(tank):
+    def _take(self, id: str, *, start: bool, offline: bool) -> TaskChange:
+        tank = self._task_tank(taking=id, offline=offline)
+        with taking(tank, offline=offline):
             plan = Plan(tank)
             task = plan.resolve(id)
             return _change(task, tank.bubble_path, overflowed=take_task(plan, task, start=start))
@@ -88,7 +113,7 @@ class Tasks(Commands):
     @command
     def defer(self, id: Id) -> TaskChange:
         """Move a task and its subtasks to the backlog."""
-        tank = self._tank()
+        tank = self._task_tank()
         with tank.writing():
             plan = Plan(tank)
             task = plan.resolve(id)
@@ -107,7 +132,7 @@ class Tasks(Commands):
     ) -> TaskChange:
         """Record a failed attempt. The task stays open."""
         require_text(error=error, tried=tried)
-        tank = self._tank()
+        tank = self._task_tank(on_current=id is None)
         with tank.writing():
             task = Plan(tank).resolve(id)
             attempt = {"error": error, **({"tried": tried} if tried else {}), "at": tank.stamp}
@@ -126,7 +151,7 @@ class Tasks(Commands):
         from goldenfish.flows.learning import finish
 
         require_text(result=result, lesson=lesson)
-        tank = self._tank()
+        tank = self._task_tank(on_current=id is None)
         with tank.writing():
             plan = Plan(tank)
             task = plan.resolve(id)
@@ -145,7 +170,7 @@ class Tasks(Commands):
         """Give up a task and its subtasks."""
         from goldenfish.flows.learning import drop
 
-        tank = self._tank()
+        tank = self._task_tank()
         with tank.writing():
             plan = Plan(tank)
             task = plan.resolve(id)
@@ -153,12 +178,14 @@ class Tasks(Commands):
             return _change(task, path, moved=dropped)
 
     @command
-    def next(self, *, take: Annotated[bool, "Also take it and start it."] = False) -> NextTask:
+    def next(
+        self, *, take: Annotated[bool, "Also take it and start it."] = False, offline: Offline = False
+    ) -> NextTask:
         """Give the most urgent ready task, from the Bubble or else the backlog."""
-        tank = self._tank()
+        tank = self._task_tank(taking="" if take else None, offline=offline)
         if not take:
             return NextTask(task=next_task(Plan(tank)))
-        with taking(tank):
+        with taking(tank, offline=offline):
             plan = Plan(tank)
             task = next_task(plan)
             overflowed = take_task(plan, task, start=True) if task else []
@@ -168,12 +195,12 @@ class Tasks(Commands):
     @command
     def backlog(self) -> Waiting:
         """List the tasks that wait in the backlog, most urgent first."""
-        return Waiting(tasks=Plan(self._tank()).backlog())
+        return Waiting(tasks=Plan(self._task_tank()).backlog())
 
     @command
     def list(self) -> TaskList:
         """Draw the Bubble's task tree, and say how full it is."""
-        return task_list(Plan(self._tank()))
+        return task_list(Plan(self._task_tank()))
 
 
 def task_list(plan: Plan) -> TaskList:

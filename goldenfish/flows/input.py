@@ -64,6 +64,7 @@ def admit(plan: Plan, arriving: list[Task], *, keeping: str | None, current: str
     # A stored task that does not fit simply stays where it is.
     left = make_room(plan, keeping=keeping)
     overflowed = [task for task in left if task.id not in arrived or not plan.stored(task.id)]
+    plan.claims.confirm([task.id for task in arriving if bubble.task(task.id)])
     settle(plan, overflowed, [task for task in bubble.tasks if task.id in arrived])
     return overflowed
 

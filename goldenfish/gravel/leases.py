@@ -6,15 +6,17 @@ from functools import cached_property
 
 from goldenfish.catalog.entry import Entry
 from goldenfish.records.kinds import UNHELD, Task, is_ended_task
-from goldenfish.records.revisions import Revision
+from goldenfish.records.revisions import Revision, name_of
 from goldenfish.records.time import parse_duration, seconds, stamp
 from goldenfish.store.bubbles import Bubble, all_bubbles
 from goldenfish.tank import Tank
 
 
 @contextmanager
-def taking(tank: Tank) -> Iterator[None]:
-    """Like `tank.writing()`, and no other worktree takes a task meanwhile."""
+def taking(tank: Tank, *, offline: bool = False) -> Iterator[None]:
+    """Like `tank.writing()`, and no other worktree takes a task meanwhile, nor another machine unless `offline`."""
+    if tank.live:
+        tank.live.confirms_takes = not offline
     with ExitStack() as locks:
         if worktree := tank.store.worktree:
             locks.enter_context(tank.store.waiting_for(worktree.common_dir, folder=True))
@@ -23,12 +25,13 @@ def taking(tank: Tank) -> Iterator[None]:
 
 
 class Claims:
-    """Who has which task, going by this worktree and its siblings."""
+    """Who has which task, going by this worktree, its siblings and the live store."""
 
     def __init__(self, tank: Tank) -> None:
         self._tank = tank
         self._lease = parse_duration(tank.config.bubble_lease, "bubble.lease")
         self._elsewhere: dict[str, list[Revision]] = {}
+        self._live = tank.live.leases if tank.live else None
 
     def revisions_elsewhere(self, ids: Iterable[str]) -> list[Revision]:
         """What other worktrees have done to these tasks, and this one has not merged."""
@@ -38,6 +41,9 @@ class Claims:
             for shelf in self._tank.other_shelves:
                 for entry in shelf.ask(lambda reader: reader.get_many(unasked)):
                     self._elsewhere[entry.id] += [each for each in entry.revisions if each.record.kind == "task"]
+            if self._live:
+                for ended in filter(None, map(self._live.end_of, unasked)):
+                    self._elsewhere[ended.id].append(Revision.of(ended))
         return [revision for id in ids for revision in self._elsewhere[id]]
 
     def latest(self, id: str, stored: Entry | None) -> Entry | None:
@@ -52,27 +58,42 @@ class Claims:
 
     def holder(self, id: str, entry: Entry | None) -> str | None:
         """The other agent that has a task, unless it has been silent past its lease."""
+        if self._live and (holder := self._live.holder_of(id, self._tank.agent)):
+            return holder
         tasks = [head.record for head in entry.heads if isinstance(head.record, Task)] if entry else []
         for task in tasks:
             if task.holder and not self._tank.holds(task) and self._tank.now < seconds(task.lease_until):
-                return _with_branch(task.holder, task.holder_branch)
+                return name_of((task.holder, task.holder_branch))
         if entry and not any(task.holder for task in tasks):
             return None
         for branch, bubble in self._other_bubbles:
             if bubble.task(id) and self._tank.now < seconds(bubble.active_at) + self._lease.total_seconds():
-                return _with_branch(bubble.agent, branch)
+                return name_of((bubble.agent, branch))
         return None
 
     def ids_in_other_bubbles(self) -> list[str]:
-        return [task.id for _, bubble in self._other_bubbles for task in bubble.tasks]
+        ids = [task.id for _, bubble in self._other_bubbles for task in bubble.tasks]
+        return ids + self._live.ids_held_or_ended() if self._live else ids
 
     def in_another_bubble(self, id: str) -> bool:
         return any(bubble.task(id) for _, bubble in self._other_bubbles)
 
     def leased(self, task: Task) -> Task:
         tank = self._tank
+        if self._live:
+            task = self._live.with_progress_elsewhere(task)
         place = {"holder_branch": tank.store.branch, "holder_worktree": tank.store.identity}
         return tank.revise(task, holder=tank.agent, **place, lease_until=stamp(tank.time + self._lease))
+
+    def lost(self) -> dict[str, str]:
+        """Say what has become of each task in the Bubble that an agent on another machine has taken over."""
+        return self._live.lost(self._tank.bubble) if self._live else {}
+
+    def confirm(self, ids: list[str]) -> None:
+        """Have the live store's word that these tasks are this agent's, before anything is written."""
+        live = self._tank.live
+        if ids and live and live.confirms_takes:
+            live.leases.claim(ids, self._tank.agent, self._lease.total_seconds())
 
     @cached_property
     def _other_bubbles(self) -> list[tuple[str | None, Bubble]]:
@@ -84,7 +105,3 @@ class Claims:
 def released(tank: Tank, task: Task) -> Task:
     """A task as it waits in the backlog."""
     return tank.revise(task, **UNHELD, status="pending")
-
-
-def _with_branch(agent: str, branch: str | None) -> str:
-    return f"{agent}@{branch}" if branch else agent

@@ -1,10 +1,15 @@
 """Scopes: named, nesting places for memories. The store is the workspace, `a` a channel, and `a/b` a thread."""
 
-from goldenfish.catalog.keys import key, with_parents
+from collections.abc import Sequence
+from contextlib import suppress
+
+from goldenfish.catalog.keys import key
 from goldenfish.catalog.validity import lapse
 from goldenfish.errors import GoldenfishError, invalid, refused
 from goldenfish.records.kinds import Record, Scope, is_ended_task
+from goldenfish.records.labels import with_parents
 from goldenfish.records.time import seconds
+from goldenfish.store.folder import LIVE_PATH
 from goldenfish.tank import Tank
 
 
@@ -24,7 +29,12 @@ def is_within(name: str | None, scope: str) -> bool:
 
 
 def registered(tank: Tank, name: str) -> Scope | None:
-    return max(tank.stored.live(Scope, key("name", name)), key=lambda scope: seconds(scope.updated_at), default=None)
+    return max(tank.scopes(name), key=lambda scope: seconds(scope.updated_at), default=None)
+
+
+def path_of(tank: Tank, scope: Scope) -> str:
+    stored = tank.stored.get(scope.id)
+    return stored.head.path if stored else LIVE_PATH
 
 
 def find_scope(tank: Tank, typed: str) -> Scope:
@@ -32,7 +42,7 @@ def find_scope(tank: Tank, typed: str) -> Scope:
     name = scope_name(typed)
     if scope := registered(tank, name):
         return scope
-    if name in tank.catalog.values("scope"):
+    if name in tank.with_shared.values("scope"):
         return tank.new(Scope(name=name))
     raise GoldenfishError("not_found", f"there is no scope {name!r}", f"Make it with `fish scope new {name}`.")
 
@@ -49,17 +59,36 @@ def missing_parents(tank: Tank, name: str) -> list[Scope]:
 
 
 def descendants(tank: Tank, name: str) -> list[Scope]:
-    return [scope for scope in tank.stored.live(Scope) if scope.name != name and is_within(scope.name, name)]
+    return [scope for scope in tank.scopes() if scope.name != name and is_within(scope.name, name)]
 
 
-def move_records(tank: Tank, moves: list[tuple[Record, str]]) -> None:
-    """Give each record its new scope, in whichever layer it is."""
-    in_bubble = {record.id for record in tank.bubble.records()}
+def save(
+    tank: Tank, scopes: list[Scope], *, moves: Sequence[tuple[Record, str]] = (), closed: Sequence[Scope] = ()
+) -> dict[str, str]:
+    """Write `scopes`, give records their new scope in whichever layer they are, and last write the `closed` ones.
+
+    The live store gets its part first, as one transaction. Gives the path of each of `scopes`, by its id.
+    """
     moved = [tank.revise(record, scope=name) for record, name in moves]
-    tank.save(record for record in moved if record.id not in in_bubble)
+    shared = {record.id: record for record in moved if tank.is_shared(record.id)}
+    _share(tank, [*scopes, *closed], [*shared.values()])
+    paths = {revision.id: revision.path for revision in tank.save(scopes)}
+    in_bubble = {record.id for record in tank.bubble.records()}
+    tank.save(record for record in moved if record.id not in in_bubble and record.id not in shared)
     for record in moved:
         if record.id in in_bubble:
             tank.bubble.put(record)
+    tank.save(closed)
+    return paths
+
+
+def _share(tank: Tank, scopes: list[Scope], notes: list[Record]) -> None:
+    """Shared notes need the server. Scopes do not, since a later sync sends whichever it lacks."""
+    if notes:
+        tank.change_board([*scopes, *notes])
+    elif scopes and tank.live and tank.live.has_synced:
+        with suppress(GoldenfishError):
+            tank.change_board(scopes)
 
 
 def merge(tank: Tank, source: Scope, target: Scope) -> list[str]:
@@ -80,12 +109,12 @@ def merge(tank: Tank, source: Scope, target: Scope) -> list[str]:
     related = [
         name for name in dict.fromkeys(target.related + source.related) if name not in (source.name, target.name)
     ]
-    tank.save([*arrivals, tank.revise(target, related=related)])
-    records = [entry.record for entry in tank.catalog.having(key("scope", source.name))]
+    records = [entry.record for entry in tank.with_shared.having(key("scope", source.name))]
     # A summary would displace the target's own, and an ended task is final.
     moving = [record for record in records if record.kind != "summary" and not is_ended_task(record)]
     if is_within(tank.bubble.scope, source.name):
         tank.bubble.scope = renamed(tank.bubble.scope or "")
-    move_records(tank, [(record, renamed(record.scope or "")) for record in moving])
-    tank.save(tank.revise(scope, status="closed", merged_into=renamed(scope.name)) for scope in (source, *children))
+    closed = [tank.revise(scope, status="closed", merged_into=renamed(scope.name)) for scope in (source, *children)]
+    moves = [(record, renamed(record.scope or "")) for record in moving]
+    save(tank, [*arrivals, tank.revise(target, related=related)], moves=moves, closed=closed)
     return [record.id for record in moving]

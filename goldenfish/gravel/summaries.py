@@ -5,12 +5,12 @@ from math import ceil
 from typing import NamedTuple
 
 from goldenfish.catalog.criteria import Criteria
-from goldenfish.catalog.keys import with_parents
 from goldenfish.catalog.validity import is_valid
 from goldenfish.gravel.pages import Summarize, is_speech, speech_in
 from goldenfish.gravel.summarizer import SEPARATOR, Passage, quotable
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import KNOWLEDGE, Level, Record, Summary, Term, Turn
+from goldenfish.records.labels import with_parents
 from goldenfish.records.time import local_day, seconds
 from goldenfish.records.values import Json
 from goldenfish.tank import Tank

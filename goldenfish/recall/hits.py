@@ -72,6 +72,11 @@ class Hit(Value):
         """The name of the store that has it."""
         return self.origin.name if self.origin.type == "linked" and self.origin.name else PROJECT
 
+    @property
+    def sender(self) -> str | None:
+        """For a hit from the live store, the agent that sent it, as AGENT@BRANCH."""
+        return self.origin.name if self.origin.type == "live" else None
+
 
 class Recollection(Result):
     query: str
@@ -100,7 +105,7 @@ def hit_from(tank: Tank, scored: Scored, reports: Reports | None, *, is_sure: bo
         score=round(scored.score, 4),
         created_at=record.created_at,
         path=entry.head.path,
-        line=entry.head.line,
+        line=None if entry.head.sender else entry.head.line,
         ref=record.ref,
         session=getattr(record, "session", None),
         match=scored.match,

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from goldenfish.castle.entities import ends, is_alias, mentioning
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.criteria import Criteria
-from goldenfish.catalog.keys import folded
 from goldenfish.recall.query import Query
 from goldenfish.recall.signals import Scored, match
+from goldenfish.records.labels import folded
 from goldenfish.text.analyzer import analyze_query
 
 # The share of a linking fact's score that goes to the records at its far end. An alias is the entity itself.

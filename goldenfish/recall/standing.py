@@ -5,9 +5,10 @@ from dataclasses import field
 from functools import cache
 
 from goldenfish.catalog.catalog import Catalog
-from goldenfish.catalog.keys import key, with_parents
+from goldenfish.catalog.keys import key
 from goldenfish.catalog.validity import lapse
 from goldenfish.records.kinds import KNOWLEDGE, Decision, Feedback, Record
+from goldenfish.records.labels import with_parents
 from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Value
 from goldenfish.store import hint_log

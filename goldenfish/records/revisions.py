@@ -18,6 +18,14 @@ _BOOKKEEPING = ("rev", "prev", "sum", "by_hand", "created_at", "updated_at", "au
 # Enough to bridge revisions that a side never got, and few enough that a long history grows linearly.
 _MOST_ANCESTORS = 100
 
+# The agent that sent a revision to the live store, and its branch.
+Sender = tuple[str, str | None]
+
+
+def name_of(sender: Sender) -> str:
+    agent, branch = sender
+    return f"{agent}@{branch}" if branch else agent
+
 
 class Revision:
     """One state of a record. `body` is sealed: it has an `id`, a `kind` and a true `sum`."""
@@ -28,6 +36,7 @@ class Revision:
     anonymous = False
     # Where an index has it from: the file, the number of the piece of that file, and the line within the piece.
     spot: tuple[str, int, int] = ("", 0, 0)
+    sender: Sender | None = None
 
     def __init__(self, body: Json, path: str = "", line: int | None = None) -> None:
         self.body = body
@@ -102,7 +111,7 @@ class Revision:
     def showing(self, record: Record) -> "Revision":
         """This revision, read as `record`: what it amounts to once other revisions are taken into account."""
         revision = Revision(self.body, self.path, self.line)
-        revision.record, revision.spot = record, self.spot
+        revision.record, revision.spot, revision.sender = record, self.spot, self.sender
         return revision
 
     def fresh(self) -> "Revision":
@@ -182,3 +191,8 @@ def _standing(revision: Revision) -> tuple[bool, float, int, str]:
 def content_key(record: Record) -> str:
     """The same for two records with the same kind and own fields."""
     return short_hash([record.kind, [getattr(record, name) for name in OWN_FIELDS[record.kind]]])
+
+
+def salted_hash(salt: str, content: str) -> str:
+    """What a tombstone keeps of a `content_key`."""
+    return short_hash([salt, content])

@@ -43,8 +43,10 @@ def local_day(stored: str | None) -> str:
     return datetime.fromisoformat(stored).astimezone().date().isoformat() if stored else "undated"
 
 
-def parse_duration(value: Duration, field: str) -> timedelta:
+def parse_duration(value: Duration, field: str, *, may_be_zero: bool = False) -> timedelta:
     span = value if isinstance(value, timedelta) else _duration(str(value))
+    if may_be_zero and span == timedelta(0):
+        return span
     if span is None or not timedelta(0) < span <= _LONGEST:
         raise invalid(f"{field}: {value!r} is not a duration above zero", "Write it as 90s, 30m, 2h or 7d.")
     return span

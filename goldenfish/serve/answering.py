@@ -21,8 +21,17 @@ def answer(root: str, event: Event, step: ToolUse | None, agent: str | None) -> 
     patience = _LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS
     tank = Tank(Caller(root, agent or "default", patience=patience))
     wants_hints = event.moment == "prompt" or (step is not None and not isinstance(step, PlanChange))
+    if tank.live and (wants_hints or event.moment == "start"):
+        from goldenfish.sharing.timing import keep_up
+
+        keep_up(tank, tank.live, "nobody")  # which agent this session is has yet to be found out
     if not wants_hints:
-        return _responder(tank, event, agent).respond(step)
+        said = _responder(tank, event, agent).respond(step)
+        if tank.live:
+            from goldenfish.sharing.timing import start_syncer
+
+            start_syncer(tank)
+        return said
     hints = _hints(tank, event, step)
     told = _responder(tank, event, agent).tell(hints) if hints and not hints.are_empty else ""
     if event.moment != "tool" or not isinstance(step, Command) or not step.text:

@@ -7,6 +7,7 @@ from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.session.checkpoint import finish_jobs
 from goldenfish.session.spool import SPOOL, waiting_jobs
+from goldenfish.sharing import syncer
 from goldenfish.store import disk
 from goldenfish.tank import Tank
 
@@ -16,7 +17,8 @@ _HANDOVER_SECONDS = 1.0
 _MOST_SECONDS = 600
 
 
-def main(root: str) -> None:
+def main(root: str, agent: str | None = None) -> None:
+    """`agent` is the hook's, where there is a live store that should then hear of its handoff."""
     store = Tank(Caller(root)).store
     deadline = time.monotonic() + _MOST_SECONDS
     with disk.locked(store.path(SPOOL), folder=True, patience=_HANDOVER_SECONDS):
@@ -26,7 +28,9 @@ def main(root: str) -> None:
             except GoldenfishError as error:
                 if error.code != "busy":
                     raise
+    if agent:
+        syncer.main(root, agent)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

@@ -208,11 +208,13 @@ def _gather_linked(tank: Tank, cues: Cues) -> tuple[list[str], list[str]]:
 
 
 def _spoken_of(tank: Tank) -> Catalog:
-    """The stored records, the sure proposals and the followed documents.
+    """The stored records, the sure proposals, the live store's and the followed documents.
 
     Commits would have something to say of every file.
     """
-    catalog = tank.stored.beside([each for each in tank.other_shelves if each.origin.type == "inbox"])
+    catalog = tank.stored.beside(
+        [each for each in tank.other_shelves if each.origin.type == "inbox"] + tank.live_shelves
+    )
     if not tank.config.follow_paths:
         return catalog
     from goldenfish.catalog.following.copies import with_originals
@@ -234,6 +236,10 @@ def _watched_elsewhere(tank: Tank) -> dict[str, str]:
     environment = tank.caller.environment
     config = user_config_path(environment)
     states = {path: state_of(path) for path in (config, os.path.realpath(config), personal_root(environment))}
+    if tank.live:
+        from goldenfish.live.mirror import POSTS
+
+        states[tank.live.mirror.path(POSTS)] = state_of(tank.live.mirror.path(POSTS))
     if not may_have_other_stores(environment):
         return states
     from goldenfish.session.linked_cues import watched_states

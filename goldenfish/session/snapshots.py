@@ -80,10 +80,21 @@ def end(tank: Tank, draft: Snapshot) -> tuple[Snapshot, str, list[str], list[str
 
 
 def newest_first(tank: Tank, *, with_siblings: bool = False) -> list[Entry]:
-    """Newest first."""
+    """List this worktree's snapshots. `with_siblings` adds those of other worktrees and other machines."""
     catalog = tank.everywhere if with_siblings else tank.stored
     found = catalog.find(Selection(having=[[key("kind", "snapshot")]], without=[ERASED, GONE]))
+    if with_siblings:
+        ids = {entry.id for entry in found}
+        found += [entry for entry in _on_other_machines(tank) if entry.id not in ids]
     return sorted(found, key=lambda entry: seconds(entry.record.created_at), reverse=True)
+
+
+def _on_other_machines(tank: Tank) -> list[Entry]:
+    if not tank.live:
+        return []
+    from goldenfish.session.live_handoffs import snapshots_elsewhere
+
+    return snapshots_elsewhere(tank.live)
 
 
 def prunable(tank: Tank) -> list[Entry]:
@@ -116,7 +127,8 @@ def prune(tank: Tank) -> None:
 def choose(tank: Tank, id: str | None, agent: str | None) -> Entry:
     """The snapshot that `id` names, or else the latest of `agent`, or else this agent's own latest."""
     if id is not None:
-        return tank.everywhere.resolve(id, "snapshot")
+        elsewhere = [entry for entry in _on_other_machines(tank) if not tank.everywhere.get(entry.id)]
+        return tank.everywhere.under(elsewhere).resolve(id, "snapshot")
     fitting = _of_agent(tank, agent) if agent else _own_or_shared(tank)
     if not fitting:
         message = f"{agent or tank.agent} has no snapshot to resume"
@@ -129,20 +141,25 @@ def choose(tank: Tank, id: str | None, agent: str | None) -> Entry:
 def last_recorded(tank: Tank, entry: Entry) -> Json:
     """Give the latest recorded handoff of a snapshot's agent. A snapshot that was saved by hand has none itself."""
     agent = getattr(entry.record, "agent", None)
-    records = () if entry.branch else (each.record for each in newest_first(tank))
+    records = () if entry.is_from_elsewhere else (each.record for each in newest_first(tank))
     ours = (each for each in records if isinstance(each, Snapshot) and each.agent == agent)
     return next((each.recorded for each in ours if _is_telling(each)), {})
 
 
 def _of_agent(tank: Tank, agent: str) -> list[Entry]:
-    """`agent@branch` names an agent in another worktree."""
+    """`agent@branch` names an agent in another worktree, or on another machine."""
     fitting = []
-    for entry in newest_first(tank, with_siblings=True):
+    # The copy of one that was resumed before has the same time, and must come after the one that it was made from.
+    for entry in sorted(newest_first(tank, with_siblings=True), key=_age_and_nearness):
         each = entry.record
         if isinstance(each, Snapshot) and agent in (each.agent, f"{each.agent}@{entry.branch or each.branch}"):
             fitting.append(entry)
     # Every worktree has a `default`, and asking for one's own name means another's.
-    return sorted(fitting, key=lambda entry: agent == tank.agent and not entry.branch)
+    return sorted(fitting, key=lambda entry: agent == tank.agent and not entry.is_from_elsewhere)
+
+
+def _age_and_nearness(entry: Entry) -> tuple[float, bool]:
+    return -seconds(entry.record.created_at), not entry.is_from_elsewhere
 
 
 def _own_or_shared(tank: Tank) -> list[Entry]:
@@ -160,16 +177,23 @@ def resume(plan: Plan, entry: Entry) -> tuple[list[Task], list[Task]]:
     tank, bubble, snapshot = plan.tank, plan.bubble, entry.record
     assert isinstance(snapshot, Snapshot)
     saved = _bubble_in(snapshot)
-    is_own = snapshot.agent == tank.agent and not entry.branch and not snapshot.shared
+    is_own = snapshot.agent == tank.agent and not entry.is_from_elsewhere and not snapshot.shared
     before = {task.id for task in bubble.tasks}
     leasing = _restore_tasks(plan, [task for task in saved.tasks if task.id not in before], is_own=is_own)
+    # The live store is asked before anything is written.
+    overflowed = admit(plan, leasing, keeping=None, current=bubble.current or saved.current)
     if is_own:
         _restore_dialogue_and_notes(tank, saved)
-    if not bubble.digests and not entry.branch:  # the pages that they name are not in this worktree otherwise
+    if (
+        not bubble.digests and not entry.is_from_elsewhere
+    ):  # the pages that they name are not in this worktree otherwise
         bubble.digests = saved.digests
     bubble.scope = bubble.scope or saved.scope
     bubble.snapshot = snapshot.id
-    overflowed = admit(plan, leasing, keeping=None, current=bubble.current or saved.current)
+    if entry.origin.type == "live":
+        from goldenfish.session.live_handoffs import kept_here
+
+        bubble.snapshot = kept_here(tank, entry).id
     return [task for task in bubble.tasks if task.id not in before], overflowed
 
 

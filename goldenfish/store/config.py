@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 
 from goldenfish.errors import GoldenfishError, invalid
 from goldenfish.records.decode import choice
+from goldenfish.records.kinds import Note
 from goldenfish.records.time import parse_duration
 from goldenfish.records.values import Json, Value
 from goldenfish.store.config_cache import recall_settings, remember_settings
@@ -54,6 +55,11 @@ class Config(Value):
     follow_commits: bool = False
     capture_accept: Literal["none", "sure"] = "none"
     capture_ask: bool = True
+    live_max_age: str = field(default="30s", metadata={"duration": True, "may_be_zero": True})
+
+    def keeps_note(self, note: Note) -> bool:
+        """An important or much-used note is promoted when it falls due."""
+        return note.priority >= self.notes_promote_priority or note.access_count >= self.notes_promote_accesses
 
 
 KEYS = {name.replace("_", ".", 1): name for name in Config.field_names}
@@ -116,7 +122,7 @@ def _checked(key: str, value: Any) -> Any:
         return choice(get_args(spec.type), key, value)
     _check_type(key, value, spec.type)
     if "duration" in spec.metadata and value != spec.default:
-        parse_duration(value, key)
+        parse_duration(value, key, may_be_zero="may_be_zero" in spec.metadata)
     if key == "redact.patterns":
         _check_patterns(key, value)
     return value

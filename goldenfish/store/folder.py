@@ -16,6 +16,8 @@ SET_ASIDE = "set_aside"
 INBOX = f"{BUBBLES}/inbox"
 PROPOSALS = f"{INBOX}/proposals.jsonl"
 HOOK_FAULTS = f"{BUBBLES}/hook-faults.log"
+# What stands in place of a file's path, for a record that only the live store has.
+LIVE_PATH = "live"
 
 # Size, modification time, change time and inode: what a file is known by. Windows has no change time, and gives
 # the time of creation.

@@ -89,6 +89,15 @@ class Store(Folder):
         if self.read(_IDENTITY) != self.identity.encode():
             disk.replace(self.path(_IDENTITY), self.identity.encode())
 
+    def kept_identity(self) -> str:
+        """For a caller that may not hold the lock. Of two that find no identity, only the first makes one."""
+        if not self.read(_IDENTITY):
+            with self.locked():
+                if kept := self.read(_IDENTITY):
+                    self.identity = kept.decode(errors="replace").strip()
+                self.keep_identity()
+        return self.identity
+
     def siblings(self) -> list[Sibling]:
         """This store as each other worktree has it."""
         if not self.worktree:

@@ -14,7 +14,7 @@ from goldenfish.store.discovery import user_cache, user_config_path
 from goldenfish.store.folder import Folder, signature
 from goldenfish.text.decoding import decode_text
 
-_FOR_THE_USER_ALONE = 0o700
+_FOR_THE_USER_ALONE, _READ_BY_THE_USER_ALONE = 0o700, 0o600
 
 
 def read_user_config(environment: Mapping[str, str]) -> Json:
@@ -33,8 +33,11 @@ def read_user_config(environment: Mapping[str, str]) -> Json:
 
 
 @contextmanager
-def changing_user_config(environment: Mapping[str, str]) -> Iterator[Any]:
-    """Give the config as a TOML document, under a lock, and then save it with its comments."""
+def changing_user_config(environment: Mapping[str, str], *, is_secret: bool = False) -> Iterator[Any]:
+    """Give the config as a TOML document, under a lock, and then save it with its comments.
+
+    With `is_secret`, the file is closed to other users before anything is written to it.
+    """
     import tomlkit
 
     path = _real_path(environment)
@@ -44,6 +47,9 @@ def changing_user_config(environment: Mapping[str, str]) -> Iterator[Any]:
         _parsed(text, path)
         document = tomlkit.parse(text)
         yield document
+        if is_secret:
+            os.close(os.open(path, os.O_CREAT, _READ_BY_THE_USER_ALONE))
+            os.chmod(path, _READ_BY_THE_USER_ALONE)
         disk.replace(path, tomlkit.dumps(document).encode())
 
 

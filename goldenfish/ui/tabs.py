@@ -10,6 +10,8 @@ from goldenfish.commands.browsing import Browsed, Hint
 from goldenfish.commands.status import AgentBubble, Overview
 from goldenfish.memory import Memory
 from goldenfish.records.kinds import Task
+from goldenfish.records.presence import Presence
+from goldenfish.records.revisions import name_of
 from goldenfish.records.time import local_day
 from goldenfish.session.handoff.state import Handoff
 from goldenfish.text.analyzer import analyze_query
@@ -55,6 +57,7 @@ def layers(memory: Memory, limit: int) -> Listing:
     rows = [row for bubble in busy for row in _bubble(bubble, is_ours=bubble.agent == overview.agent)]
     sessions = [_row(each, _session(each)) for each in overview.sessions[:_MOST_SESSIONS]]
     backlog = [_row(each, line(f"P{each.priority} {each.title}")) for each in overview.backlog]
+    rows += _section("On other machines", [_presence(at, each) for at, each in enumerate(overview.elsewhere)])
     rows += [*_section("Latest sessions", sessions), *_section("Backlog", backlog)]
     has_more = len(backlog) == limit
     return Listing(rows, "No agent has a task, and no session was saved.", has_more, _glance(overview))
@@ -133,6 +136,15 @@ def _hint(hint: Hint) -> Row:
 def _session(shown: Browsed) -> Text:
     gist = shown.next or shown.done or Handoff.from_json(shown.recorded).request or shown.headline()
     return Text.assemble((f"{minute(shown.created_at)[5:]}  ", "dim"), line(shown.agent, "cyan"), "  ", line(gist))
+
+
+def _presence(place: int, presence: Presence) -> Row:
+    name, task = name_of((presence.agent, presence.branch)), presence.task
+    work = line(task.title) if task else Text("no task", "dim")
+    label = Text.assemble((f"{minute(presence.active_at)[5:]}  ", "dim"), line(name, "cyan"), "  ", work)
+    row = Row(f"elsewhere {place} {name}", label, partial(previews.of_task, task or Task(title="No task in hand")))
+    row.refusal = "This is an agent's work on another machine."
+    return row
 
 
 def _bubble(bubble: AgentBubble, *, is_ours: bool) -> Iterator[Row]:

@@ -12,11 +12,11 @@ from goldenfish.castle.settings import setting_in
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import ERASED, PINNED, Selection, claim_key, key
-from goldenfish.catalog.validity import is_due, is_worth_keeping, lapse
+from goldenfish.catalog.validity import is_due, lapse
 from goldenfish.gravel.summaries import refreshed_summaries
 from goldenfish.gravel.summarizer import Summarizer
 from goldenfish.recall.flags import has_vanished
-from goldenfish.records.kinds import KNOWLEDGE, Note, Page, Record, Scope, Summary
+from goldenfish.records.kinds import KNOWLEDGE, Note, Page, Record, Summary
 from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Json, Result, Value
 from goldenfish.session.snapshots import prunable
@@ -169,7 +169,7 @@ def _contradictions(tank: Tank, ids: list[str]) -> list[list[str]]:
 
 def _close_scopes(tank: Tank, result: Consolidation) -> list[Record]:
     """Close the scopes that have run out."""
-    scopes = [scope for scope in tank.stored.live(Scope) if scope.status != "closed" and lapse(scope, tank.now)]
+    scopes = [scope for scope in tank.scopes() if scope.status != "closed" and lapse(scope, tank.now)]
     result.retired += [scope.id for scope in scopes]
     return [tank.revise(scope, status="closed") for scope in scopes]
 
@@ -177,7 +177,7 @@ def _close_scopes(tank: Tank, result: Consolidation) -> list[Record]:
 def _settle_due_notes(tank: Tank, result: Consolidation) -> tuple[list[Record], list[Entry]]:
     """Give the stored notes that are promoted, and those that are dropped. The Bubble's own are swept later."""
     due = [note for note in tank.catalog.live(Note) if is_due(note, tank.now)]
-    keeping = [note for note in due if is_worth_keeping(note, tank.config)]
+    keeping = [note for note in due if tank.config.keeps_note(note)]
     result.promoted = [note.id for note in keeping]
     dropped = [note.id for note in due if note.id not in result.promoted]
     result.retired += dropped

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from goldenfish.catalog.cache import discard_cache
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import ERASED, REVISED, Selection, key
-from goldenfish.catalog.reconciling import salted_hash, sources_of
+from goldenfish.catalog.reconciling import sources_of
 from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import KNOWLEDGE, Page, Tombstone
-from goldenfish.records.revisions import Revision, by_id, content_key
+from goldenfish.records.revisions import Revision, by_id, content_key, salted_hash
 from goldenfish.store.contents import AT_THE_END
 from goldenfish.tank import Tank
 from goldenfish.upkeep.quotes import is_distinctive
@@ -97,6 +97,7 @@ def _erase_all(tank: Tank, doomed: list[Entry], tombstones: list[Revision], earl
     # The quotes go first, so that a crash before the tombstone leaves a record that can be erased again.
     scrub_quotes(tank, [*doomed, *map(Entry, by_id(earlier).values())])
     tank.store.write(tombstones)
+    tank.share(tombstones)
     if earlier:
         # Their summaries go before they do, because nothing else tells which summaries those are.
         tank.store.delete_revisions(tank.store.record_files(), lambda each: not edited_ids.isdisjoint(sources_of(each)))

@@ -190,6 +190,7 @@ class Intake:
         changed += self._vanished_records(replaced, dry_run, prune)
         if not dry_run:
             tank.store.write(restored)
+            tank.share(restored)
             self._keep_for_index(tank.save(changed))
             self._close_forerunners(changed, replaced)
             if any(isinstance(revision.record, Tombstone) for revision in restored):

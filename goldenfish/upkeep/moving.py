@@ -5,7 +5,7 @@ from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import SUPERSEDED, key
 from goldenfish.catalog.reconciling import sources_of
 from goldenfish.errors import refused
-from goldenfish.records.kinds import KNOWLEDGE
+from goldenfish.records.kinds import KNOWLEDGE, Tombstone
 from goldenfish.records.revisions import Revision, distinct
 from goldenfish.store.discovery import PERSONAL, PROJECT
 from goldenfish.tank import Tank
@@ -73,7 +73,9 @@ def _deliver(destination: Tank, load: list[Entry]) -> None:
     ids = [entry.id for entry in load]
     present = {each.key for entry in destination.stored.get_many(ids).values() for each in entry.revisions}
     history = [each for entry in load for each in sorted(distinct(entry.revisions), key=lambda each: each.record.rev)]
-    destination.store.write(revision.fresh() for revision in history if revision.key not in present)
+    arriving = [revision.fresh() for revision in history if revision.key not in present]
+    destination.store.write(arriving)
+    destination.share(arriving)
     # An anchor is the fingerprint of a file in the project that the record has left.
     anchored = [entry.record for entry in destination.stored.get_many(ids).values() if entry.record.anchors]
     if anchored:
@@ -81,7 +83,7 @@ def _deliver(destination: Tank, load: list[Entry]) -> None:
 
 
 def _take_out(source: Tank, load: list[Entry], *, is_private: bool) -> None:
-    """What has become private also leaves the index, and takes along the summaries that repeat it."""
+    """What has become private also leaves the index and the live store, with the summaries that repeat it."""
     ids = {entry.id for entry in load}
     summaries = source.stored.having(*(key("repeats", id) for id in ids)) if is_private else []
     paths = {revision.path for entry in (*load, *summaries) for revision in entry.as_filed().revisions}
@@ -92,4 +94,5 @@ def _take_out(source: Tank, load: list[Entry], *, is_private: bool) -> None:
 
     source.store.delete_revisions(paths, is_doomed)
     if is_private:
+        source.share(Revision.of(Tombstone(id=id)) for id in ids)
         discard_cache(source.store, source.look_again)

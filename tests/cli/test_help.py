@@ -71,7 +71,8 @@ def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatc
     furnish(repo)
     Project(tmp_path / "lessons").init()
     repo.open().stores.add("api", Project(tmp_path / "api").init().path)
-    examples = [(name, example) for name, some in EXAMPLES.items() for example in some]
+    # `tests/live` runs those that need a server.
+    examples = [(name, example) for name, some in EXAMPLES.items() for example in some if not name.startswith("live")]
     for number, (name, example) in enumerate([*examples, *((None, step) for step in FIRST_STEPS)]):
         program, *arguments = shlex.split(example.rpartition(" | ")[2].partition(" > ")[0])
         call = fast.parse(arguments)

@@ -43,7 +43,9 @@ def heading(record: Record, notes: list[str], title: Line) -> Line:
 
 
 def notes_on(found: "Hit | Shown") -> list[str]:
-    notes = [f"unmerged: {found.branch}" if flag == "unmerged" else flag for flag in found.flags]
+    notes = [
+        f"{flag}: {found.sender or found.branch}" if flag in ("unmerged", "shared") else flag for flag in found.flags
+    ]
     if found.store != PROJECT:
         notes.append(from_store(found.store))
     if found.worked:

@@ -22,7 +22,7 @@ _VERBS = {
 # The fields in which a result may list other records, and what to say of those.
 _OTHER_RECORDS = {
     "superseded": "superseded",
-    "overflowed": "the Bubble is full; moved to {destination}:",
+    "overflowed": "{full} is full; moved to {destination}:",
     "moved": "with",
     "learned": "learned",
     "paged": "paged older turns to",
@@ -59,10 +59,11 @@ def place_written(result: Written) -> tuple[str, str]:
 
 def _other_records(result: object, own_id: str, destination: str) -> Iterator[Line]:
     """What else the write touched. Records that overflowed, perhaps the new one too, went to `destination`."""
+    full = "the live store" if getattr(result, "is_shared", False) else "the Bubble"
     titles = getattr(result, "labels", {})
     for field, wording in _OTHER_RECORDS.items():
         ids = [id for id in getattr(result, field, []) if id != own_id or field == "overflowed"]
-        label = (f"  {wording.format(destination=destination)} ", "yellow")
+        label = (f"  {wording.format(full=full, destination=destination)} ", "yellow")
         if titles:
             for id in ids:
                 yield [label, (id, "bold"), (f"  {one_line(titles[id])}", "")]

@@ -1,6 +1,8 @@
 """The brief's sections on what has been said and noted: summaries, notes and the latest turns."""
 
+from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.criteria import Criteria
+from goldenfish.catalog.keys import Selection
 from goldenfish.gravel.summarizer import SEPARATOR
 from goldenfish.session.layout import SPARE, USEFUL, Layout
 from goldenfish.session.surroundings import dialogue, summaries
@@ -39,12 +41,15 @@ def _not_yet_said(summary: str, layout: Layout) -> str:
 
 
 def offer_notes(tank: Tank, layout: Layout) -> None:
-    notes = Criteria(now=tank.now, config=tank.config).passing(
-        tank.catalog.overlay.get_many(note.id for note in reversed(tank.bubble.notes))
-    )
+    own = tank.catalog.overlay.get_many(note.id for note in reversed(tank.bubble.notes))
+    shared = [
+        entry for shelf in tank.shared_shelves for entry in Catalog([shelf]).stream(Selection(), newest_first=True)
+    ]
+    notes = Criteria(now=tank.now, config=tank.config).passing([*own, *shared])
     for entry in sorted(notes, key=lambda entry: -getattr(entry.record, "priority", 0))[:_MOST_NOTES]:
         if entry.id not in layout.ids:
-            layout.offer("Notes", f"{entry.id} {entry.record.body_text()}", entry.id)
+            sharer = f" (shared by {entry.origin_name})" if entry.origin.type == "live" else ""
+            layout.offer("Notes", f"{entry.id}{sharer} {entry.record.body_text()}", entry.id)
 
 
 def offer_dialogue(tank: Tank, layout: Layout) -> None:

@@ -8,11 +8,12 @@ from math import prod
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import ERASED, GONE, Selection, key, with_parents
+from goldenfish.catalog.keys import ERASED, GONE, Selection, key
 from goldenfish.catalog.validity import is_valid
 from goldenfish.recall.flags import flags_of
 from goldenfish.recall.standing import reports_on, standing
 from goldenfish.records.kinds import Fact, Feedback, Record
+from goldenfish.records.labels import with_parents
 from goldenfish.session.instruction_files import is_loaded_by_harness
 from goldenfish.session.layout import IMPORTANT, UNTITLED, Layout
 from goldenfish.tank import Tank

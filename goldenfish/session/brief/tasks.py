@@ -18,6 +18,8 @@ _LONGEST_TRIED = 300
 
 def offer_work_in_hand(plan: Plan, layout: Layout) -> Task | None:
     """Give the task that the work is about: the current one, or else the most urgent."""
+    for id, news in plan.claims.lost().items():
+        layout.offer("Agent", f"Stop work on this: {news}", id, need=ESSENTIAL)
     current = plan.bubble.task(plan.bubble.current)
     focus = current or min(plan.bubble.tasks, key=by_urgency, default=None)
     if not focus:

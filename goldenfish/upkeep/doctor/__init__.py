@@ -18,6 +18,7 @@ _CHECKS = (
     harnesses.harness_setup,
     following.followed_documents,
     stores.unread_stores,
+    stores.live_store,
     files.leftovers,
     records.leaked_secrets,
     records.rival_revisions,

@@ -1,4 +1,4 @@
-"""A check on the linked stores. A fault there is not this store's, so it is only ever advice."""
+"""Checks on the other stores that this one sees."""
 
 from goldenfish.caller import Caller
 from goldenfish.catalog.origins import linked_shelves
@@ -7,8 +7,16 @@ from goldenfish.tank import Tank
 from goldenfish.upkeep.doctor.findings import Finding
 
 
+def live_store(tank: Tank) -> list[Finding]:
+    if not tank.live:
+        return []
+    from goldenfish.upkeep.doctor import live
+
+    return live.live_store(tank.live)
+
+
 def unread_stores(tank: Tank) -> list[Finding]:
-    """Each warning that opening them gives is a finding."""
+    """Each warning that opening them gives is advice, since the fault is not this store's."""
     listener = Caller(environment=tank.caller.environment, progress=tank.caller.progress)
     store = Store(tank.store.root, listener)
     listener.warnings.clear()

@@ -1,0 +1,136 @@
+"""Connecting a project to a live store, and looking after it."""
+
+import os
+import shutil
+from dataclasses import field
+from typing import Annotated, Any, get_args
+
+from goldenfish.commands.base import Commands, command
+from goldenfish.errors import GoldenfishError
+from goldenfish.live.acl import Role, setuser_command
+from goldenfish.live.address import Address
+from goldenfish.live.failures import not_connected
+from goldenfish.live.link import Live
+from goldenfish.live.mirror import INDEXES
+from goldenfish.records.decode import choice
+from goldenfish.records.presence import Presence
+from goldenfish.records.values import Result
+from goldenfish.sharing import timing
+from goldenfish.sharing.others import agents_at_work
+from goldenfish.store.discovery import user_config_path
+from goldenfish.store.folder import CACHE
+from goldenfish.store.live_url import LIVE, VARIABLE, project_folder
+from goldenfish.tank import Tank
+
+
+class LiveStatus(Result):
+    """`connected` says whether the server answered just now. If it did not, `agents` are as they were last seen.
+
+    `url` has no password, and is None where the project has no live store. `outbox` counts the records that wait.
+    """
+
+    connected: bool = False
+    url: str | None = None
+    encrypted: bool = False
+    agents: list[Presence] = field(default_factory=list)
+    outbox: int = 0
+
+
+class LiveKey(Result):
+    key: str
+
+
+class LiveAcl(Result):
+    command: str
+
+
+class LiveCommands(Commands):
+    """Share takes, lessons, handoffs and notes with agents on other machines, through Redis or Valkey."""
+
+    @command
+    def connect(self, url: Annotated[str, "Such as redis://host:6379/0?project=shop; - reads it."]) -> LiveStatus:
+        """Use a live store for this project. The URL is kept in your own config, and never in the project."""
+        from goldenfish.sharing.syncing import sync
+        from goldenfish.store.user_config import changing_user_config
+
+        Address(url)
+        tank = self._tank_as_it_is()
+        tank.live = live = Live(tank.store, url.strip())
+        sync(tank, live, announcing="everyone")
+        with changing_user_config(self._caller.environment, is_secret=True) as config:
+            self._table(config)[project_folder(tank.store)] = live.url
+        if self._caller.environment.get(VARIABLE, live.url) not in ("", live.url):
+            tank.warn(f"{VARIABLE} is set, and is used in place of this URL for as long as it is")
+        return status_of(tank, live)
+
+    @command
+    def disconnect(self) -> LiveStatus:
+        """Stop using the live store, and delete its mirror. What waits in the outbox stays there."""
+        from goldenfish.store.user_config import changing_user_config
+
+        tank = self._tank_as_it_is()
+        if not tank.live:
+            return LiveStatus()
+        with changing_user_config(self._caller.environment) as config:
+            self._table(config).pop(project_folder(tank.store), None)
+        for folder in (tank.live.mirror.folder, *(f"{CACHE}/{name}" for name in INDEXES.values())):
+            if os.path.isdir(path := tank.store.path(folder)):
+                shutil.rmtree(path)
+        if self._caller.environment.get(VARIABLE):
+            tank.warn(f"{VARIABLE} is set, so commands will go on using the live store until it is unset")
+        return LiveStatus(outbox=tank.live.outbox.count())
+
+    def _table(self, config: Any) -> Any:
+        if not isinstance(table := config.setdefault(LIVE, {}), dict):
+            path = user_config_path(self._caller.environment)
+            raise GoldenfishError("bad_config", f"{path}: `{LIVE}` is not a table", "Mend the file.")
+        return table
+
+    @command
+    def status(self) -> LiveStatus:
+        """Show who works on what, and what waits to be sent."""
+        tank = self._tank_as_it_is()
+        if not tank.live:
+            return LiveStatus()
+        timing.try_to_sync(tank, tank.live, timing.WRITE_SECONDS, "nobody", even_if_paused=True)
+        tank.live.raise_any_misconfiguration()
+        return status_of(tank, tank.live)
+
+    @command
+    def sync(self) -> LiveStatus:
+        """Deliver the outbox and bring the mirror up to date, now. Run it last in a job that is about to be deleted."""
+        from goldenfish.sharing.syncing import sync
+
+        tank = self._tank_as_it_is()
+        if not tank.live:
+            raise not_connected()
+        sync(tank, tank.live, announcing="everyone")
+        return status_of(tank, tank.live)
+
+    @command
+    def key(self) -> LiveKey:
+        """Make a random key for GOLDENFISH_LIVE_KEY. It is stored nowhere."""
+        from goldenfish.live.sealing import new_key
+
+        return LiveKey(key=new_key())
+
+    @command
+    def acl(
+        self, name: Annotated[str, "The user's name."], *, role: Annotated[Role, "What the user may do."]
+    ) -> LiveAcl:
+        """Print the server command that makes a user for this project alone. An administrator adds >PASSWORD to it."""
+        choice(get_args(Role), "role", role)
+        live = self._tank_as_it_is().live
+        if not live:
+            raise not_connected()
+        return LiveAcl(command=setuser_command(Address(live.url), name, role))
+
+
+def status_of(tank: Tank, live: Live) -> LiveStatus:
+    return LiveStatus(
+        connected=not live.contact.problem,
+        url=str(Address(live.url)),
+        encrypted=live.mirror.sighting.is_sealed,
+        agents=agents_at_work(tank, live),
+        outbox=live.outbox.count(),
+    )

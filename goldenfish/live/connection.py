@@ -1,0 +1,134 @@
+"""One connection to the server that is the project's primary, with a limit on how long the caller waits for it."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import redis
+from redis.backoff import NoBackoff
+from redis.cluster import ClusterNode
+from redis.exceptions import AuthenticationError, NoPermissionError, RedisClusterException, RedisError, ResponseError
+from redis.retry import Retry
+
+from goldenfish.errors import GoldenfishError
+from goldenfish.live.address import Address
+from goldenfish.live.failures import TooSlowError, unavailable
+from goldenfish.text.printable import one_line
+
+Command = Sequence[str | bytes | int]
+
+# How long a caller with no limit of its own waits for one answer.
+_ANSWER_SECONDS = 5.0
+# One Sentinel or node that is gone must leave time to ask the next.
+_DISCOVERY_SECONDS = 1.0
+_LONGEST_CAUSE = 200
+
+
+class Connection:
+    """`seconds_left` is how much longer the caller will wait in all. With None, each answer has its own limit."""
+
+    def __init__(self, address: Address) -> None:
+        self.address = address
+        self.seconds_left: float | None = None
+        # How many replicas the Sentinels or the Cluster say that the primary has.
+        self.known_replicas = 0
+        self._socket: Any = None
+
+    def ask(self, *command: str | bytes | int) -> Any:
+        return self.checked(self.send(command)[0])
+
+    def send(self, *commands: Command) -> list[Any]:
+        """Give each command's reply, after one round trip. A command that the server refused has an exception."""
+        outcome: list[list[Any] | Exception] = []
+        socket, self._socket = self._socket, None
+
+        def exchange() -> None:
+            nonlocal socket
+            try:
+                socket = socket or self._connected()
+                socket.send_packed_command(socket.pack_commands(commands))
+                outcome.append([_reply_from(socket) for _ in commands])
+            except Exception as error:
+                outcome.append(error)
+
+        # A socket's own limit covers neither the search for a host's name nor an answer that comes in a trickle.
+        worker, started = threading.Thread(target=exchange, daemon=True), time.monotonic()
+        worker.start()
+        worker.join(_ANSWER_SECONDS if self.seconds_left is None else max(0.0, self.seconds_left))
+        if self.seconds_left is not None:
+            self.seconds_left -= time.monotonic() - started
+        if not outcome:
+            raise TooSlowError
+        if isinstance(outcome[0], Exception):
+            raise self._translated(outcome[0])
+        self._socket = socket
+        return outcome[0]
+
+    def checked(self, reply: Any) -> Any:
+        if isinstance(reply, Exception):
+            raise self._translated(reply)
+        return reply
+
+    def _translated(self, error: Exception) -> GoldenfishError:
+        if isinstance(error, AuthenticationError) or isinstance(error.__cause__, AuthenticationError):
+            return unavailable("it refused the user's name or password", "Correct them in the live store's URL.")
+        if is_forbidden(error):
+            cause = f"this user has no access to the project {self.address.project}"
+            return unavailable(cause, "`fish live acl` prints the rights that a user needs.")
+        is_understood = isinstance(error, RedisError | RedisClusterException | OSError)
+        cause = self.address.without_passwords(str(error)) if is_understood else "it does not answer as Redis does"
+        return unavailable(one_line(cause)[:_LONGEST_CAUSE].rstrip("."))
+
+    def _connected(self) -> Any:
+        address = self.address
+        host, port = self._primary()
+        kind: Any = redis.SSLConnection if address.uses_tls else redis.Connection
+        socket = kind(host=host, port=port, db=address.database, **self._login(), **self._options(_ANSWER_SECONDS))
+        socket.connect()
+        return socket
+
+    def _primary(self) -> tuple[str, int]:
+        address = self.address
+        if address.topology == "standalone":
+            return address.hosts[0]
+        options = self._options(_DISCOVERY_SECONDS) | {"ssl": address.uses_tls}
+        return self._primary_by_sentinel(options) if address.topology == "sentinel" else self._primary_of_slot(options)
+
+    def _primary_by_sentinel(self, options: dict[str, Any]) -> tuple[str, int]:
+        address = self.address
+        options["password"] = address.sentinel_password or None
+        sentinels: Any = redis.Sentinel(address.hosts, sentinel_kwargs=options)
+        try:
+            host, port = sentinels.discover_master(address.service)
+        except RedisError:  # its message describes each connection, with all its options
+            raise RedisError(f"no Sentinel answered with a working primary called {address.service}") from None
+        self.known_replicas = len(sentinels.discover_slaves(address.service))
+        return host, port
+
+    def _primary_of_slot(self, options: dict[str, Any]) -> tuple[str, int]:
+        nodes = [ClusterNode(host, port) for host, port in self.address.hosts]  # type: ignore[no-untyped-call]
+        cluster: Any = redis.RedisCluster(startup_nodes=nodes, require_full_coverage=False, **self._login(), **options)
+        with cluster:
+            primary = cluster.get_node_from_key(self.address.prefix)
+            self.known_replicas = int(bool(cluster.get_node_from_key(self.address.prefix, replica=True)))
+        return primary.host, primary.port
+
+    def _login(self) -> dict[str, Any]:
+        return {"username": self.address.user or None, "password": self.address.password or None}
+
+    def _options(self, seconds: float) -> dict[str, Any]:
+        """With no `driver_info`, redis-py spends neither a round trip nor a search of its metadata on a greeting."""
+        waiting = {"socket_timeout": seconds, "socket_connect_timeout": seconds, "retry": Retry(NoBackoff(), 0)}
+        return {"protocol": 2, "driver_info": None, **waiting, **self.address.tls_files}
+
+
+def is_forbidden(reply: object) -> bool:
+    return isinstance(reply, NoPermissionError)
+
+
+def _reply_from(socket: Any) -> Any:
+    try:
+        return socket.read_response()
+    except ResponseError as refusal:
+        return refusal

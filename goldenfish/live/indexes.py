@@ -1,0 +1,71 @@
+"""Checking the server's index sets against its items, for `doctor`."""
+
+from typing import TYPE_CHECKING
+
+from goldenfish.live import hashes
+from goldenfish.live.items import ABSENT, LEAVING, Change, Item, text_of
+from goldenfish.records.kinds import Note
+
+if TYPE_CHECKING:
+    from goldenfish.live.server import Server
+
+# These stand among a note's index sets: the list of all items, and its place in the order of priority.
+_LISTED, _RANKED = "items", "priority"
+
+
+def mends(server: "Server") -> list[Change]:
+    """Give a change for each item that is filed wrongly, and each name in a set that has no item.
+
+    The sets and the items are read one after the other, so only what is wrong both times counts.
+    """
+    first = {(change.name, change.if_version) for change in _faults(server)}
+    return [change for change in _faults(server) if (change.name, change.if_version) in first] if first else []
+
+
+def _faults(server: "Server") -> list[Change]:
+    filed = _places_by_name(server)
+    items, expired = hashes.read_named(server, {}, filed), _expired(server)
+    changes = []
+    for name, places in filed.items():
+        item = items.get(name)
+        right = _right_places(server, item) if item else set()
+        strays = sorted(place for place in places - right if place.startswith("index:"))
+        if item and places != right:
+            post = item.post if item.body else None
+            change = Change(action="file", name=name, if_version=item.version, post=post, mark=item.mark)
+        elif not item and name not in expired:
+            change = Change(action="remove", name=name, if_marks=[ABSENT])
+        else:
+            continue
+        change.stray_sets = strays
+        changes.append(change)
+    return changes
+
+
+def _expired(server: "Server") -> set[str]:
+    """The next write takes these out of the sets."""
+    next_second = int(server.connection.ask("TIME")[0]) + 1
+    return {*map(text_of, server.connection.ask("ZRANGEBYSCORE", server.key("due"), "-inf", next_second * 1000))}
+
+
+def _right_places(server: "Server", item: Item) -> set[str]:
+    if item.body and item.mark != LEAVING and isinstance(note := item.record, Note):
+        return {_LISTED, f"{_RANKED} {hashes.rank_of(note)}", *hashes.sets_of(server, note)}
+    return {_LISTED}
+
+
+def _places_by_name(server: "Server") -> dict[str, set[str]]:
+    connection, key = server.connection, server.key
+    known = map(text_of, connection.ask("SMEMBERS", key("indexes")))
+    sets = [_LISTED, *(name for name in known if name.startswith("index:"))]
+    replies = connection.send(
+        ("ZRANGE", key(_RANKED), 0, -1, "WITHSCORES"), *(("SMEMBERS", key(name)) for name in sets)
+    )
+    ranks, *members = map(connection.checked, replies)
+    places: dict[str, set[str]] = {text_of(name): set() for name in connection.ask("HKEYS", key("filed"))}
+    for name, rank in zip(ranks[::2], ranks[1::2], strict=True):
+        places.setdefault(text_of(name), set()).add(f"{_RANKED} {float(rank):.0f}")
+    for place, names in zip(sets, members, strict=True):
+        for name in names:
+            places.setdefault(text_of(name), set()).add(place)
+    return places

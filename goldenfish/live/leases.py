@@ -1,0 +1,100 @@
+"""Leases across machines. An agent has one on each task in its Bubble."""
+
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from goldenfish.errors import GoldenfishError
+from goldenfish.live.failures import unavailable
+from goldenfish.live.items import ABSENT, AGENT, ENDED, LEASE, Change, Item, name_for
+from goldenfish.live.posts import Post
+from goldenfish.records.kinds import Task
+from goldenfish.records.revisions import Revision, name_of
+from goldenfish.store.bubbles import Bubble
+
+if TYPE_CHECKING:
+    from goldenfish.live.link import Live
+
+
+class Leases:
+    """Only `claim` asks the server. The rest goes by the mirror."""
+
+    def __init__(self, live: "Live") -> None:
+        self._live = live
+
+    def holder_of(self, id: str, agent: str) -> str | None:
+        """Name whoever has a task, unless it is this agent."""
+        lease = self._lease_on(id)
+        if not lease or lease.mark in (ENDED, self._live.mark_of(agent)):
+            return None
+        return name_of(lease.post.sender) if lease.body else "another agent"
+
+    def end_of(self, id: str) -> Task | None:
+        """The stub of a task that has ended on some machine."""
+        status = self._live.mirror.sighting.ended.get(id)
+        if not status and (lease := self._lease_on(id)) and lease.mark == ENDED:
+            status = "done"
+        return Task(id=id).but(status=status) if status else None
+
+    def lost(self, bubble: Bubble) -> dict[str, str]:
+        """Say what has become of each task in a Bubble that is no longer its agent's."""
+        lost = {}
+        for task in bubble.tasks:
+            if holder := self.holder_of(task.id, bubble.agent):
+                lost[task.id] = f"the lease on task {task.id} was lost, and it is now held by {holder}"
+            elif ended := self.end_of(task.id):
+                lost[task.id] = f"the lease on task {task.id} was lost, and it is already {ended.status} elsewhere"
+        return lost
+
+    def _lease_on(self, id: str) -> Item | None:
+        seen, name = self._live.mirror.sighting, name_for(LEASE, id)
+        lease = seen.items.get(name) or seen.lost.get(name)
+        return lease if lease and not lease.has_expired(self._live.now()) else None
+
+    def ids_held_or_ended(self) -> list[str]:
+        mirror = self._live.mirror
+        return [*(lease.record.id for lease in mirror.items(LEASE, self._live.now())), *mirror.sighting.ended]
+
+    def with_progress_elsewhere(self, task: Task) -> Task:
+        """A task with the failed attempts and finished subtasks that its earlier holders have announced."""
+        for presence in self._live.mirror.items(AGENT, self._live.now()):
+            is_about_it = presence.body and task.id in presence.body["record"].get("task_ids", ())
+            if is_about_it and (theirs := tasks_of(presence).task(task.id)):
+                attempts = [*task.attempts, *(each for each in theirs.attempts if each not in task.attempts)]
+                finished = [*task.finished, *(each for each in theirs.finished if each not in task.finished)]
+                task = task.but(attempts=attempts, finished=finished)
+        return task
+
+    def leasing(self, id: str, agent: str, seconds: float, *, is_required: bool = False) -> Change:
+        """The change that takes or renews a lease, unless another agent has it or the task has ended."""
+        live, mark = self._live, self._live.mark_of(agent)
+        # Its holder's presence has the task itself.
+        post = Post(Revision.of(Task(id=id, title="A lease")), live.sender(agent), live.now())
+        lease = Change(action="put", name=name_for(LEASE, id), post=post, mark=mark, seconds=seconds)
+        lease.if_marks, lease.is_required = [ABSENT, mark], is_required
+        return lease
+
+    def claim(self, ids: list[str], agent: str, seconds: float) -> None:
+        """Take all of these tasks, or none. Raises OutdatedError if another agent was first; the mirror says who."""
+        from goldenfish.live import hashes
+        from goldenfish.live.pulling import note_items
+
+        leases = [self.leasing(id, agent, seconds, is_required=True) for id in ids]
+        with self._live.calling() as server:
+            try:
+                hashes.change(server, leases)
+            except hashes.RefusedError as refusal:
+                note_items(self._live, refusal.in_the_way)
+                raise
+            if not server.is_replicated():
+                undoing = [Change(action="remove", name=each.name, if_marks=each.if_marks) for each in leases]
+                with suppress(GoldenfishError):  # the agent's next sync gives them back too
+                    hashes.change(server, undoing)
+                raise unavailable("no replica confirmed the take, so a failover could give it to another agent too")
+
+
+def tasks_of(presence: Item) -> Bubble:
+    """An agent's task tree. One that is damaged counts as empty."""
+    try:
+        return Bubble.from_json({"tasks": [], **getattr(presence.record, "bubble", {}), "agent": "default"})
+    except ValueError:
+        return Bubble(agent="default")

@@ -1,0 +1,57 @@
+-- Add posts to the stream and count reads of notes, each only once however often it is sent, and delete entries.
+if is_outdated() then
+  return {'outdated'}
+end
+
+local time = now()
+local oldest = time - request.lifetime
+-- The tokens say what the stream has been given, so they must not outlive it.
+if redis.call('EXISTS', STREAM) == 0 then
+  redis.call('DEL', POSTED)
+  redis.call('XADD', STREAM, 'MAXLEN', 0, '*', 'value', '')
+end
+redis.call('ZREMRANGEBYSCORE', POSTED, '-inf', oldest)
+redis.call('XTRIM', STREAM, 'MINID', string.format('%.0f', oldest))
+
+local function is_due(post)
+  if post.replaces then
+    return redis.call('XDEL', STREAM, post.replaces) == 1
+  end
+  return not redis.call('ZSCORE', POSTED, post.token)
+end
+
+for _, post in ipairs(request.posts) do
+  if is_due(post) then
+    local entry = redis.call('XADD', STREAM, 'MAXLEN', request.cap, '*', 'value', post.value)
+    redis.call('ZADD', POSTED, string.match(entry, '%d+'), post.token)
+  end
+  if post.ends then
+    redis.call('DEL', prefix .. post.ends)
+    redis.call('HSET', prefix .. post.ends, 'version', 'ended', 'mark', 'ended')
+    redis.call('PEXPIRE', prefix .. post.ends, request.lifetime)
+    redis.call('SREM', ITEMS, post.ends)
+    redis.call('ZREM', DUE, post.ends)
+  end
+end
+
+for _, read in ipairs(request.reads) do
+  if redis.call('ZADD', POSTED, 'NX', time, read.token) == 1 then
+    for _, name in ipairs(read.names) do
+      if is_hash(prefix .. name) then
+        local reads = (tonumber(field(name, 'reads')) or 0) + 1
+        redis.call('HSET', prefix .. name, 'version', request.version, 'reads', reads, 'read_at', read.at)
+        if reads >= request.reads_to_keep then
+          redis.call('PERSIST', prefix .. name)
+          redis.call('ZREM', DUE, name)
+        end
+      end
+    end
+  end
+end
+
+for _, entry in ipairs(request.deleted) do
+  redis.call('XDEL', STREAM, entry)
+end
+redis.call('PEXPIRE', STREAM, request.lifetime)
+redis.call('PEXPIRE', POSTED, request.lifetime)
+return {'done'}

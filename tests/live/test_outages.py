@@ -1,0 +1,188 @@
+import random
+
+import pytest
+
+from tests.live.servers import DURABLE, eventually
+from tests.project import fails, found, ids
+
+
+def test_with_the_server_gone_reads_and_writes_go_on_and_what_needs_agreement_fails(pair, server):
+    alice, bob = pair
+    theirs = bob.learn.fact("Staging has no CDN").id
+    alice.live.sync()
+    server.kill()
+    ours = alice.learn.fact("Staging has no cache")
+    recalled = alice.recall("staging")
+    assert ({*ids(recalled.hits)}, len(recalled.warnings), len(ours.warnings)) == ({theirs, ours.id}, 1, 1)
+    for needs_server in (
+        lambda: alice.tasks.take("t000"),
+        lambda: alice.tasks.start("t000"),
+        lambda: alice.tasks.next(take=True),
+        lambda: alice.notes.add("Hello", shared=True),
+        alice.live.sync,
+    ):
+        with fails("live_unavailable"):
+            needs_server()
+        assert alice.warnings == []
+    assert alice.tasks.list().tasks == []
+    assert alice.tasks.next(take=True, offline=True).task.id == "t000"
+    alice.tasks.start(alice.tasks.add("Her own").id)
+    status = alice.live.status()
+    assert (status.connected, status.outbox) == (False, 1)
+    server.start()
+    assert alice.live.sync().outbox == 0
+    assert ours.id in found(bob, "staging")
+    with fails("taken"):
+        bob.tasks.take("t000")
+
+
+def test_of_two_offline_takes_the_second_to_come_back_is_told(pair):
+    alice, bob = pair
+    alice.tasks.start("t000")
+    bob.tasks.start("t000", offline=True)
+    with fails("taken", "alice@topic"):
+        bob.tasks.fail(error="Anything")
+
+
+def test_the_outbox_is_delivered_once_even_from_another_branch_or_twice_over(pair, servers, team):
+    alice, bob = pair
+    server = servers.start(*DURABLE)
+    team.use(server.url())
+    server.kill()
+    id = alice.learn.fact("Staging has no CDN").id
+    waiting = {path: data for path, data in alice.project.files().items() if "outbox" in path}
+    alice.project.commit()
+    alice.project.git("switch", "-q", "main")
+    server.start()
+    for _ in range(2):
+        for path, data in waiting.items():
+            alice.project.write(f".memory/{path}", data)
+        alice.live.sync()
+    assert (server.client.xlen(server.names("lessons")[0]), len(waiting)) == (1, 1)
+    assert [(hit.id, hit.branch) for hit in bob.recall("staging").hits] == [(id, "topic")]
+
+
+def test_a_server_that_does_not_answer_is_waited_for_once_and_a_process_finishes_the_sync(pair, server):
+    alice, bob = pair
+    id = bob.learn.fact("Staging has no CDN").id
+    server.freeze()
+    assert "did not answer in time" in alice.project.run("recall", "staging").err
+    again = alice.project.run("recall", "staging", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+    assert (again.count("did not answer in time"), "redis" in again) == (1, False)
+    server.thaw()
+    eventually(lambda: found(alice, "staging") == [id])
+
+
+def test_a_fresh_mirror_is_read_without_the_client_library_and_no_live_store_loads_nothing(team, server):
+    def modules():
+        profile = team.repo.run("recall", "staging", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
+        return {line.rpartition("|")[2].strip() for line in profile.splitlines()}
+
+    team.configure("", max_age="1h")
+    assert not [name for name in modules() if name.startswith(("redis", "goldenfish.live", "goldenfish.sharing"))]
+    team.use(server.url(), "k" * 32)
+    team.repo.open().learn.fact("Staging has no CDN")
+    assert not modules() & {"redis", "cryptography", "socket", "hashlib"}
+
+
+@pytest.mark.parametrize("lose", ["restart", "flush"])
+def test_a_server_that_comes_back_empty_is_refilled_by_any_client(pair, team, server, lose):
+    alice, bob = pair
+    lesson, note = alice.learn.fact("Staging has no CDN").id, alice.notes.add("Staging is down", shared=True).id
+    alice.tasks.done("t000")
+    alice.tasks.start("t001")
+    alice.sessions.save(next="Write the tests")
+    bob.live.sync()
+    server.restart() if lose == "restart" else server.client.flushall()
+    bob.live.sync()
+    carol = team.member("carol")
+    assert {*found(carol, "staging")} == {lesson, note}
+    assert carol.tasks.next(take=True).task.id == "t002"
+    assert carol.sessions.resume(from_agent="alice").next == "Write the tests"
+    assert (alice.tasks.list().current, alice.warnings, alice.doctor().ok) == ("t001", [], True)
+    assert server.client.xlen(server.names("lessons")[0]) == 2
+
+
+def test_a_refill_keeps_the_newest_revision_of_a_note_and_does_not_undo_a_drop(pair, server):
+    alice, bob = pair
+    edited, dropped = (alice.notes.add(text, shared=True).id for text in ("Old", "Dropped"))
+    bob.live.sync()
+    alice.edit(edited, {"content": "New"})
+    alice.notes.drop(dropped)
+    server.client.flushall()
+    bob.live.sync()
+    alice.live.sync()
+    assert [each.content for each in bob.list(kind="note").records] == ["New"]
+
+
+def test_lessons_that_a_restart_from_an_older_dump_lost_are_sent_again(pair, server):
+    alice, bob = pair
+    first = alice.learn.fact("Staging has no CDN").id
+    server.dump()
+    second = alice.learn.fact("Staging has no cache").id
+    server.restart()
+    third = bob.learn.fact("Staging has no queue").id
+    assert {*found(alice, "staging")} == {*found(bob, "staging")} == {first, second, third}
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_malformed_data_is_skipped_with_a_warning(pair, team, server, seed):
+    alice, bob = pair
+    good = alice.learn.fact("Staging has no CDN").id
+    alice.notes.add("Hello", shared=True)
+    alice.scopes.new("backend")
+    alice.tasks.start("t000")
+    post = '{"agent": "x", "branch": null, "at": %s, "record": %s}'
+    junk = [
+        random.Random(seed).randbytes(40),
+        "[]",
+        post % (1, '{"id": "../x", "kind": "fact", "text": "Staging"}'),
+        post % (1, '{"id": "t001", "kind": "task", "title": "Staging"}'),
+        post % (1, '{"id": "a", "kind": "turn", "text": "Staging"}'),
+        post % ("-1e99", '{"id": "a", "kind": "fact", "text": "Staging"}'),
+        post.replace('"x"', '"\\u001b[2J"') % (1, '{"id": "a", "kind": "fact", "text": "Staging"}'),
+        "[" * 5000,
+    ][seed]
+    server.client.xadd(server.names("lessons")[0], {"value": junk})
+    server.client.xadd(server.names("lessons")[0], {"other": junk})
+    for key in server.names():
+        if server.client.type(key) == b"hash":
+            server.client.hset(key, mapping=dict.fromkeys(server.client.hkeys(key), junk))
+    recalled = bob.recall("staging")
+    assert (ids(recalled.hits), ["malformed" in each for each in recalled.warnings]) == ([good], [True])
+    assert (bob.live.status().connected, bob.sessions.list().sessions) == (True, [])
+    later = bob.learn.fact("Production has a CDN").id
+    assert (bob.tasks.take("t001").id, found(alice, "production")) == ("t001", [later])
+
+
+def test_keys_of_the_wrong_type_give_a_warning_and_the_files_are_served(pair, server):
+    alice, _ = pair
+    id = alice.learn.fact("Staging has no CDN").id
+    for key in server.names():
+        server.client.set(key, "junk")
+    recalled = alice.recall("staging")
+    assert (ids(recalled.hits), len(recalled.warnings)) == ([id], 1)
+
+
+def test_a_damaged_mirror_is_fetched_again_and_a_damaged_outbox_is_named(pair, server):
+    alice, bob = pair
+    id = alice.learn.fact("Staging has no CDN").id
+    bob.live.sync()
+    for path in bob.project.store.glob(".cache/live-*/*"):
+        if path.is_file():
+            path.write_bytes(path.read_bytes()[:20])
+    assert found(bob, "staging") == [id]
+    server.kill()
+    bob.learn.fact("Waiting")
+    next(bob.project.store.glob("bubble/outbox/*")).write_text("{")
+    server.start()
+    assert "is damaged" in bob.live.sync().warnings[0]
+
+
+def test_doctor_warns_of_settings_that_can_lose_leases(team, servers):
+    def advice(*settings):
+        team.use(servers.start(*settings).url())
+        return [each.code for each in team.repo.open().doctor().advice]
+
+    assert advice(*DURABLE) == []
+    assert advice("maxmemory-policy volatile-lru") == ["live_no_persistence", "live_eviction"]
