@@ -1,6 +1,8 @@
 """`make bench DATA=folder`: prints the tables of docs/benchmarks.md."""
 
 import argparse
+import os
+import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from statistics import mean
@@ -11,6 +13,7 @@ from benchmarks import (
     following,
     handoffs,
     hooks,
+    live,
     logs,
     quality,
     questions,
@@ -35,6 +38,7 @@ _PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
     "hooks": lambda _: _figures(hooks.measure()),
     "following": lambda _: _figures(following.measure()),
     "stores": lambda _: _figures(stores.measure()),
+    "live": lambda _: _figures(live.measure()),
     "ui": lambda options: _figures(ui.measure(options.data, max(options.sizes))),
     "transcripts": lambda options: _figures(transcript_import.measure(options.data, options.against)),
 }
@@ -42,10 +46,20 @@ _PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
 
 def main() -> None:
     options = _options()
-    _quality(options)
-    for name, part in _PARTS.items():
-        if name in options.only:
-            part(options)
+    with tempfile.TemporaryDirectory() as folder:
+        _leave_own_stores_out(folder)
+        _quality(options)
+        for name, part in _PARTS.items():
+            if name in options.only:
+                part(options)
+
+
+def _leave_own_stores_out(folder: str) -> None:
+    """The user's linked stores would change the figures, and their live store would be filled with test data."""
+    os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
+    os.environ.update(XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder, XDG_CACHE_HOME=f"{folder}/cache")
+    for name in [name for name in os.environ if name.startswith("GOLDENFISH_")]:
+        del os.environ[name]
 
 
 def _options() -> argparse.Namespace:

@@ -43,6 +43,7 @@ def _on_a_terminal(command: str, folder: str) -> str:
 def draw() -> None:
     console = Console(record=True, width=_WIDTH + 4, file=io.StringIO())
     with tempfile.TemporaryDirectory() as folder:
+        os.environ.update(XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder, GOLDENFISH_LIVE="")  # no other store is drawn
         memory = Memory.init(folder)
         memory.import_file(_DOCS / "examples" / "sample.jsonl")
         goal = memory.tasks.add("Export invoices as YAML", priority=8).id

@@ -25,7 +25,7 @@ async def _screenshot(memory: Memory) -> str:
 
 def draw() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ["XDG_CONFIG_HOME"] = os.environ["XDG_DATA_HOME"] = folder  # so that no personal store is drawn
+        os.environ.update(XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder, GOLDENFISH_LIVE="")  # no other store is drawn
         memory = Memory.init(folder)
         memory.import_file(_DOCS / "examples" / "sample.jsonl")
         fix = memory.recall("charged twice").hits[0].id

@@ -137,6 +137,7 @@ if __name__ == "__main__":
         del os.environ[name]
     os.environ["PAGER"] = "cat"  # the demo plays through without stopping
     with tempfile.TemporaryDirectory(prefix="fish-demo-") as folder:
+        os.environ.update(XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder)  # nor their personal, linked or live store
         os.chdir(folder)
         fill_itself(Path(folder).resolve())
         os.chdir(folder)

@@ -41,7 +41,7 @@ def document(entry: Entry) -> tantivy.Document:
     result.add_text("text", f"{title} {body}")
     result.add_float("created", seconds(entry.record.created_at))
     result.add_unsigned("age", entry.age)
-    result.add_bytes("revisions", orjson.dumps([(*r.spot, r.anonymous, r.body) for r in entry.revisions]))
+    result.add_bytes("revisions", orjson.dumps([(*r.spot, r.anonymous, r.sender, r.body) for r in entry.revisions]))
     return result
 
 

@@ -97,4 +97,4 @@ class IndexWriter:
 
 
 def _spots(revisions: list[Revision]) -> list[object]:
-    return [(revision.spot, revision.anonymous, revision.sender, revision.body) for revision in revisions]
+    return [(revision.spot, revision.anonymous, revision.body) for revision in revisions]

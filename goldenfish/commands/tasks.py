@@ -187,7 +187,7 @@ class Tasks(Commands):
             return NextTask(task=next_task(Plan(tank)))
         with taking(tank, offline=offline):
             plan = Plan(tank)
-            task = next_task(plan)
+            task = next_task(plan, to_take=True)
             overflowed = take_task(plan, task, start=True) if task else []
             names = {each.id: each.title for each in overflowed}
             return NextTask(task=task and plan.bubble.task(task.id), overflowed=[*names], labels=names)

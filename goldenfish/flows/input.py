@@ -3,7 +3,7 @@
 from itertools import chain
 
 from goldenfish.bubble.plan import Plan, by_urgency, describe_cycle
-from goldenfish.errors import refused
+from goldenfish.errors import OutdatedError, refused
 from goldenfish.flows.overflow import make_room, settle
 from goldenfish.records.kinds import Task
 
@@ -64,19 +64,24 @@ def admit(plan: Plan, arriving: list[Task], *, keeping: str | None, current: str
     # A stored task that does not fit simply stays where it is.
     left = make_room(plan, keeping=keeping)
     overflowed = [task for task in left if task.id not in arrived or not plan.stored(task.id)]
-    plan.claims.confirm([task.id for task in arriving if bubble.task(task.id)])
+    if not plan.claims.wins(*(task.id for task in arriving if bubble.task(task.id))):
+        raise OutdatedError
     settle(plan, overflowed, [task for task in bubble.tasks if task.id in arrived])
     return overflowed
 
 
-def next_task(plan: Plan) -> Task | None:
-    """The most urgent ready task: from the Bubble, or else from the backlog. A cycle that it passes is named."""
+def next_task(plan: Plan, *, to_take: bool = False) -> Task | None:
+    """The most urgent ready task: from the Bubble, or else from the backlog. A cycle that it passes is named.
+
+    One that is wanted `to_take` is passed over if another machine has just taken it.
+    """
     passed_over, ready = [], None
     for task in chain(_on_offer(plan), plan.walk_backlog()):
-        if plan.is_ready(task):
+        if not plan.is_ready(task):
+            passed_over.append(task)
+        elif not to_take or plan.bubble.task(task.id) or plan.claims.wins(task.id):
             ready = task
             break
-        passed_over.append(task)
     for cycle in plan.cycles_among(passed_over):
         plan.tank.warn(f"{describe_cycle(cycle)}; see `fish doctor`")
     return ready

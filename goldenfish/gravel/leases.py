@@ -32,6 +32,7 @@ class Claims:
         self._lease = parse_duration(tank.config.bubble_lease, "bubble.lease")
         self._elsewhere: dict[str, list[Revision]] = {}
         self._live = tank.live.leases if tank.live else None
+        self._won: set[str] = set()
 
     def revisions_elsewhere(self, ids: Iterable[str]) -> list[Revision]:
         """What other worktrees have done to these tasks, and this one has not merged."""
@@ -89,11 +90,14 @@ class Claims:
         """Say what has become of each task in the Bubble that an agent on another machine has taken over."""
         return self._live.lost(self._tank.bubble) if self._live else {}
 
-    def confirm(self, ids: list[str]) -> None:
-        """Have the live store's word that these tasks are this agent's, before anything is written."""
-        live = self._tank.live
-        if ids and live and live.confirms_takes:
-            live.leases.claim(ids, self._tank.agent, self._lease.total_seconds())
+    def wins(self, *ids: str) -> bool:
+        """Whether the live store, if there is one to ask, gives this agent all of these tasks."""
+        live, unasked = self._tank.live, [id for id in ids if id not in self._won]
+        if unasked and live and live.confirms_takes:
+            if not live.leases.claim(unasked, self._tank.agent, self._lease.total_seconds()):
+                return False
+            self._won.update(unasked)
+        return True
 
     @cached_property
     def _other_bubbles(self) -> list[tuple[str | None, Bubble]]:

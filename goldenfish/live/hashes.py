@@ -4,10 +4,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from goldenfish.errors import OutdatedError
+from goldenfish.errors import GoldenfishError, OutdatedError
 from goldenfish.live.items import AGENT, ENDED, KIND_HELD, LEAVING, Change, Item, name_for, text_of
+from goldenfish.records.decode import checked
 from goldenfish.records.kinds import Note, Record
 from goldenfish.records.labels import folded, with_parents
+from goldenfish.records.revisions import Revision
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Json
 
@@ -16,7 +18,6 @@ if TYPE_CHECKING:
 
 # A note's rank is its priority times this, plus when it was made in milliseconds.
 _RANKS_A_PRIORITY = 10**13
-_MOST_READS = 2**53
 
 
 class RefusedError(OutdatedError):
@@ -54,11 +55,20 @@ def _item_from(server: "Server", reply: list[Any]) -> Item:
     if milliseconds >= 0:
         item.until = item.seen_at + milliseconds / 1000
     if item.mark != ENDED and (post := server.opened(value, item.name, lambda record: _belongs(record, item))):
+        if isinstance(post.record, Note):
+            note = _with_reads(post.record, reads, text_of(read_at))
+            post.revision, item.reads = Revision.of(note), note.access_count
         item.body = post.as_json()
-    with suppress(ValueError, OverflowError):
-        item.reads = min(max(0, int(reads or 0)), _MOST_READS)
-        item.read_at = text_of(read_at) if seconds(text_of(read_at)) else None
     return item
+
+
+def _with_reads(note: Note, reads: bytes | None, read_at: str) -> Note:
+    """The server counts a note's reads beside its value, so that reading one is no edit."""
+    with suppress(ValueError, GoldenfishError):
+        counted = note.but(access_count=int(reads or 0), last_accessed_at=read_at or note.last_accessed_at)
+        checked(counted)
+        return counted
+    return note
 
 
 def _belongs(record: Record, item: Item) -> bool:

@@ -1,10 +1,11 @@
 """An item is a lease, an agent's presence, a shared note or a scope. Each is one hash on the server."""
 
 from functools import cached_property
+from typing import Any
 
 from goldenfish.live.posts import Post
 from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import Note, Record
+from goldenfish.records.kinds import Record
 from goldenfish.records.values import Json, Value
 
 LEASE, AGENT, NOTE, SCOPE = "lease", "agent", "note", "scope"
@@ -37,7 +38,6 @@ class Item(Value):
     seen_at: float
     until: float | None = None
     reads: int = 0
-    read_at: str | None = None
     # Its post, unless that could not be read or a tombstone covers it.
     body: Json | None = None
     is_erased: bool = False
@@ -52,11 +52,11 @@ class Item(Value):
 
     @property
     def record(self) -> Record:
-        """The server counts a note's reads beside its value, so that reading one is no edit."""
-        record = self.post.record
-        if isinstance(record, Note):
-            return record.but(access_count=self.reads, last_accessed_at=self.read_at)
-        return record
+        return self.post.record
+
+    def peek(self, field: str) -> Any:
+        """One field of its record, or None. This is far cheaper than making the record."""
+        return self.body["record"].get(field) if self.body else None
 
     def has_expired(self, now: float) -> bool:
         return self.until is not None and self.until <= now

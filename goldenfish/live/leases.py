@@ -45,6 +45,10 @@ class Leases:
                 lost[task.id] = f"the lease on task {task.id} was lost, and it is already {ended.status} elsewhere"
         return lost
 
+    def are_held(self, bubble: Bubble) -> bool:
+        """Whether somebody has a lease on each task in a Bubble."""
+        return all(name_for(LEASE, task.id) in self._live.mirror.sighting.items for task in bubble.tasks)
+
     def _lease_on(self, id: str) -> Item | None:
         seen, name = self._live.mirror.sighting, name_for(LEASE, id)
         lease = seen.items.get(name) or seen.lost.get(name)
@@ -52,13 +56,12 @@ class Leases:
 
     def ids_held_or_ended(self) -> list[str]:
         mirror = self._live.mirror
-        return [*(lease.record.id for lease in mirror.items(LEASE, self._live.now())), *mirror.sighting.ended]
+        return [*(lease.peek("id") for lease in mirror.items(LEASE, self._live.now())), *mirror.sighting.ended]
 
     def with_progress_elsewhere(self, task: Task) -> Task:
         """A task with the failed attempts and finished subtasks that its earlier holders have announced."""
         for presence in self._live.mirror.items(AGENT, self._live.now()):
-            is_about_it = presence.body and task.id in presence.body["record"].get("task_ids", ())
-            if is_about_it and (theirs := tasks_of(presence).task(task.id)):
+            if task.id in (presence.peek("task_ids") or ()) and (theirs := tasks_of(presence).task(task.id)):
                 attempts = [*task.attempts, *(each for each in theirs.attempts if each not in task.attempts)]
                 finished = [*task.finished, *(each for each in theirs.finished if each not in task.finished)]
                 task = task.but(attempts=attempts, finished=finished)
@@ -73,8 +76,8 @@ class Leases:
         lease.if_marks, lease.is_required = [ABSENT, mark], is_required
         return lease
 
-    def claim(self, ids: list[str], agent: str, seconds: float) -> None:
-        """Take all of these tasks, or none. Raises OutdatedError if another agent was first; the mirror says who."""
+    def claim(self, ids: list[str], agent: str, seconds: float) -> bool:
+        """Take all of these tasks, or none if another agent was first. The mirror then says who."""
         from goldenfish.live import hashes
         from goldenfish.live.pulling import note_items
 
@@ -84,12 +87,13 @@ class Leases:
                 hashes.change(server, leases)
             except hashes.RefusedError as refusal:
                 note_items(self._live, refusal.in_the_way)
-                raise
+                return False
             if not server.is_replicated():
                 undoing = [Change(action="remove", name=each.name, if_marks=each.if_marks) for each in leases]
                 with suppress(GoldenfishError):  # the agent's next sync gives them back too
                     hashes.change(server, undoing)
                 raise unavailable("no replica confirmed the take, so a failover could give it to another agent too")
+        return True
 
 
 def tasks_of(presence: Item) -> Bubble:

@@ -37,6 +37,7 @@ class Live:
         # Whether this command has synced, and whether it has since written what the server should hear of.
         self.has_synced = False
         self.has_news = False
+        self.has_new_handoff = False
         # Whether a take must have the server's word.
         self.confirms_takes = False
         # Why the server could not be used, once this command has waited for it as long as it ever will.
@@ -67,6 +68,7 @@ class Live:
         """Put those of some stored revisions that others should have at once in the outbox."""
         revisions, now = list(revisions), self.now()
         self.has_news |= any(each.record.kind in ("snapshot", "scope", "note") for each in revisions)
+        self.has_new_handoff |= any(each.record.kind in ("snapshot", "tombstone") for each in revisions)
         posts = [Post(each, self.sender(agent), now) for each in revisions if belongs_in_stream(each.record)]
         if any(post.record.kind == "tombstone" for post in posts):
             self.outbox.scrub(Erasures(post.record for post in posts))

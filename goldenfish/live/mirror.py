@@ -72,7 +72,8 @@ class Mirror:
 
     def contact(self, settings: str) -> Contact:
         body = self._load("contact")
-        return Contact(**body) if body.get("settings") == settings else Contact(settings=settings)
+        is_usable = body.get("settings") == settings and body.keys() == Contact.field_names.keys()
+        return Contact(**body) if is_usable else Contact(settings=settings)
 
     def save_contact(self, contact: Contact) -> None:
         with suppress(OSError, GoldenfishError):  # without it, the server is only asked more often
@@ -84,9 +85,12 @@ class Mirror:
 
     def read_sighting(self) -> Sighting:
         body = self._load("sighting")
-        for part in ("items", "lost"):
-            body[part] = {name: Item(**item) for name, item in body.get(part, {}).items()}
-        return Sighting(**body)
+        try:
+            for part in ("items", "lost"):
+                body[part] = {name: Item(**item) for name, item in body.get(part, {}).items()}
+            return Sighting(**body)
+        except TypeError:  # another version wrote it
+            return Sighting()
 
     def save_sighting(self, sighting: Sighting) -> None:
         self._save("sighting", sighting)

@@ -5,6 +5,8 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import orjson
+
 from goldenfish.live import hashes, stream
 from goldenfish.live.items import ENDED, NOTE, Item
 from goldenfish.live.link import Live
@@ -12,7 +14,6 @@ from goldenfish.live.mirror import INDEXES, NOTES, POSTS, Sighting, as_lines
 from goldenfish.live.posts import LIFETIME_SECONDS, MOST_POSTS, Erasures, Post
 from goldenfish.records.decode import decode
 from goldenfish.records.kinds import Task, Tombstone
-from goldenfish.records.revisions import Revision
 from goldenfish.store import disk
 from goldenfish.store.folder import CACHE
 
@@ -148,15 +149,14 @@ def _save(live: Live, seen: Sighting) -> None:
     now, mirror = live.now(), live.mirror
     seen.items = {name: item for name, item in seen.items.items() if not item.has_expired(now)}
     seen.lost = {name: item for name, item in seen.lost.items() if _is_still_lost(item, seen.items.get(name), now)}
-    if seen.tombstones:
-        erasures = Erasures(map(decode, seen.tombstones))
-        seen.lost = {name: item for name, item in seen.lost.items() if not erasures.cover(item.record)}
+    if erased := {tombstone["id"] for tombstone in seen.tombstones}:
+        seen.lost = {name: item for name, item in seen.lost.items() if item.peek("id") not in erased}
         for item in seen.items.values():
-            if item.body and erasures.cover(item.record):
+            if item.peek("id") in erased:
                 item.body, item.is_erased = None, True
     mirror.save_sighting(seen)
-    notes = [Post(Revision.of(item.record), item.post.sender, item.post.at) for item in mirror.items(NOTE, now)]
-    data = as_lines(sorted(notes, key=lambda post: (post.at, post.record.id)))
+    notes = sorted(mirror.items(NOTE, now), key=lambda item: (item.peek("created_at") or "", item.name))
+    data = b"".join(orjson.dumps(item.body) + b"\n" for item in notes)
     if data != (disk.read(mirror.path(NOTES)) or b""):
         disk.replace(mirror.path(NOTES), data, durable=False)
 

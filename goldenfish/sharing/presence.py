@@ -16,7 +16,7 @@ from goldenfish.records.time import seconds
 from goldenfish.records.values import Json, to_json
 from goldenfish.session.handoff.drafts import read_drafts
 from goldenfish.session.handoff.state import Handoff
-from goldenfish.sharing.timing import Announcing, digest_of, lease_seconds
+from goldenfish.sharing.timing import Announcing, digest_of, lease_seconds, max_age, needs_renewal
 from goldenfish.store.bubbles import Bubble, all_bubbles
 from goldenfish.tank import Tank
 
@@ -24,6 +24,8 @@ from goldenfish.tank import Tank
 _LIFETIME_SECONDS = 7 * 24 * 3600
 # In characters: the most that is sent of a title, and of each text in a handoff that is too large to send whole.
 _LONGEST_TEXT = 1000
+# The parts of a Bubble that are sent. Its dialogue and its notes never are.
+_TREE = ("tasks", "current", "scope")
 
 
 class Announcement(NamedTuple):
@@ -38,12 +40,26 @@ def announcements(tank: Tank, live: Live, announcing: Announcing) -> list[Announ
     """The caller is at work now. Another agent of this checkout was last at work when it last wrote or synced."""
     if announcing == "nobody":
         return []
+    if announcing == "caller" and _is_up_to_date(tank, live):
+        return [
+            Announcement(tank.agent, *live.contact.announced[tank.agent], [each.id for each in tank.bubble.tasks], [])
+        ]
     active = {tank.agent: (tank.bubble, live.now())}
     if announcing == "everyone" or live.mirror.sighting.lost:
         for bubble in all_bubbles(tank.store):
             active_at = max(seconds(bubble.active_at), live.contact.announced.get(bubble.agent, (0, ""))[0])
             active.setdefault(bubble.agent, (bubble, active_at))
     return [_announcement(tank, live, bubble, active_at) for bubble, active_at in active.values()]
+
+
+def _is_up_to_date(tank: Tank, live: Live) -> bool:
+    """Every other agent fetches an announcement, so the same one is not made twice within a mirror's lifetime."""
+    announced_at, digest = live.contact.announced.get(tank.agent, (0, ""))
+    is_recent = 0 <= live.now() - announced_at < max_age(tank) and not needs_renewal(tank, live)
+    is_same = digest == digest_of(tank.bubble) and not live.has_new_handoff
+    seen = live.mirror.sighting
+    is_there = name_for(AGENT, live.mark_of(tank.agent)) in seen.items and live.leases.are_held(tank.bubble)
+    return is_recent and is_same and is_there and not seen.lost
 
 
 def _announcement(tank: Tank, live: Live, bubble: Bubble, active_at: float) -> Announcement:
@@ -53,11 +69,31 @@ def _announcement(tank: Tank, live: Live, bubble: Bubble, active_at: float) -> A
         ours = [id for id in ids if not live.leases.holder_of(id, agent) and not live.leases.end_of(id)]
         changes += [live.leases.leasing(id, agent, lease_seconds(tank) - idle) for id in ours]
     if idle < _LIFETIME_SECONDS:
-        mark = live.mark_of(agent)
-        post = Post(Revision.of(_as_snapshot(tank, live, bubble)), live.sender(agent), active_at)
-        name = name_for(AGENT, mark)
-        changes.append(Change(action="put", name=name, post=post, mark=mark, seconds=_LIFETIME_SECONDS - idle))
+        changes.append(_putting(live, agent, _as_snapshot(tank, live, bubble), active_at))
     return Announcement(agent, active_at, digest_of(bubble), ids, changes)
+
+
+def _putting(live: Live, agent: str, snapshot: Snapshot, active_at: float) -> Change:
+    mark, post = live.mark_of(agent), Post(Revision.of(snapshot), live.sender(agent), active_at)
+    seconds_left = active_at + _LIFETIME_SECONDS - live.now()
+    return Change(action="put", name=name_for(AGENT, mark), post=post, mark=mark, seconds=seconds_left)
+
+
+def with_new_tasks(tank: Tank, live: Live) -> list[Change] | None:
+    """The changes that tell the server of the caller's Bubble, where that has only gained tasks or progress.
+
+    This needs nothing of the store's index, which a write has just made stale. None means that a whole sync is needed.
+    """
+    bubble, mark = tank.bubble, live.mark_of(tank.agent)
+    earlier = live.mirror.sighting.items.get(name_for(AGENT, mark))
+    leased = {lease.peek("id") for lease in live.mirror.items(LEASE, live.now()) if lease.mark == mark}
+    if not (earlier and earlier.body and bubble.tasks and all(map(bubble.task, leased))):
+        return None
+    assert isinstance(earlier.record, Snapshot)
+    snapshot = _with_tasks(tank, earlier.record, bubble)
+    new = [task.id for task in bubble.tasks if task.id not in leased]
+    leases = [live.leases.leasing(id, tank.agent, lease_seconds(tank)) for id in new]
+    return [*leases, _putting(live, tank.agent, snapshot, live.now())]
 
 
 def releases(tank: Tank, live: Live, announced: list[Announcement]) -> list[Change]:
@@ -91,30 +127,35 @@ def _as_snapshot(tank: Tank, live: Live, bubble: Bubble) -> Snapshot:
     saved = sorted((each for each in saved if not erasures.cover(each)), key=lambda each: -seconds(each.created_at))
     last = next((each for each in saved if each.task_ids or not each.is_automatic), None)
     written = next((each for each in saved if each.has_handoff), Snapshot())
-    tree = orjson.loads(to_json({"tasks": bubble.tasks, "current": bubble.current, "scope": bubble.scope}))
-    if last and not bubble.tasks:
-        tree = {name: last.bubble[name] for name in tree if name in last.bubble}
     draft = Snapshot(
         id=last.id if last else short_hash([live.mark_of(bubble.agent), len(saved)]),
-        created_at=bubble.active_at,
         agent=bubble.agent,
-        branch=tank.store.branch,
-        scope=bubble.scope or "",
-        title=(_root_title(bubble) or (last.title if last else f"Session of {bubble.agent}"))[:_LONGEST_TEXT],
-        task_ids=[task.id for task in bubble.tasks] or (last.task_ids if last else []),
-        bubble=tree,
+        title=last.title if last else f"Session of {bubble.agent}",
+        task_ids=last.task_ids if last else [],
+        bubble={name: value for name, value in last.bubble.items() if name in _TREE} if last else {},
         recorded=_last_recorded(tank, bubble.agent, saved),
     )
     if not _have_ended(tank, written.task_ids):
         draft = draft.but(done=written.done, next=written.next, unsure=written.unsure)
+    return _with_tasks(tank, draft, bubble)
+
+
+def _with_tasks(tank: Tank, draft: Snapshot, bubble: Bubble) -> Snapshot:
+    """Put in the tasks that are in hand, if there are any, and take any secret out."""
+    draft = draft.but(created_at=bubble.active_at, branch=tank.store.branch, scope=bubble.scope or "")
+    if bubble.tasks:
+        tree = orjson.loads(to_json({name: getattr(bubble, name) for name in _TREE}))
+        title = _root_of(bubble).title[:_LONGEST_TEXT]
+        draft = draft.but(title=title, task_ids=[task.id for task in bubble.tasks], bubble=tree)
     return tank.new(_within_limit(draft))
 
 
-def _root_title(bubble: Bubble) -> str | None:
-    task: Task | None = bubble.task(bubble.current) or next(iter(bubble.tasks), None)
+def _root_of(bubble: Bubble) -> Task:
+    """The task in hand's furthest ancestor in the Bubble."""
+    task = bubble.task(bubble.current) or bubble.tasks[0]
     for _ in bubble.tasks:
-        task = (task and bubble.task(task.parent)) or task
-    return task.title if task else None
+        task = bubble.task(task.parent) or task
+    return task
 
 
 def _have_ended(tank: Tank, ids: list[str]) -> bool:

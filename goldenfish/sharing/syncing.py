@@ -9,7 +9,7 @@ from goldenfish.live.items import ABSENT, Change, put_back, removal
 from goldenfish.live.link import Live
 from goldenfish.live.pulling import erasures_known, forget_erased_entries, pull
 from goldenfish.sharing import notes, presence
-from goldenfish.sharing.timing import Announcing
+from goldenfish.sharing.timing import Announcing, digest_of
 from goldenfish.tank import Tank
 
 # A server that is emptied or given a new key during a sync makes it start again.
@@ -24,11 +24,28 @@ def sync(tank: Tank, live: Live, patience: float | None = None, announcing: Anno
                 break
         else:
             raise unavailable("it keeps being emptied")
-    live.has_synced, live.has_news = True, False
+    live.has_synced, live.has_news, live.has_new_handoff = True, False, False
     live.contact.synced_at = live.now()
     live.mirror.save_contact(live.contact)
     if announcing != "nobody" and not tank.caller.is_hurried:
         notes.collect_notes(tank, live)
+
+
+def announce_tasks(tank: Tank, live: Live, patience: float) -> bool:
+    """After a sync, and then work on tasks alone, one more round trip will do. Says whether that was so."""
+    if not live.has_synced or live.has_news or live.contact.is_reader:
+        return False
+    if not (changes := presence.with_new_tasks(tank, live)):
+        return False
+    try:
+        with live.calling(patience) as server:
+            hashes.change(server, changes)
+    except (OutdatedError, GoldenfishError):
+        return False
+    renewed_at = live.contact.announced.get(tank.agent, (0, ""))[0]
+    live.contact.announced[tank.agent] = renewed_at, digest_of(tank.bubble)
+    live.mirror.save_contact(live.contact)
+    return True
 
 
 def _exchange(tank: Tank, live: Live, announcing: Announcing) -> None:

@@ -27,16 +27,22 @@ def keep_up(tank: Tank, live: Live, announcing: Announcing = "caller") -> None:
     contact = live.contact
     is_fresh = 0 <= live.now() - contact.synced_at < max_age(tank) and not contact.problem
     is_waiting = not contact.is_reader and live.outbox.has_posts
-    if not is_fresh or is_waiting or (announcing != "nobody" and _needs_renewal(tank, live)):
+    if not is_fresh or is_waiting or (announcing != "nobody" and needs_renewal(tank, live)):
         try_to_sync(tank, live, READ_SECONDS, announcing)
 
 
 def after_writing(tank: Tank, live: Live) -> None:
     """Deliver what a transaction has left for others, or the agent's task tree if that has changed."""
-    if live.has_news or live.contact.announced.get(tank.agent, (0, ""))[1] != digest_of(tank.bubble):
-        try_to_sync(tank, live, WRITE_SECONDS)
-        if live.contact.is_reader and live.outbox.has_posts:
-            tank.warn("this user may only read the live store, so what it learns waits in the outbox")
+    if not live.has_news and live.contact.announced.get(tank.agent, (0, ""))[1] == digest_of(tank.bubble):
+        return
+    if live.has_synced:
+        from goldenfish.sharing.syncing import announce_tasks
+
+        if announce_tasks(tank, live, WRITE_SECONDS):
+            return
+    try_to_sync(tank, live, WRITE_SECONDS)
+    if live.contact.is_reader and live.outbox.has_posts:
+        tank.warn("this user may only read the live store, so what it learns waits in the outbox")
 
 
 def try_to_sync(
@@ -68,7 +74,7 @@ def start_syncer(tank: Tank) -> None:
     start_detached("goldenfish.sharing.syncer", tank.store.root, tank.agent, environment=tank.caller.environment)
 
 
-def _needs_renewal(tank: Tank, live: Live) -> bool:
+def needs_renewal(tank: Tank, live: Live) -> bool:
     announced_at = live.contact.announced.get(tank.agent, (0, ""))[0]
     return bool(tank.bubble.tasks) and live.now() - announced_at >= _RENEWAL_SHARE * lease_seconds(tank)
 
