@@ -20,7 +20,7 @@ from tests.capture.sessions import INSTALLING, WRAPPING, Session
 from tests.project import Project
 
 HERE = Path(__file__).parent
-GROUPS = ("learn", "stores", "tasks", "turns", "sessions", "notes", "scopes", "summaries", "entities", "review")
+GROUPS = ("learn", "stores", "tasks", "turns", "sessions", "notes", "scopes", "summaries", "entities", "review", "live")
 
 
 def play(project):
@@ -151,6 +151,9 @@ def play(project):
         "entity list",
         "diff",
         "doctor",
+        "live status",
+        "live key",
+        "live disconnect",
         "export",
     ):
         fish(command)
