@@ -330,6 +330,12 @@ class Tank:
         self._drop_views("_stored", "_catalog", "_everywhere")
         self._drop_views("_other_shelves", "_followed_shelves", "_linked_shelves", "_live_shelves")
 
+    def discard_cache(self) -> None:
+        """Remove all that was derived from the files. The live store's mirror was not, and may be the only copy."""
+        from goldenfish.catalog.cache import discard_cache
+
+        discard_cache(self.store, self.look_again, keeping=self.live.mirror.folder if self.live else None)
+
     def _drop_bubble(self) -> None:
         self._bubble_as_read = None
         self._drop_views("bubble", "scope", "_catalog", "_everywhere")

@@ -50,18 +50,18 @@ def too_slow() -> GoldenfishError:
     return GoldenfishError("busy", "the index is still being built", "Run the command again in a moment.")
 
 
-def discard_cache(store: Store, close_indexes: Callable[[], None]) -> None:
+def discard_cache(store: Store, close_indexes: Callable[[], None], *, keeping: str | None = None) -> None:
     """Remove all that was derived from the store's files, here and in the worktrees that have indexed them.
 
     Windows deletes no index that any process has open. So `close_indexes` must drop the caller's own, and other
-    readers are waited for. If one does not finish, this raises `busy`.
+    readers are waited for. If one does not finish, this raises `busy`. `keeping` is a folder to leave alone.
     """
     close_indexes()
     if not system.CAN_DELETE_OPEN_FILES:
         gc.collect()
     store.changes += 1
     if os.path.isdir(store.path(CACHE)):
-        _empty_own_cache(store)
+        _empty_own_cache(store, keeping)
     discard_user_cache(store.root, store.caller)
     for sibling in store.siblings():
         try:
@@ -91,7 +91,7 @@ def discard_user_cache(root: str, caller: Caller) -> None:
         caller.warn(f"your cache may still hold the text of that store; delete {folder}")
 
 
-def _empty_own_cache(store: Store) -> None:
+def _empty_own_cache(store: Store, keeping: str | None) -> None:
     """The folders themselves stay, because they are what is locked."""
     with _locked_against_0_1(store, PATIENCE):
         for name in (THIS_STORE.cache_name, _BESIDE_0_1):
@@ -101,7 +101,7 @@ def _empty_own_cache(store: Store) -> None:
     for entry in _contents(store.path(CACHE)):
         if not entry.is_dir(follow_symlinks=False):
             disk.remove(entry.path)
-        elif entry.name not in (THIS_STORE.cache_name, _BESIDE_0_1):
+        elif entry.name not in (THIS_STORE.cache_name, _BESIDE_0_1) and f"{CACHE}/{entry.name}" != keeping:
             _empty(store, entry.path)
 
 

@@ -59,7 +59,9 @@ def parse(program: str, arguments: list[str]) -> Call | int | None:
 
 
 def _usage_error(error: typer.TyperException, program: str) -> GoldenfishError:
-    message = error.format_message()
+    from goldenfish.text.secrets.redaction import Redactor
+
+    message = Redactor([])("text", error.format_message())  # it repeats the arguments, such as a URL with a password
     path = getattr(getattr(error, "ctx", None), "command_path", program)
     group = path.partition(" ")[2]
     advice = [text for phrase, text in _ADVICE.items() if phrase in message]

@@ -15,6 +15,7 @@ from goldenfish.live.mirror import INDEXES
 from goldenfish.records.decode import choice
 from goldenfish.records.presence import Presence
 from goldenfish.records.values import Result
+from goldenfish.session import RENEWALS
 from goldenfish.sharing import timing
 from goldenfish.sharing.others import agents_at_work
 from goldenfish.store.discovery import user_config_path
@@ -66,14 +67,17 @@ class LiveCommands(Commands):
     @command
     def disconnect(self) -> LiveStatus:
         """Stop using the live store, and delete its mirror. What waits in the outbox stays there."""
-        from goldenfish.store.user_config import changing_user_config
+        from goldenfish.store.user_config import changing_user_config, read_user_config
 
         tank = self._tank_as_it_is()
         if not tank.live:
             return LiveStatus()
-        with changing_user_config(self._caller.environment) as config:
-            self._table(config).pop(project_folder(tank.store), None)
-        for folder in (tank.live.mirror.folder, *(f"{CACHE}/{name}" for name in INDEXES.values())):
+        environment, project = self._caller.environment, project_folder(tank.store)
+        if project in self._table(read_user_config(environment)):
+            with changing_user_config(environment) as config:
+                del self._table(config)[project]
+            read_user_config(environment)  # this replaces the cache's copy, which has the password too
+        for folder in (tank.live.mirror.folder, RENEWALS, *(f"{CACHE}/{name}" for name in INDEXES.values())):
             if os.path.isdir(path := tank.store.path(folder)):
                 shutil.rmtree(path)
         if self._caller.environment.get(VARIABLE):

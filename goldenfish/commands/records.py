@@ -43,7 +43,7 @@ class RecordCommands(Commands):
         if tank.live:
             from goldenfish.sharing.reading import fetch_passing
 
-            fetch_passing(tank.live, criteria)
+            fetch_passing(tank, tank.live, criteria)
         catalog = catalog_for(tank, criteria)
         if limit:
             entries = list(islice(criteria.stream(catalog, newest_first=True), limit))[::-1]
@@ -128,7 +128,6 @@ class RecordCommands(Commands):
     @command
     def erase(self, id: str) -> Erased:
         """Remove a record's text from every file and the index, for good."""
-        from goldenfish.catalog.cache import discard_cache
         from goldenfish.upkeep.erasure import erase, scrub_erased
         from goldenfish.upkeep.inbox_erasure import unserved_entry
 
@@ -137,7 +136,7 @@ class RecordCommands(Commands):
             known = tank.stored.get(id)
             if known and known.is_erased:  # perhaps cut short by a crash, or undone by a merge
                 scrub_erased(tank)
-                discard_cache(tank.store, tank.look_again)
+                tank.discard_cache()
                 return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
             entry = unserved_entry(tank, id) or tank.with_every_bubble().resolve(id)
             ids, path = erase(tank, tank.own(entry.id) if entry.origin.is_followed else entry)

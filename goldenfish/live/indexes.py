@@ -11,6 +11,18 @@ if TYPE_CHECKING:
 
 # These stand among a note's index sets: the list of all items, and its place in the order of priority.
 _LISTED, _RANKED = "items", "priority"
+_TYPES = {"items": "set", "indexes": "set", "filed": "hash", "lessons": "stream"}
+_TYPES |= dict.fromkeys(("priority", "due", "posted"), "zset")
+
+
+def keys_of_wrong_type(server: "Server") -> list[str]:
+    """Any of these stops the scripts. Each can be made again, from the items or from the mirrors."""
+    wanted = {server.key(name): type for name, type in _TYPES.items()}
+    (listed,) = server.connection.send(("SMEMBERS", server.key("indexes")))
+    sets = map(text_of, listed) if isinstance(listed, list) else ()
+    wanted |= {server.key(name): "set" for name in sets if name.startswith("index:")}
+    types = map(server.connection.checked, server.connection.send(*(("TYPE", key) for key in wanted)))
+    return [key for key, type in zip(wanted, types, strict=True) if text_of(type) not in ("none", wanted[key])]
 
 
 def mends(server: "Server") -> list[Change]:

@@ -63,7 +63,8 @@ class Item(Value):
 
 
 class Change(Value):
-    """What to do to an item: `put`, `remove`, `leave` (a note stops being shared) or `file` (mend its index sets).
+    """What to do to an item: `put`, `remove`, `finish` (a lease's task has ended), `leave` (a note stops being
+    shared) or `file` (mend its index sets).
 
     It is made only if the item has one of `if_marks`, and has `if_version`, where these are given. If it does not, a
     change that `is_required` undoes all that were sent with it, and any other is passed over.
@@ -87,6 +88,13 @@ def put_back(item: Item, now: float) -> Change:
     """The change that writes an item as it was seen. The caller adds its conditions."""
     seconds = None if item.until is None else item.until - now
     return Change(action="put", name=item.name, post=item.post, mark=item.mark, seconds=seconds, reads=item.reads)
+
+
+def as_item(put: Change, now: float) -> Item:
+    """The item that a `put` has made. It has no version, so the next pull fetches it."""
+    assert put.post and put.mark
+    until = None if put.seconds is None else now + put.seconds
+    return Item(name=put.name, version="", mark=put.mark, seen_at=now, until=until, body=put.post.as_json())
 
 
 def removal(item: Item) -> Change:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.live.failures import unavailable
-from goldenfish.live.items import ABSENT, AGENT, ENDED, LEASE, Change, Item, name_for
+from goldenfish.live.items import ABSENT, AGENT, ENDED, LEASE, Change, Item, as_item, name_for
 from goldenfish.live.posts import Post
 from goldenfish.records.kinds import Task
 from goldenfish.records.revisions import Revision, name_of
@@ -51,7 +51,7 @@ class Leases:
 
     def _lease_on(self, id: str) -> Item | None:
         seen, name = self._live.mirror.sighting, name_for(LEASE, id)
-        lease = seen.items.get(name) or seen.lost.get(name)
+        lease = seen.lost.get(name) or seen.items.get(name)
         return lease if lease and not lease.has_expired(self._live.now()) else None
 
     def ids_held_or_ended(self) -> list[str]:
@@ -93,6 +93,8 @@ class Leases:
                 with suppress(GoldenfishError):  # the agent's next sync gives them back too
                     hashes.change(server, undoing)
                 raise unavailable("no replica confirmed the take, so a failover could give it to another agent too")
+            # From the mirror, they can be put back if the server loses them.
+            note_items(self._live, [as_item(lease, self._live.now()) for lease in leases])
         return True
 
 

@@ -1,5 +1,6 @@
 """One command's link to the live store. Making one reads nothing, and connects to nothing."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ from goldenfish.live.posts import LARGEST_BYTES, LARGEST_KILOBYTES, Erasures, Po
 from goldenfish.records.ids import short_hash
 from goldenfish.records.revisions import Revision, Sender
 from goldenfish.store import disk
-from goldenfish.store.store import Store
+from goldenfish.store.store import IDENTITY, Store
 
 if TYPE_CHECKING:
     from goldenfish.live.leases import Leases
@@ -56,7 +57,9 @@ class Live:
 
     @cached_property
     def _checkout(self) -> list[object]:
-        return [self.store.kept_identity(), self.store.root, disk.read("/etc/hostname")]
+        """A file keeps its inode when its folder is moved, and not when it is copied."""
+        identity = self.store.kept_identity()
+        return [identity, os.stat(self.store.path(IDENTITY)).st_ino, disk.read("/etc/hostname")]
 
     @cached_property
     def leases(self) -> "Leases":
@@ -70,14 +73,18 @@ class Live:
         self.has_news |= any(each.record.kind in ("snapshot", "scope", "note") for each in revisions)
         self.has_new_handoff |= any(each.record.kind in ("snapshot", "tombstone") for each in revisions)
         posts = [Post(each, self.sender(agent), now) for each in revisions if belongs_in_stream(each.record)]
-        if any(post.record.kind == "tombstone" for post in posts):
+        if erases := any(post.record.kind == "tombstone" for post in posts):
             self.outbox.scrub(Erasures(post.record for post in posts))
-        elif len(posts) > _MOST_POSTS_A_WRITE:
+        if sum(post.record.kind != "tombstone" for post in posts) > _MOST_POSTS_A_WRITE:
             self.store.warn(f"a write of over {_MOST_POSTS_A_WRITE:,} records reaches others only through git")
-            return
+            posts = [post for post in posts if post.record.kind == "tombstone"]
         if fitting := [post for post in posts if self._fits(post)]:
             self.outbox.add(fitting)
             self.has_news = True
+        if erases:
+            from goldenfish.live.pulling import scrub_mirror
+
+            scrub_mirror(self)
 
     def _fits(self, post: Post) -> bool:
         if len(post.as_bytes()) <= LARGEST_BYTES:

@@ -31,6 +31,8 @@ class Contact(Value):
     failed_at: float = 0.0
     problem: str = ""
     is_reader: bool = False
+    # The server's generation and the number of this store's tombstones, when those were last held against each other.
+    erasures_checked: str = ""
     # For each agent of this checkout, when the server was last told of it, and a hash of what it was told.
     announced: dict[str, tuple[float, str]] = field(default_factory=dict)
 

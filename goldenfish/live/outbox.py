@@ -9,9 +9,8 @@ from goldenfish.live.posts import Erasures, Post
 from goldenfish.records.ids import new_id
 from goldenfish.records.values import Json
 from goldenfish.store import disk
-from goldenfish.store.folder import BUBBLES, Folder
+from goldenfish.store.folder import OUTBOXES, Folder
 
-OUTBOXES = f"{BUBBLES}/outbox"
 _POSTS, _READS = ".posts", ".reads"
 
 

@@ -86,15 +86,19 @@ class Erasures:
 
     def __init__(self, records: Iterable[Record]) -> None:
         tombstones = [record for record in records if isinstance(record, Tombstone)]
-        self._ids = {each.id for each in tombstones}
+        self.ids = {each.id for each in tombstones}
         self._salts = {each.salt for each in tombstones if each.salt}
         self._by_hash = {hash: each.id for each in tombstones for hash in each.hashes}
 
     def cover(self, record: Record) -> bool:
+        return self.eraser_of(record) is not None
+
+    def eraser_of(self, record: Record) -> str | None:
+        """The id of a tombstone that erases a record."""
         if isinstance(record, Tombstone):
-            return False
-        if record.id in self._ids or (isinstance(record, Feedback) and record.target in self._ids):
-            return True
-        salts = self._salts if record.kind in KNOWLEDGE else ()
-        erasers = (self._by_hash.get(salted_hash(salt, content_key(record))) for salt in salts)
-        return any(id and id not in record.relearned for id in erasers)
+            return None
+        ids = [record.id, record.target] if isinstance(record, Feedback) else [record.id]
+        if record.kind in KNOWLEDGE:
+            by_text = (self._by_hash.get(salted_hash(salt, content_key(record))) for salt in self._salts)
+            ids += [id for id in by_text if id and id not in record.relearned]
+        return next((id for id in ids if id in self.ids), None)

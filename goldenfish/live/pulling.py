@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 import orjson
 
 from goldenfish.live import hashes, stream
-from goldenfish.live.items import ENDED, NOTE, Item
+from goldenfish.live.items import ENDED, LEASE, NOTE, SCOPE, Item
 from goldenfish.live.link import Live
 from goldenfish.live.mirror import INDEXES, NOTES, POSTS, Sighting, as_lines
 from goldenfish.live.posts import LIFETIME_SECONDS, MOST_POSTS, Erasures, Post
@@ -53,6 +53,13 @@ def pull_notes_with(live: Live, labels: list[list[str]], priority: int) -> None:
 def note_items(live: Live, items: list[Item]) -> None:
     with _changing_mirror(live) as seen:
         seen.items |= {item.name: item for item in items}
+
+
+def scrub_mirror(live: Live) -> None:
+    """Take out what the outbox's tombstones erase, which needs no server."""
+    with _changing_mirror(live) as seen:
+        _rewrite_posts(live, seen, [], anew=False)
+        _discard_indexes(live)
 
 
 def forget_erased_entries(live: Live, deleted: list[str]) -> None:
@@ -149,10 +156,10 @@ def _save(live: Live, seen: Sighting) -> None:
     now, mirror = live.now(), live.mirror
     seen.items = {name: item for name, item in seen.items.items() if not item.has_expired(now)}
     seen.lost = {name: item for name, item in seen.lost.items() if _is_still_lost(item, seen.items.get(name), now)}
-    if erased := {tombstone["id"] for tombstone in seen.tombstones}:
+    if erased := erasures_known(live, seen).ids:
         seen.lost = {name: item for name, item in seen.lost.items() if item.peek("id") not in erased}
         for item in seen.items.values():
-            if item.peek("id") in erased:
+            if item.sort != LEASE and item.peek("id") in erased:
                 item.body, item.is_erased = None, True
     mirror.save_sighting(seen)
     notes = sorted(mirror.items(NOTE, now), key=lambda item: (item.peek("created_at") or "", item.name))
@@ -162,7 +169,9 @@ def _save(live: Live, seen: Sighting) -> None:
 
 
 def _is_still_lost(lost: Item, present: Item | None, now: float) -> bool:
-    """Another client may have put back an older revision of a note than ours."""
-    if lost.has_expired(now):
+    """Another client may have put back an older one than ours, such as the lease of a task's previous holder."""
+    if lost.has_expired(now) or not present:
+        return not lost.has_expired(now)
+    if not present.body:
         return False
-    return not present or bool(lost.sort == NOTE and present.body and present.record.rev < lost.record.rev)
+    return present.record.rev < lost.record.rev if lost.sort in (NOTE, SCOPE) else present.post.at < lost.post.at

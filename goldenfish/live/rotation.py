@@ -26,6 +26,7 @@ def rotate(server: "Server") -> None:
         server.set_meta(sealer.current, key=sealer.newest, retired=retired, resealing="yes")
     old = [(entry, value) for entry, value in stream.entries_after(server, "") if not sealer.is_current(value or b"")]
     stream.send(server, [post for each in old if (post := stream.post_in(server, *each))], replacing=True)
+    stream.delete(server, [])
     _reseal_items(server)
     server.set_meta(sealer.current, resealing="")
 

@@ -17,7 +17,8 @@ _KEY_HINT = "Set GOLDENFISH_LIVE_KEY to the team's key. During a rotation, list 
 
 
 def new_key() -> str:
-    return os.urandom(_KEY_BYTES).hex()
+    """By its prefix, redaction knows it wherever it turns up."""
+    return f"fishkey_{os.urandom(_KEY_BYTES).hex()}"
 
 
 class Sealer:
@@ -36,10 +37,10 @@ class Sealer:
     def has_keys(self) -> bool:
         return bool(self._keys)
 
-    def use(self, id: str) -> None:
-        """Seal with the key that the server names. Raises `bad_config` if that is none of ours."""
+    def use(self, id: str, meta: str) -> None:
+        """Seal with the key that the server names in the hash `meta`. Raises `bad_config` if that is none of ours."""
         if id not in (self._keys or [NO_KEY]):
-            raise _wrong_key(id, has_keys=bool(self._keys))
+            raise _wrong_key(id, meta, has_keys=bool(self._keys))
         self.current = id
 
     def sealed(self, value: bytes, key_name: str) -> str:
@@ -83,10 +84,12 @@ def _cipher(secret: bytes) -> Any:
     return AESGCM(secret)
 
 
-def _wrong_key(id: str, *, has_keys: bool) -> GoldenfishError:
+def _wrong_key(id: str, meta: str, *, has_keys: bool) -> GoldenfishError:
     if id == NO_KEY:
         message = "GOLDENFISH_LIVE_KEY is set, but this project's live store is not encrypted"
-        return GoldenfishError("bad_config", message, "Unset it, or move the team to a new ?project= with the key.")
+        return GoldenfishError(
+            "bad_config", message, f"If someone began it without the key, delete {meta} on the server."
+        )
     if has_keys:
         return GoldenfishError("bad_config", "GOLDENFISH_LIVE_KEY is the wrong key for the live store", _KEY_HINT)
     return missing_key()

@@ -52,12 +52,12 @@ class Server:
     def greet(self, *, was_sealed: bool = False) -> None:
         """Learn the store's generation, and check our keys against it. An empty store is begun with our newest key.
 
-        `was_sealed` says that the store has been encrypted, so that a caller with no key must not begin it again.
+        `was_sealed` says that the store has been encrypted, so that a caller with no key must send it nothing.
         """
-        if self._read_meta():
-            return
         if was_sealed and not self.sealer.has_keys:
             raise missing_key()
+        if self._read_meta():
+            return
         try:
             self.set_meta("", generation=new_id(), key=self.sealer.newest)
         except GoldenfishError as error:
@@ -76,12 +76,17 @@ class Server:
         if not re.fullmatch(f"[0-9a-fA-F]+ ([0-9a-fA-F]+|{NO_KEY})", f"{generation} {key}"):
             self.generation = ""
             return False
-        self.sealer.use(key)
+        self.sealer.use(key, self.key("meta"))
         self.generation, self.retired, self.is_resealing = generation, retired.split(), bool(resealing)
         return True
 
     def read(self, script: str, request: Json) -> Any:
-        return self.connection.ask("EVAL_RO", _source(script), 1, self.key("meta"), orjson.dumps(request))
+        """Raises OutdatedError if the store is no longer as it was when it was greeted."""
+        request = {**request, "generation": self.generation, "key": self.sealer.current}
+        reply = self.connection.ask("EVAL_RO", _source(script), 1, self.key("meta"), orjson.dumps(request))
+        if reply == [b"outdated"]:
+            raise OutdatedError
+        return reply
 
     def write(self, script: str, request: Json) -> Any:
         """Raises OutdatedError, with nothing written, if the store is no longer as it was when it was greeted."""

@@ -53,6 +53,7 @@ def count_reads(server: "Server", reads: list[Json], reads_to_keep: int) -> None
 
 
 def delete(server: "Server", entries: list[str]) -> None:
+    """Leave no trace of these entries, nor of any that were deleted before."""
     _run(server, deleted=entries)
 
 
@@ -65,4 +66,4 @@ def _described(server: "Server", post: Post, replacing: bool) -> Json:
 
 def _run(server: "Server", **request: object) -> None:
     limits = {"lifetime": str(LIFETIME_SECONDS * 1000), "cap": MOST_POSTS}
-    server.write("post", {"posts": [], "reads": [], "deleted": [], **limits, **request})
+    server.write("post", {"posts": [], "reads": [], **limits, **request})

@@ -190,6 +190,10 @@ def _told(root: str, event: Event) -> list[str]:
     return [str(mark) for mark in as_list(as_object(_session(root, event).get("told_to")).get(event.subagent))]
 
 
+def agent_of(root: str, event: Event) -> str:
+    return str(_session(root, event).get("agent") or "default")
+
+
 def _session(root: str, event: Event) -> Json:
     return as_object(_read_object(os.path.join(root, ROSTER)).get(event.session))
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import orjson
 
 from goldenfish.catalog.keys import key
-from goldenfish.live.items import AGENT, LEASE, Change, name_for, removal
+from goldenfish.live.items import AGENT, LEASE, Change, Item, name_for, removal
 from goldenfish.live.link import Live
-from goldenfish.live.posts import LARGEST_BYTES, Post
+from goldenfish.live.posts import LARGEST_BYTES, LIFETIME_SECONDS, Post
 from goldenfish.live.pulling import erasures_known
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Snapshot, Task, is_ended_task
@@ -21,7 +21,7 @@ from goldenfish.store.bubbles import Bubble, all_bubbles
 from goldenfish.tank import Tank
 
 # How long an agent's handoff waits for someone to carry on from it.
-_LIFETIME_SECONDS = 7 * 24 * 3600
+_HANDOFF_SECONDS = 7 * 24 * 3600
 # In characters: the most that is sent of a title, and of each text in a handoff that is too large to send whole.
 _LONGEST_TEXT = 1000
 # The parts of a Bubble that are sent. Its dialogue and its notes never are.
@@ -68,14 +68,14 @@ def _announcement(tank: Tank, live: Live, bubble: Bubble, active_at: float) -> A
     if idle < lease_seconds(tank):
         ours = [id for id in ids if not live.leases.holder_of(id, agent) and not live.leases.end_of(id)]
         changes += [live.leases.leasing(id, agent, lease_seconds(tank) - idle) for id in ours]
-    if idle < _LIFETIME_SECONDS:
+    if idle < _HANDOFF_SECONDS:
         changes.append(_putting(live, agent, _as_snapshot(tank, live, bubble), active_at))
     return Announcement(agent, active_at, digest_of(bubble), ids, changes)
 
 
 def _putting(live: Live, agent: str, snapshot: Snapshot, active_at: float) -> Change:
     mark, post = live.mark_of(agent), Post(Revision.of(snapshot), live.sender(agent), active_at)
-    seconds_left = active_at + _LIFETIME_SECONDS - live.now()
+    seconds_left = active_at + _HANDOFF_SECONDS - live.now()
     return Change(action="put", name=name_for(AGENT, mark), post=post, mark=mark, seconds=seconds_left)
 
 
@@ -110,10 +110,15 @@ def releases(tank: Tank, live: Live, announced: list[Announcement]) -> list[Chan
     with tank.store.locked():
         in_hand = {(each.agent, task.id) for each in all_bubbles(tank.store) for task in each.tasks}
         idle = [lease for lease in idle if (held[lease.mark].agent, lease.record.id) not in in_hand]
-        for entry in tank.stored.get_many(lease.record.id for lease in idle).values():
-            if stub := next((each for each in entry.revisions if _is_stub(each)), None):
-                live.share([stub], tank.agent)
-    return [removal(lease) for lease in idle]
+        stored = tank.stored.get_many(lease.record.id for lease in idle)
+        live.share([each for entry in stored.values() for each in entry.revisions if _is_stub(each)], tank.agent)
+    ended = {id for id, entry in stored.items() if is_ended_task(entry.record)}
+    return [_finishing(lease) if lease.record.id in ended else removal(lease) for lease in idle]
+
+
+def _finishing(lease: Item) -> Change:
+    """A task that was never stored has no stub, but another agent may have seen it in a handoff."""
+    return Change(action="finish", name=lease.name, seconds=LIFETIME_SECONDS)
 
 
 def _is_stub(revision: Revision) -> bool:

@@ -2,14 +2,17 @@
 
 from contextlib import suppress
 
+from goldenfish.catalog.keys import ERASED, Selection
 from goldenfish.errors import GoldenfishError, OutdatedError
 from goldenfish.live import hashes, rotation, stream
 from goldenfish.live.failures import unavailable
-from goldenfish.live.items import ABSENT, Change, put_back, removal
+from goldenfish.live.items import ABSENT, NOTE, Change, put_back, removal
 from goldenfish.live.link import Live
+from goldenfish.live.posts import Erasures
 from goldenfish.live.pulling import erasures_known, forget_erased_entries, pull
+from goldenfish.session.renewals import plan_renewal
 from goldenfish.sharing import notes, presence
-from goldenfish.sharing.timing import Announcing, digest_of
+from goldenfish.sharing.timing import Announcing, digest_of, renewal_seconds
 from goldenfish.tank import Tank
 
 # A server that is emptied or given a new key during a sync makes it start again.
@@ -43,7 +46,7 @@ def announce_tasks(tank: Tank, live: Live, patience: float) -> bool:
     except (OutdatedError, GoldenfishError):
         return False
     renewed_at = live.contact.announced.get(tank.agent, (0, ""))[0]
-    live.contact.announced[tank.agent] = renewed_at, digest_of(tank.bubble)
+    _note_announced(tank, live, tank.agent, renewed_at, digest_of(tank.bubble), holds_tasks=True)
     live.mirror.save_contact(live.contact)
     return True
 
@@ -59,7 +62,12 @@ def _exchange(tank: Tank, live: Live, announcing: Announcing) -> None:
         live.contact.is_reader = True
         live.outbox.remove([*live.outbox.reads()])
     for each in announcements:
-        live.contact.announced[each.agent] = each.active_at, each.digest
+        _note_announced(tank, live, each.agent, each.active_at, each.digest, holds_tasks=bool(each.task_ids))
+
+
+def _note_announced(tank: Tank, live: Live, agent: str, at: float, digest: str, *, holds_tasks: bool) -> None:
+    live.contact.announced[agent] = at, digest
+    plan_renewal(tank.store.root, agent, at + renewal_seconds(tank) - live.now() if holds_tasks else None)
 
 
 def _push(tank: Tank, live: Live, announcements: list[presence.Announcement]) -> None:
@@ -71,6 +79,7 @@ def _push(tank: Tank, live: Live, announcements: list[presence.Announcement]) ->
     if rotation.is_due(server):
         rotation.rotate(server)
         pull(live)
+    _share_stored_tombstones(tank, live)
     releases = presence.releases(tank, live, announcements)
     delivered = _send_posts(tank, live)
     changes = [*_restorations(live), *(removal(item) for item in live.mirror.sighting.items.values() if item.is_erased)]
@@ -84,6 +93,20 @@ def _push(tank: Tank, live: Live, announcements: list[presence.Announcement]) ->
     live.outbox.remove(delivered)
 
 
+def _share_stored_tombstones(tank: Tank, live: Live) -> None:
+    """Send those that erase something on the server: they came by a merge, or were made with no live store."""
+    seen, selection = live.mirror.sighting, Selection(having=[[ERASED]], without=[])
+    count = tank.stored.count(selection)
+    if not count or live.contact.erasures_checked == (state := f"{seen.generation} {count}"):
+        return
+    tombstones = {entry.id: entry.head for entry in tank.stored.find(selection)}
+    erasures = Erasures(each.record for each in tombstones.values())
+    records = [post.record for post in live.mirror.posts()]
+    records += [item.record for item in live.mirror.items(NOTE, live.now())]
+    live.share([tombstones[id] for id in {*map(erasures.eraser_of, records)} if id], tank.agent)
+    live.contact.erasures_checked = state
+
+
 def _send_posts(tank: Tank, live: Live) -> list[str]:
     """Send the outbox, and any posts that the server has lost. Gives the names of the outbox's files."""
     server, seen = live.server, live.mirror.sighting
@@ -94,8 +117,6 @@ def _send_posts(tank: Tank, live: Live) -> list[str]:
     stream.send(server, [post for post in posts if not erasures.cover(post.record) and not post.has_lapsed(live.now())])
     if counted := [each for each in reads.values() if each]:
         stream.count_reads(server, counted, tank.config.notes_promote_accesses)
-    if any(post.record.kind == "tombstone" for post in posts):
-        pull(live)  # this finds the entries and the items that they erase
     if erased := live.mirror.sighting.erased_entries:
         stream.delete(server, erased)
         forget_erased_entries(live, erased)

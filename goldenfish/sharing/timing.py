@@ -42,7 +42,7 @@ def after_writing(tank: Tank, live: Live) -> None:
             return
     try_to_sync(tank, live, WRITE_SECONDS)
     if live.contact.is_reader and live.outbox.has_posts:
-        tank.warn("this user may only read the live store, so what it learns waits in the outbox")
+        tank.warn("this user may only read the live store, so what it changes stays here and in the outbox")
 
 
 def try_to_sync(
@@ -76,7 +76,11 @@ def start_syncer(tank: Tank) -> None:
 
 def needs_renewal(tank: Tank, live: Live) -> bool:
     announced_at = live.contact.announced.get(tank.agent, (0, ""))[0]
-    return bool(tank.bubble.tasks) and live.now() - announced_at >= _RENEWAL_SHARE * lease_seconds(tank)
+    return bool(tank.bubble.tasks) and live.now() - announced_at >= renewal_seconds(tank)
+
+
+def renewal_seconds(tank: Tank) -> float:
+    return _RENEWAL_SHARE * lease_seconds(tank)
 
 
 def digest_of(bubble: Bubble) -> str:

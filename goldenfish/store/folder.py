@@ -15,6 +15,7 @@ SET_ASIDE = "set_aside"
 # Version 0.1 made git ignore all of `bubble/`, so what lies here is ignored in every store.
 INBOX = f"{BUBBLES}/inbox"
 PROPOSALS = f"{INBOX}/proposals.jsonl"
+OUTBOXES = f"{BUBBLES}/outbox"
 HOOK_FAULTS = f"{BUBBLES}/hook-faults.log"
 # What stands in place of a file's path, for a record that only the live store has.
 LIVE_PATH = "live"

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 USUAL_TRUNKS = ("main", "master")
 # From this many revisions on, an append keeps them for the index, which then need not parse them again.
 _BULK = 1000
-_IDENTITY = f"{BUBBLES}/worktree"
+IDENTITY = f"{BUBBLES}/worktree"
 
 
 class Sibling(Folder):
@@ -83,17 +83,17 @@ class Store(Folder):
     @cached_property
     def identity(self) -> str:
         """What tells this checkout from every other, wherever it is moved to. `keep_identity` makes it last."""
-        return (self.read(_IDENTITY) or b"").decode(errors="replace").strip() or new_id()
+        return (self.read(IDENTITY) or b"").decode(errors="replace").strip() or new_id()
 
     def keep_identity(self) -> None:
-        if self.read(_IDENTITY) != self.identity.encode():
-            disk.replace(self.path(_IDENTITY), self.identity.encode())
+        if self.read(IDENTITY) != self.identity.encode():
+            disk.replace(self.path(IDENTITY), self.identity.encode())
 
     def kept_identity(self) -> str:
         """For a caller that may not hold the lock. Of two that find no identity, only the first makes one."""
-        if not self.read(_IDENTITY):
+        if not self.read(IDENTITY):
             with self.locked():
-                if kept := self.read(_IDENTITY):
+                if kept := self.read(IDENTITY):
                     self.identity = kept.decode(errors="replace").strip()
                 self.keep_identity()
         return self.identity

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 
-from goldenfish.catalog.cache import discard_cache
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import ERASED, REVISED, Selection, key
 from goldenfish.catalog.reconciling import sources_of
@@ -10,6 +9,7 @@ from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import KNOWLEDGE, Page, Tombstone
 from goldenfish.records.revisions import Revision, by_id, content_key, salted_hash
 from goldenfish.store.contents import AT_THE_END
+from goldenfish.store.folder import OUTBOXES
 from goldenfish.tank import Tank
 from goldenfish.upkeep.quotes import is_distinctive
 from goldenfish.upkeep.scrubbing import scrub_quotes
@@ -98,6 +98,7 @@ def _erase_all(tank: Tank, doomed: list[Entry], tombstones: list[Revision], earl
     scrub_quotes(tank, [*doomed, *map(Entry, by_id(earlier).values())])
     tank.store.write(tombstones)
     tank.share(tombstones)
+    _scrub_outboxes(tank)
     if earlier:
         # Their summaries go before they do, because nothing else tells which summaries those are.
         tank.store.delete_revisions(tank.store.record_files(), lambda each: not edited_ids.isdisjoint(sources_of(each)))
@@ -105,7 +106,16 @@ def _erase_all(tank: Tank, doomed: list[Entry], tombstones: list[Revision], earl
     tank.store.delete_revisions(
         tank.store.record_files(), lambda revision: _is_hidden(revision, ids) or revision.key in earlier_keys
     )
-    discard_cache(tank.store, tank.look_again)
+    tank.discard_cache()
+
+
+def _scrub_outboxes(tank: Tank) -> None:
+    """Something may wait there for a live store that this shell knows nothing of."""
+    if tank.store.entries(OUTBOXES):
+        from goldenfish.live.outbox import Outbox
+        from goldenfish.live.posts import Erasures
+
+        Outbox(tank.store, "").scrub(Erasures(entry.record for entry in tank.stored.find(_TOMBSTONES)))
 
 
 def _tombstone(entry: Entry, salt: str) -> Tombstone:

@@ -1,6 +1,5 @@
 """Carrying records to another store with their history. The destination is written first, so a crash loses nothing."""
 
-from goldenfish.catalog.cache import discard_cache
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import SUPERSEDED, key
 from goldenfish.catalog.reconciling import sources_of
@@ -76,6 +75,8 @@ def _deliver(destination: Tank, load: list[Entry]) -> None:
     arriving = [revision.fresh() for revision in history if revision.key not in present]
     destination.store.write(arriving)
     destination.share(arriving)
+    if destination.live and any(each["id"] in ids for each in destination.live.mirror.sighting.tombstones):
+        destination.warn("what was once withdrawn from the live store reaches others only through git")
     # An anchor is the fingerprint of a file in the project that the record has left.
     anchored = [entry.record for entry in destination.stored.get_many(ids).values() if entry.record.anchors]
     if anchored:
@@ -95,4 +96,4 @@ def _take_out(source: Tank, load: list[Entry], *, is_private: bool) -> None:
     source.store.delete_revisions(paths, is_doomed)
     if is_private:
         source.share(Revision.of(Tombstone(id=id)) for id in ids)
-        discard_cache(source.store, source.look_again)
+        source.discard_cache()

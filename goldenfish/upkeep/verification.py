@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from goldenfish.catalog.cache import discard_cache
 from goldenfish.catalog.entry import Entry
 from goldenfish.errors import GoldenfishError
 from goldenfish.store.splicing import revisions_in
@@ -19,6 +18,6 @@ def confirm_in_files(tank: Tank, entries: Iterable[Entry]) -> None:
     for path in tank.store.record_files():
         found |= {each.key for each in revisions_in(path, tank.store.read(path) or b"") if each.id in ids}
     if found != expected:
-        discard_cache(tank.store, tank.look_again)
+        tank.discard_cache()
         message = "the files no longer agree with the index, which will be rebuilt"
         raise GoldenfishError("busy", message, "Nothing was changed. Run the command again.")

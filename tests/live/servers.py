@@ -77,7 +77,6 @@ class Server:
         return (self.folder / "dump.rdb").read_bytes()
 
     def values(self):
-        """Every value that it serves. A dump may still hold an entry that was deleted from the stream."""
         readers = {b"hash": self.client.hvals, b"stream": self.client.xrange}
         return repr([readers.get(self.client.type(key), str)(key) for key in self.names()])
 

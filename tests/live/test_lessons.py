@@ -1,4 +1,5 @@
 import json
+import os
 
 from tests.live.servers import eventually
 from tests.live.team import pull
@@ -21,6 +22,7 @@ def test_a_lesson_is_recalled_elsewhere_at_once_and_gives_way_to_the_merged_reco
         assert (hit.origin.type, hit.origin.name, hit.origin.path) == ("live", "alice@topic", None)
     assert "[unmerged: alice@topic]" in bob.project.run("recall", "CDN").out
     assert (ids(bob.list(kind="fact").records), ids(bob.list(flag="unmerged").records)) == ([], [id])
+    assert "holds 1 fact." in alice.brief().text
     assert bob.project.git("status", "--porcelain") == ""
     pull(bob, alice)
     assert [(hit.flags, hit.origin.type) for hit in bob.recall("CDN").hits] == [([], "store")]
@@ -53,6 +55,16 @@ def test_the_handoff_of_a_session_that_never_ended_reaches_another_machine(pair,
     eventually(lambda: bob.sessions.list().sessions)
     assert bob.sessions.resume(from_agent="default@topic").recorded["request"] == request
     assert request in bob.brief().text
+
+
+def test_a_quiet_hook_renews_its_agents_lease_when_that_is_due(pair, server):
+    alice, _ = pair
+    alice.project.open().tasks.start("t000")
+    (lease,), (due,) = server.names("lease:"), alice.project.store.glob(".cache/live-renewals/*")
+    server.client.pexpire(lease, 600_000)
+    os.utime(due, (0, 0))
+    assert hook(alice, "PostToolUse", tool_name="Bash", tool_input={"command": "ls"}, tool_response={}) == ""
+    eventually(lambda: server.client.pttl(lease) > 600_000)
 
 
 def test_a_lesson_that_is_never_merged_lapses(pair, team, clock):
@@ -88,7 +100,7 @@ def test_erasing_leaves_the_text_neither_on_the_server_nor_in_any_mirror(pair, t
     bob.feedback(id, "worked", note="xyzzyplugh did it")
     assert {*found(carol, "vault")} >= {kept} and holders(carol.project, "xyzzyplugh")
     alice.erase(id)
-    assert "xyzzyplugh" not in server.values()
+    assert b"xyzzyplugh" not in server.dump()
     carol.live.sync()
     assert holders(alice.project, "xyzzyplugh") == holders(carol.project, "xyzzyplugh") == []
     assert found(carol, "vault") == [kept] != [copy]

@@ -2,8 +2,8 @@ import random
 
 import pytest
 
-from tests.live.servers import DURABLE, eventually
-from tests.project import fails, found, ids
+from tests.live.servers import DURABLE, HOST, eventually, free_port
+from tests.project import fails, found, holders, ids
 
 
 def test_with_the_server_gone_reads_and_writes_go_on_and_what_needs_agreement_fails(pair, server):
@@ -155,13 +155,16 @@ def test_malformed_data_is_skipped_with_a_warning(pair, team, server, seed):
     assert (bob.tasks.take("t001").id, found(alice, "production")) == ("t001", [later])
 
 
-def test_keys_of_the_wrong_type_give_a_warning_and_the_files_are_served(pair, server):
-    alice, _ = pair
+def test_keys_of_the_wrong_type_give_a_warning_and_the_files_are_served_until_doctor_mends_them(pair, server):
+    alice, bob = pair
     id = alice.learn.fact("Staging has no CDN").id
     for key in server.names():
         server.client.set(key, "junk")
     recalled = alice.recall("staging")
     assert (ids(recalled.hits), len(recalled.warnings)) == ([id], 1)
+    assert [each.code for each in alice.doctor().problems] == ["live_index"]
+    assert alice.doctor(fix=True).ok
+    assert (alice.tasks.take("t000").id, found(bob, "staging")) == ("t000", [id])
 
 
 def test_a_damaged_mirror_is_fetched_again_and_a_damaged_outbox_is_named(pair, server):
@@ -186,3 +189,52 @@ def test_doctor_warns_of_settings_that_can_lose_leases(team, servers):
 
     assert advice(*DURABLE) == []
     assert advice("maxmemory-policy volatile-lru") == ["live_no_persistence", "live_eviction"]
+
+
+def test_reading_notes_from_an_emptied_server_puts_them_back(team, server):
+    team.configure("", max_age="1d")
+    team.use(server.url())
+    alice = team.member("alice")
+    id = alice.notes.add("Staging is down", shared=True).id
+    for read in (lambda: alice.list(kind="note"), lambda: alice.show(id)):
+        server.client.flushall()
+        assert (ids(read().records), len(server.names("note:"))) == ([id], 1)
+
+
+def test_a_refill_from_a_stale_mirror_does_not_take_a_lease_from_its_holder(pair, team, server):
+    alice, bob = pair
+    carol = team.member("carol")
+    alice.tasks.take("t000")
+    carol.live.sync()
+    alice.tasks.defer("t000")
+    bob.tasks.start("t000")
+    server.client.flushall()
+    carol.live.sync()
+    assert (bob.tasks.list().current, bob.warnings) == ("t000", [])
+    with fails("taken", "bob@main"):
+        carol.tasks.take("t000")
+
+
+def test_erasing_with_the_server_gone_keeps_the_rest_of_the_mirror(pair, server):
+    alice, bob = pair
+    theirs, note = bob.learn.fact("The vault opens with xyzzy").id, bob.notes.add("The vault is shut", shared=True).id
+    bob.tasks.take("t000")
+    assert len(found(alice, "vault")) == 2
+    server.kill()
+    alice.erase(theirs)
+    assert (found(alice, "vault"), holders(alice.project, "xyzzy")) == ([note], [])
+    assert alice.tasks.next(take=True, offline=True).task.id == "t001"
+
+
+def test_an_erasure_that_was_made_with_no_live_store_reaches_it_later(pair, team, server):
+    alice, bob = pair
+    sent = alice.learn.fact("The vault opens with xyzzy").id
+    team.use(f"redis://{HOST}:{free_port()}?project=shop")
+    waiting = alice.learn.fact("The safe opens with frobnitz").id
+    team.use("")
+    for id in (sent, waiting):
+        alice.erase(id)
+    assert holders(alice.project, "frobnitz") == []
+    team.use(server.url())
+    alice.live.sync()
+    assert (found(bob, "opens"), b"xyzzy" in server.dump(), holders(alice.project, "xyzzy")) == ([], False, [])

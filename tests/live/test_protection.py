@@ -35,7 +35,8 @@ def test_a_dump_of_an_encrypted_store_holds_no_plain_text(pair, team, server):
     words = ("zanzibar", "quokka", "wombat", "alpaca", "narwhal", "axolotl", "krill", "alice", "topic", "Tester", key)
     assert [word for word in words if word.encode() in server.dump()] == []
     assert ({*found(bob, "narwhal")}, bob.live.status().encrypted) == ({*written}, True)
-    assert holders(alice.project, key) == []
+    alice.turns.add(f"The key is {key}, and GOLDENFISH_LIVE_KEY={OLD}9f3b07ac")
+    assert holders(alice.project, key) == holders(alice.project, OLD) == []
     sets = server.names("index:")
     server.client.flushall()
     team.use(server.url(), NEW)
@@ -72,7 +73,7 @@ def test_a_wrong_key_is_a_clear_error_and_nothing_is_sent(pair, team, server, th
 
 
 def test_a_client_that_lost_its_key_does_not_refill_an_emptied_server_in_plain_text(pair, team, server):
-    alice, _ = pair
+    alice, bob = pair
     team.use(server.url(), OLD)
     work(alice)
     server.client.flushall()
@@ -80,6 +81,14 @@ def test_a_client_that_lost_its_key_does_not_refill_an_emptied_server_in_plain_t
     with fails("bad_config", "is not set"):
         alice.live.sync()
     assert server.names() == []
+    bob.live.sync()
+    with fails("bad_config", "is not set"):
+        alice.live.sync()
+    assert b"narwhal" not in server.dump()
+    server.client.delete(*server.names("meta"))
+    team.use(server.url(), OLD)
+    alice.live.sync()
+    assert len(found(bob, "narwhal")) == 2
 
 
 def test_after_a_rotation_the_new_key_alone_reads_everything_and_the_old_one_nothing(pair, team, server):
@@ -144,7 +153,7 @@ def test_connect_keeps_the_password_in_the_users_config_and_nowhere_else(team, s
     config = Path.home() / ".config/goldenfish/config.toml"
     wrong = repo.run("live", "connect", server.url(login=":s3cret-wrong@"), status=1)
     assert "refused the user's name or password" in wrong.err and not config.exists()
-    outputs = [wrong, repo.run("live", "connect", "-", feed=url)]
+    outputs = [wrong, repo.run("live", "status", url, status=2), repo.run("live", "connect", "-", feed=url)]
     outputs += [repo.run(*line.split(), "--json") for line in ("live status", "doctor", "learn fact Hello", "status")]
     assert (url in config.read_text(), stat.S_IMODE(config.stat().st_mode)) == (True, 0o600)
     assert repo.worktree("topic").json("live", "status")["url"] == server.url()
@@ -159,7 +168,8 @@ def test_connect_keeps_the_password_in_the_users_config_and_nowhere_else(team, s
     outputs.append(repo.run("live", "sync", status=1))
     assert ([each for each in outputs if "s3cret" in each.out + each.err], holders(repo, "s3cret")) == ([], [])
     repo.run("live", "disconnect")
-    assert ("s3cret" in config.read_text(), [*repo.store.glob(".cache/live*")]) == (False, [])
+    kept = [path for path in Path.home().rglob("*") if path.is_file() and b"s3cret" in path.read_bytes()]
+    assert (kept, [*repo.store.glob(".cache/live*")]) == ([], [])
     with fails("live_unavailable", "has no live store"):
         repo.open().notes.add("Hello", shared=True)
 

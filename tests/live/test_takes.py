@@ -159,3 +159,21 @@ def test_the_tasks_of_an_agent_that_died_without_saving_can_be_resumed(pair, ser
     assert bob.tasks.list().current == task
     assert "was lost" in alice.tasks.list().warnings[0]
     assert alice.show(task).records[0].layer == "gravel"
+
+
+def test_a_task_that_was_never_stored_and_has_ended_is_not_resumed(pair):
+    alice, bob = pair
+    task = alice.tasks.add("Never stored").id
+    assert bob.sessions.resume(from_agent="alice").restored == []
+    alice.tasks.done(task)
+    assert bob.sessions.resume(from_agent="alice@topic").restored == []
+
+
+def test_a_lease_outlives_an_erasure_elsewhere_and_a_move_of_the_folder(pair, team, tmp_path):
+    alice, bob = pair
+    alice.tasks.start("t000")
+    bob.erase("t000")
+    moved = Project(alice.project.path.rename(tmp_path / "moved")).open(agent="alice")
+    assert (moved.tasks.list().current, moved.warnings) == ("t000", [])
+    with fails("taken", "alice@topic"):
+        team.member("carol").tasks.take("t000")

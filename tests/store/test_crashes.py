@@ -74,7 +74,9 @@ def test_every_command_is_either_crash_tested_or_writes_no_memory():
     wrappers = {"hook", "mcp", "merge-driver", "review each", "ui"}
     # These need a second store, and are tested in `tests/stores/`.
     across_stores = {"move", "store add", "store remove", "store list"}
-    assert set(COMMANDS) == set(WRITERS) | readers | wrappers | across_stores
+    # These need a server, and are tested in `tests/live/`.
+    live = {name for name in COMMANDS if name.startswith("live ")}
+    assert set(COMMANDS) == set(WRITERS) | readers | wrappers | across_stores | live
 
 
 def set_the_scene(project):

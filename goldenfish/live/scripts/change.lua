@@ -58,6 +58,10 @@ function actions.put(change)
   actions.file(change)
 end
 
+function actions.finish(change)
+  mark_as_ended(change.name, change.milliseconds)
+end
+
 function actions.leave(change)
   unfile(change.name)
   redis.call('HSET', prefix .. change.name, 'version', request.version, 'mark', 'leaving')

@@ -31,6 +31,15 @@ local function described(name)
   return {name, redis.call('PTTL', prefix .. name), unpack(fields)}
 end
 
+-- Put the end of a task in place of its lease. Ends are many, so they are in no list, and only a claim meets one.
+local function mark_as_ended(name, milliseconds)
+  redis.call('DEL', prefix .. name)
+  redis.call('HSET', prefix .. name, 'version', 'ended', 'mark', 'ended')
+  redis.call('PEXPIRE', prefix .. name, milliseconds)
+  redis.call('SREM', ITEMS, name)
+  redis.call('ZREM', DUE, name)
+end
+
 -- Whether the server has been emptied, or the key rotated, since the client greeted it.
 local function is_outdated()
   local meta = redis.call('HMGET', KEYS[1], 'generation', 'key')

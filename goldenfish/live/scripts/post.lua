@@ -3,12 +3,16 @@ if is_outdated() then
   return {'outdated'}
 end
 
+local function begin_stream()
+  redis.call('XADD', STREAM, 'MAXLEN', 0, '*', 'value', '')
+end
+
 local time = now()
 local oldest = time - request.lifetime
 -- The tokens say what the stream has been given, so they must not outlive it.
 if redis.call('EXISTS', STREAM) == 0 then
   redis.call('DEL', POSTED)
-  redis.call('XADD', STREAM, 'MAXLEN', 0, '*', 'value', '')
+  begin_stream()
 end
 redis.call('ZREMRANGEBYSCORE', POSTED, '-inf', oldest)
 redis.call('XTRIM', STREAM, 'MINID', string.format('%.0f', oldest))
@@ -26,11 +30,7 @@ for _, post in ipairs(request.posts) do
     redis.call('ZADD', POSTED, string.match(entry, '%d+'), post.token)
   end
   if post.ends then
-    redis.call('DEL', prefix .. post.ends)
-    redis.call('HSET', prefix .. post.ends, 'version', 'ended', 'mark', 'ended')
-    redis.call('PEXPIRE', prefix .. post.ends, request.lifetime)
-    redis.call('SREM', ITEMS, post.ends)
-    redis.call('ZREM', DUE, post.ends)
+    mark_as_ended(post.ends, request.lifetime)
   end
 end
 
@@ -49,8 +49,19 @@ for _, read in ipairs(request.reads) do
   end
 end
 
-for _, entry in ipairs(request.deleted) do
-  redis.call('XDEL', STREAM, entry)
+-- XDEL only marks an entry, whose bytes stay in memory and in every dump. So the stream is then written anew.
+if request.deleted then
+  for _, entry in ipairs(request.deleted) do
+    redis.call('XDEL', STREAM, entry)
+  end
+  local entries = redis.call('XRANGE', STREAM, '-', '+')
+  redis.call('DEL', STREAM)
+  for _, entry in ipairs(entries) do
+    redis.call('XADD', STREAM, entry[1], unpack(entry[2]))
+  end
+  if #entries == 0 then
+    begin_stream()
+  end
 end
 redis.call('PEXPIRE', STREAM, request.lifetime)
 redis.call('PEXPIRE', POSTED, request.lifetime)

@@ -1,5 +1,9 @@
 -- Give items: those in `names`, those that the index sets select, and with `all` every one.
 -- Of an item whose version the client knows, only the name is given.
+if request.generation ~= '' and is_outdated() then
+  return {'outdated'}
+end
+
 local function is_in_any(name, sets)
   for _, set in ipairs(sets) do
     if redis.call('SISMEMBER', prefix .. set, name) == 1 then

@@ -42,7 +42,7 @@ _SHORTEST_STATEMENT, _LONGEST_READ = 30, 600
 
 def offer_contents(tank: Tank, layout: Layout) -> None:
     """Say how much can be searched, and how."""
-    records = _without(tank, *_ORIGINS)
+    records = _without(tank, *_ORIGINS, "live")  # the live store repeats much of this one
     counts = {names: records.count(_live(kind)) for kind, names in _KINDS.items()}
     for origin, names in _ORIGINS.items():
         counts[names] = sum(shelf.manifest.records for shelf in tank.followed_shelves if shelf.origin.type == origin)

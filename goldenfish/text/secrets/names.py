@@ -25,7 +25,7 @@ _NAME_CHARACTERS = _WORD_CHARACTERS + "ABCDEFGHIJKLMNOPQRSTUVWXYZ.-"
 
 # Parsers have tokens and maps have keys, so it takes one of these before the word to make the name a telling one.
 _TELLING_KINDS = (
-    *("api", "access", "secret", "private", "priv", "account", "auth", "encryption", "signing", "master"),
+    *("live", "api", "access", "secret", "private", "priv", "account", "auth", "encryption", "signing", "master"),
     *("license", "subscription", "client", "app", "アクセス"),
 )
 _TELLING_TOKENS = (*_TELLING_KINDS, "refresh", "bot")

@@ -55,6 +55,7 @@ PREFIXED = (
     ("defined-key", "dnkey-", _url_safe(70)),
     ("databricks-token", "dapi", _hexadecimal(32) + r"(?:-\d)?"),
     ("planetscale-token", "pscale_tkn_ pscale_oauth_ pscale_pw_", _url_safe(32)),
+    ("goldenfish-key", "fishkey_", _hexadecimal(64)),
     ("supabase-key", "sbp_ sb_secret_", _url_safe(30)),
     ("prefect-key", "pnu_ pnb_", _alphanumeric(36)),
     ("settlemint-token", "sm_aat_ sm_pat_ sm_sat_", _alphanumeric(16)),

@@ -4,23 +4,25 @@ from functools import partial
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.live.address import Address
-from goldenfish.live.items import Change
 from goldenfish.live.link import Live
 from goldenfish.upkeep.doctor.findings import Finding
 
 
 def live_store(live: Live) -> list[Finding]:
-    findings = []
+    """It uses a link of its own, because the command's may have failed on the very fault that it can mend."""
+    findings, live = [], Live(live.store, live.url)
     try:
         findings += exposure(Address(live.url))
         with live.calling() as server:
-            from goldenfish.live.indexes import mends
+            from goldenfish.live.indexes import keys_of_wrong_type, mends
 
             findings += _settings(server.info("persistence") | server.info("memory"))
-            if changes := mends(server):
-                message = f"the live store's index sets disagree with {len(changes):,} of its items"
-                mend = None if live.contact.is_reader else partial(_mend, live, changes)
-                findings.append(Finding(code="live_index", message=message, mend=mend, hint="Run `fish doctor --fix`."))
+            if keys := keys_of_wrong_type(server):
+                findings.append(_problem(live, f"the live store has keys of the wrong type: {' '.join(keys)}"))
+            elif changes := mends(server):
+                findings.append(
+                    _problem(live, f"the live store's index sets disagree with {len(changes):,} of its items")
+                )
     except GoldenfishError as error:
         findings.append(_advice("live_unavailable", error.message, error.hint))
     return findings
@@ -43,12 +45,19 @@ def _settings(info: dict[str, str]) -> list[Finding]:
     return findings
 
 
-def _mend(live: Live, changes: list[Change]) -> None:
+def _problem(live: Live, message: str) -> Finding:
+    mend = None if live.contact.is_reader else partial(_mend, live)
+    return Finding(code="live_index", message=message, mend=mend, hint="Run `fish doctor --fix`, as a writer.")
+
+
+def _mend(live: Live) -> None:
     with live.calling() as server:
         from goldenfish.live import hashes
+        from goldenfish.live.indexes import keys_of_wrong_type, mends
 
-        hashes.change(server, changes)
-    live.has_news = True
+        if keys := keys_of_wrong_type(server):
+            server.connection.ask("DEL", *keys)
+        hashes.change(server, mends(server))
 
 
 def _advice(code: str, message: str, hint: str) -> Finding:

@@ -5,7 +5,6 @@ from functools import partial
 
 from goldenfish.bubble.plan import Plan
 from goldenfish.castle.anchors import is_stale
-from goldenfish.catalog.cache import discard_cache
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import ANCHORED, ERASED, GONE, HELD, LINKED, RIVALS, Selection, key
 from goldenfish.catalog.origin import ON_LINKED_RECORD
@@ -34,7 +33,7 @@ def leaked_secrets(tank: Tank) -> list[Finding]:
     def redact_all() -> None:
         confirm_in_files(tank, [entry.as_filed() for entry in leaking])
         rewrite_history(tank, leaking, lambda record: with_texts_changed(record, redactor))
-        discard_cache(tank.store, tank.look_again)
+        tank.discard_cache()
 
     findings = []
     for entry in tank.stored.stream(Selection()):

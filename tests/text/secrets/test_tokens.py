@@ -17,6 +17,7 @@ sonar-token squ_<40H>  sourcegraph-token sgp_<16H>_<40H>  harness-token pat.<22>
 aws-key AKIA<16U>  aws-key ABSK<9>/<9>+<99>=  google-key AIza<35>  google-token ya29.<60>  alibaba-key LTAI<20>
 digitalocean-token dop_v1_<64H>  cloudflare-key v1.0-<24H>-<146H>  heroku-key HRKU-AA<58>  fly-token fm2_<5>/<120>
 netlify-token nfp_<36>  scalingo-token tk-us-<48>  openshift-token sha256~<43>  pulumi-token pul-<40H>
+goldenfish-key fishkey_<64H>
 infracost-key ico-<32>  tailscale-key tskey-auth-<12>-<32>  defined-key dnkey-<26>-<52>  databricks-token dapi<32H>-2
 planetscale-token pscale_pw_<43>  supabase-key sbp_<40H>  prefect-key pnu_<36>  settlemint-token sm_pat_<16>
 vault-token hvs.<90>  doppler-token dp.st.dev.<43>  1password-token ops_eyJ<250>  age-key AGE-SECRET-KEY-1<58U>
