@@ -1,0 +1,302 @@
+"""What one agent sees of the three layers and of the other origins. Each view is made when it is first asked for."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from goldenfish.caller import Caller
+from goldenfish.catalog.catalog import Catalog
+from goldenfish.catalog.entry import Entry
+from goldenfish.catalog.in_memory import InMemory
+from goldenfish.catalog.keys import REVISED, key
+from goldenfish.catalog.origin import Origin
+from goldenfish.catalog.origins import followed_origins, linked_shelves, live_origins, other_origins
+from goldenfish.catalog.origins.own import OwnFiles
+from goldenfish.catalog.shelf import Shelf
+from goldenfish.catalog.validity import lapse
+from goldenfish.errors import GoldenfishError
+from goldenfish.records.kinds import Scope, Snapshot, is_ended_task
+from goldenfish.records.labels import with_parents
+from goldenfish.records.revisions import Revision
+from goldenfish.records.time import seconds, stamp
+from goldenfish.records.values import to_json
+from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
+from goldenfish.store.discovery import PERSONAL, store_of
+from goldenfish.store.live_url import live_url
+from goldenfish.store.store import Store
+
+if TYPE_CHECKING:
+    from goldenfish.live.link import Live
+
+_MOST_WARNINGS_A_FILE = 5
+
+
+class View:
+    """The half of a `Tank` that only reads."""
+
+    agent: str
+    bubble_path: str
+
+    def __init__(self, caller: Caller, *, use_index: bool = True) -> None:
+        self.caller = caller
+        self.warn = caller.warn
+        self.store = Store(store_of(caller), caller)
+        self.config = self.store.config
+        self._use_index = use_index
+        self._is_skimming = False
+        self._bubble_is_damaged = False
+        self._bubble_as_read: bytes | None = None
+        self._changes_seen = self.store.changes
+        self._read_clock()
+
+    def skim(self) -> None:
+        """For a hurried caller that was told `busy`: read only the brief's essentials, straight from the files."""
+        self._is_skimming = True
+        self.look_again()
+
+    @property
+    def is_skimming(self) -> bool:
+        """Whether most records are out of sight, so that no count of them is true."""
+        return self._is_skimming
+
+    def _read_clock(self) -> None:
+        self.time = self.caller.clock()
+        self.stamp = stamp(self.time)
+        self.now = seconds(self.stamp)
+
+    @cached_property
+    def live(self) -> "Live | None":
+        """The project's live store. Where it has none, nothing more is imported."""
+        if not (url := live_url(self.store)):
+            return None
+        from goldenfish.live.link import Live
+
+        return Live(self.store, url)
+
+    @property
+    def stored(self) -> Catalog:
+        """This worktree's Gravel and Castle."""
+        self._drop_stale_views()
+        return self._stored
+
+    @property
+    def catalog(self) -> Catalog:
+        """All three layers."""
+        self._drop_stale_views()
+        return self._catalog
+
+    @property
+    def everywhere(self) -> Catalog:
+        """All three layers, and the records that only other origins have."""
+        self._drop_stale_views()
+        return self._everywhere
+
+    @property
+    def other_shelves(self) -> list[Shelf]:
+        """The origins beside this store, such as its sibling worktrees."""
+        self._drop_stale_views()
+        return self._other_shelves
+
+    @property
+    def followed_shelves(self) -> list[Shelf]:
+        """The documents and the commits that this store follows."""
+        self._drop_stale_views()
+        return self._followed_shelves
+
+    @property
+    def linked_shelves(self) -> list[Shelf]:
+        """The other stores that this project sees."""
+        self._drop_stale_views()
+        return self._linked_shelves
+
+    @property
+    def live_shelves(self) -> list[Shelf]:
+        """The live store's lessons and shared notes."""
+        self._drop_stale_views()
+        return self._live_shelves
+
+    @property
+    def shared_shelves(self) -> list[Shelf]:
+        """The shared notes, if there are any."""
+        return [shelf for shelf in self.live_shelves if shelf.origin.is_writable]
+
+    @property
+    def with_shared(self) -> Catalog:
+        """All three layers, and the shared notes."""
+        return self.catalog.beside(self.shared_shelves)
+
+    @property
+    def personal_shelves(self) -> list[Shelf]:
+        """The personal store, if the user has one."""
+        return [shelf for shelf in self.linked_shelves if shelf.origin.store_name == PERSONAL]
+
+    @property
+    def with_followed(self) -> Catalog:
+        """All three layers, and the followed documents and commits."""
+        return self.beside(self.followed_shelves)
+
+    def beside(self, shelves: list[Shelf]) -> Catalog:
+        """All three layers and these origins, but no imported copy of a document that is followed."""
+        catalog = self.catalog.beside(shelves) if shelves else self.catalog
+        if not self.followed_shelves:
+            return catalog
+        from goldenfish.catalog.following.copies import with_originals
+
+        return with_originals(catalog, self.followed_shelves)
+
+    def _drop_stale_views(self) -> None:
+        if self._changes_seen != self.store.changes:
+            self.look_again()
+
+    @cached_property
+    def _stored(self) -> Catalog:
+        origin = OwnFiles(self.store)
+        shelf = Shelf(self.store, origin, use_index=self._use_index, reader=self._skimmed(origin))
+        for path, problems in shelf.manifest.problems.items():
+            for line, problem in problems[:_MOST_WARNINGS_A_FILE]:
+                self.warn(f"{path}:{line}: {problem}")
+            if len(problems) > _MOST_WARNINGS_A_FILE:
+                self.warn(f"{path}: {len(problems) - _MOST_WARNINGS_A_FILE} more lines are unread; see `fish doctor`")
+        return Catalog([shelf])
+
+    def _skimmed(self, origin: OwnFiles) -> InMemory | None:
+        if not self._is_skimming:
+            return None
+        from goldenfish.catalog.scan import skim
+
+        tasks = [task for bubble in all_bubbles(self.store) for task in bubble.tasks]
+        return skim(self.store, origin, [id for task in tasks for id in (task.id, *task.links)])
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        entries = _entries_in(self.bubble)
+        stored = self.stored.get_many(entry.id for entry in entries)
+        # An end that was stored, by a merge or just before a crash, beats the Bubble's copy.
+        ended = {id for id, entry in stored.items() if entry.is_erased or is_ended_task(entry.record)}
+        return self.stored.under(entry for entry in entries if entry.id not in ended)
+
+    @cached_property
+    def _other_shelves(self) -> list[Shelf]:
+        shelves = self._shelves_of(other_origins(self.store, self.stored.own))
+        return [shelf for shelf in shelves if shelf.manifest.records]
+
+    @cached_property
+    def _followed_shelves(self) -> list[Shelf]:
+        shelves = self._shelves_of(followed_origins(self.store))
+        if shelves and not self.caller.is_hurried:  # nobody would see a hook's warning
+            from goldenfish.catalog.following.faults import warn_of_new_faults
+
+            warn_of_new_faults(self.store, shelves)
+        return shelves
+
+    @cached_property
+    def _linked_shelves(self) -> list[Shelf]:
+        return linked_shelves(self.store, use_index=self._use_index, is_skimming=self._is_skimming)
+
+    @cached_property
+    def _live_shelves(self) -> list[Shelf]:
+        return self._shelves_of(live_origins(self.live)) if self.live else []
+
+    def _shelves_of(self, origins: Iterable[Origin]) -> list[Shelf]:
+        if self._is_skimming:
+            return []
+        shelves = []
+        for origin in origins:
+            try:
+                shelves.append(Shelf(self.store, origin, use_index=self._use_index))
+            except GoldenfishError as error:
+                if origin.is_followed and error.code != "busy":
+                    self.warn(f"the followed {origin.type}s are left out: {error.message}")
+                elif error.code != "busy":  # a hook does without an origin that is still being indexed
+                    raise
+        return shelves
+
+    @cached_property
+    def _everywhere(self) -> Catalog:
+        return self.beside([*self.followed_shelves, *self.linked_shelves, *self.other_shelves, *self.live_shelves])
+
+    def with_every_bubble(self) -> Catalog:
+        """All that is this project's, with the other agents' Bubbles too."""
+        others = [bubble for bubble in all_bubbles(self.store) if bubble.agent != self.agent]
+        project = self.beside([*self.followed_shelves, *self.other_shelves, *self.live_shelves])
+        return project.under(entry for bubble in others for entry in _entries_in(bubble))
+
+    def rewind(self, moment: float) -> None:
+        """See each record that has been revised as it was known then, so that its old words and labels are searched."""
+        earlier = [known for entry in self.stored.having(REVISED) if (known := entry.as_known_at(moment))]
+        self._catalog, self._everywhere = self.catalog.under(earlier), self.everywhere.under(earlier)
+
+    @cached_property
+    def bubble(self) -> Bubble:
+        bubble = self._read_bubble()
+        if self.store.is_locked:
+            self._bubble_as_read = to_json(bubble)
+        return bubble
+
+    def _read_bubble(self) -> Bubble:
+        self._bubble_is_damaged = False
+        try:
+            return read_bubble(self.store, self.bubble_path) or Bubble(agent=self.agent)
+        except ValueError as error:
+            self._bubble_is_damaged, cause = True, str(error)[:200]
+        saved = self.stored.live(Snapshot, key("agent", self.agent))
+        offer = "there is no snapshot to resume"
+        if last := max(saved, key=lambda snapshot: seconds(snapshot.created_at), default=None):
+            offer = f"`fish session resume {last.id}` restores the last snapshot"
+        self.warn(f"{self.bubble_path} is damaged ({cause}) and will be set aside, never overwritten; {offer}")
+        return Bubble(agent=self.agent)
+
+    @cached_property
+    def scope(self) -> str | None:
+        """The current scope, unless it has since been paused, closed or outlived. One that was merged is followed."""
+        name, seen = self.bubble.scope, set()
+        while name and name not in seen:
+            seen.add(name)
+            with_ancestors = self.scopes(*with_parents(name))
+            ended = [each for each in with_ancestors if self._ends_scope(each, name)]
+            if not ended:
+                return name
+            name = next((each.merged_into for each in ended if each.name == name), None)
+        return None
+
+    def scopes(self, *names: str) -> list[Scope]:
+        """Those with any of these names, or all. The live store's count too."""
+        own = self.stored.live(Scope, *(key("name", name) for name in names))
+        if not self.live:
+            return own
+        from goldenfish.live.board import with_shared_scopes
+
+        return with_shared_scopes(self.live, own, names)
+
+    def _ends_scope(self, scope: Scope, name: str) -> bool:
+        """Closing a scope ends those inside it too, and pausing one does not."""
+        is_paused = scope.status == "paused" and scope.name == name
+        return is_paused or scope.status == "closed" or lapse(scope, self.now) is not None
+
+    def own(self, id: str, kind: str | None = None) -> Entry:
+        """A record that this worktree may change. For a followed section that was also imported, it is the copy."""
+        entry = self.everywhere.resolve(id, kind)
+        if entry.origin.is_followed:
+            entry = self.stored.get(entry.id) or entry
+        if not entry.origin.is_writable:
+            raise entry.origin.refusal(entry.id, entry.origin_name)
+        return entry
+
+    def look_again(self) -> None:
+        """Drop the views of the stored records. Writes through the store do this by themselves."""
+        self._changes_seen = self.store.changes
+        self._drop_views("_stored", "_catalog", "_everywhere")
+        self._drop_views("_other_shelves", "_followed_shelves", "_linked_shelves", "_live_shelves")
+
+    def _drop_views(self, *views: str) -> None:
+        for view in views:
+            self.__dict__.pop(view, None)
+
+
+def _entries_in(bubble: Bubble) -> list[Entry]:
+    entries = []
+    for record in bubble.records():
+        revision = Revision({"id": record.id, "kind": record.kind, "sum": ""}, bubble_path(bubble.agent))
+        revision.record = record
+        entries.append(Entry([revision]))
+    return entries
