@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import redis
 from redis.backoff import NoBackoff
-from redis.cluster import ClusterNode
-from redis.exceptions import AuthenticationError, NoPermissionError, RedisClusterException, RedisError, ResponseError
+from redis.crc import key_slot
+from redis.exceptions import AuthenticationError, NoPermissionError, RedisError, ResponseError
 from redis.retry import Retry
 
 from goldenfish.errors import GoldenfishError
@@ -71,32 +72,29 @@ class Connection:
         return reply
 
     def _translated(self, error: Exception) -> GoldenfishError:
-        if isinstance(error, AuthenticationError) or isinstance(error.__cause__, AuthenticationError):
+        if isinstance(error, AuthenticationError):
             return unavailable("it refused the user's name or password", "Correct them in the live store's URL.")
         if is_forbidden(error):
             cause = f"this user has no access to the project {self.address.project}"
             return unavailable(cause, "`fish live acl` prints the rights that a user needs.")
-        is_understood = isinstance(error, RedisError | RedisClusterException | OSError)
+        is_understood = isinstance(error, RedisError | OSError)
         cause = self.address.without_passwords(str(error)) if is_understood else "it does not answer as Redis does"
         return unavailable(one_line(cause)[:_LONGEST_CAUSE].rstrip("."))
 
     def _connected(self) -> Any:
-        address = self.address
-        host, port = self._primary()
-        kind: Any = redis.SSLConnection if address.uses_tls else redis.Connection
-        socket = kind(host=host, port=port, db=address.database, **self._login(), **self._options(_ANSWER_SECONDS))
+        finders = {"sentinel": self._primary_by_sentinel, "cluster": self._primary_of_slot}
+        host, port = finders[self.address.topology]() if self.address.topology in finders else self.address.hosts[0]
+        return self._socket_to(host, port, _ANSWER_SECONDS)
+
+    def _socket_to(self, host: str, port: int, seconds: float) -> Any:
+        kind: Any = redis.SSLConnection if self.address.uses_tls else redis.Connection
+        socket = kind(host=host, port=port, db=self.address.database, **self._login(), **self._options(seconds))
         socket.connect()
         return socket
 
-    def _primary(self) -> tuple[str, int]:
+    def _primary_by_sentinel(self) -> tuple[str, int]:
         address = self.address
-        if address.topology == "standalone":
-            return address.hosts[0]
         options = self._options(_DISCOVERY_SECONDS) | {"ssl": address.uses_tls}
-        return self._primary_by_sentinel(options) if address.topology == "sentinel" else self._primary_of_slot(options)
-
-    def _primary_by_sentinel(self, options: dict[str, Any]) -> tuple[str, int]:
-        address = self.address
         options["password"] = address.sentinel_password or None
         sentinels: Any = redis.Sentinel(address.hosts, sentinel_kwargs=options)
         try:
@@ -106,13 +104,22 @@ class Connection:
         self.known_replicas = len(sentinels.discover_slaves(address.service))
         return host, port
 
-    def _primary_of_slot(self, options: dict[str, Any]) -> tuple[str, int]:
-        nodes = [ClusterNode(host, port) for host, port in self.address.hosts]  # type: ignore[no-untyped-call]
-        cluster: Any = redis.RedisCluster(startup_nodes=nodes, require_full_coverage=False, **self._login(), **options)
-        with cluster:
-            primary = cluster.get_node_from_key(self.address.prefix)
-            self.known_replicas = int(bool(cluster.get_node_from_key(self.address.prefix, replica=True)))
-        return primary.host, primary.port
+    def _primary_of_slot(self) -> tuple[str, int]:
+        """All the project's keys are in one slot. redis-py's Cluster client would first fetch a list of commands."""
+        *others, last = self.address.hosts
+        for host, port in others:
+            with suppress(redis.ConnectionError, redis.TimeoutError):
+                return self._primary_known_to(host, port, _DISCOVERY_SECONDS)
+        return self._primary_known_to(*last, _ANSWER_SECONDS)
+
+    def _primary_known_to(self, host: str, port: int, seconds: float) -> tuple[str, int]:
+        node, slot = self._socket_to(host, port, seconds), key_slot(self.address.prefix.encode())
+        node.send_command("CLUSTER", "SLOTS")
+        for first, last, primary, *replicas in node.read_response():
+            if first <= slot <= last:
+                self.known_replicas = len(replicas)
+                return primary[0].decode() if primary[0] else host, primary[1]
+        raise RedisError("no node of the Cluster serves the project's slot")
 
     def _login(self) -> dict[str, Any]:
         return {"username": self.address.user or None, "password": self.address.password or None}

@@ -5,30 +5,31 @@ import sys
 
 import pytest
 
-from tests.live.servers import DURABLE, HOST, eventually
+from tests.live.servers import DURABLE, HOST, eventually, free_port
 from tests.project import fails, found
 
 pytestmark = pytest.mark.long
 
-# It takes tasks until none is left, and prints each take and lesson once it has been acknowledged.
+# It takes tasks until none is left, and prints each take once it has been acknowledged.
 WORKER = """
 import sys, time
 from goldenfish import GoldenfishError, Memory
 
-memory, learns = Memory.open(".", agent=sys.argv[1]), sys.argv[2] == "learns"
-while True:
-    try:
-        task = memory.tasks.next(take=True).task
-    except GoldenfishError as error:
-        assert error.code == "busy" or (learns and error.code == "live_unavailable"), error
-        time.sleep(0.1)
-        continue
-    if not task:
-        break
+def patiently(call):
+    for _ in range(300):
+        try:
+            return call()
+        except GoldenfishError as error:
+            assert error.code in ("busy", "live_unavailable"), error
+            time.sleep(0.1)
+    sys.exit("the server never came back")
+
+memory = Memory.open(".", agent=sys.argv[1])
+while task := patiently(lambda: memory.tasks.next(take=True).task):
     print(task.id, flush=True)
-    if learns:
-        memory.learn.fact(f"Lesson from {task.id}")
-    memory.tasks.done(task.id)
+    if sys.argv[2] == "learns":
+        patiently(lambda: memory.learn.fact(f"Lesson from {task.id}"))
+    patiently(lambda: memory.tasks.done(task.id))
 """
 
 
@@ -107,4 +108,5 @@ def test_a_cluster_is_found_through_any_node_by_a_confined_user(team, servers):
         team.use(f"redis+cluster://ci:secret@{HOST}:{node.port}?project=shop")
         id = alice.notes.add(f"Through {node.port}", shared=True, tags=["ops"]).id
         assert found(bob, str(node.port)) == [id]
-    assert (bob.doctor().ok, sum(bool(node.names()) for node in nodes)) == (True, 1)
+    team.use(url.replace("://", f"://{HOST}:{free_port()},"))
+    assert (bob.live.sync().connected, bob.doctor().ok, sum(bool(node.names()) for node in nodes)) == (True, True, 1)
