@@ -20,7 +20,8 @@ from goldenfish import Memory
 from tests.live.servers import DURABLE, Server, Servers
 
 _FISH = str(Path(sys.executable).with_name("goldenfish"))
-_ROUNDS = 41
+# A difference between two times needs more rounds than a time does.
+_ROUNDS, _MANY_ROUNDS = 41, 161
 _OWN_RECORDS, _LESSONS, _NOTES, _TASKS = 10_000, 1000, 50, 200
 _AGENTS, _CALLS_AN_AGENT = 50, 7
 
@@ -75,21 +76,26 @@ def _commands(folder: Path, server: Server) -> Iterator[tuple[str, float]]:
         subprocess.run(command, cwd=ours, env=os.environ | environment, capture_output=True, check=True)
         return time.perf_counter() - started
 
-    def units(call: Callable[[int], float]) -> float:
-        call(_ROUNDS)
-        pairs = [(call(number), run(sys.executable, "-c", "pass")) for number in range(_ROUNDS)]
+    def units(call: Callable[[int], float], rounds: int = _ROUNDS) -> float:
+        call(rounds)
+        pairs = [(call(number), run(sys.executable, "-c", "pass")) for number in range(rounds)]
         return median(taken for taken, _ in pairs) / median(unit for _, unit in pairs)
 
-    def recall(_: int) -> float:
-        query = words(5)
-        return run(_FISH, "recall", query) - run(_FISH, "recall", query, GOLDENFISH_LIVE="")
+    def recall(number: int) -> float:
+        """The two take turns to go first."""
+        query, urls = words(5), [server.url(), ""][:: 1 if number % 2 else -1]
+        taken = {url: run(_FISH, "recall", query, GOLDENFISH_LIVE=url) for url in urls}
+        return taken[server.url()] - taken[""]
 
     def take(_: int, **environment: str) -> float:
         taken = run(_FISH, "task", "next", "--take", **environment)
         run(_FISH, "task", "done", **environment)
         return taken
 
-    yield f"What a fresh mirror of {_LESSONS:,} lessons and {_NOTES} notes adds to `recall`", units(recall)
+    yield (
+        f"What a fresh mirror of {_LESSONS:,} lessons and {_NOTES} notes adds to `recall`",
+        units(recall, _MANY_ROUNDS),
+    )
     yield "`task next --take`", units(take)
     yield "The same with no live store", units(lambda number: take(number, GOLDENFISH_LIVE=""))
 

@@ -16,6 +16,8 @@ from goldenfish.text.printable import one_line
 _Kind = TypeVar("_Kind", bound=Record)
 
 _MOST_IDS_SHOWN = 10
+# However small an origin's share, its best match may come after a few that an earlier origin hides.
+_FEWEST_CANDIDATES = 10
 # A stream starts with a small page, for the caller who wants only a few, and never holds more than a large one.
 _FIRST_PAGE, _LARGEST_PAGE = 16, 2048
 
@@ -139,7 +141,7 @@ class Catalog:
         found: list[Entry] = []
         has_more = False
         for shelf in self._shelves_for(selection):
-            most = max(1, round(limit * shelf.origin.share), limit - len(found))
+            most = max(min(limit, _FEWEST_CANDIDATES), round(limit * shelf.origin.share), limit - len(found))
             best = shelf.ask(lambda reader: reader.candidates(weights, selection, most))  # noqa: B023
             found += self._served(shelf, best, selection)
             has_more |= len(best) == most

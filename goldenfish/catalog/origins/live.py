@@ -16,6 +16,7 @@ class Mirrored(Origin):
     """One of the mirror's files."""
 
     type = "live"
+    share = 0.15
     file: str
 
     def __init__(self, live: Live) -> None:
