@@ -39,7 +39,9 @@ def test_the_hooks_answer_a_real_session(recording, tmp_path):
     heard = []
     for event in restore(recording, tmp_path):
         answer = project.run("hook", recording.stem, feed=json.dumps(event)).out
-        if "tool_name" in event:
+        if event["hook_event_name"] == "PreToolUse":
+            assert answer == ""
+        elif "tool_name" in event:
             heard.append([hint for hint in ("Vendor it", "deploy script", "need a test") if hint in answer])
     assert heard[:4] == [[], ["Vendor it"], ["deploy script"], ["need a test"]]
     assert [task.title for task in memory.tasks.list().tasks] == ["Mend"]
