@@ -10,7 +10,7 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.records.values import Value
 from goldenfish.store.discovery import PERSONAL, PROJECT, home_of, named_store, personal_root, user_config_path
 from goldenfish.store.store import Store
-from goldenfish.store.user_config import read_user_config
+from goldenfish.store.user_config import user_config_or_nothing
 
 # The table of the user's config, and the type of each key of a store in it.
 STORES = "stores"
@@ -52,11 +52,7 @@ def personal_link(environment: Mapping[str, str]) -> Link:
 
 def named_links(caller: Caller) -> list[Link]:
     """Every store in the user's config. What cannot be understood there gives a warning, and is left out."""
-    try:
-        tables = read_user_config(caller.environment).get(STORES, {})
-    except (GoldenfishError, OSError) as error:
-        caller.warn(f"the linked stores are left out: {error}")
-        return []
+    tables = user_config_or_nothing(caller).get(STORES, {})
     path = user_config_path(caller.environment)
     if not isinstance(tables, dict):
         caller.warn(f"the linked stores are left out: {path}: each needs a table of its own, [{STORES}.NAME]")

@@ -2,7 +2,6 @@
 
 import os
 
-from goldenfish.errors import GoldenfishError
 from goldenfish.store.discovery import STORE_NAME, personal_root, user_config_path
 from goldenfish.store.store import Store
 
@@ -24,12 +23,9 @@ def _configured_url(store: Store) -> str | None:
     environment = store.caller.environment
     if not os.path.lexists(user_config_path(environment)):
         return None
-    from goldenfish.store.user_config import read_user_config
+    from goldenfish.store.user_config import user_config_or_nothing
 
-    try:
-        urls = read_user_config(environment).get(LIVE, {})
-    except (GoldenfishError, OSError):  # the linked stores' warning names the fault
-        return None
+    urls = user_config_or_nothing(store.caller).get(LIVE, {})
     url = urls.get(project_folder(store), "") if isinstance(urls, dict) else None
     if not isinstance(url, str):
         store.warn(f'{user_config_path(environment)}: [{LIVE}] is ignored; each line must be "FOLDER" = "URL"')

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.ids import short_hash
 from goldenfish.records.values import Json
@@ -30,6 +31,15 @@ def read_user_config(environment: Mapping[str, str]) -> Json:
         settings = _parsed(text, path)
         remember_settings(cache, text, file_signature, settings)
     return settings
+
+
+def user_config_or_nothing(caller: Caller) -> Json:
+    """A file that cannot be read gives a warning, and counts as empty."""
+    try:
+        return read_user_config(caller.environment)
+    except (GoldenfishError, OSError) as error:
+        caller.warn(f"your own config is left out, with any linked stores and live store that it names: {error}")
+        return {}
 
 
 @contextmanager

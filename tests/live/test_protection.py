@@ -174,6 +174,16 @@ def test_connect_keeps_the_password_in_the_users_config_and_nowhere_else(team, s
         repo.open().notes.add("Hello", shared=True)
 
 
+def test_a_damaged_user_config_never_cuts_off_the_live_store_in_silence(team, servers):
+    team.add_tasks(1)
+    repo, config = team.repo, Path.home() / ".config/goldenfish/config.toml"
+    repo.run("live", "connect", servers.start().url())
+    config.write_text(config.read_text() + "[stores.team\n")
+    for line in ("live status", "task next --take", "learn fact Hello", "recall Hello"):
+        (warning,) = repo.run(*line.split()).err.splitlines()
+        assert "live store" in warning and f"{config.name}: not valid TOML" in warning
+
+
 def test_every_example_runs(team, server):
     examples = [each for name, some in EXAMPLES.items() if name.startswith("live") for each in some]
     for example in sorted(examples, key=lambda each: ("disconnect" in each, "live connect" not in each)):
