@@ -20,7 +20,7 @@ _VERSION = [4, analyzer.VERSION]
 _COARSE_TICK_NS, _FINE_TICK_NS = 2_000_000_000, 20_000_000
 _SECOND_NS = 1_000_000_000
 
-# For each file, the lines that are no record, and why.
+# For each file, the lines that are no record, and why. The files are in the order of their last reading.
 Problems = dict[str, list[tuple[int, str]]]
 
 

@@ -63,7 +63,7 @@ class Outbox:
 
     def _files(self, ending: str) -> list[str]:
         names = (entry.name for entry in self._store.entries(OUTBOXES))
-        return sorted(name for name in names if name.startswith(self._project) and name.endswith(ending))
+        return [name for name in names if name.startswith(self._project) and name.endswith(ending)]
 
     def _path(self, file: str) -> str:
         return os.path.join(self._store.path(OUTBOXES), file)

@@ -44,7 +44,7 @@ def add_job(folder: Folder, job: Job) -> None:
 
 def waiting_jobs(folder: Folder) -> list[str]:
     """List the paths of the jobs, oldest first."""
-    return sorted(f"{SPOOL}/{entry.name}" for entry in folder.entries(SPOOL) if entry.name.endswith(".json"))
+    return [f"{SPOOL}/{entry.name}" for entry in folder.entries(SPOOL) if entry.name.endswith(".json")]
 
 
 def read_job(folder: Folder, path: str) -> Job | None:

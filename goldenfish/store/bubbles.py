@@ -141,4 +141,4 @@ def all_bubbles(folder: Folder) -> list[Bubble]:
 
 
 def bubble_files(folder: Folder) -> list[str]:
-    return sorted(f"{BUBBLES}/{entry.name}" for entry in folder.entries(BUBBLES) if entry.name.endswith(".json"))
+    return [f"{BUBBLES}/{entry.name}" for entry in folder.entries(BUBBLES) if entry.name.endswith(".json")]

@@ -55,10 +55,10 @@ class Folder:
         return disk.read(self.path(relative))
 
     def entries(self, folder: str) -> list[os.DirEntry[str]]:
-        """The plain files in one of the store's folders."""
+        """The plain files in one of the store's folders, by name, since each file system has an order of its own."""
         try:
             with os.scandir(self.path(folder)) as listing:
-                entries = list(listing)
+                entries = sorted(listing, key=lambda entry: entry.name)
         except (FileNotFoundError, NotADirectoryError):
             return []
         except GoldenfishError as error:

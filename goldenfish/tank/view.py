@@ -152,7 +152,7 @@ class View:
     def _stored(self) -> Catalog:
         origin = OwnFiles(self.store)
         shelf = Shelf(self.store, origin, use_index=self._use_index, reader=self._skimmed(origin))
-        for path, problems in shelf.manifest.problems.items():
+        for path, problems in sorted(shelf.manifest.problems.items()):
             for line, problem in problems[:_MOST_WARNINGS_A_FILE]:
                 self.warn(f"{path}:{line}: {problem}")
             if len(problems) > _MOST_WARNINGS_A_FILE:

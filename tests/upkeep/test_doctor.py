@@ -27,3 +27,20 @@ def test_doctor_finds_what_is_wrong_mends_what_is_safe_and_deletes_nothing(repo)
     assert {fixed["code"] for fixed in repo.json("doctor", "--fix", status=1)["fixed"]} == mendable
     assert sorted(data for path, data in repo.files().items() if path.startswith("set_aside")) == [b"not json\n", b"{"]
     assert (holders(repo, SECRET), len(memory.list().records), kept in ids(memory.list().records)) == ([], 5, True)
+
+
+def test_bad_lines_are_listed_by_path_whichever_file_was_read_last(project, memory):
+    paths = [f"gravel/context_pages/{name}.jsonl" for name in "abc"]
+    for path in (paths[1], paths[2], paths[0]):
+        project.append(path, "not json\n")
+        warnings = memory.recall("anything").warnings
+    assert [warning.partition(":")[0] for warning in warnings] == paths
+    assert [problem.path for problem in memory.doctor().problems] == paths
+
+
+def test_links_are_listed_by_path_however_the_file_system_lists_them(project, memory):
+    for name in "cfadbe":
+        (project.store / f"castle/{name}.md").symlink_to("elsewhere")
+    paths = [f"castle/{name}.md" for name in "abcdef"]
+    assert [warning.split()[0] for warning in memory.recall("anything").warnings] == paths
+    assert [problem.path for problem in memory.doctor().problems] == paths

@@ -18,6 +18,7 @@ Fault = tuple[str, int | None, str]
 
 
 def faults_of(shelves: Iterable[Shelf]) -> list[Fault]:
+    """Give the faults by path and line."""
     found: list[Fault] = []
     for shelf in shelves:
         if isinstance(origin := shelf.origin, Followed):
@@ -25,7 +26,7 @@ def faults_of(shelves: Iterable[Shelf]) -> list[Fault]:
             for file, problems in shelf.manifest.problems.items():
                 has_lines = origin.type == "document"
                 found += [(origin.path_of(file), line if has_lines and line else None, why) for line, why in problems]
-    return found
+    return sorted(found, key=lambda fault: (fault[0], fault[1] or 0))
 
 
 def warn_of_new_faults(store: Store, shelves: Iterable[Shelf]) -> None:

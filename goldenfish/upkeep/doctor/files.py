@@ -92,7 +92,7 @@ def mark_resolved(tank: Tank, findings: list[Finding]) -> None:
 
 def unread_lines(tank: Tank) -> list[Finding]:
     findings = []
-    for path, problems in tank.stored.own.manifest.problems.items():
+    for path, problems in sorted(tank.stored.own.manifest.problems.items()):
         mend = partial(tank.store.edit, path, partial(_set_aside_unread, tank.store))
         for line, problem in problems:
             code = "conflict_marker" if problem == CONFLICT else "bad_line"
@@ -162,7 +162,7 @@ def links(tank: Tank) -> list[Finding]:
     message, hint = "is a symbolic link, which goldenfish never follows", "Replace it with a real file or folder."
     return [
         Finding(code="symlink", message=message, path=os.path.relpath(link, tank.store.root), hint=hint)
-        for link in found
+        for link in sorted(found)
     ]
 
 

@@ -167,6 +167,16 @@ def test_an_unreadable_document_is_named_once_and_the_rest_is_served(repo, memor
     assert (places(memory, "古い文書"), memory.follow("docs").skipped) == ([("docs/old.md", 1)], [])
 
 
+def test_unreadable_documents_are_listed_by_path_whichever_was_read_last(repo, memory):
+    for name in "bca":
+        repo.write(f"docs/{name}.md", "古い文書です。\n".encode("cp932"))
+        memory.recall("walrus")
+    (repo.path / "docs/d.md").symlink_to("../elsewhere.md")
+    paths = [f"docs/{name}.md" for name in "abcd"]
+    assert [each.path for each in memory.doctor().advice if each.code == "unread_document"] == paths
+    assert [each.path for each in memory.follow("docs").skipped] == paths
+
+
 def test_the_index_agrees_with_a_fresh_reading_whatever_happens_to_the_files(repo, memory):
     rng, names = random.Random(7), [f"docs/{folder}{name}.md" for folder in ("", "a/", "a/b/") for name in "xy"]
     for _ in range(25):
