@@ -148,12 +148,7 @@ def _contents(folder: str) -> list[os.DirEntry[str]]:
 
 
 def _delete(entry: os.DirEntry[str]) -> None:
-    import shutil
-
     if entry.is_dir(follow_symlinks=False):
-        # A reader makes a lock file in its index's folder at any moment. Under another name, it cannot find the folder.
-        doomed = os.path.join(os.path.dirname(entry.path), f"old-{os.urandom(6).hex()}")
-        os.rename(entry.path, doomed)
-        shutil.rmtree(doomed)
+        disk.remove_folder(entry.path)
     else:
         os.unlink(entry.path)

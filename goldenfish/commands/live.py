@@ -1,7 +1,6 @@
 """Connecting a project to a live store, and looking after it."""
 
 import os
-import shutil
 from dataclasses import field
 from typing import Annotated, Any, get_args
 
@@ -18,6 +17,7 @@ from goldenfish.records.values import Result
 from goldenfish.session import RENEWALS
 from goldenfish.sharing import timing
 from goldenfish.sharing.others import agents_at_work
+from goldenfish.store import disk
 from goldenfish.store.discovery import user_config_path
 from goldenfish.store.folder import CACHE
 from goldenfish.store.live_url import LIVE, VARIABLE, project_folder
@@ -79,7 +79,7 @@ class LiveCommands(Commands):
             read_user_config(environment)  # this replaces the cache's copy, which has the password too
         for folder in (tank.live.mirror.folder, RENEWALS, *(f"{CACHE}/{name}" for name in INDEXES.values())):
             if os.path.isdir(path := tank.store.path(folder)):
-                shutil.rmtree(path)
+                disk.remove_folder(path)
         if self._caller.environment.get(VARIABLE):
             tank.warn(f"{VARIABLE} is set, so commands will go on using the live store until it is unset")
         return LiveStatus(outbox=tank.live.outbox.count())

@@ -138,6 +138,19 @@ def remove_all(paths: Iterable[str]) -> None:
         system.sync_folder(folder)
 
 
+def remove_folder(folder: str) -> None:
+    """Delete a folder that may hold an index.
+
+    An index's reader makes a lock file there at any moment, from a thread of its own. Under another name, it cannot
+    find the folder.
+    """
+    import shutil
+
+    doomed = os.path.join(os.path.dirname(folder), f"old-{os.urandom(6).hex()}")
+    os.rename(folder, doomed)
+    shutil.rmtree(doomed)
+
+
 def make_folder(folder: str) -> None:
     if not os.path.isdir(folder):
         parent = os.path.dirname(os.path.abspath(folder))

@@ -1,6 +1,5 @@
 """Whatever is done in whatever order, the Bubble keeps to its caps, and no task or turn is lost or shown twice."""
 
-import shutil
 import tempfile
 
 from hypothesis import settings
@@ -8,6 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
 
 from goldenfish import GoldenfishError
+from goldenfish.store import disk
 from tests.project import Clock, Project, ids
 
 CAPACITY, DIALOGUE = 3, 60
@@ -23,7 +23,7 @@ class BubbleMachine(RuleBasedStateMachine):
         self.open_tasks, self.turns, self.snapshots = [], {}, []
 
     def teardown(self):
-        shutil.rmtree(self.project.path)
+        disk.remove_folder(self.project.path)
 
     def pick(self, number):
         return self.open_tasks[number % len(self.open_tasks)]

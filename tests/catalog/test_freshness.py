@@ -1,11 +1,11 @@
 """The files are the only truth: whatever happens to them shows in the very next command."""
 
 import os
-import shutil
 import time
 
 import pytest
 
+from goldenfish.store import disk
 from tests.project import fails, found, ids, one
 
 FACTS, LOG = "castle/facts.jsonl", "castle/architecture_decision_log.md"
@@ -80,7 +80,7 @@ def test_the_index_the_scan_and_a_rebuilt_index_agree(project, memory):
     memory.import_file(project.write("rows.jsonl", rows))
     indexed = [hit.score for hit in memory.recall("walrus badger").hits]
     assert indexed == [hit.score for hit in memory.recall("walrus badger", no_index=True).hits]
-    shutil.rmtree(project.store / ".cache")
+    disk.remove_folder(project.store / ".cache")
     assert indexed == [hit.score for hit in memory.recall("walrus badger").hits]
 
 

@@ -1,6 +1,5 @@
 """Building the index: in steps, beside other processes, and never in a hook's time."""
 
-import shutil
 import time
 
 import pytest
@@ -79,7 +78,7 @@ def test_a_hurried_caller_skims_the_essentials_and_leaves_a_large_index_to_anoth
     memory.sessions.save(next="Find the package")
     memory.edit(unpinned, {"pinned": False})
     fill(project, 3000)
-    shutil.rmtree(project.store / ".cache")
+    disk.remove_folder(project.store / ".cache")
 
     tank = Tank(Caller(str(project.store), patience=1))
     with fails("busy"):

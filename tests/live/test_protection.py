@@ -1,5 +1,7 @@
+import os
 import shlex
 import stat
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 from pathlib import Path
@@ -172,6 +174,26 @@ def test_connect_keeps_the_password_in_the_users_config_and_nowhere_else(team, s
     assert (kept, [*repo.store.glob(".cache/live*")]) == ([], [])
     with fails("live_unavailable", "has no live store"):
         repo.open().notes.add("Hello", shared=True)
+
+
+def test_disconnecting_deletes_an_index_whose_reader_keeps_making_its_lock_file(team, servers, monkeypatch):
+    repo = team.repo
+    repo.run("live", "connect", servers.start().url())
+    repo.run("note", "add", "A walrus", "--shared")
+    repo.run("recall", "walrus")
+    locks = list(repo.store.glob(".cache/live*/*/.tantivy-meta.lock"))
+    assert locks
+    rmdir = os.rmdir
+
+    def rmdir_just_after_a_reader(*arguments, **options):
+        for lock in locks:
+            with suppress(FileNotFoundError):
+                lock.touch()
+        rmdir(*arguments, **options)
+
+    monkeypatch.setattr(os, "rmdir", rmdir_just_after_a_reader)
+    repo.open().live.disconnect()
+    assert [*repo.store.glob(".cache/live*"), *repo.store.glob(".cache/old-*")] == []
 
 
 def test_a_damaged_user_config_never_cuts_off_the_live_store_in_silence(team, servers):

@@ -3,6 +3,7 @@ import tomllib
 
 import pytest
 
+from goldenfish.store import disk
 from goldenfish.store.config import load_config
 from goldenfish.store.config_cache import remember_settings
 from goldenfish.store.folder import Folder, signature
@@ -81,7 +82,7 @@ def test_a_config_that_is_refused_is_refused_each_time_and_nothing_is_written(st
 
 
 def test_init_leaves_the_cache_ready(project):
-    shutil.rmtree(project.store)
+    disk.remove_folder(project.store)
     project.run("init", "--journal", "always")
     imports = project.run("status", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
     assert "goldenfish.store.config" in imports

@@ -11,6 +11,7 @@ from collections import Counter
 import pytest
 
 from goldenfish.cli.table import COMMANDS
+from goldenfish.store import disk
 from tests.capture.sessions import put_proposal
 from tests.project import Project, fails, found, ids, isolate
 from tests.store import faults
@@ -236,7 +237,7 @@ def test_a_damaged_index_never_loses_a_hit(project, memory, damage):
                     )
                 )
         if damage == "file":
-            shutil.rmtree(cache) if cache.is_dir() else None
+            disk.remove_folder(cache) if cache.is_dir() else None
             cache.write_text("not a folder")
         assert found(memory, "walrus") == [id]
 
@@ -268,7 +269,7 @@ def test_a_read_only_checkout_works_for_a_user_who_is_not_root(with_index):
         project = Project(folder).init()
         project.open().learn.fact("walrus", pinned=True)
         project.open().notes.add("walrus note")
-        project.open().list() if with_index else shutil.rmtree(project.store / ".cache")
+        project.open().list() if with_index else disk.remove_folder(project.store / ".cache")
         subprocess.run(["chmod", "-R", "a+rX,a-w", folder], check=True)
         try:
             assert project.run("-c", AS_NOBODY, folder, program=sys.executable).out == "2 True 1\nio_error\n"

@@ -1,5 +1,4 @@
 import json
-import shutil
 
 import pytest
 
@@ -43,7 +42,7 @@ def test_a_store_saved_by_another_program_reads_the_same_and_takes_writes(projec
     assert (state(), memory.warnings, memory.context().persona) == (before, [], "金魚")
     write_all("second")
     # On Windows, a thread of tantivy's may keep one of the index's files for a moment after the call.
-    disk.when_free(lambda: shutil.rmtree(project.store / ".cache"), disk.IN_USE_SECONDS)
+    disk.when_free(lambda: disk.remove_folder(project.store / ".cache"), disk.IN_USE_SECONDS)
     assert (state()[:3], len(state()), memory.warnings) == (before, 6, [])
 
 

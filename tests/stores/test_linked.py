@@ -3,11 +3,11 @@
 import json
 import os
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
+from goldenfish.store import disk
 from tests.project import Project, fails, found, holders, ids, one
 from tests.serve.hooked import ERROR, Harness
 
@@ -177,7 +177,7 @@ def test_a_bad_link_is_refused_and_the_users_comments_are_kept(repo, team, tmp_p
 @pytest.mark.parametrize(
     ("harm", "saying"),
     [
-        (lambda team: shutil.rmtree(team.store), "there is no store"),
+        (lambda team: disk.remove_folder(team.store), "there is no store"),
         (lambda team: team.write(".memory/config.toml", "format = 99"), "format 99"),
         (lambda team: team.write(".memory/config.toml", "= ="), "not valid TOML"),
         (lambda team: team.append("castle/facts.jsonl", b"{bad\n\xff\xfe\n" * 20), "cannot be read"),

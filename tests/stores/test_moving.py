@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from goldenfish.store import disk
 from tests.project import Project, fails, found, holders, ids, one
 from tests.store import faults
 
@@ -65,7 +66,7 @@ def test_a_fault_at_any_write_loses_nothing_and_a_second_move_finishes(tmp_path,
 
     def move_with_a_fault_at(point, fault):
         monkeypatch.chdir(tmp_path)
-        shutil.rmtree(scene)
+        disk.remove_folder(scene)
         shutil.copytree(tmp_path / "saved", scene, ignore=shutil.ignore_patterns(".cache"))
         monkeypatch.chdir(project.path)
         with faults.fault_at(point, fault) as points:
