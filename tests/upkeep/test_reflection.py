@@ -257,14 +257,20 @@ def test_a_file_that_cannot_be_read_is_a_warning(project, home):
     sound.with_name("noise.jsonl").write_bytes(b"\xff\x00\x81 noise\n")
     sound.with_name("folder.jsonl").mkdir()
     sound.with_name("empty.jsonl").touch()
-    os.mkfifo(sound.with_name("pipe.jsonl"))
     home.write(".local/share/opencode/opencode.db", "not a database, but long enough to be looked at")
     home.write(".codex/sessions/2026/09/01/rollout-old.jsonl.zst", b"\x28\xb5\x2f\xfd")
     memory = project.open()
     warnings = memory.reflect(history=True).warnings
-    named = ["folder.jsonl", "noise.jsonl", "pipe.jsonl", "compressed rollouts", "opencode.db", "sound.jsonl:2"]
-    assert [name in warning for name, warning in zip(named, warnings, strict=True)] == [True] * 6
+    named = ["folder.jsonl", "noise.jsonl", "compressed rollouts", "opencode.db", "sound.jsonl:2"]
+    assert [name in warning for name, warning in zip(named, warnings, strict=True)] == [True] * 5
     assert said(memory) == ["First", "Second"]
+
+
+def test_a_named_pipe_among_transcripts_is_a_warning_and_is_not_waited_for(project, home):
+    os.mkfifo(put_claude(home, "sound", project.path, "First").with_name("pipe.jsonl"))
+    memory = project.open()
+    (warning,) = memory.reflect(history=True).warnings
+    assert ("pipe.jsonl" in warning, said(memory)) == (True, ["First"])
 
 
 def test_what_was_erased_does_not_come_back_from_a_transcript(project, home):

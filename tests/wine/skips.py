@@ -11,6 +11,7 @@ import pytest
 SKIPS = {
     "it is written for a POSIX shell": ["test_fish_hands_a_call_that_is_not_ours_to_the_shell"],
     "Windows has no /dev/full": ["test_the_mcp_server_names_a_full_disk_too"],
+    "Windows has no mkfifo": ["test_a_named_pipe_among_transcripts_is_a_warning_and_is_not_waited_for"],
     "Windows has no Unix users": ["test_a_read_only_checkout_works_for_a_user_who_is_not_root"],
     "Windows has no tzset": ["test_the_decision_log_takes_peoples_own_words_and_keeps_their_day"],
     "Windows deletes no open file": ["test_a_waiter_takes_the_lock_file_that_is_there_and_not_a_deleted_one"],
