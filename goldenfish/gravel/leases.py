@@ -9,6 +9,7 @@ from goldenfish.records.kinds import UNHELD, Task, is_ended_task
 from goldenfish.records.revisions import Revision, name_of
 from goldenfish.records.time import parse_duration, seconds, stamp
 from goldenfish.store.bubbles import Bubble, all_bubbles
+from goldenfish.store.turns import Turns
 from goldenfish.tank import Tank
 
 
@@ -19,7 +20,8 @@ def taking(tank: Tank, *, offline: bool = False) -> Iterator[None]:
         tank.live.confirms_takes = not offline
     with ExitStack() as locks:
         if worktree := tank.store.worktree:
-            locks.enter_context(tank.store.waiting_for(worktree.common_dir, folder=True))
+            turns = Turns(tank.store, "take", others=tank.store.siblings)
+            locks.enter_context(tank.store.waiting_for(worktree.common_dir, turns, folder=True))
         locks.enter_context(tank.writing())
         yield
 

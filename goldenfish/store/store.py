@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ from goldenfish.store.contents import Contents
 from goldenfish.store.folder import BUBBLES, JOURNAL, SET_ASIDE, Folder
 from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.heartbeat import Heartbeat
+from goldenfish.store.turns import Turns
 
 if TYPE_CHECKING:
     from goldenfish.store.shared_file import SharedFile
@@ -121,8 +122,8 @@ class Store(Folder):
             return
         with ExitStack() as locks:
             if system.CAN_DELETE_OPEN_FILES:
-                locks.enter_context(self.waiting_for(self.root, folder=True))
-            locks.enter_context(self.waiting_for(self.path(".lock")))
+                locks.enter_context(self.waiting_for(self.root, Turns(self, "write"), folder=True))
+            locks.enter_context(self.waiting_for(self.path(".lock"), Turns(self, "write")))
             if self.worktree:
                 self.worktree.introduce_itself()
             self.is_locked = True
@@ -132,9 +133,16 @@ class Store(Folder):
             finally:
                 self.is_locked = False
 
-    def waiting_for(self, path: str, *, folder: bool = False) -> AbstractContextManager[object]:
-        """A lock, awaited with the caller's patience, which does not run out while an index is being built."""
-        return disk.locked(path, folder=folder, patience=self.patience, is_advancing=self.heartbeat.is_advancing)
+    @contextmanager
+    def waiting_for(self, path: str, turns: Turns, *, folder: bool = False) -> Iterator[None]:
+        """Hold a lock. Only a hurried caller gives up while it is changing hands, or an index is being built."""
+
+        def is_advancing() -> bool:
+            return (turns.has_changed_hands() and not self.caller.is_hurried) or self.heartbeat.is_advancing()
+
+        with disk.locked(path, folder=folder, patience=self.patience, is_advancing=is_advancing):
+            turns.note_ours()
+            yield
 
     def contents(self, path: str) -> Contents:
         from goldenfish.store import formats

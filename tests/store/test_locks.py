@@ -1,4 +1,4 @@
-"""One writer at a time, whatever is deleted, and no writer refused because an index is being built."""
+"""One writer at a time, whatever is deleted, and no writer refused while others are getting on."""
 
 import os
 import threading
@@ -7,6 +7,7 @@ import time
 import pytest
 
 from goldenfish.caller import Caller
+from goldenfish.gravel.leases import taking
 from goldenfish.store import disk
 from goldenfish.tank import Tank
 from tests.project import fails, found
@@ -61,3 +62,30 @@ def test_a_writer_outwaits_its_limit_while_the_holder_is_building_the_index(proj
     id = memory.learn.fact("walrus").id
     builder.join()
     assert found(memory, "walrus") == [id]
+
+
+@pytest.mark.parametrize("lock", ["writing", "taking"])
+def test_a_writer_outwaits_its_limit_while_the_lock_keeps_changing_hands(repo, monkeypatch, lock):
+    task = repo.open().tasks.add("Shared", backlog=True).id
+    repo.commit()
+    theirs, holding = (repo, Tank.writing) if lock == "writing" else (repo.worktree("topic"), taking)
+    contested = str(repo.store if lock == "writing" else repo.path / ".git")
+    monkeypatch.setattr(disk, "LOCK_SECONDS", 1.0)
+
+    def take_turns():
+        for _ in range(10):
+            with holding(Tank(Caller(str(theirs.store)))):
+                time.sleep(0.05)
+            time.sleep(0.02)
+
+    rivals, try_to_lock = [threading.Thread(target=take_turns) for _ in range(3)], disk._try_to_lock
+
+    def lose_to_the_rivals(path, folder):
+        is_ours = threading.current_thread() not in rivals and path == contested
+        return None if is_ours and any(rival.is_alive() for rival in rivals) else try_to_lock(path, folder)
+
+    monkeypatch.setattr(disk, "_try_to_lock", lose_to_the_rivals)
+    for rival in rivals:
+        rival.start()
+    assert repo.open().tasks.next(take=True).task.id == task
+    assert not any(rival.is_alive() for rival in rivals)
