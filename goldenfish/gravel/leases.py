@@ -9,7 +9,7 @@ from goldenfish.records.kinds import UNHELD, Task, is_ended_task
 from goldenfish.records.revisions import Revision, name_of
 from goldenfish.records.time import parse_duration, seconds, stamp
 from goldenfish.store.bubbles import Bubble, all_bubbles
-from goldenfish.store.turns import Turns
+from goldenfish.store.heartbeat import Turns
 from goldenfish.tank import Tank
 
 

@@ -1,8 +1,10 @@
-"""How a process that is building an index tells those who wait for it that it is getting on."""
+"""How those who wait for a lock see that others are getting on: an index is being built, or the lock changes hands."""
 
 import os
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cached_property
 
 from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
@@ -14,16 +16,40 @@ _PROGRESS = f"{CACHE}/progress"
 _RECENT_SECONDS = 5.0
 
 
+class _Mark:
+    """A small file in the cache, which one process writes and others watch."""
+
+    def __init__(self, folder: Folder, path: str) -> None:
+        self._folder = folder
+        self._path = path
+        self.last_seen: bytes | None = None
+
+    def write(self, text: str) -> None:
+        with suppress(OSError, GoldenfishError):
+            disk.replace(self._folder.path(self._path), text.encode(), durable=False)
+
+    def has_changed(self) -> bool:
+        """Whether it has changed since this was last asked."""
+        try:
+            seen = self._folder.read(self._path) or b""
+        except (OSError, GoldenfishError):
+            return False
+        has_changed = self.last_seen not in (None, seen)
+        self.last_seen = seen
+        return has_changed
+
+
 class Heartbeat:
+    """The sign of life of a process that is building an index."""
+
     def __init__(self, folder: Folder, caller: Caller) -> None:
         self._folder = folder
         self._caller = caller
-        self._last_seen: bytes | None = None
+        self._mark = _Mark(folder, _PROGRESS)
 
     def beat(self, message: str) -> None:
         self._caller.progress(message)
-        with suppress(OSError, GoldenfishError):
-            disk.replace(self._folder.path(_PROGRESS), message.encode(), durable=False)
+        self._mark.write(message)
 
     def is_recent(self) -> bool:
         try:
@@ -33,14 +59,31 @@ class Heartbeat:
 
     def is_advancing(self) -> bool:
         """Whether another process has beaten since this was last asked. A hurried caller waits for nobody."""
-        if self._caller.is_hurried:
+        if self._caller.is_hurried or not self._mark.has_changed():
             return False
-        try:
-            seen = self._folder.read(_PROGRESS) or b""
-        except (OSError, GoldenfishError):
-            return False
-        has_changed = self._last_seen not in (None, seen)
-        self._last_seen = seen
-        if has_changed:
-            self._caller.progress(seen.decode(errors="replace"))
-        return has_changed
+        self._caller.progress((self._mark.last_seen or b"").decode(errors="replace"))
+        return True
+
+
+class Turns:
+    """One wait for the lock called `name`. `others` gives the other stores whose writers want the same lock.
+
+    A lock has no queue, so among many writers one may be passed over again and again. That is no reason to give up.
+    """
+
+    def __init__(self, folder: Folder, name: str, others: Callable[[], Sequence[Folder]] = list) -> None:
+        self._path = f"{CACHE}/{name}-turn"
+        self._ours = _Mark(folder, self._path)
+        self._others = others
+
+    def has_changed_hands(self) -> bool:
+        """Whether another waiter has got the lock since this was last asked."""
+        changed = [mark for mark in self._marks if mark.has_changed()]
+        return bool(changed)
+
+    def note_ours(self) -> None:
+        self._ours.write(os.urandom(6).hex())
+
+    @cached_property
+    def _marks(self) -> list[_Mark]:
+        return [self._ours, *(_Mark(folder, self._path) for folder in self._others())]

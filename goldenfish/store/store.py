@@ -16,8 +16,7 @@ from goldenfish.store.config import load_config
 from goldenfish.store.contents import Contents
 from goldenfish.store.folder import BUBBLES, JOURNAL, SET_ASIDE, Folder
 from goldenfish.store.git import Worktree, find_worktree
-from goldenfish.store.heartbeat import Heartbeat
-from goldenfish.store.turns import Turns
+from goldenfish.store.heartbeat import Heartbeat, Turns
 
 if TYPE_CHECKING:
     from goldenfish.store.shared_file import SharedFile
@@ -136,12 +135,16 @@ class Store(Folder):
     @contextmanager
     def waiting_for(self, path: str, turns: Turns, *, folder: bool = False) -> Iterator[None]:
         """Hold a lock. Only a hurried caller gives up while it is changing hands, or an index is being built."""
+        has_waited = False
 
         def is_advancing() -> bool:
-            return (turns.has_changed_hands() and not self.caller.is_hurried) or self.heartbeat.is_advancing()
+            nonlocal has_waited
+            has_waited = True
+            return not self.caller.is_hurried and (turns.has_changed_hands() or self.heartbeat.is_advancing())
 
         with disk.locked(path, folder=folder, patience=self.patience, is_advancing=is_advancing):
-            turns.note_ours()
+            if has_waited:  # a writer that got the lock at once has met nobody to tell
+                turns.note_ours()
             yield
 
     def contents(self, path: str) -> Contents:

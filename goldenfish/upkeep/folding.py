@@ -13,7 +13,7 @@ from goldenfish.upkeep.erasure import scrub_tombstoned
 
 
 def journal_files(tank: Tank) -> list[str]:
-    return sorted(tank.store.record_files((JOURNAL,)))
+    return list(tank.store.record_files((JOURNAL,)))
 
 
 def fold(tank: Tank, *, dry_run: bool) -> list[str]:
