@@ -22,7 +22,7 @@ def test_only_four_names_are_public():
     assert sorted(goldenfish.__all__) == dir(goldenfish) == ["Context", "GoldenfishError", "Memory", "Message"]
 
 
-@pytest.mark.parametrize("released", sorted(scenario.HERE.glob("format-*")), ids=lambda path: path.name)
+@pytest.mark.parametrize("released", sorted(scenario.HERE.glob("format-?")), ids=lambda path: path.name)
 def test_a_released_store_opens_whole(released, tmp_path):
     project = Project(tmp_path / "project")
     shutil.copytree(released / "store", project.store)
