@@ -20,7 +20,7 @@ WORKTREES_CACHE = "worktrees"
 # Version 0.1 keeps its index in the same folder as we do, and this file beside it. Each would delete the other's index
 # at every call, so while this file is there, ours is in the second folder.
 _MANIFEST_OF_0_1, _BESIDE_0_1 = f"{CACHE}/manifest", "index-2"
-_LOCK_FILES = ("lock", "goldenfish.lock", "builder.lock")
+_LOCK_FILES = ("lock", ".lock", "builder.lock")
 
 
 def cache_folder(folder: Folder, origin: Origin) -> str:

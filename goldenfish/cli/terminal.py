@@ -11,7 +11,7 @@ from goldenfish.importers import FormatName
 from goldenfish.records.values import Value
 from goldenfish.records.written import Written
 from goldenfish.store.config import JournalMode
-from goldenfish.store.discovery import STORE_NAME, find_store, inside_project, named_store
+from goldenfish.store.discovery import FIRST_FILE, STORE_NAME, find_store, inside_project, named_store
 from goldenfish.store.git import find_worktree
 from goldenfish.upkeep.intake import Imported
 
@@ -136,5 +136,4 @@ def _is_a_project(folder: str) -> bool:
     """Whether a folder holds other things than a store, so that a store's files must not be strewn over it."""
     if os.path.basename(os.path.abspath(folder)) == STORE_NAME or not os.path.isdir(folder):
         return False
-    names = os.listdir(folder)
-    return bool(names) and ".lock" not in names
+    return bool(os.listdir(folder)) and not os.path.exists(os.path.join(folder, FIRST_FILE))

@@ -21,7 +21,7 @@ def taking(tank: Tank, *, offline: bool = False) -> Iterator[None]:
     with ExitStack() as locks:
         if worktree := tank.store.worktree:
             turns = Turns(tank.store, "take", others=tank.store.siblings)
-            locks.enter_context(tank.store.waiting_for(worktree.common_dir, turns, folder=True))
+            locks.enter_context(tank.store.waiting_for(worktree.common_dir, turns))
         locks.enter_context(tank.writing())
         yield
 

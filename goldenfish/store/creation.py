@@ -10,6 +10,7 @@ from goldenfish.records.decode import choice
 from goldenfish.records.values import Json, Result
 from goldenfish.store import disk
 from goldenfish.store.config import CONFIG, JournalMode, load_config
+from goldenfish.store.discovery import FIRST_FILE
 from goldenfish.store.git import Worktree
 from goldenfish.store.store import USUAL_TRUNKS, Store
 from goldenfish.text.decoding import decode_text
@@ -64,7 +65,7 @@ def _without_session_rules(ignored: bytes) -> bytes:
 
 def add_missing_files(store: Store) -> None:
     # The config goes last: a store that has it is whole.
-    for path, data in sorted(_template().items(), key=lambda item: item[0] == CONFIG):
+    for path, data in sorted(_template().items(), key=lambda item: (item[0] == CONFIG, item[0] != FIRST_FILE)):
         if not os.path.lexists(store.path(path)):
             store.changes += 1
             disk.replace(store.path(path), data)

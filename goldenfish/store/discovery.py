@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 STORE_NAME = ".memory"
 # What `--store` calls the store in hand, and the user's own.
 PROJECT, PERSONAL = "project", "personal"
+# `init` writes this first, so a folder that has it is a store, even if it is not whole.
+FIRST_FILE = "castle/successful_recipes.jsonl"
 _SIGNS_OF_A_STORE = ("config.toml", "castle")
 
 

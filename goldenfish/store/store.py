@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.records.revisions import Revision
 from goldenfish.records.time import stamp
-from goldenfish.store import disk, system
+from goldenfish.store import disk
 from goldenfish.store.config import load_config
 from goldenfish.store.contents import Contents
 from goldenfish.store.folder import BUBBLES, JOURNAL, SET_ASIDE, Folder
@@ -113,16 +113,12 @@ class Store(Folder):
     def locked(self) -> Iterator[None]:
         """Every change is made under this lock. It may be taken again by its holder.
 
-        The lock is on the store's own folder, which `git clean` leaves alone. `.lock` is taken too, because that is
-        all that version 0.1 takes.
+        The lock is on the store's own folder, which `git clean` leaves alone.
         """
         if self.is_locked:
             yield
             return
-        with ExitStack() as locks:
-            if system.CAN_DELETE_OPEN_FILES:
-                locks.enter_context(self.waiting_for(self.root, Turns(self, "write"), folder=True))
-            locks.enter_context(self.waiting_for(self.path(".lock"), Turns(self, "write")))
+        with self.waiting_for(self.root, Turns(self, "write")):
             if self.worktree:
                 self.worktree.introduce_itself()
             self.is_locked = True
@@ -133,8 +129,8 @@ class Store(Folder):
                 self.is_locked = False
 
     @contextmanager
-    def waiting_for(self, path: str, turns: Turns, *, folder: bool = False) -> Iterator[None]:
-        """Hold a lock. Only a hurried caller gives up while it is changing hands, or an index is being built."""
+    def waiting_for(self, folder: str, turns: Turns) -> Iterator[None]:
+        """Lock a folder. Only a hurried caller gives up while it is changing hands, or an index is being built."""
         has_waited = False
 
         def is_advancing() -> bool:
@@ -142,7 +138,7 @@ class Store(Folder):
             has_waited = True
             return not self.caller.is_hurried and (turns.has_changed_hands() or self.heartbeat.is_advancing())
 
-        with disk.locked(path, folder=folder, patience=self.patience, is_advancing=is_advancing):
+        with disk.locked(folder, folder=True, patience=self.patience, is_advancing=is_advancing):
             if has_waited:  # a writer that got the lock at once has met nobody to tell
                 turns.note_ours()
             yield

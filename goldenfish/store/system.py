@@ -46,8 +46,12 @@ if sys.platform == "win32":
         return True
 
     def open_folder_for_locking(folder: str) -> int:
-        # Windows cannot open a folder, so a file in it stands for it.
-        return os.open(os.path.join(folder, "goldenfish.lock"), os.O_RDWR | os.O_CREAT)
+        # Windows cannot open a folder, so a file in it stands for it. Nobody can delete that while it is open, and
+        # every store's .gitignore has its name.
+        path = os.path.join(folder, ".lock")
+        if os.path.islink(path):
+            raise OSError(errno.ELOOP, "a symbolic link, which goldenfish never follows", path)
+        return os.open(path, os.O_RDWR | os.O_CREAT)
 
     def sync_folder(folder: str) -> None:
         """NTFS journals a rename itself, and offers no handle to flush."""

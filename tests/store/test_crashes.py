@@ -214,7 +214,7 @@ def test_a_held_lock_ends_in_busy_and_does_not_stop_a_read(project, memory, monk
     id = memory.learn.fact("walrus").id
     monkeypatch.setattr(disk, "LOCK_SECONDS", 0.05)
     monkeypatch.chdir(project.path)
-    with disk.locked(str(project.store / ".lock")):
+    with disk.locked(str(project.store), folder=True):
         with fails("busy"):
             memory.learn.fact("blocked")
         assert (faults.run_command(["learn", "fact", "blocked"]), found(memory, "walrus")) == (75, [id])

@@ -21,19 +21,9 @@ def short_patience(monkeypatch):
 def test_git_clean_does_not_let_a_second_writer_in(repo):
     with Tank(Caller(str(repo.store))).writing():
         repo.git("clean", "-fdxq")
-        assert not (repo.store / ".lock").exists()
         with fails("busy"):
             repo.open().learn.fact("too early")
     assert repo.open().learn.fact("in turn").created
-
-
-def test_a_writer_that_takes_only_the_lock_file_is_kept_out(project):
-    with (
-        Tank(Caller(str(project.store))).writing(),
-        fails("busy"),
-        disk.locked(str(project.store / ".lock"), patience=0),
-    ):
-        pass
 
 
 def test_a_waiter_takes_the_lock_file_that_is_there_and_not_a_deleted_one(tmp_path):

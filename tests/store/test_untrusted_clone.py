@@ -6,7 +6,7 @@ import pytest
 
 @pytest.mark.parametrize(
     "name",
-    ["castle/facts.jsonl", "castle", "journal", "bubble", "gravel", ".cache", ".cache/index", ".lock", "config.toml"],
+    ["castle/facts.jsonl", "castle", "journal", "bubble", "gravel", ".cache", ".cache/index", "config.toml"],
 )
 def test_no_link_leads_a_read_or_a_write_outside_the_store(project, tmp_path, name):
     outside = tmp_path / "outside"
@@ -16,7 +16,7 @@ def test_no_link_leads_a_read_or_a_write_outside_the_store(project, tmp_path, na
     link.parent.mkdir(exist_ok=True)
     if link.exists():
         link.rename(tmp_path / "moved")
-    link.symlink_to(outside / "facts.jsonl" if link.suffix or name == ".lock" else outside)
+    link.symlink_to(outside / "facts.jsonl" if link.suffix else outside)
     for command in (
         ["learn", "fact", "new"],
         ["task", "add", "new"],
