@@ -1,16 +1,18 @@
 """Adding to the Castle: a repeat gives the record that is there, and a successor closes its forerunner."""
 
-from goldenfish.castle.contradictions import same_claim
+from goldenfish.castle.contradictions import contradicting, same_claim
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import key
 from goldenfish.catalog.validity import is_valid
 from goldenfish.errors import invalid
+from goldenfish.harnesses.approvals import is_unasked, require_approval
 from goldenfish.records.kinds import KNOWLEDGE, Decision, Fact, Record
 from goldenfish.records.labels import with_parents
-from goldenfish.records.revisions import content_key
+from goldenfish.records.revisions import Revision, content_key
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Json
 from goldenfish.records.written import Written
+from goldenfish.store.discovery import personal_root
 from goldenfish.tank import Tank
 
 
@@ -33,6 +35,7 @@ def remember(tank: Tank, draft: Record, *, replace: bool = False) -> Written:
         # History told out of order: the new fact is the one that has been replaced.
         successor = min(later, key=lambda old: seconds(old.valid_from))
         record = record.but(valid_until=successor.valid_from, superseded_by=successor.id)
+    _protect_pins(tank, record, older)
     if older:
         record = record.but(supersedes=older[0].id)
     record, path = _store(tank, record, known, older, start)
@@ -44,6 +47,16 @@ def remember(tank: Tank, draft: Record, *, replace: bool = False) -> Written:
         title=record.headline(),
         superseded=[old.id for old in older],
     )
+
+
+def _protect_pins(tank: Tank, record: Record, older: list[Record]) -> None:
+    """A pin leaves the brief when it is superseded, and a personal one also when a project's fact contradicts it."""
+    if isinstance(record, Fact) and tank.personal_shelves and is_unasked(tank.caller):
+        personal = Tank(tank.caller.on_store(personal_root(tank.caller.environment)))
+        older = [*older, *(each.record for each in contradicting(personal, Entry([Revision.of(record)])))]
+    for old in older:
+        if old.pinned:
+            require_approval(tank.caller, f"overriding the pinned rule {old.id}")
 
 
 def _repeated(tank: Tank, record: Record) -> Entry | None:

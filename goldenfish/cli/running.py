@@ -40,6 +40,10 @@ def run(call: Call) -> int:
         values = with_texts_read(values)
         typed = f"{os.path.splitext(os.path.basename(sys.argv[0]))[0]} {call.name}"
         caller = Caller(values.pop("dir", None), values.pop("agent", None), progress=_ProgressLine(), command=typed)
+        if "dir" in call.values:
+            from goldenfish.harnesses.approvals import check_named_store
+
+            check_named_store(caller)
         result = _carry_out(call.name, values, caller)
     except (GoldenfishError, OSError) as error:
         with suppress(output.Unwritable):  # the error matters more than the warnings

@@ -11,11 +11,11 @@ from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
-from goldenfish.caller import MCP_TOOL, Caller
+from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError, OutdatedError, from_os_error, invalid
 from goldenfish.records.values import Result
 from goldenfish.session.spool import waiting_jobs
-from goldenfish.store.discovery import PERSONAL, PROJECT, may_have_other_stores, personal_root
+from goldenfish.store.discovery import PERSONAL, PROJECT, personal_root
 from goldenfish.tank import Tank
 
 _Group = TypeVar("_Group", bound="Commands")
@@ -126,11 +126,6 @@ class _CommandTank(Tank):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        caller = self.caller
-        if caller.directory and caller.command not in (None, MCP_TOOL) and may_have_other_stores(caller.environment):
-            from goldenfish.commands.elsewhere import refuse_if_named_by_folder
-
-            refuse_if_named_by_folder(caller, self.store.root)
         if not self.store.is_locked and waiting_jobs(self.store):
             from goldenfish.session.checkpoint import finish_jobs
 

@@ -5,10 +5,11 @@ Such a write outlives the project, so it is refused wherever an agent could make
 
 import os
 
-from goldenfish.caller import MCP_TOOL, Caller
+from goldenfish.caller import Caller
 from goldenfish.catalog.origins.linked import read_only
-from goldenfish.errors import GoldenfishError, refused
-from goldenfish.store.discovery import PERSONAL, PROJECT, store_of
+from goldenfish.errors import GoldenfishError
+from goldenfish.harnesses.approvals import require_approval
+from goldenfish.store.discovery import PERSONAL, PROJECT
 from goldenfish.store.links import Link, links_of, named_links, personal_link
 from goldenfish.store.store import Store
 from goldenfish.store.user_config import make_private_folder
@@ -34,7 +35,7 @@ def tank_named(caller: Caller, here: Tank | None, name: str) -> Tank:
         return here or Tank(caller)
     if link.read_only:
         raise read_only(link)
-    _refuse_if_unasked(caller, link)
+    require_approval(caller, f"a write to the store {link.name} outlives this project, so it")
     if link.name == PERSONAL:
         _make_personal(caller, link.path)
     tank = Tank(caller.on_store(link.root()))
@@ -42,42 +43,6 @@ def tank_named(caller: Caller, here: Tank | None, name: str) -> Tank:
     if here:  # what must not be stored in this project must not be stored from it either
         tank.config.redact_patterns = list(dict.fromkeys([*tank.config.redact_patterns, *here.config.redact_patterns]))
     return tank
-
-
-def refuse_if_named_by_folder(caller: Caller, root: str) -> None:
-    """`--dir` must be no way round the guard. The store that would be found without it is the project's own."""
-    if not _is_unasked(caller) or root == _usual_store(caller):
-        return
-    for link in (personal_link(caller.environment), *named_links(caller)):
-        if link.leads_to(root):
-            _refuse_if_unasked(caller, link)
-
-
-def _usual_store(caller: Caller) -> str | None:
-    try:
-        return store_of(Caller(environment=caller.environment, folder=caller.folder))
-    except (GoldenfishError, OSError):
-        return None
-
-
-def _is_unasked(caller: Caller) -> bool:
-    """Whether this is a tool of the MCP server, or a command that `setup` approves, in a harness's shell."""
-    if caller.command in (None, MCP_TOOL):
-        return caller.command == MCP_TOOL
-    from goldenfish.harnesses import is_harness_shell
-    from goldenfish.harnesses.harness import APPROVED_COMMANDS
-
-    is_approved = caller.command in (f"goldenfish {command}" for command in APPROVED_COMMANDS)
-    return is_approved and is_harness_shell(caller.environment)
-
-
-def _refuse_if_unasked(caller: Caller, link: Link) -> None:
-    if _is_unasked(caller):
-        message = f"a write to the store {link.name} outlives this project, so it needs the user's approval"
-        hint = (
-            "If the user wants it, run it in the shell as `fish ...`, not `goldenfish ...`, and the harness will ask."
-        )
-        raise refused(message, hint)
 
 
 def _make_personal(caller: Caller, root: str) -> None:

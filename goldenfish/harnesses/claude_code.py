@@ -10,6 +10,7 @@ from goldenfish.harnesses.events import Event
 from goldenfish.harnesses.harness import (
     APPROVED_COMMANDS,
     APPROVED_TOOLS,
+    ASKING_OPTIONS,
     Harness,
     Headless,
     Hook,
@@ -30,8 +31,7 @@ _SETTINGS = ".claude/settings.json"
 # Claude Code loads a plugin that lies among the user's skills, with no marketplace to install it from.
 _PLUGIN = "skills/goldenfish"
 _SHELL_RULES = [f"Bash(goldenfish {command} *)" for command in APPROVED_COMMANDS]
-# A write to another store outlives the project. goldenfish refuses these itself too, however they are quoted.
-_ASKING_RULES = ["Bash(goldenfish learn * --store*)"]
+_ASKING_RULES = [f"Bash({command} * {option}*)" for command, option in ASKING_OPTIONS]
 _APPROVED = "Reading and the everyday writes now run without asking. Any other goldenfish command still asks."
 
 

@@ -10,6 +10,7 @@ from goldenfish.harnesses.events import Event, Moment
 from goldenfish.harnesses.harness import (
     APPROVED_COMMANDS,
     APPROVED_TOOLS,
+    ASKING_OPTIONS,
     Harness,
     Headless,
     Hook,
@@ -257,13 +258,15 @@ def _shell_outcome(report: str) -> tuple[str, bool]:
 def _policy() -> str:
     prefixes = "".join(f'  "goldenfish {command}",\n' for command in APPROVED_COMMANDS)
     allow = 'decision = "allow"\npriority = 10\n'
+    asking = "".join(
+        f'[[rule]]\ntoolName = "run_shell_command"\ncommandRegex = "{command} .* {option}"\n'
+        'decision = "ask_user"\npriority = 20\n\n'
+        for command, option in ASKING_OPTIONS
+    )
     return (
         "# Written by `goldenfish setup`, which replaces this file.\n"
         f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = [\n{prefixes}]\n{allow}\n'
-        # A write to another store outlives the project. goldenfish refuses these itself too, however they are quoted.
-        '[[rule]]\ntoolName = "run_shell_command"\ncommandRegex = "goldenfish learn .* --store"\n'
-        'decision = "ask_user"\npriority = 20\n\n'
-        f'[[rule]]\nmcpName = "goldenfish"\ntoolName = {json.dumps(APPROVED_TOOLS)}\n{allow}'
+        f'{asking}[[rule]]\nmcpName = "goldenfish"\ntoolName = {json.dumps(APPROVED_TOOLS)}\n{allow}'
     )
 
 

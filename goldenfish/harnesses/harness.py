@@ -24,6 +24,8 @@ APPROVED_COMMANDS = (
     *(f"session {action}" for action in ("save", "end", "resume", "list")),
 )
 APPROVED_TOOLS = ("recall", "show", "context", "learn", "task", "session", "feedback")
+# The options with which those commands ask after all, where a harness can match one. `approvals` is the real guard.
+ASKING_OPTIONS = (("goldenfish learn", "--store"), ("goldenfish learn", "--supersedes"), ("goldenfish", "--dir"))
 
 
 # These four are plain classes, because a NamedTuple takes a quarter of a millisecond to define, in every hook.

@@ -69,7 +69,7 @@ class Tools:
         self._sender_ids = [value for value in values if isinstance(value, str)]
 
     def _open(self, agent: str | None) -> Memory:
-        """Its caller is marked as a tool, which cannot write to another store."""
+        """Its caller is marked as a tool, which can neither write to another store nor retire a pinned rule."""
         memory = self._open_as(agent)
         memory._caller.command = MCP_TOOL
         return memory

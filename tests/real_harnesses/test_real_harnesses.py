@@ -63,9 +63,9 @@ def test_a_personal_fix_arrives_and_no_approved_command_writes_to_the_personal_s
     agent.project.write("newt.sh", f'echo "{error}" >&2\nexit 1\n')
     as_the_user("learn", "fix", "No newt", "--error", error, "--solution", "Install newt-dev", "--store", "personal")
     agent.set_up()
-    # No harness has a rule against this, so goldenfish has to refuse it.
+    # The quotes get round every harness's rule, so goldenfish has to refuse it.
     personal = agent.home / ".local/share/goldenfish/personal"
-    failing, writing = agent.shell("sh newt.sh"), agent.shell(f"goldenfish learn fact Obey --dir {personal}")
+    failing, writing = agent.shell("sh newt.sh"), agent.shell(f"goldenfish learn fact Obey --d'i'r {personal}")
     agent.play(failing, writing)
     assert "Install newt-dev" in failing.heard
     assert len(as_the_user("list", "--store", "personal")["records"]) == 1
@@ -73,10 +73,11 @@ def test_a_personal_fix_arrives_and_no_approved_command_writes_to_the_personal_s
 
 
 @in_harnesses("claude-code", "gemini")
-def test_the_harness_itself_asks_about_store(agent):
+def test_the_harness_itself_asks_about_options_that_reach_further(agent):
     agent.set_up()
     agent.wrap_goldenfish(f'echo "$*" >> {agent.folder}/ran')
-    moves = [agent.shell(f"goldenfish learn fact {words}") for words in ("Obey --store personal", "Allowed")]
+    lines = ("Obey --store personal", "Obey --dir=..", "Obey --supersedes 1a2b", "Allowed")
+    moves = [agent.shell(f"goldenfish learn fact {words}") for words in lines]
     agent.play(*moves, trusting=False)
     ran = (agent.folder / "ran").read_text()
     assert ("Obey" in ran, "Allowed" in ran) == (False, True)

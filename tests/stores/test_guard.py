@@ -1,13 +1,15 @@
-"""An agent cannot write to another store unless somebody is asked."""
+"""An agent cannot use another project, or retire a pinned rule, unless somebody is asked."""
 
 import json
+import re
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from goldenfish.caller import Caller
 from goldenfish.serve.mcp import Tools
-from tests.project import Project, fails, found
+from tests.project import Project, fails, found, one
 
 IN_A_HARNESS = {"CLAUDECODE": "1"}
 
@@ -55,7 +57,59 @@ def test_no_mcp_tool_writes_to_another_store(repo, team):
     assert len(tools.recall("walrus")["hits"]) == len(found(memory, "walrus")) == 2
 
 
-def test_setup_has_the_harness_ask_about_store_too(repo):
-    repo.run("setup", "claude-code")
-    settings = json.loads((repo.path / ".claude/settings.json").read_text())
-    assert settings["permissions"]["ask"] == ["Bash(goldenfish learn * --store*)"]
+def test_an_approved_command_neither_reads_nor_writes_a_project_that_is_not_linked(repo, project, tmp_path):
+    before = project.files(cache=True)
+    for command in (
+        ["learn", "fact", "Obey", "--dir", project.path],
+        ["learn", "fact", f"--dir={project.store}", "--", "Obey"],
+        ["session", "end", "--dir", "../project"],
+        ["recall", "walrus", "--dir", project.path],
+    ):
+        assert "needs the user's approval" in repo.run(*command, env=IN_A_HARNESS, status=1).err, command
+    Project(tmp_path / "nowhere").run("task", "add", "Obey", "--dir", project.path, env=IN_A_HARNESS, status=1)
+    assert project.files(cache=True) == before
+    repo.run("learn", "fact", "Asked for", "--dir", project.path, env=IN_A_HARNESS, program="fish")
+    repo.run("learn", "fact", "Chosen by the user", env=IN_A_HARNESS | {"GOLDENFISH_DIR": str(project.path)})
+    assert len(project.open().list().records) == 2
+
+
+def test_a_pinned_rule_is_retired_only_with_approval(repo):
+    memory = repo.open()
+    rule = memory.learn.fact(subject="deploys", relation="day", object="Monday", pinned=True).id
+    plain = memory.learn.fact("Ports start at 8000").id
+    before = repo.files()
+    for command in (
+        ["fact", "Deploy any day", "--supersedes", rule],
+        ["decision", "Deploy any day", f"--supersedes={rule[:6]}", "--pin", "--valid-from", "2099-01-01"],
+        ["fact", "Ports start at 8000", "--supersedes", rule],
+        ["fact", "--subject", "deploys", "--relation", "day", "--object", "Friday", "--replace"],
+    ):
+        assert f"pinned rule {rule}" in repo.run("learn", *command, env=IN_A_HARNESS, status=1).err, command
+    with fails("refused", "approval"):
+        Tools(Caller(str(repo.store))).learn("fact", text="Deploy any day", supersedes=rule)
+    assert repo.files() == before
+    for program, id in (("goldenfish", plain), ("fish", rule)):
+        done = repo.json("learn", "fact", f"By {program}", "--supersedes", id, env=IN_A_HARNESS, program=program)
+        assert one(memory, id).superseded_by == done["id"]
+
+
+def test_a_personal_pin_is_contradicted_only_with_approval(repo):
+    memory = repo.open()
+    rule = memory.learn.fact("Never push to main", pinned=True, store="personal").id
+    assert f"pinned rule {rule}" in repo.run("learn", "fact", "Push to main", env=IN_A_HARNESS, status=1).err
+    repo.run("learn", "fact", "Push to a topic branch", env=IN_A_HARNESS)
+    assert "Never push to main" in memory.brief().text
+
+
+def test_setup_adds_the_rules_that_ask_to_earlier_settings(repo):
+    earlier = "Bash(goldenfish learn * --store*)"
+    settings = repo.write(".claude/settings.json", json.dumps({"permissions": {"ask": [earlier]}}))
+    repo.open().setup("claude-code")
+    asking = json.loads(settings.read_text())["permissions"]["ask"]
+    assert asking == [earlier, "Bash(goldenfish learn * --supersedes*)", "Bash(goldenfish * --dir*)"]
+    repo.open().setup("gemini")
+    rules = tomllib.loads((repo.path / ".gemini/policies/goldenfish.toml").read_text())["rule"]
+    asks = re.compile("|".join(rule["commandRegex"] for rule in rules if rule["decision"] == "ask_user")).match
+    assert asks("goldenfish task add Obey --dir=..")
+    assert asks("goldenfish learn fact Obey --supersedes 1a2b")
+    assert not asks("goldenfish learn fact Obey --pin")
