@@ -28,7 +28,7 @@ from goldenfish.errors import from_os_error
 from goldenfish.records.time import Clock, system_clock
 from goldenfish.store.config import JournalMode
 from goldenfish.store.creation import initialise
-from goldenfish.store.discovery import STORE_NAME, find_store, inside_project, is_named_store, store_of
+from goldenfish.store.discovery import STORE_NAME, inside_project, is_named_store, store_of
 
 
 class Memory(
@@ -83,7 +83,9 @@ class Memory(
     ) -> Self:
         """Open the store that a folder is, or the nearest above it. With none, find it as a command does."""
         path = None if folder is None else os.fspath(folder)
-        memory = cls(Caller(path and (path if is_named_store(path) else find_store(path)), agent, clock))
+        if path and not is_named_store(path):
+            path = store_of(Caller(folder=path, environment={**os.environ, "GOLDENFISH_DIR": ""}))
+        memory = cls(Caller(path, agent, clock))
         try:
             # A missing store, a bad config or a newer format is refused here and now.
             memory._caller.directory = memory._tank_as_it_is().store.root

@@ -11,7 +11,7 @@ from goldenfish.importers import FormatName
 from goldenfish.records.values import Value
 from goldenfish.records.written import Written
 from goldenfish.store.config import JournalMode
-from goldenfish.store.discovery import FIRST_FILE, STORE_NAME, find_store, inside_project, named_store
+from goldenfish.store.discovery import FIRST_FILE, STORE_NAME, inside_project, store_of
 from goldenfish.store.git import find_worktree
 from goldenfish.upkeep.intake import Imported
 
@@ -36,7 +36,7 @@ class Terminal(Commands):
         """The store that exists; else the folder named; else a new one at the repository's root, or right here."""
         directory, here = self._caller.directory, os.path.realpath(self._caller.folder)
         try:
-            return named_store(directory) if directory else find_store(here)
+            return store_of(self._caller)
         except GoldenfishError as error:
             if error.code != "no_store":
                 raise

@@ -14,6 +14,7 @@ from goldenfish.harnesses.setup import Setup, SetupResult
 from goldenfish.records.decode import choice
 from goldenfish.records.kinds import Record
 from goldenfish.records.values import Json, Result
+from goldenfish.store.ignored import ignored_files, ignored_store
 from goldenfish.upkeep.consolidation import Consolidation, consolidate
 from goldenfish.upkeep.diff import Changes, changes_since
 from goldenfish.upkeep.doctor import Diagnosis, examine
@@ -141,8 +142,7 @@ class UpkeepCommands(Commands):
         """Connect an agent's harness: hooks, approval of the everyday commands, and a short block of instructions."""
         choice(NAMES, "harness", harness)
         project, prompt_hook = None, False
-        if not user:
-            tank = self._tank()
+        if tank := None if user else self._tank():
             # Beside the store, which in a monorepo may lie below the repository's root.
             project, prompt_hook = os.path.dirname(tank.store.root), tank.config.hooks_every_prompt
         setup = Setup(harness, project, self._caller.environment)
@@ -150,4 +150,8 @@ class UpkeepCommands(Commands):
             setup.remove()
         else:
             setup.install(mcp=mcp, prompt_hook=prompt_hook)
-        return setup.finish(dry_run=dry_run)
+        result = setup.finish(dry_run=dry_run)
+        if tank and not remove:
+            paths = [change.path for change in result.changes if change.action != "remove"]
+            result.notes += map(str, [*ignored_store(tank.store), *ignored_files(tank.store, paths)])
+        return result

@@ -10,8 +10,9 @@ from goldenfish.records.decode import choice
 from goldenfish.records.values import Json, Result
 from goldenfish.store import disk
 from goldenfish.store.config import CONFIG, JournalMode, load_config
-from goldenfish.store.discovery import FIRST_FILE
+from goldenfish.store.discovery import FIRST_FILE, refuse_if_hidden
 from goldenfish.store.git import Worktree
+from goldenfish.store.ignored import ignored_store
 from goldenfish.store.store import USUAL_TRUNKS, Store
 from goldenfish.text.decoding import decode_text
 
@@ -35,6 +36,7 @@ def initialise(
     if trunk is not None and not trunk.strip():
         raise invalid("trunk: is empty", "Name the branch that others are merged into, such as main.")
     settings: Json = {"trunk": trunk, "journal": journal and choice(get_args(JournalMode), "journal", journal)}
+    refuse_if_hidden(caller, os.path.realpath(root))
     disk.make_folder(root)
     store = Store(os.path.realpath(root), caller)
     with store.locked():
@@ -48,6 +50,10 @@ def initialise(
             store.change(".gitignore", _without_session_rules)
     load_config(store)  # read once now, so that the first everyday command finds it in the cache
     result = Initialised(path=store.root, created=is_new, merge_driver=register_driver(store.worktree))
+    if store.worktree and not result.merge_driver:
+        cause = store.worktree.complaint() or "git's config cannot be written"
+        result.advice.append(f"The merge driver was not registered, because {cause}")
+    result.advice += map(str, ignored_store(store))
     if store.worktree and store.worktree.ask("remote") and (journal or store.config.git_journal) == "branches":
         result.advice.append(
             "If your trunk is protected, run `fish init --journal always`, so that no write can conflict."
@@ -95,11 +101,11 @@ def _template() -> dict[str, bytes]:
 
 def _unusual_trunk(worktree: Worktree) -> str | None:
     """The trunk's name, where it is not one that is assumed anyway."""
-    remote_head = worktree.ask("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD")
+    remote_head = worktree.ask("symbolic-ref", "-q", "refs/remotes/origin/HEAD")
     has_usual = worktree.ask("for-each-ref", *(f"refs/heads/{name}" for name in USUAL_TRUNKS))
     if has_usual and not remote_head:
         return None
-    trunk = remote_head.removeprefix("origin/") if remote_head else worktree.branch
+    trunk = remote_head.removeprefix("refs/remotes/origin/") if remote_head else worktree.branch
     return None if trunk in USUAL_TRUNKS else trunk
 
 

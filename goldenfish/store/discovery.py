@@ -3,10 +3,10 @@
 import os
 from typing import TYPE_CHECKING
 
-from goldenfish.errors import GoldenfishError
+from goldenfish.errors import GoldenfishError, refused
 
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterator, Mapping
 
     from goldenfish.caller import Caller
 
@@ -16,26 +16,66 @@ PROJECT, PERSONAL = "project", "personal"
 # `init` writes this first, so a folder that has it is a store, even if it is not whole.
 FIRST_FILE = "castle/successful_recipes.jsonl"
 _SIGNS_OF_A_STORE = ("config.toml", "castle")
+# A sparse checkout that has only a part of a store lacks one of these.
+_PARTS_OF_A_STORE = ("config.toml", "castle/facts.jsonl", "gravel/backlog.json", "journal/README.md")
 
 
 def store_of(caller: "Caller") -> str:
-    """The store that the caller named, or else the nearest."""
-    if not caller.directory:
-        return find_store(caller.folder)
-    is_absolute = os.path.isabs(caller.directory)  # then it does not matter if the working folder has been deleted
-    return named_store(caller.directory if is_absolute else os.path.join(caller.folder, caller.directory))
+    """The store that the caller named, or else the nearest. Where there is none, git is asked why."""
+    named = caller.directory
+    # With an absolute path, it does not matter if the working folder has been deleted.
+    start = named if named and os.path.isabs(named) else os.path.join(caller.folder, named or "")
+    try:
+        root = named_store(start) if named else find_store(caller.folder)
+    except GoldenfishError as error:
+        if error.code == "no_store":
+            refuse_if_hidden(caller, *(os.path.join(each, STORE_NAME) for each in folders_up_to_repository(start)))
+            error.hint = (not named and _way_out_of_submodule(caller)) or error.hint
+        raise
+    if not all(os.path.lexists(os.path.join(root, part)) for part in _PARTS_OF_A_STORE):
+        refuse_if_hidden(caller, root)
+    return root
+
+
+def refuse_if_hidden(caller: "Caller", *roots: str) -> None:
+    """A file that was written in place of one that a sparse checkout hides would replace it in the next commit."""
+    from goldenfish.store.git import find_worktree
+
+    worktree = find_worktree(roots[0], caller.environment)
+    if worktree and (root := worktree.hides(*roots)):
+        place = os.path.relpath(root, worktree.top).replace(os.sep, "/")
+        hint = f"Run `git sparse-checkout add {place}` in {worktree.top}."
+        raise refused(f"this sparse checkout leaves out files of the store, {place}/", hint)
+
+
+def _way_out_of_submodule(caller: "Caller") -> str | None:
+    from goldenfish.store.git import find_worktree
+
+    worktree = find_worktree(os.path.realpath(caller.folder), caller.environment)
+    while worktree and worktree.ask("rev-parse", "--show-superproject-working-tree"):
+        outside = os.path.dirname(worktree.top)
+        for folder in folders_up_to_repository(outside):
+            if _is_store(store := os.path.join(folder, STORE_NAME)):
+                return f"This is a submodule. The project around it has {store}, so run the command in {folder}."
+        worktree = find_worktree(outside, caller.environment)
+    return None
 
 
 def find_store(start: str) -> str:
     """The nearest `.memory/` at or above `start`, looking no higher than the repository's root."""
-    folder = os.path.realpath(start)
-    while True:
+    for folder in folders_up_to_repository(start):
         if _is_store(candidate := os.path.join(folder, STORE_NAME)):
             return inside_project(candidate)
-        parent = os.path.dirname(folder)
-        if parent == folder or _is_repository(folder):
-            raise _no_store(f"there is no {STORE_NAME}/ in {start} or above it", "Run `fish init` in your project.")
-        folder = parent
+    raise _no_store(f"there is no {STORE_NAME}/ in {start} or above it", "Run `fish init` in your project.")
+
+
+def folders_up_to_repository(start: str) -> "Iterator[str]":
+    """A folder and each one above it, ending with the root of its repository, or else of the file system."""
+    folder = os.path.realpath(start)
+    yield folder
+    while not _is_repository(folder) and folder != os.path.dirname(folder):
+        folder = os.path.dirname(folder)
+        yield folder
 
 
 def named_store(path: str) -> str:
@@ -68,13 +108,12 @@ def inside_project(store: str) -> str:
 
 def is_in_project(folder: str, project: str) -> bool:
     """Whether a folder is a project's own or lies inside it, and not in a nested repository or under another store."""
-    folder, project = (os.path.normcase(os.path.realpath(path)) for path in (folder, project))
-    while folder != project:
-        parent = os.path.dirname(folder)
-        if parent == folder or _is_repository(folder) or _is_store(os.path.join(folder, STORE_NAME)):
-            return False
-        folder = parent
-    return True
+    for each in folders_up_to_repository(folder):
+        if os.path.normcase(each) == os.path.normcase(os.path.realpath(project)):
+            return True
+        if _is_store(os.path.join(each, STORE_NAME)):
+            break
+    return False
 
 
 def _is_repository(folder: str) -> bool:

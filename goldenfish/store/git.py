@@ -11,7 +11,7 @@ from goldenfish.store import disk
 
 _BRANCHES = "refs/heads/"
 # What HEAD says in a repository whose refs are in a reftable, which only git can read.
-_REFTABLE_HEAD = ".invalid"
+_REFTABLE_HEAD = "refs/heads/.invalid"
 _MAIN_WORKTREE_NOTE = "goldenfish-main-worktree"
 # A lock that is older was left by a crash, or is held by a commit that waits for its editor or its hooks.
 _LONGEST_CHECKOUT_SECONDS = 3.0
@@ -36,8 +36,8 @@ class Worktree:
     @cached_property
     def branch(self) -> str | None:
         """None on a detached HEAD."""
-        name = self._head.partition(_BRANCHES)[2]
-        return (self.ask("symbolic-ref", "--short", "-q", "HEAD") if name == _REFTABLE_HEAD else name) or None
+        head = self.ask("symbolic-ref", "-q", "HEAD") if self._head.endswith(_REFTABLE_HEAD) else self._head
+        return (head or "").partition(_BRANCHES)[2] or None
 
     @cached_property
     def commit(self) -> str | None:
@@ -123,6 +123,32 @@ class Worktree:
 
     def ask(self, *arguments: str) -> str | None:
         return (self.run(*arguments) or b"").decode(errors="replace").strip() or None
+
+    def complaint(self) -> str | None:
+        """Why git will not work here at all, as when another user owns the repository. It is in git's own words."""
+        import subprocess
+
+        try:
+            done = subprocess.run(["git", "rev-parse"], cwd=self.top, env=self._environment, capture_output=True)
+        except OSError as error:
+            return f"git cannot be run: {error.strerror}"
+        words = " ".join(done.stderr.decode(errors="replace").split()).removeprefix("fatal: ")
+        return f"git refuses this repository: {words}" if done.returncode else None
+
+    def hides(self, *folders: str) -> str | None:
+        """Find which of these folders has tracked files that a sparse checkout leaves out."""
+        if not os.path.exists(os.path.join(self.git_dir, "info", "sparse-checkout")):
+            return None
+        rows = os.fsdecode(self.run("--literal-pathspecs", "ls-files", "-tz", "--", *folders) or b"").split("\0")
+        hidden = [os.path.normpath(os.path.join(self.top, row[2:])) for row in rows if row.startswith("S ")]
+        return next((folder for folder in folders if any(path.startswith(folder + os.sep) for path in hidden)), None)
+
+    def ignore_rules(self, paths: list[str]) -> dict[str, str]:
+        """For each of these paths from the top that git ignores, the rule that does it, as `FILE:LINE:PATTERN`."""
+        output = self.run("check-ignore", "-vz", "--stdin", feed=b"\0".join(map(os.fsencode, paths)))
+        fields = (output or b"").decode(errors="replace").split("\0")
+        rows = (fields[start : start + 4] for start in range(0, len(fields) - 1, 4))
+        return {path: f"{file}:{line}:{pattern}" for file, line, pattern, path in rows if not pattern.startswith("!")}
 
     def changed_files(self, *under: str) -> list[str]:
         """What is modified, staged or untracked, relative to the top."""

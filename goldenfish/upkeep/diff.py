@@ -40,6 +40,8 @@ def changes_since(tank: Tank, ref: str | None) -> Changes:
     worktree = tank.store.worktree
     if not worktree:
         raise refused("this store is not in a git repository", "Run `git init` first, or use `fish list --since DATE`.")
+    if complaint := worktree.complaint():
+        raise GoldenfishError("io_error", complaint, "Run it again once `git status` works here.")
     start, head = _ends(ref)
     end = _commit_of(worktree, head) if head else None
     base, commit = _base(tank, worktree, start, end)
@@ -140,10 +142,10 @@ def _is_live(entry: Entry) -> bool:
 
 def _base(tank: Tank, worktree: Worktree, ref: str | None, end: str | None) -> tuple[str, str | None]:
     """The name to compare with, and the commit at which `end`, or else HEAD, left it. None before the first commit."""
-    name = ref or _trunk(tank, worktree)
-    if not ref and not worktree.commit and not _commit_if_any(worktree, name):
+    name, tip = (ref, None) if ref else _trunk(tank, worktree)
+    if not ref and not worktree.commit and not tip:
         return name, None
-    commit = _commit_of(worktree, name)
+    commit = tip or _commit_of(worktree, name)
     fork = worktree.ask("merge-base", commit, end or "HEAD")
     if ref and not end and fork == worktree.commit != commit:
         tank.warn(f"{ref} is ahead of this commit; `fish diff ..{ref}` shows what it would bring")
@@ -152,10 +154,14 @@ def _base(tank: Tank, worktree: Worktree, ref: str | None, end: str | None) -> t
     return name, fork or commit
 
 
-def _trunk(tank: Tank, worktree: Worktree) -> str:
+def _trunk(tank: Tank, worktree: Worktree) -> tuple[str, str | None]:
+    """Its name and its commit. Given the name alone, git would prefer a tag."""
     trunks = [tank.config.git_trunk] if tank.config.git_trunk else list(USUAL_TRUNKS)
-    names = [*trunks, *(f"origin/{trunk}" for trunk in trunks)]
-    return next((name for name in names if _commit_if_any(worktree, name)), names[0])
+    for place, remote in (("heads", ""), ("remotes", "origin/")):
+        for trunk in trunks:
+            if commit := _commit_if_any(worktree, f"refs/{place}/{remote}{trunk}"):
+                return remote + trunk, commit
+    return trunks[0], None
 
 
 def _commit_if_any(worktree: Worktree, name: str) -> str | None:

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from goldenfish.errors import GoldenfishError
-from goldenfish.harnesses import NAMES, HarnessName, every_harness, harness_named
+from goldenfish.harnesses import NAMES, every_harness, harness_named
 from goldenfish.harnesses.harness import HOOK_COMMAND, Harness
 from goldenfish.harnesses.setup import Setup, is_on_path
-from goldenfish.harnesses.setup.draft import Draft
+from goldenfish.harnesses.setup.draft import Change, Draft
 from goldenfish.harnesses.setup.hook_settings import is_connected
 from goldenfish.harnesses.setup.instructions import find_blocks
 from goldenfish.harnesses.setup.settings_files import parse_settings
@@ -43,15 +43,13 @@ def _text_if_ours(draft: Draft, path: str) -> str:
     return text if "goldenfish" in text else ""
 
 
-def outdated_setups(project: str, environment: Mapping[str, str], *, prompt_hook: bool) -> dict[HarnessName, list[str]]:
-    """For each connected harness, list the files that running `setup` again would change, if there are any."""
-    outdated = {}
+def planned_changes(project: str, environment: Mapping[str, str], *, prompt_hook: bool) -> dict[str, list[Change]]:
+    """For each connected harness, say what running `setup` again would do to each of its files."""
+    planned: dict[str, list[Change]] = {}
     for name in NAMES:
         with suppress(OSError, GoldenfishError):  # a file that `setup` would refuse is among the problems
             if is_connected(Draft(project), harness_named(name)):
                 setup = Setup(name, project, environment)
                 setup.install(prompt_hook=prompt_hook)
-                changes = setup.finish(dry_run=True).changes
-                if paths := [change.path for change in changes if change.action != "unchanged"]:
-                    outdated[name] = paths
-    return outdated
+                planned[name] = setup.finish(dry_run=True).changes
+    return planned

@@ -48,12 +48,19 @@ def examine(tank: Tank, *, fix: bool) -> Diagnosis:
         diagnosis.fixed = _mend(tank)
     findings += [finding for check in _CHECKS for finding in check(tank)]
     findings += [Finding(code="config", message=warning, is_advice=True) for warning in tank.store.config_warnings]
+    remaining = set(map(_said, findings))
+    diagnosis.fixed = [each for each in diagnosis.fixed if _said(each) not in remaining]
     for finding in findings:
         finding.fixable = finding.mend is not None
         (diagnosis.advice if finding.is_advice else diagnosis.problems).append(finding)
     diagnosis.ok = not diagnosis.problems
     tank.caller.warnings.clear()  # each is a finding now
     return diagnosis
+
+
+def _said(finding: Finding) -> tuple[object, ...]:
+    """What tells that a finding is still there after its mend."""
+    return finding.message, finding.path, finding.line, finding.id
 
 
 def _mend(tank: Tank) -> list[Finding]:

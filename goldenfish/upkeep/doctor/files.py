@@ -173,6 +173,9 @@ def git_setup(tank: Tank) -> list[Finding]:
     missing = [name for name in GIT_FILES if not os.path.lexists(os.path.join(store.root, name))]
     mend = partial(add_missing_files, store)
     findings = [Finding(code="setup", message="is missing", path=name, mend=mend) for name in missing]
+    if complaint := worktree.complaint():
+        hint = "Until `git status` works here, nothing that needs git is checked, counted or followed."
+        return [*findings, Finding(code="git", message=complaint, hint=hint, is_advice=True)]
     if not has_driver(worktree):
         message = "this clone has no merge driver, so a conflict will need `fish doctor --fix`"
         findings.append(Finding(code="setup", message=message, mend=partial(register_driver, worktree), is_advice=True))

@@ -3,9 +3,11 @@
 import os
 from functools import partial
 
-from goldenfish.harnesses.setup.checks import outdated_setups, setup_problems
+from goldenfish.harnesses.setup import Change
+from goldenfish.harnesses.setup.checks import planned_changes, setup_problems
 from goldenfish.session.hook_faults import logged_faults
 from goldenfish.store.folder import HOOK_FAULTS
+from goldenfish.store.ignored import ignored_files, ignored_store
 from goldenfish.tank import Tank
 from goldenfish.upkeep.doctor.findings import Finding
 
@@ -13,7 +15,9 @@ _FAULTS_SHOWN = 5
 
 
 def harness_setup(tank: Tank) -> list[Finding]:
-    return [*_broken_files(tank), *_outdated_files(tank), *_hook_faults(tank)]
+    project = os.path.dirname(tank.store.root)
+    planned = planned_changes(project, tank.caller.environment, prompt_hook=tank.config.hooks_every_prompt)
+    return [*_broken_files(tank), *_outdated_files(planned), *_ignored_files(tank, planned), *_hook_faults(tank)]
 
 
 def _broken_files(tank: Tank) -> list[Finding]:
@@ -22,9 +26,10 @@ def _broken_files(tank: Tank) -> list[Finding]:
     return [Finding(code="setup", message=message, path=path, hint=hint) for path, message in problems]
 
 
-def _outdated_files(tank: Tank) -> list[Finding]:
-    project = os.path.dirname(tank.store.root)
-    outdated = outdated_setups(project, tank.caller.environment, prompt_hook=tank.config.hooks_every_prompt)
+def _outdated_files(planned: dict[str, list[Change]]) -> list[Finding]:
+    outdated = {
+        name: [each.path for each in changes if each.action != "unchanged"] for name, changes in planned.items()
+    }
     return [
         Finding(
             code="setup",
@@ -33,7 +38,15 @@ def _outdated_files(tank: Tank) -> list[Finding]:
             is_advice=True,
         )
         for name, paths in outdated.items()
+        if paths
     ]
+
+
+def _ignored_files(tank: Tank, planned: dict[str, list[Change]]) -> list[Finding]:
+    """It is advice, since someone may be keeping their memory to themselves."""
+    paths = sorted({each.path for changes in planned.values() for each in changes if each.action != "create"})
+    ignored = [*ignored_store(tank.store), *ignored_files(tank.store, paths)]
+    return [Finding(code="ignored", message=message, hint=cure, is_advice=True) for message, cure in ignored]
 
 
 def _hook_faults(tank: Tank) -> list[Finding]:
