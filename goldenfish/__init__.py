@@ -1,6 +1,6 @@
 """Memory for coding agents and the developers beside them. Only the names exported here are public."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Context", "GoldenfishError", "Memory", "Message"]
 
 # Every command imports this package, so it loads nothing until a name is asked for.

@@ -1,12 +1,14 @@
 """A run of every command, which gives the contract and the store that the tests beside this file hold to.
 
-`python -m tests.release.scenario` adds what is new to contract.json, and saves a store if its format has none yet.
+At a release, `python -m tests.release.scenario` adds the names that the user docs show to contract.json, and saves a
+store if its format has none yet.
 """
 
 import dataclasses
 import inspect
 import json
 import os
+import re
 import shutil
 import tempfile
 from pathlib import Path
@@ -17,10 +19,13 @@ from goldenfish.cli.table import COMMANDS
 from goldenfish.errors import CODES
 from goldenfish.store.config import FORMAT, KEYS
 from tests.capture.sessions import INSTALLING, WRAPPING, Session
-from tests.project import Project
+from tests.project import ROOT, Project
 
 HERE = Path(__file__).parent
 GROUPS = ("learn", "stores", "tasks", "turns", "sessions", "notes", "scopes", "summaries", "entities", "review", "live")
+NOT_FOR_USERS = ("architecture.md", "benchmarks.md")
+# The docs name these JSON keys, and do not say what is inside them.
+UNDESCRIBED = re.compile(r"json (status \.\w+|setup \.changes|entity list \.entities|scope list \.scopes)(\[\])?\.")
 
 
 def play(project):
@@ -173,21 +178,37 @@ def _shapes(prefix, value):
 
 
 def names(memory):
-    """The flags, settings, error codes and Python names, with each positional parameter's place."""
+    """The flags, settings, error codes and Python names. A positional parameter also goes by its place."""
     found = {f"code {code}" for code in CODES} | {f"setting {key}" for key in KEYS}
     found |= {f"flag {name} {flag}" for name in COMMANDS for each in parameters(name) for flag in each.flags}
     found |= {f"python {name}" for name in goldenfish.__all__}
     for kind in (goldenfish.Context, goldenfish.Message):
-        found |= {f"python {kind.__name__}.{each.name} {place}" for place, each in enumerate(dataclasses.fields(kind))}
+        found |= {f"python {kind.__name__}.{each.name}" for each in dataclasses.fields(kind)}
     for prefix, owner in {"Memory": memory, **{f"Memory.{name}": getattr(memory, name) for name in GROUPS}}.items():
         for name, member in inspect.getmembers(owner):
             found |= {f"python {prefix}.{name}"} if name[0] != "_" else set()
             signature = inspect.signature(member).parameters.values() if name[0] != "_" and callable(member) else ()
             for place, each in enumerate(signature):
                 keys = each.annotation.__args__[0].__annotations__ if each.kind is each.VAR_KEYWORD else [each.name]
-                is_placed = each.kind not in (each.KEYWORD_ONLY, each.VAR_KEYWORD)
-                found |= {f"python {prefix}.{name}({key}{f' {place}' * is_placed})" for key in keys}
+                found |= {f"python {prefix}.{name}({key})" for key in keys}
+                if each.kind not in (each.KEYWORD_ONLY, each.VAR_KEYWORD):
+                    found.add(f"python {prefix}.{name}({place})")
     return found
+
+
+def documented(items):
+    """Those that the user docs show: each word of the name stands in their code, or in the table of record fields."""
+    pages = [ROOT / "README.md", *(page for page in (ROOT / "docs").glob("*.md") if page.name not in NOT_FOR_USERS)]
+    text = "\n".join(page.read_text(encoding="utf-8") for page in pages)
+    code = " ".join(re.findall(r"(?s)```.*?```|`[^`\n]+`[^\n`]*\|\n|`[^`\n]+`", text))
+    options_as_keywords = code.replace("--", " ").replace("-", "_")
+    shown = set(re.findall(r"\w+", f"{code} {options_as_keywords}"))
+
+    def is_shown(item):
+        name = item.partition(" ")[2].partition(":")[0]
+        return shown.issuperset(re.findall(r"[A-Za-z]\w*", name)) and not UNDESCRIBED.match(item)
+
+    return set(filter(is_shown, items))
 
 
 def grouped(items):
@@ -208,9 +229,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         os.environ["TZ"] = "UTC"
         project = Project(folder)
-        groups = grouped(
-            play(project) | names(project.open()) | (pinned() if (HERE / "contract.json").exists() else set())
-        )
+        groups = grouped(documented(play(project) | names(project.open())) | pinned())
         (HERE / "contract.json").write_text(
             "{\n" + ",\n".join(f"{json.dumps(k)}: {json.dumps(v)}" for k, v in groups.items()) + "\n}\n"
         )
