@@ -20,8 +20,6 @@ _LAST_PLACE = 2 ** (_PLACE_BITS - 1) - 1
 class Entry:
     """`revisions` has every copy in every file. `heads` are the current ones: one, or several that are rivals."""
 
-    # The ids of the records that superseded each other in a circle, if this is the one of them that stays valid.
-    cycle: tuple[str, ...] = ()
     # The revisions that a file holds but that must not be served, because they repeat what was erased.
     withheld: Sequence[Revision] = ()
 

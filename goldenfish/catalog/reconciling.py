@@ -133,6 +133,4 @@ def _valid_if_in_circle(entry: Entry, superseded: dict[str, Record]) -> Entry:
     last_closed = max(circle.values(), key=lambda each: (seconds(each.updated_at), each.id))
     if last_closed.superseded_by != entry.id:
         return entry
-    valid = entry.showing(without_supersession(entry.record, entry.revisions))
-    valid.cycle = tuple(circle)
-    return valid
+    return entry.showing(without_supersession(entry.record, entry.revisions))

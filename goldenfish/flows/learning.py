@@ -54,10 +54,7 @@ def lessons(tank: Tank, task: Task, lesson: str | None) -> list[Record]:
 
 
 def _fix(tank: Tank, task: Task, fix: Fix) -> Fix:
-    """Name the first error in the fix's title, and tie it to the files that have changed since that was reported.
-
-    The title still starts with the task's, which programs written for version 0.1 go by.
-    """
+    """Name the first error in the fix's title, and tie it to the files that have changed since that was reported."""
     errors = list(dict.fromkeys(str(attempt["error"]) for attempt in task.attempts if attempt.get("error")))
     tried = list(dict.fromkeys(str(attempt["tried"]) for attempt in task.attempts if attempt.get("tried")))
     error = title_for(failure_line(errors[0]) or "") if errors else ""

@@ -57,7 +57,7 @@ def _made_valid(tank: Tank, entry: Entry) -> Record | None:
         raise refused(f"task {record.id} has ended, which is final", "Add a new task for any further work.")
     if record.forgotten_at:
         return record.but(forgotten_at=None, forgotten_reason=None)
-    if not (record.superseded_by or lapse(record, tank.now) or entry.cycle):
+    if not (record.superseded_by or lapse(record, tank.now)):
         return None
     record = without_supersession(record, entry.revisions)
     return record.but(valid_until=None) if seconds(record.valid_until) <= tank.now else record

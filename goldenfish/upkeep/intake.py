@@ -294,8 +294,6 @@ class Intake:
         stored = entry.record
         if entry.in_bubble or stored.kind != draft.kind or is_ended_task(stored):
             return None
-        if _is_trimmed_further(stored, draft):
-            return None
         said = self._fields_given(draft)
         first = min((each.record for each in entry.revisions), key=lambda each: each.rev)
         changes = {
@@ -346,15 +344,6 @@ def _is_as_stored(time: str) -> bool:
         return bool(re.fullmatch(_STORED_TIME, time) and seconds(time))
     except ValueError:
         return False
-
-
-def _is_trimmed_further(stored: Record, draft: Record) -> bool:
-    """Version 0.1 kept more of some tools' output, and importing the transcript again takes none of that away."""
-    if not (isinstance(stored, Turn) and isinstance(draft, Turn)):
-        return False
-    from goldenfish.text.trimming import LEFT_OUT
-
-    return draft.role == "tool" and LEFT_OUT in draft.text and len(draft.text) < len(stored.text)
 
 
 def _hashes(fields: Json) -> Json:

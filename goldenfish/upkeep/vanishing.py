@@ -14,7 +14,7 @@ from goldenfish.catalog.keys import key
 from goldenfish.importers import Item, Skip
 from goldenfish.importers.items import OwnRecord
 from goldenfish.recall.flags import VANISHED, has_vanished
-from goldenfish.records.kinds import KNOWLEDGE, Record, Task
+from goldenfish.records.kinds import KNOWLEDGE, Record
 from goldenfish.store import disk
 from goldenfish.store.folder import BUBBLES
 from goldenfish.tank import Tank
@@ -77,7 +77,6 @@ class Sources:
         settled = self._settled_files(given, ledger)
         earlier = self._tank.stored.get_many(id for file in settled for id in ledger.get(file, ()))
         earlier |= {entry.id: entry for entry in self._of_documents(settled)}
-        earlier |= {entry.id: entry for entry in self._outcomes_of_dropped(present)}
         still_there = {(record.kind, record.ref) for record in present}
         missing = [entry for entry in earlier.values() if (entry.record.kind, entry.record.ref) not in still_there]
         found = sorted(filter(self._is_missed, missing), key=lambda entry: entry.age)
@@ -124,11 +123,6 @@ class Sources:
         stored = self._tank.stored
         places = ((format, place) for format in _DOCUMENT_FORMATS for place in stored.values(key("ref", format)))
         return stored.having(*(key("ref", f"{format}:{place}") for format, place in places if is_settled(place)))
-
-    def _outcomes_of_dropped(self, present: Iterable[Record]) -> list[Entry]:
-        """Version 0.1 made knowledge of every closed issue, even one that was never done, and it kept no ledger."""
-        dropped = (task for task in present if isinstance(task, Task) and task.status == "dropped" and task.ref)
-        return self._tank.stored.having(*(key("ref", f"{task.ref}:outcome") for task in dropped))
 
     def _read_ledger(self) -> dict[str, list[str]]:
         """A ledger that is lost or damaged starts afresh."""

@@ -29,9 +29,7 @@ def test_a_pair_consolidated_in_opposite_directions_keeps_one_record(repo):
     memory = on_two_branches(repo, lambda m: (m.feedback(newer, "worked"), m.consolidate()), lambda m: m.consolidate())
     for options in ({}, {"no_index": True}):
         assert found(memory, "migrations", **options) == [older]
-    assert (ids(memory.list(kind="fact").records), problems(memory)) == ([older], ["cycle"])
-    assert memory.doctor(fix=True).ok
-    assert found(memory, "migrations") == [older]
+    assert (ids(memory.list(kind="fact").records), problems(memory)) == ([older], [])
 
 
 @pytest.mark.parametrize("size", [1, 2, 3])

@@ -89,14 +89,6 @@ def test_a_batch_of_our_own_records_is_no_source(bring):
     assert bring([{"kind": "fact", "text": "Two", "ref": "2"}], "batch.jsonl", prune=True).vanished == []
 
 
-def test_what_an_earlier_version_learned_from_abandoned_work_vanishes(bring):
-    bring(
-        [{"kind": "fact", "text": "Sessions live in Redis", "source": "beads", "ref": "beads:a:outcome"}], "old.jsonl"
-    )
-    abandoned = issue("a", status="closed", description="Sessions live in Redis", close_reason="Won't do")
-    assert len(bring([abandoned], "issues.jsonl").vanished) == 1
-
-
 def test_consolidation_reports_it_and_the_command_line_prunes_it(bring, project, memory, old):
     bring(TUESDAYS)
     assert memory.consolidate(dry_run=True).stale == [old]

@@ -20,18 +20,13 @@ def has_server(draft: Draft, harness: Harness) -> bool:
 
 
 def add_server(draft: Draft, harness: Harness) -> None:
-    """Add the server, or the keys that its entry lacks. A value that someone has changed is theirs to keep."""
+    """Add the server. An entry that is there already is left as it is, since someone may have changed it."""
     path, text = harness.mcp_file, draft.read(harness.mcp_file)
-    present = _servers(text, harness).get(_NAME)
-    if path.endswith(".toml"):
-        text = _toml_with_server(text, harness, present)
-    elif present is None:
-        text = json_edits.add(text, (harness.mcp_key, _NAME), harness.mcp_server)
-    elif isinstance(present, dict) and present.get("command") == harness.mcp_server["command"]:
-        for name, value in harness.mcp_server.items():
-            if name not in present:
-                text = json_edits.add(text, (harness.mcp_key, _NAME, name), value)
-    draft.write(path, text)
+    is_toml = path.endswith(".toml")
+    if _NAME not in _servers(text, harness):
+        server = harness.mcp_server
+        text = _toml_with_table(text, harness) if is_toml else json_edits.add(text, (harness.mcp_key, _NAME), server)
+    draft.write(path, _toml_with_settings(text, harness) if is_toml else text)
 
 
 def remove_server(draft: Draft, harness: Harness) -> None:
@@ -50,11 +45,7 @@ def _servers(text: str, harness: Harness) -> Json:
     return servers
 
 
-def _toml_with_server(text: str, harness: Harness, present: Any) -> str:
-    if present is None:
-        text = _toml_with_table(text, harness)
-    elif isinstance(present, dict) and present.items() <= harness.mcp_server.items():  # an earlier `setup` wrote it
-        text = text.replace(_toml_table(text, harness, present), _toml_table(text, harness, harness.mcp_server))
+def _toml_with_settings(text: str, harness: Harness) -> str:
     settings = parse_settings(text, harness.mcp_file)
     for name, value in harness.mcp_settings.items():
         if name not in settings:  # a top-level key has to come before every table
@@ -63,7 +54,7 @@ def _toml_with_server(text: str, harness: Harness, present: Any) -> str:
 
 
 def _toml_with_table(text: str, harness: Harness) -> str:
-    appended = append_paragraph(text, _toml_table("", harness, harness.mcp_server))
+    appended = append_paragraph(text, _toml_table("", harness))
     try:
         parse_settings(appended, harness.mcp_file)
     except GoldenfishError:  # the servers are an inline table, which no later header may extend
@@ -80,9 +71,8 @@ def _toml_without_server(text: str, harness: Harness) -> str:
 
     for name, value in harness.mcp_settings.items():
         text = text.replace(_toml_setting(text, name, value), "")
-    present = _servers(text, harness)[_NAME]
-    if isinstance(present, dict) and present.items() <= harness.mcp_server.items():
-        table = _toml_table(text, harness, present)
+    if _servers(text, harness)[_NAME] == harness.mcp_server:
+        table = _toml_table(text, harness)
         if (start := text.find(table)) >= 0:
             return cut_paragraph(text, start, start + len(table))
     document = tomlkit.parse(text)
@@ -94,9 +84,9 @@ def _toml_setting(text: str, name: str, value: int) -> str:
     return with_line_ends_of(text, f"{name} = {value}  # wait for the goldenfish server\n")
 
 
-def _toml_table(text: str, harness: Harness, server: Mapping[str, Any]) -> str:
-    """Write a server's table, with the line ends of the text that it is for."""
-    return with_line_ends_of(text, "\n".join((f"[{harness.mcp_key}.{_NAME}]", *_toml_lines(server))))
+def _toml_table(text: str, harness: Harness) -> str:
+    """Write our server's table, with the line ends of the text that it is for."""
+    return with_line_ends_of(text, "\n".join((f"[{harness.mcp_key}.{_NAME}]", *_toml_lines(harness.mcp_server))))
 
 
 def _toml_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

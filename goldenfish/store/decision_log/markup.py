@@ -12,8 +12,7 @@ COMMENTS = (FIELDS_COMMENT, EARLIER_COMMENT)
 TEXTS = ("context", "decision", "consequences")
 # Where Markdown cannot show a value exactly (edge spaces, a title's line break), the comment keeps it under this key.
 EXACT = "fish:exact"
-# Within that, a pair of null and the number of top headings in the decision's own text. Version 0.1 passes over it
-# there, and would take it for a hand edit anywhere else.
+# Within that, a pair of null and the number of top headings in the decision's own text.
 TOP_HEADINGS = "top_headings"
 # The day that was shown, where the writer's was not UTC's.
 DAY = "fish:day"

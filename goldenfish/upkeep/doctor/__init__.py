@@ -23,7 +23,6 @@ _CHECKS = (
     records.leaked_secrets,
     records.rival_revisions,
     records.dangling_links,
-    cycles.superseding_each_other,
     cycles.waiting_for_each_other,
     cycles.merged_into_each_other,
     records.stale_anchors,

@@ -1,28 +1,11 @@
 """Checks for circles of links. No one write can make such a circle, but two branches can when they are merged."""
 
-from functools import partial
-
 from goldenfish.bubble.plan import Plan, describe_cycle
-from goldenfish.catalog.keys import ERASED, GONE, LINKED, SUPERSEDED, Selection, key
+from goldenfish.catalog.keys import ERASED, GONE, LINKED, Selection, key
 from goldenfish.records.cycles import find_cycles
-from goldenfish.records.kinds import Record, Scope
+from goldenfish.records.kinds import Scope
 from goldenfish.tank import Tank
-from goldenfish.upkeep.doctor.findings import Finding, about
-
-
-def superseding_each_other(tank: Tank) -> list[Finding]:
-    """Readers already keep one of these valid. The mend writes that down, for those who run an older version."""
-    findings = []
-    for entry in tank.stored.stream(Selection(having=[[SUPERSEDED]], without=[ERASED, GONE])):
-        if entry.cycle:
-            message = f"these supersede each other in a cycle, and the first is kept valid: {' '.join(entry.cycle)}"
-            findings.append(about(entry, "cycle", message, ""))
-            findings[-1].mend = partial(_write_down, tank, entry.record)
-    return findings
-
-
-def _write_down(tank: Tank, record: Record) -> None:
-    tank.save([tank.revise(record)])
+from goldenfish.upkeep.doctor.findings import Finding
 
 
 def waiting_for_each_other(tank: Tank) -> list[Finding]:

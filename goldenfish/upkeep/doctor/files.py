@@ -147,7 +147,7 @@ def _withheld(entry: Entry) -> Finding:
         message = "is a summary of an erased text"
     elif entry.is_erased:
         message = "repeats an erased text, and is not served"
-        hint = "If it was learned again on purpose, learn it once more with this version."
+        hint = "If it was learned again on purpose, learn it once more."
     else:
         message = "has an erased text in its history"
     return Finding(code="erased_text", message=message, id=entry.id, path=first.path, line=first.line, hint=hint)
