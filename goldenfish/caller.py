@@ -43,6 +43,8 @@ class Caller:
         self.warnings: list[str] = []
         # Whether the store is another than the project's, and so has no part in the project's live store.
         self.is_visiting = False
+        # Whether to read a store by the default settings, because its own have a mistake.
+        self.ignores_config = False
 
     def on_store(self, root: str) -> "Caller":
         """The same caller at another store, with the same list of warnings."""

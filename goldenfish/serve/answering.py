@@ -19,7 +19,13 @@ _LOCK_SECONDS, _LOCK_SECONDS_AT_END = 2.0, 0.3
 def answer(root: str, event: Event, step: ToolUse | None, agent: str | None) -> str:
     """Give the text for the model, if there is any. `step` is the call that a `tool` event reports."""
     patience = _LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS
-    tank = Tank(Caller(root, agent or "default", patience=patience))
+    caller = Caller(root, agent or "default", patience=patience)
+    try:
+        tank = Tank(caller)
+    except GoldenfishError as error:
+        from goldenfish.serve.unusable_store import report_unusable
+
+        return report_unusable(root, caller, event, error)
     wants_hints = event.moment == "prompt" or (step is not None and not isinstance(step, PlanChange))
     if tank.live and (wants_hints or event.moment == "start"):
         from goldenfish.sharing.timing import keep_up

@@ -187,7 +187,7 @@ class Responder:
             return ""
         with suppress(OSError):  # a full disk is no reason to withhold the brief
             self._finish_jobs()
-        notices = [*self._name_agent(), *self._other_sessions(busy)]
+        notices = [*self._name_agent(), *self._other_sessions(busy), *tank.store.config_warnings]
         budget = min(tank.config.context_budget, _MOST_BRIEF_TOKENS)
         try:
             return write_brief(tank, None, [], budget, *notices, harness=event.harness.name)[0]

@@ -12,7 +12,7 @@ from goldenfish.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED
 from goldenfish.records.revisions import Revision
 from goldenfish.records.time import stamp
 from goldenfish.store import disk
-from goldenfish.store.config import load_config
+from goldenfish.store.config import Config, load_config
 from goldenfish.store.contents import Contents
 from goldenfish.store.folder import BUBBLES, JOURNAL, SET_ASIDE, Folder
 from goldenfish.store.git import Worktree, find_worktree
@@ -43,7 +43,7 @@ class Store(Folder):
     def __init__(self, root: str, caller: Caller) -> None:
         super().__init__(root, caller.warn)
         self.caller = caller
-        self.config, self.config_warnings = load_config(self)
+        self.config, self.config_warnings = (Config(), []) if caller.ignores_config else load_config(self)
         for warning in self.config_warnings:
             self.warn(warning)
         self.patience = disk.LOCK_SECONDS if caller.patience is None else caller.patience

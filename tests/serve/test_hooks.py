@@ -96,7 +96,7 @@ def test_a_hook_exits_0_in_silence_whatever_it_is_given(project, arguments, feed
 
 def test_a_hooks_own_fault_is_shown_by_doctor(project):
     project.configure("bubble.capacity = 0")
-    assert Harness(project, "codex").send("SessionStart") is None
+    assert Harness(project, "codex").send("Stop") is None
     project.configure("")
     assert "bubble.capacity" in project.run("doctor", status=1).out
     project.run("doctor", "--fix")
