@@ -13,9 +13,10 @@ _SOMEONES_HOME = r"(?<![\w.~/-])(?:/Users|/home|[A-Z]:\\Users)[/\\][^/\\\s'\"]+(
 
 
 class Portable:
-    def __init__(self, tank: Tank) -> None:
+    def __init__(self, tank: Tank, worktree: str | None = None) -> None:
+        """`worktree` is the root of the one in which the session ran, if that was another."""
         self._redact = tank.redactor(for_dialogue=True)
-        self._project = tank.store.project
+        self._project = worktree or tank.store.project
 
     def text(self, text: str) -> str:
         """A path in the project starts from its root, and one in a home folder from `~`."""

@@ -34,11 +34,11 @@ def propose(tank: Tank, lessons: list[Lesson], session: str) -> list[Proposal]:
 class Proposer:
     """With `is_trial`, nothing is noted outside the inbox, which the caller then does not save."""
 
-    def __init__(self, tank: Tank, inbox: Inbox, *, is_trial: bool = False) -> None:
+    def __init__(self, tank: Tank, inbox: Inbox, worktree: str | None = None, *, is_trial: bool = False) -> None:
         self._tank = tank
         self._inbox = inbox
         self._is_trial = is_trial
-        self._portable = Portable(tank)
+        self._portable = Portable(tank, worktree)
 
     def propose(self, lessons: list[Lesson], session: str) -> list[Proposal]:
         proposed = (

@@ -126,12 +126,12 @@ class ClaudeCode(Harness):
         for path in search.paths(self.user_folder(search.home, search.environment), "projects/*/*.jsonl"):
             with search.reading(path):
                 opening = opening_entry(path, lambda entry: entry.get("cwd"))
-                if search.is_ours(opening.get("cwd")):
+                if worktree := search.worktree_of(opening.get("cwd")):
                     start = opening.get("timestamp")
-                    yield transcript_in(path, start, is_subagent=bool(opening.get("isSidechain")))
+                    yield transcript_in(path, worktree, start, is_subagent=bool(opening.get("isSidechain")))
                     for each in self.subagent_transcripts(path, ""):
                         with search.reading(each):
-                            yield transcript_in(each, start, is_subagent=True)
+                            yield transcript_in(each, worktree, start, is_subagent=True)
 
     def headless(self, role: str, folder: str, user_folder: str) -> Headless:
         """`--bare` would turn hooks off too, but would not use the user's login."""

@@ -159,9 +159,11 @@ class Codex(Harness):
             with search.reading(path):
                 opening = opening_entry(path, lambda entry: entry.get("type") == "session_meta")
                 header = as_object(opening.get("payload"))
-                if search.is_ours(header.get("cwd")):
+                git = as_object(header.get("git"))
+                commit, remote = as_text(git.get("commit_hash")), as_text(git.get("repository_url"))
+                if worktree := search.worktree_of(header.get("cwd"), commit, remote):
                     is_subagent = bool(header.get("parent_thread_id")) or "subagent" in as_object(header.get("source"))
-                    yield transcript_in(path, opening.get("timestamp"), is_subagent=is_subagent)
+                    yield transcript_in(path, worktree, opening.get("timestamp"), is_subagent=is_subagent)
 
     def headless(self, role: str, folder: str, user_folder: str) -> Headless:
         """No one switch turns its tools off. Settings are used, as `--disable` refuses a name that a version lacks."""

@@ -155,13 +155,13 @@ class Gemini(Harness):
     def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
         from goldenfish.harnesses.history import opening_entry, transcript_in
 
-        for chats in _chat_folders(self.user_folder(search.home, search.environment), search):
+        for chats, worktree in _chat_folders(self.user_folder(search.home, search.environment), search):
             for pattern, is_subagent in (("session-*.json", False), ("session-*.jsonl", False), ("*/*.jsonl", True)):
                 for path in search.paths(chats, pattern):
                     with search.reading(path):
                         header = opening_entry(path, lambda entry: entry.get("sessionId"))
                         is_helper = is_subagent or header.get("kind") == "subagent"
-                        yield transcript_in(path, header.get("startTime"), is_subagent=is_helper)
+                        yield transcript_in(path, worktree, header.get("startTime"), is_subagent=is_helper)
 
     def headless(self, role: str, folder: str, user_folder: str) -> Headless:
         """It has no flag for hooks or tools, but a trusted folder's settings override the user's."""
@@ -228,11 +228,11 @@ class Gemini(Harness):
         return [name for name in names if isinstance(name, str) and name.lower().endswith(".md")] or ["GEMINI.md"]
 
 
-def _chat_folders(user_folder: str, search: "Search") -> list[str]:
-    """Find a project's folders of chats. Each says whose it is, or is in an index, or is named by its path's hash."""
+def _chat_folders(user_folder: str, search: "Search") -> Iterator[tuple[str, str]]:
+    """Give each folder of chats with its worktree. One says whose it is, or is in an index, or is named by a hash."""
     from hashlib import sha256
 
-    owners = {sha256(os.fsencode(search.project)).hexdigest(): search.project}
+    owners = {sha256(os.fsencode(folder)).hexdigest(): folder for folder in search.project_folders}
     for path in search.paths(user_folder, "projects.json"):
         with search.reading(path), open(path, "rb") as index:
             projects = as_object(as_object(json.load(index)).get("projects"))
@@ -240,8 +240,9 @@ def _chat_folders(user_folder: str, search: "Search") -> list[str]:
     for path in search.paths(user_folder, "tmp/*/.project_root"):
         with search.reading(path), open(path, encoding="utf-8") as marker:
             owners[os.path.basename(os.path.dirname(path))] = marker.read().strip()
-    folders = search.paths(user_folder, "tmp/*/chats")
-    return [chats for chats in folders if search.is_ours(owners.get(os.path.basename(os.path.dirname(chats))))]
+    for chats in search.paths(user_folder, "tmp/*/chats"):
+        if worktree := search.worktree_of(owners.get(os.path.basename(os.path.dirname(chats)))):
+            yield chats, worktree
 
 
 def _unframed(output: str) -> str:

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from datetime import datetime
@@ -9,19 +10,23 @@ from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
-from goldenfish.caller import Caller
 from goldenfish.harnesses.loose_json import Json, as_object, as_text
-from goldenfish.store.discovery import is_in_project
+from goldenfish.store.discovery import STORE_NAME, is_in_project
+from goldenfish.store.git import find_worktree
+from goldenfish.store.store import Store
 from goldenfish.text.jsonl import Line, read_lines
 
 # A transcript says where it was written within so many of its first lines.
 _OPENING_LINES = 200
+# Where harnesses and people put a worktree inside the project, as in `.claude/worktrees/NAME`.
+_NESTED_WORKTREE = r".*[/\\]\.?worktrees[/\\][^/\\]+"
 
 
 class Transcript(NamedTuple):
     """One earlier session. `name` is its file, or its place in a database. `signature` changes whenever it does."""
 
     name: str
+    worktree: str
     started_at: float
     signature: tuple[int, int]
     is_subagent: bool
@@ -31,20 +36,47 @@ class Transcript(NamedTuple):
 class Search:
     """A search for one project's transcripts. A file that cannot be read gets a warning, and spoils no other."""
 
-    def __init__(self, project: str, caller: Caller) -> None:
-        self.project = project
-        self.environment: Mapping[str, str] = caller.environment
-        self.home = caller.home
-        self.warn = caller.warn
-        self._verdicts: dict[str, bool] = {}
+    def __init__(self, store: Store) -> None:
+        self.environment: Mapping[str, str] = store.caller.environment
+        self.home = store.caller.home
+        self.warn = store.warn
+        self._worktree = worktree = store.worktree
+        siblings = worktree.siblings() if worktree else []
+        self._tops = [store.project, *(each.top for each in siblings if not each.is_replaced)]
+        # In a monorepo, the project is the folder that holds its store.
+        beside, name = os.path.split(store.place_in_project)
+        self._place = beside if name == STORE_NAME else ""
+        self.project_folders = [os.path.normpath(os.path.join(top, self._place)) for top in self._tops]
+        self._verdicts: dict[str, str | None] = {}
 
-    def is_ours(self, working_folder: object) -> bool:
-        """Whether a session that ran in this folder was one of the project's."""
+    def worktree_of(self, working_folder: object, commit: str = "", remote: str = "") -> str | None:
+        """Find the root of the worktree in which a session ran, or None if the session was not this project's.
+
+        Git forgets a worktree that is removed. The `commit` and `remote` that a session recorded can vouch for one.
+        """
         if not isinstance(working_folder, str) or not os.path.isabs(working_folder) or "\0" in working_folder:
-            return False
+            return None
         if working_folder not in self._verdicts:
-            self._verdicts[working_folder] = is_in_project(working_folder, self.project)
+            self._verdicts[working_folder] = self._top_of(os.path.realpath(working_folder))
+        if not self._verdicts[working_folder] and commit and self._was_ours(working_folder, commit, remote):
+            return working_folder
         return self._verdicts[working_folder]
+
+    def _top_of(self, folder: str) -> str | None:
+        tops = self._tops
+        nested = re.match(_NESTED_WORKTREE, folder)
+        has_gone = nested and not os.path.exists(nested[0])
+        if nested and has_gone and any(is_in_project(nested[0], each) for each in (*tops, *self.project_folders)):
+            tops = [nested[0]]
+        holding = (top for top in tops if is_in_project(folder, os.path.join(top, self._place)))
+        return max(holding, key=len, default=None)
+
+    def _was_ours(self, folder: str, commit: str, remote: str) -> bool:
+        worktree = self._worktree
+        if not worktree or self._place or os.path.exists(folder) or find_worktree(folder, self.environment):
+            return False
+        is_known = commit.isalnum() and worktree.ask("cat-file", "-t", commit) == "commit"
+        return is_known and remote == (worktree.ask("remote", "get-url", "origin") or "")
 
     def paths(self, folder: str, pattern: str) -> list[str]:
         return sorted(os.path.join(folder, name) for name in glob.glob(pattern, root_dir=folder))
@@ -69,14 +101,15 @@ def opening_entry(path: str, is_wanted: Callable[[Json], object]) -> Json:
     return {}
 
 
-def transcript_in(path: str, start: object, *, is_subagent: bool) -> Transcript:
+def transcript_in(path: str, worktree: str, start: object, *, is_subagent: bool) -> Transcript:
     """`start` is the time that the file records. Its own time serves in place of that, though a copy resets it."""
     status = os.stat(path)
     try:
         started_at = datetime.fromisoformat(as_text(start)).timestamp()
     except (ValueError, OverflowError):
         started_at = status.st_mtime
-    return Transcript(path, started_at, (status.st_mtime_ns, status.st_size), is_subagent, partial(_lines_in, path))
+    signature = status.st_mtime_ns, status.st_size
+    return Transcript(path, worktree, started_at, signature, is_subagent, partial(_lines_in, path))
 
 
 def _lines_in(path: str) -> Iterator[Line]:

@@ -23,10 +23,10 @@ _PARTS = """
 
 def transcripts_in(database: str, search: Search) -> Iterator[Transcript]:
     for id, folder, parent, started_at in _rows(database, _SESSIONS):
-        if search.is_ours(folder):
+        if worktree := search.worktree_of(folder):
             (signature,) = _rows(database, _SIGNATURE, id)
             lines = partial(_messages, database, id)
-            yield Transcript(f"{database}:{id}", started_at or 0, signature, bool(parent), lines)
+            yield Transcript(f"{database}:{id}", worktree, started_at or 0, signature, bool(parent), lines)
 
 
 def _messages(database: str, session: str) -> Iterator[Line]:

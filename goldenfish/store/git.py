@@ -53,6 +53,12 @@ class Worktree:
     def is_merging(self) -> bool:
         return os.path.exists(os.path.join(self.git_dir, "MERGE_HEAD"))
 
+    @property
+    def is_replaced(self) -> bool:
+        """Whether its folder was deleted without git being told, and now holds something else."""
+        there = _worktree_at(self.top, self._environment)
+        return os.path.exists(self.top) and not (there and there.common_dir == self.common_dir)
+
     def is_being_written(self) -> bool:
         """Whether git has lately locked its index, as it does for as long as it changes the files."""
         try:

@@ -58,8 +58,9 @@ class Findings:
         """A subagent's session counts with its parent's."""
         self._sessions.add((session or "").partition("-agent-")[0])
 
-    def learn(self, lessons: list[Lesson], session: str | None) -> None:
-        self._proposals += Proposer(self._tank, self.inbox, is_trial=self.dry_run).propose(lessons, session or "")
+    def learn(self, lessons: list[Lesson], session: str | None, worktree: str | None = None) -> None:
+        proposer = Proposer(self._tank, self.inbox, worktree, is_trial=self.dry_run)
+        self._proposals += proposer.propose(lessons, session or "")
 
     def propose(self, drafts: Iterable[Proposal]) -> None:
         self._proposals += filter(None, map(self.inbox.propose, drafts))

@@ -40,7 +40,7 @@ class _Session(NamedTuple):
 def read_history(tank: Tank, findings: Findings) -> None:
     """Take in each transcript that is new or has changed, oldest first. No Bubble is touched."""
     tank.caller.progress("Looking for earlier transcripts")
-    search = Search(tank.store.project, tank.caller)
+    search = Search(tank.store)
     found = [(each, harness) for harness in every_harness() for each in harness.earlier_transcripts(search)]
     if not found:
         tank.warn(f"no harness has an earlier transcript of {tank.store.project}")
@@ -80,7 +80,8 @@ def _take_in(tank: Tank, findings: Findings, batch: list[_Session]) -> None:
     findings.paged += _page_in(tank, batch, dry_run=findings.dry_run)
     with findings.writing():
         for session in batch:
-            findings.learn([each for each in session.lessons if not _is_withdrawn(tank, session, each)], session.id)
+            lessons = [each for each in session.lessons if not _is_withdrawn(tank, session, each)]
+            findings.learn(lessons, session.id, session.transcript.worktree)
             findings.bookmarks.note_read("rules", _last_turns(tank, session))
             findings.bookmarks.note_transcript(session.transcript.name, session.transcript.signature)
             if session.turns and not session.transcript.is_subagent:
