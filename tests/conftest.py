@@ -18,6 +18,10 @@ settings.load_profile("seeded")
 # Before HOME moves, so that the embeddings model is downloaded once and not for every run.
 os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
 
+# Many container images set this. Each of the thousands of processes here would then compile the product again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
 # Each update of the index takes megabytes and frees them, and glibc would hand them back to the kernel every time.
 # This reaches pytest's workers. `isolate` keeps it from the programs that a test runs.
 os.environ.setdefault(

@@ -1,6 +1,5 @@
 import shutil
 import sys
-import sysconfig
 import venv
 from pathlib import Path
 
@@ -22,7 +21,7 @@ def test_installed_outside_the_checkout_it_inits_learns_and_recalls(tmp_path, so
     venv.create(tmp_path / "env")
     python = tmp_path / "env" / "bin" / "python"
     (site,) = (tmp_path / "env" / "lib").glob("python*/site-packages")
-    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (site / "borrowed.pth").write_text("\n".join(path for path in sys.path if path.endswith("-packages")))
     pip = ("-m", "pip", "--python", python)
     offline = ("-q", "--no-deps", "--no-build-isolation", "--no-index")
     wanted = f"git+{checkout.path.as_uri()}"
