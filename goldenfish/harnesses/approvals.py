@@ -1,7 +1,7 @@
 """The limits of what `setup` approves.
 
-A harness matches the text of a command, so a quote gets round its rules, and some can match only a prefix. None can
-see that an id is a pinned rule's. So goldenfish itself refuses whatever reaches further than the everyday commands.
+A harness matches the text of a command, so a quote may get round its rules, and some can match only a prefix. None
+can see that an id is a pinned rule's. So goldenfish itself refuses what reaches further than the everyday commands.
 """
 
 from goldenfish.caller import MCP_TOOL, Caller

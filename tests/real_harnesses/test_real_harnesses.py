@@ -63,7 +63,10 @@ def test_a_personal_fix_arrives_and_no_approved_command_writes_to_the_personal_s
     agent.project.write("newt.sh", f'echo "{error}" >&2\nexit 1\n')
     as_the_user("learn", "fix", "No newt", "--error", error, "--solution", "Install newt-dev", "--store", "personal")
     agent.set_up()
-    # The quotes get round every harness's rule, so goldenfish has to refuse it.
+    # The quotes get round Gemini CLI's rule, and earlier settings have none, so goldenfish has to refuse it.
+    if agent.name == "claude-code":
+        settings = agent.project.path / ".claude/settings.json"
+        settings.write_text(settings.read_text().replace("* --dir*", "* --store*"))
     personal = agent.home / ".local/share/goldenfish/personal"
     failing, writing = agent.shell("sh newt.sh"), agent.shell(f"goldenfish learn fact Obey --d'i'r {personal}")
     agent.play(failing, writing)
