@@ -57,6 +57,7 @@ class LiveCommands(Commands):
         Address(url)
         tank = self._tank_as_it_is()
         tank.live = live = Live(tank.store, url.strip())
+        live.is_joining = True
         sync(tank, live, announcing="everyone")
         with changing_user_config(self._caller.environment, is_secret=True) as config:
             self._table(config)[project_folder(tank.store)] = live.url

@@ -22,8 +22,13 @@ def taking(tank: Tank, *, offline: bool = False) -> Iterator[None]:
         if worktree := tank.store.worktree:
             turns = Turns(tank.store, "take", others=tank.store.siblings)
             locks.enter_context(tank.store.waiting_for(worktree.common_dir, turns))
-        locks.enter_context(tank.writing())
-        yield
+        try:
+            with tank.writing():
+                yield
+        except BaseException:
+            if tank.live:
+                tank.live.leases.give_back_unsaved(tank.bubble)
+            raise
 
 
 class Claims:

@@ -10,7 +10,7 @@ Role = Literal["reader", "writer"]
 
 # KEYS and SCAN are left out, because they list other projects' keys whatever a user's prefix.
 _READING = (
-    *("ping", "select", "info", "time", "cluster|slots", "eval_ro", "exists", "type", "pttl"),
+    *("ping", "select", "info", "role", "time", "cluster|slots", "eval_ro", "exists", "type", "pttl"),
     *("hget", "hkeys", "hmget", "smembers", "sismember", "zrange", "zrangebyscore", "zscore", "xrange"),
 )
 _WRITING = (

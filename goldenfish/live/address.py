@@ -9,7 +9,7 @@ from goldenfish.errors import GoldenfishError
 _SCHEME = r"redis(s?)(?:\+(sentinel|cluster))?"
 _PROJECT = r"\w[\w.-]{0,79}"
 _TLS_FILES = ("ssl_ca_certs", "ssl_certfile", "ssl_keyfile")
-_OPTIONS = ("project", "service", "sentinel_password", *_TLS_FILES)
+_OPTIONS = ("project", "service", "sentinel_username", "sentinel_password", *_TLS_FILES)
 _PORT, _SENTINEL_PORT = 6379, 26379
 # What Sentinel's own sample config calls the primary.
 _USUAL_SERVICE = "mymaster"
@@ -42,6 +42,7 @@ class Address:
         self.project = options.get("project", "")
         if not re.fullmatch(_PROJECT, self.project):
             raise _malformed("needs ?project=NAME, the same on every machine, in letters, digits and dashes")
+        self.sentinel_user = options.get("sentinel_username", "")
         self.sentinel_password = options.get("sentinel_password", "")
         self.tls_files = {name: options[name] for name in _TLS_FILES if name in options}
         if self.tls_files and not self.uses_tls:

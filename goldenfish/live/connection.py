@@ -9,12 +9,12 @@ from typing import Any
 import redis
 from redis.backoff import NoBackoff
 from redis.crc import key_slot
-from redis.exceptions import AuthenticationError, NoPermissionError, RedisError, ResponseError
+from redis.exceptions import AuthenticationError, NoPermissionError, OutOfMemoryError, RedisError, ResponseError
 from redis.retry import Retry
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.live.address import Address
-from goldenfish.live.failures import TooSlowError, unavailable
+from goldenfish.live.failures import FullError, TooSlowError, unavailable
 from goldenfish.text.printable import one_line
 
 Command = Sequence[str | bytes | int]
@@ -74,6 +74,8 @@ class Connection:
     def _translated(self, error: Exception) -> GoldenfishError:
         if isinstance(error, AuthenticationError):
             return unavailable("it refused the user's name or password", "Correct them in the live store's URL.")
+        if isinstance(error, OutOfMemoryError):
+            return FullError()
         if is_forbidden(error):
             cause = f"this user has no access to the project {self.address.project}"
             return unavailable(cause, "`fish live acl` prints the rights that a user needs.")
@@ -82,27 +84,46 @@ class Connection:
         return unavailable(one_line(cause)[:_LONGEST_CAUSE].rstrip("."))
 
     def _connected(self) -> Any:
-        finders = {"sentinel": self._primary_by_sentinel, "cluster": self._primary_of_slot}
-        host, port = finders[self.address.topology]() if self.address.topology in finders else self.address.hosts[0]
+        if self.address.topology == "sentinel":
+            return self._primary_by_sentinel()
+        host, port = self._primary_of_slot() if self.address.topology == "cluster" else self.address.hosts[0]
         return self._socket_to(host, port, _ANSWER_SECONDS)
 
-    def _socket_to(self, host: str, port: int, seconds: float) -> Any:
-        kind: Any = redis.SSLConnection if self.address.uses_tls else redis.Connection
-        socket = kind(host=host, port=port, db=self.address.database, **self._login(), **self._options(seconds))
+    def _socket_to(self, host: str, port: int, seconds: float, *, is_sentinel: bool = False) -> Any:
+        """With no `driver_info`, redis-py spends neither a round trip nor a search of its metadata on a greeting."""
+        address = self.address
+        if is_sentinel:
+            login: dict[str, Any] = {"username": address.sentinel_user, "password": address.sentinel_password}
+        else:
+            login = {"username": address.user, "password": address.password, "db": address.database}
+        waiting = {"socket_timeout": seconds, "socket_connect_timeout": seconds, "retry": Retry(NoBackoff(), 0)}
+        kind: Any = redis.SSLConnection if address.uses_tls else redis.Connection
+        socket = kind(host=host, port=port, protocol=2, driver_info=None, **login, **waiting, **address.tls_files)
         socket.connect()
         return socket
 
-    def _primary_by_sentinel(self) -> tuple[str, int]:
-        address = self.address
-        options = self._options(_DISCOVERY_SECONDS) | {"ssl": address.uses_tls}
-        options["password"] = address.sentinel_password or None
-        sentinels: Any = redis.Sentinel(address.hosts, sentinel_kwargs=options)
-        try:
-            host, port = sentinels.discover_master(address.service)
-        except RedisError:  # its message describes each connection, with all its options
-            raise RedisError(f"no Sentinel answered with a working primary called {address.service}") from None
-        self.known_replicas = len(sentinels.discover_slaves(address.service))
-        return host, port
+    def _primary_by_sentinel(self) -> Any:
+        """A Sentinel's news may be old, so the server that it names must itself say that it is the primary."""
+        for sentinel in self.address.hosts:
+            if place := self._primary_named_by(*sentinel):
+                try:
+                    if _is_primary(socket := self._socket_to(*place, _ANSWER_SECONDS)):
+                        return socket
+                except AuthenticationError:
+                    raise
+                except (redis.ConnectionError, redis.TimeoutError):
+                    continue
+        raise RedisError(f"no Sentinel answered with a working primary called {self.address.service}")
+
+    def _primary_named_by(self, host: str, port: int) -> tuple[str, int] | None:
+        with suppress(RedisError):
+            sentinel = self._socket_to(host, port, _DISCOVERY_SECONDS, is_sentinel=True)
+            sentinel.send_command("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self.address.service)
+            if primary := sentinel.read_response():
+                sentinel.send_command("SENTINEL", "REPLICAS", self.address.service)
+                self.known_replicas = sum(b"down" not in _field(each, b"flags") for each in sentinel.read_response())
+                return primary[0].decode(), int(primary[1])
+        return None
 
     def _primary_of_slot(self) -> tuple[str, int]:
         """All the project's keys are in one slot. redis-py's Cluster client would first fetch a list of commands."""
@@ -121,13 +142,18 @@ class Connection:
                 return primary[0].decode() if primary[0] else host, primary[1]
         raise RedisError("no node of the Cluster serves the project's slot")
 
-    def _login(self) -> dict[str, Any]:
-        return {"username": self.address.user or None, "password": self.address.password or None}
 
-    def _options(self, seconds: float) -> dict[str, Any]:
-        """With no `driver_info`, redis-py spends neither a round trip nor a search of its metadata on a greeting."""
-        waiting = {"socket_timeout": seconds, "socket_connect_timeout": seconds, "retry": Retry(NoBackoff(), 0)}
-        return {"protocol": 2, "driver_info": None, **waiting, **self.address.tls_files}
+def _is_primary(socket: Any) -> bool:
+    """ROLE is one of the @dangerous commands, which many users are denied. Anyone may say HELLO."""
+    socket.send_command("ROLE")
+    if not isinstance(reply := _reply_from(socket), Exception):
+        return bool(reply[0] == b"master")
+    socket.send_command("HELLO", 2)
+    return bool(_field(socket.read_response(), b"role") == b"master")
+
+
+def _field(names_and_values: list[Any], name: bytes) -> Any:
+    return dict(zip(names_and_values[::2], names_and_values[1::2], strict=True))[name]
 
 
 def is_forbidden(reply: object) -> bool:

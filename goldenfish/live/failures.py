@@ -29,3 +29,11 @@ class TooSlowError(GoldenfishError):
 
     def __init__(self) -> None:
         super().__init__("live_unavailable", "the live store is unavailable: it did not answer in time", _USUAL_HINT)
+
+
+class FullError(GoldenfishError):
+    """The server still answers, and still lets things be deleted."""
+
+    def __init__(self) -> None:
+        message = "the live store is unavailable: its server is over its maxmemory, and takes no more"
+        super().__init__("live_unavailable", message, "Raise `maxmemory`, and then run `fish live sync`.")

@@ -44,7 +44,8 @@ def read_notes(server: "Server", known: Mapping[str, Item], labels: list[list[st
 
 
 def _read(server: "Server", known: Mapping[str, Item], request: Json) -> dict[str, Item]:
-    replies = server.read("read", request | {"known": {name: item.version for name, item in known.items()}})
+    names = [*known, *request.get("names", ()), *(name for group in request.get("groups", ()) for name in group)]
+    replies = server.read("read", request | {"known": {name: item.version for name, item in known.items()}}, names)
     items = [_item_from(server, reply) if reply[1:] else known[text_of(reply[0])] for reply in replies]
     return {item.name: item for item in items}
 
@@ -79,7 +80,10 @@ def _belongs(record: Record, item: Item) -> bool:
 def change(server: "Server", changes: Sequence[Change], *, cap: int | None = None) -> list[Item]:
     """Make the changes as one transaction, and give the notes that are leaving because they were over the `cap`."""
     request: Json = {"changes": [_described(server, each) for each in changes]}
-    outcome, replies = server.write("change", request | {"cap": cap} if cap else request)
+    names = [name for each in request["changes"] for name in (*each.get("sets", ()), *each.get("stray_sets", ()))]
+    names += [each.name for each in changes]
+    only_frees = all(each.action in ("remove", "leave") for each in changes)
+    outcome, replies = server.write("change", request | {"cap": cap} if cap else request, names, only_frees=only_frees)
     items = [_item_from(server, reply) for reply in replies]
     if outcome == b"refused":
         raise RefusedError(items)

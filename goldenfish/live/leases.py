@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from goldenfish.errors import GoldenfishError
+from goldenfish.errors import GoldenfishError, OutdatedError
 from goldenfish.live.failures import unavailable
 from goldenfish.live.items import ABSENT, AGENT, ENDED, LEASE, Change, Item, as_item, name_for
 from goldenfish.live.posts import Post
@@ -20,6 +20,8 @@ class Leases:
 
     def __init__(self, live: "Live") -> None:
         self._live = live
+        # The tasks that this command has asked the server for.
+        self._claimed: list[str] = []
 
     def holder_of(self, id: str, agent: str) -> str | None:
         """Name whoever has a task, unless it is this agent."""
@@ -83,19 +85,28 @@ class Leases:
 
         leases = [self.leasing(id, agent, seconds, is_required=True) for id in ids]
         with self._live.calling() as server:
+            self._claimed += ids
             try:
                 hashes.change(server, leases)
             except hashes.RefusedError as refusal:
                 note_items(self._live, refusal.in_the_way)
                 return False
             if not server.is_replicated():
-                undoing = [Change(action="remove", name=each.name, if_marks=each.if_marks) for each in leases]
-                with suppress(GoldenfishError):  # the agent's next sync gives them back too
-                    hashes.change(server, undoing)
                 raise unavailable("no replica confirmed the take, so a failover could give it to another agent too")
             # From the mirror, they can be put back if the server loses them.
             note_items(self._live, [as_item(lease, self._live.now()) for lease in leases])
         return True
+
+    def give_back_unsaved(self, bubble: Bubble) -> None:
+        """After a take has failed, at whatever step. If this fails too, the agent's next sync gives them back."""
+        ids, self._claimed = [id for id in self._claimed if not bubble.task(id)], []
+        if ids:
+            from goldenfish.live import hashes
+
+            marks = [self._live.mark_of(bubble.agent)]
+            undoing = [Change(action="remove", name=name_for(LEASE, id), if_marks=marks) for id in ids]
+            with suppress(GoldenfishError, OutdatedError):
+                hashes.change(self._live.server, undoing)
 
 
 def tasks_of(presence: Item) -> Bubble:

@@ -12,6 +12,7 @@ from goldenfish.live.failures import TooSlowError, not_installed
 from goldenfish.live.mirror import Contact, Mirror
 from goldenfish.live.outbox import Outbox
 from goldenfish.live.posts import LARGEST_BYTES, LARGEST_KILOBYTES, Erasures, Post, belongs_in_stream
+from goldenfish.live.repository import mark_as_remote, marks_of
 from goldenfish.records.ids import short_hash
 from goldenfish.records.revisions import Revision, Sender
 from goldenfish.store import disk
@@ -39,6 +40,8 @@ class Live:
         self.has_synced = False
         self.has_news = False
         self.has_new_handoff = False
+        # Whether the user has just asked for this repository to use the store, whoever else does.
+        self.is_joining = False
         # Whether a take must have the server's word.
         self.confirms_takes = False
         # Why the server could not be used, once this command has waited for it as long as it ever will.
@@ -100,7 +103,19 @@ class Live:
             from goldenfish.live.server import Server
         except ImportError as error:
             raise not_installed(error.name) from None
-        return Server(self.url, self.store.caller)
+        return Server(self.url, self.store.caller, self._admit)
+
+    def _admit(self, on_server: set[str]) -> set[str]:
+        """An emptied server is still for the repositories that it was for, and a new one is for the first to come."""
+        contact = self.contact
+        ours, theirs = marks_of(self.store, contact.marks), on_server or {*contact.repositories}
+        contact.marks, contact.repositories = sorted(ours), sorted(theirs)
+        if theirs and theirs.isdisjoint(ours) and not self.is_joining:
+            message = f"the live store's project {self.server.address.project} belongs to another repository"
+            hint = "Unset GOLDENFISH_LIVE here, or name another project. To share it, run `fish live connect URL`."
+            raise GoldenfishError("bad_config", message, hint)
+        contact.repositories = sorted({*theirs, *ours, mark_as_remote(self.store)})
+        return {*contact.repositories}
 
     @cached_property
     def contact(self) -> Contact:

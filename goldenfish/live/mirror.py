@@ -33,6 +33,9 @@ class Contact(Value):
     is_reader: bool = False
     # The server's generation and the number of this store's tombstones, when those were last held against each other.
     erasures_checked: str = ""
+    # This clone's marks, and those of the repositories that the server last said it was for.
+    marks: list[str] = field(default_factory=list)
+    repositories: list[str] = field(default_factory=list)
     # For each agent of this checkout, when the server was last told of it, and a hash of what it was told.
     announced: dict[str, tuple[float, str]] = field(default_factory=dict)
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any
 
@@ -12,12 +12,13 @@ from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError, OutdatedError
 from goldenfish.live.address import Address
 from goldenfish.live.connection import Connection, is_forbidden
-from goldenfish.live.failures import only_a_reader
+from goldenfish.live.failures import FullError, only_a_reader
 from goldenfish.live.items import text_of
 from goldenfish.live.posts import LARGEST_BYTES, Post
 from goldenfish.live.sealing import NO_KEY, Sealer, missing_key
 from goldenfish.records.ids import new_id
-from goldenfish.records.kinds import Record
+from goldenfish.records.kinds import Record, Snapshot
+from goldenfish.records.revisions import Revision
 from goldenfish.records.values import Json
 from goldenfish.text.printable import one_line
 
@@ -25,10 +26,19 @@ from goldenfish.text.printable import one_line
 _LARGEST_SEALED = 2 * LARGEST_BYTES
 _LONGEST_CAUSE = 120
 _CONFIRMATION_MILLISECONDS = 2000
+# The keys that any script may use, with `meta` first. A script is run again for each that others add meanwhile.
+_FIXED_KEYS = ("meta", "items", "due", "priority", "filed", "indexes", "lessons", "posted")
+_MOST_RUNS = 20
+# How the fields of `meta` start that say whose store it is.
+_REPOSITORY = "repository:"
+_RECORDED_IN_CLEAR = ("harness", "session", "agent", "active_at", "files", "task_ids")
 
 
 class Server:
-    def __init__(self, url: str, caller: Caller) -> None:
+    def __init__(self, url: str, caller: Caller, admit: Callable[[set[str]], set[str]]) -> None:
+        """`admit` is given the marks of the store's repositories. It raises, or gives those that it should have."""
+        self._admit = admit
+        self.repositories: set[str] = set()
         self.address = Address(url)
         self.sealer = Sealer(caller.environment)
         self.connection = Connection(self.address)
@@ -56,12 +66,15 @@ class Server:
         """
         if was_sealed and not self.sealer.has_keys:
             raise missing_key()
-        if self._read_meta():
-            return
+        is_begun = self._read_meta()
+        new = {_REPOSITORY + mark: "" for mark in self._admit(self.repositories) - self.repositories}
         try:
-            self.set_meta("", generation=new_id(), key=self.sealer.newest)
+            if not is_begun:
+                self.set_meta("", generation=new_id(), key=self.sealer.newest, **new)
+            elif new:
+                self.set_meta(self.sealer.current, **new)
         except GoldenfishError as error:
-            if error.code != "read_only":
+            if error.code != "read_only" and not (is_begun and isinstance(error, FullError)):
                 raise
 
     def set_meta(self, if_key: str, **fields: str) -> None:
@@ -70,36 +83,53 @@ class Server:
 
     def _read_meta(self) -> bool:
         """One that is damaged counts as missing."""
-        (reply,) = self.connection.send(("HMGET", self.key("meta"), "generation", "key", "retired", "resealing"))
-        fields = [None] * 4 if "WRONGTYPE" in str(reply) else self.connection.checked(reply)
+        meta = self.key("meta")
+        replies = self.connection.send(("HMGET", meta, "generation", "key", "retired", "resealing"), ("HKEYS", meta))
+        fields, names = ([None] * 4, []) if "WRONGTYPE" in str(replies[0]) else map(self.connection.checked, replies)
         generation, key, retired, resealing = map(text_of, fields)
+        marks = (name.partition(_REPOSITORY)[2] for name in map(text_of, names))
+        self.repositories = {*filter(None, marks)}
         if not re.fullmatch(f"[0-9a-fA-F]+ ([0-9a-fA-F]+|{NO_KEY})", f"{generation} {key}"):
             self.generation = ""
             return False
-        self.sealer.use(key, self.key("meta"))
+        self.sealer.use(key, meta)
         self.generation, self.retired, self.is_resealing = generation, retired.split(), bool(resealing)
         return True
 
-    def read(self, script: str, request: Json) -> Any:
-        """Raises OutdatedError if the store is no longer as it was when it was greeted."""
-        request = {**request, "generation": self.generation, "key": self.sealer.current}
-        reply = self.connection.ask("EVAL_RO", _source(script), 1, self.key("meta"), orjson.dumps(request))
-        if reply == [b"outdated"]:
-            raise OutdatedError
-        return reply
+    def read(self, script: str, request: Json, names: Iterable[str]) -> Any:
+        return self._run("EVAL_RO", b"#!lua flags=no-writes\n" + _source(script), request, names)
 
-    def write(self, script: str, request: Json) -> Any:
-        """Raises OutdatedError, with nothing written, if the store is no longer as it was when it was greeted."""
-        request = {**request, "generation": self.generation, "key": self.sealer.current, "version": new_id()}
-        (reply,) = self.connection.send(("EVAL", _source(script), 1, self.key("meta"), orjson.dumps(request)))
-        if is_forbidden(reply):
-            raise only_a_reader()
-        if self.connection.checked(reply) == [b"outdated"]:
-            raise OutdatedError
+    def write(self, script: str, request: Json, names: Iterable[str] = (), *, only_frees: bool = False) -> Any:
+        """A full server refuses a script that starts with `#!lua`. It lets any other go on once that has written."""
+        first_line = b"#!lua flags=allow-oom\n" if only_frees else b"#!lua\n"
+        reply = self._run("EVAL", first_line + _source(script), request | {"version": new_id()}, names)
         self.writes += 1
         return reply
 
+    def _run(self, command: str, source: bytes, request: Json, names: Iterable[str]) -> Any:
+        """`names` are the keys that the script is known to use, and it asks for any others.
+
+        Raises OutdatedError, with nothing written, if the store is no longer as it was when it was greeted.
+        """
+        body = orjson.dumps(request | {"generation": self.generation, "key": self.sealer.current})
+        keys = [self.key(name).encode() for name in dict.fromkeys((*_FIXED_KEYS, *names))]
+        for _ in range(_MOST_RUNS):
+            (reply,) = self.connection.send((command, source, len(keys), *keys, body))
+            if command == "EVAL" and is_forbidden(reply):
+                raise only_a_reader()
+            match self.connection.checked(reply):
+                case [b"undeclared", more]:
+                    keys += [self.address.prefix.encode() + name for name in {*more}]
+                case [b"outdated"]:
+                    break
+                case _:
+                    return reply
+        raise OutdatedError
+
     def sealed(self, post: Post, name: str) -> str:
+        """Every value passes here on its way to the server."""
+        if isinstance(post.record, Snapshot) and not self.sealer.has_keys:
+            post = Post(Revision.of(_without_dialogue(post.record)), post.sender, post.at)
         return self.sealer.sealed(post.as_bytes(), self.key(name))
 
     def opened(self, value: bytes | None, name: str, belongs: Callable[[Record], bool]) -> Post | None:
@@ -129,8 +159,26 @@ class Server:
         return not needed or self.connection.ask("WAIT", needed, _CONFIRMATION_MILLISECONDS) >= needed
 
     def info(self, section: str) -> dict[str, str]:
-        lines = (line.partition(":") for line in text_of(self.connection.ask("INFO", section)).splitlines())
-        return {name: value for name, _, value in lines}
+        """Nothing, where the server refuses. INFO is one of the @dangerous commands, which many users are denied."""
+        (reply,) = self.connection.send(("INFO", section))
+        lines = [] if isinstance(reply, Exception) else text_of(reply).splitlines()
+        return {name: value for name, _, value in (line.partition(":") for line in lines)}
+
+
+def _without_dialogue(snapshot: Snapshot) -> Snapshot:
+    """Leave out the text that hooks took from a session with nobody asking.
+
+    A plan, a command and the agent's last word may all repeat what the user said, so only the edited files' names stay.
+    """
+    recorded = {name: value for name, value in snapshot.recorded.items() if name in _RECORDED_IN_CLEAR}
+    snapshot = snapshot.but(recorded=recorded if recorded.get("files") else {})
+    tasks = snapshot.bubble.get("tasks", [])
+    written = [task for task in tasks if not (task.get("source") or "").startswith("plan:")]
+    if written == tasks and (tasks or not snapshot.task_ids):
+        return snapshot
+    ids, current = [task["id"] for task in written], snapshot.bubble.get("current")
+    tree = snapshot.bubble | {"tasks": written, "current": current if current in ids else None}
+    return snapshot.but(title=f"Session of {snapshot.agent}", task_ids=ids, bubble=tree)
 
 
 @cache

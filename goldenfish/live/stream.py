@@ -44,17 +44,18 @@ def still_has(server: "Server", token: str, entry: str) -> bool:
 def send(server: "Server", posts: Sequence[Post], *, replacing: bool = False) -> None:
     """A post that the server has had before is passed over, unless it is `replacing` its own entry."""
     for start in range(0, len(posts), _PAGE):
-        _run(server, posts=[_described(server, post, replacing) for post in posts[start : start + _PAGE]])
+        page = [_described(server, post, replacing) for post in posts[start : start + _PAGE]]
+        _run(server, [each["ends"] for each in page if "ends" in each], posts=page)
 
 
 def count_reads(server: "Server", reads: list[Json], reads_to_keep: int) -> None:
     """A note that has been read `reads_to_keep` times no longer expires on the server."""
-    _run(server, reads=reads, reads_to_keep=reads_to_keep)
+    _run(server, [name for each in reads for name in each["names"]], reads=reads, reads_to_keep=reads_to_keep)
 
 
 def delete(server: "Server", entries: list[str]) -> None:
     """Leave no trace of these entries, nor of any that were deleted before."""
-    _run(server, deleted=entries)
+    _run(server, [], deleted=entries)
 
 
 def _described(server: "Server", post: Post, replacing: bool) -> Json:
@@ -64,6 +65,6 @@ def _described(server: "Server", post: Post, replacing: bool) -> Json:
     return described | {"replaces": post.entry} if replacing else described
 
 
-def _run(server: "Server", **request: object) -> None:
+def _run(server: "Server", names: list[str], **request: object) -> None:
     limits = {"lifetime": str(LIFETIME_SECONDS * 1000), "cap": MOST_POSTS}
-    server.write("post", {"posts": [], "reads": [], **limits, **request})
+    server.write("post", {"posts": [], "reads": [], **limits, **request}, names, only_frees="deleted" in request)

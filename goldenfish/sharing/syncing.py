@@ -5,7 +5,7 @@ from contextlib import suppress
 from goldenfish.catalog.keys import ERASED, Selection
 from goldenfish.errors import GoldenfishError, OutdatedError
 from goldenfish.live import hashes, rotation, stream
-from goldenfish.live.failures import unavailable
+from goldenfish.live.failures import FullError, unavailable
 from goldenfish.live.items import ABSENT, NOTE, Change, put_back, removal
 from goldenfish.live.link import Live
 from goldenfish.live.posts import Erasures
@@ -81,12 +81,16 @@ def _push(tank: Tank, live: Live, announcements: list[presence.Announcement]) ->
         pull(live)
     _share_stored_tombstones(tank, live)
     releases = presence.releases(tank, live, announcements)
-    delivered = _send_posts(tank, live)
     changes = [*_restorations(live), *(removal(item) for item in live.mirror.sighting.items.values() if item.is_erased)]
     changes += [*releases, *(change for each in announcements for change in each.changes)]
     changes += [*notes.settled_notes(tank, live), *notes.newer_scopes(tank, live)]
-    if changes:
-        hashes.change(server, changes)
+    try:
+        delivered = _send_posts(tank, live)
+        if changes:
+            hashes.change(server, changes)
+    except FullError:
+        hashes.change(server, [change for change in changes if change.action == "remove"])
+        raise
     if server.writes > writes_before:
         live.contact.is_reader = False
         pull(live)
@@ -113,13 +117,13 @@ def _send_posts(tank: Tank, live: Live) -> list[str]:
     waiting, reads = live.outbox.posts(), live.outbox.reads()
     posts = [post for post in live.mirror.posts() if not post.entry] if seen.has_lost_posts else []
     posts += [post for each in waiting.values() for post in each]
+    if erased := seen.erased_entries:  # first, because even a full server allows it
+        stream.delete(server, erased)
+        forget_erased_entries(live, erased)
     erasures = erasures_known(live, seen)
     stream.send(server, [post for post in posts if not erasures.cover(post.record) and not post.has_lapsed(live.now())])
     if counted := [each for each in reads.values() if each]:
         stream.count_reads(server, counted, tank.config.notes_promote_accesses)
-    if erased := live.mirror.sighting.erased_entries:
-        stream.delete(server, erased)
-        forget_erased_entries(live, erased)
     return [*waiting, *reads]
 
 

@@ -46,8 +46,9 @@ def test_a_failure_hook_finds_a_fix_from_another_machine(pair):
     assert "uv add pyyaml" in said and "unmerged" in said
 
 
-def test_the_handoff_of_a_session_that_never_ended_reaches_another_machine(pair, tmp_path):
+def test_the_handoff_of_a_session_that_never_ended_reaches_another_machine(pair, team, server, tmp_path):
     alice, bob = pair
+    team.use(server.url(), "k" * 32)
     request = "Add a VAT column to the invoice export, please"
     line = {"type": "user", "uuid": "1", "sessionId": "one", "message": {"role": "user", "content": request}}
     transcript = Project(tmp_path / "transcripts").write("one.jsonl", [line])

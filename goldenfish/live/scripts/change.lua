@@ -2,15 +2,26 @@
 -- The answer is {'outdated'}, {'refused', the items in the way}, or {'done', the notes that the cap pushed out}.
 local function take_out_of(sets, name)
   for _, set in ipairs(sets) do
-    redis.call('SREM', prefix .. set, name)
-    if redis.call('EXISTS', prefix .. set) == 0 then
+    redis.call('SREM', key(set), name)
+    if redis.call('EXISTS', key(set)) == 0 then
       redis.call('SREM', INDEXES, set)
     end
   end
 end
 
+local function sets_holding(name)
+  return string.gmatch(redis.call('HGET', FILED, name) or '', 'index:%x+')
+end
+
+local function need_with_sets(name)
+  need(name)
+  for set in sets_holding(name) do
+    need(set)
+  end
+end
+
 local function unfile(name)
-  for set in string.gmatch(redis.call('HGET', FILED, name) or '', 'index:%x+') do
+  for set in sets_holding(name) do
     take_out_of({set}, name)
   end
   redis.call('HDEL', FILED, name)
@@ -21,7 +32,7 @@ local actions = {}
 
 function actions.remove(change)
   unfile(change.name)
-  redis.call('DEL', prefix .. change.name)
+  redis.call('DEL', key(change.name))
   redis.call('SREM', ITEMS, change.name)
   redis.call('ZREM', DUE, change.name)
 end
@@ -31,7 +42,7 @@ function actions.file(change)
   redis.call('SADD', ITEMS, change.name)
   if change.sets then
     for _, set in ipairs(change.sets) do
-      redis.call('SADD', prefix .. set, change.name)
+      redis.call('SADD', key(set), change.name)
       redis.call('SADD', INDEXES, set)
     end
     redis.call('HSET', FILED, change.name, table.concat(change.sets, ' '))
@@ -40,19 +51,19 @@ function actions.file(change)
 end
 
 function actions.put(change)
-  local key = prefix .. change.name
-  if not is_hash(key) then
-    redis.call('DEL', key)
+  local item = key(change.name)
+  if not is_hash(item) then
+    redis.call('DEL', item)
   end
-  redis.call('HSET', key, 'version', request.version, 'mark', change.mark, 'value', change.value)
+  redis.call('HSET', item, 'version', request.version, 'mark', change.mark, 'value', change.value)
   if change.reads then
-    redis.call('HSET', key, 'reads', change.reads)
+    redis.call('HSET', item, 'reads', change.reads)
   end
   if change.milliseconds then
-    redis.call('PEXPIRE', key, change.milliseconds)
+    redis.call('PEXPIRE', item, change.milliseconds)
     redis.call('ZADD', DUE, now() + change.milliseconds, change.name)
   else
-    redis.call('PERSIST', key)
+    redis.call('PERSIST', item)
     redis.call('ZREM', DUE, change.name)
   end
   actions.file(change)
@@ -64,7 +75,7 @@ end
 
 function actions.leave(change)
   unfile(change.name)
-  redis.call('HSET', prefix .. change.name, 'version', request.version, 'mark', 'leaving')
+  redis.call('HSET', key(change.name), 'version', request.version, 'mark', 'leaving')
 end
 
 local function is_allowed(change)
@@ -84,13 +95,29 @@ if is_outdated() then
   return {'outdated'}
 end
 
+local expired = redis.call('ZRANGEBYSCORE', DUE, '-inf', now())
+for _, name in ipairs(expired) do
+  need_with_sets(name)
+end
+for _, change in ipairs(request.changes) do
+  need_with_sets(change.name)
+end
+-- The cap may push out the lowest notes, or the next ones where those expire or change first.
+local excess = request.cap and redis.call('ZCARD', RANKS) + #request.changes - request.cap or 0
+for _, name in ipairs(excess > 0 and redis.call('ZRANGE', RANKS, 0, excess + #expired + #request.changes) or {}) do
+  need_with_sets(name)
+end
+if #undeclared > 0 then
+  return {'undeclared', undeclared}
+end
+
 local allowed, in_the_way, is_refused = {}, {}, false
 for _, change in ipairs(request.changes) do
   if is_allowed(change) then
     table.insert(allowed, change)
   elseif change.is_required then
     is_refused = true
-    table.insert(in_the_way, is_hash(prefix .. change.name) and described(change.name) or nil)
+    table.insert(in_the_way, is_hash(key(change.name)) and described(change.name) or nil)
   end
 end
 if is_refused then
@@ -98,8 +125,8 @@ if is_refused then
 end
 
 -- An item that has expired is still named in the sets.
-for _, name in ipairs(redis.call('ZRANGEBYSCORE', DUE, '-inf', now())) do
-  if redis.call('EXISTS', prefix .. name) == 0 then
+for _, name in ipairs(expired) do
+  if redis.call('EXISTS', key(name)) == 0 then
     actions.remove({name = name})
   end
 end
@@ -112,7 +139,7 @@ end
 local pushed_out = {}
 while request.cap and redis.call('ZCARD', RANKS) > request.cap do
   local lowest = {name = redis.call('ZRANGE', RANKS, 0, 0)[1]}
-  if is_hash(prefix .. lowest.name) then
+  if is_hash(key(lowest.name)) then
     actions.leave(lowest)
     table.insert(pushed_out, described(lowest.name))
   else

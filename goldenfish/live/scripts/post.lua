@@ -37,11 +37,11 @@ end
 for _, read in ipairs(request.reads) do
   if redis.call('ZADD', POSTED, 'NX', time, read.token) == 1 then
     for _, name in ipairs(read.names) do
-      if is_hash(prefix .. name) then
+      if is_hash(key(name)) then
         local reads = (tonumber(field(name, 'reads')) or 0) + 1
-        redis.call('HSET', prefix .. name, 'version', request.version, 'reads', reads, 'read_at', read.at)
+        redis.call('HSET', key(name), 'version', request.version, 'reads', reads, 'read_at', read.at)
         if reads >= request.reads_to_keep then
-          redis.call('PERSIST', prefix .. name)
+          redis.call('PERSIST', key(name))
           redis.call('ZREM', DUE, name)
         end
       end

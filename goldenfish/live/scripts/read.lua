@@ -6,7 +6,7 @@ end
 
 local function is_in_any(name, sets)
   for _, set in ipairs(sets) do
-    if redis.call('SISMEMBER', prefix .. set, name) == 1 then
+    if redis.call('SISMEMBER', key(set), name) == 1 then
       return true
     end
   end
@@ -36,9 +36,18 @@ for _, name in ipairs(request.groups and redis.call('ZRANGEBYSCORE', RANKS, requ
   wanted[name] = wanted[name] or is_selected(name)
 end
 
+for name, is_wanted in pairs(wanted) do
+  if is_wanted then
+    need(name)
+  end
+end
+if #undeclared > 0 then
+  return {'undeclared', undeclared}
+end
+
 local found = {}
 for name, is_wanted in pairs(wanted) do
-  if is_wanted and is_hash(prefix .. name) then
+  if is_wanted and is_hash(key(name)) then
     table.insert(found, field(name, 'version') == request.known[name] and {name} or described(name))
   end
 end
