@@ -93,7 +93,7 @@ def _commands(folder: Path, server: Server) -> Iterator[tuple[str, float]]:
         return taken
 
     yield (
-        f"What a fresh mirror of {_LESSONS:,} lessons and {_NOTES} notes adds to `recall`",
+        f"What a fresh cache of {_LESSONS:,} lessons and {_NOTES} notes adds to `recall`",
         units(recall, _MANY_ROUNDS),
     )
     yield "`task next --take`", units(take)

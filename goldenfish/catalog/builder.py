@@ -8,7 +8,6 @@ from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.store import disk
 from goldenfish.store.folder import CACHE
-from goldenfish.store.live_url import live_url
 from goldenfish.store.processes import start_detached
 from goldenfish.store.store import Store
 
@@ -27,7 +26,7 @@ def _only_builder(store: Store) -> AbstractContextManager[object]:
 
 
 def _build(root: str) -> None:
-    from goldenfish.catalog.origins import followed_origins, linked_shelves, live_origins, other_origins
+    from goldenfish.catalog.origins import followed_origins, linked_shelves, other_origins
     from goldenfish.catalog.origins.own import OwnFiles
     from goldenfish.catalog.shelf import Shelf
 
@@ -37,11 +36,6 @@ def _build(root: str) -> None:
         for origin in (*other_origins(store, own), *followed_origins(store)):
             Shelf(store, origin)
         linked_shelves(store)
-        if url := live_url(store):
-            from goldenfish.live.link import Live
-
-            for origin in live_origins(Live(store, url)):
-                Shelf(store, origin)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
 from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError, OutdatedError, from_os_error, invalid
+from goldenfish.live.opening import open_live_store
 from goldenfish.records.values import Result
 from goldenfish.session.spool import waiting_jobs
 from goldenfish.store.discovery import PERSONAL, PROJECT, personal_root
@@ -35,42 +36,30 @@ class Commands:
     def _tank(self, *, use_index: bool = True) -> Tank:
         """A fresh view for each call, so that a long-lived `Memory` sees every change at once."""
         tank = self._tank_as_it_is(use_index=use_index)
-        if tank.live:
-            from goldenfish.sharing.timing import keep_up
-
-            keep_up(tank, tank.live)
+        tank.live.keep_up(tank)
         return tank
 
     def _tank_to_watch(self) -> Tank:
         """For a viewer, which is no sign that its agent is at work."""
         tank = self._tank_as_it_is()
-        if tank.live:
-            from goldenfish.sharing.timing import keep_up
-
-            keep_up(tank, tank.live, "nobody")
+        tank.live.keep_up(tank, is_at_work=False)
         return tank
 
     def _tank_synced(self, *, needs_server: bool = False) -> Tank:
-        """For a command that must see the live store as it is now, however fresh the mirror."""
+        """For a command that must see the live store as it is now, however fresh the cache."""
         tank = self._tank_as_it_is()
-        if tank.live:
-            from goldenfish.sharing.timing import READ_SECONDS, try_to_sync
-
-            try_to_sync(tank, tank.live, None if needs_server else READ_SECONDS)
+        tank.live.refresh(tank, needs_server=needs_server)
         return tank
 
     def _tank_for(self, *ids: str) -> Tank:
         """For a command that names records, which may be shared notes."""
         tank = self._tank()
-        if tank.live:
-            from goldenfish.sharing.reading import fetch_named
-
-            fetch_named(tank, tank.live, ids)
+        tank.live.fetch_named(tank, ids)
         return tank
 
     def _tank_as_it_is(self, *, use_index: bool = True) -> Tank:
-        """With the live store's mirror as it was left."""
-        tank = _CommandTank(self._caller, use_index=use_index)
+        """With the live store's cache as it was left."""
+        tank = _CommandTank(self._caller, use_index=use_index, open_live_store=open_live_store)
         if _may_be_in_a_session(self._caller):
             from goldenfish.session.roster import agent_of_shell
 
@@ -130,13 +119,11 @@ class _CommandTank(Tank):
             from goldenfish.session.checkpoint import finish_jobs
 
             with suppress(OSError):  # the jobs stay, and the command's own write gives the error
-                finish_jobs(Tank(self.caller))
+                finish_jobs(Tank(self.caller, open_live_store=open_live_store))
         with super().writing():
             yield
-        if self.live and not self.store.is_locked:
-            from goldenfish.sharing.timing import after_writing
-
-            after_writing(self, self.live)
+        if not self.store.is_locked:
+            self.live.after_writing(self)
 
 
 def command(

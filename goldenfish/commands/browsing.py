@@ -134,8 +134,7 @@ class BrowseCommands(Commands):
         for file in (*tank.store.entries(BUBBLES), *tank.store.entries(INBOX)):
             with suppress(FileNotFoundError):  # a writer's temporary file
                 signatures.append({file.path: signature(os.stat(file.path))})
-        if tank.live:
-            signatures.append({item.name + item.version: [] for item in tank.live.mirror.sighting.items.values()})
+        signatures.append({version: [] for version in tank.live.versions()})
         return short_hash([sorted(each.items()) for each in signatures])
 
 

@@ -9,6 +9,7 @@ from goldenfish.caller import Caller
 from goldenfish.catalog.origins.linked import read_only
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses.approvals import require_approval
+from goldenfish.live.opening import open_live_store
 from goldenfish.store.discovery import PERSONAL, PROJECT
 from goldenfish.store.links import Link, links_of, named_links, personal_link
 from goldenfish.store.store import Store
@@ -32,13 +33,13 @@ def tank_named(caller: Caller, here: Tank | None, name: str) -> Tank:
     """Open a store by its name, in order to write to it. The personal store is made on first use."""
     link = link_named(caller, here, name)
     if not link:
-        return here or Tank(caller)
+        return here or Tank(caller, open_live_store=open_live_store)
     if link.read_only:
         raise read_only(link)
     require_approval(caller, f"a write to the store {link.name} outlives this project, so it")
     if link.name == PERSONAL:
         _make_personal(caller, link.path)
-    tank = Tank(caller.on_store(link.root()))
+    tank = Tank(caller.on_store(link.root()), open_live_store=open_live_store)
     tank.name = link.name
     if here:  # what must not be stored in this project must not be stored from it either
         tank.config.redact_patterns = list(dict.fromkeys([*tank.config.redact_patterns, *here.config.redact_patterns]))

@@ -6,22 +6,22 @@ from typing import Annotated, Any, get_args
 
 from goldenfish.commands.base import Commands, command
 from goldenfish.errors import GoldenfishError
-from goldenfish.live.acl import Role, setuser_command
-from goldenfish.live.address import Address
-from goldenfish.live.failures import not_connected
-from goldenfish.live.link import Live
-from goldenfish.live.mirror import INDEXES
+from goldenfish.live import client
+from goldenfish.live.address import Address, Role, setuser_command
+from goldenfish.live.cache import INDEXES
+from goldenfish.live.client import Live
+from goldenfish.live.opening import LIVE, VARIABLE, project_folder
+from goldenfish.live.renewals import RENEWALS
+from goldenfish.live.server import new_key
+from goldenfish.live.sync import sync
 from goldenfish.records.decode import choice
 from goldenfish.records.presence import Presence
 from goldenfish.records.values import Result
-from goldenfish.session import RENEWALS
-from goldenfish.sharing import timing
-from goldenfish.sharing.others import agents_at_work
 from goldenfish.store import disk
 from goldenfish.store.discovery import user_config_path
 from goldenfish.store.folder import CACHE
-from goldenfish.store.live_url import LIVE, VARIABLE, project_folder
 from goldenfish.tank import Tank
+from goldenfish.tank.live import not_connected
 
 
 class LiveStatus(Result):
@@ -51,7 +51,6 @@ class LiveCommands(Commands):
     @command
     def connect(self, url: Annotated[str, "Such as redis://host:6379/0?project=shop; - reads it."]) -> LiveStatus:
         """Use a live store for this project. The URL is kept in your own config, and never in the project."""
-        from goldenfish.sharing.syncing import sync
         from goldenfish.store.user_config import changing_user_config
 
         Address(url)
@@ -67,18 +66,18 @@ class LiveCommands(Commands):
 
     @command
     def disconnect(self) -> LiveStatus:
-        """Stop using the live store, and delete its mirror. What waits in the outbox stays there."""
+        """Stop using the live store, and delete its cache. What waits in the outbox stays there."""
         from goldenfish.store.user_config import changing_user_config, read_user_config
 
         tank = self._tank_as_it_is()
-        if not tank.live:
+        if not isinstance(tank.live, Live):
             return LiveStatus()
         environment, project = self._caller.environment, project_folder(tank.store)
         if project in self._table(read_user_config(environment)):
             with changing_user_config(environment) as config:
                 del self._table(config)[project]
             read_user_config(environment)  # this replaces the cache's copy, which has the password too
-        for folder in (tank.live.mirror.folder, RENEWALS, *(f"{CACHE}/{name}" for name in INDEXES.values())):
+        for folder in (tank.live.cache.folder, RENEWALS, *(f"{CACHE}/{name}" for name in INDEXES.values())):
             if os.path.isdir(path := tank.store.path(folder)):
                 disk.remove_folder(path)
         if self._caller.environment.get(VARIABLE):
@@ -95,19 +94,17 @@ class LiveCommands(Commands):
     def status(self) -> LiveStatus:
         """Show who works on what, and what waits to be sent."""
         tank = self._tank_as_it_is()
-        if not tank.live:
+        if not isinstance(tank.live, Live):
             return LiveStatus()
-        timing.try_to_sync(tank, tank.live, timing.WRITE_SECONDS, "nobody", even_if_paused=True)
+        tank.live.try_to_sync(tank, client.WRITE_SECONDS, "nobody", even_if_paused=True)
         tank.live.raise_any_misconfiguration()
         return status_of(tank, tank.live)
 
     @command
     def sync(self) -> LiveStatus:
-        """Deliver the outbox and bring the mirror up to date, now. Run it last in a job that is about to be deleted."""
-        from goldenfish.sharing.syncing import sync
-
+        """Deliver the outbox and bring the cache up to date, now. Run it last in a job that is about to be deleted."""
         tank = self._tank_as_it_is()
-        if not tank.live:
+        if not isinstance(tank.live, Live):
             raise not_connected()
         sync(tank, tank.live, announcing="everyone")
         return status_of(tank, tank.live)
@@ -115,8 +112,6 @@ class LiveCommands(Commands):
     @command
     def key(self) -> LiveKey:
         """Make a random key for GOLDENFISH_LIVE_KEY. It is stored nowhere."""
-        from goldenfish.live.sealing import new_key
-
         return LiveKey(key=new_key())
 
     @command
@@ -126,7 +121,7 @@ class LiveCommands(Commands):
         """Print the server command that makes a user for this project alone. An administrator adds >PASSWORD to it."""
         choice(get_args(Role), "role", role)
         live = self._tank_as_it_is().live
-        if not live:
+        if not isinstance(live, Live):
             raise not_connected()
         return LiveAcl(command=setuser_command(Address(live.url), name, role))
 
@@ -135,7 +130,7 @@ def status_of(tank: Tank, live: Live) -> LiveStatus:
     return LiveStatus(
         connected=not live.contact.problem,
         url=str(Address(live.url)),
-        encrypted=live.mirror.sighting.is_sealed,
-        agents=agents_at_work(tank, live),
+        encrypted=live.cache.state.is_encrypted,
+        agents=live.agents_at_work(tank),
         outbox=live.outbox.count(),
     )

@@ -93,13 +93,9 @@ class Notes(Commands):
 
 
 def _add_shared(tank: Tank, draft: Note) -> NoteAdded:
-    from goldenfish.live.failures import not_connected
-
-    if not tank.live:
-        raise not_connected()
     with tank.writing():
         note = tank.new(draft)
-        moved = tank.change_board([note])
+        moved = tank.change_shared_notes([note])
         path = tank.stored.resolve(note.id).head.path if note.id in moved else LIVE_PATH
     return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved, is_shared=True)
 

@@ -40,10 +40,7 @@ class RecordCommands(Commands):
         require_range("limit", limit, 1)
         tank = self._tank_to_search(filters.get("store"))
         criteria = criteria_from(tank, filters)
-        if tank.live:
-            from goldenfish.sharing.reading import fetch_passing
-
-            fetch_passing(tank, tank.live, criteria)
+        tank.live.fetch_passing(tank, criteria)
         catalog = catalog_for(tank, criteria)
         if limit:
             entries = list(islice(criteria.stream(catalog, newest_first=True), limit))[::-1]
@@ -63,10 +60,8 @@ class RecordCommands(Commands):
         tank = self._tank_for(*ids)
         named = [unexpired(tank, tank.everywhere.resolve(id)) for id in ids]
         count_access(tank, [entry.record for entry in named])
-        if tank.live and any(tank.is_shared(entry.id) for entry in named):
-            from goldenfish.sharing.timing import READ_SECONDS, try_to_sync
-
-            try_to_sync(tank, tank.live, READ_SECONDS)  # so that the count that is shown includes this read
+        if any(tank.is_shared(entry.id) for entry in named):
+            tank.live.refresh(tank)  # so that the count that is shown includes this read
         entries = {each.id: each for entry in named for each in _with_company(tank, entry, around)}
         revisions = {id: _newest_first(entry) if history else entry.heads for id, entry in entries.items()}
         return Records(records=shown(tank, [*entries.values()], revisions))

@@ -147,11 +147,7 @@ def _every_bubble(tank: Tank) -> list[AgentBubble]:
 
 
 def _agents_elsewhere(tank: Tank) -> list[Presence]:
-    if not tank.live:
-        return []
-    from goldenfish.sharing.others import agents_at_work
-
-    return [each for each in agents_at_work(tank, tank.live) if not each.is_here]
+    return [each for each in tank.live.agents_at_work(tank) if not each.is_here]
 
 
 def _growth(tank: Tank) -> dict[str, int]:

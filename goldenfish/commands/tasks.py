@@ -59,15 +59,12 @@ class Tasks(Commands):
         that may have to be taken, or empty for any.
         """
         tank = self._tank_as_it_is()
-        if not tank.live:
+        if not tank.live.is_connected:
             return tank
-        from goldenfish.sharing.others import give_up_lost_tasks
-        from goldenfish.sharing.timing import READ_SECONDS, try_to_sync
-
         current, is_in_hand = tank.bubble.current, any(task.id.startswith(taking or " ") for task in tank.bubble.tasks)
         if not offline:
-            try_to_sync(tank, tank.live, READ_SECONDS if taking is None or is_in_hand else None)
-        lost = give_up_lost_tasks(tank, tank.live)
+            tank.live.refresh(tank, needs_server=taking is not None and not is_in_hand)
+        lost = _give_up_lost_tasks(tank)
         for news in lost.values():
             tank.warn(f"{news}; it has left this Bubble")
         if on_current and current in lost:
@@ -227,3 +224,14 @@ def _change(
         title=task.title,
         labels={each.id: each.title for each in (*overflowed, *moved)},
     )
+
+
+def _give_up_lost_tasks(tank: Tank) -> dict[str, str]:
+    """Move the tasks that are no longer this agent's to the backlog, which keeps them if nobody else ever pushes."""
+    if lost := tank.live.leases.lost(tank.bubble):
+        with tank.writing():
+            plan = Plan(tank)
+            leaving = [task for task in plan.bubble.tasks if task.id in lost]
+            plan.bubble.remove(*lost)
+            settle(plan, leaving)
+    return lost

@@ -11,6 +11,7 @@ from goldenfish.commands.base import Commands, command
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.harnesses import NAMES, HarnessName
 from goldenfish.harnesses.setup import Setup, SetupResult
+from goldenfish.live.doctor import check_live_store
 from goldenfish.records.decode import choice
 from goldenfish.records.kinds import Record
 from goldenfish.records.values import Json, Result
@@ -127,7 +128,7 @@ class UpkeepCommands(Commands):
         self, *, fix: Annotated[bool, "Mend what is safe, and set aside what cannot be read."] = False
     ) -> Diagnosis:
         """Check the store, and exit with 1 while something is wrong."""
-        return examine(self._tank(), fix=fix)
+        return examine(self._tank(), check_live_store, fix=fix)
 
     @command
     def setup(

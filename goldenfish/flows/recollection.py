@@ -92,11 +92,8 @@ def load_hits(tank: Tank, hits: list[Hit], ttl: timedelta) -> None:
 def count_access(tank: Tank, records: list[Record]) -> None:
     """Note that some working notes were read. A read never fails or waits long for this."""
     ids = {record.id for record in records if record.kind == "note"}
-    if ids and tank.live:
-        from goldenfish.live.board import count_reads
-
-        with suppress(OSError, GoldenfishError):
-            count_reads(tank.live, ids, tank.stamp)
+    with suppress(OSError, GoldenfishError):
+        tank.live.count_reads(ids, tank.stamp)
     if not ids or not any(note.id in ids for note in tank.bubble.notes):
         return
     tank.store.patience = 1.0

@@ -16,8 +16,7 @@ from goldenfish.tank import Tank
 @contextmanager
 def taking(tank: Tank, *, offline: bool = False) -> Iterator[None]:
     """Like `tank.writing()`, and no other worktree takes a task meanwhile, nor another machine unless `offline`."""
-    if tank.live:
-        tank.live.confirms_takes = not offline
+    tank.live.leases.are_confirmed = not offline
     with ExitStack() as locks:
         if worktree := tank.store.worktree:
             turns = Turns(tank.store, "take", others=tank.store.siblings)
@@ -26,8 +25,7 @@ def taking(tank: Tank, *, offline: bool = False) -> Iterator[None]:
             with tank.writing():
                 yield
         except BaseException:
-            if tank.live:
-                tank.live.leases.give_back_unsaved(tank.bubble)
+            tank.live.leases.give_back_unsaved(tank.bubble)
             raise
 
 
@@ -38,8 +36,7 @@ class Claims:
         self._tank = tank
         self._lease = parse_duration(tank.config.bubble_lease, "bubble.lease")
         self._elsewhere: dict[str, list[Revision]] = {}
-        self._live = tank.live.leases if tank.live else None
-        self._won: set[str] = set()
+        self._live = tank.live.leases
 
     def revisions_elsewhere(self, ids: Iterable[str]) -> list[Revision]:
         """What other worktrees have done to these tasks, and this one has not merged."""
@@ -49,9 +46,8 @@ class Claims:
             for shelf in self._tank.other_shelves:
                 for entry in shelf.ask(lambda reader: reader.get_many(unasked)):
                     self._elsewhere[entry.id] += [each for each in entry.revisions if each.record.kind == "task"]
-            if self._live:
-                for ended in filter(None, map(self._live.end_of, unasked)):
-                    self._elsewhere[ended.id].append(Revision.of(ended))
+            for ended in filter(None, map(self._live.end_of, unasked)):
+                self._elsewhere[ended.id].append(Revision.of(ended))
         return [revision for id in ids for revision in self._elsewhere[id]]
 
     def latest(self, id: str, stored: Entry | None) -> Entry | None:
@@ -66,7 +62,7 @@ class Claims:
 
     def holder(self, id: str, entry: Entry | None) -> str | None:
         """The other agent that has a task, unless it has been silent past its lease."""
-        if self._live and (holder := self._live.holder_of(id, self._tank.agent)):
+        if holder := self._live.holder_of(id, self._tank.agent):
             return holder
         tasks = [head.record for head in entry.heads if isinstance(head.record, Task)] if entry else []
         for task in tasks:
@@ -81,30 +77,24 @@ class Claims:
 
     def ids_in_other_bubbles(self) -> list[str]:
         ids = [task.id for _, bubble in self._other_bubbles for task in bubble.tasks]
-        return ids + self._live.ids_held_or_ended() if self._live else ids
+        return ids + self._live.ids_held_or_ended()
 
     def in_another_bubble(self, id: str) -> bool:
         return any(bubble.task(id) for _, bubble in self._other_bubbles)
 
     def leased(self, task: Task) -> Task:
         tank = self._tank
-        if self._live:
-            task = self._live.with_progress_elsewhere(task)
+        task = self._live.with_progress_of_others(task)
         place = {"holder_branch": tank.store.branch, "holder_worktree": tank.store.identity}
         return tank.revise(task, holder=tank.agent, **place, lease_until=stamp(tank.time + self._lease))
 
     def lost(self) -> dict[str, str]:
         """Say what has become of each task in the Bubble that an agent on another machine has taken over."""
-        return self._live.lost(self._tank.bubble) if self._live else {}
+        return self._live.lost(self._tank.bubble)
 
     def wins(self, *ids: str) -> bool:
         """Whether the live store, if there is one to ask, gives this agent all of these tasks."""
-        live, unasked = self._tank.live, [id for id in ids if id not in self._won]
-        if unasked and live and live.confirms_takes:
-            if not live.leases.claim(unasked, self._tank.agent, self._lease.total_seconds()):
-                return False
-            self._won.update(unasked)
-        return True
+        return self._live.claim([*ids], self._tank.agent, self._lease.total_seconds())
 
     @cached_property
     def _other_bubbles(self) -> list[tuple[str | None, Bubble]]:

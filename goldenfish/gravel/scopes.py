@@ -1,7 +1,6 @@
 """Scopes: named, nesting places for memories. The store is the workspace, `a` a channel, and `a/b` a thread."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 
 from goldenfish.catalog.keys import key
 from goldenfish.catalog.validity import lapse
@@ -85,10 +84,9 @@ def save(
 def _share(tank: Tank, scopes: list[Scope], notes: list[Record]) -> None:
     """Shared notes need the server. Scopes do not, since a later sync sends whichever it lacks."""
     if notes:
-        tank.change_board([*scopes, *notes])
-    elif scopes and tank.live and tank.live.has_synced:
-        with suppress(GoldenfishError):
-            tank.change_board(scopes)
+        tank.change_shared_notes([*scopes, *notes])
+    elif scopes:
+        tank.live.share_scopes(scopes, tank.agent)
 
 
 def merge(tank: Tank, source: Scope, target: Scope) -> list[str]:

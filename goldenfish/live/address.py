@@ -1,10 +1,11 @@
-"""Reading the live store's URL. It may hold a password, so no message here repeats any part of it."""
+"""The live store's URL, and the rights that its user needs. It may hold a password, so no message repeats any of it."""
 
 import re
 from ipaddress import ip_address
+from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from goldenfish.errors import GoldenfishError
+from goldenfish.errors import GoldenfishError, invalid
 
 _SCHEME = r"redis(s?)(?:\+(sentinel|cluster))?"
 _PROJECT = r"\w[\w.-]{0,79}"
@@ -106,3 +107,24 @@ def _is_loopback(host: str) -> bool:
 def _malformed(cause: str) -> GoldenfishError:
     hint = "Write it as redis://HOST:6379/0?project=NAME, in GOLDENFISH_LIVE or with `fish live connect`."
     return GoldenfishError("bad_config", f"the live store's URL {cause}", hint)
+
+
+Role = Literal["reader", "writer"]
+
+# KEYS and SCAN are left out, because they list other projects' keys whatever a user's prefix.
+_READING = (
+    *("ping", "select", "info", "role", "time", "cluster|slots", "eval_ro", "exists", "type", "pttl"),
+    *("hget", "hkeys", "hmget", "smembers", "sismember", "zrange", "zrangebyscore", "zscore", "xrange"),
+)
+_WRITING = (
+    *("eval", "wait", "del", "pexpire", "persist", "hset", "hdel", "sadd", "srem"),
+    *("zadd", "zrem", "zcard", "zremrangebyscore", "xadd", "xdel", "xtrim"),
+)
+
+
+def setuser_command(address: Address, name: str, role: Role) -> str:
+    """The user has no password yet, and cannot log in until an administrator adds one."""
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.@-]{0,63}", name) or name == "default":
+        raise invalid(f"name: a user cannot be called {name[:80]!r}", "Use letters, digits and dashes.")
+    keys, commands = ("%R~", _READING) if role == "reader" else ("~", _READING + _WRITING)
+    return f"ACL SETUSER {name} reset on {keys}{address.prefix}* {' '.join(f'+{command}' for command in commands)}"

@@ -14,7 +14,7 @@ from redis.retry import Retry
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.live.address import Address
-from goldenfish.live.failures import FullError, TooSlowError, unavailable
+from goldenfish.live.values import FullError, TooSlowError, unavailable
 from goldenfish.text.printable import one_line
 
 Command = Sequence[str | bytes | int]
@@ -71,12 +71,15 @@ class Connection:
             raise self._translated(reply)
         return reply
 
+    def is_forbidden(self, reply: object) -> bool:
+        return isinstance(reply, NoPermissionError)
+
     def _translated(self, error: Exception) -> GoldenfishError:
         if isinstance(error, AuthenticationError):
             return unavailable("it refused the user's name or password", "Correct them in the live store's URL.")
         if isinstance(error, OutOfMemoryError):
             return FullError()
-        if is_forbidden(error):
+        if self.is_forbidden(error):
             cause = f"this user has no access to the project {self.address.project}"
             return unavailable(cause, "`fish live acl` prints the rights that a user needs.")
         is_understood = isinstance(error, RedisError | OSError)
@@ -154,10 +157,6 @@ def _is_primary(socket: Any) -> bool:
 
 def _field(names_and_values: list[Any], name: bytes) -> Any:
     return dict(zip(names_and_values[::2], names_and_values[1::2], strict=True))[name]
-
-
-def is_forbidden(reply: object) -> bool:
-    return isinstance(reply, NoPermissionError)
 
 
 def _reply_from(socket: Any) -> Any:

@@ -4,41 +4,40 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from goldenfish.errors import GoldenfishError, OutdatedError
-from goldenfish.live.failures import unavailable
-from goldenfish.live.items import ABSENT, AGENT, ENDED, LEASE, Change, Item, as_item, name_for
-from goldenfish.live.posts import Post
+from goldenfish.live import operations
+from goldenfish.live.sync import note_items
+from goldenfish.live.values import ABSENT, AGENT, ENDED, LEASE, Change, Item, Post, as_item, name_for, unavailable
 from goldenfish.records.kinds import Task
 from goldenfish.records.revisions import Revision, name_of
 from goldenfish.store.bubbles import Bubble
+from goldenfish.tank.live import Leases
 
 if TYPE_CHECKING:
-    from goldenfish.live.link import Live
+    from goldenfish.live.client import Live
 
 
-class Leases:
-    """Only `claim` asks the server. The rest goes by the mirror."""
+class ServerLeases(Leases):
+    """Only `claim` asks the server. The rest goes by the cache."""
 
     def __init__(self, live: "Live") -> None:
         self._live = live
-        # The tasks that this command has asked the server for.
+        # The tasks that this command has asked the server for, and those that it was given.
         self._claimed: list[str] = []
+        self._won: set[str] = set()
 
     def holder_of(self, id: str, agent: str) -> str | None:
-        """Name whoever has a task, unless it is this agent."""
         lease = self._lease_on(id)
         if not lease or lease.mark in (ENDED, self._live.mark_of(agent)):
             return None
         return name_of(lease.post.sender) if lease.body else "another agent"
 
     def end_of(self, id: str) -> Task | None:
-        """The stub of a task that has ended on some machine."""
-        status = self._live.mirror.sighting.ended.get(id)
+        status = self._live.cache.state.ended.get(id)
         if not status and (lease := self._lease_on(id)) and lease.mark == ENDED:
             status = "done"
         return Task(id=id).but(status=status) if status else None
 
     def lost(self, bubble: Bubble) -> dict[str, str]:
-        """Say what has become of each task in a Bubble that is no longer its agent's."""
         lost = {}
         for task in bubble.tasks:
             if holder := self.holder_of(task.id, bubble.agent):
@@ -49,21 +48,20 @@ class Leases:
 
     def are_held(self, bubble: Bubble) -> bool:
         """Whether somebody has a lease on each task in a Bubble."""
-        return all(name_for(LEASE, task.id) in self._live.mirror.sighting.items for task in bubble.tasks)
+        return all(name_for(LEASE, task.id) in self._live.cache.state.items for task in bubble.tasks)
 
     def _lease_on(self, id: str) -> Item | None:
-        seen, name = self._live.mirror.sighting, name_for(LEASE, id)
+        seen, name = self._live.cache.state, name_for(LEASE, id)
         lease = seen.lost.get(name) or seen.items.get(name)
         return lease if lease and not lease.has_expired(self._live.now()) else None
 
     def ids_held_or_ended(self) -> list[str]:
-        mirror = self._live.mirror
-        return [*(lease.peek("id") for lease in mirror.items(LEASE, self._live.now())), *mirror.sighting.ended]
+        cache = self._live.cache
+        return [*(lease.peek("id") for lease in cache.items(LEASE, self._live.now())), *cache.state.ended]
 
-    def with_progress_elsewhere(self, task: Task) -> Task:
-        """A task with the failed attempts and finished subtasks that its earlier holders have announced."""
-        for presence in self._live.mirror.items(AGENT, self._live.now()):
-            if task.id in (presence.peek("task_ids") or ()) and (theirs := tasks_of(presence).task(task.id)):
+    def with_progress_of_others(self, task: Task) -> Task:
+        for presence in self._live.cache.items(AGENT, self._live.now()):
+            if task.id in (presence.peek("task_ids") or ()) and (theirs := presence.tasks.task(task.id)):
                 attempts = [*task.attempts, *(each for each in theirs.attempts if each not in task.attempts)]
                 finished = [*task.finished, *(each for each in theirs.finished if each not in task.finished)]
                 task = task.but(attempts=attempts, finished=finished)
@@ -79,39 +77,29 @@ class Leases:
         return lease
 
     def claim(self, ids: list[str], agent: str, seconds: float) -> bool:
-        """Take all of these tasks, or none if another agent was first. The mirror then says who."""
-        from goldenfish.live import hashes
-        from goldenfish.live.pulling import note_items
-
+        if not self.are_confirmed or not (ids := [id for id in ids if id not in self._won]):
+            return True
         leases = [self.leasing(id, agent, seconds, is_required=True) for id in ids]
         with self._live.calling() as server:
             self._claimed += ids
             try:
-                hashes.change(server, leases)
-            except hashes.RefusedError as refusal:
+                operations.change_items(server, leases)
+            except operations.RefusedError as refusal:
                 note_items(self._live, refusal.in_the_way)
                 return False
             if not server.is_replicated():
                 raise unavailable("no replica confirmed the take, so a failover could give it to another agent too")
-            # From the mirror, they can be put back if the server loses them.
+            # From the cache, they can be put back if the server loses them.
             note_items(self._live, [as_item(lease, self._live.now()) for lease in leases])
+        self._won.update(ids)
         return True
 
     def give_back_unsaved(self, bubble: Bubble) -> None:
-        """After a take has failed, at whatever step. If this fails too, the agent's next sync gives them back."""
+        """If this fails too, the agent's next sync gives them back."""
         ids, self._claimed = [id for id in self._claimed if not bubble.task(id)], []
+        self._won.difference_update(ids)
         if ids:
-            from goldenfish.live import hashes
-
             marks = [self._live.mark_of(bubble.agent)]
             undoing = [Change(action="remove", name=name_for(LEASE, id), if_marks=marks) for id in ids]
             with suppress(GoldenfishError, OutdatedError):
-                hashes.change(self._live.server, undoing)
-
-
-def tasks_of(presence: Item) -> Bubble:
-    """An agent's task tree. One that is damaged counts as empty."""
-    try:
-        return Bubble.from_json({"tasks": [], **getattr(presence.record, "bubble", {}), "agent": "default"})
-    except ValueError:
-        return Bubble(agent="default")
+                operations.change_items(self._live.server, undoing)

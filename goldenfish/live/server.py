@@ -1,9 +1,14 @@
-"""One project's keys on the server: greeting it, running its scripts, and sealing and opening its values."""
+"""One project's keys on the server: greeting it, running its scripts, and encrypting its values.
+
+With a key, the server can neither read a value nor move one to another place.
+"""
 
 import os
 import re
-from collections.abc import Callable, Iterable
+from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache
+from hashlib import blake2b
 from typing import Any
 
 import orjson
@@ -11,19 +16,15 @@ import orjson
 from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError, OutdatedError
 from goldenfish.live.address import Address
-from goldenfish.live.connection import Connection, is_forbidden
-from goldenfish.live.failures import FullError, only_a_reader
-from goldenfish.live.items import text_of
-from goldenfish.live.posts import LARGEST_BYTES, Post
-from goldenfish.live.sealing import NO_KEY, Sealer, missing_key
+from goldenfish.live.values import LARGEST_BYTES, FullError, Post, not_installed, only_a_reader, text_of
 from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import Record, Snapshot
 from goldenfish.records.revisions import Revision
 from goldenfish.records.values import Json
 from goldenfish.text.printable import one_line
 
-# Sealing makes a value a third longer.
-_LARGEST_SEALED = 2 * LARGEST_BYTES
+# Encryption makes a value a third longer.
+_LARGEST_ENCRYPTED = 2 * LARGEST_BYTES
 _LONGEST_CAUSE = 120
 _CONFIRMATION_MILLISECONDS = 2000
 # The keys that any script may use, with `meta` first. A script is run again for each that others add meanwhile.
@@ -40,14 +41,18 @@ class Server:
         self._admit = admit
         self.repositories: set[str] = set()
         self.address = Address(url)
-        self.sealer = Sealer(caller.environment)
+        self.keyring = Keyring(caller.environment)
+        try:
+            from goldenfish.live.connection import Connection
+        except ImportError as error:
+            raise not_installed(error.name) from None
         self.connection = Connection(self.address)
         self._caller = caller
         # It differs after the server has been emptied. It is empty itself until a writer has greeted an empty server.
         self.generation = ""
-        # The ids of the keys that were rotated out, and whether some values may still be sealed with one.
+        # The ids of the keys that were rotated out, and whether some values may still be encrypted with one.
         self.retired: list[str] = []
-        self.is_resealing = False
+        self.is_rotating = False
         # Why each value was skipped, since the last report.
         self._faults: list[str] = []
         # How many scripts have written.
@@ -59,20 +64,20 @@ class Server:
     def now(self) -> float:
         return self._caller.clock().timestamp()
 
-    def greet(self, *, was_sealed: bool = False) -> None:
+    def greet(self, *, was_encrypted: bool = False) -> None:
         """Learn the store's generation, and check our keys against it. An empty store is begun with our newest key.
 
-        `was_sealed` says that the store has been encrypted, so that a caller with no key must send it nothing.
+        `was_encrypted` says that the store has been encrypted, so that a caller with no key must send it nothing.
         """
-        if was_sealed and not self.sealer.has_keys:
+        if was_encrypted and not self.keyring.has_keys:
             raise missing_key()
         is_begun = self._read_meta()
         new = {_REPOSITORY + mark: "" for mark in self._admit(self.repositories) - self.repositories}
         try:
             if not is_begun:
-                self.set_meta("", generation=new_id(), key=self.sealer.newest, **new)
+                self.set_meta("", generation=new_id(), key=self.keyring.newest, **new)
             elif new:
-                self.set_meta(self.sealer.current, **new)
+                self.set_meta(self.keyring.current, **new)
         except GoldenfishError as error:
             if error.code != "read_only" and not (is_begun and isinstance(error, FullError)):
                 raise
@@ -92,8 +97,8 @@ class Server:
         if not re.fullmatch(f"[0-9a-fA-F]+ ([0-9a-fA-F]+|{NO_KEY})", f"{generation} {key}"):
             self.generation = ""
             return False
-        self.sealer.use(key, meta)
-        self.generation, self.retired, self.is_resealing = generation, retired.split(), bool(resealing)
+        self.keyring.use(key, meta)
+        self.generation, self.retired, self.is_rotating = generation, retired.split(), bool(resealing)
         return True
 
     def read(self, script: str, request: Json, names: Iterable[str]) -> Any:
@@ -111,11 +116,11 @@ class Server:
 
         Raises OutdatedError, with nothing written, if the store is no longer as it was when it was greeted.
         """
-        body = orjson.dumps(request | {"generation": self.generation, "key": self.sealer.current})
+        body = orjson.dumps(request | {"generation": self.generation, "key": self.keyring.current})
         keys = [self.key(name).encode() for name in dict.fromkeys((*_FIXED_KEYS, *names))]
         for _ in range(_MOST_RUNS):
             (reply,) = self.connection.send((command, source, len(keys), *keys, body))
-            if command == "EVAL" and is_forbidden(reply):
+            if command == "EVAL" and self.connection.is_forbidden(reply):
                 raise only_a_reader()
             match self.connection.checked(reply):
                 case [b"undeclared", more]:
@@ -126,18 +131,18 @@ class Server:
                     return reply
         raise OutdatedError
 
-    def sealed(self, post: Post, name: str) -> str:
+    def encoded(self, post: Post, name: str) -> str:
         """Every value passes here on its way to the server."""
-        if isinstance(post.record, Snapshot) and not self.sealer.has_keys:
+        if isinstance(post.record, Snapshot) and not self.keyring.has_keys:
             post = Post(Revision.of(_without_dialogue(post.record)), post.sender, post.at)
-        return self.sealer.sealed(post.as_bytes(), self.key(name))
+        return self.keyring.encrypted(post.as_bytes(), self.key(name))
 
-    def opened(self, value: bytes | None, name: str, belongs: Callable[[Record], bool]) -> Post | None:
+    def decoded(self, value: bytes | None, name: str, belongs: Callable[[Record], bool]) -> Post | None:
         """What the server gives is someone else's input. A value that is not a fitting post is noted and skipped."""
         try:
-            if not value or len(value) > _LARGEST_SEALED:
+            if not value or len(value) > _LARGEST_ENCRYPTED:
                 raise ValueError("it is empty, or too large")
-            post = Post.from_json(orjson.loads(self.sealer.opened(value, self.key(name))))
+            post = Post.from_json(orjson.loads(self.keyring.decrypted(value, self.key(name))))
             if not belongs(post.record):
                 raise ValueError(f"that {post.record.kind} does not belong where it is")
         except ValueError as error:
@@ -188,3 +193,95 @@ def _source(script: str) -> bytes:
         with open(os.path.join(os.path.dirname(__file__), "scripts", f"{name}.lua"), "rb") as file:
             source += file.read()
     return source
+
+
+# Encryption
+
+# What stands for a key's id where nothing is encrypted.
+NO_KEY = "none"
+_KEY_BYTES, _NONCE_BYTES = 32, 12
+_SHORTEST_KEY = 32
+_KEY_HINT = "Set GOLDENFISH_LIVE_KEY to the team's key. During a rotation, list both: NEW,OLD."
+
+
+def new_key() -> str:
+    """By its prefix, redaction knows it wherever it turns up."""
+    return f"fishkey_{os.urandom(_KEY_BYTES).hex()}"
+
+
+class Keyring:
+    """The keys in GOLDENFISH_LIVE_KEY, by their ids. Any of them decrypts a value, and `current` encrypts one."""
+
+    def __init__(self, environment: Mapping[str, str]) -> None:
+        keys = environment.get("GOLDENFISH_LIVE_KEY", "").replace(",", " ").split()
+        if any(len(key) < _SHORTEST_KEY for key in keys):
+            message = f"GOLDENFISH_LIVE_KEY holds a key of under {_SHORTEST_KEY} characters"
+            raise GoldenfishError("bad_config", message, "`fish live key` makes one.")
+        self._keys = {_derived(key, "id")[:4].hex(): key for key in keys}
+        self._ciphers = {id: _cipher(_derived(key, "values")) for id, key in self._keys.items()}
+        self.newest = self.current = next(iter(self._keys), NO_KEY)
+
+    @property
+    def has_keys(self) -> bool:
+        return bool(self._keys)
+
+    def use(self, id: str, meta: str) -> None:
+        """Encrypt with the key that the server names in the hash `meta`. Raises `bad_config` if we lack it."""
+        if id not in (self._keys or [NO_KEY]):
+            raise _wrong_key(id, meta, has_keys=bool(self._keys))
+        self.current = id
+
+    def encrypted(self, value: bytes, key_name: str) -> str:
+        if not self._keys:
+            return value.decode()
+        nonce = os.urandom(_NONCE_BYTES)
+        secret = nonce + self._ciphers[self.current].encrypt(nonce, value, key_name.encode())
+        return f"{self.current}.{urlsafe_b64encode(secret).decode()}"
+
+    def decrypted(self, value: bytes, key_name: str) -> bytes:
+        """Raises ValueError for a value that none of our keys encrypted for this place."""
+        if not self._keys:
+            return value
+        from cryptography.exceptions import InvalidTag
+
+        id, _, text = value.decode().partition(".")
+        secret = urlsafe_b64decode(text)
+        try:
+            return bytes(self._ciphers[id].decrypt(secret[:_NONCE_BYTES], secret[_NONCE_BYTES:], key_name.encode()))
+        except (KeyError, InvalidTag):
+            raise ValueError("it was not encrypted with a key in GOLDENFISH_LIVE_KEY, or has been changed") from None
+
+    def is_current(self, value: bytes) -> bool:
+        return value.startswith(f"{self.current}.".encode())
+
+    def hidden(self, name: str) -> str:
+        """What the server sees of a tag or a scope. With no key, it is a hash that anyone can make."""
+        secret = _derived(self._keys[self.current], "names") if self._keys else b""
+        return blake2b(name.encode(), key=secret, digest_size=12).hexdigest()
+
+
+def _derived(key: str, purpose: str) -> bytes:
+    return blake2b(os.fsencode(key), person=purpose.encode(), digest_size=_KEY_BYTES).digest()
+
+
+def _cipher(secret: bytes) -> Any:
+    try:
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+    except ImportError:
+        raise not_installed("cryptography") from None
+    return AESGCM(secret)
+
+
+def _wrong_key(id: str, meta: str, *, has_keys: bool) -> GoldenfishError:
+    if id == NO_KEY:
+        message = "GOLDENFISH_LIVE_KEY is set, but this project's live store is not encrypted"
+        return GoldenfishError(
+            "bad_config", message, f"If someone began it without the key, delete {meta} on the server."
+        )
+    if has_keys:
+        return GoldenfishError("bad_config", "GOLDENFISH_LIVE_KEY is the wrong key for the live store", _KEY_HINT)
+    return missing_key()
+
+
+def missing_key() -> GoldenfishError:
+    return GoldenfishError("bad_config", "the live store is encrypted, and GOLDENFISH_LIVE_KEY is not set", _KEY_HINT)

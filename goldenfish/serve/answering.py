@@ -6,6 +6,7 @@ from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses.events import Event
 from goldenfish.harnesses.steps import Command, PlanChange, ToolUse
+from goldenfish.live.opening import open_live_store
 from goldenfish.tank import Tank
 
 if TYPE_CHECKING:
@@ -21,22 +22,17 @@ def answer(root: str, event: Event, step: ToolUse | None, agent: str | None) -> 
     patience = _LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS
     caller = Caller(root, agent or "default", patience=patience)
     try:
-        tank = Tank(caller)
+        tank = Tank(caller, open_live_store=open_live_store)
     except GoldenfishError as error:
         from goldenfish.serve.unusable_store import report_unusable
 
         return report_unusable(root, caller, event, error)
     wants_hints = event.moment == "prompt" or (step is not None and not isinstance(step, PlanChange))
-    if tank.live and (wants_hints or event.moment == "start"):
-        from goldenfish.sharing.timing import keep_up
-
-        keep_up(tank, tank.live, "nobody")  # which agent this session is has yet to be found out
+    if wants_hints or event.moment == "start":
+        tank.live.keep_up(tank, is_at_work=False)  # which agent this session is has yet to be found out
     if not wants_hints:
         said = _responder(tank, event, agent).respond(step)
-        if tank.live:
-            from goldenfish.sharing.timing import start_syncer
-
-            start_syncer(tank)
+        tank.live.sync_in_background(tank.agent)
         return said
     hints = _hints(tank, event, step)
     told = _responder(tank, event, agent).tell(hints) if hints and not hints.are_empty else ""

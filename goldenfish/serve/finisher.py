@@ -5,9 +5,9 @@ import time
 
 from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
+from goldenfish.live.opening import open_live_store
 from goldenfish.session.checkpoint import finish_jobs
 from goldenfish.session.spool import SPOOL, waiting_jobs
-from goldenfish.sharing import syncer
 from goldenfish.store import disk
 from goldenfish.tank import Tank
 
@@ -17,19 +17,18 @@ _HANDOVER_SECONDS = 1.0
 _MOST_SECONDS = 600
 
 
-def main(root: str, agent: str | None = None) -> None:
-    """`agent` is the hook's, where there is a live store that should then hear of its handoff."""
+def main(root: str, agent: str) -> None:
+    """`agent` is the hook's, of whose handoff any live store should then hear."""
     store = Tank(Caller(root)).store
     deadline = time.monotonic() + _MOST_SECONDS
     with disk.locked(store.path(SPOOL), folder=True, patience=_HANDOVER_SECONDS):
         while waiting_jobs(store) and time.monotonic() < deadline:
             try:
-                finish_jobs(Tank(Caller(root)))
+                finish_jobs(Tank(Caller(root), open_live_store=open_live_store))
             except GoldenfishError as error:
                 if error.code != "busy":
                     raise
-    if agent:
-        syncer.main(root, agent)
+    open_live_store(store).sync_in_background(agent)
 
 
 if __name__ == "__main__":

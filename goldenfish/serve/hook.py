@@ -72,12 +72,10 @@ def _is_answered_elsewhere(root: str, event: Event, called_as: str) -> bool:
 def _handle(root: str, event: Event, agent: str | None) -> None:
     step = event.harness.tool_use(event) if event.moment in ("command", "tool") else None
     if step and (event.moment == "command" or not isinstance(step, PlanChange)):
-        from goldenfish.session import RENEWALS
+        from goldenfish.live.renewals import RENEWALS, renew_if_due
         from goldenfish.session.cues import agent_of, has_nothing_to_do
 
         if os.path.isdir(os.path.join(root, RENEWALS)):
-            from goldenfish.session.renewals import renew_if_due
-
             renew_if_due(root, agent or agent_of(root, event), os.environ)
         if has_nothing_to_do(root, event, step):
             return

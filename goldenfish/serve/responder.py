@@ -168,8 +168,9 @@ class Responder:
                 raise
             from goldenfish.store.processes import start_detached
 
-            arguments = [tank.store.root, tank.agent] if tank.live else [tank.store.root]
-            start_detached("goldenfish.serve.finisher", *arguments, environment=tank.caller.environment)
+            start_detached(
+                "goldenfish.serve.finisher", tank.store.root, tank.agent, environment=tank.caller.environment
+            )
             tank.look_again()  # that process may write before the brief is read
 
     # Answering

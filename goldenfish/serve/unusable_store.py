@@ -9,6 +9,7 @@ from contextlib import suppress
 from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses.events import Event
+from goldenfish.live.opening import open_live_store
 from goldenfish.session.brief import write_brief
 from goldenfish.session.hook_faults import log_fault, logged_faults
 from goldenfish.session.layout import ESSENTIAL, UNTITLED, Layout
@@ -31,7 +32,7 @@ def report_unusable(root: str, caller: Caller, event: Event, error: GoldenfishEr
     if event.moment == "start" and error.code in ("bad_config", "bad_file"):
         caller.ignores_config = True
         with suppress(OSError, GoldenfishError):
-            tank = Tank(caller)
+            tank = Tank(caller, open_live_store=open_live_store)
             tank.skim()
             return write_brief(tank, None, [], budget, notice, harness=event.harness.name)[0]
     layout = Layout((UNTITLED,))

@@ -2,4 +2,3 @@
 
 # Named here, since both a quiet hook and an everyday command read it, and neither may import what the other needs.
 ROSTER = "bubble/roster"
-RENEWALS = ".cache/live-renewals"

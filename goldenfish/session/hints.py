@@ -236,10 +236,7 @@ def _watched_elsewhere(tank: Tank) -> dict[str, str]:
     environment = tank.caller.environment
     config = user_config_path(environment)
     states = {path: state_of(path) for path in (config, os.path.realpath(config), personal_root(environment))}
-    if tank.live:
-        from goldenfish.live.mirror import POSTS
-
-        states[tank.live.mirror.path(POSTS)] = state_of(tank.live.mirror.path(POSTS))
+    states |= {path: state_of(path) for path in tank.live.lesson_files()}
     if not may_have_other_stores(environment):
         return states
     from goldenfish.session.linked_cues import watched_states

@@ -14,7 +14,9 @@ from goldenfish.flows.forgetting import page_out, roll_up, store_pages
 from goldenfish.flows.input import admit
 from goldenfish.flows.overflow import settle
 from goldenfish.gravel.summarizer import Summarizer, extract
+from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import SESSIONS, Note, Record, Snapshot, Task
+from goldenfish.records.revisions import name_of
 from goldenfish.records.time import seconds, stamp
 from goldenfish.records.values import Json, to_json
 from goldenfish.session.handoff.state import Handoff
@@ -85,16 +87,8 @@ def newest_first(tank: Tank, *, with_siblings: bool = False) -> list[Entry]:
     found = catalog.find(Selection(having=[[key("kind", "snapshot")]], without=[ERASED, GONE]))
     if with_siblings:
         ids = {entry.id for entry in found}
-        found += [entry for entry in _on_other_machines(tank) if entry.id not in ids]
+        found += [entry for entry in tank.live.handoffs() if entry.id not in ids]
     return sorted(found, key=lambda entry: seconds(entry.record.created_at), reverse=True)
-
-
-def _on_other_machines(tank: Tank) -> list[Entry]:
-    if not tank.live:
-        return []
-    from goldenfish.session.live_handoffs import snapshots_elsewhere
-
-    return snapshots_elsewhere(tank.live)
 
 
 def prunable(tank: Tank) -> list[Entry]:
@@ -127,7 +121,7 @@ def prune(tank: Tank) -> None:
 def choose(tank: Tank, id: str | None, agent: str | None) -> Entry:
     """The snapshot that `id` names, or else the latest of `agent`, or else this agent's own latest."""
     if id is not None:
-        elsewhere = [entry for entry in _on_other_machines(tank) if not tank.everywhere.get(entry.id)]
+        elsewhere = [entry for entry in tank.live.handoffs() if not tank.everywhere.get(entry.id)]
         return tank.everywhere.under(elsewhere).resolve(id, "snapshot")
     fitting = _of_agent(tank, agent) if agent else _own_or_shared(tank)
     if not fitting:
@@ -190,10 +184,9 @@ def resume(plan: Plan, entry: Entry) -> tuple[list[Task], list[Task]]:
         bubble.digests = saved.digests
     bubble.scope = bubble.scope or saved.scope
     bubble.snapshot = snapshot.id
-    if entry.origin.type == "live":
-        from goldenfish.session.live_handoffs import kept_here
-
-        bubble.snapshot = kept_here(tank, entry).id
+    if entry.origin.type == "live" and entry.head.sender:  # the brief must have it when the server no longer does
+        copy = tank.new(snapshot.but(id=new_id(), agent=name_of(entry.head.sender), branch=None, shared=False))
+        bubble.snapshot = tank.save([copy])[0].id
     return [task for task in bubble.tasks if task.id not in before], overflowed
 
 

@@ -1,6 +1,6 @@
 """The tank holds the three layers. A `Tank` is one agent's view of them, for the length of one command."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
@@ -18,6 +18,8 @@ from goldenfish.store.bubbles import bubble_path
 from goldenfish.store.contents import Contents
 from goldenfish.store.discovery import PROJECT
 from goldenfish.store.folder import LIVE_PATH
+from goldenfish.store.store import Store
+from goldenfish.tank.live import LiveStore
 from goldenfish.tank.view import View
 
 if TYPE_CHECKING:
@@ -36,8 +38,10 @@ class Tank(View):
     # What the caller calls this store. It differs only where a command writes to a linked one.
     name = PROJECT
 
-    def __init__(self, caller: Caller, *, use_index: bool = True) -> None:
-        super().__init__(caller, use_index=use_index)
+    def __init__(
+        self, caller: Caller, *, use_index: bool = True, open_live_store: Callable[[Store], LiveStore] | None = None
+    ) -> None:
+        super().__init__(caller, use_index=use_index, open_live_store=open_live_store)
         self.act_as(caller.agent)
 
     def act_as(self, agent: str) -> None:
@@ -67,10 +71,10 @@ class Tank(View):
                 self._drop_bubble()
 
     def discard_cache(self) -> None:
-        """Remove all that was derived from the files. The live store's mirror was not, and may be the only copy."""
+        """Remove all that was derived from the files. The live store's cache was not, and may be the only copy."""
         from goldenfish.catalog.cache import discard_cache
 
-        discard_cache(self.store, self.look_again, keeping=self.live.mirror.folder if self.live else None)
+        discard_cache(self.store, self.look_again, keeping=self.live.cache_folder)
 
     def _drop_bubble(self) -> None:
         self._bubble_as_read = None
@@ -154,27 +158,19 @@ class Tank(View):
 
     def share(self, revisions: Iterable[Revision]) -> None:
         """Let the live store's other agents have the lessons among revisions that have just been stored."""
-        if self.live:
-            self.live.share(revisions, self.agent)
+        self.live.share(revisions, self.agent)
 
     def is_shared(self, id: str) -> bool:
         """Whether a record is a note that only the live store has."""
-        if not self.live:
-            return False
-        from goldenfish.live.board import shared_note
+        return self.live.has_note(id) and not self.stored.get(id)
 
-        return bool(shared_note(self.live, id)) and not self.stored.get(id)
-
-    def change_board(self, put: Iterable[Record] = (), leaving: Iterable[str] = ()) -> list[str]:
+    def change_shared_notes(self, put: Iterable[Record] = (), leaving: Iterable[str] = ()) -> list[str]:
         """Write shared notes and scopes in one transaction. Gives the ids that the cap has moved to our Gravel.
 
         Call it before any other write, because it raises OutdatedError where another agent was first. The caller must
         go on to save each note that is `leaving`.
         """
-        from goldenfish.live.board import change_board
-
-        assert self.live
-        pushed_out = change_board(self.live, self.agent, put=put, leaving=leaving)
+        pushed_out = self.live.change_notes(self.agent, put, leaving)
         return [revision.id for revision in self.save(pushed_out)] if pushed_out else []
 
     def _unmerged_revisions(self, records: list[Record]) -> list[Revision]:
@@ -251,11 +247,13 @@ class Tank(View):
         A record that has been forgotten leaves the Bubble, or the shared notes.
         """
         shared = [record for record in records if self.is_shared(record.id)]
-        on_board = {record.id: record for record in shared if not record.forgotten_at}
+        still_shared = {record.id: record for record in shared if not record.forgotten_at}
         if shared:
-            self.change_board(on_board.values(), leaving=[record.id for record in shared if record.forgotten_at])
+            self.change_shared_notes(
+                still_shared.values(), leaving=[record.id for record in shared if record.forgotten_at]
+            )
         staying = {record.id for record in records if self.bubble.holds(record.id) and not record.forgotten_at}
-        unstored = staying | on_board.keys()
+        unstored = staying | still_shared.keys()
         stored = [record for record in records if record.id not in unstored or self.holds(record)]
         paths = {revision.id: revision.path for revision in self.save(stored)} if stored else {}
         for record in records:
@@ -263,7 +261,7 @@ class Tank(View):
                 self.bubble.put(record)
             elif self.bubble.holds(record.id):
                 self.bubble.remove(record.id)
-        return paths | dict.fromkeys(staying, self.bubble_path) | dict.fromkeys(on_board, LIVE_PATH)
+        return paths | dict.fromkeys(staying, self.bubble_path) | dict.fromkeys(still_shared, LIVE_PATH)
 
     def _save_bubble(self) -> None:
         if self._bubble_as_read is None or self._bubble_as_read == to_json(self.bubble):

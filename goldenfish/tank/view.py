@@ -1,8 +1,7 @@
 """What one agent sees of the three layers and of the other origins. Each view is made when it is first asked for."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from goldenfish.caller import Caller
 from goldenfish.catalog.catalog import Catalog
@@ -10,7 +9,7 @@ from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.in_memory import InMemory
 from goldenfish.catalog.keys import REVISED, key
 from goldenfish.catalog.origin import Origin
-from goldenfish.catalog.origins import followed_origins, linked_shelves, live_origins, other_origins
+from goldenfish.catalog.origins import followed_origins, linked_shelves, other_origins
 from goldenfish.catalog.origins.own import OwnFiles
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.catalog.validity import lapse
@@ -22,11 +21,8 @@ from goldenfish.records.time import seconds, stamp
 from goldenfish.records.values import to_json
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
 from goldenfish.store.discovery import PERSONAL, store_of
-from goldenfish.store.live_url import live_url
 from goldenfish.store.store import Store
-
-if TYPE_CHECKING:
-    from goldenfish.live.link import Live
+from goldenfish.tank.live import LiveStore
 
 _MOST_WARNINGS_A_FILE = 5
 
@@ -37,12 +33,15 @@ class View:
     agent: str
     bubble_path: str
 
-    def __init__(self, caller: Caller, *, use_index: bool = True) -> None:
+    def __init__(
+        self, caller: Caller, *, use_index: bool = True, open_live_store: Callable[[Store], LiveStore] | None = None
+    ) -> None:
         self.caller = caller
         self.warn = caller.warn
         self.store = Store(store_of(caller), caller)
         self.config = self.store.config
         self._use_index = use_index
+        self._open_live_store = open_live_store
         self._is_skimming = False
         self._bubble_is_damaged = False
         self._bubble_as_read: bytes | None = None
@@ -65,13 +64,8 @@ class View:
         self.now = seconds(self.stamp)
 
     @cached_property
-    def live(self) -> "Live | None":
-        """The project's live store. Where it has none, nothing more is imported."""
-        if not (url := live_url(self.store)):
-            return None
-        from goldenfish.live.link import Live
-
-        return Live(self.store, url)
+    def live(self) -> LiveStore:
+        return self._open_live_store(self.store) if self._open_live_store else LiveStore()
 
     @property
     def stored(self) -> Catalog:
@@ -195,7 +189,7 @@ class View:
 
     @cached_property
     def _live_shelves(self) -> list[Shelf]:
-        return self._shelves_of(live_origins(self.live)) if self.live else []
+        return self._shelves_of(self.live.origins())
 
     def _shelves_of(self, origins: Iterable[Origin]) -> list[Shelf]:
         if self._is_skimming:
@@ -262,11 +256,7 @@ class View:
     def scopes(self, *names: str) -> list[Scope]:
         """Those with any of these names, or all. The live store's count too."""
         own = self.stored.live(Scope, *(key("name", name) for name in names))
-        if not self.live:
-            return own
-        from goldenfish.live.board import with_shared_scopes
-
-        return with_shared_scopes(self.live, own, names)
+        return self.live.with_shared_scopes(own, names)
 
     def _ends_scope(self, scope: Scope, name: str) -> bool:
         """Closing a scope ends those inside it too, and pausing one does not."""

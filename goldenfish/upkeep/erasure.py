@@ -9,7 +9,6 @@ from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import KNOWLEDGE, Page, Tombstone
 from goldenfish.records.revisions import Revision, by_id, content_key, salted_hash
 from goldenfish.store.contents import AT_THE_END
-from goldenfish.store.folder import OUTBOXES
 from goldenfish.tank import Tank
 from goldenfish.upkeep.quotes import is_distinctive
 from goldenfish.upkeep.scrubbing import scrub_quotes
@@ -98,7 +97,7 @@ def _erase_all(tank: Tank, doomed: list[Entry], tombstones: list[Revision], earl
     scrub_quotes(tank, [*doomed, *map(Entry, by_id(earlier).values())])
     tank.store.write(tombstones)
     tank.share(tombstones)
-    _scrub_outboxes(tank)
+    tank.live.scrub_outbox(entry.record for entry in tank.stored.find(_TOMBSTONES))
     if earlier:
         # Their summaries go before they do, because nothing else tells which summaries those are.
         tank.store.delete_revisions(tank.store.record_files(), lambda each: not edited_ids.isdisjoint(sources_of(each)))
@@ -107,15 +106,6 @@ def _erase_all(tank: Tank, doomed: list[Entry], tombstones: list[Revision], earl
         tank.store.record_files(), lambda revision: _is_hidden(revision, ids) or revision.key in earlier_keys
     )
     tank.discard_cache()
-
-
-def _scrub_outboxes(tank: Tank) -> None:
-    """Something may wait there for a live store that this shell knows nothing of."""
-    if tank.store.entries(OUTBOXES):
-        from goldenfish.live.outbox import Outbox
-        from goldenfish.live.posts import Erasures
-
-        Outbox(tank.store, "").scrub(Erasures(entry.record for entry in tank.stored.find(_TOMBSTONES)))
 
 
 def _tombstone(entry: Entry, salt: str) -> Tombstone:

@@ -32,7 +32,7 @@ def forget(tank: Tank, entry: Entry, reason: str | None) -> tuple[Record, str]:
 def move_out_of_bubble(tank: Tank, record: Record) -> str:
     """Store a record for good. If it was a shared note, it stops being one."""
     if tank.is_shared(record.id):
-        tank.change_board(leaving=[record.id])
+        tank.change_shared_notes(leaving=[record.id])
     path = tank.save([record])[0].path
     if tank.bubble.holds(record.id):
         tank.bubble.remove(record.id)

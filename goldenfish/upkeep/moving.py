@@ -75,7 +75,7 @@ def _deliver(destination: Tank, load: list[Entry]) -> None:
     arriving = [revision.fresh() for revision in history if revision.key not in present]
     destination.store.write(arriving)
     destination.share(arriving)
-    if destination.live and any(each["id"] in ids for each in destination.live.mirror.sighting.tombstones):
+    if destination.live.has_erased(ids):
         destination.warn("what was once withdrawn from the live store reaches others only through git")
     # An anchor is the fingerprint of a file in the project that the record has left.
     anchored = [entry.record for entry in destination.stored.get_many(ids).values() if entry.record.anchors]

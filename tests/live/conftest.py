@@ -24,8 +24,8 @@ def server(servers):
 def team(repo, monkeypatch):
     """It has no live store until `use` gives it one."""
     # A busy machine must not look like a slow server. The programs that a test starts keep the real limit.
-    monkeypatch.setattr("goldenfish.sharing.timing.READ_SECONDS", 10)
-    monkeypatch.setattr("goldenfish.sharing.timing.WRITE_SECONDS", 10)
+    monkeypatch.setattr("goldenfish.live.client.READ_SECONDS", 10)
+    monkeypatch.setattr("goldenfish.live.client.WRITE_SECONDS", 10)
     return Team(repo, monkeypatch)
 
 

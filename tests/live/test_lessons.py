@@ -77,7 +77,7 @@ def test_a_lesson_that_is_never_merged_lapses(pair, team, clock):
     assert (found(bob, "staging"), found(alice, "staging")) == ([], [id])
 
 
-def test_forgetting_reaches_every_mirror_from_either_side_and_survives_the_merge(pair, team):
+def test_forgetting_reaches_every_cache_from_either_side_and_survives_the_merge(pair, team):
     alice, bob = pair
     carol = team.member("carol")
     first, second = (alice.learn.fact(f"Staging has no {what}").id for what in ("CDN", "cache"))
@@ -92,7 +92,7 @@ def test_forgetting_reaches_every_mirror_from_either_side_and_survives_the_merge
     assert (found(bob, "staging"), bob.doctor().ok) == ([first], True)
 
 
-def test_erasing_leaves_the_text_neither_on_the_server_nor_in_any_mirror(pair, team, server):
+def test_erasing_leaves_the_text_neither_on_the_server_nor_in_any_cache(pair, team, server):
     alice, bob = pair
     carol = team.member("carol")
     id = alice.learn.fact("The vault opens with xyzzyplugh").id
@@ -109,7 +109,7 @@ def test_erasing_leaves_the_text_neither_on_the_server_nor_in_any_mirror(pair, t
     assert found(carol, "xyzzyplugh") == [again]
 
 
-def test_a_lesson_erased_while_it_waits_is_never_sent_and_a_stale_mirror_cannot_bring_one_back(pair, server):
+def test_a_lesson_erased_while_it_waits_is_never_sent_and_a_stale_cache_cannot_bring_one_back(pair, server):
     alice, bob = pair
     sent = alice.learn.fact("The vault opens with xyzzyplugh").id
     bob.live.sync()

@@ -26,7 +26,7 @@ def test_a_shared_note_has_all_that_a_note_has(pair):
     assert [path for path in alice.project.files() if b"frozen" in alice.project.files()[path]] == []
 
 
-def test_naming_or_listing_notes_asks_the_server_however_fresh_the_mirror(team, server):
+def test_naming_or_listing_notes_asks_the_server_however_fresh_the_cache(team, server):
     team.configure("", max_age="1d")
     team.use(server.url())
     alice, bob = team.member("alice"), team.member("bob")

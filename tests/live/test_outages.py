@@ -73,13 +73,13 @@ def test_a_server_that_does_not_answer_is_waited_for_once_and_a_process_finishes
     eventually(lambda: found(alice, "staging") == [id])
 
 
-def test_a_fresh_mirror_is_read_without_the_client_library_and_no_live_store_loads_nothing(team, server):
+def test_a_fresh_cache_is_read_without_the_client_library_and_no_live_store_loads_nothing(team, server):
     def modules():
         profile = team.repo.run("recall", "staging", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
         return {line.rpartition("|")[2].strip() for line in profile.splitlines()}
 
     team.configure("", max_age="1h")
-    assert not [name for name in modules() if name.startswith(("redis", "goldenfish.live", "goldenfish.sharing"))]
+    assert not [name for name in modules() if name.startswith(("redis", "goldenfish.live.client"))]
     team.use(server.url(), "k" * 32)
     team.repo.open().learn.fact("Staging has no CDN")
     assert not modules() & {"redis", "cryptography", "socket", "hashlib"}
@@ -167,7 +167,7 @@ def test_keys_of_the_wrong_type_give_a_warning_and_the_files_are_served_until_do
     assert (alice.tasks.take("t000").id, found(bob, "staging")) == ("t000", [id])
 
 
-def test_a_damaged_mirror_is_fetched_again_and_a_damaged_outbox_is_named(pair, server):
+def test_a_damaged_cache_is_fetched_again_and_a_damaged_outbox_is_named(pair, server):
     alice, bob = pair
     id = alice.learn.fact("Staging has no CDN").id
     bob.live.sync()
@@ -201,7 +201,7 @@ def test_reading_notes_from_an_emptied_server_puts_them_back(team, server):
         assert (ids(read().records), len(server.names("note:"))) == ([id], 1)
 
 
-def test_a_refill_from_a_stale_mirror_does_not_take_a_lease_from_its_holder(pair, team, server):
+def test_a_refill_from_a_stale_cache_does_not_take_a_lease_from_its_holder(pair, team, server):
     alice, bob = pair
     carol = team.member("carol")
     alice.tasks.take("t000")
@@ -215,7 +215,7 @@ def test_a_refill_from_a_stale_mirror_does_not_take_a_lease_from_its_holder(pair
         carol.tasks.take("t000")
 
 
-def test_erasing_with_the_server_gone_keeps_the_rest_of_the_mirror(pair, server):
+def test_erasing_with_the_server_gone_keeps_the_rest_of_the_cache(pair, server):
     alice, bob = pair
     theirs, note = bob.learn.fact("The vault opens with xyzzy").id, bob.notes.add("The vault is shut", shared=True).id
     bob.tasks.take("t000")

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from goldenfish.cli.guide import EXAMPLES
 from goldenfish.live.address import Address
-from goldenfish.upkeep.doctor.live import exposure
+from goldenfish.live.doctor import exposure
 from tests.live.servers import HOST, free_port
 from tests.project import fails, found, holders, ids
 
@@ -270,6 +270,6 @@ def test_a_malformed_url_or_a_missing_extra_stops_a_take_and_nothing_else(team, 
     team.add_tasks(1)
     (tmp_path / "redis.py").write_text("raise ImportError(name='redis')")
     for code, environment in (("bad_config", {}), ("missing_extra", {"PYTHONPATH": str(tmp_path)})):
-        team.use(f"nonsense-{code}")
+        team.use(f"redis://{HOST}:{free_port()}?project=shop" if environment else "nonsense")
         assert team.repo.json("task", "take", "t000", env=environment, status=1)["error"]["code"] == code
         assert len(team.repo.json("learn", f"About {code}", env=environment)["warnings"]) == 1

@@ -1,5 +1,6 @@
 import json
 import shutil
+import zlib
 
 import pytest
 
@@ -133,3 +134,17 @@ def test_sentinels_have_their_own_user_and_one_that_names_a_replica_is_passed_ov
         team.repo.open().live.connect(f"redis+sentinel://{HOST}:{stale.port}{options}")
     assert team.repo.open().live.connect(f"redis+sentinel://{HOST}:{stale.port},{HOST}:{right.port}{options}").connected
     eventually(lambda: primary.names("meta"))
+
+
+def test_a_cache_of_the_first_release_still_opens_and_knows_that_it_was_encrypted(pair, team, server):
+    alice, _ = pair
+    team.use(server.url(), "k" * 32)
+    id = alice.notes.add("The heron is ill", shared=True).id
+    (state,) = alice.project.store.glob(".cache/live-*/sighting")
+    body = state.read_bytes().partition(b" ")[2].replace(b'"is_encrypted"', b'"is_sealed"')
+    state.write_bytes(b"%08x %s" % (zlib.crc32(body), body))
+    server.client.flushall()
+    team.use(server.url())
+    with fails("bad_config", "is not set"):
+        alice.live.sync()
+    assert found(alice, "heron") == [id]

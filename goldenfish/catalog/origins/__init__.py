@@ -2,15 +2,11 @@
 
 from collections.abc import Iterator
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from goldenfish.catalog.origin import Origin
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.store.discovery import may_have_other_stores
 from goldenfish.store.store import Store
-
-if TYPE_CHECKING:
-    from goldenfish.live.link import Live
 
 # Where two origins have one record, this store's own wins, and then that of the earlier in this list.
 _OTHER_ORIGINS = (
@@ -33,12 +29,6 @@ def linked_shelves(store: Store, *, use_index: bool = True, is_skimming: bool = 
     from goldenfish.catalog.origins import linked
 
     return linked.linked_shelves(store, use_index=use_index, is_skimming=is_skimming)
-
-
-def live_origins(live: "Live") -> list[Origin]:
-    from goldenfish.catalog.origins.live import Lessons, SharedNotes
-
-    return [origin for origin in (Lessons(live), SharedNotes(live)) if not origin.is_empty]
 
 
 def followed_origins(store: Store) -> Iterator[Origin]:

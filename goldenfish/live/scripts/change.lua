@@ -1,4 +1,4 @@
--- Make some changes to items, as one transaction. `live.items.Change` says what each holds.
+-- Make some changes to items, as one transaction. `live.values.Change` says what each holds.
 -- The answer is {'outdated'}, {'refused', the items in the way}, or {'done', the notes that the cap pushed out}.
 local function take_out_of(sets, name)
   for _, set in ipairs(sets) do

@@ -1,11 +1,14 @@
 """`fish doctor`: finding what is wrong with a store, and mending what is safe to mend."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import field
 
 from goldenfish.records.values import Result
 from goldenfish.tank import Tank
 from goldenfish.upkeep.doctor import cycles, files, following, harnesses, records, stores
 from goldenfish.upkeep.doctor.findings import Finding
+
+Check = Callable[[Tank], Iterable[Finding]]
 
 # Files come first: a record check can see only what its file lets it read.
 _CHECKS = (
@@ -18,7 +21,6 @@ _CHECKS = (
     harnesses.harness_setup,
     following.followed_documents,
     stores.unread_stores,
-    stores.live_store,
     files.leftovers,
     records.leaked_secrets,
     records.rival_revisions,
@@ -40,12 +42,13 @@ class Diagnosis(Result):
     advice: list[Finding] = field(default_factory=list)
 
 
-def examine(tank: Tank, *, fix: bool) -> Diagnosis:
+def examine(tank: Tank, *more_checks: Check, fix: bool) -> Diagnosis:
+    checks = (*_CHECKS, *more_checks)
     diagnosis = Diagnosis()
     findings = files.index_health(tank)
     if fix:
-        diagnosis.fixed = _mend(tank)
-    findings += [finding for check in _CHECKS for finding in check(tank)]
+        diagnosis.fixed = _mend(tank, checks)
+    findings += [finding for check in checks for finding in check(tank)]
     findings += [Finding(code="config", message=warning, is_advice=True) for warning in tank.store.config_warnings]
     remaining = set(map(_said, findings))
     diagnosis.fixed = [each for each in diagnosis.fixed if _said(each) not in remaining]
@@ -62,10 +65,10 @@ def _said(finding: Finding) -> tuple[object, ...]:
     return finding.message, finding.path, finding.line, finding.id
 
 
-def _mend(tank: Tank) -> list[Finding]:
+def _mend(tank: Tank, checks: Iterable[Check]) -> list[Finding]:
     mended = []
     with tank.writing():
-        for check in _CHECKS:
+        for check in checks:
             mendable = [finding for finding in check(tank) if finding.mend]
             for mend in dict.fromkeys(finding.mend for finding in mendable if finding.mend):
                 mend()

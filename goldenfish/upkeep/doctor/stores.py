@@ -7,14 +7,6 @@ from goldenfish.tank import Tank
 from goldenfish.upkeep.doctor.findings import Finding
 
 
-def live_store(tank: Tank) -> list[Finding]:
-    if not tank.live:
-        return []
-    from goldenfish.upkeep.doctor import live
-
-    return live.live_store(tank.live)
-
-
 def unread_stores(tank: Tank) -> list[Finding]:
     """Each warning that opening them gives is advice, since the fault is not this store's."""
     listener = Caller(environment=tank.caller.environment, progress=tank.caller.progress)

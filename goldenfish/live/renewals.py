@@ -10,8 +10,7 @@ import zlib
 from collections.abc import Mapping
 from contextlib import suppress
 
-from goldenfish.session import RENEWALS
-
+RENEWALS = ".cache/live-renewals"
 # A renewal that fails is not begun again sooner than this.
 _RETRY_SECONDS = 60
 
@@ -38,7 +37,11 @@ def renew_if_due(root: str, agent: str, environment: Mapping[str, str]) -> None:
     """Leave the renewal to a process of its own, so that the hook does not wait."""
     with suppress(OSError):
         if os.lstat(_path(root, agent)).st_mtime <= time.time():
-            from goldenfish.store.processes import start_detached
-
             plan_renewal(root, agent, _RETRY_SECONDS)
-            start_detached("goldenfish.sharing.syncer", root, agent, environment=environment)
+            start_sync(root, agent, environment)
+
+
+def start_sync(root: str, agent: str, environment: Mapping[str, str]) -> None:
+    from goldenfish.store.processes import start_detached
+
+    start_detached("goldenfish.live", root, agent, environment=environment)

@@ -1,13 +1,76 @@
-"""Checking the server's index sets against its items, for `doctor`."""
+"""Checks on the live store. Only index sets that disagree with their items are a problem, and the rest is advice."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
-from goldenfish.live import hashes
-from goldenfish.live.items import ABSENT, LEAVING, Change, Item, text_of
+from goldenfish.errors import GoldenfishError
+from goldenfish.live import operations
+from goldenfish.live.address import Address
+from goldenfish.live.client import Live
+from goldenfish.live.opening import live_url
+from goldenfish.live.values import ABSENT, LEAVING, Change, Item, text_of
 from goldenfish.records.kinds import Note
+from goldenfish.tank import Tank
+from goldenfish.upkeep.doctor.findings import Finding
 
 if TYPE_CHECKING:
     from goldenfish.live.server import Server
+
+
+def check_live_store(tank: Tank) -> list[Finding]:
+    """It uses a client of its own, because the command's may have failed on the very fault that it can repair."""
+    if not (url := live_url(tank.store)):
+        return []
+    findings, live = [], Live(tank.store, url)
+    try:
+        findings += exposure(Address(live.url))
+        with live.calling() as server:
+            findings += _settings(server.info("persistence") | server.info("memory"))
+            if keys := _keys_of_wrong_type(server):
+                findings.append(_problem(live, f"the live store has keys of the wrong type: {' '.join(keys)}"))
+            elif changes := _repairs(server):
+                findings.append(
+                    _problem(live, f"the live store's index sets disagree with {len(changes):,} of its items")
+                )
+    except GoldenfishError as error:
+        findings.append(_advice("live_unavailable", error.message, error.hint))
+    return findings
+
+
+def exposure(address: Address) -> list[Finding]:
+    if not address.is_exposed:
+        return []
+    return [_advice("live_no_tls", "the live store is on another host, and is reached with no TLS", "Use rediss://.")]
+
+
+def _settings(info: dict[str, str]) -> list[Finding]:
+    findings = []
+    if info.get("aof_enabled") == "0":
+        message = "the live store's server has no append-only persistence, so a restart can lose takes and shared notes"
+        findings.append(_advice("live_no_persistence", message, "Set `appendonly yes` and `appendfsync always`."))
+    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        message = f"the live store's server has the eviction policy {policy}, which can drop leases"
+        findings.append(_advice("live_eviction", message, "Set `maxmemory-policy noeviction`."))
+    return findings
+
+
+def _problem(live: Live, message: str) -> Finding:
+    mend = None if live.contact.is_reader else partial(_repair, live)
+    return Finding(code="live_index", message=message, mend=mend, hint="Run `fish doctor --fix`, as a writer.")
+
+
+def _repair(live: Live) -> None:
+    with live.calling() as server:
+        if keys := _keys_of_wrong_type(server):
+            server.connection.ask("DEL", *keys)
+        operations.change_items(server, _repairs(server))
+
+
+def _advice(code: str, message: str, hint: str) -> Finding:
+    return Finding(code=code, message=message, hint=hint, is_advice=True)
+
+
+# Checking the index sets against the items
 
 # These stand among a note's index sets: the list of all items, and its place in the order of priority.
 _LISTED, _RANKED = "items", "priority"
@@ -15,8 +78,8 @@ _TYPES = {"items": "set", "indexes": "set", "filed": "hash", "lessons": "stream"
 _TYPES |= dict.fromkeys(("priority", "due", "posted"), "zset")
 
 
-def keys_of_wrong_type(server: "Server") -> list[str]:
-    """Any of these stops the scripts. Each can be made again, from the items or from the mirrors."""
+def _keys_of_wrong_type(server: "Server") -> list[str]:
+    """Any of these stops the scripts. Each can be made again, from the items or from the caches."""
     wanted = {server.key(name): type for name, type in _TYPES.items()}
     (listed,) = server.connection.send(("SMEMBERS", server.key("indexes")))
     sets = map(text_of, listed) if isinstance(listed, list) else ()
@@ -25,7 +88,7 @@ def keys_of_wrong_type(server: "Server") -> list[str]:
     return [key for key, type in zip(wanted, types, strict=True) if text_of(type) not in ("none", wanted[key])]
 
 
-def mends(server: "Server") -> list[Change]:
+def _repairs(server: "Server") -> list[Change]:
     """Give a change for each item that is filed wrongly, and each name in a set that has no item.
 
     The sets and the items are read one after the other, so only what is wrong both times counts.
@@ -36,7 +99,7 @@ def mends(server: "Server") -> list[Change]:
 
 def _faults(server: "Server") -> list[Change]:
     filed = _places_by_name(server)
-    items, expired = hashes.read_named(server, {}, filed), _expired(server)
+    items, expired = operations.read_named(server, {}, filed), _expired(server)
     changes = []
     for name, places in filed.items():
         item = items.get(name)
@@ -62,7 +125,7 @@ def _expired(server: "Server") -> set[str]:
 
 def _right_places(server: "Server", item: Item) -> set[str]:
     if item.body and item.mark != LEAVING and isinstance(note := item.record, Note):
-        return {_LISTED, f"{_RANKED} {hashes.rank_of(note)}", *hashes.sets_of(server, note)}
+        return {_LISTED, f"{_RANKED} {operations.rank_of(note)}", *operations.sets_of(server, note)}
     return {_LISTED}
 
 

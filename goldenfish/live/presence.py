@@ -1,24 +1,27 @@
-"""Telling the live store who works on what: each agent's leases, task tree, scope and last handoff."""
+"""Who works on what: telling the server of each agent's leases, task tree and handoff, and reading those of others."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import orjson
 
+from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import key
-from goldenfish.live.items import AGENT, LEASE, Change, Item, name_for, removal
-from goldenfish.live.link import Live
-from goldenfish.live.posts import LARGEST_BYTES, LIFETIME_SECONDS, Post
-from goldenfish.live.pulling import erasures_known
+from goldenfish.catalog.origin import Origin
+from goldenfish.live.values import AGENT, LARGEST_BYTES, LEASE, LIFETIME_SECONDS, Change, Item, Post, name_for, removal
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Snapshot, Task, is_ended_task
+from goldenfish.records.presence import Presence
 from goldenfish.records.revisions import Revision
-from goldenfish.records.time import seconds
+from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Json, to_json
 from goldenfish.session.handoff.drafts import read_drafts
 from goldenfish.session.handoff.state import Handoff
-from goldenfish.sharing.timing import Announcing, digest_of, lease_seconds, max_age, needs_renewal
 from goldenfish.store.bubbles import Bubble, all_bubbles
 from goldenfish.tank import Tank
+from goldenfish.text.rewriting import with_texts_changed
+
+if TYPE_CHECKING:
+    from goldenfish.live.client import Live
 
 # How long an agent's handoff waits for someone to carry on from it.
 _HANDOFF_SECONDS = 7 * 24 * 3600
@@ -26,6 +29,11 @@ _HANDOFF_SECONDS = 7 * 24 * 3600
 _LONGEST_TEXT = 1000
 # The parts of a Bubble that are sent. Its dialogue and its notes never are.
 _TREE = ("tasks", "current", "scope")
+# A busy agent renews its leases when this much of their time has passed, if it has not synced anyway.
+_RENEWAL_SHARE = 0.25
+
+# Which of this checkout's agents the server is told of. Only the caller's leases are ever extended.
+Announcing = Literal["nobody", "caller", "everyone"]
 
 
 class Announcement(NamedTuple):
@@ -36,7 +44,7 @@ class Announcement(NamedTuple):
     changes: list[Change]
 
 
-def announcements(tank: Tank, live: Live, announcing: Announcing) -> list[Announcement]:
+def announcements(tank: Tank, live: "Live", announcing: Announcing) -> list[Announcement]:
     """The caller is at work now. Another agent of this checkout was last at work when it last wrote or synced."""
     if announcing == "nobody":
         return []
@@ -45,24 +53,24 @@ def announcements(tank: Tank, live: Live, announcing: Announcing) -> list[Announ
             Announcement(tank.agent, *live.contact.announced[tank.agent], [each.id for each in tank.bubble.tasks], [])
         ]
     active = {tank.agent: (tank.bubble, live.now())}
-    if announcing == "everyone" or live.mirror.sighting.lost:
+    if announcing == "everyone" or live.cache.state.lost:
         for bubble in all_bubbles(tank.store):
             active_at = max(seconds(bubble.active_at), live.contact.announced.get(bubble.agent, (0, ""))[0])
             active.setdefault(bubble.agent, (bubble, active_at))
     return [_announcement(tank, live, bubble, active_at) for bubble, active_at in active.values()]
 
 
-def _is_up_to_date(tank: Tank, live: Live) -> bool:
-    """Every other agent fetches an announcement, so the same one is not made twice within a mirror's lifetime."""
+def _is_up_to_date(tank: Tank, live: "Live") -> bool:
+    """Every other agent fetches an announcement, so the same one is not made twice within a cache's lifetime."""
     announced_at, digest = live.contact.announced.get(tank.agent, (0, ""))
     is_recent = 0 <= live.now() - announced_at < max_age(tank) and not needs_renewal(tank, live)
     is_same = digest == digest_of(tank.bubble) and not live.has_new_handoff
-    seen = live.mirror.sighting
+    seen = live.cache.state
     is_there = name_for(AGENT, live.mark_of(tank.agent)) in seen.items and live.leases.are_held(tank.bubble)
     return is_recent and is_same and is_there and not seen.lost
 
 
-def _announcement(tank: Tank, live: Live, bubble: Bubble, active_at: float) -> Announcement:
+def _announcement(tank: Tank, live: "Live", bubble: Bubble, active_at: float) -> Announcement:
     agent, idle, ids = bubble.agent, live.now() - active_at, [task.id for task in bubble.tasks]
     changes = []
     if idle < lease_seconds(tank):
@@ -73,20 +81,20 @@ def _announcement(tank: Tank, live: Live, bubble: Bubble, active_at: float) -> A
     return Announcement(agent, active_at, digest_of(bubble), ids, changes)
 
 
-def _putting(live: Live, agent: str, snapshot: Snapshot, active_at: float) -> Change:
+def _putting(live: "Live", agent: str, snapshot: Snapshot, active_at: float) -> Change:
     mark, post = live.mark_of(agent), Post(Revision.of(snapshot), live.sender(agent), active_at)
     seconds_left = active_at + _HANDOFF_SECONDS - live.now()
     return Change(action="put", name=name_for(AGENT, mark), post=post, mark=mark, seconds=seconds_left)
 
 
-def with_new_tasks(tank: Tank, live: Live) -> list[Change] | None:
+def with_new_tasks(tank: Tank, live: "Live") -> list[Change] | None:
     """The changes that tell the server of the caller's Bubble, where that has only gained tasks or progress.
 
     This needs nothing of the store's index, which a write has just made stale. None means that a whole sync is needed.
     """
     bubble, mark = tank.bubble, live.mark_of(tank.agent)
-    earlier = live.mirror.sighting.items.get(name_for(AGENT, mark))
-    leased = {lease.peek("id") for lease in live.mirror.items(LEASE, live.now()) if lease.mark == mark}
+    earlier = live.cache.state.items.get(name_for(AGENT, mark))
+    leased = {lease.peek("id") for lease in live.cache.items(LEASE, live.now()) if lease.mark == mark}
     if not (earlier and earlier.body and bubble.tasks and all(map(bubble.task, leased))):
         return None
     assert isinstance(earlier.record, Snapshot)
@@ -96,14 +104,14 @@ def with_new_tasks(tank: Tank, live: Live) -> list[Change] | None:
     return [*leases, _putting(live, tank.agent, snapshot, live.now())]
 
 
-def releases(tank: Tank, live: Live, announced: list[Announcement]) -> list[Change]:
+def releases(tank: Tank, live: "Live", announced: list[Announcement]) -> list[Change]:
     """Give back the leases on tasks that have left their Bubbles.
 
     Another process may have claimed a task and not yet saved its Bubble. It holds the store's lock for both, so the
     Bubbles are read again under that lock. A crash may also have come between a task's end and the outbox.
     """
     held = {live.mark_of(each.agent): each for each in announced}
-    leases = [lease for lease in live.mirror.items(LEASE, live.now()) if lease.mark in held]
+    leases = [lease for lease in live.cache.items(LEASE, live.now()) if lease.mark in held]
     idle = [lease for lease in leases if lease.record.id not in held[lease.mark].task_ids]
     if not idle:
         return []
@@ -125,9 +133,9 @@ def _is_stub(revision: Revision) -> bool:
     return is_ended_task(revision.record) and not revision.record.title
 
 
-def _as_snapshot(tank: Tank, live: Live, bubble: Bubble) -> Snapshot:
+def _as_snapshot(tank: Tank, live: "Live", bubble: Bubble) -> Snapshot:
     """All that another agent needs to carry on: the tasks in hand or else those last saved, and the last handoff."""
-    erasures, author = erasures_known(live, live.mirror.sighting), getattr(tank.store.worktree, "author", None)
+    erasures, author = live.erasures(live.cache.state), getattr(tank.store.worktree, "author", None)
     saved = [each for each in tank.stored.live(Snapshot, key("agent", bubble.agent)) if each.author == author]
     saved = sorted((each for each in saved if not erasures.cover(each)), key=lambda each: -seconds(each.created_at))
     last = next((each for each in saved if each.task_ids or not each.is_automatic), None)
@@ -178,8 +186,63 @@ def _last_recorded(tank: Tank, agent: str, saved: list[Snapshot]) -> Json:
 
 def _within_limit(snapshot: Snapshot) -> Snapshot:
     """Long logs are cut short. If that is not enough the tasks are left out, and their leases still hold."""
-    from goldenfish.text.rewriting import with_texts_changed
-
     if len(to_json(snapshot)) > LARGEST_BYTES // 2:
         snapshot = with_texts_changed(snapshot, lambda _field, text: text[:_LONGEST_TEXT])
     return snapshot if len(to_json(snapshot)) <= LARGEST_BYTES // 2 else snapshot.but(bubble={}, task_ids=[])
+
+
+def needs_renewal(tank: Tank, live: "Live") -> bool:
+    announced_at = live.contact.announced.get(tank.agent, (0, ""))[0]
+    return bool(tank.bubble.tasks) and live.now() - announced_at >= renewal_seconds(tank)
+
+
+def renewal_seconds(tank: Tank) -> float:
+    return _RENEWAL_SHARE * lease_seconds(tank)
+
+
+def digest_of(bubble: Bubble) -> str:
+    return short_hash([bubble.current, bubble.scope, [(task.id, task.rev, task.status) for task in bubble.tasks]])
+
+
+def max_age(tank: Tank) -> float:
+    return parse_duration(tank.config.live_max_age, "live.max_age", may_be_zero=True).total_seconds()
+
+
+def lease_seconds(tank: Tank) -> float:
+    return parse_duration(tank.config.bubble_lease, "bubble.lease").total_seconds()
+
+
+def agents_at_work(tank: Tank, live: "Live") -> list[Presence]:
+    """List those that were active within a lease's time, the latest first."""
+    now, found = live.now(), []
+    holders = {lease.record.id: lease.mark for lease in live.cache.items(LEASE, now)}
+    for item in sorted(live.cache.items(AGENT, now), key=lambda item: -item.post.at):
+        if now - item.post.at < lease_seconds(tank):
+            agent, branch = item.post.sender
+            tree = item.tasks
+            held = [task for task in tree.tasks if holders.get(task.id) == item.mark]
+            task = next((task for task in held if task.id == tree.current), next(iter(held), None))
+            about: Json = {
+                "scope": item.record.scope or None,
+                "author": item.record.author,
+                "active_at": item.post.stamp,
+            }
+            is_here = item.mark == live.mark_of(agent)
+            found.append(Presence(agent=agent, branch=branch, task=task, is_here=is_here, **about))
+    return found
+
+
+class _Agents(Origin):
+    type = "live"
+    is_writable = False
+
+
+def handoffs_of_others(live: "Live") -> list[Entry]:
+    """Give one for each agent in another checkout that has something to hand over. They change too often to index."""
+    items = [item for item in live.cache.items(AGENT, live.now()) if item.mark != live.mark_of(item.post.sender[0])]
+    entries = [Entry([item.post.revision], _Agents()) for item in items]
+    return [entry for entry in entries if _has_something(entry.record)]
+
+
+def _has_something(snapshot: object) -> bool:
+    return isinstance(snapshot, Snapshot) and bool(snapshot.has_handoff or snapshot.recorded or snapshot.task_ids)
