@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 from goldenfish.capture.inbox import changing_inbox
 from goldenfish.capture.kept_failures import resolve_failure
+from goldenfish.capture.portable import Portable
 from goldenfish.castle.anchors import anchor
 from goldenfish.errors import invalid
 from goldenfish.records.kinds import Fix
 from goldenfish.records.written import Written
 from goldenfish.tank import Tank
+from goldenfish.text.failures.telling import without_data
 
 # What the request has in the places that the agent is to fill in.
 TITLE, CURE = "TITLE", "THE CURE"
@@ -23,9 +25,14 @@ def learn_from_failure(tank: Tank, given: Fix, failure_id: str, keep: Callable[[
         failure = resolve_failure(tank.store, failure_id)
         paths = (os.path.join(tank.store.project, name) for name in failure.files)
         files, anchors = anchor(tank.store, filter(os.path.isfile, paths))
+        portable = Portable(tank)
+        error = portable.error(failure.log)  # version 0.1 kept whole logs
+        dead_ends = [without_data(portable.text(each)) for each in failure.tried]
+        if not given.error:
+            tank.warn(f"the fix quotes this line of the log: {error}")
         fix = given.but(
-            error=given.error or failure.log,
-            tried=list(dict.fromkeys([*failure.tried, *given.tried])),
+            error=given.error or error,
+            tried=list(dict.fromkeys([*dead_ends, *given.tried])),
             files=list(dict.fromkeys([*given.files, *files])),
             anchors=anchors | given.anchors,
         )

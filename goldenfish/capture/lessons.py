@@ -5,6 +5,7 @@ from typing import NamedTuple
 from goldenfish.capture.recoveries import Recovery, recoveries
 from goldenfish.capture.requests import facts_to_remember
 from goldenfish.harnesses.steps import Request, Step
+from goldenfish.text.secrets.private import PRIVATE
 
 # A recovery that ends in the new steps may have begun so many steps before them.
 _LOOK_BACK = 40
@@ -29,4 +30,5 @@ def lessons_in(steps: list[Step], new: int | None = None, *, is_users: bool = Tr
     new_steps = set(steps[first_new:])
     found = (each for each in recoveries(steps[max(0, first_new - _LOOK_BACK) :]) if each.passed.step in new_steps)
     requests = [step for step in steps[first_new:] if isinstance(step, Request) and is_users]
-    return [*found, *(Wish(request, fact) for request in requests for fact in facts_to_remember(request.text))]
+    wishes = (Wish(request, fact) for request in requests for fact in facts_to_remember(request.text))
+    return [*found, *(wish for wish in wishes if PRIVATE not in wish.fact)]

@@ -1,15 +1,11 @@
-"""Making text from a session fit to keep: no secret, no path of this machine's, and no endless log."""
+"""Making text from a session fit to share: no secret, no path of this machine's, and of a log only one line."""
 
 import os
 import re
 
 from goldenfish.tank import Tank
-from goldenfish.text.failures.excerpt import excerpt
-from goldenfish.text.trimming import trimmed
-
-# In characters.
-_LONGEST_LOG = 6000
-_SOMEONES_HOME = r"(?<![\w.~/-])(?:/Users|/home|[A-Z]:\\Users)[/\\][^/\\\s'\"]+(?=[/\\])"
+from goldenfish.text.failures.telling import error_line
+from goldenfish.text.secrets.private import without_home
 
 
 class Portable:
@@ -17,19 +13,16 @@ class Portable:
         """`worktree` is the root of the one in which the session ran, if that was another."""
         self._redact = tank.redactor(for_dialogue=True)
         self._project = worktree or tank.store.project
+        self._home = tank.caller.home
 
     def text(self, text: str) -> str:
         """A path in the project starts from its root, and one in a home folder from `~`."""
         text = self._redact("text", text)
         if os.path.dirname(self._project) != self._project:
-            inside = rf"(?<![\w.~/-]){re.escape(self._project)}(?:([/\\])|(?![\w.-]))"
+            inside = rf"(?:file://|(?<![\w.~/-])){re.escape(self._project)}(?:([/\\])|(?![\w.-]))"
             text = re.sub(inside, lambda found: "" if found[1] else ".", text)
-        return re.sub(_SOMEONES_HOME, "~", text)
+        return without_home(text, self._home)
 
-    def log(self, log: str) -> str:
-        """Of a long log, this keeps the two ends of the lines that are worth reading."""
-        if len(log) > _LONGEST_LOG:
-            # `trimmed` drops a private key whole, while an excerpt could keep a part that is no longer known as one.
-            worth_reading = log if "PRIVATE KEY" in log else "\n".join(excerpt(log))
-            log = trimmed(worth_reading, _LONGEST_LOG)
-        return self.text(log)
+    def error(self, log: str) -> str:
+        """Give the line that names a log's failure. The rest of a log may hold anything, such as customers' data."""
+        return error_line(log, lambda _, text: self.text(text))

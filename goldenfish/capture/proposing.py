@@ -54,7 +54,7 @@ class Proposer:
 
     def _fix(self, recovery: Recovery, session: str) -> Proposal | None:
         lesson, failed = lesson_of(*recovery.identity), recovery.failed
-        quote = f"`{failed.name}` failed: {failed.error}\nThen: {recovery.passed.step.text}"
+        quote = f"`{failed.name}` failed: {self._portable.error(failed.log)}\nThen: {recovery.passed.step.text}"
         evidence = self._evidence(recovery.passed.step, quote, session)
         earlier = self._inbox.of_lesson(lesson)
         if not earlier and (stored := self._stored_fix(recovery, lesson)):
@@ -75,9 +75,10 @@ class Proposer:
     def _draft(self, recovery: Recovery, lesson: str) -> Fix:
         failed, portable = recovery.failed, self._portable
         command = " ".join(recovery.command) if recovery.rule in _ABOUT_THE_COMMAND else ""
+        error = portable.error(failed.log)
         return Fix(
-            title=title_for(portable.text(failed.error or ""), portable.text(failed.name)),
-            error=portable.log(failed.log),
+            title=title_for(error, portable.text(failed.name)),
+            error=error,
             solution=portable.text(recovery.solution),
             command=portable.text(command) or None,
             source="capture:rules",

@@ -15,6 +15,7 @@ from goldenfish.harnesses.steps import Command
 from goldenfish.records.values import Value, to_json
 from goldenfish.store import disk, hint_log
 from goldenfish.tank import Tank
+from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
     from goldenfish.capture.portable import Portable
@@ -118,11 +119,11 @@ class Watcher:
             watch.was_met_before = self._keep(run, watch)
 
     def _keep(self, run: Run, watch: Watch) -> bool:
-        """Keep a failure's log, and say whether another session has met it."""
+        """Keep the line that names a failure, and say whether another session has met it."""
         store, session = self._tank.store, self._event.session
         kept = read_failure(store, watch.failure) or KeptFailure(id=watch.failure, log="")
         others = [each for each in kept.sessions if each != session]
-        kept.log, kept.sessions = self._portable().log(run.log), [*others, session][-_MOST_SESSIONS:]
+        kept.log, kept.sessions = self._portable().error(run.log), [*others, session][-_MOST_SESSIONS:]
         keep_failure(store, kept)
         return bool(others)
 
@@ -158,7 +159,7 @@ class Watcher:
         kept.asked.append(self._event.session)
         kept.tried, kept.files = watch.dead_ends, files
         keep_failure(self._tank.store, kept)
-        return _request(watch, self._portable().text(run.name))
+        return _request(watch, self._portable().text(run.name), kept)
 
     def _in_project(self, paths: list[str]) -> list[str]:
         """Name the latest few of these that are files of the project, from its root."""
@@ -191,12 +192,13 @@ class Watcher:
             disk.remove_all(old)
 
 
-def _request(watch: Watch, command: str) -> str:
+def _request(watch: Watch, command: str, kept: KeptFailure) -> str:
     from goldenfish.capture.answers import CURE, TITLE
 
     why = f"after {watch.runs} failed runs" if watch.is_costly else "past an error that an earlier session met too"
     return (
-        f"goldenfish: `{command}` now works, {why}. The log, the dead ends and the files are kept.\n"
+        f"goldenfish: `{command}` now works, {why}. "
+        f"The dead ends, the files and this line of the log are kept: {one_line(kept.log)}\n"
         f'If the cure would help next time, save it: goldenfish learn fix "{TITLE}" --from {watch.failure}'
         f' --solution "{CURE}"'
     )

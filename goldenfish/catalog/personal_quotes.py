@@ -24,7 +24,7 @@ class RedactorOfPersonalQuotes(Redactor):
     """
 
     def __init__(self, patterns: Sequence[str], personal: Shelf) -> None:
-        super().__init__(patterns)
+        super().__init__(patterns, for_dialogue=True)
         facts = Selection(having=[[key("kind", "fact")]])
         entries = personal.ask(lambda reader: reader.find(Selection(having=[[PINNED]])))
         entries += personal.ask(lambda reader: reader.by_age(facts, True, 0, _MOST_FACTS))

@@ -10,6 +10,7 @@ from goldenfish.records.kinds import Decision, DecisionStatus, Fact, Fix, Recipe
 from goldenfish.records.written import Written
 from goldenfish.store.discovery import PROJECT
 from goldenfish.tank import Tank
+from goldenfish.text.secrets.private import without_home
 
 _Title = Annotated[str, "One line that names it."]
 _Store = Annotated[str | None, "Keep it in this store, such as `personal`, and not in the project's.", "NAME"]
@@ -45,13 +46,14 @@ class Learn(Commands):
         tried: Annotated[Sequence[str], "Something that did not work."] = (),
         solution: Annotated[str | None, "What did work."] = None,
         from_failure: Annotated[
-            str | None, "Take the error, dead ends and files from a failure that a hook kept.", "--from", "FAILURE"
+            str | None, "Take the error line, dead ends and files from a failure that a hook kept.", "--from", "FAILURE"
         ] = None,
         store: _Store = None,
         **labels: Unpack[KnowledgeLabels],
     ) -> Written:
         """Record a failure and its cure."""
         require_text(error=error, cause=cause, tried=tried, solution=solution)
+        error = error and without_home(error, self._caller.home)  # it may have come through a pipe, unread
         fix = Fix(title=title, error=error, cause=cause, tried=as_list(tried), solution=solution)
         if from_failure is None:
             return self._remember(fix, labels, store)

@@ -15,6 +15,7 @@ from goldenfish.records.kinds import Task
 from goldenfish.records.values import NOT_IN_JSON, Result
 from goldenfish.records.written import Written
 from goldenfish.tank import Tank
+from goldenfish.text.secrets.private import without_home
 
 _IdOrCurrent = Annotated[str | None, "The task, if not the current one."]
 Offline = Annotated[bool, "Take without the live store's word."]
@@ -132,7 +133,11 @@ class Tasks(Commands):
         tank = self._task_tank(on_current=id is None)
         with tank.writing():
             task = Plan(tank).resolve(id)
-            attempt = {"error": error, **({"tried": tried} if tried else {}), "at": tank.stamp}
+            attempt = {
+                "error": without_home(error, tank.caller.home),
+                **({"tried": tried} if tried else {}),
+                "at": tank.stamp,
+            }
             return _change(task, tank.update(tank.revise(task, attempts=[*task.attempts, attempt])))
 
     @command

@@ -15,7 +15,7 @@ Summarize = Callable[[list[Passage], int], str]
 
 SUMMARY_TOKENS = 120
 _MOST_TURNS = 200
-# How a tool's call reads as a turn: the tool's name, and then its arguments as JSON, or a shell's command.
+# Version 0.1 stored a call as the assistant's: the tool's name, and then its arguments as JSON, or a shell's command.
 _TOOL_CALL = r"[\w.-]+: [{\[]|(?:Bash|PowerShell|Shell|[a-z][\w.-]*): |[a-z]\w*_\w+$|[A-Z][a-z]+[A-Z]\w+$"
 
 
@@ -54,13 +54,20 @@ def speech_in(turns: list[Turn]) -> list[Passage]:
 
 def _is_aside(turn: Turn, following: Turn | None) -> bool:
     """Whether an agent in a transcript said this and went on working."""
-    goes_on = following is not None and following.role in ("assistant", "tool") and following.name == turn.name
+    goes_on = following is not None and (
+        following.role == "tool" or (following.role, following.name) == (turn.role, turn.name)
+    )
     return bool(turn.ref) and turn.role == "assistant" and goes_on
 
 
 def is_speech(turn: Turn) -> bool:
     """Only a turn that came from a file or a harness, and so has a `ref`, can be a tool's call."""
     return turn.role != "tool" and not (turn.role == "assistant" and turn.ref and re.match(_TOOL_CALL, turn.text))
+
+
+def is_call(turn: Turn) -> bool:
+    """Whether this is a tool's call, with how it ended. Any other turn of the role `tool` is what a tool printed."""
+    return turn.role == "tool" and bool(turn.ref and turn.name and turn.text.startswith(turn.name))
 
 
 def _lead_of(turn: Turn) -> str:

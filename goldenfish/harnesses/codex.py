@@ -93,7 +93,7 @@ class CodexReader(Reader):
 
     def _unframe(self, step: ToolUse) -> None:
         """Take Codex's account of a command off its output."""
-        step.framed_output = step.output
+        step.framed_output = step.raw_output
         header = re.match(_OUTPUT_HEADER, step.output)
         body = step.output[header.end() :] if header else step.output
         passed = command_outcome(header[0])[1] if header else None

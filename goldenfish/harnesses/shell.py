@@ -6,6 +6,13 @@ from itertools import dropwhile, pairwise
 _HERE_DOCUMENT = r"""(?s)<<-?[ \t]*['"]?(\w++)['"]?([^\n]*+)\n(?:.*?\n)??[ \t]*\1[ \t]*(?=\n|\Z)"""
 _WORD = r"""(?:'[^']*+'|"(?:\\.|[^"\\])*+"|\\.|[<>]&|&>|[^\s;&|()`'"\\])++"""
 _TOKEN = rf"(?s)#[^\n]*|{_WORD}|&&|\|\||\|&|[;&|\n()`]"
+_HERE_DOCUMENT_START = r"""(?<!<)<<-?[ \t]*(?:'([^']++)'|\\?"([^"\\]++)|\\?([A-Za-z_][\w.-]*+))"""
+_ARGUMENT = r"""(?:'[^']*+'|"(?:\\.|[^"\\])*+"|\\.|[^\s;&|()<>'"\\])++"""
+# Text that a command writes: a patch, a here-string, PowerShell's, and what is echoed into a file.
+_WRITTEN = (
+    rf"(?s)\*\*\* Begin Patch.*?(?:\*\*\* End Patch|\Z)|(<<<) ?{_ARGUMENT}|@(['\"])\r?\n.*?(?:\n\2@|\Z)"
+    rf"|\b(echo|printf)(?:[ \t]++{_ARGUMENT}){{1,200}}+(?= *+(?:>>?+(?!&| ?/dev/)|\| *(?:sudo )?tee\b))"
+)
 _PIPES = ("|", "|&")
 _SEPARATORS = ("&&", "||", ";", "&", "\n", "(", ")", "`")
 # Past this a line is a pasted file, and its start says enough of what it does.
@@ -142,6 +149,24 @@ class CommandLine:
             elif program.name in _FILE_PRINTERS:
                 found += [_joined(folder, word) for word in program.arguments if word and not word.startswith("-")]
         return found
+
+
+def without_written_text(command: str) -> str:
+    """Put `…` in place of each here-document's body, and of other text that a command carries in order to write it."""
+    if "<<" in command:
+        kept: list[str] = []
+        endings: list[str] = []
+        for line in command.split("\n"):
+            if not endings:
+                endings = ["".join(word) for word in re.findall(_HERE_DOCUMENT_START, line)]
+                kept += [line, "…"] if endings else [line]
+            elif line.rstrip().lstrip("\t") == endings[0]:
+                kept.append(endings.pop(0))
+        command = "\n".join(kept)
+    is_echoed = ("echo" in command or "printf" in command) and (">" in command or "tee" in command)
+    if is_echoed or any(sign in command for sign in ("*** Begin Patch", "<<<", "@'", '@"')):
+        return re.sub(_WRITTEN, lambda found: f"{found[1] or found[3] or ''} …".lstrip(), command)
+    return command
 
 
 def _tokens(text: str) -> list[str]:

@@ -1,9 +1,13 @@
 """The steps of a session. Every harness's transcript, and every tool call that a hook is told of, becomes these.
 
+What is marked private is taken out here, and so is the text that a command writes, so that nothing later can store it.
 They are plain classes because importing `dataclasses` costs more than a quiet hook may spend.
 """
 
 from typing import Any, Literal, NamedTuple
+
+from goldenfish.harnesses.shell import without_written_text
+from goldenfish.text.secrets.private import without_private
 
 PlanStatus = Literal["pending", "active", "done", "dropped"]
 
@@ -34,7 +38,8 @@ class Speech(Step):
     """Words, without whatever the harness or goldenfish had added to them. `speaker` is a name, if one was given."""
 
     def __init__(self, text: str, speaker: str | None = None) -> None:
-        self.text = text
+        self.text = without_private(text)
+        self.raw_text = text  # only for making ids
         self.speaker = speaker
 
 
@@ -50,7 +55,7 @@ class Compaction(Step):
     """The harness replaced the model's context with a summary."""
 
     def __init__(self, summary: str) -> None:
-        self.summary = summary
+        self.summary = without_private(summary)
 
 
 class ToolUse(Step):
@@ -59,15 +64,22 @@ class ToolUse(Step):
     `passed` is None where the harness does not say. A result whose call was not found has a `result_place` alone.
     """
 
-    output = ""
     passed: bool | None = None
     result_place: Place | None = None
-    # The output before the harness's own framing was taken off, where it had some.
-    framed_output = ""
+    # Only for making ids: the output with what is private, and also with the harness's framing, where it had some.
+    raw_output = framed_output = _output = ""
 
     def __init__(self, tool: str, arguments: Any) -> None:
         self.tool = tool
         self.arguments = arguments
+
+    @property
+    def output(self) -> str:
+        return self._output
+
+    @output.setter
+    def output(self, text: str) -> None:
+        self.raw_output, self._output = text, without_private(text, even_unclosed=False)
 
 
 class Command(ToolUse):
@@ -75,7 +87,7 @@ class Command(ToolUse):
 
     def __init__(self, tool: str, arguments: Any, text: str) -> None:
         super().__init__(tool, arguments)
-        self.text = text
+        self.text = without_private(without_written_text(text))
 
 
 class FileUse(ToolUse):

@@ -54,10 +54,12 @@ class Conversation(Outside):
             reader.feed(each.message, index)
         session, title = self.identity()
         items: list[Item] = []
-        for place, role, text, *_ in utterances_of(reader.steps):
-            session = session or short_hash([source.key, title, text, said[place.line].time])
+        for place, role, text, name, (_, opening) in utterances_of(reader.steps):
+            session = session or short_hash([source.key, title, opening, said[place.line].time])
+            if not text:
+                continue
             turn = {"kind": "turn", "text": text, "role": role, "session": session, "created_at": said[place.line].time}
             ref = f"{self.service}:{session}:{said[place.line].key}"
             tags = [title] if title and not items else []
-            items.append(source.item(line, {**turn, "tags": tags, "source": self.service, "ref": ref}))
+            items.append(source.item(line, {**turn, "name": name, "tags": tags, "source": self.service, "ref": ref}))
         return items

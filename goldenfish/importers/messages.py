@@ -130,10 +130,12 @@ class _File:
             else:
                 reader.feed(message, index)
         session = ""
-        for place, role, text, name, _ in utterances_of(reader.steps):
-            session = session or self._session_named_by(text)
+        for place, role, text, name, (_, source) in utterances_of(reader.steps):
+            session = session or self._session_named_by(source)
+            if not text:
+                continue
             turn = {"kind": "turn", "text": text, "role": role, "name": name, "session": session}
-            ref = f"messages:{session}:{place.line}:{short_hash([place.part, text])}"
+            ref = f"messages:{session}:{place.line}:{short_hash([place.part, source])}"
             yield self._source.item(messages[place.line][0], {**turn, "created_at": times[place.line], "ref": ref})
 
     def _checked(self, body: dict[str, Any]) -> _Message:

@@ -135,8 +135,9 @@ class Responder:
         reader = event.harness.reader()
         for number, message in enumerate(messages, 1):
             reader.feed(message, number)
-        turns = [self._redacted(body, "text") for _, body in turns_of(reader.steps, event.harness, "", event.session)]
         redactor = self._tank.redactor(for_dialogue=True)
+        found = turns_of(reader.steps, event.harness, "", event.session, redact=redactor)
+        turns = [self._redacted(body, "text") for _, body in found]
         return turns, [pack(step, redactor) for step in reader.steps]
 
     def _mirror(self, change: PlanChange) -> None:

@@ -139,7 +139,8 @@ class _Checkpoint:
     def _take_transcript(self, path: str) -> None:
         reading, is_own = self._read(path), path == self._job.transcript
         self._offsets[path] = reading.offset
-        found = turns_of(reading.steps, self._harness, path, self._job.session, first_line=reading.first_new_line)
+        first_line, redact = reading.first_new_line, self._tank.redactor()
+        found = turns_of(reading.steps, self._harness, path, self._job.session, first_line=first_line, redact=redact)
         self._paged += page_in(self._tank, [body for _, body in found], is_own=is_own)
         self._take_steps(reading.new_steps, is_own=is_own)
         self._learn_from(reading.steps, len(reading.new_steps), is_own=is_own)

@@ -12,9 +12,9 @@ _LONGEST_FAULT = 500
 
 
 def log_fault(folder: Folder, doing: str, fault: BaseException) -> None:
-    from goldenfish.text.secrets.redaction import redact
+    from goldenfish.text.secrets.redaction import Redactor
 
-    message = redact(f"{doing}: {type(fault).__name__}: {fault}")[0][:_LONGEST_FAULT]
+    message = Redactor((), for_dialogue=True)("", f"{doing}: {type(fault).__name__}: {fault}")[:_LONGEST_FAULT]
     lines = [*logged_faults(folder)[-_MOST_FAULTS:], f"{stamp(system_clock())} {one_line(message)}", ""]
     disk.replace(folder.path(HOOK_FAULTS), "\n".join(lines).encode(errors="replace"), durable=False)
 

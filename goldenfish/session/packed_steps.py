@@ -1,7 +1,5 @@
 """Steps as plain data, for a job whose harness keeps no transcript and sends its messages with the event instead."""
 
-from collections.abc import Callable
-
 from goldenfish.harnesses.steps import (
     Command,
     Compaction,
@@ -17,18 +15,19 @@ from goldenfish.harnesses.steps import (
     Step,
     ToolUse,
 )
+from goldenfish.importers.dialogue import Redact, result_of
 from goldenfish.records.values import Json
 from goldenfish.text.trimming import trimmed
 
-# In characters. A longer text keeps its two ends, which is where a log names its failure.
+# In characters. A longer text keeps its two ends.
 _LONGEST_TEXT = 16_000
 
 
-def pack(step: Step, redact: Callable[[str, str], str]) -> Json:
-    """Give a step as JSON, with no secret in it. A tool's arguments, and any output but a command's, are left out."""
+def pack(step: Step, redact: Redact) -> Json:
+    """Give a step as JSON, with no secret in it. Of arguments and output it has no more than a stored turn does."""
 
     def clean(text: str) -> str:
-        return redact("text", trimmed(text, _LONGEST_TEXT))
+        return trimmed(redact("text", text), _LONGEST_TEXT)
 
     body: Json = {"step": type(step).__name__, "place": step.place and vars(step.place)}
     if isinstance(step, ToolUse):
@@ -38,7 +37,10 @@ def pack(step: Step, redact: Callable[[str, str], str]) -> Json:
         case Speech():
             body["text"] = clean(step.text)
         case Command():
-            body |= {"text": clean(step.text), "output": clean(step.output)}
+            outcome, lines = result_of(step, redact)
+            body |= {"text": clean(step.text), "output": outcome if outcome == "ended" else lines}
+            if outcome == "failed":
+                body["passed"] = False
         case FileUse():
             body["paths"] = [clean(path) for path in step.paths]
         case PlanChange():

@@ -121,7 +121,7 @@ class Tank(View):
             return RedactorOfPersonalQuotes(self.config.redact_patterns, personal[0])
         from goldenfish.text.secrets.redaction import Redactor
 
-        return Redactor(self.config.redact_patterns)
+        return Redactor(self.config.redact_patterns, for_dialogue=for_dialogue)
 
     def report_redactions(self, labels: list[str]) -> None:
         if labels:

@@ -1,4 +1,4 @@
-"""Shortening a long text that has yet to be redacted."""
+"""Shortening a long text. Redact it first, since a cut may part a secret from the name that gives it away."""
 
 # What stands in a trimmed text for its middle, after the number of characters.
 LEFT_OUT = "characters left out"
@@ -6,7 +6,7 @@ _KEY_MARK = "PRIVATE KEY-----"
 
 
 def trimmed(text: str, limit: int) -> str:
-    """Keep the head and tail of a long text, cut between words so that no secret is halved before it is redacted."""
+    """Keep the head and tail of a long text, cut between words. Ids are made from this, so it must not change."""
     if len(text) > limit and _KEY_MARK in text:  # half a private key would no longer be recognised as one
         above, *_, below = text.split(_KEY_MARK)
         text = f"{above.rpartition('-----')[0]}[private key left out]{below if text.count(_KEY_MARK) % 2 == 0 else ''}"

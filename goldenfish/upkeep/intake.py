@@ -126,6 +126,7 @@ class Intake:
             id=id,
             text=clean("text", text),
             role=body["role"],
+            name=body.get("name"),
             session=session,
             created_at=time,
             source=body["source"],
@@ -294,6 +295,8 @@ class Intake:
         stored = entry.record
         if entry.in_bubble or stored.kind != draft.kind or is_ended_task(stored):
             return None
+        if isinstance(draft, Turn) and draft.role == "tool" and draft.ref:
+            return None  # version 0.1 kept more of a tool's call and output, and none of that is taken away
         said = self._fields_given(draft)
         first = min((each.record for each in entry.revisions), key=lambda each: each.rev)
         changes = {

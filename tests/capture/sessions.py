@@ -44,40 +44,40 @@ class Session(Harness):
         super().__init__(project, "claude-code", session)
         self._numbers = count(1)
 
-    def _write(self, role, block):
+    def write(self, role, block):
         uuid = f"{self.session}-{next(self._numbers)}"
         line = {"type": role, "uuid": uuid, "sessionId": self.session, "message": {"role": role, "content": [block]}}
         with open(self.transcript, "a") as file:
             file.write(json.dumps(line) + "\n")
 
-    def _call(self, tool, arguments, output, passed):
+    def call(self, tool, arguments, output, passed):
         id = f"call-{next(self._numbers)}"
-        self._write("assistant", {"type": "tool_use", "id": id, "name": tool, "input": arguments})
-        self._write("user", {"type": "tool_result", "tool_use_id": id, "content": output, "is_error": not passed})
+        self.write("assistant", {"type": "tool_use", "id": id, "name": tool, "input": arguments})
+        self.write("user", {"type": "tool_result", "tool_use_id": id, "content": output, "is_error": not passed})
 
     def about_to_run(self, command):
         return self.send("PreToolUse", tool_name="Bash", tool_input={"command": command})
 
     def passes(self, command, output="ok", **options):
-        self._call("Bash", {"command": command}, output, True)
+        self.call("Bash", {"command": command}, output, True)
         return self.use("Bash", {"command": command}, {"stdout": output}, **options)
 
     def fails(self, command, output=MISSING, **options):
         error = f"Exit code 1\n{output}"
-        self._call("Bash", {"command": command}, error, False)
+        self.call("Bash", {"command": command}, error, False)
         return self.send(
             "PostToolUseFailure", tool_name="Bash", tool_input={"command": command}, error=error, **options
         )
 
     def edits(self, name):
         arguments = {"file_path": str(self.project.write(name, f"edit {next(self._numbers)}\n"))}
-        self._call("Edit", arguments, "Done", True)
+        self.call("Edit", arguments, "Done", True)
         return self.use("Edit", arguments)
 
     def records(self, *steps):
         """Write commands to the transcript alone, and end the session."""
         for step in steps:
-            self._call("Bash", {"command": step.text}, step.output, step.passed)
+            self.call("Bash", {"command": step.text}, step.output, step.passed)
         self.ends()
 
     def ends(self):

@@ -46,8 +46,7 @@ def test_claudes_blocks_keep_their_order_without_the_thoughts(folder):
     chat = claude_chat(pasted, {"sender": "assistant", "text": "Hmm\nTwo.", "content": blocks})
     assert spoken(folder.bodies("a.json", json.dumps([chat]))) == [
         ("user", "paste.txt\n\ntick"),
-        ("assistant", 'repl: {"code":"1+1"}'),
-        ("tool", "2"),
+        ("tool", "repl"),
         ("assistant", "Two."),
     ]
     assert "'chat_messages.content.type=hologram'" in folder.caller.warnings[0]
@@ -98,7 +97,7 @@ def test_chatgpts_tools_are_kept_and_its_thoughts_are_not(folder):
         c=node("b", "tool", content={"content_type": "execution_output", "text": "2"}),
         d=node("c", "assistant", content={"content_type": "hologram", "beams": 3}),
     )
-    assert spoken(folder.bodies("a.json", export)) == [("assistant", "python: 1+1"), ("tool", "2")]
+    assert spoken(folder.bodies("a.json", export)) == [("tool", "python")]
     assert "'message.content.beams'" in folder.caller.warnings[0]
 
 
@@ -161,22 +160,9 @@ def file_session(tool, output, is_error=False):
     return [{"type": role, "uuid": role, "sessionId": "s", "message": {"content": [block]}} for role, block in blocks]
 
 
-@pytest.mark.parametrize(
-    ("tool", "is_error", "ticks"), [("Read", False, [118]), ("Edit", False, []), ("Edit", True, [300])]
-)
-def test_little_is_kept_of_a_file_that_a_tool_shows_and_all_of_a_failure(folder, tool, is_error, ticks):
-    call, *results = folder.bodies("a.jsonl", file_session(tool, "tick " * 300, is_error))
-    assert ("oven.py" in call["text"], [result["text"].count("tick") for result in results]) == (True, ticks)
-
-
-def test_output_that_was_stored_at_greater_length_stays(project, memory):
-    whole = {"kind": "turn", "role": "tool", "text": "tick " * 300, "session": "s", "ref": "claude-code:s:user:1"}
-    memory.import_file(project.write("earlier.jsonl", [whole]))
-    result = memory.import_file(project.write("a.jsonl", file_session("Read", "tick " * 300)))
-    assert (result.added, result.updated, result.unchanged) == (1, 0, 1)
-
-
-def test_a_file_that_is_read_again_is_shown_once(folder):
-    again = [{**entry, "uuid": entry["uuid"] + "2"} for entry in file_session("Read", "tock")]
-    bodies = folder.bodies("a.jsonl", file_session("Read", "tick") + again)
-    assert [body["role"] for body in bodies] == ["assistant", "tool", "assistant"]
+def test_calls_and_output_that_were_stored_at_greater_length_stay(project, memory):
+    call = {"kind": "turn", "role": "assistant", "text": 'Edit: {"new_string":"tock"}', "session": "s"}
+    output = {**call, "role": "tool", "text": "Not found\nString: tick", "ref": "claude-code:s:user:1"}
+    memory.import_file(project.write("earlier.jsonl", [{**call, "ref": "claude-code:s:assistant:1"}, output]))
+    result = memory.import_file(project.write("a.jsonl", file_session("Edit", output["text"], is_error=True)))
+    assert (result.added, result.updated, result.unchanged) == (0, 0, 2)

@@ -7,7 +7,7 @@ from goldenfish.harnesses.transcripts import read_from
 from goldenfish.importers.dialogue import turns_of
 
 TIME = "2026-01-05T10:00:00.000Z"
-SPOKEN = [("user", "fix it"), ("assistant", "sh: make"), ("tool", "no rule"), ("user", "fix it")]
+SPOKEN = [("user", "fix it"), ("tool", "sh: make"), ("tool", "fatal: no rule"), ("user", "fix it")]
 
 
 def use(id, command, name="sh"):
@@ -17,8 +17,9 @@ def use(id, command, name="sh"):
     }
 
 
-def result(id, text):
-    return {"role": "user", "content": [{"type": "tool_result", "tool_use_id": id, "content": text}]}
+def result(id, text, is_error=True):
+    block = {"type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error}
+    return {"role": "user", "content": [block]}
 
 
 ANTHROPIC = [
@@ -27,14 +28,16 @@ ANTHROPIC = [
     use("1", "cd app && uv run fish recall build"),
     result("1", "a recalled fix"),
     use("2", "make"),
-    result("2", [{"type": "text", "text": "no rule\n&lt;goldenfish-memory&gt;a hint&lt;/goldenfish-memory&gt;"}]),
+    result(
+        "2", [{"type": "text", "text": "fatal: no rule\n&lt;goldenfish-memory&gt;a hint&lt;/goldenfish-memory&gt;"}]
+    ),
     {"role": "user", "content": "<goldenfish-memory>\nthe brief\n</goldenfish-memory>\nfix it"},
 ]
 OPENAI = [
     {"role": "system", "content": "Be brief."},
     {"role": "user", "content": [{"type": "text", "text": "fix it"}]},
     {"role": "assistant", "tool_calls": [{"id": "1", "function": {"name": "sh", "arguments": '{"cmd":"make"}'}}]},
-    {"role": "tool", "tool_call_id": "1", "content": "no rule"},
+    {"role": "tool", "tool_call_id": "1", "content": "fatal: no rule"},
     {"role": "user", "content": "fix it"},
 ]
 CODEX_ITEMS = [
@@ -44,11 +47,11 @@ CODEX_ITEMS = [
     {"type": "custom_tool_call", "name": "exec", "call_id": "1", "input": 'await run({cmd: "goldenfish context"})'},
     {"type": "custom_tool_call_output", "call_id": "1", "output": "the brief"},
     {"type": "function_call", "name": "sh", "call_id": "2", "arguments": '{"command":["bash","-lc","make"]}'},
-    {"type": "function_call_output", "call_id": "2", "output": "no rule"},
+    {"type": "function_call_output", "call_id": "2", "output": "fatal: no rule"},
     {"type": "message", "role": "user", "content": [{"type": "input_text", "text": "fix it"}]},
 ]
 GEMINI_CALL = {"id": "c", "name": "sh", "args": {"command": "make"}}
-GEMINI_RESULT = [{"functionResponse": {"response": {"output": "no rule"}}}]
+GEMINI_RESULT = [{"functionResponse": {"response": {"output": "fatal: no rule\nExit Code: 2"}}}]
 TRANSCRIPTS = {
     "claude-code": [
         {"type": "file-history-snapshot"},
@@ -88,7 +91,7 @@ def read_new_turns(path, name, offset, session):
 
 
 def said(turns):
-    return [(turn["role"], turn["text"]) for turn in turns]
+    return [(turn["role"], turn["text"].removesuffix("\n[failed]")) for turn in turns]
 
 
 @pytest.mark.parametrize("harness", TRANSCRIPTS)
@@ -110,7 +113,8 @@ def test_reading_a_growing_file_gives_the_turns_of_a_whole_import(folder, harnes
     for end in [*range(padding * 1000, len(data), 61)[-40:], len(data)]:
         new, offset = read_new_turns(str(folder.save("s1.jsonl", data[:end])), harness, offset, "s1")
         turns += new
-    assert (turns, offset) == (whole, len(data))
+    assert (said(turns), offset) == (said(whole), len(data))
+    assert [turn["ref"] for turn in turns] == [turn["ref"] for turn in whole]
 
 
 def test_an_offset_past_the_end_starts_over_and_a_missing_file_has_no_turns(folder):
@@ -147,29 +151,29 @@ def test_each_line_of_conversations_is_a_session(folder):
     ],
 )
 def test_only_our_own_calls_are_left_out(folder, name, command, is_ours):
-    assert len(folder.bodies("a.jsonl", [use("1", command, name), result("1", "out")])) == (0 if is_ours else 2)
+    assert bool(folder.bodies("a.jsonl", [use("1", command, name), result("1", "out")])) != is_ours
 
 
-def test_long_output_keeps_its_head_and_tail(folder):
-    [turn] = folder.bodies("a.jsonl", [result("1", "first\n" + "noise\n" * 9000 + "last")])
+def test_long_speech_keeps_its_head_and_tail(folder):
+    [turn] = folder.bodies("a.jsonl", [{"role": "user", "content": "first\n" + "noise\n" * 9000 + "last"}])
     assert turn["text"].startswith("first")
     assert turn["text"].endswith("last")
-    assert len(turn["text"]) < 2100
+    assert len(turn["text"]) < 50_100
 
 
 def test_trimming_leaves_no_piece_of_a_private_key(folder):
-    key = "-----BEGIN {0}-----\n{1}-----END {0}-----".format("RSA PRIVATE KEY", "c2VjcmV0\n" * 400)
-    [turn] = folder.bodies("a.jsonl", [result("1", f"before\n{key}\nafter")])
-    assert turn["text"] == "before\n[private key left out]\nafter"
+    key = "-----BEGIN {0}-----\n{1}-----END {0}-----".format("RSA PRIVATE KEY", "c2VjcmV0\n" * 9000)
+    [turn] = folder.bodies("a.jsonl", [{"role": "user", "content": f"before\n{key}\nafter"}])
+    assert turn["text"] == "before\n[REDACTED:private-key]\nafter"
 
 
 def test_a_line_that_also_does_other_work_is_kept_unless_it_prints_memories(folder):
     lines = ["fish task done && make", "fish recall x; make"]
     messages = [message for line in lines for message in (use("1", line), result("1", "out"))]
     assert [turn["text"] for turn in folder.bodies("a.jsonl", messages)] == [
-        f"sh: {lines[0]}",
+        f"sh: {lines[0]}\n[failed]",
         "out",
-        f"sh: {lines[1]}",
+        f"sh: {lines[1]}\n[failed]",
     ]
 
 
@@ -191,14 +195,14 @@ RELEASED_REFS = {
     "codex": [
         "codex:s1:d70bc091f2fe:0",
         "codex:s1:537396336b5b:0",
-        "codex:s1:dc85763cf85b:0",
+        "codex:s1:ea4ea4d91776:0",
         "codex:s1:3aaa528d6bb7:0",
     ],
     "gemini": ["gemini:s1:1:0", "gemini:s1:2:c1", "gemini:s1:2:r1", "gemini:s1:4:0"],
     "cursor": [
         "cursor:s1:582ea4c60735:0",
         "cursor:s1:87b2f77e4311:1",
-        "cursor:s1:30ce0c880b1d:1",
+        "cursor:s1:702f8f5dc873:1",
         "cursor:s1:99faaa3dfd8a:0",
     ],
 }

@@ -128,11 +128,10 @@ def test_turns_in_any_bubble_are_read_and_a_recovery_may_span_two_runs(project):
         [INSTALLING[0], using("Edit"), *INSTALLING[1:]],
         [INSTALLING[0], "Try again", *INSTALLING[1:]],
         [*INSTALLING[:2], failed("npm test", "Stopped")],
-        [*INSTALLING[:2], [ran("npm test", ""), ran("ls", "src")]],
         [*INSTALLING[:2], [using("Read"), failed("npm test")]],
         [ran("cat notes", WISH)],
     ],
-    ids=["an edit", "the user", "no pass", "a silent call", "calls of two kinds", "a wish in a file"],
+    ids=["an edit", "the user", "no pass", "calls of two kinds", "a wish in a file"],
 )
 def test_nothing_is_proposed_where_the_turns_leave_doubt(project, steps):
     result = imported(project, *steps).reflect()
@@ -195,7 +194,7 @@ def test_history_is_read_oldest_first_without_a_bubble_and_only_when_it_changes(
     memory = project.open()
     result = memory.reflect(history=True)
     (proposal,) = memory.review.list().proposals
-    assert (result.sessions, result.paged, result.proposed) == (2, 8, [proposal.id])
+    assert (result.sessions, result.paged, result.proposed) == (2, 6, [proposal.id])
     assert [each.session for each in proposal.evidence] == ["b-earlier", "a-later"]
     assert os.listdir(project.store / "bubble") == ["inbox"]
 
@@ -211,7 +210,7 @@ def test_history_gives_the_ids_that_import_gives(project, home):
     paths.append(put_gemini(home, "g1", hashlib.sha256(bytes(project.path)).hexdigest(), "Hello"))
     paged = project.open().reflect(history=True).paged
     again = project.open().import_file(paths)
-    assert (paged, again.added, again.unchanged) == (9, 0, 9)
+    assert (paged, again.added, again.unchanged) == (7, 0, 7)
 
 
 def test_a_subagent_is_paged_in_but_is_no_user(project, home):

@@ -75,7 +75,7 @@ class Prompt(NamedTuple):
 
 def stretches(tank: Tank, turns: list[Turn]) -> Iterator[list[Said]]:
     """Cut a session's turns into runs that each fit one prompt."""
-    redact = Redactor(tank.config.redact_patterns)
+    redact = Redactor(tank.config.redact_patterns, for_dialogue=True)
     stretch: list[Said] = []
     size = 0
     for turn in turns:

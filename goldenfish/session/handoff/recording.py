@@ -53,7 +53,7 @@ class Recorder:
         return _cut(" ".join(self._redacted(text).split()), most)
 
     def _redacted(self, text: str) -> str:
-        return self._redactor("text", trimmed(text, _LONGEST_READ)) if text else ""
+        return trimmed(self._redactor("text", text), _LONGEST_READ) if text else ""
 
     def _take_speech(self, steps: list[Step]) -> None:
         handoff = self._handoff
@@ -113,7 +113,7 @@ class Recorder:
             if _is_edit(step):
                 for run in handoff.runs:
                     run.was_edited_since = True
-            elif step in wanted and isinstance(step, Command) and (new := run_of(step, self._clean)):
+            elif step in wanted and isinstance(step, Command) and (new := run_of(step, self._clean, self._redactor)):
                 handoff.runs = with_run(handoff.runs, new)
 
     def _take_plan(self, change: PlanChange) -> None:

@@ -39,14 +39,14 @@ _LONGEST_COMMAND, _LONGEST_ERROR = 160, 240
 Clean = Callable[[str, int], str]
 
 
-def run_of(command: Command, clean: Clean) -> Run | None:
+def run_of(command: Command, clean: Clean, redact: Callable[[str, str], str]) -> Run | None:
     """Describe a command. None for one that only looks at files, or that the harness did not run."""
     line = CommandLine(command.text)
     if not line.does_work or re.match(_NOT_RUN, command.output):
         return None
     working = [program for program in line.programs if program.does_work]
     checking = [program for program in working if _kinds_of(program)]
-    outcome, error = _outcome(command, line)
+    outcome, error = _outcome(command, line, redact)
     # Where a line has failed, any part of it may be the one.
     named = checking if checking and outcome != FAILED else working
     targets = [target for program in checking for target in _targets_of(program)]
@@ -84,7 +84,7 @@ def _targets_of(program: Program) -> list[str]:
     return [word.removeprefix("./").removesuffix("...") for word in named if word not in _EVERYTHING]
 
 
-def _outcome(command: Command, line: CommandLine) -> tuple[str, str]:
+def _outcome(command: Command, line: CommandLine, redact: Callable[[str, str], str]) -> tuple[str, str]:
     """Give how a command ended, and the line that names its failure."""
     if not command.result_place and command.passed is None:
         return UNKNOWN, ""
@@ -96,9 +96,9 @@ def _outcome(command: Command, line: CommandLine) -> tuple[str, str]:
     has_failed = command.passed is False and (not is_hidden or line.programs[-1].does_work)
     if not has_failed and not sounds_like_trouble(log):
         return (UNKNOWN if command.passed is False else QUIET), ""
-    from goldenfish.text.failures.reading import failure_line
+    from goldenfish.text.failures.telling import redacted_log
 
-    error = failure_line(log, has_failed=has_failed)
+    error = redacted_log(log, redact, whole=has_failed).failure_line(has_failed=has_failed)
     return (FAILED, error or "") if error or has_failed else (QUIET, "")
 
 

@@ -177,6 +177,10 @@ def _after_space(text: str, name: Name) -> Value | None:
         return _after_identified(text, name)
     if name.lead.endswith(("SET ", "set ")) and (found := compiled(_SQL_FOR).match(text, name.end)):
         return _if_secret(name, read_value(text, found.end()), is_literal=True)
+    if name.label == "password" and name.is_telling and text.startswith(" to ", name.end):  # "set the password to x"
+        value = read_value(text, name.end + len(" to "))
+        is_password = value and looks_like_password(value.text) and not is_technical_term(value.text)
+        return _if_secret(name, value, is_literal=False) if is_password else None
     following = text[name.end : name.end + 60]
     at = name.end + len(following) - len(following.lstrip(" \t"))
     next_word = following.lstrip(" \t").partition(" ")[0]

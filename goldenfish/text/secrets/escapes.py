@@ -15,23 +15,23 @@ _KINDS_OF_CODE = "|".join(
     )
 )
 # Looking at one character first is several times quicker than trying every kind at every place.
-_CODE = rf"(?=[\x1b\x9b\\^␛&#<E\[])(?:{_KINDS_OF_CODE})"
+CODE = rf"(?=[\x1b\x9b\\^␛&#<E\[])(?:{_KINDS_OF_CODE})"
 
 
-class Uncoloured:
-    """A text without its terminal codes, and the way back to the original.
+class Stripped:
+    """A text without some codes, such as a terminal's or line numbers, and the way back to the original.
 
     `text` has the codes removed, and `breaks` are the indexes in it at which one stood. `blanked` has spaces in their
     place, so its indexes are those of the original.
     """
 
-    def __init__(self, original: str) -> None:
+    def __init__(self, original: str, codes: str) -> None:
         pieces = []
         blanks = []
         self._starts = [0]  # where each piece between two codes starts in `text`
         self._removed = [0]  # how many characters were removed before that piece
         done = 0
-        for code in compiled(_CODE).finditer(original):
+        for code in compiled(codes).finditer(original):
             pieces.append(original[done : code.start()])
             blanks += [pieces[-1], " " * len(code[0])]
             done = code.end()

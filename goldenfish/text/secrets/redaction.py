@@ -8,12 +8,17 @@ many times faster than a word, so a cue often starts with its rarest character.
 from collections.abc import Container, Sequence
 from functools import lru_cache
 
+from goldenfish.text.secrets.private import without_private
 from goldenfish.text.secrets.spans import MARKER, WHOLE_MARKER, Span, compiled, lower_in_place
 
 # Removing one secret can lay bare the start of another.
 _MOST_PASSES = 4
 # A colour code, whose escape character is often lost in pasting, or any code after a spelled-out escape character.
 _COLOUR_CUE = r"\[(?:[0-9;]+m|(?<=1[bB]\[|33\[|\^\[\[|\\e\[))"
+# What a tool puts before each line of a file: its number, its name and number as `grep` does, and a diff's mark.
+_LINE_NUMBER = r"(?:>? *+\d++(?:[\t:-]|→| ?[|│])|[^\s:]{1,200}?[:-]\d++[:-]|[\w./-]{0,200}\.\w{1,8}[:-])"
+_MARGIN_CUE = rf"(?m)^(?:{_LINE_NUMBER}|[+<>]|-(?! \S))"
+_MARGIN = rf"(?m)^{_LINE_NUMBER}?(?:[ +]|[<>] |-(?!--\s*$|----[A-Z]))?"
 # The start of any flag that `commands` reads.
 _FLAG_CUE = r"-(?<= -)-?[abBckmnpPSuUw]"
 # Every token holds 20 token characters in a row, which few other words do. `_RUN_SHAPE` turns each of those
@@ -34,10 +39,11 @@ class Redactor:
     """Takes secrets out of the texts of one write, and collects their labels in `found`.
 
     `patterns` are the user's own. They share one time limit over all the texts, and `PatternTimeout` is raised when
-    it is reached.
+    it is reached. Text marked `<private>` goes too, and `for_dialogue` even if its tag is never closed.
     """
 
-    def __init__(self, patterns: Sequence[str]) -> None:
+    def __init__(self, patterns: Sequence[str], *, for_dialogue: bool = False) -> None:
+        self._is_for_dialogue = for_dialogue
         self.found: list[str] = []
         self._clean_labels: set[tuple[str, str]] = set()
         self._own_patterns = None
@@ -51,8 +57,8 @@ class Redactor:
         is_label = len(text) <= _LONGEST_LABEL and not self._own_patterns
         if is_label and (name, text) in self._clean_labels:
             return text
-        labels: list[str] = []
-        cleaned = text
+        cleaned = without_private(text, even_unclosed=self._is_for_dialogue)
+        labels = [] if cleaned == text else ["private"]
         for _ in range(_MOST_PASSES):
             spans = self._find(cleaned)
             if not spans:
@@ -76,9 +82,9 @@ class Redactor:
 
     def _find_through_colours(self, text: str) -> list[Span]:
         """A colour code may stand inside a secret, or be all that separates it from the next word."""
-        from goldenfish.text.secrets.escapes import Uncoloured
+        from goldenfish.text.secrets.escapes import CODE, Stripped
 
-        shown = Uncoloured(text)
+        shown = Stripped(text, CODE)
         spans = _given_away_by_shape(shown.text, shown.breaks) + _given_away_by_surroundings(shown.text)
         if self._own_patterns:
             spans += self._own_patterns.matches(shown.text)
@@ -147,17 +153,31 @@ def _given_away_by_surroundings(text: str) -> list[Span]:
         from goldenfish.text.secrets.headers import header_credentials
 
         spans += header_credentials(text, lowered)
+    stems = _stems_of_names(text, lowered)
+    if not stems and "Private-Lines" not in text:
+        return spans
+    spans += _given_away_by_names(text, lowered, stems)
+    if compiled(_MARGIN_CUE).search(text):
+        from goldenfish.text.secrets.escapes import Stripped
+
+        bare = Stripped(text, _MARGIN)
+        spans += map(bare.in_original, _given_away_by_names(bare.text, lower_in_place(bare.text), stems))
+    return spans
+
+
+def _given_away_by_names(text: str, lowered: str, stems: list[str]) -> list[Span]:
+    """These go by how lines start, or by what stands on the lines around."""
+    from goldenfish.text.secrets.names import secret_names
+
+    spans: list[Span] = []
     if ("Y" in text and "PRIVATE KEY" in text) or ("L" in text and "Private-Lines" in text):
         from goldenfish.text.secrets.blocks import private_keys
 
         spans += private_keys(text)
-    if stems := _stems_of_names(text, lowered):
-        from goldenfish.text.secrets.names import secret_names
+    if names := secret_names(text, lowered, stems):
+        from goldenfish.text.secrets.assignments import assigned_secrets
 
-        if names := secret_names(text, lowered, stems):
-            from goldenfish.text.secrets.assignments import assigned_secrets
-
-            spans += assigned_secrets(text, names)
+        spans += assigned_secrets(text, names)
     if "secret" in stems and "kind: Secret" in text:
         from goldenfish.text.secrets.blocks import kubernetes_secrets
 

@@ -60,7 +60,7 @@ def _read(tank: Tank, harness: Harness, transcript: Transcript) -> _Session:
     steps = _steps_in(tank, harness, transcript)
     if any(isinstance(step, Request) and OPENING in step.text for step in steps[:1]):
         steps = []  # the extractor's own session
-    turns = list(turns_of(steps, harness, transcript.name, ""))
+    turns = list(turns_of(steps, harness, transcript.name, "", redact=tank.redactor()))
     return _Session(harness, transcript, turns, lessons_in(steps, is_users=not transcript.is_subagent))
 
 
