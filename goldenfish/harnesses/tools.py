@@ -22,10 +22,11 @@ _PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
 
 def common_tool(tool: str, arguments: Any) -> ToolUse:
     """Make the step for a shell or a patch, or else for a tool of no special kind."""
-    if tool.lower() in _SHELL_TOOLS:
-        return Command(tool, arguments, command_in(arguments))
-    if tool == "apply_patch":
-        patch = command_in(arguments) or as_text(as_object(arguments).get("patchText"))
+    command, is_shell = command_in(arguments), tool.lower() in _SHELL_TOOLS
+    if is_shell and not command.startswith("apply_patch "):
+        return Command(tool, arguments, command)
+    if is_shell or tool == "apply_patch":
+        patch = command or as_text(as_object(arguments).get("patchText"))
         return Edit(tool, arguments, [path.strip() for path in re.findall(_PATCHED_FILE, patch)])
     return ToolUse(tool, arguments)
 

@@ -47,7 +47,12 @@ def test_a_lesson_reaches_the_next_session_and_after_review_a_teammate(repo):
 def test_the_list_has_each_record_with_its_action_and_evidence(project):
     learned(project)
     (listed,) = project.json("review")["proposals"]
-    assert (listed["kind"], listed["action"], listed["sure"], listed["error"]) == ("fix", "add", True, MISSING)
+    assert (listed["kind"], listed["action"], listed["sure"], listed["error"]) == (
+        "fix",
+        "add",
+        True,
+        MISSING.splitlines()[0],
+    )
     assert [(each["session"], "`npm test` failed" in each["quote"]) for each in listed["evidence"]] == [("s1", True)]
     assert "solution  Run `npm install`" in project.run("review").out
 
@@ -142,7 +147,7 @@ def test_no_secret_and_no_path_of_this_machine_is_kept(project):
     session.fails("npm test", log)
     session.records(ran(f"NPM_TOKEN={SECRET} npm run generate"), ran("npm test"))
     (proposal,) = proposals(project)
-    assert ("'lib/gen.js'" in proposal.error, "~/.nvm" in proposal.error, holders(project, SECRET)) == (True, True, [])
+    assert ("'lib/gen.js'" in proposal.error, ".nvm" in proposal.error, holders(project, SECRET)) == (True, False, [])
     assert ids(project.open().recall(error=log).hits) == [proposal.id]
 
 

@@ -25,6 +25,7 @@ def test_a_session_leaves_commands_outcomes_paths_and_failures_and_no_other_text
     session.call("Grep", {"pattern": HIDDEN, "path": "src"}, HIDDEN, True)
     session.call("Read", {"file_path": "b.py"}, HIDDEN, True)
     session.call("Write", {"file_path": "c.py", "content": HIDDEN}, HIDDEN, True)
+    session.call("Bash", {"command": f"apply_patch <<END\n*** Add File: p.py\n+{HIDDEN}\nEND"}, "Done", True)
     session.call("mcp__browser__type", {"text": HIDDEN}, f"Could not type {HIDDEN}\nLog: {HIDDEN}", False)
     session.records(
         ran(f"cat > d.txt <<'END'\n{HIDDEN}\nEND", HIDDEN),
@@ -38,6 +39,7 @@ def test_a_session_leaves_commands_outcomes_paths_and_failures_and_no_other_text
     assert stored(project) == [
         ("tool", "Read", "Read: a.py\nb.py"),
         ("tool", "Write", "Write: c.py"),
+        ("tool", "Bash", "Bash: p.py"),
         ("tool", "mcp__browser__type", "mcp__browser__type\n[failed]"),
         ("tool", None, "Could not type …"),
         ("tool", "Bash", "Bash: cat > d.txt <<'END'\n…\nEND\n[passed]"),

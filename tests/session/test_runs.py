@@ -15,7 +15,7 @@ def told(*commands):
         step = Command("Bash", None, text)
         step.passed, step.result_place = passed, Place("", "", "", "", 0, 0)
         step.output = output[0] if output else ("ok" if passed else f"Error: cause {number} is at fault")
-        if run := run_of(step, lambda text, _: text):
+        if run := run_of(step, lambda text, _: text, lambda _, text: text):
             runs = with_run(runs, run)
     return [(run.command, run.outcome) for run in runs]
 

@@ -39,7 +39,7 @@ def error_line(log: str, redact: Callable[[str, str], str]) -> str:
     failure, line = read.root_failure, read.failure_line(has_failed=True) or ""
     if failure and line == failure.line.text and line.endswith(":"):
         line += failure.message.removeprefix(failure.line.message)
-    return without_data(_cut(line))
+    return _cut(without_data(line))
 
 
 def without_data(text: str) -> str:
