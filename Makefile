@@ -2,10 +2,14 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: test test-harnesses test-wine lint demo bench docs clean
+.PHONY: test test-quick test-harnesses test-wine lint demo bench docs clean
 
 test: $(VENV)/.dev compile
 	$(BIN)/python -m pytest -q -n auto $(ARGS)
+
+# For the everyday loop: every package, without the tests that are marked as slow.
+test-quick: $(VENV)/.dev compile
+	$(BIN)/python -m pytest -q -n auto -m "not slow and not long" $(ARGS)
 
 # The real harnesses, against a scripted model. It needs Linux and Node, and is no part of `make test` or of CI.
 test-harnesses: $(VENV)/.dev compile .harnesses/.installed

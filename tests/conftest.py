@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests import forking
 from tests.project import Clock, Project, isolate
 
 settings.register_profile(
@@ -56,8 +57,11 @@ def use_ram_disk(config):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config):
-    config.addinivalue_line("markers", "long: starts first, so that the run does not end by waiting for it")
+    config.addinivalue_line("markers", "slow: left out of `make test-quick`")
+    config.addinivalue_line("markers", "long: slow, and starts first, so that the run does not end by waiting for it")
+    config.addinivalue_line("markers", "executable: each command starts the installed program, and is no fork")
     use_ram_disk(config)
+    forking.ENVIRONMENT.update(os.environ)
 
 
 def pytest_collection_modifyitems(items):
@@ -78,9 +82,16 @@ def pytest_xdist_make_scheduler(config, log):
     return WorkStealingScheduling(config, log) if config.getoption("dist") == "load" else None
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    """Apart from the tests' own folders, since pytest lists all of those whenever it makes one."""
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def isolated(tmp_path_factory, monkeypatch):
-    isolate(monkeypatch, home=tmp_path_factory.mktemp("home"))
+def isolated(homes, monkeypatch, request):
+    isolate(monkeypatch, home=Path(tempfile.mkdtemp(dir=homes)))
+    monkeypatch.setattr(Project, "forks", request.node.get_closest_marker("executable") is None)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""A project folder, driven as its users drive it: the real executable, the public API and real git."""
+"""A project folder, driven as its users drive it: the command line, the public API and real git."""
 
 import json
 import os
@@ -12,8 +12,10 @@ from pathlib import Path
 import pytest
 
 from goldenfish import GoldenfishError, Memory
+from tests import forking
 
 ROOT = Path(__file__).parent.parent
+ENTRY_POINT = "goldenfish.cli:goldenfish"
 DATA = Path(os.environ.get("DATA") or ROOT.parent / "shared" / "data")
 needs_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are not here; set DATA")
 
@@ -67,6 +69,9 @@ class Clock:
 
 
 class Project:
+    # A command runs in a fork, unless the test is marked `executable`.
+    forks = False
+
     def __init__(self, path):
         self.path = Path(path)
         self.path.mkdir(parents=True, exist_ok=True)
@@ -101,13 +106,12 @@ class Project:
         path.write_text(path.read_text().replace(old, new))
 
     def run(self, *arguments, feed="", env=None, status=0, program="goldenfish"):
-        done = subprocess.run(
-            [program, *map(str, arguments)],
-            cwd=self.path,
-            input=feed if isinstance(feed, bytes) else feed.encode(),
-            capture_output=True,
-            env={**os.environ, **(env or {})},
-        )
+        command, environment = [program, *map(str, arguments)], {**os.environ, **(env or {})}
+        options = {"cwd": self.path, "input": feed if isinstance(feed, bytes) else feed.encode(), "env": environment}
+        if program == "goldenfish" and self.forks and forking.can_fork(environment):
+            done = forking.run(ENTRY_POINT, command, **options)
+        else:
+            done = subprocess.run(command, capture_output=True, **options)
         done.out, done.err = done.stdout.decode(errors="replace"), done.stderr.decode(errors="replace")
         assert "Traceback" not in done.err, done.err
         assert status is None or done.returncode == status, done.out + done.err

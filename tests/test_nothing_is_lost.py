@@ -95,6 +95,7 @@ class Team:
         assert all(found(memory, word) for word in words[-2:])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_no_acknowledged_record_is_lost_or_hidden(repo, seed):
     team = Team(repo, seed)

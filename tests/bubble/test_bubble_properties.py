@@ -2,6 +2,7 @@
 
 import tempfile
 
+import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule
@@ -83,5 +84,5 @@ class BubbleMachine(RuleBasedStateMachine):
         )
 
 
-TestBubble = BubbleMachine.TestCase
+TestBubble = pytest.mark.slow(BubbleMachine.TestCase)
 TestBubble.settings = settings(max_examples=30, stateful_step_count=25)

@@ -199,6 +199,7 @@ def test_sessions_that_always_fail_hold_up_no_other(memory, extractor):
     assert [len(memory.reflect().proposed) for _ in range(2)] == [0, 1]
 
 
+@pytest.mark.slow
 def test_a_long_history_goes_in_bounded_prompts_and_a_bounded_number_a_run(project, memory, extractor):
     turns = [{"kind": "turn", "role": "user", "text": f"turn-{n}. " + "word " * 3000} for n in range(110)]
     memory.import_file(project.write("long.jsonl", turns))

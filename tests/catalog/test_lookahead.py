@@ -22,6 +22,7 @@ def test_the_worker_gives_each_record_its_own_terms_in_any_order():
         assert lookahead.terms(Fact(text="never added")) is None
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-ins are shell scripts")
 @pytest.mark.parametrize("script", [None, "exit 1", "head -n 3", "cat >/dev/null; exit 9"])
 def test_an_import_is_whole_when_the_worker_fails(project, memory, monkeypatch, script):

@@ -43,6 +43,7 @@ def change(rng, path, blocks, numbers):
             blocks.insert(at, f"## Bad {next(numbers)}\n\n<!-- fish {{oops -->\n" if path == LOG else '{"torn":}')
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", [FACTS, BACKLOG, LOG])
 @pytest.mark.parametrize("seed", range(2))
 def test_after_any_edits_the_index_has_each_record_once_at_its_true_line(project, memory, monkeypatch, path, seed):

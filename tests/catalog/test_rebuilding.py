@@ -21,6 +21,7 @@ def fill(project, count):
     project.append(FACTS, "".join(f'{{"id":"r{n}","text":"service svc{n}x has port {n}"}}\n' for n in range(count)))
 
 
+@pytest.mark.slow
 def test_a_cache_that_is_deleted_and_rebuilt_during_a_rebuild_does_not_double_the_index(repo):
     fill(repo, 1500)
     repo.commit()

@@ -113,6 +113,7 @@ def test_folding_names_a_copy_of_erased_text_and_leaves_it_to_the_doctor(repo):
     assert (found(memory, "customer"), problems(memory)) == ([again], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("edits", [True, False])
 def test_a_summary_that_another_branch_made_of_an_erased_record_is_not_served_and_folding_removes_it(repo, edits):
     id = repo.open().learn.fact(ADDRESS).id
@@ -134,6 +135,7 @@ def test_the_diff_of_an_erasure_does_not_quote_the_summaries_that_it_deleted(rep
     assert_never_served(repo)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("kind", "field"), [("fact", "text"), ("decision", "title")])
 def test_erased_text_in_the_history_of_a_copy_is_never_served_and_is_then_removed(repo, kind, field):
     copies = []

@@ -49,6 +49,7 @@ def test_a_siblings_append_to_a_long_log_is_seen_with_its_line(repo):
         assert [hit.line for hit in there.recall(word).hits] == [line]
 
 
+@pytest.mark.slow
 def test_eight_processes_across_worktrees_take_each_of_forty_tasks_once(repo):
     tasks = [repo.open().tasks.add(f"Task {n}", backlog=True).id for n in range(40)]
     repo.commit()

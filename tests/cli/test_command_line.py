@@ -57,6 +57,7 @@ def command_lines(draw):
     return [*name.split(), *(word for piece in draw(st.lists(pieces, max_size=4)) for word in piece)]
 
 
+@pytest.mark.slow
 @settings(max_examples=1500)
 @given(command_lines())
 def test_whatever_the_fast_route_accepts_typer_reads_the_same_way(arguments):
@@ -160,6 +161,7 @@ def test_a_terminal_gets_highlights_and_a_pipe_plain_unwrapped_text(project, mem
     assert "Indexing" in on_a_terminal(project, "import", project.write("rows.jsonl", [{"kind": "fact", "text": "x"}]))
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_is_no_error(project, memory):
     memory.import_file(project.write("rows.jsonl", [{"kind": "fact", "text": f"{n} " + "x" * 90} for n in range(2000)]))
     assert project.run("-c", "goldenfish list | head -1", program="sh").err == ""

@@ -67,6 +67,7 @@ def furnish(project):
     project.commit()
 
 
+@pytest.mark.slow
 def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatch, capsys):
     furnish(repo)
     Project(tmp_path / "lessons").init()

@@ -73,6 +73,7 @@ def test_a_reader_that_has_gone_does_not_turn_a_failure_into_success(project):
     project.run("-c", script, "--help", program=sys.executable, status=0)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("variable", "encoding"), [("", "utf-8"), (":replace", "utf-8"), ("cp932", "cp932"), ("ascii", "ascii")]
 )

@@ -18,6 +18,7 @@ def journal_bytes(repo):
     return sum(path.stat().st_size for path in (repo.store / "journal").glob("*.jsonl"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("between", ["nothing", "defer"])
 def test_attempts_on_a_branch_are_each_stored_once_and_in_order(repo, between):
     repo.git("switch", "-qc", "topic")

@@ -165,6 +165,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @settings(deadline=None, max_examples=40, suppress_health_check=list(HealthCheck))
 @given(st.lists(st.dictionaries(KEYS, VALUES), max_size=3))
 def test_fields_of_the_wrong_type_crash_no_reader(folder, lines):

@@ -6,6 +6,8 @@ import pytest
 from tests.live.servers import eventually
 from tests.project import fails, found, holders, ids, one
 
+pytestmark = pytest.mark.slow
+
 
 def shared(memory, **filters):
     return ids(memory.list(kind="note", flag="shared", **filters).records)

@@ -5,6 +5,8 @@ import pytest
 from tests.live.servers import DURABLE, HOST, eventually, free_port
 from tests.project import fails, found, holders, ids
 
+pytestmark = pytest.mark.slow
+
 
 def test_with_the_server_gone_reads_and_writes_go_on_and_what_needs_agreement_fails(pair, server):
     alice, bob = pair

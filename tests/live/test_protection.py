@@ -18,6 +18,8 @@ from goldenfish.live.doctor import exposure
 from tests.live.servers import HOST, free_port
 from tests.project import fails, found, holders, ids
 
+pytestmark = pytest.mark.slow
+
 OLD, NEW = "o" * 32, "n" * 32
 
 

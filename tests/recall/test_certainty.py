@@ -149,6 +149,7 @@ ALIKE = [f"ledger exporter service {number}" for number in range(5)]
 ONE_STANDS_OUT = [ALIKE[0], *(f"{word} {number}" for word in ("ledger", "exporter", "service") for number in range(4))]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("texts", "other_words", "is_sure"), [(ALIKE, 5, True), (ALIKE, 700, False), (ONE_STANDS_OUT, 700, True)]
 )

@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -6,16 +7,22 @@ import pytest
 
 from tests.project import found
 
+pytestmark = pytest.mark.slow
+
 MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 @pytest.fixture(scope="module")
 def model_folder():
+    """Only a machine that cannot reach the hub may skip, and with REQUIRE_MODEL not even that."""
     from huggingface_hub import hf_hub_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
 
     try:
         return [Path(hf_hub_download(MODEL, name)) for name in ("onnx/model.onnx", "tokenizer.json")][1].parent
-    except Exception as error:
+    except LocalEntryNotFoundError as error:
+        if os.environ.get("REQUIRE_MODEL"):
+            raise
         pytest.skip(f"{MODEL} cannot be downloaded here: {error}")
 
 

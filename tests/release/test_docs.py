@@ -23,8 +23,10 @@ def test_the_schema_has_every_field_and_accepts_a_released_store():
     fresh = json.loads(runpy.run_path(DOCS / "generate.py")["PAGES"]["record.schema.json"]())
     fields = [[list(part["properties"]) for part in (each, *each["oneOf"])] for each in (schema, fresh)]
     assert fields[0] == fields[1], "run: make docs"
+    validator = jsonschema.validators.validator_for(schema)
+    validator.check_schema(schema)
     for line in (ROOT / "tests/release/format-1/records.jsonl").read_text(encoding="utf-8").splitlines():
-        jsonschema.validate(json.loads(line), schema)
+        validator(schema).validate(json.loads(line))
 
 
 def test_every_setting_is_documented():
@@ -44,6 +46,7 @@ def test_every_link_leads_somewhere(page):
         assert not anchor or anchor in map(anchor_of, headings), anchor
 
 
+@pytest.mark.slow
 def test_the_demo_plays_the_five_flows_and_a_resumed_session(tmp_path):
     output = Project(tmp_path).run(DOCS / "examples/demo.py", program=sys.executable).out
     for shown in (

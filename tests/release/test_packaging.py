@@ -10,6 +10,7 @@ from tests.project import ROOT, Project
 PACKAGED = ("goldenfish", ".memory-template", "pyproject.toml", "README.md", "LICENSE", ".gitignore")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_installed_outside_the_checkout_it_inits_learns_and_recalls(tmp_path, source):
     checkout = Project(tmp_path / "checkout")

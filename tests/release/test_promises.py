@@ -11,6 +11,8 @@ from tests.project import Project, found
 from tests.release import scenario
 
 
+@pytest.mark.executable
+@pytest.mark.slow
 def test_every_name_flag_and_json_key_that_a_release_documented_is_still_there(tmp_path):
     project = Project(tmp_path / "project")
     current = scenario.play(project) | scenario.names(project.open())

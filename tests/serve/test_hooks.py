@@ -4,6 +4,8 @@ from tests.project import found
 from tests.serve.hooked import ERROR, SECRET, Harness
 
 
+@pytest.mark.slow
+@pytest.mark.executable
 @pytest.mark.parametrize("name", ["claude-code", "codex", "gemini", "cursor"])
 def test_a_whole_life(repo, name):
     repo.run("setup", name)
@@ -52,6 +54,7 @@ def test_two_sessions_in_one_folder_have_a_bubble_each(project, tmp_path):
     assert "Second's talk" not in first.send("SessionStart", source="compact")
 
 
+@pytest.mark.slow
 def test_the_brief_stays_within_the_harnesss_cap(project, memory):
     project.configure("context.budget = 100000")
     for number in range(60):

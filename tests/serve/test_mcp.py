@@ -9,6 +9,7 @@ from tests.project import found
 from tests.serve.hooked import Harness
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["auto", "legacy", "2026-07-28"])
 def test_the_official_client_lists_and_calls_every_tool(project, mode):
     server = StdioServerParameters(

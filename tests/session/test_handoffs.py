@@ -60,6 +60,7 @@ def test_the_next_session_is_told_where_work_stands_in_any_harness(repo):
     assert repo.git("status", "--porcelain") == ""
 
 
+@pytest.mark.slow
 @each_recording
 def test_each_real_harness_leaves_a_handoff(recording, tmp_path):
     project = Project(tmp_path / "project").init()

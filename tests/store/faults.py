@@ -1,13 +1,10 @@
 """Faults at the calls that change files: a full disk in this process, or SIGKILL in another."""
 
 import errno
-import importlib
-import json
 import os
 import signal
 import subprocess
 import sys
-import traceback
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
@@ -54,58 +51,26 @@ def run_command(arguments):
 
 @contextmanager
 def killer():
-    """Gives `run_killed(point, arguments)`, which runs a command that dies at that call, and gives its exit status.
+    """Gives `run_killed(point, arguments)`, which runs a command that dies at that call, and gives its exit status."""
+    yield _run_killed
 
-    Starting Python costs several times what a command does. So each run is forked from one process, which has loaded
-    the product and run none of it. pytest's own process cannot be forked safely, because it has threads.
-    """
+
+def _run_killed(point, arguments):
+    command = [__file__, str(point), *arguments]
     if not CAN_FORK:
-        yield _run_killed_in_new_process
-        return
-    with subprocess.Popen([sys.executable, __file__], stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        return subprocess.call([sys.executable, *command])
+    from tests import forking  # this file also runs as a script, which cannot import it
 
-        def run_killed(point, arguments):
-            loaded = [name for name in sys.modules if name.startswith("goldenfish.")]
-            request = [loaded, os.getcwd(), dict(os.environ), point, arguments]
-            server.stdin.write(json.dumps(request).encode() + b"\n")
-            server.stdin.flush()
-            return int(server.stdout.readline())
-
-        yield run_killed
+    done = forking.run(f"{__name__}:run_until_killed", command, cwd=".", input=b"", env=dict(os.environ))
+    sys.stderr.write(done.stderr.decode(errors="replace"))
+    return done.returncode
 
 
-def _run_killed_in_new_process(point, arguments):
-    return subprocess.call([sys.executable, __file__, str(point), *arguments])
-
-
-def _serve():
-    for line in sys.stdin:
-        modules, *request = json.loads(line)
-        for name in modules:
-            importlib.import_module(name)
-        child = os.fork()
-        if child == 0:
-            try:
-                os._exit(_run_until_killed(*request))
-            except BaseException:
-                traceback.print_exc()
-                os._exit(1)
-        print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
-
-
-def _run_until_killed(folder, environment, point, arguments):
-    os.chdir(folder)
-    os.environ.clear()
-    os.environ.update(environment)
-    nowhere = os.open(os.devnull, os.O_RDWR)
-    for stream in (sys.stdin, sys.stdout):
-        os.dup2(nowhere, stream.fileno())
-    with fault_at(point, lambda: os.kill(os.getpid(), KILL_SIGNAL)):
+def run_until_killed():
+    point, *arguments = sys.argv[1:]
+    with fault_at(int(point), lambda: os.kill(os.getpid(), KILL_SIGNAL)):
         return run_command(arguments)
 
 
 if __name__ == "__main__":
-    if CAN_FORK:
-        _serve()
-    else:
-        sys.exit(_run_until_killed(os.getcwd(), dict(os.environ), int(sys.argv[1]), sys.argv[2:]))
+    sys.exit(run_until_killed())

@@ -122,6 +122,7 @@ def run_killed():
         yield run
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", ["disk full", "killed"])
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_fault_at_any_write_loses_nothing_acknowledged(scene, run_killed, name, fault, tmp_path, monkeypatch, capsys):
@@ -164,6 +165,7 @@ def assert_nothing_is_lost(trial, safe, where):
     assert memory.show(memory.learn.fact("Written after").id).records, where
 
 
+@pytest.mark.slow
 def test_a_log_cut_at_any_byte_serves_the_whole_lines_and_takes_the_next_write(project, memory):
     written = [memory.learn.fact(text).id for text in ("セイウチ one", "walrus two")]
     path = project.store / "castle/facts.jsonl"
@@ -184,8 +186,6 @@ def test_a_really_full_file_system_limit_refuses_the_write_and_leaves_no_torn_li
 WRITER = """
 import sys
 from goldenfish import Memory
-from goldenfish.store import disk
-disk.LOCK_SECONDS = 600  # the lock keeps no queue, so on a slow machine one writer may wait for all the others
 memory = Memory.open(sys.argv[1], agent=sys.argv[2])
 for n in range(50):
     write = [memory.learn.fact, memory.learn.decision, memory.learn.fix, memory.tasks.add, memory.turns.add][n % 5]
@@ -193,6 +193,7 @@ for n in range(50):
 """
 
 
+@pytest.mark.slow
 def test_eight_writers_beside_a_reader_lose_nothing(project):
     writers = [
         subprocess.Popen([sys.executable, "-c", WRITER, project.path, f"w{n}"], stdout=subprocess.PIPE, text=True)

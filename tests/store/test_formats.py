@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -42,6 +43,7 @@ def current(contents):
     return {id: {head.sum for head in heads(group)} for id, group in by_id(contents.revisions).items()}
 
 
+@pytest.mark.slow
 @settings(max_examples=400)
 @given(st.lists(st.tuples(TEXT, TEXT, TEXT), min_size=1, max_size=3))
 def test_any_text_round_trips_through_the_decision_log(texts):

@@ -35,6 +35,7 @@ def test_a_waiter_takes_the_lock_file_that_is_there_and_not_a_deleted_one(tmp_pa
             assert (first_is_there(), second_is_there()) == (False, True)
 
 
+@pytest.mark.slow
 def test_a_writer_outwaits_its_limit_while_the_holder_is_building_the_index(project, memory, monkeypatch):
     monkeypatch.setattr(disk, "LOCK_SECONDS", 1.0)
     holder, has_lock = Tank(Caller(str(project.store))), threading.Event()
@@ -54,6 +55,7 @@ def test_a_writer_outwaits_its_limit_while_the_holder_is_building_the_index(proj
     assert found(memory, "walrus") == [id]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lock", ["writing", "taking"])
 def test_a_writer_outwaits_its_limit_while_the_lock_keeps_changing_hands(repo, monkeypatch, lock):
     task = repo.open().tasks.add("Shared", backlog=True).id

@@ -42,6 +42,7 @@ def assert_whole(repo, written):
     assert ([record.flags for record in records if record.flags], memory.warnings) == ([], [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", [1, 2])
 def test_ten_branches_merge_in_any_order_with_no_conflict_and_no_loss(bare_merges, seed):
     repo = bare_merges
@@ -61,6 +62,7 @@ def test_ten_branches_merge_in_any_order_with_no_conflict_and_no_loss(bare_merge
     assert set(shared).isdisjoint(ids(repo.open().tasks.backlog().tasks))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fold", [False, True])
 @pytest.mark.parametrize("landing", ["squash", "rebase", "cherry-pick"])
 def test_rewritten_history_and_more_work_on_the_branch_merge_cleanly(bare_merges, landing, fold):
@@ -107,6 +109,7 @@ def test_no_merge_revives_a_forgotten_record_an_erased_one_or_a_finished_task(re
     assert not any(b"walrus two" in data for data in repo.files(cache=True).values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("driver", ["registered", "absent", "missing command"])
 def test_two_clones_that_write_on_the_trunk_converge_and_mix_no_decisions(repo, driver):
     rivalled = repo.open().learn.decision("Shared", context="Before").id

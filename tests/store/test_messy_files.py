@@ -22,6 +22,7 @@ def as_array(text):
     return json.dumps(rows, indent=2).encode()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("saving", [*SAVINGS, "indented array"])
 def test_a_store_saved_by_another_program_reads_the_same_and_takes_writes(project, memory, saving):
     def write_all(word):
@@ -58,6 +59,7 @@ def test_a_legacy_encoding_is_named_never_garbled_and_never_dropped(project, mem
     assert "UTF-8" in project.run("learn", "fact", "-", feed=word.encode(encoding), status=1).err
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("env", "encoding"),
     [
@@ -89,6 +91,7 @@ def test_stated_limits_give_a_clear_refusal(project, memory):
     assert len(memory.import_file(project.write("deep.jsonl", deep), format="jsonl").skipped) == 1
 
 
+@pytest.mark.slow
 def test_a_50_mb_log_is_handled(project, memory):
     error = "ModuleNotFoundError: No module named 'yaml'"
     id = memory.learn.fix("No yaml", error=error).id
@@ -98,6 +101,7 @@ def test_a_50_mb_log_is_handled(project, memory):
     ]
 
 
+@pytest.mark.slow
 def test_a_record_of_megabytes_is_stored_and_found(memory):
     id = memory.learn.decision("Big", context="## line `\n" * 200_000 + "walrus").id
     assert found(memory, "walrus") == [id]

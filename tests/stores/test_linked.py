@@ -174,6 +174,7 @@ def test_a_bad_link_is_refused_and_the_users_comments_are_kept(repo, team, tmp_p
     assert user_config().read_text(encoding="utf-8").startswith("# Mine\n")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("harm", "saying"),
     [

@@ -54,6 +54,7 @@ def test_nothing_moves_unless_everything_can(repo, team):
     assert (repo.files(), team.files()) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("direction", ["team", "project"])
 def test_a_fault_at_any_write_loses_nothing_and_a_second_move_finishes(tmp_path, monkeypatch, capsys, direction):
     scene = tmp_path / "scene"

@@ -4,6 +4,7 @@ import sys
 import threading
 from io import StringIO
 
+import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
@@ -131,6 +132,7 @@ async def test_japanese_fits_80_columns_and_without_colour_the_cursor_and_marks_
         await person.sees("Only this asks first", "Quit")
 
 
+@pytest.mark.slow
 @in_a_loop
 async def test_every_kind_of_record_and_odd_values_can_be_previewed_on_a_wide_or_a_tiny_screen(project):
     shutil.copytree(ROOT / "tests/release/format-1/store", project.store, dirs_exist_ok=True)

@@ -4,6 +4,8 @@ from goldenfish.ui.pane import PAGE
 from tests.project import holders, one
 from tests.ui.person import Person, in_a_loop, make_rivals, propose
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def held_until_quitting(monkeypatch):

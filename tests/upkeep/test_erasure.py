@@ -5,6 +5,7 @@ from goldenfish.store.folder import Folder
 from tests.project import fails, found, holders, one
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kind", ["fact", "decision", "turn", "paged turn", "note", "task"])
 @pytest.mark.parametrize("branch", ["main", "topic"])
 def test_erase_leaves_no_copy_in_any_file(repo, kind, branch):

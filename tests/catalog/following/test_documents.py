@@ -177,6 +177,7 @@ def test_unreadable_documents_are_listed_by_path_whichever_was_read_last(repo, m
     assert [each.path for each in memory.follow("docs").skipped] == paths
 
 
+@pytest.mark.slow
 def test_the_index_agrees_with_a_fresh_reading_whatever_happens_to_the_files(repo, memory):
     rng, names = random.Random(7), [f"docs/{folder}{name}.md" for folder in ("", "a/", "a/b/") for name in "xy"]
     for _ in range(25):

@@ -156,6 +156,7 @@ PIECES = [
 ]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["decisions.md", "troubleshooting.md", "adr-1.md", "a.rst", "decisions.adoc"])
 def test_any_jumble_of_markup_is_read_with_distinct_refs_and_real_lines(folder, name):
     generator = random.Random(1)

@@ -81,6 +81,7 @@ LOGS = st.lists(st.sampled_from(FRAGMENTS) | st.sampled_from("\n\n :'(") | st.te
 )
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(LOGS, LOGS)
 def test_no_text_crashes_finding_or_matching(log, stored):

@@ -247,6 +247,7 @@ def test_redacting_twice_changes_nothing(text):
     assert redact(once) == (once, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("unit", "expected"),
     [
