@@ -40,6 +40,7 @@ def test_a_cache_that_is_deleted_and_rebuilt_during_a_rebuild_does_not_double_th
     )
 
 
+@pytest.mark.slow
 def test_a_rebuild_that_is_cut_short_carries_on_from_its_last_step(project, monkeypatch):
     monkeypatch.setattr(refresh, "STEP_BLOCKS", 700)
     fill(project, 2300)

@@ -29,6 +29,7 @@ def restore(recording, folder):
     return [each["event"] for each in lines if "event" in each]
 
 
+@pytest.mark.slow
 @each_recording
 def test_the_hooks_answer_a_real_session(recording, tmp_path):
     project = Project(tmp_path / "project").init()

@@ -62,6 +62,7 @@ def test_the_demo_plays_the_five_flows_and_a_resumed_session(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_the_example_harness_learns_a_fix_and_meets_it_again(project):
     def attempt(goal, code, status):
         return project.run(

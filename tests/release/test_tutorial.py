@@ -3,6 +3,8 @@
 import re
 import subprocess
 
+import pytest
+
 from tests.project import ROOT
 
 # A command with its continued lines or its here-document, and then the output up to the next command.
@@ -38,6 +40,7 @@ def pattern_for(shown, real_ids):
     return pattern
 
 
+@pytest.mark.slow
 def test_the_tutorial_prints_what_it_shows(tmp_path):
     folder, real_ids = tmp_path, {}
     for command, shown in steps():
