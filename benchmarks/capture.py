@@ -5,6 +5,7 @@ There are tens of thousands of events, so the hook's own `main` is called in thi
 
 import io
 import json
+import os
 import re
 import sys
 import tempfile
@@ -23,6 +24,8 @@ from goldenfish.commands.review import Proposed
 from goldenfish.harnesses.steps import Command
 from goldenfish.serve import hook
 from goldenfish.store import disk
+from goldenfish.store.places import Places
+from goldenfish.store.state import SPOOL
 from goldenfish.text.tokens import count_tokens
 
 # Whether each sure proposal would help a later session, by its `ref`. These are model-labelled.
@@ -67,7 +70,7 @@ class _Replay:
 
     def _wait_for_spool(self) -> None:
         """A process that a hook left behind empties the spool, and holds its lock until it exits."""
-        spool = self.project / ".memory/bubble/spool"
+        spool = Path(Places(self.memory.path, os.environ).path(SPOOL))
         while any(spool.glob("*.json")):
             time.sleep(0.05)
         with disk.locked(str(spool), folder=True, patience=_SPOOL_SECONDS):

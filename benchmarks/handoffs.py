@@ -1,6 +1,7 @@
 """What the next session is told of real sessions that were cut part-way, through the hooks of the installed program."""
 
 import json
+import os
 import re
 import subprocess
 import sys
@@ -14,6 +15,8 @@ from statistics import mean
 from benchmarks.agent_runs import Run, runs_by_project
 from goldenfish import Memory
 from goldenfish.store import disk
+from goldenfish.store.places import Places
+from goldenfish.store.state import SPOOL
 
 _FISH = str(Path(sys.executable).with_name("goldenfish"))
 _CUT = 0.6
@@ -67,7 +70,7 @@ def _hook(project: Path, event: str, session: str) -> str:
 
 def _wait_for_spool(project: Path) -> None:
     """A process that a hook left behind empties the spool, and holds its lock until it exits."""
-    spool, deadline = project / ".memory/bubble/spool", time.monotonic() + _SPOOL_SECONDS
+    spool, deadline = Path(Places(str(project / ".memory"), os.environ).path(SPOOL)), time.monotonic() + _SPOOL_SECONDS
     while any(spool.glob("*.json")) and time.monotonic() < deadline:
         time.sleep(0.02)
     with disk.locked(str(spool), folder=True, patience=_SPOOL_SECONDS):

@@ -1,6 +1,7 @@
 """What hooks cost in a long session, as multiples of `python -c pass` measured between the same calls."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -10,6 +11,8 @@ from pathlib import Path
 from statistics import median
 
 from goldenfish import Memory
+from goldenfish.store.places import Places
+from goldenfish.store.state import SPOOL
 
 _FISH = str(Path(sys.executable).with_name("goldenfish"))
 _ROUNDS = 21
@@ -73,7 +76,8 @@ class _Project:
                     file.write(json.dumps({**entry, "message": {"role": role, "content": [block]}}) + "\n")
 
     def wait_for_spool(self) -> None:
-        while any(self.folder.glob(".memory/bubble/spool/*.json")):
+        spool = Path(Places(str(self.folder / ".memory"), os.environ).path(SPOOL))
+        while any(spool.glob("*.json")):
             time.sleep(0.05)
         time.sleep(0.1)  # for the process that emptied it to exit
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -12,6 +13,9 @@ from pathlib import Path
 import pytest
 
 from goldenfish import GoldenfishError, Memory
+from goldenfish.store import disk
+from goldenfish.store.folder import Folder
+from goldenfish.store.places import Places
 from tests import forking
 
 ROOT = Path(__file__).parent.parent
@@ -77,6 +81,20 @@ class Project:
         self.path.mkdir(parents=True, exist_ok=True)
         self.store = self.path / ".memory"
 
+    @property
+    def private(self):
+        return Path(Places(str(self.store.resolve()), os.environ).private)
+
+    @property
+    def folder(self):
+        return Folder(str(self.store), print, str(self.private))
+
+    def state(self, name):
+        """The path of a name from the registry, with its folder made."""
+        path = Path(self.folder.path(name))
+        disk.make_folder(str(path.parent))
+        return path
+
     def init(self, **options):
         Memory.init(self.path, **options)
         return self
@@ -97,7 +115,7 @@ class Project:
         return path
 
     def append(self, name, text):
-        with open(self.store / name, "ab") as file:
+        with open(self.state(name), "ab") as file:
             file.write(text if isinstance(text, bytes) else text.encode())
 
     def replace(self, name, old, new):
@@ -137,8 +155,15 @@ class Project:
         return Project(self.path.parent / name)
 
     def files(self, *, cache=False):
-        paths = [path for path in self.store.rglob("*") if path.is_file() and (cache or ".cache" not in path.parts)]
-        return {path.relative_to(self.store).as_posix(): path.read_bytes() for path in paths}
+        """The store's files and the private ones, by their names in the registry. Copies count as a cache."""
+        paths = {
+            prefix + path.relative_to(folder).as_posix(): path
+            for prefix, folder in (("", self.store), ("private/", self.private))
+            for path in folder.rglob("*")
+            if path.is_file()
+        }
+        derived = r"(private/)?\.cache/|private/(worktrees/|uncommitted)|\w+/\.gitignore"
+        return {name: path.read_bytes() for name, path in paths.items() if cache or not re.match(derived, name)}
 
 
 def ids(items):

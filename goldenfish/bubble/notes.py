@@ -33,8 +33,8 @@ def sweep_notes(tank: Tank) -> tuple[list[Note], list[Note]]:
     bubble.remove(*(note.id for note in due))
     excess = max(0, len(bubble.notes) - tank.config.bubble_notes)
     moved += sorted(bubble.notes, key=lambda note: note.priority)[:excess]
-    if moved:
-        tank.save(moved)
+    if moved or expired:
+        tank.save([*moved, *expired])  # an expired note is served no more, but the clock may be wrong
         bubble.remove(*(note.id for note in moved))
     bubble.loaded = {id: until for id, until in bubble.loaded.items() if tank.now < seconds(until)}
     return expired, moved

@@ -12,9 +12,8 @@ from goldenfish.harnesses.loose_json import as_object
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Turn
 from goldenfish.store import disk
-from goldenfish.store.folder import INBOX, Folder
-
-BOOKMARKS = f"{INBOX}/bookmarks.json"
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import BOOKMARKS
 
 ReaderName = Literal["rules", "extractor"]
 

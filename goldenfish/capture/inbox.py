@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import cached_property
 
+from goldenfish.castle.forgotten import Forgotten
 from goldenfish.castle.knowledge import remember
 from goldenfish.catalog.keys import key
 from goldenfish.catalog.validity import is_valid
@@ -16,12 +18,11 @@ from goldenfish.records.time import seconds, stamp
 from goldenfish.records.values import to_json
 from goldenfish.records.written import Written, written
 from goldenfish.store import disk, hint_log
-from goldenfish.store.folder import INBOX
+from goldenfish.store.erasures import Erasures
 from goldenfish.store.proposals import Proposal, read_proposals, write_proposals
+from goldenfish.store.state import SETTLED
 from goldenfish.tank import Tank
 
-# The lessons that were accepted, rejected or erased, a hash a line. None of them is proposed again.
-_SETTLED = f"{INBOX}/settled"
 _LIFETIME = timedelta(days=30)
 # A renewal rewrites the file, so a use soon after the last is not worth one.
 _LEAST_RENEWAL = timedelta(days=1)
@@ -38,8 +39,10 @@ class Inbox:
         stored, self._unread = read_proposals(tank.store)
         self._as_read = to_json(stored), self._unread
         self._renew_used(stored)
-        self.proposals = [proposal for proposal in stored if tank.now < seconds(proposal.expires_at)]
-        self._settled = set((tank.store.read(_SETTLED) or b"").decode(errors="replace").split())
+        self.proposals = [each for each in stored if not each.ends_at or tank.now < seconds(each.ends_at)]
+        # They stay in the file until their room is needed, since the clock may be wrong.
+        self._expired = [each for each in stored if each not in self.proposals]
+        self._settled = set((tank.store.read(SETTLED) or b"").decode(errors="replace").split())
         self._newly_settled: list[str] = []
 
     def _renew_used(self, proposals: list[Proposal]) -> None:
@@ -81,8 +84,9 @@ class Inbox:
         The draft's evidence must be redacted already. Its record is checked and redacted here.
         """
         tank = self._tank
-        if draft.lesson in self._settled:
+        if draft.lesson in self._settled or self.repeats_erased(draft) or self._repeats_forgotten(draft):
             return None
+        self._expired = [each for each in self._expired if each.lesson != draft.lesson]
         if earlier := self.of_lesson(draft.lesson):
             return self._bear_out(earlier, draft)
         draft.record = tank.new(draft.record.but(scope="")).but(scope=None)
@@ -91,6 +95,25 @@ class Inbox:
         draft.expires_at = stamp(tank.time + _LIFETIME)
         self.proposals.append(draft)
         return None if draft.waits else draft
+
+    def repeats_erased(self, proposal: Proposal) -> bool:
+        texts = [*(text for _, text in proposal.record.parts()), *(each.quote for each in proposal.evidence)]
+        return any(self._erasures.blanked(text) != text for text in texts)
+
+    def _repeats_forgotten(self, proposal: Proposal) -> bool:
+        is_new_fact = proposal.action == "add" and proposal.record.kind == "fact"
+        return is_new_fact and self._forgotten.is_quoted_in(proposal.record.body_text())
+
+    @cached_property
+    def _erasures(self) -> Erasures:
+        return Erasures(self._tank.store)
+
+    @cached_property
+    def _forgotten(self) -> Forgotten:
+        return Forgotten(self._tank)
+
+    def settle_forgotten(self) -> None:
+        self.settle_where(self._repeats_forgotten)
 
     def _bear_out(self, proposal: Proposal, repeat: Proposal) -> Proposal | None:
         """Only another session counts as evidence, so that reading the same steps twice changes nothing."""
@@ -141,23 +164,29 @@ class Inbox:
 
     def settle(self, proposal: Proposal) -> None:
         """Take a proposal out for good."""
-        self.proposals.remove(proposal)
+        (self._expired if proposal in self._expired else self.proposals).remove(proposal)
         self._settled.add(proposal.lesson)
         self._newly_settled.append(proposal.lesson)
 
     def settle_where(self, is_doomed: Callable[[Proposal], bool]) -> None:
-        for proposal in list(filter(is_doomed, self.proposals)):
+        for proposal in list(filter(is_doomed, (*self._expired, *self.proposals))):
             self.settle(proposal)
 
     def scrub_unread(self, scrub: Callable[[bytes], bytes]) -> None:
         self._unread = list(map(scrub, self._unread))
 
     def save(self) -> None:
+        """Where the inbox is read-only, it stays as it is. A caller that exists to change it asks `require_private`."""
         store = self._tank.store
+        if not store.can_write_private:
+            return
         if self._newly_settled:
-            disk.replace(store.path(_SETTLED), "".join(f"{lesson}\n" for lesson in sorted(self._settled)).encode())
-        surplus = sorted(self.proposals, key=lambda each: (not each.waits, each.expires_at))[:-_MOST_PROPOSALS]
-        kept = [proposal for proposal in self.proposals if proposal not in surplus]
+            disk.replace(store.path(SETTLED), "".join(f"{lesson}\n" for lesson in sorted(self._settled)).encode())
+        every = [*self._expired, *self.proposals]
+        passing = [each for each in every if each.ends_at]
+        surplus = sorted(passing, key=lambda each: (each not in self._expired, not each.waits, each.expires_at))
+        dropped = {each.id for each in surplus[:-_MOST_PROPOSALS]}
+        kept = [proposal for proposal in every if proposal.id not in dropped]
         if (to_json(kept), self._unread) != self._as_read:
             write_proposals(store, kept, self._unread)
             self._tank.look_again()
@@ -175,7 +204,7 @@ def changing_inbox(tank: Tank) -> Iterator[Inbox]:
 
 
 def tidy_inbox(tank: Tank) -> None:
-    """Write down which proposals have been used, and so are still to be served, and drop those that have expired."""
+    """Write down which proposals have been used, and so are still to be served."""
     with tank.writing():
         Inbox(tank).save()
 

@@ -8,9 +8,9 @@ from goldenfish.errors import GoldenfishError, invalid
 from goldenfish.records.ids import is_safe_id
 from goldenfish.records.values import Value, to_json
 from goldenfish.store import disk
-from goldenfish.store.folder import INBOX, Folder
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import FAILURES
 
-FAILURES = f"{INBOX}/failures"
 _MOST_KEPT = 200
 
 

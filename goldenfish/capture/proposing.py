@@ -12,7 +12,7 @@ from goldenfish.harnesses.steps import Step
 from goldenfish.recall.fixes import known_fixes
 from goldenfish.records.kinds import Fact, Fix, Record
 from goldenfish.store import hint_log
-from goldenfish.store.proposals import Evidence, Proposal
+from goldenfish.store.proposals import ASKED_BY_USER, Evidence, Proposal
 from goldenfish.tank import Tank
 from goldenfish.text.failures.titles import title_for
 
@@ -49,7 +49,7 @@ class Proposer:
     def _fact(self, wish: Wish, session: str) -> Proposal | None:
         lesson = lesson_of("fact", wish.fact.casefold().rstrip(".。 "))
         evidence = self._evidence(wish.request, wish.request.text, session)
-        fact = Fact(text=wish.fact, source="capture:user")
+        fact = Fact(text=wish.fact, source=ASKED_BY_USER)
         return self._inbox.propose(Proposal(record=fact, lesson=lesson, sure=True, evidence=[evidence]))
 
     def _fix(self, recovery: Recovery, session: str) -> Proposal | None:

@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 from goldenfish.capture.kept_failures import KeptFailure, keep_failure, read_failure
 from goldenfish.capture.programs import builds, formats, may_cure, sets_up
 from goldenfish.capture.runs import Run
-from goldenfish.capture.watchlist import WATCHLISTS, Watchlist, checksums
+from goldenfish.capture.watchlist import Watchlist, checksums
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses.events import Event
 from goldenfish.harnesses.steps import Command
 from goldenfish.records.values import Value, to_json
 from goldenfish.store import disk, hint_log
+from goldenfish.store.state import WATCHLISTS
 from goldenfish.tank import Tank
 from goldenfish.text.printable import one_line
 
@@ -59,7 +60,7 @@ class Watcher:
     def __init__(self, tank: Tank, event: Event) -> None:
         self._tank = tank
         self._event = event
-        self._list = Watchlist(tank.store.root, event)
+        self._list = Watchlist(tank.store.places, event)
         self._edits = self._list.edited()
         self._watches: list[Watch] = []
         for body in self._list.watches:

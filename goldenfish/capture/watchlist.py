@@ -12,18 +12,18 @@ from goldenfish.harnesses.events import Event
 from goldenfish.harnesses.loose_json import Json, as_list, as_object
 from goldenfish.harnesses.shell import CommandLine, Program
 from goldenfish.harnesses.steps import Command, Edit, ToolUse
-
-WATCHLISTS = "bubble/inbox/watched"
+from goldenfish.store.places import Places
+from goldenfish.store.state import WATCHLISTS
 
 
 class Watchlist:
     """`watches` has an object for each open failure. A file beside it lists the paths that were edited since."""
 
-    def __init__(self, root: str, event: Event) -> None:
+    def __init__(self, places: Places, event: Event) -> None:
         # The user's hooks and the project's may both report each call, and must not count it twice.
         owner = f"{event.session} {event.subagent} {event.is_users_hook}"
         self.name = f"{WATCHLISTS}/{crc32(owner.encode(errors='replace')):08x}"
-        self._path = os.path.join(root, self.name)
+        self._path = places.path(self.name)
         self.watches: list[Json] = []
         with suppress(OSError, ValueError, RecursionError), open(self._path, "rb") as file:
             self.watches = [as_object(watch) for watch in as_list(json.loads(file.read()))]
@@ -53,7 +53,7 @@ class Watchlist:
             folder = event.folders[0] if event.folders else ""
             lines = "".join(json.dumps(os.path.join(folder, path)) + "\n" for path in step.paths)
             path = f"{self._path}.edits"
-            if os.path.realpath(os.path.dirname(path)) == os.path.dirname(path) and not os.path.islink(path):
+            if not os.path.islink(path):
                 with suppress(OSError), open(path, "a", encoding="utf-8") as file:
                     file.write(lines)
 

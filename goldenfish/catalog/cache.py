@@ -3,31 +3,27 @@
 import gc
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 from goldenfish.caller import Caller
 from goldenfish.catalog.manifest import MANIFEST
-from goldenfish.catalog.origin import THIS_STORE, Origin
+from goldenfish.catalog.origin import Origin
 from goldenfish.errors import GoldenfishError
 from goldenfish.store import disk, system
 from goldenfish.store.discovery import may_have_other_stores
-from goldenfish.store.folder import CACHE, Folder
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import CACHE, KINDS, WORKTREE
 from goldenfish.store.store import Store
 
 # How long to wait for a holder of the cache's lock that shows no sign of life.
 PATIENCE = 60.0
 WORKTREES_CACHE = "worktrees"
-# Version 0.1 keeps its index in the same folder as we do, and this file beside it. Each would delete the other's index
-# at every call, so while this file is there, ours is in the second folder.
-_MANIFEST_OF_0_1, _BESIDE_0_1 = f"{CACHE}/manifest", "index-2"
-_LOCK_FILES = ("lock", ".lock", "builder.lock")
+# What stays in a folder that is emptied.
+_KEPT = (".lock", "builder.lock", ".gitignore")
 
 
 def cache_folder(folder: Folder, origin: Origin) -> str:
-    folder = origin.cache or folder
-    if origin.cache_name == THIS_STORE.cache_name and os.path.lexists(os.path.join(folder.root, _MANIFEST_OF_0_1)):
-        return folder.path(f"{CACHE}/{_BESIDE_0_1}")
-    return folder.path(f"{CACHE}/{origin.cache_name}")
+    return (origin.cache or folder).path(f"{CACHE}/{origin.cache_name}")
 
 
 @contextmanager
@@ -36,14 +32,10 @@ def holding_cache(store: Store, origin: Origin, patience: float) -> Iterator[Cal
 
     A folder can go only once all that it held has gone, so whoever locks a new one shares no file with us.
     """
-    is_advancing = store.heartbeat.is_advancing
-    os.makedirs(store.path(CACHE), exist_ok=True)
-    with ExitStack() as locks:
-        if origin.cache_name == THIS_STORE.cache_name:
-            locks.enter_context(_locked_against_0_1(store, patience))
-        folder = cache_folder(store, origin)
-        os.makedirs(folder, exist_ok=True)
-        yield locks.enter_context(disk.locked(folder, folder=True, patience=patience, is_advancing=is_advancing))
+    folder = cache_folder(store, origin)
+    disk.make_folder(folder)
+    with disk.locked(folder, folder=True, patience=patience, is_advancing=store.heartbeat.is_advancing) as is_there:
+        yield is_there
 
 
 def too_slow() -> GoldenfishError:
@@ -51,7 +43,7 @@ def too_slow() -> GoldenfishError:
 
 
 def discard_cache(store: Store, close_indexes: Callable[[], None], *, keeping: str | None = None) -> None:
-    """Remove all that was derived from the store's files, here and in the worktrees that have indexed them.
+    """Remove all that was derived from the store's files, here, in the private folder and in the other worktrees.
 
     Windows deletes no index that any process has open. So `close_indexes` must drop the caller's own, and other
     readers are waited for. If one does not finish, this raises `busy`. `keeping` is a folder to leave alone.
@@ -60,13 +52,11 @@ def discard_cache(store: Store, close_indexes: Callable[[], None], *, keeping: s
     if not system.CAN_DELETE_OPEN_FILES:
         gc.collect()
     store.changes += 1
-    if os.path.isdir(store.path(CACHE)):
-        _empty_own_cache(store, keeping)
+    _empty_derived(store, store, keeping)
     discard_user_cache(store.root, store.caller)
     for sibling in store.siblings():
         try:
-            with suppress(FileNotFoundError):
-                _empty(store, sibling.path(f"{CACHE}/{WORKTREES_CACHE}"))
+            _empty_derived(store, sibling, keeping)
         except (OSError, GoldenfishError):
             store.warn(f"the cache of the worktree on {sibling.branch} may still hold the text; delete its {CACHE}/")
 
@@ -91,23 +81,19 @@ def discard_user_cache(root: str, caller: Caller) -> None:
         caller.warn(f"your cache may still hold the text of that store; delete {folder}")
 
 
-def _empty_own_cache(store: Store, keeping: str | None) -> None:
-    """The folders themselves stay, because they are what is locked."""
-    with _locked_against_0_1(store, PATIENCE):
-        for name in (THIS_STORE.cache_name, _BESIDE_0_1):
-            if os.path.isdir(folder := store.path(f"{CACHE}/{name}")):
-                _empty(store, folder)
-        disk.remove(os.path.join(store.root, _MANIFEST_OF_0_1))
-    for entry in _contents(store.path(CACHE)):
-        if not entry.is_dir(follow_symlinks=False):
-            disk.remove(entry.path)
-        elif entry.name not in (THIS_STORE.cache_name, _BESIDE_0_1) and f"{CACHE}/{entry.name}" != keeping:
-            _empty(store, entry.path)
-
-
-def _locked_against_0_1(store: Store, patience: float) -> AbstractContextManager[object]:
-    """Version 0.1 builds its index, and empties the whole cache, under this lock."""
-    return disk.locked(store.path(f"{CACHE}/lock"), patience=patience, is_advancing=store.heartbeat.is_advancing)
+def _empty_derived(store: Store, folder: Folder, keeping: str | None) -> None:
+    """An index's folder itself stays, because it is what is locked."""
+    for kind in KINDS:
+        if kind.form != "derived" or (kind.place == "private" and not (folder is store and store.can_write_private)):
+            continue
+        if WORKTREE in kind.name:
+            disk.remove_all(map(folder.path, folder.files_of(kind.name)))
+        elif os.path.isdir(folder.path(kind.name)):
+            for entry in _contents(folder.path(kind.name)):
+                if not entry.is_dir(follow_symlinks=False):
+                    disk.remove(entry.path)
+                elif f"{kind.name}/{entry.name}" != keeping:
+                    _empty(store, entry.path)
 
 
 def _empty(store: Store, folder: str) -> None:
@@ -143,7 +129,7 @@ def clear(folder: str) -> None:
 def _contents(folder: str) -> list[os.DirEntry[str]]:
     """All that a folder holds but its lock. The manifest comes first, so that no reader trusts the rest."""
     with os.scandir(folder) as listing:
-        entries = [entry for entry in listing if entry.name not in _LOCK_FILES]
+        entries = [entry for entry in listing if entry.name not in _KEPT]
     return sorted(entries, key=lambda entry: entry.name != MANIFEST)
 
 

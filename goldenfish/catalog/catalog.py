@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.in_memory import InMemory
 from goldenfish.catalog.keys import ERASED, GONE, Selection, key, keys_of
+from goldenfish.catalog.manifest import Problems
 from goldenfish.catalog.ordering import in_order, with_ties_settled
 from goldenfish.catalog.reconciling import Reconciler
 from goldenfish.catalog.shelf import Shelf
@@ -35,9 +36,13 @@ class Catalog:
         self.shelves = shelves
         self.own = shelves[0]
         self.overlay = InMemory(overlay)
-        self.reconciler = reconciler or Reconciler(self.own)
+        self.reconciler = reconciler or Reconciler(shelves)
         # For answers that are asked for again and again. It is as short-lived as this view of the store.
         self.remembered: dict[object, Any] = {}
+
+    @property
+    def problems(self) -> Problems:
+        return {path: found for shelf in self.shelves for path, found in shelf.manifest.problems.items()}
 
     def under(self, entries: Iterable[Entry]) -> "Catalog":
         """This view with more entries laid over it. They give way to those that it has laid over already."""

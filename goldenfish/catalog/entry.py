@@ -7,7 +7,7 @@ from goldenfish.catalog.origin import THIS_STORE, Origin
 from goldenfish.records.kinds import Record, Tombstone
 from goldenfish.records.revisions import Revision, heads, name_of
 from goldenfish.records.time import seconds
-from goldenfish.store.folder import BUBBLES, JOURNAL
+from goldenfish.store.state import BUBBLES, JOURNAL
 from goldenfish.text.analyzer import analyze
 
 # How `Entry.age` packs a time and a place into 64 bits. The times run from 1900 to 2178, in milliseconds.
@@ -73,7 +73,7 @@ class Entry:
     @property
     def is_from_elsewhere(self) -> bool:
         """Whether it is another worktree's or another machine's."""
-        return self.origin.type in ("worktree", "live")
+        return self.origin.type in ("worktree", "live") or self.origin.is_from_another_worktree(self.record)
 
     @property
     def is_linked(self) -> bool:

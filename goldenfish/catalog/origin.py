@@ -1,9 +1,11 @@
 """What the catalog needs to know of a place that records come from. Each such place is a module in `origins/`."""
 
 import io
+import posixpath
 from typing import TYPE_CHECKING, BinaryIO
 
 from goldenfish.errors import GoldenfishError, refused
+from goldenfish.records.kinds import Record
 from goldenfish.records.revisions import Revision
 from goldenfish.store.contents import Contents
 from goldenfish.store.discovery import PROJECT
@@ -85,7 +87,10 @@ class Origin:
 
         `store_place` is where the store lies in the repository, which is usually `.memory`.
         """
-        return f"{store_place}/{path}"
+        return posixpath.normpath(posixpath.join(store_place, path))
+
+    def is_from_another_worktree(self, record: Record) -> bool:
+        return False
 
     def name_of(self, file: str) -> str | None:
         """What to call the place that a file is from, such as a worktree's branch."""

@@ -1,4 +1,4 @@
-"""Keeping the personal store's words out of a project's stored dialogue, where an agent may have repeated them."""
+"""Keeping out of stored dialogue what must not come back that way: erased text, and the personal store's words."""
 
 from collections.abc import Sequence
 
@@ -6,6 +6,7 @@ from goldenfish.catalog.keys import PINNED, Selection, key
 from goldenfish.catalog.origin import from_store
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.store.discovery import PERSONAL
+from goldenfish.store.erasures import NAMES, Erasures
 from goldenfish.text.secrets.redaction import Redactor
 
 LEFT_OUT = "[personal memory]"
@@ -17,17 +18,20 @@ _SHORTEST_QUOTE = 16
 _MOST_FACTS = 200
 
 
-class RedactorOfPersonalQuotes(Redactor):
-    """Also takes out a line that was copied from a brief, and the words of personal facts and pinned records.
+class DialogueRedactor(Redactor):
+    """Also takes out erased text, a personal line copied from a brief, and personal facts and pinned records.
 
     Other fixes and recipes hold errors and commands, which a project's own dialogue rightly has too.
     """
 
-    def __init__(self, patterns: Sequence[str], personal: Shelf) -> None:
+    def __init__(self, patterns: Sequence[str], personal: list[Shelf], erasures: Erasures) -> None:
         super().__init__(patterns, for_dialogue=True)
+        self._erasures = erasures
         facts = Selection(having=[[key("kind", "fact")]])
-        entries = personal.ask(lambda reader: reader.find(Selection(having=[[PINNED]])))
-        entries += personal.ask(lambda reader: reader.by_age(facts, True, 0, _MOST_FACTS))
+        entries = []
+        for shelf in personal:
+            entries += shelf.ask(lambda reader: reader.find(Selection(having=[[PINNED]])))
+            entries += shelf.ask(lambda reader: reader.by_age(facts, True, 0, _MOST_FACTS))
         texts = [text for entry in entries for part, text in entry.record.parts() if part != "error"]
         lines = {line.strip().rstrip(".。") for text in texts for line in text.splitlines()}
         self._quotes = sorted((line for line in lines if len(line.encode()) >= _SHORTEST_QUOTE), key=len, reverse=True)
@@ -37,4 +41,5 @@ class RedactorOfPersonalQuotes(Redactor):
             text = "\n".join(LEFT_OUT if _MARK in line else line for line in text.split("\n"))
         for quote in self._quotes:
             text = text.replace(quote, LEFT_OUT)
-        return super().__call__(name, text)
+        text = super().__call__(name, text)
+        return text if name in NAMES else self._erasures.blanked(text)

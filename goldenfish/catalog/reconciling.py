@@ -20,9 +20,9 @@ _SALT = key("salt", "")
 
 
 class Reconciler:
-    """`own` is this store's shelf. Its tombstones hold for the records of every origin."""
+    """`own` has this store's shelves. Their tombstones hold for the records of every origin."""
 
-    def __init__(self, own: Shelf) -> None:
+    def __init__(self, own: list[Shelf]) -> None:
         self._own = own
 
     def reconciled(self, entries: list[Entry], shelf: Shelf) -> list[Entry]:
@@ -52,17 +52,19 @@ class Reconciler:
 
     def _holding_erased_text(self, ids: set[str], shelf: Shelf) -> set[str]:
         """Those of the records, in this store or on `shelf`, that were erased or have ever said what was."""
-        found = [entry for each in {self._own, shelf} for entry in each.ask(lambda reader: reader.get_many(ids))]
+        found = [entry for each in {*self._own, shelf} for entry in each.ask(lambda reader: reader.get_many(ids))]
         return {entry.id for entry in self._without_copies(found) if entry.is_erased or entry.withheld}
 
     @cached_property
     def _has_tombstones(self) -> bool:
-        return self._own.ask(lambda reader: reader.count(Selection(having=[[ERASED]], without=[]))) > 0
+        erased = Selection(having=[[ERASED]], without=[])
+        return any(shelf.ask(lambda reader: reader.count(erased)) for shelf in self._own)
 
     @cached_property
     def salts(self) -> list[str]:
         """Few, since an erasure takes a salt that the store has already."""
-        return [found.removeprefix(_SALT) for found in self._own.ask(lambda reader: reader.keys_starting(_SALT))]
+        keys = (found for shelf in self._own for found in shelf.ask(lambda reader: reader.keys_starting(_SALT)))
+        return [found.removeprefix(_SALT) for found in dict.fromkeys(keys)]
 
     def erasures_of(self, records: list[Record]) -> dict[str, list[str]]:
         """For each of the records whose content has been erased, the ids of the tombstones that say so."""
@@ -78,7 +80,8 @@ class Reconciler:
             return {}
         by_hash = {key("hash", salted_hash(salt, content)): content for content in contents for salt in self.salts}
         found: dict[str, set[str]] = {}
-        for tombstone in self._own.ask(lambda reader: reader.find(Selection(having=[[*by_hash]], without=[]))):
+        with_hash = Selection(having=[[*by_hash]], without=[])
+        for tombstone in (each for shelf in self._own for each in shelf.ask(lambda reader: reader.find(with_hash))):
             for each in keys_of(tombstone) & by_hash.keys():
                 found.setdefault(by_hash[each], set()).add(tombstone.id)
         return found

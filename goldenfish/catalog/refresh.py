@@ -14,6 +14,7 @@ from goldenfish.catalog.pieces import Update, in_batches
 from goldenfish.catalog.writing import IndexWriter
 from goldenfish.limits import MEGABYTE
 from goldenfish.records.ids import new_id
+from goldenfish.store import disk
 from goldenfish.store.store import Store
 from goldenfish.text.analyzer import forget_words
 
@@ -40,6 +41,24 @@ def refreshed(store: Store, origin: Origin, *, rebuild: bool = False) -> Index:
             rebuild = False
 
 
+def borrowed(store: Store, origin: Origin, manifest: Manifest) -> Index:
+    """Open an index whose folder is read-only, which tantivy refuses to do, through a temporary folder of links.
+
+    What the index lacks is added there, so only that part of the files is read. The open index outlasts the folder.
+    """
+    import tempfile
+
+    real = os.path.join(cache_folder(store, origin), manifest.generation)
+    folder = tempfile.mkdtemp(prefix="goldenfish-")
+    try:
+        os.mkdir(links := os.path.join(folder, manifest.generation))
+        for name in manifest.index_files:
+            os.symlink(os.path.join(real, name), os.path.join(links, name))
+        return _Refresh(store, origin, folder, lambda: True).add_to(manifest)
+    finally:
+        disk.remove_folder(folder)
+
+
 def _patience(store: Store) -> float:
     if store.caller.patience is None:
         return PATIENCE
@@ -60,11 +79,18 @@ class _Refresh:
     def run(self, rebuild: bool) -> Index:
         try:
             self._manifest = self._manifest_to_build_on(rebuild)
-            self._catch_up()
+            self._catch_up(self._manifest.save)
             return self._index()
         except (OSError, ValueError):
             self._check_lock()
             raise
+
+    def add_to(self, manifest: Manifest) -> Index:
+        """Like `run`, for an index that nobody will use again."""
+        self._manifest = manifest
+        if manifest.signatures != self._origin.signatures() or self._origin.outdated(manifest):
+            self._catch_up(lambda _: None)
+        return self._index()
 
     def _manifest_to_build_on(self, rebuild: bool) -> Manifest:
         manifest = None if rebuild else load_manifest(self._folder)
@@ -85,7 +111,7 @@ class _Refresh:
             return False
         return self._is_hurried or manifest.deleted <= _MOST_DELETED * manifest.records
 
-    def _catch_up(self) -> None:
+    def _catch_up(self, save_manifest: Callable[[str], None]) -> None:
         changes = Changes(self._origin, self._manifest)
         effort = self._origin.effort
         if self._is_hurried and changes.growth() * effort > HURRIED_BYTES:
@@ -103,7 +129,7 @@ class _Refresh:
                 self._manifest.deleted = 0
                 self._manifest.is_first_build = not is_last
             self._check_lock()
-            self._manifest.save(self._folder)
+            save_manifest(self._folder)
         if self._written > STEP_BLOCKS:
             forget_words()
 

@@ -12,11 +12,12 @@ from goldenfish.catalog.manifest import Manifest
 from goldenfish.catalog.origin import Origin
 from goldenfish.catalog.pieces import Update, in_batches
 from goldenfish.limits import MEGABYTE
-from goldenfish.records.kinds import ENDED_TASKS, FILES, SESSIONS, SHARED_SESSIONS
+from goldenfish.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.records.revisions import Revision, by_id
 from goldenfish.store import formats
 from goldenfish.store.blocks import Cutter
-from goldenfish.store.folder import JOURNAL, Folder
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import JOURNAL, PRIVATE
 
 # About half a second's reading, where a hook finds that no index can be kept at all.
 _HURRIED_BYTES = 2 * MEGABYTE
@@ -55,7 +56,7 @@ def skim(folder: Folder, origin: Origin, task_ids: Iterable[str]) -> InMemory:
 
     The files are searched as bytes, and only the blocks that matter are parsed.
     """
-    paths = list(folder.record_files((JOURNAL, "castle", "gravel", SESSIONS)))
+    paths = [path for path in origin.signatures() if PAGES not in path]
     whole = {path for path in paths if _is_read_whole(path)}
     revisions = [each for path in whole for each in formats.parse(path, folder.read(path) or b"").revisions]
     others = [path for path in paths if path not in whole]
@@ -73,7 +74,7 @@ def skim(folder: Folder, origin: Origin, task_ids: Iterable[str]) -> InMemory:
 def _is_read_whole(path: str) -> bool:
     if path.startswith(JOURNAL):
         return any(kind in path for kind in _JOURNALED_WHOLE)
-    return path.startswith(_READ_WHOLE)
+    return path.removeprefix(PRIVATE).startswith(_READ_WHOLE)
 
 
 def _pinned_in(path: str, data: bytes) -> list[Revision]:

@@ -1,5 +1,6 @@
 """One origin's records: from its index where one can be used, and else from its files."""
 
+import os
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, TypeVar
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, TypeVar
 from goldenfish.catalog.cache import cache_folder
 from goldenfish.catalog.in_memory import InMemory
 from goldenfish.catalog.manifest import Manifest, drop_manifest, load_manifest
-from goldenfish.catalog.origin import Origin
+from goldenfish.catalog.origin import READING, Origin, reading_signature
 from goldenfish.errors import GoldenfishError
 from goldenfish.store.store import Store
 
@@ -50,6 +51,8 @@ class Shelf:
     def _open_index(self) -> "Index | None":
         for rebuild in (False, True):
             try:
+                if index := None if rebuild else self._index_in_read_only_folder():
+                    return index
                 index = (None if rebuild else self._index_if_current()) or self._refreshed(rebuild)
             except BaseException as error:
                 if not _is_index_fault(error):
@@ -62,6 +65,16 @@ class Shelf:
                 self.index_fault = None
                 return index
         return None
+
+    def _index_in_read_only_folder(self) -> "Index | None":
+        folder = cache_folder(self._store, self.origin)
+        if os.access(folder, os.W_OK) or not (manifest := load_manifest(folder)):
+            return None
+        if self.origin.reading and manifest.signatures.get(READING) != reading_signature(self.origin.reading):
+            return None
+        from goldenfish.catalog.refresh import borrowed
+
+        return borrowed(self._store, self.origin, manifest)
 
     def _index_if_current(self) -> "Index | None":
         from goldenfish.catalog.index import Index

@@ -17,6 +17,7 @@ from goldenfish.live.opening import open_live_store
 from goldenfish.records.values import Result
 from goldenfish.session.spool import waiting_jobs
 from goldenfish.store.discovery import PERSONAL, PROJECT, personal_root
+from goldenfish.store.state import WAITING
 from goldenfish.tank import Tank
 
 _Group = TypeVar("_Group", bound="Commands")
@@ -60,6 +61,10 @@ class Commands:
     def _tank_as_it_is(self, *, use_index: bool = True) -> Tank:
         """With the live store's cache as it was left."""
         tank = _CommandTank(self._caller, use_index=use_index, open_live_store=open_live_store)
+        if os.path.isdir(tank.store.places.path(WAITING)) and tank.store.can_write_private:
+            from goldenfish.upkeep.spreading import catch_up
+
+            catch_up(Tank(self._caller, open_live_store=open_live_store))
         if _may_be_in_a_session(self._caller):
             from goldenfish.session.roster import agent_of_shell
 
@@ -115,7 +120,7 @@ class _CommandTank(Tank):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        if not self.store.is_locked and waiting_jobs(self.store):
+        if not self.store.is_locked and self.store.can_write_private and waiting_jobs(self.store):
             from goldenfish.session.checkpoint import finish_jobs
 
             with suppress(OSError):  # the jobs stay, and the command's own write gives the error

@@ -20,7 +20,8 @@ from goldenfish.records.revisions import distinct
 from goldenfish.records.time import stamp
 from goldenfish.records.values import Result, Value
 from goldenfish.store import hint_log
-from goldenfish.store.folder import BUBBLES, INBOX, signature
+from goldenfish.store.folder import signature
+from goldenfish.store.state import BUBBLES, INBOX
 from goldenfish.tank import Tank
 from goldenfish.upkeep import attention
 

@@ -1,9 +1,12 @@
 """Forgetting, restoring and pinning: one record, several, or all that pass some filters."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import field
 from typing import Annotated, Self, Unpack
 
+from goldenfish.capture.inbox import changing_inbox
+from goldenfish.castle.discarded import DISCARDED, discarded, resolve_even_discarded, settle
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.validity import LAPSES
@@ -14,6 +17,7 @@ from goldenfish.records.kinds import Record
 from goldenfish.records.values import NOT_IN_JSON
 from goldenfish.records.written import Written
 from goldenfish.store.discovery import PROJECT
+from goldenfish.store.state import PROPOSALS
 from goldenfish.tank import Tank, writing_all
 from goldenfish.upkeep import forget_and_restore, pinning
 
@@ -73,9 +77,9 @@ class CorrectionCommands(Commands):
     def restore(
         self, id: _Ids = (), *more: str, yes: _Yes = False, dry_run: _DryRun = False, **filters: Unpack[Filters]
     ) -> Changed:
-        """Make forgotten, superseded or expired records valid again.
+        """Make forgotten, superseded, expired or discarded records valid again.
 
-        Filters bring back only what was forgotten, unless --flag names superseded or expired.
+        Filters bring back only what was forgotten, unless --flag names superseded, expired or discarded.
         """
         if ids := _ids_unless_filters([*as_list(id), *more], filters):
             return self._change_named(ids, forget_and_restore.restored, dry_run=dry_run)
@@ -137,8 +141,9 @@ class CorrectionCommands(Commands):
 def _entries(tank: Tank, ids: list[str], unmerged_too: bool) -> list[Entry]:
     found = {}
     for id in ids:
-        entry = tank.everywhere.resolve(id)
-        found[entry.id] = entry if unmerged_too and entry.origin.type == "live" else tank.own(id)
+        entry = resolve_even_discarded(tank, tank.everywhere, id)
+        is_changed_as_found = entry.origin is DISCARDED or (unmerged_too and entry.origin.type == "live")
+        found[entry.id] = entry if is_changed_as_found else tank.own(id)
     return [*found.values()]
 
 
@@ -159,17 +164,28 @@ def _matching(tank: Tank, criteria: Criteria) -> list[Entry]:
     if not criteria.narrows:
         hint = "Give ids, or a filter such as --source, --tag or --since."
         raise GoldenfishError("usage", "neither an id nor a filter was given", hint)
-    ids = [entry.id for entry in criteria.stream(tank.with_shared)]
+    lost = discarded(tank) if "discarded" in criteria.flag else []
+    ids = [entry.id for entry in criteria.stream(tank.with_shared.under(lost))]
     if not ids and (foreign := next(criteria.stream(tank.with_followed), None)):
         raise foreign.origin.refusal(foreign.id, foreign.origin_name)
     if criteria.known_at is not None:  # the tank has been turned back, and a change must build on the present
         tank.look_again()
-    entries = tank.with_shared.get_many(ids)
+    entries = tank.with_shared.under(lost).get_many(ids)
     return [entries[id] for id in ids]
 
 
 def _carry_out(tank: Tank, entries: list[Entry], records: list[Record], *, dry_run: bool) -> Changed:
-    paths = {} if dry_run else tank.update_all(records)
+    paths = {} if dry_run else _write(tank, entries, records)
     result = Changed.of(next(iter(entries), None), records, unchanged=len(entries) - len(records))
-    result.path, result.dry_run = paths.get(result.id, result.path), dry_run
+    result.path, result.dry_run = tank.store.path_from_root(paths.get(result.id, result.path)), dry_run
     return result.in_store(tank.name)
+
+
+def _write(tank: Tank, entries: list[Entry], records: list[Record]) -> dict[str, str]:
+    lost = {entry.id: entry for entry in entries if entry.origin is DISCARDED}
+    paths = tank.update_all([record for record in records if record.id not in lost])
+    settle(tank, [(lost[record.id], record) for record in records if record.id in lost])
+    if any(record.forgotten_at for record in records) and os.path.exists(tank.store.path(PROPOSALS)):
+        with changing_inbox(tank) as inbox:
+            inbox.settle_forgotten()
+    return paths

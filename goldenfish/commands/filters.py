@@ -7,6 +7,7 @@ must have all the tags.
 from collections.abc import Sequence
 from typing import Annotated, Literal, TypedDict, get_args
 
+from goldenfish.castle.discarded import discarded
 from goldenfish.catalog.catalog import Catalog
 from goldenfish.catalog.criteria import Criteria, Test
 from goldenfish.catalog.keys import file_path
@@ -20,7 +21,9 @@ from goldenfish.records.time import When, parse_when
 from goldenfish.store.discovery import PROJECT
 from goldenfish.tank import Tank
 
-Flag = Literal["stale", "conflict", "forgotten", "superseded", "expired", "unreviewed", "unmerged", "shared"]
+Flag = Literal[
+    "stale", "conflict", "forgotten", "superseded", "expired", "unreviewed", "unmerged", "shared", "discarded"
+]
 # Only records from outside this store have these.
 _FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
 
@@ -86,7 +89,7 @@ def catalog_for(tank: Tank, criteria: Criteria) -> Catalog:
     """What `list` goes through: this project's records and shared notes. Others come only if a filter asks."""
     shelves = [*tank.followed_shelves, *(tank.linked_shelves if criteria.store else [])]
     others = [*tank.other_shelves, *tank.live_shelves] if _FLAGS_OF_OTHERS & {*criteria.flag} else tank.shared_shelves
-    return tank.beside([*shelves, *others])
+    return tank.beside([*shelves, *others]).under(discarded(tank))
 
 
 def _stores(tank: Tank, names: list[str]) -> list[str]:

@@ -60,7 +60,7 @@ def shown(tank: Tank, entries: list[Entry], revisions: dict[str, list[Revision]]
                 Shown(
                     record=revision.record,
                     layer=entry.layer,
-                    path=revision.path,
+                    path=tank.store.path_from_root(revision.path),
                     line=None if revision.sender else revision.line,
                     sender=name_of(revision.sender) if revision.sender else None,
                     branch=entry.branch,

@@ -19,7 +19,7 @@ from goldenfish.records.presence import Presence
 from goldenfish.records.values import Result
 from goldenfish.store import disk
 from goldenfish.store.discovery import user_config_path
-from goldenfish.store.folder import CACHE
+from goldenfish.store.state import CACHE
 from goldenfish.tank import Tank
 from goldenfish.tank.live import not_connected
 

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Annotated, Any, Unpack
 
 from goldenfish.castle.anchors import confirmed
+from goldenfish.castle.discarded import resolve_even_discarded
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.origin import ON_LINKED_RECORD
 from goldenfish.catalog.validity import is_expired_note
@@ -58,7 +59,7 @@ class RecordCommands(Commands):
         """Show records whole. A page comes with its turns, and a conflict with both revisions."""
         require_range("around", around, 0)
         tank = self._tank_for(*ids)
-        named = [unexpired(tank, tank.everywhere.resolve(id)) for id in ids]
+        named = [unexpired(tank, resolve_even_discarded(tank, tank.everywhere, id)) for id in ids]
         count_access(tank, [entry.record for entry in named])
         if any(tank.is_shared(entry.id) for entry in named):
             tank.live.refresh(tank)  # so that the count that is shown includes this read
@@ -133,7 +134,7 @@ class RecordCommands(Commands):
                 scrub_erased(tank)
                 tank.discard_cache()
                 return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
-            entry = unserved_entry(tank, id) or tank.with_every_bubble().resolve(id)
+            entry = unserved_entry(tank, id) or resolve_even_discarded(tank, tank.with_every_bubble(), id)
             ids, path = erase(tank, tank.own(entry.id) if entry.origin.is_followed else entry)
         tank.warn(
             "git history, other branches and other clones keep whatever was committed; change any secret that leaked"

@@ -24,7 +24,7 @@ class Proposed(Value):
     target: str | None
     sure: bool
     evidence: list[Evidence]
-    expires_at: str
+    expires_at: str | None
     # The record that an `update` or a `retire` acts on, as it stands.
     target_record: Record | None = field(metadata=NOT_IN_JSON)
 
@@ -72,6 +72,7 @@ class Review(Commands):
         if set and len(ids) > 1:
             raise GoldenfishError("usage", "--set changes one proposal at a time", "Give one id.")
         tank = self._tank()
+        tank.store.require_private()
         with changing_inbox(tank) as inbox:
             proposals = _named(inbox, ids)
             for proposal in proposals:
@@ -85,7 +86,9 @@ class Review(Commands):
         """Drop proposals. The same lesson is never proposed again."""
         from goldenfish.capture.inbox import changing_inbox
 
-        with changing_inbox(self._tank()) as inbox:
+        tank = self._tank()
+        tank.store.require_private()
+        with changing_inbox(tank) as inbox:
             proposals = _named(inbox, ids)
             for proposal in proposals:
                 inbox.settle(proposal)
@@ -99,4 +102,5 @@ def _named(inbox: "Inbox", ids: tuple[str, ...]) -> list[Proposal]:
 def _proposed(tank: Tank, proposal: Proposal) -> Proposed:
     target = tank.stored.get(proposal.target) if proposal.target else None
     shown = {name: getattr(proposal, name) for name in Proposed.field_names if name in Proposal.field_names}
+    shown["expires_at"] = proposal.ends_at
     return Proposed(**shown, target_record=target.record if target and not target.is_erased else None)

@@ -8,6 +8,7 @@ from typing import Annotated, get_args
 
 from goldenfish.bubble.plan import Plan
 from goldenfish.capture.inbox import Inbox
+from goldenfish.castle.discarded import unsettled
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import DERIVED, ERASED, GONE, RIVALS, Selection, key
 from goldenfish.commands.base import command, require_range
@@ -15,7 +16,7 @@ from goldenfish.commands.browsing import BrowseCommands, Browsed, browsed
 from goldenfish.commands.tasks import task_list
 from goldenfish.flows.forgetting import dialogue_tokens
 from goldenfish.flows.recollection import recollect
-from goldenfish.records.kinds import KNOWLEDGE, KindName, Task
+from goldenfish.records.kinds import KNOWLEDGE, KindName, Record, Task
 from goldenfish.records.presence import Presence
 from goldenfish.records.time import local_day, seconds
 from goldenfish.records.values import Json, Result, Value
@@ -53,6 +54,8 @@ class Status(Result):
     uncommitted: int
     conflicts: int
     proposals: int
+    # What left the files before it was committed.
+    discarded: list[Record]
     consolidation_due: bool
     stats: Json | None
 
@@ -97,6 +100,7 @@ class StatusCommands(BrowseCommands):
             uncommitted=len(store.worktree.changed_files(store.place_in_project)) if store.worktree else 0,
             conflicts=tank.stored.count(Selection(having=[[RIVALS]], without=[ERASED, GONE])),
             proposals=len(Inbox(tank).for_review),
+            discarded=[entry.record for entry in unsettled(tank)],
             consolidation_due=is_due_for_consolidation(tank),
             stats=_stats(tank) if stats else None,
         )
@@ -183,7 +187,7 @@ def _stats(tank: Tank) -> Json:
         timings.append(time.perf_counter() - started)
     return {
         "records": len(records),
-        "bytes": sum(file[0] for file in tank.store.record_files().values()),
+        "bytes": sum(file[0] for file in tank.store.every_record_file().values()),
         "growth": dict(sorted(months.items())),
         "recall_latency_ms": round(sorted(timings)[len(timings) // 2] * 1000, 2) if timings else None,
         "hints": _hint_counts(tank),

@@ -13,6 +13,7 @@ from goldenfish.records.kinds import KNOWLEDGE, Level, Record, Summary, Term, Tu
 from goldenfish.records.labels import with_parents
 from goldenfish.records.time import local_day, seconds
 from goldenfish.records.values import Json
+from goldenfish.store.state import PRIVATE
 from goldenfish.tank import Tank
 from goldenfish.text.prose import plain, sentences
 
@@ -116,7 +117,8 @@ def _sources(tank: Tank, leaving_out: set[str]) -> dict[Slot, list[_Source]]:
     found = []
     for entry in criteria.stream(tank.catalog):
         record = entry.record
-        if record.id not in leaving_out and (not isinstance(record, Turn) or is_speech(record)):
+        is_private = entry.head.path.startswith(PRIVATE)  # a summary is kept where a packer would find it
+        if record.id not in leaving_out and not is_private and (not isinstance(record, Turn) or is_speech(record)):
             made, seq = seconds(record.created_at), getattr(record, "seq", 0) or 0
             found.append(_Source(made, seq, record.id, record.rev, record.kind in KNOWLEDGE, record.scope))
     sources: dict[Slot, list[_Source]] = {}

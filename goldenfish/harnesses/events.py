@@ -35,6 +35,9 @@ class Event:
         self.can_answer = True
         # Whether it came through the hooks that `setup --user` wrote, and not through the project's.
         self.is_users_hook = False
+        # Whether the session began in another project, and how much of its transcript was said before it came here.
+        self.is_visiting = False
+        self.foreign_bytes = 0
 
     def text(self, key: str) -> str:
         value = self.payload.get(key)

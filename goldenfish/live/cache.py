@@ -22,7 +22,8 @@ from goldenfish.records.kinds import Record
 from goldenfish.records.values import Json, Value, to_json
 from goldenfish.store import disk
 from goldenfish.store.contents import Contents
-from goldenfish.store.folder import CACHE, LIVE_PATH, OUTBOXES, Folder, Signature, signature
+from goldenfish.store.folder import LIVE_PATH, Folder, Signature, signature
+from goldenfish.store.state import CACHE, OUTBOXES
 
 # The two files that the catalog indexes, a post to a line, and the folders of their indexes.
 POSTS, NOTES = "posts.jsonl", "notes.jsonl"

@@ -39,7 +39,8 @@ from goldenfish.records.labels import folded
 from goldenfish.records.presence import Presence
 from goldenfish.records.revisions import Revision, Sender
 from goldenfish.store import disk
-from goldenfish.store.store import IDENTITY, Store
+from goldenfish.store.state import IDENTITY
+from goldenfish.store.store import Store
 from goldenfish.tank import Tank
 
 if TYPE_CHECKING:

@@ -12,7 +12,7 @@ from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Record
 from goldenfish.store import disk
 from goldenfish.store.discovery import STORE_NAME, personal_root, user_config_path
-from goldenfish.store.folder import OUTBOXES
+from goldenfish.store.state import OUTBOXES
 from goldenfish.store.store import Store
 from goldenfish.tank.live import LiveStore
 

@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import orjson
 
 from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.keys import key
 from goldenfish.catalog.origin import Origin
 from goldenfish.live.values import AGENT, LARGEST_BYTES, LEASE, LIFETIME_SECONDS, Change, Item, Post, name_for, removal
 from goldenfish.records.ids import short_hash
@@ -14,8 +13,9 @@ from goldenfish.records.presence import Presence
 from goldenfish.records.revisions import Revision
 from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Json, to_json
-from goldenfish.session.handoff.drafts import read_drafts
+from goldenfish.session.handoff.drafts import drafts_here
 from goldenfish.session.handoff.state import Handoff
+from goldenfish.session.snapshots import saved_here
 from goldenfish.store.bubbles import Bubble, all_bubbles
 from goldenfish.tank import Tank
 from goldenfish.text.rewriting import with_texts_changed
@@ -136,8 +136,8 @@ def _is_stub(revision: Revision) -> bool:
 def _as_snapshot(tank: Tank, live: "Live", bubble: Bubble) -> Snapshot:
     """All that another agent needs to carry on: the tasks in hand or else those last saved, and the last handoff."""
     erasures, author = live.erasures(live.cache.state), getattr(tank.store.worktree, "author", None)
-    saved = [each for each in tank.stored.live(Snapshot, key("agent", bubble.agent)) if each.author == author]
-    saved = sorted((each for each in saved if not erasures.cover(each)), key=lambda each: -seconds(each.created_at))
+    saved = [each for each in saved_here(tank) if (each.agent, each.author) == (bubble.agent, author)]
+    saved = [each for each in saved if not erasures.cover(each)]
     last = next((each for each in saved if each.task_ids or not each.is_automatic), None)
     written = next((each for each in saved if each.has_handoff), Snapshot())
     draft = Snapshot(
@@ -178,7 +178,7 @@ def _have_ended(tank: Tank, ids: list[str]) -> bool:
 
 def _last_recorded(tank: Tank, agent: str, saved: list[Snapshot]) -> Json:
     """A session that is killed leaves only its draft."""
-    handoffs = [*read_drafts(tank.store), *(Handoff.from_json(each.recorded) for each in saved)]
+    handoffs = [*drafts_here(tank.store), *(Handoff.from_json(each.recorded) for each in saved)]
     telling = [each for each in handoffs if each.agent == agent and not each.is_trivial]
     body: Json = orjson.loads(to_json(max(telling, key=lambda each: each.active_at, default={})))
     return body

@@ -42,7 +42,7 @@ from goldenfish.records.kinds import Note, Record, Scope, Task, Tombstone
 from goldenfish.records.revisions import Revision
 from goldenfish.records.time import seconds
 from goldenfish.store import disk
-from goldenfish.store.folder import CACHE
+from goldenfish.store.state import CACHE
 from goldenfish.tank import Tank
 
 if TYPE_CHECKING:

@@ -104,7 +104,7 @@ def hit_from(tank: Tank, scored: Scored, reports: Reports | None, *, is_sure: bo
         text=record.body_text() or record.headline(),
         score=round(scored.score, 4),
         created_at=record.created_at,
-        path=entry.head.path,
+        path=tank.store.path_from_root(entry.head.path),
         line=None if entry.head.sender else entry.head.line,
         ref=record.ref,
         session=getattr(record, "session", None),
@@ -122,7 +122,7 @@ def hit_from(tank: Tank, scored: Scored, reports: Reports | None, *, is_sure: bo
 
 
 def _origin_of(tank: Tank, entry: Entry) -> HitOrigin:
-    path = entry.origin.repository_path(entry.head.path, tank.store.place_in_project)
+    path = entry.origin.repository_path(tank.store.path_from_root(entry.head.path), tank.store.place_in_project)
     name = entry.record.commit if entry.origin.type == "commit" else entry.origin_name
     return HitOrigin(type=entry.origin.type, name=name, path=path, line=entry.head.line if path else None)
 

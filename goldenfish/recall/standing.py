@@ -12,6 +12,7 @@ from goldenfish.records.labels import with_parents
 from goldenfish.records.time import parse_duration, seconds
 from goldenfish.records.values import Value
 from goldenfish.store import hint_log
+from goldenfish.store.state import HINT_LOG
 from goldenfish.tank import Tank
 
 _NO_LONGER_VALID = 0.5
@@ -86,9 +87,9 @@ def hints(tank: Tank, record: Record) -> float:
     if record.kind != "fix":
         return 1
     remembered = tank.stored.remembered
-    if hint_log.HINT_LOG not in remembered:
-        remembered[hint_log.HINT_LOG] = hint_log.histories(tank.store)
-    if not (history := remembered[hint_log.HINT_LOG].get(record.id)):
+    if HINT_LOG not in remembered:
+        remembered[HINT_LOG] = hint_log.histories(tank.store)
+    if not (history := remembered[HINT_LOG].get(record.id)):
         return 1
     odds = (1 + history.count("passed")) / (1 + history.count("failed"))
     return round(min(_BEST_HINTS, max(_WORST_HINTS, float(odds**_HINTS_POWER))), 3)

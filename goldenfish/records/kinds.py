@@ -294,6 +294,8 @@ class Snapshot(Record):
     next: str | None = None
     unsure: str | None = None
     branch: str | None = None
+    # The key of the linked worktree that it was taken in, if it is in the clone's private folder.
+    worktree: str | None = None
     shared: bool = False
     task_ids: list[str] = field(default_factory=list)
     bubble: Json = field(default_factory=dict)

@@ -80,7 +80,8 @@ class Revision:
             recent = {*list(ancestors)[-_MOST_ANCESTORS:], *(head.sum for head in heads(oldest_first))}
             body["prev"] = [each for each in ancestors if each in recent]
         body["sum"] = short_hash(body)
-        revision = cls(body)
+        # Until it is written, its path is that of the one before it, so that a private record stays private.
+        revision = cls(body, after[0].path if after else "")
         revision.record = record
         return revision
 

@@ -1,5 +1,7 @@
 """Choosing what a hook does about an event. A look for hints that finds none needs no place on the roster."""
 
+import os
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from goldenfish.caller import Caller
@@ -7,6 +9,7 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses.events import Event
 from goldenfish.harnesses.steps import Command, PlanChange, ToolUse
 from goldenfish.live.opening import open_live_store
+from goldenfish.store.state import WAITING
 from goldenfish.tank import Tank
 
 if TYPE_CHECKING:
@@ -27,6 +30,11 @@ def answer(root: str, event: Event, step: ToolUse | None, agent: str | None) -> 
         from goldenfish.serve.unusable_store import report_unusable
 
         return report_unusable(root, caller, event, error)
+    if os.path.isdir(tank.store.places.path(WAITING)):
+        from goldenfish.upkeep.spreading import catch_up
+
+        with suppress(GoldenfishError):  # the store is busy, and the next hook will do it
+            catch_up(tank)
     wants_hints = event.moment == "prompt" or (step is not None and not isinstance(step, PlanChange))
     if wants_hints or event.moment == "start":
         tank.live.keep_up(tank, is_at_work=False)  # which agent this session is has yet to be found out

@@ -7,8 +7,9 @@ from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.live.opening import open_live_store
 from goldenfish.session.checkpoint import finish_jobs
-from goldenfish.session.spool import SPOOL, waiting_jobs
+from goldenfish.session.spool import waiting_jobs
 from goldenfish.store import disk
+from goldenfish.store.state import SPOOL
 from goldenfish.tank import Tank
 
 # A finisher that is about to exit may have missed the newest job, so the next gives it a moment to go.

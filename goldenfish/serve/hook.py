@@ -14,8 +14,10 @@ from goldenfish import limits
 from goldenfish.errors import GoldenfishError
 from goldenfish.harnesses import harness_named
 from goldenfish.harnesses.events import Event
-from goldenfish.harnesses.steps import PlanChange
+from goldenfish.harnesses.steps import PlanChange, ToolUse
 from goldenfish.store.discovery import find_store, named_store
+from goldenfish.store.places import Places
+from goldenfish.store.state import WAITING
 from goldenfish.text.decoding import to_utf8
 
 
@@ -25,11 +27,9 @@ def main(arguments: list[str]) -> int:
     called_as, event = "".join(arguments[:1]), None
     try:
         event = _read_event(called_as)
-        root = _find_store(directory, event) if event and event.moment else None
-        if event and root and not _is_answered_elsewhere(root, event, called_as):
-            agent = options.get("--agent") or os.environ.get("GOLDENFISH_AGENT")
+        if event and event.moment:
             event.is_users_hook = "--user" in arguments
-            _handle(root, event, agent)
+            _handle(event, called_as, directory, options.get("--agent") or os.environ.get("GOLDENFISH_AGENT"))
     except BaseException as fault:
         _log(directory, event, f"{called_as} {event.name if event else 'event'}", fault)
     return 0
@@ -69,21 +69,38 @@ def _is_answered_elsewhere(root: str, event: Event, called_as: str) -> bool:
         return b"goldenfish hook" in to_utf8(file.read())
 
 
-def _handle(root: str, event: Event, agent: str | None) -> None:
+def _handle(event: Event, called_as: str, directory: str | None, agent: str | None) -> None:
+    root = _find_store(directory, event)
+    if root and _is_answered_elsewhere(root, event, called_as):
+        return
+    places = Places(root, os.environ) if root else None
     step = event.harness.tool_use(event) if event.moment in ("command", "tool") else None
-    if step and (event.moment == "command" or not isinstance(step, PlanChange)):
-        from goldenfish.live.renewals import RENEWALS, renew_if_due
-        from goldenfish.session.cues import agent_of, has_nothing_to_do
+    is_call = event.moment == "command" or (step is not None and not isinstance(step, PlanChange))
+    if is_call and (not places or (step and _is_quiet(places, event, step, agent))):
+        return
+    from goldenfish.serve.session_homes import home_of_session
 
-        if os.path.isdir(os.path.join(root, RENEWALS)):
-            renew_if_due(root, agent or agent_of(root, event), os.environ)
-        if has_nothing_to_do(root, event, step):
-            return
+    if not directory:
+        home = home_of_session(event, places, os.environ)
+        event.foreign_bytes = home.foreign_bytes
+        event.is_visiting = (is_call or event.moment == "prompt") and home.root != root
+        root = root if event.is_visiting else home.root
+    if not root:
+        return
     from goldenfish.serve.answering import answer
 
     if context := answer(root, event, step, agent):
         line = json.dumps(event.harness.answer(event, context), ensure_ascii=False)
         sys.stdout.buffer.write(line.encode(errors="replace") + b"\n")
+
+
+def _is_quiet(places: Places, event: Event, step: ToolUse, agent: str | None) -> bool:
+    from goldenfish.live.renewals import RENEWALS, renew_if_due
+    from goldenfish.session.cues import agent_of, has_nothing_to_do
+
+    if os.path.isdir(os.path.join(places.root, RENEWALS)):
+        renew_if_due(places.root, agent or agent_of(places, event), os.environ)
+    return has_nothing_to_do(places, event, step) and not os.path.isdir(places.path(WAITING))
 
 
 def _log(directory: str | None, event: Event | None, doing: str, fault: BaseException) -> None:
@@ -92,6 +109,6 @@ def _log(directory: str | None, event: Event | None, doing: str, fault: BaseExce
         from goldenfish.store.folder import Folder
 
         if root := _find_store(directory, event):
-            log_fault(Folder(root, lambda _: None), doing, fault)
+            log_fault(Folder(root, lambda _: None, Places(root, os.environ).private), doing, fault)
     except BaseException:  # there is nobody left to tell
         return

@@ -18,7 +18,7 @@ from goldenfish.records.values import Json, to_json
 from goldenfish.serve.mcp_protocol import Server, Tool
 from goldenfish.session.liveness import harness_process
 from goldenfish.session.roster import Session, read_sessions
-from goldenfish.store.folder import Folder
+from goldenfish.store.store import Store
 from goldenfish.text.tokens import count_tokens
 
 _INSTRUCTIONS = (
@@ -79,7 +79,7 @@ class Tools:
         if agent or self._caller.names_agent:
             return Memory.open(folder, agent=agent or self._caller.agent)
         memory = Memory.open(folder)
-        sender = self._sender(read_sessions(Folder(memory.path, self._caller.warn)))
+        sender = self._sender(read_sessions(Store(memory.path, self._caller)))
         return Memory.open(memory.path, agent=sender.agent) if sender else memory
 
     def _sender(self, sessions: dict[str, Session]) -> Session | None:

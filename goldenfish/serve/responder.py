@@ -48,6 +48,9 @@ class Responder:
 
     def tell(self, hints: "Hints") -> str:
         """Give those of the hints that this session has not had."""
+        if self._event.is_visiting:
+            with changing_roster(self._tank) as roster:
+                return hints.tell(roster.visitor(self._event.session))
         with self._session() as (session, _):
             return hints.tell(session)
 
@@ -71,6 +74,8 @@ class Responder:
                 session.process = harness_process(event.harness.program)
             if not event.subagent:
                 session.transcript = self._transcript("transcript_path") or session.transcript
+                if event.foreign_bytes > session.offsets.get(session.transcript, 0):
+                    session.offsets[session.transcript] = event.foreign_bytes
             self._tank.act_as(session.agent)
             yield session, roster
 
@@ -145,7 +150,9 @@ class Responder:
             return
         items = [self._redacted(item._asdict(), "title", "description") for item in change.items]
         with self._session() as (session, _):
-            job = Job(harness=session.harness, session=self._event.session, agent=session.agent)
+            job = Job(
+                harness=session.harness, session=self._event.session, agent=session.agent, worktree=session.worktree
+            )
             job.plan, job.is_whole_plan = items, change.is_whole
             add_job(self._tank.store, job)
         self._finish_jobs()
@@ -225,6 +232,6 @@ class Responder:
 
 def _checkpoint_job(id: str, session: Session) -> Job:
     subagents = harness_named(session.harness).subagent_transcripts(session.transcript, id)
-    job = Job(harness=session.harness, session=id, agent=session.agent)
+    job = Job(harness=session.harness, session=id, agent=session.agent, worktree=session.worktree)
     job.transcript, job.subagent_transcripts = session.transcript, subagents
     return job

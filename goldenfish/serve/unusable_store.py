@@ -15,12 +15,13 @@ from goldenfish.session.hook_faults import log_fault, logged_faults
 from goldenfish.session.layout import ESSENTIAL, UNTITLED, Layout
 from goldenfish.store.config import Config
 from goldenfish.store.folder import Folder
+from goldenfish.store.places import Places
 from goldenfish.tank import Tank
 
 
 def report_unusable(root: str, caller: Caller, event: Event, error: GoldenfishError) -> str:
     """Tell the session at its start, or else once when the fault appears. It gets its rules if they can be read."""
-    folder, doing = Folder(root, caller.warn), f"session {event.session}"
+    folder, doing = Folder(root, caller.warn, Places(root, caller.environment).private), f"session {event.session}"
     if event.moment not in ("start", "prompt", "command", "tool") or not event.can_answer:
         raise error
     if event.moment != "start" and any(f" {doing}: " in fault for fault in logged_faults(folder)):

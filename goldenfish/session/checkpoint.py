@@ -24,7 +24,8 @@ from goldenfish.session.paging import page_in
 from goldenfish.session.roster import Session, changing_roster, read_sessions
 from goldenfish.session.spool import Job, read_job, waiting_jobs
 from goldenfish.store import disk
-from goldenfish.store.folder import PROPOSALS
+from goldenfish.store.places import MAIN_WORKTREE
+from goldenfish.store.state import PROPOSALS
 from goldenfish.tank import Tank
 
 
@@ -84,6 +85,9 @@ class _Checkpoint:
         self._found_compaction = False
         self._paged: list[Turn] = []
         self._handoff = handoff_so_far(tank, job.session)
+        self._handoff.worktree = job.worktree
+        # A removed worktree's job is done in another, whose Bubble has no part in it.
+        self._has_bubble = job.worktree == tank.store.worktree_key
         self._handoff_before = to_json(self._handoff)
         known = read_sessions(tank.store).get(job.session)
         session = Session(agent=job.agent, harness=job.harness, seen_at=known.seen_at if known else tank.now)
@@ -91,7 +95,7 @@ class _Checkpoint:
 
     def write(self) -> None:
         tank, job = self._tank, self._job
-        self._paged += page_in(tank, job.turns, is_own=not job.is_subagent)
+        self._paged += page_in(tank, job.turns)
         steps = [unpack(body) for body in job.steps]
         self._take_steps(steps, is_own=not job.is_subagent)
         self._learn_from(steps, len(steps), is_own=not job.is_subagent)
@@ -99,7 +103,7 @@ class _Checkpoint:
             self._take_transcript(path)
         if self._paged:
             note_read_by_hook(tank.store, self._paged)
-        if job.plan or job.is_whole_plan:
+        if self._has_bubble and (job.plan or job.is_whole_plan):
             from goldenfish.session.mirror import Mirror
 
             items = [PlanItem(**item) for item in job.plan]
@@ -117,7 +121,7 @@ class _Checkpoint:
     def _keep_handoff(self) -> None:
         tank, job, handoff = self._tank, self._job, self._handoff
         # Tasks that have just ended still say what the handoff was about. The end of a harness's own plan does not.
-        if (in_hand := tasks_in_hand(Plan(tank).bubble)) or handoff.plan:
+        if self._has_bubble and ((in_hand := tasks_in_hand(Plan(tank).bubble)) or handoff.plan):
             handoff.task_ids = in_hand
         has_changed = to_json(handoff) != self._handoff_before
         handoff.offset = self._offsets.get(job.transcript, handoff.offset)
@@ -131,8 +135,15 @@ class _Checkpoint:
         tank = self._tank
         recorded = {} if self._handoff.is_empty else orjson.loads(to_json(self._handoff))
         # Pruning needs the index brought up to date once more, so it is done only where there can be too many.
-        may_overflow = len(snapshots.newest_first(tank)) >= tank.config.retention_snapshots
-        snapshots.save(Plan(tank), Snapshot(source=f"hook:{self._job.harness}", recorded=recorded))
+        may_overflow = len(tank.stored.live(Snapshot)) >= tank.config.retention_snapshots
+        job = self._job
+        worktree = job.worktree if tank.keeps_sessions_private and job.worktree != MAIN_WORKTREE else None
+        draft = Snapshot(source=f"hook:{job.harness}", recorded=recorded, worktree=worktree)
+        if self._has_bubble:
+            snapshots.save(Plan(tank), draft)
+        else:
+            snapshot = tank.new(draft.but(title=f"Session of {job.agent}", agent=job.agent))
+            tank.save([snapshot], gathered=[snapshot.id])
         if may_overflow and not tank.config.git_commit_sessions:
             snapshots.prune(tank)
 
@@ -141,7 +152,7 @@ class _Checkpoint:
         self._offsets[path] = reading.offset
         first_line, redact = reading.first_new_line, self._tank.redactor()
         found = turns_of(reading.steps, self._harness, path, self._job.session, first_line=first_line, redact=redact)
-        self._paged += page_in(self._tank, [body for _, body in found], is_own=is_own)
+        self._paged += page_in(self._tank, [body for _, body in found])
         self._take_steps(reading.new_steps, is_own=is_own)
         self._learn_from(reading.steps, len(reading.new_steps), is_own=is_own)
 

@@ -12,13 +12,10 @@ from goldenfish.harnesses.events import Event
 from goldenfish.harnesses.loose_json import Json, as_list, as_object
 from goldenfish.harnesses.shell import CommandLine, Program
 from goldenfish.harnesses.steps import Command, FileUse, ToolUse
-from goldenfish.session import ROSTER
+from goldenfish.store.places import Places
+from goldenfish.store.state import CUES, PROPOSALS, ROSTER
 from goldenfish.text.failures.trouble import sounds_like_trouble
 from goldenfish.text.globs import glob_covers
-
-CUES = ".cache/hook-cues"
-# `store.folder` names this too, and costs too much to import.
-_PROPOSALS = "bubble/inbox/proposals.jsonl"
 
 # A line can name thousands of files, of which no model reads more than the first few.
 _MOST_FILES = 20
@@ -111,12 +108,12 @@ def _runs(program: Program, command: list[str]) -> bool:
     return program.words[: len(command)] == command
 
 
-def castle_signature(root: str) -> list[str]:
+def castle_signature(places: Places) -> list[str]:
     """Sum up the state of the files that hold the Castle. A journal file is never changed, so its folder will do."""
-    castle = os.path.join(root, "castle")
+    castle = places.path("castle")
     names = sorted(os.listdir(castle)) if os.path.isdir(castle) else []
-    paths = ("config.toml", "journal", _PROPOSALS, *(os.path.join("castle", name) for name in names))
-    return [root, *(state_of(os.path.join(root, path)) for path in paths)]
+    paths = ("config.toml", "journal", PROPOSALS, *(os.path.join("castle", name) for name in names))
+    return [places.root, *(state_of(places.path(path)) for path in paths)]
 
 
 def state_of(path: str) -> str:
@@ -127,11 +124,11 @@ def state_of(path: str) -> str:
     return f"{status.st_size} {status.st_ctime_ns} {status.st_mtime_ns} {status.st_ino}"
 
 
-def cached_cues(root: str) -> Cues | None:
+def cached_cues(places: Places) -> Cues | None:
     """None where the cache is missing, damaged or older than the Castle, a followed document or another store."""
-    body = _read_object(os.path.join(root, CUES))
+    body = _read_object(places.path(CUES))
     try:
-        if body["signature"] != castle_signature(root):
+        if body["signature"] != castle_signature(places):
             return None
         cues = Cues(**body["cues"])
         if any(state_of(path) != state for path, state in cues.watched.items()):
@@ -154,48 +151,48 @@ def warned_of(command: str) -> str:
     return f"command:{command}"
 
 
-def has_nothing_to_do(root: str, event: Event, step: ToolUse) -> bool:
+def has_nothing_to_do(places: Places, event: Event, step: ToolUse) -> bool:
     """Whether a hook can end here. An edit is noted on the way, if the session has a failure that is still open."""
     if event.moment == "command":
-        return not isinstance(step, Command) or _has_no_warning(root, event, step)
-    call, watchlist = Call(event, step), Watchlist(root, event)
+        return not isinstance(step, Command) or _has_no_warning(places, event, step)
+    call, watchlist = Call(event, step), Watchlist(places, event)
     watchlist.note_edit(step, event)
-    return not watchlist.bears_on(step) and _has_nothing_to_say(root, event, call)
+    return not watchlist.bears_on(step) and _has_nothing_to_say(places, event, call)
 
 
-def _has_no_warning(root: str, event: Event, command: Command) -> bool:
-    cues = cached_cues(root)
+def _has_no_warning(places: Places, event: Event, command: Command) -> bool:
+    cues = cached_cues(places)
     if not cues:
         return False
     commands = cues.commands_in(command.text)
-    return not commands or set(map(warned_of, commands)) <= set(_told(root, event))
+    return not commands or set(map(warned_of, commands)) <= set(_told(places, event))
 
 
-def _has_nothing_to_say(root: str, event: Event, call: Call) -> bool:
-    if event.harness.answers_late and _session(root, event).get("pending"):
+def _has_nothing_to_say(places: Places, event: Event, call: Call) -> bool:
+    if event.harness.answers_late and _session(places, event).get("pending"):
         return False
     if call.is_plain:
         return True
-    cues = cached_cues(root)
+    cues = cached_cues(places)
     if not cues or cues.suggest_failure(call):
         return False
     covered = {path: covering for path in call.files_in(cues.project) if (covering := cues.covering(path))}
     if not covered:
         return True
-    told = _told(root, event)
+    told = _told(places, event)
     return all(told_of(path) in told or all(told_of(cue) in told for cue in each) for path, each in covered.items())
 
 
-def _told(root: str, event: Event) -> list[str]:
-    return [str(mark) for mark in as_list(as_object(_session(root, event).get("told_to")).get(event.subagent))]
+def _told(places: Places, event: Event) -> list[str]:
+    return [str(mark) for mark in as_list(as_object(_session(places, event).get("told_to")).get(event.subagent))]
 
 
-def agent_of(root: str, event: Event) -> str:
-    return str(_session(root, event).get("agent") or "default")
+def agent_of(places: Places, event: Event) -> str:
+    return str(_session(places, event).get("agent") or "default")
 
 
-def _session(root: str, event: Event) -> Json:
-    return as_object(_read_object(os.path.join(root, ROSTER)).get(event.session))
+def _session(places: Places, event: Event) -> Json:
+    return as_object(_read_object(places.path(ROSTER)).get(event.session))
 
 
 def _read_object(path: str) -> Json:

@@ -16,11 +16,12 @@ from goldenfish.recall.flags import flags_of
 from goldenfish.recall.standing import feedback, reports_on
 from goldenfish.records.kinds import KNOWLEDGE, Fix
 from goldenfish.records.time import seconds
-from goldenfish.session.cues import CUES, Call, Cues, cached_cues, castle_signature, state_of, told_of, warned_of
+from goldenfish.session.cues import Call, Cues, cached_cues, castle_signature, state_of, told_of, warned_of
 from goldenfish.session.layout import Layout, describe_with_id, with_store
 from goldenfish.session.recurring import describe_cure
 from goldenfish.store import disk, hint_log
 from goldenfish.store.discovery import may_have_other_stores, personal_root, user_config_path
+from goldenfish.store.state import CUES
 from goldenfish.tank import Tank
 from goldenfish.text.failures.trouble import sounds_like_trouble
 from goldenfish.text.globs import is_glob
@@ -178,9 +179,9 @@ def _anchored_to(tank: Tank, cue: str) -> list[Entry]:
 
 def current_cues(tank: Tank) -> Cues:
     """Read the cues from their cache, or gather them and cache them for the next hook."""
-    if cues := cached_cues(tank.store.root):
+    if cues := cached_cues(tank.store.places):
         return cues
-    signature, watched = castle_signature(tank.store.root), _watched(tank) | _watched_elsewhere(tank)
+    signature, watched = castle_signature(tank.store.places), _watched(tank) | _watched_elsewhere(tank)
     places = _spoken_of(tank).values("file")
     # The index also has a key for each folder above a place, and `src/**` is above `src/**/*.py`.
     globs = [place for place in places if is_glob(place) and _anchored_to(tank, place)]
@@ -188,7 +189,7 @@ def current_cues(tank: Tank) -> Cues:
     cues = Cues(tank.store.project, places, globs, _words_of_calm_errors(_spoken_of(tank)), commands, watched, None)
     linked_words, linked_commands = _gather_linked(tank, cues)
     with suppress(OSError, GoldenfishError):
-        disk.replace(tank.store.path(CUES), cues.as_bytes(signature), durable=False)
+        disk.replace(tank.store.places.path(CUES), cues.as_bytes(signature), durable=False)
     cues.words += linked_words
     cues.commands += linked_commands
     return cues

@@ -4,7 +4,8 @@ import os
 
 from goldenfish.records.time import stamp, system_clock
 from goldenfish.store import disk
-from goldenfish.store.folder import HOOK_FAULTS, Folder
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import HOOK_FAULTS
 from goldenfish.text.printable import one_line
 
 _MOST_FAULTS = 50

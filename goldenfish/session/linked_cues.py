@@ -7,10 +7,10 @@ from contextlib import suppress
 from goldenfish.catalog.manifest import MANIFEST
 from goldenfish.catalog.origins.linked import Linked
 from goldenfish.errors import GoldenfishError
-from goldenfish.session.cues import CUES, state_of
+from goldenfish.session.cues import state_of
 from goldenfish.store import disk
-from goldenfish.store.folder import CACHE
 from goldenfish.store.links import links_of
+from goldenfish.store.state import CACHE
 from goldenfish.store.user_config import cache_for
 from goldenfish.tank import Tank
 
@@ -37,7 +37,7 @@ def watched_states(tank: Tank) -> dict[str, str]:
 
 def keep_apart(tank: Tank, words: list[str], commands: list[str]) -> str:
     """Save the other stores' cues, and give the file's path."""
-    path = cache_for(tank.store.root, tank.caller.environment).path(CUES)
+    path = cache_for(tank.store.root, tank.caller.environment).path(f"{CACHE}/cues")
     with suppress(OSError):
         disk.replace(path, json.dumps({"words": words, "commands": commands}).encode(), durable=False)
     return path

@@ -1,15 +1,16 @@
 """Storing a harness's dialogue as pages. It comes a turn at a time, and storing a turn twice changes nothing."""
 
+import os
+
 from goldenfish.catalog.keys import key
 from goldenfish.errors import GoldenfishError
-from goldenfish.flows.forgetting import roll_up
 from goldenfish.gravel.pages import SUMMARY_TOKENS, into_pages, last_seq, speech_in
 from goldenfish.gravel.summarizer import extract, statements_in
 from goldenfish.records.decode import decode
 from goldenfish.records.ids import id_for_ref
 from goldenfish.records.kinds import Page, Record, Turn
 from goldenfish.records.values import Json
-from goldenfish.store.bubbles import Digest
+from goldenfish.store.state import PRIVATE
 from goldenfish.tank import Tank
 from goldenfish.text.rewriting import with_texts_changed
 
@@ -17,8 +18,8 @@ from goldenfish.text.rewriting import with_texts_changed
 _FULL_PAGE = 200
 
 
-def page_in(tank: Tank, bodies: list[Json], *, is_own: bool) -> list[Turn]:
-    """Store and give the turns that the store lacks. Unless they are a subagent's, the Bubble gets their summary."""
+def page_in(tank: Tank, bodies: list[Json]) -> list[Turn]:
+    """Store and give the turns that the store lacks."""
     sessions: dict[str | None, list[Turn]] = {}
     for turn in _new_turns(tank, bodies):
         sessions.setdefault(turn.session, []).append(turn)
@@ -26,11 +27,8 @@ def page_in(tank: Tank, bodies: list[Json], *, is_own: bool) -> list[Turn]:
     for session, turns in sessions.items():
         for page, paged in _pages(tank, session, turns):
             records += [page, *paged]
-            if is_own:
-                _sum_up(tank, page)
     if records:
-        tank.save(records)
-        roll_up(tank.bubble, extract)
+        tank.save(records, gathered={record.id for record in records})
     return [record for record in records if isinstance(record, Turn)]
 
 
@@ -61,8 +59,9 @@ def _pages(tank: Tank, session: str | None, turns: list[Turn]) -> list[tuple[Pag
     for seq, turn in enumerate(turns, last_seq(tank.stored, session) + 1):
         turn.seq = seq
     last = max(tank.stored.live(Page, key("session", session)), key=lambda page: page.last_seq, default=None)
-    # Where pages are committed, adding to one would change a tracked file.
-    if not last or tank.config.git_commit_sessions or last.scope != tank.scope:
+    # Only a private page is added to. Where pages are committed, that would change a tracked file.
+    is_private = last and tank.keeps_sessions_private and os.path.exists(tank.store.path(PRIVATE + last.home()))
+    if not last or not is_private or last.scope != tank.scope:
         return into_pages(turns, extract)
     if last.turn_count + len(turns) > _FULL_PAGE:
         return into_pages(turns, extract)
@@ -74,8 +73,3 @@ def _pages(tank: Tank, session: str | None, turns: list[Turn]) -> list[tuple[Pag
         updated_at=tank.stamp,
     )
     return [(longer, [turn.but(page=last.id) for turn in turns])]
-
-
-def _sum_up(tank: Tank, page: Page) -> None:
-    others = [digest for digest in tank.bubble.digests if digest.first_page != page.id or digest.page_count > 1]
-    tank.bubble.digests = [*others, Digest.of(page)]

@@ -1,4 +1,4 @@
-"""The harness sessions in this folder, and which Bubble each one has.
+"""The harness sessions in this clone, and which Bubble each one has.
 
 The roster has a lock of its own, which nobody holds for more than a moment. So a session gets its agent, and gives it
 back, however long the store is locked.
@@ -14,18 +14,16 @@ import orjson
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.time import parse_duration, seconds
-from goldenfish.records.values import Json, Value, to_json
-from goldenfish.session import ROSTER
+from goldenfish.records.values import Value, to_json
 from goldenfish.session.liveness import Process, is_gone
 from goldenfish.store import disk
 from goldenfish.store.bubbles import SESSION_AGENT, all_bubbles, bubble_path, is_hook_agent, read_bubble
-from goldenfish.store.folder import BUBBLES, Folder
+from goldenfish.store.folder import Folder
+from goldenfish.store.places import MAIN_WORKTREE
+from goldenfish.store.state import HOOKS, ROSTER
+from goldenfish.store.store import Store
 from goldenfish.tank import Tank
 
-# Version 0.1 keeps its roster here, and starts it anew if it meets a field that it does not know. So this file gets
-# only the fields that both versions have, and two versions in one folder never give out the same Bubble.
-_SHARED_ROSTER = f"{BUBBLES}/hook-sessions"
-_SHARED_FIELDS = ("agent", "seen_at", "has_ended", "transcript", "pending")
 _MOST_REMEMBERED = 100
 # Enough for dozens of sessions that start at once on a slow machine, and within every harness's limit for a start.
 _LOCK_SECONDS = 5.0
@@ -33,6 +31,8 @@ _LOCK_SECONDS = 5.0
 
 class Session(Value):
     agent: str
+    # The key of the worktree that it was last seen in, and whose Bubble it has.
+    worktree: str = MAIN_WORKTREE
     harness: str = ""
     process: Process | None = None
     # The variable that holds this session's id in the harness's shell.
@@ -56,7 +56,7 @@ class Session(Value):
         if not isinstance(body, dict) or not _is_agent(body.get("agent")):
             return None
         session = cls(agent=body["agent"])
-        for name in ("harness", "variable", "transcript", "started_at", "seen_at", "has_ended"):
+        for name in ("worktree", "harness", "variable", "transcript", "started_at", "seen_at", "has_ended"):
             if type(body.get(name)) is type(getattr(session, name)):
                 setattr(session, name, body[name])
         session.offsets = _members(body.get("offsets"), int)
@@ -83,31 +83,17 @@ def _is_agent(name: Any) -> bool:
 
 def read_sessions(folder: Folder) -> dict[str, Session]:
     """The roster is only bookkeeping, so whatever part of it is damaged is passed over."""
-    bodies = _bodies_in(folder, ROSTER)
-    for id, shared in _bodies_in(folder, _SHARED_ROSTER).items():
-        ours = bodies.get(id) or {
-            "offsets": {str(shared.get("transcript")): shared.get("offset")},
-            "told_to": {"": shared.get("told")},
-        }
-        bodies[id] = ours | {name: shared[name] for name in _SHARED_FIELDS if name in shared}
+    try:
+        bodies = _members(orjson.loads(folder.read(ROSTER) or b"{}"), dict)
+    except (ValueError, OSError, GoldenfishError):
+        return {}
     return {id: session for id, body in bodies.items() if (session := Session.from_json(body))}
 
 
-def _bodies_in(folder: Folder, path: str) -> dict[str, Json]:
-    try:
-        return _members(orjson.loads(folder.read(path) or b"{}"), dict)
-    except (ValueError, OSError, GoldenfishError):
-        return {}
-
-
-def _shared_part(session: Session) -> Json:
-    progress = {"offset": session.offsets.get(session.transcript, 0), "told": session.told_to.get("", [])}
-    return {name: getattr(session, name) for name in _SHARED_FIELDS} | progress
-
-
-def agent_of_shell(folder: Folder, environment: Mapping[str, str]) -> str | None:
+def agent_of_shell(store: Store, environment: Mapping[str, str]) -> str | None:
     """Find the agent of the session whose shell has this environment. Of nested harnesses, the inner one counts."""
-    sessions = [session for id, session in read_sessions(folder).items() if environment.get(session.variable) == id]
+    here = {id: each for id, each in read_sessions(store).items() if each.worktree == store.worktree_key}
+    sessions = [session for id, session in here.items() if environment.get(session.variable) == id]
     return max(sessions, key=lambda session: session.started_at).agent if sessions else None
 
 
@@ -116,10 +102,15 @@ class Roster:
         self._tank = tank
         self.sessions = read_sessions(tank.store)
 
+    @property
+    def here(self) -> dict[str, Session]:
+        """The sessions of this worktree."""
+        return {id: each for id, each in self.sessions.items() if each.worktree == self._tank.store.worktree_key}
+
     def busy_agents(self, but: str) -> list[str]:
         """List the agents of the other sessions that have neither ended nor been silent past the lease."""
         lease = parse_duration(self._tank.config.bubble_lease, "bubble.lease").total_seconds()
-        others = [session for id, session in self.sessions.items() if id != but and not session.has_ended]
+        others = [session for id, session in self.here.items() if id != but and not session.has_ended]
         return [session.agent for session in others if self._tank.now < self._last_sign_of_life(session) + lease]
 
     def _last_sign_of_life(self, session: Session) -> float:
@@ -133,7 +124,11 @@ class Roster:
         return {
             id: session
             for id, session in self.sessions.items()
-            if id != but and not session.has_ended and session.process and is_gone(session.process)
+            if id != but
+            and self.is_live(id)
+            and self._tank.store.answers_for(session.worktree)
+            and session.process
+            and is_gone(session.process)
         }
 
     def is_live(self, id: str) -> bool:
@@ -142,11 +137,13 @@ class Roster:
     def join(self, id: str, named_agent: str | None) -> Session:
         """Note that a session is alive, and give it an agent. It keeps the one that it had, while that is free."""
         session = self.sessions.pop(id, None) or Session(agent="", has_ended=True)
+        if session.worktree != self._tank.store.worktree_key:  # it has left its Bubble behind
+            session.worktree, session.has_ended = self._tank.store.worktree_key, True
         if named_agent:
             session.agent = named_agent
         elif session.has_ended:
             session.agent = self._free_agent(session.agent, self.busy_agents(id))
-            for other in self.sessions.values():
+            for other in self.here.values():
                 if other.agent == session.agent:
                     other.has_ended = True
         if session.has_ended:
@@ -154,6 +151,10 @@ class Roster:
         session.seen_at, session.has_ended = self._tank.now, False
         self.sessions[id] = session
         return session
+
+    def visitor(self, id: str) -> Session:
+        """The entry of another project's session, which has no Bubble here and only remembers what it was told."""
+        return self.sessions.setdefault(id, Session(agent="default", has_ended=True))
 
     def _free_agent(self, former: str, busy: list[str]) -> str:
         """Choose its former agent; else one that was left with tasks; else `default`, `session-2`, and so on."""
@@ -167,9 +168,7 @@ class Roster:
         surplus = max(0, len(self.sessions) - _MOST_REMEMBERED)
         for id in sorted(self.sessions, key=self.is_live)[:surplus]:
             del self.sessions[id]
-        shared = {id: _shared_part(session) for id, session in self.sessions.items()}
-        for path, bodies in ((_SHARED_ROSTER, shared), (ROSTER, self.sessions)):
-            disk.replace(self._tank.store.path(path), to_json(bodies), durable=False)
+        disk.replace(self._tank.store.path(ROSTER), to_json(self.sessions), durable=False)
 
 
 @contextmanager
@@ -178,7 +177,7 @@ def changing_roster(tank: Tank) -> Iterator[Roster]:
     with ExitStack() as lock:
         is_locked = False
         with suppress(OSError, GoldenfishError):
-            folder = tank.store.path(BUBBLES)
+            folder = tank.store.path(HOOKS)
             disk.make_folder(folder)
             lock.enter_context(disk.locked(folder, folder=True, patience=_LOCK_SECONDS))
             is_locked = True

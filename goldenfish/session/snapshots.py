@@ -21,6 +21,8 @@ from goldenfish.records.time import seconds, stamp
 from goldenfish.records.values import Json, to_json
 from goldenfish.session.handoff.state import Handoff
 from goldenfish.store.bubbles import Bubble
+from goldenfish.store.places import MAIN_WORKTREE
+from goldenfish.store.state import PRIVATE
 from goldenfish.tank import Tank
 
 _LONGEST_TITLE = 1000
@@ -44,7 +46,7 @@ def save(plan: Plan, draft: Snapshot) -> tuple[Snapshot, str]:
     while snapshot.created_at in taken:  # two saves within one tick of the clock must still have an order
         snapshot.created_at = stamp(datetime.fromisoformat(snapshot.created_at or "") + timedelta(milliseconds=1))
     replaces_resumed = _is_telling(snapshot) and _holds_a_recorded_handoff(tank)
-    path = tank.save([snapshot])[0].path
+    path = tank.save([snapshot], gathered=[snapshot.id] if snapshot.is_automatic else ())[0].path
     if snapshot.has_handoff:
         bubble.snapshot = snapshot.id
     elif replaces_resumed:
@@ -85,21 +87,33 @@ def newest_first(tank: Tank, *, with_siblings: bool = False) -> list[Entry]:
     """List this worktree's snapshots. `with_siblings` adds those of other worktrees and other machines."""
     catalog = tank.everywhere if with_siblings else tank.stored
     found = catalog.find(Selection(having=[[key("kind", "snapshot")]], without=[ERASED, GONE]))
-    if with_siblings:
+    if not with_siblings:
+        found = [entry for entry in found if not entry.is_from_elsewhere]
+    else:
         ids = {entry.id for entry in found}
         found += [entry for entry in tank.live.handoffs() if entry.id not in ids]
     return sorted(found, key=lambda entry: seconds(entry.record.created_at), reverse=True)
 
 
+def saved_here(tank: Tank) -> list[Snapshot]:
+    """This worktree's snapshots, newest first."""
+    return [entry.record for entry in newest_first(tank) if isinstance(entry.record, Snapshot)]
+
+
 def prunable(tank: Tank) -> list[Entry]:
     """Each agent's snapshots past `retention.snapshots`, but for its last handoffs and the shared ones.
 
-    Those that hooks saved are counted apart, so that they never push out one that was saved by hand.
+    Those that hooks saved are counted apart, so that they never push out one that was saved by hand. So are
+    those of the worktrees that have been removed, all together.
     """
-    groups: dict[tuple[str, bool], list[Entry]] = {}
-    for entry in newest_first(tank):
-        if isinstance(entry.record, Snapshot) and entry.head.path.startswith(SESSIONS):
-            groups.setdefault((entry.record.agent, entry.record.is_automatic), []).append(entry)
+    groups: dict[tuple[str, bool, bool], list[Entry]] = {}
+    stored = tank.stored.find(Selection(having=[[key("kind", "snapshot")]], without=[ERASED, GONE]))
+    for entry in sorted(stored, key=lambda entry: -seconds(entry.record.created_at)):
+        each, is_private = entry.record, entry.head.path.startswith(PRIVATE)
+        if not isinstance(each, Snapshot) or SESSIONS not in entry.head.path:
+            continue
+        if not is_private or (tank.store.can_write_private and tank.store.answers_for(each.worktree or MAIN_WORKTREE)):
+            groups.setdefault((each.agent, each.is_automatic, entry.is_from_elsewhere), []).append(entry)
     old = []
     for entries in groups.values():
         kept = [next((entry for entry in entries if test(entry.record)), None) for test in (_has_work, _is_telling)]

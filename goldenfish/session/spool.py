@@ -1,4 +1,4 @@
-"""The spool: work that a hook has promised, one file a job, written with no lock and ignored by git.
+"""The spool: work that a hook has promised, one file a job, written with no lock.
 
 A hook may be killed at any moment, or find the store locked. Whoever next holds the lock does what is left here.
 """
@@ -11,9 +11,10 @@ import orjson
 
 from goldenfish.records.values import Json, Value, to_json
 from goldenfish.store import disk
-from goldenfish.store.folder import BUBBLES, Folder
-
-SPOOL = f"{BUBBLES}/spool"
+from goldenfish.store.folder import Folder
+from goldenfish.store.places import MAIN_WORKTREE
+from goldenfish.store.state import SPOOL
+from goldenfish.store.store import Store
 
 
 class Job(Value):
@@ -22,6 +23,8 @@ class Job(Value):
     harness: str
     session: str
     agent: str
+    # The key of the worktree whose Bubble and files it is about.
+    worktree: str = MAIN_WORKTREE
     # The transcripts whose new part is to be paged in: the session's own, and its subagents'.
     transcript: str = ""
     subagent_transcripts: list[str] = field(default_factory=list)
@@ -42,9 +45,19 @@ def add_job(folder: Folder, job: Job) -> None:
     disk.replace(folder.path(f"{SPOOL}/{name}"), to_json(job), durable=False)
 
 
-def waiting_jobs(folder: Folder) -> list[str]:
-    """List the paths of the jobs, oldest first."""
-    return [f"{SPOOL}/{entry.name}" for entry in folder.entries(SPOOL) if entry.name.endswith(".json")]
+def waiting_jobs(store: Store) -> list[str]:
+    """List the paths of the jobs that are this worktree's to do, oldest first."""
+    paths = [f"{SPOOL}/{entry.name}" for entry in store.entries(SPOOL) if entry.name.endswith(".json")]
+    return [path for path in paths if _is_ours(store, path)]
+
+
+def _is_ours(store: Store, path: str) -> bool:
+    """A job that is damaged is anyone's to report."""
+    try:
+        job = read_job(store, path)
+        return job is not None and store.answers_for(job.worktree)
+    except (ValueError, TypeError):
+        return True
 
 
 def read_job(folder: Folder, path: str) -> Job | None:

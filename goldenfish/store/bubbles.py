@@ -11,7 +11,8 @@ from goldenfish.records.ids import new_id, short_hash
 from goldenfish.records.kinds import Note, Page, Record, Task, Turn
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Json, Value
-from goldenfish.store.folder import BUBBLES, Folder
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import BUBBLES
 from goldenfish.text.decoding import to_utf8
 
 _Kind = TypeVar("_Kind", bound=Record)

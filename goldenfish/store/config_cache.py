@@ -12,7 +12,8 @@ import orjson
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.values import Json
 from goldenfish.store import disk
-from goldenfish.store.folder import CACHE, Folder, Signature
+from goldenfish.store.folder import Folder, Signature
+from goldenfish.store.state import CACHE
 
 _PATH = f"{CACHE}/config"
 

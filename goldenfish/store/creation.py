@@ -37,7 +37,7 @@ def initialise(
         raise invalid("trunk: is empty", "Name the branch that others are merged into, such as main.")
     settings: Json = {"trunk": trunk, "journal": journal and choice(get_args(JournalMode), "journal", journal)}
     refuse_if_hidden(caller, os.path.realpath(root))
-    disk.make_folder(root)
+    os.makedirs(root, exist_ok=True)
     store = Store(os.path.realpath(root), caller)
     with store.locked():
         is_new = store.read(CONFIG) is None

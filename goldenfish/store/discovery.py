@@ -145,6 +145,10 @@ def user_cache(environment: "Mapping[str, str]") -> str:
     return _user_folder(environment, "XDG_CACHE_HOME", ".cache")
 
 
+def user_state(environment: "Mapping[str, str]") -> str:
+    return _user_folder(environment, "XDG_STATE_HOME", ".local", "state")
+
+
 def may_have_other_stores(environment: "Mapping[str, str]") -> bool:
     """Most users have none, and their commands need load nothing more."""
     return os.path.lexists(user_config_path(environment)) or os.path.lexists(personal_root(environment))

@@ -1,5 +1,6 @@
 """The one module that changes memory files. When a function here returns, its change survives a power cut."""
 
+import errno
 import os
 import time
 from collections.abc import Callable, Iterable, Iterator
@@ -9,9 +10,12 @@ from typing import BinaryIO, TypeVar
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.store import system
+from goldenfish.store.discovery import STORE_NAME
 
 LOCK_SECONDS = 10.0
 TEMPORARY_PREFIX = ".tmp-"
+# Our folder in git's directory and in each of the user's own. Only its owner may look inside.
+PRIVATE_FOLDER_NAME, OWNER_ALONE = "goldenfish", 0o700
 _SECONDS_BETWEEN_TRIES = 0.004
 # How long Windows may refuse a file because another process has it open. A reader keeps a file from being replaced
 # for as long as it reads, while a writer keeps one from being opened only for the instant of a rename.
@@ -110,6 +114,26 @@ def replace(
         system.sync_folder(folder)
 
 
+def add_missing_lines(path: str, lines: bytes) -> None:
+    """Give a log those of the lines that it lacks, so that doing it twice changes nothing."""
+    present = dict.fromkeys((read(path) or b"").splitlines())
+    if missing := [line for line in dict.fromkeys(lines.splitlines()) if line.strip() and line not in present]:
+        replace(path, b"".join(line + b"\n" for line in (*present, *missing) if line))
+
+
+def link(path: str, second_name: str) -> None:
+    """Give a file a second name in place of whatever had it. Between file systems, that takes a copy."""
+    make_folder(os.path.dirname(second_name))
+    temporary = os.path.join(os.path.dirname(second_name), TEMPORARY_PREFIX + os.urandom(6).hex())
+    try:
+        os.link(path, temporary)
+    except OSError:
+        import shutil
+
+        shutil.copy2(path, temporary)
+    when_free(partial(os.replace, temporary, second_name), IN_USE_SECONDS)
+
+
 def _discard(temporary: str) -> None:
     with suppress(OSError):
         os.chmod(temporary, 0o600)  # Windows deletes no read-only file
@@ -152,10 +176,14 @@ def remove_folder(folder: str) -> None:
 
 
 def make_folder(folder: str) -> None:
+    """Make it, and those above it. But a process that outlives its worktree must not bring that back."""
     if not os.path.isdir(folder):
-        parent = os.path.dirname(os.path.abspath(folder))
+        parent, name = os.path.split(os.path.abspath(folder))
+        if name in (STORE_NAME, ".git"):
+            raise FileNotFoundError(errno.ENOENT, "it has been removed", folder)
         make_folder(parent)
-        os.makedirs(folder, exist_ok=True)
+        with suppress(FileExistsError):
+            os.mkdir(folder, OWNER_ALONE if name == PRIVATE_FOLDER_NAME else 0o777)
         system.sync_folder(parent)
 
 

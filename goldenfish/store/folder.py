@@ -1,22 +1,14 @@
 """A store's folder, as far as reading goes. No name or link leads outside it."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.kinds import FILES, PAGES, SESSIONS, Record
 from goldenfish.records.revisions import Revision
 from goldenfish.store import disk, system
+from goldenfish.store.state import CACHE, JOURNAL, PRIVATE, PRIVATE_GRAVEL, WORKTREE
 
-JOURNAL = "journal"
-BUBBLES = "bubble"
-CACHE = ".cache"
-SET_ASIDE = "set_aside"
-# Version 0.1 made git ignore all of `bubble/`, so what lies here is ignored in every store.
-INBOX = f"{BUBBLES}/inbox"
-PROPOSALS = f"{INBOX}/proposals.jsonl"
-OUTBOXES = f"{BUBBLES}/outbox"
-HOOK_FAULTS = f"{BUBBLES}/hook-faults.log"
 # What stands in place of a file's path, for a record that only the live store has.
 LIVE_PATH = "live"
 
@@ -26,12 +18,16 @@ Signature = list[int]
 
 # The journal comes first: a fold writes the named file before it deletes the journal's, so no reader misses both.
 _RECORD_FOLDERS = (JOURNAL, "castle", "gravel", PAGES, SESSIONS)
+PRIVATE_RECORD_FOLDERS = (f"{PRIVATE}castle", PRIVATE_GRAVEL, PRIVATE + PAGES, PRIVATE + SESSIONS)
 _NOT_JSONL = (FILES["decision"], FILES["task"])
 
 
 class Folder:
-    def __init__(self, root: str, warn: Callable[[str], None]) -> None:
+    """Where it has a `private` folder, the names that start with `private/` lead there."""
+
+    def __init__(self, root: str, warn: Callable[[str], None], private: str | None = None) -> None:
         self.root = root
+        self.private = private
         self.warn = warn
         # The revisions that a large write has just appended, by the hash of their lines. They need no parsing again.
         self.appended: dict[int, Revision] = {}
@@ -40,8 +36,11 @@ class Folder:
 
     def path(self, relative: str) -> str:
         """The full path of something in the store."""
-        path = self.root
-        for part in relative.split("/"):
+        path, inside = self.root, relative
+        if relative.startswith(PRIVATE):
+            assert self.private, relative
+            path, inside = self.private, relative.removeprefix(PRIVATE)
+        for part in inside.split("/"):
             if not system.is_plain_name(part):
                 message = f"{relative} is not a name that a file can have on this system"
                 raise GoldenfishError("unsafe_path", message, "Use another name or id.")
@@ -51,11 +50,25 @@ class Folder:
                 raise GoldenfishError("unsafe_path", message, "Replace the link with a real file or folder.")
         return path
 
+    def path_from_root(self, relative: str) -> str:
+        """The path to show for a file: one that leads to it from the store's folder."""
+        if not (self.private and relative.startswith(PRIVATE)):
+            return relative
+        path = os.path.join(self.private, relative.removeprefix(PRIVATE))
+        is_on_one_drive = os.path.splitdrive(path)[0] == os.path.splitdrive(self.root)[0]
+        return (os.path.relpath(path, self.root) if is_on_one_drive else path).replace(os.sep, "/")
+
     def read(self, relative: str) -> bytes | None:
-        return disk.read(self.path(relative))
+        return None if self._is_closed(relative) else disk.read(self.path(relative))
+
+    def _is_closed(self, relative: str) -> bool:
+        """An account with no home folder of its own may have no private folder either, and reads it as empty."""
+        return relative.startswith(PRIVATE) and not os.access(self.private or "", os.X_OK)
 
     def entries(self, folder: str) -> list[os.DirEntry[str]]:
         """The plain files in one of the store's folders, by name, since each file system has an order of its own."""
+        if self._is_closed(folder):
+            return []
         try:
             with os.scandir(self.path(folder)) as listing:
                 entries = sorted(listing, key=lambda entry: entry.name)
@@ -82,12 +95,42 @@ class Folder:
                         continue
         return files
 
+    def files_of(self, pattern: str) -> dict[str, os.DirEntry[str]]:
+        """The plain files that a name from the registry covers, by their names in the store."""
+        files = self._every_file_of(pattern)
+        return {name: entry for name, entry in files if not entry.name.startswith(disk.TEMPORARY_PREFIX)}
+
+    def _every_file_of(self, pattern: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+        start, prefix = (self.private, PRIVATE) if pattern.startswith(PRIVATE) else (self.root, "")
+        return (
+            _files_in(start, prefix, pattern.removeprefix(prefix).split("/"))
+            if start and not self._is_closed(pattern)
+            else iter(())
+        )
+
     def leftovers(self) -> list[str]:
         """Temporary files that a killed writer left. Only the lock's holder can tell them from a live writer's."""
-        files = [
-            (folder, entry.name) for folder in (*_RECORD_FOLDERS, BUBBLES, SET_ASIDE) for entry in self.entries(folder)
-        ]
-        return [f"{folder}/{name}" for folder, name in files if name.startswith(disk.TEMPORARY_PREFIX)]
+        names = [name for pattern in ("*", f"{PRIVATE}*") for name, _ in self._every_file_of(pattern)]
+        return [name for name in names if f"/{disk.TEMPORARY_PREFIX}" in name and CACHE not in name.split("/")]
+
+
+def _files_in(folder: str, prefix: str, pattern: list[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Where the pattern has run out, everything fits. No link is followed."""
+    wanted = pattern[0].replace(WORKTREE, "*") if pattern else "*"
+    try:
+        with os.scandir(folder) as listing:
+            entries = [each for each in listing if each.name == wanted or _has_ending(each.name, wanted)]
+    except (FileNotFoundError, NotADirectoryError):
+        return
+    for entry in sorted(entries, key=lambda entry: entry.name):
+        if entry.is_dir(follow_symlinks=False):
+            yield from _files_in(entry.path, f"{prefix}{entry.name}/", pattern[1:])
+        elif len(pattern) <= 1 and entry.is_file(follow_symlinks=False):
+            yield prefix + entry.name, entry
+
+
+def _has_ending(name: str, pattern: str) -> bool:
+    return pattern.startswith("*") and name.endswith(pattern[1:])
 
 
 def is_record_file(path: str) -> bool:

@@ -7,6 +7,7 @@ import orjson
 from goldenfish.records.kinds import FILES, PAGES, SHORT_SUMMARIES
 from goldenfish.records.revisions import Revision, by_id, distinct, heads
 from goldenfish.store.contents import Contents, Unread
+from goldenfish.store.state import PRIVATE
 from goldenfish.text.jsonl import CONFLICT, read_lines
 
 # A hand-written line need not repeat what its file's name says.
@@ -19,7 +20,8 @@ def parse(path: str, data: bytes) -> Contents:
 
         return reading.parse(path, data)
     contents = Contents(path=path)
-    kind = "turn" if path.startswith(PAGES) else _KIND_BY_FILE.get(path)
+    home = path.removeprefix(PRIVATE)
+    kind = "turn" if home.startswith(PAGES) else _KIND_BY_FILE.get(home)
     for line in read_lines(io.BytesIO(data)):
         if line.problem:
             raw = b"" if line.problem == CONFLICT else line.raw

@@ -9,7 +9,8 @@ from functools import cached_property
 from goldenfish.caller import Caller
 from goldenfish.errors import GoldenfishError
 from goldenfish.store import disk
-from goldenfish.store.folder import CACHE, Folder
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import CACHE
 
 _PROGRESS = f"{CACHE}/progress"
 # Longer than the pause between two beats, which is longest at a commit.

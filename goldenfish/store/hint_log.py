@@ -8,9 +8,8 @@ from typing import Literal
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.ids import short_hash
 from goldenfish.store import disk
-from goldenfish.store.folder import INBOX, Folder
-
-HINT_LOG = f"{INBOX}/hints.log"
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import HINT_LOG
 
 # A session `met` a record's failure; was `told` the record at that failure; and its command then `passed`, or `failed`
 # in the same way after a change. A record may also be said before a `command`, about a `file`, or for a `prompt`.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from goldenfish.records.kinds import FILES, SHARED_SESSIONS
 from goldenfish.store.config import CONFIG
-from goldenfish.store.folder import JOURNAL
+from goldenfish.store.state import JOURNAL
 from goldenfish.store.store import Store
 
 # The journal's files are new each time, so two names stand for them.

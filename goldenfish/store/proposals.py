@@ -1,4 +1,4 @@
-"""The inbox's file: a proposal a line. Git ignores it."""
+"""The inbox's file: a proposal a line."""
 
 from dataclasses import field
 from typing import Any, Literal, get_args
@@ -11,10 +11,12 @@ from goldenfish.records.kinds import Record
 from goldenfish.records.time import seconds
 from goldenfish.records.values import Json, Value, to_json
 from goldenfish.store import disk
-from goldenfish.store.folder import PROPOSALS, Folder
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import PROPOSALS
 from goldenfish.text.decoding import to_utf8
 
 Action = Literal["add", "update", "retire"]
+ASKED_BY_USER = "capture:user"
 
 
 class Evidence(Value):
@@ -45,6 +47,11 @@ class Proposal(Value):
     def id(self) -> str:
         return self.record.id
 
+    @property
+    def ends_at(self) -> str | None:
+        """When it expires. What the user asked to have remembered never does."""
+        return None if self.record.source == ASKED_BY_USER else self.expires_at
+
 
 def parse_proposals(data: bytes) -> tuple[dict[int, Proposal], dict[int, bytes]]:
     """Give the proposals, and the lines that could not be read, each by its line number."""
@@ -73,7 +80,7 @@ def read_proposals(folder: Folder) -> tuple[list[Proposal], list[bytes]]:
     """Give the proposals, oldest first, and the lines that could not be read. Each of those gets a warning."""
     proposals, unread = parse_proposals(folder.read(PROPOSALS) or b"")
     for number in unread:
-        folder.warn(f"{PROPOSALS}:{number}: not a proposal; mend or delete the line")
+        folder.warn(f"{folder.path_from_root(PROPOSALS)}:{number}: not a proposal; mend or delete the line")
     return list(proposals.values()), list(unread.values())
 
 

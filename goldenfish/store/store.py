@@ -2,21 +2,24 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 from goldenfish.caller import Caller
+from goldenfish.errors import GoldenfishError, refused
 from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.records.revisions import Revision
 from goldenfish.records.time import stamp
-from goldenfish.store import disk
+from goldenfish.store import disk, safety_copy
 from goldenfish.store.config import Config, load_config
 from goldenfish.store.contents import Contents
-from goldenfish.store.folder import BUBBLES, JOURNAL, SET_ASIDE, Folder
-from goldenfish.store.git import Worktree, find_worktree
+from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature
+from goldenfish.store.git import Worktree
 from goldenfish.store.heartbeat import Heartbeat, Turns
+from goldenfish.store.places import Places, key_of, worktree_keys
+from goldenfish.store.state import IDENTITY, JOURNAL, PRIVATE, SESSION_DATA, SET_ASIDE
 
 if TYPE_CHECKING:
     from goldenfish.store.shared_file import SharedFile
@@ -24,7 +27,6 @@ if TYPE_CHECKING:
 USUAL_TRUNKS = ("main", "master")
 # From this many revisions on, an append keeps them for the index, which then need not parse them again.
 _BULK = 1000
-IDENTITY = f"{BUBBLES}/worktree"
 
 
 class Sibling(Folder):
@@ -32,16 +34,22 @@ class Sibling(Folder):
 
     def __init__(self, root: str, worktree: Worktree) -> None:
         super().__init__(root, lambda _: None)
-        self._worktree = worktree
+        self.worktree = worktree
 
     @property
     def branch(self) -> str:
-        return self._worktree.branch or os.path.basename(self._worktree.top)
+        return self.worktree.branch or os.path.basename(self.worktree.top)
+
+    @property
+    def worktree_key(self) -> str:
+        return key_of(self.worktree)
 
 
 class Store(Folder):
     def __init__(self, root: str, caller: Caller) -> None:
-        super().__init__(root, caller.warn)
+        self.places = Places(root, caller.environment)
+        super().__init__(root, caller.warn, self.places.private)
+        self.worktree, self.worktree_key = self.places.worktree, self.places.worktree_key
         self.caller = caller
         self.config, self.config_warnings = (Config(), []) if caller.ignores_config else load_config(self)
         for warning in self.config_warnings:
@@ -53,8 +61,28 @@ class Store(Folder):
         self.changes = 0
 
     @cached_property
-    def worktree(self) -> Worktree | None:
-        return find_worktree(self.root, self.caller.environment)
+    def can_write_private(self) -> bool:
+        """False in a sandbox that makes `.git` read-only, as Codex's does."""
+        folder = self.places.private
+        while not os.path.lexists(folder) and folder != os.path.dirname(folder):
+            folder = os.path.dirname(folder)
+        return os.access(folder, os.W_OK)
+
+    def can_change(self, path: str) -> bool:
+        return self.can_write_private or not path.startswith(PRIVATE)
+
+    def require_private(self) -> None:
+        if not self.can_write_private:
+            message = f"this changes what hooks have gathered, and {self.private} cannot be written from here"
+            raise refused(message, "Run it outside the sandbox, and with no pipe after it.")
+
+    def answers_for(self, worktree_key: str) -> bool:
+        """Whether work that a worktree left is this one's to finish: it is this one, or has been removed."""
+        return worktree_key == self.worktree_key or worktree_key not in self._worktree_keys
+
+    @cached_property
+    def _worktree_keys(self) -> set[str]:
+        return worktree_keys(self.worktree)
 
     @property
     def project(self) -> str:
@@ -78,7 +106,21 @@ class Store(Folder):
 
     def is_tracked(self, path: str) -> bool:
         always = path.startswith(("castle/", JOURNAL)) or path in (FILES["task"], SHARED_SESSIONS)
-        return always or (self.config.git_commit_sessions and path != ENDED_TASKS)
+        return always or (self.config.git_commit_sessions and path.startswith(SESSION_DATA))
+
+    def every_record_file(self) -> dict[str, Signature]:
+        """This worktree's, and the private ones."""
+        return self.record_files() | self.record_files(PRIVATE_RECORD_FOLDERS)
+
+    def keep_local_files(self) -> None:
+        """Put back what `git clean` has taken, and see that git ignores it all. A fault only puts that off."""
+        if not self.worktree:
+            return
+        with suppress(OSError, GoldenfishError):
+            if safety_copy.has_lost_files(self):
+                with self.locked():
+                    safety_copy.put_back(self)
+            safety_copy.ignore_local_files(self, commit_sessions=self.config.git_commit_sessions)
 
     @cached_property
     def identity(self) -> str:
@@ -110,35 +152,46 @@ class Store(Folder):
         return found
 
     @contextmanager
-    def locked(self) -> Iterator[None]:
+    def locked(self, *, patience: float | None = None) -> Iterator[None]:
         """Every change is made under this lock. It may be taken again by its holder.
 
-        The lock is on the store's own folder, which `git clean` leaves alone.
+        It is on two folders that `git clean` leaves alone: the private one, which keeps every other worktree's writers
+        out, and the store's own, for a writer that has another private folder.
         """
         if self.is_locked:
             yield
             return
-        with self.waiting_for(self.root, Turns(self, "write")):
+        with ExitStack() as locks:
+            if self.places.is_in_git and (self.can_write_private or os.path.isdir(self.places.private)):
+                disk.make_folder(self.places.private)
+                turns = Turns(self, "clone", others=self.siblings)
+                locks.enter_context(self.waiting_for(self.places.private, turns, patience))
+            locks.enter_context(self.waiting_for(self.root, Turns(self, "write"), patience))
             if self.worktree:
                 self.worktree.introduce_itself()
             self.is_locked = True
             self.changes += 1  # others may have written while we waited
             try:
                 yield
+                if self.worktree:
+                    with suppress(OSError, GoldenfishError):  # the write itself is done, and the next one catches up
+                        safety_copy.keep_copy(self)
             finally:
                 self.is_locked = False
 
     @contextmanager
-    def waiting_for(self, folder: str, turns: Turns) -> Iterator[None]:
+    def waiting_for(self, folder: str, turns: Turns, patience: float | None = None) -> Iterator[None]:
         """Lock a folder. Only a hurried caller gives up while it is changing hands, or an index is being built."""
         has_waited = False
 
         def is_advancing() -> bool:
             nonlocal has_waited
             has_waited = True
-            return not self.caller.is_hurried and (turns.has_changed_hands() or self.heartbeat.is_advancing())
+            is_patient = patience is None and not self.caller.is_hurried
+            return is_patient and (turns.has_changed_hands() or self.heartbeat.is_advancing())
 
-        with disk.locked(folder, folder=True, patience=self.patience, is_advancing=is_advancing):
+        seconds = self.patience if patience is None else patience
+        with disk.locked(folder, folder=True, patience=seconds, is_advancing=is_advancing):
             if has_waited:  # a writer that got the lock at once has met nobody to tell
                 turns.note_ours()
             yield
@@ -150,11 +203,17 @@ class Store(Folder):
 
     def write(self, revisions: Iterable[Revision]) -> None:
         """Add revisions, file by file in the order given, and set the `path` of each."""
-        for home, group in by_home(revisions).items():
+        groups = by_home(revisions)
+        if any(home.startswith(PRIVATE) for home in groups):
+            self.require_private()
+        for home, group in groups.items():
             path = self._journal_name(group[0]) if self._goes_to_journal(home) else home
             self.add(path, group)
             for revision in group:
                 revision.path = path
+            if self.is_tracked(home):
+                with suppress(OSError, GoldenfishError):
+                    safety_copy.note_uncommitted(self, group)
 
     def _goes_to_journal(self, home: str) -> bool:
         # A new page or snapshot is a file of its own, which no other branch can have touched.
@@ -200,7 +259,9 @@ class Store(Folder):
         if path.startswith(JOURNAL):
             self._change_journal_file(path, edit)
         else:
-            self._beside_git(path).rewrite(edit, remove_if_empty=path.startswith((PAGES, SESSIONS)))
+            self._beside_git(path).rewrite(
+                edit, remove_if_empty=path.removeprefix(PRIVATE).startswith((PAGES, SESSIONS))
+            )
 
     def edit(self, path: str, edit: Callable[[Contents], bool]) -> None:
         """Like `change`, for an `edit` that changes parsed contents in place and says whether it did."""
@@ -214,8 +275,9 @@ class Store(Folder):
             contents.revisions = [revision for revision in contents.revisions if not is_doomed(revision)]
             return len(contents.revisions) < count
 
-        for path in sorted(paths):
+        for path in sorted(filter(self.can_change, paths)):
             self.edit(path, delete)
+        safety_copy.change_uncommitted(self, lambda noted: None if is_doomed(Revision(noted.body)) else noted)
 
     def _change_journal_file(self, path: str, edit: Callable[[bytes], bytes]) -> None:
         """A journal file is never changed, or branches could conflict. What remains of one moves to a new name."""
@@ -247,17 +309,24 @@ class Store(Folder):
 
     def set_aside(self, path: str) -> None:
         disk.move(self.path(path), self.path(self.aside_name(path)))
+        safety_copy.drop_copy(self, path)
 
     def aside_name(self, path: str) -> str:
         """A new place for something that cannot be read, and so must not be deleted."""
-        return f"{SET_ASIDE}/{self._time_for_name()}-{os.urandom(2).hex()}-{os.path.basename(path)}"
+        folder = PRIVATE + SET_ASIDE if path.startswith(PRIVATE) else SET_ASIDE
+        disk.make_folder(self.path(folder))
+        self.keep_local_files()
+        return f"{folder}/{self._time_for_name()}-{os.urandom(2).hex()}-{os.path.basename(path)}"
 
     def _time_for_name(self) -> str:
         return "".join(filter(str.isalnum, stamp(self.caller.clock())[:19])) + "Z"
 
 
 def by_home(revisions: Iterable[Revision]) -> dict[str, list[Revision]]:
+    """A revision whose path is private goes to the same file in the private folder."""
     groups: dict[str, list[Revision]] = {}
     for revision in revisions:
-        groups.setdefault(revision.record.home(), []).append(revision)
+        home = revision.record.home()
+        is_private = revision.path.startswith(PRIVATE) and home.startswith((*SESSION_DATA, ENDED_TASKS))
+        groups.setdefault(PRIVATE + home if is_private else home, []).append(revision)
     return groups

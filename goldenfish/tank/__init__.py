@@ -1,6 +1,6 @@
 """The tank holds the three layers. A `Tank` is one agent's view of them, for the length of one command."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from typing import TYPE_CHECKING, TypeVar
@@ -17,7 +17,9 @@ from goldenfish.store import disk
 from goldenfish.store.bubbles import bubble_path
 from goldenfish.store.contents import Contents
 from goldenfish.store.discovery import PROJECT
+from goldenfish.store.erasures import Erasures
 from goldenfish.store.folder import LIVE_PATH
+from goldenfish.store.state import PRIVATE
 from goldenfish.store.store import Store
 from goldenfish.tank.live import LiveStore
 from goldenfish.tank.view import View
@@ -114,11 +116,11 @@ class Tank(View):
         return valid
 
     def redactor(self, *, for_dialogue: bool = False) -> "Redactor":
-        """What takes secrets out of one write. From dialogue, it also takes what repeats a personal record."""
-        if for_dialogue and (personal := self.personal_shelves):
-            from goldenfish.catalog.personal_quotes import RedactorOfPersonalQuotes
+        """What takes secrets out of one write. From dialogue, it also takes erased text and personal records."""
+        if for_dialogue:
+            from goldenfish.catalog.personal_quotes import DialogueRedactor
 
-            return RedactorOfPersonalQuotes(self.config.redact_patterns, personal[0])
+            return DialogueRedactor(self.config.redact_patterns, self.personal_shelves, Erasures(self.store))
         from goldenfish.text.secrets.redaction import Redactor
 
         return Redactor(self.config.redact_patterns, for_dialogue=for_dialogue)
@@ -128,12 +130,18 @@ class Tank(View):
             self.warn(f"redacted before writing: {', '.join(sorted(set(labels)))}")
 
     def save(
-        self, records: Iterable[Record], *, also_after: Iterable[Revision] = (), joining: bool = False
+        self,
+        records: Iterable[Record],
+        *,
+        also_after: Iterable[Revision] = (),
+        joining: bool = False,
+        gathered: Container[str] = (),
     ) -> list[Revision]:
         """Write records to Gravel or the Castle, each on top of its stored revisions, and give a revision for each.
 
         `also_after` has further revisions to build on, from other worktrees. Where a record has rival revisions, the
         new one replaces only the first, so the conflict stays for a person to settle. With `joining` it replaces all.
+        `gathered` has the ids of what was taken from a harness's session, which goes to the private folder.
         """
         assert self.store.is_locked and not self._is_skimming
         records = list(records)
@@ -149,12 +157,18 @@ class Tank(View):
             if is_ended_task(record) and record.title and self._may_be_in_git(record, earlier):
                 stubs.append(Revision.of(record.stub()))
             revisions.append(self._revisions_of(record, earlier, here, joining))
+            if record.id in gathered and not here and self.keeps_sessions_private:
+                revisions[-1][0].path = PRIVATE
         if any(map(self.holds, records)):
             self.store.keep_identity()
         self.name_hand_written(existing.values())
         self.store.write(chain(stubs, *revisions))
         self.share(chain(stubs, *revisions))
         return [each[0] for each in revisions]
+
+    @property
+    def keeps_sessions_private(self) -> bool:
+        return self.store.can_write_private and not self.config.git_commit_sessions
 
     def share(self, revisions: Iterable[Revision]) -> None:
         """Let the live store's other agents have the lessons among revisions that have just been stored."""

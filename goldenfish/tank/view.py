@@ -11,6 +11,7 @@ from goldenfish.catalog.keys import REVISED, key
 from goldenfish.catalog.origin import Origin
 from goldenfish.catalog.origins import followed_origins, linked_shelves, other_origins
 from goldenfish.catalog.origins.own import OwnFiles
+from goldenfish.catalog.origins.private import PrivateFiles
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.catalog.validity import lapse
 from goldenfish.errors import GoldenfishError
@@ -21,6 +22,7 @@ from goldenfish.records.time import seconds, stamp
 from goldenfish.records.values import to_json
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
 from goldenfish.store.discovery import PERSONAL, store_of
+from goldenfish.store.migration import migrate
 from goldenfish.store.store import Store
 from goldenfish.tank.live import LiveStore
 
@@ -40,6 +42,8 @@ class View:
         self.warn = caller.warn
         self.store = Store(store_of(caller), caller)
         self.config = self.store.config
+        self.store.keep_local_files()
+        self._migrate()
         self._use_index = use_index
         self._open_live_store = open_live_store
         self._is_skimming = False
@@ -47,6 +51,13 @@ class View:
         self._bubble_as_read: bytes | None = None
         self._changes_seen = self.store.changes
         self._read_clock()
+
+    def _migrate(self) -> None:
+        """Until it is done, the files are read where they lie, so a fault must not stop the command."""
+        try:
+            migrate(self.store)
+        except (OSError, GoldenfishError) as error:
+            self.warn(f"what hooks have gathered has yet to be moved to {self.store.private}: {error}")
 
     def skim(self) -> None:
         """For a hurried caller that was told `busy`: read only the brief's essentials, straight from the files."""
@@ -69,7 +80,7 @@ class View:
 
     @property
     def stored(self) -> Catalog:
-        """This worktree's Gravel and Castle."""
+        """This worktree's Gravel and Castle, and what is in the clone's private folder."""
         self._drop_stale_views()
         return self._stored
 
@@ -144,14 +155,18 @@ class View:
 
     @cached_property
     def _stored(self) -> Catalog:
-        origin = OwnFiles(self.store)
-        shelf = Shelf(self.store, origin, use_index=self._use_index, reader=self._skimmed(origin))
-        for path, problems in sorted(shelf.manifest.problems.items()):
+        private = PrivateFiles(self.store)
+        origins = [OwnFiles(self.store), private] if private.is_there else [OwnFiles(self.store)]
+        catalog = Catalog(
+            [Shelf(self.store, origin, use_index=self._use_index, reader=self._skimmed(origin)) for origin in origins]
+        )
+        for name, problems in sorted(catalog.problems.items()):
+            path = self.store.path_from_root(name)
             for line, problem in problems[:_MOST_WARNINGS_A_FILE]:
                 self.warn(f"{path}:{line}: {problem}")
             if len(problems) > _MOST_WARNINGS_A_FILE:
                 self.warn(f"{path}: {len(problems) - _MOST_WARNINGS_A_FILE} more lines are unread; see `fish doctor`")
-        return Catalog([shelf])
+        return catalog
 
     def _skimmed(self, origin: OwnFiles) -> InMemory | None:
         if not self._is_skimming:

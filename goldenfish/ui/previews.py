@@ -51,7 +51,8 @@ def of_proposal(proposal: Proposed) -> RenderableType:
     for each in proposal.evidence:
         place = line(f"{minute(each.at)}, session {each.session[:8]}", "dim")
         fields.append(("evidence", Text("\n").join([place, prose(each.quote)])))
-    fields.append(("status", Text(f"{served} Unused, it expires on {local_day(proposal.expires_at)}.")))
+    expiry = f" Unused, it expires on {local_day(proposal.expires_at)}." if proposal.expires_at else ""
+    fields.append(("status", Text(served + expiry)))
     return Group(_title(proposal.record), Labelled(fields))
 
 

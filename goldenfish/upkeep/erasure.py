@@ -9,9 +9,11 @@ from goldenfish.records.ids import new_id
 from goldenfish.records.kinds import KNOWLEDGE, Page, Tombstone
 from goldenfish.records.revisions import Revision, by_id, content_key, salted_hash
 from goldenfish.store.contents import AT_THE_END
+from goldenfish.store.erasures import note_erasure
 from goldenfish.tank import Tank
-from goldenfish.upkeep.quotes import is_distinctive
+from goldenfish.upkeep.quotes import Quotes, is_distinctive
 from goldenfish.upkeep.scrubbing import scrub_quotes
+from goldenfish.upkeep.spreading import spread_erasures
 from goldenfish.upkeep.verification import confirm_in_files
 
 _TOMBSTONES = Selection(having=[[ERASED]], without=[])
@@ -94,18 +96,27 @@ def _erase_all(tank: Tank, doomed: list[Entry], tombstones: list[Revision], earl
     ids = {entry.id for entry in doomed} | _tombstoned_ids(tank)
     earlier_keys, edited_ids = {each.key for each in earlier}, {each.id for each in earlier}
     # The quotes go first, so that a crash before the tombstone leaves a record that can be erased again.
-    scrub_quotes(tank, [*doomed, *map(Entry, by_id(earlier).values())])
+    entries = [*doomed, *map(Entry, by_id(earlier).values())]
+    quotes = Quotes([revision.record for entry in entries for revision in entry.revisions])
+    scrub_quotes(tank, entries, quotes)
+    note_erasure(tank.store, tombstones, quotes.lasting)
     tank.store.write(tombstones)
     tank.share(tombstones)
     tank.live.scrub_outbox(entry.record for entry in tank.stored.find(_TOMBSTONES))
     if earlier:
         # Their summaries go before they do, because nothing else tells which summaries those are.
-        tank.store.delete_revisions(tank.store.record_files(), lambda each: not edited_ids.isdisjoint(sources_of(each)))
+        tank.store.delete_revisions(
+            tank.store.every_record_file(), lambda each: not edited_ids.isdisjoint(sources_of(each))
+        )
     # Every file is searched, whatever the index says of where the text is.
     tank.store.delete_revisions(
-        tank.store.record_files(), lambda revision: _is_hidden(revision, ids) or revision.key in earlier_keys
+        tank.store.every_record_file(), lambda revision: _is_hidden(revision, ids) or revision.key in earlier_keys
     )
-    tank.discard_cache()
+    if tank.store.can_write_private:
+        spread_erasures(tank)
+    else:
+        tank.discard_cache()
+        tank.warn("what hooks gathered cannot be changed from this sandbox, so the next hook erases the text there")
 
 
 def _tombstone(entry: Entry, salt: str) -> Tombstone:

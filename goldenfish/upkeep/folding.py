@@ -5,8 +5,8 @@ import io
 from goldenfish.records.revisions import Revision, distinct
 from goldenfish.store import formats
 from goldenfish.store.contents import Contents
-from goldenfish.store.folder import JOURNAL
 from goldenfish.store.merge import merge
+from goldenfish.store.state import JOURNAL
 from goldenfish.store.store import Store, by_home
 from goldenfish.tank import Tank
 from goldenfish.upkeep.erasure import scrub_tombstoned

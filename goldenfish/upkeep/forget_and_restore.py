@@ -1,6 +1,7 @@
 """Ending a record's validity by hand, and undoing that. Either way its history is kept."""
 
 from goldenfish.bubble.plan import Plan
+from goldenfish.castle.discarded import DISCARDED
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.validity import lapse, without_supersession
 from goldenfish.errors import refused
@@ -41,7 +42,9 @@ def move_out_of_bubble(tank: Tank, record: Record) -> str:
 
 def restorable(entries: list[Entry], *, only_forgotten: bool) -> list[Entry]:
     """Of what some filters matched, the records that `restored` should be given."""
-    wanted = [entry for entry in entries if entry.record.forgotten_at or not only_forgotten]
+    wanted = [
+        entry for entry in entries if entry.record.forgotten_at or entry.origin is DISCARDED or not only_forgotten
+    ]
     return [entry for entry in wanted if not is_ended_task(entry.record)]
 
 
@@ -55,7 +58,7 @@ def _made_valid(tank: Tank, entry: Entry) -> Record | None:
     record = entry.record
     if is_ended_task(record):
         raise refused(f"task {record.id} has ended, which is final", "Add a new task for any further work.")
-    if record.forgotten_at:
+    if record.forgotten_at or entry.origin is DISCARDED:
         return record.but(forgotten_at=None, forgotten_reason=None)
     if not (record.superseded_by or lapse(record, tank.now)):
         return None

@@ -1,15 +1,14 @@
 """Erasure in the inbox. A proposal or a kept failure that holds an erased text is dropped whole."""
 
 from goldenfish.capture.inbox import Inbox, changing_inbox
-from goldenfish.capture.kept_failures import FAILURES, KeptFailure, all_failures, drop_failure, read_failure
-from goldenfish.capture.watchlist import WATCHLISTS
+from goldenfish.capture.kept_failures import KeptFailure, all_failures, drop_failure, read_failure
 from goldenfish.catalog.entry import Entry
 from goldenfish.records.ids import is_safe_id
 from goldenfish.records.kinds import Fix, Record
 from goldenfish.records.revisions import Revision
 from goldenfish.store import disk
-from goldenfish.store.folder import INBOX
 from goldenfish.store.proposals import Proposal
+from goldenfish.store.state import WATCHLISTS
 from goldenfish.tank import Tank
 from goldenfish.upkeep.quotes import Quotes, is_distinctive
 
@@ -29,10 +28,8 @@ def scrub_inbox(tank: Tank, erased: list[Record], quotes: Quotes) -> None:
         inbox.scrub_unread(quotes.scrub_bytes)
     for failure in filter(taint.is_in_failure, all_failures(store)):
         drop_failure(store, failure.id)
-    # These hold the commands that were tried on open failures, and whatever a killed writer left.
-    files = [*store.entries(INBOX), *store.entries(FAILURES)]
-    leftovers = [file for file in files if file.name.startswith(disk.TEMPORARY_PREFIX)]
-    disk.remove_all(file.path for file in (*store.entries(WATCHLISTS), *leftovers))
+    # These hold the commands that were tried on open failures.
+    disk.remove_all(file.path for file in store.entries(WATCHLISTS))
 
 
 class _Taint:

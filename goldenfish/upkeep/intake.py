@@ -23,12 +23,12 @@ from goldenfish.records.kinds import KNOWLEDGE, OWN_FIELDS, Page, Record, Task, 
 from goldenfish.records.revisions import Revision, by_id, check_storable, content_key, distinct, heads
 from goldenfish.records.time import seconds
 from goldenfish.records.values import NOT_IN_JSON, Json, Result
+from goldenfish.store.erasures import ERASED_MARK
 from goldenfish.tank import Tank
 from goldenfish.text.rewriting import with_texts_changed
 from goldenfish.text.secrets.own_patterns import PatternTimeout
 from goldenfish.text.secrets.redaction import Redactor
 from goldenfish.upkeep.imported_links import forerunner_ids, warn_of_cycles
-from goldenfish.upkeep.quotes import ERASED_MARK
 from goldenfish.upkeep.vanishing import Sources, marked, pruned, returned
 
 # What a source knows nothing of, and so never overwrites.
@@ -78,6 +78,8 @@ class Intake:
         self._forerunners: dict[str, list[str]] = {}
         self._revisions: list[Revision] = []
         self._redacted: set[str] = set()
+        # The sessions that came from the transcript of a harness.
+        self._from_harness: set[str] = set()
         self.result = Imported()
         self.pages: list[Page] = []
 
@@ -102,8 +104,10 @@ class Intake:
         self._sources.note_skip(skip)
 
     def _accept(self, item: Item) -> None:
-        if isinstance(item, Spoken) and self._accept_spoken(item.body):
-            return
+        if isinstance(item, Spoken):
+            self._from_harness.add(item.body["session"])
+            if self._accept_spoken(item.body):
+                return
         if "sum" in item.body or item.body.get("kind") == Tombstone.kind:
             self._accept_revision(Revision.read(item.body, None))
             return
@@ -117,7 +121,7 @@ class Intake:
         text, ref, time = body["text"], body["ref"], body.get("created_at", "")
         if not _is_as_stored(time) or len(ref) > _LONGEST_PLAIN_REF or text.isspace():
             return False
-        clean = self._redactor
+        clean = self._dialogue_redactor
         ref, session = clean("ref", ref), clean("session", body["session"])
         id = id_for_ref(Turn.kind, ref)
         self.result.unchanged += id in self._drafts
@@ -147,12 +151,16 @@ class Intake:
     def _accept_draft(self, body: Json) -> Record:
         if "flags" in body and "layer" in body:
             body = {name: value for name, value in body.items() if name not in _PLACE}
-        record = with_texts_changed(decode(body), self._redactor_for(body))
+        given = decode(body)
+        record = with_texts_changed(given, self._redactor_for(body))
         if record.scope:
             record.scope = scope_name(record.scope)
         check_storable(record.kind, vars(record))
         if not record.id:
-            record.id = self._derived_id(record)
+            # A turn keeps its id when words in it have been erased since the last import.
+            is_known_by_text = isinstance(record, Turn) and not record.ref
+            uncut = with_texts_changed(given, self._redactor).but(scope=record.scope) if is_known_by_text else record
+            record.id = self._derived_id(uncut)
             self._derived.append(record.id)
         if earlier := self._drafts.get(record.id):
             # Under one key the later line wins. With none it is a repeat, which may add labels.
@@ -192,7 +200,8 @@ class Intake:
         if not dry_run:
             tank.store.write(restored)
             tank.share(restored)
-            self._keep_for_index(tank.save(changed))
+            gathered = {each.id for each in changed if getattr(each, "session", None) in self._from_harness}
+            self._keep_for_index(tank.save(changed, gathered=gathered))
             self._close_forerunners(changed, replaced)
             if any(isinstance(revision.record, Tombstone) for revision in restored):
                 from goldenfish.upkeep.erasure import scrub_erased

@@ -6,17 +6,16 @@ import orjson
 
 from goldenfish.gravel.summarizer import SEPARATOR
 from goldenfish.records.kinds import Record
+from goldenfish.store.erasures import ERASED_MARK, NAMES
 from goldenfish.text.prose import plain, sentences
 from goldenfish.text.rewriting import change_texts
 
-ERASED_MARK = "[erased]"
 # Shorter texts are too likely to stand elsewhere by chance. The count is of bytes, so Japanese needs fewer characters.
 _SHORTEST_QUOTE = 8
 # A lesser field, such as the solution "npm install", may well be other people's words too.
 _SHORTEST_DETAIL = 24
 # A clipped sentence may start with a speaker or a date, so it is known by so many of its last characters.
 _TAIL_COMPARED = 40
-_NAMES = ("scope", "tags", "entities", "files", "name", "related", "merged_into", "agent", "session", "ref", "branch")
 
 
 def is_distinctive(text: str) -> bool:
@@ -36,10 +35,19 @@ class Quotes:
             for quote in self._whole
             if " ".join(quote.split()) in statements or len(quote.encode()) >= _SHORTEST_DETAIL
         ]
+        titles = (getattr(record, "title", "") for record in records)
+        self._short_titles = [title for title in titles if len(title.encode()) < _SHORTEST_DETAIL]
         pieces = [" ".join(piece.split()) for line in lines for piece in re.split(r"(?<=[.!?]) |(?<=[。！？])", line)]
         # Summaries and handoffs quote without the Markdown.
         self._plain = _longest_first([plain(text) for text in texts])
         self._pieces = _longest_first([*pieces, *self._plain, *(each for text in texts for each in sentences(text))])
+
+    @property
+    def lasting(self) -> list[str]:
+        """Those that are taken out of any text, wherever and whenever they turn up. None is a mere common phrase."""
+        pieces = [piece for piece in self._pieces if len(piece.encode()) >= _SHORTEST_DETAIL]
+        whole = [quote for quote in self._telling if quote not in self._short_titles]
+        return _longest_first([*whole, *pieces, *(quote.rstrip(".。") for quote in (*whole, *pieces))])
 
     def is_in(self, text: str) -> bool:
         return any(quote in text for quote in self._whole)
@@ -48,7 +56,7 @@ class Quotes:
         """The text of the field `name`, with the quotes taken out. A name, such as a tag, is never a quote."""
         if name in ("summary", "digest"):
             return self._scrub_summary(text)
-        if name in _NAMES:
+        if name in NAMES:
             return text
         for quote in self._telling:
             # "Update the docs" is no copy in "Update the docs for billing".

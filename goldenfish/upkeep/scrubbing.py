@@ -11,32 +11,31 @@ from goldenfish.catalog.keys import Selection
 from goldenfish.records.kinds import KNOWLEDGE, Record, Snapshot, Task
 from goldenfish.records.revisions import Revision, heads
 from goldenfish.records.values import Json, to_json
-from goldenfish.session.handoff.drafts import DRAFTS, read_drafts, remove_draft, write_draft
+from goldenfish.session.handoff.drafts import read_drafts, remove_draft, write_draft
 from goldenfish.session.handoff.state import Handoff
-from goldenfish.session.spool import SPOOL
 from goldenfish.store import disk
 from goldenfish.store.bubbles import bubble_files, read_bubble
 from goldenfish.store.contents import Contents
-from goldenfish.store.folder import BUBBLES, SET_ASIDE
+from goldenfish.store.state import KINDS, OUTBOXES, SET_ASIDE
 from goldenfish.tank import Tank
 from goldenfish.text.rewriting import change_texts, with_texts_changed
 from goldenfish.upkeep.inbox_erasure import scrub_inbox
 from goldenfish.upkeep.quotes import Quotes
 
-_NAMES_IN_HANDOFF = ("harness", "session", "agent", "outcome", "checks")
+_NAMES_IN_HANDOFF = ("harness", "session", "agent", "worktree", "outcome", "checks")
 
 
-def scrub_quotes(tank: Tank, doomed: list[Entry]) -> None:
+def scrub_quotes(tank: Tank, doomed: list[Entry], quotes: Quotes) -> None:
     """Warnings name the records in which the words were blanked, and those that were left as they are."""
     ids = {entry.id for entry in doomed}
-    quotes = Quotes([revision.record for entry in doomed for revision in entry.revisions])
     before = _quoting(tank.with_every_bubble().stream(Selection()), quotes) - ids
     _scrub_bubbles(tank, ids, quotes)
-    _scrub_drafts(tank, doomed, quotes)
     _scrub_records(tank, ids, quotes)
     _scrub_unread_lines(tank, quotes)
     _scrub_loose_files(tank, quotes)
-    scrub_inbox(tank, [revision.record for entry in doomed for revision in entry.revisions], quotes)
+    if tank.store.can_write_private:
+        _scrub_drafts(tank, doomed, quotes)
+        scrub_inbox(tank, [revision.record for entry in doomed for revision in entry.revisions], quotes)
     left = _quoting(tank.with_every_bubble().get_many(before).values(), quotes)
     if before - left:
         tank.warn(f"the text was also blanked where these quoted it: {' '.join(sorted(before - left))}")
@@ -49,7 +48,7 @@ def rewrite_history(tank: Tank, entries: Iterable[Entry], clean: Callable[[Recor
     unclean: set[tuple[str, str]] = set()
     paths: set[str] = set()
     successors = []
-    for entry in entries:
+    for entry in (each for each in entries if tank.store.can_change(each.head.path)):
         if keys := {each.key for each in entry.revisions if clean(each.record) is not each.record}:
             unclean |= keys
             paths.update(each.path for each in entry.revisions)
@@ -155,20 +154,20 @@ def _scrub_unread_lines(tank: Tank, quotes: Quotes) -> None:
             unread.raw = quotes.scrub_bytes(unread.raw)
         return before != [unread.raw for unread in contents.unread]
 
-    for path in list(tank.stored.own.manifest.problems):
+    for path in filter(tank.store.can_change, tank.stored.problems):
         tank.store.edit(path, scrub)
 
 
 def _scrub_loose_files(tank: Tank, quotes: Quotes) -> None:
-    """Blank the text in what holds no readable record: damaged files, hooks' unfinished work, and what a crash left."""
+    """Blank the text in what holds no readable record: damaged files, and what a crash left."""
     store = tank.store
-    store.remove(store.leftovers())
-    for folder in (SET_ASIDE, BUBBLES, SPOOL, DRAFTS):
-        for path in [f"{folder}/{file.name}" for file in store.entries(folder)]:
-            data = store.read(path) or b""
-            is_a_whole_bubble = folder == BUBBLES and path.endswith(".json") and _is_json(data)
-            if not is_a_whole_bubble and (scrubbed := quotes.scrub_bytes(data)) != data:
-                disk.replace(store.path(path), scrubbed)
+    store.remove(filter(store.can_change, store.leftovers()))
+    kinds = [kind for kind in KINDS if kind.has_text and kind.form not in ("records", "derived")]
+    for path in (path for kind in kinds for path in store.files_of(kind.name) if store.can_change(path)):
+        data = store.read(path) or b""
+        is_loose = SET_ASIDE in path or not all(map(_is_json, filter(None, data.splitlines())))
+        if is_loose and not path.startswith(OUTBOXES) and (scrubbed := quotes.scrub_bytes(data)) != data:
+            disk.replace(store.path(path), scrubbed)
 
 
 def _is_json(data: bytes) -> bool:

@@ -16,10 +16,9 @@ from goldenfish.importers.items import OwnRecord
 from goldenfish.recall.flags import VANISHED, has_vanished
 from goldenfish.records.kinds import KNOWLEDGE, Record
 from goldenfish.store import disk
-from goldenfish.store.folder import BUBBLES
+from goldenfish.store.state import IMPORTED_FILES
 from goldenfish.tank import Tank
 
-_LEDGER = f"{BUBBLES}/imports/files.json"
 _KINDS = (*KNOWLEDGE, "task")
 # The formats whose refs are `FORMAT:FILE`, or `FORMAT:FILE#PART`.
 _DOCUMENT_FORMATS = ("markdown", "adr", "rst", "asciidoc")
@@ -128,7 +127,8 @@ class Sources:
         """A ledger that is lost or damaged starts afresh."""
         try:
             return {
-                file: list(map(str, ids)) for file, ids in orjson.loads(self._tank.store.read(_LEDGER) or b"{}").items()
+                file: list(map(str, ids))
+                for file, ids in orjson.loads(self._tank.store.read(IMPORTED_FILES) or b"{}").items()
             }
         except (ValueError, TypeError, AttributeError):
             return {}
@@ -146,7 +146,7 @@ class Sources:
             if (ids := kept | given.get(file, set())) and _can_be_json(file):
                 after[file] = sorted(ids)
         if after != ledger:
-            disk.replace(self._tank.store.path(_LEDGER), orjson.dumps(after), durable=False)
+            disk.replace(self._tank.store.path(IMPORTED_FILES), orjson.dumps(after), durable=False)
 
 
 def _possible_files(place: str) -> Iterator[str]:

@@ -4,7 +4,7 @@ import json
 from itertools import count
 
 from goldenfish.harnesses.steps import Command, Edit
-from goldenfish.store.folder import PROPOSALS
+from goldenfish.store.state import PROPOSALS
 from tests.serve.hooked import Harness, wait_for_spool
 
 MISSING = "Error: Cannot find module 'left-pad'\n    at require (node:internal/modules/helpers:179:18)"
@@ -34,7 +34,7 @@ WRAPPING = [failed("pytest -q", "bash: pytest: command not found"), ran("uv run 
 def put_proposal(project, id):
     record = {"id": id, "kind": "fix", "title": "No database"}
     proposal = {"record": record, "lesson": "db", "evidence": [], "expires_at": "2999-01-01T00:00:00Z"}
-    project.write(f".memory/{PROPOSALS}", [proposal])
+    project.write(project.state(PROPOSALS), [proposal])
 
 
 class Session(Harness):

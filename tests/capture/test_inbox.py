@@ -3,7 +3,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from goldenfish.store.folder import PROPOSALS
+from goldenfish.store.state import PROPOSALS
 from tests.capture.sessions import INSTALLING, MISSING, WRAPPING, WRONG_FLAG, Session, failed, ran
 from tests.project import fails, holders, ids, one
 from tests.serve.hooked import SECRET

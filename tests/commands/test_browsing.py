@@ -1,8 +1,9 @@
 import pytest
 
+from goldenfish.caller import Caller
 from goldenfish.catalog.index import Index
 from goldenfish.store import hint_log
-from goldenfish.store.folder import Folder
+from goldenfish.store.store import Store
 from tests.capture.sessions import put_proposal
 from tests.project import ids
 
@@ -34,7 +35,7 @@ def test_the_token_changes_with_a_record_a_bubble_a_proposal_a_hint_or_a_sibling
         lambda: memory.learn.fact("Use uv"),
         lambda: repo.open(agent="other").tasks.add("Work"),
         lambda: put_proposal(repo, "b81d5f0c7a21"),
-        lambda: hint_log.note(Folder(memory.path, print), 1, "s1", "told", "b81d5f0c7a21"),
+        lambda: hint_log.note(Store(memory.path, Caller()), 1, "s1", "told", "b81d5f0c7a21"),
         lambda: sibling.open().learn.fact("Walruses sleep"),
     ]
     for change in changes:
@@ -58,7 +59,7 @@ def test_growth_counts_what_had_been_made_by_each_day(memory, clock):
 def test_a_lesson_has_failed_until_it_works_or_is_edited(memory, clock):
     reported, told = (memory.learn.fix(title).id for title in ("Reported", "Told"))
     memory.feedback(reported, "failed")
-    hint_log.note(Folder(memory.path, print), clock().timestamp(), "s1", "failed", told)
+    hint_log.note(Store(memory.path, Caller()), clock().timestamp(), "s1", "failed", told)
     assert {each.record.id for each in memory.attention().failed} == {reported, told}
     clock.advance(minutes=1)
     memory.edit(reported, {"solution": "Better"})
@@ -70,7 +71,7 @@ def test_hints_pass_over_damaged_lines_and_erased_records(project, memory):
     kept, erased = (memory.learn.fix(title).id for title in ("Kept", "Erased"))
     memory.erase(erased)
     lines = f"1 s file {kept}\njunk\n{'9' * 30} s told {kept}\n2 s told {erased}\n3 s told {kept}\n4 s failed {kept}\n"
-    project.write(f".memory/{hint_log.HINT_LOG}", lines)
+    project.write(project.state(hint_log.HINT_LOG), lines)
     assert [(each.occasion, each.outcome) for each in memory.hints().hints] == [("failure", "failed"), ("file", None)]
 
 

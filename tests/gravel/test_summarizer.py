@@ -72,6 +72,7 @@ def test_plain_text_keeps_every_word_and_a_glob():
     ],
 )
 def test_no_summary_of_a_session_quotes_its_tools_or_its_markup(project, memory, request_, aside, report, said):
+    project.init(commit_sessions=True)  # no summary is made of private dialogue
     agent = Agent(project)
     agent.say(request_)
     agent.reply(aside)

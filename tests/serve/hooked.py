@@ -14,7 +14,7 @@ SECRET = "ghp_" + "a1B2c3D4e5F6g7H8i9J0" * 2
 
 def wait_for_spool(project, seconds=60):
     """Wait until any process that a hook left behind has emptied the spool and let go of it."""
-    spool, deadline = project.store / "bubble" / "spool", time.monotonic() + seconds
+    spool, deadline = project.private / "hooks" / "spool", time.monotonic() + seconds
     while list(spool.glob("*.json")):
         assert time.monotonic() < deadline, "the spool was never emptied"
         time.sleep(0.02)

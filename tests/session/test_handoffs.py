@@ -258,7 +258,7 @@ def test_a_snapshots_handoff_goes_with_it(project, command):
 
 def test_a_damaged_draft_costs_no_more_than_itself(project):
     agent = work(project)
-    [draft] = project.store.glob("bubble/handoffs/*")
+    [draft] = project.private.glob("hooks/handoffs/*")
     draft.write_text('{"goal": ')
     agent.end()
     assert (REQUEST in next_handoff(project), project.open().doctor().problems) == (True, [])

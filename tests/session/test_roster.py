@@ -8,8 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goldenfish.caller import Caller
-from goldenfish.session import ROSTER, liveness
+from goldenfish.session import liveness
 from goldenfish.session.roster import Session, changing_roster
+from goldenfish.store.state import ROSTER
 from goldenfish.tank import Tank
 from tests.serve.hooked import Harness
 
@@ -26,7 +27,7 @@ SESSIONS = st.dictionaries(st.sampled_from([*Session.field_names, "unknown"]), V
 @settings(max_examples=60)
 @given(VALUES | st.dictionaries(st.sampled_from(["ours", "old"]), SESSIONS.map({"agent": "default"}.__or__) | VALUES))
 def test_a_roster_of_any_shape_still_gives_a_session_an_agent(project, body):
-    project.write(f".memory/{ROSTER}", json.dumps(body))
+    project.write(project.state(ROSTER), json.dumps(body))
     with changing_roster(Tank(Caller(str(project.store)))) as roster:
         assert set(roster.phantoms("ours")) <= {"old"}
         assert roster.join("ours", None).agent in ("default", "session-2")
@@ -35,7 +36,7 @@ def test_a_roster_of_any_shape_still_gives_a_session_an_agent(project, body):
 @pytest.mark.parametrize("damage", [b'{"old":{}}', b"\xff\x00", b'{"s1":{"agent":"default","told_to":{"":7}}}'])
 def test_a_damaged_roster_silences_no_hook(project, memory, damage):
     memory.learn.fact("A rule", pinned=True)
-    project.write(f".memory/{ROSTER}", damage)
+    project.write(project.state(ROSTER), damage)
     assert "A rule" in Harness(project, "codex").send("SessionStart")
     assert memory.doctor().problems == []
 

@@ -45,14 +45,14 @@ def test_sessions_that_start_together_while_the_store_is_locked_get_a_bubble_eac
 def test_what_a_killed_hook_left_is_finished_by_the_locks_next_holder(project, memory, finisher):
     harness = Harness(project, "codex")
     harness.say("Left behind")
-    project.write(".memory/bubble/spool/0-damaged.json", '{"harness": 7}')
+    project.write(project.state("private/hooks/spool/0-damaged.json"), '{"harness": 7}')
     add_job(store_of(project), Job(harness="codex", session="s1", agent="other", transcript=str(harness.transcript)))
     assert texts(memory) == []
     if finisher == "the next hook":
         Harness(project, "codex", "s2").send("SessionStart")
     else:
         assert memory.tasks.add("Mine").path == "bubble/default.json"
-    assert (texts(memory), list(project.store.glob("bubble/spool/*"))) == (["Left behind"], [])
+    assert (texts(memory), list(project.private.glob("hooks/spool/*"))) == (["Left behind"], [])
     assert "Left behind" in project.open(agent="other").brief().text
     assert [finding.code for finding in memory.doctor().problems] == ["hook_fault"]
 
@@ -85,7 +85,10 @@ def test_each_turn_is_paged_in_as_it_ends_onto_one_page_and_import_finds_it_ther
     assert texts(memory) == ["First we chose walnuts", "Then we chose pecans"]
     [page] = memory.list(kind="page").records
     assert (page.turn_count, "walnuts" in page.summary, "pecans" in page.summary) == (2, True, True)
-    assert (memory.brief().text.count("Earlier dialogue"), memory.list(kind="snapshot").records) == (1, [])
+    assert (
+        [name for name in holders(project, "pecans") if not name.startswith("private/")],
+        memory.list(kind="snapshot").records,
+    ) == ([], [])
     assert memory.import_file(harness.transcript).unchanged == 2
     memory.erase(found(memory, "walnuts", kind="turn")[0])
     assert holders(project, "walnuts") == []

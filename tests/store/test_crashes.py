@@ -101,7 +101,6 @@ def set_the_scene(project):
     project.append("castle/facts.jsonl", "{bad line\n")
     project.append("config.toml", '[follow]\npaths = ["gone.md"]\n')
     project.write("notes.md", "# Notes\n\nThey are followed.\n")
-    put_proposal(project, PROPOSAL)
     memory.import_file(project.write("said.jsonl", [{"role": "user", "content": "Remember this: tusks grow."}]))
     project.write("rows.jsonl", [{"kind": "fact", "text": "Imported"}, {"kind": "turn", "text": "Imported"}])
     return named, forgotten
@@ -133,6 +132,7 @@ def test_a_fault_at_any_write_loses_nothing_acknowledged(scene, run_killed, name
     def enter_copy(number):
         trial = Project(tmp_path / f"trial{number}")
         shutil.copytree(project.path, trial.path, ignore=shutil.ignore_patterns(".cache"), dirs_exist_ok=True)
+        put_proposal(trial, PROPOSAL)
         trial.open().list()  # builds the index
         monkeypatch.chdir(trial.path)
         return trial

@@ -272,11 +272,12 @@ def test_doctor_unmixes_accepted_both_keeps_other_edits_and_stages_no_erased_tex
     memory = repo.open()
     erased, apart = memory.learn.decision("Zanzibarite vault").id, memory.learn.decision("Stands apart").id
     repo.commit()
-    for name in ("left", "right"):
+    for name in ("right", "left"):  # once it is erased, no branch of this clone can edit it
         repo.git("switch", "-qc", name, "main")
         memory.erase(erased) if name == "left" else memory.edit(erased, {"context": "More"})
         memory.learn.decision(f"Pick {name}", context="Same", decision=name)
         repo.commit()
+    repo.git("switch", "-q", "right")
     repo.git("merge", "-q", "--no-edit", "left", status=1)
     lines = (repo.store / LOG).read_text().replace("Stands apart", "Stands alone").splitlines(keepends=True)
     repo.write(f".memory/{LOG}", "".join(line for line in lines if not line.startswith(("<<<<", "====", ">>>>"))))

@@ -6,7 +6,7 @@ import time
 
 from textual.events import Key
 
-from goldenfish.store.folder import PROPOSALS
+from goldenfish.store.state import PROPOSALS
 from goldenfish.ui.app import MemoryApp
 
 # Only a test that fails waits this long.
@@ -76,7 +76,7 @@ def propose(project, *titles):
     evidence = [{"session": "s1", "at": "2026-09-30T10:00:00Z", "quote": "$ make db\n12 passed"}]
     records = [{"id": f"b81d5f0c7a2{at}", "kind": "fix", "title": title} for at, title in enumerate(titles)]
     more = {"evidence": evidence, "expires_at": "2999-01-01T00:00:00Z"}
-    project.write(f".memory/{PROPOSALS}", [{"record": each, "lesson": each["id"], **more} for each in records])
+    project.write(project.state(PROPOSALS), [{"record": each, "lesson": each["id"], **more} for each in records])
 
 
 def make_rivals(repo):

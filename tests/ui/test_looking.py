@@ -8,8 +8,9 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
+from goldenfish.caller import Caller
 from goldenfish.store import hint_log
-from goldenfish.store.folder import Folder
+from goldenfish.store.store import Store
 from goldenfish.ui.pane import PAGE
 from goldenfish.ui.search import KINDS, Search, read_search
 from tests.project import ROOT
@@ -95,7 +96,7 @@ async def test_the_layers_show_every_agents_tree_the_sessions_the_backlog_and_gr
 async def test_the_hints_say_what_was_told_why_and_what_came_of_it(project, memory, clock):
     id = memory.learn.fix("No database").id
     for happening in ("told", "passed"):
-        hint_log.note(Folder(memory.path, print), clock().timestamp(), "s1", happening, id)
+        hint_log.note(Store(memory.path, Caller()), clock().timestamp(), "s1", happening, id)
     async with Person(memory) as person:
         await person.press("shift+tab")
         await person.sees("failure, passed", "No database", "failed with an error that matches")

@@ -1,7 +1,6 @@
 import pytest
 
 from goldenfish.session.spool import Job, add_job
-from goldenfish.store.folder import Folder
 from tests.project import fails, found, holders, one
 
 
@@ -93,6 +92,6 @@ def test_erasing_a_task_names_another_with_a_like_title_and_leaves_it_whole(memo
 def test_erase_reaches_the_work_that_a_hook_has_left_in_the_spool(project, memory):
     id = memory.learn.fact("the zanzibarite vault").id
     turn = {"kind": "turn", "text": "Open the zanzibarite vault", "session": "s", "ref": "opencode:s:1:0"}
-    add_job(Folder(str(project.store), print), Job(harness="opencode", session="s", agent="default", turns=[turn]))
+    add_job(project.folder, Job(harness="opencode", session="s", agent="default", turns=[turn]))
     memory.erase(id)
     assert holders(project, "zanzibar") == []

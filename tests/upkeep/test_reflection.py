@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from goldenfish.capture.bookmarks import BOOKMARKS
+from goldenfish.store.state import BOOKMARKS
 from tests.capture.sessions import INSTALLING, MISSING, WRAPPING, WRONG_FLAG, Session, failed, ran
 from tests.project import Project, found
 
@@ -147,7 +147,7 @@ def test_what_a_hook_has_read_as_steps_is_not_read_again(project):
 def test_damaged_bookmarks_only_cost_a_second_reading(project, damage):
     memory = imported(project, *INSTALLING)
     memory.reflect()
-    project.write(f".memory/{BOOKMARKS}", damage)
+    project.write(project.state(BOOKMARKS), damage)
     result = memory.reflect()
     assert (result.sessions, result.proposed, proposed(memory)) == (1, [], [CURE])
 
@@ -196,7 +196,7 @@ def test_history_is_read_oldest_first_without_a_bubble_and_only_when_it_changes(
     (proposal,) = memory.review.list().proposals
     assert (result.sessions, result.paged, result.proposed) == (2, 6, [proposal.id])
     assert [each.session for each in proposal.evidence] == ["b-earlier", "a-later"]
-    assert os.listdir(project.store / "bubble") == ["inbox"]
+    assert os.listdir(project.store / "bubble") == []
 
     before = project.files()
     assert (memory.reflect(history=True).sessions, project.files()) == (0, before)

@@ -7,7 +7,7 @@ from goldenfish.catalog.origins.followed import Followed
 from goldenfish.catalog.shelf import Shelf
 from goldenfish.errors import GoldenfishError
 from goldenfish.store import disk
-from goldenfish.store.folder import CACHE
+from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store
 
 _TOLD = f"{CACHE}/followed-faults"

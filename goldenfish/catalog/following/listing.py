@@ -17,7 +17,8 @@ from goldenfish.errors import GoldenfishError
 from goldenfish.records.values import Value, to_json
 from goldenfish.store import disk
 from goldenfish.store.config import CONFIG
-from goldenfish.store.folder import CACHE, Signature, signature
+from goldenfish.store.folder import Signature, signature
+from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store
 
 _PATH = f"{CACHE}/followed"

@@ -9,12 +9,13 @@ from goldenfish.errors import GoldenfishError, refused
 from goldenfish.records.revisions import Revision
 from goldenfish.store import disk
 from goldenfish.store.contents import Contents
-from goldenfish.store.folder import PROPOSALS, Signature, signature
+from goldenfish.store.folder import Folder, Signature, signature
+from goldenfish.store.state import PROPOSALS
 from goldenfish.store.store import Store
 
 
 def origin_for(store: Store, _own: Shelf) -> Origin | None:
-    return SureProposals(store) if os.path.isfile(os.path.join(store.root, PROPOSALS)) else None
+    return SureProposals(store) if os.path.isfile(store.places.path(PROPOSALS)) else None
 
 
 class SureProposals(Origin):
@@ -25,6 +26,7 @@ class SureProposals(Origin):
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        self.cache = Folder(store.places.private, store.warn)
 
     def signatures(self) -> dict[str, Signature]:
         try:
@@ -41,7 +43,7 @@ class SureProposals(Origin):
         contents = Contents(path=file)
         for line, proposal in parse_proposals(data)[0].items():
             if proposal.sure:
-                revision = Revision.of(proposal.record.but(valid_until=proposal.expires_at))
+                revision = Revision.of(proposal.record.but(valid_until=proposal.ends_at))
                 revision.path, revision.line = file, line
                 contents.revisions.append(revision)
         return contents

@@ -16,9 +16,10 @@ from goldenfish.store import disk
 from goldenfish.store.config import load_config
 from goldenfish.store.contents import Contents
 from goldenfish.store.discovery import PERSONAL, STORE_NAME
-from goldenfish.store.folder import JOURNAL, Folder, Signature
+from goldenfish.store.folder import Folder, Signature
 from goldenfish.store.git import find_worktree
 from goldenfish.store.links import Link, links_of
+from goldenfish.store.state import JOURNAL
 from goldenfish.store.store import Store
 from goldenfish.store.user_config import cache_for
 

@@ -18,7 +18,8 @@ from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import ENDED_TASKS, SESSIONS
 from goldenfish.records.revisions import Revision
 from goldenfish.store import disk
-from goldenfish.store.folder import JOURNAL, Folder, Signature, is_record_file, signature
+from goldenfish.store.folder import Folder, Signature, is_record_file, signature
+from goldenfish.store.state import JOURNAL
 from goldenfish.store.store import Sibling, Store
 
 # Dialogue is a worktree's own, so its context pages are not among these.

@@ -21,6 +21,7 @@ _MARKS = {"pending": ("○", ""), "active": ("●", "yellow"), "done": ("✓", "
 _PLURALS = {"fix": "fixes", "summary": "summaries", "feedback": "feedback reports"}
 # These widths, in characters, leave room for the text beside them in 80 columns.
 _GAUGE_WIDTH = 14
+_MOST_DISCARDED = 10
 _BAR_WIDTH = 30
 _LONGEST_RESULT = 80
 
@@ -125,6 +126,11 @@ def status(result: "Status") -> Iterator[Line]:
 
 
 def _reminders(result: "Status") -> Iterator[str]:
+    if result.discarded:
+        count = _counted("record", len(result.discarded))
+        yield f"{count} left the files uncommitted: `fish restore ID` brings one back, `fish forget ID` lets it go."
+        for record in result.discarded[-_MOST_DISCARDED:]:
+            yield f"  {record.id}  {one_line(record.headline())}"
     if result.proposals:
         yield f"{_counted('proposal', result.proposals)} in the inbox: see `fish review`."
     if result.uncommitted:

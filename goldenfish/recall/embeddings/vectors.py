@@ -13,7 +13,8 @@ from goldenfish.recall.embeddings.encoder import Encoder, Vectors, load_encoder
 from goldenfish.records.ids import short_hash
 from goldenfish.records.kinds import Record, Turn
 from goldenfish.store import disk
-from goldenfish.store.folder import CACHE, Folder
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import CACHE
 from goldenfish.store.user_config import cache_for
 from goldenfish.tank import Tank
 
@@ -48,7 +49,7 @@ def _vectors(tank: Tank, encoder: Encoder) -> tuple[list[str], Vectors]:
     followed = [
         (shelf.manifest.generation, shelf.manifest.pieces) for shelf in (*tank.followed_shelves, *tank.linked_shelves)
     ]
-    state = short_hash([tank.store.record_files(), laid_over, followed])
+    state = short_hash([[shelf.origin.signatures() for shelf in tank.stored.shelves], laid_over, followed])
     saved = _load(tank, encoder)
     if saved and saved["state"] == state:
         return saved["ids"].tolist(), saved["vectors"].astype(np.float32)

@@ -12,7 +12,15 @@ from goldenfish.tank import Tank
 
 _SECTIONS = (
     *(UNTITLED, "Agent", "Goal", "Current task", "Failed attempts", "Finished", "Open tasks", "Handoff"),
-    *("Pinned rules", "Recurring lessons", "In git since the snapshot", "Summaries", "Notes", "Loaded memories"),
+    *(
+        "Pinned rules",
+        knowledge.DISCARDED,
+        "Recurring lessons",
+        "In git since the snapshot",
+        "Summaries",
+        "Notes",
+        "Loaded memories",
+    ),
     *("About these files", "Relevant memories", "Decisions and facts", "Backlog", "Recent dialogue"),
 )
 
@@ -36,6 +44,7 @@ def write_brief(
     if written:
         handoffs.offer_written(plan, layout, written)
     knowledge.offer_pinned(tank, layout)
+    knowledge.offer_discarded(tank, layout)
     handoffs.offer_recorded(plan, layout, recorded)
     handoffs.offer_parallel(layout, found.parallel())
     if not tank.is_skimming:

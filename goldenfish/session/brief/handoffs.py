@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 
 from goldenfish.bubble.plan import Plan
+from goldenfish.castle.forgotten import Forgotten
 from goldenfish.records.kinds import Snapshot
 from goldenfish.records.time import local_day, stamp
 from goldenfish.session.handoff import wording
@@ -40,11 +41,14 @@ def offer_written(plan: Plan, layout: Layout, snapshot: Snapshot) -> None:
 def offer_recorded(plan: Plan, layout: Layout, handoffs: list[Recorded]) -> None:
     """The first has the greater claim to room. Each stands under a line that says whose it is."""
     listed_tasks = {task.title for task in plan.bubble.tasks}
+    forgotten = Forgotten(plan.tank) if handoffs else None
     for number, each in enumerate(handoffs):
         place, is_first = _FIRST_RECORDED_PLACE + number, number == 0
         heading = _heading(each, plan.tank.now, is_first=is_first)
         layout.offer("Handoff", heading, place=place, need=ESSENTIAL if is_first else IMPORTANT)
         for label, text in wording.lines_of(each.handoff, listed_tasks):
+            if forgotten and forgotten.is_quoted_in(text):
+                continue
             tokens = _OTHER_TOKENS.get(label, _LINE_TOKENS)
             need = _need_of(label, is_first=is_first)
             layout.offer("Handoff", f"{label}: {text}", each.snapshot, tokens=tokens, place=place, need=need)

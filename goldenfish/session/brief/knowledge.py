@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from goldenfish.castle.discarded import unsettled
 from goldenfish.catalog.criteria import Criteria
 from goldenfish.catalog.keys import PINNED
 from goldenfish.flows.recollection import recollect
@@ -17,6 +18,9 @@ from goldenfish.tank import Tank
 _MOST_RELEVANT, _MOST_ABOUT_FILES = 5, 20
 # In characters.
 _LONGEST_TOPIC = 4000
+
+DISCARDED = "Discarded with uncommitted changes"
+_MOST_DISCARDED = 5
 
 
 def _valid(tank: Tank, **filters: Any) -> Criteria:
@@ -73,3 +77,13 @@ def _offer_hits(
     entries = tank.everywhere.get_many(hit.id for hit in hits)
     for hit in [hit for hit in hits if not is_loaded_by_harness(entries[hit.id], harness)][:limit]:
         layout.offer(section, describe_with_id(hit.record, hit.flags, hit.store), hit.id, tokens=150)
+
+
+def offer_discarded(tank: Tank, layout: Layout) -> None:
+    entries = unsettled(tank)
+    for entry in entries[-_MOST_DISCARDED:]:
+        layout.offer(DISCARDED, f"{entry.id} {entry.record.headline()}", entry.id, need=IMPORTANT)
+    if entries:
+        more = f" `fish list --flag discarded` has all {len(entries)}." if entries[_MOST_DISCARDED:] else ""
+        advice = f"`goldenfish restore ID` brings one back, and `goldenfish forget ID` lets it go.{more}"
+        layout.offer(DISCARDED, advice, place=1, need=IMPORTANT)

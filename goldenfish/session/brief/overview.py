@@ -84,7 +84,7 @@ def _live(kind: str) -> Selection:
 def _without(tank: Tank, *origins: str) -> Catalog:
     """Another store's records are searched, but say nothing of what this project holds."""
     left_out = (*origins, "linked")
-    return tank.beside([shelf for shelf in tank.everywhere.shelves[1:] if shelf.origin.type not in left_out])
+    return tank.beside([shelf for shelf in tank.everywhere.shelves if shelf.origin.type not in ("store", *left_out)])
 
 
 def _newest(tank: Tank, catalog: Catalog, kind: str, files: list[str]) -> list[Entry]:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 from goldenfish.bubble.plan import Plan
 from goldenfish.errors import GoldenfishError
 from goldenfish.records.kinds import Snapshot
-from goldenfish.records.time import seconds
-from goldenfish.session.handoff.drafts import read_drafts
+from goldenfish.session.handoff.drafts import drafts_here
 from goldenfish.session.handoff.ended import have_ended, tasks_of
 from goldenfish.session.handoff.state import Handoff
 from goldenfish.session.roster import Roster, Session
+from goldenfish.session.snapshots import saved_here
 from goldenfish.session.spool import Job, read_job, waiting_jobs
 from goldenfish.store.bubbles import is_hook_agent
 from goldenfish.tank import Tank
@@ -36,9 +36,8 @@ class Handoffs:
         self._tank = tank
         self._jobs = _readable_jobs(tank)
         self._roster = Roster(tank)
-        drafts = [Recorded(draft) for draft in read_drafts(tank.store) if self._is_ours(draft.agent)]
-        snapshots = (each for each in tank.stored.live(Snapshot) if each.shared or self._is_ours(each.agent))
-        self.snapshots = sorted(snapshots, key=lambda snapshot: -seconds(snapshot.created_at))
+        drafts = [Recorded(draft) for draft in drafts_here(tank.store) if self._is_ours(draft.agent)]
+        self.snapshots = [each for each in saved_here(tank) if each.shared or self._is_ours(each.agent)]
         saved = [_recorded_in(each) for each in reversed(self.snapshots) if each.recorded and self._is_local(each)]
         by_age = sorted([*saved, *drafts], key=lambda each: each.handoff.active_at)
         self._by_session = {each.handoff.session: each for each in by_age}
@@ -55,7 +54,7 @@ class Handoffs:
         return not (self._tank.config.git_commit_sessions and worktree and snapshot.author != worktree.author)
 
     def _live_sessions(self) -> dict[str, Session]:
-        unended = {id: each for id, each in self._roster.sessions.items() if not each.has_ended}
+        unended = {id: each for id, each in self._roster.here.items() if not each.has_ended}
         if not unended:
             return {}
         busy, gone = self._roster.busy_agents(""), self._roster.phantoms("")
@@ -103,7 +102,7 @@ class Handoffs:
 
     def _earlier(self) -> list[Recorded]:
         """List the handoffs of the sessions that were over when this one began, the latest first."""
-        behind = [id for id, each in self._roster.sessions.items() if self._is_ours(each.agent) and self._is_behind(id)]
+        behind = [id for id, each in self._roster.here.items() if self._is_ours(each.agent) and self._is_behind(id)]
         ids = [id for id in dict.fromkeys([*self._by_session, *behind]) if id not in self._live]
         began = self._live[self._own].started_at if self._own else float("inf")
         found = [each for each in map(self._up_to_date, ids) if each.handoff.active_at <= began]

@@ -1,6 +1,6 @@
 """Where a session's handoff is kept.
 
-While the session runs it is a draft, in a file that git always ignores. A snapshot takes it over, and the draft goes.
+While the session runs it is a draft, in the private folder. A snapshot takes it over, and the draft goes.
 So hooks change no record, even where snapshots are committed, and forgetting a snapshot forgets its handoff.
 """
 
@@ -13,10 +13,11 @@ from goldenfish.records.kinds import Snapshot
 from goldenfish.records.values import to_json
 from goldenfish.session.handoff.state import Handoff
 from goldenfish.store import disk
-from goldenfish.store.folder import BUBBLES, Folder
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import DRAFTS
+from goldenfish.store.store import Store
 from goldenfish.tank import Tank
 
-DRAFTS = f"{BUBBLES}/handoffs"
 # Only sessions that are running have drafts, and those that ended unnoticed.
 _MOST_DRAFTS = 50
 
@@ -29,6 +30,10 @@ def read_drafts(folder: Folder) -> list[Handoff]:
     """A draft is only bookkeeping, so one that is damaged is passed over."""
     paths = [f"{DRAFTS}/{file.name}" for file in folder.entries(DRAFTS) if file.name.endswith(".json")]
     return [draft for path in paths if (draft := _read(folder, path))]
+
+
+def drafts_here(store: Store) -> list[Handoff]:
+    return [draft for draft in read_drafts(store) if draft.worktree == store.worktree_key]
 
 
 def _read(folder: Folder, path: str) -> Handoff | None:

@@ -61,6 +61,8 @@ class Handoff(_Part):
     harness: str = ""
     session: str = ""
     agent: str = ""
+    # The key of the worktree that it ran in.
+    worktree: str = ""
     # When the session was last at work, in seconds, and how many bytes of its transcript this accounts for.
     active_at: float = 0.0
     offset: int = 0

@@ -21,7 +21,9 @@ _CHECKS = (
     harnesses.harness_setup,
     following.followed_documents,
     stores.unread_stores,
+    files.private_files,
     files.leftovers,
+    records.discarded_records,
     records.leaked_secrets,
     records.rival_revisions,
     records.dangling_links,
@@ -52,6 +54,8 @@ def examine(tank: Tank, *more_checks: Check, fix: bool) -> Diagnosis:
     findings += [Finding(code="config", message=warning, is_advice=True) for warning in tank.store.config_warnings]
     remaining = set(map(_said, findings))
     diagnosis.fixed = [each for each in diagnosis.fixed if _said(each) not in remaining]
+    for finding in (*findings, *diagnosis.fixed):
+        finding.path = finding.path and tank.store.path_from_root(finding.path)
     for finding in findings:
         finding.fixable = finding.mend is not None
         (diagnosis.advice if finding.is_advice else diagnosis.problems).append(finding)

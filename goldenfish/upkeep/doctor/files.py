@@ -12,9 +12,10 @@ from goldenfish.store import disk, formats
 from goldenfish.store.bubbles import bubble_files, read_bubble
 from goldenfish.store.contents import Contents
 from goldenfish.store.creation import GIT_FILES, add_missing_files, has_driver, register_driver
-from goldenfish.store.folder import CACHE, is_record_file
+from goldenfish.store.folder import is_record_file
 from goldenfish.store.git import Worktree
 from goldenfish.store.merge import merge
+from goldenfish.store.state import CACHE, kind_of
 from goldenfish.store.store import Store
 from goldenfish.tank import Tank
 from goldenfish.text.jsonl import CONFLICT
@@ -92,7 +93,7 @@ def mark_resolved(tank: Tank, findings: list[Finding]) -> None:
 
 def unread_lines(tank: Tank) -> list[Finding]:
     findings = []
-    for path, problems in sorted(tank.stored.own.manifest.problems.items()):
+    for path, problems in sorted(tank.stored.problems.items()):
         mend = partial(tank.store.edit, path, partial(_set_aside_unread, tank.store))
         for line, problem in problems:
             code = "conflict_marker" if problem == CONFLICT else "bad_line"
@@ -192,6 +193,25 @@ def _carries_trunk_writes(store: Store, worktree: Worktree) -> bool:
         return False
     named = [f"{store.place_in_project}/{path}" for path in store.record_files(("castle", "gravel"))]
     return worktree.ask("diff", "--name-only", "HEAD", "--", *named) is not None
+
+
+def private_files(tank: Tank) -> list[Finding]:
+    """What should stay on this machine, but is open to other accounts or has reached git."""
+    store, findings = tank.store, []
+    folder = store.places.private
+    while os.path.basename(folder) != disk.PRIVATE_FOLDER_NAME:
+        folder = os.path.dirname(folder)
+    if os.name == "posix" and os.path.isdir(folder) and os.stat(folder).st_mode & 0o777 & ~disk.OWNER_ALONE:
+        message, mend = "other accounts can read what hooks have gathered", partial(os.chmod, folder, disk.OWNER_ALONE)
+        findings.append(Finding(code="private", message=message, path=folder, mend=mend))
+    listing = store.worktree and store.worktree.run("-C", store.root, "ls-files", "-z")
+    names = filter(None, os.fsdecode(listing or b"").split("\0"))
+    local = [name for name in names if (kind := kind_of(name)) and kind.place == "local" and not store.is_tracked(name)]
+    if local:
+        message = f"git tracks {len(local)} of the files that are meant to stay on one machine, such as this"
+        hint = "Take them out with `git rm --cached`. Git's history keeps what was committed."
+        findings.append(Finding(code="private", message=message, path=local[0], hint=hint, is_advice=True))
+    return findings
 
 
 def leftovers(tank: Tank) -> list[Finding]:

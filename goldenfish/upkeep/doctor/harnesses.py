@@ -6,8 +6,8 @@ from functools import partial
 from goldenfish.harnesses.setup import Change
 from goldenfish.harnesses.setup.checks import planned_changes, setup_problems
 from goldenfish.session.hook_faults import logged_faults
-from goldenfish.store.folder import HOOK_FAULTS
 from goldenfish.store.ignored import ignored_files, ignored_store
+from goldenfish.store.state import HOOK_FAULTS
 from goldenfish.tank import Tank
 from goldenfish.upkeep.doctor.findings import Finding
 

@@ -5,6 +5,7 @@ from functools import partial
 
 from goldenfish.bubble.plan import Plan
 from goldenfish.castle.anchors import is_stale
+from goldenfish.castle.discarded import unsettled
 from goldenfish.catalog.entry import Entry
 from goldenfish.catalog.keys import ANCHORED, ERASED, GONE, HELD, LINKED, RIVALS, Selection, key
 from goldenfish.catalog.origin import ON_LINKED_RECORD
@@ -121,3 +122,12 @@ def revived_tasks(tank: Tank) -> list[Finding]:
             revived.append(entry.record.stub())
     mend, message = partial(tank.save, revived), "ended here, but is open to every other clone"
     return [Finding(code="revived_task", message=message, id=task.id, mend=mend) for task in revived]
+
+
+def discarded_records(tank: Tank) -> list[Finding]:
+    findings = []
+    for entry in unsettled(tank):
+        message = f"left the files before it was committed: {entry.record.headline()}"
+        hint = f"`fish restore {entry.id}` brings it back, and `fish forget {entry.id}` lets it go."
+        findings.append(Finding(code="discarded", message=message, id=entry.id, hint=hint, is_advice=True))
+    return findings

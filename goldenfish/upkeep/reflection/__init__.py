@@ -12,6 +12,8 @@ from goldenfish.upkeep.reflection.rules import read_by_rules
 
 
 def reflect(tank: Tank, *, history: bool, dry_run: bool) -> Reflected:
+    if not dry_run:
+        tank.store.require_private()
     findings = Findings(tank, dry_run=dry_run)
     with extractor_of(tank.caller) as ask:
         if history:

@@ -14,9 +14,9 @@ from goldenfish.importers.items import Spoken
 from goldenfish.records.ids import id_for_ref
 from goldenfish.records.kinds import Turn
 from goldenfish.records.values import Json
+from goldenfish.store.erasures import ERASED_MARK
 from goldenfish.tank import Tank
 from goldenfish.upkeep.intake import Intake
-from goldenfish.upkeep.quotes import ERASED_MARK
 from goldenfish.upkeep.reflection.findings import Findings
 
 # The lock is held while a batch is written, and a hook waits for it only a moment.

@@ -1,0 +1,70 @@
+"""Where a store's private folder is. The quiet hook asks this too, so nothing heavy is imported here.
+
+No commit, packer, `git clean`, `git worktree remove` or clone touches a folder in git's common directory, and every
+worktree shares it. Some sandboxes make it read-only, so no everyday command may need to write there.
+"""
+
+import os
+import zlib
+from collections.abc import Mapping
+
+from goldenfish.store.discovery import STORE_NAME, user_state
+from goldenfish.store.disk import PRIVATE_FOLDER_NAME
+from goldenfish.store.git import Worktree, find_worktree
+from goldenfish.store.state import PRIVATE, WORKTREE
+
+MAIN_WORKTREE = "main"
+
+
+class Places:
+    """`root` is the store, `private` its private folder, and `worktree_key` names this worktree in there."""
+
+    def __init__(self, root: str, environment: Mapping[str, str]) -> None:
+        self.root = root
+        self.worktree = find_worktree(root, environment)
+        self.worktree_key = key_of(self.worktree)
+        self.private_without_git = os.path.join(user_state(environment), "stores", _name_for(root))
+        self.private = (self.worktree and _in_git(self.worktree, root)) or self.private_without_git
+
+    @property
+    def is_in_git(self) -> bool:
+        return self.private != self.private_without_git
+
+    def path(self, name: str) -> str:
+        """The full path of a name from the registry. `Folder.path` is for names that come from anywhere else."""
+        if name.startswith(PRIVATE):
+            return os.path.join(self.private, self.for_this_worktree(name).removeprefix(PRIVATE))
+        return os.path.join(self.root, name)
+
+    def for_this_worktree(self, name: str) -> str:
+        return name.replace(WORKTREE, self.worktree_key)
+
+
+def _in_git(worktree: Worktree, root: str) -> str | None:
+    """None where it is another account's, or is not there and cannot be made. Each store of a monorepo has its own."""
+    folder = os.path.join(worktree.common_dir, PRIVATE_FOLDER_NAME)
+    if not (os.access(folder, os.X_OK) if os.path.lexists(folder) else os.access(worktree.common_dir, os.W_OK)):
+        return None
+    place = os.path.relpath(root, worktree.top).replace(os.sep, "/")
+    return folder if place == STORE_NAME else os.path.join(folder, "stores", _name_for(place))
+
+
+def _name_for(store: str) -> str:
+    project = os.path.basename(store.removesuffix(STORE_NAME).rstrip("/\\"))
+    return f"{project[:40]}-{zlib.crc32(os.fsencode(store)):08x}"
+
+
+def key_of(worktree: Worktree | None) -> str:
+    """Git gives a removed worktree's name to the next, so the time at which it was added is part of its key."""
+    try:
+        if worktree:
+            added_at = os.stat(os.path.join(worktree.git_dir, "commondir")).st_mtime_ns
+            return f"{os.path.basename(worktree.git_dir)}-{zlib.crc32(b'%d' % added_at):08x}"
+    except OSError:
+        pass
+    return MAIN_WORKTREE
+
+
+def worktree_keys(worktree: Worktree | None) -> set[str]:
+    """The keys of the worktrees that the clone still has."""
+    return {MAIN_WORKTREE, *map(key_of, [worktree, *worktree.siblings()] if worktree else [])}
