@@ -58,6 +58,7 @@ def _leave_own_stores_out(folder: str) -> None:
     """The user's linked stores would change the figures, and their live store would be filled with test data."""
     os.environ.setdefault("HF_HOME", str(Path.home() / ".cache" / "huggingface"))
     os.environ.update(XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder, XDG_CACHE_HOME=f"{folder}/cache")
+    os.environ["XDG_STATE_HOME"] = f"{folder}/state"
     for name in [name for name in os.environ if name.startswith("GOLDENFISH_")]:
         del os.environ[name]
 

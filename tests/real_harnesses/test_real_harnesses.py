@@ -1,7 +1,9 @@
 """What a model really hears, and what is really stored, when goldenfish is set up in each harness."""
 
+import gzip
 import json
 import re
+import sys
 
 import pytest
 
@@ -311,3 +313,25 @@ def test_a_recovery_is_proposed_and_a_lesson_about_a_command_comes_with_its_next
     agent.play(run)
     has_an_event_before = agent.name in ("claude-code", "codex")
     assert ("REGION=eu" in run.heard.partition("Known about this command")[2]) == has_an_event_before
+
+
+@in_harnesses()
+def test_what_was_said_in_a_worktree_outlives_it_and_reaches_neither_git_nor_a_package(agent):
+    project, words = agent.project, "The quokka payroll goes out on the ninth"
+    project.write("pyproject.toml", '[project]\nname = "shop"\nversion = "1"\n')
+    project.git("add", "pyproject.toml")
+    project.git("commit", "-qm", "Before the store")
+    project.git("branch", "older")
+    agent.set_up()
+    linked = project.worktree("topic")
+    script = agent.play(Move(words), folder=linked.path)
+    project.git("worktree", "remove", "--force", linked.path)
+    project.git("clean", "-fdx")
+    assert words in project.run("recall", "quokka payroll").out
+    project.run("-m", "hatchling", "build", "-t", "sdist", "-d", agent.folder / "dist", program=sys.executable)
+    packed = gzip.decompress(next((agent.folder / "dist").iterdir()).read_bytes()).decode(errors="replace")
+    assert (RULE in packed, "quokka" in packed, script.prompt in packed) == (True, False, False)
+    for branch in ("topic", "older"):
+        project.git("switch", "-q", branch)
+        project.git("add", "-A")
+        project.git("grep", "--cached", "-e", "quokka", "-e", script.prompt, status=1)

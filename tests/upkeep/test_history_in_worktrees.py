@@ -68,9 +68,9 @@ def test_a_lessons_paths_start_at_the_worktree_that_it_was_learned_in(repo, home
     repo.git("worktree", "add", "-qb", "topic", path)
     if path.name == "removed":
         repo.git("worktree", "remove", path)
-    log = f"Error: Cannot find module 'left-pad'\n    at load ({path}/src/app.js:3:1)"
+    log = f"Error: Cannot find module '{path}/src/left-pad'"
     put_claude(home, "s1", path / "src", failed("npm test", log), ran("npm install"), ran("npm test"))
     memory = repo.open()
     memory.reflect(history=True)
     (proposal,) = memory.review.list().proposals
-    assert "(src/app.js:3:1)" in proposal.error
+    assert proposal.error == "Error: Cannot find module 'src/left-pad'"
