@@ -19,14 +19,14 @@ from unittest.mock import patch
 from benchmarks.agent_runs import Run, runs_by_project
 from benchmarks.sets import Json
 from goldenfish import Memory
-from goldenfish.capture.runs import Run as Outcome
-from goldenfish.commands.review import Proposed
-from goldenfish.harnesses.steps import Command
-from goldenfish.serve import hook
+from goldenfish.agents.hooks import entry
+from goldenfish.agents.lessons.runs import Run as Outcome
+from goldenfish.commands.learn import Proposed
+from goldenfish.core.text.fitting import count_tokens
+from goldenfish.formats.harnesses.steps import Command
 from goldenfish.store import disk
 from goldenfish.store.places import Places
 from goldenfish.store.state import SPOOL
-from goldenfish.text.tokens import count_tokens
 
 # Whether each sure proposal would help a later session, by its `ref`. These are model-labelled.
 _LABELS = Path(__file__).with_name("capture_labels.json")
@@ -73,7 +73,7 @@ class _Replay:
         spool = Path(Places(self.memory.path, os.environ).path(SPOOL))
         while any(spool.glob("*.json")):
             time.sleep(0.05)
-        with disk.locked(str(spool), folder=True, patience=_SPOOL_SECONDS):
+        with disk.locked(str(spool), folder=True, timeout=_SPOOL_SECONDS):
             pass
 
     def _call(self, call: Json, result: Json) -> None:
@@ -115,7 +115,7 @@ class _Replay:
         payload = json.dumps({"hook_event_name": event, "session_id": self._session, **place, **fields})
         answer = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
         with patch("sys.stdin", io.TextIOWrapper(io.BytesIO(payload.encode()))), redirect_stdout(answer):
-            hook.main(["claude-code"])
+            entry.main(["claude-code"])
         answer.seek(0)
         text = answer.read()
         return json.loads(text)["hookSpecificOutput"]["additionalContext"] if text else ""

@@ -73,7 +73,7 @@ def _wait_for_spool(project: Path) -> None:
     spool, deadline = Path(Places(str(project / ".memory"), os.environ).path(SPOOL)), time.monotonic() + _SPOOL_SECONDS
     while any(spool.glob("*.json")) and time.monotonic() < deadline:
         time.sleep(0.02)
-    with disk.locked(str(spool), folder=True, patience=_SPOOL_SECONDS):
+    with disk.locked(str(spool), folder=True, timeout=_SPOOL_SECONDS):
         pass
 
 

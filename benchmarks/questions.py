@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.plain import Plain, words
 from benchmarks.sets import Json, json_lines
 from goldenfish import Memory
-from goldenfish.records.kinds import KNOWLEDGE
+from goldenfish.core.records.kinds import KNOWLEDGE
 
 PLAIN, FTS5, OURS = "Plain BM25", "SQLite FTS5", "goldenfish"
 _DEPTHS = (1, 3)

@@ -19,7 +19,7 @@ from goldenfish import Memory
 from goldenfish.ui import tabs
 from goldenfish.ui.app import MemoryApp
 from goldenfish.ui.pane import PAGE
-from goldenfish.ui.search import Search
+from goldenfish.ui.tabs import Search
 
 _QUERIES = (
     "namenode fails to start",

@@ -5,11 +5,21 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from goldenfish.cli.guide import EXAMPLES, PLUMBING, TOPICS
-from goldenfish.cli.help import SHARED_OPTIONS, description, label, meaning, members, sorted_parameters, synopsis
+from goldenfish.cli.help import (
+    EXAMPLES,
+    PLUMBING,
+    SHARED_OPTIONS,
+    TOPICS,
+    description,
+    label,
+    meaning,
+    members,
+    sorted_parameters,
+    synopsis,
+)
 from goldenfish.cli.signatures import Parameter
-from goldenfish.errors import CODES
-from goldenfish.records.kinds import KINDS, Record
+from goldenfish.core.errors import CODES
+from goldenfish.core.records.kinds import KINDS, Record
 
 _INTRODUCTION = """# Commands
 

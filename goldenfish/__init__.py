@@ -6,15 +6,15 @@ __all__ = ["Context", "GoldenfishError", "Memory", "Message"]
 # Every command imports this package, so it loads nothing until a name is asked for.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from goldenfish.errors import GoldenfishError
-    from goldenfish.memory import Memory
-    from goldenfish.session.context import Context, Message
+    from goldenfish.commands.memory import Memory
+    from goldenfish.core.errors import GoldenfishError
+    from goldenfish.protocol.brief.dialogue import Context, Message
 else:
     _HOMES = {
-        "Context": "session.context",
-        "Message": "session.context",
-        "Memory": "memory",
-        "GoldenfishError": "errors",
+        "Context": "protocol.brief.dialogue",
+        "Message": "protocol.brief.dialogue",
+        "Memory": "commands.memory",
+        "GoldenfishError": "core.errors",
     }
 
     def __getattr__(name):

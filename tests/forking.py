@@ -23,7 +23,7 @@ import goldenfish
 # Python reads these as it starts, so a fork cannot be given other values.
 _READ_AT_START = ("PYTHON", "LANG", "LC_")
 # These load large libraries that few runs need, and that would make every fork slower.
-_NOT_LOADED = {"__main__", "ui", "embeddings"}
+_NOT_LOADED = {"__main__", "ui", "embeddings", "encoder"}
 _STREAMS = ("stdin", "stdout", "stderr")
 # The server starts with these variables, which are noted before any test changes them.
 ENVIRONMENT = {}

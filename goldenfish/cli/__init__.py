@@ -23,7 +23,7 @@ def goldenfish() -> None:
 def fish() -> None:
     """`fish` is also a shell's name, and a call that is not for us goes to the shell."""
     # This import comes before the search, because on Windows it keeps the working folder out of it.
-    from goldenfish.store.system import become
+    from goldenfish.core.system import become
 
     arguments = sys.argv[1:]
     if not _is_for_us(arguments) and (shell := _other_fish()):
@@ -97,7 +97,7 @@ def _main(program: str, arguments: list[str]) -> int:
         gc.disable()  # a command is short and makes few cycles, while a bulk import makes millions of objects
     try:
         if _is_hook(arguments):
-            from goldenfish.serve.hook import main
+            from goldenfish.agents.hooks.entry import main
 
             return main(arguments[1:])
         return _command(program, arguments)

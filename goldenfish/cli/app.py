@@ -15,12 +15,11 @@ import typer
 from goldenfish import __version__
 from goldenfish.cli import output
 from goldenfish.cli.fast import spelled_out
-from goldenfish.cli.guide import PLUMBING
-from goldenfish.cli.help import Help, members, summary
+from goldenfish.cli.help import PLUMBING, Help, members, summary
 from goldenfish.cli.running import report_error, run
 from goldenfish.cli.signatures import Call, Parameter, parameters
 from goldenfish.cli.table import COMMANDS
-from goldenfish.errors import GoldenfishError
+from goldenfish.core.errors import GoldenfishError
 
 # What to add to Typer's message, by a phrase in it.
 _ADVICE = {
@@ -59,7 +58,7 @@ def parse(program: str, arguments: list[str]) -> Call | int | None:
 
 
 def _usage_error(error: typer.TyperException, program: str) -> GoldenfishError:
-    from goldenfish.text.secrets.redaction import Redactor
+    from goldenfish.core.secrets.redaction import Redactor
 
     message = Redactor([])("text", error.format_message())  # it repeats the arguments, such as a URL with a password
     path = getattr(getattr(error, "ctx", None), "command_path", program)

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import TextIO
 
-from goldenfish.records.values import to_json
-from goldenfish.store.system import is_broken_pipe
-from goldenfish.text.printable import printable
+from goldenfish.core.records.values import to_json
+from goldenfish.core.system import is_broken_pipe
+from goldenfish.core.text.fitting import printable
 
 # A piece of text and its Rich style. Stored text is never taken for markup.
 Span = tuple[str, str]

@@ -52,7 +52,7 @@ def _view_for(command: str) -> _View:
             "setup": reports.setup,
         }
     elif command in ("forget", "restore", "pin", "unpin", "move"):
-        from goldenfish.cli.views.changes import changed
+        from goldenfish.cli.views.writes import changed
 
         return partial(changed, command)
     elif command.startswith("store "):
@@ -60,15 +60,15 @@ def _view_for(command: str) -> _View:
 
         return partial(stores, command)
     elif command.startswith("live "):
-        from goldenfish.cli.views.live import live
+        from goldenfish.cli.views.stores import live
 
         return partial(live, command)
     elif command in ("follow", "unfollow"):
-        from goldenfish.cli.views.following import following
+        from goldenfish.cli.views.stores import following
 
         return following
     elif command == "reflect":
-        from goldenfish.cli.views.reflection import reflected
+        from goldenfish.cli.views.proposals import reflected
 
         return reflected
     elif command.startswith("review "):

@@ -5,12 +5,85 @@ import sys
 from contextlib import suppress
 from typing import Any, TextIO
 
-from goldenfish.caller import Caller
 from goldenfish.cli import output
 from goldenfish.cli.signatures import Call, declaration, parameters
-from goldenfish.cli.texts import with_texts_read
-from goldenfish.errors import GoldenfishError, from_os_error
-from goldenfish.records.values import Json
+from goldenfish.core import limits
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError, from_os_error, invalid
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.decoding import NOT_UTF8, decode_text, to_utf8
+
+# The texts of a call: `-` is read from standard input, and an argument is made valid Unicode.
+
+
+# These are not texts: `import -` streams standard input itself, and a path is the system's to spell.
+_PATHS = ("paths", "dir", "for_folder", "base", "ours", "theirs")
+# The failure in a log can still be found among so many unreadable bytes, or so large a share of them. A log with more
+# is in another encoding, and would be garbled.
+_STRAY_BYTES = 4
+_STRAY_SHARE = 0.01
+
+
+def with_texts_read(values: Json) -> Json:
+    reader = _Reader()
+    return {name: reader.read(name, value) for name, value in values.items()}
+
+
+class _Reader:
+    """Reads the values of one call, of which only one can come from standard input."""
+
+    def __init__(self) -> None:
+        self._piped_name: str | None = None
+
+    def read(self, name: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self.read(name, item) for item in value]
+        if not isinstance(value, str) or name in _PATHS:
+            return value
+        if name == "set":  # `edit --set FIELD=-`
+            field, equals, text = value.partition("=")
+            return _as_unicode(name, field) + equals + self._text(field, text)
+        return self._text(name, value)
+
+    def _text(self, name: str, text: str) -> str:
+        if text != "-":
+            return _as_unicode(name, text)
+        if self._piped_name is not None:
+            message = f"both {self._piped_name} and {name} are `-`"
+            raise GoldenfishError("usage", message, "Only one value can come from standard input.")
+        self._piped_name = name
+        return _standard_input(name).rstrip("\n")
+
+
+def _as_unicode(name: str, text: str) -> str:
+    """Python keeps the bytes of an argument that the locale cannot read as surrogates. Those must be UTF-8."""
+    if text.isascii() or not any("\udc80" <= character <= "\udcff" for character in text):
+        return text
+    try:
+        return os.fsencode(text).decode()
+    except UnicodeError:
+        raise invalid(f"{name}: is not UTF-8 (it may be Shift_JIS or Windows-1252)", "Pass it as UTF-8.") from None
+
+
+def _standard_input(name: str) -> str:
+    data = sys.stdin.buffer.read(limits.INPUT_BYTES + 1)
+    if len(data) > limits.INPUT_BYTES:
+        limit = f"{limits.INPUT_BYTES // limits.MEGABYTE} MB"
+        raise limits.too_large("standard input", limit, "Pipe it through `tail`.")
+    refusal = invalid(f"{name}: standard input is {NOT_UTF8}", "Pipe it through `iconv -f CP932 -t UTF-8`.")
+    try:
+        return decode_text(data, "standard input")
+    except GoldenfishError:
+        if name != "error":
+            raise refusal from None
+    log = to_utf8(data).decode(errors="replace")
+    if log.count("\ufffd") > max(_STRAY_BYTES, len(log) * _STRAY_SHARE):
+        raise refusal
+    return log.replace("\r\n", "\n")
+
+
+# Running a parsed call: its texts in, the result out, and an error as a message and an exit status.
+
 
 _FAILURE = 1
 # 75 is EX_TEMPFAIL, which tells a script to try again.
@@ -25,7 +98,7 @@ class _ProgressLine:
 
     def __call__(self, text: str) -> None:
         if text != self._shown and sys.stderr.isatty():
-            from goldenfish.cli.progress import redraw
+            from goldenfish.cli.screen import redraw
 
             redraw(self._shown, text)
             self._shown = text
@@ -41,7 +114,7 @@ def run(call: Call) -> int:
         typed = f"{os.path.splitext(os.path.basename(sys.argv[0]))[0]} {call.name}"
         caller = Caller(values.pop("dir", None), values.pop("agent", None), progress=_ProgressLine(), command=typed)
         if "dir" in call.values:
-            from goldenfish.harnesses.approvals import check_named_store
+            from goldenfish.protocol.approvals import check_named_store
 
             check_named_store(caller)
         result = _carry_out(call.name, values, caller)

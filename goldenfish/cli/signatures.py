@@ -6,7 +6,7 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, Unpack, get_args, get_origin
 
 from goldenfish.cli.table import COMMANDS
-from goldenfish.records.values import Json, Value
+from goldenfish.core.records.values import Json, Value
 
 # The options that every command takes.
 COMMON = {

@@ -1,19 +1,30 @@
 """Commands that need a command line: an editor, a confirmation, or a program at the other end."""
 
 import os
-from collections.abc import Sequence
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated
 
+import orjson
+
+from goldenfish.cli import output
 from goldenfish.commands.base import Commands, Id, command
+from goldenfish.commands.learn import Proposed, Review, Reviewed
 from goldenfish.commands.records import Erased, RecordCommands
-from goldenfish.errors import GoldenfishError
-from goldenfish.importers import FormatName
-from goldenfish.records.values import Value
-from goldenfish.records.written import Written
+from goldenfish.core.errors import GoldenfishError, invalid, refused
+from goldenfish.core.records.results import Written
+from goldenfish.core.records.values import Json, Value
+from goldenfish.core.text.decoding import decode_text
+from goldenfish.formats import FormatName
+from goldenfish.protocol.upkeep.editing import FIXED_FIELDS
+from goldenfish.protocol.upkeep.intake import Imported
+from goldenfish.store import disk
 from goldenfish.store.config import JournalMode
 from goldenfish.store.discovery import FIRST_FILE, STORE_NAME, inside_project, store_of
 from goldenfish.store.git import find_worktree
-from goldenfish.upkeep.intake import Imported
 
 
 class Terminal(Commands):
@@ -63,11 +74,10 @@ class Terminal(Commands):
         records = RecordCommands(self._caller)
         if set or unset:
             return records.edit(id, fields_set(set), unset=unset, if_rev=if_rev)
-        from goldenfish.cli.editor import edited_fields
-        from goldenfish.upkeep.editing import joined
+        from goldenfish.protocol.upkeep.editing import joined
 
-        tank, id = self._tank_holding(id)
-        entry = tank.own(id)
+        workspace, id = self._workspace_holding(id)
+        entry = workspace.own(id)
         self._caller.progress("")  # the editor is about to take the terminal
         with edited_fields(joined(entry)) as changes:
             return records.edit(entry.id, changes, if_rev=entry.record.rev if if_rev is None else if_rev)
@@ -100,14 +110,14 @@ class Terminal(Commands):
     @command
     def hook(self, harness: Annotated[str, "The harness, as `setup` names it."]) -> None:
         """Answer a harness's event, read as JSON from standard input. It always exits with 0."""
-        from goldenfish.serve.hook import main
+        from goldenfish.agents.hooks.entry import main
 
         main([harness])
 
     @command
     def mcp(self) -> None:
         """Serve the memory over MCP, on standard input and output."""
-        from goldenfish.serve.mcp import build_server
+        from goldenfish.cli.mcp import build_server
 
         build_server(self._caller).run()
 
@@ -120,7 +130,7 @@ class Terminal(Commands):
         path: Annotated[str | None, "The file's real name (%P)."] = None,
     ) -> None:
         """Merge two versions of a memory file, record by record. Git calls this."""
-        from goldenfish.store.merge import merge_files
+        from goldenfish.store.formats import merge_files
 
         merge_files(base, ours, theirs, path)
 
@@ -137,3 +147,119 @@ def _is_a_project(folder: str) -> bool:
     if os.path.basename(os.path.abspath(folder)) == STORE_NAME or not os.path.isdir(folder):
         return False
     return bool(os.listdir(folder)) and not os.path.exists(os.path.join(folder, FIRST_FILE))
+
+
+# Editing a record's fields as JSON, in the user's editor.
+
+
+@contextmanager
+def edited_fields(body: Json) -> Iterator[Json]:
+    """Give the fields that the user changed, with None for one that was removed.
+
+    If they cannot be read, or the block refuses them, the edited file is kept and the error says where it is.
+    """
+    before = {name: value for name, value in body.items() if name not in FIXED_FIELDS}
+    draft = _open_in_editor(before)
+    try:
+        after = _read_draft(draft)
+        yield {name: after.get(name) for name in before | after if before.get(name) != after.get(name)}
+    except GoldenfishError as error:
+        hint = f"Nothing was changed. Your text is kept in {draft}."
+        raise GoldenfishError(error.code, error.message, hint) from None
+    os.unlink(draft)
+
+
+def _open_in_editor(fields: Json) -> str:
+    """Let the user edit the fields in a temporary file, and give its path."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not editor:
+        raise refused("nothing to change was given, and $EDITOR is not set", "Use --set FIELD=VALUE, or set EDITOR.")
+    descriptor, draft = tempfile.mkstemp(prefix="goldenfish-", suffix=".json")
+    with open(descriptor, "wb") as file:
+        file.write(orjson.dumps(fields, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+    if subprocess.call(f'{editor} "{draft}"', shell=True):
+        os.unlink(draft)
+        raise refused(
+            f"the editor ({editor}) failed, so nothing was changed", "Check $EDITOR, or use --set FIELD=VALUE."
+        )
+    return draft
+
+
+def _read_draft(draft: str) -> Json:
+    try:
+        return {**orjson.loads(decode_text(disk.read(draft) or b"", draft))}
+    except (ValueError, TypeError) as error:
+        raise invalid(f"the edited text is not a JSON object: {error}") from None
+
+
+# `fish review` on a command line, where a person can be asked and an editor opened.
+
+
+_QUESTION = "[a]ccept  [e]dit and accept  [r]eject  [s]kip  [q]uit: "
+
+
+class ReviewOnTerminal(Commands):
+    @command
+    def accept(self, *ids: Id, set: Annotated[Sequence[str], "Change a field first.", "FIELD=VALUE"] = ()) -> Reviewed:
+        """Write proposals to the Castle, where git tracks them."""
+        return Review(self._caller).accept(*ids, set=fields_set(set))
+
+    @command
+    def each(self) -> Reviewed:
+        """Show the proposals one at a time, and ask what to do with each."""
+        from goldenfish.cli.views.proposals import whole
+
+        proposals, outcome = Review(self._caller).list().proposals, Reviewed()
+        self._caller.progress("")
+        for number, proposal in enumerate(proposals, 1):
+            # On standard error, no pager takes the proposal away before the question is asked.
+            output.print_lines([[], [(f"{number} of {len(proposals)}", "dim")], *whole(proposal)], sys.stderr)
+            if not self._ask(proposal, outcome):
+                break
+        return outcome
+
+    def _ask(self, proposal: Proposed, outcome: Reviewed) -> bool:
+        """Ask until there is an answer that can be carried out. Gives whether to go on to the next."""
+        while True:
+            output.write_text(_QUESTION, sys.stderr)
+            answer = (sys.stdin.readline() or "q").strip().lower()[:1]
+            if answer in ("s", "q"):
+                return answer == "s"
+            try:
+                if done := self._carry_out(answer, proposal):
+                    outcome.accepted += done.accepted
+                    outcome.rejected += done.rejected
+                    outcome.records += done.records
+                    return True
+            except GoldenfishError as error:
+                output.print_error(error.message, error.hint, sys.stderr)
+
+    def _carry_out(self, answer: str, proposal: Proposed) -> Reviewed | None:
+        review = Review(self._caller)
+        if answer == "e":
+            with edited_fields(proposal.record.as_json()) as changes:
+                return review.accept(proposal.id, set=changes)
+        if answer == "a":
+            return review.accept(proposal.id)
+        return review.reject(proposal.id) if answer == "r" else None
+
+
+# `fish ui` on a command line. Textual is slow to import, so it loads only once there is a terminal to draw on.
+
+
+class Viewer(Commands):
+    @command
+    def ui(self, query: Annotated[str | None, "Words or filters to start the search with."] = None) -> None:
+        """Look through the memory and correct it, on the whole screen."""
+        if not (sys.stdin.isatty() and sys.stdout.isatty()) or self._caller.environment.get("TERM") == "dumb":
+            raise refused("`fish ui` needs a terminal", "In a pipe or a script, use `fish recall` or `fish list`.")
+        from goldenfish.commands.memory import Memory
+        from goldenfish.ui.app import MemoryApp
+
+        agent = self._caller.agent if self._caller.names_agent else None
+        app = MemoryApp(Memory.open(self._workspace().store.root, agent=agent), query or "")
+        app.run()
+        for message in app.last_words:
+            self._caller.warn(message)
+        if app.return_code:
+            raise refused("the UI has stopped on a fault of its own", "Please report the lines above.")

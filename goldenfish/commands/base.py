@@ -11,14 +11,19 @@ from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
-from goldenfish.caller import Caller
-from goldenfish.errors import GoldenfishError, OutdatedError, from_os_error, invalid
+from goldenfish.agents.hooks.spool import waiting_jobs
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError, OutdatedError, from_os_error, invalid
+from goldenfish.core.records.values import Result
 from goldenfish.live.opening import open_live_store
-from goldenfish.records.values import Result
-from goldenfish.session.spool import waiting_jobs
+from goldenfish.protocol.approvals import require_approval
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.origins.linked import read_only
 from goldenfish.store.discovery import PERSONAL, PROJECT, personal_root
+from goldenfish.store.links import Link, links_of, named_links, personal_link
 from goldenfish.store.state import WAITING
-from goldenfish.tank import Tank
+from goldenfish.store.store import Store
+from goldenfish.store.user_config import make_private_folder
 
 _Group = TypeVar("_Group", bound="Commands")
 _Parameters = ParamSpec("_Parameters")
@@ -34,77 +39,76 @@ class Commands:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
 
-    def _tank(self, *, use_index: bool = True) -> Tank:
+    def _workspace(self, *, use_index: bool = True) -> Workspace:
         """A fresh view for each call, so that a long-lived `Memory` sees every change at once."""
-        tank = self._tank_as_it_is(use_index=use_index)
-        tank.live.keep_up(tank)
-        return tank
+        workspace = self._workspace_as_it_is(use_index=use_index)
+        workspace.live.keep_up(workspace)
+        return workspace
 
-    def _tank_to_watch(self) -> Tank:
+    def _workspace_to_watch(self) -> Workspace:
         """For a viewer, which is no sign that its agent is at work."""
-        tank = self._tank_as_it_is()
-        tank.live.keep_up(tank, is_at_work=False)
-        return tank
+        workspace = self._workspace_as_it_is()
+        workspace.live.keep_up(workspace, is_at_work=False)
+        return workspace
 
-    def _tank_synced(self, *, needs_server: bool = False) -> Tank:
+    def _workspace_synced(self, *, needs_server: bool = False) -> Workspace:
         """For a command that must see the live store as it is now, however fresh the cache."""
-        tank = self._tank_as_it_is()
-        tank.live.refresh(tank, needs_server=needs_server)
-        return tank
+        workspace = self._workspace_as_it_is()
+        workspace.live.refresh(workspace, needs_server=needs_server)
+        return workspace
 
-    def _tank_for(self, *ids: str) -> Tank:
+    def _workspace_for(self, *ids: str) -> Workspace:
         """For a command that names records, which may be shared notes."""
-        tank = self._tank()
-        tank.live.fetch_named(tank, ids)
-        return tank
+        workspace = self._workspace()
+        workspace.live.fetch_named(workspace, ids)
+        return workspace
 
-    def _tank_as_it_is(self, *, use_index: bool = True) -> Tank:
+    def _workspace_as_it_is(self, *, use_index: bool = True) -> Workspace:
         """With the live store's cache as it was left."""
-        tank = _CommandTank(self._caller, use_index=use_index, open_live_store=open_live_store)
-        if os.path.isdir(tank.store.places.path(WAITING)) and tank.store.can_write_private:
-            from goldenfish.upkeep.spreading import catch_up
+        workspace = _CommandWorkspace(self._caller, use_index=use_index, open_live_store=open_live_store)
+        if os.path.isdir(workspace.store.places.path(WAITING)) and workspace.store.can_write_private:
+            from goldenfish.protocol.upkeep.erasure import catch_up
 
-            catch_up(Tank(self._caller, open_live_store=open_live_store))
+            catch_up(Workspace(self._caller, open_live_store=open_live_store))
         if _may_be_in_a_session(self._caller):
-            from goldenfish.session.roster import agent_of_shell
+            from goldenfish.agents.hooks.roster import agent_of_shell
 
-            tank.act_as(agent_of_shell(tank.store, self._caller.environment) or tank.agent)
-        return tank
+            workspace.act_as(agent_of_shell(workspace.store, self._caller.environment) or workspace.agent)
+        return workspace
 
-    def _tank_if_any(self) -> Tank | None:
+    def _workspace_if_any(self) -> Workspace | None:
         """None outside any project, unless a store was named."""
         try:
-            return self._tank_as_it_is()
+            return self._workspace_as_it_is()
         except GoldenfishError as error:
             if error.code != "no_store" or self._caller.directory:
                 raise
         return None
 
-    def _tank_named(self, name: str) -> Tank:
+    def _workspace_named(self, name: str) -> Workspace:
         """The store that `--store` names, to be written."""
-        from goldenfish.commands.elsewhere import tank_named
 
-        return tank_named(self._caller, self._tank_if_any(), name)
+        return workspace_named(self._caller, self._workspace_if_any(), name)
 
-    def _tank_to_search(self, stores: str | Sequence[str] | None, *, use_index: bool = True) -> Tank:
+    def _workspace_to_search(self, stores: str | Sequence[str] | None, *, use_index: bool = True) -> Workspace:
         """The personal store can be read outside any project too."""
         personal = personal_root(self._caller.environment)
-        if as_list(stores) == [PERSONAL] and os.path.isdir(personal) and not self._tank_if_any():
-            return Tank(self._caller.on_store(personal), use_index=use_index)
-        return self._tank(use_index=use_index)
+        if as_list(stores) == [PERSONAL] and os.path.isdir(personal) and not self._workspace_if_any():
+            return Workspace(self._caller.on_store(personal), use_index=use_index)
+        return self._workspace(use_index=use_index)
 
-    def _tank_holding(self, id: str) -> tuple[Tank, str]:
+    def _workspace_holding(self, id: str) -> tuple[Workspace, str]:
         """The store in which a record is to be changed, and its id."""
-        tank = self._tank_for(id)
-        name, id = holder_of(tank, id)
-        return tank if name == PROJECT else self._tank_named(name), id
+        workspace = self._workspace_for(id)
+        name, id = holder_of(workspace, id)
+        return workspace if name == PROJECT else self._workspace_named(name), id
 
 
-def holder_of(tank: Tank, id: str) -> tuple[str, str]:
+def holder_of(workspace: Workspace, id: str) -> tuple[str, str]:
     """Name the linked store that has a record, with the whole id. Any other id is the project's to find or refuse."""
-    if tank.linked_shelves:
+    if workspace.linked_shards:
         with suppress(GoldenfishError):
-            entry = tank.everywhere.get(id) or tank.everywhere.resolve(id)
+            entry = workspace.everywhere.get(id) or workspace.everywhere.resolve(id)
             if entry.is_linked:
                 return entry.origin.store_name, entry.id
     return PROJECT, id
@@ -115,16 +119,16 @@ def _may_be_in_a_session(caller: Caller) -> bool:
     return not caller.names_agent and any(name.endswith("_SESSION_ID") for name in caller.environment)
 
 
-class _CommandTank(Tank):
+class _CommandWorkspace(Workspace):
     """Before it writes, it does what hooks have had to leave in the spool. Afterwards, it tells the live store."""
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         if not self.store.is_locked and self.store.can_write_private and waiting_jobs(self.store):
-            from goldenfish.session.checkpoint import finish_jobs
+            from goldenfish.agents.hooks.worker import finish_jobs
 
             with suppress(OSError):  # the jobs stay, and the command's own write gives the error
-                finish_jobs(Tank(self.caller, open_live_store=open_live_store))
+                finish_jobs(Workspace(self.caller, open_live_store=open_live_store))
         with super().writing():
             yield
         if not self.store.is_locked:
@@ -168,3 +172,51 @@ def require_range(name: str, value: float | None, lowest: float, highest: float 
     if value is not None and not (lowest <= value and (highest is None or value <= highest)):
         bounds = f"at least {lowest}" if highest is None else f"from {lowest} to {highest}"
         raise invalid(f"{name}: must be {bounds}, not {value}")
+
+
+# Writing to another store than this project's.
+#
+# Such a write outlives the project, so it is refused wherever an agent could make it with nobody being asked.
+
+
+def link_named(caller: Caller, here: Workspace | None, name: str) -> Link | None:
+    """Find a store by its name. It is None if that is this project's own. `here` is None outside any project."""
+    if name == PROJECT:
+        return None
+    named = links_of(here.store) if here else [link for link in named_links(caller) if not link.folders]
+    links = {link.name: link for link in (personal_link(caller.environment), *named)}
+    if name not in links:
+        hint = f"The stores here are {', '.join([PROJECT, *links])}. `fish store add` links another."
+        raise GoldenfishError("not_found", f"no store here has the name {name[:80]!r}", hint)
+    return None if here and links[name].leads_to(here.store.root) else links[name]
+
+
+def workspace_named(caller: Caller, here: Workspace | None, name: str) -> Workspace:
+    """Open a store by its name, in order to write to it. The personal store is made on first use."""
+    link = link_named(caller, here, name)
+    if not link:
+        return here or Workspace(caller, open_live_store=open_live_store)
+    if link.read_only:
+        raise read_only(link)
+    require_approval(caller, f"a write to the store {link.name} outlives this project, so it")
+    if link.name == PERSONAL:
+        _make_personal(caller, link.path)
+    workspace = Workspace(caller.on_store(link.root()), open_live_store=open_live_store)
+    workspace.name = link.name
+    if here:  # what must not be stored in this project must not be stored from it either
+        workspace.config.redact_patterns = list(
+            dict.fromkeys([*workspace.config.redact_patterns, *here.config.redact_patterns])
+        )
+    return workspace
+
+
+def _make_personal(caller: Caller, root: str) -> None:
+    """It gets no merge driver, since a repository that it happens to lie in is not ours to configure."""
+    if os.path.isfile(os.path.join(root, "config.toml")):
+        return
+    from goldenfish.store.creation import add_missing_files
+
+    make_private_folder(root)
+    store = Store(os.path.realpath(root), caller)
+    with store.locked():
+        add_missing_files(store)

@@ -6,24 +6,24 @@ from datetime import UTC, datetime
 from itertools import islice
 from typing import Unpack
 
-from goldenfish import limits
-from goldenfish.catalog.completion import completed
-from goldenfish.catalog.entry import Entry
 from goldenfish.commands.base import Commands, command, require_range
-from goldenfish.commands.filters import Filters, criteria_from
-from goldenfish.commands.listing import Shown, shown
-from goldenfish.flows.recollection import recollect
-from goldenfish.recall.hits import HitOrigin
-from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import Record
-from goldenfish.records.revisions import distinct
-from goldenfish.records.time import stamp
-from goldenfish.records.values import Result, Value
+from goldenfish.commands.options import Filters, criteria_from
+from goldenfish.commands.records import Shown, shown
+from goldenfish.core import limits
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.revisions import distinct
+from goldenfish.core.records.time import stamp
+from goldenfish.core.records.values import Result, Value
+from goldenfish.protocol.flows.recollection import recollect
+from goldenfish.protocol.hits import HitOrigin
+from goldenfish.protocol.upkeep import attention
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import Entry
+from goldenfish.search.ranking.spellings import completed
 from goldenfish.store import hint_log
 from goldenfish.store.folder import signature
 from goldenfish.store.state import BUBBLES, INBOX
-from goldenfish.tank import Tank
-from goldenfish.upkeep import attention
 
 # What made a hook speak, by the word that its log has for it.
 _OCCASIONS = {"told": "failure", "command": "command", "file": "file", "prompt": "prompt"}
@@ -81,40 +81,40 @@ class BrowseCommands(Commands):
         require_range("limit", limit, 1)
         if len(query) > limits.QUERY_CHARACTERS:
             raise limits.too_large("the query", f"{limits.QUERY_CHARACTERS:,} characters", "Use fewer words.")
-        tank = self._tank_to_watch()
-        criteria = criteria_from(tank, filters)
-        catalog = tank.everywhere
+        workspace = self._workspace_to_watch()
+        criteria = criteria_from(workspace, filters)
+        catalog = workspace.everywhere
         if query.strip():
-            hits = recollect(tank, completed(query, catalog), None, criteria, limit + 1, strict=True).hits
+            hits = recollect(workspace, completed(query, catalog), None, criteria, limit + 1, strict=True).hits
             found = catalog.get_many(hit.id for hit in hits)
             entries = [found[hit.id] for hit in hits if hit.id in found]
         else:
             entries = list(islice(criteria.stream(catalog, newest_first=True, to_search=True), limit + 1))
-        return Browsing(records=browsed(tank, entries[:limit]), has_more=len(entries) > limit)
+        return Browsing(records=browsed(workspace, entries[:limit]), has_more=len(entries) > limit)
 
     @command
     def attention(self, *, limit: int = 50) -> Attention:
         """Give the conflicts, the stale records and the lessons that failed, at most `limit` of each."""
         require_range("limit", limit, 1)
-        tank = self._tank_to_watch()
-        failed = list(islice(attention.failed(tank), limit))
+        workspace = self._workspace_to_watch()
+        failed = list(islice(attention.failed(workspace), limit))
         return Attention(
-            conflicts=[_sides(tank, entries) for entries in islice(attention.conflicts(tank), limit)],
-            stale=browsed(tank, list(islice(attention.stale(tank), limit))),
-            failed=[Failure(record=browsed(tank, [entry])[0], reason=reason) for entry, reason in failed],
+            conflicts=[_sides(workspace, entries) for entries in islice(attention.conflicts(workspace), limit)],
+            stale=browsed(workspace, list(islice(attention.stale(workspace), limit))),
+            failed=[Failure(record=browsed(workspace, [entry])[0], reason=reason) for entry, reason in failed],
         )
 
     @command
     def hints(self, *, limit: int = 50) -> Hints:
         """Give what the hooks have told agents in this folder lately, newest first."""
         require_range("limit", limit, 1)
-        tank = self._tank_to_watch()
-        lines = list(hint_log.lines(tank.store))
+        workspace = self._workspace_to_watch()
+        lines = list(hint_log.lines(workspace.store))
         outcomes = {(session, id): word for _, session, word, id in lines if word in ("passed", "failed")}
         told = [(at, session, word, id) for at, session, word, id in reversed(lines) if word in _OCCASIONS]
-        entries = tank.everywhere.get_many({id for *_, id in told})
+        entries = workspace.everywhere.get_many({id for *_, id in told})
         told = [line for line in told if line[-1] in entries and not entries[line[-1]].is_erased][:limit]
-        records = {each.id: each for each in browsed(tank, [entries[id] for id in {id for *_, id in told}])}
+        records = {each.id: each for each in browsed(workspace, [entries[id] for id in {id for *_, id in told}])}
         hints = [
             Hint(
                 at=stamp(datetime.fromtimestamp(at, UTC)),
@@ -130,28 +130,28 @@ class BrowseCommands(Commands):
     @command
     def change_token(self) -> str:
         """Give a short text that differs once any record, Bubble, proposal or hint has changed. It is cheap to ask."""
-        tank = self._tank_to_watch()
-        signatures = [shelf.origin.signatures() for shelf in tank.everywhere.shelves]
-        for file in (*tank.store.entries(BUBBLES), *tank.store.entries(INBOX)):
+        workspace = self._workspace_to_watch()
+        signatures = [shard.origin.signatures() for shard in workspace.everywhere.shards]
+        for file in (*workspace.store.entries(BUBBLES), *workspace.store.entries(INBOX)):
             with suppress(FileNotFoundError):  # a writer's temporary file
                 signatures.append({file.path: signature(os.stat(file.path))})
-        signatures.append({version: [] for version in tank.live.versions()})
+        signatures.append({version: [] for version in workspace.live.versions()})
         return short_hash([sorted(each.items()) for each in signatures])
 
 
-def browsed(tank: Tank, entries: list[Entry]) -> list[Browsed]:
-    return [_with_past(tank, entry, each) for entry, each in zip(entries, shown(tank, entries), strict=True)]
+def browsed(workspace: Workspace, entries: list[Entry]) -> list[Browsed]:
+    return [_with_past(workspace, entry, each) for entry, each in zip(entries, shown(workspace, entries), strict=True)]
 
 
-def _sides(tank: Tank, entries: list[Entry]) -> list[Browsed]:
+def _sides(workspace: Workspace, entries: list[Entry]) -> list[Browsed]:
     if len(entries) > 1:
-        return browsed(tank, entries)
+        return browsed(workspace, entries)
     (entry,) = entries
-    return [_with_past(tank, entry, side) for side in shown(tank, entries, {entry.id: entry.heads})]
+    return [_with_past(workspace, entry, side) for side in shown(workspace, entries, {entry.id: entry.heads})]
 
 
-def _with_past(tank: Tank, entry: Entry, current: Shown) -> Browsed:
-    path = entry.origin.repository_path(current.path, tank.store.place_in_project)
+def _with_past(workspace: Workspace, entry: Entry, current: Shown) -> Browsed:
+    path = entry.origin.repository_path(current.path, workspace.store.place_in_project)
     origin = HitOrigin(type=entry.origin.type, name=entry.origin_name, path=path, line=current.line if path else None)
     others = [each.record for each in distinct(entry.revisions)] if len(entry.revisions) > 1 else []
     history = sorted((each for each in others if each != current.record), key=lambda each: -each.rev)

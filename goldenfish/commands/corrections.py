@@ -5,28 +5,27 @@ from collections.abc import Callable, Sequence
 from dataclasses import field
 from typing import Annotated, Self, Unpack
 
-from goldenfish.capture.inbox import changing_inbox
-from goldenfish.castle.discarded import DISCARDED, discarded, resolve_even_discarded, settle
-from goldenfish.catalog.criteria import Criteria
-from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.validity import LAPSES
 from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_text
-from goldenfish.commands.filters import Filters, criteria_from
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.kinds import Record
-from goldenfish.records.values import NOT_IN_JSON
-from goldenfish.records.written import Written
+from goldenfish.commands.options import Filters, criteria_from
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.results import Written
+from goldenfish.core.records.values import NOT_IN_JSON
+from goldenfish.protocol.castle.discarded import DISCARDED, discarded, resolve_even_discarded, settle
+from goldenfish.protocol.castle.inbox import changing_inbox
+from goldenfish.protocol.upkeep import editing
+from goldenfish.protocol.workspace import Workspace, writing_all
+from goldenfish.search.criteria import Criteria
+from goldenfish.search.entry import LAPSES, Entry
 from goldenfish.store.discovery import PROJECT
 from goldenfish.store.state import PROPOSALS
-from goldenfish.tank import Tank, writing_all
-from goldenfish.upkeep import forget_and_restore, pinning
 
 _Ids = Annotated[str | Sequence[str], "An id, or the start of one.", "ID"]
 _Yes = Annotated[bool, "Confirm a change to all that the filters match."]
 _DryRun = Annotated[bool, "List the records, and change nothing."]
 
 # Gives the next revision of each record that needs one, and writes nothing.
-_Plan = Callable[[Tank, list[Entry]], list[Record]]
+_Plan = Callable[[Workspace, list[Entry]], list[Record]]
 
 
 class Changed(Written):
@@ -66,8 +65,8 @@ class CorrectionCommands(Commands):
         """Mark records as no longer valid, by their ids or by filters. Their history is kept."""
         require_text(reason=reason)
 
-        def plan(tank: Tank, entries: list[Entry]) -> list[Record]:
-            return forget_and_restore.forgotten(tank, entries, reason)
+        def plan(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+            return editing.forgotten(workspace, entries, reason)
 
         if ids := _ids_unless_filters([*as_list(id), *more], filters):
             return self._change_named(ids, plan, dry_run=dry_run, unmerged_too=True)
@@ -82,23 +81,23 @@ class CorrectionCommands(Commands):
         Filters bring back only what was forgotten, unless --flag names superseded, expired or discarded.
         """
         if ids := _ids_unless_filters([*as_list(id), *more], filters):
-            return self._change_named(ids, forget_and_restore.restored, dry_run=dry_run)
+            return self._change_named(ids, editing.restored, dry_run=dry_run)
         wanted = {*as_list(filters.get("flag"))} & {*LAPSES}
 
-        def plan(tank: Tank, entries: list[Entry]) -> list[Record]:
-            return forget_and_restore.restored(tank, forget_and_restore.restorable(entries, only_forgotten=not wanted))
+        def plan(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+            return editing.restored(workspace, editing.restorable(entries, only_forgotten=not wanted))
 
         return self._change_matching({**filters, "all": True}, plan, yes=yes, dry_run=dry_run)
 
     @command
     def pin(self, *ids: Id) -> Changed:
         """Put records in every brief."""
-        return self._change_named(required_ids(ids), pinning.pinned)
+        return self._change_named(required_ids(ids), editing.pinned)
 
     @command
     def unpin(self, *ids: Id) -> Changed:
         """Take records out of every brief. They can still be recalled."""
-        return self._change_named(required_ids(ids), pinning.unpinned)
+        return self._change_named(required_ids(ids), editing.unpinned)
 
     def _change_named(
         self, ids: list[str], plan: _Plan, *, dry_run: bool = False, unmerged_too: bool = False
@@ -107,15 +106,17 @@ class CorrectionCommands(Commands):
 
         With `unmerged_too`, a lesson that only the live store has is changed as well, by a revision in this store.
         """
-        here = self._tank_for(*ids)
+        here = self._workspace_for(*ids)
         by_store: dict[str, list[str]] = {}
         for name, id in (holder_of(here, id) for id in ids):
             by_store.setdefault(name, []).append(id)
-        named = {here if name == PROJECT else self._tank_named(name): each for name, each in by_store.items()}
+        named = {here if name == PROJECT else self._workspace_named(name): each for name, each in by_store.items()}
         with writing_all(named):
-            chosen = {tank: _entries(tank, each, unmerged_too) for tank, each in named.items()}
-            planned = {tank: plan(tank, entries) for tank, entries in chosen.items()}
-            result, *others = [_carry_out(tank, chosen[tank], planned[tank], dry_run=dry_run) for tank in named]
+            chosen = {workspace: _entries(workspace, each, unmerged_too) for workspace, each in named.items()}
+            planned = {workspace: plan(workspace, entries) for workspace, entries in chosen.items()}
+            result, *others = [
+                _carry_out(workspace, chosen[workspace], planned[workspace], dry_run=dry_run) for workspace in named
+            ]
         for other in others:
             result.ids += other.ids
             result.records += other.records
@@ -127,23 +128,23 @@ class CorrectionCommands(Commands):
         names = list(dict.fromkeys(as_list(filters.get("store"))))
         if len(names) > 1:
             raise GoldenfishError("usage", "a change by filters is made in one store at a time", "Give one --store.")
-        tank = self._tank_named(names[0]) if names else self._tank()
-        with tank.writing():
-            criteria = criteria_from(tank, {**filters, "store": [PROJECT] if names else []})
-            records = plan(tank, entries := _matching(tank, criteria))
+        workspace = self._workspace_named(names[0]) if names else self._workspace()
+        with workspace.writing():
+            criteria = criteria_from(workspace, {**filters, "store": [PROJECT] if names else []})
+            records = plan(workspace, entries := _matching(workspace, criteria))
             if records and not (yes or dry_run):
                 message = f"this would change {len(records):,} of the records, so it needs --yes"
                 raise GoldenfishError("usage", message, "Add --dry-run to list them, or --yes to go ahead.")
             changing = {record.id for record in records}
-            return _carry_out(tank, [entry for entry in entries if entry.id in changing], records, dry_run=dry_run)
+            return _carry_out(workspace, [entry for entry in entries if entry.id in changing], records, dry_run=dry_run)
 
 
-def _entries(tank: Tank, ids: list[str], unmerged_too: bool) -> list[Entry]:
+def _entries(workspace: Workspace, ids: list[str], unmerged_too: bool) -> list[Entry]:
     found = {}
     for id in ids:
-        entry = resolve_even_discarded(tank, tank.everywhere, id)
+        entry = resolve_even_discarded(workspace, workspace.everywhere, id)
         is_changed_as_found = entry.origin is DISCARDED or (unmerged_too and entry.origin.type == "live")
-        found[entry.id] = entry if is_changed_as_found else tank.own(id)
+        found[entry.id] = entry if is_changed_as_found else workspace.own(id)
     return [*found.values()]
 
 
@@ -159,33 +160,33 @@ def _ids_unless_filters(ids: list[str], filters: Filters) -> list[str]:
     return ids
 
 
-def _matching(tank: Tank, criteria: Criteria) -> list[Entry]:
+def _matching(workspace: Workspace, criteria: Criteria) -> list[Entry]:
     """The records that pass and can be changed, oldest first and as they are now."""
     if not criteria.narrows:
         hint = "Give ids, or a filter such as --source, --tag or --since."
         raise GoldenfishError("usage", "neither an id nor a filter was given", hint)
-    lost = discarded(tank) if "discarded" in criteria.flag else []
-    ids = [entry.id for entry in criteria.stream(tank.with_shared.under(lost))]
-    if not ids and (foreign := next(criteria.stream(tank.with_followed), None)):
+    lost = discarded(workspace) if "discarded" in criteria.flag else []
+    ids = [entry.id for entry in criteria.stream(workspace.with_shared.under(lost))]
+    if not ids and (foreign := next(criteria.stream(workspace.with_followed), None)):
         raise foreign.origin.refusal(foreign.id, foreign.origin_name)
-    if criteria.known_at is not None:  # the tank has been turned back, and a change must build on the present
-        tank.look_again()
-    entries = tank.with_shared.under(lost).get_many(ids)
+    if criteria.known_at is not None:  # the workspace has been turned back, and a change must build on the present
+        workspace.look_again()
+    entries = workspace.with_shared.under(lost).get_many(ids)
     return [entries[id] for id in ids]
 
 
-def _carry_out(tank: Tank, entries: list[Entry], records: list[Record], *, dry_run: bool) -> Changed:
-    paths = {} if dry_run else _write(tank, entries, records)
+def _carry_out(workspace: Workspace, entries: list[Entry], records: list[Record], *, dry_run: bool) -> Changed:
+    paths = {} if dry_run else _write(workspace, entries, records)
     result = Changed.of(next(iter(entries), None), records, unchanged=len(entries) - len(records))
-    result.path, result.dry_run = tank.store.path_from_root(paths.get(result.id, result.path)), dry_run
-    return result.in_store(tank.name)
+    result.path, result.dry_run = workspace.store.path_from_root(paths.get(result.id, result.path)), dry_run
+    return result.in_store(workspace.name)
 
 
-def _write(tank: Tank, entries: list[Entry], records: list[Record]) -> dict[str, str]:
+def _write(workspace: Workspace, entries: list[Entry], records: list[Record]) -> dict[str, str]:
     lost = {entry.id: entry for entry in entries if entry.origin is DISCARDED}
-    paths = tank.update_all([record for record in records if record.id not in lost])
-    settle(tank, [(lost[record.id], record) for record in records if record.id in lost])
-    if any(record.forgotten_at for record in records) and os.path.exists(tank.store.path(PROPOSALS)):
-        with changing_inbox(tank) as inbox:
+    paths = workspace.update_all([record for record in records if record.id not in lost])
+    settle(workspace, [(lost[record.id], record) for record in records if record.id in lost])
+    if any(record.forgotten_at for record in records) and os.path.exists(workspace.store.path(PROPOSALS)):
+        with changing_inbox(workspace) as inbox:
             inbox.settle_forgotten()
     return paths

@@ -5,21 +5,19 @@ from collections.abc import Iterable
 from dataclasses import field
 from typing import Annotated, Unpack
 
-from goldenfish.castle.entities import ALIAS, ends, is_alias, mentioning, names_of, walk
-from goldenfish.castle.knowledge import remember
-from goldenfish.catalog.keys import key
-from goldenfish.catalog.validity import is_valid, was_valid
 from goldenfish.commands.base import Commands, command, require_range, require_text
-from goldenfish.commands.filters import moment
-from goldenfish.commands.labels import KnowledgeLabels, labelled
-from goldenfish.commands.listing import Shown, shown
-from goldenfish.errors import GoldenfishError, refused
-from goldenfish.records.kinds import Fact, Record
-from goldenfish.records.labels import folded
-from goldenfish.records.time import When
-from goldenfish.records.values import NOT_IN_JSON, Result, Value
-from goldenfish.records.written import Written
-from goldenfish.tank import Tank
+from goldenfish.commands.options import KnowledgeLabels, labelled, moment
+from goldenfish.commands.records import Shown, shown
+from goldenfish.core.errors import GoldenfishError, refused
+from goldenfish.core.records.kinds import Fact, Record, folded
+from goldenfish.core.records.results import Written
+from goldenfish.core.records.time import When
+from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
+from goldenfish.protocol.castle.contradictions import ALIAS, ends, is_alias, mentioning, names_of, walk
+from goldenfish.protocol.castle.knowledge import remember
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import is_valid, was_valid
+from goldenfish.search.keys import key
 
 _Name = Annotated[str, "An entity, by any of its names."]
 
@@ -58,13 +56,13 @@ class Entities(Commands):
         """Draw what is known of an entity as a tree."""
         require_text(name=name)
         require_range("hops", hops, 1)
-        tank = self._tank()
-        catalog, then = tank.catalog, moment(tank, "as_of", as_of)
+        workspace = self._workspace()
+        catalog, then = workspace.catalog, moment(workspace, "as_of", as_of)
 
         def holds(record: Record) -> bool:
             # A name given later still names the entity at an earlier date.
             if then is None or is_alias(record):
-                return is_valid(record, tank.now)
+                return is_valid(record, workspace.now)
             return was_valid(record, then)
 
         names = names_of(catalog, name, holds)
@@ -73,7 +71,7 @@ class Entities(Commands):
             raise GoldenfishError("not_found", f"no record names the entity {name!r}", "`fish entity list` shows them.")
         chief, *aliases = _chief_first(names, records)
         reached = walk(catalog, name, hops, holds)
-        facts = shown(tank, [entry for entry, _ in reached])
+        facts = shown(workspace, [entry for entry, _ in reached])
         return Entity(name=chief, aliases=aliases, facts=facts, via={entry.id: via for entry, via in reached})
 
     @command
@@ -83,21 +81,21 @@ class Entities(Commands):
         """Record that two names are one entity."""
         if folded(name) == folded(other):
             raise refused("the two names are the same already", "Case and width never matter in a name.")
-        tank = self._tank()
-        with tank.writing():
-            return remember(tank, labelled(tank, Fact(subject=name, relation=ALIAS, object=other), labels))
+        workspace = self._workspace()
+        with workspace.writing():
+            return remember(workspace, labelled(workspace, Fact(subject=name, relation=ALIAS, object=other), labels))
 
     @command
     def list(self) -> EntityList:
         """List the entities, the most mentioned first."""
-        tank = self._tank()
-        entries = tank.catalog.having(*(key("entity", name) for name in tank.catalog.values("entity")))
-        records = [entry.record for entry in entries if is_valid(entry.record, tank.now)]
-        infos = _entities_named_in(tank, records)
+        workspace = self._workspace()
+        entries = workspace.catalog.having(*(key("entity", name) for name in workspace.catalog.values("entity")))
+        records = [entry.record for entry in entries if is_valid(entry.record, workspace.now)]
+        infos = _entities_named_in(workspace, records)
         return EntityList(entities=sorted(infos, key=lambda info: (-info.records, folded(info.name))))
 
 
-def _entities_named_in(tank: Tank, records: list[Record]) -> list[EntityInfo]:
+def _entities_named_in(workspace: Workspace, records: list[Record]) -> list[EntityInfo]:
     """Each entity once, however many names it has. A fact that only gives an alias does not count as a mention."""
     aliases = [record for record in records if is_alias(record)]
     aliased = {folded(name) for record in aliases for name in ends(record)}
@@ -108,7 +106,7 @@ def _entities_named_in(tank: Tank, records: list[Record]) -> list[EntityInfo]:
             continue
         names = [name]
         if folded(name) in aliased:
-            names = _chief_first(names_of(tank.catalog, name, lambda fact: is_valid(fact, tank.now)), aliases)
+            names = _chief_first(names_of(workspace.catalog, name, lambda fact: is_valid(fact, workspace.now)), aliases)
         seen.update(map(folded, names))
         infos.append(
             EntityInfo(name=names[0], aliases=names[1:], records=sum(mentions[folded(each)] for each in names))

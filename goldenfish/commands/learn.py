@@ -1,16 +1,25 @@
 """Adding to the Castle."""
 
-from collections.abc import Sequence
-from typing import Annotated, Unpack
+from collections.abc import Mapping, Sequence
+from dataclasses import field
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from goldenfish.castle.knowledge import remember
-from goldenfish.commands.base import Commands, as_list, command, require_text
-from goldenfish.commands.labels import KnowledgeLabels, labelled
-from goldenfish.records.kinds import Decision, DecisionStatus, Fact, Fix, Recipe, Record
-from goldenfish.records.written import Written
+from goldenfish.commands.base import Commands, Id, as_list, command, require_text
+from goldenfish.commands.options import KnowledgeLabels, labelled
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import Decision, DecisionStatus, Fact, Fix, Recipe, Record
+from goldenfish.core.records.results import Written
+from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
+from goldenfish.core.secrets.private import without_home
+from goldenfish.protocol.castle.knowledge import remember
+from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.discovery import PROJECT
-from goldenfish.tank import Tank
-from goldenfish.text.secrets.private import without_home
+from goldenfish.store.proposals import Action, Evidence, Proposal
+
+if TYPE_CHECKING:
+    from goldenfish.agents.reflection.findings import Reflected
+    from goldenfish.protocol.castle.inbox import Inbox
+
 
 _Title = Annotated[str, "One line that names it."]
 _Store = Annotated[str | None, "Keep it in this store, such as `personal`, and not in the project's.", "NAME"]
@@ -57,15 +66,15 @@ class Learn(Commands):
         fix = Fix(title=title, error=error, cause=cause, tried=as_list(tried), solution=solution)
         if from_failure is None:
             return self._remember(fix, labels, store)
-        from goldenfish.capture.answers import learn_from_failure
+        from goldenfish.agents.lessons.watching import learn_from_failure
 
-        tank = self._tank()
+        workspace = self._workspace()
         destination = self._other_store(store)
 
         def keep(whole: Record) -> Written:
-            return _remember_elsewhere(destination, whole) if destination else remember(tank, whole)
+            return _remember_elsewhere(destination, whole) if destination else remember(workspace, whole)
 
-        return learn_from_failure(tank, labelled(tank, fix, labels), from_failure, keep)
+        return learn_from_failure(workspace, labelled(workspace, fix, labels), from_failure, keep)
 
     @command
     def decision(
@@ -106,20 +115,133 @@ class Learn(Commands):
         self, record: Record, labels: KnowledgeLabels, store: str | None, *, replace: bool = False
     ) -> Written:
         if destination := self._other_store(store):
-            draft = labelled(self._tank_if_any() or destination, record, labels)
+            draft = labelled(self._workspace_if_any() or destination, record, labels)
             return _remember_elsewhere(destination, draft, replace=replace)
-        tank = self._tank()
-        draft = labelled(tank, record, labels)
-        with tank.writing():
-            return remember(tank, draft, replace=replace)
+        workspace = self._workspace()
+        draft = labelled(workspace, record, labels)
+        with workspace.writing():
+            return remember(workspace, draft, replace=replace)
 
-    def _other_store(self, name: str | None) -> Tank | None:
-        tank = None if name is None else self._tank_named(name)
-        return tank if tank and tank.name != PROJECT else None
+    def _other_store(self, name: str | None) -> Workspace | None:
+        workspace = None if name is None else self._workspace_named(name)
+        return workspace if workspace and workspace.name != PROJECT else None
 
 
-def _remember_elsewhere(destination: Tank, draft: Record, *, replace: bool = False) -> Written:
+def _remember_elsewhere(destination: Workspace, draft: Record, *, replace: bool = False) -> Written:
     """The record takes no scope from whoever works in that store, and no anchor to this project's files."""
     with destination.writing():
         draft = draft.but(scope=draft.scope or "", anchors={})
         return remember(destination, draft, replace=replace).in_store(destination.name)
+
+
+# Going through the inbox.
+
+
+class Proposed(Value):
+    """A proposal. Its record's own fields are attributes of this too."""
+
+    record: Record = field(metadata=NOT_IN_JSON)
+    action: Action
+    target: str | None
+    sure: bool
+    evidence: list[Evidence]
+    expires_at: str | None
+    # The record that an `update` or a `retire` acts on, as it stands.
+    target_record: Record | None = field(metadata=NOT_IN_JSON)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "record":
+            raise AttributeError(name)
+        return getattr(self.record, name)
+
+    def as_json(self) -> Json:
+        return self.record.as_json() | super().as_json()
+
+
+class Proposals(Result):
+    proposals: list[Proposed]
+
+
+class Reviewed(Result):
+    """The ids of the proposals that were settled. `records` says what each accepted one wrote."""
+
+    accepted: list[str] = field(default_factory=list)
+    rejected: list[str] = field(default_factory=list)
+    records: list[Written] = field(default_factory=list)
+
+
+class Review(Commands):
+    """Accept, edit or reject what was learned from sessions.
+
+    With no command, it shows one proposal at a time on a terminal, and lists them in a pipe.
+    """
+
+    @command
+    def list(self) -> Proposals:
+        """List the proposals that wait for review, each with its evidence."""
+        from goldenfish.protocol.castle.inbox import Inbox
+
+        workspace = self._workspace()
+        return Proposals(proposals=[_proposed(workspace, proposal) for proposal in Inbox(workspace).for_review])
+
+    @command
+    def accept(self, *ids: str, set: Mapping[str, Any] | None = None) -> Reviewed:
+        """Write proposals to the Castle, where git tracks them. `set` changes fields first, and None removes one."""
+        from goldenfish.protocol.castle.inbox import changing_inbox
+        from goldenfish.protocol.upkeep.editing import changed
+
+        if set and len(ids) > 1:
+            raise GoldenfishError("usage", "--set changes one proposal at a time", "Give one id.")
+        workspace = self._workspace()
+        workspace.store.require_private()
+        with changing_inbox(workspace) as inbox:
+            proposals = _named(inbox, ids)
+            for proposal in proposals:
+                inbox.check(proposal)
+            edited = changed(workspace, proposals[0].record, dict(set)) if set else None
+            records = [inbox.accept(proposal, edited) for proposal in proposals]
+        return Reviewed(accepted=[proposal.id for proposal in proposals], records=records)
+
+    @command
+    def reject(self, *ids: Id) -> Reviewed:
+        """Drop proposals. The same lesson is never proposed again."""
+        from goldenfish.protocol.castle.inbox import changing_inbox
+
+        workspace = self._workspace()
+        workspace.store.require_private()
+        with changing_inbox(workspace) as inbox:
+            proposals = _named(inbox, ids)
+            for proposal in proposals:
+                inbox.settle(proposal)
+        return Reviewed(rejected=[proposal.id for proposal in proposals])
+
+
+def _named(inbox: "Inbox", ids: tuple[str, ...]) -> list[Proposal]:
+    return list({proposal.id: proposal for proposal in map(inbox.resolve, ids)}.values())
+
+
+def _proposed(workspace: Workspace, proposal: Proposal) -> Proposed:
+    target = workspace.stored.get(proposal.target) if proposal.target else None
+    shown = {name: getattr(proposal, name) for name in Proposed.field_names if name in Proposal.field_names}
+    shown["expires_at"] = proposal.ends_at
+    return Proposed(**shown, target_record=target.record if target and not target.is_erased else None)
+
+
+# Learning from dialogue after the event.
+
+
+class ReflectCommands(Commands):
+    @command
+    def reflect(
+        self,
+        *,
+        history: Annotated[bool, "First page in this project's earlier transcripts from the harnesses."] = False,
+        dry_run: Annotated[bool, "Show what would be proposed, and change nothing."] = False,
+    ) -> "Reflected":
+        """Propose memories from dialogue that has not been read yet.
+
+        The rules read it, and so does GOLDENFISH_EXTRACTOR if that is set. `review` goes through the proposals.
+        """
+        from goldenfish.agents.reflection import reflect
+
+        return reflect(self._workspace(), history=history, dry_run=dry_run)

@@ -5,7 +5,10 @@ from dataclasses import field
 from typing import Annotated, Any, get_args
 
 from goldenfish.commands.base import Commands, command
-from goldenfish.errors import GoldenfishError
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.decode import choice
+from goldenfish.core.records.results import Presence
+from goldenfish.core.records.values import Result
 from goldenfish.live import client
 from goldenfish.live.address import Address, Role, setuser_command
 from goldenfish.live.cache import INDEXES
@@ -14,14 +17,11 @@ from goldenfish.live.opening import LIVE, VARIABLE, project_folder
 from goldenfish.live.renewals import RENEWALS
 from goldenfish.live.server import new_key
 from goldenfish.live.sync import sync
-from goldenfish.records.decode import choice
-from goldenfish.records.presence import Presence
-from goldenfish.records.values import Result
+from goldenfish.protocol.live_store import not_connected
+from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
 from goldenfish.store.discovery import user_config_path
 from goldenfish.store.state import CACHE
-from goldenfish.tank import Tank
-from goldenfish.tank.live import not_connected
 
 
 class LiveStatus(Result):
@@ -54,60 +54,60 @@ class LiveCommands(Commands):
         from goldenfish.store.user_config import changing_user_config
 
         Address(url)
-        tank = self._tank_as_it_is()
-        tank.live = live = Live(tank.store, url.strip())
+        workspace = self._workspace_as_it_is()
+        workspace.live = live = Live(workspace.store, url.strip())
         live.is_joining = True
-        sync(tank, live, announcing="everyone")
+        sync(workspace, live, announcing="everyone")
         with changing_user_config(self._caller.environment, is_secret=True) as config:
-            self._table(config)[project_folder(tank.store)] = live.url
+            self._table(config)[project_folder(workspace.store)] = live.url
         if self._caller.environment.get(VARIABLE, live.url) not in ("", live.url):
-            tank.warn(f"{VARIABLE} is set, and is used in place of this URL for as long as it is")
-        return status_of(tank, live)
+            workspace.warn(f"{VARIABLE} is set, and is used in place of this URL for as long as it is")
+        return status_of(workspace, live)
 
     @command
     def disconnect(self) -> LiveStatus:
         """Stop using the live store, and delete its cache. What waits in the outbox stays there."""
         from goldenfish.store.user_config import changing_user_config, read_user_config
 
-        tank = self._tank_as_it_is()
-        if not isinstance(tank.live, Live):
+        workspace = self._workspace_as_it_is()
+        if not isinstance(workspace.live, Live):
             return LiveStatus()
-        environment, project = self._caller.environment, project_folder(tank.store)
+        environment, project = self._caller.environment, project_folder(workspace.store)
         if project in self._table(read_user_config(environment)):
             with changing_user_config(environment) as config:
                 del self._table(config)[project]
             read_user_config(environment)  # this replaces the cache's copy, which has the password too
-        for folder in (tank.live.cache.folder, RENEWALS, *(f"{CACHE}/{name}" for name in INDEXES.values())):
-            if os.path.isdir(path := tank.store.path(folder)):
+        for folder in (workspace.live.cache.folder, RENEWALS, *(f"{CACHE}/{name}" for name in INDEXES.values())):
+            if os.path.isdir(path := workspace.store.path(folder)):
                 disk.remove_folder(path)
         if self._caller.environment.get(VARIABLE):
-            tank.warn(f"{VARIABLE} is set, so commands will go on using the live store until it is unset")
-        return LiveStatus(outbox=tank.live.outbox.count())
+            workspace.warn(f"{VARIABLE} is set, so commands will go on using the live store until it is unset")
+        return LiveStatus(outbox=workspace.live.outbox.count())
 
     def _table(self, config: Any) -> Any:
         if not isinstance(table := config.setdefault(LIVE, {}), dict):
             path = user_config_path(self._caller.environment)
-            raise GoldenfishError("bad_config", f"{path}: `{LIVE}` is not a table", "Mend the file.")
+            raise GoldenfishError("bad_config", f"{path}: `{LIVE}` is not a table", "Repair the file.")
         return table
 
     @command
     def status(self) -> LiveStatus:
         """Show who works on what, and what waits to be sent."""
-        tank = self._tank_as_it_is()
-        if not isinstance(tank.live, Live):
+        workspace = self._workspace_as_it_is()
+        if not isinstance(workspace.live, Live):
             return LiveStatus()
-        tank.live.try_to_sync(tank, client.WRITE_SECONDS, "nobody", even_if_paused=True)
-        tank.live.raise_any_misconfiguration()
-        return status_of(tank, tank.live)
+        workspace.live.try_to_sync(workspace, client.WRITE_SECONDS, "nobody", even_if_paused=True)
+        workspace.live.raise_any_misconfiguration()
+        return status_of(workspace, workspace.live)
 
     @command
     def sync(self) -> LiveStatus:
         """Deliver the outbox and bring the cache up to date, now. Run it last in a job that is about to be deleted."""
-        tank = self._tank_as_it_is()
-        if not isinstance(tank.live, Live):
+        workspace = self._workspace_as_it_is()
+        if not isinstance(workspace.live, Live):
             raise not_connected()
-        sync(tank, tank.live, announcing="everyone")
-        return status_of(tank, tank.live)
+        sync(workspace, workspace.live, announcing="everyone")
+        return status_of(workspace, workspace.live)
 
     @command
     def key(self) -> LiveKey:
@@ -120,17 +120,17 @@ class LiveCommands(Commands):
     ) -> LiveAcl:
         """Print the server command that makes a user for this project alone. An administrator adds >PASSWORD to it."""
         choice(get_args(Role), "role", role)
-        live = self._tank_as_it_is().live
+        live = self._workspace_as_it_is().live
         if not isinstance(live, Live):
             raise not_connected()
         return LiveAcl(command=setuser_command(Address(live.url), name, role))
 
 
-def status_of(tank: Tank, live: Live) -> LiveStatus:
+def status_of(workspace: Workspace, live: Live) -> LiveStatus:
     return LiveStatus(
         connected=not live.contact.problem,
         url=str(Address(live.url)),
         encrypted=live.cache.state.is_encrypted,
-        agents=live.agents_at_work(tank),
+        agents=live.agents_at_work(workspace),
         outbox=live.outbox.count(),
     )

@@ -4,19 +4,19 @@ from dataclasses import field
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Unpack
 
-from goldenfish.bubble.notes import note_content, sweep_notes
 from goldenfish.commands.base import Commands, Id, command
-from goldenfish.commands.labels import Labels, labelled
+from goldenfish.commands.options import Labels, labelled
 from goldenfish.commands.records import unexpired
-from goldenfish.errors import refused
-from goldenfish.records.decode import choice
-from goldenfish.records.kinds import Fact, Note, NoteType, Record
-from goldenfish.records.time import Duration, parse_duration, seconds, stamp
-from goldenfish.records.values import NOT_IN_JSON
-from goldenfish.records.written import Written, written
+from goldenfish.core.errors import refused
+from goldenfish.core.records.decode import choice
+from goldenfish.core.records.kinds import Fact, Note, NoteType, Record
+from goldenfish.core.records.results import Written, written
+from goldenfish.core.records.time import Duration, parse_duration, seconds, stamp
+from goldenfish.core.records.values import NOT_IN_JSON
+from goldenfish.protocol.bubble.notes import note_content, sweep_notes
+from goldenfish.protocol.upkeep.editing import forget, move_out_of_bubble
+from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.folder import LIVE_PATH
-from goldenfish.tank import Tank
-from goldenfish.upkeep.forget_and_restore import forget, move_out_of_bubble
 
 # A hand-written expiry in the year 9999 would overflow the calendar when it is extended.
 _LONGEST_LEFT = timedelta(days=365 * 100).total_seconds()
@@ -44,65 +44,65 @@ class Notes(Commands):
         **labels: Unpack[Labels],
     ) -> NoteAdded:
         """Add a note, which may be given a lifetime."""
-        tank = self._tank()
+        workspace = self._workspace()
         content = note_content(content) if isinstance(content, str) else content
-        expires_at = None if ttl is None else stamp(tank.time + parse_duration(ttl, "ttl"))
-        draft = labelled(tank, Note(content=content, type=type, priority=priority, expires_at=expires_at), labels)
+        expires_at = None if ttl is None else stamp(workspace.time + parse_duration(ttl, "ttl"))
+        draft = labelled(workspace, Note(content=content, type=type, priority=priority, expires_at=expires_at), labels)
         if shared:
-            return _add_shared(tank, draft)
-        with tank.writing():
-            note = tank.new(draft)
-            tank.bubble.put(note)
-            _, promoted = sweep_notes(tank)
+            return _add_shared(workspace, draft)
+        with workspace.writing():
+            note = workspace.new(draft)
+            workspace.bubble.put(note)
+            _, promoted = sweep_notes(workspace)
             moved = [each.id for each in promoted]
-            path = tank.own(note.id).head.path if note.id in moved else tank.bubble_path
+            path = workspace.own(note.id).head.path if note.id in moved else workspace.bubble_path
         return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved)
 
     @command
     def extend(self, id: Id, *, ttl: Annotated[Duration, "How much longer it lives.", "DURATION"]) -> Written:
         """Give a note more time, counted from when it would have expired."""
-        tank = self._tank_for(id)
-        with tank.writing():
-            note = _note(tank, id)
+        workspace = self._workspace_for(id)
+        with workspace.writing():
+            note = _note(workspace, id)
             if not note.expires_at:
-                tank.warn(f"note {note.id} had no expiry, and now has one")
-            seconds_left = min(max(0.0, seconds(note.expires_at) - tank.now), _LONGEST_LEFT)
-            expiry = tank.time + timedelta(seconds=seconds_left) + parse_duration(ttl, "ttl")
-            note = tank.revise(note, expires_at=stamp(expiry))
-            return written(note, tank.update(note))
+                workspace.warn(f"note {note.id} had no expiry, and now has one")
+            seconds_left = min(max(0.0, seconds(note.expires_at) - workspace.now), _LONGEST_LEFT)
+            expiry = workspace.time + timedelta(seconds=seconds_left) + parse_duration(ttl, "ttl")
+            note = workspace.revise(note, expires_at=stamp(expiry))
+            return written(note, workspace.update(note))
 
     @command
     def promote(self, id: Id, *, to: Annotated[Literal["gravel", "castle"], "Where it goes."] = "gravel") -> Written:
         """Keep a note for good: in Gravel as it is, or in the Castle as a fact with the same id."""
-        tank = self._tank_for(id)
-        with tank.writing():
-            note = _note(tank, id)
+        workspace = self._workspace_for(id)
+        with workspace.writing():
+            note = _note(workspace, id)
             record: Record = note.but(expires_at=None)
             if choice(("gravel", "castle"), "to", to) == "castle":
                 envelope = {name: getattr(note, name) for name in Record.field_names}
-                record = tank.new(Fact(text=note.body_text()).but(**envelope))
-            record = tank.revise(record, scope=note.scope)
-            return written(record, move_out_of_bubble(tank, record))
+                record = workspace.new(Fact(text=note.body_text()).but(**envelope))
+            record = workspace.revise(record, scope=note.scope)
+            return written(record, move_out_of_bubble(workspace, record))
 
     @command
     def drop(self, id: Id) -> Written:
         """Forget a note."""
-        tank = self._tank_for(id)
-        with tank.writing():
-            return written(*forget(tank, tank.own(id, "note"), None))
+        workspace = self._workspace_for(id)
+        with workspace.writing():
+            return written(*forget(workspace, workspace.own(id, "note"), None))
 
 
-def _add_shared(tank: Tank, draft: Note) -> NoteAdded:
-    with tank.writing():
-        note = tank.new(draft)
-        moved = tank.change_shared_notes([note])
-        path = tank.stored.resolve(note.id).head.path if note.id in moved else LIVE_PATH
+def _add_shared(workspace: Workspace, draft: Note) -> NoteAdded:
+    with workspace.writing():
+        note = workspace.new(draft)
+        moved = workspace.change_shared_notes([note])
+        path = workspace.stored.resolve(note.id).head.path if note.id in moved else LIVE_PATH
     return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved, is_shared=True)
 
 
-def _note(tank: Tank, id: str) -> Note:
+def _note(workspace: Workspace, id: str) -> Note:
     """Find a note that has neither expired nor been dropped."""
-    note = unexpired(tank, tank.own(id, "note")).record
+    note = unexpired(workspace, workspace.own(id, "note")).record
     assert isinstance(note, Note)
     if note.forgotten_at:
         raise refused(f"note {note.id} was dropped", f"`fish restore {note.id}` brings it back.")

@@ -1,15 +1,22 @@
 """Searching."""
 
+from collections.abc import Sequence
+from dataclasses import field
 from typing import Annotated, Unpack
 
-from goldenfish import limits
-from goldenfish.commands.base import Commands, command, require_range, require_text
-from goldenfish.commands.filters import Filters, criteria_from
-from goldenfish.errors import invalid
-from goldenfish.flows.recollection import count_access, load_hits, recollect
-from goldenfish.recall.hits import Recollection, fit_budget
-from goldenfish.recall.room import add_passages
-from goldenfish.records.time import Duration, parse_duration
+from goldenfish.commands.base import Commands, as_list, command, require_range, require_text
+from goldenfish.commands.options import Filters, criteria_from, project_paths
+from goldenfish.core import limits
+from goldenfish.core.errors import invalid
+from goldenfish.core.records.time import Duration, parse_duration
+from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
+from goldenfish.core.text.fitting import count_tokens
+from goldenfish.protocol.brief import write_brief
+from goldenfish.protocol.brief.dialogue import Context, context_of
+from goldenfish.protocol.flows.recollection import count_access, load_hits, recollect
+from goldenfish.protocol.gravel.scopes import scope_name
+from goldenfish.protocol.hits import Recollection, fit_budget
+from goldenfish.search.ranking.passages import add_passages
 
 
 class RecallCommands(Commands):
@@ -36,18 +43,65 @@ class RecallCommands(Commands):
             raise limits.too_large(
                 "the query", f"{limits.QUERY_CHARACTERS:,} characters", "Pass a long log with --error."
             )
-        tank = self._tank_to_search(filters.get("store"), use_index=not no_index)
-        criteria = criteria_from(tank, filters)
+        workspace = self._workspace_to_search(filters.get("store"), use_index=not no_index)
+        criteria = criteria_from(workspace, filters)
         if query is None and error is None and not criteria.narrows:
             raise invalid("query: is missing", "Give some words, --error, or a filter. `fish list` shows everything.")
         if ttl is not None and not load:
             raise invalid("ttl: says how long --load keeps the hits", "Add --load.")
-        lifetime = parse_duration(tank.config.bubble_load_ttl if ttl is None else ttl, "ttl")
-        result = recollect(tank, query, error, criteria, limit, strict=strict, explain=explain)
+        lifetime = parse_duration(workspace.config.bubble_load_ttl if ttl is None else ttl, "ttl")
+        result = recollect(workspace, query, error, criteria, limit, strict=strict, explain=explain)
         if budget is not None:
             fit_budget(result, budget)
         add_passages(result)
         if load and result.hits:
-            load_hits(tank, result.hits, lifetime)
-        count_access(tank, [hit.record for hit in result.hits])
+            load_hits(workspace, result.hits, lifetime)
+        count_access(workspace, [hit.record for hit in result.hits])
         return result
+
+
+# The brief for a prompt.
+
+
+class Brief(Result):
+    """`omitted` has the ids that the budget left out. In JSON, the fields of `context` stand beside the others."""
+
+    text: str
+    tokens: int
+    omitted: list[str]
+    context: Context = field(metadata=NOT_IN_JSON)
+
+    def as_json(self) -> Json:
+        return super().as_json() | vars(self.context)
+
+
+class ContextCommands(Commands):
+    @command
+    def brief(
+        self,
+        query: Annotated[str | None, "What the memories should bear on, if not the current task."] = None,
+        *,
+        budget: Annotated[int | None, "The most tokens that it may take, if not context.budget.", "TOKENS"] = None,
+        scope: Annotated[str | None, "The scope to brief for, if not the current one.", "NAME"] = None,
+        files: Annotated[Sequence[str], "Add what is known about this file.", "--file", "PATH"] = (),
+        changed: Annotated[bool, "Add what is known about the files with uncommitted changes."] = False,
+    ) -> Brief:
+        """Give the brief: what an agent needs in order to carry on. The essentials come first."""
+        require_text(query=query)
+        require_range("budget", budget, 1)
+        workspace = self._workspace()
+        if scope is not None:
+            workspace.scope = scope_name(scope)
+        paths = project_paths(workspace, as_list(files))
+        if changed and workspace.store.worktree:
+            paths += workspace.store.worktree.changed_files()
+        text, omitted = write_brief(workspace, query, paths, budget or workspace.config.context_budget)
+        return Brief(
+            text=text, tokens=count_tokens(text), omitted=omitted, context=context_of(workspace, workspace.scope)
+        )
+
+    @command
+    def context(self, *, scope: str | None = None) -> Context:
+        """Give the persona, the recent dialogue and the summaries, as plain data."""
+        workspace = self._workspace()
+        return context_of(workspace, workspace.scope if scope is None else scope_name(scope))

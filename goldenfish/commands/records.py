@@ -5,24 +5,91 @@ from dataclasses import field
 from itertools import islice
 from typing import Annotated, Any, Unpack
 
-from goldenfish.castle.anchors import confirmed
-from goldenfish.castle.discarded import resolve_even_discarded
-from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.origin import ON_LINKED_RECORD
-from goldenfish.catalog.validity import is_expired_note
 from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_range, require_text
-from goldenfish.commands.filters import Filters, catalog_for, criteria_from
-from goldenfish.commands.labels import Labels, labelled
-from goldenfish.commands.listing import Records, shown
-from goldenfish.errors import GoldenfishError
-from goldenfish.flows.recollection import count_access
-from goldenfish.gravel.pages import turns_around, turns_of
-from goldenfish.records.kinds import Feedback, Outcome, Page, Turn
-from goldenfish.records.revisions import Revision, distinct
-from goldenfish.records.written import Written, written
-from goldenfish.store.discovery import PERSONAL
-from goldenfish.tank import Tank
-from goldenfish.upkeep import editing
+from goldenfish.commands.options import Filters, Labels, catalog_for, criteria_from, labelled
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import Feedback, Outcome, Page, Record, Turn
+from goldenfish.core.records.results import Written, written
+from goldenfish.core.records.revisions import Revision, distinct, name_of
+from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
+from goldenfish.protocol.castle.anchors import confirmed
+from goldenfish.protocol.castle.discarded import resolve_even_discarded
+from goldenfish.protocol.castle.flags import flags_of
+from goldenfish.protocol.flows.recollection import count_access
+from goldenfish.protocol.gravel.pages import turns_around, turns_of
+from goldenfish.protocol.upkeep import editing
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import Entry, is_expired_note
+from goldenfish.search.origin import ON_LINKED_RECORD
+from goldenfish.search.ranking.standing import Reports, reports_on
+from goldenfish.store.discovery import PERSONAL, PROJECT
+
+# Records as `list` and `show` give them.
+
+
+class Shown(Value):
+    """A record and where it stands. The record's own fields are attributes of this too."""
+
+    record: Record = field(metadata=NOT_IN_JSON)
+    layer: str
+    path: str
+    line: int | None
+    branch: str | None
+    worked: int
+    failed: int
+    flags: list[str]
+    # JSON names it only if it is another than this project's.
+    store: str = field(default=PROJECT, metadata=NOT_IN_JSON)
+    # For a record from the live store, the agent that sent it, as AGENT@BRANCH. JSON has it only then.
+    sender: str | None = field(default=None, metadata=NOT_IN_JSON)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "record":
+            raise AttributeError(name)
+        record = self.record
+        return record.extra[name] if name in record.extra else getattr(record, name)
+
+    def as_json(self) -> Json:
+        body, place = self.record.as_json(), super().as_json()
+        if self.store != PROJECT:
+            place["store"] = self.store
+        if self.sender:
+            place["sender"] = self.sender
+        # A snapshot's own `branch` says where it was taken.
+        return {**body, **place, "branch": self.branch or body.get("branch")}
+
+
+class Records(Result):
+    records: list[Shown]
+
+
+def shown(
+    workspace: Workspace, entries: list[Entry], revisions: dict[str, list[Revision]] | None = None
+) -> list[Shown]:
+    """Each entry's current revision, or those given for it."""
+    reports = reports_on(workspace.everywhere, (entry.id for entry in entries))
+    listed = []
+    for entry in entries:
+        flags, report = flags_of(workspace, entry), reports.get(entry.id) or Reports()
+        for revision in (revisions or {}).get(entry.id, [entry.head]):
+            listed.append(
+                Shown(
+                    record=revision.record,
+                    layer=entry.layer,
+                    path=workspace.store.path_from_root(revision.path),
+                    line=None if revision.sender else revision.line,
+                    sender=name_of(revision.sender) if revision.sender else None,
+                    branch=entry.branch,
+                    store=entry.origin.store_name,
+                    worked=report.worked,
+                    failed=report.failed,
+                    flags=flags if revision in entry.heads else [],
+                )
+            )
+    return listed
+
+
+# Commands on records of any kind.
 
 
 class Erased(Written):
@@ -39,15 +106,15 @@ class RecordCommands(Commands):
     ) -> Records:
         """List records, oldest first."""
         require_range("limit", limit, 1)
-        tank = self._tank_to_search(filters.get("store"))
-        criteria = criteria_from(tank, filters)
-        tank.live.fetch_passing(tank, criteria)
-        catalog = catalog_for(tank, criteria)
+        workspace = self._workspace_to_search(filters.get("store"))
+        criteria = criteria_from(workspace, filters)
+        workspace.live.fetch_passing(workspace, criteria)
+        catalog = catalog_for(workspace, criteria)
         if limit:
             entries = list(islice(criteria.stream(catalog, newest_first=True), limit))[::-1]
         else:
             entries = criteria.passing(catalog.find(criteria.selection()))
-        return Records(records=shown(tank, sorted(entries, key=lambda entry: entry.order)))
+        return Records(records=shown(workspace, sorted(entries, key=lambda entry: entry.order)))
 
     @command
     def show(
@@ -58,14 +125,14 @@ class RecordCommands(Commands):
     ) -> Records:
         """Show records whole. A page comes with its turns, and a conflict with both revisions."""
         require_range("around", around, 0)
-        tank = self._tank_for(*ids)
-        named = [unexpired(tank, resolve_even_discarded(tank, tank.everywhere, id)) for id in ids]
-        count_access(tank, [entry.record for entry in named])
-        if any(tank.is_shared(entry.id) for entry in named):
-            tank.live.refresh(tank)  # so that the count that is shown includes this read
-        entries = {each.id: each for entry in named for each in _with_company(tank, entry, around)}
+        workspace = self._workspace_for(*ids)
+        named = [unexpired(workspace, resolve_even_discarded(workspace, workspace.everywhere, id)) for id in ids]
+        count_access(workspace, [entry.record for entry in named])
+        if any(workspace.is_shared(entry.id) for entry in named):
+            workspace.live.refresh(workspace)  # so that the count that is shown includes this read
+        entries = {each.id: each for entry in named for each in _with_company(workspace, entry, around)}
         revisions = {id: _newest_first(entry) if history else entry.heads for id, entry in entries.items()}
-        return Records(records=shown(tank, [*entries.values()], revisions))
+        return Records(records=shown(workspace, [*entries.values()], revisions))
 
     @command
     def edit(
@@ -77,16 +144,16 @@ class RecordCommands(Commands):
         if_rev: int | None = None,
     ) -> Written:
         """Change a record's fields. Any edit joins rival revisions."""
-        tank, id = self._tank_holding(id)
-        with tank.writing():
-            entry = unexpired(tank, tank.own(id))
+        workspace, id = self._workspace_holding(id)
+        with workspace.writing():
+            entry = unexpired(workspace, workspace.own(id))
             if if_rev is not None and if_rev != entry.record.rev:
                 message = f"{entry.id} is at revision {entry.record.rev}, not {if_rev}"
                 raise GoldenfishError(
                     "rev_mismatch", message, f"See what changed with `fish show {entry.id}`, then edit again."
                 )
-            return written(*editing.edit(tank, entry, {**(set or {}), **dict.fromkeys(as_list(unset))})).in_store(
-                tank.name
+            return written(*editing.edit(workspace, entry, {**(set or {}), **dict.fromkeys(as_list(unset))})).in_store(
+                workspace.name
             )
 
     @command
@@ -100,50 +167,52 @@ class RecordCommands(Commands):
     ) -> Written:
         """Report that a memory worked or failed. `worked` also confirms it, which clears `stale`."""
         require_text(note=note)
-        tank = self._tank_for(id)
-        holder, id = holder_of(tank, id)
+        workspace = self._workspace_for(id)
+        holder, id = holder_of(workspace, id)
         if holder == PERSONAL:  # feedback on a team's record is this project's news, and stays here
-            tank = self._tank_named(PERSONAL)
-        with tank.writing():
-            entry = tank.everywhere.resolve(id)
-            report = tank.new(labelled(tank, Feedback(target=entry.id, outcome=outcome, note=note), labels))
+            workspace = self._workspace_named(PERSONAL)
+        with workspace.writing():
+            entry = workspace.everywhere.resolve(id)
+            report = workspace.new(labelled(workspace, Feedback(target=entry.id, outcome=outcome, note=note), labels))
             if entry.is_linked:
                 report = report.but(tags=[*report.tags, ON_LINKED_RECORD])
             if entry.origin.is_writable:
-                tank.name_hand_written([entry])
-                anchors = confirmed(tank.store.project, entry.record) if entry.record.anchors else {}
+                workspace.name_hand_written([entry])
+                anchors = confirmed(workspace.store.project, entry.record) if entry.record.anchors else {}
                 if report.outcome == "worked" and entry.record.but(**anchors) != entry.record:
-                    tank.update(tank.revise(entry.record, **anchors))
-            path = tank.save([report])[0].path
+                    workspace.update(workspace.revise(entry.record, **anchors))
+            path = workspace.save([report])[0].path
             if entry.origin.type == "inbox":
-                from goldenfish.capture.inbox import tidy_inbox
+                from goldenfish.protocol.castle.inbox import tidy_inbox
 
-                tidy_inbox(tank)
-            return written(report, path, created=True).in_store(tank.name)
+                tidy_inbox(workspace)
+            return written(report, path, created=True).in_store(workspace.name)
 
     @command
     def erase(self, id: str) -> Erased:
         """Remove a record's text from every file and the index, for good."""
-        from goldenfish.upkeep.erasure import erase, scrub_erased
-        from goldenfish.upkeep.inbox_erasure import unserved_entry
+        from goldenfish.protocol.upkeep.erasure import erase, scrub_erased
+        from goldenfish.protocol.upkeep.scrubbing import unserved_entry
 
-        tank, id = self._tank_holding(id)
-        with tank.writing():
-            known = tank.stored.get(id)
+        workspace, id = self._workspace_holding(id)
+        with workspace.writing():
+            known = workspace.stored.get(id)
             if known and known.is_erased:  # perhaps cut short by a crash, or undone by a merge
-                scrub_erased(tank)
-                tank.discard_cache()
+                scrub_erased(workspace)
+                workspace.discard_cache()
                 return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
-            entry = unserved_entry(tank, id) or resolve_even_discarded(tank, tank.with_every_bubble(), id)
-            ids, path = erase(tank, tank.own(entry.id) if entry.origin.is_followed else entry)
-        tank.warn(
+            entry = unserved_entry(workspace, id) or resolve_even_discarded(
+                workspace, workspace.with_every_bubble(), id
+            )
+            ids, path = erase(workspace, workspace.own(entry.id) if entry.origin.is_followed else entry)
+        workspace.warn(
             "git history, other branches and other clones keep whatever was committed; change any secret that leaked"
         )
-        return Erased(id=entry.id, kind=entry.record.kind, path=path, erased=ids, store=tank.name)
+        return Erased(id=entry.id, kind=entry.record.kind, path=path, erased=ids, store=workspace.name)
 
 
-def unexpired(tank: Tank, entry: Entry) -> Entry:
-    if is_expired_note(entry.record, tank.now, tank.config):
+def unexpired(workspace: Workspace, entry: Entry) -> Entry:
+    if is_expired_note(entry.record, workspace.now, workspace.config):
         raise GoldenfishError("not_found", f"note {entry.id} has expired", "Add it again with `fish note add`.")
     return entry
 
@@ -153,8 +222,8 @@ def _newest_first(entry: Entry) -> list[Revision]:
     return [*entry.heads, *sorted(earlier, key=lambda each: -each.record.rev)]
 
 
-def _with_company(tank: Tank, entry: Entry, around: int) -> list[Entry]:
-    catalog, record = tank.everywhere, entry.record
+def _with_company(workspace: Workspace, entry: Entry, around: int) -> list[Entry]:
+    catalog, record = workspace.everywhere, entry.record
     if isinstance(record, Page):
         return [entry, *turns_of(catalog, record)]
     if isinstance(record, Turn) and around:

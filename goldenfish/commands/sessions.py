@@ -1,16 +1,21 @@
 """Saving, ending and resuming a session."""
 
 from dataclasses import field
-from typing import Annotated, Unpack
+from typing import Annotated, Unpack, get_args
 
-from goldenfish.bubble.plan import Plan
 from goldenfish.commands.base import Commands, command, require_text
-from goldenfish.commands.labels import Labels, labelled
-from goldenfish.gravel.leases import taking
-from goldenfish.records.kinds import Snapshot
-from goldenfish.records.values import Json, Result
-from goldenfish.records.written import Written, written
-from goldenfish.session import snapshots
+from goldenfish.commands.options import Labels, labelled
+from goldenfish.core.errors import invalid
+from goldenfish.core.records.decode import choice
+from goldenfish.core.records.kinds import Level, Snapshot, Summary, Term, Turn
+from goldenfish.core.records.results import Written, written
+from goldenfish.core.records.values import Json, Result
+from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.flows.forgetting import add_turn
+from goldenfish.protocol.gravel import snapshots
+from goldenfish.protocol.gravel.leases import taking
+from goldenfish.protocol.gravel.scopes import channel_of
+from goldenfish.protocol.gravel.summaries import current_summaries, slot_of
 
 _Done = Annotated[str | None, "What was done."]
 _Next = Annotated[str | None, "What comes next."]
@@ -60,11 +65,11 @@ class Sessions(Commands):
     ) -> Written:
         """Take a snapshot of the Bubble, with a handoff and the git position."""
         require_text(done=done, next=next, unsure=unsure)
-        tank = self._tank()
-        draft = labelled(tank, Snapshot(done=done, next=next, unsure=unsure, shared=share), labels)
-        with tank.writing():
-            snapshot, path = snapshots.save(Plan(tank), draft)
-            snapshots.prune(tank)
+        workspace = self._workspace()
+        draft = labelled(workspace, Snapshot(done=done, next=next, unsure=unsure, shared=share), labels)
+        with workspace.writing():
+            snapshot, path = snapshots.save(Plan(workspace), draft)
+            snapshots.prune(workspace)
         return written(snapshot, path, created=True)
 
     @command
@@ -79,9 +84,9 @@ class Sessions(Commands):
     ) -> Ended:
         """Take a snapshot, and then empty the Bubble. Dialogue moves to pages, and unfinished tasks to the backlog."""
         require_text(done=done, next=next, unsure=unsure)
-        tank = self._tank()
-        draft = labelled(tank, Snapshot(done=done, next=next, unsure=unsure, shared=share), labels)
-        snapshot, path, paged, deferred = snapshots.end(tank, draft)
+        workspace = self._workspace()
+        draft = labelled(workspace, Snapshot(done=done, next=next, unsure=unsure, shared=share), labels)
+        snapshot, path, paged, deferred = snapshots.end(workspace, draft)
         return Ended(**vars(written(snapshot, path, created=True)), paged=paged, deferred=deferred)
 
     @command
@@ -95,14 +100,14 @@ class Sessions(Commands):
         offline: Annotated[bool, "Take its tasks without the live store's word."] = False,
     ) -> Resumed:
         """Bring a snapshot back, adding to whatever the Bubble holds."""
-        tank = self._tank_as_it_is() if offline else self._tank_synced(needs_server=True)
-        with taking(tank, offline=offline):
-            entry = snapshots.choose(tank, id, from_agent)
-            restored, overflowed = snapshots.resume(Plan(tank), entry)
+        workspace = self._workspace_as_it_is() if offline else self._workspace_synced(needs_server=True)
+        with taking(workspace, offline=offline):
+            entry = snapshots.choose(workspace, id, from_agent)
+            restored, overflowed = snapshots.resume(Plan(workspace), entry)
         return Resumed(
             **vars(written(entry.record, entry.head.path)),
             **{name: getattr(entry.record, name) for name in ("done", "next", "unsure")},
-            recorded=getattr(entry.record, "recorded", {}) or ({} if id else snapshots.last_recorded(tank, entry)),
+            recorded=getattr(entry.record, "recorded", {}) or ({} if id else snapshots.last_recorded(workspace, entry)),
             restored=[task.id for task in restored],
             overflowed=[task.id for task in overflowed],
         )
@@ -110,5 +115,81 @@ class Sessions(Commands):
     @command
     def list(self) -> Snapshots:
         """List the snapshots of every agent, in this worktree, its siblings and the live store."""
-        records = [entry.record for entry in snapshots.newest_first(self._tank_synced(), with_siblings=True)]
+        records = [entry.record for entry in snapshots.newest_first(self._workspace_synced(), with_siblings=True)]
         return Snapshots(sessions=[record.but(bubble={}) for record in records if isinstance(record, Snapshot)])
+
+
+# Recording dialogue, one turn at a time.
+
+
+class TurnAdded(Written):
+    """`paged` has the ids of the pages that turns moved to."""
+
+    paged: list[str] = field(default_factory=list)
+
+
+class Turns(Commands):
+    """Record dialogue."""
+
+    @command
+    def add(
+        self,
+        text: Annotated[str, "What was said."],
+        *,
+        role: Annotated[str, "Such as user, assistant or tool."] = "user",
+        name: Annotated[str | None, "Who said it."] = None,
+        session: Annotated[str | None, "The conversation, if not the Bubble's own."] = None,
+        **labels: Unpack[Labels],
+    ) -> TurnAdded:
+        """Record a turn of dialogue. Past bubble.dialogue_tokens, the oldest turns move to a context page."""
+        require_text(role=role, name=name, session=session)
+        workspace = self._workspace()
+        draft = labelled(workspace, Turn(text=text, role=role, name=name, session=session), labels)
+        turn, pages = add_turn(workspace, draft)
+        # A turn that is too long for the Bubble goes straight to a page.
+        is_in_bubble = any(held.id == turn.id for held in workspace.bubble.turns)
+        path = workspace.bubble_path if is_in_bubble else pages[-1].home()
+        return TurnAdded(
+            id=turn.id,
+            kind=turn.kind,
+            path=path,
+            created=True,
+            paged=[page.id for page in pages],
+            title=turn.headline(),
+        )
+
+
+# Summaries that are written by hand.
+
+
+class Summaries(Commands):
+    """Write the summary of the workspace, a channel or a thread."""
+
+    @command
+    def set(
+        self,
+        text: Annotated[str, "The summary."],
+        *,
+        level: Annotated[Level, "What it is a summary of.", "--for"],
+        term: Annotated[Term, "The whole history, or what is recent. A thread has just one summary."] = "long",
+        **labels: Unpack[Labels],
+    ) -> Written:
+        """Write a summary by hand. `consolidate` then leaves it alone."""
+        workspace = self._workspace()
+        with workspace.writing():
+            draft = labelled(workspace, Summary(text=text, level=level, term=term), labels)
+            level_name = choice(get_args(Level), "for", level)
+            place = _scope_at(level_name, draft.scope or workspace.scope)
+            summary = workspace.new(draft.but(scope=place, term="short" if level_name == "thread" else term))
+            if old := current_summaries(workspace).get(slot_of(summary)):
+                summary = workspace.revise(summary, id=old.id, created_at=old.created_at)
+            return written(summary, workspace.save([summary], joining=True)[0].path, created=not old)
+
+
+def _scope_at(level: str, scope: str | None) -> str | None:
+    """The scope that a summary of this level belongs to. The workspace's belongs to none."""
+    if level == "workspace":
+        return None
+    if not scope:
+        raise invalid(f"scope: a {level} summary needs one", "Give --scope, or run `fish scope switch NAME` first.")
+    return channel_of(scope) if level == "channel" else scope

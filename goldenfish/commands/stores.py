@@ -5,16 +5,15 @@ import re
 from dataclasses import field
 from typing import Annotated
 
-from goldenfish.catalog.origins.linked import Linked
-from goldenfish.commands.base import Commands, Id, command, require_text
+from goldenfish.commands.base import Commands, Id, command, require_text, workspace_named
 from goldenfish.commands.corrections import Changed, required_ids
-from goldenfish.commands.elsewhere import tank_named
-from goldenfish.errors import GoldenfishError, invalid, refused
-from goldenfish.records.values import Result, Value
+from goldenfish.core.errors import GoldenfishError, invalid, refused
+from goldenfish.core.records.values import Result, Value
+from goldenfish.protocol.workspace import Workspace, writing_all
+from goldenfish.search.origins.linked import Linked
 from goldenfish.store.discovery import PERSONAL, PROJECT, named_store, user_config_path
 from goldenfish.store.links import STORES, Link, named_links, personal_link, places_of
 from goldenfish.store.user_config import changing_user_config
-from goldenfish.tank import Tank, writing_all
 
 _Name = Annotated[str, "What hits and --store call it."]
 _NAME = r"\w[\w.-]{0,39}"
@@ -69,9 +68,11 @@ class Stores(Commands):
             table = {"path": link.path, "read_only": link.read_only, "for": link.folders}
             stores = config.setdefault(STORES, {})
             if not isinstance(stores, dict):
-                raise GoldenfishError("bad_config", f"{self._config_path}: `{STORES}` is not a table", "Mend the file.")
+                raise GoldenfishError(
+                    "bad_config", f"{self._config_path}: `{STORES}` is not a table", "Repair the file."
+                )
             stores[name] = {key: value for key, value in table.items() if value}
-        return StoreList(stores=[self._state(link, self._tank_if_any())])
+        return StoreList(stores=[self._state(link, self._workspace_if_any())])
 
     def _join_earlier(self, link: Link) -> None:
         """A store has one name, and a name one store."""
@@ -85,7 +86,7 @@ class Stores(Commands):
     @command
     def remove(self, name: _Name) -> StoreList:
         """Unlink a store. Its files stay as they are."""
-        from goldenfish.catalog.cache import discard_user_cache
+        from goldenfish.search.index.cache import discard_user_cache
 
         with changing_user_config(self._caller.environment) as config:
             stores = config.get(STORES)
@@ -101,14 +102,14 @@ class Stores(Commands):
     @command
     def list(self) -> StoreList:
         """List this project's store, the personal one and the linked ones."""
-        here = self._tank_if_any()
+        here = self._workspace_if_any()
         links = [personal_link(self._caller.environment), *named_links(self._caller)]
         states = [self._state(link, here) for link in links]
         if here:
             states.insert(0, StoreState(name=PROJECT, path=here.store.root, read_only=False, folders=[], searched=True))
         return StoreList(stores=states)
 
-    def _state(self, link: Link, here: Tank | None) -> StoreState:
+    def _state(self, link: Link, here: Workspace | None) -> StoreState:
         places = places_of(here.store) if here else [os.path.realpath(self._caller.folder)]
         state = StoreState(**link.as_json(), searched=link.is_seen_from(places))
         if link.name == PERSONAL and not os.path.lexists(link.path):  # it is empty until its first use
@@ -136,11 +137,11 @@ class MoveCommands(Commands):
         self, *ids: Id, store: Annotated[str, "Where to: `personal`, `project` or a linked store.", "NAME"]
     ) -> Changed:
         """Move records to another store, with their history and their feedback."""
-        from goldenfish.upkeep import moving
+        from goldenfish.protocol.upkeep import moving
 
-        here = self._tank()
+        here = self._workspace()
         entries = {entry.id: entry for entry in map(here.everywhere.resolve, required_ids(ids))}
-        destination = tank_named(self._caller, here, store)
+        destination = workspace_named(self._caller, here, store)
         leaving: dict[str, list[str]] = {}
         for id, entry in entries.items():
             if not entry.is_linked:
@@ -149,7 +150,7 @@ class MoveCommands(Commands):
                 raise refused(f"{id} is a {entry.record.kind}", "Only a fact, fix, decision or recipe can be moved.")
             if holder := _holder(here, id, other_than=destination.name):
                 leaving.setdefault(holder, []).append(id)
-        sources = {name: tank_named(self._caller, here, name) for name in leaving}
+        sources = {name: workspace_named(self._caller, here, name) for name in leaving}
         with writing_all([destination, *sources.values()]):
             loads = {name: moving.load_for(sources[name], destination, each) for name, each in leaving.items()}
             for name, load in loads.items():
@@ -161,9 +162,9 @@ class MoveCommands(Commands):
         return result
 
 
-def _holder(here: Tank, id: str, *, other_than: str) -> str | None:
+def _holder(here: Workspace, id: str, *, other_than: str) -> str | None:
     """Name the first store that has a record. After a crash, the destination has it too."""
-    for shelf in (here.stored.own, *here.linked_shelves):
-        if shelf.origin.store_name != other_than and shelf.ask(lambda reader: reader.get_many([id])):
-            return shelf.origin.store_name
+    for shard in (here.stored.own, *here.linked_shards):
+        if shard.origin.store_name != other_than and shard.ask(lambda reader: reader.get_many([id])):
+            return shard.origin.store_name
     return None

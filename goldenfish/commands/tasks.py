@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import field
 from typing import Annotated, Unpack
 
-from goldenfish.bubble.plan import Plan
 from goldenfish.commands.base import Commands, Id, as_list, command, require_text
-from goldenfish.commands.labels import Labels, labelled
-from goldenfish.errors import GoldenfishError
-from goldenfish.flows.input import add_task, next_task, take_task
-from goldenfish.flows.overflow import lift_out, settle
-from goldenfish.gravel.leases import taking
-from goldenfish.records.kinds import Task
-from goldenfish.records.values import NOT_IN_JSON, Result
-from goldenfish.records.written import Written
-from goldenfish.tank import Tank
-from goldenfish.text.secrets.private import without_home
+from goldenfish.commands.options import Labels, labelled
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import Task
+from goldenfish.core.records.results import Written
+from goldenfish.core.records.values import NOT_IN_JSON, Result
+from goldenfish.core.secrets.private import without_home
+from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.flows.input import add_task, next_task, take_task
+from goldenfish.protocol.flows.overflow import lift_out, settle
+from goldenfish.protocol.gravel.leases import taking
+from goldenfish.protocol.workspace import Workspace
 
 _IdOrCurrent = Annotated[str | None, "The task, if not the current one."]
 Offline = Annotated[bool, "Take without the live store's word."]
@@ -53,24 +53,29 @@ class Waiting(Result):
 class Tasks(Commands):
     """Plan and track the work in the Bubble."""
 
-    def _task_tank(self, *, on_current: bool = False, taking: str | None = None, offline: bool = False) -> Tank:
+    def _task_workspace(
+        self, *, on_current: bool = False, taking: str | None = None, offline: bool = False
+    ) -> Workspace:
         """Every task command first tells its agent of any task that another machine has taken over.
 
         `on_current` is for a command on the current task, which must then not go on. `taking` is the id of a task
         that may have to be taken, or empty for any.
         """
-        tank = self._tank_as_it_is()
-        if not tank.live.is_connected:
-            return tank
-        current, is_in_hand = tank.bubble.current, any(task.id.startswith(taking or " ") for task in tank.bubble.tasks)
+        workspace = self._workspace_as_it_is()
+        if not workspace.live.is_connected:
+            return workspace
+        current, is_in_hand = (
+            workspace.bubble.current,
+            any(task.id.startswith(taking or " ") for task in workspace.bubble.tasks),
+        )
         if not offline:
-            tank.live.refresh(tank, needs_server=taking is not None and not is_in_hand)
-        lost = _give_up_lost_tasks(tank)
+            workspace.live.refresh(workspace, needs_server=taking is not None and not is_in_hand)
+        lost = _give_up_lost_tasks(workspace)
         for news in lost.values():
-            tank.warn(f"{news}; it has left this Bubble")
+            workspace.warn(f"{news}; it has left this Bubble")
         if on_current and current in lost:
             raise GoldenfishError("taken", lost[current], "`fish task next` finds a free one.")
-        return tank
+        return workspace
 
     @command
     def add(
@@ -85,10 +90,10 @@ class Tasks(Commands):
     ) -> TaskChange:
         """Add a task. Past the Bubble's capacity, the least important moves to the backlog."""
         require_text(parent=parent)
-        tank = self._task_tank()
-        draft = labelled(tank, Task(title=title, parent=parent, priority=priority, after=as_list(after)), labels)
-        with tank.writing():
-            task, path, overflowed = add_task(Plan(tank), draft, to_backlog=backlog)
+        workspace = self._task_workspace()
+        draft = labelled(workspace, Task(title=title, parent=parent, priority=priority, after=as_list(after)), labels)
+        with workspace.writing():
+            task, path, overflowed = add_task(Plan(workspace), draft, to_backlog=backlog)
         return _change(task, path, overflowed=overflowed, created=True)
 
     @command
@@ -102,22 +107,22 @@ class Tasks(Commands):
         return self._take(id, start=False, offline=offline)
 
     def _take(self, id: str, *, start: bool, offline: bool) -> TaskChange:
-        tank = self._task_tank(taking=id, offline=offline)
-        with taking(tank, offline=offline):
-            plan = Plan(tank)
+        workspace = self._task_workspace(taking=id, offline=offline)
+        with taking(workspace, offline=offline):
+            plan = Plan(workspace)
             task = plan.resolve(id)
-            return _change(task, tank.bubble_path, overflowed=take_task(plan, task, start=start))
+            return _change(task, workspace.bubble_path, overflowed=take_task(plan, task, start=start))
 
     @command
     def defer(self, id: Id) -> TaskChange:
         """Move a task and its subtasks to the backlog."""
-        tank = self._task_tank()
-        with tank.writing():
-            plan = Plan(tank)
+        workspace = self._task_workspace()
+        with workspace.writing():
+            plan = Plan(workspace)
             task = plan.resolve(id)
             leaving = lift_out(plan, task)
             path = settle(plan, leaving)
-            stored = tank.stored.get(task.id)
+            stored = workspace.stored.get(task.id)
             return _change(task, stored.head.path if stored else path, moved=leaving)
 
     @command
@@ -130,15 +135,15 @@ class Tasks(Commands):
     ) -> TaskChange:
         """Record a failed attempt. The task stays open."""
         require_text(error=error, tried=tried)
-        tank = self._task_tank(on_current=id is None)
-        with tank.writing():
-            task = Plan(tank).resolve(id)
+        workspace = self._task_workspace(on_current=id is None)
+        with workspace.writing():
+            task = Plan(workspace).resolve(id)
             attempt = {
-                "error": without_home(error, tank.caller.home),
+                "error": without_home(error, workspace.caller.home),
                 **({"tried": tried} if tried else {}),
-                "at": tank.stamp,
+                "at": workspace.stamp,
             }
-            return _change(task, tank.update(tank.revise(task, attempts=[*task.attempts, attempt])))
+            return _change(task, workspace.update(workspace.revise(task, attempts=[*task.attempts, attempt])))
 
     @command
     def done(
@@ -150,18 +155,18 @@ class Tasks(Commands):
         no_learn: Annotated[bool, "Write no recipe or fix."] = False,
     ) -> TaskChange:
         """Finish a task. A plan becomes a recipe, and a success after failures becomes a fix."""
-        from goldenfish.flows.learning import finish
+        from goldenfish.protocol.flows.learning import finish
 
         require_text(result=result, lesson=lesson)
-        tank = self._task_tank(on_current=id is None)
-        with tank.writing():
-            plan = Plan(tank)
+        workspace = self._task_workspace(on_current=id is None)
+        with workspace.writing():
+            plan = Plan(workspace)
             task = plan.resolve(id)
             path, learned = finish(plan, task, result=result, lesson=lesson, learn=not no_learn)
         if lesson and no_learn:
-            tank.warn("--no-learn was given, so the lesson was not kept")
+            workspace.warn("--no-learn was given, so the lesson was not kept")
         if learned and task.attempts and not (result or lesson or task.result):
-            tank.warn(f"the fix has no solution; add one with `fish edit {learned[-1].id} --set solution=...`")
+            workspace.warn(f"the fix has no solution; add one with `fish edit {learned[-1].id} --set solution=...`")
         change = _change(task, path)
         change.learned = [each.id for each in learned]
         change.labels = {each.id: each.kind for each in learned}
@@ -170,11 +175,11 @@ class Tasks(Commands):
     @command
     def drop(self, id: Id) -> TaskChange:
         """Give up a task and its subtasks."""
-        from goldenfish.flows.learning import drop
+        from goldenfish.protocol.flows.learning import drop
 
-        tank = self._task_tank()
-        with tank.writing():
-            plan = Plan(tank)
+        workspace = self._task_workspace()
+        with workspace.writing():
+            plan = Plan(workspace)
             task = plan.resolve(id)
             path, dropped = drop(plan, task)
             return _change(task, path, moved=dropped)
@@ -184,11 +189,11 @@ class Tasks(Commands):
         self, *, take: Annotated[bool, "Also take it and start it."] = False, offline: Offline = False
     ) -> NextTask:
         """Give the most urgent ready task, from the Bubble or else the backlog."""
-        tank = self._task_tank(taking="" if take else None, offline=offline)
+        workspace = self._task_workspace(taking="" if take else None, offline=offline)
         if not take:
-            return NextTask(task=next_task(Plan(tank)))
-        with taking(tank, offline=offline):
-            plan = Plan(tank)
+            return NextTask(task=next_task(Plan(workspace)))
+        with taking(workspace, offline=offline):
+            plan = Plan(workspace)
             task = next_task(plan, to_take=True)
             overflowed = take_task(plan, task, start=True) if task else []
             names = {each.id: each.title for each in overflowed}
@@ -197,12 +202,12 @@ class Tasks(Commands):
     @command
     def backlog(self) -> Waiting:
         """List the tasks that wait in the backlog, most urgent first."""
-        return Waiting(tasks=Plan(self._task_tank()).backlog())
+        return Waiting(tasks=Plan(self._task_workspace()).backlog())
 
     @command
     def list(self) -> TaskList:
         """Draw the Bubble's task tree, and say how full it is."""
-        return task_list(Plan(self._task_tank()))
+        return task_list(Plan(self._task_workspace()))
 
 
 def task_list(plan: Plan) -> TaskList:
@@ -213,7 +218,7 @@ def task_list(plan: Plan) -> TaskList:
             for step in task.finished
         ]
         tasks += [task, *(Task().but(**step) for step in steps)]
-    return TaskList(capacity=plan.tank.config.bubble_capacity, current=plan.bubble.current, tasks=tasks)
+    return TaskList(capacity=plan.workspace.config.bubble_capacity, current=plan.bubble.current, tasks=tasks)
 
 
 def _change(
@@ -231,11 +236,11 @@ def _change(
     )
 
 
-def _give_up_lost_tasks(tank: Tank) -> dict[str, str]:
+def _give_up_lost_tasks(workspace: Workspace) -> dict[str, str]:
     """Move the tasks that are no longer this agent's to the backlog, which keeps them if nobody else ever pushes."""
-    if lost := tank.live.leases.lost(tank.bubble):
-        with tank.writing():
-            plan = Plan(tank)
+    if lost := workspace.live.leases.lost(workspace.bubble):
+        with workspace.writing():
+            plan = Plan(workspace)
             leaving = [task for task in plan.bubble.tasks if task.id in lost]
             plan.bubble.remove(*lost)
             settle(plan, leaving)

@@ -4,23 +4,27 @@ import gc
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from goldenfish import importers
-from goldenfish.commands.base import Commands, command
-from goldenfish.commands.filters import Filters, criteria_from
-from goldenfish.harnesses import NAMES, HarnessName
-from goldenfish.harnesses.setup import Setup, SetupResult
+from goldenfish import formats
+from goldenfish.agents.setup import Setup, SetupResult
+from goldenfish.commands.base import Commands, as_list, command, require_text
+from goldenfish.commands.doctor import Diagnosis, examine
+from goldenfish.commands.options import Filters, criteria_from
+from goldenfish.core.records.decode import choice
+from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.values import Json, Result
+from goldenfish.formats.harnesses import NAMES, HarnessName
 from goldenfish.live.doctor import check_live_store
-from goldenfish.records.decode import choice
-from goldenfish.records.kinds import Record
-from goldenfish.records.values import Json, Result
-from goldenfish.store.ignored import ignored_files, ignored_store
-from goldenfish.upkeep.consolidation import Consolidation, consolidate
-from goldenfish.upkeep.diff import Changes, changes_since
-from goldenfish.upkeep.doctor import Diagnosis, examine
-from goldenfish.upkeep.export import every_revision, revisions_passing
-from goldenfish.upkeep.intake import Imported, Intake
+from goldenfish.protocol.upkeep.consolidation import Consolidation, consolidate
+from goldenfish.protocol.upkeep.diff import Changes, changes_since
+from goldenfish.protocol.upkeep.intake import Imported, Intake
+from goldenfish.protocol.upkeep.moving import every_revision, revisions_passing
+from goldenfish.store.creation import ignored_files, ignored_store
+
+if TYPE_CHECKING:
+    from goldenfish.protocol.upkeep.following import Following
+
 
 _Path = str | os.PathLike[str]
 _PROGRESS_EVERY = 500
@@ -49,27 +53,27 @@ class UpkeepCommands(Commands):
         self,
         path: _Path | Sequence[_Path],
         *,
-        format: importers.FormatName | None = None,
+        format: formats.FormatName | None = None,
         dry_run: bool = False,
         prune: bool = False,
         progress: Callable[[str], None] | None = None,
     ) -> Imported:
         """Import a file or folder, or several. The format is detected, and repeating an import changes nothing."""
-        from goldenfish.catalog.lookahead import Lookahead
+        from goldenfish.search.index.lookahead import Lookahead
 
-        tank, report = self._tank(), progress or (lambda _: None)
+        workspace, report = self._workspace(), progress or (lambda _: None)
         paths = [os.fspath(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
 
-        def items() -> Iterator[importers.Item | importers.Skip]:
-            project = tank.store.project
-            found = (item for each in paths for item in importers.read(each, format, project, tank.caller))
+        def items() -> Iterator[formats.Item | formats.Skip]:
+            project = workspace.store.project
+            found = (item for each in paths for item in formats.read(each, format, project, workspace.caller))
             for count, item in enumerate(found):
                 if count % _PROGRESS_EVERY == 0:
                     report(f"Reading {item.path}: {count:,} records")
                 yield item
 
         if dry_run:
-            intake = Intake(tank, paths=paths)
+            intake = Intake(workspace, paths=paths)
             intake.accept(items())
             return intake.write(dry_run=True, prune=prune)
         with Lookahead() as lookahead:
@@ -78,15 +82,15 @@ class UpkeepCommands(Commands):
                 if record.kind != "turn":  # passing long texts to another process would add to the CPU time
                     lookahead.add(record)
 
-            intake = Intake(tank, on_accept=look_ahead, paths=paths)
+            intake = Intake(workspace, on_accept=look_ahead, paths=paths)
             intake.accept(items())
-            tank.store.ready_terms = lookahead.terms
+            workspace.store.ready_terms = lookahead.terms
             report("Writing")
-            with tank.writing():
+            with workspace.writing():
                 result = intake.write(prune=prune)
             del intake
             report("Indexing")
-            _ = tank.stored  # built now, so that the first recall is instant
+            _ = workspace.stored  # built now, so that the first recall is instant
         return result
 
     @command
@@ -95,9 +99,9 @@ class UpkeepCommands(Commands):
 
         With filters, it gives the records that `list` would, each with its history, but nothing that is only followed.
         """
-        tank = self._tank_to_search(filters.get("store"))
-        criteria = criteria_from(tank, filters)
-        revisions = revisions_passing(tank, criteria) if criteria.narrows else every_revision(tank)
+        workspace = self._workspace_to_search(filters.get("store"))
+        criteria = criteria_from(workspace, filters)
+        revisions = revisions_passing(workspace, criteria) if criteria.narrows else every_revision(workspace)
         return Export(records=[revision.as_stored() for revision in revisions])
 
     @command
@@ -108,7 +112,7 @@ class UpkeepCommands(Commands):
 
         A range shows what B has done since it left A, whichever branch is checked out.
         """
-        return changes_since(self._tank(), ref)
+        return changes_since(self._workspace(), ref)
 
     @command
     def consolidate(
@@ -118,17 +122,19 @@ class UpkeepCommands(Commands):
         fold: Annotated[bool, "Also move the journal into the named files."] = False,
     ) -> Consolidation:
         """Merge duplicates, retire the expired, refresh summaries, and report contradictions and stale records."""
-        tank = self._tank()
-        if fold and not tank.store.is_on_trunk:
-            tank.warn("folding off the trunk changes the named files, which can conflict when this branch is merged")
-        return consolidate(tank, dry_run=dry_run, folding=fold)
+        workspace = self._workspace()
+        if fold and not workspace.store.is_on_trunk:
+            workspace.warn(
+                "folding off the trunk changes the named files, which can conflict when this branch is merged"
+            )
+        return consolidate(workspace, dry_run=dry_run, folding=fold)
 
     @command
     def doctor(
-        self, *, fix: Annotated[bool, "Mend what is safe, and set aside what cannot be read."] = False
+        self, *, fix: Annotated[bool, "Repair what is safe, and set aside what cannot be read."] = False
     ) -> Diagnosis:
         """Check the store, and exit with 1 while something is wrong."""
-        return examine(self._tank(), check_live_store, fix=fix)
+        return examine(self._workspace(), check_live_store, fix=fix)
 
     @command
     def setup(
@@ -143,16 +149,55 @@ class UpkeepCommands(Commands):
         """Connect an agent's harness: hooks, approval of the everyday commands, and a short block of instructions."""
         choice(NAMES, "harness", harness)
         project, prompt_hook = None, False
-        if tank := None if user else self._tank():
+        if workspace := None if user else self._workspace():
             # Beside the store, which in a monorepo may lie below the repository's root.
-            project, prompt_hook = os.path.dirname(tank.store.root), tank.config.hooks_every_prompt
+            project, prompt_hook = os.path.dirname(workspace.store.root), workspace.config.hooks_every_prompt
         setup = Setup(harness, project, self._caller.environment)
         if remove:
             setup.remove()
         else:
             setup.install(mcp=mcp, prompt_hook=prompt_hook)
         result = setup.finish(dry_run=dry_run)
-        if tank and not remove:
+        if workspace and not remove:
             paths = [change.path for change in result.changes if change.action != "remove"]
-            result.notes += map(str, [*ignored_store(tank.store), *ignored_files(tank.store, paths)])
+            result.notes += map(str, [*ignored_store(workspace.store), *ignored_files(workspace.store, paths)])
         return result
+
+
+# Following the project's documents and commits where they are.
+
+
+class FollowCommands(Commands):
+    @command
+    def follow(
+        self,
+        *paths: Annotated[_Path, "A file or folder. With none, the project's usual documents.", "[PATH]"],
+        no_commits: Annotated[bool, "Leave out the commit messages."] = False,
+        dry_run: Annotated[bool, "Show what would be followed, and change nothing."] = False,
+    ) -> "Following":
+        """Search the project's documents and commits where they are.
+
+        Nothing is copied, so an edit, a rename or a checkout shows in the next command.
+        """
+        from goldenfish.protocol.upkeep.following import follow
+
+        return follow(self._workspace().store, _texts(paths), no_commits=no_commits, dry_run=dry_run)
+
+    @command
+    def unfollow(
+        self,
+        *paths: Annotated[_Path, "A followed file or folder, or one inside it.", "[PATH]"],
+        commits: Annotated[bool, "Stop following the commit messages."] = False,
+        dry_run: Annotated[bool, "Show what would still be followed, and change nothing."] = False,
+    ) -> "Following":
+        """Stop following some documents, or the commits."""
+        from goldenfish.protocol.upkeep.following import unfollow
+
+        return unfollow(self._workspace().store, _texts(paths), commits=commits, dry_run=dry_run)
+
+
+def _texts(given: Sequence[Any]) -> list[str]:
+    """A program may also pass its paths as one list, as it does to `import_file`."""
+    paths = [path for each in given for path in as_list(each)]
+    require_text(path=paths)
+    return paths

@@ -5,7 +5,7 @@ from ipaddress import ip_address
 from typing import Literal
 from urllib.parse import unquote, urlsplit
 
-from goldenfish.errors import GoldenfishError, invalid
+from goldenfish.core.errors import GoldenfishError, invalid
 
 _SCHEME = r"redis(s?)(?:\+(sentinel|cluster))?"
 _PROJECT = r"\w[\w.-]{0,79}"

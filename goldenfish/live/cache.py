@@ -14,12 +14,12 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from goldenfish.catalog.origin import Origin
-from goldenfish.errors import GoldenfishError, refused
+from goldenfish.core.errors import GoldenfishError, refused
+from goldenfish.core.records.ids import new_id
+from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.values import Json, Value, to_json
 from goldenfish.live.values import LEAVING, Erasures, Item, Post
-from goldenfish.records.ids import new_id
-from goldenfish.records.kinds import Record
-from goldenfish.records.values import Json, Value, to_json
+from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.contents import Contents
 from goldenfish.store.folder import LIVE_PATH, Folder, Signature, signature
@@ -82,7 +82,7 @@ class Cache:
 
     def locked(self, timeout: float) -> AbstractContextManager[object]:
         os.makedirs(folder := self._store.path(self.folder), exist_ok=True)
-        return disk.locked(folder, folder=True, patience=timeout)
+        return disk.locked(folder, folder=True, timeout=timeout)
 
     def contact(self, settings: str) -> Contact:
         body = self._load("contact")

@@ -10,10 +10,12 @@ from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from goldenfish.catalog.criteria import Criteria
-from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.origin import Origin
-from goldenfish.errors import GoldenfishError, OutdatedError, from_os_error
+from goldenfish.core.errors import GoldenfishError, OutdatedError, from_os_error
+from goldenfish.core.records.decode import decode
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import Note, Record, Scope, folded
+from goldenfish.core.records.results import Presence
+from goldenfish.core.records.revisions import Revision, Sender
 from goldenfish.live import presence, sync
 from goldenfish.live.cache import POSTS, Cache, Contact, Lessons, Outbox, ServerState, SharedNotes
 from goldenfish.live.leases import ServerLeases
@@ -32,16 +34,13 @@ from goldenfish.live.values import (
     belongs_in_stream,
     name_for,
 )
-from goldenfish.records.decode import decode
-from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import Note, Record, Scope
-from goldenfish.records.labels import folded
-from goldenfish.records.presence import Presence
-from goldenfish.records.revisions import Revision, Sender
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.criteria import Criteria
+from goldenfish.search.entry import Entry
+from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.state import IDENTITY
 from goldenfish.store.store import Store
-from goldenfish.tank import Tank
 
 if TYPE_CHECKING:
     from goldenfish.live.server import Server
@@ -132,8 +131,8 @@ class Live(Disconnected):
     def handoffs(self) -> list[Entry]:
         return presence.handoffs_of_others(self)
 
-    def agents_at_work(self, tank: Tank) -> list[Presence]:
-        return presence.agents_at_work(tank, self)
+    def agents_at_work(self, workspace: Workspace) -> list[Presence]:
+        return presence.agents_at_work(workspace, self)
 
     # Writing
 
@@ -173,29 +172,29 @@ class Live(Disconnected):
 
     # Deciding when to sync
 
-    def keep_up(self, tank: Tank, *, is_at_work: bool = True) -> None:
+    def keep_up(self, workspace: Workspace, *, is_at_work: bool = True) -> None:
         contact = self.contact
-        is_fresh = 0 <= self.now() - contact.synced_at < presence.max_age(tank) and not contact.problem
+        is_fresh = 0 <= self.now() - contact.synced_at < presence.max_age(workspace) and not contact.problem
         is_waiting = not contact.is_reader and self.outbox.has_posts
-        if not is_fresh or is_waiting or (is_at_work and presence.needs_renewal(tank, self)):
-            self.try_to_sync(tank, READ_SECONDS, "caller" if is_at_work else "nobody")
+        if not is_fresh or is_waiting or (is_at_work and presence.needs_renewal(workspace, self)):
+            self.try_to_sync(workspace, READ_SECONDS, "caller" if is_at_work else "nobody")
 
-    def refresh(self, tank: Tank, *, needs_server: bool = False) -> None:
-        self.try_to_sync(tank, None if needs_server else READ_SECONDS)
+    def refresh(self, workspace: Workspace, *, needs_server: bool = False) -> None:
+        self.try_to_sync(workspace, None if needs_server else READ_SECONDS)
 
-    def after_writing(self, tank: Tank) -> None:
-        announced = self.contact.announced.get(tank.agent, (0, ""))[1]
-        if not self.has_news and announced == presence.digest_of(tank.bubble):
+    def after_writing(self, workspace: Workspace) -> None:
+        announced = self.contact.announced.get(workspace.agent, (0, ""))[1]
+        if not self.has_news and announced == presence.digest_of(workspace.bubble):
             return
-        if sync.announce_tasks(tank, self, WRITE_SECONDS):
+        if sync.announce_tasks(workspace, self, WRITE_SECONDS):
             return
-        self.try_to_sync(tank, WRITE_SECONDS)
+        self.try_to_sync(workspace, WRITE_SECONDS)
         if self.contact.is_reader and self.outbox.has_posts:
-            tank.warn("this user may only read the live store, so what it changes stays here and in the outbox")
+            workspace.warn("this user may only read the live store, so what it changes stays here and in the outbox")
 
     def try_to_sync(
         self,
-        tank: Tank,
+        workspace: Workspace,
         timeout: float | None,
         announcing: presence.Announcing = "caller",
         *,
@@ -206,40 +205,40 @@ class Live(Disconnected):
             self.warn_of_problem()
             return
         try:
-            sync.sync(tank, self, timeout, announcing)
+            sync.sync(workspace, self, timeout, announcing)
         except TooSlowError:
             if timeout is not None:
-                self.sync_in_background(tank.agent)
+                self.sync_in_background(workspace.agent)
             self.warn_of_problem()
         except GoldenfishError as error:
             if error.code != "busy":  # another process is syncing this cache
                 self.warn_of_problem(error)
         except OSError as error:
-            tank.warn(f"the live store's cache cannot be brought up to date: {from_os_error(error).message}")
+            workspace.warn(f"the live store's cache cannot be brought up to date: {from_os_error(error).message}")
 
     def sync_in_background(self, agent: str) -> None:
         start_sync(self.store.root, agent, self.store.caller.environment)
 
-    def fetch_named(self, tank: Tank, ids: Sequence[str]) -> None:
+    def fetch_named(self, workspace: Workspace, ids: Sequence[str]) -> None:
         if self.has_synced:
             return
         try:
-            whole_ids = [tank.everywhere.resolve(id).id for id in ids]
+            whole_ids = [workspace.everywhere.resolve(id).id for id in ids]
         except GoldenfishError as error:
             if error.code == "not_found":  # it may be new on the server
-                self.refresh(tank)
+                self.refresh(workspace)
             return
         if names := [name_for(NOTE, id) for id in whole_ids if self.note(id)]:
-            self._fetch(tank, lambda: sync.pull_notes(self, names))
+            self._fetch(workspace, lambda: sync.pull_notes(self, names))
 
-    def fetch_passing(self, tank: Tank, criteria: Criteria) -> None:
+    def fetch_passing(self, workspace: Workspace, criteria: Criteria) -> None:
         if self.has_synced or not ("note" in criteria.kind or criteria.type or "shared" in criteria.flag):
             return
         any_of = [[f"type:{each}" for each in criteria.type], [f"scope:{each}" for each in criteria.scope]]
         labels = [*filter(None, any_of), *([f"tag:{folded(tag)}"] for tag in criteria.tag)]
-        self._fetch(tank, lambda: sync.pull_notes_with(self, labels, criteria.min_priority or 0))
+        self._fetch(workspace, lambda: sync.pull_notes_with(self, labels, criteria.min_priority or 0))
 
-    def _fetch(self, tank: Tank, fetch: Callable[[], None]) -> None:
+    def _fetch(self, workspace: Workspace, fetch: Callable[[], None]) -> None:
         """What an emptied server lacks has been lost, not removed, and only a whole sync can tell and put it back."""
         if self.is_paused:
             return
@@ -254,7 +253,7 @@ class Live(Disconnected):
             return
         except (OutdatedError, OSError):
             pass
-        self.refresh(tank)
+        self.refresh(workspace)
 
     # Calling the server
 

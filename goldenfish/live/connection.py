@@ -12,10 +12,10 @@ from redis.crc import key_slot
 from redis.exceptions import AuthenticationError, NoPermissionError, OutOfMemoryError, RedisError, ResponseError
 from redis.retry import Retry
 
-from goldenfish.errors import GoldenfishError
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.text.fitting import one_line
 from goldenfish.live.address import Address
 from goldenfish.live.values import FullError, TooSlowError, unavailable
-from goldenfish.text.printable import one_line
 
 Command = Sequence[str | bytes | int]
 

@@ -3,25 +3,25 @@
 from functools import partial
 from typing import TYPE_CHECKING
 
-from goldenfish.errors import GoldenfishError
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import Note
 from goldenfish.live import operations
 from goldenfish.live.address import Address
 from goldenfish.live.client import Live
 from goldenfish.live.opening import live_url
 from goldenfish.live.values import ABSENT, LEAVING, Change, Item, text_of
-from goldenfish.records.kinds import Note
-from goldenfish.tank import Tank
-from goldenfish.upkeep.doctor.findings import Finding
+from goldenfish.protocol.upkeep.findings import Finding
+from goldenfish.protocol.workspace import Workspace
 
 if TYPE_CHECKING:
     from goldenfish.live.server import Server
 
 
-def check_live_store(tank: Tank) -> list[Finding]:
+def check_live_store(workspace: Workspace) -> list[Finding]:
     """It uses a client of its own, because the command's may have failed on the very fault that it can repair."""
-    if not (url := live_url(tank.store)):
+    if not (url := live_url(workspace.store)):
         return []
-    findings, live = [], Live(tank.store, url)
+    findings, live = [], Live(workspace.store, url)
     try:
         findings += exposure(Address(live.url))
         with live.calling() as server:
@@ -55,8 +55,8 @@ def _settings(info: dict[str, str]) -> list[Finding]:
 
 
 def _problem(live: Live, message: str) -> Finding:
-    mend = None if live.contact.is_reader else partial(_repair, live)
-    return Finding(code="live_index", message=message, mend=mend, hint="Run `fish doctor --fix`, as a writer.")
+    repair = None if live.contact.is_reader else partial(_repair, live)
+    return Finding(code="live_index", message=message, repair=repair, hint="Run `fish doctor --fix`, as a writer.")
 
 
 def _repair(live: Live) -> None:

@@ -3,14 +3,14 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from goldenfish.errors import GoldenfishError, OutdatedError
+from goldenfish.core.errors import GoldenfishError, OutdatedError
+from goldenfish.core.records.kinds import Task
+from goldenfish.core.records.revisions import Revision, name_of
 from goldenfish.live import operations
 from goldenfish.live.sync import note_items
 from goldenfish.live.values import ABSENT, AGENT, ENDED, LEASE, Change, Item, Post, as_item, name_for, unavailable
-from goldenfish.records.kinds import Task
-from goldenfish.records.revisions import Revision, name_of
+from goldenfish.protocol.live_store import Leases
 from goldenfish.store.bubbles import Bubble
-from goldenfish.tank.live import Leases
 
 if TYPE_CHECKING:
     from goldenfish.live.client import Live

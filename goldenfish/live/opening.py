@@ -8,13 +8,13 @@ import os
 import re
 from collections.abc import Iterable
 
-from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import Record
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import Record
+from goldenfish.protocol.live_store import LiveStore
 from goldenfish.store import disk
 from goldenfish.store.discovery import STORE_NAME, personal_root, user_config_path
 from goldenfish.store.state import OUTBOXES
 from goldenfish.store.store import Store
-from goldenfish.tank.live import LiveStore
 
 VARIABLE = "GOLDENFISH_LIVE"
 # The table of the user's config, which has a URL for each project's folder.
@@ -36,7 +36,7 @@ class Disconnected(LiveStore):
 
 
 def open_live_store(store: Store) -> LiveStore:
-    """What commands and hooks hand to a `Tank`. Where there is no URL, the rest of this package is not loaded."""
+    """What commands and hooks hand to a `Workspace`. Where there is no URL, the rest of this package is not loaded."""
     if not (url := live_url(store)):
         return Disconnected(store)
     from goldenfish.live.client import Live

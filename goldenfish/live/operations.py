@@ -4,7 +4,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
-from goldenfish.errors import GoldenfishError, OutdatedError
+from goldenfish.core.errors import GoldenfishError, OutdatedError
+from goldenfish.core.records.decode import checked
+from goldenfish.core.records.kinds import Note, Record, folded, with_parents
+from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.time import seconds
+from goldenfish.core.records.values import Json
 from goldenfish.live.values import (
     AGENT,
     ENDED,
@@ -21,12 +26,6 @@ from goldenfish.live.values import (
     put_back,
     text_of,
 )
-from goldenfish.records.decode import checked
-from goldenfish.records.kinds import Note, Record
-from goldenfish.records.labels import folded, with_parents
-from goldenfish.records.revisions import Revision
-from goldenfish.records.time import seconds
-from goldenfish.records.values import Json
 
 if TYPE_CHECKING:
     from goldenfish.live.server import Server

@@ -4,21 +4,21 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import orjson
 
-from goldenfish.catalog.entry import Entry
-from goldenfish.catalog.origin import Origin
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import Snapshot, Task, is_ended_task
+from goldenfish.core.records.results import Presence
+from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.time import parse_duration, seconds
+from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.live.values import AGENT, LARGEST_BYTES, LEASE, LIFETIME_SECONDS, Change, Item, Post, name_for, removal
-from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import Snapshot, Task, is_ended_task
-from goldenfish.records.presence import Presence
-from goldenfish.records.revisions import Revision
-from goldenfish.records.time import parse_duration, seconds
-from goldenfish.records.values import Json, to_json
-from goldenfish.session.handoff.drafts import drafts_here
-from goldenfish.session.handoff.state import Handoff
-from goldenfish.session.snapshots import saved_here
+from goldenfish.protocol.gravel.drafts import drafts_here
+from goldenfish.protocol.gravel.handoff import Handoff
+from goldenfish.protocol.gravel.snapshots import saved_here
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import Entry
+from goldenfish.search.origin import Origin
 from goldenfish.store.bubbles import Bubble, all_bubbles
-from goldenfish.tank import Tank
-from goldenfish.text.rewriting import with_texts_changed
 
 if TYPE_CHECKING:
     from goldenfish.live.client import Live
@@ -44,40 +44,45 @@ class Announcement(NamedTuple):
     changes: list[Change]
 
 
-def announcements(tank: Tank, live: "Live", announcing: Announcing) -> list[Announcement]:
+def announcements(workspace: Workspace, live: "Live", announcing: Announcing) -> list[Announcement]:
     """The caller is at work now. Another agent of this checkout was last at work when it last wrote or synced."""
     if announcing == "nobody":
         return []
-    if announcing == "caller" and _is_up_to_date(tank, live):
+    if announcing == "caller" and _is_up_to_date(workspace, live):
         return [
-            Announcement(tank.agent, *live.contact.announced[tank.agent], [each.id for each in tank.bubble.tasks], [])
+            Announcement(
+                workspace.agent,
+                *live.contact.announced[workspace.agent],
+                [each.id for each in workspace.bubble.tasks],
+                [],
+            )
         ]
-    active = {tank.agent: (tank.bubble, live.now())}
+    active = {workspace.agent: (workspace.bubble, live.now())}
     if announcing == "everyone" or live.cache.state.lost:
-        for bubble in all_bubbles(tank.store):
+        for bubble in all_bubbles(workspace.store):
             active_at = max(seconds(bubble.active_at), live.contact.announced.get(bubble.agent, (0, ""))[0])
             active.setdefault(bubble.agent, (bubble, active_at))
-    return [_announcement(tank, live, bubble, active_at) for bubble, active_at in active.values()]
+    return [_announcement(workspace, live, bubble, active_at) for bubble, active_at in active.values()]
 
 
-def _is_up_to_date(tank: Tank, live: "Live") -> bool:
+def _is_up_to_date(workspace: Workspace, live: "Live") -> bool:
     """Every other agent fetches an announcement, so the same one is not made twice within a cache's lifetime."""
-    announced_at, digest = live.contact.announced.get(tank.agent, (0, ""))
-    is_recent = 0 <= live.now() - announced_at < max_age(tank) and not needs_renewal(tank, live)
-    is_same = digest == digest_of(tank.bubble) and not live.has_new_handoff
+    announced_at, digest = live.contact.announced.get(workspace.agent, (0, ""))
+    is_recent = 0 <= live.now() - announced_at < max_age(workspace) and not needs_renewal(workspace, live)
+    is_same = digest == digest_of(workspace.bubble) and not live.has_new_handoff
     seen = live.cache.state
-    is_there = name_for(AGENT, live.mark_of(tank.agent)) in seen.items and live.leases.are_held(tank.bubble)
+    is_there = name_for(AGENT, live.mark_of(workspace.agent)) in seen.items and live.leases.are_held(workspace.bubble)
     return is_recent and is_same and is_there and not seen.lost
 
 
-def _announcement(tank: Tank, live: "Live", bubble: Bubble, active_at: float) -> Announcement:
+def _announcement(workspace: Workspace, live: "Live", bubble: Bubble, active_at: float) -> Announcement:
     agent, idle, ids = bubble.agent, live.now() - active_at, [task.id for task in bubble.tasks]
     changes = []
-    if idle < lease_seconds(tank):
+    if idle < lease_seconds(workspace):
         ours = [id for id in ids if not live.leases.holder_of(id, agent) and not live.leases.end_of(id)]
-        changes += [live.leases.leasing(id, agent, lease_seconds(tank) - idle) for id in ours]
+        changes += [live.leases.leasing(id, agent, lease_seconds(workspace) - idle) for id in ours]
     if idle < _HANDOFF_SECONDS:
-        changes.append(_putting(live, agent, _as_snapshot(tank, live, bubble), active_at))
+        changes.append(_putting(live, agent, _as_snapshot(workspace, live, bubble), active_at))
     return Announcement(agent, active_at, digest_of(bubble), ids, changes)
 
 
@@ -87,24 +92,24 @@ def _putting(live: "Live", agent: str, snapshot: Snapshot, active_at: float) -> 
     return Change(action="put", name=name_for(AGENT, mark), post=post, mark=mark, seconds=seconds_left)
 
 
-def with_new_tasks(tank: Tank, live: "Live") -> list[Change] | None:
+def with_new_tasks(workspace: Workspace, live: "Live") -> list[Change] | None:
     """The changes that tell the server of the caller's Bubble, where that has only gained tasks or progress.
 
     This needs nothing of the store's index, which a write has just made stale. None means that a whole sync is needed.
     """
-    bubble, mark = tank.bubble, live.mark_of(tank.agent)
+    bubble, mark = workspace.bubble, live.mark_of(workspace.agent)
     earlier = live.cache.state.items.get(name_for(AGENT, mark))
     leased = {lease.peek("id") for lease in live.cache.items(LEASE, live.now()) if lease.mark == mark}
     if not (earlier and earlier.body and bubble.tasks and all(map(bubble.task, leased))):
         return None
     assert isinstance(earlier.record, Snapshot)
-    snapshot = _with_tasks(tank, earlier.record, bubble)
+    snapshot = _with_tasks(workspace, earlier.record, bubble)
     new = [task.id for task in bubble.tasks if task.id not in leased]
-    leases = [live.leases.leasing(id, tank.agent, lease_seconds(tank)) for id in new]
-    return [*leases, _putting(live, tank.agent, snapshot, live.now())]
+    leases = [live.leases.leasing(id, workspace.agent, lease_seconds(workspace)) for id in new]
+    return [*leases, _putting(live, workspace.agent, snapshot, live.now())]
 
 
-def releases(tank: Tank, live: "Live", announced: list[Announcement]) -> list[Change]:
+def releases(workspace: Workspace, live: "Live", announced: list[Announcement]) -> list[Change]:
     """Give back the leases on tasks that have left their Bubbles.
 
     Another process may have claimed a task and not yet saved its Bubble. It holds the store's lock for both, so the
@@ -115,11 +120,11 @@ def releases(tank: Tank, live: "Live", announced: list[Announcement]) -> list[Ch
     idle = [lease for lease in leases if lease.record.id not in held[lease.mark].task_ids]
     if not idle:
         return []
-    with tank.store.locked():
-        in_hand = {(each.agent, task.id) for each in all_bubbles(tank.store) for task in each.tasks}
+    with workspace.store.locked():
+        in_hand = {(each.agent, task.id) for each in all_bubbles(workspace.store) for task in each.tasks}
         idle = [lease for lease in idle if (held[lease.mark].agent, lease.record.id) not in in_hand]
-        stored = tank.stored.get_many(lease.record.id for lease in idle)
-        live.share([each for entry in stored.values() for each in entry.revisions if _is_stub(each)], tank.agent)
+        stored = workspace.stored.get_many(lease.record.id for lease in idle)
+        live.share([each for entry in stored.values() for each in entry.revisions if _is_stub(each)], workspace.agent)
     ended = {id for id, entry in stored.items() if is_ended_task(entry.record)}
     return [_finishing(lease) if lease.record.id in ended else removal(lease) for lease in idle]
 
@@ -133,10 +138,10 @@ def _is_stub(revision: Revision) -> bool:
     return is_ended_task(revision.record) and not revision.record.title
 
 
-def _as_snapshot(tank: Tank, live: "Live", bubble: Bubble) -> Snapshot:
+def _as_snapshot(workspace: Workspace, live: "Live", bubble: Bubble) -> Snapshot:
     """All that another agent needs to carry on: the tasks in hand or else those last saved, and the last handoff."""
-    erasures, author = live.erasures(live.cache.state), getattr(tank.store.worktree, "author", None)
-    saved = [each for each in saved_here(tank) if (each.agent, each.author) == (bubble.agent, author)]
+    erasures, author = live.erasures(live.cache.state), getattr(workspace.store.worktree, "author", None)
+    saved = [each for each in saved_here(workspace) if (each.agent, each.author) == (bubble.agent, author)]
     saved = [each for each in saved if not erasures.cover(each)]
     last = next((each for each in saved if each.task_ids or not each.is_automatic), None)
     written = next((each for each in saved if each.has_handoff), Snapshot())
@@ -146,21 +151,21 @@ def _as_snapshot(tank: Tank, live: "Live", bubble: Bubble) -> Snapshot:
         title=last.title if last else f"Session of {bubble.agent}",
         task_ids=last.task_ids if last else [],
         bubble={name: value for name, value in last.bubble.items() if name in _TREE} if last else {},
-        recorded=_last_recorded(tank, bubble.agent, saved),
+        recorded=_last_recorded(workspace, bubble.agent, saved),
     )
-    if not _have_ended(tank, written.task_ids):
+    if not _have_ended(workspace, written.task_ids):
         draft = draft.but(done=written.done, next=written.next, unsure=written.unsure)
-    return _with_tasks(tank, draft, bubble)
+    return _with_tasks(workspace, draft, bubble)
 
 
-def _with_tasks(tank: Tank, draft: Snapshot, bubble: Bubble) -> Snapshot:
+def _with_tasks(workspace: Workspace, draft: Snapshot, bubble: Bubble) -> Snapshot:
     """Put in the tasks that are in hand, if there are any, and take any secret out."""
-    draft = draft.but(created_at=bubble.active_at, branch=tank.store.branch, scope=bubble.scope or "")
+    draft = draft.but(created_at=bubble.active_at, branch=workspace.store.branch, scope=bubble.scope or "")
     if bubble.tasks:
         tree = orjson.loads(to_json({name: getattr(bubble, name) for name in _TREE}))
         title = _root_of(bubble).title[:_LONGEST_TEXT]
         draft = draft.but(title=title, task_ids=[task.id for task in bubble.tasks], bubble=tree)
-    return tank.new(_within_limit(draft))
+    return workspace.new(_within_limit(draft))
 
 
 def _root_of(bubble: Bubble) -> Task:
@@ -171,14 +176,14 @@ def _root_of(bubble: Bubble) -> Task:
     return task
 
 
-def _have_ended(tank: Tank, ids: list[str]) -> bool:
-    stored = tank.stored.get_many(ids)
+def _have_ended(workspace: Workspace, ids: list[str]) -> bool:
+    stored = workspace.stored.get_many(ids)
     return bool(ids) and all(id in stored and stored[id].record.has_ended() for id in ids)
 
 
-def _last_recorded(tank: Tank, agent: str, saved: list[Snapshot]) -> Json:
+def _last_recorded(workspace: Workspace, agent: str, saved: list[Snapshot]) -> Json:
     """A session that is killed leaves only its draft."""
-    handoffs = [*drafts_here(tank.store), *(Handoff.from_json(each.recorded) for each in saved)]
+    handoffs = [*drafts_here(workspace.store), *(Handoff.from_json(each.recorded) for each in saved)]
     telling = [each for each in handoffs if each.agent == agent and not each.is_trivial]
     body: Json = orjson.loads(to_json(max(telling, key=lambda each: each.active_at, default={})))
     return body
@@ -191,33 +196,33 @@ def _within_limit(snapshot: Snapshot) -> Snapshot:
     return snapshot if len(to_json(snapshot)) <= LARGEST_BYTES // 2 else snapshot.but(bubble={}, task_ids=[])
 
 
-def needs_renewal(tank: Tank, live: "Live") -> bool:
-    announced_at = live.contact.announced.get(tank.agent, (0, ""))[0]
-    return bool(tank.bubble.tasks) and live.now() - announced_at >= renewal_seconds(tank)
+def needs_renewal(workspace: Workspace, live: "Live") -> bool:
+    announced_at = live.contact.announced.get(workspace.agent, (0, ""))[0]
+    return bool(workspace.bubble.tasks) and live.now() - announced_at >= renewal_seconds(workspace)
 
 
-def renewal_seconds(tank: Tank) -> float:
-    return _RENEWAL_SHARE * lease_seconds(tank)
+def renewal_seconds(workspace: Workspace) -> float:
+    return _RENEWAL_SHARE * lease_seconds(workspace)
 
 
 def digest_of(bubble: Bubble) -> str:
     return short_hash([bubble.current, bubble.scope, [(task.id, task.rev, task.status) for task in bubble.tasks]])
 
 
-def max_age(tank: Tank) -> float:
-    return parse_duration(tank.config.live_max_age, "live.max_age", may_be_zero=True).total_seconds()
+def max_age(workspace: Workspace) -> float:
+    return parse_duration(workspace.config.live_max_age, "live.max_age", may_be_zero=True).total_seconds()
 
 
-def lease_seconds(tank: Tank) -> float:
-    return parse_duration(tank.config.bubble_lease, "bubble.lease").total_seconds()
+def lease_seconds(workspace: Workspace) -> float:
+    return parse_duration(workspace.config.bubble_lease, "bubble.lease").total_seconds()
 
 
-def agents_at_work(tank: Tank, live: "Live") -> list[Presence]:
+def agents_at_work(workspace: Workspace, live: "Live") -> list[Presence]:
     """List those that were active within a lease's time, the latest first."""
     now, found = live.now(), []
     holders = {lease.record.id: lease.mark for lease in live.cache.items(LEASE, now)}
     for item in sorted(live.cache.items(AGENT, now), key=lambda item: -item.post.at):
-        if now - item.post.at < lease_seconds(tank):
+        if now - item.post.at < lease_seconds(workspace):
             agent, branch = item.post.sender
             tree = item.tasks
             held = [task for task in tree.tasks if holders.get(task.id) == item.mark]

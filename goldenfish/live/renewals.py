@@ -42,6 +42,6 @@ def renew_if_due(root: str, agent: str, environment: Mapping[str, str]) -> None:
 
 
 def start_sync(root: str, agent: str, environment: Mapping[str, str]) -> None:
-    from goldenfish.store.processes import start_detached
+    from goldenfish.core.processes import start_detached
 
     start_detached("goldenfish.live", root, agent, environment=environment)

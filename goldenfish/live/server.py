@@ -13,15 +13,15 @@ from typing import Any
 
 import orjson
 
-from goldenfish.caller import Caller
-from goldenfish.errors import GoldenfishError, OutdatedError
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError, OutdatedError
+from goldenfish.core.records.ids import new_id
+from goldenfish.core.records.kinds import Record, Snapshot
+from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.fitting import one_line
 from goldenfish.live.address import Address
 from goldenfish.live.values import LARGEST_BYTES, FullError, Post, not_installed, only_a_reader, text_of
-from goldenfish.records.ids import new_id
-from goldenfish.records.kinds import Record, Snapshot
-from goldenfish.records.revisions import Revision
-from goldenfish.records.values import Json
-from goldenfish.text.printable import one_line
 
 # Encryption makes a value a third longer.
 _LARGEST_ENCRYPTED = 2 * LARGEST_BYTES

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from goldenfish import limits
-from goldenfish.catalog.keys import ERASED, Selection, key
-from goldenfish.catalog.validity import is_due
-from goldenfish.errors import GoldenfishError, OutdatedError
+from goldenfish.core import limits
+from goldenfish.core.errors import GoldenfishError, OutdatedError
+from goldenfish.core.records.ids import new_id
+from goldenfish.core.records.kinds import Note, Record, Scope, Task, Tombstone
+from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.time import seconds
 from goldenfish.live import operations, presence
 from goldenfish.live.cache import INDEXES, NOTES, POSTS, ServerState, as_lines
 from goldenfish.live.presence import Announcing, digest_of, renewal_seconds
@@ -37,13 +39,11 @@ from goldenfish.live.values import (
     removal,
     unavailable,
 )
-from goldenfish.records.ids import new_id
-from goldenfish.records.kinds import Note, Record, Scope, Task, Tombstone
-from goldenfish.records.revisions import Revision
-from goldenfish.records.time import seconds
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import is_due
+from goldenfish.search.keys import ERASED, Selection, key
 from goldenfish.store import disk
 from goldenfish.store.state import CACHE
-from goldenfish.tank import Tank
 
 if TYPE_CHECKING:
     from goldenfish.live.client import Live
@@ -52,58 +52,60 @@ if TYPE_CHECKING:
 _MOST_TRIES = 3
 
 
-def sync(tank: Tank, live: "Live", timeout: float | None = None, announcing: Announcing = "caller") -> None:
+def sync(workspace: Workspace, live: "Live", timeout: float | None = None, announcing: Announcing = "caller") -> None:
     with live.calling(timeout):
         for _ in range(_MOST_TRIES):
             with suppress(OutdatedError):
-                _exchange(tank, live, announcing)
+                _exchange(workspace, live, announcing)
                 break
         else:
             raise unavailable("it keeps being emptied")
     live.has_synced, live.has_news, live.has_new_handoff = True, False, False
     live.contact.synced_at = live.now()
     live.cache.save_contact(live.contact)
-    if announcing != "nobody" and not tank.caller.is_hurried:
-        collect_notes(tank, live)
+    if announcing != "nobody" and not workspace.caller.is_hurried:
+        collect_notes(workspace, live)
 
 
-def announce_tasks(tank: Tank, live: "Live", timeout: float) -> bool:
+def announce_tasks(workspace: Workspace, live: "Live", timeout: float) -> bool:
     """After a sync, and then work on tasks alone, one more round trip will do. Says whether that was so."""
     if not live.has_synced or live.has_news or live.contact.is_reader:
         return False
-    if not (changes := presence.with_new_tasks(tank, live)):
+    if not (changes := presence.with_new_tasks(workspace, live)):
         return False
     try:
         with live.calling(timeout) as server:
             operations.change_items(server, changes)
     except (OutdatedError, GoldenfishError):
         return False
-    renewed_at = live.contact.announced.get(tank.agent, (0, ""))[0]
-    _note_announced(tank, live, tank.agent, renewed_at, digest_of(tank.bubble), holds_tasks=True)
+    renewed_at = live.contact.announced.get(workspace.agent, (0, ""))[0]
+    _note_announced(workspace, live, workspace.agent, renewed_at, digest_of(workspace.bubble), holds_tasks=True)
     live.cache.save_contact(live.contact)
     return True
 
 
-def _exchange(tank: Tank, live: "Live", announcing: Announcing) -> None:
+def _exchange(workspace: Workspace, live: "Live", announcing: Announcing) -> None:
     pull(live)
-    announcements = presence.announcements(tank, live, announcing)
+    announcements = presence.announcements(workspace, live, announcing)
     try:
-        _push(tank, live, announcements)
+        _push(workspace, live, announcements)
     except GoldenfishError as error:
         if error.code != "read_only":
             raise
         live.contact.is_reader = True
         live.outbox.remove([*live.outbox.reads()])
     for each in announcements:
-        _note_announced(tank, live, each.agent, each.active_at, each.digest, holds_tasks=bool(each.task_ids))
+        _note_announced(workspace, live, each.agent, each.active_at, each.digest, holds_tasks=bool(each.task_ids))
 
 
-def _note_announced(tank: Tank, live: "Live", agent: str, at: float, digest: str, *, holds_tasks: bool) -> None:
+def _note_announced(
+    workspace: Workspace, live: "Live", agent: str, at: float, digest: str, *, holds_tasks: bool
+) -> None:
     live.contact.announced[agent] = at, digest
-    plan_renewal(tank.store.root, agent, at + renewal_seconds(tank) - live.now() if holds_tasks else None)
+    plan_renewal(workspace.store.root, agent, at + renewal_seconds(workspace) - live.now() if holds_tasks else None)
 
 
-def _push(tank: Tank, live: "Live", announcements: list[presence.Announcement]) -> None:
+def _push(workspace: Workspace, live: "Live", announcements: list[presence.Announcement]) -> None:
     """The ends of tasks go before their leases are given back, so that nobody can take one in between.
 
     A file leaves the outbox only once the cache has its posts, from where they can be sent to the server again.
@@ -112,13 +114,13 @@ def _push(tank: Tank, live: "Live", announcements: list[presence.Announcement]) 
     if operations.is_rotation_due(server):
         operations.rotate_key(server)
         pull(live)
-    _share_stored_tombstones(tank, live)
-    releases = presence.releases(tank, live, announcements)
+    _share_stored_tombstones(workspace, live)
+    releases = presence.releases(workspace, live, announcements)
     changes = [*_restorations(live), *(removal(item) for item in live.cache.state.items.values() if item.is_erased)]
     changes += [*releases, *(change for each in announcements for change in each.changes)]
-    changes += [*settled_notes(tank, live), *newer_scopes(tank, live)]
+    changes += [*settled_notes(workspace, live), *newer_scopes(workspace, live)]
     try:
-        delivered = _send_posts(tank, live)
+        delivered = _send_posts(workspace, live)
         if changes:
             operations.change_items(server, changes)
     except FullError:
@@ -130,21 +132,21 @@ def _push(tank: Tank, live: "Live", announcements: list[presence.Announcement]) 
     live.outbox.remove(delivered)
 
 
-def _share_stored_tombstones(tank: Tank, live: "Live") -> None:
+def _share_stored_tombstones(workspace: Workspace, live: "Live") -> None:
     """Send those that erase something on the server: they came by a merge, or were made with no live store."""
     seen, selection = live.cache.state, Selection(having=[[ERASED]], without=[])
-    count = tank.stored.count(selection)
+    count = workspace.stored.count(selection)
     if not count or live.contact.erasures_checked == (state := f"{seen.generation} {count}"):
         return
-    tombstones = {entry.id: entry.head for entry in tank.stored.find(selection)}
+    tombstones = {entry.id: entry.head for entry in workspace.stored.find(selection)}
     erasures = Erasures(each.record for each in tombstones.values())
     records = [post.record for post in live.cache.posts()]
     records += [item.record for item in live.cache.items(NOTE, live.now())]
-    live.share([tombstones[id] for id in {*map(erasures.eraser_of, records)} if id], tank.agent)
+    live.share([tombstones[id] for id in {*map(erasures.eraser_of, records)} if id], workspace.agent)
     live.contact.erasures_checked = state
 
 
-def _send_posts(tank: Tank, live: "Live") -> list[str]:
+def _send_posts(workspace: Workspace, live: "Live") -> list[str]:
     """Send the outbox, and any posts that the server has lost. Gives the names of the outbox's files."""
     server, seen = live.server, live.cache.state
     waiting, reads = live.outbox.posts(), live.outbox.reads()
@@ -158,7 +160,7 @@ def _send_posts(tank: Tank, live: "Live") -> list[str]:
         server, [post for post in posts if not erasures.cover(post.record) and not post.has_lapsed(live.now())]
     )
     if counted := [each for each in reads.values() if each]:
-        operations.count_reads(server, counted, tank.config.notes_promote_accesses)
+        operations.count_reads(server, counted, workspace.config.notes_promote_accesses)
     return [*waiting, *reads]
 
 
@@ -297,7 +299,7 @@ def _discard_indexes(live: "Live") -> None:
     for name in INDEXES.values():
         with suppress(FileNotFoundError):
             folder = live.store.path(f"{CACHE}/{name}")
-            with disk.locked(folder, folder=True, patience=disk.LOCK_SECONDS):
+            with disk.locked(folder, folder=True, timeout=disk.LOCK_SECONDS):
                 for entry in os.scandir(folder):
                     if entry.is_dir(follow_symlinks=False):
                         shutil.rmtree(entry.path, ignore_errors=True)
@@ -381,26 +383,26 @@ def change_notes(live: "Live", agent: str, *, put: Iterable[Record] = (), leavin
 _ABANDONED_SECONDS = 60
 
 
-def settled_notes(tank: Tank, live: "Live") -> list[Change]:
+def settled_notes(workspace: Workspace, live: "Live") -> list[Change]:
     """Remove from the server the notes that are safely in this store: promoted, dropped, or pushed out by the cap."""
     notes = _notes(live)
-    stored = tank.stored.get_many(item.peek("id") for item in notes)
+    stored = workspace.stored.get_many(item.peek("id") for item in notes)
     here = [(item, entry.record) for item in notes if (entry := stored.get(item.peek("id")))]
     return [removal(item) for item, record in here if record.rev >= item.record.rev]
 
 
-def newer_scopes(tank: Tank, live: "Live") -> list[Change]:
+def newer_scopes(workspace: Workspace, live: "Live") -> list[Change]:
     """Send the scopes that were made or changed here while the server was away, or before there was one."""
     changes, erased = [], {tombstone["id"] for tombstone in live.cache.state.tombstones}
-    for entry in tank.stored.having(key("kind", "scope")):
+    for entry in workspace.stored.having(key("kind", "scope")):
         item = live.cache.state.items.get(name_for(SCOPE, entry.id))
         is_news = is_later(entry.record, item.record if item and item.body else None)
         if is_news and isinstance(entry.record, Scope) and entry.id not in erased:
-            changes.append(putting(live, entry.record, tank.agent, is_required=False))
+            changes.append(putting(live, entry.record, workspace.agent, is_required=False))
     return changes
 
 
-def collect_notes(tank: Tank, live: "Live") -> None:
+def collect_notes(workspace: Workspace, live: "Live") -> None:
     """Bring into Gravel the shared notes that are worth keeping and have fallen due, and those that were abandoned."""
     due, abandoned = [], []
     for item in _notes(live):
@@ -410,17 +412,17 @@ def collect_notes(tank: Tank, live: "Live") -> None:
         assert isinstance(note, Note)
         if item.mark == LEAVING:
             abandoned += [note] if live.now() - item.seen_at > _ABANDONED_SECONDS else []
-        elif is_due(note, live.now()) and tank.config.keeps_note(note):
+        elif is_due(note, live.now()) and workspace.config.keeps_note(note):
             due.append(note)
     if not (due or abandoned) or live.contact.is_reader:
         return
-    with tank.writing():
+    with workspace.writing():
         try:
             if due:
-                change_notes(live, tank.agent, leaving=[note.id for note in due])
+                change_notes(live, workspace.agent, leaving=[note.id for note in due])
         except (OutdatedError, GoldenfishError):  # another agent was first, or the next sync will try again
             due = []
-        tank.save([*abandoned, *(tank.revise(note, expires_at=None) for note in due)])
+        workspace.save([*abandoned, *(workspace.revise(note, expires_at=None) for note in due)])
 
 
 def _notes(live: "Live") -> list[Item]:

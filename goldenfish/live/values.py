@@ -11,12 +11,12 @@ from typing import Any, Self
 
 import orjson
 
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import KNOWLEDGE, Feedback, Record, Task, Tombstone
-from goldenfish.records.revisions import Revision, Sender, content_key, salted_hash
-from goldenfish.records.time import stamp
-from goldenfish.records.values import Json, Value
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import KNOWLEDGE, Feedback, Record, Task, Tombstone
+from goldenfish.core.records.revisions import Revision, Sender, content_key, salted_hash
+from goldenfish.core.records.time import stamp
+from goldenfish.core.records.values import Json, Value
 from goldenfish.store.bubbles import Bubble
 from goldenfish.store.folder import LIVE_PATH
 

@@ -5,15 +5,15 @@ from typing import Self, TypeVar
 
 import orjson
 
-from goldenfish.errors import GoldenfishError, invalid
-from goldenfish.records.decode import decode
-from goldenfish.records.ids import new_id, short_hash
-from goldenfish.records.kinds import Note, Page, Record, Task, Turn
-from goldenfish.records.time import seconds
-from goldenfish.records.values import Json, Value
+from goldenfish.core.errors import GoldenfishError, invalid
+from goldenfish.core.records.decode import decode
+from goldenfish.core.records.ids import new_id, short_hash
+from goldenfish.core.records.kinds import Note, Page, Record, Task, Turn
+from goldenfish.core.records.time import seconds
+from goldenfish.core.records.values import Json, Value
+from goldenfish.core.text.decoding import to_utf8
 from goldenfish.store.folder import Folder
 from goldenfish.store.state import BUBBLES
-from goldenfish.text.decoding import to_utf8
 
 _Kind = TypeVar("_Kind", bound=Record)
 

@@ -4,17 +4,60 @@ The only paths are those to follow, and these never lead outside the repository.
 """
 
 import os
+import zlib
+from contextlib import suppress
 from dataclasses import field
 from typing import Any, Literal, get_args, get_origin
 
-from goldenfish.errors import GoldenfishError, invalid
-from goldenfish.records.decode import choice
-from goldenfish.records.kinds import Note
-from goldenfish.records.time import parse_duration
-from goldenfish.records.values import Json, Value
-from goldenfish.store.config_cache import recall_settings, remember_settings
-from goldenfish.store.folder import Folder, signature
-from goldenfish.text.decoding import decode_text
+import orjson
+
+from goldenfish.core.errors import GoldenfishError, invalid
+from goldenfish.core.records.decode import choice
+from goldenfish.core.records.kinds import Note
+from goldenfish.core.records.time import parse_duration
+from goldenfish.core.records.values import Json, Value
+from goldenfish.core.text.decoding import decode_text
+from goldenfish.store import disk
+from goldenfish.store.folder import Folder, Signature, signature
+from goldenfish.store.state import CACHE
+
+# What tomllib last read from `config.toml`, kept because importing tomllib would add 3 ms to every command.
+#
+# The cache holds for one text in one file. A file's signature includes its inode and change time, which no clone can
+# carry, so a cache that someone committed is never believed. One that cannot be read or written only costs time.
+
+
+_PATH = f"{CACHE}/config"
+
+
+def recall_settings(folder: Folder, text: str, signature: Signature) -> Json | None:
+    """Return the settings that were remembered for this very file, if there are any."""
+    with suppress(OSError, GoldenfishError, ValueError):
+        checksum, _, body = (folder.read(_PATH) or b"").partition(b" ")
+        if checksum == _checksum(body):
+            match orjson.loads(body):
+                case [known_signature, known_text, dict(settings)] if (known_signature, known_text) == (
+                    signature,
+                    text,
+                ):
+                    return settings
+    return None
+
+
+def remember_settings(folder: Folder, text: str, signature: Signature, settings: Json) -> None:
+    with suppress(OSError, GoldenfishError, orjson.JSONEncodeError):
+        body = orjson.dumps([signature, text, settings])
+        disk.replace(folder.path(_PATH), _checksum(body) + b" " + body, durable=False)
+
+
+def _checksum(body: bytes) -> bytes:
+    return b"%08x" % zlib.crc32(body)
+
+
+# Reading `config.toml`. The file comes with a clone, so no setting names a command or a model.
+#
+# The only paths are those to follow, and these never lead outside the repository.
+
 
 FORMAT = 1
 CONFIG = "config.toml"
@@ -84,7 +127,7 @@ def load_config(folder: Folder, *, cache: Folder | None = None) -> tuple[Config,
     except GoldenfishError as error:
         if error.code != "invalid_value":
             raise
-        raise GoldenfishError("bad_config", f"{CONFIG}: {error.message}", f"Mend {CONFIG} in the store.") from None
+        raise GoldenfishError("bad_config", f"{CONFIG}: {error.message}", f"Repair {CONFIG} in the store.") from None
     if remembered is None:
         remember_settings(cache or folder, text, file_signature, settings)
     return Config(**values), [f"{CONFIG}: unknown key {key!r} is ignored" for key in settings if key not in KEYS]
@@ -142,7 +185,7 @@ def _check_type(key: str, value: Any, wanted: object) -> None:
 
 
 def _check_patterns(key: str, patterns: list[str]) -> None:
-    from goldenfish.text.secrets.redaction import pattern_problem
+    from goldenfish.core.secrets.redaction import pattern_problem
 
     for pattern in patterns:
         if problem := pattern_problem(pattern):

@@ -3,12 +3,12 @@
 import os
 from typing import TYPE_CHECKING
 
-from goldenfish.errors import GoldenfishError, refused
+from goldenfish.core.errors import GoldenfishError, refused
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
 
-    from goldenfish.caller import Caller
+    from goldenfish.core.caller import Caller
 
 STORE_NAME = ".memory"
 # What `--store` calls the store in hand, and the user's own.

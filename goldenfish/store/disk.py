@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from typing import BinaryIO, TypeVar
 
-from goldenfish.errors import GoldenfishError
-from goldenfish.store import system
+from goldenfish.core import system
+from goldenfish.core.errors import GoldenfishError
 from goldenfish.store.discovery import STORE_NAME
 
 LOCK_SECONDS = 10.0
@@ -29,8 +29,8 @@ class ChangedMeanwhileError(Exception):
     """Someone else changed a file between our reading it and our replacing it."""
 
 
-def when_free(action: Callable[[], _Result], patience: float) -> _Result:
-    """Do something to a file, and on Windows try again for `patience` seconds while the file is in use."""
+def when_free(action: Callable[[], _Result], timeout: float) -> _Result:
+    """Do something to a file, and on Windows try again for `timeout` seconds while the file is in use."""
     deadline = None
     while True:
         try:
@@ -38,7 +38,7 @@ def when_free(action: Callable[[], _Result], patience: float) -> _Result:
         except OSError as error:
             if not system.may_be_in_use(error):
                 raise
-            deadline = deadline or time.monotonic() + patience
+            deadline = deadline or time.monotonic() + timeout
             if time.monotonic() >= deadline:
                 error.strerror = f"{error.strerror}; another program may have it open"
                 raise
@@ -203,20 +203,20 @@ def locked(
     path: str,
     *,
     folder: bool = False,
-    patience: float = LOCK_SECONDS,
+    timeout: float = LOCK_SECONDS,
     is_advancing: Callable[[], bool] = lambda: False,
 ) -> Iterator[Callable[[], bool]]:
-    """Hold the kernel's lock on a file or a folder, or raise `busy` after `patience` seconds.
+    """Hold the kernel's lock on a file or a folder, or raise `busy` after `timeout` seconds.
 
     The wait starts afresh whenever `is_advancing` says that the holder has got on with its work. The value is a
     function that tells whether the path still leads to what was locked, since `git clean` may have deleted it.
     """
-    deadline = time.monotonic() + patience
+    deadline = time.monotonic() + timeout
     while (descriptor := _try_to_lock(path, folder)) is None:
         if is_advancing():
-            deadline = time.monotonic() + patience
+            deadline = time.monotonic() + timeout
         if time.monotonic() >= deadline:
-            message = f"another process has held {path} for over {patience:g} s"
+            message = f"another process has held {path} for over {timeout:g} s"
             raise GoldenfishError("busy", message, "Nothing was changed. Run the command again.")
         time.sleep(_SECONDS_BETWEEN_TRIES)
     try:

@@ -9,9 +9,9 @@ from contextlib import suppress
 
 import orjson
 
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.ids import new_id
-from goldenfish.records.revisions import Revision, salted_hash
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.ids import new_id
+from goldenfish.core.records.revisions import Revision, salted_hash
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.safety_copy import waiting_name

@@ -3,10 +3,11 @@
 import os
 from collections.abc import Callable, Iterator
 
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.kinds import FILES, PAGES, SESSIONS, Record
-from goldenfish.records.revisions import Revision
-from goldenfish.store import disk, system
+from goldenfish.core import system
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import FILES, PAGES, SESSIONS, Record
+from goldenfish.core.records.revisions import Revision
+from goldenfish.store import disk
 from goldenfish.store.state import CACHE, JOURNAL, PRIVATE, PRIVATE_GRAVEL, WORKTREE
 
 # What stands in place of a file's path, for a record that only the live store has.

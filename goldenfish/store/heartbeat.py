@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cached_property
 
-from goldenfish.caller import Caller
-from goldenfish.errors import GoldenfishError
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.state import CACHE

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
 
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.ids import short_hash
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.ids import short_hash
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.state import HINT_LOG

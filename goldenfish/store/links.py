@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from dataclasses import field
 from typing import Any
 
-from goldenfish.caller import Caller
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.values import Value
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.values import Value
 from goldenfish.store.discovery import PERSONAL, PROJECT, home_of, named_store, personal_root, user_config_path
 from goldenfish.store.store import Store
 from goldenfish.store.user_config import user_config_or_nothing

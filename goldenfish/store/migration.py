@@ -16,11 +16,11 @@ from functools import cached_property
 
 import orjson
 
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.ids import short_hash
-from goldenfish.records.kinds import PAGES, SESSIONS, SHORT_SUMMARIES, Page, Snapshot, Turn
-from goldenfish.records.revisions import Revision, by_id, heads
-from goldenfish.records.values import Json, to_json
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import PAGES, SESSIONS, SHORT_SUMMARIES, Page, Snapshot, Turn
+from goldenfish.core.records.revisions import Revision, by_id, heads
+from goldenfish.core.records.values import Json, to_json
 from goldenfish.store import disk, formats
 from goldenfish.store.bubbles import all_bubbles, bubble_files
 from goldenfish.store.config import load_config
@@ -29,17 +29,7 @@ from goldenfish.store.folder import Folder
 from goldenfish.store.places import MAIN_WORKTREE, worktree_keys
 from goldenfish.store.proposals import read_proposals, write_proposals
 from goldenfish.store.safety_copy import copy_of, ignore_local_files
-from goldenfish.store.state import (
-    BUBBLES,
-    CACHE,
-    DRAFTS,
-    KINDS,
-    PRIVATE,
-    ROSTER,
-    SETTLED,
-    SPOOL,
-    Kind,
-)
+from goldenfish.store.state import BUBBLES, CACHE, DRAFTS, KINDS, PRIVATE, ROSTER, SETTLED, SPOOL, Kind
 from goldenfish.store.store import Sibling, Store
 
 _MOVED = [kind for kind in KINDS if kind.was]

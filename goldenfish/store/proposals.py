@@ -5,15 +5,15 @@ from typing import Any, Literal, get_args
 
 import orjson
 
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.decode import decode
-from goldenfish.records.kinds import Record
-from goldenfish.records.time import seconds
-from goldenfish.records.values import Json, Value, to_json
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.decode import decode
+from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.time import seconds
+from goldenfish.core.records.values import Json, Value, to_json
+from goldenfish.core.text.decoding import to_utf8
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.state import PROPOSALS
-from goldenfish.text.decoding import to_utf8
 
 Action = Literal["add", "update", "retire"]
 ASKED_BY_USER = "capture:user"
@@ -80,7 +80,7 @@ def read_proposals(folder: Folder) -> tuple[list[Proposal], list[bytes]]:
     """Give the proposals, oldest first, and the lines that could not be read. Each of those gets a warning."""
     proposals, unread = parse_proposals(folder.read(PROPOSALS) or b"")
     for number in unread:
-        folder.warn(f"{folder.path_from_root(PROPOSALS)}:{number}: not a proposal; mend or delete the line")
+        folder.warn(f"{folder.path_from_root(PROPOSALS)}:{number}: not a proposal; repair or delete the line")
     return list(proposals.values()), list(unread.values())
 
 

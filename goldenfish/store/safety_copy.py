@@ -14,10 +14,10 @@ from typing import TYPE_CHECKING
 
 import orjson
 
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.kinds import KNOWLEDGE
-from goldenfish.records.revisions import Revision
-from goldenfish.records.values import Json, Value
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import KNOWLEDGE
+from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.values import Json, Value
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.state import (
@@ -98,8 +98,10 @@ def keep_copy(store: "Store") -> None:
 
 
 def drop_copy(store: "Store", name: str) -> None:
-    with suppress(OSError):
-        disk.remove(copy_of(store, store.worktree_key).path(name))
+    """A Bubble that was set aside must not be put back."""
+    if name.startswith(BUBBLES):
+        with suppress(OSError):
+            disk.remove(copy_of(store, store.worktree_key).path(name))
 
 
 def _copied_files(store: "Store", folder: Folder) -> dict[str, os.DirEntry[str]]:

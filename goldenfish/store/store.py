@@ -1,28 +1,25 @@
 """A store that can be written: its settings, its lock, and which file each revision goes to."""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
-from goldenfish.caller import Caller
-from goldenfish.errors import GoldenfishError, refused
-from goldenfish.records.ids import new_id
-from goldenfish.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
-from goldenfish.records.revisions import Revision
-from goldenfish.records.time import stamp
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError, refused
+from goldenfish.core.records.ids import new_id
+from goldenfish.core.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
+from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.time import stamp
 from goldenfish.store import disk, safety_copy
 from goldenfish.store.config import Config, load_config
 from goldenfish.store.contents import Contents
-from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature
+from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, signature
 from goldenfish.store.git import Worktree
 from goldenfish.store.heartbeat import Heartbeat, Turns
 from goldenfish.store.places import Places, key_of, worktree_keys
 from goldenfish.store.state import IDENTITY, JOURNAL, PRIVATE, SESSION_DATA, SET_ASIDE
-
-if TYPE_CHECKING:
-    from goldenfish.store.shared_file import SharedFile
 
 USUAL_TRUNKS = ("main", "master")
 # From this many revisions on, an append keeps them for the index, which then need not parse them again.
@@ -54,7 +51,7 @@ class Store(Folder):
         self.config, self.config_warnings = (Config(), []) if caller.ignores_config else load_config(self)
         for warning in self.config_warnings:
             self.warn(warning)
-        self.patience = disk.LOCK_SECONDS if caller.patience is None else caller.patience
+        self.timeout = disk.LOCK_SECONDS if caller.timeout is None else caller.timeout
         self.heartbeat = Heartbeat(self, caller)
         self.is_locked = False
         # It goes up with every change to a record file, so that a view can tell when it is out of date.
@@ -152,7 +149,7 @@ class Store(Folder):
         return found
 
     @contextmanager
-    def locked(self, *, patience: float | None = None) -> Iterator[None]:
+    def locked(self, *, timeout: float | None = None) -> Iterator[None]:
         """Every change is made under this lock. It may be taken again by its holder.
 
         It is on two folders that `git clean` leaves alone: the private one, which keeps every other worktree's writers
@@ -165,8 +162,8 @@ class Store(Folder):
             if self.places.is_in_git and (self.can_write_private or os.path.isdir(self.places.private)):
                 disk.make_folder(self.places.private)
                 turns = Turns(self, "clone", others=self.siblings)
-                locks.enter_context(self.waiting_for(self.places.private, turns, patience))
-            locks.enter_context(self.waiting_for(self.root, Turns(self, "write"), patience))
+                locks.enter_context(self.waiting_for(self.places.private, turns, timeout))
+            locks.enter_context(self.waiting_for(self.root, Turns(self, "write"), timeout))
             if self.worktree:
                 self.worktree.introduce_itself()
             self.is_locked = True
@@ -180,18 +177,18 @@ class Store(Folder):
                 self.is_locked = False
 
     @contextmanager
-    def waiting_for(self, folder: str, turns: Turns, patience: float | None = None) -> Iterator[None]:
+    def waiting_for(self, folder: str, turns: Turns, timeout: float | None = None) -> Iterator[None]:
         """Lock a folder. Only a hurried caller gives up while it is changing hands, or an index is being built."""
         has_waited = False
 
         def is_advancing() -> bool:
             nonlocal has_waited
             has_waited = True
-            is_patient = patience is None and not self.caller.is_hurried
+            is_patient = timeout is None and not self.caller.is_hurried
             return is_patient and (turns.has_changed_hands() or self.heartbeat.is_advancing())
 
-        seconds = self.patience if patience is None else patience
-        with disk.locked(folder, folder=True, patience=seconds, is_advancing=is_advancing):
+        seconds = self.timeout if timeout is None else timeout
+        with disk.locked(folder, folder=True, timeout=seconds, is_advancing=is_advancing):
             if has_waited:  # a writer that got the lock at once has met nobody to tell
                 turns.note_ours()
             yield
@@ -228,7 +225,7 @@ class Store(Folder):
     def add(self, path: str, revisions: list[Revision]) -> None:
         """Add revisions to one file: by appending to a plain log, and else by rewriting it."""
         if not self.is_plain_log(path):
-            from goldenfish.store.splicing import with_added
+            from goldenfish.store.formats import with_added
 
             self.change(path, lambda data: with_added(path, data, revisions))
             return
@@ -241,7 +238,7 @@ class Store(Folder):
         self.append(path, lines)
 
     def is_plain_log(self, path: str) -> bool:
-        from goldenfish.store.blocks import HEAD_BYTES, is_plain_log
+        from goldenfish.store.contents import HEAD_BYTES, is_plain_log
 
         try:
             with open(self.path(path), "rb") as file:
@@ -265,7 +262,7 @@ class Store(Folder):
 
     def edit(self, path: str, edit: Callable[[Contents], bool]) -> None:
         """Like `change`, for an `edit` that changes parsed contents in place and says whether it did."""
-        from goldenfish.store.splicing import with_edited
+        from goldenfish.store.formats import with_edited
 
         self.change(path, lambda data: with_edited(path, data, edit))
 
@@ -291,7 +288,7 @@ class Store(Folder):
             disk.remove(self.path(path))
 
     def _name_for_remains(self, path: str, remains: bytes) -> str:
-        from goldenfish.store.splicing import revisions_in
+        from goldenfish.store.formats import revisions_in
 
         stem, extension = os.path.splitext(path)
         if first := next(revisions_in(path, remains), None):
@@ -299,7 +296,6 @@ class Store(Folder):
         return f"{stem}-{os.urandom(2).hex()}{extension}"
 
     def _beside_git(self, path: str) -> "SharedFile":
-        from goldenfish.store.shared_file import SharedFile
 
         return SharedFile(self.path(path), self.worktree if self.is_tracked(path) else None)
 
@@ -330,3 +326,72 @@ def by_home(revisions: Iterable[Revision]) -> dict[str, list[Revision]]:
         is_private = revision.path.startswith(PRIVATE) and home.startswith((*SESSION_DATA, ENDED_TASKS))
         groups.setdefault(PRIVATE + home if is_private else home, []).append(revision)
     return groups
+
+
+# Writing a file that git, or an editor, may write at the same moment. Neither of them takes our lock.
+
+
+_MOST_TRIES = 10
+_SECONDS_BETWEEN_LOOKS = 0.01
+
+
+class SharedFile:
+    """`worktree` is None for a file that git never writes. Both writes can be repeated without harm."""
+
+    def __init__(self, path: str, worktree: Worktree | None) -> None:
+        self._path = path
+        self._worktree = worktree
+
+    def append(self, lines: bytes | bytearray) -> None:
+        """Add lines, and add them again if git has put another file in the place of the one that got them."""
+        for _ in range(_MOST_TRIES):
+            self._wait_for_git()
+            with suppress(FileNotFoundError, disk.ChangedMeanwhileError):
+                if not os.path.exists(self._path):
+                    disk.replace(self._path, lines, only_if=lambda: not os.path.exists(self._path))
+                    return
+                written = disk.append(self._path, lines)
+                self._wait_for_git()
+                found = os.stat(self._path)
+                if (found.st_ino, found.st_size) == (written.st_ino, written.st_size):
+                    return
+        raise self._keeps_changing()
+
+    def rewrite(self, edit: Callable[[bytes], bytes], *, remove_if_empty: bool) -> None:
+        """Read, edit and replace the file, and start again if it has changed since it was read."""
+        for _ in range(_MOST_TRIES):
+            self._wait_for_git()
+            with suppress(disk.ChangedMeanwhileError):
+                self._rewrite_once(edit, remove_if_empty)
+                # A git that has just begun may have found the old file clean, and be about to write over ours.
+                if not self._is_git_writing():
+                    return
+        raise self._keeps_changing()
+
+    def _rewrite_once(self, edit: Callable[[bytes], bytes], remove_if_empty: bool) -> None:
+        as_read = self._signature()
+        before = disk.read(self._path) or b""
+        after = edit(before)
+        if after == before:
+            return
+        if remove_if_empty and not after.strip():
+            disk.remove(self._path)
+        else:
+            disk.replace(self._path, after, only_if=lambda: not self._is_git_writing() and self._signature() == as_read)
+
+    def _signature(self) -> Signature | None:
+        try:
+            return signature(os.stat(self._path))
+        except FileNotFoundError:
+            return None
+
+    def _is_git_writing(self) -> bool:
+        return self._worktree is not None and self._worktree.is_being_written()
+
+    def _wait_for_git(self) -> None:
+        """Git deletes a file and then writes the new one, so what we would read in between is not the file."""
+        while self._is_git_writing():
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
+
+    def _keeps_changing(self) -> GoldenfishError:
+        return GoldenfishError("busy", f"another program keeps changing {self._path}", "Run the command again.")

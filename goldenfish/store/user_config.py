@@ -5,15 +5,15 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from goldenfish.caller import Caller
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.ids import short_hash
-from goldenfish.records.values import Json
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.decoding import decode_text
 from goldenfish.store import disk
-from goldenfish.store.config_cache import recall_settings, remember_settings
+from goldenfish.store.config import recall_settings, remember_settings
 from goldenfish.store.discovery import user_cache, user_config_path
 from goldenfish.store.folder import Folder, signature
-from goldenfish.text.decoding import decode_text
 
 _FOR_THE_USER_ALONE, _READ_BY_THE_USER_ALONE = 0o700, 0o600
 
@@ -52,7 +52,7 @@ def changing_user_config(environment: Mapping[str, str], *, is_secret: bool = Fa
 
     path = _real_path(environment)
     disk.make_folder(os.path.dirname(path))
-    with disk.locked(os.path.dirname(path), folder=True, patience=disk.LOCK_SECONDS):
+    with disk.locked(os.path.dirname(path), folder=True, timeout=disk.LOCK_SECONDS):
         text = decode_text(disk.read(path) or b"", path)
         _parsed(text, path)
         document = tomlkit.parse(text)
@@ -91,4 +91,4 @@ def _parsed(text: str, path: str) -> Json:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise GoldenfishError("bad_config", f"{path}: not valid TOML: {error}", "Mend the file.") from None
+        raise GoldenfishError("bad_config", f"{path}: not valid TOML: {error}", "Repair the file.") from None

@@ -1,13 +1,253 @@
 """The application: one screen in the terminal's own colours, which finishes its changes before it quits."""
 
+import asyncio
 import gc
+from collections.abc import Awaitable, Callable
+from functools import partial
 from typing import ClassVar
 
 from textual.app import App
 from textual.binding import Binding, BindingType
 
-from goldenfish.memory import Memory
-from goldenfish.ui.mender import Mender
+from goldenfish.commands.memory import Memory
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import Record
+from goldenfish.core.text.fitting import printable
+from goldenfish.ui import changes
+from goldenfish.ui.browser import Browser
+from goldenfish.ui.changes import Done, Held, named
+from goldenfish.ui.dialogs import Choice, Edits, Form, Notice, erasure_question
+from goldenfish.ui.keys import in_order
+from goldenfish.ui.previews import as_text
+from goldenfish.ui.rows import Row
+from goldenfish.ui.text import counted
+
+# The main screen's keys that change something.
+
+
+_MOST_MARKED = 5000
+_CHANGES = "changes"
+# How long a key waits for the list to catch up with the keys before it, and how often it looks.
+_TIMEOUT_SECONDS, _GLANCE_SECONDS = 10.0, 0.01
+
+
+class Repairer(Browser):
+    BINDINGS: ClassVar[list[BindingType]] = in_order(
+        {
+            "space": "mark",
+            "A": "mark_all",
+            "p": "pin",
+            "e": "edit",
+            "f": "forget",
+            "r": "restore",
+            "m": "move",
+            "c": "copy",
+            "w": "confirm",
+            "a": "accept",
+            "x": "reject",
+            "left_square_bracket": "keep(0)",
+            "right_square_bracket": "keep(-1)",
+            "X": "erase",
+            "u": "undo",
+        }
+    )
+
+    # What a key acts on
+
+    @property
+    def is_changing(self) -> bool:
+        return any(worker.group == _CHANGES and not worker.is_finished for worker in self.workers)
+
+    async def _chosen(self) -> list[Row]:
+        """Wait until the list shows what the earlier keys have done, so that a quick typist hits the right rows."""
+        for _ in range(round(_TIMEOUT_SECONDS / _GLANCE_SECONDS)):
+            if not self.is_changing and not self.pane.is_behind:
+                return self.pane.list.chosen
+            await asyncio.sleep(_GLANCE_SECONDS)
+        self.say("The store is busy, so that key did nothing.", "yellow")
+        return []
+
+    async def _records(self) -> list[Record]:
+        rows = await self._chosen()
+        records = {row.record.id: row.record for row in rows if row.record}
+        if rows and not records:
+            self.say(rows[0].refusal)
+        return list(records.values())
+
+    async def _proposals(self) -> list[Record]:
+        rows = await self._chosen()
+        proposals = [row.proposal.record for row in rows if row.proposal]
+        if rows and not proposals:
+            self.say("That key is for the proposals in the Inbox tab.")
+        return proposals
+
+    async def action_mark(self) -> None:
+        if await self._chosen():
+            self.pane.list.toggle_mark()
+
+    async def action_mark_all(self) -> None:
+        if await self._chosen():
+            self._start(self._mark_all())
+
+    async def _mark_all(self) -> Done:
+        """Words match by degrees, down to a single word in common, so of their matches only the listed are marked."""
+        pane = self.pane
+        read, rows, has_more = pane.read, pane.list.rows, pane.has_more
+        if has_more and not (pane.id == "search" and self.wanted.words):
+            listing = await asyncio.to_thread(read, _MOST_MARKED)
+            rows, has_more = listing.rows, listing.has_more
+        if read is pane.read:
+            pane.list.mark([row for row in rows if not self._is_held_back(row)])
+        return Done(f"Marked {counted(len(pane.list.marked), 'row')}{', and more match' if has_more else ''}")
+
+    # Carrying a change out
+
+    def _start(self, work: Awaitable[Done]) -> None:
+        self.run_worker(self._finish(work), group=_CHANGES)
+
+    async def _finish(self, work: Awaitable[Done]) -> None:
+        try:
+            self._report(await work)
+        except GoldenfishError as error:
+            self.say(f"{error.message}. {error.hint or ''}", "bold red")
+        self.pane.catch_up()
+
+    def _report(self, done: Done) -> None:
+        if done.said:
+            self.say(f"{done.said}.{' Press u to undo.' if done.undo else ''} {done.warning}", "bold")
+
+    async def _make(self, change: Callable[[], Done]) -> Done:
+        pane = self.pane
+        done = await self.undo_stack.make(change)
+        pane.list.mark([])
+        return done
+
+    async def _change_records(self, change: Callable[[Memory, list[Record]], Done]) -> None:
+        if records := await self._records():
+            self._start(self._make(partial(change, self.memory, records)))
+
+    def _hold(self, said: str, carry_out: Callable[[], object], *, hiding: list[Row]) -> None:
+        held = Held(said, carry_out, {row.key for row in hiding})
+        self.undo_stack.hold(held)
+        self.set_timer(changes.HOLD_SECONDS, lambda: self._start(self._release(held)))
+        self.pane.list.mark([])
+        self.pane.redraw()
+        self.say(f"{said}. Press u within {changes.HOLD_SECONDS:.0f} seconds to undo.", "bold")
+
+    async def _release(self, held: Held) -> Done:
+        await self.undo_stack.release(held)
+        return Done("")
+
+    async def finish_changes(self) -> list[str]:
+        """Carry out all that is under way or held back, and give what went wrong."""
+        while self.is_changing:
+            await asyncio.sleep(_GLANCE_SECONDS)
+        problems = []
+        for held in list(self.undo_stack.held):
+            try:
+                await self.undo_stack.release(held)
+            except GoldenfishError as error:
+                problems.append(f"this was not carried out: {held.said}: {error.message}")
+        return problems
+
+    # The keys
+
+    async def action_pin(self) -> None:
+        await self._change_records(changes.pin)
+
+    async def action_forget(self) -> None:
+        await self._change_records(changes.forget)
+
+    async def action_restore(self) -> None:
+        await self._change_records(changes.restore)
+
+    def action_undo(self) -> None:
+        self._start(self.undo_stack.undo())
+
+    async def action_accept(self) -> None:
+        await self._review("Accepted", self.memory.review.accept)
+
+    async def action_reject(self) -> None:
+        await self._review("Rejected", self.memory.review.reject)
+
+    async def _review(self, verb: str, settle: Callable[..., object]) -> None:
+        if proposals := await self._proposals():
+            ids = [proposal.id for proposal in proposals]
+            self._hold(f"{verb} {named(proposals)}", partial(settle, *ids), hiding=self.pane.list.chosen)
+
+    async def action_confirm(self) -> None:
+        if records := await self._records():
+            hiding = [row for row in self.pane.list.chosen if self.pane.id == "attention" and not row.sides]
+            self._hold(f"Confirmed {named(records)}", partial(changes.confirm, self.memory, records), hiding=hiding)
+
+    async def action_keep(self, side: int) -> None:
+        conflicts = [row for row in await self._chosen() if row.sides]
+        for row in conflicts:
+            kept = row.sides[side]
+            if all(each.id == kept.id for each in row.sides):
+                join = partial(changes.keep_revision, self.memory, kept, row.sides)
+                self._hold(f"Kept one side of {named([kept.record])}", join, hiding=[row])
+            else:
+                self._start(self._make(partial(changes.keep_fact, self.memory, kept, row.sides)))
+
+    async def action_move(self) -> None:
+        if not await self._records():
+            return
+        rows = self.pane.list.chosen
+        others = [
+            each.name for each in self.stores if not each.read_only and any(row.store != each.name for row in rows)
+        ]
+        await self.app.push_screen(Choice("Move to which store?", others), partial(self._move, rows))
+
+    def _move(self, rows: list[Row], store: str | None) -> None:
+        """A record loses its anchors as it leaves, and no move back would return them. So such a move is held back."""
+        homes: dict[str, list[Record]] = {}
+        for row in rows:
+            if row.record and row.store != store:
+                homes.setdefault(row.store, []).append(row.record)
+        if not store or not (records := [record for each in homes.values() for record in each]):
+            return
+        move = partial(changes.move, self.memory, homes, store)
+        if any(record.anchors for record in records):
+            self._hold(f"Moved {named(records)} to {store}", move, hiding=rows)
+        else:
+            self._start(self._make(move))
+
+    async def action_copy(self) -> None:
+        rows = await self._chosen()
+        if records := [record for row in rows if (record := row.proposal.record if row.proposal else row.record)]:
+            self.app.copy_to_clipboard(printable("\n\n".join(map(as_text, records))))
+            self.say(f"Sent {named(records)} to the terminal's clipboard.", "bold")
+
+    async def action_edit(self) -> None:
+        if self.pane.id != "inbox":
+            if records := await self._records():
+                await self.app.push_screen(Form(f"Edit {named(records)}", records, self._save))
+        elif len(proposals := await self._proposals()) == 1:
+            await self.app.push_screen(Form(f"Edit and accept {named(proposals)}", proposals, self._save_proposal))
+        elif proposals:
+            self.say("Edit one proposal at a time.")
+
+    async def _save(self, edits: Edits, overwrite: bool) -> None:
+        self._report(await self._make(partial(changes.edit, self.memory, edits, overwrite=overwrite)))
+        self.pane.catch_up()
+
+    async def _save_proposal(self, edits: Edits, _overwrite: bool) -> None:
+        ((record, fields),) = edits
+        self._report(await self._make(partial(changes.accept_edited, self.memory, record.id, fields)))
+        self.pane.catch_up()
+
+    async def action_erase(self) -> None:
+        def erase(is_sure: bool | None) -> None:
+            if is_sure:
+                self.undo_stack.clear()
+                self._start(self._make(partial(changes.erase, self.memory, records)))
+
+        if records := await self._records():
+            await self.app.push_screen(Notice(erasure_question(records), {"y": "erase", "n": "keep"}), erase)
+
+
+# The application: one screen in the terminal's own colours, which finishes its changes before it quits.
 
 
 class MemoryApp(App[None]):
@@ -21,11 +261,11 @@ class MemoryApp(App[None]):
         # Without `ansi_color`, NO_COLOR would turn the terminal's own colours into black on black.
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
-        self.main = Mender(memory, query)
+        self.main = Repairer(memory, query)
         # What is still to be said once the screen has gone.
         self.last_words: list[str] = []
 
-    def get_default_screen(self) -> Mender:
+    def get_default_screen(self) -> Repairer:
         return self.main
 
     def on_ready(self) -> None:

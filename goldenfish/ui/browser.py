@@ -12,19 +12,18 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Static
 
+from goldenfish.commands.memory import Memory
 from goldenfish.commands.stores import StoreState
-from goldenfish.errors import GoldenfishError
-from goldenfish.memory import Memory
-from goldenfish.text.printable import one_line
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.text.fitting import one_line
 from goldenfish.ui import keys, tabs
-from goldenfish.ui.dialogs import Notice
-from goldenfish.ui.fields import SearchLine, taken_in
+from goldenfish.ui.changes import UndoStack
+from goldenfish.ui.dialogs import Notice, SearchLine, taken_in
 from goldenfish.ui.keys import in_order
 from goldenfish.ui.pane import Pane
 from goldenfish.ui.rows import Row
-from goldenfish.ui.search import KINDS, Search, finished, read_search, source_filter
+from goldenfish.ui.tabs import KINDS, Search, finished, read_search, source_filter
 from goldenfish.ui.text import message
-from goldenfish.ui.undoing import UndoStack
 
 POLL_SECONDS = 1.0
 

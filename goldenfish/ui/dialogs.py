@@ -1,24 +1,67 @@
 """The small screens that open over the tabs: the form that edits, a question, a choice, and the keys."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
 from rich.console import RenderableType
 from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
-from textual.widgets import Static
+from textual.widget import Widget
+from textual.widgets import Input, Static, TextArea
 
-from goldenfish.errors import GoldenfishError
-from goldenfish.records.kinds import Record
-from goldenfish.records.values import Json
-from goldenfish.text.printable import printable
-from goldenfish.ui.fields import Box, taken_in
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.fitting import printable
 from goldenfish.ui.keys import in_order, key_bar
 from goldenfish.ui.rows import Row, RowList
 from goldenfish.ui.text import counted, line, message
+
+# Text fields that take their keys strictly in order.
+#
+# Textual types a letter at once, but acts on Backspace or an arrow later. When keys arrive together, as after a stall
+# on a slow link, that would delete the wrong letter.
+
+
+class SearchLine(Input):
+    async def on_key(self, event: events.Key) -> None:
+        if event.key in _LINE_ACTIONS:
+            await _act_now(self, event, _LINE_ACTIONS[event.key])
+
+
+class Box(TextArea):
+    async def on_key(self, event: events.Key) -> None:
+        if event.key in _BOX_ACTIONS:
+            await _act_now(self, event, _BOX_ACTIONS[event.key])
+
+
+async def taken_in(field: Widget) -> None:
+    """Wait until a field has dealt with the keys that it was sent."""
+    done = asyncio.Event()
+    if field.call_later(done.set):
+        await done.wait()
+
+
+async def _act_now(field: Widget, event: events.Key, action: str) -> None:
+    event.stop()
+    event.prevent_default()
+    await field.run_action(action)
+
+
+def _actions_of(kind: type[Widget]) -> dict[str, str]:
+    return {binding.key: binding.action for binding in Binding.make_bindings(kind.BINDINGS)}
+
+
+_LINE_ACTIONS, _BOX_ACTIONS = _actions_of(Input), _actions_of(TextArea)
+
+
+# The small screens that open over the tabs: the form that edits, a question, a choice, and the keys.
+
 
 Edits = list[tuple[Record, Json]]
 

@@ -10,7 +10,7 @@ from textual.containers import Container, VerticalScroll
 from textual.message import Message
 from textual.widgets import Static
 
-from goldenfish.errors import GoldenfishError
+from goldenfish.core.errors import GoldenfishError
 from goldenfish.ui.rows import Row, RowList
 from goldenfish.ui.tabs import Listing
 from goldenfish.ui.text import line, message

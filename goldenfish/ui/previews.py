@@ -8,12 +8,11 @@ from rich.table import Table
 from rich.text import Text
 
 from goldenfish.commands.browsing import Browsed
-from goldenfish.commands.review import Proposed
-from goldenfish.records.kinds import Record, Snapshot
-from goldenfish.records.time import local_day
-from goldenfish.records.values import to_json
-from goldenfish.session.handoff.state import Handoff
-from goldenfish.session.handoff.wording import lines_of
+from goldenfish.commands.learn import Proposed
+from goldenfish.core.records.kinds import Record, Snapshot
+from goldenfish.core.records.time import local_day
+from goldenfish.core.records.values import to_json
+from goldenfish.protocol.gravel.handoff import Handoff, lines_of
 from goldenfish.ui.text import Field, Labelled, line, message, minute, prose
 
 _MOST_ITEMS, _MOST_REVISIONS, _MOST_SIDES = 100, 20, 4

@@ -10,8 +10,8 @@ from textual.message import Message
 from textual.widget import Widget
 
 from goldenfish.commands.browsing import Browsed
-from goldenfish.commands.review import Proposed
-from goldenfish.records.kinds import Record
+from goldenfish.commands.learn import Proposed
+from goldenfish.core.records.kinds import Record
 
 
 @dataclass

@@ -7,9 +7,9 @@ from rich.console import Console, ConsoleOptions
 from rich.segment import Segment
 from rich.text import Text
 
-from goldenfish.records.time import seconds
-from goldenfish.text.analyzer import spans
-from goldenfish.text.printable import one_line, printable
+from goldenfish.core.records.time import seconds
+from goldenfish.core.text.analyzer import spans
+from goldenfish.core.text.fitting import one_line, printable
 
 Field = tuple[str, Text]
 

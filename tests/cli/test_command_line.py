@@ -13,7 +13,7 @@ from goldenfish import __version__
 from goldenfish.cli import app, fast
 from goldenfish.cli.signatures import parameters
 from goldenfish.cli.table import COMMANDS
-from goldenfish.errors import CODES
+from goldenfish.core.errors import CODES
 from tests.cli.terminals import on_a_terminal
 from tests.project import Project, one
 

@@ -7,12 +7,11 @@ from io import BytesIO, TextIOWrapper
 import pytest
 
 from goldenfish.cli import app, fast
-from goldenfish.cli.guide import EXAMPLES, FIRST_STEPS, PLUMBING, TOPICS
-from goldenfish.cli.help import Help
+from goldenfish.cli.help import EXAMPLES, FIRST_STEPS, PLUMBING, TOPICS, Help
 from goldenfish.cli.running import run
 from goldenfish.cli.signatures import parameters
 from goldenfish.cli.table import COMMANDS, FIRST_WORDS
-from tests.capture.sessions import put_proposal
+from tests.agents.lessons.sessions import put_proposal
 from tests.cli.terminals import on_a_terminal
 from tests.project import Project
 

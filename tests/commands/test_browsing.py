@@ -1,10 +1,10 @@
 import pytest
 
-from goldenfish.caller import Caller
-from goldenfish.catalog.index import Index
+from goldenfish.core.caller import Caller
+from goldenfish.search.index.reading import Index
 from goldenfish.store import hint_log
 from goldenfish.store.store import Store
-from tests.capture.sessions import put_proposal
+from tests.agents.lessons.sessions import put_proposal
 from tests.project import ids
 
 
@@ -80,7 +80,7 @@ def test_no_view_reads_the_whole_store(project, memory, monkeypatch):
     facts = [{"kind": "fact", "text": f"Walrus {n} sleeps"} for n in range(200)]
     memory.import_file(project.write("rows.jsonl", kinds + facts))
     memory.change_token()
-    monkeypatch.setattr("goldenfish.upkeep.attention.MOST_CHECKED", 10)
+    monkeypatch.setattr("goldenfish.protocol.upkeep.attention.MOST_CHECKED", 10)
     read, entry = [], Index._entry
     monkeypatch.setattr(Index, "_entry", lambda *given: read.append(1) or entry(*given))
     for view in (memory.browse, memory.overview, memory.attention, lambda limit: memory.browse("wal", limit=limit)):

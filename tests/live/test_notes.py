@@ -160,7 +160,7 @@ def test_a_merge_of_shared_notes_changes_nothing_without_the_server_and_a_new_sc
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_doctor_mends_index_sets_that_disagree_with_their_items(pair, server, seed):
+def test_doctor_repairs_index_sets_that_disagree_with_their_items(pair, server, seed):
     alice, _ = pair
     for n in range(4):
         alice.notes.add(f"Note {n}", shared=True, tags=[f"tag{n % 2}"], scope="a/b", priority=n + 1)

@@ -157,7 +157,7 @@ def test_malformed_data_is_skipped_with_a_warning(pair, team, server, seed):
     assert (bob.tasks.take("t001").id, found(alice, "production")) == ("t001", [later])
 
 
-def test_keys_of_the_wrong_type_give_a_warning_and_the_files_are_served_until_doctor_mends_them(pair, server):
+def test_keys_of_the_wrong_type_give_a_warning_and_the_files_are_served_until_doctor_repairs_them(pair, server):
     alice, bob = pair
     id = alice.learn.fact("Staging has no CDN").id
     for key in server.names():

@@ -12,7 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from goldenfish.cli.guide import EXAMPLES
+from goldenfish.cli.help import EXAMPLES
 from goldenfish.live.address import Address
 from goldenfish.live.doctor import exposure
 from tests.live.servers import HOST, free_port

@@ -10,9 +10,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from tests.agents.hooks.hooked import wait_for_spool
 from tests.project import ROOT, Project
 from tests.real_harnesses.model import Move
-from tests.serve.hooked import wait_for_spool
 
 PACKAGES = ROOT / ".harnesses" / "node_modules"
 KEY = "not-a-real-key"

@@ -247,10 +247,10 @@ def test_a_file_brings_up_what_is_known_of_it_once_and_the_plan_is_mirrored(agen
     agent.memory.learn.fact("Queries name their columns", files=["db/**/*.sql"])
     agent.set_up()
     first, again, write = agent.read("src/app.py"), agent.read("src/app.py"), agent.write("db/new/users.sql")
-    agent.play(first, again, write, *agent.plan("Find the cause", "Mend it", "Test it", "Write it up"))
+    agent.play(first, again, write, *agent.plan("Find the cause", "Repair it", "Test it", "Write it up"))
     assert ["deploy script" in move.heard for move in (first, again)] == [True, False]
     assert "name their columns" in write.heard
-    assert titles(agent) == ["Mend it", "Test it"]
+    assert titles(agent) == ["Repair it", "Test it"]
     assert [task.title for task in agent.memory.tasks.backlog().tasks] == ["Write it up"]
     assert is_healthy(agent)
 

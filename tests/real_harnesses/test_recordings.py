@@ -1,4 +1,4 @@
-"""Recording a session in each harness, for the ordinary tests to replay. See tests/harnesses/test_recordings.py."""
+"""Recording a session in each harness, for the tests in tests/formats/harnesses/ to replay."""
 
 import json
 
@@ -53,7 +53,7 @@ def test_the_recorded_session_is_still_what_the_harness_sends(agent):
     helper = agent.model.script(agent.shell("echo helping"))
     commands = [agent.shell(line) for line in ("cat notes.txt", "sh build.sh")]
     files = [agent.read("src/app.py"), agent.write("src/new.py")]
-    agent.play(*commands, *files, *agent.plan("Look", "Mend"), *agent.delegate(helper), Move("The build fails."))
+    agent.play(*commands, *files, *agent.plan("Look", "Repair"), *agent.delegate(helper), Move("The build fails."))
 
     recording = [{"event": trimmed(event)} for event in lines_of(log, agent)]
     for path in sorted(path for pattern in _TRANSCRIPTS for path in agent.home.glob(pattern)):
@@ -67,5 +67,5 @@ def test_the_recorded_session_is_still_what_the_harness_sends(agent):
         events = (each["event"] for each in lines_of(path, agent) if "event" in each)
         return sorted((event["hook_event_name"], event.get("tool_name", "")) for event in events)
 
-    kept = ROOT / "tests" / "harnesses" / "recordings" / fresh.name
+    kept = ROOT / "tests" / "formats" / "harnesses" / "recordings" / fresh.name
     assert outline(fresh) == outline(kept), f"if the harness has changed, copy {fresh} to {kept}"

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from goldenfish.capture.extractor.prompt import OPENING
+from goldenfish.agents.reflection.extractor import OPENING
 from tests.real_harnesses.drivers import DRIVERS, ERROR, RULE
 from tests.real_harnesses.model import Move
 

@@ -16,9 +16,9 @@ from pathlib import Path
 import goldenfish
 from goldenfish.cli.signatures import parameters
 from goldenfish.cli.table import COMMANDS
-from goldenfish.errors import CODES
+from goldenfish.core.errors import CODES
 from goldenfish.store.config import FORMAT, KEYS
-from tests.capture.sessions import INSTALLING, WRAPPING, Session
+from tests.agents.lessons.sessions import INSTALLING, WRAPPING, Session
 from tests.project import ROOT, Project
 
 HERE = Path(__file__).parent

@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 import goldenfish
-from goldenfish.records.kinds import KINDS
+from goldenfish.core.records.kinds import KINDS
 from tests.project import Project, found
 from tests.release import scenario
 

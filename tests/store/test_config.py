@@ -4,8 +4,7 @@ import tomllib
 import pytest
 
 from goldenfish.store import disk
-from goldenfish.store.config import load_config
-from goldenfish.store.config_cache import remember_settings
+from goldenfish.store.config import load_config, remember_settings
 from goldenfish.store.folder import Folder, signature
 from tests.project import fails
 

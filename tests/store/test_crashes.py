@@ -12,7 +12,7 @@ import pytest
 
 from goldenfish.cli.table import COMMANDS
 from goldenfish.store import disk
-from tests.capture.sessions import put_proposal
+from tests.agents.lessons.sessions import put_proposal
 from tests.project import Project, fails, found, ids, isolate
 from tests.store import faults
 

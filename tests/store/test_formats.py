@@ -4,11 +4,11 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from goldenfish.records.kinds import FILES, Decision, Fact, Task
-from goldenfish.records.revisions import Revision, by_id, heads
+from goldenfish.core.records.kinds import FILES, Decision, Fact, Task
+from goldenfish.core.records.revisions import Revision, by_id, heads
 from goldenfish.store import formats
 from goldenfish.store.contents import Contents
-from goldenfish.store.merge import merge
+from goldenfish.store.formats import merge
 
 LOG = FILES["decision"]
 MARKUP = st.sampled_from(

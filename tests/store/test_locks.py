@@ -6,20 +6,20 @@ import time
 
 import pytest
 
-from goldenfish.caller import Caller
-from goldenfish.gravel.leases import taking
+from goldenfish.core.caller import Caller
+from goldenfish.protocol.gravel.leases import taking
+from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
-from goldenfish.tank import Tank
 from tests.project import fails, found
 
 
 @pytest.fixture(autouse=True)
-def short_patience(monkeypatch):
+def short_timeout(monkeypatch):
     monkeypatch.setattr(disk, "LOCK_SECONDS", 0.05)
 
 
 def test_git_clean_does_not_let_a_second_writer_in(repo):
-    with Tank(Caller(str(repo.store))).writing():
+    with Workspace(Caller(str(repo.store))).writing():
         repo.git("clean", "-fdxq")
         with fails("busy"):
             repo.open().learn.fact("too early")
@@ -31,14 +31,14 @@ def test_a_waiter_takes_the_lock_file_that_is_there_and_not_a_deleted_one(tmp_pa
     deletion = threading.Timer(0.05, os.unlink, [path])
     with disk.locked(path) as first_is_there:
         deletion.start()
-        with disk.locked(path, patience=30) as second_is_there:
+        with disk.locked(path, timeout=30) as second_is_there:
             assert (first_is_there(), second_is_there()) == (False, True)
 
 
 @pytest.mark.slow
 def test_a_writer_outwaits_its_limit_while_the_holder_is_building_the_index(project, memory, monkeypatch):
     monkeypatch.setattr(disk, "LOCK_SECONDS", 1.0)
-    holder, has_lock = Tank(Caller(str(project.store))), threading.Event()
+    holder, has_lock = Workspace(Caller(str(project.store))), threading.Event()
 
     def build():
         with holder.writing():
@@ -60,13 +60,13 @@ def test_a_writer_outwaits_its_limit_while_the_holder_is_building_the_index(proj
 def test_a_writer_outwaits_its_limit_while_the_lock_keeps_changing_hands(repo, monkeypatch, lock):
     task = repo.open().tasks.add("Shared", backlog=True).id
     repo.commit()
-    theirs, holding = (repo, Tank.writing) if lock == "writing" else (repo.worktree("topic"), taking)
-    contested = str(repo.store if lock == "writing" else repo.path / ".git")
+    theirs, holding = (repo, Workspace.writing) if lock == "writing" else (repo.worktree("topic"), taking)
+    contested = str(repo.private if lock == "writing" else repo.path / ".git")
     monkeypatch.setattr(disk, "LOCK_SECONDS", 1.0)
 
     def take_turns():
         for _ in range(10):
-            with holding(Tank(Caller(str(theirs.store)))):
+            with holding(Workspace(Caller(str(theirs.store)))):
                 time.sleep(0.05)
             time.sleep(0.02)
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from goldenfish import limits
+from goldenfish.core import limits
 from goldenfish.store import disk
 from tests.project import fails, found
 

@@ -10,8 +10,8 @@ from unittest.mock import patch
 import pytest
 
 from goldenfish.store.state import kind_of
+from tests.agents.hooks.transcribed import Agent
 from tests.project import ROOT, Project, found
-from tests.session.transcribed import Agent
 
 RELEASED = ROOT / "tests" / "release" / "format-1-hooks"
 

@@ -6,12 +6,12 @@ import stat
 
 import pytest
 
-from goldenfish.caller import Caller
+from goldenfish.core.caller import Caller
+from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
 from goldenfish.store.state import KINDS, kind_of
-from goldenfish.tank import Tank
+from tests.agents.hooks.transcribed import Agent, section
 from tests.project import Project, fails, found, holders, ids, one
-from tests.session.transcribed import Agent, section
 from tests.store.sandbox import in_sandbox
 
 SAID = "Export the payroll of the Osaka branch for the auditors"
@@ -141,7 +141,7 @@ def test_a_session_that_is_resumed_elsewhere_begins_there_anew(repo, tmp_path):
 
 def test_nothing_brings_a_removed_worktree_back(repo):
     linked = repo.worktree("topic")
-    store = Tank(Caller(str(linked.store))).store
+    store = Workspace(Caller(str(linked.store))).store
     repo.git("worktree", "remove", linked.path)
     store.heartbeat.beat("Indexing")
     with pytest.raises(FileNotFoundError):
@@ -222,8 +222,9 @@ def test_recall_in_a_sandbox_uses_the_index_and_sees_what_it_lacks(repo):
     work(repo, "Round the totals of the Kyoto invoices to whole yen", "s2")
     hits = json.loads(in_sandbox(repo, "recall", "Osaka Kyoto", "--json").out)["hits"]
     assert sorted(hit["session"] for hit in hits[:2]) == ["s1", "s2"]
-    shelves = "[type(each._reader).__name__ for each in Tank(Caller()).stored.shelves]"
-    script = f"from goldenfish.caller import Caller; from goldenfish.tank import Tank; print({shelves})"
+    shards = "[type(each._reader).__name__ for each in Workspace(Caller()).stored.shards]"
+    imports = "from goldenfish.core.caller import Caller; from goldenfish.protocol.workspace import Workspace"
+    script = f"{imports}; print({shards})"
     assert in_sandbox(repo, "-c", script, program_inside="python").out == "['Index', 'Index']\n"
 
 

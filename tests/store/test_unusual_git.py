@@ -59,7 +59,7 @@ def test_where_git_refuses_the_repository_its_reason_is_given(repo, monkeypatch)
         repo.open().diff()
 
 
-def test_doctor_claims_no_mend_that_failed(repo):
+def test_doctor_claims_no_repair_that_failed(repo):
     repo.git("config", "--unset", "merge.goldenfish.driver")
     repo.write(".git/config.lock", "")
     diagnosis = repo.open().doctor(fix=True)

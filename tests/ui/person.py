@@ -10,7 +10,7 @@ from goldenfish.store.state import PROPOSALS
 from goldenfish.ui.app import MemoryApp
 
 # Only a test that fails waits this long.
-PATIENCE = 30
+TIMEOUT = 30
 
 
 def in_a_loop(test):
@@ -60,7 +60,7 @@ class Person:
             self.app.post_message(Key({"/": "slash", " ": "space"}.get(key, key), key if len(key) == 1 else None))
 
     async def until(self, condition):
-        deadline = time.monotonic() + PATIENCE
+        deadline = time.monotonic() + TIMEOUT
         while True:
             await self.pilot.pause(0)
             if condition():

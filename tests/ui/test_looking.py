@@ -8,11 +8,11 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from goldenfish.caller import Caller
+from goldenfish.core.caller import Caller
 from goldenfish.store import hint_log
 from goldenfish.store.store import Store
 from goldenfish.ui.pane import PAGE
-from goldenfish.ui.search import KINDS, Search, read_search
+from goldenfish.ui.tabs import KINDS, Search, read_search
 from tests.project import ROOT
 from tests.ui.person import Person, in_a_loop
 

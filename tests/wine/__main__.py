@@ -7,7 +7,7 @@ import sys
 
 from tests.wine import machine
 
-SELECTION = ["tests/wine", "tests/store", "tests/catalog", "tests/upkeep", "tests/cli"]
+SELECTION = ["tests/wine", "tests/store", "tests/search/index", "tests/protocol/upkeep", "tests/cli"]
 
 
 def main(arguments):

@@ -77,11 +77,11 @@ def _idler(memory):
 
 def _index_holder(memory):
     """Like a reader that is stuck in the middle of a command."""
-    from goldenfish.caller import Caller
-    from goldenfish.tank import Tank
+    from goldenfish.core.caller import Caller
+    from goldenfish.protocol.workspace import Workspace
 
-    tank = Tank(Caller(sys.argv[2]))
-    assert tank.stored.own.index_fault is None
+    workspace = Workspace(Caller(sys.argv[2]))
+    assert workspace.stored.own.index_fault is None
     print("ready", flush=True)
     sys.stdin.read()
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from goldenfish.cli.output import Line, is_terminal
 from goldenfish.cli.views.records import heading, notes_on, place_of
-from goldenfish.recall.documents import heading_and_text
-from goldenfish.recall.hits import Excerpt, Hit, Recollection
-from goldenfish.records.kinds import Turn
-from goldenfish.text.analyzer import spans
-from goldenfish.text.printable import one_line, printable
+from goldenfish.core.records.kinds import Turn
+from goldenfish.core.text.analyzer import spans
+from goldenfish.core.text.fitting import one_line, printable
+from goldenfish.protocol.hits import Excerpt, Hit, Recollection
+from goldenfish.search.ranking.documents import heading_and_text
 
 # Parts that are the record itself, and so need no label.
 _UNLABELLED = ("text", "content", "triple")

@@ -4,11 +4,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
-from goldenfish.records.kinds import Record
-from goldenfish.text.printable import one_line
+from goldenfish.cli.views.stores import counted
+from goldenfish.core.records.kinds import Record
+from goldenfish.core.text.fitting import one_line
 
 if TYPE_CHECKING:
-    from goldenfish.commands.review import Proposals, Proposed, Reviewed
+    from goldenfish.agents.reflection.findings import Reflected
+    from goldenfish.commands.learn import Proposals, Proposed, Reviewed
+
 
 # Of a long field, so many lines are shown at each end. `--json` has it all.
 _LINES_AT_EACH_END = 3
@@ -72,3 +75,25 @@ def reviewed(result: "Reviewed") -> Iterator[Line]:
         yield [("Rejected ", "green"), (id, "bold")]
     if not result.accepted and not result.rejected:
         yield [("Nothing was accepted or rejected.", "dim")]
+
+
+# What `reflect` says.
+
+
+def reflected(result: "Reflected") -> Iterator[Line]:
+    if not result.sessions and not result.paged and not result.proposed:
+        yield [("No new dialogue was read.", "dim")]
+        return
+    page_in, propose = ("would page in", "Would propose") if result.dry_run else ("paged in", "Proposed")
+    paging = f", and {page_in} {counted(result.paged, 'turn')}" if result.paged else ""
+    yield [("Read ", "green"), (f"{counted(result.sessions, 'session')}{paging}.", "")]
+    if not result.proposals:
+        yield [("Nothing in that is worth proposing.", "dim")]
+        return
+    yield [(f"{propose} ", "green"), (f"{len(result.proposals):,}:", "")]
+    for proposal in result.proposals:
+        id = "" if result.dry_run else f"{proposal.id}  "
+        what = f"{proposal.action} {proposal.record.kind}{', accepted' if proposal.id in result.accepted else ''}"
+        yield [(f"  {id}", "bold"), (f"{what}  ", "yellow"), (one_line(proposal.record.headline()), "")]
+    if not result.dry_run and result.proposed != result.accepted:
+        yield [("`fish review` goes through them.", "dim")]

@@ -4,17 +4,19 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from goldenfish.catalog.origin import from_store
 from goldenfish.cli.output import Line, is_terminal
-from goldenfish.records.kinds import Record, Snapshot
-from goldenfish.records.time import local_day
-from goldenfish.records.values import to_json
+from goldenfish.core.records.kinds import Record, Snapshot
+from goldenfish.core.records.time import local_day
+from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.text.fitting import clip, one_line
+from goldenfish.protocol.gravel.handoff import Handoff, lines_of
+from goldenfish.search.origin import from_store
 from goldenfish.store.discovery import PROJECT
-from goldenfish.text.printable import one_line
 
 if TYPE_CHECKING:
-    from goldenfish.commands.listing import Records, Shown
-    from goldenfish.recall.hits import Hit
+    from goldenfish.commands.records import Records, Shown
+    from goldenfish.protocol.hits import Hit
+
 
 _KIND_STYLES = {"fix": "green", "recipe": "cyan", "decision": "magenta", "fact": "blue", "task": "yellow"}
 # Fields that `show` leaves out, because the heading has them or only the program reads them.
@@ -98,8 +100,6 @@ def _fields(record: Record) -> Iterator[Line]:
         if name in fields:
             yield from _prose(name, fields.pop(name))
     if isinstance(record, Snapshot) and fields.pop("recorded", None):
-        from goldenfish.cli.views.handoffs import recorded_lines
-
         yield from recorded_lines(record.recorded, "    ")
     for name, value in fields.items():
         text = ", ".join(map(_text, value)) if isinstance(value, list) else _text(value)
@@ -121,3 +121,20 @@ def _prose(name: str, value: object) -> Iterator[Line]:
 
 def _text(value: object) -> str:
     return value if isinstance(value, str) else to_json(value).decode()
+
+
+# How the commands that show a snapshot print its recorded handoff.
+
+
+_GIST_TOKENS = 20
+
+
+def recorded_lines(recorded: Json, margin: str) -> Iterator[Line]:
+    for label, text in lines_of(Handoff.from_json(recorded)):
+        yield [(f"{margin}{label.lower()}: ", "cyan"), (one_line(text), "")]
+
+
+def gist(recorded: Json) -> str:
+    """Give the start of the last request, to tell one session from another in a list."""
+    handoff = Handoff.from_json(recorded)
+    return clip(one_line(handoff.request or " / ".join(handoff.remarks)), _GIST_TOKENS)

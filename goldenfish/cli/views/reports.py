@@ -4,19 +4,19 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line, is_terminal
-from goldenfish.records.time import local_day
-from goldenfish.text.printable import one_line
+from goldenfish.core.records.time import local_day
+from goldenfish.core.text.fitting import one_line
 
 if TYPE_CHECKING:
-    from goldenfish.commands.context import Brief
+    from goldenfish.agents.setup import SetupResult
+    from goldenfish.commands.doctor import Diagnosis
+    from goldenfish.commands.recall import Brief
     from goldenfish.commands.sessions import Snapshots
-    from goldenfish.harnesses.setup import SetupResult
+    from goldenfish.protocol.upkeep.consolidation import Consolidation
+    from goldenfish.protocol.upkeep.diff import Changes
+    from goldenfish.protocol.upkeep.findings import Finding
+    from goldenfish.protocol.upkeep.intake import Imported
     from goldenfish.store.creation import Initialised
-    from goldenfish.upkeep.consolidation import Consolidation
-    from goldenfish.upkeep.diff import Changes
-    from goldenfish.upkeep.doctor import Diagnosis
-    from goldenfish.upkeep.doctor.findings import Finding
-    from goldenfish.upkeep.intake import Imported
 
 # A longer list would push the counts off the screen, and --json has all of it.
 _MOST_LISTED = 20
@@ -43,7 +43,7 @@ def changes(result: "Changes") -> Iterator[Line]:
 
 
 def sessions(result: "Snapshots") -> Iterator[Line]:
-    from goldenfish.cli.views.handoffs import gist
+    from goldenfish.cli.views.records import gist
 
     for each in result.sessions:
         agent = f"{each.agent}@{each.branch}" if each.branch else each.agent
@@ -129,7 +129,7 @@ def diagnosis(result: "Diagnosis") -> Iterator[Line]:
     yield from _findings(result.problems, "problem", "red")
     yield from _findings(result.advice, "advice", "yellow")
     if fixable := sum(each.fixable for each in (*result.problems, *result.advice)):
-        yield [(f"`fish doctor --fix` mends {fixable} of these.", "bold")]
+        yield [(f"`fish doctor --fix` repairs {fixable} of these.", "bold")]
     if result.ok:
         yield [("The store is healthy.", "green")]
 

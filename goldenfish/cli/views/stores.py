@@ -1,13 +1,18 @@
 """How the `store` commands answer."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from goldenfish.cli.output import Line
-from goldenfish.text.printable import one_line
+from goldenfish.core.records.revisions import name_of
+from goldenfish.core.text.fitting import one_line
 
 if TYPE_CHECKING:
+    from goldenfish.commands.live import LiveStatus
     from goldenfish.commands.stores import StoreList, StoreState
+    from goldenfish.core.records.results import Presence
+    from goldenfish.protocol.upkeep.following import Following
+
 
 _VERBS = {"store add": "Linked ", "store remove": "Unlinked ", "store list": ""}
 
@@ -28,3 +33,79 @@ def _notes_on(store: "StoreState") -> Iterator[str]:
         yield f"for {' and '.join(store.folders)}"
     if not store.searched and not store.problem:
         yield "not searched here"
+
+
+# How the `live` commands answer.
+
+
+def live(command: str, result: Any) -> Iterator[Line]:
+    if command in ("live key", "live acl"):
+        yield [(result.key if command == "live key" else result.command, "")]
+        return
+    if result.url:
+        yield from _status(result)
+    elif command == "live disconnect":
+        yield [("Disconnected.", "green")]
+    else:
+        yield [("This project has no live store. `fish live connect URL` gives it one.", "dim")]
+    if result.outbox:
+        yield [(f"Waiting in the outbox: {result.outbox:,}", "yellow")]
+
+
+def _status(result: "LiveStatus") -> Iterator[Line]:
+    state = ("Connected to ", "green") if result.connected else ("Cannot reach ", "yellow")
+    yield [state, (one_line(result.url or ""), "bold"), ("  [encrypted]" if result.encrypted else "", "yellow")]
+    if result.agents and not result.connected:
+        yield [("As last seen:", "dim")]
+    yield from map(_agent, result.agents)
+
+
+def _agent(presence: "Presence") -> Line:
+    about = [one_line(presence.author or ""), "here" if presence.is_here else "", one_line(presence.scope or "")]
+    task = presence.task
+    work = [(f"  {task.id}", "bold"), (f"  {one_line(task.headline())}", "")] if task else [("  no task", "dim")]
+    note = f"  [{', '.join(filter(None, about))}]" if any(about) else ""
+    return [(f"  {one_line(name_of((presence.agent, presence.branch)))}", "cyan"), *work, (note, "dim")]
+
+
+# What `follow` and `unfollow` say.
+
+
+# A longer list would push the counts off the screen, and --json has all of it.
+_MOST_LISTED = 20
+
+
+def following(result: "Following") -> Iterator[Line]:
+    if not result.counts and not result.follows_commits:
+        yield [("Nothing is followed. Name a file or folder with `fish follow PATH`.", "dim")]
+        return
+    what = f"{counted(result.documents, 'document')} ({counted(result.records - result.commits, 'section')})"
+    if result.follows_commits:
+        what += f" and {counted(result.commits, 'commit')} with an explanation"
+    yield [("Would follow " if result.dry_run else "Following ", "green"), (what, "")]
+    yield from _some([_path_line(path, result.counts.get(path)) for path in result.paths])
+    if result.skipped:
+        yield [("Not read:", "yellow")]
+    places = [f"{skip.path}:{skip.line}" if skip.line else skip.path for skip in result.skipped]
+    yield from _some(
+        [
+            [(f"  {one_line(at)}: ", "yellow"), (one_line(skip.reason), "")]
+            for at, skip in zip(places, result.skipped, strict=True)
+        ]
+    )
+
+
+def _path_line(path: str, documents: int | None) -> Line:
+    if documents is None:
+        return [(f"  {one_line(path[1:])}", ""), ("  left out", "dim")]
+    return [(f"  {one_line(path)}", ""), ("" if documents == 1 else f"  {counted(documents, 'document')}", "dim")]
+
+
+def _some(lines: list[Line]) -> Iterator[Line]:
+    yield from lines[:_MOST_LISTED]
+    if len(lines) > _MOST_LISTED:
+        yield [(f"  and {len(lines) - _MOST_LISTED} more; --json lists them all", "dim")]
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
-from goldenfish.records.kinds import Task
-from goldenfish.records.time import local_day
-from goldenfish.records.values import Json
-from goldenfish.text.printable import one_line
+from goldenfish.core.records.kinds import Task
+from goldenfish.core.records.time import local_day
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.fitting import one_line
 
 if TYPE_CHECKING:
     from goldenfish.commands.entities import Entity, EntityList
-    from goldenfish.commands.listing import Shown
+    from goldenfish.commands.records import Shown
     from goldenfish.commands.scopes import ScopeInfo, ScopeList
     from goldenfish.commands.status import BubbleStatus, Status
     from goldenfish.commands.tasks import TaskList, Waiting

@@ -1,0 +1,1 @@
+"""Working inside an agent harness: hooks, hints, handoffs, lessons, reflection and setup."""

@@ -1,0 +1,1 @@
+"""Recording where a session stopped, and choosing what the next is told."""

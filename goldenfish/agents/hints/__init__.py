@@ -1,0 +1,1 @@
+"""What a hook says at the moment of need."""

@@ -1,0 +1,173 @@
+"""The spool: work that a hook has promised, one file a job, written with no lock.
+
+A hook may be killed at any moment, or find the store locked. Whoever next holds the lock does what is left here.
+"""
+
+import os
+import time
+from dataclasses import field
+
+import orjson
+
+from goldenfish.core.records.time import stamp, system_clock
+from goldenfish.core.records.values import Json, Value, to_json
+from goldenfish.core.text.fitting import one_line, trimmed
+from goldenfish.formats.dialogue import Redact, result_of
+from goldenfish.formats.harnesses.steps import (
+    Command,
+    Compaction,
+    Edit,
+    FileUse,
+    Place,
+    PlanChange,
+    PlanItem,
+    Read,
+    Reply,
+    Request,
+    Speech,
+    Step,
+    ToolUse,
+)
+from goldenfish.store import disk
+from goldenfish.store.folder import Folder
+from goldenfish.store.places import MAIN_WORKTREE
+from goldenfish.store.state import HOOK_FAULTS, SPOOL
+from goldenfish.store.store import Store
+
+
+class Job(Value):
+    """What one event leaves to be written. Every text in it has been redacted."""
+
+    harness: str
+    session: str
+    agent: str
+    # The key of the worktree whose Bubble and files it is about.
+    worktree: str = MAIN_WORKTREE
+    # The transcripts whose new part is to be paged in: the session's own, and its subagents'.
+    transcript: str = ""
+    subagent_transcripts: list[str] = field(default_factory=list)
+    # The bodies of turns, where the harness keeps no transcript and the event brought them.
+    turns: list[Json] = field(default_factory=list)
+    # The steps that those turns were made from, packed, and whether they are a subagent's.
+    steps: list[Json] = field(default_factory=list)
+    is_subagent: bool = False
+    saves_snapshot: bool = False
+    # A change to the harness's own plan: its items, and whether they are the whole plan.
+    plan: list[Json] = field(default_factory=list)
+    is_whole_plan: bool = False
+
+
+def add_job(folder: Folder, job: Job) -> None:
+    # The name orders the jobs. A kill cannot tear the file, and a transcript outlasts a power cut, so it needs no sync.
+    name = f"{time.time_ns():020}-{os.urandom(3).hex()}.json"
+    disk.replace(folder.path(f"{SPOOL}/{name}"), to_json(job), durable=False)
+
+
+def waiting_jobs(store: Store) -> list[str]:
+    """List the paths of the jobs that are this worktree's to do, oldest first."""
+    paths = [f"{SPOOL}/{entry.name}" for entry in store.entries(SPOOL) if entry.name.endswith(".json")]
+    return [path for path in paths if _is_ours(store, path)]
+
+
+def _is_ours(store: Store, path: str) -> bool:
+    """A job that is damaged is anyone's to report."""
+    try:
+        job = read_job(store, path)
+        return job is not None and store.answers_for(job.worktree)
+    except (ValueError, TypeError):
+        return True
+
+
+def read_job(folder: Folder, path: str) -> Job | None:
+    """None where someone else has just finished it. Raises ValueError or TypeError for a damaged one."""
+    data = folder.read(path)
+    return None if data is None else Job(**orjson.loads(data))
+
+
+# Steps as plain data, for a job whose harness keeps no transcript and sends its messages with the event instead.
+
+
+# In characters. A longer text keeps its two ends.
+_LONGEST_TEXT = 16_000
+
+
+def pack(step: Step, redact: Redact) -> Json:
+    """Give a step as JSON, with no secret in it. Of arguments and output it has no more than a stored turn does."""
+
+    def clean(text: str) -> str:
+        return trimmed(redact("text", text), _LONGEST_TEXT)
+
+    body: Json = {"step": type(step).__name__, "place": step.place and vars(step.place)}
+    if isinstance(step, ToolUse):
+        body |= {"tool": step.tool, "passed": step.passed}
+        body["result_place"] = step.result_place and vars(step.result_place)
+    match step:
+        case Speech():
+            body["text"] = clean(step.text)
+        case Command():
+            outcome, lines = result_of(step, redact)
+            body |= {"text": clean(step.text), "output": outcome if outcome == "ended" else lines}
+            if outcome == "failed":
+                body["passed"] = False
+        case FileUse():
+            body["paths"] = [clean(path) for path in step.paths]
+        case PlanChange():
+            items = [item._replace(title=clean(item.title), description="")._asdict() for item in step.items]
+            body |= {"items": items, "is_whole": step.is_whole}
+    return body
+
+
+def unpack(body: Json) -> Step:
+    """Make a step again from what `pack` gave."""
+    step = _bare_step(body)
+    step.place = _place(body["place"])
+    if isinstance(step, ToolUse):
+        step.output, step.passed = body.get("output", ""), body["passed"]
+        step.result_place = _place(body["result_place"])
+    return step
+
+
+def _bare_step(body: Json) -> Step:
+    match body["step"]:
+        case "Request":
+            return Request(body["text"])
+        case "Reply":
+            return Reply(body["text"])
+        case "Compaction":
+            return Compaction("")
+        case "Command":
+            return Command(body["tool"], None, body["text"])
+        case "Read":
+            return Read(body["tool"], None, body["paths"])
+        case "Edit":
+            return Edit(body["tool"], None, body["paths"])
+        case "PlanChange":
+            items = [PlanItem(**item) for item in body["items"]]
+            return PlanChange(body["tool"], None, items, is_whole=body["is_whole"])
+    return ToolUse(body["tool"], None)
+
+
+def _place(body: Json | None) -> Place | None:
+    return Place(**body) if body else None
+
+
+# A hook must never fail aloud, so it notes its faults in a short log, which `fish doctor` shows.
+
+
+_MOST_FAULTS = 50
+_LONGEST_FAULT = 500
+
+
+def log_fault(folder: Folder, doing: str, fault: BaseException) -> None:
+    from goldenfish.core.secrets.redaction import Redactor
+
+    message = Redactor((), for_dialogue=True)("", f"{doing}: {type(fault).__name__}: {fault}")[:_LONGEST_FAULT]
+    lines = [*logged_faults(folder)[-_MOST_FAULTS:], f"{stamp(system_clock())} {one_line(message)}", ""]
+    disk.replace(folder.path(HOOK_FAULTS), "\n".join(lines).encode(errors="replace"), durable=False)
+
+
+def logged_faults(folder: Folder) -> list[str]:
+    parent, name = os.path.split(HOOK_FAULTS)
+    if not any(entry.name == name for entry in folder.entries(parent)):  # a link in its place is not followed
+        return []
+    return (folder.read(HOOK_FAULTS) or b"").decode(errors="replace").split("\n")[:-1]

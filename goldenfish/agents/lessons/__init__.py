@@ -1,0 +1,1 @@
+"""Finding lessons in a session's steps, and proposing them."""

@@ -1,0 +1,156 @@
+"""Making proposals of the lessons that the rules have found."""
+
+import os
+import re
+from itertools import takewhile
+
+from goldenfish.agents.lessons.finding import Lesson, Wish
+from goldenfish.agents.lessons.recoveries import Recovery
+from goldenfish.core.failures.telling import error_line, title_for
+from goldenfish.core.records.kinds import Fact, Fix, Record
+from goldenfish.core.secrets.private import without_home
+from goldenfish.formats.harnesses.steps import Step
+from goldenfish.protocol.castle.inbox import Inbox, changing_inbox, lesson_of
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.criteria import Criteria
+from goldenfish.search.keys import key
+from goldenfish.search.ranking.fixes import known_fixes
+from goldenfish.store import hint_log
+from goldenfish.store.proposals import ASKED_BY_USER, Evidence, Proposal
+
+# Making text from a session fit to share: no secret, no path of this machine's, and of a log only one line.
+
+
+class Portable:
+    def __init__(self, workspace: Workspace, worktree: str | None = None) -> None:
+        """`worktree` is the root of the one in which the session ran, if that was another."""
+        self._redact = workspace.redactor(for_dialogue=True)
+        self._project = worktree or workspace.store.project
+        self._home = workspace.caller.home
+
+    def text(self, text: str) -> str:
+        """A path in the project starts from its root, and one in a home folder from `~`."""
+        text = self._redact("text", text)
+        if os.path.dirname(self._project) != self._project:
+            inside = rf"(?:file://|(?<![\w.~/-])){re.escape(self._project)}(?:([/\\])|(?![\w.-]))"
+            text = re.sub(inside, lambda found: "" if found[1] else ".", text)
+        return without_home(text, self._home)
+
+    def error(self, log: str) -> str:
+        """Give the line that names a log's failure. The rest of a log may hold anything, such as customers' data."""
+        return error_line(log, lambda _, text: self.text(text))
+
+
+# Making proposals of the lessons that the rules have found.
+
+
+_SURE_AT_ONCE = ("prefix", "set-up", "formatter")
+# These lessons say that a command is wrong as it stands, so they are worth saying before it runs.
+_ABOUT_THE_COMMAND = ("prefix", "arguments")
+_FIXES_COMPARED = 3
+_LONGEST_QUOTE = 300
+
+
+def propose(workspace: Workspace, lessons: list[Lesson], session: str) -> list[Proposal]:
+    """Put a session's lessons in the inbox, and give the proposals that have now come up for review."""
+    with changing_inbox(workspace) as inbox:
+        proposed = Proposer(workspace, inbox).propose(lessons, session)
+        inbox.accept_by_setting()
+    return proposed
+
+
+class Proposer:
+    """With `is_trial`, nothing is noted outside the inbox, which the caller then does not save."""
+
+    def __init__(
+        self, workspace: Workspace, inbox: Inbox, worktree: str | None = None, *, is_trial: bool = False
+    ) -> None:
+        self._workspace = workspace
+        self._inbox = inbox
+        self._is_trial = is_trial
+        self._portable = Portable(workspace, worktree)
+
+    def propose(self, lessons: list[Lesson], session: str) -> list[Proposal]:
+        proposed = (
+            self._fix(each, session) if isinstance(each, Recovery) else self._fact(each, session) for each in lessons
+        )
+        return [proposal for proposal in proposed if proposal]
+
+    def _fact(self, wish: Wish, session: str) -> Proposal | None:
+        lesson = lesson_of("fact", wish.fact.casefold().rstrip(".。 "))
+        evidence = self._evidence(wish.request, wish.request.text, session)
+        fact = Fact(text=wish.fact, source=ASKED_BY_USER)
+        return self._inbox.propose(Proposal(record=fact, lesson=lesson, sure=True, evidence=[evidence]))
+
+    def _fix(self, recovery: Recovery, session: str) -> Proposal | None:
+        lesson, failed = lesson_of(*recovery.identity), recovery.failed
+        quote = f"`{failed.name}` failed: {self._portable.error(failed.log)}\nThen: {recovery.passed.step.text}"
+        evidence = self._evidence(recovery.passed.step, quote, session)
+        earlier = self._inbox.of_lesson(lesson)
+        if not earlier and (stored := self._stored_fix(recovery, lesson)):
+            self._note_meeting(stored.id, evidence)
+            return None
+        if not earlier and not failed.is_telling:
+            return None
+        record = self._draft(recovery, lesson)
+        if earlier and all(each.session != evidence.session for each in earlier.evidence):
+            earlier.record = self._generalised(earlier.record, record, recovery)
+        is_sure = recovery.rule in _SURE_AT_ONCE
+        draft = Proposal(record=record, lesson=lesson, sure=is_sure, waits=not is_sure, evidence=[evidence])
+        for_review = self._inbox.propose(draft)
+        if proposal := self._inbox.of_lesson(lesson):
+            self._note_meeting(proposal.id, evidence)
+        return for_review
+
+    def _draft(self, recovery: Recovery, lesson: str) -> Fix:
+        failed, portable = recovery.failed, self._portable
+        command = " ".join(recovery.command) if recovery.rule in _ABOUT_THE_COMMAND else ""
+        error = portable.error(failed.log)
+        return Fix(
+            title=title_for(error, portable.text(failed.name)),
+            error=error,
+            solution=portable.text(recovery.solution),
+            command=portable.text(command) or None,
+            source="capture:rules",
+            # By this, a clone knows that a teammate has accepted the same lesson.
+            ref=f"lesson:{lesson}",
+        )
+
+    def _generalised(self, first: Record, repeat: Fix, recovery: Recovery) -> Record:
+        """Of two tellings of a lesson, the shorter has less that is particular to its day."""
+        assert isinstance(first, Fix)
+        solution = min(first.solution or "", repeat.solution or "", key=len)
+        command = first.command
+        if recovery.rule == "formatter":  # its check fails in other words each time, so no stored error would match
+            command = self._portable.text(" ".join(recovery.command))
+        elif recovery.rule == "prefix" and command and repeat.command:
+            command = _shared_start(command, repeat.command)
+        return first.but(solution=solution, command=command)
+
+    def _stored_fix(self, recovery: Recovery, lesson: str) -> Record | None:
+        """Find the record that teaches this already, even if it was since forgotten."""
+        workspace = self._workspace
+        if same := workspace.stored.having(key("ref", f"lesson:{lesson}")):
+            return same[0].record
+        criteria = Criteria(now=workspace.now, config=workspace.config)
+        found, _ = known_fixes(
+            workspace.everywhere, recovery.failed.log, None, criteria, _FIXES_COMPARED, is_hurried=True
+        )
+        exact = (each.entry for each in found if each.match == "exact" and each.entry.origin.type != "inbox")
+        return next((entry.record for entry in exact if getattr(entry.record, "solution", None)), None)
+
+    def _evidence(self, step: Step, quote: str, session: str) -> Evidence:
+        """A fork repeats its parent's steps, and a subagent works for its parent. Neither is a second session."""
+        place = step.place
+        own_session = place.session.partition("-agent-")[0] if place else ""
+        at = (place and place.time) or self._workspace.stamp
+        return Evidence(session=own_session or session, at=at, quote=self._portable.text(quote)[:_LONGEST_QUOTE])
+
+    def _note_meeting(self, id: str, evidence: Evidence) -> None:
+        if not self._is_trial:
+            hint_log.note(self._workspace.store, self._workspace.now, evidence.session, "met", id)
+
+
+def _shared_start(command: str, other: str) -> str:
+    pairs = zip(command.split(), other.split(), strict=False)
+    return " ".join(word for word, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))

@@ -1,0 +1,220 @@
+"""The rules: finding where a command failed and then passed for a reason that will hold next time.
+
+"A failure, then a pass" is nearly always ordinary work on the agent's own code. So a recovery counts only if it came
+within a few calls, with no edit and no word from the user in between.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from goldenfish.agents.lessons.programs import (
+    bare_gist,
+    checks,
+    edits,
+    formats,
+    gist,
+    is_unsafe,
+    sets_up,
+    working_programs,
+)
+from goldenfish.agents.lessons.runs import Run
+from goldenfish.core.records.values import Value
+from goldenfish.formats.harnesses.shell import Program
+from goldenfish.formats.harnesses.steps import Command, Edit, Request, Step, ToolUse
+
+Rule = Literal["prefix", "set-up", "formatter", "arguments", "other"]
+
+_MOST_CALLS = 8
+# In words. `bundle exec` and `mise exec --` are wrappers, and anything longer is another command.
+_LONGEST_WRAPPER = 4
+_MOST_WORDS_CHANGED = 4
+# In characters. A longer command is a script that was written for the occasion.
+_LONGEST_COMMAND = 200
+
+
+class Recovery(Value):
+    """`identity` is the same each time that this lesson is learned. `command` is what the lesson is about."""
+
+    rule: Rule
+    identity: list[object]
+    failed: Run
+    passed: Run
+    command: list[str]
+    solution: str
+
+
+def recoveries(steps: Iterable[Step]) -> Iterator[Recovery]:
+    """Find each recovery in a session's steps. One that takes a destructive or check-skipping command is left out."""
+    recent: list[tuple[int, Run]] = []
+    calls = 0
+    for step in steps:
+        calls += isinstance(step, ToolUse)
+        if isinstance(step, Request) or (isinstance(step, Edit) and step.passed is not False):
+            recent = []
+        elif isinstance(step, Command) and (step.result_place or step.passed is not None):  # it has ended
+            run = Run(step)
+            recent = [(call, earlier) for call, earlier in recent if calls - call <= _MOST_CALLS]
+            if recovery := _recovery([earlier for _, earlier in recent], run):
+                recent = [(call, earlier) for call, earlier in recent if earlier is not recovery.failed]
+                yield recovery
+            recent.append((calls, run))
+
+
+def _recovery(earlier: list[Run], run: Run) -> Recovery | None:
+    """Say how a run gets past the latest failure of the same command, if it does."""
+    if not any(each.error for each in earlier):
+        return None
+    found = [_without_refused_flag(failed, run) for failed in reversed(earlier)]
+    if run.has_passed:
+        found += [_by_retry(earlier, run, program) for program in working_programs(run.line)]
+    return next(filter(None, found), None)
+
+
+def _by_retry(earlier: list[Run], run: Run, program: Program) -> Recovery | None:
+    tries = [each for each in earlier if each.program and _is_retry(each.program, program)]
+    if not tries or not tries[-1].error:
+        return None
+    # An agent often runs a failing command again to see more of its output.
+    alike = [each for each in tries if each.error and each.name == tries[-1].name]
+    failed = next((each for each in reversed(alike) if each.is_telling), tries[-1])
+    return _Comparison(failed, earlier[earlier.index(tries[-1]) + 1 :], run, program).recovery()
+
+
+def _without_refused_flag(failed: Run, run: Run) -> Recovery | None:
+    """The program has no such flag here. That holds whatever else was changed, and however the next run ends."""
+    if not failed.error or not failed.refused_flag or run.refused_flag:
+        return None
+    before, flag = failed.refused_flag
+    name, command = set(bare_gist(before)[:2]), gist(before)
+    after = next((each for each in run.line.programs if name <= {each.name, *each.arguments}), None)
+    if not after or flag in (word.partition("=")[0] for word in after.arguments) or is_unsafe(_typed(after)):
+        return None
+    solution = f"Leave out `{flag}`, which `{' '.join(command)}` does not take here."
+    if run.has_passed and _is_quotable(_typed(after)):
+        solution += f" This worked: `{_typed(after)}`."
+    identity: list[object] = ["flag", before.name, flag]
+    return Recovery(
+        rule="arguments", identity=identity, failed=failed, passed=run, command=[*command, flag], solution=solution
+    )
+
+
+def _is_retry(before: Program, after: Program) -> bool:
+    if (sets_up(after) and not sets_up(before)) or (formats(after) and not formats(before)):
+        return False
+    return bare_gist(before) == bare_gist(after) or _prefixes(before, after) is not None
+
+
+def _prefixes(before: Program, after: Program) -> tuple[list[str], list[str], list[str]] | None:
+    """If two commands differ only in how they start, give each one's start and the words that they share."""
+    old, new = before.words, after.words
+    shared = 0
+    while shared < min(len(old), len(new)) and old[-1 - shared] == new[-1 - shared]:
+        shared += 1
+    old_start, new_start, rest = old[: len(old) - shared], new[: len(new) - shared], old[len(old) - shared :]
+    if old_start and new_start and _family(old_start[-1]) == _family(new_start[-1]):
+        wrappers = old_start[:-1], new_start[:-1]  # the program itself has another path or version
+    elif rest and not rest[0].startswith("-"):
+        wrappers = old_start, new_start
+    else:
+        return None
+    unknown = [words[len(program.prefix) :] for words, program in zip(wrappers, (before, after), strict=True)]
+    is_wrapped = not (any(unknown) and all(wrappers)) and all(len(words) <= _LONGEST_WRAPPER for words in unknown)
+    return (old_start, new_start, rest) if is_wrapped and old != new else None
+
+
+def _family(word: str) -> str:
+    """Make `python3.12` and `.venv/bin/python` alike."""
+    return word if "=" in word else re.sub(r"[\d.]+$", "", word.rpartition("/")[2]) or word
+
+
+class _Comparison:
+    """A failed run, a later run in which `program` passed, and what was done between the two."""
+
+    def __init__(self, failed: Run, between: list[Run], passed: Run, program: Program) -> None:
+        assert failed.program
+        self._failed, self._passed = failed, passed
+        self._before, self._after = failed.program, program
+        ahead = passed.line.programs[: passed.line.programs.index(program)]
+        # What the failed line also ran cannot be the cure, even with other arguments.
+        done_before = [gist(each) if each.does_work else each.words for each in failed.line.programs]
+        self._between = between
+        self._tried = [each for run in between for each in run.line.programs] + ahead
+        done = [each for run in between if run.has_passed for each in run.line.programs] + ahead
+        self._done = [each for each in done if each.words not in done_before and gist(each) not in done_before]
+
+    def recovery(self) -> Recovery | None:
+        lines = [run.step.text for run in self._between if run.has_passed and run.line.does_work]
+        lines += [_typed(each) for each in (*self._done, self._after)]
+        if any(map(edits, self._tried)) or any(map(is_unsafe, lines)):
+            return None
+        found = self._by_rule()
+        return found if found and all(map(_is_quotable, found.solution.split("`"))) else None
+
+    def _by_rule(self) -> Recovery | None:
+        setting_up = [each for each in self._done if sets_up(each)]
+        formatting = [each for each in self._done if formats(each)]
+        if self._before.words == self._after.words:
+            if formatting:
+                return self._cured("formatter", formatting, bare_gist(self._before))
+            return self._cured("set-up", setting_up) if setting_up else self._cured_by_another()
+        if formatting:
+            return None
+        if setting_up:
+            return self._cured("set-up", setting_up) if _prefixes(self._before, self._after) else None
+        return self._new_prefix() or self._new_arguments()
+
+    def _cured(self, rule: Rule, cures: list[Program], about: object = None) -> Recovery:
+        """The lesson is about one failure, unless it is `about` a command, as a formatter's is about its check."""
+        commands = ", then ".join(f"`{text}`" for text in dict.fromkeys(map(_typed, cures)))
+        is_same = self._before.words == self._after.words
+        retry = f"`{self._failed.name}` again" if is_same else f"`{_typed(self._after)}`"
+        identity = [rule, bare_gist(cures[-1])[: 2 if rule == "other" else None], about or self._failed.failure_key]
+        return self._found(rule, identity, gist(self._before), f"Run {commands}, then {retry}.")
+
+    def _cured_by_another(self) -> Recovery | None:
+        """One other command ran in between, or the command was run from another folder of the project."""
+        moves = [each for each in self._done if each.name == "cd" and not _typed(each).startswith(("cd /", "cd ~"))]
+        others = [each for each in self._done if each.does_work and not checks(each)] or moves
+        if len(others) != 1 or self._failed.is_red_green:
+            return None
+        return self._cured("other", others, bare_gist(self._before)[:2])
+
+    def _new_prefix(self) -> Recovery | None:
+        parts = _prefixes(self._before, self._after)
+        if not parts or len(working_programs(self._failed.line)) > len(working_programs(self._passed.line)):
+            return None  # what failed may be a program that was not run again
+        old, new, rest = parts
+        has_another_path = old and new and _family(old[-1]) == _family(new[-1])
+        program = [] if has_another_path else rest[:1]
+        command, better = old + program, new + program
+        example = f", as in `{_typed(self._after)}`" if rest != program else ""
+        solution = f"Run `{' '.join(better)}`, not `{' '.join(command)}`{example}."
+        # `npm` and `python` start many things, of which only this one is known to need the prefix.
+        about = command if len(old) > len(new) else max(command, gist(self._before), key=len)
+        return self._found("prefix", ["prefix", command, better], about, solution)
+
+    def _new_arguments(self) -> Recovery | None:
+        """The change counts only if the error names an argument that was dropped, or a flag was merely added."""
+        dropped = [word for word in self._before.words if word not in self._after.words]
+        added = [word for word in self._after.words if word not in self._before.words]
+        blamed = [word.partition("=")[0] for word in dropped if word.partition("=")[0] in (self._failed.error or "")]
+        is_explained = blamed or (not dropped and added and added[0].startswith("-"))
+        if not is_explained or len(dropped + added) > _MOST_WORDS_CHANGED or self._failed.is_red_green:
+            return None
+        solution = f"Run `{_typed(self._after)}`, not `{_typed(self._before)}`."
+        identity: list[object] = ["arguments", bare_gist(self._before)[0], self._failed.failure_key, blamed or added]
+        return self._found("arguments", identity, gist(self._before) + blamed, solution)
+
+    def _found(self, rule: Rule, identity: list[object], command: list[str], solution: str) -> Recovery:
+        return Recovery(
+            rule=rule, identity=identity, failed=self._failed, passed=self._passed, command=command, solution=solution
+        )
+
+
+def _typed(program: Program) -> str:
+    return " ".join(program.words)
+
+
+def _is_quotable(command: str) -> bool:
+    return len(command) <= _LONGEST_COMMAND and "\n" not in command

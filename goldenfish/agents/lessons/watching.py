@@ -1,0 +1,243 @@
+"""Following a failure until its command passes: to count whether a hint helped, and to ask the agent for the cure."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import field
+from typing import TYPE_CHECKING
+
+from goldenfish.agents.lessons.programs import builds, formats, may_cure, sets_up
+from goldenfish.agents.lessons.proposing import Portable
+from goldenfish.agents.lessons.runs import Run
+from goldenfish.agents.lessons.watchlist import Watchlist, checksums
+from goldenfish.core.errors import GoldenfishError, invalid
+from goldenfish.core.failures.telling import without_data
+from goldenfish.core.records.kinds import Fix
+from goldenfish.core.records.results import Written
+from goldenfish.core.records.values import Value, to_json
+from goldenfish.core.text.fitting import one_line
+from goldenfish.formats.harnesses.harness import Event
+from goldenfish.formats.harnesses.steps import Command
+from goldenfish.protocol.castle.anchors import anchor
+from goldenfish.protocol.castle.inbox import KeptFailure, changing_inbox, keep_failure, read_failure, resolve_failure
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.store import disk, hint_log
+from goldenfish.store.state import WATCHLISTS
+
+if TYPE_CHECKING:
+    from goldenfish.agents.lessons.proposing import Portable
+
+
+# A failure is costly once its command has failed this often. A test or a compiler that objects to the code in hand
+# is ordinary work, unless it has said the very same thing many more times, or the cure was sought outside the code.
+_COSTLY_RUNS, _COSTLY_RED_RUNS = 3, 5
+_SETTINGS = (".env", ".toml", ".ini", ".cfg", ".conf", ".yml", ".yaml", ".properties", "Dockerfile", "Makefile")
+# A failure whose fix nobody writes is asked about in this many sessions, and then left alone.
+_MOST_ASKINGS = 3
+_WATCH_SECONDS, _MOST_WATCHES = 2 * 3600, 5
+_MOST_DEAD_ENDS, _MOST_FILES, _MOST_SESSIONS = 8, 5, 20
+_LONGEST_COMMAND = 200
+
+
+class Watch(Value):
+    """One open failure. `failure` is the id that it is kept under, and `fix` the record that was told for it."""
+
+    command: list[int]
+    is_a_cure: bool
+    failure: str
+    is_red_green: bool
+    since: float
+    runs: int = 1
+    fix: str | None = None
+    was_met_before: bool = False
+    went_beyond_code: bool = False
+    dead_ends: list[str] = field(default_factory=list)
+    # What has been run since it last failed.
+    attempts: list[str] = field(default_factory=list)
+    # How many of the watchlist's edits came before it last failed, and before it first did.
+    edits_tried: int = 0
+    edits_before: int = 0
+
+    @property
+    def is_costly(self) -> bool:
+        return self.runs >= (_COSTLY_RED_RUNS if self.is_red_green and not self.went_beyond_code else _COSTLY_RUNS)
+
+
+class Watcher:
+    def __init__(self, workspace: Workspace, event: Event) -> None:
+        self._workspace = workspace
+        self._event = event
+        self._list = Watchlist(workspace.store.places, event)
+        self._edits = self._list.edited()
+        self._watches: list[Watch] = []
+        for body in self._list.watches:
+            with suppress(TypeError):
+                if workspace.now - body.get("since", 0) < _WATCH_SECONDS:
+                    self._watches.append(Watch(**body))
+
+    def follow(self, step: Command, fix: str | None) -> str | None:
+        """Take note of a command, for which `fix` is known. Gives a request to the agent, if this is the moment."""
+        run, request = Run(step), None
+        with suppress(OSError, GoldenfishError):  # a store that cannot be written still gives its hints
+            rerun = [body.get("command") for body in self._list.run_again_by(run.line)]
+            again = [watch for watch in self._watches if watch.command in rerun]
+            if any(map(may_cure, run.line.programs)) or (again and run.error):
+                self._note_attempt(run)
+            if run.error and run.program:
+                self._failed(run, again[-1] if again else None, fix)
+            elif run.has_passed:
+                requests = [self._passed(watch, run) for watch in again]
+                request = next(filter(None, requests), None)
+            self._save()
+        return request
+
+    def _note_attempt(self, run: Run) -> None:
+        cures = [" ".join(program.words) for program in run.line.programs if may_cure(program)]
+        if not cures or not self._watches:
+            return
+        attempt = self._portable().text(" && ".join(cures))[:_LONGEST_COMMAND]
+        for watch in self._watches:
+            watch.attempts = [*watch.attempts, attempt][-_MOST_DEAD_ENDS:]
+            watch.went_beyond_code |= any(sets_up(each) and not builds(each) for each in run.line.programs)
+
+    def _failed(self, run: Run, watch: Watch | None, fix: str | None) -> None:
+        is_another_failure = watch and watch.failure != run.failure_key
+        if watch and is_another_failure and (watch.is_red_green or watch.fix or fix or run.is_red_green):
+            self._watches.remove(watch)  # the first failure is behind it, and was not worth asking about
+            watch = None
+        if watch:
+            self._failed_again(run, watch)
+        else:
+            self._begin(run, fix)
+
+    def _begin(self, run: Run, fix: str | None) -> None:
+        assert run.program
+        watch = Watch(
+            command=checksums(run.program),
+            is_a_cure=sets_up(run.program) or formats(run.program),
+            failure=run.failure_key,
+            is_red_green=run.is_red_green,
+            since=self._workspace.now,
+            fix=fix,
+            edits_tried=len(self._edits),
+            edits_before=len(self._edits),
+        )
+        self._watches = [*self._watches, watch][-_MOST_WATCHES:]
+        if not fix and not run.is_red_green and run.is_telling:
+            watch.was_met_before = self._keep(run, watch)
+
+    def _keep(self, run: Run, watch: Watch) -> bool:
+        """Keep the line that names a failure, and say whether another session has met it."""
+        store, session = self._workspace.store, self._event.session
+        kept = read_failure(store, watch.failure) or KeptFailure(id=watch.failure, log="")
+        others = [each for each in kept.sessions if each != session]
+        kept.log, kept.sessions = self._portable().error(run.log), [*others, session][-_MOST_SESSIONS:]
+        keep_failure(store, kept)
+        return bool(others)
+
+    def _failed_again(self, run: Run, watch: Watch) -> None:
+        """Whatever was tried since it last failed is now a dead end."""
+        edited = self._in_project(self._edits[watch.edits_tried :])
+        dead_ends = [*watch.attempts, *([f"Editing {', '.join(edited)}"] if edited else [])]
+        if run.program and checksums(run.program) != watch.command:
+            dead_ends.append(self._portable().text(" ".join(run.program.words))[:_LONGEST_COMMAND])
+        # A test that is run again just to see more of its output has cost nothing.
+        watch.runs += bool(dead_ends or not watch.is_red_green)
+        watch.attempts, watch.edits_tried = [], len(self._edits)
+        if watch.fix:
+            if dead_ends:
+                self._note("failed", watch.fix)
+            return
+        watch.dead_ends = list(dict.fromkeys([*watch.dead_ends, *dead_ends]))[-_MOST_DEAD_ENDS:]
+        if watch.is_red_green and watch.runs == _COSTLY_RUNS and run.is_telling:
+            self._keep(run, watch)
+
+    def _passed(self, watch: Watch, run: Run) -> str | None:
+        self._watches.remove(watch)
+        if watch.fix:
+            self._note("passed", watch.fix)
+            return None
+        kept = read_failure(self._workspace.store, watch.failure)
+        files = self._in_project(self._edits[watch.edits_before :])
+        watch.went_beyond_code |= any(name.endswith(_SETTINGS) for name in files)
+        if not kept or not (watch.is_costly or watch.was_met_before) or not self._workspace.config.capture_ask:
+            return None
+        if self._event.session in kept.asked or len(kept.asked) >= _MOST_ASKINGS:
+            return None
+        kept.asked.append(self._event.session)
+        kept.tried, kept.files = watch.dead_ends, files
+        keep_failure(self._workspace.store, kept)
+        return _request(watch, self._portable().text(run.name), kept)
+
+    def _in_project(self, paths: list[str]) -> list[str]:
+        """Name the latest few of these that are files of the project, from its root."""
+        prefix = os.path.join(self._workspace.store.project, "")
+        real = (os.path.realpath(path) for path in paths if os.path.isfile(path))
+        inside = [path.removeprefix(prefix).replace(os.sep, "/") for path in real if path.startswith(prefix)]
+        return list(dict.fromkeys(reversed(inside)))[:_MOST_FILES][::-1]
+
+    def _note(self, happening: hint_log.Happening, fix: str) -> None:
+        hint_log.note(self._workspace.store, self._workspace.now, self._event.session, happening, fix)
+
+    def _portable(self) -> "Portable":
+        from goldenfish.agents.lessons.proposing import Portable
+
+        return Portable(self._workspace)
+
+    def _save(self) -> None:
+        store = self._workspace.store
+        if self._watches:
+            if not self._list.watches:
+                self._drop_old_watchlists()
+            disk.replace(store.path(self._list.name), to_json(self._watches), durable=False)
+        elif self._list.watches:
+            disk.remove_all(store.path(self._list.name + suffix) for suffix in ("", ".edits"))
+
+    def _drop_old_watchlists(self) -> None:
+        """A session may end with a failure still open."""
+        files = self._workspace.store.entries(WATCHLISTS)
+        if old := [file.path for file in files if self._workspace.now - file.stat().st_mtime > _WATCH_SECONDS]:
+            disk.remove_all(old)
+
+
+def _request(watch: Watch, command: str, kept: KeptFailure) -> str:
+
+    why = f"after {watch.runs} failed runs" if watch.is_costly else "past an error that an earlier session met too"
+    return (
+        f"goldenfish: `{command}` now works, {why}. "
+        f"The dead ends, the files and this line of the log are kept: {one_line(kept.log)}\n"
+        f'If the cure would help next time, save it: goldenfish learn fix "{TITLE}" --from {watch.failure}'
+        f' --solution "{CURE}"'
+    )
+
+
+# The agent's answer to a hook's request: a title and a cure, to which a kept failure adds the rest of the fix.
+
+
+# What the request has in the places that the agent is to fill in.
+TITLE, CURE = "TITLE", "THE CURE"
+
+
+def learn_from_failure(workspace: Workspace, given: Fix, failure_id: str, keep: Callable[[Fix], Written]) -> Written:
+    """Have `keep` store the fix. It takes the place of any proposal that the rules have made of the same log."""
+    if given.title == TITLE or given.solution == CURE:
+        raise invalid(f"{TITLE} and {CURE} stand for your own words", "Name the error, and say what cured it.")
+    with changing_inbox(workspace) as inbox:
+        failure = resolve_failure(workspace.store, failure_id)
+        paths = (os.path.join(workspace.store.project, name) for name in failure.files)
+        files, anchors = anchor(workspace.store, filter(os.path.isfile, paths))
+        portable = Portable(workspace)
+        error = portable.error(failure.log)  # version 0.1 kept whole logs
+        dead_ends = [without_data(portable.text(each)) for each in failure.tried]
+        if not given.error:
+            workspace.warn(f"the fix quotes this line of the log: {error}")
+        fix = given.but(
+            error=given.error or error,
+            tried=list(dict.fromkeys([*dead_ends, *given.tried])),
+            files=list(dict.fromkeys([*given.files, *files])),
+            anchors=anchors | given.anchors,
+        )
+        learned = keep(fix)
+        if fix.solution:
+            inbox.settle_where(lambda proposal: getattr(proposal.record, "error", None) == failure.log)
+    return learned

@@ -1,0 +1,114 @@
+"""How far the rules and the extractor have read each session, and which transcripts have been paged in.
+
+The file holds hashes, ids and numbers, and no text. Without it everything is read again, which repeats no proposal.
+"""
+
+from collections.abc import Iterable
+from typing import Any, Literal, NamedTuple, get_args
+
+import orjson
+
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import Page, Turn
+from goldenfish.core.records.time import seconds
+from goldenfish.formats.harnesses.steps import as_object
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.keys import key
+from goldenfish.store import disk
+from goldenfish.store.bubbles import all_bubbles
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import BOOKMARKS
+
+ReaderName = Literal["rules", "extractor"]
+
+
+class Bookmarks:
+    """To change them, read and save them under the store's lock."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder = folder
+        try:
+            body = as_object(orjson.loads(folder.read(BOOKMARKS) or b"{}"))
+        except ValueError:
+            body = {}
+        self._tables = {name: as_object(body.get(name)) for name in (*get_args(ReaderName), "failures", "transcripts")}
+
+    def last_read(self, reader: ReaderName, session: str | None) -> tuple[int, str]:
+        """Give the place and the id of the last turn that was read. Before any was, the place is -1."""
+        match self._tables[reader].get(short_hash(session)):
+            case [int(seq), str(id)]:
+                return seq, id
+        return -1, ""
+
+    def note_read(self, reader: ReaderName, turns: Iterable[Turn]) -> None:
+        """Move each session's bookmark to the last of these turns."""
+        for session, turn in {turn.session: turn for turn in turns}.items():
+            self._tables[reader][short_hash(session)] = [turn.seq or 0, turn.id]
+
+    def failures(self, session: str | None) -> int:
+        """Count the times that the extractor has failed on a session."""
+        count = self._tables["failures"].get(short_hash(session))
+        return count if isinstance(count, int) else 0
+
+    def note_failure(self, session: str | None) -> None:
+        self._tables["failures"][short_hash(session)] = self.failures(session) + 1
+
+    def has_transcript(self, name: str, signature: Any) -> bool:
+        return bool(self._tables["transcripts"].get(_hash_of(name)) == short_hash(signature))
+
+    def note_transcript(self, name: str, signature: Any) -> None:
+        self._tables["transcripts"][_hash_of(name)] = short_hash(signature)
+
+    def save(self) -> None:
+        disk.replace(self._folder.path(BOOKMARKS), orjson.dumps(self._tables), durable=False)
+
+
+def _hash_of(file_name: str) -> str:
+    return short_hash(ascii(file_name))  # a name need not be valid Unicode
+
+
+def note_read_by_hook(folder: Folder, turns: list[Turn]) -> None:
+    """A hook has run the rules on these turns' real steps, so `reflect` need not."""
+    bookmarks = Bookmarks(folder)
+    bookmarks.note_read("rules", turns)
+    bookmarks.save()
+
+
+# Finding the stored dialogue that the rules, or the extractor, have not read yet.
+
+
+class Unread(NamedTuple):
+    """A session with turns after the place `read_to`. Of its turns, `held` are still in some agent's Bubble."""
+
+    session: str | None
+    read_to: int
+    held: list[Turn]
+
+    def turns(self, workspace: Workspace) -> list[Turn]:
+        """Load all the session's turns in order, the read ones too."""
+        by_id = {turn.id: turn for turn in (*workspace.stored.live(Turn, key("session", self.session)), *self.held)}
+        kept = [turn for turn in by_id.values() if not turn.forgotten_at]
+        return sorted(kept, key=lambda turn: (turn.seq or 0, turn.created_at or ""))
+
+    def is_new(self, turn: Turn) -> bool:
+        return (turn.seq or 0) > self.read_to
+
+
+def unread_sessions(workspace: Workspace, bookmarks: Bookmarks, reader: ReaderName) -> list[Unread]:
+    """List them, oldest first. Only the pages' headings are read for this."""
+    held: dict[str | None, list[Turn]] = {}
+    for bubble in all_bubbles(workspace.store):
+        for turn in bubble.turns:
+            held.setdefault(turn.session, []).append(turn)
+    ends = [(seconds(page.created_at), page.session, page.last_seq) for page in workspace.stored.live(Page)]
+    ends += [(seconds(turn.created_at), turn.session, turn.seq or 0) for turns in held.values() for turn in turns]
+    last_seqs: dict[str | None, int] = {}
+    for _, session, seq in sorted(ends, key=lambda end: end[0]):
+        last_seqs[session] = max(seq, last_seqs.get(session, 0))
+
+    marks = {session: bookmarks.last_read(reader, session) for session in last_seqs}
+    # Where a session's pages have been pruned, its later turns are numbered from 1 again.
+    still_there = {*workspace.stored.get_many(id for _, id in marks.values() if id)}
+    still_there.update(turn.id for turns in held.values() for turn in turns)
+    places = {session: seq if id in still_there else -1 for session, (seq, id) in marks.items()}
+    return [Unread(each, places[each], held.get(each, [])) for each, last in last_seqs.items() if last > places[each]]

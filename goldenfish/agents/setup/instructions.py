@@ -1,0 +1,122 @@
+"""The marked block that teaches an agent the protocol, and the files in which the harnesses will see it."""
+
+import os
+import re
+
+from goldenfish.agents.setup.draft import (
+    Draft,
+    append_paragraph,
+    bad_settings,
+    cut_paragraph,
+    parse_settings,
+    with_line_ends_of,
+)
+from goldenfish.agents.setup.settings import is_connected
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.values import Json
+from goldenfish.core.secrets.spans import BLOCK_BEGIN, BLOCK_END
+from goldenfish.formats.harnesses import every_harness
+from goldenfish.formats.harnesses.harness import Harness
+
+PROTOCOL = """\
+## Memory
+If `goldenfish` is installed, it holds this project's memory.
+- No brief in your context? Run `goldenfish context`. If it names an agent, pass `--agent NAME` to every command.
+- Before work, or on an error: `goldenfish recall "QUESTION"`.
+- Keep what lasts, never secrets: `goldenfish learn fact "TEXT"`, `goldenfish learn decision "TITLE" --decision "WHY"`.
+- Add `--pin` to a rule that every session must see.
+- When a hook asks for a fix: `goldenfish learn fix "TITLE" --from ID --solution "CURE"`."""
+
+# Many tools read this file, so its block stays when one harness comes to read another.
+_SHARED_FILE = "AGENTS.md"
+
+
+class Instructions:
+    """A project's instruction files as drafted so far. A harness asks about them to choose where its block goes."""
+
+    protocol = PROTOCOL
+
+    def __init__(self, draft: Draft) -> None:
+        self._draft = draft
+
+    def text(self, path: str) -> str:
+        return self._draft.read(path)
+
+    def own_text(self, path: str) -> str:
+        """Read a file without our blocks."""
+        text = self.text(path)
+        for start, end in reversed(find_blocks(text, path)):
+            text = cut_paragraph(text, start, end)
+        return text
+
+    def real_name(self, path: str) -> str:
+        """Find the file that a name stands for. Where git can make no link, it writes a file naming the target."""
+        target = self.text(path)
+        is_link = re.fullmatch(r"[\w./-]+\.md", target)
+        return self._draft.resolve(os.path.join(os.path.dirname(path), target) if is_link else path)
+
+    def imports_agents(self, text: str) -> bool:
+        return bool(re.search(r"(?<!\S)@(?:\.\.?/)?AGENTS\.md(?!\S)", text))
+
+    def settings(self, path: str) -> Json:
+        """Parse a settings file. A broken one counts as empty here, and is refused when its harness is set up."""
+        try:
+            return parse_settings(self.text(path), path, allows_comments=True)
+        except GoldenfishError:
+            return {}
+
+    def install(self, harness: Harness) -> None:
+        """Put the block where the harness reads it, and take it out of the files that it no longer reads."""
+        wanted = harness.instruction_blocks(self)
+        for path, content in wanted.items():
+            self._put_block(path, content)
+        kept = {*map(self.real_name, wanted), *self._other_readers(harness), _SHARED_FILE}
+        for path in self._files_with_blocks(harness):
+            if path not in kept:
+                self._take_block(path)
+
+    def remove(self, harness: Harness) -> list[str]:
+        """Take the block out of each file that no other connected harness reads. Returns notes on those that stay."""
+        readers, notes = self._other_readers(harness), []
+        for path in self._files_with_blocks(harness):
+            if path in readers:
+                notes.append(f"The block in {path} stays, because {readers[path]} reads it too.")
+            else:
+                self._take_block(path)
+        return notes
+
+    def _other_readers(self, harness: Harness) -> dict[str, str]:
+        others = [other for other in every_harness() if other is not harness and is_connected(self._draft, other)]
+        return {self.real_name(path): other.name for other in others for path in other.instruction_blocks(self)}
+
+    def _files_with_blocks(self, harness: Harness) -> list[str]:
+        paths = dict.fromkeys(map(self.real_name, harness.files_with_instructions(self)))
+        return [path for path in paths if find_blocks(self.text(path), path)]
+
+    def _put_block(self, path: str, content: str) -> None:
+        if self._draft.is_inside(path):
+            path = self.real_name(path)
+        text = self.text(path)
+        block = f"{BLOCK_BEGIN}\n{content}\n{BLOCK_END}"
+        blocks = find_blocks(text, path)
+        for start, end in reversed(blocks[1:]):  # a merge can leave two
+            text = cut_paragraph(text, start, end)
+        if blocks:
+            self._draft.write(path, text[: blocks[0][0]] + with_line_ends_of(text, block) + text[blocks[0][1] :])
+        else:
+            self._draft.write(path, append_paragraph(text, block))
+
+    def _take_block(self, path: str) -> None:
+        """A file that held nothing else is deleted, unless another name links to it."""
+        rest = self.own_text(path)
+        names = (name for harness in every_harness() for name in harness.instruction_files)
+        is_linked_to = any(name != path and self.real_name(name) == path for name in names)
+        self._draft.write(path, rest if rest or is_linked_to else None)
+
+
+def find_blocks(text: str, path: str) -> list[tuple[int, int]]:
+    """Find where each marked block starts and ends, not counting its last line break."""
+    marks = list(re.finditer(rf"(?m)^[ \t]*({BLOCK_BEGIN}|{BLOCK_END})(?=[ \t]*\r?$)", text))
+    if [mark[1] for mark in marks] != [BLOCK_BEGIN, BLOCK_END] * (len(marks) // 2):
+        raise bad_settings(path, f"has half a block: each {BLOCK_BEGIN} needs a {BLOCK_END} after it")
+    return [(begin.start(), end.end()) for begin, end in zip(marks[::2], marks[1::2], strict=True)]

@@ -1,1 +1,0 @@
-"""The Castle: what the project has learned, kept as long as the project."""

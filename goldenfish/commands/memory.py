@@ -1,0 +1,98 @@
+"""The Python API. Its methods are the commands themselves: see `goldenfish.commands`."""
+
+import builtins
+import os
+from typing import Self
+
+from goldenfish.commands.corrections import CorrectionCommands
+from goldenfish.commands.entities import Entities
+from goldenfish.commands.learn import Learn, ReflectCommands, Review
+from goldenfish.commands.live import LiveCommands
+from goldenfish.commands.notes import Notes
+from goldenfish.commands.recall import ContextCommands, RecallCommands
+from goldenfish.commands.records import RecordCommands
+from goldenfish.commands.scopes import Scopes
+from goldenfish.commands.sessions import Sessions, Summaries, Turns
+from goldenfish.commands.status import StatusCommands
+from goldenfish.commands.stores import MoveCommands, Stores
+from goldenfish.commands.tasks import Tasks
+from goldenfish.commands.upkeep import FollowCommands, UpkeepCommands
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import from_os_error
+from goldenfish.core.records.time import Clock, system_clock
+from goldenfish.store.config import JournalMode
+from goldenfish.store.creation import initialise
+from goldenfish.store.discovery import STORE_NAME, inside_project, is_named_store, store_of
+
+
+class Memory(
+    RecallCommands,
+    ContextCommands,
+    RecordCommands,
+    CorrectionCommands,
+    MoveCommands,
+    StatusCommands,
+    FollowCommands,
+    ReflectCommands,
+    UpkeepCommands,
+):
+    """One agent's handle on a store. Get one from `Memory.init` or `Memory.open`; it holds nothing open."""
+
+    def __init__(self, caller: Caller) -> None:
+        super().__init__(caller)
+        self.learn = Learn(caller)
+        self.review = Review(caller)
+        self.tasks = Tasks(caller)
+        self.turns = Turns(caller)
+        self.sessions = Sessions(caller)
+        self.notes = Notes(caller)
+        self.scopes = Scopes(caller)
+        self.stores = Stores(caller)
+        self.live = LiveCommands(caller)
+        self.summaries = Summaries(caller)
+        self.entities = Entities(caller)
+
+    @classmethod
+    def init(
+        cls,
+        project_folder: str | os.PathLike[str] = ".",
+        *,
+        trunk: str | None = None,
+        journal: JournalMode | None = None,
+        commit_sessions: bool = False,
+        agent: str | None = None,
+        clock: Clock = system_clock,
+    ) -> Self:
+        """Make `.memory/` in a folder, or complete the one that is there."""
+        root = inside_project(os.path.join(os.path.realpath(project_folder), STORE_NAME))
+        try:
+            initialise(root, Caller(clock=clock), trunk=trunk, journal=journal, commit_sessions=commit_sessions)
+        except OSError as error:
+            raise from_os_error(error) from error
+        return cls.open(root, agent=agent, clock=clock)
+
+    @classmethod
+    def open(
+        cls, folder: str | os.PathLike[str] | None = None, *, agent: str | None = None, clock: Clock = system_clock
+    ) -> Self:
+        """Open the store that a folder is, or the nearest above it. With none, find it as a command does."""
+        path = None if folder is None else os.fspath(folder)
+        if path and not is_named_store(path):
+            path = store_of(Caller(folder=path, environment={**os.environ, "GOLDENFISH_DIR": ""}))
+        memory = cls(Caller(path, agent, clock))
+        try:
+            # A missing store, a bad config or a newer format is refused here and now.
+            memory._caller.directory = memory._workspace_as_it_is().store.root
+        except OSError as error:
+            raise from_os_error(error) from error
+        return memory
+
+    @property
+    def path(self) -> str:
+        """The store's folder."""
+        return store_of(self._caller)
+
+    @property
+    def warnings(self) -> builtins.list[str]:
+        """What the last call would have printed to standard error."""
+        return self._caller.warnings

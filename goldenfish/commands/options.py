@@ -1,0 +1,279 @@
+"""The filters that `recall`, `list`, `export`, `forget` and `restore` share.
+
+A record must pass every filter that is given. Where one is repeated, any of its values will do, except that a record
+must have all the tags.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from typing import Annotated, Literal, TypedDict, TypeVar, get_args
+
+from goldenfish import formats
+from goldenfish.commands.base import as_list, require_range, require_text
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError, invalid
+from goldenfish.core.records.decode import choice
+from goldenfish.core.records.kinds import KindName, Layer, NoteType, Record, ScopeType
+from goldenfish.core.records.time import When, parse_when, stamp
+from goldenfish.core.records.values import Json
+from goldenfish.formats.source import located, relative_to, source_for
+from goldenfish.protocol.castle.discarded import discarded
+from goldenfish.protocol.castle.flags import flags_of
+from goldenfish.protocol.gravel.scopes import scope_name
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.catalog import Catalog
+from goldenfish.search.criteria import Criteria, Test
+from goldenfish.search.entry import LAPSES, is_valid
+from goldenfish.search.keys import file_path
+from goldenfish.store.discovery import PROJECT
+
+Flag = Literal[
+    "stale", "conflict", "forgotten", "superseded", "expired", "unreviewed", "unmerged", "shared", "discarded"
+]
+# Only records from outside this store have these.
+_FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
+
+
+class Filters(TypedDict, total=False):
+    kind: Annotated[KindName | Sequence[KindName], "Only this kind."]
+    layer: Annotated[Layer | Sequence[Layer], "Only this layer."]
+    tags: Annotated[Sequence[str], "Only with this tag; repeated, with them all.", "--tag", "TAG"]
+    scope: Annotated[Sequence[str], "Only in this scope or its children.", "NAME"]
+    files: Annotated[Sequence[str], "Only about this file or folder.", "--file", "PATH"]
+    entities: Annotated[Sequence[str], "Only about this entity, under any of its names.", "--entity", "NAME"]
+    type: Annotated[Sequence[str], "Only notes or scopes of this type.", "TYPE"]
+    source: Annotated[Sequence[str], "Only from this source, or imported from this file or folder."]
+    pinned: Annotated[bool, "Only those that are in every brief."]
+    flag: Annotated[Flag | Sequence[Flag], "Only with this flag."]
+    store: Annotated[Sequence[str], "Only in this store; `project` is this one.", "NAME"]
+    min_priority: Annotated[int | None, "Only tasks and notes of at least this priority."]
+    min_confidence: Annotated[float | None, "Leave out records whose confidence is set and lower."]
+    since: Annotated[When | None, "Only those made since then.", "DATE"]
+    until: Annotated[When | None, "Only those made by then.", "DATE"]
+    as_of: Annotated[When | None, "What was valid then.", "DATE"]
+    known_at: Annotated[When | None, "What had been recorded by then.", "DATE"]
+    all: Annotated[bool, "Include records that are no longer valid."]
+
+
+def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
+    """Check the filters and resolve their dates, paths and names. `known_at` also rewinds the workspace."""
+    if unknown := filters.keys() - Filters.__annotations__.keys():
+        raise TypeError(f"unknown filter {sorted(unknown)}; the filters are {', '.join(Filters.__annotations__)}")
+    require_range("min_priority", filters.get("min_priority"), 1, 10)
+    require_range("min_confidence", filters.get("min_confidence"), 0, 1)
+    flags = _choices("flag", filters.get("flag"), get_args(Flag))
+    criteria = Criteria(
+        now=workspace.now,
+        config=workspace.config,
+        kind=_choices("kind", filters.get("kind"), get_args(KindName)),
+        layer=_choices("layer", filters.get("layer"), get_args(Layer)),
+        type=_choices("type", filters.get("type"), (*get_args(NoteType), *get_args(ScopeType))),
+        tag=as_list(filters.get("tags")),
+        scope=_scopes(as_list(filters.get("scope"))),
+        file=project_paths(workspace, as_list(filters.get("files"))),
+        entity=_with_aliases(workspace, as_list(filters.get("entities"))),
+        pinned=filters.get("pinned") or None,
+        store=_stores(workspace, as_list(filters.get("store"))),
+        flag=flags,
+        tests=[*_source_test(workspace, as_list(filters.get("source"))), *_flag_test(workspace, flags)],
+        min_priority=filters.get("min_priority"),
+        min_confidence=filters.get("min_confidence"),
+        since=moment(workspace, "since", filters.get("since")),
+        until=moment(workspace, "until", filters.get("until")),
+        as_of=moment(workspace, "as_of", filters.get("as_of")),
+        known_at=moment(workspace, "known_at", filters.get("known_at")),
+        all=filters.get("all", False) or any(flag in LAPSES for flag in flags),
+    )
+    if criteria.since is not None and criteria.until is not None and criteria.until < criteria.since:
+        raise invalid("until: is before since", "Swap the two dates.")
+    if criteria.known_at is not None:
+        workspace.rewind(criteria.known_at)
+    return criteria
+
+
+def catalog_for(workspace: Workspace, criteria: Criteria) -> Catalog:
+    """What `list` goes through: this project's records and shared notes. Others come only if a filter asks."""
+    shards = [*workspace.followed_shards, *(workspace.linked_shards if criteria.store else [])]
+    others = (
+        [*workspace.other_shards, *workspace.live_shards]
+        if _FLAGS_OF_OTHERS & {*criteria.flag}
+        else workspace.shared_shards
+    )
+    return workspace.beside([*shards, *others]).under(discarded(workspace))
+
+
+def _stores(workspace: Workspace, names: list[str]) -> list[str]:
+    """A link that leads to this very store is only another name for `project`."""
+    if not names:
+        return []
+    from goldenfish.commands.base import link_named
+
+    return [name if link_named(workspace.caller, workspace, name) else PROJECT for name in names]
+
+
+def _source_test(workspace: Workspace, names: list[str]) -> list[Test]:
+    if not names:
+        return []
+
+    sources = Sources(workspace, names)
+    return [lambda entry: sources.holds(entry.record)]
+
+
+def _flag_test(workspace: Workspace, flags: list[str]) -> list[Test]:
+    return [lambda entry: any(flag in flags for flag in flags_of(workspace, entry))] if flags else []
+
+
+def _choices(name: str, given: str | Sequence[str] | None, allowed: tuple[str, ...]) -> list[str]:
+    return [choice(allowed, name, each) for each in as_list(given)]
+
+
+def _scopes(given: list[str]) -> list[str]:
+    """`/` is the whole workspace, so naming it leaves nothing out."""
+    names = [scope.strip().strip("/") for scope in given]
+    return [] if "" in names else names
+
+
+def moment(workspace: Workspace, name: str, when: When | None) -> float | None:
+    """Give a filter's date in seconds. A bare day is included whole: `since` means its start, and the rest its end."""
+    if when is None:
+        return None
+    return parse_when(when, name, workspace.time, end_of_day=name != "since").timestamp()
+
+
+def project_paths(workspace: Workspace, places: list[str]) -> list[str]:
+    """Turn places as the user typed them into paths from the project's root, with no line numbers."""
+    if not places:
+        return []
+    from goldenfish.protocol.castle.anchors import project_path
+
+    return [project_path(workspace.store, file_path(place)) for place in places]
+
+
+def _with_aliases(workspace: Workspace, names: list[str]) -> list[str]:
+    if not names:
+        return []
+    from goldenfish.protocol.castle.contradictions import names_of
+
+    return [
+        each
+        for name in names
+        for each in names_of(workspace.everywhere, name, lambda fact: is_valid(fact, workspace.now))
+    ]
+
+
+# The options of every command that makes a record.
+
+
+_Kind = TypeVar("_Kind", bound=Record)
+
+
+class Labels(TypedDict, total=False):
+    """What any record can be given."""
+
+    tags: Annotated[Sequence[str], "A tag.", "--tag", "TAG"]
+    scope: Annotated[str | None, "Its scope, if not the current one; / for none.", "NAME"]
+    source: Annotated[str | None, "Where it came from."]
+    ref: Annotated[str | None, "Your own key for it.", "KEY"]
+    files: Annotated[Sequence[str], "The code that it is about.", "--file", "PATH[:FROM-TO]"]
+    entities: Annotated[Sequence[str], "An entity that it is about.", "--entity", "NAME"]
+    confidence: Annotated[float | None, "From 0 to 1."]
+
+
+class KnowledgeLabels(Labels, total=False):
+    """What a recipe, fix, decision or fact can be given."""
+
+    pinned: Annotated[bool, "Put it in every brief.", "--pin"]
+    valid_from: Annotated[When | None, "When it became true.", "DATE"]
+    valid_until: Annotated[When | None, "When it stops being true.", "DATE"]
+    supersedes: Annotated[str | None, "The record whose validity it ends.", "ID"]
+
+
+def labelled(workspace: Workspace, record: _Kind, labels: Labels | KnowledgeLabels) -> _Kind:
+    """Check the labels that were given, and put them on a copy of the record in the form that is stored."""
+    if unknown := labels.keys() - KnowledgeLabels.__annotations__.keys():
+        raise TypeError(f"unknown option {sorted(unknown)}")
+    values: Json = {name: value for name, value in labels.items() if value is not None}
+    for name in ("tags", "files", "entities"):
+        if name in values:
+            values[name] = list(dict.fromkeys(as_list(values[name])))
+    require_text(**{name: value for name, value in values.items() if isinstance(value, str | list)})
+    if "scope" in values:
+        values["scope"] = "" if values["scope"] == "/" else scope_name(values["scope"])
+    for name in ("valid_from", "valid_until"):
+        if name in values:
+            values[name] = stamp(parse_when(values[name], name, workspace.time))
+    if values.get("files"):
+        values |= _anchored(workspace, values["files"])
+    return record.but(**values)
+
+
+def _anchored(workspace: Workspace, places: list[str]) -> Json:
+    """The places as paths from the project's root, and the anchors by which a change to them will be noticed."""
+    from goldenfish.protocol.castle.anchors import anchor
+
+    files, anchors = anchor(workspace.store, places)
+    for place in files:
+        if place not in anchors:
+            workspace.warn(f"{place} is not a file here, so no change to it will be noticed")
+    return {"files": files, "anchors": anchors}
+
+
+# What `--source` matches: a record's own `source`, or the file or folder that it was imported from.
+
+
+# What such a file gives has another source, or none. So the file is read again, to learn its records' ids.
+_DATA_FILES = (".jsonl", ".ndjson", ".json")
+
+
+class Sources:
+    """Each name is taken as it is written, and also as a path from the working folder."""
+
+    def __init__(self, workspace: Workspace, names: list[str]) -> None:
+        self._workspace = workspace
+        self._names = set(filter(None, names))
+        self._ids: set[str] = set()
+        # A file outside the project is recorded by its name alone, and only a ref can tell two such files apart.
+        self._keys_by_name: dict[str, set[str]] = {}
+        for name in filter(str.strip, names):
+            self._add_path(os.path.realpath(located(name, workspace.caller)))
+        self._folders = tuple(f"{name.rstrip('/')}/" for name in self._names if name.strip("/"))
+
+    def _add_path(self, path: str) -> None:
+        project = os.path.realpath(self._workspace.store.project)
+        if project == path or relative_to(project, path):  # a folder that holds the whole project names no import
+            return
+        files = list(_files_at(path))
+        if inside := relative_to(path, project):
+            self._names.add(inside)
+        else:
+            for source in (source_for(file, project, self._workspace.caller) for file in files):
+                self._keys_by_name.setdefault(source.label, set()).add(source.key)
+        for file in files:
+            if file.lower().endswith(_DATA_FILES):
+                self._ids |= _ids_in(self._workspace, file)
+
+    def holds(self, record: Record) -> bool:
+        source, ref = record.source or "", record.ref or ""
+        if record.id in self._ids or source in self._names or source.startswith(self._folders):
+            return True
+        keys = self._keys_by_name.get(source)
+        return keys is not None and (source not in ref or any(key in ref for key in keys))
+
+
+def _files_at(path: str) -> Iterator[str]:
+    """The files in a folder, or else the path itself, which may name a file that has been deleted."""
+    if not os.path.isdir(path):
+        yield path
+    for folder, _, names in os.walk(path):
+        yield from (os.path.join(folder, name) for name in names)
+
+
+def _ids_in(workspace: Workspace, file: str) -> set[str]:
+    """The ids that an import gives a file's records. What is wrong with the file was for the import to report."""
+    from goldenfish.protocol.upkeep.intake import Intake
+
+    intake, unheard = Intake(workspace), Caller(environment=workspace.caller.environment)
+    with suppress(GoldenfishError, OSError):
+        intake.accept(formats.read(file, None, workspace.store.project, unheard))
+    return intake.accepted_ids

@@ -1,0 +1,279 @@
+"""Tell what part one line plays in a log, by its shape and not by the tool that printed it."""
+
+import re
+from functools import cache, lru_cache
+from typing import Literal
+
+from goldenfish.core.failures.words import Wording, wording
+
+# The shapes that tools give their lines.
+#
+# Compiling a pattern takes a hook's time, so each waits until it is needed. The `_WORDS` beside a pattern are a quick
+# test of whether it can match.
+
+
+compiled = cache(re.compile)
+
+# What CI, containers, task runners and loggers put before each line:
+# "job<tab>step<tab>", a date or a time, "[tag]", "web-1 |", "#8 1.2", "web:build:" and "remote:".
+PREFIX = (
+    r"^(?:[^\t]+\t[^\t]+\t(?=\d{4}-))?"
+    r"(?:(?:\d[\d/-]{5,9}[T ])?\d\d:\d\d:\S+ | *\[[^]]{1,50}\] |[a-z]\S* +\| |#\d+ \S+ |[a-z@]\S*:[a-z]+: |remote: )*"
+)
+# "a.c:3:5: ", "a.ts(3,5): ", "A.java:[3,5] ", "a.py:3: ", "a.sh: line 3: " and "Makefile:3: ".
+PLACE = (
+    r"(?:vet: |e: )?(?P<path>\S+(?:\.[a-z]\w*|file))"
+    r"(?:(?P<column>:\d+:\d+:?|\(\d+,\d+\):|:\[\d+,\d+\])|:(?: line )?\d+:) [-: ]*"
+)
+# "KeyError: ", "java.io.IOException" at the end of a line, and "AssertionError [ERR_ASSERTION]: ".
+EXCEPTION = (
+    r"(?<![\w/$.])(?P<package>(?:\w+[.$])*)(?P<name>[A-Z]\w*(?:Error|Exception|Failure)|Throwable)"
+    r"(?: \[\w+\])?(?::|$|\s+at )"
+)
+# "error: ", "error[E0382]: ", "Volta error: ", "error TS2304: ", "npm error ", "3:5  error  ", "E   " and "make: *** ".
+LABEL_WORDS = ("rror", "ERR", "atal", "FATAL", "panic", "エラー", "E   ", "***", "×", "✗", "✘")
+LABEL = (
+    r"(?:\S+ ){0,2}?(?:[Ee]rror|ERROR|[Ff]atal|FATAL|panic|エラー)(?:[ \[](?P<code>[A-Z]+\d+)\]?|\[\S+\])? ?:(?!\w)\s*"
+    r"|npm (?:error|ERR!) +|\d+:\d+ +error +|E   +(?![ \[])|(?:\S+: )?\*\*\* |× |✗ |✘ "
+)
+FAILED_TEST_WORDS = ("FAIL", "(fail)", "not ok", "::", "___", "ERROR: test", "●", "×", "✕", "✖")
+FAILED_TEST = (
+    r"(?:--- FAIL: |\(fail\) |not ok \d+ - |● (?!Console|Test suite)|FAIL +\S+ > |(?:FAIL|ERROR): (?=test))(.+)"
+    r"|(?:FAILED|ERROR) \S+?::(\S+)|___+ (\S+) ___+$|test (\S+) \.\.\. FAILED|(?:× |✕ |✖ )(.+\d ?ms\)?)$"
+)
+# A commit's subject may quote any error.
+COMMIT = r"(?:\[[^]]+ )?[0-9a-f]{7,10}\]? "
+# By custom a program puts its name before a complaint, as in "tar: ...".
+PROGRAM = r"(?!fix|feat|docs|test|chore)[a-z][\w.-]+: "
+# Which shell or object file reports a symptom makes no difference to it.
+SPEAKER = r"^(?:\S*sh|\(eval\)):(?: line \d+:| ?\d+:)? |^.*\): (?=undefined|multiple)"
+HARMLESS = ("warning", "WARN", "Warning", "INFO", "DEBUG", "警告")
+
+# The rest are matched in lower case.
+CLOSING_WORDS = ("exit", "fail", "error", "issue", "problem", "some ", "エラー")
+CLOSING = (
+    r"\bexit(?:ed)?(?: with)?(?: exit)?(?: code| status)?[:= (]+[1-9]|\] error \d+$|^fail\w*:?(?:\s|$)(?!to )|^× some "
+    r"|\b[1-9]\d{0,3} (?:\w+ )?(?:fail|exit|(?:error|issue|problem)(?!s?\.\w))|(?:failures|errors|fail)[:= ]+[1-9]"
+    r"|\b(?:task|build|command|script|job|run|test|suite|step|compilation|merge)s? (?:\S+ )?"
+    r"(?:fail\w+|error)(?!\w|: \w)|^エラー ?\d|\d ?件のエラー"
+)
+SUCCESS_WORDS = (
+    "pass",
+    "succe",
+    "ok",
+    "0 iss",
+    "0 err",
+    "0 prob",
+    "0 fail",
+    "fail 0",
+    "no ",
+    "tests run",
+    "finished `",
+)
+SUCCESS = (
+    r"(?:=+ |# |ℹ )?(?:tests?:? +)?(?:\d+ (?:\w+, \d+ )?pass|(?:found )?(?:0|no) (?:issue|error|problem|fail)|fail 0"
+    r"|ok(?: \(|$)|all (?:\w+ ){1,2}passed|build succe|test result: ok|success:|tests run:|\d+ \w+, 0 fail|finished `)"
+)
+PASSES = ("ok  ", "ok\t", "--- pass", "pass ", "(pass)", "✓", "✔", "√", "successfully ")
+TROUBLE = (
+    r"\b(?:error|fatal|severe|fail(?:ed|ure|s)?|cannot|can't|could not|couldn't|unable|refused|denied|invalid|unknown"
+    r"|not found|timed out)\b(?![-./])|エラー|失敗|ません"
+)
+ASIDES = ("$ ", "> ", "# ", "=== ", "= ", "? ", "... ", "hint:", "help:", "note:", "usage:", "see ", "try ", "please ",
+          "run with", "re-run", "rerun", "for more ", "to see ", "-> [help", "http:", "https:", "http/", "http ",
+          "a complete log", "npm run",
+          "traceback (", "raise ", "throw ", "except ", "the above exception", "during handling", "error trace:",
+          "too many errors", "ran ", "duration", "start at", "finished ", "done in", "time:", "total time")  # fmt: skip
+VALUES = ("expected:", "received:", "actual:", "actual  :", "left:", "right:", "symbol:", "シンボル:", "- ", "+ ", "^")
+# The operating system's and the linker's own words, and the few other diagnoses that have no label.
+SYMPTOMS = ("command not found", ": not found", "no such file or directory", "permission denied", "not permitted",
+            "no space left", "segmentation fault", "undefined reference", "undefined symbol", "multiple definition",
+            "error while loading", "is not recognized as", "unbound variable", "expect(received)", "conflict (",
+            "rejected] ", "コマンドが見つかりません", "ディレクトリはありません")  # fmt: skip
+
+
+# Read the function's name out of one frame of a stack trace.
+
+
+# Java's "at a.B.c(B.java:1)", node's "at f (/a.js:1:2)" or "at /a.js:1:2", and the same from vitest.
+_AT_FRAME = r"(?:at|❯) +(?:async |new )?(?:([^\s(]+)(?: \[as \w+\])? ?[( ])?([^)]*)"
+_RUNTIME_NAMES = ("java.", "javax.", "sun.", "jdk.", "com.sun.", "junit.", "org.junit.", "scala.", "kotlin.",
+                  "runtime.", "testing.", "panic")  # fmt: skip
+_LIBRARY_PLACES = ("site-packages", "dist-packages", "lib/python", "\\Lib\\", "<frozen", "node_modules", "node:",
+                   "internal/modules", "<anonymous>")  # fmt: skip
+# Unrelated programs share these names, so the file's name stands in for them.
+_VAGUE_NAMES = ("", "main", "main.main", "run", "<module>", "<lambda>", "__init__", "wrapper", "<anonymous>",
+                "Object.<anonymous>", "handler")  # fmt: skip
+
+
+@lru_cache(maxsize=4096)
+def read_frame(frame: str) -> tuple[str, bool]:
+    """Name the frame's function, and say whether it is the program's own and not the runtime's or a library's."""
+    function, place = _function_and_place(frame)
+    is_own = not function.startswith(_RUNTIME_NAMES) and not any(map(place.__contains__, _LIBRARY_PLACES))
+    if function in _VAGUE_NAMES:
+        return file_name(place) or function, is_own
+    if "$" in function:  # the compiler numbers anonymous classes and lambdas
+        function = re.sub(r"\$\d+", "$", function)
+    return ".".join(function.split(".")[-2:]), is_own
+
+
+def file_name(place: str) -> str:
+    """Give `a.py` for `/src/a.py:12:3`."""
+    return place.replace("\\", "/").rpartition("/")[2].partition(":")[0]
+
+
+def _function_and_place(frame: str) -> tuple[str, str]:
+    if frame.startswith('File "'):  # Python
+        place, _, rest = frame.removeprefix('File "').partition('"')
+        return rest.partition(", in ")[2], place
+    if frame.startswith(("def ", "async def ")):  # pytest shows each function's source
+        return frame.partition("def ")[2].partition("(")[0], ""
+    if ": in " in frame:  # or, in its short style, "a.py:1: in f"
+        place, _, function = frame.partition(": in ")
+        return function, place
+    if found := re.match(_AT_FRAME, frame):
+        return (found[1] or "").rpartition("/")[2], found[2]
+    return frame.rpartition("(")[0].rpartition("/")[2], ""  # Go
+
+
+# Tell what part one line plays in a log, by its shape and not by the tool that printed it.
+
+
+Role = Literal[
+    "diagnosis",  # a tool's own statement of what is wrong: an exception, a compiler's error, "fatal: ..."
+    "complaint",  # any other line that has a word of trouble
+    "plain",  # a line of no known shape
+    "frame",  # of a stack trace that stands below its exception
+    "python frame",  # of one that stands above it
+    "value",  # what an assertion compared
+    "aside",  # advice, quoted source, an echoed command, a heading or a timing
+    "failed test",
+    "closing",  # says that the run failed and not why: an exit status, a count of errors
+    "pass",  # one test, package or step passed
+    "success",  # the whole run passed
+]
+
+
+class Line:
+    """One line of a log. `text` has lost its prefixes, and `message` also its label and its place in the source."""
+
+    def __init__(self, text: str, role: Role, message: str | None = None, *, type: str = "", file: str = "") -> None:
+        self.text = text.strip()
+        self.role = role
+        self.message = self.text if message is None else message
+        self.type = type  # an exception's short name, or a compiler's code
+        self.file = file
+        self.indent = len(text) - len(text.lstrip())
+
+    @property
+    def is_verdict(self) -> bool:
+        return self.role in ("failed test", "closing", "pass", "success")
+
+    @property
+    def wording(self) -> Wording:
+        return wording(self.message)
+
+
+def read_line(raw: str) -> Line:
+    if raw.lstrip().startswith("at "):  # most of the lines of most traces
+        return Line(raw, "frame")
+    line = compiled(PREFIX).sub("", raw, 1)
+    if line.lstrip().startswith("| "):  # the margin of a quotation
+        line = line.replace("|", " ", 1)
+    text = line.strip()
+    if _has_any(text, FAILED_TEST_WORDS) and (test := compiled(FAILED_TEST).match(text)):
+        return Line(line, "failed test", test[test.lastindex or 0])
+    if role := _supporting_role(raw, line, text):
+        return Line(line, role)
+    return _located(line, text) or _thrown(line, text) or _unlocated(raw, line, text)
+
+
+def _supporting_role(raw: str, line: str, text: str) -> Role | None:
+    """Recognise the lines that never name a failure, whatever words they hold."""
+    lowered = text.lower()
+    if text.startswith(("at ", "❯ ")):
+        return "frame"
+    if text.startswith(('File "', "def ", "async def ")) or (".py:" in text and ": in " in text):
+        return "python frame"
+    if lowered.startswith(VALUES):
+        return "value"
+    if lowered.startswith(ASIDES):
+        return _verdict(lowered) or "aside"
+    is_code = line.startswith((" ", "\t", "+", "-")) and text.endswith(("{", ";", ","))
+    is_numbered_code = text.replace("│", "|").partition("|")[0].strip("> ").isdigit()
+    return "aside" if is_code or is_numbered_code or compiled(COMMIT).match(raw) else None
+
+
+def _located(line: str, text: str) -> Line | None:
+    """Read a line that starts with a place in the source. A search prints those too, but without a column."""
+    place = compiled(PLACE).match(text)
+    if not place:
+        return None
+    message, file = text[place.end() :], file_name(place["path"])
+    if message.lower().startswith(ASIDES) or message.isidentifier():
+        return Line(line, "aside")
+    if message.startswith(HARMLESS):
+        return Line(line, "plain", message)
+    if label := _label(message):
+        return Line(line, "diagnosis", message[label.end() :], type=label["code"] or "", file=file)
+    if place["column"] or file.endswith("_test.go"):
+        return Line(line, "diagnosis", message, file=file)
+    return Line(line, "diagnosis" if _has_any(message.lower(), SYMPTOMS) else "plain", message)
+
+
+def _thrown(line: str, text: str) -> Line | None:
+    if "panicked at " in text:
+        return Line(line, "diagnosis", "", type="panic", file=file_name(text.rpartition(" ")[2]))
+    if not _has_any(text, ("Error", "Exception", "Throwable", "Failure")):
+        return None
+    found = compiled(EXCEPTION).search(text)
+    if not found:
+        return None
+    message = text[found.end() :].strip() if found[0].endswith(":") else ""
+    is_mention = not (message or found["package"] or text[: found.start()].strip() in ("", "E"))
+    return None if is_mention else Line(line, "diagnosis", message, type=found["name"])
+
+
+def _unlocated(raw: str, line: str, text: str) -> Line:
+    label = _label(text)
+    message = text[label.end() :] if label else text
+    lowered = message.lower()
+    verdict = None if text.startswith("E ") else _verdict(text.lower())
+    if _has_any(raw[:80], HARMLESS):
+        return Line(line, verdict or "plain")
+    if verdict != "pass" and _has_any(lowered, SYMPTOMS):
+        return Line(line, "diagnosis", compiled(SPEAKER).sub("", message, 1))
+    if verdict:
+        return Line(line, verdict)
+    is_npm_field = text.startswith("npm ") and len(lowered.split()) <= 2  # such as "code E404", which many causes share
+    if is_npm_field or lowered.startswith(ASIDES) or lowered.partition("error ")[2].startswith(ASIDES):
+        return Line(line, "aside")
+    if label:
+        return Line(line, "diagnosis", message, type=label["code"] or "")
+    return Line(line, _role_by_words(raw, line, lowered))
+
+
+def _role_by_words(raw: str, line: str, lowered: str) -> Role:
+    is_trouble = "[ERROR]" in raw or compiled(TROUBLE).search(lowered)
+    if (is_trouble or " not " in lowered) and compiled(PROGRAM).match(line):
+        return "diagnosis"
+    return "complaint" if is_trouble else "plain"
+
+
+def _label(text: str) -> re.Match[str] | None:
+    return compiled(LABEL).match(text) if _has_any(text, LABEL_WORDS) else None
+
+
+def _verdict(lowered: str) -> Role | None:
+    if lowered.startswith(PASSES) or lowered.endswith(("... ok", "成功しました")):
+        return "pass"
+    if _has_any(lowered, CLOSING_WORDS) and compiled(CLOSING).search(lowered):
+        return "closing"
+    if _has_any(lowered, SUCCESS_WORDS) and compiled(SUCCESS).match(lowered):
+        return "success"
+    return None
+
+
+def _has_any(text: str, phrases: tuple[str, ...]) -> bool:
+    return any(map(text.__contains__, phrases))

@@ -1,0 +1,308 @@
+"""Find the failures in a log: its most specific lines, each with the values and the stack frames that go with it."""
+
+from functools import cached_property
+from itertools import pairwise
+
+from goldenfish.core.failures.excerpt import excerpt, plain_text
+from goldenfish.core.failures.lines import Line, file_name, read_frame, read_line
+from goldenfish.core.failures.words import Wording, wording
+
+# Read lines together: settle the roles that neighbours decide, and drop what was printed on the way to a pass.
+
+
+# A runner's summary takes a few lines, and one of them may count the failures while another counts the passes.
+_SUMMARY_LINES = 4
+# jest's advice on an exception stands at most this many lines above it.
+_ADVICE_LINES = 3
+
+
+def read_lines(raw_lines: list[str]) -> list[Line]:
+    lines = list(map(read_line, raw_lines))
+    for above, line in pairwise(lines):
+        _settle_pair(above, line)
+    _find_python_exceptions(lines)
+    _find_jest_messages(lines)
+    if not any(line.role == "diagnosis" for line in lines):
+        _use_pytest_summary(lines)
+    return lines
+
+
+def _settle_pair(above: Line, line: Line) -> None:
+    if line.text.startswith(("--> ", "╭─[")) and not above.text.startswith(("warning", "note", "help", "⚠")):
+        above.role, above.file, line.role = "diagnosis", _file_in(line), "aside"
+    elif line.role == "diagnosis" and line.text.startswith("× ") and not above.is_verdict and _file_in(above):
+        above.role, line.file = "aside", _file_in(above)  # the place is a heading
+    elif line.text.startswith("^") and not above.file:  # a caret points into the source that is quoted above it
+        above.role = "aside"
+    elif line.role == "plain" and ".go:" in line.text and above.text.endswith(")"):  # Go gives a frame two lines
+        above.role, line.role = "frame", "aside"
+    elif line.text.startswith("E ") and above.text[:2].strip() == "E" and not line.type:  # pytest goes on explaining
+        line.role = "aside"
+
+
+def _file_in(line: Line) -> str:
+    """Give the name of the file whose path is among the first words of the line."""
+    names = (file_name(word.rpartition("[")[2]) for word in line.text.split()[:2])
+    return next((name for name in names if "." in name.strip(".")), "")
+
+
+def _find_python_exceptions(lines: list[Line]) -> None:
+    """A Python exception may have any name. It is the first line that is indented less than the frames."""
+    frame_indent = -1
+    for line in lines:
+        if line.text.startswith('File "'):
+            frame_indent = line.indent
+        elif line.indent < frame_indent:
+            frame_indent = -1
+            name, _, message = line.text.partition(":")
+            if name.replace(".", "").isidentifier():
+                line.role, line.type, line.message = "diagnosis", name.rpartition(".")[2], message.strip()
+
+
+def _find_jest_messages(lines: list[Line]) -> None:
+    """jest names the test, and then says what went wrong in any words."""
+    for at, (heading, line) in enumerate(pairwise(lines), 2):
+        if heading.is_verdict and heading.text.startswith("● ") and line.role in ("plain", "complaint"):
+            is_advice = any(each.type for each in lines[at : at + _ADVICE_LINES])
+            line.role = "aside" if is_advice else "diagnosis"
+
+
+def _use_pytest_summary(lines: list[Line]) -> None:
+    """The summary repeats each error, often cut short, but it may be all that `tail` has left."""
+    for line in lines:
+        if line.role == "failed test" and "::" in line.text and " - " in line.text:
+            said = read_line("E   " + line.text.partition(" - ")[2])
+            line.role, line.type, line.message = "diagnosis", said.type, said.message
+
+
+def without_passing_tests(lines: list[Line]) -> list[Line]:
+    """Drop what a test logged before it passed, for the runners that print each verdict after the test's output."""
+    kept: list[Line] = []
+    start = 0  # where the running test's output begins
+    for line in lines:
+        if line.text.startswith("(pass)") or (line.text.startswith("--- PASS") and _is_run_of(kept[start:], line)):
+            del kept[start:]
+        if line.text.startswith("=== "):
+            start = len(kept)
+        kept.append(line)
+        if line.is_verdict:
+            start = len(kept)
+    return kept
+
+
+def _is_run_of(output: list[Line], verdict: Line) -> bool:
+    """Go names a test above its output, and tests that run in parallel may give their verdicts in between."""
+    return bool(output) and output[0].text.startswith("=== ") and output[0].text.split()[-1] in verdict.text.split()
+
+
+def after_last_success(lines: list[Line]) -> list[Line]:
+    """Give what follows the last success. It is all of the lines if there is none, or if the run failed even so."""
+    last_failure = max((at for at, line in enumerate(lines) if _is_failing_verdict(line)), default=None)
+    for at in reversed(range(len(lines))):
+        if lines[at].role == "success" and (last_failure is None or last_failure < at - _SUMMARY_LINES):
+            return lines[at + 1 :]
+        if lines[at].role == "pass" and last_failure is None and not any(map(_is_compile_error, lines)):
+            return lines[at + 1 :]
+    return lines
+
+
+def _is_failing_verdict(line: Line) -> bool:
+    return line.role in ("closing", "failed test")
+
+
+def _is_compile_error(line: Line) -> bool:
+    return line.role == "diagnosis" and bool(line.file)
+
+
+# Find the failures in a log: its most specific lines, each with the values and the stack frames that go with it.
+
+
+_SAYS_SOMETHING = ("diagnosis", "complaint", "failed test", "plain", "value")
+_MOST_FRAMES = 32
+# Of many failures, this many at each end stand for the log. Compilers put the cause first, and crashes put it last.
+_EACH_END = 4
+# Values and frames are looked for this many lines below a diagnosis. Test runners print a dozen in between.
+_REACH = 16
+# A pasted trace may have frames that were wrapped onto further lines.
+_GAP_IN_TRACE = 2
+# A text within both of these bounds is one error, as a person would type or paste it.
+_BRIEF_LINES, _BRIEF_CHARACTERS = 3, 600
+# The weight of words at which a message is distinctive, such as a name and two uncommon words.
+_DISTINCTIVE = 4
+_COMMON_TYPES = ("", "panic", "NullPointer", "Assertion", "Runtime", "Type", "Value", "Key", "Index", "Attribute",
+                 "Name", "IO", "OS", "IllegalState", "IllegalArgument", "Reference", "Syntax", "ClassCast", "Import",
+                 "Timeout", "ModuleNotFound", "ClassNotFound", "FileNotFound", "IndexOutOfBounds")  # fmt: skip
+_NOT_INSTALLED = ("No module named", "Cannot find module", "Cannot find package", "ClassNotFound", "NoClassDefFound",
+                  "command not found")  # fmt: skip
+
+
+class Failure:
+    """One thing that went wrong. `line` is the line that names it."""
+
+    def __init__(self, line: Line, message: str) -> None:
+        self.line = line
+        self.message = message  # with the rest of it from the lines below
+        self.trace: list[str] = []  # the frames as printed, innermost first
+        self.statement = ""  # the line of code that failed, where the trace shows it
+        self.has_cause = False  # it only wraps another exception, which is a failure of its own
+
+    @cached_property
+    def wording(self) -> Wording:
+        return wording(self.message)
+
+    @cached_property
+    def frames(self) -> list[tuple[str, bool]]:
+        return list(map(read_frame, self.trace[:_MOST_FRAMES]))
+
+    @cached_property
+    def functions(self) -> list[str]:
+        """The program's own functions on the call path, innermost first. If it has none, the library's."""
+        return [name for name, is_own in self.frames if is_own] or [name for name, _ in self.frames]
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether this is only words: it names no exception, file, call path or absent thing."""
+        return not (self.line.type or self.line.file or self.trace or self.wording.tells_of_absence)
+
+    @property
+    def is_from_a_stub(self) -> bool:
+        """Whether this is a plain error that a test file made, as a stub does to see how the program copes."""
+        return not self.line.type and any(".test." in frame or ".spec." in frame for frame in self.trace[:2])
+
+    @property
+    def has_rare_type(self) -> bool:
+        return self.line.type.removesuffix("Error").removesuffix("Exception") not in _COMMON_TYPES
+
+    @property
+    def is_distinctive(self) -> bool:
+        """Whether the message says enough to be recognised without its call path."""
+        return self.wording.weight + self.has_rare_type >= _DISTINCTIVE
+
+    @property
+    def lacks_a_dependency(self) -> bool:
+        """Whether something is not installed. The cure for that is the same whoever asked for it."""
+        said = f"{self.line.type} {self.message}"
+        return bool(self.wording.weight) and any(map(said.__contains__, _NOT_INSTALLED))
+
+
+class Log:
+    """A command's output, or the error that was stored with a fix.
+
+    Whatever came before a success is left out, unless `whole` is set: a stored error may go on to show its cure.
+    """
+
+    def __init__(self, text: str, *, whole: bool = False) -> None:
+        self.text = plain_text(text).strip()
+        self.is_brief = is_brief(self.text)
+        lines = without_passing_tests(read_lines(excerpt(self.text)))
+        self.lines = lines if whole else after_last_success(lines)
+        # The first line that says that the run failed, if one does.
+        self.verdict = next((line.text for line in self.lines if line.role in ("closing", "failed test")), None)
+        self.said = [line for line in self.lines if line.role in _SAYS_SOMETHING]
+        self.failures = _distinct(_diagnoses(self.lines) or _next_best(self.lines))
+        self.rank = self.failures[0].line.role if self.failures else None  # how sure its failures' lines are
+        self.foremost = self.failures[:_EACH_END] + self.failures[_EACH_END:][-_EACH_END:]
+
+    @cached_property
+    def failed_tests(self) -> set[str]:
+        names = (line.wording.words for line in self.lines if line.role == "failed test")
+        return {words[-1] if len(words) < 3 else " ".join(words) for words in names if words}
+
+    @property
+    def root_failure(self) -> Failure | None:
+        """The first failure that is not a mere wrapper of another."""
+        return next((each for each in self.failures if not each.has_cause), None)
+
+    def failure_line(self, *, has_failed: bool) -> str | None:
+        failure = self.root_failure
+        if failure is None or (self.verdict and self.rank == "plain"):
+            return self.verdict
+        if not (has_failed or self.verdict or self.rank == "diagnosis"):
+            return None
+        return failure.line.text if failure.line.wording.words else failure.message.strip() or failure.line.text
+
+
+def failure_line(log: str, *, has_failed: bool = False) -> str | None:
+    """Give the line that best names the failure in a log, or None if the log shows no failure.
+
+    A word such as "error" is not enough, since successful commands print those too: the log needs a diagnosis, a failed
+    test, or a closing line that says it failed. Set `has_failed` if the exit status has already said so.
+    """
+    return Log(log, whole=has_failed).failure_line(has_failed=has_failed)
+
+
+def is_brief(text: str) -> bool:
+    return len(text) <= _BRIEF_CHARACTERS and text.strip().count("\n") < _BRIEF_LINES
+
+
+def _diagnoses(lines: list[Line]) -> list[Failure]:
+    starts = [at for at, line in enumerate(lines) if line.role == "diagnosis"]
+    failures: list[Failure] = []
+    for previous, at, following in zip([-1, *starts], starts, [*starts[1:], len(lines)], strict=False):
+        line, above, below = lines[at], lines[previous + 1 : at], lines[at + 1 : following]
+        failure = Failure(line, " ".join([line.message, *_continuation(line, below)]))
+        _add_python_trace(failure, above)
+        failure.trace = failure.trace or _trace_below(below)
+        is_chained = any(each.text.startswith(("The above exception", "During handling")) for each in above)
+        failure.has_cause = is_chained or line.type == "ExceptionGroup"
+        if failures and "Caused by: " in line.text:
+            failures[-1].has_cause = True
+            failure.trace += failures[-1].trace[:_MOST_FRAMES]  # Java leaves out the frames that the two share
+        failures.append(failure)
+    return [failure for failure in failures if failure.line.type or failure.message.strip()]
+
+
+def _continuation(line: Line, below: list[Line]) -> list[str]:
+    """Give the rest of a message that goes on below its first line."""
+    rest = []
+    if line.text.endswith((":", ": |-")) and below and below[0].role in ("plain", "complaint"):
+        rest.append(below[0].text)
+        below = below[1:]
+    for each in below[:_REACH]:
+        if each.role == "value":
+            rest.append(each.text)
+        elif each.is_verdict or each.role == "frame" or each.text.endswith(":"):
+            break
+    return rest
+
+
+def _add_python_trace(failure: Failure, above: list[Line]) -> None:
+    """Python prints the frames above the exception, innermost last, and each with its line of code."""
+    code = []
+    for line in reversed(above):
+        if line.is_verdict or line.role == "frame" or line.text.startswith("Traceback"):
+            break
+        if line.role == "python frame":
+            failure.trace.append(line.text)
+        elif not failure.trace and line.text.strip("^~"):
+            code.append(line.text.lstrip("> "))
+    if failure.trace and code:
+        failure.statement = code[0]
+
+
+def _trace_below(below: list[Line]) -> list[str]:
+    trace: list[str] = []
+    gap = 0
+    for line in below:
+        gap = 0 if line.role == "frame" else gap + 1
+        if line.is_verdict or gap > (_GAP_IN_TRACE if trace else _REACH):
+            break
+        if line.role == "frame":
+            trace.append(line.text)
+    return trace
+
+
+def _next_best(lines: list[Line]) -> list[Failure]:
+    """With no diagnosis to go by, take the complaints and failed tests, or else whatever the log says."""
+    worded = [line for line in lines if any(map(str.isalpha, line.message))]
+    for roles in (("complaint", "failed test"), ("plain",), ("closing",)):
+        if failures := [Failure(line, line.message) for line in worded if line.role in roles]:
+            return failures
+    return []
+
+
+def _distinct(failures: list[Failure]) -> list[Failure]:
+    kept: dict[object, Failure] = {}
+    for failure in failures:
+        kept.setdefault((failure.line.type, failure.wording.key, failure.line.file, *failure.trace[:4]), failure)
+    return list(kept.values())

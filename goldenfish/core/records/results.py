@@ -1,0 +1,47 @@
+"""What a write answers."""
+
+from dataclasses import field
+from typing import Self
+
+from goldenfish.core.records.kinds import Record, Task
+from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
+
+
+class Written(Result):
+    id: str
+    kind: str
+    path: str
+    created: bool = False
+    title: str = field(default="", metadata=NOT_IN_JSON)
+    # Records whose validity this write ended.
+    superseded: list[str] = field(default_factory=list, metadata=NOT_IN_JSON)
+    # The store that was written. JSON names it only if it is another than this project's.
+    store: str = field(default="project", metadata=NOT_IN_JSON)
+
+    def as_json(self) -> Json:
+        body = super().as_json()
+        return body if self.store == "project" else body | {"store": self.store}
+
+    def in_store(self, name: str) -> Self:
+        self.store = name
+        return self
+
+
+def written(record: Record, path: str, *, created: bool = False) -> Written:
+    return Written(id=record.id, kind=record.kind, path=path, created=created, title=record.headline())
+
+
+# What the live store knows of an agent.
+
+
+class Presence(Value):
+    """An agent at work. `task` is its current one, or else the first that it holds."""
+
+    agent: str
+    branch: str | None
+    task: Task | None
+    scope: str | None
+    author: str | None
+    active_at: str
+    # Whether it works in this very checkout.
+    is_here: bool

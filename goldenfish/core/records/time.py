@@ -1,0 +1,118 @@
+"""Dates and durations: read as people type them, stored as UTC."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
+
+from goldenfish.core.errors import GoldenfishError, invalid
+
+Clock = Callable[[], datetime]
+When = str | date
+Duration = str | timedelta
+
+MONTHS = (
+    *("january", "february", "march", "april", "may", "june"),
+    *("july", "august", "september", "october", "november", "december"),
+)
+_UNIT_SECONDS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 604800}
+_LONGEST = timedelta(days=365 * 100)
+_DAYS_FROM_TODAY = {"yesterday": -1, "today": 0, "tomorrow": 1}
+_LAST_MOMENT_OF_DAY = timedelta(days=1, milliseconds=-1)
+# No date is longer, and no duration has more digits. Longer text is refused unread.
+_LONGEST_DATE = 64
+_MOST_DIGITS = 8
+
+
+def system_clock() -> datetime:
+    return datetime.now(UTC)
+
+
+def stamp(moment: datetime) -> str:
+    """Write a moment as it is stored: in UTC, to the millisecond."""
+    moment = moment.astimezone(UTC).replace(tzinfo=None)
+    return moment.isoformat(timespec="milliseconds" if moment.microsecond >= 1000 else "seconds") + "Z"
+
+
+def seconds(stored: str | None) -> float:
+    """A stored time as seconds since 1970, for comparing. An undated record counts as the oldest."""
+    return datetime.fromisoformat(stored).timestamp() if stored else 0.0
+
+
+def local_day(stored: str | None) -> str:
+    return datetime.fromisoformat(stored).astimezone().date().isoformat() if stored else "undated"
+
+
+def parse_duration(value: Duration, field: str, *, may_be_zero: bool = False) -> timedelta:
+    span = value if isinstance(value, timedelta) else _duration(str(value))
+    if may_be_zero and span == timedelta(0):
+        return span
+    if span is None or not timedelta(0) < span <= _LONGEST:
+        raise invalid(f"{field}: {value!r} is not a duration above zero", "Write it as 90s, 30m, 2h or 7d.")
+    return span
+
+
+@lru_cache(maxsize=32)  # recall asks for the half-life once for each candidate
+def _duration(text: str) -> timedelta | None:
+    text = text.strip().lower()
+    number, unit = text[:-1].strip(), text[-1:]
+    if unit in _UNIT_SECONDS and len(number) <= _MOST_DIGITS and number.replace(".", "", 1).isdecimal():
+        return timedelta(seconds=float(number) * _UNIT_SECONDS[unit])
+    return None
+
+
+def parse_when(value: When, field: str, now: datetime | None = None, *, end_of_day: bool = False) -> datetime:
+    """Read a moment, and return it in UTC. It is local time unless it gives a zone. `yesterday` and `3d` need `now`.
+
+    A day with no time means its start, or with `end_of_day` its end, so that `--until today` includes today.
+    """
+    try:
+        moment = _parse(value, field, now) if isinstance(value, str) else value
+        if not isinstance(moment, date):
+            raise _not_a_date(value, field)
+        if not isinstance(moment, datetime):
+            moment = datetime(moment.year, moment.month, moment.day)
+            if end_of_day:
+                moment += _LAST_MOMENT_OF_DAY
+        if not 1 < moment.year < 9999:  # the first and last years have no local time in some zones
+            raise _not_a_date(value, field)
+        return moment.astimezone(UTC)
+    except (ValueError, ArithmeticError, OSError):
+        raise _not_a_date(value, field) from None
+
+
+def _not_a_date(value: When, field: str) -> GoldenfishError:
+    return invalid(
+        f"{field}: {str(value)[:60]!r} is not a date", "Write it as 2026-03-01, 2026-03-01T09:30Z, yesterday or 3d."
+    )
+
+
+def _parse(text: str, field: str, now: datetime | None) -> date:
+    if len(text) > _LONGEST_DATE:
+        raise ValueError(text)
+    try:
+        return _from_iso(text)
+    except ValueError:
+        from unicodedata import normalize
+
+        text = " ".join(normalize("NFKC", text).lower().split())
+    with suppress(ValueError):
+        return _from_iso(text.upper())
+    if now and (moment := _from_now(text, now)):
+        return moment
+    from goldenfish.core.records.spelled_dates import read_date
+
+    return read_date(text, field)
+
+
+def _from_iso(text: str) -> date:
+    return date.fromisoformat(text) if len(text) <= len("YYYY-MM-DD") else datetime.fromisoformat(text)
+
+
+def _from_now(text: str, now: datetime) -> date | None:
+    if text == "now":
+        return now
+    if text in _DAYS_FROM_TODAY:
+        return now.astimezone().date() + timedelta(days=_DAYS_FROM_TODAY[text])
+    ago = _duration(text.removesuffix(" ago"))
+    return None if ago is None else now - ago

@@ -1,0 +1,1 @@
+"""Finding secrets in text, and taking them out before it is written."""

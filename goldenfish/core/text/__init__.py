@@ -1,0 +1,1 @@
+"""Working on text: terms, sentences, encodings and sizes."""

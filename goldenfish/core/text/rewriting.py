@@ -1,0 +1,86 @@
+"""Rewriting every text in a record: to take secrets out before it is written, or erased words afterwards."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from goldenfish.core.records.kinds import Record
+
+_Kind = TypeVar("_Kind", bound=Record)
+# Takes the key under which a text stands, and the text. Gives the text to keep.
+_Change = Callable[[str, str], str]
+
+# Fields that goldenfish fills in, and that never hold a person's words: ids, hashes, times and fixed choices.
+_NOT_TEXT = frozenset((
+    *("id", "kind", "prev", "sum", "commit", "anchors", "basis", "status", "type", "level", "term", "outcome"),
+    *("parent", "after", "page", "target", "supersedes", "superseded_by", "task_ids", "holder_worktree"),
+    *("sources", "imported", "links_in_bubble", "relearned", "salt", "hashes"),
+    *("created_at", "updated_at", "valid_from", "valid_until", "forgotten_at", "expires_at", "lease_until"),
+    *("last_accessed_at", "active_at", "at", "current", "snapshot", "loaded", "first_page", "last_page"),
+))  # fmt: skip
+# Fields that hold the user's own JSON, in which every key and every value is the user's text.
+_FREE_FORM = ("content", "extra")
+
+
+def with_texts_changed(record: _Kind, change: _Change) -> _Kind:
+    """The record with `change(key, text)` applied to every text. It is the same object if no text changed."""
+    changes = {}
+    for name, value in vars(record).items():
+        if not value or name in _NOT_TEXT:
+            continue
+        # A triple's relation says what its object is, as a key does of its value.
+        key = str(getattr(record, "relation", name)) if name == "object" else name
+        changed = change_texts(key, value, change)
+        if changed is not value:
+            changes[name] = changed
+    return record.but(**changes) if changes else record
+
+
+def change_texts(key: str, value: Any, change: _Change, is_free_form: bool = False) -> Any:
+    """A JSON value with `change` applied to every text in it. It is the same object if no text changed."""
+    is_free_form = is_free_form or key in _FREE_FORM
+    changed: Any
+    if isinstance(value, str):
+        changed = change(key, value)
+    elif isinstance(value, list):
+        changed = [change_texts(key, item, change, is_free_form) for item in value]
+    elif isinstance(value, dict) and is_free_form:
+        changed = _changed_free_form(value, change)
+    elif isinstance(value, dict):
+        changed = _changed_fields(value, change)
+    elif is_free_form and type(value) in (int, float) and _names_a_secret(key):
+        changed = _changed_number(key, value, change)
+    else:
+        return value
+    return value if changed == value else changed
+
+
+def _changed_fields(fields: dict[str, Any], change: _Change) -> dict[str, Any]:
+    return {key: value if key in _NOT_TEXT else change_texts(key, value, change) for key, value in fields.items()}
+
+
+def _changed_free_form(pairs: dict[str, Any], change: _Change) -> dict[str, Any]:
+    changed = {}
+    for key, value in pairs.items():
+        secret_name = _secret_named_in(pairs) if key.lower() == "value" else None
+        changed[change("", key)] = change_texts(secret_name or key, value, change, is_free_form=True)
+    return changed
+
+
+def _names_a_secret(key: str) -> bool:
+    from goldenfish.core.secrets.names import field_name
+
+    return field_name(key) is not None
+
+
+def _secret_named_in(pairs: dict[str, Any]) -> str | None:
+    """In `{"name": "DB_PASSWORD", "value": ...}`, the name says what the value is."""
+    for key, name in pairs.items():
+        if key.lower() in ("name", "key") and isinstance(name, str) and _names_a_secret(name):
+            return name
+    return None
+
+
+def _changed_number(key: str, number: float, change: _Change) -> float | str:
+    """A number under a secret's name, as in `{"password": 123456}`, counts as text."""
+    changed = change(key, str(number))
+    return number if changed == str(number) else changed

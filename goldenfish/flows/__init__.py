@@ -1,1 +1,0 @@
-"""The five flows between the layers: input, overflow, forgetting, recollection and learning."""

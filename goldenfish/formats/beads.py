@@ -1,0 +1,362 @@
+"""An export of beads or of a relative, such as seeds or minibeads: tasks, and what the finished ones teach."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import AliasChoices, BeforeValidator, Field, field_validator
+
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.ids import id_for_ref
+from goldenfish.core.records.time import parse_when
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.jsonl import Line
+from goldenfish.formats import Item, Skip
+from goldenfish.formats.outside import Outside, Several, Text, checked_objects
+from goldenfish.formats.source import Source, paragraphs
+
+# How the issues of beads and its relatives name each other, and the plan that all their links make together.
+
+
+Bond = Literal["after", "parent", "replaced"]
+
+# A link with no type is a blocker, as it is on the command line of beads.
+_BLOCKING = ("", "blocks", "blocked-by", "depends-on", "requires", "waits-for", "conditional-blocks")
+_BONDS: dict[str, Bond] = {
+    **dict.fromkeys(_BLOCKING, "after"),
+    **dict.fromkeys(("parent-child", "parent", "child-of"), "parent"),
+    **dict.fromkeys(("duplicates", "supersedes"), "replaced"),
+}
+# These do not order the work.
+_LOOSE_TYPES = """
+    related relates-to discovered-from replies-to caused-by validates tracks until attests authored-by assigned-to
+    approved-by delegated-from
+"""
+# `bd show --json` repeats the whole of the other issue in a link.
+_LINK_BOOKKEEPING = """
+    created_at created_by metadata thread_id title description design acceptance_criteria notes status priority
+    issue_type assignee owner labels updated_at closed_at close_reason
+"""
+
+
+class Edge(NamedTuple):
+    """`issue` comes after `other`, is its child, or was replaced by it."""
+
+    issue: str
+    bond: Bond
+    other: str
+
+
+class Link(Outside):
+    bookkeeping = frozenset(_LINK_BOOKKEEPING.split())
+    type: Text = Field("", validation_alias=AliasChoices("dependency_type", "dep_type", "type"))
+    issue_id: Text = Field("", validation_alias=AliasChoices("issue_id", "issueId"))
+    depends_on_id: Text = Field("", validation_alias=AliasChoices("depends_on_id", "dependsOnId", "depends_on"))
+    id: Text = ""
+
+    @property
+    def _plain_type(self) -> str:
+        return self.type.lower().replace("_", "-").replace(" ", "-")
+
+    def edges(self, holder: str, *, is_incoming: bool) -> list[Edge]:
+        """Read the link as the issue `holder` lists it. An incoming one names an issue that depends on the holder."""
+        if is_incoming:
+            issue, other = self.issue_id or self.id, holder
+        else:
+            issue, other = self.issue_id or holder, self.depends_on_id or self.id
+        bond = _BONDS.get(self._plain_type)
+        return [Edge(issue, bond, other)] if bond and issue and other else []
+
+    def unknown_fields(self) -> Iterator[str]:
+        yield from super().unknown_fields()
+        if self._plain_type not in _BONDS and self._plain_type not in _LOOSE_TYPES.split():
+            yield f"type={self.type}"
+
+
+def _as_links(value: Any) -> Any:
+    """Take ids, alone or in a list, and a mapping from ids to types, as the links that they stand for."""
+    if isinstance(value, dict) and value.keys().isdisjoint(("id", "depends_on_id")):
+        return [{"id": id, "type": type} for id, type in value.items()]
+    if isinstance(value, str):
+        value = value.replace(",", " ").split()
+    members = value if isinstance(value, list) else [value]
+    return [{"id": member} if type(member) in (str, int) else member for member in members if member is not None]
+
+
+Links = Annotated[list[Link], BeforeValidator(_as_links)]
+
+
+class Graph:
+    """The links of a whole file, whichever of its two issues lists each."""
+
+    def __init__(self, edges: Iterable[Edge]) -> None:
+        self._others: dict[tuple[str, Bond], dict[str, None]] = {}
+        for issue, bond, other in edges:
+            self._others.setdefault((issue, bond), {})[other] = None
+
+    def parent(self, issue: str) -> str | None:
+        return next(iter(self._others.get((issue, "parent"), ())), None)
+
+    def lineage(self, issue: str) -> list[str]:
+        """List an issue and then its ancestors."""
+        found = {issue: None}
+        while (parent := self.parent(issue)) and parent not in found:
+            issue = parent
+            found[issue] = None
+        return list(found)
+
+    def blockers(self, issue: str) -> list[str]:
+        """List what an issue comes after, less its own ancestors and descendants.
+
+        People often make an epic depend on its children. A parent waits for those anyway, and a child inherits its
+        parent's blockers, so such a link would make the child wait for itself.
+        """
+        others = self._others.get((issue, "after"), ())
+        return [other for other in others if other not in self.lineage(issue) and issue not in self.lineage(other)]
+
+    def is_replaced(self, issue: str) -> bool:
+        return (issue, "replaced") in self._others
+
+
+# What the reason for closing an issue says: nothing, that the work was done, or that it never was.
+
+
+_EMPTY = ("", "closed", "done", "completed", "complete", "fixed", "resolved")
+
+_LEAD = r"\W*(?:(?:clos(?:ed|ing)|marked|resolved)\W+(?:as\W+)?)?(?:(?:this|it)(?: is|'s| was) )?(?:an? )?"
+# Each of these is a verdict only if the clause ends there: "Duplicate of bd-4", but not "Duplicate rows are gone".
+_VERDICT = (
+    r"dup(?:e|licated?)?|obsolete[d]?|outdated|stale|invalid|rejected|declined|cancell?ed|abandoned|dropped|skipped"
+    r"|withdrawn|descoped|deferred|postponed|super[sc]eded|unnecessary|mistake|false (?:positive|alarm)|test issue"
+)
+_CLAUSE_END = r"\s*(?:$|[.,:;(—–#]|-\s)| (?:of|by|to|until|because|since|as|for now|in favou?r|per)\b| \w+-[\w.]*\d"
+_PHRASE = (
+    r"(?:won'?t|will not)[ _-]?(?:be )?(?:fix|do|implement)|not (?:going to |be )?(?:doing|do|fixing|implementing)\b"
+    r"|(?:not|no longer)[ _-](?:planned|needed|required|relevant|applicable|necessary|pursuing)|not (?:a bug|an issue)"
+    r"|(?:can'?t|can ?not|could(?:n'?t| not)|unable to) repro|not reproducible|out[ -]of[ -]scope|by design"
+    r"|work(?:s|ing) as (?:intended|designed)|decided (?:against|not to)"
+    r"|(?:created|filed|opened) (?:by mistake|in error)"
+    r"|not (?:implemented|done|started)|(?:moved|merged|folded|split) (?:in)?to \w+-[\w.]*\d|tracked (?:in|by)\b"
+)
+_JAPANESE = (
+    r"(?:対応|実装|修正|実施|再現)(?:しない|しません|せず|不要|できず|できない)"
+    r"|(?:重複|不要|中止|却下|見送り|取り下げ|延期|保留|対象外|スコープ外|仕様(?:通り|どおり))"
+    r"(?:$|[。、:：（( ]|のため|につき|です|(?:と|に)(?:なっ|なり|する|し))"
+)
+_NOT_DONE = re.compile(rf"(?i){_LEAD}(?:(?:{_VERDICT})(?:{_CLAUSE_END})|{_PHRASE})")
+_NOT_DONE_IN_JAPANESE = re.compile(_JAPANESE)
+_JUDGED_LENGTH = 200
+
+
+def says_nothing(reason: str) -> bool:
+    return reason.lower().rstrip(".") in _EMPTY
+
+
+def says_not_done(reason: str) -> bool:
+    """Judge by the reason's opening. Japanese gives its verdict at the end of a clause, so the first is searched."""
+    opening = reason[:_JUDGED_LENGTH].partition("\n")[0].replace("’", "'").strip()
+    first_clause = re.split("[。、]", opening)[0]
+    return bool(_NOT_DONE.match(opening) or _NOT_DONE_IN_JAPANESE.search(first_clause))
+
+
+# An export of beads or of a relative, such as seeds or minibeads: tasks, and what the finished ones teach.
+
+
+# beads counts from 0, the most urgent. Its default, 2, is our default.
+_PRIORITIES = {"0": 10, "1": 8, "2": 5, "3": 3, "4": 1}
+_PRIORITY_NAMES = {"CRITICAL": "0", "HIGH": "1", "MEDIUM": "2", "LOW": "3", "BACKLOG": "4"}
+_DEFAULT_PRIORITY = "2"
+_DEFERRED_PRIORITY, _DEFERRED_TAG = 1, "deferred"
+
+# Any other status is of work that is still to do.
+_DONE = ("closed", "done", "completed", "resolved")
+_DROPPED = ("cancelled", "canceled", "dropped", "rejected", "wontfix", "duplicate")
+_DEFERRED = ("deferred", "postponed", "onhold", "paused", "draft", "pinned")
+
+# From the `Issue` types of beads and seeds. `metadata` and `payload` hold the user's data, so they are reported.
+_ISSUE_BOOKKEEPING = """
+    _type content_hash spec_id is_blocked assignee owner estimated_minutes external_ref source_system source_repo
+    updated_at started_at closed_by_session due_at lease_expires_at heartbeat_at
+    lease_granted_node compaction_level compacted_at compacted_at_commit original_size sender ephemeral no_history wisp
+    wisp_type storage_class pinned is_template bonded_from await_type await_id timeout waiters source_formula
+    source_location mol_type work_type event_kind actor target deleted_at deleted_by delete_reason original_type
+    dependency_count dependent_count comment_count blocked_by_count updatedAt convoy
+"""
+_BESIDE_ISSUES = frozenset(("success", "command", "count", "total", "limit", "offset", "has_more"))
+
+
+def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
+    issues: list[tuple[int, _Issue]] = []
+    for found in checked_objects(lines, source, _model_for, ("issues",), _BESIDE_ISSUES):
+        if isinstance(found, Skip):
+            yield found
+            continue
+        number, entry = found
+        if not isinstance(entry, _Issue):
+            yield from entry.items(number, source)
+        elif not (entry.id and entry.title):
+            yield source.skip(number, "not a beads issue: it needs an `id` and a `title`")
+        elif entry.status != "tombstone":
+            issues.append((number, entry))
+    tracker = _Tracker([issue for _, issue in issues], source)
+    for number, issue in issues:
+        yield from tracker.items(number, issue)
+
+
+def _model_for(fields: Json) -> type[Outside]:
+    return _Memory if fields.get("_type") == "memory" else _Issue
+
+
+def _ref(key: str) -> str:
+    return f"beads:{key}"
+
+
+def _task_id(key: str) -> str:
+    return id_for_ref("task", _ref(key))
+
+
+def _spelled(*names: str) -> Any:
+    """Declare a field that goes by several names, and may be absent."""
+    return Field(None, validation_alias=AliasChoices(*names), validate_default=True)
+
+
+class _Memory(Outside):
+    bookkeeping = frozenset(["_type"])
+    key: Text = ""
+    value: Text = ""
+
+    def bodies(self, source: Source) -> list[Json]:
+        fact = {"kind": "fact", "text": self.value, "tags": [self.key] if self.key else []}
+        return [{**fact, "source": "beads", "ref": _ref(f"memory:{self.key}")}]
+
+
+class _Comment(Outside):
+    bookkeeping = frozenset(["id", "issue_id", "created_at"])
+    author: Text = ""
+    text: Text = _spelled("text", "body")
+
+
+class _Issue(Outside):
+    bookkeeping = frozenset(_ISSUE_BOOKKEEPING.split())
+    id: Text = ""
+    title: Text = ""
+    status: Text = ""
+    issue_type: Text = _spelled("issue_type", "issueType", "type")
+    priority: Text = _DEFAULT_PRIORITY
+    description: Text = ""
+    design: Text = ""
+    acceptance_criteria: Text = ""
+    notes: Text = ""
+    close_reason: Text = _spelled("close_reason", "closeReason")
+    created_at: Text = _spelled("created_at", "createdAt")
+    closed_at: Text = _spelled("closed_at", "closedAt")
+    defer_until: Text = _spelled("defer_until", "deferUntil")
+    created_by: Text = ""
+    labels: Several[Text] = _spelled("labels", "tags")
+    comments: Several[_Comment] = Field(default_factory=list)
+    parent: Text = _spelled("parent", "parent_id", "parentId")
+    dependencies: Links = _spelled("dependencies", "deps")
+    depends_on: Links = _spelled("depends_on", "dependsOn")
+    blocked_by: Links = _spelled("blocked_by", "blockedBy", "blocked-by", "blockers")
+    dependents: Links = Field(default_factory=list)
+    blocks: Links = Field(default_factory=list)
+
+    @field_validator("priority")
+    @classmethod
+    def _as_digit(cls, written: str) -> str:
+        """Accept 1, 1.0, P1 and high."""
+        name = written.upper()
+        digit = _PRIORITY_NAMES.get(name) or name.removeprefix("P").removesuffix(".0") or _DEFAULT_PRIORITY
+        if digit not in _PRIORITIES:
+            raise ValueError("from 0 to 4")
+        return digit
+
+    @field_validator("status")
+    @classmethod
+    def _as_letters(cls, written: str) -> str:
+        return "".join(filter(str.isalpha, written.lower()))
+
+    @field_validator("defer_until")
+    @classmethod
+    def _as_date(cls, written: str) -> str:
+        try:
+            return written and parse_when(written, "defer_until").isoformat()
+        except GoldenfishError:
+            raise ValueError("a date such as 2026-03-01") from None
+
+    @property
+    def is_open(self) -> bool:
+        return self.status not in _DONE + _DROPPED
+
+    def edges(self) -> Iterator[Edge]:
+        for link in self.dependencies + self.depends_on + self.blocked_by:
+            yield from link.edges(self.id, is_incoming=False)
+        for link in self.dependents + self.blocks:
+            yield from link.edges(self.id, is_incoming=True)
+        if self.parent:
+            yield Edge(self.id, "parent", self.parent)
+
+    def details(self) -> str:
+        labelled = [("Design", self.design), ("Acceptance criteria", self.acceptance_criteria), ("Notes", self.notes)]
+        labelled += [(comment.author or "Comment", comment.text) for comment in self.comments]
+        return paragraphs(*(f"{label}: {text}" for label, text in labelled if text))
+
+    def knowledge(self) -> Json | None:
+        """Return what a finished issue teaches, unless it says no more than its title."""
+        outcome = paragraphs("" if says_nothing(self.close_reason) else self.close_reason, self.details())
+        if not (self.description or outcome):
+            return None
+        match self.issue_type.lower():
+            case "bug":
+                return {"kind": "fix", "title": self.title, "error": self.description, "solution": outcome}
+            case "decision":
+                return {"kind": "decision", "title": self.title, "context": self.description, "decision": outcome}
+        return {"kind": "fact", "text": paragraphs(self.title, self.description, outcome)}
+
+
+class _Tracker:
+    """All the issues of a file, since what one becomes depends on the others."""
+
+    def __init__(self, issues: list[_Issue], source: Source) -> None:
+        self._source = source
+        # A merge can leave an issue on two lines. The later one counts.
+        latest = {issue.id: issue for issue in issues}.values()
+        self._graph = Graph(edge for issue in latest for edge in issue.edges())
+        self._deferred = {issue.id for issue in latest if issue.is_open and self._is_deferred(issue)}
+
+    def _is_deferred(self, issue: _Issue) -> bool:
+        if issue.defer_until and parse_when(issue.defer_until, "defer_until") > self._source.caller.clock():
+            return True
+        waits_for_the_world = issue.status == "blocked" and not self._graph.blockers(issue.id)
+        return issue.status in _DEFERRED or waits_for_the_world
+
+    def items(self, line: int, issue: _Issue) -> list[Item]:
+        envelope = {"tags": issue.labels, "author": issue.created_by, "created_at": issue.created_at, "source": "beads"}
+        task = {"kind": "task", "title": issue.title, **envelope, "ref": _ref(issue.id)}
+        if issue.is_open:
+            item = self._source.item(line, task | self._open(issue))
+            # Given as empty, these take away the blockers and the deferral that an earlier import brought.
+            item.body = {"after": [], "tags": [], **item.body}
+            return [item]
+        # The ended task closes an earlier import of the open issue, and frees the tasks that wait for it.
+        task |= {"result": issue.close_reason, "updated_at": issue.closed_at}
+        if issue.status in _DROPPED or says_not_done(issue.close_reason) or self._graph.is_replaced(issue.id):
+            bodies = [task | {"status": "dropped", "description": paragraphs(issue.description, issue.details())}]
+        elif knowledge := issue.knowledge():
+            bodies = [task | {"status": "done"}, knowledge | envelope | {"ref": f"{task['ref']}:outcome"}]
+        else:
+            bodies = [task | {"status": "done"}]
+        return [self._source.item(line, body) for body in bodies]
+
+    def _open(self, issue: _Issue) -> Json:
+        parent = self._graph.parent(issue.id)
+        task = {
+            "status": "pending",
+            "priority": _PRIORITIES[issue.priority],
+            "description": paragraphs(issue.description, issue.details()),
+            "parent": parent and _task_id(parent),
+            "after": [_task_id(key) for key in self._graph.blockers(issue.id)],
+        }
+        if self._deferred.isdisjoint(self._graph.lineage(issue.id)):
+            return task
+        return task | {"priority": _DEFERRED_PRIORITY, "tags": list(dict.fromkeys([*issue.labels, _DEFERRED_TAG]))}

@@ -1,0 +1,133 @@
+"""Commit messages that explain something."""
+
+import os
+import re
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from typing import IO
+
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.decoding import NOT_UTF8
+from goldenfish.formats import Item, Skip
+from goldenfish.formats.source import Source, located, paragraphs
+
+MOST_FILES = 20
+# In UTF-8 bytes, which weighs a short Japanese sentence like a short English one.
+_SHORTEST_EXPLANATION = 30
+
+# Every field ends in NUL, which git allows in none of them. A path never starts with the slash that opens a commit.
+_FIELDS = ("%H", "%an", "%ae", "%aI", "%s", "%b")
+_LOG = (
+    *("log", "--root", "--name-only", "--no-renames", "--no-relative", "-z"),
+    *("--no-show-signature", "--encoding=UTF-8", "--ignore-missing", f"--format=/{'%x00'.join(_FIELDS)}"),
+)
+_WHOLE_HISTORY = ("--no-merges", "--reverse", "HEAD")
+# Inside a git hook, these would point git at another repository than the one that was named.
+_HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE")
+_BOT = re.compile(r"(?i)\[bot\]|\b(?:dependabot|renovate|github-actions|greenkeeper)\b|[-_ ]bot\b")
+# Subjects of merges, fix-ups, dependency updates and releases.
+_ROUTINE = re.compile(
+    r"(?i)(?:merge (?:branch|pull|remote|tag)|(?:fixup|squash)!|\w+\((?:deps|deps-dev|release)\):"
+    r"|(?:\w+: )?(?:bump (?:the )?version|bump \S+ (?:from|to) v?\d"
+    r"|(?:(?:prepare|release|version|bump|for|to) ){0,3}v?\d+\.\d[\w.-]*$))"
+)
+_FIXES = re.compile(r"(?i)(?:^|[:\]] )(?:(?:bug|hot)?fix(?:e[sd])?|repair|resolve[sd]?)\b(?!-)|修正|修复")
+_BODY_FIXES = re.compile(r"(?im)^(?:this (?:\w+ )?)?fixes\b")
+# Lines that end a message and explain nothing: "Signed-off-by: ...", "Closes #12", a tool's signature.
+_TRAILER = re.compile(
+    r"(?i)(?:\w+(?:-\w+)+|cc|link|bug|refs?|fixes|closes|resolves): "
+    r"|(?:fixes|closes|resolves|refs?|see) \S*[#/]\d+\.?$|\(cherry picked from|this reverts commit \w+\.?$"
+    r"|\W{0,3}generated with \[|-{3,}$"
+)
+
+
+def read(path: str, caller: Caller) -> Iterator[Item | Skip]:
+    """Read the whole history of the repository at `path`, oldest first."""
+    return _read(Source(path=path, label="git", key="git", caller=caller), _WHOLE_HISTORY)
+
+
+def read_commits(path: str, hashes: Sequence[str], caller: Caller) -> Iterator[Item | Skip]:
+    """Read only these commits, in this order. They must be few enough for one command line."""
+    return _read(Source(path=path, label="git", key="git", caller=caller), ("--no-walk=unsorted", *hashes))
+
+
+def _read(source: Source, revisions: Sequence[str]) -> Iterator[Item | Skip]:
+    for number, (fields, files) in enumerate(_commits(source, revisions), 1):
+        try:
+            record = _record([field.decode() for field in fields], files)
+        except UnicodeDecodeError:
+            yield source.skip(number, f"commit {fields[0][:12].decode()} is {NOT_UTF8.partition(';')[0]}")
+            continue
+        if record:
+            yield source.item(number, record)
+
+
+def _record(fields: list[str], files: list[str]) -> Json | None:
+    """Make a fix or a fact of a commit, unless it is routine or explains nothing."""
+    sha, author, email, time, subject, body = fields
+    explanation = _without_trailers(body)
+    is_routine = _BOT.search(f"{author} {email}") or _ROUTINE.match(subject)
+    if is_routine or len(explanation.encode()) < _SHORTEST_EXPLANATION:
+        return None
+    envelope = {"commit": sha, "author": author, "created_at": time, "files": files, "ref": f"git:{sha}"}
+    if _FIXES.search(subject) or _BODY_FIXES.search(body):
+        return {"kind": "fix", "title": subject, "solution": explanation, **envelope}
+    return {"kind": "fact", "text": paragraphs(subject, explanation), **envelope}
+
+
+def _without_trailers(body: str) -> str:
+    lines = body.replace("\r\n", "\n").split("\n")
+    while lines and (not lines[-1].strip() or _TRAILER.match(lines[-1].strip())):
+        lines.pop()
+    return "\n".join(lines).strip()
+
+
+def _commits(source: Source, revisions: Sequence[str]) -> Iterator[tuple[list[bytes], list[str]]]:
+    """Yield each commit's `_FIELDS`, with the first paths that it changed outside the store."""
+    fields: list[bytes] = []
+    files: list[str] = []
+    for token in _log(source, revisions):
+        if 0 < len(fields) < len(_FIELDS):
+            fields.append(token)
+        elif token.startswith(b"/"):
+            if fields:
+                yield fields, files
+            fields, files = [token[1:]], []
+        elif (name := token.lstrip(b"\n")) and not name.startswith(b".memory/") and len(files) < MOST_FILES:
+            files.append(name.decode(errors="backslashreplace"))
+    if len(fields) == len(_FIELDS):
+        yield fields, files
+
+
+def _log(source: Source, revisions: Sequence[str]) -> Iterator[bytes]:
+    environment = {name: value for name, value in source.caller.environment.items() if name not in _HOOK_VARIABLES}
+    path = located(source.path, source.caller)
+    folder = path if os.path.isdir(path) else os.path.dirname(path)  # a linked worktree's .git is a file
+    with tempfile.TemporaryFile() as errors:
+        try:
+            process = subprocess.Popen(
+                ["git", "-C", folder, *_LOG, *revisions, "--"],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                env=environment,
+            )
+        except FileNotFoundError:
+            raise GoldenfishError("not_found", "git is not on PATH", "Install git, then import again.") from None
+        with process:
+            assert process.stdout
+            yield from _split_at_nul(process.stdout)
+        if process.returncode:
+            errors.seek(0)
+            cause = errors.readline().decode(errors="replace").strip().removeprefix("fatal: ")
+            raise GoldenfishError("bad_file", f"{source.path}: {cause}", "Give the folder of a git repository.")
+
+
+def _split_at_nul(stream: IO[bytes]) -> Iterator[bytes]:
+    unfinished = b""
+    while chunk := stream.read(max(64 * 1024, len(unfinished))):
+        *tokens, unfinished = (unfinished + chunk).split(b"\0")
+        yield from tokens

@@ -1,0 +1,239 @@
+"""What is kept of a conversation: the words, each command with its outcome, each file's path, and why a call failed.
+
+No successful output is kept, nor any text that was read or written. A call is a turn of the role `tool`, whose `name`
+is the tool's and whose text is like `Bash: make test\\n[failed]`. A failure's lines follow, in a turn with no name.
+"""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from goldenfish.core.failures.reading import failure_line
+from goldenfish.core.failures.telling import telling_lines
+from goldenfish.core.failures.trouble import sounds_like_trouble
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.values import Json
+from goldenfish.core.secrets.redaction import Redactor
+from goldenfish.core.text.fitting import trimmed
+from goldenfish.core.text.jsonl import Line
+from goldenfish.formats import Item, Skip, Spoken
+from goldenfish.formats.harnesses.harness import Harness
+from goldenfish.formats.harnesses.reader import without_injected
+from goldenfish.formats.harnesses.shell import CommandLine
+from goldenfish.formats.harnesses.steps import (
+    Command,
+    Edit,
+    FileUse,
+    Place,
+    PlanChange,
+    Read,
+    Request,
+    Speech,
+    Step,
+    ToolUse,
+    as_object,
+    as_text,
+    command_in,
+    on_one_line,
+)
+from goldenfish.formats.source import Source
+
+# A command has `ended` if it printed no failure, but its exit status is unknown or was hidden by a pipe.
+Outcome = Literal["passed", "failed", "ended", ""]
+# Takes a field's name and a text, and gives the text without its secrets.
+Redact = Callable[[str, str], str]
+
+# Names of tools that change nothing.
+ONLY_LOOKS = r"(?i)read|grep|glob|search|list|view|fetch"
+# In characters. Ids are made from texts that were cut to these lengths, so they cannot change.
+_LONGEST_SPEECH, _LONGEST_CALL, _LONGEST_OUTPUT = 50_000, 600, 2_000
+_PATH_KEYS = ("file_path", "filePath", "target_file", "path")
+# These tools' results, and a refusal with a reason, are the user's own words.
+_ASKS_THE_USER = ("AskUserQuestion", "ask_user", "request_user_input", "question")
+_REFUSAL = "The user doesn't want"
+_SHORTEST_ARGUMENT = 4
+_MAY_WRITE = r"\n|\b(?:tee|export|set)\b|\bsed .*-\w*i"
+
+
+class Utterance(NamedTuple):
+    """One turn to be, unless its `text` is empty.
+
+    `source` is the role and the text as the transcript has them. It is never stored, but where a message has no id,
+    one is made from it. So a change to it would store known turns a second time.
+    """
+
+    place: Place
+    role: str
+    text: str
+    name: str | None
+    source: tuple[str, str]
+
+
+def utterances_of(steps: Iterable[Step], first_line: int = 0, redact: Redact | None = None) -> list[Utterance]:
+    """List the steps' utterances, from a line of their transcript on. Whatever is shortened is redacted first."""
+    redact = redact or Redactor(())
+    found: list[Utterance] = []
+    # A turn costs several times the room of a path. So one turn lists all that a tool looked at for a request, or all
+    # that it changed between two commands. These say where in `found` each tool's list is.
+    looks: dict[str, int] = {}
+    edits: dict[str, int] = {}
+    for step in steps:
+        is_a_look = _is_a_look(step)
+        if isinstance(step, Request):
+            looks.clear()
+        if isinstance(step, Request | Command) and not is_a_look:
+            edits.clear()
+        if isinstance(step, Speech) and step.place and step.place.line >= first_line:
+            role = "user" if isinstance(step, Request) else "assistant"
+            text, source = _short(step.text, _LONGEST_SPEECH, redact), trimmed(step.raw_text, _LONGEST_SPEECH)
+            found.append(Utterance(step.place, role, text, step.speaker, (role, source)))
+        elif isinstance(step, ToolUse) and (last := step.result_place or step.place) and last.line >= first_line:
+            account = [each for each in _account_of(step, redact) if each.place.line >= first_line]
+            is_an_edit = isinstance(step, Edit) and step.paths and step.passed is not False
+            if (is_a_look or is_an_edit) and account and account[0].name:
+                at = (looks if is_a_look else edits).setdefault(step.tool, len(found))
+                if at < len(found):
+                    found[at], account[0] = _joined(found[at], account[0]), account[0]._replace(text="")
+            found += account
+    return found
+
+
+def _is_a_look(step: Step) -> bool:
+    """Whether a file was read, or a command of one line showed what is there and changed nothing."""
+    if not isinstance(step, Command):
+        return isinstance(step, Read) and bool(step.paths) and step.passed is not False
+    if not step.passed or not 0 < len(step.text) <= _LONGEST_CALL or re.search(_MAY_WRITE, step.text):
+        return False
+    line = CommandLine(step.text)
+    return not line.does_work and not any(program.writes_a_file for program in line.programs)
+
+
+def _joined(first: Utterance, second: Utterance) -> Utterance:
+    """List the lines of two calls once each. An outcome that both have comes last."""
+    lines, more = (call.text.removeprefix(f"{call.name}: ").split("\n") for call in (first, second))
+    return first._replace(text=f"{first.name}: " + "\n".join([*(each for each in lines if each not in more), *more]))
+
+
+def _short(text: str, limit: int, redact: Redact) -> str:
+    return trimmed(redact("text", text), limit) if len(text) > limit else text
+
+
+def _account_of(step: ToolUse, redact: Redact) -> Iterator[Utterance]:
+    """Give a call and its result. What goldenfish printed is left out, or recalled memories would be stored again."""
+    command = command_in(step.arguments)
+    line = CommandLine(command if "fish" in command and not isinstance(step, FileUse) else "")
+    is_our_tool = "goldenfish" in step.tool + as_text(as_object(step.arguments).get("server"))
+    if is_our_tool or line.is_ours or "mcp__goldenfish__" in command:
+        return
+    if isinstance(step, FileUse) and step.passed is False and step.output.startswith("<tool_use_error>"):
+        return  # the harness did not let it touch the file, as when that had not been read first
+    tool, (outcome, result) = step.tool or "tool", result_of(step, redact)
+    if step.place:
+        detail = _short(_detail_of(step), _LONGEST_SPEECH if isinstance(step, FileUse) else _LONGEST_CALL, redact)
+        text = f"{tool}: {detail}".removesuffix(": ") + (f"\n[{outcome}]" if outcome else "")
+        is_dull = not detail and not result and (isinstance(step, PlanChange) or re.search(ONLY_LOOKS, tool))
+        given = without_injected(command or (on_one_line(step.arguments) if step.arguments else ""))
+        source = f"{tool}: {trimmed(given, _LONGEST_CALL)}".removesuffix(": ")
+        yield Utterance(step.place, "tool", "" if is_dull else text, tool, ("assistant", source))
+    if step.result_place and step.output and not (isinstance(step, Edit) and step.passed) and not line.prints_memories:
+        source = trimmed(step.framed_output or step.raw_output, _LONGEST_OUTPUT)
+        yield Utterance(step.result_place, "tool", result, None, ("tool", source))
+
+
+def _detail_of(step: ToolUse) -> str:
+    """Give the command or the paths. Any other argument may be text that was written, or typed into a form."""
+    if isinstance(step, Command):
+        return without_injected(step.text)
+    if isinstance(step, FileUse):
+        return "\n".join(step.paths)
+    given = as_object(step.arguments)
+    paths = (given.get(key) for key in _PATH_KEYS if "pattern" not in given)
+    return next((path for path in paths if isinstance(path, str)), "")
+
+
+def result_of(step: ToolUse, redact: Redact) -> tuple[Outcome, str]:
+    """Say how a call ended, and give what is kept of its output. Only a command is said to have passed."""
+    if step.tool in _ASKS_THE_USER or (step.passed is False and step.output.startswith(_REFUSAL)):
+        return "failed" if step.passed is False else "", _short(step.output, _LONGEST_OUTPUT, redact)
+    if isinstance(step, Command):
+        return _result_of_command(step, redact)
+    if step.passed is not False:
+        return "", ""
+    # A tool's complaint often goes on to quote what it was given.
+    complaint = redact("text", step.output).partition("\n")[0]
+    for value in as_object(step.arguments).values():
+        if isinstance(value, str) and len(value) >= _SHORTEST_ARGUMENT and value != _detail_of(step):
+            complaint = complaint.replace(value.strip().partition("\n")[0] or value, "…")
+    return "failed", trimmed(complaint, _LONGEST_CALL)
+
+
+def _result_of_command(step: Command, redact: Redact) -> tuple[Outcome, str]:
+    line, log = CommandLine(step.text), step.output
+    if step.passed is not False:
+        if log.startswith("Command running in background"):
+            return "", ""
+        if step.passed and not line.may_hide_failure(log):
+            return "passed", ""
+        if not (line.does_work and sounds_like_trouble(log) and failure_line(log)):
+            return "ended" if log else "", ""
+    lines = telling_lines(re.sub(r"\AExit code \d+\s*", "", log), redact)
+    if not line.does_work:  # it only showed what was there, and its own complaints have its name
+        lines = [text for text in lines if any(f"{each.name}: " in text for each in line.programs)]
+    return "failed", "\n".join(lines)
+
+
+def turns_of(
+    steps: Iterable[Step],
+    harness: Harness,
+    path: str,
+    session: str,
+    *,
+    first_line: int = 0,
+    redact: Redact | None = None,
+) -> Iterator[tuple[int, Json]]:
+    """Make the body of each turn of a transcript, and give it with its line. `session` serves if none is named there.
+
+    A turn's id comes from its `ref`. So a change to how refs are made would store every known turn a second time.
+    """
+    stem = os.path.splitext(os.path.basename(path))[0]
+    counts_lines = harness.reader().needs_line_numbers
+    utterances = utterances_of(steps, first_line, redact)
+    keys: dict[int, str] = {}
+    for place, *_, source in sorted(utterances, key=lambda each: each.place.order):
+        if not place.entry and place.line not in keys:  # a message with no id is known by its first utterance
+            keys[place.line] = short_hash([*source, place.time or (place.line if counts_lines else 0)])
+    seen: set[tuple[str, str]] = set()
+    for place, role, text, name, _ in utterances:
+        ref = f"{harness.name}:{place.session or stem}:{place.entry or keys[place.line]}:{place.part}"
+        if not text or (ref, text) in seen:
+            continue
+        seen.add((ref, text))
+        body = {"kind": "turn", "text": text, "role": role, "session": place.session or session or stem}
+        if name and role == "tool":
+            body["name"] = name
+        if place.time:
+            body["created_at"] = place.time
+        yield place.line, {**body, "source": harness.name, "ref": ref}
+
+
+# An agent's session transcript, read whole.
+
+
+def read_transcript(lines: Iterable[Line], source: Source, harness: Harness) -> Iterator[Item | Skip]:
+    reader = harness.reader()
+    # The entries of an array may share a line, but the reader tells them apart by it. So each gets a place of its own.
+    line_at: dict[int, int] = {}
+    place = 0
+    for found in source.objects(lines):
+        if isinstance(found, Skip):
+            yield found
+            continue
+        number, entry = found
+        place = max(number, place + 1)
+        line_at[place] = number
+        reader.feed(entry, place)
+    for place, body in turns_of(reader.steps, harness, source.label, source.stem):
+        yield Spoken(body=body, path=source.path, line=line_at[place])
+    if line_at and not reader.steps:
+        yield Skip(path=source.path, line=None, reason=f"no dialogue in the format of {harness.name}", is_fault=False)

@@ -1,0 +1,352 @@
+"""A decision's status, date and links, taken from wherever its writer put them."""
+
+import re
+from collections.abc import Iterator
+
+from goldenfish.core.records.kinds import DecisionStatus
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.decision_words import (
+    FIELD_NAMES,
+    MENTION,
+    PLAIN_HEADINGS,
+    mentions_in,
+    name_of,
+    names_nobody,
+    plain,
+    read_wording,
+    section_role,
+    status_of,
+)
+from goldenfish.formats.documents.adr.names import without_stamp
+from goldenfish.formats.documents.blocks import label_and_value, marked_lines, prose_of, tables_in
+from goldenfish.formats.documents.front_matter import date_if_clear, dates_in, field_date
+from goldenfish.formats.documents.outline import Section
+from goldenfish.formats.source import as_text, as_texts, paragraphs
+
+LINK_NAMES = {
+    **dict.fromkeys(("superseded by", "superseded-by", "superceded by", "replaced by"), "Superseded by"),
+    **dict.fromkeys(("ersetzt durch", "置換先", "被取代"), "Superseded by"),
+    **dict.fromkeys(("supersedes", "supercedes", "replaces", "ersetzt", "置換対象", "取代"), "Supersedes"),
+}
+_AUTHOR_NAMES = ("author", "authors", "author(s)", "deciders", "decision-makers", "decision makers", "autor", "作成者")
+_TITLE_NAMES = ("title", "titel", "タイトル", "标题", "제목")
+# These name a status only when one follows, since "State" may be what the decision is about.
+_LOOSE_STATUS_NAMES = ("state", "current status")
+_LONGEST_LOOSE_STATUS = 60
+# Labels besides the plain headings that open a field.
+_OPENING_LABELS = ("implications",)
+# A rejected option may have a status and a date of its own.
+OPTION = re.compile(r"(?:considered |rejected )?(?:alternative|option)|approach \w\b|選択肢|代替案|案\w\b|备选|대안")
+# What stands between the fields of "**Status:** Accepted · **Date:** 2026-01-05".
+_BETWEEN_FIELDS = re.compile(
+    rf"(?i)(?: ?[|·•;,、/] ?|\. | |\u3000|<br ?/?>)"
+    rf"(?=[*_]{{0,2}}(?:{'|'.join(FIELD_NAMES)}|deciders|authors?)[*_]{{0,2}}[:：])"
+)
+
+
+class Fields:
+    """What a decision's sections state. `stated` may hold "status", "date", "author" and "title".
+
+    `links` holds sentences such as "Supersedes ADR-2", and `prose` the sections without what was taken from them.
+    """
+
+    def __init__(self, sections: list[Section]) -> None:
+        self.stated: dict[str, str] = {}
+        self.links: list[str] = []
+        head, *rest = sections
+        self.prose = _split_at_labels(self._without_fields(head))
+        is_preamble = True
+        for above, section in zip(sections, rest, strict=False):
+            is_preamble = is_preamble and section_role(section.heading) in (None, "status", "date")
+            if self._takes_section(section, above):
+                continue
+            remainder = self._without_fields(section) if is_preamble else section
+            if remainder.text or not section.text:
+                self.prose.append(remainder)
+
+    def further_down(self, field: str) -> str:
+        """Find a line such as `**Status:** pending` among the prose, outside the options that were weighed."""
+        for section in outside_options(self.prose):
+            for line in prose_of(section).split("\n"):
+                label, value = label_and_value(line)
+                if value and "|" not in line and FIELD_NAMES.get(name_of(label)) == field:
+                    return value
+        return ""
+
+    def _takes_section(self, section: Section, above: Section) -> bool:
+        """Take a section such as `## Status`, `## Status: Accepted`, or `### Accepted` under an empty `## Status`."""
+        label, value = label_and_value(section.heading)
+        name = name_of(label or section.heading)
+        is_below_status = section_role(above.heading) == "status" and section.level > above.level
+        if is_below_status and self.stated.get("status") == "" and name not in FIELD_NAMES:
+            self.stated["status"] = paragraphs(section.heading, section.text)
+            return True
+        if name in _TITLE_NAMES and not value and "\n" not in section.text:
+            self.stated.setdefault("title", section.text)
+            return True
+        field = _field_named(name, value or section.text)
+        if field == "status" and not self.stated.get("status"):
+            rest = self._without_fields(section).text.strip()
+            self.stated["status"] = paragraphs(value, self.stated.get("status", ""), rest)
+            return True
+        if field == "date" and "date" not in self.stated:
+            self.stated["date"] = value or section.text.strip()
+            return "\n" not in paragraphs(value, section.text)
+        if name in LINK_NAMES:
+            self._take_link(name, value or section.text)
+        return False
+
+    def _without_fields(self, section: Section) -> Section:
+        """Take the fields that a section has in labelled lines or in a table, and return the rest of it."""
+        marked = marked_lines(self._with_tables_as_lines(section))
+        kept = []
+        taken_below = None
+        for index, (line, is_code) in enumerate(marked):
+            if is_code:
+                kept.append(line)
+            elif index != taken_below:
+                if below := _value_below(marked, index):
+                    line, taken_below = f"{label_and_value(line)[0]}: {marked[below][0].strip()}", below
+                kept += [piece for piece in _fields_of_line(line) if not self._takes_line(piece)]
+        return section.but(lines=kept)
+
+    def _takes_line(self, line: str) -> bool:
+        label, value = label_and_value(line)
+        name = name_of(label)
+        if name in LINK_NAMES:
+            self._take_link(name, value)
+            return names_nobody(value)
+        field = _field_named(name, value)
+        if not field or self.stated.get(field) or line.count("|") > 3:
+            return False
+        self.stated[field] = value
+        return True
+
+    def _take_link(self, name: str, value: str) -> None:
+        if not names_nobody(value):
+            self.links.append(f"{LINK_NAMES[name]} {value}")
+
+    def _with_tables_as_lines(self, section: Section) -> Section:
+        """Write a table of fields as labelled lines, without its empty cells."""
+        lines = list(section.lines)
+        for table in reversed(list(tables_in(section))):
+            pairs = _pairs_in(table.rows)
+            if any(name_of(label) in FIELD_NAMES for label, _ in pairs):
+                authors = [value for label, value in pairs if name_of(label) in _AUTHOR_NAMES]
+                self.stated["author"] = ", ".join(re.sub(r"\[(.*?)\]\(.*?\)", r"\1", each) for each in authors)
+                lines[table.span.start : table.span.stop] = [
+                    f"{label.strip('*_: ')}: {value}" for label, value in pairs if _is_worth_a_line(label, value)
+                ]
+        return section.but(lines=lines)
+
+
+def outside_options(sections: list[Section]) -> Iterator[Section]:
+    """Yield the sections that neither describe an option nor lie under one that does."""
+    option_level = None
+    for section in sections:
+        if option_level is None or section.level <= option_level:
+            option_level = section.level if OPTION.match(name_of(section.heading)) else None
+        if option_level is None:
+            yield section
+
+
+def _field_named(name: str, value: str) -> str | None:
+    if name in _LOOSE_STATUS_NAMES and len(value) <= _LONGEST_LOOSE_STATUS and status_of(value):
+        return "status"
+    return FIELD_NAMES.get(name)
+
+
+def _fields_of_line(line: str) -> list[str]:
+    name = name_of(label_and_value(line)[0])
+    if name not in FIELD_NAMES and name not in _AUTHOR_NAMES:
+        return [line]
+    value_start = line.rfind(label_and_value(line)[1])
+    first, *others = _BETWEEN_FIELDS.split(line[value_start:])
+    return [line[:value_start] + first, *others]
+
+
+def _value_below(marked: list[tuple[str, bool]], index: int) -> int | None:
+    """For a label that stands alone, such as `**Status**`, find the line below it that holds its value."""
+    label, value = label_and_value(marked[index][0])
+    field = None if value else FIELD_NAMES.get(name_of(label))
+    if not field:
+        return None
+    for below, (line, is_code) in enumerate(marked[index + 1 : index + 3], index + 1):
+        is_another_field = section_role(label_and_value(line)[0])
+        if line and not is_code and not is_another_field:
+            return below if field == "status" or any(dates_in(line)) else None
+        if line:
+            break
+    return None
+
+
+def _pairs_in(rows: list[list[str]]) -> list[tuple[str, str]]:
+    """Read a table of fields as names and values. Its names are its first row, or else its first column."""
+    header, *data = rows
+    if data and _is_header(header, data[0]):
+        if len(data) == 1:
+            return list(zip(header, data[0], strict=False))
+        return _history(header, data) if name_of(header[0]) in FIELD_NAMES else []
+    if any(len(row) != 2 for row in rows):
+        return []
+    only_names_the_columns = name_of(header[0]) in ("field", "key", "item", "property", "attribute", "項目", "항목")
+    return [(name, value) for name, value in rows[only_names_the_columns:]]
+
+
+def _is_header(row: list[str], below: list[str]) -> bool:
+    if len(row) > 2 or all(name_of(cell) in (*FIELD_NAMES, *_AUTHOR_NAMES) for cell in row):
+        return True
+    return name_of(row[0]) in FIELD_NAMES and _is_value(below[0]) and not _is_value(row[-1])
+
+
+def _is_value(cell: str) -> bool:
+    return bool(status_of(cell) or any(dates_in(cell)))
+
+
+def _history(header: list[str], data: list[list[str]]) -> list[tuple[str, str]]:
+    """Of a table of changes of status, give the latest status and the first date, and keep each row as prose."""
+    fields = [FIELD_NAMES.get(name_of(cell)) for cell in header]
+    if "status" not in fields or any(len(row) != len(header) for row in data):
+        return []
+    pairs = []
+    if "date" in fields:
+        column = fields.index("date")
+        data = sorted(data, key=lambda row: next(dates_in(row[column]), ""))
+        pairs.append(("Date", data[0][column]))
+    pairs.append(("Status", data[-1][fields.index("status")]))
+    return [*pairs, *(("History", ", ".join(filter(None, row))) for row in data)]
+
+
+def _is_worth_a_line(label: str, value: str) -> bool:
+    name = name_of(label)
+    return name in FIELD_NAMES or (name not in _AUTHOR_NAMES and not names_nobody(value))
+
+
+def _split_at_labels(head: Section) -> list[Section]:
+    """Cut the lines under a title where one such as `**Context:** ...` opens a field."""
+    parts = [head.but(level=0, heading="", lines=[])]
+    for line, is_code in marked_lines(head):
+        label, value = ("", "") if is_code else label_and_value(line)
+        if name_of(label) in (*PLAIN_HEADINGS, *_OPENING_LABELS):
+            parts.append(head.but(level=head.level + 1, heading=label, lines=[value]))
+        else:
+            parts[-1].lines.append(line)
+    return parts
+
+
+# Where a decision stands: its status, its date, and the records that it replaces or is replaced by.
+
+
+_VERDICT = r"(?:accepted|approved|adopted|proposed|rejected|withdrawn|deprecated|obsolete|super[cs]eded|draft)"
+# A sentence whose subject is the record itself. The group is what it says.
+_ABOUT_THIS_RECORD = re.compile(
+    r"(?im)(?:^[\W_]{0,8}(?:note|warning|update)?[\W_]{0,8}|(?<=\. ))"
+    r"(?:(?:this (?:adr|decision|record|proposal)(?: record)?|the status(?: of this \w+)?) "
+    r"(?:(?:is|was|has been) (?:now |still |an? )?)?"
+    r"|diese[rs]? (?:entscheidung|adr) |(?:本|この) ?(?:adr|決定|决策|决定)|[이본] (?:결정|adr))"
+    r"(.{1,300}?)(?=\. |。|$)"
+)
+# A line under the title that is itself a verdict: "Accepted on 5 January 2026".
+_BARE_VERDICT = re.compile(rf"(?im)^[\W_]{{0,8}}({_VERDICT}(?:[*_]*(?:[.,:(]| on | by | in | [-–—(\d]).*|[*_]*))$")
+_VERDICT_IN_TITLE = re.compile(rf"(?i)[\[(]({_VERDICT}(?: by [^\])]+)?)[\])]")
+_HISTORY_HEADINGS = ("history", "changelog", "change log", "change history", "revision history", "変更履歴", "更新履歴")
+_BETWEEN_NAMES = re.compile(rf"(?i)(?:,? and |, | & | und |、)(?={MENTION})")
+_DAY_IN_FILE_NAME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?!\d)")
+
+
+def front_fields(front: Json) -> dict[str, str]:
+    """Return the front matter's status and date. Of two names for one field, the earlier in `FIELD_NAMES` wins."""
+    values = {name_of(name): ", ".join(as_texts(value)) for name, value in front.items()}
+    return {FIELD_NAMES[name]: values[name] for name in reversed(FIELD_NAMES) if values.get(name)}
+
+
+class Standing:
+    """`successor` and each of `forerunners` are the words that name another record. There may be none."""
+
+    def __init__(self, title: str, fields: Fields, front: Json) -> None:
+        self._title = title
+        self._fields = fields
+        self._front = front_fields(front)
+        stated = [self._front.get("status"), fields.stated.get("status")]
+        self._wordings = [wording for wording in stated if wording is not None]
+        self._links = [*_front_links(front), *fields.links]
+        self._remarks = _remarks(title, fields)
+        if not self._wordings and (further_down := fields.further_down("status")):
+            self._wordings = [further_down]
+        self.status = self._status()
+        said = [read_wording(each) for each in (*self._wordings, *self._links, *self._remarks)]
+        successors = [other for each in said for other in each.successors] or self._wordings
+        forerunners = [name for each in said for other in each.forerunners for name in _each_named(other)]
+        self.successor = successors[0] if self.status == "superseded" and successors else ""
+        # A proposal replaces nothing yet.
+        self.forerunners = [] if self.status in ("proposed", "rejected") else forerunners
+
+    def _status(self) -> DecisionStatus:
+        if any(read_wording(each).successors for each in (*self._links, *self._remarks)):
+            return "superseded"
+        # Wording that we do not know must not pass for a settled decision.
+        unreadable: DecisionStatus = "proposed" if self._wordings else "accepted"
+        return next(filter(None, map(status_of, self._wordings or self._remarks)), unreadable)
+
+    @property
+    def note(self) -> str:
+        """Whatever was written of the status, beyond its own name."""
+        notes = [wording for wording in self._wordings if wording and plain(wording).rstrip(".") != self.status]
+        noted = mentions_in("\n".join(notes))
+        notes += [link for link in self._links if set(mentions_in(link)).isdisjoint(noted)]
+        return "; ".join(dict.fromkeys(notes))
+
+    def date(self, file_name: str) -> str | None:
+        """Raises `invalid_value` if the record has a field for its date, and that would have to be guessed at."""
+        is_german = any(name_of(each.heading) in ("kontext", "entscheidung") for each in self._fields.prose)
+        stated = self._front.get("date") or self._fields.stated.get("date", "")
+        if not names_nobody(stated):
+            return field_date(stated, is_german=is_german)
+        for text in (without_stamp(self._title)[1], *self._wordings, *self._remarks):
+            if day := min(dates_in(_before_any_mention(text), is_german=is_german), default=None):
+                return day
+        histories = [each.text for each in self._fields.prose if name_of(each.heading) in _HISTORY_HEADINGS]
+        named_day = _DAY_IN_FILE_NAME.match(file_name)
+        return (
+            date_if_clear(self._fields.further_down("date"))
+            or date_if_clear("-".join(named_day.groups()) if named_day else "")
+            or min(dates_in("\n".join(histories)), default=None)
+        )
+
+
+def _each_named(words: str) -> list[str]:
+    """Split "ADR-2 and ADR-3" in two. A number that is not part of such a list is only mentioned in passing."""
+    first, *others = _BETWEEN_NAMES.split(words)
+    return [first, *others] if all(map(mentions_in, (first, *others))) else [words]
+
+
+def _front_links(front: Json) -> list[str]:
+    return [
+        f"{LINK_NAMES[name_of(name)]} {other}"
+        for name, value in front.items()
+        if name_of(name) in LINK_NAMES
+        for other in as_texts(value)
+        if not names_nobody(as_text(other))
+    ]
+
+
+def _remarks(title: str, fields: Fields) -> list[str]:
+    """Find what running text says of the record's status, as in "This decision was withdrawn in May"."""
+    remarks = _VERDICT_IN_TITLE.findall(title) + _BARE_VERDICT.findall(prose_of(fields.prose[0]))
+    for section in outside_options(fields.prose):
+        remarks += filter(_is_about_status, _ABOUT_THIS_RECORD.findall(prose_of(section)))
+    return remarks
+
+
+def _is_about_status(predicate: str) -> bool:
+    if re.match(rf"(?i)\W*{_VERDICT}", predicate):
+        return True
+    if read_wording(predicate).replaces_any:
+        return bool(mentions_in(predicate))
+    return not predicate.isascii() and bool(status_of(predicate)) and any(dates_in(predicate))
+
+
+def _before_any_mention(text: str) -> str:
+    """A date that follows the name of another record may be that record's."""
+    mentions = mentions_in(text)
+    return text.partition(mentions[0])[0] if mentions else text

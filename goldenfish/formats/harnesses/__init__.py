@@ -1,0 +1,34 @@
+"""The agent harnesses that goldenfish works in. To add one, write its module here and name it in `HarnessName`.
+
+A hook imports this package on every tool call. So a harness's module imports nothing heavy, not even orjson.
+"""
+
+import sys
+from collections.abc import Mapping
+from typing import Literal, get_args
+
+from goldenfish.formats.harnesses.harness import Harness
+
+HarnessName = Literal["claude-code", "codex", "gemini", "cursor", "opencode"]
+
+NAMES: tuple[HarnessName, ...] = get_args(HarnessName)
+
+
+def harness_named(name: str) -> Harness:
+    """Load one harness, which is the `HARNESS` of the module of that name. Raises ValueError for any other name."""
+    if name not in NAMES:
+        raise ValueError(f"the harness is one of {', '.join(NAMES)}")
+    module = f"{__name__}.{name.replace('-', '_')}"
+    __import__(module)  # importlib would add a millisecond to every hook
+    harness: Harness = sys.modules[module].HARNESS
+    return harness
+
+
+def is_harness_shell(environment: Mapping[str, str]) -> bool:
+    """Whether a command with this environment was started by a harness's agent."""
+    variables = (name for each in every_harness() for name in (each.session_variable, *each.shell_variables))
+    return any(name in environment for name in variables)
+
+
+def every_harness() -> list[Harness]:
+    return [harness_named(name) for name in NAMES]

@@ -1,0 +1,209 @@
+"""Claude Code."""
+
+import json
+import os
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from goldenfish.formats.harnesses import harness_named
+from goldenfish.formats.harnesses.harness import (
+    APPROVED_COMMANDS,
+    APPROVED_TOOLS,
+    ASKING_OPTIONS,
+    Event,
+    Harness,
+    Headless,
+    Hook,
+    Installation,
+    ListItems,
+)
+from goldenfish.formats.harnesses.reader import Reader, spoken_text
+from goldenfish.formats.harnesses.steps import (
+    Compaction,
+    Edit,
+    Json,
+    PlanChange,
+    PlanItem,
+    Read,
+    Request,
+    ToolUse,
+    as_list,
+    as_object,
+    as_text,
+    plan_status,
+    whole_plan,
+)
+
+if TYPE_CHECKING:
+    from goldenfish.agents.setup.instructions import Instructions
+    from goldenfish.formats.harnesses.history import Search, Transcript
+
+_SETTINGS = ".claude/settings.json"
+# Claude Code loads a plugin that lies among the user's skills, with no marketplace to install it from.
+_PLUGIN = "skills/goldenfish"
+_SHELL_RULES = [f"Bash(goldenfish {command} *)" for command in APPROVED_COMMANDS]
+_ASKING_RULES = [f"Bash({command} * {option}*)" for command, option in ASKING_OPTIONS]
+_APPROVED = "Reading and the everyday writes now run without asking. Any other goldenfish command still asks."
+
+
+class ClaudeCodeReader(Reader):
+    def read(self, entry: Json) -> None:
+        self.entry_id = as_text(entry.get("uuid"))
+        self._follow_session(entry)
+        message, attachment = as_object(entry.get("message")), as_object(entry.get("attachment"))
+        if entry.get("isCompactSummary"):
+            self.add("0", Compaction(spoken_text(message.get("content"))))
+        elif entry.get("isMeta") or entry.get("isApiErrorMessage"):
+            return
+        elif entry.get("type") in ("user", "assistant"):
+            self.message({"role": entry["type"], **message})
+        elif attachment.get("type") == "queued_command":
+            self.speech("0", "user", attachment.get("prompt"))
+
+    def _follow_session(self, entry: Json) -> None:
+        """A fork copies its parent's lines under its own id. They stay the parent's, so that they are stored once."""
+        session = as_text(entry.get("sessionId"))
+        if not session:
+            return
+        if entry.get("isSidechain") and (subagent := as_text(entry.get("agentId"))):
+            self.session = f"{session}-agent-{subagent}"
+        elif parent := as_text(as_object(entry.get("forkedFrom")).get("sessionId")):
+            self.session = parent
+        elif entry.get("type") == "assistant":
+            # Only the model's lines say where they were first written, and so speak for the requests before them.
+            self.session = as_text(entry.get("requestSessionId")) or session
+            for step in reversed(self.steps):
+                if not isinstance(step, Request) or not step.place:
+                    break
+                step.place.session = self.session
+        elif "toolUseResult" not in entry or not self.session:
+            self.session = session
+
+
+class ClaudeCode(Harness):
+    name = "claude-code"
+    program = "claude"
+    session_variable = "CLAUDE_CODE_SESSION_ID"
+    shell_variables = ("CLAUDECODE",)
+
+    def event(self, payload: Json) -> Event:
+        if "cursor_version" in payload:  # Cursor also runs these hooks, with its own payloads
+            return harness_named("cursor").event(payload)
+        return super().event(payload)
+
+    def tool_step(self, tool: str, arguments: Any) -> ToolUse:
+        given = as_object(arguments)
+        match tool:
+            case "Read":
+                return Read(tool, arguments, [as_text(given.get("file_path"))])
+            case "Edit" | "MultiEdit" | "Write" | "NotebookEdit":
+                return Edit(tool, arguments, [as_text(given.get("file_path") or given.get("notebook_path"))])
+            case "TodoWrite":
+                return whole_plan(tool, arguments, "todos", "content")
+            case "TaskCreate" | "TaskUpdate":
+                item = PlanItem(
+                    key=as_text(given.get("taskId")),
+                    title=as_text(given.get("subject")),
+                    status=plan_status(given.get("status")),
+                    description=as_text(given.get("description")),
+                    after=tuple(map(as_text, as_list(given.get("addBlockedBy")))),
+                )
+                blocked = [PlanItem(as_text(key), after=(item.key,)) for key in as_list(given.get("addBlocks"))]
+                return PlanChange(tool, arguments, [item, *blocked], is_whole=False)
+        return super().tool_step(tool, arguments)
+
+    def tool_use(self, event: Event) -> ToolUse:
+        step = super().tool_use(event)
+        if isinstance(step, PlanChange) and step.tool == "TaskCreate":  # the new task's id is in the response
+            created = as_object(as_object(event.payload.get("tool_response")).get("task"))
+            step.items = [step.items[0]._replace(key=as_text(created.get("id")))]
+        return step
+
+    def outcome(self, event: Event) -> tuple[str, bool | None]:
+        return super().outcome(event)[0], True  # a failure has an event of its own
+
+    transcript_signs = ({"type", "message", "uuid"}, {"type", "sessionId"}, {"type", "leafUuid"})
+
+    def reader(self) -> Reader:
+        return ClaudeCodeReader(self.tool_step)
+
+    def subagent_folder(self, transcript: str, session: str) -> str:
+        return os.path.join(os.path.splitext(transcript)[0], "subagents")
+
+    def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
+        """A project's folder is named for its path, but `/a/b-c` and `/a/b/c` get one name. So each file is asked."""
+        from goldenfish.formats.harnesses.history import opening_entry, transcript_in
+
+        for path in search.paths(self.user_folder(search.home, search.environment), "projects/*/*.jsonl"):
+            with search.reading(path):
+                opening = opening_entry(path, lambda entry: entry.get("cwd"))
+                if worktree := search.worktree_of(opening.get("cwd")):
+                    start = opening.get("timestamp")
+                    yield transcript_in(path, worktree, start, is_subagent=bool(opening.get("isSidechain")))
+                    for each in self.subagent_transcripts(path, ""):
+                        with search.reading(each):
+                            yield transcript_in(each, worktree, start, is_subagent=True)
+
+    def headless(self, role: str, folder: str, user_folder: str) -> Headless:
+        """`--bare` would turn hooks off too, but would not use the user's login."""
+        alone = ["--safe-mode", "--strict-mcp-config", "--no-session-persistence", "--tools", ""]
+        return Headless(["claude", "--print", *alone, "--model", "haiku", "--system-prompt", role])
+
+    hooks = (
+        Hook("SessionStart"),
+        Hook("PreCompact"),
+        Hook("SessionEnd"),
+        Hook("PostToolUseFailure", "Bash|PowerShell"),
+        Hook("PostToolUse", "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|TodoWrite|TaskCreate|TaskUpdate"),
+        Hook("PreToolUse", "Bash|PowerShell"),
+        Hook("Stop"),
+        Hook("SubagentStart"),
+        Hook("SubagentStop"),
+    )
+    prompt_hook = Hook("UserPromptSubmit")
+    instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
+    mcp_file = ".mcp.json"
+    # Without `alwaysLoad`, Claude Code neither waits for the server nor shows its tools until they are searched for.
+    mcp_server: Mapping[str, Any] = {**Harness.mcp_server, "alwaysLoad": True}
+
+    def in_project(self, *, mcp: bool) -> Installation:
+        tool_rules = [f"mcp__goldenfish__{tool}" for tool in APPROVED_TOOLS] if mcp else []
+        lists = (
+            ListItems(_SETTINGS, ("permissions", "allow"), _SHELL_RULES + tool_rules),
+            ListItems(_SETTINGS, ("permissions", "ask"), _ASKING_RULES),
+            ListItems(_SETTINGS, ("enabledMcpjsonServers",), ["goldenfish"] if mcp else []),
+        )
+        notes = [
+            "Claude Code runs the hooks from its next session, once the folder is trusted.",
+            "Started in a subfolder, it loads no project hooks: `goldenfish setup claude-code --user` covers that.",
+            _APPROVED,
+        ]
+        return Installation(_SETTINGS, notes, lists=lists)
+
+    def for_user(self) -> Installation:
+        manifest = {"name": "goldenfish", "version": "1.0.0", "description": "Project memory for coding agents."}
+        return Installation(
+            f"{_PLUGIN}/hooks/hooks.json",
+            ["Claude Code loads the plugin from its next session.", _APPROVED],
+            own_files={f"{_PLUGIN}/.claude-plugin/plugin.json": json.dumps(manifest, indent=2) + "\n"},
+            lists=(
+                ListItems("settings.json", ("permissions", "allow"), _SHELL_RULES),
+                ListItems("settings.json", ("permissions", "ask"), _ASKING_RULES),
+            ),
+        )
+
+    def user_folder(self, home: str, environment: Mapping[str, str]) -> str:
+        return environment.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude")
+
+    def instruction_blocks(self, files: "Instructions") -> dict[str, str]:
+        name = next((name for name in ("CLAUDE.md", ".claude/CLAUDE.md") if files.own_text(name)), "CLAUDE.md")
+        own_text = files.own_text(name)
+        if files.real_name(name) == files.real_name("AGENTS.md") or files.imports_agents(own_text):
+            return {"AGENTS.md": files.protocol}
+        # Older releases read only CLAUDE.md; newer ones read AGENTS.md until a CLAUDE.md appears. An import suits both.
+        if files.own_text("AGENTS.md") and (not own_text or files.imports_agents(files.text(name))):
+            return {name: "@AGENTS.md", "AGENTS.md": files.protocol}
+        return {name: files.protocol}
+
+
+HARNESS = ClaudeCode()

@@ -1,0 +1,267 @@
+"""OpenAI's Codex CLI. It calls a transcript a rollout."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+from goldenfish.formats.harnesses.harness import (
+    APPROVED_COMMANDS,
+    APPROVED_TOOLS,
+    Event,
+    Harness,
+    Headless,
+    Hook,
+    Installation,
+    command_outcome,
+    line_through_git,
+)
+from goldenfish.formats.harnesses.reader import Reader
+from goldenfish.formats.harnesses.steps import (
+    Command,
+    Compaction,
+    Edit,
+    Json,
+    Reply,
+    ToolUse,
+    as_object,
+    as_text,
+    unpacked,
+    whole_plan,
+)
+
+if TYPE_CHECKING:
+    from goldenfish.agents.setup.instructions import Instructions
+    from goldenfish.formats.harnesses.history import Search, Transcript
+
+# The model writes JavaScript for `exec`, which calls the real tools, and polls it with `wait`.
+_SCRIPT_TOOLS = ("exec", "wait")
+_SCRIPTED_COMMAND = r"""["']?\bcmd["']?\s*:\s*("(?:\\.|[^"\\])*+")"""
+_OUTPUT_HEADER = r"(?:Chunk ID|Exit code|Script \w+|Wall time)\b.*\n(?:.+\n){0,5}?Output:\s*"
+# A command's line lies this near to the rollout's end, besides its output, which JSON may make six times as long.
+_TAIL_BYTES = 256 * 1024
+_MOST_BYTES_A_CHARACTER = 6
+_ROLLOUTS = ("sessions/*/*/*/rollout-*", "sessions/rollout-*", "archived_sessions/rollout-*")
+_FEATURES_WITH_TOOLS = (
+    *("hooks", "shell_tool", "unified_exec", "view_image", "apps", "plugins", "browser_use", "computer_use"),
+    *("image_generation", "multi_agent", "multi_agent_v2", "goals", "memories", "sleep_tool", "tool_suggest"),
+)
+_SETTINGS_FOR_NO_TOOLS = ("web_search=disabled", "agents.enabled=false", "approval_policy=never", "notify=[]")
+_NOTES = [
+    "Codex skips the hooks until you trust them with /hooks.",
+    "Reading and the everyday writes now run without asking, and outside the sandbox, so that they can write to the "
+    "store from a subfolder. Any other goldenfish command stays in the sandbox.",
+]
+
+
+class CodexReader(Reader):
+    """A rollout says most things twice. Speech comes from its response items, and what scripts did from its events."""
+
+    needs_line_numbers = True
+    _records_what_scripts_do = False
+
+    def read(self, entry: Json) -> None:
+        kind, payload = entry.get("type"), as_object(entry.get("payload"))
+        if as_object(entry.get("metadata")).get("inherited_user_message"):
+            return  # a subagent's rollout opens with a copy of its parent's
+        if kind == "session_meta" or "type" not in entry:
+            # A fork repeats its parent's header after its own.
+            self.session = self.session or as_text((payload or entry).get("id"))
+            self._records_what_scripts_do |= payload.get("history_mode") == "paginated"
+        elif kind == "response_item":
+            self._response_item(payload)
+        elif kind == "event_msg" and payload.get("type") == "item_completed":
+            self._completed_item(as_object(payload.get("item")))
+        elif kind == "compacted":
+            self._compaction(as_text(payload.get("message")))
+        elif not payload:  # early files have no wrapper
+            self._response_item(entry)
+
+    def _compaction(self, summary: str) -> None:
+        """The summary has just been written as a reply too."""
+        if self.steps and isinstance(last := self.steps[-1], Reply) and summary.endswith(last.text):
+            self.steps.pop()
+        self.add("0", Compaction(summary))
+
+    def _response_item(self, item: Json) -> None:
+        call_id, kind = as_text(item.get("call_id")), as_text(item.get("type"))
+        if kind.endswith("_call") and item.get("name") in _SCRIPT_TOOLS:
+            self._script(item, call_id)
+        elif not kind.endswith("_call_output"):
+            self.message(item)
+        elif call_id in self.calls or not self._records_what_scripts_do:
+            self._unframe(self.result("0", call_id, item.get("output")))
+
+    def _script(self, item: Json, call_id: str) -> None:
+        if self._records_what_scripts_do:
+            return
+        if commands := re.findall(_SCRIPTED_COMMAND, as_text(item.get("input"))):
+            self.call("0", call_id, "shell", "\n".join(as_text(unpacked(command)) for command in commands))
+        else:
+            self.message(item)
+
+    def _unframe(self, step: ToolUse) -> None:
+        """Take Codex's account of a command off its output."""
+        step.framed_output = step.raw_output
+        header = re.match(_OUTPUT_HEADER, step.output)
+        body = step.output[header.end() :] if header else step.output
+        passed = command_outcome(header[0])[1] if header else None
+        if body.startswith("{") and "output" in as_object(unpacked(body)):
+            body, passed = command_outcome(body)
+        step.output = body
+        if passed is not None:
+            step.passed = passed
+
+    def _completed_item(self, item: Json) -> None:
+        call_id = self.entry_id = as_text(item.get("id"))
+        passed = item.get("status") == "completed" and not item.get("exit_code")
+        if call_id in self.calls:  # the model called this tool itself, and a response item has it
+            self.calls[call_id].passed = passed
+        elif item.get("type") == "CommandExecution":
+            self.call("c", call_id, "shell", {"command": item.get("command")})
+            self.result("r", call_id, item.get("aggregated_output")).passed = passed
+        elif item.get("type") == "FileChange":
+            paths = list(as_object(item.get("changes")))
+            edit = Edit("apply_patch", " ".join(paths), paths)
+            edit.passed = passed
+            self.add("c", edit)
+        elif item.get("type") == "McpToolCall":
+            self.call("c", call_id, f"mcp__{item.get('server')}__{item.get('tool')}", item.get("arguments"))
+            self.result("r", call_id, as_object(item.get("result")).get("content")).passed = passed
+        self.entry_id = ""
+
+
+class Codex(Harness):
+    name = "codex"
+    program = "codex"
+    session_variable = "CODEX_SESSION_ID"
+    shell_variables = ("CODEX_THREAD_ID",)
+
+    def tool_step(self, tool: str, arguments: Any) -> ToolUse:
+        if tool == "update_plan":
+            return whole_plan(tool, arguments, "plan", "step")
+        return super().tool_step(tool, arguments)
+
+    def tool_use(self, event: Event) -> ToolUse:
+        """The event is the same for a success and a failure, but the rollout already has the exit status."""
+        step = super().tool_use(event)
+        if isinstance(step, Command) and event.moment == "tool" and (call_id := event.text("tool_use_id")):
+            reach = _TAIL_BYTES + _MOST_BYTES_A_CHARACTER * len(step.output)
+            status = _exit_status(event.text("transcript_path"), call_id, reach)
+            if status is not None:
+                step.passed = status == 0
+        return step
+
+    transcript_signs = ({"type", "payload"}, {"record_type"}, {"id", "timestamp", "instructions"})
+
+    def reader(self) -> Reader:
+        return CodexReader(self.tool_step)
+
+    def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
+        from goldenfish.formats.harnesses.history import opening_entry, transcript_in
+
+        folder = self.user_folder(search.home, search.environment)
+        paths = [path for pattern in _ROLLOUTS for path in search.paths(folder, pattern)]
+        if compressed := sum(path.endswith(".zst") for path in paths):
+            search.warn(f"{compressed} compressed rollouts in {folder} were not read; `unzstd` unpacks them")
+        for path in (path for path in paths if path.endswith(".jsonl")):
+            with search.reading(path):
+                opening = opening_entry(path, lambda entry: entry.get("type") == "session_meta")
+                header = as_object(opening.get("payload"))
+                git = as_object(header.get("git"))
+                commit, remote = as_text(git.get("commit_hash")), as_text(git.get("repository_url"))
+                if worktree := search.worktree_of(header.get("cwd"), commit, remote):
+                    is_subagent = bool(header.get("parent_thread_id")) or "subagent" in as_object(header.get("source"))
+                    yield transcript_in(path, worktree, opening.get("timestamp"), is_subagent=is_subagent)
+
+    def headless(self, role: str, folder: str, user_folder: str) -> Headless:
+        """No one switch turns its tools off. Settings are used, as `--disable` refuses a name that a version lacks."""
+        settings = [
+            *(f"features.{feature}=false" for feature in _FEATURES_WITH_TOOLS),
+            *(f"mcp_servers.{name}.enabled=false" for name in _mcp_servers(user_folder)),
+            *_SETTINGS_FOR_NO_TOOLS,
+            f"model_instructions_file={os.path.join(folder, 'role.md')}",
+        ]
+        options = [word for setting in settings for word in ("--config", setting)]
+        alone = ["--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
+        return Headless(["codex", "exec", *alone, *options, "-"], files={"role.md": role})
+
+    # Codex asks for trust again when a hook changes, so further tools have an entry of their own.
+    hooks = (
+        Hook("SessionStart"),
+        Hook("PreCompact"),
+        Hook("SessionEnd", seconds=3),
+        Hook("PostToolUse", "Bash"),
+        Hook("PostToolUse", "apply_patch|update_plan"),
+        Hook("PreToolUse", "Bash"),
+        Hook("Stop"),
+        Hook("SubagentStop"),
+    )
+    prompt_hook = Hook("UserPromptSubmit")
+    instruction_files = ("AGENTS.override.md", "AGENTS.md")
+    mcp_file = ".codex/config.toml"
+    mcp_key = "mcp_servers"
+    mcp_server: Mapping[str, Any] = {
+        "command": "goldenfish",
+        "args": ["mcp"],
+        "tools": {
+            **{tool: {"approval_mode": "approve"} for tool in APPROVED_TOOLS},
+            "forget": {"approval_mode": "prompt"},
+        },
+    }
+    # `required = true` would make it wait too, but would stop Codex for a teammate who has no goldenfish.
+    mcp_settings: Mapping[str, int] = {"mcp_optional_startup_grace_ms": 10_000}
+
+    def in_project(self, *, mcp: bool) -> Installation:
+        return Installation(".codex/hooks.json", _NOTES, own_files={".codex/rules/goldenfish.rules": _rules()})
+
+    def for_user(self) -> Installation:
+        return Installation("hooks.json", _NOTES, own_files={"rules/goldenfish.rules": _rules()})
+
+    def user_folder(self, home: str, environment: Mapping[str, str]) -> str:
+        return environment.get("CODEX_HOME") or os.path.join(home, ".codex")
+
+    def hook_line(self, command: str) -> str:
+        return line_through_git(command)  # Codex uses the login shell, which may be fish
+
+    def instruction_blocks(self, files: "Instructions") -> dict[str, str]:
+        name = "AGENTS.override.md" if files.own_text("AGENTS.override.md").strip() else "AGENTS.md"
+        return {name: files.protocol}
+
+
+def _exit_status(rollout: str, call_id: str, reach: int) -> int | None:
+    """Look for a command's exit status in the last `reach` bytes of a rollout."""
+    if not os.path.isfile(rollout):
+        return None
+    with open(rollout, "rb") as stream:
+        stream.seek(max(0, os.path.getsize(rollout) - reach))
+        lines = stream.read().split(b"\n")
+    wanted = call_id.encode(errors="replace")
+    for line in reversed(lines):
+        if wanted in line:
+            entry = as_object(unpacked(line.decode(errors="replace")))
+            item = as_object(as_object(entry.get("payload")).get("item"))
+            if item.get("id") == call_id and isinstance(status := item.get("exit_code"), int):
+                return status
+    return None
+
+
+def _mcp_servers(user_folder: str) -> list[str]:
+    """Name the servers in the user's config."""
+    import tomllib
+
+    path = os.path.join(user_folder, "config.toml")
+    if not os.path.exists(path):
+        return []
+    with open(path, encoding="utf-8-sig") as file:
+        return list(as_object(tomllib.loads(file.read()).get("mcp_servers")))
+
+
+def _rules() -> str:
+    patterns = (json.dumps(["goldenfish", *command.split()]) for command in APPROVED_COMMANDS)
+    rules = "".join(f'prefix_rule(pattern = {pattern}, decision = "allow")\n' for pattern in patterns)
+    return f"# Written by `goldenfish setup`, which replaces this file.\n{rules}"
+
+
+HARNESS = Codex()

@@ -1,0 +1,272 @@
+"""All that goldenfish needs to know of a harness. The defaults are the conventions that most harnesses share."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from goldenfish.formats.harnesses.steps import Command, Json, ToolUse, as_object, as_text, common_tool, unpacked
+
+if TYPE_CHECKING:
+    from goldenfish.agents.setup.instructions import Instructions
+    from goldenfish.formats.harnesses.history import Search, Transcript
+    from goldenfish.formats.harnesses.reader import Reader
+
+
+# What a hook is told, in the same terms for every harness.
+
+
+# `command` comes before a shell command runs, and `tool` after any tool call. `turn` comes when the model has finished
+# answering, and `compaction` just before one.
+Moment = Literal["start", "prompt", "command", "tool", "turn", "compaction", "end"]
+
+_LONGEST_ID = 200
+_OUTPUT_KEYS = ("stdout", "stderr", "output", "aggregated_output", "llmContent", "error", "message", "text")
+_EXIT_LINE = r"(?im)^(?:exit code:?|process exited with code) (-?\d{1,9})[ \t\r]*$\n?"
+
+
+class Event:
+    """One call of a hook. `moment` is None for an event that goldenfish has no use for.
+
+    Inside a subagent, `session` is still the parent's, and `subagent` is the subagent's own id.
+    """
+
+    def __init__(self, harness: "Harness", payload: Json) -> None:
+        self.harness = harness
+        self.payload = payload
+        self.name = self.text("hook_event_name")
+        self.moment = harness.moments.get(self.name.lower())
+        self.session = as_text(payload.get("conversation_id") or payload.get("session_id"))[:_LONGEST_ID] or "unnamed"
+        self.subagent = self.text("agent_id")[:_LONGEST_ID]
+        # Where the project may be, likeliest first.
+        self.folders = [self.text("cwd")] if self.text("cwd") else []
+        self.can_answer = True
+        # Whether it came through the hooks that `setup --user` wrote, and not through the project's.
+        self.is_users_hook = False
+        # Whether the session began in another project, and how much of its transcript was said before it came here.
+        self.is_visiting = False
+        self.foreign_bytes = 0
+
+    def text(self, key: str) -> str:
+        value = self.payload.get(key)
+        return value if isinstance(value, str) else ""
+
+
+def command_outcome(response: Any) -> tuple[str, bool | None]:
+    """Find what a command printed, and whether it passed, in the response of a shell tool of any usual shape."""
+    if isinstance(response, str) and response.startswith("{") and isinstance(inner := unpacked(response), dict):
+        response = inner if inner.keys() & {*_OUTPUT_KEYS, "exitCode"} else response
+    facts = as_object(response) | as_object(as_object(response).get("metadata"))
+    status = facts.get("exit_code", facts.get("exitCode", facts.get("exit")))
+    output = _printed(response)
+    if isinstance(status, int):
+        return output.strip(), status == 0
+    if "xit" not in output or not (statuses := re.findall(_EXIT_LINE, output)):
+        return output.strip(), None
+    return re.sub(_EXIT_LINE, "", output).strip().removeprefix("Output:").strip(), not any(map(int, statuses))
+
+
+def _printed(value: Any) -> str:
+    if isinstance(value, dict):
+        value = [value.get(key) for key in _OUTPUT_KEYS]
+    if isinstance(value, list):
+        return "\n".join(filter(None, map(_printed, value)))
+    return value if isinstance(value, str) else ""
+
+
+# All that goldenfish needs to know of a harness. The defaults are the conventions that most harnesses share.
+
+
+HOOK_COMMAND = "goldenfish hook"
+
+# What an agent may do without asking: reading, and the everyday writes. Each is named, so that a new command asks.
+APPROVED_COMMANDS = (
+    *("recall", "show", "list", "context", "status", "backlog list", "feedback", "note add"),
+    *(f"learn {kind}" for kind in ("fact", "fix", "recipe", "decision")),
+    *(f"task {action}" for action in ("add", "list", "next", "take", "start", "fail", "done", "drop", "defer")),
+    *(f"session {action}" for action in ("save", "end", "resume", "list")),
+)
+APPROVED_TOOLS = ("recall", "show", "context", "learn", "task", "session", "feedback")
+# The options with which those commands ask after all, where a harness can match one. `approvals` is the real guard.
+ASKING_OPTIONS = (("goldenfish learn", "--store"), ("goldenfish learn", "--supersedes"), ("goldenfish", "--dir"))
+
+
+# These four are plain classes, because a NamedTuple takes a quarter of a millisecond to define, in every hook.
+
+
+class Hook:
+    """An event that `setup` asks for, the tools that it is limited to, and how long the harness is to wait."""
+
+    def __init__(self, event: str, matcher: str | None = None, seconds: int = 10) -> None:
+        self.event = event
+        self.matcher = matcher
+        self.seconds = seconds
+
+
+class ListItems:
+    """Items that belong in a list in someone else's JSON file. `defaults` are what holds while there is no list."""
+
+    def __init__(self, path: str, place: tuple[str, ...], items: list[str], defaults: tuple[str, ...] = ()) -> None:
+        self.path = path
+        self.place = place
+        self.items = items
+        self.defaults = defaults
+
+
+class Installation:
+    """What `setup` puts where, by paths from the project's folder or from the harness's folder for the user.
+
+    `own_files` are goldenfish's alone, and are written whole. `notes` tell the user what is left to do.
+    """
+
+    def __init__(
+        self, hooks_file: str, notes: list[str], own_files: Mapping[str, str] = {}, lists: tuple[ListItems, ...] = ()
+    ) -> None:
+        self.hooks_file = hooks_file
+        self.notes = notes
+        self.own_files = own_files
+        self.lists = lists
+
+
+class Headless:
+    """How to run a harness as a bare model, which reads a prompt on standard input and prints its answer.
+
+    It is started in an empty folder, into which `files` are first written.
+    """
+
+    def __init__(self, command: list[str], variables: Mapping[str, str] = {}, files: Mapping[str, str] = {}) -> None:
+        self.command = command
+        self.variables = variables
+        self.files = files
+
+
+class Harness:
+    name: str
+    # A word in the name of the harness's process, and the variable in which its shell has the session's id.
+    program: str
+    session_variable = ""
+    # Variables that it sets for every command that its agent runs.
+    shell_variables: tuple[str, ...] = ()
+
+    # Events
+
+    moments: Mapping[str, Moment] = {
+        "sessionstart": "start",
+        "subagentstart": "start",
+        "userpromptsubmit": "prompt",
+        "pretooluse": "command",
+        "posttooluse": "tool",
+        "posttoolusefailure": "tool",
+        "stop": "turn",
+        "subagentstop": "turn",
+        "precompact": "compaction",
+        "sessionend": "end",
+    }
+    # Whether a failure's event takes no answer, so that the fix has to wait for the next event.
+    answers_late = False
+    # Whether there is an event for each compaction. If not, a compaction is noticed in the transcript.
+    reports_compaction = True
+
+    def event(self, payload: Json) -> Event:
+        return Event(self, payload)
+
+    def tool_step(self, tool: str, arguments: Any) -> ToolUse:
+        """Make the step for a call of one of the harness's tools."""
+        return common_tool(tool, arguments)
+
+    def tool_use(self, event: Event) -> ToolUse:
+        """Make the step for the call that a `tool` event reports, or that a `command` event announces."""
+        step = self.tool_step(event.text("tool_name"), event.payload.get("tool_input"))
+        if event.moment == "command":
+            return step
+        if event.name.endswith("Failure"):
+            step.output = command_outcome(event.text("error") or event.text("error_message"))[0]
+            step.passed = False
+        elif isinstance(step, Command):
+            step.output, step.passed = self.outcome(event)
+        return step
+
+    def outcome(self, event: Event) -> tuple[str, bool | None]:
+        """Find what the command of a `tool` event printed, and whether it passed."""
+        return command_outcome(event.payload.get("tool_response", event.payload.get("tool_output")))
+
+    def answer(self, event: Event, context: str) -> Json:
+        """Wrap text so that the harness gives it to the model."""
+        return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}
+
+    # Transcripts
+
+    # Sets of keys, of which any one marks a line of this harness's transcripts.
+    transcript_signs: tuple[set[str], ...] = ()
+
+    def reader(self) -> "Reader":
+        raise NotImplementedError
+
+    def subagent_folder(self, transcript: str, session: str) -> str | None:
+        """Name the folder that holds the transcripts of a session's subagents, where there is one."""
+        return None
+
+    def subagent_transcripts(self, transcript: str, session: str) -> list[str]:
+        folder = self.subagent_folder(transcript, session) if transcript else None
+        if not folder or not os.path.isdir(folder):
+            return []
+        return [os.path.join(folder, name) for name in sorted(os.listdir(folder)) if name.endswith(".jsonl")]
+
+    def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
+        """Find a project's transcripts in the harness's own folder, going by the working folder that it recorded."""
+        return iter(())
+
+    # As a model
+
+    def headless(self, role: str, folder: str, user_folder: str) -> Headless | None:
+        """Say how to ask the harness's model from `folder`, with hooks and tools off. `role` is the system prompt."""
+        return None
+
+    # Setup
+
+    hooks: tuple[Hook, ...] = ()
+    prompt_hook: Hook | None = None
+    # What a file of hooks must hold beside them.
+    hooks_header: Mapping[str, int] = {}
+    allows_comments = False
+    # Every file that may hold our block of instructions.
+    instruction_files: tuple[str, ...] = ("AGENTS.md",)
+    # Another harness, whose project hooks this one runs too.
+    also_runs_hooks_of = ""
+    mcp_file: str
+    mcp_key = "mcpServers"
+    mcp_server: Mapping[str, Any] = {"type": "stdio", "command": "goldenfish", "args": ["mcp"]}
+    # Settings at the top level of `mcp_file`, by which the harness waits for the server.
+    mcp_settings: Mapping[str, int] = {}
+
+    def in_project(self, *, mcp: bool) -> Installation:
+        raise NotImplementedError
+
+    def for_user(self) -> Installation:
+        raise NotImplementedError
+
+    def user_folder(self, home: str, environment: Mapping[str, str]) -> str:
+        raise NotImplementedError
+
+    def hook_line(self, command: str) -> str:
+        """Guard a command, so that it is silent and successful where goldenfish is not installed."""
+        # sh exits before the trap. PowerShell sets traps first, and this one swallows both "not found" errors.
+        # With spaces inside the braces, zsh would refuse the whole line.
+        return f"exec 2>/dev/null; {command}; exit 0; trap {{continue}}"
+
+    def hook_entry(self, hook: Hook, line: str) -> Json:
+        """Make the entry for an event's list, less its matcher."""
+        return {"hooks": [{"type": "command", "command": line, "timeout": hook.seconds}]}
+
+    def instruction_blocks(self, files: "Instructions") -> dict[str, str]:
+        """Say what our block holds in each file that needs one."""
+        return {"AGENTS.md": files.protocol}
+
+    def files_with_instructions(self, files: "Instructions") -> list[str]:
+        """List every file of this project that may hold our block."""
+        return list(self.instruction_files)
+
+
+def line_through_git(command: str) -> str:
+    """Guard a command for a shell that may be any at all. An alias gets us git's own sh on every system."""
+    return f"git -c 'alias.goldenfish=!unset GIT_DIR; {command} 2>/dev/null; exit 0' goldenfish"

@@ -1,0 +1,246 @@
+"""Reading a transcript's entries into steps. A harness's own reader adds what is particular to its format."""
+
+import os
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any, BinaryIO, NamedTuple
+
+import orjson
+
+from goldenfish.core.limits import MEGABYTE
+from goldenfish.core.text.decoding import to_utf8
+from goldenfish.formats.harnesses.steps import (
+    Json,
+    Place,
+    Reply,
+    Request,
+    Step,
+    ToolUse,
+    as_object,
+    as_objects,
+    as_text,
+    common_tool,
+    on_one_line,
+    unpacked,
+)
+
+# Taking out of a message what its author did not write: the harness's context, and goldenfish's own.
+
+
+_TAGS = (
+    "goldenfish-memory|system-reminder|command-name|command-message|local-command-stdout|local-command-stderr|"
+    "local-command-caveat|bash-stdout|bash-stderr|task-notification|ide_selection|ide_opened_file|"
+    "user-prompt-submit-hook|environment_context|user_instructions|user_shell_command|turn_aborted|"
+    "hook_context|session_context|loaded_context"
+)
+_OPENING = rf"(<|&lt;)({_TAGS})(>|&gt;)"
+_WHOLE_MESSAGES = ("# AGENTS.md instructions", "<skill>", "<task-notification>", "[Request interrupted by user")
+_THOUGHTS = ("thinking", "reasoning", "reasoning_text")
+
+
+def spoken_text(content: Any) -> str:
+    """Join what was really said in a message's content, which is a string or a list of blocks."""
+    texts = (without_injected(text) for text in _texts(content) if not text.startswith(_WHOLE_MESSAGES))
+    return "\n\n".join(filter(None, map(_typed_part, texts)))
+
+
+def output_text(content: Any) -> str:
+    """Join what a tool printed, which is a string or a list of blocks."""
+    return without_injected("\n\n".join(filter(None, _texts(content))))
+
+
+def without_injected(text: str) -> str:
+    if "<" not in text and "&lt;" not in text:
+        return text.strip()
+    pattern = re.compile(_OPENING)
+    kept = []
+    start = position = 0
+    unclosed: set[str] = set()
+    while opening := pattern.search(text, position):
+        position = opening.end()
+        closing = f"{opening[1]}/{opening[2]}{opening[3]}"
+        end = -1 if closing in unclosed else text.find(closing, position)
+        if end < 0:
+            unclosed.add(closing)
+            # A tag that ends its line opens a block that was cut short. Any other is being talked about.
+            if not text.startswith(("\n", "\r\n"), position):
+                continue
+        kept.append(text[start : opening.start()])
+        start = position = len(text) if end < 0 else end + len(closing)
+    return "".join([*kept, text[start:]]).strip()
+
+
+def _texts(content: Any) -> list[str]:
+    blocks = content if isinstance(content, list) else [content]
+    texts = []
+    for block in blocks:
+        if not isinstance(block, dict):
+            texts.append(as_text(block))
+        elif not block.get("thought") and block.get("type") not in _THOUGHTS:
+            texts.append(as_text(block.get("text") or block.get("refusal")))
+    return texts
+
+
+def _typed_part(text: str) -> str:
+    """Find what the person typed, where a harness wrapped it in context of its own."""
+    for tag in ("user_query", "command-args"):
+        if text.startswith("<") and text.endswith(f"</{tag}>") and f"<{tag}>" in text:
+            return text.partition(f"<{tag}>")[2].removesuffix(f"</{tag}>").strip()
+    return text
+
+
+# Reading a transcript's entries into steps. A harness's own reader adds what is particular to its format.
+
+
+class Reader:
+    """Takes the entries of one transcript in order, and collects `steps`.
+
+    A tool's result is added to the step of its call, so a step is final only when all has been read. This class
+    itself reads chat messages: OpenAI's, the items of its Responses API, and Anthropic's.
+    """
+
+    # Whether entries may come with neither an id nor a time, so that only their line numbers tell repeats apart.
+    needs_line_numbers = False
+
+    def __init__(self, tool_step: Callable[[str, Any], ToolUse] = common_tool) -> None:
+        self.steps: list[Step] = []
+        self.session = ""
+        self.entry_id = ""
+        self.time = ""
+        self.calls: dict[str, ToolUse] = {}
+        self._tool_step = tool_step
+        self._line = 0
+        self._order = 0
+
+    def feed(self, entry: Json, line: int) -> None:
+        self._line, self.time = line, as_text(entry.get("timestamp"))
+        self.read(entry)
+
+    def read(self, entry: Json) -> None:
+        self.message(entry)
+
+    def message(self, message: Json) -> None:
+        kind, role = as_text(message.get("type")), as_text(message.get("role")).lower()
+        content = message.get("content")
+        if kind.endswith("_call_output"):
+            self.result("0", message.get("call_id"), message.get("output"))
+        elif kind.endswith("_call"):
+            tool = as_text(message.get("namespace")) + (as_text(message.get("name")) or kind.removesuffix("_call"))
+            self.call("0", message.get("call_id"), tool, _arguments(message))
+        elif role in ("tool", "function"):
+            self.result("0", message.get("tool_call_id") or message.get("name"), content)
+        elif role in ("user", "assistant"):
+            self.speech("0", role, content or message.get("refusal"), as_text(message.get("name")) or None)
+            self._anthropic_tools(as_objects(content))
+            self._openai_tools(as_objects(message.get("tool_calls") or [message.get("function_call")]))
+
+    def _anthropic_tools(self, blocks: list[Json]) -> None:
+        for index, block in enumerate(blocks, 1):
+            if block.get("type") in ("tool_use", "server_tool_use"):
+                self.call(str(index), block.get("id"), as_text(block.get("name")), block.get("input"))
+            elif block.get("type") == "tool_result":
+                step = self.result(str(index), block.get("tool_use_id"), block.get("content"))
+                step.passed = not block.get("is_error")
+
+    def _openai_tools(self, calls: list[Json]) -> None:
+        for index, call in enumerate(calls, 1):
+            inner = as_object(call.get("function") or call.get("custom")) or call
+            tool = as_text(inner.get("name"))
+            self.call(f"c{index}", call.get("id") or tool, tool, _arguments(inner))
+
+    def speech(self, part: str, role: str, content: Any, speaker: str | None = None) -> None:
+        if text := spoken_text(content):
+            self.add(part, Request(text, speaker) if role == "user" else Reply(text, speaker))
+
+    def call(self, part: str, call_id: Any, tool: str, arguments: Any) -> ToolUse:
+        step = self.calls[as_text(call_id)] = self._tool_step(tool, arguments)
+        self.add(part, step)
+        return step
+
+    def result(self, part: str, call_id: Any, output: Any) -> ToolUse:
+        """Add a result to the step of its call. A further result of one call is a step of its own."""
+        step = self.calls.get(as_text(call_id))
+        if not step or step.result_place:
+            step = self._tool_step(step.tool, step.arguments) if step else ToolUse("", None)
+            self.steps.append(step)
+        step.output = output_text(on_one_line(output) if isinstance(output, dict) else output)
+        step.result_place = self._place(part)
+        return step
+
+    def add(self, part: str, step: Step) -> None:
+        step.place = self._place(part)
+        self.steps.append(step)
+
+    def _place(self, part: str) -> Place:
+        self._order += 1
+        return Place(self.session, self.entry_id, part, self.time, self._line, self._order)
+
+
+def _arguments(call: Json) -> Any:
+    return unpacked(call.get("arguments") or call.get("input") or call.get("action"))
+
+
+# Reading the part of a transcript file that has been written since a hook last looked.
+
+
+# A result belongs to its call, and that call may lie a little before the offset.
+_LOOK_BACK_BYTES = MEGABYTE // 2
+
+
+class Reading(NamedTuple):
+    """Steps, of which those placed before `first_new_line` were given before, and the offset to pass next time."""
+
+    steps: list[Step]
+    first_new_line: int
+    offset: int
+
+    @property
+    def new_steps(self) -> list[Step]:
+        """The steps that were not given before, and the calls whose results were not."""
+        return [step for step in self.steps if _last_line(step) >= self.first_new_line]
+
+
+def _last_line(step: Step) -> int:
+    place = step.result_place if isinstance(step, ToolUse) and step.result_place else step.place
+    return place.line if place else 0
+
+
+def bytes_to_read(path: str, offset: int) -> int:
+    """Measure the work of `read_from`. An offset past the end means that the file was replaced, and is read anew."""
+    size = os.path.getsize(path) if os.path.isfile(path) else offset
+    if size == offset:
+        return 0
+    return size - max(0, offset - _LOOK_BACK_BYTES) if offset < size else size
+
+
+def read_from(path: str, offset: int, reader: Reader) -> Reading:
+    """Read the complete lines from a byte offset on. A missing file has no steps."""
+    if not bytes_to_read(path, offset):
+        return Reading([], 0, offset)
+    with open(path, "rb") as stream:
+        if not 0 <= offset <= os.fstat(stream.fileno()).st_size:
+            offset = 0
+        start = max(0, offset - _LOOK_BACK_BYTES)
+        if start:
+            _feed(reader, stream.readline(), 0)  # the header names the session
+        first_new_line = first_line = 1 + (_count_lines(stream, start) if reader.needs_line_numbers else 0)
+        position = stream.seek(start)
+        for number, line in enumerate(stream, first_line):
+            if not line.endswith(b"\n"):
+                break
+            _feed(reader, to_utf8(line) if position == 0 else line, number)
+            position += len(line)
+            if position <= offset:
+                first_new_line = number + 1
+    return Reading(reader.steps, first_new_line, max(position, offset))
+
+
+def _feed(reader: Reader, line: bytes, number: int) -> None:
+    with suppress(orjson.JSONDecodeError):
+        reader.feed(as_object(orjson.loads(line)), number)
+
+
+def _count_lines(stream: BinaryIO, end: int) -> int:
+    stream.seek(0)
+    return sum(stream.read(min(MEGABYTE, end - start)).count(b"\n") for start in range(0, end, MEGABYTE))

@@ -1,0 +1,152 @@
+"""Checking another tool's JSON against a model of it, so that nothing in it is dropped in silence."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import Annotated, Any, ClassVar, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.jsonl import Line
+from goldenfish.formats import Item, Skip
+from goldenfish.formats.source import Source
+
+# A warning stays a line or two long, whatever the file holds.
+_MOST_NAMES = 12
+_LONGEST_NAME = 40
+_EXPECTED = {
+    **dict.fromkeys(("dict_type", "model_type"), "an object"),
+    **dict.fromkeys(("bool_type", "bool_parsing"), "true or false"),
+    "string_type": "text",
+    "list_type": "a list",
+}
+
+
+def _as_text(value: Any) -> Any:
+    """Take null as empty and a number as its digits. Any other type is left for pydantic to refuse."""
+    if value is None:
+        return ""
+    return str(value).strip() if type(value) in (str, int, float) else value
+
+
+def _as_list(value: Any) -> list[Any]:
+    """Take a lone value as a list of one, and leave out null and blank members."""
+    members = value if isinstance(value, list) else [value]
+    return [member for member in members if _as_text(member) != ""]
+
+
+_Member = TypeVar("_Member")
+Text = Annotated[str, BeforeValidator(_as_text)]
+Several = Annotated[list[_Member], BeforeValidator(_as_list)]
+NullAsEmpty = BeforeValidator(lambda value: {} if value is None else value)
+
+
+class Outside(BaseModel):
+    """One object in another tool's file. Its fields are the ones that are imported.
+
+    `bookkeeping` names the fields that the tool is known to write and that are left out on purpose.
+    """
+
+    model_config = ConfigDict(extra="allow", defer_build=True)
+    bookkeeping: ClassVar[frozenset[str]] = frozenset()
+
+    def unknown_fields(self) -> Iterator[str]:
+        """Name each field, here or in an inner object, that holds something and is not understood."""
+        yield from _filled_fields(self.model_extra or {}, self.bookkeeping)
+        for name, value in vars(self).items():
+            for member in value if isinstance(value, list) else [value]:
+                if isinstance(member, Outside):
+                    yield from (f"{name}.{inner}" for inner in member.unknown_fields())
+
+    def bodies(self, source: Source) -> list[Json]:
+        """Return the records that this object becomes. Raises `LeftOut` if it should be listed as skipped."""
+        raise NotImplementedError
+
+    def items(self, line: int, source: Source) -> list[Item]:
+        """Return those records as items. A model overrides this if its items say more than their bodies do."""
+        return [source.item(line, body) for body in self.bodies(source)]
+
+
+_Model = TypeVar("_Model", bound=Outside)
+
+
+class LeftOut(Exception):
+    """An object is well formed, but cannot be imported. The message says why."""
+
+    is_fault = True
+
+
+class Retired(LeftOut):
+    """The tool itself no longer serves this object."""
+
+    is_fault = False
+
+
+def read_objects(
+    lines: Iterable[Line],
+    source: Source,
+    model_for: Callable[[Json], type[Outside]],
+    wrappers: tuple[str, ...] = (),
+    beside_wrappers: frozenset[str] = frozenset(),
+) -> Iterator[Item | Skip]:
+    """Import each object through its model. The arguments are those of `checked_objects`."""
+    for found in checked_objects(lines, source, model_for, wrappers, beside_wrappers):
+        if isinstance(found, Skip):
+            yield found
+            continue
+        number, entry = found
+        try:
+            yield from entry.items(number, source)
+        except LeftOut as reason:
+            yield Skip(path=source.path, line=number, reason=str(reason), is_fault=reason.is_fault)
+
+
+def checked_objects(
+    lines: Iterable[Line],
+    source: Source,
+    model_for: Callable[[Json], type[_Model]],
+    wrappers: tuple[str, ...] = (),
+    beside_wrappers: frozenset[str] = frozenset(),
+) -> Iterator[tuple[int, _Model] | Skip]:
+    """Yield each object as its model, with its line, and then warn once of all the fields that were not understood.
+
+    `wrappers` are the keys under which a list of objects may lie, and `beside_wrappers` is the bookkeeping there.
+    """
+    unknown: set[str] = set()
+    for line in lines:
+        if isinstance(line.value, dict):
+            lists = {key for key in wrappers if isinstance(line.value.get(key), list)}
+            if lists:
+                unknown.update(_filled_fields(line.value, beside_wrappers | lists))
+        for found in source.objects([line], *wrappers):
+            if isinstance(found, Skip):
+                yield found
+                continue
+            number, fields = found
+            try:
+                entry = model_for(fields).model_validate(fields)
+            except ValidationError as error:
+                yield source.skip(number, _first_fault(error))
+            else:
+                unknown.update(entry.unknown_fields())
+                yield number, entry
+    warn_of_unknown(source, unknown)
+
+
+def _filled_fields(fields: Json, known: frozenset[str]) -> Iterator[str]:
+    return (name for name, value in fields.items() if name not in known and value not in (None, "", [], {}))
+
+
+def _first_fault(error: ValidationError) -> str:
+    fault = error.errors()[0]
+    field = ".".join(part for part in fault["loc"] if isinstance(part, str))
+    expected = _EXPECTED.get(fault["type"]) or fault["msg"].removeprefix("Value error, ")
+    return f"{field}: must be {expected}, not {repr(fault['input'])[:_LONGEST_NAME]}"
+
+
+def warn_of_unknown(source: Source, names: set[str]) -> None:
+    if not names:
+        return
+    shown = ", ".join(repr(name[:_LONGEST_NAME]) for name in sorted(names)[:_MOST_NAMES])
+    if len(names) > _MOST_NAMES:
+        shown += f" and {len(names) - _MOST_NAMES} more"
+    source.caller.warn(f"{source.path}: fields that goldenfish does not know were left out: {shown}")

@@ -1,0 +1,1 @@
+"""The protocol: the Bubble, the Gravel Cache, the Castle and the five flows between them."""

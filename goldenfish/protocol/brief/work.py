@@ -1,0 +1,176 @@
+"""The brief's sections on tasks: the work in hand, what has been tried, and what waits."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from itertools import islice
+
+from goldenfish.agents.handoffs.choosing import Recorded
+from goldenfish.core.records.kinds import Snapshot, Task
+from goldenfish.core.records.time import local_day, stamp
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.fitting import clip
+from goldenfish.protocol.brief.layout import ESSENTIAL, IMPORTANT, USEFUL, Layout, both_ends
+from goldenfish.protocol.bubble.plan import Plan, by_urgency
+from goldenfish.protocol.castle.inbox import Forgotten
+from goldenfish.protocol.gravel.handoff import EDITED, FAILING, GOAL, REQUEST, Handoff, file_names, lines_of
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.store.git import Worktree
+
+_MOST_RECENT = 12
+# So many of the latest failed attempts come before the optional parts of a brief.
+_IMPORTANT_ATTEMPTS = 3
+# In characters.
+_LONGEST_TRIED = 300
+
+
+def offer_work_in_hand(plan: Plan, layout: Layout) -> Task | None:
+    """Give the task that the work is about: the current one, or else the most urgent."""
+    for id, news in plan.claims.lost().items():
+        layout.offer("Agent", f"Stop work on this: {news}", id, need=ESSENTIAL)
+    current = plan.bubble.task(plan.bubble.current)
+    focus = current or min(plan.bubble.tasks, key=by_urgency, default=None)
+    if not focus:
+        return None
+    goals = ancestors = plan.ancestors(focus)
+    if current:
+        layout.offer("Current task", _task_line(current), current.id, tokens=200, need=ESSENTIAL)
+    elif not ancestors:
+        goals = [focus]
+    for depth, goal in enumerate(reversed(goals)):
+        layout.offer("Goal", _task_line(goal), goal.id, need=IMPORTANT if depth else ESSENTIAL)
+    _offer_attempts(focus, layout)
+    _offer_finished([step for task in (*ancestors[:1], focus) for step in task.finished], layout)
+    return focus
+
+
+def _offer_attempts(task: Task, layout: Layout) -> None:
+    for age, attempt in enumerate(reversed(task.attempts[-_MOST_RECENT:])):
+        tried = f"Tried: {str(attempt['tried'])[:_LONGEST_TRIED]}. " if attempt.get("tried") else ""
+        text = f"{tried}Error: {both_ends(str(attempt.get('error')))}"
+        layout.offer("Failed attempts", text, tokens=150, place=-age, need=_need_of_attempt(age))
+
+
+def _need_of_attempt(age: int) -> int:
+    if age == 0:
+        return ESSENTIAL
+    return IMPORTANT if age < _IMPORTANT_ATTEMPTS else USEFUL
+
+
+def _offer_finished(steps: list[Json], layout: Layout) -> None:
+    for age, step in enumerate(reversed(steps[-_MOST_RECENT:])):
+        result = f": {step['result']}" if step.get("result") else ""
+        text = f"[{step.get('status')}] {step.get('title')}{result}"
+        layout.offer("Finished", text, str(step.get("id")), place=-age, need=IMPORTANT if age < _FEW else USEFUL)
+
+
+def offer_open_tasks(plan: Plan, layout: Layout) -> None:
+    for task in sorted(plan.bubble.tasks, key=by_urgency):
+        if task.id not in layout.ids:
+            waits = f", after {' '.join(blockers)}" if (blockers := plan.blockers(task)) else ""
+            layout.offer("Open tasks", f"{task.id} (p{task.priority}{waits}) {task.title}", task.id)
+
+
+def offer_backlog(plan: Plan, layout: Layout) -> None:
+    """With tasks in hand, only their subtasks that overflowed are worth the room."""
+    waiting: Iterable[Task] = plan.walk_backlog()
+    if plan.bubble.tasks:
+        children = (child for task in plan.bubble.tasks for child in plan.children(task))
+        waiting = (child for child in children if not plan.bubble.task(child.id))
+    for task in islice(waiting, _FEW):
+        layout.offer("Backlog", _task_line(task), task.id)
+
+
+def _task_line(task: Task) -> str:
+    return f"{task.id} {task.title}" + (f" — {task.description}" if task.description else "")
+
+
+# The brief's sections on where the last session stopped, and on what has changed in git since.
+
+
+_FEW = 5
+_MOST_COMMITS, _MOST_UNCOMMITTED = 10, 12
+# The lines of a handoff written by hand have the places before this one in their section.
+_FIRST_RECORDED_PLACE = 5
+_ESSENTIAL_LINES = (REQUEST, EDITED, FAILING)
+# In tokens: a recorded line, those with another limit, and the request of a session that runs beside this one.
+_LINE_TOKENS = 200
+_OTHER_TOKENS = {GOAL: 110, REQUEST: 240, EDITED: 260}
+_PARALLEL_TOKENS = 40
+
+
+def offer_written(plan: Plan, layout: Layout, snapshot: Snapshot) -> None:
+    for place, name in ((2, "next"), (1, "done"), (3, "unsure")):
+        if text := getattr(snapshot, name):
+            layout.offer(
+                "Handoff", f"{name.capitalize()}: {text}", snapshot.id, tokens=400, place=place, need=ESSENTIAL
+            )
+    waiting = [id for id in snapshot.task_ids if not plan.bubble.task(id) and plan.free(id)]
+    resume = f"; `goldenfish session resume {snapshot.id}` brings back its tasks" if waiting else ""
+    layout.offer(
+        "Handoff", f"From {snapshot.agent} on {local_day(snapshot.created_at)}{resume}", place=4, need=IMPORTANT
+    )
+
+
+def offer_recorded(plan: Plan, layout: Layout, handoffs: list[Recorded]) -> None:
+    """The first has the greater claim to room. Each stands under a line that says whose it is."""
+    listed_tasks = {task.title for task in plan.bubble.tasks}
+    forgotten = Forgotten(plan.workspace) if handoffs else None
+    for number, each in enumerate(handoffs):
+        place, is_first = _FIRST_RECORDED_PLACE + number, number == 0
+        heading = _heading(each, plan.workspace.now, is_first=is_first)
+        layout.offer("Handoff", heading, place=place, need=ESSENTIAL if is_first else IMPORTANT)
+        for label, text in lines_of(each.handoff, listed_tasks):
+            if forgotten and forgotten.is_quoted_in(text):
+                continue
+            tokens = _OTHER_TOKENS.get(label, _LINE_TOKENS)
+            need = _need_of(label, is_first=is_first)
+            layout.offer("Handoff", f"{label}: {text}", each.snapshot, tokens=tokens, place=place, need=need)
+
+
+def _need_of(label: str, *, is_first: bool) -> int:
+    if label in _ESSENTIAL_LINES:
+        return ESSENTIAL if is_first else IMPORTANT
+    return IMPORTANT if is_first else USEFUL
+
+
+def _heading(recorded: Recorded, now: float, *, is_first: bool) -> str:
+    if recorded.is_own:
+        return "Recorded from this session so far:"
+    handoff = recorded.handoff
+    day = local_day(stamp(datetime.fromtimestamp(max(0.0, min(handoff.active_at, now)), UTC)))
+    about = ", ".join(filter(None, (handoff.harness, day, recorded.snapshot)))
+    return f"Recorded from {'the last' if is_first else 'an earlier'} session ({about}):"
+
+
+def offer_parallel(layout: Layout, handoffs: list[Handoff]) -> None:
+    for handoff in handoffs[:_FEW]:
+        parts = [clip(handoff.request, _PARALLEL_TOKENS)]
+        if handoff.files:
+            parts.append(f"(it has edited {file_names(handoff, _FEW)})")
+        text = f"Another session is still open here, and its work is not yours: {' '.join(parts).strip()}"
+        if handoff.request or handoff.files:
+            layout.offer("Agent", text, tokens=_LINE_TOKENS, need=IMPORTANT)
+
+
+def offer_git_changes(workspace: Workspace, layout: Layout, snapshot: Snapshot, uncommitted: list[str]) -> None:
+    worktree, section = workspace.store.worktree, "In git since the snapshot"
+    if not worktree:
+        return
+    if snapshot.branch and snapshot.branch != worktree.branch:
+        layout.offer(section, f"The branch was {snapshot.branch}, and is now {worktree.branch or 'detached'}")
+    in_store = workspace.store.place_in_project + "/"
+    for subject, *paths in _commits_since(worktree, snapshot.commit):
+        code = [path for path in paths if not path.startswith(in_store)]
+        layout.offer(section, f"{subject} ({', '.join(code[:_FEW])})" if code else subject)
+    if changed := [path for path in uncommitted if not path.startswith(in_store)]:
+        layout.offer(section, f"Uncommitted now ({len(changed)}): {', '.join(changed[:_MOST_UNCOMMITTED])}")
+
+
+def _commits_since(worktree: Worktree, commit: str | None) -> list[list[str]]:
+    """For each commit, its hash and subject and then its paths."""
+    is_a_hash = not commit or commit.isalnum()  # a snapshot may come with a clone, and must not pass git an option
+    if not worktree.commit or commit == worktree.commit or not is_a_hash:
+        return []
+    options = (f"-{_MOST_COMMITS}", "--no-show-signature", "--format=%x00%h %s", "--name-only")
+    log = worktree.ask("log", *options, f"{commit}..HEAD" if commit else "HEAD", "--") or ""
+    return [[line for line in each.split("\n") if line] for each in log.split("\0")[1:]]

@@ -1,0 +1,1 @@
+"""The Castle: recipes, fixes, decisions and facts."""

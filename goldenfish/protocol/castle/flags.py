@@ -1,0 +1,56 @@
+"""What a reader should know of a record before trusting it."""
+
+import os
+from collections.abc import Iterable
+
+from goldenfish.core.records.time import seconds
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import Entry, lapse
+from goldenfish.search.ranking.standing import reports_on
+
+# The key in a record's `imported` which says that its file no longer has it.
+VANISHED = "vanished"
+
+
+def flags_of(workspace: Workspace, entry: Entry) -> list[str]:
+    """List the reasons for caution: the record has lapsed, is out of date, is from elsewhere, or is disputed."""
+    flags = []
+    if lapsed := lapse(entry.record, workspace.now):
+        flags.append(lapsed)
+    if has_vanished(workspace, entry) or _has_changed_code(workspace, entry):
+        flags.append("stale")
+    if entry.origin.flag:
+        flags.append(entry.origin.flag)
+    if len(entry.heads) > 1 or any(rivals_of(workspace, entry)):
+        flags.append("conflict")
+    return flags
+
+
+def has_vanished(workspace: Workspace, entry: Entry) -> bool:
+    """Tell whether an import has found a record gone from its file, and nobody has reported since that it worked."""
+    if VANISHED not in entry.record.imported:
+        return False
+    reports = reports_on(workspace.catalog, [entry.id]).get(entry.id)
+    if not reports or not reports.confirmed_at:
+        return True
+    history = [revision.record for revision in entry.revisions]
+    last_seen = max((each.rev for each in history if VANISHED not in each.imported), default=0)
+    since = min((seconds(each.updated_at) for each in history if each.rev > last_seen), default=0.0)
+    return max(reports.confirmed_at) < since
+
+
+def _has_changed_code(workspace: Workspace, entry: Entry) -> bool:
+    if not entry.record.anchors or entry.origin.anchor_root is None:
+        return False
+    from goldenfish.protocol.castle.anchors import is_stale
+
+    return is_stale(os.path.normpath(os.path.join(workspace.store.project, entry.origin.anchor_root)), entry.record)
+
+
+def rivals_of(workspace: Workspace, entry: Entry) -> Iterable[Entry]:
+    """Return the facts that contradict this one."""
+    if entry.record.kind != "fact":
+        return []
+    from goldenfish.protocol.castle.contradictions import contradicting
+
+    return contradicting(workspace, entry)

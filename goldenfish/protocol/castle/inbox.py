@@ -1,0 +1,319 @@
+"""The inbox: proposals wait here, outside git, until someone accepts or rejects them, or they expire unused."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import field
+from datetime import timedelta
+from functools import cached_property
+from itertools import islice
+
+import orjson
+
+from goldenfish.core.errors import GoldenfishError, invalid, refused
+from goldenfish.core.records.ids import is_safe_id, short_hash
+from goldenfish.core.records.kinds import KNOWLEDGE, Record
+from goldenfish.core.records.results import Written, written
+from goldenfish.core.records.revisions import content_key
+from goldenfish.core.records.time import seconds, stamp
+from goldenfish.core.records.values import Value, to_json
+from goldenfish.core.text.prose import plain
+from goldenfish.protocol.castle.knowledge import remember
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import is_valid
+from goldenfish.search.keys import ERASED, GONE, Selection, key
+from goldenfish.search.ranking.standing import reports_on
+from goldenfish.store import disk, hint_log
+from goldenfish.store.erasures import Erasures
+from goldenfish.store.folder import Folder
+from goldenfish.store.proposals import Proposal, read_proposals, write_proposals
+from goldenfish.store.state import FAILURES, SETTLED
+
+# What was forgotten stays in its history, but must not come back in a brief or a proposal that quotes it.
+
+
+# Handoffs and new proposals are about recent dialogue, so only so many of the newest are looked for.
+_MOST_SOUGHT = 100
+# In bytes. A shorter text could well be said again by chance.
+_SHORTEST = 12
+# A quote may have been cut short, so a long text is known by so many of its first characters.
+_START = 60
+
+
+class Forgotten:
+    def __init__(self, workspace: Workspace) -> None:
+        kinds = [key("kind", kind) for kind in (*KNOWLEDGE, "turn", "note")]
+        entries = workspace.stored.stream(Selection(having=[[GONE], kinds], without=[ERASED]), newest_first=True)
+        texts = (_comparable(text) for entry in islice(entries, _MOST_SOUGHT) for _, text in entry.record.parts()[:1])
+        self._starts = [text[:_START] for text in texts if len(text.encode()) >= _SHORTEST]
+
+    def is_quoted_in(self, text: str) -> bool:
+        comparable = _comparable(text) if self._starts else ""
+        return any(start in comparable for start in self._starts)
+
+
+def _comparable(text: str) -> str:
+    return " ".join(plain(text).casefold().split()).rstrip(".。!")
+
+
+# The inbox: proposals wait here, outside git, until someone accepts or rejects them, or they expire unused.
+
+
+_LIFETIME = timedelta(days=30)
+# A renewal rewrites the file, so a use soon after the last is not worth one.
+_LEAST_RENEWAL = timedelta(days=1)
+_MOST_EVIDENCE = 10
+# Past this many, the proposals that are nearest to expiring make room.
+_MOST_PROPOSALS = 500
+
+
+class Inbox:
+    """The proposals that have not expired. To change them, use `changing_inbox`."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        stored, self._unread = read_proposals(workspace.store)
+        self._as_read = to_json(stored), self._unread
+        self._renew_used(stored)
+        self.proposals = [each for each in stored if not each.ends_at or workspace.now < seconds(each.ends_at)]
+        # They stay in the file until their room is needed, since the clock may be wrong.
+        self._expired = [each for each in stored if each not in self.proposals]
+        self._settled = set((workspace.store.read(SETTLED) or b"").decode(errors="replace").split())
+        self._newly_settled: list[str] = []
+
+    def _renew_used(self, proposals: list[Proposal]) -> None:
+        """One that a hook has told, or that was reported to work, lives on from then."""
+        workspace = self._workspace
+        if not proposals:
+            return
+        histories = hint_log.histories(workspace.store)
+        reports = reports_on(workspace.stored, (proposal.id for proposal in proposals))
+        for proposal in proposals:
+            told_at = histories[proposal.id].last_at if proposal.id in histories else 0
+            last_used = max([told_at, *(reports[proposal.id].confirmed_at if proposal.id in reports else [])])
+            end = workspace.time - timedelta(seconds=workspace.now - last_used) + _LIFETIME
+            if (end - _LEAST_RENEWAL).timestamp() > seconds(proposal.expires_at):
+                proposal.expires_at = stamp(end)
+
+    @property
+    def for_review(self) -> list[Proposal]:
+        return [proposal for proposal in self.proposals if not proposal.waits]
+
+    def of_lesson(self, lesson: str) -> Proposal | None:
+        return next((proposal for proposal in self.proposals if proposal.lesson == lesson), None)
+
+    def resolve(self, prefix: str) -> Proposal:
+        """Find the one proposal that an id, or the start of one, names."""
+        if not prefix.strip():
+            raise invalid("id: is empty", "Give an id, or its first few characters.")
+        found = [proposal for proposal in self.for_review if proposal.id.startswith(prefix.strip())]
+        if len(found) > 1:
+            ids = " ".join(proposal.id for proposal in found)
+            raise GoldenfishError("ambiguous_id", f"{prefix!r} starts {len(found)} ids: {ids}", "Give more of the id.")
+        if not found:
+            raise GoldenfishError("not_found", f"no proposal has the id {prefix[:80]!r}", "`fish review` lists them.")
+        return found[0]
+
+    def propose(self, draft: Proposal) -> Proposal | None:
+        """Add a proposal, or its evidence to an earlier one. Gives it if it has now come up for review.
+
+        The draft's evidence must be redacted already. Its record is checked and redacted here.
+        """
+        workspace = self._workspace
+        if draft.lesson in self._settled or self.repeats_erased(draft) or self._repeats_forgotten(draft):
+            return None
+        self._expired = [each for each in self._expired if each.lesson != draft.lesson]
+        if earlier := self.of_lesson(draft.lesson):
+            return self._bear_out(earlier, draft)
+        draft.record = workspace.new(draft.record.but(scope="")).but(scope=None)
+        if draft.action != "retire" and workspace.stored.having(key("content", content_key(draft.record))):
+            return None
+        draft.expires_at = stamp(workspace.time + _LIFETIME)
+        self.proposals.append(draft)
+        return None if draft.waits else draft
+
+    def repeats_erased(self, proposal: Proposal) -> bool:
+        texts = [*(text for _, text in proposal.record.parts()), *(each.quote for each in proposal.evidence)]
+        return any(self._erasures.blanked(text) != text for text in texts)
+
+    def _repeats_forgotten(self, proposal: Proposal) -> bool:
+        is_new_fact = proposal.action == "add" and proposal.record.kind == "fact"
+        return is_new_fact and self._forgotten.is_quoted_in(proposal.record.body_text())
+
+    @cached_property
+    def _erasures(self) -> Erasures:
+        return Erasures(self._workspace.store)
+
+    @cached_property
+    def _forgotten(self) -> Forgotten:
+        return Forgotten(self._workspace)
+
+    def settle_forgotten(self) -> None:
+        self.settle_where(self._repeats_forgotten)
+
+    def _bear_out(self, proposal: Proposal, repeat: Proposal) -> Proposal | None:
+        """Only another session counts as evidence, so that reading the same steps twice changes nothing."""
+        known = {each.session for each in proposal.evidence}
+        fresh = [each for each in repeat.evidence if each.session not in known]
+        if not fresh:
+            return None
+        first, *later = proposal.evidence + fresh
+        proposal.evidence = [first, *later[1 - _MOST_EVIDENCE :]]
+        proposal.expires_at = stamp(self._workspace.time + _LIFETIME)
+        if not proposal.waits:
+            return None
+        proposal.waits, proposal.sure = False, True
+        return proposal
+
+    def accept(self, proposal: Proposal, record: Record | None = None) -> Written:
+        """Carry a proposal out, with `record` in place of its own if it was edited. A new record keeps its id."""
+        workspace, record = self._workspace, record or proposal.record
+        if proposal.action == "retire":
+            retired = workspace.revise(
+                self._target_of(proposal), forgotten_at=workspace.stamp, forgotten_reason=_why(proposal)
+            )
+            done = written(retired, workspace.save([retired])[0].path)
+        else:
+            supersedes = None
+            if proposal.action == "update":
+                target = self._target_of(proposal)
+                supersedes, record = target.id, record.but(scope=record.scope or target.scope)
+            done = remember(
+                workspace, record.but(supersedes=supersedes, scope=record.scope or "", updated_at=workspace.stamp)
+            )
+        self.settle(proposal)
+        return done
+
+    def accept_by_setting(self) -> None:
+        """A team that reviews lessons in its pull requests has the sure ones accepted unasked."""
+        if self._workspace.config.capture_accept == "sure":
+            for proposal in [each for each in self.proposals if each.sure]:
+                self.accept(proposal)
+
+    def check(self, proposal: Proposal) -> None:
+        """Raise if a proposal can no longer be carried out."""
+        if proposal.action != "add":
+            self._target_of(proposal)
+
+    def _target_of(self, proposal: Proposal) -> Record:
+        entry = self._workspace.stored.get(proposal.target or "")
+        if not entry or entry.is_erased or not is_valid(entry.record, self._workspace.now):
+            message = f"proposal {proposal.id} is about {proposal.target}, which is no longer valid here"
+            raise refused(message, f"`fish review reject {proposal.id}` clears it.")
+        return entry.record
+
+    def settle(self, proposal: Proposal) -> None:
+        """Take a proposal out for good."""
+        (self._expired if proposal in self._expired else self.proposals).remove(proposal)
+        self._settled.add(proposal.lesson)
+        self._newly_settled.append(proposal.lesson)
+
+    def settle_where(self, is_doomed: Callable[[Proposal], bool]) -> None:
+        for proposal in list(filter(is_doomed, (*self._expired, *self.proposals))):
+            self.settle(proposal)
+
+    def scrub_unread(self, scrub: Callable[[bytes], bytes]) -> None:
+        self._unread = list(map(scrub, self._unread))
+
+    def save(self) -> None:
+        """Where the inbox is read-only, it stays as it is. A caller that exists to change it asks `require_private`."""
+        store = self._workspace.store
+        if not store.can_write_private:
+            return
+        if self._newly_settled:
+            disk.replace(store.path(SETTLED), "".join(f"{lesson}\n" for lesson in sorted(self._settled)).encode())
+        every = [*self._expired, *self.proposals]
+        passing = [each for each in every if each.ends_at]
+        surplus = sorted(passing, key=lambda each: (each not in self._expired, not each.waits, each.expires_at))
+        dropped = {each.id for each in surplus[:-_MOST_PROPOSALS]}
+        kept = [proposal for proposal in every if proposal.id not in dropped]
+        if (to_json(kept), self._unread) != self._as_read:
+            write_proposals(store, kept, self._unread)
+            self._workspace.look_again()
+
+
+@contextmanager
+def changing_inbox(workspace: Workspace) -> Iterator[Inbox]:
+    """Open the inbox in a transaction. It is saved last, so a crash may leave a proposal beside its accepted record."""
+    with workspace.writing():
+        inbox = Inbox(workspace)
+        try:
+            yield inbox
+        finally:
+            inbox.save()
+
+
+def tidy_inbox(workspace: Workspace) -> None:
+    """Write down which proposals have been used, and so are still to be served."""
+    with workspace.writing():
+        Inbox(workspace).save()
+
+
+def lesson_of(*identity: object) -> str:
+    return short_hash(identity)
+
+
+def _why(proposal: Proposal) -> str | None:
+    return proposal.evidence[0].quote if proposal.evidence else None
+
+
+# The failures that hooks have kept, so that an agent can turn one into a fix by giving only a title and the cure.
+
+
+_MOST_KEPT = 200
+
+
+class KeptFailure(Value):
+    """One way of failing, as it was last met. Its id comes from its error, and every text in it has been redacted."""
+
+    id: str
+    log: str
+    # The sessions that have met it, and those that were asked for its fix.
+    sessions: list[str] = field(default_factory=list)
+    asked: list[str] = field(default_factory=list)
+    tried: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+
+def read_failure(folder: Folder, id: str) -> KeptFailure | None:
+    """A file that is damaged counts as none, and the next such failure replaces it."""
+    try:
+        failure = KeptFailure(**orjson.loads(folder.read(f"{FAILURES}/{id}.json") or b""))
+    except (ValueError, TypeError):
+        return None
+    lists = (failure.sessions, failure.asked, failure.tried, failure.files)
+    is_whole = all(isinstance(each, list) and all(isinstance(text, str) for text in each) for each in lists)
+    return failure if is_whole and isinstance(failure.log, str) and failure.id == id else None
+
+
+def all_failures(folder: Folder) -> list[KeptFailure]:
+    return [failure for id in _ids(folder) if (failure := read_failure(folder, id))]
+
+
+def resolve_failure(folder: Folder, prefix: str) -> KeptFailure:
+    """Find the one kept failure that an id, or the start of one, names."""
+    if not prefix.strip():
+        raise invalid("from: is empty", "Give the id that the hook named.")
+    ids = [id for id in _ids(folder) if id.startswith(prefix.strip())]
+    if len(ids) > 1:
+        raise GoldenfishError("ambiguous_id", f"{prefix!r} starts {len(ids)} ids: {' '.join(ids)}", "Give more of it.")
+    if not ids or not (failure := read_failure(folder, ids[0])):
+        raise GoldenfishError("not_found", f"no kept failure has the id {prefix[:80]!r}", "Give the log with --error.")
+    return failure
+
+
+def keep_failure(folder: Folder, failure: KeptFailure) -> None:
+    """Save it, and make room by dropping those that were met longest ago."""
+    disk.replace(folder.path(f"{FAILURES}/{failure.id}.json"), to_json(failure), durable=False)
+    files = folder.entries(FAILURES)
+    if len(files) > _MOST_KEPT:
+        oldest_first = sorted(files, key=lambda file: file.stat().st_mtime)
+        disk.remove_all(file.path for file in oldest_first[:-_MOST_KEPT])
+
+
+def drop_failure(folder: Folder, id: str) -> None:
+    disk.remove(folder.path(f"{FAILURES}/{id}.json"))
+
+
+def _ids(folder: Folder) -> list[str]:
+    names = (file.name.removesuffix(".json") for file in folder.entries(FAILURES) if file.name.endswith(".json"))
+    return sorted(filter(is_safe_id, names))

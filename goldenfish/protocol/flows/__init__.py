@@ -1,0 +1,1 @@
+"""The five flows: input, overflow, forgetting, recollection and learning."""

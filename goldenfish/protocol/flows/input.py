@@ -1,0 +1,96 @@
+"""Flow 1, input: an instruction becomes tasks in the Bubble, new or taken from the backlog."""
+
+from itertools import chain
+
+from goldenfish.core.errors import OutdatedError, refused
+from goldenfish.core.records.kinds import Task
+from goldenfish.protocol.bubble.plan import Plan, by_urgency, describe_cycle
+from goldenfish.protocol.flows.overflow import make_room, settle
+
+
+def add_task(plan: Plan, draft: Task, *, to_backlog: bool) -> tuple[Task, str, list[Task]]:
+    """Give the new task, the path of the file that it went to, and the tasks that overflowed."""
+    task = linked(plan, plan.workspace.new(draft))
+    if to_backlog or (task.parent and not plan.bubble.task(task.parent)):
+        return task, plan.workspace.save([task])[0].path, []
+    plan.bubble.put(task)
+    overflowed = make_room(plan)
+    path = settle(plan, overflowed)
+    return task, plan.workspace.bubble_path if plan.bubble.task(task.id) else path, overflowed
+
+
+def linked(plan: Plan, task: Task) -> Task:
+    """The task with whole ids for its parent and dependencies, once they are known to make sense."""
+    parent = plan.workspace.own(task.parent, "task").id if task.parent else None
+    if parent and not plan.get(parent):
+        raise refused(f"the parent {parent} has ended", "Add the task with no parent, or under an open one.")
+    task = task.but(parent=parent, after=list(dict.fromkeys(plan.workspace.own(id, "task").id for id in task.after)))
+    plan.check_links(task)
+    return task
+
+
+def take_task(plan: Plan, task: Task, *, start: bool) -> list[Task]:
+    """Bring a task into the Bubble if it is not there, with the subtasks that fit. Gives the tasks that overflowed."""
+    if start and (blockers := plan.blockers(task)):
+        raise refused(f"task {task.id} comes after {', '.join(blockers)}, still open", "Finish or drop that first.")
+    arriving = [] if plan.bubble.task(task.id) else _as_much_as_fits(plan, task)
+    return admit(plan, arriving, keeping=task.id, current=task.id if start else None)
+
+
+def _as_much_as_fits(plan: Plan, root: Task) -> list[Task]:
+    """A stored task and its most urgent free subtasks, each after its parent, up to a Bubble's worth."""
+    chosen: dict[str, Task] = {}
+    waiting = [root]
+    while waiting and len(chosen) < plan.workspace.config.bubble_capacity:
+        task = waiting.pop(0)
+        if task.id not in chosen and not plan.bubble.task(task.id) and (free := plan.free(task.id)):
+            chosen[task.id] = free
+            waiting = sorted([*waiting, *plan.children(task)], key=by_urgency)
+    return list(chosen.values())
+
+
+def admit(plan: Plan, arriving: list[Task], *, keeping: str | None, current: str | None) -> list[Task]:
+    """Lease stored tasks into the Bubble, and perhaps start one. Gives the tasks that overflowed."""
+    bubble = plan.bubble
+    for task in arriving:
+        bubble.put(plan.claims.leased(task))
+    arrived = {task.id for task in arriving}
+    if started := bubble.task(current):
+        if started.status != "active":
+            bubble.put(plan.workspace.revise(started, status="active"))
+        if started.holder:
+            arrived.add(started.id)
+        bubble.current = current
+    # A stored task that does not fit simply stays where it is.
+    left = make_room(plan, keeping=keeping)
+    overflowed = [task for task in left if task.id not in arrived or not plan.stored(task.id)]
+    if not plan.claims.wins(*(task.id for task in arriving if bubble.task(task.id))):
+        raise OutdatedError
+    settle(plan, overflowed, [task for task in bubble.tasks if task.id in arrived])
+    return overflowed
+
+
+def next_task(plan: Plan, *, to_take: bool = False) -> Task | None:
+    """The most urgent ready task: from the Bubble, or else from the backlog. A cycle that it passes is named.
+
+    One that is wanted `to_take` is passed over if another machine has just taken it.
+    """
+    passed_over, ready = [], None
+    for task in chain(_on_offer(plan), plan.walk_backlog()):
+        if not plan.is_ready(task):
+            passed_over.append(task)
+        elif not to_take or plan.bubble.task(task.id) or plan.claims.wins(task.id):
+            ready = task
+            break
+    for cycle in plan.cycles_among(passed_over):
+        plan.workspace.warn(f"{describe_cycle(cycle)}; see `fish doctor`")
+    return ready
+
+
+def _on_offer(plan: Plan) -> list[Task]:
+    """With a task in hand, one begun earlier is offered only if it is more urgent, or now only needs closing."""
+    tasks = sorted(plan.bubble.tasks, key=by_urgency)
+    current = plan.bubble.task(plan.bubble.current)
+    if not current:
+        return tasks
+    return [task for task in tasks if task.status == "pending" or task.finished or task.priority > current.priority]

@@ -1,0 +1,44 @@
+"""Flow 2, overflow: past the Bubble's capacity, the least important tasks move to the backlog."""
+
+from goldenfish.core.errors import refused
+from goldenfish.core.records.kinds import Task
+from goldenfish.core.records.time import seconds
+from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.gravel.leases import released
+
+
+def make_room(plan: Plan, *, keeping: str | None = None) -> list[Task]:
+    """Take tasks out of the Bubble until it fits, and give them. Nothing is written yet."""
+    bubble, capacity = plan.bubble, plan.workspace.config.bubble_capacity
+    anchored = [task for task in (bubble.task(bubble.current), bubble.task(keeping)) if task]
+    staying = {each.id for task in anchored for each in (task, *plan.ancestors(task))}
+    moved: list[Task] = []
+    while len(bubble.tasks) > capacity:
+        # Reversed, so that the newest comes first where the clock cannot tell.
+        movable = [task for task in reversed(bubble.tasks) if task.id not in staying]
+        if not movable:
+            message = f"no room: the Bubble holds {capacity} tasks, and the current task and its ancestors never move"
+            raise refused(message, "Finish or defer a task, or raise bubble.capacity in config.toml.")
+        moved += lift_out(plan, min(movable, key=lambda task: (task.priority, -seconds(task.created_at))))
+    return moved
+
+
+def lift_out(plan: Plan, task: Task) -> list[Task]:
+    """Take a task and its subtasks out of the Bubble."""
+    leaving = [each for each in plan.subtree(task) if plan.bubble.task(each.id)]
+    plan.bubble.remove(*(each.id for each in leaving))
+    return leaving
+
+
+def settle(plan: Plan, leaving: list[Task], taken: list[Task] | None = None) -> str:
+    """Store the tasks that leave the Bubble, and the leases of those that were taken into it.
+
+    Gives the path of the tasks that went to the backlog, or else the Bubble's.
+    """
+    workspace = plan.workspace
+    records = [released(workspace, task) for task in leaving] + (taken or [])
+    saved = []
+    if records:
+        saved = workspace.save(records, also_after=plan.claims.revisions_elsewhere(each.id for each in records))
+    workspace.bubble.active_at = workspace.stamp  # this renews the agent's leases, even where no task has moved
+    return saved[0].path if leaving else workspace.bubble_path

@@ -1,0 +1,1 @@
+"""The Gravel Cache: the backlog, context pages and snapshots."""

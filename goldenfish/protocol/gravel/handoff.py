@@ -1,0 +1,153 @@
+"""What a recorded handoff holds. Every text in it has been redacted, and is on one line."""
+
+import re
+from collections.abc import Container, Iterator
+from dataclasses import field
+from typing import Any, Self, get_args, get_origin
+
+from goldenfish.core.records.values import Json, Value
+
+# In bytes, so that Japanese needs fewer characters. A shorter request, such as "yes, go on", names no work.
+_SHORTEST_REQUEST = 30
+
+# How a command ended. `QUIET` is for one whose exit status was lost, and whose output shows no failure.
+PASSED, FAILED, QUIET, UNKNOWN = "passed", "failed", "quiet", "unknown"
+
+
+class _Part(Value):
+    @classmethod
+    def from_json(cls, body: Any) -> Self:
+        """Keep the fields that have the right type, since a snapshot may have been edited or come with a clone."""
+        given = body if isinstance(body, dict) else {}
+        wanted = {name: spec.type for name, spec in cls.field_specs.items() if name in given}
+        found = {name: _as(kind, given[name]) for name, kind in wanted.items()}
+        return cls(**{name: value for name, value in found.items() if value is not None})
+
+    def as_json(self) -> Json:
+        return {name: value for name, value in super().as_json().items() if value}
+
+
+def _as(kind: Any, value: Any) -> Any:
+    """Give the value as one of this type, or None if it is something else."""
+    if get_origin(kind) is list:
+        items = (_as(get_args(kind)[0], item) for item in value) if isinstance(value, list) else ()
+        return [item for item in items if item is not None]
+    if issubclass(kind, _Part):
+        return kind.from_json(value)
+    return value if type(value) is kind else None
+
+
+class Run(_Part):
+    """A check, or another command that failed."""
+
+    command: str = ""
+    outcome: str = UNKNOWN
+    # The line that names its failure.
+    error: str = ""
+    # What it checks, such as "test" or "lint", and the paths or names to which it was narrowed.
+    checks: list[str] = field(default_factory=list)
+    targets: list[str] = field(default_factory=list)
+    was_edited_since: bool = False
+    passes_since: int = 0
+
+
+class Item(_Part):
+    """One line of the harness's own plan."""
+
+    key: str = ""
+    title: str = ""
+    status: str = "pending"
+
+
+class Handoff(_Part):
+    harness: str = ""
+    session: str = ""
+    agent: str = ""
+    # The key of the worktree that it ran in.
+    worktree: str = ""
+    # When the session was last at work, in seconds, and how many bytes of its transcript this accounts for.
+    active_at: float = 0.0
+    offset: int = 0
+    # The first and the last request that name some work, and the short ones since.
+    goal: str = ""
+    request: str = ""
+    remarks: list[str] = field(default_factory=list)
+    plan: list[Item] = field(default_factory=list)
+    # The latest edited first.
+    files: list[str] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    last_word: str = ""
+    # Whether the user has spoken since the last word.
+    awaits_answer: bool = False
+    # The tasks that it is about. Once they have all ended, it is no longer shown.
+    task_ids: list[str] = field(default_factory=list)
+
+    @property
+    def has_work(self) -> bool:
+        return bool(self.files or self.plan or self.runs)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.has_work or self.request or self.remarks or self.last_word)
+
+    @property
+    def is_trivial(self) -> bool:
+        """Whether nothing was asked or done, as in a session that only said hello."""
+        return not (self.has_work or self.request)
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it says both what was wanted and what was done. "Go on" does not, and nor does a mere question."""
+        return bool(self.request) and bool(self.files or self.plan)
+
+
+def names_work(request: str) -> bool:
+    return len(request.encode()) >= _SHORTEST_REQUEST
+
+
+# A recorded handoff in words, for the brief and for the commands that show a snapshot.
+
+
+GOAL, REQUEST, THEN, PLAN, EDITED = "Goal", "Last request", "Then the user said", "Plan", "Edited"
+CHECKS, FAILING = "Checks", "Still failing"
+LAST_WORD, EARLIER_WORD = "The agent's last word", "The agent's last word, before that request"
+
+_MOST_FILES = 12
+_OUTCOMES = {PASSED: "passed", FAILED: "failed", QUIET: "showed no failure"}
+_PLAN_MARKS = {"done": "done", "active": "in progress"}
+_ABSOLUTE = r"[/~]|[A-Za-z]:[/\\]"
+
+
+def lines_of(handoff: Handoff, listed_tasks: Container[str] = ()) -> Iterator[tuple[str, str]]:
+    """Give each line's label and text. Items of the plan whose titles are `listed_tasks` are left out."""
+    plan = [item for item in handoff.plan if item.title not in listed_tasks]
+    remarks = " / ".join(handoff.remarks)
+    lines = [
+        (GOAL, handoff.goal if handoff.goal != handoff.request else ""),
+        (REQUEST, handoff.request or remarks),
+        (THEN, remarks if handoff.request else ""),
+        (PLAN, "; ".join(f"[{_PLAN_MARKS.get(item.status, 'to do')}] {item.title}" for item in plan)),
+        (EDITED, file_names(handoff)),
+        (CHECKS, "; ".join(_check(run) for run in handoff.runs if run.outcome != FAILED)),
+        *((FAILING, _failure(run)) for run in reversed(handoff.runs) if run.outcome == FAILED),
+        (EARLIER_WORD if handoff.awaits_answer else LAST_WORD, handoff.last_word),
+    ]
+    return ((label, text) for label, text in lines if text)
+
+
+def file_names(handoff: Handoff, most: int = _MOST_FILES) -> str:
+    """The project's files come first. One that lies elsewhere is named by its folder and itself."""
+    inside = [path for path in handoff.files if not re.match(_ABSOLUTE, path)]
+    outside = ["/".join(["…", *re.split(r"[/\\]", path)[-2:]]) for path in handoff.files if path not in inside]
+    names = [*inside, *outside]
+    return ", ".join(names[:most]) + (", and more" if names[most:] else "")
+
+
+def _check(run: Run) -> str:
+    outcome = _OUTCOMES.get(run.outcome, "has no known result")
+    return f"`{run.command}` {outcome}{', before later edits' if run.was_edited_since else ''}"
+
+
+def _failure(run: Run) -> str:
+    since = " (not run again since later edits)" if run.was_edited_since else ""
+    return f"`{run.command}` failed{since}{': ' if run.error else ''}{run.error}"

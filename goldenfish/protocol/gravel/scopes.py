@@ -1,0 +1,123 @@
+"""Scopes: named, nesting places for memories. The store is the workspace, `a` a channel, and `a/b` a thread."""
+
+from collections.abc import Sequence
+
+from goldenfish.core.errors import GoldenfishError, invalid, refused
+from goldenfish.core.records.kinds import Record, Scope, is_ended_task, with_parents
+from goldenfish.core.records.time import seconds
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import lapse
+from goldenfish.search.keys import key
+from goldenfish.store.folder import LIVE_PATH
+
+
+def scope_name(typed: str) -> str:
+    parts = [part.strip() for part in typed.strip().strip("/").split("/")]
+    if not all(parts) or {".", ".."} & {*parts} or len(typed) > 160 or not typed.isprintable():
+        raise invalid(f"scope: {typed[:160]!r} is not a scope name", "Write it as backend, or backend/login-bug.")
+    return "/".join(parts)
+
+
+def channel_of(name: str | None) -> str | None:
+    return name.partition("/")[0] if name else None
+
+
+def is_within(name: str | None, scope: str) -> bool:
+    return bool(name) and scope in with_parents(name or "")
+
+
+def registered(workspace: Workspace, name: str) -> Scope | None:
+    return max(workspace.scopes(name), key=lambda scope: seconds(scope.updated_at), default=None)
+
+
+def path_of(workspace: Workspace, scope: Scope) -> str:
+    stored = workspace.stored.get(scope.id)
+    return stored.head.path if stored else LIVE_PATH
+
+
+def find_scope(workspace: Workspace, typed: str) -> Scope:
+    """A scope by name. One that only records carry, as in a fresh clone, counts too."""
+    name = scope_name(typed)
+    if scope := registered(workspace, name):
+        return scope
+    if name in workspace.with_shared.values("scope"):
+        return workspace.new(Scope(name=name))
+    raise GoldenfishError("not_found", f"there is no scope {name!r}", f"Make it with `fish scope new {name}`.")
+
+
+def require_open(workspace: Workspace, scope: Scope) -> None:
+    for each in filter(None, [scope, *(registered(workspace, parent) for parent in with_parents(scope.name)[1:])]):
+        if each.status == "closed" or lapse(each, workspace.now):
+            state = f"merged into {each.merged_into}" if each.merged_into else lapse(each, workspace.now) or "closed"
+            raise refused(f"the scope {each.name} is {state}", f"`fish scope new {each.name}` opens it again.")
+
+
+def missing_parents(workspace: Workspace, name: str) -> list[Scope]:
+    return [
+        workspace.new(Scope(name=parent))
+        for parent in reversed(with_parents(name)[1:])
+        if not registered(workspace, parent)
+    ]
+
+
+def descendants(workspace: Workspace, name: str) -> list[Scope]:
+    return [scope for scope in workspace.scopes() if scope.name != name and is_within(scope.name, name)]
+
+
+def save(
+    workspace: Workspace, scopes: list[Scope], *, moves: Sequence[tuple[Record, str]] = (), closed: Sequence[Scope] = ()
+) -> dict[str, str]:
+    """Write `scopes`, give records their new scope in whichever layer they are, and last write the `closed` ones.
+
+    The live store gets its part first, as one transaction. Gives the path of each of `scopes`, by its id.
+    """
+    moved = [workspace.revise(record, scope=name) for record, name in moves]
+    shared = {record.id: record for record in moved if workspace.is_shared(record.id)}
+    _share(workspace, [*scopes, *closed], [*shared.values()])
+    paths = {revision.id: revision.path for revision in workspace.save(scopes)}
+    in_bubble = {record.id for record in workspace.bubble.records()}
+    workspace.save(record for record in moved if record.id not in in_bubble and record.id not in shared)
+    for record in moved:
+        if record.id in in_bubble:
+            workspace.bubble.put(record)
+    workspace.save(closed)
+    return paths
+
+
+def _share(workspace: Workspace, scopes: list[Scope], notes: list[Record]) -> None:
+    """Shared notes need the server. Scopes do not, since a later sync sends whichever it lacks."""
+    if notes:
+        workspace.change_shared_notes([*scopes, *notes])
+    elif scopes:
+        workspace.live.share_scopes(scopes, workspace.agent)
+
+
+def merge(workspace: Workspace, source: Scope, target: Scope) -> list[str]:
+    """Move all that is in one scope into another, children and all. Gives the ids moved."""
+    if is_within(target.name, source.name):
+        raise refused(f"{target.name} is {source.name} itself, or lies inside it", "Merge it into another scope.")
+    require_open(workspace, target)
+
+    def renamed(name: str) -> str:
+        return target.name + name.removeprefix(source.name)
+
+    children = descendants(workspace, source.name)
+    arrivals = [
+        workspace.new(Scope(name=renamed(child.name), type=child.type))
+        for child in children
+        if not registered(workspace, renamed(child.name))
+    ]
+    related = [
+        name for name in dict.fromkeys(target.related + source.related) if name not in (source.name, target.name)
+    ]
+    records = [entry.record for entry in workspace.with_shared.having(key("scope", source.name))]
+    # A summary would displace the target's own, and an ended task is final.
+    moving = [record for record in records if record.kind != "summary" and not is_ended_task(record)]
+    if is_within(workspace.bubble.scope, source.name):
+        workspace.bubble.scope = renamed(workspace.bubble.scope or "")
+    closed = [
+        workspace.revise(scope, status="closed", merged_into=renamed(scope.name)) for scope in (source, *children)
+    ]
+    moves = [(record, renamed(record.scope or "")) for record in moving]
+    save(workspace, [*arrivals, workspace.revise(target, related=related)], moves=moves, closed=closed)
+    return [record.id for record in moving]

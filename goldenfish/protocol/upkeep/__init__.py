@@ -1,0 +1,1 @@
+"""Changing what is stored: importing, editing, erasing, moving and consolidating."""

@@ -1,0 +1,273 @@
+"""What the store has gained, changed and retired since a git commit, or between two."""
+
+from dataclasses import field
+
+from goldenfish.core.errors import GoldenfishError, refused
+from goldenfish.core.records.kinds import Record, Tombstone
+from goldenfish.core.records.revisions import by_id
+from goldenfish.core.records.values import Json, Result, to_json
+from goldenfish.core.text.fitting import one_line
+from goldenfish.protocol.brief.layout import describe
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.catalog import sources_of
+from goldenfish.search.entry import Entry
+from goldenfish.search.keys import ERASED, Selection
+from goldenfish.store import formats
+from goldenfish.store.folder import is_record_file
+from goldenfish.store.git import Worktree
+from goldenfish.store.store import USUAL_TRUNKS
+
+# A diff as Markdown for a pull request. Stored text is escaped, so that it stays text there.
+
+
+_LONGEST_LINE = 400
+# Of a long value, so much is shown of what comes before its first difference.
+_LEAD_IN = 60
+_MARKDOWN_ESCAPES = str.maketrans({sign: "\\" + sign for sign in "\\`*[]<@"})
+_WHY_PINS_MATTER = "These enter the prompt of every agent in every session, so read them as you would code."
+
+
+def as_markdown(heading: str, pinned: list[Record], groups: dict[str, list[Record]], fields: dict[str, Json]) -> str:
+    """`fields` has the old and new values of each changed record, by its id."""
+    sections = []
+    if pinned:  # they are shown whole, since what is cut off would be obeyed all the same
+        lines = "\n".join(_line(record, longest=None) for record in pinned)
+        sections.append(f"### Pinned ({len(pinned)})\n\n{_WHY_PINS_MATTER}\n\n{lines}")
+    for name, records in groups.items():
+        if records:
+            lines = "\n".join(_line(record) + _old_and_new(fields.get(record.id, {})) for record in records)
+            sections.append(f"### {name.capitalize()} ({len(records)})\n\n{lines}")
+    return "\n\n".join([f"## {_escaped(heading)}", *(sections or ["None."])])
+
+
+def _line(record: Record, longest: int | None = _LONGEST_LINE) -> str:
+    id = _as_code(record.id)
+    if record.kind == "tombstone":
+        return f"- {id} was erased"
+    text = one_line(describe(record))
+    why = f" (superseded by {_as_code(record.superseded_by)})" if record.superseded_by else ""
+    why += f" (forgotten: {_escaped(record.forgotten_reason)})" if record.forgotten_reason else ""
+    return f"- **{record.kind}** {id} {_escaped(_clipped(text, longest) if longest else text)}{why}"
+
+
+def _old_and_new(fields: Json) -> str:
+    lines = []
+    for name, values in fields.items():
+        old, new = _as_text(values["old"]), _as_text(values["new"])
+        is_long = max(len(old), len(new)) > _LONGEST_LINE
+        start = max(0, _first_difference(old, new) - _LEAD_IN) if is_long else 0
+        lines.append(f"\n  - {_escaped(name)}: {_value(old, start)} → {_value(new, start)}")
+    return "".join(lines)
+
+
+def _first_difference(old: str, new: str) -> int:
+    pairs = enumerate(zip(old, new, strict=False))
+    return next((place for place, (ours, theirs) in pairs if ours != theirs), min(len(old), len(new)))
+
+
+def _as_text(value: object) -> str:
+    if value is None:
+        return ""
+    return one_line(value if isinstance(value, str) else to_json(value).decode())
+
+
+def _value(text: str, start: int) -> str:
+    if not text:
+        return "*none*"
+    return ("…" if start else "") + _escaped(_clipped(text[start:], _LONGEST_LINE))
+
+
+def _clipped(text: str, longest: int) -> str:
+    return text if len(text) <= longest else text[:longest] + "…"
+
+
+def _as_code(id: str) -> str:
+    """A backtick cannot be escaped in a code span, and would end it."""
+    return f"`{one_line(id).replace('`', '')}`"
+
+
+def _escaped(text: str) -> str:
+    return one_line(text).translate(_MARKDOWN_ESCAPES)
+
+
+# What the store has gained, changed and retired since a git commit, or between two.
+
+
+# They change with every revision, or only a program reads them.
+_NOT_COMPARED = ("rev", "updated_at", "author", "commit", "anchors", "imported", "relearned", "bubble", "recorded")
+
+
+class Changes(Result):
+    """Each item has `id`, `kind` and `title`. A changed one also has `fields`, with each one's `old` and `new` value.
+
+    `pinned` repeats those of the added and the changed that are in every brief. `head` is the end of a range.
+    """
+
+    base: str
+    head: str | None = None
+    markdown: str = ""
+    added: list[Json] = field(default_factory=list)
+    changed: list[Json] = field(default_factory=list)
+    retired: list[Json] = field(default_factory=list)
+    pinned: list[Json] = field(default_factory=list)
+
+
+def changes_since(workspace: Workspace, ref: str | None) -> Changes:
+    """Compare the working tree, or the end of a range `A..B`, with the commit at which it left the start."""
+    worktree = workspace.store.worktree
+    if not worktree:
+        raise refused("this store is not in a git repository", "Run `git init` first, or use `fish list --since DATE`.")
+    if complaint := worktree.complaint():
+        raise GoldenfishError("io_error", complaint, "Run it again once `git status` works here.")
+    start, head = _ends(ref)
+    end = _commit_of(worktree, head) if head else None
+    base, commit = _base(workspace, worktree, start, end)
+    before = _entries_at(workspace, worktree, commit) if commit else {}
+    now = _without_erased(workspace, _entries_at(workspace, worktree, end)) if end else _tracked_entries(workspace)
+    groups = _grouped(before, now | _erased_without_trace(workspace, before, now))
+    fields = _changed_fields(workspace, [record.id for record in groups["changed"]], before, now)
+    pinned = [record for record in (*groups["added"], *groups["changed"]) if record.pinned]
+    return Changes(
+        base=base,
+        head=head,
+        markdown=as_markdown(f"Memory changes {f'in {head} ' if head else ''}since {base}", pinned, groups, fields),
+        added=_items(groups["added"]),
+        changed=[item | {"fields": fields[item["id"]]} for item in _items(groups["changed"])],
+        retired=_items(groups["retired"]),
+        pinned=_items(pinned),
+    )
+
+
+def _items(records: list[Record]) -> list[Json]:
+    return [{"id": record.id, "kind": record.kind, "title": record.headline()} for record in records]
+
+
+def _ends(ref: str | None) -> tuple[str | None, str | None]:
+    """As in git, a side of a range that is left out is HEAD. No name of a branch has two dots in a row."""
+    if not ref or ".." not in ref:
+        return ref, None
+    start, _, head = ref.partition("..." if "..." in ref else "..")
+    return start or "HEAD", head or "HEAD"
+
+
+def _without_erased(workspace: Workspace, entries: dict[str, Entry]) -> dict[str, Entry]:
+    """Git's history keeps what has since been erased from this store, and a diff must not repeat it."""
+    erased = {id for id, entry in workspace.stored.get_many(entries).items() if entry.is_erased}
+    return {
+        entry.id: entry.showing(Tombstone(id=entry.id)) if entry.id in erased else entry
+        for entry in workspace.stored.reconciler.reconciled(list(entries.values()), workspace.stored.own)
+    }
+
+
+def _changed_fields(
+    workspace: Workspace, ids: list[str], before: dict[str, Entry], now: dict[str, Entry]
+) -> dict[str, Json]:
+    """A revision that has left its record's history may have gone because it quoted an erased text, so is not shown."""
+    has_erasures = _has_erasures(workspace, now)
+    found: dict[str, Json] = {id: {} for id in ids}
+    for id in ids:
+        if has_erasures and all(revision.key != before[id].head.key for revision in now[id].revisions):
+            continue
+        old, new = before[id].record.as_json(), now[id].record.as_json()
+        names = [name for name in new | old if name not in _NOT_COMPARED and old.get(name) != new.get(name)]
+        found[id] = {name: {"old": old.get(name), "new": new.get(name)} for name in names}
+    return found
+
+
+def _has_erasures(workspace: Workspace, now: dict[str, Entry]) -> bool:
+    here = workspace.stored.count(Selection(having=[[ERASED]], without=[]))
+    return here > 0 or any(entry.is_erased for entry in now.values())
+
+
+def _tracked_entries(workspace: Workspace) -> dict[str, Entry]:
+    entries = workspace.stored.find(Selection(without=[]))
+    return {
+        entry.id: entry for entry in entries if any(workspace.store.is_tracked(each.path) for each in entry.revisions)
+    }
+
+
+def _erased_without_trace(workspace: Workspace, before: dict[str, Entry], now: dict[str, Entry]) -> dict[str, Entry]:
+    """Of the records that have gone and left no tombstone, those whose old text must not be shown.
+
+    Erasing deletes generated summaries, and which text one of them repeated can no longer be told.
+    """
+    gone = {id: entry for id, entry in before.items() if id not in now}
+    has_erasures = _has_erasures(workspace, now)
+    return {
+        entry.id: entry.showing(Tombstone(id=entry.id))
+        for entry in _without_erased(workspace, gone).values()
+        if entry.is_erased or (has_erasures and sources_of(entry.head))
+    }
+
+
+def _grouped(before: dict[str, Entry], now: dict[str, Entry]) -> dict[str, list[Record]]:
+    groups: dict[str, list[Record]] = {"added": [], "changed": [], "retired": []}
+    for id in now | before:
+        old, new = before.get(id), now.get(id)
+        if new and _is_live(new):
+            if not old:
+                groups["added"].append(new.record)
+            elif old.head.sum != new.head.sum:
+                groups["changed"].append(new.record)
+        elif old and _is_live(old):
+            # An ended task's stub has no words to show, and a deleted record has nothing at all.
+            groups["retired"].append(new.record if new and (new.is_erased or new.record.parts()) else old.record)
+    for records in groups.values():
+        records.sort(key=lambda record: (record.kind, record.created_at or "", record.id))
+    return groups
+
+
+def _is_live(entry: Entry) -> bool:
+    return not entry.is_erased and not entry.record.has_ended()
+
+
+def _base(workspace: Workspace, worktree: Worktree, ref: str | None, end: str | None) -> tuple[str, str | None]:
+    """The name to compare with, and the commit at which `end`, or else HEAD, left it. None before the first commit."""
+    name, tip = (ref, None) if ref else _trunk(workspace, worktree)
+    if not ref and not worktree.commit and not tip:
+        return name, None
+    commit = tip or _commit_of(worktree, name)
+    fork = worktree.ask("merge-base", commit, end or "HEAD")
+    if ref and not end and fork == worktree.commit != commit:
+        workspace.warn(f"{ref} is ahead of this commit; `fish diff ..{ref}` shows what it would bring")
+    if not fork and worktree.ask("rev-parse", "--is-shallow-repository") == "true":
+        workspace.warn(
+            f"this clone is too shallow to tell where {name} was left, so its own later changes show reversed"
+        )
+    return name, fork or commit
+
+
+def _trunk(workspace: Workspace, worktree: Worktree) -> tuple[str, str | None]:
+    """Its name and its commit. Given the name alone, git would prefer a tag."""
+    trunks = [workspace.config.git_trunk] if workspace.config.git_trunk else list(USUAL_TRUNKS)
+    for place, remote in (("heads", ""), ("remotes", "origin/")):
+        for trunk in trunks:
+            if commit := _commit_if_any(worktree, f"refs/{place}/{remote}{trunk}"):
+                return remote + trunk, commit
+    return trunks[0], None
+
+
+def _commit_if_any(worktree: Worktree, name: str) -> str | None:
+    return worktree.ask("rev-parse", "-q", "--verify", "--end-of-options", f"{name}^{{commit}}")
+
+
+def _commit_of(worktree: Worktree, name: str) -> str:
+    if commit := _commit_if_any(worktree, name):
+        return commit
+    hint = "Name one, as in `fish diff REF` or `fish diff A..B`."
+    raise GoldenfishError("not_found", f"git knows no commit or branch {name!r}", hint)
+
+
+def _entries_at(workspace: Workspace, worktree: Worktree, commit: str) -> dict[str, Entry]:
+    prefix = workspace.store.place_in_project + "/"
+    listing = (worktree.run("ls-tree", "-r", "-z", commit, "--", prefix) or b"").decode(errors="replace")
+    rows = [row.partition("\t") for row in listing.split("\0") if row.startswith("100")]
+    blobs = {path: about.split()[2] for about, _, name in rows if is_record_file(path := name.removeprefix(prefix))}
+    output = worktree.run("cat-file", "--batch", feed="".join(f"{blob}\n" for blob in blobs.values()).encode()) or b""
+    revisions, position = [], 0
+    for path in blobs:
+        start = output.index(b"\n", position) + 1
+        end = start + int(output[position:start].split()[-1])
+        revisions += formats.parse(path, output[start:end]).revisions
+        position = end + 1
+    return {id: Entry(group) for id, group in by_id(revisions).items()}

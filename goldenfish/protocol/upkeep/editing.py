@@ -1,0 +1,228 @@
+"""Changing a record that exists: setting its fields, and joining its rival revisions."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import orjson
+
+from goldenfish.core.errors import invalid, refused
+from goldenfish.core.records.decode import decode
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import KNOWLEDGE, Record, Task, is_ended_task
+from goldenfish.core.records.revisions import check_storable
+from goldenfish.core.records.time import parse_when, seconds, stamp
+from goldenfish.core.records.values import Json, to_json
+from goldenfish.protocol.bubble.notes import note_content
+from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.castle.anchors import anchor, confirmed
+from goldenfish.protocol.castle.discarded import DISCARDED
+from goldenfish.protocol.castle.knowledge import forerunners_closed
+from goldenfish.protocol.flows.input import linked
+from goldenfish.protocol.gravel.scopes import scope_name
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import Entry, lapse, without_supersession
+
+FIXED_FIELDS = (
+    "id",
+    "kind",
+    "rev",
+    "updated_at",
+    "anchors",
+    "extra",
+    "page",
+    "seq",
+    "prev",
+    "sum",
+    "imported",
+    "relearned",
+)
+
+
+def joined(entry: Entry) -> Json:
+    """The record's fields. With rivals, each field that only a rival changed takes the rival's value."""
+    body = entry.record.as_json()
+    for base, theirs in _rivals(entry):
+        body |= {name: theirs.get(name) for name in {*theirs, *base} if body.get(name) == base.get(name)}
+    return {name: value for name, value in body.items() if value is not None}
+
+
+def _disputed(entry: Entry, body: Json) -> list[str]:
+    """The fields in which a rival's change did not survive the joining."""
+    changed = {
+        (name, to_json(value))
+        for base, theirs in _rivals(entry)
+        for name, value in theirs.items()
+        if value != base.get(name)
+    }
+    return sorted({name for name, value in changed if name not in FIXED_FIELDS and value != to_json(body.get(name))})
+
+
+def _rivals(entry: Entry) -> Iterator[tuple[Json, Json]]:
+    """For each rival of the first head: the state at which they parted, if that is still stored, and its own."""
+    for rival in entry.heads[1:]:
+        common = [each for each in entry.revisions if each.sum in entry.head.prev and each.sum in rival.prev]
+        base = max(common, key=lambda each: each.record.rev).record.as_json() if common else {}
+        yield base, rival.record.as_json()
+
+
+def edit(workspace: Workspace, entry: Entry, changes: Json) -> tuple[Record, str]:
+    """Set fields, or unset those whose value is None. Gives the record and its path."""
+    if entry.in_bubble and (stored := workspace.stored.get(entry.id)) and len(stored.heads) > 1:
+        entry = stored  # so that the edit joins its rivals
+    before, body = entry.record, joined(entry)
+    if lost := [name for name in _disputed(entry, body) if name not in changes]:
+        history = f"`fish show {entry.id} --history` has the other"
+        workspace.warn(f"both sides changed {', '.join(lost)}, and the newer won; {history}")
+    record = _with_anchors(workspace, before, _with_changes(workspace, before, body, changes), changes)
+    if isinstance(before, Task) and isinstance(record, Task):
+        record = _checked_task(workspace, before, record)
+    if record == before and len(entry.heads) == 1:
+        return before, entry.head.path
+    if isinstance(before, Task):  # the backlog keeps no history, from which a later import could tell this edit
+        was = {name: short_hash(getattr(before, name)) for name in changes if name in before.field_names}
+        record.imported = was | before.imported
+    return _saved(workspace, before, record)
+
+
+def changed(workspace: Workspace, record: Record, changes: Json) -> Record:
+    """Give a record that is not stored yet, with some fields set or unset."""
+    return _with_anchors(workspace, record, _with_changes(workspace, record, record.as_json(), changes), changes)
+
+
+def _with_changes(workspace: Workspace, before: Record, body: Json, changes: Json) -> Record:
+    for name, value in changes.items():
+        if name in FIXED_FIELDS or (name not in before.field_names and name not in body):
+            settable = ", ".join(each for each in before.field_names if each not in FIXED_FIELDS)
+            message = f"{name}: is not a field of a {before.kind} that can be edited"
+            raise invalid(message, f"The fields are {settable}.")
+        body[name] = None if value is None else _typed(workspace, before, name, value)
+    record = decode({name: value for name, value in body.items() if value is not None})
+    if any(value is not None for value in changes.values()):
+        check_storable(record.kind, vars(record))
+    return record
+
+
+def _with_anchors(workspace: Workspace, before: Record, record: Record, changes: Json) -> Record:
+    """New files are anchored. Rewording a record confirms that it holds for its code as that now is."""
+    if "files" in changes:
+        files, anchors = anchor(workspace.store, record.files)
+        return record.but(files=files, anchors=anchors)
+    if record.anchors and record.parts() != before.parts():
+        return record.but(**confirmed(workspace.store.project, record))
+    return record
+
+
+def _saved(workspace: Workspace, before: Record, record: Record) -> tuple[Record, str]:
+    forerunner = record.supersedes if record.supersedes != before.supersedes else None
+    if forerunner:
+        record.supersedes = workspace.own(forerunner).id
+    record = workspace.revise(record)
+    path = workspace.update(record, joining=True)
+    if forerunner:
+        workspace.save(forerunners_closed(workspace, [record.but(created_at=workspace.stamp)]))
+    return record, path
+
+
+def _typed(workspace: Workspace, record: Record, name: str, value: Any) -> Any:
+    """A value from the command line, which is all text, as its field wants it."""
+    spec = record.field_specs.get(name)
+    if spec and "time" in spec.metadata:
+        return stamp(parse_when(value, name, workspace.time))
+    if not isinstance(value, str):
+        return value
+    if not value.strip():
+        raise invalid(f"{name}: is empty", f"To remove it, use --unset {name}.")
+    if spec and spec.default_factory in (list, dict) and value.lstrip()[0] in "[{":
+        try:
+            return orjson.loads(value)
+        except orjson.JSONDecodeError as error:
+            raise invalid(f"{name}: not valid JSON: {error.msg}", f"""Write it as {name}='["a", "b"]'.""") from None
+    if name in ("tags", "entities", "files", "after") and "," in value:
+        raise invalid(f"{name}: a list is written as JSON", f"""Write it as {name}='["a", "b"]'.""")
+    if name == "scope":
+        return scope_name(value)
+    return note_content(value) if name == "content" else value
+
+
+def _checked_task(workspace: Workspace, before: Task, task: Task) -> Task:
+    if task.status != before.status or not before.is_open:
+        raise refused(
+            "a task's status is not edited, and an ended task is final", "Use `fish task start|done|drop ID`."
+        )
+    return linked(Plan(workspace), task) if (task.parent, task.after) != (before.parent, before.after) else task
+
+
+# Ending a record's validity by hand, and undoing that. Either way its history is kept.
+
+
+def forgotten(workspace: Workspace, entries: list[Entry], reason: str | None) -> list[Record]:
+    """The next revision of each record that is not yet forgotten. A task can go only with its open subtasks."""
+    entries = [entry for entry in entries if not entry.record.forgotten_at]
+    going = {entry.id for entry in entries}
+    if tasks := [entry.record for entry in entries if isinstance(entry.record, Task)]:
+        plan = Plan(workspace)
+        for task in tasks:
+            if any(child.id not in going for child in plan.children(task)):
+                raise refused(f"task {task.id} has open subtasks", f"`fish task drop {task.id}` ends them all.")
+    return [workspace.revise(entry.record, forgotten_at=workspace.stamp, forgotten_reason=reason) for entry in entries]
+
+
+def forget(workspace: Workspace, entry: Entry, reason: str | None) -> tuple[Record, str]:
+    """What is forgotten leaves the Bubble, and its history is kept in Gravel."""
+    if entry.record.forgotten_at:
+        return entry.record, entry.head.path
+    (record,) = forgotten(workspace, [entry], reason)
+    return record, move_out_of_bubble(workspace, record)
+
+
+def move_out_of_bubble(workspace: Workspace, record: Record) -> str:
+    """Store a record for good. If it was a shared note, it stops being one."""
+    if workspace.is_shared(record.id):
+        workspace.change_shared_notes(leaving=[record.id])
+    path = workspace.save([record])[0].path
+    if workspace.bubble.holds(record.id):
+        workspace.bubble.remove(record.id)
+    return path
+
+
+def restorable(entries: list[Entry], *, only_forgotten: bool) -> list[Entry]:
+    """Of what some filters matched, the records that `restored` should be given."""
+    wanted = [
+        entry for entry in entries if entry.record.forgotten_at or entry.origin is DISCARDED or not only_forgotten
+    ]
+    return [entry for entry in wanted if not is_ended_task(entry.record)]
+
+
+def restored(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+    """The next revision of each record that is not valid."""
+    return [workspace.revise(record) for entry in entries if (record := _made_valid(workspace, entry))]
+
+
+def _made_valid(workspace: Workspace, entry: Entry) -> Record | None:
+    """Undo a forgetting; or, for a record that was not forgotten, whatever else ended its validity."""
+    record = entry.record
+    if is_ended_task(record):
+        raise refused(f"task {record.id} has ended, which is final", "Add a new task for any further work.")
+    if record.forgotten_at or entry.origin is DISCARDED:
+        return record.but(forgotten_at=None, forgotten_reason=None)
+    if not (record.superseded_by or lapse(record, workspace.now)):
+        return None
+    record = without_supersession(record, entry.revisions)
+    return record.but(valid_until=None) if seconds(record.valid_until) <= workspace.now else record
+
+
+# Putting records in every brief, and taking them out. These give the next revisions, for the caller to write.
+
+
+def pinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+    for entry in entries:
+        if entry.record.kind not in KNOWLEDGE:
+            hint = "Only a fact, a fix, a decision or a recipe can be pinned. Learn it as one of those."
+            raise refused(f"{entry.id} is a {entry.record.kind}", hint)
+        if lapsed := lapse(entry.record, workspace.now):
+            workspace.warn(f"{entry.id} is {lapsed}, so no brief will have it until `fish restore {entry.id}`")
+    return [workspace.revise(entry.record, pinned=True) for entry in entries if not entry.record.pinned]
+
+
+def unpinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+    return [workspace.revise(entry.record, pinned=False) for entry in entries if entry.record.pinned]

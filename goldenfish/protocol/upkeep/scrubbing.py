@@ -1,0 +1,335 @@
+"""Blanking an erased record's words where Bubbles, other records and unreadable lines have quoted them."""
+
+import re
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any
+
+import orjson
+
+from goldenfish.core.records.ids import is_safe_id
+from goldenfish.core.records.kinds import KNOWLEDGE, Fix, Record, Snapshot, Task
+from goldenfish.core.records.revisions import Revision, heads
+from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.text.prose import plain, sentences
+from goldenfish.core.text.rewriting import change_texts, with_texts_changed
+from goldenfish.protocol.castle.inbox import (
+    Inbox,
+    KeptFailure,
+    all_failures,
+    changing_inbox,
+    drop_failure,
+    read_failure,
+)
+from goldenfish.protocol.gravel.drafts import read_drafts, remove_draft, write_draft
+from goldenfish.protocol.gravel.handoff import Handoff
+from goldenfish.protocol.gravel.summarizer import SEPARATOR
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import Entry
+from goldenfish.search.keys import Selection
+from goldenfish.store import disk
+from goldenfish.store.bubbles import bubble_files, read_bubble
+from goldenfish.store.contents import Contents
+from goldenfish.store.erasures import ERASED_MARK, NAMES
+from goldenfish.store.proposals import Proposal
+from goldenfish.store.state import KINDS, OUTBOXES, SET_ASIDE, WATCHLISTS
+
+# Finding an erased record's words where other text has copied them.
+
+
+# Shorter texts are too likely to stand elsewhere by chance. The count is of bytes, so Japanese needs fewer characters.
+_SHORTEST_QUOTE = 8
+# A lesser field, such as the solution "npm install", may well be other people's words too.
+_SHORTEST_DETAIL = 24
+# A clipped sentence may start with a speaker or a date, so it is known by so many of its last characters.
+_TAIL_COMPARED = 40
+
+
+def is_distinctive(text: str) -> bool:
+    return len(text.encode()) >= _SHORTEST_QUOTE
+
+
+class Quotes:
+    """The erased texts, and the pieces into which a summary cuts them."""
+
+    def __init__(self, records: list[Record]) -> None:
+        texts = [text for record in records for text in _texts(record)]
+        lines = [line for text in texts for line in text.split("\n")]
+        self._whole = _longest_first([*texts, *(" ".join(text.split()) for text in texts)])
+        statements = {" ".join(text.split()) for record in records for _, text in record.parts()[:1]}
+        self._telling = [
+            quote
+            for quote in self._whole
+            if " ".join(quote.split()) in statements or len(quote.encode()) >= _SHORTEST_DETAIL
+        ]
+        titles = (getattr(record, "title", "") for record in records)
+        self._short_titles = [title for title in titles if len(title.encode()) < _SHORTEST_DETAIL]
+        pieces = [" ".join(piece.split()) for line in lines for piece in re.split(r"(?<=[.!?]) |(?<=[。！？])", line)]
+        # Summaries and handoffs quote without the Markdown.
+        self._plain = _longest_first([plain(text) for text in texts])
+        self._pieces = _longest_first([*pieces, *self._plain, *(each for text in texts for each in sentences(text))])
+
+    @property
+    def lasting(self) -> list[str]:
+        """Those that are taken out of any text, wherever and whenever they turn up. None is a mere common phrase."""
+        pieces = [piece for piece in self._pieces if len(piece.encode()) >= _SHORTEST_DETAIL]
+        whole = [quote for quote in self._telling if quote not in self._short_titles]
+        return _longest_first([*whole, *pieces, *(quote.rstrip(".。") for quote in (*whole, *pieces))])
+
+    def is_in(self, text: str) -> bool:
+        return any(quote in text for quote in self._whole)
+
+    def scrub(self, name: str, text: str) -> str:
+        """The text of the field `name`, with the quotes taken out. A name, such as a tag, is never a quote."""
+        if name in ("summary", "digest"):
+            return self._scrub_summary(text)
+        if name in NAMES:
+            return text
+        for quote in self._telling:
+            # "Update the docs" is no copy in "Update the docs for billing".
+            if name != "title" or len(quote.encode()) >= _SHORTEST_DETAIL:
+                text = text.replace(quote, ERASED_MARK)
+        return text
+
+    def _scrub_summary(self, text: str) -> str:
+        """A summary also loses single sentences of the erased text, whole or clipped."""
+        for quote in self._whole:
+            text = text.replace(quote, ERASED_MARK)
+        text = SEPARATOR.join(ERASED_MARK if self._is_excerpt(each) else each for each in text.split(SEPARATOR))
+        for piece in self._pieces:
+            text = text.replace(piece, ERASED_MARK)
+        return text
+
+    def _is_excerpt(self, sentence: str) -> bool:
+        tail = sentence.rstrip("…")[-_TAIL_COMPARED:]
+        quotes = (*self._whole, *self._plain)
+        if sentence.endswith("…"):
+            return is_distinctive(tail) and any(tail in quote for quote in quotes)
+        return len(sentence.encode()) >= _SHORTEST_DETAIL and any(sentence in quote for quote in quotes)
+
+    def scrub_bytes(self, data: bytes) -> bytes:
+        for quote in (*self._whole, *self._pieces):
+            data = data.replace(quote.encode(), ERASED_MARK.encode()).replace(
+                orjson.dumps(quote)[1:-1], ERASED_MARK.encode()
+            )
+        return data
+
+
+def _longest_first(texts: list[str]) -> list[str]:
+    return sorted({text for text in map(str.strip, texts) if is_distinctive(text)}, key=len, reverse=True)
+
+
+def _texts(record: Record) -> list[str]:
+    """What a record says, field by field and as it is shown."""
+    found = [text for name, text in record.parts() if name in ("triple", "content")]
+
+    def collect(name: str, text: str) -> str:
+        if name not in ("", "relation", "subject"):
+            found.append(text)
+        return text
+
+    change_texts("", {name: getattr(record, name) for name in record.prose}, collect)
+    return found
+
+
+# Erasure in the inbox. A proposal or a kept failure that holds an erased text is dropped whole.
+
+
+def unserved_entry(workspace: Workspace, id: str) -> Entry | None:
+    """Find a proposal or a kept failure by its whole id, since the catalog has only the sure proposals."""
+    records = [proposal.record for proposal in Inbox(workspace).proposals if proposal.id == id]
+    if is_safe_id(id) and (failure := read_failure(workspace.store, id)):
+        records.append(Fix(id=id, title=failure.log, error=failure.log, tried=failure.tried))
+    return Entry([Revision.of(records[0])]) if records and not workspace.stored.get(id) else None
+
+
+def scrub_inbox(workspace: Workspace, erased: list[Record], quotes: Quotes) -> None:
+    store, taint = workspace.store, _Taint(erased, quotes)
+    with changing_inbox(workspace) as inbox:
+        inbox.settle_where(taint.is_in_proposal)
+        inbox.scrub_unread(quotes.scrub_bytes)
+    for failure in filter(taint.is_in_failure, all_failures(store)):
+        drop_failure(store, failure.id)
+    # These hold the commands that were tried on open failures.
+    disk.remove_all(file.path for file in store.entries(WATCHLISTS))
+
+
+class _Taint:
+    """Tells what in the inbox still holds something of the erased records."""
+
+    def __init__(self, erased: list[Record], quotes: Quotes) -> None:
+        self._ids = {record.id for record in erased}
+        self._said = [text for record in erased for _, text in record.parts()]
+        self._quotes = quotes
+
+    def is_in_proposal(self, proposal: Proposal) -> bool:
+        texts = [*(text for _, text in proposal.record.parts()), *(each.quote for each in proposal.evidence)]
+        own_words = getattr(proposal.record, "error", None) or proposal.record.body_text()
+        return not self._ids.isdisjoint((proposal.id, proposal.target)) or self._is_in(texts, own_words)
+
+    def is_in_failure(self, failure: KeptFailure) -> bool:
+        return failure.id in self._ids or self._is_in([failure.log, *failure.tried], failure.log)
+
+    def _is_in(self, texts: list[str], own_words: str) -> bool:
+        """It may quote what was erased, or have been made from a part of that, such as one sentence of a turn."""
+        is_made_from = is_distinctive(own_words) and any(own_words in text for text in self._said)
+        return is_made_from or any(self._quotes.scrub("text", text) != text for text in texts)
+
+
+# Blanking an erased record's words where Bubbles, other records and unreadable lines have quoted them.
+
+
+_NAMES_IN_HANDOFF = ("harness", "session", "agent", "worktree", "outcome", "checks")
+
+
+def scrub_quotes(workspace: Workspace, doomed: list[Entry], quotes: Quotes) -> None:
+    """Warnings name the records in which the words were blanked, and those that were left as they are."""
+    ids = {entry.id for entry in doomed}
+    before = _quoting(workspace.with_every_bubble().stream(Selection()), quotes) - ids
+    _scrub_bubbles(workspace, ids, quotes)
+    _scrub_records(workspace, ids, quotes)
+    _scrub_unread_lines(workspace, quotes)
+    _scrub_loose_files(workspace, quotes)
+    if workspace.store.can_write_private:
+        _scrub_drafts(workspace, doomed, quotes)
+        scrub_inbox(workspace, [revision.record for entry in doomed for revision in entry.revisions], quotes)
+    left = _quoting(workspace.with_every_bubble().get_many(before).values(), quotes)
+    if before - left:
+        workspace.warn(f"the text was also blanked where these quoted it: {' '.join(sorted(before - left))}")
+    if left:
+        workspace.warn(f"other records hold some of the same words and were left as they are: {' '.join(sorted(left))}")
+
+
+def rewrite_history(workspace: Workspace, entries: Iterable[Entry], clean: Callable[[Record], Record]) -> None:
+    """Delete each revision that `clean` changes. One that is current first gets a clean successor."""
+    unclean: set[tuple[str, str]] = set()
+    paths: set[str] = set()
+    successors = []
+    for entry in (each for each in entries if workspace.store.can_change(each.head.path)):
+        if keys := {each.key for each in entry.revisions if clean(each.record) is not each.record}:
+            unclean |= keys
+            paths.update(each.path for each in entry.revisions)
+            successors += [
+                Revision.of(clean(head.record), [head]) for head in heads(entry.revisions) if head.key in keys
+            ]
+    workspace.store.write(successors)
+    workspace.store.delete_revisions(paths, lambda revision: revision.key in unclean)
+
+
+def _quoting(entries: Iterable[Entry], quotes: Quotes) -> set[str]:
+    return {
+        each.id
+        for entry in entries
+        for each in entry.revisions
+        if any(quotes.is_in(text) for _, text in each.record.parts())
+    }
+
+
+def _scrubbed_bubble(body: Json, ids: set[str], quotes: Quotes) -> Json:
+    """A Bubble, live or in a snapshot, without the erased records or their words."""
+    kept: Json = {name: _without(body[name], ids) for name in ("tasks", "turns", "notes") if name in body}
+    if "digests" in body:
+        kept["digests"] = change_texts("", body["digests"], lambda _, text: quotes.scrub("digest", text))
+    if str(body.get("current")) in ids:
+        kept["current"] = None
+    return {**body, **change_texts("", kept, quotes.scrub)}
+
+
+def _without(items: Any, ids: set[str]) -> Any:
+    """Records, or a task's finished steps, less those erased. What a clone holds here may be of any shape."""
+    if not isinstance(items, list):
+        return items
+    kept = [item for item in items if not isinstance(item, dict) or str(item.get("id")) not in ids]
+    return [
+        item | {"finished": _without(item["finished"], ids)} if isinstance(item, dict) and "finished" in item else item
+        for item in kept
+    ]
+
+
+def _scrub_bubbles(workspace: Workspace, ids: set[str], quotes: Quotes) -> None:
+    for path in bubble_files(workspace.store):
+        try:
+            body = orjson.loads(to_json(read_bubble(workspace.store, path)))
+        except ValueError:
+            continue
+        if (scrubbed := _scrubbed_bubble(body, ids, quotes)) != body:
+            disk.replace(workspace.store.path(path), to_json(scrubbed) + b"\n")
+    workspace.reread_bubble()
+
+
+def _scrub_drafts(workspace: Workspace, doomed: list[Entry], quotes: Quotes) -> None:
+    """Blank the text in the handoffs of running sessions. One that carries on an erased snapshot's goes whole."""
+    records = (each.record for entry in doomed for each in entry.revisions)
+    sessions = [record.recorded.get("session") for record in records if isinstance(record, Snapshot)]
+    for draft in read_drafts(workspace.store):
+        if draft.session in sessions:
+            remove_draft(workspace.store, draft.session)
+        else:
+            write_draft(workspace.store, Handoff.from_json(_scrubbed_handoff(orjson.loads(to_json(draft)), quotes)))
+
+
+def _scrubbed_handoff(body: Json, quotes: Quotes) -> Json:
+    """A recorded handoff quotes in part and cuts short, as a summary does."""
+
+    def scrub(name: str, text: str) -> str:
+        return text if name in _NAMES_IN_HANDOFF else quotes.scrub("summary", text)
+
+    scrubbed: Json = change_texts("", body, scrub)
+    return scrubbed
+
+
+def _scrub_records(workspace: Workspace, ids: set[str], quotes: Quotes) -> None:
+    """Blank the text where Gravel, a summary or a lesson of an erased task quotes it."""
+    sources = {f"task:{id}" for id in ids}
+    others = (entry for entry in workspace.stored.stream(Selection()) if entry.id not in ids)
+    dependent = (entry for entry in others if entry.record.kind not in KNOWLEDGE or entry.record.source in sources)
+    rewrite_history(workspace, dependent, partial(_scrubbed, ids=ids, quotes=quotes))
+
+
+def _scrubbed(record: Record, ids: set[str], quotes: Quotes) -> Record:
+    if isinstance(record, Snapshot) and (bubble := _scrubbed_bubble(record.bubble, ids, quotes)) != record.bubble:
+        record = record.but(bubble=bubble)
+    if isinstance(record, Snapshot) and (recorded := _scrubbed_handoff(record.recorded, quotes)) != record.recorded:
+        record = record.but(recorded=recorded)
+    if isinstance(record, Task) and (steps := _without(record.finished, ids)) != record.finished:
+        record = record.but(finished=steps)
+    derived = _derived_fields(record)
+    return with_texts_changed(record, lambda name, text: quotes.scrub("summary" if name in derived else name, text))
+
+
+def _derived_fields(record: Record) -> tuple[str, ...]:
+    """The fields that we made out of other records' words, and that are therefore scrubbed as a summary is."""
+    if record.kind == "summary" or record.kind in KNOWLEDGE:
+        return record.prose
+    return ("title",) if isinstance(record, Snapshot) else ()
+
+
+def _scrub_unread_lines(workspace: Workspace, quotes: Quotes) -> None:
+    def scrub(contents: Contents) -> bool:
+        before = [unread.raw for unread in contents.unread]
+        for unread in contents.unread:
+            unread.raw = quotes.scrub_bytes(unread.raw)
+        return before != [unread.raw for unread in contents.unread]
+
+    for path in filter(workspace.store.can_change, workspace.stored.problems):
+        workspace.store.edit(path, scrub)
+
+
+def _scrub_loose_files(workspace: Workspace, quotes: Quotes) -> None:
+    """Blank the text in what holds no readable record: damaged files, and what a crash left."""
+    store = workspace.store
+    store.remove(filter(store.can_change, store.leftovers()))
+    kinds = [kind for kind in KINDS if kind.has_text and kind.form not in ("records", "derived")]
+    for path in (path for kind in kinds for path in store.files_of(kind.name) if store.can_change(path)):
+        data = store.read(path) or b""
+        is_loose = SET_ASIDE in path or not all(map(_is_json, filter(None, data.splitlines())))
+        if is_loose and not path.startswith(OUTBOXES) and (scrubbed := quotes.scrub_bytes(data)) != data:
+            disk.replace(store.path(path), scrubbed)
+
+
+def _is_json(data: bytes) -> bool:
+    try:
+        orjson.loads(data)
+    except orjson.JSONDecodeError:
+        return False
+    return True

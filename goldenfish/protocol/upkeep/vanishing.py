@@ -1,0 +1,170 @@
+"""Noticing that a record which was imported is no longer in its file.
+
+A document's refs name their file, so any clone can tell. Those of a tracker do not, so each worktree keeps a ledger of
+what every file last gave it.
+"""
+
+import os
+from collections.abc import Collection, Iterable, Iterator
+
+import orjson
+
+from goldenfish.core.records.kinds import KNOWLEDGE, Record
+from goldenfish.formats import Item, OwnRecord, Skip
+from goldenfish.protocol.castle.flags import VANISHED, has_vanished
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import Entry
+from goldenfish.search.keys import key
+from goldenfish.store import disk
+from goldenfish.store.state import IMPORTED_FILES
+
+_KINDS = (*KNOWLEDGE, "task")
+# The formats whose refs are `FORMAT:FILE`, or `FORMAT:FILE#PART`.
+_DOCUMENT_FORMATS = ("markdown", "adr", "rst", "asciidoc")
+_REASON = "no longer in the file that it was imported from"
+# A file with nothing but blank lines is no longer than this.
+_LONGEST_BLANK = 64
+
+
+def marked(record: Record) -> Record:
+    """Mark a record as vanished. It loses its confidence until it returns, so that its successor ranks above it."""
+    if VANISHED in record.imported:
+        return record
+    return record.but(confidence=0.0, imported=record.imported | {VANISHED: {"confidence": record.confidence}})
+
+
+def pruned(record: Record, stamp: str) -> Record:
+    return marked(record).but(forgotten_at=stamp, forgotten_reason=_REASON)
+
+
+def returned(record: Record) -> Record:
+    """Undo the mark and the pruning of a record that is in its file again."""
+    imported = dict(record.imported)
+    mark = imported.pop(VANISHED)
+    if record.confidence == 0 and isinstance(mark, dict):
+        record = record.but(confidence=mark.get("confidence"))
+    if record.forgotten_reason == _REASON:
+        record = record.but(forgotten_at=None, forgotten_reason=None)
+    return record.but(imported=imported)
+
+
+class Sources:
+    """The files of one import, and the records that each gave. `named` are the files and folders asked for."""
+
+    def __init__(self, workspace: Workspace, named: Iterable[str]) -> None:
+        self._workspace = workspace
+        self._named = [self._real(path) for path in named if path != "-"]
+        # By each file's path as it was typed.
+        self._given: dict[str, set[str]] = {}
+        self._doubtful: set[str] = set()
+
+    def note(self, item: Item, record: Record) -> None:
+        if record.kind in _KINDS and record.ref and not isinstance(item, OwnRecord):
+            self._given.setdefault(item.path, set()).add(record.id)
+
+    def note_skip(self, skip: Skip) -> None:
+        """What is missing from a file that could not all be read may only be in the part that was not."""
+        self._given.setdefault(skip.path, set())
+        if skip.is_fault:
+            self._doubtful.add(skip.path)
+
+    def vanished(self, present: Collection[Record], *, dry_run: bool) -> list[Entry]:
+        """Find the valid records that these files once gave, less those `present` now, and update the ledger."""
+        ledger = self._read_ledger()
+        given = self._given_by_file()
+        settled = self._settled_files(given, ledger)
+        earlier = self._workspace.stored.get_many(id for file in settled for id in ledger.get(file, ()))
+        earlier |= {entry.id: entry for entry in self._of_documents(settled)}
+        still_there = {(record.kind, record.ref) for record in present}
+        missing = [entry for entry in earlier.values() if (entry.record.kind, entry.record.ref) not in still_there]
+        found = sorted(filter(self._is_missed, missing), key=lambda entry: entry.age)
+        if not dry_run:
+            self._write_ledger(ledger, given, settled, {entry.id for entry in found})
+        return found
+
+    def _is_missed(self, entry: Entry) -> bool:
+        """A record that has ended is not, and nor is one that was confirmed after it had vanished."""
+        if entry.record.kind not in _KINDS or entry.record.has_ended():
+            return False
+        return VANISHED not in entry.record.imported or has_vanished(self._workspace, entry)
+
+    def _real(self, path: str) -> str:
+        return os.path.realpath(os.path.join(self._workspace.caller.folder, path))
+
+    def _given_by_file(self) -> dict[str, set[str]]:
+        """Standard input and a repository's history are no files, and nothing vanishes from them."""
+        given = {file: set[str]() for file in self._named}
+        given |= {self._real(path): ids for path, ids in self._given.items() if path != "-"}
+        return {file: ids for file, ids in given.items() if os.path.isfile(file)}
+
+    def _settled_files(self, given: dict[str, set[str]], ledger: dict[str, list[str]]) -> set[str]:
+        """Return the files of which all is known: those that were read whole, and those that have been deleted."""
+        doubtful = {file for file in map(self._real, self._doubtful) if not _is_blank(file)}
+        return (given.keys() - doubtful) | set(filter(self._is_deleted, ledger))
+
+    def _is_deleted(self, file: str) -> bool:
+        folders = tuple(os.path.join(path, "") for path in self._named)
+        return file.startswith(folders) and not os.path.lexists(file)
+
+    def _of_documents(self, files: set[str]) -> list[Entry]:
+        from goldenfish.formats.source import source_for
+
+        project = os.path.realpath(self._workspace.store.project)
+        names = {source_for(file, project, self._workspace.caller).key for file in files}
+
+        def is_settled(place: str) -> bool:
+            possible = list(_possible_files(place))
+            is_in_project = not place.startswith(("@", "stdin:"))
+            is_deleted = is_in_project and all(self._is_deleted(_under(project, name)) for name in possible)
+            return is_deleted or not names.isdisjoint(possible)
+
+        stored = self._workspace.stored
+        places = ((format, place) for format in _DOCUMENT_FORMATS for place in stored.values(key("ref", format)))
+        return stored.having(*(key("ref", f"{format}:{place}") for format, place in places if is_settled(place)))
+
+    def _read_ledger(self) -> dict[str, list[str]]:
+        """A ledger that is lost or damaged starts afresh."""
+        try:
+            return {
+                file: list(map(str, ids))
+                for file, ids in orjson.loads(self._workspace.store.read(IMPORTED_FILES) or b"{}").items()
+            }
+        except (ValueError, TypeError, AttributeError):
+            return {}
+
+    def _write_ledger(
+        self, ledger: dict[str, list[str]], given: dict[str, set[str]], settled: set[str], vanished: set[str]
+    ) -> None:
+        """A record belongs to the file that last gave it. A vanished one stays there, for a later `--prune`."""
+        moved = set[str]().union(*given.values())
+        after = {}
+        for file in ledger.keys() | given.keys():
+            kept = set(ledger.get(file, ())) - moved
+            if file in settled:
+                kept &= vanished
+            if (ids := kept | given.get(file, set())) and _can_be_json(file):
+                after[file] = sorted(ids)
+        if after != ledger:
+            disk.replace(self._workspace.store.path(IMPORTED_FILES), orjson.dumps(after), durable=False)
+
+
+def _possible_files(place: str) -> Iterator[str]:
+    """Yield each start of `FILE#PART` that may be its file, since both halves may have a `#` of their own."""
+    pieces = place.split("#")
+    return ("#".join(pieces[:count]) for count in range(1, len(pieces) + 1))
+
+
+def _under(project: str, name: str) -> str:
+    return os.path.normpath(os.path.join(project, name))
+
+
+def _can_be_json(path: str) -> bool:
+    """A name that is not UTF-8 comes with lone surrogates."""
+    return not any("\ud800" <= character <= "\udfff" for character in path)
+
+
+def _is_blank(file: str) -> bool:
+    try:
+        return os.path.getsize(file) <= _LONGEST_BLANK and not (disk.read(file) or b"").strip()
+    except OSError:
+        return False

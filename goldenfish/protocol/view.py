@@ -1,0 +1,303 @@
+"""What one agent sees of the three layers and of the other origins. Each view is made when it is first asked for."""
+
+from collections.abc import Callable, Iterable
+from functools import cached_property
+
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import Scope, Snapshot, is_ended_task, with_parents
+from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.time import seconds, stamp
+from goldenfish.core.records.values import to_json
+from goldenfish.protocol.live_store import LiveStore
+from goldenfish.search.catalog import Catalog
+from goldenfish.search.entry import Entry, lapse
+from goldenfish.search.index.shard import InMemory, Shard
+from goldenfish.search.keys import REVISED, key
+from goldenfish.search.origin import Origin
+from goldenfish.search.origins import followed_origins, linked_shards, other_origins
+from goldenfish.search.origins.own import OwnFiles, PrivateFiles
+from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
+from goldenfish.store.discovery import PERSONAL, store_of
+from goldenfish.store.migration import migrate
+from goldenfish.store.store import Store
+
+_MOST_WARNINGS_A_FILE = 5
+
+
+class View:
+    """The half of a `Workspace` that only reads."""
+
+    agent: str
+    bubble_path: str
+
+    def __init__(
+        self, caller: Caller, *, use_index: bool = True, open_live_store: Callable[[Store], LiveStore] | None = None
+    ) -> None:
+        self.caller = caller
+        self.warn = caller.warn
+        self.store = Store(store_of(caller), caller)
+        self.config = self.store.config
+        self.store.keep_local_files()
+        self._migrate()
+        self._use_index = use_index
+        self._open_live_store = open_live_store
+        self._is_skimming = False
+        self._bubble_is_damaged = False
+        self._bubble_as_read: bytes | None = None
+        self._changes_seen = self.store.changes
+        self._read_clock()
+
+    def _migrate(self) -> None:
+        """Until it is done, the files are read where they lie, so a fault must not stop the command."""
+        try:
+            migrate(self.store)
+        except (OSError, GoldenfishError) as error:
+            self.warn(f"what hooks have gathered has yet to be moved to {self.store.private}: {error}")
+
+    def skim(self) -> None:
+        """For a hurried caller that was told `busy`: read only the brief's essentials, straight from the files."""
+        self._is_skimming = True
+        self.look_again()
+
+    @property
+    def is_skimming(self) -> bool:
+        """Whether most records are out of sight, so that no count of them is true."""
+        return self._is_skimming
+
+    def _read_clock(self) -> None:
+        self.time = self.caller.clock()
+        self.stamp = stamp(self.time)
+        self.now = seconds(self.stamp)
+
+    @cached_property
+    def live(self) -> LiveStore:
+        return self._open_live_store(self.store) if self._open_live_store else LiveStore()
+
+    @property
+    def stored(self) -> Catalog:
+        """This worktree's Gravel and Castle, and what is in the clone's private folder."""
+        self._drop_stale_views()
+        return self._stored
+
+    @property
+    def catalog(self) -> Catalog:
+        """All three layers."""
+        self._drop_stale_views()
+        return self._catalog
+
+    @property
+    def everywhere(self) -> Catalog:
+        """All three layers, and the records that only other origins have."""
+        self._drop_stale_views()
+        return self._everywhere
+
+    @property
+    def other_shards(self) -> list[Shard]:
+        """The origins beside this store, such as its sibling worktrees."""
+        self._drop_stale_views()
+        return self._other_shards
+
+    @property
+    def followed_shards(self) -> list[Shard]:
+        """The documents and the commits that this store follows."""
+        self._drop_stale_views()
+        return self._followed_shards
+
+    @property
+    def linked_shards(self) -> list[Shard]:
+        """The other stores that this project sees."""
+        self._drop_stale_views()
+        return self._linked_shards
+
+    @property
+    def live_shards(self) -> list[Shard]:
+        """The live store's lessons and shared notes."""
+        self._drop_stale_views()
+        return self._live_shards
+
+    @property
+    def shared_shards(self) -> list[Shard]:
+        """The shared notes, if there are any."""
+        return [shard for shard in self.live_shards if shard.origin.is_writable]
+
+    @property
+    def with_shared(self) -> Catalog:
+        """All three layers, and the shared notes."""
+        return self.catalog.beside(self.shared_shards)
+
+    @property
+    def personal_shards(self) -> list[Shard]:
+        """The personal store, if the user has one."""
+        return [shard for shard in self.linked_shards if shard.origin.store_name == PERSONAL]
+
+    @property
+    def with_followed(self) -> Catalog:
+        """All three layers, and the followed documents and commits."""
+        return self.beside(self.followed_shards)
+
+    def beside(self, shards: list[Shard]) -> Catalog:
+        """All three layers and these origins, but no imported copy of a document that is followed."""
+        catalog = self.catalog.beside(shards) if shards else self.catalog
+        if not self.followed_shards:
+            return catalog
+        from goldenfish.search.following.followed import with_originals
+
+        return with_originals(catalog, self.followed_shards)
+
+    def _drop_stale_views(self) -> None:
+        if self._changes_seen != self.store.changes:
+            self.look_again()
+
+    @cached_property
+    def _stored(self) -> Catalog:
+        private = PrivateFiles(self.store)
+        origins = [OwnFiles(self.store), private] if private.is_there else [OwnFiles(self.store)]
+        catalog = Catalog(
+            [Shard(self.store, origin, use_index=self._use_index, reader=self._skimmed(origin)) for origin in origins]
+        )
+        for name, problems in sorted(catalog.problems.items()):
+            path = self.store.path_from_root(name)
+            for line, problem in problems[:_MOST_WARNINGS_A_FILE]:
+                self.warn(f"{path}:{line}: {problem}")
+            if len(problems) > _MOST_WARNINGS_A_FILE:
+                self.warn(f"{path}: {len(problems) - _MOST_WARNINGS_A_FILE} more lines are unread; see `fish doctor`")
+        return catalog
+
+    def _skimmed(self, origin: OwnFiles) -> InMemory | None:
+        if not self._is_skimming:
+            return None
+        from goldenfish.search.index.shard import skim
+
+        tasks = [task for bubble in all_bubbles(self.store) for task in bubble.tasks]
+        return skim(self.store, origin, [id for task in tasks for id in (task.id, *task.links)])
+
+    @cached_property
+    def _catalog(self) -> Catalog:
+        entries = _entries_in(self.bubble)
+        stored = self.stored.get_many(entry.id for entry in entries)
+        # An end that was stored, by a merge or just before a crash, beats the Bubble's copy.
+        ended = {id for id, entry in stored.items() if entry.is_erased or is_ended_task(entry.record)}
+        return self.stored.under(entry for entry in entries if entry.id not in ended)
+
+    @cached_property
+    def _other_shards(self) -> list[Shard]:
+        shards = self._shards_of(other_origins(self.store, self.stored.own))
+        return [shard for shard in shards if shard.manifest.records]
+
+    @cached_property
+    def _followed_shards(self) -> list[Shard]:
+        shards = self._shards_of(followed_origins(self.store))
+        if shards and not self.caller.is_hurried:  # nobody would see a hook's warning
+            from goldenfish.search.following.followed import warn_of_new_faults
+
+            warn_of_new_faults(self.store, shards)
+        return shards
+
+    @cached_property
+    def _linked_shards(self) -> list[Shard]:
+        return linked_shards(self.store, use_index=self._use_index, is_skimming=self._is_skimming)
+
+    @cached_property
+    def _live_shards(self) -> list[Shard]:
+        return self._shards_of(self.live.origins())
+
+    def _shards_of(self, origins: Iterable[Origin]) -> list[Shard]:
+        if self._is_skimming:
+            return []
+        shards = []
+        for origin in origins:
+            try:
+                shards.append(Shard(self.store, origin, use_index=self._use_index))
+            except GoldenfishError as error:
+                if origin.is_followed and error.code != "busy":
+                    self.warn(f"the followed {origin.type}s are left out: {error.message}")
+                elif error.code != "busy":  # a hook does without an origin that is still being indexed
+                    raise
+        return shards
+
+    @cached_property
+    def _everywhere(self) -> Catalog:
+        return self.beside([*self.followed_shards, *self.linked_shards, *self.other_shards, *self.live_shards])
+
+    def with_every_bubble(self) -> Catalog:
+        """All that is this project's, with the other agents' Bubbles too."""
+        others = [bubble for bubble in all_bubbles(self.store) if bubble.agent != self.agent]
+        project = self.beside([*self.followed_shards, *self.other_shards, *self.live_shards])
+        return project.under(entry for bubble in others for entry in _entries_in(bubble))
+
+    def rewind(self, moment: float) -> None:
+        """See each record that has been revised as it was known then, so that its old words and labels are searched."""
+        earlier = [known for entry in self.stored.having(REVISED) if (known := entry.as_known_at(moment))]
+        self._catalog, self._everywhere = self.catalog.under(earlier), self.everywhere.under(earlier)
+
+    @cached_property
+    def bubble(self) -> Bubble:
+        bubble = self._read_bubble()
+        if self.store.is_locked:
+            self._bubble_as_read = to_json(bubble)
+        return bubble
+
+    def _read_bubble(self) -> Bubble:
+        self._bubble_is_damaged = False
+        try:
+            return read_bubble(self.store, self.bubble_path) or Bubble(agent=self.agent)
+        except ValueError as error:
+            self._bubble_is_damaged, cause = True, str(error)[:200]
+        saved = self.stored.live(Snapshot, key("agent", self.agent))
+        offer = "there is no snapshot to resume"
+        if last := max(saved, key=lambda snapshot: seconds(snapshot.created_at), default=None):
+            offer = f"`fish session resume {last.id}` restores the last snapshot"
+        self.warn(f"{self.bubble_path} is damaged ({cause}) and will be set aside, never overwritten; {offer}")
+        return Bubble(agent=self.agent)
+
+    @cached_property
+    def scope(self) -> str | None:
+        """The current scope, unless it has since been paused, closed or outlived. One that was merged is followed."""
+        name, seen = self.bubble.scope, set()
+        while name and name not in seen:
+            seen.add(name)
+            with_ancestors = self.scopes(*with_parents(name))
+            ended = [each for each in with_ancestors if self._ends_scope(each, name)]
+            if not ended:
+                return name
+            name = next((each.merged_into for each in ended if each.name == name), None)
+        return None
+
+    def scopes(self, *names: str) -> list[Scope]:
+        """Those with any of these names, or all. The live store's count too."""
+        own = self.stored.live(Scope, *(key("name", name) for name in names))
+        return self.live.with_shared_scopes(own, names)
+
+    def _ends_scope(self, scope: Scope, name: str) -> bool:
+        """Closing a scope ends those inside it too, and pausing one does not."""
+        is_paused = scope.status == "paused" and scope.name == name
+        return is_paused or scope.status == "closed" or lapse(scope, self.now) is not None
+
+    def own(self, id: str, kind: str | None = None) -> Entry:
+        """A record that this worktree may change. For a followed section that was also imported, it is the copy."""
+        entry = self.everywhere.resolve(id, kind)
+        if entry.origin.is_followed:
+            entry = self.stored.get(entry.id) or entry
+        if not entry.origin.is_writable:
+            raise entry.origin.refusal(entry.id, entry.origin_name)
+        return entry
+
+    def look_again(self) -> None:
+        """Drop the views of the stored records. Writes through the store do this by themselves."""
+        self._changes_seen = self.store.changes
+        self._drop_views("_stored", "_catalog", "_everywhere")
+        self._drop_views("_other_shards", "_followed_shards", "_linked_shards", "_live_shards")
+
+    def _drop_views(self, *views: str) -> None:
+        for view in views:
+            self.__dict__.pop(view, None)
+
+
+def _entries_in(bubble: Bubble) -> list[Entry]:
+    entries = []
+    for record in bubble.records():
+        revision = Revision({"id": record.id, "kind": record.kind, "sum": ""}, bubble_path(bubble.agent))
+        revision.record = record
+        entries.append(Entry([revision]))
+    return entries

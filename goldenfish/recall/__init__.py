@@ -1,1 +1,0 @@
-"""Choosing and ordering the memories that answer a query or an error."""

@@ -1,1 +1,0 @@
-"""What a memory is: the envelope, the kinds, revisions, ids and time."""

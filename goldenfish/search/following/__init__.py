@@ -1,0 +1,1 @@
+"""Following the project's documents and commits where they are."""

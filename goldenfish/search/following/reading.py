@@ -1,0 +1,169 @@
+"""From what an importer's reader yields to the revisions that an index takes."""
+
+import os
+import subprocess
+from collections.abc import Collection, Iterable
+from datetime import UTC, datetime
+from unicodedata import normalize
+
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.decode import decode
+from goldenfish.core.records.ids import id_for_ref, short_hash
+from goldenfish.core.records.kinds import KNOWLEDGE
+from goldenfish.core.records.revisions import Revision, content_key
+from goldenfish.core.records.time import stamp
+from goldenfish.core.secrets.own_patterns import PatternTimeout
+from goldenfish.core.secrets.redaction import Redactor
+from goldenfish.core.text.rewriting import with_texts_changed
+from goldenfish.formats import Item, Skip
+from goldenfish.search.index.cache import too_slow
+from goldenfish.store.config import Config
+from goldenfish.store.contents import Contents, Unread
+from goldenfish.store.git import Worktree
+
+
+def contents_of(path: str, items: Iterable[Item | Skip], config: Config, date: str | None = None) -> Contents:
+    """Take the knowledge among the items, without its secrets. `date` is for a record that states none.
+
+    A file that is passed over whole, such as an empty one or a template, is no fault. One that cannot be read is.
+    """
+    contents, redactor = Contents(path=path), Redactor(config.redact_patterns)
+    try:
+        for item in items:
+            if isinstance(item, Item):
+                _add(contents, item, redactor, date)
+            elif item.line:
+                contents.unread.append(Unread(line=item.line, problem=redactor("", item.reason)))
+    except (PatternTimeout, ImportError):  # neither is the fault of this file
+        raise
+    except GoldenfishError as error:
+        contents.unread.append(_unread(path, redactor("", error.message)))
+    except Exception as error:  # a reader that trips over one document must not end every recall
+        contents.unread.append(Unread(line=0, problem=f"goldenfish failed to read it ({type(error).__name__})"))
+    return contents
+
+
+def _add(contents: Contents, item: Item, redactor: Redactor, date: str | None) -> None:
+    if item.body.get("kind") not in KNOWLEDGE:
+        return
+    try:
+        record = decode(item.body)
+    except GoldenfishError as error:
+        contents.unread.append(Unread(line=item.line, problem=redactor("", error.message)))
+        return
+    record = with_texts_changed(record, redactor)
+    # An import would give it the same id, which is how the two are known for one record.
+    record.id = record.id or (id_for_ref(record.kind, record.ref) if record.ref else short_hash(content_key(record)))
+    record.created_at = record.created_at or date
+    record.updated_at = record.updated_at or record.created_at
+    revision = Revision.of(record)
+    revision.path, revision.line = contents.path, item.line
+    contents.revisions.append(revision)
+
+
+def _unread(path: str, message: str) -> Unread:
+    """Take the `path:line:` off the start of an error's message."""
+    line, _, cause = message.removeprefix(f"{path}:").partition(": ")
+    if line.isdecimal():
+        return Unread(line=int(line), problem=cause)
+    return Unread(line=0, problem=message.removeprefix(f"{path}: "))
+
+
+# What following asks of git: which files it ignores, when each last changed, and which commits lead to HEAD.
+
+
+# What a hook can spare for one question. A slower one is left to the builder.
+_HURRIED_SECONDS = 0.4
+# More paths than this would make a long command line, and git is then asked about the whole repository.
+_MOST_PATHS = 100
+# Git can stop at a single file's last change. For several files at once, it has to go through the whole history.
+_MOST_ASKED_SINGLY = 8
+_IGNORED = "!!"
+
+
+class Git:
+    """Each question raises `io_error` if git cannot answer it, and `busy` if a hook cannot wait for the answer."""
+
+    def __init__(self, worktree: Worktree, caller: Caller) -> None:
+        self._worktree = worktree
+        self._caller = caller
+
+    def ignored(self, paths: Collection[str]) -> set[str]:
+        """Find the files and folders, in or above `paths`, that a rule ignores. The names are in the form NFC."""
+        status = self._status(paths, "--ignored=matching")
+        return {normalize("NFC", path.rstrip("/")) for path, state in status.items() if state == _IGNORED}
+
+    def outer_rule_files(self) -> list[str]:
+        """Name the files of ignore rules that lie outside the working tree, whether or not they exist."""
+        environment = self._caller.environment
+        settings = environment.get("XDG_CONFIG_HOME") or os.path.join(environment.get("HOME", ""), ".config")
+        users = self._worktree.ask("config", "--path", "core.excludesFile") or os.path.join(settings, "git", "ignore")
+        return [os.path.join(self._worktree.common_dir, "info", "exclude"), os.path.join(self._worktree.top, users)]
+
+    def last_changes(self, files: Collection[str]) -> dict[str, str]:
+        """Find when each file was last committed. One that has changed since then is left out."""
+        committed = set(files) - self._status(files).keys()
+        if len(committed) > _MOST_ASKED_SINGLY:
+            changes = self._changes(committed)
+            return {file: changes[file] for file in committed & changes.keys()}
+        return {name: time for file in committed for name, time in self._changes([file], "--max-count=1").items()}
+
+    def commits(self, most: int) -> list[str]:
+        """List the newest commits that lead to HEAD, without merges, oldest first."""
+        options = ("--no-merges", "--reverse", f"--max-count={most}", "--ignore-missing")
+        return self._run("rev-list", *options, "HEAD", "--").split()
+
+    def _status(self, paths: Collection[str], *options: str) -> dict[str, str]:
+        plain = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
+        output = self._run("status", *plain, *options, *_limited_to(paths))
+        return {item[3:]: item[:2] for item in output.split("\0") if item}
+
+    def _changes(self, files: Collection[str], *options: str) -> dict[str, str]:
+        """Give the time of the newest commit to each file. No path starts with the slash that opens a commit."""
+        plain = ("-z", "--name-only", "--no-renames", "--root", "--no-show-signature", "--ignore-missing")
+        output = self._run("log", *plain, "--format=/%at", *options, "HEAD", *_limited_to(files))
+        found: dict[str, str] = {}
+        time = ""
+        for token in output.split("\0"):
+            if token.startswith("/"):
+                time = time_of(token[1:])
+            elif time:
+                found.setdefault(token.lstrip("\n"), time)
+        return found
+
+    def _run(self, *arguments: str) -> str:
+        try:
+            done = subprocess.run(
+                ["git", "--no-optional-locks", "--literal-pathspecs", *arguments],
+                cwd=self._worktree.top,
+                env=self._caller.environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=_HURRIED_SECONDS if self._caller.is_hurried else None,
+                check=False,
+            )
+        except subprocess.TimeoutExpired:
+            raise too_slow() from None
+        except OSError as error:
+            raise _failed(f"git cannot be run ({error.strerror})") from None
+        if done.returncode:
+            cause = done.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ")
+            raise _failed(f"git {arguments[0]} failed ({cause})")
+        return os.fsdecode(done.stdout)
+
+
+def time_of(seconds: str | int) -> str:
+    """Write a Unix time as it is stored. One that no calendar has gives an empty text."""
+    try:
+        return stamp(datetime.fromtimestamp(int(seconds), UTC))
+    except (ValueError, OverflowError, OSError):
+        return ""
+
+
+def _limited_to(paths: Collection[str]) -> list[str]:
+    return ["--", *paths] if len(paths) <= _MOST_PATHS else ["--"]
+
+
+def _failed(message: str) -> GoldenfishError:
+    return GoldenfishError("io_error", message, "Check that `git status` works in this repository.")

@@ -1,0 +1,147 @@
+"""Reading the tantivy index. It holds one document a record, with all its revisions, and is only ever a cache."""
+
+import os
+from collections.abc import Iterable
+from itertools import islice
+
+import orjson
+import tantivy
+from tantivy import Occur, Query
+
+from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.time import seconds
+from goldenfish.search.entry import Entry, named_first
+from goldenfish.search.index.manifest import Manifest
+from goldenfish.search.keys import Selection, keys_of
+from goldenfish.search.origin import Origin
+
+_BATCH = 2000
+
+
+def schema() -> tantivy.Schema:
+    builder = tantivy.SchemaBuilder()
+    builder.add_text_field("id", tokenizer_name="raw", index_option="basic")
+    builder.add_text_field("key", tokenizer_name="raw", index_option="basic")
+    # Both hold terms that are analysed already. `text` is the title and then the body.
+    builder.add_text_field("title", stored=True, tokenizer_name="whitespace", index_option="freq")
+    builder.add_text_field("text", stored=True, tokenizer_name="whitespace", index_option="freq")
+    builder.add_float_field("created", fast=True)
+    builder.add_unsigned_field("age", fast=True)
+    builder.add_bytes_field("revisions", stored=True)
+    return builder.build()
+
+
+def document(entry: Entry) -> tantivy.Document:
+    title, body = entry.terms
+    result = tantivy.Document()
+    result.add_text("id", entry.id)
+    for key in keys_of(entry):
+        result.add_text("key", key)
+    result.add_text("title", title)
+    result.add_text("text", f"{title} {body}")
+    result.add_float("created", seconds(entry.record.created_at))
+    result.add_unsigned("age", entry.age)
+    result.add_bytes("revisions", orjson.dumps([(*r.spot, r.anonymous, r.sender, r.body) for r in entry.revisions]))
+    return result
+
+
+class Index:
+    def __init__(self, folder: str, manifest: Manifest, origin: Origin) -> None:
+        self.manifest = manifest
+        self._origin = origin
+        self.tantivy = tantivy.Index.open(os.path.join(folder, manifest.generation))
+        self._schema = self.tantivy.schema
+        self._searcher = self.tantivy.searcher()
+        self._lines_above: dict[str, dict[int, int]] = {}
+
+    def get_many(self, ids: Iterable[str]) -> list[Entry]:
+        found = []
+        remaining = iter(ids)
+        while batch := list(islice(remaining, _BATCH)):
+            found += self._fetch(self._any_of("id", batch), len(batch))
+        return found
+
+    def ids_starting(self, prefix: str) -> list[str]:
+        """May name a record that has since been deleted."""
+        return [id for id, _ in self._searcher.terms_with_prefix("id", prefix)]
+
+    def keys_starting(self, prefix: str) -> list[str]:
+        return [key for key, _ in self._searcher.terms_with_prefix("key", prefix, Query.all_query())]
+
+    def find(self, selection: Selection) -> list[Entry]:
+        # Most origins lack whole kinds, such as feedback, and that is far quicker to see than a search for many keys.
+        if any(len(keys) == 1 and not self._searcher.doc_freq("key", keys[0]) for keys in selection.having):
+            return []
+        query = self._selected(Query.all_query(), selection)
+        return self._fetch(query, self._count(query))
+
+    def by_age(self, selection: Selection, newest_first: bool, start: int, count: int) -> list[Entry]:
+        order = tantivy.Order.Desc if newest_first else tantivy.Order.Asc
+        query = self._selected(Query.all_query(), selection)
+        found = self._searcher.search(query, count, count=False, order_by_field="age", offset=start, order=order)
+        return self._entries([address for _, address in found.hits])
+
+    def count(self, selection: Selection) -> int:
+        return self._count(self._selected(Query.all_query(), selection))
+
+    def candidates(self, weights: dict[str, float], selection: Selection, limit: int) -> list[Entry]:
+        clauses = [
+            (Occur.Should, Query.boost_query(Query.term_query(self._schema, name, term, "freq"), weight))
+            for name in ("title", "text")
+            for term, weight in weights.items()
+        ]
+        return self._fetch(self._selected(Query.boolean_query(clauses), selection), limit)
+
+    def frequency(self, term: str) -> int:
+        return self._searcher.doc_freq("text", term)
+
+    def totals(self) -> tuple[int, int]:
+        return self.manifest.records, self.manifest.terms
+
+    def _any_of(self, name: str, values: list[str]) -> Query:
+        if len(values) == 1:
+            return Query.term_query(self._schema, name, values[0], "basic")
+        return Query.term_set_query(self._schema, name, values)
+
+    def _selected(self, query: Query, selection: Selection) -> Query:
+        filters = [self._any_of("key", keys) for keys in selection.having]
+        if selection.since is not None or selection.until is not None:
+            bounds = (selection.since, selection.until)
+            filters.append(Query.range_query(self._schema, "created", tantivy.FieldType.Float, *bounds))
+        clauses = [(Occur.Must, Query.const_score_query(each, 0.0)) for each in filters]
+        # A bare any-word query is several times faster, so a key that nothing has is left out.
+        present = [key for key in selection.without if self._searcher.doc_freq("key", key)]
+        clauses += [(Occur.MustNot, self._any_of("key", [key])) for key in present]
+        return Query.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
+
+    def _count(self, query: Query) -> int:
+        count: int = self._searcher.search(query, 1).count  # type: ignore[attr-defined]  # missing from the stubs
+        return count
+
+    def _fetch(self, query: Query, limit: int) -> list[Entry]:
+        limit = min(limit, self._searcher.num_docs)
+        hits = self._searcher.search(query, limit, count=False).hits if limit else []
+        return self._entries([address for _, address in hits])
+
+    def _entries(self, addresses: list[tantivy.DocAddress]) -> list[Entry]:
+        # In stored order, each compressed block is opened once.
+        places = sorted(range(len(addresses)), key=lambda at: (addresses[at].segment_ord, addresses[at].doc))
+        entries = {at: self._entry(self._searcher.doc(addresses[at])) for at in places}
+        return [entries[at] for at in range(len(addresses))]
+
+    def _entry(self, stored: tantivy.Document) -> Entry:
+        revisions = []
+        for file, piece, line, anonymous, sender, body in orjson.loads(stored["revisions"][0]):
+            if file not in self._lines_above:
+                self._lines_above[file] = self.manifest.lines_above(file)
+            # A piece is unknown where another process has added to the index since we read its manifest.
+            revision = Revision(body, self._origin.path_of(file), self._lines_above[file].get(piece, 0) + line)
+            revision.spot, revision.anonymous = (file, piece, line), anonymous
+            if sender:
+                revision.sender = tuple(sender)
+            self._origin.finish(revision)
+            revisions.append(revision)
+        entry = Entry(named_first(revisions), self._origin)
+        title = stored["title"][0]
+        entry.terms = title, stored["text"][0][len(title) + 1 :]
+        return entry

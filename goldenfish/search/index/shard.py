@@ -1,0 +1,273 @@
+"""One origin's records: from its index where one can be used, and else from its files."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.limits import MEGABYTE
+from goldenfish.core.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
+from goldenfish.core.records.revisions import Revision, by_id
+from goldenfish.search.entry import Entry, named_first
+from goldenfish.search.index.cache import cache_folder, too_slow
+from goldenfish.search.index.changes import Changes, FileMovedError, Update, in_batches
+from goldenfish.search.index.manifest import Manifest, drop_manifest, load_manifest
+from goldenfish.search.keys import Selection, keys_of
+from goldenfish.search.origin import READING, Origin, reading_signature
+from goldenfish.store import formats
+from goldenfish.store.contents import Cutter
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import JOURNAL, PRIVATE
+from goldenfish.store.store import Store
+
+if TYPE_CHECKING:
+    from goldenfish.search.index.reading import Index
+
+
+# Entries held in memory: the Bubble, or a whole origin where no index can be used. It answers as `Index` does.
+
+
+class InMemory:
+    def __init__(self, entries: Iterable[Entry], manifest: Manifest | None = None) -> None:
+        self.entries = {entry.id: entry for entry in entries}
+        self.manifest = manifest or Manifest()
+
+    def get_many(self, ids: Iterable[str]) -> list[Entry]:
+        return [self.entries[id] for id in ids if id in self.entries]
+
+    def ids_starting(self, prefix: str) -> list[str]:
+        return [id for id in self.entries if id.startswith(prefix)]
+
+    def keys_starting(self, prefix: str) -> list[str]:
+        return sorted({key for _, keys in self._keyed for key in keys if key.startswith(prefix)})
+
+    def find(self, selection: Selection) -> list[Entry]:
+        return [entry for entry, keys in self._keyed if selection.holds(keys, entry)]
+
+    def by_age(self, selection: Selection, newest_first: bool, start: int, count: int) -> list[Entry]:
+        return sorted(self.find(selection), key=lambda entry: entry.order, reverse=newest_first)[start : start + count]
+
+    def count(self, selection: Selection) -> int:
+        return len(self.find(selection))
+
+    def matching(self, weights: dict[str, float], selection: Selection) -> list[Entry]:
+        """Every selected entry that has one of the terms."""
+        return [entry for entry in self.find(selection) if not weights.keys().isdisjoint(self._words[entry.id])]
+
+    def candidates(self, weights: dict[str, float], selection: Selection, limit: int) -> list[Entry]:
+        matching = self.matching(weights, selection)
+        if len(matching) <= limit:
+            return matching
+        from rank_bm25 import BM25Plus
+
+        # With no delta this is plain BM25, but for an idf that stays positive where Okapi's falls to zero or below.
+        bm25 = BM25Plus([self._words[entry.id] for entry in self.entries.values()], k1=1.2, delta=0)
+        scores: Any = sum(weight * bm25.get_scores([term]) for term, weight in weights.items())
+        score_of = dict(zip(self.entries, scores, strict=True))
+        return sorted(matching, key=lambda entry: -score_of[entry.id])[:limit]
+
+    def frequency(self, term: str) -> int:
+        return self._frequencies[term]
+
+    def totals(self) -> tuple[int, int]:
+        """How many records there are, and how many terms their bodies hold."""
+        return len(self.entries), sum(entry.length for entry in self.entries.values())
+
+    @cached_property
+    def _keyed(self) -> list[tuple[Entry, set[str]]]:
+        return [(entry, keys_of(entry)) for entry in self.entries.values()]
+
+    @cached_property
+    def _words(self) -> dict[str, list[str]]:
+        return {entry.id: " ".join(entry.terms).split() for entry in self.entries.values()}
+
+    @cached_property
+    def _frequencies(self) -> Counter[str]:
+        return Counter(term for words in self._words.values() for term in set(words))
+
+
+# One origin's records: from its index where one can be used, and else from its files.
+
+
+_Answer = TypeVar("_Answer")
+
+
+class Shard:
+    """For a hurried caller, making one raises `busy` where it would take long, and leaves that work to a builder."""
+
+    def __init__(self, store: Store, origin: Origin, *, use_index: bool = True, reader: InMemory | None = None) -> None:
+        self._store = store
+        self.origin = origin
+        # Why there is no index, for `doctor`. Other commands just carry on without.
+        self.index_fault: str | None = None
+        if not reader and use_index and (index := self._open_index()):
+            self._reader: Index | InMemory = index
+        else:
+            self._reader = reader or self._scan()
+
+    @property
+    def manifest(self) -> Manifest:
+        return self._reader.manifest
+
+    def ask(self, question: "Callable[[Index | InMemory], _Answer]") -> _Answer:
+        """The reader's answer. If the index turns out to be broken, the files give it, and the next call rebuilds."""
+        try:
+            return question(self._reader)
+        except BaseException as error:
+            if isinstance(self._reader, InMemory) or not _is_index_fault(error):
+                raise
+            self.index_fault = str(error)
+        with suppress(OSError, GoldenfishError):
+            drop_manifest(cache_folder(self._store, self.origin))
+        self._reader = self._scan()
+        return question(self._reader)
+
+    def _open_index(self) -> "Index | None":
+        for rebuild in (False, True):
+            try:
+                if index := None if rebuild else self._index_in_read_only_folder():
+                    return index
+                index = (None if rebuild else self._index_if_current()) or self._refreshed(rebuild)
+            except BaseException as error:
+                if not _is_index_fault(error):
+                    raise
+                self.index_fault = str(error)
+                if isinstance(error, GoldenfishError):
+                    self._leave_to_builder_if_hurried(error)
+                    return None
+            else:
+                self.index_fault = None
+                return index
+        return None
+
+    def _index_in_read_only_folder(self) -> "Index | None":
+        folder = cache_folder(self._store, self.origin)
+        if os.access(folder, os.W_OK) or not (manifest := load_manifest(folder)):
+            return None
+        if self.origin.reading and manifest.signatures.get(READING) != reading_signature(self.origin.reading):
+            return None
+        from goldenfish.search.index.writing import borrowed
+
+        return borrowed(self._store, self.origin, manifest)
+
+    def _index_if_current(self) -> "Index | None":
+        from goldenfish.search.index.reading import Index
+
+        folder = cache_folder(self._store, self.origin)
+        manifest = load_manifest(folder)
+        if manifest and manifest.signatures == self.origin.signatures() and not self.origin.outdated(manifest):
+            with suppress(ValueError):  # another process has begun to rebuild it
+                return Index(folder, manifest, self.origin)
+        return None
+
+    def _refreshed(self, rebuild: bool) -> "Index":
+        from goldenfish.search.index.writing import refreshed
+
+        return refreshed(self._store, self.origin, rebuild=rebuild)
+
+    def _leave_to_builder_if_hurried(self, error: GoldenfishError) -> None:
+        if error.code == "busy" and self._store.caller.is_hurried:
+            from goldenfish.search.index.builder import start_builder
+
+            start_builder(self._store)
+            raise error
+
+    def _scan(self) -> InMemory:
+
+        return scan(self.origin, is_hurried=self._store.caller.is_hurried)
+
+
+def _is_index_fault(error: BaseException) -> bool:
+    # A corrupt index makes tantivy panic, and pyo3's PanicException is no Exception.
+    return isinstance(error, OSError | ValueError | GoldenfishError) or type(error).__name__ == "PanicException"
+
+
+# Reading records with no index: all of them, or for a hook only those that a brief cannot do without.
+
+
+# About half a second's reading, where a hook finds that no index can be kept at all.
+_HURRIED_BYTES = 2 * MEGABYTE
+_HURRIED_SLOW_BLOCKS = 500
+_READ_WHOLE = (SESSIONS, SHARED_SESSIONS, FILES["scope"], FILES["tombstone"])
+_JOURNALED_WHOLE = ("-snapshot-", "-scope-", "-tombstone-")
+_PINNED = b'"pinned"'
+_FIRST_ID = rb'"id": ?"([^"]*)"'
+
+
+def scan(origin: Origin, *, is_hurried: bool) -> InMemory:
+    while True:
+        manifest = Manifest()
+        changes = Changes(origin, manifest)
+        if is_hurried and changes.growth() * origin.effort > _HURRIED_BYTES:
+            raise too_slow()
+        with suppress(FileMovedError):
+            updates = _few(changes.updates()) if is_hurried and origin.effort > 1 else changes.updates()
+            revisions = [revision for update in updates for revision in changes.take(update)]
+            changes.note_progress(is_complete=True)
+            found = InMemory(_entries(revisions, origin), manifest)
+            manifest.records = len(found.entries)
+            return found
+
+
+def _few(updates: Iterable[Update]) -> list[Update]:
+    """The size of a history is known only once it has been listed."""
+    batch, is_all = next(in_batches(updates, _HURRIED_BYTES, _HURRIED_SLOW_BLOCKS))
+    if not is_all:
+        raise too_slow()
+    return batch
+
+
+def skim(folder: Folder, origin: Origin, task_ids: Iterable[str]) -> InMemory:
+    """The snapshots, scopes and pinned records, and these tasks and the snapshots', each with all its revisions.
+
+    The files are searched as bytes, and only the blocks that matter are parsed.
+    """
+    paths = [path for path in origin.signatures() if PAGES not in path]
+    whole = {path for path in paths if _is_read_whole(path)}
+    revisions = [each for path in whole for each in formats.parse(path, folder.read(path) or b"").revisions]
+    others = [path for path in paths if path not in whole]
+    pinned = [each for path in others for each in _pinned_in(path, folder.read(path) or b"")]
+    ids = {*task_ids, *(each.id for each in pinned)}
+    ids.update(id for each in revisions for id in getattr(each.record, "task_ids", ()))
+    homes = {FILES["task"], ENDED_TASKS, *(each.record.home() for each in pinned)}
+    wanted = {id.encode() for id in ids}
+    for path in others:
+        if wanted and (path in homes or path.startswith(JOURNAL)):
+            revisions += _parsed(path, _blocks_with_id(path, folder.read(path) or b"", wanted.__contains__))
+    return InMemory(_entries([*revisions, *pinned], origin))
+
+
+def _is_read_whole(path: str) -> bool:
+    if path.startswith(JOURNAL):
+        return any(kind in path for kind in _JOURNALED_WHOLE)
+    return path.removeprefix(PRIVATE).startswith(_READ_WHOLE)
+
+
+def _pinned_in(path: str, data: bytes) -> list[Revision]:
+    if _PINNED not in data:
+        return []
+    found = _parsed(path, (block for block in Cutter(path, data).blocks() if _PINNED in block))
+    return [revision for revision in found if revision.record.pinned]
+
+
+def _blocks_with_id(path: str, data: bytes, is_wanted: Callable[[bytes], bool]) -> Iterator[bytes]:
+    """A block of one line is judged by its first id, which is its record's own. Any other is judged by them all."""
+    pattern = re.compile(_FIRST_ID)
+    for block in Cutter(path, data).blocks():
+        if block.find(b"\n") == len(block) - 1:
+            if (found := pattern.search(block)) and is_wanted(found[1]):
+                yield block
+        elif any(map(is_wanted, pattern.findall(block))):
+            yield block
+
+
+def _parsed(path: str, blocks: Iterable[bytes]) -> list[Revision]:
+    return [revision for block in blocks for revision in formats.parse(path, block).revisions]
+
+
+def _entries(revisions: list[Revision], origin: Origin) -> Iterator[Entry]:
+    return (Entry(named_first(group), origin) for group in by_id(revisions).values())

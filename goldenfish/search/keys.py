@@ -1,0 +1,213 @@
+"""Exact look-ups. Each record has keys such as `kind:fix` or `tag:ci`, and a `Selection` asks for them."""
+
+from collections.abc import Iterator
+from dataclasses import field
+
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import (
+    KNOWLEDGE,
+    Fact,
+    Feedback,
+    Note,
+    Page,
+    Record,
+    Scope,
+    Snapshot,
+    Summary,
+    Task,
+    Tombstone,
+    Turn,
+    folded,
+    is_ended_task,
+    with_parents,
+)
+from goldenfish.core.records.revisions import content_key
+from goldenfish.core.records.time import seconds
+from goldenfish.core.records.values import Value
+from goldenfish.core.text.analyzer import analyze
+from goldenfish.search.entry import Entry
+from goldenfish.search.origin import Origin
+
+ERASED = "erased"
+# No longer valid, whatever the clock says.
+GONE = "gone"
+# It only points at other records, or repeats them.
+DERIVED = "derived"
+PINNED = "pinned"
+REVISED = "revised"
+RIVALS = "rivals"
+# It names another record: its forerunner, its parent, a task that it comes after, or its target.
+LINKED = "linked"
+SUPERSEDED = "superseded"
+ANCHORED = "anchored"
+HELD = "held"
+
+_LONGEST_KEY = 200
+_LONGEST_CLAIM = 200
+NEGATIONS = frozenset(
+    ("not", "no", "never", "cannot", "cant", "dont", "doesnt", "isnt", "arent", "wont", "didnt", "wasnt")
+)
+_AUXILIARIES = frozenset(("do", "doe", "did", "is", "are", "was", "can", "will"))
+
+
+class Selection(Value):
+    """Records that have a key from every group in `having` and none from `without`, created within the range.
+
+    `stores` names the stores that they may be in. With none, any will do.
+    """
+
+    having: list[list[str]] = field(default_factory=list)
+    without: list[str] = field(default_factory=lambda: [ERASED])
+    since: float | None = None
+    until: float | None = None
+    stores: list[str] = field(default_factory=list)
+
+    def covers(self, origin: Origin) -> bool:
+        return not self.stores or origin.store_name in self.stores
+
+    def holds(self, keys: set[str], entry: Entry) -> bool:
+        if not self.covers(entry.origin):
+            return False
+        if not keys.isdisjoint(self.without) or any(map(keys.isdisjoint, self.having)):
+            return False
+        if self.since is not None and seconds(entry.record.created_at) < self.since:
+            return False
+        return self.until is None or seconds(entry.record.created_at) <= self.until
+
+
+def key(name: str, value: object) -> str:
+    text = f"{name}:{value}"
+    return text if len(text) <= _LONGEST_KEY else f"{name}#{short_hash(text)}"
+
+
+def piece_key(file: str, number: int) -> str:
+    return key("piece", f"{number}:{file}")
+
+
+def relation_name(relation: str | None) -> str:
+    return folded(relation).replace(" ", "_").replace("-", "_") if relation else ""
+
+
+def turn_key(session: str | None, seq: int) -> str:
+    return key("turn", f"{seq}:{session}")
+
+
+def triple_key(subject: str, relation: str | None) -> str:
+    return key("claim", f"{folded(subject)}\n{relation_name(relation)}")
+
+
+def claim_key(entry: Entry) -> str | None:
+    """Shared by facts that may contradict: one subject and relation, or one short text but for a negation."""
+    fact = entry.record
+    if not isinstance(fact, Fact):
+        return None
+    if fact.subject:
+        return triple_key(fact.subject, fact.relation)
+    if len(fact.text or "") > _LONGEST_CLAIM:
+        return None
+    terms = analyze(fact.text or "") if fact.tags or fact.entities or fact.files else entry.terms[1]
+    return key("claim", " ".join(t for t in terms.split() if t not in NEGATIONS and t not in _AUXILIARIES))
+
+
+def keys_of(entry: Entry) -> set[str]:
+    keys = {piece_key(*revision.spot[:2]) for revision in entry.revisions}
+    if entry.is_erased:
+        return keys | {ERASED, *_tombstone_keys(entry)}
+    record = entry.record
+    keys.update((key("kind", record.kind), key("layer", entry.layer)), _kind_keys(entry), _label_keys(record))
+    keys.update(_state_keys(entry))
+    return keys
+
+
+def _label_keys(record: Record) -> list[str]:
+    keys = [key("tag", folded(tag)) for tag in record.tags] if record.tags else []
+    for name in record.entities:
+        keys.append(key("entity", folded(name)))
+    for file in record.files:
+        keys += [key("file", path) for path in (*with_parents(file_path(file)), ".")]
+    if record.scope:
+        keys += [key("scope", scope) for scope in with_parents(record.scope)]
+    if record.ref:
+        keys.append(key("ref", record.ref))
+    return keys
+
+
+def _state_keys(entry: Entry) -> Iterator[str]:
+    record = entry.record
+    if record.pinned:
+        yield PINNED
+    if record.anchors:
+        yield ANCHORED
+    if record.supersedes:
+        yield LINKED
+    if record.superseded_by:
+        yield SUPERSEDED
+    if len(entry.revisions) > 1:
+        yield REVISED
+    if len(entry.heads) > 1:
+        yield RIVALS
+    if record.forgotten_at or is_ended_task(record):
+        yield GONE
+
+
+def _kind_keys(entry: Entry) -> list[str]:
+    record = entry.record
+    if record.kind in KNOWLEDGE:
+        return _knowledge_keys(entry)
+    match record:
+        case Turn():
+            return [key("session", record.session), turn_key(record.session, record.seq or 0), key("page", record.page)]
+        case Page():
+            return [DERIVED, key("session", record.session)]
+        case Task():
+            return _task_keys(entry, record)
+        case Feedback():
+            return [DERIVED, LINKED, key("target", record.target)]
+        case Note():
+            return [key("type", record.type)]
+        case Scope():
+            return [DERIVED, key("type", record.type), key("name", record.name)]
+        case Snapshot():
+            return [key("agent", record.agent), *(key("holds", id) for id in record.task_ids)]
+        case Summary():
+            keys = [key("repeats", id) for each in entry.revisions for id in getattr(each.record, "sources", ())]
+            return [DERIVED, *keys] if record.generated else keys
+    return []
+
+
+def _knowledge_keys(entry: Entry) -> list[str]:
+    record = entry.record
+    keys = [key("content", content_key(record))]
+    if claim := claim_key(entry):
+        keys.append(claim)
+    if command := getattr(record, "command", None):
+        keys.append(key("command", command))
+    if isinstance(record, Fact) and record.subject:
+        roles = ("entity", "alias") if relation_name(record.relation) == "alias" else ("entity",)
+        keys += [key(role, folded(name or "")) for name in (record.subject, record.object) for role in roles]
+    return keys
+
+
+def _task_keys(entry: Entry, task: Task) -> list[str]:
+    keys = [key("priority", task.priority)]
+    if task.parent:
+        keys.append(key("parent", task.parent))
+    if task.links:
+        keys.append(LINKED)
+    if any(getattr(head.record, "holder", None) for head in entry.heads):
+        keys.append(HELD)
+    return keys
+
+
+def _tombstone_keys(entry: Entry) -> Iterator[str]:
+    """Two branches may each have erased the record, with a salt of their own."""
+    for revision in entry.revisions:
+        if isinstance(tombstone := revision.record, Tombstone) and tombstone.salt:
+            yield key("salt", tombstone.salt)
+            yield from (key("hash", each) for each in tombstone.hashes)
+
+
+def file_path(place: str) -> str:
+    """The path in `PATH[:FROM-TO]`."""
+    path, _, lines = place.rpartition(":")
+    return path if path and lines.replace("-", "", 1).isdecimal() else place

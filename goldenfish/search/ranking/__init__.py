@@ -1,0 +1,1 @@
+"""From a query to scored records and their best passages."""

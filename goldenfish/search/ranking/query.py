@@ -1,0 +1,270 @@
+"""Reading a query: which terms to ask the index for, and what each is worth. No query is a syntax error."""
+
+from collections import Counter
+from itertools import groupby, pairwise
+from math import log
+
+from goldenfish.core.records.values import Value
+from goldenfish.core.text.analyzer import analyze, analyze_query
+from goldenfish.search.catalog import Catalog
+from goldenfish.search.keys import Selection
+from goldenfish.search.ranking.spellings import Spelling, known_spellings
+from goldenfish.search.ranking.wording import (
+    LONGEST_SIMPLE_WORD,
+    default_weight,
+    is_everyday,
+    is_everyday_japanese,
+    is_framing,
+    is_grammar,
+    term_weights,
+    words_in,
+)
+
+# The words of a query that no memory has, and how much the lack of each one matters.
+
+
+# A word's gravity is in units of the store's rarest word. A question that names something is nearly always about that.
+NAME, TOPIC, _ORDINARY, _EVERYDAY_LACK = 6.0, 2.0, 1.0, 0.5
+# A shorter number is a count or part of a version, where a longer one may be a port, a status or an issue.
+_SHORTEST_NUMBER = 3
+_SHORTEST_WITHOUT_VOWEL = 3
+# The record that matches a word's pairs best nearly always has the word, if any has. Only otherwise are more read.
+_RECORDS_READ = (1, 40)
+
+
+def unknown_words(text: str, frequencies: dict[str, int], catalog: Catalog) -> dict[str, float]:
+    """Give each unknown word as it was typed, with its gravity. `frequencies` has the terms that were sought."""
+    if text.isascii() and all(frequencies.values()):
+        return {}
+    words = list(dict.fromkeys(words_in(text)))
+    is_japanese = any(script == "hiragana" for _, script in words)
+    found: dict[str, tuple[str, float]] = {}
+    for place, (word, script) in enumerate(words):
+        for unknown in _unknown_in(word, script, frequencies, catalog):
+            if not is_framing(unknown):
+                gravity = _gravity(unknown, script, is_first=place == 0, is_japanese=is_japanese)
+                found.setdefault(unknown.lower(), (unknown, gravity))
+    return dict(found.values())
+
+
+def _unknown_in(word: str, script: str, frequencies: dict[str, int], catalog: Catalog) -> list[str]:
+    """Give the word if it is unknown. A run of kanji may be several words, and gives those of them that are."""
+    terms = analyze_query(word)
+    if script == "hiragana" or not terms or not frequencies.keys() >= set(terms):  # grammar, or a stop word
+        return []
+    if script == "kanji":
+        return _unknown_kanji(word, frequencies)
+    if script == "spaced":
+        is_known = _is_known_spaced(word, terms, frequencies)
+    elif script == "katakana":
+        is_known = _is_known_katakana(word, frequencies, catalog)
+    else:  # a Korean word ends in a particle, so one known pair is enough
+        is_known = any(frequencies[term] for term in terms if len(term) > 1) or len(word) == 1
+    return [] if is_known else [word]
+
+
+def _unknown_kanji(run: str, frequencies: dict[str, int]) -> list[str]:
+    """Find two or more characters in a row that are in no known pair."""
+    known_pairs = {at for at in range(len(run) - 1) if frequencies[run[at : at + 2]]}
+    groups = groupby(range(len(run)), lambda at: known_pairs.isdisjoint((at - 1, at)))
+    stretches = ["".join(run[at] for at in places) for is_unknown, places in groups if is_unknown]
+    return [stretch for stretch in stretches if len(stretch) > 1]
+
+
+def _is_known_katakana(word: str, frequencies: dict[str, int], catalog: Catalog) -> bool:
+    """Katakana has few pairs, so a store may have all those of a short word, such as カート, in other words.
+
+    A longer word is often a compound of known ones. A final long vowel, as in サーバー, may be left out.
+    """
+    stem = word.removesuffix("ー") if len(word) > _SHORTEST_WITHOUT_VOWEL else word
+    pairs = analyze_query(stem)
+    if not all(frequencies.get(pair) for pair in pairs):
+        return False
+    if len(pairs) == 1 or len(stem) > LONGEST_SIMPLE_WORD:
+        return True
+    in_a_row = f" {' '.join(pairs)} "
+    for count in _RECORDS_READ:
+        entries, has_more = catalog.candidates(dict.fromkeys(pairs, 1.0), Selection(), count)
+        if any(in_a_row in f" {terms} " for entry in entries for terms in entry.terms):
+            return True
+        if not has_more:
+            break
+    return False
+
+
+def _is_known_spaced(word: str, terms: list[str], frequencies: dict[str, int]) -> bool:
+    whole, *parts = terms
+    if frequencies[whole] or (word.isdecimal() and len(word) < _SHORTEST_NUMBER):
+        return True
+    # `read_block` is known where its parts are, but GitLab is no kind of git.
+    is_made_of_words = bool(parts) and ("_" in word or not word[0].isupper())
+    return is_made_of_words and all(frequencies[part] and (len(part) > 1 or part.isdecimal()) for part in parts)
+
+
+def _gravity(word: str, script: str, *, is_first: bool, is_japanese: bool) -> float:
+    if script in ("katakana", "kanji"):
+        return _EVERYDAY_LACK if is_everyday_japanese(word) else TOPIC
+    if not word.isascii() or word[0].isdecimal():
+        return _ORDINARY
+    if is_everyday(analyze_query(word)[0]):
+        return _EVERYDAY_LACK
+    has_capitals = word[1:] != word[1:].lower() or (word[0].isupper() and not is_first)
+    return NAME if has_capitals or is_japanese else TOPIC
+
+
+# Reading a query: which terms to ask the index for, and what each is worth. No query is a syntax error.
+
+
+# More terms than this found no more duplicates of a bug, and cost time.
+MOST_TERMS = 32
+_MOST_PAIRS = 32
+# What comes after this many characters is pasted text, in which unknown words are to be expected.
+_OPENING = 300
+# A question is typed on one line, in at most so many characters.
+_LONGEST_QUESTION = 200
+_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+# A query's first line says what it is about, and the rest is evidence. Duplicate bugs hit@10: 0.62 without, 0.67 with.
+_HEADLINE_BOOST = 3.0
+# What "my dog" is worth beside "guide dog".
+_LOOSE_PAIR = 0.5
+# What a corrected word, and another spelling of a word, are worth beside one as it was typed.
+_RESPELLED, _OTHER_SPELLING = 0.6, 0.5
+# An everyday word may be rare in a technical store, and still says little of what a question is about.
+_EVERYDAY = 0.5
+
+
+class Query(Value):
+    """A query as the two stages of a search need it. `mean_length` is that of the store's records, in terms."""
+
+    text: str
+    first_line: str
+    # Whether it is short enough to have been typed.
+    is_question: bool
+    # For the first stage, which applies idf itself.
+    boosts: dict[str, float]
+    # Boost times idf. They sum to 1, so a score means much the same for any query.
+    weights: dict[str, float]
+    # Terms that stand side by side: their worth, their text, and those of the two that have a weight.
+    pairs: list[tuple[float, str, set[str]]]
+    # From a mistyped word to the stored term that was searched for in its place.
+    corrections: dict[str, str]
+    mean_length: float
+    terms_in_store: float
+    spellings: list[Spelling]
+    # The words that no record holds, as they were typed, and the gravity of the one that matters most.
+    unknown: list[str]
+    gravest_unknown: float
+    # Each term's share of what the query is about. The shares fall short of 1 by what the unknown words have.
+    topic: dict[str, float]
+    word_count: float
+
+
+def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
+    """Choose a query's most telling terms, and weigh them. With `respell`, unknown words are tried as typos."""
+    first_line, opening = text.lstrip().partition("\n")[0], _opening(text)
+    is_question = len(text) <= _LONGEST_QUESTION and first_line.strip() == text.strip()
+    # In a pasted report, the identifiers are the best evidence. Duplicate bugs are found less often if they are damped.
+    is_worded = is_question or not opening.isascii()
+    by_form = term_weights(opening) if is_worded else {}
+    typed = _boosts(text, first_line, by_form)
+    frequencies = catalog.frequencies(typed)
+    unknown = unknown_words(opening, frequencies, catalog)
+    spellings = known_spellings(opening, catalog) if is_worded else []
+    corrections = _corrections(text, catalog, spellings) if respell and unknown else {}
+    # A word that the store spells otherwise is not unknown: that spelling takes its place.
+    for spelling in spellings:
+        if unknown.pop(spelling.word, None):
+            typed = _scaled(spelling.weights, _HEADLINE_BOOST) | typed
+    boosts = _guesses(spellings, corrections) | typed
+    frequencies |= catalog.frequencies(boosts.keys() - frequencies.keys())
+    size, mean_length = catalog.size_and_mean_length()
+    worth = {term: boost * idf(frequencies[term], size) for term, boost in boosts.items() if frequencies[term]}
+    chosen = sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_TERMS]
+    weights = _shares({term: worth[term] for term in chosen})
+    # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
+    # Nor are the pairs of characters that a short unknown word happens to share with others.
+    by_chance = {
+        term
+        for word in unknown
+        if not word.isascii() and len(word) <= LONGEST_SIMPLE_WORD
+        for term in analyze_query(word)
+    }
+    evidence = typed.keys() - by_chance
+    telling = {term: _telling(term) for term in chosen if term in evidence and not is_grammar(term)}
+    topic = {term: worth[term] * factor for term, factor in telling.items()}
+    lacking = sum(unknown.values()) * _HEADLINE_BOOST * idf(1, size)
+    return Query(
+        text=text,
+        first_line=first_line,
+        is_question=is_question,
+        boosts={term: boosts[term] for term in chosen},
+        weights=weights,
+        pairs=_adjacent_pairs(analyze(text).split(), weights),
+        corrections=corrections,
+        mean_length=mean_length,
+        terms_in_store=size * mean_length,
+        spellings=spellings,
+        unknown=list(unknown),
+        gravest_unknown=max(unknown.values(), default=0.0),
+        topic=_shares(topic, lacking) if topic or unknown else weights,
+        word_count=sum(by_form.get(term, 1) for term in topic) + len(unknown),
+    )
+
+
+def _telling(term: str) -> float:
+    return _EVERYDAY if is_everyday(term) or is_everyday_japanese(term) else 1.0
+
+
+def _corrections(text: str, catalog: Catalog, spellings: list[Spelling]) -> dict[str, str]:
+    from goldenfish.search.ranking.spellings import corrections_for
+
+    spelled_otherwise = {spelling.word.lower() for spelling in spellings}
+    return {word: term for word, term in corrections_for(text, catalog).items() if word not in spelled_otherwise}
+
+
+def _guesses(spellings: list[Spelling], corrections: dict[str, str]) -> dict[str, float]:
+    """Give the boosts of terms that were not typed, but may be what was meant."""
+    guesses = dict.fromkeys(corrections.values(), _RESPELLED * _HEADLINE_BOOST)
+    for spelling in spellings:
+        guesses |= _scaled(spelling.weights, _OTHER_SPELLING * _HEADLINE_BOOST)
+    return guesses
+
+
+def _scaled(weights: dict[str, float], factor: float) -> dict[str, float]:
+    return {term: weight * factor for term, weight in weights.items()}
+
+
+def _opening(text: str) -> str:
+    """Give the start of a query, which is read word by word. It does not end in the middle of a Latin word."""
+    return text if len(text) <= _OPENING else text[:_OPENING].rstrip(_LETTERS)
+
+
+def _boosts(text: str, first_line: str, by_form: dict[str, float]) -> dict[str, float]:
+    """A term counts for a little more each time that it is repeated, and for much more in the first line."""
+    headline = set(analyze_query(first_line))
+    return {
+        term: (by_form.get(term) or default_weight(term))
+        * (1 + log(n) / 2)
+        * (_HEADLINE_BOOST if term in headline else 1)
+        for term, n in Counter(analyze_query(text)).items()
+    }
+
+
+def _shares(worth: dict[str, float], lacking: float = 0.0) -> dict[str, float]:
+    total = sum(worth.values()) + lacking
+    return {term: value / total for term, value in worth.items()}
+
+
+def idf(frequency: int, size: int) -> float:
+    """Measure a term's rarity. Unlike Okapi's formula, this is positive even in a store of one record."""
+    return log(1 + (max(size - frequency, 0) + 0.5) / (frequency + 0.5))
+
+
+def _adjacent_pairs(terms: list[str], weights: dict[str, float]) -> list[tuple[float, str, set[str]]]:
+    pairs = []
+    for first, second in dict.fromkeys(pairwise(terms)):
+        if first in weights or second in weights:
+            needs = weights.keys() & (first, second)
+            worth = min(weights[term] for term in needs) * (1 if len(needs) == 2 else _LOOSE_PAIR)
+            pairs.append((worth, f" {first} {second} ", needs))
+    return sorted(pairs, key=lambda pair: pair[0], reverse=True)[:_MOST_PAIRS]

@@ -1,0 +1,227 @@
+"""The words of a question, and how much each says about its topic before any store is asked."""
+
+from collections.abc import Iterator
+from functools import cache
+from itertools import groupby
+from math import sqrt
+from unicodedata import normalize
+
+from goldenfish.core.text.analyzer import analyze, analyze_query, stems
+
+# Japanese is indexed by characters and pairs of them. These weights keep a sentence's grammar from outweighing its
+# topic, where a word in kanji, such as 設定, weighs 1.
+_HIRAGANA = 0.15
+_ACROSS_SCRIPTS = 0.3
+_KATAKANA_PAIR = 0.45
+_KANJI_ALONE, _KANJI_IN_WORD = 0.6, 0.2
+# Most words in kanji have two characters, so the middle pair of 環境変数 is a seam between words.
+_SEAM = 0.4
+_LONGEST_COMPOUND = 6
+# A longer run of katakana is often two words.
+LONGEST_SIMPLE_WORD = 5
+
+# Words that frame a question, and could frame one on any topic.
+_FRAMING = 0.5
+_FRAMING_WORDS = frozenset(
+    """
+    able actually anything away ever get give go happen instead keep know let like look make may mean must need off
+    often one only out over please put really say see something still take tell thing try under up use want way whether
+    without work
+    何 使 教 理由 方法 場合 必要 意味 原因 結局 全部
+    """.split()  # noqa: SIM905
+)
+
+_SCRIPTS = (
+    ("hiragana", "\u3041", "\u309f"),
+    ("katakana", "\u30a1", "\u30fa"),
+    ("katakana", "\u30fc", "\u30ff"),
+    ("kanji", "\u3400", "\u9fff"),
+    ("kanji", "\u3005", "\u3007"),
+    ("hangul", "\uac00", "\ud7a3"),
+    ("unspaced", "\u0e00", "\u17ff"),
+)
+
+
+def words_in(line: str) -> Iterator[tuple[str, str]]:
+    """Yield each word with its script. Where there are no spaces, a word is a run of one script."""
+    for script, run in groupby(normalize("NFKC", line), script_of):
+        if script and (word := "".join(run).strip("'’_")):
+            yield word, script
+
+
+def script_of(character: str) -> str:
+    """Name a character's script. It is "spaced" for Latin and its like, and empty for what separates words."""
+    if not character.isascii():
+        for script, first, last in _SCRIPTS:
+            if first <= character <= last:
+                return script
+    return "spaced" if character.isalnum() or character in "_'’+#" else ""
+
+
+def term_weights(line: str) -> dict[str, float]:
+    """Weigh a line's terms by their form alone. An ordinary word weighs 1."""
+    weights: dict[str, float] = {}
+    for word, script in words_in(line):
+        factor = _FRAMING if is_framing(word) else 1
+        for term, weight in _weighed(word, script).items():
+            weights[term] = max(factor * weight, weights.get(term, 0.0))
+    return weights
+
+
+def default_weight(term: str) -> float:
+    """Weigh a term that lies in no one word, or whose word was not read."""
+    return _ACROSS_SCRIPTS if is_grammar(term) else 1
+
+
+def is_grammar(term: str) -> bool:
+    """Tell whether a term has hiragana in it, or straddles two words of Japanese."""
+    if term.isascii():
+        return False
+    scripts = set(map(script_of, term))
+    return "hiragana" in scripts or len(scripts) > 1
+
+
+def is_framing(word: str) -> bool:
+    return word.lower() in _FRAMING_WORDS or analyze(word) in _FRAMING_WORDS
+
+
+def _weighed(word: str, script: str) -> dict[str, float]:
+    terms = analyze_query(word)
+    if script == "hiragana":
+        return dict.fromkeys(terms, _HIRAGANA)
+    if script == "katakana":
+        return dict.fromkeys(terms, _KATAKANA_PAIR)
+    if script == "kanji":
+        return _weighed_kanji(word)
+    # An identifier is sought whole and in parts, and must not count as several words for that.
+    return {term: 1 / sqrt(len(terms)) for term in terms} if script == "spaced" else {}
+
+
+def _weighed_kanji(word: str) -> dict[str, float]:
+    if len(word) == 1:
+        return {word: _KANJI_ALONE}
+    weights = dict.fromkeys(word, _KANJI_IN_WORD)
+    for at in range(len(word) - 1):
+        is_seam = at % 2 == 1 and len(word) <= _LONGEST_COMPOUND
+        weights[word[at : at + 2]] = _SEAM if is_seam else 1
+    return weights
+
+
+# Words that turn up in questions on any subject. That a store lacks one says little of what it knows.
+
+
+# No word here names a topic that a project might be asked about, such as "cache", "deploy" or "password".
+_WORDS = """
+ability above absent accept accidentally according achieve across act actual add address adjust adopt advice affect
+afterwards against ago agree ahead aim allow almost alone along already alright alter alternative although always among
+amount annoying another answer anybody anymore anyone anyway anywhere apart appear apply approach appropriate
+approximately area around arrive aside ask assume attempt automatic automatically available avoid aware awful back bad
+badly basic basically become begin behave behavior behaviour behind believe belong below benefit beside best better
+beyond big bit blow bother bottom break brief bring broken bump bunch busy buy calculate call care careful carry case
+catch cause certain chance change cheap check choice choose clean clear clearly close colleague combine come common
+compare complain complete completely compute concern confirm confuse consider contain continue convenient correct
+correctly cost count couple course cover coworker crash create current currently cut deal decide decision define
+definitely delay depend describe detail determine die differ difference different difficult directly disable disappear
+discuss ditch done doubt down drop due early easily easy effect either else elsewhere empty enable encounter end enough
+ensure enter entire entirely equal especially even eventually every everybody everyone everything everywhere exact
+exactly example except execute exist expect expensive explain extra face fact fail failure fair fall far fast favor
+favour feel few figure fill final finally find fine finish first fit fix folks follow forbid force forever forget former
+forward free frequently fresh full fully further general generally good got grab great grow guess half halfway hand
+handle hang happy hard hear heavy hello help helper here hey hi hide high hit hold hope hour however huge hurt idea
+ideal ignore immediately implement important impossible improve include incorrect increase indeed info information
+initial inside instruction intend interesting introduce involve issue item job join keep kick kind lack large last late
+lately later latest launch lead learn least leave left less lie likely little live locate location long look lose lot
+love low lower main mainly maintain manage manner manually matter maximum maybe meant meanwhile meet mention middle mind
+mine minimum minute miss mistake modify moment month morning mostly move multiple name near nearly necessary neither
+never new newly next nice nobody none normal normally note nothing notice now nowadays number obtain obvious
+occasionally occur odd offer ok okay old once onto open opposite option order ordinary original otherwise ought outside
+overall part particular pass past pay people per perform perhaps permit person pick piece place plain plan play point
+poor possible possibly prefer prepare present pretty prevent previous previously probably problem procedure proceed
+produce proper properly provide purpose question quick quickest quickly quiet quit quite raise randomly rarely rather
+reach read ready real realise realize reason receive recent recently recommend reduce refer refuse regarding regular
+reject relate relevant rely remain remember remind remove repeat replace require resolve responsible rest result return
+rid right roughly rule run safe safely save second seem select send sense separate seriously serve set settle several
+shall share short show side silently similar simple simplest simply since single sit situation skip slow slowly small
+solution solve somebody somehow someone sometimes somewhere soon sorry sort speak special specific specify spend spin
+stand start stay step stick stop store straight strange stuck stuff succeed success suddenly suggest suitable supply
+support suppose sure swap switch talk teammate ten thank therefore think third though three throughout throw till time
+tiny today together tomorrow top total totally touch toward treat trouble true turn twice two typical typically typo
+unable understand unexpected unless unlike update upon useful usual usually various versus via vs wait walk warn waste
+watch week weird well whatever whenever whereas wherever whole wide win wish within wonder worry worse worst worth write
+wrong year yes yesterday yet
+"""
+_JAPANESE_WORDS = frozenset(
+    """
+    一応 一度 一旦 一番 一緒 一部 上手 下手 不便 不明 不要 中身 予定 事前 今回 今度 今後 今日 仕方 仕組 以前 以外
+    以降 何個 何分 何回 何度 何故 何日 何時 何秒 作成 作業 使用 便利 候補 先月 先週 全体 全然 全部 具体 内容 出来
+    利点 利用 削除 前回 勝手 去年 可能 名前 各自 同時 問題 回避 基本 場所 変更 多分 大丈夫 大事 大体 失敗 存在 安全
+    完了 定期 実施 実際 対処 対応 対策 導入 工夫 当時 役割 必須 急遽 意図 感想 手伝 手元 手動 手軽 手間 手順 採用
+    推奨 教示 方針 明日 昨日 時々 時間 普段 普通 最低 最初 最大 最小 最後 最新 最近 期限 本当 来週 検討 概要 様子
+    欠点 正直 毎回 毎日 決定 注意 準備 無理 無視 状況 現在 現状 用意 由来 直接 相談 確認 禁止 程度 突然 簡単 素早
+    経緯 結果 結構 絶対 背景 自分 自動 自由 見直 見送 解決 詳細 説明 調査 質問 途中 追加 通常 適切 選択 重要 間違
+    面倒 駄目
+    アイデア イマイチ オススメ ケース コツ タイミング ダメ チェック デメリット ハマ バージョンアップ ポイント ミス
+    メリット ルール
+    """.split()  # noqa: SIM905
+)
+# A word and its stem start alike, so only the few words that start so need be stemmed.
+_SHARED_START = 2
+
+
+def is_everyday_japanese(word: str) -> bool:
+    """One more kanji after such a word is an ending, as in 自動的, or the stem of a verb."""
+    return word in _JAPANESE_WORDS or word[:-1] in _JAPANESE_WORDS
+
+
+def is_everyday(term: str) -> bool:
+    return term.isascii() and term in _stems_starting(term[:_SHARED_START])
+
+
+@cache
+def _stems_starting(start: str) -> set[str]:
+    return stems(word for word in _WORDS.split() if word.startswith(start))
+
+
+# Replies such as "yes, do 1 and 3", which steer a conversation and ask about nothing.
+
+
+_REPLIES = frozenset(
+    """
+    ahead alright anyway continue cool done fine good great hello hey hi lgtm nice nope now ok okay perfect please
+    proceed sounds sure thank thanks yeah yep yes
+    了解 承知 大丈夫 願 続 進
+    """.split()  # noqa: SIM905
+)
+# These point at something that was said before. Alone, each may be a keyword.
+_POINTERS = frozenset(
+    """
+    first second third last next option rest two three fix change retry skip stop undo wait right
+    番 番目 次 両方 残 直 修正
+    """.split()  # noqa: SIM905
+)
+_LONGEST_ITEM_NUMBER = 2
+
+
+def is_small_talk(text: str) -> bool:
+    """Tell whether a text has no word that could be its topic. A question always has one, and so has a keyword."""
+    if text.rstrip().endswith(("?", "？")):
+        return False
+    words = list(words_in(text))
+    if len(words) == 1:
+        return words[0][0].lower() in _REPLIES
+    return bool(words) and all(_is_empty(word, script, place) for place, (word, script) in enumerate(words))
+
+
+def _is_empty(word: str, script: str, place: int) -> bool:
+    lower = word.lower().replace("’", "'").partition("'")[0]
+    if script == "hiragana" or lower in _REPLIES or _is_stop_word(lower):
+        return True
+    if word.isdecimal():
+        return len(word) <= _LONGEST_ITEM_NUMBER
+    is_name = place > 0 and word[0].isupper()  # such as Go or Make
+    return not is_name and (lower in _POINTERS or is_framing(lower))
+
+
+def _is_stop_word(word: str) -> bool:
+    """A query keeps its stop words only where it has nothing else, so the word is asked about beside another."""
+    return analyze_query(f"{word} 0") == ["0"]

@@ -1,1 +1,0 @@
-"""Carrying work from one session to the next: the brief, snapshots, and the roster of harness sessions."""

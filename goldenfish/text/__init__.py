@@ -1,1 +1,0 @@
-"""Working with text: search terms, failures in logs, secrets, token counts, encodings and JSON Lines."""

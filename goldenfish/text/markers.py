@@ -1,5 +1,0 @@
-"""The marks around text that goldenfish itself wrote, by which importers leave it out."""
-
-BLOCK_BEGIN = "<!-- goldenfish:begin -->"
-BLOCK_END = "<!-- goldenfish:end -->"
-BRIEF_TAG = "goldenfish-memory"

@@ -1,1 +1,0 @@
-"""Finding secrets in text, so that none is written. `redaction` is the way in; most other modules find one kind."""

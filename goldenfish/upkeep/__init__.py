@@ -1,1 +1,0 @@
-"""Looking after what is stored: intake, editing, erasure, consolidation, folding, diff, export and the doctor."""
