@@ -1,4 +1,4 @@
-"""Starting one of our own modules as a second process."""
+"""Starting other processes: one of our own modules, or a command of the user's with limits on its time and output."""
 
 import os
 import subprocess
@@ -12,6 +12,9 @@ from typing import IO
 
 from goldenfish.core import system
 from goldenfish.core.limits import MEGABYTE
+
+_LONGEST_OUTPUT = MEGABYTE
+_LONGEST_COMPLAINT = 4096
 
 
 def module_command(module: str, *arguments: str) -> list[str] | None:
@@ -28,13 +31,6 @@ def start_detached(module: str, *arguments: str, environment: Mapping[str, str])
         nowhere = subprocess.DEVNULL
         with suppress(OSError):
             subprocess.Popen(command, env=environment, stdin=nowhere, stdout=nowhere, stderr=nowhere, **system.DETACHED)
-
-
-# Passing a text through a command of the user's, such as a model, with limits on its time and its output.
-
-
-_LONGEST_OUTPUT = MEGABYTE
-_LONGEST_COMPLAINT = 4096
 
 
 class CommandFailed(ValueError):

@@ -1,9 +1,9 @@
-"""The workspace holds the three layers. A `Workspace` is one agent's view of them, for the length of one command."""
+"""A `Workspace` is one agent's view of the three layers, for the length of one command."""
 
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.records.decode import checked
@@ -12,24 +12,19 @@ from goldenfish.core.records.kinds import KNOWLEDGE, Record, Task, is_ended_task
 from goldenfish.core.records.revisions import Revision, by_id, check_storable
 from goldenfish.core.records.values import to_json
 from goldenfish.core.secrets.redaction import Redactor
+from goldenfish.protocol.dialogue_redaction import DialogueRedactor
 from goldenfish.protocol.live_store import LiveStore
 from goldenfish.protocol.view import View
 from goldenfish.search.entry import Entry
-from goldenfish.search.index.shard import Shard
-from goldenfish.search.keys import PINNED, Selection, key
-from goldenfish.search.origin import from_store
+from goldenfish.search.keys import key
 from goldenfish.store import disk
 from goldenfish.store.bubbles import bubble_path
 from goldenfish.store.contents import Contents
-from goldenfish.store.discovery import PERSONAL, PROJECT
-from goldenfish.store.erasures import NAMES, Erasures
+from goldenfish.store.discovery import PROJECT
+from goldenfish.store.erasures import Erasures
 from goldenfish.store.folder import LIVE_PATH
 from goldenfish.store.state import PRIVATE
 from goldenfish.store.store import Store
-
-if TYPE_CHECKING:
-    from goldenfish.core.secrets.redaction import Redactor
-
 
 _Kind = TypeVar("_Kind", bound=Record)
 
@@ -119,11 +114,10 @@ class Workspace(View):
         self.report_redactions(redactor.found)
         return valid
 
-    def redactor(self, *, for_dialogue: bool = False) -> "Redactor":
+    def redactor(self, *, for_dialogue: bool = False) -> Redactor:
         """What takes secrets out of one write. From dialogue, it also takes erased text and personal records."""
         if for_dialogue:
             return DialogueRedactor(self.config.redact_patterns, self.personal_shards, Erasures(self.store))
-        from goldenfish.core.secrets.redaction import Redactor
 
         return Redactor(self.config.redact_patterns, for_dialogue=for_dialogue)
 
@@ -296,42 +290,3 @@ def writing_all(workspaces: Iterable[Workspace]) -> Iterator[None]:
         for workspace in sorted(workspaces, key=lambda workspace: workspace.store.root):
             transactions.enter_context(workspace.writing())
         yield
-
-
-# Keeping out of stored dialogue what must not come back that way: erased text, and the personal store's words.
-
-
-LEFT_OUT = "[personal memory]"
-# A brief or a hint says this on each line that gives a personal record.
-_MARK = f"{from_store(PERSONAL)})"
-# Fewer bytes than this could well be said by chance.
-_SHORTEST_QUOTE = 16
-# Each is sought in every turn. Beyond the pinned ones, only so many of the newest facts are.
-_MOST_FACTS = 200
-
-
-class DialogueRedactor(Redactor):
-    """Also takes out erased text, a personal line copied from a brief, and personal facts and pinned records.
-
-    Other fixes and recipes hold errors and commands, which a project's own dialogue rightly has too.
-    """
-
-    def __init__(self, patterns: Sequence[str], personal: list[Shard], erasures: Erasures) -> None:
-        super().__init__(patterns, for_dialogue=True)
-        self._erasures = erasures
-        facts = Selection(having=[[key("kind", "fact")]])
-        entries = []
-        for shard in personal:
-            entries += shard.ask(lambda reader: reader.find(Selection(having=[[PINNED]])))
-            entries += shard.ask(lambda reader: reader.by_age(facts, True, 0, _MOST_FACTS))
-        texts = [text for entry in entries for part, text in entry.record.parts() if part != "error"]
-        lines = {line.strip().rstrip(".。") for text in texts for line in text.splitlines()}
-        self._quotes = sorted((line for line in lines if len(line.encode()) >= _SHORTEST_QUOTE), key=len, reverse=True)
-
-    def __call__(self, name: str, text: str) -> str:
-        if _MARK in text:
-            text = "\n".join(LEFT_OUT if _MARK in line else line for line in text.split("\n"))
-        for quote in self._quotes:
-            text = text.replace(quote, LEFT_OUT)
-        text = super().__call__(name, text)
-        return text if name in NAMES else self._erasures.blanked(text)

@@ -3,13 +3,9 @@
 The only paths are those to follow, and these never lead outside the repository.
 """
 
-import os
-import zlib
-from contextlib import suppress
+import tomllib
 from dataclasses import field
 from typing import Any, Literal, get_args, get_origin
-
-import orjson
 
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.decode import choice
@@ -17,47 +13,7 @@ from goldenfish.core.records.kinds import Note
 from goldenfish.core.records.time import parse_duration
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decoding import decode_text
-from goldenfish.store import disk
-from goldenfish.store.folder import Folder, Signature, signature
-from goldenfish.store.state import CACHE
-
-# What tomllib last read from `config.toml`, kept because importing tomllib would add 3 ms to every command.
-#
-# The cache holds for one text in one file. A file's signature includes its inode and change time, which no clone can
-# carry, so a cache that someone committed is never believed. One that cannot be read or written only costs time.
-
-
-_PATH = f"{CACHE}/config"
-
-
-def recall_settings(folder: Folder, text: str, signature: Signature) -> Json | None:
-    """Return the settings that were remembered for this very file, if there are any."""
-    with suppress(OSError, GoldenfishError, ValueError):
-        checksum, _, body = (folder.read(_PATH) or b"").partition(b" ")
-        if checksum == _checksum(body):
-            match orjson.loads(body):
-                case [known_signature, known_text, dict(settings)] if (known_signature, known_text) == (
-                    signature,
-                    text,
-                ):
-                    return settings
-    return None
-
-
-def remember_settings(folder: Folder, text: str, signature: Signature, settings: Json) -> None:
-    with suppress(OSError, GoldenfishError, orjson.JSONEncodeError):
-        body = orjson.dumps([signature, text, settings])
-        disk.replace(folder.path(_PATH), _checksum(body) + b" " + body, durable=False)
-
-
-def _checksum(body: bytes) -> bytes:
-    return b"%08x" % zlib.crc32(body)
-
-
-# Reading `config.toml`. The file comes with a clone, so no setting names a command or a model.
-#
-# The only paths are those to follow, and these never lead outside the repository.
-
+from goldenfish.store.folder import Folder
 
 FORMAT = 1
 CONFIG = "config.toml"
@@ -108,28 +64,23 @@ class Config(Value):
 KEYS = {name.replace("_", ".", 1): name for name in Config.field_names}
 
 
-def load_config(folder: Folder, *, cache: Folder | None = None) -> tuple[Config, list[str]]:
+def load_config(folder: Folder) -> tuple[Config, list[str]]:
     """Return a store's settings, and a warning for each key that is not a setting.
 
     Raises `bad_config` for a file that cannot be understood, and `newer_format` for one from a later goldenfish.
-    `cache` is where to remember them, if not in the store itself.
     """
     data = folder.read(CONFIG)
     if not data:
         return Config(), []
     text = decode_text(data, CONFIG)
-    file_signature = signature(os.stat(folder.path(CONFIG)))
-    remembered = recall_settings(cache or folder, text, file_signature)
     try:
-        settings = _read_toml(text) if remembered is None else remembered
+        settings = _read_toml(text)
         _refuse_newer(settings.get("format"))
         values = {KEYS[key]: _checked(key, value) for key, value in settings.items() if key in KEYS}
     except GoldenfishError as error:
         if error.code != "invalid_value":
             raise
         raise GoldenfishError("bad_config", f"{CONFIG}: {error.message}", f"Repair {CONFIG} in the store.") from None
-    if remembered is None:
-        remember_settings(cache or folder, text, file_signature, settings)
     return Config(**values), [f"{CONFIG}: unknown key {key!r} is ignored" for key in settings if key not in KEYS]
 
 
@@ -141,8 +92,6 @@ def _refuse_newer(version: Any) -> None:
 
 def _read_toml(text: str) -> Json:
     """Return each value under its full key, such as `bubble.capacity`, in lower case and with `_` for `-`."""
-    import tomllib
-
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -1,4 +1,9 @@
-"""What one memory file holds, whichever of the three formats it is in."""
+"""What one memory file holds, whichever of the three formats it is in.
+
+A file can be cut into blocks: runs of bytes that mean the same when they are parsed alone. A block is usually one line
+of a log or the backlog, or one section of the decision log. Blocks let us read, index and rewrite the part of a large
+file that matters. A file in any other layout than our own is a single block.
+"""
 
 import re
 from collections.abc import Iterator
@@ -12,6 +17,11 @@ from goldenfish.core.text.jsonl import is_appendable
 
 # In place of an id: this text follows the last decision, and stays below any that are added.
 AT_THE_END = ""
+RECORD_LINE = b'{"'
+# Enough of a log to tell its layout by.
+HEAD_BYTES = 4096
+# Our comment ends any code fence that was left open, so a heading just above it is certainly a heading.
+_SECTION = rb"\n(?=## [^\n]*\n\r?\n<!-- fish )"
 
 
 class Unread(Value):
@@ -41,19 +51,6 @@ class Contents(Value):
         revision.raw = raw
         self.revisions.append(revision)
         return revision
-
-
-# Cutting a memory file into blocks: runs of bytes that mean the same when they are parsed alone.
-#
-# A block is usually one line of a log or the backlog, or one section of the decision log. Blocks let us read, index
-# and rewrite the part of a large file that matters. A file in any other layout than our own is a single block.
-
-
-RECORD_LINE = b'{"'
-# Enough of a log to tell its layout by.
-HEAD_BYTES = 4096
-# Our comment ends any code fence that was left open, so a heading just above it is certainly a heading.
-_SECTION = rb"\n(?=## [^\n]*\n\r?\n<!-- fish )"
 
 
 class Cutter:

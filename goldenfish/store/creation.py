@@ -12,7 +12,7 @@ from goldenfish.core.records.kinds import FILES, SHARED_SESSIONS
 from goldenfish.core.records.values import Json, Result
 from goldenfish.core.text.decoding import decode_text
 from goldenfish.store import disk
-from goldenfish.store.config import CONFIG, JournalMode, load_config
+from goldenfish.store.config import CONFIG, JournalMode
 from goldenfish.store.discovery import FIRST_FILE, refuse_if_hidden
 from goldenfish.store.git import Worktree
 from goldenfish.store.state import JOURNAL
@@ -105,7 +105,6 @@ def initialise(
         configure(store, "git", {name: value for name, value in settings.items() if value})
         if commit_sessions:
             store.change(".gitignore", _without_session_rules)
-    load_config(store)  # read once now, so that the first everyday command finds it in the cache
     result = Initialised(path=store.root, created=is_new, merge_driver=register_driver(store.worktree))
     if store.worktree and not result.merge_driver:
         cause = store.worktree.complaint() or "git's config cannot be written"

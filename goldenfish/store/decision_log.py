@@ -41,7 +41,10 @@ from goldenfish.store.decision_markup import (
     without_second_readings,
 )
 
-# Parsing the decision log, as we, people and merges have left it.
+_VISIBLE = ("title", "status", *TEXTS)
+
+
+# Reading it, as we, people and merges have left it
 
 
 def parse(path: str, data: bytes) -> Contents:
@@ -138,10 +141,7 @@ def _take_earlier(contents: Contents, bodies: list[Json], line: int, raw: bytes)
             revision.body = {**body, "id": revision.id, "kind": "decision"}
 
 
-# Rendering the decision log. A section that has not changed keeps its bytes.
-
-
-_VISIBLE = ("title", "status", *TEXTS)
+# Writing it. A section that has not changed keeps its bytes
 
 
 def render(contents: Contents) -> bytes:

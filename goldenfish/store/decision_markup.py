@@ -1,4 +1,8 @@
-"""The lines that give the decision log its structure, and what a section shows to a reader."""
+"""The lines that give the decision log its structure, and what a section shows to a reader.
+
+A top heading, such as `# Appendix`, ends a decision. But a decision's own text may hold such a line too, and the first
+release took every one of them for part of the decision.
+"""
 
 from typing import get_args
 
@@ -34,6 +38,10 @@ _JAPANESE = {
     "ステータス": "status",
     "日付": "date",
 }
+# What reading a section raises if one of its comments is damaged.
+DAMAGED = (ValueError, TypeError, AttributeError)
+# Each try parses the section again, so a section with very many top headings must not get one for each.
+_MOST_ENDS_TRIED = 20
 
 
 def outside_fences(lines: Lines) -> list[tuple[int, str, bool]]:
@@ -135,13 +143,6 @@ def utc_day(body: Json) -> str:
     return created[:10] if created[10:11] == "T" else created
 
 
-# Reading one section of the decision log into the bodies of its revisions.
-
-
-# What reading a section raises if one of its comments is damaged.
-DAMAGED = (ValueError, TypeError, AttributeError)
-
-
 def read_section(section: Lines) -> tuple[Json, list[Json]]:
     """The body of the current revision, and those of the earlier ones."""
     body, earlier = read_comments(section)
@@ -175,13 +176,7 @@ def read_comments(section: Lines) -> tuple[Json, list[Json]]:
     return body or {}, earlier
 
 
-# Telling a decision from the appendix below it. A top heading, such as `# Appendix`, begins something else.
-#
-# A decision's own text may hold such a line too, and version 0.1 takes every one of them for part of the decision.
-
-
-# Each try parses the section again, so a section with very many top headings must not get one for each.
-_MOST_ENDS_TRIED = 20
+# Telling a decision from the appendix below it
 
 
 def end_of_decision(section: Lines) -> int:

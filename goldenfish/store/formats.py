@@ -17,6 +17,8 @@ from goldenfish.store.state import PRIVATE
 
 # A hand-written line need not repeat what its file's name says.
 _KIND_BY_FILE = {path: kind for kind, path in FILES.items() if kind != "tombstone"} | {SHORT_SUMMARIES: "summary"}
+# Each record costs a search of the whole file, so for more than this one parse of it is cheaper.
+_MOST_SPLICED = 20
 
 
 def parse(path: str, data: bytes) -> Contents:
@@ -64,11 +66,7 @@ def _current_tasks(revisions: list[Revision]) -> list[Revision]:
     return [head for group in by_id(revisions).values() for head in heads(group)]
 
 
-# Changing a file's bytes while parsing as little of it, at one time, as will do.
-
-
-# Each record costs a search of the whole file, so for more than this one parse of it is cheaper.
-_MOST_SPLICED = 20
+# Changing a file while parsing as little of it, at one time, as will do
 
 
 def with_added(path: str, data: bytes, revisions: list[Revision]) -> bytes:
@@ -125,7 +123,7 @@ def _parts(path: str, data: bytes) -> Iterator[bytes]:
     return Cutter(path, data).blocks(at_least=MEGABYTE) if path.endswith(".jsonl") else iter([data])
 
 
-# The one record-wise merge. It serves the merge driver, folding and `doctor --fix`.
+# The one merge, which serves the merge driver, folding and `doctor --fix`
 
 
 def merge(ours: Contents, theirs: Contents, base: Contents | None = None) -> Contents:

@@ -24,6 +24,8 @@ from goldenfish.store.state import IDENTITY, JOURNAL, PRIVATE, SESSION_DATA, SET
 USUAL_TRUNKS = ("main", "master")
 # From this many revisions on, an append keeps them for the index, which then need not parse them again.
 _BULK = 1000
+_MOST_TRIES = 10
+_SECONDS_BETWEEN_LOOKS = 0.01
 
 
 class Sibling(Folder):
@@ -328,15 +330,11 @@ def by_home(revisions: Iterable[Revision]) -> dict[str, list[Revision]]:
     return groups
 
 
-# Writing a file that git, or an editor, may write at the same moment. Neither of them takes our lock.
-
-
-_MOST_TRIES = 10
-_SECONDS_BETWEEN_LOOKS = 0.01
-
-
 class SharedFile:
-    """`worktree` is None for a file that git never writes. Both writes can be repeated without harm."""
+    """A file that git, or an editor, may write at the same moment. Neither of them takes our lock.
+
+    `worktree` is None for a file that git never writes. Both writes can be repeated without harm.
+    """
 
     def __init__(self, path: str, worktree: Worktree | None) -> None:
         self._path = path

@@ -1,6 +1,7 @@
 """The user's own config. It says what a project must never decide for itself, such as which other stores it sees."""
 
 import os
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -11,9 +12,8 @@ from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decoding import decode_text
 from goldenfish.store import disk
-from goldenfish.store.config import recall_settings, remember_settings
 from goldenfish.store.discovery import user_cache, user_config_path
-from goldenfish.store.folder import Folder, signature
+from goldenfish.store.folder import Folder
 
 _FOR_THE_USER_ALONE, _READ_BY_THE_USER_ALONE = 0o700, 0o600
 
@@ -24,13 +24,7 @@ def read_user_config(environment: Mapping[str, str]) -> Json:
     data = disk.read(path)
     if not data:
         return {}
-    text, file_signature = decode_text(data, path), signature(os.stat(path))
-    cache = _cache(environment)
-    settings = recall_settings(cache, text, file_signature)
-    if settings is None:
-        settings = _parsed(text, path)
-        remember_settings(cache, text, file_signature, settings)
-    return settings
+    return _parsed(decode_text(data, path), path)
 
 
 def user_config_or_nothing(caller: Caller) -> Json:
@@ -86,8 +80,6 @@ def _real_path(environment: Mapping[str, str]) -> str:
 
 
 def _parsed(text: str, path: str) -> Json:
-    import tomllib
-
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:

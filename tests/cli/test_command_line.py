@@ -86,9 +86,7 @@ def test_everyday_commands_import_nothing_heavy(project, memory, arguments):
         re.findall(r"\| +(\w+)", project.run(*arguments, feed=event, env={"PYTHONPROFILEIMPORTTIME": "1"}).err)
     )
     assert "goldenfish" in imported
-    assert imported.isdisjoint(
-        {"typer", "pydantic", "rich", "numpy", "mcp", "yaml", "tomllib", "tomlkit", "onnxruntime"}
-    )
+    assert imported.isdisjoint({"typer", "pydantic", "rich", "numpy", "mcp", "yaml", "tomlkit", "onnxruntime"})
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""Ids and short hashes. Nothing here is sequential, so clones never collide."""
+"""Ids and short hashes, and circles of links between ids. Nothing here is sequential, so clones never collide."""
 
 import os
 from _blake2 import blake2b  # hashlib's own source for it; hashlib would also load OpenSSL, on every start
@@ -26,9 +26,6 @@ def id_for_ref(kind: str, ref: str) -> str:
 def is_safe_id(text: str) -> bool:
     """Ids become parts of file names, so they hold no separator and do not start with a dot."""
     return 0 < len(text) <= 80 and text[0] not in ".-" and _ID_CHARACTERS.issuperset(text)
-
-
-# Finding the circles in links between records.
 
 
 def find_cycles(links: dict[str, list[str]]) -> list[list[str]]:

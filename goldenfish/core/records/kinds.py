@@ -405,9 +405,6 @@ _ENVELOPE = [name for name in Record.field_names if name not in ("id", "extra")]
 _WRITING_ORDER = {name: [*own, *_ENVELOPE] for name, own in OWN_FIELDS.items()}
 
 
-# How tags, entities and scopes are compared.
-
-
 def folded(name: str) -> str:
     """The form in which two spellings of a name are equal."""
     return " ".join(normalize("NFKC", name).casefold().split())

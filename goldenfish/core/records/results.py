@@ -1,4 +1,4 @@
-"""What a write answers."""
+"""Answers that several packages share: what a write came to, and what the live store knows of an agent."""
 
 from dataclasses import field
 from typing import Self
@@ -29,9 +29,6 @@ class Written(Result):
 
 def written(record: Record, path: str, *, created: bool = False) -> Written:
     return Written(id=record.id, kind=record.kind, path=path, created=created, title=record.headline())
-
-
-# What the live store knows of an agent.
 
 
 class Presence(Value):

@@ -1,4 +1,8 @@
-"""A record's history is a set of revisions. Each names its ancestors, so order and repeats mean nothing."""
+"""A record's history is a set of revisions. Each names its ancestors, so order and repeats mean nothing.
+
+A task's progress, which is its failed attempts and finished subtasks, adds up over revisions that stand side by side.
+That settles work done on one task in two places at once, and lets a journal file hold only what is new.
+"""
 
 from collections.abc import Container, Iterable, Sequence
 from functools import cached_property
@@ -20,6 +24,8 @@ _MOST_ANCESTORS = 100
 
 # The agent that sent a revision to the live store, and its branch.
 Sender = tuple[str, str | None]
+_PROGRESS = ("attempts", "finished")
+_NOT_WORDING = (*_PROGRESS, *UNHELD, "status", "links_in_bubble", "imported", "rev", "updated_at")
 
 
 def name_of(sender: Sender) -> str:
@@ -199,14 +205,7 @@ def salted_hash(salt: str, content: str) -> str:
     return short_hash([salt, content])
 
 
-# A task's progress, its failed attempts and finished subtasks, adds up over revisions that stand side by side.
-#
-# That settles work done on one task in two places at once. It also lets a journal file hold only what is new, where a
-# whole revision would repeat every earlier attempt.
-
-
-_PROGRESS = ("attempts", "finished")
-_NOT_WORDING = (*_PROGRESS, *UNHELD, "status", "links_in_bubble", "imported", "rev", "updated_at")
+# A task's progress
 
 
 def with_progress_joined(rivals: list[Revision]) -> list[Revision]:

@@ -29,99 +29,9 @@ from goldenfish.store.formats import merge
 from goldenfish.store.state import JOURNAL
 from goldenfish.store.store import Store, by_home
 
-# Folding: the journal's files move into the named files.
-
-
-def journal_files(workspace: Workspace) -> list[str]:
-    return list(workspace.store.record_files((JOURNAL,)))
-
-
-def fold(workspace: Workspace, *, dry_run: bool) -> list[str]:
-    """Give the files that were folded. One with a line that cannot be read stays where it is."""
-    store = workspace.store
-    folded, revisions = [], []
-    for path in journal_files(workspace):
-        contents = store.contents(path)
-        if not contents.unread:
-            folded.append(path)
-            revisions += [revision.fresh() for revision in contents.revisions]
-    if dry_run:
-        return folded
-    for home, arriving in by_home(distinct(revisions)).items():
-        _add_once(store, home, arriving)
-    del revisions
-    store.remove(folded)
-    scrub_tombstoned(workspace)
-    return folded
-
-
-def _add_once(store: Store, path: str, revisions: list[Revision]) -> None:
-    """Add the revisions that the file lacks. It has some already if an earlier fold was cut short."""
-    if not store.is_plain_log(path):
-        arriving = Contents(path=path, revisions=revisions)
-        store.change(path, lambda data: formats.render(merge(formats.parse(path, data), arriving)))
-        return
-    lines = dict.fromkeys(revision.as_line() + b"\n" for revision in revisions)
-    for line in io.BytesIO(store.read(path) or b""):
-        lines.pop(line, None)
-    if lines:
-        store.append(path, b"".join(lines))
-
-
-# True near-duplicates: the same words in the same order, but for capitals, width, spacing, stops and filler.
-#
-# A similarity score cannot tell a harmless extra word from a changed name, number or negation, so none is used.
-
-
 _FILLER = frozenset(("a", "an", "the", "please", "really", "actually"))
 _FIRST_WIDTH_FORM = "\uff00"
 _WIDE_STOPS = str.maketrans("", "", "`、。")
-
-
-def duplicate_groups(records: list[Record], proven: Container[str]) -> list[list[Record]]:
-    """Return the groups of two or more duplicates, each with the record to keep first.
-
-    That is one with a ref, a pin or feedback (its id is in `proven`), or else the oldest.
-    """
-    groups: dict[object, list[Record]] = {}
-    for record in records:
-        groups.setdefault(likeness(record), []).append(record)
-
-    def best_first(record: Record) -> tuple[bool, bool, bool, float, str]:
-        return not record.ref, not record.pinned, record.id not in proven, seconds(record.created_at), record.id
-
-    return [sorted(group, key=best_first) for group in groups.values() if _can_be_merged(group)]
-
-
-def _can_be_merged(group: list[Record]) -> bool:
-    """Records with two different refs stay apart, however alike: their author means them to be two."""
-    return len(group) > 1 and len({record.ref for record in group} - {None}) <= 1
-
-
-def likeness(record: Record) -> Hashable:
-    """Return what two records have in common if they are duplicates."""
-    setting = (record.kind, record.scope, record.valid_from, record.valid_until, getattr(record, "status", None))
-    return setting, tuple((name, _wording(text)) for name, text in record.parts())
-
-
-def _wording(text: str) -> str:
-    if not text.isascii():
-        # Only full-width and half-width forms are folded. NFKC on the rest would make x² into x2.
-        text = "".join(normalize("NFKC", sign) if sign >= _FIRST_WIDTH_FORM else sign for sign in text)
-    words = [_plain(word) for word in normalize("NFC", text).translate(_WIDE_STOPS).split()]
-    return " ".join(word for word in words if word not in _FILLER)
-
-
-def _plain(word: str) -> str:
-    """Drop a word's capital and the stop after it, except where they carry meaning: `MB`, `-V`, `A`, `..`, `No,`."""
-    bare = word.rstrip(".,;!")
-    if any(map(str.isalnum, bare)) and bare.lower() not in NEGATIONS:
-        word = bare
-    is_capitalised = word.istitle() and word[0].isalpha() and len(word) > 1
-    return word.lower() if is_capitalised else word
-
-
-# Consolidation: tidying that no other command does unasked. In the Castle it invalidates, and never discards.
 
 
 class Consolidation(Result):
@@ -305,3 +215,89 @@ def is_due_for_consolidation(workspace: Workspace) -> bool:
     last = max((seconds(each.updated_at) for each in workspace.stored.live(Summary) if each.generated), default=None)
     added = Selection(having=[[key("kind", kind) for kind in (*KNOWLEDGE, "turn")]], since=last and last + 0.001)
     return workspace.stored.count(added) >= workspace.config.consolidate_due_after
+
+
+# Duplicates: the same words in the same order, but for capitals, width, spacing, stops and fillers. A similarity
+# score cannot tell a harmless extra word from a changed name, number or negation, so none is used.
+
+
+def duplicate_groups(records: list[Record], proven: Container[str]) -> list[list[Record]]:
+    """Return the groups of two or more duplicates, each with the record to keep first.
+
+    That is one with a ref, a pin or feedback (its id is in `proven`), or else the oldest.
+    """
+    groups: dict[object, list[Record]] = {}
+    for record in records:
+        groups.setdefault(likeness(record), []).append(record)
+
+    def best_first(record: Record) -> tuple[bool, bool, bool, float, str]:
+        return not record.ref, not record.pinned, record.id not in proven, seconds(record.created_at), record.id
+
+    return [sorted(group, key=best_first) for group in groups.values() if _can_be_merged(group)]
+
+
+def _can_be_merged(group: list[Record]) -> bool:
+    """Records with two different refs stay apart, however alike: their author means them to be two."""
+    return len(group) > 1 and len({record.ref for record in group} - {None}) <= 1
+
+
+def likeness(record: Record) -> Hashable:
+    """Return what two records have in common if they are duplicates."""
+    setting = (record.kind, record.scope, record.valid_from, record.valid_until, getattr(record, "status", None))
+    return setting, tuple((name, _wording(text)) for name, text in record.parts())
+
+
+def _wording(text: str) -> str:
+    if not text.isascii():
+        # Only full-width and half-width forms are folded. NFKC on the rest would make x² into x2.
+        text = "".join(normalize("NFKC", sign) if sign >= _FIRST_WIDTH_FORM else sign for sign in text)
+    words = [_plain(word) for word in normalize("NFC", text).translate(_WIDE_STOPS).split()]
+    return " ".join(word for word in words if word not in _FILLER)
+
+
+def _plain(word: str) -> str:
+    """Drop a word's capital and the stop after it, except where they carry meaning: `MB`, `-V`, `A`, `..`, `No,`."""
+    bare = word.rstrip(".,;!")
+    if any(map(str.isalnum, bare)) and bare.lower() not in NEGATIONS:
+        word = bare
+    is_capitalised = word.istitle() and word[0].isalpha() and len(word) > 1
+    return word.lower() if is_capitalised else word
+
+
+# Folding: the journal's files move into the named files
+
+
+def journal_files(workspace: Workspace) -> list[str]:
+    return list(workspace.store.record_files((JOURNAL,)))
+
+
+def fold(workspace: Workspace, *, dry_run: bool) -> list[str]:
+    """Give the files that were folded. One with a line that cannot be read stays where it is."""
+    store = workspace.store
+    folded, revisions = [], []
+    for path in journal_files(workspace):
+        contents = store.contents(path)
+        if not contents.unread:
+            folded.append(path)
+            revisions += [revision.fresh() for revision in contents.revisions]
+    if dry_run:
+        return folded
+    for home, arriving in by_home(distinct(revisions)).items():
+        _add_once(store, home, arriving)
+    del revisions
+    store.remove(folded)
+    scrub_tombstoned(workspace)
+    return folded
+
+
+def _add_once(store: Store, path: str, revisions: list[Revision]) -> None:
+    """Add the revisions that the file lacks. It has some already if an earlier fold was cut short."""
+    if not store.is_plain_log(path):
+        arriving = Contents(path=path, revisions=revisions)
+        store.change(path, lambda data: formats.render(merge(formats.parse(path, data), arriving)))
+        return
+    lines = dict.fromkeys(revision.as_line() + b"\n" for revision in revisions)
+    for line in io.BytesIO(store.read(path) or b""):
+        lines.pop(line, None)
+    if lines:
+        store.append(path, b"".join(lines))

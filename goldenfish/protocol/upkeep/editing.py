@@ -1,4 +1,4 @@
-"""Changing a record that exists: setting its fields, and joining its rival revisions."""
+"""Changing a record that exists: setting its fields, settling a conflict, forgetting, restoring and pinning it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -152,7 +152,7 @@ def _checked_task(workspace: Workspace, before: Task, task: Task) -> Task:
     return linked(Plan(workspace), task) if (task.parent, task.after) != (before.parent, before.after) else task
 
 
-# Ending a record's validity by hand, and undoing that. Either way its history is kept.
+# Forgetting and restoring. Either way, the history is kept
 
 
 def forgotten(workspace: Workspace, entries: list[Entry], reason: str | None) -> list[Record]:
@@ -211,7 +211,7 @@ def _made_valid(workspace: Workspace, entry: Entry) -> Record | None:
     return record.but(valid_until=None) if seconds(record.valid_until) <= workspace.now else record
 
 
-# Putting records in every brief, and taking them out. These give the next revisions, for the caller to write.
+# Pinning. These give the next revisions, for the caller to write
 
 
 def pinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:

@@ -1,4 +1,8 @@
-"""Erasing: a record's text leaves every file of the store, and a tombstone keeps any merge from bringing it back."""
+"""Erasing: a record's text leaves every file of the store, and a tombstone keeps any merge from bringing it back.
+
+The last step walks the registry, over the private folder and the other worktrees' local files. It needs only the hashes
+that `store/erasures.py` keeps, so where a sandbox kept the command from doing it, the next hook can.
+"""
 
 import os
 from collections.abc import Iterable, Sequence
@@ -23,89 +27,6 @@ from goldenfish.store.erasures import NAMES, UNFINISHED, Erasures, note_erasure
 from goldenfish.store.folder import Folder
 from goldenfish.store.formats import revisions_in
 from goldenfish.store.state import ERASURES, KINDS, OUTBOXES, PRIVATE, PRIVATE_TOMBSTONES, WAITING, Kind
-
-# Carrying an erasure to the whole clone: to the other worktrees' local files, and to all of the private folder.
-#
-# It walks the registry, and needs only the hashes that `store/erasures.py` keeps. So where a sandbox kept the command
-# from doing it, the next hook can.
-
-
-def catch_up(workspace: Workspace) -> None:
-    """Do what a command had to leave because it could not write the private folder. The lock keeps the safety copy."""
-    if os.path.isdir(workspace.store.places.path(WAITING)) and workspace.store.can_write_private:
-        with workspace.writing():
-            spread_erasures(workspace)
-
-
-def spread_erasures(workspace: Workspace) -> None:
-    """Needs the lock, which keeps the other worktrees' writers out too. Doing it twice changes nothing."""
-    store = workspace.store
-    if not (lines := store.read(UNFINISHED)) or not store.can_write_private:
-        return
-    erasures = Erasures(store, [UNFINISHED])
-    ids = {each.id for each in erasures.tombstones}
-    disk.add_missing_lines(store.path(ERASURES), lines)
-    with changing_inbox(workspace) as inbox:
-        inbox.settle_where(lambda proposal: proposal.id in ids or inbox.repeats_erased(proposal))
-    for sibling in store.siblings():
-        disk.remove_all(map(sibling.path, sibling.leftovers()))
-    for kind in (each for each in KINDS if each.has_text and each.form != "derived"):
-        if kind.place == "private":
-            _scrub_files(store, kind, erasures, ids)
-        elif kind.place == "local":
-            for sibling in store.siblings():
-                _scrub_files(sibling, kind, erasures, ids)
-    disk.add_missing_lines(store.path(PRIVATE_TOMBSTONES), b"\n".join(each.as_line() for each in erasures.tombstones))
-    workspace.discard_cache()
-    disk.remove(store.path(UNFINISHED))
-    with suppress(OSError):
-        os.rmdir(store.path(WAITING))
-
-
-def _scrub_files(folder: Folder, kind: Kind, erasures: Erasures, ids: set[str]) -> None:
-    """A record's line that is changed here reads as a hand edit, so its history holds together."""
-    for name in folder.files_of(kind.name):
-        before = (folder.read(name) or b"").splitlines()
-        after = [line for line in (_scrubbed_line(line, erasures, ids) for line in before) if line is not None]
-        if after != before and (not after or kind.name == OUTBOXES):  # what is left out there travels by git
-            disk.remove(folder.path(name))
-        elif after != before:
-            disk.replace(folder.path(name), b"".join(line + b"\n" for line in after))
-
-
-def _scrubbed_line(line: bytes, erasures: Erasures, ids: set[str]) -> bytes | None:
-    try:
-        body = orjson.loads(line)
-    except orjson.JSONDecodeError:
-        return erasures.blanked(line.decode(errors="surrogateescape")).encode(errors="surrogateescape")
-    if isinstance(body, dict) and str(body.get("id")) in ids and body.get("kind") != "tombstone":
-        return None
-    scrubbed = change_texts("", body, lambda name, text: text if name in NAMES else erasures.blanked(text))
-    return line if scrubbed is body else orjson.dumps(scrubbed)
-
-
-# Checking the index against the files, before anything is destroyed on its word.
-
-
-def confirm_in_files(workspace: Workspace, entries: Iterable[Entry]) -> None:
-    """Raise `busy` unless the files hold exactly these stored records' revisions, as after a pull they may not."""
-    expected = {(each.path.startswith(PRIVATE), *each.key) for entry in entries for each in entry.revisions}
-    if not expected:
-        return
-    # A record may be both in this worktree and in the private folder, and an entry is from only one of them.
-    ids = {(is_private, id) for is_private, id, _ in expected}
-    found = set()
-    for path in workspace.store.every_record_file():
-        is_private, revisions = path.startswith(PRIVATE), revisions_in(path, workspace.store.read(path) or b"")
-        found |= {(is_private, *each.key) for each in revisions if (is_private, each.id) in ids}
-    if found != expected:
-        workspace.discard_cache()
-        message = "the files no longer agree with the index, which will be rebuilt"
-        raise GoldenfishError("busy", message, "Nothing was changed. Run the command again.")
-
-
-# Erasing: a record's text leaves every file of the store, and a tombstone keeps any merge from bringing it back.
-
 
 _TOMBSTONES = Selection(having=[[ERASED]], without=[])
 
@@ -261,3 +182,77 @@ def _with_copies(workspace: Workspace, entry: Entry) -> list[Entry]:
         doomed += workspace.stored.having(key("page", record.id))
     doomed += workspace.stored.having(*(key("target", each.id) for each in doomed))
     return [Entry(revisions) for revisions in by_id(each for found in doomed for each in found.revisions).values()]
+
+
+# Carrying an erasure to the whole clone
+
+
+def catch_up(workspace: Workspace) -> None:
+    """Do what a command had to leave because it could not write the private folder. The lock keeps the safety copy."""
+    if os.path.isdir(workspace.store.places.path(WAITING)) and workspace.store.can_write_private:
+        with workspace.writing():
+            spread_erasures(workspace)
+
+
+def spread_erasures(workspace: Workspace) -> None:
+    """Needs the lock, which keeps the other worktrees' writers out too. Doing it twice changes nothing."""
+    store = workspace.store
+    if not (lines := store.read(UNFINISHED)) or not store.can_write_private:
+        return
+    erasures = Erasures(store, [UNFINISHED])
+    ids = {each.id for each in erasures.tombstones}
+    disk.add_missing_lines(store.path(ERASURES), lines)
+    with changing_inbox(workspace) as inbox:
+        inbox.settle_where(lambda proposal: proposal.id in ids or inbox.repeats_erased(proposal))
+    for sibling in store.siblings():
+        disk.remove_all(map(sibling.path, sibling.leftovers()))
+    for kind in (each for each in KINDS if each.has_text and each.form != "derived"):
+        if kind.place == "private":
+            _scrub_files(store, kind, erasures, ids)
+        elif kind.place == "local":
+            for sibling in store.siblings():
+                _scrub_files(sibling, kind, erasures, ids)
+    disk.add_missing_lines(store.path(PRIVATE_TOMBSTONES), b"\n".join(each.as_line() for each in erasures.tombstones))
+    workspace.discard_cache()
+    disk.remove(store.path(UNFINISHED))
+    with suppress(OSError):
+        os.rmdir(store.path(WAITING))
+
+
+def _scrub_files(folder: Folder, kind: Kind, erasures: Erasures, ids: set[str]) -> None:
+    """A record's line that is changed here reads as a hand edit, so its history holds together."""
+    for name in folder.files_of(kind.name):
+        before = (folder.read(name) or b"").splitlines()
+        after = [line for line in (_scrubbed_line(line, erasures, ids) for line in before) if line is not None]
+        if after != before and (not after or kind.name == OUTBOXES):  # what is left out there travels by git
+            disk.remove(folder.path(name))
+        elif after != before:
+            disk.replace(folder.path(name), b"".join(line + b"\n" for line in after))
+
+
+def _scrubbed_line(line: bytes, erasures: Erasures, ids: set[str]) -> bytes | None:
+    try:
+        body = orjson.loads(line)
+    except orjson.JSONDecodeError:
+        return erasures.blanked(line.decode(errors="surrogateescape")).encode(errors="surrogateescape")
+    if isinstance(body, dict) and str(body.get("id")) in ids and body.get("kind") != "tombstone":
+        return None
+    scrubbed = change_texts("", body, lambda name, text: text if name in NAMES else erasures.blanked(text))
+    return line if scrubbed is body else orjson.dumps(scrubbed)
+
+
+def confirm_in_files(workspace: Workspace, entries: Iterable[Entry]) -> None:
+    """Raise `busy` unless the files hold exactly these stored records' revisions, as after a pull they may not."""
+    expected = {(each.path.startswith(PRIVATE), *each.key) for entry in entries for each in entry.revisions}
+    if not expected:
+        return
+    # A record may be both in this worktree and in the private folder, and an entry is from only one of them.
+    ids = {(is_private, id) for is_private, id, _ in expected}
+    found = set()
+    for path in workspace.store.every_record_file():
+        is_private, revisions = path.startswith(PRIVATE), revisions_in(path, workspace.store.read(path) or b"")
+        found |= {(is_private, *each.key) for each in revisions if (is_private, each.id) in ids}
+    if found != expected:
+        workspace.discard_cache()
+        message = "the files no longer agree with the index, which will be rebuilt"
+        raise GoldenfishError("busy", message, "Nothing was changed. Run the command again.")

@@ -1,4 +1,4 @@
-"""Carrying records to another store with their history. The destination is written first, so a crash loses nothing."""
+"""Carrying records out with their history: to another store, which is written first, or as an export."""
 
 from collections.abc import Iterator
 
@@ -104,7 +104,7 @@ def _take_out(source: Workspace, load: list[Entry], *, is_private: bool) -> None
         source.discard_cache()
 
 
-# Giving every revision out, in the form that `import` restores.
+# Exporting, in the form that `import` restores
 
 
 def revisions_passing(workspace: Workspace, criteria: Criteria) -> Iterator[Revision]:

@@ -34,15 +34,13 @@ from goldenfish.store.erasures import ERASED_MARK, NAMES
 from goldenfish.store.proposals import Proposal
 from goldenfish.store.state import KINDS, OUTBOXES, SET_ASIDE, WATCHLISTS
 
-# Finding an erased record's words where other text has copied them.
-
-
 # Shorter texts are too likely to stand elsewhere by chance. The count is of bytes, so Japanese needs fewer characters.
 _SHORTEST_QUOTE = 8
 # A lesser field, such as the solution "npm install", may well be other people's words too.
 _SHORTEST_DETAIL = 24
 # A clipped sentence may start with a speaker or a date, so it is known by so many of its last characters.
 _TAIL_COMPARED = 40
+_NAMES_IN_HANDOFF = ("harness", "session", "agent", "worktree", "outcome", "checks")
 
 
 def is_distinctive(text: str) -> bool:
@@ -130,56 +128,6 @@ def _texts(record: Record) -> list[str]:
 
     change_texts("", {name: getattr(record, name) for name in record.prose}, collect)
     return found
-
-
-# Erasure in the inbox. A proposal or a kept failure that holds an erased text is dropped whole.
-
-
-def unserved_entry(workspace: Workspace, id: str) -> Entry | None:
-    """Find a proposal or a kept failure by its whole id, since the catalog has only the sure proposals."""
-    records = [proposal.record for proposal in Inbox(workspace).proposals if proposal.id == id]
-    if is_safe_id(id) and (failure := read_failure(workspace.store, id)):
-        records.append(Fix(id=id, title=failure.log, error=failure.log, tried=failure.tried))
-    return Entry([Revision.of(records[0])]) if records and not workspace.stored.get(id) else None
-
-
-def scrub_inbox(workspace: Workspace, erased: list[Record], quotes: Quotes) -> None:
-    store, taint = workspace.store, _Taint(erased, quotes)
-    with changing_inbox(workspace) as inbox:
-        inbox.settle_where(taint.is_in_proposal)
-        inbox.scrub_unread(quotes.scrub_bytes)
-    for failure in filter(taint.is_in_failure, all_failures(store)):
-        drop_failure(store, failure.id)
-    # These hold the commands that were tried on open failures.
-    disk.remove_all(file.path for file in store.entries(WATCHLISTS))
-
-
-class _Taint:
-    """Tells what in the inbox still holds something of the erased records."""
-
-    def __init__(self, erased: list[Record], quotes: Quotes) -> None:
-        self._ids = {record.id for record in erased}
-        self._said = [text for record in erased for _, text in record.parts()]
-        self._quotes = quotes
-
-    def is_in_proposal(self, proposal: Proposal) -> bool:
-        texts = [*(text for _, text in proposal.record.parts()), *(each.quote for each in proposal.evidence)]
-        own_words = getattr(proposal.record, "error", None) or proposal.record.body_text()
-        return not self._ids.isdisjoint((proposal.id, proposal.target)) or self._is_in(texts, own_words)
-
-    def is_in_failure(self, failure: KeptFailure) -> bool:
-        return failure.id in self._ids or self._is_in([failure.log, *failure.tried], failure.log)
-
-    def _is_in(self, texts: list[str], own_words: str) -> bool:
-        """It may quote what was erased, or have been made from a part of that, such as one sentence of a turn."""
-        is_made_from = is_distinctive(own_words) and any(own_words in text for text in self._said)
-        return is_made_from or any(self._quotes.scrub("text", text) != text for text in texts)
-
-
-# Blanking an erased record's words where Bubbles, other records and unreadable lines have quoted them.
-
-
-_NAMES_IN_HANDOFF = ("harness", "session", "agent", "worktree", "outcome", "checks")
 
 
 def scrub_quotes(workspace: Workspace, doomed: list[Entry], quotes: Quotes) -> None:
@@ -333,3 +281,47 @@ def _is_json(data: bytes) -> bool:
     except orjson.JSONDecodeError:
         return False
     return True
+
+
+# The inbox. A proposal or a kept failure that holds an erased text is dropped whole
+
+
+def unserved_entry(workspace: Workspace, id: str) -> Entry | None:
+    """Find a proposal or a kept failure by its whole id, since the catalog has only the sure proposals."""
+    records = [proposal.record for proposal in Inbox(workspace).proposals if proposal.id == id]
+    if is_safe_id(id) and (failure := read_failure(workspace.store, id)):
+        records.append(Fix(id=id, title=failure.log, error=failure.log, tried=failure.tried))
+    return Entry([Revision.of(records[0])]) if records and not workspace.stored.get(id) else None
+
+
+def scrub_inbox(workspace: Workspace, erased: list[Record], quotes: Quotes) -> None:
+    store, taint = workspace.store, _Taint(erased, quotes)
+    with changing_inbox(workspace) as inbox:
+        inbox.settle_where(taint.is_in_proposal)
+        inbox.scrub_unread(quotes.scrub_bytes)
+    for failure in filter(taint.is_in_failure, all_failures(store)):
+        drop_failure(store, failure.id)
+    # These hold the commands that were tried on open failures.
+    disk.remove_all(file.path for file in store.entries(WATCHLISTS))
+
+
+class _Taint:
+    """Tells what in the inbox still holds something of the erased records."""
+
+    def __init__(self, erased: list[Record], quotes: Quotes) -> None:
+        self._ids = {record.id for record in erased}
+        self._said = [text for record in erased for _, text in record.parts()]
+        self._quotes = quotes
+
+    def is_in_proposal(self, proposal: Proposal) -> bool:
+        texts = [*(text for _, text in proposal.record.parts()), *(each.quote for each in proposal.evidence)]
+        own_words = getattr(proposal.record, "error", None) or proposal.record.body_text()
+        return not self._ids.isdisjoint((proposal.id, proposal.target)) or self._is_in(texts, own_words)
+
+    def is_in_failure(self, failure: KeptFailure) -> bool:
+        return failure.id in self._ids or self._is_in([failure.log, *failure.tried], failure.log)
+
+    def _is_in(self, texts: list[str], own_words: str) -> bool:
+        """It may quote what was erased, or have been made from a part of that, such as one sentence of a turn."""
+        is_made_from = is_distinctive(own_words) and any(own_words in text for text in self._said)
+        return is_made_from or any(self._quotes.scrub("text", text) != text for text in texts)

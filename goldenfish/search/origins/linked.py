@@ -72,7 +72,7 @@ class Linked(Origin):
         self.folder = Folder(root, self.faults.append)
         self.cache = cache_for(root, caller.environment)
         self._environment = caller.environment
-        load_config(self.folder, cache=self.cache)
+        load_config(self.folder)
 
     @cached_property
     def _project(self) -> str:
