@@ -9,6 +9,7 @@ import pytest
 from goldenfish.core.caller import Caller
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
+from goldenfish.store.erasures import note_erasure
 from goldenfish.store.state import KINDS, kind_of
 from tests.agents.hooks.transcribed import Agent, section
 from tests.project import Project, fails, found, holders, ids, one
@@ -203,6 +204,13 @@ def test_forgotten_text_is_in_no_brief_and_no_proposal(repo, is_stored_first):
     agent.end()
     assert "Fridays" not in Agent(repo, "s2").start()
     assert memory.review.list().proposals == []
+
+
+def test_an_erasure_that_came_with_a_branch_is_not_carried_out(repo):
+    work(repo)
+    note_erasure(repo.folder, [], [SAID])
+    repo.git("add", "-f", ".memory/bubble/waiting")
+    assert SAID in repo.open().recall("payroll auditors").hits[0].text
 
 
 def test_a_forgotten_turn_is_gone_from_every_worktree(repo):

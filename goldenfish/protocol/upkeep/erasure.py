@@ -199,6 +199,8 @@ def spread_erasures(workspace: Workspace) -> None:
     store = workspace.store
     if not (lines := store.read(UNFINISHED)) or not store.can_write_private:
         return
+    if store.worktree and lines == store.worktree.run("-C", store.root, "show", f":./{UNFINISHED}"):
+        return  # it came with a checkout, and a stranger erases nothing of ours
     erasures = Erasures(store, [UNFINISHED])
     ids = {each.id for each in erasures.tombstones}
     disk.add_missing_lines(store.path(ERASURES), lines)
