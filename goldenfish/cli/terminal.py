@@ -18,7 +18,7 @@ from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decoding import decode_text
-from goldenfish.formats import FormatName
+from goldenfish.formats.items import FormatName
 from goldenfish.protocol.upkeep.editing import FIXED_FIELDS
 from goldenfish.protocol.upkeep.intake import Imported
 from goldenfish.store import disk

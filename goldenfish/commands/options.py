@@ -9,7 +9,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Annotated, Literal, TypedDict, TypeVar, get_args
 
-from goldenfish import formats
 from goldenfish.commands.base import as_list, require_range, require_text
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, invalid
@@ -17,6 +16,7 @@ from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import KindName, Layer, NoteType, Record, ScopeType
 from goldenfish.core.records.time import When, parse_when, stamp
 from goldenfish.core.records.values import Json
+from goldenfish.formats.items import read
 from goldenfish.formats.source import located, relative_to, source_for
 from goldenfish.protocol.castle.discarded import discarded
 from goldenfish.protocol.castle.flags import flags_of
@@ -275,5 +275,5 @@ def _ids_in(workspace: Workspace, file: str) -> set[str]:
 
     intake, unheard = Intake(workspace), Caller(environment=workspace.caller.environment)
     with suppress(GoldenfishError, OSError):
-        intake.accept(formats.read(file, None, workspace.store.project, unheard))
+        intake.accept(read(file, None, workspace.store.project, unheard))
     return intake.accepted_ids

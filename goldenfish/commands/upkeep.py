@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from goldenfish import formats
 from goldenfish.agents.setup import Setup, SetupResult
 from goldenfish.commands.base import Commands, as_list, command, require_text
 from goldenfish.commands.doctor import Diagnosis, examine
@@ -15,6 +14,7 @@ from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Json, Result
 from goldenfish.formats.harnesses import NAMES, HarnessName
+from goldenfish.formats.items import FormatName, Item, Skip, read
 from goldenfish.live.doctor import check_live_store
 from goldenfish.protocol.upkeep.consolidation import Consolidation, consolidate
 from goldenfish.protocol.upkeep.diff import Changes, changes_since
@@ -53,7 +53,7 @@ class UpkeepCommands(Commands):
         self,
         path: _Path | Sequence[_Path],
         *,
-        format: formats.FormatName | None = None,
+        format: FormatName | None = None,
         dry_run: bool = False,
         prune: bool = False,
         progress: Callable[[str], None] | None = None,
@@ -64,9 +64,9 @@ class UpkeepCommands(Commands):
         workspace, report = self._workspace(), progress or (lambda _: None)
         paths = [os.fspath(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
 
-        def items() -> Iterator[formats.Item | formats.Skip]:
+        def items() -> Iterator[Item | Skip]:
             project = workspace.store.project
-            found = (item for each in paths for item in formats.read(each, format, project, workspace.caller))
+            found = (item for each in paths for item in read(each, format, project, workspace.caller))
             for count, item in enumerate(found):
                 if count % _PROGRESS_EVERY == 0:
                     report(f"Reading {item.path}: {count:,} records")

@@ -11,8 +11,8 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.time import parse_when, seconds, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import Item, Skip
 from goldenfish.formats.chats import BESIDE_CONVERSATIONS, WRAPPERS, Conversation, Said, speech, tool_call, tool_result
+from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.outside import LeftOut, NullAsEmpty, Outside, Several, Text, read_objects
 from goldenfish.formats.source import Source, as_object, as_text, paragraphs
 

@@ -5,9 +5,9 @@ from typing import ClassVar, NamedTuple
 
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.values import Json
-from goldenfish.formats import Item
 from goldenfish.formats.dialogue import utterances_of
 from goldenfish.formats.harnesses.reader import Reader
+from goldenfish.formats.items import Item
 from goldenfish.formats.outside import Outside
 from goldenfish.formats.source import Source
 

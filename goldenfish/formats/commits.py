@@ -11,7 +11,7 @@ from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decoding import NOT_UTF8
-from goldenfish.formats import Item, Skip
+from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.source import Source, located, paragraphs
 
 MOST_FILES = 20

@@ -17,8 +17,8 @@ from goldenfish.core.records.kinds import KINDS
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.decoding import NOT_UTF8, decode_text, is_wide, to_utf8
 from goldenfish.core.text.jsonl import Line, read_lines
-from goldenfish.formats import FormatName, Item, Skip
 from goldenfish.formats.harnesses import NAMES, every_harness, harness_named
+from goldenfish.formats.items import FormatName, Item, Skip
 from goldenfish.formats.source import STDIN, Source, as_object, as_objects, located, relative_to, source_for
 
 # Telling the JSON formats apart by their keys, and handing the lines to the right reader.

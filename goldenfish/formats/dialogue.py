@@ -17,7 +17,6 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import Item, Skip, Spoken
 from goldenfish.formats.harnesses.harness import Harness
 from goldenfish.formats.harnesses.reader import without_injected
 from goldenfish.formats.harnesses.shell import CommandLine
@@ -37,6 +36,7 @@ from goldenfish.formats.harnesses.steps import (
     command_in,
     on_one_line,
 )
+from goldenfish.formats.items import Item, Skip, Spoken
 from goldenfish.formats.source import Source
 
 # A command has `ended` if it printed no failure, but its exit status is unknown or was hidden by a pipe.

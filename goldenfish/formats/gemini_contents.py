@@ -7,8 +7,8 @@ from pydantic import AliasChoices, Field, field_validator
 
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import Item, Skip
 from goldenfish.formats.chats import Conversation, Said, speech, tool_call, tool_result
+from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.outside import NullAsEmpty, Outside, Several, Text, checked_objects
 from goldenfish.formats.source import Source
 

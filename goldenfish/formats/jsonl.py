@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import Item, OwnRecord, Skip
+from goldenfish.formats.items import Item, OwnRecord, Skip
 from goldenfish.formats.source import Source
 
 

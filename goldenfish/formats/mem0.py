@@ -8,7 +8,7 @@ from pydantic import Field
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import Item, Skip
+from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.outside import LeftOut, NullAsEmpty, Outside, Several, Text, read_objects
 from goldenfish.formats.source import Source
 

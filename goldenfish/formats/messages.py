@@ -8,9 +8,9 @@ from pydantic import ValidationError
 
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import Item, Skip
 from goldenfish.formats.dialogue import utterances_of
 from goldenfish.formats.harnesses.reader import Reader
+from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.outside import Outside, Text
 from goldenfish.formats.source import Source
 

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from goldenfish.core.records.ids import id_for_ref, short_hash
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import Item, Skip, Successor
+from goldenfish.formats.items import Item, Skip, Successor
 from goldenfish.formats.outside import LeftOut, NullAsEmpty, Outside, Retired, Several, Text, read_objects
 from goldenfish.formats.source import STDIN, Source, as_text, paragraphs
 

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import Item, Skip
+from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.source import Source
 
 # A warning stays a line or two long, whatever the file holds.

@@ -9,7 +9,7 @@ from goldenfish.core.caller import Caller
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import Item, Skip
+from goldenfish.formats.items import Item, Skip
 
 STDIN = "-"
 

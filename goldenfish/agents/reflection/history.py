@@ -8,12 +8,12 @@ from goldenfish.agents.reflection.findings import Findings
 from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.records.values import Json
-from goldenfish.formats import Spoken
 from goldenfish.formats.dialogue import turns_of
 from goldenfish.formats.harnesses import every_harness
 from goldenfish.formats.harnesses.harness import Harness
 from goldenfish.formats.harnesses.history import Search, Transcript
 from goldenfish.formats.harnesses.steps import Request, Step, as_object
+from goldenfish.formats.items import Spoken
 from goldenfish.protocol.upkeep.intake import Intake
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.erasures import ERASED_MARK

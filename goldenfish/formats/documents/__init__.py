@@ -5,13 +5,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from importlib import import_module
 
-from goldenfish.formats import FormatName, Item, Skip, Successor
 from goldenfish.formats.documents import adr, backlog, notes
 from goldenfish.formats.documents.adr.names import key_of
 from goldenfish.formats.documents.adr.sections import why_not_a_record
 from goldenfish.formats.documents.blocks import says_nothing
 from goldenfish.formats.documents.notes import ref_headings, with_trails
 from goldenfish.formats.documents.outline import Document, Refs, Section
+from goldenfish.formats.items import FormatName, Item, Skip, Successor
 from goldenfish.formats.source import Source
 
 # What a document's sections may have been at an earlier import.

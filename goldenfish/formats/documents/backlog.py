@@ -7,9 +7,9 @@ from pathlib import PurePath
 from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decision_words import plain
-from goldenfish.formats import Item, Skip
 from goldenfish.formats.documents.front_matter import date_if_clear, first_text, members
 from goldenfish.formats.documents.outline import Document
+from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.source import Source, located, paragraphs
 
 # The tool keeps decisions, documents and milestones in files of the same shape.

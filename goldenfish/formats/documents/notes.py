@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from goldenfish.core.records.kinds import TITLE_LENGTH
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decision_words import FIELD_NAMES, name_of
-from goldenfish.formats import Item
 from goldenfish.formats.documents import troubleshooting
 from goldenfish.formats.documents.blocks import label_and_value, prose_of, says_nothing
 from goldenfish.formats.documents.front_matter import date_if_clear, first_text, globs_in
 from goldenfish.formats.documents.outline import Document, Refs, Section
+from goldenfish.formats.items import Item
 from goldenfish.formats.source import Source, paragraphs
 
 # Every section repeats the title and the description, so a runaway one is cut.

@@ -6,8 +6,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
-import orjson
-
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.text.decoding import to_utf8
 from goldenfish.formats.harnesses.steps import (
@@ -237,6 +235,8 @@ def read_from(path: str, offset: int, reader: Reader) -> Reading:
 
 
 def _feed(reader: Reader, line: bytes, number: int) -> None:
+    import orjson  # the quiet hook loads this module, and reads no transcript
+
     with suppress(orjson.JSONDecodeError):
         reader.feed(as_object(orjson.loads(line)), number)
 

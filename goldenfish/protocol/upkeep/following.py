@@ -7,7 +7,7 @@ from dataclasses import field
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
-from goldenfish.formats import Skip
+from goldenfish.formats.items import Skip
 from goldenfish.search.following.commits import Commits
 from goldenfish.search.following.documents import Documents
 from goldenfish.search.following.followed import faults_of, note_as_told

@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable, Iterator
 import orjson
 
 from goldenfish.core.records.kinds import KNOWLEDGE, Record
-from goldenfish.formats import Item, OwnRecord, Skip
+from goldenfish.formats.items import Item, OwnRecord, Skip
 from goldenfish.protocol.castle.flags import VANISHED, has_vanished
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry

@@ -16,7 +16,7 @@ from goldenfish.core.records.time import stamp
 from goldenfish.core.secrets.own_patterns import PatternTimeout
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.formats import Item, Skip
+from goldenfish.formats.items import Item, Skip
 from goldenfish.search.index.cache import too_slow
 from goldenfish.store.config import Config
 from goldenfish.store.contents import Contents, Unread

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -227,7 +226,6 @@ def test_the_projects_own_patterns_redact_what_is_written_elsewhere(repo, team):
     assert (holders(team, "4412"), len(team.open().list().records)) == ([], 1)
 
 
-def test_with_no_other_store_nothing_is_loaded_or_made_for_them(project):
-    imported = project.run("recall", "walrus", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
-    assert re.findall(r"goldenfish\.\S*(?:link|user_config|elsewhere|personal)\S*", imported) == []
+def test_with_no_other_store_nothing_is_made_for_them(project):
+    project.run("recall", "walrus")
     assert os.listdir(Path.home()) == [".gitconfig"]

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.formats import Item, read
 from goldenfish.formats.documents import rst
+from goldenfish.formats.items import Item, read
 
 RST = """\
 .. _top:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import id_for_ref
-from goldenfish.formats import Item, Skip, Successor
 from goldenfish.formats.documents import notes
 from goldenfish.formats.documents.adr.logs import Log, is_log
 from goldenfish.formats.documents.adr.names import (
@@ -21,6 +20,7 @@ from goldenfish.formats.documents.adr.sections import Record, is_certainly_a_dec
 from goldenfish.formats.documents.adr.status import Fields, Standing, front_fields
 from goldenfish.formats.documents.front_matter import first_text, globs_in
 from goldenfish.formats.documents.outline import Document, Refs, Section
+from goldenfish.formats.items import Item, Skip, Successor
 from goldenfish.formats.source import STDIN, Source, as_texts
 
 _LONGEST_INTRODUCTION = 1000
