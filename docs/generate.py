@@ -6,18 +6,15 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from goldenfish.cli.help import (
-    EXAMPLES,
-    PLUMBING,
     SHARED_OPTIONS,
-    TOPICS,
     description,
     label,
     meaning,
-    members,
     sorted_parameters,
     synopsis,
 )
 from goldenfish.cli.signatures import Parameter
+from goldenfish.cli.table import COMMANDS, TOPICS
 from goldenfish.core.errors import CODES
 from goldenfish.core.records.kinds import KINDS, Record
 
@@ -66,8 +63,8 @@ def _link(heading: str) -> str:
 
 def _command(name: str) -> list[str]:
     parts = [f"### fish {synopsis(name)}", description(name)]
-    if name in EXAMPLES:
-        parts.append("\n".join(["```sh", *EXAMPLES[name], "```"]))
+    if examples := COMMANDS[name].examples:
+        parts.append("\n".join(["```sh", *examples, "```"]))
     sections = sorted_parameters(name)
     if own := sections.get("Arguments", []) + sections.get("Options", []):
         parts.append(_table(own))
@@ -77,12 +74,11 @@ def _command(name: str) -> list[str]:
 def commands() -> str:
     parts = [_INTRODUCTION]
     sections = {}
-    for topic, words in {**TOPICS, "For other programs": PLUMBING}.items():
+    for topic, names in TOPICS.items():
         parts.append(f"## {topic}")
-        for word in words:
-            for name in members(word) or [word]:
-                parts += _command(name)
-                sections |= sorted_parameters(name)
+        for name in names:
+            parts += _command(name)
+            sections |= sorted_parameters(name)
     parts.append("## Shared options")
     for heading in (_COMMON, *SHARED_OPTIONS):
         parts += [f"### {heading}", _table(sections[heading])]

@@ -1,13 +1,12 @@
 """The command line. Process start is the cost that matters, so each route imports only what it needs.
 
-There are three routes. A hook goes straight to `serve.hook`. A well-formed call takes the fast route, `cli.fast`.
+There are three routes. A hook goes straight to `agents.hooks`. A well-formed call takes the fast route, `cli.fast`.
 Everything else, which is help, completion and usage errors, goes to the Typer app in `cli.app`.
 """
 
 import gc
 import os
 import sys
-from types import ModuleType
 
 # What a shell reports for a program that Ctrl-C ended.
 _INTERRUPTED = 130
@@ -16,7 +15,6 @@ _LAUNCHER_BYTES = 128 * 1024
 
 
 def goldenfish() -> None:
-    _put_off_imports()
     _exit(_main("goldenfish", sys.argv[1:]))
 
 
@@ -28,34 +26,7 @@ def fish() -> None:
     arguments = sys.argv[1:]
     if not _is_for_us(arguments) and (shell := _other_fish()):
         become(shell, arguments)
-    _put_off_imports()
     _exit(_main("fish", arguments))
-
-
-def _put_off_imports() -> None:
-    """orjson imports two modules that an everyday command never uses, and that would be a sixth of its time.
-
-    `inspect` comes by way of `dataclasses`. `platform` comes by way of `uuid`, which only asks it the system's name.
-    """
-    _import_when_used("inspect")
-    if sys.platform == "linux":
-        _import_when_used("platform", system=lambda: "Linux")
-
-
-def _import_when_used(name: str, **known: object) -> None:
-    """Put off importing a module until one of its names, other than those that are `known`, is asked for.
-
-    `importlib.util.LazyLoader` cannot do this, because a plain `import` statement is enough to make it load.
-    """
-
-    def load(attribute: str) -> object:
-        if sys.modules.get(name) is stand_in:
-            del sys.modules[name]
-        return getattr(__import__(name), attribute)
-
-    stand_in = ModuleType(name)
-    vars(stand_in).update(known, __getattr__=load)
-    sys.modules.setdefault(name, stand_in)
 
 
 def _is_for_us(arguments: list[str]) -> bool:

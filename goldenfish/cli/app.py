@@ -15,10 +15,10 @@ import typer
 from goldenfish import __version__
 from goldenfish.cli import output
 from goldenfish.cli.fast import spelled_out
-from goldenfish.cli.help import PLUMBING, Help, members, summary
+from goldenfish.cli.help import Help, members, summary
 from goldenfish.cli.running import report_error, run
 from goldenfish.cli.signatures import Call, Parameter, parameters
-from goldenfish.cli.table import COMMANDS
+from goldenfish.cli.table import COMMANDS, PLUMBING, TOPICS
 from goldenfish.core.errors import GoldenfishError
 
 # What to add to Typer's message, by a phrase in it.
@@ -85,7 +85,7 @@ def build_app(*, rich: bool) -> typer.Typer:
             groups[group].callback()(_with_signature(_do_nothing, [_help_option(group, width)]))
             app.add_typer(groups[group], name=group)
         declared = [*map(_typer_parameter, parameters(name)), _help_option(name, width)]
-        register = groups[group].command(last, short_help=summary(name), hidden=name in PLUMBING)
+        register = groups[group].command(last, short_help=summary(name), hidden=name in TOPICS[PLUMBING])
         register(_with_signature(_call_maker(name), declared))
     return app
 

@@ -50,7 +50,7 @@ class Call(Value):
 
 def declaration(name: str) -> tuple[Any, Callable[..., Any]]:
     """A command's class and its method."""
-    module, group, method = COMMANDS[name]
+    module, group, method = COMMANDS[name].method.rsplit(".", 2)
     owner = getattr(import_module(f"goldenfish.{module}"), group)
     return owner, getattr(owner, method)
 

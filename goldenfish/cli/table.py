@@ -1,82 +1,239 @@
-"""Where each command is declared. The places are strings, so that a module is imported only when its command runs."""
+"""Every command, in the order of `--help`. A new one needs its method and a row here."""
 
-# Each name has a module under `goldenfish`, a class and a method. `cli.terminal` adds what only a command line has.
-# A new command also needs a topic and an example in `cli.guide`, and a view in `cli.render` unless it is a plain write.
-COMMANDS = {
-    "init": ("cli.terminal", "Terminal", "init"),
-    "status": ("commands.status", "StatusCommands", "status"),
-    "ui": ("cli.terminal", "Viewer", "ui"),
-    "recall": ("commands.recall", "RecallCommands", "recall"),
-    "context": ("commands.recall", "ContextCommands", "brief"),
-    "list": ("commands.records", "RecordCommands", "list"),
-    "show": ("commands.records", "RecordCommands", "show"),
-    "feedback": ("commands.records", "RecordCommands", "feedback"),
-    "forget": ("commands.corrections", "CorrectionCommands", "forget"),
-    "restore": ("commands.corrections", "CorrectionCommands", "restore"),
-    "pin": ("commands.corrections", "CorrectionCommands", "pin"),
-    "unpin": ("commands.corrections", "CorrectionCommands", "unpin"),
-    "edit": ("cli.terminal", "Terminal", "edit"),
-    "erase": ("cli.terminal", "Terminal", "erase"),
-    "learn recipe": ("commands.learn", "Learn", "recipe"),
-    "learn fix": ("commands.learn", "Learn", "fix"),
-    "learn decision": ("commands.learn", "Learn", "decision"),
-    "learn fact": ("commands.learn", "Learn", "fact"),
-    "reflect": ("commands.learn", "ReflectCommands", "reflect"),
-    "review list": ("commands.learn", "Review", "list"),
-    "review each": ("cli.terminal", "ReviewOnTerminal", "each"),
-    "review accept": ("cli.terminal", "ReviewOnTerminal", "accept"),
-    "review reject": ("commands.learn", "Review", "reject"),
-    "task add": ("commands.tasks", "Tasks", "add"),
-    "task list": ("commands.tasks", "Tasks", "list"),
-    "task next": ("commands.tasks", "Tasks", "next"),
-    "task start": ("commands.tasks", "Tasks", "start"),
-    "task fail": ("commands.tasks", "Tasks", "fail"),
-    "task done": ("commands.tasks", "Tasks", "done"),
-    "task drop": ("commands.tasks", "Tasks", "drop"),
-    "task defer": ("commands.tasks", "Tasks", "defer"),
-    "task take": ("commands.tasks", "Tasks", "take"),
-    "backlog list": ("commands.tasks", "Tasks", "backlog"),
-    "turn add": ("commands.sessions", "Turns", "add"),
-    "session save": ("commands.sessions", "Sessions", "save"),
-    "session end": ("commands.sessions", "Sessions", "end"),
-    "session resume": ("commands.sessions", "Sessions", "resume"),
-    "session list": ("commands.sessions", "Sessions", "list"),
-    "note add": ("commands.notes", "Notes", "add"),
-    "note extend": ("commands.notes", "Notes", "extend"),
-    "note promote": ("commands.notes", "Notes", "promote"),
-    "note drop": ("commands.notes", "Notes", "drop"),
-    "scope new": ("commands.scopes", "Scopes", "new"),
-    "scope switch": ("commands.scopes", "Scopes", "switch"),
-    "scope pause": ("commands.scopes", "Scopes", "pause"),
-    "scope close": ("commands.scopes", "Scopes", "close"),
-    "scope list": ("commands.scopes", "Scopes", "list"),
-    "scope link": ("commands.scopes", "Scopes", "link"),
-    "scope merge": ("commands.scopes", "Scopes", "merge"),
-    "scope split": ("commands.scopes", "Scopes", "split"),
-    "summary set": ("commands.sessions", "Summaries", "set"),
-    "entity show": ("commands.entities", "Entities", "show"),
-    "entity alias": ("commands.entities", "Entities", "alias"),
-    "entity list": ("commands.entities", "Entities", "list"),
-    "store add": ("commands.stores", "Stores", "add"),
-    "store remove": ("commands.stores", "Stores", "remove"),
-    "store list": ("commands.stores", "Stores", "list"),
-    "live connect": ("commands.live", "LiveCommands", "connect"),
-    "live disconnect": ("commands.live", "LiveCommands", "disconnect"),
-    "live status": ("commands.live", "LiveCommands", "status"),
-    "live sync": ("commands.live", "LiveCommands", "sync"),
-    "live key": ("commands.live", "LiveCommands", "key"),
-    "live acl": ("commands.live", "LiveCommands", "acl"),
-    "move": ("commands.stores", "MoveCommands", "move"),
-    "follow": ("commands.upkeep", "FollowCommands", "follow"),
-    "unfollow": ("commands.upkeep", "FollowCommands", "unfollow"),
-    "import": ("cli.terminal", "Terminal", "import_files"),
-    "export": ("commands.upkeep", "UpkeepCommands", "export"),
-    "diff": ("commands.upkeep", "UpkeepCommands", "diff"),
-    "consolidate": ("commands.upkeep", "UpkeepCommands", "consolidate"),
-    "doctor": ("commands.upkeep", "UpkeepCommands", "doctor"),
-    "setup": ("commands.upkeep", "UpkeepCommands", "setup"),
-    "hook": ("cli.terminal", "Terminal", "hook"),
-    "mcp": ("cli.terminal", "Terminal", "mcp"),
-    "merge-driver": ("cli.terminal", "Terminal", "merge_driver"),
+
+class Command:
+    """The places are strings, so that a module is imported only when its command runs.
+
+    `method` is under `goldenfish.commands`, unless it starts with `cli.`. `view` is the function under `cli.views` that
+    prints the result. A plain write has a `verb` instead, which comes before the id. A test runs each of the
+    `examples`, and the help of a group shows the first. Their ids are the starts of made-up ones.
+    """
+
+    def __init__(self, method: str, *examples: str, view: str = "", verb: str = "") -> None:
+        self.method = method if method.startswith("cli.") else f"commands.{method}"
+        self.examples, self.view, self.verb = examples, view, verb
+
+
+# Help does not list the commands under this topic, but each still has its own --help.
+PLUMBING = "For other programs"
+
+TOPICS = {
+    "Every day": {
+        "recall": Command(
+            "recall.RecallCommands.recall",
+            'fish recall "why did we pick postgres"',
+            "pytest 2>&1 | fish recall --error -",
+            "fish recall --file src/billing.py --kind decision",
+            view="hits.hits",
+        ),
+        "learn recipe": Command(
+            "learn.Learn.recipe",
+            'fish learn recipe "Cut a release" --step "make test" --step "git tag"',
+            verb="Learned",
+        ),
+        "learn fix": Command(
+            "learn.Learn.fix",
+            'fish learn fix "No yaml" --error "No module named \'yaml\'" --solution "uv add pyyaml"',
+            'pytest 2>&1 | fish learn fix "The database is down" --error - --solution "make db"',
+            verb="Learned",
+        ),
+        "learn decision": Command(
+            "learn.Learn.decision",
+            'fish learn decision "Use Postgres" --context "We need transactions"',
+            verb="Learned",
+        ),
+        "learn fact": Command(
+            "learn.Learn.fact",
+            'fish learn "Use uv, not pip"',
+            'fish learn fact "Amounts are whole cents" --file src/billing.py --pin',
+            'fish learn fact "Answer in Japanese" --store personal --pin',
+            "fish learn fact --subject api --relation hosted_on --object Fly --replace",
+            verb="Learned",
+        ),
+        "context": Command(
+            "recall.ContextCommands.brief",
+            "fish context",
+            'fish context "invoice export" --changed --budget 800',
+            view="reports.brief",
+        ),
+        "status": Command("status.StatusCommands.status", "fish status", view="trees.status"),
+        "show": Command(
+            "records.RecordCommands.show", "fish show 7c41", "fish show 7c41 --history", view="records.whole"
+        ),
+        "list": Command(
+            "records.RecordCommands.list",
+            "fish list -n 10",
+            "fish list --kind fix --since 7d",
+            "fish list --flag stale",
+            view="records.listing",
+        ),
+        "ui": Command("cli.terminal.Terminal.ui", "fish ui", 'fish ui "source:notes.md"'),
+    },
+    "Track the work": {
+        "task add": Command(
+            "tasks.Tasks.add",
+            'fish task add "Export invoices" --priority 8',
+            'fish task add "Document it" --parent 5925',
+            verb="Added",
+        ),
+        "task list": Command("tasks.Tasks.list", "fish task list", view="trees.tasks"),
+        "task next": Command("tasks.Tasks.next", "fish task next --take", view="writes.next_task"),
+        "task start": Command("tasks.Tasks.start", "fish task start 5925", verb="Started"),
+        "task fail": Command(
+            "tasks.Tasks.fail",
+            'pytest 2>&1 | fish task fail --error - --tried "pip install yaml"',
+            verb="Recorded a failed attempt at",
+        ),
+        "task done": Command(
+            "tasks.Tasks.done", 'fish task done --result "Added pyyaml to the dependencies"', verb="Finished"
+        ),
+        "task drop": Command("tasks.Tasks.drop", "fish task drop 5925", verb="Dropped"),
+        "task defer": Command("tasks.Tasks.defer", "fish task defer 5925", verb="Deferred"),
+        "task take": Command("tasks.Tasks.take", "fish task take 5925", verb="Took"),
+        "backlog list": Command("tasks.Tasks.backlog", "fish backlog", view="trees.backlog"),
+        "session save": Command(
+            "sessions.Sessions.save", 'fish session save --next "Write the tests" --share', verb="Saved"
+        ),
+        "session end": Command(
+            "sessions.Sessions.end",
+            'fish session end --done "The exporter works" --next "Document it"',
+            verb="Ended the session with",
+        ),
+        "session resume": Command(
+            "sessions.Sessions.resume", "fish session resume", "fish session resume --from reviewer", verb="Resumed"
+        ),
+        "session list": Command("sessions.Sessions.list", "fish session list", view="reports.sessions"),
+        "note add": Command("notes.Notes.add", 'fish note add "Staging is down until noon" --ttl 2h', verb="Added"),
+        "note extend": Command("notes.Notes.extend", "fish note extend 3f2a --ttl 1h", verb="Extended"),
+        "note promote": Command("notes.Notes.promote", "fish note promote 3f2a --to castle", verb="Promoted"),
+        "note drop": Command("notes.Notes.drop", "fish note drop 3f2a", verb="Dropped"),
+        "turn add": Command(
+            "sessions.Turns.add", 'fish turn add "I will start with the tests." --role assistant', verb="Added"
+        ),
+    },
+    "Correct a memory": {
+        "review list": Command("learn.Review.list", "fish review", "fish review list --json", view="proposals.listing"),
+        "review each": Command("cli.terminal.ReviewOnTerminal.each", "fish review each", view="proposals.reviewed"),
+        "review accept": Command(
+            "cli.terminal.ReviewOnTerminal.accept",
+            "fish review accept b81d",
+            'fish review accept b81d --set solution="make db"',
+            view="proposals.reviewed",
+        ),
+        "review reject": Command("learn.Review.reject", "fish review reject b81d", view="proposals.reviewed"),
+        "feedback": Command(
+            "records.RecordCommands.feedback",
+            "fish feedback 7c41 worked",
+            'fish feedback 7c41 failed --note "Not on macOS"',
+            verb="Recorded",
+        ),
+        "edit": Command("cli.terminal.Terminal.edit", 'fish edit 7c41 --set solution="uv add pyyaml"', verb="Edited"),
+        "pin": Command("corrections.CorrectionCommands.pin", "fish pin 7c41", view="writes.pinned"),
+        "unpin": Command("corrections.CorrectionCommands.unpin", "fish unpin 7c41", view="writes.unpinned"),
+        "forget": Command(
+            "corrections.CorrectionCommands.forget",
+            'fish forget 7c41 --reason "We no longer use YAML"',
+            "fish forget --source notes/ --dry-run",
+            "fish forget --source notes/ --yes",
+            view="writes.forgot",
+        ),
+        "restore": Command(
+            "corrections.CorrectionCommands.restore",
+            "fish restore e308",
+            "fish restore --source notes/ --yes",
+            view="writes.restored",
+        ),
+        "erase": Command("cli.terminal.Terminal.erase", "fish erase 7c41 --yes", verb="Erased"),
+    },
+    "Set up": {
+        "init": Command(
+            "cli.terminal.Terminal.init", "fish init", "fish init --trunk develop", view="reports.initialised"
+        ),
+        "follow": Command(
+            "upkeep.FollowCommands.follow",
+            "fish follow",
+            "fish follow docs CLAUDE.md --no-commits",
+            view="stores.following",
+        ),
+        "unfollow": Command("upkeep.FollowCommands.unfollow", "fish unfollow --commits", view="stores.following"),
+        "setup": Command(
+            "upkeep.UpkeepCommands.setup",
+            "fish setup claude-code",
+            "fish setup codex --mcp --dry-run",
+            view="reports.setup",
+        ),
+        "import": Command(
+            "cli.terminal.Terminal.import_files",
+            "fish import docs/adr CLAUDE.md",
+            "fish import . --format git --dry-run",
+            view="reports.imported",
+        ),
+        "reflect": Command(
+            "learn.ReflectCommands.reflect",
+            "fish reflect --history",
+            "fish reflect --dry-run",
+            view="proposals.reflected",
+        ),
+        "live connect": Command(
+            "live.LiveCommands.connect", 'fish live connect "redis://127.0.0.1:6379/0?project=shop"', view="stores.live"
+        ),
+        "live disconnect": Command("live.LiveCommands.disconnect", "fish live disconnect", view="stores.disconnected"),
+        "live status": Command("live.LiveCommands.status", "fish live status", view="stores.live"),
+        "live sync": Command("live.LiveCommands.sync", "fish live sync", view="stores.live"),
+        "live key": Command("live.LiveCommands.key", "fish live key", view="stores.live_key"),
+        "live acl": Command("live.LiveCommands.acl", "fish live acl ci --role writer", view="stores.live_acl"),
+    },
+    "Organise": {
+        "scope new": Command("scopes.Scopes.new", "fish scope new backend/login-bug", verb="Opened"),
+        "scope switch": Command("scopes.Scopes.switch", "fish scope switch backend", verb="Switched to"),
+        "scope pause": Command("scopes.Scopes.pause", "fish scope pause backend", verb="Paused"),
+        "scope close": Command("scopes.Scopes.close", "fish scope close backend", verb="Closed"),
+        "scope list": Command("scopes.Scopes.list", "fish scope list", view="trees.scopes"),
+        "scope link": Command("scopes.Scopes.link", "fish scope link backend billing", verb="Linked"),
+        "scope merge": Command("scopes.Scopes.merge", "fish scope merge billing backend", verb="Merged into"),
+        "scope split": Command("scopes.Scopes.split", "fish scope split backend backend/export 7c41", verb="Split off"),
+        "summary set": Command(
+            "sessions.Summaries.set", 'fish summary set "A billing service in Python" --for workspace', verb="Set"
+        ),
+        "entity show": Command("entities.Entities.show", "fish entity show checkout --hops 2", view="trees.entity"),
+        "entity alias": Command("entities.Entities.alias", "fish entity alias checkout レジ", verb="Learned"),
+        "entity list": Command("entities.Entities.list", "fish entity list", view="trees.entities"),
+        "store add": Command(
+            "stores.Stores.add",
+            "fish store add team ../lessons",
+            "fish store add team ../lessons --read-only --for ..",
+            view="stores.linked",
+        ),
+        "store remove": Command("stores.Stores.remove", "fish store remove api", view="stores.unlinked"),
+        "store list": Command("stores.Stores.list", "fish store list", view="stores.listing"),
+        "move": Command("stores.MoveCommands.move", "fish move 7c41 --store personal", view="writes.moved"),
+    },
+    "Look after the store": {
+        "doctor": Command("upkeep.UpkeepCommands.doctor", "fish doctor", "fish doctor --fix", view="reports.diagnosis"),
+        "consolidate": Command(
+            "upkeep.UpkeepCommands.consolidate",
+            "fish consolidate --dry-run",
+            "fish consolidate --fold",
+            view="reports.consolidation",
+        ),
+        "diff": Command(
+            "upkeep.UpkeepCommands.diff",
+            "fish diff",
+            "fish diff HEAD~1",
+            "fish diff HEAD~1..HEAD",
+            view="reports.changes",
+        ),
+        "export": Command(
+            "upkeep.UpkeepCommands.export",
+            "fish export > backup.jsonl",
+            "fish export --kind fix --tag ci > fixes.jsonl",
+        ),
+    },
+    PLUMBING: {
+        "hook": Command("cli.terminal.Terminal.hook"),
+        "mcp": Command("cli.terminal.Terminal.mcp"),
+        "merge-driver": Command("cli.terminal.Terminal.merge_driver"),
+    },
 }
+COMMANDS = {name: command for commands in TOPICS.values() for name, command in commands.items()}
 FIRST_WORDS = frozenset(name.partition(" ")[0] for name in COMMANDS)

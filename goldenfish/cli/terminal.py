@@ -26,6 +26,8 @@ from goldenfish.store.config import JournalMode
 from goldenfish.store.discovery import FIRST_FILE, STORE_NAME, inside_project, store_of
 from goldenfish.store.git import find_worktree
 
+_QUESTION = "[a]ccept  [e]dit and accept  [r]eject  [s]kip  [q]uit: "
+
 
 class Terminal(Commands):
     @command
@@ -108,6 +110,23 @@ class Terminal(Commands):
         return upkeep.import_file(paths, format=format, dry_run=dry_run, prune=prune, progress=self._caller.progress)
 
     @command
+    def ui(self, query: Annotated[str | None, "Words or filters to start the search with."] = None) -> None:
+        """Look through the memory and correct it, on the whole screen."""
+        if not (sys.stdin.isatty() and sys.stdout.isatty()) or self._caller.environment.get("TERM") == "dumb":
+            raise refused("`fish ui` needs a terminal", "In a pipe or a script, use `fish recall` or `fish list`.")
+        # Textual is slow to import, so it loads only once there is a terminal to draw on.
+        from goldenfish.commands.memory import Memory
+        from goldenfish.ui.app import MemoryApp
+
+        agent = self._caller.agent if self._caller.names_agent else None
+        app = MemoryApp(Memory.open(self._workspace().store.root, agent=agent), query or "")
+        app.run()
+        for message in app.last_words:
+            self._caller.warn(message)
+        if app.return_code:
+            raise refused("the UI has stopped on a fault of its own", "Please report the lines above.")
+
+    @command
     def hook(self, harness: Annotated[str, "The harness, as `setup` names it."]) -> None:
         """Answer a harness's event, read as JSON from standard input. It always exits with 0."""
         from goldenfish.agents.hooks.entry import main
@@ -133,69 +152,6 @@ class Terminal(Commands):
         from goldenfish.store.formats import merge_files
 
         merge_files(base, ours, theirs, path)
-
-
-def fields_set(settings: Sequence[str]) -> dict[str, str]:
-    """Read the values of `--set FIELD=VALUE`."""
-    if malformed := [setting for setting in settings if "=" not in setting]:
-        raise GoldenfishError("usage", f"--set {malformed[0][:60]!r} has no `=`", "Write it as --set FIELD=VALUE.")
-    return dict(setting.split("=", 1) for setting in settings)
-
-
-def _is_a_project(folder: str) -> bool:
-    """Whether a folder holds other things than a store, so that a store's files must not be strewn over it."""
-    if os.path.basename(os.path.abspath(folder)) == STORE_NAME or not os.path.isdir(folder):
-        return False
-    return bool(os.listdir(folder)) and not os.path.exists(os.path.join(folder, FIRST_FILE))
-
-
-# Editing a record's fields as JSON, in the user's editor.
-
-
-@contextmanager
-def edited_fields(body: Json) -> Iterator[Json]:
-    """Give the fields that the user changed, with None for one that was removed.
-
-    If they cannot be read, or the block refuses them, the edited file is kept and the error says where it is.
-    """
-    before = {name: value for name, value in body.items() if name not in FIXED_FIELDS}
-    draft = _open_in_editor(before)
-    try:
-        after = _read_draft(draft)
-        yield {name: after.get(name) for name in before | after if before.get(name) != after.get(name)}
-    except GoldenfishError as error:
-        hint = f"Nothing was changed. Your text is kept in {draft}."
-        raise GoldenfishError(error.code, error.message, hint) from None
-    os.unlink(draft)
-
-
-def _open_in_editor(fields: Json) -> str:
-    """Let the user edit the fields in a temporary file, and give its path."""
-    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
-    if not editor:
-        raise refused("nothing to change was given, and $EDITOR is not set", "Use --set FIELD=VALUE, or set EDITOR.")
-    descriptor, draft = tempfile.mkstemp(prefix="goldenfish-", suffix=".json")
-    with open(descriptor, "wb") as file:
-        file.write(orjson.dumps(fields, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
-    if subprocess.call(f'{editor} "{draft}"', shell=True):
-        os.unlink(draft)
-        raise refused(
-            f"the editor ({editor}) failed, so nothing was changed", "Check $EDITOR, or use --set FIELD=VALUE."
-        )
-    return draft
-
-
-def _read_draft(draft: str) -> Json:
-    try:
-        return {**orjson.loads(decode_text(disk.read(draft) or b"", draft))}
-    except (ValueError, TypeError) as error:
-        raise invalid(f"the edited text is not a JSON object: {error}") from None
-
-
-# `fish review` on a command line, where a person can be asked and an editor opened.
-
-
-_QUESTION = "[a]ccept  [e]dit and accept  [r]eject  [s]kip  [q]uit: "
 
 
 class ReviewOnTerminal(Commands):
@@ -244,22 +200,55 @@ class ReviewOnTerminal(Commands):
         return review.reject(proposal.id) if answer == "r" else None
 
 
-# `fish ui` on a command line. Textual is slow to import, so it loads only once there is a terminal to draw on.
+def fields_set(settings: Sequence[str]) -> dict[str, str]:
+    """Read the values of `--set FIELD=VALUE`."""
+    if malformed := [setting for setting in settings if "=" not in setting]:
+        raise GoldenfishError("usage", f"--set {malformed[0][:60]!r} has no `=`", "Write it as --set FIELD=VALUE.")
+    return dict(setting.split("=", 1) for setting in settings)
 
 
-class Viewer(Commands):
-    @command
-    def ui(self, query: Annotated[str | None, "Words or filters to start the search with."] = None) -> None:
-        """Look through the memory and correct it, on the whole screen."""
-        if not (sys.stdin.isatty() and sys.stdout.isatty()) or self._caller.environment.get("TERM") == "dumb":
-            raise refused("`fish ui` needs a terminal", "In a pipe or a script, use `fish recall` or `fish list`.")
-        from goldenfish.commands.memory import Memory
-        from goldenfish.ui.app import MemoryApp
+def _is_a_project(folder: str) -> bool:
+    """Whether a folder holds other things than a store, so that a store's files must not be strewn over it."""
+    if os.path.basename(os.path.abspath(folder)) == STORE_NAME or not os.path.isdir(folder):
+        return False
+    return bool(os.listdir(folder)) and not os.path.exists(os.path.join(folder, FIRST_FILE))
 
-        agent = self._caller.agent if self._caller.names_agent else None
-        app = MemoryApp(Memory.open(self._workspace().store.root, agent=agent), query or "")
-        app.run()
-        for message in app.last_words:
-            self._caller.warn(message)
-        if app.return_code:
-            raise refused("the UI has stopped on a fault of its own", "Please report the lines above.")
+
+@contextmanager
+def edited_fields(body: Json) -> Iterator[Json]:
+    """Let the user edit fields as JSON, and give those that changed, with None for one that was removed.
+
+    If they cannot be read, or the block refuses them, the edited file is kept and the error says where it is.
+    """
+    before = {name: value for name, value in body.items() if name not in FIXED_FIELDS}
+    draft = _open_in_editor(before)
+    try:
+        after = _read_draft(draft)
+        yield {name: after.get(name) for name in before | after if before.get(name) != after.get(name)}
+    except GoldenfishError as error:
+        hint = f"Nothing was changed. Your text is kept in {draft}."
+        raise GoldenfishError(error.code, error.message, hint) from None
+    os.unlink(draft)
+
+
+def _open_in_editor(fields: Json) -> str:
+    """Let the user edit the fields in a temporary file, and give its path."""
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not editor:
+        raise refused("nothing to change was given, and $EDITOR is not set", "Use --set FIELD=VALUE, or set EDITOR.")
+    descriptor, draft = tempfile.mkstemp(prefix="goldenfish-", suffix=".json")
+    with open(descriptor, "wb") as file:
+        file.write(orjson.dumps(fields, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+    if subprocess.call(f'{editor} "{draft}"', shell=True):
+        os.unlink(draft)
+        raise refused(
+            f"the editor ({editor}) failed, so nothing was changed", "Check $EDITOR, or use --set FIELD=VALUE."
+        )
+    return draft
+
+
+def _read_draft(draft: str) -> Json:
+    try:
+        return {**orjson.loads(decode_text(disk.read(draft) or b"", draft))}
+    except (ValueError, TypeError) as error:
+        raise invalid(f"the edited text is not a JSON object: {error}") from None

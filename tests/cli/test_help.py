@@ -7,25 +7,26 @@ from io import BytesIO, TextIOWrapper
 import pytest
 
 from goldenfish.cli import app, fast
-from goldenfish.cli.help import EXAMPLES, FIRST_STEPS, PLUMBING, TOPICS, Help
+from goldenfish.cli.help import FIRST_STEPS, Help
 from goldenfish.cli.running import run
 from goldenfish.cli.signatures import parameters
-from goldenfish.cli.table import COMMANDS, FIRST_WORDS
+from goldenfish.cli.table import COMMANDS, PLUMBING, TOPICS
 from tests.agents.lessons.sessions import put_proposal
 from tests.cli.terminals import on_a_terminal
 from tests.project import Project
 
+EXAMPLES = {name: command.examples for name, command in COMMANDS.items()}
 
-def test_every_command_has_a_topic_and_an_example_unless_it_is_plumbing():
-    assert sorted([*PLUMBING, *(word for words in TOPICS.values() for word in words)]) == sorted(FIRST_WORDS)
-    assert set(EXAMPLES) == set(COMMANDS) - set(PLUMBING)
+
+def test_every_command_has_an_example_unless_it_is_plumbing():
+    assert [name for name, examples in EXAMPLES.items() if not examples] == list(TOPICS[PLUMBING])
 
 
 def test_help_is_grouped_with_everyday_commands_first_and_plumbing_hidden(project):
     text = project.run("--help").out
-    assert re.findall(r"(?m)^(\w.*):$", text) == [*TOPICS, "Options", "Examples"]
+    assert re.findall(r"(?m)^(\w.*):$", text) == [*list(TOPICS)[:-1], "Options", "Examples"]
     listed = re.findall(r"(?m)^  ([a-z-]+)  ", text)
-    assert (listed[:2], set(listed) & set(PLUMBING)) == (["recall", "learn"], set())
+    assert (listed[:2], set(listed) & set(TOPICS[PLUMBING])) == (["recall", "learn"], set())
     assert "merge-driver BASE OURS THEIRS" in project.run("merge-driver", "-h").out
     assert '  goldenfish learn "Use uv, not pip"' in project.run("learn", "--help").out
 

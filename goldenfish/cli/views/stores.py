@@ -1,26 +1,35 @@
-"""How the `store` commands answer."""
+"""Where else records come from: linked stores, the live store, and what is followed."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
 from goldenfish.core.records.revisions import name_of
 from goldenfish.core.text.fitting import one_line
 
 if TYPE_CHECKING:
-    from goldenfish.commands.live import LiveStatus
+    from goldenfish.commands.live import LiveAcl, LiveKey, LiveStatus
     from goldenfish.commands.stores import StoreList, StoreState
     from goldenfish.core.records.results import Presence
     from goldenfish.protocol.upkeep.following import Following
 
 
-_VERBS = {"store add": "Linked ", "store remove": "Unlinked ", "store list": ""}
+# A longer list would push the counts off the screen, and --json has all of it.
+_MOST_LISTED = 20
 
 
-def stores(command: str, result: "StoreList") -> Iterator[Line]:
+def linked(result: "StoreList") -> Iterator[Line]:
+    return listing(result, "Linked ")
+
+
+def unlinked(result: "StoreList") -> Iterator[Line]:
+    return ([("Unlinked ", "green"), (store.name, "bold"), (f"  {store.path}", "dim")] for store in result.stores)
+
+
+def listing(result: "StoreList", verb: str = "") -> Iterator[Line]:
     for store in result.stores:
-        notes = "" if command == "store remove" else ", ".join(_notes_on(store))
-        name = [(_VERBS[command], "green"), (store.name, "bold")]
+        notes = ", ".join(_notes_on(store))
+        name = [(verb, "green"), (store.name, "bold")]
         yield [*name, (f"  {store.path}", "dim"), (f"  [{notes}]" if notes else "", "yellow")]
         if store.problem:
             yield [(f"    left out: {one_line(store.problem)}", "yellow")]
@@ -35,19 +44,28 @@ def _notes_on(store: "StoreState") -> Iterator[str]:
         yield "not searched here"
 
 
-# How the `live` commands answer.
+def live_key(result: "LiveKey") -> Iterator[Line]:
+    yield [(result.key, "")]
 
 
-def live(command: str, result: Any) -> Iterator[Line]:
-    if command in ("live key", "live acl"):
-        yield [(result.key if command == "live key" else result.command, "")]
-        return
+def live_acl(result: "LiveAcl") -> Iterator[Line]:
+    yield [(result.command, "")]
+
+
+def disconnected(result: "LiveStatus") -> Iterator[Line]:
+    yield [("Disconnected.", "green")]
+    yield from _outbox(result)
+
+
+def live(result: "LiveStatus") -> Iterator[Line]:
     if result.url:
         yield from _status(result)
-    elif command == "live disconnect":
-        yield [("Disconnected.", "green")]
     else:
         yield [("This project has no live store. `fish live connect URL` gives it one.", "dim")]
+    yield from _outbox(result)
+
+
+def _outbox(result: "LiveStatus") -> Iterator[Line]:
     if result.outbox:
         yield [(f"Waiting in the outbox: {result.outbox:,}", "yellow")]
 
@@ -66,13 +84,6 @@ def _agent(presence: "Presence") -> Line:
     work = [(f"  {task.id}", "bold"), (f"  {one_line(task.headline())}", "")] if task else [("  no task", "dim")]
     note = f"  [{', '.join(filter(None, about))}]" if any(about) else ""
     return [(f"  {one_line(name_of((presence.agent, presence.branch)))}", "cyan"), *work, (note, "dim")]
-
-
-# What `follow` and `unfollow` say.
-
-
-# A longer list would push the counts off the screen, and --json has all of it.
-_MOST_LISTED = 20
 
 
 def following(result: "Following") -> Iterator[Line]:

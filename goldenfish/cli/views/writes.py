@@ -1,10 +1,11 @@
 """What a write says: a verb, the id, and whatever else moved."""
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
-from goldenfish.cli.views.records import heading
+from goldenfish.cli.views.records import heading, recorded_lines
 from goldenfish.core.records.results import Written
 from goldenfish.core.text.fitting import one_line
 from goldenfish.store.discovery import PROJECT
@@ -14,14 +15,6 @@ if TYPE_CHECKING:
     from goldenfish.commands.tasks import NextTask
 
 
-# By a command's first word, or else by its last.
-_VERBS = {
-    "learn": "Learned", "add": "Added", "new": "Opened", "set": "Set", "alias": "Learned", "feedback": "Recorded",
-    "edit": "Edited", "erase": "Erased", "start": "Started", "take": "Took",
-    "defer": "Deferred", "fail": "Recorded a failed attempt at", "done": "Finished", "drop": "Dropped", "save": "Saved",
-    "end": "Ended the session with", "resume": "Resumed", "extend": "Extended", "promote": "Promoted", "link": "Linked",
-    "switch": "Switched to", "pause": "Paused", "close": "Closed", "merge": "Merged into", "split": "Split off",
-}  # fmt: skip
 # The fields in which a result may list other records, and what to say of those.
 _OTHER_RECORDS = {
     "superseded": "superseded",
@@ -33,13 +26,11 @@ _OTHER_RECORDS = {
     "restored": "back in the Bubble:",
     "erased": "with",
 }
-# More ids than this would not fit on a line or two, and --json has them all.
+# More ids or records than this would bury the outcome. --json has them all, and so does a dry run.
 _MOST_NAMED = 10
 
 
-def written(command: str, result: Written) -> Iterator[Line]:
-    first, _, last = command.partition(" ")
-    verb = _VERBS.get(first) or _VERBS[last]
+def written(result: Written, verb: str) -> Iterator[Line]:
     if verb == "Learned" and not result.created:
         verb = "Already known:"
     line = [(f"{verb} {result.kind} ", "green"), (result.id, "bold")] if result.id else [(verb, "green")]
@@ -51,8 +42,6 @@ def written(command: str, result: Written) -> Iterator[Line]:
         if text := getattr(result, name, None):
             yield [(f"  {name}: ", "cyan"), (one_line(text), "")]
     if recorded := getattr(result, "recorded", None):
-        from goldenfish.cli.views.records import recorded_lines
-
         yield from recorded_lines(recorded, "  ")
 
 
@@ -88,37 +77,35 @@ def next_task(result: "NextTask") -> Iterator[Line]:
         yield [("No task is ready.", "dim")]
 
 
-# What a change to several records says.
-
-
-_DONE = {"forget": "Forgot", "restore": "Restored", "pin": "Pinned", "unpin": "Unpinned", "move": "Moved"}
-_ALREADY = {"forget": "forgotten", "restore": "valid", "pin": "pinned", "unpin": "not pinned", "move": "there"}
-# A dry run lists every record, and a real one only so many.
-_MOST_LISTED = 10
-
-
-def changed(command: str, result: "Changed") -> Iterator[Line]:
+def _changed(command: str, done: str, state: str, result: "Changed") -> Iterator[Line]:
+    """Tell of a change to several records. `state` is what one that needed no change already was."""
     count = len(result.records)
     if count + result.unchanged == 1 and not result.dry_run:
-        yield _one(command, result)
+        yield _one(done if result.records else f"Already {state}:", result)
         return
-    listed = result.records if result.dry_run else result.records[:_MOST_LISTED]
+    listed = result.records if result.dry_run else result.records[:_MOST_NAMED]
     for record in listed:
         yield heading(record, [], [(record.headline(), "")])
     if count > len(listed):
         yield [(f"and {count - len(listed):,} more", "dim")]
-    already = f"; {result.unchanged:,} already {_ALREADY[command]}" if result.unchanged else ""
+    already = f"; {result.unchanged:,} already {state}" if result.unchanged else ""
     if not count:
         yield [(f"Nothing to {command}{already}.", "dim")]
         return
-    verb = f"Would {command}" if result.dry_run else _DONE[command]
+    verb = f"Would {command}" if result.dry_run else done
     where = f" to the {result.store} store" if command == "move" else ""
     yield [(f"{verb} {count:,} {'record' if count == 1 else 'records'}{where}{already}.", "green")]
     if command == "forget" and not result.dry_run:
         yield [("`fish restore`, with the same ids or filters, brings them back.", "dim")]
 
 
-def _one(command: str, result: "Changed") -> Line:
-    verb = _DONE[command] if result.records else f"Already {_ALREADY[command]}:"
+def _one(verb: str, result: "Changed") -> Line:
     title = f"  {one_line(result.title)}" if result.title else ""
     return [(f"{verb} {result.kind} ", "green"), (result.id, "bold"), (title, ""), place_written(result)]
+
+
+forgot = partial(_changed, "forget", "Forgot", "forgotten")
+restored = partial(_changed, "restore", "Restored", "valid")
+pinned = partial(_changed, "pin", "Pinned", "pinned")
+unpinned = partial(_changed, "unpin", "Unpinned", "not pinned")
+moved = partial(_changed, "move", "Moved", "there")

@@ -1,5 +1,4 @@
 import dataclasses
-import sys
 
 import pytest
 
@@ -26,10 +25,3 @@ def test_a_result_brings_the_warnings_of_its_own_call(project, memory):
     quiet = memory.learn.fact("walrus")
     assert (len(warned.warnings), quiet.warnings, memory.warnings) == (1, [], [])
     assert ("warnings" in warned.as_json(), "warnings" in quiet.as_json()) == (True, False)
-
-
-def test_an_everyday_command_does_without_inspect_and_help_still_has_it(project, memory):
-    memory.learn.fact("walrus")
-    imports = project.run("-X", "importtime", "-m", "goldenfish", "recall", "walrus", program=sys.executable).err
-    assert ("orjson" in imports, "tokenize" in imports) == (True, False)
-    assert "--limit" in project.run("recall", "--help").out
