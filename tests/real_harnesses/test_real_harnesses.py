@@ -323,9 +323,9 @@ def test_what_was_said_in_a_worktree_outlives_it_and_reaches_neither_git_nor_a_p
     project.git("commit", "-qm", "Before the store")
     project.git("branch", "older")
     agent.set_up()
-    linked = project.worktree("topic")
-    script = agent.play(Move(words), folder=linked.path)
-    project.git("worktree", "remove", "--force", linked.path)
+    project.git("worktree", "add", "-qb", "topic", "topic")  # inside the project, which the harness trusts
+    script = agent.play(Move(words), folder="topic")
+    project.git("worktree", "remove", "--force", "topic")
     project.git("clean", "-fdx")
     assert words in project.run("recall", "quokka payroll").out
     project.run("-m", "hatchling", "build", "-t", "sdist", "-d", agent.folder / "dist", program=sys.executable)
