@@ -16,7 +16,7 @@ from goldenfish.protocol.castle.inbox import changing_inbox
 from goldenfish.protocol.upkeep import editing
 from goldenfish.protocol.workspace import Workspace, writing_all
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.entry import LAPSES, Entry
+from goldenfish.search.entry import INVALID_FLAGS, Entry
 from goldenfish.store.discovery import PROJECT
 from goldenfish.store.state import PROPOSALS
 
@@ -82,7 +82,7 @@ class CorrectionCommands(Commands):
         """
         if ids := _ids_unless_filters([*as_list(id), *more], filters):
             return self._change_named(ids, editing.restored, dry_run=dry_run)
-        wanted = {*as_list(filters.get("flag"))} & {*LAPSES}
+        wanted = {*as_list(filters.get("flag"))} & {*INVALID_FLAGS}
 
         def plan(workspace: Workspace, entries: list[Entry]) -> list[Record]:
             return editing.restored(workspace, editing.restorable(entries, only_forgotten=not wanted))

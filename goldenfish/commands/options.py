@@ -24,13 +24,14 @@ from goldenfish.protocol.gravel.scopes import scope_name
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria, Test
-from goldenfish.search.entry import LAPSES, is_valid
+from goldenfish.search.entry import INVALID_FLAGS, is_valid
 from goldenfish.search.keys import file_path
 from goldenfish.store.discovery import PROJECT
 
 Flag = Literal[
     "stale", "conflict", "forgotten", "superseded", "expired", "unreviewed", "unmerged", "shared", "discarded"
 ]
+Role = Literal["user", "assistant", "tool"]
 # Only records from outside this store have these.
 _FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
 
@@ -43,6 +44,7 @@ class Filters(TypedDict, total=False):
     files: Annotated[Sequence[str], "Only about this file or folder.", "--file", "PATH"]
     entities: Annotated[Sequence[str], "Only about this entity, under any of its names.", "--entity", "NAME"]
     type: Annotated[Sequence[str], "Only notes or scopes of this type.", "TYPE"]
+    role: Annotated[Role | Sequence[Role], "Only turns of this role. Words find a tool's turn only so."]
     source: Annotated[Sequence[str], "Only from this source, or imported from this file or folder."]
     pinned: Annotated[bool, "Only those that are in every brief."]
     flag: Annotated[Flag | Sequence[Flag], "Only with this flag."]
@@ -69,6 +71,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         kind=_choices("kind", filters.get("kind"), get_args(KindName)),
         layer=_choices("layer", filters.get("layer"), get_args(Layer)),
         type=_choices("type", filters.get("type"), (*get_args(NoteType), *get_args(ScopeType))),
+        role=_choices("role", filters.get("role"), get_args(Role)),
         tag=as_list(filters.get("tags")),
         scope=_scopes(as_list(filters.get("scope"))),
         file=project_paths(workspace, as_list(filters.get("files"))),
@@ -83,7 +86,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         until=moment(workspace, "until", filters.get("until")),
         as_of=moment(workspace, "as_of", filters.get("as_of")),
         known_at=moment(workspace, "known_at", filters.get("known_at")),
-        all=filters.get("all", False) or any(flag in LAPSES for flag in flags),
+        all=filters.get("all", False) or any(flag in INVALID_FLAGS for flag in flags),
     )
     if criteria.since is not None and criteria.until is not None and criteria.until < criteria.since:
         raise invalid("until: is before since", "Swap the two dates.")

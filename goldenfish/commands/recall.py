@@ -15,8 +15,7 @@ from goldenfish.protocol.brief import write_brief
 from goldenfish.protocol.brief.dialogue import Context, context_of
 from goldenfish.protocol.flows.recollection import count_access, load_hits, recollect
 from goldenfish.protocol.gravel.scopes import scope_name
-from goldenfish.protocol.hits import Recollection, fit_budget
-from goldenfish.search.ranking.passages import add_passages
+from goldenfish.protocol.hits import Recollection, add_passages, fit_budget
 
 
 class RecallCommands(Commands):

@@ -17,11 +17,11 @@ from goldenfish.protocol.castle.discarded import resolve_even_discarded
 from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.flows.recollection import count_access
 from goldenfish.protocol.gravel.pages import turns_around, turns_of
+from goldenfish.protocol.priors import Reports, reports_on
 from goldenfish.protocol.upkeep import editing
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_expired_note
 from goldenfish.search.origin import ON_LINKED_RECORD
-from goldenfish.search.ranking.standing import Reports, reports_on
 from goldenfish.store.discovery import PERSONAL, PROJECT
 
 # Records as `list` and `show` give them.

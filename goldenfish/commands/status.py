@@ -21,7 +21,7 @@ from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.upkeep.consolidation import is_due_for_consolidation, journal_files
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.keys import DERIVED, ERASED, GONE, RIVALS, Selection, key
+from goldenfish.search.keys import CONFLICTING, DERIVED, ERASED, GONE, Selection, key
 from goldenfish.store import hint_log
 from goldenfish.store.bubbles import all_bubbles
 
@@ -97,7 +97,7 @@ class StatusCommands(BrowseCommands):
             castle=dict.fromkeys(KNOWLEDGE, 0) | _counts(workspace, "castle"),
             journal=len(journal_files(workspace)),
             uncommitted=len(store.worktree.changed_files(store.place_in_project)) if store.worktree else 0,
-            conflicts=workspace.stored.count(Selection(having=[[RIVALS]], without=[ERASED, GONE])),
+            conflicts=workspace.stored.count(Selection(having=[[CONFLICTING]], without=[ERASED, GONE])),
             proposals=len(Inbox(workspace).for_review),
             discarded=[entry.record for entry in unsettled(workspace)],
             consolidation_due=is_due_for_consolidation(workspace),

@@ -1,4 +1,4 @@
-"""Commit messages that explain something."""
+"""Commit messages. Following reads them all, and an import keeps those that explain something."""
 
 import os
 import re
@@ -45,19 +45,21 @@ _TRAILER = re.compile(
 
 
 def read(path: str, caller: Caller) -> Iterator[Item | Skip]:
-    """Read the whole history of the repository at `path`, oldest first."""
-    return _read(Source(path=path, label="git", key="git", caller=caller), _WHOLE_HISTORY)
+    """Read the commits that explain something, from the whole history of the repository at `path`, oldest first."""
+    return _read(Source(path=path, label="git", key="git", caller=caller), _WHOLE_HISTORY, keep_all=False)
 
 
 def read_commits(path: str, hashes: Sequence[str], caller: Caller) -> Iterator[Item | Skip]:
     """Read only these commits, in this order. They must be few enough for one command line."""
-    return _read(Source(path=path, label="git", key="git", caller=caller), ("--no-walk=unsorted", *hashes))
+    return _read(
+        Source(path=path, label="git", key="git", caller=caller), ("--no-walk=unsorted", *hashes), keep_all=True
+    )
 
 
-def _read(source: Source, revisions: Sequence[str]) -> Iterator[Item | Skip]:
+def _read(source: Source, revisions: Sequence[str], *, keep_all: bool) -> Iterator[Item | Skip]:
     for number, (fields, files) in enumerate(_commits(source, revisions), 1):
         try:
-            record = _record([field.decode() for field in fields], files)
+            record = _record([field.decode() for field in fields], files, keep_all)
         except UnicodeDecodeError:
             yield source.skip(number, f"commit {fields[0][:12].decode()} is {NOT_UTF8.partition(';')[0]}")
             continue
@@ -65,15 +67,16 @@ def _read(source: Source, revisions: Sequence[str]) -> Iterator[Item | Skip]:
             yield source.item(number, record)
 
 
-def _record(fields: list[str], files: list[str]) -> Json | None:
-    """Make a fix or a fact of a commit, unless it is routine or explains nothing."""
+def _record(fields: list[str], files: list[str], keep_all: bool) -> Json | None:
+    """Make a fix or a fact of a commit. One that is routine or explains nothing is no fix, and may be left out."""
     sha, author, email, time, subject, body = fields
     explanation = _without_trailers(body)
     is_routine = _BOT.search(f"{author} {email}") or _ROUTINE.match(subject)
-    if is_routine or len(explanation.encode()) < _SHORTEST_EXPLANATION:
+    explains = not is_routine and len(explanation.encode()) >= _SHORTEST_EXPLANATION
+    if not explains and not (keep_all and subject.strip()):
         return None
     envelope = {"commit": sha, "author": author, "created_at": time, "files": files, "ref": f"git:{sha}"}
-    if _FIXES.search(subject) or _BODY_FIXES.search(body):
+    if explains and (_FIXES.search(subject) or _BODY_FIXES.search(body)):
         return {"kind": "fix", "title": subject, "solution": explanation, **envelope}
     return {"kind": "fact", "text": paragraphs(subject, explanation), **envelope}
 

@@ -1,5 +1,6 @@
 """Choosing the kind of search that a request needs, and what to do when it finds nothing."""
 
+import os
 import sys
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -18,7 +19,9 @@ from goldenfish.search.keys import Selection
 from goldenfish.search.ranking.query import Query
 from goldenfish.search.ranking.scoring import search
 from goldenfish.search.ranking.signals import Scored, match
+from goldenfish.store.user_config import cache_for
 
+_LONGEST_CAUSE = 200
 # When nothing passes the filters these are let go, one more group at each try.
 _RELAXABLE = (("since", "until"), ("tag",), ("entity",), ("scope",))
 
@@ -40,15 +43,30 @@ def find(
 
 
 def _by_words(workspace: Workspace, query: Query, criteria: Criteria, limit: int) -> list[Scored]:
-    similar = None
-    if workspace.caller.environment.get("GOLDENFISH_EMBEDDINGS") and not workspace.caller.is_hurried:
-        from goldenfish.search.ranking.embeddings import similarities
-
-        similar = similarities(workspace, query.text)
-    found = search(workspace.everywhere, query, criteria, limit, similar)
+    found = search(workspace.everywhere, query, criteria, limit, similarities(workspace, query.text))
     if any(_is_relation(each.entry.record) for each in found):
         return follow_entities(workspace.everywhere, query, criteria, found)
     return found
+
+
+def similarities(workspace: Workspace, text: str) -> dict[str, float] | None:
+    """In hybrid recall, give each record's nearness to a text. A model that cannot be used gives a warning."""
+    caller = workspace.caller
+    model = os.path.expanduser(caller.environment.get("GOLDENFISH_EMBEDDINGS", ""))
+    if not model or caller.is_hurried:
+        return None
+    # Nothing that is made from another store's records is kept in the project.
+    cache = cache_for(workspace.store.root, caller.environment) if workspace.linked_shards else workspace.store
+    try:
+        from goldenfish.search.ranking.embeddings import nearness
+
+        return nearness(workspace.everywhere, cache, model, text, caller.progress)
+    except ImportError:
+        workspace.warn("GOLDENFISH_EMBEDDINGS is set, but the `semantic` extra is not installed, so recall is lexical")
+    except Exception as error:  # the hub, the tokenizer and the runtime share no narrower class
+        cause = str(error).strip().partition("\n")[0][:_LONGEST_CAUSE]
+        workspace.warn(f"the embeddings model {model} cannot be used ({cause}), so recall is lexical")
+    return None
 
 
 def _is_relation(record: Record) -> bool:

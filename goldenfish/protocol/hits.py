@@ -2,30 +2,31 @@
 
 from dataclasses import field
 
-from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.kinds import Record, Turn
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.core.text.fitting import clip, count_tokens
 from goldenfish.protocol.castle.flags import flags_of
+from goldenfish.protocol.priors import Reports
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
+from goldenfish.search.keys import role_of
+from goldenfish.search.ranking.passages import Excerpt, excerpts, passage_of
 from goldenfish.search.ranking.signals import Scored
-from goldenfish.search.ranking.standing import Reports
 from goldenfish.store.discovery import PROJECT
 
 # The fewest tokens that are worth showing of a best hit that is too long for the whole budget.
 _SHORTEST_CLIP = 20
-
-
-class Excerpt(Value):
-    """An unbroken stretch of one part of a record."""
-
-    part: str
-    text: str
-    worth: float = 0.0
-    # Whether it is its part's first excerpt, and whether some of the part is left out before it, or at the very end.
-    opens_part: bool = True
-    skips: bool = False
-    stops_short: bool = False
+# The characters that five hits share. More hits get more in proportion, but no passage gets a whole page.
+_PAGE, _HITS_A_PAGE = 3100, 5
+_MOST_ROOM = 2550
+# What a hit takes beside its title and passage: its id, kind, date and place. However long the titles, half is left.
+_FRAME = 90
+# A hit's claim falls steeply with its score, and a little with its place, since the first hit is usually the answer.
+_STEEPNESS = 3
+_EACH_PLACE = 0.7
+_LEAST_CLAIM = 0.001
+# A weak hit with less room than this is printed by its title and place alone.
+_LEAST_ROOM = 200
 
 
 class HitOrigin(Value):
@@ -50,6 +51,8 @@ class Hit(Value):
     line: int | None
     ref: str | None
     session: str | None
+    # Who spoke, if it is a turn.
+    role: str | None
     match: str | None
     worked: int
     failed: int
@@ -108,6 +111,7 @@ def hit_from(workspace: Workspace, scored: Scored, reports: Reports | None, *, i
         line=None if entry.head.sender else entry.head.line,
         ref=record.ref,
         session=getattr(record, "session", None),
+        role=role_of(record) if isinstance(record, Turn) else None,
         match=scored.match,
         worked=reports.worked if reports else 0,
         failed=reports.failed if reports else 0,
@@ -125,8 +129,12 @@ def _origin_of(workspace: Workspace, entry: Entry) -> HitOrigin:
     path = entry.origin.repository_path(
         workspace.store.path_from_root(entry.head.path), workspace.store.place_in_project
     )
-    name = entry.record.commit if entry.origin.type == "commit" else entry.origin_name
-    return HitOrigin(type=entry.origin.type, name=name, path=path, line=entry.head.line if path else None)
+    type, name = entry.origin.type, entry.origin_name
+    if type == "commit":
+        name = entry.record.commit
+    elif type == "store" and isinstance(entry.record, Turn):
+        type, name = "session", entry.record.session
+    return HitOrigin(type=type, name=name, path=path, line=entry.head.line if path else None)
 
 
 def _explanation(scored: Scored) -> Json:
@@ -157,3 +165,48 @@ def fit_budget(result: Recollection, budget: int) -> None:
         result.reason = "No hit fits the budget. Raise --budget."
     result.hits = kept
     result.sure = bool(kept) and kept[0].is_sure
+
+
+def add_passages(result: Recollection) -> None:
+    """Choose the lines to show of each hit. None shows more than is left of its text after a budget."""
+    lengths = [len(hit.text) for hit in result.hits]
+    # Every fix that matches a log may be the one, so they share alike.
+    scores = [0.0 if result.is_for_error else hit.score for hit in result.hits]
+    # A log points at the lines that it matched, and its other words at nothing.
+    terms = {} if result.is_for_error else result.terms
+    taken = sum(len(hit.title) + _FRAME for hit in result.hits)
+    for place, (hit, room) in enumerate(zip(result.hits, rooms(lengths, scores, taken), strict=True)):
+        shown = excerpts(hit.record, terms, hit.matched_lines, room)
+        if sum(len(each.text) for each in shown) > len(hit.text):  # a budget left less than one block
+            shown = [Excerpt(part="text", text=hit.text.removesuffix("…"), stops_short=True)]
+        hit.passage = passage_of(shown) or hit.title
+        if not place or room >= min(len(hit.text), _LEAST_ROOM):
+            hit.excerpts = shown
+
+
+def rooms(lengths: list[int], scores: list[float], taken: int = 0) -> list[int]:
+    """Share the room among hits of these lengths and scores. What a short one leaves goes to the others.
+
+    `taken` is what their titles and places need.
+    """
+    claims = dict(enumerate(_claims(scores)))
+    whole = _PAGE * max(len(scores), _HITS_A_PAGE) // _HITS_A_PAGE
+    left = max(whole - taken, whole // 2)
+    unmet = sum(claims.values())
+    given = [0] * len(scores)
+    for place in sorted(claims, key=lambda place: lengths[place] / claims[place]):
+        given[place] = min(lengths[place], _MOST_ROOM, round(left * claims[place] / unmet))
+        left -= given[place]
+        unmet -= claims[place]
+    return given
+
+
+def _claims(scores: list[float]) -> list[float]:
+    """Hits that were found by filters alone have no scores, and share alike."""
+    if not any(scores):
+        return [1.0] * len(scores)
+    best = max(scores)
+    return [
+        max(_LEAST_CLAIM, (score / best) ** _STEEPNESS * _EACH_PLACE ** min(place, _HITS_A_PAGE))
+        for place, score in enumerate(scores)
+    ]

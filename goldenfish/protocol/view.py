@@ -11,7 +11,7 @@ from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.records.values import to_json
 from goldenfish.protocol.live_store import LiveStore
 from goldenfish.search.catalog import Catalog
-from goldenfish.search.entry import Entry, lapse
+from goldenfish.search.entry import Entry, why_invalid
 from goldenfish.search.index.shard import InMemory, Shard
 from goldenfish.search.keys import REVISED, key
 from goldenfish.search.origin import Origin
@@ -167,10 +167,10 @@ class View:
     def _skimmed(self, origin: OwnFiles) -> InMemory | None:
         if not self._is_skimming:
             return None
-        from goldenfish.search.index.shard import skim
+        from goldenfish.search.index.shard import read_essentials
 
         tasks = [task for bubble in all_bubbles(self.store) for task in bubble.tasks]
-        return skim(self.store, origin, [id for task in tasks for id in (task.id, *task.links)])
+        return read_essentials(self.store, origin, [id for task in tasks for id in (task.id, *task.links)])
 
     @cached_property
     def _catalog(self) -> Catalog:
@@ -272,7 +272,7 @@ class View:
     def _ends_scope(self, scope: Scope, name: str) -> bool:
         """Closing a scope ends those inside it too, and pausing one does not."""
         is_paused = scope.status == "paused" and scope.name == name
-        return is_paused or scope.status == "closed" or lapse(scope, self.now) is not None
+        return is_paused or scope.status == "closed" or why_invalid(scope, self.now) is not None
 
     def own(self, id: str, kind: str | None = None) -> Entry:
         """A record that this worktree may change. For a followed section that was also imported, it is the copy."""

@@ -7,7 +7,7 @@ from goldenfish.core.records.kinds import Record, folded
 from goldenfish.core.records.values import Value
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, is_expired_note, is_valid, was_valid
-from goldenfish.search.keys import DERIVED, ERASED, GONE, PINNED, Selection, key
+from goldenfish.search.keys import DERIVED, ERASED, FROM_A_TOOL, GONE, PINNED, Selection, key
 from goldenfish.store.config import Config
 from goldenfish.store.discovery import PROJECT
 
@@ -24,6 +24,7 @@ class Criteria(Value):
     file: list[str] = field(default_factory=list)
     entity: list[str] = field(default_factory=list)
     type: list[str] = field(default_factory=list)
+    role: list[str] = field(default_factory=list)
     pinned: bool | None = None
     store: list[str] = field(default_factory=list)
     flag: list[str] = field(default_factory=list)
@@ -44,14 +45,16 @@ class Criteria(Value):
         )
 
     def selection(self, *also: list[str], to_search: bool = False) -> Selection:
-        """What the keys can decide. A search leaves out derived records, unless `kind` asks for them."""
+        """What the keys can decide. A search leaves out derived records and tools' turns, unless a filter asks."""
         any_of = {"kind": self.kind, "layer": self.layer, "scope": self.scope, "file": self.file, "type": self.type}
-        any_of["entity"] = [folded(name) for name in self.entity]
+        any_of |= {"entity": [folded(name) for name in self.entity], "role": self.role}
         having = [[key(name, value) for value in values] for name, values in any_of.items() if values]
         having += [[key("tag", folded(tag))] for tag in self.tag]
         if self.pinned:
             having.append([PINNED])
         without = [ERASED, DERIVED] if to_search and not self.kind else [ERASED]
+        if to_search and not self.role:
+            without.append(FROM_A_TOOL)
         if not self.all and self.as_of is None and self.known_at is None:
             without.append(GONE)
         # The paths in another store's records are those of another project.

@@ -72,7 +72,7 @@ class Entry:
         return self.origin_name if self.origin.type == "worktree" else None
 
     @property
-    def is_from_elsewhere(self) -> bool:
+    def is_from_another_checkout(self) -> bool:
         """Whether it is another worktree's or another machine's."""
         return self.origin.type in ("worktree", "live") or self.origin.is_from_another_worktree(self.record)
 
@@ -153,10 +153,10 @@ def searched_texts(record: Record) -> tuple[str, str]:
 # Whether a record holds at a given time.
 
 
-LAPSES = ("forgotten", "superseded", "expired")
+INVALID_FLAGS = ("forgotten", "superseded", "expired")
 
 
-def lapse(record: Record, now: float) -> str | None:
+def why_invalid(record: Record, now: float) -> str | None:
     """The flag of a record that is no longer valid: `forgotten`, `superseded` or `expired`."""
     if record.forgotten_at:
         return "forgotten"
@@ -173,7 +173,7 @@ def lapse(record: Record, now: float) -> str | None:
 def is_valid(record: Record, now: float) -> bool:
     if is_ended_task(record):
         return False
-    return not lapse(record, now) and (not record.valid_from or seconds(record.valid_from) <= now)
+    return not why_invalid(record, now) and (not record.valid_from or seconds(record.valid_from) <= now)
 
 
 def was_valid(record: Record, moment: float) -> bool:

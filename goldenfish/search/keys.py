@@ -1,5 +1,6 @@
 """Exact look-ups. Each record has keys such as `kind:fix` or `tag:ci`, and a `Selection` asks for them."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import field
 
@@ -35,13 +36,17 @@ GONE = "gone"
 DERIVED = "derived"
 PINNED = "pinned"
 REVISED = "revised"
-RIVALS = "rivals"
+CONFLICTING = "conflicting"
 # It names another record: its forerunner, its parent, a task that it comes after, or its target.
 LINKED = "linked"
 SUPERSEDED = "superseded"
 ANCHORED = "anchored"
 HELD = "held"
+# A turn that is a tool's call or its output.
+FROM_A_TOOL = "role:tool"
 
+# Version 0.1.0 stored a tool's call as the assistant's words: a tool's name, and then its arguments or its command.
+_CALL_IN_OLD_DIALOGUE = r'[\w.-]+: \{"|(?:[Bb]ash|[Ss]hell|shell_command|exec_command|run_shell_command|apply_patch): '
 _LONGEST_KEY = 200
 _LONGEST_CLAIM = 200
 NEGATIONS = frozenset(
@@ -90,6 +95,10 @@ def relation_name(relation: str | None) -> str:
 
 def turn_key(session: str | None, seq: int) -> str:
     return key("turn", f"{seq}:{session}")
+
+
+def role_of(turn: Turn) -> str | None:
+    return "tool" if turn.role == "assistant" and re.match(_CALL_IN_OLD_DIALOGUE, turn.text) else turn.role
 
 
 def triple_key(subject: str, relation: str | None) -> str:
@@ -145,7 +154,7 @@ def _state_keys(entry: Entry) -> Iterator[str]:
     if len(entry.revisions) > 1:
         yield REVISED
     if len(entry.heads) > 1:
-        yield RIVALS
+        yield CONFLICTING
     if record.forgotten_at or is_ended_task(record):
         yield GONE
 
@@ -156,7 +165,12 @@ def _kind_keys(entry: Entry) -> list[str]:
         return _knowledge_keys(entry)
     match record:
         case Turn():
-            return [key("session", record.session), turn_key(record.session, record.seq or 0), key("page", record.page)]
+            place = [
+                key("session", record.session),
+                turn_key(record.session, record.seq or 0),
+                key("page", record.page),
+            ]
+            return [*place, key("role", role_of(record))]
         case Page():
             return [DERIVED, key("session", record.session)]
         case Task():

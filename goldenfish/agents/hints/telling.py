@@ -17,6 +17,7 @@ from goldenfish.protocol.brief.knowledge import describe_cure
 from goldenfish.protocol.brief.layout import Layout, describe_with_id, with_store
 from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.flows.recollection import recollect
+from goldenfish.protocol.priors import feedback, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
@@ -27,7 +28,6 @@ from goldenfish.search.index.cache import cache_folder
 from goldenfish.search.index.manifest import MANIFEST
 from goldenfish.search.keys import Selection, file_path, key
 from goldenfish.search.origins.linked import Linked
-from goldenfish.search.ranking.standing import feedback, reports_on
 from goldenfish.store import disk, hint_log
 from goldenfish.store.discovery import may_have_other_stores, personal_root, user_config_path
 from goldenfish.store.links import links_of

@@ -7,8 +7,9 @@ from goldenfish.cli.views.records import heading, notes_on, place_of
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.text.analyzer import spans
 from goldenfish.core.text.fitting import one_line, printable
-from goldenfish.protocol.hits import Excerpt, Hit, Recollection
+from goldenfish.protocol.hits import Hit, Recollection
 from goldenfish.search.ranking.documents import heading_and_text
+from goldenfish.search.ranking.passages import Excerpt
 
 # Parts that are the record itself, and so need no label.
 _UNLABELLED = ("text", "content", "triple")

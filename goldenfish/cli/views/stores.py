@@ -92,7 +92,7 @@ def following(result: "Following") -> Iterator[Line]:
         return
     what = f"{counted(result.documents, 'document')} ({counted(result.records - result.commits, 'section')})"
     if result.follows_commits:
-        what += f" and {counted(result.commits, 'commit')} with an explanation"
+        what += f" and {counted(result.commits, 'commit')}"
     yield [("Would follow " if result.dry_run else "Following ", "green"), (what, "")]
     yield from _some([_path_line(path, result.counts.get(path)) for path in result.paths])
     if result.skipped:

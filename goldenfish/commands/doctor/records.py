@@ -17,7 +17,7 @@ from goldenfish.protocol.upkeep.findings import Finding, about
 from goldenfish.protocol.upkeep.scrubbing import rewrite_history
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
-from goldenfish.search.keys import ANCHORED, ERASED, GONE, HELD, LINKED, RIVALS, Selection, key
+from goldenfish.search.keys import ANCHORED, CONFLICTING, ERASED, GONE, HELD, LINKED, Selection, key
 from goldenfish.search.origin import ON_LINKED_RECORD
 from goldenfish.store.bubbles import all_bubbles
 
@@ -57,7 +57,7 @@ def rival_revisions(workspace: Workspace) -> list[Finding]:
             "has rival revisions, a conflict",
             f"`fish show {entry.id}` gives both; `fish edit {entry.id}` joins them.",
         )
-        for entry in workspace.stored.find(Selection(having=[[RIVALS]], without=[ERASED, GONE]))
+        for entry in workspace.stored.find(Selection(having=[[CONFLICTING]], without=[ERASED, GONE]))
     ]
 
 

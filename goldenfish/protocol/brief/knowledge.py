@@ -11,12 +11,12 @@ from goldenfish.protocol.brief.layout import IMPORTANT, UNTITLED, Layout, descri
 from goldenfish.protocol.castle.discarded import unsettled
 from goldenfish.protocol.castle.flags import flags_of, rivals_of
 from goldenfish.protocol.flows.recollection import recollect
+from goldenfish.protocol.priors import feedback, priors, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, is_valid
 from goldenfish.search.keys import ERASED, GONE, PINNED, Selection, key
-from goldenfish.search.ranking.standing import feedback, reports_on, standing
 from goldenfish.store import hint_log
 
 # The lessons that session after session has needed, which are better said in the brief than at the failure.
@@ -287,7 +287,7 @@ def _most_useful(workspace: Workspace, entries: list[Entry], on_files: set[str])
     reports = reports_on(workspace.everywhere, (entry.id for entry in entries))
 
     def worth(entry: Entry) -> tuple[float, int]:
-        factors = standing(workspace, entry.record, reports.get(entry.id), workspace.now)
+        factors = priors(workspace, entry.record, reports.get(entry.id), workspace.now)
         return prod(factors.values()) * (_ON_FILES_IN_HAND if entry.id in on_files else 1), entry.age
 
     return sorted(entries, key=worth, reverse=True)

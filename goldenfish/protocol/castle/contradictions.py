@@ -10,7 +10,7 @@ from goldenfish.core.records.time import seconds
 from goldenfish.protocol.castle.settings import Setting, setting_in
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
-from goldenfish.search.entry import Entry, is_valid, lapse
+from goldenfish.search.entry import Entry, is_valid, why_invalid
 from goldenfish.search.keys import NEGATIONS, claim_key, key, relation_name, triple_key
 
 # Entities: the names that facts and records mention, their aliases, and the graph that facts draw between them.
@@ -93,14 +93,14 @@ def same_claim(workspace: Workspace, fact: Fact) -> Iterator[Entry]:
 def contradicting(workspace: Workspace, entry: Entry) -> Iterator[Entry]:
     """Yield the facts that hold at the same time and place as this one, with another object, value or sense."""
     fact = entry.record
-    if not isinstance(fact, Fact) or lapse(fact, workspace.now):
+    if not isinstance(fact, Fact) or why_invalid(fact, workspace.now):
         return
     if fact.subject:
         rivals = _with_another_object(workspace, fact)
     else:
         rivals = chain(_with_opposite_sense(workspace, entry, fact), _with_another_value(workspace, fact))
     for rival in rivals:
-        if not lapse(rival.record, workspace.now) and _overlap(fact, rival.record):
+        if not why_invalid(rival.record, workspace.now) and _overlap(fact, rival.record):
             yield rival
 
 
@@ -122,7 +122,7 @@ def _with_another_value(workspace: Workspace, fact: Fact) -> Iterator[Entry]:
     for claim in _claims_like(workspace, setting):
         for other in _claiming(workspace, claim, fact):
             theirs = setting_in(getattr(other.record, "text", None) or "")
-            if theirs and setting.contradicts(theirs) and not lapse(other.record, workspace.now):
+            if theirs and setting.contradicts(theirs) and not why_invalid(other.record, workspace.now):
                 rivals.append(other)
                 values.add(theirs.value)
     if len(values) <= _MOST_VALUES:

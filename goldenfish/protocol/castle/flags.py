@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterable
 
 from goldenfish.core.records.time import seconds
+from goldenfish.protocol.priors import reports_on
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.entry import Entry, lapse
-from goldenfish.search.ranking.standing import reports_on
+from goldenfish.search.entry import Entry, why_invalid
 
 # The key in a record's `imported` which says that its file no longer has it.
 VANISHED = "vanished"
@@ -15,7 +15,7 @@ VANISHED = "vanished"
 def flags_of(workspace: Workspace, entry: Entry) -> list[str]:
     """List the reasons for caution: the record has lapsed, is out of date, is from elsewhere, or is disputed."""
     flags = []
-    if lapsed := lapse(entry.record, workspace.now):
+    if lapsed := why_invalid(entry.record, workspace.now):
         flags.append(lapsed)
     if has_vanished(workspace, entry) or _has_changed_code(workspace, entry):
         flags.append("stale")

@@ -18,10 +18,10 @@ from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.records.values import Value, to_json
 from goldenfish.core.text.prose import plain
 from goldenfish.protocol.castle.knowledge import remember
+from goldenfish.protocol.priors import reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import is_valid
 from goldenfish.search.keys import ERASED, GONE, Selection, key
-from goldenfish.search.ranking.standing import reports_on
 from goldenfish.store import disk, hint_log
 from goldenfish.store.erasures import Erasures
 from goldenfish.store.folder import Folder

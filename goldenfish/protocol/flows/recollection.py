@@ -8,11 +8,11 @@ from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.time import seconds, stamp
 from goldenfish.protocol.finding import best_first, find, looser_criteria, why_nothing
 from goldenfish.protocol.hits import Hit, Recollection, hit_from
+from goldenfish.protocol.priors import priors, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.ranking.certainty import crowd_score, is_sure
 from goldenfish.search.ranking.query import read_query
-from goldenfish.search.ranking.standing import reports_on, standing
 
 _MOST_LOADED = 20
 
@@ -49,7 +49,7 @@ def recollect(
     reports = reports_on(workspace.everywhere, (each.entry.id for each in found))
     if query or log:  # a search by filters alone has no scores, and gives the newest first
         for each in found:
-            each.factors |= standing(
+            each.factors |= priors(
                 workspace, each.entry.record, reports.get(each.entry.id), criteria.as_of or workspace.now
             )
         if any(each.entry.is_linked for each in found):

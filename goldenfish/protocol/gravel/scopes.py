@@ -6,7 +6,7 @@ from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.kinds import Record, Scope, is_ended_task, with_parents
 from goldenfish.core.records.time import seconds
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.entry import lapse
+from goldenfish.search.entry import why_invalid
 from goldenfish.search.keys import key
 from goldenfish.store.folder import LIVE_PATH
 
@@ -47,8 +47,10 @@ def find_scope(workspace: Workspace, typed: str) -> Scope:
 
 def require_open(workspace: Workspace, scope: Scope) -> None:
     for each in filter(None, [scope, *(registered(workspace, parent) for parent in with_parents(scope.name)[1:])]):
-        if each.status == "closed" or lapse(each, workspace.now):
-            state = f"merged into {each.merged_into}" if each.merged_into else lapse(each, workspace.now) or "closed"
+        if each.status == "closed" or why_invalid(each, workspace.now):
+            state = (
+                f"merged into {each.merged_into}" if each.merged_into else why_invalid(each, workspace.now) or "closed"
+            )
             raise refused(f"the scope {each.name} is {state}", f"`fish scope new {each.name}` opens it again.")
 
 

@@ -88,7 +88,7 @@ def newest_first(workspace: Workspace, *, with_siblings: bool = False) -> list[E
     catalog = workspace.everywhere if with_siblings else workspace.stored
     found = catalog.find(Selection(having=[[key("kind", "snapshot")]], without=[ERASED, GONE]))
     if not with_siblings:
-        found = [entry for entry in found if not entry.is_from_elsewhere]
+        found = [entry for entry in found if not entry.is_from_another_checkout]
     else:
         ids = {entry.id for entry in found}
         found += [entry for entry in workspace.live.handoffs() if entry.id not in ids]
@@ -115,7 +115,7 @@ def prunable(workspace: Workspace) -> list[Entry]:
         if not is_private or (
             workspace.store.can_write_private and workspace.store.answers_for(each.worktree or MAIN_WORKTREE)
         ):
-            groups.setdefault((each.agent, each.is_automatic, entry.is_from_elsewhere), []).append(entry)
+            groups.setdefault((each.agent, each.is_automatic, entry.is_from_another_checkout), []).append(entry)
     old = []
     for entries in groups.values():
         kept = [next((entry for entry in entries if test(entry.record)), None) for test in (_has_work, _is_telling)]
@@ -151,7 +151,7 @@ def choose(workspace: Workspace, id: str | None, agent: str | None) -> Entry:
 def last_recorded(workspace: Workspace, entry: Entry) -> Json:
     """Give the latest recorded handoff of a snapshot's agent. A snapshot that was saved by hand has none itself."""
     agent = getattr(entry.record, "agent", None)
-    records = () if entry.is_from_elsewhere else (each.record for each in newest_first(workspace))
+    records = () if entry.is_from_another_checkout else (each.record for each in newest_first(workspace))
     ours = (each for each in records if isinstance(each, Snapshot) and each.agent == agent)
     return next((each.recorded for each in ours if _is_telling(each)), {})
 
@@ -165,11 +165,11 @@ def _of_agent(workspace: Workspace, agent: str) -> list[Entry]:
         if isinstance(each, Snapshot) and agent in (each.agent, f"{each.agent}@{entry.branch or each.branch}"):
             fitting.append(entry)
     # Every worktree has a `default`, and asking for one's own name means another's.
-    return sorted(fitting, key=lambda entry: agent == workspace.agent and not entry.is_from_elsewhere)
+    return sorted(fitting, key=lambda entry: agent == workspace.agent and not entry.is_from_another_checkout)
 
 
 def _age_and_nearness(entry: Entry) -> tuple[float, bool]:
-    return -seconds(entry.record.created_at), not entry.is_from_elsewhere
+    return -seconds(entry.record.created_at), not entry.is_from_another_checkout
 
 
 def _own_or_shared(workspace: Workspace) -> list[Entry]:
@@ -187,7 +187,7 @@ def resume(plan: Plan, entry: Entry) -> tuple[list[Task], list[Task]]:
     workspace, bubble, snapshot = plan.workspace, plan.bubble, entry.record
     assert isinstance(snapshot, Snapshot)
     saved = _bubble_in(snapshot)
-    is_own = snapshot.agent == workspace.agent and not entry.is_from_elsewhere and not snapshot.shared
+    is_own = snapshot.agent == workspace.agent and not entry.is_from_another_checkout and not snapshot.shared
     before = {task.id for task in bubble.tasks}
     leasing = _restore_tasks(plan, [task for task in saved.tasks if task.id not in before], is_own=is_own)
     # The live store is asked before anything is written.
@@ -195,7 +195,7 @@ def resume(plan: Plan, entry: Entry) -> tuple[list[Task], list[Task]]:
     if is_own:
         _restore_dialogue_and_notes(workspace, saved)
     if (
-        not bubble.digests and not entry.is_from_elsewhere
+        not bubble.digests and not entry.is_from_another_checkout
     ):  # the pages that they name are not in this worktree otherwise
         bubble.digests = saved.digests
     bubble.scope = bubble.scope or saved.scope

@@ -11,7 +11,7 @@ from goldenfish.core.records.time import seconds
 from goldenfish.protocol.castle.flags import flags_of, rivals_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
-from goldenfish.search.keys import ANCHORED, ERASED, GONE, PINNED, RIVALS, Selection, key
+from goldenfish.search.keys import ANCHORED, CONFLICTING, ERASED, GONE, PINNED, Selection, key
 from goldenfish.store import hint_log
 
 # How many of the newest records of each sort are read. `consolidate` reads them all.
@@ -20,7 +20,7 @@ MOST_CHECKED = 500
 
 def conflicts(workspace: Workspace) -> Iterator[list[Entry]]:
     """Yield each record that has rival revisions by itself, and then each group of facts that contradict."""
-    for entry in _newest(workspace, RIVALS):
+    for entry in _newest(workspace, CONFLICTING):
         if len(entry.heads) > 1:
             yield [entry]
     seen: set[str] = set()

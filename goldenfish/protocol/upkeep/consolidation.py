@@ -21,7 +21,7 @@ from goldenfish.protocol.gravel.summarizer import Summarizer
 from goldenfish.protocol.upkeep.erasure import confirm_in_files, scrub_tombstoned
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.entry import Entry, is_due, lapse
+from goldenfish.search.entry import Entry, is_due, why_invalid
 from goldenfish.search.keys import ERASED, NEGATIONS, PINNED, Selection, claim_key, key
 from goldenfish.store import formats
 from goldenfish.store.contents import Contents
@@ -184,7 +184,7 @@ def _contradictions(workspace: Workspace, ids: list[str]) -> list[list[str]]:
 
 def _close_scopes(workspace: Workspace, result: Consolidation) -> list[Record]:
     """Close the scopes that have run out."""
-    scopes = [scope for scope in workspace.scopes() if scope.status != "closed" and lapse(scope, workspace.now)]
+    scopes = [scope for scope in workspace.scopes() if scope.status != "closed" and why_invalid(scope, workspace.now)]
     result.retired += [scope.id for scope in scopes]
     return [workspace.revise(scope, status="closed") for scope in scopes]
 

@@ -20,7 +20,7 @@ from goldenfish.protocol.castle.knowledge import forerunners_closed
 from goldenfish.protocol.flows.input import linked
 from goldenfish.protocol.gravel.scopes import scope_name
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.entry import Entry, lapse, without_supersession
+from goldenfish.search.entry import Entry, why_invalid, without_supersession
 
 FIXED_FIELDS = (
     "id",
@@ -205,7 +205,7 @@ def _made_valid(workspace: Workspace, entry: Entry) -> Record | None:
         raise refused(f"task {record.id} has ended, which is final", "Add a new task for any further work.")
     if record.forgotten_at or entry.origin is DISCARDED:
         return record.but(forgotten_at=None, forgotten_reason=None)
-    if not (record.superseded_by or lapse(record, workspace.now)):
+    if not (record.superseded_by or why_invalid(record, workspace.now)):
         return None
     record = without_supersession(record, entry.revisions)
     return record.but(valid_until=None) if seconds(record.valid_until) <= workspace.now else record
@@ -219,7 +219,7 @@ def pinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
         if entry.record.kind not in KNOWLEDGE:
             hint = "Only a fact, a fix, a decision or a recipe can be pinned. Learn it as one of those."
             raise refused(f"{entry.id} is a {entry.record.kind}", hint)
-        if lapsed := lapse(entry.record, workspace.now):
+        if lapsed := why_invalid(entry.record, workspace.now):
             workspace.warn(f"{entry.id} is {lapsed}, so no brief will have it until `fish restore {entry.id}`")
     return [workspace.revise(entry.record, pinned=True) for entry in entries if not entry.record.pinned]
 

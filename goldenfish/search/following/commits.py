@@ -1,4 +1,4 @@
-"""The commits that lead to HEAD, where their messages explain something.
+"""The commits that lead to HEAD.
 
 The history is presented as one log, with a line for each commit. So the catalog finds what is new in it as it does in
 any other log, and after a commit, a rebase or a checkout only the messages that it has not seen are read.

@@ -21,7 +21,7 @@ from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store
 
 # Raise this whenever a reader of documents or commits makes other records of the same input.
-_READERS_VERSION = 1
+_READERS_VERSION = 2
 
 
 class Followed(Origin):

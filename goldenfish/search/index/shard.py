@@ -221,7 +221,7 @@ def _few(updates: Iterable[Update]) -> list[Update]:
     return batch
 
 
-def skim(folder: Folder, origin: Origin, task_ids: Iterable[str]) -> InMemory:
+def read_essentials(folder: Folder, origin: Origin, task_ids: Iterable[str]) -> InMemory:
     """The snapshots, scopes and pinned records, and these tasks and the snapshots', each with all its revisions.
 
     The files are searched as bytes, and only the blocks that matter are parsed.

@@ -46,10 +46,10 @@ def _shard_of(store: Store, origin: "Linked", use_index: bool) -> Shard:
     except GoldenfishError as error:
         if error.code != "busy" or origin.store_name != PERSONAL:
             raise
-        from goldenfish.search.index.shard import skim
+        from goldenfish.search.index.shard import read_essentials
 
         # While its index is being built, a hook's brief still needs the pinned rules.
-        return Shard(store, origin, reader=skim(origin.folder, origin, []))
+        return Shard(store, origin, reader=read_essentials(origin.folder, origin, []))
     if shard.manifest.problems or origin.faults:
         store.warn(
             f"part of the store {origin.store_name} cannot be read; see `fish doctor --dir {origin.folder.root}`"

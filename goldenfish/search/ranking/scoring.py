@@ -236,7 +236,9 @@ def search(
         from goldenfish.search.ranking.conversation import in_conversation
 
         def turns_at(places: set[tuple[str, int]]) -> list[Entry]:
-            return criteria.passing(catalog.find(criteria.selection([turn_key(*place) for place in places])))
+            return criteria.passing(
+                catalog.find(criteria.selection([turn_key(*place) for place in places], to_search=True))
+            )
 
         in_conversation(query, hits, turns_at)
     weigh_documents(query, hits.values())

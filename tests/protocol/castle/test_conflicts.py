@@ -1,6 +1,6 @@
 import pytest
 
-RIVALS = [
+CONFLICTING = [
     ("The batch size is 100", "Batch size is 500."),
     ("max_retries=3", "max_retries=5"),
     ("The request timeout is 30 seconds", "The request timeout is 2 minutes"),
@@ -52,8 +52,8 @@ def facts(*texts, **fields):
 
 
 def test_facts_that_differ_only_in_a_value_conflict_and_lists_do_not(project, memory):
-    texts = [text for pair in RIVALS + COMPATIBLE for text in pair]
-    assert flagged(project, memory, facts(*texts)) == {text for pair in RIVALS for text in pair}
+    texts = [text for pair in CONFLICTING + COMPATIBLE for text in pair]
+    assert flagged(project, memory, facts(*texts)) == {text for pair in CONFLICTING for text in pair}
 
 
 @pytest.mark.parametrize(

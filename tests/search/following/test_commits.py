@@ -14,14 +14,15 @@ def explain(repo, subject):
 
 
 def subjects(memory):
-    return sorted(record.record.headline() for record in memory.list().records)
+    """Those of the commits that explain something."""
+    return sorted(each.record.headline() for each in memory.list().records if "reason" in each.record.body_text())
 
 
 @pytest.fixture
 def memory(repo):
     explain(repo, "First")
     memory = repo.open()
-    assert memory.follow().commits == 1
+    assert memory.follow().commits == 2
     repo.commit()
     return memory
 
@@ -40,6 +41,11 @@ def test_the_history_of_head_is_served_as_it_moves(repo, memory):
     assert subjects(memory) == ["First", "Main", "Side"]
     repo.git("checkout", "-q", "--detach", "side")
     assert subjects(memory) == subjects(repo.worktree("other").open()) == ["First", "Side"]
+
+
+def test_a_commit_with_only_a_subject_is_found_and_is_no_fix(repo, memory):
+    repo.git("commit", "-q", "--allow-empty", "-m", "Fix the walrus feeder")
+    assert [(hit.kind, hit.title) for hit in memory.recall("walrus").hits] == [("fact", "Fix the walrus feeder")]
 
 
 def test_only_a_new_commit_is_read(repo, memory, monkeypatch):
@@ -65,7 +71,7 @@ def test_commits_stay_left_out_until_they_are_asked_for_again(repo, memory):
     for name in ("a.md", "b.md"):
         repo.write(name, "Text\n")
     assert [memory.follow("a.md", no_commits=True).commits, memory.follow("b.md").commits] == [0, 0]
-    assert [memory.follow().commits, memory.unfollow(commits=True).commits] == [1, 0]
+    assert [memory.follow().commits, memory.unfollow(commits=True).commits] == [3, 0]
 
 
 def test_a_long_history_is_cut_at_its_start(repo, memory, monkeypatch):
@@ -92,4 +98,5 @@ def test_without_git_nothing_is_guessed_and_all_comes_back_with_it(repo, memory,
     with monkeypatch.context() as patch:
         patch.setenv("PATH", "")
         assert (subjects(memory), "git cannot be run" in memory.warnings[0]) == (["First"], True)
-    assert subjects(memory) == ["First", "Second", "The walrus."]
+    assert subjects(memory) == ["First", "Second"]
+    assert memory.recall("walrus").hits

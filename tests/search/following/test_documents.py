@@ -23,7 +23,7 @@ def memory(repo):
     repo.git("add", "-A")
     repo.git("commit", "-qm", "Add the guide", "--date", "2022-03-04T10:00:00Z")
     memory = repo.open()
-    memory.follow("docs")
+    memory.follow("docs", no_commits=True)
     return memory
 
 
@@ -73,7 +73,7 @@ def test_each_of_many_documents_has_the_date_of_its_own_last_commit(repo):
         repo.git("add", "-A")
         repo.git("commit", "-qm", "Add", "--date", f"{year}-06-01T00:00:00Z")
     memory = repo.open()
-    memory.follow()
+    memory.follow(no_commits=True)
     assert [(each.path[5:9], each.created_at[:4]) for each in memory.list().records] == [
         (str(year), str(year)) for year in range(2010, 2022)
     ]

@@ -13,7 +13,7 @@ TEXT = "# Notes\n\nThe walrus.\n"
 
 
 def served(memory):
-    return sorted({record.path for record in memory.list().records})
+    return sorted({record.path for record in memory.list().records if not record.path.startswith("git:")})
 
 
 def write_all(project, *names):
@@ -33,7 +33,7 @@ def test_with_no_path_the_usual_documents_are_found(repo):
     repo.write(".gitignore", "build/\n")
     before = repo.files(cache=True)
     plan = repo.json("follow", "--dry-run")
-    assert (sorted(plan["paths"]), plan["documents"], plan["records"]) == (sorted(files + folders), 12, 12)
+    assert (sorted(plan["paths"]), plan["documents"], plan["records"]) == (sorted(files + folders), 12, 13)
     assert repo.files(cache=True) == before
     assert repo.json("follow") == {**plan, "dry_run": False}
     assert re.search(r"(?m)^Following 12 documents(.|\n)*^  docs  2 documents$", repo.run("follow").out)

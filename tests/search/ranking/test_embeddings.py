@@ -149,8 +149,8 @@ def test_a_model_whose_cosines_all_exceed_0_7_still_tells_near_from_far(memory, 
 
 def test_embedding_many_records_reports_to_the_caller_and_prints_nothing(project, memory, embedded, capsys):
     from goldenfish.core.caller import Caller
+    from goldenfish.protocol.finding import similarities
     from goldenfish.protocol.workspace import Workspace
-    from goldenfish.search.ranking.embeddings import similarities
 
     memory.import_file(project.write("many.jsonl", [{"kind": "fact", "text": f"fact {n}"} for n in range(130)]))
     reports = []

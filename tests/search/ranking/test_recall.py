@@ -213,9 +213,10 @@ def test_a_pasted_stack_trace_finds_its_issue_among_all_the_real_ones(project, m
     assert sum(hits) >= 0.9 * len(hits) > 0
 
 
-def test_the_session_that_did_the_work_comes_before_one_that_only_talked_of_it(project, memory):
-    said = {"talked": "The walrus exporter drops rows", "worked": "The walrus exporter drops rows, so I will repair it"}
-    turns = [{"kind": "turn", "session": name, "role": "user", "text": text} for name, text in said.items()]
-    edit = {"kind": "turn", "session": "worked", "role": "assistant", "text": 'Edit: {"file_path": "exporter.py"}'}
-    memory.import_file(project.write("turns.jsonl", [*turns, edit]))
-    assert memory.recall("walrus exporter drops rows").hits[0].text == said["worked"]
+def test_words_find_a_tool_only_by_its_role(project, memory):
+    said = [("user", "Feed the walrus"), ("tool", "walrus: not found"), ("assistant", 'Edit: {"path": "walrus.py"}')]
+    turns = [{"kind": "turn", "session": "a", "role": role, "text": text} for role, text in said]
+    memory.import_file(project.write("turns.jsonl", turns))
+    (hit,) = project.json("recall", "walrus")["hits"]
+    assert (hit["role"], hit["origin"]["type"], hit["origin"]["name"]) == ("user", "session", "a")
+    assert [hit.role for hit in memory.recall("walrus", role="tool").hits] == ["tool", "tool"]

@@ -9,7 +9,7 @@ from goldenfish.core.records.time import parse_duration, seconds
 from goldenfish.core.records.values import Value
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
-from goldenfish.search.entry import lapse
+from goldenfish.search.entry import why_invalid
 from goldenfish.search.keys import key
 from goldenfish.store import hint_log
 from goldenfish.store.state import HINT_LOG
@@ -49,7 +49,7 @@ def reports_on(catalog: Catalog, ids: Iterable[str]) -> dict[str, Reports]:
     return found
 
 
-def standing(workspace: Workspace, record: Record, reports: Reports | None, at: float) -> dict[str, float]:
+def priors(workspace: Workspace, record: Record, reports: Reports | None, at: float) -> dict[str, float]:
     """Return the factors, by name, that make a difference to a record's score at the time `at`."""
     factors = {
         "validity": validity(record, at),
@@ -64,7 +64,7 @@ def standing(workspace: Workspace, record: Record, reports: Reports | None, at: 
 
 def validity(record: Record, at: float) -> float:
     is_forgotten_later = record.forgotten_at and at < seconds(record.forgotten_at)
-    if lapse(record, at) and not is_forgotten_later:
+    if why_invalid(record, at) and not is_forgotten_later:
         return _NO_LONGER_VALID
     return _NOT_ADOPTED if isinstance(record, Decision) and record.status in ("rejected", "deprecated") else 1
 
