@@ -5,13 +5,13 @@ from typing import NamedTuple
 from goldenfish.agents.lessons.finding import Lesson, Wish, lessons_in
 from goldenfish.agents.reflection.extractor import OPENING
 from goldenfish.agents.reflection.findings import Findings
+from goldenfish.agents.reflection.search import ProjectSearch
 from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.records.values import Json
 from goldenfish.formats.dialogue import turns_of
-from goldenfish.formats.harnesses import every_harness
 from goldenfish.formats.harnesses.harness import Harness
-from goldenfish.formats.harnesses.history import Search, Transcript
+from goldenfish.formats.harnesses.history import Transcript
 from goldenfish.formats.harnesses.steps import Request, Step, as_object
 from goldenfish.formats.items import Spoken
 from goldenfish.protocol.upkeep.intake import Intake
@@ -39,8 +39,8 @@ class _Session(NamedTuple):
 def read_history(workspace: Workspace, findings: Findings) -> None:
     """Take in each transcript that is new or has changed, oldest first. No Bubble is touched."""
     workspace.caller.progress("Looking for earlier transcripts")
-    search = Search(workspace.store)
-    found = [(each, harness) for harness in every_harness() for each in harness.earlier_transcripts(search)]
+    search = ProjectSearch(workspace.store)
+    found = search.transcripts()
     if not found:
         workspace.warn(f"no harness has an earlier transcript of {workspace.store.project}")
     changed = [pair for pair in found if not findings.bookmarks.has_transcript(pair[0].name, pair[0].signature)]

@@ -1,11 +1,10 @@
 """Connecting an agent harness to a project's memory, and disconnecting it."""
 
-import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from goldenfish.agents.setup.draft import Change, Draft, parse_settings
+from goldenfish.agents.setup.draft import Change, Draft
 from goldenfish.agents.setup.instructions import Instructions, find_blocks
 from goldenfish.agents.setup.settings import (
     HookSettings,
@@ -15,7 +14,9 @@ from goldenfish.agents.setup.settings import (
     is_connected,
     remove_items,
     remove_server,
+    users_draft,
 )
+from goldenfish.agents.setup.settings_text import parse_settings
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Result
 from goldenfish.formats.harnesses import NAMES, HarnessName, every_harness, harness_named
@@ -40,8 +41,7 @@ class Setup:
         self._name = name
         self._harness = harness_named(name)
         self._environment = environment
-        home = environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
-        self._draft = Draft(project or self._harness.user_folder(home, environment), is_users=project is None)
+        self._draft = Draft(project) if project else users_draft(self._harness, environment)
         self._notes: list[str] = []
 
     def install(self, *, mcp: bool = False, prompt_hook: bool = False) -> None:
@@ -55,7 +55,7 @@ class Setup:
             self._put(harness.in_project(mcp=mcp), prompt_hook=prompt_hook)
             if mcp:
                 add_server(draft, harness)
-            Instructions(draft).install(harness)
+            Instructions(draft, harness, self._environment).install()
             self._notes += _hooks_run_twice(draft, harness)
         if prompt_hook and not harness.prompt_hook:
             self._notes.append(f"{self._name} has no hook that adds context to each prompt, so that was left out.")
@@ -88,7 +88,7 @@ class Setup:
         if not draft.is_users:
             if has_server(draft, harness):
                 remove_server(draft, harness)
-            self._notes += Instructions(draft).remove(harness)
+            self._notes += Instructions(draft, harness, self._environment).remove()
 
     def finish(self, *, dry_run: bool = False) -> SetupResult:
         if not dry_run:
@@ -109,7 +109,7 @@ def _hooks_run_twice(draft: Draft, harness: Harness) -> list[str]:
     ]
 
 
-# What can be wrong with, or missing from, the files that `setup` wrote in a project.
+# For the doctor
 
 
 def setup_problems(project: str, environment: Mapping[str, str]) -> list[tuple[str, str]]:

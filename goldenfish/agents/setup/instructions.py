@@ -2,21 +2,17 @@
 
 import os
 import re
+from collections.abc import Mapping
 
-from goldenfish.agents.setup.draft import (
-    Draft,
-    append_paragraph,
-    bad_settings,
-    cut_paragraph,
-    parse_settings,
-    with_line_ends_of,
-)
-from goldenfish.agents.setup.settings import is_connected
+from goldenfish.agents.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
+from goldenfish.agents.setup.settings import is_connected, users_draft
+from goldenfish.agents.setup.settings_text import bad_settings, parse_settings
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.core.secrets.spans import BLOCK_BEGIN, BLOCK_END
 from goldenfish.formats.harnesses import every_harness
-from goldenfish.formats.harnesses.harness import Harness
+from goldenfish.formats.harnesses.harness import Harness, ProjectFiles
+from goldenfish.store.git import find_worktree
 
 PROTOCOL = """\
 ## Memory
@@ -31,66 +27,68 @@ If `goldenfish` is installed, it holds this project's memory.
 _SHARED_FILE = "AGENTS.md"
 
 
-class Instructions:
-    """A project's instruction files as drafted so far. A harness asks about them to choose where its block goes."""
+class Instructions(ProjectFiles):
+    """A project's instruction files as drafted so far, while one harness is set up or removed."""
 
     protocol = PROTOCOL
 
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, harness: Harness, environment: Mapping[str, str]) -> None:
         self._draft = draft
+        self._harness = harness
+        self._environment = environment
 
     def text(self, path: str) -> str:
         return self._draft.read(path)
 
     def own_text(self, path: str) -> str:
-        """Read a file without our blocks."""
         text = self.text(path)
         for start, end in reversed(find_blocks(text, path)):
             text = cut_paragraph(text, start, end)
         return text
 
     def real_name(self, path: str) -> str:
-        """Find the file that a name stands for. Where git can make no link, it writes a file naming the target."""
+        """Where git can make no link, it writes a file naming the target."""
         target = self.text(path)
         is_link = re.fullmatch(r"[\w./-]+\.md", target)
         return self._draft.resolve(os.path.join(os.path.dirname(path), target) if is_link else path)
 
-    def imports_agents(self, text: str) -> bool:
-        return bool(re.search(r"(?<!\S)@(?:\.\.?/)?AGENTS\.md(?!\S)", text))
+    def is_ignored(self, path: str) -> bool:
+        worktree = find_worktree(self._draft.folder, self._environment)
+        return bool(worktree and worktree.ask("-C", self._draft.folder, "check-ignore", "--", path))
 
-    def settings(self, path: str) -> Json:
-        """Parse a settings file. A broken one counts as empty here, and is refused when its harness is set up."""
+    def settings(self, path: str, *, is_users: bool = False) -> Json:
         try:
-            return parse_settings(self.text(path), path, allows_comments=True)
-        except GoldenfishError:
+            text = users_draft(self._harness, self._environment).read(path) if is_users else self.text(path)
+            return parse_settings(text, path, allows_comments=True)
+        except (GoldenfishError, OSError):
             return {}
 
-    def install(self, harness: Harness) -> None:
+    def install(self) -> None:
         """Put the block where the harness reads it, and take it out of the files that it no longer reads."""
-        wanted = harness.instruction_blocks(self)
+        wanted = self._harness.instruction_blocks(self)
         for path, content in wanted.items():
             self._put_block(path, content)
-        kept = {*map(self.real_name, wanted), *self._other_readers(harness), _SHARED_FILE}
-        for path in self._files_with_blocks(harness):
+        kept = {*map(self.real_name, wanted), *self._other_readers(), _SHARED_FILE}
+        for path in self._files_with_blocks():
             if path not in kept:
                 self._take_block(path)
 
-    def remove(self, harness: Harness) -> list[str]:
+    def remove(self) -> list[str]:
         """Take the block out of each file that no other connected harness reads. Returns notes on those that stay."""
-        readers, notes = self._other_readers(harness), []
-        for path in self._files_with_blocks(harness):
+        readers, notes = self._other_readers(), []
+        for path in self._files_with_blocks():
             if path in readers:
                 notes.append(f"The block in {path} stays, because {readers[path]} reads it too.")
             else:
                 self._take_block(path)
         return notes
 
-    def _other_readers(self, harness: Harness) -> dict[str, str]:
-        others = [other for other in every_harness() if other is not harness and is_connected(self._draft, other)]
+    def _other_readers(self) -> dict[str, str]:
+        others = [other for other in every_harness() if other is not self._harness and is_connected(self._draft, other)]
         return {self.real_name(path): other.name for other in others for path in other.instruction_blocks(self)}
 
-    def _files_with_blocks(self, harness: Harness) -> list[str]:
-        paths = dict.fromkeys(map(self.real_name, harness.files_with_instructions(self)))
+    def _files_with_blocks(self) -> list[str]:
+        paths = dict.fromkeys(map(self.real_name, self._harness.files_with_instructions(self)))
         return [path for path in paths if find_blocks(self.text(path), path)]
 
     def _put_block(self, path: str, content: str) -> None:

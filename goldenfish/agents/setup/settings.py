@@ -1,25 +1,18 @@
-"""Our entries in a harness's file of hooks."""
+"""Our entries in a harness's settings: the hooks, the items in its lists, and the MCP server."""
 
 import json
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
-from goldenfish.agents.setup.draft import (
-    Draft,
-    Place,
-    add,
-    append_paragraph,
-    bad_settings,
-    cut_paragraph,
-    delete,
-    parse_settings,
-    with_line_ends_of,
-    without_comments,
-)
+from goldenfish.agents.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
+from goldenfish.agents.setup.settings_text import Place, add, bad_settings, delete, parse_settings, without_comments
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats.harnesses.harness import HOOK_COMMAND, Harness, Hook, ListItems
 from goldenfish.formats.harnesses.steps import as_list, as_text
+from goldenfish.store.discovery import home_of
+
+_NAME = "goldenfish"
 
 
 class _Handler(NamedTuple):
@@ -28,6 +21,10 @@ class _Handler(NamedTuple):
     place: Place
     command: str
     matcher: str
+
+
+def users_draft(harness: Harness, environment: Mapping[str, str]) -> Draft:
+    return Draft(harness.user_folder(home_of(environment), environment), is_users=True)
 
 
 def is_connected(draft: Draft, harness: Harness) -> bool:
@@ -112,7 +109,7 @@ def _covers(matcher: str, hook: Hook) -> bool:
     return not hook.matcher or matcher in ("", "*", ".*") or hook.matcher.partition("|")[0] in matcher
 
 
-# Our items in the lists of a harness's settings, such as the commands that need no approval.
+# Items in lists, such as the commands that need no approval
 
 
 def add_items(draft: Draft, harness: Harness, wanted: ListItems) -> None:
@@ -151,10 +148,7 @@ def _present(draft: Draft, harness: Harness, items: ListItems) -> list[Any]:
     return found
 
 
-# Our entry in a harness's list of MCP servers.
-
-
-_NAME = "goldenfish"
+# The MCP server
 
 
 def has_server(draft: Draft, harness: Harness) -> bool:

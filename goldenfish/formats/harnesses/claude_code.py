@@ -16,6 +16,8 @@ from goldenfish.formats.harnesses.harness import (
     Hook,
     Installation,
     ListItems,
+    ProjectFiles,
+    imports_agents,
 )
 from goldenfish.formats.harnesses.reader import Reader, spoken_text
 from goldenfish.formats.harnesses.steps import (
@@ -35,7 +37,6 @@ from goldenfish.formats.harnesses.steps import (
 )
 
 if TYPE_CHECKING:
-    from goldenfish.agents.setup.instructions import Instructions
     from goldenfish.formats.harnesses.history import Search, Transcript
 
 _SETTINGS = ".claude/settings.json"
@@ -132,17 +133,15 @@ class ClaudeCode(Harness):
 
     def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
         """A project's folder is named for its path, but `/a/b-c` and `/a/b/c` get one name. So each file is asked."""
-        from goldenfish.formats.harnesses.history import opening_entry, transcript_in
-
         for path in search.paths(self.user_folder(search.home, search.environment), "projects/*/*.jsonl"):
             with search.reading(path):
-                opening = opening_entry(path, lambda entry: entry.get("cwd"))
+                opening = search.opening_entry(path, lambda entry: entry.get("cwd"))
                 if worktree := search.worktree_of(opening.get("cwd")):
                     start = opening.get("timestamp")
-                    yield transcript_in(path, worktree, start, is_subagent=bool(opening.get("isSidechain")))
+                    yield search.transcript_in(path, worktree, start, is_subagent=bool(opening.get("isSidechain")))
                     for each in self.subagent_transcripts(path, ""):
                         with search.reading(each):
-                            yield transcript_in(each, worktree, start, is_subagent=True)
+                            yield search.transcript_in(each, worktree, start, is_subagent=True)
 
     def headless(self, role: str, folder: str, user_folder: str) -> Headless:
         """`--bare` would turn hooks off too, but would not use the user's login."""
@@ -195,13 +194,13 @@ class ClaudeCode(Harness):
     def user_folder(self, home: str, environment: Mapping[str, str]) -> str:
         return environment.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude")
 
-    def instruction_blocks(self, files: "Instructions") -> dict[str, str]:
+    def instruction_blocks(self, files: ProjectFiles) -> dict[str, str]:
         name = next((name for name in ("CLAUDE.md", ".claude/CLAUDE.md") if files.own_text(name)), "CLAUDE.md")
         own_text = files.own_text(name)
-        if files.real_name(name) == files.real_name("AGENTS.md") or files.imports_agents(own_text):
+        if files.real_name(name) == files.real_name("AGENTS.md") or imports_agents(own_text):
             return {"AGENTS.md": files.protocol}
         # Older releases read only CLAUDE.md; newer ones read AGENTS.md until a CLAUDE.md appears. An import suits both.
-        if files.own_text("AGENTS.md") and (not own_text or files.imports_agents(files.text(name))):
+        if files.own_text("AGENTS.md") and (not own_text or imports_agents(files.text(name))):
             return {name: "@AGENTS.md", "AGENTS.md": files.protocol}
         return {name: files.protocol}
 

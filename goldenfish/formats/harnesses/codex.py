@@ -14,6 +14,7 @@ from goldenfish.formats.harnesses.harness import (
     Headless,
     Hook,
     Installation,
+    ProjectFiles,
     command_outcome,
     line_through_git,
 )
@@ -32,7 +33,6 @@ from goldenfish.formats.harnesses.steps import (
 )
 
 if TYPE_CHECKING:
-    from goldenfish.agents.setup.instructions import Instructions
     from goldenfish.formats.harnesses.history import Search, Transcript
 
 # The model writes JavaScript for `exec`, which calls the real tools, and polls it with `wait`.
@@ -159,21 +159,19 @@ class Codex(Harness):
         return CodexReader(self.tool_step)
 
     def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
-        from goldenfish.formats.harnesses.history import opening_entry, transcript_in
-
         folder = self.user_folder(search.home, search.environment)
         paths = [path for pattern in _ROLLOUTS for path in search.paths(folder, pattern)]
         if compressed := sum(path.endswith(".zst") for path in paths):
             search.warn(f"{compressed} compressed rollouts in {folder} were not read; `unzstd` unpacks them")
         for path in (path for path in paths if path.endswith(".jsonl")):
             with search.reading(path):
-                opening = opening_entry(path, lambda entry: entry.get("type") == "session_meta")
+                opening = search.opening_entry(path, lambda entry: entry.get("type") == "session_meta")
                 header = as_object(opening.get("payload"))
                 git = as_object(header.get("git"))
                 commit, remote = as_text(git.get("commit_hash")), as_text(git.get("repository_url"))
                 if worktree := search.worktree_of(header.get("cwd"), commit, remote):
                     is_subagent = bool(header.get("parent_thread_id")) or "subagent" in as_object(header.get("source"))
-                    yield transcript_in(path, worktree, opening.get("timestamp"), is_subagent=is_subagent)
+                    yield search.transcript_in(path, worktree, opening.get("timestamp"), is_subagent=is_subagent)
 
     def headless(self, role: str, folder: str, user_folder: str) -> Headless:
         """No one switch turns its tools off. Settings are used, as `--disable` refuses a name that a version lacks."""
@@ -225,7 +223,7 @@ class Codex(Harness):
     def hook_line(self, command: str) -> str:
         return line_through_git(command)  # Codex uses the login shell, which may be fish
 
-    def instruction_blocks(self, files: "Instructions") -> dict[str, str]:
+    def instruction_blocks(self, files: ProjectFiles) -> dict[str, str]:
         name = "AGENTS.override.md" if files.own_text("AGENTS.override.md").strip() else "AGENTS.md"
         return {name: files.protocol}
 

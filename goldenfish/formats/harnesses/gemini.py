@@ -17,6 +17,8 @@ from goldenfish.formats.harnesses.harness import (
     Installation,
     ListItems,
     Moment,
+    ProjectFiles,
+    imports_agents,
 )
 from goldenfish.formats.harnesses.reader import Reader, output_text, spoken_text
 from goldenfish.formats.harnesses.steps import (
@@ -33,7 +35,6 @@ from goldenfish.formats.harnesses.steps import (
 )
 
 if TYPE_CHECKING:
-    from goldenfish.agents.setup.instructions import Instructions
     from goldenfish.formats.harnesses.history import Search, Transcript
 
 _SETTINGS = ".gemini/settings.json"
@@ -162,15 +163,13 @@ class Gemini(Harness):
         return os.path.join(os.path.dirname(transcript), os.path.basename(session))
 
     def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
-        from goldenfish.formats.harnesses.history import opening_entry, transcript_in
-
         for chats, worktree in _chat_folders(self.user_folder(search.home, search.environment), search):
             for pattern, is_subagent in (("session-*.json", False), ("session-*.jsonl", False), ("*/*.jsonl", True)):
                 for path in search.paths(chats, pattern):
                     with search.reading(path):
-                        header = opening_entry(path, lambda entry: entry.get("sessionId"))
+                        header = search.opening_entry(path, lambda entry: entry.get("sessionId"))
                         is_helper = is_subagent or header.get("kind") == "subagent"
-                        yield transcript_in(path, worktree, header.get("startTime"), is_subagent=is_helper)
+                        yield search.transcript_in(path, worktree, header.get("startTime"), is_subagent=is_helper)
 
     def headless(self, role: str, folder: str, user_folder: str) -> Headless:
         """It has no flag for hooks or tools, but a trusted folder's settings override the user's."""
@@ -222,15 +221,15 @@ class Gemini(Harness):
     def hook_entry(self, hook: Hook, line: str) -> Json:
         return {"hooks": [{"type": "command", "name": "goldenfish", "command": line, "timeout": hook.seconds * 1000}]}
 
-    def instruction_blocks(self, files: "Instructions") -> dict[str, str]:
+    def instruction_blocks(self, files: ProjectFiles) -> dict[str, str]:
         names = self._context_files(files)
         name = next((name for name in names if files.text(name)), names[0])
-        return {"AGENTS.md" if files.imports_agents(files.own_text(name)) else name: files.protocol}
+        return {"AGENTS.md" if imports_agents(files.own_text(name)) else name: files.protocol}
 
-    def files_with_instructions(self, files: "Instructions") -> list[str]:
+    def files_with_instructions(self, files: ProjectFiles) -> list[str]:
         return [*self.instruction_files, *self._context_files(files)]
 
-    def _context_files(self, files: "Instructions") -> list[str]:
+    def _context_files(self, files: ProjectFiles) -> list[str]:
         settings = files.settings(_SETTINGS)
         named = as_object(settings.get("context")).get("fileName", settings.get("contextFileName"))
         names = named if isinstance(named, list) else [named]

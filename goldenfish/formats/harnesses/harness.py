@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Literal
 from goldenfish.formats.harnesses.steps import Command, Json, ToolUse, as_object, as_text, common_tool, unpacked
 
 if TYPE_CHECKING:
-    from goldenfish.agents.setup.instructions import Instructions
     from goldenfish.formats.harnesses.history import Search, Transcript
     from goldenfish.formats.harnesses.reader import Reader
 
@@ -140,6 +139,35 @@ class Headless:
         self.files = files
 
 
+class ProjectFiles:
+    """What a harness may ask about a project's files, to choose where our block goes. `protocol` is its text."""
+
+    protocol: str
+
+    def text(self, path: str) -> str:
+        raise NotImplementedError
+
+    def own_text(self, path: str) -> str:
+        """Read a file without our blocks."""
+        raise NotImplementedError
+
+    def real_name(self, path: str) -> str:
+        """Find the file that a name stands for."""
+        raise NotImplementedError
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether git keeps a file from the teammates."""
+        raise NotImplementedError
+
+    def settings(self, path: str, *, is_users: bool = False) -> Json:
+        """Parse a settings file of the project, or of the harness's folder for the user. A broken one is empty."""
+        raise NotImplementedError
+
+
+def imports_agents(text: str) -> bool:
+    return bool(re.search(r"(?<!\S)@(?:\.\.?/)?AGENTS\.md(?!\S)", text))
+
+
 class Harness:
     name: str
     # A word in the name of the harness's process, and the variable in which its shell has the session's id.
@@ -258,11 +286,11 @@ class Harness:
         """Make the entry for an event's list, less its matcher."""
         return {"hooks": [{"type": "command", "command": line, "timeout": hook.seconds}]}
 
-    def instruction_blocks(self, files: "Instructions") -> dict[str, str]:
+    def instruction_blocks(self, files: ProjectFiles) -> dict[str, str]:
         """Say what our block holds in each file that needs one."""
         return {"AGENTS.md": files.protocol}
 
-    def files_with_instructions(self, files: "Instructions") -> list[str]:
+    def files_with_instructions(self, files: ProjectFiles) -> list[str]:
         """List every file of this project that may hold our block."""
         return list(self.instruction_files)
 

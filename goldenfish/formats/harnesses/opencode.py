@@ -4,18 +4,14 @@ There is no transcript file, so an event that ends a turn brings the new `messag
 """
 
 import os
-import sqlite3
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 from functools import partial
 from itertools import groupby
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.harnesses.harness import Harness, Installation
-from goldenfish.formats.harnesses.history import Search, Transcript
 from goldenfish.formats.harnesses.reader import Reader, spoken_text
 from goldenfish.formats.harnesses.steps import (
     Compaction,
@@ -31,11 +27,19 @@ from goldenfish.formats.harnesses.steps import (
 )
 
 if TYPE_CHECKING:
+    from goldenfish.core.text.jsonl import Line
     from goldenfish.formats.harnesses.history import Search, Transcript
 
 
 _PLUGIN = "plugins/goldenfish.js"
 _NOTES = ["OpenCode loads the plugin from its next session. It runs commands without asking, unless you set it to ask."]
+
+_SESSIONS = "SELECT id, directory, parent_id, CAST(time_created AS INTEGER) / 1000.0 FROM session"
+_SIGNATURE = "SELECT coalesce(max(time_updated), 0), count(*) FROM part WHERE session_id = ?"
+_PARTS = """
+    SELECT message.id, message.data, part.id, part.data FROM message JOIN part ON part.message_id = message.id
+    WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id
+"""
 
 
 class OpenCodeReader(Reader):
@@ -88,14 +92,12 @@ class OpenCode(Harness):
         return OpenCodeReader(self.tool_step)
 
     def earlier_transcripts(self, search: "Search") -> Iterator["Transcript"]:
-
         data = search.environment.get("XDG_DATA_HOME") or os.path.join(search.home, ".local", "share")
         for database in search.paths(data, "opencode/opencode*.db"):
             with search.reading(database):
-                yield from transcripts_in(database, search)
+                yield from _transcripts_in(database, search)
 
     allows_comments = True
-    instruction_files = ("AGENTS.md",)
     mcp_file = "opencode.json"
     mcp_key = "mcp"
     mcp_server: Mapping[str, Any] = {"type": "local", "command": ["goldenfish", "mcp"]}
@@ -122,21 +124,9 @@ def _stamp(milliseconds: Any) -> str:
         return ""
 
 
-HARNESS = OpenCode()
+def _transcripts_in(database: str, search: "Search") -> Iterator["Transcript"]:
+    from goldenfish.formats.harnesses.history import Transcript
 
-
-# Reading OpenCode's sessions from its SQLite database, which is opened for reading only.
-
-
-_SESSIONS = "SELECT id, directory, parent_id, CAST(time_created AS INTEGER) / 1000.0 FROM session"
-_SIGNATURE = "SELECT coalesce(max(time_updated), 0), count(*) FROM part WHERE session_id = ?"
-_PARTS = """
-    SELECT message.id, message.data, part.id, part.data FROM message JOIN part ON part.message_id = message.id
-    WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id
-"""
-
-
-def transcripts_in(database: str, search: Search) -> Iterator[Transcript]:
     for id, folder, parent, started_at in _rows(database, _SESSIONS):
         if worktree := search.worktree_of(folder):
             (signature,) = _rows(database, _SIGNATURE, id)
@@ -144,8 +134,10 @@ def transcripts_in(database: str, search: Search) -> Iterator[Transcript]:
             yield Transcript(f"{database}:{id}", worktree, started_at or 0, signature, bool(parent), lines)
 
 
-def _messages(database: str, session: str) -> Iterator[Line]:
+def _messages(database: str, session: str) -> Iterator["Line"]:
     """Give each message as the plugin would send it. The database keeps the ids apart from the rest."""
+    from goldenfish.core.text.jsonl import Line
+
     by_message = groupby(_rows(database, _PARTS, session), key=lambda row: row[:2])
     for number, ((id, data), rows) in enumerate(by_message, 1):
         info = as_object(unpacked(data)) | {"id": id, "sessionID": session}
@@ -154,10 +146,16 @@ def _messages(database: str, session: str) -> Iterator[Line]:
 
 
 def _rows(database: str, query: str, *values: str) -> list[Any]:
-    """Raises ValueError for a database that is damaged, or laid out in another way."""
+    """It only reads. Raises ValueError for a database that is damaged, or laid out in another way."""
+    import sqlite3
+    from pathlib import Path
+
     address = f"{Path(os.path.abspath(database)).as_uri()}?mode=ro"
     try:
         with closing(sqlite3.connect(address, uri=True)) as connection:
             return connection.execute(query, values).fetchall()
     except sqlite3.Error as error:
         raise ValueError(str(error)) from None
+
+
+HARNESS = OpenCode()

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from goldenfish.agents.setup import Setup, draft, setup_problems
+from goldenfish.agents.setup import Setup, settings_text, setup_problems
 from goldenfish.cli.table import COMMANDS
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.secrets.spans import BLOCK_BEGIN, BLOCK_END
@@ -101,11 +101,11 @@ def test_removal_restores_every_byte(root, harness, indent, newline, ending, enc
 def test_deleting_undoes_adding_in_any_json(settings, indent):
     settings = {f"_{key}": value for key, value in settings.items()}
     text = json.dumps(settings, indent=indent)
-    added = draft.add(text, ("hooks", "start", 0), {"a": 1})
+    added = settings_text.add(text, ("hooks", "start", 0), {"a": 1})
     assert json.loads(added) == {**settings, "hooks": {"start": [{"a": 1}]}}
-    assert draft.delete(added, ("hooks", "start", 0)) == text
+    assert settings_text.delete(added, ("hooks", "start", 0)) == text
     first, *_ = settings
-    assert list(json.loads(draft.delete(added, (first,)))) == [*list(settings)[1:], "hooks"]
+    assert list(json.loads(settings_text.delete(added, (first,)))) == [*list(settings)[1:], "hooks"]
 
 
 def test_comments_in_gemini_settings_survive(root):
