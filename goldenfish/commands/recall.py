@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import field
 from typing import Annotated, Unpack
 
+from goldenfish.agents.handoffs.choosing import find_handoffs
 from goldenfish.commands.base import Commands, as_list, command, require_range, require_text
 from goldenfish.commands.options import Filters, criteria_from, project_paths
 from goldenfish.core import limits
@@ -94,7 +95,9 @@ class ContextCommands(Commands):
         paths = project_paths(workspace, as_list(files))
         if changed and workspace.store.worktree:
             paths += workspace.store.worktree.changed_files()
-        text, omitted = write_brief(workspace, query, paths, budget or workspace.config.context_budget)
+        text, omitted = write_brief(
+            workspace, find_handoffs(workspace), query, paths, budget or workspace.config.context_budget
+        )
         return Brief(
             text=text, tokens=count_tokens(text), omitted=omitted, context=context_of(workspace, workspace.scope)
         )

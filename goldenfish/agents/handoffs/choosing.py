@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from typing import NamedTuple
 
 from goldenfish.agents.handoffs.recording import Recorder
 from goldenfish.agents.hooks.roster import Roster, Session
@@ -14,6 +13,7 @@ from goldenfish.formats.harnesses import NAMES, harness_named
 from goldenfish.formats.harnesses.harness import Harness
 from goldenfish.formats.harnesses.reader import read_from
 from goldenfish.formats.harnesses.steps import Step
+from goldenfish.protocol.brief.work import Handoffs, Recorded
 from goldenfish.protocol.bubble.plan import Plan
 from goldenfish.protocol.gravel.drafts import drafts_here, have_ended, tasks_of
 from goldenfish.protocol.gravel.handoff import Handoff
@@ -22,15 +22,13 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.bubbles import is_hook_agent
 
 
-class Recorded(NamedTuple):
-    """A recorded handoff, and the id of its snapshot once it has one. `is_own` if the session asking is its own."""
-
-    handoff: Handoff
-    snapshot: str | None = None
-    is_own: bool = False
+def find_handoffs(workspace: Workspace) -> Handoffs:
+    search, plan = _Search(workspace), Plan(workspace)
+    written = search.written(plan)
+    return Handoffs(written, search.recorded(plan), search.parallel(), next(iter(search.snapshots), written))
 
 
-class Handoffs:
+class _Search:
     """The handoffs of an agent's line of work.
 
     Another process may be saving one meanwhile. It writes the snapshot, removes the draft, notes its progress on the

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
+from goldenfish.agents.handoffs.choosing import find_handoffs
 from goldenfish.agents.hooks.roster import Roster, Session, changing_roster, harness_process
 from goldenfish.agents.hooks.spool import Job, add_job, log_fault, logged_faults, waiting_jobs
 from goldenfish.core.caller import Caller
@@ -270,12 +271,16 @@ class Responder:
         notices = [*self._name_agent(), *self._other_sessions(busy), *workspace.store.config_warnings]
         budget = min(workspace.config.context_budget, _MOST_BRIEF_TOKENS)
         try:
-            return write_brief(workspace, None, [], budget, *notices, harness=event.harness.name)[0]
+            return write_brief(
+                workspace, find_handoffs(workspace), None, [], budget, *notices, harness=event.harness.name
+            )[0]
         except GoldenfishError as error:
             if error.code != "busy":
                 raise
         workspace.skim()
-        return write_brief(workspace, None, [], budget, *notices, harness=event.harness.name)[0]
+        return write_brief(workspace, find_handoffs(workspace), None, [], budget, *notices, harness=event.harness.name)[
+            0
+        ]
 
     def _name_agent(self) -> list[str]:
         agent = self._workspace.agent
@@ -330,7 +335,9 @@ def report_unusable(root: str, caller: Caller, event: Event, error: GoldenfishEr
         with suppress(OSError, GoldenfishError):
             workspace = Workspace(caller, open_live_store=open_live_store)
             workspace.skim()
-            return write_brief(workspace, None, [], budget, notice, harness=event.harness.name)[0]
+            return write_brief(
+                workspace, find_handoffs(workspace), None, [], budget, notice, harness=event.harness.name
+            )[0]
     layout = Layout((UNTITLED,))
     layout.offer(UNTITLED, notice, tokens=200, need=ESSENTIAL)
     return layout.within(budget)[0]

@@ -3,7 +3,6 @@
 Each module here offers the lines of some sections, and the layout keeps what fits.
 """
 
-from goldenfish.agents.handoffs.choosing import Handoffs
 from goldenfish.core.records.kinds import Snapshot, Task
 from goldenfish.protocol.brief import dialogue, knowledge, work
 from goldenfish.protocol.brief.layout import ESSENTIAL, UNTITLED, Layout
@@ -26,16 +25,21 @@ _SECTIONS = (
 
 
 def write_brief(
-    workspace: Workspace, query: str | None, files: list[str], budget: int, *notices: str, harness: str | None = None
+    workspace: Workspace,
+    handoffs: work.Handoffs,
+    query: str | None,
+    files: list[str],
+    budget: int,
+    *notices: str,
+    harness: str | None = None,
 ) -> tuple[str, list[str]]:
     """Give the text, and the ids of what was left out of it. `harness` is the one that will read it, if that is known.
 
     Of two lines with the same need, the one that is offered first here gets the room.
     """
-    found = Handoffs(workspace)
     plan, layout = Plan(workspace), Layout(_SECTIONS)
-    written, recorded = found.written(plan), found.recorded(plan)
-    last, worktree = next(iter(found.snapshots), written), workspace.store.worktree
+    written, recorded, parallel, last = handoffs
+    worktree = workspace.store.worktree
     uncommitted = worktree.begin_changed_files() if last and worktree else list
 
     for text in filter(None, (*notices, workspace.config.persona, workspace.scope and f"Scope: {workspace.scope}")):
@@ -46,7 +50,7 @@ def write_brief(
     knowledge.offer_pinned(workspace, layout)
     knowledge.offer_discarded(workspace, layout)
     work.offer_recorded(plan, layout, recorded)
-    work.offer_parallel(layout, found.parallel())
+    work.offer_parallel(layout, parallel)
     if not workspace.is_skimming:
         knowledge.offer_recurring(workspace, layout)
         knowledge.offer_contents(workspace, layout)

@@ -1,10 +1,10 @@
-"""The brief's sections on tasks: the work in hand, what has been tried, and what waits."""
+"""The brief's sections on the work: the tasks, where the last session stopped, and what has changed in git since."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import islice
+from typing import NamedTuple
 
-from goldenfish.agents.handoffs.choosing import Recorded
 from goldenfish.core.records.kinds import Snapshot, Task
 from goldenfish.core.records.time import local_day, stamp
 from goldenfish.core.records.values import Json
@@ -21,6 +21,32 @@ _MOST_RECENT = 12
 _IMPORTANT_ATTEMPTS = 3
 # In characters.
 _LONGEST_TRIED = 300
+_FEW = 5
+_MOST_COMMITS, _MOST_UNCOMMITTED = 10, 12
+# The lines of a handoff written by hand have the places before this one in their section.
+_FIRST_RECORDED_PLACE = 5
+_ESSENTIAL_LINES = (REQUEST, EDITED, FAILING)
+# In tokens: a recorded line, those with another limit, and the request of a session that runs beside this one.
+_LINE_TOKENS = 200
+_OTHER_TOKENS = {GOAL: 110, REQUEST: 240, EDITED: 260}
+_PARALLEL_TOKENS = 40
+
+
+class Recorded(NamedTuple):
+    """A recorded handoff, and the id of its snapshot once it has one. `is_own` if the session asking is its own."""
+
+    handoff: Handoff
+    snapshot: str | None = None
+    is_own: bool = False
+
+
+class Handoffs(NamedTuple):
+    """What earlier sessions have left, what those beside this one are doing, and the latest snapshot."""
+
+    written: Snapshot | None
+    recorded: list[Recorded]
+    parallel: list[Handoff]
+    last_snapshot: Snapshot | None
 
 
 def offer_work_in_hand(plan: Plan, layout: Layout) -> Task | None:
@@ -82,20 +108,6 @@ def offer_backlog(plan: Plan, layout: Layout) -> None:
 
 def _task_line(task: Task) -> str:
     return f"{task.id} {task.title}" + (f" — {task.description}" if task.description else "")
-
-
-# The brief's sections on where the last session stopped, and on what has changed in git since.
-
-
-_FEW = 5
-_MOST_COMMITS, _MOST_UNCOMMITTED = 10, 12
-# The lines of a handoff written by hand have the places before this one in their section.
-_FIRST_RECORDED_PLACE = 5
-_ESSENTIAL_LINES = (REQUEST, EDITED, FAILING)
-# In tokens: a recorded line, those with another limit, and the request of a session that runs beside this one.
-_LINE_TOKENS = 200
-_OTHER_TOKENS = {GOAL: 110, REQUEST: 240, EDITED: 260}
-_PARALLEL_TOKENS = 40
 
 
 def offer_written(plan: Plan, layout: Layout, snapshot: Snapshot) -> None:

@@ -5,6 +5,7 @@ import time
 import pytest
 
 from goldenfish import Memory
+from goldenfish.agents.handoffs.choosing import find_handoffs
 from goldenfish.core.caller import Caller
 from goldenfish.protocol.brief import write_brief
 from goldenfish.protocol.workspace import Workspace
@@ -84,9 +85,9 @@ def test_a_hurried_caller_skims_the_essentials_and_leaves_a_large_index_to_anoth
 
     workspace = Workspace(Caller(str(project.store), timeout=1))
     with fails("busy"):
-        write_brief(workspace, None, [], 2000)
+        write_brief(workspace, find_handoffs(workspace), None, [], 2000)
     workspace.skim()
-    brief = write_brief(workspace, None, [], 2000)[0]
+    brief = write_brief(workspace, find_handoffs(workspace), None, [], 2000)[0]
     assert all(
         text in brief for text in (kept, "Rule decided", "Export invoices", "Write the exporter", "Find the package")
     )
