@@ -2,13 +2,11 @@
 
 import os
 import re
-import subprocess
-import tempfile
 from collections.abc import Iterator, Sequence
-from typing import IO
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.git import MARK_SHALLOW, SHALLOW, GitFailed, run_git
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decoding import NOT_UTF8
 from goldenfish.formats.items import Item, Skip
@@ -19,9 +17,9 @@ MOST_FILES = 20
 _SHORTEST_EXPLANATION = 30
 
 # Every field ends in NUL, which git allows in none of them. A path never starts with the slash that opens a commit.
-_FIELDS = ("%H", "%an", "%ae", "%aI", "%s", "%b")
+_FIELDS = ("%H", "%an", "%ae", "%aI", "%s", "%b", "%D")
 _LOG = (
-    *("log", "--root", "--name-only", "--no-renames", "--no-relative", "-z"),
+    *("log", "--root", "--no-renames", "--no-relative", "-z", *MARK_SHALLOW),
     *("--no-show-signature", "--encoding=UTF-8", "--ignore-missing", f"--format=/{'%x00'.join(_FIELDS)}"),
 )
 _WHOLE_HISTORY = ("--no-merges", "--reverse", "HEAD")
@@ -69,7 +67,8 @@ def _read(source: Source, revisions: Sequence[str], *, keep_all: bool) -> Iterat
 
 def _record(fields: list[str], files: list[str], keep_all: bool) -> Json | None:
     """Make a fix or a fact of a commit. One that is routine or explains nothing is no fix, and may be left out."""
-    sha, author, email, time, subject, body = fields
+    sha, author, email, time, subject, body, mark = fields
+    files = [] if SHALLOW in mark else files
     explanation = _without_trailers(body)
     is_routine = _BOT.search(f"{author} {email}") or _ROUTINE.match(subject)
     explains = not is_routine and len(explanation.encode()) >= _SHORTEST_EXPLANATION
@@ -105,32 +104,14 @@ def _commits(source: Source, revisions: Sequence[str]) -> Iterator[tuple[list[by
         yield fields, files
 
 
-def _log(source: Source, revisions: Sequence[str]) -> Iterator[bytes]:
+def _log(source: Source, revisions: Sequence[str]) -> list[bytes]:
     environment = {name: value for name, value in source.caller.environment.items() if name not in _HOOK_VARIABLES}
     path = located(source.path, source.caller)
     folder = path if os.path.isdir(path) else os.path.dirname(path)  # a linked worktree's .git is a file
-    with tempfile.TemporaryFile() as errors:
+    try:
+        return run_git(folder, [*_LOG, "--name-only", *revisions, "--"], environment).split(b"\0")
+    except GitFailed:  # a partial clone may have the messages, but not the trees that say what changed
         try:
-            process = subprocess.Popen(
-                ["git", "-C", folder, *_LOG, *revisions, "--"],
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=errors,
-                env=environment,
-            )
-        except FileNotFoundError:
-            raise GoldenfishError("not_found", "git is not on PATH", "Install git, then import again.") from None
-        with process:
-            assert process.stdout
-            yield from _split_at_nul(process.stdout)
-        if process.returncode:
-            errors.seek(0)
-            cause = errors.readline().decode(errors="replace").strip().removeprefix("fatal: ")
-            raise GoldenfishError("bad_file", f"{source.path}: {cause}", "Give the folder of a git repository.")
-
-
-def _split_at_nul(stream: IO[bytes]) -> Iterator[bytes]:
-    unfinished = b""
-    while chunk := stream.read(max(64 * 1024, len(unfinished))):
-        *tokens, unfinished = (unfinished + chunk).split(b"\0")
-        yield from tokens
+            return run_git(folder, [*_LOG, *revisions, "--"], environment).split(b"\0")
+        except GitFailed as error:
+            raise GoldenfishError("bad_file", f"{source.path}: {error.message}", "Give a git repository.") from None

@@ -112,12 +112,10 @@ class Worktree:
 
     def _start(self, *arguments: str) -> Callable[[bytes], bytes | None]:
         """Start git, and give the function that feeds it and waits for its output."""
-        from subprocess import PIPE, Popen
+        from goldenfish.core.git import start_git  # it loads subprocess, which a recall does without
 
-        # Without optional locks, `git status` does not rewrite git's index, so a read stays a read.
-        command = ["git", "--no-optional-locks", "-c", "core.quotepath=off", *arguments]
         try:
-            git = Popen(command, cwd=self.top, env=self._environment, stdin=PIPE, stdout=PIPE, stderr=PIPE)
+            git = start_git(self.top, arguments, self._environment)
         except (OSError, ValueError):
             return lambda _: None
 
@@ -132,14 +130,13 @@ class Worktree:
 
     def complaint(self) -> str | None:
         """Why git will not work here at all, as when another user owns the repository. It is in git's own words."""
-        import subprocess
+        from goldenfish.core.git import GitFailed, run_git
 
         try:
-            done = subprocess.run(["git", "rev-parse"], cwd=self.top, env=self._environment, capture_output=True)
-        except OSError as error:
-            return f"git cannot be run: {error.strerror}"
-        words = " ".join(done.stderr.decode(errors="replace").split()).removeprefix("fatal: ")
-        return f"git refuses this repository: {words}" if done.returncode else None
+            run_git(self.top, ["rev-parse"], self._environment)
+        except GitFailed as error:
+            return error.message
+        return None
 
     def hides(self, *folders: str) -> str | None:
         """Find which of these folders has tracked files that a sparse checkout leaves out."""

@@ -50,7 +50,7 @@ class Commits(Followed):
 
     def _files_behind_head(self) -> list[str]:
         own, shared = self._worktree.git_dir, self._worktree.common_dir
-        paths = [f"{own}/HEAD", f"{shared}/packed-refs", f"{shared}/shallow"]
+        paths = [f"{own}/HEAD", f"{shared}/packed-refs"]
         paths += [f"{folder}/reftable/tables.list" for folder in (own, shared)]
         with suppress(OSError):
             if branch := os.fsdecode(disk.read(f"{own}/HEAD") or b"").strip().partition("ref: ")[2]:

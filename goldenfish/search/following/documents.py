@@ -95,7 +95,7 @@ class Documents(Followed):
         from goldenfish.search.following.reading import time_of
 
         try:
-            return self._committed_at.get(file) or time_of(int(os.lstat(self._prefix + file).st_mtime)) or None
+            return self._committed_at.get(file, time_of(int(os.lstat(self._prefix + file).st_mtime))) or None
         except OSError:
             return None
 

@@ -12,6 +12,7 @@ from goldenfish.core.records.kinds import KINDS, KNOWLEDGE, OWN_FIELDS
 from goldenfish.core.records.revisions import Revision
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
+from goldenfish.search.following.listing import signature_at
 from goldenfish.search.index.shard import Shard
 from goldenfish.search.keys import Selection
 from goldenfish.search.origin import READING, Origin
@@ -31,7 +32,9 @@ class Followed(Origin):
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self.reading = zlib.crc32(orjson.dumps([_READERS_VERSION, store.config.redact_patterns]))
+        # When a shallow clone is deepened, dates and changed files that were unknown become known.
+        depth = signature_at(f"{store.worktree.common_dir}/shallow") if store.worktree else None
+        self.reading = zlib.crc32(orjson.dumps([_READERS_VERSION, store.config.redact_patterns, depth]))
 
     def files(self, signatures: dict[str, Signature]) -> list[str]:
         return [name for name in signatures if name != READING]

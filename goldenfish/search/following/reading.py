@@ -1,13 +1,13 @@
 """From what an importer's reader yields to the revisions that an index takes."""
 
 import os
-import subprocess
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
 from unicodedata import normalize
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.git import MARK_SHALLOW, SHALLOW, GitFailed, run_git
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import id_for_ref, short_hash
 from goldenfish.core.records.kinds import KNOWLEDGE
@@ -102,12 +102,16 @@ class Git:
         return [os.path.join(self._worktree.common_dir, "info", "exclude"), os.path.join(self._worktree.top, users)]
 
     def last_changes(self, files: Collection[str]) -> dict[str, str]:
-        """Find when each file was last committed. One that has changed since then is left out."""
+        """Find when each file was last committed. One that has changed since then is left out.
+
+        The time is empty if it lies in history that a shallow or partial clone lacks.
+        """
         committed = set(files) - self._status(files).keys()
         if len(committed) > _MOST_ASKED_SINGLY:
             changes = self._changes(committed)
-            return {file: changes[file] for file in committed & changes.keys()}
-        return {name: time for file in committed for name, time in self._changes([file], "--max-count=1").items()}
+        else:
+            changes = {name: time for file in committed for name, time in self._changes([file], "-1").items()}
+        return {file: changes.get(file, "") for file in committed}
 
     def commits(self, most: int) -> list[str]:
         """List the newest commits that lead to HEAD, without merges, oldest first."""
@@ -121,36 +125,28 @@ class Git:
 
     def _changes(self, files: Collection[str], *options: str) -> dict[str, str]:
         """Give the time of the newest commit to each file. No path starts with the slash that opens a commit."""
-        plain = ("-z", "--name-only", "--no-renames", "--root", "--no-show-signature", "--ignore-missing")
-        output = self._run("log", *plain, "--format=/%at", *options, "HEAD", *_limited_to(files))
+        # With -c, a merge lists the files that differ from all of its parents.
+        plain = ("-z", "-c", "--name-only", "--no-renames", "--root", "--no-show-signature", "--ignore-missing")
+        try:
+            output = self._run("log", *plain, *MARK_SHALLOW, "--format=/%at %D", *options, "HEAD", *_limited_to(files))
+        except GitFailed as error:  # a partial clone's trees have run out
+            output = os.fsdecode(error.output)
         found: dict[str, str] = {}
         time = ""
         for token in output.split("\0"):
             if token.startswith("/"):
-                time = time_of(token[1:])
-            elif time:
+                time = "" if SHALLOW in token else time_of(token[1:].partition(" ")[0])
+            else:
                 found.setdefault(token.lstrip("\n"), time)
         return found
 
     def _run(self, *arguments: str) -> str:
+        caller, command = self._caller, ["--literal-pathspecs", *arguments]
+        timeout = _HURRIED_SECONDS if caller.is_hurried else None
         try:
-            done = subprocess.run(
-                ["git", "--no-optional-locks", "--literal-pathspecs", *arguments],
-                cwd=self._worktree.top,
-                env=self._caller.environment,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                timeout=_HURRIED_SECONDS if self._caller.is_hurried else None,
-                check=False,
-            )
-        except subprocess.TimeoutExpired:
+            return os.fsdecode(run_git(self._worktree.top, command, caller.environment, timeout))
+        except TimeoutError:
             raise too_slow() from None
-        except OSError as error:
-            raise _failed(f"git cannot be run ({error.strerror})") from None
-        if done.returncode:
-            cause = done.stderr.decode(errors="replace").partition("\n")[0].removeprefix("fatal: ")
-            raise _failed(f"git {arguments[0]} failed ({cause})")
-        return os.fsdecode(done.stdout)
 
 
 def time_of(seconds: str | int) -> str:
@@ -163,7 +159,3 @@ def time_of(seconds: str | int) -> str:
 
 def _limited_to(paths: Collection[str]) -> list[str]:
     return ["--", *paths] if len(paths) <= _MOST_PATHS else ["--"]
-
-
-def _failed(message: str) -> GoldenfishError:
-    return GoldenfishError("io_error", message, "Check that `git status` works in this repository.")
