@@ -97,7 +97,7 @@ PRIVATE_TOMBSTONES = _declare("private", "records", "castle/erased.jsonl", "as l
 ERASURES = _declare("private", "log", "erasures.jsonl", "as long as the clone", has_text=False)
 UNCOMMITTED = _declare("private", "log", "uncommitted.jsonl", "until git has it")
 SAFETY_COPY = _declare("private", "document", f"worktrees/{WORKTREE}/copy", "as long as the worktree")
-CUES = _declare("private", "derived", f"worktrees/{WORKTREE}/cues", _UNTIL_REBUILT)
+HINT_CACHE = _declare("private", "derived", f"worktrees/{WORKTREE}/hints", _UNTIL_REBUILT)
 
 INBOX = f"{PRIVATE}inbox"
 PROPOSALS = _declare("private", "log", "inbox/proposals.jsonl", "until reviewed", was="bubble/inbox/proposals.jsonl")
@@ -122,6 +122,7 @@ DRAFTS = _declare("private", "document", "hooks/handoffs", "until its session en
 SPOOL = _declare("private", "queue", "hooks/spool", "until the job is done", was="bubble/spool")
 HOOK_FAULTS = _declare("private", "log", "hooks/faults.log", "the last 50", was="bubble/hook-faults.log")
 ROSTER = _declare("private", "document", "hooks/roster", "the last 100 sessions", has_text=False, was="bubble/roster")
+TOLD = _declare("private", "log", "hooks/told", "until its session ends or is compacted", has_text=False)
 PRIVATE_SET_ASIDE = _declare("private", "document", SET_ASIDE, "until a person deletes it")
 PRIVATE_CACHE = _declare("private", "derived", CACHE, _UNTIL_REBUILT)
 

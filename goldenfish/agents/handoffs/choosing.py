@@ -60,7 +60,7 @@ class _Search:
         unended = {id: each for id, each in self._roster.here.items() if not each.has_ended}
         if not unended:
             return {}
-        busy, gone = self._roster.busy_agents(""), self._roster.phantoms("")
+        busy, gone = self._roster.busy_agents(""), self._roster.killed("")
         return {id: each for id, each in unended.items() if each.agent in busy and id not in gone}
 
     def _held_by_bubble(self) -> Snapshot | None:

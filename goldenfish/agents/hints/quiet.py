@@ -1,29 +1,56 @@
 """Deciding whether a tool call can be worth a word, from the call and one small cache file.
 
 Hooks run on ordinary tool calls, and nearly always have nothing to say. So this module imports nothing heavy, and
-errs towards "perhaps": `session.hints` then looks in the store itself.
+errs towards "perhaps": `telling` then looks in the store itself.
 """
 
 import json
 import os
 
+from goldenfish.agents.hints.told import Told
 from goldenfish.agents.lessons.watchlist import Watchlist
 from goldenfish.core.failures.trouble import sounds_like_trouble
 from goldenfish.core.text.globs import glob_covers
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.formats.harnesses.shell import CommandLine, Program
-from goldenfish.formats.harnesses.steps import Command, FileUse, Json, ToolUse, as_list, as_object
+from goldenfish.formats.harnesses.steps import Command, FileUse, Json, as_object
 from goldenfish.store.places import Places
-from goldenfish.store.state import CUES, PROPOSALS, ROSTER
+from goldenfish.store.state import HINT_CACHE
 
 # A line can name thousands of files, of which no model reads more than the first few.
 _MOST_FILES = 20
+# The mark of a fix that waits for an event which can carry it.
+PENDING = "pending"
+
+
+def has_nothing_to_do(places: Places, event: Event) -> bool:
+    """Whether a hook can end here. An edit is noted on the way, if the session has a failure that is still open."""
+    step, told = event.step, Told(places, event.session, event.subagent)
+    assert step
+    if event.moment == "before_tool":
+        if not isinstance(step, Command) or not event.can_answer:
+            return True
+        cache = read_cache(places)
+        return cache is not None and all(f"command:{command}" in told for command in cache.commands_in(step.text))
+    call, watchlist = Call(event), Watchlist(places, event)
+    watchlist.note_edit(step, event)
+    if watchlist.bears_on(step) or told.get(PENDING):
+        return False
+    if call.is_plain:
+        return True
+    cache = read_cache(places)
+    if not cache or cache.suggests_failure(call):
+        return False
+    unheard = [path for path in call.files_in(cache.project) if f"file:{path}" not in told]
+    return all(f"file:{place}" in told for path in unheard for place in cache.covering(path))
 
 
 class Call:
     """A tool call as hints see it: the files that it touched, and its output if that may hold a failure."""
 
-    def __init__(self, event: Event, step: ToolUse) -> None:
+    def __init__(self, event: Event) -> None:
+        step = event.step
+        assert step
         self.log = ""
         self.has_failed = step.passed is False
         paths = step.paths if isinstance(step, FileUse) and not self.has_failed else []
@@ -54,32 +81,21 @@ def _may_have_failed(command: Command, line: CommandLine) -> bool:
     return not command.passed or line.may_hide_failure(command.output)
 
 
-class Cues:
-    """What memory might speak up about: the paths that records name, their globs, errors' words, and commands.
+class HintCache:
+    """What memory might speak up about: the paths that records name, their globs, errors' words, and commands."""
 
-    `watched` has the state of the followed files and the other stores, on which they depend too. `linked` is the path
-    of a file with the other stores' own words and commands, which must not be kept in a project.
-    """
-
-    def __init__(
-        self,
-        project: str,
-        files: list[str],
-        globs: list[str],
-        words: list[str],
-        commands: list[str],
-        watched: dict[str, str],
-        linked: str | None,
-    ) -> None:
-        self.linked = linked
-        self.watched = watched
+    def __init__(self, project: str) -> None:
         self.project = project
-        self.files = files
-        self.globs = globs
-        self.words = words
-        self.commands = commands
+        self.files: list[str] = []
+        self.globs: list[str] = []
+        self.words: list[str] = []
+        self.commands: list[str] = []
+        # The state of each file that all this was gathered from.
+        self.watched: dict[str, str] = {}
+        # The path of a file with the other stores' own words and commands, which must not be kept in a project.
+        self.linked: str | None = None
 
-    def suggest_failure(self, call: Call) -> bool:
+    def suggests_failure(self, call: Call) -> bool:
         if not call.log:
             return False
         lowered = call.log.lower()
@@ -96,9 +112,6 @@ class Cues:
         covering = [glob for glob in self.globs if glob_covers(glob, path)]
         return [path, *covering] if path in self.files else covering
 
-    def as_bytes(self, signature: list[str]) -> bytes:
-        return json.dumps({"signature": signature, "cues": vars(self)}).encode()
-
 
 def _runs(program: Program, command: list[str]) -> bool:
     """Whether a program starts with a command's words. A flag that ends the command may stand anywhere."""
@@ -107,12 +120,12 @@ def _runs(program: Program, command: list[str]) -> bool:
     return program.words[: len(command)] == command
 
 
-def castle_signature(places: Places) -> list[str]:
-    """Sum up the state of the files that hold the Castle. A journal file is never changed, so its folder will do."""
-    castle = places.path("castle")
-    names = sorted(os.listdir(castle)) if os.path.isdir(castle) else []
-    paths = ("config.toml", "journal", PROPOSALS, *(os.path.join("castle", name) for name in names))
-    return [places.root, *(state_of(places.path(path)) for path in paths)]
+def castle_states(root: str) -> dict[str, str]:
+    """Give the state of the files that hold a Castle. A journal file is never changed, so its folder will do."""
+    castle = os.path.join(root, "castle")
+    files = [os.path.join(castle, name) for name in os.listdir(castle)] if os.path.isdir(castle) else []
+    paths = (os.path.join(root, "config.toml"), os.path.join(root, "journal"), castle, *files)
+    return {path: state_of(path) for path in paths}
 
 
 def state_of(path: str) -> str:
@@ -123,78 +136,28 @@ def state_of(path: str) -> str:
     return f"{status.st_size} {status.st_ctime_ns} {status.st_mtime_ns} {status.st_ino}"
 
 
-def cached_cues(places: Places) -> Cues | None:
+def read_cache(places: Places) -> HintCache | None:
     """None where the cache is missing, damaged or older than the Castle, a followed document or another store."""
-    body = _read_object(places.path(CUES))
-    try:
-        if body["signature"] != castle_signature(places):
-            return None
-        cues = Cues(**body["cues"])
-        if any(state_of(path) != state for path, state in cues.watched.items()):
-            return None
-        if cues.linked:
-            linked = _read_object(cues.linked)
-            cues.words, cues.commands = cues.words + linked["words"], cues.commands + linked["commands"]
-        return cues
-    except (KeyError, TypeError, AttributeError):
+    cache, body = HintCache(""), read_object(places.path(HINT_CACHE))
+    if body.keys() != vars(cache).keys() or not is_current(body["watched"], places.root):
         return None
+    vars(cache).update(body)
+    if cache.linked:
+        linked = read_object(cache.linked)
+        if not linked:
+            return None
+        cache.words += linked["words"]
+        cache.commands += linked["commands"]
+    return cache
 
 
-def told_of(cue: str) -> str:
-    """Make the mark by which a session remembers that it has heard all about a path or a glob."""
-    return f"file:{cue}"
+def is_current(watched: object, root: str) -> bool:
+    """Whether a cache was made from this store, and none of its files has changed since."""
+    states = as_object(watched)
+    return os.path.join(root, "castle") in states and all(state_of(path) == state for path, state in states.items())
 
 
-def warned_of(command: str) -> str:
-    """Make the mark by which a session remembers that it has heard the lesson about a command."""
-    return f"command:{command}"
-
-
-def has_nothing_to_do(places: Places, event: Event, step: ToolUse) -> bool:
-    """Whether a hook can end here. An edit is noted on the way, if the session has a failure that is still open."""
-    if event.moment == "command":
-        return not isinstance(step, Command) or _has_no_warning(places, event, step)
-    call, watchlist = Call(event, step), Watchlist(places, event)
-    watchlist.note_edit(step, event)
-    return not watchlist.bears_on(step) and _has_nothing_to_say(places, event, call)
-
-
-def _has_no_warning(places: Places, event: Event, command: Command) -> bool:
-    cues = cached_cues(places)
-    if not cues:
-        return False
-    commands = cues.commands_in(command.text)
-    return not commands or set(map(warned_of, commands)) <= set(_told(places, event))
-
-
-def _has_nothing_to_say(places: Places, event: Event, call: Call) -> bool:
-    if event.harness.answers_late and _session(places, event).get("pending"):
-        return False
-    if call.is_plain:
-        return True
-    cues = cached_cues(places)
-    if not cues or cues.suggest_failure(call):
-        return False
-    covered = {path: covering for path in call.files_in(cues.project) if (covering := cues.covering(path))}
-    if not covered:
-        return True
-    told = _told(places, event)
-    return all(told_of(path) in told or all(told_of(cue) in told for cue in each) for path, each in covered.items())
-
-
-def _told(places: Places, event: Event) -> list[str]:
-    return [str(mark) for mark in as_list(as_object(_session(places, event).get("told_to")).get(event.subagent))]
-
-
-def agent_of(places: Places, event: Event) -> str:
-    return str(_session(places, event).get("agent") or "default")
-
-
-def _session(places: Places, event: Event) -> Json:
-    return as_object(_read_object(places.path(ROSTER)).get(event.session))
-
-
-def _read_object(path: str) -> Json:
+def read_object(path: str) -> Json:
     if os.path.islink(path):
         return {}
     try:

@@ -1,8 +1,8 @@
 """`goldenfish hook HARNESS`.
 
 Whatever it is given, it exits with 0, prints one JSON object or nothing, and changes no tracked file: to a harness,
-any other status can mean "block the agent". Most calls have nothing to say, and find that out here, before the rest
-of the package is imported.
+any other status can mean "block the agent". `_answer` is the whole way from an event to its answer. Most tool calls
+have nothing to say, and find that out before the store is opened. Every other event has a row in `events.HANDLERS`.
 """
 
 import json
@@ -10,15 +10,18 @@ import os
 import sys
 from itertools import pairwise
 
+from goldenfish.agents.hints.quiet import has_nothing_to_do, read_object
 from goldenfish.core import limits
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.decoding import to_utf8
 from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.harness import Event
-from goldenfish.formats.harnesses.steps import PlanChange, ToolUse
+from goldenfish.formats.harnesses.steps import Json, PlanChange, as_object
+from goldenfish.live.renewals import RENEWALS, renew_if_due
+from goldenfish.store import disk
 from goldenfish.store.discovery import find_store, named_store
 from goldenfish.store.places import Places
-from goldenfish.store.state import WAITING
+from goldenfish.store.state import ROSTER, WAITING
 
 
 def main(arguments: list[str]) -> int:
@@ -29,10 +32,37 @@ def main(arguments: list[str]) -> int:
         event = _read_event(called_as)
         if event and event.moment:
             event.is_users_hook = "--user" in arguments
-            _handle(event, called_as, directory, options.get("--agent") or os.environ.get("GOLDENFISH_AGENT"))
+            agent = options.get("--agent") or os.environ.get("GOLDENFISH_AGENT")
+            if answer := _answer(event, called_as, directory, agent):
+                sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
     except BaseException as fault:
         _log(directory, event, f"{called_as} {event.name if event else 'event'}", fault)
     return 0
+
+
+def _answer(event: Event, called_as: str, directory: str | None, agent: str | None) -> Json | None:
+    root = _find_store(directory, event)
+    if root and _has_own_hooks(root, event, called_as):
+        return None
+    places = Places(root, os.environ) if root else None
+    if event.moment in ("before_tool", "after_tool") and (not places or _is_quiet(places, event, agent)):
+        return None
+
+    from goldenfish.agents.hooks.homes import home_of_session
+
+    if not directory:
+        home = home_of_session(event, places, os.environ)
+        event.foreign_bytes = home.foreign_bytes
+        # A session that has wandered in gets this project's hints. Its dialogue is stored where it began.
+        event.is_visiting = event.moment in ("prompt", "before_tool", "after_tool") and home.root != root
+        root = root if event.is_visiting else home.root
+    if not root:
+        return None
+
+    from goldenfish.agents.hooks.events import handle
+
+    context = handle(root, event, agent)
+    return event.harness.answer(event, context) if context else None
 
 
 def _read_event(called_as: str) -> Event | None:
@@ -45,7 +75,12 @@ def _read_event(called_as: str) -> Event | None:
         raise ValueError("the event is not a JSON object")
     if b"\\ud" in data or b"\\uD" in data:  # a harness that cuts text short can leave half of a surrogate pair
         payload = json.loads(json.dumps(payload, ensure_ascii=False).encode(errors="replace"))
-    return harness.event(payload)
+    event = harness.event(payload)
+    if event.moment in ("before_tool", "after_tool"):
+        event.step = event.harness.tool_use(event)
+        if isinstance(event.step, PlanChange):
+            event.moment = "plan" if event.moment == "after_tool" else None
+    return event
 
 
 def _find_store(directory: str | None, event: Event | None) -> str | None:
@@ -58,49 +93,20 @@ def _find_store(directory: str | None, event: Event | None) -> str | None:
     return None
 
 
-def _is_answered_elsewhere(root: str, event: Event, called_as: str) -> bool:
+def _has_own_hooks(root: str, event: Event, called_as: str) -> bool:
     """Whether the event came through another harness's hooks, from a harness whose own are installed too."""
     if event.harness.name == called_as:
         return False
     own_hooks = os.path.join(os.path.dirname(root), event.harness.in_project(mcp=False).hooks_file)
-    if not os.path.isfile(own_hooks):
-        return False
-    with open(own_hooks, "rb") as file:
-        return b"goldenfish hook" in to_utf8(file.read())
+    return b"goldenfish hook" in to_utf8(disk.read(own_hooks) or b"")
 
 
-def _handle(event: Event, called_as: str, directory: str | None, agent: str | None) -> None:
-    root = _find_store(directory, event)
-    if root and _is_answered_elsewhere(root, event, called_as):
-        return
-    places = Places(root, os.environ) if root else None
-    step = event.harness.tool_use(event) if event.moment in ("command", "tool") else None
-    is_call = event.moment == "command" or (step is not None and not isinstance(step, PlanChange))
-    if is_call and (not places or (step and _is_quiet(places, event, step, agent))):
-        return
-    from goldenfish.agents.hooks.homes import home_of_session
-
-    if not directory:
-        home = home_of_session(event, places, os.environ)
-        event.foreign_bytes = home.foreign_bytes
-        event.is_visiting = (is_call or event.moment == "prompt") and home.root != root
-        root = root if event.is_visiting else home.root
-    if not root:
-        return
-    from goldenfish.agents.hooks.events import answer
-
-    if context := answer(root, event, step, agent):
-        line = json.dumps(event.harness.answer(event, context), ensure_ascii=False)
-        sys.stdout.buffer.write(line.encode(errors="replace") + b"\n")
-
-
-def _is_quiet(places: Places, event: Event, step: ToolUse, agent: str | None) -> bool:
-    from goldenfish.agents.hints.quiet import agent_of, has_nothing_to_do
-    from goldenfish.live.renewals import RENEWALS, renew_if_due
-
+def _is_quiet(places: Places, event: Event, agent: str | None) -> bool:
+    """Whether a tool call's hook can end here. Its leases in a live store are kept alive on the way."""
     if os.path.isdir(os.path.join(places.root, RENEWALS)):
-        renew_if_due(places.root, agent or agent_of(places, event), os.environ)
-    return has_nothing_to_do(places, event, step) and not os.path.isdir(places.path(WAITING))
+        agent = agent or as_object(read_object(places.path(ROSTER)).get(event.session)).get("agent")
+        renew_if_due(places.root, str(agent or "default"), os.environ)
+    return has_nothing_to_do(places, event) and not os.path.isdir(places.path(WAITING))
 
 
 def _log(directory: str | None, event: Event | None, doing: str, fault: BaseException) -> None:

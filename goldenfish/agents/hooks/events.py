@@ -1,11 +1,16 @@
-"""Choosing what a hook does about an event. A look for hints that finds none needs no place on the roster."""
+"""What a hook does about each event, once the store is open. `HANDLERS`, at the end, has a row for each.
+
+A handler that writes first puts its job in the spool, and then does what it has time for.
+"""
 
 import os
-from collections.abc import Iterator
+import shlex
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
 
 from goldenfish.agents.handoffs.choosing import find_handoffs
+from goldenfish.agents.hints.telling import Hints
+from goldenfish.agents.hints.told import Told
 from goldenfish.agents.hooks.roster import Roster, Session, changing_roster, harness_process
 from goldenfish.agents.hooks.spool import Job, add_job, log_fault, logged_faults, waiting_jobs
 from goldenfish.core.caller import Caller
@@ -13,8 +18,8 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.values import Json
 from goldenfish.formats.harnesses import NAMES, harness_named
-from goldenfish.formats.harnesses.harness import Event
-from goldenfish.formats.harnesses.steps import Command, PlanChange, ToolUse, as_objects
+from goldenfish.formats.harnesses.harness import Event, Moment
+from goldenfish.formats.harnesses.steps import Command, PlanChange, as_objects
 from goldenfish.live.opening import open_live_store
 from goldenfish.protocol.brief import write_brief
 from goldenfish.protocol.brief.layout import ESSENTIAL, UNTITLED, Layout
@@ -25,285 +30,184 @@ from goldenfish.store.folder import Folder
 from goldenfish.store.places import Places
 from goldenfish.store.state import WAITING
 
-if TYPE_CHECKING:
-    from goldenfish.agents.hints.telling import Hints
-
-
-# How long a hook waits for a lock. A harness gives the end of a session as little as a second, and any other event ten.
+# How long a hook waits for a lock, and how much transcript it reads itself. A harness gives the end of a session as
+# little as a second, and any other event ten.
 _LOCK_SECONDS, _LOCK_SECONDS_AT_END = 2.0, 0.3
+_MOST_BYTES, _MOST_BYTES_AT_END = 2 * MEGABYTE, MEGABYTE // 4
+# Four characters a token at most, so under Claude Code's 10,000 characters and Codex's 2,500 tokens.
+_MOST_BRIEF_TOKENS = 2400
+_MOST_TASKS_NAMED = 3
+# The user's hook and the project's are run together, or one straight after the other.
+_SAME_EVENT_SECONDS = 15
+# The moments at which the model reads what a hook says.
+_SPEAKING = ("start", "prompt", "before_tool", "after_tool")
 
 
-def answer(root: str, event: Event, step: ToolUse | None, agent: str | None) -> str:
-    """Give the text for the model, if there is any. `step` is the call that a `tool` event reports."""
-    timeout = _LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS
-    caller = Caller(root, agent or "default", timeout=timeout)
+def handle(root: str, event: Event, agent: str | None) -> str:
+    """Give the text for the model, if there is any. `agent` is the one that the user has named, if they have."""
+    assert event.moment
+    caller = Caller(root, agent or "default", timeout=_LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS)
     try:
         workspace = Workspace(caller, open_live_store=open_live_store)
     except GoldenfishError as error:
-        return report_unusable(root, caller, event, error)
+        return _report_unusable(root, caller, event, error)
     if os.path.isdir(workspace.store.places.path(WAITING)):
         from goldenfish.protocol.upkeep.erasure import catch_up
 
         with suppress(GoldenfishError):  # the store is busy, and the next hook will do it
             catch_up(workspace)
-    wants_hints = event.moment == "prompt" or (step is not None and not isinstance(step, PlanChange))
-    if wants_hints or event.moment == "start":
+    if event.moment in _SPEAKING:
         workspace.live.keep_up(workspace, is_at_work=False)  # which agent this session is has yet to be found out
-    if not wants_hints:
-        said = _responder(workspace, event, agent).respond(step)
-        workspace.live.sync_in_background(workspace.agent)
-        return said
-    hints = _hints(workspace, event, step)
-    told = _responder(workspace, event, agent).tell(hints) if hints and not hints.are_empty else ""
-    if event.moment != "tool" or not isinstance(step, Command) or not step.text:
-        return told
+    return HANDLERS[event.moment](workspace, event, agent)
+
+
+def _give_brief(workspace: Workspace, event: Event, agent: str | None) -> str:
+    with _session(workspace, event, agent) as (session, roster):
+        is_repeat = _is_repeat(session, event, workspace.now)
+        busy = roster.busy_agents(event.session)
+    if event.text("source") in ("compact", "clear"):
+        Told(workspace.store.places, event.session, event.subagent).forget()
+    if is_repeat:
+        return ""
+    with suppress(OSError):  # a full disk is no reason to withhold the brief
+        _finish_jobs(workspace, event)
+    workspace.live.sync_in_background(workspace.agent)
+    others = [] if agent else _other_sessions(workspace, busy)
+    notices = [*_name_agent(workspace, agent), *others, *workspace.store.config_warnings]
+    with _unless_busy():
+        return _brief(workspace, event, notices)
+    workspace.skim()
+    return _brief(workspace, event, notices)
+
+
+def _brief(workspace: Workspace, event: Event, notices: list[str]) -> str:
+    budget = min(workspace.config.context_budget, _MOST_BRIEF_TOKENS)
+    return write_brief(workspace, find_handoffs(workspace), None, [], budget, *notices, harness=event.harness.name)[0]
+
+
+def _hint_at_prompt(workspace: Workspace, event: Event, agent: str | None) -> str:
+    hints = Hints(workspace, event)
+    if workspace.config.hooks_every_prompt:
+        with _unless_busy():
+            hints.consider_prompt(event.text("prompt"))
+    return hints.tell()
+
+
+def _hint_before_tool(workspace: Workspace, event: Event, agent: str | None) -> str:
+    hints = Hints(workspace, event)
+    if isinstance(event.step, Command):
+        with _unless_busy():
+            hints.consider_command(event.step.text)
+    return hints.tell()
+
+
+def _hint_after_tool(workspace: Workspace, event: Event, agent: str | None) -> str:
+    hints = Hints(workspace, event)
+    with _unless_busy():
+        hints.consider_call()
+    text = hints.tell()
+    if not isinstance(event.step, Command) or not event.step.text:
+        return text
     from goldenfish.agents.lessons.watching import Watcher
 
-    request = Watcher(workspace, event).follow(step, hints.known_fix if hints else None)
-    return "\n".join(filter(None, (told, request if event.can_answer else None)))
+    request = Watcher(workspace, event).follow(event.step, hints.known_fix)
+    return "\n".join(filter(None, (text, request if event.can_answer else None)))
 
 
-def _responder(workspace: Workspace, event: Event, agent: str | None) -> "Responder":
+def _sync_plan(workspace: Workspace, event: Event, agent: str | None) -> str:
+    if event.subagent or not isinstance(event.step, PlanChange):  # a subagent's list would replace its parent's
+        return ""
+    items = [_redacted(workspace, item._asdict(), "title", "description") for item in event.step.items]
+    with _session(workspace, event, agent) as (session, _):
+        job = Job(harness=session.harness, session=event.session, agent=session.agent, worktree=session.worktree)
+        job.plan, job.is_whole_plan = items, event.step.is_whole
+        add_job(workspace.store, job)
+    _finish_jobs(workspace, event)
+    workspace.live.sync_in_background(workspace.agent)
+    return ""
 
-    return Responder(workspace, event, agent)
+
+def _checkpoint(workspace: Workspace, event: Event, agent: str | None) -> str:
+    """Store the new dialogue and the handoff, and at a compaction or the end a snapshot too."""
+    turns, steps = _dialogue_in(workspace, event)
+    with _session(workspace, event, agent) as (session, _):
+        job = _checkpoint_job(event.session, session)
+        job.turns, job.steps, job.is_subagent = turns, steps, bool(event.subagent)
+        if event.subagent:
+            job.subagent_transcripts.append(_path(event, "agent_transcript_path") or _path(event, "transcript_path"))
+        elif event.moment != "turn":
+            job.saves_snapshot = not _is_repeat(session, event, workspace.now)
+            session.has_ended = event.moment == "end"
+        add_job(workspace.store, job)
+    if session.has_ended:
+        Told(workspace.store.places, event.session).forget_session()
+    elif event.moment == "compaction":
+        Told(workspace.store.places, event.session, event.subagent).forget()
+    _finish_jobs(workspace, event)
+    workspace.live.sync_in_background(workspace.agent)
+    return ""
 
 
-def _hints(workspace: Workspace, event: Event, step: ToolUse | None) -> "Hints | None":
-    from goldenfish.agents.hints.quiet import Call
-    from goldenfish.agents.hints.telling import Hints
-
-    hints = Hints(workspace, event)
+@contextmanager
+def _unless_busy() -> Iterator[None]:
+    """A hook does without whatever would have to wait for a lock, or for an index to be built."""
     try:
-        if isinstance(step, Command) and event.moment == "command":
-            hints.consider_command(step.text)
-        elif step:
-            hints.consider_call(Call(event, step))
-        elif workspace.config.hooks_every_prompt:
-            hints.consider_prompt(event.text("prompt"))
+        yield
     except GoldenfishError as error:
         if error.code != "busy":
             raise
-        return None  # the index is being built, and a hint that came later would come too late
-    return hints
 
 
-# What a hook does about an event. It first writes down what is to be done, and then does what it has time for.
+@contextmanager
+def _session(workspace: Workspace, event: Event, agent: str | None) -> Iterator[tuple[Session, Roster]]:
+    """Find or make this session's place on the roster, and act as its agent."""
+    with changing_roster(workspace) as roster:
+        is_arriving = event.moment == "start" or not roster.is_live(event.session)
+        if is_arriving:
+            for id, other in roster.killed(event.session).items():
+                _end_unreported(workspace, id, other)
+        unended = {id: each for id, each in roster.sessions.items() if not each.has_ended}
+        session = roster.join(event.session, agent)
+        for id, other in unended.items():
+            if other.has_ended:  # it had been silent past its lease, and this session has taken its agent
+                _end_unreported(workspace, id, other)
+        session.harness, session.variable = event.harness.name, event.harness.session_variable
+        if is_arriving:
+            session.process = harness_process(event.harness.program)
+        if not event.subagent:
+            session.transcript = _path(event, "transcript_path") or session.transcript
+            if event.foreign_bytes > session.offsets.get(session.transcript, 0):
+                session.offsets[session.transcript] = event.foreign_bytes
+        workspace.act_as(session.agent)
+        yield session, roster
 
 
-# Four characters a token at most, so under Claude Code's 10,000 characters and Codex's 2,500 tokens.
-_MOST_BRIEF_TOKENS = 2400
-_MOST_TASKS_NAMED = 3
-# How much transcript a hook reads itself. A harness gives the end of a session as little as a second.
-_MOST_BYTES, _MOST_BYTES_AT_END = 2 * MEGABYTE, MEGABYTE // 4
-# The user's hook and the project's are run together, or one straight after the other.
-_SAME_EVENT_SECONDS = 15
+def _path(event: Event, field: str) -> str:
+    """Another process may be the one to read a transcript, from another folder."""
+    return os.path.abspath(event.text(field)) if event.text(field) else ""
 
 
-class Responder:
-    def __init__(self, workspace: Workspace, event: Event, named_agent: str | None) -> None:
-        self._workspace = workspace
-        self._event = event
-        self._named_agent = named_agent
+def _end_unreported(workspace: Workspace, id: str, session: Session) -> None:
+    """Do for a session what its end hook would have. It was last at work when it last wrote its transcript."""
+    session.has_ended = True
+    with suppress(OSError, ValueError):
+        session.seen_at = max(session.seen_at, min(os.path.getmtime(session.transcript), workspace.now))
+    if session.harness in NAMES:
+        job = _checkpoint_job(id, session)
+        job.saves_snapshot = True
+        with suppress(OSError):
+            add_job(workspace.store, job)
 
-    def respond(self, step: ToolUse | None) -> str:
-        """Give the text for the model, if there is any. `step` is the call that a `tool` event reports."""
-        if self._event.moment == "start":
-            return self._start()
-        if isinstance(step, PlanChange):
-            self._mirror(step)
-        else:
-            self._checkpoint()
-        return ""
 
-    def tell(self, hints: "Hints") -> str:
-        """Give those of the hints that this session has not had."""
-        if self._event.is_visiting:
-            with changing_roster(self._workspace) as roster:
-                return hints.tell(roster.visitor(self._event.session))
-        with self._session() as (session, _):
-            return hints.tell(session)
-
-    # The roster
-
-    @contextmanager
-    def _session(self) -> Iterator[tuple[Session, Roster]]:
-        """Find or make this session's place on the roster, and act as its agent."""
-        event = self._event
-        with changing_roster(self._workspace) as roster:
-            is_arriving = event.moment == "start" or not roster.is_live(event.session)
-            if is_arriving:
-                self._end_phantoms(roster)
-            unended = {id: each for id, each in roster.sessions.items() if not each.has_ended}
-            session = roster.join(event.session, self._named_agent)
-            for id, other in unended.items():
-                if other.has_ended:  # it had been silent past its lease, and this session has taken its agent
-                    self._end_unreported(id, other)
-            session.harness, session.variable = event.harness.name, event.harness.session_variable
-            if is_arriving:
-                session.process = harness_process(event.harness.program)
-            if not event.subagent:
-                session.transcript = self._transcript("transcript_path") or session.transcript
-                if event.foreign_bytes > session.offsets.get(session.transcript, 0):
-                    session.offsets[session.transcript] = event.foreign_bytes
-            self._workspace.act_as(session.agent)
-            yield session, roster
-
-    def _transcript(self, field: str) -> str:
-        """Another process may be the one to read it, from another folder."""
-        path = self._event.text(field)
-        return os.path.abspath(path) if path else ""
-
-    def _end_phantoms(self, roster: Roster) -> None:
-        for id, session in roster.phantoms(self._event.session).items():
-            self._end_unreported(id, session)
-
-    def _end_unreported(self, id: str, session: Session) -> None:
-        """Do for a session what its end hook would have. It was last at work when it last wrote its transcript."""
-        session.has_ended = True
-        with suppress(OSError, ValueError):
-            session.seen_at = max(session.seen_at, min(os.path.getmtime(session.transcript), self._workspace.now))
-        if session.harness in NAMES:
-            job = _checkpoint_job(id, session)
-            job.saves_snapshot = True
-            with suppress(OSError):
-                add_job(self._workspace.store, job)
-
-    def _is_repeat(self, session: Session) -> bool:
-        """Whether the user's hook and the project's both report this event, and the other was first."""
-        event, now = self._event, self._workspace.now
-        name = f"{event.name} {event.text('source')} {event.subagent}"
-        ours, theirs = (f"{name} {is_users}" for is_users in (event.is_users_hook, not event.is_users_hook))
-        session.answered = {each: at for each, at in session.answered.items() if now - at < _SAME_EVENT_SECONDS}
-        if session.answered.pop(theirs, None):
-            return True
-        session.answered[ours] = now
-        return False
-
-    # Writing
-
-    def _checkpoint(self) -> None:
-        event = self._event
-        turns, steps = self._dialogue_in_event()
-        with self._session() as (session, _):
-            job = _checkpoint_job(event.session, session)
-            job.turns, job.steps, job.is_subagent = turns, steps, bool(event.subagent)
-            if event.subagent:
-                own = self._transcript("agent_transcript_path") or self._transcript("transcript_path")
-                job.subagent_transcripts.append(own)
-            elif event.moment != "turn":
-                job.saves_snapshot = not self._is_repeat(session)
-            if event.moment == "end" and not event.subagent:
-                session.has_ended, session.told_to = True, {}
-            add_job(self._workspace.store, job)
-        self._finish_jobs()
-
-    def _dialogue_in_event(self) -> tuple[list[Json], list[Json]]:
-        """A harness with no transcript file sends its messages along. Give them as turns, and as packed steps."""
-        event = self._event
-        messages = as_objects(event.payload.get("messages"))
-        if not messages:
-            return [], []
-        from goldenfish.agents.hooks.spool import pack
-        from goldenfish.formats.dialogue import turns_of
-
-        reader = event.harness.reader()
-        for number, message in enumerate(messages, 1):
-            reader.feed(message, number)
-        redactor = self._workspace.redactor(for_dialogue=True)
-        found = turns_of(reader.steps, event.harness, "", event.session, redact=redactor)
-        turns = [self._redacted(body, "text") for _, body in found]
-        return turns, [pack(step, redactor) for step in reader.steps]
-
-    def _mirror(self, change: PlanChange) -> None:
-        if self._event.subagent:  # its list is its own affair, and would replace its parent's
-            return
-        items = [self._redacted(item._asdict(), "title", "description") for item in change.items]
-        with self._session() as (session, _):
-            job = Job(
-                harness=session.harness, session=self._event.session, agent=session.agent, worktree=session.worktree
-            )
-            job.plan, job.is_whole_plan = items, change.is_whole
-            add_job(self._workspace.store, job)
-        self._finish_jobs()
-
-    def _redacted(self, body: Json, *fields: str) -> Json:
-
-        redactor = self._workspace.redactor(for_dialogue=True)
-        return body | {name: redactor(name, body[name]) for name in fields}
-
-    def _finish_jobs(self) -> None:
-        """Empty the spool, or leave that to a process that can wait."""
-        workspace = self._workspace
-        if not waiting_jobs(workspace.store):
-            return
-        from goldenfish.agents.hooks.worker import finish_jobs
-
-        try:
-            finish_jobs(workspace, most_bytes=_MOST_BYTES_AT_END if self._event.moment == "end" else _MOST_BYTES)
-        except GoldenfishError as error:
-            if error.code != "busy":
-                raise
-            from goldenfish.core.processes import start_detached
-
-            start_detached(
-                "goldenfish.agents.hooks.worker",
-                workspace.store.root,
-                workspace.agent,
-                environment=workspace.caller.environment,
-            )
-            workspace.look_again()  # that process may write before the brief is read
-
-    # Answering
-
-    def _start(self) -> str:
-        from goldenfish.protocol.brief import write_brief
-
-        workspace, event = self._workspace, self._event
-        with self._session() as (session, roster):
-            is_repeat = self._is_repeat(session)
-            if event.text("source") in ("compact", "clear"):
-                session.told_to.pop(event.subagent, None)  # it has all left the model's context
-            busy = roster.busy_agents(event.session)
-        if is_repeat:
-            return ""
-        with suppress(OSError):  # a full disk is no reason to withhold the brief
-            self._finish_jobs()
-        notices = [*self._name_agent(), *self._other_sessions(busy), *workspace.store.config_warnings]
-        budget = min(workspace.config.context_budget, _MOST_BRIEF_TOKENS)
-        try:
-            return write_brief(
-                workspace, find_handoffs(workspace), None, [], budget, *notices, harness=event.harness.name
-            )[0]
-        except GoldenfishError as error:
-            if error.code != "busy":
-                raise
-        workspace.skim()
-        return write_brief(workspace, find_handoffs(workspace), None, [], budget, *notices, harness=event.harness.name)[
-            0
-        ]
-
-    def _name_agent(self) -> list[str]:
-        agent = self._workspace.agent
-        if agent == "default":
-            return []
-        # Claude Code runs this file before each command. Its older releases put no session id in the shell.
-        if not self._named_agent and (env_file := self._workspace.caller.environment.get("CLAUDE_ENV_FILE")):
-            import shlex
-
-            with suppress(OSError), open(env_file, "a", encoding="utf-8", newline="\n") as file:
-                file.write(f"\nexport GOLDENFISH_AGENT={shlex.quote(agent)}\n")
-        return [f"This session's agent is {agent}: goldenfish commands take `--agent {agent}`."]
-
-    def _other_sessions(self, busy: list[str]) -> list[str]:
-        if self._named_agent:
-            return []
-        notices = []
-        for bubble in all_bubbles(self._workspace.store):
-            if bubble.tasks and bubble.agent != self._workspace.agent and is_hook_agent(bubble.agent):
-                tasks = sorted(bubble.tasks, key=lambda task: task.id != bubble.current)[:_MOST_TASKS_NAMED]
-                whose = "Another session is working on" if bubble.agent in busy else "An earlier session left"
-                notices.append(f"{whose}, as the agent {bubble.agent}: {'; '.join(task.title for task in tasks)}")
-        return notices
+def _is_repeat(session: Session, event: Event, now: float) -> bool:
+    """Whether the user's hook and the project's both report this event, and the other was first."""
+    name = f"{event.name} {event.text('source')} {event.subagent}"
+    ours, theirs = (f"{name} {is_users}" for is_users in (event.is_users_hook, not event.is_users_hook))
+    session.answered = {each: at for each, at in session.answered.items() if now - at < _SAME_EVENT_SECONDS}
+    if session.answered.pop(theirs, None):
+        return True
+    session.answered[ours] = now
+    return False
 
 
 def _checkpoint_job(id: str, session: Session) -> Job:
@@ -313,31 +217,97 @@ def _checkpoint_job(id: str, session: Session) -> Job:
     return job
 
 
-# What a hook says where the store cannot be opened, as when `config.toml` has a mistake.
-#
-# Nothing of the session is stored then. The default settings would not redact what the project's own patterns do, and
-# would prune what it means to keep.
+def _dialogue_in(workspace: Workspace, event: Event) -> tuple[list[Json], list[Json]]:
+    """A harness with no transcript file sends its messages along. Give them as turns, and as packed steps."""
+    messages = as_objects(event.payload.get("messages"))
+    if not messages:
+        return [], []
+    from goldenfish.agents.hooks.spool import pack
+    from goldenfish.formats.dialogue import turns_of
+
+    reader = event.harness.reader()
+    for number, message in enumerate(messages, 1):
+        reader.feed(message, number)
+    redactor = workspace.redactor(for_dialogue=True)
+    found = turns_of(reader.steps, event.harness, "", event.session, redact=redactor)
+    turns = [_redacted(workspace, body, "text") for _, body in found]
+    return turns, [pack(step, redactor) for step in reader.steps]
 
 
-def report_unusable(root: str, caller: Caller, event: Event, error: GoldenfishError) -> str:
-    """Tell the session at its start, or else once when the fault appears. It gets its rules if they can be read."""
+def _redacted(workspace: Workspace, body: Json, *fields: str) -> Json:
+    redactor = workspace.redactor(for_dialogue=True)
+    return body | {name: redactor(name, body[name]) for name in fields}
+
+
+def _finish_jobs(workspace: Workspace, event: Event) -> None:
+    """Empty the spool, or leave that to a process that can wait."""
+    if not waiting_jobs(workspace.store):
+        return
+    from goldenfish.agents.hooks.worker import finish_jobs
+
+    with _unless_busy():
+        finish_jobs(workspace, most_bytes=_MOST_BYTES_AT_END if event.moment == "end" else _MOST_BYTES)
+        return
+    from goldenfish.core.processes import start_detached
+
+    arguments = workspace.store.root, workspace.agent
+    start_detached("goldenfish.agents.hooks.worker", *arguments, environment=workspace.caller.environment)
+    workspace.look_again()  # that process may write before the brief is read
+
+
+def _name_agent(workspace: Workspace, named_agent: str | None) -> list[str]:
+    agent = workspace.agent
+    if agent == "default":
+        return []
+    # Claude Code runs this file before each command. Its older releases put no session id in the shell.
+    if not named_agent and (env_file := workspace.caller.environment.get("CLAUDE_ENV_FILE")):
+        with suppress(OSError), open(env_file, "a", encoding="utf-8", newline="\n") as file:
+            file.write(f"\nexport GOLDENFISH_AGENT={shlex.quote(agent)}\n")
+    return [f"This session's agent is {agent}: goldenfish commands take `--agent {agent}`."]
+
+
+def _other_sessions(workspace: Workspace, busy: list[str]) -> list[str]:
+    notices = []
+    for bubble in all_bubbles(workspace.store):
+        if bubble.tasks and bubble.agent != workspace.agent and is_hook_agent(bubble.agent):
+            tasks = sorted(bubble.tasks, key=lambda task: task.id != bubble.current)[:_MOST_TASKS_NAMED]
+            whose = "Another session is working on" if bubble.agent in busy else "An earlier session left"
+            notices.append(f"{whose}, as the agent {bubble.agent}: {'; '.join(task.title for task in tasks)}")
+    return notices
+
+
+def _report_unusable(root: str, caller: Caller, event: Event, error: GoldenfishError) -> str:
+    """Tell the session at its start, or else once when the fault appears. It gets its rules if they can be read.
+
+    Nothing of the session is stored meanwhile. The default settings would not redact what the project's own patterns
+    do, and would prune what it means to keep.
+    """
     folder, doing = Folder(root, caller.warn, Places(root, caller.environment).private), f"session {event.session}"
-    if event.moment not in ("start", "prompt", "command", "tool") or not event.can_answer:
+    if event.moment not in _SPEAKING or not event.can_answer:
         raise error
     if event.moment != "start" and any(f" {doing}: " in fault for fault in logged_faults(folder)):
         return ""
     with suppress(OSError, GoldenfishError):
         log_fault(folder, doing, error)
     notice = f"goldenfish stores nothing and gives no hints until the user repairs this: {error.message}. {error.hint}"
-    budget = Config().context_budget
     if event.moment == "start" and error.code in ("bad_config", "bad_file"):
         caller.ignores_config = True
         with suppress(OSError, GoldenfishError):
             workspace = Workspace(caller, open_live_store=open_live_store)
             workspace.skim()
-            return write_brief(
-                workspace, find_handoffs(workspace), None, [], budget, notice, harness=event.harness.name
-            )[0]
+            return _brief(workspace, event, [notice])
     layout = Layout((UNTITLED,))
     layout.offer(UNTITLED, notice, tokens=200, need=ESSENTIAL)
-    return layout.within(budget)[0]
+    return layout.within(Config().context_budget)[0]
+
+
+HANDLERS: dict[Moment, Callable[[Workspace, Event, str | None], str]] = {
+    "start": _give_brief,
+    "prompt": _hint_at_prompt,
+    "before_tool": _hint_before_tool,
+    "after_tool": _hint_after_tool,
+    "plan": _sync_plan,
+    "turn": _checkpoint,
+    "compaction": _checkpoint,
+    "end": _checkpoint,
+}

@@ -24,9 +24,9 @@ from goldenfish.store.places import MAIN_WORKTREE
 from goldenfish.store.state import HOOKS, ROSTER
 from goldenfish.store.store import Store
 
-# Telling whether a harness's process is still there, since a harness that is killed reports no end.
-
-
+_MOST_REMEMBERED = 100
+# Enough for dozens of sessions that start at once on a slow machine, and within every harness's limit for a start.
+_LOCK_SECONDS = 5.0
 # These stand between a harness and its hook, and last no longer than the hook does.
 _GO_BETWEENS = frozenset(
     ("sh", "bash", "dash", "zsh", "fish", "pwsh", "git", "env", "timeout", "uv", "uvx", "pipx", "poetry", "goldenfish")
@@ -44,6 +44,158 @@ class Process(Value):
     host: str
 
 
+class Session(Value):
+    agent: str
+    # The key of the worktree that it was last seen in, and whose Bubble it has.
+    worktree: str = MAIN_WORKTREE
+    harness: str = ""
+    process: Process | None = None
+    # The variable that holds this session's id in the harness's shell.
+    variable: str = ""
+    started_at: float = 0.0
+    seen_at: float = 0.0
+    has_ended: bool = False
+    # Its own transcript, and how far that and each of its subagents' has been paged in.
+    transcript: str = ""
+    offsets: dict[str, int] = field(default_factory=dict)
+    # The events just answered, each with the time, where the user's hooks and the project's may both report them.
+    answered: dict[str, float] = field(default_factory=dict)
+
+    @classmethod
+    def from_json(cls, body: Any) -> Self | None:
+        """Keep the fields that have the right type. Without a usable agent there is no session."""
+        if not isinstance(body, dict) or not _is_agent(body.get("agent")):
+            return None
+        session = cls(agent=body["agent"])
+        for name in ("worktree", "harness", "variable", "transcript", "started_at", "seen_at", "has_ended"):
+            if type(body.get(name)) is type(getattr(session, name)):
+                setattr(session, name, body[name])
+        session.offsets = _members(body.get("offsets"), int)
+        session.answered = _members(body.get("answered"), float)
+        process = _members(body.get("process"), object)
+        if {name: type(value) for name, value in process.items()} == {"id": int, "started": str, "host": str}:
+            session.process = Process(**process)
+        return session
+
+
+def _members(value: Any, kind: type) -> dict[str, Any]:
+    members = value.items() if isinstance(value, dict) else ()
+    return {name: member for name, member in members if isinstance(member, kind)}
+
+
+def _is_agent(name: Any) -> bool:
+    try:
+        return isinstance(name, str) and bool(bubble_path(name))
+    except GoldenfishError:
+        return False
+
+
+def read_sessions(folder: Folder) -> dict[str, Session]:
+    """The roster is only bookkeeping, so whatever part of it is damaged is passed over."""
+    try:
+        bodies = _members(orjson.loads(folder.read(ROSTER) or b"{}"), dict)
+    except (ValueError, OSError, GoldenfishError):
+        return {}
+    return {id: session for id, body in bodies.items() if (session := Session.from_json(body))}
+
+
+def agent_of_shell(store: Store, environment: Mapping[str, str]) -> str | None:
+    """Find the agent of the session whose shell has this environment. Of nested harnesses, the inner one counts."""
+    here = {id: each for id, each in read_sessions(store).items() if each.worktree == store.worktree_key}
+    sessions = [session for id, session in here.items() if environment.get(session.variable) == id]
+    return max(sessions, key=lambda session: session.started_at).agent if sessions else None
+
+
+class Roster:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.sessions = read_sessions(workspace.store)
+
+    @property
+    def here(self) -> dict[str, Session]:
+        """The sessions of this worktree."""
+        return {id: each for id, each in self.sessions.items() if each.worktree == self._workspace.store.worktree_key}
+
+    def busy_agents(self, but: str) -> list[str]:
+        """List the agents of the other sessions that have neither ended nor been silent past the lease."""
+        lease = parse_duration(self._workspace.config.bubble_lease, "bubble.lease").total_seconds()
+        others = [session for id, session in self.here.items() if id != but and not session.has_ended]
+        return [session.agent for session in others if self._workspace.now < self._last_sign_of_life(session) + lease]
+
+    def _last_sign_of_life(self, session: Session) -> float:
+        with suppress(ValueError):
+            bubble = read_bubble(self._workspace.store, bubble_path(session.agent))
+            return max(session.seen_at, seconds(bubble.active_at if bubble else None))
+        return session.seen_at
+
+    def killed(self, but: str) -> dict[str, Session]:
+        """Find the other sessions whose process has gone, though they reported no end."""
+        return {
+            id: session
+            for id, session in self.sessions.items()
+            if id != but
+            and self.is_live(id)
+            and self._workspace.store.answers_for(session.worktree)
+            and session.process
+            and is_gone(session.process)
+        }
+
+    def is_live(self, id: str) -> bool:
+        return id in self.sessions and not self.sessions[id].has_ended
+
+    def join(self, id: str, named_agent: str | None) -> Session:
+        """Note that a session is alive, and give it an agent. It keeps the one that it had, while that is free."""
+        session = self.sessions.pop(id, None) or Session(agent="", has_ended=True)
+        if session.worktree != self._workspace.store.worktree_key:  # it has left its Bubble behind
+            session.worktree, session.has_ended = self._workspace.store.worktree_key, True
+        if named_agent:
+            session.agent = named_agent
+        elif session.has_ended:
+            session.agent = self._free_agent(session.agent, self.busy_agents(id))
+            for other in self.here.values():
+                if other.agent == session.agent:
+                    other.has_ended = True
+        if session.has_ended:
+            session.started_at = self._workspace.now
+        session.seen_at, session.has_ended = self._workspace.now, False
+        self.sessions[id] = session
+        return session
+
+    def _free_agent(self, former: str, busy: list[str]) -> str:
+        """Choose its former agent; else one that was left with tasks; else `default`, `session-2`, and so on."""
+        left = [bubble.agent for bubble in all_bubbles(self._workspace.store) if bubble.tasks]
+        numbered = (f"{SESSION_AGENT}{number}" for number in count(2))
+        candidates = chain([former], left, ["default"], numbered)
+        return next(name for name in candidates if is_hook_agent(name) and name not in busy)
+
+    def save(self) -> None:
+        """The sessions are kept in the order last seen, and past the limit the oldest that have ended go first."""
+        surplus = max(0, len(self.sessions) - _MOST_REMEMBERED)
+        for id in sorted(self.sessions, key=self.is_live)[:surplus]:
+            del self.sessions[id]
+        disk.replace(self._workspace.store.path(ROSTER), to_json(self.sessions), durable=False)
+
+
+@contextmanager
+def changing_roster(workspace: Workspace) -> Iterator[Roster]:
+    """Lock and read the roster, and save it afterwards. In a store that cannot be written, it is only read."""
+    with ExitStack() as lock:
+        is_locked = False
+        with suppress(OSError, GoldenfishError):
+            folder = workspace.store.path(HOOKS)
+            disk.make_folder(folder)
+            lock.enter_context(disk.locked(folder, folder=True, timeout=_LOCK_SECONDS))
+            is_locked = True
+        roster = Roster(workspace)
+        yield roster
+        if is_locked:
+            with suppress(OSError, GoldenfishError):
+                roster.save()
+
+
+# A harness that is killed reports no end, so the roster looks for its process.
+
+
 class _Status(NamedTuple):
     parent: int
     started: str
@@ -56,17 +208,13 @@ def harness_process(program: str) -> Process | None:
 
     None where the system will not say. Then only the lease can free a session's agent.
     """
-    try:
-        return _harness_process(program)
-    except OSError:
-        return None
-
-
-def _harness_process(program: str) -> Process | None:
     nearest = None
     id = os.getppid()
     for _ in range(_MOST_ANCESTORS):
-        status = _status(id) if id > 1 else None
+        try:
+            status = _status(id) if id > 1 else None
+        except OSError:
+            return None
         if not status or not status.names:
             break
         process = Process(id=id, started=status.started, host=_host())
@@ -133,173 +281,3 @@ def _names(words: list[str]) -> list[str]:
     if names and names[0].startswith(("node", "bun")):
         names += [os.path.basename(word) for word in words[1:] if not word.startswith("-")][:1]
     return names
-
-
-# The harness sessions in this clone, and which Bubble each one has.
-#
-# The roster has a lock of its own, which nobody holds for more than a moment. So a session gets its agent, and gives it
-# back, however long the store is locked.
-
-
-_MOST_REMEMBERED = 100
-# Enough for dozens of sessions that start at once on a slow machine, and within every harness's limit for a start.
-_LOCK_SECONDS = 5.0
-
-
-class Session(Value):
-    agent: str
-    # The key of the worktree that it was last seen in, and whose Bubble it has.
-    worktree: str = MAIN_WORKTREE
-    harness: str = ""
-    process: Process | None = None
-    # The variable that holds this session's id in the harness's shell.
-    variable: str = ""
-    started_at: float = 0.0
-    seen_at: float = 0.0
-    has_ended: bool = False
-    # Its own transcript, and how far that and each of its subagents' has been paged in.
-    transcript: str = ""
-    offsets: dict[str, int] = field(default_factory=dict)
-    # What it has been told, by the id of the subagent, or under "" for the session itself.
-    told_to: dict[str, list[str]] = field(default_factory=dict)
-    # A fix that waits for an event that can carry it.
-    pending: str | None = None
-    # The events just answered, each with the time, where the user's hooks and the project's may both report them.
-    answered: dict[str, float] = field(default_factory=dict)
-
-    @classmethod
-    def from_json(cls, body: Any) -> Self | None:
-        """Keep the fields that have the right type. Without a usable agent there is no session."""
-        if not isinstance(body, dict) or not _is_agent(body.get("agent")):
-            return None
-        session = cls(agent=body["agent"])
-        for name in ("worktree", "harness", "variable", "transcript", "started_at", "seen_at", "has_ended"):
-            if type(body.get(name)) is type(getattr(session, name)):
-                setattr(session, name, body[name])
-        session.offsets = _members(body.get("offsets"), int)
-        session.answered = _members(body.get("answered"), float)
-        session.told_to = {name: list(map(str, told)) for name, told in _members(body.get("told_to"), list).items()}
-        session.pending = _members(body, str).get("pending")
-        process = _members(body.get("process"), object)
-        if {name: type(value) for name, value in process.items()} == {"id": int, "started": str, "host": str}:
-            session.process = Process(**process)
-        return session
-
-
-def _members(value: Any, kind: type) -> dict[str, Any]:
-    members = value.items() if isinstance(value, dict) else ()
-    return {name: member for name, member in members if isinstance(member, kind)}
-
-
-def _is_agent(name: Any) -> bool:
-    try:
-        return isinstance(name, str) and bool(bubble_path(name))
-    except GoldenfishError:
-        return False
-
-
-def read_sessions(folder: Folder) -> dict[str, Session]:
-    """The roster is only bookkeeping, so whatever part of it is damaged is passed over."""
-    try:
-        bodies = _members(orjson.loads(folder.read(ROSTER) or b"{}"), dict)
-    except (ValueError, OSError, GoldenfishError):
-        return {}
-    return {id: session for id, body in bodies.items() if (session := Session.from_json(body))}
-
-
-def agent_of_shell(store: Store, environment: Mapping[str, str]) -> str | None:
-    """Find the agent of the session whose shell has this environment. Of nested harnesses, the inner one counts."""
-    here = {id: each for id, each in read_sessions(store).items() if each.worktree == store.worktree_key}
-    sessions = [session for id, session in here.items() if environment.get(session.variable) == id]
-    return max(sessions, key=lambda session: session.started_at).agent if sessions else None
-
-
-class Roster:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self.sessions = read_sessions(workspace.store)
-
-    @property
-    def here(self) -> dict[str, Session]:
-        """The sessions of this worktree."""
-        return {id: each for id, each in self.sessions.items() if each.worktree == self._workspace.store.worktree_key}
-
-    def busy_agents(self, but: str) -> list[str]:
-        """List the agents of the other sessions that have neither ended nor been silent past the lease."""
-        lease = parse_duration(self._workspace.config.bubble_lease, "bubble.lease").total_seconds()
-        others = [session for id, session in self.here.items() if id != but and not session.has_ended]
-        return [session.agent for session in others if self._workspace.now < self._last_sign_of_life(session) + lease]
-
-    def _last_sign_of_life(self, session: Session) -> float:
-        with suppress(ValueError):
-            bubble = read_bubble(self._workspace.store, bubble_path(session.agent))
-            return max(session.seen_at, seconds(bubble.active_at if bubble else None))
-        return session.seen_at
-
-    def phantoms(self, but: str) -> dict[str, Session]:
-        """Find the other sessions whose process has gone, though they reported no end."""
-        return {
-            id: session
-            for id, session in self.sessions.items()
-            if id != but
-            and self.is_live(id)
-            and self._workspace.store.answers_for(session.worktree)
-            and session.process
-            and is_gone(session.process)
-        }
-
-    def is_live(self, id: str) -> bool:
-        return id in self.sessions and not self.sessions[id].has_ended
-
-    def join(self, id: str, named_agent: str | None) -> Session:
-        """Note that a session is alive, and give it an agent. It keeps the one that it had, while that is free."""
-        session = self.sessions.pop(id, None) or Session(agent="", has_ended=True)
-        if session.worktree != self._workspace.store.worktree_key:  # it has left its Bubble behind
-            session.worktree, session.has_ended = self._workspace.store.worktree_key, True
-        if named_agent:
-            session.agent = named_agent
-        elif session.has_ended:
-            session.agent = self._free_agent(session.agent, self.busy_agents(id))
-            for other in self.here.values():
-                if other.agent == session.agent:
-                    other.has_ended = True
-        if session.has_ended:
-            session.started_at = self._workspace.now
-        session.seen_at, session.has_ended = self._workspace.now, False
-        self.sessions[id] = session
-        return session
-
-    def visitor(self, id: str) -> Session:
-        """The entry of another project's session, which has no Bubble here and only remembers what it was told."""
-        return self.sessions.setdefault(id, Session(agent="default", has_ended=True))
-
-    def _free_agent(self, former: str, busy: list[str]) -> str:
-        """Choose its former agent; else one that was left with tasks; else `default`, `session-2`, and so on."""
-        left = [bubble.agent for bubble in all_bubbles(self._workspace.store) if bubble.tasks]
-        numbered = (f"{SESSION_AGENT}{number}" for number in count(2))
-        candidates = chain([former], left, ["default"], numbered)
-        return next(name for name in candidates if is_hook_agent(name) and name not in busy)
-
-    def save(self) -> None:
-        """The sessions are kept in the order last seen, and past the limit the oldest that have ended go first."""
-        surplus = max(0, len(self.sessions) - _MOST_REMEMBERED)
-        for id in sorted(self.sessions, key=self.is_live)[:surplus]:
-            del self.sessions[id]
-        disk.replace(self._workspace.store.path(ROSTER), to_json(self.sessions), durable=False)
-
-
-@contextmanager
-def changing_roster(workspace: Workspace) -> Iterator[Roster]:
-    """Lock and read the roster, and save it afterwards. In a store that cannot be written, it is only read."""
-    with ExitStack() as lock:
-        is_locked = False
-        with suppress(OSError, GoldenfishError):
-            folder = workspace.store.path(HOOKS)
-            disk.make_folder(folder)
-            lock.enter_context(disk.locked(folder, folder=True, timeout=_LOCK_SECONDS))
-            is_locked = True
-        roster = Roster(workspace)
-        yield roster
-        if is_locked:
-            with suppress(OSError, GoldenfishError):
-                roster.save()

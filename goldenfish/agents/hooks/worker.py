@@ -8,6 +8,7 @@ from contextlib import suppress
 import orjson
 
 from goldenfish.agents.handoffs.recording import Recorder
+from goldenfish.agents.hints.told import Told
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
 from goldenfish.agents.hooks.spool import Job, log_fault, read_job, unpack, waiting_jobs
 from goldenfish.agents.reflection.bookmarks import note_read_by_hook
@@ -270,7 +271,7 @@ class _Checkpoint:
             if session := roster.sessions.get(self._job.session):
                 session.offsets |= self._offsets
                 if self._found_compaction:
-                    session.told_to.pop("", None)
+                    Told(self._workspace.store.places, self._job.session).forget()
 
 
 # The one-off process that a hook leaves behind to empty the spool. Only one runs, and it exits when that is done.

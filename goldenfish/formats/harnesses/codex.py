@@ -146,7 +146,7 @@ class Codex(Harness):
     def tool_use(self, event: Event) -> ToolUse:
         """The event is the same for a success and a failure, but the rollout already has the exit status."""
         step = super().tool_use(event)
-        if isinstance(step, Command) and event.moment == "tool" and (call_id := event.text("tool_use_id")):
+        if isinstance(step, Command) and event.moment == "after_tool" and (call_id := event.text("tool_use_id")):
             reach = _TAIL_BYTES + _MOST_BYTES_A_CHARACTER * len(step.output)
             status = _exit_status(event.text("transcript_path"), call_id, reach)
             if status is not None:

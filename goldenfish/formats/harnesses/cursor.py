@@ -22,7 +22,6 @@ class Cursor(Harness):
     name = "cursor"
     program = "cursor"
     shell_variables = ("CURSOR_AGENT",)
-    answers_late = True
 
     def event(self, payload: Json) -> Event:
         event = super().event(payload)

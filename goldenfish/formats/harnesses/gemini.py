@@ -108,7 +108,7 @@ class Gemini(Harness):
     moments: Mapping[str, Moment] = {
         **Harness.moments,
         "beforeagent": "prompt",
-        "aftertool": "tool",
+        "aftertool": "after_tool",
         "afteragent": "turn",
         "precompress": "compaction",
     }
@@ -118,7 +118,7 @@ class Gemini(Harness):
         event = super().event(payload)
         if event.moment == "compaction" and event.text("trigger") != "manual":
             event.moment = "turn"  # it comes before nearly every request, whether or not anything is compressed
-        if event.moment == "tool":
+        if event.moment == "after_tool":
             event.subagent = self._running_subagent(event.text("transcript_path"), event.session)
         return event
 

@@ -15,9 +15,9 @@ if TYPE_CHECKING:
 # What a hook is told, in the same terms for every harness.
 
 
-# `command` comes before a shell command runs, and `tool` after any tool call. `turn` comes when the model has finished
-# answering, and `compaction` just before one.
-Moment = Literal["start", "prompt", "command", "tool", "turn", "compaction", "end"]
+# `plan` comes after a call of the harness's own plan tool, and `after_tool` after any other. `turn` comes when the
+# model has finished answering, and `compaction` just before one.
+Moment = Literal["start", "prompt", "before_tool", "after_tool", "plan", "turn", "compaction", "end"]
 
 _LONGEST_ID = 200
 _OUTPUT_KEYS = ("stdout", "stderr", "output", "aggregated_output", "llmContent", "error", "message", "text")
@@ -39,6 +39,9 @@ class Event:
         self.subagent = self.text("agent_id")[:_LONGEST_ID]
         # Where the project may be, likeliest first.
         self.folders = [self.text("cwd")] if self.text("cwd") else []
+        # The tool call that it announces or reports.
+        self.step: ToolUse | None = None
+        # Whether text that the hook adds will reach the model.
         self.can_answer = True
         # Whether it came through the hooks that `setup --user` wrote, and not through the project's.
         self.is_users_hook = False
@@ -182,16 +185,14 @@ class Harness:
         "sessionstart": "start",
         "subagentstart": "start",
         "userpromptsubmit": "prompt",
-        "pretooluse": "command",
-        "posttooluse": "tool",
-        "posttoolusefailure": "tool",
+        "pretooluse": "before_tool",
+        "posttooluse": "after_tool",
+        "posttoolusefailure": "after_tool",
         "stop": "turn",
         "subagentstop": "turn",
         "precompact": "compaction",
         "sessionend": "end",
     }
-    # Whether a failure's event takes no answer, so that the fix has to wait for the next event.
-    answers_late = False
     # Whether there is an event for each compaction. If not, a compaction is noticed in the transcript.
     reports_compaction = True
 
@@ -203,9 +204,9 @@ class Harness:
         return common_tool(tool, arguments)
 
     def tool_use(self, event: Event) -> ToolUse:
-        """Make the step for the call that a `tool` event reports, or that a `command` event announces."""
+        """Make the step for the call that an event announces or reports."""
         step = self.tool_step(event.text("tool_name"), event.payload.get("tool_input"))
-        if event.moment == "command":
+        if event.moment == "before_tool":
             return step
         if event.name.endswith("Failure"):
             step.output = command_outcome(event.text("error") or event.text("error_message"))[0]
@@ -215,7 +216,7 @@ class Harness:
         return step
 
     def outcome(self, event: Event) -> tuple[str, bool | None]:
-        """Find what the command of a `tool` event printed, and whether it passed."""
+        """Find what the command of an `after_tool` event printed, and whether it passed."""
         return command_outcome(event.payload.get("tool_response", event.payload.get("tool_output")))
 
     def answer(self, event: Event, context: str) -> Json:

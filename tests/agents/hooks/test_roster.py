@@ -29,11 +29,11 @@ SESSIONS = st.dictionaries(st.sampled_from([*Session.field_names, "unknown"]), V
 def test_a_roster_of_any_shape_still_gives_a_session_an_agent(project, body):
     project.write(project.state(ROSTER), json.dumps(body))
     with changing_roster(Workspace(Caller(str(project.store)))) as roster:
-        assert set(roster.phantoms("ours")) <= {"old"}
+        assert set(roster.killed("ours")) <= {"old"}
         assert roster.join("ours", None).agent in ("default", "session-2")
 
 
-@pytest.mark.parametrize("damage", [b'{"old":{}}', b"\xff\x00", b'{"s1":{"agent":"default","told_to":{"":7}}}'])
+@pytest.mark.parametrize("damage", [b'{"old":{}}', b"\xff\x00", b'{"s1":{"agent":"default","offsets":{"":7}}}'])
 def test_a_damaged_roster_silences_no_hook(project, memory, damage):
     memory.learn.fact("A rule", pinned=True)
     project.write(project.state(ROSTER), damage)
