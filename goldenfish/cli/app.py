@@ -5,7 +5,6 @@ It takes whatever that route declines: help, completion, usage errors, and the r
 
 import inspect
 import os
-import shutil
 from collections.abc import Callable, Iterable
 from enum import StrEnum
 from typing import Any
@@ -15,7 +14,7 @@ import typer
 from goldenfish import __version__
 from goldenfish.cli import output
 from goldenfish.cli.fast import spelled_out
-from goldenfish.cli.help import Help, members, summary
+from goldenfish.cli.help import members, page, summary
 from goldenfish.cli.running import report_error, run
 from goldenfish.cli.signatures import Call, Parameter, parameters
 from goldenfish.cli.table import COMMANDS, PLUMBING, TOPICS
@@ -27,8 +26,6 @@ _ADVICE = {
     "'--dir': it was given": "A command works on one store. `fish store add` lets it search others too.",
     "No such option": "Options follow the command, and `--` comes before text that starts with a dash.",
 }
-# Longer lines are hard to read, however wide the terminal is.
-_WIDEST_HELP = 100
 
 
 def main(program: str, arguments: list[str]) -> int:
@@ -52,7 +49,7 @@ def main(program: str, arguments: list[str]) -> int:
 
 def parse(program: str, arguments: list[str]) -> Call | int | None:
     """Give the call. If help or the version was asked for, print that and give an exit status."""
-    command = typer.main.get_command(build_app(rich=output.is_terminal()))
+    command = typer.main.get_command(build_app())
     parsed: Call | int | None = command.main(spelled_out(arguments), program, standalone_mode=False)
     return parsed
 
@@ -71,20 +68,18 @@ def _usage_error(error: typer.TyperException, program: str) -> GoldenfishError:
     return GoldenfishError("usage", message, " ".join([*advice, f"See `{path} --help`."]))
 
 
-def build_app(*, rich: bool) -> typer.Typer:
-    """With `rich`, help is fitted to the terminal's width. Without, its lines are left unwrapped."""
-    width = min(shutil.get_terminal_size().columns, _WIDEST_HELP) if rich else None
+def build_app() -> typer.Typer:
     # `cli.help` writes the help pages, so Typer's own --help is turned off.
     app = typer.Typer(context_settings={"help_option_names": []}, rich_markup_mode=None, pretty_exceptions_enable=False)
-    app.callback()(_with_signature(_do_nothing, [_version_option(), _help_option("", width)]))
+    app.callback()(_with_signature(_do_nothing, [_version_option(), _help_option("")]))
     groups = {"": app}
     for name in COMMANDS:
         group, _, last = name.rpartition(" ")
         if group not in groups:
             groups[group] = typer.Typer(short_help=summary(group), rich_markup_mode=None)
-            groups[group].callback()(_with_signature(_do_nothing, [_help_option(group, width)]))
+            groups[group].callback()(_with_signature(_do_nothing, [_help_option(group)]))
             app.add_typer(groups[group], name=group)
-        declared = [*map(_typer_parameter, parameters(name)), _help_option(name, width)]
+        declared = [*map(_typer_parameter, parameters(name)), _help_option(name)]
         register = groups[group].command(last, short_help=summary(name), hidden=name in TOPICS[PLUMBING])
         register(_with_signature(_call_maker(name), declared))
     return app
@@ -151,18 +146,13 @@ def _typer_parameter(parameter: Parameter) -> inspect.Parameter:
     return inspect.Parameter(parameter.name, inspect.Parameter.KEYWORD_ONLY, default=marker, annotation=annotation)
 
 
-def _help_option(name: str, width: int | None) -> inspect.Parameter:
-    def page(program: str) -> Iterable[output.Line]:
-        return Help(program, width).page(name)
-
-    return _option_that_prints(page, "help", ["-h", "--help"], "Show this help.")
+def _help_option(name: str) -> inspect.Parameter:
+    return _option_that_prints(lambda program: page(program, name), "help", ["-h", "--help"], "Show this help.")
 
 
 def _version_option() -> inspect.Parameter:
-    def version(_program: str) -> Iterable[output.Line]:
-        return [[(f"goldenfish {__version__}", "")]]
-
-    return _option_that_prints(version, "version", ["--version"], "Show the version.")
+    version = [[(f"goldenfish {__version__}", "")]]
+    return _option_that_prints(lambda _: version, "version", ["--version"], "Show the version.")
 
 
 def _option_that_prints(

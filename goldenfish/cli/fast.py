@@ -13,6 +13,9 @@ from goldenfish.cli.signatures import Call, Parameter, parameters
 from goldenfish.cli.table import COMMANDS
 from goldenfish.core.records.values import Json
 
+# One word in Latin letters, perhaps with a stop after it. Japanese has no spaces, so a word of it may be a sentence.
+_LONE_WORD = re.compile(r"[0-9A-Za-zÀ-ɏ_][0-9A-Za-zÀ-ɏ_-]*[.,:;!?]*")
+
 
 class _Declined(Exception):
     """The words are not plainly a well-formed call."""
@@ -101,15 +104,8 @@ def _put(values: Json, parameter: Parameter, word: str) -> None:
         values[parameter.name] = value
 
 
-# Telling `fish learn "use uv"`, which states a fact, from `fish learn fcat`, which is a slip.
-
-
-# One word in Latin letters, perhaps with a stop after it. Japanese has no spaces, so a word of it may be a sentence.
-_LONE_WORD = re.compile(r"[0-9A-Za-zÀ-ɏ_][0-9A-Za-zÀ-ɏ_-]*[.,:;!?]*")
-
-
 def states_a_fact(words: list[str]) -> bool:
-    """Whether the words after `learn` are those of `learn fact`, with nothing in the place of a subcommand."""
+    """Tell `fish learn "use uv"`, which states a fact, from `fish learn fcat`, which is a slip."""
     text = _first_argument(words)
     if text is None:
         return any(word.partition("=")[0] == "--subject" for word in words)

@@ -2,13 +2,13 @@
 
 import inspect
 import re
-import textwrap
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from goldenfish.cli.output import Line
 from goldenfish.cli.signatures import COMMON, Parameter, declaration, parameters
 from goldenfish.cli.table import COMMANDS, PLUMBING, TOPICS
 from goldenfish.commands.options import Filters, KnowledgeLabels, Labels
+from goldenfish.core.text.fitting import one_line
 
 ABOUT = "Memory for coding agents and the developers beside them, kept as plain files in the repository."
 FIRST_STEPS = ("fish init", 'fish learn "Use uv, not pip"', 'fish recall "pip or uv"')
@@ -27,7 +27,6 @@ _PROGRAM_OPTIONS = [
 _HELP_OPTION = ("-h, --help", "Show this help.")
 # A label that is wider than this has its meaning on the next line, so that it does not push the whole column aside.
 _WIDEST_LABEL = 24
-_NARROWEST_TEXT = 20
 
 _Row = tuple[str, str]
 
@@ -98,81 +97,62 @@ def sorted_parameters(name: str) -> dict[str, list[Parameter]]:
     return sections
 
 
-class Help:
-    """The pages for one name of the program. Text is wrapped to `width`, or not at all if that is None."""
-
-    def __init__(self, program: str, width: int | None) -> None:
-        self._program = program
-        self._width = width
-
-    def page(self, name: str) -> Iterator[Line]:
-        """The page of a command or of a group. That of the whole program has the empty name."""
-        if name in COMMANDS:
-            return self._command_page(name)
-        return self._group_page(name) if name else self._front_page()
-
-    def _front_page(self) -> Iterator[Line]:
-        yield from self._opening("COMMAND", ABOUT)
-        words = {
-            topic: dict.fromkeys(name.split()[0] for name in TOPICS[topic]) for topic in TOPICS if topic != PLUMBING
-        }
-        yield from self._tables({topic: [(word, summary(word)) for word in words[topic]] for topic in words})
-        yield from self._tables({"Options": [*_PROGRAM_OPTIONS, _HELP_OPTION]})
-        yield from self._examples(FIRST_STEPS)
-        yield from self._paragraph(f"`{self._program} COMMAND --help` gives a command's options and examples.")
-
-    def _group_page(self, group: str) -> Iterator[Line]:
-        names = members(group)
-        yield from self._opening(f"{group} COMMAND", description(group))
-        yield from self._tables({"Commands": [(name.partition(" ")[2], summary(name)) for name in names]})
-        yield from self._examples([COMMANDS[name].examples[0] for name in names])
-        yield from self._paragraph(f"`{self._program} {group} COMMAND --help` gives a command's options.")
-
-    def _command_page(self, name: str) -> Iterator[Line]:
-        yield from self._opening(synopsis(name), description(name))
-        yield from self._examples(COMMANDS[name].examples)
+def page(program: str, name: str) -> Iterator[Line]:
+    """The page of a command or of a group. That of the whole program has the empty name."""
+    if name in COMMANDS:
+        yield from _opening(f"{program} {synopsis(name)}", description(name))
+        yield from _examples(program, COMMANDS[name].examples)
         sections = {
             heading: [(label(each), meaning(each)) for each in declared]
             for heading, declared in sorted_parameters(name).items()
         }
         sections["Every command"].append(_HELP_OPTION)
-        yield from self._tables(sections)
+        yield from _tables(sections)
+    elif name:
+        yield from _opening(f"{program} {name} COMMAND", description(name))
+        yield from _tables({"Commands": [(each.partition(" ")[2], summary(each)) for each in members(name)]})
+        yield from _examples(program, [COMMANDS[each].examples[0] for each in members(name)])
+        yield from _paragraphs(f"`{program} {name} COMMAND --help` gives a command's options.")
+    else:
+        yield from _opening(f"{program} COMMAND", ABOUT)
+        yield from _tables({topic: _first_words(names) for topic, names in TOPICS.items() if topic != PLUMBING})
+        yield from _tables({"Options": [*_PROGRAM_OPTIONS, _HELP_OPTION]})
+        yield from _examples(program, FIRST_STEPS)
+        yield from _paragraphs(f"`{program} COMMAND --help` gives a command's options and examples.")
 
-    def _opening(self, usage: str, about: str) -> Iterator[Line]:
-        yield [("Usage: ", "bold"), (f"{self._program} {usage} [OPTIONS]", "")]
-        for paragraph in about.split("\n\n"):
-            yield from self._paragraph(paragraph)
 
-    def _paragraph(self, text: str) -> Iterator[Line]:
+def _first_words(names: Iterable[str]) -> list[_Row]:
+    return [(word, summary(word)) for word in dict.fromkeys(name.split()[0] for name in names)]
+
+
+def _opening(usage: str, about: str) -> Iterator[Line]:
+    yield [("Usage: ", "bold"), (f"{usage} [OPTIONS]", "")]
+    yield from _paragraphs(about)
+
+
+def _paragraphs(text: str) -> Iterator[Line]:
+    for paragraph in text.split("\n\n"):
         yield []
-        for line in self._wrapped(text, indent=0):
-            yield [(line, "")]
+        yield [(one_line(paragraph), "")]
 
-    def _examples(self, examples: Iterable[str]) -> Iterator[Line]:
-        lines = [[("  " + re.sub(r"\bfish\b", self._program, example), "green")] for example in examples]
-        if lines:
-            yield []
-            yield [("Examples:" if len(lines) > 1 else "Example:", "bold")]
-            yield from lines
 
-    def _tables(self, tables: dict[str, list[_Row]]) -> Iterator[Line]:
-        """Tables of two columns under their headings, all aligned alike."""
-        widths = [len(left) for rows in tables.values() for left, _ in rows if len(left) <= _WIDEST_LABEL]
-        indent = max(widths) + 4
-        for heading, rows in tables.items():
-            yield []
-            yield [(f"{heading}:", "bold")]
-            for left, right in rows:
-                margin = f"  {left}  "
-                if len(margin) > indent:
-                    yield [(margin.rstrip(), "cyan")]
-                    margin = ""
-                for line in self._wrapped(right, indent):
-                    yield [(margin.ljust(indent), "cyan"), (line, "")]
-                    margin = ""
+def _examples(program: str, examples: Sequence[str]) -> Iterator[Line]:
+    if examples:
+        yield []
+        yield [("Examples:" if len(examples) > 1 else "Example:", "bold")]
+    for example in examples:
+        yield [("  " + re.sub(r"\bfish\b", program, example), "green")]
 
-    def _wrapped(self, text: str, indent: int) -> list[str]:
-        text = " ".join(text.split())
-        if self._width is None:
-            return [text]
-        return textwrap.wrap(text, max(self._width - indent, _NARROWEST_TEXT), break_on_hyphens=False)
+
+def _tables(tables: dict[str, list[_Row]]) -> Iterator[Line]:
+    """Tables of two columns under their headings, all aligned alike."""
+    indent = 4 + max(len(left) for rows in tables.values() for left, _ in rows if len(left) <= _WIDEST_LABEL)
+    for heading, rows in tables.items():
+        yield []
+        yield [(f"{heading}:", "bold")]
+        for left, right in rows:
+            margin = f"  {left}  "
+            if len(margin) > indent:
+                yield [(margin.rstrip(), "cyan")]
+                margin = ""
+            yield [(margin.ljust(indent), "cyan"), (one_line(right), "")]

@@ -1,6 +1,7 @@
 """Printing. A pipe gets plain, unwrapped text, and a terminal is left to `cli.screen`, which loads Rich."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable
 from itertools import islice
@@ -17,6 +18,8 @@ Line = list[Span]
 _ASCII_LOOKALIKES = str.maketrans("├└│─█░✓✗●○▶…·—", "+`|-#.vx*o>~.-")
 # An export is written in pieces of so many records, so that it is never held in memory a second time.
 _RECORDS_A_WRITE = 1000
+# A longer list would push the counts off the screen, and --json has all of it.
+_MOST_LISTED = 20
 
 
 class Unwritable(Exception):
@@ -52,6 +55,25 @@ def _encoding_for(stream: TextIO) -> str:
 
 def is_terminal() -> bool:
     return bool(sys.stdout) and sys.stdout.isatty()
+
+
+def program() -> str:
+    return os.path.splitext(os.path.basename(sys.argv[0]))[0]
+
+
+def as_typed(advice: str) -> str:
+    """Call the program by the name that was typed, since `setup` approves only `goldenfish` for an agent."""
+    return re.sub(r"`fish (?=[a-z])", "`goldenfish ", advice) if program() == "goldenfish" else advice
+
+
+def advice(text: str, style: str = "dim") -> Line:
+    """A line in the program's own words, with no stored text in it."""
+    return [(as_typed(text), style)]
+
+
+def first_few(lines: list[Line]) -> list[Line]:
+    more = len(lines) - _MOST_LISTED
+    return [*lines[:_MOST_LISTED], advice(f"  and {more} more; --json lists them all")] if more > 0 else lines
 
 
 def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
@@ -100,7 +122,7 @@ def _json_lines(values: Iterable[object]) -> bytes:
 
 def warn(warnings: list[str]) -> None:
     if warnings:
-        print_lines(([("warning: ", "yellow"), (warning, "")] for warning in warnings), sys.stderr)
+        print_lines(([("warning: ", "yellow"), (as_typed(warning), "")] for warning in warnings), sys.stderr)
 
 
 def print_error(message: str, hint: str, stream: TextIO) -> None:

@@ -33,7 +33,7 @@ def run(call: Call) -> int:
     caller = None
     try:
         values = _with_texts_read(values)
-        typed = f"{os.path.splitext(os.path.basename(sys.argv[0]))[0]} {call.name}"
+        typed = f"{output.program()} {call.name}"
         caller = Caller(values.pop("dir", None), values.pop("agent", None), progress=_ProgressLine(), command=typed)
         if "dir" in call.values:
             from goldenfish.protocol.approvals import check_named_store
@@ -99,13 +99,14 @@ def report_error(error: GoldenfishError | OSError, *, as_json: bool) -> int:
     """Print an error, and give its exit status."""
     if isinstance(error, OSError):
         error = from_os_error(error)
+    hint = output.as_typed(error.hint)
     try:
         if as_json:
-            output.print_json({"error": {"code": error.code, "message": error.message, "hint": error.hint}})
+            output.print_json({"error": {"code": error.code, "message": error.message, "hint": hint}})
         else:
-            output.print_error(error.message, error.hint, sys.stderr)
+            output.print_error(error.message, hint, sys.stderr)
     except output.Unwritable as failure:
-        _print_elsewhere(error.message, error.hint, failure.stream)
+        _print_on_other_stream(error.message, hint, failure.stream)
     return _EXIT_STATUS.get(error.code, _FAILURE)
 
 
@@ -114,11 +115,11 @@ def report_lost_output(failure: output.Unwritable, *, as_json: bool) -> int:
     # With --json, standard output already holds its one object, and the warnings are in it.
     if not (as_json and failure.stream is sys.stderr):
         hint = "The command did run, so whatever it changed is saved. Check where its output goes, and the free space."
-        _print_elsewhere(str(failure), hint, failure.stream)
+        _print_on_other_stream(str(failure), hint, failure.stream)
     return _FAILURE
 
 
-def _print_elsewhere(message: str, hint: str, broken: TextIO) -> None:
+def _print_on_other_stream(message: str, hint: str, broken: TextIO) -> None:
     with suppress(output.Unwritable):  # with both streams broken, only the exit status is left
         output.print_error(message, hint, sys.stdout if broken is sys.stderr else sys.stderr)
 

@@ -13,7 +13,7 @@ from itertools import chain
 from typing import TextIO
 
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console, RenderableType
+from rich.console import Console
 from rich.text import Text
 
 from goldenfish.cli.output import Line, Unwritable, warn, write_text
@@ -22,6 +22,10 @@ from goldenfish.core.text.fitting import one_line
 _COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 _MARGIN = re.compile(r" *(?:(?:[-*+>]|\d+[.)]) )?")
 _UNDER_FIELDS = 4
+_USUAL_COLUMNS = 80
+# How a pager ends when it has shown nothing: 1 is a plain failure, and a shell gives 126 or 127 for a program that it
+# cannot run or find. Any other status comes from the user's own way of leaving it, such as Ctrl-C.
+_FAILED = (1, 126, 127)
 
 
 def show_lines(lines: Iterable[Line], stream: TextIO) -> None:
@@ -65,13 +69,15 @@ def _laid_out(line: Line, console: Console) -> Text:
 
 
 def _hanging_indent(line: Line, plain: str) -> int:
-    """Rows hang under a line's own indent and bullet. Those of a line of several fields hang a little way in."""
+    """Rows hang under a line's second column, or its indent and bullet. A line of several fields hangs a little."""
+    if len(line) == 2 and line[0][0].startswith("  ") and line[0][0].endswith("  "):
+        return len(line[0][0])
     if (margin := _MARGIN.match(plain)) and margin.end():
         return margin.end()
     return _UNDER_FIELDS if len(line) > 1 and plain[:_UNDER_FIELDS].isascii() else 0
 
 
-def _with_colour_codes(block: RenderableType, console: Console) -> str:
+def _with_colour_codes(block: Text, console: Console) -> str:
     with console.capture() as capture:
         console.print(block)
     return capture.get()
@@ -97,14 +103,6 @@ def _rows(piece: str, width: int) -> int:
 
 def _cells(line: str) -> int:
     return cell_len(_COLOUR_CODE.sub("", line))
-
-
-# Sending long output through the user's pager.
-
-
-# How a pager ends when it has shown nothing: 1 is a plain failure, and a shell gives 126 or 127 for a program that it
-# cannot run or find. Any other status comes from the user's own way of leaving it, such as Ctrl-C.
-_FAILED = (1, 126, 127)
 
 
 def page(pieces: Iterator[str]) -> None:
@@ -154,14 +152,8 @@ def _pager_environment() -> dict[str, str]:
     return environment
 
 
-# The line that shows slow work on a terminal.
-
-
-_USUAL_COLUMNS = 80
-
-
 def redraw(before: str, now: str) -> None:
-    """Write one line over another on standard error. It needs no escape codes, so it suits every terminal."""
+    """Write one line of progress over another. It needs no escape codes, so it suits every terminal."""
     with suppress(OSError):  # the work matters more than the report on it
         # A line that touched the last column could wrap, and could then not be taken back.
         room = (os.get_terminal_size(sys.stderr.fileno()).columns or _USUAL_COLUMNS) - 1

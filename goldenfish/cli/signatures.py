@@ -1,5 +1,6 @@
 """Reading a command's parameters off its signature, for the fast route, the Typer app and the reference alike."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from importlib import import_module
 from types import NoneType, UnionType
@@ -16,7 +17,7 @@ COMMON = {
 }
 # These say where a command reads or writes, so a second value is an error. For other options, the last one counts.
 _GIVEN_ONCE = ("dir", "store")
-_NO_DEFAULT = object()
+_NO_DEFAULT = inspect.Parameter.empty
 _USUAL_METAVARS = {int: "N", float: "NUMBER"}
 
 
@@ -57,24 +58,14 @@ def declaration(name: str) -> tuple[Any, Callable[..., Any]]:
 
 def parameters(name: str) -> list[Parameter]:
     """The command's own parameters, and then those that every command takes."""
-    _, method = declaration(name)
-    while hasattr(method, "__wrapped__"):
-        method = method.__wrapped__
-    # Read off the function itself, since importing `inspect` costs a tenth of a recall.
-    code, defaults = method.__code__, method.__defaults__ or ()
-    positional = code.co_varnames[: code.co_argcount]
-    keyword_only = code.co_varnames[code.co_argcount :][: code.co_kwonlyargcount]
-    default_of = dict(zip(reversed(positional), reversed(defaults), strict=False)) | (method.__kwdefaults__ or {})
     found = []
-    for each, annotation in method.__annotations__.items():
-        origin: object = get_origin(annotation)
+    for each in inspect.signature(declaration(name)[1]).parameters.values():
+        origin: object = get_origin(each.annotation)
         if origin is Unpack:  # `**options: Unpack[SomeTypedDict]`
-            found += _options(get_args(annotation)[0].__annotations__)
+            found += _options(get_args(each.annotation)[0].__annotations__)
         elif origin is Annotated:  # any other parameter is for Python alone
-            found.append(
-                _parameter(each, annotation, default_of.get(each, _NO_DEFAULT), is_option=each in keyword_only)
-            )
-            found[-1].is_many |= each not in (*positional, *keyword_only)  # `*arguments`
+            found.append(_parameter(each.name, each.annotation, each.default, is_option=each.kind is each.KEYWORD_ONLY))
+            found[-1].is_many |= each.kind is each.VAR_POSITIONAL
     return found + _options(COMMON)
 
 

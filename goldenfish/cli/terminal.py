@@ -71,7 +71,7 @@ class Terminal(Commands):
     ) -> Written:
         """Change a record's fields.
 
-        With no option, the record opens in $EDITOR. If it has rival revisions, any edit joins them into one.
+        With no option, the record opens in $EDITOR. If it has conflicting revisions, any edit joins them.
         """
         records = RecordCommands(self._caller)
         if set or unset:

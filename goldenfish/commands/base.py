@@ -87,7 +87,6 @@ class Commands:
 
     def _workspace_named(self, name: str) -> Workspace:
         """The store that `--store` names, to be written."""
-
         return workspace_named(self._caller, self._workspace_if_any(), name)
 
     def _workspace_to_search(self, stores: str | Sequence[str] | None, *, use_index: bool = True) -> Workspace:
@@ -174,11 +173,6 @@ def require_range(name: str, value: float | None, lowest: float, highest: float 
         raise invalid(f"{name}: must be {bounds}, not {value}")
 
 
-# Writing to another store than this project's.
-#
-# Such a write outlives the project, so it is refused wherever an agent could make it with nobody being asked.
-
-
 def link_named(caller: Caller, here: Workspace | None, name: str) -> Link | None:
     """Find a store by its name. It is None if that is this project's own. `here` is None outside any project."""
     if name == PROJECT:
@@ -192,7 +186,10 @@ def link_named(caller: Caller, here: Workspace | None, name: str) -> Link | None
 
 
 def workspace_named(caller: Caller, here: Workspace | None, name: str) -> Workspace:
-    """Open a store by its name, in order to write to it. The personal store is made on first use."""
+    """Open a store by its name, in order to write to it. The personal store is made on first use.
+
+    Such a write outlives the project, so it is refused wherever an agent could make it with nobody being asked.
+    """
     link = link_named(caller, here, name)
     if not link:
         return here or Workspace(caller, open_live_store=open_live_store)

@@ -47,7 +47,7 @@ class Failure(Value):
 
 
 class Attention(Result):
-    """Each conflict is a list of its sides: the rival revisions of one record, or facts that contradict."""
+    """Each conflict is a list of its sides: the conflicting revisions of one record, or facts that contradict."""
 
     conflicts: list[list[Browsed]]
     stale: list[Browsed]

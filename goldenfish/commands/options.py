@@ -1,4 +1,4 @@
-"""The filters that `recall`, `list`, `export`, `forget` and `restore` share.
+"""The groups of options that commands share: the filters that choose records, and the labels of a new one.
 
 A record must pass every filter that is given. Where one is repeated, any of its values will do, except that a record
 must have all the tags.
@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Annotated, Literal, TypedDict, TypeVar, get_args
 
-from goldenfish.commands.base import as_list, require_range, require_text
+from goldenfish.commands.base import as_list, link_named, require_range, require_text
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.decode import choice
@@ -18,12 +18,14 @@ from goldenfish.core.records.time import When, parse_when, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.formats.items import read
 from goldenfish.formats.source import located, relative_to, source_for
+from goldenfish.protocol.castle.anchors import anchor, project_path
+from goldenfish.protocol.castle.contradictions import names_of
 from goldenfish.protocol.castle.discarded import discarded
 from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.gravel.scopes import scope_name
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
-from goldenfish.search.criteria import Criteria, Test
+from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import INVALID_FLAGS, is_valid
 from goldenfish.search.keys import file_path
 from goldenfish.store.discovery import PROJECT
@@ -34,6 +36,9 @@ Flag = Literal[
 Role = Literal["user", "assistant", "tool"]
 # Only records from outside this store have these.
 _FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
+# The records of such a file have another source, or none. So the file is read again, to learn its records' ids.
+_DATA_FILES = (".jsonl", ".ndjson", ".json")
+_Kind = TypeVar("_Kind", bound=Record)
 
 
 class Filters(TypedDict, total=False):
@@ -65,6 +70,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
     require_range("min_priority", filters.get("min_priority"), 1, 10)
     require_range("min_confidence", filters.get("min_confidence"), 0, 1)
     flags = _choices("flag", filters.get("flag"), get_args(Flag))
+    stores = as_list(filters.get("store"))
     criteria = Criteria(
         now=workspace.now,
         config=workspace.config,
@@ -77,9 +83,9 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         file=project_paths(workspace, as_list(filters.get("files"))),
         entity=_with_aliases(workspace, as_list(filters.get("entities"))),
         pinned=filters.get("pinned") or None,
-        store=_stores(workspace, as_list(filters.get("store"))),
+        # A link that leads to this very store is only another name for `project`.
+        store=[name if link_named(workspace.caller, workspace, name) else PROJECT for name in stores],
         flag=flags,
-        tests=[*_source_test(workspace, as_list(filters.get("source"))), *_flag_test(workspace, flags)],
         min_priority=filters.get("min_priority"),
         min_confidence=filters.get("min_confidence"),
         since=moment(workspace, "since", filters.get("since")),
@@ -88,6 +94,11 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         known_at=moment(workspace, "known_at", filters.get("known_at")),
         all=filters.get("all", False) or any(flag in INVALID_FLAGS for flag in flags),
     )
+    if names := as_list(filters.get("source")):
+        sources = Sources(workspace, names)
+        criteria.tests.append(lambda entry: sources.holds(entry.record))
+    if flags:
+        criteria.tests.append(lambda entry: any(flag in flags for flag in flags_of(workspace, entry)))
     if criteria.since is not None and criteria.until is not None and criteria.until < criteria.since:
         raise invalid("until: is before since", "Swap the two dates.")
     if criteria.known_at is not None:
@@ -104,27 +115,6 @@ def catalog_for(workspace: Workspace, criteria: Criteria) -> Catalog:
         else workspace.shared_shards
     )
     return workspace.beside([*shards, *others]).under(discarded(workspace))
-
-
-def _stores(workspace: Workspace, names: list[str]) -> list[str]:
-    """A link that leads to this very store is only another name for `project`."""
-    if not names:
-        return []
-    from goldenfish.commands.base import link_named
-
-    return [name if link_named(workspace.caller, workspace, name) else PROJECT for name in names]
-
-
-def _source_test(workspace: Workspace, names: list[str]) -> list[Test]:
-    if not names:
-        return []
-
-    sources = Sources(workspace, names)
-    return [lambda entry: sources.holds(entry.record)]
-
-
-def _flag_test(workspace: Workspace, flags: list[str]) -> list[Test]:
-    return [lambda entry: any(flag in flags for flag in flags_of(workspace, entry))] if flags else []
 
 
 def _choices(name: str, given: str | Sequence[str] | None, allowed: tuple[str, ...]) -> list[str]:
@@ -146,29 +136,15 @@ def moment(workspace: Workspace, name: str, when: When | None) -> float | None:
 
 def project_paths(workspace: Workspace, places: list[str]) -> list[str]:
     """Turn places as the user typed them into paths from the project's root, with no line numbers."""
-    if not places:
-        return []
-    from goldenfish.protocol.castle.anchors import project_path
-
     return [project_path(workspace.store, file_path(place)) for place in places]
 
 
 def _with_aliases(workspace: Workspace, names: list[str]) -> list[str]:
-    if not names:
-        return []
-    from goldenfish.protocol.castle.contradictions import names_of
-
     return [
         each
         for name in names
         for each in names_of(workspace.everywhere, name, lambda fact: is_valid(fact, workspace.now))
     ]
-
-
-# The options of every command that makes a record.
-
-
-_Kind = TypeVar("_Kind", bound=Record)
 
 
 class Labels(TypedDict, total=False):
@@ -213,8 +189,6 @@ def labelled(workspace: Workspace, record: _Kind, labels: Labels | KnowledgeLabe
 
 def _anchored(workspace: Workspace, places: list[str]) -> Json:
     """The places as paths from the project's root, and the anchors by which a change to them will be noticed."""
-    from goldenfish.protocol.castle.anchors import anchor
-
     files, anchors = anchor(workspace.store, places)
     for place in files:
         if place not in anchors:
@@ -222,15 +196,8 @@ def _anchored(workspace: Workspace, places: list[str]) -> Json:
     return {"files": files, "anchors": anchors}
 
 
-# What `--source` matches: a record's own `source`, or the file or folder that it was imported from.
-
-
-# What such a file gives has another source, or none. So the file is read again, to learn its records' ids.
-_DATA_FILES = (".jsonl", ".ndjson", ".json")
-
-
 class Sources:
-    """Each name is taken as it is written, and also as a path from the working folder."""
+    """What `--source` matches: a record's own `source`, or the path, from the working folder, that it came from."""
 
     def __init__(self, workspace: Workspace, names: list[str]) -> None:
         self._workspace = workspace

@@ -24,8 +24,6 @@ from goldenfish.search.entry import Entry, is_expired_note
 from goldenfish.search.origin import ON_LINKED_RECORD
 from goldenfish.store.discovery import PERSONAL, PROJECT
 
-# Records as `list` and `show` give them.
-
 
 class Shown(Value):
     """A record and where it stands. The record's own fields are attributes of this too."""
@@ -89,9 +87,6 @@ def shown(
     return listed
 
 
-# Commands on records of any kind.
-
-
 class Erased(Written):
     erased: list[str] = field(default_factory=list)
 
@@ -143,7 +138,7 @@ class RecordCommands(Commands):
         unset: Sequence[str] = (),
         if_rev: int | None = None,
     ) -> Written:
-        """Change a record's fields. Any edit joins rival revisions."""
+        """Change a record's fields. Any edit joins conflicting revisions."""
         workspace, id = self._workspace_holding(id)
         with workspace.writing():
             entry = unexpired(workspace, workspace.own(id))

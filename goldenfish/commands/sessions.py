@@ -1,4 +1,4 @@
-"""Saving, ending and resuming a session."""
+"""Sessions and what is said in them: snapshots, turns of dialogue, and summaries."""
 
 from dataclasses import field
 from typing import Annotated, Unpack, get_args
@@ -95,7 +95,7 @@ class Sessions(Commands):
         id: Annotated[str | None, "The snapshot, if not the latest."] = None,
         *,
         from_agent: Annotated[
-            str | None, "Take another agent's latest; AGENT@BRANCH for one elsewhere.", "--from", "AGENT"
+            str | None, "Take another agent's latest; AGENT@BRANCH off this branch.", "--from", "AGENT"
         ] = None,
         offline: Annotated[bool, "Take its tasks without the live store's word."] = False,
     ) -> Resumed:
@@ -117,9 +117,6 @@ class Sessions(Commands):
         """List the snapshots of every agent, in this worktree, its siblings and the live store."""
         records = [entry.record for entry in snapshots.newest_first(self._workspace_synced(), with_siblings=True)]
         return Snapshots(sessions=[record.but(bubble={}) for record in records if isinstance(record, Snapshot)])
-
-
-# Recording dialogue, one turn at a time.
 
 
 class TurnAdded(Written):
@@ -149,17 +146,7 @@ class Turns(Commands):
         # A turn that is too long for the Bubble goes straight to a page.
         is_in_bubble = any(held.id == turn.id for held in workspace.bubble.turns)
         path = workspace.bubble_path if is_in_bubble else pages[-1].home()
-        return TurnAdded(
-            id=turn.id,
-            kind=turn.kind,
-            path=path,
-            created=True,
-            paged=[page.id for page in pages],
-            title=turn.headline(),
-        )
-
-
-# Summaries that are written by hand.
+        return TurnAdded(**vars(written(turn, path, created=True)), paged=[page.id for page in pages])
 
 
 class Summaries(Commands):

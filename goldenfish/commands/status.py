@@ -66,7 +66,7 @@ class AgentBubble(BubbleStatus):
 
 class Overview(Result):
     """`backlog` has the most urgent tasks, and `sessions` the newest snapshots. `gravel` counts them all.
-    `elsewhere` has the agents that the live store knows to be at work in other checkouts.
+    `remote_agents` has the agents that the live store knows to be at work in other checkouts.
 
     `growth` gives, for evenly spaced days up to today, how many of the stored records had been made by that day.
     """
@@ -78,7 +78,7 @@ class Overview(Result):
     gravel: dict[str, int]
     castle: dict[str, int]
     growth: dict[str, int]
-    elsewhere: list[Presence]
+    remote_agents: list[Presence]
 
 
 class StatusCommands(BrowseCommands):
@@ -121,7 +121,7 @@ class StatusCommands(BrowseCommands):
             castle=dict.fromkeys(KNOWLEDGE, 0) | _counts(workspace, "castle"),
             growth=_growth(workspace),
             bubbles=_every_bubble(self._workspace_as_it_is()),
-            elsewhere=_agents_elsewhere(workspace),
+            remote_agents=[each for each in workspace.live.agents_at_work(workspace) if not each.is_here],
         )
 
 
@@ -149,10 +149,6 @@ def _every_bubble(workspace: Workspace) -> list[AgentBubble]:
             AgentBubble(**vars(_bubble_status(Plan(workspace))), agent=bubble.agent, active_at=bubble.active_at)
         )
     return found
-
-
-def _agents_elsewhere(workspace: Workspace) -> list[Presence]:
-    return [each for each in workspace.live.agents_at_work(workspace) if not each.is_here]
 
 
 def _growth(workspace: Workspace) -> dict[str, int]:

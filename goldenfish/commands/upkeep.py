@@ -164,9 +164,6 @@ class UpkeepCommands(Commands):
         return result
 
 
-# Following the project's documents and commits where they are.
-
-
 class FollowCommands(Commands):
     @command
     def follow(

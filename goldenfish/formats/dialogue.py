@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from goldenfish.core.failures.reading import failure_line
-from goldenfish.core.failures.telling import telling_lines
+from goldenfish.core.failures.summary import key_lines
 from goldenfish.core.failures.trouble import sounds_like_trouble
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.values import Json
@@ -177,7 +177,7 @@ def _result_of_command(step: Command, redact: Redact) -> tuple[Outcome, str]:
             return "passed", ""
         if not (line.does_work and sounds_like_trouble(log) and failure_line(log)):
             return "ended" if log else "", ""
-    lines = telling_lines(re.sub(r"\AExit code \d+\s*", "", log), redact)
+    lines = key_lines(re.sub(r"\AExit code \d+\s*", "", log), redact)
     if not line.does_work:  # it only showed what was there, and its own complaints have its name
         lines = [text for text in lines if any(f"{each.name}: " in text for each in line.programs)]
     return "failed", "\n".join(lines)

@@ -12,18 +12,14 @@ from textual.binding import Binding, BindingType
 from goldenfish.commands.memory import Memory
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
-from goldenfish.core.text.fitting import printable
+from goldenfish.core.text.fitting import counted, printable
 from goldenfish.ui import changes
 from goldenfish.ui.browser import Browser
 from goldenfish.ui.changes import Done, Held, named
 from goldenfish.ui.dialogs import Choice, Edits, Form, Notice, erasure_question
 from goldenfish.ui.keys import in_order
+from goldenfish.ui.pane import Row
 from goldenfish.ui.previews import as_text
-from goldenfish.ui.rows import Row
-from goldenfish.ui.text import counted
-
-# The main screen's keys that change something.
-
 
 _MOST_MARKED = 5000
 _CHANGES = "changes"
@@ -32,6 +28,8 @@ _TIMEOUT_SECONDS, _GLANCE_SECONDS = 10.0, 0.01
 
 
 class Repairer(Browser):
+    """The main screen, with the keys that change something."""
+
     BINDINGS: ClassVar[list[BindingType]] = in_order(
         {
             "space": "mark",
@@ -45,8 +43,8 @@ class Repairer(Browser):
             "w": "confirm",
             "a": "accept",
             "x": "reject",
-            "left_square_bracket": "keep(0)",
-            "right_square_bracket": "keep(-1)",
+            "left_square_bracket": "take_side(0)",
+            "right_square_bracket": "take_side(-1)",
             "X": "erase",
             "u": "undo",
         }
@@ -180,15 +178,16 @@ class Repairer(Browser):
             hiding = [row for row in self.pane.list.chosen if self.pane.id == "attention" and not row.sides]
             self._hold(f"Confirmed {named(records)}", partial(changes.confirm, self.memory, records), hiding=hiding)
 
-    async def action_keep(self, side: int) -> None:
+    async def action_take_side(self, side: int) -> None:
         conflicts = [row for row in await self._chosen() if row.sides]
         for row in conflicts:
             kept = row.sides[side]
-            if all(each.id == kept.id for each in row.sides):
+            others = [each.record for each in row.sides if each.id != kept.id]
+            if not others:
                 join = partial(changes.keep_revision, self.memory, kept, row.sides)
                 self._hold(f"Kept one side of {named([kept.record])}", join, hiding=[row])
             else:
-                self._start(self._make(partial(changes.keep_fact, self.memory, kept, row.sides)))
+                self._start(self._make(partial(changes.forget, self.memory, others)))
 
     async def action_move(self) -> None:
         if not await self._records():
@@ -245,9 +244,6 @@ class Repairer(Browser):
 
         if records := await self._records():
             await self.app.push_screen(Notice(erasure_question(records), {"y": "erase", "n": "keep"}), erase)
-
-
-# The application: one screen in the terminal's own colours, which finishes its changes before it quits.
 
 
 class MemoryApp(App[None]):

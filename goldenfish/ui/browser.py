@@ -20,8 +20,7 @@ from goldenfish.ui import keys, tabs
 from goldenfish.ui.changes import UndoStack
 from goldenfish.ui.dialogs import Notice, SearchLine, taken_in
 from goldenfish.ui.keys import in_order
-from goldenfish.ui.pane import Pane
-from goldenfish.ui.rows import Row
+from goldenfish.ui.pane import Listing, Pane, Row
 from goldenfish.ui.tabs import KINDS, Search, finished, read_search, source_filter
 from goldenfish.ui.text import message
 
@@ -71,7 +70,7 @@ class Browser(Screen[None]):
         self._store: str | None = None
         self._first_query = finished(one_line(query))
         self.wanted: Search = read_search(self._first_query)
-        readers: dict[str, Callable[[int], tabs.Listing]] = {
+        readers: dict[str, Callable[[int], Listing]] = {
             "search": partial(tabs.search, memory, wanted=self.wanted),
             "layers": partial(tabs.layers, memory),
             "inbox": partial(tabs.inbox, memory),

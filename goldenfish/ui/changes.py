@@ -11,12 +11,14 @@ from goldenfish.commands.memory import Memory
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Json
+from goldenfish.core.text.fitting import counted
 from goldenfish.ui.previews import BOOKKEEPING
-from goldenfish.ui.text import counted
 
 # What `restore` changes in a record that was superseded or had expired.
 _VALIDITY = ("superseded_by", "valid_until", "status")
 _LONGEST_NAME = 24
+# A change with no inverse, such as rejecting a proposal, is held back for so long, and undoing it drops it.
+HOLD_SECONDS = 10.0
 
 
 @dataclass
@@ -107,12 +109,8 @@ def accept_edited(memory: Memory, id: str, fields: Json) -> Done:
     return Done(f"Accepted “{written.title}”", undo if written.created else None)
 
 
-def keep_fact(memory: Memory, kept: Browsed, sides: list[Browsed]) -> Done:
-    return forget(memory, [side.record for side in sides if side.id != kept.id])
-
-
 def keep_revision(memory: Memory, kept: Browsed, sides: list[Browsed]) -> None:
-    """Join rival revisions into one that says what `kept` does."""
+    """Join conflicting revisions into one that says what `kept` does."""
     wanted, bodies = kept.record.as_json(), [side.record.as_json() for side in sides]
     names = {name for body in bodies for name in body | wanted if body.get(name) != wanted.get(name)}
     memory.edit(kept.id, {name: wanted.get(name) for name in names if name not in BOOKKEEPING})
@@ -140,14 +138,6 @@ def _ids(records: Iterable[Record]) -> list[str]:
     return [record.id for record in records]
 
 
-# Making changes one after another, and taking them back.
-#
-# Some changes have no inverse, such as rejecting a proposal. Those are held back for a while, and undoing one drops it.
-
-
-HOLD_SECONDS = 10.0
-
-
 @dataclass(eq=False)
 class Held:
     """A change that is said to be made, but waits. Meanwhile the rows with its `keys` are hidden."""
@@ -158,6 +148,8 @@ class Held:
 
 
 class UndoStack:
+    """Makes changes one after another, and takes them back."""
+
     def __init__(self) -> None:
         self.held: list[Held] = []
         self._steps: list[Done | Held] = []

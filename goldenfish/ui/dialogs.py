@@ -17,27 +17,27 @@ from textual.widgets import Input, Static, TextArea
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Json
-from goldenfish.core.text.fitting import printable
+from goldenfish.core.text.fitting import counted, printable
 from goldenfish.ui.keys import in_order, key_bar
-from goldenfish.ui.rows import Row, RowList
-from goldenfish.ui.text import counted, line, message
+from goldenfish.ui.pane import Row, RowList
+from goldenfish.ui.text import line, message
 
-# Text fields that take their keys strictly in order.
-#
-# Textual types a letter at once, but acts on Backspace or an arrow later. When keys arrive together, as after a stall
-# on a slow link, that would delete the wrong letter.
+Edits = list[tuple[Record, Json]]
+
+_LISTS = ("steps", "tried")
+_LINE_ACTIONS, _BOX_ACTIONS = (
+    {each.key: each.action for each in Binding.make_bindings(kind.BINDINGS)} for kind in (Input, TextArea)
+)
 
 
 class SearchLine(Input):
     async def on_key(self, event: events.Key) -> None:
-        if event.key in _LINE_ACTIONS:
-            await _act_now(self, event, _LINE_ACTIONS[event.key])
+        await _act_now(self, event, _LINE_ACTIONS)
 
 
 class Box(TextArea):
     async def on_key(self, event: events.Key) -> None:
-        if event.key in _BOX_ACTIONS:
-            await _act_now(self, event, _BOX_ACTIONS[event.key])
+        await _act_now(self, event, _BOX_ACTIONS)
 
 
 async def taken_in(field: Widget) -> None:
@@ -47,25 +47,12 @@ async def taken_in(field: Widget) -> None:
         await done.wait()
 
 
-async def _act_now(field: Widget, event: events.Key, action: str) -> None:
-    event.stop()
-    event.prevent_default()
-    await field.run_action(action)
-
-
-def _actions_of(kind: type[Widget]) -> dict[str, str]:
-    return {binding.key: binding.action for binding in Binding.make_bindings(kind.BINDINGS)}
-
-
-_LINE_ACTIONS, _BOX_ACTIONS = _actions_of(Input), _actions_of(TextArea)
-
-
-# The small screens that open over the tabs: the form that edits, a question, a choice, and the keys.
-
-
-Edits = list[tuple[Record, Json]]
-
-_LISTS = ("steps", "tried")
+async def _act_now(field: Widget, event: events.Key, actions: dict[str, str]) -> None:
+    """Textual types a letter at once, but acts on Backspace later. Keys that came together would delete a wrong one."""
+    if event.key in actions:
+        event.stop()
+        event.prevent_default()
+        await field.run_action(actions[event.key])
 
 
 class Notice(ModalScreen[bool]):

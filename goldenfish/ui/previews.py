@@ -34,7 +34,10 @@ _ORIGINS = {
 def of_record(shown: Browsed, terms: set[str] | None = None, *, why: str = "") -> RenderableType:
     """`why` says what has brought the record onto this screen."""
     fields = [("why", message(why, "yellow"))] if why else []
-    fields += [*_content(shown.record, terms), *_standing(shown), *_origin(shown), *_history(shown)]
+    fields += _content(shown.record, terms)
+    if shown.worked or shown.failed:
+        fields.append(("reports", Text(f"{shown.worked} worked, {shown.failed} failed")))
+    fields += [*_origin(shown), *_history(shown)]
     return Group(_title(shown.record, terms), Labelled(fields))
 
 
@@ -105,11 +108,6 @@ def _content(record: Record, terms: set[str] | None = None) -> Iterator[Field]:
     for name in _LABELS:
         if value := getattr(record, name, None):
             yield name.removeprefix("forgotten_"), message(_plain(value))
-
-
-def _standing(shown: Browsed) -> Iterator[Field]:
-    if shown.worked or shown.failed:
-        yield "reports", Text(f"{shown.worked} worked, {shown.failed} failed")
 
 
 def _origin(shown: Browsed) -> Iterator[Field]:

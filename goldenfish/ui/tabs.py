@@ -16,13 +16,11 @@ from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import name_of
 from goldenfish.core.records.time import local_day
 from goldenfish.core.text.analyzer import analyze_query
+from goldenfish.core.text.fitting import counted
 from goldenfish.protocol.gravel.handoff import Handoff
 from goldenfish.ui import previews
-from goldenfish.ui.rows import Row
-from goldenfish.ui.text import chart, counted, gauge, line, minute
-
-# Reading the search line: words, and filters such as `source:mem0`.
-
+from goldenfish.ui.pane import Listing, Row
+from goldenfish.ui.text import chart, gauge, line, minute
 
 KINDS: tuple[str | None, ...] = (None, *get_args(KindName))
 
@@ -31,9 +29,21 @@ _DATES = ("since", "until")
 _SWITCHES = ("pinned", "all")
 _FILTER = re.compile(rf'(?<!\S)({"|".join([*_LISTS, *_DATES, "is"])}):(?:"([^"]*)"?|(\S*))(\s|$)')
 
+_MOST_SESSIONS = 5
+_TASK_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]", "dropped": "[-]"}
+_OCCASIONS = {
+    "failure": "A command failed with an error that matches this fix.",
+    "command": "The agent ran the command that this is about.",
+    "file": "The agent touched a file that this is about.",
+    "prompt": "The words of the user's prompt matched it.",
+}
+_OUTCOMES = {"passed": " The command then passed.", "failed": " The command then failed in the same way."}
+
 
 @dataclass
 class Search:
+    """What the search line holds: words, and filters such as `source:mem0`."""
+
     words: str = ""
     filters: dict[str, Any] = field(default_factory=dict)
 
@@ -66,30 +76,6 @@ def source_filter(source: str) -> str:
     return f'source:"{source}" ' if " " in source else f"source:{source} "
 
 
-# What each tab lists. These functions read the memory, and so run outside the thread that takes the keys.
-
-
-_MOST_SESSIONS = 5
-_TASK_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]", "dropped": "[-]"}
-_OCCASIONS = {
-    "failure": "A command failed with an error that matches this fix.",
-    "command": "The agent ran the command that this is about.",
-    "file": "The agent touched a file that this is about.",
-    "prompt": "The words of the user's prompt matched it.",
-}
-_OUTCOMES = {"passed": " The command then passed.", "failed": " The command then failed in the same way."}
-
-
-@dataclass
-class Listing:
-    rows: list[Row]
-    when_empty: str = ""
-    has_more: bool = False
-    # Lines that stand above the rows.
-    summary: Text | None = None
-    warning: str = ""
-
-
 def search(memory: Memory, limit: int, wanted: Search) -> Listing:
     found = memory.browse(wanted.words, limit=limit, **wanted.filters)
     terms = set(analyze_query(wanted.words))
@@ -106,7 +92,7 @@ def layers(memory: Memory, limit: int) -> Listing:
     rows = [row for bubble in busy for row in _bubble(bubble, is_ours=bubble.agent == overview.agent)]
     sessions = [_row(each, _session(each)) for each in overview.sessions[:_MOST_SESSIONS]]
     backlog = [_row(each, line(f"P{each.priority} {each.title}")) for each in overview.backlog]
-    rows += _section("On other machines", [_presence(at, each) for at, each in enumerate(overview.elsewhere)])
+    rows += _section("On other machines", [_presence(at, each) for at, each in enumerate(overview.remote_agents)])
     rows += [*_section("Latest sessions", sessions), *_section("Backlog", backlog)]
     has_more = len(backlog) == limit
     return Listing(rows, "No agent has a task, and no session was saved.", has_more, _glance(overview))
@@ -191,7 +177,7 @@ def _presence(place: int, presence: Presence) -> Row:
     name, task = name_of((presence.agent, presence.branch)), presence.task
     work = line(task.title) if task else Text("no task", "dim")
     label = Text.assemble((f"{minute(presence.active_at)[5:]}  ", "dim"), line(name, "cyan"), "  ", work)
-    row = Row(f"elsewhere {place} {name}", label, partial(previews.of_task, task or Task(title="No task in hand")))
+    row = Row(f"remote {place} {name}", label, partial(previews.of_task, task or Task(title="No task in hand")))
     row.refusal = "This is an agent's work on another machine."
     return row
 

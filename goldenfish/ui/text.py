@@ -80,11 +80,6 @@ def minute(stamp: str | None) -> str:
         return (stamp or "")[:10]
 
 
-def counted(count: int, noun: str) -> str:
-    plurals = {"fix": "fixes", "summary": "summaries", "feedback": "feedback"}
-    return f"{count:,} {noun if count == 1 else plurals.get(noun, noun + 's')}"
-
-
 def gauge(used: int, capacity: int) -> str:
     filled = min(_GAUGE_WIDTH, -(-used * _GAUGE_WIDTH // max(1, capacity)))
     return f"{'█' * filled}{'░' * (_GAUGE_WIDTH - filled)} {used:,}/{capacity:,}"

@@ -39,7 +39,7 @@ WORDS = [
     "castle",
     "codex",
 ]
-TYPER = typer.main.get_command(app.build_app(rich=False))
+TYPER = typer.main.get_command(app.build_app())
 
 
 @st.composite

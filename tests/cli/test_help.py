@@ -7,7 +7,7 @@ from io import BytesIO, TextIOWrapper
 import pytest
 
 from goldenfish.cli import app, fast
-from goldenfish.cli.help import FIRST_STEPS, Help
+from goldenfish.cli.help import FIRST_STEPS, page
 from goldenfish.cli.running import run
 from goldenfish.cli.signatures import parameters
 from goldenfish.cli.table import COMMANDS, PLUMBING, TOPICS
@@ -39,7 +39,7 @@ def test_a_terminal_gets_the_same_words_fitted_to_its_width(project):
 
 def test_each_page_has_every_flag_and_example_and_no_python_type():
     for name in COMMANDS:
-        text = "\n".join("".join(text for text, _ in line) for line in Help("fish", None).page(name))
+        text = "\n".join("".join(text for text, _ in line) for line in page("fish", name))
         wanted = [*EXAMPLES.get(name, ()), *(flag for each in parameters(name) for flag in each.flags)]
         assert ([each for each in wanted if each not in text], re.findall(r"<\w+>", text)) == ([], []), name
 

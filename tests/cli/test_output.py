@@ -92,3 +92,10 @@ goldenfish()
             "-c", script, *arguments, program=sys.executable, env={"PYTHONIOENCODING": variable}, status=None
         )
         assert "レジ".encode(encoding, "backslashreplace") in done.stdout + done.stderr, arguments
+
+
+def test_advice_calls_the_program_by_the_name_that_was_typed_and_stored_text_stays(project, memory):
+    id = memory.learn.fact("Run `fish doctor` on Fridays").id
+    assert "`goldenfish session save`" in project.run("session", "list").out
+    assert "`goldenfish list`" in project.run("show", "nothing", status=1).err
+    assert "`fish doctor`" in project.run("show", id).out

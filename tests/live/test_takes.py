@@ -127,7 +127,7 @@ def test_status_and_the_overview_show_who_works_on_what(pair):
     assert (status["connected"], status["outbox"]) == (True, 0)
     assert seen == {("alice", "topic", "t002"), ("bob", "main", None)}
     assert "alice@topic  t002  Task 2" in bob.project.run("live", "status").out
-    assert [each.task.title for each in bob.overview().elsewhere] == ["Task 2"]
+    assert [each.task.title for each in bob.overview().remote_agents] == ["Task 2"]
 
 
 def test_an_agent_carries_on_from_one_on_another_machine(pair, server):

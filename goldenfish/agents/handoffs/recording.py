@@ -104,7 +104,7 @@ def _outcome(command: Command, line: CommandLine, redact: Callable[[str, str], s
     has_failed = command.passed is False and (not is_hidden or line.programs[-1].does_work)
     if not has_failed and not sounds_like_trouble(log):
         return (UNKNOWN if command.passed is False else QUIET), ""
-    from goldenfish.core.failures.telling import redacted_log
+    from goldenfish.core.failures.summary import redacted_log
 
     error = redacted_log(log, redact, whole=has_failed).failure_line(has_failed=has_failed)
     return (FAILED, error or "") if error or has_failed else (QUIET, "")

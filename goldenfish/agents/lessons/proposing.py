@@ -6,7 +6,7 @@ from itertools import takewhile
 
 from goldenfish.agents.lessons.finding import Lesson, Wish
 from goldenfish.agents.lessons.recoveries import Recovery
-from goldenfish.core.failures.telling import error_line, title_for
+from goldenfish.core.failures.summary import error_line, title_for
 from goldenfish.core.records.kinds import Fact, Fix, Record
 from goldenfish.core.secrets.private import without_home
 from goldenfish.formats.harnesses.steps import Step

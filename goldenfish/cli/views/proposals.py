@@ -1,12 +1,11 @@
-"""The inbox, and what a review came to."""
+"""The inbox: what `reflect` proposed, what waits, and what a review came to."""
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from goldenfish.cli.output import Line
-from goldenfish.cli.views.stores import counted
+from goldenfish.cli.output import Line, advice
 from goldenfish.core.records.kinds import Record
-from goldenfish.core.text.fitting import one_line
+from goldenfish.core.text.fitting import counted, one_line
 
 if TYPE_CHECKING:
     from goldenfish.agents.reflection.findings import Reflected
@@ -25,7 +24,7 @@ def listing(result: "Proposals") -> Iterator[Line]:
         yield from whole(proposal)
         yield []
     if result.proposals:
-        yield [("`fish review accept ID` writes one to the Castle, and `fish review reject ID` drops it.", "dim")]
+        yield advice("`fish review accept ID` writes one to the Castle, and `fish review reject ID` drops it.")
     else:
         yield [("No proposal waits for review.", "dim")]
 
@@ -77,9 +76,6 @@ def reviewed(result: "Reviewed") -> Iterator[Line]:
         yield [("Nothing was accepted or rejected.", "dim")]
 
 
-# What `reflect` says.
-
-
 def reflected(result: "Reflected") -> Iterator[Line]:
     if not result.sessions and not result.paged and not result.proposed:
         yield [("No new dialogue was read.", "dim")]
@@ -96,4 +92,4 @@ def reflected(result: "Reflected") -> Iterator[Line]:
         what = f"{proposal.action} {proposal.record.kind}{', accepted' if proposal.id in result.accepted else ''}"
         yield [(f"  {id}", "bold"), (f"{what}  ", "yellow"), (one_line(proposal.record.headline()), "")]
     if not result.dry_run and result.proposed != result.accepted:
-        yield [("`fish review` goes through them.", "dim")]
+        yield advice("`fish review` goes through them.")

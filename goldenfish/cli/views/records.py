@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from goldenfish.cli.output import Line, is_terminal
+from goldenfish.cli.output import Line, advice, is_terminal
 from goldenfish.core.records.kinds import Record, Snapshot
 from goldenfish.core.records.time import local_day
 from goldenfish.core.records.values import Json, to_json
@@ -23,6 +23,7 @@ _KIND_STYLES = {"fix": "green", "recipe": "cyan", "decision": "magenta", "fact":
 _NOT_SHOWN = ("id", "kind", "title", "anchors", "bubble", "imported")
 # More rows than this do not fit on a screen.
 _LONG_LIST = 50
+_GIST_TOKENS = 20
 
 
 def heading(record: Record, notes: list[str], title: Line) -> Line:
@@ -65,11 +66,11 @@ def place_of(found: "Hit | Shown") -> Line:
 def listing(result: "Records") -> Iterator[Line]:
     """The answer of `list`: one line for each record."""
     # A pager shows the start of a long list, and a terminal without one the end.
-    advice = [_how_to_narrow(result)] if len(result.records) > _LONG_LIST and is_terminal() else []
-    yield from advice
+    narrowing = [_how_to_narrow(result)] if len(result.records) > _LONG_LIST and is_terminal() else []
+    yield from narrowing
     for each in result.records:
         yield heading(each.record, notes_on(each), [(each.record.headline(), "")])
-    yield from advice
+    yield from narrowing
     if not result.records:
         yield [("No records.", "dim")]
 
@@ -79,7 +80,7 @@ def _how_to_narrow(result: "Records") -> Line:
         f"{kind} {count:,}" for kind, count in Counter(each.kind for each in result.records).most_common()
     )
     ways = "Narrow it with -n 20, --kind, --since 7d, --source, --pinned or --flag, or search with `fish recall`."
-    return [(f"{len(result.records):,} records ({kinds}). {ways}", "yellow")]
+    return advice(f"{len(result.records):,} records ({kinds}). {ways}", "yellow")
 
 
 def whole(result: "Records") -> Iterator[Line]:
@@ -121,12 +122,6 @@ def _prose(name: str, value: object) -> Iterator[Line]:
 
 def _text(value: object) -> str:
     return value if isinstance(value, str) else to_json(value).decode()
-
-
-# How the commands that show a snapshot print its recorded handoff.
-
-
-_GIST_TOKENS = 20
 
 
 def recorded_lines(recorded: Json, margin: str) -> Iterator[Line]:

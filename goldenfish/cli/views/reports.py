@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from goldenfish.cli.output import Line, is_terminal
+from goldenfish.cli.output import Line, advice, first_few, is_terminal
+from goldenfish.cli.views.records import gist
 from goldenfish.core.records.time import local_day
 from goldenfish.core.text.fitting import one_line
 
@@ -12,6 +13,7 @@ if TYPE_CHECKING:
     from goldenfish.commands.doctor import Diagnosis
     from goldenfish.commands.recall import Brief
     from goldenfish.commands.sessions import Snapshots
+    from goldenfish.formats.items import Skip
     from goldenfish.protocol.upkeep.consolidation import Consolidation
     from goldenfish.protocol.upkeep.diff import Changes
     from goldenfish.protocol.upkeep.findings import Finding
@@ -35,7 +37,7 @@ def _markdown(text: str) -> Iterator[Line]:
 def brief(result: "Brief") -> Iterator[Line]:
     yield from _markdown(result.text)
     if not result.text and not result.omitted and is_terminal():
-        yield [("Nothing is in hand yet. Begin with `fish task add TITLE`.", "dim")]
+        yield advice("Nothing is in hand yet. Begin with `fish task add TITLE`.")
 
 
 def changes(result: "Changes") -> Iterator[Line]:
@@ -43,8 +45,6 @@ def changes(result: "Changes") -> Iterator[Line]:
 
 
 def sessions(result: "Snapshots") -> Iterator[Line]:
-    from goldenfish.cli.views.records import gist
-
     for each in result.sessions:
         agent = f"{each.agent}@{each.branch}" if each.branch else each.agent
         about = f"  {local_day(each.created_at)}  {one_line(agent)}{'  shared' if each.shared else ''}  "
@@ -56,7 +56,7 @@ def sessions(result: "Snapshots") -> Iterator[Line]:
             (f"  asked: {asked}" if (asked := gist(each.recorded)) else "", "cyan"),
         ]
     if not result.sessions:
-        yield [("No snapshots. `fish session save` makes one.", "dim")]
+        yield advice("No snapshots. `fish session save` makes one.")
 
 
 def imported(result: "Imported") -> Iterator[Line]:
@@ -64,12 +64,15 @@ def imported(result: "Imported") -> Iterator[Line]:
         f"{result.added} added, {result.updated} updated, {result.unchanged} unchanged, {len(result.skipped)} skipped"
     )
     yield [("Would import: " if result.dry_run else "Imported: ", "green"), (counts, "")]
-    for skip in result.skipped[:_MOST_LISTED]:
-        yield [(f"  {_place(one_line(skip.path), skip.line)}: ", "yellow"), (one_line(skip.reason), "")]
-    if len(result.skipped) > _MOST_LISTED:
-        yield [(f"  and {len(result.skipped) - _MOST_LISTED} more; --json lists them all", "dim")]
+    yield from skipped(result.skipped)
     if result.vanished:
         yield from _vanished(result)
+
+
+def skipped(skips: "list[Skip]") -> list[Line]:
+    return first_few(
+        [[(f"  {_place(one_line(each.path), each.line)}: ", "yellow"), (one_line(each.reason), "")] for each in skips]
+    )
 
 
 def _vanished(result: "Imported") -> Iterator[Line]:
@@ -121,7 +124,7 @@ def _findings(findings: "list[Finding]", label: str, style: str) -> Iterator[Lin
         about = "".join(f"{part}: " for part in (_place(each.path or "", each.line), each.id) if part)
         yield [(f"{label}  ", style), (about, "dim"), (one_line(each.message), "")]
         if each.hint:
-            yield [(f"    {one_line(each.hint)}", "dim")]
+            yield advice(f"    {one_line(each.hint)}")
 
 
 def diagnosis(result: "Diagnosis") -> Iterator[Line]:
@@ -129,7 +132,7 @@ def diagnosis(result: "Diagnosis") -> Iterator[Line]:
     yield from _findings(result.problems, "problem", "red")
     yield from _findings(result.advice, "advice", "yellow")
     if fixable := sum(each.fixable for each in (*result.problems, *result.advice)):
-        yield [(f"`fish doctor --fix` repairs {fixable} of these.", "bold")]
+        yield advice(f"`fish doctor --fix` repairs {fixable} of these.", "bold")
     if result.ok:
         yield [("The store is healthy.", "green")]
 
@@ -137,10 +140,10 @@ def diagnosis(result: "Diagnosis") -> Iterator[Line]:
 def initialised(result: "Initialised") -> Iterator[Line]:
     yield [("Made the store " if result.created else "The store is ready: ", "green"), (result.path, "bold")]
     if result.created:
-        yield [("Next, `fish follow` makes this project's documents and commits searchable.", "dim")]
-        yield [('Then try `fish recall QUESTION`, `fish learn "Use uv, not pip"` or `fish setup claude-code`.', "dim")]
-    for advice in result.advice:
-        yield [(advice, "yellow")]
+        yield advice("Next, `fish follow` makes this project's documents and commits searchable.")
+        yield advice('Then try `fish recall QUESTION`, `fish learn "Use uv, not pip"` or `fish setup claude-code`.')
+    for each in result.advice:
+        yield advice(each, "yellow")
 
 
 def setup(result: "SetupResult") -> Iterator[Line]:

@@ -3,19 +3,16 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from goldenfish.cli.output import Line
+from goldenfish.cli.output import Line, advice, first_few
+from goldenfish.cli.views.reports import skipped
 from goldenfish.core.records.revisions import name_of
-from goldenfish.core.text.fitting import one_line
+from goldenfish.core.text.fitting import counted, one_line
 
 if TYPE_CHECKING:
     from goldenfish.commands.live import LiveAcl, LiveKey, LiveStatus
     from goldenfish.commands.stores import StoreList, StoreState
     from goldenfish.core.records.results import Presence
     from goldenfish.protocol.upkeep.following import Following
-
-
-# A longer list would push the counts off the screen, and --json has all of it.
-_MOST_LISTED = 20
 
 
 def linked(result: "StoreList") -> Iterator[Line]:
@@ -61,7 +58,7 @@ def live(result: "LiveStatus") -> Iterator[Line]:
     if result.url:
         yield from _status(result)
     else:
-        yield [("This project has no live store. `fish live connect URL` gives it one.", "dim")]
+        yield advice("This project has no live store. `fish live connect URL` gives it one.")
     yield from _outbox(result)
 
 
@@ -88,35 +85,19 @@ def _agent(presence: "Presence") -> Line:
 
 def following(result: "Following") -> Iterator[Line]:
     if not result.counts and not result.follows_commits:
-        yield [("Nothing is followed. Name a file or folder with `fish follow PATH`.", "dim")]
+        yield advice("Nothing is followed. Name a file or folder with `fish follow PATH`.")
         return
     what = f"{counted(result.documents, 'document')} ({counted(result.records - result.commits, 'section')})"
     if result.follows_commits:
         what += f" and {counted(result.commits, 'commit')}"
     yield [("Would follow " if result.dry_run else "Following ", "green"), (what, "")]
-    yield from _some([_path_line(path, result.counts.get(path)) for path in result.paths])
+    yield from first_few([_path_line(path, result.counts.get(path)) for path in result.paths])
     if result.skipped:
         yield [("Not read:", "yellow")]
-    places = [f"{skip.path}:{skip.line}" if skip.line else skip.path for skip in result.skipped]
-    yield from _some(
-        [
-            [(f"  {one_line(at)}: ", "yellow"), (one_line(skip.reason), "")]
-            for at, skip in zip(places, result.skipped, strict=True)
-        ]
-    )
+    yield from skipped(result.skipped)
 
 
 def _path_line(path: str, documents: int | None) -> Line:
     if documents is None:
         return [(f"  {one_line(path[1:])}", ""), ("  left out", "dim")]
     return [(f"  {one_line(path)}", ""), ("" if documents == 1 else f"  {counted(documents, 'document')}", "dim")]
-
-
-def _some(lines: list[Line]) -> Iterator[Line]:
-    yield from lines[:_MOST_LISTED]
-    if len(lines) > _MOST_LISTED:
-        yield [(f"  and {len(lines) - _MOST_LISTED} more; --json lists them all", "dim")]
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from goldenfish.cli.output import Line
+from goldenfish.cli.output import Line, advice
 from goldenfish.core.records.kinds import Task
 from goldenfish.core.records.time import local_day
 from goldenfish.core.records.values import Json
-from goldenfish.core.text.fitting import one_line
+from goldenfish.core.text.fitting import counted, one_line
 
 if TYPE_CHECKING:
     from goldenfish.commands.entities import Entity, EntityList
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from goldenfish.commands.tasks import TaskList, Waiting
 
 _MARKS = {"pending": ("○", ""), "active": ("●", "yellow"), "done": ("✓", "green"), "dropped": ("✗", "dim")}
-_PLURALS = {"fix": "fixes", "summary": "summaries", "feedback": "feedback reports"}
 # These widths, in characters, leave room for the text beside them in 80 columns.
 _GAUGE_WIDTH = 14
 _MOST_DISCARDED = 10
@@ -112,34 +111,34 @@ def status(result: "Status") -> Iterator[Line]:
     ]
     bubble = result.bubble
     yield from tasks(bubble)
-    dialogue = f"{_counted('turn', bubble.turns)} ({bubble.dialogue_tokens}/{bubble.dialogue_capacity} tokens)"
-    yield [(f"  {dialogue}, {_counted('note', bubble.notes)}", "dim")]
+    dialogue = f"{counted(bubble.turns, 'turn')} ({bubble.dialogue_tokens}/{bubble.dialogue_capacity} tokens)"
+    yield [(f"  {dialogue}, {counted(bubble.notes, 'note')}", "dim")]
     yield [("Gravel  ", "bold yellow"), (_all_counted(result.gravel), "")]
     yield [("Castle  ", "bold magenta"), (_all_counted(result.castle), "")]
-    for reminder in _reminders(result):
-        yield [(reminder, "yellow")]
+    if result.discarded:
+        count = counted(len(result.discarded), "record")
+        ways = "`fish restore ID` brings one back, `fish forget ID` lets it go."
+        yield advice(f"{count} left the files uncommitted: {ways}", "yellow")
+    for record in result.discarded[-_MOST_DISCARDED:]:
+        yield [(f"  {record.id}  {one_line(record.headline())}", "yellow")]
+    yield from (advice(reminder, "yellow") for reminder in _reminders(result))
     if result.stats:
         yield from _growth(result.stats)
         if (hints := result.stats["hints"])["told"]:
             outcomes = f"{hints['passed']} then passed, {hints['failed']} failed again"
-            yield [("Hints   ", "bold"), (f"{_counted('fix', hints['told'])} told at a failure: {outcomes}", "")]
+            yield [("Hints   ", "bold"), (f"{counted(hints['told'], 'fix')} told at a failure: {outcomes}", "")]
 
 
 def _reminders(result: "Status") -> Iterator[str]:
-    if result.discarded:
-        count = _counted("record", len(result.discarded))
-        yield f"{count} left the files uncommitted: `fish restore ID` brings one back, `fish forget ID` lets it go."
-        for record in result.discarded[-_MOST_DISCARDED:]:
-            yield f"  {record.id}  {one_line(record.headline())}"
     if result.proposals:
-        yield f"{_counted('proposal', result.proposals)} in the inbox: see `fish review`."
+        yield f"{counted(result.proposals, 'proposal')} in the inbox: see `fish review`."
     if result.uncommitted:
-        files = _counted("uncommitted memory file", result.uncommitted)
+        files = counted(result.uncommitted, "uncommitted memory file")
         yield f"{files}: `git add` the store, as `git commit -a` misses new ones."
     if result.journal:
-        yield f"{_counted('journal file', result.journal)}: `fish consolidate --fold` on the trunk folds them."
+        yield f"{counted(result.journal, 'journal file')}: `fish consolidate --fold` on the trunk folds them."
     if result.conflicts:
-        yield f"{_counted('record', result.conflicts)} with rival revisions: see `fish doctor`."
+        yield f"{counted(result.conflicts, 'record')} with conflicting revisions: see `fish doctor`."
     if result.consolidation_due:
         yield "Consolidation is due: run `fish consolidate`."
 
@@ -154,14 +153,8 @@ def _growth(stats: Json) -> Iterator[Line]:
         yield [(f"  {month}  ", "dim"), (bar, "cyan"), (f" +{count}", "")]
 
 
-def _counted(name: str, count: int) -> str:
-    if count == 1:
-        return f"1 {name}"
-    return f"{count:,} {_PLURALS.get(name, name + 's')}"
-
-
 def _all_counted(counts: dict[str, int]) -> str:
-    return ", ".join(_counted(name, count) for name, count in counts.items())
+    return ", ".join(counted(count, name) for name, count in counts.items())
 
 
 def scopes(result: "ScopeList") -> Iterator[Line]:
@@ -169,12 +162,12 @@ def scopes(result: "ScopeList") -> Iterator[Line]:
         [(each.name, each.name.rpartition("/")[0], _scope(each, result.current)) for each in result.scopes]
     )
     if not result.scopes:
-        yield [("No scopes. Make one with `fish scope new NAME`.", "dim")]
+        yield advice("No scopes. Make one with `fish scope new NAME`.")
 
 
 def _scope(scope: "ScopeInfo", current: str | None) -> Line:
     state = f"merged into {scope.merged_into}" if scope.merged_into else scope.status
-    notes = [scope.type, state, _counted("record", scope.records)]
+    notes = [scope.type, state, counted(scope.records, "record")]
     if scope.expires_at:
         notes.append(f"until {local_day(scope.expires_at)}")
     if scope.related:
@@ -208,6 +201,6 @@ def _fact(fact: "Shown") -> Line:
 def entities(result: "EntityList") -> Iterator[Line]:
     for each in result.entities:
         also = f", also {one_line(', '.join(each.aliases))}" if each.aliases else ""
-        yield [(one_line(each.name), "bold"), (f"  {_counted('record', each.records)}{also}", "dim")]
+        yield [(one_line(each.name), "bold"), (f"  {counted(each.records, 'record')}{also}", "dim")]
     if not result.entities:
         yield [("No entities. A fact with --subject, --relation and --object names two.", "dim")]

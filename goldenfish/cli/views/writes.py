@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from goldenfish.cli.output import Line
+from goldenfish.cli.output import Line, advice
 from goldenfish.cli.views.records import heading, recorded_lines
 from goldenfish.core.records.results import Written
-from goldenfish.core.text.fitting import one_line
+from goldenfish.core.text.fitting import counted, one_line
 from goldenfish.store.discovery import PROJECT
 
 if TYPE_CHECKING:
@@ -94,9 +94,9 @@ def _changed(command: str, done: str, state: str, result: "Changed") -> Iterator
         return
     verb = f"Would {command}" if result.dry_run else done
     where = f" to the {result.store} store" if command == "move" else ""
-    yield [(f"{verb} {count:,} {'record' if count == 1 else 'records'}{where}{already}.", "green")]
+    yield [(f"{verb} {counted(count, 'record')}{where}{already}.", "green")]
     if command == "forget" and not result.dry_run:
-        yield [("`fish restore`, with the same ids or filters, brings them back.", "dim")]
+        yield advice("`fish restore`, with the same ids or filters, brings them back.")
 
 
 def _one(verb: str, result: "Changed") -> Line:

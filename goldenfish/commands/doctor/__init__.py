@@ -17,10 +17,22 @@ from goldenfish.store.creation import ignored_files, ignored_store
 from goldenfish.store.state import HOOK_FAULTS
 from goldenfish.store.store import Store
 
-# Checks on what the store follows. A fault there is not the store's, so it is only ever advice.
+Check = Callable[[Workspace], Iterable[Finding]]
+
+_FAULTS_SHOWN = 5
+
+
+class Diagnosis(Result):
+    """`problems` are still wrong. `advice` is worth knowing but fails nothing."""
+
+    ok: bool = True
+    problems: list[Finding] = field(default_factory=list)
+    fixed: list[Finding] = field(default_factory=list)
+    advice: list[Finding] = field(default_factory=list)
 
 
 def followed_documents(workspace: Workspace) -> list[Finding]:
+    """A fault in one is not the store's, so it is only ever advice."""
     if not workspace.followed_shards:
         return []
     from goldenfish.search.following.followed import faults_of
@@ -36,12 +48,6 @@ def followed_documents(workspace: Workspace) -> list[Finding]:
         Finding(code="unread_document", path=path, line=line, message=cause, hint=hint, is_advice=True)
         for path, line, cause in faults
     ]
-
-
-# Checks on the harnesses: the files that `fish setup` wrote, and the hooks that failed.
-
-
-_FAULTS_SHOWN = 5
 
 
 def harness_setup(workspace: Workspace) -> list[Finding]:
@@ -92,9 +98,6 @@ def _hook_faults(workspace: Workspace) -> list[Finding]:
     ]
 
 
-# Checks on the other stores that this one sees.
-
-
 def unread_stores(workspace: Workspace) -> list[Finding]:
     """Each warning that opening them gives is advice, since the fault is not this store's."""
     listener = Caller(environment=workspace.caller.environment, progress=workspace.caller.progress)
@@ -104,11 +107,6 @@ def unread_stores(workspace: Workspace) -> list[Finding]:
     hint = "`fish store list` shows the links, and `fish store remove NAME` takes one out."
     return [Finding(code="unread_store", message=each, hint=hint, is_advice=True) for each in listener.warnings]
 
-
-# `fish doctor`: finding what is wrong with a store, and repairing what is safe to repair.
-
-
-Check = Callable[[Workspace], Iterable[Finding]]
 
 # Files come first: a record check can see only what its file lets it read.
 _CHECKS = (
@@ -125,7 +123,7 @@ _CHECKS = (
     files.leftovers,
     records.discarded_records,
     records.leaked_secrets,
-    records.rival_revisions,
+    records.conflicts,
     records.dangling_links,
     records.waiting_for_each_other,
     records.merged_into_each_other,
@@ -133,15 +131,6 @@ _CHECKS = (
     records.expired_leases,
     records.revived_tasks,
 )
-
-
-class Diagnosis(Result):
-    """`problems` are still wrong. `advice` is worth knowing but fails nothing."""
-
-    ok: bool = True
-    problems: list[Finding] = field(default_factory=list)
-    fixed: list[Finding] = field(default_factory=list)
-    advice: list[Finding] = field(default_factory=list)
 
 
 def examine(workspace: Workspace, *more_checks: Check, fix: bool) -> Diagnosis:

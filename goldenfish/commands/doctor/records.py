@@ -49,12 +49,12 @@ def leaked_secrets(workspace: Workspace) -> list[Finding]:
     return findings
 
 
-def rival_revisions(workspace: Workspace) -> list[Finding]:
+def conflicts(workspace: Workspace) -> list[Finding]:
     return [
         about(
             entry,
             "rival_revisions",
-            "has rival revisions, a conflict",
+            "has revisions that are in conflict",
             f"`fish show {entry.id}` gives both; `fish edit {entry.id}` joins them.",
         )
         for entry in workspace.stored.find(Selection(having=[[CONFLICTING]], without=[ERASED, GONE]))
@@ -102,16 +102,16 @@ def stale_anchors(workspace: Workspace) -> list[Finding]:
 def expired_leases(workspace: Workspace) -> list[Finding]:
     plan = Plan(workspace)
     held = [entry.id for entry in workspace.stored.having(HELD) if not plan.bubble.task(entry.id)]
-    lapsed = [
+    expired = [
         task for task in map(plan.free, held) if task and task.holder and seconds(task.lease_until) <= workspace.now
     ]
 
     def release() -> None:
-        workspace.save(released(workspace, task) for task in lapsed)
+        workspace.save(released(workspace, task) for task in expired)
 
     return [
         Finding(code="expired_lease", message=f"the lease of {task.holder} has expired", id=task.id, repair=release)
-        for task in lapsed
+        for task in expired
     ]
 
 
@@ -135,10 +135,8 @@ def discarded_records(workspace: Workspace) -> list[Finding]:
     return findings
 
 
-# Checks for circles of links. No one write can make such a circle, but two branches can when they are merged.
-
-
 def waiting_for_each_other(workspace: Workspace) -> list[Finding]:
+    """No one write can make a circle of links, but two branches can when they are merged."""
     plan = Plan(workspace)
     linked = workspace.stored.stream(Selection(having=[[key("kind", "task")], [LINKED]], without=[ERASED, GONE]))
     ids = [task.id for task in plan.bubble.tasks]

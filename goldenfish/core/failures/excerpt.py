@@ -15,11 +15,11 @@ _LONGEST_LINE = _BEFORE_SIGN + _AFTER_SIGN
 _SIGNS = ("Traceback (", "Error", "Exception", "Caused by: ", "error:", "error[", "error ", "ERR", "E   ", "fatal",
           "FATAL", "panic", "FAIL", "ailed", "(fail)", ".go:", "-->", "●", "×", "not found", "No such", "denied",
           "refused", "undefined", "annot ", "ould not ", "nable to ", "fault", "エラー", "失敗", "ません")  # fmt: skip
-# Of each sign, this many different sightings are read from the start of the log, and as many from its end.
-_SIGHTINGS_READ = 30
-# After this many sightings of one sign, the search for it skips to the end of the log.
-_MOST_SIGHTINGS = 100_000
-# Lines that are alike may head different traces, so this much of what follows also tells two sightings apart.
+# Of each sign, this many different places are read from the start of the log, and as many from its end.
+_PLACES_READ = 30
+# After this many places of one sign, the search for it skips to the end of the log.
+_MOST_PLACES = 100_000
+# Lines that are alike may head different traces, so this much of what follows also tells two places apart.
 _COMPARED = 200
 
 
@@ -38,7 +38,7 @@ def excerpt(text: str) -> list[str]:
 
 def _stretches(text: str) -> Iterator[str]:
     """Join the spans that overlap. Each stretch starts and ends with a whole line, where a line end is near."""
-    spans = [(at - _BEFORE_SIGN, at + _AFTER_SIGN) for sign in _SIGNS for at in _sightings(text, sign)]
+    spans = [(at - _BEFORE_SIGN, at + _AFTER_SIGN) for sign in _SIGNS for at in _places(text, sign)]
     start, end = 0, _EACH_END
     for next_start, next_end in sorted([*spans, (len(text) - _EACH_END, len(text))]):
         if next_start > end:
@@ -48,19 +48,19 @@ def _stretches(text: str) -> Iterator[str]:
     yield text[start:end]
 
 
-def _sightings(text: str, sign: str) -> list[int]:
+def _places(text: str, sign: str) -> list[int]:
     """Find the first and the last places where `sign` stands, leaving out repeats that differ only in numbers."""
     seen: set[int] = set()
     first: list[int] = []
-    last: deque[int] = deque(maxlen=_SIGHTINGS_READ)
+    last: deque[int] = deque(maxlen=_PLACES_READ)
     at, count = text.find(sign), 0
     while at >= 0:
         gist = hash(text[at : at + _COMPARED].encode(errors="replace").translate(None, b"0123456789"))
         if gist not in seen:
             seen.add(gist)
-            (first if len(first) < _SIGHTINGS_READ else last).append(at)
+            (first if len(first) < _PLACES_READ else last).append(at)
         count += 1
-        if count == _MOST_SIGHTINGS:
+        if count == _MOST_PLACES:
             at = max(at, len(text) - _READ_WHOLE)
         at = text.find(sign, at + len(sign))
     return [*first, *last]

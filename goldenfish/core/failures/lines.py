@@ -6,12 +6,8 @@ from typing import Literal
 
 from goldenfish.core.failures.words import Wording, wording
 
-# The shapes that tools give their lines.
-#
 # Compiling a pattern takes a hook's time, so each waits until it is needed. The `_WORDS` beside a pattern are a quick
 # test of whether it can match.
-
-
 compiled = cache(re.compile)
 
 # What CI, containers, task runners and loggers put before each line:
@@ -57,19 +53,8 @@ CLOSING = (
     r"|\b(?:task|build|command|script|job|run|test|suite|step|compilation|merge)s? (?:\S+ )?"
     r"(?:fail\w+|error)(?!\w|: \w)|^エラー ?\d|\d ?件のエラー"
 )
-SUCCESS_WORDS = (
-    "pass",
-    "succe",
-    "ok",
-    "0 iss",
-    "0 err",
-    "0 prob",
-    "0 fail",
-    "fail 0",
-    "no ",
-    "tests run",
-    "finished `",
-)
+SUCCESS_WORDS = ("pass", "succe", "ok", "0 iss", "0 err", "0 prob", "0 fail", "fail 0", "no ", "tests run",
+                 "finished `")  # fmt: skip
 SUCCESS = (
     r"(?:=+ |# |ℹ )?(?:tests?:? +)?(?:\d+ (?:\w+, \d+ )?pass|(?:found )?(?:0|no) (?:issue|error|problem|fail)|fail 0"
     r"|ok(?: \(|$)|all (?:\w+ ){1,2}passed|build succe|test result: ok|success:|tests run:|\d+ \w+, 0 fail|finished `)"
@@ -92,9 +77,6 @@ SYMPTOMS = ("command not found", ": not found", "no such file or directory", "pe
             "rejected] ", "コマンドが見つかりません", "ディレクトリはありません")  # fmt: skip
 
 
-# Read the function's name out of one frame of a stack trace.
-
-
 # Java's "at a.B.c(B.java:1)", node's "at f (/a.js:1:2)" or "at /a.js:1:2", and the same from vitest.
 _AT_FRAME = r"(?:at|❯) +(?:async |new )?(?:([^\s(]+)(?: \[as \w+\])? ?[( ])?([^)]*)"
 _RUNTIME_NAMES = ("java.", "javax.", "sun.", "jdk.", "com.sun.", "junit.", "org.junit.", "scala.", "kotlin.",
@@ -104,40 +86,6 @@ _LIBRARY_PLACES = ("site-packages", "dist-packages", "lib/python", "\\Lib\\", "<
 # Unrelated programs share these names, so the file's name stands in for them.
 _VAGUE_NAMES = ("", "main", "main.main", "run", "<module>", "<lambda>", "__init__", "wrapper", "<anonymous>",
                 "Object.<anonymous>", "handler")  # fmt: skip
-
-
-@lru_cache(maxsize=4096)
-def read_frame(frame: str) -> tuple[str, bool]:
-    """Name the frame's function, and say whether it is the program's own and not the runtime's or a library's."""
-    function, place = _function_and_place(frame)
-    is_own = not function.startswith(_RUNTIME_NAMES) and not any(map(place.__contains__, _LIBRARY_PLACES))
-    if function in _VAGUE_NAMES:
-        return file_name(place) or function, is_own
-    if "$" in function:  # the compiler numbers anonymous classes and lambdas
-        function = re.sub(r"\$\d+", "$", function)
-    return ".".join(function.split(".")[-2:]), is_own
-
-
-def file_name(place: str) -> str:
-    """Give `a.py` for `/src/a.py:12:3`."""
-    return place.replace("\\", "/").rpartition("/")[2].partition(":")[0]
-
-
-def _function_and_place(frame: str) -> tuple[str, str]:
-    if frame.startswith('File "'):  # Python
-        place, _, rest = frame.removeprefix('File "').partition('"')
-        return rest.partition(", in ")[2], place
-    if frame.startswith(("def ", "async def ")):  # pytest shows each function's source
-        return frame.partition("def ")[2].partition("(")[0], ""
-    if ": in " in frame:  # or, in its short style, "a.py:1: in f"
-        place, _, function = frame.partition(": in ")
-        return function, place
-    if found := re.match(_AT_FRAME, frame):
-        return (found[1] or "").rpartition("/")[2], found[2]
-    return frame.rpartition("(")[0].rpartition("/")[2], ""  # Go
-
-
-# Tell what part one line plays in a log, by its shape and not by the tool that printed it.
 
 
 Role = Literal[
@@ -277,3 +225,34 @@ def _verdict(lowered: str) -> Role | None:
 
 def _has_any(text: str, phrases: tuple[str, ...]) -> bool:
     return any(map(text.__contains__, phrases))
+
+
+@lru_cache(maxsize=4096)
+def read_frame(frame: str) -> tuple[str, bool]:
+    """Name the frame's function, and say whether it is the program's own and not the runtime's or a library's."""
+    function, place = _function_and_place(frame)
+    is_own = not function.startswith(_RUNTIME_NAMES) and not any(map(place.__contains__, _LIBRARY_PLACES))
+    if function in _VAGUE_NAMES:
+        return file_name(place) or function, is_own
+    if "$" in function:  # the compiler numbers anonymous classes and lambdas
+        function = re.sub(r"\$\d+", "$", function)
+    return ".".join(function.split(".")[-2:]), is_own
+
+
+def file_name(place: str) -> str:
+    """Give `a.py` for `/src/a.py:12:3`."""
+    return place.replace("\\", "/").rpartition("/")[2].partition(":")[0]
+
+
+def _function_and_place(frame: str) -> tuple[str, str]:
+    if frame.startswith('File "'):  # Python
+        place, _, rest = frame.removeprefix('File "').partition('"')
+        return rest.partition(", in ")[2], place
+    if frame.startswith(("def ", "async def ")):  # pytest shows each function's source
+        return frame.partition("def ")[2].partition("(")[0], ""
+    if ": in " in frame:  # or, in its short style, "a.py:1: in f"
+        place, _, function = frame.partition(": in ")
+        return function, place
+    if found := re.match(_AT_FRAME, frame):
+        return (found[1] or "").rpartition("/")[2], found[2]
+    return frame.rpartition("(")[0].rpartition("/")[2], ""  # Go

@@ -6,148 +6,17 @@ from operator import eq
 from goldenfish.core.failures.reading import Failure, Log, is_brief
 from goldenfish.core.failures.words import NAME_WEIGHT, Relation, relation, wording
 
-# Score how alike two single failures are, by what they say and by where they happened.
-
-
 # Two failures that score from this up to 2 are the same. Below it they are similar, and at 0 unrelated.
 EXACT = 1.0
 _SIMILAR = {"same": 0.5, "reworded": 0.4, "shortened": 0.3, "other numbers": 0.3, "other object": 0.2}
-# The fewest telling words that two messages must share, for each way in which they may differ.
+# The fewest specific words that two messages must share, for each way in which they may differ.
 _WORDS_NEEDED = {"same": 0, "reworded": 0, "shortened": 2, "other numbers": 2, "other object": 3}
 # Two runs took the same path if this many of their innermost functions agree. Stock words need more to back them up.
 _SAME_PATH, _SAME_PATH_FOR_STOCK_WORDS = 3, 6
 # Where the messages differ, this share of all the frames must agree as well.
 _NEAR = 0.6
-
-
-def likeness(ours: Failure, theirs: Failure, *, is_typed: bool) -> float:
-    """`is_typed` says that one of the two is all that a person wrote down, and so is meant to be enough."""
-    our_words, their_words = ours.wording, theirs.wording
-    is_one_cut_short = (ours.message == ours.line.message) != (theirs.message == theirs.line.message)
-    if is_typed and is_one_cut_short and ours.line.wording.weight:
-        our_words, their_words = ours.line.wording, theirs.line.wording  # nobody types the values below a message
-    how = relation(our_words, their_words)
-    if how is None:
-        return 0
-    if not _types_agree(ours, theirs):  # but ImportError did become ModuleNotFoundError
-        return _SIMILAR[how] if how == "same" and ours.lacks_a_dependency and theirs.lacks_a_dependency else 0
-    shared_words = len(our_words.telling.keys() & their_words.telling.keys())
-    says_enough = shared_words + min(ours.has_rare_type, theirs.has_rare_type) >= _WORDS_NEEDED[how]
-    if ours.trace and theirs.trace:
-        return _by_call_path(ours, theirs, how) if says_enough or how == "other numbers" else 0
-    if how == "same":
-        return _by_message_alone(ours, theirs, is_typed)
-    return _SIMILAR[how] if says_enough and (is_typed or not (ours.trace or theirs.trace)) else 0
-
-
-def _types_agree(ours: Failure, theirs: Failure) -> bool:
-    """A person may leave out an exception's type, if the message is more than one word."""
-    if ours.line.type and theirs.line.type:
-        return ours.line.type == theirs.line.type
-    return ours.line.type == theirs.line.type or len(ours.wording.words) > 1
-
-
-def _by_call_path(ours: Failure, theirs: Failure, how: Relation) -> float:
-    """The less a message says, the more of the call path must agree."""
-    nearness = len({*ours.frames} & {*theirs.frames}) / len({*ours.frames, *theirs.frames})
-    depth = _SAME_PATH if ours.wording.weight >= NAME_WEIGHT else _SAME_PATH_FOR_STOCK_WORDS
-    is_same_path = all(map(eq, ours.functions[:depth], theirs.functions))  # either trace may have been cut short
-    shows_statements = bool(ours.statement and theirs.statement)
-    is_same_statement = shows_statements and ours.statement == theirs.statement
-    if how != "same":
-        is_similar = is_same_path and nearness >= _NEAR
-    elif ours.lacks_a_dependency or (is_same_path and is_same_statement == shows_statements):
-        return EXACT + nearness
-    elif ours.functions[0] == theirs.functions[0] and (is_same_path or is_same_statement or ours.wording.has_name):
-        is_similar = True
-    else:  # the runtime says "Address already in use" to every program alike
-        _, is_own_error = ours.frames[0]
-        is_similar = ours.is_distinctive and (ours.wording.has_name or is_own_error)
-    return _SIMILAR[how] + 0.4 * nearness if is_similar else 0
-
-
-def _by_message_alone(ours: Failure, theirs: Failure, is_typed: bool) -> float:
-    """Score two failures with the same words, of which at least one has no call path."""
-    is_same_type = ours.line.type == theirs.line.type
-    is_traced = bool(ours.trace or theirs.trace)
-    if ours.lacks_a_dependency:
-        is_exact = True
-    elif is_traced and not is_typed:  # a passing mention, in a longer text
-        return _SIMILAR["same"] if ours.is_distinctive and (is_same_type or ours.wording.has_name) else 0
-    elif is_traced:
-        if not ours.wording.weight and len(ours.wording.words) < 3:  # a bare "NullPointerException"
-            return 0
-        is_exact = is_same_type or ours.wording.weight >= NAME_WEIGHT
-    else:
-        is_exact = ours.line.file == theirs.line.file or not (ours.line.file and theirs.line.file)
-    return EXACT + 0.3 + 0.1 * is_same_type if is_exact else _SIMILAR["same"]
-
-
-# Find what a person quoted: a line or a part of one, a heading, or an error in the middle of prose.
-
-
 # A quotation this long says enough wherever it stands in a log, and may have been cut in the middle of a word.
 _LONG_QUOTATION = 24
-
-
-def quotation(log: Log, stored: Log) -> tuple[str, str] | None:
-    """Give a line of the log and a stored line, of which one quotes the other."""
-    if stored.is_brief and (line := _line_with(stored.text, log)):
-        return line, stored.text
-    if log.is_brief and log.rank != "diagnosis" and (line := _line_with(log.text, stored)):
-        return log.text, line
-    for failure in log.failures[:1] + log.failures[1:][-1:]:
-        if line := _in_prose(failure, stored):
-            return failure.line.text, line
-    return None
-
-
-def _in_prose(failure: Failure, stored: Log) -> str | None:
-    said = failure.wording
-    says_enough = said.weight >= NAME_WEIGHT if stored.is_brief else failure.is_distinctive
-    if failure.line.role == "plain" or not says_enough or len(said.gist) < 2:
-        return None
-    for line in stored.said:
-        # In a long text, ordinary words may come together by chance.
-        is_marked = stored.is_brief or said.has_name or failure.line.type in line.text
-        is_prose = line.role != "diagnosis" and len(line.text) > len(failure.message)
-        if is_marked and is_prose and _holds(line.text, failure.message):
-            return line.text
-    return None
-
-
-def marked_quotation(log: Log, error: str) -> tuple[str, str] | None:
-    """Give a failure's line, and a part of it that stands between backticks or other quotation marks in `error`."""
-    between_marks = error.replace("「", "`").replace("」", "`").replace('"', "`").split("`")[1:-1]
-    for quote in dict.fromkeys(between_marks):
-        for failure in log.foremost:
-            line = failure.line.text
-            is_part = quote in line and 2 * len(quote) > len(failure.line.message) and line not in error
-            least_weight = 1 if quote == failure.line.message else NAME_WEIGHT
-            if is_part and len(wording(quote).gist) > 2 and wording(quote).weight >= least_weight:
-                return line, quote
-    return None
-
-
-def _line_with(quote: str, log: Log) -> str | None:
-    """Any line may hold a long quotation as it was written. A failure's line may hold a short or reworded one."""
-    if len(quote) >= _LONG_QUOTATION and quote in log.text:
-        return quote
-    if len(wording(quote).gist) < 2 and not wording(quote).has_name:
-        return None
-    return next((failure.line.text for failure in log.failures if _holds(failure.line.text, quote)), None)
-
-
-def _holds(text: str, quote: str) -> bool:
-    lowered, said = text.lower(), wording(quote)
-    if not all(word[:4] in lowered for word in said.telling):  # saves working out the gist of most lines
-        return False
-    return f" {' '.join(said.gist)} " in f" {' '.join(wording(text).gist)} "
-
-
-# Decide which stored errors are the failure in hand. A hook acts on `exact` unasked, so doubt means `similar`.
-
-
 # A line is boilerplate once this many stored errors share it with the log and otherwise say something else.
 _BOILERPLATE = 3
 # Two texts that share less than this of their words are mostly about different things.
@@ -191,7 +60,7 @@ def _promise(log: Log, error: str) -> int:
     """Count the failures' words and functions that a text holds. A failure of which it holds too few counts nothing."""
     lowered, total = error.lower(), 0
     for failure in log.foremost:
-        words = failure.wording.telling or failure.wording.words
+        words = failure.wording.specific or failure.wording.words
         absent = sum(word not in lowered for word in words)
         functions = [name.rpartition("$")[2] in error for name in failure.functions]
         if not functions or functions[0] or failure.lacks_a_dependency:
@@ -245,10 +114,10 @@ def _pairs(log: Log, stored: Log) -> list[_Pair]:
     pairs = []
     for ours in log.failures:
         others = stored.failures if ours in log.foremost or stored.is_brief else []
-        rivals = by_words.get(ours.wording.key, others)
-        scores = [likeness(ours, theirs, is_typed=stored.is_brief or log.is_brief) for theirs in rivals]
+        choices = by_words.get(ours.wording.key, others)
+        scores = [likeness(ours, theirs, is_typed=stored.is_brief or log.is_brief) for theirs in choices]
         if any(scores):
-            pairs.append((ours, rivals[scores.index(max(scores))], max(scores)))
+            pairs.append((ours, choices[scores.index(max(scores))], max(scores)))
     return pairs
 
 
@@ -289,3 +158,124 @@ def _overlap(log: Log, stored: Log) -> float:
     ours, theirs = ({line.wording.key: len(line.wording.words) for line in each.said} for each in (log, stored))
     shared = sum(ours[key] for key in ours.keys() & theirs.keys())
     return shared / max(1, min(sum(ours.values()), sum(theirs.values())))
+
+
+def likeness(ours: Failure, theirs: Failure, *, is_typed: bool) -> float:
+    """Score how alike two single failures are, by what they say and by where they happened.
+
+    `is_typed` says that one of the two is all that a person wrote down, and so is meant to be enough.
+    """
+    our_words, their_words = ours.wording, theirs.wording
+    is_one_cut_short = (ours.message == ours.line.message) != (theirs.message == theirs.line.message)
+    if is_typed and is_one_cut_short and ours.line.wording.weight:
+        our_words, their_words = ours.line.wording, theirs.line.wording  # nobody types the values below a message
+    how = relation(our_words, their_words)
+    if how is None:
+        return 0
+    if not _types_agree(ours, theirs):  # but ImportError did become ModuleNotFoundError
+        return _SIMILAR[how] if how == "same" and ours.lacks_a_dependency and theirs.lacks_a_dependency else 0
+    shared_words = len(our_words.specific.keys() & their_words.specific.keys())
+    says_enough = shared_words + min(ours.has_rare_type, theirs.has_rare_type) >= _WORDS_NEEDED[how]
+    if ours.trace and theirs.trace:
+        return _by_call_path(ours, theirs, how) if says_enough or how == "other numbers" else 0
+    if how == "same":
+        return _by_message_alone(ours, theirs, is_typed)
+    return _SIMILAR[how] if says_enough and (is_typed or not (ours.trace or theirs.trace)) else 0
+
+
+def _types_agree(ours: Failure, theirs: Failure) -> bool:
+    """A person may leave out an exception's type, if the message is more than one word."""
+    if ours.line.type and theirs.line.type:
+        return ours.line.type == theirs.line.type
+    return ours.line.type == theirs.line.type or len(ours.wording.words) > 1
+
+
+def _by_call_path(ours: Failure, theirs: Failure, how: Relation) -> float:
+    """The less a message says, the more of the call path must agree."""
+    nearness = len({*ours.frames} & {*theirs.frames}) / len({*ours.frames, *theirs.frames})
+    depth = _SAME_PATH if ours.wording.weight >= NAME_WEIGHT else _SAME_PATH_FOR_STOCK_WORDS
+    is_same_path = all(map(eq, ours.functions[:depth], theirs.functions))  # either trace may have been cut short
+    shows_statements = bool(ours.statement and theirs.statement)
+    is_same_statement = shows_statements and ours.statement == theirs.statement
+    if how != "same":
+        is_similar = is_same_path and nearness >= _NEAR
+    elif ours.lacks_a_dependency or (is_same_path and is_same_statement == shows_statements):
+        return EXACT + nearness
+    elif ours.functions[0] == theirs.functions[0] and (is_same_path or is_same_statement or ours.wording.has_name):
+        is_similar = True
+    else:  # the runtime says "Address already in use" to every program alike
+        _, is_own_error = ours.frames[0]
+        is_similar = ours.is_distinctive and (ours.wording.has_name or is_own_error)
+    return _SIMILAR[how] + 0.4 * nearness if is_similar else 0
+
+
+def _by_message_alone(ours: Failure, theirs: Failure, is_typed: bool) -> float:
+    """Score two failures with the same words, of which at least one has no call path."""
+    is_same_type = ours.line.type == theirs.line.type
+    is_traced = bool(ours.trace or theirs.trace)
+    if ours.lacks_a_dependency:
+        is_exact = True
+    elif is_traced and not is_typed:  # a passing mention, in a longer text
+        return _SIMILAR["same"] if ours.is_distinctive and (is_same_type or ours.wording.has_name) else 0
+    elif is_traced:
+        if not ours.wording.weight and len(ours.wording.words) < 3:  # a bare "NullPointerException"
+            return 0
+        is_exact = is_same_type or ours.wording.weight >= NAME_WEIGHT
+    else:
+        is_exact = ours.line.file == theirs.line.file or not (ours.line.file and theirs.line.file)
+    return EXACT + 0.3 + 0.1 * is_same_type if is_exact else _SIMILAR["same"]
+
+
+def quotation(log: Log, stored: Log) -> tuple[str, str] | None:
+    """Give a line of the log and a stored line, of which one quotes the other."""
+    if stored.is_brief and (line := _line_with(stored.text, log)):
+        return line, stored.text
+    if log.is_brief and log.rank != "diagnosis" and (line := _line_with(log.text, stored)):
+        return log.text, line
+    for failure in log.failures[:1] + log.failures[1:][-1:]:
+        if line := _in_prose(failure, stored):
+            return failure.line.text, line
+    return None
+
+
+def _in_prose(failure: Failure, stored: Log) -> str | None:
+    said = failure.wording
+    says_enough = said.weight >= NAME_WEIGHT if stored.is_brief else failure.is_distinctive
+    if failure.line.role == "plain" or not says_enough or len(said.gist) < 2:
+        return None
+    for line in stored.said:
+        # In a long text, ordinary words may come together by chance.
+        is_marked = stored.is_brief or said.has_name or failure.line.type in line.text
+        is_prose = line.role != "diagnosis" and len(line.text) > len(failure.message)
+        if is_marked and is_prose and _holds(line.text, failure.message):
+            return line.text
+    return None
+
+
+def marked_quotation(log: Log, error: str) -> tuple[str, str] | None:
+    """Give a failure's line, and a part of it that stands between backticks or other quotation marks in `error`."""
+    between_marks = error.replace("「", "`").replace("」", "`").replace('"', "`").split("`")[1:-1]
+    for quote in dict.fromkeys(between_marks):
+        for failure in log.foremost:
+            line = failure.line.text
+            is_part = quote in line and 2 * len(quote) > len(failure.line.message) and line not in error
+            least_weight = 1 if quote == failure.line.message else NAME_WEIGHT
+            if is_part and len(wording(quote).gist) > 2 and wording(quote).weight >= least_weight:
+                return line, quote
+    return None
+
+
+def _line_with(quote: str, log: Log) -> str | None:
+    """Any line may hold a long quotation as it was written. A failure's line may hold a short or reworded one."""
+    if len(quote) >= _LONG_QUOTATION and quote in log.text:
+        return quote
+    if len(wording(quote).gist) < 2 and not wording(quote).has_name:
+        return None
+    return next((failure.line.text for failure in log.failures if _holds(failure.line.text, quote)), None)
+
+
+def _holds(text: str, quote: str) -> bool:
+    lowered, said = text.lower(), wording(quote)
+    if not all(word[:4] in lowered for word in said.specific):  # saves working out the gist of most lines
+        return False
+    return f" {' '.join(said.gist)} " in f" {' '.join(wording(text).gist)} "

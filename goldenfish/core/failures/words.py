@@ -70,13 +70,13 @@ class Wording:
         self.words = [word.lower() for word in self.as_written]
         self.causes = {token.lower() for token in tokens if token.lower() in _CAUSES or _is_code(token)}
         # The words that unrelated errors would not share, and what each of them weighs.
-        self.telling = {
+        self.specific = {
             word: NAME_WEIGHT if _is_name(token) else 1
             for word, token in zip(self.words, tokens, strict=True)
-            if _is_telling(word)
+            if _is_specific(word)
         }
-        self.weight = sum(self.telling.values())
-        self.has_name = NAME_WEIGHT in self.telling.values()
+        self.weight = sum(self.specific.values())
+        self.has_name = NAME_WEIGHT in self.specific.values()
         # Shells put "command not found" on either side of the name, but "expected a, found b" is not its reverse.
         self.key = (frozenset(self.words), *(word for word in self.words if word not in _STOCK))
 
@@ -155,7 +155,7 @@ def _without_place(token: str) -> str:
     return name
 
 
-def _is_telling(word: str) -> bool:
+def _is_specific(word: str) -> bool:
     is_exception = word.endswith(("exception", "error"))  # that another one wraps
     return not (word in _STOCK or word.isdigit() or is_exception or _is_grammar(word))
 

@@ -69,3 +69,8 @@ def trimmed(text: str, limit: int) -> str:
     head = text[: limit // 2].rsplit(None, 1)[0]
     tail = text[-limit // 2 :].split(None, 1)[-1]
     return f"{head}\n[… {len(text) - len(head) - len(tail)} {LEFT_OUT} …]\n{tail}"
+
+
+def counted(count: int, noun: str) -> str:
+    plurals = {"fix": "fixes", "summary": "summaries", "feedback": "feedback reports"}
+    return f"{count:,} {noun if count == 1 else plurals.get(noun, noun + 's')}"

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from goldenfish.core.failures.telling import error_line
+from goldenfish.core.failures.summary import error_line
 from goldenfish.core.secrets.private import PRIVATE, without_home, without_private
 from goldenfish.core.secrets.redaction import Redactor, redact
 from goldenfish.formats.harnesses.shell import without_written_text

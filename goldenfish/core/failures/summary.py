@@ -16,9 +16,11 @@ _DATA = (
     r"""|(?<!\w)(?P<quote>['"])(?P<quoted>(?:(?!(?P=quote)).)++)(?P=quote)|(?<=[{\[])['"].*"""
 )
 _NAME_IN_CODE = r"(?a)(?![A-Z][a-z]+\Z)(?!.*\d{9})@?[\w./:\\~<>$=*+-]+"
+# The marks that tools put before a line, and the stops after it.
+_MARKS_BEFORE, _MARKS_AFTER = "×✗✘✖●!*-> ", ": "
 
 
-def telling_lines(log: str, redact: Callable[[str, str], str]) -> list[str]:
+def key_lines(log: str, redact: Callable[[str, str], str]) -> list[str]:
     """Give the lines that name a log's failures, with their innermost frames and the verdict."""
     read = redacted_log(log, redact)
     # Where no line has any sign of trouble, the last one is likeliest to say why the command stopped.
@@ -61,13 +63,6 @@ def redacted_log(log: str, redact: Callable[[str, str], str], *, whole: bool = T
 
 def _cut(line: str) -> str:
     return line if len(line) <= _LONGEST_LINE else line[:_LONGEST_LINE] + "…"
-
-
-# A title for a fix, which names its error.
-
-
-# The marks that tools put before a line, and the stops after it.
-_MARKS_BEFORE, _MARKS_AFTER = "×✗✘✖●!*-> ", ": "
 
 
 def title_for(error_line: str, command: str = "") -> str:
