@@ -19,7 +19,17 @@ from goldenfish.core.text.decoding import NOT_UTF8, decode_text, is_wide, to_utf
 from goldenfish.core.text.jsonl import Line, read_lines
 from goldenfish.formats.harnesses import NAMES, every_harness, harness_named
 from goldenfish.formats.items import FormatName, Item, Skip
-from goldenfish.formats.source import STDIN, Source, as_object, as_objects, located, relative_to, source_for
+from goldenfish.formats.source import (
+    MARKUP_SUFFIXES,
+    STDIN,
+    TEXT_SUFFIXES,
+    Source,
+    as_object,
+    as_objects,
+    located,
+    relative_to,
+    source_for,
+)
 
 # Telling the JSON formats apart by their keys, and handing the lines to the right reader.
 
@@ -159,12 +169,6 @@ def _format_of(value: Any) -> str | None:
 
 
 TEXT_FORMATS = ("adr", "markdown", "rst", "asciidoc")
-MARKUP_SUFFIXES = {
-    "markdown": (".md", ".markdown", ".mdown", ".mdx", ".mdc", ".cursorrules", ".windsurfrules", ".clinerules"),
-    "rst": (".rst",),
-    "asciidoc": (".adoc", ".asciidoc"),
-}
-TEXT_SUFFIXES = tuple(chain(*MARKUP_SUFFIXES.values()))
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".jsonl.zst")
 
 _HEAD_BYTES = 64 * 1024
@@ -199,7 +203,7 @@ def _is_text(head: bytes, name: str, format: FormatName | None) -> bool:
     return _lines_above_json(head) is None and bool(_MARKDOWN_SIGN.search(head)) and b"\0" not in head
 
 
-def _read_text(data: bytes, source: Source, format: FormatName | None) -> Iterator[Item | Skip]:
+def _read_text(data: bytes, source: Source, format: FormatName | None) -> Iterable[Item | Skip]:
     from goldenfish.formats import documents
 
     if len(data) > limits.INPUT_BYTES:
@@ -256,7 +260,7 @@ PASSED_FOLDERS = frozenset((".git", ".memory", ".venv", "venv", "node_modules", 
 LICENCE = re.compile(r"(?i)(?:(?:un)?licen[cs]es?|copying|notice)(?:[-.](?:mit|apache|bsd|[al]?gpl|cc)[\w.-]*)?\.\w+")
 # Documents that no reader here understands. They are named, so that nobody takes them for imported.
 _OTHER_DOCUMENT = re.compile(
-    r"(?i).*\.(?:org|textile|(?:media)?wiki|rdoc|[qr]md|docx?|odt|rtf|pdf)|(?:adr[-_]?)?\d{3,4}-.*\.(?:txt|html?)"
+    r"(?i).*\.(?:org|textile|(?:media)?wiki|rdoc|docx?|odt|rtf|pdf)|(?:adr[-_]?)?\d{3,4}-.*\.(?:txt|html?)"
 )
 
 

@@ -12,6 +12,16 @@ from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.items import Item, Skip
 
 STDIN = "-"
+MARKUP_SUFFIXES = {
+    "markdown": (
+        *(".md", ".markdown", ".mdown", ".mkd", ".mdx", ".mdoc", ".markdoc", ".myst", ".qmd", ".rmd", ".svx", ".mdc"),
+        *(".cursorrules", ".windsurfrules", ".clinerules"),
+    ),
+    "rst": (".rst",),
+    "asciidoc": (".adoc", ".asciidoc"),
+    "notebook": (".ipynb",),
+}
+TEXT_SUFFIXES = tuple(suffix for suffixes in MARKUP_SUFFIXES.values() for suffix in suffixes)
 
 
 class Source(Value):

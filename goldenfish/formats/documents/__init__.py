@@ -1,27 +1,74 @@
-"""Documents that people write. Each is cut into sections, and then read as a task, as decisions or as notes."""
+"""Documents that people write. Each is cut into sections, and then read as a chat, a task, decisions or notes."""
 
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 
-from goldenfish.formats.documents import adr, backlog, notes
+import orjson
+
+from goldenfish.core import limits
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.formats.documents import adr, backlog, chat_logs, notes
 from goldenfish.formats.documents.adr.names import key_of
 from goldenfish.formats.documents.adr.sections import why_not_a_record
 from goldenfish.formats.documents.blocks import says_nothing
 from goldenfish.formats.documents.notes import ref_headings, with_trails
-from goldenfish.formats.documents.outline import Document, Refs, Section
+from goldenfish.formats.documents.outline import SPLIT_IT, Document, Refs, Section
 from goldenfish.formats.items import FormatName, Item, Skip, Successor
 from goldenfish.formats.source import Source
 
-# What a document's sections may have been at an earlier import.
-#
-# Notes gain a status and become a decision, one decision grows into a log, and 0.1 read fixes and tasks as facts. A
-# record cannot change its kind, so the new one names the old as its forerunner, and the intake ends that one.
+
+def read(text: str, markup: str, source: Source, format: FormatName | None) -> Iterable[Item | Skip]:
+    """`markup` names the module that cuts the text. The formats `markdown` and `adr` say what its sections are."""
+    if markup == "notebook":
+        return _read_notebook(text, source, format)
+    lines = [line.rstrip() for line in text.split("\n")]
+    parser = import_module(f"{__name__}.{markup}")
+    if len(lines) > parser.MOST_LINES:
+        raise limits.too_large(source.path, f"{parser.MOST_LINES:,} lines", SPLIT_IT)
+    document: Document = parser.parse(lines, source.path)
+    if format == "markdown":
+        return notes.read(document, source, with_fixes=False)
+    if not format and (turns := chat_logs.turns_in(lines, source)):
+        return turns
+    return _with_earlier_readings(list(_records_of(document, source, format)), document, source)
 
 
-def with_earlier_readings(found: list[Item | Skip], document: Document, source: Source) -> Iterator[Item | Skip]:
-    """Make each item but a fact the successor of the records that its sections would have given otherwise."""
+def _read_notebook(text: str, source: Source, format: FormatName | None) -> Iterator[Item | Skip]:
+    """Read a Jupyter notebook as one page, without its outputs. A record's line is that of its cell."""
+    try:
+        cells = [(cell["cell_type"], "".join(cell["source"])) for cell in orjson.loads(text)["cells"]]
+    except (ValueError, KeyError, TypeError):
+        raise GoldenfishError("bad_file", f"{source.path}: not a Jupyter notebook of format 4") from None
+    starts = (number for number, line in enumerate(text.split("\n"), 1) if line.lstrip().startswith('"source"'))
+    page = ""
+    cell_lines: list[int] = []
+    for type, words in cells:
+        cell = f"````code\n{words}\n````\n\n" if type == "code" and words.strip() else f"{words}\n\n"
+        page += cell
+        cell_lines += [next(starts, 1)] * cell.count("\n")
+    for found in read(page, "markdown", source, format):
+        if found.line:
+            found.line = cell_lines[found.line - 1]
+        yield found
+
+
+def _records_of(document: Document, source: Source, format: FormatName | None) -> Iterable[Item | Skip]:
+    if format != "adr" and backlog.recognises(document, source):
+        return backlog.read(document, source)
+    found = adr.find(document, source)
+    if reason := why_not_a_record(document, found.records, source) or notes.why_not_notes(document, source):
+        return [source.passed_over(reason)]
+    return adr.read(document, found, source) if format == "adr" or found.is_certain else notes.read(document, source)
+
+
+def _with_earlier_readings(found: list[Item | Skip], document: Document, source: Source) -> Iterator[Item | Skip]:
+    """Make each item but a fact the successor of the records that its sections would have given otherwise.
+
+    Notes gain a status and become a decision, and one decision grows into a log. A record cannot change its kind, so
+    the new one names the old as its forerunner, and the intake ends that one.
+    """
     items = sorted((each for each in found if isinstance(each, Item)), key=lambda item: item.line)
     is_whole = len(items) == len(found)  # a part that was skipped may still have its record
     needs_forerunners = is_whole and any(item.body["kind"] != "fact" for item in items)
@@ -57,26 +104,3 @@ def _owner_of(section: Section, lines: list[int]) -> int:
     index = bisect_left(lines, section.line)
     starts_within = index < len(lines) and lines[index] < section.body_line + len(section.lines)
     return index if starts_within else max(0, index - 1)
-
-
-# Documents that people write. Each is cut into sections, and then read as a task, as decisions or as notes.
-
-
-def read(text: str, markup: str, source: Source, format: FormatName | None) -> Iterator[Item | Skip]:
-    """`markup` names the module that cuts the text. The formats `markdown` and `adr` say what its sections are."""
-    lines = [line.rstrip() for line in text.split("\n")]
-    document: Document = import_module(f"{__name__}.{markup}").parse(lines, source.path)
-    if format == "markdown":
-        return notes.read(document, source, with_fixes=False)
-    return with_earlier_readings(list(_records_of(document, source, format)), document, source)
-
-
-def _records_of(document: Document, source: Source, format: FormatName | None) -> Iterator[Item | Skip]:
-    if format != "adr" and backlog.recognises(document, source):
-        return backlog.read(document, source)
-    found = adr.find(document, source)
-    if reason := why_not_a_record(document, found.records, source) or notes.why_not_notes(document, source):
-        return iter([source.passed_over(reason)])
-    if format == "adr" or found.is_certain:
-        return adr.read(document, found, source)
-    return notes.read(document, source)

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from goldenfish.core import limits
 from goldenfish.core.records.values import Json
 from goldenfish.formats.documents.front_matter import split_front_matter
-from goldenfish.formats.documents.outline import SPLIT_IT, Document, Heading, cut
+from goldenfish.formats.documents.outline import Document, Heading, cut
 
 MOST_LINES = 500_000
 _HEADING = re.compile(r"(={1,6}|#{1,6})[ \t\u3000]+(\S.*)")
@@ -20,9 +19,6 @@ _REVISION = re.compile(r"(?:v?\d[\w.]*, )?(\d{4}-\d\d-\d\d)(?::.*)?")
 
 
 def parse(lines: list[str], name: str) -> Document:
-    """Raises `too_large`, with `name`, past `MOST_LINES`."""
-    if len(lines) > MOST_LINES:
-        raise limits.too_large(name, f"{MOST_LINES:,} lines", SPLIT_IT)
     front_matter, start = split_front_matter(lines)  # site generators put YAML above the header
     lines = [""] * start + lines[start:]
     headings = list(_headings(lines))

@@ -1,4 +1,4 @@
-"""What stands inside a section: code, labelled lines, and markup that says nothing."""
+"""What stands inside a section: code, tables, labelled lines, and markup that says nothing."""
 
 import re
 from collections.abc import Iterator
@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from goldenfish.formats.documents.outline import Section
 
-_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})\s*(\w*)")
+_FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})\s*\{?(\w*)")
 _LISTING = re.compile(r"(-{4,}|\.{4,})()$")
 _SOURCE_LANGUAGE = re.compile(r"\[(?:source)?, ?(\w+)")
 _RST_CODE = re.compile(r"\s*\.\. (?:code|code-block|sourcecode):: *(\w*)|(?!\s*\.\. ).*::$")
@@ -17,10 +17,18 @@ _LABELLED = re.compile(r"[-*+|>:\s]*+([^:：|]{1,40})(?:::|[:：|])(.*)")
 _BOLD_LINE = re.compile(r"(?:\*\*?|__)([^*_]{1,40})(?:\*\*?|__)()")
 # Lines that only include another file, set an option, or are a comment.
 _SILENT = {
-    "markdown": re.compile(r"@\S+|<!--(?:(?!-->).)*-->|"),
+    "markdown": re.compile(r"@\S+|<!--(?:(?!-->).)*-->|\{/\*.*\*/\}|"),
     "asciidoc": re.compile(r"//.*|(?:include|toc|ifn?def|endif)::.*|:[\w!-]+:.*|'''|"),
     "rst": re.compile(r"\.\.(?: (?:toctree|include|contents|meta|index|highlight|auto\w+)::.*| (?!\S+::).*)?|:\w+:|"),
 }
+
+_RULE = re.compile(r"[-=+|: \t]*[-=][-=+|: \t]*")
+_BAR = re.compile(r"(?<!\\)\|")
+_SIMPLE_RULE = re.compile(r"=+(?: +=+)+")
+_LIST_CELL = re.compile(r"\s+(\* )?-(?: (.*))?")
+_LONGEST_RULE = 1000
+
+_Rows = list[list[str]]
 
 
 class Code(NamedTuple):
@@ -94,18 +102,6 @@ def says_nothing(section: Section) -> bool:
     if section.markup == "rst":  # an indented line belongs to the line above it
         lines = [lines[0].strip(), *(line for line in lines if not indent_of(line))]
     return all(_SILENT[section.markup].fullmatch(line.strip()) for line in lines)
-
-
-# The tables in a section, as rows of cells.
-
-
-_RULE = re.compile(r"[-=+|: \t]*[-=][-=+|: \t]*")
-_BAR = re.compile(r"(?<!\\)\|")
-_SIMPLE_RULE = re.compile(r"=+(?: +=+)+")
-_LIST_CELL = re.compile(r"\s+(\* )?-(?: (.*))?")
-_LONGEST_RULE = 1000
-
-_Rows = list[list[str]]
 
 
 class Table(NamedTuple):

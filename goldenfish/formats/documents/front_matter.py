@@ -1,21 +1,44 @@
-"""The fields at the top of a Markdown file, in YAML or TOML, and what they say of the document."""
+"""What a document says of itself: its front matter, in YAML or TOML, its tags and its dates."""
 
 import re
+import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from itertools import pairwise
 from unicodedata import normalize
 
+import yaml
+
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.time import MONTHS, parse_when, stamp
 from goldenfish.core.records.values import Json
+from goldenfish.core.text.decision_words import names_nobody
 from goldenfish.formats.source import as_object, as_text, as_texts
 
 _FIELD = re.compile(r"([\w-]+):(.*)")
 _LONGEST = 20_000
 # What Claude Code, Cursor, Copilot and Kiro call the files that a rule is for.
 _GLOB_FIELDS = ("paths", "globs", "applyto", "filematchpattern")
+TAG_NAMES = ("tags", "tag", "keywords", "labels", "タグ", "キーワード", "标签", "태그", "schlagworte")
+_MOST_WORDS_A_TAG = 4
+
+_IN_GERMAN = "januar februar märz april mai juni juli august september oktober november dezember"
+_GERMAN_MONTHS = dict(zip(_IN_GERMAN.split(), MONTHS, strict=True))
+_MONTH = rf"(?<![a-z])(?:{'|'.join((*MONTHS, 'sept', *(month[:3] for month in MONTHS)))})\.?"
+_DAY = r"(?<!\d)\d\d?(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?<!\d)[12]\d{3}(?!\d)"
+# A whole day. It is searched for in lower-case text.
+_DATE = re.compile(
+    rf"{_YEAR} ?[-/.年년] ?\d\d? ?[-/.月월] ?\d\d?(?!\d)[日일]?|(?<![\d.])\d\d?[-/.]\d\d?[-/.]{_YEAR}"
+    rf"|{_DAY}[ -](?:of )?{_MONTH},?[ -]{_YEAR}|{_MONTH} {_DAY},? {_YEAR}"
+)
+_NAMED_MONTH = re.compile(rf"({_MONTH}),? ({_YEAR})")
+_NUMBERED_MONTH = re.compile(rf"({_YEAR}) ?[-/年년] ?(0?[1-9]|1[0-2])[月월]?")
+_DOTTED = re.compile(rf"(?<![\d.])(\d\d?)\.(\d\d?)\.({_YEAR})")
+# What starts a remark after a date, as in "2026-03-01 (revised in May)".
+_REMARK = re.compile(r"[(;·|→]| [-–—] |,? (?:last )?(?:updated|revised|amended)")
+_LONGEST_SEARCHED = 2000
 
 
 def split_front_matter(lines: list[str]) -> tuple[Json, int]:
@@ -52,8 +75,6 @@ def _yaml_fields(text: str) -> Json:
 
 
 def _valid_yaml(text: str) -> Json | None:
-    import yaml
-
     try:
         # The base loader keeps every value as written: `no` and `2026-01-05` stay text.
         fields = yaml.load(text, yaml.BaseLoader)
@@ -71,8 +92,6 @@ def _as_meant(value: str) -> str | list[str]:
 
 
 def _toml_fields(text: str) -> Json:
-    import tomllib
-
     try:
         fields = tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError):
@@ -92,46 +111,26 @@ def members(value: object) -> list[str]:
     return list(dict.fromkeys(member for member in found if member))
 
 
+def tags_in(text: str) -> list[str]:
+    """Read the tags of a line or a list in the text, such as "money, tax" or "#money #tax". A sentence has none."""
+    pieces = re.split(r"[,;、，·\n]|(?<!\S)#|(?<=[`\]]) ", text)
+    tags = [tag for piece in pieces if (tag := piece.strip(" \t\u3000-*_`[]\"'").removeprefix("#"))]
+    return [] if names_nobody(text) or any(len(tag.split()) > _MOST_WORDS_A_TAG for tag in tags) else tags
+
+
 def globs_in(front: Json) -> list[str]:
     """Return the globs of the files that a rule is for."""
     return next((globs for name in _GLOB_FIELDS if (globs := members(front.get(name)))), [])
-
-
-# The dates that documents give, in a field or in the middle of a sentence.
-
-
-_GERMAN_MONTHS = {
-    "januar": "january",
-    "februar": "february",
-    "märz": "march",
-    "mai": "may",
-    "juni": "june",
-    "juli": "july",
-    "oktober": "october",
-    "dezember": "december",
-}
-_MONTH = rf"(?<![a-z])(?:{'|'.join((*MONTHS, 'sept', *(month[:3] for month in MONTHS)))})\.?"
-_DAY = r"(?<!\d)\d\d?(?:st|nd|rd|th|\.)?"
-_YEAR = r"(?<!\d)[12]\d{3}(?!\d)"
-# A whole day. It is searched for in lower-case text.
-_DATE = re.compile(
-    rf"{_YEAR} ?[-/.年년] ?\d\d? ?[-/.月월] ?\d\d?(?!\d)[日일]?|(?<![\d.])\d\d?[-/.]\d\d?[-/.]{_YEAR}"
-    rf"|{_DAY}[ -](?:of )?{_MONTH},?[ -]{_YEAR}|{_MONTH} {_DAY},? {_YEAR}"
-)
-_NAMED_MONTH = re.compile(rf"({_MONTH}),? ({_YEAR})")
-_NUMBERED_MONTH = re.compile(rf"({_YEAR}) ?[-/年년] ?(0?[1-9]|1[0-2])[月월]?")
-_DOTTED = re.compile(rf"(?<![\d.])(\d\d?)\.(\d\d?)\.({_YEAR})")
-# What starts a remark after a date, as in "2026-03-01 (revised in May)".
-_REMARK = re.compile(r"[(;·|→]| [-–—] |,? (?:last )?(?:updated|revised|amended)")
-_LONGEST_SEARCHED = 2000
 
 
 def field_date(wording: str, *, is_german: bool = False) -> str:
     """Read a field's date into the stored form. Raises `invalid_value` for one that would have to be guessed."""
     line = _spelled_plainly(wording.strip().partition("\n")[0], is_german)
     text = _REMARK.split(line, 1)[0].strip(" \t*_`.[]\\-") or wording
-    if first_day := _first_of_month(text):
-        return _moment(first_day)
+    if month := _NAMED_MONTH.fullmatch(text):
+        text = f"1 {month[1]} {month[2]}"
+    elif month := _NUMBERED_MONTH.fullmatch(text):
+        text = f"{month[1]}-{month[2]}-1"
     try:
         return _moment(text)
     except GoldenfishError:
@@ -159,14 +158,6 @@ def _spelled_plainly(text: str, is_german: bool) -> str:
     text = re.sub(r"\w+", lambda word: _GERMAN_MONTHS.get(word[0], word[0]), text)
     # German always puts the day first.
     return _DOTTED.sub(r"\3-\2-\1", text) if is_german else text
-
-
-def _first_of_month(text: str) -> str | None:
-    if found := _NAMED_MONTH.fullmatch(text):
-        return f"1 {found[1]} {found[2]}"
-    if found := _NUMBERED_MONTH.fullmatch(text):
-        return f"{found[1]}-{found[2]}-1"
-    return None
 
 
 def _moment(text: str) -> str:

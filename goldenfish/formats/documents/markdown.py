@@ -1,4 +1,4 @@
-"""Markdown, cut into sections. markdown-it finds the blocks, and a few habits of writers are allowed for."""
+"""Markdown and its dialects, cut into sections. markdown-it finds the blocks, and writers' habits are allowed for."""
 
 import re
 from collections.abc import Iterator
@@ -27,12 +27,12 @@ _LONG_BULLET = re.compile(r"(?m)^([ \t]*+(?:[-*+]|\d+[.)])[ \t].{200}).+")
 _LITERAL_HTML = re.compile(r"(?i)<(?:!--|(?:pre|script|style|textarea)\b)")
 # The start of a tag, a quotation, a table row, a placeholder, an image or a field such as `**Status:** accepted`.
 _NOT_A_TITLE = re.compile(r"[<>|{]|\[?!\[|\*\*[^*]+(?:[:：]\*\*|\*\*[:：])\s*\S")
+# A paragraph that only instructs a site's generator: MDX's imports, MyST's targets and cell breaks, Markdoc's partials.
+_SITE_MARKUP = re.compile(r"""import .*['"];?|export (?:const|default) .*|\([\w.:-]+\)=|\+\+\+|\{% partial .*%\}""")
 
 
 def parse(lines: list[str], name: str) -> Document:
-    """The block that `fish setup` wrote is left out. Raises `too_large`, with `name`, past either limit."""
-    if len(lines) > MOST_LINES:
-        raise limits.too_large(name, f"{MOST_LINES:,} lines", SPLIT_IT)
+    """The block that `fish setup` wrote is left out. Raises `too_large`, with `name`, past `MOST_BLOCKS`."""
     front_matter, start = split_front_matter(lines)
     lines = [""] * start + lines[start:]  # the front matter is blanked, so that every line keeps its number
     tokens: list[Token] = []
@@ -41,7 +41,9 @@ def parse(lines: list[str], name: str) -> Document:
     _PARSER.block.parse(text, _PARSER, {"name": name, "blocks": 0}, tokens)
     our_lines = _our_lines(tokens, lines)
     headings = [heading for heading in _headings(tokens, lines) if heading.start not in our_lines]
-    return Document(front_matter=front_matter, sections=cut(lines, headings, "markdown", our_lines))
+    prose = (range(*token.map) for token in tokens if token.type == "paragraph_open" and token.map and not token.level)
+    for_site = {index for span in prose if all(_SITE_MARKUP.fullmatch(lines[at]) for at in span) for index in span}
+    return Document(front_matter=front_matter, sections=cut(lines, headings, "markdown", our_lines | for_site))
 
 
 def _headings(tokens: list[Token], lines: list[str]) -> Iterator[Heading]:
@@ -98,12 +100,7 @@ def _count_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return False
 
 
-def _make_parser() -> MarkdownIt:
-    # Quotations and link definitions hold no section, and a long run of either takes quadratic time.
-    parser = MarkdownIt("commonmark", {"maxNesting": _DEEPEST_NESTING}).disable(["blockquote", "reference"])
-    parser.block.ruler.at("html_block", _literal_html, {"alt": ["paragraph"]})
-    parser.block.ruler.before("code", "count", _count_block)
-    return parser
-
-
-_PARSER = _make_parser()
+# Quotations and link definitions hold no section, and a long run of either takes quadratic time.
+_PARSER = MarkdownIt("commonmark", {"maxNesting": _DEEPEST_NESTING}).disable(["blockquote", "reference"])
+_PARSER.block.ruler.at("html_block", _literal_html, {"alt": ["paragraph"]})
+_PARSER.block.ruler.before("code", "count", _count_block)

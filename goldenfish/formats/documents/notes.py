@@ -1,17 +1,19 @@
 """Notes and manuals, such as CLAUDE.md: a section a fact, and a problem on a troubleshooting page a fix."""
 
+import posixpath
 import re
 from collections.abc import Iterator
 
 from goldenfish.core.records.kinds import TITLE_LENGTH
 from goldenfish.core.records.values import Json
+from goldenfish.core.text.analyzer import analyze, analyze_query
 from goldenfish.core.text.decision_words import FIELD_NAMES, name_of
 from goldenfish.formats.documents import troubleshooting
 from goldenfish.formats.documents.blocks import label_and_value, prose_of, says_nothing
-from goldenfish.formats.documents.front_matter import date_if_clear, first_text, globs_in
+from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, first_text, globs_in, tags_in
 from goldenfish.formats.documents.outline import Document, Refs, Section
-from goldenfish.formats.items import Item
-from goldenfish.formats.source import Source, paragraphs
+from goldenfish.formats.items import Item, Successor
+from goldenfish.formats.source import STDIN, Source, paragraphs
 
 # Every section repeats the title and the description, so a runaway one is cut.
 _LONGEST_REPEATED = 1024
@@ -24,6 +26,13 @@ _DATE_NAMES = (
 # Claude Code gives each file of its memory one of these types, and lists the files in MEMORY.md.
 _MEMORY_TYPES = ("user", "feedback", "project", "reference")
 _MEMORY_INDEX_LINE = re.compile(r"(?:[-*] \[[^\]]*\]\([^)/]*\.md\).*)?")
+# A file with one of these names is about whatever its folder is called.
+_NAMED_BY_FOLDER = re.compile(
+    r"(?i)(?:readme|_?index|\+?page|skill|memory|spec|plan|tasks|design|requirements|proposal)"
+)
+_SAYS_NO_SUBJECT = re.compile(r"(?i)docs?|agents?|claude|gemini|\..*|")
+# A heading's id or class: `{#install}`, `{.unnumbered}`, `{% #install %}` or `{/* #install */}`.
+_HEADING_ATTRIBUTES = re.compile(r" ?\\?\{(?:%|/\*|:)? ?[#.][\w-][^{}]*\}")
 
 
 def why_not_notes(document: Document, source: Source) -> str | None:
@@ -34,8 +43,10 @@ def why_not_notes(document: Document, source: Source) -> str | None:
 
 
 def read(document: Document, source: Source, *, with_fixes: bool = True) -> Iterator[Item]:
-    refs = Refs("markdown", source, document)
-    envelope = {"tags": _tags(document), "files": globs_in(document.front_matter), "created_at": _date(document)}
+    refs, title = Refs("markdown", source, document), _Title(document, source)
+    header = _header(document)
+    date = next((day for name in _DATE_NAMES if (day := date_if_clear(header.get(name, "")))), None)
+    envelope = {"tags": _tags(document, header), "files": globs_in(document.front_matter), "created_at": date}
     page = troubleshooting.Page(document, source.label) if with_fixes else None
     for section, trail in with_trails(document):
         headings = ref_headings(document, trail)
@@ -43,12 +54,14 @@ def read(document: Document, source: Source, *, with_fixes: bool = True) -> Iter
         for fix in fixes:
             is_section = fix.line == section.line and bool(section.level)
             ref = refs.part(*headings) if is_section else refs.part(*headings, fix.title)
-            title = _fix_title(document, fix.title, trail[:-1] if is_section else trail)
-            yield source.item(fix.line, {"kind": "fix", "title": title, **fix.fields, **envelope, "ref": ref})
+            name = title.of_fix(fix.title, trail[:-1] if is_section else trail)
+            yield source.item(fix.line, {"kind": "fix", "title": name, **fix.fields, **envelope, "ref": ref})
         if not says_nothing(rest):
-            fact: Json = {"kind": "fact", "text": paragraphs(_opening(document, trail), rest.text)}
+            fact: Json = {"kind": "fact", "text": paragraphs(title.of_fact(trail), rest.text)}
             ref = refs.part(*headings) if section.level else refs.file
-            yield source.item(section.line, {**fact, **envelope, "ref": ref})
+            item = source.item(section.line, {**fact, **envelope, "ref": ref})
+            # It may have been imported as a fix, while it still had a cure or before one was required.
+            yield Successor(**vars(item), forerunners=[ref]) if page and section.line in page.uncured else item
 
 
 def ref_headings(document: Document, trail: list[Section]) -> list[str]:
@@ -56,18 +69,17 @@ def ref_headings(document: Document, trail: list[Section]) -> list[str]:
     return [above.heading for above in trail if above is not document.title_section]
 
 
-def _tags(document: Document) -> list[str]:
-    type = first_text(document.front_matter, "type")
-    return list(dict.fromkeys([*document.tags, type])) if type in _MEMORY_TYPES else document.tags
-
-
-def _date(document: Document) -> str | None:
-    """Find the date in the front matter, or in a line such as "Last updated: ..." at the top."""
+def _header(document: Document) -> dict[str, str]:
+    """Gather the front matter, and the lines such as "Last updated: ..." at the top."""
     top = [document.sections[0], *filter(None, [document.title_section])]
     labelled = [label_and_value(line) for section in top for line in prose_of(section).split("\n")]
     in_front = [(name, value) for name, value in document.front_matter.items() if isinstance(value, str)]
-    values = {name_of(label): value for label, value in (*reversed(labelled), *in_front)}
-    return next((day for name in _DATE_NAMES if (day := date_if_clear(values.get(name, "")))), None)
+    return {name_of(label): value for label, value in (*reversed(labelled), *in_front)}
+
+
+def _tags(document: Document, header: dict[str, str]) -> list[str]:
+    tags = document.tags or tags_in(first_text(header, *TAG_NAMES))
+    return list(dict.fromkeys([*tags, header["type"]] if header.get("type") in _MEMORY_TYPES else tags))
 
 
 def with_trails(document: Document) -> Iterator[tuple[Section, list[Section]]]:
@@ -79,45 +91,60 @@ def with_trails(document: Document) -> Iterator[tuple[Section, list[Section]]]:
         yield section, trail
 
 
-def _opening(document: Document, trail: list[Section]) -> str:
-    """Say where a section stands: `Title > Chapter > Section — description`. This line is the fact's headline."""
-    if not trail:
-        return paragraphs(_name(document), _description(document))
-    path = _path(document, trail)
-    # A headline is cut at its end, and the section's own heading must outlast those above it.
-    moved = []
-    while len(path) > 1 and len(" > ".join(path)) > TITLE_LENGTH:
-        moved.append(path.pop(0))
-    return _dashed(" > ".join(path), " > ".join(moved), _one_line(_description(document)))
+class _Title:
+    """Says where a section stands: `Title > Chapter > Section — file name — description`.
+
+    The file's name is the title of a note that has none. Otherwise it is given if it says something that the title
+    does not.
+    """
+
+    def __init__(self, document: Document, source: Source) -> None:
+        self._name = first_text(document.front_matter, "title", "name")
+        self._description = first_text(document.front_matter, "description", "summary")
+        heading = document.title_section.heading if document.title_section else ""
+        said, file_name = f"{self._name} {heading}".strip(), _subject_of(source)
+        new_terms = set(analyze_query(file_name)).difference(analyze(said).split())
+        is_news = any(len(term.encode()) > 1 and not term.isdigit() for term in new_terms)
+        self._file_name = file_name if is_news and said else ""
+        if is_news and not said:
+            self._name = file_name
+
+    def of_fact(self, trail: list[Section]) -> str:
+        """Its first line is the fact's headline."""
+        if not trail:
+            return paragraphs(_dashed(self._name, self._file_name), self._description)
+        path = self._path(trail)
+        # A headline is cut at its end, and the section's own heading must outlast those above it.
+        moved = []
+        while len(path) > 1 and len(" > ".join(path)) > TITLE_LENGTH:
+            moved.append(path.pop(0))
+        return _dashed(" > ".join(path), " > ".join(moved), self._file_name, self._description)
+
+    def of_fix(self, problem: str, above: list[Section]) -> str:
+        """The problem comes first, since that is what a reader looks for."""
+        place = " > ".join(self._path(above))
+        return _dashed(problem, "" if place == problem else place, self._file_name, self._description)
+
+    def _path(self, trail: list[Section]) -> list[str]:
+        path = [_one_line(above.heading) for above in trail]
+        is_first_heading = bool(path) and _words(self._name) == _words(path[0])
+        return [_one_line(self._name), *path] if self._name and not is_first_heading else path
 
 
-def _fix_title(document: Document, problem: str, above: list[Section]) -> str:
-    """The problem comes first, since that is what a reader looks for."""
-    place = " > ".join(_path(document, above))
-    return _dashed(problem, "" if place == problem else place, _one_line(_description(document)))
-
-
-def _path(document: Document, trail: list[Section]) -> list[str]:
-    path = [_one_line(above.heading) for above in trail]
-    name = _one_line(_name(document))
-    is_first_heading = bool(path) and _words(name) == _words(path[0])
-    return [name, *path] if name and not is_first_heading else path
-
-
-def _name(document: Document) -> str:
-    return first_text(document.front_matter, "title", "name")
-
-
-def _description(document: Document) -> str:
-    return first_text(document.front_matter, "description", "summary")
+def _subject_of(source: Source) -> str:
+    """Give what a file's name says that it is about."""
+    name = source.stem
+    if _NAMED_BY_FOLDER.fullmatch(name.partition(".")[0]):
+        name = posixpath.basename(posixpath.dirname(source.label))
+    return "" if source.path == STDIN or _SAYS_NO_SUBJECT.fullmatch(name) else re.sub(r"[-_]+", " ", name)
 
 
 def _dashed(*texts: str) -> str:
-    return " — ".join(filter(None, texts))
+    return " — ".join(map(_one_line, filter(None, texts)))
 
 
 def _one_line(text: str) -> str:
-    return " ".join(text[:_LONGEST_REPEATED].split())
+    return " ".join(_HEADING_ATTRIBUTES.sub("", text[:_LONGEST_REPEATED]).split())
 
 
 def _words(text: str) -> list[str]:

@@ -10,7 +10,6 @@ from docutils.parsers.rst import Parser
 from docutils.parsers.rst.states import Inliner
 from docutils.utils import new_document
 
-from goldenfish.core import limits
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats.documents.outline import SPLIT_IT, Document, Heading, cut
@@ -39,9 +38,6 @@ class _PlainText(Inliner):
 
 
 def parse(lines: list[str], name: str) -> Document:
-    """Raises `too_large`, with `name`, past `MOST_LINES`."""
-    if len(lines) > MOST_LINES:
-        raise limits.too_large(name, f"{MOST_LINES:,} lines", SPLIT_IT)
     try:
         headings = _headings(lines, name)
     except RecursionError:

@@ -59,8 +59,10 @@ class Sources:
         self._doubtful: set[str] = set()
 
     def note(self, item: Item, record: Record) -> None:
-        if record.kind in _KINDS and record.ref and not isinstance(item, OwnRecord):
-            self._given.setdefault(item.path, set()).add(record.id)
+        if not isinstance(item, OwnRecord):
+            given = self._given.setdefault(item.path, set())
+            if record.kind in _KINDS and record.ref:
+                given.add(record.id)
 
     def note_skip(self, skip: Skip) -> None:
         """What is missing from a file that could not all be read may only be in the part that was not."""

@@ -12,8 +12,8 @@ import zlib
 from unicodedata import normalize
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.formats.detect import LICENCE, PASSED_FOLDERS, TEXT_SUFFIXES
-from goldenfish.formats.source import relative_to
+from goldenfish.formats.detect import LICENCE, PASSED_FOLDERS
+from goldenfish.formats.source import TEXT_SUFFIXES, relative_to
 from goldenfish.search.following.listing import ROOT, FollowedPaths, Listing, above, inside, leads_outside, signature_at
 from goldenfish.search.following.reading import Git
 from goldenfish.search.index.cache import too_slow

@@ -180,3 +180,74 @@ def test_a_link_within_a_log_is_kept(folder):
     text = "## ADR-1: A\nStatus: Superseded by ADR-002\nDecision: A.\n## ADR-2: B\nDecision: B.\n"
     old, new = folder.bodies("log.md", text)
     assert old["superseded_by"] == id_for_ref("decision", new["ref"])
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "## Decision: share it\n\n| Item | Value |\n|-|-|\n| **Status** | Rejected |\n| **Date** | 2026-01-05 |",
+        "## Background\n\nOld.\n\n## Record\n\n| Date | Status | By |\n|-|-|-|\n| 2026-01-05 | Rejected | Ops |",
+        "| Status | Rejected | Date | 2026-01-05 |\n|-|-|-|-|",
+        "| Field | Value | Note |\n|-|-|-|\n| Status | Rejected | |\n| Date | 2026-01-05 | |",
+        "<table>\n<tr><th>Status</th>\n<td>Rejected</td></tr>\n<tr><th>Date</th><td>2026-01-05</td></tr>\n</table>",
+        "![Status](https://example.com/badge/status-rejected-red)\n\nDate: 2026-01-05",
+        '{% adr status="rejected" date="2026-01-05" /%}',
+        "**Status** Rejected\n**Date** 2026-01-05",
+        "Status - Rejected\n\nDate - 5 January 2026",
+        "```yaml\nstatus: rejected\ndate: 2026-01-05\n```",
+        "2026-01-05 · Rejected",
+        "Outcome: Rejected\nDate: 2026-01-05",
+    ],
+)
+def test_status_and_date_are_found_under_any_heading_and_in_any_markup(folder, opening):
+    [body] = folder.bodies("0004-cache.md", f"# Cache\n\n{opening}\n{BODY}")
+    assert (body["status"], body["created_at"]) == ("rejected", DAY)
+
+
+@pytest.mark.parametrize(
+    ("opening", "status"),
+    [
+        ("Status - Hylätty", "proposed"),
+        ("## Decision: share it\n\n| | |\n|-|-|\n| Status | 🤷 |", "proposed"),
+        ("Status: Reverted (was accepted)", "deprecated"),
+        ("Status quo is slow, and orders with status rejected pile up.", "accepted"),
+    ],
+)
+def test_a_status_that_is_there_but_unreadable_is_not_accepted(folder, opening, status):
+    assert folder.bodies("0004-cache.md", f"# Cache\n\n{opening}\n{BODY}")[0]["status"] == status
+
+
+@pytest.mark.parametrize(
+    "opening",
+    [
+        "* Status: accepted\n* Tags: money, tax",
+        "**Status:** Accepted · **Tags:** #money #tax",
+        "| Status | Tags |\n|-|-|\n| Accepted | `money` `tax` |",
+        "## Decision: round\n\n| | |\n|-|-|\n| Status | Accepted |\n| Labels | [money, tax] |",
+        "## Tags\n\n- money\n- tax",
+        "タグ: money、tax",
+    ],
+)
+def test_tags_stand_beside_the_status(folder, opening):
+    [body] = folder.bodies("0004-cache.md", f"# Cache\n\n{opening}\n{BODY}")
+    assert (body["tags"], body["status"]) == (["money", "tax"], "accepted")
+
+
+Y = "In the context of tills, facing outages, we decided for files, to achieve safety, accepting wear."
+
+
+@pytest.mark.parametrize("sentence", ["We keep orders in files.", Y])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "---\nstatus: rejected\ndate: 2026-01-05\ntags: [tax]\n---\n# Files\n\n{}",
+        "# Files\n\n- Status: rejected\n- Date: 2026-01-05\n- Tags: tax\n\n{}",
+        "# Files\n\n{}\n\nStatus: rejected\nDate: 2026-01-05\nTags: tax",
+        "# Files\n\n{}\n\n## Status\n\nRejected on 2026-01-05.\n\nTags: tax",
+        "# Files\n\n*Rejected, 2026-01-05.* {}\n\nTags: tax",
+    ],
+)
+def test_a_decision_of_one_sentence_keeps_its_header(folder, text, sentence):
+    [body] = folder.bodies("docs/adr/0004-files.md", text.format(sentence))
+    assert (body["status"], body["created_at"], body["tags"]) == ("rejected", DAY, ["tax"])
+    assert "files" in body["decision"]

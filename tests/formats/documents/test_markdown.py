@@ -1,7 +1,10 @@
+import json
+
 import pytest
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.formats.documents import markdown
+from goldenfish.formats.items import read
 
 NOTES = """# Rules
 
@@ -156,5 +159,52 @@ def test_claude_codes_memory_folder_gives_a_fact_a_file_and_none_for_its_index(f
     folder.save("memory/feedback_tabs.md", f"{front}\n\nUse tabs.\n\n**Why:** The linter.\n")
     folder.save("memory/MEMORY.md", "# Memory\n\n- [Tabs](feedback_tabs.md) — how to indent\n")
     [body], [skip] = folder.read("memory")
-    assert body["text"] == "Tabs\n\nHow to indent\n\nUse tabs.\n\n**Why:** The linter."
+    assert body["text"] == "Tabs — feedback tabs\n\nHow to indent\n\nUse tabs.\n\n**Why:** The linter."
     assert (body["tags"], body["created_at"], skip.is_fault) == (["feedback"], "2026-01-05T09:00:00Z", False)
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "headline"),
+    [
+        ("Release checklist.md", "Tag it.", "Release checklist"),
+        ("手順.md", "## 準備\n\nTag it.", "手順 > 準備"),
+        ("release_checklist.md", "# Steps\n\nTag it.", "Steps — release checklist"),
+        ("02-the-releases.md", "# Release\n\nTag it.", "Release"),
+        ("specs/gift-cards/plan.md", "# Plan\n\nTag it.", "Plan — gift cards"),
+        ("docs/README.md", "Tag it.", "Tag it."),
+    ],
+)
+def test_a_files_name_is_part_of_the_title_if_it_says_more(folder, name, text, headline):
+    [body] = folder.bodies(name, text)
+    assert (body["text"].partition("\n")[0], "Tag it." in body["text"]) == (headline, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.mdx", "import Tabs from '@theme/Tabs';\n\n{/* draft */}\n\n# Tides {/* #tides */}\n\nDaily.\n"),
+        ("a.md", "(tides)=\n# Tides\n\nDaily.\n\n+++\n"),
+        ("a.mdoc", '{% partial file="top.mdoc" /%}\n\n# Tides {% #tides %}\n\nDaily.\n'),
+        ("a.qmd", "---\nformat: html\n---\n\n# Tides {#sec-tides .unnumbered}\n\nDaily.\n"),
+        ("a.Rmd", "# Tides\n\nDaily.\n"),
+    ],
+)
+def test_a_sites_dialect_gives_what_plain_markdown_gives(folder, name, text):
+    assert [body["text"] for body in folder.bodies(name, text)] == ["Tides\n\nDaily."]
+
+
+def test_a_notebook_gives_its_words_and_code_at_their_cells_lines_and_no_output(folder):
+    cells = [
+        {"cell_type": "markdown", "source": ["# Tides\n", "\n", "Daily."]},
+        {"cell_type": "markdown", "source": "## Fetch"},
+        {"cell_type": "code", "outputs": [{"text": ["private"]}], "source": ["# no heading\n", "fetch()"]},
+    ]
+    text = json.dumps({"cells": cells}, indent=1)
+    found = list(read(str(folder.save("a.ipynb", text)), None, str(folder.path), folder.caller))
+    assert [item.body["text"] for item in found] == [
+        "Tides\n\nDaily.",
+        "Tides > Fetch\n\n````code\n# no heading\nfetch()\n````",
+    ]
+    assert "## Fetch" in text.split("\n")[found[1].line - 1]
+    with pytest.raises(GoldenfishError, match="not a Jupyter notebook"):
+        folder.read(folder.save("b.ipynb", '{"worksheets": []}'))

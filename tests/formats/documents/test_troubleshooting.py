@@ -56,7 +56,7 @@ def test_each_problem_of_a_page_is_a_fix_and_the_rest_stays_facts(folder):
     assert silent[:2] == ("fatal: no device at /dev/lp0", "The cable is loose.")
     assert silent[2].startswith("1. Push it in.\n2. Run `till print`.\n\n**Symptom:**\n```console\n$ till print")
     assert slow == ("Slow start\n\nIt takes a minute.", None, "Empty the spool.")
-    assert bodies[3]["title"] == "The printer stays silent — Troubleshooting > Start-up"
+    assert bodies[3]["title"] == "The printer stays silent — Troubleshooting > Start-up — help"
 
 
 def test_a_fix_has_the_ref_that_its_section_has_as_a_fact(folder):
@@ -123,3 +123,49 @@ def test_the_sections_under_a_message_belong_to_its_fix(folder):
     text = "## Build errors\n\n### KeyError: 'till'\n\n#### On Linux\n\nSet it.\n\n#### On macOS\n\nExport it.\n"
     [fix] = fixes(folder.bodies("troubleshooting.md", text))
     assert fix == ("KeyError: 'till'", None, "On Linux:\nSet it.\n\nOn macOS:\nExport it.")
+
+
+ERROR = "```\nerror: ledger is locked\n```"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Start two tills:\n\n```sh\ntill & till\n```\n\nThe second prints:\n\n{ERROR}\n\nNote its prefix.",
+        f"{ERROR}\n\nTo reproduce it, run:\n\n```sh\ntill & till\n```",
+        f"{ERROR}\n\nThis happens on Mondays. We are looking into it, and there is no known workaround.",
+        f"{ERROR}\n\n**Cause:** Two tills.\n\n**Workaround:** None yet.",
+        f"{ERROR}\n\n### Steps to reproduce\n\n1. Run two tills.",
+        f"次のように表示されます。\n\n{ERROR}\n\n原因は調査中です。",
+        ERROR,
+    ],
+)
+def test_a_problem_with_no_cure_stays_a_fact(folder, text):
+    bodies = folder.bodies("troubleshooting.md", f"## Error: a locked ledger\n\n{text}\n")
+    assert (fixes(bodies), "ledger is locked" in bodies[0]["text"]) == ([], True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Stop the other till if you see:\n\n{ERROR}",
+        f"{ERROR}\n\nIt looks like a crash. To fix it, stop the other till.",
+        f"{ERROR}\n\n```sh\ntill unlock\n```",
+        f"{ERROR}\n\nもう一方のレジを止めてください。",
+    ],
+)
+def test_advice_or_a_command_is_a_cure(folder, text):
+    [(error, _, _)] = fixes(folder.bodies("troubleshooting.md", f"## Locked\n\n{text}\n"))
+    assert error == "error: ledger is locked"
+
+
+def test_a_row_with_no_cure_stays_in_its_table(folder):
+    text = "## Known issues\n\n| Error | Fix |\n|-|-|\n| Dim | Wipe. |\n| Hum | None |\n"
+    fix, fact = folder.bodies("a.md", text)
+    assert (fix["error"], "| Hum | None |" in fact["text"]) == ("Dim", True)
+
+
+def test_an_imported_fix_ends_when_its_cure_is_gone(project):
+    for cure in ("Stop it.", "Nobody knows why."):
+        project.json("import", project.write("troubleshooting.md", f"## Locked\n\n{ERROR}\n\n{cure}\n"))
+    assert [record["kind"] for record in project.json("list")["records"]] == ["fact"]

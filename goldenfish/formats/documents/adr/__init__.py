@@ -16,9 +16,16 @@ from goldenfish.formats.documents.adr.names import (
     unnumbered,
     without_stamp,
 )
-from goldenfish.formats.documents.adr.sections import Record, is_certainly_a_decision, prose_fields, records_in, whole
-from goldenfish.formats.documents.adr.status import Fields, Standing, front_fields
-from goldenfish.formats.documents.front_matter import first_text, globs_in
+from goldenfish.formats.documents.adr.sections import (
+    Record,
+    is_certainly_a_decision,
+    is_filed_as_decision,
+    prose_fields,
+    records_in,
+    whole,
+)
+from goldenfish.formats.documents.adr.status import Fields, Verdict, front_fields
+from goldenfish.formats.documents.front_matter import first_text, globs_in, tags_in
 from goldenfish.formats.documents.outline import Document, Refs, Section
 from goldenfish.formats.items import Item, Skip, Successor
 from goldenfish.formats.source import STDIN, Source, as_texts
@@ -38,6 +45,8 @@ def find(document: Document, source: Source) -> Found:
     records = records_in(document, source.stem)
     status = front_fields(document.front_matter).get("status", "")
     is_certain = bool(records) and is_certainly_a_decision(records[0], status, source.stem)
+    if not is_certain and not is_log(document, source.stem) and is_filed_as_decision(document, source):
+        return Found([whole(document)], True, [])
     if is_log(document, source.stem):
         log = Log(document)
         if len(log.entries) > (len(records) if is_certain else 0) or (log.entries and _is_many(records)):
@@ -78,7 +87,7 @@ class _Reader:
         self._source = source
         self._records = {refs.part(key_of(each[0].heading)) if is_many else refs.file: each for each in records}
         self._by_number = {number_in(each[0].heading).lstrip("0"): ref for ref, each in self._records.items()}
-        self._labels = {"tags": document.tags, "files": globs_in(document.front_matter)}
+        self._tags, self._files = document.tags, globs_in(document.front_matter)
         # Front matter and the file's name speak for a file's one decision, and for none of several.
         self._front = document.front_matter if len(records) == 1 else {}
         self._file_name = "" if source.path == STDIN or is_many else source.stem
@@ -94,23 +103,27 @@ class _Reader:
         """Raises `invalid_value` for a date that cannot be read."""
         front, fields = self._front, Fields(record)
         title = record[0].heading or first_text(front, "title") or fields.stated.get("title") or self._file_name
-        standing = Standing(title, fields, front)
-        successors = self._refs_meant([standing.successor], ref)
-        forerunners = self._refs_meant(standing.forerunners, ref)
+        verdict = Verdict(title, fields, front)
+        successors = self._refs_meant([verdict.successor], ref)
+        forerunners = self._refs_meant(verdict.forerunners, ref)
         authors = front.get("decision-makers") or front.get("deciders") or front.get("author")
         body = {
             "kind": "decision",
             "title": unnumbered(without_stamp(title)[0] or title),
             **prose_fields(fields.prose, first_text(front, "description", "summary")),
-            "status": standing.status,
-            "status_note": standing.note,
-            "created_at": standing.date(self._file_name),
+            "status": verdict.status,
+            "status_note": verdict.note,
+            "created_at": verdict.date(self._file_name),
             "author": ", ".join(as_texts(authors)) or fields.stated.get("author"),
+            "tags": list(
+                dict.fromkeys(self._tags + tags_in(fields.stated.get("tags") or fields.unusually_stated("tags")))
+            ),
+            "files": self._files,
             "entities": self._names(title),
             "supersedes": id_for_ref("decision", forerunners[0]) if forerunners else None,
             "superseded_by": id_for_ref("decision", successors[0]) if successors else None,
         }
-        item = self._source.item(record[0].line, {**body, **self._labels, "ref": ref})
+        item = self._source.item(record[0].line, {**body, "ref": ref})
         return Successor(**vars(item), forerunners=forerunners) if forerunners else item
 
     def _names(self, title: str) -> list[str]:

@@ -1,11 +1,11 @@
-"""What a decision's title and its file's name hold besides the title itself: a number, and sometimes a date."""
+"""The number and the date in a decision's title or file name, and which record a link or a number means."""
 
 import os
 import re
 from urllib.parse import unquote
 
 from goldenfish.core.text.decision_words import mentions_in
-from goldenfish.formats.source import STDIN, Source, located
+from goldenfish.formats.source import STDIN, TEXT_SUFFIXES, Source, located
 
 # The number before a title: "ADR-0003:", "[Decision 3]", "3.", "0003 ".
 NUMBER = re.compile(
@@ -59,19 +59,13 @@ def number_in(name: str) -> str:
     return found[1] if found else ""
 
 
-# The other records of a folder, and which of them a link or a number means.
-
-
-_SUFFIXES = (".md", ".markdown", ".mdx", ".rst", ".adoc", ".asciidoc")
-
-
 def numbered_neighbours(source: Source) -> list[str]:
     """List the names of the numbered documents beside this one. None is opened."""
     if source.path == STDIN:
         return []
     folder, own_name = os.path.split(located(source.path, source.caller))
     try:
-        names = [name for name in os.listdir(folder) if name.lower().endswith(_SUFFIXES) and name != own_name]
+        names = [name for name in os.listdir(folder) if name.lower().endswith(TEXT_SUFFIXES) and name != own_name]
     except OSError:  # a file can be readable in a folder that cannot be listed
         return []
     return sorted(name for name in names if is_numbered_file(name))

@@ -1,4 +1,4 @@
-"""Which sections of a document make up decisions."""
+"""Which sections of a document make up decisions, and which field of a decision each belongs to."""
 
 import re
 from collections.abc import Iterator
@@ -22,13 +22,17 @@ from goldenfish.formats.documents.adr.names import (
     numbered_neighbours,
     unnumbered,
 )
-from goldenfish.formats.documents.adr.status import Fields, outside_options
+from goldenfish.formats.documents.adr.status import Fields, front_fields, outside_options
 from goldenfish.formats.documents.blocks import label_and_value, prose_of
 from goldenfish.formats.documents.outline import Document, Section
-from goldenfish.formats.source import Source, paragraphs
+from goldenfish.formats.source import Source, located, paragraphs
 
-# Sharing a decision's sections out among its context, its decision and its consequences.
+# A decision's sections, its title first.
+Record = list[Section]
 
+# A decision's title is a heading of one of these levels. The first level that holds a decision is taken.
+_TITLE_LEVELS = (1, 2, 3)
+_FOLDER_OF_DECISIONS = re.compile(r"(?i)(?:^|[/_.-])(?:adrs?|decisions?(?:[-_]records)?)/[^/]+$")
 
 _FIELDS = ("context", "decision", "consequences")
 # A heading that is kept inside a field must lie below the `##` that starts a decision in our own log.
@@ -41,58 +45,23 @@ _Y_STATEMENT = re.compile(
 _ACCEPTING = re.compile(r"(?i)[*_]*\baccepting\b")
 _LONGEST_SEARCHED = 10_000
 
-
-def y_statement_in(text: str) -> re.Match[str] | None:
-    """Find a Y-statement. Its group `decision` starts at "we decided"."""
-    return _Y_STATEMENT.search(text, 0, _LONGEST_SEARCHED)
-
-
-def prose_fields(sections: list[Section], description: str) -> dict[str, str]:
-    """Put every section into the field that it names, or else into the field of the section before it."""
-    texts: dict[str, list[str]] = {name: [] for name in _FIELDS}
-    texts["context"].append(description)
-    top = min((section.level for section in sections[1:]), default=0)
-    field = outer_field = "context"
-    for section in sections:
-        role = section_role(section.heading)
-        if section.level <= top:
-            field = outer_field = role if role in texts else outer_field
-        elif section.level == top + 1:  # MADR keeps the consequences inside the outcome
-            field = role if role == "consequences" and outer_field == "decision" else outer_field
-        only_names_the_field = role == field and name_of(section.heading) in (*PLAIN_HEADINGS, "what", "why")
-        if section.level and not only_names_the_field:
-            marks = "#" * (_INNER_LEVEL + max(0, section.level - top))
-            texts[field].append(f"{marks} {section.heading}")
-        texts[field].append(section.text)
-    return _with_y_statement_split({name: paragraphs(*parts) for name, parts in texts.items()})
-
-
-def _with_y_statement_split(fields: dict[str, str]) -> dict[str, str]:
-    """Where a Y-statement is all that fills the context and the decision, cut it into the three fields."""
-    if fields["context"] and fields["decision"]:
-        return fields
-    text = fields["context"] or fields["decision"]
-    statement = y_statement_in(text)
-    if not statement:
-        return fields
-    start = statement.start("decision")
-    accepting = _ACCEPTING.search(text, start)
-    end = accepting.start() if accepting else len(text)
-    return {
-        "context": text[:start].rstrip(" \n>-"),
-        "decision": text[start:end].rstrip(" \n>-"),
-        "consequences": paragraphs(text[end:], fields["consequences"]),
-    }
-
-
-# Which sections of a document make up decisions.
-
-
-# A decision's sections, its title first.
-Record = list[Section]
-
-# A decision's title is a heading of one of these levels. The first level that holds a decision is taken.
-_TITLE_LEVELS = (1, 2, 3)
+# Templates and indexes live among the records, and look like them.
+_TEMPLATE = (
+    r"template|skeleton|vorlage|テンプレート?|ひな[形型]|雛[形型]|模板|範本|템플릿|양식|plantilla|mod[eè]l[eo]|шаблон"
+)
+_TEMPLATE_FILE = re.compile(
+    rf"(?i)(?:(?:\w+-)?m?adr|decision|record|[0xny]+|[-_. ])*+(?:{_TEMPLATE})"
+    r"(?:[-_.](?:bare|minimal|full|short|adr|\w\w))*"
+)
+_PLACEHOLDER = re.compile(
+    r"(?i)\{+[^{}]*\}+|<[^<>]*>|\[[^\[\]]*\]|(?:number\. |short )?(?:title|titel|タイトル|标题|제목)|.*\byyyy-mm-dd\b.*"
+)
+_NUMBER_TO_FILL_IN = re.compile(
+    r"(?i)\[?adr[-_ ]?(?:[nx]+\b|[{<\[](?:[nx]+|number|num|id|番号|编号|번호)[}>\]])|[nx]{3,}[.:]"
+)
+_DATE_TO_FILL_IN = re.compile(r"(?i)yyyy|jjjj")
+_INDEX_NAMES = ("index", "readme", "toc")
+_LONGEST_PLACEHOLDER = 300
 
 
 def records_in(document: Document, stem: str) -> list[Record]:
@@ -128,6 +97,16 @@ def is_certainly_a_decision(record: Record, stated_status: str, stem: str) -> bo
         return True
     has_status = status_of(Fields(record).stated.get("status") or stated_status)
     return bool(has_status) or len(names & PLAIN_HEADINGS.keys()) > 1
+
+
+def is_filed_as_decision(document: Document, source: Source) -> bool:
+    """Where decisions are kept, a file is one if it has a status, or if it is numbered and is only a few sentences."""
+    is_index = not set(re.split(r"[\W_]", source.stem.lower())).isdisjoint(_INDEX_NAMES)
+    if is_index or not (is_adr_file(source.stem) or _FOLDER_OF_DECISIONS.search(located(source.path, source.caller))):
+        return False
+    record = whole(document)
+    has_status = "status" in front_fields(document.front_matter) or "status" in Fields(record).stated
+    return has_status or (is_numbered_file(source.stem) and len(record) == 1 and bool(record[0].text))
 
 
 def _is_question(section: Section) -> bool:
@@ -195,25 +174,50 @@ def _may_hold_y(section: Section, head: Section) -> bool:
     return section is head or is_part(section) or name == "summary" or "statement" in name
 
 
-# Templates and indexes, which live among the records and look like them.
+def y_statement_in(text: str) -> re.Match[str] | None:
+    """Find a Y-statement. Its group `decision` starts at "we decided"."""
+    return _Y_STATEMENT.search(text, 0, _LONGEST_SEARCHED)
 
 
-_TEMPLATE = (
-    r"template|skeleton|vorlage|テンプレート?|ひな[形型]|雛[形型]|模板|範本|템플릿|양식|plantilla|mod[eè]l[eo]|шаблон"
-)
-_TEMPLATE_FILE = re.compile(
-    rf"(?i)(?:(?:\w+-)?m?adr|decision|record|[0xny]+|[-_. ])*+(?:{_TEMPLATE})"
-    r"(?:[-_.](?:bare|minimal|full|short|adr|\w\w))*"
-)
-_PLACEHOLDER = re.compile(
-    r"(?i)\{+[^{}]*\}+|<[^<>]*>|\[[^\[\]]*\]|(?:number\. |short )?(?:title|titel|タイトル|标题|제목)|.*\byyyy-mm-dd\b.*"
-)
-_NUMBER_TO_FILL_IN = re.compile(
-    r"(?i)\[?adr[-_ ]?(?:[nx]+\b|[{<\[](?:[nx]+|number|num|id|番号|编号|번호)[}>\]])|[nx]{3,}[.:]"
-)
-_DATE_TO_FILL_IN = re.compile(r"(?i)yyyy|jjjj")
-_INDEX_NAMES = ("index", "readme", "toc")
-_LONGEST_PLACEHOLDER = 300
+def prose_fields(sections: list[Section], description: str) -> dict[str, str]:
+    """Put every section into the field that it names, or else into the field of the section before it."""
+    texts: dict[str, list[str]] = {name: [] for name in _FIELDS}
+    texts["context"].append(description)
+    top = min((section.level for section in sections[1:]), default=0)
+    field = outer_field = "context"
+    for section in sections:
+        role = section_role(section.heading)
+        if section.level <= top:
+            field = outer_field = role if role in texts else outer_field
+        elif section.level == top + 1:  # MADR keeps the consequences inside the outcome
+            field = role if role == "consequences" and outer_field == "decision" else outer_field
+        only_names_the_field = role == field and name_of(section.heading) in (*PLAIN_HEADINGS, "what", "why")
+        if section.level and not only_names_the_field:
+            marks = "#" * (_INNER_LEVEL + max(0, section.level - top))
+            texts[field].append(f"{marks} {section.heading}")
+        texts[field].append(section.text)
+    fields = _with_y_statement_split({name: paragraphs(*parts) for name, parts in texts.items()})
+    if len(sections) == 1 and not fields["decision"]:  # a few sentences under a title are the decision itself
+        return {"context": description, "decision": sections[0].text}
+    return fields
+
+
+def _with_y_statement_split(fields: dict[str, str]) -> dict[str, str]:
+    """Where a Y-statement is all that fills the context and the decision, cut it into the three fields."""
+    if fields["context"] and fields["decision"]:
+        return fields
+    text = fields["context"] or fields["decision"]
+    statement = y_statement_in(text)
+    if not statement:
+        return fields
+    start = statement.start("decision")
+    accepting = _ACCEPTING.search(text, start)
+    end = accepting.start() if accepting else len(text)
+    return {
+        "context": text[:start].rstrip(" \n>-"),
+        "decision": text[start:end].rstrip(" \n>-"),
+        "consequences": paragraphs(text[end:], fields["consequences"]),
+    }
 
 
 def why_not_a_record(document: Document, records: list[list[Section]], source: Source) -> str | None:

@@ -1,7 +1,9 @@
-"""A decision's status, date and links, taken from wherever its writer put them."""
+"""A decision's status, date, tags and links, taken from wherever its writer put them."""
 
 import re
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import takewhile
 
 from goldenfish.core.records.kinds import DecisionStatus
 from goldenfish.core.records.values import Json
@@ -17,9 +19,9 @@ from goldenfish.core.text.decision_words import (
     section_role,
     status_of,
 )
-from goldenfish.formats.documents.adr.names import without_stamp
+from goldenfish.formats.documents.adr.names import STAMP, without_stamp
 from goldenfish.formats.documents.blocks import label_and_value, marked_lines, prose_of, tables_in
-from goldenfish.formats.documents.front_matter import date_if_clear, dates_in, field_date
+from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, dates_in, field_date, tags_in
 from goldenfish.formats.documents.outline import Section
 from goldenfish.formats.source import as_text, as_texts, paragraphs
 
@@ -40,12 +42,37 @@ OPTION = re.compile(r"(?:considered |rejected )?(?:alternative|option)|approach 
 # What stands between the fields of "**Status:** Accepted · **Date:** 2026-01-05".
 _BETWEEN_FIELDS = re.compile(
     rf"(?i)(?: ?[|·•;,、/] ?|\. | |\u3000|<br ?/?>)"
-    rf"(?=[*_]{{0,2}}(?:{'|'.join(FIELD_NAMES)}|deciders|authors?)[*_]{{0,2}}[:：])"
+    rf"(?=[*_]{{0,2}}(?:{'|'.join(FIELD_NAMES)}|deciders|authors?|tags)[*_]{{0,2}}[:：])"
 )
+# A field's name in any other markup, such as HTML, a badge or an attribute, and the start of what follows it.
+_LOOSE_FIELD = re.compile(
+    rf"(?im)(?:(?:^|[^\w\s`])[ _]*|\b(?=\w+=))(?P<name>{'|'.join(FIELD_NAMES)})(?![a-z]| quo| code)"
+    r"(?P<joint>[\W_]{1,20})(?=(?P<value>[^|\n\"]{1,100}))"
+)
+_HTML_TAG = re.compile(r"</?\w+(?: (?:class|style|align)=[^<>]*)?>")
+
+_VERDICT = r"(?:accepted|approved|adopted|proposed|rejected|withdrawn|deprecated|obsolete|super[cs]eded|draft)"
+# A sentence whose subject is the record itself. The group is what it says.
+_ABOUT_THIS_RECORD = re.compile(
+    r"(?im)(?:^[\W_]{0,8}(?:note|warning|update)?[\W_]{0,8}|(?<=\. ))"
+    r"(?:(?:this (?:adr|decision|record|proposal)(?: record)?|the status(?: of this \w+)?) "
+    r"(?:(?:is|was|has been) (?:now |still |an? )?)?"
+    r"|diese[rs]? (?:entscheidung|adr) |(?:本|この) ?(?:adr|決定|决策|决定)|[이본] (?:결정|adr))"
+    r"(.{1,300}?)(?=\. |。|$)"
+)
+# A line under the title that is itself a verdict: "Accepted on 5 January 2026".
+_BARE_VERDICT = re.compile(
+    rf"(?im)^[\W_]{{0,8}}(?:(?:decision|outcome|verdict|resolution|\d{{4}}-\d\d-\d\d)[\W_]{{1,8}})?"
+    rf"({_VERDICT}(?:[*_]*(?:[.,:(\])]| on | by | in | [-–—(\d·|]).*|[*_]*))$"
+)
+_VERDICT_IN_TITLE = re.compile(rf"(?i)[\[(]({_VERDICT}(?: by [^\])]+)?)[\])]")
+_HISTORY_HEADINGS = ("history", "changelog", "change log", "change history", "revision history", "変更履歴", "更新履歴")
+_BETWEEN_NAMES = re.compile(rf"(?i)(?:,? and |, | & | und |、)(?={MENTION})")
+_DAY_IN_FILE_NAME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?!\d)")
 
 
 class Fields:
-    """What a decision's sections state. `stated` may hold "status", "date", "author" and "title".
+    """What a decision's sections state. `stated` may hold "status", "date", "tags", "author" and "title".
 
     `links` holds sentences such as "Supersedes ADR-2", and `prose` the sections without what was taken from them.
     """
@@ -53,6 +80,7 @@ class Fields:
     def __init__(self, sections: list[Section]) -> None:
         self.stated: dict[str, str] = {}
         self.links: list[str] = []
+        self._sections = sections
         head, *rest = sections
         self.prose = _split_at_labels(self._without_fields(head))
         is_preamble = True
@@ -64,13 +92,26 @@ class Fields:
             if remainder.text or not section.text:
                 self.prose.append(remainder)
 
-    def further_down(self, field: str) -> str:
-        """Find a line such as `**Status:** pending` among the prose, outside the options that were weighed."""
-        for section in outside_options(self.prose):
-            for line in prose_of(section).split("\n"):
-                label, value = label_and_value(line)
-                if value and "|" not in line and FIELD_NAMES.get(name_of(label)) == field:
-                    return value
+    def unusually_stated(self, field: str) -> str:
+        """Find a field in a line or a table further down, outside the options, or else in any markup in the header."""
+        return self._further_down.get(field) or self._in_any_markup(field)
+
+    @cached_property
+    def _further_down(self) -> dict[str, str]:
+        stated = [Fields([section]).stated for section in outside_options(self.prose)]
+        return {field: value for each in reversed(stated) for field, value in each.items() if value}
+
+    def _in_any_markup(self, field: str) -> str:
+        head, *rest = self._sections
+        header = [
+            head,
+            *takewhile(lambda each: section_role(each.heading) not in ("context", "consequences"), rest[:1]),
+        ]
+        text = _HTML_TAG.sub("|", "\n".join(section.text for section in header))
+        for found in _LOOSE_FIELD.finditer(re.sub(r"\s*\|[\s|]*", "|", text)):
+            is_set_off = bool(found["joint"].strip()) and "\n" not in found["joint"]
+            if FIELD_NAMES.get(found["name"].lower()) == field and (is_set_off or _is_value(found["value"])):
+                return found["value"].strip()
         return ""
 
     def _takes_section(self, section: Section, above: Section) -> bool:
@@ -92,6 +133,8 @@ class Fields:
         if field == "date" and "date" not in self.stated:
             self.stated["date"] = value or section.text.strip()
             return "\n" not in paragraphs(value, section.text)
+        if field == "tags":
+            self.stated.setdefault("tags", value or section.text)
         if name in LINK_NAMES:
             self._take_link(name, value or section.text)
         return False
@@ -153,12 +196,12 @@ def outside_options(sections: list[Section]) -> Iterator[Section]:
 def _field_named(name: str, value: str) -> str | None:
     if name in _LOOSE_STATUS_NAMES and len(value) <= _LONGEST_LOOSE_STATUS and status_of(value):
         return "status"
-    return FIELD_NAMES.get(name)
+    return "tags" if name in TAG_NAMES and tags_in(value) else FIELD_NAMES.get(name)
 
 
 def _fields_of_line(line: str) -> list[str]:
     name = name_of(label_and_value(line)[0])
-    if name not in FIELD_NAMES and name not in _AUTHOR_NAMES:
+    if name not in (*FIELD_NAMES, *_AUTHOR_NAMES, *TAG_NAMES):
         return [line]
     value_start = line.rfind(label_and_value(line)[1])
     first, *others = _BETWEEN_FIELDS.split(line[value_start:])
@@ -234,34 +277,14 @@ def _split_at_labels(head: Section) -> list[Section]:
     return parts
 
 
-# Where a decision stands: its status, its date, and the records that it replaces or is replaced by.
-
-
-_VERDICT = r"(?:accepted|approved|adopted|proposed|rejected|withdrawn|deprecated|obsolete|super[cs]eded|draft)"
-# A sentence whose subject is the record itself. The group is what it says.
-_ABOUT_THIS_RECORD = re.compile(
-    r"(?im)(?:^[\W_]{0,8}(?:note|warning|update)?[\W_]{0,8}|(?<=\. ))"
-    r"(?:(?:this (?:adr|decision|record|proposal)(?: record)?|the status(?: of this \w+)?) "
-    r"(?:(?:is|was|has been) (?:now |still |an? )?)?"
-    r"|diese[rs]? (?:entscheidung|adr) |(?:本|この) ?(?:adr|決定|决策|决定)|[이본] (?:결정|adr))"
-    r"(.{1,300}?)(?=\. |。|$)"
-)
-# A line under the title that is itself a verdict: "Accepted on 5 January 2026".
-_BARE_VERDICT = re.compile(rf"(?im)^[\W_]{{0,8}}({_VERDICT}(?:[*_]*(?:[.,:(]| on | by | in | [-–—(\d]).*|[*_]*))$")
-_VERDICT_IN_TITLE = re.compile(rf"(?i)[\[(]({_VERDICT}(?: by [^\])]+)?)[\])]")
-_HISTORY_HEADINGS = ("history", "changelog", "change log", "change history", "revision history", "変更履歴", "更新履歴")
-_BETWEEN_NAMES = re.compile(rf"(?i)(?:,? and |, | & | und |、)(?={MENTION})")
-_DAY_IN_FILE_NAME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?!\d)")
-
-
 def front_fields(front: Json) -> dict[str, str]:
     """Return the front matter's status and date. Of two names for one field, the earlier in `FIELD_NAMES` wins."""
     values = {name_of(name): ", ".join(as_texts(value)) for name, value in front.items()}
     return {FIELD_NAMES[name]: values[name] for name in reversed(FIELD_NAMES) if values.get(name)}
 
 
-class Standing:
-    """`successor` and each of `forerunners` are the words that name another record. There may be none."""
+class Verdict:
+    """A decision's status and date. `successor` and each of `forerunners` are words that name another record."""
 
     def __init__(self, title: str, fields: Fields, front: Json) -> None:
         self._title = title
@@ -271,8 +294,8 @@ class Standing:
         self._wordings = [wording for wording in stated if wording is not None]
         self._links = [*_front_links(front), *fields.links]
         self._remarks = _remarks(title, fields)
-        if not self._wordings and (further_down := fields.further_down("status")):
-            self._wordings = [further_down]
+        if not self._wordings and (unusual := fields.unusually_stated("status")):
+            self._wordings = [unusual]
         self.status = self._status()
         said = [read_wording(each) for each in (*self._wordings, *self._links, *self._remarks)]
         successors = [other for each in said for other in each.successors] or self._wordings
@@ -306,9 +329,11 @@ class Standing:
             if day := min(dates_in(_before_any_mention(text), is_german=is_german), default=None):
                 return day
         histories = [each.text for each in self._fields.prose if name_of(each.heading) in _HISTORY_HEADINGS]
+        opening_day = re.match(rf"(?:On )?{STAMP}", self._fields.prose[0].text)
         named_day = _DAY_IN_FILE_NAME.match(file_name)
         return (
-            date_if_clear(self._fields.further_down("date"))
+            date_if_clear(self._fields.unusually_stated("date"))
+            or date_if_clear(opening_day[1] if opening_day else "")
             or date_if_clear("-".join(named_day.groups()) if named_day else "")
             or min(dates_in("\n".join(histories)), default=None)
         )
