@@ -64,6 +64,9 @@ def _is_goldenfish(program: str) -> bool:
 
 
 def _main(program: str, arguments: list[str]) -> int:
+    for name in list(os.environ):  # Gemini CLI hands on `$NAME` itself for a variable that is not set
+        if name.startswith("GOLDENFISH_") and os.environ[name] == f"${name}":
+            del os.environ[name]
     if arguments[:1] != ["mcp"]:
         gc.disable()  # a command is short and makes few cycles, while a bulk import makes millions of objects
     try:

@@ -52,8 +52,9 @@ _TASK_NEEDS = {"add": "title", "fail": "error", "start": "id", "drop": "id", "de
 def build_server(caller: Caller) -> Server:
     tools = Tools(caller)
     reads: list[Callable[..., Json]] = [tools.recall, tools.show, tools.context]
-    writes: list[Callable[..., Json]] = [tools.learn, tools.task, tools.session, tools.feedback, tools.forget]
-    offered = [Tool(function, is_read_only=function in reads) for function in (*reads, *writes)]
+    additions: list[Callable[..., Json]] = [tools.learn, tools.task, tools.session, tools.feedback]
+    offered = [Tool(function, is_read_only=function in reads) for function in (*reads, *additions)]
+    offered.append(Tool(tools.forget, is_destructive=True))
     return Server({"name": "goldenfish", "version": __version__}, _INSTRUCTIONS, offered, tools.note_sender)
 
 
@@ -68,27 +69,30 @@ class Tools:
         self._sender_ids = [value for value in values if isinstance(value, str)]
 
     def _open(self, agent: str | None) -> Memory:
-        """Its caller is marked as a tool, which can neither write to another store nor retire a pinned rule."""
-        memory = self._open_as(agent)
-        memory._caller.command = MCP_TOOL
+        """Work where the calling session does: it may have entered a worktree since it started this server."""
+        caller = self._caller
+        store = Store(Memory.open(caller.directory or caller.environment.get("CLAUDE_PROJECT_DIR")).path, caller)
+        root, sender = store.root, self._sender(read_sessions(store))
+        if sender and not caller.directory:
+            root = next((each.root for each in store.siblings() if each.worktree_key == sender.worktree), root)
+        named = agent or (caller.agent if caller.names_agent else None)
+        memory = Memory.open(root, agent=named or (sender.agent if sender else None))
+        memory._caller.command = MCP_TOOL  # which can neither write to another store nor retire a pinned rule
         return memory
 
-    def _open_as(self, agent: str | None) -> Memory:
-        folder = self._caller.directory or self._caller.environment.get("CLAUDE_PROJECT_DIR")
-        if agent or self._caller.names_agent:
-            return Memory.open(folder, agent=agent or self._caller.agent)
-        memory = Memory.open(folder)
-        sender = self._sender(read_sessions(Store(memory.path, self._caller)))
-        return Memory.open(memory.path, agent=sender.agent) if sender else memory
-
     def _sender(self, sessions: dict[str, Session]) -> Session | None:
-        """Find the session that the call names, or else the only one in the process that started this server."""
+        """Find the session that the call names, or the only one in the process that started this server.
+
+        The environment comes last, since it still names the first session after the user has begun another.
+        """
         for id in self._sender_ids:
             if id in sessions:
                 return sessions[id]
-        live = [each for each in sessions.values() if each.process and each.harness in NAMES and not each.has_ended]
-        ours = [each for each in live if each.process == harness_process(harness_named(each.harness).program)]
-        return ours[0] if len(ours) == 1 else None
+        live = {id: each for id, each in sessions.items() if each.harness in NAMES and not each.has_ended}
+        ours = [each for each in live.values() if each.process == harness_process(harness_named(each.harness).program)]
+        if len(ours) == 1 and ours[0].process:
+            return ours[0]
+        return next((each for id, each in live.items() if self._caller.environment.get(each.variable) == id), None)
 
     def _call(self, action: Callable[[Memory], object], agent: str | None = None) -> _Answer:
         memory = self._open(agent)

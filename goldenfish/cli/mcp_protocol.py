@@ -5,6 +5,7 @@ that long for a server. The tests talk to this one through the SDK's client.
 """
 
 import inspect
+import json
 import sys
 from collections.abc import Callable
 from contextlib import redirect_stdout
@@ -21,18 +22,32 @@ from goldenfish.formats.harnesses.steps import as_object, as_text
 _HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 _STATELESS_VERSION = "2026-07-28"
 _VERSION_KEY, _SERVER_KEY = "io.modelcontextprotocol/protocolVersion", "io.modelcontextprotocol/serverInfo"
-_PARSE_ERROR, _INVALID_REQUEST, _NO_SUCH_METHOD = -32700, -32600, -32601
+_CLIENT_KEY = "io.modelcontextprotocol/clientCapabilities"
+_PARSE_ERROR, _INVALID_REQUEST, _NO_SUCH_METHOD, _INVALID_PARAMETERS = -32700, -32600, -32601, -32602
+_UNSUPPORTED_VERSION = -32022
 _CAPABILITIES = {"tools": {"listChanged": False}}
 _NOT_TO_BE_CACHED = {"ttlMs": 0, "cacheScope": "private"}
+
+
+class _ProtocolError(Exception):
+    """A fault of the client's. One of the model's, such as a bad argument, is a result that the model can read."""
+
+    def __init__(self, code: int, message: str, **more: Json) -> None:
+        self.error = {"code": code, "message": message, **more}
+
+    def response(self, id: Any = None) -> Json:
+        return {"jsonrpc": "2.0", "id": id, "error": self.error}
 
 
 class Tool:
     """A function that a model may call. Its signature gives the schema, and its docstring the description."""
 
-    def __init__(self, function: Callable[..., Json], *, is_read_only: bool) -> None:
+    def __init__(
+        self, function: Callable[..., Json], *, is_read_only: bool = False, is_destructive: bool = False
+    ) -> None:
         self.name = function.__name__
         self._function = function
-        self._is_read_only = is_read_only
+        self._hints = {"readOnlyHint": is_read_only, "destructiveHint": is_destructive, "openWorldHint": False}
         fields: dict[str, Any] = {
             name: (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)
             for name, parameter in inspect.signature(function).parameters.items()
@@ -45,7 +60,7 @@ class Tool:
             "description": inspect.getdoc(self._function),
             "inputSchema": self._arguments.model_json_schema(),
             "outputSchema": {"type": "object", "additionalProperties": True},
-            "annotations": {"readOnlyHint": self._is_read_only, "destructiveHint": False, "openWorldHint": False},
+            "annotations": self._hints,
         }
 
     def call(self, arguments: Any) -> Json:
@@ -83,27 +98,32 @@ class Server:
 
     def _respond_to_line(self, line: bytes) -> Json | list[Json] | None:
         try:
-            message = orjson.loads(line)
-        except orjson.JSONDecodeError as error:
-            return _error(None, _PARSE_ERROR, f"not valid JSON: {error}")
-        if isinstance(message, list):
+            # A client that cuts text short can leave half of a surrogate pair, which is valid JSON but not Unicode.
+            whole = json.dumps(json.loads(line.decode(errors="replace")), ensure_ascii=False).encode(errors="replace")
+            message = orjson.loads(whole)
+        except (ValueError, RecursionError) as error:
+            return _ProtocolError(_PARSE_ERROR, f"not valid JSON: {error}").response()
+        if message and isinstance(message, list):
             return [response for each in message if (response := self._respond(each))]
         return self._respond(message)
 
     def _respond(self, message: Any) -> Json | None:
-        if not isinstance(message, dict):
-            return _error(None, _INVALID_REQUEST, "a message is a JSON object")
-        if "id" not in message or "method" not in message:  # a notification or a response, which gets no answer
-            return None
-        parameters = as_object(message.get("params"))
-        result = self._result(as_text(message["method"]), parameters)
-        if result is None:
-            return _error(message["id"], _NO_SUCH_METHOD, f"there is no method {message['method']}")
-        if _VERSION_KEY in as_object(parameters.get("_meta")):
+        message = as_object(message)
+        if "result" in message or "error" in message or ("method" in message and "id" not in message):
+            return None  # a response or a notification
+        try:
+            if not isinstance(message.get("method"), str) or type(message["id"]) not in (int, str):
+                raise _ProtocolError(_INVALID_REQUEST, "a request is a JSON object with a method and an id")
+            parameters = as_object(message.get("params"))
+            is_stateless = _is_stateless(as_object(parameters.get("_meta")))
+            result = self._result(message["method"], parameters)
+        except _ProtocolError as error:
+            return error.response(message.get("id"))
+        if is_stateless:
             result |= {"resultType": "complete", "_meta": {_SERVER_KEY: self._about}}
         return {"jsonrpc": "2.0", "id": message["id"], "result": result}
 
-    def _result(self, method: str, parameters: Json) -> Json | None:
+    def _result(self, method: str, parameters: Json) -> Json:
         greeting = {"capabilities": _CAPABILITIES, "instructions": self._instructions}
         match method:
             case "initialize":
@@ -118,12 +138,12 @@ class Server:
                 return {"tools": [tool.describe() for tool in self._tools.values()], **_NOT_TO_BE_CACHED}
             case "tools/call":
                 return self._call(parameters)
-        return None
+        raise _ProtocolError(_NO_SUCH_METHOD, f"there is no method {method}")
 
     def _call(self, parameters: Json) -> Json:
         name = as_text(parameters.get("name"))
         if name not in self._tools:
-            return _failed(f"there is no tool {name}. The tools are: {', '.join(self._tools)}.")
+            raise _ProtocolError(_INVALID_PARAMETERS, f"there is no tool {name}, only {', '.join(self._tools)}")
         try:
             self._before_call(as_object(parameters.get("_meta")))
             answer = self._tools[name].call(parameters.get("arguments") or {})
@@ -139,5 +159,14 @@ def _failed(message: str) -> Json:
     return {"content": [{"type": "text", "text": message}], "isError": True}
 
 
-def _error(id: Any, code: int, message: str) -> Json:
-    return {"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}}
+def _is_stateless(meta: Json) -> bool:
+    """Whether a request names its own version. If so, it must be one that we speak, and be whole."""
+    if _VERSION_KEY not in meta:
+        return False
+    version = meta[_VERSION_KEY]
+    if isinstance(version, str) and version != _STATELESS_VERSION:
+        choices = {"supported": [_STATELESS_VERSION], "requested": version}
+        raise _ProtocolError(_UNSUPPORTED_VERSION, "unsupported protocol version", data=choices)
+    if not isinstance(version, str) or not isinstance(meta.get(_CLIENT_KEY), dict):
+        raise _ProtocolError(_INVALID_PARAMETERS, f"_meta needs {_VERSION_KEY} and {_CLIENT_KEY}")
+    return True

@@ -11,7 +11,7 @@ from collections.abc import Mapping
 from goldenfish.store.discovery import STORE_NAME, user_state
 from goldenfish.store.disk import PRIVATE_FOLDER_NAME
 from goldenfish.store.git import Worktree, find_worktree
-from goldenfish.store.state import PRIVATE, WORKTREE
+from goldenfish.store.state import PRIVATE, USER, WORKTREE
 
 MAIN_WORKTREE = "main"
 
@@ -52,6 +52,14 @@ def _in_git(worktree: Worktree, root: str) -> str | None:
 def _name_for(store: str) -> str:
     project = os.path.basename(store.removesuffix(STORE_NAME).rstrip("/\\"))
     return f"{project[:40]}-{zlib.crc32(os.fsencode(store)):08x}"
+
+
+def user_file(kind: str, key: object, environment: Mapping[str, str]) -> str:
+    """The path of one file in a folder of the user's, from the registry. Its name gives nothing of the key away."""
+    from hashlib import blake2b
+
+    name = blake2b(ascii(key).encode(), digest_size=8).hexdigest()
+    return os.path.join(user_state(environment), kind.removeprefix(USER), name)
 
 
 def key_of(worktree: Worktree | None) -> str:

@@ -127,6 +127,8 @@ PRIVATE_SET_ASIDE = _declare("private", "document", SET_ASIDE, "until a person d
 PRIVATE_CACHE = _declare("private", "derived", CACHE, _UNTIL_REBUILT)
 
 SESSION_HOMES = _declare("user", "document", "sessions", "the last 1,000", has_text=False)
+# A harness's file as it was before `setup`, where taking our entries out again would not give that back.
+ORIGINALS = _declare("user", "document", "originals", "until `setup --remove`", has_text=False)
 
 
 def kind_of(name: str) -> Kind | None:

@@ -72,8 +72,8 @@ def test_a_bad_message_gets_an_error_and_the_server_goes_on(project):
         {"id": 3, "method": "tools/call", "params": {"name": "recall", "arguments": [1]}},
         {"id": 4, "method": "ping"},
     )
-    assert [answer["error"]["code"] for answer in answers[:3]] == [-32700, -32600, -32601]
-    assert [answer["result"].get("isError") for answer in answers[3:]] == [True, True, None]
+    assert [answer["error"]["code"] for answer in answers[:4]] == [-32700, -32600, -32601, -32602]
+    assert [answer["result"].get("isError") for answer in answers[4:]] == [True, None]
 
 
 def test_the_server_starts_without_the_sdk(project):
@@ -87,3 +87,32 @@ def test_a_call_that_names_its_session_uses_that_sessions_bubble(project):
     call = {"name": "task", "arguments": {"action": "add", "title": "Mine"}, "_meta": {"turn": {"session_id": "two"}}}
     [answer], _ = converse_by_hand(project, {"id": 1, "method": "tools/call", "params": call})
     assert answer["result"]["structuredContent"]["path"] == "bubble/session-2.json"
+
+
+@pytest.mark.parametrize(
+    ("version", "capabilities", "code"),
+    [("2031-05-05", {}, -32022), ("2026-07-28", None, -32602), (7, {}, -32602), ("2026-07-28", {}, None)],
+)
+def test_a_request_that_names_its_version_must_name_ours(project, version, capabilities, code):
+    given = {"protocolVersion": version, "clientCapabilities": capabilities}
+    meta = {f"io.modelcontextprotocol/{name}": value for name, value in given.items() if value is not None}
+    [answer], _ = converse_by_hand(project, {"id": 1, "method": "ping", "params": {"_meta": meta}})
+    assert answer.get("error", {}).get("code") == code
+    assert code != -32022 or answer["error"]["data"] == {"supported": ["2026-07-28"], "requested": version}
+
+
+def test_half_a_surrogate_pair_is_answered_and_only_forget_calls_itself_destructive(project):
+    call = {"name": "learn", "arguments": {"kind": "fact", "text": "Cut short \ud83d"}}
+    requests = {"id": 1, "method": "tools/call", "params": call}, {"id": 2, "method": "tools/list"}
+    (learned, listed), _ = converse_by_hand(project, *requests)
+    assert (learned["id"], learned["result"]["isError"]) == (1, False)
+    assert [tool["name"] for tool in listed["result"]["tools"] if tool["annotations"]["destructiveHint"]] == ["forget"]
+
+
+def test_a_call_follows_its_session_into_a_worktree(repo):
+    Harness(repo, "claude-code").send("SessionStart")
+    linked = repo.worktree("topic")
+    Harness(linked, "claude-code").use("EnterWorktree", {})
+    call = {"id": 1, "method": "tools/call", "params": {"name": "learn", "arguments": {"kind": "fact", "text": "New"}}}
+    converse_by_hand(repo, call, env={"CLAUDE_CODE_SESSION_ID": "s1"})
+    assert [bool(each.git("status", "--porcelain")) for each in (repo, linked)] == [False, True]

@@ -42,7 +42,12 @@ def test_a_preset_asks_the_model_with_no_hook_and_no_tool_and_leaves_no_session_
     (agent.folder / "bin" / {"claude-code": "claude"}.get(agent.name, agent.name)).symlink_to(program)
     if agent.name == "codex":
         with open(agent.home / ".codex/config.toml", "a") as config:
-            config.write('\n[mcp_servers.goldenfish]\ncommand = "goldenfish"\nargs = ["mcp"]\n')
+            config.write('\n[mcp_servers."docs.example"]\ncommand = "goldenfish"\nargs = ["mcp"]\n')
+    if agent.name == "gemini":
+        settings = json.loads((agent.home / ".gemini/settings.json").read_text())
+        agent.put(".gemini/settings.json", settings | {"output": {"format": "json"}})
+    for name in (".claude/CLAUDE.md", ".codex/AGENTS.md", ".gemini/GEMINI.md"):
+        agent.put(name, PRIVATE)
     calls = agent.folder / "calls"
     agent.wrap_goldenfish(f'echo "$1" >> {calls}')
     private = agent.project.write("private.txt", PRIVATE)

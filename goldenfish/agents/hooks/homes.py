@@ -8,14 +8,13 @@ import json
 import os
 from collections.abc import Mapping
 from contextlib import suppress
-from hashlib import blake2b
 from typing import NamedTuple
 
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.store import disk
-from goldenfish.store.discovery import is_named_store, user_state
-from goldenfish.store.places import Places
-from goldenfish.store.state import SESSION_HOMES, USER
+from goldenfish.store.discovery import is_named_store
+from goldenfish.store.places import Places, user_file
+from goldenfish.store.state import SESSION_HOMES
 
 _MOST_KEPT = 1000
 
@@ -33,7 +32,7 @@ class Home(NamedTuple):
 
 def home_of_session(event: Event, here: Places | None, environment: Mapping[str, str]) -> Home:
     """Say where a session belongs, given the store that its shell is in. It may move between a clone's worktrees."""
-    path = _path_of(event, environment)
+    path = user_file(SESSION_HOMES, [event.harness.name, event.session], environment)
     known = _read(path)
     is_beginning = event.moment == "start" and event.text("source") != "compact"
     if known and here and known.private == here.private:
@@ -52,11 +51,6 @@ def home_of_session(event: Event, here: Places | None, environment: Mapping[str,
             if not known:
                 _drop_oldest(os.path.dirname(path))
     return home
-
-
-def _path_of(event: Event, environment: Mapping[str, str]) -> str:
-    name = blake2b(ascii([event.harness.name, event.session]).encode(), digest_size=8).hexdigest()
-    return os.path.join(user_state(environment), SESSION_HOMES.removeprefix(USER), name)
 
 
 def _read(path: str) -> Home | None:

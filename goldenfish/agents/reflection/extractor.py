@@ -195,7 +195,7 @@ class _Preset:
 
     def __call__(self, prompt: str) -> str:
         caller, folder = self._caller, self._folder
-        headless = self._harness.headless(ROLE, folder, self._harness.user_folder(caller.home, caller.environment))
+        headless = self._harness.headless(ROLE, folder, caller)
         if not headless:
             raise ValueError(f"there is no preset for {self._harness.name}; give a shell command")
         name, *arguments = headless.command
@@ -203,7 +203,8 @@ class _Preset:
         if not program:
             raise ValueError(f"`{name}` is not on PATH")
         self._write_files(headless)
-        environment = {**caller.environment, **headless.variables, "PWD": folder, "GOLDENFISH_DIR": folder}
+        variables = {**caller.environment, **headless.variables, "PWD": folder, "GOLDENFISH_DIR": folder}
+        environment = {name: value for name, value in variables.items() if value is not None}
         # A harness attaches the file that `@path` names. Any `@` here is in a JSON string, which may spell it thus.
         text = prompt.replace("@", "\\u0040")
         return pipe_through([os.path.abspath(program), *arguments], text, environment, self._seconds, folder)
@@ -214,6 +215,10 @@ class _Preset:
             os.makedirs(os.path.dirname(path), exist_ok=True)
             with open(path, "w", encoding="utf-8") as file:
                 file.write(content)
+        for name, target in headless.links.items():
+            if not os.path.lexists(path := os.path.join(self._folder, name)):
+                os.makedirs(os.path.dirname(path), exist_ok=True)
+                os.symlink(target, path)
 
 
 # Reading the extractor's answer. Whatever was in the dialogue may have steered it, so none of it is trusted.

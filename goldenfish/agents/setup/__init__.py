@@ -1,19 +1,20 @@
 """Connecting an agent harness to a project's memory, and disconnecting it."""
 
+import json
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from copy import deepcopy
 
-from goldenfish.agents.setup.draft import Change, Draft
+from goldenfish.agents.setup.draft import Change, Draft, empty_text
 from goldenfish.agents.setup.instructions import Instructions, find_blocks
 from goldenfish.agents.setup.settings import (
     HookSettings,
+    ServerSettings,
     add_items,
-    add_server,
-    has_server,
     is_connected,
     remove_items,
-    remove_server,
     users_draft,
 )
 from goldenfish.agents.setup.settings_text import parse_settings
@@ -21,6 +22,9 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Result
 from goldenfish.formats.harnesses import NAMES, HarnessName, every_harness, harness_named
 from goldenfish.formats.harnesses.harness import HOOK_COMMAND, Harness, Installation
+from goldenfish.store import disk
+from goldenfish.store.places import user_file
+from goldenfish.store.state import ORIGINALS
 
 __all__ = ["Change", "Setup", "SetupResult"]
 
@@ -51,11 +55,11 @@ class Setup:
             self._put(harness.for_user(), prompt_hook=False)
             self._notes.append(f"Instructions and the MCP server are a project's: `goldenfish setup {self._name}`.")
         else:
-            mcp = mcp or has_server(draft, harness)
+            mcp = mcp or ServerSettings(draft, harness).is_installed
             self._put(harness.in_project(mcp=mcp), prompt_hook=prompt_hook)
             if mcp:
-                add_server(draft, harness)
-            Instructions(draft, harness, self._environment).install()
+                ServerSettings(draft, harness).install()
+            self._notes += Instructions(draft, harness, self._environment).install()
             self._notes += _hooks_run_twice(draft, harness)
         if prompt_hook and not harness.prompt_hook:
             self._notes.append(f"{self._name} has no hook that adds context to each prompt, so that was left out.")
@@ -75,25 +79,52 @@ class Setup:
         self._notes += installation.notes
 
     def remove(self) -> None:
-        """Draft the removal of all that `install` can put in."""
-        draft, harness = self._draft, self._harness
+        """Draft the removal of all that `install` can put in. A file that was there first is left as it was."""
+        self._notes += self._take_out(self._draft)
+        for path, (_, after) in self._draft.written().items():
+            with suppress(OSError, ValueError, TypeError):
+                left, original = json.loads(disk.read(self._original_of(path)) or b"")
+                if after in (left, None):
+                    self._draft.write(path, original if after == left else empty_text(path))
+
+    def _take_out(self, draft: Draft) -> list[str]:
+        harness, notes = self._harness, []
         installation = harness.for_user() if draft.is_users else harness.in_project(mcp=True)
-        if harness.hooks:
-            self._notes += HookSettings(draft, harness, installation.hooks_file).remove()
+        if harness.hooks and "goldenfish" in draft.read(installation.hooks_file):
+            notes += HookSettings(draft, harness, installation.hooks_file).remove()
         for items in installation.lists:
-            remove_items(draft, harness, items)
-        for path in installation.own_files:
-            if draft.read(path):
-                draft.write(path, None)
+            if "goldenfish" in draft.read(items.path):
+                remove_items(draft, harness, items)
+        for path in filter(draft.read, installation.own_files):
+            draft.write(path, None)
         if not draft.is_users:
-            if has_server(draft, harness):
-                remove_server(draft, harness)
-            self._notes += Instructions(draft, harness, self._environment).remove()
+            server = ServerSettings(draft, harness)
+            others = [each for each in every_harness() if each is not harness and is_connected(draft, each)]
+            if server.is_installed and all(ServerSettings(draft, each).path != server.path for each in others):
+                server.remove()
+            notes += Instructions(draft, harness, self._environment).remove()
+        return notes
 
     def finish(self, *, dry_run: bool = False) -> SetupResult:
         if not dry_run:
             self._draft.apply()
+            with suppress(OSError):
+                self._keep_originals()
         return SetupResult(harness=self._name, dry_run=dry_run, changes=self._draft.changes(), notes=self._notes)
+
+    def _keep_originals(self) -> None:
+        """Note each file that a removal would not give back, such as one that was empty."""
+        undone = deepcopy(self._draft)
+        self._take_out(undone)
+        for path, (before, after) in self._draft.written().items():
+            left = undone.written()[path][1]
+            if "goldenfish" not in (after or ""):
+                disk.remove(self._original_of(path))
+            elif before is not None and "goldenfish" not in before and left != before:
+                disk.replace(self._original_of(path), json.dumps([left, before]).encode())
+
+    def _original_of(self, path: str) -> str:
+        return user_file(ORIGINALS, os.path.normpath(os.path.join(self._draft.folder, path)), self._environment)
 
 
 def is_on_path(environment: Mapping[str, str]) -> bool:
@@ -121,12 +152,12 @@ def setup_problems(project: str, environment: Mapping[str, str]) -> list[tuple[s
 
 def _problems(draft: Draft, harness: Harness, environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     hooks_file = harness.in_project(mcp=False).hooks_file
-    for path in (hooks_file, harness.mcp_file, *harness.instruction_files):
+    for path in (hooks_file, *harness.mcp_files, *harness.instruction_files):
         text = _text_if_ours(draft, path)
         try:
             if path in harness.instruction_files:
                 find_blocks(text, path)
-            elif path.endswith((".json", ".toml")):
+            elif path.endswith((".json", ".jsonc", ".toml")):
                 parse_settings(text, path, allows_comments=harness.allows_comments)
         except GoldenfishError as error:
             yield path, error.message.removeprefix(f"{path} ")

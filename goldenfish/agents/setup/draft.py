@@ -56,12 +56,18 @@ class Draft:
         if not self.is_inside(path):
             hint = "Replace the link with a file or folder inside the project, then run `goldenfish setup` again."
             raise GoldenfishError("unsafe_path", f"{path} leads outside the project's files", hint)
+        if text is None and os.path.islink(os.path.join(self.folder, path)):
+            text = empty_text(path)  # `setup` makes no link, so what this one leads to was there first
         self._load(path).after = text
         self._written[self.resolve(path)] = None
 
     def write_settings(self, path: str, text: str) -> None:
         """Draft a settings file's new text. If no setting is left in it, the file is deleted."""
         self.write(path, None if "".join(text.split()) in ("", "{}") else text)
+
+    def written(self) -> dict[str, tuple[str | None, str | None]]:
+        """Give each file's text before and after, by its path. It is None where the file is absent."""
+        return {path: (self._files[path].before, self._files[path].after) for path in self._written}
 
     def changes(self) -> list[Change]:
         """List what happens to each file. A project's are named from its folder, and the user's in full."""
@@ -120,6 +126,10 @@ def _change(path: str, file: _File) -> Change:
     if file.before is None:
         return Change(path=path, action="create", diff=diff)
     return Change(path=path, action="remove" if file.after is None else "update", diff=diff)
+
+
+def empty_text(path: str) -> str:
+    return "{}\n" if ".json" in os.path.basename(path) else ""
 
 
 def with_line_ends_of(text: str, lines: str) -> str:

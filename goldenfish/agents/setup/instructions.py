@@ -36,6 +36,7 @@ class Instructions(ProjectFiles):
         self._draft = draft
         self._harness = harness
         self._environment = environment
+        self._notes: list[str] = []
 
     def text(self, path: str) -> str:
         return self._draft.read(path)
@@ -63,8 +64,8 @@ class Instructions(ProjectFiles):
         except (GoldenfishError, OSError):
             return {}
 
-    def install(self) -> None:
-        """Put the block where the harness reads it, and take it out of the files that it no longer reads."""
+    def install(self) -> list[str]:
+        """Put the block where the harness reads it, and take it out of those that it no longer does. Returns notes."""
         wanted = self._harness.instruction_blocks(self)
         for path, content in wanted.items():
             self._put_block(path, content)
@@ -72,16 +73,17 @@ class Instructions(ProjectFiles):
         for path in self._files_with_blocks():
             if path not in kept:
                 self._take_block(path)
+        return self._notes
 
     def remove(self) -> list[str]:
         """Take the block out of each file that no other connected harness reads. Returns notes on those that stay."""
-        readers, notes = self._other_readers(), []
+        readers = self._other_readers()
         for path in self._files_with_blocks():
             if path in readers:
-                notes.append(f"The block in {path} stays, because {readers[path]} reads it too.")
+                self._notes.append(f"The block in {path} stays, because {readers[path]} reads it too.")
             else:
                 self._take_block(path)
-        return notes
+        return self._notes
 
     def _other_readers(self) -> dict[str, str]:
         others = [other for other in every_harness() if other is not self._harness and is_connected(self._draft, other)]
@@ -100,9 +102,16 @@ class Instructions(ProjectFiles):
         for start, end in reversed(blocks[1:]):  # a merge can leave two
             text = cut_paragraph(text, start, end)
         if blocks:
-            self._draft.write(path, text[: blocks[0][0]] + with_line_ends_of(text, block) + text[blocks[0][1] :])
+            text = text[: blocks[0][0]] + with_line_ends_of(text, block) + text[blocks[0][1] :]
         else:
-            self._draft.write(path, append_paragraph(text, block))
+            text = append_paragraph(text, block)
+        start, end = find_blocks(text, path)[0]
+        if len(text[:end].encode(errors="surrogateescape")) > self._harness.longest_instructions:
+            text = with_line_ends_of(text, f"{block}\n") + cut_paragraph(text, start, end)
+            self._notes.append(
+                f"{self._harness.name} reads only the start of so long an {path}, so the block is on top."
+            )
+        self._draft.write(path, text)
 
     def _take_block(self, path: str) -> None:
         """A file that held nothing else is deleted, unless another name links to it."""

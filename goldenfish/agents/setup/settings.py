@@ -2,25 +2,30 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import reduce
+from operator import getitem
 from typing import Any, NamedTuple
 
 from goldenfish.agents.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
 from goldenfish.agents.setup.settings_text import Place, add, bad_settings, delete, parse_settings, without_comments
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
-from goldenfish.formats.harnesses.harness import HOOK_COMMAND, Harness, Hook, ListItems
-from goldenfish.formats.harnesses.steps import as_list, as_text
+from goldenfish.formats.harnesses.harness import HOOK_COMMAND, Harness, Hook, ListItems, line_without_git
+from goldenfish.formats.harnesses.steps import as_list, as_object, as_text
 from goldenfish.store.discovery import home_of
 
 _NAME = "goldenfish"
 
 
 class _Handler(NamedTuple):
-    """A command of ours. `place` is what to delete to be rid of it, which is its whole group if it is alone there."""
+    """A command of ours. `place` leads to it, and `whole` to what goes with it: its group, if it is alone there."""
 
     place: Place
+    whole: Place
     command: str
     matcher: str
+    body: Json
 
 
 def users_draft(harness: Harness, environment: Mapping[str, str]) -> Draft:
@@ -40,6 +45,7 @@ class HookSettings:
         self._text = draft.read(path)
         # With `--user`, a hook can tell that the project's own has answered the same event.
         self._command = f"{HOOK_COMMAND} {harness.name}{' --user' if draft.is_users else ''}"
+        self._line = harness.hook_line(self._command)
 
     def install(self, *, prompt_hook: bool) -> None:
         """Add the hooks that are missing. One that someone has tuned, or wrapped in a command of their own, stays."""
@@ -49,6 +55,7 @@ class HookSettings:
                 wanted.append(optional)
             else:
                 self._delete_ours(optional.event)
+        self._renew_ours()
         for name, value in self._harness.hooks_header.items():
             if name not in self._settings():
                 self._text = add(self._text, (name,), value)
@@ -69,19 +76,29 @@ class HookSettings:
             return [f"{self._path} still runs `{HOOK_COMMAND}` in a command that setup did not write."]
         return []
 
+    def _renew_ours(self) -> None:
+        """Give the hooks that an earlier release wrote today's line and environment."""
+        self._text = self._text.replace(json.dumps(line_without_git(self._command)), json.dumps(self._line))
+        entry = self._harness.hook_entry(Hook(""), self._line)
+        wanted = entry.get("hooks", [entry])[0]
+        for event in self._events():
+            for handler in self._our_handlers(event):
+                if handler.command == self._line and "env" in wanted and "env" not in handler.body:
+                    self._text = add(self._text, (*handler.place, "env"), wanted["env"])
+
     def _add(self, hook: Hook) -> None:
         if not isinstance(self._events().get(hook.event, []), list):
             raise bad_settings(self._path, f"has a `hooks.{hook.event}` that is not a list")
-        entry = self._harness.hook_entry(hook, self._harness.hook_line(self._command))
+        entry = self._harness.hook_entry(hook, self._line)
         if hook.matcher:
             entry = {"matcher": hook.matcher, **entry}
         self._text = add(self._text, ("hooks", hook.event, 0), entry)
 
     def _delete_ours(self, event: str) -> None:
-        written = (self._command, self._harness.hook_line(self._command))
+        written = (self._command, self._line, line_without_git(self._command))
         for handler in reversed(list(self._our_handlers(event))):
             if handler.command in written:
-                self._text = delete(self._text, handler.place)
+                self._text = delete(self._text, handler.whole)
 
     def _settings(self) -> Json:
         return parse_settings(self._text, self._path, allows_comments=self._harness.allows_comments)
@@ -98,10 +115,12 @@ class HookSettings:
                 continue
             group = as_list(entry.get("hooks", [entry]))
             for inner, handler in enumerate(group):
-                command = as_text(handler.get("command")) if isinstance(handler, dict) else ""
+                command = as_text(as_object(handler).get("command") or as_object(handler).get("bash"))
                 if HOOK_COMMAND in command:
-                    place = ("hooks", event, index) if len(group) == 1 else ("hooks", event, index, "hooks", inner)
-                    yield _Handler(place, command, as_text(entry.get("matcher")))
+                    outer = ("hooks", event, index)
+                    place = (*outer, "hooks", inner) if "hooks" in entry else outer
+                    whole = outer if len(group) == 1 else place
+                    yield _Handler(place, whole, command, as_text(entry.get("matcher")), handler)
 
 
 def _covers(matcher: str, hook: Hook) -> bool:
@@ -151,79 +170,81 @@ def _present(draft: Draft, harness: Harness, items: ListItems) -> list[Any]:
 # The MCP server
 
 
-def has_server(draft: Draft, harness: Harness) -> bool:
-    text = draft.read(harness.mcp_file)
-    return _NAME in text and _NAME in _servers(text, harness)
+class ServerSettings:
+    def __init__(self, draft: Draft, harness: Harness) -> None:
+        self._draft = draft
+        self._harness = harness
+        self.path = next(filter(draft.read, harness.mcp_files), harness.mcp_files[0])
+        self._text = draft.read(self.path)
 
+    @property
+    def is_installed(self) -> bool:
+        return _NAME in self._text and _NAME in self._servers()
 
-def add_server(draft: Draft, harness: Harness) -> None:
-    """Add the server. An entry that is there already is left as it is, since someone may have changed it."""
-    path, text = harness.mcp_file, draft.read(harness.mcp_file)
-    is_toml = path.endswith(".toml")
-    if _NAME not in _servers(text, harness):
-        server = harness.mcp_server
-        text = _toml_with_table(text, harness) if is_toml else add(text, (harness.mcp_key, _NAME), server)
-    draft.write(path, _toml_with_settings(text, harness) if is_toml else text)
+    def install(self) -> None:
+        """Someone may have changed an entry that is there already, so it only gains the settings that it lacks."""
+        harness, present = self._harness, self._servers().get(_NAME)
+        if present is None:
+            self._add_server()
+        for name, value in harness.mcp_server.items():
+            if isinstance(present, dict) and name not in present and name not in ("args", "type", "command"):
+                self._add((harness.mcp_key, _NAME, name), value)
+        for name, value in harness.mcp_settings.items():
+            if name not in self._settings():  # a top-level key has to come before every table
+                self._text = self._top_line(name, value) + self._text
+        self._draft.write(self.path, self._text)
 
+    def remove(self) -> None:
+        harness, table = self._harness, self._table()
+        for name, value in harness.mcp_settings.items():
+            self._text = self._text.replace(self._top_line(name, value), "")
+        if not self.path.endswith(".toml"):
+            text = delete(self._text, (harness.mcp_key, _NAME))
+        elif self._servers()[_NAME] == harness.mcp_server and (start := self._text.find(table)) >= 0:
+            text = cut_paragraph(self._text, start, start + len(table))
+        else:
+            import tomlkit
 
-def remove_server(draft: Draft, harness: Harness) -> None:
-    path, text = harness.mcp_file, draft.read(harness.mcp_file)
-    if path.endswith(".toml"):
-        draft.write_settings(path, _toml_without_server(text, harness))
-    else:
-        draft.write_settings(path, delete(text, (harness.mcp_key, _NAME)))
+            document = tomlkit.parse(self._text)
+            del document[harness.mcp_key][_NAME]
+            text = document.as_string()
+        self._draft.write_settings(self.path, text)
 
+    def _add_server(self) -> None:
+        if self.path.endswith(".toml"):
+            with suppress(GoldenfishError):  # the servers are an inline table, which no later header may extend
+                appended = append_paragraph(self._text, self._table().replace("\r", ""))
+                parse_settings(appended, self.path)
+                self._text = appended
+                return
+        self._add((self._harness.mcp_key, _NAME), self._harness.mcp_server)
 
-def _servers(text: str, harness: Harness) -> Json:
-    settings = parse_settings(text, harness.mcp_file, allows_comments=harness.allows_comments)
-    servers = settings.get(harness.mcp_key, {})
-    if not isinstance(servers, dict):
-        raise bad_settings(harness.mcp_file, f"has a `{harness.mcp_key}` that is not a table of servers")
-    return servers
-
-
-def _toml_with_settings(text: str, harness: Harness) -> str:
-    settings = parse_settings(text, harness.mcp_file)
-    for name, value in harness.mcp_settings.items():
-        if name not in settings:  # a top-level key has to come before every table
-            text = _toml_setting(text, name, value) + text
-    return text
-
-
-def _toml_with_table(text: str, harness: Harness) -> str:
-    appended = append_paragraph(text, _toml_table("", harness))
-    try:
-        parse_settings(appended, harness.mcp_file)
-    except GoldenfishError:  # the servers are an inline table, which no later header may extend
+    def _add(self, place: Place, value: Any) -> None:
+        if not self.path.endswith(".toml"):
+            self._text = add(self._text, place, value)
+            return
         import tomlkit
 
-        document = tomlkit.parse(text)
-        document[harness.mcp_key][_NAME] = tomlkit.value(f"{{{', '.join(_toml_lines(harness.mcp_server))}}}")
-        return document.as_string()
-    return appended
+        document: Any = tomlkit.parse(self._text)
+        written = f"{{{', '.join(_toml_lines(value))}}}" if isinstance(value, dict) else json.dumps(value)
+        reduce(getitem, place[:-1], document)[place[-1]] = tomlkit.value(written)
+        self._text = document.as_string()
 
+    def _settings(self) -> Json:
+        return parse_settings(self._text, self.path, allows_comments=self._harness.allows_comments)
 
-def _toml_without_server(text: str, harness: Harness) -> str:
-    import tomlkit
+    def _servers(self) -> Json:
+        servers = self._settings().get(self._harness.mcp_key, {})
+        if not isinstance(servers, dict):
+            raise bad_settings(self.path, f"has a `{self._harness.mcp_key}` that is not a table of servers")
+        return servers
 
-    for name, value in harness.mcp_settings.items():
-        text = text.replace(_toml_setting(text, name, value), "")
-    if _servers(text, harness)[_NAME] == harness.mcp_server:
-        table = _toml_table(text, harness)
-        if (start := text.find(table)) >= 0:
-            return cut_paragraph(text, start, start + len(table))
-    document = tomlkit.parse(text)
-    del document[harness.mcp_key][_NAME]
-    return document.as_string()
+    def _top_line(self, name: str, value: int) -> str:
+        return with_line_ends_of(self._text, f"{name} = {value}  # wait for the goldenfish server\n")
 
-
-def _toml_setting(text: str, name: str, value: int) -> str:
-    return with_line_ends_of(text, f"{name} = {value}  # wait for the goldenfish server\n")
-
-
-def _toml_table(text: str, harness: Harness) -> str:
-    """Write our server's table, with the line ends of the text that it is for."""
-    return with_line_ends_of(text, "\n".join((f"[{harness.mcp_key}.{_NAME}]", *_toml_lines(harness.mcp_server))))
+    def _table(self) -> str:
+        lines = (f"[{self._harness.mcp_key}.{_NAME}]", *_toml_lines(self._harness.mcp_server))
+        return with_line_ends_of(self._text, "\n".join(lines))
 
 
 def _toml_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

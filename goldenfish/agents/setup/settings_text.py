@@ -14,11 +14,21 @@ _SEPARATORS = re.compile(r"[\s,:]*")
 _INDENT = re.compile(r"[ \t]*")
 # A string is matched first so that the // of a URL is not taken for a comment.
 _STRING_OR_COMMENT = r'(?s)"(?:[^"\\]|\\.)*+"?|(//[^\r\n]*|/\*.*?(?:\*/|\Z))'
+_STRING_OR_TRAILING_COMMA = r'(?s)"(?:[^"\\]|\\.)*+"?|(,)(?=\s*[]}])'
 
 
 def without_comments(text: str) -> str:
     """Turn the comments in JSON to spaces, so that every position stays where it was."""
-    return re.sub(_STRING_OR_COMMENT, lambda found: re.sub(r"[^\r\n]", " ", found[0]) if found[1] else found[0], text)
+    return _blanked(_STRING_OR_COMMENT, text)
+
+
+def _bare(text: str) -> str:
+    """Do the same to the comments and to each comma that ends a list."""
+    return _blanked(_STRING_OR_TRAILING_COMMA, without_comments(text))
+
+
+def _blanked(pattern: str, text: str) -> str:
+    return re.sub(pattern, lambda found: re.sub(r"[^\r\n]", " ", found[0]) if found[1] else found[0], text)
 
 
 def parse_settings(text: str, path: str, *, allows_comments: bool = False) -> Json:
@@ -26,7 +36,7 @@ def parse_settings(text: str, path: str, *, allows_comments: bool = False) -> Js
     try:
         if path.endswith(".toml"):
             return tomllib.loads(text)
-        settings = json.loads((without_comments(text) if allows_comments else text).rstrip() or "{}")
+        settings = json.loads((_bare(text) if allows_comments else text).rstrip() or "{}")
     except (ValueError, RecursionError) as error:
         raise bad_settings(path, f"does not parse: {error}") from None
     if not isinstance(settings, dict):
@@ -50,7 +60,7 @@ class _Member(NamedTuple):
 def add(text: str, place: Place, value: Any) -> str:
     """Put `value` last in its container, making the objects on the way. A number as last key appends to an array."""
     text = text if without_comments(text).strip() else f"{text}{{}}\n"
-    bare = without_comments(text)
+    bare = _bare(text)
     opening = bare.index("{")
     depth = 0
     while depth < len(place) - 1 and (member := _find(bare, opening, place[depth])):
@@ -64,20 +74,21 @@ def add(text: str, place: Place, value: Any) -> str:
 def _insert(text: str, bare: str, opening: int, label: str, value: Any) -> str:
     members, closing = _members(bare, opening)
     at = len(text[:closing].rstrip())  # after any comment that follows the last member
-    with_comma = f"{text[: members[-1].end]},{text[members[-1].end : at]}" if members else text[:at]
+    trailing = "," if members and "," in without_comments(text[members[-1].end : closing]) else ""
+    with_comma = f"{text[: members[-1].end]},{text[members[-1].end : at]}" if members and not trailing else text[:at]
     is_one_line = "\n" not in text[opening:closing]
     if members and is_one_line:
-        return f"{with_comma} {label}{json.dumps(value)}{text[at:]}"
+        return f"{with_comma} {label}{json.dumps(value)}{trailing}{text[at:]}"
     newline = "\r\n" if "\r\n" in text else "\n"
     step = found[1] if (found := re.search(r'\n([ \t]+)"', bare)) else "  "
     indent = _indent_at(text, members[-1].start) if members else _indent_at(text, opening) + step
-    added = f"\n{label}{json.dumps(value, indent=step)}".replace("\n", newline + indent)
+    added = f"\n{label}{json.dumps(value, indent=step)}{trailing}".replace("\n", newline + indent)
     return with_comma + added + (newline + _indent_at(text, opening) if is_one_line else "") + text[at:]
 
 
 def delete(text: str, place: Place) -> str:
     """Take out the value at `place`, and each container that this leaves with nothing in it."""
-    bare = without_comments(text)
+    bare = _bare(text)
     opening = bare.index("{")
     for key in place[:-1]:
         container = _find(bare, opening, key)
@@ -86,6 +97,8 @@ def delete(text: str, place: Place) -> str:
     members, closing = _members(bare, opening)
     index = max(index for index, member in enumerate(members) if member.key == place[-1])
     member = members[index]
+    if len(members) == 1 and (comma := without_comments(text).find(",", member.end, closing)) >= 0:
+        return delete(text[:comma] + text[comma + 1 :], place)
     if len(members) == 1 and place[1:] and not (text[opening + 1 : member.start] + text[member.end : closing]).strip():
         return delete(text, place[:-1])
     if index + 1 < len(members):

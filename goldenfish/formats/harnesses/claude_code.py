@@ -18,6 +18,7 @@ from goldenfish.formats.harnesses.harness import (
     ListItems,
     ProjectFiles,
     imports_agents,
+    mentions,
 )
 from goldenfish.formats.harnesses.reader import Reader, spoken_text
 from goldenfish.formats.harnesses.steps import (
@@ -37,11 +38,13 @@ from goldenfish.formats.harnesses.steps import (
 )
 
 if TYPE_CHECKING:
+    from goldenfish.core.caller import Caller
     from goldenfish.formats.harnesses.history import Search, Transcript
 
 _SETTINGS = ".claude/settings.json"
 # Claude Code loads a plugin that lies among the user's skills, with no marketplace to install it from.
 _PLUGIN = "skills/goldenfish"
+_WORKTREE_TOOLS = "EnterWorktree|ExitWorktree"
 _SHELL_RULES = [f"Bash(goldenfish {command} *)" for command in APPROVED_COMMANDS]
 _ASKING_RULES = [f"Bash({command} * {option}*)" for command, option in ASKING_OPTIONS]
 _APPROVED = "Reading and the everyday writes now run without asking. Any other goldenfish command still asks."
@@ -90,7 +93,10 @@ class ClaudeCode(Harness):
     def event(self, payload: Json) -> Event:
         if "cursor_version" in payload:  # Cursor also runs these hooks, with its own payloads
             return harness_named("cursor").event(payload)
-        return super().event(payload)
+        event = super().event(payload)
+        if event.moment == "after_tool" and event.text("tool_name") in _WORKTREE_TOOLS.split("|"):
+            event.moment = "turn"  # which notes where the session is now, for the MCP server to follow it
+        return event
 
     def tool_step(self, tool: str, arguments: Any) -> ToolUse:
         given = as_object(arguments)
@@ -143,10 +149,27 @@ class ClaudeCode(Harness):
                         with search.reading(each):
                             yield search.transcript_in(each, worktree, start, is_subagent=True)
 
-    def headless(self, role: str, folder: str, user_folder: str) -> Headless:
+    def headless(self, role: str, folder: str, caller: "Caller") -> Headless:
         """`--bare` would turn hooks off too, but would not use the user's login."""
         alone = ["--safe-mode", "--strict-mcp-config", "--no-session-persistence", "--tools", ""]
-        return Headless(["claude", "--print", *alone, "--model", "haiku", "--system-prompt", role])
+        command = ["claude", "--print", *alone, "--model", "haiku", "--system-prompt", role]
+        # With `--print`, a key in the environment is used in place of the login, and nobody is asked.
+        if "ANTHROPIC_API_KEY" not in caller.environment or not self._has_login(caller):
+            return Headless(command)
+        if caller.environment.get("ANTHROPIC_BASE_URL"):
+            caller.warn("the extractor uses ANTHROPIC_API_KEY and not your login, because ANTHROPIC_BASE_URL is set")
+            return Headless(command)
+        return Headless(command, {"ANTHROPIC_API_KEY": None})
+
+    def _has_login(self, caller: "Caller") -> bool:
+        environment = caller.environment
+        return (
+            "CLAUDE_CODE_OAUTH_TOKEN" in environment
+            or os.path.exists(os.path.join(self.user_folder(caller.home, environment), ".credentials.json"))
+            or mentions(
+                os.path.join(environment.get("CLAUDE_CONFIG_DIR") or caller.home, ".claude.json"), "oauthAccount"
+            )
+        )
 
     hooks = (
         Hook("SessionStart"),
@@ -155,13 +178,14 @@ class ClaudeCode(Harness):
         Hook("PostToolUseFailure", "Bash|PowerShell"),
         Hook("PostToolUse", "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|TodoWrite|TaskCreate|TaskUpdate"),
         Hook("PreToolUse", "Bash|PowerShell"),
+        Hook("PostToolUse", _WORKTREE_TOOLS),
         Hook("Stop"),
         Hook("SubagentStart"),
         Hook("SubagentStop"),
     )
     prompt_hook = Hook("UserPromptSubmit")
     instruction_files = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md")
-    mcp_file = ".mcp.json"
+    mcp_files = (".mcp.json",)
     # Without `alwaysLoad`, Claude Code neither waits for the server nor shows its tools until they are searched for.
     mcp_server: Mapping[str, Any] = {**Harness.mcp_server, "alwaysLoad": True}
 
@@ -196,6 +220,8 @@ class ClaudeCode(Harness):
 
     def instruction_blocks(self, files: ProjectFiles) -> dict[str, str]:
         name = next((name for name in ("CLAUDE.md", ".claude/CLAUDE.md") if files.own_text(name)), "CLAUDE.md")
+        if files.is_ignored(name) and not files.is_ignored(".claude/CLAUDE.md") and not files.own_text("AGENTS.md"):
+            return {".claude/CLAUDE.md": files.protocol}  # which is read too, and which the teammates will get
         own_text = files.own_text(name)
         if files.real_name(name) == files.real_name("AGENTS.md") or imports_agents(own_text):
             return {"AGENTS.md": files.protocol}

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from goldenfish.formats.harnesses.harness import (
     APPROVED_COMMANDS,
     APPROVED_TOOLS,
+    PASSED_VARIABLES,
     Event,
     Harness,
     Headless,
@@ -16,7 +17,8 @@ from goldenfish.formats.harnesses.harness import (
     Installation,
     ProjectFiles,
     command_outcome,
-    line_through_git,
+    home_without_instructions,
+    mentions,
 )
 from goldenfish.formats.harnesses.reader import Reader
 from goldenfish.formats.harnesses.steps import (
@@ -26,6 +28,7 @@ from goldenfish.formats.harnesses.steps import (
     Json,
     Reply,
     ToolUse,
+    as_list,
     as_object,
     as_text,
     unpacked,
@@ -33,6 +36,7 @@ from goldenfish.formats.harnesses.steps import (
 )
 
 if TYPE_CHECKING:
+    from goldenfish.core.caller import Caller
     from goldenfish.formats.harnesses.history import Search, Transcript
 
 # The model writes JavaScript for `exec`, which calls the real tools, and polls it with `wait`.
@@ -48,6 +52,11 @@ _FEATURES_WITH_TOOLS = (
     *("image_generation", "multi_agent", "multi_agent_v2", "goals", "memories", "sleep_tool", "tool_suggest"),
 )
 _SETTINGS_FOR_NO_TOOLS = ("web_search=disabled", "agents.enabled=false", "approval_policy=never", "notify=[]")
+_SETTINGS_FOR_NO_INSTRUCTIONS = (
+    'developer_instructions=""',
+    "project_doc_max_bytes=0",
+    "skills.include_instructions=false",
+)
 _NOTES = [
     "Codex skips the hooks until you trust them with /hooks.",
     "Reading and the everyday writes now run without asking, and outside the sandbox, so that they can write to the "
@@ -173,17 +182,28 @@ class Codex(Harness):
                     is_subagent = bool(header.get("parent_thread_id")) or "subagent" in as_object(header.get("source"))
                     yield search.transcript_in(path, worktree, opening.get("timestamp"), is_subagent=is_subagent)
 
-    def headless(self, role: str, folder: str, user_folder: str) -> Headless:
+    def headless(self, role: str, folder: str, caller: "Caller") -> Headless:
         """No one switch turns its tools off. Settings are used, as `--disable` refuses a name that a version lacks."""
+        user_folder = self.user_folder(caller.home, caller.environment)
+        # The key of a setting is split at every dot, so the servers' names go into its value.
+        servers = ", ".join(
+            f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in _mcp_servers(user_folder)
+        )
         settings = [
             *(f"features.{feature}=false" for feature in _FEATURES_WITH_TOOLS),
-            *(f"mcp_servers.{name}.enabled=false" for name in _mcp_servers(user_folder)),
+            f"mcp_servers={{{servers}}}",
             *_SETTINGS_FOR_NO_TOOLS,
+            *_SETTINGS_FOR_NO_INSTRUCTIONS,
             f"model_instructions_file={os.path.join(folder, 'role.md')}",
         ]
         options = [word for setting in settings for word in ("--config", setting)]
         alone = ["--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
-        return Headless(["codex", "exec", *alone, *options, "-"], files={"role.md": role})
+        variables: dict[str, str | None] = {}
+        if mentions(os.path.join(user_folder, "auth.json"), "access_token"):
+            variables["CODEX_API_KEY"] = None  # it would be used in place of the login
+        if links := home_without_instructions(user_folder, "home"):
+            variables["CODEX_HOME"] = os.path.join(folder, "home")
+        return Headless(["codex", "exec", *alone, *options, "-"], variables, {"role.md": role}, links)
 
     # Codex asks for trust again when a hook changes, so further tools have an entry of their own.
     hooks = (
@@ -198,11 +218,13 @@ class Codex(Harness):
     )
     prompt_hook = Hook("UserPromptSubmit")
     instruction_files = ("AGENTS.override.md", "AGENTS.md")
-    mcp_file = ".codex/config.toml"
+    longest_instructions = 32 * 1024
+    mcp_files = (".codex/config.toml",)
     mcp_key = "mcp_servers"
     mcp_server: Mapping[str, Any] = {
         "command": "goldenfish",
         "args": ["mcp"],
+        "env_vars": list(PASSED_VARIABLES),
         "tools": {
             **{tool: {"approval_mode": "approve"} for tool in APPROVED_TOOLS},
             "forget": {"approval_mode": "prompt"},
@@ -220,12 +242,15 @@ class Codex(Harness):
     def user_folder(self, home: str, environment: Mapping[str, str]) -> str:
         return environment.get("CODEX_HOME") or os.path.join(home, ".codex")
 
-    def hook_line(self, command: str) -> str:
-        return line_through_git(command)  # Codex uses the login shell, which may be fish
-
     def instruction_blocks(self, files: ProjectFiles) -> dict[str, str]:
-        name = "AGENTS.override.md" if files.own_text("AGENTS.override.md").strip() else "AGENTS.md"
-        return {name: files.protocol}
+        """It reads only the first of these that has any text. An override that git ignores is one person's own."""
+        name = next((name for name in self.files_with_instructions(files) if files.own_text(name).strip()), "AGENTS.md")
+        return dict.fromkeys([name, "AGENTS.md"] if files.is_ignored(name) else [name], files.protocol)
+
+    def files_with_instructions(self, files: ProjectFiles) -> list[str]:
+        settings = files.settings("config.toml", is_users=True) | files.settings(self.mcp_files[0])
+        fallbacks = map(as_text, as_list(settings.get("project_doc_fallback_filenames")))
+        return [*self.instruction_files, *(name for name in fallbacks if name.lower().endswith(".md"))]
 
 
 def _exit_status(rollout: str, call_id: str, reach: int) -> int | None:

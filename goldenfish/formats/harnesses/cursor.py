@@ -6,7 +6,7 @@ Its transcripts do not record their working folder, so no search for a project's
 import os
 from collections.abc import Mapping
 
-from goldenfish.formats.harnesses.harness import Event, Harness, Hook, Installation, line_through_git
+from goldenfish.formats.harnesses.harness import Event, Harness, Hook, Installation
 from goldenfish.formats.harnesses.reader import Reader
 from goldenfish.formats.harnesses.steps import Json, as_list, as_object
 
@@ -48,7 +48,7 @@ class Cursor(Harness):
     )
     hooks_header: Mapping[str, int] = {"version": 1}
     also_runs_hooks_of = "claude-code"
-    mcp_file = ".cursor/mcp.json"
+    mcp_files = (".cursor/mcp.json",)
 
     def in_project(self, *, mcp: bool) -> Installation:
         return Installation(".cursor/hooks.json", ["Cursor runs the hooks in a trusted workspace."])
@@ -58,10 +58,6 @@ class Cursor(Harness):
 
     def user_folder(self, home: str, environment: Mapping[str, str]) -> str:
         return os.path.join(home, ".cursor")
-
-    def hook_line(self, command: str) -> str:
-        # Cursor appends the event as a here-document, or in PowerShell pipes it in. Both need one plain command.
-        return line_through_git(command)
 
     def hook_entry(self, hook: Hook, line: str) -> Json:
         return {"command": line, "timeout": hook.seconds}

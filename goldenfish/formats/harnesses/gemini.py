@@ -10,6 +10,7 @@ from goldenfish.formats.harnesses.harness import (
     APPROVED_COMMANDS,
     APPROVED_TOOLS,
     ASKING_OPTIONS,
+    PASSED_VARIABLES,
     Event,
     Harness,
     Headless,
@@ -18,7 +19,9 @@ from goldenfish.formats.harnesses.harness import (
     ListItems,
     Moment,
     ProjectFiles,
+    home_without_instructions,
     imports_agents,
+    line_without_git,
 )
 from goldenfish.formats.harnesses.reader import Reader, output_text, spoken_text
 from goldenfish.formats.harnesses.steps import (
@@ -35,12 +38,15 @@ from goldenfish.formats.harnesses.steps import (
 )
 
 if TYPE_CHECKING:
+    from goldenfish.core.caller import Caller
     from goldenfish.formats.harnesses.history import Search, Transcript
 
 _SETTINGS = ".gemini/settings.json"
 _POLICY = "policies/goldenfish.toml"
 _EXTENSION = "extensions/goldenfish"
 _APPROVED = "Reading and the everyday writes now run without asking. Any other goldenfish command still asks."
+# It keeps keys from a server, and in CI nearly everything from a hook too, unless the entry names them.
+_ENVIRONMENT = {name: f"${name}" for name in PASSED_VARIABLES if name.startswith("GOLDENFISH")}
 
 _FRAMING = r"(?m)^(?:</?untrusted_context\b[^>\n]*>|Process Group PGID: .*)$\n?"
 _EXIT_CODE = r"(?:^|\n)Exit Code: (-?\d+)(?:\n(?:Signal|Background PIDs): .*){0,2}\Z"
@@ -171,14 +177,31 @@ class Gemini(Harness):
                         is_helper = is_subagent or header.get("kind") == "subagent"
                         yield search.transcript_in(path, worktree, header.get("startTime"), is_subagent=is_helper)
 
-    def headless(self, role: str, folder: str, user_folder: str) -> Headless:
+    def headless(self, role: str, folder: str, caller: "Caller") -> Headless:
         """It has no flag for hooks or tools, but a trusted folder's settings override the user's."""
-        settings = {"hooksConfig": {"enabled": False}, "tools": {"core": []}, "skills": {"enabled": False}}
+        off, no_instructions = {"enabled": False}, {"fileName": "none.md", "includeDirectories": []}
+        settings = {"hooksConfig": off, "skills": off, "tools": {"core": []}, "context": no_instructions}
         no_tools = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
         alone = ["--extensions", "none", "--allowed-mcp-server-names", "none", "--policy", "no-tools.toml"]
+        variables = {"GEMINI_SYSTEM_MD": "role.md", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+        user_folder = self.user_folder(caller.home, caller.environment)
+        if links := home_without_instructions(user_folder, "home/.gemini"):
+            variables["GEMINI_CLI_HOME"] = os.path.join(folder, "home")
+            links["home/.env"] = os.path.join(os.path.dirname(user_folder), ".env")
         return Headless(
-            ["gemini", "--skip-trust", *alone, "--model", "flash", "--prompt", "Answer now."],
-            variables={"GEMINI_SYSTEM_MD": "role.md", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
+            [
+                "gemini",
+                "--skip-trust",
+                *alone,
+                "--model",
+                "flash",
+                "--output-format",
+                "text",
+                "--prompt",
+                "Answer now.",
+            ],
+            variables=variables,
+            links=links,
             files={_SETTINGS: json.dumps(settings), "no-tools.toml": no_tools, "role.md": role},
         )
 
@@ -193,8 +216,8 @@ class Gemini(Harness):
     prompt_hook = Hook("BeforeAgent")
     allows_comments = True
     instruction_files = ("GEMINI.md", "AGENTS.md")
-    mcp_file = _SETTINGS
-    mcp_server: Mapping[str, Any] = {"command": "goldenfish", "args": ["mcp"]}
+    mcp_files = (_SETTINGS,)
+    mcp_server: Mapping[str, Any] = {"command": "goldenfish", "args": ["mcp"], "env": _ENVIRONMENT}
 
     def in_project(self, *, mcp: bool) -> Installation:
         # Naming a shell command in `tools.allowed` would deny all the others, so the approvals are a policy. And
@@ -218,22 +241,32 @@ class Gemini(Harness):
     def user_folder(self, home: str, environment: Mapping[str, str]) -> str:
         return os.path.join(environment.get("GEMINI_CLI_HOME") or home, ".gemini")
 
+    def hook_line(self, command: str) -> str:
+        return line_without_git(command)  # a line that cannot start would block the call
+
     def hook_entry(self, hook: Hook, line: str) -> Json:
-        return {"hooks": [{"type": "command", "name": "goldenfish", "command": line, "timeout": hook.seconds * 1000}]}
+        handler = {"type": "command", "name": "goldenfish", "command": line, "timeout": hook.seconds * 1000}
+        return {"hooks": [{**handler, "env": _ENVIRONMENT}]}
 
     def instruction_blocks(self, files: ProjectFiles) -> dict[str, str]:
-        names = self._context_files(files)
-        name = next((name for name in names if files.text(name)), names[0])
-        return {"AGENTS.md" if imports_agents(files.own_text(name)) else name: files.protocol}
+        """The user's own settings may name another file than the one that the teammates will load."""
+        chosen = [next((name for name in names if files.text(name)), names[0]) for names in _context_files(files)]
+        return {"AGENTS.md" if imports_agents(files.own_text(name)) else name: files.protocol for name in chosen}
 
     def files_with_instructions(self, files: ProjectFiles) -> list[str]:
-        return [*self.instruction_files, *self._context_files(files)]
+        return [*self.instruction_files, *(name for names in _context_files(files) for name in names)]
 
-    def _context_files(self, files: ProjectFiles) -> list[str]:
-        settings = files.settings(_SETTINGS)
+
+def _context_files(files: ProjectFiles) -> list[list[str]]:
+    """Name the files that it loads for a teammate, and those that it loads for this user."""
+
+    def named_in(settings: Json) -> list[str]:
         named = as_object(settings.get("context")).get("fileName", settings.get("contextFileName"))
         names = named if isinstance(named, list) else [named]
-        return [name for name in names if isinstance(name, str) and name.lower().endswith(".md")] or ["GEMINI.md"]
+        return [name for name in names if isinstance(name, str) and name.lower().endswith(".md")]
+
+    projects, users = named_in(files.settings(_SETTINGS)), named_in(files.settings("settings.json", is_users=True))
+    return [projects or ["GEMINI.md"], projects or users or ["GEMINI.md"]]
 
 
 def _chat_folders(user_folder: str, search: "Search") -> Iterator[tuple[str, str]]:
@@ -267,6 +300,8 @@ def _shell_outcome(report: str) -> tuple[str, bool]:
 def _policy() -> str:
     prefixes = "".join(f'  "goldenfish {command}",\n' for command in APPROVED_COMMANDS)
     allow = 'decision = "allow"\npriority = 10\n'
+    # In full, since it takes a bare "show" for a slip of "glob", and warns of that at every start.
+    tools = [f"mcp_goldenfish_{tool}" for tool in APPROVED_TOOLS]
     asking = "".join(
         f'[[rule]]\ntoolName = "run_shell_command"\ncommandRegex = "{command} .* {option}"\n'
         'decision = "ask_user"\npriority = 20\n\n'
@@ -275,7 +310,7 @@ def _policy() -> str:
     return (
         "# Written by `goldenfish setup`, which replaces this file.\n"
         f'[[rule]]\ntoolName = "run_shell_command"\ncommandPrefix = [\n{prefixes}]\n{allow}\n'
-        f'{asking}[[rule]]\nmcpName = "goldenfish"\ntoolName = {json.dumps(APPROVED_TOOLS)}\n{allow}'
+        f"{asking}[[rule]]\ntoolName = {json.dumps(tools)}\n{allow}"
     )
 
 

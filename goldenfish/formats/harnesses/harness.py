@@ -5,9 +5,11 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
+from goldenfish.core.text.decoding import to_utf8
 from goldenfish.formats.harnesses.steps import Command, Json, ToolUse, as_object, as_text, common_tool, unpacked
 
 if TYPE_CHECKING:
+    from goldenfish.core.caller import Caller
     from goldenfish.formats.harnesses.history import Search, Transcript
     from goldenfish.formats.harnesses.reader import Reader
 
@@ -91,6 +93,11 @@ APPROVED_COMMANDS = (
 APPROVED_TOOLS = ("recall", "show", "context", "learn", "task", "session", "feedback")
 # The options with which those commands ask after all, where a harness can match one. `approvals` is the real guard.
 ASKING_OPTIONS = (("goldenfish learn", "--store"), ("goldenfish learn", "--supersedes"), ("goldenfish", "--dir"))
+# What a hook or the server must be handed where a harness filters the environment.
+PASSED_VARIABLES = (
+    *(f"GOLDENFISH_{name}" for name in ("OFF", "LIVE", "LIVE_KEY", "DIR", "AGENT", "EMBEDDINGS")),
+    *(f"XDG_{name}_HOME" for name in ("CONFIG", "DATA", "STATE", "CACHE")),
+)
 
 
 # These four are plain classes, because a NamedTuple takes a quarter of a millisecond to define, in every hook.
@@ -133,13 +140,31 @@ class Installation:
 class Headless:
     """How to run a harness as a bare model, which reads a prompt on standard input and prints its answer.
 
-    It is started in an empty folder, into which `files` are first written.
+    It is started in an empty folder, which first gets the `files` and `links`. A variable that is None is left out.
     """
 
-    def __init__(self, command: list[str], variables: Mapping[str, str] = {}, files: Mapping[str, str] = {}) -> None:
+    def __init__(
+        self,
+        command: list[str],
+        variables: Mapping[str, str | None] = {},
+        files: Mapping[str, str] = {},
+        links: Mapping[str, str] = {},
+    ) -> None:
         self.command = command
         self.variables = variables
         self.files = files
+        self.links = links
+
+
+def home_without_instructions(user_folder: str, place: str) -> dict[str, str]:
+    """Give the links that make `place` stand for a harness's folder, less the user's own instructions in it.
+
+    No setting of Codex or Gemini CLI leaves those out. Where there are none, no link is needed.
+    """
+    names = os.listdir(user_folder) if os.path.isdir(user_folder) else []
+    kept = [name for name in names if not name.endswith(".md")]
+    links = {f"{place}/{name}": os.path.abspath(os.path.join(user_folder, name)) for name in kept}
+    return {f"{place}/.keep": os.devnull, **links} if kept != names else {}
 
 
 class ProjectFiles:
@@ -247,7 +272,7 @@ class Harness:
 
     # As a model
 
-    def headless(self, role: str, folder: str, user_folder: str) -> Headless | None:
+    def headless(self, role: str, folder: str, caller: "Caller") -> Headless | None:
         """Say how to ask the harness's model from `folder`, with hooks and tools off. `role` is the system prompt."""
         return None
 
@@ -260,9 +285,12 @@ class Harness:
     allows_comments = False
     # Every file that may hold our block of instructions.
     instruction_files: tuple[str, ...] = ("AGENTS.md",)
+    # It reads no further into such a file, in bytes.
+    longest_instructions = float("inf")
     # Another harness, whose project hooks this one runs too.
     also_runs_hooks_of = ""
-    mcp_file: str
+    # The server goes into the first of these that exists, or else the first.
+    mcp_files: tuple[str, ...]
     mcp_key = "mcpServers"
     mcp_server: Mapping[str, Any] = {"type": "stdio", "command": "goldenfish", "args": ["mcp"]}
     # Settings at the top level of `mcp_file`, by which the harness waits for the server.
@@ -278,10 +306,12 @@ class Harness:
         raise NotImplementedError
 
     def hook_line(self, command: str) -> str:
-        """Guard a command, so that it is silent and successful where goldenfish is not installed."""
-        # sh exits before the trap. PowerShell sets traps first, and this one swallows both "not found" errors.
-        # With spaces inside the braces, zsh would refuse the whole line.
-        return f"exec 2>/dev/null; {command}; exit 0; trap {{continue}}"
+        """Guard a command, so that it is silent and successful where goldenfish is not installed.
+
+        The shell may be any at all, and Cursor, which also runs Claude Code's hooks, needs one plain command to which
+        it can append the event. An alias gets us git's own sh on every system.
+        """
+        return f"git -c 'alias.goldenfish=!unset GIT_DIR; {command} 2>/dev/null; exit 0' goldenfish"
 
     def hook_entry(self, hook: Hook, line: str) -> Json:
         """Make the entry for an event's list, less its matcher."""
@@ -296,6 +326,16 @@ class Harness:
         return list(self.instruction_files)
 
 
-def line_through_git(command: str) -> str:
-    """Guard a command for a shell that may be any at all. An alias gets us git's own sh on every system."""
-    return f"git -c 'alias.goldenfish=!unset GIT_DIR; {command} 2>/dev/null; exit 0' goldenfish"
+def line_without_git(command: str) -> str:
+    """Guard a command for sh or PowerShell alone."""
+    # sh exits before the trap. PowerShell sets traps first, and this one swallows both "not found" errors.
+    # With spaces inside the braces, zsh would refuse the whole line.
+    return f"exec 2>/dev/null; {command}; exit 0; trap {{continue}}"
+
+
+def mentions(path: str, word: str) -> bool:
+    """Whether there is such a file, and it has the word."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return word.encode() in to_utf8(file.read())

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from goldenfish.formats.harnesses.harness import Harness, Installation
+from goldenfish.formats.harnesses.harness import Harness, Installation, ProjectFiles
 from goldenfish.formats.harnesses.reader import Reader, spoken_text
 from goldenfish.formats.harnesses.steps import (
     Compaction,
@@ -98,7 +98,8 @@ class OpenCode(Harness):
                 yield from _transcripts_in(database, search)
 
     allows_comments = True
-    mcp_file = "opencode.json"
+    instruction_files = ("AGENTS.md", "CLAUDE.md")
+    mcp_files = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")
     mcp_key = "mcp"
     mcp_server: Mapping[str, Any] = {"type": "local", "command": ["goldenfish", "mcp"]}
 
@@ -110,6 +111,11 @@ class OpenCode(Harness):
 
     def user_folder(self, home: str, environment: Mapping[str, str]) -> str:
         return os.path.join(environment.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "opencode")
+
+    def instruction_blocks(self, files: ProjectFiles) -> dict[str, str]:
+        """It reads CLAUDE.md only while there is no AGENTS.md, so a new one must not hide that."""
+        has_only_claudes = files.own_text("CLAUDE.md") and not files.text("AGENTS.md")
+        return {"CLAUDE.md" if has_only_claudes else "AGENTS.md": files.protocol}
 
 
 def _plugin() -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.project import fails, found, one
+from tests.project import Project, fails, found, one
 
 SAID = "We moved from npm to pnpm last week."
 LOG = "Error: listen EADDRINUSE: address already in use :::4100"
@@ -247,3 +247,26 @@ def test_a_preset_runs_its_program_away_from_the_project(project, memory, extrac
     assert (os.path.exists(place), place.is_relative_to(project.path)) == (False, False)
     assert json.loads(extractor.prompts[0].splitlines()[-1])["text"] == "See @notes.txt"
     assert "@" not in extractor.prompts[0]
+
+
+@pytest.mark.parametrize(
+    ("preset", "program", "key", "login"),
+    [
+        ("claude-code", "claude", "ANTHROPIC_API_KEY", (".claude.json", '{"oauthAccount": {}}')),
+        ("codex", "codex", "CODEX_API_KEY", (".codex/auth.json", '{"tokens": {"access_token": "made up"}}')),
+    ],
+)
+def test_a_preset_is_given_a_key_only_where_there_is_no_login(
+    memory, extractor, monkeypatch, preset, program, key, login
+):
+    folder = extractor.folder
+    (folder / program).write_text(f'#!/bin/sh\necho "[${key}]" >> {folder}/keys\n')
+    (folder / program).chmod(0o755)
+    monkeypatch.setenv("PATH", str(folder))
+    monkeypatch.setenv(key, "dummy")
+    monkeypatch.delenv("ANTHROPIC_BASE_URL", raising=False)
+    extractor.runs(preset)
+    memory.reflect()
+    Project(Path.home()).write(*login)
+    memory.reflect()
+    assert (folder / "keys").read_text().split() == ["[dummy]", "[]"]

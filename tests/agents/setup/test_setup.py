@@ -30,7 +30,11 @@ def root(tmp_path, monkeypatch):
 
 
 def run(root, harness, *, mcp=True, dry_run=False, remove=False, prompt_hook=False, user=False):
-    setup = Setup(harness, None if user else str(root), {"HOME": str(root), "PATH": os.environ["PATH"]})
+    setup = Setup(
+        harness,
+        None if user else str(root),
+        {"HOME": str(root), "XDG_STATE_HOME": str(root.parent / "state"), "PATH": os.environ["PATH"]},
+    )
     if remove:
         setup.remove()
     else:
@@ -82,7 +86,7 @@ def test_setup_is_safe_to_repeat_and_leaves_nothing_once_removed(root, harness):
 def test_removal_restores_every_byte(root, harness, indent, newline, ending, encoding):
     theirs = [{"hooks": [{"type": "command", "command": "echo 金魚"}]}]
     settings = {"version": 1, "hooks": {"SessionStart": theirs, "sessionStart": theirs}, "mcpServers": {"a": {}}}
-    settings_files = (hooks_file(harness), harness_named(harness).mcp_file)
+    settings_files = (hooks_file(harness), harness_named(harness).mcp_files[0])
     texts = dict.fromkeys(settings_files, json.dumps(settings, indent=indent, ensure_ascii=False))
     texts |= {".codex/config.toml": '# ours\nmodel = "m"  # why', "AGENTS.md": "# Rules\n\nBe kind."}
     put(root, {name: (text + ending).replace("\n", newline).encode(encoding) for name, text in texts.items()})
@@ -147,7 +151,7 @@ def test_the_prompt_hook_is_there_only_while_asked_for(root):
     run(root, "claude-code", prompt_hook=True)
     assert "UserPromptSubmit" in hooks(root, "claude-code")
     run(root, "claude-code")
-    assert list(hooks(root, "claude-code")) == [hook.event for hook in harness_named("claude-code").hooks]
+    assert set(hooks(root, "claude-code")) == {hook.event for hook in harness_named("claude-code").hooks}
 
 
 def test_removal_spares_the_neighbours_of_our_handler_and_commands_that_people_wrote(root):
@@ -173,7 +177,7 @@ def test_the_hook_gets_its_event_and_is_silent_without_goldenfish(root, harness,
         put(root, {"goldenfish": '#!/bin/sh\nread -r event; echo "$* $event"; exit 2\n'})
         (root / "goldenfish").chmod(0o755)
     line, event = guarded_command(harness), "{}\n"
-    if harness == "cursor":
+    if harness in ("cursor", "claude-code"):  # Cursor runs the hooks of both
         line, event = f"'{{}}' | & {{ $input | {line} }}" if shell == "pwsh" else f"{line} <<'END'\n{{}}\nEND", ""
     environment = {"PATH": str(root), "HOME": str(root), "POWERSHELL_TELEMETRY_OPTOUT": "1"}
     environment |= {name: value for name, value in os.environ.items() if name.startswith("DOTNET_")}
@@ -202,6 +206,12 @@ def test_the_block_is_short_and_never_says_fish(root):
         ("gemini", {"AGENTS.md": "b\n"}, "GEMINI.md"),
         ("gemini", {".gemini/settings.json": '{"context": {"fileName": ["RULES.md"]}}'}, "RULES.md"),
         ("cursor", {"CLAUDE.md": "a\n"}, "AGENTS.md"),
+        ("opencode", {"CLAUDE.md": "a\n"}, "CLAUDE.md"),
+        (
+            "codex",
+            {".codex/config.toml": 'project_doc_fallback_filenames = ["TEAM.md"]\n', "TEAM.md": "a\n"},
+            "TEAM.md",
+        ),
     ],
 )
 def test_the_block_goes_where_the_harness_reads(root, harness, files, expected):
@@ -319,7 +329,7 @@ def test_geminis_approvals_hide_no_other_policy(root, theirs, kept):
 
 
 @pytest.mark.parametrize("harness", WITH_HOOKS)
-def test_doctor_says_when_a_released_setup_can_be_added_to_and_its_entries_stay(project, harness):
+def test_doctor_says_when_a_released_setup_can_be_added_to_and_its_entries_are_renewed(project, harness):
     released = json.loads((Path(__file__).parent / "released_setups.json").read_text())[harness]
     for path, text in released.items():
         project.write(path, text)
@@ -333,6 +343,82 @@ def test_doctor_says_when_a_released_setup_can_be_added_to_and_its_entries_stay(
     assert f"`fish setup {harness}` would add to" in advice()[0]
     project.open().setup(harness)
     assert advice() == []
-    assert {event: hooks(project.path, harness)[event][:1] for event in before} == before
+    for event, (entry,) in before.items():
+        (handler,) = hooks(project.path, harness)[event][0].get("hooks", hooks(project.path, harness)[event][:1])
+        assert (handler["command"], "env" in handler) == (guarded_command(harness), harness == "gemini")
+        assert hooks(project.path, harness)[event][0].get("matcher") == entry.get("matcher")
     project.open().setup(harness, remove=True)
     assert [path.name for path in project.path.iterdir()] == [".memory"]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("opencode.json", '{\n  "model": "a,]", // why\n  "list": [1,],\n}\n'),
+        ("opencode.jsonc", '{"mcp": {"theirs": {"type": "local",},},}'),
+    ],
+)
+def test_opencodes_settings_may_have_trailing_commas_and_either_name(root, name, text):
+    put(root, {name: text})
+    run(root, "opencode")
+    assert "goldenfish" in settings_text.parse_settings((root / name).read_text(), name, allows_comments=True)["mcp"]
+    shutil.rmtree(root.parent / "state", ignore_errors=True)  # as for a teammate
+    run(root, "opencode", remove=True)
+    assert tree(root) == {name: text.encode()}
+
+
+@pytest.mark.parametrize(
+    ("harness", "files"),
+    [
+        ("claude-code", {".claude/settings.json": "{}", "CLAUDE.md": "", ".mcp.json": '{"mcpServers": {}}\n'}),
+        ("claude-code", {".claude/settings.json": '{"permissions": {"allow": []}, "model": "m"}'}),
+        ("cursor", {".cursor/hooks.json": '{"version": 1, "hooks": {}}'}),
+        ("codex", {".codex/config.toml": "", "AGENTS.md": "\n"}),
+    ],
+)
+def test_a_file_that_was_there_first_is_left_even_if_it_says_nothing(root, harness, files):
+    put(root, files)
+    before = tree(root)
+    run(root, harness)
+    run(root, harness)
+    run(root, harness, remove=True)
+    assert (tree(root), any(tree(root.parent / "state").values())) == (before, False)
+
+
+def test_the_block_goes_on_top_of_a_file_that_codex_would_cut_short(root):
+    put(root, {"AGENTS.md": "規約\n" * 6000})
+    before = tree(root)
+    assert any("on top" in note for note in run(root, "codex").notes)
+    assert (root / "AGENTS.md").read_text().startswith(BLOCK_BEGIN)
+    assert {change.action for change in run(root, "codex").changes} == {"unchanged"}
+    run(root, "codex", remove=True)
+    assert tree(root) == before
+
+
+@pytest.mark.parametrize(
+    ("harness", "own", "expected"),
+    [
+        ("codex", "AGENTS.override.md", ["AGENTS.md", "AGENTS.override.md"]),
+        ("claude-code", "CLAUDE.md", [".claude/CLAUDE.md"]),
+    ],
+)
+def test_teammates_get_the_block_though_git_ignores_the_file_that_is_read_here(root, harness, own, expected):
+    Project(root).git("init", "-q")
+    put(root, {own: "Mine\n", ".gitignore": f"/{own}\n"})
+    run(root, harness)
+    assert taught(root) == expected
+
+
+def test_a_server_that_an_earlier_release_added_is_handed_the_live_stores_settings(root):
+    entry = '[mcp_servers.goldenfish]\ncommand = "uvx"\nargs = ["goldenfish", "mcp"]\n'
+    put(root, {".codex/config.toml": entry, ".gemini/settings.json": '{"mcpServers": {"goldenfish": {}}}'})
+    for harness in ("codex", "gemini"):
+        run(root, harness, mcp=False)
+    codex = tomllib.loads((root / ".codex/config.toml").read_text())["mcp_servers"]["goldenfish"]
+    gemini = json.loads((root / ".gemini/settings.json").read_text())["mcpServers"]["goldenfish"]
+    assert codex["command"] == "uvx"
+    assert {"GOLDENFISH_LIVE", "GOLDENFISH_LIVE_KEY"} <= set(codex["env_vars"]) & set(gemini["env"])
+
+
+def test_a_variable_that_gemini_could_not_fill_in_counts_as_unset(project):
+    assert project.json("status", env={"GOLDENFISH_AGENT": "$GOLDENFISH_AGENT"})["agent"] == "default"
