@@ -49,6 +49,8 @@ class Status(Result):
     bubble: BubbleStatus
     gravel: dict[str, int]
     castle: dict[str, int]
+    # How many `documents`, `sections` of them and `commits` are searched where they are.
+    followed: dict[str, int]
     journal: int
     uncommitted: int
     conflicts: int
@@ -95,6 +97,7 @@ class StatusCommands(BrowseCommands):
             bubble=_bubble_status(plan),
             gravel=_counts(workspace, "gravel") | {"task": plan.backlog_size()},
             castle=dict.fromkeys(KNOWLEDGE, 0) | _counts(workspace, "castle"),
+            followed=_followed(workspace),
             journal=len(journal_files(workspace)),
             uncommitted=len(store.worktree.changed_files(store.place_in_project)) if store.worktree else 0,
             conflicts=workspace.stored.count(Selection(having=[[CONFLICTING]], without=[ERASED, GONE])),
@@ -164,6 +167,16 @@ def _growth(workspace: Workspace) -> dict[str, int]:
         local_day(moment.isoformat()): workspace.stored.count(Selection(without=without, until=moment.timestamp()))
         for moment in moments
     }
+
+
+def _followed(workspace: Workspace) -> dict[str, int]:
+    counts = {"documents": 0, "sections": 0, "commits": 0}
+    for shard in workspace.followed_shards:
+        if shard.origin.type == "document":
+            counts |= {"documents": len(shard.manifest.pieces), "sections": shard.manifest.records}
+        else:
+            counts["commits"] = shard.manifest.records
+    return counts
 
 
 def _counts(workspace: Workspace, layer: str) -> dict[str, int]:

@@ -333,7 +333,7 @@ class _Walk(Value):
             try:
                 yield from self.read_file(path)
             except GoldenfishError as error:
-                yield _as_skip(path, error)
+                yield Skip.of_error(path, error)
 
     @property
     def _suffixes(self) -> tuple[str, ...]:
@@ -342,11 +342,3 @@ class _Walk(Value):
         if self.format in ("rst", "asciidoc"):  # many projects keep such pages in .txt files
             return (*MARKUP_SUFFIXES[self.format], ".txt")
         return TEXT_SUFFIXES if self.format in TEXT_FORMATS else JSON_SUFFIXES
-
-
-def _as_skip(path: str, error: GoldenfishError) -> Skip:
-    """Turn an error into a skip, moving the `path:line:` that starts its message into the skip's own fields."""
-    line, _, reason = error.message.removeprefix(f"{path}:").partition(": ")
-    if line.isdecimal():
-        return Skip(path=path, line=int(line), reason=reason)
-    return Skip(path=path, line=None, reason=error.message.removeprefix(f"{path}: "))

@@ -5,6 +5,7 @@ from dataclasses import field
 from typing import Literal
 
 from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Value
 from goldenfish.formats.harnesses import HarnessName
 
@@ -42,6 +43,14 @@ class Skip(Value):
     reason: str
     # False for a file that was understood and holds no record, such as a template. Nobody need be warned of it.
     is_fault: bool = field(default=True, metadata=NOT_IN_JSON)
+
+    @staticmethod
+    def of_error(path: str, error: GoldenfishError) -> "Skip":
+        """The `path:line:` that starts an error's message moves into the skip's own fields."""
+        line, _, reason = error.message.removeprefix(f"{path}:").partition(": ")
+        if line.isdecimal():
+            return Skip(path=path, line=int(line), reason=reason)
+        return Skip(path=path, line=None, reason=error.message.removeprefix(f"{path}: "))
 
 
 def read(path: str, format: FormatName | None, project: str, caller: Caller) -> Iterator[Item | Skip]:

@@ -1,5 +1,6 @@
 """Reports on the store as a whole."""
 
+import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
@@ -25,6 +26,8 @@ _MOST_LISTED = 20
 # The style of a line, by its first character.
 _MARKDOWN_STYLES = {"#": "bold cyan", "-": ""}
 _DIFF_STYLES = {"+": "green", "-": "red"}
+
+_MOST_ALIKE = 5
 
 
 def _markdown(text: str) -> Iterator[Line]:
@@ -70,9 +73,16 @@ def imported(result: "Imported") -> Iterator[Line]:
 
 
 def skipped(skips: "list[Skip]") -> list[Line]:
-    return first_few(
-        [[(f"  {_place(one_line(each.path), each.line)}: ", "yellow"), (one_line(each.reason), "")] for each in skips]
-    )
+    """Files that are left out for the same harmless reason share a line, so that a hundred pictures hide no PDF."""
+    alike: dict[tuple[str, object], list[str]] = {}
+    for skip in skips:
+        kind = (skip.reason, id(skip) if skip.is_fault else os.path.splitext(skip.path)[1])
+        alike.setdefault(kind, []).append(f"{skip.path}:{skip.line}" if skip.line else skip.path)
+    lines = []
+    for (reason, _), places in sorted(alike.items(), key=lambda group: len(group[1])):
+        more = f" and {len(places) - _MOST_ALIKE} more" if len(places) > _MOST_ALIKE else ""
+        lines.append([(f"  {one_line(', '.join(places[:_MOST_ALIKE]))}{more}: ", "yellow"), (one_line(reason), "")])
+    return first_few(lines)
 
 
 def _vanished(result: "Imported") -> Iterator[Line]:

@@ -93,7 +93,7 @@ def following(result: "Following") -> Iterator[Line]:
     yield [("Would follow " if result.dry_run else "Following ", "green"), (what, "")]
     yield from first_few([_path_line(path, result.counts.get(path)) for path in result.paths])
     if result.skipped:
-        yield [("Not read:", "yellow")]
+        yield [(f"Not read: {counted(len({skip.path for skip in result.skipped}), 'file')}", "yellow")]
     yield from skipped(result.skipped)
 
 

@@ -115,6 +115,8 @@ def status(result: "Status") -> Iterator[Line]:
     yield [(f"  {dialogue}, {counted(bubble.notes, 'note')}", "dim")]
     yield [("Gravel  ", "bold yellow"), (_all_counted(result.gravel), "")]
     yield [("Castle  ", "bold magenta"), (_all_counted(result.castle), "")]
+    if followed := {name.removesuffix("s"): count for name, count in result.followed.items() if count}:
+        yield [("Follows ", "bold cyan"), (_all_counted(followed), "")]
     if result.discarded:
         count = counted(len(result.discarded), "record")
         ways = "`fish restore ID` brings one back, `fish forget ID` lets it go."

@@ -10,9 +10,9 @@ from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
 from goldenfish.formats.items import Skip
 from goldenfish.search.following.commits import Commits
 from goldenfish.search.following.documents import Documents
-from goldenfish.search.following.followed import faults_of, note_as_told
+from goldenfish.search.following.followed import PASSED_OVER, faults_of, note_as_told
 from goldenfish.search.following.listing import FollowedPaths, Listing, above, leads_outside
-from goldenfish.search.following.walk import Walk, usual_paths
+from goldenfish.search.following.walk import Walk, other_files, usual_paths
 from goldenfish.search.index.shard import Shard
 from goldenfish.store.config import load_config
 from goldenfish.store.creation import configure
@@ -26,7 +26,10 @@ _USUAL_HINT = "Only the repository's own files are followed. `fish import` makes
 
 
 class Following(Result):
-    """All that is followed now. Of the `records`, `commits` are commit messages and the rest are from `documents`."""
+    """All that is followed now. Of the `records`, `commits` are commit messages and the rest are from `documents`.
+
+    `skipped` names each file of a followed folder that is not searched, or not all of it. The faults come first.
+    """
 
     paths: list[str]
     documents: int
@@ -81,6 +84,9 @@ def _read(store: Store, settings: _Settings, *, dry_run: bool) -> Following:
         store.caller.progress("Reading the commits")
         shards.append(Shard(store, Commits(store, store.worktree), use_index=not dry_run))
     faults, documents = faults_of(shards), origin.listing.documents
+    problems = shards[0].manifest.problems
+    others = [(path, why) for path in problems for line, why in problems[path] if line == PASSED_OVER]
+    others += other_files(store, followed, origin.listing)
     if not dry_run:
         note_as_told(store, faults)
     return Following(
@@ -88,7 +94,8 @@ def _read(store: Store, settings: _Settings, *, dry_run: bool) -> Following:
         documents=len(documents),
         records=sum(shard.manifest.records for shard in shards),
         commits=sum(shard.manifest.records for shard in shards[1:]),
-        skipped=[Skip(path=path, line=line, reason=cause) for path, line, cause in faults],
+        skipped=[Skip(path=path, line=line, reason=cause) for path, line, cause in faults]
+        + [Skip(path=path, line=None, reason=why, is_fault=False) for path, why in sorted(others)],
         dry_run=dry_run,
         follows_commits=commits,
         counts=_counts(followed, origin.listing),

@@ -6,6 +6,7 @@ import re
 import stat
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 from typing import BinaryIO
 
 from goldenfish.core import limits
@@ -88,7 +89,8 @@ class Documents(Followed):
         # A reader looks beside the file for the records that it links to, wherever the command was run.
         caller = Caller(environment=self._store.caller.environment, folder=self._prefix)
         source = Source(path=file, label=file, key=file, caller=caller)
-        return contents_of(file, read_stream(io.BytesIO(data), source, None), self._store.config, self._date_of(file))
+        items = chain([source.passed_over("it has no text of its own")], read_stream(io.BytesIO(data), source, None))
+        return contents_of(file, items, self._store.config, self._date_of(file))
 
     def _date_of(self, file: str) -> str | None:
         """Say when a document last changed. A clone gives every file a new time, so git's word comes first."""

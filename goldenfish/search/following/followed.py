@@ -1,4 +1,4 @@
-"""What followed documents and commits have in common."""
+"""What followed documents and commits share: their origin, their faults, and their place before imported copies."""
 
 import zlib
 from collections.abc import Iterable
@@ -22,7 +22,14 @@ from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store
 
 # Raise this whenever a reader of documents or commits makes other records of the same input.
-_READERS_VERSION = 2
+_READERS_VERSION = 3
+# In place of a line, for a file that was understood and has nothing to search.
+PASSED_OVER = -1
+_TOLD = f"{CACHE}/followed-faults"
+_MOST_WARNINGS = 5
+
+# A path, a line if one is known, and the cause.
+Fault = tuple[str, int | None, str]
 
 
 class Followed(Origin):
@@ -51,25 +58,18 @@ class Followed(Origin):
         return {}
 
 
-# What could not be followed, and telling the user of it once.
-
-
-_TOLD = f"{CACHE}/followed-faults"
-_MOST_WARNINGS = 5
-
-# A path, a line if one is known, and the cause.
-Fault = tuple[str, int | None, str]
-
-
 def faults_of(shards: Iterable[Shard]) -> list[Fault]:
     """Give the faults by path and line."""
     found: list[Fault] = []
     for shard in shards:
         if isinstance(origin := shard.origin, Followed):
             found += [(path, None, cause) for path, cause in origin.unread().items()]
+            has_lines = origin.type == "document"
             for file, problems in shard.manifest.problems.items():
-                has_lines = origin.type == "document"
-                found += [(origin.path_of(file), line if has_lines and line else None, why) for line, why in problems]
+                path = origin.path_of(file)
+                found += [
+                    (path, line if has_lines and line else None, why) for line, why in problems if line != PASSED_OVER
+                ]
     return sorted(found, key=lambda fault: (fault[0], fault[1] or 0))
 
 
@@ -93,11 +93,8 @@ def note_as_told(store: Store, faults: list[Fault]) -> list[str]:
     return [message for message in messages if message not in told]
 
 
-# A document that is followed may once have been imported too. Its present text is then served, and not the copy.
-
-
 class WithOriginals(Catalog):
-    """A catalog in which imported copies give way to the followed `documents`, whether or not it has that shard.
+    """A catalog in which the imported copies of followed `documents` give way to their present text.
 
     A copy whose section has left its document is no longer found, but can still be named by its id.
     """
@@ -131,7 +128,8 @@ class WithOriginals(Catalog):
     def _is_copy(self, entry: Entry) -> bool:
         """A copy of a document that cannot be read now is better than nothing."""
         source, manifest = entry.record.source, self._documents.manifest
-        if entry.origin is self._documents.origin or source not in manifest.pieces or source in manifest.problems:
+        has_faults = any(line != PASSED_OVER for line, _ in manifest.problems.get(source or "", ()))
+        if entry.origin is self._documents.origin or source not in manifest.pieces or has_faults:
             return False
         place = (entry.record.ref or "").partition(":")[2]
         is_imported = place == source or place.startswith(f"{source}#")

@@ -1,4 +1,4 @@
-"""From what an importer's reader yields to the revisions that an index takes."""
+"""Reading what is followed: asking git about it, and making the revisions that an index takes."""
 
 import os
 from collections.abc import Collection, Iterable
@@ -16,37 +16,63 @@ from goldenfish.core.records.time import stamp
 from goldenfish.core.secrets.own_patterns import PatternTimeout
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.formats.items import Item, Skip
+from goldenfish.formats.items import Item, Skip, Successor
+from goldenfish.search.following.followed import PASSED_OVER
 from goldenfish.search.index.cache import too_slow
 from goldenfish.store.config import Config
 from goldenfish.store.contents import Contents, Unread
 from goldenfish.store.git import Worktree
 
+# What a hook can spare for one question. A slower one is left to the builder.
+_HURRIED_SECONDS = 0.4
+# More paths than this would make a long command line, and git is then asked about the whole repository.
+_MOST_PATHS = 100
+# Git can stop at a single file's last change. For several files at once, it has to go through the whole history.
+_MOST_ASKED_SINGLY = 8
+_IGNORED = "!!"
+_NOT_KNOWLEDGE = {
+    "turn": "a saved chat, which `fish import` keeps as dialogue",
+    "task": "a task, which `fish import` puts in the backlog",
+}
+
 
 def contents_of(path: str, items: Iterable[Item | Skip], config: Config, date: str | None = None) -> Contents:
     """Take the knowledge among the items, without its secrets. `date` is for a record that states none.
 
-    A file that is passed over whole, such as an empty one or a template, is no fault. One that cannot be read is.
+    A file that has none, such as a template, gives its last reason at the line `PASSED_OVER`. That is no fault.
     """
     contents, redactor = Contents(path=path), Redactor(config.redact_patterns)
+    why_none = ""
     try:
-        for item in items:
-            if isinstance(item, Item):
+        for item in _still_in_force(list(items)):
+            if isinstance(item, Item) and item.body.get("kind") in KNOWLEDGE:
                 _add(contents, item, redactor, date)
-            elif item.line:
+            elif isinstance(item, Item):
+                why_none = _NOT_KNOWLEDGE.get(item.body["kind"], "")
+            elif item.line and item.is_fault:
                 contents.unread.append(Unread(line=item.line, problem=redactor("", item.reason)))
+            else:
+                why_none = item.reason
     except (PatternTimeout, ImportError):  # neither is the fault of this file
         raise
     except GoldenfishError as error:
-        contents.unread.append(_unread(path, redactor("", error.message)))
+        skip = Skip.of_error(path, error)
+        contents.unread.append(Unread(line=skip.line or 0, problem=redactor("", skip.reason)))
     except Exception as error:  # a reader that trips over one document must not end every recall
         contents.unread.append(Unread(line=0, problem=f"goldenfish failed to read it ({type(error).__name__})"))
+    if why_none and not contents.revisions and not contents.unread:
+        contents.unread.append(Unread(line=PASSED_OVER, problem=why_none))
     return contents
 
 
+def _still_in_force(items: list[Item | Skip]) -> list[Item | Skip]:
+    """Leave out the mulch records that later ones replace. Unlike a decision, such a record does not say so itself."""
+    links = (ref for item in items if isinstance(item, Successor) for ref in item.forerunners)
+    replaced = tuple(f":{ref.rpartition(':')[2]}" for ref in links if ref.startswith("mulch:"))
+    return [item for item in items if isinstance(item, Skip) or not item.body.get("ref", "").endswith(replaced)]
+
+
 def _add(contents: Contents, item: Item, redactor: Redactor, date: str | None) -> None:
-    if item.body.get("kind") not in KNOWLEDGE:
-        return
     try:
         record = decode(item.body)
     except GoldenfishError as error:
@@ -60,26 +86,6 @@ def _add(contents: Contents, item: Item, redactor: Redactor, date: str | None) -
     revision = Revision.of(record)
     revision.path, revision.line = contents.path, item.line
     contents.revisions.append(revision)
-
-
-def _unread(path: str, message: str) -> Unread:
-    """Take the `path:line:` off the start of an error's message."""
-    line, _, cause = message.removeprefix(f"{path}:").partition(": ")
-    if line.isdecimal():
-        return Unread(line=int(line), problem=cause)
-    return Unread(line=0, problem=message.removeprefix(f"{path}: "))
-
-
-# What following asks of git: which files it ignores, when each last changed, and which commits lead to HEAD.
-
-
-# What a hook can spare for one question. A slower one is left to the builder.
-_HURRIED_SECONDS = 0.4
-# More paths than this would make a long command line, and git is then asked about the whole repository.
-_MOST_PATHS = 100
-# Git can stop at a single file's last change. For several files at once, it has to go through the whole history.
-_MOST_ASKED_SINGLY = 8
-_IGNORED = "!!"
 
 
 class Git:

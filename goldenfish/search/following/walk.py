@@ -1,4 +1,4 @@
-"""Finding the documents that some paths cover.
+"""Finding the documents that some paths cover, and those that projects usually keep.
 
 The paths may have come with a clone, so none is ever opened by its name. The walk starts at the repository's root,
 and takes only regular files and real folders that git does not ignore.
@@ -9,6 +9,8 @@ import posixpath
 import re
 import time
 import zlib
+from collections.abc import Iterator
+from contextlib import suppress
 from unicodedata import normalize
 
 from goldenfish.core.errors import GoldenfishError
@@ -29,6 +31,36 @@ _UNSHOWABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 _LINK = ("unsafe_path", "is or lies behind a symbolic link, which goldenfish never follows")
 _IGNORED = ("refused", "is ignored by git")
+
+# Where projects keep what a newcomer, or an agent, has to know. These are at the top of the project or in `.github/`,
+# and go by the start of the name, so that `README.ja.md` counts too.
+_GUIDE = re.compile(
+    r"(?i)(?:\.github/)?(?:readme|contributing|architecture|design|develop(?:ment|ing|ers?)?|hacking|testing|building"
+    r"|install(?:ation)?|setup|releas(?:e|ing)|deploy(?:ment|ing)?|conventions|style(?:[-_]?guide)?|faq|runbook"
+    r"|copilot-instructions|spec|context|memory|notes)(?:[._-][^/]*)?\.\w+"
+)
+# By the whole name, in any folder.
+_ANYWHERE = re.compile(
+    r"(?:AGENTS?|CLAUDE|GEMINI|MEMORY|SKILL)\.md|\.(?:cursor|windsurf|cline)rules"
+    r"|(?i:troubleshoot(?:ing)?|known[-_]issues|decisions|decision[-_]?log|constitution|gotchas|pitfalls"
+    r"|(?:\w+[-_])?(?:lessons(?:[-_]learn(?:ed|t))?|learnings)|トラブルシューティング)(?:\.[\w-]+)+"
+)
+# Folders at any depth, and then those whose names mean something else among source code.
+_FOLDER = re.compile(
+    r"(?i)(?:.*/)?\.?(?:docs?|documentation|adrs?|decisions|decision[-_]records|architecture[-_]decisions?"
+    r"|troubleshooting|runbooks?|memory[-_]bank|agent[-_]memory|learnings|openspec|clinerules)"
+    r"|(?:\.github/|\.)?(?:skills|specs?|rfcs|plans|memory|memories|lessons|knowledge|instructions)"
+)
+# Each tool keeps its rules, skills, specs and memory in a hidden folder, so a tool that is unknown here is found too.
+_OF_A_TOOL = re.compile(r"(?:.*?/)??\.(?!git|changeset/|specstory/|devcontainer/)[^/]+/[^/]+")
+# What a tool has besides: prompts to run, logs of what ran, and what is one person's.
+_NO_KNOWLEDGE = re.compile(r"(?i).*(?:cache|[-.]local)\b.*|.*/(?:agents|commands|prompts|hooks|logs|history|sessions)")
+# What lies in these is someone else's, or is only there to be tested with.
+_NOT_OURS = re.compile(
+    r"(?i)(?:^|/)(?:vendor(?:ed)?|third[-_]?party|external|tests?|__tests__|testdata|fixtures|examples?|templates?)/"
+)
+# mulch keeps its lessons as JSON Lines.
+_LESSON_FILE = re.compile(r"(?:.*/)?\.mulch/expertise/[^/]+\.jsonl")
 
 
 class Walk:
@@ -106,7 +138,7 @@ class Walk:
             return True
         if os.path.isdir(entry) if entry.is_symlink() else entry.is_dir():
             return entry.name not in PASSED_FOLDERS and self._paths.covers(path)
-        return is_document(entry.name) and not LICENCE.fullmatch(entry.name) and self._paths.covers(path)
+        return _is_document(path) and not LICENCE.fullmatch(entry.name) and self._paths.covers(path)
 
     def _take(self, path: str, entry: os.DirEntry[str]) -> bool:
         """Note what a folder's entry is, and tell whether it is a folder to read."""
@@ -120,7 +152,7 @@ class Walk:
             self._pass_link(path, entry)
         elif entry.is_dir():
             return True
-        elif entry.is_file() and is_document(entry.name):
+        elif entry.is_file() and _is_document(path):
             if self._paths.covers(path):
                 self._found.documents.append(path)
         else:
@@ -140,8 +172,8 @@ class Walk:
             self._found.refused |= {path: refusal for path in self._named if place in (path, *above(path))}
 
 
-def is_document(name: str) -> bool:
-    return name.lower().endswith(TEXT_SUFFIXES)
+def _is_document(path: str) -> bool:
+    return path.lower().endswith(TEXT_SUFFIXES) or bool(_LESSON_FILE.fullmatch(path))
 
 
 def _checksum(entries: dict[str, os.DirEntry[str]]) -> int:
@@ -149,29 +181,26 @@ def _checksum(entries: dict[str, os.DirEntry[str]]) -> int:
     return zlib.crc32(ascii(sorted(kinds)).encode())
 
 
-# Where projects usually keep what a newcomer, or an agent, has to know.
+def other_files(store: Store, paths: FollowedPaths, listing: Listing) -> Iterator[tuple[str, str]]:
+    """Name all else that lies in the followed folders, and say why it is not read."""
+    known = {*listing.documents, *listing.folders, *listing.unread, *listing.refused, store.place_in_project}
+    for folder in listing.folders.keys() - listing.unread.keys():
+        with suppress(OSError), os.scandir(os.path.join(store.project, folder)) as entries:
+            for entry in entries:
+                path = inside(folder, entry.name)
+                shown = ascii(path) if _UNSHOWABLE.search(path) else path
+                if paths.covers(path) and shown not in known and entry.name not in (_GIT, _RULES):
+                    yield shown, _why_unread(path, entry)
 
 
-# By the start of the name, at the top of the project or in `.github/`. So `README.ja.md` counts too.
-_GUIDE = re.compile(
-    r"(?i)(?:\.github/)?(?:readme|contributing|architecture|design|develop(?:ment|ing|ers?)?|hacking|testing|building"
-    r"|install(?:ation)?|setup|releas(?:e|ing)|deploy(?:ment|ing)?|conventions|style(?:[-_]?guide)?|faq|runbook"
-    r"|copilot-instructions)(?:[._-][^/]*)?\.\w+"
-)
-# By the whole name, in any folder.
-_ANYWHERE = re.compile(
-    r"(?:AGENTS?|CLAUDE|GEMINI)\.md|\.(?:cursor|windsurf|cline)rules"
-    r"|(?i:troubleshoot(?:ing)?|known[-_]issues|decisions|decision[-_]?log|トラブルシューティング)(?:\.[\w-]+)+"
-)
-_FOLDER = re.compile(
-    r"(?i)(?:.*/)?(?:docs?|documentation|adrs?|decisions|decision[-_]records|architecture[-_]decisions?|troubleshooting"
-    r"|runbooks?|memory-bank|\.(?:claude|cursor|windsurf|roo|agents?)/rules|\.clinerules|\.github/instructions"
-    r"|\.kiro/steering)"
-)
-# What lies in these is someone else's, or is only there to be tested with.
-_NOT_OURS = re.compile(
-    r"(?i)(?:^|/)(?:vendor(?:ed)?|third[-_]?party|external|tests?|__tests__|testdata|fixtures|examples?|templates?)/"
-)
+def _why_unread(path: str, entry: os.DirEntry[str]) -> str:
+    if entry.is_symlink():
+        return "a symbolic link"
+    if entry.name in PASSED_FOLDERS or LICENCE.fullmatch(entry.name):
+        return "not the project's own writing"
+    if entry.is_dir() or (entry.is_file() and _is_document(path)):
+        return "ignored by git, or in another repository"
+    return "not a kind of document that goldenfish reads"
 
 
 def usual_paths(store: Store) -> list[str]:
@@ -179,12 +208,16 @@ def usual_paths(store: Store) -> list[str]:
     top = posixpath.dirname(store.place_in_project) or "."  # in a monorepo, the store may be one package's
     documents = Walk(store, FollowedPaths([top])).listing().documents
     found = {_usual_path(document.removeprefix(f"{top}/")) for document in documents}
-    return sorted((inside(top, path) for path in found if path), key=lambda path: (path.count("/"), path))
+    outermost = (inside(top, path) for path in found if path and found.isdisjoint(above(path)))
+    return sorted(outermost, key=lambda path: (path.count("/"), path))
 
 
 def _usual_path(document: str) -> str | None:
     """Give the path by which a document is followed, if it is one of the usual."""
-    path = next((folder for folder in reversed(above(document)) if _FOLDER.fullmatch(folder)), None)
-    if not path and (_GUIDE.fullmatch(document) or _ANYWHERE.fullmatch(posixpath.basename(document))):
-        path = document
-    return None if not path or _NOT_OURS.search(path) else path
+    folder, name = posixpath.split(document)
+    path = next((each for each in reversed(above(document)) if _FOLDER.fullmatch(each)), None)
+    if not path and (of_a_tool := _OF_A_TOOL.match(document)) and not _NO_KNOWLEDGE.fullmatch(of_a_tool[0]):
+        path = of_a_tool[0]
+    if not path and (_GUIDE.fullmatch(document) or _ANYWHERE.fullmatch(name)):
+        path = folder if name == "SKILL.md" and folder else document
+    return None if not path or _NOT_OURS.search(f"{path}/") else path

@@ -163,7 +163,8 @@ def test_an_unreadable_document_is_named_once_and_the_rest_is_served(repo, memor
     unread = [each.path for each in diagnosis.advice if each.code == "unread_document"]
     assert (diagnosis.ok, unread) == (True, ["docs/huge.md", "docs/old.md"])
     repo.write("docs/old.md", "# 手順\n\n古い文書です。\n".encode("utf-16"))
-    repo.write("docs/huge.md", "")
+    repo.write("docs/huge.md", "Short.")
+    repo.write("docs/empty.md", "Filled.")
     assert (places(memory, "古い文書"), memory.follow("docs").skipped) == ([("docs/old.md", 1)], [])
 
 

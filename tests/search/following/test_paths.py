@@ -1,5 +1,6 @@
 """What is followed, and what never is."""
 
+import json
 import os
 import re
 import shutil
@@ -7,6 +8,7 @@ import time
 
 import pytest
 
+from goldenfish.formats.source import TEXT_SUFFIXES
 from tests.project import Project, fails
 
 TEXT = "# Notes\n\nThe walrus.\n"
@@ -37,6 +39,51 @@ def test_with_no_path_the_usual_documents_are_found(repo):
     assert repo.files(cache=True) == before
     assert repo.json("follow") == {**plan, "dry_run": False}
     assert re.search(r"(?m)^Following 12 documents(.|\n)*^  docs  2 documents$", repo.run("follow").out)
+
+
+def test_what_projects_keep_for_their_agents_is_found_whichever_tool_keeps_it(repo):
+    folders = [".claude/skills", ".claude/agent-memory", ".serena/memories", ".specify/memory", ".kiro/specs", "specs"]
+    folders += [".github/skills", "openspec", ".learnings", ".unheard-of/notes", "web/.agents/skills"]
+    files = ["tasks/lessons.md", ".jules/bolt.md", "api/LESSONS_LEARNED.md", "MEMORY.md"]
+    write_all(repo, *files, *(f"{folder}/a/page.md" for folder in folders), "plugin/tides/SKILL.md")
+    write_all(repo, ".claude/commands/a.md", ".specify/templates/a.md", ".specstory/history/a.md", "src/memory/a.md")
+    write_all(repo, ".github/ISSUE_TEMPLATE/a.md", ".changeset/a.md", ".claude/agent-memory-local/a/b.md")
+    old = '{"id": "m1", "type": "convention", "classification": "tactical", "content": "Narwhal"}'
+    repo.write(".mulch/expertise/db.jsonl", f"{old}\n" + old.replace('"m1"', '"m2", "supersedes": ["m1"]'))
+    memory = repo.open()
+    assert sorted(memory.follow().paths) == sorted([*files, *folders, "plugin/tides", ".mulch/expertise"])
+    assert [(hit.path, hit.line) for hit in memory.recall("narwhal").hits] == [(".mulch/expertise/db.jsonl", 2)]
+
+
+def test_every_file_of_a_followed_folder_is_searched_or_named_as_unread(repo):
+    markups = {".rst": "Notes\n=====\n\nThe walrus.\n", ".adoc": "= Notes\n\nThe walrus.\n"}
+    markups[".ipynb"] = json.dumps({"cells": [{"cell_type": "markdown", "source": TEXT}]})
+    searched = {f"docs/page{suffix}": markups.get(suffix, TEXT) for suffix in TEXT_SUFFIXES}
+    unread = {f"docs/empty{suffix}": "" for suffix in TEXT_SUFFIXES}
+    unread |= {f"docs/legacy{suffix}": "古い文書".encode("cp932") for suffix in TEXT_SUFFIXES}
+    unread |= {f"docs/{name}": TEXT for name in ("a.pdf", "a.txt", "a.html", "Makefile", "LICENSE.md", "ignored.md")}
+    unread |= {f"docs/img/{number}.png": b"\x89PNG" for number in range(30)}
+    unread["docs/title.md"] = "# Only a title\n"
+    unread["docs/chat.md"] = "# Conversation\n\nUser: The walrus?\n\nAssistant: Yes.\n"
+    unread["docs/task.md"] = "---\nid: task-1\ntitle: Dim it\nstatus: To Do\n---\n"
+    unread["docs/adr/template.md"] = "# {title}\n\n## Context\n\nWhy?\n\n## Decision\n\nWhat?\n"
+    for name, content in {**searched, **unread, ".gitignore": "ignored.md"}.items():
+        repo.write(name, content)
+    memory = repo.open()
+    for dry_run in (True, False, False):
+        assert sorted(skip.path for skip in memory.follow("docs", no_commits=True, dry_run=dry_run).skipped) == sorted(
+            unread
+        )
+    assert {hit.path for hit in memory.list().records} == set(searched)
+    assert {each.path[:11] for each in memory.doctor().advice if each.code == "unread_document"} == {"docs/legacy"}
+
+
+def test_follow_names_a_few_files_of_each_kind_and_status_counts_what_is_followed(repo):
+    write_all(repo, "docs/a.md", "docs/plan.pdf", *(f"docs/{number}.png" for number in range(30)))
+    assert re.search(
+        r"Not read: 31 files\n  docs/plan.pdf: not a kind.*\n  docs/0.png.* and 25 more", repo.run("follow").out
+    )
+    assert "Follows 1 document, 1 section" in repo.run("status").out
 
 
 def test_init_suggests_following(tmp_path):
@@ -113,7 +160,7 @@ def test_nothing_forbidden_is_served_from_a_followed_folder(repo, forbidden):
     (repo.path / "alias.md").symlink_to("docs/a.md")
     os.mkfifo(repo.path / "pipe.md")
     memory = repo.open()
-    assert sorted(skip.path for skip in memory.follow(".").skipped) == ["door", "link.md"]
+    assert sorted(skip.path for skip in memory.follow(".").skipped if skip.is_fault) == ["door", "link.md"]
     assert served(memory) == ["docs/a.md"]
     (repo.path / "docs/a.md").unlink()
     (repo.path / "docs/a.md").symlink_to("../../outside/private.md")
@@ -162,4 +209,4 @@ def test_a_warm_call_starts_no_git_and_one_that_follows_nothing_loads_none_of_th
         assert (
             "docs/a.md" in repo.run("recall", "walrus", env={"PATH": os.path.dirname(shutil.which("goldenfish"))}).out
         )
-    assert not re.search(r"\| +(subprocess|goldenfish\.importers)\b", imported())
+    assert not re.search(r"\| +(subprocess|goldenfish\.formats\.documents)\b", imported())
