@@ -147,7 +147,11 @@ TOPICS = {
     },
     "Set up": {
         "init": Command(
-            "cli.terminal.Terminal.init", "fish init", "fish init --trunk develop", view="reports.initialised"
+            "cli.terminal.Terminal.init",
+            "fish init",
+            "fish init --all --private",
+            "fish init --trunk develop",
+            view="installation.initialised",
         ),
         "follow": Command(
             "upkeep.FollowCommands.follow",
@@ -157,10 +161,18 @@ TOPICS = {
         ),
         "unfollow": Command("upkeep.FollowCommands.unfollow", "fish unfollow --commits", view="stores.following"),
         "setup": Command(
-            "upkeep.UpkeepCommands.setup",
+            "installation.InstallationCommands.setup",
             "fish setup claude-code",
             "fish setup codex --mcp --dry-run",
-            view="reports.setup",
+            view="installation.setup",
+        ),
+        "off": Command("installation.InstallationCommands.off", "fish off", view="installation.switched"),
+        "on": Command("installation.InstallationCommands.on", "fish on", view="installation.switched"),
+        "uninstall": Command(
+            "cli.terminal.Terminal.uninstall",
+            "fish uninstall --dry-run",
+            "fish uninstall --store --yes",
+            view="installation.uninstalled",
         ),
         "import": Command(
             "cli.terminal.Terminal.import_files",

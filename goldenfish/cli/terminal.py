@@ -18,13 +18,12 @@ from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decoding import decode_text
+from goldenfish.formats.harnesses import is_harness_shell
 from goldenfish.formats.items import FormatName
 from goldenfish.protocol.upkeep.editing import FIXED_FIELDS
 from goldenfish.protocol.upkeep.intake import Imported
 from goldenfish.store import disk
 from goldenfish.store.config import JournalMode
-from goldenfish.store.discovery import FIRST_FILE, STORE_NAME, inside_project, store_of
-from goldenfish.store.git import find_worktree
 
 _QUESTION = "[a]ccept  [e]dit and accept  [r]eject  [s]kip  [q]uit: "
 
@@ -37,28 +36,63 @@ class Terminal(Commands):
         trunk: Annotated[str | None, "The branch that others are merged into, if not main or master.", "NAME"] = None,
         journal: Annotated[JournalMode | None, "Where each write becomes a file of its own."] = None,
         commit_sessions: Annotated[bool, "Let git track pages, snapshots, notes and scopes too."] = False,
+        all: Annotated[bool, "Also follow, set up each harness in use, and read their history, unasked."] = False,
+        private: Annotated[bool, "Keep the memory to yourself, with nothing that git sees."] = False,
+        shared: Annotated[bool, "Let git see a private store after all."] = False,
     ) -> Value:
-        """Make the store, .memory/, and register its merge driver with git. It is safe to repeat."""
+        """Make the store, .memory/, and register its merge driver with git. It is safe to repeat.
+
+        On a terminal, it then offers the steps of --all one by one.
+        """
+        from goldenfish.commands.first_run import take_steps
+        from goldenfish.commands.installation import place_for_store
         from goldenfish.store.creation import initialise
 
-        return initialise(
-            self._place_for_store(), self._caller, trunk=trunk, journal=journal, commit_sessions=commit_sessions
+        root, caller = place_for_store(self._caller), self._caller
+        made = initialise(
+            root, caller, trunk=trunk, journal=journal, commit_sessions=commit_sessions, private=private, shared=shared
         )
+        if all:
+            return take_steps(made, caller, lambda _: True)
+        if self._is_attended() and not (trunk or journal or commit_sessions):
+            return take_steps(made, caller, lambda question: self._confirm(question, usual=True))
+        return made
 
-    def _place_for_store(self) -> str:
-        """The store that exists; else the folder named; else a new one at the repository's root, or right here."""
-        directory, here = self._caller.directory, os.path.realpath(self._caller.folder)
-        try:
-            return store_of(self._caller)
-        except GoldenfishError as error:
-            if error.code != "no_store":
-                raise
-        if not directory:
-            worktree = find_worktree(here, self._caller.environment)
-            return inside_project(os.path.join(worktree.top if worktree else here, STORE_NAME))
-        if _is_a_project(directory):
-            return inside_project(os.path.join(directory, STORE_NAME))
-        return directory
+    @command
+    def uninstall(
+        self,
+        *,
+        store: Annotated[bool, "Remove .memory/ too."] = False,
+        dry_run: Annotated[bool, "List what would go, and remove nothing."] = False,
+        yes: Annotated[bool, "Do not ask."] = False,
+    ) -> Value:
+        """Take out the hooks, approvals, blocks, the merge driver and what hooks gathered.
+
+        It lists them and asks first.
+        """
+        from goldenfish.cli.views.installation import uninstalled
+        from goldenfish.commands.installation import InstallationCommands
+
+        commands = InstallationCommands(self._caller)
+        if not (yes or dry_run):
+            if not self._is_attended():
+                hint = "See what would go with --dry-run, then run it with --yes."
+                raise GoldenfishError("usage", "what hooks gathered cannot be brought back, so this needs --yes", hint)
+            output.print_lines(uninstalled(commands.uninstall(store=store, dry_run=True)), sys.stderr)
+            if not self._confirm("Go ahead?", usual=False):
+                raise refused("nothing was removed", "")
+        return commands.uninstall(store=store, dry_run=dry_run)
+
+    def _is_attended(self) -> bool:
+        """An agent's shell may have a terminal with nobody at its keyboard."""
+        return sys.stdin.isatty() and output.is_terminal() and not is_harness_shell(self._caller.environment)
+
+    def _confirm(self, question: str, *, usual: bool) -> bool:
+        """Enter gives the usual answer, and the end of the input gives no."""
+        self._caller.progress("")
+        output.write_text(f"{question} [{'Y/n' if usual else 'y/N'}] ", sys.stderr)
+        answer = (sys.stdin.readline() or "n").strip().lower()
+        return answer.startswith(("y", "ｙ", "は")) if answer else usual
 
     @command
     def edit(
@@ -205,13 +239,6 @@ def fields_set(settings: Sequence[str]) -> dict[str, str]:
     if malformed := [setting for setting in settings if "=" not in setting]:
         raise GoldenfishError("usage", f"--set {malformed[0][:60]!r} has no `=`", "Write it as --set FIELD=VALUE.")
     return dict(setting.split("=", 1) for setting in settings)
-
-
-def _is_a_project(folder: str) -> bool:
-    """Whether a folder holds other things than a store, so that a store's files must not be strewn over it."""
-    if os.path.basename(os.path.abspath(folder)) == STORE_NAME or not os.path.isdir(folder):
-        return False
-    return bool(os.listdir(folder)) and not os.path.exists(os.path.join(folder, FIRST_FILE))
 
 
 @contextmanager

@@ -6,6 +6,8 @@ from typing import Self
 
 from goldenfish.commands.corrections import CorrectionCommands
 from goldenfish.commands.entities import Entities
+from goldenfish.commands.first_run import take_steps
+from goldenfish.commands.installation import InstallationCommands
 from goldenfish.commands.learn import Learn, ReflectCommands, Review
 from goldenfish.commands.live import LiveCommands
 from goldenfish.commands.notes import Notes
@@ -35,6 +37,7 @@ class Memory(
     FollowCommands,
     ReflectCommands,
     UpkeepCommands,
+    InstallationCommands,
 ):
     """One agent's handle on a store. Get one from `Memory.init` or `Memory.open`; it holds nothing open."""
 
@@ -60,16 +63,32 @@ class Memory(
         trunk: str | None = None,
         journal: JournalMode | None = None,
         commit_sessions: bool = False,
+        all: bool = False,
+        private: bool = False,
+        shared: bool = False,
         agent: str | None = None,
         clock: Clock = system_clock,
     ) -> Self:
         """Make `.memory/` in a folder, or complete the one that is there."""
         root = inside_project(os.path.join(os.path.realpath(project_folder), STORE_NAME))
+        caller = Caller(clock=clock)
         try:
-            initialise(root, Caller(clock=clock), trunk=trunk, journal=journal, commit_sessions=commit_sessions)
+            made = initialise(
+                root,
+                caller,
+                trunk=trunk,
+                journal=journal,
+                commit_sessions=commit_sessions,
+                private=private,
+                shared=shared,
+            )
+            if all:
+                take_steps(made, caller, lambda _: True)
         except OSError as error:
             raise from_os_error(error) from error
-        return cls.open(root, agent=agent, clock=clock)
+        memory = cls.open(root, agent=agent, clock=clock)
+        memory._caller.warnings = caller.warnings
+        return memory
 
     @classmethod
     def open(

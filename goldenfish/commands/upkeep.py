@@ -6,21 +6,17 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
-from goldenfish.agents.setup import Setup, SetupResult
 from goldenfish.commands.base import Commands, as_list, command, require_text
 from goldenfish.commands.doctor import Diagnosis, examine
 from goldenfish.commands.options import Filters, criteria_from
-from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Json, Result
-from goldenfish.formats.harnesses import NAMES, HarnessName
 from goldenfish.formats.items import FormatName, Item, Skip, read
 from goldenfish.live.doctor import check_live_store
 from goldenfish.protocol.upkeep.consolidation import Consolidation, consolidate
 from goldenfish.protocol.upkeep.diff import Changes, changes_since
 from goldenfish.protocol.upkeep.intake import Imported, Intake
 from goldenfish.protocol.upkeep.moving import every_revision, revisions_passing
-from goldenfish.store.creation import ignored_files, ignored_store
 
 if TYPE_CHECKING:
     from goldenfish.protocol.upkeep.following import Following
@@ -135,33 +131,6 @@ class UpkeepCommands(Commands):
     ) -> Diagnosis:
         """Check the store, and exit with 1 while something is wrong."""
         return examine(self._workspace(), check_live_store, fix=fix)
-
-    @command
-    def setup(
-        self,
-        harness: Annotated[HarnessName, "The agent's harness."],
-        *,
-        mcp: Annotated[bool, "Also add the MCP server."] = False,
-        dry_run: Annotated[bool, "Show the changes, and make none."] = False,
-        remove: Annotated[bool, "Take out what setup put in."] = False,
-        user: Annotated[bool, "For every project of yours that has a store, and from any subfolder."] = False,
-    ) -> SetupResult:
-        """Connect an agent's harness: hooks, approval of the everyday commands, and a short block of instructions."""
-        choice(NAMES, "harness", harness)
-        project, prompt_hook = None, False
-        if workspace := None if user else self._workspace():
-            # Beside the store, which in a monorepo may lie below the repository's root.
-            project, prompt_hook = os.path.dirname(workspace.store.root), workspace.config.hooks_every_prompt
-        setup = Setup(harness, project, self._caller.environment)
-        if remove:
-            setup.remove()
-        else:
-            setup.install(mcp=mcp, prompt_hook=prompt_hook)
-        result = setup.finish(dry_run=dry_run)
-        if workspace and not remove:
-            paths = [change.path for change in result.changes if change.action != "remove"]
-            result.notes += map(str, [*ignored_store(workspace.store), *ignored_files(workspace.store, paths)])
-        return result
 
 
 class FollowCommands(Commands):

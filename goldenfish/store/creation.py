@@ -6,21 +6,24 @@ from dataclasses import field
 from typing import NamedTuple, get_args
 
 from goldenfish.core.caller import Caller
-from goldenfish.core.errors import invalid
+from goldenfish.core.errors import invalid, refused
 from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import FILES, SHARED_SESSIONS
 from goldenfish.core.records.values import Json, Result
 from goldenfish.core.text.decoding import decode_text
-from goldenfish.store import disk
+from goldenfish.store import disk, private_store
 from goldenfish.store.config import CONFIG, JournalMode
 from goldenfish.store.discovery import FIRST_FILE, refuse_if_hidden
-from goldenfish.store.git import Worktree
-from goldenfish.store.state import JOURNAL
+from goldenfish.store.git import Worktree, find_worktree
+from goldenfish.store.private_store import IGNORE_FILE
+from goldenfish.store.safety_copy import change_uncommitted
+from goldenfish.store.state import JOURNAL, PRIVATE_STORE
 from goldenfish.store.store import USUAL_TRUNKS, Store
 
 # Should the command be missing, git would keep our side alone and show no marker, so a text merge stands by.
 _DRIVER = "goldenfish merge-driver %O %A %B %P || git merge-file %A %O %B"
-_DRIVER_KEY = "merge.goldenfish.driver"
+DRIVER_SECTION = "merge.goldenfish"
+_DRIVER_KEY = f"{DRIVER_SECTION}.driver"
 _SESSION_RULES = b"# Session data"
 GIT_FILES = (".gitignore", ".gitattributes")
 # The journal's files are new each time, so two names stand for them.
@@ -35,28 +38,48 @@ class Initialised(Result):
     path: str
     created: bool
     merge_driver: bool
+    private: bool
     advice: list[str] = field(default_factory=list)
 
 
 def initialise(
-    root: str, caller: Caller, *, trunk: str | None, journal: JournalMode | None, commit_sessions: bool
+    root: str,
+    caller: Caller,
+    *,
+    trunk: str | None = None,
+    journal: JournalMode | None = None,
+    commit_sessions: bool = False,
+    private: bool = False,
+    shared: bool = False,
 ) -> Initialised:
     if trunk is not None and not trunk.strip():
         raise invalid("trunk: is empty", "Name the branch that others are merged into, such as main.")
+    if private and (shared or commit_sessions):
+        raise invalid("private: keeps everything from git", "Leave out --shared and --commit-sessions.")
     settings: Json = {"trunk": trunk, "journal": journal and choice(get_args(JournalMode), "journal", journal)}
-    refuse_if_hidden(caller, os.path.realpath(root))
+    root = os.path.realpath(root)
+    refuse_if_hidden(caller, root)
+    if private:
+        _refuse_if_tracked(root, caller)
+    if not os.path.exists(os.path.join(root, CONFIG)):
+        private_store.restore(root, caller.environment)
     os.makedirs(root, exist_ok=True)
-    store = Store(os.path.realpath(root), caller)
+    store = Store(root, caller)
     with store.locked():
         is_new = store.read(CONFIG) is None
         if is_new and store.worktree and not trunk:
             settings["trunk"] = _unusual_trunk(store.worktree)
+        if (private and not store.is_private) or (shared and store.is_private):
+            _set_private(store, private)
         add_missing_files(store)
-        settings["commit_sessions"] = commit_sessions
+        settings["commit_sessions"] = commit_sessions and not store.is_private
         configure(store, "git", {name: value for name, value in settings.items() if value})
-        if commit_sessions:
+        if settings["commit_sessions"]:
             store.change(".gitignore", _without_session_rules)
-    result = Initialised(path=store.root, created=is_new, merge_driver=register_driver(store.worktree))
+    is_registered = not store.is_private and register_driver(store.worktree)
+    result = Initialised(path=store.root, created=is_new, merge_driver=is_registered, private=store.is_private)
+    if store.is_private:
+        return result
     if store.worktree and not result.merge_driver:
         cause = store.worktree.complaint() or "git's config cannot be written"
         result.advice.append(f"The merge driver was not registered, because {cause}")
@@ -66,6 +89,24 @@ def initialise(
             "If your trunk is protected, run `fish init --journal always`, so that no write can conflict."
         )
     return result
+
+
+def _refuse_if_tracked(root: str, caller: Caller) -> None:
+    worktree = find_worktree(root, caller.environment)
+    if worktree and worktree.ask("ls-files", "--", root):
+        hint = "Keep what is yours alone in your personal store: `fish learn TEXT --store personal`."
+        raise refused(f"git already tracks {root}, so it cannot be private", hint)
+
+
+def _set_private(store: Store, private: bool) -> None:
+    store.require_private()
+    if not private:
+        private_store.drop_other_copies(store.places)
+    elif private_store.is_private(store.path(PRIVATE_STORE)):
+        raise refused("this clone has a private store already", f"Move {store.root} away, and that one comes back.")
+    disk.replace(store.path(IGNORE_FILE), private_store.IGNORE_ALL if private else _template()[IGNORE_FILE])
+    change_uncommitted(store, lambda noted: None if store.answers_for(noted.worktree) else noted)
+    store.is_private = private
 
 
 def _without_session_rules(ignored: bytes) -> bytes:
@@ -86,8 +127,8 @@ def add_missing_files(store: Store) -> None:
         disk.make_folder(store.path(folder))
 
 
-def has_driver(worktree: Worktree) -> bool:
-    return worktree.ask("config", _DRIVER_KEY) is not None
+def has_driver(worktree: Worktree, *options: str) -> bool:
+    return worktree.ask("config", *options, _DRIVER_KEY) is not None
 
 
 def register_driver(worktree: Worktree | None) -> bool:
@@ -150,7 +191,7 @@ def ignored_store(store: Store) -> list[Ignored]:
     """The cure is not `git add -f`, which would add the store's private files too, and miss the next journal file."""
     place = store.place_in_project
     paths = [f"{place}/{path}" for path in _SHARED_FILES]
-    rules = store.worktree.ignore_rules(paths) if store.worktree else {}
+    rules = store.worktree.ignore_rules(paths) if store.worktree and not store.is_private else {}
     parent, _, name = place.rpartition("/")
     is_parent_ignored = rules and parent and store.worktree and store.worktree.ignore_rules([parent])
     exception = f"Add the lines `!/{name}/` and `!/{name}/**` at the end of {parent}{parent and '/'}.gitignore."

@@ -4,6 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from goldenfish.core.errors import GoldenfishError, refused
+from goldenfish.store.state import PRIVATE_STORE
 
 if TYPE_CHECKING:
     from collections.abc import Iterator, Mapping
@@ -26,7 +27,7 @@ def store_of(caller: "Caller") -> str:
     # With an absolute path, it does not matter if the working folder has been deleted.
     start = named if named and os.path.isabs(named) else os.path.join(caller.folder, named or "")
     try:
-        root = named_store(start) if named else find_store(caller.folder)
+        root = named_store(start, caller.environment) if named else find_store(caller.folder, caller.environment)
     except GoldenfishError as error:
         if error.code == "no_store":
             refuse_if_hidden(caller, *(os.path.join(each, STORE_NAME) for each in folders_up_to_repository(start)))
@@ -61,12 +62,25 @@ def _way_out_of_submodule(caller: "Caller") -> str | None:
     return None
 
 
-def find_store(start: str) -> str:
+def find_store(start: str, environment: "Mapping[str, str]" = os.environ) -> str:
     """The nearest `.memory/` at or above `start`, looking no higher than the repository's root."""
     for folder in folders_up_to_repository(start):
         if _is_store(candidate := os.path.join(folder, STORE_NAME)):
             return inside_project(candidate)
+    for folder in folders_up_to_repository(start):
+        if _restore_private_store(candidate := os.path.join(folder, STORE_NAME), environment):
+            return candidate
     raise _no_store(f"there is no {STORE_NAME}/ in {start} or above it", "Run `fish init` in your project.")
+
+
+def _restore_private_store(root: str, environment: "Mapping[str, str]") -> bool:
+    from goldenfish.store.places import Places
+
+    if not os.path.isdir(Places(root, environment).path(PRIVATE_STORE)):
+        return False
+    from goldenfish.store.private_store import restore
+
+    return restore(root, environment)
 
 
 def folders_up_to_repository(start: str) -> "Iterator[str]":
@@ -78,12 +92,15 @@ def folders_up_to_repository(start: str) -> "Iterator[str]":
         yield folder
 
 
-def named_store(path: str) -> str:
+def named_store(path: str, environment: "Mapping[str, str]" = os.environ) -> str:
     """The store that the user named, as itself or by its project folder."""
     if _is_store(candidate := os.path.join(os.path.realpath(path), STORE_NAME)):
         return inside_project(candidate)
     if is_named_store(path):
         return os.path.realpath(path)
+    for root in (candidate, os.path.dirname(candidate)):
+        if _restore_private_store(root, environment):
+            return root
     raise _no_store(f"{path} is not a goldenfish store", f"Run `fish init --dir {path}` to make it one.")
 
 

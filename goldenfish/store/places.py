@@ -36,6 +36,14 @@ class Places:
             return os.path.join(self.private, self.for_this_worktree(name).removeprefix(PRIVATE))
         return os.path.join(self.root, name)
 
+    def other_roots(self) -> list[str]:
+        """The same store in each other worktree that has it."""
+        if not self.worktree:
+            return []
+        place = os.path.relpath(self.root, self.worktree.top)
+        roots = (os.path.normpath(os.path.join(each.top, place)) for each in self.worktree.siblings())
+        return [root for root in roots if os.path.isdir(root) and os.path.realpath(root) == root]
+
     def for_this_worktree(self, name: str) -> str:
         return name.replace(WORKTREE, self.worktree_key)
 

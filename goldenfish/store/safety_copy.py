@@ -86,7 +86,7 @@ def keep_copy(store: "Store") -> None:
     copy = copy_of(store, store.worktree_key)
     ours, copied = _copied_files(store, store), _copied_files(store, copy)
     for name, entry in ours.items():
-        if name not in copied or not _is_same(entry, copied[name]):
+        if name not in copied or not is_same(entry, copied[name]):
             disk.link(entry.path, copy.path(name))
     if os.path.lexists(store.path(_GRAVELS_IGNORE_FILE)):
         disk.remove_all(copied[name].path for name in copied.keys() - ours.keys() if not name.startswith(BUBBLES))
@@ -109,7 +109,7 @@ def _copied_files(store: "Store", folder: Folder) -> dict[str, os.DirEntry[str]]
     return {name: entry for kind in kinds for name, entry in folder.files_of(kind.name).items()}
 
 
-def _is_same(file: os.DirEntry[str], copy: os.DirEntry[str]) -> bool:
+def is_same(file: os.DirEntry[str], copy: os.DirEntry[str]) -> bool:
     if file.inode() == copy.inode():
         return True
     ours, theirs = file.stat(), copy.stat()
@@ -133,7 +133,7 @@ def waiting_name(log: str) -> str:
 
 
 def note_uncommitted(store: "Store", revisions: list[Revision]) -> None:
-    if not store.worktree or len(revisions) > _MOST_NOTED:
+    if not store.worktree or store.is_private or len(revisions) > _MOST_NOTED:
         return
     key, head = store.worktree_key, store.worktree.commit
     worth_it = (each for each in revisions if each.record.kind in (*KNOWLEDGE, "task"))

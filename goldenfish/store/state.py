@@ -99,6 +99,11 @@ UNCOMMITTED = _declare("private", "log", "uncommitted.jsonl", "until git has it"
 SAFETY_COPY = _declare("private", "document", f"worktrees/{WORKTREE}/copy", "as long as the worktree")
 HINT_CACHE = _declare("private", "derived", f"worktrees/{WORKTREE}/hints", _UNTIL_REBUILT)
 
+# The files of a store that `init --private` keeps from git, from which a new or a cleaned worktree gets them.
+PRIVATE_STORE = _declare("private", "document", "store", "until `init --shared`", has_text=False)
+# It is there while hooks are off, and says since when, and how long each transcript was then.
+OFF = _declare("private", "log", "off", "until `on`", has_text=False)
+
 INBOX = f"{PRIVATE}inbox"
 PROPOSALS = _declare("private", "log", "inbox/proposals.jsonl", "until reviewed", was="bubble/inbox/proposals.jsonl")
 # The lessons that were accepted, rejected or erased, a hash a line. None of them is proposed again.
@@ -127,6 +132,8 @@ PRIVATE_SET_ASIDE = _declare("private", "document", SET_ASIDE, "until a person d
 PRIVATE_CACHE = _declare("private", "derived", CACHE, _UNTIL_REBUILT)
 
 SESSION_HOMES = _declare("user", "document", "sessions", "the last 1,000", has_text=False)
+# The parts of transcripts and the times that are never to be read. They outlast `uninstall`, as the transcripts do.
+OFF_SPANS = _declare("user", "document", "off", "for good", has_text=False)
 # A harness's file as it was before `setup`, where taking our entries out again would not give that back.
 ORIGINALS = _declare("user", "document", "originals", "until `setup --remove`", has_text=False)
 

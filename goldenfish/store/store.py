@@ -12,7 +12,7 @@ from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import stamp
-from goldenfish.store import disk, safety_copy
+from goldenfish.store import disk, private_store, safety_copy
 from goldenfish.store.config import Config, load_config
 from goldenfish.store.contents import Contents
 from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, signature
@@ -50,6 +50,7 @@ class Store(Folder):
         super().__init__(root, caller.warn, self.places.private)
         self.worktree, self.worktree_key = self.places.worktree, self.places.worktree_key
         self.caller = caller
+        self.is_private = private_store.is_private(root)
         self.config, self.config_warnings = (Config(), []) if caller.ignores_config else load_config(self)
         for warning in self.config_warnings:
             self.warn(warning)
@@ -101,7 +102,8 @@ class Store(Folder):
 
     @property
     def is_journaling(self) -> bool:
-        return self.config.git_journal == "always" or (self.config.git_journal == "branches" and not self.is_on_trunk)
+        mode = "never" if self.is_private else self.config.git_journal
+        return mode == "always" or (mode == "branches" and not self.is_on_trunk)
 
     def is_tracked(self, path: str) -> bool:
         always = path.startswith(("castle/", JOURNAL)) or path in (FILES["task"], SHARED_SESSIONS)
@@ -116,7 +118,7 @@ class Store(Folder):
         if not self.worktree:
             return
         with suppress(OSError, GoldenfishError):
-            if safety_copy.has_lost_files(self):
+            if safety_copy.has_lost_files(self) or (self.is_private and private_store.differs_from_copy(self.places)):
                 with self.locked():
                     safety_copy.put_back(self)
             safety_copy.ignore_local_files(self, commit_sessions=self.config.git_commit_sessions)
@@ -168,12 +170,16 @@ class Store(Folder):
             locks.enter_context(self.waiting_for(self.root, Turns(self, "write"), timeout))
             if self.worktree:
                 self.worktree.introduce_itself()
+                if self.is_private:
+                    private_store.gather(self.places)
             self.is_locked = True
             self.changes += 1  # others may have written while we waited
             try:
                 yield
                 if self.worktree:
                     with suppress(OSError, GoldenfishError):  # the write itself is done, and the next one catches up
+                        if self.is_private:
+                            private_store.hand_out(self.places)
                         safety_copy.keep_copy(self)
             finally:
                 self.is_locked = False

@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 
 from goldenfish.agents.handoffs.recording import Recorder
+from goldenfish.agents.hooks.off import Switch
 from goldenfish.agents.hooks.roster import Roster, Session
 from goldenfish.agents.hooks.spool import Job, read_job, unpack, waiting_jobs
 from goldenfish.core.errors import GoldenfishError
@@ -11,7 +12,6 @@ from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.kinds import Snapshot
 from goldenfish.formats.harnesses import NAMES, harness_named
 from goldenfish.formats.harnesses.harness import Harness
-from goldenfish.formats.harnesses.reader import read_from
 from goldenfish.formats.harnesses.steps import Step
 from goldenfish.protocol.brief.work import Handoffs, Recorded
 from goldenfish.protocol.bubble.plan import Plan
@@ -177,13 +177,14 @@ def catch_up(workspace: Workspace, handoff: Handoff, session: Session, jobs: lis
         if job.session == handoff.session:
             recorder.take([unpack(body) for body in job.steps], is_own=not job.is_subagent)
     start = max(handoff.offset, session.offsets.get(session.transcript, 0))
-    recorder.take(_steps_from(session.transcript, start, harness), is_own=True)
+    recorder.take(_steps_from(workspace, session.transcript, start, harness), is_own=True)
     for path in harness.subagent_transcripts(session.transcript, handoff.session):
-        recorder.take(_steps_from(path, session.offsets.get(path, 0), harness), is_own=False)
+        recorder.take(_steps_from(workspace, path, session.offsets.get(path, 0), harness), is_own=False)
 
 
-def _steps_from(path: str, offset: int, harness: Harness) -> list[Step]:
+def _steps_from(workspace: Workspace, path: str, offset: int, harness: Harness) -> list[Step]:
+    switch = Switch(workspace.store.places, workspace.caller.environment)
     try:
-        return read_from(path, max(offset, os.path.getsize(path) - _MOST_BYTES), harness.reader()).new_steps
+        return switch.read_from(path, max(offset, os.path.getsize(path) - _MOST_BYTES), harness, "").new_steps
     except OSError:
         return []

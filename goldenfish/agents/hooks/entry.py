@@ -21,7 +21,7 @@ from goldenfish.live.renewals import RENEWALS, renew_if_due
 from goldenfish.store import disk
 from goldenfish.store.discovery import find_store, named_store
 from goldenfish.store.places import Places
-from goldenfish.store.state import ROSTER, WAITING
+from goldenfish.store.state import OFF, ROSTER, WAITING
 
 
 def main(arguments: list[str]) -> int:
@@ -41,14 +41,23 @@ def main(arguments: list[str]) -> int:
 
 
 def _answer(event: Event, called_as: str, directory: str | None, agent: str | None) -> Json | None:
+    if os.environ.get("GOLDENFISH_OFF", "").lower() not in ("", "0", "false", "no"):
+        from goldenfish.agents.hooks.off import note_session
+
+        note_session(event, os.environ, is_off=True)
+        return None
     root = _find_store(directory, event)
     if root and _has_own_hooks(root, event, called_as):
         return None
     places = Places(root, os.environ) if root else None
-    if event.moment in ("before_tool", "after_tool") and (not places or _is_quiet(places, event, agent)):
+    is_off = places is not None and os.path.exists(places.path(OFF))
+    if event.moment in ("before_tool", "after_tool") and (
+        not places or (not is_off and _is_quiet(places, event, agent))
+    ):
         return None
 
     from goldenfish.agents.hooks.homes import home_of_session
+    from goldenfish.agents.hooks.off import Switch, note_session
 
     if not directory:
         home = home_of_session(event, places, os.environ)
@@ -56,7 +65,13 @@ def _answer(event: Event, called_as: str, directory: str | None, agent: str | No
         # A session that has wandered in gets this project's hints. Its dialogue is stored where it began.
         event.is_visiting = event.moment in ("prompt", "before_tool", "after_tool") and home.root != root
         root = root if event.is_visiting else home.root
-    if not root:
+    switch = Switch(Places(root, os.environ), os.environ) if root else None
+    if switch and switch.is_off:
+        switch.note(event)
+        return None
+    # A session that has wandered into a clone that is off must not take what it says there home.
+    note_session(event, os.environ, is_off=is_off)
+    if not root or is_off:
         return None
 
     from goldenfish.agents.hooks.events import handle

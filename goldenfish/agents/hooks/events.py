@@ -228,10 +228,13 @@ def _dialogue_in(workspace: Workspace, event: Event) -> tuple[list[Json], list[J
     reader = event.harness.reader()
     for number, message in enumerate(messages, 1):
         reader.feed(message, number)
+    from goldenfish.agents.hooks.off import Switch
+
+    steps = Switch(workspace.store.places, workspace.caller.environment).allowed(reader.steps, event.session)
     redactor = workspace.redactor(for_dialogue=True)
-    found = turns_of(reader.steps, event.harness, "", event.session, redact=redactor)
+    found = turns_of(steps, event.harness, "", event.session, redact=redactor)
     turns = [_redacted(workspace, body, "text") for _, body in found]
-    return turns, [pack(step, redactor) for step in reader.steps]
+    return turns, [pack(step, redactor) for step in steps]
 
 
 def _redacted(workspace: Workspace, body: Json, *fields: str) -> Json:

@@ -53,6 +53,13 @@ def home_of_session(event: Event, here: Places | None, environment: Mapping[str,
     return home
 
 
+def notes_of_sessions(places: Places, environment: Mapping[str, str]) -> list[str]:
+    """List the files that say that a session began in this clone."""
+    folder = os.path.dirname(user_file(SESSION_HOMES, "", environment))
+    paths = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
+    return [path for path in paths if (home := _read(path)) and home.private == places.private]
+
+
 def _read(path: str) -> Home | None:
     with suppress(OSError, ValueError, TypeError):
         root, private, foreign_bytes = json.loads(disk.read(path) or b"")

@@ -9,6 +9,7 @@ import orjson
 
 from goldenfish.agents.handoffs.recording import Recorder
 from goldenfish.agents.hints.told import Told
+from goldenfish.agents.hooks.off import Switch
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
 from goldenfish.agents.hooks.spool import Job, log_fault, read_job, unpack, waiting_jobs
 from goldenfish.agents.reflection.bookmarks import note_read_by_hook
@@ -21,7 +22,7 @@ from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats.dialogue import turns_of
 from goldenfish.formats.harnesses import harness_named
-from goldenfish.formats.harnesses.reader import Reading, bytes_to_read, read_from
+from goldenfish.formats.harnesses.reader import Reading, bytes_to_read
 from goldenfish.formats.harnesses.steps import Compaction, PlanChange, PlanItem, Step
 from goldenfish.live.opening import open_live_store
 from goldenfish.protocol.bubble.plan import Plan
@@ -249,7 +250,9 @@ class _Checkpoint:
 
     def _read(self, path: str) -> Reading:
         try:
-            return read_from(path, self._offsets[path], self._harness.reader())
+            store = self._workspace.store
+            switch = Switch(store.places, store.caller.environment)
+            return switch.read_from(path, self._offsets[path], self._harness, self._job.session)
         except OSError as fault:  # the harness's file, which no later try would read either
             with suppress(OSError):
                 log_fault(self._workspace.store, f"{self._job.harness} transcript", fault)

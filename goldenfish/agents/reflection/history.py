@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from goldenfish.agents.hooks.off import Switch
 from goldenfish.agents.lessons.finding import Lesson, Wish, lessons_in
 from goldenfish.agents.reflection.extractor import OPENING
 from goldenfish.agents.reflection.findings import Findings
@@ -72,7 +73,7 @@ def _steps_in(workspace: Workspace, harness: Harness, transcript: Transcript) ->
             reader.feed(as_object(line.value), line.number)
     if damaged:
         workspace.warn(f"{transcript.name}:{damaged[0].number}: {damaged[0].problem}; the sound lines were read")
-    return reader.steps
+    return Switch(workspace.store.places, workspace.caller.environment).allowed(reader.steps, "", transcript.name)
 
 
 def _take_in(workspace: Workspace, findings: Findings, batch: list[_Session]) -> None:

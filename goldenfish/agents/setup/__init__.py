@@ -23,6 +23,7 @@ from goldenfish.core.records.values import Result
 from goldenfish.formats.harnesses import NAMES, HarnessName, every_harness, harness_named
 from goldenfish.formats.harnesses.harness import HOOK_COMMAND, Harness, Installation
 from goldenfish.store import disk
+from goldenfish.store.discovery import home_of
 from goldenfish.store.places import user_file
 from goldenfish.store.state import ORIGINALS
 
@@ -41,30 +42,30 @@ class SetupResult(Result):
 class Setup:
     """One run of `setup`, in a project's folder or, with none, for the user. Nothing is written until `finish`."""
 
-    def __init__(self, name: HarnessName, project: str | None, environment: Mapping[str, str]) -> None:
+    def __init__(self, name: HarnessName, project: str | Draft | None, environment: Mapping[str, str]) -> None:
         self._name = name
         self._harness = harness_named(name)
         self._environment = environment
-        self._draft = Draft(project) if project else users_draft(self._harness, environment)
-        self._notes: list[str] = []
+        self._draft = Draft(project) if isinstance(project, str) else project or users_draft(self._harness, environment)
+        self.notes: list[str] = []
 
     def install(self, *, mcp: bool = False, prompt_hook: bool = False) -> None:
         """Draft the hooks and approvals, and in a project the instructions and on request the MCP server."""
         draft, harness = self._draft, self._harness
         if draft.is_users:
             self._put(harness.for_user(), prompt_hook=False)
-            self._notes.append(f"Instructions and the MCP server are a project's: `goldenfish setup {self._name}`.")
+            self.notes.append(f"Instructions and the MCP server are a project's: `goldenfish setup {self._name}`.")
         else:
             mcp = mcp or ServerSettings(draft, harness).is_installed
             self._put(harness.in_project(mcp=mcp), prompt_hook=prompt_hook)
             if mcp:
                 ServerSettings(draft, harness).install()
-            self._notes += Instructions(draft, harness, self._environment).install()
-            self._notes += _hooks_run_twice(draft, harness)
+            self.notes += Instructions(draft, harness, self._environment).install()
+            self.notes += _hooks_run_twice(draft, harness)
         if prompt_hook and not harness.prompt_hook:
-            self._notes.append(f"{self._name} has no hook that adds context to each prompt, so that was left out.")
+            self.notes.append(f"{self._name} has no hook that adds context to each prompt, so that was left out.")
         if not is_on_path(self._environment):
-            self._notes.append("`goldenfish` is not on PATH, so the hooks will do nothing until it is installed.")
+            self.notes.append("`goldenfish` is not on PATH, so the hooks will do nothing until it is installed.")
 
     def _put(self, installation: Installation, *, prompt_hook: bool) -> None:
         if self._harness.hooks:
@@ -76,11 +77,11 @@ class Setup:
             if self._draft.read(path).replace("\r\n", "\n") == text:
                 text = self._draft.read(path)
             self._draft.write(path, text)
-        self._notes += installation.notes
+        self.notes += installation.notes
 
     def remove(self) -> None:
         """Draft the removal of all that `install` can put in. A file that was there first is left as it was."""
-        self._notes += self._take_out(self._draft)
+        self.notes += self._take_out(self._draft)
         for path, (_, after) in self._draft.written().items():
             with suppress(OSError, ValueError, TypeError):
                 left, original = json.loads(disk.read(self._original_of(path)) or b"")
@@ -110,7 +111,7 @@ class Setup:
             self._draft.apply()
             with suppress(OSError):
                 self._keep_originals()
-        return SetupResult(harness=self._name, dry_run=dry_run, changes=self._draft.changes(), notes=self._notes)
+        return SetupResult(harness=self._name, dry_run=dry_run, changes=self._draft.changes(), notes=self.notes)
 
     def _keep_originals(self) -> None:
         """Note each file that a removal would not give back, such as one that was empty."""
@@ -125,6 +126,17 @@ class Setup:
 
     def _original_of(self, path: str) -> str:
         return user_file(ORIGINALS, os.path.normpath(os.path.join(self._draft.folder, path)), self._environment)
+
+
+def harnesses_in_use(project: str, environment: Mapping[str, str]) -> list[HarnessName]:
+    """Name the harnesses of which a project's files, or this machine, show signs."""
+
+    def is_used(harness: Harness) -> bool:
+        paths = [harness.user_folder(home_of(environment), environment), *harness.signs]
+        has_files = any(os.path.exists(os.path.join(project, path)) for path in paths)
+        return has_files or bool(shutil.which(harness.program, path=environment.get("PATH")))
+
+    return [name for name in NAMES if is_used(harness_named(name))]
 
 
 def is_on_path(environment: Mapping[str, str]) -> bool:

@@ -33,8 +33,10 @@ def users_draft(harness: Harness, environment: Mapping[str, str]) -> Draft:
 
 
 def is_connected(draft: Draft, harness: Harness) -> bool:
-    """Whether a project has our hooks for this harness."""
-    return HOOK_COMMAND in draft.read(harness.in_project(mcp=False).hooks_file)
+    """Whether a project, or the user, has our hooks for this harness."""
+    return HOOK_COMMAND in draft.read(
+        (harness.for_user() if draft.is_users else harness.in_project(mcp=False)).hooks_file
+    )
 
 
 class HookSettings:

@@ -10,7 +10,6 @@ from goldenfish.core.records.time import local_day
 from goldenfish.core.text.fitting import one_line
 
 if TYPE_CHECKING:
-    from goldenfish.agents.setup import SetupResult
     from goldenfish.commands.doctor import Diagnosis
     from goldenfish.commands.recall import Brief
     from goldenfish.commands.sessions import Snapshots
@@ -19,13 +18,11 @@ if TYPE_CHECKING:
     from goldenfish.protocol.upkeep.diff import Changes
     from goldenfish.protocol.upkeep.findings import Finding
     from goldenfish.protocol.upkeep.intake import Imported
-    from goldenfish.store.creation import Initialised
 
 # A longer list would push the counts off the screen, and --json has all of it.
 _MOST_LISTED = 20
 # The style of a line, by its first character.
 _MARKDOWN_STYLES = {"#": "bold cyan", "-": ""}
-_DIFF_STYLES = {"+": "green", "-": "red"}
 
 _MOST_ALIKE = 5
 
@@ -145,28 +142,3 @@ def diagnosis(result: "Diagnosis") -> Iterator[Line]:
         yield advice(f"`fish doctor --fix` repairs {fixable} of these.", "bold")
     if result.ok:
         yield [("The store is healthy.", "green")]
-
-
-def initialised(result: "Initialised") -> Iterator[Line]:
-    yield [("Made the store " if result.created else "The store is ready: ", "green"), (result.path, "bold")]
-    if result.created:
-        yield advice("Next, `fish follow` makes this project's documents and commits searchable.")
-        yield advice('Then try `fish recall QUESTION`, `fish learn "Use uv, not pip"` or `fish setup claude-code`.')
-    for each in result.advice:
-        yield advice(each, "yellow")
-
-
-def setup(result: "SetupResult") -> Iterator[Line]:
-    for change in result.changes:
-        if change.action == "unchanged":
-            action = ("unchanged  ", "dim")
-        elif result.dry_run:
-            action = (f"would {change.action}  ", "green")
-        else:
-            action = (f"{change.action}  ", "green")
-        yield [action, (change.path, "")]
-        if result.dry_run and change.diff:
-            for line in change.diff.rstrip("\n").split("\n"):
-                yield [(f"  {line}", _DIFF_STYLES.get(line[:1], "dim"))]
-    for note in result.notes:
-        yield [(note, "yellow")]

@@ -181,7 +181,7 @@ def git_setup(workspace: Workspace) -> list[Finding]:
     if complaint := worktree.complaint():
         hint = "Until `git status` works here, nothing that needs git is checked, counted or followed."
         return [*findings, Finding(code="git", message=complaint, hint=hint, is_advice=True)]
-    if not has_driver(worktree):
+    if not store.is_private and not has_driver(worktree):
         message = "this clone has no merge driver, so a conflict will need `fish doctor --fix`"
         findings.append(
             Finding(code="setup", message=message, repair=partial(register_driver, worktree), is_advice=True)

@@ -171,6 +171,8 @@ class ClaudeCode(Harness):
             )
         )
 
+    signs = (".claude", "CLAUDE.md")
+    plugins_file = "settings.json"
     hooks = (
         Hook("SessionStart"),
         Hook("PreCompact"),

@@ -205,6 +205,8 @@ class Codex(Harness):
             variables["CODEX_HOME"] = os.path.join(folder, "home")
         return Headless(["codex", "exec", *alone, *options, "-"], variables, {"role.md": role}, links)
 
+    signs = (".codex",)
+    plugins_file = "config.toml"
     # Codex asks for trust again when a hook changes, so further tools have an entry of their own.
     hooks = (
         Hook("SessionStart"),

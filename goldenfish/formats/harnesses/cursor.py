@@ -37,6 +37,7 @@ class Cursor(Harness):
     def reader(self) -> Reader:
         return CursorReader(self.tool_step)
 
+    signs = (".cursor", ".cursorrules")
     # Its prompt event cannot add context, so there is no `prompt_hook`.
     hooks = (
         Hook("sessionStart"),

@@ -205,6 +205,7 @@ class Gemini(Harness):
             files={_SETTINGS: json.dumps(settings), "no-tools.toml": no_tools, "role.md": role},
         )
 
+    signs = (".gemini", "GEMINI.md")
     hooks = (
         Hook("SessionStart"),
         Hook("PreCompress", "manual"),

@@ -278,6 +278,10 @@ class Harness:
 
     # Setup
 
+    # Files and folders by which a project shows that it is used there.
+    signs: tuple[str, ...] = ()
+    # The file in its folder for the user that names the plugins that are installed.
+    plugins_file = ""
     hooks: tuple[Hook, ...] = ()
     prompt_hook: Hook | None = None
     # What a file of hooks must hold beside them.

@@ -97,6 +97,7 @@ class OpenCode(Harness):
             with search.reading(database):
                 yield from _transcripts_in(database, search)
 
+    signs = (".opencode", "opencode.json", "opencode.jsonc")
     allows_comments = True
     instruction_files = ("AGENTS.md", "CLAUDE.md")
     mcp_files = ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc")

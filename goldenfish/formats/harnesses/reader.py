@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
 
@@ -192,6 +192,8 @@ class Reading(NamedTuple):
     steps: list[Step]
     first_new_line: int
     offset: int
+    # The byte at which each line that was read begins.
+    line_starts: Mapping[int, int] = {}
 
     @property
     def new_steps(self) -> list[Step]:
@@ -223,15 +225,16 @@ def read_from(path: str, offset: int, reader: Reader) -> Reading:
         if start:
             _feed(reader, stream.readline(), 0)  # the header names the session
         first_new_line = first_line = 1 + (_count_lines(stream, start) if reader.needs_line_numbers else 0)
-        position = stream.seek(start)
+        position, line_starts = stream.seek(start), {}
         for number, line in enumerate(stream, first_line):
             if not line.endswith(b"\n"):
                 break
             _feed(reader, to_utf8(line) if position == 0 else line, number)
+            line_starts[number] = position
             position += len(line)
             if position <= offset:
                 first_new_line = number + 1
-    return Reading(reader.steps, first_new_line, max(position, offset))
+    return Reading(reader.steps, first_new_line, max(position, offset), line_starts)
 
 
 def _feed(reader: Reader, line: bytes, number: int) -> None:
