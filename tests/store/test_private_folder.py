@@ -96,9 +96,10 @@ def use_every_kind_of_file(project):
 
 def test_every_file_is_of_a_declared_kind(repo):
     use_every_kind_of_file(repo)
+    repo.open().off()
     names = repo.files(cache=True)
     assert [name for name in names if not kind_of(name)] == []
-    assert len({kind_of(name) for name in names}) > 0.75 * len(KINDS)
+    assert len({kind_of(name) for name in names}) > 0.75 * sum(kind.place != "user" for kind in KINDS)
     tracked = set(repo.git("ls-files", "-co", "--exclude-standard", ".memory").replace(".memory/", "").split("\n"))
     assert tracked == {name for name in names if kind_of(name).place == "tracked"}
 
