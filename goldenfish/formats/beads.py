@@ -15,9 +15,6 @@ from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.outside import Outside, Several, Text, checked_objects
 from goldenfish.formats.source import Source, paragraphs
 
-# How the issues of beads and its relatives name each other, and the plan that all their links make together.
-
-
 Bond = Literal["after", "parent", "replaced"]
 
 # A link with no type is a blocker, as it is on the command line of beads.
@@ -32,11 +29,67 @@ _LOOSE_TYPES = """
     related relates-to discovered-from replies-to caused-by validates tracks until attests authored-by assigned-to
     approved-by delegated-from
 """
-# `bd show --json` repeats the whole of the other issue in a link.
-_LINK_BOOKKEEPING = """
-    created_at created_by metadata thread_id title description design acceptance_criteria notes status priority
-    issue_type assignee owner labels updated_at closed_at close_reason
-"""
+
+# beads counts from 0, the most urgent. Its default, 2, is our default.
+_PRIORITIES = {"0": 10, "1": 8, "2": 5, "3": 3, "4": 1}
+_PRIORITY_NAMES = {"CRITICAL": "0", "HIGH": "1", "MEDIUM": "2", "LOW": "3", "BACKLOG": "4"}
+_DEFAULT_PRIORITY = "2"
+_DEFERRED_PRIORITY, _DEFERRED_TAG = 1, "deferred"
+
+# Any other status is of work that is still to do.
+_DONE = ("closed", "done", "completed", "resolved")
+_DROPPED = ("cancelled", "canceled", "dropped", "rejected", "wontfix", "duplicate")
+_DEFERRED = ("deferred", "postponed", "onhold", "paused", "draft", "pinned")
+
+
+# Reasons for closing an issue that say nothing, and those that say that the work was never done.
+_EMPTY = ("", "closed", "done", "completed", "complete", "fixed", "resolved")
+
+_LEAD = r"\W*(?:(?:clos(?:ed|ing)|marked|resolved)\W+(?:as\W+)?)?(?:(?:this|it)(?: is|'s| was) )?(?:an? )?"
+# Each of these is a verdict only if the clause ends there: "Duplicate of bd-4", but not "Duplicate rows are gone".
+_VERDICT = (
+    r"dup(?:e|licated?)?|obsolete[d]?|outdated|stale|invalid|rejected|declined|cancell?ed|abandoned|dropped|skipped"
+    r"|withdrawn|descoped|deferred|postponed|super[sc]eded|unnecessary|mistake|false (?:positive|alarm)|test issue"
+)
+_CLAUSE_END = r"\s*(?:$|[.,:;(—–#]|-\s)| (?:of|by|to|until|because|since|as|for now|in favou?r|per)\b| \w+-[\w.]*\d"
+_PHRASE = (
+    r"(?:won'?t|will not)[ _-]?(?:be )?(?:fix|do|implement)|not (?:going to |be )?(?:doing|do|fixing|implementing)\b"
+    r"|(?:not|no longer)[ _-](?:planned|needed|required|relevant|applicable|necessary|pursuing)|not (?:a bug|an issue)"
+    r"|(?:can'?t|can ?not|could(?:n'?t| not)|unable to) repro|not reproducible|out[ -]of[ -]scope|by design"
+    r"|work(?:s|ing) as (?:intended|designed)|decided (?:against|not to)"
+    r"|(?:created|filed|opened) (?:by mistake|in error)"
+    r"|not (?:implemented|done|started)|(?:moved|merged|folded|split) (?:in)?to \w+-[\w.]*\d|tracked (?:in|by)\b"
+)
+_JAPANESE = (
+    r"(?:対応|実装|修正|実施|再現)(?:しない|しません|せず|不要|できず|できない)"
+    r"|(?:重複|不要|中止|却下|見送り|取り下げ|延期|保留|対象外|スコープ外|仕様(?:通り|どおり))"
+    r"(?:$|[。、:：（( ]|のため|につき|です|(?:と|に)(?:なっ|なり|する|し))"
+)
+_NOT_DONE = re.compile(rf"(?i){_LEAD}(?:(?:{_VERDICT})(?:{_CLAUSE_END})|{_PHRASE})")
+_NOT_DONE_IN_JAPANESE = re.compile(_JAPANESE)
+_JUDGED_LENGTH = 200
+
+
+def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
+    issues: list[tuple[int, _Issue]] = []
+    for found in checked_objects(lines, source, _model_for, "issues"):
+        if isinstance(found, Skip):
+            yield found
+            continue
+        number, entry = found
+        if not isinstance(entry, _Issue):
+            yield from entry.items(number, source)
+        elif not (entry.id and entry.title):
+            yield source.skip(number, "not a beads issue: it needs an `id` and a `title`")
+        elif entry.status != "tombstone":
+            issues.append((number, entry))
+    tracker = _Tracker([issue for _, issue in issues], source)
+    for number, issue in issues:
+        yield from tracker.items(number, issue)
+
+
+def _model_for(fields: Json) -> type[Outside]:
+    return _Memory if fields.get("_type") == "memory" else _Issue
 
 
 class Edge(NamedTuple):
@@ -48,7 +101,11 @@ class Edge(NamedTuple):
 
 
 class Link(Outside):
-    bookkeeping = frozenset(_LINK_BOOKKEEPING.split())
+    # `bd show --json` repeats the whole of the other issue in a link.
+    bookkeeping = """
+        created_at created_by metadata thread_id title description design acceptance_criteria notes status priority
+        issue_type assignee owner labels updated_at closed_at close_reason
+    """
     type: Text = Field("", validation_alias=AliasChoices("dependency_type", "dep_type", "type"))
     issue_id: Text = Field("", validation_alias=AliasChoices("issue_id", "issueId"))
     depends_on_id: Text = Field("", validation_alias=AliasChoices("depends_on_id", "dependsOnId", "depends_on"))
@@ -118,93 +175,11 @@ class Graph:
         return (issue, "replaced") in self._others
 
 
-# What the reason for closing an issue says: nothing, that the work was done, or that it never was.
-
-
-_EMPTY = ("", "closed", "done", "completed", "complete", "fixed", "resolved")
-
-_LEAD = r"\W*(?:(?:clos(?:ed|ing)|marked|resolved)\W+(?:as\W+)?)?(?:(?:this|it)(?: is|'s| was) )?(?:an? )?"
-# Each of these is a verdict only if the clause ends there: "Duplicate of bd-4", but not "Duplicate rows are gone".
-_VERDICT = (
-    r"dup(?:e|licated?)?|obsolete[d]?|outdated|stale|invalid|rejected|declined|cancell?ed|abandoned|dropped|skipped"
-    r"|withdrawn|descoped|deferred|postponed|super[sc]eded|unnecessary|mistake|false (?:positive|alarm)|test issue"
-)
-_CLAUSE_END = r"\s*(?:$|[.,:;(—–#]|-\s)| (?:of|by|to|until|because|since|as|for now|in favou?r|per)\b| \w+-[\w.]*\d"
-_PHRASE = (
-    r"(?:won'?t|will not)[ _-]?(?:be )?(?:fix|do|implement)|not (?:going to |be )?(?:doing|do|fixing|implementing)\b"
-    r"|(?:not|no longer)[ _-](?:planned|needed|required|relevant|applicable|necessary|pursuing)|not (?:a bug|an issue)"
-    r"|(?:can'?t|can ?not|could(?:n'?t| not)|unable to) repro|not reproducible|out[ -]of[ -]scope|by design"
-    r"|work(?:s|ing) as (?:intended|designed)|decided (?:against|not to)"
-    r"|(?:created|filed|opened) (?:by mistake|in error)"
-    r"|not (?:implemented|done|started)|(?:moved|merged|folded|split) (?:in)?to \w+-[\w.]*\d|tracked (?:in|by)\b"
-)
-_JAPANESE = (
-    r"(?:対応|実装|修正|実施|再現)(?:しない|しません|せず|不要|できず|できない)"
-    r"|(?:重複|不要|中止|却下|見送り|取り下げ|延期|保留|対象外|スコープ外|仕様(?:通り|どおり))"
-    r"(?:$|[。、:：（( ]|のため|につき|です|(?:と|に)(?:なっ|なり|する|し))"
-)
-_NOT_DONE = re.compile(rf"(?i){_LEAD}(?:(?:{_VERDICT})(?:{_CLAUSE_END})|{_PHRASE})")
-_NOT_DONE_IN_JAPANESE = re.compile(_JAPANESE)
-_JUDGED_LENGTH = 200
-
-
-def says_nothing(reason: str) -> bool:
-    return reason.lower().rstrip(".") in _EMPTY
-
-
 def says_not_done(reason: str) -> bool:
     """Judge by the reason's opening. Japanese gives its verdict at the end of a clause, so the first is searched."""
     opening = reason[:_JUDGED_LENGTH].partition("\n")[0].replace("’", "'").strip()
     first_clause = re.split("[。、]", opening)[0]
     return bool(_NOT_DONE.match(opening) or _NOT_DONE_IN_JAPANESE.search(first_clause))
-
-
-# An export of beads or of a relative, such as seeds or minibeads: tasks, and what the finished ones teach.
-
-
-# beads counts from 0, the most urgent. Its default, 2, is our default.
-_PRIORITIES = {"0": 10, "1": 8, "2": 5, "3": 3, "4": 1}
-_PRIORITY_NAMES = {"CRITICAL": "0", "HIGH": "1", "MEDIUM": "2", "LOW": "3", "BACKLOG": "4"}
-_DEFAULT_PRIORITY = "2"
-_DEFERRED_PRIORITY, _DEFERRED_TAG = 1, "deferred"
-
-# Any other status is of work that is still to do.
-_DONE = ("closed", "done", "completed", "resolved")
-_DROPPED = ("cancelled", "canceled", "dropped", "rejected", "wontfix", "duplicate")
-_DEFERRED = ("deferred", "postponed", "onhold", "paused", "draft", "pinned")
-
-# From the `Issue` types of beads and seeds. `metadata` and `payload` hold the user's data, so they are reported.
-_ISSUE_BOOKKEEPING = """
-    _type content_hash spec_id is_blocked assignee owner estimated_minutes external_ref source_system source_repo
-    updated_at started_at closed_by_session due_at lease_expires_at heartbeat_at
-    lease_granted_node compaction_level compacted_at compacted_at_commit original_size sender ephemeral no_history wisp
-    wisp_type storage_class pinned is_template bonded_from await_type await_id timeout waiters source_formula
-    source_location mol_type work_type event_kind actor target deleted_at deleted_by delete_reason original_type
-    dependency_count dependent_count comment_count blocked_by_count updatedAt convoy
-"""
-_BESIDE_ISSUES = frozenset(("success", "command", "count", "total", "limit", "offset", "has_more"))
-
-
-def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
-    issues: list[tuple[int, _Issue]] = []
-    for found in checked_objects(lines, source, _model_for, ("issues",), _BESIDE_ISSUES):
-        if isinstance(found, Skip):
-            yield found
-            continue
-        number, entry = found
-        if not isinstance(entry, _Issue):
-            yield from entry.items(number, source)
-        elif not (entry.id and entry.title):
-            yield source.skip(number, "not a beads issue: it needs an `id` and a `title`")
-        elif entry.status != "tombstone":
-            issues.append((number, entry))
-    tracker = _Tracker([issue for _, issue in issues], source)
-    for number, issue in issues:
-        yield from tracker.items(number, issue)
-
-
-def _model_for(fields: Json) -> type[Outside]:
-    return _Memory if fields.get("_type") == "memory" else _Issue
 
 
 def _ref(key: str) -> str:
@@ -221,7 +196,7 @@ def _spelled(*names: str) -> Any:
 
 
 class _Memory(Outside):
-    bookkeeping = frozenset(["_type"])
+    bookkeeping = "_type"
     key: Text = ""
     value: Text = ""
 
@@ -231,13 +206,21 @@ class _Memory(Outside):
 
 
 class _Comment(Outside):
-    bookkeeping = frozenset(["id", "issue_id", "created_at"])
+    bookkeeping = "id issue_id created_at"
     author: Text = ""
     text: Text = _spelled("text", "body")
 
 
 class _Issue(Outside):
-    bookkeeping = frozenset(_ISSUE_BOOKKEEPING.split())
+    # From the `Issue` types of beads and seeds. `metadata` and `payload` hold the user's data, so they are reported.
+    bookkeeping = """
+        _type content_hash spec_id is_blocked assignee owner estimated_minutes external_ref source_system source_repo
+        updated_at started_at closed_by_session due_at lease_expires_at heartbeat_at lease_granted_node compaction_level
+        compacted_at compacted_at_commit original_size sender ephemeral no_history wisp wisp_type storage_class pinned
+        is_template bonded_from await_type await_id timeout waiters source_formula source_location mol_type work_type
+        event_kind actor target deleted_at deleted_by delete_reason original_type dependency_count dependent_count
+        comment_count blocked_by_count updatedAt convoy
+    """
     id: Text = ""
     title: Text = ""
     status: Text = ""
@@ -303,7 +286,9 @@ class _Issue(Outside):
 
     def knowledge(self) -> Json | None:
         """Return what a finished issue teaches, unless it says no more than its title."""
-        outcome = paragraphs("" if says_nothing(self.close_reason) else self.close_reason, self.details())
+        outcome = paragraphs(
+            "" if self.close_reason.lower().rstrip(".") in _EMPTY else self.close_reason, self.details()
+        )
         if not (self.description or outcome):
             return None
         match self.issue_type.lower():

@@ -65,7 +65,7 @@ class OwnRecord(Item):
 
 
 class Spoken(Item):
-    """A turn that we made from a transcript. Its fields are known to be text, so only its time needs checking."""
+    """A turn from a harness's transcript, which is kept with what hooks gather."""
 
 
 class Successor(Item):

@@ -11,7 +11,7 @@ from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.dialogue import utterances_of
 from goldenfish.formats.harnesses.reader import Reader
 from goldenfish.formats.items import Item, Skip
-from goldenfish.formats.outside import Outside, Text
+from goldenfish.formats.outside import Outside, Text, warn_of_unknown
 from goldenfish.formats.source import Source
 
 # The Responses API's calls and results have no role.
@@ -22,12 +22,11 @@ _KNOWN_BLOCKS = (
     *("thinking", "redacted_thinking", "reasoning", "reasoning_text"),
 )
 # The APIs' own bookkeeping, which says nothing of the conversation.
-_BOOKKEEPING = frozenset((
-    *("id", "index", "status", "model", "usage", "stop_reason", "stop_sequence", "cache_control", "signature"),
-    *("thinking", "summary", "encrypted_content", "annotations", "citations", "logprobs", "weight"),
-))  # fmt: skip
-# A warning stays a line or two long, whatever the file holds.
-_MOST_NAMES, _LONGEST_NAME = 12, 40
+_BOOKKEEPING = """
+    id index status model usage stop_reason stop_sequence cache_control signature thinking summary encrypted_content
+    annotations citations logprobs weight
+"""
+_LONGEST_ROLE = 40
 
 
 class _Call(Outside):
@@ -106,16 +105,14 @@ def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
         else:
             yield source.skip(number, problem or "not a message: it has no `role`")
     yield from file.conversation(loose)
-    if file.unknown:
-        names = ", ".join(repr(name[:_LONGEST_NAME]) for name in list(file.unknown)[:_MOST_NAMES])
-        source.caller.warn(f"{source.path}: fields that goldenfish does not know were left out: {names}")
+    warn_of_unknown(source, file.unknown)
 
 
 class _File:
     def __init__(self, source: Source) -> None:
         self._source = source
         self._openings: Counter[str] = Counter()
-        self.unknown: dict[str, None] = {}
+        self.unknown: set[str] = set()
 
     def conversation(self, messages: list[tuple[int, Any]]) -> Iterator[Item | Skip]:
         """Read messages, each given with its line."""
@@ -145,8 +142,8 @@ class _File:
         except ValidationError as error:
             raise ValueError(f"its `{error.errors()[0]['loc'][0]}` is of no shape that a message has") from None
         if (role := message.role.lower()) not in _ROLES:
-            raise ValueError(f"unknown role {role[:_LONGEST_NAME]!r}: use user, assistant or tool")
-        self.unknown |= dict.fromkeys(message.unknown_fields())
+            raise ValueError(f"unknown role {role[:_LONGEST_ROLE]!r}: use user, assistant or tool")
+        self.unknown.update(message.unknown_fields())
         return message
 
     def _session_named_by(self, opening: str) -> str:

@@ -1,6 +1,7 @@
 """Checking another tool's JSON against a model of it, so that nothing in it is dropped in silence."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
 from typing import Annotated, Any, ClassVar, TypeVar
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
@@ -8,11 +9,13 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.items import Item, Skip
-from goldenfish.formats.source import Source
+from goldenfish.formats.source import Source, as_object
 
 # A warning stays a line or two long, whatever the file holds.
 _MOST_NAMES = 12
 _LONGEST_NAME = 40
+# What tools put beside their list of objects: paging, and whose export it is.
+_BESIDE_WRAPPERS = "count next previous total limit offset has_more success command account user version exported_at"
 _EXPECTED = {
     **dict.fromkeys(("dict_type", "model_type"), "an object"),
     **dict.fromkeys(("bool_type", "bool_parsing"), "true or false"),
@@ -43,15 +46,15 @@ NullAsEmpty = BeforeValidator(lambda value: {} if value is None else value)
 class Outside(BaseModel):
     """One object in another tool's file. Its fields are the ones that are imported.
 
-    `bookkeeping` names the fields that the tool is known to write and that are left out on purpose.
+    `bookkeeping` names, between spaces, the fields that the tool is known to write and that are left out on purpose.
     """
 
     model_config = ConfigDict(extra="allow", defer_build=True)
-    bookkeeping: ClassVar[frozenset[str]] = frozenset()
+    bookkeeping: ClassVar[str] = ""
 
     def unknown_fields(self) -> Iterator[str]:
         """Name each field, here or in an inner object, that holds something and is not understood."""
-        yield from _filled_fields(self.model_extra or {}, self.bookkeeping)
+        yield from _filled_fields(self.model_extra or {}, _words(self.bookkeeping))
         for name, value in vars(self).items():
             for member in value if isinstance(value, list) else [value]:
                 if isinstance(member, Outside):
@@ -70,26 +73,18 @@ _Model = TypeVar("_Model", bound=Outside)
 
 
 class LeftOut(Exception):
-    """An object is well formed, but cannot be imported. The message says why."""
+    """An object is well formed, but is not imported. It is no fault if the tool itself no longer serves it."""
 
-    is_fault = True
-
-
-class Retired(LeftOut):
-    """The tool itself no longer serves this object."""
-
-    is_fault = False
+    def __init__(self, reason: str, *, is_fault: bool = True) -> None:
+        super().__init__(reason)
+        self.is_fault = is_fault
 
 
 def read_objects(
-    lines: Iterable[Line],
-    source: Source,
-    model_for: Callable[[Json], type[Outside]],
-    wrappers: tuple[str, ...] = (),
-    beside_wrappers: frozenset[str] = frozenset(),
+    lines: Iterable[Line], source: Source, model_for: Callable[[Json], type[Outside]], *wrappers: str
 ) -> Iterator[Item | Skip]:
     """Import each object through its model. The arguments are those of `checked_objects`."""
-    for found in checked_objects(lines, source, model_for, wrappers, beside_wrappers):
+    for found in checked_objects(lines, source, model_for, *wrappers):
         if isinstance(found, Skip):
             yield found
             continue
@@ -101,22 +96,16 @@ def read_objects(
 
 
 def checked_objects(
-    lines: Iterable[Line],
-    source: Source,
-    model_for: Callable[[Json], type[_Model]],
-    wrappers: tuple[str, ...] = (),
-    beside_wrappers: frozenset[str] = frozenset(),
+    lines: Iterable[Line], source: Source, model_for: Callable[[Json], type[_Model]], *wrappers: str
 ) -> Iterator[tuple[int, _Model] | Skip]:
     """Yield each object as its model, with its line, and then warn once of all the fields that were not understood.
 
-    `wrappers` are the keys under which a list of objects may lie, and `beside_wrappers` is the bookkeeping there.
+    `wrappers` are the keys under which a list of objects may lie.
     """
     unknown: set[str] = set()
     for line in lines:
-        if isinstance(line.value, dict):
-            lists = {key for key in wrappers if isinstance(line.value.get(key), list)}
-            if lists:
-                unknown.update(_filled_fields(line.value, beside_wrappers | lists))
+        if lists := {key for key in wrappers if isinstance(as_object(line.value).get(key), list)}:
+            unknown.update(_filled_fields(line.value, {*_BESIDE_WRAPPERS.split(), *lists}))
         for found in source.objects([line], *wrappers):
             if isinstance(found, Skip):
                 yield found
@@ -132,7 +121,12 @@ def checked_objects(
     warn_of_unknown(source, unknown)
 
 
-def _filled_fields(fields: Json, known: frozenset[str]) -> Iterator[str]:
+@cache
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _filled_fields(fields: Json, known: Collection[str]) -> Iterator[str]:
     return (name for name, value in fields.items() if name not in known and value not in (None, "", [], {}))
 
 

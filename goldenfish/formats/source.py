@@ -109,10 +109,8 @@ def _storable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 
-# Outside files may hold any JSON value in any field. These read one as the type that it should have.
-
-
 def as_text(value: Any) -> str:
+    """Outside files may hold any value in any field. This and the next read one as the type that it should have."""
     if isinstance(value, str):
         return value.strip()
     return str(value) if type(value) in (int, float) else ""

@@ -185,7 +185,7 @@ def test_what_is_not_understood_in_messages_is_reported(project):
     ]
     done = project.open().import_file(project.write("chat.jsonl", messages))
     assert (done.added, [(skip.line, "tool_calls" in skip.reason) for skip in done.skipped]) == (2, [(3, True)])
-    assert done.warnings[0].endswith("left out: 'mood', 'content.image'")
+    assert done.warnings[0].endswith("left out: 'content.image', 'mood'")
 
 
 FRAMED_OUTPUT = "Chunk ID: 1\nWall time: 0.1 seconds\nProcess exited with code 2\nOutput:\nno rule"

@@ -1,10 +1,10 @@
-"""Secrets that are given to a name: `DB_PASSWORD=x`, `"token": "x"`, `--password x` and the like.
+"""Secrets that are given to a name or a flag: `DB_PASSWORD=x`, `"token": "x"`, `--password x`, `mysql -px`.
 
 There is one function for each way of writing that. Each decides whether the value is a literal, which is certainly
 data, or might be a variable, a type or the next word of a sentence. `judging` has the last word.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from goldenfish.core.secrets.judging import (
     is_code,
@@ -43,8 +43,45 @@ _SETTING_CALL = r"(?i)(?:set|put|define|env|add|option|config)\w*\( ?[\"']\Z"
 # A longer run of letters is no word of a sentence.
 _LONGEST_WORD = 20
 
+# For each flag, the programs to which it gives a password. `login` stands for `docker login`, `az login` and the like,
+# `enc` for `openssl enc`, and `secret` for `gh secret set`.
+_PASSWORD_FLAGS = {
+    "-p": "login sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport beeline cqlsh cypher-shell twine",
+    "-P": "sqlcmd bcp osql zip unzip ipmitool mosquitto_pub mosquitto_sub",
+    "-a": "redis-cli valkey-cli",
+    "-w": "ldapsearch ldapadd ldapmodify ldapdelete ldappasswd ldapwhoami add-generic-password",
+    "-k": "enc",
+    "-b": "secret",
+    "--body": "secret",
+}
+# These take `-pSECRET` only. After `-p` and a space comes the name of a database or an archive.
+_JOINED_PASSWORD = "mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlsh mariadb mariadb-dump 7z 7za rar unrar"
+# For each flag, the programs to which it gives a user and a password, and the character between the two.
+_USER_FLAGS = {
+    "-u": ("curl", ":"),
+    "--user": ("curl", ":"),
+    "--proxy-user": ("curl", ":"),
+    "-U": ("smbclient rpcclient", "%"),
+    "-a": ("http https xh", ":"),
+}
+# Programs that are often run by one of the above, and whose flags mean something else.
+_OTHER_PROGRAMS = "ssh scp sftp rsync mkdir cp"
+_PROGRAMS = frozenset(
+    " ".join(
+        [*_PASSWORD_FLAGS.values(), _JOINED_PASSWORD, *(names for names, _ in _USER_FLAGS.values()), _OTHER_PROGRAMS]
+    ).split()
+)
 
-def assigned_secrets(text: str, names: list[Name]) -> Iterator[Span]:
+_FLAG = r" (-[pPawkbuU]|--(?:user|proxy-user|body)(?=[ =]))"
+_END_OF_COMMAND = r"(?<!\\)\n|\|+ |; |&&"
+_PORTS = r"[\d.]+(?::[\d.]+)+(?:/\w+)?"
+_PIPED_PASSWORD = r"\b(?:echo(?: -n)?|printf) (?=[^|\n]{1,200}\|[^|\n]{0,200}(?:--password-stdin|sudo -S))"
+_HTPASSWD = r"\bhtpasswd(?: -\w+){0,3}? -\w*b\w*(?: [^\s|>;&]+){1,5} (?=[^\s|>;&]+)"
+# How far before a flag its program is looked for.
+_LONGEST_COMMAND = 300
+
+
+def assigned_secrets(text: str, names: Iterable[Name]) -> Iterator[Span]:
     done = 0
     for name in sorted(names, key=lambda name: name.word_start):
         if name.word_start >= done and not name.lead.endswith(MARKER) and (value := _secret_of(text, name)):
@@ -88,7 +125,7 @@ def _after_sign(text: str, name: Name) -> Value | None:
         return None if closes_string or is_prose else _if_secret(name, value, is_literal=True)
     if sign == ":" and name.lead.endswith("${") and value.text.startswith("-"):  # a shell's `${NAME:-default}`
         return _if_secret(name, read_value(text, value.start + 1), is_literal=False)
-    if sign == " :" and not name.is_telling:  # "pass :data:`x`"
+    if sign == " :" and not name.is_explicit:  # "pass :data:`x`"
         return None
     if sign.startswith(":") and _is_place(name, sign, value):
         return None
@@ -177,7 +214,7 @@ def _after_space(text: str, name: Name) -> Value | None:
         return _after_identified(text, name)
     if name.lead.endswith(("SET ", "set ")) and (found := compiled(_SQL_FOR).match(text, name.end)):
         return _if_secret(name, read_value(text, found.end()), is_literal=True)
-    if name.label == "password" and name.is_telling and text.startswith(" to ", name.end):  # "set the password to x"
+    if name.label == "password" and name.is_explicit and text.startswith(" to ", name.end):  # "set the password to x"
         value = read_value(text, name.end + len(" to "))
         is_password = value and looks_like_password(value.text) and not is_technical_term(value.text)
         return _if_secret(name, value, is_literal=False) if is_password else None
@@ -199,7 +236,7 @@ def _after_space(text: str, name: Name) -> Value | None:
     if compiled(_SETTER).search(name.lead + name.text):
         is_docker = name.lead.endswith(("ENV ", "ARG "))
         return _if_secret(name, value, is_literal=is_docker or name.text == "requirepass")
-    if (name.is_telling or name.word == "token") and is_generated(value.text):
+    if (name.is_explicit or name.word == "token") and is_generated(value.text):
         return _if_secret(name, value, is_literal=False)
     return None
 
@@ -225,62 +262,22 @@ def _quoted_after_space(name: Name, value: Value) -> Value | None:
         return None
     if is_sql or name.is_flag or compiled(_SETTER).search(name.lead + name.text):
         return _if_secret(name, value, is_literal=True)
-    if name.is_telling and looks_like_password(value.text):
+    if name.is_explicit and looks_like_password(value.text):
         return _if_secret(name, value, is_literal=False)
     return None
 
 
-# Passwords on a command line that no name gives away, as in `mysql -pSECRET`. Long flags are assignments.
-
-
-# For each flag, the programs to which it gives a password. `login` stands for `docker login`, `az login` and the like,
-# `enc` for `openssl enc`, and `secret` for `gh secret set`.
-_PASSWORD_FLAGS = {
-    "-p": "login sshpass mongo mongosh mongodump mongorestore mongoexport mongoimport beeline cqlsh cypher-shell twine",
-    "-P": "sqlcmd bcp osql zip unzip ipmitool mosquitto_pub mosquitto_sub",
-    "-a": "redis-cli valkey-cli",
-    "-w": "ldapsearch ldapadd ldapmodify ldapdelete ldappasswd ldapwhoami add-generic-password",
-    "-k": "enc",
-    "-b": "secret",
-    "--body": "secret",
-}
-# These take `-pSECRET` only. After `-p` and a space comes the name of a database or an archive.
-_JOINED_PASSWORD = "mysql mysqldump mysqladmin mysqlimport mysqlcheck mysqlsh mariadb mariadb-dump 7z 7za rar unrar"
-# For each flag, the programs to which it gives a user and a password, and the character between the two.
-_USER_FLAGS = {
-    "-u": ("curl", ":"),
-    "--user": ("curl", ":"),
-    "--proxy-user": ("curl", ":"),
-    "-U": ("smbclient rpcclient", "%"),
-    "-a": ("http https xh", ":"),
-}
-# Programs that are often run by one of the above, and whose flags mean something else.
-_OTHER_PROGRAMS = "ssh scp sftp rsync mkdir cp"
-_PROGRAMS = frozenset(
-    " ".join(
-        [*_PASSWORD_FLAGS.values(), _JOINED_PASSWORD, *(names for names, _ in _USER_FLAGS.values()), _OTHER_PROGRAMS]
-    ).split()
-)
-
-_FLAG = r" (-[pPawkbuU]|--(?:user|proxy-user|body)(?=[ =]))"
-_END_OF_COMMAND = r"(?<!\\)\n|\|+ |; |&&"
-_PORTS = r"[\d.]+(?::[\d.]+)+(?:/\w+)?"
-_PIPED_PASSWORD = r"\b(?:echo(?: -n)?|printf) (?=[^|\n]{1,200}\|[^|\n]{0,200}(?:--password-stdin|sudo -S))"
-_HTPASSWD = r"\bhtpasswd(?: -\w+){0,3}? -\w*b\w*(?: [^\s|>;&]+){1,5} (?=[^\s|>;&]+)"
-# How far before a flag its program is looked for.
-_LONGEST_COMMAND = 300
-
-
 def command_passwords(text: str) -> Iterator[Span]:
+    """Passwords on a command line that no name gives away."""
+    if " -" not in text:
+        return
     for flag in compiled(_FLAG).finditer(text):
         command = compiled(_END_OF_COMMAND).split(preceding(text, flag.start(), _LONGEST_COMMAND))[-1]
         if span := _after_flag(text, flag[1], flag.end(), command.split()):
             yield span
-    for cue, pattern in (("-stdin", _PIPED_PASSWORD), ("sudo -S", _PIPED_PASSWORD), ("htpasswd", _HTPASSWD)):
-        if cue in text:
-            for found in compiled(pattern).finditer(text):
-                if span := _password_at(text, found.end()):
-                    yield span
+    for hint, pattern in (("-stdin", _PIPED_PASSWORD), ("sudo -S", _PIPED_PASSWORD), ("htpasswd", _HTPASSWD)):
+        if hint in text:
+            yield from filter(None, (_password_at(text, found.end()) for found in compiled(pattern).finditer(text)))
 
 
 def _after_flag(text: str, flag: str, end: int, words: list[str]) -> Span | None:

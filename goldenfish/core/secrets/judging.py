@@ -52,8 +52,8 @@ def is_secret(name: Name, value: str, *, is_literal: bool) -> bool:
     if is_placeholder(value):
         return False
     if name.label in ("password", "secret"):
-        return _is_password(name, value, is_literal=is_literal and name.is_telling)
-    if name.is_telling:
+        return _is_password(name, value, is_literal=is_literal and name.is_explicit)
+    if name.is_explicit:
         if is_literal:
             return looks_random(value, _SHORTEST_PASSWORD) or (len(value) >= _SHORTEST_KEY and value.isalnum())
         return looks_random(value, _SHORTEST_KEY) and not is_technical_term(value)

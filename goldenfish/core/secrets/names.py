@@ -1,12 +1,12 @@
-"""Finding the names that secrets go by, such as `DB_PASSWORD`, `--api-key` and `clientSecret`."""
+"""Reading the names that secrets go by, such as `DB_PASSWORD` and `--api-key`, and the values that follow them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
 from goldenfish.core.secrets.spans import Span, compiled, lower_in_place, places, preceding
 
 # A name is a secret's name if it ends in one of these words, each of which has its label. A new word needs
-# a cue in `redaction` as well.
+# its stem in `stems_in` as well.
 _LABELS = {
     **dict.fromkeys(("password", "passwd", "passphrase", "passcode", "pass", "pwd", "pw"), "password"),
     **dict.fromkeys(("secret", "secretkeybase", "secretid", "secretstring"), "secret"),
@@ -23,12 +23,12 @@ _LONGEST_NAME = 60
 _WORD_CHARACTERS = "abcdefghijklmnopqrstuvwxyz0123456789_"
 _NAME_CHARACTERS = _WORD_CHARACTERS + "ABCDEFGHIJKLMNOPQRSTUVWXYZ.-"
 
-# Parsers have tokens and maps have keys, so it takes one of these before the word to make the name a telling one.
-_TELLING_KINDS = (
+# Parsers have tokens and maps have keys, so it takes one of these before the word to make the name explicit.
+_EXPLICIT_KINDS = (
     *("live", "api", "access", "secret", "private", "priv", "account", "auth", "encryption", "signing", "master"),
     *("license", "subscription", "client", "app", "アクセス"),
 )
-_TELLING_TOKENS = (*_TELLING_KINDS, "refresh", "bot")
+_EXPLICIT_TOKENS = (*_EXPLICIT_KINDS, "refresh", "bot")
 # Keys that only identify something, however random they look.
 _HARMLESS_KEYS = (
     *("public", "pub", "publishable", "host", "gpg", "site", "cache", "primary", "foreign", "partition", "sort"),
@@ -40,115 +40,6 @@ _OWNERS = (
     *("db", "database", "store", "key", "ssh", "require", "user", "admin", "root", "bind", "auth", "proxy", "ftp"),
     *("smtp", "mail", "ldap", "sql", "pg", "postgres", "redis", "mongo"),
 )
-
-
-class Name:
-    """A secret's name where it stands in a text.
-
-    `word` is the word that makes it one, and `lead` is the text just before the name. A name that `is_telling` is
-    taken at its word. After any other, the value has to look like a secret as well.
-    """
-
-    def __init__(self, text: str, word: str, word_start: int, end: int, *, is_telling: bool) -> None:
-        before = preceding(text, word_start, _LONGEST_NAME)
-        self.lead = before.rstrip(_NAME_CHARACTERS)
-        self.text = before[len(self.lead) :] + text[word_start:end]
-        self.word = word
-        self.word_start = word_start
-        self.end = end
-        self.label = _LABELS.get(word) or _JAPANESE_LABELS[word]
-        self.is_telling = is_telling
-
-    @property
-    def is_flag(self) -> bool:
-        return self.text.startswith("-") and not self.text.startswith(("--no-", "--ask-"))
-
-    @property
-    def is_variable(self) -> bool:
-        """Whether it is written as environment variables are."""
-        return self.text.isupper()
-
-
-def secret_names(text: str, lowered: str, stems: Iterable[str]) -> list[Name]:
-    """The names of secrets in a text, in no order.
-
-    `lowered` is the same text in lower case. `stems` are the starts of the words to look for, such as "pass".
-    """
-    names = []
-    for stem in stems:
-        if stem == "identified":  # SQL's word for a password
-            names += [Name(text, "password", at, at + len(stem), is_telling=True) for at in places(lowered, stem)]
-        elif stem in _JAPANESE_LABELS:
-            names += [_japanese_name(text, stem, at) for at in places(text, stem)]
-        else:
-            names += _names_with(stem, text, lowered)
-    return names
-
-
-def _japanese_name(text: str, word: str, at: int) -> Name:
-    is_telling = word in ("パスワード", "シークレット") or _owner(text, at).lower().endswith(_TELLING_KINDS)
-    return Name(text, word, at, at + len(word), is_telling=is_telling)
-
-
-@lru_cache(maxsize=256)
-def field_name(field: str) -> Name | None:
-    """The secret's name that a key of structured data is, if it is one."""
-    for name in secret_names(field, lower_in_place(field), [*_LABELS, *_JAPANESE_LABELS]):
-        if name.end == len(field):
-            return name
-    return None
-
-
-def _names_with(stem: str, text: str, lowered: str) -> list[Name]:
-    names = []
-    at = lowered.find(stem)
-    while at >= 0:
-        rest = lowered[at : at + _LONGEST_ENDING]
-        ending = rest[: len(rest) - len(rest.lstrip(_WORD_CHARACTERS))]
-        purpose_aside = ending.partition("_for_")[0]  # "SECRET_KEY_FOR_JOBS"
-        word = _WORD_OF_ENDING.get(purpose_aside.rstrip("_0123456789").replace("_", ""))
-        if word and (name := _name(text, lowered, word, at, at + len(ending))):
-            names.append(name)
-        at = lowered.find(stem, at + 1)
-    return names
-
-
-def _owner(text: str, word_start: int) -> str:
-    """The text before a name's last word, which says whose secret it is."""
-    return preceding(text, word_start, 20).rstrip("_-. ")
-
-
-def _name(text: str, lowered: str, word: str, at: int, end: int) -> Name | None:
-    """The name that ends in a secret's word, unless what comes before the word shows it to be something else."""
-    owner = _owner(lowered, at)
-    previous = preceding(text, at, 1)
-    is_capitals = text[at:end].isupper()
-    if word == "key":
-        is_telling = owner.endswith(_TELLING_KINDS)
-        stands_alone = not previous.isalnum() and previous not in ("_", "-", ".", "?", "&") and not is_capitals
-        if not is_telling and (stands_alone or owner.endswith(_HARMLESS_KEYS)):
-            return None
-    elif word in ("pass", "pw"):
-        is_telling = owner.endswith(_OWNERS) or (is_capitals and previous == "_")
-        if previous.isalpha() and not is_telling:  # "bypass"
-            return None
-    elif word in ("sig", "signature"):  # of a signed link
-        is_telling = True
-        if previous not in ("?", "&") and not owner.endswith(("&amp;", "x-amz", "x-goog")):
-            return None
-    elif word == "pat":
-        is_telling = False
-        if previous != "_":
-            return None
-    elif word == "token":
-        is_telling = is_capitals or any(kind in owner.rpartition(" ")[2] for kind in _TELLING_TOKENS)
-    else:
-        is_telling = _LABELS[word] != "token" and word != "secretid"
-    return Name(text, word, at, end, is_telling=is_telling)
-
-
-# Reading one value from a text: where it starts and where it ends, in quotes or bare.
-
 
 _QUOTED = r"(?:[buN@](?=[\"']))?(?P<quote>\\?[\"'`])(?P<value>(?:(?!(?P=quote))(?:\\.|[^\n\\])){1,4000}+)(?P=quote)"
 _BRACKETED = r"「(?P<value>[!-~]{1,200}+)」"
@@ -162,6 +53,108 @@ _INNER_PUNCTUATION = f"(?:{_SEPARATORS}|{_INNER_QUOTE})(?!{_NEXT_FIELD})"
 _BARE_CHARACTER = f"(?:{_PLAIN_CHARACTER}|{_INNER_PUNCTUATION})"
 # A longer value is judged by its start, and removed whole.
 _LONGEST_JUDGED = 200
+
+
+class Name:
+    """A secret's name where it stands in a text.
+
+    `word` is the word that makes it one, and `lead` is the text just before the name. A name that `is_explicit` is
+    taken at its word. After any other, the value has to look like a secret as well.
+    """
+
+    def __init__(self, text: str, word: str, word_start: int, end: int, *, is_explicit: bool) -> None:
+        before = preceding(text, word_start, _LONGEST_NAME)
+        self.lead = before.rstrip(_NAME_CHARACTERS)
+        self.text = before[len(self.lead) :] + text[word_start:end]
+        self.word = word
+        self.word_start = word_start
+        self.end = end
+        self.label = _LABELS.get(word) or _JAPANESE_LABELS[word]
+        self.is_explicit = is_explicit
+
+    @property
+    def is_flag(self) -> bool:
+        return self.text.startswith("-") and not self.text.startswith(("--no-", "--ask-"))
+
+    @property
+    def is_variable(self) -> bool:
+        """Whether it is written as environment variables are."""
+        return self.text.isupper()
+
+
+def stems_in(text: str, lowered: str) -> list[str]:
+    """The words in a text with which the last word of a secret's name can start. `lowered` is it in lower case."""
+    stems = [stem for stem in ("pass", "pw", "token", "key", "auth", "secret", "cred") if stem in lowered]
+    if "_PAT" in text:  # a personal access token
+        stems.append("pat")
+    if "=" in text and "sig" in lowered:
+        stems.append("sig")
+    if "IDENTIFIED" in text or ("'" in text and "identified " in lowered):
+        stems.append("identified")
+    return stems + [word for word in _JAPANESE_LABELS if word in text]
+
+
+def secret_names(text: str, stems: Iterable[str]) -> Iterator[Name]:
+    """The names of secrets in a text whose last words start with these stems, in no order."""
+    lowered = lower_in_place(text)
+    for stem in stems:
+        if stem == "identified":  # SQL's word for a password
+            yield from (Name(text, "password", at, at + len(stem), is_explicit=True) for at in places(lowered, stem))
+        elif stem in _JAPANESE_LABELS:
+            yield from (_japanese_name(text, stem, at) for at in places(text, stem))
+        else:
+            yield from filter(None, (_name_at(text, lowered, at) for at in places(lowered, stem)))
+
+
+def _japanese_name(text: str, word: str, at: int) -> Name:
+    is_explicit = word in ("パスワード", "シークレット") or _owner(text, at).lower().endswith(_EXPLICIT_KINDS)
+    return Name(text, word, at, at + len(word), is_explicit=is_explicit)
+
+
+@lru_cache(maxsize=256)
+def field_name(field: str) -> Name | None:
+    """The secret's name that a key of structured data is, if it is one."""
+    names = secret_names(field, [*_LABELS, *_JAPANESE_LABELS]) if stems_in(field, lower_in_place(field)) else ()
+    return next((name for name in names if name.end == len(field)), None)
+
+
+def _owner(text: str, word_start: int) -> str:
+    """The text before a name's last word, which says whose secret it is."""
+    return preceding(text, word_start, 20).rstrip("_-. ")
+
+
+def _name_at(text: str, lowered: str, at: int) -> Name | None:
+    """The name whose last word starts at an index, unless what is around the word shows it to be something else."""
+    rest = lowered[at : at + _LONGEST_ENDING]
+    end = at + len(rest) - len(rest.lstrip(_WORD_CHARACTERS))
+    purpose_aside = lowered[at:end].partition("_for_")[0]  # "SECRET_KEY_FOR_JOBS"
+    if not (word := _WORD_OF_ENDING.get(purpose_aside.rstrip("_0123456789").replace("_", ""))):
+        return None
+    owner = _owner(lowered, at)
+    previous = preceding(text, at, 1)
+    is_capitals = text[at:end].isupper()
+    if word == "key":
+        is_explicit = owner.endswith(_EXPLICIT_KINDS)
+        stands_alone = not previous.isalnum() and previous not in ("_", "-", ".", "?", "&") and not is_capitals
+        if not is_explicit and (stands_alone or owner.endswith(_HARMLESS_KEYS)):
+            return None
+    elif word in ("pass", "pw"):
+        is_explicit = owner.endswith(_OWNERS) or (is_capitals and previous == "_")
+        if previous.isalpha() and not is_explicit:  # "bypass"
+            return None
+    elif word in ("sig", "signature"):  # of a signed link
+        is_explicit = True
+        if previous not in ("?", "&") and not owner.endswith(("&amp;", "x-amz", "x-goog")):
+            return None
+    elif word == "pat":
+        is_explicit = False
+        if previous != "_":
+            return None
+    elif word == "token":
+        is_explicit = is_capitals or any(kind in owner.rpartition(" ")[2] for kind in _EXPLICIT_TOKENS)
+    else:
+        is_explicit = _LABELS[word] != "token" and word != "secretid"
+    return Name(text, word, at, end, is_explicit=is_explicit)
 
 
 class Value:

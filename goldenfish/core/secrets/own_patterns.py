@@ -88,7 +88,7 @@ def _between_markers(text: str) -> Iterator[tuple[int, str]]:
     yield start, text[start:]
 
 
-def problem_with(pattern: str) -> str | None:
+def pattern_problem(pattern: str) -> str | None:
     """Why a pattern cannot be used, or None. Every command asks this as it reads the settings, so nothing is run."""
     if len(pattern) > _LONGEST_PATTERN:
         return f"it is longer than {_LONGEST_PATTERN} characters"

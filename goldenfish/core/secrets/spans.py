@@ -9,6 +9,10 @@ Span = tuple[int, int, str]
 
 MARKER = "[REDACTED:"
 WHOLE_MARKER = r"\[REDACTED:[a-z0-9-]+\]"
+# The marks around text that goldenfish itself wrote, by which importers leave it out.
+BLOCK_BEGIN = "<!-- goldenfish:begin -->"
+BLOCK_END = "<!-- goldenfish:end -->"
+BRIEF_TAG = "goldenfish-memory"
 
 
 @cache
@@ -33,11 +37,3 @@ def preceding(text: str, at: int, length: int) -> str:
 def lower_in_place(text: str) -> str:
     """Lower case with every character at its old index. All but ASCII becomes `?`, which is quicker to search."""
     return text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
-
-
-# The marks around text that goldenfish itself wrote, by which importers leave it out.
-
-
-BLOCK_BEGIN = "<!-- goldenfish:begin -->"
-BLOCK_END = "<!-- goldenfish:end -->"
-BRIEF_TAG = "goldenfish-memory"

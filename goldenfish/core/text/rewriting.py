@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from goldenfish.core.records.kinds import Record
+from goldenfish.core.secrets.names import field_name
 
 _Kind = TypeVar("_Kind", bound=Record)
 # Takes the key under which a text stands, and the text. Gives the text to keep.
@@ -46,16 +47,15 @@ def change_texts(key: str, value: Any, change: _Change, is_free_form: bool = Fal
     elif isinstance(value, dict) and is_free_form:
         changed = _changed_free_form(value, change)
     elif isinstance(value, dict):
-        changed = _changed_fields(value, change)
-    elif is_free_form and type(value) in (int, float) and _names_a_secret(key):
-        changed = _changed_number(key, value, change)
+        changed = {
+            name: each if name in _NOT_TEXT else change_texts(name, each, change) for name, each in value.items()
+        }
+    elif is_free_form and type(value) in (int, float) and field_name(key):
+        text = change(key, str(value))  # as in `{"password": 123456}`
+        changed = value if text == str(value) else text
     else:
         return value
     return value if changed == value else changed
-
-
-def _changed_fields(fields: dict[str, Any], change: _Change) -> dict[str, Any]:
-    return {key: value if key in _NOT_TEXT else change_texts(key, value, change) for key, value in fields.items()}
 
 
 def _changed_free_form(pairs: dict[str, Any], change: _Change) -> dict[str, Any]:
@@ -66,21 +66,9 @@ def _changed_free_form(pairs: dict[str, Any], change: _Change) -> dict[str, Any]
     return changed
 
 
-def _names_a_secret(key: str) -> bool:
-    from goldenfish.core.secrets.names import field_name
-
-    return field_name(key) is not None
-
-
 def _secret_named_in(pairs: dict[str, Any]) -> str | None:
     """In `{"name": "DB_PASSWORD", "value": ...}`, the name says what the value is."""
     for key, name in pairs.items():
-        if key.lower() in ("name", "key") and isinstance(name, str) and _names_a_secret(name):
+        if key.lower() in ("name", "key") and isinstance(name, str) and field_name(name):
             return name
     return None
-
-
-def _changed_number(key: str, number: float, change: _Change) -> float | str:
-    """A number under a secret's name, as in `{"password": 123456}`, counts as text."""
-    changed = change(key, str(number))
-    return number if changed == str(number) else changed

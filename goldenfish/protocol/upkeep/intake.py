@@ -1,6 +1,5 @@
 """Bringing records in from outside. Doing it twice changes nothing."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
 from dataclasses import field
@@ -10,7 +9,7 @@ from goldenfish.core import limits
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import find_cycles, id_for_ref, short_hash
-from goldenfish.core.records.kinds import KNOWLEDGE, OWN_FIELDS, Page, Record, Task, Tombstone, Turn, is_ended_task
+from goldenfish.core.records.kinds import KNOWLEDGE, OWN_FIELDS, Record, Task, Tombstone, Turn, is_ended_task
 from goldenfish.core.records.revisions import Revision, by_id, check_storable, content_key, distinct, heads
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
@@ -31,65 +30,11 @@ from goldenfish.search.entry import Entry
 from goldenfish.search.keys import Selection, key
 from goldenfish.store.erasures import ERASED_MARK
 
-# The links between imported records, which can be followed only when all have been read.
-
-
 _MOST_CYCLES_NAMED = 5
-
-
-def forerunner_ids(
-    workspace: Workspace, wanted: dict[str, list[str]], drafts: Iterable[Record]
-) -> dict[str, list[str]]:
-    """For each successor's id in `wanted`, turn the refs that it names into the ids of drafts or of stored records.
-
-    Such a ref is `TOOL:PLACE:KEY`, and its place may be `*`.
-    """
-    if not wanted:
-        return {}
-    tools = {ref.partition(":")[0] for refs in wanted.values() for ref in refs}
-    stored_refs = [key("ref", f"{tool}:{rest}") for tool in tools for rest in workspace.stored.values(key("ref", tool))]
-    known: dict[str, dict[str, None]] = {}
-    for record in (*drafts, *(entry.record for entry in workspace.stored.having(*stored_refs))):
-        if record.ref and record.kind in KNOWLEDGE:
-            anywhere = f"{record.ref.partition(':')[0]}:*:{record.ref.rpartition(':')[2]}"
-            for ref in (record.ref, anywhere):
-                known.setdefault(ref, {})[record.id] = None
-    return {id: [old for ref in refs for old in known.get(ref, ()) if old != id] for id, refs in wanted.items()}
-
-
-def warn_of_cycles(workspace: Workspace, drafts: Iterable[Record]) -> None:
-    """Name the circles of imported tasks that wait for each other."""
-    tasks = {task.id: task for task in drafts if isinstance(task, Task) and task.is_open}
-    waits = {id: [other for each in _lineage(task, tasks) for other in each.after] for id, task in tasks.items()}
-    for task in tasks.values():
-        if task.parent in waits:
-            waits[task.parent].append(task.id)
-    cycles = find_cycles(waits)
-    for cycle in cycles[:_MOST_CYCLES_NAMED]:
-        titles = ", ".join(f'"{one_line(tasks[id].headline())}"' for id in cycle)
-        workspace.warn(f"{describe_cycle(cycle)} ({titles}); see `fish doctor`")
-    if len(cycles) > _MOST_CYCLES_NAMED:
-        workspace.warn(f"the tasks have {len(cycles) - _MOST_CYCLES_NAMED} more cycles; `fish doctor` lists them all")
-
-
-def _lineage(task: Task, tasks: dict[str, Task]) -> Iterable[Task]:
-    found = {task.id: task}
-    while task.parent in tasks and task.parent not in found:
-        task = tasks[task.parent]
-        found[task.id] = task
-    return found.values()
-
-
-# Bringing records in from outside. Doing it twice changes nothing.
-
-
 # What a source knows nothing of, and so never overwrites.
 _OURS = ("id", "rev", "updated_at", "seq", "page", "finished", "attempts", "imported", "relearned")
 # What `list --json` says of a record's place, which is no part of the record.
 _PLACE = ("layer", "path", "line", "branch", "worked", "failed", "flags", "store")
-_MANY_PAGES = 5
-_STORED_TIME = r"2[0-9]{3}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.(?!000)[0-9]{3})?Z"
-_LONGEST_PLAIN_REF = 500
 
 
 class Imported(Result):
@@ -133,7 +78,6 @@ class Intake:
         # The sessions that came from the transcript of a harness.
         self._from_harness: set[str] = set()
         self.result = Imported()
-        self.pages: list[Page] = []
 
     def accept(self, items: Iterable[Item | Skip]) -> None:
         for item in items:
@@ -158,8 +102,6 @@ class Intake:
     def _accept(self, item: Item) -> None:
         if isinstance(item, Spoken):
             self._from_harness.add(item.body["session"])
-            if self._accept_spoken(item.body):
-                return
         if "sum" in item.body or item.body.get("kind") == Tombstone.kind:
             self._accept_revision(Revision.read(item.body, None))
             return
@@ -167,28 +109,6 @@ class Intake:
         self._sources.note(item, draft)
         if isinstance(item, Successor):
             self._forerunners[draft.id] = item.forerunners
-
-    def _accept_spoken(self, body: Json) -> bool:
-        """Take a transcript's turn without decoding it. Returns False for an unusual one, which needs every check."""
-        text, ref, time = body["text"], body["ref"], body.get("created_at", "")
-        if not _is_as_stored(time) or len(ref) > _LONGEST_PLAIN_REF or text.isspace():
-            return False
-        clean = self._dialogue_redactor
-        ref, session = clean("ref", ref), clean("session", body["session"])
-        id = id_for_ref(Turn.kind, ref)
-        self.result.unchanged += id in self._drafts
-        self._derived.append(id)
-        self._drafts[id] = Turn(
-            id=id,
-            text=clean("text", text),
-            role=body["role"],
-            name=body.get("name"),
-            session=session,
-            created_at=time,
-            source=body["source"],
-            ref=ref,
-        )
-        return True
 
     def _accept_revision(self, revision: Revision) -> None:
         """A line of an export, which keeps its place in its record's history."""
@@ -204,7 +124,7 @@ class Intake:
         if "flags" in body and "layer" in body:
             body = {name: value for name, value in body.items() if name not in _PLACE}
         given = decode(body)
-        record = with_texts_changed(given, self._redactor_for(body))
+        record = with_texts_changed(given, self._dialogue_redactor if isinstance(given, Turn) else self._redactor)
         if record.scope:
             record.scope = scope_name(record.scope)
         check_storable(record.kind, vars(record))
@@ -224,9 +144,6 @@ class Intake:
         self._drafts[record.id] = record
         self._on_accept(record)
         return record
-
-    def _redactor_for(self, body: Json) -> Redactor:
-        return self._dialogue_redactor if body.get("kind") == Turn.kind else self._redactor
 
     @cached_property
     def _dialogue_redactor(self) -> Redactor:
@@ -253,7 +170,7 @@ class Intake:
             workspace.store.write(restored)
             workspace.share(restored)
             gathered = {each.id for each in changed if getattr(each, "session", None) in self._from_harness}
-            self._keep_for_index(workspace.save(changed, gathered=gathered))
+            workspace.save(changed, gathered=gathered)
             self._close_forerunners(changed, replaced)
             if any(isinstance(revision.record, Tombstone) for revision in restored):
                 from goldenfish.protocol.upkeep.erasure import scrub_erased
@@ -261,21 +178,15 @@ class Intake:
                 scrub_erased(workspace)
         if faults := sum(skip.is_fault for skip in self.result.skipped):
             workspace.warn(f"{faults} of the lines or files could not be imported")
-        warn_of_cycles(workspace, self._drafts.values())
+        _warn_of_cycles(workspace, self._drafts.values())
         workspace.report_redactions(self._redactor.found)
         self.result.dry_run = dry_run
         return self.result
 
-    def _keep_for_index(self, saved: list[Revision]) -> None:
-        """Spare the index from parsing many new pages again. The store itself does this only for one large file."""
-        if len(self.pages) >= _MANY_PAGES:
-            paged = (revision for revision in saved if isinstance(revision.record, Turn | Page))
-            self._workspace.store.appended.update((hash(revision.as_line()), revision) for revision in paged)
-
     def _linked_to_forerunners(self) -> dict[str, Record]:
         """Give each successor its first forerunner as `supersedes`. Returns the successors by every forerunner's id."""
         replaced: dict[str, Record] = {}
-        for id, forerunners in forerunner_ids(self._workspace, self._forerunners, self._drafts.values()).items():
+        for id, forerunners in _forerunner_ids(self._workspace, self._forerunners, self._drafts.values()).items():
             if forerunners:
                 self._drafts[id].supersedes = forerunners[0]
             replaced |= dict.fromkeys(forerunners, self._drafts[id])
@@ -337,7 +248,6 @@ class Intake:
                 changed.append(draft)
             self.result.added += 1
         for page, paged in into_pages(self._numbered(turns), extract):
-            self.pages.append(page)
             changed += [page, *paged]
         return changed
 
@@ -402,12 +312,47 @@ class Intake:
             self.result.unchanged += 1
 
 
-def _is_as_stored(time: str) -> bool:
-    """Tell whether a time is written just as we store one, which is how most harnesses write theirs."""
-    try:
-        return bool(re.fullmatch(_STORED_TIME, time) and seconds(time))
-    except ValueError:
-        return False
+def _forerunner_ids(
+    workspace: Workspace, wanted: dict[str, list[str]], drafts: Iterable[Record]
+) -> dict[str, list[str]]:
+    """For each successor's id in `wanted`, turn the refs that it names into the ids of drafts or of stored records.
+
+    Such a ref is `TOOL:PLACE:KEY`, and its place may be `*`.
+    """
+    if not wanted:
+        return {}
+    tools = {ref.partition(":")[0] for refs in wanted.values() for ref in refs}
+    stored_refs = [key("ref", f"{tool}:{rest}") for tool in tools for rest in workspace.stored.values(key("ref", tool))]
+    known: dict[str, dict[str, None]] = {}
+    for record in (*drafts, *(entry.record for entry in workspace.stored.having(*stored_refs))):
+        if record.ref and record.kind in KNOWLEDGE:
+            anywhere = f"{record.ref.partition(':')[0]}:*:{record.ref.rpartition(':')[2]}"
+            for ref in (record.ref, anywhere):
+                known.setdefault(ref, {})[record.id] = None
+    return {id: [old for ref in refs for old in known.get(ref, ()) if old != id] for id, refs in wanted.items()}
+
+
+def _warn_of_cycles(workspace: Workspace, drafts: Iterable[Record]) -> None:
+    """Name the circles of imported tasks that wait for each other."""
+    tasks = {task.id: task for task in drafts if isinstance(task, Task) and task.is_open}
+    waits = {id: [other for each in _lineage(task, tasks) for other in each.after] for id, task in tasks.items()}
+    for task in tasks.values():
+        if task.parent in waits:
+            waits[task.parent].append(task.id)
+    cycles = find_cycles(waits)
+    for cycle in cycles[:_MOST_CYCLES_NAMED]:
+        titles = ", ".join(f'"{one_line(tasks[id].headline())}"' for id in cycle)
+        workspace.warn(f"{describe_cycle(cycle)} ({titles}); see `fish doctor`")
+    if len(cycles) > _MOST_CYCLES_NAMED:
+        workspace.warn(f"the tasks have {len(cycles) - _MOST_CYCLES_NAMED} more cycles; `fish doctor` lists them all")
+
+
+def _lineage(task: Task, tasks: dict[str, Task]) -> Iterable[Task]:
+    found = {task.id: task}
+    while task.parent in tasks and task.parent not in found:
+        task = tasks[task.parent]
+        found[task.id] = task
+    return found.values()
 
 
 def _hashes(fields: Json) -> Json:

@@ -6,9 +6,10 @@ import pytest
 
 from goldenfish.core.failures.summary import error_line
 from goldenfish.core.secrets.private import PRIVATE, without_home, without_private
-from goldenfish.core.secrets.redaction import Redactor, redact
+from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.formats.harnesses.shell import without_written_text
 from tests.agents.lessons.sessions import INSTALLING, Session, failed, ran
+from tests.core.secrets.made_up import redact
 from tests.project import holders, one
 
 HIDDEN = "Wk4" + "pR7vNc28sQx"

@@ -5,7 +5,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goldenfish.core.secrets import own_patterns
-from goldenfish.core.secrets.redaction import Redactor, pattern_problem, redact
+from goldenfish.core.secrets.own_patterns import pattern_problem
+from goldenfish.core.secrets.redaction import Redactor
+from tests.core.secrets.made_up import redact
 from tests.project import fails, holders
 
 EMAIL = r"[\w.+-]+@[\w-]+(?:\.[\w-]+)+"

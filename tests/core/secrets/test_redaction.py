@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goldenfish.core.secrets.redaction import Redactor, is_secret_field, redact
-from tests.core.secrets.made_up import HEX, NOISE
+from goldenfish.core.secrets.redaction import Redactor, is_secret_field
+from tests.core.secrets.made_up import HEX, NOISE, redact
 
 BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
 

@@ -4,9 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goldenfish.core.secrets.redaction import redact
 from goldenfish.core.secrets.tokens import PREFIXED, UNPREFIXED
-from tests.core.secrets.made_up import NOISE, digits_of_hex, noise
+from tests.core.secrets.made_up import NOISE, digits_of_hex, noise, redact
 
 # A label, and a token in which <n> is that many letters and digits, <nH> hexadecimal digits and <nU> capitals.
 SAMPLES = """

@@ -1,4 +1,4 @@
-"""mulch's expertise files: one JSONL file a domain."""
+"""Other memory tools' records: Mem0's, the reference MCP memory server's and mulch's."""
 
 from collections.abc import Iterable, Iterator
 from typing import Annotated
@@ -9,33 +9,117 @@ from goldenfish.core.records.ids import id_for_ref, short_hash
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.items import Item, Skip, Successor
-from goldenfish.formats.outside import LeftOut, NullAsEmpty, Outside, Retired, Several, Text, read_objects
+from goldenfish.formats.outside import LeftOut, NullAsEmpty, Outside, Several, Text, read_objects
 from goldenfish.formats.source import STDIN, Source, as_text, paragraphs
 
+_OWNER_FIELDS = ("user_id", "agent_id", "app_id", "run_id", "actor_id")
+
+_SAYS_NOTHING = "neither an entity with something to say nor a whole relation"
+
 _TITLE_LENGTH = 120
-# From mulch's record schema.
-_RECORD_BOOKKEEPING = """
-    classification relates_to date archived_at archive_reason supersession_demoted_at anchor_decay_demoted_at
-"""
 # A partial success is neither.
 _OUTCOMES = {"success": "worked", "failure": "failed"}
 
 
-def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
+def read_mem0(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
+    """Read what `get_all` returns, or a bare list of its items."""
+    return read_objects(lines, source, lambda _: _Mem0Item, "results")
+
+
+class _Mem0Item(Outside):
+    # From Mem0's Python and TypeScript clients. `structured_attributes` only spells out the date.
+    bookkeeping = "hash score updated_at role attributed_to event memory_type owner structured_attributes"
+    id: Text = ""
+    memory: Text = ""
+    categories: Several[Text] = Field(default_factory=list)
+    metadata: Annotated[Json, NullAsEmpty] = Field(default_factory=dict)
+    created_at: Text = ""
+    expiration_date: Text = ""
+    user_id: Text = ""
+    agent_id: Text = ""
+    app_id: Text = ""
+    run_id: Text = ""
+    actor_id: Text = ""
+
+    def bodies(self, source: Source) -> list[Json]:
+        if not self.memory:
+            raise LeftOut("a Mem0 item with no `memory` text")
+        owners = {name: owner for name in _OWNER_FIELDS if (owner := getattr(self, name))}
+        fact = {
+            "kind": "fact",
+            "text": self.memory,
+            "tags": self.categories,
+            # Mem0's sentences leave their subject out: "Prefers tabs".
+            "entities": [self.user_id] if self.user_id else [],
+            "created_at": self.created_at,
+            "valid_until": self.expiration_date,
+            "metadata": self.metadata | owners,
+            "source": "mem0",
+            "ref": f"mem0:{self.id or short_hash([self.memory, owners])}",
+        }
+        return [fact]
+
+
+def read_graph(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
+    """Read the MCP server's file, or what its `read_graph` answers."""
+    # `read_graph` leaves `type` out, so the fields decide.
+    return read_objects(
+        lines, source, lambda fields: _Relation if fields.get("relationType") else _Entity, "entities", "relations"
+    )
+
+
+def _fact(statement: Json) -> Json:
+    # The graph has no ids: a statement is its own key.
+    return {"kind": "fact", **statement, "source": "mcp-memory", "ref": f"mcp-memory:{short_hash(statement)}"}
+
+
+class _Relation(Outside):
+    bookkeeping = "type"
+    start: Text = Field("", alias="from")
+    relation: Text = Field("", alias="relationType")
+    end: Text = Field("", alias="to")
+
+    def bodies(self, source: Source) -> list[Json]:
+        if not (self.start and self.relation and self.end):
+            raise LeftOut(_SAYS_NOTHING)
+        return [_fact({"subject": self.start, "relation": self.relation, "object": self.end})]
+
+
+class _Entity(Outside):
+    bookkeeping = "type"
+    name: Text = ""
+    category: Text = Field("", alias="entityType")
+    observations: Several[Text] = Field(default_factory=list)
+
+    def bodies(self, source: Source) -> list[Json]:
+        if not self.name or not (self.category or self.observations):
+            raise LeftOut(_SAYS_NOTHING)
+        # An observation rarely names its entity ("Listens on 8080"), and a hit must make sense alone.
+        facts = [_fact({"text": f"{self.name}: {text}", "entities": [self.name]}) for text in self.observations]
+        if self.category:
+            facts.insert(0, _fact({"subject": self.name, "relation": "is_a", "object": self.category}))
+        return facts
+
+
+def read_mulch(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
+    """Read one domain's file of expertise."""
     without_banner = (line for line in lines if not line.raw.startswith(b"#"))  # an archive starts with one
-    return read_objects(without_banner, source, _model_for)
+    return read_objects(without_banner, source, _mulch_model)
 
 
 class _Evidence(Outside):
-    bookkeeping = frozenset(["date", "issue", "bead", "seeds", "gh", "linear"])
+    bookkeeping = "date issue bead seeds gh linear"
     commit: Text = ""
     file: Several[Text] = Field(default_factory=list)
 
 
-class _Record(Outside):
+class _MulchRecord(Outside):
     """The fields that every type of record has."""
 
-    bookkeeping = frozenset(_RECORD_BOOKKEEPING.split())
+    # From mulch's record schema.
+    bookkeeping = """
+        classification relates_to date archived_at archive_reason supersession_demoted_at anchor_decay_demoted_at
+    """
     id: Text = ""
     type: Text = ""
     status: Text = ""
@@ -69,7 +153,7 @@ class _Record(Outside):
 
     def _body(self, source: Source) -> Json:
         if self.status in ("archived", "deprecated"):
-            raise Retired(f"{self.status} in mulch")
+            raise LeftOut(f"{self.status} in mulch", is_fault=False)
         own = self.own_fields()
         if not (own.get("title") or own.get("text")):
             raise LeftOut("a mulch record with no text")
@@ -108,7 +192,7 @@ def _ref_of_link(link: str) -> str:
     return f"mulch:{link}" if ":" in link else f"mulch:*:{link}"
 
 
-class _Failure(_Record):
+class _Failure(_MulchRecord):
     description: Text
     resolution: Text = ""
 
@@ -117,7 +201,7 @@ class _Failure(_Record):
         return {"kind": "fix", "title": title, "error": self.description, "solution": self.resolution}
 
 
-class _Decision(_Record):
+class _Decision(_MulchRecord):
     title: Text
     rationale: Text = ""
 
@@ -125,7 +209,7 @@ class _Decision(_Record):
         return {"kind": "decision", "title": self.title, "decision": self.rationale}
 
 
-class _Guide(_Record):
+class _Guide(_MulchRecord):
     name: Text
     description: Text = ""
 
@@ -133,7 +217,7 @@ class _Guide(_Record):
         return {"kind": "recipe", "title": self.name, "lesson": self.description}
 
 
-class _Statement(_Record):
+class _Statement(_MulchRecord):
     """A convention, a pattern or a reference."""
 
     name: Text = ""
@@ -144,7 +228,7 @@ class _Statement(_Record):
         return {"kind": "fact", "text": paragraphs(self.name, self.description, self.content)}
 
 
-class _Custom(_Record):
+class _Custom(_MulchRecord):
     """A type that a project declared for itself. Each of its text fields becomes a line of one fact."""
 
     def own_fields(self) -> Json:
@@ -159,7 +243,7 @@ class _Custom(_Record):
         return {name: value for name, value in fields if name != "classification" and isinstance(value, str) and value}
 
 
-def _model_for(fields: Json) -> type[_Record]:
+def _mulch_model(fields: Json) -> type[_MulchRecord]:
     """Choose by the record's type. One that lacks its title's field is read as a custom type, to keep its text."""
     match as_text(fields.get("type")).lower():
         case "failure" if as_text(fields.get("description")):
