@@ -18,7 +18,7 @@ from statistics import median
 
 from goldenfish import Memory
 
-_FISH = str(Path(sys.executable).with_name("goldenfish"))
+FISH = str(Path(sys.executable).with_name("goldenfish"))
 _ROUNDS, _SLOW_ROUNDS = 41, 7
 _DOCUMENTS, _DOCUMENTS_A_FOLDER, _SECTIONS = 2000, 20, 6
 _COMMITS = 20_000
@@ -54,7 +54,7 @@ def _history(words: Words) -> Iterator[str]:
         yield f"data {len(message)}\n{message}M 644 inline {path}\ndata {len(text)}\n{text}\n"
 
 
-def _run(folder: Path, *command: str, feed: str = "") -> float:
+def run(folder: Path, *command: str, feed: str = "") -> float:
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(command, cwd=folder, input=feed.encode(), capture_output=True, check=True)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -62,20 +62,20 @@ def _run(folder: Path, *command: str, feed: str = "") -> float:
 
 
 def _clones(folder: Path, words: Words) -> tuple[Path, Path]:
-    _run(folder, "git", "init", "-q", "--bare", "-b", "main", "origin")
-    _run(folder / "origin", "git", "fast-import", "--quiet", feed="".join(_history(words)))
+    run(folder, "git", "init", "-q", "--bare", "-b", "main", "origin")
+    run(folder / "origin", "git", "fast-import", "--quiet", feed="".join(_history(words)))
     facts = folder / "facts.jsonl"
     facts.write_text("".join(json.dumps({"kind": "fact", "text": words(30)}) + "\n" for _ in range(_FACTS)))
     for name in ("following", "plain"):
-        _run(folder, "git", "clone", "-q", "origin", name)
-        _run(folder / name, "git", "pack-refs", "--all")  # HEAD is then hardest to find without git
+        run(folder, "git", "clone", "-q", "origin", name)
+        run(folder / name, "git", "pack-refs", "--all")  # HEAD is then hardest to find without git
         Memory.init(folder / name).import_file(facts)
     return folder / "following", folder / "plain"
 
 
-def _units(folder: Path, call: Callable[[int], float], rounds: int) -> float:
+def units(folder: Path, call: Callable[[int], float], rounds: int) -> float:
     call(rounds)
-    pairs = [(call(number), _run(folder, sys.executable, "-c", "pass")) for number in range(rounds)]
+    pairs = [(call(number), run(folder, sys.executable, "-c", "pass")) for number in range(rounds)]
     return median(ours for ours, _ in pairs) / median(unit for _, unit in pairs)
 
 
@@ -89,7 +89,7 @@ def _figures(following: Path, plain: Path, words: Words) -> Iterator[tuple[str, 
     queries = [words(5) for _ in range(_ROUNDS + 1)]
 
     def added_to_recall(number: int) -> float:
-        return _run(following, _FISH, "recall", queries[number]) - _run(plain, _FISH, "recall", queries[number])
+        return run(following, FISH, "recall", queries[number]) - run(plain, FISH, "recall", queries[number])
 
     def after_an_edit(number: int) -> float:
         with (following / f"docs/part0/page{number}.md").open("a") as file:
@@ -97,20 +97,20 @@ def _figures(following: Path, plain: Path, words: Words) -> Iterator[tuple[str, 
         return added_to_recall(number)
 
     def after_a_commit(number: int) -> float:
-        _run(following, "git", *_AUTHOR, "commit", "-q", "--allow-empty", "-m", words(6), "-m", words(30))
+        run(following, "git", *_AUTHOR, "commit", "-q", "--allow-empty", "-m", words(6), "-m", words(30))
         return added_to_recall(number)
 
     def quiet_hook(_number: int) -> float:
         read = {"tool_name": "Read", "tool_input": {"file_path": os.path.join(following, "src", "module1.py")}}
         payload = {"hook_event_name": "PostToolUse", "session_id": "quiet", "cwd": str(following), **read}
-        return _run(following, _FISH, "hook", "claude-code", feed=json.dumps(payload))
+        return run(following, FISH, "hook", "claude-code", feed=json.dumps(payload))
 
-    first = _run(following, _FISH, "follow", "docs")
-    yield f"Follow {_DOCUMENTS:,} documents and {_COMMITS:,} commits", _units(following, lambda _: first, _SLOW_ROUNDS)
-    yield "What they add to a warm recall", _units(following, added_to_recall, _ROUNDS)
-    yield "Quiet hook after reading a file, while following", _units(following, quiet_hook, _ROUNDS)
-    yield "What they add to the first recall after an edit", _units(following, after_an_edit, _SLOW_ROUNDS)
-    yield "What they add to the first recall after a commit", _units(following, after_a_commit, _SLOW_ROUNDS)
+    first = run(following, FISH, "follow", "docs")
+    yield f"Follow {_DOCUMENTS:,} documents and {_COMMITS:,} commits", units(following, lambda _: first, _SLOW_ROUNDS)
+    yield "What they add to a warm recall", units(following, added_to_recall, _ROUNDS)
+    yield "Quiet hook after reading a file, while following", units(following, quiet_hook, _ROUNDS)
+    yield "What they add to the first recall after an edit", units(following, after_an_edit, _SLOW_ROUNDS)
+    yield "What they add to the first recall after a commit", units(following, after_a_commit, _SLOW_ROUNDS)
 
 
 if __name__ == "__main__":

@@ -51,7 +51,7 @@ _TASK_NEEDS = {"add": "title", "fail": "error", "start": "id", "drop": "id", "de
 
 def build_server(caller: Caller) -> Server:
     tools = Tools(caller)
-    reads: list[Callable[..., Json]] = [tools.recall, tools.show, tools.context]
+    reads: list[Callable[..., Json]] = [tools.recall, tools.why, tools.log, tools.show, tools.context]
     additions: list[Callable[..., Json]] = [tools.learn, tools.task, tools.session, tools.feedback]
     offered = [Tool(function, is_read_only=function in reads) for function in (*reads, *additions)]
     offered.append(Tool(tools.forget, is_destructive=True))
@@ -97,7 +97,7 @@ class Tools:
     def _call(self, action: Callable[[Memory], object], agent: str | None = None) -> _Answer:
         memory = self._open(agent)
         answer: _Answer = orjson.loads(to_json(action(memory)))
-        for name in ("tasks", "records"):
+        for name in ("tasks", "records", "events"):
             _cut_to_fit(answer, name)
         if memory.warnings:
             answer["warnings"] = memory.warnings
@@ -123,6 +123,25 @@ class Tools:
         return self._call(
             lambda m: m.recall(query, error=error, limit=limit, budget=_RECALL_BUDGET, kind=kinds, files=files), agent
         )
+
+    def why(
+        self,
+        path: Annotated[str, Field(description="PATH, PATH:LINE or PATH:FROM-TO, from the project's root.")],
+        limit: Annotated[int, Field(ge=1, le=20)] = 5,
+    ) -> _Answer:
+        """Before you change code that looks odd: get the commits, sessions, decisions and rules behind it."""
+        answer = self._call(lambda memory: memory.why(path, limit=limit))
+        return answer | {"hits": [hit | {"text": hit["passage"]} for hit in answer["hits"]]}  # a turn may be very long
+
+    def log(
+        self,
+        since: Annotated[str | None, Field(description="Such as 2026-03-01, 3d or last week.")] = None,
+        until: str | None = None,
+        file: Annotated[str | None, Field(description="Only what concerns this file or folder.")] = None,
+        limit: Annotated[int, Field(ge=1, le=200)] = 20,
+    ) -> _Answer:
+        """List what happened: sessions, commits and what was learned, newest first."""
+        return self._call(lambda memory: memory.log(since=since, until=until, file=file, limit=limit))
 
     def show(
         self,

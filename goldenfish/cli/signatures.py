@@ -89,7 +89,7 @@ def _parameter(name: str, annotation: Any, default: Any, *, is_option: bool) -> 
         name=name,
         help=help,
         flags=flags if is_option else [],
-        metavar=metavar.strip("[]"),
+        metavar=metavar[1:-1] if metavar.startswith("[") else metavar,
         type=parsed_as,
         choices=choices,
         is_many=is_many,

@@ -56,6 +56,15 @@ TOPICS = {
             'fish context "invoice export" --changed --budget 800',
             view="reports.brief",
         ),
+        "why": Command(
+            "history.HistoryCommands.why", "fish why src/billing.py:1", "fish why src/billing.py", view="history.why"
+        ),
+        "log": Command(
+            "history.HistoryCommands.log",
+            'fish log --since "last week"',
+            "fish log --file src -n 5",
+            view="history.log",
+        ),
         "status": Command("status.StatusCommands.status", "fish status", view="trees.status"),
         "show": Command(
             "records.RecordCommands.show", "fish show 7c41", "fish show 7c41 --history", view="records.whole"
@@ -121,6 +130,7 @@ TOPICS = {
             view="proposals.reviewed",
         ),
         "review reject": Command("learn.Review.reject", "fish review reject b81d", view="proposals.reviewed"),
+        "keep": Command("history.HistoryCommands.keep", 'fish keep 3f2a --text "Staging resets at noon"', verb="Kept"),
         "feedback": Command(
             "records.RecordCommands.feedback",
             "fish feedback 7c41 worked",

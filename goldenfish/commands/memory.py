@@ -7,6 +7,7 @@ from typing import Self
 from goldenfish.commands.corrections import CorrectionCommands
 from goldenfish.commands.entities import Entities
 from goldenfish.commands.first_run import take_steps
+from goldenfish.commands.history import HistoryCommands
 from goldenfish.commands.installation import InstallationCommands
 from goldenfish.commands.learn import Learn, ReflectCommands, Review
 from goldenfish.commands.live import LiveCommands
@@ -30,6 +31,7 @@ from goldenfish.store.discovery import STORE_NAME, inside_project, is_named_stor
 class Memory(
     RecallCommands,
     ContextCommands,
+    HistoryCommands,
     RecordCommands,
     CorrectionCommands,
     MoveCommands,

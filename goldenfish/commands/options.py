@@ -14,6 +14,7 @@ from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import KindName, Layer, NoteType, Record, ScopeType
+from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import When, parse_when, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.formats.items import read
@@ -128,9 +129,11 @@ def _scopes(given: list[str]) -> list[str]:
 
 
 def moment(workspace: Workspace, name: str, when: When | None) -> float | None:
-    """Give a filter's date in seconds. A bare day is included whole: `since` means its start, and the rest its end."""
+    """Give a filter's date in seconds. `since` means the start of a day or a week, and the rest its end."""
     if when is None:
         return None
+    if isinstance(when, str) and (period := named_period(when, workspace.time)) and not period.rest:
+        return period.since if name == "since" else period.until
     return parse_when(when, name, workspace.time, end_of_day=name != "since").timestamp()
 
 

@@ -9,6 +9,7 @@ from goldenfish.commands.base import Commands, as_list, command, require_range, 
 from goldenfish.commands.options import Filters, criteria_from, project_paths
 from goldenfish.core import limits
 from goldenfish.core.errors import invalid
+from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import Duration, parse_duration
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
 from goldenfish.core.text.fitting import count_tokens
@@ -16,7 +17,9 @@ from goldenfish.protocol.brief import write_brief
 from goldenfish.protocol.brief.dialogue import Context, context_of
 from goldenfish.protocol.flows.recollection import count_access, load_hits, recollect
 from goldenfish.protocol.gravel.scopes import scope_name
+from goldenfish.protocol.history.recalling import add_mentions, recall_with_history
 from goldenfish.protocol.hits import Recollection, add_passages, fit_budget
+from goldenfish.search.criteria import Criteria
 
 
 class RecallCommands(Commands):
@@ -25,7 +28,7 @@ class RecallCommands(Commands):
         self,
         query: Annotated[str | None, "Any words, code or stack trace. It is never parsed as syntax."] = None,
         *,
-        error: Annotated[str | None, "A failure's output. Gives the fix for it, or nothing."] = None,
+        error: Annotated[str | None, "A failure's output. Gives its fix, or else a session that met it."] = None,
         limit: Annotated[int, "The most hits to give.", "-n", "--limit"] = 5,
         budget: Annotated[int | None, "The most tokens that the hits may take.", "TOKENS"] = None,
         load: Annotated[bool, "Keep the hits in the Bubble, and so in the brief."] = False,
@@ -50,7 +53,15 @@ class RecallCommands(Commands):
         if ttl is not None and not load:
             raise invalid("ttl: says how long --load keeps the hits", "Add --load.")
         lifetime = parse_duration(workspace.config.bubble_load_ttl if ttl is None else ttl, "ttl")
-        result = recollect(workspace, query, error, criteria, limit, strict=strict, explain=explain)
+
+        def search(words: str | None, criteria: Criteria) -> Recollection:
+            return recollect(workspace, words, error, criteria, limit, strict=strict, explain=explain)
+
+        is_dated = error is not None or criteria.since is not None or criteria.until is not None
+        period = None if is_dated else named_period(query or "", workspace.time)
+        result = recall_with_history(workspace, search, query, period, criteria, limit)
+        if error is not None and not result.sure:
+            add_mentions(workspace, result, error, criteria, limit)
         if budget is not None:
             fit_budget(result, budget)
         add_passages(result)

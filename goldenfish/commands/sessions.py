@@ -4,7 +4,7 @@ from dataclasses import field
 from typing import Annotated, Unpack, get_args
 
 from goldenfish.commands.base import Commands, command, require_text
-from goldenfish.commands.options import Labels, labelled
+from goldenfish.commands.options import Labels, criteria_from, labelled
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import Level, Snapshot, Summary, Term, Turn
@@ -16,7 +16,10 @@ from goldenfish.protocol.gravel import snapshots
 from goldenfish.protocol.gravel.leases import taking
 from goldenfish.protocol.gravel.scopes import channel_of
 from goldenfish.protocol.gravel.summaries import current_summaries, slot_of
+from goldenfish.protocol.history.log import Event, sessions
+from goldenfish.protocol.history.sessions import Dialogue
 
+_MOST_UNSAVED = 10
 _Done = Annotated[str | None, "What was done."]
 _Next = Annotated[str | None, "What comes next."]
 _Unsure = Annotated[str | None, "What is still in doubt."]
@@ -45,9 +48,13 @@ class Resumed(Written):
 
 
 class Snapshots(Result):
-    """The snapshots, newest first and without the Bubbles that they hold."""
+    """The snapshots, newest first and without the Bubbles that they hold.
+
+    `unsaved` has those of the latest sessions that left dialogue and no snapshot, as `log` gives them.
+    """
 
     sessions: list[Snapshot]
+    unsaved: list[Event]
 
 
 class Sessions(Commands):
@@ -115,8 +122,14 @@ class Sessions(Commands):
     @command
     def list(self) -> Snapshots:
         """List the snapshots of every agent, in this worktree, its siblings and the live store."""
-        records = [entry.record for entry in snapshots.newest_first(self._workspace_synced(), with_siblings=True)]
-        return Snapshots(sessions=[record.but(bubble={}) for record in records if isinstance(record, Snapshot)])
+        workspace = self._workspace_synced()
+        records = [entry.record for entry in snapshots.newest_first(workspace, with_siblings=True)]
+        saved = [record.but(bubble={}) for record in records if isinstance(record, Snapshot)]
+        latest = sessions(Dialogue(workspace), criteria_from(workspace, {}), _MOST_UNSAVED)
+        known = {snapshot.recorded.get("session") for snapshot in saved}
+        return Snapshots(
+            sessions=saved, unsaved=[each for each in latest if each.record.ref and each.session not in known]
+        )
 
 
 class TurnAdded(Written):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import field
+from typing import Any
 
 from goldenfish.core.records.kinds import Record, folded
 from goldenfish.core.records.values import Value
@@ -22,6 +23,8 @@ class Criteria(Value):
     tag: list[str] = field(default_factory=list)
     scope: list[str] = field(default_factory=list)
     file: list[str] = field(default_factory=list)
+    # The keys of turns that pass for being about `file`, though no turn names its files.
+    about_file: list[str] = field(default_factory=list)
     entity: list[str] = field(default_factory=list)
     type: list[str] = field(default_factory=list)
     role: list[str] = field(default_factory=list)
@@ -38,6 +41,9 @@ class Criteria(Value):
     known_at: float | None = None
     all: bool = False
 
+    def but(self, **changes: Any) -> "Criteria":
+        return Criteria(**vars(self) | changes)
+
     @property
     def narrows(self) -> bool:
         return any(
@@ -48,7 +54,11 @@ class Criteria(Value):
         """What the keys can decide. A search leaves out derived records and tools' turns, unless a filter asks."""
         any_of = {"kind": self.kind, "layer": self.layer, "scope": self.scope, "file": self.file, "type": self.type}
         any_of |= {"entity": [folded(name) for name in self.entity], "role": self.role}
-        having = [[key(name, value) for value in values] for name, values in any_of.items() if values]
+        having = [
+            [*(key(name, value) for value in values), *(self.about_file if name == "file" else ())]
+            for name, values in any_of.items()
+            if values
+        ]
         having += [[key("tag", folded(tag))] for tag in self.tag]
         if self.pinned:
             having.append([PINNED])

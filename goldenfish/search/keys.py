@@ -26,6 +26,7 @@ from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.analyzer import analyze
+from goldenfish.search.edits import edited_paths
 from goldenfish.search.entry import Entry
 from goldenfish.search.origin import Origin
 
@@ -170,7 +171,9 @@ def _kind_keys(entry: Entry) -> list[str]:
                 turn_key(record.session, record.seq or 0),
                 key("page", record.page),
             ]
-            return [*place, key("role", role_of(record))]
+            # A path's start differs between worktrees, so a call is found by any name in the paths that it changed.
+            names = {name for path in edited_paths(record) for name in (".", *path.split("/"))}
+            return [*place, key("role", role_of(record)), *(key("edited", name) for name in names)]
         case Page():
             return [DERIVED, key("session", record.session)]
         case Task():

@@ -38,6 +38,7 @@ class Repairer(Browser):
             "e": "edit",
             "f": "forget",
             "r": "restore",
+            "s": "keep",
             "m": "move",
             "c": "copy",
             "w": "confirm",
@@ -158,6 +159,11 @@ class Repairer(Browser):
 
     async def action_restore(self) -> None:
         await self._change_records(changes.restore)
+
+    async def action_keep(self) -> None:
+        """It is held back, since forgetting the copy would leave a session's private words in a tracked file."""
+        if records := await self._records():
+            self._hold(f"Kept {named(records)}", lambda: [self.memory.keep(each.id) for each in records], hiding=[])
 
     def action_undo(self) -> None:
         self._start(self.undo_stack.undo())

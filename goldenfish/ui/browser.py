@@ -21,7 +21,7 @@ from goldenfish.ui.changes import UndoStack
 from goldenfish.ui.dialogs import Notice, SearchLine, taken_in
 from goldenfish.ui.keys import in_order
 from goldenfish.ui.pane import Listing, Pane, Row
-from goldenfish.ui.tabs import KINDS, Search, finished, read_search, source_filter
+from goldenfish.ui.tabs import KINDS, Search, as_filter, finished, read_search
 from goldenfish.ui.text import message
 
 POLL_SECONDS = 1.0
@@ -34,13 +34,14 @@ class Browser(Screen[None]):
             {
                 "tab": "next_tab(1)",
                 "shift+tab": "next_tab(-1)",
-                **{str(number + 1): f"tab({number})" for number in range(5)},
+                **{str(number + 1): f"tab({number})" for number in range(6)},
                 "slash": "search",
                 "enter": "leave_search",
                 "escape": "escape",
                 "ctrl+k": "cycle_kind",
                 "ctrl+s": "cycle_store",
                 "o": "same_source",
+                "y": "why",
                 "down,j": "step(1)",
                 "up,k": "step(-1)",
                 "pagedown": "page(1)",
@@ -76,6 +77,7 @@ class Browser(Screen[None]):
             "inbox": partial(tabs.inbox, memory),
             "attention": partial(tabs.attention, memory),
             "hints": partial(tabs.hints, memory),
+            "log": partial(tabs.log, memory),
         }
         self.panes = [Pane(name, read, self._is_held_back) for name, read in readers.items()]
         self.pane = self.panes[0]
@@ -214,10 +216,18 @@ class Browser(Screen[None]):
         row = self.pane.list.current
         if row and row.record and row.record.source:
             self._kind = None
-            self._search_for(source_filter(one_line(row.record.source)))
+            self._search_for(as_filter("source", one_line(row.record.source)))
             self.action_tab(0)
         else:
             self.say("This names no source. Try a filter such as since:1h or tag:NAME.")
+
+    def action_why(self) -> None:
+        row = self.pane.list.current
+        if row and row.record and row.record.files:
+            self._search_for(as_filter("why", one_line(row.record.files[0])))
+            self.action_tab(0)
+        else:
+            self.say("This names no file. Search for why:PATH or why:PATH:LINE.")
 
     def _search_for(self, text: str) -> None:
         self.line.value, self.line.cursor_position = text, len(text)

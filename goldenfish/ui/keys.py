@@ -6,23 +6,24 @@ from textual.binding import Binding, BindingType
 
 WHILE_TYPING = (
     {"↑↓": "choose", "enter": "go to the list", "ctrl+k": "kind", "ctrl+s": "store", "tab": "next tab"},
-    {"filters": "source:NAME tag:NAME since:2d flag:forgotten is:pinned is:all"},
+    {"filters": "source:NAME tag:NAME since:2d flag:stale is:pinned is:all why:PATH"},
 )
 _EVERYWHERE = {"space": "mark", "A": "all", "u": "undo", "/": "search", "tab": "next tab", "?": "help", "q": "quit"}
-_ON_A_RECORD = {"p": "pin", "e": "edit", "f": "forget", "r": "restore", "m": "move", "c": "copy"}
-ON_A_RECORD = (_ON_A_RECORD | {"o": "same source", "X": "erase"}, _EVERYWHERE)
+_ON_A_RECORD = {"p": "pin", "e": "edit", "f": "forget", "r": "restore", "m": "move"}
+ON_A_RECORD = (_ON_A_RECORD | {"s": "keep", "y": "why", "o": "source", "X": "erase"}, _EVERYWHERE)
 ON_A_PROPOSAL = ({"a": "accept", "e": "edit and accept", "x": "reject", "c": "copy"}, _EVERYWHERE)
 ON_A_CONFLICT = ({"[": "keep the left", "]": "keep the right", "e": "edit the left", "c": "copy"}, _EVERYWHERE)
 ON_A_DOUBT = ({"w": "it still works", "e": "edit", "f": "forget", "c": "copy", "X": "erase"}, _EVERYWHERE)
 
 _HELP = {
-    "tab, 1 to 5": "The next tab, or one by its number",
+    "tab, 1 to 6": "The next tab, or one by its number",
     "/, enter": "To the search line, and back to the list",
     "ctrl+k, ctrl+s": "The next kind, and the next store",
     "↑↓, j k, g G": "Move; to the top and the bottom. Page keys work too",
     "J K, z": "Scroll the preview; give it the whole screen",
     "space, A, esc": "Mark one, mark all that match, drop the marks",
-    "o": "Search for all that came from this record's source",
+    "o, y": "All from this record's source; why its file is as it is",
+    "s": "Keep a turn, a section or a commit in the Castle",
     "p": "Pin or unpin. A pinned record is in every agent's brief",
     "e": "Edit. Of several records, the tags and the scope",
     "f, r": "Forget, and restore",

@@ -10,10 +10,10 @@ from rich.text import Text
 from goldenfish.commands.browsing import Browsed
 from goldenfish.commands.learn import Proposed
 from goldenfish.core.records.kinds import Record, Snapshot
-from goldenfish.core.records.time import local_day
+from goldenfish.core.records.time import local_day, local_minute
 from goldenfish.core.records.values import to_json
 from goldenfish.protocol.gravel.handoff import Handoff, lines_of
-from goldenfish.ui.text import Field, Labelled, line, message, minute, prose
+from goldenfish.ui.text import Field, Labelled, line, message, prose
 
 _MOST_ITEMS, _MOST_REVISIONS, _MOST_SIDES = 100, 20, 4
 _LONGEST_VALUE = 120
@@ -41,8 +41,8 @@ def of_record(shown: Browsed, terms: set[str] | None = None, *, why: str = "") -
     return Group(_title(shown.record, terms), Labelled(fields))
 
 
-def of_task(task: Record) -> RenderableType:
-    return Group(_title(task), Labelled(_content(task)))
+def of_fields(record: Record) -> RenderableType:
+    return Group(_title(record), Labelled(_content(record)))
 
 
 def of_proposal(proposal: Proposed) -> RenderableType:
@@ -51,7 +51,7 @@ def of_proposal(proposal: Proposed) -> RenderableType:
     if target := proposal.target_record:
         fields.append(("retires" if proposal.action == "retire" else "replaces", prose(as_text(target))))
     for each in proposal.evidence:
-        place = line(f"{minute(each.at)}, session {each.session[:8]}", "dim")
+        place = line(f"{local_minute(each.at)}, session {each.session[:8]}", "dim")
         fields.append(("evidence", Text("\n").join([place, prose(each.quote)])))
     expiry = f" Unused, it expires on {local_day(proposal.expires_at)}." if proposal.expires_at else ""
     fields.append(("status", Text(served + expiry)))
@@ -71,7 +71,7 @@ def of_conflict(sides: list[Browsed]) -> RenderableType:
     rows = {name: [column.get(name, "") for column in columns] for name in names}
     for name, values in sorted(rows.items(), key=lambda row: len(set(row[1])) == 1):
         table.add_row(line(f"{'=' if len(set(values)) == 1 else '≠'} {name}"), *map(prose, values))
-    table.add_row("  written", *(line(minute(each.updated_at or each.created_at), "dim") for each in shown))
+    table.add_row("  written", *(line(local_minute(each.updated_at or each.created_at), "dim") for each in shown))
     return table
 
 
@@ -123,8 +123,8 @@ def _origin(shown: Browsed) -> Iterator[Field]:
 def _history(shown: Browsed) -> Iterator[Field]:
     revisions = [shown.record, *shown.history]
     for newer, older in pairwise(revisions[:_MOST_REVISIONS]):
-        yield "history", Text.assemble((minute(newer.updated_at), "dim"), "  ", message(_changes(older, newer)))
-    yield "history", Text.assemble((minute(revisions[-1].created_at), "dim"), "  made")
+        yield "history", Text.assemble((local_minute(newer.updated_at), "dim"), "  ", message(_changes(older, newer)))
+    yield "history", Text.assemble((local_minute(revisions[-1].created_at), "dim"), "  made")
 
 
 def _changes(older: Record, newer: Record) -> str:

@@ -11,23 +11,23 @@ from rich.text import Text
 from goldenfish.commands.browsing import Browsed, Hint
 from goldenfish.commands.memory import Memory
 from goldenfish.commands.status import AgentBubble, Overview
-from goldenfish.core.records.kinds import KindName, Task
+from goldenfish.core.records.kinds import KindName, Record, Task
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import name_of
-from goldenfish.core.records.time import local_day
+from goldenfish.core.records.time import local_day, local_minute
 from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.core.text.fitting import counted
 from goldenfish.protocol.gravel.handoff import Handoff
 from goldenfish.ui import previews
 from goldenfish.ui.pane import Listing, Row
-from goldenfish.ui.text import chart, gauge, line, minute
+from goldenfish.ui.text import chart, gauge, line
 
 KINDS: tuple[str | None, ...] = (None, *get_args(KindName))
 
 _LISTS = {"source": "source", "tag": "tags", "file": "files", "scope": "scope", "flag": "flag"}
-_DATES = ("since", "until")
+_SINGLE = ("since", "until", "why")
 _SWITCHES = ("pinned", "all")
-_FILTER = re.compile(rf'(?<!\S)({"|".join([*_LISTS, *_DATES, "is"])}):(?:"([^"]*)"?|(\S*))(\s|$)')
+_FILTER = re.compile(rf'(?<!\S)({"|".join([*_LISTS, *_SINGLE, "is"])}):(?:"([^"]*)"?|(\S*))(\s|$)')
 
 _MOST_SESSIONS = 5
 _TASK_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]", "dropped": "[-]"}
@@ -59,7 +59,7 @@ def read_search(text: str, kind: str | None = None, store: str | None = None) ->
 
 
 def _add(filters: dict[str, Any], name: str, value: str) -> None:
-    if name in _DATES:
+    if name in _SINGLE:
         filters[name] = value
     elif name == "is" and value in _SWITCHES:
         filters[value] = True
@@ -72,11 +72,13 @@ def finished(text: str) -> str:
     return f"{text} " if any(not ending for *_, ending in _FILTER.findall(text)) else text
 
 
-def source_filter(source: str) -> str:
-    return f'source:"{source}" ' if " " in source else f"source:{source} "
+def as_filter(name: str, value: str) -> str:
+    return f'{name}:"{value}" ' if " " in value else f"{name}:{value} "
 
 
 def search(memory: Memory, limit: int, wanted: Search) -> Listing:
+    if "why" in wanted.filters:
+        return _why(memory, wanted.filters["why"])
     found = memory.browse(wanted.words, limit=limit, **wanted.filters)
     terms = set(analyze_query(wanted.words))
     rows = [_row(each, _dated(each), terms=terms) for each in found.records]
@@ -84,6 +86,24 @@ def search(memory: Memory, limit: int, wanted: Search) -> Listing:
     if wanted != Search():
         when_empty = "Nothing matches. Add is:all for what was forgotten or superseded."
     return Listing(rows, when_empty, found.has_more, warning="; ".join(found.warnings))
+
+
+def _why(memory: Memory, place: str) -> Listing:
+    found = memory.why(place)
+    rows = [_found(hit.record, hit.role or hit.origin.type, hit.created_at, hit.title) for hit in found.hits]
+    return Listing(rows, "No commit, session or record tells of that.", warning="; ".join(found.warnings))
+
+
+def log(memory: Memory, limit: int) -> Listing:
+    found = memory.log(limit=limit)
+    rows = [_found(each.record.but(files=each.files), each.type, each.at, each.title) for each in found.events]
+    return Listing(rows, "No session, commit or record is known.", found.has_more)
+
+
+def _found(record: Record, what: str, at: str | None, title: str) -> Row:
+    what = record.kind if what in ("store", "record") else what
+    label = Text.assemble((f"{local_minute(at):18}", "dim"), line(what, "cyan"), "  ", line(title))
+    return Row(record.id, label, partial(previews.of_fields, record), record)
 
 
 def layers(memory: Memory, limit: int) -> Listing:
@@ -163,21 +183,23 @@ def _why_stale(shown: Browsed) -> str:
 
 def _hint(hint: Hint) -> Row:
     occasion = f"{hint.occasion}, {hint.outcome}" if hint.outcome else hint.occasion
-    label = Text.assemble((f"{minute(hint.at)[5:]}  ", "dim"), f"{occasion:16}", _named(hint.record))
+    label = Text.assemble((f"{local_minute(hint.at)[5:]}  ", "dim"), f"{occasion:16}", _named(hint.record))
     why = f"{_OCCASIONS[hint.occasion]}{_OUTCOMES.get(hint.outcome or '', '')} (Session {hint.session[:8]}.)"
     return _row(hint.record, label, key=f"{hint.at} {hint.session} {hint.occasion} {hint.record.id}", why=why)
 
 
 def _session(shown: Browsed) -> Text:
     gist = shown.next or shown.done or Handoff.from_json(shown.recorded).request or shown.headline()
-    return Text.assemble((f"{minute(shown.created_at)[5:]}  ", "dim"), line(shown.agent, "cyan"), "  ", line(gist))
+    return Text.assemble(
+        (f"{local_minute(shown.created_at)[5:]}  ", "dim"), line(shown.agent, "cyan"), "  ", line(gist)
+    )
 
 
 def _presence(place: int, presence: Presence) -> Row:
     name, task = name_of((presence.agent, presence.branch)), presence.task
     work = line(task.title) if task else Text("no task", "dim")
-    label = Text.assemble((f"{minute(presence.active_at)[5:]}  ", "dim"), line(name, "cyan"), "  ", work)
-    row = Row(f"remote {place} {name}", label, partial(previews.of_task, task or Task(title="No task in hand")))
+    label = Text.assemble((f"{local_minute(presence.active_at)[5:]}  ", "dim"), line(name, "cyan"), "  ", work)
+    row = Row(f"remote {place} {name}", label, partial(previews.of_fields, task or Task(title="No task in hand")))
     row.refusal = "This is an agent's work on another machine."
     return row
 
@@ -191,7 +213,7 @@ def _bubble(bubble: AgentBubble, *, is_ours: bool) -> Iterator[Row]:
         label = Text.assemble(f"{'  ' * depth}{_TASK_MARKS.get(task.status, '[?]')} ", line(task.title))
         if task.attempts:
             label.append(f"  {counted(len(task.attempts), 'failed attempt')}", "yellow")
-        row = Row(f"{bubble.agent} {task.id}", label, partial(previews.of_task, task))
+        row = Row(f"{bubble.agent} {task.id}", label, partial(previews.of_fields, task))
         if not task.is_open:
             row.refusal = "A task that has ended is final."
         elif not is_ours:

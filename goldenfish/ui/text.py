@@ -1,13 +1,11 @@
 """Stored text as it is drawn. Each piece becomes a `Text` here, in which nothing is markup, an escape or a link."""
 
 from collections.abc import Iterable, Iterator
-from datetime import datetime
 
 from rich.console import Console, ConsoleOptions
 from rich.segment import Segment
 from rich.text import Text
 
-from goldenfish.core.records.time import seconds
 from goldenfish.core.text.analyzer import spans
 from goldenfish.core.text.fitting import one_line, printable
 
@@ -70,14 +68,6 @@ def prose(text: str, terms: set[str] | None = None) -> Text:
     if len(text) > _MOST_CHARACTERS:
         drawn.append(f"\n… and {len(text) - _MOST_CHARACTERS:,} more characters, which `fish show` prints", "dim")
     return drawn
-
-
-def minute(stamp: str | None) -> str:
-    """Give a stored time by the local clock."""
-    try:
-        return datetime.fromtimestamp(seconds(stamp)).strftime("%Y-%m-%d %H:%M") if stamp else ""
-    except (ValueError, OverflowError, OSError):  # a year that this system's clock lacks
-        return (stamp or "")[:10]
 
 
 def gauge(used: int, capacity: int) -> str:

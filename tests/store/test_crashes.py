@@ -34,6 +34,7 @@ WRITERS = {
     "pin": (["pin", "{fact}", "{decision}"], []),
     "unpin": (["unpin", "{rule}"], []),
     "erase": (["erase", "{fact}", "--yes"], ["fact"]),
+    "keep": (["keep", "{note}"], []),
     "recall": (["recall", "walrus", "--load"], []),
     "task add": (["task", "add", "Urgent", "--priority", "9"], []),
     "task start": (["task", "start", "{waiting}"], []),
@@ -70,7 +71,7 @@ WRITERS = {
 
 
 def test_every_command_is_either_crash_tested_or_writes_no_memory():
-    readers = {"status", "context", "list", "show", "export", "diff", "backlog list", "entity show"}
+    readers = {"why", "log", "status", "context", "list", "show", "export", "diff", "backlog list", "entity show"}
     readers |= {f"{group} list" for group in ("task", "session", "scope", "entity", "review")}
     wrappers = {"hook", "mcp", "merge-driver", "review each", "ui"}
     # These need a second store, and are tested in `tests/stores/`.

@@ -98,7 +98,7 @@ async def test_the_hints_say_what_was_told_why_and_what_came_of_it(project, memo
     for happening in ("told", "passed"):
         hint_log.note(Store(memory.path, Caller()), clock().timestamp(), "s1", happening, id)
     async with Person(memory) as person:
-        await person.press("shift+tab")
+        await person.press("shift+tab", "shift+tab")
         await person.sees("failure, passed", "No database", "failed with an error that matches")
 
 

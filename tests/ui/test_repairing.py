@@ -226,3 +226,17 @@ async def test_undoing_the_move_of_an_anchored_record_keeps_its_anchor(project, 
         await person.press("u")
         await person.app.action_quit()
     assert (one(memory, id).store, list(one(memory, id).anchors)) == ("project", ["app.py"])
+
+
+@in_a_loop
+async def test_the_log_leads_to_why_and_a_key_keeps_what_was_found(repo):
+    repo.write("till.py", "CENTS = 100\n")
+    repo.commit("Count in cents")
+    memory = repo.open()
+    async with Person(memory) as person:
+        await person.press("enter", "6")
+        await person.sees("commit  Count in cents")
+        await person.press("y")
+        await person.sees("why:till.py", "Count in cents")
+        await person.press("s", "q")
+    assert [record.text for record in memory.list().records] == ["Count in cents"]

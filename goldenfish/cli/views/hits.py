@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from goldenfish.cli.output import Line, is_terminal
+from goldenfish.cli.output import Line, advice, is_terminal
 from goldenfish.cli.views.records import heading, notes_on, place_of
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.text.analyzer import spans
@@ -38,7 +38,7 @@ def hits(result: Recollection) -> Iterator[Line]:
     if result.omitted:
         yield [(f"Left out by the budget: {' '.join(result.omitted)}", "dim")]
     if result.reason:
-        yield [(result.reason, "dim")]
+        yield advice(result.reason)
 
 
 def _doubt(result: Recollection) -> Iterator[Line]:
@@ -48,7 +48,7 @@ def _doubt(result: Recollection) -> Iterator[Line]:
     if result.hits and result.is_for_error:
         yield [("No fix matches this error exactly. These are similar:", "yellow")]
     elif result.hits:
-        yield [("No sure answer. These come nearest, and `fish show ID` prints one:", "yellow")]
+        yield advice("No sure answer. These come nearest, and `fish show ID` prints one:", "yellow")
 
 
 def _in_full(hit: Hit, terms: set[str]) -> Iterator[Line]:

@@ -57,6 +57,10 @@ def sessions(result: "Snapshots") -> Iterator[Line]:
         ]
     if not result.sessions:
         yield advice("No snapshots. `fish session save` makes one.")
+    if result.unsaved:
+        yield advice("These left only their dialogue, and `fish log` lists more:")
+    for event in result.unsaved:
+        yield [(event.id, "bold"), (f"  {local_day(event.at)}  ", "dim"), (event.title, "")]
 
 
 def imported(result: "Imported") -> Iterator[Line]:

@@ -31,7 +31,7 @@ _MOST_NAMED = 10
 
 
 def written(result: Written, verb: str) -> Iterator[Line]:
-    if verb == "Learned" and not result.created:
+    if verb in ("Learned", "Kept") and not result.created:
         verb = "Already known:"
     line = [(f"{verb} {result.kind} ", "green"), (result.id, "bold")] if result.id else [(verb, "green")]
     if result.title:

@@ -1,5 +1,6 @@
 """Decide which stored errors are the failure in hand. A hook acts on `exact` unasked, so doubt means `similar`."""
 
+import re
 from collections import Counter
 from operator import eq
 
@@ -15,13 +16,18 @@ _WORDS_NEEDED = {"same": 0, "reworded": 0, "shortened": 2, "other numbers": 2, "
 _SAME_PATH, _SAME_PATH_FOR_STOCK_WORDS = 3, 6
 # Where the messages differ, this share of all the frames must agree as well.
 _NEAR = 0.6
+_PATH = r"(?<!\S)[^\s/\\]*+[/\\]\S+"
 # A quotation this long says enough wherever it stands in a log, and may have been cut in the middle of a word.
 _LONG_QUOTATION = 24
+# A line that has this many words beside an error is prose.
+_SENTENCE = 6
 # A line is boilerplate once this many stored errors share it with the log and otherwise say something else.
 _BOILERPLATE = 3
 # Two texts that share less than this of their words are mostly about different things.
 _LEAST_OVERLAP = 0.5
 _QUOTED_SCORE = 0.2
+_ANNOUNCES = r"(?i)[:：]$|\b(?:problems?|issues?|errors|violations?|following|failed\W*$)|失敗しました\W*$"
+_MARKS = str.maketrans("", "", "`'\"*‘’“”「」")
 
 # A failure of the log, the stored failure that is most like it, and their likeness.
 _Pair = tuple[Failure, Failure, float]
@@ -116,6 +122,8 @@ def _pairs(log: Log, stored: Log) -> list[_Pair]:
         others = stored.failures if ours in log.foremost or stored.is_brief else []
         choices = by_words.get(ours.wording.key, others)
         scores = [likeness(ours, theirs, is_typed=stored.is_brief or log.is_brief) for theirs in choices]
+        if stored.is_brief and not any(scores):
+            scores = [_by_other_path(ours, theirs) for theirs in choices]
         if any(scores):
             pairs.append((ours, choices[scores.index(max(scores))], max(scores)))
     return pairs
@@ -133,6 +141,8 @@ def _is_exact(log: Log, stored: Log, same: list[_Pair], is_thin: bool) -> bool:
     is_log_covered, is_stored_covered = _coverage(log, stored, same)
     if log.rank == "closing" or not (is_log_covered or is_stored_covered):
         return False
+    if all(_is_only_a_banner(log, stored, ours, theirs) for ours, theirs, _ in same):
+        return False
     if stored.is_brief and is_stored_covered:
         return True
     if "diagnosis" not in (log.rank, stored.rank):
@@ -142,6 +152,14 @@ def _is_exact(log: Log, stored: Log, same: list[_Pair], is_thin: bool) -> bool:
     if is_test_run and not log.is_brief and log.failed_tests.isdisjoint(stored.failed_tests):
         return all(ours.lacks_a_dependency for ours, _, _ in same)
     return True
+
+
+def _is_only_a_banner(log: Log, stored: Log, ours: Failure, theirs: Failure) -> bool:
+    """Whether a line only announces problems, and the two texts go on to list different ones."""
+    if ours.line.file or not re.search(_ANNOUNCES, ours.line.text):
+        return False
+    our_list, their_list = log.details_of(ours), stored.details_of(theirs)
+    return bool(our_list and their_list) and not (our_list <= their_list or their_list <= our_list)
 
 
 def _are_other_tests(log: Log, stored: Log) -> bool:
@@ -181,6 +199,15 @@ def likeness(ours: Failure, theirs: Failure, *, is_typed: bool) -> float:
     if how == "same":
         return _by_message_alone(ours, theirs, is_typed)
     return _SIMILAR[how] if says_enough and (is_typed or not (ours.trace or theirs.trace)) else 0
+
+
+def _by_other_path(ours: Failure, theirs: Failure) -> float:
+    """Score two messages that are one but for a path. They must say more than that a file is missing."""
+    if ours.trace or theirs.trace or ours.lacks_a_dependency or ours.line.type != theirs.line.type:
+        return 0
+    said, stored, line = (wording(re.sub(_PATH, " ", each)) for each in (ours.message, theirs.message, ours.line.text))
+    says_enough = len(said.words) > 1 and len(line.specific) > said.tells_of_absence
+    return _SIMILAR["other object"] if said.key == stored.key != ours.wording.key and says_enough else 0
 
 
 def _types_agree(ours: Failure, theirs: Failure) -> bool:
@@ -246,10 +273,28 @@ def _in_prose(failure: Failure, stored: Log) -> str | None:
     for line in stored.said:
         # In a long text, ordinary words may come together by chance.
         is_marked = stored.is_brief or said.has_name or failure.line.type in line.text
-        is_prose = line.role != "diagnosis" and len(line.text) > len(failure.message)
+        # A sentence that quotes an error looks like a diagnosis itself, but says much more.
+        added = len(line.text.split()) - len(failure.line.text.split())
+        is_prose = added >= _SENTENCE if line.role == "diagnosis" else len(line.text) > len(failure.message)
         if is_marked and is_prose and _holds(line.text, failure.message):
             return line.text
     return None
+
+
+def mention(log: Log, prose: str) -> Match | None:
+    """Find a failure's own words in any text, however it is wrapped and whatever marks quote them."""
+    plain = _unmarked(prose)
+    for failure in log.foremost:
+        said, message = failure.line.wording, _unmarked(failure.line.message).rstrip(".:")
+        says_enough = said.weight + failure.has_rare_type + failure.lacks_a_dependency > NAME_WEIGHT
+        if says_enough and len(said.words) > 2 and message in plain and not failure.has_cause:
+            line = next((line for line in prose.split("\n") if message[:_LONG_QUOTATION] in _unmarked(line)), "")
+            return Match(_QUOTED_SCORE, [(failure.line.text, line.strip())])
+    return None
+
+
+def _unmarked(text: str) -> str:
+    return " ".join(text.translate(_MARKS).lower().split())
 
 
 def marked_quotation(log: Log, error: str) -> tuple[str, str] | None:

@@ -1,7 +1,7 @@
 """Find the failures in a log: its most specific lines, each with the values and the stack frames that go with it."""
 
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from goldenfish.core.failures.excerpt import excerpt, plain_text
 from goldenfish.core.failures.lines import Line, file_name, read_frame, read_line
@@ -101,6 +101,12 @@ class Log:
     def failed_tests(self) -> set[str]:
         names = (line.wording.words for line in self.lines if line.role == "failed test")
         return {words[-1] if len(words) < 3 else " ".join(words) for words in names if words}
+
+    def details_of(self, failure: Failure) -> set[object]:
+        """What is said between a failure's line and the next diagnosis, frame or verdict, headings aside."""
+        below = self.lines[self.lines.index(failure.line) + 1 :][:_REACH]
+        details = takewhile(lambda line: line.role in ("plain", "complaint", "value", "aside"), below)
+        return {line.wording.key for line in details if line.role != "aside" and not line.text.endswith(":")}
 
     @property
     def root_failure(self) -> Failure | None:

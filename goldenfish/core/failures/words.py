@@ -125,7 +125,7 @@ def _tokens(message: str) -> Iterator[str]:
     """Split a message into its stable words. One that was quoted keeps its opening quote."""
     if max(message, default="") >= "ぁ":
         message = re.sub(_ONE_SCRIPT, r" \g<0> ", normalize("NFKC", message))
-    message = message.translate(_QUOTES).replace("n't", " not")
+    message = message.translate(_QUOTES).replace("an't", "an not").replace("n't", " not")
     if any(map(str.isdigit, message)):
         message = re.sub(_VOLATILE, " ", message)
     compares_values = "ssert" in message or "xpected" in message  # then the numbers are what it says

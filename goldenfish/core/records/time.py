@@ -43,6 +43,13 @@ def local_day(stored: str | None) -> str:
     return datetime.fromisoformat(stored).astimezone().date().isoformat() if stored else "undated"
 
 
+def local_minute(stored: str | None) -> str:
+    try:
+        return datetime.fromtimestamp(seconds(stored)).strftime("%Y-%m-%d %H:%M") if stored else ""
+    except (ValueError, OverflowError, OSError):  # a year that this system's clock lacks
+        return (stored or "")[:10]
+
+
 def parse_duration(value: Duration, field: str, *, may_be_zero: bool = False) -> timedelta:
     span = value if isinstance(value, timedelta) else _duration(str(value))
     if may_be_zero and span == timedelta(0):

@@ -85,12 +85,12 @@ HOOK_COMMAND = "goldenfish hook"
 
 # What an agent may do without asking: reading, and the everyday writes. Each is named, so that a new command asks.
 APPROVED_COMMANDS = (
-    *("recall", "show", "list", "context", "status", "backlog list", "feedback", "note add"),
+    *("recall", "why", "log", "show", "list", "context", "status", "backlog list", "feedback", "note add"),
     *(f"learn {kind}" for kind in ("fact", "fix", "recipe", "decision")),
     *(f"task {action}" for action in ("add", "list", "next", "take", "start", "fail", "done", "drop", "defer")),
     *(f"session {action}" for action in ("save", "end", "resume", "list")),
 )
-APPROVED_TOOLS = ("recall", "show", "context", "learn", "task", "session", "feedback")
+APPROVED_TOOLS = ("recall", "why", "log", "show", "context", "learn", "task", "session", "feedback")
 # The options with which those commands ask after all, where a harness can match one. `approvals` is the real guard.
 ASKING_OPTIONS = (("goldenfish learn", "--store"), ("goldenfish learn", "--supersedes"), ("goldenfish", "--dir"))
 # What a hook or the server must be handed where a harness filters the environment.

@@ -42,7 +42,7 @@ def anchor(store: Store, places: Iterable[str]) -> tuple[list[str], Json]:
         path = project_path(store, file_path(place))
         stored = path + place[len(file_path(place)) :]
         lines = _lines(store.project, path)
-        span = _span(stored)
+        span = span_of(stored)
         if span and not _is_possible(span, lines):
             raise invalid(f"file: {place} names lines that {path} does not have", "Write it as PATH:FROM-TO, from 1.")
         files.append(stored)
@@ -59,7 +59,7 @@ def _is_possible(span: Span, lines: list[int] | None) -> bool:
 def is_stale(project: str, record: Record) -> bool:
     """Tell whether any of the code that a record was tied to can no longer be found in its file."""
     return any(
-        _position(_lines(project, file_path(place)), fingerprint, _span(place)) is None
+        _position(_lines(project, file_path(place)), fingerprint, span_of(place)) is None
         for place, fingerprint in record.anchors.items()
     )
 
@@ -68,7 +68,7 @@ def confirmed(project: str, record: Record) -> Json:
     """Return the changes that tie a record to its code as it is now. A file that has gone loses its anchor."""
     files, anchors = [], {}
     for place in record.files:
-        lines, span = _lines(project, file_path(place)), _span(place)
+        lines, span = _lines(project, file_path(place)), span_of(place)
         if lines is not None and span and (moved := _followed(lines, record.anchors.get(place), span)) != span:
             span = moved
             place = f"{file_path(place)}:{span[0]}-{span[1]}" if span else file_path(place)
@@ -107,7 +107,7 @@ def _is_inside(project: str, path: str) -> bool:
     return os.path.join(path, "").startswith(os.path.join(project, ""))
 
 
-def _span(place: str) -> Span | None:
+def span_of(place: str) -> Span | None:
     first, _, last = place[len(file_path(place)) + 1 :].partition("-")
     if not first and not last:
         return None
@@ -115,13 +115,19 @@ def _span(place: str) -> Span | None:
 
 
 def _lines(project: str, path: str) -> list[int] | None:
-    """Return a checksum for each line, blind to trailing space, or None unless this is a file in the project."""
+    """Return a checksum for each line, blind to trailing space."""
+    lines = text_lines(project, path)
+    return None if lines is None else [zlib.crc32(line.rstrip()) for line in lines]
+
+
+def text_lines(project: str, path: str) -> list[bytes] | None:
+    """None unless this is a file in the project."""
     try:
         real = os.path.realpath(os.path.join(project, path))
         if not _is_inside(project, real) or not os.path.isfile(real) or os.path.getsize(real) > INPUT_BYTES:
             return None
         with open(real, "rb") as file:
-            return [zlib.crc32(line.rstrip()) for line in file]
+            return list(file)
     except (OSError, ValueError):
         return None
 

@@ -15,7 +15,7 @@ from goldenfish.store.folder import Signature, signature
 
 MANIFEST = "meta.json"
 # Raise the first number whenever the schema, the keys or this class change.
-_VERSION = [5, analyzer.VERSION]
+_VERSION = [6, analyzer.VERSION]
 # How coarse a file system's times may be: one that keeps whole seconds, and any other.
 _COARSE_TICK_NS, _FINE_TICK_NS = 2_000_000_000, 20_000_000
 _SECOND_NS = 1_000_000_000

@@ -1,11 +1,11 @@
-"""From a log to the stored fixes for the failure in it, or to nothing."""
+"""From a log to the stored fixes for the failure in it, or to the other records that tell of it."""
 
-from goldenfish.core.failures.matching import matches
+from goldenfish.core.failures.matching import Match, matches, mention
 from goldenfish.core.failures.reading import Log
-from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.kinds import Record, Turn
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.keys import key
+from goldenfish.search.keys import DERIVED, key, role_of
 from goldenfish.search.ranking import signals
 from goldenfish.search.ranking.query import Query, read_query
 from goldenfish.search.ranking.scoring import candidates
@@ -48,6 +48,37 @@ def known_fixes(
                 hit.parts["query"] = signals.match(query, entry).score
             found.append(hit)
     return found, {term for search in searches for term in search.weights}
+
+
+def mentions(catalog: Catalog, output: str, criteria: Criteria) -> list[Scored]:
+    """Give the turns that met a command's failure, and any prose that quotes it. The best and newest come first."""
+    log, selection = Log(output), criteria.selection()
+    if log.rank not in ("diagnosis", "complaint") and not (log.failures and log.is_brief):
+        return []
+    selection.without.append(DERIVED)
+    count, most_read = _EFFORT
+    entries = candidates(catalog, read_query(search_text(log), catalog), criteria, selection, count)
+    entries = [entry for entry in entries if not getattr(entry.record, "error", None)]  # `known_fixes` judges those
+    texts = {entry.id: entry.record.body_text() for entry in entries}
+    logs = [entry.id for entry in entries if _may_be_a_log(entry.record)]
+    matched = dict(zip(logs, matches(log, [texts[id] for id in logs], most_read), strict=True))
+    found = []
+    for entry in entries:
+        role = role_of(entry.record) if isinstance(entry.record, Turn) else None
+        match: Match | None = matched.get(entry.id)
+        if role != "tool" and not (match and match.level == "exact"):  # of prose, only a quotation counts
+            match = mention(log, texts[entry.id])
+        if match:
+            found.append(Scored(entry, {"error": match.score}, match=match.level))
+            found[-1].matched_lines = match.lines[:_LINES_EXPLAINED]
+    if any(hit.match == "exact" for hit in found):  # other sessions' failures are then only noise
+        found = [hit for hit in found if hit.match == "exact" or getattr(hit.entry.record, "role", None) != "tool"]
+    return sorted(found, key=lambda hit: (hit.match == "exact", round(hit.score, 1), hit.entry.order), reverse=True)
+
+
+def _may_be_a_log(record: Record) -> bool:
+    """A tool's output has no `name`, and people paste logs too."""
+    return isinstance(record, Turn) and (record.role == "user" or (record.role == "tool" and not record.name))
 
 
 def search_text(log: Log) -> str:

@@ -144,3 +144,19 @@ def test_the_closer_call_path_scores_higher():
 
 def test_no_failures_match_nothing():
     assert match(Log(""), sample("python")) is None
+
+
+def test_a_sentence_that_quotes_an_error_is_found_by_that_error():
+    error = "openLedger failed: read /var/till/ledger.db: permission denied"
+    assert level(error, f"On Mondays the till stops, and says only this: {error}. Nobody can pay then.") == "similar"
+
+
+@pytest.mark.parametrize("banner", ["CheckError: The check found some issues:\nERRORS:", "Error: Validation failed"])
+def test_a_shared_banner_is_exact_only_above_the_same_problems(banner):
+    port, image = (f"{banner}\n{problem}\n" for problem in ("web.port: must be a number", "job.image: needs a tag"))
+    assert (level(port, image), level(f"checking\n{port}", port)) == ("similar", "exact")
+
+
+@pytest.mark.parametrize("message", ["zsh: no matches found: {}", "bash: {}: Permission denied"])
+def test_a_short_message_about_another_path_is_similar(message):
+    assert level(message.format("app/[id]/page.tsx"), message.format("./bin/run.sh")) == "similar"

@@ -1,0 +1,1 @@
+"""The questions that ranking cannot answer: why some code is as it is, and what happened when."""

@@ -1,0 +1,112 @@
+"""`fish log`: the sessions, the commits and what was learned, by time."""
+
+from dataclasses import field
+from itertools import islice
+from typing import Literal
+
+from goldenfish.core.records.kinds import KNOWLEDGE, TITLE_LENGTH, Record
+from goldenfish.core.records.time import seconds
+from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
+from goldenfish.protocol.history.commits import changes, changes_to, commit_entries, is_commit
+from goldenfish.protocol.history.sessions import Dialogue, by_session, named_request, turn_of
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.criteria import Criteria
+from goldenfish.search.entry import Entry
+from goldenfish.search.keys import ERASED, GONE, Selection, file_path, key
+
+# Git lists commits by the committer's date, and they are shown by the author's. So many more make up for that.
+_SPARE_COMMITS = 200
+
+
+class Event(Value):
+    """A session goes by a request: `id` is that turn's, and `at` is the time of the last one, or of its last edit."""
+
+    at: str | None
+    type: Literal["session", "commit", "record"]
+    id: str
+    title: str
+    files: list[str]
+    session: str | None = None
+    commit: str | None = None
+    entry: Entry = field(metadata=NOT_IN_JSON)
+
+    @property
+    def record(self) -> Record:
+        return self.entry.record
+
+
+class Log(Result):
+    events: list[Event]
+    has_more: bool
+
+
+def log(workspace: Workspace, since: float | None, until: float | None, path: str | None, limit: int) -> Log:
+    if path:
+        history = changes_to(workspace, path)
+    else:
+        options = [f"--max-count={limit + _SPARE_COMMITS}"] if until is None else []
+        history = changes(workspace, *options, *([f"--max-age={max(0, since):.0f}"] if since else []), paths=[])
+    names = list(dict.fromkeys([path, *(name for change in history for name in change.paths)])) if path else []
+    history = [each for each in history if (since or 0) <= each.authored and (until is None or each.authored <= until)]
+    hashes = [each.hash for each in sorted(history, key=lambda each: -each.authored)[: limit + 1]]
+    commits = commit_entries(workspace, hashes)
+    criteria = Criteria(now=workspace.now, config=workspace.config, file=names, since=since, until=until)
+    events = [
+        *_learned(workspace, criteria, limit + 1),
+        *(_event("commit", commits[hash]) for hash in hashes if hash in commits),
+        *sessions(Dialogue(workspace), criteria, limit + 1),
+    ]
+    events.sort(key=lambda event: -seconds(event.at))
+    return Log(events=events[:limit], has_more=len(events) > limit)
+
+
+def _event(type: Literal["session", "commit", "record"], entry: Entry) -> Event:
+    record = entry.record
+    return Event(
+        at=record.created_at,
+        type=type,
+        id=entry.id,
+        title=record.headline(),
+        files=list(dict.fromkeys(map(file_path, record.files))),
+        commit=record.commit if type == "commit" else None,
+        entry=entry,
+    )
+
+
+def _learned(workspace: Workspace, criteria: Criteria, limit: int) -> list[Event]:
+    knowledge = criteria.but(kind=list(KNOWLEDGE))
+    entries = (each for each in knowledge.stream(workspace.catalog, newest_first=True) if not is_commit(each))
+    return [_event("record", entry) for entry in islice(entries, limit)]
+
+
+def sessions(dialogue: Dialogue, criteria: Criteria, limit: int) -> list[Event]:
+    since, until = criteria.since, criteria.until
+    if criteria.file:
+        edits = dialogue.edits_to(criteria.file, since=since, until=until)
+        named = [(each[-1], dialogue.request_before(each[0]) or each[0]) for each in by_session(edits)[:limit]]
+    else:
+        requests = Selection(having=[[key("role", "user")]], without=[ERASED, GONE], since=since, until=until)
+        found: set[str] = set()
+        for request in dialogue.catalog.stream(requests, newest_first=True):
+            found.add(key("session", turn_of(request).session))
+            if len(found) >= limit:
+                break
+        groups = by_session(dialogue.turns([*found], *requests.having, since=since, until=until))
+        named = [(each[-1], named_request(each) or each[0]) for each in groups]
+    keys = [key("session", turn_of(last).session) for last, _ in named]
+    files: dict[str | None, list[str]] = {}
+    for call in dialogue.turns(keys, [key("edited", ".")], since=since, until=until):
+        files.setdefault(turn_of(call).session, []).extend(dialogue.files_of(call, frozenset(criteria.file)))
+    events = [_event("session", request) for _, request in named]
+    for event, (last, request) in zip(events, named, strict=True):
+        event.at, event.session, event.title = last.record.created_at, turn_of(last).session, _title(request)
+        event.files = list(dict.fromkeys(files.get(event.session, [])))
+    return events
+
+
+def _title(request: Entry) -> str:
+    """A first line such as "Implement this plan:" says nothing without the next."""
+    first, _, rest = turn_of(request).text.strip().partition("\n")
+    if first.endswith((":", "：")):
+        first += " " + rest.lstrip("#\n ")[: 2 * TITLE_LENGTH]
+    return turn_of(request).but(text=first).headline()

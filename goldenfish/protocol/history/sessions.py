@@ -1,0 +1,177 @@
+"""What the stored dialogue says of a file: who edited it, what had been asked, and the reason that was given."""
+
+import os
+import posixpath
+import re
+from bisect import bisect
+from collections.abc import Iterable
+from functools import cache, cached_property, lru_cache
+from itertools import islice, takewhile
+from typing import NamedTuple
+
+from goldenfish.core.records.kinds import Turn, with_parents
+from goldenfish.core.records.time import seconds
+from goldenfish.core.text.analyzer import analyze_query
+from goldenfish.protocol.gravel.handoff import names_work
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.edits import edited_paths
+from goldenfish.search.entry import Entry
+from goldenfish.search.keys import ERASED, GONE, Selection, key, role_of
+
+_NESTED_WORKTREE = r"\A(?:[^/]+/)?\.?worktrees/[^/]+/"
+_ABSOLUTE = r"[/~]|[A-Za-z]:/"
+_GIVES_A_REASON = (
+    r"(?i)\b(?:because|since|so that|otherwise|instead of|rather than|to (?:avoid|prevent)|caused?|reason"
+    r"|comes from|the (?:issue|problem|bug|fix)\b)|ため|ので|原因|理由"
+)
+# What a paragraph gains by giving a reason or the file's name, and loses by announcing a step, in shared words.
+_REASON_WORTH, _NAME_WORTH, _ANNOUNCEMENT_COST = 3, 2, 2
+_ANNOUNCES = r"(?i)\b(?:let me|let's|now I|I'll)\b|:\Z"
+# Any long paragraph shares some words, so no more than this many count.
+_MOST_SHARED = 4
+_REPLIES_TO_A_FAILURE = 2
+
+
+class Said(NamedTuple):
+    """A turn, and the paragraph of it that matters."""
+
+    entry: Entry
+    passage: str
+    worth: int = 0
+
+
+def turn_of(entry: Entry) -> Turn:
+    assert isinstance(entry.record, Turn)
+    return entry.record
+
+
+def time_of(entry: Entry) -> float:
+    return seconds(entry.record.created_at)
+
+
+class Dialogue:
+    """This project's sessions, whichever agent had them and in whichever worktree."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self.catalog = workspace.with_every_bubble()
+        self._store = workspace.store
+        self._speech = cache(self._read_speech)
+        self._in_project = cache(self._find_in_project)
+
+    def turns(self, *having: list[str], since: float | None = None, until: float | None = None) -> list[Entry]:
+        """Those with a key from every group, oldest first."""
+        selection = Selection(having=[*having], without=[ERASED, GONE], since=since, until=until)
+        return sorted(self.catalog.find(selection), key=lambda entry: entry.order) if all(having) else []
+
+    def edits_to(self, paths: Iterable[str], since: float | None = None, until: float | None = None) -> list[Entry]:
+        """The calls that changed any of these files, or a file in these folders, oldest first."""
+        wanted = frozenset(paths)
+        calls = self.turns([key("edited", posixpath.basename(path)) for path in wanted], since=since, until=until)
+        return [
+            call
+            for call in calls
+            if any(not wanted.isdisjoint([*with_parents(file), "."]) for file in self.files_of(call, wanted))
+        ]
+
+    def files_of(self, call: Entry, known: frozenset[str] = frozenset()) -> list[str]:
+        """The project's files that a call changed. `known` are paths that count even if no such file is here now."""
+        return [file for path in edited_paths(turn_of(call)) if (file := self._in_project(path, known))]
+
+    @cached_property
+    def _worktrees(self) -> list[str]:
+        siblings = self._store.worktree.siblings() if self._store.worktree else []
+        tops = [self._store.project, *(each.top for each in siblings)]
+        return sorted((top.replace("\\", "/") + "/" for top in tops), key=len, reverse=True)
+
+    def _find_in_project(self, path: str, known: frozenset[str]) -> str | None:
+        project, path = self._store.project, posixpath.normpath(path)
+
+        def is_ours(file: str) -> bool:
+            return file in known or os.path.isfile(os.path.join(project, file))
+
+        if not re.match(_ABSOLUTE, path):  # the session may have run in a subfolder
+            path = re.sub(r"\A(?:\.\./)+", "", path)
+            return path if is_ours(path) else next((file for file in known if file.endswith(f"/{path}")), None)
+        if top := next(filter(path.startswith, self._worktrees), None):
+            file = path.removeprefix(top)
+            return file if is_ours(file) else re.sub(_NESTED_WORKTREE, "", file)
+        # Git forgets a worktree that is removed, and a project may be moved or copied. Any other folder is not ours.
+        parts = path.split("/")
+        for at in range(2, len(parts)):
+            root, file = "/".join(parts[:at]), "/".join(parts[at:])
+            if is_ours(file):
+                is_a_checkout = parts[at - 1] == os.path.basename(project) or not os.path.exists(root)
+                return file if is_a_checkout and not parts[at - 1].startswith(".") else None
+        return None
+
+    def _read_speech(self, session: str | None) -> list[Entry]:
+        return self.turns([key("session", session)], [key("role", "user"), key("role", "assistant")])
+
+    def request_before(self, turn: Entry) -> Entry | None:
+        """A short one, such as "yes, go on", gives way to the last that names some work."""
+        said = self._speech(turn_of(turn).session)
+        return named_request([each for each in said if _is_request(each) and each.order <= turn.order][::-1])
+
+    def reply_to(self, failure: Entry, terms: set[str]) -> Said | None:
+        """Only the agent's next few words are about a failure. Later ones sum up all of its work."""
+        after = [each for each in self._speech(turn_of(failure).session) if each.order > failure.order]
+        return _best(islice(takewhile(lambda each: not _is_request(each), after), _REPLIES_TO_A_FAILURE), terms)
+
+    def reason_for(self, edit: Entry, terms: set[str]) -> Said | None:
+        """Find the best that the agent said of some terms, between the requests before and after an edit."""
+        said = self._speech(turn_of(edit).session)
+        at = bisect(said, edit.order, key=lambda each: each.order)
+        before, after = reversed(said[:at]), said[at:]
+        # After a mere "yes, go on", the reason is in what the agent had proposed.
+        replies = [
+            *takewhile(lambda each: not _is_request(each), after),
+            *takewhile(lambda each: not (_is_request(each) and _names_work(each)), before),
+        ]
+        return _best((each for each in replies if not _is_request(each)), terms)
+
+    def account_of(self, edits: list[Entry], terms: set[str]) -> list[Said]:
+        """Of one session's edits, take the one that is best explained, and give its request and its reason."""
+        reasons = {edit.id: self.reason_for(edit, terms) for edit in edits}
+        edit = max(reversed(edits), key=lambda each: (reasons[each.id] or Said(each, "")).worth)
+        request = self.request_before(edit)
+        account = [request and Said(request, turn_of(request).text), reasons[edit.id]]
+        return [each for each in account if each] or [Said(edit, turn_of(edit).text)]
+
+
+def by_session(turns: list[Entry]) -> list[list[Entry]]:
+    """Group turns that are oldest first. The session with the newest of them comes first."""
+    groups: dict[str | None, list[Entry]] = {}
+    for turn in reversed(turns):
+        groups.setdefault(turn_of(turn).session, []).append(turn)
+    return [group[::-1] for group in groups.values()]
+
+
+def named_request(requests: list[Entry]) -> Entry | None:
+    return next((each for each in requests if _names_work(each)), next(iter(requests), None))
+
+
+def _best(replies: Iterable[Entry], terms: set[str]) -> Said | None:
+    return max((best_paragraph(each, frozenset(terms)) for each in replies), key=lambda each: each.worth, default=None)
+
+
+@lru_cache(maxsize=512)  # the edits for one request share their replies
+def best_paragraph(entry: Entry, terms: frozenset[str]) -> Said:
+    """A paragraph that ends in a colon, or is a heading, is taken with the next."""
+
+    def worth(paragraph: str) -> int:
+        shared = min(_MOST_SHARED, len(terms.intersection(analyze_query(paragraph))))
+        shared += _NAME_WORTH * any(term in paragraph.lower() for term in terms if "." in term)
+        gives_a_reason, announces = (bool(re.search(each, paragraph)) for each in (_GIVES_A_REASON, _ANNOUNCES))
+        return shared + _REASON_WORTH * gives_a_reason - _ANNOUNCEMENT_COST * announces
+
+    paragraphs = re.findall(r"(?s)(?:(?:#[^\n]*|[^\n]*[:：]\**)\n\n)*.+?(?=\n\n|\Z)\s*", entry.record.body_text())
+    return max((Said(entry, each.strip(), worth(each.strip())) for each in paragraphs or [""]), key=lambda it: it.worth)
+
+
+def _is_request(entry: Entry) -> bool:
+    return role_of(turn_of(entry)) == "user"
+
+
+def _names_work(request: Entry) -> bool:
+    """Older dialogue has what a harness wrote in the user's name, which starts with a tag or a bracket."""
+    return names_work(turn_of(request).text) and not turn_of(request).text.startswith(("<", "[Request"))
