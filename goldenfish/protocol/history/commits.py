@@ -12,6 +12,7 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.following.commits import Commits
 from goldenfish.search.keys import key
+from goldenfish.store import disk
 
 _LOG = ("--literal-pathspecs", "log", "-z", "--no-merges", "--no-show-signature", "--format=/%H %at %ct")
 # The usual name of the list of commits that only reformatted.
@@ -52,7 +53,7 @@ def changes_to(workspace: Workspace, path: str) -> list[Change]:
     found, worktree = followed or changes(workspace, "--no-renames", paths=[path]), workspace.store.worktree
     if not found and worktree and worktree.commit and worktree.run(*_LOG, "--", path) is None:
         workspace.warn("git cannot tell which commits changed this, as in a clone that lacks its old trees")
-    return found
+    return _without_shallow(workspace, found)
 
 
 def blame(workspace: Workspace, path: str, span: Span) -> list[Change] | None:
@@ -72,7 +73,17 @@ def blame(workspace: Workspace, path: str, span: Span) -> list[Change] | None:
         paths = [fields["filename"], fields.get("previous", "").partition(" ")[2] or fields["filename"]]
         times = int(fields["author-time"]), int(fields["committer-time"])
         found.setdefault(hash, Change(hash if hash.strip("0") else "", *times, paths, [])).lines.append(int(number))
-    return list(found.values())
+    return _without_shallow(workspace, list(found.values()))
+
+
+def _without_shallow(workspace: Workspace, history: list[Change]) -> list[Change]:
+    """Git puts all that is older down to a shallow clone's oldest commit, which may have made none of it."""
+    worktree = workspace.store.worktree
+    oldest = (disk.read(f"{worktree.common_dir}/shallow") or b"").decode().split() if worktree else []
+    kept = [change for change in history if change.hash not in oldest]
+    if len(kept) < len(history):
+        workspace.warn("some of this is older than this shallow clone; `git fetch --unshallow` brings the rest")
+    return kept
 
 
 def commit_entries(workspace: Workspace, hashes: list[str]) -> dict[str, Entry]:

@@ -6,7 +6,6 @@ import re
 from bisect import bisect
 from collections.abc import Iterable
 from functools import cache, cached_property, lru_cache
-from itertools import islice, takewhile
 from typing import NamedTuple
 
 from goldenfish.core.records.kinds import Turn, with_parents
@@ -16,7 +15,7 @@ from goldenfish.protocol.gravel.handoff import names_work
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.edits import edited_paths
 from goldenfish.search.entry import Entry
-from goldenfish.search.keys import ERASED, GONE, Selection, key, role_of
+from goldenfish.search.keys import ERASED, GONE, Selection, key
 
 _NESTED_WORKTREE = r"\A(?:[^/]+/)?\.?worktrees/[^/]+/"
 _ABSOLUTE = r"[/~]|[A-Za-z]:/"
@@ -55,7 +54,7 @@ class Dialogue:
     def __init__(self, workspace: Workspace) -> None:
         self.catalog = workspace.with_every_bubble()
         self._store = workspace.store
-        self._speech = cache(self._read_speech)
+        self._said = cache(self._read_said)
         self._in_project = cache(self._find_in_project)
 
     def turns(self, *having: list[str], since: float | None = None, until: float | None = None) -> list[Entry]:
@@ -104,30 +103,33 @@ class Dialogue:
                 return file if is_a_checkout and not parts[at - 1].startswith(".") else None
         return None
 
-    def _read_speech(self, session: str | None) -> list[Entry]:
-        return self.turns([key("session", session)], [key("role", "user"), key("role", "assistant")])
+    def _read_said(self, session: str | None, role: str, after: Entry | None, before: Entry | None) -> list[Entry]:
+        """What one side said in a session, between two turns or its ends."""
+        since, until = (time_of(each) if each else None for each in (after, before))
+        turns = self.turns([key("session", session)], [key("role", role)], since=since, until=until)
+        return [
+            each
+            for each in turns
+            if (not after or after.order < each.order) and (not before or each.order < before.order)
+        ]
+
+    def _requests_around(self, turn: Entry) -> tuple[Entry | None, Entry | None]:
+        """A short request before it, such as "yes, go on", gives way to the last that names some work."""
+        requests = self._said(turn_of(turn).session, "user", None, None)
+        at = bisect(requests, turn.order, key=lambda each: each.order)
+        return named_request(requests[:at][::-1]), next(iter(requests[at:]), None)
 
     def request_before(self, turn: Entry) -> Entry | None:
-        """A short one, such as "yes, go on", gives way to the last that names some work."""
-        said = self._speech(turn_of(turn).session)
-        return named_request([each for each in said if _is_request(each) and each.order <= turn.order][::-1])
+        return self._requests_around(turn)[0]
 
     def reply_to(self, failure: Entry, terms: set[str]) -> Said | None:
         """Only the agent's next few words are about a failure. Later ones sum up all of its work."""
-        after = [each for each in self._speech(turn_of(failure).session) if each.order > failure.order]
-        return _best(islice(takewhile(lambda each: not _is_request(each), after), _REPLIES_TO_A_FAILURE), terms)
+        replies = self._said(turn_of(failure).session, "assistant", failure, self._requests_around(failure)[1])
+        return _best(replies[:_REPLIES_TO_A_FAILURE], terms)
 
     def reason_for(self, edit: Entry, terms: set[str]) -> Said | None:
         """Find the best that the agent said of some terms, between the requests before and after an edit."""
-        said = self._speech(turn_of(edit).session)
-        at = bisect(said, edit.order, key=lambda each: each.order)
-        before, after = reversed(said[:at]), said[at:]
-        # After a mere "yes, go on", the reason is in what the agent had proposed.
-        replies = [
-            *takewhile(lambda each: not _is_request(each), after),
-            *takewhile(lambda each: not (_is_request(each) and _names_work(each)), before),
-        ]
-        return _best((each for each in replies if not _is_request(each)), terms)
+        return _best(self._said(turn_of(edit).session, "assistant", *self._requests_around(edit))[::-1], terms)
 
     def account_of(self, edits: list[Entry], terms: set[str]) -> list[Said]:
         """Of one session's edits, take the one that is best explained, and give its request and its reason."""
@@ -166,10 +168,6 @@ def best_paragraph(entry: Entry, terms: frozenset[str]) -> Said:
 
     paragraphs = re.findall(r"(?s)(?:(?:#[^\n]*|[^\n]*[:：]\**)\n\n)*.+?(?=\n\n|\Z)\s*", entry.record.body_text())
     return max((Said(entry, each.strip(), worth(each.strip())) for each in paragraphs or [""]), key=lambda it: it.worth)
-
-
-def _is_request(entry: Entry) -> bool:
-    return role_of(turn_of(entry)) == "user"
 
 
 def _names_work(request: Entry) -> bool:

@@ -103,7 +103,7 @@ def _code_at(workspace: Workspace, path: str, span: Span) -> str:
 
 def _history(workspace: Workspace, path: str, span: Span | None) -> list[Change]:
     """For some lines, what made most of them comes first. For a whole file, the newest commit does."""
-    if span and (blamed := blame(workspace, path, span)):
+    if span and (blamed := blame(workspace, path, span)) is not None:
         if any(not change.hash for change in blamed):
             workspace.warn("not all of these lines are committed")
         return sorted(blamed, key=lambda change: (-len(change.lines), -change.authored))

@@ -117,6 +117,12 @@ def test_a_partial_clone_answers_from_what_it_has_and_fetches_nothing(shop, tmp_
     assert sorted((clone.path / ".git/objects/pack").iterdir()) == packs
 
 
+def test_a_shallow_clones_oldest_commit_is_not_blamed_for_older_lines(shop, tmp_path):
+    shop.git("clone", "-q", "--depth=1", shop.path.as_uri(), tmp_path / "shallow")
+    result = Project(tmp_path / "shallow").open().why("auth.py:1")
+    assert (result.hits, ["shallow" in each for each in result.warnings]) == ([], [True])
+
+
 def test_keep_copies_a_turn_a_section_or_a_commit_once_with_its_source(shop):
     shop.write("README.md", "# Shop\n\n## Walrus\n\nThe walrus is fed at noon by whoever is in.\n")
     memory = shop.open()
