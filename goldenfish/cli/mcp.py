@@ -13,7 +13,7 @@ from goldenfish.cli.mcp_protocol import Server, Tool
 from goldenfish.commands.memory import Memory
 from goldenfish.core.caller import MCP_TOOL, Caller
 from goldenfish.core.errors import invalid
-from goldenfish.core.records.kinds import OWN_FIELDS, DecisionStatus, KindName, Outcome
+from goldenfish.core.records.kinds import CONTENT_FIELDS, DecisionStatus, KindName, Outcome
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.formats.harnesses import NAMES, harness_named
@@ -167,9 +167,10 @@ class Tools:
 
     def learn(
         self,
-        kind: Literal["recipe", "fix", "decision", "fact"],
+        kind: Literal["rule", "recipe", "fix", "decision", "fact"],
         title: Annotated[str | None, Field(description="Needed by a recipe, a fix and a decision.")] = None,
-        text: Annotated[str | None, Field(description="fact: the fact in words.")] = None,
+        text: Annotated[str | None, Field(description="rule: the rule, and why. fact: the fact.")] = None,
+        before: Annotated[_Texts, Field(description="rule: commands that it is about, such as `git commit`.")] = None,
         subject: Annotated[str | None, Field(description="fact: with relation and object, in place of text.")] = None,
         relation: str | None = None,
         object: str | None = None,
@@ -185,18 +186,25 @@ class Tools:
         consequences: Annotated[str | None, Field(description="decision: what follows.")] = None,
         status: DecisionStatus | None = None,
         tags: _Texts = None,
-        pinned: Annotated[bool | None, Field(description="Put it in every brief: for standing rules only.")] = None,
-        files: Annotated[_Texts, Field(description="The code that it is about, as PATH or PATH:FROM-TO.")] = None,
+        pinned: Annotated[bool | None, Field(description="Put it in every brief. A rule always is.")] = None,
+        files: Annotated[
+            _Texts, Field(description="The code that it is about, as PATH, PATH:FROM-TO or a glob.")
+        ] = None,
         supersedes: Annotated[str | None, Field(description="The id of a record that this one replaces.")] = None,
         agent: _Agent = None,
     ) -> _Answer:
-        """Keep something for as long as the project lasts. Record real outcomes only, and never a secret."""
+        """Keep something for as long as the project lasts. Record real outcomes only, and never a secret.
+
+        When the user says how work is done here, or corrects you, keep a rule: with `before` or `files` if it applies
+        only then. If the answer names `similar` records, one of them may say the same or the opposite.
+        """
         given = _given(locals(), "kind")
 
         def action(memory: Memory) -> Any:
+            own = ["text", "before"] if kind == "rule" else CONTENT_FIELDS[kind]
             kept = ["from_failure"] if kind == "fix" else []
-            _refuse_surplus(given, kind, [*OWN_FIELDS[kind], *kept, "tags", "pinned", "files", "supersedes"])
-            return getattr(memory.learn, kind)(**({} if kind == "fact" else {"title": ""}) | given)
+            _refuse_surplus(given, kind, [*own, *kept, "tags", "pinned", "files", "supersedes"])
+            return getattr(memory.learn, kind)(**{"fact": {}, "rule": {"text": ""}}.get(kind, {"title": ""}) | given)
 
         return self._call(action, agent)
 

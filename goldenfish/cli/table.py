@@ -26,6 +26,13 @@ TOPICS = {
             "fish recall --file src/billing.py --kind decision",
             view="hits.hits",
         ),
+        "learn rule": Command(
+            "learn.Learn.rule",
+            'fish learn rule "Run make lint first: CI rejects unformatted code" --before "git commit"',
+            'fish learn rule "Never edit a merged migration: add a new one" --file "db/migrations/**"',
+            'fish learn rule "Answer in Japanese" --store personal',
+            verb="Learned",
+        ),
         "learn recipe": Command(
             "learn.Learn.recipe",
             'fish learn recipe "Cut a release" --step "make test" --step "git tag"',
@@ -45,11 +52,11 @@ TOPICS = {
         "learn fact": Command(
             "learn.Learn.fact",
             'fish learn "Use uv, not pip"',
-            'fish learn fact "Amounts are whole cents" --file src/billing.py --pin',
-            'fish learn fact "Answer in Japanese" --store personal --pin',
+            'fish learn fact "Amounts are whole cents" --file src/billing.py',
             "fish learn fact --subject api --relation hosted_on --object Fly --replace",
             verb="Learned",
         ),
+        "rules": Command("learn.RuleCommands.rules", "fish rules", view="records.rules"),
         "context": Command(
             "recall.ContextCommands.brief",
             "fish context",

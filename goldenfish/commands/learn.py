@@ -6,12 +6,16 @@ from typing import TYPE_CHECKING, Annotated, Any, Unpack
 
 from goldenfish.commands.base import Commands, Id, as_list, command, require_text
 from goldenfish.commands.options import KnowledgeLabels, labelled
-from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.kinds import Decision, DecisionStatus, Fact, Fix, Recipe, Record
-from goldenfish.core.records.results import Written
+from goldenfish.core.records.results import Learned, Written
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.core.secrets.private import without_home
-from goldenfish.protocol.castle.knowledge import remember
+from goldenfish.core.text.globs import is_glob
+from goldenfish.formats.harnesses.triggers import is_trigger
+from goldenfish.protocol.brief.rules import RulesInBrief
+from goldenfish.protocol.castle.anchors import project_path
+from goldenfish.protocol.castle.knowledge import remember, similar_to
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.discovery import PROJECT
 from goldenfish.store.proposals import Action, Evidence, Proposal
@@ -26,10 +30,35 @@ _Store = Annotated[str | None, "Keep it in this store, such as `personal`, and n
 
 
 class Learn(Commands):
-    """Record a fact, a fix, a decision or a recipe.
+    """Record a rule, a fact, a fix, a decision or a recipe.
 
     A sentence with no command before it is recorded as a fact.
     """
+
+    @command
+    def rule(
+        self,
+        text: Annotated[str, "The rule, and why."],
+        *,
+        before: Annotated[Sequence[str], "A command that it is about, such as `git commit`.", "COMMAND"] = (),
+        store: _Store = None,
+        **labels: Unpack[KnowledgeLabels],
+    ) -> Learned:
+        """Record how work is done here. It is in every brief.
+
+        An agent also reads it just before it runs a command of `--before`, or edits a file that `--file` covers.
+        There, `--file` may be a folder or a glob.
+        """
+        require_text(text=text, before=before, file=labels.get("files"))
+        commands = list(dict.fromkeys(" ".join(each.split()) for each in as_list(before)))
+        for each in commands:
+            if not is_trigger(each):
+                hint = 'Name a program and some of its words, as in --before "git commit". Repeat it for another.'
+                raise invalid(f"before: {each!r} is not one command", hint)
+        workspace = self._workspace_if_any()
+        places = [_place_of_rule(workspace, each) for each in as_list(labels.pop("files", None))]
+        rule = Fact(text=text, before=commands, files=list(dict.fromkeys(places)))
+        return self._remember(rule, labels | {"pinned": True}, store)
 
     @command
     def recipe(
@@ -40,7 +69,7 @@ class Learn(Commands):
         lesson: Annotated[str | None, "What to remember next time."] = None,
         store: _Store = None,
         **labels: Unpack[KnowledgeLabels],
-    ) -> Written:
+    ) -> Learned:
         """Record a plan that worked."""
         require_text(step=steps, lesson=lesson)
         return self._remember(Recipe(title=title, steps=as_list(steps), lesson=lesson), labels, store)
@@ -59,7 +88,7 @@ class Learn(Commands):
         ] = None,
         store: _Store = None,
         **labels: Unpack[KnowledgeLabels],
-    ) -> Written:
+    ) -> Learned:
         """Record a failure and its cure."""
         require_text(error=error, cause=cause, tried=tried, solution=solution)
         error = error and without_home(error, self._caller.home)  # it may have come through a pipe, unread
@@ -74,7 +103,8 @@ class Learn(Commands):
         def keep(whole: Record) -> Written:
             return _remember_elsewhere(destination, whole) if destination else remember(workspace, whole)
 
-        return learn_from_failure(workspace, labelled(workspace, fix, labels), from_failure, keep)
+        done = learn_from_failure(workspace, labelled(workspace, fix, labels), from_failure, keep)
+        return _learned(destination or workspace, done)
 
     @command
     def decision(
@@ -87,7 +117,7 @@ class Learn(Commands):
         status: Annotated[DecisionStatus, "Where it stands."] = "accepted",
         store: _Store = None,
         **labels: Unpack[KnowledgeLabels],
-    ) -> Written:
+    ) -> Learned:
         """Record an architecture decision."""
         require_text(context=context, decision=decision, consequences=consequences)
         record = Decision(title=title, status=status, context=context, decision=decision, consequences=consequences)
@@ -104,7 +134,7 @@ class Learn(Commands):
         replace: Annotated[bool, "End the validity of facts with the same subject and relation."] = False,
         store: _Store = None,
         **labels: Unpack[KnowledgeLabels],
-    ) -> Written:
+    ) -> Learned:
         """Record a fact, as text or as a subject, relation and object."""
         require_text(text=text, subject=subject, relation=relation, object=object)
         return self._remember(
@@ -113,18 +143,38 @@ class Learn(Commands):
 
     def _remember(
         self, record: Record, labels: KnowledgeLabels, store: str | None, *, replace: bool = False
-    ) -> Written:
+    ) -> Learned:
         if destination := self._other_store(store):
-            draft = labelled(self._workspace_if_any() or destination, record, labels)
-            return _remember_elsewhere(destination, draft, replace=replace)
-        workspace = self._workspace()
-        draft = labelled(workspace, record, labels)
-        with workspace.writing():
-            return remember(workspace, draft, replace=replace)
+            workspace = self._workspace_if_any() or destination
+            done = _remember_elsewhere(destination, labelled(workspace, record, labels), replace=replace)
+        else:
+            workspace = self._workspace()
+            draft = labelled(workspace, record, labels)
+            with workspace.writing():
+                done = remember(workspace, draft, replace=replace)
+        if labels.get("pinned") and (warning := RulesInBrief(workspace).warning(done.id)):
+            workspace.warn(warning)
+        return _learned(destination or workspace, done)
 
     def _other_store(self, name: str | None) -> Workspace | None:
         workspace = None if name is None else self._workspace_named(name)
         return workspace if workspace and workspace.name != PROJECT else None
+
+
+def _place_of_rule(workspace: Workspace | None, typed: str) -> str:
+    """A glob with no slash covers every folder below the one in which it was typed."""
+    if not workspace:
+        return typed
+    path = project_path(workspace.store, typed)
+    folder, _, name = path.rpartition("/")
+    return f"{folder}/**/{name}" if folder and is_glob(typed) and "/" not in typed else path
+
+
+def _learned(workspace: Workspace, done: Written) -> Learned:
+    similar = similar_to(workspace, done.id)
+    superseded = [entry.record for entry in workspace.stored.get_many(done.superseded).values()]
+    titles = {record.id: record.headline() for record in (*similar, *superseded)}
+    return Learned(**vars(done), similar=[record.id for record in similar], labels=titles)
 
 
 def _remember_elsewhere(destination: Workspace, draft: Record, *, replace: bool = False) -> Written:
@@ -134,20 +184,10 @@ def _remember_elsewhere(destination: Workspace, draft: Record, *, replace: bool 
         return remember(destination, draft, replace=replace).in_store(destination.name)
 
 
-# Going through the inbox.
-
-
-class Proposed(Value):
-    """A proposal. Its record's own fields are attributes of this too."""
+class _WithRecord(Value):
+    """Its record's own fields are attributes of this too."""
 
     record: Record = field(metadata=NOT_IN_JSON)
-    action: Action
-    target: str | None
-    sure: bool
-    evidence: list[Evidence]
-    expires_at: str | None
-    # The record that an `update` or a `retire` acts on, as it stands.
-    target_record: Record | None = field(metadata=NOT_IN_JSON)
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "record":
@@ -156,6 +196,45 @@ class Proposed(Value):
 
     def as_json(self) -> Json:
         return self.record.as_json() | super().as_json()
+
+
+class Rule(_WithRecord):
+    """A pin. Its record's own fields are attributes of this too."""
+
+    in_brief: bool
+    store: str
+
+
+class Rules(Result):
+    rules: list[Rule]
+
+
+class RuleCommands(Commands):
+    @command
+    def rules(self) -> Rules:
+        """List every rule with its triggers, and say which the brief has no room for."""
+        found = RulesInBrief(self._workspace())
+        return Rules(
+            rules=[
+                Rule(record=each.record, in_brief=each.id in found.lines, store=each.origin.store_name)
+                for each in found.every
+            ]
+        )
+
+
+# Going through the inbox.
+
+
+class Proposed(_WithRecord):
+    """A proposal. Its record's own fields are attributes of this too."""
+
+    action: Action
+    target: str | None
+    sure: bool
+    evidence: list[Evidence]
+    expires_at: str | None
+    # The record that an `update` or a `retire` acts on, as it stands.
+    target_record: Record | None = field(metadata=NOT_IN_JSON)
 
 
 class Proposals(Result):

@@ -9,7 +9,7 @@ from goldenfish.commands.entities import Entities
 from goldenfish.commands.first_run import take_steps
 from goldenfish.commands.history import HistoryCommands
 from goldenfish.commands.installation import InstallationCommands
-from goldenfish.commands.learn import Learn, ReflectCommands, Review
+from goldenfish.commands.learn import Learn, ReflectCommands, Review, RuleCommands
 from goldenfish.commands.live import LiveCommands
 from goldenfish.commands.notes import Notes
 from goldenfish.commands.recall import ContextCommands, RecallCommands
@@ -37,6 +37,7 @@ class Memory(
     MoveCommands,
     StatusCommands,
     FollowCommands,
+    RuleCommands,
     ReflectCommands,
     UpkeepCommands,
     InstallationCommands,

@@ -13,6 +13,7 @@ from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import Duration, parse_duration
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
 from goldenfish.core.text.fitting import count_tokens
+from goldenfish.formats.harnesses import harness_of_shell
 from goldenfish.protocol.brief import write_brief
 from goldenfish.protocol.brief.dialogue import Context, context_of
 from goldenfish.protocol.flows.recollection import count_access, load_hits, recollect
@@ -20,6 +21,7 @@ from goldenfish.protocol.gravel.scopes import scope_name
 from goldenfish.protocol.history.recalling import add_mentions, recall_with_history
 from goldenfish.protocol.hits import Recollection, add_passages, fit_budget
 from goldenfish.search.criteria import Criteria
+from goldenfish.store.config import Config
 
 
 class RecallCommands(Commands):
@@ -106,9 +108,10 @@ class ContextCommands(Commands):
         paths = project_paths(workspace, as_list(files))
         if changed and workspace.store.worktree:
             paths += workspace.store.worktree.changed_files()
-        text, omitted = write_brief(
-            workspace, find_handoffs(workspace), query, paths, budget or workspace.config.context_budget
-        )
+        if not budget and workspace.config.context_budget != Config.context_budget:
+            budget = workspace.config.context_budget
+        harness = harness_of_shell(workspace.caller.environment)
+        text, omitted = write_brief(workspace, find_handoffs(workspace), query, paths, budget, harness=harness)
         return Brief(
             text=text, tokens=count_tokens(text), omitted=omitted, context=context_of(workspace, workspace.scope)
         )

@@ -203,7 +203,14 @@ def _stats(workspace: Workspace) -> Json:
         "growth": dict(sorted(months.items())),
         "recall_latency_ms": round(sorted(timings)[len(timings) // 2] * 1000, 2) if timings else None,
         "hints": _hint_counts(workspace),
+        "holds": _hold_counts(workspace),
     }
+
+
+def _hold_counts(workspace: Workspace) -> dict[str, int]:
+    """Count the calls that were held lately, and those after which the agent did something else."""
+    counts = Counter(happening for _, _, happening, _ in hint_log.lines(workspace.store))
+    return {"held": counts["held"], "changed": counts["changed"]}
 
 
 def _hint_counts(workspace: Workspace) -> dict[str, int]:

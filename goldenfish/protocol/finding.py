@@ -10,7 +10,7 @@ from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.protocol.castle.contradictions import ends, is_alias, mentioning
-from goldenfish.protocol.castle.flags import rivals_of
+from goldenfish.protocol.castle.flags import conflicts_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
@@ -164,7 +164,7 @@ def _merit(hit: Scored) -> tuple[bool, float, float, str]:
 
 
 def _rivals(workspace: Workspace, entry: Entry, criteria: Criteria) -> list[Entry]:
-    ids = [rival.id for rival in rivals_of(workspace, entry)]
+    ids = [rival.id for rival in conflicts_of(workspace, entry)]
     if not ids:
         return []
     return criteria.passing(workspace.everywhere.selected(ids, criteria.selection()))

@@ -50,6 +50,7 @@ class Config(Value):
     facts_many_valued: list[str] = field(default_factory=lambda: list(_MANY_VALUED))
     redact_patterns: list[str] = field(default_factory=list)
     hooks_every_prompt: bool = False
+    rules_hold: bool = True
     follow_paths: list[str] = field(default_factory=list)
     follow_commits: bool = False
     capture_accept: Literal["none", "sure"] = "none"

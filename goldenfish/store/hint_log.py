@@ -13,7 +13,8 @@ from goldenfish.store.state import HINT_LOG
 
 # A session `met` a record's failure; was `told` the record at that failure; and its command then `passed`, or `failed`
 # in the same way after a change. A record may also be said before a `command`, about a `file`, or for a `prompt`.
-Happening = Literal["met", "told", "passed", "failed", "command", "file", "prompt"]
+# A call was `held`, and the agent then `changed` course. These two name the call by a checksum, in place of an id.
+Happening = Literal["met", "told", "passed", "failed", "command", "file", "prompt", "held", "changed"]
 
 # Recall reads the whole log, so its older half is dropped at this size, which is about 1,500 lines.
 _MOST_BYTES = 64 * 1024

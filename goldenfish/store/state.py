@@ -97,6 +97,7 @@ PRIVATE_TOMBSTONES = _declare("private", "records", "castle/erased.jsonl", "as l
 ERASURES = _declare("private", "log", "erasures.jsonl", "as long as the clone", has_text=False)
 UNCOMMITTED = _declare("private", "log", "uncommitted.jsonl", "until git has it")
 SAFETY_COPY = _declare("private", "document", f"worktrees/{WORKTREE}/copy", "as long as the worktree")
+RULE_CACHE = _declare("private", "derived", f"worktrees/{WORKTREE}/rules", _UNTIL_REBUILT)
 HINT_CACHE = _declare("private", "derived", f"worktrees/{WORKTREE}/hints", _UNTIL_REBUILT)
 
 # The files of a store that `init --private` keeps from git, from which a new or a cleaned worktree gets them.

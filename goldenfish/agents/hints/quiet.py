@@ -6,14 +6,17 @@ errs towards "perhaps": `telling` then looks in the store itself.
 
 import json
 import os
+from functools import cached_property
 
-from goldenfish.agents.hints.told import Told
+from goldenfish.agents.hints.told import Told, checksum
 from goldenfish.agents.lessons.watchlist import Watchlist
 from goldenfish.core.failures.trouble import sounds_like_trouble
 from goldenfish.core.text.globs import glob_covers
 from goldenfish.formats.harnesses.harness import Event
-from goldenfish.formats.harnesses.shell import CommandLine, Program
+from goldenfish.formats.harnesses.shell import CommandLine
 from goldenfish.formats.harnesses.steps import Command, FileUse, Json, as_object
+from goldenfish.store.discovery import STORE_NAME
+from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places
 from goldenfish.store.state import HINT_CACHE
 
@@ -21,56 +24,102 @@ from goldenfish.store.state import HINT_CACHE
 _MOST_FILES = 20
 # The mark of a fix that waits for an event which can carry it.
 PENDING = "pending"
+_UNKNOWN = "-"
 
 
-def has_nothing_to_do(places: Places, event: Event) -> bool:
+class Call:
+    """A tool call as hints and rules see it. `log` is its output, if that may hold a failure."""
+
+    def __init__(self, places: Places, event: Event) -> None:
+        assert event.step
+        self.places, self.event, self.step = places, event, event.step
+        self.told = Told(places, event.session, event.subagent)
+        self.has_failed = self.step.passed is False
+        self.command = self.log = ""
+        self._folder = event.folders[0] if event.folders else ""
+        self._has_result = event.moment == "after_tool" and not event.payload.get("is_interrupt")
+        if isinstance(self.step, Command):
+            self.command = self.step.text
+            self.log = self.step.output if self._has_result and _may_have_failed(self.step, self.line) else ""
+
+    @cached_property
+    def line(self) -> CommandLine:
+        return CommandLine(self.command)
+
+    def runs_as_written(self, command: str) -> bool:
+        """Whether it starts with a lesson's words, so that `uv run pytest` is not the `pytest` that it corrects."""
+        *words, last = command.split() or [""]
+        if (words or [last])[0] not in self.command:
+            return False
+        typed = [program.words for program in self.line.programs if program.words[: len(words)] == words]
+        if words and last.startswith("-"):  # a flag may stand anywhere
+            return any(word.partition("=")[0] == last for each in typed for word in each)
+        return any(each[len(words) : len(words) + 1] == [last] for each in typed)
+
+    @cached_property
+    def files(self) -> list[str]:
+        """Name the project's files that it edits, or has read, as a record does. They may be in any worktree."""
+        named = self.step.paths if isinstance(self.step, FileUse) and not self.has_failed else []
+        paths = [os.path.join(self._folder, path) for path in named]
+        if self._has_result and not self.has_failed:
+            printed = [os.path.join(self._folder, path) for path in self.line.printed_files()[:_MOST_FILES]]
+            paths += filter(os.path.isfile, printed)
+        return [name for path in map(os.path.realpath, paths) if (name := self._in_project(path))]
+
+    def _in_project(self, path: str) -> str | None:
+        worktree = self._worktree_at(os.path.dirname(path)) or self.places.worktree
+        prefix = os.path.join(worktree.top if worktree else os.path.dirname(self.places.root), "")
+        return path.removeprefix(prefix).replace(os.sep, "/") if path.startswith(prefix) else None
+
+    def _worktree_at(self, folder: str) -> Worktree | None:
+        """None where the folder is in no worktree of this project's clone."""
+        found, ours = find_worktree(os.path.realpath(folder), os.environ), self.places.worktree
+        return found if found and ours and found.common_dir == ours.common_dir else None
+
+    def changed_files(self) -> list[str]:
+        """List what has changed in the worktrees in which it commits, apart from the store."""
+        folders = self.line.commit_folders() if "commit" in self.command else []
+        worktrees = [self._worktree_at(os.path.join(self._folder, os.path.expanduser(each))) for each in folders]
+        changed = [path for worktree in worktrees if worktree for path in worktree.changed_files()]
+        return [path for path in changed if STORE_NAME not in path.split("/")]
+
+    @cached_property
+    def stamp(self) -> str:
+        """What a rule's mark holds: which of the model's replies made this call, if that is known, and which call."""
+        reply = self.event.harness.reply_of(self.event)
+        call = self.event.text("tool_use_id") or self.command or " ".join(self.files)
+        return f"{checksum(reply) if reply else _UNKNOWN} {checksum(call)}"
+
+    def was_made_beside(self, mark: str) -> bool:
+        """Whether a mark was left for another call of the same reply. The model wrote both before it read a word."""
+        reply, call, *_ = *self.told.get(mark).split(), _UNKNOWN, ""
+        return reply != _UNKNOWN and self.stamp.startswith(reply) and not self.stamp.endswith(call)
+
+    def has_read(self, mark: str) -> bool:
+        return mark in self.told and not self.was_made_beside(mark)
+
+
+def has_nothing_to_do(call: Call) -> bool:
     """Whether a hook can end here. An edit is noted on the way, if the session has a failure that is still open."""
-    step, told = event.step, Told(places, event.session, event.subagent)
-    assert step
+    places, event, told = call.places, call.event, call.told
     if event.moment == "before_tool":
-        if not isinstance(step, Command) or not event.can_answer:
+        if not call.command or not event.can_answer:
             return True
         cache = read_cache(places)
-        return cache is not None and all(f"command:{command}" in told for command in cache.commands_in(step.text))
-    call, watchlist = Call(event), Watchlist(places, event)
-    watchlist.note_edit(step, event)
-    if watchlist.bears_on(step) or told.get(PENDING):
+        return cache is not None and all(
+            f"command:{each}" in told for each in filter(call.runs_as_written, cache.commands)
+        )
+    watchlist = Watchlist(places, event)
+    watchlist.note_edit(call.step, event)
+    if watchlist.bears_on(call.step) or told.get(PENDING):
         return False
-    if call.is_plain:
+    if not call.log and not call.files:
         return True
     cache = read_cache(places)
     if not cache or cache.suggests_failure(call):
         return False
-    unheard = [path for path in call.files_in(cache.project) if f"file:{path}" not in told]
+    unheard = [path for path in call.files if f"file:{path}" not in told]
     return all(f"file:{place}" in told for path in unheard for place in cache.covering(path))
-
-
-class Call:
-    """A tool call as hints see it: the files that it touched, and its output if that may hold a failure."""
-
-    def __init__(self, event: Event) -> None:
-        step = event.step
-        assert step
-        self.log = ""
-        self.has_failed = step.passed is False
-        paths = step.paths if isinstance(step, FileUse) and not self.has_failed else []
-        if isinstance(step, Command) and not event.payload.get("is_interrupt"):
-            line = CommandLine(step.text)
-            self.log = step.output if _may_have_failed(step, line) else ""
-            paths = line.printed_files()
-        folder = event.folders[0] if event.folders else ""
-        self._paths = [os.path.join(folder, path) for path in paths[:_MOST_FILES]]
-
-    @property
-    def is_plain(self) -> bool:
-        """Whether no store could have anything to say of it."""
-        return not self.log and not self._paths
-
-    def files_in(self, project: str) -> list[str]:
-        """Name the project's files that it touched, as a record's anchors do."""
-        prefix = os.path.join(project, "")
-        paths = [os.path.realpath(path) for path in self._paths if os.path.isfile(path)]
-        return [path.removeprefix(prefix).replace(os.sep, "/") for path in paths if path.startswith(prefix)]
 
 
 def _may_have_failed(command: Command, line: CommandLine) -> bool:
@@ -84,8 +133,7 @@ def _may_have_failed(command: Command, line: CommandLine) -> bool:
 class HintCache:
     """What memory might speak up about: the paths that records name, their globs, errors' words, and commands."""
 
-    def __init__(self, project: str) -> None:
-        self.project = project
+    def __init__(self) -> None:
         self.files: list[str] = []
         self.globs: list[str] = []
         self.words: list[str] = []
@@ -101,23 +149,10 @@ class HintCache:
         lowered = call.log.lower()
         return call.has_failed or sounds_like_trouble(lowered) or any(word in lowered for word in self.words)
 
-    def commands_in(self, text: str) -> list[str]:
-        """List the commands that have a lesson, of those that a line is about to run."""
-        named = [command for command in self.commands if command.partition(" ")[0] in text]
-        programs = CommandLine(text).programs if named else []
-        return [command for command in named if any(_runs(program, command.split()) for program in programs)]
-
     def covering(self, path: str) -> list[str]:
         """List the path, if anything is anchored to it, and the globs that cover it."""
         covering = [glob for glob in self.globs if glob_covers(glob, path)]
         return [path, *covering] if path in self.files else covering
-
-
-def _runs(program: Program, command: list[str]) -> bool:
-    """Whether a program starts with a command's words. A flag that ends the command may stand anywhere."""
-    if len(command) > 1 and command[-1].startswith("-"):
-        return _runs(program, command[:-1]) and command[-1] in (word.partition("=")[0] for word in program.words)
-    return program.words[: len(command)] == command
 
 
 def castle_states(root: str) -> dict[str, str]:
@@ -138,7 +173,7 @@ def state_of(path: str) -> str:
 
 def read_cache(places: Places) -> HintCache | None:
     """None where the cache is missing, damaged or older than the Castle, a followed document or another store."""
-    cache, body = HintCache(""), read_object(places.path(HINT_CACHE))
+    cache, body = HintCache(), read_object(places.path(HINT_CACHE))
     if body.keys() != vars(cache).keys() or not is_current(body["watched"], places.root):
         return None
     vars(cache).update(body)

@@ -6,6 +6,7 @@ import re
 from contextlib import suppress
 
 from goldenfish.agents.hints.quiet import PENDING, Call, HintCache, castle_states, read_cache, state_of
+from goldenfish.agents.hints.rules import Rule, rules_to_tell
 from goldenfish.agents.hints.told import Told
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.failures.trouble import sounds_like_trouble
@@ -13,9 +14,10 @@ from goldenfish.core.records.kinds import KNOWLEDGE, Fix
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.globs import is_glob
 from goldenfish.formats.harnesses.harness import Event
-from goldenfish.protocol.brief.knowledge import describe_cure, is_loaded_by_harness
-from goldenfish.protocol.brief.layout import Layout, describe_with_id, with_store
+from goldenfish.protocol.brief.instructions import Loaded
+from goldenfish.protocol.brief.layout import Layout
 from goldenfish.protocol.castle.flags import flags_of
+from goldenfish.protocol.describing import RULE_TOKENS, describe_cure, describe_with_id, with_store
 from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.priors import feedback, reports_on
 from goldenfish.protocol.workspace import Workspace
@@ -43,14 +45,14 @@ _SURE_SCORE, _SURE_TERMS = 0.6, 2
 _MOST_FIXES_READ = 2000
 # Looking at so many followed files takes about half a millisecond. A change to any other counts once it is indexed.
 _MOST_WATCHED = 100
-_HINT_TOKENS = 600
+_HINT_TOKENS, _HINT_TOKENS_WITH_RULES = 600, 2200
 _FIX_TOKENS = 360
 _PROMPT_LINE_TOKENS = 150
 _MOST_FILE_LINES, _FILE_LINE_TOKENS = 3, 60
 _MOST_COMMAND_LINES, _COMMAND_LINE_TOKENS = 2, 80
 
 _FIX, _FILE, _PROMPT = "Known fix for this error", "About this file", "Relevant memories"
-_COMMAND = "Known about this command"
+_COMMAND, _RULES = "Known about this command", "Rules for this"
 
 
 class Hints:
@@ -60,6 +62,10 @@ class Hints:
         self._workspace = workspace
         self._event = event
         self._told = Told(workspace.store.places, event.session, event.subagent)
+        self._rules: list[Rule] = []
+        # The `stamp` of the call, if it brings rules.
+        self._stamp = ""
+        self._loaded = Loaded(workspace, event.harness.name)
         # Lines by the id of their record.
         self._fix: dict[str, str] = {}
         self._relevant: dict[str, str] = {}
@@ -73,22 +79,24 @@ class Hints:
         """The id of the fix for the call's failure, whether or not the session has been told it before."""
         return next(iter(self._fix), None)
 
-    def consider_command(self, line: str) -> None:
+    def consider_command(self, call: Call) -> None:
         workspace = self._workspace
-        for command in _current_cache(workspace).commands_in(line):
+        for command in filter(call.runs_as_written, _current_cache(workspace).commands):
             lessons = _valid(workspace).passing(workspace.everywhere.having(key("command", command)))
             reports = reports_on(workspace.everywhere, (entry.id for entry in lessons))
             self._commands[command] = [entry for entry in lessons if feedback(reports.get(entry.id)) >= 1]
 
-    def consider_call(self) -> None:
-        workspace, call = self._workspace, Call(self._event)
+    def consider_call(self, call: Call) -> None:
+        workspace = self._workspace
+        self._rules = rules_to_tell(call)
+        self._stamp = call.stamp if self._rules else ""
         if call.log and (call.has_failed or _current_cache(workspace).suggests_failure(call)):
             self._fix = _known_fix(workspace, call.log)
         if not self._fix and (pending := self._told.get(PENDING)):
             self._fix = _fix_with_id(workspace, pending)
         if not call.has_failed:
             cache = _current_cache(workspace)
-            for path in call.files_in(cache.project):
+            for path in call.files:
                 if covering := cache.covering(path):
                     self._files[path] = {place: self._not_loaded(_anchored_to(workspace, place)) for place in covering}
 
@@ -98,13 +106,13 @@ class Hints:
         if len(found.terms) >= _SURE_TERMS:
             sure = [hit for hit in found.hits if hit.is_sure and hit.score >= _SURE_SCORE]
             entries = workspace.everywhere.get_many(hit.id for hit in sure)
-            new = {entry.id for entry in self._not_loaded(list(entries.values()))}
+            new = {entry.id for entry in entries.values() if not self._loaded.has(entry)}
             self._relevant = {
                 hit.id: describe_with_id(hit.record, hit.flags, hit.store) for hit in sure if hit.id in new
             }
 
     def _not_loaded(self, entries: list[Entry]) -> list[Entry]:
-        return [entry for entry in entries if not is_loaded_by_harness(entry, self._event.harness.name)]
+        return [entry for entry in entries if not self._loaded.has(entry, with_its_files=True)]
 
     def tell(self) -> str:
         """Write the text for the model, and note that the agent has had it."""
@@ -114,14 +122,18 @@ class Hints:
             told.add({PENDING: pending})
         if not self._event.can_answer:
             return ""
-        layout = Layout((_FIX, _COMMAND, _FILE, _PROMPT))
+        layout = Layout((_FIX, _RULES, _COMMAND, _FILE, _PROMPT))
+        for rule in self._rules:
+            layout.offer(_RULES, rule.line, rule.id, tokens=RULE_TOKENS)
+            self._note("file" if rule.files else "command", rule.id)
+        told.add({rule.mark: self._stamp for rule in self._rules})
         for section, lines, tokens in ((_FIX, self._fix, _FIX_TOKENS), (_PROMPT, self._relevant, _PROMPT_LINE_TOKENS)):
             for id in [id for id in lines if id not in told]:
                 layout.offer(section, lines[id], id, tokens=tokens)
                 self._note("told" if section == _FIX else "prompt", id)
         self._offer_commands(layout)
         self._offer_files(layout)
-        return layout.within(_HINT_TOKENS)[0]
+        return layout.within(_HINT_TOKENS_WITH_RULES if self._rules else _HINT_TOKENS)[0]
 
     def _note(self, happening: hint_log.Happening, id: str) -> None:
         hint_log.note(self._workspace.store, self._workspace.now, self._event.session, happening, id)
@@ -182,7 +194,7 @@ def _current_cache(workspace: Workspace) -> HintCache:
     store = workspace.store
     if cache := read_cache(store.places):
         return cache
-    cache = HintCache(store.project)
+    cache = HintCache()
     cache.watched = _own_states(workspace) | _followed_states(workspace) | _linked_states(workspace)
     catalog = _spoken_of(workspace)
     cache.files, cache.commands = catalog.values("file"), catalog.values("command")

@@ -10,7 +10,8 @@ import os
 import sys
 from itertools import pairwise
 
-from goldenfish.agents.hints.quiet import has_nothing_to_do, read_object
+from goldenfish.agents.hints.quiet import Call, has_nothing_to_do, read_object
+from goldenfish.agents.hints.rules import hold, rules_to_tell
 from goldenfish.core import limits
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.decoding import to_utf8
@@ -51,10 +52,12 @@ def _answer(event: Event, called_as: str, directory: str | None, agent: str | No
         return None
     places = Places(root, os.environ) if root else None
     is_off = places is not None and os.path.exists(places.path(OFF))
-    if event.moment in ("before_tool", "after_tool") and (
-        not places or (not is_off and _is_quiet(places, event, agent))
-    ):
-        return None
+    if event.moment in ("before_tool", "after_tool") and not is_off:
+        call = Call(places, event) if places else None
+        if call and event.moment == "before_tool" and (reason := hold(call)):
+            return event.harness.refusal(event, reason)
+        if not call or _is_quiet(call, agent):
+            return None
 
     from goldenfish.agents.hooks.homes import home_of_session
     from goldenfish.agents.hooks.off import Switch, note_session
@@ -116,12 +119,15 @@ def _has_own_hooks(root: str, event: Event, called_as: str) -> bool:
     return b"goldenfish hook" in to_utf8(disk.read(own_hooks) or b"")
 
 
-def _is_quiet(places: Places, event: Event, agent: str | None) -> bool:
+def _is_quiet(call: Call, agent: str | None) -> bool:
     """Whether a tool call's hook can end here. Its leases in a live store are kept alive on the way."""
+    places, event = call.places, call.event
     if os.path.isdir(os.path.join(places.root, RENEWALS)):
         agent = agent or as_object(read_object(places.path(ROSTER)).get(event.session)).get("agent")
         renew_if_due(places.root, str(agent or "default"), os.environ)
-    return has_nothing_to_do(places, event) and not os.path.isdir(places.path(WAITING))
+    if not has_nothing_to_do(call) or os.path.isdir(places.path(WAITING)):
+        return False
+    return event.moment == "before_tool" or not rules_to_tell(call)
 
 
 def _log(directory: str | None, event: Event | None, doing: str, fault: BaseException) -> None:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from goldenfish.agents.handoffs.choosing import find_handoffs
+from goldenfish.agents.hints.quiet import Call
 from goldenfish.agents.hints.telling import Hints
 from goldenfish.agents.hints.told import Told
 from goldenfish.agents.hooks.roster import Roster, Session, changing_roster, harness_process
@@ -34,8 +35,6 @@ from goldenfish.store.state import WAITING
 # little as a second, and any other event ten.
 _LOCK_SECONDS, _LOCK_SECONDS_AT_END = 2.0, 0.3
 _MOST_BYTES, _MOST_BYTES_AT_END = 2 * MEGABYTE, MEGABYTE // 4
-# Four characters a token at most, so under Claude Code's 10,000 characters and Codex's 2,500 tokens.
-_MOST_BRIEF_TOKENS = 2400
 _MOST_TASKS_NAMED = 3
 # The user's hook and the project's are run together, or one straight after the other.
 _SAME_EVENT_SECONDS = 15
@@ -46,7 +45,8 @@ _SPEAKING = ("start", "prompt", "before_tool", "after_tool")
 def handle(root: str, event: Event, agent: str | None) -> str:
     """Give the text for the model, if there is any. `agent` is the one that the user has named, if they have."""
     assert event.moment
-    caller = Caller(root, agent or "default", timeout=_LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS)
+    timeout = _LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS
+    caller = Caller(root, agent or "default", folder=next(iter(event.folders), None), timeout=timeout)
     try:
         workspace = Workspace(caller, open_live_store=open_live_store)
     except GoldenfishError as error:
@@ -81,8 +81,7 @@ def _give_brief(workspace: Workspace, event: Event, agent: str | None) -> str:
 
 
 def _brief(workspace: Workspace, event: Event, notices: list[str]) -> str:
-    budget = min(workspace.config.context_budget, _MOST_BRIEF_TOKENS)
-    return write_brief(workspace, find_handoffs(workspace), None, [], budget, *notices, harness=event.harness.name)[0]
+    return write_brief(workspace, find_handoffs(workspace), None, [], None, *notices, harness=event.harness.name)[0]
 
 
 def _hint_at_prompt(workspace: Workspace, event: Event, agent: str | None) -> str:
@@ -95,16 +94,15 @@ def _hint_at_prompt(workspace: Workspace, event: Event, agent: str | None) -> st
 
 def _hint_before_tool(workspace: Workspace, event: Event, agent: str | None) -> str:
     hints = Hints(workspace, event)
-    if isinstance(event.step, Command):
-        with _unless_busy():
-            hints.consider_command(event.step.text)
+    with _unless_busy():
+        hints.consider_command(Call(workspace.store.places, event))
     return hints.tell()
 
 
 def _hint_after_tool(workspace: Workspace, event: Event, agent: str | None) -> str:
     hints = Hints(workspace, event)
     with _unless_busy():
-        hints.consider_call()
+        hints.consider_call(Call(workspace.store.places, event))
     text = hints.tell()
     if not isinstance(event.step, Command) or not event.step.text:
         return text

@@ -12,16 +12,8 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.secrets.spans import BLOCK_BEGIN, BLOCK_END
 from goldenfish.formats.harnesses import every_harness
 from goldenfish.formats.harnesses.harness import Harness, ProjectFiles
+from goldenfish.protocol.brief.instructions import BLOCK
 from goldenfish.store.git import find_worktree
-
-PROTOCOL = """\
-## Memory
-If `goldenfish` is installed, it holds this project's memory.
-- No brief in your context? Run `goldenfish context`. If it names an agent, pass `--agent NAME` to every command.
-- Before work, or on an error: `goldenfish recall "QUESTION"`.
-- Keep what lasts, never secrets: `goldenfish learn fact "TEXT"`, `goldenfish learn decision "TITLE" --decision "WHY"`.
-- Add `--pin` to a rule that every session must see.
-- When a hook asks for a fix: `goldenfish learn fix "TITLE" --from ID --solution "CURE"`."""
 
 # Many tools read this file, so its block stays when one harness comes to read another.
 _SHARED_FILE = "AGENTS.md"
@@ -30,7 +22,7 @@ _SHARED_FILE = "AGENTS.md"
 class Instructions(ProjectFiles):
     """A project's instruction files as drafted so far, while one harness is set up or removed."""
 
-    protocol = PROTOCOL
+    protocol = BLOCK
 
     def __init__(self, draft: Draft, harness: Harness, environment: Mapping[str, str]) -> None:
         self._draft = draft

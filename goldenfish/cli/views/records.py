@@ -9,11 +9,13 @@ from goldenfish.core.records.kinds import Record, Snapshot
 from goldenfish.core.records.time import local_day
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.fitting import clip, one_line
+from goldenfish.protocol.describing import describe, with_store
 from goldenfish.protocol.gravel.handoff import Handoff, lines_of
 from goldenfish.search.origin import from_store
 from goldenfish.store.discovery import PROJECT
 
 if TYPE_CHECKING:
+    from goldenfish.commands.learn import Rules
     from goldenfish.commands.records import Records, Shown
     from goldenfish.protocol.hits import Hit
 
@@ -61,6 +63,19 @@ def notes_on(found: "Hit | Shown") -> list[str]:
 def place_of(found: "Hit | Shown") -> Line:
     place = f"{found.path}:{found.line}" if found.line else found.path
     return [(f"    {place}" if found.store == PROJECT else f"    {found.store}: {place}", "dim")]
+
+
+def rules(result: "Rules") -> Iterator[Line]:
+    """The answer of `rules`: each one whole, with its triggers below it."""
+    for rule in result.rules:
+        marks = with_store([] if rule.in_brief else ["not in the brief"], rule.store)
+        text = one_line(describe(rule.record))
+        yield [(rule.id, "dim"), (f"  {text}", ""), (f"  [{', '.join(marks)}]" if marks else "", "yellow")]
+        for label, triggers in (("before", getattr(rule.record, "before", [])), ("files", rule.files)):
+            if triggers:
+                yield [(f"    {label}: ", "cyan"), (one_line(", ".join(triggers)), "")]
+    if not result.rules:
+        yield [('There are no rules yet. `fish learn rule "RULE, AND WHY"` adds one.', "dim")]
 
 
 def listing(result: "Records") -> Iterator[Line]:

@@ -126,6 +126,9 @@ def status(result: "Status") -> Iterator[Line]:
     yield from (advice(reminder, "yellow") for reminder in _reminders(result))
     if result.stats:
         yield from _growth(result.stats)
+        if (holds := result.stats["holds"])["held"]:
+            outcome = f"the agent then did something else after {holds['changed']}"
+            yield [("Holds   ", "bold"), (f"{holds['held']} for a rule: {outcome}", "")]
         if (hints := result.stats["hints"])["told"]:
             outcomes = f"{hints['passed']} then passed, {hints['failed']} failed again"
             yield [("Hints   ", "bold"), (f"{counted(hints['told'], 'fix')} told at a failure: {outcomes}", "")]

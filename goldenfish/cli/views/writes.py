@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _OTHER_RECORDS = {
     "superseded": "superseded",
     "overflowed": "{full} is full; moved to {destination}:",
+    "similar": "similar to",
     "moved": "with",
     "learned": "learned",
     "paged": "paged older turns to",

@@ -129,6 +129,7 @@ _CHECKS = (
     records.dangling_links,
     records.waiting_for_each_other,
     records.merged_into_each_other,
+    records.rules_left_out,
     records.stale_anchors,
     records.expired_leases,
     records.revived_tasks,

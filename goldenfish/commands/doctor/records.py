@@ -8,6 +8,7 @@ from goldenfish.core.records.kinds import Feedback, Record, Scope, Task
 from goldenfish.core.records.time import seconds
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
+from goldenfish.protocol.brief.rules import RulesInBrief
 from goldenfish.protocol.bubble.plan import Plan, describe_cycle
 from goldenfish.protocol.castle.anchors import is_stale
 from goldenfish.protocol.castle.discarded import unsettled
@@ -84,6 +85,11 @@ def _links(record: Record) -> list[tuple[str, str]]:
     elif isinstance(record, Feedback):
         links.append(("target", record.target))
     return [(name, target) for name, target in links if target and target not in getattr(record, "links_in_bubble", ())]
+
+
+def rules_left_out(workspace: Workspace) -> list[Finding]:
+    warning = RulesInBrief(workspace).warning()
+    return [Finding(code="rules_left_out", message=warning, is_advice=True)] if warning else []
 
 
 def stale_anchors(workspace: Workspace) -> list[Finding]:

@@ -164,7 +164,10 @@ class Decision(Record):
 
 
 class Fact(Record):
-    """A statement: free text, a subject, relation and object, or both."""
+    """A statement: free text, a subject, relation and object, or both.
+
+    A pinned one is a rule. A hook says it `before` those commands, and before an edit of its `files`.
+    """
 
     kind = "fact"
     prose = ("text", "subject", "relation", "object")
@@ -173,6 +176,7 @@ class Fact(Record):
     subject: str | None = None
     relation: str | None = None
     object: str | None = None
+    before: list[str] = field(default_factory=list)
 
     def parts(self) -> list[tuple[str, str]]:
         parts = [("text", self.text)] if self.text else []
@@ -401,6 +405,8 @@ FILES = {
 KNOWLEDGE = ("recipe", "fix", "decision", "fact")
 
 OWN_FIELDS = {name: [f for f in kind.field_names if f not in Record.field_names] for name, kind in KINDS.items()}
+# What a record says. Ids and tombstones are made from these fields, so a kind's list must never change.
+CONTENT_FIELDS = {name: [each for each in own if each != "before"] for name, own in OWN_FIELDS.items()}
 _ENVELOPE = [name for name in Record.field_names if name not in ("id", "extra")]
 _WRITING_ORDER = {name: [*own, *_ENVELOPE] for name, own in OWN_FIELDS.items()}
 

@@ -27,6 +27,14 @@ class Written(Result):
         return self
 
 
+class Learned(Written):
+    """`similar` has the ids of the valid records that say nearly the same, or the opposite."""
+
+    similar: list[str] = field(default_factory=list)
+    # The titles of the similar and the superseded, by id.
+    labels: dict[str, str] = field(default_factory=dict, metadata=NOT_IN_JSON)
+
+
 def written(record: Record, path: str, *, created: bool = False) -> Written:
     return Written(id=record.id, kind=record.kind, path=path, created=created, title=record.headline())
 

@@ -14,7 +14,7 @@ from goldenfish.core import limits
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.decode import decode, kind_of
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import OWN_FIELDS, UNHELD, Record, Task, Tombstone
+from goldenfish.core.records.kinds import CONTENT_FIELDS, UNHELD, Record, Task, Tombstone
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json
 
@@ -196,8 +196,8 @@ def _standing(revision: Revision) -> tuple[bool, float, int, str]:
 
 
 def content_key(record: Record) -> str:
-    """The same for two records with the same kind and own fields."""
-    return short_hash([record.kind, [getattr(record, name) for name in OWN_FIELDS[record.kind]]])
+    """The same for two records with the same kind and content."""
+    return short_hash([record.kind, [getattr(record, name) for name in CONTENT_FIELDS[record.kind]]])
 
 
 def salted_hash(salt: str, content: str) -> str:

@@ -46,7 +46,7 @@ def read(document: Document, source: Source, *, with_fixes: bool = True) -> Iter
     refs, title = Refs("markdown", source, document), _Title(document, source)
     header = _header(document)
     date = next((day for name in _DATE_NAMES if (day := date_if_clear(header.get(name, "")))), None)
-    envelope = {"tags": _tags(document, header), "files": globs_in(document.front_matter), "created_at": date}
+    envelope = {"tags": _tags(document, header), "files": _globs(document, source), "created_at": date}
     page = troubleshooting.Page(document, source.label) if with_fixes else None
     for section, trail in with_trails(document):
         headings = ref_headings(document, trail)
@@ -75,6 +75,15 @@ def _header(document: Document) -> dict[str, str]:
     labelled = [label_and_value(line) for section in top for line in prose_of(section).split("\n")]
     in_front = [(name, value) for name, value in document.front_matter.items() if isinstance(value, str)]
     return {name_of(label): value for label, value in (*reversed(labelled), *in_front)}
+
+
+def _globs(document: Document, source: Source) -> list[str]:
+    """The globs of a package's own rule, as in `apps/web/.claude/rules/`, start at that package."""
+    package = re.match(r"(.+/)\.(?:claude|cursor|windsurf|github)/(?:rules|instructions)/", source.label)
+    globs = globs_in(document.front_matter)
+    if not package:
+        return globs
+    return [package[1] + (glob.removeprefix("./").lstrip("/") if "/" in glob else f"**/{glob}") for glob in globs]
 
 
 def _tags(document: Document, header: dict[str, str]) -> list[str]:

@@ -25,9 +25,15 @@ def harness_named(name: str) -> Harness:
 
 
 def is_harness_shell(environment: Mapping[str, str]) -> bool:
-    """Whether a command with this environment was started by a harness's agent."""
-    variables = (name for each in every_harness() for name in (each.session_variable, *each.shell_variables))
-    return any(name in environment for name in variables)
+    return harness_of_shell(environment) is not None
+
+
+def harness_of_shell(environment: Mapping[str, str]) -> str | None:
+    """Name the harness whose agent started a command with this environment, if one did."""
+    for harness in every_harness():
+        if any(name in environment for name in (harness.session_variable, *harness.shell_variables)):
+            return harness.name
+    return None
 
 
 def every_harness() -> list[Harness]:

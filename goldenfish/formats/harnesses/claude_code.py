@@ -180,6 +180,7 @@ class ClaudeCode(Harness):
         Hook("PostToolUseFailure", "Bash|PowerShell"),
         Hook("PostToolUse", "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|TodoWrite|TaskCreate|TaskUpdate"),
         Hook("PreToolUse", "Bash|PowerShell"),
+        Hook("PreToolUse", "Edit|MultiEdit|Write|NotebookEdit"),
         Hook("PostToolUse", _WORKTREE_TOOLS),
         Hook("Stop"),
         Hook("SubagentStart"),

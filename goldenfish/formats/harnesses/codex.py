@@ -215,6 +215,7 @@ class Codex(Harness):
         Hook("PostToolUse", "Bash"),
         Hook("PostToolUse", "apply_patch|update_plan"),
         Hook("PreToolUse", "Bash"),
+        Hook("PreToolUse", "apply_patch"),
         Hook("Stop"),
         Hook("SubagentStop"),
     )

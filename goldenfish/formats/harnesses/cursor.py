@@ -5,10 +5,11 @@ Its transcripts do not record their working folder, so no search for a project's
 
 import os
 from collections.abc import Mapping
+from typing import Any
 
 from goldenfish.formats.harnesses.harness import Event, Harness, Hook, Installation
 from goldenfish.formats.harnesses.reader import Reader
-from goldenfish.formats.harnesses.steps import Json, as_list, as_object
+from goldenfish.formats.harnesses.steps import Edit, Json, ToolUse, as_list, as_object, as_text
 
 
 class CursorReader(Reader):
@@ -26,11 +27,19 @@ class Cursor(Harness):
     def event(self, payload: Json) -> Event:
         event = super().event(payload)
         event.folders += [root for root in as_list(payload.get("workspace_roots")) if root and isinstance(root, str)]
-        event.can_answer = not event.name.endswith("Failure")
+        event.can_answer = event.moment != "before_tool" and not event.name.endswith("Failure")
         return event
 
     def answer(self, event: Event, context: str) -> Json:
         return {"additional_context": context}
+
+    def refusal(self, event: Event, reason: str) -> Json:
+        return {"permission": "deny", "agent_message": reason, "user_message": reason.partition("\n")[0]}
+
+    def tool_step(self, tool: str, arguments: Any) -> ToolUse:
+        if tool == "Write" and (path := as_text(as_object(arguments).get("file_path"))):
+            return Edit(tool, arguments, [path])
+        return super().tool_step(tool, arguments)
 
     transcript_signs = ({"role", "message"},)
 
@@ -43,6 +52,7 @@ class Cursor(Harness):
         Hook("sessionStart"),
         Hook("preCompact"),
         Hook("sessionEnd"),
+        Hook("preToolUse", "Shell|Write"),
         Hook("postToolUse", "Shell"),
         Hook("postToolUseFailure", "Shell"),
         Hook("stop"),

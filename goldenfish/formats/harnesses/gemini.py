@@ -114,6 +114,7 @@ class Gemini(Harness):
     moments: Mapping[str, Moment] = {
         **Harness.moments,
         "beforeagent": "prompt",
+        "beforetool": "before_tool",
         "aftertool": "after_tool",
         "afteragent": "turn",
         "precompress": "compaction",
@@ -124,7 +125,8 @@ class Gemini(Harness):
         event = super().event(payload)
         if event.moment == "compaction" and event.text("trigger") != "manual":
             event.moment = "turn"  # it comes before nearly every request, whether or not anything is compressed
-        if event.moment == "after_tool":
+        event.can_answer = event.moment != "before_tool"
+        if event.moment in ("before_tool", "after_tool"):
             event.subagent = self._running_subagent(event.text("transcript_path"), event.session)
         return event
 
@@ -159,6 +161,10 @@ class Gemini(Harness):
         if "<" in body or ">" in body:
             context = "\n".join((opening, body.translate(_ANGLE_BRACKETS), _ANGLE_BRACKETS_NOTE, closing)).strip()
         return super().answer(event, context)
+
+    def refusal(self, event: Event, reason: str) -> Json:
+        """Without a `systemMessage`, the user would see nothing."""
+        return {"decision": "deny", "reason": reason, "systemMessage": reason.partition("\n")[0]}
 
     transcript_signs = ({"sessionId", "projectHash"},)
 
@@ -210,6 +216,7 @@ class Gemini(Harness):
         Hook("SessionStart"),
         Hook("PreCompress", "manual"),
         Hook("SessionEnd"),
+        Hook("BeforeTool", "run_shell_command|replace|write_file"),
         Hook("AfterTool", "run_shell_command"),
         Hook("AfterTool", "read_file|replace|write_file|write_todos"),
         Hook("AfterAgent"),

@@ -85,8 +85,8 @@ HOOK_COMMAND = "goldenfish hook"
 
 # What an agent may do without asking: reading, and the everyday writes. Each is named, so that a new command asks.
 APPROVED_COMMANDS = (
-    *("recall", "why", "log", "show", "list", "context", "status", "backlog list", "feedback", "note add"),
-    *(f"learn {kind}" for kind in ("fact", "fix", "recipe", "decision")),
+    *("recall", "why", "log", "show", "list", "context", "rules", "status", "backlog list", "feedback", "note add"),
+    *(f"learn {kind}" for kind in ("rule", "fact", "fix", "recipe", "decision")),
     *(f"task {action}" for action in ("add", "list", "next", "take", "start", "fail", "done", "drop", "defer")),
     *(f"session {action}" for action in ("save", "end", "resume", "list")),
 )
@@ -247,6 +247,15 @@ class Harness:
     def answer(self, event: Event, context: str) -> Json:
         """Wrap text so that the harness gives it to the model."""
         return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": context}}
+
+    def refusal(self, event: Event, reason: str) -> Json:
+        """Refuse the call that a `before_tool` event announces, so that the model reads `reason` as its result."""
+        decision = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": event.name, **decision}}
+
+    def reply_of(self, event: Event) -> str:
+        """Name the reply in which the model made a call, which parallel calls share. Empty where that is not known."""
+        return event.text("reply_id")
 
     # Transcripts
 

@@ -3,7 +3,8 @@
 import { spawnSync } from "node:child_process"
 
 const TIMEOUT_MS = 10_000
-const TOOLS = new Set(["bash", "read", "edit", "write", "apply_patch", "todowrite"])
+const HELD_TOOLS = new Set(["bash", "edit", "write", "apply_patch"])
+const TOOLS = new Set([...HELD_TOOLS, "read", "todowrite"])
 // The user's copy of this file and the project's may both be loaded. The first serves the folder.
 const served = (globalThis[Symbol.for("goldenfish.folders")] ??= new Set())
 
@@ -25,7 +26,8 @@ export const Goldenfish = async ({ directory }) => {
     try {
       const options = { input: JSON.stringify(event), timeout: TIMEOUT_MS, encoding: "utf8" }
       const { stdout } = spawnSync("goldenfish", ["hook", "opencode"], options)
-      return stdout ? JSON.parse(stdout).hookSpecificOutput.additionalContext : ""
+      const answer = stdout ? JSON.parse(stdout).hookSpecificOutput : {}
+      return answer.permissionDecisionReason ?? answer.additionalContext ?? ""
     } catch {
       return ""
     }
@@ -42,6 +44,12 @@ export const Goldenfish = async ({ directory }) => {
     const known = [...(messages.get(session)?.values() ?? [])].filter(({ info }) => info)
     messages.delete(session)
     send(name, session, { messages: known.map(({ info, parts }) => ({ info, parts: [...parts.values()] })) })
+  }
+
+  // Each reply of the model is a message of its own, which is announced before its calls run.
+  const call = (tool_name, session, tool_use_id, tool_input) => {
+    const replies = [...(messages.get(session)?.values() ?? [])].filter(({ info }) => info?.role === "assistant")
+    return { tool_name, tool_input, tool_use_id, reply_id: replies.at(-1)?.info.id }
   }
 
   const end = (session) => {
@@ -69,10 +77,16 @@ export const Goldenfish = async ({ directory }) => {
       if (sessionID) output.env.GOLDENFISH_SESSION_ID = rootOf(sessionID)
     },
 
-    "tool.execute.after": async ({ tool, sessionID, args }, output) => {
+    "tool.execute.before": async ({ tool, sessionID, callID }, { args }) => {
+      if (!HELD_TOOLS.has(tool)) return
+      const reason = send("PreToolUse", sessionID, call(tool, sessionID, callID, args))
+      if (reason) throw new Error(reason)
+    },
+
+    "tool.execute.after": async ({ tool, sessionID, callID, args }, output) => {
       if (!TOOLS.has(tool)) return
       const tool_response = tool === "bash" ? { output: output.output, exit: output.metadata?.exit } : {}
-      const hint = send("PostToolUse", sessionID, { tool_name: tool, tool_input: args, tool_response })
+      const hint = send("PostToolUse", sessionID, { ...call(tool, sessionID, callID, args), tool_response })
       if (hint) output.output += `\n\n${hint}`
     },
 

@@ -11,7 +11,7 @@ from functools import partial
 from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
-from goldenfish.formats.harnesses.harness import Harness, Installation, ProjectFiles
+from goldenfish.formats.harnesses.harness import Event, Harness, Installation, ProjectFiles
 from goldenfish.formats.harnesses.reader import Reader, spoken_text
 from goldenfish.formats.harnesses.steps import (
     Compaction,
@@ -74,6 +74,11 @@ class OpenCode(Harness):
     program = "opencode"
     session_variable = "GOLDENFISH_SESSION_ID"  # the plugin sets it
     shell_variables = ("OPENCODE",)
+
+    def event(self, payload: Json) -> Event:
+        event = super().event(payload)
+        event.can_answer = event.moment != "before_tool"
+        return event
 
     def tool_step(self, tool: str, arguments: Any) -> ToolUse:
         path = as_text(as_object(arguments).get("filePath"))

@@ -1,6 +1,7 @@
 """What a command line does, as far as a hook needs to know. It is only read here, never run."""
 
 import re
+from collections.abc import Iterator
 from itertools import dropwhile, pairwise
 
 _HERE_DOCUMENT = r"""(?s)<<-?[ \t]*['"]?(\w++)['"]?([^\n]*+)\n(?:.*?\n)??[ \t]*\1[ \t]*(?=\n|\Z)"""
@@ -24,15 +25,16 @@ _LAUNCHERS = frozenset((
     *("uv", "uvx", "pipx", "poetry", "run", "python", "python3"),
     *("env", "exec", "time", "timeout", "sudo", "xargs", "nice", "nohup"),
 ))  # fmt: skip
-_KEYWORDS = frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!"))
+KEYWORDS = frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!"))
 _SHELLS = frozenset(("sh", "bash", "zsh"))
+_RUN_A_SCRIPT = ("-c", "-lc", "-ec", "-ic", "-xc", "-euc")
 _OUR_PROGRAMS = frozenset(("fish", "goldenfish", "fish.exe", "goldenfish.exe"))
 # These answer with an id or two. Any other command of ours may print stored memories.
 _OUR_WRITES = frozenset(("learn", "task", "feedback", "note", "turn", "session"))
 
 _FILE_PRINTERS = frozenset(("cat", "sed", "head", "tail", "nl", "less", "more", "bat", "zcat", "Get-Content"))
 # What these print is text that was there before, so an error in it is a quotation.
-_LOOKING = _FILE_PRINTERS | frozenset((
+LOOKING = _FILE_PRINTERS | frozenset((
     *("grep", "egrep", "rg", "awk", "jq", "cut", "tr", "sort", "uniq", "wc", "tee", "diff", "ls", "find", "tree"),
     *("echo", "printf", "cd", "pwd", "true", "sleep", "export", "set", "for", "done", "fi", "}"),
     *("[", "[[", "test", "read", "zgrep", "which", "type", "file", "stat", "du", "od", "xxd", "strings", "man", "date"),
@@ -86,7 +88,7 @@ class Program:
         """Whether it can fail in a way that is worth a fix, and is more than a look at what is there."""
         if self.name == "git":
             return self.git_command not in _GIT_LOOKING
-        return bool(self.words) and self.name not in _LOOKING and "=" not in self.name and not self.is_ours
+        return bool(self.words) and self.name not in LOOKING and "=" not in self.name and not self.is_ours
 
 
 class CommandLine:
@@ -142,13 +144,21 @@ class CommandLine:
 
     def printed_files(self) -> list[str]:
         """List the words that may name a file which the line prints. The caller must check that each is one."""
-        folder, found = "", []
+        printers = [(folder, each) for folder, each in self._with_folders() if each.name in _FILE_PRINTERS]
+        return [_joined(folder, word) for folder, each in printers for word in each.arguments if word[:1] not in "-"]
+
+    def commit_folders(self) -> list[str]:
+        """List the folders in which it runs `git commit`."""
+        commits = [(folder, each.arguments) for folder, each in self._with_folders() if each.git_command == "commit"]
+        return [_joined(folder, words[1]) if words[0] == "-C" else folder for folder, words in commits]
+
+    def _with_folders(self) -> Iterator[tuple[str, Program]]:
+        """Yield each program with the folder that `cd` has led to, from where the line began."""
+        folder = ""
         for program in self.programs:
             if program.name == "cd" and program.arguments:
                 folder = _joined(folder, program.arguments[0])
-            elif program.name in _FILE_PRINTERS:
-                found += [_joined(folder, word) for word in program.arguments if word and not word.startswith("-")]
-        return found
+            yield folder, program
 
 
 def without_written_text(command: str) -> str:
@@ -183,11 +193,19 @@ def _tokens(text: str) -> list[str]:
         if "$(" in token and not token.startswith(("'", "#")):
             for script in re.findall(_SUBSTITUTION, token):
                 substituted += [*re.findall(_TOKEN, script), ";"]
-        if tokens[1:] and tokens[-1] in ("-c", "-lc") and tokens[-2].rpartition("/")[2] in _SHELLS:
-            tokens[-2:] = re.findall(_TOKEN, token.strip("'\""))
+        if length := _length_of_shell_call(tokens):
+            tokens[-length:] = re.findall(_TOKEN, token[1:-1] if token[0] == token[-1] in "'\"" else token)
         elif not token.startswith("#"):
             tokens.append(token)
     return substituted + tokens
+
+
+def _length_of_shell_call(tokens: list[str]) -> int:
+    """Count the last tokens, if they are an `sh -c` or the like and so the next is a script."""
+    if not tokens or tokens[-1] not in _RUN_A_SCRIPT:
+        return 0
+    before = [token for token in tokens[-3:] if not token.startswith("-")][-1:]
+    return tokens[::-1].index(before[0]) + 1 if before and before[0].rpartition("/")[2] in _SHELLS else 0
 
 
 def _without_redirections(typed: list[str]) -> tuple[list[str], bool]:
@@ -211,7 +229,7 @@ def _does_work(pipeline: list[Program]) -> bool:
 def _precedes_a_program(word: str) -> bool:
     is_launcher = word.rpartition("/")[2] in _LAUNCHERS
     is_a_number = word[:1].isdecimal() and re.fullmatch(_DURATION, word) is not None
-    return is_launcher or is_a_number or word in _KEYWORDS or "=" in word or word.startswith("-")
+    return is_launcher or is_a_number or word in KEYWORDS or "=" in word or word.startswith("-")
 
 
 def _joined(folder: str, path: str) -> str:

@@ -11,6 +11,9 @@ from typing import Any, Literal, NamedTuple
 from goldenfish.core.secrets.private import without_private
 from goldenfish.formats.harnesses.shell import without_written_text
 
+# How the reason for a held call starts. A result that holds it is that of a call which never ran.
+HOLD_OPENING = "goldenfish held this call once, so that you first read the rules below."
+
 PlanStatus = Literal["pending", "active", "done", "dropped"]
 
 

@@ -4,7 +4,8 @@ Each module here offers the lines of some sections, and the layout keeps what fi
 """
 
 from goldenfish.core.records.kinds import Snapshot, Task
-from goldenfish.protocol.brief import dialogue, knowledge, work
+from goldenfish.protocol.brief import dialogue, knowledge, rules, work
+from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.brief.layout import ESSENTIAL, UNTITLED, Layout
 from goldenfish.protocol.bubble.plan import Plan
 from goldenfish.protocol.workspace import Workspace
@@ -12,7 +13,7 @@ from goldenfish.protocol.workspace import Workspace
 _SECTIONS = (
     *(UNTITLED, "Agent", "Goal", "Current task", "Failed attempts", "Finished", "Open tasks", "Handoff"),
     *(
-        "Pinned rules",
+        rules.SECTION,
         knowledge.DISCARDED,
         "Recurring lessons",
         "In git since the snapshot",
@@ -20,7 +21,7 @@ _SECTIONS = (
         "Notes",
         "Loaded memories",
     ),
-    *("About these files", "Relevant memories", "Decisions and facts", "Backlog", "Recent dialogue"),
+    *("About these files", "Relevant memories", "Decisions and facts", "Backlog", "Recent dialogue", knowledge.HOW),
 )
 
 
@@ -29,15 +30,17 @@ def write_brief(
     handoffs: work.Handoffs,
     query: str | None,
     files: list[str],
-    budget: int,
+    budget: int | None,
     *notices: str,
     harness: str | None = None,
 ) -> tuple[str, list[str]]:
     """Give the text, and the ids of what was left out of it. `harness` is the one that will read it, if that is known.
 
-    Of two lines with the same need, the one that is offered first here gets the room.
+    With no `budget`, it has that of a session's start. Of two lines with the same need, the one that is offered first
+    here gets the room.
     """
     plan, layout = Plan(workspace), Layout(_SECTIONS)
+    pins, loaded = rules.RulesInBrief(workspace, budget), Loaded(workspace, harness)
     written, recorded, parallel, last = handoffs
     worktree = workspace.store.worktree
     uncommitted = worktree.begin_changed_files() if last and worktree else list
@@ -47,29 +50,31 @@ def write_brief(
     focus = work.offer_work_in_hand(plan, layout)
     if written:
         work.offer_written(plan, layout, written)
-    knowledge.offer_pinned(workspace, layout)
+    pins.offer(layout)
     knowledge.offer_discarded(workspace, layout)
     work.offer_recorded(plan, layout, recorded)
     work.offer_parallel(layout, parallel)
     if not workspace.is_skimming:
         knowledge.offer_recurring(workspace, layout)
         knowledge.offer_contents(workspace, layout)
+    if harness and not loaded.has_block:
+        knowledge.offer_how_to_use(layout)
 
     work.offer_open_tasks(plan, layout)
+    work.offer_backlog(plan, layout)
     knowledge.offer_loaded(workspace, layout)
     dialogue.offer_notes(workspace, layout)
     if files:
-        knowledge.offer_about_files(workspace, layout, files, harness)
+        knowledge.offer_about_files(workspace, layout, files, loaded)
     if topic := query or _topic_of(focus, written):
-        knowledge.offer_relevant(workspace, layout, topic, harness, with_dialogue=bool(query))
+        knowledge.offer_relevant(workspace, layout, topic, loaded, with_dialogue=bool(query))
     if last:
         work.offer_git_changes(workspace, layout, last, uncommitted())
     if not (query or files or workspace.is_skimming):  # whoever asks about something in particular wants no overview
-        knowledge.offer_titles(workspace, layout, [path for each in recorded for path in each.handoff.files], harness)
+        knowledge.offer_titles(workspace, layout, [path for each in recorded for path in each.handoff.files], loaded)
     dialogue.offer_summaries(workspace, layout)
-    work.offer_backlog(plan, layout)
     dialogue.offer_dialogue(workspace, layout)
-    return layout.within(budget)
+    return layout.within(pins.budget)
 
 
 def _topic_of(focus: Task | None, written: Snapshot | None) -> str | None:

@@ -1,4 +1,7 @@
-"""The brief's sections on stored knowledge that was asked for: pinned, loaded, or found by a search."""
+"""The brief's sections on stored knowledge: what keeps being needed, what was asked for, and an overview of the rest.
+
+They are written at the start of every session, so each reads a fixed number of records however large the store is.
+"""
 
 from math import prod
 from typing import Any
@@ -7,185 +10,31 @@ from goldenfish.core.records.kinds import KNOWLEDGE, Fact, Feedback, Record, wit
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.prose import plain
 from goldenfish.protocol.brief.dialogue import MOST_TURNS
-from goldenfish.protocol.brief.layout import IMPORTANT, UNTITLED, Layout, describe_with_id, with_store
+from goldenfish.protocol.brief.instructions import HOW_TO_USE, Loaded
+from goldenfish.protocol.brief.layout import IMPORTANT, UNTITLED, Layout
 from goldenfish.protocol.castle.discarded import unsettled
-from goldenfish.protocol.castle.flags import flags_of, rivals_of
+from goldenfish.protocol.castle.flags import flags_of
+from goldenfish.protocol.describing import describe_cure, describe_with_id, with_store
 from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.priors import feedback, priors, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, is_valid
-from goldenfish.search.keys import ERASED, GONE, PINNED, Selection, key
+from goldenfish.search.keys import ERASED, GONE, Selection, key
 from goldenfish.store import hint_log
-
-# The lessons that session after session has needed, which are better said in the brief than at the failure.
-
 
 _FEWEST_SESSIONS = 2
 _MOST_LESSONS = 3
 # A lesson that works is no longer met, so it stays in the brief for a good while after it last was.
 _REMEMBERED_SECONDS = 60 * 24 * 3600
 
-
-def recurring_lessons(workspace: Workspace) -> list[Entry]:
-    """Find the valid fixes whose failure the most sessions on this machine have met, less any that do not work."""
-    histories = hint_log.histories(workspace.store)
-    sessions = {
-        id: history.count("met", "told")
-        for id, history in histories.items()
-        if workspace.now - history.last_at < _REMEMBERED_SECONDS and history.count("failed") <= history.count("passed")
-    }
-    if not (ids := [id for id, count in sessions.items() if count >= _FEWEST_SESSIONS]):
-        return []
-    found = [entry for entry in workspace.everywhere.get_many(ids).values() if getattr(entry.record, "solution", None)]
-    reports = reports_on(workspace.everywhere, ids)
-    valid = Criteria(now=workspace.now, config=workspace.config).passing(found)
-    working = [entry for entry in valid if feedback(reports.get(entry.id)) >= 1]
-    return sorted(working, key=lambda entry: -sessions[entry.id])[:_MOST_LESSONS]
-
-
-def describe_cure(fix: Record, flags: list[str]) -> str:
-    """Put a fix on one short line, with what to do first and without its log."""
-    notes = f" ({', '.join(flags)})" if flags else ""
-    solution = getattr(fix, "solution", None)
-    return f"{fix.id}{notes} {solution} Error: {fix.headline()}" if solution else f"{fix.id}{notes} {fix.headline()}"
-
-
-# The files that a harness gives its model by itself. A brief or a hint that quoted one would only repeat it.
-
-
-# Every harness reads this file, or is told to by `setup`.
-_FOR_ALL = "AGENTS.md"
-# The names of each harness's own instruction files, which count in any folder.
-_FILES = {
-    "claude-code": ("CLAUDE.md",),
-    "codex": ("AGENTS.override.md",),
-    "gemini": ("GEMINI.md",),
-    "cursor": (".cursorrules",),
-}
-# A harness loads a rule in its own folder at the start, or, if the rule has globs, along with a file that they cover.
-_RULE_FOLDERS = {"claude-code": ".claude/rules/", "cursor": ".cursor/rules/"}
-
-
-def is_loaded_by_harness(entry: Entry, harness: str | None = None) -> bool:
-    """Tell whether a record is part of a followed file that the harness of this name loads anyway.
-
-    Where the harness is not known, it is whatever any of them loads at the start of a session.
-    """
-    if entry.origin.type != "document":
-        return False
-    if harness:
-        return _is_among_instructions(entry, harness) or _is_rule_of(entry, harness)
-    is_for_some_files = bool(entry.record.files)
-    return any(
-        _is_among_instructions(entry, each) or (_is_rule_of(entry, each) and not is_for_some_files) for each in _FILES
-    )
-
-
-def _is_among_instructions(entry: Entry, harness: str) -> bool:
-    from goldenfish.search.following.documents import Documents
-
-    path, own_files = entry.head.path, _FILES.get(harness, ())
-    if path.rpartition("/")[2] in (_FOR_ALL, *own_files):
-        return True
-    included = entry.origin.included if isinstance(entry.origin, Documents) else {}
-    return any(path in included.get(name, ()) for name in own_files)
-
-
-def _is_rule_of(entry: Entry, harness: str) -> bool:
-    return harness in _RULE_FOLDERS and f"/{_RULE_FOLDERS[harness]}" in f"/{entry.head.path}"
-
-
-# The brief's sections on stored knowledge that was asked for: pinned, loaded, or found by a search.
-
-
 _MOST_RELEVANT, _MOST_ABOUT_FILES = 5, 20
 # In characters.
 _LONGEST_TOPIC = 4000
 
-DISCARDED = "Discarded with uncommitted changes"
+DISCARDED, HOW = "Discarded with uncommitted changes", "How to keep this memory"
 _MOST_DISCARDED = 5
-
-
-def _valid(workspace: Workspace, **filters: Any) -> Criteria:
-    return Criteria(now=workspace.now, config=workspace.config, **filters)
-
-
-def offer_pinned(workspace: Workspace, layout: Layout) -> None:
-    """The project's rules come first, and a personal one that the project contradicts is left out."""
-    pinned = _valid(workspace).passing(workspace.catalog.beside(workspace.personal_shards).having(PINNED))
-    standing = [entry for entry in pinned if not (entry.is_linked and any(rivals_of(workspace, entry)))]
-    for entry in sorted(standing, key=lambda entry: (entry.is_linked, seconds(entry.record.created_at))):
-        text = describe_with_id(entry.record, flags_of(workspace, entry), entry.origin.store_name)
-        layout.offer("Pinned rules", text, entry.id, tokens=600, need=IMPORTANT)
-
-
-def offer_recurring(workspace: Workspace, layout: Layout) -> None:
-    for entry in recurring_lessons(workspace):
-        if entry.id not in layout.ids:
-            text = describe_cure(entry.record, with_store(flags_of(workspace, entry), entry.origin.store_name))
-            layout.offer("Recurring lessons", text, entry.id, tokens=100, need=IMPORTANT)
-
-
-def offer_loaded(workspace: Workspace, layout: Layout) -> None:
-    loaded = [id for id, until in workspace.bubble.loaded.items() if workspace.now < seconds(until)]
-    if not loaded:
-        return
-    entries = workspace.everywhere.get_many(loaded)
-    for entry in _valid(workspace).passing(entries[id] for id in loaded if id in entries):
-        if entry.id not in layout.ids and not entry.is_erased:
-            layout.offer(
-                "Loaded memories",
-                describe_with_id(entry.record, flags_of(workspace, entry), entry.origin.store_name),
-                entry.id,
-                tokens=200,
-            )
-
-
-def offer_about_files(workspace: Workspace, layout: Layout, files: list[str], harness: str | None) -> None:
-    _offer_hits(workspace, layout, "About these files", None, _valid(workspace, file=files), _MOST_ABOUT_FILES, harness)
-
-
-def offer_relevant(
-    workspace: Workspace, layout: Layout, topic: str, harness: str | None, *, with_dialogue: bool
-) -> None:
-    criteria = _valid(workspace, kind=[*KNOWLEDGE, "turn", "note"] if with_dialogue else list(KNOWLEDGE))
-    _offer_hits(workspace, layout, "Relevant memories", topic[:_LONGEST_TOPIC], criteria, _MOST_RELEVANT, harness)
-
-
-def _offer_hits(
-    workspace: Workspace,
-    layout: Layout,
-    section: str,
-    topic: str | None,
-    criteria: Criteria,
-    limit: int,
-    harness: str | None,
-) -> None:
-    """Offer the sure hits that the model does not have already."""
-    known = layout.ids | {turn.id for turn in workspace.bubble.turns[-MOST_TURNS:]}
-    found = recollect(workspace, topic, None, criteria, 2 * limit, strict=True, respell=False).hits
-    hits = [hit for hit in found if hit.is_sure and hit.id not in known]
-    entries = workspace.everywhere.get_many(hit.id for hit in hits)
-    for hit in [hit for hit in hits if not is_loaded_by_harness(entries[hit.id], harness)][:limit]:
-        layout.offer(section, describe_with_id(hit.record, hit.flags, hit.store), hit.id, tokens=150)
-
-
-def offer_discarded(workspace: Workspace, layout: Layout) -> None:
-    entries = unsettled(workspace)
-    for entry in entries[-_MOST_DISCARDED:]:
-        layout.offer(DISCARDED, f"{entry.id} {entry.record.headline()}", entry.id, need=IMPORTANT)
-    if entries:
-        more = f" `fish list --flag discarded` has all {len(entries)}." if entries[_MOST_DISCARDED:] else ""
-        advice = f"`goldenfish restore ID` brings one back, and `goldenfish forget ID` lets it go.{more}"
-        layout.offer(DISCARDED, advice, place=1, need=IMPORTANT)
-
-
-# What the brief says of the store unasked: how much there is to search, and its most useful titles.
-#
-# This runs at the start of every session, so it reads a fixed number of records however large the store is.
-
 
 # What is counted, in the singular and the plural: the kinds of record, and the origins that are counted whole.
 _KINDS = {
@@ -208,6 +57,91 @@ _TITLE_TOKENS = 90
 _SHORTEST_STATEMENT, _LONGEST_READ = 30, 600
 
 
+def _valid(workspace: Workspace, **filters: Any) -> Criteria:
+    return Criteria(now=workspace.now, config=workspace.config, **filters)
+
+
+def offer_recurring(workspace: Workspace, layout: Layout) -> None:
+    for entry in _recurring_lessons(workspace):
+        if entry.id not in layout.ids:
+            text = describe_cure(entry.record, with_store(flags_of(workspace, entry), entry.origin.store_name))
+            layout.offer("Recurring lessons", text, entry.id, tokens=100, need=IMPORTANT)
+
+
+def _recurring_lessons(workspace: Workspace) -> list[Entry]:
+    """Find the valid fixes whose failure the most sessions on this machine have met, less any that do not work."""
+    histories = hint_log.histories(workspace.store)
+    sessions = {
+        id: history.count("met", "told")
+        for id, history in histories.items()
+        if workspace.now - history.last_at < _REMEMBERED_SECONDS and history.count("failed") <= history.count("passed")
+    }
+    if not (ids := [id for id, count in sessions.items() if count >= _FEWEST_SESSIONS]):
+        return []
+    found = [entry for entry in workspace.everywhere.get_many(ids).values() if getattr(entry.record, "solution", None)]
+    reports = reports_on(workspace.everywhere, ids)
+    valid = Criteria(now=workspace.now, config=workspace.config).passing(found)
+    working = [entry for entry in valid if feedback(reports.get(entry.id)) >= 1]
+    return sorted(working, key=lambda entry: -sessions[entry.id])[:_MOST_LESSONS]
+
+
+def offer_loaded(workspace: Workspace, layout: Layout) -> None:
+    loaded = [id for id, until in workspace.bubble.loaded.items() if workspace.now < seconds(until)]
+    if not loaded:
+        return
+    entries = workspace.everywhere.get_many(loaded)
+    for entry in _valid(workspace).passing(entries[id] for id in loaded if id in entries):
+        if entry.id not in layout.ids and not entry.is_erased:
+            layout.offer(
+                "Loaded memories",
+                describe_with_id(entry.record, flags_of(workspace, entry), entry.origin.store_name),
+                entry.id,
+                tokens=200,
+            )
+
+
+def offer_about_files(workspace: Workspace, layout: Layout, files: list[str], loaded: Loaded) -> None:
+    _offer_hits(workspace, layout, "About these files", None, _valid(workspace, file=files), _MOST_ABOUT_FILES, loaded)
+
+
+def offer_relevant(workspace: Workspace, layout: Layout, topic: str, loaded: Loaded, *, with_dialogue: bool) -> None:
+    criteria = _valid(workspace, kind=[*KNOWLEDGE, "turn", "note"] if with_dialogue else list(KNOWLEDGE))
+    _offer_hits(workspace, layout, "Relevant memories", topic[:_LONGEST_TOPIC], criteria, _MOST_RELEVANT, loaded)
+
+
+def _offer_hits(
+    workspace: Workspace,
+    layout: Layout,
+    section: str,
+    topic: str | None,
+    criteria: Criteria,
+    limit: int,
+    loaded: Loaded,
+) -> None:
+    """Offer the sure hits that the model does not have already."""
+    known = layout.ids | {turn.id for turn in workspace.bubble.turns[-MOST_TURNS:]}
+    found = recollect(workspace, topic, None, criteria, 2 * limit, strict=True, respell=False).hits
+    hits = [hit for hit in found if hit.is_sure and hit.id not in known]
+    entries = workspace.everywhere.get_many(hit.id for hit in hits)
+    for hit in [hit for hit in hits if not loaded.has(entries[hit.id])][:limit]:
+        layout.offer(section, describe_with_id(hit.record, hit.flags, hit.store), hit.id, tokens=150)
+
+
+def offer_discarded(workspace: Workspace, layout: Layout) -> None:
+    entries = unsettled(workspace)
+    for entry in entries[-_MOST_DISCARDED:]:
+        layout.offer(DISCARDED, f"{entry.id} {entry.record.headline()}", entry.id, need=IMPORTANT)
+    if entries:
+        more = f" `fish list --flag discarded` has all {len(entries)}." if entries[_MOST_DISCARDED:] else ""
+        advice = f"`goldenfish restore ID` brings one back, and `goldenfish forget ID` lets it go.{more}"
+        layout.offer(DISCARDED, advice, place=1, need=IMPORTANT)
+
+
+def offer_how_to_use(layout: Layout) -> None:
+    for line in HOW_TO_USE:
+        layout.offer(HOW, line, need=IMPORTANT)
+
+
 def offer_contents(workspace: Workspace, layout: Layout) -> None:
     """Say how much can be searched, and how."""
     records = _without(workspace, *_ORIGINS, "live")  # the live store repeats much of this one
@@ -221,7 +155,7 @@ def offer_contents(workspace: Workspace, layout: Layout) -> None:
         layout.offer(UNTITLED, f"Memory holds {', '.join(parts)}. {_HOW_TO_SEARCH}", tokens=120, need=IMPORTANT)
 
 
-def offer_titles(workspace: Workspace, layout: Layout, files: list[str], harness: str | None) -> None:
+def offer_titles(workspace: Workspace, layout: Layout, files: list[str], loaded: Loaded) -> None:
     """Name the most useful decisions and facts that the brief has not given. `files` are those in hand."""
     reported = _reported_on(workspace)
     # A document's decisions have titles that say something. Its other sections, and commits, are only searched.
@@ -229,9 +163,8 @@ def offer_titles(workspace: Workspace, layout: Layout, files: list[str], harness
         on_files = _newest(workspace, catalog, kind, files) if files else []
         found = {entry.id: entry for entry in (*on_files, *_newest(workspace, catalog, kind, []), *reported)}
         fitting = [entry for entry in found.values() if entry.record.kind == kind and _is_in_force(workspace, entry)]
-        unknown = [
-            entry for entry in fitting if entry.id not in layout.ids and not is_loaded_by_harness(entry, harness)
-        ]
+        fitting = [entry for entry in fitting if not entry.record.pinned]  # rules have a share of their own
+        unknown = [entry for entry in fitting if entry.id not in layout.ids and not loaded.has(entry)]
         for entry in _most_useful(workspace, unknown, {entry.id for entry in on_files})[: _MOST_TITLES[kind]]:
             notes = ", ".join([kind, *flags_of(workspace, entry)])
             text = f"{entry.id} ({notes}) {_title_of(entry.record)}"

@@ -1,6 +1,5 @@
 """The brief's sections on the work: the tasks, where the last session stopped, and what has changed in git since."""
 
-from collections.abc import Iterable
 from datetime import UTC, datetime
 from itertools import islice
 from typing import NamedTuple
@@ -9,14 +8,15 @@ from goldenfish.core.records.kinds import Snapshot, Task
 from goldenfish.core.records.time import local_day, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import clip
-from goldenfish.protocol.brief.layout import ESSENTIAL, IMPORTANT, USEFUL, Layout, both_ends
+from goldenfish.protocol.brief.layout import ESSENTIAL, IMPORTANT, USEFUL, Layout
 from goldenfish.protocol.bubble.plan import Plan, by_urgency
 from goldenfish.protocol.castle.inbox import Forgotten
+from goldenfish.protocol.describing import both_ends
 from goldenfish.protocol.gravel.handoff import EDITED, FAILING, GOAL, REQUEST, Handoff, file_names, lines_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.git import Worktree
 
-_MOST_RECENT = 12
+_MOST_RECENT, _MOST_WAITING = 12, 3
 # So many of the latest failed attempts come before the optional parts of a brief.
 _IMPORTANT_ATTEMPTS = 3
 # In characters.
@@ -97,12 +97,11 @@ def offer_open_tasks(plan: Plan, layout: Layout) -> None:
 
 
 def offer_backlog(plan: Plan, layout: Layout) -> None:
-    """With tasks in hand, only their subtasks that overflowed are worth the room."""
-    waiting: Iterable[Task] = plan.walk_backlog()
-    if plan.bubble.tasks:
-        children = (child for task in plan.bubble.tasks for child in plan.children(task))
-        waiting = (child for child in children if not plan.bubble.task(child.id))
-    for task in islice(waiting, _FEW):
+    """Name the subtasks that overflowed from the tasks in hand, and the most urgent of the other work that waits."""
+    children = (child for task in plan.bubble.tasks for child in plan.children(task))
+    overflowed = islice((child for child in children if not plan.bubble.task(child.id)), _FEW)
+    urgent = islice(plan.walk_backlog(), _MOST_WAITING if plan.bubble.tasks else _FEW)
+    for task in {task.id: task for task in (*overflowed, *urgent)}.values():
         layout.offer("Backlog", _task_line(task), task.id)
 
 

@@ -31,7 +31,8 @@ def project_path(store: Store, typed: str) -> str:
     inside = [path for path in (from_here, from_root) if _is_inside(project, path)]
     if not inside or not typed.strip():
         raise invalid(f"file: {typed!r} is not in the project", "Give a path inside the repository.")
-    chosen = next((path for path in inside if os.path.lexists(path)), inside[0])
+    # A glob is tried by the part before its first wildcard.
+    chosen = next((path for path in inside if os.path.lexists(path.partition("/*")[0])), inside[0])
     return os.path.relpath(chosen, project).replace(os.sep, "/")
 
 
@@ -57,7 +58,12 @@ def _is_possible(span: Span, lines: list[int] | None) -> bool:
 
 
 def is_stale(project: str, record: Record) -> bool:
-    """Tell whether any of the code that a record was tied to can no longer be found in its file."""
+    """Tell whether any of the code that a record was tied to can no longer be found in its file.
+
+    A rule says how its files are to be changed, so it outlasts any change to them.
+    """
+    if record.pinned and record.kind == "fact":
+        return False
     return any(
         _position(_lines(project, file_path(place)), fingerprint, span_of(place)) is None
         for place, fingerprint in record.anchors.items()

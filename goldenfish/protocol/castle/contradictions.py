@@ -96,12 +96,12 @@ def contradicting(workspace: Workspace, entry: Entry) -> Iterator[Entry]:
     if not isinstance(fact, Fact) or why_invalid(fact, workspace.now):
         return
     if fact.subject:
-        rivals = _with_another_object(workspace, fact)
+        conflicts = _with_another_object(workspace, fact)
     else:
-        rivals = chain(_with_opposite_sense(workspace, entry, fact), _with_another_value(workspace, fact))
-    for rival in rivals:
-        if not why_invalid(rival.record, workspace.now) and _overlap(fact, rival.record):
-            yield rival
+        conflicts = chain(_with_opposite_sense(workspace, entry, fact), _with_another_value(workspace, fact))
+    for conflict in conflicts:
+        if not why_invalid(conflict.record, workspace.now) and _overlap(fact, conflict.record):
+            yield conflict
 
 
 def _with_another_object(workspace: Workspace, fact: Fact) -> Iterator[Entry]:
@@ -118,15 +118,15 @@ def _with_another_value(workspace: Workspace, fact: Fact) -> Iterator[Entry]:
     setting = setting_in(fact.text or "")
     if not setting:
         return
-    rivals, values = [], {setting.value}
+    conflicts, values = [], {setting.value}
     for claim in _claims_like(workspace, setting):
         for other in _claiming(workspace, claim, fact):
             theirs = setting_in(getattr(other.record, "text", None) or "")
             if theirs and setting.contradicts(theirs) and not why_invalid(other.record, workspace.now):
-                rivals.append(other)
+                conflicts.append(other)
                 values.add(theirs.value)
     if len(values) <= _MOST_VALUES:
-        yield from rivals
+        yield from conflicts
 
 
 def _claims_like(workspace: Workspace, setting: Setting) -> list[str]:

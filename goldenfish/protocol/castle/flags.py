@@ -21,7 +21,7 @@ def flags_of(workspace: Workspace, entry: Entry) -> list[str]:
         flags.append("stale")
     if entry.origin.flag:
         flags.append(entry.origin.flag)
-    if len(entry.heads) > 1 or any(rivals_of(workspace, entry)):
+    if len(entry.heads) > 1 or any(conflicts_of(workspace, entry)):
         flags.append("conflict")
     return flags
 
@@ -47,7 +47,7 @@ def _has_changed_code(workspace: Workspace, entry: Entry) -> bool:
     return is_stale(os.path.normpath(os.path.join(workspace.store.project, entry.origin.anchor_root)), entry.record)
 
 
-def rivals_of(workspace: Workspace, entry: Entry) -> Iterable[Entry]:
+def conflicts_of(workspace: Workspace, entry: Entry) -> Iterable[Entry]:
     """Return the facts that contradict this one."""
     if entry.record.kind != "fact":
         return []

@@ -1,17 +1,29 @@
 """Adding to the Castle: a repeat gives the record that is there, and a successor closes its forerunner."""
 
+from itertools import islice
+
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.kinds import KNOWLEDGE, Decision, Fact, Record, with_parents
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.revisions import Revision, content_key
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json
+from goldenfish.core.text.analyzer import analyze, analyze_query
 from goldenfish.protocol.approvals import is_unasked, require_approval
 from goldenfish.protocol.castle.contradictions import contradicting, same_claim
+from goldenfish.protocol.castle.rules import has_trigger
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
-from goldenfish.search.keys import key
+from goldenfish.search.keys import ERASED, GONE, NEGATIONS, Selection, key
 from goldenfish.store.discovery import personal_root
+
+# Two records are similar when one has this share of the other's words. A text counts as having at least so many
+# words, and as being at least such a part of the other's length, or a few common words would be like everything.
+_ALIKE, _FEWEST_WORDS, _MOST_TIMES_LONGER = 0.7, 3, 3
+_MOST_SIMILAR, _COMPARED, _MOST_WORDS = 5, 20, 30
+# In characters.
+_LONGEST_COMPARED = 2000
+_EMPHASIS = NEGATIONS | set(analyze("always must please ever don't 必ず 常に しない すること ください").split())
 
 
 def remember(workspace: Workspace, draft: Record, *, replace: bool = False) -> Written:
@@ -34,6 +46,8 @@ def remember(workspace: Workspace, draft: Record, *, replace: bool = False) -> W
         successor = min(later, key=lambda old: seconds(old.valid_from))
         record = record.but(valid_until=successor.valid_from, superseded_by=successor.id)
     _protect_pins(workspace, record, older)
+    if known and known.record.pinned and has_trigger(record) and not has_trigger(known.record):
+        require_approval(workspace.caller, f"narrowing the rule {known.id}, which now applies everywhere,")
     if older:
         record = record.but(supersedes=older[0].id)
     record, path = _store(workspace, record, known, older, start)
@@ -45,6 +59,36 @@ def remember(workspace: Workspace, draft: Record, *, replace: bool = False) -> W
         title=record.headline(),
         superseded=[old.id for old in older],
     )
+
+
+def similar_to(workspace: Workspace, id: str) -> list[Record]:
+    """Find the valid knowledge that has nearly the same words as a stored record, whether or not it denies them."""
+    entry = workspace.stored.get(id)
+    if not entry or not (words := _words_of(entry)):
+        return []
+    catalog = workspace.stored
+    selection = Selection(having=[[key("kind", kind) for kind in KNOWLEDGE]], without=[ERASED, GONE])
+    rarest = sorted(catalog.frequencies(words).items(), key=lambda item: item[1])[:_MOST_WORDS]
+    candidates, _ = catalog.candidates({word: 1 / max(1, count) ** 0.5 for word, count in rarest}, selection, _COMPARED)
+    likeness = {each.id: _likeness(words, _words_of(each)) for each in candidates}
+    conflicts = list(islice(contradicting(workspace, entry), _MOST_SIMILAR))
+    alike = sorted((each for each in candidates if likeness[each.id] >= _ALIKE), key=lambda each: -likeness[each.id])
+    found = {
+        each.id: each.record for each in (*conflicts, *alike) if each.id != id and is_valid(each.record, workspace.now)
+    }
+    return list(found.values())[:_MOST_SIMILAR]
+
+
+def _words_of(entry: Entry) -> set[str]:
+    """A rule and its opposite differ in just the words that are left out here."""
+    text = " ".join(text for name, text in entry.record.parts() if name != "error")
+    return set(analyze_query(text[:_LONGEST_COMPARED])) - _EMPHASIS
+
+
+def _likeness(ours: set[str], theirs: set[str]) -> float:
+    """The share of the shorter text's words that the other has, since one may give a reason that the other lacks."""
+    shorter, longer = sorted((len(ours), len(theirs)))
+    return len(ours & theirs) / max(shorter, min(longer, _FEWEST_WORDS), longer / _MOST_TIMES_LONGER)
 
 
 def _protect_pins(workspace: Workspace, record: Record, older: list[Record]) -> None:
@@ -113,7 +157,8 @@ def labels_added(record: Record, repeat: Record) -> Json:
     """Return the changes that give a record the tags, files and other labels which only its repeat has."""
     merged: Json = {
         name: list(dict.fromkeys(getattr(record, name) + getattr(repeat, name)))
-        for name in ("tags", "entities", "files")
+        for name in ("tags", "entities", "files", "before")
+        if hasattr(record, name)
     }
     merged["anchors"] = record.anchors | repeat.anchors
     merged |= {

@@ -8,7 +8,7 @@ from itertools import islice
 
 from goldenfish.core.records.kinds import KNOWLEDGE, Feedback
 from goldenfish.core.records.time import seconds
-from goldenfish.protocol.castle.flags import flags_of, rivals_of
+from goldenfish.protocol.castle.flags import conflicts_of, flags_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
 from goldenfish.search.keys import ANCHORED, CONFLICTING, ERASED, GONE, PINNED, Selection, key
@@ -25,7 +25,7 @@ def conflicts(workspace: Workspace) -> Iterator[list[Entry]]:
             yield [entry]
     seen: set[str] = set()
     for entry in _valid(workspace, [*_newest(workspace, PINNED), *_newest(workspace, key("kind", "fact"))]):
-        if entry.id not in seen and (rivals := {rival.id: rival for rival in rivals_of(workspace, entry)}):
+        if entry.id not in seen and (rivals := {rival.id: rival for rival in conflicts_of(workspace, entry)}):
             seen.update([entry.id, *rivals])
             yield [entry, *rivals.values()]
 

@@ -7,7 +7,7 @@ from goldenfish.core.records.kinds import Record, Tombstone
 from goldenfish.core.records.revisions import by_id
 from goldenfish.core.records.values import Json, Result, to_json
 from goldenfish.core.text.fitting import one_line
-from goldenfish.protocol.brief.layout import describe
+from goldenfish.protocol.describing import describe
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import sources_of
 from goldenfish.search.entry import Entry

@@ -2,9 +2,6 @@
 
 import io
 import os
-import re
-import stat
-from contextlib import suppress
 from functools import cached_property
 from itertools import chain
 from typing import BinaryIO
@@ -19,8 +16,6 @@ from goldenfish.store import disk
 from goldenfish.store.contents import Contents, Unread
 from goldenfish.store.folder import Signature, signature
 from goldenfish.store.store import Store
-
-_INCLUDING_FILES = ("CLAUDE.md", "GEMINI.md")
 
 
 class Documents(Followed):
@@ -112,17 +107,6 @@ class Documents(Followed):
             if error.code == "busy":
                 raise
             return {}
-
-    @cached_property
-    def included(self) -> dict[str, set[str]]:
-        """For each instruction file at the root that can include others with `@path`, the paths that it includes."""
-        found = {}
-        for name in _INCLUDING_FILES:
-            with suppress(OSError, GoldenfishError):
-                if stat.S_ISREG(os.lstat(self._prefix + name).st_mode):
-                    text = self._read(self._prefix + name).decode(errors="replace")
-                    found[name] = set(re.findall(r"(?<!\S)@(?:\./)?([\w./-]*\w)", text))
-        return found
 
     def repository_path(self, path: str, store_place: str) -> str:
         return path

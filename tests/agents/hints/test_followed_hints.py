@@ -5,7 +5,7 @@ import time
 import pytest
 
 from goldenfish.core.caller import Caller
-from goldenfish.protocol.brief.knowledge import is_loaded_by_harness
+from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.keys import Selection
 from tests.agents.hooks.hooked import ERROR, Harness
@@ -56,14 +56,25 @@ def test_what_each_harness_loads_by_itself(repo, claude):
     for name in ("AGENTS.md", "GEMINI.md", "README.md", ".claude/rules/always.md"):
         repo.write(name, "Be kind.\n")
     repo.write(".claude/rules/sql.md", RULE)
-    entries = Workspace(Caller(str(repo.store))).everywhere.find(Selection())
+    repo.write("apps/api/AGENTS.md", "Be exact.\n")
 
-    def loaded(harness):
-        return {entry.head.path for entry in entries if is_loaded_by_harness(entry, harness)}
+    def loaded(harness, folder="."):
+        workspace = Workspace(Caller(str(repo.store), folder=str(repo.path / folder)))
+        return {
+            each.head.path for each in workspace.everywhere.find(Selection()) if Loaded(workspace, harness).has(each)
+        }
 
-    always = {"AGENTS.md", "CLAUDE.md", "docs/index.md", ".claude/rules/always.md"}
-    assert loaded("claude-code") == {*always, ".claude/rules/sql.md"}
-    assert (loaded("codex"), loaded(None)) == ({"AGENTS.md"}, {*always, "GEMINI.md"})
+    assert loaded("claude-code") == {"CLAUDE.md", "docs/index.md", ".claude/rules/always.md"}
+    assert (loaded("codex"), loaded("gemini"), loaded(None)) == ({"AGENTS.md"}, {"GEMINI.md"}, set())
+    assert loaded("codex", "apps/api") == {"AGENTS.md", "apps/api/AGENTS.md"}
+    repo.write("docs/index.md", "Welcome, and see @../AGENTS.md\n")
+    assert "AGENTS.md" in loaded("claude-code")
+
+
+def test_the_globs_of_a_packages_rule_start_at_that_package(repo, claude):
+    repo.write("web/.cursor/rules/sql.mdc", RULE.replace("paths: db/**/", "globs: "))
+    assert read(claude) is None
+    assert "their columns" in claude.use("Read", {"file_path": str(repo.write("web/db/a.sql", ""))})
 
 
 def test_a_troubleshooting_page_answers_a_failure(repo, claude):
@@ -90,8 +101,9 @@ def test_the_brief_has_followed_records_but_not_what_the_harness_loads(repo, cla
     repo.write("docs/billing.md", "# Invoices\n\nExport invoices with the narwhal.\n")
     memory = repo.open()
     memory.tasks.add("Export invoices")
-    for brief in (memory.brief().text, claude.send("SessionStart", source="startup", flags=("--agent", "default"))):
+    for brief in (repo.run("context", env={"CLAUDECODE": "1"}).out, claude.send("SessionStart", source="startup")):
         assert ("narwhal" in brief, "walrus" in brief) == (True, False)
+    assert "walrus" in memory.brief().text
 
 
 def test_the_brief_does_not_give_an_imported_copys_old_words(repo, claude):

@@ -55,14 +55,14 @@ def test_gemini_is_given_no_angle_bracket_to_escape(claude, project):
 def test_a_file_brings_up_three_short_lines_at_most_and_only_once(claude, project, memory):
     project.write("src/app.py", "text\n")
     for number in range(5):
-        memory.learn.fact(f"Fact {number} " + "word " * 300, files=["src/app.py:1-1"], pinned=number == 1)
+        memory.learn.fact(f"Fact {number} " + "word " * 300, files=["src/app.py:1-1"])
     memory.forget(memory.learn.fact("Untrue", files=["src/app.py"]).id)
     lines = [line for line in read(claude, "src/app.py").split("\n") if line.startswith("- ")]
-    assert [re.search(r"Fact \d", line)[0] for line in lines] == ["Fact 1", "Fact 4", "Fact 3"]
+    assert [re.search(r"Fact \d", line)[0] for line in lines] == ["Fact 4", "Fact 3", "Fact 2"]
     assert max(map(len, lines)) < 300
     assert (read(claude, "src/app.py"), read(claude, "src/other.py")) == (None, None)
     claude.send("SessionStart", source="compact")
-    assert "Fact 1" in run(claude, "cd src && sed -n '1,9p' app.py", "text")
+    assert "Fact 4" in run(claude, "cd src && sed -n '1,9p' app.py", "text")
 
 
 def test_a_rule_comes_with_the_first_file_that_its_glob_covers_as_soon_as_it_is_learned(claude, memory):

@@ -1,0 +1,143 @@
+"""Rules at the action: finding those that a tool call is about, and holding the call once so that they are read first.
+
+A hold is a reminder, and no guard. It happens only once the rule has been noted as told, so it cannot loop. It goes by
+a small cache, or else by the Castle's files, and so never waits for the index or for a lock.
+"""
+
+import json
+import os
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from goldenfish.agents.hints.quiet import Call, castle_states, is_current, read_object
+from goldenfish.agents.hints.told import checksum
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.secrets.spans import BRIEF_TAG
+from goldenfish.core.text.globs import glob_covers, is_glob
+from goldenfish.formats.harnesses import triggers
+from goldenfish.formats.harnesses.steps import HOLD_OPENING, Command, Edit, Json
+from goldenfish.store import disk
+from goldenfish.store.discovery import PERSONAL, PROJECT, personal_root
+from goldenfish.store.places import Places
+from goldenfish.store.state import RULE_CACHE
+
+if TYPE_CHECKING:
+    from goldenfish.store.hint_log import Happening
+
+# In bytes. Claude Code and Codex cut a hook's text at about 10,000.
+_LONGEST_REASON = 8000
+# The mark of the call that was last held, until the agent's next shows what came of it.
+_HELD = "held"
+
+
+class Rule:
+    """A pin with a trigger, or an accepted lesson that its `command` is wrong. `line` is what the agent reads."""
+
+    def __init__(self, id: str, line: str, before: list[str], files: list[str], command: str | None) -> None:
+        self.id = id
+        self.line = line
+        self.before = before
+        self.files = files
+        self.command = command
+        # Only a lesson's cure is said, so the whole fix is still told if the command fails.
+        self.mark = f"warned:{id}" if command else id
+
+    def covers(self, path: str) -> bool:
+        """A place is a glob, a file or a folder."""
+        return any(
+            glob_covers(place, path) if is_glob(place) else place == "." or f"{path}/".startswith(f"{place}/")
+            for place in self.files
+        )
+
+
+def hold(call: Call) -> str:
+    """Give the reason for refusing a call that is about to run, or nothing if it may."""
+    told, step = call.told, call.event.step
+    if not isinstance(step, Command | Edit):
+        return ""
+    action = checksum(step.text if isinstance(step, Command) else " ".join(step.paths))
+    _note_outcome(call, action)
+    rules, may_hold = _current_rules(call.places)
+    due = _about(call, [rule for rule in rules if may_hold and not call.has_read(rule.mark)], with_changes=True)
+    if not due or not told.add({_HELD: f"{call.stamp} {action}"} | {rule.mark: call.stamp for rule in due}):
+        return ""
+    _log(call, [("held", action), *(("file" if rule.files else "command", rule.id) for rule in due)])
+    return _reason(due)
+
+
+def rules_to_tell(call: Call) -> list[Rule]:
+    """Find the rules that come with a call's result: it read a file of theirs, or no hook held it."""
+    rules, _ = _current_rules(call.places)
+    return _about(call, [rule for rule in rules if not rule.command and rule.id not in call.told])
+
+
+def _about(call: Call, rules: list[Rule], *, with_changes: bool = False) -> list[Rule]:
+    """`with_changes`, a commit is about every changed file, since a script may have edited one unseen by any hook."""
+    paths = []
+    if any(rule.files for rule in rules):
+        paths = call.files + (call.changed_files() if with_changes else [])
+    return [rule for rule in rules if any(map(rule.covers, paths)) or _is_triggered(call, rule)]
+
+
+def _is_triggered(call: Call, rule: Rule) -> bool:
+    if rule.command:
+        return call.runs_as_written(rule.command)
+    named = [trigger for trigger in rule.before if triggers.is_named_in(trigger, call.command)]
+    return any(triggers.runs(program, trigger) for trigger in named for program in call.line.programs)
+
+
+def _reason(rules: list[Rule]) -> str:
+    lines: list[str] = []
+    size = 0
+    for rule in rules:
+        size += len(rule.line.encode(errors="replace"))
+        if size > _LONGEST_REASON:
+            lines.append(f"{len(rules) - len(lines)} more apply. Read them with `goldenfish rules`.")
+            break
+        lines.append(f"- {rule.line}")
+    advice = "Nothing ran. Do what they ask, or make the same call again: it will run."
+    return "\n".join((f"{HOLD_OPENING} {advice}", f"<{BRIEF_TAG}>", *lines, f"</{BRIEF_TAG}>"))
+
+
+def _note_outcome(call: Call, action: str) -> None:
+    """Count whether the agent's first call after a hold was the same again, or something else."""
+    held = call.told.get(_HELD).split()
+    if held and not call.was_made_beside(_HELD) and call.told.add({_HELD: ""}) and held[-1] != action:
+        _log(call, [("changed", held[-1])])
+
+
+def _log(call: Call, happenings: list[tuple["Happening", str]]) -> None:
+    from goldenfish.store import hint_log
+    from goldenfish.store.folder import Folder
+
+    folder = Folder(call.places.root, lambda _: None, call.places.private)
+    for happening, id in happenings:
+        hint_log.note(folder, time.time(), call.event.session, happening, id)
+
+
+def _current_rules(places: Places) -> tuple[list[Rule], bool]:
+    """Give the project's rules and then the user's own, and the project's `rules.hold`."""
+    project, personal = _cached(places, PROJECT), personal_root(os.environ)
+    rules = project["rules"]
+    if os.path.isfile(os.path.join(personal, "config.toml")) and os.path.realpath(personal) != places.root:
+        rules = rules + _cached(Places(os.path.realpath(personal), os.environ), PERSONAL)["rules"]
+    return [Rule(*fields) for fields in rules], project["hold"]
+
+
+def _cached(places: Places, store: str) -> Json:
+    """Each store has a cache of its own, so that no project keeps the user's personal words."""
+    cache = read_object(places.path(RULE_CACHE))
+    if is_current(cache.get("watched"), places.root) and time.time() < cache["until"]:
+        return cache
+    from goldenfish.protocol.castle.rules import read_triggered
+    from goldenfish.store.folder import Folder
+
+    try:
+        watched = castle_states(places.root)
+        cache = {"watched": watched, **read_triggered(Folder(places.root, lambda _: None, places.private), store)}
+    except (OSError, GoldenfishError):  # the hook that opens the store will report it
+        return {"rules": [], "hold": False}
+    with suppress(OSError):
+        disk.replace(places.path(RULE_CACHE), json.dumps(cache).encode(), durable=False)
+    return cache

@@ -1,0 +1,119 @@
+"""Whether a command line runs what a rule's trigger names: a program and some of its words, as in `git push --force`.
+
+The program may stand behind variables, wrappers and runners. The trigger's first word must be its subcommand, and the
+later ones follow in order. An option may stand anywhere. Quoted text, comments and here-documents never match.
+"""
+
+from collections.abc import Iterator
+
+from goldenfish.formats.harnesses.shell import KEYWORDS, LOOKING, CommandLine, Program
+
+# Each of these runs its first operand.
+_WRAPPERS = frozenset((
+    *("env", "exec", "command", "time", "timeout", "sudo", "xargs", "nice", "nohup", "stdbuf", "watch", "xvfb-run"),
+    *("npx", "pnpx", "bunx", "uvx", "pnpm", "yarn", "bun", "cross-env", "dotenv", "python", "py", "node", "sh", "bash"),
+))  # fmt: skip
+# Each of these runs what follows one of those subcommands.
+_RUNNERS = frozenset((
+    *("uv", "poetry", "pipenv", "pipx", "pdm", "hatch", "pixi", "conda", "coverage", "bundle", "mise"),
+    *("npm", "pnpm", "yarn", "bun"),
+))  # fmt: skip
+_RUNNING = frozenset(("run", "exec", "dlx", "x"))
+# For these, `npm run test` is `npm test`.
+_SCRIPT_RUNNERS = frozenset(("npm", "pnpm", "yarn", "bun"))
+# These take several targets, and no subcommand.
+_WITH_TARGETS = frozenset(("make", "rake", "just", "gradle", "gradlew", "mvn", "mvnw", "rm", "cp", "mv"))
+# Of any other option it is not known whether the next word is its value, so both readings are tried.
+_WITH_A_VALUE = frozenset(
+    ("-C", "-c", "--git-dir", "--work-tree", "--with", "--from", "--package", "--extra", "--group", "--filter")
+)
+_WITHOUT_A_VALUE = frozenset(("-", "--", "-m", "-y", "--yes", "-q", "--quiet", "--silent", "--frozen", "--rm"))
+# Wrappers nest no deeper, and a line may have thousands of words.
+_MOST_WRAPPERS = 6
+
+
+def is_trigger(text: str) -> bool:
+    programs = CommandLine(text).programs
+    return len(programs) == 1 and bool(_bare(programs[0].words)) and not text.lstrip().startswith("-")
+
+
+def is_named_in(trigger: str, text: str) -> bool:
+    """A quick test that rules most lines out, before any is parsed."""
+    return any(_name(word) in text for word in _bare(trigger.split())[:1])
+
+
+def runs(program: Program, trigger: str) -> bool:
+    wanted = [word for each in CommandLine(trigger).programs[:1] for word in _bare(each.words) if word != "*"]
+    return bool(wanted) and any(_matches(words, wanted) for words in _commands_in(program.words, _MOST_WRAPPERS))
+
+
+def _commands_in(words: list[str], depth: int) -> Iterator[list[str]]:
+    """Yield a command, and each that it runs in turn."""
+    if not (words := _bare(words)) or not depth:
+        return
+    yield words
+    name, arguments = _name(words[0]), words[1:]
+    inner = []
+    if name in _WRAPPERS and [name, *arguments[:1]] not in (["command", "-v"], ["command", "-V"]):
+        inner = list(_from_first_operand(arguments))
+    if name in _RUNNERS:
+        running = [rest[1:] for rest in _from_first_operand(arguments) if rest[0] in _RUNNING]
+        inner += [command for rest in running for command in _from_first_operand(rest)]
+    elif name in ("docker", "docker-compose", "podman"):  # the container's name comes first
+        after = next((arguments[at + 1 :] for at, word in enumerate(arguments) if word in _RUNNING), [])
+        inner = [rest[1:] for rest in _from_first_operand(after)]
+    elif name == "find" and "-exec" in arguments:
+        inner = [arguments[arguments.index("-exec") + 1 :]]
+    for command in inner:
+        yield from _commands_in(command, depth - 1)
+
+
+def _from_first_operand(arguments: list[str]) -> Iterator[list[str]]:
+    """Yield the arguments from each that may be the first after a program's own options."""
+    for at, word in enumerate(arguments):
+        before = arguments[at - 1] if at else ""
+        if word.startswith("-") or before in _WITH_A_VALUE or "=" in word or word.rstrip("smh").isdecimal():
+            continue
+        yield arguments[at:]
+        is_a_flag = before in _WITHOUT_A_VALUE or before.startswith("--no-") or "=" in before
+        if not before.startswith("-") or is_a_flag or word in LOOKING:
+            return
+
+
+def _matches(words: list[str], wanted: list[str]) -> bool:
+    name = _name(wanted[0])
+    if _name(words[0]) != name or not _options(wanted) <= _options(words):
+        return False
+    arguments, operands = _plain(name, words[1:]), [word for word in _plain(name, wanted[1:]) if word[:1] != "-"]
+    if not operands:
+        return True
+    # A file's name, or the value of one of the trigger's options, is no subcommand either.
+    is_anywhere = name in _WITH_TARGETS or wanted[1].startswith("-") or not set("./=").isdisjoint(operands[0])
+    starts = [arguments] if is_anywhere else [rest for rest in _from_first_operand(arguments) if rest[0] == operands[0]]
+    return any(all(word in remaining for word in operands) for remaining in map(iter, starts))
+
+
+def _options(words: list[str]) -> set[str]:
+    """`-rf` is `-r` and `-f`, and `-f` is `--force`."""
+    options = set()
+    for option in (word.partition("=")[0] for word in words if word.startswith("-")):
+        options |= {option} if option.startswith("--") else {f"-{letter}" for letter in option[1:]}
+    return {"-f" if option == "--force" else option for option in options}
+
+
+def _plain(name: str, arguments: list[str]) -> list[str]:
+    """Give arguments without quotes, and `--env=prod` as two words."""
+    parts = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
+    words = [word.strip("'\"").removeprefix("./").rstrip("/") or word for word in parts]
+    return [word for word in words if word != "run"] if name in _SCRIPT_RUNNERS else words
+
+
+def _bare(words: list[str]) -> list[str]:
+    """Take off the shell's keywords and the variables that come before a program."""
+    start = next((at for at, word in enumerate(words) if word not in KEYWORDS and "=" not in word), len(words))
+    return words[start:]
+
+
+def _name(word: str) -> str:
+    name = word.strip("'\"").replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+    return name.rstrip("0123456789.") if name.startswith(("python", "pip")) else name

@@ -1,0 +1,87 @@
+"""Rules are the Castle's pins. One with a trigger is also said at the action, and one with none is a standing rule.
+
+A hook must know them straight after a clone or a pull, when the index is out of date. So here they are read from the
+files, which are searched as bytes: only the blocks that matter are parsed.
+"""
+
+import re
+import time
+from collections import Counter
+
+from goldenfish.core.records.kinds import FILES, Feedback, Fix, Record, Tombstone
+from goldenfish.core.records.revisions import by_id, content_key, heads, salted_hash
+from goldenfish.core.records.time import seconds
+from goldenfish.core.records.values import Json
+from goldenfish.protocol.describing import RULE_TOKENS, as_line, describe_cure, describe_rule, with_store
+from goldenfish.search.entry import is_valid
+from goldenfish.search.keys import file_path
+from goldenfish.store import formats
+from goldenfish.store.config import load_config
+from goldenfish.store.contents import Cutter
+from goldenfish.store.folder import Folder
+from goldenfish.store.state import JOURNAL, PRIVATE
+
+_SIGNS = (b'"pinned"', b'"command"', b'"tombstone"')
+_NAMED_ID = rb'"(?:id|target)": ?"([^"]*)"'
+_YEAR_SECONDS = 365 * 24 * 3600
+
+
+def has_trigger(rule: Record) -> bool:
+    return bool(rule.files or getattr(rule, "before", None))
+
+
+def read_triggered(folder: Folder, store: str) -> Json:
+    """Give what a hook caches: the setting `hold`, the `rules`, and `until` when none of them begins or ends.
+
+    The rules are the pins that have a trigger, newest first, and the lessons about a command that have not failed more
+    often than they worked.
+    """
+    config, records, now = load_config(folder)[0], _pins_and_lessons(folder), time.time()
+    tombstones = [record for record in records if isinstance(record, Tombstone) and record.salt]
+    reports = Counter(
+        (each.target, each.outcome) for each in records if isinstance(each, Feedback) and not each.forgotten_at
+    )
+    flags = with_store([], store)
+    rules: list[tuple[object, ...]] = []
+    for record in sorted(records, key=lambda record: -seconds(record.created_at)):
+        if not is_valid(record, now) or _repeats_erased(record, tombstones):
+            continue
+        if record.pinned and has_trigger(record):
+            places = list(map(file_path, record.files))
+            rules.append((record.id, describe_rule(record, flags), getattr(record, "before", []), places, None))
+        is_working = reports[record.id, "failed"] <= reports[record.id, "worked"]
+        if isinstance(record, Fix) and record.command and record.solution and is_working:
+            rules.append((record.id, as_line(describe_cure(record, flags), RULE_TOKENS), [], [], record.command))
+    changes = [seconds(each) for record in records for each in (record.valid_from, record.valid_until) if each]
+    until = min((each for each in changes if each > now), default=now + _YEAR_SECONDS)
+    return {"hold": config.rules_hold, "rules": rules, "until": until}
+
+
+def _pins_and_lessons(folder: Folder) -> list[Record]:
+    """Give what was ever pinned or about a command, as it is now, with its feedback and all the tombstones."""
+    paths = [path for path in folder.record_files((JOURNAL, "castle", f"{PRIVATE}castle")) if path != FILES["summary"]]
+    files = {path: folder.read(path) or b"" for path in paths}
+    revisions = []
+    for path, data in files.items():
+        if _has_sign(data):
+            signed = b"".join(block for block in Cutter(path, data).blocks() if _has_sign(block))
+            revisions += formats.parse(path, signed).revisions
+    wanted = [each.record for each in revisions if has_trigger(each.record) or isinstance(each.record, Fix)]
+    ids, homes = {record.id.encode() for record in wanted}, {FILES["feedback"], *(each.home() for each in wanted)}
+    for path, data in files.items():
+        if ids and (path in homes or path.startswith(JOURNAL)):
+            others = (block for block in Cutter(path, data).blocks() if not _has_sign(block))
+            later = b"".join(block for block in others if not ids.isdisjoint(re.findall(_NAMED_ID, block)))
+            revisions += formats.parse(path, later).revisions if later else []
+    return [heads(group)[0].record for group in by_id(revisions).values()]
+
+
+def _has_sign(data: bytes) -> bool:
+    return any(map(data.__contains__, _SIGNS))
+
+
+def _repeats_erased(record: Record, tombstones: list[Tombstone]) -> bool:
+    """Another branch may have learned, under another id, a text that was erased here."""
+    others = [each for each in tombstones if each.id not in record.relearned]
+    content = content_key(record) if others else ""
+    return any(salted_hash(each.salt or "", content) in each.hashes for each in others)
