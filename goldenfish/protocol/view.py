@@ -1,11 +1,12 @@
 """What one agent sees of the three layers and of the other origins. Each view is made when it is first asked for."""
 
 from collections.abc import Callable, Iterable
-from functools import cached_property
+from functools import cached_property, wraps
+from typing import Any, TypeVar
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.kinds import Scope, Snapshot, is_ended_task, with_parents
+from goldenfish.core.records.kinds import KNOWLEDGE, Scope, Snapshot, is_ended_task, with_parents
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.records.values import to_json
@@ -13,7 +14,7 @@ from goldenfish.protocol.live_store import LiveStore
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, why_invalid
 from goldenfish.search.index.shard import InMemory, Shard
-from goldenfish.search.keys import REVISED, key
+from goldenfish.search.keys import GONE, REVISED, Selection, key
 from goldenfish.search.origin import Origin
 from goldenfish.search.origins import followed_origins, linked_shards, other_origins
 from goldenfish.search.origins.own import OwnFiles, PrivateFiles
@@ -23,6 +24,23 @@ from goldenfish.store.migration import migrate
 from goldenfish.store.store import Store
 
 _MOST_WARNINGS_A_FILE = 5
+
+_Made = TypeVar("_Made")
+
+
+def _until_changed(make: Callable[["View"], _Made]) -> Callable[["View"], _Made]:
+    """Keep what a method gives until the store is next written."""
+
+    @wraps(make)
+    def kept(view: "View") -> _Made:
+        if view._changes_seen != view.store.changes:
+            view.look_again()
+        if make.__name__ not in view._views:
+            view._views[make.__name__] = make(view)
+        made: _Made = view._views[make.__name__]
+        return made
+
+    return kept
 
 
 class View:
@@ -45,6 +63,7 @@ class View:
         self._is_skimming = False
         self._bubble_is_damaged = False
         self._bubble_as_read: bytes | None = None
+        self._views: dict[str, Any] = {}
         self._changes_seen = self.store.changes
         self._read_clock()
 
@@ -75,48 +94,6 @@ class View:
         return self._open_live_store(self.store) if self._open_live_store else LiveStore()
 
     @property
-    def stored(self) -> Catalog:
-        """This worktree's Gravel and Castle, and what is in the clone's private folder."""
-        self._drop_stale_views()
-        return self._stored
-
-    @property
-    def catalog(self) -> Catalog:
-        """All three layers."""
-        self._drop_stale_views()
-        return self._catalog
-
-    @property
-    def everywhere(self) -> Catalog:
-        """All three layers, and the records that only other origins have."""
-        self._drop_stale_views()
-        return self._everywhere
-
-    @property
-    def other_shards(self) -> list[Shard]:
-        """The origins beside this store, such as its sibling worktrees."""
-        self._drop_stale_views()
-        return self._other_shards
-
-    @property
-    def followed_shards(self) -> list[Shard]:
-        """The documents and the commits that this store follows."""
-        self._drop_stale_views()
-        return self._followed_shards
-
-    @property
-    def linked_shards(self) -> list[Shard]:
-        """The other stores that this project sees."""
-        self._drop_stale_views()
-        return self._linked_shards
-
-    @property
-    def live_shards(self) -> list[Shard]:
-        """The live store's lessons and shared notes."""
-        self._drop_stale_views()
-        return self._live_shards
-
-    @property
     def shared_shards(self) -> list[Shard]:
         """The shared notes, if there are any."""
         return [shard for shard in self.live_shards if shard.origin.is_writable]
@@ -145,12 +122,10 @@ class View:
 
         return with_originals(catalog, self.followed_shards)
 
-    def _drop_stale_views(self) -> None:
-        if self._changes_seen != self.store.changes:
-            self.look_again()
-
-    @cached_property
-    def _stored(self) -> Catalog:
+    @property
+    @_until_changed
+    def stored(self) -> Catalog:
+        """This worktree's Gravel and Castle, and what is in the clone's private folder."""
         private = PrivateFiles(self.store)
         origins = [OwnFiles(self.store), private] if private.is_there else [OwnFiles(self.store)]
         catalog = Catalog(
@@ -172,21 +147,41 @@ class View:
         tasks = [task for bubble in all_bubbles(self.store) for task in bubble.tasks]
         return read_essentials(self.store, origin, [id for task in tasks for id in (task.id, *task.links)])
 
-    @cached_property
-    def _catalog(self) -> Catalog:
+    @property
+    @_until_changed
+    def catalog(self) -> Catalog:
+        """All three layers."""
         entries = _entries_in(self.bubble)
         stored = self.stored.get_many(entry.id for entry in entries)
         # An end that was stored, by a merge or just before a crash, beats the Bubble's copy.
         ended = {id for id, entry in stored.items() if entry.is_erased or is_ended_task(entry.record)}
-        return self.stored.under(entry for entry in entries if entry.id not in ended)
+        return self.stored.under([*self._forgotten_in_siblings(), *(each for each in entries if each.id not in ended)])
 
-    @cached_property
-    def _other_shards(self) -> list[Shard]:
+    def _forgotten_in_siblings(self) -> list[Entry]:
+        """What another worktree has forgotten is not served here either, unless it has been changed here since."""
+        gone = Selection(having=[[GONE], [key("kind", kind) for kind in KNOWLEDGE]])
+        shards = [shard for shard in self.other_shards if shard.origin.type == "worktree"]
+        found = [entry for shard in shards for entry in shard.ask(lambda reader: reader.find(gone))]
+        ours = self.stored.get_many(entry.id for entry in found if entry.record.forgotten_at)
+        return [
+            entry
+            for entry in found
+            if (own := ours.get(entry.id))
+            and not own.record.has_ended()
+            and all(head.sum in entry.head.prev for head in own.heads)
+        ]
+
+    @property
+    @_until_changed
+    def other_shards(self) -> list[Shard]:
+        """The origins beside this store, such as its sibling worktrees."""
         shards = self._shards_of(other_origins(self.store, self.stored.own))
         return [shard for shard in shards if shard.manifest.records]
 
-    @cached_property
-    def _followed_shards(self) -> list[Shard]:
+    @property
+    @_until_changed
+    def followed_shards(self) -> list[Shard]:
+        """The documents and the commits that this store follows."""
         shards = self._shards_of(followed_origins(self.store))
         if shards and not self.caller.is_hurried:  # nobody would see a hook's warning
             from goldenfish.search.following.followed import warn_of_new_faults
@@ -194,12 +189,16 @@ class View:
             warn_of_new_faults(self.store, shards)
         return shards
 
-    @cached_property
-    def _linked_shards(self) -> list[Shard]:
+    @property
+    @_until_changed
+    def linked_shards(self) -> list[Shard]:
+        """The other stores that this project sees."""
         return linked_shards(self.store, use_index=self._use_index, is_skimming=self._is_skimming)
 
-    @cached_property
-    def _live_shards(self) -> list[Shard]:
+    @property
+    @_until_changed
+    def live_shards(self) -> list[Shard]:
+        """The live store's lessons and shared notes."""
         return self._shards_of(self.live.origins())
 
     def _shards_of(self, origins: Iterable[Origin]) -> list[Shard]:
@@ -216,8 +215,10 @@ class View:
                     raise
         return shards
 
-    @cached_property
-    def _everywhere(self) -> Catalog:
+    @property
+    @_until_changed
+    def everywhere(self) -> Catalog:
+        """All three layers, and the records that only other origins have."""
         return self.beside([*self.followed_shards, *self.linked_shards, *self.other_shards, *self.live_shards])
 
     def with_every_bubble(self) -> Catalog:
@@ -229,7 +230,7 @@ class View:
     def rewind(self, moment: float) -> None:
         """See each record that has been revised as it was known then, so that its old words and labels are searched."""
         earlier = [known for entry in self.stored.having(REVISED) if (known := entry.as_known_at(moment))]
-        self._catalog, self._everywhere = self.catalog.under(earlier), self.everywhere.under(earlier)
+        self._views |= {"catalog": self.catalog.under(earlier), "everywhere": self.everywhere.under(earlier)}
 
     @cached_property
     def bubble(self) -> Bubble:
@@ -277,6 +278,9 @@ class View:
     def own(self, id: str, kind: str | None = None) -> Entry:
         """A record that this worktree may change. For a followed section that was also imported, it is the copy."""
         entry = self.everywhere.resolve(id, kind)
+        if entry.origin.type == "worktree" and (own := self.stored.get(entry.id)):
+            self.warn(f"{entry.id} is forgotten on the branch {entry.branch}, and only there can it be restored")
+            return own
         if entry.origin.is_followed:
             entry = self.stored.get(entry.id) or entry
         if not entry.origin.is_writable:
@@ -286,12 +290,15 @@ class View:
     def look_again(self) -> None:
         """Drop the views of the stored records. Writes through the store do this by themselves."""
         self._changes_seen = self.store.changes
-        self._drop_views("_stored", "_catalog", "_everywhere")
-        self._drop_views("_other_shards", "_followed_shards", "_linked_shards", "_live_shards")
+        self._views.clear()
 
-    def _drop_views(self, *views: str) -> None:
-        for view in views:
-            self.__dict__.pop(view, None)
+    def reread_bubble(self) -> None:
+        """Drop the Bubble, unsaved, with all that was made from it."""
+        self._bubble_as_read = None
+        for name in ("bubble", "scope"):
+            vars(self).pop(name, None)
+        for name in ("catalog", "everywhere"):
+            self._views.pop(name, None)
 
 
 def _entries_in(bubble: Bubble) -> list[Entry]:

@@ -50,7 +50,7 @@ class Workspace(View):
         self._save_bubble()
         self.agent = agent
         self.bubble_path = bubble_path(agent)
-        self._drop_bubble()
+        self.reread_bubble()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -63,27 +63,19 @@ class Workspace(View):
             yield
             return
         with self.store.locked():
-            self._drop_bubble()
+            self.reread_bubble()
             self._read_clock()
             try:
                 yield
                 self._save_bubble()
             finally:
-                self._drop_bubble()
+                self.reread_bubble()
 
     def discard_cache(self) -> None:
         """Remove all that was derived from the files. The live store's cache was not, and may be the only copy."""
         from goldenfish.search.index.cache import discard_cache
 
         discard_cache(self.store, self.look_again, keeping=self.live.cache_folder)
-
-    def _drop_bubble(self) -> None:
-        self._bubble_as_read = None
-        self._drop_views("bubble", "scope", "_catalog", "_everywhere")
-
-    def reread_bubble(self) -> None:
-        """For erasure, which rewrites every agent's Bubble file itself."""
-        self._drop_bubble()
 
     def new(self, record: _Kind) -> _Kind:
         """Give a record its id and the marks of here and now, check it, and take any secret out."""

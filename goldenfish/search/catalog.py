@@ -63,11 +63,19 @@ class Reconciler:
 
     def reconciled(self, entries: list[Entry], shard: Shard) -> list[Entry]:
         """Entries that were read from `shard`, in the same order."""
-        entries = self._without_erased_summaries(self._without_copies(entries), shard)
+        entries = self._without_erased_summaries(self._without_copies(self._without_erased_ids(entries, shard)), shard)
         successors = _successors(entries, shard)
         if not successors:
             return entries
         return [entry if entry.is_erased else _valid_if_in_circle(entry, successors) for entry in entries]
+
+    def _without_erased_ids(self, entries: list[Entry], shard: Shard) -> list[Entry]:
+        """The private folder has the tombstones that a sibling worktree lacks, or that git has discarded here."""
+        ids = [entry.id for entry in entries if not entry.is_erased and entry.record.kind != "turn"]
+        if shard is not self._own[0] or not ids or len(self._own) == 1 or not self._has_tombstones:
+            return entries
+        erased = {entry.id for entry in self._own[1].ask(lambda reader: reader.get_many(ids)) if entry.is_erased}
+        return [_without(entry, entry.revisions) if entry.id in erased else entry for entry in entries]
 
     def _without_copies(self, entries: list[Entry]) -> list[Entry]:
         knowledge = [entry for entry in entries if entry.record.kind in KNOWLEDGE]

@@ -2,6 +2,7 @@
 
 - Version 0.1.0 kept what hooks gathered under `.memory/`.
 - A project's private folder is in the user's state folder until the project has git.
+- A private folder that is named by its store's path is left behind when the store is moved.
 - A worktree that was removed has left its safety copy.
 
 Each file is merged into its destination and only then removed, and the files that show the need go last. So after a
@@ -12,7 +13,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 
 import orjson
 
@@ -58,10 +59,12 @@ def _moves(store: Store) -> Iterator[Callable[[], None]]:
         if _SIGNS.intersection(_names_in(os.path.join(part.root, BUBBLES))) and (old := _Released(into, part)).files:
             yield old.move
     if places.is_in_git and os.path.isdir(places.private_without_git):
-        yield into.take_folder_without_git
+        yield partial(into.take_folder, places.private_without_git)
+    if earlier := store.moved_from():
+        yield partial(into.take_folder, earlier)
     if others := {*_names_in(store.path(_WORKTREES))} - {places.worktree_key, MAIN_WORKTREE}:
         for key in sorted(others - worktree_keys(store.worktree)):
-            yield lambda key=key: into.take_removed_worktree(key)  # type: ignore[misc]
+            yield partial(into.take_removed_worktree, key)
 
 
 def _names_in(folder: str) -> list[str]:
@@ -77,13 +80,13 @@ class _PrivateFolder:
     def __init__(self, store: Store) -> None:
         self.store = store
 
-    def take_folder_without_git(self) -> None:
+    def take_folder(self, folder: str) -> None:
         places = self.store.places
-        old = Folder(places.root, self.store.warn, private=places.private_without_git)
+        old = Folder(places.root, self.store.warn, private=folder)
         for kind in KINDS:
             for name in old.files_of(kind.name) if kind.place == "private" and kind.form != "derived" else ():
                 self.take(kind, name, old.read(name) or b"", places.worktree_key)
-        disk.remove_folder(places.private_without_git)
+        disk.remove_folder(folder)
 
     def take_removed_worktree(self, worktree: str) -> None:
         """Its Gravel joins the clone's, and each Bubble with something in it becomes a snapshot."""

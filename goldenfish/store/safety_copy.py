@@ -126,6 +126,14 @@ class Uncommitted(Value):
     head: str | None
     body: Json
 
+    @property
+    def id(self) -> str:
+        return str(self.body["id"])
+
+    @property
+    def sum(self) -> str:
+        return str(self.body["sum"])
+
 
 def waiting_name(log: str) -> str:
     """Where the lines for a private log wait while it cannot be written."""

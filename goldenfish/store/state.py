@@ -129,12 +129,14 @@ SPOOL = _declare("private", "queue", "hooks/spool", "until the job is done", was
 HOOK_FAULTS = _declare("private", "log", "hooks/faults.log", "the last 50", was="bubble/hook-faults.log")
 ROSTER = _declare("private", "document", "hooks/roster", "the last 100 sessions", has_text=False, was="bubble/roster")
 TOLD = _declare("private", "log", "hooks/told", "until its session ends or is compacted", has_text=False)
-PRIVATE_SET_ASIDE = _declare("private", "document", SET_ASIDE, "until a person deletes it")
-PRIVATE_CACHE = _declare("private", "derived", CACHE, _UNTIL_REBUILT)
+_declare("private", "document", SET_ASIDE, "until a person deletes it")
+_declare("private", "derived", CACHE, _UNTIL_REBUILT)
 
 SESSION_HOMES = _declare("user", "document", "sessions", "the last 1,000", has_text=False)
 # The parts of transcripts and the times that are never to be read. They outlast `uninstall`, as the transcripts do.
 OFF_SPANS = _declare("user", "document", "off", "for good", has_text=False)
+# Where a store and its private folder last were, by its identity, so that the folder follows a store that is moved.
+STORE_PLACES = _declare("user", "document", "places", "as long as the store", has_text=False)
 # A harness's file as it was before `setup`, where taking our entries out again would not give that back.
 ORIGINALS = _declare("user", "document", "originals", "until `setup --remove`", has_text=False)
 

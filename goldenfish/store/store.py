@@ -18,8 +18,8 @@ from goldenfish.store.contents import Contents
 from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, signature
 from goldenfish.store.git import Worktree
 from goldenfish.store.heartbeat import Heartbeat, Turns
-from goldenfish.store.places import Places, key_of, worktree_keys
-from goldenfish.store.state import IDENTITY, JOURNAL, PRIVATE, SESSION_DATA, SET_ASIDE
+from goldenfish.store.places import Places, keep_key, key_of, user_file, worktree_keys
+from goldenfish.store.state import IDENTITY, JOURNAL, PRIVATE, SESSION_DATA, SET_ASIDE, STORE_PLACES
 
 USUAL_TRUNKS = ("main", "master")
 # From this many revisions on, an append keeps them for the index, which then need not parse them again.
@@ -142,15 +142,7 @@ class Store(Folder):
         return self.identity
 
     def siblings(self) -> list[Sibling]:
-        """This store as each other worktree has it."""
-        if not self.worktree:
-            return []
-        found = []
-        for worktree in self.worktree.siblings():
-            root = os.path.normpath(os.path.join(worktree.top, self.place_in_project))
-            if os.path.isdir(root) and os.path.realpath(root) == root:
-                found.append(Sibling(root, worktree))
-        return found
+        return [Sibling(root, worktree) for root, worktree in self.places.other_roots().items()]
 
     @contextmanager
     def locked(self, *, timeout: float | None = None) -> Iterator[None]:
@@ -176,13 +168,36 @@ class Store(Folder):
             self.changes += 1  # others may have written while we waited
             try:
                 yield
-                if self.worktree:
-                    with suppress(OSError, GoldenfishError):  # the write itself is done, and the next one catches up
-                        if self.is_private:
-                            private_store.hand_out(self.places)
-                        safety_copy.keep_copy(self)
+                with suppress(OSError, GoldenfishError):  # the write itself is done, and the next one catches up
+                    self._secure()
             finally:
                 self.is_locked = False
+
+    def _secure(self) -> None:
+        """See that what has been written outlives a `git clean`, a copy of the clone and a move of the store."""
+        if self.worktree:
+            if self.is_private:
+                private_store.hand_out(self.places)
+            safety_copy.keep_copy(self)
+            keep_key(self.worktree)
+        if self.places.is_named_by_path and os.path.isdir(self.places.private) and not self.moved_from():
+            path = user_file(STORE_PLACES, self.kept_identity(), self.caller.environment)
+            if disk.read(path) != (note := os.fsencode(f"{self.root}\0{self.private}")):
+                disk.replace(path, note)
+
+    def moved_from(self) -> str | None:
+        """The private folder that this store had before it was moved, until that has been taken over."""
+        with suppress(OSError, GoldenfishError):
+            path = user_file(
+                STORE_PLACES, (self.read(IDENTITY) or b"").decode(errors="replace").strip(), self.caller.environment
+            )
+            root, _, private = os.fsdecode(disk.read(path) or b"").partition("\0")
+            is_near = os.path.dirname(private) in map(
+                os.path.dirname, (self.places.private, self.places.private_without_git)
+            )
+            if is_near and private != self.private and os.path.isdir(private) and not os.path.isdir(root):
+                return private
+        return None
 
     @contextmanager
     def waiting_for(self, folder: str, turns: Turns, timeout: float | None = None) -> Iterator[None]:

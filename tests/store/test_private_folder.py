@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import stat
 
 import pytest
@@ -159,6 +160,7 @@ def test_a_wish_never_expires_and_a_wrong_clock_deletes_nothing(repo, clock):
     assert [(each.kind, each.expires_at) for each in later.review.list().proposals] == [("fact", None)]
     later.review.reject(later.review.list().proposals[0].id)
     later.notes.add("Another")
+    later.consolidate()
     assert [each.kind for each in repo.open().review.list().proposals] == ["fix"]
     assert one(repo.open(), note.id).content == "The second dialect works"
 
@@ -329,3 +331,76 @@ def test_one_that_went_with_a_branch_or_a_stash_is_not_discarded(repo):
     assert ids(memory.status().discarded) == [stashed.id]
     memory.erase(stashed.id)
     assert (memory.status().discarded, holders(repo, "Stashed"), holders(repo, "Committed on")) == ([], [], [])
+
+
+@pytest.mark.parametrize("branch", ["main", "topic"])
+def test_a_change_that_is_discarded_is_named_and_settling_it_spares_the_record(repo, branch):
+    memory = repo.open()
+    repo.git("switch", "-qC", branch)
+    edited, pinned, forgotten = (memory.learn.fact(f"The port is {port}").id for port in (1, 2, 3))
+    repo.commit()
+    memory.edit(edited, {"text": "The port is 8"})
+    memory.pin(pinned)
+    memory.forget(forgotten)
+    repo.git("stash", "-u")
+    assert memory.status().discarded == []
+    repo.git("stash", "drop")
+    edit, pin, forgetting = memory.status().discarded
+    assert edit.text == f"A change to {edited} (text): The port is 8"
+    memory.restore(edit.id, forgetting.id)
+    memory.forget(pin.id)
+    assert [(each.text, each.pinned) for each in memory.list().records] == [
+        ("The port is 8", False),
+        ("The port is 2", False),
+    ]
+    repo.commit()
+    assert (memory.status().discarded, (repo.private / "uncommitted.jsonl").read_text()) == ([], "")
+
+
+def test_what_a_sibling_has_forgotten_is_not_served_until_it_is_restored(repo):
+    rule = repo.open().learn.fact("We always deploy on Fridays")
+    repo.open().pin(rule.id)
+    repo.commit()
+    linked = repo.worktree("topic")
+    linked.open().forget(rule.id)
+    assert (found(repo.open(), "Fridays"), "Fridays" in repo.open().brief().text) == ([], False)
+    linked.open().restore(rule.id)
+    assert found(repo.open(), "Fridays") == [rule.id]
+
+
+def test_an_erased_task_stays_gone_in_a_sibling_and_after_a_checkout(repo):
+    task = repo.open().tasks.add(SAID, backlog=True)
+    repo.commit()
+    linked = repo.worktree("topic")
+    repo.open().erase(task.id)
+    repo.git("checkout", ".")
+    for memory in (repo.open(), linked.open()):
+        assert (found(memory, "Osaka"), "Osaka" in memory.brief().text) == ([], False)
+
+
+# Moving and copying
+
+
+@pytest.mark.parametrize("has_git", [False, True])
+def test_a_store_that_is_moved_keeps_it_and_a_copy_takes_nothing(repo, tmp_path, has_git):
+    parent = repo.path if has_git else tmp_path
+    work(Project(parent / "billing").init())
+    shutil.copytree(parent / "billing", parent / "copy")
+    assert found(Project(parent / "copy").open(), "Osaka") == []
+    (parent / "billing").rename(parent / "invoices")
+    assert len(found(Project(parent / "invoices").open(), "Osaka", kind="turn")) == 1
+
+
+def test_a_worktree_is_the_same_after_a_restored_backup(repo):
+    linked = repo.worktree("topic")
+    linked.open().tasks.add("Export")
+    os.utime(repo.path / ".git" / "worktrees" / linked.path.name / "commondir", (1, 1))
+    assert linked.open().sessions.list().sessions == []
+
+
+def test_a_copied_clone_leaves_the_worktrees_of_the_original_alone(repo, tmp_path):
+    linked = repo.worktree("topic")
+    note = linked.open().notes.add(f"They said: {SAID}")
+    copy = Project(shutil.copytree(repo.path, tmp_path / "copy")).open()
+    copy.erase(copy.learn.fact(SAID).id)
+    assert SAID in one(linked.open(), note.id).content

@@ -34,7 +34,8 @@ def sweep_notes(workspace: Workspace) -> tuple[list[Note], list[Note]]:
     excess = max(0, len(bubble.notes) - workspace.config.bubble_notes)
     moved += sorted(bubble.notes, key=lambda note: note.priority)[:excess]
     if moved or expired:
-        workspace.save([*moved, *expired])  # an expired note is served no more, but the clock may be wrong
+        # An expired note is served no more, but is kept, since the clock may be wrong.
+        workspace.save([*moved, *map(workspace.revise, expired)])
         bubble.remove(*(note.id for note in moved))
     bubble.loaded = {id: until for id, until in bubble.loaded.items() if workspace.now < seconds(until)}
     return expired, moved

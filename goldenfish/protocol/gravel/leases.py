@@ -15,7 +15,10 @@ from goldenfish.store.heartbeat import Turns
 
 @contextmanager
 def taking(workspace: Workspace, *, offline: bool = False) -> Iterator[None]:
-    """A transaction in which no other worktree takes a task, nor another machine unless `offline`."""
+    """A transaction in which no other worktree takes a task, nor another machine unless `offline`.
+
+    The store's own lock is not enough, since sandboxed worktrees of a new clone have no private folder to lock.
+    """
     workspace.live.leases.are_confirmed = not offline
     with ExitStack() as locks:
         if worktree := workspace.store.worktree:

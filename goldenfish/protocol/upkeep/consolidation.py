@@ -103,14 +103,14 @@ def _plan(workspace: Workspace, summarize: Summarizer) -> _Plan:
     result.contradictions = _contradictions(workspace, [id for id in survey.disputable if id not in merged_away])
     result.stale = [id for id in survey.stale if id not in merged_away]
     changed += _close_scopes(workspace, result)
-    promoted, expired = _settle_due_notes(workspace, result)
+    promoted = _settle_due_notes(workspace, result)
     old = _past_retention(workspace)
     result.pruned = [entry.id for entry in old if entry.record.kind != "turn"]
     summaries = refreshed_summaries(
         workspace, summarize, {*merged_away, *survey.withholding, *(entry.id for entry in old)}
     )
     result.summaries = [summary.id for summary in summaries]
-    return _Plan(result=result, changed=[*changed, *promoted, *summaries], discarded=[*expired, *old])
+    return _Plan(result=result, changed=[*changed, *promoted, *summaries], discarded=old)
 
 
 def _survey(workspace: Workspace) -> _Survey:
@@ -189,16 +189,18 @@ def _close_scopes(workspace: Workspace, result: Consolidation) -> list[Record]:
     return [workspace.revise(scope, status="closed") for scope in scopes]
 
 
-def _settle_due_notes(workspace: Workspace, result: Consolidation) -> tuple[list[Record], list[Entry]]:
-    """Give the stored notes that are promoted, and those that are dropped. The Bubble's own are swept later."""
+def _settle_due_notes(workspace: Workspace, result: Consolidation) -> list[Record]:
+    """Give the next revisions of the stored notes that are promoted or retired. The Bubble's own are swept later.
+
+    A retired note stays until `retention.notes`, since the clock may be wrong. Its revision shows that it was reported.
+    """
     due = [note for note in workspace.catalog.live(Note) if is_due(note, workspace.now)]
     keeping = [note for note in due if workspace.config.keeps_note(note)]
+    retiring = [note for note in due if note not in keeping and seconds(note.updated_at) < seconds(note.expires_at)]
     result.promoted = [note.id for note in keeping]
-    dropped = [note.id for note in due if note.id not in result.promoted]
-    result.retired += dropped
-    in_bubble = {note.id for note in workspace.bubble.notes}
-    promoted: list[Record] = [workspace.revise(note, expires_at=None) for note in keeping if note.id not in in_bubble]
-    return promoted, list(workspace.stored.get_many(dropped).values())
+    result.retired += [note.id for note in retiring]
+    changed = [*(note.but(expires_at=None) for note in keeping), *retiring]
+    return [workspace.revise(note) for note in changed if not workspace.bubble.holds(note.id)]
 
 
 def _past_retention(workspace: Workspace) -> list[Entry]:

@@ -101,7 +101,7 @@ def _confirm(workspace: Workspace, ids: list[str]) -> None:
 def _is_hidden(revision: Revision, erased_ids: set[str]) -> bool:
     if isinstance(revision.record, Tombstone):
         return False
-    return revision.id in erased_ids or not erased_ids.isdisjoint(sources_of(revision))
+    return not erased_ids.isdisjoint((*revision.key, *sources_of(revision)))
 
 
 def _erase_all(
