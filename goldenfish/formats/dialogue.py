@@ -7,17 +7,16 @@ is the tool's and whose text is like `Bash: make test\\n[failed]`. A failure's l
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
-from goldenfish.core.failures.reading import failure_line
 from goldenfish.core.failures.summary import key_lines
-from goldenfish.core.failures.trouble import sounds_like_trouble
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.values import Json
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.harnesses.harness import Harness
+from goldenfish.formats.harnesses.outcomes import changes_files, log_of, outcome_of
 from goldenfish.formats.harnesses.reader import without_injected
 from goldenfish.formats.harnesses.shell import CommandLine
 from goldenfish.formats.harnesses.steps import (
@@ -39,8 +38,6 @@ from goldenfish.formats.harnesses.steps import (
 from goldenfish.formats.items import Item, Skip, Spoken
 from goldenfish.formats.source import Source
 
-# A command has `ended` if it printed no failure, but its exit status is unknown or was hidden by a pipe.
-Outcome = Literal["passed", "failed", "ended", ""]
 # Takes a field's name and a text, and gives the text without its secrets.
 Redact = Callable[[str, str], str]
 
@@ -49,9 +46,8 @@ ONLY_LOOKS = r"(?i)read|grep|glob|search|list|view|fetch"
 # In characters. Ids are made from texts that were cut to these lengths, so they cannot change.
 _LONGEST_SPEECH, _LONGEST_CALL, _LONGEST_OUTPUT = 50_000, 600, 2_000
 _PATH_KEYS = ("file_path", "filePath", "target_file", "path")
-# These tools' results, and a refusal with a reason, are the user's own words.
+# These tools' results are the user's own answers.
 _ASKS_THE_USER = ("AskUserQuestion", "ask_user", "request_user_input", "question")
-_REFUSAL = "The user doesn't want"
 _SHORTEST_ARGUMENT = 4
 _MAY_WRITE = r"\n|\b(?:tee|export|set)\b|\bsed .*-\w*i"
 
@@ -85,12 +81,13 @@ def utterances_of(steps: Iterable[Step], first_line: int = 0, redact: Redact | N
         if isinstance(step, Request | Command) and not is_a_look:
             edits.clear()
         if isinstance(step, Speech) and step.place and step.place.line >= first_line:
-            role = "user" if isinstance(step, Request) else "assistant"
+            # A subagent's requests come from its parent.
+            role = "user" if isinstance(step, Request) and "-agent-" not in step.place.session else "assistant"
             text, source = _short(step.text, _LONGEST_SPEECH, redact), trimmed(step.raw_text, _LONGEST_SPEECH)
             found.append(Utterance(step.place, role, text, step.speaker, (role, source)))
         elif isinstance(step, ToolUse) and (last := step.result_place or step.place) and last.line >= first_line:
             account = [each for each in _account_of(step, redact) if each.place.line >= first_line]
-            is_an_edit = isinstance(step, Edit) and step.paths and step.passed is not False
+            is_an_edit = changes_files(step) and _detail_of(step)
             if (is_a_look or is_an_edit) and account and account[0].name:
                 at = (looks if is_a_look else edits).setdefault(step.tool, len(found))
                 if at < len(found):
@@ -128,10 +125,11 @@ def _account_of(step: ToolUse, redact: Redact) -> Iterator[Utterance]:
         return
     if isinstance(step, FileUse) and step.passed is False and step.output.startswith("<tool_use_error>"):
         return  # the harness did not let it touch the file, as when that had not been read first
-    tool, (outcome, result) = step.tool or "tool", result_of(step, redact)
+    tool, outcome, result = step.tool or "tool", outcome_of(step), kept_output(step, redact)
+    has_mark = step.result_place if isinstance(step, Command) else outcome in ("failed", "never ran")
     if step.place:
         detail = _short(_detail_of(step), _LONGEST_SPEECH if isinstance(step, FileUse) else _LONGEST_CALL, redact)
-        text = f"{tool}: {detail}".removesuffix(": ") + (f"\n[{outcome}]" if outcome else "")
+        text = f"{tool}: {detail}".removesuffix(": ") + (f"\n[{outcome}]" if has_mark else "")
         is_dull = not detail and not result and (isinstance(step, PlanChange) or re.search(ONLY_LOOKS, tool))
         given = without_injected(command or (on_one_line(step.arguments) if step.arguments else ""))
         source = f"{tool}: {trimmed(given, _LONGEST_CALL)}".removesuffix(": ")
@@ -152,35 +150,23 @@ def _detail_of(step: ToolUse) -> str:
     return next((path for path in paths if isinstance(path, str)), "")
 
 
-def result_of(step: ToolUse, redact: Redact) -> tuple[Outcome, str]:
-    """Say how a call ended, and give what is kept of its output. Only a command is said to have passed."""
-    if step.tool in _ASKS_THE_USER or (step.passed is False and step.output.startswith(_REFUSAL)):
-        return "failed" if step.passed is False else "", _short(step.output, _LONGEST_OUTPUT, redact)
+def kept_output(step: ToolUse, redact: Redact) -> str:
+    """Give what is kept of a call's output: the user's answers, or why it failed."""
+    if step.tool in _ASKS_THE_USER and step.passed is not False:
+        return _short(step.output, _LONGEST_OUTPUT, redact)
+    if outcome_of(step) != "failed":
+        return ""
     if isinstance(step, Command):
-        return _result_of_command(step, redact)
-    if step.passed is not False:
-        return "", ""
+        line, lines = CommandLine(step.text), key_lines(log_of(step), redact)
+        if not line.does_work:  # it only showed what was there, and its own complaints have its name
+            lines = [text for text in lines if any(f"{each.name}: " in text for each in line.programs)]
+        return "\n".join(lines)
     # A tool's complaint often goes on to quote what it was given.
     complaint = redact("text", step.output).partition("\n")[0]
     for value in as_object(step.arguments).values():
         if isinstance(value, str) and len(value) >= _SHORTEST_ARGUMENT and value != _detail_of(step):
             complaint = complaint.replace(value.strip().partition("\n")[0] or value, "…")
-    return "failed", trimmed(complaint, _LONGEST_CALL)
-
-
-def _result_of_command(step: Command, redact: Redact) -> tuple[Outcome, str]:
-    line, log = CommandLine(step.text), step.output
-    if step.passed is not False:
-        if log.startswith("Command running in background"):
-            return "", ""
-        if step.passed and not line.may_hide_failure(log):
-            return "passed", ""
-        if not (line.does_work and sounds_like_trouble(log) and failure_line(log)):
-            return "ended" if log else "", ""
-    lines = key_lines(re.sub(r"\AExit code \d+\s*", "", log), redact)
-    if not line.does_work:  # it only showed what was there, and its own complaints have its name
-        lines = [text for text in lines if any(f"{each.name}: " in text for each in line.programs)]
-    return "failed", "\n".join(lines)
+    return trimmed(complaint, _LONGEST_CALL)
 
 
 def turns_of(
@@ -215,9 +201,6 @@ def turns_of(
         if place.time:
             body["created_at"] = place.time
         yield place.line, {**body, "source": harness.name, "ref": ref}
-
-
-# An agent's session transcript, read whole.
 
 
 def read_transcript(lines: Iterable[Line], source: Source, harness: Harness) -> Iterator[Item | Skip]:

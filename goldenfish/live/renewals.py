@@ -44,4 +44,4 @@ def renew_if_due(root: str, agent: str, environment: Mapping[str, str]) -> None:
 def start_sync(root: str, agent: str, environment: Mapping[str, str]) -> None:
     from goldenfish.core.processes import start_detached
 
-    start_detached("goldenfish.live", root, agent, environment=environment)
+    start_detached("goldenfish.agents.hooks.worker", root, agent, environment=environment)

@@ -208,7 +208,7 @@ def test_a_compaction_saves_a_snapshot_and_the_brief_comes_again(agent):
     large = agent.shell("echo walnuts")
     large.tokens = 990_000
     script = agent.play(agent.shell("seq 3000"), large, Move("Compacted."))
-    assert (SUMMARY in large.heard, "Earlier dialogue" in large.heard) == (True, True)
+    assert (SUMMARY in large.heard, "Earlier dialogue" in large.heard) == (True, False)
     assert [agent.turns().count(text) for text in (script.prompt, "walnuts", "Compacted.")] == [1, 1, 1]
     assert not any(SUMMARY in text for text in agent.turns())
     assert len(agent.memory.list(kind="snapshot").records) == 2

@@ -10,16 +10,21 @@ from goldenfish.agents.hooks.spool import Job, read_job, unpack, waiting_jobs
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.kinds import Snapshot
+from goldenfish.core.records.time import seconds
 from goldenfish.formats.harnesses import NAMES, harness_named
 from goldenfish.formats.harnesses.harness import Harness
 from goldenfish.formats.harnesses.steps import Step
 from goldenfish.protocol.brief.work import Handoffs, Recorded
 from goldenfish.protocol.bubble.plan import Plan
-from goldenfish.protocol.gravel.drafts import drafts_here, have_ended, tasks_of
+from goldenfish.protocol.gravel.drafts import have_ended, read_drafts, tasks_of
 from goldenfish.protocol.gravel.handoff import Handoff
 from goldenfish.protocol.gravel.snapshots import saved_here
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.bubbles import is_hook_agent
+from goldenfish.store.places import MAIN_WORKTREE
+
+# Of more than this only the end is read, so that a start stays well within the time that a harness gives it.
+_MOST_BYTES = 64 * MEGABYTE
 
 
 def find_handoffs(workspace: Workspace) -> Handoffs:
@@ -39,10 +44,11 @@ class _Search:
         self._workspace = workspace
         self._jobs = _readable_jobs(workspace)
         self._roster = Roster(workspace)
-        drafts = [Recorded(draft) for draft in drafts_here(workspace.store) if self._is_ours(draft.agent)]
+        drafts = [Recorded(draft) for draft in read_drafts(workspace.store) if self._is_ours(draft.agent)]
         self.snapshots = [each for each in saved_here(workspace) if each.shared or self._is_ours(each.agent)]
-        saved = [_recorded_in(each) for each in reversed(self.snapshots) if each.recorded and self._is_local(each)]
-        by_age = sorted([*saved, *drafts], key=lambda each: each.handoff.active_at)
+        in_clone = sorted(workspace.stored.live(Snapshot), key=lambda each: seconds(each.created_at))
+        saved = [_recorded_in(each) for each in in_clone if each.recorded and self._is_local(each)]
+        by_age = sorted([*saved, *drafts], key=lambda each: each.handoff.recency)
         self._by_session = {each.handoff.session: each for each in by_age}
         self._live = self._live_sessions()
         # The roster is in the order last seen, so of two sessions that were given one name, the caller is the later.
@@ -54,7 +60,8 @@ class _Search:
     def _is_local(self, snapshot: Snapshot) -> bool:
         """Where snapshots are committed, a teammate's session is not this user's last one."""
         worktree = self._workspace.store.worktree
-        return not (self._workspace.config.git_commit_sessions and worktree and snapshot.author != worktree.author)
+        is_a_teammates = self._workspace.config.git_commit_sessions and worktree and snapshot.author != worktree.author
+        return self._is_ours(snapshot.agent) and not is_a_teammates
 
     def _live_sessions(self) -> dict[str, Session]:
         unended = {id: each for id, each in self._roster.here.items() if not each.has_ended}
@@ -75,6 +82,7 @@ class _Search:
     def written(self, plan: Plan) -> Snapshot | None:
         """Give the handoff written by hand. Where its task has ended, only one whose task is open takes its place."""
         candidates = [snapshot for snapshot in self.snapshots if snapshot.has_handoff]
+        candidates.sort(key=lambda snapshot: snapshot.branch != self._workspace.store.branch)
         held = self._held_by_bubble()
         # A live Bubble keeps to its own handoff, as does one resumed from elsewhere. An empty one takes the newest.
         if held and held.has_handoff and (plan.bubble.tasks or held not in self.snapshots):
@@ -104,12 +112,19 @@ class _Search:
         return [each for each in chosen if not have_ended(plan, each.handoff.task_ids)]
 
     def _earlier(self) -> list[Recorded]:
-        """List the handoffs of the sessions that were over when this one began, the latest first."""
+        """List the handoffs of this branch's sessions that are over, the latest first, or else this worktree's."""
+        store, sessions = self._workspace.store, self._roster.sessions
         behind = [id for id, each in self._roster.here.items() if self._is_ours(each.agent) and self._is_behind(id)]
-        ids = [id for id in dict.fromkeys([*self._by_session, *behind]) if id not in self._live]
-        began = self._live[self._own].started_at if self._own else float("inf")
-        found = [each for each in map(self._up_to_date, ids) if each.handoff.active_at <= began]
-        return sorted(found, key=lambda each: -each.handoff.active_at)
+        running = [id for id, each in sessions.items() if not each.has_ended and not store.answers_for(each.worktree)]
+        ids = [id for id in dict.fromkeys([*self._by_session, *behind]) if id not in (*self._live, *running)]
+        found = sorted(map(self._up_to_date, ids), key=lambda each: -each.handoff.recency)
+        if self._own:  # a session that ran beside this one is not the one before it
+            began, now = self._live[self._own].started_at, self._workspace.now
+            found = [each for each in found if not began < each.handoff.active_at <= now]
+        on_branch = [each for each in found if store.branch and each.handoff.branch == store.branch]
+        if any(not each.handoff.is_trivial for each in on_branch):
+            return on_branch
+        return [each for each in found if (each.handoff.worktree or MAIN_WORKTREE) == store.worktree_key]
 
     def parallel(self) -> list[Handoff]:
         """List what the other sessions that are running in this folder had done by the end of their last turn."""
@@ -118,15 +133,15 @@ class _Search:
 
     def _up_to_date(self, id: str) -> Recorded:
         """Add what no checkpoint has taken in yet, as after a kill. It is only read here, and stored by a job."""
-        known = self._by_session.get(id) or Recorded(Handoff(session=id))
+        known = self._by_session.get(id) or Recorded(Handoff(session=id, worktree=self._workspace.store.worktree_key))
         if self._is_behind(id):
             # A job that is damaged or cannot be redacted is reported when it is done, and must not cost the brief.
             with suppress(GoldenfishError, LookupError, TypeError, ValueError):
-                catch_up(self._workspace, known.handoff, self._roster.sessions[id], self._jobs)
+                _catch_up(self._workspace, known.handoff, self._roster.sessions[id], self._jobs)
         return known
 
     def _is_behind(self, id: str) -> bool:
-        session = self._roster.sessions.get(id)
+        session = self._roster.here.get(id)
         if not session:
             return False
         if any(job.session == id for job in self._jobs):
@@ -135,7 +150,9 @@ class _Search:
 
 
 def _recorded_in(snapshot: Snapshot) -> Recorded:
-    return Recorded(Handoff.from_json(snapshot.recorded), snapshot.id)
+    """A handoff from version 0.1 does not itself say where it was made."""
+    place = {"branch": snapshot.branch, "worktree": snapshot.worktree}
+    return Recorded(Handoff.from_json(place | snapshot.recorded), snapshot.id)
 
 
 def _readable_jobs(workspace: Workspace) -> list[Job]:
@@ -161,15 +178,8 @@ def _fuller_than(latest: Recorded, earlier: list[Recorded]) -> list[Recorded]:
     return fuller[:1]
 
 
-# Reading the rest of a transcript for its handoff alone, which is far quicker than storing it.
-
-
-# Of more than this only the end is read, so that a start stays well within the time that a harness gives it.
-_MOST_BYTES = 64 * MEGABYTE
-
-
-def catch_up(workspace: Workspace, handoff: Handoff, session: Session, jobs: list[Job]) -> None:
-    """Add a session's steps to its handoff from the waiting jobs and its transcripts, and write nothing."""
+def _catch_up(workspace: Workspace, handoff: Handoff, session: Session, jobs: list[Job]) -> None:
+    """Add a session's steps to its handoff from the waiting jobs and its transcripts: far quicker than storing them."""
     if session.harness not in NAMES:
         return
     harness, recorder = harness_named(session.harness), Recorder(workspace, handoff, session)

@@ -1,8 +1,10 @@
-"""Mirroring a harness's own plan into the Bubble, so that nobody keeps two to-do lists.
+"""Keeping the Bubble in step with a harness's own plan, so that nobody keeps two to-do lists.
 
-A hook changes no tracked file. So a mirrored task that does not fit waits beside the ended tasks, in the one file of
-Gravel that git always ignores, and a mirrored plan that ends teaches the Castle nothing.
+A hook changes no tracked file. So a plan's task that does not fit waits beside the ended tasks, in the one file of
+Gravel that git always ignores, and a plan that ends teaches the Castle nothing.
 """
+
+from collections.abc import Container
 
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import ENDED_TASKS, Task
@@ -10,23 +12,23 @@ from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
 from goldenfish.formats.harnesses.steps import PlanItem
 from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.gravel.drafts import PLAN_SOURCE, is_plan_item
 from goldenfish.search.keys import key
 
 _TAG = "plan"
-_SOURCE = "plan:"
 
 
-class Mirror:
-    """The mirrored tasks of one session. A task's `source` names the session, and its `ref` the item as well."""
+class PlanSync:
+    """The tasks of one session's plan. A task's `source` names the session, and its `ref` the item as well."""
 
     def __init__(self, plan: Plan, session: str) -> None:
         self._plan = plan
         self._workspace = plan.workspace
-        self._source = f"{_SOURCE}{session}"
+        self._source = f"{PLAN_SOURCE}{session}"
         waiting = [task for task in self._workspace.stored.live(Task, key("tag", _TAG)) if self._is_free(task)]
         known = [*plan.bubble.tasks, *(task for task in waiting if not plan.bubble.task(task.id))]
         known.sort(key=lambda task: seconds(task.created_at))
-        self._tasks = {task.id: task for task in known if (task.source or "").startswith(_SOURCE)}
+        self._tasks = {task.id: task for task in known if is_plan_item(task)}
         self._ended: list[Task] = []
 
     def _is_free(self, task: Task) -> bool:
@@ -40,6 +42,14 @@ class Mirror:
                     self._end(task, "dropped")
             self._tasks = {id: self._tasks[id] for id in (*listed, *self._tasks) if id in self._tasks}
         self._store([*self._ended, *self._fill_bubble()])
+
+    def drop_all_but(self, sessions: Container[str], own_titles: Container[str] | None) -> None:
+        """Drop the tasks of every other session. With `own_titles`, keep only these of this session's."""
+        for task in [task for task in self._tasks.values() if not task.holder]:
+            is_stopped = task.source == self._source and own_titles is not None and task.title not in own_titles
+            if is_stopped or str(task.source).split(":", 2)[-1] not in sessions:
+                self._end(task, "dropped")
+        self._store(self._ended)
 
     def _own_tasks(self) -> list[Task]:
         return [task for task in self._tasks.values() if task.source == self._source]

@@ -48,6 +48,7 @@ class Session(Value):
     agent: str
     # The key of the worktree that it was last seen in, and whose Bubble it has.
     worktree: str = MAIN_WORKTREE
+    branch: str = ""
     harness: str = ""
     process: Process | None = None
     # The variable that holds this session's id in the harness's shell.
@@ -67,7 +68,7 @@ class Session(Value):
         if not isinstance(body, dict) or not _is_agent(body.get("agent")):
             return None
         session = cls(agent=body["agent"])
-        for name in ("worktree", "harness", "variable", "transcript", "started_at", "seen_at", "has_ended"):
+        for name in ("worktree", "branch", "harness", "variable", "transcript", "started_at", "seen_at", "has_ended"):
             if type(body.get(name)) is type(getattr(session, name)):
                 setattr(session, name, body[name])
         session.offsets = _members(body.get("offsets"), int)
@@ -158,6 +159,7 @@ class Roster:
         if session.has_ended:
             session.started_at = self._workspace.now
         session.seen_at, session.has_ended = self._workspace.now, False
+        session.branch = self._workspace.store.branch or ""
         self.sessions[id] = session
         return session
 

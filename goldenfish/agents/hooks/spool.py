@@ -12,7 +12,8 @@ import orjson
 from goldenfish.core.records.time import stamp, system_clock
 from goldenfish.core.records.values import Json, Value, to_json
 from goldenfish.core.text.fitting import one_line, trimmed
-from goldenfish.formats.dialogue import Redact, result_of
+from goldenfish.formats.dialogue import Redact, kept_output
+from goldenfish.formats.harnesses.outcomes import outcome_of
 from goldenfish.formats.harnesses.steps import (
     Command,
     Compaction,
@@ -21,7 +22,6 @@ from goldenfish.formats.harnesses.steps import (
     Place,
     PlanChange,
     PlanItem,
-    Read,
     Reply,
     Request,
     Speech,
@@ -33,6 +33,10 @@ from goldenfish.store.folder import Folder
 from goldenfish.store.places import MAIN_WORKTREE
 from goldenfish.store.state import HOOK_FAULTS, SPOOL
 from goldenfish.store.store import Store
+
+# In characters. A longer text of a packed step keeps its two ends.
+_LONGEST_TEXT = 16_000
+_MOST_FAULTS, _LONGEST_FAULT = 50, 500
 
 
 class Job(Value):
@@ -84,13 +88,6 @@ def read_job(folder: Folder, path: str) -> Job | None:
     return None if data is None else Job(**orjson.loads(data))
 
 
-# Steps as plain data, for a job whose harness keeps no transcript and sends its messages with the event instead.
-
-
-# In characters. A longer text keeps its two ends.
-_LONGEST_TEXT = 16_000
-
-
 def pack(step: Step, redact: Redact) -> Json:
     """Give a step as JSON, with no secret in it. Of arguments and output it has no more than a stored turn does."""
 
@@ -99,16 +96,12 @@ def pack(step: Step, redact: Redact) -> Json:
 
     body: Json = {"step": type(step).__name__, "place": step.place and vars(step.place)}
     if isinstance(step, ToolUse):
-        body |= {"tool": step.tool, "passed": step.passed}
-        body["result_place"] = step.result_place and vars(step.result_place)
+        body |= {"tool": step.tool, "passed": step.passed, "outcome": outcome_of(step)}
     match step:
         case Speech():
-            body["text"] = clean(step.text)
+            body |= {"text": clean(step.text), "is_refusal": isinstance(step, Request) and step.is_refusal}
         case Command():
-            outcome, lines = result_of(step, redact)
-            body |= {"text": clean(step.text), "output": outcome if outcome == "ended" else lines}
-            if outcome == "failed":
-                body["passed"] = False
+            body |= {"text": clean(step.text), "output": kept_output(step, redact), "folder": clean(step.folder)}
         case FileUse():
             body["paths"] = [clean(path) for path in step.paths]
         case PlanChange():
@@ -119,46 +112,25 @@ def pack(step: Step, redact: Redact) -> Json:
 
 def unpack(body: Json) -> Step:
     """Make a step again from what `pack` gave."""
-    step = _bare_step(body)
-    step.place = _place(body["place"])
-    if isinstance(step, ToolUse):
-        step.output, step.passed = body.get("output", ""), body["passed"]
-        step.result_place = _place(body["result_place"])
+    kind, tool, step = body["step"], body.get("tool", ""), Step()
+    if kind in ("Request", "Reply", "Compaction"):
+        step = {"Request": Request, "Reply": Reply, "Compaction": Compaction}[kind](body.get("text", ""))
+    elif kind == "Command":
+        step = Command(tool, None, body["text"])
+    elif kind == "Edit":
+        step = Edit(tool, None, body["paths"])
+    elif kind == "PlanChange":
+        step = PlanChange(tool, None, [PlanItem(**item) for item in body["items"]], is_whole=body["is_whole"])
+    elif "tool" in body:
+        step = ToolUse(tool, None)
+    for name in body.keys() & {"passed", "outcome", "output", "folder", "is_refusal"}:
+        setattr(step, name, body[name])
+    step.place = body["place"] and Place(**body["place"])
     return step
 
 
-def _bare_step(body: Json) -> Step:
-    match body["step"]:
-        case "Request":
-            return Request(body["text"])
-        case "Reply":
-            return Reply(body["text"])
-        case "Compaction":
-            return Compaction("")
-        case "Command":
-            return Command(body["tool"], None, body["text"])
-        case "Read":
-            return Read(body["tool"], None, body["paths"])
-        case "Edit":
-            return Edit(body["tool"], None, body["paths"])
-        case "PlanChange":
-            items = [PlanItem(**item) for item in body["items"]]
-            return PlanChange(body["tool"], None, items, is_whole=body["is_whole"])
-    return ToolUse(body["tool"], None)
-
-
-def _place(body: Json | None) -> Place | None:
-    return Place(**body) if body else None
-
-
-# A hook must never fail aloud, so it notes its faults in a short log, which `fish doctor` shows.
-
-
-_MOST_FAULTS = 50
-_LONGEST_FAULT = 500
-
-
 def log_fault(folder: Folder, doing: str, fault: BaseException) -> None:
+    """A hook must never fail aloud, so it notes its faults in a short log, which `fish doctor` shows."""
     from goldenfish.core.secrets.redaction import Redactor
 
     message = Redactor((), for_dialogue=True)("", f"{doing}: {type(fault).__name__}: {fault}")[:_LONGEST_FAULT]

@@ -1,4 +1,7 @@
-"""Doing the jobs in the spool: paging in dialogue, mirroring a plan, recording the handoff and saving a snapshot."""
+"""Doing what hooks leave: paging in dialogue, syncing a plan, recording the handoff and syncing the live store.
+
+A hook does what it has time for. Otherwise this module runs as a one-off process, which exits when all is done.
+"""
 
 import os
 import sys
@@ -10,99 +13,38 @@ import orjson
 from goldenfish.agents.handoffs.recording import Recorder
 from goldenfish.agents.hints.told import Told
 from goldenfish.agents.hooks.off import Switch
+from goldenfish.agents.hooks.paging import page_in
+from goldenfish.agents.hooks.plans import PlanSync
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
 from goldenfish.agents.hooks.spool import Job, log_fault, read_job, unpack, waiting_jobs
+from goldenfish.agents.lessons.finding import lessons_in
+from goldenfish.agents.lessons.proposing import propose, tidy_proposals
 from goldenfish.agents.reflection.bookmarks import note_read_by_hook
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.decode import decode
-from goldenfish.core.records.ids import id_for_ref
-from goldenfish.core.records.kinds import Page, Record, Snapshot, Turn
-from goldenfish.core.records.values import Json, to_json
-from goldenfish.core.text.rewriting import with_texts_changed
+from goldenfish.core.records.kinds import Snapshot, Turn
+from goldenfish.core.records.values import to_json
 from goldenfish.formats.dialogue import turns_of
 from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.reader import Reading, bytes_to_read
 from goldenfish.formats.harnesses.steps import Compaction, PlanChange, PlanItem, Step
+from goldenfish.live.client import Live
 from goldenfish.live.opening import open_live_store
 from goldenfish.protocol.bubble.plan import Plan
 from goldenfish.protocol.gravel import snapshots
 from goldenfish.protocol.gravel.drafts import handoff_so_far, remove_draft, tasks_in_hand, write_draft
-from goldenfish.protocol.gravel.pages import SUMMARY_TOKENS, into_pages, last_seq, speech_in
-from goldenfish.protocol.gravel.summarizer import extract, statements_in
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.keys import key
 from goldenfish.store import disk
 from goldenfish.store.places import MAIN_WORKTREE
-from goldenfish.store.state import PRIVATE, PROPOSALS, SPOOL
+from goldenfish.store.state import PROPOSALS, SPOOL
+from goldenfish.store.store import Store
 
-# Storing a harness's dialogue as pages. It comes a turn at a time, and storing a turn twice changes nothing.
-
-
-# A page is a file, and every command looks at every file. So new turns join the last page until it has this many.
-_FULL_PAGE = 200
-
-
-def page_in(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
-    """Store and give the turns that the store lacks."""
-    sessions: dict[str | None, list[Turn]] = {}
-    for turn in _new_turns(workspace, bodies):
-        sessions.setdefault(turn.session, []).append(turn)
-    records: list[Record] = []
-    for session, turns in sessions.items():
-        for page, paged in _pages(workspace, session, turns):
-            records += [page, *paged]
-    if records:
-        workspace.save(records, gathered={record.id for record in records})
-    return [record for record in records if isinstance(record, Turn)]
-
-
-def _new_turns(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
-    """The ids are those that `import` gives the same turns."""
-    by_id = {id_for_ref(Turn.kind, body["ref"]): body for body in bodies}
-    known = workspace.stored.get_many(by_id) if by_id else {}
-    redactor = workspace.redactor(for_dialogue=True)
-    turns = []
-    for id, body in by_id.items():
-        if id not in known:
-            turn = with_texts_changed(_decoded({**body, "id": id, "scope": workspace.scope}), redactor)
-            turn.created_at = turn.updated_at = turn.created_at or workspace.stamp
-            turns.append(turn)
-    return turns
-
-
-def _decoded(body: Json) -> Turn:
-    try:
-        turn = decode(body)
-    except GoldenfishError:  # a time that cannot be read is no reason to lose the words
-        turn = decode({**body, "created_at": None})
-    assert isinstance(turn, Turn)
-    return turn
-
-
-def _pages(workspace: Workspace, session: str | None, turns: list[Turn]) -> list[tuple[Page, list[Turn]]]:
-    for seq, turn in enumerate(turns, last_seq(workspace.stored, session) + 1):
-        turn.seq = seq
-    last = max(workspace.stored.live(Page, key("session", session)), key=lambda page: page.last_seq, default=None)
-    # Only a private page is added to. Where pages are committed, that would change a tracked file.
-    is_private = (
-        last and workspace.keeps_sessions_private and os.path.exists(workspace.store.path(PRIVATE + last.home()))
-    )
-    if not last or not is_private or last.scope != workspace.scope:
-        return into_pages(turns, extract)
-    if last.turn_count + len(turns) > _FULL_PAGE:
-        return into_pages(turns, extract)
-    longer = last.but(
-        summary=extract([*statements_in(last.summary or ""), *speech_in(turns)], SUMMARY_TOKENS),
-        turn_count=last.turn_count + len(turns),
-        last_seq=turns[-1].seq,
-        created_at=turns[-1].created_at,
-        updated_at=workspace.stamp,
-    )
-    return [(longer, [turn.but(page=last.id) for turn in turns])]
-
-
-# Doing the jobs in the spool: paging in dialogue, mirroring a plan, recording the handoff and saving a snapshot.
+# A worker that is about to exit may have missed the newest job, so the next gives it a moment to go.
+_HANDOVER_SECONDS = 1.0
+# After this long behind someone's lock, the jobs are left to the next hook or command.
+_MOST_SECONDS = 600
+# A plan that so many later sessions have left alone has been given up.
+_SESSIONS_TO_GIVE_UP = 3
 
 
 def finish_jobs(workspace: Workspace, *, most_bytes: int | None = None) -> None:
@@ -165,8 +107,9 @@ class _Checkpoint:
         # A removed worktree's job is done in another, whose Bubble has no part in it.
         self._has_bubble = job.worktree == workspace.store.worktree_key
         self._handoff_before = to_json(self._handoff)
-        known = read_sessions(workspace.store).get(job.session)
-        session = Session(agent=job.agent, harness=job.harness, seen_at=known.seen_at if known else workspace.now)
+        self._sessions = read_sessions(workspace.store)
+        known = self._sessions.get(job.session) or Session(agent=job.agent, seen_at=workspace.now)
+        session = Session(agent=job.agent, harness=job.harness, seen_at=known.seen_at, branch=known.branch)
         self._recorder = Recorder(workspace, self._handoff, session)
 
     def write(self) -> None:
@@ -180,19 +123,26 @@ class _Checkpoint:
         if self._paged:
             note_read_by_hook(workspace.store, self._paged)
         if self._has_bubble and (job.plan or job.is_whole_plan):
-            from goldenfish.agents.hooks.plans import Mirror
-
             items = [PlanItem(**item) for item in job.plan]
-            Mirror(Plan(workspace), f"{job.harness}:{job.session}").apply(items, is_whole=job.is_whole_plan)
+            PlanSync(Plan(workspace), f"{job.harness}:{job.session}").apply(items, is_whole=job.is_whole_plan)
             # A transcript does not always show the plan: Codex's model may change it from within a script.
             self._recorder.take([PlanChange("", None, items, is_whole=job.is_whole_plan)], is_own=True)
+        if self._has_bubble and (job.saves_snapshot or self._recorder.has_dropped_plan):
+            self._drop_old_plans()
         self._keep_handoff()
         if job.saves_snapshot and os.path.exists(workspace.store.path(PROPOSALS)):
-            from goldenfish.protocol.castle.inbox import tidy_inbox
-
-            tidy_inbox(workspace)
+            tidy_proposals(workspace)
         workspace.act_as(job.agent)  # this saves the Bubble, which must come before the job counts as done
         self._note_progress()
+
+    def _drop_old_plans(self) -> None:
+        """The roster is in the order last seen, so this needs no clock."""
+        job = self._job
+        here = {id: each for id, each in self._sessions.items() if each.worktree == job.worktree}
+        ended = [id for id, each in here.items() if each.has_ended]
+        recent = {job.session, *here} - set(ended[:-_SESSIONS_TO_GIVE_UP])
+        titles = [item.title for item in self._handoff.plan] if self._recorder.has_dropped_plan else None
+        PlanSync(Plan(self._workspace), f"{job.harness}:{job.session}").drop_all_but(recent, titles)
 
     def _keep_handoff(self) -> None:
         workspace, job, handoff = self._workspace, self._job, self._handoff
@@ -236,12 +186,8 @@ class _Checkpoint:
         """Propose what the last `new` steps teach. A fault in that must not keep the dialogue from being stored."""
         if not new:
             return
-        from goldenfish.agents.lessons.finding import lessons_in
-
         try:
             if lessons := lessons_in(steps, new, is_users=is_own):
-                from goldenfish.agents.lessons.proposing import propose
-
                 propose(self._workspace, lessons, self._job.session)
         except Exception as fault:
             if isinstance(fault, OSError) or (isinstance(fault, GoldenfishError) and fault.code == "busy"):
@@ -277,27 +223,26 @@ class _Checkpoint:
                     Told(self._workspace.store.places, self._job.session).forget()
 
 
-# The one-off process that a hook leaves behind to empty the spool. Only one runs, and it exits when that is done.
-
-
-# A finisher that is about to exit may have missed the newest job, so the next gives it a moment to go.
-_HANDOVER_SECONDS = 1.0
-# After this long behind someone's lock, the jobs are left to the next hook or command.
-_MOST_SECONDS = 600
-
-
 def main(root: str, agent: str) -> None:
-    """`agent` is the hook's, of whose handoff any live store should then hear."""
+    """`agent` is the one of whose leases and handoff any live store should hear."""
     store = Workspace(Caller(root)).store
+    if store.can_write_private and waiting_jobs(store):
+        with suppress(GoldenfishError), disk.locked(store.path(SPOOL), folder=True, timeout=_HANDOVER_SECONDS):
+            _empty_spool(store)  # unless another worker is at it
+    workspace = Workspace(Caller(root, agent), open_live_store=open_live_store)
+    if isinstance(workspace.live, Live):
+        workspace.live.try_to_sync(workspace, None, "everyone")
+        _ = workspace.live_shards  # this indexes what has arrived, for which a hook may have no time
+
+
+def _empty_spool(store: Store) -> None:
     deadline = time.monotonic() + _MOST_SECONDS
-    with disk.locked(store.path(SPOOL), folder=True, timeout=_HANDOVER_SECONDS):
-        while waiting_jobs(store) and time.monotonic() < deadline:
-            try:
-                finish_jobs(Workspace(Caller(root), open_live_store=open_live_store))
-            except GoldenfishError as error:
-                if error.code != "busy":
-                    raise
-    open_live_store(store).sync_in_background(agent)
+    while waiting_jobs(store) and time.monotonic() < deadline:
+        try:
+            finish_jobs(Workspace(Caller(store.root), open_live_store=open_live_store))
+        except GoldenfishError as error:
+            if error.code != "busy":
+                raise
 
 
 if __name__ == "__main__":

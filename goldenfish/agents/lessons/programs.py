@@ -5,7 +5,8 @@ import re
 from goldenfish.formats.harnesses.shell import CommandLine, Program
 
 _MOST_SUBCOMMANDS = 3
-_SUBCOMMAND = r"[A-Za-z][A-Za-z:_-]*+\d?"
+# A word such as `test:e2e`, but no hash.
+_SUBCOMMAND = r"(?![0-9a-f]{7,}$)[A-Za-z](?:[A-Za-z:_-]|\d(?!\d\d))*+"
 # These run a script, whose name then says what the command is.
 _INTERPRETERS = frozenset(("sh", "bash", "zsh", "node", "ruby", "perl", "php", "pwsh", "tsx", "source", "."))
 _ONLY_ASKING = frozenset(("--help", "-h", "help", "--version", "-V", "version", "--dry-run"))
@@ -26,8 +27,23 @@ _FORMATTING_FLAGS = frozenset(("--fix", "--write", "--autocorrect", "--auto-corr
 _REWRITING_WITH_W = frozenset(("gofmt", "goimports", "gofumpt", "prettier", "shfmt"))
 _ONLY_CHECKING = frozenset(("check", "diff"))
 
-_LINT_WORDS = frozenset(("lint", "eslint", "ruff", "flake8", "clippy", "vet", "mypy", "pyright", "tsc", "typecheck"))
-_CHECK_WORDS = _LINT_WORDS | frozenset(("test", "tests", "pytest", "jest", "vitest", "rspec", "check"))
+# Each kind of check, and the words that name it in a program, its subcommand or its script.
+_CHECKS = {
+    "test": "test tests pytest unittest jest vitest mocha rspec phpunit ctest nextest tox nox bats e2e spec",
+    "lint": "lint eslint ruff flake8 pylint clippy vet rubocop biome shellcheck staticcheck",
+    "types": "typecheck tsc mypy pyright",
+    "build": "build compile",
+    "check": "check verify validate ci",
+}
+_KIND_OF_WORD = {word: kind for kind, words in _CHECKS.items() for word in words.split()}
+# These run whatever their next words name. For any other program, its own name has to say that it checks.
+_RUNNERS = frozenset((
+    *("npm", "npx", "pnpm", "yarn", "bun", "bunx", "deno", "node", "go", "cargo", "make", "just", "mise", "task"),
+    *("mvn", "mvnw", "gradle", "gradlew", "dotnet", "swift", "mix", "rake", "bundle", "rails", "composer", "bazel"),
+    *("sh", "bash", "hatch", "pdm", "nx", "turbo", "flutter", "dart", "zig", "sbt", "cabal", "stack", "manage.py"),
+))  # fmt: skip
+_NAMING_WORDS = 3
+_INSTALLING = ("install", "add", "i", "remove", "get", "uninstall")
 
 _FILE_CHANGERS = frozenset(("cp", "mv", "rm", "touch", "patch", "tee", "apply_patch"))
 _GIT_EDITING = frozenset(
@@ -51,13 +67,8 @@ def bare_gist(program: Program) -> list[str]:
     return [word.rpartition("/")[2] for word in gist(program)[len(program.prefix) :]]
 
 
-def main_program(line: CommandLine) -> Program | None:
-    """Find the program that a line is run for: the last that does work, not counting those that are piped into."""
-    working = working_programs(line)
-    return working[-1] if working else None
-
-
 def working_programs(line: CommandLine) -> list[Program]:
+    """List the programs that a line is run for: those that do work, not counting those that are piped into."""
     first_of_each = (next((each for each in pipeline if each.does_work), None) for pipeline in line.pipelines)
     return [program for program in first_of_each if program and _ONLY_ASKING.isdisjoint(program.arguments)]
 
@@ -72,13 +83,9 @@ def sets_up(program: Program) -> bool:
     has_a_manager = program.name in _PACKAGE_MANAGERS or program.prefix[-1:] in (["uv"], ["poetry"])
     if has_a_manager and not _PACKAGE_ACTIONS.isdisjoint((program.name, *arguments[:1])):
         return True
-    # The first telling word decides: `pip install pytest` sets up, and `pytest build` does not.
-    telling = (word for word in _name_parts(program) if word in _SET_UP_WORDS or word in _CHECK_WORDS)
-    return program.words == ["yarn"] or next(telling, "") in _SET_UP_WORDS
-
-
-def builds(program: Program) -> bool:
-    return not {"build", "compile"}.isdisjoint(_name_parts(program))
+    # The first known word decides: `pip install pytest` sets up, and `pytest build` does not.
+    known = (word for word in _name_parts(program) if word in _SET_UP_WORDS or word in _KIND_OF_WORD)
+    return program.words == ["yarn"] or next(known, "") in _SET_UP_WORDS
 
 
 def formats(program: Program) -> bool:
@@ -92,12 +99,19 @@ def formats(program: Program) -> bool:
     return not words.isdisjoint(_FORMATTING_WORDS) and words.isdisjoint(_ONLY_CHECKING)
 
 
-def lints(program: Program) -> bool:
-    return not _LINT_WORDS.isdisjoint(_name_parts(program)) and not sets_up(program)
-
-
-def checks(program: Program) -> bool:
-    return not _CHECK_WORDS.isdisjoint(_name_parts(program)) and not sets_up(program)
+def check_kind(program: Program) -> str | None:
+    """Say what it checks, such as "test" or "lint", if it is a check."""
+    names = [program.name]
+    if program.name in _RUNNERS:
+        words = [word for word in program.arguments if not word.startswith("-")][:_NAMING_WORDS]
+        if words and (words[0] in _INSTALLING or (program.name, words[0]) == ("npm", "ci")):
+            return None
+        if program.name == "make" and not words:
+            return "build"
+        names += [word.rpartition("/")[2] for word in words if " " not in word]
+    # The first word that names a check decides, so that `go vet ./tests` is no test.
+    found = (_KIND_OF_WORD.get(word) for name in names for word in re.split(r"[-_:.]", name))
+    return next(filter(None, found), None)
 
 
 def edits(program: Program) -> bool:
@@ -119,34 +133,3 @@ def may_cure(program: Program) -> bool:
 def _name_parts(program: Program) -> list[str]:
     """Split the gist into plain words, so that `lint:fix` and `setup-db.sh` are known by their parts."""
     return re.findall(r"[a-z0-9]+", " ".join(bare_gist(program)).lower())
-
-
-# Commands that are never proposed: those that destroy something, and those that pass by skipping a check.
-
-
-_DESTROYING = (
-    r"\b(?:rm|rmdir|rimraf|shred|dd|mkfs\S*|truncate|kill|pkill|killall|sudo|doas|Remove-Item|dropdb)(?=\s|$)",
-    r"(?<![\w-])-delete\b|\bchmod\s+(?:-R|0?777|a\+rwx)|\bchown\b",
-    r"(?i:\b(?:drop|reset|prune|destroy|purge|delete|wipe|nuke|flush(?:all|db)?|fresh)\b(?![./]\w))",
-    r"\bdown\b.*\s(?:-v|--volumes)\b|\|\s*(?:ba|z)?sh\b|--accept-data-loss",
-    r"\bgit\b.*\s(?:clean|restore|checkout\s+(?:\S+\s+)?(?:--|\.)(?=\s|$)|branch\s+-D|push\b.*\s\+\S)",
-    r"\bgit\b.*\sadd\b.*\s(?:-A|--all|-u|\.|:/|\*)(?=\s|$)",
-)
-_FORCING = (r"--force|(?i:\bFORCE\w*=)", r"\b(?:git|npm|pnpm|yarn|cp|mv|ln)\b.*\s-[a-zA-Z]{0,2}f[a-zA-Z]{0,2}(?=\s|$)")
-_SKIPPING = (
-    r"--no-(?:verify|gpg-sign|check|strict|test|lint|audit|sandbox|frozen)|\bgit\b.*\scommit\b.*\s-[a-z]?n[a-z]?\b",
-    r"(?i:--?D?[\w.]*(?:skip|ignore|exclude|deselect|disable|bypass|insecure|unsafe|dangerous))",
-    r"--(?:legacy-peer-deps|break-system-packages|exit-zero|passWithNoTests|trusted-host|update-?[sS]napshot)",
-    r"--snapshot-update|\b(?:jest|vitest|test)\b.*\s-u\b|\bcurl\b.*\s-[a-zA-Z]*k|-k\s+['\"]?not\b|\s-x\s+test\b",
-    r"\b\w*(?:SKIP|IGNORE|BYPASS|INSECURE|NO_VERIFY|REJECT_UNAUTHORIZED|BREAK_SYSTEM)\w*=|\b(?:HUSKY|LEFTHOOK)=0",
-    r"(?i:hooksPath|ssl_?verify|strict-ssl|StrictHostKeyChecking|gpgsign\W+false)|\|\|\s*(?:true|:|exit 0)",
-)
-# In characters. The patterns scan a line once for each program in it, and no lesson is as long as this.
-_LONGEST_LINE = 2000
-
-
-def is_unsafe(commands: str) -> bool:
-    """Whether some command lines hold anything that an agent should not be told to do."""
-    lines = commands.splitlines()
-    patterns = (*_DESTROYING, *_FORCING, *_SKIPPING)
-    return any(len(line) > _LONGEST_LINE or re.search(each, line) for line in lines for each in patterns)

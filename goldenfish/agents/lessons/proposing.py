@@ -2,12 +2,16 @@
 
 import os
 import re
+from contextlib import suppress
 from itertools import takewhile
 
-from goldenfish.agents.lessons.finding import Lesson, Wish
+from goldenfish.agents.lessons.finding import Lesson, Remembered
 from goldenfish.agents.lessons.recoveries import Recovery
+from goldenfish.agents.lessons.remembering import corrects
+from goldenfish.agents.lessons.safety import picks_a_target
 from goldenfish.core.failures.summary import error_line, title_for
 from goldenfish.core.records.kinds import Fact, Fix, Record
+from goldenfish.core.records.time import seconds
 from goldenfish.core.secrets.private import without_home
 from goldenfish.formats.harnesses.steps import Step
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox, lesson_of
@@ -18,33 +22,6 @@ from goldenfish.search.ranking.fixes import known_fixes
 from goldenfish.store import hint_log
 from goldenfish.store.proposals import ASKED_BY_USER, Evidence, Proposal
 
-# Making text from a session fit to share: no secret, no path of this machine's, and of a log only one line.
-
-
-class Portable:
-    def __init__(self, workspace: Workspace, worktree: str | None = None) -> None:
-        """`worktree` is the root of the one in which the session ran, if that was another."""
-        self._redact = workspace.redactor(for_dialogue=True)
-        self._project = worktree or workspace.store.project
-        self._home = workspace.caller.home
-
-    def text(self, text: str) -> str:
-        """A path in the project starts from its root, and one in a home folder from `~`."""
-        text = self._redact("text", text)
-        if os.path.dirname(self._project) != self._project:
-            inside = rf"(?:file://|(?<![\w.~/-])){re.escape(self._project)}(?:([/\\])|(?![\w.-]))"
-            text = re.sub(inside, lambda found: "" if found[1] else ".", text)
-        return without_home(text, self._home)
-
-    def error(self, log: str) -> str:
-        """Give the line that names a log's failure. The rest of a log may hold anything, such as customers' data."""
-        return error_line(log, lambda _, text: self.text(text))
-
-
-# Making proposals of the lessons that the rules have found.
-
-
-_SURE_AT_ONCE = ("prefix", "set-up", "formatter")
 # These lessons say that a command is wrong as it stands, so they are worth saying before it runs.
 _ABOUT_THE_COMMAND = ("prefix", "arguments")
 _FIXES_COMPARED = 3
@@ -57,6 +34,14 @@ def propose(workspace: Workspace, lessons: list[Lesson], session: str) -> list[P
         proposed = Proposer(workspace, inbox).propose(lessons, session)
         inbox.accept_by_setting()
     return proposed
+
+
+def tidy_proposals(workspace: Workspace) -> None:
+    """Write down which proposals are still in use, and stop serving any risky one that version 0.1 was sure of."""
+    with changing_inbox(workspace) as inbox:
+        for proposal in inbox.proposals:
+            if isinstance(fix := proposal.record, Fix) and picks_a_target(fix.solution or ""):
+                proposal.sure = False
 
 
 class Proposer:
@@ -76,11 +61,26 @@ class Proposer:
         )
         return [proposal for proposal in proposed if proposal]
 
-    def _fact(self, wish: Wish, session: str) -> Proposal | None:
-        lesson = lesson_of("fact", wish.fact.casefold().rstrip(".。 "))
-        evidence = self._evidence(wish.request, wish.request.text, session)
-        fact = Fact(text=wish.fact, source=ASKED_BY_USER)
-        return self._inbox.propose(Proposal(record=fact, lesson=lesson, sure=True, evidence=[evidence]))
+    def _fact(self, said: Remembered, session: str) -> Proposal | None:
+        lesson = lesson_of("fact", said.fact.casefold().rstrip(".。 "))
+        evidence = self._evidence(said.request, said.request.text, session)
+        if said.is_taken_back:
+            if (own := self._inbox.of_lesson(lesson)) and own.evidence[0].session == evidence.session:
+                self._inbox.proposals.remove(own)
+            return None
+        fact = Fact(text=said.fact, source=ASKED_BY_USER, created_at=evidence.at)
+        draft = Proposal(record=fact, lesson=lesson, sure=True, evidence=[evidence])
+        proposed = {each.id: each for each in self._inbox.proposals}
+        for earlier in (*(each.record for each in proposed.values()), *self._workspace.stored.live(Fact)):
+            if earlier.source == ASKED_BY_USER and corrects(said.request.text, said.fact, earlier.body_text()):
+                if seconds(evidence.at) < seconds(earlier.created_at) < self._workspace.now:
+                    return None  # this is from an old transcript, and has been corrected itself
+                if earlier.id in proposed:
+                    self._inbox.proposals.remove(proposed[earlier.id])
+                else:
+                    draft.action, draft.target = "update", earlier.id
+                break
+        return self._inbox.propose(draft)
 
     def _fix(self, recovery: Recovery, session: str) -> Proposal | None:
         lesson, failed = lesson_of(*recovery.identity), recovery.failed
@@ -90,14 +90,15 @@ class Proposer:
         if not earlier and (stored := self._stored_fix(recovery, lesson)):
             self._note_meeting(stored.id, evidence)
             return None
-        if not earlier and not failed.is_telling:
+        if not earlier and not failed.says_why:
             return None
         record = self._draft(recovery, lesson)
-        if earlier and all(each.session != evidence.session for each in earlier.evidence):
-            earlier.record = self._generalised(earlier.record, record, recovery)
-        is_sure = recovery.rule in _SURE_AT_ONCE
-        draft = Proposal(record=record, lesson=lesson, sure=is_sure, waits=not is_sure, evidence=[evidence])
-        for_review = self._inbox.propose(draft)
+        if earlier and recovery.is_harmless and all(each.session != evidence.session for each in earlier.evidence):
+            earlier.record = self._generalised(earlier, record, recovery)
+        # What may be a coincidence stays out of sight until a second session has met it.
+        is_sure, waits = recovery.explains and recovery.is_harmless, not recovery.explains
+        draft = Proposal(record=record, lesson=lesson, sure=is_sure, waits=waits, evidence=[evidence])
+        for_review = self._inbox.propose(draft, is_sure_if_repeated=recovery.is_harmless)
         if proposal := self._inbox.of_lesson(lesson):
             self._note_meeting(proposal.id, evidence)
         return for_review
@@ -116,16 +117,18 @@ class Proposer:
             ref=f"lesson:{lesson}",
         )
 
-    def _generalised(self, first: Record, repeat: Fix, recovery: Recovery) -> Record:
-        """Of two tellings of a lesson, the shorter has less that is particular to its day."""
+    def _generalised(self, earlier: Proposal, repeat: Fix, recovery: Recovery) -> Record:
+        """Of two harmless wordings of a lesson, the shorter has less that is particular to its day."""
+        first = earlier.record
         assert isinstance(first, Fix)
-        solution = min(first.solution or "", repeat.solution or "", key=len)
+        is_better = not earlier.sure or len(repeat.solution or "") < len(first.solution or "")
+        worded = repeat if is_better else first
         command = first.command
         if recovery.rule == "formatter":  # its check fails in other words each time, so no stored error would match
             command = self._portable.text(" ".join(recovery.command))
         elif recovery.rule == "prefix" and command and repeat.command:
             command = _shared_start(command, repeat.command)
-        return first.but(solution=solution, command=command)
+        return first.but(title=worded.title, error=worded.error, solution=worded.solution, command=command)
 
     def _stored_fix(self, recovery: Recovery, lesson: str) -> Record | None:
         """Find the record that teaches this already, even if it was since forgotten."""
@@ -143,7 +146,9 @@ class Proposer:
         """A fork repeats its parent's steps, and a subagent works for its parent. Neither is a second session."""
         place = step.place
         own_session = place.session.partition("-agent-")[0] if place else ""
-        at = (place and place.time) or self._workspace.stamp
+        at = self._workspace.stamp
+        with suppress(ValueError):
+            at = place.time if place and seconds(place.time) else at
         return Evidence(session=own_session or session, at=at, quote=self._portable.text(quote)[:_LONGEST_QUOTE])
 
     def _note_meeting(self, id: str, evidence: Evidence) -> None:
@@ -154,3 +159,25 @@ class Proposer:
 def _shared_start(command: str, other: str) -> str:
     pairs = zip(command.split(), other.split(), strict=False)
     return " ".join(word for word, _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
+
+
+class Portable:
+    """Makes a session's text fit to share: no secret, no path of this machine's, and of a log only one line."""
+
+    def __init__(self, workspace: Workspace, worktree: str | None = None) -> None:
+        """`worktree` is the root of the one in which the session ran, if that was another."""
+        self._redact = workspace.redactor(for_dialogue=True)
+        self._project = worktree or workspace.store.project
+        self._home = workspace.caller.home
+
+    def text(self, text: str) -> str:
+        """A path in the project starts from its root, and one in a home folder from `~`."""
+        text = self._redact("text", text)
+        if os.path.dirname(self._project) != self._project:
+            inside = rf"(?:file://|(?<![\w.~/-])){re.escape(self._project)}(?:([/\\])|(?![\w.-]))"
+            text = re.sub(inside, lambda found: "" if found[1] else ".", text)
+        return without_home(text, self._home)
+
+    def error(self, log: str) -> str:
+        """Give the line that names a log's failure. The rest of a log may hold anything, such as customers' data."""
+        return error_line(log, lambda _, text: self.text(text))

@@ -1,27 +1,35 @@
 """The rules: finding where a command failed and then passed for a reason that will hold next time.
 
 "A failure, then a pass" is nearly always ordinary work on the agent's own code. So a recovery counts only if it came
-within a few calls, with no edit and no word from the user in between.
+within a few calls and in the same folder, with no edit and no word from the user in between.
 """
 
+import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from goldenfish.agents.lessons.programs import (
     bare_gist,
-    checks,
+    check_kind,
     edits,
     formats,
     gist,
-    is_unsafe,
     sets_up,
     working_programs,
 )
 from goldenfish.agents.lessons.runs import Run
+from goldenfish.agents.lessons.safety import (
+    is_harmless_cure,
+    is_harmless_start,
+    is_harmless_to_drop,
+    is_unsafe,
+    picks_a_target,
+)
 from goldenfish.core.records.values import Value
+from goldenfish.formats.harnesses.outcomes import changes_files, has_finished
 from goldenfish.formats.harnesses.shell import Program
-from goldenfish.formats.harnesses.steps import Command, Edit, Request, Step, ToolUse
+from goldenfish.formats.harnesses.steps import Command, Request, Step, ToolUse
 
 Rule = Literal["prefix", "set-up", "formatter", "arguments", "other"]
 
@@ -31,10 +39,20 @@ _LONGEST_WRAPPER = 4
 _MOST_WORDS_CHANGED = 4
 # In characters. A longer command is a script that was written for the occasion.
 _LONGEST_COMMAND = 200
+# A cure explains a failure that says that something is missing or out of date. After any other, the pass may be luck.
+_LACKS_SOMETHING = (
+    r"(?i)not found|no such|no module|no rule|missing"
+    r"|(?:cannot|can't|could not|couldn't|unable to|failed to) (?:find|resolve|load)"
+    r"|not (?:installed|recognized|exist|running)|n't exist|refused|out of (?:date|sync)|outdated|ENOENT|見つかりません"
+)
+_WANTS_FORMATTING = r"(?i)format|fmt|prettier|style|lint"
 
 
 class Recovery(Value):
-    """`identity` is the same each time that this lesson is learned. `command` is what the lesson is about."""
+    """`identity` is the same each time that this lesson is learned. `command` is what the lesson is about.
+
+    Only one that `is_harmless` is ever served unreviewed, and after one session only if the failure `explains` it.
+    """
 
     rule: Rule
     identity: list[object]
@@ -42,6 +60,8 @@ class Recovery(Value):
     passed: Run
     command: list[str]
     solution: str
+    is_harmless: bool
+    explains: bool
 
 
 def recoveries(steps: Iterable[Step]) -> Iterator[Recovery]:
@@ -50,9 +70,9 @@ def recoveries(steps: Iterable[Step]) -> Iterator[Recovery]:
     calls = 0
     for step in steps:
         calls += isinstance(step, ToolUse)
-        if isinstance(step, Request) or (isinstance(step, Edit) and step.passed is not False):
+        if isinstance(step, Request) or changes_files(step):
             recent = []
-        elif isinstance(step, Command) and (step.result_place or step.passed is not None):  # it has ended
+        elif isinstance(step, Command):
             run = Run(step)
             recent = [(call, earlier) for call, earlier in recent if calls - call <= _MOST_CALLS]
             if recovery := _recovery([earlier for _, earlier in recent], run):
@@ -66,24 +86,31 @@ def _recovery(earlier: list[Run], run: Run) -> Recovery | None:
     if not any(each.error for each in earlier):
         return None
     found = [_without_refused_flag(failed, run) for failed in reversed(earlier)]
-    if run.has_passed:
+    if run.outcome == "passed":
         found += [_by_retry(earlier, run, program) for program in working_programs(run.line)]
     return next(filter(None, found), None)
 
 
 def _by_retry(earlier: list[Run], run: Run, program: Program) -> Recovery | None:
-    tries = [each for each in earlier if each.program and _is_retry(each.program, program)]
+    here = (each for each in earlier if each.program and each.folder_of(each.program) == run.folder_of(program))
+    tries = [each for each in here if each.program and _is_retry(each.program, program) and each.outcome != "never ran"]
     if not tries or not tries[-1].error:
         return None
     # An agent often runs a failing command again to see more of its output.
     alike = [each for each in tries if each.error and each.name == tries[-1].name]
-    failed = next((each for each in reversed(alike) if each.is_telling), tries[-1])
+    failed = next((each for each in reversed(alike) if each.says_why), tries[-1])
     return _Comparison(failed, earlier[earlier.index(tries[-1]) + 1 :], run, program).recovery()
 
 
 def _without_refused_flag(failed: Run, run: Run) -> Recovery | None:
     """The program has no such flag here. That holds whatever else was changed, and however the next run ends."""
-    if not failed.error or not failed.refused_flag or run.refused_flag:
+    if (
+        not failed.error
+        or not failed.refused_flag
+        or run.refused_flag
+        or run.outcome == "never ran"
+        or not has_finished(run.step)
+    ):
         return None
     before, flag = failed.refused_flag
     name, command = set(bare_gist(before)[:2]), gist(before)
@@ -91,11 +118,18 @@ def _without_refused_flag(failed: Run, run: Run) -> Recovery | None:
     if not after or flag in (word.partition("=")[0] for word in after.arguments) or is_unsafe(_typed(after)):
         return None
     solution = f"Leave out `{flag}`, which `{' '.join(command)}` does not take here."
-    if run.has_passed and _is_quotable(_typed(after)):
+    if run.outcome == "passed" and _is_quotable(_typed(after)) and not picks_a_target(_typed(after)):
         solution += f" This worked: `{_typed(after)}`."
     identity: list[object] = ["flag", before.name, flag]
     return Recovery(
-        rule="arguments", identity=identity, failed=failed, passed=run, command=[*command, flag], solution=solution
+        rule="arguments",
+        identity=identity,
+        failed=failed,
+        passed=run,
+        command=[*command, flag],
+        solution=solution,
+        is_harmless=is_harmless_to_drop(flag) and not picks_a_target(solution),
+        explains=False,
     )
 
 
@@ -135,18 +169,21 @@ class _Comparison:
         assert failed.program
         self._failed, self._passed = failed, passed
         self._before, self._after = failed.program, program
-        ahead = passed.line.programs[: passed.line.programs.index(program)]
         # What the failed line also ran cannot be the cure, even with other arguments.
         done_before = [gist(each) if each.does_work else each.words for each in failed.line.programs]
-        self._between = between
-        self._tried = [each for run in between for each in run.line.programs] + ahead
-        done = [each for run in between if run.has_passed for each in run.line.programs] + ahead
-        self._done = [each for each in done if each.words not in done_before and gist(each) not in done_before]
+        self._between = [run for run in between if run.outcome != "never ran"]
+        ahead = [(passed, each) for each in passed.line.programs[: passed.line.programs.index(program)]]
+        self._tried = [*((run, each) for run in self._between for each in run.line.programs), *ahead]
+        self._done = [
+            each
+            for run, each in self._tried
+            if run.outcome != "failed" and each.words not in done_before and gist(each) not in done_before
+        ]
 
     def recovery(self) -> Recovery | None:
-        lines = [run.step.text for run in self._between if run.has_passed and run.line.does_work]
+        lines = [run.step.text for run in self._between if run.outcome != "failed" and run.line.does_work]
         lines += [_typed(each) for each in (*self._done, self._after)]
-        if any(map(edits, self._tried)) or any(map(is_unsafe, lines)):
+        if any(edits(each) for _, each in self._tried) or any(map(is_unsafe, lines)):
             return None
         found = self._by_rule()
         return found if found and all(map(_is_quotable, found.solution.split("`"))) else None
@@ -166,16 +203,35 @@ class _Comparison:
 
     def _cured(self, rule: Rule, cures: list[Program], about: object = None) -> Recovery:
         """The lesson is about one failure, unless it is `about` a command, as a formatter's is about its check."""
-        commands = ", then ".join(f"`{text}`" for text in dict.fromkeys(map(_typed, cures)))
-        is_same = self._before.words == self._after.words
-        retry = f"`{self._failed.name}` again" if is_same else f"`{_typed(self._after)}`"
+        texts = list(dict.fromkeys(map(self._from_here, cures)))
+        command, parts = _typed(self._after), _prefixes(self._before, self._after)
+        # Quoted words, such as a commit's message, belong to one day.
+        retry = (
+            "the same command again" if re.search("['\"]", command) else f"`{command}`" + ("" if parts else " again")
+        )
+        solution = f"Run {', then '.join(f'`{text}`' for text in texts)}, then {retry}."
         identity = [rule, bare_gist(cures[-1])[: 2 if rule == "other" else None], about or self._failed.failure_key]
-        return self._found(rule, identity, gist(self._before), f"Run {commands}, then {retry}.")
+        if rule == "formatter":
+            explains = re.search(_WANTS_FORMATTING, f"{self._failed.name} {self._failed.error}") is not None
+        else:
+            explains = rule == "set-up" and (self._lacks_something or texts[-1] in self._failed.log)
+        is_harmless = all(map(is_harmless_cure, texts)) and (not parts or is_harmless_start(parts[1]))
+        return self._found(rule, identity, gist(self._before), solution, is_harmless=is_harmless, explains=explains)
+
+    def _from_here(self, cure: Program) -> str:
+        """Write a cure as it would be typed in the folder of the command that failed."""
+        there = next(run.folder_of(each) for run, each in self._tried if each is cure)
+        here = self._passed.folder_of(self._after)
+        if posixpath.isabs(there) and posixpath.isabs(here):
+            there, here = posixpath.relpath(there, here), "."
+        return _typed(cure) if there == here else f"(cd {there} && {_typed(cure)})"
+
+    @property
+    def _lacks_something(self) -> bool:
+        return re.search(_LACKS_SOMETHING, self._failed.error or "") is not None
 
     def _cured_by_another(self) -> Recovery | None:
-        """One other command ran in between, or the command was run from another folder of the project."""
-        moves = [each for each in self._done if each.name == "cd" and not _typed(each).startswith(("cd /", "cd ~"))]
-        others = [each for each in self._done if each.does_work and not checks(each)] or moves
+        others = [each for each in self._done if each.does_work and not check_kind(each)]
         if len(others) != 1 or self._failed.is_red_green:
             return None
         return self._cured("other", others, bare_gist(self._before)[:2])
@@ -192,7 +248,11 @@ class _Comparison:
         solution = f"Run `{' '.join(better)}`, not `{' '.join(command)}`{example}."
         # `npm` and `python` start many things, of which only this one is known to need the prefix.
         about = command if len(old) > len(new) else max(command, gist(self._before), key=len)
-        return self._found("prefix", ["prefix", command, better], about, solution)
+        is_blamed = len(old) == 1 and not new and old[0] in self._failed.log  # a wrapper that is itself at fault
+        is_harmless = is_blamed or (is_harmless_start(new) and (is_harmless_start(old) or len(old) == len(new) == 1))
+        explains = is_blamed or self._lacks_something
+        identity: list[object] = ["prefix", command, better]
+        return self._found("prefix", identity, about, solution, is_harmless=is_harmless, explains=explains)
 
     def _new_arguments(self) -> Recovery | None:
         """The change counts only if the error names an argument that was dropped, or a flag was merely added."""
@@ -204,11 +264,29 @@ class _Comparison:
             return None
         solution = f"Run `{_typed(self._after)}`, not `{_typed(self._before)}`."
         identity: list[object] = ["arguments", bare_gist(self._before)[0], self._failed.failure_key, blamed or added]
-        return self._found("arguments", identity, gist(self._before) + blamed, solution)
+        return self._found(
+            "arguments", identity, gist(self._before) + blamed, solution, is_harmless=False, explains=False
+        )
 
-    def _found(self, rule: Rule, identity: list[object], command: list[str], solution: str) -> Recovery:
+    def _found(
+        self,
+        rule: Rule,
+        identity: list[object],
+        command: list[str],
+        solution: str,
+        *,
+        is_harmless: bool,
+        explains: bool,
+    ) -> Recovery:
         return Recovery(
-            rule=rule, identity=identity, failed=self._failed, passed=self._passed, command=command, solution=solution
+            rule=rule,
+            identity=identity,
+            failed=self._failed,
+            passed=self._passed,
+            command=command,
+            solution=solution,
+            is_harmless=is_harmless and not picks_a_target(solution),
+            explains=explains,
         )
 
 

@@ -1,26 +1,16 @@
-"""How a command ended, and what its failure was."""
+"""A command that was run, and what its failure was."""
 
 import re
 from functools import cached_property
 
-from goldenfish.agents.lessons.programs import gist, lints, main_program
-from goldenfish.core.failures.excerpt import plain_text
+from goldenfish.agents.lessons.programs import check_kind, gist, working_programs
 from goldenfish.core.failures.reading import Log
-from goldenfish.core.failures.trouble import sounds_like_trouble
 from goldenfish.core.records.ids import short_hash
+from goldenfish.formats.harnesses.outcomes import folder_of, log_of, outcome_of
 from goldenfish.formats.harnesses.shell import CommandLine, Program
-from goldenfish.formats.harnesses.steps import Command
+from goldenfish.formats.harnesses.steps import Command, Outcome
 
-# A harness says these of a command that it did not run, or did not let finish.
-_NOT_RUN = (
-    r"(?i)\s*(?:<tool_use_error>|the user (?:doesn't|does not) want|permission (?:to use|for this)"
-    r"|\[request interrupted|(?:exec )?command (?:timed out|was cancelled|rejected)|this command requires approval)"
-)
 _USAGE_CHARACTERS = 500
-_EXIT_LINE = r"\A\s*Exit code:? \d+\s*"
-# Behind any other filter, a failure's lines may have been dropped along with its status.
-_PLAIN_FILTERS = frozenset(("tail", "head", "tee", "cat"))
-
 _MISTAKES_IN_CODE = (
     *("Assertion", "Syntax", "Indentation", "Name", "UnboundLocal", "Type", "Value", "Key", "Index", "Attribute"),
     *("ZeroDivision", "NotImplemented", "Reference", "Range", "NullPointer", "panic"),
@@ -38,25 +28,26 @@ _REFUSED_FLAG = (
 
 
 class Run:
-    """One command and its outcome. It may have neither failed nor passed, where the outcome cannot be told."""
-
     def __init__(self, step: Command) -> None:
         self.step = step
+        self.line = CommandLine(step.text)
 
     @cached_property
-    def line(self) -> CommandLine:
-        return CommandLine(self.step.text)
+    def outcome(self) -> Outcome:
+        """A program that refuses a flag has failed, though a pipe has hidden its status."""
+        outcome = outcome_of(self.step)
+        return "failed" if outcome == "unknown" and self.refused_flag else outcome
 
     @cached_property
     def program(self) -> Program | None:
         """The program that the outcome is put down to."""
-        return self.refused_flag[0] if self.refused_flag else main_program(self.line)
+        return self.refused_flag[0] if self.refused_flag else next(reversed(working_programs(self.line)), None)
 
     @cached_property
     def refused_flag(self) -> tuple[Program, str] | None:
         """A program of the line and a flag of its own, if the log begins by saying that there is no such flag."""
         found = re.search(_REFUSED_FLAG, self.log[:_USAGE_CHARACTERS])
-        if not found or (self.step.passed and not self._may_hide_failure):
+        if not found or outcome_of(self.step) == "passed":
             return None
         flags = ((each, word.partition("=")[0]) for each in self.line.programs for word in each.arguments)
         return next(((each, flag) for each, flag in flags if flag[:1] == "-" and flag.lstrip("-") == found[1]), None)
@@ -67,38 +58,22 @@ class Run:
 
     @cached_property
     def log(self) -> str:
-        return re.sub(_EXIT_LINE, "", plain_text(self.step.output)).strip()
+        return log_of(self.step)
 
-    @cached_property
-    def _may_hide_failure(self) -> bool:
-        return self.step.passed is None or self.line.may_hide_failure(self.step.output)
+    def folder_of(self, program: Program) -> str:
+        return folder_of(self.step, self.line, program)
 
     @cached_property
     def error(self) -> str | None:
-        """The line that names its failure. It is None for a pass, and for a failure that printed nothing."""
-        if not self.program or re.match(_NOT_RUN, self.log):
-            return None
-        has_failed = self.step.passed is False
-        if has_failed or (self._may_hide_failure and sounds_like_trouble(self.log)):
-            return self._read_log.failure_line(has_failed=has_failed)
-        return None
-
-    @property
-    def has_passed(self) -> bool:
-        if self.step.passed is False or self.error or re.match(_NOT_RUN, self.log):
-            return False
-        if not self._may_hide_failure:
-            return True
-        filters = {each.name for pipeline in self.line.pipelines for each in pipeline[1:] if not each.does_work}
-        is_silenced = "/dev/null" in self.step.text or "||" in self.step.text
-        return bool(self.log) and filters <= _PLAIN_FILTERS and not is_silenced
+        """The line that names its failure. It is None unless it failed, and for a failure that printed nothing."""
+        return self._read_log.failure_line(has_failed=True) if self.program and self.outcome == "failed" else None
 
     @cached_property
     def _read_log(self) -> Log:
         return Log(self.log, whole=self.step.passed is False)
 
     @property
-    def is_telling(self) -> bool:
+    def says_why(self) -> bool:
         """Whether the log says what went wrong, and not only that something did."""
         failure = self._read_log.root_failure
         return failure is not None and failure.line.role != "closing" and self.error != self._read_log.verdict
@@ -115,7 +90,7 @@ class Run:
         failure = self._read_log.root_failure
         if not failure or failure.lacks_a_dependency or re.search(_OF_SURROUNDINGS, self.error or ""):
             return False
-        if failure.line.file or (self.program and lints(self.program)):
+        if failure.line.file or (self.program and check_kind(self.program) in ("lint", "types")):
             return True
         # A test that dies of any other exception, such as a database's, is complaining of something else.
         thrown = failure.line.type.removesuffix("Error").removesuffix("Exception")

@@ -4,14 +4,15 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import field
-from typing import TYPE_CHECKING
+from functools import cached_property
 
-from goldenfish.agents.lessons.programs import builds, formats, may_cure, sets_up
+from goldenfish.agents.lessons.programs import check_kind, formats, may_cure, sets_up
 from goldenfish.agents.lessons.proposing import Portable
 from goldenfish.agents.lessons.runs import Run
 from goldenfish.agents.lessons.watchlist import Watchlist, checksums
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.failures.summary import without_data
+from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Fix
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import Value, to_json
@@ -19,14 +20,11 @@ from goldenfish.core.text.fitting import one_line
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.formats.harnesses.steps import Command
 from goldenfish.protocol.castle.anchors import anchor
-from goldenfish.protocol.castle.inbox import KeptFailure, changing_inbox, keep_failure, read_failure, resolve_failure
+from goldenfish.protocol.castle.failures import KeptFailure, keep_failure, read_failure, resolve_failure
+from goldenfish.protocol.castle.inbox import changing_inbox
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk, hint_log
 from goldenfish.store.state import WATCHLISTS
-
-if TYPE_CHECKING:
-    from goldenfish.agents.lessons.proposing import Portable
-
 
 # A failure is costly once its command has failed this often. A test or a compiler that objects to the code in hand
 # is ordinary work, unless it has said the very same thing many more times, or the cure was sought outside the code.
@@ -37,6 +35,8 @@ _MOST_ASKINGS = 3
 _WATCH_SECONDS, _MOST_WATCHES = 2 * 3600, 5
 _MOST_DEAD_ENDS, _MOST_FILES, _MOST_SESSIONS = 8, 5, 20
 _LONGEST_COMMAND = 200
+# What the request has in the places that the agent is to fill in.
+TITLE, CURE = "TITLE", "THE CURE"
 
 
 class Watch(Value):
@@ -47,6 +47,8 @@ class Watch(Value):
     failure: str
     is_red_green: bool
     since: float
+    # A hash of the folder that it failed in.
+    folder: str = ""
     runs: int = 1
     fix: str | None = None
     was_met_before: bool = False
@@ -79,13 +81,15 @@ class Watcher:
         """Take note of a command, for which `fix` is known. Gives a request to the agent, if this is the moment."""
         run, request = Run(step), None
         with suppress(OSError, GoldenfishError):  # a store that cannot be written still gives its hints
+            if run.outcome == "never ran":
+                return None
             rerun = [body.get("command") for body in self._list.run_again_by(run.line)]
-            again = [watch for watch in self._watches if watch.command in rerun]
+            again = [watch for watch in self._watches if watch.command in rerun and watch.folder == _folder(run)]
             if any(map(may_cure, run.line.programs)) or (again and run.error):
                 self._note_attempt(run)
             if run.error and run.program:
                 self._failed(run, again[-1] if again else None, fix)
-            elif run.has_passed:
+            elif run.outcome == "passed":
                 requests = [self._passed(watch, run) for watch in again]
                 request = next(filter(None, requests), None)
             self._save()
@@ -95,10 +99,10 @@ class Watcher:
         cures = [" ".join(program.words) for program in run.line.programs if may_cure(program)]
         if not cures or not self._watches:
             return
-        attempt = self._portable().text(" && ".join(cures))[:_LONGEST_COMMAND]
+        attempt = self._portable.text(" && ".join(cures))[:_LONGEST_COMMAND]
         for watch in self._watches:
             watch.attempts = [*watch.attempts, attempt][-_MOST_DEAD_ENDS:]
-            watch.went_beyond_code |= any(sets_up(each) and not builds(each) for each in run.line.programs)
+            watch.went_beyond_code |= any(sets_up(each) and check_kind(each) != "build" for each in run.line.programs)
 
     def _failed(self, run: Run, watch: Watch | None, fix: str | None) -> None:
         is_another_failure = watch and watch.failure != run.failure_key
@@ -118,12 +122,13 @@ class Watcher:
             failure=run.failure_key,
             is_red_green=run.is_red_green,
             since=self._workspace.now,
+            folder=_folder(run),
             fix=fix,
             edits_tried=len(self._edits),
             edits_before=len(self._edits),
         )
         self._watches = [*self._watches, watch][-_MOST_WATCHES:]
-        if not fix and not run.is_red_green and run.is_telling:
+        if not fix and not run.is_red_green and run.says_why:
             watch.was_met_before = self._keep(run, watch)
 
     def _keep(self, run: Run, watch: Watch) -> bool:
@@ -131,7 +136,7 @@ class Watcher:
         store, session = self._workspace.store, self._event.session
         kept = read_failure(store, watch.failure) or KeptFailure(id=watch.failure, log="")
         others = [each for each in kept.sessions if each != session]
-        kept.log, kept.sessions = self._portable().error(run.log), [*others, session][-_MOST_SESSIONS:]
+        kept.log, kept.sessions = self._portable.error(run.log), [*others, session][-_MOST_SESSIONS:]
         keep_failure(store, kept)
         return bool(others)
 
@@ -140,7 +145,7 @@ class Watcher:
         edited = self._in_project(self._edits[watch.edits_tried :])
         dead_ends = [*watch.attempts, *([f"Editing {', '.join(edited)}"] if edited else [])]
         if run.program and checksums(run.program) != watch.command:
-            dead_ends.append(self._portable().text(" ".join(run.program.words))[:_LONGEST_COMMAND])
+            dead_ends.append(self._portable.text(" ".join(run.program.words))[:_LONGEST_COMMAND])
         # A test that is run again just to see more of its output has cost nothing.
         watch.runs += bool(dead_ends or not watch.is_red_green)
         watch.attempts, watch.edits_tried = [], len(self._edits)
@@ -149,7 +154,7 @@ class Watcher:
                 self._note("failed", watch.fix)
             return
         watch.dead_ends = list(dict.fromkeys([*watch.dead_ends, *dead_ends]))[-_MOST_DEAD_ENDS:]
-        if watch.is_red_green and watch.runs == _COSTLY_RUNS and run.is_telling:
+        if watch.is_red_green and watch.runs == _COSTLY_RUNS and run.says_why:
             self._keep(run, watch)
 
     def _passed(self, watch: Watch, run: Run) -> str | None:
@@ -167,7 +172,7 @@ class Watcher:
         kept.asked.append(self._event.session)
         kept.tried, kept.files = watch.dead_ends, files
         keep_failure(self._workspace.store, kept)
-        return _request(watch, self._portable().text(run.name), kept)
+        return _request(watch, self._portable.text(run.name), kept)
 
     def _in_project(self, paths: list[str]) -> list[str]:
         """Name the latest few of these that are files of the project, from its root."""
@@ -179,9 +184,8 @@ class Watcher:
     def _note(self, happening: hint_log.Happening, fix: str) -> None:
         hint_log.note(self._workspace.store, self._workspace.now, self._event.session, happening, fix)
 
-    def _portable(self) -> "Portable":
-        from goldenfish.agents.lessons.proposing import Portable
-
+    @cached_property
+    def _portable(self) -> Portable:
         return Portable(self._workspace)
 
     def _save(self) -> None:
@@ -200,8 +204,11 @@ class Watcher:
             disk.remove_all(old)
 
 
-def _request(watch: Watch, command: str, kept: KeptFailure) -> str:
+def _folder(run: Run) -> str:
+    return short_hash(run.folder_of(run.program)) if run.program else ""
 
+
+def _request(watch: Watch, command: str, kept: KeptFailure) -> str:
     why = f"after {watch.runs} failed runs" if watch.is_costly else "past an error that an earlier session met too"
     return (
         f"goldenfish: `{command}` now works, {why}. "
@@ -209,13 +216,6 @@ def _request(watch: Watch, command: str, kept: KeptFailure) -> str:
         f'If the cure would help next time, save it: goldenfish learn fix "{TITLE}" --from {watch.failure}'
         f' --solution "{CURE}"'
     )
-
-
-# The agent's answer to a hook's request: a title and a cure, to which a kept failure adds the rest of the fix.
-
-
-# What the request has in the places that the agent is to fill in.
-TITLE, CURE = "TITLE", "THE CURE"
 
 
 def learn_from_failure(workspace: Workspace, given: Fix, failure_id: str, keep: Callable[[Fix], Written]) -> Written:

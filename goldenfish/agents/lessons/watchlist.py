@@ -8,6 +8,7 @@ import os
 from contextlib import suppress
 from zlib import crc32
 
+from goldenfish.agents.lessons.programs import bare_gist, formats, may_cure, sets_up, working_programs
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.formats.harnesses.shell import CommandLine, Program
 from goldenfish.formats.harnesses.steps import Command, Edit, Json, ToolUse, as_list, as_object
@@ -31,14 +32,10 @@ class Watchlist:
         """Whether a call runs a watched command again, or may be an attempt to cure one."""
         if not self.watches or not isinstance(step, Command):
             return False
-        from goldenfish.agents.lessons.programs import may_cure
-
         line = CommandLine(step.text)
         return any(map(may_cure, line.programs)) or bool(self.run_again_by(line))
 
     def run_again_by(self, line: CommandLine) -> list[Json]:
-        from goldenfish.agents.lessons.programs import formats, sets_up, working_programs
-
         found = []
         for program in working_programs(line):
             is_a_cure = sets_up(program) or formats(program)
@@ -64,8 +61,6 @@ class Watchlist:
 
 
 def checksums(program: Program) -> list[int]:
-    from goldenfish.agents.lessons.programs import bare_gist
-
     return [crc32(word.encode(errors="replace")) for word in bare_gist(program)]
 
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple, get_args
 
 import orjson
 
-from goldenfish.agents.lessons.programs import is_unsafe
 from goldenfish.agents.lessons.proposing import Portable
+from goldenfish.agents.lessons.safety import is_unsafe
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.processes import pipe_through

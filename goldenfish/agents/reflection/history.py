@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from goldenfish.agents.hooks.off import Switch
-from goldenfish.agents.lessons.finding import Lesson, Wish, lessons_in
+from goldenfish.agents.lessons.finding import Lesson, Remembered, lessons_in
 from goldenfish.agents.reflection.extractor import OPENING
 from goldenfish.agents.reflection.findings import Findings
 from goldenfish.agents.reflection.search import ProjectSearch
@@ -108,7 +108,7 @@ def _last_turns(workspace: Workspace, session: _Session) -> list[Turn]:
 
 def _is_withdrawn(workspace: Workspace, session: _Session, lesson: Lesson) -> bool:
     """The transcript still has what the user has erased or forgotten here, and no proposal may bring that back."""
-    steps: list[Step] = [lesson.request] if isinstance(lesson, Wish) else [lesson.failed.step, lesson.passed.step]
+    steps: list[Step] = [lesson.request] if isinstance(lesson, Remembered) else [lesson.failed.step, lesson.passed.step]
     ids = [_id_of(body) for _, body in turns_of(steps, session.harness, session.transcript.name, "")]
     entries = workspace.stored.get_many(ids).values()
     return any(each.is_erased or each.record.forgotten_at or ERASED_MARK in each.record.body_text() for each in entries)

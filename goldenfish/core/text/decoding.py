@@ -1,6 +1,7 @@
 """Turning bytes into text. UTF-8, UTF-16 and UTF-32 are read, and a legacy encoding is refused."""
 
 import json
+import re
 
 from goldenfish.core.errors import GoldenfishError
 
@@ -41,3 +42,11 @@ def decode_text(data: bytes, name: str) -> str:
         hint = "Convert it first, for example with: iconv -f CP932 -t UTF-8"
         raise GoldenfishError("bad_file", f"{name}:{line}: {NOT_UTF8}", hint) from None
     return text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
+
+
+def without_half_characters(json: bytes) -> bytes:
+    """Put U+FFFD for each escaped half of a surrogate pair, as is left where a program has cut an emoji in two."""
+    if b"\\ud" not in json and b"\\uD" not in json:
+        return json
+    escapes = rb"(?i)(\\\\|\\ud[89ab]\w\w\\ud[c-f]\w\w)|\\ud[89a-f]\w\w"
+    return re.sub(escapes, lambda found: found[1] or rb"\ufffd", json)

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, NamedTuple
 
 import orjson
 
-from goldenfish.core.text.decoding import NOT_UTF8, is_wide, to_utf8
+from goldenfish.core.text.decoding import NOT_UTF8, is_wide, to_utf8, without_half_characters
 
 CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 CONFLICT = "git conflict marker; both sides are read"
@@ -66,7 +66,7 @@ def _one_a_line(lines: Iterable[bytes], first_number: int) -> Iterator[Line]:
         if raw in _ARRAY_PUNCTUATION:
             continue
         try:
-            value = orjson.loads(raw.removesuffix(b","))
+            value = orjson.loads(without_half_characters(raw.removesuffix(b",")))
         except orjson.JSONDecodeError as error:
             yield Line(number, text.rstrip() if b"\n" in raw else raw, problem=_cause(raw, error))
         else:

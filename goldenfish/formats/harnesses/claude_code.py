@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from goldenfish.formats.harnesses import harness_named
@@ -51,18 +51,39 @@ _APPROVED = "Reading and the everyday writes now run without asking. Any other g
 
 
 class ClaudeCodeReader(Reader):
+    """Each entry names its parent. After a rewind, the next request has a parent that had a child already."""
+
+    def __init__(self, tool_step: Callable[[str, Any], ToolUse]) -> None:
+        super().__init__(tool_step)
+        self._first_children: dict[tuple[str, str], tuple[str, int]] = {}
+
     def read(self, entry: Json) -> None:
-        self.entry_id = as_text(entry.get("uuid"))
+        self.entry_id, self.folder = as_text(entry.get("uuid")), as_text(entry.get("cwd")) or self.folder
         self._follow_session(entry)
         message, attachment = as_object(entry.get("message")), as_object(entry.get("attachment"))
+        self._follow_parent(entry, message)
         if entry.get("isCompactSummary"):
             self.add("0", Compaction(spoken_text(message.get("content"))))
-        elif entry.get("isMeta") or entry.get("isApiErrorMessage"):
+        elif entry.get("isApiErrorMessage") or _is_from_a_program(entry) or _is_from_a_program(attachment):
             return
         elif entry.get("type") in ("user", "assistant"):
             self.message({"role": entry["type"], **message})
         elif attachment.get("type") == "queued_command":
             self.speech("0", "user", attachment.get("prompt"))
+
+    def _follow_parent(self, entry: Json, message: Json) -> None:
+        if "parentUuid" not in entry or entry.get("isSidechain") or entry.get("logicalParentUuid"):
+            return
+        parent = as_text(entry.get("sessionId")), as_text(entry["parentUuid"])
+        child, line = self._first_children.setdefault(parent, (self.entry_id, self.line))
+        is_typed = entry.get("type") == "user" and not entry.get("isCompactSummary") and not _is_from_a_program(entry)
+        if (
+            child != self.entry_id
+            and len(self._first_children) > 1
+            and is_typed
+            and spoken_text(message.get("content"))
+        ):
+            self.rewind(line)
 
     def _follow_session(self, entry: Json) -> None:
         """A fork copies its parent's lines under its own id. They stay the parent's, so that they are stored once."""
@@ -232,6 +253,12 @@ class ClaudeCode(Harness):
         if files.own_text("AGENTS.md") and (not own_text or imports_agents(files.text(name))):
             return {name: "@AGENTS.md", "AGENTS.md": files.protocol}
         return {name: files.protocol}
+
+
+def _is_from_a_program(entry: Json) -> bool:
+    """Whether the harness marks a message in the user's name as its own, a task's or another agent's."""
+    sender = as_object(entry.get("origin")).get("kind", "human")
+    return bool(entry.get("isMeta")) or sender != "human" or entry.get("commandMode", "prompt") != "prompt"
 
 
 HARNESS = ClaudeCode()

@@ -27,6 +27,7 @@ from goldenfish.formats.harnesses.steps import (
     Edit,
     Json,
     Reply,
+    Request,
     ToolUse,
     as_list,
     as_object,
@@ -74,6 +75,8 @@ class CodexReader(Reader):
         kind, payload = entry.get("type"), as_object(entry.get("payload"))
         if as_object(entry.get("metadata")).get("inherited_user_message"):
             return  # a subagent's rollout opens with a copy of its parent's
+        if kind in ("session_meta", "turn_context"):
+            self.folder = as_text(payload.get("cwd")) or self.folder
         if kind == "session_meta" or "type" not in entry:
             # A fork repeats its parent's header after its own.
             self.session = self.session or as_text((payload or entry).get("id"))
@@ -82,10 +85,17 @@ class CodexReader(Reader):
             self._response_item(payload)
         elif kind == "event_msg" and payload.get("type") == "item_completed":
             self._completed_item(as_object(payload.get("item")))
+        elif kind == "event_msg" and payload.get("type") == "thread_rolled_back":
+            self._roll_back(payload.get("num_turns"))
         elif kind == "compacted":
             self._compaction(as_text(payload.get("message")))
         elif not payload:  # early files have no wrapper
             self._response_item(entry)
+
+    def _roll_back(self, turns: Any) -> None:
+        starts = [step.place.line for step in self.steps if isinstance(step, Request) and step.place]
+        if starts and isinstance(turns, int) and turns > 0:
+            self.rewind(starts[-turns:][0])
 
     def _compaction(self, summary: str) -> None:
         """The summary has just been written as a reply too."""
@@ -121,6 +131,8 @@ class CodexReader(Reader):
         step.output = body
         if passed is not None:
             step.passed = passed
+        elif header and isinstance(step, Command) and step.passed is None:
+            step.is_in_background = "running" in header[0]
 
     def _completed_item(self, item: Json) -> None:
         call_id = self.entry_id = as_text(item.get("id"))
@@ -128,7 +140,8 @@ class CodexReader(Reader):
         if call_id in self.calls:  # the model called this tool itself, and a response item has it
             self.calls[call_id].passed = passed
         elif item.get("type") == "CommandExecution":
-            self.call("c", call_id, "shell", {"command": item.get("command")})
+            folder = as_text(item.get("cwd")).removeprefix("file://")
+            self.call("c", call_id, "shell", {"command": item.get("command"), "cwd": folder})
             self.result("r", call_id, item.get("aggregated_output")).passed = passed
         elif item.get("type") == "FileChange":
             paths = list(as_object(item.get("changes")))
@@ -138,6 +151,8 @@ class CodexReader(Reader):
         elif item.get("type") == "McpToolCall":
             self.call("c", call_id, f"mcp__{item.get('server')}__{item.get('tool')}", item.get("arguments"))
             self.result("r", call_id, as_object(item.get("result")).get("content")).passed = passed
+        if item.get("status") == "declined" and call_id in self.calls:
+            self.calls[call_id].outcome = "never ran"
         self.entry_id = ""
 
 

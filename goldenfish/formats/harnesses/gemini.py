@@ -66,13 +66,18 @@ class GeminiReader(Reader):
         # The ids under which each text has come.
         self._spoken: dict[str, set[str]] = {}
         self._is_repeating = False
+        # The line on which each message first came.
+        self._lines: dict[str, int] = {}
 
     def read(self, entry: Json) -> None:
         self.session = self.session or as_text(entry.get("sessionId"))
+        if line := self._lines.get(as_text(entry.get("$rewindTo")) or "none"):
+            self.rewind(line)
         if "$patch" in entry or entry.get("toolCalls"):
             self._is_repeating = False
         for message in as_objects((as_object(entry.get("$set")) or entry).get("messages")) or [entry]:
             self.entry_id, self.time = as_text(message.get("id")), as_text(message.get("timestamp"))
+            self._lines.setdefault(self.entry_id, self.line)
             if message.get("type") in ("user", "gemini"):
                 self._words(message)
             for index, call in enumerate(as_objects(message.get("toolCalls")), 1):
@@ -104,6 +109,8 @@ class GeminiReader(Reader):
         if isinstance(step, Command):
             step.output, passed = _shell_outcome(step.output)
             step.passed = step.passed and passed
+        elif step.tool == "exit_plan_mode":
+            self.refusal(f"u{index}", step)
 
 
 class Gemini(Harness):

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 from goldenfish.formats.harnesses.harness import Event, Harness, Installation, ProjectFiles
 from goldenfish.formats.harnesses.reader import Reader, spoken_text
 from goldenfish.formats.harnesses.steps import (
+    Command,
     Compaction,
     Edit,
     Json,
@@ -67,6 +68,10 @@ class OpenCodeReader(Reader):
             if state.get("status") in ("completed", "error"):
                 self.result("r", self.entry_id, state.get("output") or state.get("error"))
                 step.passed = state["status"] == "completed" and not as_object(state.get("metadata")).get("exit")
+                if state["status"] == "error":
+                    self.refusal("u", step)
+                    if isinstance(step, Command):  # one that runs is completed, whatever its status
+                        step.outcome = "never ran"
 
 
 class OpenCode(Harness):

@@ -15,6 +15,7 @@ from goldenfish.formats.harnesses.shell import without_written_text
 HOLD_OPENING = "goldenfish held this call once, so that you first read the rules below."
 
 PlanStatus = Literal["pending", "active", "done", "dropped"]
+Outcome = Literal["passed", "failed", "never ran", "unknown"]
 
 
 class Place:
@@ -51,6 +52,9 @@ class Speech(Step):
 class Request(Speech):
     """What the user said."""
 
+    # Whether it was typed while refusing one of the agent's calls.
+    is_refusal = False
+
 
 class Reply(Speech):
     """What the model said."""
@@ -63,6 +67,13 @@ class Compaction(Step):
         self.summary = without_private(summary)
 
 
+class Rewind(Step):
+    """The user went back to an earlier point, and so took back these steps."""
+
+    def __init__(self, steps: list[Step]) -> None:
+        self.steps = steps
+
+
 class ToolUse(Step):
     """A call of a tool, and its result once that has come. A tool of no special kind gives this class itself.
 
@@ -70,6 +81,8 @@ class ToolUse(Step):
     """
 
     passed: bool | None = None
+    # Set only by a source that knows it. Ask `outcomes.outcome_of`.
+    outcome: Outcome | None = None
     result_place: Place | None = None
     # Only for making ids: the output with what is private, and also with the harness's framing, where it had some.
     raw_output = framed_output = _output = ""
@@ -88,11 +101,15 @@ class ToolUse(Step):
 
 
 class Command(ToolUse):
-    """A shell command. `passed` goes by its exit status, which a pipe may have hidden: see `shell.CommandLine`."""
+    """A shell command. `passed` goes by its exit status, which a pipe may have hidden: see `outcomes`."""
 
     def __init__(self, tool: str, arguments: Any, text: str) -> None:
         super().__init__(tool, arguments)
         self.text = without_private(without_written_text(text))
+        given = as_object(arguments)
+        # Where it was started, as far as that is known.
+        self.folder = as_text(given.get("workdir") or given.get("dir_path") or given.get("cwd"))
+        self.is_in_background = bool(given.get("run_in_background") or given.get("is_background"))
 
 
 class FileUse(ToolUse):

@@ -1,103 +1,18 @@
-"""The brief's sections on what has been said and noted: summaries, notes and the latest turns."""
+"""What has been said and noted in a scope: as sections of the brief, and as the `Context` for a prompt."""
 
 from dataclasses import dataclass, field
 
 from goldenfish.core.records.kinds import Summary, Turn
-from goldenfish.protocol.brief.layout import SPARE, USEFUL, Layout
+from goldenfish.protocol.brief.layout import Layout
 from goldenfish.protocol.gravel.scopes import channel_of
 from goldenfish.protocol.gravel.summaries import as_it_stands, current_summaries
-from goldenfish.protocol.gravel.summarizer import SEPARATOR
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.keys import Selection
-from goldenfish.store.bubbles import Digest
 
-# The dialogue and the summaries that apply in a scope. The brief and `Context` are both made from them.
-
-
-_MOST_FROM_ANOTHER_CHANNEL = 5
-
-
-def dialogue(workspace: Workspace, scope: str | None) -> tuple[list[Turn], dict[str, list[Turn]]]:
-    """The Bubble's turns in this channel or in none, and the last few of each other channel."""
-    here, elsewhere = [], dict[str, list[Turn]]()
-    for turn in workspace.bubble.turns:
-        if (channel := channel_of(turn.scope)) and channel != channel_of(scope):
-            elsewhere.setdefault(channel, []).append(turn)
-        else:
-            here.append(turn)
-    return here, {channel: turns[-_MOST_FROM_ANOTHER_CHANNEL:] for channel, turns in elsewhere.items()}
-
-
-def summaries(workspace: Workspace, scope: str | None) -> dict[str, Summary]:
-    """The summaries that apply, by their field in `Context`."""
-    places = {"workspace": None, "channel": channel_of(scope), "thread": scope}
-    found = {}
-    for stored in current_summaries(workspace).values():
-        if stored.scope == places[stored.level] and (summary := as_it_stands(workspace, stored)):
-            found["thread_memory" if summary.level == "thread" else f"{summary.level}_{summary.term}_term_memory"] = (
-                summary
-            )
-    return found
-
-
-# The brief's sections on what has been said and noted: summaries, notes and the latest turns.
-
-
-MOST_TURNS = 12
-_MOST_NOTES = 10
-# The summaries of older dialogue than this get only the room that nothing else wants.
-_RECENT_DIGESTS = 2
+MOST_TURNS, _MOST_NOTES, _MOST_FROM_ANOTHER_CHANNEL = 12, 10, 5
 _LEVELS = ("thread", "channel", "workspace")
-
-
-def offer_summaries(workspace: Workspace, layout: Layout) -> None:
-    for age, digest in enumerate(reversed(workspace.bubble.digests)):
-        news = _not_yet_said(digest.text, layout)
-        text = f"Earlier dialogue ({_pages_of(digest)}){': ' if news else ''}{news}"
-        need = USEFUL if age < _RECENT_DIGESTS else SPARE
-        layout.offer("Summaries", text, digest.last_page, tokens=180, place=-age, need=need)
-    for name, summary in sorted(
-        summaries(workspace, workspace.scope).items(), key=lambda item: _LEVELS.index(item[1].level)
-    ):
-        label = name.removesuffix("_memory").replace("_", " ").capitalize()
-        if news := _not_yet_said(summary.text, layout) if summary.generated else summary.text:
-            layout.offer("Summaries", f"{label}: {news}", summary.id, tokens=200, place=1)
-
-
-def _pages_of(digest: Digest) -> str:
-    if digest.page_count == 1:
-        return f"page {digest.last_page}"
-    return f"{digest.page_count} pages, {digest.first_page} to {digest.last_page}"
-
-
-def _not_yet_said(summary: str, layout: Layout) -> str:
-    """Leave out the sentences that the brief has already, with or without their speaker."""
-    sentences = summary.split(SEPARATOR)
-    return SEPARATOR.join(each for each in sentences if not layout.says(each.partition(": ")[2] or each))
-
-
-def offer_notes(workspace: Workspace, layout: Layout) -> None:
-    own = workspace.catalog.overlay.get_many(note.id for note in reversed(workspace.bubble.notes))
-    shared = [
-        entry for shard in workspace.shared_shards for entry in Catalog([shard]).stream(Selection(), newest_first=True)
-    ]
-    notes = Criteria(now=workspace.now, config=workspace.config).passing([*own, *shared])
-    for entry in sorted(notes, key=lambda entry: -getattr(entry.record, "priority", 0))[:_MOST_NOTES]:
-        if entry.id not in layout.ids:
-            sharer = f" (shared by {entry.origin_name})" if entry.origin.type == "live" else ""
-            layout.offer("Notes", f"{entry.id}{sharer} {entry.record.body_text()}", entry.id)
-
-
-def offer_dialogue(workspace: Workspace, layout: Layout) -> None:
-    here, _ = dialogue(workspace, workspace.scope)
-    for age, turn in enumerate(reversed(here[-MOST_TURNS:])):
-        text = f"{turn.name or turn.role or 'turn'}: {turn.text}"
-        layout.offer("Recent dialogue", text, turn.id, tokens=120, place=-age)
-
-
-# The plain data that a harness builds a prompt from.
 
 
 @dataclass(frozen=True)
@@ -124,12 +39,63 @@ class Context:
     thread_memory: str | None = None
 
 
+def dialogue(workspace: Workspace, scope: str | None) -> tuple[list[Turn], dict[str, list[Turn]]]:
+    """The Bubble's turns in this channel or in none, and the last few of each other channel."""
+    here, others = [], dict[str, list[Turn]]()
+    for turn in workspace.bubble.turns:
+        if (channel := channel_of(turn.scope)) and channel != channel_of(scope):
+            others.setdefault(channel, []).append(turn)
+        else:
+            here.append(turn)
+    return here, {channel: turns[-_MOST_FROM_ANOTHER_CHANNEL:] for channel, turns in others.items()}
+
+
+def summaries(workspace: Workspace, scope: str | None) -> dict[str, Summary]:
+    """The summaries that apply, by their field in `Context`."""
+    places = {"workspace": None, "channel": channel_of(scope), "thread": scope}
+    found = {}
+    for stored in current_summaries(workspace).values():
+        if stored.scope == places[stored.level] and (summary := as_it_stands(workspace, stored)):
+            found["thread_memory" if summary.level == "thread" else f"{summary.level}_{summary.term}_term_memory"] = (
+                summary
+            )
+    return found
+
+
+def offer_summaries(workspace: Workspace, layout: Layout) -> None:
+    """Only those that someone wrote. Generated ones were 46% of the noise in real briefs."""
+    applying = summaries(workspace, workspace.scope).items()
+    for name, summary in sorted(applying, key=lambda item: _LEVELS.index(item[1].level)):
+        if not summary.generated:
+            label = name.removesuffix("_memory").replace("_", " ").capitalize()
+            layout.offer("Summaries", f"{label}: {summary.text}", summary.id, tokens=200)
+
+
+def offer_notes(workspace: Workspace, layout: Layout) -> None:
+    own = workspace.catalog.overlay.get_many(note.id for note in reversed(workspace.bubble.notes))
+    shared = [
+        entry for shard in workspace.shared_shards for entry in Catalog([shard]).stream(Selection(), newest_first=True)
+    ]
+    notes = Criteria(now=workspace.now, config=workspace.config).passing([*own, *shared])
+    for entry in sorted(notes, key=lambda entry: -getattr(entry.record, "priority", 0))[:_MOST_NOTES]:
+        if entry.id not in layout.ids:
+            sharer = f" (shared by {entry.origin_name})" if entry.origin.type == "live" else ""
+            layout.offer("Notes", f"{entry.id}{sharer} {entry.record.body_text()}", entry.id)
+
+
+def offer_dialogue(workspace: Workspace, layout: Layout) -> None:
+    here, _ = dialogue(workspace, workspace.scope)
+    for age, turn in enumerate(reversed(here[-MOST_TURNS:])):
+        text = f"{turn.name or turn.role or 'turn'}: {turn.text}"
+        layout.offer("Recent dialogue", text, turn.id, tokens=120, place=-age)
+
+
 def context_of(workspace: Workspace, scope: str | None) -> Context:
-    here, elsewhere = dialogue(workspace, scope)
+    here, others = dialogue(workspace, scope)
     return Context(
         persona=workspace.config.persona,
         conversation_history=[_message(turn) for turn in here],
-        other_channel_messages={channel: [_message(turn) for turn in turns] for channel, turns in elsewhere.items()},
+        other_channel_messages={channel: [_message(turn) for turn in turns] for channel, turns in others.items()},
         **{name: summary.text for name, summary in summaries(workspace, scope).items()},
     )
 

@@ -118,7 +118,7 @@ def offer_written(plan: Plan, layout: Layout, snapshot: Snapshot) -> None:
     waiting = [id for id in snapshot.task_ids if not plan.bubble.task(id) and plan.free(id)]
     resume = f"; `goldenfish session resume {snapshot.id}` brings back its tasks" if waiting else ""
     layout.offer(
-        "Handoff", f"From {snapshot.agent} on {local_day(snapshot.created_at)}{resume}", place=4, need=IMPORTANT
+        "Handoff", f"From {snapshot.agent} on {local_day(snapshot.updated_at)}{resume}", place=4, need=IMPORTANT
     )
 
 
@@ -128,10 +128,10 @@ def offer_recorded(plan: Plan, layout: Layout, handoffs: list[Recorded]) -> None
     forgotten = Forgotten(plan.workspace) if handoffs else None
     for number, each in enumerate(handoffs):
         place, is_first = _FIRST_RECORDED_PLACE + number, number == 0
-        heading = _heading(each, plan.workspace.now, is_first=is_first)
+        heading = _heading(each, plan.workspace, is_first=is_first)
         layout.offer("Handoff", heading, place=place, need=ESSENTIAL if is_first else IMPORTANT)
         for label, text in lines_of(each.handoff, listed_tasks):
-            if forgotten and forgotten.is_quoted_in(text):
+            if (forgotten and forgotten.is_quoted_in(text)) or layout.says(f"{label}: {text}"[:_LONGEST_TRIED]):
                 continue
             tokens = _OTHER_TOKENS.get(label, _LINE_TOKENS)
             need = _need_of(label, is_first=is_first)
@@ -144,12 +144,13 @@ def _need_of(label: str, *, is_first: bool) -> int:
     return IMPORTANT if is_first else USEFUL
 
 
-def _heading(recorded: Recorded, now: float, *, is_first: bool) -> str:
+def _heading(recorded: Recorded, workspace: Workspace, *, is_first: bool) -> str:
     if recorded.is_own:
         return "Recorded from this session so far:"
     handoff = recorded.handoff
-    day = local_day(stamp(datetime.fromtimestamp(max(0.0, min(handoff.active_at, now)), UTC)))
-    about = ", ".join(filter(None, (handoff.harness, day, recorded.snapshot)))
+    day = local_day(stamp(datetime.fromtimestamp(max(0.0, min(handoff.active_at, workspace.now)), UTC)))
+    branch = handoff.branch and (f"on the branch {handoff.branch}" if handoff.branch != workspace.store.branch else "")
+    about = ", ".join(filter(None, (handoff.harness, day, recorded.snapshot, branch)))
     return f"Recorded from {'the last' if is_first else 'an earlier'} session ({about}):"
 
 

@@ -22,6 +22,8 @@ from goldenfish.store.store import Store
 
 # Only sessions that are running have drafts, and those that ended unnoticed.
 _MOST_DRAFTS = 50
+# The `source` of a task that stands for an item of a harness's own plan starts so.
+PLAN_SOURCE = "plan:"
 
 
 def _path_of(session: str) -> str:
@@ -50,7 +52,7 @@ def write_draft(folder: Folder, handoff: Handoff) -> None:
     is_new = folder.read(path) is None
     disk.replace(folder.path(path), to_json(handoff), durable=False)
     if is_new:
-        for old in sorted(read_drafts(folder), key=lambda draft: draft.active_at)[:-_MOST_DRAFTS]:
+        for old in sorted(read_drafts(folder), key=lambda draft: draft.recency)[:-_MOST_DRAFTS]:
             remove_draft(folder, old.session)
 
 
@@ -63,10 +65,14 @@ def handoff_so_far(workspace: Workspace, session: str) -> Handoff:
     if draft := _read(workspace.store, _path_of(session)):
         return draft
     saved = [each.recorded for each in workspace.stored.live(Snapshot) if each.recorded.get("session") == session]
-    return max(map(Handoff.from_json, saved), key=lambda each: each.active_at, default=Handoff(session=session))
+    return max(map(Handoff.from_json, saved), key=lambda each: each.recency, default=Handoff(session=session))
 
 
-# A handoff is about some tasks, and is of no more use once they have ended.
+def next_order(workspace: Workspace, active_at: float) -> float:
+    """Give the time at which a session was at work or, if the clock has been set back, one after every handoff's."""
+    saved = (Handoff.from_json(each.recorded) for each in workspace.stored.live(Snapshot))
+    latest = max((each.recency for each in (*saved, *read_drafts(workspace.store))), default=0.0)
+    return latest + 0.001 if latest > workspace.now else active_at
 
 
 def tasks_in_hand(bubble: Bubble) -> list[str]:
@@ -75,11 +81,11 @@ def tasks_in_hand(bubble: Bubble) -> list[str]:
     An item of a harness's own plan is only one step of the work, so it never stands for the rest.
     """
     current = bubble.task(bubble.current)
-    return [current.id] if current and not _is_mirrored(current) else [task.id for task in bubble.tasks]
+    return [current.id] if current and not is_plan_item(current) else [task.id for task in bubble.tasks]
 
 
-def _is_mirrored(task: Task) -> bool:
-    return (task.source or "").startswith("plan:")
+def is_plan_item(task: Task) -> bool:
+    return (task.source or "").startswith(PLAN_SOURCE)
 
 
 def tasks_of(snapshot: Snapshot) -> list[str]:

@@ -1,4 +1,4 @@
-"""What a recorded handoff holds. Every text in it has been redacted, and is on one line."""
+"""What a recorded handoff holds, and how it is put into words. Every text is redacted, and on one line."""
 
 import re
 from collections.abc import Container, Iterator
@@ -9,9 +9,16 @@ from goldenfish.core.records.values import Json, Value
 
 # In bytes, so that Japanese needs fewer characters. A shorter request, such as "yes, go on", names no work.
 _SHORTEST_REQUEST = 30
+# In characters: the most that is kept of a command and of an error, and that is lost by cutting between words.
+_LONGEST_COMMAND, _LONGEST_ERROR, _LONGEST_LOSS = 160, 240, 30
 
-# How a command ended. `QUIET` is for one whose exit status was lost, and whose output shows no failure.
-PASSED, FAILED, QUIET, UNKNOWN = "passed", "failed", "quiet", "unknown"
+GOAL, REQUEST, THEN, PLAN, EDITED = "Goal", "Last request", "Then the user said", "Plan", "Edited"
+CHECKS, FAILING = "Checks", "Still failing"
+LAST_WORD, EARLIER_WORD = "The agent's last word", "The agent's last word, before that request"
+
+_MOST_FILES = 12
+_PLAN_MARKS = {"done": "done", "active": "in progress"}
+_ABSOLUTE = r"[/~]|[A-Za-z]:[/\\]"
 
 
 class _Part(Value):
@@ -41,7 +48,9 @@ class Run(_Part):
     """A check, or another command that failed."""
 
     command: str = ""
-    outcome: str = UNKNOWN
+    # Where it ran, if not at the project's root.
+    folder: str = ""
+    outcome: str = "unknown"
     # The line that names its failure.
     error: str = ""
     # What it checks, such as "test" or "lint", and the paths or names to which it was narrowed.
@@ -49,6 +58,15 @@ class Run(_Part):
     targets: list[str] = field(default_factory=list)
     was_edited_since: bool = False
     passes_since: int = 0
+
+    def shortened(self) -> Self:
+        self.command, self.error = cut(self.command, _LONGEST_COMMAND), cut(self.error, _LONGEST_ERROR)
+        self.targets = [cut(target, _LONGEST_COMMAND) for target in self.targets]
+        return self
+
+    @property
+    def name(self) -> str:
+        return f"`{self.command}`" + (f" in {self.folder}" if self.folder else "")
 
 
 class Item(_Part):
@@ -65,6 +83,9 @@ class Handoff(_Part):
     agent: str = ""
     # The key of the worktree that it ran in.
     worktree: str = ""
+    branch: str = ""
+    # Of two handoffs the later has the higher one, whatever the clock has done. See `drafts.next_order`.
+    order: float = 0.0
     # When the session was last at work, in seconds, and how many bytes of its transcript this accounts for.
     active_at: float = 0.0
     offset: int = 0
@@ -72,6 +93,8 @@ class Handoff(_Part):
     goal: str = ""
     request: str = ""
     remarks: list[str] = field(default_factory=list)
+    # The requests before the last, in case that is taken back.
+    earlier: list[str] = field(default_factory=list)
     plan: list[Item] = field(default_factory=list)
     # The latest edited first.
     files: list[str] = field(default_factory=list)
@@ -81,6 +104,10 @@ class Handoff(_Part):
     awaits_answer: bool = False
     # The tasks that it is about. Once they have all ended, it is no longer shown.
     task_ids: list[str] = field(default_factory=list)
+
+    @property
+    def recency(self) -> float:
+        return self.order or self.active_at
 
     @property
     def has_work(self) -> bool:
@@ -101,21 +128,17 @@ class Handoff(_Part):
         return bool(self.request) and bool(self.files or self.plan)
 
 
+def cut(text: str, most: int) -> str:
+    """Put a text on one line, and cut it between words unless that would lose much, as in Japanese."""
+    text = " ".join(text.split())
+    if len(text) <= most:
+        return text
+    space = text.rfind(" ", most - _LONGEST_LOSS, most)
+    return text[: space if space > 0 else most] + "…"
+
+
 def names_work(request: str) -> bool:
     return len(request.encode()) >= _SHORTEST_REQUEST
-
-
-# A recorded handoff in words, for the brief and for the commands that show a snapshot.
-
-
-GOAL, REQUEST, THEN, PLAN, EDITED = "Goal", "Last request", "Then the user said", "Plan", "Edited"
-CHECKS, FAILING = "Checks", "Still failing"
-LAST_WORD, EARLIER_WORD = "The agent's last word", "The agent's last word, before that request"
-
-_MOST_FILES = 12
-_OUTCOMES = {PASSED: "passed", FAILED: "failed", QUIET: "showed no failure"}
-_PLAN_MARKS = {"done": "done", "active": "in progress"}
-_ABSOLUTE = r"[/~]|[A-Za-z]:[/\\]"
 
 
 def lines_of(handoff: Handoff, listed_tasks: Container[str] = ()) -> Iterator[tuple[str, str]]:
@@ -128,8 +151,8 @@ def lines_of(handoff: Handoff, listed_tasks: Container[str] = ()) -> Iterator[tu
         (THEN, remarks if handoff.request else ""),
         (PLAN, "; ".join(f"[{_PLAN_MARKS.get(item.status, 'to do')}] {item.title}" for item in plan)),
         (EDITED, file_names(handoff)),
-        (CHECKS, "; ".join(_check(run) for run in handoff.runs if run.outcome != FAILED)),
-        *((FAILING, _failure(run)) for run in reversed(handoff.runs) if run.outcome == FAILED),
+        (CHECKS, "; ".join(_check(run) for run in handoff.runs if run.outcome != "failed")),
+        *((FAILING, _failure(run)) for run in reversed(handoff.runs) if run.outcome == "failed"),
         (EARLIER_WORD if handoff.awaits_answer else LAST_WORD, handoff.last_word),
     ]
     return ((label, text) for label, text in lines if text)
@@ -144,10 +167,10 @@ def file_names(handoff: Handoff, most: int = _MOST_FILES) -> str:
 
 
 def _check(run: Run) -> str:
-    outcome = _OUTCOMES.get(run.outcome, "has no known result")
-    return f"`{run.command}` {outcome}{', before later edits' if run.was_edited_since else ''}"
+    outcome = "passed" if run.outcome == "passed" else "has no known result"
+    return f"{run.name} {outcome}{', before later edits' if run.was_edited_since else ''}"
 
 
 def _failure(run: Run) -> str:
     since = " (not run again since later edits)" if run.was_edited_since else ""
-    return f"`{run.command}` failed{since}{': ' if run.error else ''}{run.error}"
+    return f"{run.name} failed{since}{': ' if run.error else ''}{run.error}"

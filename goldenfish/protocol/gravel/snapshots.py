@@ -1,6 +1,6 @@
 """Sessions: saving the Bubble with a handoff, ending it, and carrying on from a snapshot."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime
 from itertools import chain
 
 import orjson
@@ -26,6 +26,7 @@ from goldenfish.store.places import MAIN_WORKTREE
 from goldenfish.store.state import PRIVATE
 
 _LONGEST_TITLE = 1000
+_MOST_BRANCHES = 30
 
 
 def save(plan: Plan, draft: Snapshot) -> tuple[Snapshot, str]:
@@ -38,14 +39,16 @@ def save(plan: Plan, draft: Snapshot) -> tuple[Snapshot, str]:
         private = {entry.id for entry in personal[0].ask(lambda reader: reader.get_many(bubble.loaded))}
         kept = Bubble(**vars(bubble))
         kept.loaded = {id: until for id, until in bubble.loaded.items() if id not in private}
-    focus = bubble.task(bubble.current) or next(iter(bubble.tasks), None)
+    focus = bubble.task(bubble.current) or next(
+        (task for task in bubble.tasks if task.status == "active" or task.finished), None
+    )
     title = [focus, *plan.ancestors(focus)][-1].title[:_LONGEST_TITLE] if focus else f"Session of {workspace.agent}"
     saved = {"task_ids": [task.id for task in bubble.tasks], "bubble": orjson.loads(to_json(kept))}
     snapshot = workspace.new(draft.but(title=title, agent=workspace.agent, branch=workspace.store.branch, **saved))
-    taken = {entry.record.created_at for entry in newest_first(workspace)}
-    while snapshot.created_at in taken:  # two saves within one tick of the clock must still have an order
-        snapshot.created_at = stamp(datetime.fromisoformat(snapshot.created_at or "") + timedelta(milliseconds=1))
-    replaces_resumed = _is_telling(snapshot) and _holds_a_recorded_handoff(workspace)
+    # The newest comes first and is pruned last, even within one tick of the clock, or after that was set back.
+    latest = max((seconds(each.created_at) for each in workspace.stored.live(Snapshot) if not each.shared), default=0.0)
+    snapshot.created_at = stamp(max(workspace.time, datetime.fromtimestamp(latest + 0.0015, UTC)))
+    replaces_resumed = _says_something(snapshot) and _holds_a_recorded_handoff(workspace)
     path = workspace.save([snapshot], gathered=[snapshot.id] if snapshot.is_automatic else ())[0].path
     if snapshot.has_handoff:
         bubble.snapshot = snapshot.id
@@ -59,7 +62,7 @@ def _holds_a_recorded_handoff(workspace: Workspace) -> bool:
     return bool(entry and isinstance(entry.record, Snapshot) and entry.record.is_automatic)
 
 
-def _is_telling(snapshot: Record) -> bool:
+def _says_something(snapshot: Record) -> bool:
     """Whether it has a recorded handoff that says more than hello."""
     return isinstance(snapshot, Snapshot) and not Handoff.from_json(snapshot.recorded).is_trivial
 
@@ -101,7 +104,7 @@ def saved_here(workspace: Workspace) -> list[Snapshot]:
 
 
 def prunable(workspace: Workspace) -> list[Entry]:
-    """Each agent's snapshots past `retention.snapshots`, but for its last handoffs and the shared ones.
+    """Each agent's snapshots past `retention.snapshots`, but for each branch's last handoff and the shared ones.
 
     Those that hooks saved are counted apart, so that they never push out one that was saved by hand. So are
     those of the worktrees that have been removed, all together.
@@ -118,7 +121,13 @@ def prunable(workspace: Workspace) -> list[Entry]:
             groups.setdefault((each.agent, each.is_automatic, entry.is_from_another_checkout), []).append(entry)
     old = []
     for entries in groups.values():
-        kept = [next((entry for entry in entries if test(entry.record)), None) for test in (_has_work, _is_telling)]
+        kept = [entry for entry in entries if _says_something(entry.record)][:1]
+        last_on = {
+            each.record.branch: each
+            for each in reversed(entries)
+            if isinstance(each.record, Snapshot) and _has_work(each.record)
+        }
+        kept += [entry for entry in entries if entry in last_on.values()][:_MOST_BRANCHES]
         old += [entry for entry in entries[workspace.config.retention_snapshots :] if entry not in kept]
     return old
 
@@ -145,7 +154,7 @@ def choose(workspace: Workspace, id: str | None, agent: str | None) -> Entry:
         raise GoldenfishError("not_found", message, "`fish session list` shows them; `fish session save` makes one.")
     # A hook saves after `session end` too, and its empty snapshot must not hide that one.
     full = (entry for entry in fitting if not _is_empty_and_automatic(entry.record))
-    return next(chain(full, (entry for entry in fitting if _is_telling(entry.record)), fitting))
+    return next(chain(full, (entry for entry in fitting if _says_something(entry.record)), fitting))
 
 
 def last_recorded(workspace: Workspace, entry: Entry) -> Json:
@@ -153,7 +162,7 @@ def last_recorded(workspace: Workspace, entry: Entry) -> Json:
     agent = getattr(entry.record, "agent", None)
     records = () if entry.is_from_another_checkout else (each.record for each in newest_first(workspace))
     ours = (each for each in records if isinstance(each, Snapshot) and each.agent == agent)
-    return next((each.recorded for each in ours if _is_telling(each)), {})
+    return next((each.recorded for each in ours if _says_something(each)), {})
 
 
 def _of_agent(workspace: Workspace, agent: str) -> list[Entry]:

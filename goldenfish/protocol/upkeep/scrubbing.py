@@ -13,14 +13,8 @@ from goldenfish.core.records.revisions import Revision, heads
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.core.text.rewriting import change_texts, with_texts_changed
-from goldenfish.protocol.castle.inbox import (
-    Inbox,
-    KeptFailure,
-    all_failures,
-    changing_inbox,
-    drop_failure,
-    read_failure,
-)
+from goldenfish.protocol.castle.failures import KeptFailure, all_failures, drop_failure, read_failure
+from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
 from goldenfish.protocol.gravel.drafts import read_drafts, remove_draft, write_draft
 from goldenfish.protocol.gravel.handoff import Handoff
 from goldenfish.protocol.gravel.summarizer import SEPARATOR
@@ -40,7 +34,7 @@ _SHORTEST_QUOTE = 8
 _SHORTEST_DETAIL = 24
 # A clipped sentence may start with a speaker or a date, so it is known by so many of its last characters.
 _TAIL_COMPARED = 40
-_NAMES_IN_HANDOFF = ("harness", "session", "agent", "worktree", "outcome", "checks")
+_NAMES_IN_HANDOFF = ("harness", "session", "agent", "worktree", "branch", "outcome", "checks")
 
 
 def is_distinctive(text: str) -> bool:

@@ -243,7 +243,7 @@ def test_erasing_a_turn_reaches_what_the_handoff_and_the_summaries_made_of_it(pr
     agent.send(event)
     for word in ("walrus", "badger", "otter"):
         assert word in "".join(section(memory.brief().text, "Handoff"))
-        memory.erase(found(memory, word, kind="turn")[0])
+        memory.erase(found(memory, word, kind="turn", role="tool" if word == "badger" else None)[0])
         assert (holders(project, word), word in memory.brief().text) == ([], False)
 
 

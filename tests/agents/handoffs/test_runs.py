@@ -2,7 +2,7 @@
 
 import pytest
 
-from goldenfish.agents.handoffs.recording import run_of, with_run
+from goldenfish.agents.handoffs.checks import with_command
 from goldenfish.formats.harnesses.steps import Command, Place
 
 RED = "--- FAIL: TestTotal (0.00s)\nFAIL"
@@ -15,8 +15,7 @@ def told(*commands):
         step = Command("Bash", None, text)
         step.passed, step.result_place = passed, Place("", "", "", "", 0, 0)
         step.output = output[0] if output else ("ok" if passed else f"Error: cause {number} is at fault")
-        if run := run_of(step, lambda text, _: text, lambda _, text: text):
-            runs = with_run(runs, run)
+        runs = with_command(runs, step, lambda _, text: text, lambda path: path)
     return [(run.command, run.outcome) for run in runs]
 
 
@@ -38,7 +37,7 @@ def test_any_other_command_that_passed_is_not(line):
     ("command", "outcome"),
     [
         (("go test ./... | tail", True, RED), ["failed"]),
-        (("go test ./... | tail", True, "ok  shop 0.1s"), ["quiet"]),
+        (("go test ./... | tail", True, "ok  shop 0.1s"), ["passed"]),
         (("go test ./... | grep FAIL", False, ""), ["unknown"]),
         (("go test ./...", False, "The user doesn't want to proceed with this tool use."), []),
         (("cat old.log", True, RED), []),

@@ -6,7 +6,7 @@ from itertools import count
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goldenfish.agents.hooks.plans import Mirror
+from goldenfish.agents.hooks.plans import PlanSync
 from goldenfish.core.caller import Caller
 from goldenfish.formats.harnesses.steps import PlanItem
 from goldenfish.protocol.bubble.plan import Plan
@@ -77,7 +77,7 @@ def test_after_any_run_of_plans_each_open_item_is_in_one_place(tmp_path):
             workspace = Workspace(Caller(str(project.store)))
             with workspace.writing():
                 items = [PlanItem(title=title, status=status) for title, status in plan.items()]
-                Mirror(Plan(workspace), "session").apply(items, is_whole=True)
+                PlanSync(Plan(workspace), "session").apply(items, is_whole=True)
         held, _, waiting = state(project)
         open_items = sorted(title for title, status in plans[-1].items() if status in ("pending", "active"))
         assert (sorted(held + waiting), len(held)) == (open_items, min(2, len(open_items)))

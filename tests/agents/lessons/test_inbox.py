@@ -148,6 +148,8 @@ def test_no_secret_and_no_path_of_this_machine_is_kept(project):
     session.records(ran(f"NPM_TOKEN={SECRET} npm run generate"), ran("npm test"))
     (proposal,) = proposals(project)
     assert ("'lib/gen.js'" in proposal.error, ".nvm" in proposal.error, holders(project, SECRET)) == (True, False, [])
+    assert ids(project.open().recall(error=log).hits) == []
+    project.open().review.accept(proposal.id)
     assert ids(project.open().recall(error=log).hits) == [proposal.id]
 
 

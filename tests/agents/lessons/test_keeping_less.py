@@ -46,7 +46,7 @@ def test_a_session_leaves_commands_outcomes_paths_and_failures_and_no_other_text
         ("tool", "Bash", "Bash: cat > d.txt <<'END'\n…\nEND\n[passed]"),
         ("tool", "Bash", "Bash: printenv KEY\n[passed]"),
         ("tool", "Bash", "Bash: cat g\ngit diff\n[passed]"),
-        ("tool", "Bash", "Bash: make | tail\n[ended]"),
+        ("tool", "Bash", "Bash: make | tail\n[unknown]"),
         ("tool", "Bash", "Bash: cat e f\n[failed]"),
         ("tool", None, "cat: f: No such file or directory"),
         ("tool", "Bash", "Bash: make\n[failed]"),

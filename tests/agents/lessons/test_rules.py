@@ -2,10 +2,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from goldenfish.agents.lessons.finding import facts_to_remember
-from goldenfish.agents.lessons.programs import is_unsafe
 from goldenfish.agents.lessons.recoveries import recoveries
+from goldenfish.agents.lessons.remembering import fact_to_remember
 from goldenfish.agents.lessons.runs import Run
+from goldenfish.agents.lessons.safety import is_unsafe
 from goldenfish.formats.harnesses.steps import Read, Request
 from tests.agents.lessons.sessions import MISSING, RED, REFUSED, edited, failed, ran
 
@@ -24,7 +24,7 @@ def found(*steps):
         ("pytest", ".venv/bin/pytest 2>&1 | tail -5", "Run `.venv/bin/pytest`, not `pytest`."),
         ("python app.py", "python3 app.py", "Run `python3`, not `python`, as in `python3 app.py`."),
         ("make test", "TZ=UTC make test", "Run `TZ=UTC make`, not `make`, as in `TZ=UTC make test`."),
-        ("rspec", "cd /srv/app && bundle exec rspec", "Run `bundle exec rspec`, not `rspec`."),
+        ("rspec", "bundle exec rspec", "Run `bundle exec rspec`, not `rspec`."),
         ("wrap jest", "jest", "Run `jest`, not `wrap jest`."),
         ("python -m pytest", "uv run pytest", "Run `uv run pytest`, not `python -m pytest`."),
     ],
@@ -172,7 +172,7 @@ def test_no_sequence_of_commands_gives_an_unsafe_lesson(commands):
     ],
 )
 def test_only_an_explicit_request_is_remembered(message, facts):
-    assert list(facts_to_remember(message)) == facts
+    assert fact_to_remember(message) == next(iter(facts), None)
 
 
 @pytest.mark.parametrize(

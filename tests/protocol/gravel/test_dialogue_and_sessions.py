@@ -1,5 +1,6 @@
 import json
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -19,8 +20,9 @@ def test_old_turns_are_paged_verbatim_and_a_summary_naming_the_page_stays(projec
     (page,) = [page for turn in added for page in turn.paged]
     _, *turns = memory.show(page).records
     assert [turn.text for turn in turns] == texts[: len(turns)]
-    (summary,) = [line for line in memory.brief().text.split("\n") if page in line]
-    assert all(sentence in summary for sentence in telling)
+    (digest,) = json.loads(Path(memory.path, "bubble/default.json").read_text())["digests"]
+    assert all(sentence in digest["text"] for sentence in telling)
+    assert (digest["last_page"], page in memory.brief().text) == (page, False)
     edge = len(turns)
     assert [(turn.text, turn.layer) for turn in memory.show(added[edge].id, around=1).records] == [
         (texts[edge - 1], "gravel"),

@@ -1,0 +1,81 @@
+"""Which commands a lesson may hold. One that is unsafe is never proposed, and only a harmless one is served unreviewed.
+
+Everything in between waits for review.
+"""
+
+import re
+
+_DESTROYING = (
+    r"\b(?:rm|rmdir|rimraf|shred|dd|mkfs\S*|truncate|kill|pkill|killall|sudo|doas|Remove-Item|dropdb)(?=\s|$)",
+    r"(?<![\w-])-delete\b|\bchmod\s+(?:-R|0?777|a\+rwx)|\bchown\b",
+    r"(?i:\b(?:drop|reset|prune|destroy|purge|delete|wipe|nuke|flush(?:all|db)?|fresh)\b(?![./]\w))",
+    r"\bdown\b.*\s(?:-v|--volumes)\b|\|\s*(?:ba|z)?sh\b|--accept-data-loss",
+    r"\bgit\b.*\s(?:clean|restore|checkout\s+(?:\S+\s+)?(?:--|\.)(?=\s|$)|branch\s+-D|push\b.*\s\+\S)",
+    r"\bgit\b.*\sadd\b.*\s(?:-A|--all|-u|\.|:/|\*)(?=\s|$)",
+)
+_FORCING = (r"--force|(?i:\bFORCE\w*=)", r"\b(?:git|npm|pnpm|yarn|cp|mv|ln)\b.*\s-[a-zA-Z]{0,2}f[a-zA-Z]{0,2}(?=\s|$)")
+_SKIPPING = (
+    r"--no-(?:verify|gpg-sign|check|strict|test|lint|audit|sandbox|frozen)|\bgit\b.*\scommit\b.*\s-[a-z]?n[a-z]?\b",
+    r"(?i:--?D?[\w.]*(?:skip|ignore|exclude|deselect|disable|bypass|insecure|unsafe|dangerous))",
+    r"--(?:legacy-peer-deps|break-system-packages|exit-zero|passWithNoTests|trusted-host|update-?[sS]napshot)",
+    r"--snapshot-update|\b(?:jest|vitest|test)\b.*\s-u\b|\bcurl\b.*\s-[a-zA-Z]*k|-k\s+['\"]?not\b|\s-x\s+test\b",
+    r"\b\w*(?:SKIP|IGNORE|BYPASS|INSECURE|NO_VERIFY|REJECT_UNAUTHORIZED|BREAK_SYSTEM)\w*=|\b(?:HUSKY|LEFTHOOK)=0",
+    r"(?i:hooksPath|ssl_?verify|strict-ssl|StrictHostKeyChecking|gpgsign\W+false)|\|\|\s*(?:true|:|exit 0)",
+)
+# In characters. The patterns scan a line once for each program in it, and no lesson is as long as this.
+_LONGEST_LINE = 2000
+
+# The set-up commands and formatters that can be run any number of times, and change nothing but the working copy.
+_NAME = r"(?:\.|@?[a-z][\w.=@/\[\],-]*|'\.\[[\w,]+\]')"
+_TASK = r"(?:build|compile|deps|setup|bootstrap|generate|codegen|tidy|vendor[\w-]*|fmt|format(?::write)?|lint[:-]fix)"
+_RUNNER = (
+    r"(?:(?:uv|poetry|pipenv|pdm|hatch|pixi) run|(?:bundle|pnpm|npm) exec|mise (?:exec|x) --|npx|bunx|pnpm|yarn"
+    r"|(?:\.?venv/bin/)?python[\d.]* -m)"
+)
+_OWN_COPY = r"(?:python|pip)[\d.]*|(?:\./)?(?:\.?venv/bin|node_modules/\.bin|(?:vendor/)?bin)/\S+"
+_HARMLESS_CURE = (
+    rf"(?:{_RUNNER} |\.?venv/bin/)?(?:(?:npm|pnpm|yarn|bun) (?:install|i|ci|add|rebuild)|yarn|uv (?:sync|add|venv)"
+    r"|(?:uv )?pip3? install|(?:poetry|pipenv|pdm|bundle|composer|mise|asdf|playwright) install|nvm use"
+    r"|go (?:mod (?:tidy|download|vendor)|generate|fmt)|cargo (?:fetch|build|fmt)|mix (?:deps\.get|format)"
+    r"|dotnet (?:restore|format)|prisma generate|git (?:submodule update|lfs pull)|docker[ -]compose up"
+    r"|ruff (?:format|check)|black|isort|gofmt|goimports|gofumpt|prettier|eslint|rustfmt|biome (?:format|check))"
+    r"(?: -[deDrwsq]| --(?:(?:save-)?dev|frozen(?:-lockfile)?|locked|all(?:-\w+)?|extra|group"
+    r"|init|recursive|wait|fix|write)"
+    rf"| (?:\./)?(?:{_NAME}|\.\.\.))*"
+    rf"|(?:make|just|task|(?:npm|pnpm|yarn|bun|mise)(?: run)?) {_TASK}|git (?:fetch|pull(?: --rebase)?)"
+    r"|(?:source|\.) \.?venv/bin/activate"
+)
+# These variables change only how text, time and imports are handled.
+_HARMLESS_VARIABLE = r"(?:TZ|LANG|LC_\w+|NO_COLOR|(?:GIT_)?PAGER|PYTHON(?:PATH|UTF8|IOENCODING))=[\w./:-]*"
+# Another variable, a place outside the project, or the name of a shared environment.
+_PICKS_A_TARGET = (
+    rf"(?<![\w-])(?!{_HARMLESS_VARIABLE})[A-Za-z_]\w*=(?!=)|(?:^|[\s=`'\"])[/~$]"
+    r"|://|\.\./|(?i:\b(?:te?mp|prod|production|staging)\b)"
+)
+_SAFETY_FLAG = r"dry|check|confirm|interactive|no-|frozen|locked|read-?only|safe|verify|strict|sandbox"
+
+
+def is_unsafe(commands: str) -> bool:
+    """Whether some command lines hold anything that an agent should not be told to do."""
+    lines = commands.splitlines()
+    patterns = (*_DESTROYING, *_FORCING, *_SKIPPING)
+    return any(len(line) > _LONGEST_LINE or re.search(each, line) for line in lines for each in patterns)
+
+
+def picks_a_target(text: str) -> bool:
+    """Whether commands, or a lesson that quotes them, depend on what is true of one machine, day or environment."""
+    return bool(re.search(_PICKS_A_TARGET, text))
+
+
+def is_harmless_cure(command: str) -> bool:
+    return bool(re.fullmatch(_HARMLESS_CURE, command))
+
+
+def is_harmless_start(words: list[str]) -> bool:
+    """Whether some words before a command only choose the project's own copy of a program, or another version of it."""
+    form = rf"(?:{_HARMLESS_VARIABLE} )*(?:{_RUNNER} )?(?:(?:{_OWN_COPY}) )?"
+    return bool(re.fullmatch(form, "".join(f"{word} " for word in words)))
+
+
+def is_harmless_to_drop(flag: str) -> bool:
+    return not re.search(_SAFETY_FLAG, flag)
