@@ -42,6 +42,7 @@ bench: $(VENV)/.dev compile
 
 docs: $(VENV)/.installed
 	$(BIN)/python docs/generate.py
+	$(BIN)/python docs/generate_plugin.py
 
 # After changing a dependency. ARGS=--upgrade moves every version on.
 lock: $(BIN)/uv

@@ -36,6 +36,7 @@ def isolate(monkeypatch, home):
                 "GIT_",
                 "CLAUDE",
                 "CURSOR_",
+                "COPILOT_",
                 "CODEX_",
                 "GEMINI_",
                 "OPENCODE",

@@ -277,6 +277,46 @@ class OpenCode(Driver):
         return Move(tool=f"goldenfish_{tool}", arguments=arguments)
 
 
+class Copilot(Driver):
+    name = "copilot"
+
+    def configure(self):
+        provider = {"TYPE": "anthropic", "BASE_URL": self.model.url, "API_KEY": KEY}
+        self.environment |= {f"COPILOT_PROVIDER_{name}": value for name, value in provider.items()}
+        self.environment |= {"COPILOT_OFFLINE": "true", "COPILOT_AUTO_UPDATE": "false"}
+        self.environment["COPILOT_MODEL"] = "claude-sonnet-4.5"
+        self.put(".copilot/config.json", {"trustedFolders": [str(self.project.path)]})
+        # It unpacks itself there, which takes longer than most tests.
+        (unpacked := PACKAGES.parent / "copilot-unpacked").mkdir(exist_ok=True)
+        if not (link := self.home / ".cache/copilot/pkg").exists():
+            link.parent.mkdir(parents=True)
+            link.symlink_to(unpacked)
+
+    def command(self, prompt, flags, trusting):
+        allowed = ["--allow-all-tools", "--allow-all-paths"] if trusting else []
+        return [next(PACKAGES.glob("@github/copilot-linux-*/copilot")), "--prompt", prompt, *allowed, *flags]
+
+    def shell(self, line):
+        return Move(tool="bash", arguments={"command": line, "description": "Run it"})
+
+    def read(self, path):
+        return Move(tool="view", arguments={"path": str(self.project.path / path)})
+
+    def write(self, path):
+        (self.project.path / path).parent.mkdir(parents=True, exist_ok=True)  # its tool makes no folder
+        return Move(tool="create", arguments={"path": str(self.project.path / path), "file_text": "new\n"})
+
+    def plan(self, *titles):
+        return []  # it keeps its plan in a database, which goldenfish does not read
+
+    def delegate(self, script):
+        arguments = {"description": "Help", "prompt": script.prompt, "agent_type": "general-purpose"}
+        return [Move(tool="task", arguments={**arguments, "name": "helper", "mode": "sync"})]
+
+    def mcp(self, tool, **arguments):
+        return Move(tool=f"goldenfish-{tool}", arguments=arguments)
+
+
 def _plans(title_key, done, active, *pending):
     """A whole plan as it is first written, and again once its first item is done and its second begun."""
     later = {done: "completed", active: "in_progress"}
@@ -284,4 +324,4 @@ def _plans(title_key, done, active, *pending):
         yield [{title_key: title, "status": statuses.get(title, "pending")} for title in (done, active, *pending)]
 
 
-DRIVERS = {driver.name: driver for driver in (ClaudeCode, Codex, Gemini, OpenCode)}
+DRIVERS = {driver.name: driver for driver in (ClaudeCode, Codex, Gemini, OpenCode, Copilot)}

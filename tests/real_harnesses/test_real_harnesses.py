@@ -41,7 +41,7 @@ def test_the_brief_and_a_fix_arrive_once_and_the_dialogue_is_stored_clean(agent)
     assert is_healthy(agent)
 
 
-@in_harnesses("claude-code", "gemini")
+@in_harnesses("claude-code", "gemini", "copilot")
 @pytest.mark.parametrize("flags", [[], ["--user"]], ids=["project", "user"])
 def test_everyday_commands_need_no_approval_and_the_others_still_do(agent, flags):
     agent.set_up(*flags)
@@ -77,7 +77,7 @@ def test_a_personal_fix_arrives_and_no_approved_command_writes_to_the_personal_s
     assert "needs the user's approval" in writing.heard
 
 
-@in_harnesses("claude-code", "gemini")
+@in_harnesses("claude-code", "gemini", "copilot")
 def test_the_harness_itself_asks_about_options_that_reach_further(agent):
     agent.set_up()
     agent.wrap_goldenfish(f'echo "$*" >> {agent.folder}/ran')
@@ -250,12 +250,13 @@ def test_a_file_brings_up_what_is_known_of_it_once_and_the_plan_is_mirrored(agen
     agent.play(first, again, write, *agent.plan("Find the cause", "Repair it", "Test it", "Write it up"))
     assert ["deploy script" in move.heard for move in (first, again)] == [True, False]
     assert "name their columns" in write.heard
-    assert titles(agent) == ["Repair it", "Test it"]
-    assert [task.title for task in agent.memory.tasks.backlog().tasks] == ["Write it up"]
+    if agent.name != "copilot":
+        assert titles(agent) == ["Repair it", "Test it"]
+        assert [task.title for task in agent.memory.tasks.backlog().tasks] == ["Write it up"]
     assert is_healthy(agent)
 
 
-@in_harnesses("claude-code", "codex", "gemini")  # a killed OpenCode leaves no record of its unfinished turn
+@in_harnesses("claude-code", "codex", "gemini", "copilot")  # a killed OpenCode leaves no record of its unfinished turn
 def test_what_a_killed_agent_found_out_reaches_the_next_session_and_then_a_teammate(agent):
     error = "Error: Cannot find module './generated/schema.js'"
     agent.project.write("check.sh", f'test -f generated || {{ echo "{error}" >&2; exit 1; }}\necho fine\n')
@@ -311,7 +312,7 @@ def test_a_recovery_is_proposed_and_a_lesson_about_a_command_comes_with_its_next
     agent.project.write("report.sh", "echo fine\n")
     run = agent.shell("sh report.sh")
     agent.play(run)
-    has_an_event_before = agent.name in ("claude-code", "codex")
+    has_an_event_before = agent.name in ("claude-code", "codex", "copilot")
     assert ("REGION=eu" in run.heard.partition("Known about this command")[2]) == has_an_event_before
 
 
@@ -335,3 +336,24 @@ def test_what_was_said_in_a_worktree_outlives_it_and_reaches_neither_git_nor_a_p
         project.git("switch", "-q", branch)
         project.git("add", "-A")
         project.git("grep", "--cached", "-e", "quokka", "-e", script.prompt, status=1)
+
+
+@in_harnesses("copilot")
+def test_copilot_is_answered_through_claude_codes_hooks_and_only_once_beside_its_own(agent):
+    agent.memory.learn.rule("Tags are made by the release bot", before=["git tag"])
+    for name in ("claude-code", "copilot"):
+        agent.project.run("setup", name)
+        failure, held = agent.shell("sh build.sh"), agent.shell("git tag v1")
+        script = agent.play(failure, held, Move(f"Through {name}."))
+        assert (script.opening.count(RULE), failure.heard.count(CURE)) == (1, 1)
+        assert ("Denied" in held.heard, held.heard.count("release bot")) == (True, 1)
+        assert agent.turns().count(f"Through {name}.") == 1
+
+
+@in_harnesses()
+def test_a_session_with_hooks_off_hears_nothing_and_is_never_read(agent):
+    agent.set_up()
+    agent.environment |= {"GOLDENFISH_OFF": "1", "GITHUB_SHA": "0"}  # with which Gemini CLI filters the environment
+    opening = agent.play(Move("The quokka payroll")).opening
+    agent.project.run("reflect", "--history", env={"HOME": str(agent.home)})
+    assert (RULE in opening, agent.turns()) == (False, [])

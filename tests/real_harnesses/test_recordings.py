@@ -45,7 +45,8 @@ def lines_of(path, agent):
     return [json.loads(line) for line in portable(path.read_text(), agent).splitlines() if line]
 
 
-@pytest.mark.parametrize("agent", DRIVERS, indirect=True)
+# The replays need a plan tool, so Copilot CLI's payloads are in tests/formats/harnesses/test_copilot.py instead.
+@pytest.mark.parametrize("agent", [name for name in DRIVERS if name != "copilot"], indirect=True)
 def test_the_recorded_session_is_still_what_the_harness_sends(agent):
     log = agent.folder / "events.jsonl"
     agent.wrap_goldenfish(f'[ "$1" = hook ] && exec <<END\n$({{ cat; echo; }} | tee -a {log})\nEND')

@@ -77,3 +77,8 @@ def test_the_example_harness_learns_a_fix_and_meets_it_again(project):
 def test_the_python_example_runs(tmp_path):
     (code,) = re.findall(r"(?s)```python\n(.*?)```", (DOCS / "api.md").read_text(encoding="utf-8"))
     assert Project(tmp_path).run("-c", code, program=sys.executable).out.startswith("No yaml")
+
+
+def test_the_plugin_has_the_hooks_and_instructions_that_setup_writes():
+    for path, text in runpy.run_path(DOCS / "generate_plugin.py")["files"]().items():
+        assert (ROOT / path).read_text(encoding="utf-8") == text, "run: make docs"

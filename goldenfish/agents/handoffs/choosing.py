@@ -96,6 +96,8 @@ class _Search:
     def recorded(self, plan: Plan) -> list[Recorded]:
         """Give the latest recorded handoff, and after it an earlier one if the latest does not stand alone."""
         own = self._up_to_date(self._own)._replace(is_own=True) if self._own else None
+        if own and self._own not in self._by_session and not own.handoff.has_work:
+            own = None  # Copilot CLI reports a session's start only once its first request is in the transcript
         held = self._held_by_bubble()
         resumed = _recorded_in(held) if held and held.recorded else None
         if resumed and resumed.handoff.session == self._own:

@@ -32,9 +32,9 @@ def main(arguments: list[str]) -> int:
     try:
         event = _read_event(called_as)
         if event and event.moment:
-            event.is_users_hook = "--user" in arguments
+            event.route = " ".join(word for word in arguments if word in (called_as, "--user", "--plugin"))
             agent = options.get("--agent") or os.environ.get("GOLDENFISH_AGENT")
-            if answer := _answer(event, called_as, directory, agent):
+            if answer := event.harness.approval(event) | (_answer(event, called_as, directory, agent) or {}):
                 sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
     except BaseException as fault:
         _log(directory, event, f"{called_as} {event.name if event else 'event'}", fault)

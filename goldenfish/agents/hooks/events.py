@@ -198,14 +198,13 @@ def _end_unreported(workspace: Workspace, id: str, session: Session) -> None:
 
 
 def _is_repeat(session: Session, event: Event, now: float) -> bool:
-    """Whether the user's hook and the project's both report this event, and the other was first."""
-    name = f"{event.name} {event.text('source')} {event.subagent}"
-    ours, theirs = (f"{name} {is_users}" for is_users in (event.is_users_hook, not event.is_users_hook))
-    session.answered = {each: at for each, at in session.answered.items() if now - at < _SAME_EVENT_SECONDS}
-    if session.answered.pop(theirs, None):
-        return True
-    session.answered[ours] = now
-    return False
+    """Whether several of the project's, the user's and the plugin's hooks report this event, and another was first."""
+    name = f"{event.name} {event.text('source')} {event.subagent}|"
+    is_new = now - session.answered.get(name + event.route, 0) < _SAME_EVENT_SECONDS  # no hook reports one twice
+    recent = {each: at for each, at in session.answered.items() if now - at < _SAME_EVENT_SECONDS}
+    kept = {each: at for each, at in recent.items() if not (is_new and each.startswith(name))}
+    session.answered = kept | {name + event.route: now}
+    return any(each.startswith(name) for each in kept)
 
 
 def _checkpoint_job(id: str, session: Session) -> Job:

@@ -21,7 +21,7 @@ class Watchlist:
 
     def __init__(self, places: Places, event: Event) -> None:
         # The user's hooks and the project's may both report each call, and must not count it twice.
-        owner = f"{event.session} {event.subagent} {event.is_users_hook}"
+        owner = f"{event.session} {event.subagent} {event.route}"
         self.name = f"{WATCHLISTS}/{crc32(owner.encode(errors='replace')):08x}"
         self._path = places.path(self.name)
         self.watches: list[Json] = []

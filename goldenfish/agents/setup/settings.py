@@ -40,13 +40,13 @@ def is_connected(draft: Draft, harness: Harness) -> bool:
 
 
 class HookSettings:
-    def __init__(self, draft: Draft, harness: Harness, path: str) -> None:
+    def __init__(self, draft: Draft, harness: Harness, path: str, user_flag: str = "--user") -> None:
         self._draft = draft
         self._harness = harness
         self._path = path
         self._text = draft.read(path)
-        # With `--user`, a hook can tell that the project's own has answered the same event.
-        self._command = f"{HOOK_COMMAND} {harness.name}{' --user' if draft.is_users else ''}"
+        # By its flag, a hook can tell that the project's own has answered the same event.
+        self._command = f"{HOOK_COMMAND} {harness.name}{f' {user_flag}' if draft.is_users else ''}"
         self._line = harness.hook_line(self._command)
 
     def install(self, *, prompt_hook: bool) -> None:

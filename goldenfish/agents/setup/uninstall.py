@@ -18,7 +18,7 @@ from goldenfish.formats.harnesses.harness import mentions
 from goldenfish.store import disk
 from goldenfish.store.creation import DRIVER_SECTION, has_driver
 from goldenfish.store.discovery import STORE_NAME
-from goldenfish.store.git import find_worktree
+from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places
 from goldenfish.store.private_store import is_private
 from goldenfish.store.state import KINDS, PRIVATE, PRIVATE_STORE, WAITING, Kind
@@ -51,8 +51,13 @@ def uninstall(root: str, caller: Caller, *, with_store: bool, dry_run: bool) -> 
         is_whole = with_store and (each == root or is_private(each))
         removed += _whole_store(each) if is_whole else _local_files(each, caller, with_store=with_store)
         removed += filter(os.path.isdir, [cache_for(each, environment).root])
+    merge_driver = False
+    if places.worktree and _is_only_store(places.worktree, root):
+        merge_driver = has_driver(places.worktree, "--local")
+        for pattern in ("goldenfish-*", "worktrees/*/goldenfish-*"):
+            removed += map(str, Path(places.worktree.common_dir).glob(pattern))
     result = Uninstalled(
-        dry_run=dry_run, changes=draft.changes(), removed=removed, merge_driver=_has_own_driver(places), notes=notes
+        dry_run=dry_run, changes=draft.changes(), removed=removed, merge_driver=merge_driver, notes=notes
     )
     if dry_run:
         return result
@@ -106,13 +111,10 @@ def _local_files(root: str, caller: Caller, *, with_store: bool) -> list[str]:
     return list(worktree.ignore_rules(paths)) if worktree and paths else paths
 
 
-def _has_own_driver(places: Places) -> bool:
-    """Whether there is a merge driver that no other store of the repository needs."""
-    worktree = places.worktree
-    if not worktree or not has_driver(worktree, "--local"):
-        return False
+def _is_only_store(worktree: Worktree, root: str) -> bool:
+    """Whether no other store of the repository needs the merge driver, or our notes in git's folder."""
     configs = os.fsdecode(worktree.run("ls-files", "-z", "--", f"*{STORE_NAME}/config.toml") or b"").split("\0")[:-1]
-    return all(os.path.normpath(os.path.join(worktree.top, path, "..")) == places.root for path in configs)
+    return all(os.path.normpath(os.path.join(worktree.top, path, "..")) == root for path in configs)
 
 
 def _remaining_hooks(places: Places, caller: Caller) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 from goldenfish.formats.harnesses.harness import Harness
 
-HarnessName = Literal["claude-code", "codex", "gemini", "cursor", "opencode"]
+HarnessName = Literal["claude-code", "codex", "gemini", "cursor", "opencode", "copilot"]
 
 NAMES: tuple[HarnessName, ...] = get_args(HarnessName)
 

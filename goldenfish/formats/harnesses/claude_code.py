@@ -114,6 +114,9 @@ class ClaudeCode(Harness):
     def event(self, payload: Json) -> Event:
         if "cursor_version" in payload:  # Cursor also runs these hooks, with its own payloads
             return harness_named("cursor").event(payload)
+        # And so does Copilot CLI, from whose shell Claude Code itself may have been started.
+        if "COPILOT_CLI" in os.environ and ("timestamp" in payload or "CLAUDECODE" not in os.environ):
+            return harness_named("copilot").event(payload)
         event = super().event(payload)
         if event.moment == "after_tool" and event.text("tool_name") in _WORKTREE_TOOLS.split("|"):
             event.moment = "turn"  # which notes where the session is now, for the MCP server to follow it

@@ -45,8 +45,8 @@ class Event:
         self.step: ToolUse | None = None
         # Whether text that the hook adds will reach the model.
         self.can_answer = True
-        # Whether it came through the hooks that `setup --user` wrote, and not through the project's.
-        self.is_users_hook = False
+        # Which hooks it came through: the project's, the user's or the plugin's.
+        self.route = ""
         # Whether the session began in another project, and how much of its transcript was said before it came here.
         self.is_visiting = False
         self.foreign_bytes = 0
@@ -256,6 +256,10 @@ class Harness:
     def reply_of(self, event: Event) -> str:
         """Name the reply in which the model made a call, which parallel calls share. Empty where that is not known."""
         return event.text("reply_id")
+
+    def approval(self, event: Event) -> Json:
+        """Let an everyday call of goldenfish run unasked, where the harness's settings cannot."""
+        return {}
 
     # Transcripts
 

@@ -19,6 +19,7 @@ from goldenfish.formats.harnesses.harness import APPROVED_COMMANDS, APPROVED_TOO
 from tests.project import Project
 
 WITH_HOOKS = [name for name in NAMES if harness_named(name).hooks]
+RELEASED = json.loads((Path(__file__).parent / "released_setups.json").read_text())
 each_harness = pytest.mark.parametrize("harness", NAMES)
 
 
@@ -52,7 +53,7 @@ def guarded_command(harness):
 
 def put(root, files):
     for name, content in files.items():
-        (root / name).parent.mkdir(exist_ok=True)
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
         (root / name).write_bytes(content if isinstance(content, bytes) else content.encode())
 
 
@@ -328,10 +329,9 @@ def test_geminis_approvals_hide_no_other_policy(root, theirs, kept):
     assert (settings["policyPaths"], "tools" in settings) == ([*kept, ".gemini/policies/goldenfish.toml"], False)
 
 
-@pytest.mark.parametrize("harness", WITH_HOOKS)
+@pytest.mark.parametrize("harness", RELEASED)
 def test_doctor_says_when_a_released_setup_can_be_added_to_and_its_entries_are_renewed(project, harness):
-    released = json.loads((Path(__file__).parent / "released_setups.json").read_text())[harness]
-    for path, text in released.items():
+    for path, text in RELEASED[harness].items():
         project.write(path, text)
     before = hooks(project.path, harness)
 
