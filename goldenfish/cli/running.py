@@ -72,7 +72,7 @@ def _take_arguments(name: str, values: Json) -> list[Any]:
         if parameter.is_many:
             arguments.extend(values.pop(parameter.name, ()))
         else:
-            arguments.append(values.pop(parameter.name))
+            arguments.append(values.pop(parameter.name, parameter.default))
     return arguments
 
 

@@ -32,7 +32,17 @@ from goldenfish.search.keys import file_path
 from goldenfish.store.discovery import PROJECT
 
 Flag = Literal[
-    "stale", "conflict", "forgotten", "superseded", "expired", "unreviewed", "unmerged", "shared", "discarded"
+    "stale",
+    "outdated",
+    "reverted",
+    "conflict",
+    "forgotten",
+    "superseded",
+    "expired",
+    "unreviewed",
+    "unmerged",
+    "shared",
+    "discarded",
 ]
 Role = Literal["user", "assistant", "tool"]
 # Only records from outside this store have these.

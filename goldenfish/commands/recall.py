@@ -1,4 +1,4 @@
-"""Searching."""
+"""Searching, and the brief for a prompt."""
 
 from collections.abc import Sequence
 from dataclasses import field
@@ -29,7 +29,8 @@ class RecallCommands(Commands):
     def recall(
         self,
         query: Annotated[str | None, "Any words, code or stack trace. It is never parsed as syntax."] = None,
-        *,
+        *words: Annotated[str, "More of the query, which so needs no quotes.", "[WORDS]"],
+        also: Annotated[Sequence[str], "The same question in other words, such as the code's own.", "WORDING"] = (),
         error: Annotated[str | None, "A failure's output. Gives its fix, or else a session that met it."] = None,
         limit: Annotated[int, "The most hits to give.", "-n", "--limit"] = 5,
         budget: Annotated[int | None, "The most tokens that the hits may take.", "TOKENS"] = None,
@@ -41,10 +42,13 @@ class RecallCommands(Commands):
         **filters: Unpack[Filters],
     ) -> Recollection:
         """Search the memory, by words or by a failure's output. It covers all three layers."""
-        require_text(query=query)
+        query, wordings = " ".join([query or "", *words]).strip() if words else query, as_list(also)
+        require_text(query=query, also=wordings)
+        if wordings and query is None:
+            query, *wordings = wordings
         require_range("limit", limit, 1)
         require_range("budget", budget, 1)
-        if query and len(query) > limits.QUERY_CHARACTERS:
+        if sum(map(len, [query or "", *wordings])) > limits.QUERY_CHARACTERS:
             raise limits.too_large(
                 "the query", f"{limits.QUERY_CHARACTERS:,} characters", "Pass a long log with --error."
             )
@@ -56,8 +60,8 @@ class RecallCommands(Commands):
             raise invalid("ttl: says how long --load keeps the hits", "Add --load.")
         lifetime = parse_duration(workspace.config.bubble_load_ttl if ttl is None else ttl, "ttl")
 
-        def search(words: str | None, criteria: Criteria) -> Recollection:
-            return recollect(workspace, words, error, criteria, limit, strict=strict, explain=explain)
+        def search(text: str | None, criteria: Criteria) -> Recollection:
+            return recollect(workspace, text, error, criteria, limit, also=wordings, strict=strict, explain=explain)
 
         is_dated = error is not None or criteria.since is not None or criteria.until is not None
         period = None if is_dated else named_period(query or "", workspace.time)
@@ -71,9 +75,6 @@ class RecallCommands(Commands):
             load_hits(workspace, result.hits, lifetime)
         count_access(workspace, [hit.record for hit in result.hits])
         return result
-
-
-# The brief for a prompt.
 
 
 class Brief(Result):

@@ -11,6 +11,7 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.text.decoding import NOT_UTF8
 from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.source import Source, located, paragraphs
+from goldenfish.formats.tags import tags_of_revert
 
 MOST_FILES = 20
 # In UTF-8 bytes, which weighs a short Japanese sentence like a short English one.
@@ -75,6 +76,8 @@ def _record(fields: list[str], files: list[str], keep_all: bool) -> Json | None:
     if not explains and not (keep_all and subject.strip()):
         return None
     envelope = {"commit": sha, "author": author, "created_at": time, "files": files, "ref": f"git:{sha}"}
+    if tags := tags_of_revert(subject, body):
+        envelope["tags"] = tags
     if explains and (_FIXES.search(subject) or _BODY_FIXES.search(body)):
         return {"kind": "fix", "title": subject, "solution": explanation, **envelope}
     return {"kind": "fact", "text": paragraphs(subject, explanation), **envelope}

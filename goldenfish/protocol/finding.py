@@ -1,4 +1,4 @@
-"""Choosing the kind of search that a request needs, and what to do when it finds nothing."""
+"""Choosing the search that a request needs, ordering what it finds, and what to do when it finds nothing."""
 
 import os
 import sys
@@ -16,6 +16,7 @@ from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import Selection
+from goldenfish.search.ranking.copies import Repeats
 from goldenfish.search.ranking.query import Query
 from goldenfish.search.ranking.scoring import search
 from goldenfish.search.ranking.signals import Scored, match
@@ -24,6 +25,12 @@ from goldenfish.store.user_config import cache_for
 _LONGEST_CAUSE = 200
 # When nothing passes the filters these are let go, one more group at each try.
 _RELAXABLE = (("since", "until"), ("tag",), ("entity",), ("scope",))
+# The share of a linking fact's score that goes to the records at its far end. An alias is the entity itself.
+_ACROSS_A_RELATION, _ACROSS_AN_ALIAS = 0.5, 1.0
+# Each link that is followed costs a look-up in the index.
+_MOST_LINKS = 8
+# Enough for the project's own record to win a tie, and too little to hide a better answer.
+_FROM_ANOTHER_STORE = 0.95
 
 
 def find(
@@ -43,7 +50,13 @@ def find(
 
 
 def _by_words(workspace: Workspace, query: Query, criteria: Criteria, limit: int) -> list[Scored]:
-    found = search(workspace.everywhere, query, criteria, limit, similarities(workspace, query.text))
+    found = search(
+        workspace.everywhere,
+        query,
+        criteria,
+        limit,
+        similarities(workspace, " ".join(each.text for each in query.wordings or [query])),
+    )
     if any(_is_relation(each.entry.record) for each in found):
         return follow_entities(workspace.everywhere, query, criteria, found)
     return found
@@ -96,15 +109,6 @@ def why_nothing(workspace: Workspace, query: Query | None, log: str | None, crit
     return "Only memories that are no longer valid match. --all shows them."
 
 
-# One hop through the graph, from the entities that a query names.
-
-
-# The share of a linking fact's score that goes to the records at its far end. An alias is the entity itself.
-_ACROSS_A_RELATION, _ACROSS_AN_ALIAS = 0.5, 1.0
-# Each link that is followed costs a look-up in the index.
-_MOST_LINKS = 8
-
-
 def follow_entities(catalog: Catalog, query: Query, criteria: Criteria, found: list[Scored]) -> list[Scored]:
     """Return the hits, with the records that mention an entity one link away from one that the query names."""
     hits = {hit.entry.id: hit for hit in found}
@@ -141,19 +145,21 @@ def _is_named(query: Query, name: str) -> bool:
     return bool(terms) and all(term in query.weights for term in terms)
 
 
-# Putting the records that a search found in order.
-
-
 def best_first(workspace: Workspace, found: list[Scored], criteria: Criteria, limit: int) -> list[Scored]:
     """Give the best `limit` hits. Facts that contradict come together at the best one's place, the newest first.
 
-    The project's own comes before another store's, however old it is.
+    The project's own comes before another store's, however old it is. What only repeats a better hit is left out.
     """
     chosen: dict[str, Scored] = {}
+    repeats = Repeats()
     for hit in sorted(found, key=_merit, reverse=True):
         if len(chosen) >= limit:
             break
-        for entry in sorted([hit.entry, *_rivals(workspace, hit.entry, criteria)], key=_precedence, reverse=True):
+        if hit.parts and not hit.match and repeats.is_repeat(hit.entry):
+            continue
+        for entry in sorted(
+            [hit.entry, *_contradicting(workspace, hit.entry, criteria)], key=_precedence, reverse=True
+        ):
             chosen.setdefault(entry.id, hit.for_entry(entry))
     return list(chosen.values())[:limit]
 
@@ -163,8 +169,8 @@ def _merit(hit: Scored) -> tuple[bool, float, float, str]:
     return hit.match != "similar", hit.score, seconds(hit.entry.record.created_at), hit.entry.id
 
 
-def _rivals(workspace: Workspace, entry: Entry, criteria: Criteria) -> list[Entry]:
-    ids = [rival.id for rival in conflicts_of(workspace, entry)]
+def _contradicting(workspace: Workspace, entry: Entry, criteria: Criteria) -> list[Entry]:
+    ids = [other.id for other in conflicts_of(workspace, entry)]
     if not ids:
         return []
     return criteria.passing(workspace.everywhere.selected(ids, criteria.selection()))
@@ -173,13 +179,6 @@ def _rivals(workspace: Workspace, entry: Entry, criteria: Criteria) -> list[Entr
 def _precedence(entry: Entry) -> tuple[bool, float, float]:
     record = entry.record
     return not entry.is_linked, seconds(record.valid_from or record.created_at), seconds(record.created_at)
-
-
-# How a hit from another store ranks beside the project's own.
-
-
-# Enough for the project's own record to win a tie, and too little to hide a better answer.
-_FROM_ANOTHER_STORE = 0.95
 
 
 def favour_the_project(found: list[Scored]) -> None:

@@ -1,4 +1,4 @@
-"""What `recall` answers with, and how that is cut to a budget."""
+"""What `recall` answers with, how that is cut to a budget, and which lines of it are shown."""
 
 from dataclasses import field
 
@@ -8,25 +8,23 @@ from goldenfish.core.text.fitting import clip, count_tokens
 from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.priors import Reports
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.entry import Entry
+from goldenfish.search.entry import Entry, title_and_parts
 from goldenfish.search.keys import role_of
-from goldenfish.search.ranking.passages import Excerpt, excerpts, passage_of
+from goldenfish.search.ranking.passages import Excerpt, Source, fill_page
+from goldenfish.search.ranking.query import Query
 from goldenfish.search.ranking.signals import Scored
 from goldenfish.store.discovery import PROJECT
 
 # The fewest tokens that are worth showing of a best hit that is too long for the whole budget.
 _SHORTEST_CLIP = 20
 # The characters that five hits share. More hits get more in proportion, but no passage gets a whole page.
-_PAGE, _HITS_A_PAGE = 3100, 5
+_PAGE, _HITS_A_PAGE = 3000, 5
 _MOST_ROOM = 2550
 # What a hit takes beside its title and passage: its id, kind, date and place. However long the titles, half is left.
 _FRAME = 90
-# A hit's claim falls steeply with its score, and a little with its place, since the first hit is usually the answer.
-_STEEPNESS = 3
-_EACH_PLACE = 0.7
-_LEAST_CLAIM = 0.001
-# A weak hit with less room than this is printed by its title and place alone.
-_LEAST_ROOM = 200
+# A hit's claim to room falls with its score, and with its place, since the first hit is most often the answer.
+_STEEPNESS = 2
+_EACH_PLACE = 0.85
 
 
 class HitOrigin(Value):
@@ -69,6 +67,10 @@ class Hit(Value):
     excerpts: list[Excerpt] = field(default_factory=list, metadata=NOT_IN_JSON)
     # For a fix that was found by a log, the stored lines that the log matched.
     matched_lines: list[str] = field(default_factory=list, metadata=NOT_IN_JSON)
+    # For a turn, the request just before it and the replies after it, of which some lines may be shown too.
+    exchange: list[Turn] = field(default_factory=list, metadata=NOT_IN_JSON)
+    # Whether a budget has cut its text.
+    is_clipped: bool = field(default=False, metadata=NOT_IN_JSON)
 
     @property
     def store(self) -> str:
@@ -94,6 +96,8 @@ class Recollection(Result):
     # The search terms that the hits were found by, with their weights, and whether they came from a log.
     terms: dict[str, float] = field(default_factory=dict, metadata=NOT_IN_JSON)
     is_for_error: bool = field(default=False, metadata=NOT_IN_JSON)
+    # How the query was read, if there was one.
+    asked: Query | None = field(default=None, metadata=NOT_IN_JSON)
 
 
 def hit_from(workspace: Workspace, scored: Scored, reports: Reports | None, *, is_sure: bool, explain: bool) -> Hit:
@@ -122,6 +126,7 @@ def hit_from(workspace: Workspace, scored: Scored, reports: Reports | None, *, i
         record=record,
         is_sure=is_sure,
         matched_lines=[stored for _, stored in scored.matched_lines],
+        exchange=[each.record for each in scored.exchange if isinstance(each.record, Turn)],
     )
 
 
@@ -154,7 +159,9 @@ def fit_budget(result: Recollection, budget: int) -> None:
     for place, hit in enumerate(result.hits):
         room = budget - count_tokens(hit.title)
         if place == 0 and room >= _SHORTEST_CLIP:
-            hit.text = clip(hit.text, room)
+            whole, hit.text = hit.text, clip(hit.text, room)
+            hit.is_clipped = hit.text != whole
+        hit.exchange = []
         cost = count_tokens(hit.text)
         if cost <= room:
             kept.append(hit)
@@ -168,45 +175,26 @@ def fit_budget(result: Recollection, budget: int) -> None:
 
 
 def add_passages(result: Recollection) -> None:
-    """Choose the lines to show of each hit. None shows more than is left of its text after a budget."""
-    lengths = [len(hit.text) for hit in result.hits]
-    # Every fix that matches a log may be the one, so they share alike.
-    scores = [0.0 if result.is_for_error else hit.score for hit in result.hits]
+    """Choose the lines to show of each hit, so that the whole answer is about a page."""
+    hits = result.hits
+    # Every fix that matches a log may be the one, and hits that were found by filters alone have no scores.
+    is_ranked = any(hit.score for hit in hits) and not result.is_for_error
+    best, shown = max((hit.score for hit in hits), default=0.0), {hit.id for hit in hits}
+    sources = []
+    for place, hit in enumerate(hits):
+        claim = (hit.score / best) ** _STEEPNESS * _EACH_PLACE ** min(place, _HITS_A_PAGE) if is_ranked else 1
+        around = [turn for turn in hit.exchange if turn.id not in shown]
+        shown.update(turn.id for turn in around)
+        asked = [("asked", turn.text) for turn in around if turn.role == "user"]
+        replies = [("reply", turn.text) for turn in around if turn.role != "user"]
+        most = min(_MOST_ROOM, len(hit.text)) if hit.is_clipped else _MOST_ROOM
+        sources.append(Source([*asked, *title_and_parts(hit.record)[1], *replies], claim, most, hit.matched_lines))
+    page = _PAGE * max(len(hits), _HITS_A_PAGE) // _HITS_A_PAGE
+    room = max(page - sum(len(hit.title) + _FRAME for hit in hits), page // 2)
     # A log points at the lines that it matched, and its other words at nothing.
-    terms = {} if result.is_for_error else result.terms
-    taken = sum(len(hit.title) + _FRAME for hit in result.hits)
-    for place, (hit, room) in enumerate(zip(result.hits, rooms(lengths, scores, taken), strict=True)):
-        shown = excerpts(hit.record, terms, hit.matched_lines, room)
-        if sum(len(each.text) for each in shown) > len(hit.text):  # a budget left less than one block
-            shown = [Excerpt(part="text", text=hit.text.removesuffix("…"), stops_short=True)]
-        hit.passage = passage_of(shown) or hit.title
-        if not place or room >= min(len(hit.text), _LEAST_ROOM):
-            hit.excerpts = shown
-
-
-def rooms(lengths: list[int], scores: list[float], taken: int = 0) -> list[int]:
-    """Share the room among hits of these lengths and scores. What a short one leaves goes to the others.
-
-    `taken` is what their titles and places need.
-    """
-    claims = dict(enumerate(_claims(scores)))
-    whole = _PAGE * max(len(scores), _HITS_A_PAGE) // _HITS_A_PAGE
-    left = max(whole - taken, whole // 2)
-    unmet = sum(claims.values())
-    given = [0] * len(scores)
-    for place in sorted(claims, key=lambda place: lengths[place] / claims[place]):
-        given[place] = min(lengths[place], _MOST_ROOM, round(left * claims[place] / unmet))
-        left -= given[place]
-        unmet -= claims[place]
-    return given
-
-
-def _claims(scores: list[float]) -> list[float]:
-    """Hits that were found by filters alone have no scores, and share alike."""
-    if not any(scores):
-        return [1.0] * len(scores)
-    best = max(scores)
-    return [
-        max(_LEAST_CLAIM, (score / best) ** _STEEPNESS * _EACH_PLACE ** min(place, _HITS_A_PAGE))
-        for place, score in enumerate(scores)
-    ]
+    fill_page(sources, None if result.is_for_error else result.asked, room)
+    for hit, source in zip(hits, sources, strict=True):
+        hit.excerpts, hit.passage = source.excerpts(), source.passage() or hit.title
+        if hit.is_clipped and not hit.excerpts:  # a budget left less than one block
+            hit.passage = hit.text.removesuffix("…")
+            hit.excerpts = [Excerpt(part="text", text=hit.passage, stops_short=True)]

@@ -1,5 +1,6 @@
 """Get, find and candidates, over every origin's records and whatever is laid over them."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar
@@ -298,13 +299,13 @@ class Catalog:
         records = [entry.record for entry in self.find(Selection(having=having, without=[ERASED, GONE]))]
         return [record for record in records if isinstance(record, kind)]
 
-    def values(self, name: str) -> list[str]:
+    def values(self, name: str, starting: str = "") -> list[str]:
         """Every value that a key has in some record."""
-        prefix = key(name, "")
+        prefix = key(name, starting)
         keys = self.overlay.keys_starting(prefix)
         for shard in self.shards:
             keys += shard.ask(lambda reader: reader.keys_starting(prefix))
-        return sorted({found.removeprefix(prefix) for found in keys})
+        return sorted({found.removeprefix(key(name, "")) for found in keys})
 
     def count(self, selection: Selection) -> int:
         stored = sum(shard.ask(lambda reader: reader.count(selection)) for shard in self._shards_for(selection))
@@ -331,6 +332,13 @@ class Catalog:
             stored = shard.ask(lambda reader: list(map(reader.frequency, counts)))
             for term, count in zip(list(counts), stored, strict=True):
                 counts[term] += count
+        return counts
+
+    def terms_starting(self, start: str) -> Counter[str]:
+        """The commonest terms that start so, and how many records hold each."""
+        counts = Counter(self.overlay.terms_starting(start))
+        for shard in self.shards:
+            counts.update(shard.ask(lambda reader: reader.terms_starting(start)))
         return counts
 
     def size_and_mean_length(self) -> tuple[int, float]:

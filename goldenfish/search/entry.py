@@ -119,6 +119,21 @@ class Entry:
         return "bubble" if self.in_bubble else self.origin.layer or self.record.home().partition("/")[0]
 
     @cached_property
+    def source(self) -> str:
+        """Whether it is a `section` of a page, a `commit`, or a turn of a `session`. It is empty for all else."""
+        if self.record.kind == "turn":
+            return "session"
+        if self.document and self.record.kind == "fact":
+            return "section"
+        return "commit" if _is_commit(self.record) else ""
+
+    @cached_property
+    def document(self) -> str:
+        """The path of the document that it was read from, or else an empty string."""
+        format, _, place = (self.record.ref or "").partition(":")
+        return place.partition("#")[0] if format in ("markdown", "adr") else ""
+
+    @cached_property
     def terms(self) -> tuple[str, str]:
         """The title and the rest, analysed."""
         title, body = searched_texts(self.record)
@@ -145,9 +160,25 @@ def named_first(revisions: list[Revision]) -> list[Revision]:
 
 def searched_texts(record: Record) -> tuple[str, str]:
     """The title, and the rest."""
-    parts = record.parts()
-    title = parts.pop(0)[1] if parts and parts[0][0] == "title" else ""
-    return title, "\n".join([text for _, text in parts] + record.tags + record.entities + record.files)
+    title, parts = title_and_parts(record)
+    # The folders of a commit's many files would outweigh its message.
+    files = [path.rpartition("/")[2] for path in record.files] if _is_commit(record) else record.files
+    return title, "\n".join([text for _, text in parts] + record.tags + record.entities + files)
+
+
+def _is_commit(record: Record) -> bool:
+    return (record.ref or "").startswith("git:")
+
+
+def title_and_parts(record: Record) -> tuple[str, list[tuple[str, str]]]:
+    """Split off a record's title, if it has one. A section's is its headings, and a commit's its subject."""
+    parts, ref = record.parts(), record.ref or ""
+    if parts and parts[0][0] == "title":
+        return parts[0][1], parts[1:]
+    if parts and record.kind == "fact" and (_is_commit(record) or (ref.startswith("markdown:") and "#" in ref)):
+        title, _, text = parts[0][1].partition("\n\n")
+        return title, [("text", text), *parts[1:]]
+    return "", parts
 
 
 # Whether a record holds at a given time.

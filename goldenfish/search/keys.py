@@ -115,7 +115,7 @@ def claim_key(entry: Entry) -> str | None:
         return triple_key(fact.subject, fact.relation)
     if len(fact.text or "") > _LONGEST_CLAIM:
         return None
-    terms = analyze(fact.text or "") if fact.tags or fact.entities or fact.files else entry.terms[1]
+    terms = analyze(fact.text or "") if fact.tags or fact.entities or fact.files or fact.ref else entry.terms[1]
     return key("claim", " ".join(t for t in terms.split() if t not in NEGATIONS and t not in _AUXILIARIES))
 
 

@@ -8,8 +8,8 @@ from goldenfish.core.records.kinds import Turn
 from goldenfish.core.text.analyzer import spans
 from goldenfish.core.text.fitting import one_line, printable
 from goldenfish.protocol.hits import Hit, Recollection
-from goldenfish.search.ranking.documents import heading_and_text
-from goldenfish.search.ranking.passages import Excerpt
+from goldenfish.search.entry import title_and_parts
+from goldenfish.search.ranking.passages import Excerpt, compact
 
 # Parts that are the record itself, and so need no label.
 _UNLABELLED = ("text", "content", "triple")
@@ -19,22 +19,19 @@ _SHORT_HASH = 12
 
 
 def hits(result: Recollection) -> Iterator[Line]:
-    """The answer of `recall`. Where it is unsure it says so first, and gives only the titles."""
+    """The answer of `recall`. Where it is unsure, it says so first."""
     terms = set(result.terms)
     # `--error` says nothing in a pipe where it has no hit, so that a script can test for an answer.
     if result.is_for_error and not (result.hits or result.omitted or is_terminal()):
         return
     if not result.sure:
         yield from _doubt(result)
-    if result.sure or result.is_for_error:
-        for number, hit in enumerate(result.hits):
-            if number:
-                yield []
-            yield from _in_full(hit, terms)
-    else:
-        for hit in result.hits:
-            yield _hit_heading(hit, hit.title, terms)
-            yield from _explanation(hit)
+    for number, hit in enumerate(result.hits):
+        if number:
+            yield []
+        yield from _in_full(hit, terms)
+    if turn := next((hit for hit in result.hits if hit.origin.type == "session" and hit.session), None):
+        yield advice(f"`fish show {turn.id} --around 5` prints the conversation around a turn.", "dim")
     if result.omitted:
         yield [(f"Left out by the budget: {' '.join(result.omitted)}", "dim")]
     if result.reason:
@@ -48,7 +45,7 @@ def _doubt(result: Recollection) -> Iterator[Line]:
     if result.hits and result.is_for_error:
         yield [("No fix matches this error exactly. These are similar:", "yellow")]
     elif result.hits:
-        yield advice("No sure answer. These come nearest, and `fish show ID` prints one:", "yellow")
+        yield [("No sure answer. These come nearest. Other words may find more, with --also.", "yellow")]
 
 
 def _in_full(hit: Hit, terms: set[str]) -> Iterator[Line]:
@@ -57,14 +54,20 @@ def _in_full(hit: Hit, terms: set[str]) -> Iterator[Line]:
     for excerpt in excerpts:
         yield from _excerpt(excerpt, terms)
     yield from _explanation(hit)
-    yield _citation(hit)
+    if hit.origin.type == "commit":
+        yield [
+            (f"{_INDENT}commit {(hit.origin.name or '')[:_SHORT_HASH]} by {one_line(hit.record.author or '')}", "dim")
+        ]
+    elif hit.origin.type != "session":
+        yield place_of(hit)
 
 
 def _title_and_rest(hit: Hit) -> tuple[str, list[Excerpt]]:
     """Show nothing twice. A record with no title of its own goes by its first line, which its excerpts may hold too."""
     excerpts = [each for each in hit.excerpts if one_line(each.text) != hit.title]
-    is_titled = getattr(hit.record, "title", None) or heading_and_text(hit.record)[0]
-    if is_titled or not excerpts or excerpts[0] is not hit.excerpts[0] or excerpts[0].skips:
+    if isinstance(hit.record, Turn) and any(each.part == "text" for each in hit.excerpts):
+        return "", hit.excerpts
+    if title_and_parts(hit.record)[0] or not excerpts or excerpts[0] is not hit.excerpts[0] or excerpts[0].skips:
         return hit.title, excerpts
     first, *others = excerpts
     paragraph, _, rest = first.text.partition("\n\n")
@@ -75,17 +78,23 @@ def _title_and_rest(hit: Hit) -> tuple[str, list[Excerpt]]:
 
 def _hit_heading(hit: Hit, text: str, terms: set[str]) -> Line:
     title = _highlighted(text, terms, "bold")
-    if isinstance(hit.record, Turn) and (speaker := hit.record.name or hit.record.role):
+    if isinstance(hit.record, Turn) and (speaker := hit.record.name or hit.role):
         title.insert(0, (f"{one_line(speaker)}:{' ' if text else ''}", "dim"))
     notes = notes_on(hit)
     if hit.match:
         notes.insert(0, f"{hit.match} match")
-    return heading(hit.record, notes, title)
+    return heading(hit.record, notes, title, kind=_kind_of(hit))
+
+
+def _kind_of(hit: Hit) -> str:
+    """Say what a hit is to a reader. A document's decision is best known as that."""
+    is_from_project = hit.origin.type in ("document", "commit", "session") and hit.kind != "decision"
+    return hit.origin.type if is_from_project else hit.kind
 
 
 def _excerpt(excerpt: Excerpt, terms: set[str]) -> Iterator[Line]:
     """Print an excerpt line for line, under its part's label, with a mark wherever something is left out."""
-    lines = printable(excerpt.text).split("\n")
+    lines = printable(compact(excerpt.text)).split("\n")
     label = _label(excerpt.part) if excerpt.opens_part else ""
     indent = _INDENT if excerpt.part in _UNLABELLED else f"{_INDENT}  "
     gap: Line = [(f"{indent}…", "dim")]
@@ -106,12 +115,6 @@ def _label(part: str) -> str:
     if part in _UNLABELLED:
         return ""
     return "step:" if part == "steps" else f"{part}:"
-
-
-def _citation(hit: Hit) -> Line:
-    if hit.origin.type == "commit":
-        return [(f"{_INDENT}commit {(hit.origin.name or '')[:_SHORT_HASH]}", "dim")]
-    return place_of(hit)
 
 
 def _explanation(hit: Hit) -> Iterator[Line]:

@@ -28,7 +28,7 @@ _LONG_LIST = 50
 _GIST_TOKENS = 20
 
 
-def heading(record: Record, notes: list[str], title: Line) -> Line:
+def heading(record: Record, notes: list[str], title: Line, kind: str = "") -> Line:
     """The first line of a record: its id, kind, day and title, and then its marks in brackets."""
     marks = []
     if record.pinned:
@@ -39,7 +39,7 @@ def heading(record: Record, notes: list[str], title: Line) -> Line:
     marks += [note for note in notes if note != status]
     return [
         (record.id, "dim"),
-        (f"  {record.kind}", _KIND_STYLES.get(record.kind, "")),
+        (f"  {kind or record.kind}", _KIND_STYLES.get(record.kind, "")),
         (f"  {local_day(record.created_at)}", "dim"),
         ("  " if any(text for text, _ in title) else "", ""),
         *title,

@@ -14,9 +14,11 @@ from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, 
 from goldenfish.formats.documents.outline import Document, Refs, Section
 from goldenfish.formats.items import Item, Successor
 from goldenfish.formats.source import STDIN, Source, paragraphs
+from goldenfish.formats.tags import OUTDATED, calls_itself_outdated
 
 # Every section repeats the title and the description, so a runaway one is cut.
 _LONGEST_REPEATED = 1024
+_LONGEST_NOTICE = 400
 # The names of a document's own date, the best first.
 _DATE_NAMES = (
     *(name for name, field in FIELD_NAMES.items() if field == "date"),
@@ -88,7 +90,17 @@ def _globs(document: Document, source: Source) -> list[str]:
 
 def _tags(document: Document, header: dict[str, str]) -> list[str]:
     tags = document.tags or tags_in(first_text(header, *TAG_NAMES))
+    if calls_itself_outdated(_opening(document)):
+        tags = [*tags, OUTDATED]
     return list(dict.fromkeys([*tags, header["type"]] if header.get("type") in _MEMORY_TYPES else tags))
+
+
+def _opening(document: Document) -> str:
+    """Give the front matter, the title, and the first lines above and below that."""
+    lines = [f"{name}: {value}" for name, value in document.front_matter.items()]
+    for section in filter(None, [document.sections[0], document.title_section]):
+        lines += [f"# {section.heading}", section.text[:_LONGEST_NOTICE]]
+    return "\n".join(lines)
 
 
 def with_trails(document: Document) -> Iterator[tuple[Section, list[Section]]]:

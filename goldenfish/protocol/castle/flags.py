@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterable
 
 from goldenfish.core.records.time import seconds
+from goldenfish.formats.tags import OUTDATED
 from goldenfish.protocol.priors import reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, why_invalid
+from goldenfish.search.ranking.copies import reverted
 
 # The key in a record's `imported` which says that its file no longer has it.
 VANISHED = "vanished"
@@ -19,6 +21,10 @@ def flags_of(workspace: Workspace, entry: Entry) -> list[str]:
         flags.append(lapsed)
     if has_vanished(workspace, entry) or _has_changed_code(workspace, entry):
         flags.append("stale")
+    if OUTDATED in entry.record.tags:
+        flags.append("outdated")
+    if entry.source == "commit" and reverted(workspace.everywhere, [entry]):
+        flags.append("reverted")
     if entry.origin.flag:
         flags.append(entry.origin.flag)
     if len(entry.heads) > 1 or any(conflicts_of(workspace, entry)):

@@ -1,12 +1,13 @@
 """Flow 4, recollection: one search over all three layers, whose hits can be loaded into the Bubble for a while."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from datetime import timedelta
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.time import seconds, stamp
-from goldenfish.protocol.finding import best_first, find, looser_criteria, why_nothing
+from goldenfish.protocol.finding import best_first, favour_the_project, find, looser_criteria, why_nothing
 from goldenfish.protocol.hits import Hit, Recollection, hit_from
 from goldenfish.protocol.priors import priors, reports_on
 from goldenfish.protocol.workspace import Workspace
@@ -25,6 +26,7 @@ def recollect(
     limit: int,
     *,
     strict: bool,
+    also: Sequence[str] = (),
     explain: bool = False,
     respell: bool = True,
 ) -> Recollection:
@@ -32,7 +34,7 @@ def recollect(
 
     Unless `strict` is set, filters that leave nothing are relaxed, and the hits are flagged `broadened`.
     """
-    query = read_query(text, workspace.everywhere, respell=respell) if text else None
+    query = read_query(text, workspace.everywhere, also=also, respell=respell) if text else None
     if query:
         for word, term in query.corrections.items():
             workspace.warn(f"no memory has {word!r}, so a near spelling ({term}) was sought too")
@@ -53,8 +55,6 @@ def recollect(
                 workspace, each.entry.record, reports.get(each.entry.id), criteria.as_of or workspace.now
             )
         if any(each.entry.is_linked for each in found):
-            from goldenfish.protocol.finding import favour_the_project
-
             favour_the_project(found)
 
     best = best_first(workspace, found, criteria, limit)
@@ -76,6 +76,7 @@ def recollect(
         sure=bool(hits) and hits[0].is_sure,
         unknown=query.unknown if query else [],
         terms=terms,
+        asked=query,
         is_for_error=log is not None,
     )
 

@@ -24,6 +24,7 @@ class Documents(Followed):
     type = "document"
     cache_name = "documents"
     is_read_whole = True
+    share = 1 / 2
 
     def __init__(self, store: Store, listing: Listing | None = None) -> None:
         super().__init__(store)

@@ -16,6 +16,7 @@ from goldenfish.search.keys import Selection, keys_of
 from goldenfish.search.origin import Origin
 
 _BATCH = 2000
+_MOST_COMPLETIONS = 3
 
 
 def schema() -> tantivy.Schema:
@@ -94,6 +95,9 @@ class Index:
 
     def frequency(self, term: str) -> int:
         return self._searcher.doc_freq("text", term)
+
+    def terms_starting(self, start: str) -> dict[str, int]:
+        return dict(self._searcher.terms_with_prefix("text", start, limit=_MOST_COMPLETIONS))
 
     def totals(self) -> tuple[int, int]:
         return self.manifest.records, self.manifest.terms

@@ -73,6 +73,9 @@ class InMemory:
     def frequency(self, term: str) -> int:
         return self._frequencies[term]
 
+    def terms_starting(self, start: str) -> dict[str, int]:
+        return {term: count for term, count in self._frequencies.items() if term.startswith(start)}
+
     def totals(self) -> tuple[int, int]:
         """How many records there are, and how many terms their bodies hold."""
         return len(self.entries), sum(entry.length for entry in self.entries.values())

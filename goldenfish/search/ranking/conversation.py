@@ -1,32 +1,35 @@
-"""A turn is read in its conversation. No signal here lifts a turn above a fact that matches as well."""
+"""A turn is read in its conversation: with its request, its neighbours and its session."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.text.analyzer import analyze, analyze_query
-from goldenfish.search.entry import Entry
+from goldenfish.search.catalog import Catalog
+from goldenfish.search.criteria import Criteria
+from goldenfish.search.keys import FROM_A_TOOL, Selection, key, turn_key
 from goldenfish.search.ranking.query import Query
 from goldenfish.search.ranking.signals import Scored, coverage, match
 
 # A turn's session, and its number within that session.
 Place = tuple[str, int]
 
-# What a turn lends to the turn so many places after it. An answer follows its question, so more goes forward.
-_LENT = {1: 0.7, -1: 0.5, 2: 0.5, -2: 0.3}
-# The best hits, whose neighbours are fetched.
-_LENDERS = 20
+# What a turn borrows from the two before it, and from the two after. An answer follows its question.
+_FROM_BEFORE, _FROM_AFTER = (0.7, 0.5), (0.5, 0.3)
+# What a reply borrows from its request, and how many turns back that may be.
+_FROM_REQUEST, _FARTHEST_REQUEST = 0.4, 40
+# The best hits have their neighbours fetched. In an agent's session, those lie further off, among its tools' turns.
+_LENDERS, _REACH = 20, range(-2, 3)
+_LENDERS_AMONG_TOOLS, _REACH_AMONG_TOOLS = 10, range(-5, 10)
+_REPLIES_IN_EXCHANGE = 4
 # The most that a turn loses for being in a session about something else.
-_SESSION = 0.7
-# What a session gains, beside others, when its edits hold the query's words: the work was done there, and not only
-# talked of. One such edit gives half of this, and three give three quarters.
-_WORK = 0.6
-# How the turn for an edit starts, in each harness.
-_EDITS = ("Edit: ", "MultiEdit: ", "Write: ", "apply_patch: ", "replace: ", "write_file: ", "edit: ", "write: ")
-# Support this near to 1 is a rounding error, and is not shown as a factor.
-_FULL_SUPPORT = 0.999
+_SESSION = 0.6
 # A word that comes up more often than this in a session marks its topic no better.
 _MOST_REPEATS = 8
+# Asked for work, a session gains on others if it edited files that have the query's words in their paths. One such
+# edit gives half of this, and three give three quarters.
+_WORK, _EDITS_READ = 1.5, 20
 # Factors for a turn by someone whom the query is not about, and for one that does not tell when, if it asks that.
 _OTHER_SPEAKER = 0.6
 _SILENT_ON_WHEN = 2 / 3
@@ -35,32 +38,28 @@ _TIME_WORDS = """yesterday today tomorrow tonight ago last next recently week we
     monday tuesday wednesday thursday friday saturday sunday"""
 
 
-def in_conversation(query: Query, hits: dict[str, Scored], turns_at: Callable[[set[Place]], list[Entry]]) -> None:
+def in_conversation(catalog: Catalog, query: Query, criteria: Criteria, hits: dict[str, Scored]) -> None:
     """Add the conversation's signals to the turns among the hits, and add the neighbours of the best."""
-    question = _Question(query, hits.values())
-    for hit in hits.values():
-        question.weigh(hit)
-    if missing := _places_beside_the_best(hits.values()).difference(map(_place, hits.values())):
-        for entry in turns_at(missing):
-            question.weigh(hits.setdefault(entry.id, match(query, entry)))
-    turns = {place: hit for hit in hits.values() if (place := _place(hit))}
-    shares, work = session_shares(query, turns), work_shares(turns)
-    for place, hit in turns.items():
-        gains = neighbours(place, turns)
+    if not any(isinstance(hit.entry.record, Turn) for hit in hits.values()):
+        return
+    _weigh_who_and_when(query, hits.values())
+    wanted = _places_beside_the_best(catalog, hits.values())
+    if missing := wanted.difference(map(_place, hits.values())):
+        selection = criteria.selection([turn_key(*place) for place in missing], to_search=True)
+        hits |= {entry.id: match(query, entry) for entry in criteria.passing(catalog.find(selection))}
+        _weigh_who_and_when(query, hits.values())
+    turns = _Turns(hits.values(), wanted)
+    shares = _session_shares(query, turns.at)
+    work = _work_shares(catalog, query, shares) if query.intent == "work" else {}
+    for place, hit in turns.at.items():
+        gains = turns.borrowed_by(place)
         hit.parts["neighbours"] = sum(gains.values())
         hit.borrowed.update(gains)
-        from_session = 1 - _SESSION + _SESSION * shares[place[0]]
+        hit.exchange = [each.entry for each in turns.exchange_of(place)]
         # A turn that holds the whole query needs no support from its session.
-        support = max(from_session, coverage(query, query.weights.keys() & hit.by_term.keys()))
-        if support < _FULL_SUPPORT:
-            hit.factors["session"] = support
-        if work[place[0]] < 1:
-            hit.factors["work"] = work[place[0]]
-
-
-def _places_beside_the_best(hits: Iterable[Scored]) -> set[Place]:
-    best = sorted(hits, key=lambda hit: -hit.score)[:_LENDERS]
-    return {(session, seq + distance) for session, seq in filter(None, map(_place, best)) for distance in _LENT}
+        held = coverage(query, query.weights.keys() & hit.by_term.keys())
+        factors = {"session": max(1 - _SESSION + _SESSION * shares[place[0]], held), "work": work.get(place[0], 1)}
+        hit.factors |= {name: factor for name, factor in factors.items() if round(factor, 2) < 1}
 
 
 def _place(hit: Scored) -> Place | None:
@@ -68,19 +67,67 @@ def _place(hit: Scored) -> Place | None:
     return (turn.session, turn.seq) if isinstance(turn, Turn) and turn.session and turn.seq is not None else None
 
 
-def neighbours(place: Place, turns: dict[Place, Scored]) -> dict[str, float]:
-    """Credit for query terms that a nearby turn holds and this one lacks. A turn that holds them all gains nothing."""
-    session, seq = place
-    own = turns[place].by_term
-    gains: dict[str, float] = {}
-    for distance, share in _LENT.items():
-        if lender := turns.get((session, seq - distance)):
-            for term, value in lender.by_term.items():
+def _role(hit: Scored) -> str | None:
+    return getattr(hit.entry.record, "role", None)
+
+
+def _places_beside_the_best(catalog: Catalog, hits: Iterable[Scored]) -> set[Place]:
+    has_tools = catalog.count(Selection(having=[[FROM_A_TOOL]]))
+    count, reach = (_LENDERS_AMONG_TOOLS, _REACH_AMONG_TOOLS) if has_tools else (_LENDERS, _REACH)
+    best = filter(None, map(_place, sorted(hits, key=lambda hit: -hit.score)[:count]))
+    return {(session, seq + distance) for session, seq in best for distance in reach}
+
+
+class _Turns:
+    """The turns among the hits, by place. A place that was `sought` and has none holds a tool's turn, or nothing."""
+
+    def __init__(self, hits: Iterable[Scored], sought: set[Place]) -> None:
+        self.at = {place: hit for hit in hits if (place := _place(hit))}
+        self._empty = sought - self.at.keys()
+        self._requests: dict[str, list[int]] = {}
+        for (session, seq), hit in self.at.items():
+            if _role(hit) == "user":
+                self._requests.setdefault(session, []).append(seq)
+
+    def borrowed_by(self, place: Place) -> dict[str, float]:
+        """Credit for query terms that a nearby turn holds and this one lacks. A turn that holds them all gains none."""
+        lenders = [
+            *zip(_FROM_BEFORE, self._beside(place, -1), strict=False),
+            *zip(_FROM_AFTER, self._beside(place, 1), strict=False),
+            (_FROM_REQUEST, self._request_of(place)),
+        ]
+        own = self.at[place].by_term
+        gains: dict[str, float] = {}
+        for share, lender in lenders:
+            for term, value in lender.by_term.items() if lender else ():
                 gains[term] = max(gains.get(term, 0.0), share * value - own.get(term, 0.0))
-    return gains
+        return gains
+
+    def exchange_of(self, place: Place) -> Iterator[Scored]:
+        """Yield the request that a turn directly answers, and the replies that follow the turn."""
+        before = next(self._beside(place, -1))
+        if before and before is self._request_of(place):
+            yield before
+        for reply in islice(self._beside(place, 1), _REPLIES_IN_EXCHANGE):
+            if not reply or _role(reply) != "assistant":
+                return
+            yield reply
+
+    def _beside(self, place: Place, step: int) -> Iterator[Scored | None]:
+        """Yield the turns on one side, nearest first, with None for one that was not read."""
+        session, seq = place
+        while True:
+            seq += step
+            if (session, seq) not in self._empty:
+                yield self.at.get((session, seq))
+
+    def _request_of(self, place: Place) -> Scored | None:
+        session, seq = place
+        earlier = [each for each in self._requests.get(session, ()) if 0 < seq - each < _FARTHEST_REQUEST]
+        return self.at[session, max(earlier)] if earlier and _role(self.at[place]) == "assistant" else None
 
 
-def session_shares(query: Query, turns: dict[Place, Scored]) -> dict[str, float]:
+def _session_shares(query: Query, turns: dict[Place, Scored]) -> dict[str, float]:
     """How much each session is about the query, as a share of the session that is most about it.
 
     A topic comes up again and again within a session, while a passing word ("weekend", "tips") is spread thin.
@@ -101,40 +148,24 @@ def session_shares(query: Query, turns: dict[Place, Scored]) -> dict[str, float]
     return {session: value / best if best else 1.0 for session, value in about.items()}
 
 
-def work_shares(turns: dict[Place, Scored]) -> dict[str, float]:
+def _work_shares(catalog: Catalog, query: Query, sessions: Iterable[str]) -> dict[str, float]:
     """How much of the work on the query each session did, as a factor that is 1 for the one that did most."""
-    edits = Counter(session for (session, _), hit in turns.items() if hit.by_term and _is_edit(hit))
-    worth = {session: 1 + _WORK * edits[session] / (edits[session] + 1) for session, _ in turns}
+    calls, _ = catalog.candidates(query.boosts, Selection(having=[[key("edited", ".")]]), _EDITS_READ)
+    edits = Counter(getattr(call.record, "session", None) for call in calls)
+    worth = {session: 1 + _WORK * edits[session] / (edits[session] + 1) for session in sessions}
     most = max(worth.values(), default=1.0)
     return {session: value / most for session, value in worth.items()}
 
 
-def _is_edit(hit: Scored) -> bool:
-    turn = hit.entry.record
-    return isinstance(turn, Turn) and turn.role == "assistant" and turn.text.startswith(_EDITS)
-
-
-class _Question:
-    """Whom a query's first line asks about, and whether it asks when something happened."""
-
-    def __init__(self, query: Query, hits: Iterable[Scored]) -> None:
-        line = query.first_line
-        content_terms, all_terms = set(analyze_query(line)), set(analyze(line).split())
-        speakers = {turn.name for hit in hits if isinstance(turn := hit.entry.record, Turn) and turn.name}
-        self._named = {name for name in speakers if not content_terms.isdisjoint(analyze_query(name))}
-        self._is_about_asker = not all_terms.isdisjoint(("i", "me", "my")) and "you" not in all_terms
-        self._time_terms = set(analyze(_TIME_WORDS).split()) if line.lower().startswith(_WHEN_QUESTIONS) else set()
-
-    def weigh(self, hit: Scored) -> None:
-        """Set a turn's factors for who spoke, and for whether it tells when. Other records are left alone."""
-        if not isinstance(turn := hit.entry.record, Turn):
-            return
-        if self._is_other_speaker(turn):
+def _weigh_who_and_when(query: Query, hits: Iterable[Scored]) -> None:
+    """Hold back a turn by another than the person whom the query names, and one that does not tell when, if it asks."""
+    turns = {hit: turn for hit in hits if isinstance(turn := hit.entry.record, Turn)}
+    terms = set(analyze_query(query.first_line))
+    speakers = {turn.name for turn in turns.values() if turn.name}
+    named = {name for name in speakers if not terms.isdisjoint(analyze_query(name))}
+    time_terms = set(analyze(_TIME_WORDS).split()) if query.first_line.lower().startswith(_WHEN_QUESTIONS) else None
+    for hit, turn in turns.items():
+        if named and turn.name and turn.name not in named:
             hit.factors["speaker"] = _OTHER_SPEAKER
-        if self._time_terms and self._time_terms.isdisjoint(hit.entry.terms[1].split()):
+        if time_terms and time_terms.isdisjoint(hit.entry.terms[1].split()):
             hit.factors["when"] = _SILENT_ON_WHEN
-
-    def _is_other_speaker(self, turn: Turn) -> bool:
-        if self._named:
-            return turn.name is not None and turn.name not in self._named
-        return self._is_about_asker and turn.role == "assistant"

@@ -1,33 +1,63 @@
-"""The lines of a record that answer a query, verbatim.
+"""The lines of the hits that answer a query, verbatim, and about a page of them in all.
 
-Each block of the record gets a worth, from its place and from the query's terms in it or near it. The best blocks that
-fit are kept, and those that follow one another are joined into excerpts.
+Each block of a hit gets a worth, from its place and from the query's terms in it or near it. The best blocks that fit
+are kept, whichever hit they are in, and those that follow one another are joined into excerpts.
 """
 
+import re
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterator
-from itertools import pairwise
-from math import inf, sqrt
-from operator import attrgetter
+from itertools import islice
+from math import sqrt
+from string import ascii_letters, digits
 
-from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Value
-from goldenfish.search.ranking.documents import heading_and_text
-from goldenfish.search.ranking.signals import sightings
+from goldenfish.core.text.analyzer import analyze
+from goldenfish.search.ranking.blocks import Block, blocks_of, lines_of
+from goldenfish.search.ranking.query import Query
 
-# Cutting a text where a reader would not mind: between paragraphs, list items, table rows and sentences.
-
-
-_LONGEST_PROSE = 260
-_LONGEST_CODE = 500
-_FENCES = ("```", "~~~")
-_DIAGRAMS = ("mermaid", "plantuml", "puml", "graphviz")
-# Where a long stretch is cut, in order of preference.
-_SENTENCE_ENDS = (". ", ".\n", "。", "? ", "! ")
-_PAUSES = (("\n",), ("; ", ", ", "、"), (" ",))
-
-Span = tuple[int, int]
+# What a part's first block is worth, where holding all the query's terms adds 1. A reader came for the solution or
+# the steps, whether or not the query's words are in them.
+_BY_PART = {
+    **dict.fromkeys(("solution", "steps", "next", "result"), 4.0),
+    **dict.fromkeys(("lesson", "cause", "tried", "done", "unsure"), 2.0),
+    "decision": 0.5,
+    "context": 0.15,
+    "text": 0.3,
+    "reply": 0.3,
+}
+_ANY_PART = 0.05
+# The turns around a hit are shown only where they are worth more than its own weaker lines.
+OTHER_TURNS = {"asked": 0.3, "reply": 0.6}
+# The opening of a decision says what was decided.
+_VERDICT = 1.0
+# In characters: how far into a part that worth is halved, and how far a term counts after and before itself.
+_PART_REACH, _REACH_AFTER, _REACH_BEFORE = 400, 110, 70
+# What terms count for in a code block. Examples repeat a topic's words, and the prose beside them explains it.
+_IN_CODE = 0.6
+_SYNONYM = 0.5
+# The source of a diagram is long, and hard to read as text.
+_DIAGRAM = 0.3
+# What a block gains for looking like the answer to what is asked.
+_FITS_INTENT = 0.3
+_ANSWERS = {
+    "why": r"(?i)because|\bcaus|\bdue to|so that|instead of|rather than|prevent|avoid|\b(?:problem|bug|reason|issue)\b"
+    r"|理由|原因|ため",
+    "how": "`",
+}
+# Many scraps are hard to read, so after a few of them a hit's excerpts can only grow.
+_MOST_SCRAPS = 4
+# The line that a log matched comes before all else, and the rest of a stored log takes little room.
+_MATCHED_LINE = 10
+_ROOM_FOR_ERROR = 300
+# What a line costs beside its text: an indent and its end.
+_MARGIN = 5
+# These bound the work for a very long text.
+_SEARCHED, _MOST_OF_A_TERM = 40_000, 100
+_LONGEST_WORD, _IN_WORDS = 64, ascii_letters + digits + "_+#"
+# A longer stem may end otherwise than its word does: policy becomes `polici`.
+_LONGEST_WHOLE_STEM = 3
 
 
 class Excerpt(Value):
@@ -42,206 +72,134 @@ class Excerpt(Value):
     stops_short: bool = False
 
 
-class Block(Value):
-    """The characters from `start` to `end`. A table's row is read with the block whose number is `header`."""
+class Source:
+    """What can be shown of one hit: its named `texts`. `claim` is its right to room, and `most` all it may take."""
 
-    start: int
-    end: int
-    header: int | None = None
-    is_code: bool = False
-    is_diagram: bool = False
+    def __init__(self, texts: list[tuple[str, str]], claim: float, most: int, matched_lines: list[str]) -> None:
+        self.parts = [_Part(name, text) for name, text in texts if text.strip()]
+        self.claim, self.room = claim, most
+        self._matched_lines = matched_lines
+        self._scraps = 0
+
+    def weigh(self, weights: dict[str, float], intent: str) -> None:
+        """Give each block its worth. A term that runs all through the hit points at no place, and so weighs less."""
+        places = [_places_of(part.text[:_SEARCHED], weights) for part in self.parts]
+        counts = sum((Counter({term: len(found) for term, found in each.items()}) for each in places), Counter[str]())
+        total = sum(weights[term] / sqrt(count) for term, count in counts.items())
+        shares = {term: weights[term] / sqrt(count) / total for term, count in counts.items()}
+        for part, found in zip(self.parts, places, strict=True):
+            part.worth = [_worth(part, block, found, shares, intent) for block in part.blocks]
+            part.mark(self._matched_lines)
+
+    def take(self, part: "_Part", number: int, room: float) -> int:
+        """Choose a block if it fits, and give the room that it took. A table's row brings the header with it."""
+        header = part.blocks[number].header
+        wanted = {number, number if header is None else header} - part.chosen
+        is_scrap = number > 0 and part.chosen.isdisjoint((number - 1, number + 1))
+        length = part.length_of(wanted)
+        is_full = part.name == "error" and part.chosen and part.length_of(part.chosen) + length > _ROOM_FOR_ERROR
+        if is_full or length > min(room, self.room) or (is_scrap and self._scraps >= _MOST_SCRAPS):
+            return 0
+        part.chosen |= wanted
+        self._scraps += is_scrap
+        self.room -= length
+        return length
+
+    def excerpts(self) -> list[Excerpt]:
+        return [excerpt for part in self.parts for excerpt in part.excerpts()]
+
+    def passage(self) -> str:
+        """Give the hit's own lines that answer best, shown or not. Steps answer together, and an error is no answer."""
+        shown = [each for each in self.excerpts() if each.part not in OTHER_TURNS]
+        if steps := [each.text for each in shown if each.part == "steps"]:
+            return "\n".join(steps)
+        own = (part for part in self.parts if part.name not in OTHER_TURNS)
+        shown = shown or [part.excerpt(number, number) for part in own for number in range(len(part.blocks))]
+        return max(shown, key=lambda each: (each.part != "error", each.worth)).text if shown else ""
 
 
-def blocks_of(text: str) -> list[Block]:
-    """Cut prose into blocks. A code block stays whole if it is short, and is otherwise cut between its lines."""
-    blocks: list[Block] = []
-    header = None
-    for start, end in _paragraphs(text):
-        opening = text[start:end].lstrip()
-        if not opening.startswith("|"):
-            header = None
-        elif header is None:
-            header = len(blocks)
-        is_code = opening.startswith(_FENCES)
-        is_diagram = is_code and opening.lstrip("`~ ").startswith(_DIAGRAMS)
-        cuts = _cuts(text, start, end, _LONGEST_CODE if is_code else _LONGEST_PROSE, is_prose=not is_code)
-        blocks += [
-            Block(start=first, end=last, header=header, is_code=is_code, is_diagram=is_diagram)
-            for first, last in pairwise(cuts)
-        ]
-    return blocks
-
-
-def lines_of(text: str) -> list[Block]:
-    """Cut a log into blocks, one for each line or each stretch of a very long line."""
-    return [
-        Block(start=first, end=last)
-        for start, end in _lines(text)
-        if text[start:end].strip()
-        for first, last in pairwise(_cuts(text, start, end, _LONGEST_PROSE, is_prose=False))
+def fill_page(sources: list[Source], query: Query | None, room: float) -> None:
+    """Choose the best blocks of all the hits, in about `room` characters."""
+    weights, intent = {}, ""
+    if query:
+        synonyms = {term: _SYNONYM * weight for each in query.synonyms.values() for term, weight in each.items()}
+        weights, intent = synonyms | query.weights, query.intent
+    for source in sources:
+        source.weigh(weights, intent)
+    blocks = [
+        (source, part, number) for source in sources for part in source.parts for number in range(len(part.worth))
     ]
+    blocks.sort(key=lambda each: -each[0].claim * each[1].worth[each[2]])
+    # A block that was refused as a scrap may have gained a neighbour by the second round.
+    for source, part, number in blocks * 2:
+        room -= source.take(part, number, room)
 
 
-def _lines(text: str) -> Iterator[Span]:
-    start = 0
-    for line in text.split("\n"):
-        yield start, start + len(line)
-        start += len(line) + 1
-
-
-def _paragraphs(text: str) -> list[Span]:
-    """Find each paragraph, list item, table row and code block."""
-    found: list[Span] = []
-    fence, is_open = "", False
-    for start, end in _lines(text):
-        line = text[start:end].strip()
-        if fence or (is_open and line and not _starts_block(line)):
-            found[-1] = (found[-1][0], end)
-        elif line:
-            found.append((start, end))
-        is_open = bool(line) and not line.startswith(("#", *_FENCES))
-        if line.startswith(fence or _FENCES) and line[:3] not in line.lstrip(line[0]):
-            fence = "" if fence else line[:3]
-    return found
-
-
-def _starts_block(line: str) -> bool:
-    if line.startswith("|"):
-        return bool(line.strip("|-: "))  # the rule under a table's header belongs to the header
-    is_numbered = line[0].isdecimal() and line.lstrip("0123456789").startswith((". ", ") "))
-    return is_numbered or line.startswith(("- ", "* ", "+ ", "#", *_FENCES))
-
-
-def _cuts(text: str, start: int, end: int, longest: int, *, is_prose: bool) -> Iterator[int]:
-    pauses = (_SENTENCE_ENDS, *_PAUSES) if is_prose else _PAUSES
-    yield start
-    while end - start > longest:
-        start = _last_pause(text, start + longest // 5, start + longest, pauses)
-        yield start
-    yield end
-
-
-def _last_pause(text: str, start: int, end: int, pauses: tuple[tuple[str, ...], ...]) -> int:
-    for signs in pauses:
-        if ends := [at + len(sign) for sign in signs if (at := text.rfind(sign, start, end)) >= 0]:
-            return max(ends)
-    return end
-
-
-# The lines of a record that answer a query, verbatim.
-#
-# Each block of the record gets a worth, from its place and from the query's terms in it or near it. The best blocks
-# that fit are kept, and those that follow one another are joined into excerpts.
-
-
-# What a part's first block is worth, where holding all the query's terms adds 1. A reader came for the solution or
-# the steps, whether or not the query's words are in them.
-_BY_PART = {
-    **dict.fromkeys(("solution", "steps", "next", "result"), 4.0),
-    **dict.fromkeys(("lesson", "cause", "tried", "done", "unsure"), 2.0),
-    "decision": 0.5,
-    "context": 0.15,
-    "text": 0.3,
-}
-_ANY_PART = 0.05
-# The opening of a decision says what was decided.
-_VERDICT = 1.0
-# In characters: how far into a part that worth is halved, and how far a term counts after and before itself.
-_PART_REACH, _REACH_AFTER, _REACH_BEFORE = 600, 150, 70
-# What terms count for in a code block. Examples repeat a topic's words, and the prose beside them explains it.
-_IN_CODE = 0.6
-# The source of a diagram is long, and hard to read as text.
-_DIAGRAM = 0.3
-_MOST_SCRAPS = 4
-# The line that a log matched comes before all else, and the rest of a stored log takes little room.
-_MATCHED_LINE = 10
-_ROOM_FOR_ERROR = 300
-# What a line costs beside its text: an indent and its end.
-_MARGIN = 5
-# A block that does not fit is passed over for a shorter one, but only so often.
-_MOST_PASSED_OVER = 3
-# This bounds the work for a very long text.
-_SEARCHED = 40_000
+def compact(text: str) -> str:
+    """Take the padding out of a table's rows, as plain output does. It is often half of their length."""
+    if "|" not in text:
+        return text
+    return re.sub(r"(?m)^ *\|.*", lambda row: re.sub(r"(?<=---)-+| +(?= \|)", "", row[0]), text)
 
 
 class _Part:
     """A part's blocks, what each is worth, and the numbers of those that were chosen."""
 
-    def __init__(self, name: str, text: str, weights: dict[str, float]) -> None:
+    def __init__(self, name: str, text: str) -> None:
         self.name, self.text = name, text
         self.blocks = (lines_of if name == "error" else blocks_of)(text[:_SEARCHED])
-        self.sightings = sightings(text[:_SEARCHED], weights)
         self.worth: list[float] = []
         self.chosen: set[int] = set()
 
-    def text_of(self, number: int) -> str:
-        return self.text[self.blocks[number].start : self.blocks[number].end]
-
     def length_of(self, numbers: set[int]) -> int:
-        return sum(len(text) + _MARGIN * (1 + text.count("\n")) for text in map(self.text_of, numbers))
+        texts = (compact(self.text[self.blocks[number].start : self.blocks[number].end]) for number in numbers)
+        return sum(len(text) + _MARGIN * (1 + text.count("\n")) for text in texts)
 
-    def has_chosen_beside(self, number: int) -> bool:
-        return number - 1 in self.chosen or number + 1 in self.chosen
+    def mark(self, matched_lines: list[str]) -> None:
+        """Mark the lines that a log matched. With no log, mark the last line of a traceback, which has its message."""
+        ends = [block.end for block in self.blocks[:-1]]
+        for line in matched_lines:
+            if (at := self.text.find(line.strip())) >= 0:
+                self.worth[bisect_left(ends, at + 1)] += _MATCHED_LINE
+        if self.name == "error" and not matched_lines and "Traceback (" in self.text:
+            self.worth[-1] += 1
 
+    def excerpts(self) -> Iterator[Excerpt]:
+        firsts = sorted(number for number in self.chosen if number - 1 not in self.chosen)
+        lasts = sorted(number for number in self.chosen if number + 1 not in self.chosen)
+        return map(self.excerpt, firsts, lasts)
 
-def excerpts(record: Record, weights: dict[str, float], matched_lines: list[str], room: int) -> list[Excerpt]:
-    """Choose what to show of a record in about `room` characters, in the record's own order."""
-    texts = _texts_below_title(record)
-    fits = sum(len(text) for _, text in texts) <= room
-    if fits and len(texts) == 1 and texts[0][0] != "error":
-        return [Excerpt(part=name, text=text.lstrip("\n").rstrip()) for name, text in texts]
-    parts = [_Part(name, text, weights) for name, text in texts]
-    telling = _telling_here(weights, parts)
-    for part in parts:
-        part.worth = [_worth(part, block, telling) for block in part.blocks]
-        if part.name == "error":
-            _mark_error_lines(part, matched_lines)
-    _choose(parts, inf if fits else room)
-    return [excerpt for part in parts for excerpt in _joined(part)]
-
-
-def passage_of(shown: list[Excerpt]) -> str:
-    """Give the one excerpt that answers best. A recipe's steps answer together, and an error is no answer."""
-    if steps := [each.text for each in shown if each.part == "steps"]:
-        return "\n".join(steps)
-    return max(shown, key=lambda each: (each.part != "error", each.worth)).text if shown else ""
-
-
-def _texts_below_title(record: Record) -> list[tuple[str, str]]:
-    heading, text = heading_and_text(record)
-    parts = [("text", text)] if heading else record.parts()
-    return [(name, text) for name, text in parts if name != "title" and text.strip()]
+    def excerpt(self, first: int, last: int) -> Excerpt:
+        end = self.blocks[last].end
+        return Excerpt(
+            part=self.name,
+            text=self.text[self.blocks[first].start : end].rstrip(),
+            worth=max(self.worth[first : last + 1]),
+            opens_part=first == min(self.chosen, default=0),
+            skips=first > 0,
+            stops_short=last == max(self.chosen, default=0) and bool(self.text[end:].strip()),
+        )
 
 
-def _telling_here(weights: dict[str, float], parts: list[_Part]) -> dict[str, float]:
-    """Weigh the terms anew for one record, as shares of 1. A term that runs all through it points at no place."""
-    counts: Counter[str] = Counter()
-    for part in parts:
-        counts.update({term: len(places) for term, places in part.sightings.items()})
-    telling = {term: weights[term] / sqrt(count) for term, count in counts.items()}
-    total = sum(telling.values())
-    return {term: weight / total for term, weight in telling.items()}
+def _worth(part: _Part, block: Block, places: dict[str, list[int]], shares: dict[str, float], intent: str) -> float:
+    if part.name == "decision" and block.start == 0:
+        worth = _VERDICT
+    else:
+        worth = _BY_PART.get(part.name, _ANY_PART) * _PART_REACH / (_PART_REACH + block.start)
+    worth += _by_terms(block, places, shares) * (_IN_CODE if block.is_code else 1)
+    if intent in _ANSWERS and re.search(_ANSWERS[intent], part.text[block.start : block.end]):
+        worth += _FITS_INTENT
+    return worth * (_DIAGRAM if block.is_diagram else 1) * OTHER_TURNS.get(part.name, 1)
 
 
-def _worth(part: _Part, block: Block, weights: dict[str, float]) -> float:
-    by_terms = _by_terms(block, part.sightings, weights) * (_IN_CODE if block.is_code else 1)
-    return (_by_place(part.name, block) + by_terms) * (_DIAGRAM if block.is_diagram else 1)
-
-
-def _by_place(part: str, block: Block) -> float:
-    if part == "decision" and block.start == 0:
-        return _VERDICT
-    return _BY_PART.get(part, _ANY_PART) * _PART_REACH / (_PART_REACH + block.start)
-
-
-def _by_terms(block: Block, seen: dict[str, list[int]], weights: dict[str, float]) -> float:
+def _by_terms(block: Block, places: dict[str, list[int]], shares: dict[str, float]) -> float:
     """A term counts fully in its own block, and less with distance. Answers follow it more than they precede it."""
     total = 0.0
-    for term, places in seen.items():
-        later = bisect_left(places, block.end)
-        from_earlier = _fading(block.start - places[later - 1], _REACH_AFTER) if later else 0.0
-        from_later = _fading(places[later] - block.end + 1, _REACH_BEFORE) if later < len(places) else 0.0
-        total += weights[term] * max(from_earlier, from_later)
+    for term, found in places.items():
+        later = bisect_left(found, block.end)
+        from_earlier = _fading(block.start - found[later - 1], _REACH_AFTER) if later else 0.0
+        from_later = _fading(found[later] - block.end + 1, _REACH_BEFORE) if later < len(found) else 0.0
+        total += shares[term] * max(from_earlier, from_later)
     return total
 
 
@@ -249,56 +207,22 @@ def _fading(distance: int, reach: float) -> float:
     return (reach / (reach + max(0, distance))) ** 2
 
 
-def _mark_error_lines(part: _Part, matched_lines: list[str]) -> None:
-    """Mark the lines that a log matched. With no log, mark the last line of a traceback, which has its message."""
-    for line in matched_lines:
-        at = part.text.find(line.strip())
-        if at >= 0 and part.blocks:
-            part.worth[bisect_left(part.blocks, at + 1, hi=len(part.blocks) - 1, key=attrgetter("end"))] += (
-                _MATCHED_LINE
-            )
-    if not matched_lines and "Traceback (" in part.text:
-        part.worth[-1] += 1
+def _places_of(text: str, terms: dict[str, float]) -> dict[str, list[int]]:
+    """Find where each term stands in a text. For a few terms, this is many times faster than analysing all of it."""
+    lowered = text.lower()
+    found = {term: list(islice(_places(text, lowered, term), _MOST_OF_A_TERM)) for term in terms}
+    return {term: places for term, places in found.items() if places}
 
 
-def _choose(parts: list[_Part], room: float) -> None:
-    """Take the best blocks while they fit, and at least one. A table's row brings the header with it."""
-    waiting = [(part, number) for part in parts for number in range(len(part.blocks))]
-    waiting.sort(key=lambda each: -each[0].worth[each[1]])
-    used = passed_over = 0
-    while passed_over <= _MOST_PASSED_OVER and (best := _next_best(waiting, parts)):
-        part, number = best
-        waiting.remove(best)
-        header = part.blocks[number].header
-        wanted = {number, number if header is None else header} - part.chosen
-        if used and used + part.length_of(wanted) > room:
-            passed_over += 1
-            continue
-        used += part.length_of(wanted)
-        part.chosen |= wanted
+def _places(text: str, lowered: str, term: str) -> Iterator[int]:
+    sought = term if len(term) <= _LONGEST_WHOLE_STEM else term[:-1]
+    at = lowered.find(sought)
+    while at >= 0:
+        if not term.isascii() or term in analyze(_word_at(text, at)).split():
+            yield at
+        at = lowered.find(sought, at + len(sought))
 
 
-def _next_best(waiting: list[tuple[_Part, int]], parts: list[_Part]) -> tuple[_Part, int] | None:
-    """Many scraps are hard to read, so after a few of them the excerpts can only grow."""
-    scraps = sum(number - 1 not in part.chosen for part in parts for number in part.chosen if number)
-    for part, number in waiting:
-        is_full = part.name == "error" and part.chosen and part.length_of({number, *part.chosen}) > _ROOM_FOR_ERROR
-        if not is_full and (scraps < _MOST_SCRAPS or not number or part.has_chosen_beside(number)):
-            return part, number
-    return None
-
-
-def _joined(part: _Part) -> Iterator[Excerpt]:
-    for first in sorted(number for number in part.chosen if number - 1 not in part.chosen):
-        last = first
-        while last + 1 in part.chosen:
-            last += 1
-        end = part.blocks[last].end
-        yield Excerpt(
-            part=part.name,
-            text=part.text[part.blocks[first].start : end].rstrip(),
-            worth=max(part.worth[first : last + 1]),
-            opens_part=first == min(part.chosen),
-            skips=first > 0,
-            stops_short=last == max(part.chosen) and bool(part.text[end:].strip()),
-        )
+def _word_at(text: str, at: int) -> str:
+    before, after = text[max(0, at - _LONGEST_WORD) : at], text[at : at + _LONGEST_WORD]
+    return before[len(before.rstrip(_IN_WORDS)) :] + after.removesuffix(after.lstrip(_IN_WORDS))

@@ -1,17 +1,20 @@
 """Reading a query: which terms to ask the index for, and what each is worth. No query is a syntax error."""
 
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import groupby, pairwise
 from math import log
+from typing import Any
 
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.analyzer import analyze, analyze_query
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.keys import Selection
-from goldenfish.search.ranking.spellings import Spelling, known_spellings
+from goldenfish.search.ranking.spellings import Spelling, corrections_for, known_spellings, synonyms_of
 from goldenfish.search.ranking.wording import (
     LONGEST_SIMPLE_WORD,
     default_weight,
+    intent_of,
     is_everyday,
     is_everyday_japanese,
     is_framing,
@@ -20,16 +23,214 @@ from goldenfish.search.ranking.wording import (
     words_in,
 )
 
-# The words of a query that no memory has, and how much the lack of each one matters.
+Synonyms = dict[str, dict[str, float]]
 
+# More terms than this found no more duplicates of a bug, and cost time.
+MOST_TERMS = 32
+_MOST_PAIRS = 32
+# What comes after this many characters is pasted text, in which unknown words are to be expected.
+_OPENING = 300
+# A question is typed on one line, in at most so many characters.
+_LONGEST_QUESTION = 200
+_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+# A query's first line says what it is about, and the rest is evidence. Duplicate bugs hit@10: 0.62 without, 0.67 with.
+_HEADLINE_BOOST = 3.0
+# What "my dog" is worth beside "guide dog".
+_LOOSE_PAIR = 0.5
+# What a corrected word, and another spelling of a word, are worth beside one as it was typed.
+_RESPELLED, _OTHER_SPELLING = 0.6, 0.5
+# The most of a query that a synonym can stand for, where no record has the word itself.
+_UNKNOWN_WORDS_SHARE = 0.3
+# An everyday word may be rare in a technical store, and still says little of what a question is about.
+_EVERYDAY = 0.5
 
-# A word's gravity is in units of the store's rarest word. A question that names something is nearly always about that.
+# How much it matters that no memory has a word, in units of the store's rarest word.
+# A question that names something is nearly always about that.
 NAME, TOPIC, _ORDINARY, _EVERYDAY_LACK = 6.0, 2.0, 1.0, 0.5
 # A shorter number is a count or part of a version, where a longer one may be a port, a status or an issue.
 _SHORTEST_NUMBER = 3
 _SHORTEST_WITHOUT_VOWEL = 3
 # The record that matches a word's pairs best nearly always has the word, if any has. Only otherwise are more read.
 _RECORDS_READ = (1, 40)
+
+
+class Query(Value):
+    """A query as the two stages of a search need it. `mean_length` is that of the store's records, in terms."""
+
+    text: str
+    first_line: str
+    # Whether it is short enough to have been typed.
+    is_question: bool
+    # What it asks for: `how` a thing is done, `why` it is so, some `work`, or nothing that can be told.
+    intent: str
+    # For the first stage, which applies idf itself.
+    boosts: dict[str, float]
+    # Boost times idf. They sum to 1, so a score means much the same for any query.
+    weights: dict[str, float]
+    # Terms that stand side by side: their worth, their text, and those of the two that have a weight.
+    pairs: list[tuple[float, str, set[str]]]
+    # For a term, the weights of the stored terms that mean much the same.
+    synonyms: Synonyms
+    # From a mistyped word to the stored term that was searched for in its place.
+    corrections: dict[str, str]
+    mean_length: float
+    terms_in_store: float
+    spellings: list[Spelling]
+    # The topics that no record holds, as they were typed, and how much the lack of the gravest word matters.
+    unknown: list[str]
+    gravest_unknown: float
+    # Each term's share of what the query is about. The shares fall short of 1 by what the unknown words have.
+    topic: dict[str, float]
+    word_count: float
+    # Where it was put in several ways, each of them.
+    wordings: Sequence["Query"] = ()
+
+
+def read_query(text: str, catalog: Catalog, *, also: Sequence[str] = (), respell: bool = False) -> Query:
+    """Choose a query's weightiest terms. `also` has other wordings, and `respell` tries unknown words as typos."""
+    first = _read_wording(text, catalog, respell)
+    if not also:
+        return first
+    wordings = [first, *(_read_wording(each, catalog, respell=False) for each in also)]
+    # Each wording has an equal say, so a term that several have counts for more. Fusing their rankings did worse.
+    share = 1 / len(wordings)
+    weights, boosts = (_summed(_shares(getattr(each, name)) for each in wordings) for name in ("weights", "boosts"))
+    chosen = sorted(weights, key=weights.__getitem__, reverse=True)[:MOST_TERMS]
+    joined: dict[str, Any] = {
+        "weights": _shares({term: weights[term] for term in chosen}),
+        "boosts": {term: boosts[term] for term in chosen},
+        "pairs": [(share * worth, pair, needs) for each in wordings for worth, pair, needs in each.pairs],
+        "synonyms": {},
+        "wordings": wordings,
+    }
+    return Query(**vars(first) | joined)
+
+
+def _summed(weights: Iterable[dict[str, float]]) -> dict[str, float]:
+    total: dict[str, float] = {}
+    for each in weights:
+        total |= {term: total.get(term, 0.0) + weight for term, weight in each.items()}
+    return total
+
+
+def _read_wording(text: str, catalog: Catalog, respell: bool) -> Query:
+    first_line, opening = text.lstrip().partition("\n")[0], _opening(text)
+    is_question = len(text) <= _LONGEST_QUESTION and first_line.strip() == text.strip()
+    # In a pasted report, the identifiers are the best evidence. Duplicate bugs are found less often if they are damped.
+    is_worded = is_question or not opening.isascii()
+    by_form = term_weights(opening) if is_worded else {}
+    typed = _boosts(text, first_line, by_form)
+    frequencies = catalog.frequencies(typed)
+    unknown = unknown_words(opening, frequencies, catalog)
+    spellings = known_spellings(opening, catalog) if is_worded else []
+    corrections = _corrections(text, catalog, spellings) if respell and unknown else {}
+    # A word that the store spells otherwise is not unknown: that spelling takes its place.
+    for spelling in spellings:
+        if unknown.pop(spelling.word, None):
+            typed = _scaled(spelling.weights, _HEADLINE_BOOST) | typed
+    boosts = _guesses(spellings, corrections) | typed
+    frequencies |= catalog.frequencies(boosts.keys() - frequencies.keys())
+    size, mean_length = catalog.size_and_mean_length()
+    worth = {term: boost * idf(frequencies[term], size) for term, boost in boosts.items() if frequencies[term]}
+    chosen = sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_TERMS]
+    weights = _shares({term: worth[term] for term in chosen})
+    # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
+    # Nor are the pairs of characters that a short unknown word happens to share with others.
+    by_chance = {
+        term
+        for word in unknown
+        if not word.isascii() and len(word) <= LONGEST_SIMPLE_WORD
+        for term in analyze_query(word)
+    }
+    evidence = typed.keys() - by_chance
+    topic = {term: worth[term] * _topicality(term) for term in chosen if term in evidence and not is_grammar(term)}
+    lacking = sum(unknown.values()) * _HEADLINE_BOOST * idf(1, size)
+    return Query(
+        text=text,
+        first_line=first_line,
+        is_question=is_question,
+        intent=intent_of(first_line) if is_question else "work",
+        boosts={term: boosts[term] for term in chosen},
+        weights=weights,
+        synonyms=_synonyms(typed, worth, size, catalog) if is_question else {},
+        pairs=_adjacent_pairs(analyze(text).split(), weights),
+        corrections=corrections,
+        mean_length=mean_length,
+        terms_in_store=size * mean_length,
+        spellings=spellings,
+        unknown=[word for word, gravity in unknown.items() if gravity > _EVERYDAY_LACK],
+        gravest_unknown=max(unknown.values(), default=0.0),
+        topic=_shares(topic, lacking) if topic or unknown else weights,
+        word_count=sum(by_form.get(term, 1) for term in topic) + len(unknown),
+    )
+
+
+def _synonyms(boosts: dict[str, float], worth: dict[str, float], size: int, catalog: Catalog) -> Synonyms:
+    """A synonym is weighed as if it had been typed, but never above the word that was."""
+    total, found = sum(worth.values()), {}
+    for term, boost in boosts.items():
+        counts = catalog.frequencies(synonyms_of(term) - boosts.keys())
+        most = worth.get(term, _UNKNOWN_WORDS_SHARE * total)
+        if stored := {other: min(most, boost * idf(n, size)) / total for other, n in counts.items() if n and total}:
+            found[term] = stored
+    return found
+
+
+def _topicality(term: str) -> float:
+    return _EVERYDAY if is_everyday(term) or is_everyday_japanese(term) else 1.0
+
+
+def _corrections(text: str, catalog: Catalog, spellings: list[Spelling]) -> dict[str, str]:
+    spelled_otherwise = {spelling.word.lower() for spelling in spellings}
+    return {word: term for word, term in corrections_for(text, catalog).items() if word not in spelled_otherwise}
+
+
+def _guesses(spellings: list[Spelling], corrections: dict[str, str]) -> dict[str, float]:
+    """Give the boosts of terms that were not typed, but may be what was meant."""
+    guesses = dict.fromkeys(corrections.values(), _RESPELLED * _HEADLINE_BOOST)
+    for spelling in spellings:
+        guesses |= _scaled(spelling.weights, _OTHER_SPELLING * _HEADLINE_BOOST)
+    return guesses
+
+
+def _scaled(weights: dict[str, float], factor: float) -> dict[str, float]:
+    return {term: weight * factor for term, weight in weights.items()}
+
+
+def _opening(text: str) -> str:
+    """Give the start of a query, which is read word by word. It does not end in the middle of a Latin word."""
+    return text if len(text) <= _OPENING else text[:_OPENING].rstrip(_LETTERS)
+
+
+def _boosts(text: str, first_line: str, by_form: dict[str, float]) -> dict[str, float]:
+    """A term counts for a little more each time that it is repeated, and for much more in the first line."""
+    headline = set(analyze_query(first_line))
+    return {
+        term: (by_form.get(term) or default_weight(term))
+        * (1 + log(n) / 2)
+        * (_HEADLINE_BOOST if term in headline else 1)
+        for term, n in Counter(analyze_query(text)).items()
+    }
+
+
+def _shares(worth: dict[str, float], lacking: float = 0.0) -> dict[str, float]:
+    total = sum(worth.values()) + lacking
+    return {term: value / total for term, value in worth.items()}
+
+
+def idf(frequency: int, size: int) -> float:
+    """Measure a term's rarity. Unlike Okapi's formula, this is positive even in a store of one record."""
+    return log(1 + (max(size - frequency, 0) + 0.5) / (frequency + 0.5))
+
+
+def _adjacent_pairs(terms: list[str], weights: dict[str, float]) -> list[tuple[float, str, set[str]]]:
+    pairs = []
+    for first, second in dict.fromkeys(pairwise(terms)):
+        if first in weights or second in weights:
+            needs = weights.keys() & (first, second)
+            worth = min(weights[term] for term in needs) * (1 if len(needs) == 2 else _LOOSE_PAIR)
+            pairs.append((worth, f" {first} {second} ", needs))
+    return sorted(pairs, key=lambda pair: pair[0], reverse=True)[:_MOST_PAIRS]
 
 
 def unknown_words(text: str, frequencies: dict[str, int], catalog: Catalog) -> dict[str, float]:
@@ -110,161 +311,3 @@ def _gravity(word: str, script: str, *, is_first: bool, is_japanese: bool) -> fl
         return _EVERYDAY_LACK
     has_capitals = word[1:] != word[1:].lower() or (word[0].isupper() and not is_first)
     return NAME if has_capitals or is_japanese else TOPIC
-
-
-# Reading a query: which terms to ask the index for, and what each is worth. No query is a syntax error.
-
-
-# More terms than this found no more duplicates of a bug, and cost time.
-MOST_TERMS = 32
-_MOST_PAIRS = 32
-# What comes after this many characters is pasted text, in which unknown words are to be expected.
-_OPENING = 300
-# A question is typed on one line, in at most so many characters.
-_LONGEST_QUESTION = 200
-_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-# A query's first line says what it is about, and the rest is evidence. Duplicate bugs hit@10: 0.62 without, 0.67 with.
-_HEADLINE_BOOST = 3.0
-# What "my dog" is worth beside "guide dog".
-_LOOSE_PAIR = 0.5
-# What a corrected word, and another spelling of a word, are worth beside one as it was typed.
-_RESPELLED, _OTHER_SPELLING = 0.6, 0.5
-# An everyday word may be rare in a technical store, and still says little of what a question is about.
-_EVERYDAY = 0.5
-
-
-class Query(Value):
-    """A query as the two stages of a search need it. `mean_length` is that of the store's records, in terms."""
-
-    text: str
-    first_line: str
-    # Whether it is short enough to have been typed.
-    is_question: bool
-    # For the first stage, which applies idf itself.
-    boosts: dict[str, float]
-    # Boost times idf. They sum to 1, so a score means much the same for any query.
-    weights: dict[str, float]
-    # Terms that stand side by side: their worth, their text, and those of the two that have a weight.
-    pairs: list[tuple[float, str, set[str]]]
-    # From a mistyped word to the stored term that was searched for in its place.
-    corrections: dict[str, str]
-    mean_length: float
-    terms_in_store: float
-    spellings: list[Spelling]
-    # The words that no record holds, as they were typed, and the gravity of the one that matters most.
-    unknown: list[str]
-    gravest_unknown: float
-    # Each term's share of what the query is about. The shares fall short of 1 by what the unknown words have.
-    topic: dict[str, float]
-    word_count: float
-
-
-def read_query(text: str, catalog: Catalog, *, respell: bool = False) -> Query:
-    """Choose a query's most telling terms, and weigh them. With `respell`, unknown words are tried as typos."""
-    first_line, opening = text.lstrip().partition("\n")[0], _opening(text)
-    is_question = len(text) <= _LONGEST_QUESTION and first_line.strip() == text.strip()
-    # In a pasted report, the identifiers are the best evidence. Duplicate bugs are found less often if they are damped.
-    is_worded = is_question or not opening.isascii()
-    by_form = term_weights(opening) if is_worded else {}
-    typed = _boosts(text, first_line, by_form)
-    frequencies = catalog.frequencies(typed)
-    unknown = unknown_words(opening, frequencies, catalog)
-    spellings = known_spellings(opening, catalog) if is_worded else []
-    corrections = _corrections(text, catalog, spellings) if respell and unknown else {}
-    # A word that the store spells otherwise is not unknown: that spelling takes its place.
-    for spelling in spellings:
-        if unknown.pop(spelling.word, None):
-            typed = _scaled(spelling.weights, _HEADLINE_BOOST) | typed
-    boosts = _guesses(spellings, corrections) | typed
-    frequencies |= catalog.frequencies(boosts.keys() - frequencies.keys())
-    size, mean_length = catalog.size_and_mean_length()
-    worth = {term: boost * idf(frequencies[term], size) for term, boost in boosts.items() if frequencies[term]}
-    chosen = sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_TERMS]
-    weights = _shares({term: worth[term] for term in chosen})
-    # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
-    # Nor are the pairs of characters that a short unknown word happens to share with others.
-    by_chance = {
-        term
-        for word in unknown
-        if not word.isascii() and len(word) <= LONGEST_SIMPLE_WORD
-        for term in analyze_query(word)
-    }
-    evidence = typed.keys() - by_chance
-    telling = {term: _telling(term) for term in chosen if term in evidence and not is_grammar(term)}
-    topic = {term: worth[term] * factor for term, factor in telling.items()}
-    lacking = sum(unknown.values()) * _HEADLINE_BOOST * idf(1, size)
-    return Query(
-        text=text,
-        first_line=first_line,
-        is_question=is_question,
-        boosts={term: boosts[term] for term in chosen},
-        weights=weights,
-        pairs=_adjacent_pairs(analyze(text).split(), weights),
-        corrections=corrections,
-        mean_length=mean_length,
-        terms_in_store=size * mean_length,
-        spellings=spellings,
-        unknown=list(unknown),
-        gravest_unknown=max(unknown.values(), default=0.0),
-        topic=_shares(topic, lacking) if topic or unknown else weights,
-        word_count=sum(by_form.get(term, 1) for term in topic) + len(unknown),
-    )
-
-
-def _telling(term: str) -> float:
-    return _EVERYDAY if is_everyday(term) or is_everyday_japanese(term) else 1.0
-
-
-def _corrections(text: str, catalog: Catalog, spellings: list[Spelling]) -> dict[str, str]:
-    from goldenfish.search.ranking.spellings import corrections_for
-
-    spelled_otherwise = {spelling.word.lower() for spelling in spellings}
-    return {word: term for word, term in corrections_for(text, catalog).items() if word not in spelled_otherwise}
-
-
-def _guesses(spellings: list[Spelling], corrections: dict[str, str]) -> dict[str, float]:
-    """Give the boosts of terms that were not typed, but may be what was meant."""
-    guesses = dict.fromkeys(corrections.values(), _RESPELLED * _HEADLINE_BOOST)
-    for spelling in spellings:
-        guesses |= _scaled(spelling.weights, _OTHER_SPELLING * _HEADLINE_BOOST)
-    return guesses
-
-
-def _scaled(weights: dict[str, float], factor: float) -> dict[str, float]:
-    return {term: weight * factor for term, weight in weights.items()}
-
-
-def _opening(text: str) -> str:
-    """Give the start of a query, which is read word by word. It does not end in the middle of a Latin word."""
-    return text if len(text) <= _OPENING else text[:_OPENING].rstrip(_LETTERS)
-
-
-def _boosts(text: str, first_line: str, by_form: dict[str, float]) -> dict[str, float]:
-    """A term counts for a little more each time that it is repeated, and for much more in the first line."""
-    headline = set(analyze_query(first_line))
-    return {
-        term: (by_form.get(term) or default_weight(term))
-        * (1 + log(n) / 2)
-        * (_HEADLINE_BOOST if term in headline else 1)
-        for term, n in Counter(analyze_query(text)).items()
-    }
-
-
-def _shares(worth: dict[str, float], lacking: float = 0.0) -> dict[str, float]:
-    total = sum(worth.values()) + lacking
-    return {term: value / total for term, value in worth.items()}
-
-
-def idf(frequency: int, size: int) -> float:
-    """Measure a term's rarity. Unlike Okapi's formula, this is positive even in a store of one record."""
-    return log(1 + (max(size - frequency, 0) + 0.5) / (frequency + 0.5))
-
-
-def _adjacent_pairs(terms: list[str], weights: dict[str, float]) -> list[tuple[float, str, set[str]]]:
-    pairs = []
-    for first, second in dict.fromkeys(pairwise(terms)):
-        if first in weights or second in weights:
-            needs = weights.keys() & (first, second)
-            worth = min(weights[term] for term in needs) * (1 if len(needs) == 2 else _LOOSE_PAIR)
-            pairs.append((worth, f" {first} {second} ", needs))
-    return sorted(pairs, key=lambda pair: pair[0], reverse=True)[:_MOST_PAIRS]

@@ -1,82 +1,21 @@
-"""A search in two stages: BM25 supplies candidates, and small named signals order them."""
+"""A search in two stages. BM25 supplies candidates, and each is then judged by its words and by what it is."""
 
+import re
 from collections.abc import Iterable
+from math import exp
 
-from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.kinds import Turn
+from goldenfish.core.text.analyzer import analyze
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.entry import Entry
-from goldenfish.search.keys import Selection, turn_key
+from goldenfish.search.entry import Entry, title_and_parts
+from goldenfish.search.keys import Selection
+from goldenfish.search.ranking.conversation import in_conversation
+from goldenfish.search.ranking.copies import favour_the_current
 from goldenfish.search.ranking.dates import favour_named_period
-from goldenfish.search.ranking.documents import document_of, weigh_documents
 from goldenfish.search.ranking.query import MOST_TERMS, Query
-from goldenfish.search.ranking.signals import Scored, match
-
-# Someone who is about to do a thing needs the rules on it before any description of it.
-
-
-# The most that a record gains by its wording: half of this for one rule, and three quarters for three.
-_RULE = 0.4
-# Any long text says "must" somewhere, so its rules are counted for each stretch of this length.
-_TERMS_IN_A_SECTION = 200
-_AMONG_RULES = 1.2
-_RULE_FILES = ("agents.md", "claude.md", "gemini.md", "contributing", "instructions", "rules")
-# As terms of the index, where "always" is `alway`.
-_RULING_TERMS = (
-    "must",
-    "never",
-    "alway",
-    "avoid",
-    "should",
-    "shall",
-    "dont",
-    "do not",
-    "禁止",
-    "必須",
-    "必ず",
-    "こと",
-    "しな",
-)
-_SHORTEST_ORDER = 5
-_QUESTION_WORDS = "how what why when where which who is are does do did can should".split()  # noqa: SIM905
-_JAPANESE_ORDERS = ("て", "てください")
-
-
-def favour_rules(line: str, hits: Iterable[Scored]) -> None:
-    if not is_order(line):
-        return
-    for hit in hits:
-        if hit.entry.record.kind in ("fact", "decision") and "commit" not in hit.factors:
-            factor = _for_wording(hit.entry.terms[1]) * _for_place(hit.entry.record)
-            if factor > 1:
-                hit.factors["rule"] = factor
-
-
-def _for_wording(terms: str) -> float:
-    spaced = f" {terms} "
-    rules = sum(spaced.count(f" {term} ") for term in _RULING_TERMS)
-    sections = max(1, spaced.count(" ") / _TERMS_IN_A_SECTION)
-    return 1 + _RULE * rules / (rules + sections)
-
-
-def _for_place(record: Record) -> float:
-    """A pinned record is a rule, and so is whatever stands in a file of instructions."""
-    path = document_of(record).lower()
-    return _AMONG_RULES if record.pinned or any(name in path for name in _RULE_FILES) else 1
-
-
-def is_order(line: str) -> bool:
-    """Tell a sentence that asks for work, such as "add a column to the users table", from a question or keywords."""
-    if "?" in line or "？" in line:
-        return False
-    if not line.isascii():
-        return any(sentence.rstrip().endswith(_JAPANESE_ORDERS) for sentence in line.split("。"))
-    words = line.lower().split(maxsplit=_SHORTEST_ORDER)
-    return len(words) >= _SHORTEST_ORDER and words[0] not in _QUESTION_WORDS
-
-
-# A search in two stages: BM25 supplies candidates, and small named signals order them.
-
+from goldenfish.search.ranking.signals import Scored, coverage, match
+from goldenfish.search.ranking.wording import gives_a_reason
 
 # A long query costs more for each candidate, and the first stage already orders its candidates well.
 _CANDIDATES_SHORT, _CANDIDATES_LONG = 80, 40
@@ -84,18 +23,37 @@ _CANDIDATES_SHORT, _CANDIDATES_LONG = 80, 40
 _ONE_SPARE_IN = 8
 _GROWTH = 4
 
+# What each source is worth for what a query asks. A page says how things are done now, while commits and sessions say
+# what happened and why. None is lifted above a stored lesson or a decision that matches as well.
+_BY_SOURCE = {
+    "how": {"commit": 0.65, "session": 0.9},
+    "why": {"commit": 0.9, "section": 0.75},
+    "work": {"commit": 0.7},
+    "": {"commit": 0.7},
+}
+_GIVES_NO_REASON = 0.8
+# BM25 favours what is short, but a section or a turn of a few words seldom answers. This is the most that it loses,
+# and the bytes of text over which that loss fades.
+_STUB, _STUB_BYTES = 0.4, 120
+# Examples repeat a topic's words, and the prose beside them explains it.
+_ALL_CODE = 0.15
+# An agent says what it is about to do before most calls, and a user's question is no answer.
+_ANNOUNCEMENT, _QUESTION = 0.55, 0.7
+_ANNOUNCES = r"(?i)\b(?:let me|let's|i'll)\b|^now\b|[:：]\s*$|(?:します|みます|ましょう)。?\s*$"
+_LONGEST_ANNOUNCEMENT, _LONGEST_QUESTION = 250, 600
+# A long record covers several things, and its subheadings name them. Only the best hits are read for those.
+_SUBHEADING_WEIGHT, _READ_FOR_SUBHEADINGS = 0.3, 10
+_SUBHEADING = r"(?m)^(?:##|\*\*).{0,300}"
 
-def candidates(catalog: Catalog, query: Query, criteria: Criteria, selection: Selection, count: int) -> list[Entry]:
-    """Return at least `count` entries that pass the criteria, if there are so many, fetching more as needed."""
-    if not query.boosts:
-        return []
-    fetched = count + count // _ONE_SPARE_IN
-    while True:
-        entries, has_more = catalog.candidates(query.boosts, selection, fetched)
-        passing = criteria.passing(entries)
-        if not has_more or len(passing) >= count:
-            return passing
-        fetched *= _GROWTH
+# Someone who is about to do a thing needs the rules on it before any description of it. This is the most that a record
+# gains by its wording: half of it for one rule, and three quarters for three.
+_RULE = 0.4
+# Any long text says "must" somewhere, so its rules are counted for each stretch of this length.
+_TERMS_IN_A_SECTION = 200
+_AMONG_RULES = 1.2
+_RULE_FILES = ("agents.md", "claude.md", "gemini.md", "contributing", "instructions", "rules")
+# As terms of the index, where "always" is `alway`.
+_RULING_TERMS = "must,never,alway,avoid,should,shall,dont,do not,禁止,必須,必ず,こと,しな"
 
 
 def search(
@@ -117,16 +75,71 @@ def search(
             return [match(query, entry) for entry in criteria.passing(catalog.selected(ids, selection))]
 
         fuse(hits, similar, fetch)
-    if any(hit.entry.record.kind == "turn" for hit in hits.values()):
-        from goldenfish.search.ranking.conversation import in_conversation
+    in_conversation(catalog, query, criteria, hits)
+    found = [hit for hit in hits.values() if hit.score]
+    for hit in found:
+        hit.factors |= _by_what_it_is(query, hit.entry)
+    _read_subheadings(query, found)
+    favour_the_current(catalog, query, found)
+    favour_named_period(query.first_line, found)
+    return found
 
-        def turns_at(places: set[tuple[str, int]]) -> list[Entry]:
-            return criteria.passing(
-                catalog.find(criteria.selection([turn_key(*place) for place in places], to_search=True))
-            )
 
-        in_conversation(query, hits, turns_at)
-    weigh_documents(query, hits.values())
-    favour_rules(query.first_line, hits.values())
-    favour_named_period(query.first_line, hits.values())
-    return list(hits.values())
+def candidates(catalog: Catalog, query: Query, criteria: Criteria, selection: Selection, count: int) -> list[Entry]:
+    """Return at least `count` entries that pass the criteria, if there are so many, fetching more as needed."""
+    if not query.boosts:
+        return []
+    fetched = count + count // _ONE_SPARE_IN
+    while True:
+        entries, has_more = catalog.candidates(query.boosts, selection, fetched)
+        passing = criteria.passing(entries)
+        if not has_more or len(passing) >= count:
+            return passing
+        fetched *= _GROWTH
+
+
+def _by_what_it_is(query: Query, entry: Entry) -> dict[str, float]:
+    source = entry.source
+    factors = {"source": _BY_SOURCE[query.intent].get(source, 1), "substance": _substance(entry)}
+    if query.intent == "why" and source and not gives_a_reason(" ".join(entry.terms)):
+        factors["reason"] = _GIVES_NO_REASON
+    if query.intent == "work" and source != "commit" and entry.record.kind in ("fact", "decision"):
+        factors["rule"] = _as_a_rule(entry)
+    return {name: factor for name, factor in factors.items() if round(factor, 2) != 1}
+
+
+def _substance(entry: Entry) -> float:
+    record = entry.record
+    if entry.source == "section" and (title_and_text := title_and_parts(record))[0]:
+        text = title_and_text[1][0][1]
+        code = sum(map(len, text.split("```")[1::2])) / max(1, len(text))
+        return _by_length(text) * (1 - _ALL_CODE * code)
+    if not isinstance(record, Turn) or record.role not in ("user", "assistant"):
+        return 1
+    text = record.text
+    if record.role == "user":
+        return _by_length(text) * (_QUESTION if len(text) < _LONGEST_QUESTION and "?" in text.replace("？", "?") else 1)
+    return _by_length(text) * (
+        _ANNOUNCEMENT if len(text) < _LONGEST_ANNOUNCEMENT and re.search(_ANNOUNCES, text) else 1
+    )
+
+
+def _by_length(text: str) -> float:
+    return 1 - _STUB * exp(-len(text.encode(errors="replace")) / _STUB_BYTES)
+
+
+def _as_a_rule(entry: Entry) -> float:
+    """A pinned record is a rule, and so is whatever stands in a file of instructions, or says "must" or "never"."""
+    terms = f" {entry.terms[1]} "
+    rules = sum(terms.count(f" {term} ") for term in _RULING_TERMS.split(","))
+    by_wording = 1 + _RULE * rules / (rules + max(1, entry.length / _TERMS_IN_A_SECTION))
+    is_among_rules = entry.record.pinned or any(name in entry.document.lower() for name in _RULE_FILES)
+    return by_wording * (_AMONG_RULES if is_among_rules else 1)
+
+
+def _read_subheadings(query: Query, hits: Iterable[Scored]) -> None:
+    documents = sorted((hit for hit in hits if hit.entry.document), key=lambda hit: -hit.score)
+    for hit in documents[:_READ_FOR_SUBHEADINGS]:
+        lines = (line for _, text in hit.entry.record.parts() for line in re.findall(_SUBHEADING, text))
+        held = (coverage(query, query.weights.keys() & analyze(line).split()) for line in lines)
+        hit.parts["subheading"] = _SUBHEADING_WEIGHT * max(held, default=0.0)

@@ -1,7 +1,6 @@
 """How well a record's own words answer a query. Each signal runs from 0 to about 1, and `--explain` shows it."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
+from collections.abc import Iterable
 from math import prod
 
 from goldenfish.core.text.analyzer import analyze
@@ -10,15 +9,19 @@ from goldenfish.search.ranking.query import Query
 
 # A word in a title counts as this many in a body.
 _TITLE_REPEATS = 2
-# BM25's k1 and b, at their usual values.
+# BM25's k1 and b, at their usual values. Passages differ little in length, so there it counts for less.
 _SATURATION = 1.2
-_LENGTH_PENALTY = 0.75
+_LENGTH_PENALTY, _PASSAGE_LENGTH_PENALTY = 0.75, 0.5
+# In terms: a passage is about 500 characters. Japanese has more than twice as many terms, being pairs of characters.
+_PASSAGE, _UNSPACED_PASSAGE = 80, 192
 # What each of the other signals weighs, where BM25 weighs 1.
+_PASSAGE_WEIGHT = 0.3
+_OPENING_WEIGHT = 0.2
 _COVERAGE_WEIGHT = 0.25
 _PHRASE_WEIGHT = 0.5
 _TITLE_WEIGHT = 0.2
 _TITLE_COVERAGE_WEIGHT = 0.15
-_NUMBER_WEIGHT = 1.0
+_SYNONYM_WEIGHT = 1.5
 
 
 class Scored:
@@ -39,12 +42,12 @@ class Scored:
         self.parts = parts
         self.factors = factors or {}
         self.match = match
-        # How often it holds each of the query's terms.
-        self.counts: dict[str, int] = {}
         # What its own words earned, shared out among the query's terms.
         self.by_term: dict[str, float] = {}
         # The query's terms that it lacks, and that a record which it is read with holds.
         self.borrowed: set[str] = set()
+        # For a turn: the request that it answers and the replies after it, as far as they were read.
+        self.exchange: list[Entry] = []
         # In hybrid recall, how near it is to the query in meaning, from 0 to 1.
         self.nearness = 0.0
         # For a fix that was found by a log: each line of the log that matched, and the stored line that it matched.
@@ -55,12 +58,12 @@ class Scored:
         return sum(self.parts.values()) * prod(self.factors.values())
 
     def for_entry(self, entry: Entry) -> "Scored":
-        """Give a record, which may be this one's rival, the same score."""
+        """Give the same score to a record, which may be one that contradicts this one."""
         if entry is self.entry:
             return self
-        rival = Scored(entry, self.parts, self.factors)
-        rival.by_term, rival.borrowed = self.by_term, self.borrowed
-        return rival
+        other = Scored(entry, self.parts, self.factors)
+        other.by_term, other.borrowed = self.by_term, self.borrowed
+        return other
 
 
 def match(query: Query, entry: Entry) -> Scored:
@@ -71,92 +74,73 @@ def match(query: Query, entry: Entry) -> Scored:
     counts = {term: count for term in query.weights if (count := text.count(f" {term} "))}
     if not counts:
         return Scored(entry, {})
-    body_length = body.count(" ") + 1
-    by_term = bm25(query, counts, body_length / query.mean_length)
+    damping = _damping((body.count(" ") + 1) / query.mean_length, _LENGTH_PENALTY)
+    by_term = {term: query.weights[term] * count / (count + damping) for term, count in counts.items()}
     parts = {
         "bm25": sum(by_term.values()),
         "coverage": _COVERAGE_WEIGHT * coverage(query, counts),
-        "phrase": _PHRASE_WEIGHT * phrase(query, set(counts), text),
-        **title_signals(query, title.split()),
-        "number": _NUMBER_WEIGHT * own_number(query, entry),
+        "phrase": _PHRASE_WEIGHT * _phrase(query, set(counts), text),
+        "title": _title(query, title.split()),
+        "number": _own_number(query, entry),
+        "synonyms": _SYNONYM_WEIGHT * _synonyms(query, counts, text, damping),
     }
+    if query.is_question:  # pasted text is matched by a record as a whole
+        parts |= _passages(query, set(counts), title.split(), body.split())
     hit = Scored(entry, parts)
-    hit.counts = counts
     # The other signals are shared out among the terms in the proportions that BM25 gave them.
     scale = sum(parts.values()) / parts["bm25"]
     hit.by_term = {term: value * scale for term, value in by_term.items()}
     return hit
 
 
-def bm25(query: Query, counts: dict[str, int], relative_length: float) -> dict[str, float]:
-    """What each term earns. Repeats add less and less, and count for less in a longer record."""
-    damping = _SATURATION * (1 - _LENGTH_PENALTY + _LENGTH_PENALTY * relative_length)
-    return {term: query.weights[term] * count / (count + damping) for term, count in counts.items()}
-
-
 def coverage(query: Query, found: Iterable[str]) -> float:
-    """The share of the query that the record holds, however long the record is."""
+    """The share of the query that these terms are."""
     return sum(query.weights[term] for term in found)
 
 
-def phrase(query: Query, found: set[str], text: str) -> float:
+def _damping(relative_length: float, penalty: float) -> float:
+    """In BM25, repeats of a term add less and less, and count for less in a longer text."""
+    return _SATURATION * (1 - penalty + penalty * relative_length)
+
+
+def _passages(query: Query, found: set[str], title: list[str], body: list[str]) -> dict[str, float]:
+    """Score the best of the record's overlapping passages, each read with the title, and how the record opens."""
+    size = _PASSAGE if query.first_line.isascii() else _UNSPACED_PASSAGE
+    half, best = size // 2, 0.0
+    for start in range(0, max(1, len(body) - half), half):
+        passage = title + body[start : start + size]
+        damping = _damping(len(passage) / size, _PASSAGE_LENGTH_PENALTY)
+        counts = ((term, passage.count(term)) for term in found.intersection(passage))
+        best = max(best, sum(query.weights[term] * count / (count + damping) for term, count in counts))
+    opening = coverage(query, found.intersection(title + body[:half]))
+    return {"passage": _PASSAGE_WEIGHT * best, "opening": _OPENING_WEIGHT * opening}
+
+
+def _phrase(query: Query, found: set[str], text: str) -> float:
     """The worth of the terms that stand side by side in both query and record."""
     return sum(worth for worth, pair, needs in query.pairs if needs <= found and pair in text)
 
 
-def own_number(query: Query, entry: Entry) -> float:
+def _title(query: Query, title: list[str]) -> float:
+    """Reward a title for being about the query alone, and for holding much of a typed question."""
+    found = [term for term in title if term in query.weights]
+    if not found:
+        return 0.0
+    held = coverage(query, set(found)) if query.is_question else 0.0
+    return _TITLE_WEIGHT * len(found) / len(title) + _TITLE_COVERAGE_WEIGHT * held
+
+
+def _own_number(query: Query, entry: Entry) -> float:
     """The share of the query that is a decision's own number, such as ADR-0007, which others only mention."""
     numbers = [set(analyze(name).split()) for name in entry.record.entities if name.startswith("ADR-")]
     return max((coverage(query, terms) for terms in numbers if terms <= query.weights.keys()), default=0.0)
 
 
-def title_signals(query: Query, title: list[str]) -> dict[str, float]:
-    """Reward a title for being about the query alone, and for holding much of a typed question."""
-    found = query.weights.keys() & title
-    if not found:
-        return {}
-    held = coverage(query, found) if query.is_question else 0.0
-    return {"title": _TITLE_WEIGHT * title_share(query, title) + _TITLE_COVERAGE_WEIGHT * held}
-
-
-def title_share(query: Query, title: list[str]) -> float:
-    """The share of the record's title that the query holds."""
-    return sum(term in query.weights for term in title) / len(title) if title else 0.0
-
-
-# Where a query's terms stand in a text. For a few terms, this is many times faster than analysing all of it.
-
-
-_MOST_OF_A_TERM = 100
-_LONGEST_WORD = 64
-# A longer stem may end otherwise than its word does: policy becomes `polici`.
-_LONGEST_WHOLE_STEM = 3
-
-
-def sightings(text: str, terms: Iterable[str]) -> dict[str, list[int]]:
-    """Give the first places of each term that the text holds, in order."""
-    lowered = text.lower()
-    found = {term: list(islice(_places(text, lowered, term), _MOST_OF_A_TERM)) for term in terms}
-    return {term: places for term, places in found.items() if places}
-
-
-def _places(text: str, lowered: str, term: str) -> Iterator[int]:
-    sought = term if len(term) <= _LONGEST_WHOLE_STEM else term[:-1]
-    at = lowered.find(sought)
-    while at >= 0:
-        if not term.isascii() or term in analyze(_word_at(text, at)).split():
-            yield at
-        at = lowered.find(sought, at + len(sought))
-
-
-def _word_at(text: str, at: int) -> str:
-    start = end = at
-    while start > at - _LONGEST_WORD and _is_in_word(text[start - 1 : start]):
-        start -= 1
-    while end < at + _LONGEST_WORD and _is_in_word(text[end : end + 1]):
-        end += 1
-    return text[start:end]
-
-
-def _is_in_word(character: str) -> bool:
-    return character.isascii() and (character.isalnum() or character in ("_", "+", "#"))
+def _synonyms(query: Query, counts: dict[str, int], text: str, damping: float) -> float:
+    """For each term that the record lacks, BM25 of the best word that means much the same."""
+    total = 0.0
+    for term, synonyms in query.synonyms.items():
+        if term not in counts:
+            repeats = ((weight, text.count(f" {synonym} ")) for synonym, weight in synonyms.items())
+            total += max((weight * count / (count + damping) for weight, count in repeats), default=0.0)
+    return total

@@ -1,20 +1,14 @@
-"""Other ways in which developers write the same word: cut short, as initials, or in katakana."""
+"""Other words that a query may mean: short forms, loanwords, synonyms, near spellings, and a half-typed word's end."""
 
-from collections import Counter
-from typing import TYPE_CHECKING
+import re
 from unicodedata import combining, normalize
 
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.analyzer import analyze, analyze_query, stems
 from goldenfish.search.catalog import Catalog
-from goldenfish.search.index.shard import InMemory
 from goldenfish.search.ranking.wording import LONGEST_SIMPLE_WORD, is_everyday, script_of, term_weights, words_in
 
-if TYPE_CHECKING:
-    from goldenfish.search.index.reading import Index
-
-
-# Each group is one word. Words that merely mean much the same are left to hybrid recall.
+# Each group is one word: cut short, as initials, or in katakana.
 _GROUPS = """
 account/アカウント, agent/エージェント, alert/アラート, application/app/アプリ, architecture/アーキテクチャ,
 argument/arg, authentication/auth, backend/バックエンド, backup/バックアップ, batch/バッチ, branch/ブランチ,
@@ -50,6 +44,49 @@ _GROUP_OF = {
     spelling: group for group in (each.strip().split("/") for each in _GROUPS.split(",")) for spelling in group
 }
 _LONGEST_LOANWORD = 12
+# The words of a group often stand for each other, but not always, so they find no record by themselves.
+_SYNONYMS = """
+add/create/introduce/insert, remove/delete/drop/erase/wipe/purge/discard/clear, change/modify/edit/alter/update,
+replace/switch/swap/migrate, rewrite/refactor/rework/redesign, revert/undo/rollback, restore/recover,
+fix/repair/resolve/solve, error/failure/exception/crash, bug/issue/problem/defect, cause/reason, break/fail/crash/die,
+disable/off/deactivate, enable/activate, start/launch/boot/startup/spawn, stop/kill/terminate/halt/shutdown,
+exit/quit/close, finish/complete/done, run/execute/invoke, install/setup, build/compile, release/ship/publish/deploy,
+upload/push/send, download/fetch/pull, save/store/persist/write, load/read, show/display/print/render/view,
+hide/hidden/invisible, find/search/locate/detect, check/verify/validate, choose/pick/select/decide,
+merge/combine/consolidate/join, split/separate/divide, copy/duplicate/clone, move/rename/relocate, keep/retain/preserve,
+overwrite/clobber/wipe, allow/permit, refuse/reject/deny/block/forbid, skip/ignore/exclude/omit/bypass,
+limit/cap/maximum/quota, wait/block/await, slow/lag/delay/latency/performance, fast/quick/speed/performance,
+hang/stuck/freeze/stall, flaky/intermittent/unstable, missing/disappear/vanish/lost/absent, big/large/huge/size,
+small/tiny, cheap/cost/price/expensive, old/legacy/stale/outdated/obsolete, new/fresh,
+parallel/concurrent/concurrency/simultaneous, order/sequence/sort, pin/lock/freeze, upgrade/bump/update,
+setting/option/config/configuration/preference, flag/option/argument/parameter, folder/directory, task/job/ticket,
+library/package/dependency/module, function/method, field/column/property/attribute, summary/overview/summarize,
+log/logging/trace, verbose/debug, warning/alert/notification, telemetry/analytics/tracking/metrics,
+credential/secret/token/password, login/signin/authentication/auth, permission/access/authorization/privilege,
+ui/frontend/interface/browser/web, server/backend, button/control, dialog/modal/popup, page/screen/view,
+image/picture/screenshot, link/url, machine/host/computer, llm/ai/model, binary/executable, test/spec, mock/stub/fake,
+lint/linter, format/formatter, rule/convention/guideline/policy, doc/documentation/guide/readme, example/sample,
+retry/repeat, expire/timeout/ttl/expiry, schedule/cron/periodic, clean/cleanup/prune, score/grade/rating,
+calculate/compute/formula, id/identifier, email/mail, phone/mobile, user/customer/account, message/text, result/output,
+empty/blank, wrong/incorrect/invalid, require/need/prerequisite/mandatory, automatic/auto/automatically, temporary/temp,
+hash/sha/checksum
+"""
+
+# A word that no memory holds may be one slip away from a word that some do.
+_LETTERS = "abcdefghijklmnopqrstuvwxyz"
+# A longer query is pasted text, not typed. Each correction looks up some hundreds of spellings.
+_MOST_WORDS = 16
+_MOST_CORRECTIONS = 3
+# Short words are one slip from too many others (login, logic), so they are respelled only when nothing else matches.
+_SAFE_LENGTH, _SHORTEST, _LONGEST = 6, 5, 24
+
+# Finishing a word that is still being typed, from the terms that records hold.
+_SHORTEST_START = 2
+_MOST_COMPLETIONS = 3
+# A word that is nearly whole has passed the end of its term: "migrati" is on its way to the term "migrat".
+_LONGEST_ENDING, _SHORTEST_STEM = 4, 4
+# A term is not always its own term ("releas" gives "relea"), but it is that of itself with one of these.
+_ENDINGS = ("", "e", "ed", "ing")
 
 
 class Spelling(Value):
@@ -70,8 +107,19 @@ def known_spellings(text: str, catalog: Catalog) -> list[Spelling]:
     return found
 
 
+def synonyms_of(term: str) -> set[str]:
+    groups = (stems(group.strip().split("/")) for group in _SYNONYMS.split(",") if term[:-1] in group)
+    return {other for group in groups if term in group for other in group} - {term}
+
+
 def _other_spellings(word: str) -> list[str]:
-    """A plural, or a final long vowel as in サーバー, is the same word."""
+    """A plural, a final long vowel as in サーバー, or the British -ise for -ize, is the same word."""
+    if ending := re.search(r"(?<=\w{3})[iy]([sz])(?:e[sdr]?|ing|ations?)$", word):
+        return [word[: ending.start(1)] + ("z" if ending[1] == "s" else "s") + word[ending.end(1) :], *_in_group(word)]
+    return _in_group(word)
+
+
+def _in_group(word: str) -> list[str]:
     form = word if word in _GROUP_OF else word.removesuffix("s").removesuffix("ー")
     return [spelling for spelling in _GROUP_OF.get(form, ()) if spelling != form]
 
@@ -84,17 +132,6 @@ def _compound_spellings(word: str) -> list[str]:
         (_other_spellings(word[:at]), _other_spellings(word[at:])) for at in range(1, min(len(word), _LONGEST_LOANWORD))
     )
     return [f"{first[0]} {second[0]}" for first, second in halves if first and second]
-
-
-# A word that no memory holds may be one slip away from a word that some do.
-
-
-_LETTERS = "abcdefghijklmnopqrstuvwxyz"
-# A longer query is pasted text, not typed. Each correction looks up some hundreds of spellings.
-_MOST_WORDS = 16
-_MOST_CORRECTIONS = 3
-# Short words are one slip from too many others (login, logic), so they are respelled only when nothing else matches.
-_SAFE_LENGTH, _SHORTEST, _LONGEST = 6, 5, 24
 
 
 def corrections_for(query: str, catalog: Catalog) -> dict[str, str]:
@@ -135,24 +172,13 @@ def _one_edit_from(word: str) -> set[str]:
     return dropped | swapped | inserted | replaced
 
 
-# Finishing a word that is still being typed, from the terms that records hold.
-
-
-_SHORTEST_START = 2
-_MOST_COMPLETIONS = 3
-# A word that is nearly whole has passed the end of its term: "migrati" is on its way to the term "migrat".
-_LONGEST_ENDING, _SHORTEST_STEM = 4, 4
-# A term is not always its own term ("releas" gives "relea"), but it is that of itself with one of these.
-_ENDINGS = ("", "e", "ed", "ing")
-
-
 def completed(text: str, catalog: Catalog) -> str:
     """Give a query whose last word is joined by the commoner words that it starts, or replaced if it is unknown."""
     start = _last_word(text)
     if len(start) < _SHORTEST_START:
         return text
     plain = "".join(letter for letter in normalize("NFKD", start.casefold()) if not combining(letter))
-    counts = _terms_starting(plain, catalog) or _terms_starting(start.lower(), catalog)
+    counts = catalog.terms_starting(plain) or catalog.terms_starting(start.lower())
     as_typed = _frequency(analyze(start), catalog)
     terms = [term for term, count in counts.most_common(_MOST_COMPLETIONS) if count > as_typed]
     if as_typed:
@@ -171,21 +197,6 @@ def _last_word(text: str) -> str:
 
 def _frequency(term: str, catalog: Catalog) -> int:
     return catalog.frequencies([term])[term]
-
-
-def _terms_starting(start: str, catalog: Catalog) -> Counter[str]:
-    counts: Counter[str] = Counter()
-    for shard in catalog.shards:
-        counts.update(shard.ask(lambda reader: _counts_in(reader, start)))
-    counts.update(_counts_in(catalog.overlay, start))
-    return counts
-
-
-def _counts_in(reader: "Index | InMemory", start: str) -> dict[str, int]:
-    if not isinstance(reader, InMemory):
-        return dict(reader.tantivy.searcher().terms_with_prefix("text", start, limit=_MOST_COMPLETIONS))
-    terms = (term for entry in reader.entries.values() for term in set(" ".join(entry.terms).split()))
-    return Counter(term for term in terms if term.startswith(start))
 
 
 def _stems_within(word: str, catalog: Catalog) -> list[str]:

@@ -1,5 +1,6 @@
 """The words of a question, and how much each says about its topic before any store is asked."""
 
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
@@ -40,6 +41,114 @@ _SCRIPTS = (
     ("hangul", "\uac00", "\ud7a3"),
     ("unspaced", "\u0e00", "\u17ff"),
 )
+
+# Words that turn up in questions on any subject. That a store lacks one says little of what it knows.
+# No word here names a topic that a project might be asked about, such as "cache", "deploy" or "password".
+_WORDS = """
+ability above absent accept accidentally according achieve across act actual add address adjust adopt advice affect
+afterwards against ago agree ahead aim allow almost alone along already alright alter alternative although always among
+amount annoying another answer anybody anymore anyone anyway anywhere apart appear append apply approach appropriate
+approximately area around arrive aside ask assume attempt automatic automatically available avoid aware awful back bad
+badly basic basically become begin behave behavior behaviour behind believe belong below benefit beside best better
+beyond big bit blow bother bottom break brief bring broken bump bunch busy buy calculate call care careful carry case
+catch cause certain chance change cheap check choice choose clean clear clearly close colleague combine come common
+compare complain complete completely compute concern confirm confuse consider contain continue convenient correct
+correctly cost count couple course cover coworker crash create current currently cut deal decide decision define
+definitely delay depend describe detail determine die differ difference different difficult directly disable disappear
+discuss ditch done doubt down drop due early easily easy effect either else elsewhere empty enable encounter end enough
+ensure enter entire entirely equal especially even eventually every everybody everyone everything everywhere exact
+exactly example except execute exist expect expensive explain extra face fact fail failure fair fall far fast favor
+favour feel few figure fill final finally find fine finish first fit fix folks follow forbid force forever forget former
+forward free frequently fresh full fully further general generally gone good got grab great grow guess half halfway hand
+handle hang happy hard hear heavy hello help helper here hey hi hide high hit hold hope hour however huge hurt idea
+ideal ignore immediately implement important impossible improve include incorrect increase indeed info information
+initial inside instruction intend interesting introduce involve issue item job join keep kick kind lack lag large last
+late lately later latest launch lead learn least leave left less lie likely little live locate location long look lose
+lot love low lower main mainly maintain manage manner manually matter maximum maybe meant meanwhile meet mention mess
+middle mind mine minimum minute miss mistake modify moment month morning mostly move multiple name nasty near nearly
+necessary neither never new newly next nice nobody none normal normally note nothing notice now nowadays number obtain
+obvious occasionally occur odd offer ok okay old once onto open opposite option order ordinary original otherwise ought
+outside overall overlook part particular pass past pay people per perform perhaps permit person pick piece place plain
+plan play point poor pop possible possibly prefer prepare present pretty prevent previous previously probably problem
+procedure proceed produce proper properly provide purpose question quick quickest quickly quiet quit quite raise
+randomly rarely rather reach read ready real realise realize reason receive recent recently recommend reduce refer
+refuse regarding regular reject relate relevant rely remain remember remind remove repair repeat replace require resolve
+responsible rest result return rework rid right roughly rule run safe safely save second seem select send sense separate
+seriously serve set settle several shall share ship short show side silently similar simple simplest simply since single
+sit situation skip slow slowly small solution solve somebody somehow someone sometimes somewhere soon sorry sort speak
+special specific specify spend spin stand start stay step stick stop store straight strange stuck stuff succeed success
+suddenly suggest suitable supply support suppose sure swap switch talk teammate tear ten thank therefore think third
+though three throughout throw tidy till time tiny today together tomorrow top total totally touch toward treat trouble
+true turn tweak twice two typical typically typo unable understand undo unexpected unless unlike update upon useful
+usual usually vanish various versus via vs wait walk warn waste watch week weird well whatever whenever whereas wherever
+whole wide win wipe wish within wonder worry worse worst worth wreck write wrong year yes yesterday yet
+"""
+_JAPANESE_WORDS = frozenset(
+    """
+    一応 一度 一旦 一番 一緒 一部 上手 下手 不便 不明 不要 中身 予定 事前 今回 今度 今後 今日 仕方 仕組 以前 以外
+    以降 何個 何分 何回 何度 何故 何日 何時 何秒 作成 作業 使用 便利 候補 先月 先週 全体 全然 全部 具体 内容 出来
+    利点 利用 削除 前回 勝手 去年 可能 名前 各自 同時 問題 回避 基本 場所 変更 多分 大丈夫 大事 大体 失敗 存在 安全
+    完了 定期 実施 実際 対処 対応 対策 導入 工夫 当時 役割 必須 急遽 意図 感想 手伝 手元 手動 手軽 手間 手順 採用
+    推奨 教示 方針 明日 昨日 時々 時間 普段 普通 最低 最初 最大 最小 最後 最新 最近 期限 本当 来週 検討 概要 様子
+    欠点 正直 毎回 毎日 決定 注意 準備 無理 無視 状況 現在 現状 用意 由来 直接 相談 確認 禁止 程度 突然 簡単 素早
+    経緯 結果 結構 絶対 背景 自分 自動 自由 見直 見送 解決 詳細 説明 調査 質問 途中 追加 通常 適切 選択 重要 間違
+    面倒 駄目
+    アイデア イマイチ オススメ ケース コツ タイミング ダメ チェック デメリット ハマ バージョンアップ ポイント ミス
+    メリット ルール
+    """.split()  # noqa: SIM905
+)
+# A word and its stem start alike, so only the few words that start so need be stemmed.
+_SHARED_START = 2
+
+# Replies such as "yes, do 1 and 3", which steer a conversation and ask about nothing.
+_REPLIES = frozenset(
+    """
+    ahead alright anyway continue cool done fine good great hello hey hi lgtm nice nope now ok okay perfect please
+    proceed sounds sure thank thanks yeah yep yes
+    了解 承知 大丈夫 願 続 進
+    """.split()  # noqa: SIM905
+)
+# These point at something that was said before. Alone, each may be a keyword.
+_POINTERS = frozenset(
+    """
+    first second third last next option rest two three fix change retry skip stop undo wait right
+    番 番目 次 両方 残 直 修正
+    """.split()  # noqa: SIM905
+)
+_LONGEST_ITEM_NUMBER = 2
+
+# What a question asks for, by its words. The first that matches counts.
+_INTENTS = {
+    "work": r"^(?:please|let's|lets|(?:can|could|would) you|i(?:'d like| want| need) you)\b|て(?:ください)?(?:。|$)",
+    "how": r"^(?!why)(?=.*\b(?:how (?:do|to|can|should)|can i|what do i|where|steps)\b)|方法|手順|には|どうやって",
+    "why": r"\b(?:why|how come|cause|reason|wrong|what was|anyone|did|happened)\b"
+    r"|なぜ|何故|なんで|どうして|理由|原因|経緯",
+}
+_QUESTION_WORDS = ("how", "what", "when", "where", "which", "who", "is", "are", "does", "do", "can", "should")
+# These tell a sentence from a row of keywords.
+_GRAMMAR_WORDS = {"a", "an", "the", "this", "that", "these", "our", "my", "it", "to"}
+_SHORTEST_ORDER = 5
+# How a reason or a cause is told, as terms of the index.
+_REASONS = (
+    *("becaus", "caus", "due to", "so that", "instead of", "rather than", "prevent", "to avoid", "which mean"),
+    *("otherwis", "the issu is", "the issu was", "the problem", "the bug", "the reason", "find it", "find the"),
+    *("理由", "原因", "ため", "ので"),
+)
+
+
+def intent_of(line: str) -> str:
+    """Tell whether a line asks `how` a thing is done, `why` it is so, or for some `work`, such as "add a column"."""
+    line = line.lower().strip()
+    if intent := next((name for name, pattern in _INTENTS.items() if re.search(pattern, line)), None):
+        return intent
+    words = line.split()
+    is_sentence = len(words) >= _SHORTEST_ORDER and not _GRAMMAR_WORDS.isdisjoint(words)
+    return "work" if is_sentence and words[0] not in _QUESTION_WORDS and "?" not in line else ""
+
+
+def gives_a_reason(terms: str) -> bool:
+    spaced = f" {terms} "
+    return any(f" {words} " in spaced for words in _REASONS)
 
 
 def words_in(line: str) -> Iterator[tuple[str, str]]:
@@ -107,99 +216,20 @@ def _weighed_kanji(word: str) -> dict[str, float]:
     return weights
 
 
-# Words that turn up in questions on any subject. That a store lacks one says little of what it knows.
-
-
-# No word here names a topic that a project might be asked about, such as "cache", "deploy" or "password".
-_WORDS = """
-ability above absent accept accidentally according achieve across act actual add address adjust adopt advice affect
-afterwards against ago agree ahead aim allow almost alone along already alright alter alternative although always among
-amount annoying another answer anybody anymore anyone anyway anywhere apart appear apply approach appropriate
-approximately area around arrive aside ask assume attempt automatic automatically available avoid aware awful back bad
-badly basic basically become begin behave behavior behaviour behind believe belong below benefit beside best better
-beyond big bit blow bother bottom break brief bring broken bump bunch busy buy calculate call care careful carry case
-catch cause certain chance change cheap check choice choose clean clear clearly close colleague combine come common
-compare complain complete completely compute concern confirm confuse consider contain continue convenient correct
-correctly cost count couple course cover coworker crash create current currently cut deal decide decision define
-definitely delay depend describe detail determine die differ difference different difficult directly disable disappear
-discuss ditch done doubt down drop due early easily easy effect either else elsewhere empty enable encounter end enough
-ensure enter entire entirely equal especially even eventually every everybody everyone everything everywhere exact
-exactly example except execute exist expect expensive explain extra face fact fail failure fair fall far fast favor
-favour feel few figure fill final finally find fine finish first fit fix folks follow forbid force forever forget former
-forward free frequently fresh full fully further general generally good got grab great grow guess half halfway hand
-handle hang happy hard hear heavy hello help helper here hey hi hide high hit hold hope hour however huge hurt idea
-ideal ignore immediately implement important impossible improve include incorrect increase indeed info information
-initial inside instruction intend interesting introduce involve issue item job join keep kick kind lack large last late
-lately later latest launch lead learn least leave left less lie likely little live locate location long look lose lot
-love low lower main mainly maintain manage manner manually matter maximum maybe meant meanwhile meet mention middle mind
-mine minimum minute miss mistake modify moment month morning mostly move multiple name near nearly necessary neither
-never new newly next nice nobody none normal normally note nothing notice now nowadays number obtain obvious
-occasionally occur odd offer ok okay old once onto open opposite option order ordinary original otherwise ought outside
-overall part particular pass past pay people per perform perhaps permit person pick piece place plain plan play point
-poor possible possibly prefer prepare present pretty prevent previous previously probably problem procedure proceed
-produce proper properly provide purpose question quick quickest quickly quiet quit quite raise randomly rarely rather
-reach read ready real realise realize reason receive recent recently recommend reduce refer refuse regarding regular
-reject relate relevant rely remain remember remind remove repeat replace require resolve responsible rest result return
-rid right roughly rule run safe safely save second seem select send sense separate seriously serve set settle several
-shall share short show side silently similar simple simplest simply since single sit situation skip slow slowly small
-solution solve somebody somehow someone sometimes somewhere soon sorry sort speak special specific specify spend spin
-stand start stay step stick stop store straight strange stuck stuff succeed success suddenly suggest suitable supply
-support suppose sure swap switch talk teammate ten thank therefore think third though three throughout throw till time
-tiny today together tomorrow top total totally touch toward treat trouble true turn twice two typical typically typo
-unable understand unexpected unless unlike update upon useful usual usually various versus via vs wait walk warn waste
-watch week weird well whatever whenever whereas wherever whole wide win wish within wonder worry worse worst worth write
-wrong year yes yesterday yet
-"""
-_JAPANESE_WORDS = frozenset(
-    """
-    一応 一度 一旦 一番 一緒 一部 上手 下手 不便 不明 不要 中身 予定 事前 今回 今度 今後 今日 仕方 仕組 以前 以外
-    以降 何個 何分 何回 何度 何故 何日 何時 何秒 作成 作業 使用 便利 候補 先月 先週 全体 全然 全部 具体 内容 出来
-    利点 利用 削除 前回 勝手 去年 可能 名前 各自 同時 問題 回避 基本 場所 変更 多分 大丈夫 大事 大体 失敗 存在 安全
-    完了 定期 実施 実際 対処 対応 対策 導入 工夫 当時 役割 必須 急遽 意図 感想 手伝 手元 手動 手軽 手間 手順 採用
-    推奨 教示 方針 明日 昨日 時々 時間 普段 普通 最低 最初 最大 最小 最後 最新 最近 期限 本当 来週 検討 概要 様子
-    欠点 正直 毎回 毎日 決定 注意 準備 無理 無視 状況 現在 現状 用意 由来 直接 相談 確認 禁止 程度 突然 簡単 素早
-    経緯 結果 結構 絶対 背景 自分 自動 自由 見直 見送 解決 詳細 説明 調査 質問 途中 追加 通常 適切 選択 重要 間違
-    面倒 駄目
-    アイデア イマイチ オススメ ケース コツ タイミング ダメ チェック デメリット ハマ バージョンアップ ポイント ミス
-    メリット ルール
-    """.split()  # noqa: SIM905
-)
-# A word and its stem start alike, so only the few words that start so need be stemmed.
-_SHARED_START = 2
-
-
 def is_everyday_japanese(word: str) -> bool:
     """One more kanji after such a word is an ending, as in 自動的, or the stem of a verb."""
     return word in _JAPANESE_WORDS or word[:-1] in _JAPANESE_WORDS
 
 
 def is_everyday(term: str) -> bool:
-    return term.isascii() and term in _stems_starting(term[:_SHARED_START])
+    """The stemmer leaves a comparative, such as "cheaper", as it is."""
+    forms = (term, term.removesuffix("er"), term.removesuffix("est"))
+    return term.isascii() and not _stems_starting(term[:_SHARED_START]).isdisjoint(forms)
 
 
 @cache
 def _stems_starting(start: str) -> set[str]:
     return stems(word for word in _WORDS.split() if word.startswith(start))
-
-
-# Replies such as "yes, do 1 and 3", which steer a conversation and ask about nothing.
-
-
-_REPLIES = frozenset(
-    """
-    ahead alright anyway continue cool done fine good great hello hey hi lgtm nice nope now ok okay perfect please
-    proceed sounds sure thank thanks yeah yep yes
-    了解 承知 大丈夫 願 続 進
-    """.split()  # noqa: SIM905
-)
-# These point at something that was said before. Alone, each may be a keyword.
-_POINTERS = frozenset(
-    """
-    first second third last next option rest two three fix change retry skip stop undo wait right
-    番 番目 次 両方 残 直 修正
-    """.split()  # noqa: SIM905
-)
-_LONGEST_ITEM_NUMBER = 2
 
 
 def is_small_talk(text: str) -> bool:

@@ -78,6 +78,10 @@ def test_a_near_spelling_still_finds_its_hit(few):
     assert (result.hits[0].text, result.unknown) == ("Tests use pytest", ["pytext"])
 
 
+def test_only_a_topic_is_reported_as_unknown(few):
+    assert few.recall("has anyone tried cheaper tests with Storybook").unknown == ["Storybook"]
+
+
 def test_each_hit_is_judged_by_itself(few):
     few.learn.fact("The proxy has a port")
     assert [hit.is_sure for hit in few.recall("server port 8080").hits] == [True, False]
@@ -96,9 +100,10 @@ def test_an_error_is_sure_when_exact_and_filters_unless_relaxed(memory):
     assert (memory.recall(kind="fix").sure, memory.recall(kind="fix", tags=["absent"]).sure) == (True, False)
 
 
-def test_unsure_output_says_so_first_and_lists_only_titles(project, memory):
+def test_unsure_output_says_so_first_and_still_shows_the_passages(project, memory):
     id = memory.learn.fix("Flaky tests", solution="Pin the seed").id
-    said, _, title = project.run("recall", "flaky Storybook tests").out.splitlines()
+    said, doubt, title, passage, _ = project.run("recall", "flaky Storybook tests").out.splitlines()
+    assert (doubt.startswith("No sure answer"), passage) == (True, "    solution: Pin the seed")
     assert said == "No memory mentions: Storybook"
     assert (title.startswith(id), title.endswith("Flaky tests")) == (True, True)
     assert project.run("recall", "Storybook").out.startswith("No memory mentions: Storybook\n")

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goldenfish.core.records.kinds import Fact
 from goldenfish.core.text.fitting import count_tokens
-from goldenfish.search.ranking.passages import blocks_of, excerpts
+from goldenfish.search.ranking.blocks import blocks_of
+from goldenfish.search.ranking.passages import Source, fill_page
 from tests.cli.terminals import on_a_terminal
 
 FILLER = "\n\n".join(f"Paragraph {n} is about something else altogether, at some length." for n in range(80))
@@ -107,7 +107,9 @@ def test_wrapped_rows_are_indented_on_a_terminal(project, memory):
 @given(text=TEXTS, room=st.integers(0, 600))
 def test_blocks_lose_nothing_and_excerpts_are_verbatim(text, room):
     assert "".join("".join(text[block.start : block.end].split()) for block in blocks_of(text)) == "".join(text.split())
-    assert all(each.text in text for each in excerpts(Fact(text=text), {"walrus": 1.0}, [], room))
+    source = Source([("text", text)], 1, room, [])
+    fill_page([source], None, room)
+    assert all(each.text in text for each in source.excerpts())
 
 
 def test_prose_is_shown_before_a_diagram_of_the_same_words(project, memory):

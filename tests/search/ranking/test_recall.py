@@ -49,6 +49,19 @@ def test_any_text_is_a_query(filled, query):
     assert filled.recall(query).query == query
 
 
+def test_bare_words_are_one_query(project, filled):
+    assert project.json("recall", "entry", "-n", "1", "point")["query"] == "entry point"
+
+
+def test_other_wordings_find_what_the_first_does_not(project, filled):
+    assert not filled.recall("orchestrator").hits
+    assert filled.recall("orchestrator", also="kubernetes cluster").hits[0].ref == "rare"
+    answer = project.json("recall", "orchestrator", "--also", "containers", "--also", "kubernetes")
+    assert (answer["query"], answer["hits"][0]["ref"]) == ("orchestrator", "rare")
+    with fails("invalid_value"):
+        filled.recall("orchestrator", also=[" "])
+
+
 def test_an_empty_result_says_why(memory):
     assert "empty" in memory.recall("walrus").reason
     id = memory.learn.fact("walrus").id
@@ -95,7 +108,7 @@ def test_the_budget_holds_and_names_what_it_cut(memory):
 def test_explain_gives_parts_that_make_the_score(memory):
     memory.learn.fix("Broken walrus build", solution="Feed the walrus", confidence=0.5)
     (hit,) = memory.recall("walrus build", explain=True).hits
-    assert set(hit.explain["signals"]) == {"bm25", "coverage", "phrase", "title"}
+    assert set(hit.explain["signals"]) == {"bm25", "coverage", "phrase", "title", "passage", "opening"}
     assert hit.score == pytest.approx(
         sum(hit.explain["signals"].values()) * hit.explain["factors"]["confidence"], abs=1e-3
     )
