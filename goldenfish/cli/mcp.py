@@ -11,6 +11,7 @@ from goldenfish import __version__
 from goldenfish.agents.hooks.roster import Session, harness_process, read_sessions
 from goldenfish.cli.mcp_protocol import Server, Tool
 from goldenfish.commands.memory import Memory
+from goldenfish.commands.options import Filters, Role
 from goldenfish.core.caller import MCP_TOOL, Caller
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.kinds import CONTENT_FIELDS, DecisionStatus, KindName, Outcome
@@ -106,22 +107,30 @@ class Tools:
     def recall(
         self,
         query: Annotated[str | None, Field(description="A question, keywords or code, in any language.")] = None,
+        also: Annotated[
+            _Texts,
+            Field(description="Two more wordings of the query: its synonyms, and the terms this code would use."),
+        ] = None,
         error: Annotated[str | None, Field(description="A failed command's output, in place of a query.")] = None,
         limit: Annotated[int, Field(ge=1, le=100)] = 5,
         kind: KindName | None = None,
+        role: Annotated[Role | None, Field(description="Only turns of this role. A tool's are found only so.")] = None,
         file: Annotated[str | None, Field(description="Only what is known about this file or folder.")] = None,
         agent: _Agent = None,
     ) -> _Answer:
-        """Search the project's fixes, recipes, decisions, facts, tasks and past dialogue.
+        """Search the project's lessons, decisions, tasks, documents, commits and past sessions.
+
+        It matches words, so always give `also`: the answer is then found far more often.
 
         A hit's `passage` has the lines that answer, and `origin` says where they are. If `sure` is false the hits
         probably do not answer, and `unknown` lists the words that no memory has.
 
         With `error`, gives the stored fix for that failure and its dead ends, or no hit at all.
         """
-        kinds, files = [kind] if kind else [], [file] if file else []
+        filters: Filters = {"kind": kind or [], "role": role or [], "files": [file] if file else []}
         return self._call(
-            lambda m: m.recall(query, error=error, limit=limit, budget=_RECALL_BUDGET, kind=kinds, files=files), agent
+            lambda m: m.recall(query, also=also or [], error=error, limit=limit, budget=_RECALL_BUDGET, **filters),
+            agent,
         )
 
     def why(

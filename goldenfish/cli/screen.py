@@ -70,7 +70,7 @@ def _laid_out(line: Line, console: Console) -> Text:
 
 def _hanging_indent(line: Line, plain: str) -> int:
     """Rows hang under a line's second column, or its indent and bullet. A line of several fields hangs a little."""
-    if len(line) == 2 and line[0][0].startswith("  ") and line[0][0].endswith("  "):
+    if len(line) == 2 and line[0][0].strip() and line[0][0].startswith("  ") and line[0][0].endswith("  "):
         return len(line[0][0])
     if (margin := _MARGIN.match(plain)) and margin.end():
         return margin.end()

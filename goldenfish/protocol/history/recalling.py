@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from datetime import date
+from datetime import date, datetime, time, timedelta
 
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.records.periods import Period
@@ -12,6 +12,7 @@ from goldenfish.protocol.hits import Recollection, hit_from
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.keys import key, role_of, turn_key
+from goldenfish.search.ranking.dates import named_date
 from goldenfish.search.ranking.signals import Scored
 
 Search = Callable[[str | None, Criteria], Recollection]
@@ -31,6 +32,7 @@ def recall_with_history(
 ) -> Recollection:
     if criteria.file:
         criteria = criteria.but(about_file=_sessions_keys(workspace, criteria, limit, whole=bool(query)))
+    period = period or _date_asked_about(query or "", workspace.time.astimezone().date())
     if not period:
         return search(query, criteria)
     then = criteria.but(since=period.since, until=period.until)
@@ -47,6 +49,21 @@ def recall_with_history(
     workspace.warn(f"{period.words!r} was read as {days}; `fish log {days}` lists all that happened then")
     result.query = query or ""
     return result
+
+
+def _date_asked_about(query: str, today: date) -> Period | None:
+    """Read "what did we do on 3 May" as that day. Beside a topic, a date only favours what was written then."""
+    named = named_date(query) if "\n" not in query else None
+    if not named or re.sub(_NO_TOPIC, "", named.rest):
+        return None
+    # With no year, it is the latest such day or month.
+    for year in [named.year] if named.year else [today.year, today.year - 1]:
+        whole_year = (date(year, 1, 1) + timedelta(days=days) for days in range(366))
+        days = [day for day in whole_year if day.year == year and named.covers(day)]
+        if days and (named.year or days[0] <= today):
+            since, until = datetime.combine(days[0], time.min), datetime.combine(days[-1], time(23, 59, 59, 999_000))
+            return Period(since.timestamp(), until.timestamp(), named.words, named.rest)
+    return None
 
 
 def _sessions_keys(workspace: Workspace, criteria: Criteria, limit: int, *, whole: bool) -> list[str]:

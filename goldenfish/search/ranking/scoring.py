@@ -12,7 +12,7 @@ from goldenfish.search.entry import Entry, title_and_parts
 from goldenfish.search.keys import Selection
 from goldenfish.search.ranking.conversation import in_conversation
 from goldenfish.search.ranking.copies import favour_the_current
-from goldenfish.search.ranking.dates import favour_named_period
+from goldenfish.search.ranking.dates import favour_named_date
 from goldenfish.search.ranking.query import MOST_TERMS, Query
 from goldenfish.search.ranking.signals import Scored, coverage, match
 from goldenfish.search.ranking.wording import gives_a_reason
@@ -32,8 +32,8 @@ _BY_SOURCE = {
     "": {"commit": 0.7},
 }
 _GIVES_NO_REASON = 0.8
-# BM25 favours what is short, but a section or a turn of a few words seldom answers. This is the most that it loses,
-# and the bytes of text over which that loss fades.
+# BM25 favours what is short, but a section, commit or turn of a few words seldom answers. This is the most that it
+# loses, and the bytes of text over which that loss fades.
 _STUB, _STUB_BYTES = 0.4, 120
 # Examples repeat a topic's words, and the prose beside them explains it.
 _ALL_CODE = 0.15
@@ -81,7 +81,7 @@ def search(
         hit.factors |= _by_what_it_is(query, hit.entry)
     _read_subheadings(query, found)
     favour_the_current(catalog, query, found)
-    favour_named_period(query.first_line, found)
+    favour_named_date(query.first_line, found)
     return found
 
 
@@ -114,6 +114,8 @@ def _substance(entry: Entry) -> float:
         text = title_and_text[1][0][1]
         code = sum(map(len, text.split("```")[1::2])) / max(1, len(text))
         return _by_length(text) * (1 - _ALL_CODE * code)
+    if entry.source == "commit":
+        return _by_length(record.body_text())
     if not isinstance(record, Turn) or record.role not in ("user", "assistant"):
         return 1
     text = record.text
