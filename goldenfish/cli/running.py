@@ -62,8 +62,6 @@ def _carry_out(name: str, values: Json, caller: Caller) -> Any:
 
 def _take_arguments(name: str, values: Json) -> list[Any]:
     """Take out of `values` what Python needs by position: every argument of a command that has `*arguments`."""
-    if not any(isinstance(value, list) for value in values.values()):
-        return []
     positionals = [parameter for parameter in parameters(name) if not parameter.flags]
     if not any(parameter.is_many for parameter in positionals):
         return []
@@ -140,34 +138,28 @@ class _ProgressLine:
 
 def _with_texts_read(values: Json) -> Json:
     """Read `-` from standard input, and make each argument valid Unicode."""
-    reader = _Reader()
-    return {name: reader.read(name, value) for name, value in values.items()}
+    piped: list[str] = []
 
-
-class _Reader:
-    """Reads the values of one call, of which only one can come from standard input."""
-
-    def __init__(self) -> None:
-        self._piped_name: str | None = None
-
-    def read(self, name: str, value: Any) -> Any:
+    def read(name: str, value: Any) -> Any:
         if isinstance(value, list):
-            return [self.read(name, item) for item in value]
+            return [read(name, item) for item in value]
         if not isinstance(value, str) or name in _PATHS:
             return value
         if name == "set":  # `edit --set FIELD=-`
             field, equals, text = value.partition("=")
-            return _as_unicode(name, field) + equals + self._text(field, text)
-        return self._text(name, value)
+            return _as_unicode(name, field) + equals + text_of(field, text)
+        return text_of(name, value)
 
-    def _text(self, name: str, text: str) -> str:
+    def text_of(name: str, text: str) -> str:
         if text != "-":
             return _as_unicode(name, text)
-        if self._piped_name is not None:
-            message = f"both {self._piped_name} and {name} are `-`"
+        if piped:
+            message = f"both {piped[0]} and {name} are `-`"
             raise GoldenfishError("usage", message, "Only one value can come from standard input.")
-        self._piped_name = name
+        piped.append(name)
         return _standard_input(name).rstrip("\n")
+
+    return {name: read(name, value) for name, value in values.items()}
 
 
 def _as_unicode(name: str, text: str) -> str:

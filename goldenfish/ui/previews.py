@@ -13,7 +13,7 @@ from goldenfish.core.records.kinds import Record, Snapshot
 from goldenfish.core.records.time import local_day, local_minute
 from goldenfish.core.records.values import to_json
 from goldenfish.protocol.gravel.handoff import Handoff, lines_of
-from goldenfish.ui.text import Field, Labelled, line, message, prose
+from goldenfish.ui.text import Field, labelled, line, message, prose
 
 _MOST_ITEMS, _MOST_REVISIONS, _MOST_SIDES = 100, 20, 4
 _LONGEST_VALUE = 120
@@ -38,11 +38,11 @@ def of_record(shown: Browsed, terms: set[str] | None = None, *, why: str = "") -
     if shown.worked or shown.failed:
         fields.append(("reports", Text(f"{shown.worked} worked, {shown.failed} failed")))
     fields += [*_origin(shown), *_history(shown)]
-    return Group(_title(shown.record, terms), Labelled(fields))
+    return Group(_title(shown.record, terms), labelled(fields))
 
 
 def of_fields(record: Record) -> RenderableType:
-    return Group(_title(record), Labelled(_content(record)))
+    return Group(_title(record), labelled(_content(record)))
 
 
 def of_proposal(proposal: Proposed) -> RenderableType:
@@ -55,7 +55,7 @@ def of_proposal(proposal: Proposed) -> RenderableType:
         fields.append(("evidence", Text("\n").join([place, prose(each.quote)])))
     expiry = f" Unused, it expires on {local_day(proposal.expires_at)}." if proposal.expires_at else ""
     fields.append(("status", Text(served + expiry)))
-    return Group(_title(proposal.record), Labelled(fields))
+    return Group(_title(proposal.record), labelled(fields))
 
 
 def of_conflict(sides: list[Browsed]) -> RenderableType:

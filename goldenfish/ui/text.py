@@ -1,9 +1,10 @@
 """Stored text as it is drawn. Each piece becomes a `Text` here, in which nothing is markup, an escape or a link."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import groupby
+from operator import itemgetter
 
-from rich.console import Console, ConsoleOptions
-from rich.segment import Segment
+from rich.table import Column, Table
 from rich.text import Text
 
 from goldenfish.core.text.analyzer import spans
@@ -25,29 +26,12 @@ _GAUGE_WIDTH = 10
 _LEAST_MARGIN = 10
 
 
-class Labelled:
-    """Texts with their labels in the margin. A label that is repeated, as for a recipe's steps, is written once.
-
-    Rich's table would do, but Textual draws a preview twice, and a table took a quarter of its time for a key.
-    """
-
-    def __init__(self, fields: Iterable[Field]) -> None:
-        self._fields = list(fields)
-        self._margin = max([_LEAST_MARGIN, *(len(label) + 2 for label, _ in self._fields)])
-        self._by_width: dict[int, list[Segment]] = {}
-
-    def __rich_console__(self, console: Console, options: ConsoleOptions) -> list[Segment]:
-        if options.max_width not in self._by_width:
-            self._by_width[options.max_width] = list(self._segments(console, options.max_width))
-        return self._by_width[options.max_width]
-
-    def _segments(self, console: Console, width: int) -> Iterator[Segment]:
-        previous = None
-        for label, text in self._fields:
-            for wrapped in text.wrap(console, max(2, width - self._margin), overflow="fold"):
-                margin = Text(("" if label == previous else label).ljust(self._margin), "cyan")
-                yield from Text.assemble(margin, wrapped).render(console, end="\n")
-                previous = label
+def labelled(fields: Iterable[Field]) -> Table:
+    """Texts with their labels in the margin. A label that is repeated, as for a recipe's steps, is written once."""
+    table = Table.grid(Column(style="cyan", min_width=_LEAST_MARGIN), Column(overflow="fold", ratio=1), expand=True)
+    for label, group in groupby(fields, itemgetter(0)):
+        table.add_row(Text(f"{label}  "), Text("\n").join(text for _, text in group))
+    return table
 
 
 def line(text: str, style: str = "") -> Text:

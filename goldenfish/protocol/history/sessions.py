@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 from goldenfish.core.records.kinds import Turn, with_parents
 from goldenfish.core.records.time import seconds
-from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.protocol.gravel.handoff import names_work
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.edits import edited_paths
@@ -20,12 +19,12 @@ from goldenfish.search.keys import ERASED, GONE, Selection, key
 _NESTED_WORKTREE = r"\A(?:[^/]+/)?\.?worktrees/[^/]+/"
 _ABSOLUTE = r"[/~]|[A-Za-z]:/"
 _GIVES_A_REASON = (
-    r"(?i)\b(?:because|since|so that|otherwise|instead of|rather than|to (?:avoid|prevent)|caused?|reason"
+    r"\b(?:because|since|so that|otherwise|instead of|rather than|to (?:avoid|prevent)|caused?|reason"
     r"|comes from|the (?:issue|problem|bug|fix)\b)|ため|ので|原因|理由"
 )
 # What a paragraph gains by giving a reason or the file's name, and loses by announcing a step, in shared words.
 _REASON_WORTH, _NAME_WORTH, _ANNOUNCEMENT_COST = 3, 2, 2
-_ANNOUNCES = r"(?i)\b(?:let me|let's|now I|I'll)\b|:\Z"
+_ANNOUNCES = r"\b(?:let me|let's|now i|i'll)\b|:\Z"
 # Any long paragraph shares some words, so no more than this many count.
 _MOST_SHARED = 4
 _REPLIES_TO_A_FAILURE = 2
@@ -161,10 +160,15 @@ def best_paragraph(entry: Entry, terms: frozenset[str]) -> Said:
     """A paragraph that ends in a colon, or is a heading, is taken with the next."""
 
     def worth(paragraph: str) -> int:
-        shared = min(_MOST_SHARED, len(terms.intersection(analyze_query(paragraph))))
-        shared += _NAME_WORTH * any(term in paragraph.lower() for term in terms if "." in term)
-        gives_a_reason, announces = (bool(re.search(each, paragraph)) for each in (_GIVES_A_REASON, _ANNOUNCES))
-        return shared + _REASON_WORTH * gives_a_reason - _ANNOUNCEMENT_COST * announces
+        lowered = paragraph.lower()
+        # A term is a stem, so it is sought as it is. A short one would be found anywhere.
+        shared = [term for term in terms if term in lowered and len(term.encode()) > 2]
+        return (
+            min(_MOST_SHARED, len(shared))
+            + _NAME_WORTH * any("." in term for term in shared)
+            + _REASON_WORTH * bool(re.search(_GIVES_A_REASON, lowered))
+            - _ANNOUNCEMENT_COST * bool(re.search(_ANNOUNCES, lowered))
+        )
 
     paragraphs = re.findall(r"(?s)(?:(?:#[^\n]*|[^\n]*[:：]\**)\n\n)*.+?(?=\n\n|\Z)\s*", entry.record.body_text())
     return max((Said(entry, each.strip(), worth(each.strip())) for each in paragraphs or [""]), key=lambda it: it.worth)

@@ -67,7 +67,8 @@ def explain(workspace: Workspace, place: str, limit: int) -> Why:
             found.append(Said(commit, _message_body(commit.record)))
             own_terms = terms | set(analyze_query(commit.record.headline()))
             result.lines |= {commit.id: change.lines} if span else {}
-        sessions = by_session(_edits_behind(workspace, dialogue, change, edits, names))
+        start = _time_before(workspace, change, [] if span else history, names) if edits else 0
+        sessions = by_session(_edits_behind(dialogue, change, start, edits))
         accounts = [dialogue.account_of(each, own_terms) for each in sessions]
         accounts.sort(key=lambda account: -account[-1].worth)
         found += [said for account in accounts[:_SESSIONS_A_COMMIT] for said in account]
@@ -113,17 +114,20 @@ def _history(workspace: Workspace, path: str, span: Span | None) -> list[Change]
     return history or ([Change("", workspace.now, workspace.now, [], [])] if span else [])
 
 
-def _edits_behind(
-    workspace: Workspace, dialogue: Dialogue, change: Change, edits: list[Entry], names: list[str]
-) -> list[Entry]:
-    """Find the edits that went into a commit: its own session's, or else any since the file's commit before it."""
-    # After an amend, only the session that made it has edits that are later than the author's date.
+def _time_before(workspace: Workspace, change: Change, history: list[Change], names: list[str]) -> float:
+    """When the file was last committed before a change. Git is asked unless its whole `history` is at hand."""
+    if history:
+        earlier = history[history.index(change) + 1 :]
+    else:
+        earlier = changes(workspace, "-1", "--no-renames", f"{change.hash}^" if change.hash else "HEAD", paths=names)
+    return earlier[0].authored if earlier else 0
+
+
+def _edits_behind(dialogue: Dialogue, change: Change, start: float, edits: list[Entry]) -> list[Entry]:
+    """Find the edits that went into a commit: its own session's, or else any since the file's commit at `start`."""
     recent = [each for each in edits if not change.hash or change.authored - time_of(each) < _LONGEST_UNCOMMITTED]
-    if not recent:
-        return []
-    earlier = changes(workspace, "-1", "--no-renames", f"{change.hash}^" if change.hash else "HEAD", paths=names)
-    start = earlier[0].authored if earlier else 0
-    for end in dict.fromkeys((change.authored, change.committed)):
+    # After an amend, only the session that made it has edits that are later than the author's date.
+    for end in dict.fromkeys((change.authored, change.committed) if recent else ()):
         calls = dialogue.turns([FROM_A_TOOL], since=end - _COMMITTING, until=end + _ROUNDING)
         authors = {turn_of(each).session for each in calls if re.search(_RUNS_GIT_COMMIT, turn_of(each).text)}
         own = [each for each in recent if turn_of(each).session in authors and time_of(each) < end + _ROUNDING]
