@@ -22,7 +22,7 @@ _FIXES, _ANCHORS = 500, 200
 _OUTPUT = "".join(f"tests/test_part{number}.py::test_case_{number} PASSED\n" for number in range(40))
 
 
-class _Project:
+class Project:
     """A repository whose store has fixes, anchored facts and a rule with a glob, so that a hook has to decide."""
 
     def __init__(self, folder: str) -> None:
@@ -84,7 +84,7 @@ class _Project:
 
 def measure() -> Iterator[tuple[str, float]]:
     with tempfile.TemporaryDirectory() as folder:
-        project = _Project(folder)
+        project = Project(folder)
         read = {"file_path": str(project.folder / "src" / "plain.py")}
         listing = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/list"})
         calls: dict[str, Callable[[], float]] = {
@@ -98,7 +98,7 @@ def measure() -> Iterator[tuple[str, float]]:
         yield from _long_sessions(project)
 
 
-def _long_sessions(project: _Project) -> Iterator[tuple[str, float]]:
+def _long_sessions(project: Project) -> Iterator[tuple[str, float]]:
     turn_ends, ends, lone_ends = [], [], []
     for number in range(_SESSIONS):
         session, unpaged = f"paged{number}", f"unpaged{number}"

@@ -1,4 +1,4 @@
-"""Adding to the Castle."""
+"""The commands by which knowledge gets into the Castle: `learn`, `rules`, `review` and `reflect`."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import field
@@ -222,9 +222,6 @@ class RuleCommands(Commands):
         )
 
 
-# Going through the inbox.
-
-
 class Proposed(_WithRecord):
     """A proposal. Its record's own fields are attributes of this too."""
 
@@ -304,9 +301,6 @@ def _proposed(workspace: Workspace, proposal: Proposal) -> Proposed:
     shown = {name: getattr(proposal, name) for name in Proposed.field_names if name in Proposal.field_names}
     shown["expires_at"] = proposal.ends_at
     return Proposed(**shown, target_record=target.record if target and not target.is_erased else None)
-
-
-# Learning from dialogue after the event.
 
 
 class ReflectCommands(Commands):

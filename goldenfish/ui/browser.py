@@ -34,7 +34,7 @@ class Browser(Screen[None]):
             {
                 "tab": "next_tab(1)",
                 "shift+tab": "next_tab(-1)",
-                **{str(number + 1): f"tab({number})" for number in range(6)},
+                **{str(number + 1): f"tab({number})" for number in range(7)},
                 "slash": "search",
                 "enter": "leave_search",
                 "escape": "escape",
@@ -78,6 +78,7 @@ class Browser(Screen[None]):
             "attention": partial(tabs.attention, memory),
             "hints": partial(tabs.hints, memory),
             "log": partial(tabs.log, memory),
+            "rules": partial(tabs.rules, memory),
         }
         self.panes = [Pane(name, read, self._is_held_back) for name, read in readers.items()]
         self.pane = self.panes[0]

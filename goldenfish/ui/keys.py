@@ -16,7 +16,7 @@ ON_A_CONFLICT = ({"[": "keep the left", "]": "keep the right", "e": "edit the le
 ON_A_DOUBT = ({"w": "it still works", "e": "edit", "f": "forget", "c": "copy", "X": "erase"}, _EVERYWHERE)
 
 _HELP = {
-    "tab, 1 to 6": "The next tab, or one by its number",
+    "tab, 1 to 7": "The next tab, or one by its number",
     "/, enter": "To the search line, and back to the list",
     "ctrl+k, ctrl+s": "The next kind, and the next store",
     "↑↓, j k, g G": "Move; to the top and the bottom. Page keys work too",

@@ -19,7 +19,19 @@ _MOST_ITEMS, _MOST_REVISIONS, _MOST_SIDES = 100, 20, 4
 _LONGEST_VALUE = 120
 # These change with every revision, or mean nothing to a reader.
 BOOKKEEPING = ("rev", "updated_at", "anchors", "imported", "relearned", "bubble")
-_LABELS = ("status", "priority", "command", "role", "agent", "holder", "tags", "files", "scope", "forgotten_reason")
+_LABELS = (
+    "status",
+    "priority",
+    "before",
+    "command",
+    "role",
+    "agent",
+    "holder",
+    "tags",
+    "files",
+    "scope",
+    "forgotten_reason",
+)
 _ORIGINS = {
     "store": "this project",
     "inbox": "the inbox",

@@ -118,6 +118,17 @@ def layers(memory: Memory, limit: int) -> Listing:
     return Listing(rows, "No agent has a task, and no session was saved.", has_more, _glance(overview))
 
 
+def rules(memory: Memory, limit: int) -> Listing:
+    found = memory.rules().rules[::-1]
+    rows = []
+    for each in found[:limit]:
+        triggers = ", ".join([*getattr(each.record, "before", ()), *each.files]) or "always"
+        absence = "" if each.in_brief else "(not in the brief) "
+        label = Text.assemble(line(triggers, "cyan"), "  ", (absence, "yellow"), line(each.headline()))
+        rows.append(Row(each.id, label, partial(previews.of_fields, each.record), each.record, store=each.store))
+    return Listing(rows, "There are no rules yet. `fish learn rule` adds one.", len(found) > limit)
+
+
 def inbox(memory: Memory, limit: int) -> Listing:
     proposals = memory.review.list().proposals[::-1]
     rows = []

@@ -29,6 +29,8 @@ class Move:
     tokens: int = 100
     # What happens in the world while the harness waits for this answer.
     meanwhile: object = None
+    # Further calls that it makes in the same reply.
+    beside: tuple = ()
     heard: str = ""
 
 
@@ -102,23 +104,28 @@ def _strings(value):
             yield from _strings(member)
 
 
-def _anthropic_events(move):
+def _anthropic_block(move, index):
     if move.tool:
         block = {"type": "tool_use", "id": f"toolu_{uuid.uuid4().hex}", "name": move.tool, "input": {}}
         delta = {"type": "input_json_delta", "partial_json": json.dumps(move.arguments)}
     else:
         block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": move.words}
+    yield {"type": "content_block_start", "index": index, "content_block": block}
+    yield {"type": "content_block_delta", "index": index, "delta": delta}
+    yield {"type": "content_block_stop", "index": index}
+
+
+def _anthropic_events(move):
     usage = {"input_tokens": move.tokens, "output_tokens": 1}
     message = {"id": f"msg_{uuid.uuid4().hex}", "type": "message", "role": "assistant", "content": [], "usage": usage}
     yield {"type": "message_start", "message": {**message, "model": "scripted"}}
-    yield {"type": "content_block_start", "index": 0, "content_block": block}
-    yield {"type": "content_block_delta", "index": 0, "delta": delta}
-    yield {"type": "content_block_stop", "index": 0}
+    for index, each in enumerate((move, *move.beside)):
+        yield from _anthropic_block(each, index)
     yield {"type": "message_delta", "delta": {"stop_reason": "tool_use" if move.tool else "end_turn"}, "usage": usage}
     yield {"type": "message_stop"}
 
 
-def _openai_events(move):
+def _openai_item(move):
     id = uuid.uuid4().hex
     call = {"call_id": f"call_{id}", "name": move.tool}
     if move.namespace:
@@ -129,16 +136,25 @@ def _openai_events(move):
         item = {"type": "function_call", **call, "arguments": json.dumps(move.arguments)}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": move.words}]}
+    return {"id": f"item_{id}", **item}
+
+
+def _openai_events(move):
+    id = uuid.uuid4().hex
     usage = {"input_tokens": move.tokens, "output_tokens": 1, "total_tokens": move.tokens + 1}
     yield {"type": "response.created", "response": {"id": id}}
-    yield {"type": "response.output_item.done", "output_index": 0, "item": {"id": f"item_{id}", **item}}
+    for index, each in enumerate((move, *move.beside)):
+        yield {"type": "response.output_item.done", "output_index": index, "item": _openai_item(each)}
     yield {"type": "response.completed", "response": {"id": id, "usage": usage}}
 
 
 def _gemini_answer(move):
-    part = {"functionCall": {"name": move.tool, "args": move.arguments}} if move.tool else {"text": move.words}
+    calls = [{"functionCall": {"name": each.tool, "args": each.arguments}} for each in (move, *move.beside)]
     usage = {"promptTokenCount": move.tokens, "candidatesTokenCount": 1, "totalTokenCount": move.tokens + 1}
-    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    candidate = {
+        "content": {"role": "model", "parts": calls if move.tool else [{"text": move.words}]},
+        "finishReason": "STOP",
+    }
     return {"candidates": [candidate], "usageMetadata": usage}
 
 

@@ -6,6 +6,7 @@ errs towards "perhaps": `telling` then looks in the store itself.
 
 import json
 import os
+import time
 from functools import cached_property
 
 from goldenfish.agents.hints.told import Told, checksum
@@ -14,7 +15,7 @@ from goldenfish.core.failures.trouble import sounds_like_trouble
 from goldenfish.core.text.globs import glob_covers
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.formats.harnesses.shell import CommandLine
-from goldenfish.formats.harnesses.steps import Command, FileUse, Json, as_object
+from goldenfish.formats.harnesses.steps import Command, Edit, FileUse, Json, as_object
 from goldenfish.store.discovery import STORE_NAME
 from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places
@@ -24,7 +25,8 @@ from goldenfish.store.state import HINT_CACHE
 _MOST_FILES = 20
 # The mark of a fix that waits for an event which can carry it.
 PENDING = "pending"
-_UNKNOWN = "-"
+# Whatever a transcript says, a call that comes this long after another is not taken to be of the same reply.
+_LONGEST_REPLY_SECONDS = 120
 
 
 class Call:
@@ -84,16 +86,34 @@ class Call:
         return [path for path in changed if STORE_NAME not in path.split("/")]
 
     @cached_property
+    def memory_notes(self) -> list[str]:
+        """List the files that it wrote in the harness's own memory of this project."""
+        paths = [path for path in self.step.paths if "memory" in path] if isinstance(self.step, Edit) else []
+        if not paths or self.has_failed:
+            return []
+        worktree, projects = self.places.worktree, [os.path.dirname(self.places.root), self._folder]
+        projects += [worktree.top, os.path.dirname(worktree.common_dir)] if worktree else []
+        folders = set(map(os.path.realpath, self.event.harness.memory_folders(projects, os.environ)))
+        return [path for path in map(os.path.realpath, paths) if os.path.dirname(path) in folders]
+
+    @cached_property
+    def mark(self) -> str:
+        """The mark of this very call. One that has been held is never held again for the same rule."""
+        return f"call:{self.command or json.dumps(self.step.arguments)}"
+
+    @cached_property
     def stamp(self) -> str:
-        """What a rule's mark holds: which of the model's replies made this call, if that is known, and which call."""
-        reply = self.event.harness.reply_of(self.event)
-        call = self.event.text("tool_use_id") or self.command or " ".join(self.files)
-        return f"{checksum(reply) if reply else _UNKNOWN} {checksum(call)}"
+        """What a rule's mark holds: which of the model's replies made this call, which call it is, and when."""
+        reply, call = self.event.harness.reply_of(self.event), self.event.text("tool_use_id") or self.mark
+        return f"{checksum(reply)} {checksum(call)} {int(time.time())}" if reply else ""
 
     def was_made_beside(self, mark: str) -> bool:
         """Whether a mark was left for another call of the same reply. The model wrote both before it read a word."""
-        reply, call, *_ = *self.told.get(mark).split(), _UNKNOWN, ""
-        return reply != _UNKNOWN and self.stamp.startswith(reply) and not self.stamp.endswith(call)
+        theirs = self.told.get(mark).split()
+        if len(theirs) != 3 or not theirs[2].isdecimal() or abs(time.time() - int(theirs[2])) > _LONGEST_REPLY_SECONDS:
+            return False
+        ours = self.stamp.split()
+        return ours[:1] == theirs[:1] and ours[1] != theirs[1] and self.mark not in self.told
 
     def has_read(self, mark: str) -> bool:
         return mark in self.told and not self.was_made_beside(mark)
@@ -111,7 +131,7 @@ def has_nothing_to_do(call: Call) -> bool:
         )
     watchlist = Watchlist(places, event)
     watchlist.note_edit(call.step, event)
-    if watchlist.bears_on(call.step) or told.get(PENDING):
+    if watchlist.bears_on(call.step) or told.get(PENDING) or call.memory_notes:
         return False
     if not call.log and not call.files:
         return True

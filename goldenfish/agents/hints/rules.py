@@ -27,8 +27,8 @@ if TYPE_CHECKING:
 
 # In bytes. Claude Code and Codex cut a hook's text at about 10,000.
 _LONGEST_REASON = 8000
-# The mark of the call that was last held, until the agent's next shows what came of it.
-_HELD = "held"
+# The marks of the call that was last held, and of what it was to do, until the agent's next shows what came of it.
+_HELD, _HELD_ACTION = "held", "held action"
 
 
 class Rule:
@@ -60,7 +60,8 @@ def hold(call: Call) -> str:
     _note_outcome(call, action)
     rules, may_hold = _current_rules(call.places)
     due = _about(call, [rule for rule in rules if may_hold and not call.has_read(rule.mark)], with_changes=True)
-    if not due or not told.add({_HELD: f"{call.stamp} {action}"} | {rule.mark: call.stamp for rule in due}):
+    marks = [rule.mark for rule in due if rule.mark not in told]
+    if not due or not told.add(dict.fromkeys([*marks, call.mark, _HELD], call.stamp) | {_HELD_ACTION: action}):
         return ""
     _log(call, [("held", action), *(("file" if rule.files else "command", rule.id) for rule in due)])
     return _reason(due)
@@ -102,9 +103,9 @@ def _reason(rules: list[Rule]) -> str:
 
 def _note_outcome(call: Call, action: str) -> None:
     """Count whether the agent's first call after a hold was the same again, or something else."""
-    held = call.told.get(_HELD).split()
-    if held and not call.was_made_beside(_HELD) and call.told.add({_HELD: ""}) and held[-1] != action:
-        _log(call, [("changed", held[-1])])
+    held = call.told.get(_HELD_ACTION)
+    if held and not call.was_made_beside(_HELD) and call.told.add({_HELD_ACTION: ""}) and held != action:
+        _log(call, [("changed", held)])
 
 
 def _log(call: Call, happenings: list[tuple["Happening", str]]) -> None:

@@ -101,8 +101,13 @@ def _hint_before_tool(workspace: Workspace, event: Event, agent: str | None) -> 
 
 def _hint_after_tool(workspace: Workspace, event: Event, agent: str | None) -> str:
     hints = Hints(workspace, event)
+    call = Call(workspace.store.places, event)
     with _unless_busy():
-        hints.consider_call(Call(workspace.store.places, event))
+        hints.consider_call(call)
+    if call.memory_notes and not event.is_visiting:
+        from goldenfish.agents.reflection.harness_memory import propose_notes
+
+        propose_notes(workspace, call.memory_notes, event.session)
     text = hints.tell()
     if not isinstance(event.step, Command) or not event.step.text:
         return text

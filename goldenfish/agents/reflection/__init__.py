@@ -23,13 +23,29 @@ from goldenfish.core.text.fitting import one_line
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.proposals import Proposal
 
-# Running the rules on stored turns that no hook has read as steps.
-
-
 _SESSIONS_A_TRANSACTION = 50
+# Each call costs the user money, and a long history would take thousands.
+_MOST_CALLS = 50
+# After so many in a row, it is the extractor that is broken, and not one session that upsets it.
+_MOST_FAILURES = 3
+_LONGEST_COMPLAINT = 200
 
 
-def read_by_rules(workspace: Workspace, findings: Findings) -> None:
+def reflect(workspace: Workspace, *, history: bool, dry_run: bool) -> Reflected:
+    if not dry_run:
+        workspace.store.require_private()
+    findings = Findings(workspace, dry_run=dry_run)
+    with extractor_of(workspace.caller) as ask:
+        if history:
+            read_history(workspace, findings)
+        _read_by_rules(workspace, findings)
+        if ask:
+            Extraction(workspace, findings, ask).run()
+    return findings.result()
+
+
+def _read_by_rules(workspace: Workspace, findings: Findings) -> None:
+    """Look for lessons in stored turns that no hook has read as steps."""
     sessions = unread_sessions(workspace, findings.bookmarks, "rules")
     for start in range(0, len(sessions), _SESSIONS_A_TRANSACTION):
         found = []
@@ -47,23 +63,16 @@ def read_by_rules(workspace: Workspace, findings: Findings) -> None:
                 findings.count_session(last.session)
 
 
-# Showing the extractor the dialogue that it has not read, a stretch at a time, and never under the lock.
-
-
-# Each call costs the user money, and a long history would take thousands.
-_MOST_CALLS = 50
-# After so many in a row, it is the extractor that is broken, and not one session that upsets it.
-_MOST_FAILURES = 3
-_LONGEST_COMPLAINT = 200
-
-
 class Extraction:
+    """Shows the extractor the dialogue that it has not read, a stretch at a time, and never under the lock."""
+
     def __init__(self, workspace: Workspace, findings: Findings, ask: Ask) -> None:
         self._workspace = workspace
         self._findings = findings
         self._ask = ask
         self._calls = 0
         self._failures = 0
+        self._withdrawn: set[str] = set()
 
     def run(self) -> None:
         """The oldest session goes first, but one that has failed before goes last, so that it holds up no other."""
@@ -88,11 +97,14 @@ class Extraction:
         for stretch in stretches(self._workspace, list(filter(unread.is_new, turns))):
             if self._calls >= _MOST_CALLS:
                 return False
-            proposals = [] if is_own_session else self._proposals_from(stretch)
+            proposals = (
+                [] if is_own_session or not any(said.text for said in stretch) else self._proposals_from(stretch)
+            )
             with findings.writing():
                 if proposals is None:
                     findings.bookmarks.note_failure(unread.session)
                     break
+                findings.withdraw(self._withdrawn)
                 findings.propose(proposals)
                 findings.bookmarks.note_read("extractor", [stretch[-1].turn])
                 findings.count_session(unread.session)
@@ -111,28 +123,12 @@ class Extraction:
             workspace.warn(f"GOLDENFISH_EXTRACTOR failed ({self._cause(error)}), so that dialogue will be tried again")
             return None
         self._failures = 0
-        return Vetter(workspace, prompt).kept(listed)
+        vetter = Vetter(workspace, prompt)
+        self._withdrawn = vetter.withdrawn
+        return vetter.kept(listed)
 
     def _cause(self, error: Exception) -> str:
         if not isinstance(error, CommandFailed) or not error.complaint:
             return str(error)
         complaint = one_line(Redactor(self._workspace.config.redact_patterns)("text", error.complaint))
         return f"{error}: {complaint[-_LONGEST_COMPLAINT:]}"
-
-
-# `reflect`: proposals from dialogue that nothing has read yet.
-#
-# It has three passes, and each works in short transactions: `history`, then `rules`, then `extraction`.
-
-
-def reflect(workspace: Workspace, *, history: bool, dry_run: bool) -> Reflected:
-    if not dry_run:
-        workspace.store.require_private()
-    findings = Findings(workspace, dry_run=dry_run)
-    with extractor_of(workspace.caller) as ask:
-        if history:
-            read_history(workspace, findings)
-        read_by_rules(workspace, findings)
-        if ask:
-            Extraction(workspace, findings, ask).run()
-    return findings.result()

@@ -74,9 +74,6 @@ def note_read_by_hook(folder: Folder, turns: list[Turn]) -> None:
     bookmarks.save()
 
 
-# Finding the stored dialogue that the rules, or the extractor, have not read yet.
-
-
 class Unread(NamedTuple):
     """A session with turns after the place `read_to`. Of its turns, `held` are still in some agent's Bubble."""
 

@@ -65,6 +65,11 @@ class Findings:
     def propose(self, drafts: Iterable[Proposal]) -> None:
         self._proposals += filter(None, map(self.inbox.propose, drafts))
 
+    def withdraw(self, ids: set[str]) -> None:
+        """Take proposals out without rejecting them, so that they can come again."""
+        self.inbox.proposals = [each for each in self.inbox.proposals if each.id not in ids]
+        self._proposals = [each for each in self._proposals if each.id not in ids]
+
     def result(self) -> Reflected:
         accepts_sure = self._workspace.config.capture_accept == "sure"
         return Reflected(

@@ -50,6 +50,9 @@ def _fields(record: Record) -> list[tuple[str, str]]:
     fields = [(name, text) for name, text in record.parts() if text != record.headline()]
     if command := getattr(record, "command", None):
         fields.append(("before", command))
+    if record.pinned:
+        fields.append(("rule", "It goes into every brief."))
+    fields += [("before", trigger) for trigger in getattr(record, "before", ())]
     labels = [("tags", record.tags), ("entities", record.entities), ("files", record.files)]
     return fields + [(name, ", ".join(values)) for name, values in labels if values]
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
@@ -17,6 +18,7 @@ from goldenfish.formats.harnesses.harness import (
     Installation,
     ListItems,
     ProjectFiles,
+    end_of,
     imports_agents,
     mentions,
 )
@@ -32,8 +34,10 @@ from goldenfish.formats.harnesses.steps import (
     ToolUse,
     as_list,
     as_object,
+    as_objects,
     as_text,
     plan_status,
+    unpacked,
     whole_plan,
 )
 
@@ -152,6 +156,24 @@ class ClaudeCode(Harness):
 
     def outcome(self, event: Event) -> tuple[str, bool | None]:
         return super().outcome(event)[0], True  # a failure has an event of its own
+
+    def reply_of(self, event: Event) -> str:
+        """A reply is known by its first call. One that is not in the transcript yet is taken to be the first."""
+        transcript, call = event.text("transcript_path"), event.text("tool_use_id")
+        if event.subagent:
+            transcript = os.path.join(self.subagent_folder(transcript, ""), f"agent-{event.subagent}.jsonl")
+        first_calls: dict[str, str] = {}
+        for line in [line for line in end_of(transcript).split(b"\n") if b'"tool_use"' in line]:
+            message = as_object(as_object(unpacked(line.decode(errors="replace"))).get("message"))
+            for id in (as_text(block.get("id")) for block in as_objects(message.get("content")) if "id" in block):
+                first = first_calls.setdefault(as_text(message.get("id")) or id, id)
+                if id == call:
+                    return first
+        return call
+
+    def memory_folders(self, projects: list[str], environment: Mapping[str, str]) -> list[str]:
+        folder = os.path.join(self.user_folder(os.path.expanduser("~"), environment), "projects")
+        return [os.path.join(folder, re.sub("[^A-Za-z0-9]", "-", project), "memory") for project in projects]
 
     transcript_signs = ({"type", "message", "uuid"}, {"type", "sessionId"}, {"type", "leafUuid"})
 

@@ -17,6 +17,7 @@ from goldenfish.formats.harnesses.harness import (
     Installation,
     ProjectFiles,
     command_outcome,
+    end_of,
     home_without_instructions,
     mentions,
 )
@@ -47,6 +48,7 @@ _OUTPUT_HEADER = r"(?:Chunk ID|Exit code|Script \w+|Wall time)\b.*\n(?:.+\n){0,5
 # A command's line lies this near to the rollout's end, besides its output, which JSON may make six times as long.
 _TAIL_BYTES = 256 * 1024
 _MOST_BYTES_A_CHARACTER = 6
+_SEEN_BY_CALL = rb'_call",.*"sampled_through_sequence":(\d+)'
 _ROLLOUTS = ("sessions/*/*/*/rollout-*", "sessions/rollout-*", "archived_sessions/rollout-*")
 _FEATURES_WITH_TOOLS = (
     *("hooks", "shell_tool", "unified_exec", "view_image", "apps", "plugins", "browser_use", "computer_use"),
@@ -177,6 +179,10 @@ class Codex(Harness):
                 step.passed = status == 0
         return step
 
+    def reply_of(self, event: Event) -> str:
+        """The calls of one reply say how much of the history the model had seen."""
+        return b"".join(re.findall(_SEEN_BY_CALL, end_of(event.text("transcript_path")))[-1:]).decode()
+
     transcript_signs = ({"type", "payload"}, {"record_type"}, {"id", "timestamp", "instructions"})
 
     def reader(self) -> Reader:
@@ -273,13 +279,8 @@ class Codex(Harness):
 
 def _exit_status(rollout: str, call_id: str, reach: int) -> int | None:
     """Look for a command's exit status in the last `reach` bytes of a rollout."""
-    if not os.path.isfile(rollout):
-        return None
-    with open(rollout, "rb") as stream:
-        stream.seek(max(0, os.path.getsize(rollout) - reach))
-        lines = stream.read().split(b"\n")
     wanted = call_id.encode(errors="replace")
-    for line in reversed(lines):
+    for line in reversed(end_of(rollout, reach).split(b"\n")):
         if wanted in line:
             entry = as_object(unpacked(line.decode(errors="replace")))
             item = as_object(as_object(entry.get("payload")).get("item"))

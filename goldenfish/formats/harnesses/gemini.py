@@ -19,6 +19,7 @@ from goldenfish.formats.harnesses.harness import (
     ListItems,
     Moment,
     ProjectFiles,
+    end_of,
     home_without_instructions,
     imports_agents,
     line_without_git,
@@ -50,6 +51,7 @@ _ENVIRONMENT = {name: f"${name}" for name in PASSED_VARIABLES if name.startswith
 
 _FRAMING = r"(?m)^(?:</?untrusted_context\b[^>\n]*>|Process Group PGID: .*)$\n?"
 _EXIT_CODE = r"(?:^|\n)Exit Code: (-?\d+)(?:\n(?:Signal|Background PIDs): .*){0,2}\Z"
+_REPLY_ID = rb'\{"id":"([^"]+)","timestamp":"[^"]*","type":"gemini"'
 _AFTER_COMPACTION = "Got it. Thanks for the additional context!"
 _ANGLE_BRACKETS = str.maketrans("<>", "＜＞")
 _ANGLE_BRACKETS_NOTE = "Here ＜ and ＞ stand for the ASCII less-than and greater-than signs. Type those in a command."
@@ -172,6 +174,13 @@ class Gemini(Harness):
     def refusal(self, event: Event, reason: str) -> Json:
         """Without a `systemMessage`, the user would see nothing."""
         return {"decision": "deny", "reason": reason, "systemMessage": reason.partition("\n")[0]}
+
+    def reply_of(self, event: Event) -> str:
+        """A reply is written down before its calls run."""
+        transcript = event.text("transcript_path")
+        if event.subagent:
+            transcript = os.path.join(self.subagent_folder(transcript, event.session), event.subagent)
+        return b"".join(re.findall(_REPLY_ID, end_of(transcript))[-1:]).decode(errors="replace")
 
     transcript_signs = ({"sessionId", "projectHash"},)
 

@@ -56,6 +56,15 @@ class Event:
         return value if isinstance(value, str) else ""
 
 
+def end_of(transcript: str, size: int = 256 * 1024) -> bytes:
+    """Read the last bytes of a transcript, if there is one."""
+    if not os.path.isfile(transcript):
+        return b""
+    with open(transcript, "rb") as stream:
+        stream.seek(max(0, os.path.getsize(transcript) - size))
+        return stream.read()
+
+
 def command_outcome(response: Any) -> tuple[str, bool | None]:
     """Find what a command printed, and whether it passed, in the response of a shell tool of any usual shape."""
     if isinstance(response, str) and response.startswith("{") and isinstance(inner := unpacked(response), dict):
@@ -260,6 +269,10 @@ class Harness:
     def approval(self, event: Event) -> Json:
         """Let an everyday call of goldenfish run unasked, where the harness's settings cannot."""
         return {}
+
+    def memory_folders(self, projects: list[str], environment: Mapping[str, str]) -> list[str]:
+        """Name the folders in which the model keeps notes of its own about a project, which no teammate sees."""
+        return []
 
     # Transcripts
 

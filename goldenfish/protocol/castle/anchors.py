@@ -20,6 +20,10 @@ _MOST_DIGITS = 9
 # In looking for code that has changed, a blank line at its edge is weak evidence and any other line is strong.
 _BLANK_EDGE = "0"
 _BLANK_EDGE_WORTH, _EDGE_WORTH = 1, 3
+# More changed files than this are a piece of work, and say little about where a cure lies.
+_MOST_FILES = 5
+# A file's time comes from a coarser clock than ours, and may be this many seconds behind.
+_CLOCK_TICK = 0.01
 
 
 def project_path(store: Store, typed: str) -> str:
@@ -172,15 +176,6 @@ def _position(lines: list[int] | None, fingerprint: object, span: Span | None) -
             return start + 1
         running += sum(lines[start + count : start + count + 1]) - lines[start]
     return None
-
-
-# Finding the files that a cure changed, so that its fix can be tied to them.
-
-
-# More than this is a piece of work, and says little about where the cure lies.
-_MOST_FILES = 5
-# A file's time comes from a coarser clock than ours, and may be this many seconds behind.
-_CLOCK_TICK = 0.01
 
 
 def files_changed_since(store: Store, since: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""Facts that cannot both be true."""
+"""Entities, their aliases and the graph that facts draw between them, and the facts that cannot both be true."""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
@@ -13,10 +13,14 @@ from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, is_valid, why_invalid
 from goldenfish.search.keys import NEGATIONS, claim_key, key, relation_name, triple_key
 
-# Entities: the names that facts and records mention, their aliases, and the graph that facts draw between them.
-
-
 ALIAS = "alias"
+# The sources whose triples come from a graph in which any relation may have many objects.
+_GRAPH_SOURCES = ("mcp-memory",)
+# A sentence that is stored with more values than this is a series, such as readings taken over time.
+_MOST_VALUES = 4
+# No value is analysed into more terms, and no series is read past this many claims.
+_MOST_TERMS_A_VALUE = 12
+_MOST_CLAIMS = 32
 
 
 def is_alias(record: Record) -> bool:
@@ -70,18 +74,6 @@ def _facts_about(catalog: Catalog, names: list[str], holds: Callable[[Record], b
     facts = [entry for entry in mentioning(catalog, names) if isinstance(entry.record, Fact)]
     telling = [entry for entry in facts if holds(entry.record) and not is_alias(entry.record)]
     return sorted(telling, key=lambda entry: entry.record.headline())
-
-
-# Facts that cannot both be true.
-
-
-# The sources whose triples come from a graph in which any relation may have many objects.
-_GRAPH_SOURCES = ("mcp-memory",)
-# A sentence that is stored with more values than this is a series, such as readings taken over time.
-_MOST_VALUES = 4
-# No value is analysed into more terms, and no series is read past this many claims.
-_MOST_TERMS_A_VALUE = 12
-_MOST_CLAIMS = 32
 
 
 def same_claim(workspace: Workspace, fact: Fact) -> Iterator[Entry]:

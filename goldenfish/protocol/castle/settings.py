@@ -103,15 +103,9 @@ UNITS = frozenset(SECONDS) | _set(
 )
 
 
-# Finding the value that a short sentence gives to something, as in "the batch size is 100".
-#
-# A number may as well be a name ("worker 1", "port 80 is open") or one of many ("supports Python 3.11"). So it counts
-# as a value only where the words around it say so. Every recall comes here, which is why no regular expression is used.
-
-
 _LONGEST_SENTENCE = 200
 # A sentence with none of these has no number, no day and no linking word, and need not be cut into words.
-_CUES = (*"0123456789:=はが曜", "day", " is ", " are ", " be ", " equals ")
+_VALUE_SIGNS = (*"0123456789:=はが曜", "day", " is ", " are ", " be ", " equals ")
 # These join the parts of a value: 3.11, 1,000, 09:30, eu-west-1, Asia/Tokyo, don't.
 _JOINERS = ".,:-_/'"
 _FIRST_KANA, _FIRST_KATAKANA, _LAST_KANA = "\u3041", "\u30a1", "\u30ff"
@@ -151,7 +145,7 @@ def setting_in(sentence: str) -> Setting | None:
     if len(sentence) > _LONGEST_SENTENCE:
         return None
     sentence = normalize("NFKC", sentence)
-    if not any(map(sentence.__contains__, _CUES)):
+    if not any(map(sentence.__contains__, _VALUE_SIGNS)):
         return None
     found = [word for word in _words(sentence) if word.text not in ARTICLES]
     texts = [word.text for word in found]

@@ -70,14 +70,25 @@ def test_each_subagent_and_each_compaction_is_told_again_and_the_brief_does_not_
 
 
 def test_the_users_hook_and_the_projects_hold_once_between_them(agent):
-    call = {"reply_id": "r1", "tool_use_id": "c1"}
+    call = {"tool_use_id": "c1"}
     assert [bool(agent.run("git commit", flags=flags, **call)) for flags in (["--user"], [])] == [True, False]
 
 
 def test_a_parallel_call_has_not_read_the_rule_either(agent):
-    calls = [("db/1.sql", "r1", "c1"), ("db/2.sql", "r1", "c2"), ("db/1.sql", "r2", "c3"), ("db/2.sql", "r2", "c4")]
-    held = [bool(agent.edit(path, reply_id=reply, tool_use_id=id)) for path, reply, id in calls]
+    held = []
+    for reply in ("first", "second"):
+        for id in (f"{reply}-1", f"{reply}-2"):
+            message = {"id": reply, "content": [{"type": "tool_use", "id": id}]}
+            with agent.transcript.open("a") as file:
+                print(json.dumps({"type": "assistant", "message": message}), file=file)
+            held.append(bool(agent.edit(f"db/{id}.sql", tool_use_id=id)))
     assert held == [True, True, False, False]
+
+
+def test_no_call_is_held_twice_even_if_every_reply_looks_the_same(agent, repo):
+    stuck = Agent(repo, "opencode")
+    calls = enumerate(["git commit -m a", "git commit -m b"] * 2)
+    assert [bool(stuck.run(line, reply_id="r", tool_use_id=f"c{n}")) for n, line in calls] == [True, True, False, False]
 
 
 def test_a_session_from_another_project_is_held_once(agent, project):
