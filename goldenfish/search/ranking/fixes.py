@@ -2,10 +2,10 @@
 
 from goldenfish.core.failures.matching import Match, matches, mention
 from goldenfish.core.failures.reading import Log
-from goldenfish.core.records.kinds import Record, Turn
+from goldenfish.core.records.kinds import KNOWLEDGE, Record, Turn
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.keys import DERIVED, key, role_of
+from goldenfish.search.keys import key, role_of
 from goldenfish.search.ranking import signals
 from goldenfish.search.ranking.query import Query, read_query
 from goldenfish.search.ranking.scoring import candidates
@@ -52,10 +52,10 @@ def known_fixes(
 
 def mentions(catalog: Catalog, output: str, criteria: Criteria) -> list[Scored]:
     """Give the turns that met a command's failure, and any prose that quotes it. The best and newest come first."""
-    log, selection = Log(output), criteria.selection()
+    # A task or a handoff may quote it too, but as work in hand.
+    log, selection = Log(output), criteria.selection([key("kind", kind) for kind in ("turn", "note", *KNOWLEDGE)])
     if log.rank not in ("diagnosis", "complaint") and not (log.failures and log.is_brief):
         return []
-    selection.without.append(DERIVED)
     count, most_read = _EFFORT
     entries = candidates(catalog, read_query(search_text(log), catalog), criteria, selection, count)
     entries = [entry for entry in entries if not getattr(entry.record, "error", None)]  # `known_fixes` judges those
