@@ -14,17 +14,10 @@ from goldenfish.core.errors import GoldenfishError, from_os_error
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.decoding import decode_text, is_wide, to_utf8
 from goldenfish.core.text.jsonl import Line, read_lines
-from goldenfish.formats.items import FormatName, Item, Skip
+from goldenfish.formats import commits
+from goldenfish.formats.items import EMPTY_FILE, FormatName, Item, Skip
 from goldenfish.formats.json_formats import read_json
-from goldenfish.formats.source import (
-    MARKUP_SUFFIXES,
-    STDIN,
-    TEXT_SUFFIXES,
-    Source,
-    located,
-    relative_to,
-    source_for,
-)
+from goldenfish.formats.source import MARKUP_SUFFIXES, STDIN, TEXT_SUFFIXES, Source, located, relative_to, source_for
 
 TEXT_FORMATS = ("adr", "markdown", "rst", "asciidoc")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".jsonl.zst")
@@ -51,8 +44,6 @@ def read_path(path: str, format: FormatName | None, project: str, caller: Caller
     if not path or not os.path.exists(place):
         raise GoldenfishError("not_found", f"{path}: no such file or folder", "Check the path, then import again.")
     if format == "git" or (format is None and os.path.basename(os.path.normpath(place)) == ".git"):
-        from goldenfish.formats import commits
-
         return commits.read(path, caller)
     walk = _Walk(top=place, format=format, project=project, caller=caller)
     return walk.read_top(path) if os.path.isdir(place) else walk.read_file(path)
@@ -131,7 +122,7 @@ def read_stream(stream: BinaryIO, source: Source, format: FormatName | None) -> 
         head += stream.read()
     as_saved, head = head, to_utf8(head)
     if not head.strip():
-        yield source.skip(None, "the file is empty")
+        yield source.skip(None, EMPTY_FILE)
         return
     if _is_text(head, source.path.lower(), format):
         yield from _read_text(as_saved + stream.read(limits.INPUT_BYTES), source, format)

@@ -25,6 +25,7 @@ FormatName = Literal[
     "rst",
     "asciidoc",
 ]
+EMPTY_FILE = "the file is empty"
 
 
 class Item(Value):

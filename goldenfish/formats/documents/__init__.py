@@ -12,9 +12,8 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.formats.documents import adr, backlog, chat_logs, notes
 from goldenfish.formats.documents.adr.names import key_of
 from goldenfish.formats.documents.adr.sections import why_not_a_record
-from goldenfish.formats.documents.blocks import says_nothing
 from goldenfish.formats.documents.notes import ref_headings, with_trails
-from goldenfish.formats.documents.outline import SPLIT_IT, Document, Refs, Section
+from goldenfish.formats.documents.outline import SPLIT_IT, Document, Refs, Section, says_nothing
 from goldenfish.formats.items import FormatName, Item, Skip, Successor
 from goldenfish.formats.source import Source
 

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 
 from goldenfish.core.records.ids import short_hash
-from goldenfish.formats.documents.blocks import marked_lines
 from goldenfish.formats.documents.front_matter import date_if_clear
-from goldenfish.formats.documents.outline import Section
+from goldenfish.formats.documents.outline import Section, marked_lines
 from goldenfish.formats.items import Item
 from goldenfish.formats.source import Source
 
@@ -28,16 +27,21 @@ _AIDER = "# aider chat started at"
 _SAVED_CHAT = re.compile(
     r"(?i)specstory|aider chat|export|transcript|conversation|chat(?:s?/|[-_ ]?(?:log|history))|会話|チャット"
 )
-_FEWEST_TURNS_UNANNOUNCED = 4
+_FEWEST_TURNS_UNANNOUNCED = 3
 _LONGEST_OPENING = 16
 # The model's thoughts, and its tools' calls with their output.
-_NOT_SPOKEN = re.compile(r"(?s)<(think(?:ing)?|tool-use|details)\b.*?(?:</\1>|\Z)|(?m:^-{3,}$)")
+_NOT_SPOKEN = re.compile(r"(?sm)^<(think(?:ing)?|tool-use|details)\b.*?(?:</\1>|\Z)|^-{3,}$")
 _TIME = re.compile(r"\d{4}-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?Z?)?")
 
 
 def turns_in(lines: list[str], source: Source) -> list[Item]:
     """Give the turns of a saved chat. Any other document has none."""
-    if next(filter(None, lines), "").startswith(_AIDER):
+    first = next(filter(None, lines), "")
+    # Copilot calls the user by their login.
+    login = re.match(r"[\w-]+: ", first) if any(line.startswith("GitHub Copilot: ") for line in lines) else None
+    if login:
+        lines = [f"User: {line[login.end() :]}" if line.startswith(login[0]) else line for line in lines]
+    elif first.startswith(_AIDER):
         lines = list(_with_aiders_speakers(lines))
     marked = marked_lines(Section(level=0, heading="", line=1, lines=lines))
     speakers = {
@@ -45,7 +49,7 @@ def turns_in(lines: list[str], source: Source) -> list[Item]:
     }
     opening = list(filter(None, lines[: min(speakers, default=0)]))
     roles = [is_user for is_user, _ in groupby(bool(speaker["user"]) for speaker in speakers.values())]
-    fewest = 2 if _SAVED_CHAT.search("\n".join([source.label, *opening])) else _FEWEST_TURNS_UNANNOUNCED
+    fewest = 2 if login or _SAVED_CHAT.search("\n".join([source.label, *opening])) else _FEWEST_TURNS_UNANNOUNCED
     has_chapters = any(line.startswith("## ") for line in opening)
     if len(roles) < fewest or not roles[0] or len(opening) > _LONGEST_OPENING or has_chapters:
         return []

@@ -54,8 +54,8 @@ def split_front_matter(lines: list[str]) -> tuple[Json, int]:
     fields = _yaml_fields(text) if fence == "---" else _toml_fields(text)
     if not fields:
         return {}, 0
-    # Claude Code's memory files and skills keep some of their fields under `metadata`.
-    fields = as_object(fields.get("metadata")) | fields
+    # Claude Code's memory files and skills keep some of their fields under `metadata`, and some decisions under `adr`.
+    fields = as_object(fields.get("adr")) | as_object(fields.get("metadata")) | fields
     return {name.lower(): value for name, value in fields.items()}, last + 1
 
 

@@ -28,7 +28,9 @@ _LITERAL_HTML = re.compile(r"(?i)<(?:!--|(?:pre|script|style|textarea)\b)")
 # The start of a tag, a quotation, a table row, a placeholder, an image or a field such as `**Status:** accepted`.
 _NOT_A_TITLE = re.compile(r"[<>|{]|\[?!\[|\*\*[^*]+(?:[:：]\*\*|\*\*[:：])\s*\S")
 # A paragraph that only instructs a site's generator: MDX's imports, MyST's targets and cell breaks, Markdoc's partials.
-_SITE_MARKUP = re.compile(r"""import .*['"];?|export (?:const|default) .*|\([\w.:-]+\)=|\+\+\+|\{% partial .*%\}""")
+_SITE_MARKUP = re.compile(
+    r"""import .{1,300}['"];?|export (?:const|default) .*|\([\w.:-]+\)=|\+\+\+|\{% partial .*%\}"""
+)
 
 
 def parse(lines: list[str], name: str) -> Document:

@@ -9,9 +9,8 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.text.analyzer import analyze, analyze_query
 from goldenfish.core.text.decision_words import FIELD_NAMES, name_of
 from goldenfish.formats.documents import troubleshooting
-from goldenfish.formats.documents.blocks import label_and_value, prose_of, says_nothing
 from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, first_text, globs_in, tags_in
-from goldenfish.formats.documents.outline import Document, Refs, Section
+from goldenfish.formats.documents.outline import Document, Refs, Section, label_and_value, prose_of, says_nothing
 from goldenfish.formats.items import Item, Successor
 from goldenfish.formats.source import STDIN, Source, paragraphs
 from goldenfish.formats.tags import OUTDATED, calls_itself_outdated

@@ -7,8 +7,11 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from goldenfish.core.text.decision_words import plain
-from goldenfish.formats.documents.blocks import (
+from goldenfish.formats.documents.outline import (
     Code,
+    Document,
+    Section,
+    branches,
     code_in,
     label_and_value,
     marked_lines,
@@ -16,7 +19,6 @@ from goldenfish.formats.documents.blocks import (
     says_nothing,
     tables_in,
 )
-from goldenfish.formats.documents.outline import Document, Section, branches
 from goldenfish.formats.source import paragraphs
 
 _TROUBLESHOOTING = re.compile(
@@ -146,9 +148,10 @@ class Page:
         """Take the problems that a section lists in a table or in its text, if it does."""
         items = list(_rows(section)) or list(_labelled_items(section)) or list(_bold_items(section))
         fixes = [(span, _fix_of([item])) for span, item in items]
-        taken = set[int]().union(*{span for span, _ in items}).difference(*{span for span, fix in fixes if not fix})
         self._fixes[id(section)] = [fix for _, fix in fixes if fix]
-        self._rest[id(section)] = section.but(lines=[x for at, x in enumerate(section.lines) if at not in taken])
+        self._rest[id(section)] = section.without(
+            {span for span, _ in fixes} - {span for span, fix in fixes if not fix}
+        )
         return bool(items)
 
 

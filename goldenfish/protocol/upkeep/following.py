@@ -1,9 +1,11 @@
 """Changing what a store follows, and saying what that comes to."""
 
 import os
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import field
+from pathlib import Path
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
@@ -11,7 +13,7 @@ from goldenfish.formats.items import Skip
 from goldenfish.search.following.commits import Commits
 from goldenfish.search.following.documents import Documents
 from goldenfish.search.following.followed import PASSED_OVER, faults_of, note_as_told
-from goldenfish.search.following.listing import FollowedPaths, Listing, above, leads_outside
+from goldenfish.search.following.listing import FollowedPaths, above, leads_outside
 from goldenfish.search.following.walk import Walk, other_files, usual_paths
 from goldenfish.search.index.shard import Shard
 from goldenfish.store.config import load_config
@@ -87,6 +89,7 @@ def _read(store: Store, settings: _Settings, *, dry_run: bool) -> Following:
     problems = shards[0].manifest.problems
     others = [(path, why) for path in problems for line, why in problems[path] if line == PASSED_OVER]
     others += other_files(store, followed, origin.listing)
+    under = Counter(path for document in documents for path in (document, *above(document)))
     if not dry_run:
         note_as_told(store, faults)
     return Following(
@@ -98,7 +101,7 @@ def _read(store: Store, settings: _Settings, *, dry_run: bool) -> Following:
         + [Skip(path=path, line=None, reason=why, is_fault=False) for path, why in sorted(others)],
         dry_run=dry_run,
         follows_commits=commits,
-        counts=_counts(followed, origin.listing),
+        counts={path: under[path] for path in followed.named},
     )
 
 
@@ -123,12 +126,9 @@ def _from_root(store: Store, paths: list[str]) -> list[str]:
 
 def _below(root: str, path: str) -> str | None:
     """The root may itself be reached through a link, as /tmp is on macOS. No link below it is resolved."""
-    folders = [path]
-    while (parent := os.path.dirname(folders[-1])) != folders[-1]:
-        folders.append(parent)
-    for folder in reversed(folders):
+    for folder in reversed([Path(path), *Path(path).parents]):
         if os.path.join(os.path.realpath(folder), "") == root:
-            return os.path.relpath(path, folder).replace(os.sep, "/")
+            return Path(path).relative_to(folder).as_posix()
     return None
 
 
@@ -156,11 +156,3 @@ def _check_followed(store: Store, followed: FollowedPaths, path: str) -> None:
     is_inside = not leads_outside(path) and followed.covers(path) and os.path.lexists(os.path.join(store.project, path))
     if not is_named and not is_inside:
         raise GoldenfishError("not_found", f"{path} is not followed", "`follow.paths` in config.toml lists what is.")
-
-
-def _counts(followed: FollowedPaths, listing: Listing) -> dict[str, int]:
-    counts = dict.fromkeys(followed.named, 0)
-    for document in listing.documents:
-        for path in counts.keys() & {document, *above(document)}:
-            counts[path] += 1
-    return counts

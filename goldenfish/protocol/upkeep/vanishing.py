@@ -4,13 +4,13 @@ A document's refs name their file, so any clone can tell. Those of a tracker do 
 what every file last gave it.
 """
 
+import json  # unlike orjson, it takes a file's name that is not UTF-8
 import os
-from collections.abc import Collection, Iterable, Iterator
-
-import orjson
+from collections.abc import Collection, Iterable
 
 from goldenfish.core.records.kinds import KNOWLEDGE, Record
-from goldenfish.formats.items import Item, OwnRecord, Skip
+from goldenfish.formats.items import EMPTY_FILE, Item, OwnRecord, Skip
+from goldenfish.formats.source import source_for
 from goldenfish.protocol.castle.flags import VANISHED, has_vanished
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
@@ -22,8 +22,6 @@ _KINDS = (*KNOWLEDGE, "task")
 # The formats whose refs are `FORMAT:FILE`, or `FORMAT:FILE#PART`.
 _DOCUMENT_FORMATS = ("markdown", "adr", "rst", "asciidoc")
 _REASON = "no longer in the file that it was imported from"
-# A file with nothing but blank lines is no longer than this.
-_LONGEST_BLANK = 64
 
 
 def marked(record: Record) -> Record:
@@ -67,7 +65,7 @@ class Sources:
     def note_skip(self, skip: Skip) -> None:
         """What is missing from a file that could not all be read may only be in the part that was not."""
         self._given.setdefault(skip.path, set())
-        if skip.is_fault:
+        if skip.is_fault and skip.reason != EMPTY_FILE:
             self._doubtful.add(skip.path)
 
     def vanished(self, present: Collection[Record], *, dry_run: bool) -> list[Entry]:
@@ -101,23 +99,23 @@ class Sources:
 
     def _settled_files(self, given: dict[str, set[str]], ledger: dict[str, list[str]]) -> set[str]:
         """Return the files of which all is known: those that were read whole, and those that have been deleted."""
-        doubtful = {file for file in map(self._real, self._doubtful) if not _is_blank(file)}
-        return (given.keys() - doubtful) | set(filter(self._is_deleted, ledger))
+        return (given.keys() - map(self._real, self._doubtful)) | set(filter(self._is_deleted, ledger))
 
     def _is_deleted(self, file: str) -> bool:
         folders = tuple(os.path.join(path, "") for path in self._named)
         return file.startswith(folders) and not os.path.lexists(file)
 
     def _of_documents(self, files: set[str]) -> list[Entry]:
-        from goldenfish.formats.source import source_for
-
         project = os.path.realpath(self._workspace.store.project)
         names = {source_for(file, project, self._workspace.caller).key for file in files}
 
         def is_settled(place: str) -> bool:
-            possible = list(_possible_files(place))
+            pieces = place.split("#")  # both the file and the part may have a `#` of their own
+            possible = ["#".join(pieces[:count]) for count in range(1, len(pieces) + 1)]
             is_in_project = not place.startswith(("@", "stdin:"))
-            is_deleted = is_in_project and all(self._is_deleted(_under(project, name)) for name in possible)
+            is_deleted = is_in_project and all(
+                self._is_deleted(os.path.normpath(os.path.join(project, name))) for name in possible
+            )
             return is_deleted or not names.isdisjoint(possible)
 
         stored = self._workspace.stored
@@ -127,10 +125,8 @@ class Sources:
     def _read_ledger(self) -> dict[str, list[str]]:
         """A ledger that is lost or damaged starts afresh."""
         try:
-            return {
-                file: list(map(str, ids))
-                for file, ids in orjson.loads(self._workspace.store.read(IMPORTED_FILES) or b"{}").items()
-            }
+            ledger = json.loads(self._workspace.store.read(IMPORTED_FILES) or b"{}")
+            return {file: list(map(str, ids)) for file, ids in ledger.items()}
         except (ValueError, TypeError, AttributeError):
             return {}
 
@@ -144,29 +140,7 @@ class Sources:
             kept = set(ledger.get(file, ())) - moved
             if file in settled:
                 kept &= vanished
-            if (ids := kept | given.get(file, set())) and _can_be_json(file):
+            if ids := kept | given.get(file, set()):
                 after[file] = sorted(ids)
         if after != ledger:
-            disk.replace(self._workspace.store.path(IMPORTED_FILES), orjson.dumps(after), durable=False)
-
-
-def _possible_files(place: str) -> Iterator[str]:
-    """Yield each start of `FILE#PART` that may be its file, since both halves may have a `#` of their own."""
-    pieces = place.split("#")
-    return ("#".join(pieces[:count]) for count in range(1, len(pieces) + 1))
-
-
-def _under(project: str, name: str) -> str:
-    return os.path.normpath(os.path.join(project, name))
-
-
-def _can_be_json(path: str) -> bool:
-    """A name that is not UTF-8 comes with lone surrogates."""
-    return not any("\ud800" <= character <= "\udfff" for character in path)
-
-
-def _is_blank(file: str) -> bool:
-    try:
-        return os.path.getsize(file) <= _LONGEST_BLANK and not (disk.read(file) or b"").strip()
-    except OSError:
-        return False
+            disk.replace(self._workspace.store.path(IMPORTED_FILES), json.dumps(after).encode(), durable=False)

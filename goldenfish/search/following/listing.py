@@ -5,7 +5,6 @@ It holds for as long as the folders that were walked and git's ignore rules stay
 
 import os
 import posixpath
-import time
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import field
@@ -15,22 +14,24 @@ import orjson
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Value, to_json
-from goldenfish.search.index.manifest import settled
 from goldenfish.store import disk
 from goldenfish.store.config import CONFIG
 from goldenfish.store.folder import Signature, signature
 from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store
 
-# What the setting `follow.paths` covers. Its paths start at the repository's root, and one with `!` is left out.
-
-
 ROOT = "."
 _LEFT_OUT = "!"
+_PATH = f"{CACHE}/followed"
+# The signature of a file that is not there.
+ABSENT = [0, 1, 0, 0]
 
 
 class FollowedPaths:
-    """Where several entries lie above a file, the nearest decides."""
+    """What the setting `follow.paths` covers. Its paths start at the repository's root, and one with `!` is left out.
+
+    Where several entries lie above a file, the nearest decides.
+    """
 
     def __init__(self, entries: Iterable[str]) -> None:
         self._is_followed = {
@@ -87,16 +88,6 @@ def _plain(path: str) -> str:
     return posixpath.normpath(path.replace("\\", "/")) if path else path
 
 
-# Which documents are followed. Finding that out needs git and a walk, so the answer is kept in the cache.
-#
-# It holds for as long as the folders that were walked and git's ignore rules stay as they were.
-
-
-_PATH = f"{CACHE}/followed"
-# The signature of a file that is not there.
-ABSENT = [0, 1, 0, 0]
-
-
 class Listing(Value):
     """Every path starts at the repository's root, but for the absolute ones in `rule_files`."""
 
@@ -117,12 +108,19 @@ def current_listing(store: Store, reading: int) -> Listing:
     """Give the listing for the store's settings. `reading` changes along with what counts as a document."""
     key = [store.project, store.config.follow_paths, signature_at(store.path(CONFIG)), reading]
     listing = _remembered(store)
-    if not listing or listing.key != key or _changed(listing.rule_files, ""):
-        return _made_anew(store, key)
-    if folders := _changed(listing.folders, store.project):
-        if not _have_same_names(store, listing, folders):
-            return _made_anew(store, key)
-        _remember(store, listing)
+    is_current = listing.key == key and not _changed(listing.rule_files, "")
+    changed = _changed(listing.folders, store.project) if is_current else []
+    if is_current and not changed:
+        return listing
+    from goldenfish.search.following.walk import Walk  # it loads the readers and git, which a warm call does without
+
+    walk = Walk(store, FollowedPaths(store.config.follow_paths))
+    if not is_current or not all(walk.has_same_names(listing, folder) for folder in changed):
+        listing = walk.listing()
+        listing.key = key
+    if listing.folders:  # else git gave no answer, and is to be asked again
+        with suppress(OSError, GoldenfishError, orjson.JSONEncodeError):
+            disk.replace(store.path(_PATH), to_json(listing), durable=False)
     return listing
 
 
@@ -139,35 +137,8 @@ def _changed(signatures: dict[str, Signature], folder: str) -> list[str]:
     return [path for path, known in signatures.items() if signature_at(prefix + path, follow_links=not folder) != known]
 
 
-def _have_same_names(store: Store, listing: Listing, folders: list[str]) -> bool:
-    """Tell whether these folders have changed only in ways that do not matter, and note their new signatures."""
-    from goldenfish.search.following.walk import Walk
-
-    walk, now = Walk(store, FollowedPaths(store.config.follow_paths)), time.time_ns()
-    for folder in folders:
-        listing.folders[folder] = settled(signature_at(os.path.join(store.project, folder)), now)
-        if walk.checksum(folder) != listing.checksums.get(folder):
-            return False
-    return True
-
-
-def _made_anew(store: Store, key: list[Any]) -> Listing:
-    from goldenfish.search.following.walk import Walk
-
-    listing = Walk(store, FollowedPaths(store.config.follow_paths)).listing()
-    listing.key = key
-    if listing.folders:  # else git gave no answer, and is to be asked again
-        _remember(store, listing)
-    return listing
-
-
-def _remembered(store: Store) -> Listing | None:
+def _remembered(store: Store) -> Listing:
     try:
         return Listing(**orjson.loads(store.read(_PATH) or b""))
     except (OSError, GoldenfishError, ValueError, TypeError):
-        return None
-
-
-def _remember(store: Store, listing: Listing) -> None:
-    with suppress(OSError, GoldenfishError, orjson.JSONEncodeError):
-        disk.replace(store.path(_PATH), to_json(listing), durable=False)
+        return Listing()

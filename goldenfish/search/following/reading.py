@@ -24,7 +24,7 @@ from goldenfish.store.contents import Contents, Unread
 from goldenfish.store.git import Worktree
 
 # What a hook can spare for one question. A slower one is left to the builder.
-_HURRIED_SECONDS = 0.4
+_HOOK_SECONDS = 0.4
 # More paths than this would make a long command line, and git is then asked about the whole repository.
 _MOST_PATHS = 100
 # Git can stop at a single file's last change. For several files at once, it has to go through the whole history.
@@ -148,7 +148,7 @@ class Git:
 
     def _run(self, *arguments: str) -> str:
         caller, command = self._caller, ["--literal-pathspecs", *arguments]
-        timeout = _HURRIED_SECONDS if caller.is_hurried else None
+        timeout = _HOOK_SECONDS if caller.is_hurried else None
         try:
             return os.fsdecode(run_git(self._worktree.top, command, caller.environment, timeout))
         except TimeoutError:

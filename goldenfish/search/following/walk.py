@@ -21,16 +21,16 @@ from goldenfish.search.following.reading import Git
 from goldenfish.search.index.cache import too_slow
 from goldenfish.search.index.manifest import settled
 from goldenfish.store.discovery import STORE_NAME
+from goldenfish.store.folder import Signature
 from goldenfish.store.store import Store
 
 # What a hook can spare for the walk. A longer one is left to the builder.
-_HURRIED_NS = 500_000_000
+_HOOK_NANOSECONDS = 500_000_000
 _GIT, _RULES = ".git", ".gitignore"
 # A control character, or a byte that is not UTF-8.
 _UNSHOWABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
 
 _LINK = ("unsafe_path", "is or lies behind a symbolic link, which goldenfish never follows")
-_IGNORED = ("refused", "is ignored by git")
 
 # Where projects keep what a newcomer, or an agent, has to know. These are at the top of the project or in `.github/`,
 # and go by the start of the name, so that `README.ja.md` counts too.
@@ -88,18 +88,22 @@ class Walk:
             return self._found
         waiting = [ROOT]
         while waiting:
-            if self._store.caller.is_hurried and time.time_ns() - self._started > _HURRIED_NS:
+            if self._store.caller.is_hurried and time.time_ns() - self._started > _HOOK_NANOSECONDS:
                 raise too_slow()
             waiting += self._read_folder(waiting.pop())
         self._found.documents.sort()
         return self._found
 
-    def checksum(self, folder: str) -> int | None:
-        """Sum up the names that matter in a folder. It is None for one that cannot be read."""
+    def has_same_names(self, known: Listing, folder: str) -> bool:
+        """Tell whether a folder has changed only in ways that do not matter, and note its new signature."""
+        known.folders[folder] = self._signature_of(folder)
         try:
-            return _checksum(self._entries(folder))
+            return _checksum(self._entries(folder)) == known.checksums.get(folder)
         except OSError:
-            return None
+            return False
+
+    def _signature_of(self, folder: str) -> Signature:
+        return settled(signature_at(os.path.join(self._store.project, folder)), self._started)
 
     def _ask_git(self) -> None:
         if self._store.worktree and self._named:
@@ -114,7 +118,7 @@ class Walk:
     def _read_folder(self, folder: str) -> list[str]:
         """Take a folder's documents, and give the folders in it that are to be read too."""
         found = self._found
-        found.folders[folder] = settled(signature_at(os.path.join(self._store.project, folder)), self._started)
+        found.folders[folder] = self._signature_of(folder)
         try:
             entries = self._entries(folder)
         except OSError as error:
@@ -145,7 +149,7 @@ class Walk:
         if entry.name in (_GIT, STORE_NAME) or path == self._store.place_in_project:
             self._refuse(path, ("refused", "holds git's or goldenfish's own files"))
         elif normalize("NFC", path) in self._ignored:
-            self._refuse(path, _IGNORED)
+            self._refuse(path, ("refused", "is ignored by git"))
         elif _UNSHOWABLE.search(path):
             self._found.unread[ascii(path)] = "its name is not plain UTF-8; rename it"
         elif entry.is_symlink():

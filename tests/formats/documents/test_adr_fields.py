@@ -196,6 +196,7 @@ def test_a_link_within_a_log_is_kept(folder):
         "Status - Rejected\n\nDate - 5 January 2026",
         "```yaml\nstatus: rejected\ndate: 2026-01-05\n```",
         "2026-01-05 · Rejected",
+        "## Approval\n\n| Name | Value |\n|-|-|\n| Decision | Rejected |\n| Decision date | 2026-01-05 |",
         "Outcome: Rejected\nDate: 2026-01-05",
     ],
 )
@@ -210,6 +211,11 @@ def test_status_and_date_are_found_under_any_heading_and_in_any_markup(folder, o
         ("Status - Hylätty", "proposed"),
         ("## Decision: share it\n\n| | |\n|-|-|\n| Status | 🤷 |", "proposed"),
         ("Status: Reverted (was accepted)", "deprecated"),
+        ("## Status & Date\n\nHylätty", "proposed"),
+        ("## Decision: share it\n\n| | |\n|-|-|\n| Status | Accepted |\n| Superseded by | ADR-9 |", "superseded"),
+        ("## Decision: orders\n\n| Field | Type |\n|-|-|\n| status | string |", "accepted"),
+        ("Orders have a name, status, date and total.", "accepted"),
+        pytest.param(" " * 200_000 + "Wide.", "accepted", id="a long run of spaces"),
         ("Status quo is slow, and orders with status rejected pile up.", "accepted"),
     ],
 )
@@ -244,6 +250,8 @@ Y = "In the context of tills, facing outages, we decided for files, to achieve s
         "# Files\n\n- Status: rejected\n- Date: 2026-01-05\n- Tags: tax\n\n{}",
         "# Files\n\n{}\n\nStatus: rejected\nDate: 2026-01-05\nTags: tax",
         "# Files\n\n{}\n\n## Status\n\nRejected on 2026-01-05.\n\nTags: tax",
+        "# Files\n\nStatus: Rejected\nDate: 2026-01-05\nTags: tax\n\n## Decision\n\n{}",
+        "# Files\n\nTags: tax\n\n{} (Rejected, 2026-01-05)",
         "# Files\n\n*Rejected, 2026-01-05.* {}\n\nTags: tax",
     ],
 )
@@ -251,3 +259,8 @@ def test_a_decision_of_one_sentence_keeps_its_header(folder, text, sentence):
     [body] = folder.bodies("docs/adr/0004-files.md", text.format(sentence))
     assert (body["status"], body["created_at"], body["tags"]) == ("rejected", DAY, ["tax"])
     assert "files" in body["decision"]
+
+
+def test_a_sentence_with_a_verdict_is_a_decision_in_any_folder_but_a_draft_is_none(folder):
+    texts = (f"# Files\n\nStatus: {status}\n\nWe keep files.\n" for status in ("Rejected", "Draft"))
+    assert [folder.bodies("a.md", text)[0].get("status") for text in texts] == ["rejected", None]

@@ -16,6 +16,7 @@ HIDDEN = '<think>Hm.</think>\n<tool-use data-tool-name="cat">\n<details>the file
         ),
         ("# Queues\n_Exported on 1/13/2026 from Cursor_\n\n", "---\n\n**User**\n\n", "---\n\n**Cursor**\n\n"),
         ("# Conversation\n\n", "## 👤 User\n\n", "## 🤖 Assistant\n\n"),
+        ("", "octo-cat: ", "GitHub Copilot: "),
         ("# Transcript\n\n", "You said:\n", "ChatGPT said:\n"),
         ("# 会話\n\n", "**ユーザー:** ", "**Claude**:\n"),
         ("\n# aider chat started at 2026-01-03 12:46:00\n\n> Added a.py\n\n", "#### ", ""),

@@ -19,7 +19,7 @@ from goldenfish.formats.documents.adr.names import (
 from goldenfish.formats.documents.adr.sections import (
     Record,
     is_certainly_a_decision,
-    is_filed_as_decision,
+    is_decision_without_parts,
     prose_fields,
     records_in,
     whole,
@@ -45,27 +45,25 @@ def find(document: Document, source: Source) -> Found:
     records = records_in(document, source.stem)
     status = front_fields(document.front_matter).get("status", "")
     is_certain = bool(records) and is_certainly_a_decision(records[0], status, source.stem)
-    if not is_certain and not is_log(document, source.stem) and is_filed_as_decision(document, source):
+    if not is_certain and not is_log(document, source.stem) and is_decision_without_parts(document, source):
         return Found([whole(document)], True, [])
     if is_log(document, source.stem):
         log = Log(document)
         if len(log.entries) > (len(records) if is_certain else 0) or (log.entries and _is_many(records)):
-            rest = [_emptied(each) if _is_introduction(each, document) else each for each in log.rest]
+            rest = [each.but(lines=[]) if _is_introduction(each, document) else each for each in log.rest]
             return Found(log.entries, True, rest)
     if not _is_many(records):
         return Found(records, is_certain, [])
     taken = {section.line for record in records for section in record}
-    return Found(records, is_certain, [_emptied(each) if each.line in taken else each for each in document.sections])
+    return Found(
+        records, is_certain, [each.but(lines=[]) if each.line in taken else each for each in document.sections]
+    )
 
 
 def _is_introduction(section: Section, document: Document) -> bool:
     """A few lines at the top of a log only say that it is a log."""
     is_at_top = not section.level or (section.level == 1 and section.line == document.sections[1].line)
     return is_at_top and len(section.text) <= _LONGEST_INTRODUCTION
-
-
-def _emptied(section: Section) -> Section:
-    return section.but(lines=[])
 
 
 def _is_many(records: list[Record]) -> bool:

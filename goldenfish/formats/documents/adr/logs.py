@@ -10,8 +10,7 @@ from goldenfish.core.records.kinds import TITLE_LENGTH
 from goldenfish.core.text.decision_words import FIELD_NAMES, PLAIN_HEADINGS, name_of, section_role
 from goldenfish.formats.documents.adr.names import STAMP, is_numbered_file, without_stamp
 from goldenfish.formats.documents.adr.sections import Record, is_decision, is_placeholder, roles_of, y_statement_in
-from goldenfish.formats.documents.blocks import label_and_value, marked_lines, tables_in
-from goldenfish.formats.documents.outline import Document, Section, branches
+from goldenfish.formats.documents.outline import Document, Section, branches, label_and_value, marked_lines, tables_in
 
 _LOG_NAME = re.compile(
     r"(?i)(?:decisions?[-_ ]?(?:log|register|history|journal)|decisions|decision records|\badrs"
@@ -72,8 +71,7 @@ class Log:
         """Take a section's lines and rows that are entries. Under a heading that is only a `day`, each bullet is."""
         found = [*_entries_in_lines(section, day), *_entries_in_tables(section)]
         self.entries += [record for _, record in found]
-        taken = set[int]().union(*{span for span, _ in found})
-        return section.but(lines=[line for index, line in enumerate(section.lines) if index not in taken])
+        return section.without(span for span, _ in found)
 
 
 def _runs(sections: list[Section]) -> Iterator[list[Section]]:

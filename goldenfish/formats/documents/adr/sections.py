@@ -9,6 +9,7 @@ from goldenfish.core.text.decision_words import (
     PLAIN_HEADINGS,
     QUESTION_HEADINGS,
     name_of,
+    plain,
     section_role,
     status_of,
     statuses_in,
@@ -23,8 +24,7 @@ from goldenfish.formats.documents.adr.names import (
     unnumbered,
 )
 from goldenfish.formats.documents.adr.status import Fields, front_fields, outside_options
-from goldenfish.formats.documents.blocks import label_and_value, prose_of
-from goldenfish.formats.documents.outline import Document, Section
+from goldenfish.formats.documents.outline import Document, Section, label_and_value, prose_of
 from goldenfish.formats.source import Source, located, paragraphs
 
 # A decision's sections, its title first.
@@ -95,18 +95,22 @@ def is_certainly_a_decision(record: Record, stated_status: str, stem: str) -> bo
     names = {name_of(section.heading) for section in record[1:]}
     if is_numbered_file(stem) and is_decision([each for each in record if not _is_question(each)] or record):
         return True
-    has_status = status_of(Fields(record).stated.get("status") or stated_status)
+    fields = Fields(record)
+    has_status = status_of(fields.stated.get("status") or stated_status or fields.unusually_stated("status"))
     return bool(has_status) or len(names & PLAIN_HEADINGS.keys()) > 1
 
 
-def is_filed_as_decision(document: Document, source: Source) -> bool:
-    """Where decisions are kept, a file is one if it has a status, or if it is numbered and is only a few sentences."""
-    is_index = not set(re.split(r"[\W_]", source.stem.lower())).isdisjoint(_INDEX_NAMES)
-    if is_index or not (is_adr_file(source.stem) or _FOLDER_OF_DECISIONS.search(located(source.path, source.caller))):
-        return False
+def is_decision_without_parts(document: Document, source: Source) -> bool:
+    """A few sentences with a verdict are one. Where decisions are kept, any status or a few numbered sentences do."""
     record = whole(document)
-    has_status = "status" in front_fields(document.front_matter) or "status" in Fields(record).stated
-    return has_status or (is_numbered_file(source.stem) and len(record) == 1 and bool(record[0].text))
+    is_brief = all(map(is_part, record[1:])) and any(section.text for section in record)
+    is_filed = is_adr_file(source.stem) or _FOLDER_OF_DECISIONS.search(located(source.path, source.caller))
+    if not (is_brief or is_filed) or not set(re.split(r"[\W_]", source.stem.lower())).isdisjoint(_INDEX_NAMES):
+        return False
+    status = front_fields(document.front_matter).get("status") or Fields(record).stated.get("status")
+    if is_filed:
+        return status is not None or (is_brief and is_numbered_file(source.stem))
+    return bool(re.match("accepted|rejected|proposed|super[cs]eded|採用|却下", plain(status or "")))
 
 
 def _is_question(section: Section) -> bool:

@@ -19,10 +19,9 @@ from goldenfish.core.text.decision_words import (
     section_role,
     status_of,
 )
-from goldenfish.formats.documents.adr.names import STAMP, without_stamp
-from goldenfish.formats.documents.blocks import label_and_value, marked_lines, prose_of, tables_in
+from goldenfish.formats.documents.adr.names import without_stamp
 from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, dates_in, field_date, tags_in
-from goldenfish.formats.documents.outline import Section
+from goldenfish.formats.documents.outline import Section, label_and_value, marked_lines, prose_of, tables_in
 from goldenfish.formats.source import as_text, as_texts, paragraphs
 
 LINK_NAMES = {
@@ -42,13 +41,15 @@ OPTION = re.compile(r"(?:considered |rejected )?(?:alternative|option)|approach 
 # What stands between the fields of "**Status:** Accepted · **Date:** 2026-01-05".
 _BETWEEN_FIELDS = re.compile(
     rf"(?i)(?: ?[|·•;,、/] ?|\. | |\u3000|<br ?/?>)"
-    rf"(?=[*_]{{0,2}}(?:{'|'.join(FIELD_NAMES)}|deciders|authors?|tags)[*_]{{0,2}}[:：])"
+    rf"(?=[*_]{{0,2}}(?:{'|'.join(FIELD_NAMES)}|deciders|authors?|tags)[*_]{{0,2}}[:：]|in the context of)"
 )
 # A field's name in any other markup, such as HTML, a badge or an attribute, and the start of what follows it.
 _LOOSE_FIELD = re.compile(
     rf"(?im)(?:(?:^|[^\w\s`])[ _]*|\b(?=\w+=))(?P<name>{'|'.join(FIELD_NAMES)})(?![a-z]| quo| code)"
     r"(?P<joint>[\W_]{1,20})(?=(?P<value>[^|\n\"]{1,100}))"
 )
+_LONGEST_HEADER = 3000
+_SCHEMA_ROW = re.compile(r"\| `?status`? +\| `?(?:str|text|enum|varchar|int|bool|number)")
 _HTML_TAG = re.compile(r"</?\w+(?: (?:class|style|align)=[^<>]*)?>")
 
 _VERDICT = r"(?:accepted|approved|adopted|proposed|rejected|withdrawn|deprecated|obsolete|super[cs]eded|draft)"
@@ -62,10 +63,12 @@ _ABOUT_THIS_RECORD = re.compile(
 )
 # A line under the title that is itself a verdict: "Accepted on 5 January 2026".
 _BARE_VERDICT = re.compile(
-    rf"(?im)^[\W_]{{0,8}}(?:(?:decision|outcome|verdict|resolution|\d{{4}}-\d\d-\d\d)[\W_]{{1,8}})?"
+    rf"(?im)^[\W_]{{0,8}}(?:\d{{4}}-\d\d-\d\d[\W_]{{1,8}})?"
     rf"({_VERDICT}(?:[*_]*(?:[.,:(\])]| on | by | in | [-–—(\d·|]).*|[*_]*))$"
 )
 _VERDICT_IN_TITLE = re.compile(rf"(?i)[\[(]({_VERDICT}(?: by [^\])]+)?)[\])]")
+# Around a decision of one sentence: "(rejected) We ..." or "We ... (Rejected, 2026-01-05)".
+_BRACKETED_VERDICT = re.compile(rf"(?i)\A[\[(]({_VERDICT})[\])]|[\[(]({_VERDICT},? (?:on )?[\d-]{{10}})[\])]\.?\Z")
 _HISTORY_HEADINGS = ("history", "changelog", "change log", "change history", "revision history", "変更履歴", "更新履歴")
 _BETWEEN_NAMES = re.compile(rf"(?i)(?:,? and |, | & | und |、)(?={MENTION})")
 _DAY_IN_FILE_NAME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?!\d)")
@@ -81,6 +84,7 @@ class Fields:
         self.stated: dict[str, str] = {}
         self.links: list[str] = []
         self._sections = sections
+        self.is_unheaded = len(sections) == 1
         head, *rest = sections
         self.prose = _split_at_labels(self._without_fields(head))
         is_preamble = True
@@ -94,22 +98,21 @@ class Fields:
 
     def unusually_stated(self, field: str) -> str:
         """Find a field in a line or a table further down, outside the options, or else in any markup in the header."""
-        return self._further_down.get(field) or self._in_any_markup(field)
+        below = (each.stated.get(field) for each in self.further_down)
+        return next(filter(None, below), "") or self._in_any_markup(field)
 
     @cached_property
-    def _further_down(self) -> dict[str, str]:
-        stated = [Fields([section]).stated for section in outside_options(self.prose)]
-        return {field: value for each in reversed(stated) for field, value in each.items() if value}
+    def further_down(self) -> list["Fields"]:
+        """The fields of each section of the prose. A table that only describes some data's `status` has none."""
+        sections = outside_options(self.prose)
+        return [Fields([section]) for section in sections if not _SCHEMA_ROW.search(section.text)]
 
     def _in_any_markup(self, field: str) -> str:
         head, *rest = self._sections
-        header = [
-            head,
-            *takewhile(lambda each: section_role(each.heading) not in ("context", "consequences"), rest[:1]),
-        ]
-        text = _HTML_TAG.sub("|", "\n".join(section.text for section in header))
-        for found in _LOOSE_FIELD.finditer(re.sub(r"\s*\|[\s|]*", "|", text)):
-            is_set_off = bool(found["joint"].strip()) and "\n" not in found["joint"]
+        header = takewhile(lambda each: section_role(each.heading) in (None, "status", "date"), rest[:2])
+        text = "\n".join([head.text, *(f"{each.heading}\n{each.text}" for each in header)])[:_LONGEST_HEADER]
+        for found in _LOOSE_FIELD.finditer(re.sub(r"\s*\|[\s|]*", "|", _HTML_TAG.sub("|", text))):
+            is_set_off = re.fullmatch(r"[^\n,.]*[-–—:：=|*&/\]][^\n,.]*", found["joint"])
             if FIELD_NAMES.get(found["name"].lower()) == field and (is_set_off or _is_value(found["value"])):
                 return found["value"].strip()
         return ""
@@ -195,6 +198,8 @@ def outside_options(sections: list[Section]) -> Iterator[Section]:
 
 def _field_named(name: str, value: str) -> str | None:
     if name in _LOOSE_STATUS_NAMES and len(value) <= _LONGEST_LOOSE_STATUS and status_of(value):
+        return "status"
+    if name in ("decision", "outcome", "verdict", "resolution") and re.fullmatch(rf"{_VERDICT}\.?", plain(value)):
         return "status"
     return "tags" if name in TAG_NAMES and tags_in(value) else FIELD_NAMES.get(name)
 
@@ -296,6 +301,7 @@ class Verdict:
         self._remarks = _remarks(title, fields)
         if not self._wordings and (unusual := fields.unusually_stated("status")):
             self._wordings = [unusual]
+            self._links += [link for each in fields.further_down if "status" in each.stated for link in each.links]
         self.status = self._status()
         said = [read_wording(each) for each in (*self._wordings, *self._links, *self._remarks)]
         successors = [other for each in said for other in each.successors] or self._wordings
@@ -329,11 +335,11 @@ class Verdict:
             if day := min(dates_in(_before_any_mention(text), is_german=is_german), default=None):
                 return day
         histories = [each.text for each in self._fields.prose if name_of(each.heading) in _HISTORY_HEADINGS]
-        opening_day = re.match(rf"(?:On )?{STAMP}", self._fields.prose[0].text)
+        opening = re.match(r"\W*(?:On )?\d\S*(?: \S+){0,3}", self._fields.prose[0].text)
         named_day = _DAY_IN_FILE_NAME.match(file_name)
         return (
             date_if_clear(self._fields.unusually_stated("date"))
-            or date_if_clear(opening_day[1] if opening_day else "")
+            or next(dates_in(opening[0] if opening else ""), None)
             or date_if_clear("-".join(named_day.groups()) if named_day else "")
             or min(dates_in("\n".join(histories)), default=None)
         )
@@ -359,6 +365,7 @@ def _remarks(title: str, fields: Fields) -> list[str]:
     """Find what running text says of the record's status, as in "This decision was withdrawn in May"."""
     remarks = _VERDICT_IN_TITLE.findall(title) + _BARE_VERDICT.findall(prose_of(fields.prose[0]))
     for section in outside_options(fields.prose):
+        remarks += map("".join, _BRACKETED_VERDICT.findall(section.text) if fields.is_unheaded else ())
         remarks += filter(_is_about_status, _ABOUT_THIS_RECORD.findall(prose_of(section)))
     return remarks
 
