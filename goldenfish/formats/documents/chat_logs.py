@@ -53,13 +53,14 @@ def turns_in(lines: list[str], source: Source) -> list[Item]:
     has_chapters = any(line.startswith("## ") for line in opening)
     if len(roles) < fewest or not roles[0] or len(opening) > _LONGEST_OPENING or has_chapters:
         return []
-    session = short_hash([source.key, *opening[:1]])
+    session = ""
     time = _time_in("\n".join([*opening, source.stem]))
     turns: list[Item] = []
     for start, end in pairwise([*speakers, len(lines)]):
         words, role = speakers[start]["words"] or "", "user" if speakers[start]["user"] else "assistant"
         time = _time_in(lines[start].removesuffix(words)) or time
         if text := _NOT_SPOKEN.sub("", "\n".join([words, *lines[start + 1 : end]])).strip():
+            session = session or short_hash([source.key, text])  # the first message stays as a chat grows
             turn = {"kind": "turn", "text": text, "role": role, "session": session, "created_at": time}
             turns.append(source.item(start + 1, {**turn, "ref": f"chat:{session}:{len(turns)}:{short_hash(text)}"}))
     return turns
