@@ -15,6 +15,7 @@ from benchmarks import (
     history,
     hooks,
     live,
+    lived_in,
     logs,
     quality,
     questions,
@@ -30,7 +31,9 @@ from benchmarks.sets import BENCHMARKS
 _QUALITY = (*BENCHMARKS, "hybrid")
 # Every other part, by its name.
 _PARTS: dict[str, Callable[[argparse.Namespace], None]] = {
-    "questions": lambda options: _questions(options.data),
+    "lived-in": lambda options: _questions(lived_in.measure, lived_in.projects(options.data)),
+    "questions": lambda options: _questions(questions.measure, questions.projects(options.data)),
+    "paraphrases": lambda options: _questions(questions.measure_paraphrases, questions.projects(options.data)),
     "errors": lambda options: _shares("Traces", quality.measure_errors(options.data)),
     "logs": lambda options: _shares("Logs", logs.measure(options.data)),
     "handoffs": lambda options: _shares("Sessions", handoffs.measure(options.data)),
@@ -97,8 +100,8 @@ def _quality(options: argparse.Namespace) -> None:
         options.chart.write_text(chart(rows), encoding="utf-8")
 
 
-def _questions(data: Path) -> None:
-    by_project = {project.name: questions.measure(project) for project in questions.projects(data)}
+def _questions(measure: Callable[[Path], questions.Outcomes], projects: list[Path]) -> None:
+    by_project = {project.name: measure(project) for project in projects}
     _header("Measure", "System", "Questions", *by_project, "All")
     for name, system in dict.fromkeys(key for outcomes in by_project.values() for key in outcomes):
         columns = [outcomes[name, system] for outcomes in by_project.values()]

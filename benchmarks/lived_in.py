@@ -1,13 +1,72 @@
 """Questions about real projects, each with its documents, commits and sessions in one memory."""
 
+import os
 import re
 import subprocess
+import sys
+import tempfile
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
+from unittest.mock import patch
 
-from benchmarks.agent_runs import Run
+from benchmarks.agent_runs import Run, runs_by_project
+from benchmarks.questions import FTS5, OURS, Outcomes, Search, fts5, plain_output
 from benchmarks.sets import Json, json_lines
 from goldenfish import Memory
+from goldenfish.core.records.kinds import KNOWLEDGE
+
+# Five passages of this many characters, with their headings, are about as long as what recall prints.
+_HITS, _PASSAGE = 5, 500
+
+
+def projects(data: Path) -> list[Path]:
+    return sorted(folder for folder in (data / "lived-in").iterdir() if folder.is_dir())
+
+
+def measure(project: Path) -> Outcomes:
+    runs = next(runs for name, runs in runs_by_project(project.parents[1]).items() if name.endswith(project.name))
+    outcomes: Outcomes = defaultdict(list)
+    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, HOME=home, CLAUDE_CONFIG_DIR=f"{home}/.claude"):
+        memory = build(project, runs, Path(home, project.name).resolve())
+        baseline = fts5(_passages(memory), _HITS, is_spaced=True)
+        for question in json_lines(project / "questions.jsonl"):
+            for key, value in _outcomes(question, memory, baseline):
+                outcomes[key].append(value)
+    return outcomes
+
+
+def _outcomes(question: Json, memory: Memory, baseline: Search) -> Iterator[tuple[tuple[str, str], float]]:
+    def is_right(output: str) -> bool:
+        return any("".join(key.lower().split()) in "".join(output.lower().split()) for key in question["keys"])
+
+    asked, others = question["question"], question["rewordings"]
+    for name, result in (("", memory.recall(asked)), (", with --also", memory.recall(asked, also=others))):
+        screen = plain_output(result)
+        if question["keys"]:
+            yield (f"On screen{name}", OURS), is_right(screen)
+            yield (f"On screen{name}", FTS5), is_right("".join(baseline(" ".join([asked, *others]) if name else asked)))
+            yield (f"Characters on screen{name}", OURS), len(screen)
+        if result.sure:
+            yield (f"Right when sure{name}", OURS), is_right(screen)
+        if is_right(screen):
+            yield (f"Sure when right{name}", OURS), result.sure
+    if question["keys"]:
+        yield ("Right first", OURS), is_right(plain_output(memory.recall(asked, limit=1)))
+        yield ("Right first", FTS5), is_right("".join(baseline(asked)[:1]))
+
+
+def _passages(memory: Memory) -> list[str]:
+    """Cut the prose for the baseline. Each passage is headed by its request or its title, and repeats are dropped."""
+    passages, requests = {}, {}
+    for hit in reversed(memory.recall(kind=[*KNOWLEDGE, "turn"], limit=sys.maxsize).hits):
+        if hit.role == "user":
+            requests[hit.session] = hit.title
+        heading = requests.get(hit.session, "") if hit.role else hit.title
+        passages |= dict.fromkeys(textwrap.wrap(hit.text, _PASSAGE), heading)
+    return [f"{heading}\n{passage}" for passage, heading in passages.items()]
 
 
 def build(project: Path, runs: list[Run], folder: Path) -> Memory:

@@ -12,7 +12,9 @@ from pathlib import Path
 from benchmarks.plain import Plain, words
 from benchmarks.sets import Json, json_lines
 from goldenfish import Memory
+from goldenfish.cli.views.hits import hits
 from goldenfish.core.records.kinds import KNOWLEDGE
+from goldenfish.protocol.hits import Recollection
 
 PLAIN, FTS5, OURS = "Plain BM25", "SQLite FTS5", "goldenfish"
 _DEPTHS = (1, 3)
@@ -21,7 +23,7 @@ _TRIGRAM = 3
 # For each measure and system, one value a question.
 Outcomes = dict[tuple[str, str], list[float]]
 # From a question to the texts that a system finds for it, best first.
-_Search = Callable[[str], list[str]]
+Search = Callable[[str], list[str]]
 
 
 def projects(data: Path) -> list[Path]:
@@ -57,15 +59,27 @@ def measure(project: Path) -> Outcomes:
     return outcomes
 
 
-def _answerable(
-    question: Json, memory: Memory, searches: dict[str, _Search]
-) -> Iterator[tuple[tuple[str, str], float]]:
+def measure_paraphrases(project: Path) -> Outcomes:
+    """Ask in a newcomer's words: alone, and with two more wordings."""
+    outcomes: Outcomes = defaultdict(list)
+    questions = {each["question"]: each for each in json_lines(project / "questions.jsonl")}
+    with store_of_documents(project) as memory:
+        for each in json_lines(project / "paraphrases.jsonl"):
+            for name, also in (("", []), (", with --also", each["rewordings"])):
+                found = memory.recall(each["paraphrase"], also=also).hits
+                answering = [holds_answer(f"{hit.title}\n{hit.text}", questions[each["question"]]) for hit in found]
+                for depth in _DEPTHS:
+                    outcomes[f"hit@{depth}{name}", OURS].append(any(answering[:depth]))
+    return outcomes
+
+
+def _answerable(question: Json, memory: Memory, searches: dict[str, Search]) -> Iterator[tuple[tuple[str, str], float]]:
     asked = question["question"]
     for system, search in searches.items():
         answering = [holds_answer(text, question) for text in search(asked)]
         for depth in _DEPTHS:
             yield (f"hit@{depth}", system), any(answering[:depth])
-    screen = _plain_output(memory, asked)
+    screen = plain_output(memory.recall(asked))
     yield ("The answer is on screen", OURS), holds_answer(screen, question)
     yield ("Characters on screen", OURS), len(screen)
     if any(holds_answer(text, question) for text in searches[OURS](asked)):
@@ -78,24 +92,24 @@ def holds_answer(text: str, question: Json) -> bool:
     return any("".join(answer["quote"].split()) in squeezed for answer in question["answers"])
 
 
-def _plain_output(memory: Memory, question: str) -> str:
-    command = [sys.executable, "-m", "goldenfish", "recall", "--", question]
-    return subprocess.run(command, cwd=Path(memory.path).parent, capture_output=True, check=True).stdout.decode()
+def plain_output(result: Recollection) -> str:
+    """Give what the command prints into a pipe."""
+    return "".join("".join(text for text, _ in line) + "\n" for line in hits(result))
 
 
-def _searches(memory: Memory, *, is_spaced: bool) -> dict[str, _Search]:
+def _searches(memory: Memory, *, is_spaced: bool) -> dict[str, Search]:
     """The baselines are given the same sections as goldenfish, so that only the ranking differs."""
     sections = memory.recall(kind=list(KNOWLEDGE), limit=sys.maxsize).hits
     texts = [f"{hit.title}\n{hit.text}" for hit in sections]
     plain, limit = Plain([{"text": text} for text in texts]), max(_DEPTHS)
     return {
         PLAIN: lambda question: [texts[number] for number in plain.top(question, limit)],
-        FTS5: _fts5(texts, limit, is_spaced=is_spaced),
+        FTS5: fts5(texts, limit, is_spaced=is_spaced),
         OURS: lambda question: [f"{hit.title}\n{hit.text}" for hit in memory.recall(question).hits[:limit]],
     }
 
 
-def _fts5(texts: list[str], limit: int, *, is_spaced: bool) -> _Search:
+def fts5(texts: list[str], limit: int, *, is_spaced: bool) -> Search:
     """FTS5 at its best for the language: stemmed words where they are spaced, and otherwise trigrams."""
     database = sqlite3.connect(":memory:")
     database.execute(f"CREATE VIRTUAL TABLE sections USING fts5(text, tokenize={'porter' if is_spaced else 'trigram'})")

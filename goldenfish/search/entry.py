@@ -1,4 +1,4 @@
-"""A record as the catalog knows it: its revisions, resolved to a current state."""
+"""A record as the catalog knows it: its revisions, resolved to a current state, and whether that is valid."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -17,9 +17,11 @@ _LAST_MILLISECOND = 2**43 - 1
 _PLACE_BITS = 21
 _LAST_PLACE = 2 ** (_PLACE_BITS - 1) - 1
 
+INVALID_FLAGS = ("forgotten", "superseded", "expired")
+
 
 class Entry:
-    """`revisions` has every copy in every file. `heads` are the current ones: one, or several that are rivals."""
+    """`revisions` has every copy in every file. `heads` are the current ones: one, or several that conflict."""
 
     # The revisions that a file holds but that must not be served, because they repeat what was erased.
     withheld: Sequence[Revision] = ()
@@ -179,12 +181,6 @@ def title_and_parts(record: Record) -> tuple[str, list[tuple[str, str]]]:
         title, _, text = parts[0][1].partition("\n\n")
         return title, [("text", text), *parts[1:]]
     return "", parts
-
-
-# Whether a record holds at a given time.
-
-
-INVALID_FLAGS = ("forgotten", "superseded", "expired")
 
 
 def why_invalid(record: Record, now: float) -> str | None:

@@ -41,6 +41,8 @@ _CANDIDATES = 3
 _LONGEST_PROMPT = 4000
 # A prompt's hit is injected only when it holds most of the words that the store knows of the prompt.
 _SURE_SCORE, _SURE_TERMS = 0.6, 2
+# A short prompt is matched by passages too, so its hits score more.
+_SURE_SCORE_OF_ONE_LINE = 0.85
 # Reading more fixes than this after each change to the Castle would hold a hook up.
 _MOST_FIXES_READ = 2000
 # Looking at so many followed files takes about half a millisecond. A change to any other counts once it is indexed.
@@ -104,7 +106,8 @@ class Hints:
         workspace, start = self._workspace, prompt[:_LONGEST_PROMPT]
         found = recollect(workspace, start, None, _knowledge(workspace), _CANDIDATES, strict=True, respell=False)
         if len(found.terms) >= _SURE_TERMS:
-            sure = [hit for hit in found.hits if hit.is_sure and hit.score >= _SURE_SCORE]
+            least = _SURE_SCORE_OF_ONE_LINE if found.asked and found.asked.is_question else _SURE_SCORE
+            sure = [hit for hit in found.hits if hit.is_sure and hit.score >= least]
             entries = workspace.everywhere.get_many(hit.id for hit in sure)
             new = {entry.id for entry in entries.values() if not self._loaded.has(entry)}
             self._relevant = {

@@ -1,4 +1,8 @@
-"""What an origin's files hold that a manifest does not know of yet."""
+"""What an origin's files hold that a manifest does not know of yet.
+
+The pieces that were read before are recognised wherever they now lie. So an append costs one pass of CRC over the file,
+and a checkout that changes one record costs one piece more.
+"""
 
 import os
 import time
@@ -13,15 +17,14 @@ from goldenfish.search.index.manifest import Manifest, Piece, settled
 from goldenfish.search.origin import Origin, UnavailableError
 from goldenfish.store.contents import HEAD_BYTES, RECORD_LINE, Cutter, is_plain_log
 
-# Finding what is new in a file. The pieces that were read before are recognised wherever they now lie.
-#
-# So an append costs one pass of CRC over the file, and a checkout that changes one record costs one piece more.
-
-
 # A changed line makes its whole piece be read again, and every piece is a row of the manifest that each call loads.
 _BLOCKS_A_PIECE = 128
 # To guess how many records a document holds before it is parsed.
 _LINES_A_SECTION = 15
+# No CRC is negative, so a piece with this one is never recognised, and is read again.
+_UNRECOGNISABLE = -1
+# No origin has a signature of this name, so a manifest that does is never taken to be up to date.
+_UNFINISHED = "/unfinished"
 
 
 class Update(Value):
@@ -199,15 +202,6 @@ def in_batches(updates: Iterable[Update], most_bytes: int, most_blocks: int) -> 
         size += len(update.data)
         blocks += update.blocks
     yield batch, True
-
-
-# What an origin's files hold that a manifest does not know of yet.
-
-
-# No CRC is negative, so a piece with this one is never recognised, and is read again.
-_UNRECOGNISABLE = -1
-# No origin has a signature of this name, so a manifest that does is never taken to be up to date.
-_UNFINISHED = "/unfinished"
 
 
 class FileMovedError(Exception):

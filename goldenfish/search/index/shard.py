@@ -27,11 +27,19 @@ from goldenfish.store.store import Store
 if TYPE_CHECKING:
     from goldenfish.search.index.reading import Index
 
-
-# Entries held in memory: the Bubble, or a whole origin where no index can be used. It answers as `Index` does.
+_Answer = TypeVar("_Answer")
+# About half a second's reading, where a hook finds that no index can be kept at all.
+_HURRIED_BYTES = 2 * MEGABYTE
+_HURRIED_SLOW_BLOCKS = 500
+_READ_WHOLE = (SESSIONS, SHARED_SESSIONS, FILES["scope"], FILES["tombstone"])
+_JOURNALED_WHOLE = ("-snapshot-", "-scope-", "-tombstone-")
+_PINNED = b'"pinned"'
+_FIRST_ID = rb'"id": ?"([^"]*)"'
 
 
 class InMemory:
+    """Entries held in memory: the Bubble, or a whole origin where no index can be used. It answers as `Index` does."""
+
     def __init__(self, entries: Iterable[Entry], manifest: Manifest | None = None) -> None:
         self.entries = {entry.id: entry for entry in entries}
         self.manifest = manifest or Manifest()
@@ -91,12 +99,6 @@ class InMemory:
     @cached_property
     def _frequencies(self) -> Counter[str]:
         return Counter(term for words in self._words.values() for term in set(words))
-
-
-# One origin's records: from its index where one can be used, and else from its files.
-
-
-_Answer = TypeVar("_Answer")
 
 
 class Shard:
@@ -180,25 +182,12 @@ class Shard:
             raise error
 
     def _scan(self) -> InMemory:
-
         return scan(self.origin, is_hurried=self._store.caller.is_hurried)
 
 
 def _is_index_fault(error: BaseException) -> bool:
     # A corrupt index makes tantivy panic, and pyo3's PanicException is no Exception.
     return isinstance(error, OSError | ValueError | GoldenfishError) or type(error).__name__ == "PanicException"
-
-
-# Reading records with no index: all of them, or for a hook only those that a brief cannot do without.
-
-
-# About half a second's reading, where a hook finds that no index can be kept at all.
-_HURRIED_BYTES = 2 * MEGABYTE
-_HURRIED_SLOW_BLOCKS = 500
-_READ_WHOLE = (SESSIONS, SHARED_SESSIONS, FILES["scope"], FILES["tombstone"])
-_JOURNALED_WHOLE = ("-snapshot-", "-scope-", "-tombstone-")
-_PINNED = b'"pinned"'
-_FIRST_ID = rb'"id": ?"([^"]*)"'
 
 
 def scan(origin: Origin, *, is_hurried: bool) -> InMemory:

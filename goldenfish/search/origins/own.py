@@ -1,4 +1,4 @@
-"""This worktree's own Gravel and Castle."""
+"""This store's own records: its Gravel and Castle, the clone's private folder, and the inbox."""
 
 import os
 from typing import BinaryIO
@@ -43,10 +43,9 @@ class OwnFiles(Origin):
         return contents
 
 
-# The records in the clone's private folder. They count as this store's own in every worktree.
-
-
 class PrivateFiles(OwnFiles):
+    """The records in the clone's private folder. They count as this store's own in every worktree."""
+
     # Every candidate costs time to rank, and a full store has as many of its own.
     share = 0.5
 
@@ -66,10 +65,9 @@ class PrivateFiles(OwnFiles):
         return record.kind == "snapshot" and key != self._store.worktree_key
 
 
-# The sure proposals in the inbox, which are served on this machine until someone accepts or rejects them.
-
-
 class SureProposals(Origin):
+    """The sure proposals in the inbox, which are served on this machine until someone accepts or rejects them."""
+
     type = "inbox"
     cache_name = "inbox"
     is_writable = False

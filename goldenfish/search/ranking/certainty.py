@@ -17,6 +17,12 @@ _WELL_STOCKED = 4000
 _SHARE_BESIDE_UNKNOWN = 0.45
 # That doubt is lifted where the other words single out a record: it scores three times what the fifth best does.
 _LEAD, _CROWD = 3.0, 5
+# Among a project's pages, commits and sessions, some text has a few words of any question. So such a hit's score and
+# the share of the query in its own words must add up to this. Fitted on two projects at a time: 0.97 to 1.15.
+_EVIDENCE_IN_PROSE = 1.05
+# Where a question is put in several ways, the mean share of them that a sure hit holds (fitted: 0.51 to 0.54), and what
+# it must hold of two at least.
+_MEAN_OF_WORDINGS, _SHARE_OF_TWO = 0.53, 0.3
 # In hybrid recall, a record this near in meaning needs no word of the query.
 _SURE_NEARNESS = 0.4
 
@@ -39,6 +45,13 @@ def is_sure(query: Query | None, hit: Scored, crowd: float) -> bool:
         return False
     if hit.nearness >= _SURE_NEARNESS:
         return True
+    if query.wordings:
+        shares = sorted(share_held(wording, hit) for wording in query.wordings)
+        return sum(shares) / len(shares) >= _MEAN_OF_WORDINGS and shares[-2] >= _SHARE_OF_TWO
+    if query.is_question and query.terms_in_store >= _WELL_STOCKED and (hit.entry.source or hit.entry.document):
+        own_share = sum(share for term, share in query.topic.items() if term in hit.by_term)
+        if own_share + hit.score < _EVIDENCE_IN_PROSE:
+            return False
     return share_held(query, hit) >= _share_needed(query, stands_out=hit.score >= _LEAD * crowd)
 
 

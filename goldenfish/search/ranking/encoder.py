@@ -1,4 +1,7 @@
-"""A sentence-embedding model, run with ONNX Runtime. Only the user's environment names it."""
+"""A sentence-embedding model, run with ONNX Runtime. Only the user's environment names it.
+
+Its files are in a folder or on the Hugging Face hub, which is asked only for what is not here yet.
+"""
 
 import os
 import time
@@ -14,15 +17,27 @@ from tokenizers import Padding, Tokenizer, Truncation
 
 from goldenfish.core.records.ids import short_hash
 
-# Finding a model's files, in a folder or on the Hugging Face hub. The hub is asked only for what is not here yet.
-
-
 _POOLING_CONFIG = "1_Pooling/config.json"
 # The config's switches, and our names for them. Dividing by the root of the length gives the mean's direction.
 _POOLING_SWITCHES = {"cls_token": "cls", "mean_tokens": "mean", "mean_sqrt_len_tokens": "mean", "max_tokens": "max"}
 _POOLINGS = ("mean", "cls", "max", "lasttoken")
 # Offline, or behind a mirror, "no such file" cannot be told from "not now". The hub is then left alone for a day.
 _SECONDS_BETWEEN_TRIES = 24 * 3600
+Vectors = NDArray[np.float32]
+
+_WEIGHTS = ("onnx/model.onnx", "model.onnx")
+_MOST_TOKENS = 256
+# Sentences on as many subjects. Whatever a query is about, most of them are not, so they show what "unrelated" scores.
+_ASSORTED_TEXTS = (
+    "The bread was baked before sunrise",
+    "Her train leaves from platform nine",
+    "Glaciers move a few metres a year",
+    "The invoice is due at the end of the month",
+    "Restart the server after changing the port",
+    "A violin has four strings",
+    "The goalkeeper saved two penalties",
+    "Sort the list before searching it",
+)
 
 
 def model_file(name: str, *candidates: str) -> str:
@@ -88,26 +103,6 @@ def _optional_hub_file(name: str, file: str) -> str | None:
         last_try.parent.mkdir(parents=True, exist_ok=True)
         last_try.touch()
     return None
-
-
-# A sentence-embedding model, run with ONNX Runtime. Only the user's environment names it.
-
-
-Vectors = NDArray[np.float32]
-
-_WEIGHTS = ("onnx/model.onnx", "model.onnx")
-_MOST_TOKENS = 256
-# Sentences on as many subjects. Whatever a query is about, most of them are not, so they show what "unrelated" scores.
-_ASSORTED_TEXTS = (
-    "The bread was baked before sunrise",
-    "Her train leaves from platform nine",
-    "Glaciers move a few metres a year",
-    "The invoice is due at the end of the month",
-    "Restart the server after changing the port",
-    "A violin has four strings",
-    "The goalkeeper saved two penalties",
-    "Sort the list before searching it",
-)
 
 
 class Encoder:

@@ -26,11 +26,13 @@ _GROWTH = 4
 # What each source is worth for what a query asks. A page says how things are done now, while commits and sessions say
 # what happened and why. None is lifted above a stored lesson or a decision that matches as well.
 _BY_SOURCE = {
-    "how": {"commit": 0.65, "session": 0.9},
-    "why": {"commit": 0.9, "section": 0.75},
+    "how": {"commit": 0.7, "session": 0.72},
+    "why": {"commit": 0.95, "session": 0.95, "section": 0.78},
     "work": {"commit": 0.7},
-    "": {"commit": 0.7},
+    "": {"commit": 0.8, "session": 0.9},
 }
+# The pages at a project's root, such as its README, are those that people keep true.
+_IN_A_FOLDER = 0.92
 _GIVES_NO_REASON = 0.8
 # BM25 favours what is short, but a section, commit or turn of a few words seldom answers. This is the most that it
 # loses, and the bytes of text over which that loss fades.
@@ -101,6 +103,8 @@ def candidates(catalog: Catalog, query: Query, criteria: Criteria, selection: Se
 def _by_what_it_is(query: Query, entry: Entry) -> dict[str, float]:
     source = entry.source
     factors = {"source": _BY_SOURCE[query.intent].get(source, 1), "substance": _substance(entry)}
+    if "/" in entry.document:
+        factors["source"] *= _IN_A_FOLDER
     if query.intent == "why" and source and not gives_a_reason(" ".join(entry.terms)):
         factors["reason"] = _GIVES_NO_REASON
     if query.intent == "work" and source != "commit" and entry.record.kind in ("fact", "decision"):

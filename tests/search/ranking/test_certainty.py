@@ -163,3 +163,19 @@ def test_a_large_store_doubts_an_unknown_topic_unless_one_record_stands_out(memo
     for text in texts + others:
         memory.learn.fact(text)
     assert memory.recall("prometheus ledger exporter service").sure == is_sure
+
+
+def test_one_wording_that_matches_does_not_make_recall_sure(few):
+    assert not few.recall("when is payday", also=["salary date", "server port 8080"]).sure
+    assert few.recall("where does it listen", also=["server port", "port 8080"]).sure
+
+
+def test_among_much_dialogue_a_few_shared_words_are_not_enough(project, memory):
+    chatter = [
+        f"Step {number} looks at the {word}. {'More is said of it. ' * 40}"
+        for number in range(12)
+        for word in ("ledger", "export", "night")
+    ]
+    texts = [*chatter, "The till printer needs thermal paper, since the shop has no ink"]
+    memory.import_file(project.write("turns.jsonl", [{"kind": "turn", "text": text} for text in texts]))
+    assert [memory.recall(query).sure for query in ("ledger export at night", "till printer paper")] == [False, True]
