@@ -24,6 +24,7 @@ _QUERIES = (
     "queue messages lost after broker restart",
     "how to configure failover transport",
 )
+_ALSO = ("--also", "server crashes on startup", "--also", "connection timeout configuration")
 _MANY_FILES = 2000
 # A child's peak memory starts at its parent's, so a small process stands between.
 _PEAK = """import os, subprocess, sys
@@ -133,6 +134,7 @@ def _everyday_calls(project: Project, traces: list[str]) -> dict[str, Call]:
     return {
         "`recall`, short query": project.recall,
         "`context`": lambda _: project.fish("context"),
+        "`recall` with two `--also`": lambda n: project.fish("recall", _QUERIES[n % len(_QUERIES)], *_ALSO),
         "`recall` with a 4 KB stack trace": lambda n: project.fish("recall", "-", feed=trace(n)),
         "`recall --error` with it": lambda n: project.fish("recall", "--error", "-", feed=trace(n)),
         "Start hook": lambda n: project.hook("SessionStart", n, source="startup"),

@@ -65,8 +65,8 @@ def _in_full(hit: Hit, terms: set[str]) -> Iterator[Line]:
 def _title_and_rest(hit: Hit) -> tuple[str, list[Excerpt]]:
     """Show nothing twice. A record with no title of its own goes by its first line, which its excerpts may hold too."""
     excerpts = [each for each in hit.excerpts if one_line(each.text) != hit.title]
-    if isinstance(hit.record, Turn) and any(each.part == "text" for each in hit.excerpts):
-        return "", hit.excerpts
+    if isinstance(hit.record, Turn) and any(each.part != "reply" for each in excerpts):
+        return ("", hit.excerpts) if any(each.part == "text" for each in hit.excerpts) else (hit.title, [])
     if title_and_parts(hit.record)[0] or not excerpts or excerpts[0] is not hit.excerpts[0] or excerpts[0].skips:
         return hit.title, excerpts
     first, *others = excerpts

@@ -79,7 +79,7 @@ sit situation skip slow slowly small solution solve somebody somehow someone som
 special specific specify spend spin stand start stay step stick stop store straight strange stuck stuff succeed success
 suddenly suggest suitable supply support suppose sure swap switch talk teammate tear ten thank therefore think third
 though three throughout throw tidy till time tiny today together tomorrow top total totally touch toward treat trouble
-true turn tweak twice two typical typically typo unable understand undo unexpected unless unlike update upon useful
+true try turn tweak twice two typical typically typo unable understand undo unexpected unless unlike update upon useful
 usual usually vanish various versus via vs wait walk warn waste watch week weird well whatever whenever whereas wherever
 whole wide win wipe wish within wonder worry worse worst worth wreck write wrong year yes yesterday yet
 """

@@ -11,7 +11,7 @@ from statistics import mean
 import pytest
 
 PROJECT = tomllib.loads(Path(__file__).with_name("bike_hire.toml").read_text(encoding="utf-8"))
-FLOORS = {"english": 0.85, "japanese": 0.83}
+FLOORS = {"english": 0.92, "japanese": 0.92}
 
 
 @pytest.fixture

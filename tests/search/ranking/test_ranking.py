@@ -122,6 +122,6 @@ def test_a_request_that_is_the_only_hit_is_shown_with_its_reply(project, memory)
     say(
         project, memory, "a", ("user", "Pick a port for the walrus proxy"), ("tool", "Bash: ss"), ("assistant", "8443.")
     )
-    heading, request, reply, hint = project.run("recall", "walrus proxy port", "-n", "1").out.splitlines()
-    assert (heading.split()[1::2], reply, "--around" in hint) == (["session", "user:"], "    reply: 8443.", True)
-    assert memory.recall("walrus proxy port", limit=1).hits[0].passage == request.strip()
+    heading, reply, hint = project.run("recall", "walrus proxy port", "-n", "1").out.splitlines()
+    assert (heading.split()[1:4:2], reply, "--around" in hint) == (["session", "user:"], "    reply: 8443.", True)
+    assert memory.recall("walrus proxy port", limit=1).hits[0].passage == heading.partition("user: ")[2]
