@@ -1,6 +1,7 @@
 """The steps of `init --all`, after the store has been made: follow, connect the harnesses, and read their history."""
 
 import os
+import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import field
@@ -15,13 +16,15 @@ from goldenfish.commands.records import RecordCommands
 from goldenfish.commands.upkeep import FollowCommands
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.kinds import Record
 from goldenfish.protocol.upkeep.following import Following
 from goldenfish.store.creation import Initialised
 from goldenfish.store.store import Store
 
-_MOST_QUESTIONS_TRIED = 8
+_MOST_RECORDS_SEEN, _MOST_QUESTIONS_TRIED = 1000, 12
 # In characters. A shorter title, such as "Usage", would make a poor question.
-_TITLE_LENGTHS = range(12, 70)
+_GOOD_LENGTHS = range(12, 70)
+_CHANGE = r"(?i)(add|adopt|drop|keep|move|remove|rename|replace|split|stop|switch|use) "
 
 
 class Started(Initialised):
@@ -67,13 +70,19 @@ def take_steps(made: Initialised, caller: Caller, wants: Callable[[str], bool]) 
 
 def _question_to_try(caller: Caller) -> str | None:
     """Make a question of a title in the project, and check that recall answers it with that very record."""
-    for kind in ("decision", "fact", "fix"):
-        records = RecordCommands(caller).list(kind=kind, limit=200).records
-        titles = [(record.headline().rpartition(" > ")[2].strip(), record.id) for record in reversed(records)]
-        titles.sort(key=lambda each: (not each[0].endswith(("?", "？")), len(each[0]) not in _TITLE_LENGTHS))
-        for title, id in titles[:_MOST_QUESTIONS_TRIED]:
-            question = f"why {title}" if kind == "decision" and title.isascii() else title
-            answer = RecallCommands(caller).recall(question, limit=1)
-            if answer.sure and [hit.id for hit in answer.hits] == [id]:
-                return question
+    records = RecordCommands(caller).list(kind=["decision", "fact"], limit=_MOST_RECORDS_SEEN).records
+    questions = [(_question_for(record), record.id) for record in reversed(records)]
+    questions.sort(key=lambda each: (not each[0].endswith(("?", "？")), len(each[0]) not in _GOOD_LENGTHS))
+    for question, id in questions[:_MOST_QUESTIONS_TRIED]:
+        answer = RecallCommands(caller).recall(question, limit=1) if question else None
+        if answer and answer.sure and [hit.id for hit in answer.hits] == [id]:
+            return question
     return None
+
+
+def _question_for(record: Record) -> str:
+    """Ask for the reason of a change or a decision that gives one. Any other title is left as it is."""
+    title = re.sub(r"^\w+(\(.*?\))?: |\s*\(#\d+\)$", "", record.headline().rpartition(" > ")[2]).strip()
+    if re.match(_CHANGE, title) and len(record.body_text()) > 3 * len(title):
+        return f"Why did we {title[0].lower()}{title[1:].rstrip('.')}?"
+    return title

@@ -54,7 +54,7 @@ class Setup:
         draft, harness = self._draft, self._harness
         if draft.is_users:
             self._put(harness.for_user(), prompt_hook=False)
-            self.notes.append(f"Instructions and the MCP server are a project's: `goldenfish setup {self._name}`.")
+            self.notes.append("No instructions or MCP server were added, since those go into a project's own files.")
         else:
             mcp = mcp or ServerSettings(draft, harness).is_installed
             self._put(harness.in_project(mcp=mcp), prompt_hook=prompt_hook)
