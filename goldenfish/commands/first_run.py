@@ -71,7 +71,7 @@ def take_steps(made: Initialised, caller: Caller, wants: Callable[[str], bool]) 
 def _question_to_try(caller: Caller) -> str | None:
     """Make a question of a title in the project, and check that recall answers it with that very record."""
     records = RecordCommands(caller).list(kind=["decision", "fact"], limit=_MOST_RECORDS_SEEN).records
-    questions = [(_question_for(record), record.id) for record in reversed(records)]
+    questions = [(_question_for(each.record), each.id) for each in reversed(records)]
     questions.sort(key=lambda each: (not each[0].endswith(("?", "？")), len(each[0]) not in _GOOD_LENGTHS))
     for question, id in questions[:_MOST_QUESTIONS_TRIED]:
         answer = RecallCommands(caller).recall(question, limit=1) if question else None

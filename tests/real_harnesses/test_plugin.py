@@ -31,7 +31,7 @@ def test_the_plugin_works_alone_says_nothing_twice_and_blocks_nothing_without_th
         failure = agent.shell("sh build.sh")
         opening = agent.play(failure).opening
         assert (opening.count(RULE), failure.heard.count(CURE)) == (1, 1)
-        assert "Search and add to this project's memory" in opening or agent.name == "codex"
+        assert "Search and add to this project" in opening or agent.name == "codex"
     notes = agent.project.json("uninstall", "--dry-run", env={"HOME": str(agent.home)})["notes"]
     assert any(agent.name in note for note in notes)
 

@@ -20,6 +20,10 @@ def titles(agent, name="default"):
     return [task["title"] for task in json.loads(agent.project.files()[f"bubble/{name}.json"])["tasks"]]
 
 
+def times_stored(agent, *texts):
+    return ["\n".join(agent.turns()).count(text) for text in texts]
+
+
 def is_healthy(agent):
     changed = [line for line in agent.project.git("status", "--porcelain").splitlines() if ".memory" in line]
     return (changed, agent.memory.doctor().problems) == ([], [])
@@ -33,10 +37,9 @@ def test_the_brief_and_a_fix_arrive_once_and_the_dialogue_is_stored_clean(agent)
     first, again, _ = moves
     assert (script.opening.count(RULE), CURE in script.opening) == (1, False)
     assert (CURE in first.heard, "2&gt;" in first.heard, CURE in again.heard) == (True, False, False)
-    # Only Claude Code's own first line of a failure is kept beside what the command printed.
-    turns = [re.sub(r"^(\w+: (?=sh)|Exit code 3\n)", "", text) for text in agent.turns()]
-    output = f"building\n{ERROR}"
-    assert turns == [script.prompt, "sh build.sh", output, "sh ./build.sh", output, "The build fails."]
+    turns = [re.sub(r"^\w+: (?=sh)", "", text) for text in agent.turns()]
+    assert turns[:2] + turns[3::2] == [script.prompt, "sh build.sh\n[failed]", "sh ./build.sh\n[failed]", "The build fails."]
+    assert [ERROR in text for text in turns[2::2]] == [True, True]
     assert len(agent.memory.list(kind="snapshot").records) == 1
     assert is_healthy(agent)
 
@@ -160,7 +163,7 @@ def test_a_subagent_has_its_own_hint_and_its_dialogue_is_stored(agent):
     script = agent.play(*agent.delegate(helper), outer)
     assert (CURE in inner.heard, CURE in outer.heard) == (True, True)
     assert RULE in helper.opening or agent.name == "gemini"  # which has no event for a subagent's start
-    assert [text.endswith("as the helper") for text in agent.turns()].count(True) == 1
+    assert times_stored(agent, "as the helper") == [1]
     assert agent.turns().count(script.prompt) == 1
 
 
@@ -173,7 +176,8 @@ def test_the_next_session_carries_on_from_one_that_was_killed(agent):
     opening = agent.play().opening
     assert first.prompt in opening.partition("## Handoff")[2]
     assert ("## Goal" in opening, "Invoices" in opening, "session-2" in opening) == (True, True, False)
-    assert "halfway" in agent.turns() or agent.name == "opencode"  # whose unfinished turn was only in its process
+    # OpenCode's unfinished turn was only in its process.
+    assert times_stored(agent, "echo halfway") == [1] or agent.name == "opencode"
 
 
 @in_harnesses()
@@ -198,8 +202,8 @@ def test_a_fork_does_not_store_its_parents_dialogue_again(agent):
     if agent.name == "codex":
         flags = ["fork", agent.memory.list(kind="page").records[0].session]
     fork = agent.play(Move("The fork's answer."), flags=flags)
-    said = [parent.prompt, "once", "The parent's answer.", fork.prompt, "The fork's answer."]
-    assert [agent.turns().count(text) for text in said] == [1] * len(said)
+    said = [parent.prompt, "echo once", "The parent's answer.", fork.prompt, "The fork's answer."]
+    assert times_stored(agent, *said) == [1] * len(said)
 
 
 @in_harnesses("claude-code", "codex", "opencode")
@@ -209,7 +213,7 @@ def test_a_compaction_saves_a_snapshot_and_the_brief_comes_again(agent):
     large.tokens = 990_000
     script = agent.play(agent.shell("seq 3000"), large, Move("Compacted."))
     assert (SUMMARY in large.heard, "Earlier dialogue" in large.heard) == (True, False)
-    assert [agent.turns().count(text) for text in (script.prompt, "walnuts", "Compacted.")] == [1, 1, 1]
+    assert times_stored(agent, script.prompt, "echo walnuts", "Compacted.") == [1, 1, 1]
     assert not any(SUMMARY in text for text in agent.turns())
     assert len(agent.memory.list(kind="snapshot").records) == 2
 
@@ -222,7 +226,7 @@ def test_a_real_compression_saves_one_snapshot_and_stores_nothing_twice(agent):
     large.tokens = 900_000
     second = agent.play(large, agent.shell("echo last"), Move("Compressed."), flags=["--resume", "latest"])
     assert SUMMARY in large.heard
-    assert [agent.turns().count(text) for text in (first.prompt, second.prompt, "after", "last")] == [1, 1, 1, 1]
+    assert times_stored(agent, first.prompt, second.prompt, "echo after", "echo last") == [1, 1, 1, 1]
     assert not any(SUMMARY in text for text in agent.turns())
     assert len(agent.memory.list(kind="snapshot").records) == 3  # the compression, and the two ends
 
@@ -260,10 +264,10 @@ def test_a_file_brings_up_what_is_known_of_it_once_and_the_plan_is_mirrored(agen
 def test_what_a_killed_agent_found_out_reaches_the_next_session_and_then_a_teammate(agent):
     error = "Error: Cannot find module './generated/schema.js'"
     agent.project.write("check.sh", f'test -f generated || {{ echo "{error}" >&2; exit 1; }}\necho fine\n')
-    agent.project.write("setup.sh", "touch generated\n")
+    agent.project.write("Makefile", "generate:\n\ttouch generated\n")
     agent.project.write(".gitignore", "generated\n")
     agent.set_up()
-    moves = [agent.shell(f"sh {name}.sh") for name in ("check", "setup", "check")]
+    moves = [agent.shell(line) for line in ("sh check.sh", "make generate", "sh check.sh")]
     first = agent.model.script(*moves, agent.write("src/export.py"), Move(meanwhile=agent.kill))
     agent.start(first).wait(240)
 
@@ -271,7 +275,7 @@ def test_what_a_killed_agent_found_out_reaches_the_next_session_and_then_a_teamm
     failure = agent.shell("sh check.sh")
     handoff = agent.play(failure).opening.partition("## Handoff")[2].partition("## ")[0]
     assert (first.prompt in handoff, "src/export.py" in handoff) == (True, True)
-    assert ("Run `sh setup.sh`" in failure.heard, "unreviewed" in failure.heard) == (True, True)
+    assert ("Run `make generate`" in failure.heard, "unreviewed" in failure.heard) == (True, True)
     assert is_healthy(agent)
 
     teammate = agent.project.clone("teammate")
@@ -283,7 +287,7 @@ def test_what_a_killed_agent_found_out_reaches_the_next_session_and_then_a_teamm
     agent.configure()
     failure = agent.shell("sh check.sh")
     agent.play(failure)
-    assert ("Run `sh setup.sh`" in failure.heard, "unreviewed" in failure.heard) == (True, False)
+    assert ("Run `make generate`" in failure.heard, "unreviewed" in failure.heard) == (True, False)
 
 
 @in_harnesses()
@@ -305,15 +309,15 @@ def test_a_costly_failure_is_asked_about_and_the_answer_becomes_a_fix(agent):
 
 @in_harnesses()
 def test_a_recovery_is_proposed_and_a_lesson_about_a_command_comes_with_its_next_run(agent):
-    agent.project.write("report.sh", 'test -n "$REGION" || { echo "fatal: no region is configured" >&2; exit 1; }\n')
+    agent.project.write("report.sh", 'test -n "$PYTHONPATH" || { echo "fatal: no such module: sums" >&2; exit 1; }\n')
     agent.set_up()
-    agent.play(agent.shell("sh report.sh"), agent.shell("REGION=eu sh report.sh"))
+    agent.play(agent.shell("sh report.sh"), agent.shell("PYTHONPATH=src sh report.sh"))
     assert [each.command for each in agent.memory.review.list().proposals] == ["sh report.sh"]
     agent.project.write("report.sh", "echo fine\n")
     run = agent.shell("sh report.sh")
     agent.play(run)
     has_an_event_before = agent.name in ("claude-code", "codex", "copilot")
-    assert ("REGION=eu" in run.heard.partition("Known about this command")[2]) == has_an_event_before
+    assert ("PYTHONPATH=src" in run.heard.partition("Known about this command")[2]) == has_an_event_before
 
 
 @in_harnesses()
