@@ -38,7 +38,12 @@ def test_the_brief_and_a_fix_arrive_once_and_the_dialogue_is_stored_clean(agent)
     assert (script.opening.count(RULE), CURE in script.opening) == (1, False)
     assert (CURE in first.heard, "2&gt;" in first.heard, CURE in again.heard) == (True, False, False)
     turns = [re.sub(r"^\w+: (?=sh)", "", text) for text in agent.turns()]
-    assert turns[:2] + turns[3::2] == [script.prompt, "sh build.sh\n[failed]", "sh ./build.sh\n[failed]", "The build fails."]
+    assert turns[:2] + turns[3::2] == [
+        script.prompt,
+        "sh build.sh\n[failed]",
+        "sh ./build.sh\n[failed]",
+        "The build fails.",
+    ]
     assert [ERROR in text for text in turns[2::2]] == [True, True]
     assert len(agent.memory.list(kind="snapshot").records) == 1
     assert is_healthy(agent)
