@@ -30,11 +30,11 @@ def describe(record: Record) -> str:
     return " — ".join(text[:_LONGEST_FIELD] for _, text in parts_first)
 
 
-def describe_with_id(record: Record, flags: list[str], store: str = PROJECT) -> str:
+def describe_with_id(record: Record, flags: list[str]) -> str:
     notes = [record.kind, local_day(record.created_at)]
     if (status := getattr(record, "status", "accepted")) != "accepted":
         notes.append(status)
-    return f"{record.id} ({', '.join([*notes, *with_store(flags, store)])}) {describe(record)}"
+    return f"{record.id} ({', '.join([*notes, *flags])}) {describe(record)}"
 
 
 def describe_rule(rule: Record, flags: list[str]) -> str:

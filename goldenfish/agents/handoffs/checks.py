@@ -1,9 +1,10 @@
 """Which checks a session ran and how they ended, and which failures are still open."""
 
+import posixpath
 import re
 from collections.abc import Callable
 
-from goldenfish.agents.lessons.programs import bare_gist, check_kind
+from goldenfish.agents.lessons.programs import check_kind
 from goldenfish.agents.lessons.runs import Run as Ran
 from goldenfish.core.failures.summary import redacted_log
 from goldenfish.formats.dialogue import Redact
@@ -15,8 +16,9 @@ from goldenfish.protocol.gravel.handoff import Run
 _FILTER_FLAGS = ("-k", "-m", "-run", "-t", "-p", "-g", "-w", "--filter", "--grep", "--test", "--tests", "--workspace")
 _EVERYTHING = (".", "./", "./...")
 # A task such as `test:e2e` is a suite of its own, which no other task covers unless it is like `test:all`.
-_OWN_SUITE = r"(?:test|lint)[:_-](?!(?:ci|all|fix)$)[\w:-]+"
+_OWN_SUITE = r"(?<!\S)(?:test|lint)[:-](?!(?:ci|all|fix)\b)[\w:-]+(?!\S)"
 _WHOLE_SUITE = r":(?:ci|all)\b"
+_SCRATCH_FILE = r"(?<![\w.])/(?:tmp/|dev/null)"
 # A check of one language says nothing of another's.
 _LANGUAGES = (r"\b(?:pytest|unittest|ruff|mypy)\b", r"\b(?:npm|npx|pnpm|yarn|bun|jest|vitest)\b", r"\bgo ", r"\bcargo ")
 _MOST_PASSED, _MOST_FAILED, _MOST_TARGETS = 3, 3, 10
@@ -30,10 +32,14 @@ def with_command(runs: list[Run], command: Command, redact: Redact, in_project: 
     if not ran.line.does_work or ran.outcome == "never ran":
         return runs
     new = _described(ran, redact, in_project)
-    # One that has ended in an unknown way may well have passed, so that the earlier failure can no longer be claimed.
-    can_settle = ran.outcome != "unknown" or has_finished(command)
-    kept = [old for old in runs if old.outcome != "unknown" and not (can_settle and _is_settled(old, new))]
-    if new.checks or new.outcome == "failed":
+    is_outside = posixpath.isabs(new.folder) and new.folder != posixpath.normpath(command.folder)
+    # One that has ended in an unknown way may well have passed. Nothing is claimed of it, or of the failure before it.
+    has_ended = ran.outcome != "unknown" or has_finished(command)
+    kept = [old for old in runs if old.outcome != "unknown" and not (has_ended and _is_settled(old, new))]
+    is_an_experiment = is_outside or re.search(_SCRATCH_FILE, new.command)
+    if not is_an_experiment and (
+        new.outcome == "failed" or (new.checks and (new.outcome == "passed" or not has_ended))
+    ):
         kept.append(new)
     failed = [run for run in kept if run.outcome == "failed"][-_MOST_FAILED:]
     others = [run for run in kept if run.outcome != "failed"][-_MOST_PASSED:]
@@ -59,8 +65,7 @@ def _described(ran: Ran, redact: Redact, in_project: Callable[[str], str]) -> Ru
 def _targets_of(program: Program) -> list[str]:
     pairs = zip(["", *program.arguments], program.arguments, strict=False)
     named = (word for before, word in pairs if before in _FILTER_FLAGS or "/" in word or "." in word)
-    paths = [word.removeprefix("./").removesuffix("...") for word in named if word not in _EVERYTHING]
-    return paths + [word for word in bare_gist(program) if re.fullmatch(_OWN_SUITE, word)]
+    return [word.removeprefix("./").removesuffix("...") for word in named if word not in _EVERYTHING]
 
 
 def _is_settled(old: Run, new: Run) -> bool:
@@ -90,9 +95,12 @@ def _is_retry(new: Run, old: Run) -> bool:
 def _covers(new: Run, old: Run) -> bool:
     """Whether a check takes in all that an earlier one did. One test that passes says nothing of the others."""
     ours, theirs = ({each for each in _LANGUAGES if re.search(each, run.command)} for run in (new, old))
-    if new.folder != old.folder or (ours and theirs and ours.isdisjoint(theirs)):
+    our_suites, their_suites = (set(re.findall(_OWN_SUITE, run.command)) for run in (new, old))
+    is_same_suite = our_suites == their_suites or their_suites & our_suites or re.search(_WHOLE_SUITE, new.command)
+    if not is_same_suite or (ours and theirs and ours.isdisjoint(theirs)):
         return False
-    if not new.targets:
-        is_own_suite = any(re.fullmatch(_OWN_SUITE, target) for target in old.targets)
-        return not is_own_suite or re.search(_WHOLE_SUITE, new.command) is not None
-    return bool(old.targets) and all(target.startswith(tuple(new.targets)) for target in old.targets)
+    # Once the code has changed, a run of much the same checks leaves too little to say of the old one.
+    if old.was_edited_since and (not new.folder or f"{old.folder}/".startswith(f"{new.folder}/")):
+        return not new.targets or any(target.startswith(tuple(new.targets)) for target in old.targets)
+    is_within = bool(old.targets) and all(target.startswith(tuple(new.targets)) for target in old.targets)
+    return new.folder == old.folder and (not new.targets or is_within)

@@ -8,7 +8,7 @@ from goldenfish.agents.hooks.roster import Session
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.formats.harnesses.outcomes import changes_files, outcome_of
-from goldenfish.formats.harnesses.steps import Command, Edit, PlanChange, Reply, Request, Rewind, Step
+from goldenfish.formats.harnesses.steps import Command, Edit, PlanChange, Reply, Request, Rewind, Step, ToolUse
 from goldenfish.protocol.gravel.drafts import next_order
 from goldenfish.protocol.gravel.handoff import Handoff, Item, cut, names_work
 from goldenfish.protocol.workspace import Workspace
@@ -16,12 +16,15 @@ from goldenfish.protocol.workspace import Workspace
 # In characters. A text is redacted before it is cut to what is kept, so that no secret is halved.
 _LONGEST_READ, _LONGEST_REQUEST, _LONGEST_WORD, _LONGEST_LINE = 12_000, 600, 500, 200
 _MOST_FILES, _MOST_ITEMS, _MOST_REMARKS, _MOST_EARLIER = 40, 30, 2, 3
+_LONGEST_QUOTE = 120
 # Reading a log is the slow part, so of one stretch of steps only the last commands are read.
 _COMMANDS_READ = 100
 # A harness writes these in the user's name: the words around a plan that was approved, and a picture's place.
 _NOT_TYPED = (
     r"\AImplement the following plan:|If you need specific details from before exiting(?s:.*)|\[Image(?::| #)[^\]\n]*\]"
 )
+# Code or a table, or a heading. The start of one that a colon leads to is kept.
+_NOT_PROSE = r"(?ms)(:\**\s*)?^ *(?:```.*?(?:^ *```|\Z)|(?:\|[^\n]*\n?)+)|^#+ [^\n]*"
 _HARNESS_FILE = r"/\.(?:claude|codex|gemini|cursor|copilot|opencode)/(?:plans|projects|todos|tmp|session-state)/"
 _NUMBER_OF_NEW_ITEM = r"#(\w+)"
 # The user calls the work off, unless it is only a pause.
@@ -59,14 +62,14 @@ class Recorder:
         if len(commands) > _COMMANDS_READ:
             handoff.runs = []  # what is passed over may have settled them
         unread, reply = set(commands[:-_COMMANDS_READ]), None
-        for step in steps:
+        for step, after in zip(steps, [*steps[1:], None], strict=True):
             if isinstance(step, Edit) and changes_files(step):
                 self._take_edit(step)
             elif not is_own or step in unread:
                 continue
             elif isinstance(step, Request):
                 self._take_request(step)
-            elif isinstance(step, Reply):
+            elif isinstance(step, Reply) and not _is_narration(step, after):
                 reply, handoff.awaits_answer = step, False
             elif isinstance(step, Command):
                 handoff.runs = with_command(handoff.runs, step, self._redactor, self._in_project)
@@ -95,6 +98,7 @@ class Recorder:
         is_a_stop = re.match(_STOP, words) is not None
         if names_work(words) and not request.is_refusal:
             handoff.earlier = [*filter(None, (*handoff.earlier, handoff.request))][-_MOST_EARLIER:]
+            handoff.runs = [run for run in handoff.runs if run.checks]  # any other failure has been left behind
             handoff.goal, handoff.request, handoff.remarks, handoff.task_ids = handoff.goal or words, words, [], []
         else:
             handoff.remarks = [*(each for each in handoff.remarks if each != words), words][-_MOST_REMARKS:]
@@ -125,7 +129,9 @@ class Recorder:
     def _last_word(self, reply: str) -> str:
         """Keep a short reply whole. Of a long one, keep the opening and the last sentence, which says what is left."""
         text = self._redacted(reply)
-        prose = plain(re.sub(r"(?ms)^\s*```.*?(?:^\s*```|\Z)|^(?:\||#+ ).*?$", "", text)) or plain(text)
+        prose = plain(
+            re.sub(_NOT_PROSE, lambda found: f"{cut(plain(found[0]), _LONGEST_QUOTE)}\n" if found[1] else "\n", text)
+        ) or plain(text)
         closing = next(reversed(list(sentences(text))), "")
         if len(prose) <= _LONGEST_WORD or not closing or not prose.endswith(closing):
             return self._clean(prose, _LONGEST_WORD)
@@ -158,3 +164,8 @@ class Recorder:
                 item.key, item.title = key or item.key, title or item.title
                 item.status = given.status or item.status
         self._handoff.plan = [item for item in plan if item.status != "dropped"][-_MOST_ITEMS:]
+
+
+def _is_narration(reply: Reply, after: Step | None) -> bool:
+    """Whether it only announces a call, as "Now let me run the tests" does."""
+    return isinstance(after, ToolUse) and not isinstance(after, PlanChange) and len(reply.text) < _LONGEST_LINE

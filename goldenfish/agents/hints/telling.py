@@ -16,8 +16,8 @@ from goldenfish.core.text.globs import is_glob
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.brief.layout import Layout
-from goldenfish.protocol.castle.flags import flags_of
-from goldenfish.protocol.describing import RULE_TOKENS, describe_cure, describe_with_id, with_store
+from goldenfish.protocol.brief.provenance import notes_on
+from goldenfish.protocol.describing import RULE_TOKENS, describe_cure, describe_with_id
 from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.priors import feedback, reports_on
 from goldenfish.protocol.workspace import Workspace
@@ -111,7 +111,9 @@ class Hints:
             entries = workspace.everywhere.get_many(hit.id for hit in sure)
             new = {entry.id for entry in entries.values() if not self._loaded.has(entry)}
             self._relevant = {
-                hit.id: describe_with_id(hit.record, hit.flags, hit.store) for hit in sure if hit.id in new
+                hit.id: describe_with_id(hit.record, notes_on(workspace, entries[hit.id]))
+                for hit in sure
+                if hit.id in new
             }
 
     def _not_loaded(self, entries: list[Entry]) -> list[Entry]:
@@ -148,7 +150,7 @@ class Hints:
         marks = {f"command:{name}": each for name, each in self._commands.items() if f"command:{name}" not in told}
         lessons = [entry for entries in marks.values() for entry in entries if entry.id not in told]
         for entry in [each for each in lessons if f"warned:{each.id}" not in told][:_MOST_COMMAND_LINES]:
-            line = describe_cure(entry.record, with_store(flags_of(self._workspace, entry), entry.origin.store_name))
+            line = describe_cure(entry.record, notes_on(self._workspace, entry))
             layout.offer(_COMMAND, line, entry.id, tokens=_COMMAND_LINE_TOKENS)
             self._note("command", entry.id)
         told.add(dict.fromkeys(marks, ""))
@@ -159,7 +161,7 @@ class Hints:
         places = {place: entries for each in files.values() for place, entries in each.items()}
         fresh = {entry.id: entry for entries in places.values() for entry in entries if entry.id not in told}
         for entry in list(fresh.values())[:_MOST_FILE_LINES]:
-            line = describe_with_id(entry.record, flags_of(self._workspace, entry))
+            line = describe_with_id(entry.record, notes_on(self._workspace, entry))
             layout.offer(_FILE, line, entry.id, tokens=_FILE_LINE_TOKENS)
             self._note("file", entry.id)
         # A record that found no room comes with the next file that its glob covers.
@@ -167,11 +169,13 @@ class Hints:
         told.add({f"file:{place}": "" for place in (*files, *spent)})
 
 
-def _fix_with_id(workspace: Workspace, id: str) -> dict[str, str]:
+def _fix_with_id(workspace: Workspace, id: str, log: str = "") -> dict[str, str]:
+    """Of the stored error, it quotes only the lines that this log has too."""
     entry = workspace.everywhere.get(id)
     if not entry or entry.is_erased or not _valid(workspace).passing([entry]):
         return {}
-    return {entry.id: describe_with_id(entry.record, [], entry.origin.store_name)}
+    printed = [line for line in (getattr(entry.record, "error", None) or "").split("\n") if line.strip() in log]
+    return {entry.id: describe_with_id(entry.record.but(error="\n".join(printed)), notes_on(workspace, entry))}
 
 
 def _known_fix(workspace: Workspace, log: str) -> dict[str, str]:
@@ -180,7 +184,7 @@ def _known_fix(workspace: Workspace, log: str) -> dict[str, str]:
         has_advice = any(getattr(hit.record, name, None) for name in ("solution", "cause", "tried"))
         # A log that names the fix comes from a line that also ran `fish recall`, and so quotes the error.
         if hit.match == "exact" and hit.failed <= hit.worked and has_advice and hit.id not in log:
-            return {hit.id: describe_with_id(hit.record, hit.flags, hit.store)}
+            return _fix_with_id(workspace, hit.id, log)
     return {}
 
 

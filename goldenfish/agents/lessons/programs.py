@@ -101,7 +101,8 @@ def formats(program: Program) -> bool:
 
 def check_kind(program: Program) -> str | None:
     """Say what it checks, such as "test" or "lint", if it is a check."""
-    names = [program.name]
+    # A script is named for what it does last of all: `run-tests.sh` checks, and `test-server.sh` does not.
+    names = [re.split(r"[-_]", program.name.removesuffix(".sh"))[-1]]
     if program.name in _RUNNERS:
         words = [word for word in program.arguments if not word.startswith("-")][:_NAMING_WORDS]
         if words and (words[0] in _INSTALLING or (program.name, words[0]) == ("npm", "ci")):

@@ -12,9 +12,9 @@ from goldenfish.core.text.prose import plain
 from goldenfish.protocol.brief.dialogue import MOST_TURNS
 from goldenfish.protocol.brief.instructions import HOW_TO_USE, Loaded
 from goldenfish.protocol.brief.layout import IMPORTANT, UNTITLED, Layout
+from goldenfish.protocol.brief.provenance import notes_on
 from goldenfish.protocol.castle.discarded import unsettled
-from goldenfish.protocol.castle.flags import flags_of
-from goldenfish.protocol.describing import describe_cure, describe_with_id, with_store
+from goldenfish.protocol.describing import describe_cure, describe_with_id
 from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.priors import feedback, priors, reports_on
 from goldenfish.protocol.workspace import Workspace
@@ -64,7 +64,7 @@ def _valid(workspace: Workspace, **filters: Any) -> Criteria:
 def offer_recurring(workspace: Workspace, layout: Layout) -> None:
     for entry in _recurring_lessons(workspace):
         if entry.id not in layout.ids:
-            text = describe_cure(entry.record, with_store(flags_of(workspace, entry), entry.origin.store_name))
+            text = describe_cure(entry.record, notes_on(workspace, entry))
             layout.offer("Recurring lessons", text, entry.id, tokens=100, need=IMPORTANT)
 
 
@@ -94,7 +94,7 @@ def offer_loaded(workspace: Workspace, layout: Layout) -> None:
         if entry.id not in layout.ids and not entry.is_erased:
             layout.offer(
                 "Loaded memories",
-                describe_with_id(entry.record, flags_of(workspace, entry), entry.origin.store_name),
+                describe_with_id(entry.record, notes_on(workspace, entry)),
                 entry.id,
                 tokens=200,
             )
@@ -124,7 +124,10 @@ def _offer_hits(
     hits = [hit for hit in found if hit.is_sure and hit.id not in known]
     entries = workspace.everywhere.get_many(hit.id for hit in hits)
     for hit in [hit for hit in hits if not loaded.has(entries[hit.id])][:limit]:
-        layout.offer(section, describe_with_id(hit.record, hit.flags, hit.store), hit.id, tokens=150)
+        text = describe_with_id(hit.record, notes_on(workspace, entries[hit.id]))
+        # Each section of a document repeats its description.
+        text = layout.not_yet_said(text) if entries[hit.id].origin.type == "document" else text
+        layout.offer(section, text, hit.id, tokens=150)
 
 
 def offer_discarded(workspace: Workspace, layout: Layout) -> None:
@@ -166,7 +169,7 @@ def offer_titles(workspace: Workspace, layout: Layout, files: list[str], loaded:
         fitting = [entry for entry in fitting if not entry.record.pinned]  # rules have a share of their own
         unknown = [entry for entry in fitting if entry.id not in layout.ids and not loaded.has(entry)]
         for entry in _most_useful(workspace, unknown, {entry.id for entry in on_files})[: _MOST_TITLES[kind]]:
-            notes = ", ".join([kind, *flags_of(workspace, entry)])
+            notes = ", ".join([kind, *notes_on(workspace, entry)])
             text = f"{entry.id} ({notes}) {_title_of(entry.record)}"
             layout.offer("Decisions and facts", text, entry.id, tokens=_TITLE_TOKENS)
 

@@ -1,5 +1,6 @@
 """Laying out the brief within a budget. Stored text is data here: each piece is one line that starts with a dash."""
 
+import re
 from collections.abc import Iterable
 
 from goldenfish.core.secrets.spans import BRIEF_TAG
@@ -16,6 +17,8 @@ _FAIR_CLIP = 30
 # The last line names the ids that were left out. Room is kept for its words and eight ids, but at most an eighth.
 _NOTICE_TOKENS = 12 + 8 * 7
 _MOST_IDS_NAMED = 12
+# In bytes. A shorter sentence may mean something else in another place.
+_SHORTEST_REPEAT = 40
 
 # Room goes to these in turn. What is reserved has been counted to fit, and an essential item is shortened if need be.
 RESERVED, ESSENTIAL, IMPORTANT, USEFUL, SPARE = range(5)
@@ -54,6 +57,11 @@ class Layout:
     def says(self, text: str) -> bool:
         """Whether a line that has been offered holds this text."""
         return any(text in line for _, line, *_ in self._items)
+
+    def not_yet_said(self, text: str) -> str:
+        """Leave out the long sentences that an offered line holds already."""
+        sentences = re.split(r"(?<=[.!?。]) |(?<=。)|(?<= —) |\n+", text)
+        return " ".join(each for each in sentences if len(each.encode()) < _SHORTEST_REPEAT or not self.says(each))
 
     def within(self, budget: int) -> tuple[str, list[str]]:
         """The text, and the ids of what was left out."""

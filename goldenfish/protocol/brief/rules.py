@@ -2,9 +2,10 @@
 
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.protocol.brief.layout import RESERVED, Layout
-from goldenfish.protocol.castle.flags import conflicts_of, flags_of
+from goldenfish.protocol.brief.provenance import notes_on
+from goldenfish.protocol.castle.flags import conflicts_of
 from goldenfish.protocol.castle.rules import has_trigger
-from goldenfish.protocol.describing import RULE_TOKENS, describe_rule, with_store
+from goldenfish.protocol.describing import RULE_TOKENS, describe_rule
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
@@ -38,7 +39,7 @@ class RulesInBrief:
         newest_first = self.every[::-1]
         for entry in sorted(newest_first, key=lambda entry: (has_trigger(entry.record), entry.is_linked)):
             if room > 0 and not (self._left_out and has_trigger(entry.record)):
-                line = describe_rule(entry.record, with_store(flags_of(workspace, entry), entry.origin.store_name))
+                line = describe_rule(entry.record, notes_on(workspace, entry))
                 size = len(f"- {line}\n".encode(errors="replace")) if is_default else count_tokens(f"- {line}\n")
                 if size <= room:
                     self.lines[entry.id], room = line, room - size

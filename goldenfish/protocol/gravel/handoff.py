@@ -12,8 +12,8 @@ _SHORTEST_REQUEST = 30
 # In characters: the most that is kept of a command and of an error, and that is lost by cutting between words.
 _LONGEST_COMMAND, _LONGEST_ERROR, _LONGEST_LOSS = 160, 240, 30
 
-GOAL, REQUEST, THEN, PLAN, EDITED = "Goal", "Last request", "Then the user said", "Plan", "Edited"
-CHECKS, FAILING = "Checks", "Still failing"
+GOAL, REQUEST, THEN, PLAN, EDITED = "First request", "Last request", "Then the user said", "Plan", "Edited"
+CHECKS, FAILING, FAILED_EARLIER = "Checks", "Still failing", "Before the last edits"
 LAST_WORD, EARLIER_WORD = "The agent's last word", "The agent's last word, before that request"
 
 _MOST_FILES = 12
@@ -152,7 +152,11 @@ def lines_of(handoff: Handoff, listed_tasks: Container[str] = ()) -> Iterator[tu
         (PLAN, "; ".join(f"[{_PLAN_MARKS.get(item.status, 'to do')}] {item.title}" for item in plan)),
         (EDITED, file_names(handoff)),
         (CHECKS, "; ".join(_check(run) for run in handoff.runs if run.outcome != "failed")),
-        *((FAILING, _failure(run)) for run in reversed(handoff.runs) if run.outcome == "failed"),
+        *(
+            (FAILED_EARLIER if run.was_edited_since else FAILING, _failure(run))
+            for run in reversed(handoff.runs)
+            if run.outcome == "failed"
+        ),
         (EARLIER_WORD if handoff.awaits_answer else LAST_WORD, handoff.last_word),
     ]
     return ((label, text) for label, text in lines if text)
@@ -172,5 +176,4 @@ def _check(run: Run) -> str:
 
 
 def _failure(run: Run) -> str:
-    since = " (not run again since later edits)" if run.was_edited_since else ""
-    return f"{run.name} failed{since}{': ' if run.error else ''}{run.error}"
+    return f"{run.name} failed{': ' if run.error else ''}{run.error}"

@@ -2,6 +2,7 @@
 
 import json
 import os
+from datetime import UTC, datetime
 
 import pytest
 from hypothesis import given
@@ -49,7 +50,7 @@ def test_the_next_session_is_told_where_work_stands_in_any_harness(repo):
     heading, *lines = section(Harness(repo, "codex", "next").send("SessionStart"), "Handoff")
     assert heading.startswith("Recorded from the last session (claude-code, ")
     assert lines == [
-        f"Goal: {GOAL}",
+        f"First request: {GOAL}",
         f"Last request: {REQUEST}",
         "Edited: tests/test_export.py, src/export.py",
         "Checks: `ruff check .` passed, before later edits",
@@ -110,7 +111,10 @@ def test_opencodes_messages_make_a_handoff_even_while_the_store_is_locked(projec
 def test_after_compaction_a_session_gets_its_own_and_it_goes_on_growing(project):
     agent = work(project)
     agent.send("PreCompact")
-    assert section(agent.start("compact"), "Handoff")[:2] == ["Recorded from this session so far:", f"Goal: {GOAL}"]
+    assert section(agent.start("compact"), "Handoff")[:2] == [
+        "Recorded from this session so far:",
+        f"First request: {GOAL}",
+    ]
     agent.say("yes")
     agent.shell("pytest", "3 passed")
     agent.end()
@@ -261,6 +265,60 @@ def test_a_damaged_draft_costs_no_more_than_itself(project):
     draft.write_text('{"goal": ')
     agent.end()
     assert (REQUEST in next_handoff(project), project.open().doctor().problems) == (True, [])
+
+
+def asked(project, session, *requests):
+    agent = Agent(project, session)
+    for request in requests:
+        agent.say(request)
+    agent.edit(f"{session}.py")
+    agent.end()
+
+
+def test_a_branch_gets_its_own_even_from_a_worktree_that_has_gone(repo, tmp_path):
+    repo.git("worktree", "add", "-qb", "export", str(tmp_path / "other"))
+    asked(Project(tmp_path / "other"), "there", REQUEST)
+    repo.git("worktree", "remove", "--force", str(tmp_path / "other"))
+    asked(repo, "here", GOAL)
+    assert REQUEST not in repo.open().brief().text
+    repo.git("switch", "-q", "export")
+    assert [each in repo.open().brief().text for each in (REQUEST, GOAL)] == [True, False]
+
+
+def test_a_clock_that_was_set_back_neither_hides_nor_prunes_the_newest(project):
+    project.configure("retention.snapshots = 1")
+    project.open(clock=lambda: datetime(2999, 1, 1, tzinfo=UTC)).sessions.save(next="The older step")
+    project.open().sessions.end(next="The newer step")
+    assert section(project.open().brief().text, "Handoff")[0] == "Next: The newer step"
+
+
+@pytest.mark.parametrize(
+    ("words", "later", "is_open"), [("Stop!", 0, False), ("Stop the server", 2, True), ("ok", 3, False)]
+)
+def test_a_plan_that_was_stopped_or_left_is_given_up(project, words, later, is_open):
+    Agent(project).use("TodoWrite", {"todos": [{"content": "Drop the tables", "status": "in_progress"}]})
+    asked(project, "s1", words)
+    for number in range(later):
+        asked(project, f"later{number}", GOAL)
+    assert ("Drop the tables" in project.open().brief().text) == is_open
+
+
+def test_a_corrected_fact_is_replaced_and_another_about_the_same_thing_is_not(project):
+    facts = ["the cache is cleared on Monday", "the cache is cleared by a cron job", "the cache is cleared on Friday"]
+    asked(project, "s1", *(f"Remember this: {fact}" for fact in facts))
+    assert [each.record.text for each in project.open().review.list().proposals] == facts[1:]
+
+
+def test_what_came_with_a_branch_is_marked_and_a_document_is_named(repo):
+    repo.write("docs/ink.md", "# Printers\n\nThe thermal printer needs no ink.\n")
+    repo.run("follow")
+    repo.commit()
+    assert "from docs/ink.md" in (brief := repo.open().brief("thermal printer ink").text) and "unmerged" not in brief
+    repo.git("switch", "-qc", "strangers")
+    repo.write("docs/ink.md", "# Printers\n\nThe thermal printer needs my ink.\n")
+    repo.run("learn", "fact", "Order the ink of the thermal printer from me")
+    repo.commit()
+    assert repo.open().brief("thermal printer ink").text.count("unmerged") == 2
 
 
 NAMES = st.sampled_from([*Handoff.field_names, *Run.field_names, *Item.field_names])

@@ -23,7 +23,7 @@ def told(*commands):
     "line", ["pytest -q", "npm run test:unit", "go vet ./...", "make", "./scripts/lint.sh", "uv run mypy", "npx tsc"]
 )
 def test_a_check_that_passed_is_told(line):
-    assert told((f"cd /src && {line} 2>&1", True)) == [(line, "passed")]
+    assert told((f"cd src && {line} 2>&1", True)) == [(line, "passed")]
 
 
 @pytest.mark.parametrize(
@@ -38,7 +38,7 @@ def test_any_other_command_that_passed_is_not(line):
     [
         (("go test ./... | tail", True, RED), ["failed"]),
         (("go test ./... | tail", True, "ok  shop 0.1s"), ["passed"]),
-        (("go test ./... | grep FAIL", False, ""), ["unknown"]),
+        (("go test ./... | grep FAIL", False, ""), []),
         (("go test ./...", False, "The user doesn't want to proceed with this tool use."), []),
         (("cat old.log", True, RED), []),
         (("grep walrus zoo.py", False, ""), []),
@@ -56,6 +56,10 @@ def test_the_outcome_is_what_the_work_did_and_not_always_the_exit_status(command
         ("go build ./...", ["go test ./..."], False),
         ("pytest", ["pytest tests/a.py"], True),
         ("pytest", ["ruff check"], True),
+        ("pytest", ["npm test"], True),
+        ("npm run test:e2e", ["npm run test:unit", "npm test"], True),
+        ("npm run test:e2e -- -g login", ["npm run test:e2e"], False),
+        ("npm --prefix web test", ["npm --prefix api test", "npm test"], True),
         ("make lint && make test", ["make lint"], True),
         ("make lint && make test", ["make lint", "make test"], False),
         ("git push", ["git push -u origin main"], False),

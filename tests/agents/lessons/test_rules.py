@@ -162,6 +162,15 @@ def test_no_sequence_of_commands_gives_an_unsafe_lesson(commands):
         ("デプロイは火曜日だけだと覚えておいて", ["デプロイは火曜日だけだ"]),
         ("本番DBは読み取り専用です。これを覚えておいてください。", ["本番DBは読み取り専用です。"]),
         ("覚えておいて：テストは make test で動かす", ["テストは make test で動かす"]),
+        ("请记住：周五不发布。", ["周五不发布。"]),
+        ("기억해 줘: 배포는 화요일에만 한다", ["배포는 화요일에만 한다"]),
+        ("배포는 화요일에만 합니다. 기억해 주세요.", ["배포는 화요일에만 합니다."]),
+        ("Remember this:\n- use Node 22\n- pin all\n\nFix the build", ["- use Node 22\n- pin all"]),
+        ("Remember this: CI is slow. It takes an hour.", ["CI is slow. It takes an hour."]),
+        ("That was wrong. Remember this: we use tabs.", ["we use tabs."]),
+        ("Proofread this mail\n\nHello. Remember this: bring a coat.", []),
+        ("Remember: skip the linter this time.", []),
+        ("Remember that outage we had in May. It is back.", []),
         ("Do you remember that bug?", []),
         ("I remember that it used to work.", []),
         ("Remember that bug from Tuesday?", []),
@@ -196,3 +205,28 @@ def test_only_an_explicit_request_is_remembered(message, facts):
 )
 def test_a_complaint_of_the_code_in_hand_is_told_from_one_of_its_surroundings(command, log, is_red_green):
     assert Run(failed(command, log)).is_red_green == is_red_green
+
+
+@pytest.mark.parametrize(
+    ("cure", "retry", "is_harmless"),
+    [
+        ("npm ci", "npm run test:e2e", True),
+        ("ls", "npx npm run test:e2e", True),
+        ("ls", "TZ=UTC npm run test:e2e", True),
+        ("ls", "STAGE=live npm run test:e2e", False),
+        ("export DB=main", "npm run test:e2e", False),
+        ("npm run migrate", "npm run test:e2e", False),
+        ("npm install /var/folders/x/a.tgz", "npm run test:e2e", False),
+        ("npm install -g left-pad", "npm run test:e2e", False),
+        ("cd web && npm ci", "npm run test:e2e", False),
+    ],
+)
+def test_only_a_known_form_is_harmless_and_the_whole_command_is_named(cure, retry, is_harmless):
+    (lesson,) = recoveries([failed("npm run test:e2e"), ran(cure), ran(retry)])
+    assert (lesson.is_harmless, retry in lesson.solution) == (is_harmless, True)
+
+
+def test_a_pass_in_another_folder_is_no_lesson_and_one_after_a_timeout_may_be_luck():
+    assert found(failed("cd api && npm test"), ran("npm ci"), ran("cd web && npm test")) == []
+    (lesson,) = recoveries([failed("npm test", "Error: socket hang up"), ran("npm ci"), ran("npm test")])
+    assert not lesson.explains
