@@ -5,6 +5,7 @@ import re
 
 from goldenfish.agents.handoffs.checks import with_command
 from goldenfish.agents.hooks.roster import Session
+from goldenfish.core.secrets.private import without_home
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.formats.harnesses.outcomes import changes_files, outcome_of
@@ -141,6 +142,8 @@ class Recorder:
     def _take_edit(self, edit: Edit) -> None:
         handoff = self._handoff
         names = [name for name in map(self._in_project, edit.paths) if not re.search(_HARNESS_FILE, f"/{name}")]
+        if plans := [path for path in edit.paths if re.search(_HARNESS_FILE, path) and "/plans/" in path]:
+            handoff.plan_file = self._clean(without_home(plans[0], self._workspace.caller.home), _LONGEST_LINE)
         handoff.files = list(dict.fromkeys([*reversed(names), *handoff.files]))[:_MOST_FILES]
         for run in handoff.runs:
             run.was_edited_since |= bool(names)

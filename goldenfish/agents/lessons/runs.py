@@ -76,6 +76,8 @@ class Run:
     def says_why(self) -> bool:
         """Whether the log says what went wrong, and not only that something did."""
         failure = self._read_log.root_failure
+        if failure and failure.is_from_a_stub:  # a test prints this on every run, so a lesson under it would match all
+            return False
         return failure is not None and failure.line.role != "closing" and self.error != self._read_log.verdict
 
     @cached_property

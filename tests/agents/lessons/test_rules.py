@@ -230,3 +230,7 @@ def test_a_pass_in_another_folder_is_no_lesson_and_one_after_a_timeout_may_be_lu
     assert found(failed("cd api && npm test"), ran("npm ci"), ran("cd web && npm test")) == []
     (lesson,) = recoveries([failed("npm test", "Error: socket hang up"), ran("npm ci"), ran("npm test")])
     assert not lesson.explains
+
+
+def test_an_error_that_a_test_raises_on_purpose_does_not_say_why_a_run_failed():
+    assert not Run(failed("git commit", "error: All fail\n      at <anonymous> (/app/retry.test.ts:9:15)")).says_why
