@@ -144,6 +144,8 @@ class Recorder:
         names = [name for name in map(self._in_project, edit.paths) if not re.search(_HARNESS_FILE, f"/{name}")]
         if plans := [path for path in edit.paths if re.search(_HARNESS_FILE, path) and "/plans/" in path]:
             handoff.plan_file = self._clean(without_home(plans[0], self._workspace.caller.home), _LONGEST_LINE)
+        elif names:
+            handoff.plan_file = ""
         handoff.files = list(dict.fromkeys([*reversed(names), *handoff.files]))[:_MOST_FILES]
         for run in handoff.runs:
             run.was_edited_since |= bool(names)

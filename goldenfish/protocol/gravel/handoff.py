@@ -96,7 +96,7 @@ class Handoff(_Part):
     # The requests before the last, in case that is taken back.
     earlier: list[str] = field(default_factory=list)
     plan: list[Item] = field(default_factory=list)
-    # Where the harness keeps the plan that the agent wrote out.
+    # Where the harness keeps the plan that the agent wrote out, until work on it begins.
     plan_file: str = ""
     # The latest edited first.
     files: list[str] = field(default_factory=list)
@@ -152,7 +152,7 @@ def lines_of(handoff: Handoff, listed_tasks: Container[str] = ()) -> Iterator[tu
         (REQUEST, handoff.request or remarks),
         (THEN, remarks if handoff.request else ""),
         (PLAN, "; ".join(f"[{_PLAN_MARKS.get(item.status, 'to do')}] {item.title}" for item in plan)),
-        ("Wrote only a plan", "" if handoff.files else handoff.plan_file),
+        ("A plan, with no edit since", handoff.plan_file),
         (EDITED, file_names(handoff)),
         (CHECKS, "; ".join(_check(run) for run in handoff.runs if run.outcome != "failed")),
         *(
