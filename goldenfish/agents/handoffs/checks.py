@@ -18,7 +18,7 @@ _EVERYTHING = (".", "./", "./...")
 # A task such as `test:e2e` is a suite of its own, which no other task covers unless it is like `test:all`.
 _OWN_SUITE = r"(?<!\S)(?:test|lint)[:-](?!(?:ci|all|fix)\b)[\w:-]+(?!\S)"
 _WHOLE_SUITE = r":(?:ci|all)\b"
-_SCRATCH_FILE = r"(?<![\w.])/(?:tmp/|dev/null)"
+_SCRATCH_FILE = r"(?<![\w.])/(?:tmp/\S+|dev/null)"
 # A check of one language says nothing of another's.
 _LANGUAGES = (r"\b(?:pytest|unittest|ruff|mypy)\b", r"\b(?:npm|npx|pnpm|yarn|bun|jest|vitest)\b", r"\bgo ", r"\bcargo ")
 _MOST_PASSED, _MOST_FAILED, _MOST_TARGETS = 3, 3, 10
@@ -36,7 +36,8 @@ def with_command(runs: list[Run], command: Command, redact: Redact, in_project: 
     # One that has ended in an unknown way may well have passed. Nothing is claimed of it, or of the failure before it.
     has_ended = ran.outcome != "unknown" or has_finished(command)
     kept = [old for old in runs if old.outcome != "unknown" and not (has_ended and _is_settled(old, new))]
-    is_an_experiment = is_outside or re.search(_SCRATCH_FILE, new.command)
+    scratch_files = map(in_project, re.findall(_SCRATCH_FILE, new.command))
+    is_an_experiment = is_outside or any(map(posixpath.isabs, scratch_files))
     if not is_an_experiment and (
         new.outcome == "failed" or (new.checks and (new.outcome == "passed" or not has_ended))
     ):
@@ -51,7 +52,10 @@ def _described(ran: Ran, redact: Redact, in_project: Callable[[str], str]) -> Ru
     checking = [program for program in working if check_kind(program)]
     # Where a line has failed, any part of it may be the one.
     named = checking if checking and ran.outcome != "failed" else working
-    error = redacted_log(ran.log, redact).failure_line(has_failed=True) if ran.outcome == "failed" else None
+    error = None
+    if ran.outcome == "failed":
+        log = redacted_log(ran.log, redact)
+        error = log.failure_line(has_failed=True) if ran.says_why else log.verdict
     return Run(
         command=redact("command", " && ".join(" ".join(program.words) for program in named)),
         folder=in_project(ran.folder_of(named[-1])),

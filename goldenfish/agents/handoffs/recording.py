@@ -31,9 +31,10 @@ _NUMBER_OF_NEW_ITEM = r"#(\w+)"
 # The user calls the work off, unless it is only a pause.
 _STOP = (
     r"(?i)(?!.*\b(?:tomorrow|later|for (?:now|today)|continue)\b)(?:(?:no|wait|actually|please|ok)\W+)*"
-    r"(?:(?:stop|cancel|abort|abandon|scrap|drop|forget)(?: (?:that|this|it|the)(?: plan)?)?(?:[!.,;:]|$)"
+    r"(?:(?:stop|cancel|abort|abandon|scrap|forget)(?: (?:that|this|it|the)(?: plan)?)?(?:[!.,;:]|$)"
     r"|(?:do not|don't) do (?:that|this|it)\b|never ?mind"
-    r"|.{0,6}(?:やめて|中止|ストップ|停止|别做|取消|그만|중단|취소).{0,6}(?:[!.。！、，]|$))"
+    r"|.{0,6}(?:やめて|中止|ストップ|停止|别做|取消|그만|중단|취소)"
+    r"(?:して|ください|了|吧|해|줘|요)*(?:[!.。！、，]|$))"
 )
 
 

@@ -28,7 +28,6 @@ from goldenfish.formats.dialogue import turns_of
 from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.reader import Reading, bytes_to_read
 from goldenfish.formats.harnesses.steps import Compaction, PlanChange, PlanItem, Step
-from goldenfish.live.client import Live
 from goldenfish.live.opening import open_live_store
 from goldenfish.protocol.bubble.plan import Plan
 from goldenfish.protocol.gravel import snapshots
@@ -225,6 +224,8 @@ class _Checkpoint:
 
 def main(root: str, agent: str) -> None:
     """`agent` is the one of whose leases and handoff any live store should hear."""
+    from goldenfish.live.client import Live  # heavy, and a hook that does its own jobs needs none of it
+
     store = Workspace(Caller(root)).store
     if store.can_write_private and waiting_jobs(store):
         with suppress(GoldenfishError), disk.locked(store.path(SPOOL), folder=True, timeout=_HANDOVER_SECONDS):

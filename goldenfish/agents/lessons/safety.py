@@ -52,7 +52,11 @@ _PICKS_A_TARGET = (
     rf"(?<![\w-])(?!{_HARMLESS_VARIABLE})[A-Za-z_]\w*=(?!=)|(?:^|[\s=`'\"])[/~$]"
     r"|://|\.\./|(?i:\b(?:te?mp|prod|production|staging)\b)"
 )
-_SAFETY_FLAG = r"dry|check|confirm|interactive|no-|frozen|locked|read-?only|safe|verify|strict|sandbox"
+# Without one of these, a command would do more, or do it somewhere else.
+_FLAG_THAT_MATTERS = (
+    r"dry|check|confirm|interactive|frozen|locked|read-?only|safe|verify|strict|sandbox|no-(?:clobber|commit|push|save)"
+    r"|^-[Cn]$|dir|cwd|prefix|env|profile|context|namespace|target|local"
+)
 
 
 def is_unsafe(commands: str) -> bool:
@@ -78,4 +82,4 @@ def is_harmless_start(words: list[str]) -> bool:
 
 
 def is_harmless_to_drop(flag: str) -> bool:
-    return not re.search(_SAFETY_FLAG, flag)
+    return not re.search(_FLAG_THAT_MATTERS, flag)
