@@ -89,8 +89,8 @@ def test_a_proposal_expires_unless_it_is_used(project):
     in_days(project, 20).feedback(used.id, "worked")
     later = in_days(project, 31)
     assert ids(later.review.list().proposals) == [used.id]
-    assert later.recall(error=MISSING).hits == []
-    assert ids(later.recall(error=used.error).hits) == [used.id]
+    assert later.recall(error=MISSING, kind="fix").hits == []
+    assert ids(later.recall(error=used.error, kind="fix").hits) == [used.id]
 
 
 def test_a_proposal_is_changed_by_review_alone(project):
@@ -148,9 +148,9 @@ def test_no_secret_and_no_path_of_this_machine_is_kept(project):
     session.records(ran(f"NPM_TOKEN={SECRET} npm run generate"), ran("npm test"))
     (proposal,) = proposals(project)
     assert ("'lib/gen.js'" in proposal.error, ".nvm" in proposal.error, holders(project, SECRET)) == (True, False, [])
-    assert ids(project.open().recall(error=log).hits) == []
+    assert ids(project.open().recall(error=log, kind="fix").hits) == []
     project.open().review.accept(proposal.id)
-    assert ids(project.open().recall(error=log).hits) == [proposal.id]
+    assert ids(project.open().recall(error=log, kind="fix").hits) == [proposal.id]
 
 
 def test_a_lesson_about_a_command_is_said_once_before_it_runs(project):

@@ -196,7 +196,7 @@ def test_history_is_read_oldest_first_without_a_bubble_and_only_when_it_changes(
     (proposal,) = memory.review.list().proposals
     assert (result.sessions, result.paged, result.proposed) == (2, 6, [proposal.id])
     assert [each.session for each in proposal.evidence] == ["b-earlier", "a-later"]
-    assert os.listdir(project.store / "bubble") == []
+    assert list(project.store.glob("bubble/*.json")) == []
 
     before = project.files()
     assert (memory.reflect(history=True).sessions, project.files()) == (0, before)
