@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated, Any, Unpack
 from goldenfish.commands.base import Commands, as_list, command, require_text
 from goldenfish.commands.doctor import Diagnosis, examine
 from goldenfish.commands.options import Filters, criteria_from
-from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Json, Result
 from goldenfish.formats.items import FormatName, Item, Skip, read
 from goldenfish.live.doctor import check_live_store
@@ -55,8 +54,6 @@ class UpkeepCommands(Commands):
         progress: Callable[[str], None] | None = None,
     ) -> Imported:
         """Import a file or folder, or several. The format is detected, and repeating an import changes nothing."""
-        from goldenfish.search.index.lookahead import Lookahead
-
         workspace, report = self._workspace(), progress or (lambda _: None)
         paths = [os.fspath(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
 
@@ -68,25 +65,16 @@ class UpkeepCommands(Commands):
                     report(f"Reading {item.path}: {count:,} records")
                 yield item
 
+        intake = Intake(workspace, paths=paths)
+        intake.accept(items())
         if dry_run:
-            intake = Intake(workspace, paths=paths)
-            intake.accept(items())
             return intake.write(dry_run=True, prune=prune)
-        with Lookahead() as lookahead:
-
-            def look_ahead(record: Record) -> None:
-                if record.kind != "turn":  # passing long texts to another process would add to the CPU time
-                    lookahead.add(record)
-
-            intake = Intake(workspace, on_accept=look_ahead, paths=paths)
-            intake.accept(items())
-            workspace.store.ready_terms = lookahead.terms
-            report("Writing")
-            with workspace.writing():
-                result = intake.write(prune=prune)
-            del intake
-            report("Indexing")
-            _ = workspace.stored  # built now, so that the first recall is instant
+        report("Writing")
+        with workspace.writing():
+            result = intake.write(prune=prune)
+        del intake
+        report("Indexing")
+        _ = workspace.stored  # built now, so that the first recall is instant
         return result
 
     @command

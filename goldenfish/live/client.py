@@ -18,7 +18,6 @@ from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import Revision, Sender
 from goldenfish.live import presence, sync
 from goldenfish.live.cache import POSTS, Cache, Contact, Lessons, Outbox, ServerState, SharedNotes
-from goldenfish.live.leases import ServerLeases
 from goldenfish.live.opening import Disconnected, mark_as_remote, marks_of
 from goldenfish.live.renewals import start_sync
 from goldenfish.live.values import (
@@ -66,7 +65,7 @@ class Live(Disconnected):
         self.outbox = Outbox(store, project)
         self.cache = Cache(store, project)
         self.cache_folder = self.cache.folder
-        self.leases: ServerLeases = ServerLeases(self)
+        self.leases: presence.ServerLeases = presence.ServerLeases(self)
         # Whether this command has synced, and whether it has since written what the server should hear of.
         self.has_synced = False
         self.has_news = False
@@ -142,6 +141,9 @@ class Live(Disconnected):
 
     def change_notes(self, agent: str, put: Iterable[Record], leaving: Iterable[str]) -> list[Note]:
         return sync.change_notes(self, agent, put=put, leaving=leaving)
+
+    def note_items(self, items: list[Item]) -> None:
+        sync.note_items(self, items)
 
     def share_scopes(self, scopes: list[Scope], agent: str) -> None:
         if self.has_synced:

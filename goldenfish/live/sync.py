@@ -157,7 +157,7 @@ def _send_posts(workspace: Workspace, live: "Live") -> list[str]:
         forget_erased_entries(live, erased)
     erasures = live.erasures(seen)
     operations.send_posts(
-        server, [post for post in posts if not erasures.cover(post.record) and not post.has_lapsed(live.now())]
+        server, [post for post in posts if not erasures.cover(post.record) and not post.has_expired(live.now())]
     )
     if counted := [each for each in reads.values() if each]:
         operations.count_reads(server, counted, workspace.config.notes_promote_accesses)
@@ -262,7 +262,7 @@ def _rewrite_posts(live: "Live", seen: ServerState, arrived: list[Post], *, anew
         for post in earlier:
             post.entry = ""
     latest = {post.token: post for post in (*earlier, *arrived)}
-    posts = [post for post in latest.values() if not post.has_lapsed(live.now())][-MOST_POSTS:]
+    posts = [post for post in latest.values() if not post.has_expired(live.now())][-MOST_POSTS:]
     seen.count, seen.oldest, seen.ended, seen.tombstones = 0, None, {}, []
     kept = _take_in(live, seen, posts)
     seen.has_lost_posts = any(not post.entry for post in kept)
@@ -274,7 +274,7 @@ def _rewrite_posts(live: "Live", seen: ServerState, arrived: list[Post], *, anew
 
 
 def _append_posts(live: "Live", seen: ServerState, arrived: list[Post]) -> None:
-    posts = [post for post in arrived if not post.has_lapsed(live.now())]
+    posts = [post for post in arrived if not post.has_expired(live.now())]
     with open(live.cache.path(POSTS), "ab") as file:
         seen.size += file.write(as_lines(_take_in(live, seen, posts)))
 

@@ -72,7 +72,7 @@ class Post:
     def stamp(self) -> str:
         return stamp(datetime.fromtimestamp(self.at, UTC))
 
-    def has_lapsed(self, now: float) -> bool:
+    def has_expired(self, now: float) -> bool:
         return self.at + LIFETIME_SECONDS < now
 
 

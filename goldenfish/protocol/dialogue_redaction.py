@@ -1,7 +1,6 @@
 """Keeping out of stored dialogue what must not come back that way: erased text, and the personal store's words."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.search.index.shard import Shard
@@ -9,10 +8,6 @@ from goldenfish.search.keys import PINNED, Selection, key
 from goldenfish.search.origin import from_store
 from goldenfish.store.discovery import PERSONAL
 from goldenfish.store.erasures import NAMES, Erasures
-
-if TYPE_CHECKING:
-    from goldenfish.core.secrets.redaction import Redactor
-
 
 LEFT_OUT = "[personal memory]"
 # A brief or a hint says this on each line that gives a personal record.

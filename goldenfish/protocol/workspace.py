@@ -9,7 +9,7 @@ from goldenfish.core.caller import Caller
 from goldenfish.core.records.decode import checked
 from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.kinds import KNOWLEDGE, Record, Task, is_ended_task
-from goldenfish.core.records.revisions import Revision, by_id, check_storable
+from goldenfish.core.records.revisions import Revision, by_id, check_storable, with_only_new_progress
 from goldenfish.core.records.values import to_json
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.protocol.dialogue_redaction import DialogueRedactor
@@ -135,11 +135,11 @@ class Workspace(View):
         records = list(records)
         existing = self.stored.get_many(record.id for record in records)
         erasures = self.stored.reconciler.erasures_of(records)
-        elsewhere = by_id([*also_after, *self._unmerged_revisions(records)])
+        unmerged = by_id([*also_after, *self._unmerged_revisions(records)])
         stubs, revisions = [], []
         for record in records:
             here = existing[record.id].revisions if record.id in existing else []
-            earlier = [*here, *elsewhere.get(record.id, [])]
+            earlier = [*here, *unmerged.get(record.id, [])]
             if record.id in erasures:
                 record = record.but(relearned=erasures[record.id])
             if is_ended_task(record) and record.title and self._may_be_in_git(record, earlier):
@@ -198,8 +198,6 @@ class Workspace(View):
             and (record.attempts or record.finished)
             and self.store.is_journaling
         ):
-            from goldenfish.core.records.revisions import with_only_new_progress
-
             return with_only_new_progress(record, earlier, {revision.key for revision in here})
         return [Revision.of(record, earlier)]
 
@@ -230,23 +228,14 @@ class Workspace(View):
             self.store.edit(path, name)
 
     def update(self, record: Record, *, joining: bool = False) -> str:
-        """Put a changed record back in the layer where it is, and give the path.
+        """Put a changed record back in the layer where it is, and give the path."""
+        return self.update_all([record], joining=joining)[record.id]
 
-        A taken task is stored as well, so that its next holder knows what was tried.
-        """
-        if self.is_shared(record.id):
-            return self.update_all([record])[record.id]
-        if not self.bubble.holds(record.id):
-            return self.save([record], joining=joining)[0].path
-        if self.holds(record):
-            self.save([record], joining=joining)
-        self.bubble.put(record)
-        return self.bubble_path
-
-    def update_all(self, records: list[Record]) -> dict[str, str]:
+    def update_all(self, records: list[Record], *, joining: bool = False) -> dict[str, str]:
         """Do what `update` does for many records in one write, and give each one's path by its id.
 
-        A record that has been forgotten leaves the Bubble, or the shared notes.
+        A record that has been forgotten leaves the Bubble, or the shared notes. A taken task is stored as well, so
+        that its next holder knows what was tried.
         """
         shared = [record for record in records if self.is_shared(record.id)]
         still_shared = {record.id: record for record in shared if not record.forgotten_at}
@@ -257,7 +246,7 @@ class Workspace(View):
         staying = {record.id for record in records if self.bubble.holds(record.id) and not record.forgotten_at}
         unstored = staying | still_shared.keys()
         stored = [record for record in records if record.id not in unstored or self.holds(record)]
-        paths = {revision.id: revision.path for revision in self.save(stored)} if stored else {}
+        paths = {revision.id: revision.path for revision in self.save(stored, joining=joining)} if stored else {}
         for record in records:
             if record.id in staying:
                 self.bubble.put(record)

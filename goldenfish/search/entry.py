@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from goldenfish.core.records.kinds import Decision, Note, Record, Scope, Tombstone, is_ended_task
-from goldenfish.core.records.revisions import Revision, heads, name_of
+from goldenfish.core.records.revisions import Revision, heads, name_of, with_progress_joined, without_second_readings
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.analyzer import analyze
 from goldenfish.search.origin import THIS_STORE, Origin
@@ -32,9 +32,6 @@ class Entry:
         self.origin = origin
         self.heads = heads(revisions)
         if len(self.heads) > 1:
-            from goldenfish.core.records.revisions import with_progress_joined
-            from goldenfish.store.decision_markup import without_second_readings
-
             self.heads = with_progress_joined(without_second_readings(self.heads))
         self.head = self.heads[0]
 

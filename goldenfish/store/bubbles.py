@@ -1,4 +1,4 @@
-"""A Bubble's file, which git ignores: one agent's work in hand, saved between calls. Its rules are in `bubble/`."""
+"""A Bubble's file, which git ignores: one agent's work in hand, saved between calls. Its rules are in `protocol/`."""
 
 from dataclasses import field
 from typing import Self, TypeVar
@@ -46,7 +46,7 @@ class Bubble(Value):
     turns: list[Turn] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     digests: list[Digest] = field(default_factory=list)
-    # The ids of loaded hits, and when each lapses.
+    # The ids of loaded hits, and when each expires.
     loaded: dict[str, str] = field(default_factory=dict)
     extra: Json = field(default_factory=dict)
 

@@ -5,8 +5,7 @@ from collections.abc import Callable, Iterator
 
 from goldenfish.core import system
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.kinds import FILES, PAGES, SESSIONS, Record
-from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.kinds import FILES, PAGES, SESSIONS
 from goldenfish.store import disk
 from goldenfish.store.state import CACHE, JOURNAL, PRIVATE, PRIVATE_GRAVEL, WORKTREE
 
@@ -30,10 +29,6 @@ class Folder:
         self.root = root
         self.private = private
         self.warn = warn
-        # The revisions that a large write has just appended, by the hash of their lines. They need no parsing again.
-        self.appended: dict[int, Revision] = {}
-        # Likewise for a record's terms, which a large import works out ahead.
-        self.ready_terms: Callable[[Record], tuple[str, str] | None] = lambda _: None
 
     def path(self, relative: str) -> str:
         """The full path of something in the store."""

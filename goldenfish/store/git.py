@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
@@ -108,22 +108,14 @@ class Worktree:
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes | None:
         """Git's output, or None if it fails or is not installed."""
-        return self._start(*arguments)(feed)
-
-    def _start(self, *arguments: str) -> Callable[[bytes], bytes | None]:
-        """Start git, and give the function that feeds it and waits for its output."""
         from goldenfish.core.git import start_git  # it loads subprocess, which a recall does without
 
         try:
             git = start_git(self.top, arguments, self._environment)
         except (OSError, ValueError):
-            return lambda _: None
-
-        def finish(feed: bytes) -> bytes | None:
-            output, _ = git.communicate(feed)
-            return output if git.returncode == 0 else None
-
-        return finish
+            return None
+        output, _ = git.communicate(feed)
+        return output if git.returncode == 0 else None
 
     def ask(self, *arguments: str) -> str | None:
         return (self.run(*arguments) or b"").decode(errors="replace").strip() or None
@@ -155,12 +147,8 @@ class Worktree:
 
     def changed_files(self, *under: str) -> list[str]:
         """What is modified, staged or untracked, relative to the top."""
-        return self.begin_changed_files(*under)()
-
-    def begin_changed_files(self, *under: str) -> Callable[[], list[str]]:
-        """Let git look while the caller does something else. The function that this gives waits for the list."""
-        finish = self._start("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *under)
-        return lambda: [item[3:] for item in (finish(b"") or b"").decode(errors="replace").split("\0") if item]
+        listing = self.run("status", "--porcelain", "-z", "--no-renames", "--untracked-files=all", "--", *under)
+        return [item[3:] for item in (listing or b"").decode(errors="replace").split("\0") if item]
 
 
 def find_worktree(folder: str, environment: Mapping[str, str]) -> Worktree | None:

@@ -11,7 +11,7 @@ Erasing, the doctor, the safety copy and the migration walk `KINDS`, and a test 
 The quiet hook reads these names, so this module imports nothing of ours.
 """
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Place = Literal["tracked", "local", "private", "user"]
 # `records` holds revisions. A `document` is replaced whole, a `log` gains lines, and each file of a `queue` is removed
@@ -23,23 +23,20 @@ PRIVATE, USER = "private/", "user/"
 WORKTREE = "{worktree}"
 
 
-class Kind:
+class Kind(NamedTuple):
     """`name` is a file, a folder with all that is in it, or a folder and a pattern such as `*.json`.
 
     `has_text` is false where a file holds only ids, numbers and hashes. A `copied` one has a safety copy. `was` is
     where version 0.1.0 kept it, if that was somewhere else.
     """
 
-    def __init__(
-        self, name: str, place: Place, form: Form, lifetime: str, has_text: bool, copied: bool, was: str | None
-    ) -> None:
-        self.name = name
-        self.place = place
-        self.form = form
-        self.lifetime = lifetime
-        self.has_text = has_text
-        self.copied = copied
-        self.was = was
+    name: str
+    place: Place
+    form: Form
+    lifetime: str
+    has_text: bool
+    copied: bool
+    was: str | None
 
 
 KINDS: list[Kind] = []
@@ -135,7 +132,7 @@ _declare("private", "derived", CACHE, _UNTIL_REBUILT)
 SESSION_HOMES = _declare("user", "document", "sessions", "the last 1,000", has_text=False)
 # The parts of transcripts and the times that are never to be read. They outlast `uninstall`, as the transcripts do.
 OFF_SPANS = _declare("user", "document", "off", "for good", has_text=False)
-# Where a store and its private folder last were, by its identity, so that the folder follows a store that is moved.
+# Where a private folder last was, by its store's identity, so that the folder follows a store that is moved.
 STORE_PLACES = _declare("user", "document", "places", "as long as the store", has_text=False)
 # A harness's file as it was before `setup`, where taking our entries out again would not give that back.
 ORIGINALS = _declare("user", "document", "originals", "until `setup --remove`", has_text=False)

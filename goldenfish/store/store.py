@@ -12,18 +12,16 @@ from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import stamp
-from goldenfish.store import disk, private_store, safety_copy
+from goldenfish.store import disk, formats, private_store, safety_copy
 from goldenfish.store.config import Config, load_config
-from goldenfish.store.contents import Contents
+from goldenfish.store.contents import HEAD_BYTES, Contents, is_plain_log
 from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, signature
 from goldenfish.store.git import Worktree
-from goldenfish.store.heartbeat import Heartbeat, Turns
+from goldenfish.store.heartbeat import Heartbeat
 from goldenfish.store.places import Places, keep_key, key_of, user_file, worktree_keys
 from goldenfish.store.state import IDENTITY, JOURNAL, PRIVATE, SESSION_DATA, SET_ASIDE, STORE_PLACES
 
 USUAL_TRUNKS = ("main", "master")
-# From this many revisions on, an append keeps them for the index, which then need not parse them again.
-_BULK = 1000
 _MOST_TRIES = 10
 _SECONDS_BETWEEN_LOOKS = 0.01
 
@@ -55,7 +53,7 @@ class Store(Folder):
         for warning in self.config_warnings:
             self.warn(warning)
         self.timeout = disk.LOCK_SECONDS if caller.timeout is None else caller.timeout
-        self.heartbeat = Heartbeat(self, caller)
+        self.heartbeat = Heartbeat(self, caller, self.siblings)
         self.is_locked = False
         # It goes up with every change to a record file, so that a view can tell when it is out of date.
         self.changes = 0
@@ -157,9 +155,8 @@ class Store(Folder):
         with ExitStack() as locks:
             if self.places.is_in_git and (self.can_write_private or os.path.isdir(self.places.private)):
                 disk.make_folder(self.places.private)
-                turns = Turns(self, "clone", others=self.siblings)
-                locks.enter_context(self.waiting_for(self.places.private, turns, timeout))
-            locks.enter_context(self.waiting_for(self.root, Turns(self, "write"), timeout))
+                locks.enter_context(self.waiting_for(self.places.private, timeout))
+            locks.enter_context(self.waiting_for(self.root, timeout))
             if self.worktree:
                 self.worktree.introduce_itself()
                 if self.is_private:
@@ -181,44 +178,40 @@ class Store(Folder):
             safety_copy.keep_copy(self)
             keep_key(self.worktree)
         if self.places.is_named_by_path and os.path.isdir(self.places.private) and not self.moved_from():
-            path = user_file(STORE_PLACES, self.kept_identity(), self.caller.environment)
-            if disk.read(path) != (note := os.fsencode(f"{self.root}\0{self.private}")):
-                disk.replace(path, note)
+            self.kept_identity()
+            if disk.read(path := self._note_of_place()) != (private := os.fsencode(self.places.private)):
+                disk.replace(path, private)
 
     def moved_from(self) -> str | None:
         """The private folder that this store had before it was moved, until that has been taken over."""
         with suppress(OSError, GoldenfishError):
-            path = user_file(
-                STORE_PLACES, (self.read(IDENTITY) or b"").decode(errors="replace").strip(), self.caller.environment
-            )
-            root, _, private = os.fsdecode(disk.read(path) or b"").partition("\0")
-            is_near = os.path.dirname(private) in map(
-                os.path.dirname, (self.places.private, self.places.private_without_git)
-            )
-            if is_near and private != self.private and os.path.isdir(private) and not os.path.isdir(root):
+            private = os.fsdecode(disk.read(self._note_of_place()) or b"")
+            near = map(os.path.dirname, (self.places.private, self.places.private_without_git))
+            if private != self.private and os.path.dirname(private) in near and os.path.isdir(private):
                 return private
         return None
 
+    def _note_of_place(self) -> str:
+        """A folder keeps its inode when it is moved, and not when it is copied."""
+        return user_file(STORE_PLACES, [self.read(IDENTITY), os.stat(self.root).st_ino], self.caller.environment)
+
     @contextmanager
-    def waiting_for(self, folder: str, turns: Turns, timeout: float | None = None) -> Iterator[None]:
+    def waiting_for(self, folder: str, timeout: float | None = None) -> Iterator[None]:
         """Lock a folder. Only a hurried caller gives up while it is changing hands, or an index is being built."""
         has_waited = False
 
         def is_advancing() -> bool:
             nonlocal has_waited
             has_waited = True
-            is_patient = timeout is None and not self.caller.is_hurried
-            return is_patient and (turns.has_changed_hands() or self.heartbeat.is_advancing())
+            return timeout is None and self.heartbeat.is_advancing()
 
         seconds = self.timeout if timeout is None else timeout
         with disk.locked(folder, folder=True, timeout=seconds, is_advancing=is_advancing):
             if has_waited:  # a writer that got the lock at once has met nobody to tell
-                turns.note_ours()
+                self.heartbeat.note_turn()
             yield
 
     def contents(self, path: str) -> Contents:
-        from goldenfish.store import formats
-
         return formats.parse(path, self.read(path) or b"")
 
     def write(self, revisions: Iterable[Revision]) -> None:
@@ -247,29 +240,19 @@ class Store(Folder):
 
     def add(self, path: str, revisions: list[Revision]) -> None:
         """Add revisions to one file: by appending to a plain log, and else by rewriting it."""
-        if not self.is_plain_log(path):
-            from goldenfish.store.formats import with_added
-
-            self.change(path, lambda data: with_added(path, data, revisions))
-            return
-        lines = bytearray()
-        for revision in revisions:
-            line = revision.as_line()
-            lines += line + b"\n"
-            if len(revisions) >= _BULK:
-                self.appended[hash(line)] = revision
-        self.append(path, lines)
+        if self.is_plain_log(path):
+            self.append(path, b"".join(revision.as_line() + b"\n" for revision in revisions))
+        else:
+            self.change(path, lambda data: formats.with_added(path, data, revisions))
 
     def is_plain_log(self, path: str) -> bool:
-        from goldenfish.store.contents import HEAD_BYTES, is_plain_log
-
         try:
             with open(self.path(path), "rb") as file:
                 return is_plain_log(path, file.read(HEAD_BYTES))
         except FileNotFoundError:
             return is_plain_log(path, b"")
 
-    def append(self, path: str, lines: bytes | bytearray) -> None:
+    def append(self, path: str, lines: bytes) -> None:
         self.changes += 1
         self._beside_git(path).append(lines)
 
@@ -285,9 +268,7 @@ class Store(Folder):
 
     def edit(self, path: str, edit: Callable[[Contents], bool]) -> None:
         """Like `change`, for an `edit` that changes parsed contents in place and says whether it did."""
-        from goldenfish.store.formats import with_edited
-
-        self.change(path, lambda data: with_edited(path, data, edit))
+        self.change(path, lambda data: formats.with_edited(path, data, edit))
 
     def delete_revisions(self, paths: Iterable[str], is_doomed: Callable[[Revision], bool]) -> None:
         def delete(contents: Contents) -> bool:
@@ -311,15 +292,12 @@ class Store(Folder):
             disk.remove(self.path(path))
 
     def _name_for_remains(self, path: str, remains: bytes) -> str:
-        from goldenfish.store.formats import revisions_in
-
         stem, extension = os.path.splitext(path)
-        if first := next(revisions_in(path, remains), None):
+        if first := next(formats.revisions_in(path, remains), None):
             return os.path.splitext(self._journal_name(first))[0] + extension
         return f"{stem}-{os.urandom(2).hex()}{extension}"
 
     def _beside_git(self, path: str) -> "SharedFile":
-
         return SharedFile(self.path(path), self.worktree if self.is_tracked(path) else None)
 
     def remove(self, paths: Iterable[str]) -> None:
@@ -361,7 +339,7 @@ class SharedFile:
         self._path = path
         self._worktree = worktree
 
-    def append(self, lines: bytes | bytearray) -> None:
+    def append(self, lines: bytes) -> None:
         """Add lines, and add them again if git has put another file in the place of the one that got them."""
         for _ in range(_MOST_TRIES):
             self._wait_for_git()

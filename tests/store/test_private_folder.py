@@ -386,9 +386,12 @@ def test_a_store_that_is_moved_keeps_it_and_a_copy_takes_nothing(repo, tmp_path,
     parent = repo.path if has_git else tmp_path
     work(Project(parent / "billing").init())
     shutil.copytree(parent / "billing", parent / "copy")
+    work(Project(parent / "copy"), "Round the totals of the Kyoto invoices", "s2")
     assert found(Project(parent / "copy").open(), "Osaka") == []
+    shutil.rmtree(parent / "copy")
     (parent / "billing").rename(parent / "invoices")
-    assert len(found(Project(parent / "invoices").open(), "Osaka", kind="turn")) == 1
+    turns = Project(parent / "invoices").open().list(kind="turn").records
+    assert [turn.text for turn in turns if turn.role == "user"] == [SAID]
 
 
 def test_a_worktree_is_the_same_after_a_restored_backup(repo):

@@ -166,12 +166,18 @@ def heads(revisions: list[Revision]) -> list[Revision]:
     replaced = _replaced(revisions)
     latest = [revision for revision in distinct(revisions) if revision.sum not in replaced] or revisions
     rivals: dict[str, Revision] = {}
-    for revision in sorted(latest, key=_standing, reverse=True):
+    for revision in sorted(latest, key=_precedence, reverse=True):
         # Two clones that made the same change have nothing to settle.
         rivals.setdefault(short_hash({k: v for k, v in revision.body.items() if k not in _BOOKKEEPING}), revision)
     # Nor have two that each generated a summary: the next one replaces both.
     real = [revision for revision in rivals.values() if not revision.body.get("generated")]
     return real or list(rivals.values())[:1]
+
+
+def without_second_readings(current: list[Revision]) -> list[Revision]:
+    """The decision log's second reading, a first revision with an ancestor, gives way to an edit."""
+    edits = [each for each in current if not (each.record.kind == "decision" and each.record.rev == 1 and each.prev)]
+    return edits or current
 
 
 def _replaced(revisions: list[Revision]) -> set[str]:
@@ -190,7 +196,7 @@ def _finality(record: Record) -> int:
     return 3 if isinstance(record, Tombstone) else 0
 
 
-def _standing(revision: Revision) -> tuple[bool, float, int, str]:
+def _precedence(revision: Revision) -> tuple[bool, float, int, str]:
     record = revision.record
     return record.has_ended(), seconds(record.updated_at), record.rev, revision.sum
 

@@ -43,7 +43,6 @@ def write_brief(
     pins, loaded = rules.RulesInBrief(workspace, budget), Loaded(workspace, harness)
     written, recorded, parallel, last = handoffs
     worktree = workspace.store.worktree
-    uncommitted = worktree.begin_changed_files() if last and worktree else list
 
     for text in filter(None, (*notices, workspace.config.persona, workspace.scope and f"Scope: {workspace.scope}")):
         layout.offer("Agent", text, tokens=200, need=ESSENTIAL)
@@ -69,7 +68,7 @@ def write_brief(
     if topic := query or _topic_of(focus, written):
         knowledge.offer_relevant(workspace, layout, topic, loaded, with_dialogue=bool(query))
     if last:
-        work.offer_git_changes(workspace, layout, last, uncommitted())
+        work.offer_git_changes(workspace, layout, last, worktree.changed_files() if worktree else [])
     if not (query or files or workspace.is_skimming):  # whoever asks about something in particular wants no overview
         knowledge.offer_titles(workspace, layout, [path for each in recorded for path in each.handoff.files], loaded)
     dialogue.offer_summaries(workspace, layout)

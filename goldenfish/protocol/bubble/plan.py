@@ -73,7 +73,7 @@ class Plan:
     def children(self, task: Task) -> list[Task]:
         if task.id not in self._stored_children:
             here = self.workspace.stored.live(Task, key("parent", task.id))
-            self._stored_children[task.id] = [child for child in here if not self.claims.has_ended_elsewhere(child.id)]
+            self._stored_children[task.id] = [child for child in here if not self.claims.has_unmerged_end(child.id)]
         stored = [child for child in self._stored_children[task.id] if not self.bubble.task(child.id)]
         return [child for child in self.bubble.tasks if child.parent == task.id] + sorted(stored, key=by_urgency)
 
@@ -103,7 +103,7 @@ class Plan:
     def backlog(self) -> list[Task]:
         """The tasks that wait to be taken, most urgent first."""
         entries = sorted(self.workspace.stored.find(_open_tasks()), key=lambda entry: entry.age)
-        self.claims.revisions_elsewhere(entry.id for entry in entries)  # one search for them all
+        self.claims.unmerged_revisions(entry.id for entry in entries)  # one search for them all
         return sorted(self._waiting(entries), key=by_urgency)
 
     def walk_backlog(self) -> Iterator[Task]:

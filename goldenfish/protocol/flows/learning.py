@@ -116,4 +116,4 @@ def _end(plan: Plan, ended: list[Task]) -> str:
             bubble.put(parent)
             if was_current and parent.status == "active":
                 bubble.current = parent.id
-    return workspace.save(records, also_after=plan.claims.revisions_elsewhere(each.id for each in records))[-1].path
+    return workspace.save(records, also_after=plan.claims.unmerged_revisions(each.id for each in records))[-1].path

@@ -39,6 +39,6 @@ def settle(plan: Plan, leaving: list[Task], taken: list[Task] | None = None) -> 
     records = [released(workspace, task) for task in leaving] + (taken or [])
     saved = []
     if records:
-        saved = workspace.save(records, also_after=plan.claims.revisions_elsewhere(each.id for each in records))
+        saved = workspace.save(records, also_after=plan.claims.unmerged_revisions(each.id for each in records))
     workspace.bubble.active_at = workspace.stamp  # this renews the agent's leases, even where no task has moved
     return saved[0].path if leaving else workspace.bubble_path

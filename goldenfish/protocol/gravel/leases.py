@@ -10,7 +10,6 @@ from goldenfish.core.records.time import parse_duration, seconds, stamp
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.store.bubbles import Bubble, all_bubbles
-from goldenfish.store.heartbeat import Turns
 
 
 @contextmanager
@@ -22,8 +21,7 @@ def taking(workspace: Workspace, *, offline: bool = False) -> Iterator[None]:
     workspace.live.leases.are_confirmed = not offline
     with ExitStack() as locks:
         if worktree := workspace.store.worktree:
-            turns = Turns(workspace.store, "take", others=workspace.store.siblings)
-            locks.enter_context(workspace.store.waiting_for(worktree.common_dir, turns))
+            locks.enter_context(workspace.store.waiting_for(worktree.common_dir))
         try:
             with workspace.writing():
                 yield
@@ -38,30 +36,30 @@ class Claims:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         self._lease = parse_duration(workspace.config.bubble_lease, "bubble.lease")
-        self._elsewhere: dict[str, list[Revision]] = {}
+        self._unmerged: dict[str, list[Revision]] = {}
         self._live = workspace.live.leases
 
-    def revisions_elsewhere(self, ids: Iterable[str]) -> list[Revision]:
+    def unmerged_revisions(self, ids: Iterable[str]) -> list[Revision]:
         """What other worktrees have done to these tasks, and this one has not merged."""
         ids = list(ids)
-        if unasked := [id for id in ids if id not in self._elsewhere]:
-            self._elsewhere |= {id: [] for id in unasked}
+        if unasked := [id for id in ids if id not in self._unmerged]:
+            self._unmerged |= {id: [] for id in unasked}
             for shard in self._workspace.other_shards:
                 for entry in shard.ask(lambda reader: reader.get_many(unasked)):
-                    self._elsewhere[entry.id] += [each for each in entry.revisions if each.record.kind == "task"]
+                    self._unmerged[entry.id] += [each for each in entry.revisions if each.record.kind == "task"]
             for ended in filter(None, map(self._live.end_of, unasked)):
-                self._elsewhere[ended.id].append(Revision.of(ended))
-        return [revision for id in ids for revision in self._elsewhere[id]]
+                self._unmerged[ended.id].append(Revision.of(ended))
+        return [revision for id in ids for revision in self._unmerged[id]]
 
     def latest(self, id: str, stored: Entry | None) -> Entry | None:
         """A task with what other worktrees have done to it."""
-        elsewhere = self.revisions_elsewhere([id])
-        if not elsewhere:
+        unmerged = self.unmerged_revisions([id])
+        if not unmerged:
             return stored
-        return Entry([*stored.revisions, *elsewhere] if stored else elsewhere)
+        return Entry([*stored.revisions, *unmerged] if stored else unmerged)
 
-    def has_ended_elsewhere(self, id: str) -> bool:
-        return any(is_ended_task(revision.record) for revision in self.revisions_elsewhere([id]))
+    def has_unmerged_end(self, id: str) -> bool:
+        return any(is_ended_task(revision.record) for revision in self.unmerged_revisions([id]))
 
     def holder(self, id: str, entry: Entry | None) -> str | None:
         """The other agent that has a task, unless it has been silent past its lease."""

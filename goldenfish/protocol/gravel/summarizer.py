@@ -22,7 +22,7 @@ _FIRST_REQUEST_WORTH, _USER_WORTH, _OPENING_WORTH, _PATH_WORTH = 4.0, 1.5, 1.5, 
 _DECISION = "decid|decision|agreed|chose|we will|we'll|決定|決め|方針|採用|ことにし"
 _WORTH_AN_ASIDE = f"{_DECISION}|root cause|caused by|原因"
 # What a sentence is worth for holding any of these: words of decision, of failure, and of reasons and rules.
-_CUES = (
+_MARKERS = (
     (3.0, _DECISION),
     (1.5, "error|exception|fail|panic|cannot|エラー|失敗|例外|错误|오류"),
     (1.5, "cause|instead|must|never|always|fixed|todo|原因|必ず|解決|ため"),
@@ -96,7 +96,7 @@ def extract(passages: list[Passage], tokens: int) -> str:
 
 def _worth(sentence: str, *, is_opening: bool) -> float:
     lowered = sentence.lower()
-    worth = sum(weight for weight, cues in _CUES if re.search(cues, lowered))
+    worth = sum(weight for weight, words in _MARKERS if re.search(words, lowered))
     if re.search(_PATH, lowered):
         worth += _PATH_WORTH
     if sentence.startswith(_USER):

@@ -1,6 +1,7 @@
 """What the store has gained, changed and retired since a git commit, or between two."""
 
 from dataclasses import field
+from os.path import commonprefix
 
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import Record, Tombstone
@@ -233,14 +234,9 @@ def _old_and_new(fields: Json) -> str:
     for name, values in fields.items():
         old, new = _as_text(values["old"]), _as_text(values["new"])
         is_long = max(len(old), len(new)) > _LONGEST_LINE
-        start = max(0, _first_difference(old, new) - _LEAD_IN) if is_long else 0
+        start = max(0, len(commonprefix([old, new])) - _LEAD_IN) if is_long else 0  # noqa: RUF071
         lines.append(f"\n  - {_escaped(name)}: {_value(old, start)} → {_value(new, start)}")
     return "".join(lines)
-
-
-def _first_difference(old: str, new: str) -> int:
-    pairs = enumerate(zip(old, new, strict=False))
-    return next((place for place, (ours, theirs) in pairs if ours != theirs), min(len(old), len(new)))
 
 
 def _as_text(value: object) -> str:

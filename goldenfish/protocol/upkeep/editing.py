@@ -172,7 +172,7 @@ def forget(workspace: Workspace, entry: Entry, reason: str | None) -> tuple[Reco
     if entry.record.forgotten_at:
         return entry.record, entry.head.path
     (record,) = forgotten(workspace, [entry], reason)
-    return record, move_out_of_bubble(workspace, record)
+    return record, workspace.update(record)
 
 
 def move_out_of_bubble(workspace: Workspace, record: Record) -> str:

@@ -1,7 +1,7 @@
 """Bringing records in from outside. Doing it twice changes nothing."""
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Container, Iterable
 from dataclasses import field
 from functools import cached_property
 
@@ -58,12 +58,9 @@ class Intake:
     `paths` are the files and folders that are being read. Records that have left them are marked as vanished.
     """
 
-    def __init__(
-        self, workspace: Workspace, on_accept: Callable[[Record], None] = lambda _: None, paths: Iterable[str] = ()
-    ) -> None:
+    def __init__(self, workspace: Workspace, paths: Iterable[str] = ()) -> None:
         self._workspace = workspace
         self._sources = Sources(workspace, paths)
-        self._on_accept = on_accept
         self._redactor = Redactor(workspace.config.redact_patterns)
         self._occurrences: Counter[str] = Counter()
         self._drafts: dict[str, Record] = {}
@@ -116,8 +113,6 @@ class Intake:
         check_storable(revision.record.kind, vars(revision.record), limits.INPUT_BYTES)
         if with_texts_changed(revision.record, self._redactor) is not revision.record:
             self._redacted.add(revision.id)
-        else:
-            self._on_accept(revision.record)
         self._revisions.append(revision)
 
     def _accept_draft(self, body: Json) -> Record:
@@ -142,7 +137,6 @@ class Intake:
         if emptied := [name for name in ("tags", "files", "entities", "after") if body.get(name) == []]:
             self._emptied[record.id] = emptied
         self._drafts[record.id] = record
-        self._on_accept(record)
         return record
 
     @cached_property

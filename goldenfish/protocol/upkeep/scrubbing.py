@@ -49,7 +49,7 @@ class Quotes:
         lines = [line for text in texts for line in text.split("\n")]
         self._whole = _longest_first([*texts, *(" ".join(text.split()) for text in texts)])
         statements = {" ".join(text.split()) for record in records for _, text in record.parts()[:1]}
-        self._telling = [
+        self._distinctive = [
             quote
             for quote in self._whole
             if " ".join(quote.split()) in statements or len(quote.encode()) >= _SHORTEST_DETAIL
@@ -65,7 +65,7 @@ class Quotes:
     def lasting(self) -> list[str]:
         """Those that are taken out of any text, wherever and whenever they turn up. None is a mere common phrase."""
         pieces = [piece for piece in self._pieces if len(piece.encode()) >= _SHORTEST_DETAIL]
-        whole = [quote for quote in self._telling if quote not in self._short_titles]
+        whole = [quote for quote in self._distinctive if quote not in self._short_titles]
         return _longest_first([*whole, *pieces, *(quote.rstrip(".。") for quote in (*whole, *pieces))])
 
     def is_in(self, text: str) -> bool:
@@ -77,7 +77,7 @@ class Quotes:
             return self._scrub_summary(text)
         if name in NAMES:
             return text
-        for quote in self._telling:
+        for quote in self._distinctive:
             # "Update the docs" is no copy in "Update the docs for billing".
             if name != "title" or len(quote.encode()) >= _SHORTEST_DETAIL:
                 text = text.replace(quote, ERASED_MARK)

@@ -228,8 +228,6 @@ class IndexWriter:
         """The entry, with its terms where those are known already."""
         if old and old.record == new.record:
             new.terms = old.terms
-        elif terms := self._store.ready_terms(new.record):
-            new.terms = terms
         return new
 
 

@@ -25,23 +25,6 @@ class OwnFiles(Origin):
     def open(self, file: str) -> BinaryIO:
         return disk.open_to_read(self._store.path(file))
 
-    def parse(self, file: str, data: bytes) -> Contents:
-        return self._just_appended(file, data) or super().parse(file, data)
-
-    def _just_appended(self, file: str, data: bytes) -> Contents | None:
-        """The revisions that this very process wrote as these lines, if it still has them all."""
-        appended = self._store.appended
-        if not appended:
-            return None
-        contents = Contents(path=file)
-        for number, line in enumerate(data.splitlines(), 1):
-            revision = appended.pop(hash(line), None)
-            if revision is None:
-                return None
-            revision.line = number
-            contents.revisions.append(revision)
-        return contents
-
 
 class PrivateFiles(OwnFiles):
     """The records in the clone's private folder. They count as this store's own in every worktree."""
