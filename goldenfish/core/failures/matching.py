@@ -270,12 +270,13 @@ def _in_prose(failure: Failure, stored: Log) -> str | None:
     says_enough = said.weight >= NAME_WEIGHT if stored.is_brief else failure.is_distinctive
     if failure.line.role == "plain" or not says_enough or len(said.gist) < 2:
         return None
+    has_trace = any(each.trace for each in stored.failures)
     for line in stored.said:
         # In a long text, ordinary words may come together by chance.
         is_marked = stored.is_brief or said.has_name or failure.line.type in line.text
         # A sentence that quotes an error looks like a diagnosis itself, but says much more.
-        added = len(line.text.split()) - len(failure.line.text.split())
-        is_prose = added >= _SENTENCE if line.role == "diagnosis" else len(line.text) > len(failure.message)
+        is_sentence = not has_trace and len(line.text.split()) - len(failure.line.text.split()) >= _SENTENCE
+        is_prose = is_sentence if line.role == "diagnosis" else len(line.text) > len(failure.message)
         if is_marked and is_prose and _holds(line.text, failure.message):
             return line.text
     return None
