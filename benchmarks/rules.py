@@ -23,7 +23,7 @@ from goldenfish import Memory
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.formats.harnesses.shell import CommandLine
 from goldenfish.formats.harnesses.steps import Command
-from goldenfish.formats.harnesses.triggers import is_named_in, runs
+from goldenfish.formats.harnesses.triggers import program_of, runs
 
 # Each trigger, and the pattern of the simple commands that it means, once their wrappers are off.
 _GIT = r"git(?: -[Cc] \S+| --\S+)*"
@@ -72,7 +72,7 @@ def verdicts(data: Path) -> Iterator[tuple[str, str, bool, bool]]:
             list(_simple_commands(_PARSER.parse(line.encode()).root_node)),
         )
         for trigger, pattern in _TRIGGERS.items():
-            ours = is_named_in(trigger, text) and any(runs(each, trigger) for each in CommandLine(text).programs)
+            ours = program_of(trigger) in text and any(runs(each, trigger) for each in CommandLine(text).programs)
             theirs = any(re.match(pattern, command) for command in commands)
             if ours or theirs:
                 yield trigger, line, ours, theirs
@@ -103,16 +103,18 @@ def _costs() -> Iterator[tuple[str, float]]:
         def before(line: str, session: str = "quiet") -> float:
             return project.hook("PreToolUse", session, tool_name="Bash", tool_input={"command": line})
 
-        def hold_after_a_pull() -> float:
+        def after_a_pull(line: str) -> float:
             (project.folder / ".memory/castle/facts.jsonl").touch()
-            return before("deploy7 --now", next(sessions))
+            return before(line, next(sessions))
 
         calls = {
             "A hook with nothing to say, before a command": lambda: before("git status && pytest -q"),
-            "The same, after it": lambda: project.command_hook("git status && pytest -q"),
+            "A hook with nothing to say, after it": lambda: project.command_hook("git status && pytest -q"),
             "A hold": lambda: before("deploy7 --now", next(sessions)),
             "A hold of a commit, which also asks git what has changed": lambda: before("git commit", next(sessions)),
-            "A hold as the first hook after the Castle has changed": hold_after_a_pull,
+            "The first hook after the Castle has changed: nothing to say": lambda: after_a_pull("git status"),
+            "The first hook after the Castle has changed: a hold": lambda: after_a_pull("deploy7 --now"),
+            "The first hook after the Castle has changed: a hold of a commit": lambda: after_a_pull("git commit"),
         }
         for name, call in calls.items():
             yield f"{name}, in Python start-ups", project.units(call)

@@ -3,7 +3,6 @@
 The only paths are those to follow, and these never lead outside the repository.
 """
 
-import tomllib
 from dataclasses import field
 from typing import Any, Literal, get_args, get_origin
 
@@ -93,6 +92,8 @@ def _refuse_newer(version: Any) -> None:
 
 def _read_toml(text: str) -> Json:
     """Return each value under its full key, such as `bubble.capacity`, in lower case and with `_` for `-`."""
+    import tomllib  # a hook that holds a call imports this module, and seldom needs the settings
+
     try:
         document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:

@@ -63,7 +63,7 @@ class Call:
         """Name the project's files that it edits, or has read, as a record does. They may be in any worktree."""
         named = self.step.paths if isinstance(self.step, FileUse) and not self.has_failed else []
         paths = [os.path.join(self._folder, path) for path in named]
-        if self._has_result and not self.has_failed:
+        if self.command and self._has_result and not self.has_failed:
             printed = [os.path.join(self._folder, path) for path in self.line.printed_files()[:_MOST_FILES]]
             paths += filter(os.path.isfile, printed)
         return [name for path in map(os.path.realpath, paths) if (name := self._in_project(path))]
@@ -80,7 +80,7 @@ class Call:
 
     def changed_files(self) -> list[str]:
         """List what has changed in the worktrees in which it commits, apart from the store."""
-        folders = self.line.commit_folders() if "commit" in self.command else []
+        folders = self.line.commit_folders()
         worktrees = [self._worktree_at(os.path.join(self._folder, os.path.expanduser(each))) for each in folders]
         changed = [path for worktree in worktrees if worktree for path in worktree.changed_files()]
         return [path for path in changed if STORE_NAME not in path.split("/")]
@@ -125,7 +125,8 @@ def has_nothing_to_do(call: Call) -> bool:
     if event.moment == "before_tool":
         if not call.command or not event.can_answer:
             return True
-        cache = read_cache(places)
+        # The Castle's own lessons are the hold's to find, so a pull does not make this hook open the store.
+        cache = read_cache(places, ignoring=(places.path("castle"), places.path("journal")))
         return cache is not None and all(
             f"command:{each}" in told for each in filter(call.runs_as_written, cache.commands)
         )
@@ -191,10 +192,10 @@ def state_of(path: str) -> str:
     return f"{status.st_size} {status.st_ctime_ns} {status.st_mtime_ns} {status.st_ino}"
 
 
-def read_cache(places: Places) -> HintCache | None:
+def read_cache(places: Places, ignoring: tuple[str, ...] = ()) -> HintCache | None:
     """None where the cache is missing, damaged or older than the Castle, a followed document or another store."""
     cache, body = HintCache(), read_object(places.path(HINT_CACHE))
-    if body.keys() != vars(cache).keys() or not is_current(body["watched"], places.root):
+    if body.keys() != vars(cache).keys() or not is_current(body["watched"], places.root, ignoring):
         return None
     vars(cache).update(body)
     if cache.linked:
@@ -206,10 +207,11 @@ def read_cache(places: Places) -> HintCache | None:
     return cache
 
 
-def is_current(watched: object, root: str) -> bool:
-    """Whether a cache was made from this store, and none of its files has changed since."""
+def is_current(watched: object, root: str, ignoring: tuple[str, ...] = ()) -> bool:
+    """Whether a cache was made from this store, and none of its files has changed since, outside those folders."""
     states = as_object(watched)
-    return os.path.join(root, "castle") in states and all(state_of(path) == state for path, state in states.items())
+    paths = (path for path in states if not path.startswith(ignoring))
+    return os.path.join(root, "castle") in states and all(state_of(path) == states[path] for path in paths)
 
 
 def read_object(path: str) -> Json:

@@ -7,6 +7,7 @@ a small cache, or else by the Castle's files, and so never waits for the index o
 import json
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -32,9 +33,12 @@ _HELD, _HELD_ACTION = "held", "held action"
 
 
 class Rule:
-    """A pin with a trigger, or an accepted lesson that its `command` is wrong. `line` is what the agent reads."""
+    """A pin with a trigger, or an accepted lesson that its `command` is wrong. `line` is what the agent reads.
 
-    def __init__(self, id: str, line: str, before: list[str], files: list[str], command: str | None) -> None:
+    `before` has each trigger with its program.
+    """
+
+    def __init__(self, id: str, line: str, before: dict[str, str], files: list[str], command: str | None) -> None:
         self.id = id
         self.line = line
         self.before = before
@@ -59,7 +63,7 @@ def hold(call: Call) -> str:
     action = checksum(step.text if isinstance(step, Command) else " ".join(step.paths))
     _note_outcome(call, action)
     rules, may_hold = _current_rules(call.places)
-    due = _about(call, [rule for rule in rules if may_hold and not call.has_read(rule.mark)], with_changes=True)
+    due = _about(call, rules if may_hold else [], call.has_read)
     marks = [rule.mark for rule in due if rule.mark not in told]
     if not due or not told.add(dict.fromkeys([*marks, call.mark, _HELD], call.stamp) | {_HELD_ACTION: action}):
         return ""
@@ -70,22 +74,24 @@ def hold(call: Call) -> str:
 def rules_to_tell(call: Call) -> list[Rule]:
     """Find the rules that come with a call's result: it read a file of theirs, or no hook held it."""
     rules, _ = _current_rules(call.places)
-    return _about(call, [rule for rule in rules if not rule.command and rule.id not in call.told])
+    return [rule for rule in _about(call, rules, call.told.__contains__) if not rule.command]
 
 
-def _about(call: Call, rules: list[Rule], *, with_changes: bool = False) -> list[Rule]:
-    """`with_changes`, a commit is about every changed file, since a script may have edited one unseen by any hook."""
-    paths = []
-    if any(rule.files for rule in rules):
-        paths = call.files + (call.changed_files() if with_changes else [])
-    return [rule for rule in rules if any(map(rule.covers, paths)) or _is_triggered(call, rule)]
+def _about(call: Call, rules: list[Rule], is_known: Callable[[str], bool]) -> list[Rule]:
+    """A commit is about every changed file, since a script may have edited one unseen by any hook."""
+    paths = call.files
+    may_commit = call.event.moment == "before_tool" and "commit" in call.command
+    if may_commit and any(rule.files and not is_known(rule.mark) for rule in rules):
+        paths = paths + call.changed_files()
+    applying = (rule for rule in rules if (paths and any(map(rule.covers, paths))) or _is_triggered(call, rule))
+    return [rule for rule in applying if not is_known(rule.mark)]
 
 
 def _is_triggered(call: Call, rule: Rule) -> bool:
-    if rule.command:
-        return call.runs_as_written(rule.command)
-    named = [trigger for trigger in rule.before if triggers.is_named_in(trigger, call.command)]
-    return any(triggers.runs(program, trigger) for trigger in named for program in call.line.programs)
+    for trigger, name in rule.before.items():
+        if name in call.command and any(triggers.runs(program, trigger) for program in call.line.programs):
+            return True
+    return call.runs_as_written(rule.command) if rule.command else False
 
 
 def _reason(rules: list[Rule]) -> str:

@@ -37,9 +37,9 @@ def is_trigger(text: str) -> bool:
     return len(programs) == 1 and bool(_bare(programs[0].words)) and not text.lstrip().startswith("-")
 
 
-def is_named_in(trigger: str, text: str) -> bool:
-    """A quick test that rules most lines out, before any is parsed."""
-    return any(_name(word) in text for word in _bare(trigger.split())[:1])
+def program_of(trigger: str) -> str:
+    """Name a trigger's program. A line that lacks this text need not be parsed."""
+    return "".join(map(_name, _bare(trigger.split())[:1]))
 
 
 def runs(program: Program, trigger: str) -> bool:

@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goldenfish.formats.harnesses.shell import CommandLine
-from goldenfish.formats.harnesses.triggers import is_named_in, is_trigger, runs
+from goldenfish.formats.harnesses.triggers import is_trigger, program_of, runs
 
 
 def meets(trigger, line):
-    return is_named_in(trigger, line) and any(runs(program, trigger) for program in CommandLine(line).programs)
+    return program_of(trigger) in line and any(runs(program, trigger) for program in CommandLine(line).programs)
 
 
 @pytest.mark.parametrize(
@@ -72,4 +72,4 @@ WORDS = st.lists(st.sampled_from(["git", "uv", "run", "-C", "-exec", "find", "'"
 @given(WORDS.map(" ".join), WORDS.map(" ".join))
 def test_any_trigger_can_be_tried_on_any_line(trigger, line):
     assert not meets(trigger, f"# {line}")
-    assert meets(trigger, line) in (True, False)
+    assert meets(trigger, f"true; {line}") == meets(trigger, line) or "'" in line
