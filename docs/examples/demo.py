@@ -1,4 +1,4 @@
-"""`make demo`: real commands in a temporary folder. Memory fills itself, and then the five flows are played."""
+"""`make demo`: real commands in a temporary folder. A rule is kept, memory fills itself, and the five flows play."""
 
 import json
 import os
@@ -14,6 +14,8 @@ EXAMPLES = Path(__file__).resolve().parent
 MAKEFILE = """test:
 \t@test -f schema.js || { echo "Error: Cannot find module './schema.js'"; exit 1; }
 \t@echo "12 passed"
+lint:
+\t@echo "All clean"
 generate:
 \t@touch schema.js
 """
@@ -46,15 +48,14 @@ def last_task() -> str:
 
 
 def git(*arguments: str) -> None:
-    identity = ("-c", "user.name=Demo", "-c", "user.email=demo@example.invalid", "-c", "commit.gpgsign=false")
-    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+    subprocess.run(["git", *arguments], check=True, capture_output=True)
 
 
 def session(transcript: Path, request: str, *commands: str) -> None:
     subprocess.run([sys.executable, EXAMPLES / "scripted_agent.py", transcript, request, *commands], check=True)
 
 
-def fill_itself(folder: Path) -> None:
+def start() -> None:
     git("init", "-b", "main", "shop")
     os.chdir("shop")
     for name, text in (("Makefile", MAKEFILE), ("README.md", README), (".gitignore", "schema.js\n")):
@@ -64,10 +65,25 @@ def fill_itself(folder: Path) -> None:
     show("follow")
     show("recall", "when do we release")
     show("recall", "how do we use Storybook")
+    quietly("setup", "claude-code")
     git("add", "-A")
     git("commit", "-m", "Add memory")
     git("clone", ".", "../teammate")
 
+
+def say_a_rule_once(folder: Path) -> None:
+    heading("Say a rule once. After a commit and a pull, a teammate's agent reads it just before it acts")
+    show("learn", "rule", "Run make lint first: CI rejects unformatted code", "--before", "git commit")
+    git("commit", "-am", "Keep the rule")
+    os.chdir("../teammate")
+    git("pull")
+    Path("README.md").write_text(f"{README}\nTotals are now called sums.\n")
+    commit = "git commit -am 'Rename the totals'"
+    session(folder / "sunday.jsonl", "Commit the new wording", commit, "make lint", commit)
+    os.chdir("../shop")
+
+
+def fill_itself(folder: Path) -> None:
     heading("An agent that never calls goldenfish fails, recovers, and is killed")
     session(
         folder / "monday.jsonl", "Add a VAT column to the invoice export", "make test", "make generate", "make test"
@@ -82,7 +98,7 @@ def fill_itself(folder: Path) -> None:
     git("add", "-A")
     git("commit", "-m", "Keep the lesson")
     os.chdir("../teammate")
-    git("pull")
+    git("pull", "--rebase")
     session(folder / "theirs.jsonl", "Rename the invoice totals", "make test")
 
 
@@ -138,7 +154,11 @@ if __name__ == "__main__":
     os.environ["PAGER"] = "cat"  # the demo plays through without stopping
     with tempfile.TemporaryDirectory(prefix="fish-demo-") as folder:
         os.environ.update(XDG_CONFIG_HOME=folder, XDG_DATA_HOME=folder)  # nor their personal, linked or live store
+        Path(folder, "gitconfig").write_text("[user]\nname = Demo\nemail = demo@example.invalid\n")
+        os.environ.update(GIT_CONFIG_GLOBAL=f"{folder}/gitconfig", XDG_STATE_HOME=folder)
         os.chdir(folder)
+        start()
+        say_a_rule_once(Path(folder).resolve())
         fill_itself(Path(folder).resolve())
         os.chdir(folder)
         five_flows(Path(shutil.copy(EXAMPLES / "sample.jsonl", ".")))

@@ -20,12 +20,15 @@ class Agent:
         self.transcript = transcript
         self.lines = 0
 
-    def report(self, event: str, **fields: object) -> None:
-        """Call the hook, and print what it gives the model."""
+    def report(self, event: str, **fields: object) -> bool:
+        """Call the hook, and print what it gives the model. Gives whether it refused the call."""
         session = {"session_id": self.transcript.stem, "transcript_path": str(self.transcript), "cwd": os.getcwd()}
         payload = json.dumps({"hook_event_name": event, **session, **fields})
-        if answer := subprocess.check_output([FISH, "hook", "claude-code"], input=payload.encode()):
-            print(textwrap.indent(json.loads(answer)["hookSpecificOutput"]["additionalContext"], "  hook | "))
+        output = subprocess.check_output([FISH, "hook", "claude-code"], input=payload.encode())
+        answer = json.loads(output)["hookSpecificOutput"] if output else {}
+        if text := answer.get("permissionDecisionReason") or answer.get("additionalContext"):
+            print(textwrap.indent(text, "  hook | "))
+        return "permissionDecision" in answer
 
     def write(self, role: str, block: dict) -> None:
         self.lines += 1
@@ -34,8 +37,11 @@ class Agent:
             file.write(json.dumps({**entry, "message": {"role": role, "content": [block]}}) + "\n")
 
     def run(self, command: str) -> None:
+        print(f"agent> {command}")
+        if self.report("PreToolUse", tool_name="Bash", tool_input={"command": command}):
+            return
         done = subprocess.run(command, shell=True, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
-        print(f"agent> {command}\n{textwrap.indent(done.stdout, '       ')}", end="")
+        print(textwrap.indent(done.stdout, "       "), end="")
         id, arguments, has_failed = f"call{self.lines}", {"command": command}, done.returncode != 0
         self.write("assistant", {"type": "tool_use", "id": id, "name": "Bash", "input": arguments})
         self.write("user", {"type": "tool_result", "tool_use_id": id, "content": done.stdout, "is_error": has_failed})

@@ -50,6 +50,8 @@ def test_every_link_leads_somewhere(page):
 def test_the_demo_plays_the_five_flows_and_a_resumed_session(tmp_path):
     output = Project(tmp_path).run(DOCS / "examples/demo.py", program=sys.executable).out
     for shown in (
+        "goldenfish held this call once",
+        "1 file changed",
         "本番環境",
         "moved to the backlog",
         "paged older turns",

@@ -14,6 +14,7 @@ export const Goldenfish = async ({ directory }) => {
 
   const parents = new Map() // of subagents' sessions
   const briefs = new Map()
+  const replies = new Map() // by session: the id of the model's latest, which its parallel calls share
   const compacted = new Set()
   const idle = new Set()
   const messages = new Map() // by session, then by id: those that goldenfish has not been given
@@ -46,10 +47,8 @@ export const Goldenfish = async ({ directory }) => {
     send(name, session, { messages: known.map(({ info, parts }) => ({ info, parts: [...parts.values()] })) })
   }
 
-  // Each reply of the model is a message of its own, which is announced before its calls run.
   const call = (tool_name, session, tool_use_id, tool_input) => {
-    const replies = [...(messages.get(session)?.values() ?? [])].filter(({ info }) => info?.role === "assistant")
-    return { tool_name, tool_input, tool_use_id, reply_id: replies.at(-1)?.info.id }
+    return { tool_name, tool_input, tool_use_id, reply_id: replies.get(session) }
   }
 
   const end = (session) => {
@@ -94,6 +93,7 @@ export const Goldenfish = async ({ directory }) => {
       const { info, part, sessionID } = properties ?? {}
       if (type === "session.created" && info.parentID) parents.set(info.id, info.parentID)
       if (type === "message.updated") message(info.sessionID, info.id).info = info
+      if (type === "message.updated" && info.role === "assistant" && !info.time?.completed) replies.set(info.sessionID, info.id)
       if (type === "message.part.updated") message(part.sessionID, part.messageID).parts.set(part.id, part)
       if (type === "session.idle") {
         idle.add(sessionID)

@@ -12,7 +12,7 @@ from goldenfish.core.failures.excerpt import plain_text
 from goldenfish.core.failures.reading import Log
 from goldenfish.core.failures.trouble import sounds_like_trouble
 from goldenfish.formats.harnesses.shell import CommandLine, Program
-from goldenfish.formats.harnesses.steps import Command, Edit, Outcome, Step, ToolUse
+from goldenfish.formats.harnesses.steps import HOLD_OPENING, Command, Edit, Outcome, Step, ToolUse
 
 # How the harnesses begin their answer to a call that the user, a permission, a hook or the harness itself refused.
 _REFUSED = (
@@ -46,6 +46,8 @@ _FOLDER_OPTIONS = ("-C", "--prefix", "--cwd", "--dir", "--directory")
 def outcome_of(step: ToolUse) -> Outcome:
     if step.outcome:
         return step.outcome
+    if not step.passed and HOLD_OPENING in step.output[:400]:
+        return "never ran"
     if not step.passed and re.match(_REFUSED, re.sub(_FRAMING, "", step.output[:400])):
         return "never ran"
     if not isinstance(step, Command):

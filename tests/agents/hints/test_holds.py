@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+from goldenfish.formats.harnesses.outcomes import outcome_of
+from goldenfish.formats.harnesses.steps import Command
 from tests.agents.hooks.hooked import Harness
 from tests.project import holders
 
@@ -162,6 +164,13 @@ def test_a_lesson_holds_the_wrong_command_until_it_has_failed(repo, memory):
     assert agent.last.out == ""
     memory.feedback(memory.list(kind="fix").records[0].id, "failed")
     assert Agent(repo, "claude-code", "s2").run("pytest") == ""
+
+
+@pytest.mark.parametrize("frame", ["", "PreToolUse:Bash hook error: ", "Tool execution blocked: ", "Script error:\n"])
+def test_a_held_call_never_ran(agent, frame):
+    step = Command("Bash", None, "git commit")
+    step.output, step.passed = frame + agent.run("git commit"), False
+    assert outcome_of(step) == "never ran"
 
 
 def test_status_counts_the_holds_and_what_came_of_them(agent, repo, memory):
