@@ -17,6 +17,7 @@ _LAST_MILLISECOND = 2**43 - 1
 _PLACE_BITS = 21
 _LAST_PLACE = 2 ** (_PLACE_BITS - 1) - 1
 
+_MOST_FILES_SEARCHED = 3
 INVALID_FLAGS = ("forgotten", "superseded", "expired")
 
 
@@ -160,8 +161,9 @@ def named_first(revisions: list[Revision]) -> list[Revision]:
 def searched_texts(record: Record) -> tuple[str, str]:
     """The title, and the rest."""
     title, parts = title_and_parts(record)
-    # The folders of a commit's many files would outweigh its message.
-    files = [path.rpartition("/")[2] for path in record.files] if _is_commit(record) else record.files
+    files = record.files
+    if _is_commit(record):  # the paths of many files would outweigh its message, and say little of any one
+        files = [path.rpartition("/")[2] for path in files] if len(files) <= _MOST_FILES_SEARCHED else []
     return title, "\n".join([text for _, text in parts] + record.tags + record.entities + files)
 
 

@@ -6,7 +6,7 @@ from goldenfish.cli.output import Line, advice, is_terminal
 from goldenfish.cli.views.records import heading, notes_on, place_of
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.text.analyzer import spans
-from goldenfish.core.text.fitting import one_line, printable
+from goldenfish.core.text.fitting import clip, one_line, printable
 from goldenfish.protocol.hits import Hit, Recollection
 from goldenfish.search.entry import title_and_parts
 from goldenfish.search.ranking.passages import Excerpt, compact
@@ -16,6 +16,7 @@ _UNLABELLED = ("text", "content", "triple")
 _INDENT = "    "
 _MOST_UNKNOWN_SHOWN = 8
 _SHORT_HASH = 12
+_GIST_TOKENS = 30
 
 
 def hits(result: Recollection) -> Iterator[Line]:
@@ -65,8 +66,10 @@ def _in_full(hit: Hit, terms: set[str]) -> Iterator[Line]:
 def _title_and_rest(hit: Hit) -> tuple[str, list[Excerpt]]:
     """Show nothing twice. A record with no title of its own goes by its first line, which its excerpts may hold too."""
     excerpts = [each for each in hit.excerpts if one_line(each.text) != hit.title]
+    if isinstance(hit.record, Turn) and all(each.part != "text" for each in hit.excerpts):
+        return clip(one_line(hit.passage), _GIST_TOKENS), []  # a turn's first line seldom says what it is about
     if isinstance(hit.record, Turn) and any(each.part != "reply" for each in excerpts):
-        return ("", hit.excerpts) if any(each.part == "text" for each in hit.excerpts) else (hit.title, [])
+        return "", hit.excerpts
     if title_and_parts(hit.record)[0] or not excerpts or excerpts[0] is not hit.excerpts[0] or excerpts[0].skips:
         return hit.title, excerpts
     first, *others = excerpts

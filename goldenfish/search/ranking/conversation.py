@@ -24,7 +24,7 @@ _LENDERS, _REACH = 20, range(-2, 3)
 _LENDERS_AMONG_TOOLS, _REACH_AMONG_TOOLS = 10, range(-5, 10)
 _REPLIES_IN_EXCHANGE = 4
 # The most that a turn loses for being in a session about something else.
-_SESSION = 0.5
+_SESSION = 0.6
 # A word that comes up more often than this in a session marks its topic no better.
 _MOST_REPEATS = 8
 # Asked for work, a session gains on others if it edited files that have the query's words in their paths. One such

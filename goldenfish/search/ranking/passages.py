@@ -29,7 +29,7 @@ _BY_PART = {
 }
 _ANY_PART = 0.05
 # The turns around a hit are shown only where they are worth more than its own weaker lines.
-OTHER_TURNS = {"asked": 0.3, "reply": 0.6}
+OTHER_TURNS = {"asked": 0.3, "reply": 0.45}
 # The opening of a decision says what was decided.
 _VERDICT = 1.0
 # In characters: how far into a part that worth is halved, and how far a term counts after and before itself.
@@ -46,8 +46,8 @@ _ANSWERS = {
     r"|理由|原因|ため",
     "how": "`",
 }
-# Many scraps are hard to read, so after a few of them a hit's excerpts can only grow.
-_MOST_SCRAPS = 4
+# Many scraps are hard to read, so after a few of them a hit's excerpts can only grow. Nor is a tiny one shown.
+_MOST_SCRAPS, _SHORTEST_SCRAP = 4, 40
 # The line that a log matched comes before all else, and the rest of a stored log takes little room.
 _MATCHED_LINE = 10
 _ROOM_FOR_ERROR = 300
@@ -92,13 +92,13 @@ class Source:
             part.mark(self._matched_lines)
 
     def take(self, part: "_Part", number: int, room: float) -> int:
-        """Choose a block if it fits, and give the room that it took. A table's row brings the header with it."""
-        header = part.blocks[number].header
-        wanted = {number, number if header is None else header} - part.chosen
+        """Choose a block if it fits, and give the room that it took."""
+        wanted = part.read_with(number) - part.chosen
         is_scrap = number > 0 and part.chosen.isdisjoint((number - 1, number + 1))
         length = part.length_of(wanted)
         is_full = part.name == "error" and part.chosen and part.length_of(part.chosen) + length > _ROOM_FOR_ERROR
-        if is_full or length > min(room, self.room) or (is_scrap and self._scraps >= _MOST_SCRAPS):
+        is_too_small = length < _SHORTEST_SCRAP and part.worth[number] < _MATCHED_LINE and part.name != "error"
+        if is_full or length > min(room, self.room) or (is_scrap and (is_too_small or self._scraps >= _MOST_SCRAPS)):
             return 0
         part.chosen |= wanted
         self._scraps += is_scrap
@@ -150,6 +150,15 @@ class _Part:
         self.blocks = (lines_of if name == "error" else blocks_of)(text[:_SEARCHED])
         self.worth: list[float] = []
         self.chosen: set[int] = set()
+
+    def read_with(self, number: int) -> set[int]:
+        """A table's row needs its header. A heading, a rule or a lead-in needs what follows it."""
+        block = self.blocks[number]
+        text = self.text[block.start : block.end].strip()
+        leads_on = text.startswith(("#", "---")) or text.rstrip("*").endswith((":", "："))
+        if leads_on and number + 1 < len(self.blocks) and self.name != "error":
+            return {number, number + 1}
+        return {number, number if block.header is None else block.header}
 
     def length_of(self, numbers: set[int]) -> int:
         texts = (compact(self.text[self.blocks[number].start : self.blocks[number].end]) for number in numbers)

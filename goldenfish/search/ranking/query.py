@@ -43,6 +43,7 @@ _RESPELLED, _OTHER_SPELLING = 0.6, 0.5
 _UNKNOWN_WORDS_SHARE = 0.3
 # An everyday word may be rare in a technical store, and still says little of what a question is about.
 _EVERYDAY = 0.5
+_ONLY_FRAMING = 0.15
 
 # How much it matters that no memory has a word, in units of the store's rarest word.
 # A question that names something is nearly always about that.
@@ -61,7 +62,7 @@ class Query(Value):
     first_line: str
     # Whether it is short enough to have been typed.
     is_question: bool
-    # What it asks for: `how` a thing is done, `why` it is so, some `work`, or nothing that can be told.
+    # What it asks for: `how` a thing is done, `why` it is so, what the user `said`, some `work`, or else "".
     intent: str
     # For the first stage, which applies idf itself.
     boosts: dict[str, float]
@@ -119,6 +120,9 @@ def _read_wording(text: str, catalog: Catalog, respell: bool) -> Query:
     # In a pasted report, the identifiers are the best evidence. Duplicate bugs are found less often if they are damped.
     is_worded = is_question or not opening.isascii()
     by_form = term_weights(opening) if is_worded else {}
+    intent = intent_of(first_line) if is_question else "work"
+    if intent == "said":  # "what did the user say about X" is about X alone
+        by_form |= dict.fromkeys(analyze("user agent say tell ask").split(), _ONLY_FRAMING)
     typed = _boosts(text, first_line, by_form)
     frequencies = catalog.frequencies(typed)
     unknown = unknown_words(opening, frequencies, catalog)
@@ -149,7 +153,7 @@ def _read_wording(text: str, catalog: Catalog, respell: bool) -> Query:
         text=text,
         first_line=first_line,
         is_question=is_question,
-        intent=intent_of(first_line) if is_question else "work",
+        intent=intent,
         boosts={term: boosts[term] for term in chosen},
         weights=weights,
         synonyms=_synonyms(typed, worth, size, catalog) if is_question else {},

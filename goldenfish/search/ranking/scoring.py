@@ -28,21 +28,26 @@ _GROWTH = 4
 _BY_SOURCE = {
     "how": {"commit": 0.7, "session": 0.72},
     "why": {"commit": 0.95, "session": 0.95, "section": 0.78},
+    "said": {"commit": 0.75, "section": 0.75, "assistant": 0.75},
     "work": {"commit": 0.7},
     "": {"commit": 0.8, "session": 0.9},
 }
 # The pages at a project's root, such as its README, are those that people keep true.
 _IN_A_FOLDER = 0.92
+_UNREVIEWED = 0.7
 _GIVES_NO_REASON = 0.8
 # BM25 favours what is short, but a section, commit or turn of a few words seldom answers. This is the most that it
 # loses, and the bytes of text over which that loss fades.
 _STUB, _STUB_BYTES = 0.4, 120
 # Examples repeat a topic's words, and the prose beside them explains it.
 _ALL_CODE = 0.15
-# An agent says what it is about to do before most calls, and a user's question is no answer.
-_ANNOUNCEMENT, _QUESTION = 0.55, 0.7
-_ANNOUNCES = r"(?i)\b(?:let me|let's|i'll)\b|^now\b|[:：]\s*$|(?:します|みます|ましょう)。?\s*$"
-_LONGEST_ANNOUNCEMENT, _LONGEST_QUESTION = 250, 600
+_TABLE_OF_CONTENTS = 0.6
+# An agent announces most calls, and a user who only asks gives no answer. For each: how such a turn is told, the most
+# characters that it has, and its factor.
+_EMPTY_TALK = {
+    "assistant": (r"(?i)\b(?:let me|let's|i'll)\b|^now\b|[:：]\s*$|(?:します|みます|ましょう)。?\s*$", 250, 0.55),
+    "user": (r"[?？]", 200, 0.7),
+}
 # A long record covers several things, and its subheadings name them. Only the best hits are read for those.
 _SUBHEADING_WEIGHT, _READ_FOR_SUBHEADINGS = 0.3, 10
 _SUBHEADING = r"(?m)^(?:##|\*\*).{0,300}"
@@ -102,7 +107,9 @@ def candidates(catalog: Catalog, query: Query, criteria: Criteria, selection: Se
 
 def _by_what_it_is(query: Query, entry: Entry) -> dict[str, float]:
     source = entry.source
-    factors = {"source": _BY_SOURCE[query.intent].get(source, 1), "substance": _substance(entry)}
+    worth = _BY_SOURCE[query.intent]
+    by_source = worth.get(source) or worth.get(getattr(entry.record, "role", ""), 1)
+    factors = {"source": _UNREVIEWED if entry.origin.type == "inbox" else by_source, "substance": _substance(entry)}
     if "/" in entry.document:
         factors["source"] *= _IN_A_FOLDER
     if query.intent == "why" and source and not gives_a_reason(" ".join(entry.terms)):
@@ -117,17 +124,14 @@ def _substance(entry: Entry) -> float:
     if entry.source == "section" and (title_and_text := title_and_parts(record))[0]:
         text = title_and_text[1][0][1]
         code = sum(map(len, text.split("```")[1::2])) / max(1, len(text))
-        return _by_length(text) * (1 - _ALL_CODE * code)
+        is_contents = text.count("](#") > text.count("\n") / 2 > 1
+        return _by_length(text) * (1 - _ALL_CODE * code) * (_TABLE_OF_CONTENTS if is_contents else 1)
     if entry.source == "commit":
         return _by_length(record.body_text())
-    if not isinstance(record, Turn) or record.role not in ("user", "assistant"):
+    if not isinstance(record, Turn) or record.role not in _EMPTY_TALK:
         return 1
-    text = record.text
-    if record.role == "user":
-        return _by_length(text) * (_QUESTION if len(text) < _LONGEST_QUESTION and "?" in text.replace("？", "?") else 1)
-    return _by_length(text) * (
-        _ANNOUNCEMENT if len(text) < _LONGEST_ANNOUNCEMENT and re.search(_ANNOUNCES, text) else 1
-    )
+    pattern, longest, factor = _EMPTY_TALK[record.role]
+    return _by_length(record.text) * (factor if len(record.text) < longest and re.search(pattern, record.text) else 1)
 
 
 def _by_length(text: str) -> float:

@@ -120,8 +120,10 @@ _LONGEST_ITEM_NUMBER = 2
 # What a question asks for, by its words. The first that matches counts.
 _INTENTS = {
     "work": r"^(?:please|let's|lets|(?:can|could|would) you|i(?:'d like| want| need) you)\b|て(?:ください)?(?:。|$)",
+    "said": r"\b(?:user|i|we) (?:say|said|tell|told|ask|asked)\b|\b(?:agent|was|were) told\b"
+    r"|ユーザー?[がはの](?:言|指示|依頼)",
     "how": r"^(?!why)(?=.*\b(?:how (?:do|to|can|should)|can i|what do i|where|steps)\b)|方法|手順|には|どうやって",
-    "why": r"\b(?:why|how come|cause|reason|wrong|what was|anyone|did|happened)\b"
+    "why": r"\b(?:why|how come|cause|reason|wrong|what was|anyone|did we|happened)\b"
     r"|なぜ|何故|なんで|どうして|理由|原因|経緯",
 }
 _QUESTION_WORDS = ("how", "what", "when", "where", "which", "who", "is", "are", "does", "do", "can", "should")
@@ -137,7 +139,7 @@ _REASONS = (
 
 
 def intent_of(line: str) -> str:
-    """Tell whether a line asks `how` a thing is done, `why` it is so, or for some `work`, such as "add a column"."""
+    """Tell whether a line asks `how` a thing is done, `why` it is so, what the user `said`, or for some `work`."""
     line = line.lower().strip()
     if intent := next((name for name, pattern in _INTENTS.items() if re.search(pattern, line)), None):
         return intent

@@ -125,3 +125,9 @@ def test_a_request_that_is_the_only_hit_is_shown_with_its_reply(project, memory)
     heading, reply, hint = project.run("recall", "walrus proxy port", "-n", "1").out.splitlines()
     assert (heading.split()[1:4:2], reply, "--around" in hint) == (["session", "user:"], "    reply: 8443.", True)
     assert memory.recall("walrus proxy port", limit=1).hits[0].passage == heading.partition("user: ")[2]
+
+
+def test_asked_what_the_user_said_recall_gives_the_user(project, memory):
+    request = "Keep the changelog short, and write it for people who run the shop"
+    say(project, memory, "a", ("user", request), ("assistant", "The user can now say more in the changelog."))
+    assert memory.recall("what did the user say about the changelog").hits[0].text == request
