@@ -58,7 +58,7 @@ def setup(result: SetupResult) -> Iterator[Line]:
 
 def switched(result: Switched) -> Iterator[Line]:
     state = f"Hooks {'are' if result.changed else 'were already'} {'off' if result.off else 'on'} in this clone."
-    yield [(state, "green"), (" Nothing that is said before `fish on` will be read." if result.off else "", "")]
+    yield [(state, "green"), (" What is said until `fish on` will never be read." if result.off else "", "")]
 
 
 def uninstalled(result: Uninstalled) -> Iterator[Line]:
