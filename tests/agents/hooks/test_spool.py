@@ -37,7 +37,7 @@ def test_a_session_that_ends_while_the_store_is_locked_is_finished_by_a_process_
 def test_sessions_that_start_together_while_the_store_is_locked_get_a_bubble_each(project):
     with store_of(project).locked(), ThreadPoolExecutor() as pool:
         briefs = pool.map(lambda number: Harness(project, "codex", f"s{number}").send("SessionStart"), range(4))
-        agents = [brief.split("--agent ")[1].partition("`")[0] if brief else "default" for brief in briefs]
+        agents = [(brief or "").partition("--agent ")[2].partition("`")[0] or "default" for brief in briefs]
     assert sorted(agents) == ["default", "session-2", "session-3", "session-4"]
 
 
