@@ -39,14 +39,14 @@ def test_such_a_fact_is_stored(project, memory):
         (["fcat", "x"], "Did you mean 'fact'"),
         (["decison"], "Did you mean 'decision'"),
         (["facts"], "Did you mean 'fact'"),
-        (["Fix:"], "one of: recipe, fix, decision, fact"),
-        (["ｆａｃｔ"], "one of: recipe, fix, decision, fact"),
+        (["Fix:"], "one of: rule, recipe, fix, decision, fact"),
+        (["ｆａｃｔ"], "one of: rule, recipe, fix, decision, fact"),
         (["décision"], "Did you mean 'decision'"),
         (["pnpm"], "fish learn fact WORD"),
         (["use", "uv"], "in quotes"),
         (["--pin", "fix"], "Options follow the command"),
         (["事実", "x"], "extra argument"),
-        (["--json"], "one of: recipe, fix, decision, fact"),
+        (["--json"], "one of: rule, recipe, fix, decision, fact"),
     ],
 )
 def test_a_mistyped_subcommand_is_a_usage_error_and_stores_nothing(project, memory, monkeypatch, capsys, words, saying):

@@ -47,6 +47,9 @@ def test_the_official_client_lists_and_calls_every_tool(project, mode):
             assert "there is no argument pin" in await call("learn", kind="fact", text="Lost", pin=True)
             assert "limit: Input should be" in await call("recall", query="walrus", limit=0)
             assert (await call("learn", kind="fact", text="Tagged", tags='["a", "b"]'))["created"]
+            rule = await call("learn", kind="rule", text="Lint first", before=["git commit"], files=["src/**"])
+            (shown,) = (await call("show", id=rule["id"]))["records"]
+            assert (shown["pinned"], shown["before"], shown["files"]) == (True, ["git commit"], ["src/**"])
             assert [fact.tags for fact in project.open().list(kind="fact").records] == [["a", "b"]]
             assert called == {tool.name for tool in tools}
             assert len(tools) <= 8

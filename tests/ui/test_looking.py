@@ -93,12 +93,21 @@ async def test_the_layers_show_every_agents_tree_the_sessions_the_backlog_and_gr
 
 
 @in_a_loop
+async def test_the_rules_are_shown_with_their_triggers(memory):
+    memory.learn.rule("Write British English")
+    memory.learn.rule("Lint first", before="git commit")
+    async with Person(memory) as person:
+        await person.press("shift+tab")
+        await person.sees("git commit  Lint first", "always  Write British English")
+
+
+@in_a_loop
 async def test_the_hints_say_what_was_told_why_and_what_came_of_it(project, memory, clock):
     id = memory.learn.fix("No database").id
     for happening in ("told", "passed"):
         hint_log.note(Store(memory.path, Caller()), clock().timestamp(), "s1", happening, id)
     async with Person(memory) as person:
-        await person.press("shift+tab", "shift+tab")
+        await person.press("shift+tab", "shift+tab", "shift+tab")
         await person.sees("failure, passed", "No database", "failed with an error that matches")
 
 

@@ -1,7 +1,7 @@
 """The rules' share of the brief. The brief, `rules`, `learn` and `doctor` all ask here, so they agree on what fits."""
 
 from goldenfish.core.text.fitting import count_tokens
-from goldenfish.protocol.brief.layout import RESERVED, Layout
+from goldenfish.protocol.brief.layout import ESSENTIAL, RESERVED, Layout
 from goldenfish.protocol.brief.provenance import notes_on
 from goldenfish.protocol.castle.flags import conflicts_of
 from goldenfish.protocol.castle.rules import has_trigger
@@ -52,7 +52,7 @@ class RulesInBrief:
     def offer(self, layout: Layout) -> None:
         if self._left_out:
             notice = f"No room here for {self._counted()}. Read them with `goldenfish rules`."
-            layout.offer(SECTION, notice, place=1, need=RESERVED)
+            layout.offer(SECTION, notice, place=1, need=ESSENTIAL)
             layout.leave_out(entry.id for entry in self._left_out)
         for entry in self.every:
             if entry.id in self.lines:
