@@ -17,6 +17,7 @@ from benchmarks.questions import FTS5, OURS, Outcomes, Search, fts5, plain_outpu
 from benchmarks.sets import Json, json_lines
 from goldenfish import Memory
 from goldenfish.core.records.kinds import KNOWLEDGE
+from goldenfish.core.text.analyzer import analyze_query
 
 # Five passages of this many characters, with their headings, are about as long as what recall prints.
 _HITS, _PASSAGE = 5, 500
@@ -47,7 +48,7 @@ def _outcomes(question: Json, memory: Memory, baseline: Search) -> Iterator[tupl
         screen = plain_output(result)
         if question["keys"]:
             yield (f"On screen{name}", OURS), is_right(screen)
-            yield (f"On screen{name}", FTS5), is_right("".join(baseline(" ".join([asked, *others]) if name else asked)))
+            yield (f"On screen{name}", FTS5), is_right("".join(baseline(_topics(asked, *(others if name else ())))))
             yield (f"Characters on screen{name}", OURS), len(screen)
         if result.sure:
             yield (f"Right when sure{name}", OURS), is_right(screen)
@@ -55,7 +56,12 @@ def _outcomes(question: Json, memory: Memory, baseline: Search) -> Iterator[tupl
             yield (f"Sure when right{name}", OURS), result.sure
     if question["keys"]:
         yield ("Right first", OURS), is_right(plain_output(memory.recall(asked, limit=1)))
-        yield ("Right first", FTS5), is_right("".join(baseline(asked)[:1]))
+        yield ("Right first", FTS5), is_right("".join(baseline(_topics(asked))[:1]))
+
+
+def _topics(*wordings: str) -> str:
+    """Leave out the stop words, as recall does."""
+    return " ".join(word for word in " ".join(wordings).split() if analyze_query(f"{word} 0") != ["0"])
 
 
 def _passages(memory: Memory) -> list[str]:

@@ -67,7 +67,7 @@ class Hit(Value):
     excerpts: list[Excerpt] = field(default_factory=list, metadata=NOT_IN_JSON)
     # For a fix that was found by a log, the stored lines that the log matched.
     matched_lines: list[str] = field(default_factory=list, metadata=NOT_IN_JSON)
-    # For a turn, the request just before it and the replies after it, of which some lines may be shown too.
+    # For a turn, the request before it and the replies after it, of which some lines may be shown too.
     exchange: list[Turn] = field(default_factory=list, metadata=NOT_IN_JSON)
     # Whether a budget has cut its text.
     is_clipped: bool = field(default=False, metadata=NOT_IN_JSON)

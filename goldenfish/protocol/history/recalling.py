@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import date, datetime, time, timedelta
+from itertools import zip_longest
 
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.records.periods import Period
@@ -78,11 +79,13 @@ def _sessions_keys(workspace: Workspace, criteria: Criteria, limit: int, *, whol
 
 
 def _what_happened(workspace: Workspace, period: Period, limit: int) -> Recollection:
-    """A session's request says more than any one of its commits, so those come last."""
+    """Sessions and commits take turns, each with the work that changed most files first."""
     from goldenfish.protocol.history.log import log
 
     events = log(workspace, period.since, period.until, None, 10 * limit).events
-    chosen = sorted(events, key=lambda event: event.type == "commit")[:limit]
+    events.sort(key=lambda event: -len(event.files))
+    commits, others = ([each for each in events if (each.type == "commit") == wanted] for wanted in (True, False))
+    chosen = [event for pair in zip_longest(others, commits) for event in pair if event][:limit]
     hits = [hit_from(workspace, Scored(each.entry, {}), None, is_sure=True, explain=False) for each in chosen]
     return Recollection(query="", hits=hits, sure=bool(hits), reason=None if hits else "Nothing is known of that time.")
 

@@ -21,8 +21,8 @@ _FROM_BEFORE, _FROM_AFTER = (0.7, 0.5), (0.5, 0.3)
 _FROM_REQUEST, _FARTHEST_REQUEST = 0.4, 40
 # The best hits have their neighbours fetched. In an agent's session, those lie further off, among its tools' turns.
 _LENDERS, _REACH = 20, range(-2, 3)
-_LENDERS_AMONG_TOOLS, _REACH_AMONG_TOOLS = 10, range(-5, 10)
-_REPLIES_IN_EXCHANGE = 4
+_LENDERS_AMONG_TOOLS, _REACH_AMONG_TOOLS = 8, range(-6, 12)
+_REPLIES_IN_EXCHANGE = 6
 # The most that a turn loses for being in a session about something else.
 _SESSION = 0.6
 # A word that comes up more often than this in a session marks its topic no better.
@@ -104,8 +104,8 @@ class _Turns:
         return gains
 
     def exchange_of(self, place: Place) -> Iterator[Scored]:
-        """Yield the request that a turn directly answers, and the replies that follow the turn."""
-        before = next(self._beside(place, -1))
+        """Yield the request that a turn answers, if all between them was read, and the replies that follow it."""
+        before = next(turn for turn in self._beside(place, -1) if not turn or _role(turn) != "assistant")
         if before and before is self._request_of(place):
             yield before
         for reply in islice(self._beside(place, 1), _REPLIES_IN_EXCHANGE):

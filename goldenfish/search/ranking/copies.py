@@ -1,6 +1,7 @@
 """A project says the same thing many times. Of old copies, translations and repeats, recall gives the current one."""
 
 import re
+from collections import Counter
 from itertools import pairwise
 from math import inf
 
@@ -27,7 +28,10 @@ _REPEATED, _FEWEST_PAIRS = 0.8, 8
 def favour_the_current(catalog: Catalog, query: Query, hits: list[Scored]) -> None:
     undone = reverted(catalog, [hit.entry for hit in hits])
     paths = {hit.entry.document for hit in hits} - {""}
-    editions = {path: _edition_of(path, query) for path in paths}
+    # Editions of a page start their file's name alike, and most searches find no two such.
+    names = {path: re.split("[._-]", path.rpartition("/")[2])[0] for path in paths}
+    counts = Counter(names.values())
+    editions = {path: _edition_of(path, query) for path in paths if counts[names[path]] > 1}
     best = dict(sorted(editions.values()))
     for hit in hits:
         page, fitness = editions.get(hit.entry.document, ("", ()))

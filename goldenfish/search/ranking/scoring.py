@@ -14,7 +14,7 @@ from goldenfish.search.ranking.conversation import in_conversation
 from goldenfish.search.ranking.copies import favour_the_current
 from goldenfish.search.ranking.dates import favour_named_date
 from goldenfish.search.ranking.query import MOST_TERMS, Query
-from goldenfish.search.ranking.signals import Scored, coverage, match
+from goldenfish.search.ranking.signals import Scored, coverage, match, read_closely
 from goldenfish.search.ranking.wording import gives_a_reason
 
 # A long query costs more for each candidate, and the first stage already orders its candidates well.
@@ -22,6 +22,8 @@ _CANDIDATES_SHORT, _CANDIDATES_LONG = 80, 40
 # A few more are fetched than are wanted, so that a few failures need no second search.
 _ONE_SPARE_IN = 8
 _GROWTH = 4
+# So many of the best candidates are read passage by passage, and so many sections, commits and turns are kept.
+_READ_CLOSELY, _PROSE_WEIGHED = 30, 50
 
 # What each source is worth for what a query asks. A page says how things are done now, while commits and sessions say
 # what happened and why. None is lifted above a stored lesson or a decision that matches as well.
@@ -66,7 +68,7 @@ _RULING_TERMS = "must,never,alway,avoid,should,shall,dont,do not,禁止,必須,�
 def search(
     catalog: Catalog, query: Query, criteria: Criteria, limit: int, similar: dict[str, float] | None = None
 ) -> list[Scored]:
-    """Return every hit, unordered. In hybrid recall, `similar` gives each record's nearness in meaning."""
+    """Return the hits, unordered. In hybrid recall, `similar` gives each record's nearness in meaning."""
     selection = criteria.selection(to_search=True)
     is_short = len(query.weights) <= MOST_TERMS // 2
     count = max(limit, _CANDIDATES_SHORT if is_short else _CANDIDATES_LONG)
@@ -75,6 +77,9 @@ def search(
         # Sessions are judged by their turns among the candidates, and too few of those say little.
         entries = candidates(catalog, query, criteria, selection, _CANDIDATES_SHORT)
     hits = {entry.id: hit for entry in entries if (hit := match(query, entry)).parts}
+    if query.is_question:  # pasted text is matched by a record as a whole
+        for hit in _best(hits.values(), max(_READ_CLOSELY, 2 * limit)):
+            read_closely(query, hit)
     if similar:
         from goldenfish.search.ranking.embeddings import fuse
 
@@ -83,13 +88,19 @@ def search(
 
         fuse(hits, similar, fetch)
     in_conversation(catalog, query, criteria, hits)
-    found = [hit for hit in hits.values() if hit.score]
+    favour_named_date(query.first_line, hits.values())
+    # Feedback may yet lift a stored lesson from anywhere, but weak prose never came back up.
+    found = _best((hit for hit in hits.values() if hit.entry.source), max(_PROSE_WEIGHED, 4 * limit))
+    found = [hit for hit in (*found, *(hit for hit in hits.values() if not hit.entry.source)) if hit.score]
     for hit in found:
         hit.factors |= _by_what_it_is(query, hit.entry)
     _read_subheadings(query, found)
     favour_the_current(catalog, query, found)
-    favour_named_date(query.first_line, found)
     return found
+
+
+def _best(hits: Iterable[Scored], count: int) -> list[Scored]:
+    return sorted(hits, key=lambda hit: -hit.score)[:count]
 
 
 def candidates(catalog: Catalog, query: Query, criteria: Criteria, selection: Selection, count: int) -> list[Entry]:
@@ -148,8 +159,7 @@ def _as_a_rule(entry: Entry) -> float:
 
 
 def _read_subheadings(query: Query, hits: Iterable[Scored]) -> None:
-    documents = sorted((hit for hit in hits if hit.entry.document), key=lambda hit: -hit.score)
-    for hit in documents[:_READ_FOR_SUBHEADINGS]:
+    for hit in _best((hit for hit in hits if hit.entry.document), _READ_FOR_SUBHEADINGS):
         lines = (line for _, text in hit.entry.record.parts() for line in re.findall(_SUBHEADING, text))
         held = (coverage(query, query.weights.keys() & analyze(line).split()) for line in lines)
         hit.parts["subheading"] = _SUBHEADING_WEIGHT * max(held, default=0.0)

@@ -74,7 +74,7 @@ def match(query: Query, entry: Entry) -> Scored:
     counts = {term: count for term in query.weights if (count := text.count(f" {term} "))}
     if not counts:
         return Scored(entry, {})
-    damping = _damping((body.count(" ") + 1) / query.mean_length, _LENGTH_PENALTY)
+    damping = _damping(entry.length / query.mean_length, _LENGTH_PENALTY)
     by_term = {term: query.weights[term] * count / (count + damping) for term, count in counts.items()}
     parts = {
         "bm25": sum(by_term.values()),
@@ -82,15 +82,24 @@ def match(query: Query, entry: Entry) -> Scored:
         "phrase": _PHRASE_WEIGHT * _phrase(query, set(counts), text),
         "title": _title(query, title.split()),
         "number": _own_number(query, entry),
-        "synonyms": _SYNONYM_WEIGHT * _synonyms(query, counts, text, damping),
     }
-    if query.is_question:  # pasted text is matched by a record as a whole
-        parts |= _passages(query, set(counts), title.split(), body.split())
     hit = Scored(entry, parts)
-    # The other signals are shared out among the terms in the proportions that BM25 gave them.
-    scale = sum(parts.values()) / parts["bm25"]
-    hit.by_term = {term: value * scale for term, value in by_term.items()}
+    _share_out(hit, by_term)
     return hit
+
+
+def read_closely(query: Query, hit: Scored) -> None:
+    """Add the signals that cost more, to a hit of `match`."""
+    title, body = (terms.split() for terms in hit.entry.terms)
+    hit.parts |= _passages(query, set(hit.by_term), title, body)
+    hit.parts["synonyms"] = _SYNONYM_WEIGHT * _synonyms(query, hit, title * _TITLE_REPEATS + body)
+    _share_out(hit, hit.by_term)
+
+
+def _share_out(hit: Scored, proportions: dict[str, float]) -> None:
+    """All the signals are shared out among the terms, in the proportions that BM25 gave them."""
+    scale = sum(hit.parts.values()) / sum(proportions.values())
+    hit.by_term = {term: value * scale for term, value in proportions.items()}
 
 
 def coverage(query: Query, found: Iterable[str]) -> float:
@@ -136,11 +145,10 @@ def _own_number(query: Query, entry: Entry) -> float:
     return max((coverage(query, terms) for terms in numbers if terms <= query.weights.keys()), default=0.0)
 
 
-def _synonyms(query: Query, counts: dict[str, int], text: str, damping: float) -> float:
+def _synonyms(query: Query, hit: Scored, terms: list[str]) -> float:
     """For each term that the record lacks, BM25 of the best word that means much the same."""
-    total = 0.0
-    for term, synonyms in query.synonyms.items():
-        if term not in counts:
-            repeats = ((weight, text.count(f" {synonym} ")) for synonym, weight in synonyms.items())
-            total += max((weight * count / (count + damping) for weight, count in repeats), default=0.0)
+    damping, held, total = _damping(hit.entry.length / query.mean_length, _LENGTH_PENALTY), set(terms), 0.0
+    for term in query.synonyms.keys() - hit.by_term.keys():
+        repeats = ((weight, terms.count(other)) for other, weight in query.synonyms[term].items() if other in held)
+        total += max((weight * count / (count + damping) for weight, count in repeats), default=0.0)
     return total

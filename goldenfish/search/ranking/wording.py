@@ -123,7 +123,7 @@ _INTENTS = {
     "said": r"\b(?:user|i|we) (?:say|said|tell|told|ask|asked)\b|\b(?:agent|was|were) told\b"
     r"|ユーザー?[がはの](?:言|指示|依頼)",
     "how": r"^(?!why)(?=.*\b(?:how (?:do|to|can|should)|can i|what do i|where|steps)\b)|方法|手順|には|どうやって",
-    "why": r"\b(?:why|how come|cause|reason|wrong|what was|anyone|did we|happened)\b"
+    "why": r"\b(?:why|how (?:come|was)|cause|reason|wrong|what (?:was|fixed)|anyone|did we|happened)\b"
     r"|なぜ|何故|なんで|どうして|理由|原因|経緯",
 }
 _QUESTION_WORDS = ("how", "what", "when", "where", "which", "who", "is", "are", "does", "do", "can", "should")
@@ -145,7 +145,8 @@ def intent_of(line: str) -> str:
         return intent
     words = line.split()
     is_sentence = len(words) >= _SHORTEST_ORDER and not _GRAMMAR_WORDS.isdisjoint(words)
-    return "work" if is_sentence and words[0] not in _QUESTION_WORDS and "?" not in line else ""
+    is_asked = "?" in line or any(clause.strip().partition(" ")[0] in _QUESTION_WORDS for clause in line.split(","))
+    return "work" if is_sentence and not is_asked else ""
 
 
 def gives_a_reason(terms: str) -> bool:
