@@ -118,7 +118,7 @@ def test_list_and_export_keep_to_the_project_unless_a_store_is_named(repo, team)
 def test_only_knowledge_is_shared_and_a_neighbours_pins_and_files_stay_its_own(repo, team):
     for project in (repo, team):
         project.write("app.py", f"name = '{project.path.name}'\n")
-    id = team.json("learn", "fact", "The walrus lives in this file", "--file", "app.py", "--pin")["id"]
+    id = team.json("learn", "decision", "The walrus lives in this file", "--file", "app.py", "--pin")["id"]
     team.run("task", "add", "Feed the walrus", "--backlog")
     team.run("turn", "add", "A walrus said so")
     team.run("session", "end", "--next", "Wash the walrus", "--share")
