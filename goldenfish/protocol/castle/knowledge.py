@@ -67,7 +67,9 @@ def similar_to(workspace: Workspace, id: str) -> list[Record]:
     if not entry or not (words := _words_of(entry)):
         return []
     catalog = workspace.stored
-    selection = Selection(having=[[key("kind", kind) for kind in KNOWLEDGE]], without=[ERASED, GONE])
+    # A fix or a recipe that mentions a fact does not say it again.
+    kinds = ("fact", "decision") if entry.record.kind in ("fact", "decision") else (entry.record.kind,)
+    selection = Selection(having=[[key("kind", kind) for kind in kinds]], without=[ERASED, GONE])
     rarest = sorted(catalog.frequencies(words).items(), key=lambda item: item[1])[:_MOST_WORDS]
     candidates, _ = catalog.candidates({word: 1 / max(1, count) ** 0.5 for word, count in rarest}, selection, _COMPARED)
     likeness = {each.id: _likeness(words, _words_of(each)) for each in candidates}
