@@ -13,7 +13,7 @@ from goldenfish.formats.harnesses.harness import Hook
 
 ROOT = Path(__file__).parent.parent
 ABOUT = {"name": "goldenfish", "version": __version__, "description": "Project memory for coding agents."}
-MISSING = "The goldenfish plugin needs its program. Install it with pipx install PATH, where PATH is a clone of its repository"
+MISSING = "The goldenfish plugin needs its program. Clone its repository, and run: pipx install THE_CLONE"
 SKILL = f"""---
 name: goldenfish
 description: Search and add to this project's memory. Use it before work, on an error, and when the user gives a rule.

@@ -63,7 +63,7 @@ class Caller:
         return self.environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
 
     @property
-    def is_hurried(self) -> bool:
+    def has_deadline(self) -> bool:
         return self.timeout is not None
 
     def warn(self, message: str) -> None:

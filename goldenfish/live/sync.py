@@ -63,7 +63,7 @@ def sync(workspace: Workspace, live: "Live", timeout: float | None = None, annou
     live.has_synced, live.has_news, live.has_new_handoff = True, False, False
     live.contact.synced_at = live.now()
     live.cache.save_contact(live.contact)
-    if announcing != "nobody" and not workspace.caller.is_hurried:
+    if announcing != "nobody" and not workspace.caller.has_deadline:
         collect_notes(workspace, live)
 
 

@@ -41,7 +41,7 @@ def find(
     if log is not None:
         from goldenfish.search.ranking.fixes import known_fixes
 
-        found, terms = known_fixes(catalog, log, query, criteria, limit, is_hurried=workspace.caller.is_hurried)
+        found, terms = known_fixes(catalog, log, query, criteria, limit, has_deadline=workspace.caller.has_deadline)
         return found, dict.fromkeys(terms, 1.0)
     if query:
         return _by_words(workspace, query, criteria, limit), query.weights
@@ -66,7 +66,7 @@ def similarities(workspace: Workspace, text: str) -> dict[str, float] | None:
     """In hybrid recall, give each record's nearness to a text. A model that cannot be used gives a warning."""
     caller = workspace.caller
     model = os.path.expanduser(caller.environment.get("GOLDENFISH_EMBEDDINGS", ""))
-    if not model or caller.is_hurried:
+    if not model or caller.has_deadline:
         return None
     # Nothing that is made from another store's records is kept in the project.
     cache = cache_for(workspace.store.root, caller.environment) if workspace.linked_shards else workspace.store

@@ -60,7 +60,7 @@ class View:
         self._migrate()
         self._use_index = use_index
         self._open_live_store = open_live_store
-        self._is_skimming = False
+        self._reads_essentials = False
         self._bubble_is_damaged = False
         self._bubble_as_read: bytes | None = None
         self._views: dict[str, Any] = {}
@@ -74,15 +74,15 @@ class View:
         except (OSError, GoldenfishError) as error:
             self.warn(f"what hooks have gathered has yet to be moved to {self.store.private}: {error}")
 
-    def skim(self) -> None:
-        """For a hurried caller that was told `busy`: read only the brief's essentials, straight from the files."""
-        self._is_skimming = True
+    def read_essentials_only(self) -> None:
+        """For a caller with a deadline that was told `busy`: read what the brief needs straight from the files."""
+        self._reads_essentials = True
         self.look_again()
 
     @property
-    def is_skimming(self) -> bool:
+    def reads_essentials(self) -> bool:
         """Whether most records are out of sight, so that no count of them is true."""
-        return self._is_skimming
+        return self._reads_essentials
 
     def _read_clock(self) -> None:
         self.time = self.caller.clock()
@@ -129,7 +129,10 @@ class View:
         private = PrivateFiles(self.store)
         origins = [OwnFiles(self.store), private] if private.is_there else [OwnFiles(self.store)]
         catalog = Catalog(
-            [Shard(self.store, origin, use_index=self._use_index, reader=self._skimmed(origin)) for origin in origins]
+            [
+                Shard(self.store, origin, use_index=self._use_index, reader=self._essentials_of(origin))
+                for origin in origins
+            ]
         )
         for name, problems in sorted(catalog.problems.items()):
             path = self.store.path_from_root(name)
@@ -139,8 +142,8 @@ class View:
                 self.warn(f"{path}: {len(problems) - _MOST_WARNINGS_A_FILE} more lines are unread; see `fish doctor`")
         return catalog
 
-    def _skimmed(self, origin: OwnFiles) -> InMemory | None:
-        if not self._is_skimming:
+    def _essentials_of(self, origin: OwnFiles) -> InMemory | None:
+        if not self._reads_essentials:
             return None
         from goldenfish.search.index.shard import read_essentials
 
@@ -183,7 +186,7 @@ class View:
     def followed_shards(self) -> list[Shard]:
         """The documents and the commits that this store follows."""
         shards = self._shards_of(followed_origins(self.store))
-        if shards and not self.caller.is_hurried:  # nobody would see a hook's warning
+        if shards and not self.caller.has_deadline:  # nobody would see a hook's warning
             from goldenfish.search.following.followed import warn_of_new_faults
 
             warn_of_new_faults(self.store, shards)
@@ -193,7 +196,7 @@ class View:
     @_until_changed
     def linked_shards(self) -> list[Shard]:
         """The other stores that this project sees."""
-        return linked_shards(self.store, use_index=self._use_index, is_skimming=self._is_skimming)
+        return linked_shards(self.store, use_index=self._use_index, reads_essentials=self._reads_essentials)
 
     @property
     @_until_changed
@@ -202,7 +205,7 @@ class View:
         return self._shards_of(self.live.origins())
 
     def _shards_of(self, origins: Iterable[Origin]) -> list[Shard]:
-        if self._is_skimming:
+        if self._reads_essentials:
             return []
         shards = []
         for origin in origins:

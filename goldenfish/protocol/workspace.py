@@ -127,11 +127,11 @@ class Workspace(View):
     ) -> list[Revision]:
         """Write records to Gravel or the Castle, each on top of its stored revisions, and give a revision for each.
 
-        `also_after` has further revisions to build on, from other worktrees. Where a record has rival revisions, the
+        `also_after` has further revisions to build on, from other worktrees. Where a record is in conflict, the
         new one replaces only the first, so the conflict stays for a person to settle. With `joining` it replaces all.
         `gathered` has the ids of what was taken from a harness's session, which goes to the private folder.
         """
-        assert self.store.is_locked and not self._is_skimming
+        assert self.store.is_locked and not self._reads_essentials
         records = list(records)
         existing = self.stored.get_many(record.id for record in records)
         erasures = self.stored.reconciler.erasures_of(records)

@@ -145,7 +145,7 @@ def _take_earlier(contents: Contents, bodies: list[Json], line: int, raw: bytes)
             continue
         revision.raw = raw
         if isinstance(body.get("sum"), str) and revision.sum != body["sum"]:
-            # A search and replace over the file reaches these comments too. It is no rival edit.
+            # A search and replace over the file reaches these comments too. It is no conflicting edit.
             revision.sum = body["sum"]
             revision.body = {**body, "id": revision.id, "kind": "decision"}
 
@@ -166,14 +166,14 @@ def render(contents: Contents) -> bytes:
 
 
 def _rendered_sections(revisions: list[Revision]) -> list[bytes]:
-    """One decision's section, and one more for each rival."""
+    """One decision's section, and one more for each side of a conflict."""
     raw = revisions[0].raw
     is_from_one_section = all(revision.raw == raw for revision in revisions)
     if raw and is_from_one_section and raw.count(f"\n{EARLIER_COMMENT}".encode()) == len(revisions) - 1:
         return [raw]
-    first, *rivals = without_second_readings(heads(revisions))
-    earlier = [revision for revision in revisions if revision is not first and revision not in rivals]
-    return [_section(first, earlier), *(_section(rival, []) for rival in rivals)]
+    first, *sides = without_second_readings(heads(revisions))
+    earlier = [revision for revision in revisions if revision is not first and revision not in sides]
+    return [_section(first, earlier), *(_section(side, []) for side in sides)]
 
 
 def _section(revision: Revision, earlier: list[Revision]) -> bytes:

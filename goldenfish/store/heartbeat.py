@@ -46,8 +46,8 @@ class Heartbeat:
             return False
 
     def is_advancing(self) -> bool:
-        """Whether another process has got on since this was last asked. A hurried caller waits for nobody."""
-        if self._caller.is_hurried:
+        """Whether another process has got on since this was last asked. A caller with a deadline waits for nobody."""
+        if self._caller.has_deadline:
             return False
         turns = (_read(folder, _TURN) for folder in (self._folder, *self._siblings()))
         seen = [_read(self._folder, _PROGRESS), *turns]

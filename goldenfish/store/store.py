@@ -197,7 +197,7 @@ class Store(Folder):
 
     @contextmanager
     def waiting_for(self, folder: str, timeout: float | None = None) -> Iterator[None]:
-        """Lock a folder. Only a hurried caller gives up while it is changing hands, or an index is being built."""
+        """Lock a folder. Only a hook gives up while it is changing hands, or an index is being built."""
         has_waited = False
 
         def is_advancing() -> bool:

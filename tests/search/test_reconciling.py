@@ -63,7 +63,7 @@ def test_scopes_merged_into_each_other_are_named(repo):
         repo.open().scopes.new(name)
     memory = on_two_branches(repo, lambda m: m.scopes.merge("a", "b"), lambda m: m.scopes.merge("b", "a"))
     for finding in memory.doctor().problems:
-        memory.edit(finding.id)  # each has rival revisions too
+        memory.edit(finding.id)  # each has conflicting revisions too
     assert problems(memory) == ["cycle"]
 
 

@@ -76,7 +76,7 @@ def _give_brief(workspace: Workspace, event: Event, agent: str | None) -> str:
     notices = [*_name_agent(workspace, agent), *others, *workspace.store.config_warnings]
     with _unless_busy():
         return _brief(workspace, event, notices)
-    workspace.skim()
+    workspace.read_essentials_only()
     return _brief(workspace, event, notices)
 
 
@@ -299,7 +299,7 @@ def _report_unusable(root: str, caller: Caller, event: Event, error: GoldenfishE
         caller.ignores_config = True
         with suppress(OSError, GoldenfishError):
             workspace = Workspace(caller, open_live_store=open_live_store)
-            workspace.skim()
+            workspace.read_essentials_only()
             return _brief(workspace, event, [notice])
     layout = Layout((UNTITLED,))
     layout.offer(UNTITLED, notice, tokens=200, need=ESSENTIAL)

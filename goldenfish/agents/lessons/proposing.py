@@ -137,7 +137,7 @@ class Proposer:
             return same[0].record
         criteria = Criteria(now=workspace.now, config=workspace.config)
         found, _ = known_fixes(
-            workspace.everywhere, recovery.failed.log, None, criteria, _FIXES_COMPARED, is_hurried=True
+            workspace.everywhere, recovery.failed.log, None, criteria, _FIXES_COMPARED, has_deadline=True
         )
         exact = (each.entry for each in found if each.match == "exact" and each.entry.origin.type != "inbox")
         return next((entry.record for entry in exact if getattr(entry.record, "solution", None)), None)

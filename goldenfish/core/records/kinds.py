@@ -110,7 +110,7 @@ class Record(Value):
         return "\n".join(f"{name.capitalize()}: {text}" for name, text in self.parts() if name != "title")
 
     def has_ended(self) -> bool:
-        """Whether this revision outranks a live rival, so that no merge brings the record back."""
+        """Whether this revision outranks a live one beside it, so that no merge brings the record back."""
         return bool(self.forgotten_at or self.superseded_by)
 
     def home(self) -> str:

@@ -165,13 +165,13 @@ def heads(revisions: list[Revision]) -> list[Revision]:
         return [max(final, key=lambda revision: (_finality(revision.record), len(revision.body), revision.sum))]
     replaced = _replaced(revisions)
     latest = [revision for revision in distinct(revisions) if revision.sum not in replaced] or revisions
-    rivals: dict[str, Revision] = {}
+    sides: dict[str, Revision] = {}
     for revision in sorted(latest, key=_precedence, reverse=True):
         # Two clones that made the same change have nothing to settle.
-        rivals.setdefault(short_hash({k: v for k, v in revision.body.items() if k not in _BOOKKEEPING}), revision)
+        sides.setdefault(short_hash({k: v for k, v in revision.body.items() if k not in _BOOKKEEPING}), revision)
     # Nor have two that each generated a summary: the next one replaces both.
-    real = [revision for revision in rivals.values() if not revision.body.get("generated")]
-    return real or list(rivals.values())[:1]
+    real = [revision for revision in sides.values() if not revision.body.get("generated")]
+    return real or list(sides.values())[:1]
 
 
 def without_second_readings(current: list[Revision]) -> list[Revision]:
@@ -214,11 +214,11 @@ def salted_hash(salt: str, content: str) -> str:
 # A task's progress
 
 
-def with_progress_joined(rivals: list[Revision]) -> list[Revision]:
-    """The rivals, with those that are one task but for its progress made one, unless two agents hold it."""
+def with_progress_joined(sides: list[Revision]) -> list[Revision]:
+    """Make one of the sides that are the same task but for its progress, unless two agents hold it."""
     alike: dict[str, list[Revision]] = {}
-    for rival in rivals:
-        alike.setdefault(_wording(rival.record) if isinstance(rival.record, Task) else rival.sum, []).append(rival)
+    for side in sides:
+        alike.setdefault(_wording(side.record) if isinstance(side.record, Task) else side.sum, []).append(side)
     return [head for group in alike.values() for head in _joined(group)]
 
 

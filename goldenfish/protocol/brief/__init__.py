@@ -53,7 +53,7 @@ def write_brief(
     knowledge.offer_discarded(workspace, layout)
     work.offer_recorded(plan, layout, recorded)
     work.offer_parallel(layout, parallel)
-    if not workspace.is_skimming:
+    if not workspace.reads_essentials:
         knowledge.offer_recurring(workspace, layout)
         knowledge.offer_contents(workspace, layout)
     if harness and not loaded.has_block:
@@ -69,7 +69,9 @@ def write_brief(
         knowledge.offer_relevant(workspace, layout, topic, loaded, with_dialogue=bool(query))
     if last:
         work.offer_git_changes(workspace, layout, last, worktree.changed_files() if worktree else [])
-    if not (query or files or workspace.is_skimming):  # whoever asks about something in particular wants no overview
+    if not (
+        query or files or workspace.reads_essentials
+    ):  # whoever asks about something in particular wants no overview
         knowledge.offer_titles(workspace, layout, [path for each in recorded for path in each.handoff.files], loaded)
     dialogue.offer_summaries(workspace, layout)
     dialogue.offer_dialogue(workspace, layout)

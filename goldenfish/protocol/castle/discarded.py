@@ -53,7 +53,7 @@ class _Change(Entry):
 def discarded(workspace: Workspace) -> list[Entry]:
     """List them, oldest first, and the forgotten ones too. Git is asked only once one is missing, or HEAD has moved."""
     store, worktree = workspace.store, workspace.store.worktree
-    if not worktree or workspace.is_skimming:
+    if not worktree or workspace.reads_essentials:
         return []
     notes = [each for each in read_uncommitted(store) if store.answers_for(each.worktree)]
     # Settling a change leaves a note with the change's id.

@@ -113,7 +113,7 @@ class Summarizer:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
         named = workspace.caller.environment.get("GOLDENFISH_SUMMARIZER", "").strip()
-        self.command = "" if workspace.caller.is_hurried else named
+        self.command = "" if workspace.caller.has_deadline else named
         self._answers: dict[str, str] = {}
 
     def __call__(self, passages: list[Passage], tokens: int) -> str:

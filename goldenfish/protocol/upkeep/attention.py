@@ -1,6 +1,6 @@
 """What a person should look at: records that disagree, that have lost their code, or that did not help.
 
-Rival revisions have a key of their own. The rest can only be told by reading a record, so the newest are read.
+Conflicting revisions have a key of their own. The rest can only be told by reading a record, so the newest are read.
 """
 
 from collections.abc import Iterable, Iterator
@@ -19,15 +19,15 @@ MOST_CHECKED = 500
 
 
 def conflicts(workspace: Workspace) -> Iterator[list[Entry]]:
-    """Yield each record that has rival revisions by itself, and then each group of facts that contradict."""
+    """Yield each record that has conflicting revisions by itself, and then each group of facts that contradict."""
     for entry in _newest(workspace, CONFLICTING):
         if len(entry.heads) > 1:
             yield [entry]
     seen: set[str] = set()
     for entry in _valid(workspace, [*_newest(workspace, PINNED), *_newest(workspace, key("kind", "fact"))]):
-        if entry.id not in seen and (rivals := {rival.id: rival for rival in conflicts_of(workspace, entry)}):
-            seen.update([entry.id, *rivals])
-            yield [entry, *rivals.values()]
+        if entry.id not in seen and (others := {other.id: other for other in conflicts_of(workspace, entry)}):
+            seen.update([entry.id, *others])
+            yield [entry, *others.values()]
 
 
 def stale(workspace: Workspace) -> Iterator[Entry]:

@@ -150,7 +150,7 @@ class _Repeats:
 
 
 def _may_be_merged(entry: Entry) -> bool:
-    """A record with rival revisions is left alone, and so is one that a person has restored."""
+    """A record with conflicting revisions is left alone, and so is one that a person has restored."""
     return len(entry.heads) == 1 and not any(revision.record.superseded_by for revision in entry.revisions)
 
 
@@ -175,8 +175,8 @@ def _contradictions(workspace: Workspace, ids: list[str]) -> list[list[str]]:
     groups, seen = [], set[str]()
     for id in ids:
         entry = None if id in seen else workspace.stored.get(id)
-        if entry and (rivals := list(contradicting(workspace, entry))):
-            group = sorted([entry, *rivals], key=lambda each: -seconds(each.record.created_at))
+        if entry and (others := list(contradicting(workspace, entry))):
+            group = sorted([entry, *others], key=lambda each: -seconds(each.record.created_at))
             groups.append([each.id for each in group])
             seen.update(groups[-1])
     return groups

@@ -39,36 +39,36 @@ FIXED_FIELDS = (
 
 
 def joined(entry: Entry) -> Json:
-    """The record's fields. With rivals, each field that only a rival changed takes the rival's value."""
+    """The record's fields. In a conflict, each field that only the other side changed takes that value."""
     body = entry.record.as_json()
-    for base, theirs in _rivals(entry):
+    for base, theirs in _sides(entry):
         body |= {name: theirs.get(name) for name in {*theirs, *base} if body.get(name) == base.get(name)}
     return {name: value for name, value in body.items() if value is not None}
 
 
 def _disputed(entry: Entry, body: Json) -> list[str]:
-    """The fields in which a rival's change did not survive the joining."""
+    """The fields in which another side's change did not survive the joining."""
     changed = {
         (name, to_json(value))
-        for base, theirs in _rivals(entry)
+        for base, theirs in _sides(entry)
         for name, value in theirs.items()
         if value != base.get(name)
     }
     return sorted({name for name, value in changed if name not in FIXED_FIELDS and value != to_json(body.get(name))})
 
 
-def _rivals(entry: Entry) -> Iterator[tuple[Json, Json]]:
-    """For each rival of the first head: the state at which they parted, if that is still stored, and its own."""
-    for rival in entry.heads[1:]:
-        common = [each for each in entry.revisions if each.sum in entry.head.prev and each.sum in rival.prev]
+def _sides(entry: Entry) -> Iterator[tuple[Json, Json]]:
+    """For each head after the first: the state at which they parted, if that is still stored, and its own."""
+    for side in entry.heads[1:]:
+        common = [each for each in entry.revisions if each.sum in entry.head.prev and each.sum in side.prev]
         base = max(common, key=lambda each: each.record.rev).record.as_json() if common else {}
-        yield base, rival.record.as_json()
+        yield base, side.record.as_json()
 
 
 def edit(workspace: Workspace, entry: Entry, changes: Json) -> tuple[Record, str]:
     """Set fields, or unset those whose value is None. Gives the record and its path."""
     if entry.in_bubble and (stored := workspace.stored.get(entry.id)) and len(stored.heads) > 1:
-        entry = stored  # so that the edit joins its rivals
+        entry = stored  # so that the edit settles its conflict
     before, body = entry.record, joined(entry)
     if lost := [name for name in _disputed(entry, body) if name not in changes]:
         history = f"`fish show {entry.id} --history` has the other"

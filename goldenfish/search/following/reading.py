@@ -148,7 +148,7 @@ class Git:
 
     def _run(self, *arguments: str) -> str:
         caller, command = self._caller, ["--literal-pathspecs", *arguments]
-        timeout = _HOOK_SECONDS if caller.is_hurried else None
+        timeout = _HOOK_SECONDS if caller.has_deadline else None
         try:
             return os.fsdecode(run_git(self._worktree.top, command, caller.environment, timeout))
         except TimeoutError:

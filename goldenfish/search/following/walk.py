@@ -88,7 +88,7 @@ class Walk:
             return self._found
         waiting = [ROOT]
         while waiting:
-            if self._store.caller.is_hurried and time.time_ns() - self._started > _HOOK_NANOSECONDS:
+            if self._store.caller.has_deadline and time.time_ns() - self._started > _HOOK_NANOSECONDS:
                 raise too_slow()
             waiting += self._read_folder(waiting.pop())
         self._found.documents.sort()

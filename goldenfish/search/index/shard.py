@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 _Answer = TypeVar("_Answer")
 # About half a second's reading, where a hook finds that no index can be kept at all.
-_HURRIED_BYTES = 2 * MEGABYTE
-_HURRIED_SLOW_BLOCKS = 500
+_HOOK_BYTES = 2 * MEGABYTE
+_HOOK_SLOW_BLOCKS = 500
 _READ_WHOLE = (SESSIONS, SHARED_SESSIONS, FILES["scope"], FILES["tombstone"])
 _JOURNALED_WHOLE = ("-snapshot-", "-scope-", "-tombstone-")
 _PINNED = b'"pinned"'
@@ -102,7 +102,7 @@ class InMemory:
 
 
 class Shard:
-    """For a hurried caller, making one raises `busy` where it would take long, and leaves that work to a builder."""
+    """With a deadline, making one raises `busy` where it would take long, and leaves that work to a builder."""
 
     def __init__(self, store: Store, origin: Origin, *, use_index: bool = True, reader: InMemory | None = None) -> None:
         self._store = store
@@ -142,7 +142,7 @@ class Shard:
                     raise
                 self.index_fault = str(error)
                 if isinstance(error, GoldenfishError):
-                    self._leave_to_builder_if_hurried(error)
+                    self._leave_to_builder_if_due_soon(error)
                     return None
             else:
                 self.index_fault = None
@@ -174,15 +174,15 @@ class Shard:
 
         return refreshed(self._store, self.origin, rebuild=rebuild)
 
-    def _leave_to_builder_if_hurried(self, error: GoldenfishError) -> None:
-        if error.code == "busy" and self._store.caller.is_hurried:
+    def _leave_to_builder_if_due_soon(self, error: GoldenfishError) -> None:
+        if error.code == "busy" and self._store.caller.has_deadline:
             from goldenfish.search.index.builder import start_builder
 
             start_builder(self._store)
             raise error
 
     def _scan(self) -> InMemory:
-        return scan(self.origin, is_hurried=self._store.caller.is_hurried)
+        return scan(self.origin, has_deadline=self._store.caller.has_deadline)
 
 
 def _is_index_fault(error: BaseException) -> bool:
@@ -190,14 +190,14 @@ def _is_index_fault(error: BaseException) -> bool:
     return isinstance(error, OSError | ValueError | GoldenfishError) or type(error).__name__ == "PanicException"
 
 
-def scan(origin: Origin, *, is_hurried: bool) -> InMemory:
+def scan(origin: Origin, *, has_deadline: bool) -> InMemory:
     while True:
         manifest = Manifest()
         changes = Changes(origin, manifest)
-        if is_hurried and changes.growth() * origin.effort > _HURRIED_BYTES:
+        if has_deadline and changes.growth() * origin.effort > _HOOK_BYTES:
             raise too_slow()
         with suppress(FileMovedError):
-            updates = _few(changes.updates()) if is_hurried and origin.effort > 1 else changes.updates()
+            updates = _few(changes.updates()) if has_deadline and origin.effort > 1 else changes.updates()
             revisions = [revision for update in updates for revision in changes.take(update)]
             changes.note_progress(is_complete=True)
             found = InMemory(_entries(revisions, origin), manifest)
@@ -207,7 +207,7 @@ def scan(origin: Origin, *, is_hurried: bool) -> InMemory:
 
 def _few(updates: Iterable[Update]) -> list[Update]:
     """The size of a history is known only once it has been listed."""
-    batch, is_all = next(in_batches(updates, _HURRIED_BYTES, _HURRIED_SLOW_BLOCKS))
+    batch, is_all = next(in_batches(updates, _HOOK_BYTES, _HOOK_SLOW_BLOCKS))
     if not is_all:
         raise too_slow()
     return batch

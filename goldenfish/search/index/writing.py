@@ -29,7 +29,7 @@ _MOST_DELETED = 0.25
 # about 17,000 records, which tantivy merges with the tiny ones that everyday writes leave.
 STEP_BYTES, STEP_BLOCKS = 36 * MEGABYTE, 35_000
 # The most that a hook indexes by itself: about a third of a second's work.
-HURRIED_BYTES, HURRIED_BLOCKS = MEGABYTE, 2000
+HOOK_BYTES, HOOK_BLOCKS = MEGABYTE, 2000
 
 
 class _CacheVanishedError(Exception):
@@ -37,7 +37,7 @@ class _CacheVanishedError(Exception):
 
 
 def refreshed(store: Store, origin: Origin, *, rebuild: bool = False) -> Index:
-    """Raises `busy` for a hurried caller if there is much to do, or another process is at it."""
+    """Raises `busy` for a caller with a deadline if there is much to do, or another process is at it."""
     while True:
         try:
             with holding_cache(store, origin, _timeout(store)) as holds_lock:
@@ -78,7 +78,7 @@ class _Refresh:
         self._origin = origin
         self._folder = folder
         self._holds_lock = holds_lock
-        self._is_hurried = store.caller.is_hurried
+        self._has_deadline = store.caller.has_deadline
         self._written = 0
 
     def run(self, rebuild: bool) -> Index:
@@ -114,16 +114,16 @@ class _Refresh:
     def _is_worth_keeping(self, manifest: Manifest) -> bool:
         if self._origin.reading and manifest.signatures.get(READING) != reading_signature(self._origin.reading):
             return False
-        return self._is_hurried or manifest.deleted <= _MOST_DELETED * manifest.records
+        return self._has_deadline or manifest.deleted <= _MOST_DELETED * manifest.records
 
     def _catch_up(self, save_manifest: Callable[[str], None]) -> None:
         changes = Changes(self._origin, self._manifest)
         effort = self._origin.effort
-        if self._is_hurried and changes.growth() * effort > HURRIED_BYTES:
+        if self._has_deadline and changes.growth() * effort > HOOK_BYTES:
             raise too_slow()
-        size = (HURRIED_BYTES // effort, HURRIED_BLOCKS // effort) if self._is_hurried else (STEP_BYTES, STEP_BLOCKS)
+        size = (HOOK_BYTES // effort, HOOK_BLOCKS // effort) if self._has_deadline else (STEP_BYTES, STEP_BLOCKS)
         for step, is_last in in_batches(changes.updates(), *size):
-            if self._is_hurried and not is_last:
+            if self._has_deadline and not is_last:
                 raise too_slow()
             self._check_lock()
             if step:

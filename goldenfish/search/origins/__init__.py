@@ -20,13 +20,13 @@ def other_origins(store: Store, own: Shard) -> Iterator[Origin]:
         yield SureProposals(store)
 
 
-def linked_shards(store: Store, *, use_index: bool = True, is_skimming: bool = False) -> list[Shard]:
+def linked_shards(store: Store, *, use_index: bool = True, reads_essentials: bool = False) -> list[Shard]:
     """The other stores that this one sees. Where the user has none, nothing more is imported."""
     if not may_have_other_stores(store.caller.environment):
         return []
     from goldenfish.search.origins import linked
 
-    return linked.linked_shards(store, use_index=use_index, is_skimming=is_skimming)
+    return linked.linked_shards(store, use_index=use_index, reads_essentials=reads_essentials)
 
 
 def followed_origins(store: Store) -> Iterator[Origin]:

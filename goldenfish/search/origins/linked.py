@@ -27,12 +27,12 @@ from goldenfish.store.user_config import cache_for
 _KINDS = (*KNOWLEDGE, "feedback", "tombstone")
 
 
-def linked_shards(store: Store, *, use_index: bool = True, is_skimming: bool = False) -> list[Shard]:
+def linked_shards(store: Store, *, use_index: bool = True, reads_essentials: bool = False) -> list[Shard]:
     """A store that cannot be read gives one warning, and is left out."""
     shards, roots = [], {store.root}
     for link in links_of(store):
         try:
-            if (root := link.root()) not in roots and (link.name == PERSONAL or not is_skimming):
+            if (root := link.root()) not in roots and (link.name == PERSONAL or not reads_essentials):
                 roots.add(root)
                 shards.append(_shard_of(store, Linked(link, root, store.caller), use_index))
         except (GoldenfishError, OSError) as error:

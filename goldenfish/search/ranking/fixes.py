@@ -14,14 +14,14 @@ from goldenfish.search.ranking.signals import Scored
 # At least this many fixes are fetched, and this many of the long errors among them are read through.
 _EFFORT = (30, 5)
 # A hook has little time and wants only an exact match, which nearly always ranks among the first few.
-_HURRIED_EFFORT = (10, 3)
+_HOOK_EFFORT = (10, 3)
 # The most characters in each half of the text that fixes are sought by.
 _SEARCH_LENGTH = 1000
 _LINES_EXPLAINED = 4
 
 
 def known_fixes(
-    catalog: Catalog, output: str, query: Query | None, criteria: Criteria, limit: int, *, is_hurried: bool
+    catalog: Catalog, output: str, query: Query | None, criteria: Criteria, limit: int, *, has_deadline: bool
 ) -> tuple[list[Scored], set[str]]:
     """Give the fixes that match a command's output, in no order, and the terms that they were sought by.
 
@@ -35,7 +35,7 @@ def known_fixes(
     if query:  # where very many fixes match the log, those that the query asks for must be among the candidates
         searches.insert(0, read_query(f"{query.first_line}\n{words}", catalog))
     fixes = criteria.selection([key("kind", "fix")])
-    effort = _HURRIED_EFFORT if is_hurried else _EFFORT
+    effort = _HOOK_EFFORT if has_deadline else _EFFORT
     count, most_read = (max(limit, least) for least in effort)
     entries = {entry.id: entry for search in searches for entry in candidates(catalog, search, criteria, fixes, count)}
     errors = [_error_of(entry.record) for entry in entries.values()]

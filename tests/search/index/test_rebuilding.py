@@ -86,7 +86,7 @@ def test_a_hurried_caller_skims_the_essentials_and_leaves_a_large_index_to_anoth
     workspace = Workspace(Caller(str(project.store), timeout=1))
     with fails("busy"):
         write_brief(workspace, find_handoffs(workspace), None, [], 2000)
-    workspace.skim()
+    workspace.read_essentials_only()
     brief = write_brief(workspace, find_handoffs(workspace), None, [], 2000)[0]
     assert all(
         text in brief for text in (kept, "Rule decided", "Export invoices", "Write the exporter", "Find the package")
