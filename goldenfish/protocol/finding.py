@@ -16,7 +16,7 @@ from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import Selection
-from goldenfish.search.ranking.copies import Repeats
+from goldenfish.search.ranking.copies import repeats
 from goldenfish.search.ranking.query import Query
 from goldenfish.search.ranking.scoring import search
 from goldenfish.search.ranking.signals import Scored, match
@@ -151,11 +151,10 @@ def best_first(workspace: Workspace, found: list[Scored], criteria: Criteria, li
     The project's own comes before another store's, however old it is. What only repeats a better hit is left out.
     """
     chosen: dict[str, Scored] = {}
-    repeats = Repeats()
     for hit in sorted(found, key=_merit, reverse=True):
         if len(chosen) >= limit:
             break
-        if hit.parts and not hit.match and repeats.is_repeat(hit.entry):
+        if hit.parts and not hit.match and repeats(hit.entry, (each.entry for each in chosen.values())):
             continue
         for entry in sorted(
             [hit.entry, *_contradicting(workspace, hit.entry, criteria)], key=_precedence, reverse=True

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import pairwise
 
 from goldenfish.core.records.kinds import Decision, Note, Record, Scope, Tombstone, is_ended_task
 from goldenfish.core.records.revisions import Revision, heads, name_of, with_progress_joined, without_second_readings
@@ -138,6 +139,10 @@ class Entry:
         """The title and the rest, analysed."""
         title, body = searched_texts(self.record)
         return analyze(title) if title else "", analyze(body)
+
+    @cached_property
+    def word_pairs(self) -> set[tuple[str, str]]:
+        return set(pairwise(" ".join(self.terms).split()))
 
     @property
     def length(self) -> int:

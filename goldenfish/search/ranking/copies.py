@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from itertools import pairwise
+from collections.abc import Iterable
 from math import inf
 
 from goldenfish.formats.tags import OUTDATED, REVERTS, reverting_tags
@@ -75,17 +75,8 @@ def reverted(catalog: Catalog, entries: list[Entry]) -> set[str]:
     return undone
 
 
-class Repeats:
-    """Tells whether a section, a commit or a turn only repeats one that was met before. A stored lesson never does."""
-
-    def __init__(self) -> None:
-        self._met: list[set[tuple[str, str]]] = []
-
-    def is_repeat(self, entry: Entry) -> bool:
-        pairs = set(pairwise(" ".join(entry.terms).split()))
-        if len(pairs) < _FEWEST_PAIRS:
-            return False
-        if entry.source and any(len(pairs & other) >= _REPEATED * len(pairs) for other in self._met):
-            return True
-        self._met.append(pairs)
+def repeats(entry: Entry, others: Iterable[Entry]) -> bool:
+    """Tell whether a section, a commit or a turn says only what one of the others does. A stored lesson never does."""
+    if not entry.source or len(entry.word_pairs) < _FEWEST_PAIRS:
         return False
+    return any(len(entry.word_pairs & other.word_pairs) >= _REPEATED * len(entry.word_pairs) for other in others)

@@ -9,7 +9,7 @@ from goldenfish.core.text.analyzer import analyze
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, title_and_parts
-from goldenfish.search.keys import Selection
+from goldenfish.search.keys import Selection, key
 from goldenfish.search.ranking.conversation import in_conversation
 from goldenfish.search.ranking.copies import favour_the_current
 from goldenfish.search.ranking.dates import favour_named_date
@@ -18,7 +18,9 @@ from goldenfish.search.ranking.signals import Scored, coverage, match, read_clos
 from goldenfish.search.ranking.wording import gives_a_reason
 
 # A long query costs more for each candidate, and the first stage already orders its candidates well.
-_CANDIDATES_SHORT, _CANDIDATES_LONG = 80, 40
+_CANDIDATES_SHORT, _CANDIDATES_LONG = 50, 40
+# Sessions are judged by their turns among the candidates, and too few of those say little.
+_CANDIDATES_AMONG_TURNS = 80
 # A few more are fetched than are wanted, so that a few failures need no second search.
 _ONE_SPARE_IN = 8
 _GROWTH = 4
@@ -70,12 +72,10 @@ def search(
 ) -> list[Scored]:
     """Return the hits, unordered. In hybrid recall, `similar` gives each record's nearness in meaning."""
     selection = criteria.selection(to_search=True)
-    is_short = len(query.weights) <= MOST_TERMS // 2
-    count = max(limit, _CANDIDATES_SHORT if is_short else _CANDIDATES_LONG)
-    entries = candidates(catalog, query, criteria, selection, count)
-    if count < _CANDIDATES_SHORT and 2 * sum(entry.record.kind == "turn" for entry in entries) > count:
-        # Sessions are judged by their turns among the candidates, and too few of those say little.
-        entries = candidates(catalog, query, criteria, selection, _CANDIDATES_SHORT)
+    count = _CANDIDATES_SHORT if len(query.weights) <= MOST_TERMS // 2 else _CANDIDATES_LONG
+    if catalog.count(Selection(having=[[key("kind", "turn")]])) > _CANDIDATES_AMONG_TURNS:
+        count = _CANDIDATES_AMONG_TURNS
+    entries = candidates(catalog, query, criteria, selection, max(limit, count))
     hits = {entry.id: hit for entry in entries if (hit := match(query, entry)).parts}
     if query.is_question:  # pasted text is matched by a record as a whole
         for hit in _best(hits.values(), max(_READ_CLOSELY, 2 * limit)):
