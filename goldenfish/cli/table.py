@@ -21,7 +21,7 @@ TOPICS = {
     "Every day": {
         "recall": Command(
             "recall.RecallCommands.recall",
-            'fish recall "why did we pick postgres"',
+            'fish recall why did we pick postgres --also "database decision"',
             "pytest 2>&1 | fish recall --error -",
             "fish recall --file src/billing.py --kind decision",
             view="hits.hits",
