@@ -24,6 +24,7 @@ WRITERS = {
     "learn fix": (["learn", "fix", "New"], []),
     "learn decision": (["learn", "decision", "New", "--supersedes", "{decision}"], ["decision"]),
     "learn fact": (["learn", "fact", "New"], []),
+    "learn rule": (["learn", "rule", "New", "--before", "git commit"], []),
     "edit": (["edit", "{decision}", "--set", "context=New"], []),
     "review accept": (["review", "accept", PROPOSAL], []),
     "review reject": (["review", "reject", PROPOSAL], []),
@@ -71,14 +72,27 @@ WRITERS = {
 
 
 def test_every_command_is_either_crash_tested_or_writes_no_memory():
-    readers = {"why", "log", "status", "context", "list", "show", "export", "diff", "backlog list", "entity show"}
+    readers = {
+        "why",
+        "log",
+        "rules",
+        "status",
+        "context",
+        "list",
+        "show",
+        "export",
+        "diff",
+        "backlog list",
+        "entity show",
+    }
     readers |= {f"{group} list" for group in ("task", "session", "scope", "entity", "review")}
     wrappers = {"hook", "mcp", "merge-driver", "review each", "ui"}
-    # These need a second store, and are tested in `tests/stores/`.
+    # These need a second store, and are tested in `tests/commands/stores/`.
     across_stores = {"move", "store add", "store remove", "store list"}
     # These need a server, and are tested in `tests/live/`.
     live = {name for name in COMMANDS if name.startswith("live ")}
-    assert set(COMMANDS) == set(WRITERS) | readers | wrappers | across_stores | live
+    switches = {"off", "on", "uninstall"}  # they write no record
+    assert set(COMMANDS) == set(WRITERS) | switches | readers | wrappers | across_stores | live
 
 
 def set_the_scene(project):
