@@ -33,6 +33,13 @@ def test_every_setting_is_documented():
     assert re.findall(r"(?m)^\| `([a-z_.]+)` \| ", (DOCS / "settings.md").read_text(encoding="utf-8")) == list(KEYS)
 
 
+def test_the_paths_that_the_contributors_pages_name_exist():
+    pages = "".join(page.read_text(encoding="utf-8") for page in (ROOT / "CONTRIBUTING.md", DOCS / "architecture.md"))
+    paths = re.findall(r"`(\w[\w.]*/[\w./]*)`", pages)
+    assert paths
+    assert [path for path in paths if not any((top / path).exists() for top in (ROOT, ROOT / "goldenfish"))] == []
+
+
 def anchor_of(heading):
     return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
