@@ -60,6 +60,27 @@ def test_status_and_date_are_found_in_running_text(folder, text):
     assert (body["status"], body["created_at"]) == ("rejected", DAY)
 
 
+@pytest.mark.parametrize("page", ["# Cache\n\n{}\n" + BODY, "# Cache\n\n## Decision\n\nUse a cache. {}\n"])
+@pytest.mark.parametrize(
+    ("sentence", "status"),
+    [
+        ("This was rejected on 2026-01-05. We keep the disk.", "rejected"),
+        ("After a long debate, it was\nfinally declined.", "rejected"),
+        ("The team rejected this proposal.", "rejected"),
+        ("This ADR was not approved.", "rejected"),
+        ("この案は却下された。", "rejected"),
+        ("Accepted in May.\n\nThis has since been reverted.", "deprecated"),
+        ("This is still under discussion.", "proposed"),
+        ("We looked at Memcached. This was rejected as too slow.", "accepted"),
+        ("A request needs a key. It is rejected otherwise.", "accepted"),
+        ("We rejected Redis.", "accepted"),
+    ],
+)
+def test_a_verdict_that_stands_only_in_prose_counts_unless_it_is_about_something_else(folder, page, sentence, status):
+    [body] = folder.bodies("adr-0004-cache.md", page.format(sentence))
+    assert body["status"] == status
+
+
 def test_an_options_status_is_not_the_decisions(folder):
     [body] = folder.bodies("a.md", f"# Cache\n{BODY}\n## Alternatives\n\n### Disk\n\nStatus: rejected\n")
     assert body["status"] == "accepted"

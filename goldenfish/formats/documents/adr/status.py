@@ -61,6 +61,19 @@ _ABOUT_THIS_RECORD = re.compile(
     r"|diese[rs]? (?:entscheidung|adr) |(?:本|この) ?(?:adr|決定|决策|决定)|[이본] (?:결정|adr))"
     r"(.{1,300}?)(?=\. |。|$)"
 )
+# A sentence that turns down something which it does not name. One group is the verdict, with what follows it.
+_TURNED_DOWN = re.compile(
+    r"(?im)(?:^[*_> ]*(?:\w+\**:\** )?|(?<=\. )|(?<=。))(?:(?:after|on|in) [^.,]{1,60}, )?(?:"
+    r"(?:this(?: \w+)?|it|the (?:proposal|decision|idea|adr|rfc)) (?:was|has(?: since)? been|is(?= no| still| on))"
+    r"(?: later| still| \w+ly)? ((?:rejected|declined|withdrawn|abandoned|cancel|revert|reversed|revoked|rolled back"
+    r"|deprecated|super[cs]eded|no longer (?:in |valid)|on hold|under (?:discussion|review)"
+    r"|(?:not|never)(?: yet)? (?:accepted|adopted|approved))[^.]*)"
+    r"|(?:we|the \w+) (?:have |has )?((?:rejected|declined|abandoned|reverted) this(?= prop| on | in |\.)[^.]*)"
+    r"|(?:diese[rs]? \w+ wurde|(?:この|本)(?:提?案|決定|adr)は|[该本]提案|[이본] (?:제안|결정)은)"
+    r"([^.。を]{0,30}(?:abgelehnt|verworfen|却下|不採用|見送|被拒绝|被否决|거부되|기각되)[^.。]*))"
+)
+_OF_OTHER_OPTIONS = re.compile(r"(?i)consider|looked at|alternativ|option|instead|tried|evaluat|also|検討|代替")
+_OUTCOME_HEADING = re.compile(r"decision|(?:decision )?outcome|result|resolution|conclusion|update|notes?|結論|決定")
 # A line under the title that is itself a verdict: "Accepted on 5 January 2026".
 _BARE_VERDICT = re.compile(
     rf"(?im)^[\W_]{{0,8}}(?:\d{{4}}-\d\d-\d\d[\W_]{{1,8}})?"
@@ -302,6 +315,8 @@ class Verdict:
         if not self._wordings and (unusual := fields.unusually_stated("status")):
             self._wordings = [unusual]
             self._links += [link for each in fields.further_down if "status" in each.stated for link in each.links]
+        self._refusals = [] if self._wordings else list(_refusals(fields))
+        self._remarks += self._refusals
         self.status = self._status()
         said = [read_wording(each) for each in (*self._wordings, *self._links, *self._remarks)]
         successors = [other for each in said for other in each.successors] or self._wordings
@@ -314,8 +329,8 @@ class Verdict:
         if any(read_wording(each).successors for each in (*self._links, *self._remarks)):
             return "superseded"
         # Wording that we do not know must not pass for a settled decision.
-        unreadable: DecisionStatus = "proposed" if self._wordings else "accepted"
-        return next(filter(None, map(status_of, self._wordings or self._remarks)), unreadable)
+        said = self._wordings or self._refusals or self._remarks
+        return next(filter(None, map(status_of, said)), "proposed" if said else "accepted")
 
     @property
     def note(self) -> str:
@@ -368,6 +383,18 @@ def _remarks(title: str, fields: Fields) -> list[str]:
         remarks += map("".join, _BRACKETED_VERDICT.findall(section.text) if fields.is_unheaded else ())
         remarks += filter(_is_about_status, _ABOUT_THIS_RECORD.findall(prose_of(section)))
     return remarks
+
+
+def _refusals(fields: Fields) -> Iterator[str]:
+    """Find sentences such as "This was rejected". Amid other text, one with no date may be about an option."""
+    for section in outside_options(fields.prose):
+        if section is fields.prose[0] or _OUTCOME_HEADING.fullmatch(name_of(section.heading)):
+            text = re.sub(r"(?<=.)\n(?=\w)", " ", prose_of(section)[:_LONGEST_HEADER].strip())
+            for found in _TURNED_DOWN.finditer(text):
+                before, after = text[: found.start()], text[found.end() :]
+                stands_apart = before[-1:] in ("", "\n") or not after.strip(".。*_")
+                if any(dates_in(found[0])) or (stands_apart and not _OF_OTHER_OPTIONS.search(before)):
+                    yield "".join(found.groups(""))
 
 
 def _is_about_status(predicate: str) -> bool:
