@@ -78,9 +78,8 @@ class InstallationCommands(Commands):
         switch = Switch(store.places, caller.environment)
         if switch.is_off == off:
             return Switched(off=off, changed=False)
-        # With no private folder in git yet, a sandboxed command would make one that the hooks never look at.
-        if not store.can_write_private or (store.worktree and not os.access(store.worktree.common_dir, os.W_OK)):
-            message = f"hooks are still {'on' if off else 'off'}, because git's folder cannot be written from here"
+        if switch.is_stuck:
+            message = "hooks are still off, because git's folder cannot be written from here"
             raise refused(message, "Run it in your own terminal, outside the agent's sandbox.")
         sessions = read_sessions(store).values()
         transcripts = [path for each in sessions for path in (each.transcript, *each.offsets) if path]

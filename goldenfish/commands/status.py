@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from dataclasses import field
 from datetime import timedelta
 from itertools import islice
 from typing import Annotated, get_args
@@ -12,7 +13,7 @@ from goldenfish.commands.tasks import task_list
 from goldenfish.core.records.kinds import KNOWLEDGE, KindName, Record, Task
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.time import local_day, seconds
-from goldenfish.core.records.values import Json, Result, Value
+from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.protocol.bubble.plan import Plan
 from goldenfish.protocol.castle.discarded import unsettled
 from goldenfish.protocol.castle.inbox import Inbox
@@ -21,6 +22,7 @@ from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.upkeep.consolidation import is_due_for_consolidation, journal_files
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
+from goldenfish.search.following.followed import searched_documents
 from goldenfish.search.keys import CONFLICTING, DERIVED, ERASED, GONE, Selection, key
 from goldenfish.store import hint_log
 from goldenfish.store.bubbles import all_bubbles
@@ -59,6 +61,7 @@ class Status(Result):
     discarded: list[Record]
     consolidation_due: bool
     stats: Json | None
+    hooks_are_off: bool = field(metadata=NOT_IN_JSON)
 
 
 class AgentBubble(BubbleStatus):
@@ -105,6 +108,7 @@ class StatusCommands(BrowseCommands):
             discarded=[entry.record for entry in unsettled(workspace)],
             consolidation_due=is_due_for_consolidation(workspace),
             stats=_stats(workspace) if stats else None,
+            hooks_are_off=store.places.hooks_are_off,
         )
 
     @command
@@ -173,7 +177,7 @@ def _followed(workspace: Workspace) -> dict[str, int]:
     counts = {"documents": 0, "sections": 0, "commits": 0}
     for shard in workspace.followed_shards:
         if shard.origin.type == "document":
-            counts |= {"documents": len(shard.manifest.pieces), "sections": shard.manifest.records}
+            counts |= {"documents": len(searched_documents(shard)), "sections": shard.manifest.records}
         else:
             counts["commits"] = shard.manifest.records
     return counts

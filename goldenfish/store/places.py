@@ -13,7 +13,7 @@ from contextlib import suppress
 from goldenfish.store import disk
 from goldenfish.store.discovery import STORE_NAME, user_state
 from goldenfish.store.git import Worktree, find_worktree
-from goldenfish.store.state import PRIVATE, USER, WORKTREE
+from goldenfish.store.state import OFF, OFF_WAITING, PRIVATE, USER, WORKTREE
 
 MAIN_WORKTREE = "main"
 # It lies in the folder that git keeps for a linked worktree, and goes with that.
@@ -38,6 +38,10 @@ class Places:
     def is_named_by_path(self) -> bool:
         """Whether moving the store would give it another private folder: it has no git, or is part of a monorepo."""
         return os.path.basename(self.private) != disk.PRIVATE_FOLDER_NAME
+
+    @property
+    def hooks_are_off(self) -> bool:
+        return os.path.exists(self.path(OFF)) or os.path.exists(self.path(OFF_WAITING))
 
     def path(self, name: str) -> str:
         """The full path of a name from the registry. `Folder.path` is for names that come from anywhere else."""

@@ -101,6 +101,7 @@ HINT_CACHE = _declare("private", "derived", f"worktrees/{WORKTREE}/hints", _UNTI
 PRIVATE_STORE = _declare("private", "document", "store", "until `init --shared`", has_text=False)
 # It is there while hooks are off, and says since when, and how long each transcript was then.
 OFF = _declare("private", "log", "off", "until `on`", has_text=False)
+OFF_WAITING = f"{WAITING}/off"
 
 INBOX = f"{PRIVATE}inbox"
 PROPOSALS = _declare("private", "log", "inbox/proposals.jsonl", "until reviewed", was="bubble/inbox/proposals.jsonl")

@@ -22,7 +22,7 @@ from goldenfish.live.renewals import RENEWALS, renew_if_due
 from goldenfish.store import disk
 from goldenfish.store.discovery import find_store, named_store
 from goldenfish.store.places import Places
-from goldenfish.store.state import OFF, ROSTER, WAITING
+from goldenfish.store.state import ROSTER, WAITING
 
 
 def main(arguments: list[str]) -> int:
@@ -51,7 +51,7 @@ def _answer(event: Event, called_as: str, directory: str | None, agent: str | No
     if root and _has_own_hooks(root, event, called_as):
         return None
     places = Places(root, os.environ) if root else None
-    is_off = places is not None and os.path.exists(places.path(OFF))
+    is_off = places is not None and places.hooks_are_off
     if event.moment in ("before_tool", "after_tool") and not is_off:
         call = Call(places, event) if places else None
         if call and event.moment == "before_tool" and (reason := hold(call)):

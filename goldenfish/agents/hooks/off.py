@@ -18,18 +18,29 @@ from goldenfish.formats.harnesses.harness import Event, Harness
 from goldenfish.formats.harnesses.reader import Reading, read_from
 from goldenfish.formats.harnesses.steps import Compaction, Place, Step, ToolUse
 from goldenfish.store import disk
+from goldenfish.store.folder import Folder
 from goldenfish.store.places import Places, user_file
-from goldenfish.store.state import OFF, OFF_SPANS
+from goldenfish.store.state import OFF, OFF_SPANS, OFF_WAITING
 
 _Spans = list[tuple[float, float]]
 
 
 class Switch:
-    """While the clone is off, its file has a line for each key: where the span that is still open began."""
+    """While the clone is off, its file has a line for each key: where the span that is still open began.
+
+    Where git's folder is read-only, that file waits in the store, and the next hook moves it.
+    """
 
     def __init__(self, places: Places, environment: Mapping[str, str]) -> None:
         self._path, self._clone, self._environment = places.path(OFF), places.private, environment
-        self.is_off = os.path.exists(self._path)
+        self.is_off, store = places.hooks_are_off, Folder(places.root, lambda _: None, places.private)
+        is_read_only = bool(places.worktree and not os.access(places.worktree.common_dir, os.W_OK))
+        self.is_stuck = is_read_only and os.path.exists(self._path)
+        if is_read_only and not self.is_stuck:
+            self._path = store.path(OFF_WAITING)
+        elif not is_read_only and os.path.exists(places.path(OFF_WAITING)):
+            disk.add_missing_lines(self._path, store.read(OFF_WAITING) or b"")
+            disk.remove(store.path(OFF_WAITING))
         self._starts: dict[str, float] = {self._clone: 0} if self.is_off else {}
         for line in reversed((disk.read(self._path) or b"").splitlines() if self.is_off else []):
             with suppress(ValueError, TypeError):

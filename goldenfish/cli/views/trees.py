@@ -135,6 +135,8 @@ def status(result: "Status") -> Iterator[Line]:
 
 
 def _reminders(result: "Status") -> Iterator[str]:
+    if result.hooks_are_off:
+        yield "Hooks are off in this clone, until `fish on`."
     if result.proposals:
         yield f"{counted(result.proposals, 'proposal')} in the inbox: see `fish review`."
     if result.uncommitted:

@@ -14,7 +14,7 @@ from goldenfish.protocol.upkeep.findings import Finding
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.origins import linked_shards
 from goldenfish.store.creation import ignored_files, ignored_store
-from goldenfish.store.state import HOOK_FAULTS, OFF
+from goldenfish.store.state import HOOK_FAULTS
 from goldenfish.store.store import Store
 
 Check = Callable[[Workspace], Iterable[Finding]]
@@ -55,7 +55,7 @@ def harness_setup(workspace: Workspace) -> list[Finding]:
     project = os.path.dirname(workspace.store.root)
     planned = planned_changes(project, workspace.caller.environment, prompt_hook=workspace.config.hooks_every_prompt)
     return [
-        *([_HOOKS_ARE_OFF] if os.path.exists(workspace.store.path(OFF)) else []),
+        *([_HOOKS_ARE_OFF] if workspace.store.places.hooks_are_off else []),
         *_broken_files(workspace),
         *_outdated_files(planned),
         *_ignored_files(workspace, planned),

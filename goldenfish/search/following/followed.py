@@ -22,7 +22,7 @@ from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store
 
 # Raise this whenever a reader of documents or commits makes other records of the same input.
-_READERS_VERSION = 6
+_READERS_VERSION = 7
 # In place of a line, for a file that was understood and has nothing to search.
 PASSED_OVER = -1
 _TOLD = f"{CACHE}/followed-faults"
@@ -71,6 +71,12 @@ def faults_of(shards: Iterable[Shard]) -> list[Fault]:
                     (path, line if has_lines and line else None, why) for line, why in problems if line != PASSED_OVER
                 ]
     return sorted(found, key=lambda fault: (fault[0], fault[1] or 0))
+
+
+def searched_documents(shard: Shard) -> list[str]:
+    """Leave out the documents of which nothing was read. Their problem has no line."""
+    problems = shard.manifest.problems
+    return [file for file in shard.manifest.pieces if all(line > 0 for line, _ in problems.get(file, ()))]
 
 
 def warn_of_new_faults(store: Store, shards: Iterable[Shard]) -> None:

@@ -97,5 +97,14 @@ def test_the_words_stay_unread_after_an_uninstall_and_a_new_start(repo):
     assert stored(repo.init()) == []
 
 
-def test_where_git_is_read_only_it_says_that_hooks_are_still_on(repo):
-    assert "still on" in in_sandbox(repo, "off", status=1).err
+def test_it_switches_off_where_git_is_read_only_and_the_next_hook_tells_the_other_worktrees(repo):
+    session, linked = Session(repo), repo.worktree("topic")
+    session.say("before")
+    in_sandbox(repo, "off")
+    assert ("Hooks are off" in repo.run("status").out, repo.git("status", "--porcelain")) == (True, "")
+    session.say("the payroll")
+    session.send("Stop")
+    assert "still off" in in_sandbox(repo, "on", status=1).err
+    assert linked.open().on().changed
+    session.say("after")
+    assert stored(repo) == ["after", "before"]
