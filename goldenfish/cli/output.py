@@ -76,13 +76,13 @@ def first_few(lines: list[Line]) -> list[Line]:
     return [*lines[:_MOST_LISTED], advice(f"  and {more} more; --json lists them all")] if more > 0 else lines
 
 
-def print_lines(lines: Iterable[Line], stream: TextIO | None = None) -> None:
+def print_lines(lines: Iterable[Line], stream: TextIO | None = None, *, may_page: bool = True) -> None:
     stream = stream or sys.stdout
     safe_lines = ([(_safe(text, stream), style) for text, style in line] for line in lines)
     if stream.isatty():
         from goldenfish.cli.screen import show_lines
 
-        show_lines(safe_lines, stream)
+        show_lines(safe_lines, stream, may_page=may_page)
     else:
         write_text("".join("".join(text for text, _ in line) + "\n" for line in safe_lines), stream)
 

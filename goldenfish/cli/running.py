@@ -85,7 +85,8 @@ def _print_result(name: str, result: Any, *, as_json: bool) -> None:
     elif command.verb:
         output.print_lines(_view("writes.written")(result, command.verb))
     else:
-        output.print_lines(_view(command.view)(result))
+        # These two end a conversation, and their last lines matter most.
+        output.print_lines(_view(command.view)(result), may_page=name not in ("init", "uninstall"))
 
 
 def _view(place: str) -> Any:

@@ -28,10 +28,10 @@ _USUAL_COLUMNS = 80
 _FAILED = (1, 126, 127)
 
 
-def show_lines(lines: Iterable[Line], stream: TextIO) -> None:
+def show_lines(lines: Iterable[Line], stream: TextIO, *, may_page: bool = True) -> None:
     console = _console(stream)
     blocks = (_laid_out(line, console) for line in lines)
-    if stream is sys.stdout and not console.legacy_windows:
+    if may_page and stream is sys.stdout and not console.legacy_windows:
         _show((_with_colour_codes(block, console) for block in blocks), console)
         return
     # An old Windows console takes its colours by system calls, which only Rich's own printing makes.

@@ -44,6 +44,18 @@ def test_init_all_takes_every_step_and_offers_a_question_that_it_can_answer(shop
     assert bool(shop.git("status", "--porcelain")) == (not flags)
 
 
+def test_init_ends_on_its_question_and_in_no_pager(shop):
+    shown = on_a_terminal(shop, "init", "--all", columns=20, NO_COLOR="1", PAGER="sed s/^/paged/")
+    assert (shown.count("\n") > 24, "paged" in shown, "release?'" in shown.splitlines()[-1]) == (True, False, True)
+
+
+def test_a_file_with_only_our_block_is_named_as_unread_and_not_counted(shop):
+    shop.run("init", "--all")
+    shown = shop.run("follow").out
+    assert (shown.count("CLAUDE.md"), shown.startswith("Following 1 document ")) == (1, True)
+    assert shop.json("status")["followed"]["documents"] == 1
+
+
 def test_a_step_that_fails_does_not_stop_the_others(shop):
     shop.write(".claude/settings.json", "{broken")
     done = shop.run("init", "--all")

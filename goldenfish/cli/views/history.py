@@ -9,6 +9,7 @@ from goldenfish.cli.output import Line, advice
 from goldenfish.cli.views.records import heading, notes_on
 from goldenfish.core.records.time import local_day, local_minute
 from goldenfish.core.text.fitting import one_line
+from goldenfish.core.text.globs import is_glob
 
 if TYPE_CHECKING:
     from goldenfish.protocol.history.log import Log
@@ -35,10 +36,11 @@ def why(result: "Why") -> Iterator[Line]:
             yield from _indented("" if first.passage == first.title else first.passage)
     if not result.hits:
         yield [(f"No commit, session or record tells of {one_line(result.path)}.", "dim")]
-    elif any(hit.kind == "turn" for hit in result.hits) or result.more:
-        more = f"{result.more} more were left out: raise -n, or see `fish log --file PATH`. " if result.more else ""
+    more = f"{result.more} more were left out: raise -n, or see `fish log --file PATH`. " if result.more else ""
+    around = "`fish show ID --around 3` reads on." if any(hit.kind == "turn" for hit in result.hits) else ""
+    if more or around:
         yield []
-        yield advice(f"{more}`fish show ID --around 3` reads on.")
+        yield advice(f"{more}{around}".strip())
 
 
 def _heading(hit: "Hit", lines: list[int]) -> Line:
@@ -64,7 +66,7 @@ def log(result: "Log") -> Iterator[Line]:
     for day, events in groupby(result.events, lambda event: local_day(event.at)):
         yield [(day, "bold")]
         for event in events:
-            names = list(dict.fromkeys(map(posixpath.basename, event.files)))
+            names = list(dict.fromkeys(each if is_glob(each) else posixpath.basename(each) for each in event.files))
             more = f" +{len(names) - _MOST_FILES}" if names[_MOST_FILES:] else ""
             yield [
                 (f"  {local_minute(event.at)[11:]}  {event.commit[:12] if event.commit else event.id}  ", "dim"),

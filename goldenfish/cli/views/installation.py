@@ -31,10 +31,11 @@ def initialised(result: Initialised) -> Iterator[Line]:
 def _started(result: Started) -> Iterator[Line]:
     if result.following:
         yield next(following(result.following))
+    told: set[str] = set()
     for each in result.harnesses:
         yield [("Connected ", "green"), (each.harness, "bold"), (f": {', '.join(c.path for c in each.changes)}", "")]
-    for note in dict.fromkeys(note for each in result.harnesses for note in each.notes):
-        yield [(f"  {note}", "dim")]
+        yield from ([(f"  {note}", "dim")] for note in each.notes if note not in told)
+        told.update(each.notes)
     if not result.harnesses:
         yield advice("No harness was connected. `fish setup HARNESS` does that.")
     if history := result.history:

@@ -91,9 +91,11 @@ def following(result: "Following") -> Iterator[Line]:
     if result.follows_commits:
         what += f" and {counted(result.commits, 'commit')}"
     yield [("Would follow " if result.dry_run else "Following ", "green"), (what, "")]
-    yield from first_few([_path_line(path, result.counts.get(path)) for path in result.paths])
-    if result.skipped:
-        yield [(f"Not read: {counted(len({skip.path for skip in result.skipped}), 'file')}", "yellow")]
+    unread = {skip.path for skip in result.skipped}
+    paths = [path for path in result.paths if result.counts.get(path) or path not in unread]
+    yield from first_few([_path_line(path, result.counts.get(path)) for path in paths])
+    if unread:
+        yield [(f"Not read: {counted(len(unread), 'file')}", "yellow")]
     yield from skipped(result.skipped)
 
 

@@ -98,7 +98,7 @@ def _code_at(workspace: Workspace, path: str, span: Span) -> str:
     if lines is None:
         raise GoldenfishError("not_found", f"{path[:200]} is not a file here", "Leave out the lines for its history.")
     if not 1 <= span[0] <= min(span[1], len(lines)):
-        raise invalid(f"place: {path} has lines 1 to {len(lines)}", "Write it as PATH:LINE or PATH:FROM-TO.")
+        raise invalid(f"{path} has lines 1 to {len(lines)}", "Write it as PATH:LINE or PATH:FROM-TO.")
     return b"".join(lines[span[0] - 1 : span[1]]).decode(errors="replace")
 
 

@@ -12,7 +12,7 @@ from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
 from goldenfish.formats.items import Skip
 from goldenfish.search.following.commits import Commits
 from goldenfish.search.following.documents import Documents
-from goldenfish.search.following.followed import PASSED_OVER, faults_of, note_as_told
+from goldenfish.search.following.followed import PASSED_OVER, faults_of, note_as_told, searched_documents
 from goldenfish.search.following.listing import FollowedPaths, above, leads_outside
 from goldenfish.search.following.walk import Walk, other_files, usual_paths
 from goldenfish.search.index.shard import Shard
@@ -85,7 +85,7 @@ def _read(store: Store, settings: _Settings, *, dry_run: bool) -> Following:
     if commits and store.worktree:
         store.caller.progress("Reading the commits")
         shards.append(Shard(store, Commits(store, store.worktree), use_index=not dry_run))
-    faults, documents = faults_of(shards), origin.listing.documents
+    faults, documents = faults_of(shards), searched_documents(shards[0])
     problems = shards[0].manifest.problems
     others = [(path, why) for path in problems for line, why in problems[path] if line == PASSED_OVER]
     others += other_files(store, followed, origin.listing)

@@ -19,6 +19,11 @@ def shop(repo):
     return repo.open(clock=lambda: NOW)
 
 
+def test_the_log_shows_a_glob_whole(repo):
+    repo.run("learn", "rule", "Never edit a merged migration", "--file", "db/migrations/**")
+    assert "(db/migrations/**)" in repo.run("log").out
+
+
 def test_the_log_has_sessions_commits_and_records_newest_first(repo, shop):
     assert [(each.type, each.title, each.files) for each in shop.log(until="today").events] == [
         ("record", "The report shows yesterday's totals", []),
