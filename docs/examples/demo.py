@@ -121,7 +121,7 @@ def five_flows(sample: Path) -> None:
     show("task", "add", "Tidy the changelog", "--priority", "2")
     show("task", "next", "--take")
 
-    heading("3. Forgetting: old dialogue moves to a page, and a summary stays")
+    heading("3. Forgetting: old dialogue moves to a page, with a summary")
     show("turn", "add", "Finance wants one file a month. We decided to keep amounts as strings.")
     show("turn", "add", "Then the writer belongs in billing/export.py, beside the CSV one.", "--role", "assistant")
     show(

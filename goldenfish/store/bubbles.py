@@ -8,7 +8,7 @@ import orjson
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import new_id, short_hash
-from goldenfish.core.records.kinds import Note, Page, Record, Task, Turn
+from goldenfish.core.records.kinds import Note, Record, Task, Turn
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decoding import to_utf8
@@ -19,19 +19,6 @@ _Kind = TypeVar("_Kind", bound=Record)
 
 SESSION_AGENT = "session-"
 _LONGEST_AGENT, _LONGEST_FILE_NAME = 100, 60
-
-
-class Digest(Value):
-    """What stays in the Bubble of dialogue that has been paged: a summary, and the pages that it stands for."""
-
-    text: str
-    first_page: str
-    last_page: str
-    page_count: int = 1
-
-    @classmethod
-    def of(cls, page: Page) -> Self:
-        return cls(text=page.summary or "", first_page=page.id, last_page=page.id)
 
 
 class Bubble(Value):
@@ -45,9 +32,9 @@ class Bubble(Value):
     tasks: list[Task] = field(default_factory=list)
     turns: list[Turn] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
-    digests: list[Digest] = field(default_factory=list)
     # The ids of loaded hits, and when each expires.
     loaded: dict[str, str] = field(default_factory=dict)
+    # What another version wrote, such as 0.1's `digests` of the pages, is kept as it is.
     extra: Json = field(default_factory=dict)
 
     def records(self) -> list[Record]:
@@ -84,7 +71,6 @@ class Bubble(Value):
             bubble.tasks = _decoded(Task, body["tasks"])
             bubble.turns = _decoded(Turn, body.get("turns", []))
             bubble.notes = _decoded(Note, body.get("notes", []))
-            bubble.digests = [Digest(**digest) for digest in body.get("digests", [])]
             bubble._check_plain_fields()
         except (GoldenfishError, TypeError, AttributeError, KeyError) as error:
             raise ValueError(f"{error} is missing" if isinstance(error, KeyError) else str(error)) from None
@@ -92,8 +78,7 @@ class Bubble(Value):
 
     def _check_plain_fields(self) -> None:
         texts = [self.agent, self.session, self.scope or "", self.current or "", self.snapshot or ""]
-        texts += [text for digest in self.digests for text in (digest.text, digest.first_page, digest.last_page)]
-        if not all(isinstance(text, str) for text in texts) or any(digest.page_count < 1 for digest in self.digests):
+        if not all(isinstance(text, str) for text in texts):
             raise ValueError("a field has the wrong type")
         bubble_path(self.agent)
         for moment in (self.active_at, *self.loaded.values()):

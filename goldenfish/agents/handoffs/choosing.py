@@ -121,8 +121,11 @@ class _Search:
         ids = [id for id in dict.fromkeys([*self._by_session, *behind]) if id not in (*self._live, *running)]
         found = sorted(map(self._up_to_date, ids), key=lambda each: -each.handoff.recency)
         if self._own:  # a session that ran beside this one is not the one before it
-            began, now = self._live[self._own].started_at, self._workspace.now
-            found = [each for each in found if not began < each.handoff.active_at <= now]
+            began = self._live[self._own].started_at
+            seen_since = {id for id, each in sessions.items() if each.seen_at > began}
+            found = [
+                each for each in found if each.handoff.session not in seen_since or each.handoff.active_at <= began
+            ]
         on_branch = [each for each in found if store.branch and each.handoff.branch == store.branch]
         if any(not each.handoff.is_trivial for each in on_branch):
             return on_branch

@@ -31,10 +31,10 @@ _NUMBER_OF_NEW_ITEM = r"#(\w+)"
 # The user calls the work off, unless it is only a pause.
 _STOP = (
     r"(?i)(?!.*\b(?:tomorrow|later|for (?:now|today)|continue)\b)(?:(?:no|wait|actually|please|ok)\W+)*"
-    r"(?:(?:stop|cancel|abort|abandon|scrap|forget)(?: (?:that|this|it|the)(?: plan)?)?(?:[!.,;:]|$)"
-    r"|(?:do not|don't) do (?:that|this|it)\b|never ?mind"
-    r"|.{0,6}(?:やめて|中止|ストップ|停止|别做|取消|그만|중단|취소)"
-    r"(?:して|ください|了|吧|해|줘|요)*(?:[!.。！、，]|$))"
+    r"(?:(?:stop(?: working on)?|cancel|abort|abandon|scrap|drop|forget(?: about)?|never ?mind)"
+    r"(?: (?:that|this|it|the)(?: plan)?)?(?:[!.,;]| -| —|$)|(?:do not|don't|let's not) do (?:that|this|it)\b"
+    r"|.{0,6}(?:やめて|やめよう|中止|ストップ|停止|别做|算了|取消|그만|중단|취소)"
+    r"(?:して|します|しよう|で|ください|了|吧|해|줘|요)*(?:[!.。！、，]|$))"
 )
 
 
@@ -64,14 +64,14 @@ class Recorder:
         if len(commands) > _COMMANDS_READ:
             handoff.runs = []  # what is passed over may have settled them
         unread, reply = set(commands[:-_COMMANDS_READ]), None
-        for step, after in zip(steps, [*steps[1:], None], strict=True):
+        for at, step in enumerate(steps):
             if isinstance(step, Edit) and changes_files(step):
                 self._take_edit(step)
             elif not is_own or step in unread:
                 continue
             elif isinstance(step, Request):
                 self._take_request(step)
-            elif isinstance(step, Reply) and not _is_narration(step, after):
+            elif isinstance(step, Reply) and not _is_narration(steps, at):
                 reply, handoff.awaits_answer = step, False
             elif isinstance(step, Command):
                 handoff.runs = with_command(handoff.runs, step, self._redactor, self._in_project)
@@ -172,6 +172,7 @@ class Recorder:
         self._handoff.plan = [item for item in plan if item.status != "dropped"][-_MOST_ITEMS:]
 
 
-def _is_narration(reply: Reply, after: Step | None) -> bool:
-    """Whether it only announces a call, as "Now let me run the tests" does."""
-    return isinstance(after, ToolUse) and not isinstance(after, PlanChange) and len(reply.text) < _LONGEST_LINE
+def _is_narration(steps: list[Step], at: int) -> bool:
+    """Whether the agent went on working after the reply at this place. However long, that was not its conclusion."""
+    later = (steps[each] for each in range(at, len(steps)))
+    return isinstance(next((step for step in later if not isinstance(step, Reply | PlanChange)), None), ToolUse)

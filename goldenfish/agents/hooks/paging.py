@@ -32,6 +32,21 @@ def page_in(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
     return [record for record in records if isinstance(record, Turn)]
 
 
+def take_back(workspace: Workspace, bodies: list[Json]) -> None:
+    """Forget those of these turns that are stored, and sum up their pages without them."""
+    stored = workspace.stored.get_many(id_for_ref(Turn.kind, body["ref"]) for body in bodies)
+    turns = [each.record for each in stored.values() if isinstance(each.record, Turn) and not each.record.forgotten_at]
+    changed: list[Record] = [
+        workspace.revise(turn, forgotten_at=workspace.stamp, forgotten_reason="rewound") for turn in turns
+    ]
+    for page in workspace.stored.get_many({turn.page for turn in turns if turn.page}).values():
+        rest = [turn for turn in workspace.stored.live(Turn, key("page", page.id)) if turn.id not in stored]
+        rest.sort(key=lambda turn: turn.seq or 0)
+        changed.append(workspace.revise(page.record, summary=extract(speech_in(rest), SUMMARY_TOKENS)))
+    if changed:
+        workspace.save(changed)
+
+
 def _new_turns(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
     """The ids are those that `import` gives the same turns."""
     by_id = {id_for_ref(Turn.kind, body["ref"]): body for body in bodies}

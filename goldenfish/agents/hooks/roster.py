@@ -104,7 +104,7 @@ def agent_of_shell(store: Store, environment: Mapping[str, str]) -> str | None:
     """Find the agent of the session whose shell has this environment. Of nested harnesses, the inner one counts."""
     here = {id: each for id, each in read_sessions(store).items() if each.worktree == store.worktree_key}
     sessions = [session for id, session in here.items() if environment.get(session.variable) == id]
-    return max(sessions, key=lambda session: session.started_at).agent if sessions else None
+    return max(sessions[::-1], key=lambda session: session.started_at).agent if sessions else None
 
 
 class Roster:
@@ -156,8 +156,8 @@ class Roster:
             for other in self.here.values():
                 if other.agent == session.agent:
                     other.has_ended = True
-        if session.has_ended:
-            session.started_at = self._workspace.now
+        if session.has_ended:  # it starts after all that has been seen, even if the clock has been set back
+            session.started_at = max([self._workspace.now, *(each.seen_at for each in self.sessions.values())])
         session.seen_at, session.has_ended = self._workspace.now, False
         session.branch = self._workspace.store.branch or ""
         self.sessions[id] = session

@@ -13,7 +13,7 @@ import orjson
 from goldenfish.agents.handoffs.recording import Recorder
 from goldenfish.agents.hints.told import Told
 from goldenfish.agents.hooks.off import Switch
-from goldenfish.agents.hooks.paging import page_in
+from goldenfish.agents.hooks.paging import page_in, take_back
 from goldenfish.agents.hooks.plans import PlanSync
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
 from goldenfish.agents.hooks.spool import Job, log_fault, read_job, unpack, waiting_jobs
@@ -27,7 +27,7 @@ from goldenfish.core.records.values import to_json
 from goldenfish.formats.dialogue import turns_of
 from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.reader import Reading, bytes_to_read
-from goldenfish.formats.harnesses.steps import Compaction, PlanChange, PlanItem, Step
+from goldenfish.formats.harnesses.steps import Compaction, PlanChange, PlanItem, Rewind, Step
 from goldenfish.live.opening import open_live_store
 from goldenfish.protocol.bubble.plan import Plan
 from goldenfish.protocol.gravel import snapshots
@@ -176,6 +176,8 @@ class _Checkpoint:
         reading, is_own = self._read(path), path == self._job.transcript
         self._offsets[path] = reading.offset
         first_line, redact = reading.first_new_line, self._workspace.redactor()
+        if rewound := [step for each in reading.new_steps if isinstance(each, Rewind) for step in each.steps]:
+            take_back(self._workspace, [body for _, body in turns_of(rewound, self._harness, path, self._job.session)])
         found = turns_of(reading.steps, self._harness, path, self._job.session, first_line=first_line, redact=redact)
         self._paged += page_in(self._workspace, [body for _, body in found])
         self._take_steps(reading.new_steps, is_own=is_own)

@@ -1,13 +1,11 @@
-"""Flow 3, forgetting: old dialogue moves to a context page, and a summary that names the page stays."""
+"""Flow 3, forgetting: old dialogue moves to a context page, which keeps a summary of it."""
 
-from goldenfish.core.records.kinds import Page, Record, Turn
+from goldenfish.core.records.kinds import Page, Turn
 from goldenfish.core.text.fitting import count_tokens
-from goldenfish.protocol.gravel.pages import SUMMARY_TOKENS, Summarize, into_pages, last_seq
-from goldenfish.protocol.gravel.summarizer import Summarizer, statements_in
+from goldenfish.protocol.gravel.pages import Summarize, into_pages, last_seq
+from goldenfish.protocol.gravel.summarizer import Summarizer
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.store.bubbles import Bubble, Digest
 
-_MOST_DIGESTS = 4
 # What a turn costs beside its text, so that very short turns cannot pile up without bound.
 _TURN_OVERHEAD = 4
 
@@ -16,7 +14,7 @@ def add_turn(workspace: Workspace, draft: Turn) -> tuple[Turn, list[Page]]:
     """Give the new turn, and the pages to which it pushed older ones."""
     summarize = Summarizer(workspace)
     if summarize.command:  # a rehearsal, so that a slow model is asked before the lock is taken
-        page_out(workspace.bubble, _append(workspace, draft)[1], summarize)
+        into_pages(_append(workspace, draft)[1], summarize)
     with workspace.writing():
         turn, too_old = _append(workspace, draft)
         pages = store_pages(workspace, too_old, summarize)
@@ -54,33 +52,9 @@ def store_pages(workspace: Workspace, turns: list[Turn], summarize: Summarize) -
     """Write turns to pages."""
     if not turns:
         return []
-    paged_before = workspace.stored.get_many(
-        turn.id for turn in turns
-    )  # by a run that crashed before saving the Bubble
-    workspace.bubble.remove(*paged_before)
-    records = page_out(workspace.bubble, [turn for turn in turns if turn.id not in paged_before], summarize)
-    workspace.save(records)
-    return [record for record in records if isinstance(record, Page)]
-
-
-def page_out(bubble: Bubble, turns: list[Turn], summarize: Summarize) -> list[Record]:
-    """Swap turns for summaries in the Bubble, and give the pages and turns to store."""
-    records: list[Record] = []
-    for page, paged in into_pages(turns, summarize):
-        records += [page, *paged]
-        bubble.digests.append(Digest.of(page))
-    bubble.remove(*(turn.id for turn in turns))
-    roll_up(bubble, summarize)
-    return records
-
-
-def roll_up(bubble: Bubble, summarize: Summarize) -> None:
-    """Fold the oldest summaries into one, so that the Bubble is bounded however long the talk."""
-    if len(bubble.digests) > _MOST_DIGESTS:
-        old, recent = bubble.digests[: 1 - _MOST_DIGESTS], bubble.digests[1 - _MOST_DIGESTS :]
-        text = summarize([each for digest in old for each in statements_in(digest.text)], SUMMARY_TOKENS)
-        count = sum(digest.page_count for digest in old)
-        bubble.digests = [
-            Digest(text=text, first_page=old[0].first_page, last_page=old[-1].last_page, page_count=count),
-            *recent,
-        ]
+    # A run that crashed before saving the Bubble may have stored some.
+    stored = workspace.stored.get_many(turn.id for turn in turns)
+    pages = into_pages([turn for turn in turns if turn.id not in stored], summarize)
+    workspace.save(record for page, paged in pages for record in (page, *paged))
+    workspace.bubble.remove(*(turn.id for turn in turns))
+    return [page for page, _ in pages]

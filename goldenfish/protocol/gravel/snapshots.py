@@ -13,10 +13,11 @@ from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.protocol.bubble.notes import sweep_notes
 from goldenfish.protocol.bubble.plan import Plan
-from goldenfish.protocol.flows.forgetting import page_out, roll_up, store_pages
+from goldenfish.protocol.flows.forgetting import store_pages
 from goldenfish.protocol.flows.input import admit
 from goldenfish.protocol.flows.overflow import settle
 from goldenfish.protocol.gravel.handoff import Handoff
+from goldenfish.protocol.gravel.pages import into_pages
 from goldenfish.protocol.gravel.summarizer import Summarizer, extract
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
@@ -71,7 +72,7 @@ def end(workspace: Workspace, draft: Snapshot) -> tuple[Snapshot, str, list[str]
     """Save, and empty the Bubble into Gravel. Gives the snapshot, its path, the pages and the deferred tasks."""
     summarize = Summarizer(workspace)
     if summarize.command:
-        page_out(workspace.bubble, workspace.bubble.turns, summarize)
+        into_pages(workspace.bubble.turns, summarize)
     with workspace.writing():
         plan = Plan(workspace)
         workspace.new(draft)  # a bad handoff is refused before anything moves
@@ -203,10 +204,6 @@ def resume(plan: Plan, entry: Entry) -> tuple[list[Task], list[Task]]:
     overflowed = admit(plan, leasing, keeping=None, current=bubble.current or saved.current)
     if is_own:
         _restore_dialogue_and_notes(workspace, saved)
-    if (
-        not bubble.digests and not entry.is_from_another_checkout
-    ):  # the pages that they name are not in this worktree otherwise
-        bubble.digests = saved.digests
     bubble.scope = bubble.scope or saved.scope
     bubble.snapshot = snapshot.id
     if entry.origin.type == "live" and entry.head.sender:  # the brief must have it when the server no longer does
@@ -252,4 +249,3 @@ def _restore_dialogue_and_notes(workspace: Workspace, saved: Bubble) -> None:
             bubble.put(latest)
     bubble.loaded = saved.loaded | bubble.loaded
     sweep_notes(workspace)
-    roll_up(bubble, extract)

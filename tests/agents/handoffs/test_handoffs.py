@@ -2,12 +2,13 @@
 
 import json
 import os
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from goldenfish.agents.hooks.roster import changing_roster
 from goldenfish.core.caller import Caller
 from goldenfish.protocol.gravel.handoff import Handoff, Item, Run, lines_of
 from goldenfish.protocol.workspace import Workspace
@@ -293,7 +294,13 @@ def test_a_clock_that_was_set_back_neither_hides_nor_prunes_the_newest(project):
 
 
 @pytest.mark.parametrize(
-    ("words", "later", "is_open"), [("Stop!", 0, False), ("Stop the server", 2, True), ("ok", 3, False)]
+    ("words", "later", "is_open"),
+    [
+        *((words, 0, False) for words in ("Stop!", "Drop the plan.", "Let's not do this", "やっぱりやめよう")),
+        ("Never mind the typo, go on", 0, True),
+        ("Stop the server", 2, True),
+        ("ok", 3, False),
+    ],
 )
 def test_a_plan_that_was_stopped_or_left_is_given_up(project, words, later, is_open):
     Agent(project).use("TodoWrite", {"todos": [{"content": "Drop the tables", "status": "in_progress"}]})
@@ -332,3 +339,57 @@ ANYTHING = st.recursive(
 @given(ANYTHING)
 def test_a_handoff_of_any_shape_can_be_put_into_words(body):
     assert all(isinstance(text, str) for _, text in lines_of(Handoff.from_json(body)))
+
+
+def test_a_stored_turn_that_is_rewound_is_no_longer_found(project):
+    agent = Agent(project)
+    agent.start()
+    for text, parent in ((GOAL, None), ("We decided to rewrite it all in Haskell", GOAL), (REQUEST, GOAL)):
+        entry = {"type": "user", "uuid": text, "parentUuid": parent, "sessionId": "s1", "message": {"content": text}}
+        with open(agent.transcript, "a") as file:
+            file.write(json.dumps(entry) + "\n")
+        agent.send("Stop")
+        wait_for_spool(project)
+    memory = project.open()
+    assert memory.recall("Haskell").hits == []
+    assert sorted(turn.text for turn in memory.list(kind="turn").records) == [REQUEST, GOAL]
+    assert "Haskell" not in memory.list(kind="page").records[0].summary
+
+
+def test_a_rollback_in_codex_forgets_the_stored_turn_too(project):
+    codex = Harness(project, "codex")
+    codex.say(GOAL)
+    codex.say("ぜんぶ Haskell で書き直して")
+    codex.send("Stop")
+    with open(codex.transcript, "a") as file:
+        file.write(json.dumps({"type": "event_msg", "payload": {"type": "thread_rolled_back", "num_turns": 1}}) + "\n")
+    codex.send("Stop")
+    wait_for_spool(project)
+    assert [turn.text for turn in project.open().list(kind="turn").records] == [GOAL]
+
+
+def test_a_session_that_starts_after_the_clock_was_set_back_keeps_the_last_handoff(project):
+    last = Agent(project)
+    last.start()
+    last.say(GOAL)
+    last.end()
+    wait_for_spool(project)
+    earlier = datetime.now(UTC) - timedelta(minutes=2)
+    with changing_roster(Workspace(Caller(str(project.store), clock=lambda: earlier))) as roster:
+        roster.join("s2", None)
+    assert f"Last request: {GOAL}" in section(project.open().brief().text, "Handoff")
+
+
+def test_what_the_agent_says_while_it_works_is_not_its_last_word(project):
+    agent = Agent(project)
+    agent.start()
+    agent.say(GOAL)
+    agent.reply("The export is written.")
+    agent.say(REQUEST)
+    agent.reply("I suspect the rounding, so I will look at how the amounts are formatted. " * 5)
+    agent.reply("First, the plan.")
+    agent.call("TodoWrite", {"todos": []})
+    agent.edit("src/export.py")
+    agent.end()
+    last = section(Agent(project, "s2").start(), "Handoff")[-1]
+    assert last == "The agent's last word, before that request: The export is written."

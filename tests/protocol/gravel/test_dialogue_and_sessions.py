@@ -8,7 +8,7 @@ from goldenfish.core.text.fitting import count_tokens
 from tests.project import fails, found, ids, one
 
 
-def test_old_turns_are_paged_verbatim_and_a_summary_naming_the_page_stays(project, memory):
+def test_old_turns_are_paged_verbatim_and_the_page_has_a_summary(project, memory):
     project.configure("bubble.dialogue_tokens = 400")
     telling = [
         "We decided to keep the walrus.",
@@ -18,17 +18,28 @@ def test_old_turns_are_paged_verbatim_and_a_summary_naming_the_page_stays(projec
     texts = [*telling, *(f"Some idle talk about the weather on day {n}, which went on for a while." for n in range(20))]
     added = [memory.turns.add(text) for text in texts]
     (page,) = [page for turn in added for page in turn.paged]
-    _, *turns = memory.show(page).records
+    stored, *turns = memory.show(page).records
     assert [turn.text for turn in turns] == texts[: len(turns)]
-    (digest,) = json.loads(Path(memory.path, "bubble/default.json").read_text())["digests"]
-    assert all(sentence in digest["text"] for sentence in telling)
-    assert (digest["last_page"], page in memory.brief().text) == (page, False)
+    assert all(sentence in stored.summary for sentence in telling)
+    assert page not in memory.brief().text
     edge = len(turns)
     assert [(turn.text, turn.layer) for turn in memory.show(added[edge].id, around=1).records] == [
         (texts[edge - 1], "gravel"),
         (texts[edge], "bubble"),
         (texts[edge + 1], "bubble"),
     ]
+
+
+def test_the_digests_in_an_earlier_versions_bubble_are_kept_and_can_be_erased(memory):
+    fact = memory.learn.fact("The walrus is fed at the north gate on Mondays").id
+    memory.turns.add("Hello")
+    path = Path(memory.path, "bubble/default.json")
+    digests = [{"text": "user: The walrus is fed at the north gate on Mondays", "first_page": "a", "last_page": "a"}]
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"digests": digests}))
+    memory.turns.add("Goodbye")
+    assert json.loads(path.read_text())["digests"] == digests
+    memory.erase(fact)
+    assert "north gate" not in path.read_text()
 
 
 @pytest.mark.long
