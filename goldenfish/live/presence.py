@@ -29,7 +29,7 @@ from goldenfish.live.values import (
     removal,
     unavailable,
 )
-from goldenfish.protocol.gravel.drafts import drafts_here
+from goldenfish.protocol.gravel.drafts import read_drafts
 from goldenfish.protocol.gravel.handoff import Handoff
 from goldenfish.protocol.gravel.snapshots import saved_here
 from goldenfish.protocol.live_store import Leases
@@ -284,7 +284,8 @@ def _have_ended(workspace: Workspace, ids: list[str]) -> bool:
 
 def _last_recorded(workspace: Workspace, agent: str, saved: list[Snapshot]) -> Json:
     """A session that is killed leaves only its draft."""
-    handoffs = [*drafts_here(workspace.store), *(Handoff.from_json(each.recorded) for each in saved)]
+    drafts = [draft for draft in read_drafts(workspace.store) if draft.worktree == workspace.store.worktree_key]
+    handoffs = [*drafts, *(Handoff.from_json(each.recorded) for each in saved)]
     telling = [each for each in handoffs if each.agent == agent and not each.is_trivial]
     body: Json = orjson.loads(to_json(max(telling, key=lambda each: each.active_at, default={})))
     return body

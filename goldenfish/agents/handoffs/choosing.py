@@ -13,6 +13,7 @@ from goldenfish.core.records.kinds import Snapshot
 from goldenfish.core.records.time import seconds
 from goldenfish.formats.harnesses import NAMES, harness_named
 from goldenfish.formats.harnesses.harness import Harness
+from goldenfish.formats.harnesses.reader import bytes_to_read
 from goldenfish.formats.harnesses.steps import Step
 from goldenfish.protocol.brief.work import Handoffs, Recorded
 from goldenfish.protocol.bubble.plan import Plan
@@ -151,7 +152,8 @@ class _Search:
             return False
         if any(job.session == id for job in self._jobs):
             return True
-        return not session.has_ended and _size_of(session.transcript) > session.offsets.get(session.transcript, 0)
+        path = session.transcript
+        return not session.has_ended and bytes_to_read(path, session.offsets.get(path, 0)) > 0
 
 
 def _recorded_in(snapshot: Snapshot) -> Recorded:
@@ -166,12 +168,6 @@ def _readable_jobs(workspace: Workspace) -> list[Job]:
         with suppress(ValueError, TypeError, OSError):
             jobs.append(read_job(workspace.store, path))
     return [job for job in jobs if job]
-
-
-def _size_of(transcript: str) -> int:
-    with suppress(OSError, ValueError):
-        return os.path.getsize(transcript)
-    return 0
 
 
 def _fuller_than(latest: Recorded, earlier: list[Recorded]) -> list[Recorded]:

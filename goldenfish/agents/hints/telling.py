@@ -104,7 +104,8 @@ class Hints:
 
     def consider_prompt(self, prompt: str) -> None:
         workspace, start = self._workspace, prompt[:_LONGEST_PROMPT]
-        found = recollect(workspace, start, None, _knowledge(workspace), _CANDIDATES, strict=True, respell=False)
+        criteria = _valid(workspace, KNOWLEDGE)
+        found = recollect(workspace, start, None, criteria, _CANDIDATES, strict=True, respell=False)
         if len(found.terms) >= _SURE_TERMS:
             least = _SURE_SCORE_OF_ONE_LINE if found.asked and found.asked.is_question else _SURE_SCORE
             sure = [hit for hit in found.hits if hit.is_sure and hit.score >= least]
@@ -190,7 +191,7 @@ def _known_fix(workspace: Workspace, log: str) -> dict[str, str]:
 
 def _anchored_to(workspace: Workspace, place: str) -> list[Entry]:
     """Find the valid knowledge that names this very path or glob: the pinned first, and then the newest."""
-    criteria = _knowledge(workspace)
+    criteria = _valid(workspace, KNOWLEDGE)
     entries = criteria.passing(_spoken_of(workspace).find(criteria.selection([key("file", place)])))
     naming = [entry for entry in entries if place in map(file_path, entry.record.files)]
     return sorted(naming, key=lambda entry: (not entry.record.pinned, -seconds(entry.record.updated_at)))
@@ -245,12 +246,8 @@ def _words_of_calm_errors(catalog: Catalog) -> list[str]:
     return sorted({max(re.findall(r"(?<![\w/])[^\W\d_]+(?![\w/])", error), key=len, default=error) for error in calm})
 
 
-def _valid(workspace: Workspace) -> Criteria:
-    return Criteria(now=workspace.now, config=workspace.config)
-
-
-def _knowledge(workspace: Workspace) -> Criteria:
-    return Criteria(now=workspace.now, config=workspace.config, kind=list(KNOWLEDGE))
+def _valid(workspace: Workspace, kinds: tuple[str, ...] = ()) -> Criteria:
+    return Criteria(now=workspace.now, config=workspace.config, kind=list(kinds))
 
 
 def _own_states(workspace: Workspace) -> dict[str, str]:

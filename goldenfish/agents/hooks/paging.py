@@ -8,6 +8,7 @@ from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.kinds import Page, Record, Turn
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.rewriting import with_texts_changed
+from goldenfish.protocol.castle.inbox import REWOUND
 from goldenfish.protocol.gravel.pages import SUMMARY_TOKENS, into_pages, last_seq, speech_in
 from goldenfish.protocol.gravel.summarizer import extract, statements_in
 from goldenfish.protocol.workspace import Workspace
@@ -37,7 +38,7 @@ def take_back(workspace: Workspace, bodies: list[Json]) -> None:
     stored = workspace.stored.get_many(id_for_ref(Turn.kind, body["ref"]) for body in bodies)
     turns = [each.record for each in stored.values() if isinstance(each.record, Turn) and not each.record.forgotten_at]
     changed: list[Record] = [
-        workspace.revise(turn, forgotten_at=workspace.stamp, forgotten_reason="rewound") for turn in turns
+        workspace.revise(turn, forgotten_at=workspace.stamp, forgotten_reason=REWOUND) for turn in turns
     ]
     for page in workspace.stored.get_many({turn.page for turn in turns if turn.page}).values():
         rest = [turn for turn in workspace.stored.live(Turn, key("page", page.id)) if turn.id not in stored]

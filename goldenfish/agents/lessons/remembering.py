@@ -12,7 +12,8 @@ _SHORTEST_FACT, _LONGEST_FACT, _LONGEST_LEAD = 4, 4000, 400
 
 _PLEASANTRIES = r"(?i)\A(?:(?:thanks|thank you|great|good|ok|okay|yes|no|ありがとう|了解|谢谢|好的)[.!,。！，、]\s*)+"
 _POLITE = (
-    r"(?:(?:please|pls|also|and|oh|btw|so|sorry|actually|correction|(?:can|could) you|i (?:want|need) you to)[,: ]+)*"
+    r"(?:(?:please|pls|also|and|oh|hey|btw|so|sorry|actually|correction|for the future"
+    r"|(?:can|could) you|i (?:want|need) you to)[,: ]+)*"
 )
 _LATER = r"(?: (?:for (?:the )?(?:future|later|next time)|for future \w+|from now on|going forward|please))*"
 _ENGLISH = rf"{_POLITE}remember(?: this| that| the following| these(?: \w+)?)?{_LATER}"
@@ -26,14 +27,18 @@ _OTHERS = r"(?:bitte )?merke? dir(?: das| bitte)*|retiens(?: ceci)?|recuerda(?: 
 _REQUEST = rf"(?:{_ENGLISH}|{_JAPANESE}|{_CHINESE}|{_KOREAN}|{_OTHERS})"
 
 # The fact follows the request, or comes before it.
-_FACT_AFTER = rf"(?is){_REQUEST}(?:\s*[:：，、—]| -|(?<!remember),|[.。!]?(?=\n)|(?<=this)\.|。)\s*(.+)"
+_FACT_AFTER = (
+    rf"(?is)\**{_REQUEST}\**(?:\s*[:：，、—](?:\*\*(?=\s))?| -|(?<!remember),|[.。!]?(?=\n)|(?<=this)\.|。"
+    r"|(?<=remember) to(?= (?:always|never) ))\s*(.+)"
+)
 _FACT_BEFORE = (
-    rf"(?i)(.+?)(?:(?<=[.!。！])|[,;—、，]| -|ということを|ことを|ってこと|って|ので|から|と)[、 ]*{_REQUEST}[.!。！]*"
+    rf"(?i)(.+?)(?:(?<=[.!。！])|[,;—、，]| -|ということを|ことを|ってこと|って|ので|から|と)[、 ]*"
+    rf"{_REQUEST}(?<!and remember)[.!。！]*"
 )
 # "Remember that" also begins a reminiscence, as in "that bug we had".
 _FACT_AFTER_THAT = (
     rf"(?is){_POLITE}remember{_LATER} that (?!(?:\w+ ){{1,3}}(?:we|i|you|from|where|when|which|that|about)\b)"
-    r"(?![\w ]{0,40}\b(?:yesterday|last \w+|earlier)\b)(\w\S* \S+ .+)"
+    r"(?![\w ]{0,40}\b(?:yesterday|last \w+|earlier)\b|[^.!\n]*\?\s)(\w\S* \S+ .+)"
 )
 _SENTENCE_START = r"(?<=[.!?] )|(?<=[。！？])"
 # What comes after these is pasted, and its "remember" is addressed to some other reader.

@@ -54,17 +54,13 @@ class Bookmarks:
         self._tables["failures"][short_hash(session)] = self.failures(session) + 1
 
     def has_transcript(self, name: str, signature: Any) -> bool:
-        return bool(self._tables["transcripts"].get(_hash_of(name)) == short_hash(signature))
+        return bool(self._tables["transcripts"].get(short_hash(ascii(name))) == short_hash(signature))
 
     def note_transcript(self, name: str, signature: Any) -> None:
-        self._tables["transcripts"][_hash_of(name)] = short_hash(signature)
+        self._tables["transcripts"][short_hash(ascii(name))] = short_hash(signature)  # it may not be valid Unicode
 
     def save(self) -> None:
         disk.replace(self._folder.path(BOOKMARKS), orjson.dumps(self._tables), durable=False)
-
-
-def _hash_of(file_name: str) -> str:
-    return short_hash(ascii(file_name))  # a name need not be valid Unicode
 
 
 def note_read_by_hook(folder: Folder, turns: list[Turn]) -> None:

@@ -84,6 +84,8 @@ class CopilotReader(Reader):
             passed = status == 0
         is_done = data.get("success") is not False and not data.get("error")
         step.passed = is_done and (passed if step.tool in ("bash", "powershell") else True)
+        if not is_done:
+            self.refusal("u", step)
 
 
 class Copilot(Harness):

@@ -22,18 +22,19 @@ _REFUSED = (
     r"|(?:exec[ _])?command (?:was )?(?:rejected|blocked|denied)"
     r"|.{0,200}\b(?:rejected by user|Rejected\(|was blocked\. )"
     r"|.{0,80}requires? (?:explicit |manual )?approval|command was cancelled by user before it could start"
-    r"|patch rejected|permission denied and could not request)"
+    r"|patch rejected|permission denied and could not request|tool permission request failed|command not executed)"
 )
 # And how they say that a command was stopped, or has not ended yet.
 _UNFINISHED = (
     r"(?im)^(?:command (?:is |was manually |did not complete .{0,60})?(?:running in|moved to|backgrounded)"
-    r"|command (?:timed out|was (?:automatically )?(?:cancel|abort|interrupt))|\[request interrupted|aborted by user"
-    r"|user aborted the command|\w+ tool terminated command|exit code:? (?:130|143)\b|<command (?:started|with id))"
+    r"|command (?:timed out|was (?:automatically )?(?:cancel|abort|interrupt))|\[request interrupted"
+    r"|user aborted the command|tool execution aborted|\w+ tool terminated command|exit code:? (?:124|130|143)\b"
+    r"|(?:abort|interrupt)ed by user|<command (?:started|with id))"
 )
 _ONLY_A_PART = r"<persisted-output>|Output too large|(?i:\btruncated\W*$)"
 _FRAMING = r"\A\s*Exit code:? \d+\s*|\s*Shell cwd was reset to .*\Z"
 # A line that loses its status, but shows how its output ends. Behind any other filter, a failure may have been dropped.
-_SHOWS_ITS_END = r"(?!.*(?:/dev/null|\btimeout\b|(?<!2)>))[^;|\n]*(?:\|&? *(?:tail|head|tee|cat)\b[^;|&\n]*)*"
+_SHOWS_ITS_END = r"(?!.*(?:/dev/null|\btimeout\b|(?<!2)>| & ))[^;|\n]*(?:\|&? *(?:tail|head|tee|cat)\b[^;|&\n]*)*"
 _HEAD = r"\bhead\b(?: +-\D*(\d+))?"
 # Test runners print these after their verdict.
 _AFTER_THE_VERDICT = (
@@ -46,9 +47,8 @@ _FOLDER_OPTIONS = ("-C", "--prefix", "--cwd", "--dir", "--directory")
 def outcome_of(step: ToolUse) -> Outcome:
     if step.outcome:
         return step.outcome
-    if not step.passed and HOLD_OPENING in step.output[:400]:
-        return "never ran"
-    if not step.passed and re.match(_REFUSED, re.sub(_FRAMING, "", step.output[:400])):
+    opening = step.output[:400]
+    if not step.passed and (HOLD_OPENING in opening or re.match(_REFUSED, re.sub(_FRAMING, "", opening))):
         return "never ran"
     if not isinstance(step, Command):
         return "unknown" if step.passed is None else "passed" if step.passed else "failed"

@@ -41,12 +41,13 @@ _NOT_TYPED = (
     r"(?s)(?:Another Claude session sent|(?:\w+ )?hook feedback:|Operation stopped by hook|Caveat: The messages below"
     r"|This session is being continued from|System: Please continue|Here is .{0,30}editor context"
     r"|Warning: (?:apply_patch was|The maximum number of unified)).*"
-    r"|<[a-z]+[-_][\w-]+[ >].*</[a-z]+[-_][\w-]+>|<(?:teammate-message|hook_prompt)\b.*"
+    r"|(?:<([a-z]+[-_][\w-]+)[ >](?>.*?</\1>)\s*)+|<(?:teammate-message|hook_prompt)\b.*|</?image(?: name=[^>]*)?>"
 )
 # What an editor or a harness puts before and after the words that were typed.
 _WRAPPERS = (
     r"(?s)\A# (?:Context from my IDE|Files mentioned|Selected text).*?## My request(?: for Codex)?:"
-    r"|--- Content from referenced files ---.*|<(teammate-message|hook_prompt)\b.*?</\1>"
+    r"|--- Content from referenced files ---.*"
+    r"|<(teammate-message|hook_prompt|ide_\w+|system_reminder|current_datetime|attached_files)\b.*?</\1>"
 )
 _WORDS_IN_REFUSAL = (
     r"(?s)(?:The user (?:doesn't want|rejected)|Plan rejected).*?(?:the user said|the rejection|feedback):\s*"
@@ -277,8 +278,8 @@ def _texts(content: Any) -> list[str]:
 def _typed_part(text: str) -> str:
     """Find what the person typed, where a harness wrapped it in context of its own."""
     for tag in ("user_query", "command-args"):
-        if text.startswith("<") and text.endswith(f"</{tag}>") and f"<{tag}>" in text:
-            return text.partition(f"<{tag}>")[2].removesuffix(f"</{tag}>").strip()
+        if text.startswith("<") and f"</{tag}>" in (rest := text.partition(f"<{tag}>")[2]):
+            return rest.rpartition(f"</{tag}>")[0].strip()
     return text
 
 

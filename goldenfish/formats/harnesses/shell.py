@@ -26,8 +26,8 @@ _LAUNCHERS = frozenset((
     *("env", "exec", "time", "timeout", "sudo", "xargs", "nice", "nohup"),
 ))  # fmt: skip
 KEYWORDS = frozenset(("if", "then", "elif", "else", "while", "until", "do", "{", "!"))
-_SHELLS = frozenset(("sh", "bash", "zsh"))
-_RUN_A_SCRIPT = ("-c", "-lc", "-ec", "-ic", "-xc", "-euc")
+_SHELLS = frozenset(("sh", "bash", "zsh", "dash", "pwsh", "powershell"))
+_LONGEST_SHELL_CALL = 6
 _OUR_PROGRAMS = frozenset(("fish", "goldenfish", "fish.exe", "goldenfish.exe"))
 # These answer with an id or two. Any other command of ours may print stored memories.
 _OUR_WRITES = frozenset(("learn", "task", "feedback", "note", "turn", "session"))
@@ -202,10 +202,13 @@ def _tokens(text: str) -> list[str]:
 
 def _length_of_shell_call(tokens: list[str]) -> int:
     """Count the last tokens, if they are an `sh -c` or the like and so the next is a script."""
-    if not tokens or tokens[-1] not in _RUN_A_SCRIPT:
+    option = tokens[-1] if tokens else ""
+    if option != "-Command" and not (option[:1] == "-" and option[1:].isalpha() and option.endswith("c")):
         return 0
-    before = [token for token in tokens[-3:] if not token.startswith("-")][-1:]
-    return tokens[::-1].index(before[0]) + 1 if before and before[0].rpartition("/")[2] in _SHELLS else 0
+    for length, token in enumerate(reversed(tokens[-_LONGEST_SHELL_CALL:]), 1):
+        if not token.startswith("-") and token != "pipefail":
+            return length if token.rpartition("/")[2].removesuffix(".exe") in _SHELLS else 0
+    return 0
 
 
 def _without_redirections(typed: list[str]) -> tuple[list[str], bool]:

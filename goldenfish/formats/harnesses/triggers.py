@@ -12,15 +12,14 @@ from goldenfish.formats.harnesses.shell import KEYWORDS, LOOKING, CommandLine, P
 _WRAPPERS = frozenset((
     *("env", "exec", "command", "time", "timeout", "sudo", "xargs", "nice", "nohup", "stdbuf", "watch", "xvfb-run"),
     *("npx", "pnpx", "bunx", "uvx", "pnpm", "yarn", "bun", "cross-env", "dotenv", "python", "py", "node", "sh", "bash"),
+    *("zsh", "source", "eval", "caffeinate", "ionice", "setsid", "unbuffer"),
 ))  # fmt: skip
-# Each of these runs what follows one of those subcommands.
-_RUNNERS = frozenset((
-    *("uv", "poetry", "pipenv", "pipx", "pdm", "hatch", "pixi", "conda", "coverage", "bundle", "mise"),
-    *("npm", "pnpm", "yarn", "bun"),
-))  # fmt: skip
+# A program with one of these subcommands runs what follows it, as `uv run` and `bundle exec` do.
 _RUNNING = frozenset(("run", "exec", "dlx", "x"))
 # For these, `npm run test` is `npm test`.
 _SCRIPT_RUNNERS = frozenset(("npm", "pnpm", "yarn", "bun"))
+_ALIASES = {"i": "install", "t": "test", "run-script": "run"}
+_LONG_OPTIONS = {"--force": "-f", "--recursive": "-r", "-R": "-r"}
 # These take several targets, and no subcommand.
 _WITH_TARGETS = frozenset(("make", "rake", "just", "gradle", "gradlew", "mvn", "mvnw", "rm", "cp", "mv"))
 # Of any other option it is not known whether the next word is its value, so both readings are tried.
@@ -56,14 +55,17 @@ def _commands_in(words: list[str], depth: int) -> Iterator[list[str]]:
     inner = []
     if name in _WRAPPERS and [name, *arguments[:1]] not in (["command", "-v"], ["command", "-V"]):
         inner = list(_from_first_operand(arguments))
-    if name in _RUNNERS:
-        running = [rest[1:] for rest in _from_first_operand(arguments) if rest[0] in _RUNNING]
-        inner += [command for rest in running for command in _from_first_operand(rest)]
-    elif name in ("docker", "docker-compose", "podman"):  # the container's name comes first
+    if name in ("docker", "docker-compose", "podman"):  # the container's name comes first
         after = next((arguments[at + 1 :] for at, word in enumerate(arguments) if word in _RUNNING), [])
         inner = [rest[1:] for rest in _from_first_operand(after)]
     elif name == "find" and "-exec" in arguments:
         inner = [arguments[arguments.index("-exec") + 1 :]]
+    elif name not in LOOKING:
+        for subcommand, *after in _from_first_operand(arguments[1:] if arguments[:1] == ["tool"] else arguments):
+            if subcommand == "exec" and "--" in after and name not in _SCRIPT_RUNNERS:  # as in `kubectl exec POD --`
+                inner.append(after[after.index("--") + 1 :])
+            if subcommand in _RUNNING:
+                inner += _from_first_operand(after)
     for command in inner:
         yield from _commands_in(command, depth - 1)
 
@@ -72,7 +74,8 @@ def _from_first_operand(arguments: list[str]) -> Iterator[list[str]]:
     """Yield the arguments from each that may be the first after a program's own options."""
     for at, word in enumerate(arguments):
         before = arguments[at - 1] if at else ""
-        if word.startswith("-") or before in _WITH_A_VALUE or "=" in word or word.rstrip("smh").isdecimal():
+        is_a_number = word.rstrip("smh").replace(".", "").isdecimal()
+        if word.startswith(("-", "+")) or before in _WITH_A_VALUE or "=" in word or is_a_number:
             continue
         yield arguments[at:]
         is_a_flag = before in _WITHOUT_A_VALUE or before.startswith("--no-") or "=" in before
@@ -82,7 +85,7 @@ def _from_first_operand(arguments: list[str]) -> Iterator[list[str]]:
 
 def _matches(words: list[str], wanted: list[str]) -> bool:
     name = _name(wanted[0])
-    if _name(words[0]) != name or not _options(wanted) <= _options(words):
+    if _name(words[0]) != name or not _options(wanted) <= _options(words) or "--help" in set(words) - set(wanted):
         return False
     arguments, operands = _plain(name, words[1:]), [word for word in _plain(name, wanted[1:]) if word[:1] != "-"]
     if not operands:
@@ -94,18 +97,24 @@ def _matches(words: list[str], wanted: list[str]) -> bool:
 
 
 def _options(words: list[str]) -> set[str]:
-    """`-rf` is `-r` and `-f`, and `-f` is `--force`."""
+    """`-rf` is `-r` and `-f`, but a word such as `-delete` is one option."""
     options = set()
     for option in (word.partition("=")[0] for word in words if word.startswith("-")):
-        options |= {option} if option.startswith("--") else {f"-{letter}" for letter in option[1:]}
-    return {"-f" if option == "--force" else option for option in options}
+        options |= (
+            {option}
+            if option.startswith("--") or len(option) > len("-xzvf")
+            else {f"-{letter}" for letter in option[1:]}
+        )
+    return {_LONG_OPTIONS.get(option, option) for option in options}
 
 
 def _plain(name: str, arguments: list[str]) -> list[str]:
     """Give arguments without quotes, and `--env=prod` as two words."""
     parts = [part for word in arguments for part in (word.split("=", 1) if word.startswith("--") else [word])]
     words = [word.strip("'\"").removeprefix("./").rstrip("/") or word for word in parts]
-    return [word for word in words if word != "run"] if name in _SCRIPT_RUNNERS else words
+    if name in _SCRIPT_RUNNERS:
+        return [word for word in map(_ALIASES.get, words, words) if word != "run"]
+    return words
 
 
 def _bare(words: list[str]) -> list[str]:
@@ -115,5 +124,6 @@ def _bare(words: list[str]) -> list[str]:
 
 
 def _name(word: str) -> str:
-    name = word.strip("'\"").replace("\\", "/").rpartition("/")[2].removesuffix(".exe")
+    name = word.strip("'\"").replace("\\", "/").rpartition("/")[2].partition("@")[0]
+    name = name.removesuffix(".exe").removesuffix(".cmd").removesuffix(".bat")
     return name.rstrip("0123456789.") if name.startswith(("python", "pip")) else name

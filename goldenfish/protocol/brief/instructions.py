@@ -62,7 +62,8 @@ class Loaded:
         if rules and entry.record.files and f"/{rules}" in f"/{path}":
             return with_its_files
         is_rule = self._harness == "claude-code" and any(path.startswith(f"{each}{rules}") for each in self._folders)
-        return is_rule or (path in self.texts and len(self.texts[path].encode()) <= self._longest)
+        text = self.texts.get(path, "").encode()
+        return is_rule or (bool(text) and len(text) <= harness_named(self._harness).longest_instructions)
 
     @property
     def has_block(self) -> bool:
@@ -91,10 +92,6 @@ class Loaded:
         parts = self._real_name(self._caller.folder).split("/")
         depth = 0 if parts[0] in (".", "..") else len(parts)
         return ["".join(f"{part}/" for part in parts[:end]) for end in range(depth + 1)]
-
-    @property
-    def _longest(self) -> float:
-        return harness_named(self._harness).longest_instructions
 
     def _real_name(self, path: str) -> str:
         real = os.path.realpath(os.path.join(self._project, path))

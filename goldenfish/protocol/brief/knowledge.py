@@ -80,8 +80,7 @@ def _recurring_lessons(workspace: Workspace) -> list[Entry]:
         return []
     found = [entry for entry in workspace.everywhere.get_many(ids).values() if getattr(entry.record, "solution", None)]
     reports = reports_on(workspace.everywhere, ids)
-    valid = Criteria(now=workspace.now, config=workspace.config).passing(found)
-    working = [entry for entry in valid if feedback(reports.get(entry.id)) >= 1]
+    working = [entry for entry in _valid(workspace).passing(found) if feedback(reports.get(entry.id)) >= 1]
     return sorted(working, key=lambda entry: -sessions[entry.id])[:_MOST_LESSONS]
 
 
@@ -197,7 +196,7 @@ def _without(workspace: Workspace, *origins: str) -> Catalog:
 
 def _newest(workspace: Workspace, catalog: Catalog, kind: str, files: list[str]) -> list[Entry]:
     """Give the newest few of each origin. A stream would read many more, to put those of one import in exact order."""
-    selection = Criteria(now=workspace.now, config=workspace.config, kind=[kind], file=files).selection()
+    selection = _valid(workspace, kind=[kind], file=files).selection()
     pages = (shard.ask(lambda reader: reader.by_age(selection, True, 0, _CANDIDATES)) for shard in catalog.shards)
     return list(catalog.get_many(entry.id for page in pages for entry in page).values())
 

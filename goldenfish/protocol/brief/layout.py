@@ -20,8 +20,9 @@ _MOST_IDS_NAMED = 12
 # In bytes. A shorter sentence may mean something else in another place.
 _SHORTEST_REPEAT = 40
 
-# Room goes to these in turn. What is reserved has been counted to fit, and an essential item is shortened if need be.
-RESERVED, ESSENTIAL, IMPORTANT, USEFUL, SPARE = range(5)
+# Room goes to these in turn. What is reserved has been counted to fit. The task in hand and an essential item are
+# shortened if need be.
+IN_HAND, RESERVED, ESSENTIAL, IMPORTANT, USEFUL = range(5)
 # The section that has no heading.
 UNTITLED = ""
 
@@ -69,23 +70,24 @@ class Layout:
         room = budget - sum(map(_cost, frame))
         lines, left_out = self._fill(room)
         if left_out:
-            notice_room = min(room // 8, _NOTICE_TOKENS)
-            lines, left_out = self._fill(room - notice_room)
+            lines, left_out = self._fill(room, for_notice=min(room // 8, _NOTICE_TOKENS))
         omitted = list(dict.fromkeys(id for id in left_out if id))
-        if left_out and (notice := _notice(len(left_out), omitted, room - sum(map(_cost, lines)))):
+        count = len(left_out) + len(self._left_out)
+        if left_out and (notice := _notice(count, omitted, room - sum(map(_cost, lines)))):
             lines.append(notice)
         return "\n".join([*frame[:1], *lines, *frame[1:]]), list(dict.fromkeys([*self._left_out, *omitted]))
 
-    def _fill(self, room: int) -> tuple[list[str], list[str | None]]:
+    def _fill(self, left: int, for_notice: int = 0) -> tuple[list[str], list[str | None]]:
         chosen: dict[str, list[tuple[int, int, str]]] = {}
         left_out = []
         for number, (section, text, id, place, need) in sorted(enumerate(self._items), key=lambda each: each[1][4]):
+            room = left if need == IN_HAND else left - for_notice
             overhead = _cost("- ") + (0 if section in chosen else sum(map(_cost, _heading(section))))
-            if need == ESSENTIAL and room - overhead >= _SHORTEST_CLIP:
+            if need in (IN_HAND, ESSENTIAL) and room - overhead >= _SHORTEST_CLIP:
                 text = clip(text, max(_SHORTEST_CLIP, min(room - overhead, max(room // 3, _FAIR_CLIP))))
             if (cost := overhead + count_tokens(text)) <= room:
                 chosen.setdefault(section, []).append((place, number, f"- {text}"))
-                room -= cost
+                left -= cost
             else:
                 left_out.append(id)
         lines = []

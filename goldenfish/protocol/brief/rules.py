@@ -18,8 +18,8 @@ SECTION = "Pinned rules"
 _MOST_TOKENS_AT_START = 2400
 # By default the rules may take so many bytes, which is 53 rules of 100 characters, and the brief grows to leave so
 # many tokens for all the rest. Of a budget that someone has set, they may take two thirds of what is
-# left after the frame and the task in hand.
-_SHARE_BYTES, _TOKENS_BESIDE_RULES, _TOKENS_BEFORE_RULES = 6200, 920, 100
+# left after the frame, the task in hand and the notice of those that do not fit.
+_SHARE_BYTES, _TOKENS_BESIDE_RULES, _TOKENS_BEFORE_RULES = 6200, 920, 200
 
 
 class RulesInBrief:

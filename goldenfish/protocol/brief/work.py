@@ -8,7 +8,7 @@ from goldenfish.core.records.kinds import Snapshot, Task
 from goldenfish.core.records.time import local_day, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import clip
-from goldenfish.protocol.brief.layout import ESSENTIAL, IMPORTANT, USEFUL, Layout
+from goldenfish.protocol.brief.layout import ESSENTIAL, IMPORTANT, IN_HAND, USEFUL, Layout
 from goldenfish.protocol.bubble.plan import Plan, by_urgency
 from goldenfish.protocol.castle.inbox import Forgotten
 from goldenfish.protocol.describing import both_ends
@@ -59,11 +59,11 @@ def offer_work_in_hand(plan: Plan, layout: Layout) -> Task | None:
         return None
     goals = ancestors = plan.ancestors(focus)
     if current:
-        layout.offer("Current task", _task_line(current), current.id, tokens=200, need=ESSENTIAL)
+        layout.offer("Current task", _task_line(current), current.id, tokens=200, need=IN_HAND)
     elif not ancestors:
         goals = [focus]
     for depth, goal in enumerate(reversed(goals)):
-        layout.offer("Goal", _task_line(goal), goal.id, need=IMPORTANT if depth else ESSENTIAL)
+        layout.offer("Goal", _task_line(goal), goal.id, need=IMPORTANT if depth else ESSENTIAL if current else IN_HAND)
     _offer_attempts(focus, layout)
     _offer_finished([step for task in (*ancestors[:1], focus) for step in task.finished], layout)
     return focus

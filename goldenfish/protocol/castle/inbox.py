@@ -36,6 +36,8 @@ _MOST_SOUGHT = 100
 _SHORTEST = 12
 # A quote may have been cut short, so a long text is known by so many of its first characters.
 _START = 60
+# Why a turn that the user took back is forgotten. They often send much the same words again, and those do count.
+REWOUND = "rewound"
 
 
 class Inbox:
@@ -233,7 +235,8 @@ class Forgotten:
     def __init__(self, workspace: Workspace) -> None:
         kinds = [key("kind", kind) for kind in (*KNOWLEDGE, "turn", "note")]
         entries = workspace.stored.stream(Selection(having=[[GONE], kinds], without=[ERASED]), newest_first=True)
-        texts = (_comparable(text) for entry in islice(entries, _MOST_SOUGHT) for _, text in entry.record.parts()[:1])
+        records = islice((entry.record for entry in entries if entry.record.forgotten_reason != REWOUND), _MOST_SOUGHT)
+        texts = (_comparable(text) for record in records for _, text in record.parts()[:1])
         self._starts = [text[:_START] for text in texts if len(text.encode()) >= _SHORTEST]
 
     def is_quoted_in(self, text: str) -> bool:

@@ -1,5 +1,6 @@
 """Adding to the Castle: a repeat gives the record that is there, and a successor closes its forerunner."""
 
+import re
 from itertools import islice
 
 from goldenfish.core.errors import invalid
@@ -20,6 +21,11 @@ from goldenfish.store.discovery import personal_root
 # Two records are similar when one has this share of the other's words. A text counts as having at least so many
 # words, and as being at least such a part of the other's length, or a few common words would be like everything.
 _ALIKE, _FEWEST_WORDS, _MOST_TIMES_LONGER = 0.7, 3, 3
+# An opposite gives its own reason, so less will do where only one of two forbids, or where both have one trigger.
+_ALIKE_IF_OPPOSED = 0.5
+_FORBIDS = (
+    r"(?i)\b(?:not|no|never|avoid|stop|skip|forbidden|prohibited|banned)\b|n['’]t\b|ない|禁止|避け|不要|금지|말 것"
+)
 _MOST_SIMILAR, _COMPARED, _MOST_WORDS = 5, 20, 30
 # In characters.
 _LONGEST_COMPARED = 2000
@@ -72,19 +78,24 @@ def similar_to(workspace: Workspace, id: str) -> list[Record]:
     selection = Selection(having=[[key("kind", kind) for kind in kinds]], without=[ERASED, GONE])
     rarest = sorted(catalog.frequencies(words).items(), key=lambda item: item[1])[:_MOST_WORDS]
     candidates, _ = catalog.candidates({word: 1 / max(1, count) ** 0.5 for word, count in rarest}, selection, _COMPARED)
-    likeness = {each.id: _likeness(words, _words_of(each)) for each in candidates}
     conflicts = list(islice(contradicting(workspace, entry), _MOST_SIMILAR))
-    alike = sorted((each for each in candidates if likeness[each.id] >= _ALIKE), key=lambda each: -likeness[each.id])
-    found = {
-        each.id: each.record for each in (*conflicts, *alike) if each.id != id and is_valid(each.record, workspace.now)
-    }
-    return list(found.values())[:_MOST_SIMILAR]
+    likeness = {each.id: _likeness(words, _words_of(each)) for each in candidates}
+    alike = [each for each in candidates if likeness[each.id] >= _least_likeness(entry.record, each.record)]
+    alike.sort(key=lambda each: -likeness[each.id])
+    found = {each.id: each.record for each in (*conflicts, *alike) if each.id != id}
+    return [record for record in found.values() if is_valid(record, workspace.now)][:_MOST_SIMILAR]
 
 
 def _words_of(entry: Entry) -> set[str]:
     """A rule and its opposite differ in just the words that are left out here."""
     text = " ".join(text for name, text in entry.record.parts() if name != "error")
     return set(analyze_query(text[:_LONGEST_COMPARED])) - _EMPHASIS
+
+
+def _least_likeness(*pair: Record) -> float:
+    ours, theirs = ({*record.files, *getattr(record, "before", ())} for record in pair)
+    forbids = {bool(re.search(_FORBIDS, record.headline())) for record in pair}
+    return _ALIKE_IF_OPPOSED if ours & theirs or len(forbids) > 1 else _ALIKE
 
 
 def _likeness(ours: set[str], theirs: set[str]) -> float:

@@ -18,7 +18,6 @@ from goldenfish.store import disk
 from goldenfish.store.bubbles import Bubble
 from goldenfish.store.folder import Folder
 from goldenfish.store.state import DRAFTS
-from goldenfish.store.store import Store
 
 # Only sessions that are running have drafts, and those that ended unnoticed.
 _MOST_DRAFTS = 50
@@ -34,10 +33,6 @@ def read_drafts(folder: Folder) -> list[Handoff]:
     """A draft is only bookkeeping, so one that is damaged is passed over."""
     paths = [f"{DRAFTS}/{file.name}" for file in folder.entries(DRAFTS) if file.name.endswith(".json")]
     return [draft for path in paths if (draft := _read(folder, path))]
-
-
-def drafts_here(store: Store) -> list[Handoff]:
-    return [draft for draft in read_drafts(store) if draft.worktree == store.worktree_key]
 
 
 def _read(folder: Folder, path: str) -> Handoff | None:

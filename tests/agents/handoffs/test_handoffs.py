@@ -342,9 +342,9 @@ def test_a_handoff_of_any_shape_can_be_put_into_words(body):
 
 
 def test_a_stored_turn_that_is_rewound_is_no_longer_found(project):
-    agent = Agent(project)
+    agent, again = Agent(project), f"{REQUEST}, as the tax office asks"
     agent.start()
-    for text, parent in ((GOAL, None), ("We decided to rewrite it all in Haskell", GOAL), (REQUEST, GOAL)):
+    for text, parent in ((GOAL, None), (f"{again}. We decided to use Haskell", GOAL), (again, GOAL)):
         entry = {"type": "user", "uuid": text, "parentUuid": parent, "sessionId": "s1", "message": {"content": text}}
         with open(agent.transcript, "a") as file:
             file.write(json.dumps(entry) + "\n")
@@ -352,7 +352,8 @@ def test_a_stored_turn_that_is_rewound_is_no_longer_found(project):
         wait_for_spool(project)
     memory = project.open()
     assert memory.recall("Haskell").hits == []
-    assert sorted(turn.text for turn in memory.list(kind="turn").records) == [REQUEST, GOAL]
+    assert sorted(turn.text for turn in memory.list(kind="turn").records) == [again, GOAL]
+    assert f"Last request: {again}" in memory.brief().text
     assert "Haskell" not in memory.list(kind="page").records[0].summary
 
 

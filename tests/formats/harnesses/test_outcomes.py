@@ -22,6 +22,10 @@ REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how 
         ("pytest | grep passed", True, "3 passed", "unknown"),
         ("jest | cat", True, "<persisted-output>\nPASS a.js", "unknown"),
         ("make &", True, "", "unknown"),
+        ("make & sleep 2", True, "", "unknown"),
+        ("timeout 5 make", False, "Exit code 124", "unknown"),
+        ("make", False, "Interrupted by user", "unknown"),
+        ("make", False, "Tool permission request failed: Error: Stream closed", "never ran"),
         ("make", True, "Command is running in background. PID: 7.", "unknown"),
         ("make", False, "Exit code 143\nCommand timed out after 2m", "unknown"),
         ("make", None, "", "unknown"),
@@ -72,3 +76,22 @@ def test_nor_is_an_editor_a_hook_or_another_agent():
 @pytest.mark.parametrize(("is_error", "words"), [(True, ["Use a view"]), (False, [])])
 def test_words_typed_while_refusing_are_the_users_and_a_page_that_quotes_a_refusal_is_not(is_error, words):
     assert requests("claude-code", claude([{"type": "tool_result", "content": REFUSAL, "is_error": is_error}])) == words
+
+
+def test_words_typed_while_refusing_in_copilot_are_the_users():
+    error = {"message": "The user rejected this tool call. User feedback: ビューを使って"}
+    entry = {"type": "tool.execution_complete", "data": {"success": False, "error": error}}
+    assert requests("copilot", entry) == ["ビューを使って"]
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("<ide_diagnostics>a.py:1</ide_diagnostics>Sort it<system_reminder>Be brief</system_reminder>", "Sort it"),
+        ("<open_files>a.py</open_files><user_query>Sort it</user_query><mode_note>Ask</mode_note>", "Sort it"),
+        (["<image name=[Image #1]>", "</image>", "Sort it"], "Sort it"),
+        ("<my-tag>x</my-tag> hides <my-tag>y</my-tag>", "<my-tag>x</my-tag> hides <my-tag>y</my-tag>"),
+    ],
+)
+def test_words_between_tags_are_kept(content, words):
+    assert requests("claude-code", claude(content)) == [words]

@@ -5,6 +5,7 @@ import pytest
 from goldenfish.core.records.kinds import Fact
 from goldenfish.core.records.revisions import content_key
 from tests.agents.hooks.hooked import Harness
+from tests.agents.hooks.transcribed import section
 from tests.project import Project, fails, one
 
 IN_A_HARNESS = {"CLAUDECODE": "1"}
@@ -67,6 +68,11 @@ def test_an_approved_command_cannot_narrow_a_standing_rule(project, memory, narr
         ("Always run the linter before you commit.", "Never commit secrets.", False),
         ("Run the linter before you commit.", "Run the tests before you commit.", False),
         ("Use uv.", "Use tabs.", False),
+        ("Never push to main.", "Push small fixes straight to main.", True),
+        ("Mock the database in unit tests.", "Avoid mocks: tests need a real database.", True),
+        ("Always squash commits when merging.", "Squashing is forbidden: keep every commit in a merge.", True),
+        ("main への直接プッシュは禁止", "小さな修正は main に直接プッシュしてよい", True),
+        ("Never push to main.", "Push the Docker image after a release.", False),
         ("コミットの前に必ずリンターを実行する", "金額は整数のセントで持つ", False),
     ],
 )
@@ -115,6 +121,24 @@ def test_a_budget_that_was_given_holds_and_the_work_in_hand_still_fits(project, 
     memory.tasks.add("Export invoices")
     brief = memory.brief(budget=budget)
     assert (brief.tokens <= budget, "Export invoices" in brief.text, "goldenfish rules" in brief.text) == (True,) * 3
+
+
+def test_neither_rules_nor_their_notice_take_a_word_from_the_current_task(project, memory):
+    memory.tasks.start(memory.tasks.add("請求書を月ごとにCSVで書き出して、経理の共有フォルダに置く").id)
+
+    def task_lines():
+        return [
+            section(memory.brief(budget=budget).text, "Current task") for budget in (14, 20, 30, 50, 100, 180, 300, 400)
+        ]
+
+    alone = task_lines()
+    add_rules(project, memory, 20)
+    assert task_lines() == alone
+
+
+def test_rules_with_one_trigger_need_fewer_words_in_common_to_be_similar(memory):
+    tabs = memory.learn.rule("Indent Python with tabs", files="*.py").id
+    assert memory.learn.rule("Indent Python by four spaces", files="*.py").similar == [tabs]
 
 
 def test_the_brief_teaches_the_commands_only_where_no_block_does(repo):
