@@ -68,12 +68,14 @@ _TURNED_DOWN = re.compile(
     r"(?: later| still| \w+ly)? ((?:rejected|declined|withdrawn|abandoned|cancel|revert|reversed|revoked|rolled back"
     r"|deprecated|super[cs]eded|no longer (?:in |valid)|on hold|under (?:discussion|review)"
     r"|(?:not|never)(?: yet)? (?:accepted|adopted|approved))[^.]*)"
-    r"|(?:we|the \w+) (?:have |has )?((?:rejected|declined|abandoned|reverted) this(?= prop| on | in |\.)[^.]*)"
+    r"|^(rejected on [^.]*)|(?:we|the \w+) (?:have |has )?((?:rejected|declined|abandoned|reverted) this(?= prop| on | in |\.)[^.]*)"
     r"|(?:diese[rs]? \w+ wurde|(?:この|本)(?:提?案|決定|adr)は|[该本]提案|[이본] (?:제안|결정)은)"
     r"([^.。を]{0,30}(?:abgelehnt|verworfen|却下|不採用|見送|被拒绝|被否决|거부되|기각되)[^.。]*))"
 )
 _OF_OTHER_OPTIONS = re.compile(r"(?i)consider|looked at|alternativ|option|instead|tried|evaluat|also|検討|代替")
-_OUTCOME_HEADING = re.compile(r"decision|(?:decision )?outcome|result|resolution|conclusion|update|notes?|結論|決定")
+# In "We drop the old API. It was deprecated in May", it is not the decision that has ended.
+_ALSO_SAID_OF_THINGS = ("abandon", "cancel", "deprecat", "revoked", "super", "no longer", "under", "on hold")
+_OUTCOME_HEADING = re.compile(r"decision(?: outcome)?|outcome|consequences|result|conclusion|update|notes?|結論|決定")
 # A line under the title that is itself a verdict: "Accepted on 5 January 2026".
 _BARE_VERDICT = re.compile(
     rf"(?im)^[\W_]{{0,8}}(?:\d{{4}}-\d\d-\d\d[\W_]{{1,8}})?"
@@ -392,9 +394,12 @@ def _refusals(fields: Fields) -> Iterator[str]:
             text = re.sub(r"(?<=.)\n(?=\w)", " ", prose_of(section)[:_LONGEST_HEADER].strip())
             for found in _TURNED_DOWN.finditer(text):
                 before, after = text[: found.start()], text[found.end() :]
-                stands_apart = before[-1:] in ("", "\n") or not after.strip(".。*_")
+                verdict, opens_a_line = "".join(found.groups("")), before[-1:] in ("", "\n")
+                if not opens_a_line and verdict.startswith(_ALSO_SAID_OF_THINGS):
+                    continue
+                stands_apart = opens_a_line or not after.strip(".。*_")
                 if any(dates_in(found[0])) or (stands_apart and not _OF_OTHER_OPTIONS.search(before)):
-                    yield "".join(found.groups(""))
+                    yield verdict
 
 
 def _is_about_status(predicate: str) -> bool:
