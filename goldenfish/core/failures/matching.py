@@ -288,7 +288,10 @@ def mention(log: Log, prose: str) -> Match | None:
     for failure in log.foremost:
         said, message = failure.line.wording, _unmarked(failure.line.message).rstrip(".:")
         says_enough = said.weight + failure.has_rare_type + failure.lacks_a_dependency > NAME_WEIGHT
-        if says_enough and len(said.words) > 2 and message in plain and not failure.has_cause:
+        # Everyday words are a quotation only with the rest of their line, such as the exception's type.
+        whole = rf"(?<!\w){re.escape(_unmarked(failure.line.text))}(?!\w)"
+        is_whole = log.rank == "diagnosis" and said.weight and re.search(whole, plain, re.ASCII)
+        if (is_whole or (says_enough and len(said.words) > 2 and message in plain)) and not failure.has_cause:
             line = next((line for line in prose.split("\n") if message[:_LONG_QUOTATION] in _unmarked(line)), "")
             return Match(_QUOTED_SCORE, [(failure.line.text, line.strip())])
     return None

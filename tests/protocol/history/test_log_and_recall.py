@@ -96,6 +96,16 @@ def test_an_error_finds_the_session_that_met_it_until_a_fix_is_stored(repo):
     assert [hit.id for hit in memory.recall(error=ERROR).hits] == [fix.id]
 
 
+@pytest.mark.parametrize(
+    "error",
+    ["AuthError: token signature has expired", "KeyError: 'SHOP_REGION'", "エラー: データベースに接続できません"],
+)
+def test_an_error_in_everyday_words_is_found_where_its_whole_line_is_quoted(memory, error):
+    fact = memory.learn.fact(f"An old session gives:\n\n```\n{error}\n```")
+    memory.learn.fact("A token signature has expired after a day. We once saw KeyError: 'SHOP_REGIONS'.")
+    assert [(hit.id, hit.match) for hit in memory.recall(error=error).hits] == [(fact.id, "similar")]
+
+
 def test_an_error_finds_any_prose_that_quotes_it(memory):
     fact = memory.learn.fact("After a failover you may see **Unknown table `ledger_rows`\non replica**. Wait a minute.")
     assert [(hit.id, hit.match) for hit in memory.recall(error=ERROR).hits] == [(fact.id, "similar")]

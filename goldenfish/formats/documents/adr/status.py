@@ -68,7 +68,8 @@ _TURNED_DOWN = re.compile(
     r"(?: later| still| \w+ly)? ((?:rejected|declined|withdrawn|abandoned|cancel|revert|reversed|revoked|rolled back"
     r"|deprecated|super[cs]eded|no longer (?:in |valid)|on hold|under (?:discussion|review)"
     r"|(?:not|never)(?: yet)? (?:accepted|adopted|approved))[^.]*)"
-    r"|^(rejected on [^.]*)|(?:we|the \w+) (?:have |has )?((?:rejected|declined|abandoned|reverted) this(?= prop| on | in |\.)[^.]*)"
+    r"|^(rejected on [^.]*)"
+    r"|(?:we|the \w+) (?:have |has )?((?:rejected|declined|abandoned|reverted) this(?= prop| on | in |\.)[^.]*)"
     r"|(?:diese[rs]? \w+ wurde|(?:この|本)(?:提?案|決定|adr)は|[该本]提案|[이본] (?:제안|결정)은)"
     r"([^.。を]{0,30}(?:abgelehnt|verworfen|却下|不採用|見送|被拒绝|被否决|거부되|기각되)[^.。]*))"
 )
