@@ -58,7 +58,7 @@ TOPICS = {
         ),
         "rules": Command("learn.RuleCommands.rules", "fish rules", view="records.rules"),
         "context": Command(
-            "recall.ContextCommands.brief",
+            "context.ContextCommands.brief",
             "fish context",
             'fish context "invoice export" --changed --budget 800',
             view="reports.brief",

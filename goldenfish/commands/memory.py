@@ -4,6 +4,7 @@ import builtins
 import os
 from typing import Self
 
+from goldenfish.commands.context import ContextCommands
 from goldenfish.commands.corrections import CorrectionCommands
 from goldenfish.commands.entities import Entities
 from goldenfish.commands.first_run import take_steps
@@ -12,7 +13,7 @@ from goldenfish.commands.installation import InstallationCommands
 from goldenfish.commands.learn import Learn, ReflectCommands, Review, RuleCommands
 from goldenfish.commands.live import LiveCommands
 from goldenfish.commands.notes import Notes
-from goldenfish.commands.recall import ContextCommands, RecallCommands
+from goldenfish.commands.recall import RecallCommands
 from goldenfish.commands.records import RecordCommands
 from goldenfish.commands.scopes import Scopes
 from goldenfish.commands.sessions import Sessions, Summaries, Turns

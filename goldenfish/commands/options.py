@@ -4,21 +4,16 @@ A record must pass every filter that is given. Where one is repeated, any of its
 must have all the tags.
 """
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from typing import Annotated, Literal, TypedDict, TypeVar, get_args
 
 from goldenfish.commands.base import as_list, link_named, require_range, require_text
-from goldenfish.core.caller import Caller
-from goldenfish.core.errors import GoldenfishError, invalid
+from goldenfish.core.errors import invalid
 from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import KindName, Layer, NoteType, Record, ScopeType
 from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import When, parse_when, stamp
 from goldenfish.core.records.values import Json
-from goldenfish.formats.items import read
-from goldenfish.formats.source import located, relative_to, source_for
 from goldenfish.protocol.castle.anchors import anchor, project_path
 from goldenfish.protocol.castle.contradictions import names_of
 from goldenfish.protocol.castle.discarded import discarded
@@ -47,8 +42,6 @@ Flag = Literal[
 Role = Literal["user", "assistant", "tool"]
 # Only records from outside this store have these.
 _FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
-# The records of such a file have another source, or none. So the file is read again, to learn its records' ids.
-_DATA_FILES = (".jsonl", ".ndjson", ".json")
 _Kind = TypeVar("_Kind", bound=Record)
 
 
@@ -106,6 +99,8 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         all=filters.get("all", False) or any(flag in INVALID_FLAGS for flag in flags),
     )
     if names := as_list(filters.get("source")):
+        from goldenfish.commands.sources import Sources
+
         sources = Sources(workspace, names)
         criteria.tests.append(lambda entry: sources.holds(entry.record))
     if flags:
@@ -207,56 +202,3 @@ def _anchored(workspace: Workspace, places: list[str]) -> Json:
         if place not in anchors:
             workspace.warn(f"{place} is not a file here, so no change to it will be noticed")
     return {"files": files, "anchors": anchors}
-
-
-class Sources:
-    """What `--source` matches: a record's own `source`, or the path, from the working folder, that it came from."""
-
-    def __init__(self, workspace: Workspace, names: list[str]) -> None:
-        self._workspace = workspace
-        self._names = set(filter(None, names))
-        self._ids: set[str] = set()
-        # A file outside the project is recorded by its name alone, and only a ref can tell two such files apart.
-        self._keys_by_name: dict[str, set[str]] = {}
-        for name in filter(str.strip, names):
-            self._add_path(os.path.realpath(located(name, workspace.caller)))
-        self._folders = tuple(f"{name.rstrip('/')}/" for name in self._names if name.strip("/"))
-
-    def _add_path(self, path: str) -> None:
-        project = os.path.realpath(self._workspace.store.project)
-        if project == path or relative_to(project, path):  # a folder that holds the whole project names no import
-            return
-        files = list(_files_at(path))
-        if inside := relative_to(path, project):
-            self._names.add(inside)
-        else:
-            for source in (source_for(file, project, self._workspace.caller) for file in files):
-                self._keys_by_name.setdefault(source.label, set()).add(source.key)
-        for file in files:
-            if file.lower().endswith(_DATA_FILES):
-                self._ids |= _ids_in(self._workspace, file)
-
-    def holds(self, record: Record) -> bool:
-        source, ref = record.source or "", record.ref or ""
-        if record.id in self._ids or source in self._names or source.startswith(self._folders):
-            return True
-        keys = self._keys_by_name.get(source)
-        return keys is not None and (source not in ref or any(key in ref for key in keys))
-
-
-def _files_at(path: str) -> Iterator[str]:
-    """The files in a folder, or else the path itself, which may name a file that has been deleted."""
-    if not os.path.isdir(path):
-        yield path
-    for folder, _, names in os.walk(path):
-        yield from (os.path.join(folder, name) for name in names)
-
-
-def _ids_in(workspace: Workspace, file: str) -> set[str]:
-    """The ids that an import gives a file's records. What is wrong with the file was for the import to report."""
-    from goldenfish.protocol.upkeep.intake import Intake
-
-    intake, unheard = Intake(workspace), Caller(environment=workspace.caller.environment)
-    with suppress(GoldenfishError, OSError):
-        intake.accept(read(file, None, workspace.store.project, unheard))
-    return intake.accepted_ids

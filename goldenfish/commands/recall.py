@@ -1,27 +1,18 @@
-"""Searching, and the brief for a prompt."""
+"""Searching."""
 
 from collections.abc import Sequence
-from dataclasses import field
 from typing import Annotated, Unpack
 
-from goldenfish.agents.handoffs.choosing import find_handoffs
 from goldenfish.commands.base import Commands, as_list, command, require_range, require_text
-from goldenfish.commands.options import Filters, criteria_from, project_paths
+from goldenfish.commands.options import Filters, criteria_from
 from goldenfish.core import limits
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import Duration, parse_duration
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
-from goldenfish.core.text.fitting import count_tokens
-from goldenfish.formats.harnesses import harness_of_shell
-from goldenfish.protocol.brief import write_brief
-from goldenfish.protocol.brief.dialogue import Context, context_of
 from goldenfish.protocol.flows.recollection import count_access, load_hits, recollect
-from goldenfish.protocol.gravel.scopes import scope_name
 from goldenfish.protocol.history.recalling import add_mentions, recall_with_history
 from goldenfish.protocol.hits import Recollection, add_passages, fit_budget
 from goldenfish.search.criteria import Criteria
-from goldenfish.store.config import Config
 
 
 class RecallCommands(Commands):
@@ -75,50 +66,3 @@ class RecallCommands(Commands):
             load_hits(workspace, result.hits, lifetime)
         count_access(workspace, [hit.record for hit in result.hits])
         return result
-
-
-class Brief(Result):
-    """`omitted` has the ids that the budget left out. In JSON, the fields of `context` stand beside the others."""
-
-    text: str
-    tokens: int
-    omitted: list[str]
-    context: Context = field(metadata=NOT_IN_JSON)
-
-    def as_json(self) -> Json:
-        return super().as_json() | vars(self.context)
-
-
-class ContextCommands(Commands):
-    @command
-    def brief(
-        self,
-        query: Annotated[str | None, "What the memories should bear on, if not the current task."] = None,
-        *,
-        budget: Annotated[int | None, "The most tokens that it may take, if not context.budget.", "TOKENS"] = None,
-        scope: Annotated[str | None, "The scope to brief for, if not the current one.", "NAME"] = None,
-        files: Annotated[Sequence[str], "Add what is known about this file.", "--file", "PATH"] = (),
-        changed: Annotated[bool, "Add what is known about the files with uncommitted changes."] = False,
-    ) -> Brief:
-        """Give the brief: what an agent needs in order to carry on. The essentials come first."""
-        require_text(query=query)
-        require_range("budget", budget, 1)
-        workspace = self._workspace()
-        if scope is not None:
-            workspace.scope = scope_name(scope)
-        paths = project_paths(workspace, as_list(files))
-        if changed and workspace.store.worktree:
-            paths += workspace.store.worktree.changed_files()
-        if not budget and workspace.config.context_budget != Config.context_budget:
-            budget = workspace.config.context_budget
-        harness = harness_of_shell(workspace.caller.environment)
-        text, omitted = write_brief(workspace, find_handoffs(workspace), query, paths, budget, harness=harness)
-        return Brief(
-            text=text, tokens=count_tokens(text), omitted=omitted, context=context_of(workspace, workspace.scope)
-        )
-
-    @command
-    def context(self, *, scope: str | None = None) -> Context:
-        """Give the persona, the recent dialogue and the summaries, as plain data."""
-        workspace = self._workspace()
-        return context_of(workspace, workspace.scope if scope is None else scope_name(scope))

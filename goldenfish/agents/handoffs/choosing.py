@@ -5,8 +5,9 @@ from contextlib import suppress
 
 from goldenfish.agents.handoffs.recording import Recorder
 from goldenfish.agents.hooks.off import Switch
+from goldenfish.agents.hooks.packing import unpack
 from goldenfish.agents.hooks.roster import Roster, Session
-from goldenfish.agents.hooks.spool import Job, read_job, unpack, waiting_jobs
+from goldenfish.agents.hooks.spool import Job, read_job, waiting_jobs
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.kinds import Snapshot

@@ -224,7 +224,7 @@ def _dialogue_in(workspace: Workspace, event: Event) -> tuple[list[Json], list[J
     messages = as_objects(event.payload.get("messages"))
     if not messages:
         return [], []
-    from goldenfish.agents.hooks.spool import pack
+    from goldenfish.agents.hooks.packing import pack
     from goldenfish.formats.dialogue import turns_of
 
     reader = event.harness.reader()

@@ -14,9 +14,10 @@ from goldenfish.agents.handoffs.recording import Recorder
 from goldenfish.agents.hints.told import Told
 from goldenfish.agents.hooks.off import Switch
 from goldenfish.agents.hooks.paging import page_in, take_back
+from goldenfish.agents.hooks.packing import unpack
 from goldenfish.agents.hooks.plans import PlanSync
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
-from goldenfish.agents.hooks.spool import Job, log_fault, read_job, unpack, waiting_jobs
+from goldenfish.agents.hooks.spool import Job, log_fault, read_job, waiting_jobs
 from goldenfish.agents.lessons.finding import lessons_in
 from goldenfish.agents.lessons.proposing import propose, tidy_proposals
 from goldenfish.agents.reflection.bookmarks import note_read_by_hook

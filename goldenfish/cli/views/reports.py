@@ -10,8 +10,8 @@ from goldenfish.core.records.time import local_day
 from goldenfish.core.text.fitting import one_line
 
 if TYPE_CHECKING:
+    from goldenfish.commands.context import Brief
     from goldenfish.commands.doctor import Diagnosis
-    from goldenfish.commands.recall import Brief
     from goldenfish.commands.sessions import Snapshots
     from goldenfish.formats.items import Skip
     from goldenfish.protocol.upkeep.consolidation import Consolidation
