@@ -14,7 +14,7 @@ from goldenfish.cli.table import COMMANDS
 from goldenfish.core.records.values import Json
 
 # One word in Latin letters, perhaps with a stop after it. Japanese has no spaces, so a word of it may be a sentence.
-_LONE_WORD = re.compile(r"[0-9A-Za-zÀ-ɏ_][0-9A-Za-zÀ-ɏ_-]*[.,:;!?]*")
+_LONE_WORD = r"[0-9A-Za-zÀ-ɏ_][0-9A-Za-zÀ-ɏ_-]*[.,:;!?]*"
 
 
 class _Declined(Exception):
@@ -110,7 +110,7 @@ def states_a_fact(words: list[str]) -> bool:
     if text is None:
         return any(word.partition("=")[0] == "--subject" for word in words)
     # Full-width letters count as their plain twins, since an input method is easily left on.
-    return not _LONE_WORD.fullmatch(unicodedata.normalize("NFKC", text).strip())
+    return not re.fullmatch(_LONE_WORD, unicodedata.normalize("NFKC", text).strip())
 
 
 def _first_argument(words: list[str]) -> str | None:

@@ -13,7 +13,7 @@ from goldenfish.core.records.kinds import Fact, Record, folded
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.time import When
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
-from goldenfish.protocol.castle.contradictions import ALIAS, ends, is_alias, mentioning, names_of, walk
+from goldenfish.protocol.castle.entities import ALIAS, ends, is_alias, mentioning, names_of, walk
 from goldenfish.protocol.castle.knowledge import remember
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import is_valid, was_valid

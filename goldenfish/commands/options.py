@@ -15,12 +15,10 @@ from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import When, parse_when, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.protocol.castle.anchors import anchor, project_path
-from goldenfish.protocol.castle.contradictions import names_of
-from goldenfish.protocol.castle.discarded import discarded
+from goldenfish.protocol.castle.entities import names_of
 from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.gravel.scopes import scope_name
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import INVALID_FLAGS, is_valid
 from goldenfish.search.keys import file_path
@@ -40,8 +38,6 @@ Flag = Literal[
     "discarded",
 ]
 Role = Literal["user", "assistant", "tool"]
-# Only records from outside this store have these.
-_FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
 _Kind = TypeVar("_Kind", bound=Record)
 
 
@@ -110,17 +106,6 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
     if criteria.known_at is not None:
         workspace.rewind(criteria.known_at)
     return criteria
-
-
-def catalog_for(workspace: Workspace, criteria: Criteria) -> Catalog:
-    """What `list` goes through: this project's records and shared notes. Others come only if a filter asks."""
-    shards = [*workspace.followed_shards, *(workspace.linked_shards if criteria.store else [])]
-    others = (
-        [*workspace.other_shards, *workspace.live_shards]
-        if _FLAGS_OF_OTHERS & {*criteria.flag}
-        else workspace.shared_shards
-    )
-    return workspace.beside([*shards, *others]).under(discarded(workspace))
 
 
 def _choices(name: str, given: str | Sequence[str] | None, allowed: tuple[str, ...]) -> list[str]:

@@ -6,23 +6,28 @@ from itertools import islice
 from typing import Annotated, Any, Unpack
 
 from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_range, require_text
-from goldenfish.commands.options import Filters, Labels, catalog_for, criteria_from, labelled
+from goldenfish.commands.options import Filters, Labels, criteria_from, labelled
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Feedback, Outcome, Page, Record, Turn
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.revisions import Revision, distinct, name_of
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.protocol.castle.anchors import confirmed
-from goldenfish.protocol.castle.discarded import resolve_even_discarded
+from goldenfish.protocol.castle.discarded import discarded, resolve_even_discarded
 from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.flows.recollection import count_access
 from goldenfish.protocol.gravel.pages import turns_around, turns_of
 from goldenfish.protocol.priors import Reports, reports_on
 from goldenfish.protocol.upkeep import editing
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.catalog import Catalog
+from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, is_expired_note
 from goldenfish.search.origin import ON_LINKED_RECORD
 from goldenfish.store.discovery import PERSONAL, PROJECT
+
+# Only records from outside this store have these.
+_FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
 
 
 class Shown(Value):
@@ -104,7 +109,7 @@ class RecordCommands(Commands):
         workspace = self._workspace_to_search(filters.get("store"))
         criteria = criteria_from(workspace, filters)
         workspace.live.fetch_passing(workspace, criteria)
-        catalog = catalog_for(workspace, criteria)
+        catalog = _catalog_for(workspace, criteria)
         if limit:
             entries = list(islice(criteria.stream(catalog, newest_first=True), limit))[::-1]
         else:
@@ -225,3 +230,14 @@ def _with_company(workspace: Workspace, entry: Entry, around: int) -> list[Entry
         return turns_around(catalog, record, around)
     # Read again, since showing a note counts as a use of it.
     return [catalog.get(entry.id) or entry] if record.kind == "note" else [entry]
+
+
+def _catalog_for(workspace: Workspace, criteria: Criteria) -> Catalog:
+    """What `list` goes through: this project's records and shared notes. Others come only if a filter asks."""
+    shards = [*workspace.followed_shards, *(workspace.linked_shards if criteria.store else [])]
+    others = (
+        [*workspace.other_shards, *workspace.live_shards]
+        if _FLAGS_OF_OTHERS & {*criteria.flag}
+        else workspace.shared_shards
+    )
+    return workspace.beside([*shards, *others]).under(discarded(workspace))

@@ -9,7 +9,7 @@ from goldenfish.core.records.kinds import Fact, Record, folded
 from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.analyzer import analyze_query
-from goldenfish.protocol.castle.contradictions import ends, is_alias, mentioning
+from goldenfish.protocol.castle.entities import ends, is_alias, mentioning
 from goldenfish.protocol.castle.flags import conflicts_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog

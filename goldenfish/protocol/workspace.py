@@ -3,7 +3,7 @@
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.records.decode import checked
@@ -11,8 +11,6 @@ from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.kinds import KNOWLEDGE, Record, Task, is_ended_task
 from goldenfish.core.records.revisions import Revision, by_id, check_storable, with_only_new_progress
 from goldenfish.core.records.values import to_json
-from goldenfish.core.secrets.redaction import Redactor
-from goldenfish.protocol.dialogue_redaction import DialogueRedactor
 from goldenfish.protocol.live_store import LiveStore
 from goldenfish.protocol.view import View
 from goldenfish.search.entry import Entry
@@ -25,6 +23,9 @@ from goldenfish.store.erasures import Erasures
 from goldenfish.store.folder import LIVE_PATH
 from goldenfish.store.state import PRIVATE
 from goldenfish.store.store import Store
+
+if TYPE_CHECKING:
+    from goldenfish.core.secrets.redaction import Redactor
 
 _Kind = TypeVar("_Kind", bound=Record)
 
@@ -106,8 +107,12 @@ class Workspace(View):
         self.report_redactions(redactor.found)
         return valid
 
-    def redactor(self, *, for_dialogue: bool = False) -> Redactor:
+    def redactor(self, *, for_dialogue: bool = False) -> "Redactor":
         """What takes secrets out of one write. From dialogue, it also takes erased text and personal records."""
+        # Only a write needs the patterns of secrets.
+        from goldenfish.core.secrets.redaction import Redactor
+        from goldenfish.protocol.dialogue_redaction import DialogueRedactor
+
         if for_dialogue:
             return DialogueRedactor(self.config.redact_patterns, self.personal_shards, Erasures(self.store))
 

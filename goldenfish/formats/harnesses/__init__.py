@@ -5,16 +5,25 @@ A hook imports this package on every tool call. So a harness's module imports no
 
 import sys
 from collections.abc import Mapping
-from typing import Literal, get_args
+from typing import TYPE_CHECKING, Literal, get_args
 
-from goldenfish.formats.harnesses.harness import Harness
+if TYPE_CHECKING:
+    from goldenfish.formats.harnesses.harness import Harness
 
 HarnessName = Literal["claude-code", "codex", "gemini", "cursor", "opencode", "copilot"]
 
 NAMES: tuple[HarnessName, ...] = get_args(HarnessName)
 
+# What an agent may do without asking: reading, and the everyday writes. Each is named, so that a new command asks.
+APPROVED_COMMANDS = (
+    *("recall", "why", "log", "show", "list", "context", "rules", "status", "backlog list", "feedback", "note add"),
+    *(f"learn {kind}" for kind in ("rule", "fact", "fix", "recipe", "decision")),
+    *(f"task {action}" for action in ("add", "list", "next", "take", "start", "fail", "done", "drop", "defer")),
+    *(f"session {action}" for action in ("save", "end", "resume", "list")),
+)
 
-def harness_named(name: str) -> Harness:
+
+def harness_named(name: str) -> "Harness":
     """Load one harness, which is the `HARNESS` of the module of that name. Raises ValueError for any other name."""
     if name not in NAMES:
         raise ValueError(f"the harness is one of {', '.join(NAMES)}")
@@ -36,5 +45,5 @@ def harness_of_shell(environment: Mapping[str, str]) -> str | None:
     return None
 
 
-def every_harness() -> list[Harness]:
+def every_harness() -> list["Harness"]:
     return [harness_named(name) for name in NAMES]

@@ -6,9 +6,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from goldenfish.formats.harnesses import harness_named
+from goldenfish.formats.harnesses import APPROVED_COMMANDS, harness_named
 from goldenfish.formats.harnesses.harness import (
-    APPROVED_COMMANDS,
     APPROVED_TOOLS,
     ASKING_OPTIONS,
     Event,

@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from goldenfish.formats.harnesses import APPROVED_COMMANDS
 from goldenfish.formats.harnesses.harness import (
-    APPROVED_COMMANDS,
     APPROVED_TOOLS,
     ASKING_OPTIONS,
     PASSED_VARIABLES,

@@ -92,13 +92,7 @@ def _printed(value: Any) -> str:
 
 HOOK_COMMAND = "goldenfish hook"
 
-# What an agent may do without asking: reading, and the everyday writes. Each is named, so that a new command asks.
-APPROVED_COMMANDS = (
-    *("recall", "why", "log", "show", "list", "context", "rules", "status", "backlog list", "feedback", "note add"),
-    *(f"learn {kind}" for kind in ("rule", "fact", "fix", "recipe", "decision")),
-    *(f"task {action}" for action in ("add", "list", "next", "take", "start", "fail", "done", "drop", "defer")),
-    *(f"session {action}" for action in ("save", "end", "resume", "list")),
-)
+# The tools that do what `APPROVED_COMMANDS` do.
 APPROVED_TOOLS = ("recall", "why", "log", "show", "context", "learn", "task", "session", "feedback")
 # The options with which those commands ask after all, where a harness can match one. `approvals` is the real guard.
 ASKING_OPTIONS = (("goldenfish learn", "--store"), ("goldenfish learn", "--supersedes"), ("goldenfish", "--dir"))
