@@ -8,7 +8,6 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from goldenfish.agents.handoffs.choosing import find_handoffs
 from goldenfish.agents.hints.quiet import Call
 from goldenfish.agents.hints.telling import Hints
 from goldenfish.agents.hints.told import Told
@@ -22,8 +21,6 @@ from goldenfish.formats.harnesses import NAMES, harness_named
 from goldenfish.formats.harnesses.harness import Event, Moment
 from goldenfish.formats.harnesses.steps import Command, PlanChange, as_objects
 from goldenfish.live.opening import open_live_store
-from goldenfish.protocol.brief import write_brief
-from goldenfish.protocol.brief.layout import ESSENTIAL, UNTITLED, Layout
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.bubbles import all_bubbles, is_hook_agent
 from goldenfish.store.config import Config
@@ -81,6 +78,9 @@ def _give_brief(workspace: Workspace, event: Event, agent: str | None) -> str:
 
 
 def _brief(workspace: Workspace, event: Event, notices: list[str]) -> str:
+    from goldenfish.agents.handoffs.choosing import find_handoffs
+    from goldenfish.protocol.brief import write_brief
+
     return write_brief(workspace, find_handoffs(workspace), None, [], None, *notices, harness=event.harness.name)[0]
 
 
@@ -301,6 +301,8 @@ def _report_unusable(root: str, caller: Caller, event: Event, error: GoldenfishE
             workspace = Workspace(caller, open_live_store=open_live_store)
             workspace.read_essentials_only()
             return _brief(workspace, event, [notice])
+    from goldenfish.protocol.brief.layout import ESSENTIAL, UNTITLED, Layout
+
     layout = Layout((UNTITLED,))
     layout.offer(UNTITLED, notice, tokens=200, need=ESSENTIAL)
     return layout.within(Config().context_budget)[0]
