@@ -13,8 +13,8 @@ import orjson
 from goldenfish.agents.handoffs.recording import Recorder
 from goldenfish.agents.hints.told import Told
 from goldenfish.agents.hooks.off import Switch
-from goldenfish.agents.hooks.paging import page_in, take_back
 from goldenfish.agents.hooks.packing import unpack
+from goldenfish.agents.hooks.paging import page_in, take_back
 from goldenfish.agents.hooks.plans import PlanSync
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
 from goldenfish.agents.hooks.spool import Job, log_fault, read_job, waiting_jobs
