@@ -84,6 +84,8 @@ def folder_of(command: Command, line: CommandLine, program: Program) -> str:
 @lru_cache(maxsize=1024)  # each reader of a step asks, and reading a log is slow
 def _outcome_of_command(text: str, log: str, passed: bool | None) -> Outcome:
     line = CommandLine(text)
+    if any("!" in program.prefix for program in line.programs):  # its status is turned round
+        return "unknown"
     if passed is not None and not line.may_hide_failure(log):
         return "passed" if passed else "failed"
     # In `make | grep warning`, a bad status may be no more than grep's finding nothing.

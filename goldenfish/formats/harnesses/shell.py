@@ -140,7 +140,9 @@ class CommandLine:
             has_worked = has_worked or _does_work(pipeline)
             if has_worked and separator != "&&":
                 return True
-        return False
+        # `echo $(make)` ends as `echo` does.
+        is_substituted = self._separators[-2:-1] in (["("], ["`"]) and "=" not in self.pipelines[-2][-1].name
+        return is_substituted and _does_work(self.pipelines[-1])
 
     def printed_files(self) -> list[str]:
         """List the words that may name a file which the line prints. The caller must check that each is one."""
