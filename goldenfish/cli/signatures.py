@@ -39,7 +39,7 @@ class Parameter(Value):
 
     @property
     def refuses_repeats(self) -> bool:
-        return self.name in _GIVEN_ONCE and not self.is_many
+        return self.name in _GIVEN_ONCE and self.type is not bool and not self.is_many
 
 
 class Call(Value):

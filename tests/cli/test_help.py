@@ -78,7 +78,11 @@ def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatc
         program, *arguments = shlex.split(example.rpartition(" | ")[2].partition(" > ")[0])
         call = fast.parse(arguments)
         assert (program, call.name) == ("fish", name or call.name), example
-        monkeypatch.chdir(Project(shutil.copytree(repo.path, tmp_path / str(number))).path)
+        copy = Project(shutil.copytree(repo.path, tmp_path / str(number)))
+        if "--private" in arguments:  # which is refused where git tracks a store
+            copy.git("rm", "-rq", ".memory")
+            copy.git("commit", "-qm", "Start again")
+        monkeypatch.chdir(copy.path)
         monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(b"KeyError: 'user'\n")))
         assert run(call) == (1 if name == "ui" else 0), (example, capsys.readouterr())  # `ui` needs a terminal
 

@@ -50,9 +50,12 @@ def test_the_official_client_lists_and_calls_every_tool(project, mode):
             rule = await call("learn", kind="rule", text="Lint first", before=["git commit"], files=["src/**"])
             (shown,) = (await call("show", id=rule["id"]))["records"]
             assert (shown["pinned"], shown["before"], shown["files"]) == (True, ["git commit"], ["src/**"])
-            assert [fact.tags for fact in project.open().list(kind="fact").records] == [["a", "b"]]
+            assert sorted(fact.tags for fact in project.open().list(kind="fact").records) == [[], ["a", "b"]]
+            project.write("src/app.py", "")
+            assert [hit["id"] for hit in (await call("why", path="src/app.py"))["hits"]] == [rule["id"]]
+            assert "Lint first" in json.dumps(await call("log"))
             assert called == {tool.name for tool in tools}
-            assert len(tools) <= 8
+            assert len(tools) <= 10
             assert all(30 < len(tool.description) < 2000 for tool in tools)
 
     asyncio.run(converse())
