@@ -129,12 +129,12 @@ class Hints:
         if not self._event.can_answer:
             return ""
         layout = Layout((_FIX, _RULES, _COMMAND, _FILE, _PROMPT))
-        for rule in self._rules:
+        for rule in [rule for rule in self._rules if told.claim(rule.mark)]:
             layout.offer(_RULES, rule.line, rule.id, tokens=RULE_TOKENS)
             self._note("file" if rule.files else "command", rule.id)
         told.add({rule.mark: self._stamp for rule in self._rules})
         for section, lines, tokens in ((_FIX, self._fix, _FIX_TOKENS), (_PROMPT, self._relevant, _PROMPT_LINE_TOKENS)):
-            for id in [id for id in lines if id not in told]:
+            for id in [id for id in lines if id not in told and told.claim(id)]:
                 layout.offer(section, lines[id], id, tokens=tokens)
                 self._note("told" if section == _FIX else "prompt", id)
         self._offer_commands(layout)
@@ -151,9 +151,10 @@ class Hints:
         marks = {f"command:{name}": each for name, each in self._commands.items() if f"command:{name}" not in told}
         lessons = [entry for entries in marks.values() for entry in entries if entry.id not in told]
         for entry in [each for each in lessons if f"warned:{each.id}" not in told][:_MOST_COMMAND_LINES]:
-            line = describe_cure(entry.record, notes_on(self._workspace, entry))
-            layout.offer(_COMMAND, line, entry.id, tokens=_COMMAND_LINE_TOKENS)
-            self._note("command", entry.id)
+            if told.claim(f"warned:{entry.id}"):
+                line = describe_cure(entry.record, notes_on(self._workspace, entry))
+                layout.offer(_COMMAND, line, entry.id, tokens=_COMMAND_LINE_TOKENS)
+                self._note("command", entry.id)
         told.add(dict.fromkeys(marks, ""))
 
     def _offer_files(self, layout: Layout) -> None:
@@ -162,9 +163,10 @@ class Hints:
         places = {place: entries for each in files.values() for place, entries in each.items()}
         fresh = {entry.id: entry for entries in places.values() for entry in entries if entry.id not in told}
         for entry in list(fresh.values())[:_MOST_FILE_LINES]:
-            line = describe_with_id(entry.record, notes_on(self._workspace, entry))
-            layout.offer(_FILE, line, entry.id, tokens=_FILE_LINE_TOKENS)
-            self._note("file", entry.id)
+            if told.claim(entry.id):
+                line = describe_with_id(entry.record, notes_on(self._workspace, entry))
+                layout.offer(_FILE, line, entry.id, tokens=_FILE_LINE_TOKENS)
+                self._note("file", entry.id)
         # A record that found no room comes with the next file that its glob covers.
         spent = [place for place, entries in places.items() if all(entry.id in told for entry in entries)]
         told.add({f"file:{place}": "" for place in (*files, *spent)})

@@ -29,11 +29,13 @@ class Told:
         self._folder = places.path(TOLD)
         self._session = checksum(session)
         self._path = os.path.join(self._folder, f"{self._session}-{checksum(subagent)}")
-        self._values: dict[str, str] = {}
+        self._values = dict(self._lines())
+
+    def _lines(self) -> list[tuple[str, str]]:
         with suppress(OSError):
-            for line in (disk.read(self._path) or b"").decode(errors="replace").splitlines():
-                mark, _, value = line.partition(" ")
-                self._values[mark] = value
+            text = (disk.read(self._path) or b"").decode(errors="replace")
+            return [line.partition(" ")[::2] for line in text.splitlines()]
+        return []
 
     def __contains__(self, mark: str) -> bool:
         return checksum(mark) in self._values
@@ -58,6 +60,12 @@ class Told:
         except OSError:
             return False
         return True
+
+    def claim(self, mark: str) -> bool:
+        """Of the hooks that run side by side and are about to say one thing, only the first to ask gets True."""
+        claim, ours = f"claim:{mark}", os.urandom(4).hex()
+        self.add({claim: ours})
+        return next((value for each, value in self._lines() if each == checksum(claim)), ours) == ours
 
     def forget(self) -> None:
         """It has all left the model's context."""

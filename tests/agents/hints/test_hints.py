@@ -3,6 +3,9 @@ import re
 
 import pytest
 
+from goldenfish.agents.hints.told import Told
+from goldenfish.core.caller import Caller
+from goldenfish.store.store import Store
 from tests.agents.hooks.hooked import ERROR, Harness
 
 LOG = ERROR.format("a", 1)
@@ -40,6 +43,11 @@ def test_a_hidden_failure_is_found_though_it_does_not_sound_like_one(claude, mem
 def test_a_subagent_does_not_use_up_its_parents_hint(claude):
     heard = [run(claude, "make | tail", LOG, agent_id=id) for id in ("helper", "helper", None, None)]
     assert [bool(hint) for hint in heard] == [True, False, True, False]
+
+
+def test_of_hooks_that_read_what_was_told_at_the_same_moment_only_one_may_tell(memory):
+    first, second = (Told(Store(memory.path, Caller()).places, "session") for _ in range(2))
+    assert [first.claim("a"), second.claim("a"), second.claim("b"), first.claim("b")] == [True, False, True, False]
 
 
 def test_half_a_surrogate_pair_in_the_output_does_not_cost_the_fix(claude):
