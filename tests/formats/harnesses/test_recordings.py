@@ -40,12 +40,12 @@ def test_the_hooks_answer_a_real_session(recording, tmp_path):
     heard = []
     for event in restore(recording, tmp_path):
         answer = project.run("hook", recording.stem, feed=json.dumps(event)).out
-        if event["hook_event_name"] == "PreToolUse":
+        if event["hook_event_name"] in ("PreToolUse", "BeforeTool"):
             assert answer == ""
         elif "tool_name" in event:
             heard.append([hint for hint in ("Vendor it", "deploy script", "need a test") if hint in answer])
     assert heard[:4] == [[], ["Vendor it"], ["deploy script"], ["need a test"]]
-    assert [task.title for task in memory.tasks.list().tasks] == ["Mend"]
+    assert [task.title for task in memory.tasks.list().tasks] == ["Repair"]
     turns = [turn.text for turn in memory.list(kind="turn", limit=100).records]
     assert (sum("echo helping" in text for text in turns), turns.count("The build fails.")) == (1, 1)
     noise = ("tools.exec_command", "untrusted_context", "PGID", "Vendor it", "goldenfish-memory", "[trimmed]")
