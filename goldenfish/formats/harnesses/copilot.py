@@ -15,7 +15,6 @@ from goldenfish.formats.harnesses.harness import (
     Hook,
     Installation,
     ProjectFiles,
-    end_of,
     line_without_git,
 )
 from goldenfish.formats.harnesses.reader import Reader
@@ -131,14 +130,8 @@ class Copilot(Harness):
         return own if event.payload["is_own_hook"] else super().refusal(event, reason)
 
     def reply_of(self, event: Event) -> str:
-        """Its events name no call, so this is the agent's last reply in the transcript, if that has such a call."""
-        for line in reversed(end_of(event.text("transcript_path")).split(b"\n")):
-            entry = as_object(unpacked(line.decode(errors="replace"))) if b'"toolRequests"' in line else {}
-            if entry.get("type") == "assistant.message" and as_text(entry.get("agentId")) == event.subagent:
-                calls = as_objects(as_object(entry.get("data")).get("toolRequests"))
-                has_call = any(call.get("arguments") == event.payload.get("tool_input") for call in calls)
-                return as_text(entry.get("id")) if has_call else ""
-        return ""
+        """The calls of one reply are announced with one timestamp. Its transcript is written too late to tell."""
+        return str(event.payload.get("timestamp") or "")
 
     def approval(self, event: Event) -> Json:
         """Its settings can approve only every goldenfish command at once, so our hook approves each everyday call."""

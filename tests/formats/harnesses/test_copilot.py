@@ -82,3 +82,14 @@ def test_of_the_projects_the_users_and_the_plugins_hooks_only_the_first_gives_th
     session = Harness(project, "claude-code")
     briefs = [session.send("SessionStart", flags=flags) for flags in (["--plugin"], [], ["--user"]) * 2]
     assert [bool(brief) for brief in briefs] == [True, False, False] * 2
+
+
+def test_edits_that_are_announced_at_one_moment_are_held_together(project):
+    project.open().learn.rule("Migrations are never edited", files=[str(project.path / "*.sql")])
+
+    def is_held(name, timestamp):
+        edit = {"path": str(project.path / name), "file_text": "new\n"}
+        answer = send(project, sessionId="a", timestamp=timestamp, toolName="create", toolArgs=edit)
+        return answer.get("permissionDecision") == "deny"
+
+    assert [is_held("a.sql", 1000), is_held("b.sql", 1000), is_held("c.sql", 3000)] == [True, True, False]
