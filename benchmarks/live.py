@@ -42,6 +42,9 @@ def _project(folder: Path, records: list[dict[str, str]], agent: str) -> Memory:
     """A store with these records, which the live store has not been told of."""
     url = os.environ.pop("GOLDENFISH_LIVE", "")
     folder.mkdir(parents=True)
+    # One live project serves one repository, so each store is in a clone of the same one.
+    for command in (["init", "-q"], ["remote", "add", "origin", "https://example.com/shop.git"]):
+        subprocess.run(["git", *command], cwd=folder, check=True)
     memory = Memory.init(folder, agent=agent)
     (folder / ".memory/config.toml").write_text('format = 1\n[live]\nmax_age = "1h"\n')
     memory.import_file(_written(folder, records))
