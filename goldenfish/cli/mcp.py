@@ -18,7 +18,8 @@ from goldenfish.core.records.kinds import CONTENT_FIELDS, DecisionStatus, KindNa
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.formats.harnesses import NAMES, harness_named
-from goldenfish.formats.harnesses.steps import as_object, unpacked
+from goldenfish.formats.harnesses.steps import unpacked
+from goldenfish.formats.loose import as_object
 from goldenfish.store.store import Store
 
 _INSTRUCTIONS = (

@@ -16,7 +16,7 @@ from pydantic import ConfigDict, ValidationError, create_model
 
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.values import Json
-from goldenfish.formats.harnesses.steps import as_object, as_text
+from goldenfish.formats.loose import as_object, as_text
 
 # These begin with `initialize`. In the later one, each request says which version it speaks.
 _HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")

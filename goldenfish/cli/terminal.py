@@ -20,7 +20,7 @@ from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decoding import decode_text
 from goldenfish.formats.harnesses import is_harness_shell
 from goldenfish.formats.items import FormatName
-from goldenfish.protocol.upkeep.editing import FIXED_FIELDS
+from goldenfish.protocol.upkeep.editing import FIXED_FIELDS, joined
 from goldenfish.protocol.upkeep.intake import Imported
 from goldenfish.store import disk
 from goldenfish.store.config import JournalMode
@@ -110,8 +110,6 @@ class Terminal(Commands):
         records = RecordCommands(self._caller)
         if set or unset:
             return records.edit(id, fields_set(set), unset=unset, if_rev=if_rev)
-        from goldenfish.protocol.upkeep.editing import joined
-
         workspace, id = self._workspace_holding(id)
         entry = workspace.own(id)
         self._caller.progress("")  # the editor is about to take the terminal

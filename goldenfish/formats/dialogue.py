@@ -30,12 +30,11 @@ from goldenfish.formats.harnesses.steps import (
     Speech,
     Step,
     ToolUse,
-    as_object,
-    as_text,
     command_in,
     on_one_line,
 )
 from goldenfish.formats.items import Item, Skip, Spoken
+from goldenfish.formats.loose import as_object, as_text
 from goldenfish.formats.source import Source
 
 # Takes a field's name and a text, and gives the text without its secrets.

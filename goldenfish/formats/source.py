@@ -10,6 +10,7 @@ from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.items import Item, Skip
+from goldenfish.formats.loose import as_object
 
 STDIN = "-"
 MARKUP_SUFFIXES = {
@@ -107,26 +108,6 @@ def relative_to(real_path: str, folder: str) -> str | None:
 
 def _storable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
-
-
-def as_text(value: Any) -> str:
-    """Outside files may hold any value in any field. This and the next read one as the type that it should have."""
-    if isinstance(value, str):
-        return value.strip()
-    return str(value) if type(value) in (int, float) else ""
-
-
-def as_texts(value: Any) -> list[str]:
-    members = value if isinstance(value, list) else [value]
-    return [text for member in members if (text := as_text(member))]
-
-
-def as_object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def as_objects(value: Any) -> list[Json]:
-    return [member for member in value if isinstance(member, dict)] if isinstance(value, list) else []
 
 
 def paragraphs(*texts: str) -> str:

@@ -13,7 +13,7 @@ from goldenfish.core.records.values import to_json
 from goldenfish.protocol.live_store import LiveStore
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, why_invalid
-from goldenfish.search.index.shard import InMemory, Shard
+from goldenfish.search.index.shard import InMemory, Shard, read_essentials
 from goldenfish.search.keys import GONE, REVISED, Selection, key
 from goldenfish.search.origin import Origin
 from goldenfish.search.origins import followed_origins, linked_shards, other_origins
@@ -145,8 +145,6 @@ class View:
     def _essentials_of(self, origin: OwnFiles) -> InMemory | None:
         if not self._reads_essentials:
             return None
-        from goldenfish.search.index.shard import read_essentials
-
         tasks = [task for bubble in all_bubbles(self.store) for task in bubble.tasks]
         return read_essentials(self.store, origin, [id for task in tasks for id in (task.id, *task.links)])
 

@@ -15,7 +15,8 @@ from goldenfish.core.failures.trouble import sounds_like_trouble
 from goldenfish.core.text.globs import glob_covers
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.formats.harnesses.shell import CommandLine
-from goldenfish.formats.harnesses.steps import Command, Edit, FileUse, Json, as_object
+from goldenfish.formats.harnesses.steps import Command, Edit, FileUse
+from goldenfish.formats.loose import Json, as_object
 from goldenfish.store.discovery import STORE_NAME
 from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places

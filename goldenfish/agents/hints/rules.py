@@ -17,7 +17,8 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.secrets.spans import BRIEF_TAG
 from goldenfish.core.text.globs import glob_covers, is_glob
 from goldenfish.formats.harnesses import triggers
-from goldenfish.formats.harnesses.steps import HOLD_OPENING, Command, Edit, Json
+from goldenfish.formats.harnesses.steps import HOLD_OPENING, Command, Edit
+from goldenfish.formats.loose import Json
 from goldenfish.store import disk
 from goldenfish.store.discovery import PERSONAL, PROJECT, personal_root
 from goldenfish.store.places import Places

@@ -65,7 +65,8 @@ class Told:
         """Of the hooks that run side by side and are about to say one thing, only the first to ask gets True."""
         claim, ours = f"claim:{mark}", os.urandom(4).hex()
         self.add({claim: ours})
-        return next((value for each, value in self._lines() if each == checksum(claim)), ours) == ours
+        first_values = dict(reversed(self._lines()))
+        return first_values.get(checksum(claim), ours) == ours
 
     def forget(self) -> None:
         """It has all left the model's context."""

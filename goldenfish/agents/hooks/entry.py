@@ -17,7 +17,8 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.decoding import to_utf8
 from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.harness import Event
-from goldenfish.formats.harnesses.steps import Json, PlanChange, as_object
+from goldenfish.formats.harnesses.steps import PlanChange
+from goldenfish.formats.loose import Json, as_object
 from goldenfish.live.renewals import RENEWALS, renew_if_due
 from goldenfish.store import disk
 from goldenfish.store.discovery import find_store, named_store

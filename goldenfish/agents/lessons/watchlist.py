@@ -11,7 +11,8 @@ from zlib import crc32
 from goldenfish.agents.lessons.programs import bare_gist, formats, may_cure, sets_up, working_programs
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.formats.harnesses.shell import CommandLine, Program
-from goldenfish.formats.harnesses.steps import Command, Edit, Json, ToolUse, as_list, as_object
+from goldenfish.formats.harnesses.steps import Command, Edit, ToolUse
+from goldenfish.formats.loose import Json, as_list, as_object
 from goldenfish.store.places import Places
 from goldenfish.store.state import WATCHLISTS
 

@@ -11,7 +11,7 @@ import orjson
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Page, Turn
 from goldenfish.core.records.time import seconds
-from goldenfish.formats.harnesses.steps import as_object
+from goldenfish.formats.loose import as_object
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.keys import key
 from goldenfish.store import disk

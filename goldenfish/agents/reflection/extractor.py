@@ -33,8 +33,8 @@ from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats.harnesses import NAMES, harness_named
 from goldenfish.formats.harnesses.harness import Headless
-from goldenfish.formats.harnesses.steps import as_object
 from goldenfish.formats.harnesses.triggers import is_trigger
+from goldenfish.formats.loose import as_object
 from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.castle.inbox import lesson_of
 from goldenfish.protocol.gravel.pages import is_call, is_speech

@@ -13,8 +13,9 @@ from goldenfish.core.records.values import Json
 from goldenfish.formats.dialogue import turns_of
 from goldenfish.formats.harnesses.harness import Harness
 from goldenfish.formats.harnesses.history import Transcript
-from goldenfish.formats.harnesses.steps import Request, Step, as_object
+from goldenfish.formats.harnesses.steps import Request, Step
 from goldenfish.formats.items import Spoken
+from goldenfish.formats.loose import as_object
 from goldenfish.protocol.upkeep.intake import Intake
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.erasures import ERASED_MARK

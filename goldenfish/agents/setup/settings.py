@@ -12,7 +12,7 @@ from goldenfish.agents.setup.settings_text import Place, add, bad_settings, dele
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats.harnesses.harness import HOOK_COMMAND, Harness, Hook, ListItems, line_without_git
-from goldenfish.formats.harnesses.steps import as_list, as_object, as_text
+from goldenfish.formats.loose import as_list, as_object, as_text
 from goldenfish.store.discovery import home_of
 
 _NAME = "goldenfish"

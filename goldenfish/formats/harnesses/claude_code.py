@@ -25,20 +25,16 @@ from goldenfish.formats.harnesses.reader import Reader, spoken_text
 from goldenfish.formats.harnesses.steps import (
     Compaction,
     Edit,
-    Json,
     PlanChange,
     PlanItem,
     Read,
     Request,
     ToolUse,
-    as_list,
-    as_object,
-    as_objects,
-    as_text,
     plan_status,
     unpacked,
     whole_plan,
 )
+from goldenfish.formats.loose import Json, as_list, as_object, as_objects, as_text
 
 if TYPE_CHECKING:
     from goldenfish.core.caller import Caller

@@ -22,20 +22,8 @@ from goldenfish.formats.harnesses.harness import (
     mentions,
 )
 from goldenfish.formats.harnesses.reader import Reader
-from goldenfish.formats.harnesses.steps import (
-    Command,
-    Compaction,
-    Edit,
-    Json,
-    Reply,
-    Request,
-    ToolUse,
-    as_list,
-    as_object,
-    as_text,
-    unpacked,
-    whole_plan,
-)
+from goldenfish.formats.harnesses.steps import Command, Compaction, Edit, Reply, Request, ToolUse, unpacked, whole_plan
+from goldenfish.formats.loose import Json, as_list, as_object, as_text
 
 if TYPE_CHECKING:
     from goldenfish.core.caller import Caller

@@ -18,17 +18,8 @@ from goldenfish.formats.harnesses.harness import (
     line_without_git,
 )
 from goldenfish.formats.harnesses.reader import Reader
-from goldenfish.formats.harnesses.steps import (
-    Compaction,
-    Edit,
-    Json,
-    Read,
-    ToolUse,
-    as_object,
-    as_objects,
-    as_text,
-    unpacked,
-)
+from goldenfish.formats.harnesses.steps import Compaction, Edit, Read, ToolUse, unpacked
+from goldenfish.formats.loose import Json, as_object, as_objects, as_text
 
 if TYPE_CHECKING:
     from goldenfish.formats.harnesses.history import Search, Transcript

@@ -9,7 +9,8 @@ from typing import Any
 
 from goldenfish.formats.harnesses.harness import Event, Harness, Hook, Installation
 from goldenfish.formats.harnesses.reader import Reader
-from goldenfish.formats.harnesses.steps import Edit, Json, ToolUse, as_list, as_object, as_text
+from goldenfish.formats.harnesses.steps import Edit, ToolUse
+from goldenfish.formats.loose import Json, as_list, as_object, as_text
 
 
 class CursorReader(Reader):

@@ -25,18 +25,8 @@ from goldenfish.formats.harnesses.harness import (
     line_without_git,
 )
 from goldenfish.formats.harnesses.reader import Reader, output_text, spoken_text
-from goldenfish.formats.harnesses.steps import (
-    Command,
-    Compaction,
-    Edit,
-    Json,
-    Read,
-    ToolUse,
-    as_object,
-    as_objects,
-    as_text,
-    whole_plan,
-)
+from goldenfish.formats.harnesses.steps import Command, Compaction, Edit, Read, ToolUse, whole_plan
+from goldenfish.formats.loose import Json, as_object, as_objects, as_text
 
 if TYPE_CHECKING:
     from goldenfish.core.caller import Caller

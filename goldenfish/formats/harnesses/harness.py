@@ -6,7 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from goldenfish.core.text.decoding import to_utf8
-from goldenfish.formats.harnesses.steps import Command, Json, ToolUse, as_object, as_text, common_tool, unpacked
+from goldenfish.formats.harnesses.steps import Command, ToolUse, common_tool, unpacked
+from goldenfish.formats.loose import Json, as_object, as_text
 
 if TYPE_CHECKING:
     from goldenfish.core.caller import Caller

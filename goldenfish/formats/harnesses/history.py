@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.text.jsonl import Line, read_lines
-from goldenfish.formats.harnesses.steps import Json, as_object, as_text
+from goldenfish.formats.loose import Json, as_object, as_text
 
 # A transcript says where it was written within so many of its first lines.
 _OPENING_LINES = 200

@@ -13,19 +13,8 @@ from typing import TYPE_CHECKING, Any
 
 from goldenfish.formats.harnesses.harness import Event, Harness, Installation, ProjectFiles
 from goldenfish.formats.harnesses.reader import Reader, spoken_text
-from goldenfish.formats.harnesses.steps import (
-    Command,
-    Compaction,
-    Edit,
-    Json,
-    Read,
-    ToolUse,
-    as_object,
-    as_objects,
-    as_text,
-    unpacked,
-    whole_plan,
-)
+from goldenfish.formats.harnesses.steps import Command, Compaction, Edit, Read, ToolUse, unpacked, whole_plan
+from goldenfish.formats.loose import Json, as_object, as_objects, as_text
 
 if TYPE_CHECKING:
     from goldenfish.core.text.jsonl import Line

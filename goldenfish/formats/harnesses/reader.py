@@ -11,20 +11,17 @@ from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.text.decoding import to_utf8, without_half_characters
 from goldenfish.formats.harnesses.steps import (
     Command,
-    Json,
     Place,
     Reply,
     Request,
     Rewind,
     Step,
     ToolUse,
-    as_object,
-    as_objects,
-    as_text,
     common_tool,
     on_one_line,
     unpacked,
 )
+from goldenfish.formats.loose import Json, as_object, as_objects, as_text
 
 # What a message's author did not write: the harness's context, and goldenfish's own.
 _TAGS = (

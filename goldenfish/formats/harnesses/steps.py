@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from goldenfish.core.secrets.private import without_private
 from goldenfish.formats.harnesses.shell import without_written_text
+from goldenfish.formats.loose import as_object, as_objects, as_text
 
 # How the reason for a held call starts. A result that holds it is that of a call which never ran.
 HOLD_OPENING = "goldenfish held this call once, so that you first read the rules below."
@@ -145,30 +146,6 @@ class PlanChange(ToolUse):
         super().__init__(tool, arguments)
         self.items = items
         self.is_whole = is_whole
-
-
-# A harness may put any JSON value in any field. These functions read a value as the type that it should have.
-
-
-Json = dict[str, Any]
-
-
-def as_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value.strip()
-    return str(value) if type(value) in (int, float) else ""
-
-
-def as_object(value: Any) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def as_list(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else []
-
-
-def as_objects(value: Any) -> list[Json]:
-    return [member for member in as_list(value) if isinstance(member, dict)]
 
 
 def unpacked(value: Any) -> Any:

@@ -10,7 +10,7 @@ from typing import BinaryIO
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import KNOWLEDGE
-from goldenfish.search.index.shard import Shard
+from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.config import load_config
@@ -46,8 +46,6 @@ def _shard_of(store: Store, origin: "Linked", use_index: bool) -> Shard:
     except GoldenfishError as error:
         if error.code != "busy" or origin.store_name != PERSONAL:
             raise
-        from goldenfish.search.index.shard import read_essentials
-
         # While its index is being built, a hook's brief still needs the pinned rules.
         return Shard(store, origin, reader=read_essentials(origin.folder, origin, []))
     if shard.manifest.problems or origin.faults:

@@ -28,7 +28,8 @@ from goldenfish.formats.documents.adr.status import Fields, Verdict, front_field
 from goldenfish.formats.documents.front_matter import first_text, globs_in, tags_in
 from goldenfish.formats.documents.outline import Document, Refs, Section
 from goldenfish.formats.items import Item, Skip, Successor
-from goldenfish.formats.source import STDIN, Source, as_texts
+from goldenfish.formats.loose import as_texts
+from goldenfish.formats.source import STDIN, Source
 
 _LONGEST_INTRODUCTION = 1000
 

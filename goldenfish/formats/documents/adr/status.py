@@ -22,7 +22,8 @@ from goldenfish.core.text.decision_words import (
 from goldenfish.formats.documents.adr.names import without_stamp
 from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, dates_in, field_date, tags_in
 from goldenfish.formats.documents.outline import Section, label_and_value, marked_lines, prose_of, tables_in
-from goldenfish.formats.source import as_text, as_texts, paragraphs
+from goldenfish.formats.loose import as_text, as_texts
+from goldenfish.formats.source import paragraphs
 
 LINK_NAMES = {
     **dict.fromkeys(("superseded by", "superseded-by", "superceded by", "replaced by"), "Superseded by"),
