@@ -19,7 +19,7 @@ from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decoding import decode_text
 from goldenfish.formats.harnesses import is_harness_shell
-from goldenfish.formats.items import FormatName
+from goldenfish.formats.source import FormatName
 from goldenfish.protocol.upkeep.editing import FIXED_FIELDS, joined
 from goldenfish.protocol.upkeep.intake import Imported
 from goldenfish.store import disk

@@ -7,8 +7,7 @@ from contextlib import suppress
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
-from goldenfish.formats.items import read
-from goldenfish.formats.source import located, relative_to, source_for
+from goldenfish.formats.source import located, read, relative_to, source_for
 from goldenfish.protocol.workspace import Workspace
 
 # The records of such a file have another source, or none. So the file is read again, to learn its records' ids.

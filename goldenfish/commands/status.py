@@ -22,7 +22,7 @@ from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.upkeep.consolidation import is_due_for_consolidation, journal_files
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.following.followed import searched_documents
+from goldenfish.search.following import searched_documents
 from goldenfish.search.keys import CONFLICTING, DERIVED, ERASED, GONE, Selection, key
 from goldenfish.store import hint_log
 from goldenfish.store.bubbles import all_bubbles

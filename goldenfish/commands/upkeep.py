@@ -10,7 +10,7 @@ from goldenfish.commands.base import Commands, as_list, command, require_text
 from goldenfish.commands.doctor import Diagnosis, examine
 from goldenfish.commands.options import Filters, criteria_from
 from goldenfish.core.records.values import Json, Result
-from goldenfish.formats.items import FormatName, Item, Skip, read
+from goldenfish.formats.source import FormatName, Item, Skip, read
 from goldenfish.live.doctor import check_live_store
 from goldenfish.protocol.upkeep.consolidation import Consolidation, consolidate
 from goldenfish.protocol.upkeep.diff import Changes, changes_since

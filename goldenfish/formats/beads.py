@@ -11,9 +11,8 @@ from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.time import parse_when
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.outside import Outside, Several, Text, checked_objects
-from goldenfish.formats.source import Source, paragraphs
+from goldenfish.formats.source import Item, Skip, Source, paragraphs
 
 Bond = Literal["after", "parent", "replaced"]
 

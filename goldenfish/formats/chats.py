@@ -14,10 +14,9 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.dialogue import utterances_of
 from goldenfish.formats.harnesses.reader import Reader
-from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.loose import as_object, as_text
 from goldenfish.formats.outside import LeftOut, NullAsEmpty, Outside, Several, Text, checked_objects, read_objects
-from goldenfish.formats.source import Source, paragraphs
+from goldenfish.formats.source import Item, Skip, Source, paragraphs
 
 _CLAUDE_ROLES = {"human": "user", "user": "user", "assistant": "assistant", "system": "system"}
 _SPOKEN_BLOCKS = ("", "text", "voice_note")

@@ -9,8 +9,7 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.git import MARK_SHALLOW, SHALLOW, GitFailed, run_git
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decoding import NOT_UTF8
-from goldenfish.formats.items import Item, Skip
-from goldenfish.formats.source import Source, located, paragraphs
+from goldenfish.formats.source import Item, Skip, Source, located, paragraphs
 from goldenfish.formats.tags import tags_of_revert
 
 MOST_FILES = 20

@@ -15,9 +15,20 @@ from goldenfish.core.records.values import Value
 from goldenfish.core.text.decoding import decode_text, is_wide, to_utf8
 from goldenfish.core.text.jsonl import Line, read_lines
 from goldenfish.formats import commits
-from goldenfish.formats.items import EMPTY_FILE, FormatName, Item, Skip
 from goldenfish.formats.json_formats import read_json
-from goldenfish.formats.source import MARKUP_SUFFIXES, STDIN, TEXT_SUFFIXES, Source, located, relative_to, source_for
+from goldenfish.formats.source import (
+    EMPTY_FILE,
+    MARKUP_SUFFIXES,
+    STDIN,
+    TEXT_SUFFIXES,
+    FormatName,
+    Item,
+    Skip,
+    Source,
+    located,
+    relative_to,
+    source_for,
+)
 
 TEXT_FORMATS = ("adr", "markdown", "rst", "asciidoc")
 JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".jsonl.zst")

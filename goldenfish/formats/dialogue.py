@@ -33,9 +33,8 @@ from goldenfish.formats.harnesses.steps import (
     command_in,
     on_one_line,
 )
-from goldenfish.formats.items import Item, Skip, Spoken
 from goldenfish.formats.loose import as_object, as_text
-from goldenfish.formats.source import Source
+from goldenfish.formats.source import Item, Skip, Source, Spoken
 
 # Takes a field's name and a text, and gives the text without its secrets.
 Redact = Callable[[str, str], str]

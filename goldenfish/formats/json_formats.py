@@ -12,9 +12,8 @@ from goldenfish.core.text.decoding import NOT_UTF8
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.dialogue import read_transcript
 from goldenfish.formats.harnesses import NAMES, every_harness, harness_named
-from goldenfish.formats.items import FormatName, Item, OwnRecord, Skip
 from goldenfish.formats.loose import as_object, as_objects
-from goldenfish.formats.source import Source
+from goldenfish.formats.source import FormatName, Item, OwnRecord, Skip, Source
 
 _SAMPLE_LINES = 200
 # One of the shapes that `--format gemini` reads.

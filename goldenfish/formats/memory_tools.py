@@ -8,10 +8,9 @@ from pydantic import Field, model_validator
 from goldenfish.core.records.ids import id_for_ref, short_hash
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats.items import Item, Skip, Successor
 from goldenfish.formats.loose import as_text
 from goldenfish.formats.outside import LeftOut, NullAsEmpty, Outside, Several, Text, read_objects
-from goldenfish.formats.source import STDIN, Source, paragraphs
+from goldenfish.formats.source import STDIN, Item, Skip, Source, Successor, paragraphs
 
 _OWNER_FIELDS = ("user_id", "agent_id", "app_id", "run_id", "actor_id")
 

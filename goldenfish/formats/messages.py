@@ -10,9 +10,8 @@ from goldenfish.core.records.ids import short_hash
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.dialogue import utterances_of
 from goldenfish.formats.harnesses.reader import Reader
-from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.outside import Outside, Text, warn_of_unknown
-from goldenfish.formats.source import Source
+from goldenfish.formats.source import Item, Skip, Source
 
 # The Responses API's calls and results have no role.
 _ROLES = ("", "system", "developer", "user", "assistant", "tool", "function")

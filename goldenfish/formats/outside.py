@@ -8,9 +8,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
 
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats.items import Item, Skip
 from goldenfish.formats.loose import as_object
-from goldenfish.formats.source import Source
+from goldenfish.formats.source import Item, Skip, Source
 
 # A warning stays a line or two long, whatever the file holds.
 _MOST_NAMES = 12

@@ -118,7 +118,7 @@ class View:
         catalog = self.catalog.beside(shards) if shards else self.catalog
         if not self.followed_shards:
             return catalog
-        from goldenfish.search.following.followed import with_originals
+        from goldenfish.search.following import with_originals
 
         return with_originals(catalog, self.followed_shards)
 
@@ -185,7 +185,7 @@ class View:
         """The documents and the commits that this store follows."""
         shards = self._shards_of(followed_origins(self.store))
         if shards and not self.caller.has_deadline:  # nobody would see a hook's warning
-            from goldenfish.search.following.followed import warn_of_new_faults
+            from goldenfish.search.following import warn_of_new_faults
 
             warn_of_new_faults(self.store, shards)
         return shards

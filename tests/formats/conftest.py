@@ -4,7 +4,7 @@ import os
 import pytest
 
 from goldenfish.core.caller import Caller
-from goldenfish.formats.items import Item, Skip, read
+from goldenfish.formats.source import Item, Skip, read
 
 
 class Folder:

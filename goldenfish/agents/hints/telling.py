@@ -24,8 +24,7 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
-from goldenfish.search.following.documents import Documents
-from goldenfish.search.following.followed import with_originals
+from goldenfish.search.following import Documents, with_originals
 from goldenfish.search.following.listing import ROOT
 from goldenfish.search.index.cache import cache_folder
 from goldenfish.search.index.manifest import MANIFEST

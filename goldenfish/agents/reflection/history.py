@@ -14,8 +14,8 @@ from goldenfish.formats.dialogue import turns_of
 from goldenfish.formats.harnesses.harness import Harness
 from goldenfish.formats.harnesses.history import Transcript
 from goldenfish.formats.harnesses.steps import Request, Step
-from goldenfish.formats.items import Spoken
 from goldenfish.formats.loose import as_object
+from goldenfish.formats.source import Spoken
 from goldenfish.protocol.upkeep.intake import Intake
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.erasures import ERASED_MARK

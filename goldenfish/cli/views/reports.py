@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from goldenfish.commands.context import Brief
     from goldenfish.commands.doctor import Diagnosis
     from goldenfish.commands.sessions import Snapshots
-    from goldenfish.formats.items import Skip
+    from goldenfish.formats.source import Skip
     from goldenfish.protocol.upkeep.consolidation import Consolidation
     from goldenfish.protocol.upkeep.diff import Changes
     from goldenfish.protocol.upkeep.findings import Finding

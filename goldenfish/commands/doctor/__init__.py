@@ -36,7 +36,7 @@ def followed_documents(workspace: Workspace) -> list[Finding]:
     """A fault in one is not the store's, so it is only ever advice."""
     if not workspace.followed_shards:
         return []
-    from goldenfish.search.following.followed import faults_of
+    from goldenfish.search.following import faults_of
     from goldenfish.search.following.listing import FollowedPaths
 
     faults = faults_of(workspace.followed_shards)

@@ -14,8 +14,7 @@ from goldenfish.formats.documents.adr.names import key_of
 from goldenfish.formats.documents.adr.sections import why_not_a_record
 from goldenfish.formats.documents.notes import ref_headings, with_trails
 from goldenfish.formats.documents.outline import SPLIT_IT, Document, Refs, Section, says_nothing
-from goldenfish.formats.items import FormatName, Item, Skip, Successor
-from goldenfish.formats.source import Source
+from goldenfish.formats.source import FormatName, Item, Skip, Source, Successor
 
 
 def read(text: str, markup: str, source: Source, format: FormatName | None) -> Iterable[Item | Skip]:

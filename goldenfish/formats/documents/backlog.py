@@ -9,8 +9,7 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.text.decision_words import plain
 from goldenfish.formats.documents.front_matter import date_if_clear, first_text, members
 from goldenfish.formats.documents.outline import Document
-from goldenfish.formats.items import Item, Skip
-from goldenfish.formats.source import Source, located, paragraphs
+from goldenfish.formats.source import Item, Skip, Source, located, paragraphs
 
 # The tool keeps decisions, documents and milestones in files of the same shape.
 _OTHER_ID = re.compile(r"(?i)(?:decision|doc|adr)[-_ ]")

@@ -7,8 +7,7 @@ from itertools import groupby, pairwise
 from goldenfish.core.records.ids import short_hash
 from goldenfish.formats.documents.front_matter import date_if_clear
 from goldenfish.formats.documents.outline import Section, marked_lines
-from goldenfish.formats.items import Item
-from goldenfish.formats.source import Source
+from goldenfish.formats.source import Item, Source
 
 _USER = "user|human|you|me|prompt|ユーザー?|あなた|用户|사용자"
 _ASSISTANT = (

@@ -11,8 +11,7 @@ from goldenfish.core.text.decision_words import FIELD_NAMES, name_of
 from goldenfish.formats.documents import troubleshooting
 from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, first_text, globs_in, tags_in
 from goldenfish.formats.documents.outline import Document, Refs, Section, label_and_value, prose_of, says_nothing
-from goldenfish.formats.items import Item, Successor
-from goldenfish.formats.source import STDIN, Source, paragraphs
+from goldenfish.formats.source import STDIN, Item, Source, Successor, paragraphs
 from goldenfish.formats.tags import OUTDATED, calls_itself_outdated
 
 # Every section repeats the title and the description, so a runaway one is cut.

@@ -10,7 +10,7 @@ from goldenfish.core.records.revisions import Revision
 from goldenfish.protocol.castle.anchors import Span
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
-from goldenfish.search.following.commits import Commits
+from goldenfish.search.following import Commits
 from goldenfish.search.keys import key
 from goldenfish.store import disk
 

@@ -9,10 +9,8 @@ from pathlib import Path
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
-from goldenfish.formats.items import Skip
-from goldenfish.search.following.commits import Commits
-from goldenfish.search.following.documents import Documents
-from goldenfish.search.following.followed import PASSED_OVER, faults_of, note_as_told, searched_documents
+from goldenfish.formats.source import Skip
+from goldenfish.search.following import PASSED_OVER, Commits, Documents, faults_of, note_as_told, searched_documents
 from goldenfish.search.following.listing import FollowedPaths, above, leads_outside
 from goldenfish.search.following.walk import Walk, other_files, usual_paths
 from goldenfish.search.index.shard import Shard

@@ -17,7 +17,7 @@ from goldenfish.core.secrets.own_patterns import PatternTimeout
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import one_line
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.formats.items import Item, Skip, Spoken, Successor
+from goldenfish.formats.source import Item, Skip, Spoken, Successor
 from goldenfish.protocol.bubble.plan import describe_cycle
 from goldenfish.protocol.castle.flags import VANISHED
 from goldenfish.protocol.castle.knowledge import forerunners_closed, labels_added

@@ -9,8 +9,7 @@ import os
 from collections.abc import Collection, Iterable
 
 from goldenfish.core.records.kinds import KNOWLEDGE, Record
-from goldenfish.formats.items import EMPTY_FILE, Item, OwnRecord, Skip
-from goldenfish.formats.source import source_for
+from goldenfish.formats.source import EMPTY_FILE, Item, OwnRecord, Skip, source_for
 from goldenfish.protocol.castle.flags import VANISHED, has_vanished
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry

@@ -1,1 +1,351 @@
-"""Following the project's documents and commits where they are."""
+"""The project's documents and commits as origins, searched where they are, in place of any imported copy."""
+
+import io
+import os
+import zlib
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import cached_property
+from itertools import chain
+from typing import BinaryIO
+
+import orjson
+
+from goldenfish.core import limits
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import KINDS, KNOWLEDGE, OWN_FIELDS
+from goldenfish.core.records.revisions import Revision
+from goldenfish.search.catalog import Catalog
+from goldenfish.search.entry import Entry
+from goldenfish.search.following.listing import Listing, current_listing, signature_at
+from goldenfish.search.index.shard import Shard
+from goldenfish.search.keys import Selection
+from goldenfish.search.origin import READING, Origin, UnavailableError, reading_signature
+from goldenfish.store import disk
+from goldenfish.store.contents import Contents, Unread
+from goldenfish.store.folder import Signature, signature
+from goldenfish.store.git import Worktree
+from goldenfish.store.state import CACHE
+from goldenfish.store.store import Store
+
+# Raise this whenever a reader of documents or commits makes other records of the same input.
+_READERS_VERSION = 7
+# In place of a line, for a file that was understood and has nothing to search.
+PASSED_OVER = -1
+_TOLD = f"{CACHE}/followed-faults"
+_MOST_WARNINGS = 5
+
+# A path, a line if one is known, and the cause.
+Fault = tuple[str, int | None, str]
+
+
+class Followed(Origin):
+    is_writable = False
+    is_followed = True
+    effort = 8
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        # When a shallow clone is deepened, dates and changed files that were unknown become known.
+        depth = signature_at(f"{store.worktree.common_dir}/shallow") if store.worktree else None
+        self.reading = zlib.crc32(orjson.dumps([_READERS_VERSION, store.config.redact_patterns, depth]))
+
+    def files(self, signatures: dict[str, Signature]) -> list[str]:
+        return [name for name in signatures if name != READING]
+
+    def finish(self, revision: Revision) -> None:
+        """Build the record unchecked. It was checked when it was read, and a recall fetches far more than it shows."""
+        kind = KINDS[revision.body["kind"]]
+        fields = {name: value for name, value in revision.body.items() if name not in ("kind", "sum")}
+        if fields.keys() <= kind.field_names.keys():
+            revision.record = kind(**fields)
+
+    def unread(self) -> dict[str, str]:
+        """What could not even be opened, by path, with the cause."""
+        return {}
+
+
+def faults_of(shards: Iterable[Shard]) -> list[Fault]:
+    """Give the faults by path and line."""
+    found: list[Fault] = []
+    for shard in shards:
+        if isinstance(origin := shard.origin, Followed):
+            found += [(path, None, cause) for path, cause in origin.unread().items()]
+            has_lines = origin.type == "document"
+            for file, problems in shard.manifest.problems.items():
+                path = origin.path_of(file)
+                found += [
+                    (path, line if has_lines and line else None, why) for line, why in problems if line != PASSED_OVER
+                ]
+    return sorted(found, key=lambda fault: (fault[0], fault[1] or 0))
+
+
+def searched_documents(shard: Shard) -> list[str]:
+    """Leave out the documents of which nothing was read. Their problem has no line."""
+    problems = shard.manifest.problems
+    return [file for file in shard.manifest.pieces if all(line > 0 for line, _ in problems.get(file, ()))]
+
+
+def warn_of_new_faults(store: Store, shards: Iterable[Shard]) -> None:
+    """A fault is in someone's document, and may stay for good. So only the first command to meet it names it."""
+    fresh = note_as_told(store, faults_of(shards))
+    for message in fresh[:_MOST_WARNINGS]:
+        store.warn(message)
+    if len(fresh) > _MOST_WARNINGS:
+        store.warn(f"{len(fresh) - _MOST_WARNINGS} more followed documents are unread; see `fish doctor`")
+
+
+def note_as_told(store: Store, faults: list[Fault]) -> list[str]:
+    """Remember the present faults, and give a message for each that is new."""
+    messages = [f"{path}:{line}: {cause}" if line else f"{path}: {cause}" for path, line, cause in faults]
+    told: list[str] = []
+    with suppress(OSError, GoldenfishError):
+        told = (store.read(_TOLD) or b"").decode(errors="replace").split("\0")[:-1]
+        if told != messages:
+            disk.replace(store.path(_TOLD), "".join(f"{each}\0" for each in messages).encode(), durable=False)
+    return [message for message in messages if message not in told]
+
+
+class WithOriginals(Catalog):
+    """A catalog in which the imported copies of followed `documents` give way to their present text.
+
+    A copy whose section has left its document is no longer found, but can still be named by its id.
+    """
+
+    def __init__(self, catalog: Catalog, documents: Shard) -> None:
+        super().__init__(catalog.shards, catalog.overlay.entries.values(), catalog.reconciler)
+        self._documents = documents
+
+    def under(self, entries: Iterable[Entry]) -> Catalog:
+        return WithOriginals(super().under(entries), self._documents)
+
+    def beside(self, shards: list[Shard]) -> Catalog:
+        return WithOriginals(super().beside(shards), self._documents)
+
+    def get_many(self, ids: Iterable[str]) -> dict[str, Entry]:
+        found = super().get_many(ids)
+        if copies := [id for id, entry in found.items() if self._is_copy(entry)]:
+            originals = self._documents.ask(lambda reader: reader.get_many(copies))
+            found |= {entry.id: entry for entry in self.reconciler.reconciled(originals, self._documents)}
+        return found
+
+    def _served(self, shard: Shard, entries: list[Entry], selection: Selection) -> list[Entry]:
+        served = super()._served(shard, entries, selection)
+        if shard is not self._documents:
+            return [entry for entry in served if not self._is_copy(entry)]
+        kept = {entry.id: entry for entry in served}
+        hidden = self.get_many(entry.id for entry in entries if entry.id not in kept)
+        kept |= {id: entry for id, entry in hidden.items() if entry.origin is shard.origin and not entry.is_erased}
+        return [kept[entry.id] for entry in entries if entry.id in kept]
+
+    def _is_copy(self, entry: Entry) -> bool:
+        """A copy of a document that cannot be read now is better than nothing."""
+        source, manifest = entry.record.source, self._documents.manifest
+        has_faults = any(line != PASSED_OVER for line, _ in manifest.problems.get(source or "", ()))
+        if entry.origin is self._documents.origin or source not in manifest.pieces or has_faults:
+            return False
+        place = (entry.record.ref or "").partition(":")[2]
+        is_imported = place == source or place.startswith(f"{source}#")
+        return is_imported and entry.record.kind in KNOWLEDGE and not _was_changed_here(entry)
+
+
+def with_originals(catalog: Catalog, followed: list[Shard]) -> Catalog:
+    documents = next((shard for shard in followed if shard.origin.type == "document"), None)
+    return WithOriginals(catalog, documents) if documents else catalog
+
+
+def _was_changed_here(entry: Entry) -> bool:
+    """Tell whether someone has edited, pinned or retired an imported record."""
+    record = entry.record
+    if record.pinned or record.has_ended() or entry.head.by_hand:
+        return True
+    first = min((each.record for each in entry.revisions), key=lambda each: each.rev)
+    return record is not first and any(
+        short_hash(getattr(record, name)) != record.imported.get(name, short_hash(getattr(first, name, None)))
+        for name in (*OWN_FIELDS[record.kind], "valid_until")
+    )
+
+
+class Documents(Followed):
+    """The documents that `follow.paths` covers, or else those of a given `listing`, each by its path from the root."""
+
+    type = "document"
+    cache_name = "documents"
+    is_read_whole = True
+    share = 1 / 2
+
+    def __init__(self, store: Store, listing: Listing | None = None) -> None:
+        super().__init__(store)
+        self._is_fixed = listing is not None
+        self.listing = listing or Listing()
+        self._prefix = os.path.join(store.project, "")
+        self._to_read: list[str] = []
+        # Why a file could not be opened. It then counts as empty, and parsing it gives the cause.
+        self._faults: dict[str, str] = {}
+
+    def signatures(self) -> dict[str, Signature]:
+        if not self._is_fixed:
+            self.listing = current_listing(self._store, self.reading)
+        found = {READING: reading_signature(self.reading)}
+        for path in self.listing.documents:
+            try:
+                found[path] = signature(os.lstat(self._prefix + path))
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                self.listing.unread[path] = error.strerror or str(error)
+        return found
+
+    def unread(self) -> dict[str, str]:
+        refused = {path: f"not followed, because it {cause}" for path, (_, cause) in self.listing.refused.items()}
+        return refused | self.listing.unread
+
+    def expect(self, files: list[str]) -> None:
+        self._to_read = files
+        self.__dict__.pop("_committed_at", None)
+
+    def open(self, file: str) -> BinaryIO:
+        self._faults.pop(file, None)
+        try:
+            return io.BytesIO(self._read(self._prefix + file))
+        except FileNotFoundError:
+            raise
+        except OSError as error:
+            self._faults[file] = error.strerror or str(error)
+        except GoldenfishError as error:
+            self._faults[file] = error.message
+        return io.BytesIO()
+
+    @staticmethod
+    def _read(path: str) -> bytes:
+        with disk.open_to_read(path) as stream:
+            if os.fstat(stream.fileno()).st_size > limits.RECORD_BYTES:
+                raise limits.too_large("the document", f"{limits.RECORD_BYTES // limits.MEGABYTE} MB")
+            return stream.read()
+
+    def parse(self, file: str, data: bytes) -> Contents:
+        from goldenfish.formats.detect import read_stream
+        from goldenfish.formats.source import Source
+        from goldenfish.search.following.reading import contents_of
+
+        if file in self._faults:
+            return Contents(path=file, unread=[Unread(line=0, problem=self._faults[file])])
+        # A reader looks beside the file for the records that it links to, wherever the command was run.
+        caller = Caller(environment=self._store.caller.environment, folder=self._prefix)
+        source = Source(path=file, label=file, key=file, caller=caller)
+        items = chain([source.passed_over("it has no text of its own")], read_stream(io.BytesIO(data), source, None))
+        return contents_of(file, items, self._store.config, self._date_of(file))
+
+    def _date_of(self, file: str) -> str | None:
+        """Say when a document last changed. A clone gives every file a new time, so git's word comes first."""
+        from goldenfish.search.following.reading import time_of
+
+        try:
+            return self._committed_at.get(file, time_of(int(os.lstat(self._prefix + file).st_mtime))) or None
+        except OSError:
+            return None
+
+    @cached_property
+    def _committed_at(self) -> dict[str, str]:
+        from goldenfish.search.following.reading import Git
+
+        worktree = self._store.worktree
+        try:
+            return Git(worktree, self._store.caller).last_changes(self._to_read) if worktree else {}
+        except GoldenfishError as error:
+            if error.code == "busy":
+                raise
+            return {}
+
+    def repository_path(self, path: str, store_place: str) -> str:
+        return path
+
+    def refusal(self, id: str, name: str | None) -> GoldenfishError:
+        hint = f"Change it in that file, or report it with `fish feedback {id} failed`."
+        return GoldenfishError("read_only", f"{id} is part of {name}, which is followed and never changed", hint)
+
+    def name_of(self, file: str) -> str:
+        return file
+
+
+# Listing the commits takes about a second for every 100,000, each time that HEAD moves.
+MOST_COMMITS = 50_000
+_DIGITS_SHOWN = 12
+_LOG = "commits.jsonl"
+# A longer history is cut at a commit whose hash starts so, and then its start does not move with every new commit.
+_START_OF_LOG = "00"
+
+
+class Commits(Followed):
+    """The commits that lead to HEAD, presented as one log with a line for each.
+
+    So the catalog finds what is new in it as it does in any other log, and after a commit, a rebase or a checkout only
+    the messages that it has not seen are read.
+    """
+
+    type = "commit"
+    cache_name = "commits"
+    # An answer is seldom in a commit that twenty others match better.
+    share = 1 / 4
+
+    def __init__(self, store: Store, worktree: Worktree) -> None:
+        super().__init__(store)
+        self._worktree = worktree
+        self._unread: dict[str, str] = {}
+
+    def signatures(self) -> dict[str, Signature]:
+        """One signature stands for all of git's files that say where HEAD is, so that git need not be asked."""
+        files = [signature_at(path) for path in self._files_behind_head()]
+        _, modified, changed, _ = map(max, zip(*files, strict=True))
+        return {READING: reading_signature(self.reading), _LOG: [0, modified, changed, zlib.crc32(orjson.dumps(files))]}
+
+    def _files_behind_head(self) -> list[str]:
+        own, shared = self._worktree.git_dir, self._worktree.common_dir
+        paths = [f"{own}/HEAD", f"{shared}/packed-refs"]
+        paths += [f"{folder}/reftable/tables.list" for folder in (own, shared)]
+        with suppress(OSError):
+            if branch := os.fsdecode(disk.read(f"{own}/HEAD") or b"").strip().partition("ref: ")[2]:
+                paths.append(f"{shared}/{branch}")
+        return paths
+
+    def open(self, file: str) -> BinaryIO:
+        from goldenfish.search.following.reading import Git
+
+        try:
+            hashes = Git(self._worktree, self._store.caller).commits(MOST_COMMITS)
+        except GoldenfishError as error:
+            if error.code == "busy":
+                raise
+            self._unread[self.path_of(file)] = f"new commits are not followed, because {error.message}"
+            raise UnavailableError from None
+        if len(hashes) == MOST_COMMITS:
+            del hashes[: next((at for at, each in enumerate(hashes) if each.startswith(_START_OF_LOG)), 0)]
+        return io.BytesIO("".join(f'{{"commit":"{each}"}}\n' for each in hashes).encode())
+
+    def parse(self, file: str, data: bytes) -> Contents:
+        from goldenfish.formats.commits import read_commits
+        from goldenfish.search.following.reading import contents_of
+
+        hashes = [orjson.loads(line)["commit"] for line in data.splitlines()]
+        items = read_commits(self._worktree.top, hashes, self._store.caller)
+        return contents_of(self.path_of(file), items, self._store.config)
+
+    def unread(self) -> dict[str, str]:
+        return self._unread
+
+    def path_of(self, file: str) -> str:
+        return ".git"
+
+    def finish(self, revision: Revision) -> None:
+        """A commit is cited by its hash, since its line in the log would mean nothing to a reader."""
+        super().finish(revision)
+        revision.path, revision.line = f"git:{revision.body['commit'][:_DIGITS_SHOWN]}", None
+
+    def repository_path(self, path: str, store_place: str) -> None:
+        return None
+
+    def refusal(self, id: str, name: str | None) -> GoldenfishError:
+        hint = f"If it no longer holds, say so with `fish feedback {id} failed`."
+        return GoldenfishError("read_only", f"{id} is a commit's message, which is followed and never changed", hint)

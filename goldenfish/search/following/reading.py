@@ -16,8 +16,8 @@ from goldenfish.core.records.time import stamp
 from goldenfish.core.secrets.own_patterns import PatternTimeout
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.formats.items import Item, Skip, Successor
-from goldenfish.search.following.followed import PASSED_OVER
+from goldenfish.formats.source import Item, Skip, Successor
+from goldenfish.search.following import PASSED_OVER
 from goldenfish.search.index.cache import too_slow
 from goldenfish.store.config import Config
 from goldenfish.store.contents import Contents, Unread

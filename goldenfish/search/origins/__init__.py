@@ -32,10 +32,10 @@ def linked_shards(store: Store, *, use_index: bool = True, reads_essentials: boo
 def followed_origins(store: Store) -> Iterator[Origin]:
     """The documents and the commits that the store follows. Where it follows neither, nothing more is imported."""
     if store.config.follow_paths:
-        from goldenfish.search.following.documents import Documents
+        from goldenfish.search.following import Documents
 
         yield Documents(store)
     if store.config.follow_commits and store.worktree:
-        from goldenfish.search.following.commits import Commits
+        from goldenfish.search.following import Commits
 
         yield Commits(store, store.worktree)

@@ -4,7 +4,7 @@ import pytest
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.formats.documents import markdown
-from goldenfish.formats.items import read
+from goldenfish.formats.source import read
 
 NOTES = """# Rules
 

@@ -6,7 +6,7 @@ import pytest
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.formats.documents import rst
-from goldenfish.formats.items import Item, read
+from goldenfish.formats.source import Item, read
 
 RST = """\
 .. _top:

@@ -5,7 +5,7 @@ import time
 import pytest
 
 from goldenfish.formats import commits as git
-from goldenfish.search.following import commits
+from goldenfish.search import following
 from tests.project import fails, ids, one
 
 
@@ -75,8 +75,8 @@ def test_commits_stay_left_out_until_they_are_asked_for_again(repo, memory):
 
 
 def test_a_long_history_is_cut_at_its_start(repo, memory, monkeypatch):
-    monkeypatch.setattr(commits, "MOST_COMMITS", 2)
-    monkeypatch.setattr(commits, "_START_OF_LOG", "")
+    monkeypatch.setattr(following, "MOST_COMMITS", 2)
+    monkeypatch.setattr(following, "_START_OF_LOG", "")
     for subject in "ABC":
         explain(repo, subject)
     assert subjects(memory) == ["B", "C"]

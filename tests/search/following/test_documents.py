@@ -7,7 +7,7 @@ import pytest
 
 from goldenfish.core.secrets import own_patterns
 from goldenfish.formats import documents
-from goldenfish.search.following import followed
+from goldenfish.search import following
 from tests.agents.hooks.hooked import SECRET
 from tests.project import fails, holders, ids, one
 
@@ -143,7 +143,7 @@ def test_no_secret_reaches_the_cache_and_a_new_pattern_applies_at_once(repo, mem
 
 def test_changed_readers_read_every_document_again(repo, memory, monkeypatch):
     before = set(repo.store.glob(".cache/documents/*/"))
-    monkeypatch.setattr(followed, "_READERS_VERSION", 0)
+    monkeypatch.setattr(following, "_READERS_VERSION", 0)
     assert places(memory, "walrus")
     assert before.isdisjoint(repo.store.glob(".cache/documents/*/"))
 

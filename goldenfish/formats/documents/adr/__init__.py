@@ -27,9 +27,8 @@ from goldenfish.formats.documents.adr.sections import (
 from goldenfish.formats.documents.adr.status import Fields, Verdict, front_fields
 from goldenfish.formats.documents.front_matter import first_text, globs_in, tags_in
 from goldenfish.formats.documents.outline import Document, Refs, Section
-from goldenfish.formats.items import Item, Skip, Successor
 from goldenfish.formats.loose import as_texts
-from goldenfish.formats.source import STDIN, Source
+from goldenfish.formats.source import STDIN, Item, Skip, Source, Successor
 
 _LONGEST_INTRODUCTION = 1000
 
