@@ -18,7 +18,7 @@ from goldenfish.core.records.values import Result
 from goldenfish.live.opening import open_live_store
 from goldenfish.protocol.approvals import require_approval
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.origins.linked import read_only
+from goldenfish.search.origins import read_only
 from goldenfish.store.discovery import PERSONAL, PROJECT, personal_root
 from goldenfish.store.links import Link, links_of, named_links, personal_link
 from goldenfish.store.state import WAITING

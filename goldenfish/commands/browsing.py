@@ -20,7 +20,7 @@ from goldenfish.protocol.hits import HitOrigin
 from goldenfish.protocol.upkeep import attention
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
-from goldenfish.search.ranking.spellings import completed
+from goldenfish.search.ranking.wording import completed
 from goldenfish.store import hint_log
 from goldenfish.store.folder import signature
 from goldenfish.store.state import BUBBLES, INBOX

@@ -10,7 +10,7 @@ from goldenfish.commands.corrections import Changed, required_ids
 from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.values import Result, Value
 from goldenfish.protocol.workspace import Workspace, writing_all
-from goldenfish.search.origins.linked import Linked
+from goldenfish.search.origins import Linked
 from goldenfish.store.discovery import PERSONAL, PROJECT, named_store, user_config_path
 from goldenfish.store.links import STORES, Link, named_links, personal_link, places_of
 from goldenfish.store.user_config import changing_user_config

@@ -16,8 +16,7 @@ from goldenfish.search.entry import Entry, why_invalid
 from goldenfish.search.index.shard import InMemory, Shard, read_essentials
 from goldenfish.search.keys import GONE, REVISED, Selection, key
 from goldenfish.search.origin import Origin
-from goldenfish.search.origins import followed_origins, linked_shards, other_origins
-from goldenfish.search.origins.own import OwnFiles, PrivateFiles
+from goldenfish.search.origins import OwnFiles, PrivateFiles, followed_origins, linked_shards, other_origins
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
 from goldenfish.store.discovery import PERSONAL, store_of
 from goldenfish.store.migration import migrate

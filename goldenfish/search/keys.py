@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import field
+
+import orjson
 
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import (
@@ -26,7 +29,6 @@ from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.analyzer import analyze
-from goldenfish.search.edits import edited_paths
 from goldenfish.search.entry import Entry
 from goldenfish.search.origin import Origin
 
@@ -54,6 +56,17 @@ NEGATIONS = frozenset(
     ("not", "no", "never", "cannot", "cant", "dont", "doesnt", "isnt", "arent", "wont", "didnt", "wasnt")
 )
 _AUXILIARIES = frozenset(("do", "doe", "did", "is", "are", "was", "can", "will"))
+
+_CALL = r"([\w.-]+): "
+_EDITING_TOOL = r"(?i)(?!todo|task).*(?:edit|write|patch|replace|create|delete)(?!_stdin)"
+_SHELL = r"(?i).*(?:bash|shell|command|terminal)"
+# Version 0.1 stored all of a call's arguments, as JSON that may have been cut short, or a whole patch.
+_PATH_ARGUMENT = r'"(?:file_path|filePath|notebook_path|target_file|path)": ?("(?:[^"\\]|\\.)*")'
+_PATH_IN_PATCH = r"\*\*\* (?:(?:Add|Update|Delete) File|Move to): ([^\s\\]+)"
+# The file after a redirection or `tee`, or at the end of `sed -i`.
+_PATH_IN_COMMAND = (
+    r"""(?m)(?:(?<![=>-])>>? *|\btee (?:-a )?|\bsed -\w*i.*? )['"]?([\w./@-]+\.\w+)['"]?(?= *(?:$|[;&|<]))"""
+)
 
 
 class Selection(Value):
@@ -228,3 +241,24 @@ def file_path(place: str) -> str:
     """The path in `PATH[:FROM-TO]`."""
     path, _, lines = place.rpartition(":")
     return path if path and lines.replace("-", "", 1).isdecimal() else place
+
+
+def edited_paths(turn: Turn) -> list[str]:
+    """The paths as the model wrote them, with forward slashes: absolute, or from the session's folder."""
+    call = re.match(_CALL, turn.text) if turn.ref and turn.role in ("tool", "assistant") else None
+    if not call or turn.text.endswith("\n[failed]"):
+        return []
+    tool, detail = call[1], turn.text[call.end() :]
+    paths = re.findall(_PATH_IN_PATCH, detail)
+    if re.match(_SHELL, tool):
+        paths += re.findall(_PATH_IN_COMMAND, detail)
+    elif not re.match(_EDITING_TOOL, tool):
+        return []
+    elif turn.name == tool:
+        paths = detail.split("\n")
+    elif tool == "apply_patch":
+        paths = paths or detail.strip('"').split()
+    else:
+        with suppress(ValueError):
+            paths += [orjson.loads(quoted) for quoted in re.findall(_PATH_ARGUMENT, detail)[:1]]
+    return [path.replace("\\", "/") for path in paths]

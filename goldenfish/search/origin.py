@@ -1,4 +1,4 @@
-"""What the catalog needs to know of a place that records come from. Each such place is a module in `origins/`."""
+"""What the catalog needs to know of a place that records come from. The places are in `origins.py`."""
 
 import io
 import posixpath
@@ -12,7 +12,7 @@ from goldenfish.store.discovery import PROJECT
 from goldenfish.store.folder import Folder, Signature
 
 if TYPE_CHECKING:
-    from goldenfish.search.index.manifest import Manifest, Piece
+    from goldenfish.search.index.cache import Manifest, Piece
 
 # The name of a signature that stands for no file, but for `Origin.reading`. When it changes, the index is built anew.
 READING = "/reading"

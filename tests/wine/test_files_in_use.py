@@ -4,7 +4,7 @@ import os
 import threading
 from contextlib import ExitStack
 
-from goldenfish.search.index.manifest import load_manifest
+from goldenfish.search.index.cache import load_manifest
 from goldenfish.store import disk
 from tests.project import fails, found, holders, ids
 from tests.wine import crowd

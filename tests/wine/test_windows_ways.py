@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from goldenfish.search.index.manifest import load_manifest
+from goldenfish.search.index.cache import load_manifest
 from goldenfish.store.folder import Folder, signature
 from tests.project import Project, fails, found, one
 

@@ -26,10 +26,9 @@ from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.following import Documents, with_originals
 from goldenfish.search.following.listing import ROOT
-from goldenfish.search.index.cache import cache_folder
-from goldenfish.search.index.manifest import MANIFEST
+from goldenfish.search.index.cache import MANIFEST, cache_folder
 from goldenfish.search.keys import Selection, file_path, key
-from goldenfish.search.origins.linked import Linked
+from goldenfish.search.origins import Linked
 from goldenfish.store import disk, hint_log
 from goldenfish.store.discovery import personal_root, user_config_path
 from goldenfish.store.links import links_of

@@ -9,9 +9,8 @@ from goldenfish.protocol.upkeep.erasure import returned_with_tombstones, scrub_e
 from goldenfish.protocol.upkeep.findings import Finding
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
-from goldenfish.search.index.cache import cache_folder
-from goldenfish.search.index.manifest import MANIFEST, load_manifest
-from goldenfish.search.origins.own import OwnFiles
+from goldenfish.search.index.cache import MANIFEST, cache_folder, load_manifest
+from goldenfish.search.origins import OwnFiles
 from goldenfish.store import disk, formats
 from goldenfish.store.bubbles import bubble_files, read_bubble
 from goldenfish.store.contents import Contents

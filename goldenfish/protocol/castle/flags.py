@@ -8,7 +8,6 @@ from goldenfish.formats.tags import OUTDATED
 from goldenfish.protocol.priors import reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, why_invalid
-from goldenfish.search.ranking.copies import reverted
 
 # The key in a record's `imported` which says that its file no longer has it.
 VANISHED = "vanished"
@@ -23,7 +22,7 @@ def flags_of(workspace: Workspace, entry: Entry) -> list[str]:
         flags.append("stale")
     if OUTDATED in entry.record.tags:
         flags.append("outdated")
-    if entry.source == "commit" and reverted(workspace.everywhere, [entry]):
+    if entry.source == "commit" and workspace.everywhere.reverted([entry]):
         flags.append("reverted")
     if entry.origin.flag:
         flags.append(entry.origin.flag)

@@ -13,7 +13,7 @@ from goldenfish.protocol.hits import Recollection, hit_from
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.keys import key, role_of, turn_key
-from goldenfish.search.ranking.dates import named_date
+from goldenfish.search.ranking.scoring import named_date
 from goldenfish.search.ranking.signals import Scored
 
 Search = Callable[[str | None, Criteria], Recollection]

@@ -12,9 +12,8 @@ from goldenfish.core.records.kinds import Turn, with_parents
 from goldenfish.core.records.time import seconds
 from goldenfish.protocol.gravel.handoff import names_work
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.edits import edited_paths
 from goldenfish.search.entry import Entry
-from goldenfish.search.keys import ERASED, GONE, Selection, key
+from goldenfish.search.keys import ERASED, GONE, Selection, edited_paths, key
 
 _NESTED_WORKTREE = r"\A(?:[^/]+/)?\.?worktrees/[^/]+/"
 _ABSOLUTE = r"[/~]|[A-Za-z]:/"

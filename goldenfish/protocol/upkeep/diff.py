@@ -10,9 +10,9 @@ from goldenfish.core.records.values import Json, Result, to_json
 from goldenfish.core.text.fitting import one_line
 from goldenfish.protocol.describing import describe
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.catalog import sources_of
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, Selection
-from goldenfish.search.reconciling import sources_of
 from goldenfish.store import formats
 from goldenfish.store.folder import is_record_file
 from goldenfish.store.git import Worktree

@@ -18,9 +18,9 @@ from goldenfish.core.text.rewriting import change_texts
 from goldenfish.protocol.castle.inbox import changing_inbox
 from goldenfish.protocol.upkeep.scrubbing import Quotes, is_distinctive, scrub_quotes
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.catalog import sources_of
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, REVISED, Selection, key
-from goldenfish.search.reconciling import sources_of
 from goldenfish.store import disk
 from goldenfish.store.contents import AT_THE_END
 from goldenfish.store.erasures import NAMES, UNFINISHED, Erasures, note_erasure

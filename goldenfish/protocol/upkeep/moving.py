@@ -10,10 +10,10 @@ from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.protocol.upkeep.erasure import confirm_in_files
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.catalog import sources_of
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import SUPERSEDED, Selection, key
-from goldenfish.search.reconciling import sources_of
 from goldenfish.store.bubbles import all_bubbles
 from goldenfish.store.discovery import PERSONAL, PROJECT
 

@@ -18,8 +18,7 @@ from goldenfish.formats.detect import LICENCE, PASSED_FOLDERS
 from goldenfish.formats.source import TEXT_SUFFIXES, relative_to
 from goldenfish.search.following.listing import ROOT, FollowedPaths, Listing, above, inside, leads_outside, signature_at
 from goldenfish.search.following.reading import Git
-from goldenfish.search.index.cache import too_slow
-from goldenfish.search.index.manifest import settled
+from goldenfish.search.index.cache import settled, too_slow
 from goldenfish.store.discovery import STORE_NAME
 from goldenfish.store.folder import Signature
 from goldenfish.store.store import Store

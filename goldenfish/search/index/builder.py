@@ -26,8 +26,7 @@ def _only_builder(store: Store) -> AbstractContextManager[object]:
 
 def _build(root: str) -> None:
     from goldenfish.search.index.shard import Shard
-    from goldenfish.search.origins import followed_origins, linked_shards, other_origins
-    from goldenfish.search.origins.own import OwnFiles, PrivateFiles
+    from goldenfish.search.origins import OwnFiles, PrivateFiles, followed_origins, linked_shards, other_origins
 
     store = Store(root, Caller(root))
     with _only_builder(store):

@@ -2,17 +2,24 @@
 
 import gc
 import os
+import time
+import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import field
+from typing import Any
+
+import orjson
 
 from goldenfish.core import system
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.search.index.manifest import MANIFEST
+from goldenfish.core.records.values import Value, to_json
+from goldenfish.core.text import analyzer
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.discovery import may_have_other_stores
-from goldenfish.store.folder import Folder
+from goldenfish.store.folder import Folder, Signature, signature
 from goldenfish.store.state import CACHE, KINDS, WORKTREE
 from goldenfish.store.store import Store
 
@@ -21,6 +28,16 @@ TIMEOUT = 60.0
 WORKTREES_CACHE = "worktrees"
 # What stays in a folder that is emptied.
 _KEPT = (".lock", "builder.lock", ".gitignore")
+
+MANIFEST = "meta.json"
+# Raise the first number whenever the schema, the keys or this class change.
+_VERSION = [6, analyzer.VERSION]
+# How coarse a file system's times may be: one that keeps whole seconds, and any other.
+_COARSE_TICK_NS, _FINE_TICK_NS = 2_000_000_000, 20_000_000
+_SECOND_NS = 1_000_000_000
+
+# For each file, the lines that are no record, and why. The files are in the order of their last reading.
+Problems = dict[str, list[tuple[int, str]]]
 
 
 def cache_folder(folder: Folder, origin: Origin) -> str:
@@ -139,3 +156,116 @@ def _delete(entry: os.DirEntry[str]) -> None:
         disk.remove_folder(entry.path)
     else:
         os.unlink(entry.path)
+
+
+class Piece(Value):
+    """A run of a file's blocks. An index places a revision by its piece, so lines can shift at no cost to it."""
+
+    number: int
+    # The lines of the file above it, and its own.
+    lines_above: int
+    lines: int
+    size: int
+    crc: int
+    # The CRC of its first block, by which it is found again further up or down the file.
+    first_crc: int
+    blocks: int
+    # Its lines that are no record, counted from its own start.
+    problems: list[tuple[int, str]]
+    # Whether some of its revisions were left out of the index, because this store has them too.
+    is_partial: bool = False
+
+    def as_row(self) -> list[Any]:
+        return [getattr(self, name) for name in self.field_names]
+
+
+class Manifest(Value):
+    version: list[int] = field(default_factory=lambda: _VERSION)
+    # The index's folder. Every rebuild has a new one, so two processes never write to one index by mistake.
+    generation: str = ""
+    # An empty signature means that the file must be looked at again, whatever its times say.
+    signatures: dict[str, Signature] = field(default_factory=dict)
+    # Each file's pieces, as rows in a text of JSON: every call loads this, and most look at only a few files.
+    pieces: dict[str, str] = field(default_factory=dict)
+    problems: Problems = field(default_factory=dict)
+    # A random number for each file, which stays the same for as long as the file only gains lines.
+    editions: dict[str, int] = field(default_factory=dict)
+    # For each path of this store that made a revision needless to index: its edition then, and the files concerned.
+    leans_on: dict[str, tuple[int, dict[str, None]]] = field(default_factory=dict)
+    # The index's own files. Any change that was not ours, from a clone or a stray edit, means a rebuild.
+    index_files: dict[str, Signature] = field(default_factory=dict)
+    records: int = 0
+    terms: int = 0
+    deleted: int = 0
+    is_first_build: bool = True
+
+    def pieces_of(self, file: str) -> list[Piece]:
+        return [Piece(**dict(zip(Piece.field_names, row, strict=True))) for row in self._rows(file)]
+
+    def set_pieces(self, file: str, pieces: list[Piece]) -> None:
+        pieces = sorted(pieces, key=lambda piece: piece.lines_above)
+        self.pieces[file] = orjson.dumps([piece.as_row() for piece in pieces]).decode()
+        self.problems.pop(file, None)
+        if found := [(piece.lines_above + line, problem) for piece in pieces for line, problem in piece.problems]:
+            self.problems[file] = found
+
+    def lines_above(self, file: str) -> dict[int, int]:
+        """For each piece of a file, by number, the lines above it."""
+        return {row[0]: row[1] for row in self._rows(file)}
+
+    def _rows(self, file: str) -> list[list[Any]]:
+        rows: list[list[Any]] = orjson.loads(self.pieces.get(file, "[]"))
+        return rows
+
+    def forget(self, file: str) -> None:
+        for table in (self.pieces, self.problems, self.editions, self.signatures):
+            table.pop(file, None)
+
+    def save(self, folder: str) -> None:
+        self.index_files = _index_files(os.path.join(folder, self.generation))
+        disk.replace(os.path.join(folder, MANIFEST), _sealed(to_json(self)), durable=False)
+
+
+def _sealed(data: bytes) -> bytes:
+    """A JSON pair of a checksum and the data."""
+    return b'["%08x",%b]' % (zlib.crc32(data), data)
+
+
+def load_manifest(folder: str) -> Manifest | None:
+    """The manifest in an origin's cache folder, if it is whole, of this version, and describes the index there."""
+    try:
+        data = b"" if os.path.islink(path := os.path.join(folder, MANIFEST)) else disk.read(path) or b""
+        body = data.partition(b",")[2][:-1]
+        if data != _sealed(body):
+            return None
+        manifest = Manifest(**orjson.loads(body))
+        index = os.path.join(folder, manifest.generation)
+        if manifest.version != _VERSION or not manifest.generation.isalnum() or os.path.islink(index):
+            return None
+        # A step that was killed leaves more files behind, which do no harm.
+        found = _index_files(index)
+        is_whole = manifest.index_files and manifest.index_files.items() <= found.items()
+        return manifest if is_whole else None
+    except (ValueError, TypeError, AttributeError, OSError):
+        return None
+
+
+def drop_manifest(folder: str) -> None:
+    disk.remove(os.path.join(folder, MANIFEST))
+
+
+def _index_files(index: str) -> dict[str, Signature]:
+    """Tantivy's locks, and its list of the files that it has begun, are hidden files and hold nothing of the index."""
+    with os.scandir(index) as listing:
+        entries = list(listing)
+    if any(entry.is_symlink() for entry in entries):
+        raise ValueError("the index holds a symbolic link")
+    return {entry.name: signature(os.stat(entry.path)) for entry in entries if not entry.name.startswith(".")}
+
+
+def settled(file: Signature, listed_at: int) -> Signature:
+    """The signature, or an empty one if the file changed so lately that a further write could get the same times."""
+    _, modified, changed, _ = file
+    last_change = changed if modified > time.time_ns() else max(modified, changed)
+    tick = _COARSE_TICK_NS if modified % _SECOND_NS == 0 else _FINE_TICK_NS
+    return file if listed_at - last_change > tick else []

@@ -13,7 +13,7 @@ from typing import BinaryIO
 
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.values import Value
-from goldenfish.search.index.manifest import Manifest, Piece, settled
+from goldenfish.search.index.cache import Manifest, Piece, settled
 from goldenfish.search.origin import Origin, UnavailableError
 from goldenfish.store.contents import HEAD_BYTES, RECORD_LINE, Cutter, is_plain_log
 

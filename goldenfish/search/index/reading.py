@@ -11,7 +11,7 @@ from tantivy import Occur, Query
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
 from goldenfish.search.entry import Entry, named_first
-from goldenfish.search.index.manifest import Manifest
+from goldenfish.search.index.cache import Manifest
 from goldenfish.search.keys import Selection, keys_of
 from goldenfish.search.origin import Origin
 

@@ -13,9 +13,8 @@ from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.core.records.revisions import Revision, by_id
 from goldenfish.search.entry import Entry, named_first
-from goldenfish.search.index.cache import cache_folder, too_slow
+from goldenfish.search.index.cache import Manifest, cache_folder, drop_manifest, load_manifest, too_slow
 from goldenfish.search.index.changes import Changes, FileMovedError, Update, in_batches
-from goldenfish.search.index.manifest import Manifest, drop_manifest, load_manifest
 from goldenfish.search.keys import Selection, keys_of
 from goldenfish.search.origin import READING, Origin, reading_signature
 from goldenfish.store import formats

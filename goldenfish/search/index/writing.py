@@ -10,9 +10,8 @@ from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.revisions import Revision, by_id
 from goldenfish.core.text.analyzer import forget_words
 from goldenfish.search.entry import Entry, named_first
-from goldenfish.search.index.cache import TIMEOUT, cache_folder, clear, holding_cache, too_slow
+from goldenfish.search.index.cache import TIMEOUT, Manifest, cache_folder, clear, holding_cache, load_manifest, too_slow
 from goldenfish.search.index.changes import Changes, FileMovedError, Update, in_batches
-from goldenfish.search.index.manifest import Manifest, load_manifest
 from goldenfish.search.index.reading import Index, document, schema
 from goldenfish.search.keys import Selection, piece_key
 from goldenfish.search.origin import READING, Origin, reading_signature

@@ -10,15 +10,18 @@ from goldenfish.core.records.values import Value
 from goldenfish.core.text.analyzer import analyze, analyze_query
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.keys import Selection
-from goldenfish.search.ranking.spellings import Spelling, corrections_for, known_spellings, synonyms_of
 from goldenfish.search.ranking.wording import (
     LONGEST_SIMPLE_WORD,
+    Spelling,
+    corrections_for,
     default_weight,
     intent_of,
     is_everyday,
     is_everyday_japanese,
     is_framing,
     is_grammar,
+    known_spellings,
+    synonyms_of,
     term_weights,
     words_in,
 )

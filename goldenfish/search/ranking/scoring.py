@@ -1,18 +1,22 @@
 """A search in two stages. BM25 supplies candidates, and each is then judged by its words and by what it is."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
-from math import exp
+from datetime import date
+from math import exp, inf
+from typing import NamedTuple
+from unicodedata import normalize
 
 from goldenfish.core.records.kinds import Turn
+from goldenfish.core.records.time import MONTHS
 from goldenfish.core.text.analyzer import analyze
+from goldenfish.formats.tags import OUTDATED
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, title_and_parts
 from goldenfish.search.keys import Selection, key
 from goldenfish.search.ranking.conversation import in_conversation
-from goldenfish.search.ranking.copies import favour_the_current
-from goldenfish.search.ranking.dates import favour_named_date
 from goldenfish.search.ranking.query import MOST_TERMS, Query
 from goldenfish.search.ranking.signals import Scored, coverage, match, read_closely
 from goldenfish.search.ranking.wording import gives_a_reason
@@ -65,6 +69,44 @@ _AMONG_RULES = 1.2
 _RULE_FILES = ("agents.md", "claude.md", "gemini.md", "contributing", "instructions", "rules")
 # As terms of the index, where "always" is `alway`.
 _RULING_TERMS = "must,never,alway,avoid,should,shall,dont,do not,禁止,必須,必ず,こと,しな"
+
+# The factor for an outdated page, a reverted commit, and a page that has a more fitting edition.
+_NOT_CURRENT = 0.5
+# What tells one edition of a page from another, as a folder or at the end of a file's name.
+_LANGUAGE = r"(?:en|ja|jp|zh|cn|tw|ko|kr|de|fr|es|pt|ru|it|tr|vi|pl|uk|ar|fa|nl)(?:[-_](?:[a-z]{2}|han[st]))?"
+_VERSION = r"(?:v|version-?)\d[\d.x]*|\d+\.[\dx.]+"
+_OLD = r"_?(?:old|archived?|archives|legacy|deprecated|obsolete|backup|bak)"
+_EDITION = rf"(?<![^/])({_LANGUAGE}|{_VERSION}|{_OLD})/|[._-]({_LANGUAGE}|{_OLD})(?=\.\w+$)"
+_HOLDS_EDITIONS = r"(?<![^/])(?:(?:versioned_)?docs?|i18n|locales?|translations?|docusaurus-[\w-]+|current|latest)/"
+_UNSPACED_LANGUAGES = ("ja", "jp", "zh", "cn", "tw", "ko", "kr")
+# A text repeats another if that has this share of its pairs of words. Shorter ones may agree by chance.
+_REPEATED, _FEWEST_PAIRS = 0.8, 8
+
+# The factor for a record that was written then.
+_NAMED_DATE = 3.0
+# What happened on a day is often written down some days after.
+_DAYS_TOLD_LATE = 7
+# A date further into a line than this belongs to pasted text, not to the question.
+_SEARCHED = 300
+
+# Each month by its first three letters, its first four ("sept") and its whole name.
+_MONTH_NUMBERS = {name[:size]: number for number, name in enumerate(MONTHS, 1) for size in (3, 4, None)}
+# Other numbers of four digits are ports, sizes and ids.
+_YEAR = r"(?<!\d)(?P<year>19[7-9]\d|20\d\d)(?!\d)"
+_MONTH = r"(?<!\d)(?P<month>1[0-2]|0?[1-9])(?!\d)"
+_DAY = r"(?<!\d)(?P<day>3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?(?!\d)"
+_NAME = rf"\b(?P<month>{'|'.join(_MONTH_NUMBERS)})\b"
+# A month's name alone is no date, since "may" and "march" are also verbs, as in "python 3 may fail".
+_NOT_THE_VERB = r"(?!(?-i:may)\b(?![ ,]+\d{4}))"
+_DATES = (
+    rf"{_YEAR}[-/年]{_MONTH}月?(?:[-/]?{_DAY}日?)?",
+    rf"{_MONTH}月(?:{_DAY}日)?",
+    rf"{_DAY} (?:of )?{_NOT_THE_VERB}{_NAME}(?:,? {_YEAR})?",
+    rf"{_NOT_THE_VERB}{_NAME},? {_DAY}(?:,? {_YEAR})?",
+    rf"{_NAME},? (?:of )?{_YEAR}",
+    rf"\b(?:in|during) {_NAME}",
+    rf"(?:\b(?:in|during) |(?=\d{{4}}年)){_YEAR}年?",
+)
 
 
 def search(
@@ -163,3 +205,76 @@ def _read_subheadings(query: Query, hits: Iterable[Scored]) -> None:
         lines = (line for _, text in hit.entry.record.parts() for line in re.findall(_SUBHEADING, text))
         held = (coverage(query, query.weights.keys() & analyze(line).split()) for line in lines)
         hit.parts["subheading"] = _SUBHEADING_WEIGHT * max(held, default=0.0)
+
+
+def favour_the_current(catalog: Catalog, query: Query, hits: list[Scored]) -> None:
+    undone = catalog.reverted([hit.entry for hit in hits])
+    paths = {hit.entry.document for hit in hits} - {""}
+    # Editions of a page start their file's name alike, and most searches find no two such.
+    names = {path: re.split("[._-]", path.rpartition("/")[2])[0] for path in paths}
+    counts = Counter(names.values())
+    editions = {path: _edition_of(path, query) for path in paths if counts[names[path]] > 1}
+    best = dict(sorted(editions.values()))
+    for hit in hits:
+        page, fitness = editions.get(hit.entry.document, ("", ()))
+        if hit.entry.id in undone or OUTDATED in hit.entry.record.tags or fitness < best.get(page, ()):
+            hit.factors["current"] = _NOT_CURRENT
+
+
+def _edition_of(path: str, query: Query) -> tuple[str, tuple[float, ...]]:
+    """Name the page that a path is an edition of, and rank the edition: by its language, and then by its version."""
+    path = path.lower()
+    language = "en"
+    version: tuple[float, ...] = (inf,)
+    for mark in map("".join, re.findall(_EDITION, path)):
+        if re.fullmatch(_LANGUAGE, mark):
+            language = mark[:2]
+        else:
+            version = tuple(map(float, re.findall(r"\d+", mark))) or (-1.0,)
+    # A query in another language than English finds its own pages by their words, even at half the score.
+    fits = language == "en" if query.first_line.isascii() else language in _UNSPACED_LANGUAGES
+    return re.sub(_HOLDS_EDITIONS, "", re.sub(_EDITION, "", path)), (fits, *version)
+
+
+def repeats(entry: Entry, others: Iterable[Entry]) -> bool:
+    """Tell whether a section, a commit or a turn says only what one of the others does. A stored lesson never does."""
+    if not entry.source or len(entry.word_pairs) < _FEWEST_PAIRS:
+        return False
+    return any(len(entry.word_pairs & other.word_pairs) >= _REPEATED * len(entry.word_pairs) for other in others)
+
+
+class NamedDate(NamedTuple):
+    """A zero stands for a part that was not given. `words` named it, and `rest` is the line without them."""
+
+    year: int
+    month: int
+    day: int
+    words: str
+    rest: str
+
+    def covers(self, day: date) -> bool:
+        return self.year in (0, day.year) and self.month in (0, day.month) and self.day in (0, day.day)
+
+
+def favour_named_date(line: str, hits: Iterable[Scored]) -> None:
+    if not (named := named_date(line)):
+        return
+    for hit in hits:
+        written = date.fromisoformat((hit.entry.record.created_at or "0001-01-01")[:10]).toordinal()
+        if any(named.covers(date.fromordinal(day)) for day in range(max(1, written - _DAYS_TOLD_LATE), written + 1)):
+            hit.factors["date"] = _NAMED_DATE
+
+
+def named_date(line: str) -> NamedDate | None:
+    """Find a date in a line: 2026-03-01, 2026年3月, 3月1日, 8 May 2023, May 8th, in May, in 2023."""
+    line = normalize("NFKC", line[:_SEARCHED])
+    # Most queries are spared the compiling of the patterns. A date beside a clock time is the stamp on a log line.
+    may_have_one = re.search(r"\d{4}|月", line) or _MONTH_NUMBERS.keys() & re.findall("[a-z]+", line.lower())
+    if not may_have_one or re.search(r"\d:\d", line):
+        return None
+    for pattern in _DATES:
+        if found := re.search(pattern, line, re.IGNORECASE | re.ASCII):
+            parts = (found.groupdict().get(name) or "0" for name in ("year", "month", "day"))
+            year, month, day = (_MONTH_NUMBERS.get(part.lower()) or int(part) for part in parts)
+            return NamedDate(year, month, day, found[0], line.replace(found[0], " ", 1))
+    return None

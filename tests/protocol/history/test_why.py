@@ -1,7 +1,7 @@
 import pytest
 
 from goldenfish.core.records.kinds import Turn
-from goldenfish.search.edits import edited_paths
+from goldenfish.search.keys import edited_paths
 from tests.project import Project, fails, one
 from tests.protocol.history.past import commit, edit, session
 

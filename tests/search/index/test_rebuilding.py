@@ -10,8 +10,8 @@ from goldenfish.core.caller import Caller
 from goldenfish.protocol.brief import write_brief
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.index import writing
-from goldenfish.search.index.manifest import load_manifest
-from goldenfish.search.origins.own import OwnFiles
+from goldenfish.search.index.cache import load_manifest
+from goldenfish.search.origins import OwnFiles
 from goldenfish.store import disk
 from tests.project import fails, found, ids
 

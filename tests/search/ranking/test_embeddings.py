@@ -29,7 +29,7 @@ def model_folder():
 @pytest.fixture
 def embedded(monkeypatch, model_folder):
     """The texts that reach the real model as records."""
-    from goldenfish.search.ranking.encoder import Encoder
+    from goldenfish.search.ranking.embeddings import Encoder
 
     seen, encode = [], Encoder.encode
 
@@ -114,7 +114,7 @@ def test_a_hub_models_pooling_is_used_and_never_mixed_with_older_vectors(memory,
 
 
 def test_the_hub_is_asked_only_once_for_a_pooling_config_that_it_does_not_give(hub):
-    from goldenfish.search.ranking.encoder import pooling_of
+    from goldenfish.search.ranking.embeddings import pooling_of
 
     assert ([pooling_of(MODEL) for _ in range(3)], hub[1]) == (["mean"] * 3, ["1_Pooling/config.json"])
 
@@ -125,7 +125,7 @@ def test_the_hub_is_asked_only_once_for_a_pooling_config_that_it_does_not_give(h
 def test_pooling_ignores_the_padding(pooling, vector):
     import numpy as np
 
-    from goldenfish.search.ranking.encoder import pooled
+    from goldenfish.search.ranking.embeddings import pooled
 
     assert pooled(np.array([[[1.0, 4], [3, 2], [9, 9]]]), np.array([[1, 1, 0]]), pooling).tolist() == [vector]
 
@@ -133,14 +133,14 @@ def test_pooling_ignores_the_padding(pooling, vector):
 def test_a_model_whose_cosines_all_exceed_0_7_still_tells_near_from_far(memory, embedded, monkeypatch):
     import numpy as np
 
-    from goldenfish.search.ranking import encoder
+    from goldenfish.search.ranking import embeddings
 
-    def crowded(self, prefix, texts, run=encoder.Encoder._run):
+    def crowded(self, prefix, texts, run=embeddings.Encoder._run):
         """Give every vector one large part in common, as E5's have."""
         return np.hstack([run(self, prefix, texts) * 0.25**0.5, np.full((len(texts), 1), 0.75**0.5)])
 
-    monkeypatch.setattr(encoder.Encoder, "_run", crowded)
-    monkeypatch.setattr(encoder, "_last_encoder", encoder.Encoder)
+    monkeypatch.setattr(embeddings.Encoder, "_run", crowded)
+    monkeypatch.setattr(embeddings, "_last_encoder", embeddings.Encoder)
     memory.learn.fact("Indent with four spaces")
     assert found(memory, "car fuel") == []
     car = memory.learn.fact("The automobile needs petrol").id
@@ -149,7 +149,7 @@ def test_a_model_whose_cosines_all_exceed_0_7_still_tells_near_from_far(memory, 
 
 def test_embedding_many_records_reports_to_the_caller_and_prints_nothing(project, memory, embedded, capsys):
     from goldenfish.core.caller import Caller
-    from goldenfish.protocol.finding import similarities
+    from goldenfish.protocol.flows.recollection import similarities
     from goldenfish.protocol.workspace import Workspace
 
     memory.import_file(project.write("many.jsonl", [{"kind": "fact", "text": f"fact {n}"} for n in range(130)]))

@@ -5,8 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goldenfish.core.text.fitting import count_tokens
-from goldenfish.search.ranking.blocks import blocks_of
-from goldenfish.search.ranking.passages import Source, fill_page
+from goldenfish.search.ranking.passages import Source, blocks_of, fill_page
 from tests.cli.terminals import on_a_terminal
 
 FILLER = "\n\n".join(f"Paragraph {n} is about something else altogether, at some length." for n in range(80))
