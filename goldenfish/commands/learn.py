@@ -10,7 +10,7 @@ from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.kinds import Decision, DecisionStatus, Fact, Fix, Recipe, Record
 from goldenfish.core.records.results import Learned, Written
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
-from goldenfish.core.secrets.private import without_home
+from goldenfish.core.secrets import without_home
 from goldenfish.core.text.globs import is_glob
 from goldenfish.formats.harnesses.triggers import is_trigger
 from goldenfish.protocol.brief.rules import RulesInBrief

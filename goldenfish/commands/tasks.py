@@ -10,7 +10,7 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Task
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import NOT_IN_JSON, Result
-from goldenfish.core.secrets.private import without_home
+from goldenfish.core.secrets import without_home
 from goldenfish.protocol.bubble.plan import Plan
 from goldenfish.protocol.flows.input import add_task, next_task, take_task
 from goldenfish.protocol.flows.overflow import lift_out, settle

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from goldenfish.core.failures.summary import key_lines
+from goldenfish.core.failures.reading import key_lines
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.values import Json
 from goldenfish.core.secrets.redaction import Redactor

@@ -2,8 +2,8 @@
 
 from goldenfish.core.records.kinds import Fix, Record
 from goldenfish.core.records.time import local_day
-from goldenfish.core.secrets.spans import BRIEF_TAG
 from goldenfish.core.text.fitting import clip, one_line
+from goldenfish.formats import BRIEF_TAG
 from goldenfish.search.origin import from_store
 from goldenfish.store.discovery import PROJECT
 

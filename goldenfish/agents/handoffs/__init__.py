@@ -1,1 +1,202 @@
-"""Recording where a session stopped, and choosing what the next is told."""
+"""The handoffs that a brief gives: one written by hand, and those that `recording` made of earlier sessions."""
+
+import os
+from contextlib import suppress
+
+from goldenfish.agents.handoffs.recording import Recorder
+from goldenfish.agents.hooks.off import Switch
+from goldenfish.agents.hooks.packing import unpack
+from goldenfish.agents.hooks.roster import Roster, Session
+from goldenfish.agents.hooks.spool import Job, read_job, waiting_jobs
+from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.limits import MEGABYTE
+from goldenfish.core.records.kinds import Snapshot
+from goldenfish.core.records.time import seconds
+from goldenfish.formats.harnesses import NAMES, harness_named
+from goldenfish.formats.harnesses.harness import Harness
+from goldenfish.formats.harnesses.reader import bytes_to_read
+from goldenfish.formats.harnesses.steps import Step
+from goldenfish.protocol.brief.work import Handoffs, Recorded
+from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.gravel.drafts import have_ended, read_drafts, tasks_of
+from goldenfish.protocol.gravel.handoff import Handoff
+from goldenfish.protocol.gravel.snapshots import saved_here
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.store.bubbles import is_hook_agent
+from goldenfish.store.places import MAIN_WORKTREE
+
+# Of more than this only the end is read, so that a start stays well within the time that a harness gives it.
+_MOST_BYTES = 64 * MEGABYTE
+
+
+def find_handoffs(workspace: Workspace) -> Handoffs:
+    search, plan = _Search(workspace), Plan(workspace)
+    written = search.written(plan)
+    return Handoffs(written, search.recorded(plan), search.parallel(), next(iter(search.snapshots), written))
+
+
+class _Search:
+    """The handoffs of an agent's line of work.
+
+    Another process may be saving one meanwhile. It writes the snapshot, removes the draft, notes its progress on the
+    roster and removes the job, so they are read here in the opposite order.
+    """
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._jobs = _readable_jobs(workspace)
+        self._roster = Roster(workspace)
+        drafts = [Recorded(draft) for draft in read_drafts(workspace.store) if self._is_ours(draft.agent)]
+        self.snapshots = [each for each in saved_here(workspace) if each.shared or self._is_ours(each.agent)]
+        in_clone = sorted(workspace.stored.live(Snapshot), key=lambda each: seconds(each.created_at))
+        saved = [_recorded_in(each) for each in in_clone if each.recorded and self._is_local(each)]
+        by_age = sorted([*saved, *drafts], key=lambda each: each.handoff.recency)
+        self._by_session = {each.handoff.session: each for each in by_age}
+        self._live = self._live_sessions()
+        # The roster is in the order last seen, so of two sessions that were given one name, the caller is the later.
+        self._own = next((id for id, each in reversed(self._live.items()) if each.agent == workspace.agent), None)
+
+    def _is_ours(self, agent: str) -> bool:
+        return agent == self._workspace.agent or (is_hook_agent(agent) and is_hook_agent(self._workspace.agent))
+
+    def _is_local(self, snapshot: Snapshot) -> bool:
+        """Where snapshots are committed, a teammate's session is not this user's last one."""
+        worktree = self._workspace.store.worktree
+        is_a_teammates = self._workspace.config.git_commit_sessions and worktree and snapshot.author != worktree.author
+        return self._is_ours(snapshot.agent) and not is_a_teammates
+
+    def _live_sessions(self) -> dict[str, Session]:
+        unended = {id: each for id, each in self._roster.here.items() if not each.has_ended}
+        if not unended:
+            return {}
+        busy, gone = self._roster.busy_agents(""), self._roster.killed("")
+        return {id: each for id, each in unended.items() if each.agent in busy and id not in gone}
+
+    def _held_by_bubble(self) -> Snapshot | None:
+        """Give the snapshot that this Bubble last saved by hand or resumed."""
+        workspace = self._workspace
+        if not workspace.bubble.snapshot:
+            return None
+        entry = workspace.stored.get(workspace.bubble.snapshot) or workspace.everywhere.get(workspace.bubble.snapshot)
+        is_there = entry and not entry.record.has_ended()
+        return entry.record if entry and is_there and isinstance(entry.record, Snapshot) else None
+
+    def written(self, plan: Plan) -> Snapshot | None:
+        """Give the handoff written by hand. Where its task has ended, only one whose task is open takes its place."""
+        candidates = [snapshot for snapshot in self.snapshots if snapshot.has_handoff]
+        candidates.sort(key=lambda snapshot: snapshot.branch != self._workspace.store.branch)
+        held = self._held_by_bubble()
+        # A live Bubble keeps to its own handoff, as does one resumed from elsewhere. An empty one takes the newest.
+        if held and held.has_handoff and (plan.bubble.tasks or held not in self.snapshots):
+            candidates.insert(0, held)
+        for place, snapshot in enumerate(candidates):
+            tasks = tasks_of(snapshot)
+            if (tasks or place == 0) and not have_ended(plan, tasks):
+                return snapshot
+        return None
+
+    def recorded(self, plan: Plan) -> list[Recorded]:
+        """Give the latest recorded handoff, and after it an earlier one if the latest does not stand alone."""
+        own = self._up_to_date(self._own)._replace(is_own=True) if self._own else None
+        if own and self._own not in self._by_session and not own.handoff.has_work:
+            own = None  # Copilot CLI reports a session's start only once its first request is in the transcript
+        held = self._held_by_bubble()
+        resumed = _recorded_in(held) if held and held.recorded else None
+        if resumed and resumed.handoff.session == self._own:
+            resumed = None
+        candidates = [each for each in (own, resumed, *self._earlier()) if each and not each.handoff.is_empty]
+        if not candidates:
+            return []
+        latest = next((each for each in candidates if not each.handoff.is_trivial), candidates[0])
+        chosen = [latest]
+        if resumed and latest is own:
+            chosen.append(resumed)
+        elif not latest.handoff.stands_alone and latest is not resumed:
+            chosen += _fuller_than(latest, candidates[candidates.index(latest) + 1 :])
+        return [each for each in chosen if not have_ended(plan, each.handoff.task_ids)]
+
+    def _earlier(self) -> list[Recorded]:
+        """List the handoffs of this branch's sessions that are over, the latest first, or else this worktree's."""
+        store, sessions = self._workspace.store, self._roster.sessions
+        behind = [id for id, each in self._roster.here.items() if self._is_ours(each.agent) and self._is_behind(id)]
+        running = [id for id, each in sessions.items() if not each.has_ended and not store.answers_for(each.worktree)]
+        ids = [id for id in dict.fromkeys([*self._by_session, *behind]) if id not in (*self._live, *running)]
+        found = sorted(map(self._up_to_date, ids), key=lambda each: -each.handoff.recency)
+        if self._own:  # a session that ran beside this one is not the one before it
+            began = self._live[self._own].started_at
+            seen_since = {id for id, each in sessions.items() if each.seen_at > began}
+            found = [
+                each for each in found if each.handoff.session not in seen_since or each.handoff.active_at <= began
+            ]
+        on_branch = [each for each in found if store.branch and each.handoff.branch == store.branch]
+        if any(not each.handoff.is_trivial for each in on_branch):
+            return on_branch
+        return [each for each in found if (each.handoff.worktree or MAIN_WORKTREE) == store.worktree_key]
+
+    def parallel(self) -> list[Handoff]:
+        """List what the other sessions that are running in this folder had done by the end of their last turn."""
+        found = (self._by_session.get(id) for id in self._live if id != self._own)
+        return [each.handoff for each in found if each and not each.handoff.is_trivial]
+
+    def _up_to_date(self, id: str) -> Recorded:
+        """Add what no checkpoint has taken in yet, as after a kill. It is only read here, and stored by a job."""
+        known = self._by_session.get(id) or Recorded(Handoff(session=id, worktree=self._workspace.store.worktree_key))
+        if self._is_behind(id):
+            # A job that is damaged or cannot be redacted is reported when it is done, and must not cost the brief.
+            with suppress(GoldenfishError, LookupError, TypeError, ValueError):
+                _catch_up(self._workspace, known.handoff, self._roster.sessions[id], self._jobs)
+        return known
+
+    def _is_behind(self, id: str) -> bool:
+        session = self._roster.here.get(id)
+        if not session:
+            return False
+        if any(job.session == id for job in self._jobs):
+            return True
+        path = session.transcript
+        return not session.has_ended and bytes_to_read(path, session.offsets.get(path, 0)) > 0
+
+
+def _recorded_in(snapshot: Snapshot) -> Recorded:
+    """A handoff from version 0.1 does not itself say where it was made."""
+    place = {"branch": snapshot.branch, "worktree": snapshot.worktree}
+    return Recorded(Handoff.from_json(place | snapshot.recorded), snapshot.id)
+
+
+def _readable_jobs(workspace: Workspace) -> list[Job]:
+    jobs = []
+    for path in waiting_jobs(workspace.store):
+        with suppress(ValueError, TypeError, OSError):
+            jobs.append(read_job(workspace.store, path))
+    return [job for job in jobs if job]
+
+
+def _fuller_than(latest: Recorded, earlier: list[Recorded]) -> list[Recorded]:
+    """Find the session that a "go on" carried on, or the work that a mere question would otherwise bury."""
+    if latest.handoff.request:
+        fuller = [each for each in earlier if each.handoff.has_work]
+    else:
+        fuller = [each for each in earlier if each.handoff.request]
+    return fuller[:1]
+
+
+def _catch_up(workspace: Workspace, handoff: Handoff, session: Session, jobs: list[Job]) -> None:
+    """Add a session's steps to its handoff from the waiting jobs and its transcripts: far quicker than storing them."""
+    if session.harness not in NAMES:
+        return
+    harness, recorder = harness_named(session.harness), Recorder(workspace, handoff, session)
+    for job in jobs:
+        if job.session == handoff.session:
+            recorder.take([unpack(body) for body in job.steps], is_own=not job.is_subagent)
+    start = max(handoff.offset, session.offsets.get(session.transcript, 0))
+    recorder.take(_steps_from(workspace, session.transcript, start, harness), is_own=True)
+    for path in harness.subagent_transcripts(session.transcript, handoff.session):
+        recorder.take(_steps_from(workspace, path, session.offsets.get(path, 0), harness), is_own=False)
+
+
+def _steps_from(workspace: Workspace, path: str, offset: int, harness: Harness) -> list[Step]:
+    switch = Switch(workspace.store.places, workspace.caller.environment)
+    try:
+        return switch.read_from(path, max(offset, os.path.getsize(path) - _MOST_BYTES), harness, "").new_steps
+    except OSError:
+        return []

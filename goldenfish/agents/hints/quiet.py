@@ -11,7 +11,7 @@ from functools import cached_property
 
 from goldenfish.agents.hints.told import Told, checksum
 from goldenfish.agents.lessons.watchlist import Watchlist
-from goldenfish.core.failures.trouble import sounds_like_trouble
+from goldenfish.core.failures import sounds_like_trouble
 from goldenfish.core.text.globs import glob_covers
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.formats.harnesses.shell import CommandLine

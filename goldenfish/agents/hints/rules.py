@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 from goldenfish.agents.hints.quiet import Call, castle_states, is_current, read_object
 from goldenfish.agents.hints.told import checksum
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.secrets.spans import BRIEF_TAG
 from goldenfish.core.text.globs import glob_covers, is_glob
+from goldenfish.formats import BRIEF_TAG
 from goldenfish.formats.harnesses import triggers
 from goldenfish.formats.harnesses.steps import HOLD_OPENING, Command, Edit
 from goldenfish.formats.loose import Json

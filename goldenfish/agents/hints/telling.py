@@ -9,7 +9,7 @@ from goldenfish.agents.hints.quiet import PENDING, Call, HintCache, castle_state
 from goldenfish.agents.hints.rules import Rule, rules_to_tell
 from goldenfish.agents.hints.told import Told
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.failures.trouble import sounds_like_trouble
+from goldenfish.core.failures import sounds_like_trouble
 from goldenfish.core.records.kinds import KNOWLEDGE, Fix
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.globs import is_glob

@@ -79,7 +79,7 @@ def _give_brief(workspace: Workspace, event: Event, agent: str | None) -> str:
 
 
 def _brief(workspace: Workspace, event: Event, notices: list[str]) -> str:
-    from goldenfish.agents.handoffs.choosing import find_handoffs
+    from goldenfish.agents.handoffs import find_handoffs
     from goldenfish.protocol.brief import write_brief
 
     return write_brief(workspace, find_handoffs(workspace), None, [], None, *notices, harness=event.harness.name)[0]
@@ -106,7 +106,7 @@ def _hint_after_tool(workspace: Workspace, event: Event, agent: str | None) -> s
     with _unless_busy():
         hints.consider_call(call)
     if call.memory_notes and not event.is_visiting:
-        from goldenfish.agents.reflection.harness_memory import propose_notes
+        from goldenfish.agents.lessons.harness_memory import propose_notes
 
         propose_notes(workspace, call.memory_notes, event.session)
     text = hints.tell()

@@ -18,9 +18,8 @@ from goldenfish.agents.hooks.paging import page_in, take_back
 from goldenfish.agents.hooks.plans import PlanSync
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
 from goldenfish.agents.hooks.spool import Job, log_fault, read_job, waiting_jobs
-from goldenfish.agents.lessons.finding import lessons_in
-from goldenfish.agents.lessons.proposing import propose, tidy_proposals
-from goldenfish.agents.reflection.bookmarks import note_read_by_hook
+from goldenfish.agents.lessons.bookmarks import note_read_by_hook
+from goldenfish.agents.lessons.proposing import lessons_in, propose, tidy_proposals
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Snapshot, Turn

@@ -11,7 +11,7 @@ from goldenfish.agents.lessons.proposing import Portable
 from goldenfish.agents.lessons.runs import Run
 from goldenfish.agents.lessons.watchlist import Watchlist, checksums
 from goldenfish.core.errors import GoldenfishError, invalid
-from goldenfish.core.failures.summary import without_data
+from goldenfish.core.failures.reading import without_data
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Fix
 from goldenfish.core.records.results import Written

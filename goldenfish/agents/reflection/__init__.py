@@ -3,8 +3,8 @@
 It has three passes, and each works in short transactions: `history`, then `rules`, then `extraction`.
 """
 
-from goldenfish.agents.lessons.finding import lessons_in_turns
-from goldenfish.agents.reflection.bookmarks import Unread, unread_sessions
+from goldenfish.agents.lessons.bookmarks import Unread, unread_sessions
+from goldenfish.agents.lessons.proposing import lessons_in_turns
 from goldenfish.agents.reflection.extractor import (
     OPENING,
     Ask,

@@ -27,10 +27,10 @@ from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import local_day
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.secrets.redaction import Redactor
-from goldenfish.core.secrets.spans import BLOCK_BEGIN, BLOCK_END
 from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.rewriting import with_texts_changed
+from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
 from goldenfish.formats.harnesses import NAMES, harness_named
 from goldenfish.formats.harnesses.harness import Headless
 from goldenfish.formats.harnesses.triggers import is_trigger

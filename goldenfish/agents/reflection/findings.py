@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import field
 
-from goldenfish.agents.lessons.finding import Lesson
-from goldenfish.agents.lessons.proposing import Proposer
-from goldenfish.agents.reflection.bookmarks import Bookmarks
+from goldenfish.agents.lessons.bookmarks import Bookmarks
+from goldenfish.agents.lessons.proposing import Lesson, Proposer
 from goldenfish.core.records.values import NOT_IN_JSON, Result
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
 from goldenfish.protocol.workspace import Workspace

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from goldenfish.agents.hooks.off import Switch
-from goldenfish.agents.lessons.finding import Lesson, Remembered, lessons_in
+from goldenfish.agents.lessons.proposing import Lesson, Remembered, lessons_in
 from goldenfish.agents.reflection.extractor import OPENING
 from goldenfish.agents.reflection.findings import Findings
 from goldenfish.agents.reflection.search import ProjectSearch

@@ -9,7 +9,7 @@ from goldenfish.agents.setup.settings import is_connected, users_draft
 from goldenfish.agents.setup.settings_text import bad_settings, parse_settings
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
-from goldenfish.core.secrets.spans import BLOCK_BEGIN, BLOCK_END
+from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
 from goldenfish.formats.harnesses import every_harness
 from goldenfish.formats.harnesses.harness import Harness, ProjectFiles
 from goldenfish.protocol.brief.instructions import BLOCK

@@ -6,7 +6,11 @@ data, or might be a variable, a type or the next word of a sentence. `judging` h
 
 from collections.abc import Iterable, Iterator
 
+from goldenfish.core.secrets import MARKER, Span
 from goldenfish.core.secrets.judging import (
+    Name,
+    Value,
+    compiled,
     is_code,
     is_generated,
     is_placeholder,
@@ -14,9 +18,10 @@ from goldenfish.core.secrets.judging import (
     is_secret,
     is_technical_term,
     looks_like_password,
+    preceding,
+    read_element,
+    read_value,
 )
-from goldenfish.core.secrets.names import Name, Value, read_element, read_value
-from goldenfish.core.secrets.spans import MARKER, Span, compiled, preceding
 
 _SIGNS = (":", "=", "?=", "：", "＝", "は", "を", "is ")
 # The end of a quoted or bold name, the sign, and the space after it.

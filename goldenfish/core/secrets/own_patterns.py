@@ -8,7 +8,7 @@ from re import _parser  # type: ignore[attr-defined]  # it tells a match's least
 from typing import TYPE_CHECKING
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.secrets.spans import MARKER, WHOLE_MARKER, Span, compiled
+from goldenfish.core.secrets import MARKER, WHOLE_MARKER, Span
 
 if TYPE_CHECKING:
     import regex
@@ -82,7 +82,7 @@ def _between_markers(text: str) -> Iterator[tuple[int, str]]:
     """Each piece of the text that is no marker, after its index."""
     start = 0
     if MARKER in text:
-        for marker in compiled(WHOLE_MARKER).finditer(text):
+        for marker in re.finditer(WHOLE_MARKER, text):
             yield start, text[start : marker.start()]
             start = marker.end()
     yield start, text[start:]

@@ -7,12 +7,10 @@ characters without which it could find nothing.
 from bisect import bisect_right
 from collections.abc import Sequence
 
+from goldenfish.core.secrets import MARKER, WHOLE_MARKER, Span, without_private
 from goldenfish.core.secrets.assignments import assigned_secrets, command_passwords
-from goldenfish.core.secrets.judging import is_secret
-from goldenfish.core.secrets.names import field_name, secret_names, stems_in
+from goldenfish.core.secrets.judging import compiled, field_name, is_secret, lower_in_place, secret_names, stems_in
 from goldenfish.core.secrets.own_patterns import OwnPatterns
-from goldenfish.core.secrets.private import without_private
-from goldenfish.core.secrets.spans import MARKER, WHOLE_MARKER, Span, compiled, lower_in_place
 from goldenfish.core.secrets.tokens import (
     header_credentials,
     known_tokens,

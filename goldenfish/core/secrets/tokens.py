@@ -3,8 +3,8 @@
 from collections.abc import Container, Iterator
 from string import ascii_letters, digits
 
-from goldenfish.core.secrets.judging import is_generated, is_placeholder, looks_random
-from goldenfish.core.secrets.spans import Span, compiled, places, preceding
+from goldenfish.core.secrets import Span
+from goldenfish.core.secrets.judging import compiled, is_generated, is_placeholder, looks_random, places, preceding
 
 # The label, the prefixes that a token starts with (between spaces), and a pattern for what follows the prefix.
 # Of two rows that match at one place, the earlier gives the label. A new row needs a case in the tests.

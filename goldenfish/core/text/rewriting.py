@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from goldenfish.core.records.kinds import Record
-from goldenfish.core.secrets.names import field_name
+from goldenfish.core.secrets.judging import field_name
 
 _Kind = TypeVar("_Kind", bound=Record)
 # Takes the key under which a text stands, and the text. Gives the text to keep.

@@ -9,7 +9,7 @@ from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 
 from goldenfish.core import limits
-from goldenfish.core.secrets.spans import BLOCK_BEGIN, BLOCK_END
+from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
 from goldenfish.formats.documents.front_matter import split_front_matter
 from goldenfish.formats.documents.outline import SPLIT_IT, Document, Heading, cut
 

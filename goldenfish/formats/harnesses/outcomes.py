@@ -8,9 +8,9 @@ import re
 from functools import lru_cache
 from itertools import pairwise
 
-from goldenfish.core.failures.excerpt import plain_text
+from goldenfish.core.failures import sounds_like_trouble
+from goldenfish.core.failures.lines import plain_text
 from goldenfish.core.failures.reading import Log
-from goldenfish.core.failures.trouble import sounds_like_trouble
 from goldenfish.formats.harnesses.shell import CommandLine, Program
 from goldenfish.formats.harnesses.steps import HOLD_OPENING, Command, Edit, Outcome, Step, ToolUse
 

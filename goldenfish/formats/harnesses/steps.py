@@ -8,7 +8,7 @@ import json
 import re
 from typing import Any, Literal, NamedTuple
 
-from goldenfish.core.secrets.private import without_private
+from goldenfish.core.secrets import without_private
 from goldenfish.formats.harnesses.shell import without_written_text
 from goldenfish.formats.loose import as_object, as_objects, as_text
 

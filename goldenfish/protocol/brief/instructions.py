@@ -5,8 +5,8 @@ import re
 from contextlib import suppress
 from functools import cached_property
 
-from goldenfish.core.secrets.spans import BLOCK_BEGIN
 from goldenfish.core.text.decoding import to_utf8
+from goldenfish.formats import BLOCK_BEGIN
 from goldenfish.formats.harnesses import harness_named
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry

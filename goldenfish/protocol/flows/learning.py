@@ -4,8 +4,7 @@ from functools import partial
 
 from goldenfish.core import limits
 from goldenfish.core.errors import refused
-from goldenfish.core.failures.reading import failure_line
-from goldenfish.core.failures.summary import title_for
+from goldenfish.core.failures.reading import failure_line, title_for
 from goldenfish.core.records.kinds import Fix, Recipe, Record, Task, is_ended_task
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.time import seconds

@@ -2,7 +2,7 @@
 
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import KNOWLEDGE, OWN_FIELDS, Fact, Record, Turn
-from goldenfish.core.secrets.private import without_home
+from goldenfish.core.secrets import without_home
 from goldenfish.protocol.history.commits import changes, commit_entries, is_commit
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry

@@ -2,7 +2,7 @@
 
 import pytest
 
-from goldenfish.agents.handoffs.checks import with_command
+from goldenfish.agents.handoffs.recording import with_command
 from goldenfish.formats.harnesses.steps import Command, Place
 
 RED = "--- FAIL: TestTotal (0.00s)\nFAIL"

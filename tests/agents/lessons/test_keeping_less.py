@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from goldenfish.core.failures.summary import error_line
-from goldenfish.core.secrets.private import PRIVATE, without_home, without_private
+from goldenfish.core.failures.reading import error_line
+from goldenfish.core.secrets import PRIVATE, without_home, without_private
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.formats.harnesses.shell import without_written_text
 from tests.agents.lessons.sessions import INSTALLING, Session, failed, ran

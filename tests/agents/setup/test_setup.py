@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from goldenfish.agents.setup import Setup, settings_text, setup_problems
 from goldenfish.cli.table import COMMANDS
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.secrets.spans import BLOCK_BEGIN, BLOCK_END
+from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
 from goldenfish.formats.harnesses import APPROVED_COMMANDS, NAMES, harness_named
 from goldenfish.formats.harnesses.harness import APPROVED_TOOLS
 from tests.project import Project

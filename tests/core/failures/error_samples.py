@@ -1,7 +1,7 @@
 """Failures as each tool prints them. `{dir}` and `{n}` vary between runs; `{name}` is what the error is about."""
 
-from goldenfish.core.failures.matching import matches
 from goldenfish.core.failures.reading import Log
+from goldenfish.search.ranking.fixes import matches
 
 SAMPLES = {
     "python": """Traceback (most recent call last):

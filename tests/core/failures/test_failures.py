@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goldenfish.core.failures.excerpt import excerpt
+from goldenfish.core.failures.lines import excerpt
 from goldenfish.core.failures.reading import Log, failure_line
 from goldenfish.search.ranking.fixes import search_text
 from tests.core.failures.error_samples import SAMPLES, match, python_trace, sample

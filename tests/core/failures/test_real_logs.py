@@ -2,8 +2,8 @@
 
 import pytest
 
-from goldenfish.core.failures.matching import matches
 from goldenfish.core.failures.reading import Log
+from goldenfish.search.ranking.fixes import matches
 from tests.core.failures.error_samples import level, python_trace, sample
 
 GO_LOGGING = """=== RUN   {test}

@@ -4,7 +4,7 @@ import os
 
 from goldenfish.agents.lessons.proposing import Portable
 from goldenfish.core.records.kinds import Fact
-from goldenfish.core.secrets.private import without_private
+from goldenfish.core.secrets import without_private
 from goldenfish.core.text.decoding import to_utf8
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.formats.documents.front_matter import first_text, split_front_matter
