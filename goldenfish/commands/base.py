@@ -15,15 +15,15 @@ from goldenfish.agents.hooks.spool import waiting_jobs
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, OutdatedError, from_os_error, invalid
 from goldenfish.core.records.values import Result
-from goldenfish.live.opening import open_live_store
+from goldenfish.live import open_live_store
 from goldenfish.protocol.approvals import require_approval
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.origins import read_only
-from goldenfish.store.discovery import PERSONAL, PROJECT, personal_root
-from goldenfish.store.links import Link, links_of, named_links, personal_link
+from goldenfish.store.folder import make_private_folder
+from goldenfish.store.places import PERSONAL, PROJECT, personal_root
 from goldenfish.store.state import WAITING
 from goldenfish.store.store import Store
-from goldenfish.store.user_config import make_private_folder
+from goldenfish.store.user_config import Link, links_of, named_links, personal_link
 
 _Group = TypeVar("_Group", bound="Commands")
 _Parameters = ParamSpec("_Parameters")

@@ -17,7 +17,7 @@ from goldenfish.protocol.upkeep import editing
 from goldenfish.protocol.workspace import Workspace, writing_all
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import INVALID_FLAGS, Entry
-from goldenfish.store.discovery import PROJECT
+from goldenfish.store.places import PROJECT
 from goldenfish.store.state import PROPOSALS
 
 _Ids = Annotated[str | Sequence[str], "An id, or the start of one.", "ID"]

@@ -16,10 +16,10 @@ from goldenfish.core.records.decode import choice
 from goldenfish.core.records.values import Result
 from goldenfish.formats.harnesses import NAMES, HarnessName
 from goldenfish.store.creation import ignored_files, ignored_store
-from goldenfish.store.discovery import FIRST_FILE, STORE_NAME, folders_up_to_repository, inside_project, store_of
 from goldenfish.store.git import find_worktree
-from goldenfish.store.places import Places
-from goldenfish.store.private_store import is_private
+from goldenfish.store.places import FIRST_FILE, Places, folders_up_to_repository, inside_project, store_of
+from goldenfish.store.safety_copy import is_private
+from goldenfish.store.state import STORE_NAME
 from goldenfish.store.store import Store
 
 

@@ -17,7 +17,7 @@ from goldenfish.protocol.brief.rules import RulesInBrief
 from goldenfish.protocol.castle.anchors import project_path
 from goldenfish.protocol.castle.knowledge import remember, similar_to
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.store.discovery import PROJECT
+from goldenfish.store.places import PROJECT
 from goldenfish.store.proposals import Action, Evidence, Proposal
 
 if TYPE_CHECKING:

@@ -9,18 +9,17 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.decode import choice
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.values import Result
-from goldenfish.live import client
+from goldenfish.live import LIVE, VARIABLE, client, project_folder
 from goldenfish.live.address import Address, Role, setuser_command
 from goldenfish.live.cache import INDEXES
 from goldenfish.live.client import Live
-from goldenfish.live.opening import LIVE, VARIABLE, project_folder
-from goldenfish.live.renewals import RENEWALS
 from goldenfish.live.server import new_key
 from goldenfish.live.sync import sync
 from goldenfish.protocol.live_store import not_connected
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
-from goldenfish.store.discovery import user_config_path
+from goldenfish.store.places import user_config_path
+from goldenfish.store.renewals import RENEWALS
 from goldenfish.store.state import CACHE
 
 

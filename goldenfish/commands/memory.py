@@ -26,7 +26,8 @@ from goldenfish.core.errors import from_os_error
 from goldenfish.core.records.time import Clock, system_clock
 from goldenfish.store.config import JournalMode
 from goldenfish.store.creation import initialise
-from goldenfish.store.discovery import STORE_NAME, inside_project, is_named_store, store_of
+from goldenfish.store.places import inside_project, is_named_store, store_of
+from goldenfish.store.state import STORE_NAME
 
 
 class Memory(

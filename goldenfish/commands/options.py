@@ -22,7 +22,7 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import INVALID_FLAGS, is_valid
 from goldenfish.search.keys import file_path
-from goldenfish.store.discovery import PROJECT
+from goldenfish.store.places import PROJECT
 
 Flag = Literal[
     "stale",

@@ -24,7 +24,7 @@ from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, is_expired_note
 from goldenfish.search.origin import ON_LINKED_RECORD
-from goldenfish.store.discovery import PERSONAL, PROJECT
+from goldenfish.store.places import PERSONAL, PROJECT
 
 # Only records from outside this store have these.
 _FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}

@@ -11,9 +11,8 @@ from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.values import Result, Value
 from goldenfish.protocol.workspace import Workspace, writing_all
 from goldenfish.search.origins import Linked
-from goldenfish.store.discovery import PERSONAL, PROJECT, named_store, user_config_path
-from goldenfish.store.links import STORES, Link, named_links, personal_link, places_of
-from goldenfish.store.user_config import changing_user_config
+from goldenfish.store.places import PERSONAL, PROJECT, named_store, user_config_path
+from goldenfish.store.user_config import STORES, Link, changing_user_config, named_links, personal_link, places_of
 
 _Name = Annotated[str, "What hits and --store call it."]
 _NAME = r"\w[\w.-]{0,39}"

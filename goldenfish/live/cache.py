@@ -21,8 +21,8 @@ from goldenfish.core.records.values import Json, Value, to_json
 from goldenfish.live.values import LEAVING, Erasures, Item, Post
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
-from goldenfish.store.contents import Contents
 from goldenfish.store.folder import LIVE_PATH, Folder, Signature, signature
+from goldenfish.store.formats import Contents
 from goldenfish.store.state import CACHE, OUTBOXES
 
 # The two files that the catalog indexes, a post to a line, and the folders of their indexes.

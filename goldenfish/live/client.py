@@ -16,10 +16,8 @@ from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Note, Record, Scope, folded
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import Revision, Sender
-from goldenfish.live import presence, sync
+from goldenfish.live import Disconnected, mark_as_remote, marks_of, presence, sync
 from goldenfish.live.cache import POSTS, Cache, Contact, Lessons, Outbox, ServerState, SharedNotes
-from goldenfish.live.opening import Disconnected, mark_as_remote, marks_of
-from goldenfish.live.renewals import start_sync
 from goldenfish.live.values import (
     LARGEST_BYTES,
     LARGEST_KILOBYTES,
@@ -38,6 +36,7 @@ from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
+from goldenfish.store.renewals import start_sync
 from goldenfish.store.state import IDENTITY
 from goldenfish.store.store import Store
 

@@ -5,10 +5,9 @@ from typing import TYPE_CHECKING
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Note
-from goldenfish.live import operations
+from goldenfish.live import live_url, operations
 from goldenfish.live.address import Address
 from goldenfish.live.client import Live
-from goldenfish.live.opening import live_url
 from goldenfish.live.values import ABSENT, LEAVING, Change, Item, text_of
 from goldenfish.protocol.upkeep.findings import Finding
 from goldenfish.protocol.workspace import Workspace

@@ -17,7 +17,6 @@ from goldenfish.core.records.time import seconds
 from goldenfish.live import operations, presence
 from goldenfish.live.cache import INDEXES, NOTES, POSTS, ServerState, as_lines
 from goldenfish.live.presence import Announcing, digest_of, renewal_seconds
-from goldenfish.live.renewals import plan_renewal
 from goldenfish.live.values import (
     ABSENT,
     ENDED,
@@ -43,6 +42,7 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import is_due
 from goldenfish.search.keys import ERASED, Selection, key
 from goldenfish.store import disk
+from goldenfish.store.renewals import plan_renewal
 from goldenfish.store.state import CACHE
 
 if TYPE_CHECKING:

@@ -7,7 +7,7 @@ can see that an id is a pinned rule's. So goldenfish itself refuses what reaches
 from goldenfish.core.caller import MCP_TOOL, Caller
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.formats.harnesses import APPROVED_COMMANDS, is_harness_shell
-from goldenfish.store.discovery import store_of
+from goldenfish.store.places import store_of
 
 
 def is_unasked(caller: Caller) -> bool:

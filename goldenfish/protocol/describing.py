@@ -5,7 +5,7 @@ from goldenfish.core.records.time import local_day
 from goldenfish.core.text.fitting import clip, one_line
 from goldenfish.formats import BRIEF_TAG
 from goldenfish.search.origin import from_store
-from goldenfish.store.discovery import PROJECT
+from goldenfish.store.places import PROJECT
 
 # In characters: more than a token can stand for, more than a line can show of a field, and the two ends of an error.
 _CHARACTERS_A_TOKEN = 8

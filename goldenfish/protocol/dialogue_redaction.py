@@ -6,8 +6,8 @@ from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.search.index.shard import Shard
 from goldenfish.search.keys import PINNED, Selection, key
 from goldenfish.search.origin import from_store
-from goldenfish.store.discovery import PERSONAL
 from goldenfish.store.erasures import NAMES, Erasures
+from goldenfish.store.places import PERSONAL
 
 LEFT_OUT = "[personal memory]"
 # A brief or a hint says this on each line that gives a personal record.

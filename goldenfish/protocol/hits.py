@@ -13,7 +13,7 @@ from goldenfish.search.keys import role_of
 from goldenfish.search.ranking.passages import Excerpt, Source, fill_page
 from goldenfish.search.ranking.query import Query
 from goldenfish.search.ranking.signals import Scored
-from goldenfish.store.discovery import PROJECT
+from goldenfish.store.places import PROJECT
 
 # The fewest tokens that are worth showing of a best hit that is too long for the whole budget.
 _SHORTEST_CLIP = 20

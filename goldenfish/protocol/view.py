@@ -18,8 +18,8 @@ from goldenfish.search.keys import GONE, REVISED, Selection, key
 from goldenfish.search.origin import Origin
 from goldenfish.search.origins import OwnFiles, PrivateFiles, followed_origins, linked_shards, other_origins
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
-from goldenfish.store.discovery import PERSONAL, store_of
 from goldenfish.store.migration import migrate
+from goldenfish.store.places import PERSONAL, store_of
 from goldenfish.store.store import Store
 
 _MOST_WARNINGS_A_FILE = 5

@@ -17,10 +17,10 @@ from goldenfish.search.entry import Entry
 from goldenfish.search.keys import key
 from goldenfish.store import disk
 from goldenfish.store.bubbles import bubble_path
-from goldenfish.store.contents import Contents
-from goldenfish.store.discovery import PROJECT
 from goldenfish.store.erasures import Erasures
 from goldenfish.store.folder import LIVE_PATH
+from goldenfish.store.formats import Contents
+from goldenfish.store.places import PROJECT
 from goldenfish.store.state import PRIVATE
 from goldenfish.store.store import Store
 

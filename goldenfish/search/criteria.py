@@ -10,7 +10,7 @@ from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, is_expired_note, is_valid, was_valid
 from goldenfish.search.keys import DERIVED, ERASED, FROM_A_TOOL, GONE, PINNED, Selection, key
 from goldenfish.store.config import Config
-from goldenfish.store.discovery import PROJECT
+from goldenfish.store.places import PROJECT
 
 Test = Callable[[Entry], bool]
 

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, BinaryIO
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.revisions import Revision
-from goldenfish.store.contents import Contents
-from goldenfish.store.discovery import PROJECT
 from goldenfish.store.folder import Folder, Signature
+from goldenfish.store.formats import Contents
+from goldenfish.store.places import PROJECT
 
 if TYPE_CHECKING:
     from goldenfish.search.index.cache import Manifest, Piece

@@ -17,15 +17,13 @@ from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.config import load_config
-from goldenfish.store.contents import Contents
-from goldenfish.store.discovery import PERSONAL, STORE_NAME, may_have_other_stores
-from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, is_record_file, signature
+from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, cache_for, is_record_file, signature
+from goldenfish.store.formats import Contents
 from goldenfish.store.git import find_worktree
-from goldenfish.store.links import Link, links_of
-from goldenfish.store.places import MAIN_WORKTREE
-from goldenfish.store.state import JOURNAL, PROPOSALS
+from goldenfish.store.places import MAIN_WORKTREE, PERSONAL, may_have_other_stores
+from goldenfish.store.state import JOURNAL, PROPOSALS, STORE_NAME
 from goldenfish.store.store import Sibling, Store
-from goldenfish.store.user_config import cache_for
+from goldenfish.store.user_config import Link, links_of
 
 # Dialogue is a worktree's own, so its context pages are not among these.
 _NAMED_FOLDERS = ("castle", "gravel", SESSIONS)

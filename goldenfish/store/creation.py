@@ -11,12 +11,11 @@ from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import FILES, SHARED_SESSIONS
 from goldenfish.core.records.values import Json, Result
 from goldenfish.core.text.decoding import decode_text
-from goldenfish.store import disk, private_store
+from goldenfish.store import disk, safety_copy
 from goldenfish.store.config import CONFIG, JournalMode
-from goldenfish.store.discovery import FIRST_FILE, refuse_if_hidden
 from goldenfish.store.git import Worktree, find_worktree
-from goldenfish.store.private_store import IGNORE_FILE
-from goldenfish.store.safety_copy import change_uncommitted
+from goldenfish.store.places import FIRST_FILE, refuse_if_hidden
+from goldenfish.store.safety_copy import IGNORE_FILE, change_uncommitted
 from goldenfish.store.state import JOURNAL, PRIVATE_STORE
 from goldenfish.store.store import USUAL_TRUNKS, Store
 
@@ -62,7 +61,7 @@ def initialise(
     if private:
         _refuse_if_tracked(root, caller)
     if not os.path.exists(os.path.join(root, CONFIG)):
-        private_store.restore(root, caller.environment)
+        safety_copy.restore(root, caller.environment)
     os.makedirs(root, exist_ok=True)
     store = Store(root, caller)
     with store.locked():
@@ -101,10 +100,10 @@ def _refuse_if_tracked(root: str, caller: Caller) -> None:
 def _set_private(store: Store, private: bool) -> None:
     store.require_private()
     if not private:
-        private_store.drop_other_copies(store.places)
-    elif private_store.is_private(store.path(PRIVATE_STORE)):
+        safety_copy.drop_other_copies(store.places)
+    elif safety_copy.is_private(store.path(PRIVATE_STORE)):
         raise refused("this clone has a private store already", f"Move {store.root} away, and that one comes back.")
-    disk.replace(store.path(IGNORE_FILE), private_store.IGNORE_ALL if private else _template()[IGNORE_FILE])
+    disk.replace(store.path(IGNORE_FILE), safety_copy.IGNORE_ALL if private else _template()[IGNORE_FILE])
     change_uncommitted(store, lambda noted: None if store.answers_for(noted.worktree) else noted)
     store.is_private = private
 

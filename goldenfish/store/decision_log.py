@@ -21,7 +21,7 @@ from goldenfish.core.records.time import local_day
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decoding import NOT_UTF8, to_utf8
 from goldenfish.core.text.jsonl import CONFLICT, CONFLICT_MARKERS
-from goldenfish.store.contents import AT_THE_END, Contents, Unread
+from goldenfish.store.formats import AT_THE_END, Contents, Unread
 
 # Lines with their numbers.
 Lines = list[tuple[int, str]]

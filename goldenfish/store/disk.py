@@ -10,7 +10,7 @@ from typing import BinaryIO, TypeVar
 
 from goldenfish.core import system
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.store.discovery import STORE_NAME
+from goldenfish.store.state import STORE_NAME
 
 LOCK_SECONDS = 10.0
 TEMPORARY_PREFIX = ".tmp-"

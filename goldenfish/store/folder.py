@@ -1,12 +1,15 @@
 """A store's folder, as far as reading goes. No name or link leads outside it."""
 
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 
 from goldenfish.core import system
 from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import FILES, PAGES, SESSIONS
 from goldenfish.store import disk
+from goldenfish.store.places import Places, user_cache
 from goldenfish.store.state import CACHE, JOURNAL, PRIVATE, PRIVATE_GRAVEL, WORKTREE
 
 # What stands in place of a file's path, for a record that only the live store has.
@@ -25,10 +28,15 @@ _NOT_JSONL = (FILES["decision"], FILES["task"])
 class Folder:
     """Where it has a `private` folder, the names that start with `private/` lead there."""
 
-    def __init__(self, root: str, warn: Callable[[str], None], private: str | None = None) -> None:
+    def __init__(self, root: str, warn: Callable[[str], None] = lambda _: None, private: str | None = None) -> None:
         self.root = root
         self.private = private
         self.warn = warn
+
+    @staticmethod
+    def of(places: Places) -> "Folder":
+        """A store with its private folder, for a caller that has nobody to warn."""
+        return Folder(places.root, private=places.private)
 
     def path(self, relative: str) -> str:
         """The full path of something in the store."""
@@ -127,6 +135,17 @@ def _files_in(folder: str, prefix: str, pattern: list[str]) -> Iterator[tuple[st
 
 def _has_ending(name: str, pattern: str) -> bool:
     return pattern.startswith("*") and name.endswith(pattern[1:])
+
+
+def cache_for(root: str, environment: Mapping[str, str]) -> Folder:
+    """Where the user's cache keeps what it has of a store, or for it."""
+    with suppress(OSError):  # everything works without a cache, only more slowly
+        make_private_folder(user_cache(environment))
+    return Folder(os.path.join(user_cache(environment), "stores", short_hash(ascii(root))))
+
+
+def make_private_folder(path: str) -> None:
+    os.makedirs(path, disk.OWNER_ALONE, exist_ok=True)
 
 
 def is_record_file(path: str) -> bool:

@@ -25,8 +25,8 @@ from goldenfish.core.records.values import Json, to_json
 from goldenfish.store import disk, formats
 from goldenfish.store.bubbles import all_bubbles, bubble_files
 from goldenfish.store.config import load_config
-from goldenfish.store.contents import Contents
 from goldenfish.store.folder import Folder
+from goldenfish.store.formats import Contents
 from goldenfish.store.places import MAIN_WORKTREE, worktree_keys
 from goldenfish.store.proposals import read_proposals, write_proposals
 from goldenfish.store.safety_copy import copy_of, ignore_local_files

@@ -18,6 +18,7 @@ Place = Literal["tracked", "local", "private", "user"]
 # when its work is done. What is `derived` can be deleted at any time.
 Form = Literal["records", "document", "log", "queue", "derived"]
 
+STORE_NAME = ".memory"
 PRIVATE, USER = "private/", "user/"
 # In a name, this stands for the key of one worktree.
 WORKTREE = "{worktree}"

@@ -12,10 +12,10 @@ from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import stamp
-from goldenfish.store import disk, formats, private_store, safety_copy
+from goldenfish.store import disk, formats, safety_copy
 from goldenfish.store.config import Config, load_config
-from goldenfish.store.contents import HEAD_BYTES, Contents, is_plain_log
 from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, signature
+from goldenfish.store.formats import HEAD_BYTES, Contents, is_plain_log
 from goldenfish.store.git import Worktree
 from goldenfish.store.heartbeat import Heartbeat
 from goldenfish.store.places import Places, keep_key, key_of, user_file, worktree_keys
@@ -48,7 +48,7 @@ class Store(Folder):
         super().__init__(root, caller.warn, self.places.private)
         self.worktree, self.worktree_key = self.places.worktree, self.places.worktree_key
         self.caller = caller
-        self.is_private = private_store.is_private(root)
+        self.is_private = safety_copy.is_private(root)
         self.config, self.config_warnings = (Config(), []) if caller.ignores_config else load_config(self)
         for warning in self.config_warnings:
             self.warn(warning)
@@ -116,7 +116,7 @@ class Store(Folder):
         if not self.worktree:
             return
         with suppress(OSError, GoldenfishError):
-            if safety_copy.has_lost_files(self) or (self.is_private and private_store.differs_from_copy(self.places)):
+            if safety_copy.has_lost_files(self) or (self.is_private and safety_copy.differs_from_copy(self.places)):
                 with self.locked():
                     safety_copy.put_back(self)
             safety_copy.ignore_local_files(self, commit_sessions=self.config.git_commit_sessions)
@@ -160,7 +160,7 @@ class Store(Folder):
             if self.worktree:
                 self.worktree.introduce_itself()
                 if self.is_private:
-                    private_store.gather(self.places)
+                    safety_copy.gather(self.places)
             self.is_locked = True
             self.changes += 1  # others may have written while we waited
             try:
@@ -174,7 +174,7 @@ class Store(Folder):
         """See that what has been written outlives a `git clean`, a copy of the clone and a move of the store."""
         if self.worktree:
             if self.is_private:
-                private_store.hand_out(self.places)
+                safety_copy.hand_out(self.places)
             safety_copy.keep_copy(self)
             keep_key(self.worktree)
         if self.places.is_named_by_path and os.path.isdir(self.places.private) and not self.moved_from():

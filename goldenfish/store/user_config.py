@@ -3,19 +3,19 @@
 import os
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
+from dataclasses import field
 from typing import Any
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.values import Json
+from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decoding import decode_text
 from goldenfish.store import disk
-from goldenfish.store.discovery import user_cache, user_config_path
-from goldenfish.store.folder import Folder
+from goldenfish.store.places import PERSONAL, PROJECT, home_of, named_store, personal_root, user_config_path
+from goldenfish.store.store import Store
 
-_FOR_THE_USER_ALONE, _READ_BY_THE_USER_ALONE = 0o700, 0o600
+_READ_BY_THE_USER_ALONE = 0o600
 
 
 def read_user_config(environment: Mapping[str, str]) -> Json:
@@ -57,23 +57,6 @@ def changing_user_config(environment: Mapping[str, str], *, is_secret: bool = Fa
         disk.replace(path, tomlkit.dumps(document).encode())
 
 
-def cache_for(root: str, environment: Mapping[str, str]) -> Folder:
-    """Where the user's cache keeps what it has of a store, or for it."""
-    return Folder(os.path.join(_cache(environment).root, "stores", short_hash(ascii(root))), lambda _: None)
-
-
-def make_private_folder(path: str) -> None:
-    os.makedirs(path, _FOR_THE_USER_ALONE, exist_ok=True)
-
-
-def _cache(environment: Mapping[str, str]) -> Folder:
-    root = user_cache(environment)
-    if not os.path.isdir(root):
-        with suppress(OSError):  # everything works without a cache, only more slowly
-            make_private_folder(root)
-    return Folder(root, lambda _: None)
-
-
 def _real_path(environment: Mapping[str, str]) -> str:
     """People link their settings into a repository of their own, and that link must outlive a change."""
     return os.path.realpath(user_config_path(environment))
@@ -84,3 +67,95 @@ def _parsed(text: str, path: str) -> Json:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise GoldenfishError("bad_config", f"{path}: not valid TOML: {error}", "Repair the file.") from None
+
+
+# The table of the user's config, and the type of each key of a store in it.
+STORES = "stores"
+_KEYS = {"path": (str, "text in quotes"), "read_only": (bool, "true or false"), "for": (list, "a list of folders")}
+
+
+class Link(Value):
+    """`folders` are those whose projects see the store. With none, every project does."""
+
+    name: str
+    path: str
+    read_only: bool = False
+    folders: list[str] = field(default_factory=list)
+
+    def root(self) -> str:
+        """The store's folder. Raises `no_store` if it is gone."""
+        try:
+            return named_store(self.path)
+        except GoldenfishError as error:
+            if error.code != "no_store":
+                raise
+        hint = f"Put it back, or run `fish store remove {self.name}`."
+        raise GoldenfishError("no_store", f"there is no store in {self.path}", hint)
+
+    def leads_to(self, root: str) -> bool:
+        try:
+            return self.root() == root
+        except GoldenfishError:
+            return False
+
+    def is_seen_from(self, places: list[str]) -> bool:
+        prefixes = tuple(os.path.join(os.path.realpath(folder), "") for folder in self.folders)
+        return not prefixes or any(os.path.join(place, "").startswith(prefixes) for place in places)
+
+
+def personal_link(environment: Mapping[str, str]) -> Link:
+    return Link(name=PERSONAL, path=personal_root(environment))
+
+
+def named_links(caller: Caller) -> list[Link]:
+    """Every store in the user's config. What cannot be understood there gives a warning, and is left out."""
+    tables = user_config_or_nothing(caller).get(STORES, {})
+    path = user_config_path(caller.environment)
+    if not isinstance(tables, dict):
+        caller.warn(f"the linked stores are left out: {path}: each needs a table of its own, [{STORES}.NAME]")
+        return []
+    links = []
+    for name, table in tables.items():
+        try:
+            links.append(_link_from(name, table, home_of(caller.environment)))
+        except ValueError as error:
+            caller.warn(f"the store {name} is left out: {path}: {error}")
+    return links
+
+
+def links_of(store: Store) -> list[Link]:
+    """The stores that a project sees, the personal one first if it has been made. The project's own may be one."""
+    personal = personal_link(store.caller.environment)
+    places = places_of(store)
+    named = [link for link in named_links(store.caller) if link.is_seen_from(places)]
+    return [personal, *named] if os.path.isfile(os.path.join(personal.path, "config.toml")) else named
+
+
+def places_of(store: Store) -> list[str]:
+    """A worktree counts as lying where its repository does, too."""
+    return [store.root, store.worktree.common_dir] if store.worktree else [store.root]
+
+
+def _link_from(name: str, table: Any, home: str) -> Link:
+    """An unknown key is an error, since a misspelt `read_only` must not leave a store open to writes."""
+    if name in (PROJECT, PERSONAL):
+        raise ValueError("that name is taken")
+    if not isinstance(table, dict) or "path" not in table:
+        raise ValueError("it has no path")
+    for key, value in table.items():
+        if key not in _KEYS:
+            raise ValueError(f"{key!r} is none of {', '.join(_KEYS)}")
+        if not isinstance(value, _KEYS[key][0]):
+            raise ValueError(f"{key} must be {_KEYS[key][1]}")
+    folders = [_absolute(folder, home) for folder in table.get("for", [])]
+    return Link(
+        name=name, path=_absolute(table["path"], home), read_only=table.get("read_only", False), folders=folders
+    )
+
+
+def _absolute(path: object, home: str) -> str:
+    if isinstance(path, str) and path.partition("/")[0] == "~":
+        path = home + path[1:]
+    if not isinstance(path, str) or not os.path.isabs(path) or "\0" in path:
+        raise ValueError(f"{path!r} is not an absolute path")
+    return path

@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from goldenfish.core.records.kinds import FILES, Decision, Task
 from goldenfish.core.records.revisions import Revision
 from goldenfish.store import formats
-from goldenfish.store.contents import Cutter
-from goldenfish.store.formats import with_added, with_added_to_whole
+from goldenfish.store.formats import Cutter, with_added, with_added_to_whole
 from tests.project import found, holders, one
 from tests.store.test_formats import TEXT
 

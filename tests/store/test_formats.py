@@ -7,8 +7,7 @@ from hypothesis import strategies as st
 from goldenfish.core.records.kinds import FILES, Decision, Fact, Task
 from goldenfish.core.records.revisions import Revision, by_id, heads
 from goldenfish.store import formats
-from goldenfish.store.contents import Contents
-from goldenfish.store.formats import merge
+from goldenfish.store.formats import Contents, merge
 
 LOG = FILES["decision"]
 MARKUP = st.sampled_from(

@@ -17,10 +17,9 @@ from goldenfish.formats.harnesses.harness import Event
 from goldenfish.formats.harnesses.shell import CommandLine
 from goldenfish.formats.harnesses.steps import Command, Edit, FileUse
 from goldenfish.formats.loose import Json, as_object
-from goldenfish.store.discovery import STORE_NAME
 from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places
-from goldenfish.store.state import HINT_CACHE
+from goldenfish.store.state import HINT_CACHE, STORE_NAME
 
 # A line can name thousands of files, of which no model reads more than the first few.
 _MOST_FILES = 20

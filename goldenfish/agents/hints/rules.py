@@ -20,8 +20,7 @@ from goldenfish.formats.harnesses import triggers
 from goldenfish.formats.harnesses.steps import HOLD_OPENING, Command, Edit
 from goldenfish.formats.loose import Json
 from goldenfish.store import disk
-from goldenfish.store.discovery import PERSONAL, PROJECT, personal_root
-from goldenfish.store.places import Places
+from goldenfish.store.places import PERSONAL, PROJECT, Places, personal_root
 from goldenfish.store.state import RULE_CACHE
 
 if TYPE_CHECKING:

@@ -30,10 +30,10 @@ from goldenfish.search.index.cache import MANIFEST, cache_folder
 from goldenfish.search.keys import Selection, file_path, key
 from goldenfish.search.origins import Linked
 from goldenfish.store import disk, hint_log
-from goldenfish.store.discovery import personal_root, user_config_path
-from goldenfish.store.links import links_of
+from goldenfish.store.folder import cache_for
+from goldenfish.store.places import personal_root, user_config_path
 from goldenfish.store.state import CACHE, HINT_CACHE, PROPOSALS
-from goldenfish.store.user_config import cache_for
+from goldenfish.store.user_config import links_of
 
 _CANDIDATES = 3
 _LONGEST_PROMPT = 4000

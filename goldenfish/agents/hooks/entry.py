@@ -19,10 +19,9 @@ from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.formats.harnesses.steps import PlanChange
 from goldenfish.formats.loose import Json, as_object
-from goldenfish.live.renewals import RENEWALS, renew_if_due
 from goldenfish.store import disk
-from goldenfish.store.discovery import find_store, named_store
-from goldenfish.store.places import Places
+from goldenfish.store.places import Places, find_store, named_store
+from goldenfish.store.renewals import RENEWALS, renew_if_due
 from goldenfish.store.state import ROSTER, WAITING
 
 

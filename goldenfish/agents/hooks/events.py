@@ -21,7 +21,7 @@ from goldenfish.formats.harnesses import NAMES, harness_named
 from goldenfish.formats.harnesses.harness import Event, Moment
 from goldenfish.formats.harnesses.steps import Command, PlanChange
 from goldenfish.formats.loose import as_objects
-from goldenfish.live.opening import open_live_store
+from goldenfish.live import open_live_store
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.bubbles import all_bubbles, is_hook_agent
 from goldenfish.store.config import Config

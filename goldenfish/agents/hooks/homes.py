@@ -12,8 +12,7 @@ from typing import NamedTuple
 
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.store import disk
-from goldenfish.store.discovery import is_named_store
-from goldenfish.store.places import Places, user_file
+from goldenfish.store.places import Places, is_named_store, user_file
 from goldenfish.store.state import SESSION_HOMES
 
 _MOST_KEPT = 1000

@@ -28,7 +28,7 @@ from goldenfish.formats.dialogue import turns_of
 from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.reader import Reading, bytes_to_read
 from goldenfish.formats.harnesses.steps import Compaction, PlanChange, PlanItem, Rewind, Step
-from goldenfish.live.opening import open_live_store
+from goldenfish.live import open_live_store
 from goldenfish.protocol.bubble.plan import Plan
 from goldenfish.protocol.gravel import snapshots
 from goldenfish.protocol.gravel.drafts import handoff_so_far, remove_draft, tasks_in_hand, write_draft

@@ -6,8 +6,9 @@ import re
 from goldenfish.formats.harnesses import every_harness
 from goldenfish.formats.harnesses.harness import Harness
 from goldenfish.formats.harnesses.history import Search, Transcript
-from goldenfish.store.discovery import STORE_NAME, is_in_project
 from goldenfish.store.git import find_worktree
+from goldenfish.store.places import is_in_project
+from goldenfish.store.state import STORE_NAME
 from goldenfish.store.store import Store
 
 # Where harnesses and people put a worktree inside the project, as in `.claude/worktrees/NAME`.

@@ -23,8 +23,7 @@ from goldenfish.core.records.values import Result
 from goldenfish.formats.harnesses import NAMES, HarnessName, every_harness, harness_named
 from goldenfish.formats.harnesses.harness import HOOK_COMMAND, Harness, Installation
 from goldenfish.store import disk
-from goldenfish.store.discovery import home_of
-from goldenfish.store.places import user_file
+from goldenfish.store.places import home_of, user_file
 from goldenfish.store.state import ORIGINALS
 
 __all__ = ["Change", "Setup", "SetupResult"]

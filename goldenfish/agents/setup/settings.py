@@ -13,7 +13,7 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats.harnesses.harness import HOOK_COMMAND, Harness, Hook, ListItems, line_without_git
 from goldenfish.formats.loose import as_list, as_object, as_text
-from goldenfish.store.discovery import home_of
+from goldenfish.store.places import home_of
 
 _NAME = "goldenfish"
 

@@ -17,12 +17,11 @@ from goldenfish.formats.harnesses import NAMES, every_harness
 from goldenfish.formats.harnesses.harness import mentions
 from goldenfish.store import disk
 from goldenfish.store.creation import DRIVER_SECTION, has_driver
-from goldenfish.store.discovery import STORE_NAME
+from goldenfish.store.folder import cache_for
 from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places
-from goldenfish.store.private_store import is_private
-from goldenfish.store.state import KINDS, PRIVATE, PRIVATE_STORE, WAITING, Kind
-from goldenfish.store.user_config import cache_for
+from goldenfish.store.safety_copy import is_private
+from goldenfish.store.state import KINDS, PRIVATE, PRIVATE_STORE, STORE_NAME, WAITING, Kind
 
 
 class Uninstalled(Result):

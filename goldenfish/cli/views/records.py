@@ -12,7 +12,7 @@ from goldenfish.core.text.fitting import clip, one_line
 from goldenfish.protocol.describing import describe, with_store
 from goldenfish.protocol.gravel.handoff import Handoff, lines_of
 from goldenfish.search.origin import from_store
-from goldenfish.store.discovery import PROJECT
+from goldenfish.store.places import PROJECT
 
 if TYPE_CHECKING:
     from goldenfish.commands.learn import Rules

@@ -8,7 +8,7 @@ from goldenfish.cli.output import Line, advice
 from goldenfish.cli.views.records import heading, recorded_lines
 from goldenfish.core.records.results import Written
 from goldenfish.core.text.fitting import counted, one_line
-from goldenfish.store.discovery import PROJECT
+from goldenfish.store.places import PROJECT
 
 if TYPE_CHECKING:
     from goldenfish.commands.corrections import Changed

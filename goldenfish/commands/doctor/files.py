@@ -13,10 +13,9 @@ from goldenfish.search.index.cache import MANIFEST, cache_folder, load_manifest
 from goldenfish.search.origins import OwnFiles
 from goldenfish.store import disk, formats
 from goldenfish.store.bubbles import bubble_files, read_bubble
-from goldenfish.store.contents import Contents
 from goldenfish.store.creation import GIT_FILES, add_missing_files, has_driver, register_driver
 from goldenfish.store.folder import is_record_file
-from goldenfish.store.formats import merge
+from goldenfish.store.formats import Contents, merge
 from goldenfish.store.git import Worktree
 from goldenfish.store.state import CACHE, kind_of
 from goldenfish.store.store import Store

@@ -16,7 +16,7 @@ from goldenfish.protocol.castle.rules import has_trigger
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
 from goldenfish.search.keys import ERASED, GONE, NEGATIONS, Selection, key
-from goldenfish.store.discovery import personal_root
+from goldenfish.store.places import personal_root
 
 # Two records are similar when one has this share of the other's words. A text counts as having at least so many
 # words, and as being at least such a part of the other's length, or a few common words would be like everything.

@@ -18,8 +18,8 @@ from goldenfish.search.entry import is_valid
 from goldenfish.search.keys import file_path
 from goldenfish.store import formats
 from goldenfish.store.config import CONFIG, Config, load_config
-from goldenfish.store.contents import Cutter
 from goldenfish.store.folder import Folder
+from goldenfish.store.formats import Cutter
 from goldenfish.store.state import JOURNAL, PRIVATE
 
 # With format 1 and no line that sets `hold`, the config need not be parsed, which would be a tenth of a hold's time.

@@ -24,7 +24,7 @@ from goldenfish.search.keys import Selection
 from goldenfish.search.ranking.query import Query, read_query
 from goldenfish.search.ranking.scoring import repeats, search
 from goldenfish.search.ranking.signals import Scored, crowd_score, is_sure, match
-from goldenfish.store.user_config import cache_for
+from goldenfish.store.folder import cache_for
 
 _MOST_LOADED = 20
 

@@ -24,8 +24,7 @@ from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, is_due, why_invalid
 from goldenfish.search.keys import ERASED, NEGATIONS, PINNED, Selection, claim_key, key
 from goldenfish.store import formats
-from goldenfish.store.contents import Contents
-from goldenfish.store.formats import merge
+from goldenfish.store.formats import Contents, merge
 from goldenfish.store.state import JOURNAL
 from goldenfish.store.store import Store, by_home
 

@@ -22,10 +22,9 @@ from goldenfish.search.catalog import sources_of
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, REVISED, Selection, key
 from goldenfish.store import disk
-from goldenfish.store.contents import AT_THE_END
 from goldenfish.store.erasures import NAMES, UNFINISHED, Erasures, note_erasure
 from goldenfish.store.folder import Folder
-from goldenfish.store.formats import revisions_in
+from goldenfish.store.formats import AT_THE_END, revisions_in
 from goldenfish.store.state import ERASURES, KINDS, OUTBOXES, PRIVATE, PRIVATE_TOMBSTONES, WAITING, Kind
 
 _TOMBSTONES = Selection(having=[[ERASED]], without=[])

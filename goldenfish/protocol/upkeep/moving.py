@@ -15,7 +15,7 @@ from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import SUPERSEDED, Selection, key
 from goldenfish.store.bubbles import all_bubbles
-from goldenfish.store.discovery import PERSONAL, PROJECT
+from goldenfish.store.places import PERSONAL, PROJECT
 
 
 def load_for(source: Workspace, destination: Workspace, ids: list[str]) -> list[Entry]:

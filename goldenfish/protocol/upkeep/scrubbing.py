@@ -23,8 +23,8 @@ from goldenfish.search.entry import Entry
 from goldenfish.search.keys import Selection
 from goldenfish.store import disk
 from goldenfish.store.bubbles import bubble_files, read_bubble
-from goldenfish.store.contents import Contents
 from goldenfish.store.erasures import ERASED_MARK, NAMES
+from goldenfish.store.formats import Contents
 from goldenfish.store.proposals import Proposal
 from goldenfish.store.state import KINDS, OUTBOXES, SET_ASIDE, WATCHLISTS
 

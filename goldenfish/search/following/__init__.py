@@ -24,8 +24,8 @@ from goldenfish.search.index.shard import Shard
 from goldenfish.search.keys import Selection
 from goldenfish.search.origin import READING, Origin, UnavailableError, reading_signature
 from goldenfish.store import disk
-from goldenfish.store.contents import Contents, Unread
 from goldenfish.store.folder import Signature, signature
+from goldenfish.store.formats import Contents, Unread
 from goldenfish.store.git import Worktree
 from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store

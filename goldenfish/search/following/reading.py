@@ -20,7 +20,7 @@ from goldenfish.formats.source import Item, Skip, Successor
 from goldenfish.search.following import PASSED_OVER
 from goldenfish.search.index.cache import too_slow
 from goldenfish.store.config import Config
-from goldenfish.store.contents import Contents, Unread
+from goldenfish.store.formats import Contents, Unread
 from goldenfish.store.git import Worktree
 
 # What a hook can spare for one question. A slower one is left to the builder.

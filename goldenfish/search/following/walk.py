@@ -19,8 +19,8 @@ from goldenfish.formats.source import TEXT_SUFFIXES, relative_to
 from goldenfish.search.following.listing import ROOT, FollowedPaths, Listing, above, inside, leads_outside, signature_at
 from goldenfish.search.following.reading import Git
 from goldenfish.search.index.cache import settled, too_slow
-from goldenfish.store.discovery import STORE_NAME
 from goldenfish.store.folder import Signature
+from goldenfish.store.state import STORE_NAME
 from goldenfish.store.store import Store
 
 # What a hook can spare for the walk. A longer one is left to the builder.

@@ -18,8 +18,8 @@ from goldenfish.core.records.values import Value, to_json
 from goldenfish.core.text import analyzer
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
-from goldenfish.store.discovery import may_have_other_stores
 from goldenfish.store.folder import Folder, Signature, signature
+from goldenfish.store.places import may_have_other_stores
 from goldenfish.store.state import CACHE, KINDS, WORKTREE
 from goldenfish.store.store import Store
 
@@ -83,7 +83,7 @@ def discard_user_cache(root: str, caller: Caller) -> None:
     """Remove what the user's cache has of a store, which is the index through which other projects search it."""
     if not may_have_other_stores(caller.environment):
         return
-    from goldenfish.store.user_config import cache_for
+    from goldenfish.store.folder import cache_for
 
     folder = cache_for(root, caller.environment).path(CACHE)
     try:

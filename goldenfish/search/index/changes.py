@@ -15,7 +15,7 @@ from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.values import Value
 from goldenfish.search.index.cache import Manifest, Piece, settled
 from goldenfish.search.origin import Origin, UnavailableError
-from goldenfish.store.contents import HEAD_BYTES, RECORD_LINE, Cutter, is_plain_log
+from goldenfish.store.formats import HEAD_BYTES, RECORD_LINE, Cutter, is_plain_log
 
 # A changed line makes its whole piece be read again, and every piece is a row of the manifest that each call loads.
 _BLOCKS_A_PIECE = 128

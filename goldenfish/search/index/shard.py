@@ -18,8 +18,8 @@ from goldenfish.search.index.changes import Changes, FileMovedError, Update, in_
 from goldenfish.search.keys import Selection, keys_of
 from goldenfish.search.origin import READING, Origin, reading_signature
 from goldenfish.store import formats
-from goldenfish.store.contents import Cutter
 from goldenfish.store.folder import Folder
+from goldenfish.store.formats import Cutter
 from goldenfish.store.state import JOURNAL, PRIVATE
 from goldenfish.store.store import Store
 
