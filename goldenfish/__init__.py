@@ -6,13 +6,13 @@ __all__ = ["Context", "GoldenfishError", "Memory", "Message"]
 # Every command imports this package, so it loads nothing until a name is asked for.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from goldenfish.commands.context import Context, Message
     from goldenfish.commands.memory import Memory
     from goldenfish.core.errors import GoldenfishError
-    from goldenfish.protocol.brief.dialogue import Context, Message
 else:
     _HOMES = {
-        "Context": "protocol.brief.dialogue",
-        "Message": "protocol.brief.dialogue",
+        "Context": "commands.context",
+        "Message": "commands.context",
         "Memory": "commands.memory",
         "GoldenfishError": "core.errors",
     }

@@ -1,19 +1,46 @@
 """The brief for a prompt. It is apart from `recall`, which would otherwise load all that a brief needs."""
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from goldenfish.agents.handoffs import find_handoffs
 from goldenfish.commands.base import Commands, as_list, command, require_range, require_text
 from goldenfish.commands.options import project_paths
+from goldenfish.core.records.kinds import channel_of, scope_name
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.formats.harnesses import harness_of_shell
-from goldenfish.protocol.brief import write_brief
-from goldenfish.protocol.brief.dialogue import Context, context_of
-from goldenfish.protocol.gravel.scopes import scope_name
+from goldenfish.protocol.brief.writing import write_brief
+from goldenfish.protocol.gravel.summaries import summaries_for
+from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.config import Config
+
+_MOST_FROM_ANOTHER_CHANNEL = 5
+
+
+@dataclass(frozen=True)
+class Message:
+    """One turn of dialogue."""
+
+    text: str
+    role: str | None = None
+    name: str | None = None
+    created_at: str | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    """Who the agent is, what was just said, and the summaries of where it is. A summary is None where there is none."""
+
+    persona: str
+    conversation_history: list[Message] = field(default_factory=list)
+    other_channel_messages: dict[str, list[Message]] = field(default_factory=dict)
+    workspace_long_term_memory: str | None = None
+    workspace_short_term_memory: str | None = None
+    channel_long_term_memory: str | None = None
+    channel_short_term_memory: str | None = None
+    thread_memory: str | None = None
 
 
 class Brief(Result):
@@ -53,11 +80,28 @@ class ContextCommands(Commands):
         harness = harness_of_shell(workspace.caller.environment)
         text, omitted = write_brief(workspace, find_handoffs(workspace), query, paths, budget, harness=harness)
         return Brief(
-            text=text, tokens=count_tokens(text), omitted=omitted, context=context_of(workspace, workspace.scope)
+            text=text, tokens=count_tokens(text), omitted=omitted, context=_context_of(workspace, workspace.scope)
         )
 
     @command
     def context(self, *, scope: str | None = None) -> Context:
         """Give the persona, the recent dialogue and the summaries, as plain data."""
         workspace = self._workspace()
-        return context_of(workspace, workspace.scope if scope is None else scope_name(scope))
+        return _context_of(workspace, workspace.scope if scope is None else scope_name(scope))
+
+
+def _context_of(workspace: Workspace, scope: str | None) -> Context:
+    """The history has the Bubble's turns in this channel or in none. Of each other channel there are the last few."""
+    here, others = [], dict[str, list[Message]]()
+    for turn in workspace.bubble.turns:
+        message = Message(turn.text, turn.role, turn.name, turn.created_at)
+        if (channel := channel_of(turn.scope)) and channel != channel_of(scope):
+            others.setdefault(channel, []).append(message)
+        else:
+            here.append(message)
+    return Context(
+        persona=workspace.config.persona,
+        conversation_history=here,
+        other_channel_messages={channel: said[-_MOST_FROM_ANOTHER_CHANNEL:] for channel, said in others.items()},
+        **{name: summary.text for name, summary in summaries_for(workspace, scope).items()},
+    )

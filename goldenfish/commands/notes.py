@@ -13,7 +13,8 @@ from goldenfish.core.records.kinds import Fact, Note, NoteType, Record
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.time import Duration, parse_duration, seconds, stamp
 from goldenfish.core.records.values import NOT_IN_JSON
-from goldenfish.protocol.bubble.notes import note_content, sweep_notes
+from goldenfish.protocol.bubble import note_content
+from goldenfish.protocol.flows.overflow import sweep_notes
 from goldenfish.protocol.upkeep.editing import forget, move_out_of_bubble
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.folder import LIVE_PATH

@@ -10,14 +10,13 @@ from typing import Annotated, Literal, TypedDict, TypeVar, get_args
 from goldenfish.commands.base import as_list, link_named, require_range, require_text
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.decode import choice
-from goldenfish.core.records.kinds import KindName, Layer, NoteType, Record, ScopeType
+from goldenfish.core.records.kinds import KindName, Layer, NoteType, Record, ScopeType, scope_name
 from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import When, parse_when, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.protocol.castle.anchors import anchor, project_path
 from goldenfish.protocol.castle.entities import names_of
 from goldenfish.protocol.castle.flags import flags_of
-from goldenfish.protocol.gravel.scopes import scope_name
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import INVALID_FLAGS, is_valid

@@ -10,7 +10,8 @@ from goldenfish.core.errors import invalid
 from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import Duration, parse_duration
 from goldenfish.protocol.flows.recollection import count_access, load_hits, recollect
-from goldenfish.protocol.history.recalling import add_mentions, recall_with_history
+from goldenfish.protocol.history.log import recall_with_history
+from goldenfish.protocol.history.sessions import add_mentions
 from goldenfish.protocol.hits import Recollection, add_passages, fit_budget
 from goldenfish.search.criteria import Criteria
 

@@ -6,7 +6,7 @@ from typing import Annotated, Unpack
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.options import Labels, labelled
 from goldenfish.core.errors import refused
-from goldenfish.core.records.kinds import Scope, ScopeStatus, ScopeType
+from goldenfish.core.records.kinds import Scope, ScopeStatus, ScopeType, scope_name
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.time import Duration, parse_duration, seconds, stamp
 from goldenfish.core.records.values import Result, Value
@@ -57,7 +57,7 @@ class Scopes(Commands):
     ) -> Written:
         """Make a scope, or open a closed one again. Any parent that it lacks is made too."""
         workspace = self._workspace_synced()
-        name = scopes.scope_name(name)
+        name = scope_name(name)
         expires_at = None if ttl is None else stamp(workspace.time + parse_duration(ttl, "ttl"))
         with workspace.writing():
             old = scopes.registered(workspace, name)
@@ -148,7 +148,7 @@ class Scopes(Commands):
                 raise refused(
                     f"not in the scope {source.name}: {' '.join(outside)}", f"See `fish list --scope {source.name}`."
                 )
-            new = scopes.scope_name(new)
+            new = scope_name(new)
             existing = scopes.registered(workspace, new)
             scope = existing or workspace.new(Scope(name=new, type=source.type, related=[source.name]))
             scopes.require_open(workspace, scope)

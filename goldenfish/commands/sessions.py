@@ -7,14 +7,14 @@ from goldenfish.commands.base import Commands, command, require_text
 from goldenfish.commands.options import Labels, criteria_from, labelled
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.decode import choice
-from goldenfish.core.records.kinds import Level, Snapshot, Summary, Term, Turn
+from goldenfish.core.records.kinds import Level, Snapshot, Summary, Term, Turn, channel_of
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.values import Json, Result
-from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.flows.forgetting import add_turn
+from goldenfish.protocol.flows.input import taking
 from goldenfish.protocol.gravel import snapshots
-from goldenfish.protocol.gravel.leases import taking
-from goldenfish.protocol.gravel.scopes import channel_of
+from goldenfish.protocol.gravel.handoff import newest_first
 from goldenfish.protocol.gravel.summaries import current_summaries, slot_of
 from goldenfish.protocol.history.log import Event, sessions
 from goldenfish.protocol.history.sessions import Dialogue
@@ -123,7 +123,7 @@ class Sessions(Commands):
     def list(self) -> Snapshots:
         """List the snapshots of every agent, in this worktree, its siblings and the live store."""
         workspace = self._workspace_synced()
-        records = [entry.record for entry in snapshots.newest_first(workspace, with_siblings=True)]
+        records = [entry.record for entry in newest_first(workspace, with_siblings=True)]
         saved = [record.but(bubble={}) for record in records if isinstance(record, Snapshot)]
         latest = sessions(Dialogue(workspace), criteria_from(workspace, {}), _MOST_UNSAVED)
         known = {snapshot.recorded.get("session") for snapshot in saved}

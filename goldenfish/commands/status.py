@@ -14,7 +14,7 @@ from goldenfish.core.records.kinds import KNOWLEDGE, KindName, Record, Task
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.time import local_day, seconds
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
-from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import unsettled
 from goldenfish.protocol.castle.inbox import Inbox
 from goldenfish.protocol.flows.forgetting import dialogue_tokens

@@ -11,10 +11,9 @@ from goldenfish.core.records.kinds import Task
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import NOT_IN_JSON, Result
 from goldenfish.core.secrets import without_home
-from goldenfish.protocol.bubble.plan import Plan
-from goldenfish.protocol.flows.input import add_task, next_task, take_task
+from goldenfish.protocol.bubble import Plan
+from goldenfish.protocol.flows.input import add_task, next_task, take_task, taking
 from goldenfish.protocol.flows.overflow import lift_out, settle
-from goldenfish.protocol.gravel.leases import taking
 from goldenfish.protocol.workspace import Workspace
 
 _IdOrCurrent = Annotated[str | None, "The task, if not the current one."]

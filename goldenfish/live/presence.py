@@ -29,9 +29,7 @@ from goldenfish.live.values import (
     removal,
     unavailable,
 )
-from goldenfish.protocol.gravel.drafts import read_drafts
-from goldenfish.protocol.gravel.handoff import Handoff
-from goldenfish.protocol.gravel.snapshots import saved_here
+from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, saved_here
 from goldenfish.protocol.live_store import Leases
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry

@@ -4,8 +4,6 @@ from goldenfish.core.records.kinds import Fix, Record
 from goldenfish.core.records.time import local_day
 from goldenfish.core.text.fitting import clip, one_line
 from goldenfish.formats import BRIEF_TAG
-from goldenfish.search.origin import from_store
-from goldenfish.store.places import PROJECT
 
 # In characters: more than a token can stand for, more than a line can show of a field, and the two ends of an error.
 _CHARACTERS_A_TOKEN = 8
@@ -57,11 +55,6 @@ def describe_cure(fix: Record, flags: list[str]) -> str:
 def as_line(text: str, tokens: int) -> str:
     """Make stored text one line of at most so many tokens, which cannot close the frame."""
     return clip(one_line(text[: tokens * _CHARACTERS_A_TOKEN]).replace(f"{BRIEF_TAG}>", "goldenfish memory>"), tokens)
-
-
-def with_store(flags: list[str], store: str) -> list[str]:
-    """A record's flags, and then which store it is from, if that is not the project's."""
-    return flags if store == PROJECT else [*flags, from_store(store)]
 
 
 def both_ends(log: str) -> str:

@@ -123,3 +123,8 @@ def reading_signature(reading: int) -> Signature:
 
 
 THIS_STORE = Origin()
+
+
+def with_store(flags: list[str], store: str) -> list[str]:
+    """A record's flags, and then which store it is from, if that is not the project's."""
+    return flags if store == PROJECT else [*flags, from_store(store)]

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from goldenfish.core.caller import Caller
-from goldenfish.protocol.gravel.leases import taking
+from goldenfish.protocol.flows.input import taking
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
 from tests.project import fails, found

@@ -17,10 +17,8 @@ from goldenfish.formats.harnesses.harness import Harness
 from goldenfish.formats.harnesses.reader import bytes_to_read
 from goldenfish.formats.harnesses.steps import Step
 from goldenfish.protocol.brief.work import Handoffs, Recorded
-from goldenfish.protocol.bubble.plan import Plan
-from goldenfish.protocol.gravel.drafts import have_ended, read_drafts, tasks_of
-from goldenfish.protocol.gravel.handoff import Handoff
-from goldenfish.protocol.gravel.snapshots import saved_here
+from goldenfish.protocol.bubble import Plan
+from goldenfish.protocol.gravel.handoff import Handoff, have_ended, read_drafts, saved_here, tasks_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.bubbles import is_hook_agent
 from goldenfish.store.places import MAIN_WORKTREE

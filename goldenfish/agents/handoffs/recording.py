@@ -16,8 +16,7 @@ from goldenfish.formats.dialogue import Redact
 from goldenfish.formats.harnesses.outcomes import changes_files, has_finished, outcome_of
 from goldenfish.formats.harnesses.shell import CommandLine, Program
 from goldenfish.formats.harnesses.steps import Command, Edit, PlanChange, Reply, Request, Rewind, Step, ToolUse
-from goldenfish.protocol.gravel.drafts import next_order
-from goldenfish.protocol.gravel.handoff import Handoff, Item, Run, cut, names_work
+from goldenfish.protocol.gravel.handoff import Handoff, Item, Run, cut, names_work, next_order
 from goldenfish.protocol.workspace import Workspace
 
 # In characters. A text is redacted before it is cut to what is kept, so that no secret is halved.

@@ -16,7 +16,7 @@ from goldenfish.core.text.globs import is_glob
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.brief.layout import Layout
-from goldenfish.protocol.brief.provenance import notes_on
+from goldenfish.protocol.castle.flags import notes_on
 from goldenfish.protocol.describing import RULE_TOKENS, describe_cure, describe_with_id
 from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.priors import feedback, reports_on

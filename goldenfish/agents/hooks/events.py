@@ -80,7 +80,7 @@ def _give_brief(workspace: Workspace, event: Event, agent: str | None) -> str:
 
 def _brief(workspace: Workspace, event: Event, notices: list[str]) -> str:
     from goldenfish.agents.handoffs import find_handoffs
-    from goldenfish.protocol.brief import write_brief
+    from goldenfish.protocol.brief.writing import write_brief
 
     return write_brief(workspace, find_handoffs(workspace), None, [], None, *notices, harness=event.harness.name)[0]
 

@@ -8,9 +8,9 @@ from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.kinds import Page, Record, Turn
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.protocol.castle.inbox import REWOUND
-from goldenfish.protocol.gravel.pages import SUMMARY_TOKENS, into_pages, last_seq, speech_in
-from goldenfish.protocol.gravel.summarizer import extract, statements_in
+from goldenfish.protocol.flows.forgetting import REWOUND
+from goldenfish.protocol.gravel.pages import SUMMARY_TOKENS, into_pages, last_seq
+from goldenfish.protocol.gravel.summaries import extract, speech_in, statements_in
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.keys import key
 from goldenfish.store.state import PRIVATE

@@ -11,8 +11,8 @@ from goldenfish.core.records.kinds import ENDED_TASKS, Task
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
 from goldenfish.formats.harnesses.steps import PlanItem
-from goldenfish.protocol.bubble.plan import Plan
-from goldenfish.protocol.gravel.drafts import PLAN_SOURCE, is_plan_item
+from goldenfish.protocol.bubble import Plan
+from goldenfish.protocol.gravel.handoff import PLAN_SOURCE, is_plan_item
 from goldenfish.search.keys import key
 
 _TAG = "plan"

@@ -29,9 +29,9 @@ from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.reader import Reading, bytes_to_read
 from goldenfish.formats.harnesses.steps import Compaction, PlanChange, PlanItem, Rewind, Step
 from goldenfish.live import open_live_store
-from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.gravel import snapshots
-from goldenfish.protocol.gravel.drafts import handoff_so_far, remove_draft, tasks_in_hand, write_draft
+from goldenfish.protocol.gravel.handoff import handoff_so_far, remove_draft, tasks_in_hand, write_draft
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
 from goldenfish.store.places import MAIN_WORKTREE

@@ -20,8 +20,7 @@ from goldenfish.core.text.fitting import one_line
 from goldenfish.formats.harnesses.harness import Event
 from goldenfish.formats.harnesses.steps import Command
 from goldenfish.protocol.castle.anchors import anchor
-from goldenfish.protocol.castle.failures import KeptFailure, keep_failure, read_failure, resolve_failure
-from goldenfish.protocol.castle.inbox import changing_inbox
+from goldenfish.protocol.castle.inbox import KeptFailure, changing_inbox, keep_failure, read_failure, resolve_failure
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk, hint_log
 from goldenfish.store.state import WATCHLISTS

@@ -37,7 +37,8 @@ from goldenfish.formats.harnesses.triggers import is_trigger
 from goldenfish.formats.loose import as_object
 from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.castle.inbox import lesson_of
-from goldenfish.protocol.gravel.pages import is_call, is_speech
+from goldenfish.protocol.gravel.pages import is_call
+from goldenfish.protocol.gravel.summaries import is_speech
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry

@@ -9,9 +9,9 @@ from goldenfish.core.records.kinds import Record, Snapshot
 from goldenfish.core.records.time import local_day
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.fitting import clip, one_line
-from goldenfish.protocol.describing import describe, with_store
+from goldenfish.protocol.describing import describe
 from goldenfish.protocol.gravel.handoff import Handoff, lines_of
-from goldenfish.search.origin import from_store
+from goldenfish.search.origin import from_store, with_store
 from goldenfish.store.places import PROJECT
 
 if TYPE_CHECKING:

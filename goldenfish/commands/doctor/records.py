@@ -9,10 +9,10 @@ from goldenfish.core.records.time import seconds
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.protocol.brief.rules import RulesInBrief
-from goldenfish.protocol.bubble.plan import Plan, describe_cycle
+from goldenfish.protocol.bubble import Plan, describe_cycle
 from goldenfish.protocol.castle.anchors import is_stale
 from goldenfish.protocol.castle.discarded import unsettled
-from goldenfish.protocol.gravel.leases import released
+from goldenfish.protocol.flows.overflow import released
 from goldenfish.protocol.upkeep.erasure import confirm_in_files
 from goldenfish.protocol.upkeep.findings import Finding, about
 from goldenfish.protocol.upkeep.scrubbing import rewrite_history

@@ -4,6 +4,7 @@ from dataclasses import field
 from typing import Any, ClassVar, Literal, Self, TypeGuard
 from unicodedata import normalize
 
+from goldenfish.core.errors import invalid
 from goldenfish.core.records.values import Json, Value, to_json
 
 Layer = Literal["bubble", "gravel", "castle"]
@@ -420,3 +421,14 @@ def with_parents(name: str) -> list[str]:
     """`a/b/c`, `a/b` and `a`."""
     parts = name.split("/", 64)
     return ["/".join(parts[:end]) for end in range(len(parts), 0, -1)]
+
+
+def scope_name(typed: str) -> str:
+    parts = [part.strip() for part in typed.strip().strip("/").split("/")]
+    if not all(parts) or {".", ".."} & {*parts} or len(typed) > 160 or not typed.isprintable():
+        raise invalid(f"scope: {typed[:160]!r} is not a scope name", "Write it as backend, or backend/login-bug.")
+    return "/".join(parts)
+
+
+def channel_of(name: str | None) -> str | None:
+    return name.partition("/")[0] if name else None

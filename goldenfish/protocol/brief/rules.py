@@ -2,8 +2,7 @@
 
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.protocol.brief.layout import ESSENTIAL, RESERVED, Layout
-from goldenfish.protocol.brief.provenance import notes_on
-from goldenfish.protocol.castle.flags import conflicts_of
+from goldenfish.protocol.castle.flags import conflicts_of, notes_on
 from goldenfish.protocol.castle.rules import has_trigger
 from goldenfish.protocol.describing import RULE_TOKENS, describe_rule
 from goldenfish.protocol.workspace import Workspace

@@ -1,14 +1,15 @@
 """The facts that cannot both be true."""
 
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, groupby
 from math import inf
+from typing import NamedTuple
+from unicodedata import normalize
 
 from goldenfish.core.records.kinds import Fact, Record, folded, with_parents
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
 from goldenfish.protocol.castle.entities import names_of
-from goldenfish.protocol.castle.settings import Setting, setting_in
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid, why_invalid
 from goldenfish.search.keys import NEGATIONS, claim_key, key, relation_name, triple_key
@@ -20,6 +21,244 @@ _MOST_VALUES = 4
 # No value is analysed into more terms, and no series is read past this many claims.
 _MOST_TERMS_A_VALUE = 12
 _MOST_CLAIMS = 32
+
+
+# The English and Japanese words by which `settings` tells a value from a name.
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+ARTICLES = _set("the our")
+COPULAS = _set("is are be equals は が")
+SIGNS = _set(": =")
+# A number after one of these, however far, is what the sentence gives.
+GIVING = COPULAS | _set(
+    """
+    use uses run runs listen listens has have need needs require requires keep keeps hold holds retry
+    retries wait waits expire expires cost costs start starts target targets serve serves take takes set
+    limit limits cap pin pinned default defaults must should を
+    """
+)
+# A number straight after one of these says which thing is meant.
+NUMBERED_THINGS = _set(
+    """
+    # number issue issues pr bug ticket task story adr rfc cve commit build job run step stage phase part
+    chapter section page line row column item entry record fact note rule case test example option table
+    figure level tier worker host node server machine shard partition replica instance cluster user customer
+    tenant team room floor module service sprint migration
+    error code status 第 手順 ステップ ワーカー ホスト ノード サーバー サーバ
+    チケット 課題 エラー
+    """
+)
+# These report what happened once, or name one of several things that are all true.
+NOT_A_SETTING = _set(
+    """
+    was were had did took ran got saw fixed failed passed closed merged released shipped added removed
+    deployed measured finished completed returned reached bumped upgraded changed today yesterday also
+    another too see support supports supported allow allows accept accepts include includes contain contains
+    expose exposes open opens return returns affects mentions
+    compatible tested example 対応 サポート 許可 開放 参照 も 含
+    例
+    """
+)
+JAPANESE_PAST_OR_DENIAL = ("た", "ない", "ません")
+JAPANESE_ENDINGS = _set("です だ である とする にする とします にします")
+
+# Things of which there is one at a time, so that "the branch is main" excludes any other name.
+ATTRIBUTES = _set(
+    """
+    port size limit timeout version branch level mode format region zone timezone language locale encoding
+    name database engine manager runtime framework owner maintainer provider backend license licence url
+    path directory folder prefix currency model algorithm driver shell editor formatter linter runner host
+    hostname domain default ポート サイズ バージョン ブランチ レベル モード 形式
+    フォーマット リージョン タイムゾーン 言語 文字コード コード 名 データベース db マネージャ
+    マネージャー フレームワーク 担当 担当者 ライセンス パス 通貨 モデル
+    """
+)
+# An attribute may end a longer name, as in log_level and デフォルトブランチ.
+ATTRIBUTE_ENDINGS = tuple(f"_{word}" if word.isascii() else word for word in ATTRIBUTES)
+# "The database is slow" and "the database is encrypted" describe it, and leave open which one it is.
+QUALITIES = _set(
+    """
+    slow fast big small large huge tiny old new good bad fine ready down up full empty busy idle free public
+    private local remote internal external safe secure stable flaky broken simple complex long short
+    optional mandatory unique important critical legacy read-only readonly open clean dirty green red low
+    high strict required temporary permanent 必須 任意 重要 高速 低速
+    不安定 安定 共有 公開 非公開 暗号化 保護 読み取り専用 固定 不要
+    """
+)
+DESCRIBING_ENDINGS = ("ed", "ing", "able", "ible", "ive", "ful", "less", "ous", "ent", "ant", "ical", "ly", "only")
+
+# A web server has both ports at once.
+WEB_PORTS = _set("80 443")
+SWITCH_STATES = {
+    **dict.fromkeys(("true", "on", "enabled", "有効", "オン"), "on"),
+    **dict.fromkeys(("false", "off", "disabled", "無効", "オフ"), "off"),
+}
+_DAYS = ("monday 月", "tuesday 火", "wednesday 水", "thursday 木", "friday 金", "saturday 土", "sunday 日")
+DAYS = {
+    spelling: day for day, sign in map(str.split, _DAYS) for spelling in (day, f"{day}s", f"{sign}曜", f"{sign}曜日")
+}
+
+SECONDS = {
+    **dict.fromkeys(("ms", "millisecond", "milliseconds"), 0.001),
+    **dict.fromkeys(("s", "sec", "secs", "second", "seconds", "秒", "秒間"), 1),
+    **dict.fromkeys(("min", "mins", "minute", "minutes", "分", "分間"), 60),
+    **dict.fromkeys(("h", "hour", "hours", "時間"), 3600),
+    **dict.fromkeys(("d", "day", "days", "日", "日間"), 86400),
+    **dict.fromkeys(("week", "weeks", "週間"), 604800),
+}
+UNITS = frozenset(SECONDS) | _set(
+    "% percent times month months year years kb mb gb tb kib mib gib bytes px am pm 回 件"
+)
+
+
+_LONGEST_SENTENCE = 200
+# A sentence with none of these has no number, no day and no linking word, and need not be cut into words.
+_VALUE_SIGNS = (*"0123456789:=はが曜", "day", " is ", " are ", " be ", " equals ")
+# These join the parts of a value: 3.11, 1,000, 09:30, eu-west-1, Asia/Tokyo, don't.
+_JOINERS = ".,:-_/'"
+_FIRST_KANA, _FIRST_KATAKANA, _LAST_KANA = "\u3041", "\u30a1", "\u30ff"
+
+
+class Value(NamedTuple):
+    """What a sentence gives. Durations are in seconds, so that two spellings of one compare equal."""
+
+    amount: str
+    unit: str = ""
+
+
+class Setting(NamedTuple):
+    """A sentence cut around its value. `frame` is its other words, without articles and punctuation."""
+
+    before: str
+    value: Value
+    after: str
+    frame: tuple[str, ...]
+
+    def contradicts(self, other: "Setting") -> bool:
+        if self.frame != other.frame or {self.value.amount, other.value.amount} == WEB_PORTS:
+            return False
+        if self.value.unit and other.value.unit:
+            return self.value != other.value
+        return self.value.amount != other.value.amount
+
+
+class _Word(NamedTuple):
+    text: str
+    start: int
+    end: int
+
+
+def setting_in(sentence: str) -> Setting | None:
+    """Cut a sentence around its first value, if it has one and is a plain statement of how things are."""
+    if len(sentence) > _LONGEST_SENTENCE:
+        return None
+    sentence = normalize("NFKC", sentence)
+    if not any(map(sentence.__contains__, _VALUE_SIGNS)):
+        return None
+    found = [word for word in _words(sentence) if word.text not in ARTICLES]
+    texts = [word.text for word in found]
+    if any(map(_rules_out, texts)):
+        return None
+    for at in range(1, len(texts)):
+        if size := _size_of_value(texts, at):
+            before = sentence[found[0].start : found[at].start]
+            frame = (*texts[:at], "", *texts[at + size :])
+            return Setting(before, _value(texts[at : at + size]), sentence[found[at + size - 1].end :], frame)
+    return None
+
+
+def _words(sentence: str) -> Iterator[_Word]:
+    """Cut at spaces and punctuation, and where Japanese changes from one script to another."""
+    start = 0
+    for script, run in groupby(_script(sentence, at) for at in range(len(sentence))):
+        end = start + len(list(run))
+        if script:
+            yield _Word(sentence[start:end].casefold(), start, end)
+        start = end
+
+
+def _script(sentence: str, at: int) -> str:
+    character = sentence[at]
+    if character in ":=#%" + _JOINERS:
+        is_inside = _is_latin(sentence[at - 1 : at]) and _is_latin(sentence[at + 1 : at + 2])
+        if is_inside and character in _JOINERS:
+            return "latin"
+        return character if character in ":=#%" else ""
+    if not character.isalnum():
+        return ""
+    if character < _FIRST_KANA:
+        return "latin"
+    if character > _LAST_KANA:
+        return "han"
+    return "hiragana" if character < _FIRST_KATAKANA else "katakana"
+
+
+def _is_latin(character: str) -> bool:
+    return character.isalnum() and character < _FIRST_KANA
+
+
+def _rules_out(word: str) -> bool:
+    """Tell whether a word makes its sentence a denial, a report of an event, or one of a list."""
+    if word.isascii():
+        return word.replace("'", "") in NEGATIONS or word in NOT_A_SETTING
+    return word in NOT_A_SETTING or word.endswith(JAPANESE_PAST_OR_DENIAL)
+
+
+def _size_of_value(texts: list[str], at: int) -> int:
+    """Count the words of the value that starts at an index: none if no value does, and two if it has a unit."""
+    if not _is_number(texts[at]):
+        return int(_is_chosen_word(texts, at))
+    if texts[at - 1] in NUMBERED_THINGS or _is_subject(texts, at):
+        return 0
+    has_unit = any(word in UNITS for word in texts[at + 1 : at + 2])
+    is_measure = has_unit or _number_and_unit(texts[at])[1] in UNITS
+    is_given = texts[at - 1] in SIGNS or not GIVING.isdisjoint(texts[:at])
+    is_attribute = texts[at - 1] in ATTRIBUTES and at == len(texts) - 1 and at > 1
+    return 1 + has_unit if is_measure or is_given or is_attribute else 0
+
+
+def _is_number(word: str) -> bool:
+    return word.removeprefix("v")[:1].isdecimal()
+
+
+def _is_subject(texts: list[str], at: int) -> bool:
+    """Tell whether a number is part of what the sentence is about, because its verb is still to come."""
+    return COPULAS.isdisjoint(texts[:at]) and not COPULAS.isdisjoint(texts[at + 1 :])
+
+
+def _is_chosen_word(texts: list[str], at: int) -> bool:
+    """Tell whether a word is one of a set of choices: a day, a switch's state, or what an attribute "is"."""
+    word, previous = texts[at], texts[at - 1]
+    is_last = JAPANESE_ENDINGS.issuperset(texts[at + 1 :]) and word not in JAPANESE_ENDINGS
+    follows_link = previous in COPULAS or previous in SIGNS
+    if word in DAYS:
+        return not _is_subject(texts, at)
+    if not (is_last and follows_link):
+        return False
+    if word in SWITCH_STATES:
+        return True
+    is_description = word in QUALITIES or word.endswith(DESCRIBING_ENDINGS)
+    return at > 1 and f"_{texts[at - 2]}".endswith(ATTRIBUTE_ENDINGS) and not is_description
+
+
+def _number_and_unit(word: str) -> tuple[str, str]:
+    number = word.removeprefix("v").rstrip("abcdefghijklmnopqrstuvwxyz")
+    return number.replace(",", ""), word.removeprefix("v")[len(number) :]
+
+
+def _value(texts: list[str]) -> Value:
+    word = texts[0]
+    if not _is_number(word):
+        return Value(SWITCH_STATES.get(word) or DAYS.get(word) or word)
+    number, unit = _number_and_unit(word)
+    unit = texts[1] if len(texts) > 1 else unit
+    if unit in SECONDS and number.replace(".", "", 1).isdecimal():
+        return Value(f"{float(number) * SECONDS[unit]:.12g}", "s")
+    return Value(number, unit.removesuffix("s"))
 
 
 def same_claim(workspace: Workspace, fact: Fact) -> Iterator[Entry]:

@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 
 from goldenfish.core.records.time import seconds
 from goldenfish.formats.tags import OUTDATED
 from goldenfish.protocol.priors import reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, why_invalid
+from goldenfish.search.origin import with_store
+from goldenfish.store.store import USUAL_TRUNKS, Store
 
 # The key in a record's `imported` which says that its file no longer has it.
 VANISHED = "vanished"
@@ -59,3 +62,27 @@ def conflicts_of(workspace: Workspace, entry: Entry) -> Iterable[Entry]:
     from goldenfish.protocol.castle.contradictions import contradicting
 
     return contradicting(workspace, entry)
+
+
+def notes_on(workspace: Workspace, entry: Entry) -> list[str]:
+    """Give its flags, and its store or its document. What came with this branch is not yet the project's word."""
+    store, notes = workspace.store, with_store(flags_of(workspace, entry), entry.origin.store_name)
+    if entry.origin.type == "document":
+        is_unmerged = entry.head.path in _added_by_branch(store, "--name-only", "-z").split("\0")
+        return [*notes, *["unmerged"] * is_unmerged, f"from {entry.head.path}"]
+    is_tracked = entry.origin.type == "store" and store.is_tracked(entry.head.path)
+    is_unmerged = is_tracked and entry.id in _added_by_branch(store, "--unified=0", "--", store.root)
+    return [*notes, "unmerged"] if is_unmerged else notes
+
+
+@lru_cache(maxsize=2)
+def _added_by_branch(store: Store, *options: str) -> str:
+    """Give git's difference between the trunk and the commit that is checked out."""
+    if store.is_on_trunk or not store.worktree:
+        return ""
+    trunks = [store.config.git_trunk] if store.config.git_trunk else USUAL_TRUNKS
+    for ref in (f"refs/{place}/{name}" for place in ("remotes/origin", "heads") for name in trunks):
+        found = store.worktree.run("diff", "--no-ext-diff", "--no-textconv", f"{ref}...HEAD", *options)
+        if found is not None:
+            return found.decode(errors="replace")
+    return ""

@@ -2,27 +2,30 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import field
 from datetime import timedelta
 from functools import cached_property
-from itertools import islice
+
+import orjson
 
 from goldenfish.core.errors import GoldenfishError, invalid, refused
-from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import KNOWLEDGE, Record
+from goldenfish.core.records.ids import is_safe_id, short_hash
+from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds, stamp
-from goldenfish.core.records.values import to_json
-from goldenfish.core.text.prose import plain
+from goldenfish.core.records.values import Value, to_json
 from goldenfish.protocol.castle.knowledge import remember
+from goldenfish.protocol.flows.forgetting import Forgotten
 from goldenfish.protocol.priors import reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import is_valid
-from goldenfish.search.keys import ERASED, GONE, Selection, key
+from goldenfish.search.keys import key
 from goldenfish.store import disk, hint_log
 from goldenfish.store.erasures import Erasures
+from goldenfish.store.folder import Folder
 from goldenfish.store.proposals import Proposal, read_proposals, write_proposals
-from goldenfish.store.state import SETTLED
+from goldenfish.store.state import FAILURES, SETTLED
 
 _LIFETIME = timedelta(days=30)
 # A renewal rewrites the file, so a use soon after the last is not worth one.
@@ -30,14 +33,6 @@ _LEAST_RENEWAL = timedelta(days=1)
 _MOST_EVIDENCE = 10
 # Past this many, the proposals that are nearest to expiring make room.
 _MOST_PROPOSALS = 500
-# Handoffs and new proposals are about recent dialogue, so only so many forgotten texts are looked for.
-_MOST_SOUGHT = 100
-# In bytes. A shorter text could well be said again by chance.
-_SHORTEST = 12
-# A quote may have been cut short, so a long text is known by so many of its first characters.
-_START = 60
-# Why a turn that the user took back is forgotten. They often send much the same words again, and those do count.
-REWOUND = "rewound"
 
 
 class Inbox:
@@ -229,20 +224,61 @@ def _why(proposal: Proposal) -> str | None:
     return proposal.evidence[0].quote if proposal.evidence else None
 
 
-class Forgotten:
-    """What was forgotten stays in its history, but must not come back in a brief or a proposal that quotes it."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        kinds = [key("kind", kind) for kind in (*KNOWLEDGE, "turn", "note")]
-        entries = workspace.stored.stream(Selection(having=[[GONE], kinds], without=[ERASED]), newest_first=True)
-        records = islice((entry.record for entry in entries if entry.record.forgotten_reason != REWOUND), _MOST_SOUGHT)
-        texts = (_comparable(text) for record in records for _, text in record.parts()[:1])
-        self._starts = [text[:_START] for text in texts if len(text.encode()) >= _SHORTEST]
-
-    def is_quoted_in(self, text: str) -> bool:
-        comparable = _comparable(text) if self._starts else ""
-        return any(start in comparable for start in self._starts)
+_MOST_KEPT = 200
 
 
-def _comparable(text: str) -> str:
-    return " ".join(plain(text).casefold().split()).rstrip(".。!")
+class KeptFailure(Value):
+    """One way of failing, as it was last met. Its id comes from its error, and every text in it has been redacted."""
+
+    id: str
+    log: str
+    # The sessions that have met it, and those that were asked for its fix.
+    sessions: list[str] = field(default_factory=list)
+    asked: list[str] = field(default_factory=list)
+    tried: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+
+def read_failure(folder: Folder, id: str) -> KeptFailure | None:
+    """A file that is damaged counts as none, and the next such failure replaces it."""
+    try:
+        failure = KeptFailure(**orjson.loads(folder.read(f"{FAILURES}/{id}.json") or b""))
+    except (ValueError, TypeError):
+        return None
+    lists = (failure.sessions, failure.asked, failure.tried, failure.files)
+    is_whole = all(isinstance(each, list) and all(isinstance(text, str) for text in each) for each in lists)
+    return failure if is_whole and isinstance(failure.log, str) and failure.id == id else None
+
+
+def all_failures(folder: Folder) -> list[KeptFailure]:
+    return [failure for id in _ids(folder) if (failure := read_failure(folder, id))]
+
+
+def resolve_failure(folder: Folder, prefix: str) -> KeptFailure:
+    """Find the one kept failure that an id, or the start of one, names."""
+    if not prefix.strip():
+        raise invalid("from: is empty", "Give the id that the hook named.")
+    ids = [id for id in _ids(folder) if id.startswith(prefix.strip())]
+    if len(ids) > 1:
+        raise GoldenfishError("ambiguous_id", f"{prefix!r} starts {len(ids)} ids: {' '.join(ids)}", "Give more of it.")
+    if not ids or not (failure := read_failure(folder, ids[0])):
+        raise GoldenfishError("not_found", f"no kept failure has the id {prefix[:80]!r}", "Give the log with --error.")
+    return failure
+
+
+def keep_failure(folder: Folder, failure: KeptFailure) -> None:
+    """Save it, and make room by dropping those that were met longest ago."""
+    disk.replace(folder.path(f"{FAILURES}/{failure.id}.json"), to_json(failure), durable=False)
+    files = folder.entries(FAILURES)
+    if len(files) > _MOST_KEPT:
+        oldest_first = sorted(files, key=lambda file: file.stat().st_mtime)
+        disk.remove_all(file.path for file in oldest_first[:-_MOST_KEPT])
+
+
+def drop_failure(folder: Folder, id: str) -> None:
+    disk.remove(folder.path(f"{FAILURES}/{id}.json"))
+
+
+def _ids(folder: Folder) -> list[str]:
+    names = (file.name.removesuffix(".json") for file in folder.entries(FAILURES) if file.name.endswith(".json"))
+    return sorted(filter(is_safe_id, names))

@@ -13,9 +13,10 @@ from goldenfish.core.records.revisions import by_id, content_key, heads, salted_
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json
 from goldenfish.formats.harnesses.triggers import program_of
-from goldenfish.protocol.describing import RULE_TOKENS, as_line, describe_cure, describe_rule, with_store
+from goldenfish.protocol.describing import RULE_TOKENS, as_line, describe_cure, describe_rule
 from goldenfish.search.entry import is_valid
 from goldenfish.search.keys import file_path
+from goldenfish.search.origin import with_store
 from goldenfish.store import formats
 from goldenfish.store.config import CONFIG, Config, load_config
 from goldenfish.store.folder import Folder

@@ -1,10 +1,14 @@
 """Flow 3, forgetting: old dialogue moves to a context page, which keeps a summary of it."""
 
-from goldenfish.core.records.kinds import Page, Turn
+from itertools import islice
+
+from goldenfish.core.records.kinds import KNOWLEDGE, Page, Turn
 from goldenfish.core.text.fitting import count_tokens
-from goldenfish.protocol.gravel.pages import Summarize, into_pages, last_seq
-from goldenfish.protocol.gravel.summarizer import Summarizer
+from goldenfish.core.text.prose import plain
+from goldenfish.protocol.gravel.pages import into_pages, last_seq
+from goldenfish.protocol.gravel.summaries import Summarize, Summarizer
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.keys import ERASED, GONE, Selection, key
 
 # What a turn costs beside its text, so that very short turns cannot pile up without bound.
 _TURN_OVERHEAD = 4
@@ -58,3 +62,32 @@ def store_pages(workspace: Workspace, turns: list[Turn], summarize: Summarize) -
     workspace.save(record for page, paged in pages for record in (page, *paged))
     workspace.bubble.remove(*(turn.id for turn in turns))
     return [page for page, _ in pages]
+
+
+# Handoffs and new proposals are about recent dialogue, so only so many forgotten texts are looked for.
+_MOST_SOUGHT = 100
+# In bytes. A shorter text could well be said again by chance.
+_SHORTEST = 12
+# A quote may have been cut short, so a long text is known by so many of its first characters.
+_START = 60
+# Why a turn that the user took back is forgotten. They often send much the same words again, and those do count.
+REWOUND = "rewound"
+
+
+class Forgotten:
+    """What was forgotten stays in its history, but must not come back in a brief or a proposal that quotes it."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        kinds = [key("kind", kind) for kind in (*KNOWLEDGE, "turn", "note")]
+        entries = workspace.stored.stream(Selection(having=[[GONE], kinds], without=[ERASED]), newest_first=True)
+        records = islice((entry.record for entry in entries if entry.record.forgotten_reason != REWOUND), _MOST_SOUGHT)
+        texts = (_comparable(text) for record in records for _, text in record.parts()[:1])
+        self._starts = [text[:_START] for text in texts if len(text.encode()) >= _SHORTEST]
+
+    def is_quoted_in(self, text: str) -> bool:
+        comparable = _comparable(text) if self._starts else ""
+        return any(start in comparable for start in self._starts)
+
+
+def _comparable(text: str) -> str:
+    return " ".join(plain(text).casefold().split()).rstrip(".。!")

@@ -1,11 +1,14 @@
 """Flow 1, input: an instruction becomes tasks in the Bubble, new or taken from the backlog."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import chain
 
 from goldenfish.core.errors import OutdatedError, refused
 from goldenfish.core.records.kinds import Task
-from goldenfish.protocol.bubble.plan import Plan, by_urgency, describe_cycle
+from goldenfish.protocol.bubble import Plan, by_urgency, describe_cycle
 from goldenfish.protocol.flows.overflow import make_room, settle
+from goldenfish.protocol.workspace import Workspace
 
 
 def add_task(plan: Plan, draft: Task, *, to_backlog: bool) -> tuple[Task, str, list[Task]]:
@@ -94,3 +97,21 @@ def _on_offer(plan: Plan) -> list[Task]:
     if not current:
         return tasks
     return [task for task in tasks if task.status == "pending" or task.finished or task.priority > current.priority]
+
+
+@contextmanager
+def taking(workspace: Workspace, *, offline: bool = False) -> Iterator[None]:
+    """A transaction in which no other worktree takes a task, nor another machine unless `offline`.
+
+    The store's own lock is not enough, since sandboxed worktrees of a new clone have no private folder to lock.
+    """
+    workspace.live.leases.are_confirmed = not offline
+    with ExitStack() as locks:
+        if worktree := workspace.store.worktree:
+            locks.enter_context(workspace.store.waiting_for(worktree.common_dir))
+        try:
+            with workspace.writing():
+                yield
+        except BaseException:
+            workspace.live.leases.give_back_unsaved(workspace.bubble)
+            raise

@@ -10,7 +10,7 @@ from goldenfish.core.records.results import Written
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.anchors import anchor, files_changed_since
 from goldenfish.protocol.castle.knowledge import remember
 from goldenfish.protocol.workspace import Workspace

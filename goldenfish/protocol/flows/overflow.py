@@ -1,10 +1,11 @@
 """Flow 2, overflow: past the Bubble's capacity, the least important tasks move to the backlog."""
 
 from goldenfish.core.errors import refused
-from goldenfish.core.records.kinds import Task
+from goldenfish.core.records.kinds import UNHELD, Note, Task
 from goldenfish.core.records.time import seconds
-from goldenfish.protocol.bubble.plan import Plan
-from goldenfish.protocol.gravel.leases import released
+from goldenfish.protocol.bubble import Plan
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import is_due
 
 
 def make_room(plan: Plan, *, keeping: str | None = None) -> list[Task]:
@@ -42,3 +43,25 @@ def settle(plan: Plan, leaving: list[Task], taken: list[Task] | None = None) -> 
         saved = workspace.save(records, also_after=plan.claims.unmerged_revisions(each.id for each in records))
     workspace.bubble.active_at = workspace.stamp  # this renews the agent's leases, even where no task has moved
     return saved[0].path if leaving else workspace.bubble_path
+
+
+def released(workspace: Workspace, task: Task) -> Task:
+    """A task as it waits in the backlog."""
+    return workspace.revise(task, **UNHELD, status="pending")
+
+
+def sweep_notes(workspace: Workspace) -> tuple[list[Note], list[Note]]:
+    """Let due notes expire or promote them, and move those over the cap to Gravel. Gives the expired and the moved."""
+    bubble = workspace.bubble
+    due = [note for note in bubble.notes if is_due(note, workspace.now)]
+    expired = [note for note in due if not workspace.config.keeps_note(note)]
+    moved = [workspace.revise(note, expires_at=None) for note in due if note not in expired]
+    bubble.remove(*(note.id for note in due))
+    excess = max(0, len(bubble.notes) - workspace.config.bubble_notes)
+    moved += sorted(bubble.notes, key=lambda note: note.priority)[:excess]
+    if moved or expired:
+        # An expired note is served no more, but is kept, since the clock may be wrong.
+        workspace.save([*moved, *map(workspace.revise, expired)])
+        bubble.remove(*(note.id for note in moved))
+    bubble.loaded = {id: until for id, until in bubble.loaded.items() if workspace.now < seconds(until)}
+    return expired, moved

@@ -1,22 +1,17 @@
 """Context pages: old dialogue, verbatim, one file a page."""
 
-import re
-from collections.abc import Callable
-from itertools import zip_longest
-
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Page, Turn
-from goldenfish.protocol.gravel.summarizer import Passage
+from goldenfish.protocol.gravel.summaries import (
+    Summarize,
+    speech_in,
+)
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import key, turn_key
 
-Summarize = Callable[[list[Passage], int], str]
-
 SUMMARY_TOKENS = 120
 _MOST_TURNS = 200
-# Version 0.1 stored a call as the assistant's: the tool's name, and then its arguments as JSON, or a shell's command.
-_TOOL_CALL = r"[\w.-]+: [{\[]|(?:Bash|PowerShell|Shell|[a-z][\w.-]*): |[a-z]\w*_\w+$|[A-Z][a-z]+[A-Z]\w+$"
 
 
 def into_pages(turns: list[Turn], summarize: Summarize) -> list[tuple[Page, list[Turn]]]:
@@ -43,36 +38,9 @@ def _page(turns: list[Turn], summarize: Summarize) -> tuple[Page, list[Turn]]:
     return page, [turn.but(page=page.id) for turn in turns]
 
 
-def speech_in(turns: list[Turn]) -> list[Passage]:
-    """Give what was said in the turns, for a summary. Tools' calls and their output are left out."""
-    return [
-        Passage(turn.text, _lead_of(turn), is_aside=_is_aside(turn, following))
-        for turn, following in zip_longest(turns, turns[1:])
-        if is_speech(turn)
-    ]
-
-
-def _is_aside(turn: Turn, following: Turn | None) -> bool:
-    """Whether an agent in a transcript said this and went on working."""
-    goes_on = following is not None and (
-        following.role == "tool" or (following.role, following.name) == (turn.role, turn.name)
-    )
-    return bool(turn.ref) and turn.role == "assistant" and goes_on
-
-
-def is_speech(turn: Turn) -> bool:
-    """Only a turn that came from a file or a harness, and so has a `ref`, can be a tool's call."""
-    return turn.role != "tool" and not (turn.role == "assistant" and turn.ref and re.match(_TOOL_CALL, turn.text))
-
-
 def is_call(turn: Turn) -> bool:
     """Whether this is a tool's call, with how it ended. Any other turn of the role `tool` is what a tool printed."""
     return turn.role == "tool" and bool(turn.ref and turn.name and turn.text.startswith(turn.name))
-
-
-def _lead_of(turn: Turn) -> str:
-    speaker = turn.name or turn.role
-    return f"{speaker}: " if speaker else ""
 
 
 def last_seq(stored: Catalog, session: str | None) -> int:

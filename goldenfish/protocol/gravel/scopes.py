@@ -2,24 +2,13 @@
 
 from collections.abc import Sequence
 
-from goldenfish.core.errors import GoldenfishError, invalid, refused
-from goldenfish.core.records.kinds import Record, Scope, is_ended_task, with_parents
+from goldenfish.core.errors import GoldenfishError, refused
+from goldenfish.core.records.kinds import Record, Scope, is_ended_task, scope_name, with_parents
 from goldenfish.core.records.time import seconds
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import why_invalid
 from goldenfish.search.keys import key
 from goldenfish.store.folder import LIVE_PATH
-
-
-def scope_name(typed: str) -> str:
-    parts = [part.strip() for part in typed.strip().strip("/").split("/")]
-    if not all(parts) or {".", ".."} & {*parts} or len(typed) > 160 or not typed.isprintable():
-        raise invalid(f"scope: {typed[:160]!r} is not a scope name", "Write it as backend, or backend/login-bug.")
-    return "/".join(parts)
-
-
-def channel_of(name: str | None) -> str | None:
-    return name.partition("/")[0] if name else None
 
 
 def is_within(name: str | None, scope: str) -> bool:

@@ -11,14 +11,13 @@ from goldenfish.core.records.kinds import SESSIONS, Note, Record, Snapshot, Task
 from goldenfish.core.records.revisions import name_of
 from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.records.values import Json, to_json
-from goldenfish.protocol.bubble.notes import sweep_notes
-from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.flows.forgetting import store_pages
 from goldenfish.protocol.flows.input import admit
-from goldenfish.protocol.flows.overflow import settle
-from goldenfish.protocol.gravel.handoff import Handoff
+from goldenfish.protocol.flows.overflow import settle, sweep_notes
+from goldenfish.protocol.gravel.handoff import Handoff, newest_first
 from goldenfish.protocol.gravel.pages import into_pages
-from goldenfish.protocol.gravel.summarizer import Summarizer, extract
+from goldenfish.protocol.gravel.summaries import Summarizer, extract
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, GONE, Selection, key
@@ -85,23 +84,6 @@ def end(workspace: Workspace, draft: Snapshot) -> tuple[Snapshot, str, list[str]
         workspace.bubble = Bubble(agent=workspace.agent, snapshot=plan.bubble.snapshot)
         settle(plan, tasks)
     return snapshot, path, [page.id for page in pages], [task.id for task in tasks]
-
-
-def newest_first(workspace: Workspace, *, with_siblings: bool = False) -> list[Entry]:
-    """List this worktree's snapshots. `with_siblings` adds those of other worktrees and other machines."""
-    catalog = workspace.everywhere if with_siblings else workspace.stored
-    found = catalog.find(Selection(having=[[key("kind", "snapshot")]], without=[ERASED, GONE]))
-    if not with_siblings:
-        found = [entry for entry in found if not entry.is_from_another_checkout]
-    else:
-        ids = {entry.id for entry in found}
-        found += [entry for entry in workspace.live.handoffs() if entry.id not in ids]
-    return sorted(found, key=lambda entry: seconds(entry.record.created_at), reverse=True)
-
-
-def saved_here(workspace: Workspace) -> list[Snapshot]:
-    """This worktree's snapshots, newest first."""
-    return [entry.record for entry in newest_first(workspace) if isinstance(entry.record, Snapshot)]
 
 
 def prunable(workspace: Workspace) -> list[Entry]:

@@ -1,18 +1,31 @@
 """`fish log`: the sessions, the commits and what was learned, by time."""
 
+import re
+from collections.abc import Callable
 from dataclasses import field
-from itertools import islice
+from datetime import date, datetime, time, timedelta
+from itertools import islice, zip_longest
 from typing import Literal
 
 from goldenfish.core.records.kinds import KNOWLEDGE, TITLE_LENGTH, Record
+from goldenfish.core.records.periods import Period
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
 from goldenfish.protocol.history.commits import changes, changes_to, commit_entries, is_commit
-from goldenfish.protocol.history.sessions import Dialogue, by_session, named_request, turn_of
+from goldenfish.protocol.history.sessions import (
+    Dialogue,
+    by_session,
+    named_request,
+    sessions_keys,
+    turn_of,
+)
+from goldenfish.protocol.hits import Recollection, hit_from
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, GONE, Selection, file_path, key
+from goldenfish.search.ranking.scoring import named_date
+from goldenfish.search.ranking.signals import Scored
 
 # Git lists commits by the committer's date, and they are shown by the author's. So many more make up for that.
 _SPARE_COMMITS = 200
@@ -110,3 +123,63 @@ def _title(request: Entry) -> str:
     if first.endswith((":", "：")):
         first += " " + rest.lstrip("#\n ")[: 2 * TITLE_LENGTH]
     return turn_of(request).but(text=first).headline()
+
+
+Search = Callable[[str | None, Criteria], Recollection]
+
+# A question with no other words than these asks only what happened. Japanese has its grammar in hiragana.
+_NO_TOPIC = (
+    r"(?i)\b(?:what|which|who|all|any|anything|everything|did|do|doing|done|was|were|is|has|have|had|been|we|i|you|me"
+    r"|us|my|our|the|an?|on|in|at|up|to|of|about|here|so far|got|went|there|team|project|repo|s|new|work\w*|happen\w*"
+    r"|chang\w+|activity|progress|sessions?|summar\w+|recap|show|list|tell|remind|please)\b"
+    r"|[ぁ-ゟ何私僕教起行]|作業|変更|内容|出来事|進捗|\W"
+)
+
+
+def recall_with_history(
+    workspace: Workspace, search: Search, query: str | None, period: Period | None, criteria: Criteria, limit: int
+) -> Recollection:
+    if criteria.file:
+        criteria = criteria.but(about_file=sessions_keys(workspace, criteria, limit, whole=bool(query)))
+    period = period or _date_asked_about(query or "", workspace.time.astimezone().date())
+    if not period:
+        return search(query, criteria)
+    then = criteria.but(since=period.since, until=period.until)
+    days = f"--since {date.fromtimestamp(period.since)} --until {date.fromtimestamp(period.until)}"
+    if re.sub(_NO_TOPIC, "", period.rest):
+        result = search(period.rest, then)
+        result.sure &= not any("broadened" in hit.flags for hit in result.hits)
+        # The words may be the topic itself, as in "why does the report show yesterday's totals".
+        if not result.sure and (literal := search(query, criteria)).sure:  # noqa: SIM102
+            if period.words.lower() in f"{literal.hits[0].title} {literal.hits[0].text}".lower():
+                return literal
+    else:
+        result = search(None, then) if criteria.narrows else _what_happened(workspace, period, limit)
+    workspace.warn(f"{period.words!r} was read as {days}; `fish log {days}` lists all that happened then")
+    result.query = query or ""
+    return result
+
+
+def _date_asked_about(query: str, today: date) -> Period | None:
+    """Read "what did we do on 3 May" as that day. Beside a topic, a date only favours what was written then."""
+    named = named_date(query) if "\n" not in query else None
+    if not named or re.sub(_NO_TOPIC, "", named.rest):
+        return None
+    # With no year, it is the latest such day or month.
+    for year in [named.year] if named.year else [today.year, today.year - 1]:
+        whole_year = (date(year, 1, 1) + timedelta(days=days) for days in range(366))
+        days = [day for day in whole_year if day.year == year and named.covers(day)]
+        if days and (named.year or days[0] <= today):
+            since, until = datetime.combine(days[0], time.min), datetime.combine(days[-1], time(23, 59, 59, 999_000))
+            return Period(since.timestamp(), until.timestamp(), named.words, named.rest)
+    return None
+
+
+def _what_happened(workspace: Workspace, period: Period, limit: int) -> Recollection:
+    """Sessions and commits take turns, each with the work that changed most files first."""
+    events = log(workspace, period.since, period.until, None, 10 * limit).events
+    events.sort(key=lambda event: -len(event.files))
+    commits, others = ([each for each in events if (each.type == "commit") == wanted] for wanted in (True, False))
+    chosen = [event for pair in zip_longest(others, commits) for event in pair if event][:limit]
+    hits = [hit_from(workspace, Scored(each.entry, {}), None, is_sure=True, explain=False) for each in chosen]
+    return Recollection(query="", hits=hits, sure=bool(hits), reason=None if hits else "Nothing is known of that time.")

@@ -10,10 +10,14 @@ from typing import NamedTuple
 
 from goldenfish.core.records.kinds import Turn, with_parents
 from goldenfish.core.records.time import seconds
+from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.protocol.gravel.handoff import names_work
+from goldenfish.protocol.hits import Recollection, hit_from
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
-from goldenfish.search.keys import ERASED, GONE, Selection, edited_paths, key
+from goldenfish.search.keys import ERASED, GONE, Selection, edited_paths, key, role_of, turn_key
+from goldenfish.search.ranking.signals import Scored
 
 _NESTED_WORKTREE = r"\A(?:[^/]+/)?\.?worktrees/[^/]+/"
 _ABSOLUTE = r"[/~]|[A-Za-z]:/"
@@ -176,3 +180,47 @@ def best_paragraph(entry: Entry, terms: frozenset[str]) -> Said:
 def _names_work(request: Entry) -> bool:
     """Older dialogue has what a harness wrote in the user's name, which starts with a tag or a bracket."""
     return names_work(turn_of(request).text) and not turn_of(request).text.startswith(("<", "[Request"))
+
+
+_SESSIONS_FOR_AN_ERROR = 2
+
+
+def sessions_keys(workspace: Workspace, criteria: Criteria, limit: int, *, whole: bool) -> list[str]:
+    """Words are sought in all of each session that edited the files. With none, it gives a request and a reason."""
+    dialogue = Dialogue(workspace)
+    sessions = by_session(dialogue.edits_to(criteria.file, since=criteria.since, until=criteria.until))
+    if whole:
+        return [key("session", turn_of(edits[0]).session) for edits in sessions]
+    terms = {term for path in criteria.file for term in analyze_query(path.rpartition("/")[2])}
+    turns = [turn_of(said.entry) for edits in sessions[:limit] for said in dialogue.account_of(edits, terms)]
+    return [turn_key(turn.session, turn.seq or 0) for turn in turns]
+
+
+def add_mentions(workspace: Workspace, result: Recollection, output: str, criteria: Criteria, limit: int) -> None:
+    """Where no fix is exact, add the sessions that met an error, with what was said of it, and prose that quotes it."""
+    from goldenfish.search.ranking.fixes import mentions
+
+    sessions: set[str | None] = set()
+    dialogue, hits = Dialogue(workspace), {hit.id: hit for hit in result.hits}
+    for found in mentions(workspace.everywhere, output, criteria):
+        turn, told = found.entry.record, [found]
+        if isinstance(turn, Turn):
+            if turn.session in sessions or len(sessions) == _SESSIONS_FOR_AN_ERROR:
+                continue
+            sessions.add(turn.session)
+            terms = set(analyze_query(found.matched_lines[0][0]))
+            reply = None if role_of(turn) == "assistant" else dialogue.reply_to(found.entry, terms)
+            if reply and not criteria.role:  # the tool's own lines say little that the caller lacks
+                told.insert(0 if turn.role == "tool" else 1, _as_reply(reply, found))
+        for each in told:
+            hit = hit_from(workspace, each, None, is_sure=each.match == "exact", explain=False)
+            hits.setdefault(hit.id, hit)
+    result.hits = sorted(hits.values(), key=lambda hit: not hit.is_sure)[:limit]
+    if result.hits:
+        result.sure, result.reason = result.hits[0].is_sure, None
+
+
+def _as_reply(reply: Said, failure: Scored) -> Scored:
+    scored = Scored(reply.entry, failure.parts, match=failure.match)
+    scored.matched_lines = [("", line) for line in reply.passage.split("\n") if line.strip()]
+    return scored

@@ -9,15 +9,13 @@ from goldenfish.core.records.kinds import KNOWLEDGE, Note, Page, Record, Summary
 from goldenfish.core.records.revisions import Revision, distinct
 from goldenfish.core.records.time import parse_duration, seconds
 from goldenfish.core.records.values import Json, Result, Value
-from goldenfish.protocol.bubble.notes import sweep_notes
 from goldenfish.protocol.castle.anchors import is_stale
-from goldenfish.protocol.castle.contradictions import contradicting
+from goldenfish.protocol.castle.contradictions import contradicting, setting_in
 from goldenfish.protocol.castle.flags import has_vanished
 from goldenfish.protocol.castle.knowledge import labels_added, superseded
-from goldenfish.protocol.castle.settings import setting_in
+from goldenfish.protocol.flows.overflow import sweep_notes
 from goldenfish.protocol.gravel.snapshots import prunable
-from goldenfish.protocol.gravel.summaries import refreshed_summaries
-from goldenfish.protocol.gravel.summarizer import Summarizer
+from goldenfish.protocol.gravel.summaries import Summarizer, refreshed_summaries
 from goldenfish.protocol.upkeep.erasure import confirm_in_files, scrub_tombstoned
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria

@@ -8,17 +8,15 @@ import orjson
 from goldenfish.core.errors import invalid, refused
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import KNOWLEDGE, Record, Task, is_ended_task
+from goldenfish.core.records.kinds import KNOWLEDGE, Record, Task, is_ended_task, scope_name
 from goldenfish.core.records.revisions import check_storable
 from goldenfish.core.records.time import parse_when, seconds, stamp
 from goldenfish.core.records.values import Json, to_json
-from goldenfish.protocol.bubble.notes import note_content
-from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.bubble import Plan, note_content
 from goldenfish.protocol.castle.anchors import anchor, confirmed
 from goldenfish.protocol.castle.discarded import DISCARDED
 from goldenfish.protocol.castle.knowledge import forerunners_closed
 from goldenfish.protocol.flows.input import linked
-from goldenfish.protocol.gravel.scopes import scope_name
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, why_invalid, without_supersession
 

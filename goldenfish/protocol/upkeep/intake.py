@@ -9,7 +9,16 @@ from goldenfish.core import limits
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import find_cycles, id_for_ref, short_hash
-from goldenfish.core.records.kinds import KNOWLEDGE, OWN_FIELDS, Record, Task, Tombstone, Turn, is_ended_task
+from goldenfish.core.records.kinds import (
+    KNOWLEDGE,
+    OWN_FIELDS,
+    Record,
+    Task,
+    Tombstone,
+    Turn,
+    is_ended_task,
+    scope_name,
+)
 from goldenfish.core.records.revisions import Revision, by_id, check_storable, content_key, distinct, heads
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
@@ -18,12 +27,11 @@ from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import one_line
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats.source import Item, Skip, Spoken, Successor
-from goldenfish.protocol.bubble.plan import describe_cycle
+from goldenfish.protocol.bubble import describe_cycle
 from goldenfish.protocol.castle.flags import VANISHED
 from goldenfish.protocol.castle.knowledge import forerunners_closed, labels_added
 from goldenfish.protocol.gravel.pages import into_pages, last_seq
-from goldenfish.protocol.gravel.scopes import scope_name
-from goldenfish.protocol.gravel.summarizer import extract
+from goldenfish.protocol.gravel.summaries import extract
 from goldenfish.protocol.upkeep.vanishing import Sources, marked, pruned, returned
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry

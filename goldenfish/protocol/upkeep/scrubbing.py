@@ -13,11 +13,16 @@ from goldenfish.core.records.revisions import Revision, heads
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.core.text.rewriting import change_texts, with_texts_changed
-from goldenfish.protocol.castle.failures import KeptFailure, all_failures, drop_failure, read_failure
-from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
-from goldenfish.protocol.gravel.drafts import read_drafts, remove_draft, write_draft
-from goldenfish.protocol.gravel.handoff import Handoff
-from goldenfish.protocol.gravel.summarizer import SEPARATOR
+from goldenfish.protocol.castle.inbox import (
+    Inbox,
+    KeptFailure,
+    all_failures,
+    changing_inbox,
+    drop_failure,
+    read_failure,
+)
+from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, remove_draft, write_draft
+from goldenfish.protocol.gravel.summaries import SEPARATOR
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import Selection

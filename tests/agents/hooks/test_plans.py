@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from goldenfish.agents.hooks.plans import PlanSync
 from goldenfish.core.caller import Caller
 from goldenfish.formats.harnesses.steps import PlanItem
-from goldenfish.protocol.bubble.plan import Plan
+from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.workspace import Workspace
 from tests.agents.hooks.hooked import SECRET, Harness
 from tests.project import Project, holders

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.core.text.prose import plain, sentences
-from goldenfish.protocol.gravel.summarizer import SEPARATOR, Passage, extract
+from goldenfish.protocol.gravel.summaries import SEPARATOR, Passage, extract
 from tests.agents.hooks.transcribed import Agent
 
 REPORT = """## Summary

@@ -7,7 +7,7 @@ import pytest
 from goldenfish import Memory
 from goldenfish.agents.handoffs import find_handoffs
 from goldenfish.core.caller import Caller
-from goldenfish.protocol.brief import write_brief
+from goldenfish.protocol.brief.writing import write_brief
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.index import writing
 from goldenfish.search.index.cache import load_manifest

@@ -6,16 +6,27 @@ They are written at the start of every session, so each reads a fixed number of 
 from math import prod
 from typing import Any
 
-from goldenfish.core.records.kinds import KNOWLEDGE, Fact, Feedback, Record, with_parents
+from goldenfish.core.records.kinds import (
+    KNOWLEDGE,
+    Fact,
+    Feedback,
+    Record,
+    Snapshot,
+    Task,
+    channel_of,
+    with_parents,
+)
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.prose import plain
-from goldenfish.protocol.brief.dialogue import MOST_TURNS
+from goldenfish.protocol.brief import rules, work
 from goldenfish.protocol.brief.instructions import HOW_TO_USE, Loaded
-from goldenfish.protocol.brief.layout import IMPORTANT, UNTITLED, Layout
-from goldenfish.protocol.brief.provenance import notes_on
+from goldenfish.protocol.brief.layout import ESSENTIAL, IMPORTANT, UNTITLED, Layout
+from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import unsettled
+from goldenfish.protocol.castle.flags import notes_on
 from goldenfish.protocol.describing import describe_cure, describe_with_id
 from goldenfish.protocol.flows.recollection import recollect
+from goldenfish.protocol.gravel.summaries import summaries_for
 from goldenfish.protocol.priors import feedback, priors, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
@@ -226,3 +237,109 @@ def _most_useful(workspace: Workspace, entries: list[Entry], on_files: set[str])
         return prod(factors.values()) * (_ON_FILES_IN_HAND if entry.id in on_files else 1), entry.age
 
     return sorted(entries, key=worth, reverse=True)
+
+
+_SECTIONS = (
+    *(UNTITLED, "Agent", "Goal", "Current task", "Failed attempts", "Finished", "Open tasks", "Handoff"),
+    *(
+        rules.SECTION,
+        DISCARDED,
+        "Recurring lessons",
+        "In git since the snapshot",
+        "Summaries",
+        "Notes",
+        "Loaded memories",
+    ),
+    *("About these files", "Relevant memories", "Decisions and facts", "Backlog", "Recent dialogue", HOW),
+)
+
+
+def write_brief(
+    workspace: Workspace,
+    handoffs: work.Handoffs,
+    query: str | None,
+    files: list[str],
+    budget: int | None,
+    *notices: str,
+    harness: str | None = None,
+) -> tuple[str, list[str]]:
+    """Give the text, and the ids of what was left out of it. `harness` is the one that will read it, if that is known.
+
+    With no `budget`, it has that of a session's start. Of two lines with the same need, the one that is offered first
+    here gets the room.
+    """
+    plan, layout = Plan(workspace), Layout(_SECTIONS)
+    pins, loaded = rules.RulesInBrief(workspace, budget), Loaded(workspace, harness)
+    written, recorded, parallel, last = handoffs
+    worktree = workspace.store.worktree
+
+    for text in filter(None, (*notices, workspace.config.persona, workspace.scope and f"Scope: {workspace.scope}")):
+        layout.offer("Agent", text, tokens=200, need=ESSENTIAL)
+    focus = work.offer_work_in_hand(plan, layout)
+    if written:
+        work.offer_written(plan, layout, written)
+    pins.offer(layout)
+    offer_discarded(workspace, layout)
+    work.offer_recorded(plan, layout, recorded)
+    work.offer_parallel(layout, parallel)
+    if not workspace.reads_essentials:
+        offer_recurring(workspace, layout)
+        offer_contents(workspace, layout)
+    if harness and not loaded.has_block:
+        offer_how_to_use(layout)
+
+    work.offer_open_tasks(plan, layout)
+    work.offer_backlog(plan, layout)
+    offer_loaded(workspace, layout)
+    offer_notes(workspace, layout)
+    if files:
+        offer_about_files(workspace, layout, files, loaded)
+    if topic := query or _topic_of(focus, written):
+        offer_relevant(workspace, layout, topic, loaded, with_dialogue=bool(query))
+    if last:
+        work.offer_git_changes(workspace, layout, last, worktree.changed_files() if worktree else [])
+    if not (
+        query or files or workspace.reads_essentials
+    ):  # whoever asks about something in particular wants no overview
+        offer_titles(workspace, layout, [path for each in recorded for path in each.handoff.files], loaded)
+    offer_summaries(workspace, layout)
+    offer_dialogue(workspace, layout)
+    return layout.within(pins.budget)
+
+
+def _topic_of(focus: Task | None, written: Snapshot | None) -> str | None:
+    if focus:
+        return "\n".join(text for _, text in focus.parts())
+    return written.next if written else None
+
+
+MOST_TURNS, _MOST_NOTES = 12, 10
+_LEVELS = ("thread", "channel", "workspace")
+
+
+def offer_summaries(workspace: Workspace, layout: Layout) -> None:
+    """Only those that someone wrote. Generated ones were 46% of the noise in real briefs."""
+    applying = summaries_for(workspace, workspace.scope).items()
+    for name, summary in sorted(applying, key=lambda item: _LEVELS.index(item[1].level)):
+        if not summary.generated:
+            label = name.removesuffix("_memory").replace("_", " ").capitalize()
+            layout.offer("Summaries", f"{label}: {summary.text}", summary.id, tokens=200)
+
+
+def offer_notes(workspace: Workspace, layout: Layout) -> None:
+    own = workspace.catalog.overlay.get_many(note.id for note in reversed(workspace.bubble.notes))
+    shared = [
+        entry for shard in workspace.shared_shards for entry in Catalog([shard]).stream(Selection(), newest_first=True)
+    ]
+    notes = Criteria(now=workspace.now, config=workspace.config).passing([*own, *shared])
+    for entry in sorted(notes, key=lambda entry: -getattr(entry.record, "priority", 0))[:_MOST_NOTES]:
+        if entry.id not in layout.ids:
+            sharer = f" (shared by {entry.origin_name})" if entry.origin.type == "live" else ""
+            layout.offer("Notes", f"{entry.id}{sharer} {entry.record.body_text()}", entry.id)
+
+
+def offer_dialogue(workspace: Workspace, layout: Layout) -> None:
+    here = [turn for turn in workspace.bubble.turns if channel_of(turn.scope) in (None, channel_of(workspace.scope))]
+    for age, turn in enumerate(reversed(here[-MOST_TURNS:])):
+        text = f"{turn.name or turn.role or 'turn'}: {turn.text}"
+        layout.offer("Recent dialogue", text, turn.id, tokens=120, place=-age)
