@@ -21,7 +21,7 @@ from benchmarks.sets import Json
 from goldenfish import Memory
 from goldenfish.agents.hooks import entry
 from goldenfish.agents.lessons.runs import Run as Outcome
-from goldenfish.commands.learn import Proposed
+from goldenfish.commands.review import Proposed
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.formats.harnesses.steps import Command
 from goldenfish.store import disk

@@ -19,7 +19,7 @@ from goldenfish.cli.help import (
 )
 from goldenfish.cli.signatures import Parameter, declaration
 from goldenfish.cli.table import COMMANDS, TOPICS
-from goldenfish.commands.first_run import Started
+from goldenfish.commands.installation import Started
 from goldenfish.core.errors import CODES
 from goldenfish.core.records.kinds import KINDS, Record
 from goldenfish.protocol.upkeep.following import Following

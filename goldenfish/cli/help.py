@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from goldenfish.cli.output import Line
 from goldenfish.cli.signatures import COMMON, Parameter, declaration, parameters
 from goldenfish.cli.table import COMMANDS, PLUMBING, TOPICS
-from goldenfish.commands.options import Filters, KnowledgeLabels, Labels
+from goldenfish.commands.filters import Filters
+from goldenfish.commands.labels import KnowledgeLabels, Labels
 from goldenfish.core.text.fitting import one_line
 
 ABOUT = "Memory for coding agents and the developers beside them, kept as plain files in the repository."

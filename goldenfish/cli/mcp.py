@@ -10,8 +10,8 @@ from pydantic import BeforeValidator, Field
 from goldenfish import __version__
 from goldenfish.agents.hooks.roster import Session, harness_process, read_sessions
 from goldenfish.cli.mcp_protocol import Server, Tool
+from goldenfish.commands.filters import Filters, Role
 from goldenfish.commands.memory import Memory
-from goldenfish.commands.options import Filters, Role
 from goldenfish.core.caller import MCP_TOOL, Caller
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.kinds import CONTENT_FIELDS, DecisionStatus, KindName, Outcome

@@ -56,7 +56,7 @@ TOPICS = {
             "fish learn fact --subject api --relation hosted_on --object Fly --replace",
             verb="Learned",
         ),
-        "rules": Command("learn.RuleCommands.rules", "fish rules", view="records.rules"),
+        "rules": Command("context.ContextCommands.rules", "fish rules", view="records.rules"),
         "context": Command(
             "context.ContextCommands.brief",
             "fish context",
@@ -64,10 +64,10 @@ TOPICS = {
             view="reports.brief",
         ),
         "why": Command(
-            "history.HistoryCommands.why", "fish why src/billing.py:1", "fish why src/billing.py", view="history.why"
+            "records.RecordCommands.why", "fish why src/billing.py:1", "fish why src/billing.py", view="history.why"
         ),
         "log": Command(
-            "history.HistoryCommands.log",
+            "records.RecordCommands.log",
             'fish log --since "last week"',
             "fish log --file src -n 5",
             view="history.log",
@@ -119,16 +119,18 @@ TOPICS = {
             "sessions.Sessions.resume", "fish session resume", "fish session resume --from reviewer", verb="Resumed"
         ),
         "session list": Command("sessions.Sessions.list", "fish session list", view="reports.sessions"),
-        "note add": Command("notes.Notes.add", 'fish note add "Staging is down until noon" --ttl 2h', verb="Added"),
-        "note extend": Command("notes.Notes.extend", "fish note extend 3f2a --ttl 1h", verb="Extended"),
-        "note promote": Command("notes.Notes.promote", "fish note promote 3f2a --to castle", verb="Promoted"),
-        "note drop": Command("notes.Notes.drop", "fish note drop 3f2a", verb="Dropped"),
+        "note add": Command("sessions.Notes.add", 'fish note add "Staging is down until noon" --ttl 2h', verb="Added"),
+        "note extend": Command("sessions.Notes.extend", "fish note extend 3f2a --ttl 1h", verb="Extended"),
+        "note promote": Command("sessions.Notes.promote", "fish note promote 3f2a --to castle", verb="Promoted"),
+        "note drop": Command("sessions.Notes.drop", "fish note drop 3f2a", verb="Dropped"),
         "turn add": Command(
             "sessions.Turns.add", 'fish turn add "I will start with the tests." --role assistant', verb="Added"
         ),
     },
     "Correct a memory": {
-        "review list": Command("learn.Review.list", "fish review", "fish review list --json", view="proposals.listing"),
+        "review list": Command(
+            "review.Review.list", "fish review", "fish review list --json", view="proposals.listing"
+        ),
         "review each": Command("cli.terminal.ReviewOnTerminal.each", "fish review each", view="proposals.reviewed"),
         "review accept": Command(
             "cli.terminal.ReviewOnTerminal.accept",
@@ -136,10 +138,10 @@ TOPICS = {
             'fish review accept b81d --set solution="make db"',
             view="proposals.reviewed",
         ),
-        "review reject": Command("learn.Review.reject", "fish review reject b81d", view="proposals.reviewed"),
-        "keep": Command("history.HistoryCommands.keep", 'fish keep 3f2a --text "Staging resets at noon"', verb="Kept"),
+        "review reject": Command("review.Review.reject", "fish review reject b81d", view="proposals.reviewed"),
+        "keep": Command("review.KeepCommands.keep", 'fish keep 3f2a --text "Staging resets at noon"', verb="Kept"),
         "feedback": Command(
-            "records.RecordCommands.feedback",
+            "editing.EditCommands.feedback",
             "fish feedback 7c41 worked",
             'fish feedback 7c41 failed --note "Not on macOS"',
             verb="Recorded",
@@ -171,12 +173,12 @@ TOPICS = {
             view="installation.initialised",
         ),
         "follow": Command(
-            "upkeep.FollowCommands.follow",
+            "importing.ImportCommands.follow",
             "fish follow",
             "fish follow docs CLAUDE.md --no-commits",
             view="stores.following",
         ),
-        "unfollow": Command("upkeep.FollowCommands.unfollow", "fish unfollow --commits", view="stores.following"),
+        "unfollow": Command("importing.ImportCommands.unfollow", "fish unfollow --commits", view="stores.following"),
         "setup": Command(
             "installation.InstallationCommands.setup",
             "fish setup claude-code",
@@ -198,7 +200,7 @@ TOPICS = {
             view="reports.imported",
         ),
         "reflect": Command(
-            "learn.ReflectCommands.reflect",
+            "installation.InstallationCommands.reflect",
             "fish reflect --history",
             "fish reflect --dry-run",
             view="proposals.reflected",
@@ -222,7 +224,7 @@ TOPICS = {
         "scope merge": Command("scopes.Scopes.merge", "fish scope merge billing backend", verb="Merged into"),
         "scope split": Command("scopes.Scopes.split", "fish scope split backend backend/export 7c41", verb="Split off"),
         "summary set": Command(
-            "sessions.Summaries.set", 'fish summary set "A billing service in Python" --for workspace', verb="Set"
+            "scopes.Summaries.set", 'fish summary set "A billing service in Python" --for workspace', verb="Set"
         ),
         "entity show": Command("entities.Entities.show", "fish entity show checkout --hops 2", view="trees.entity"),
         "entity alias": Command("entities.Entities.alias", "fish entity alias checkout レジ", verb="Learned"),
@@ -238,22 +240,22 @@ TOPICS = {
         "move": Command("stores.MoveCommands.move", "fish move 7c41 --store personal", view="writes.moved"),
     },
     "Look after the store": {
-        "doctor": Command("upkeep.UpkeepCommands.doctor", "fish doctor", "fish doctor --fix", view="reports.diagnosis"),
+        "doctor": Command("doctor.DoctorCommands.doctor", "fish doctor", "fish doctor --fix", view="reports.diagnosis"),
         "consolidate": Command(
-            "upkeep.UpkeepCommands.consolidate",
+            "consolidation.ConsolidationCommands.consolidate",
             "fish consolidate --dry-run",
             "fish consolidate --fold",
             view="reports.consolidation",
         ),
         "diff": Command(
-            "upkeep.UpkeepCommands.diff",
+            "diff.DiffCommands.diff",
             "fish diff",
             "fish diff HEAD~1",
             "fish diff HEAD~1..HEAD",
             view="reports.changes",
         ),
         "export": Command(
-            "upkeep.UpkeepCommands.export",
+            "importing.ImportCommands.export",
             "fish export > backup.jsonl",
             "fish export --kind fix --tag ci > fixes.jsonl",
         ),

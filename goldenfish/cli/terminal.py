@@ -12,15 +12,15 @@ import orjson
 
 from goldenfish.cli import output
 from goldenfish.commands.base import Commands, Id, command
-from goldenfish.commands.learn import Proposed, Review, Reviewed
-from goldenfish.commands.records import Erased, RecordCommands
+from goldenfish.commands.corrections import CorrectionCommands, Erased
+from goldenfish.commands.editing import FIXED_FIELDS, EditCommands, joined
+from goldenfish.commands.review import Proposed, Review, Reviewed
 from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decoding import decode_text
 from goldenfish.formats.harnesses import is_harness_shell
 from goldenfish.formats.source import FormatName
-from goldenfish.protocol.upkeep.editing import FIXED_FIELDS, joined
 from goldenfish.protocol.upkeep.intake import Imported
 from goldenfish.store import disk
 from goldenfish.store.config import JournalMode
@@ -44,8 +44,7 @@ class Terminal(Commands):
 
         On a terminal, it then offers the steps of --all one by one.
         """
-        from goldenfish.commands.first_run import take_steps
-        from goldenfish.commands.installation import place_for_store
+        from goldenfish.commands.installation import place_for_store, take_steps
         from goldenfish.store.creation import initialise
 
         root, caller = place_for_store(self._caller), self._caller
@@ -107,7 +106,7 @@ class Terminal(Commands):
 
         With no option, the record opens in $EDITOR. If it has conflicting revisions, any edit joins them.
         """
-        records = RecordCommands(self._caller)
+        records = EditCommands(self._caller)
         if set or unset:
             return records.edit(id, fields_set(set), unset=unset, if_rev=if_rev)
         workspace, id = self._workspace_holding(id)
@@ -122,7 +121,7 @@ class Terminal(Commands):
         if not yes:
             hint = f"Run `fish erase {id} --yes`, or `fish forget {id}` to keep its history."
             raise GoldenfishError("usage", "erasing cannot be undone, so it needs --yes", hint)
-        return RecordCommands(self._caller).erase(id)
+        return CorrectionCommands(self._caller).erase(id)
 
     @command
     def import_files(
@@ -136,9 +135,9 @@ class Terminal(Commands):
 
         It reads records, decisions, notes, transcripts, commits and other tools' memories. It is safe to repeat.
         """
-        from goldenfish.commands.upkeep import UpkeepCommands
+        from goldenfish.commands.importing import ImportCommands
 
-        upkeep = UpkeepCommands(self._caller)
+        upkeep = ImportCommands(self._caller)
         return upkeep.import_file(paths, format=format, dry_run=dry_run, prune=prune, progress=self._caller.progress)
 
     @command

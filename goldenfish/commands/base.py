@@ -16,14 +16,9 @@ from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, OutdatedError, from_os_error, invalid
 from goldenfish.core.records.values import Result
 from goldenfish.live import open_live_store
-from goldenfish.protocol.approvals import require_approval
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.origins import read_only
-from goldenfish.store.folder import make_private_folder
 from goldenfish.store.places import PERSONAL, PROJECT, personal_root
 from goldenfish.store.state import WAITING
-from goldenfish.store.store import Store
-from goldenfish.store.user_config import Link, links_of, named_links, personal_link
 
 _Group = TypeVar("_Group", bound="Commands")
 _Parameters = ParamSpec("_Parameters")
@@ -87,6 +82,8 @@ class Commands:
 
     def _workspace_named(self, name: str) -> Workspace:
         """The store that `--store` names, to be written."""
+        from goldenfish.commands.stores import workspace_named  # most commands keep to their own store
+
         return workspace_named(self._caller, self._workspace_if_any(), name)
 
     def _workspace_to_search(self, stores: str | Sequence[str] | None, *, use_index: bool = True) -> Workspace:
@@ -171,49 +168,3 @@ def require_range(name: str, value: float | None, lowest: float, highest: float 
     if value is not None and not (lowest <= value and (highest is None or value <= highest)):
         bounds = f"at least {lowest}" if highest is None else f"from {lowest} to {highest}"
         raise invalid(f"{name}: must be {bounds}, not {value}")
-
-
-def link_named(caller: Caller, here: Workspace | None, name: str) -> Link | None:
-    """Find a store by its name. It is None if that is this project's own. `here` is None outside any project."""
-    if name == PROJECT:
-        return None
-    named = links_of(here.store) if here else [link for link in named_links(caller) if not link.folders]
-    links = {link.name: link for link in (personal_link(caller.environment), *named)}
-    if name not in links:
-        hint = f"The stores here are {', '.join([PROJECT, *links])}. `fish store add` links another."
-        raise GoldenfishError("not_found", f"no store here has the name {name[:80]!r}", hint)
-    return None if here and links[name].leads_to(here.store.root) else links[name]
-
-
-def workspace_named(caller: Caller, here: Workspace | None, name: str) -> Workspace:
-    """Open a store by its name, in order to write to it. The personal store is made on first use.
-
-    Such a write outlives the project, so it is refused wherever an agent could make it with nobody being asked.
-    """
-    link = link_named(caller, here, name)
-    if not link:
-        return here or Workspace(caller, open_live_store=open_live_store)
-    if link.read_only:
-        raise read_only(link)
-    require_approval(caller, f"a write to the store {link.name} outlives this project, so it")
-    if link.name == PERSONAL:
-        _make_personal(caller, link.path)
-    workspace = Workspace(caller.on_store(link.root()), open_live_store=open_live_store)
-    workspace.name = link.name
-    if here:  # what must not be stored in this project must not be stored from it either
-        workspace.config.redact_patterns = list(
-            dict.fromkeys([*workspace.config.redact_patterns, *here.config.redact_patterns])
-        )
-    return workspace
-
-
-def _make_personal(caller: Caller, root: str) -> None:
-    """It gets no merge driver, since a repository that it happens to lie in is not ours to configure."""
-    if os.path.isfile(os.path.join(root, "config.toml")):
-        return
-    from goldenfish.store.creation import add_missing_files
-
-    make_private_folder(root)
-    store = Store(os.path.realpath(root), caller)
-    with store.locked():
-        add_missing_files(store)

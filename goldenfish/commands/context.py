@@ -6,11 +6,13 @@ from typing import Annotated
 
 from goldenfish.agents.handoffs import find_handoffs
 from goldenfish.commands.base import Commands, as_list, command, require_range, require_text
-from goldenfish.commands.options import project_paths
+from goldenfish.commands.filters import project_paths
 from goldenfish.core.records.kinds import channel_of, scope_name
+from goldenfish.core.records.results import WithRecord
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.formats.harnesses import harness_of_shell
+from goldenfish.protocol.brief.rules import RulesInBrief
 from goldenfish.protocol.brief.writing import write_brief
 from goldenfish.protocol.gravel.summaries import summaries_for
 from goldenfish.protocol.workspace import Workspace
@@ -55,6 +57,17 @@ class Brief(Result):
         return super().as_json() | vars(self.context)
 
 
+class Rule(WithRecord):
+    """A pin. Its record's own fields are attributes of this too."""
+
+    in_brief: bool
+    store: str
+
+
+class Rules(Result):
+    rules: list[Rule]
+
+
 class ContextCommands(Commands):
     @command
     def brief(
@@ -88,6 +101,17 @@ class ContextCommands(Commands):
         """Give the persona, the recent dialogue and the summaries, as plain data."""
         workspace = self._workspace()
         return _context_of(workspace, workspace.scope if scope is None else scope_name(scope))
+
+    @command
+    def rules(self) -> Rules:
+        """List every rule with its triggers, and say which the brief has no room for."""
+        found = RulesInBrief(self._workspace())
+        return Rules(
+            rules=[
+                Rule(record=each.record, in_brief=each.id in found.lines, store=each.origin.store_name)
+                for each in found.every
+            ]
+        )
 
 
 def _context_of(workspace: Workspace, scope: str | None) -> Context:

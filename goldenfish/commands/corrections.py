@@ -6,17 +6,20 @@ from dataclasses import field
 from typing import Annotated, Self, Unpack
 
 from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_text
-from goldenfish.commands.options import Filters, criteria_from
-from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.kinds import Record
+from goldenfish.commands.filters import Filters, criteria_from
+from goldenfish.core.errors import GoldenfishError, refused
+from goldenfish.core.records.kinds import KNOWLEDGE, Record, Task, is_ended_task
 from goldenfish.core.records.results import Written
+from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON
+from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import DISCARDED, discarded, resolve_even_discarded, settle
 from goldenfish.protocol.castle.inbox import changing_inbox
-from goldenfish.protocol.upkeep import editing
+from goldenfish.protocol.upkeep.erasure import erase, scrub_erased
+from goldenfish.protocol.upkeep.scrubbing import unserved_entry
 from goldenfish.protocol.workspace import Workspace, writing_all
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.entry import INVALID_FLAGS, Entry
+from goldenfish.search.entry import INVALID_FLAGS, Entry, why_invalid, without_supersession
 from goldenfish.store.places import PROJECT
 from goldenfish.store.state import PROPOSALS
 
@@ -51,6 +54,10 @@ class Changed(Written):
         return result
 
 
+class Erased(Written):
+    erased: list[str] = field(default_factory=list)
+
+
 class CorrectionCommands(Commands):
     @command
     def forget(
@@ -66,7 +73,7 @@ class CorrectionCommands(Commands):
         require_text(reason=reason)
 
         def plan(workspace: Workspace, entries: list[Entry]) -> list[Record]:
-            return editing.forgotten(workspace, entries, reason)
+            return forgotten(workspace, entries, reason)
 
         if ids := _ids_unless_filters([*as_list(id), *more], filters):
             return self._change_named(ids, plan, dry_run=dry_run, unmerged_too=True)
@@ -81,23 +88,42 @@ class CorrectionCommands(Commands):
         Filters bring back only what was forgotten, unless --flag names superseded, expired or discarded.
         """
         if ids := _ids_unless_filters([*as_list(id), *more], filters):
-            return self._change_named(ids, editing.restored, dry_run=dry_run)
+            return self._change_named(ids, restored, dry_run=dry_run)
         wanted = {*as_list(filters.get("flag"))} & {*INVALID_FLAGS}
 
         def plan(workspace: Workspace, entries: list[Entry]) -> list[Record]:
-            return editing.restored(workspace, editing.restorable(entries, only_forgotten=not wanted))
+            return restored(workspace, restorable(entries, only_forgotten=not wanted))
 
         return self._change_matching({**filters, "all": True}, plan, yes=yes, dry_run=dry_run)
 
     @command
     def pin(self, *ids: Id) -> Changed:
         """Put records in every brief."""
-        return self._change_named(required_ids(ids), editing.pinned)
+        return self._change_named(required_ids(ids), pinned)
 
     @command
     def unpin(self, *ids: Id) -> Changed:
         """Take records out of every brief. They can still be recalled."""
-        return self._change_named(required_ids(ids), editing.unpinned)
+        return self._change_named(required_ids(ids), unpinned)
+
+    @command
+    def erase(self, id: str) -> Erased:
+        """Remove a record's text from every file and the index, for good."""
+        workspace, id = self._workspace_holding(id)
+        with workspace.writing():
+            known = workspace.stored.get(id)
+            if known and known.is_erased:  # perhaps cut short by a crash, or undone by a merge
+                scrub_erased(workspace)
+                workspace.discard_cache()
+                return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
+            entry = unserved_entry(workspace, id) or resolve_even_discarded(
+                workspace, workspace.with_every_bubble(), id
+            )
+            ids, path = erase(workspace, workspace.own(entry.id) if entry.origin.is_followed else entry)
+        workspace.warn(
+            "git history, other branches and other clones keep whatever was committed; change any secret that leaked"
+        )
+        return Erased(id=entry.id, kind=entry.record.kind, path=path, erased=ids, store=workspace.name)
 
     def _change_named(
         self, ids: list[str], plan: _Plan, *, dry_run: bool = False, unmerged_too: bool = False
@@ -190,3 +216,55 @@ def _write(workspace: Workspace, entries: list[Entry], records: list[Record]) ->
         with changing_inbox(workspace) as inbox:
             inbox.settle_forgotten()
     return paths
+
+
+def forgotten(workspace: Workspace, entries: list[Entry], reason: str | None) -> list[Record]:
+    """The next revision of each record that is not yet forgotten. A task can go only with its open subtasks."""
+    entries = [entry for entry in entries if not entry.record.forgotten_at]
+    going = {entry.id for entry in entries}
+    if tasks := [entry.record for entry in entries if isinstance(entry.record, Task)]:
+        plan = Plan(workspace)
+        for task in tasks:
+            if any(child.id not in going for child in plan.children(task)):
+                raise refused(f"task {task.id} has open subtasks", f"`fish task drop {task.id}` ends them all.")
+    return [workspace.revise(entry.record, forgotten_at=workspace.stamp, forgotten_reason=reason) for entry in entries]
+
+
+def restorable(entries: list[Entry], *, only_forgotten: bool) -> list[Entry]:
+    """Of what some filters matched, the records that `restored` should be given."""
+    wanted = [
+        entry for entry in entries if entry.record.forgotten_at or entry.origin is DISCARDED or not only_forgotten
+    ]
+    return [entry for entry in wanted if not is_ended_task(entry.record)]
+
+
+def restored(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+    """The next revision of each record that is not valid."""
+    return [workspace.revise(record) for entry in entries if (record := _made_valid(workspace, entry))]
+
+
+def _made_valid(workspace: Workspace, entry: Entry) -> Record | None:
+    """Undo a forgetting; or, for a record that was not forgotten, whatever else ended its validity."""
+    record = entry.record
+    if is_ended_task(record):
+        raise refused(f"task {record.id} has ended, which is final", "Add a new task for any further work.")
+    if record.forgotten_at or entry.origin is DISCARDED:
+        return record.but(forgotten_at=None, forgotten_reason=None)
+    if not (record.superseded_by or why_invalid(record, workspace.now)):
+        return None
+    record = without_supersession(record, entry.revisions)
+    return record.but(valid_until=None) if seconds(record.valid_until) <= workspace.now else record
+
+
+def pinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+    for entry in entries:
+        if entry.record.kind not in KNOWLEDGE:
+            hint = "Only a fact, a fix, a decision or a recipe can be pinned. Learn it as one of those."
+            raise refused(f"{entry.id} is a {entry.record.kind}", hint)
+        if lapsed := why_invalid(entry.record, workspace.now):
+            workspace.warn(f"{entry.id} is {lapsed}, so no brief will have it until `fish restore {entry.id}`")
+    return [workspace.revise(entry.record, pinned=True) for entry in entries if not entry.record.pinned]
+
+
+def unpinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+    return [workspace.revise(entry.record, pinned=False) for entry in entries if entry.record.pinned]

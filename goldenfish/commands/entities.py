@@ -6,7 +6,8 @@ from dataclasses import field
 from typing import Annotated, Unpack
 
 from goldenfish.commands.base import Commands, command, require_range, require_text
-from goldenfish.commands.options import KnowledgeLabels, labelled, moment
+from goldenfish.commands.filters import moment
+from goldenfish.commands.labels import KnowledgeLabels, labelled
 from goldenfish.commands.records import Shown, shown
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import Fact, Record, folded

@@ -1,21 +1,32 @@
 """Putting goldenfish into a project, switching its hooks off and on, and taking it out again."""
 
 import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from copy import copy
+from dataclasses import field
 from typing import Annotated
 
 from goldenfish.agents.hooks.off import Switch
 from goldenfish.agents.hooks.roster import read_sessions
+from goldenfish.agents.reflection import reflect
+from goldenfish.agents.reflection.findings import Reflected
 from goldenfish.agents.reflection.search import ProjectSearch
-from goldenfish.agents.setup import Setup, SetupResult
+from goldenfish.agents.setup import Setup, SetupResult, harnesses_in_use
 from goldenfish.agents.setup.uninstall import Uninstalled, uninstall
 from goldenfish.commands.base import Commands, command
+from goldenfish.commands.importing import ImportCommands
+from goldenfish.commands.recall import RecallCommands
+from goldenfish.commands.records import RecordCommands
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.decode import choice
+from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Result
 from goldenfish.formats.harnesses import NAMES, HarnessName
-from goldenfish.store.creation import ignored_files, ignored_store
+from goldenfish.protocol.upkeep.following import Following
+from goldenfish.store.creation import Initialised, ignored_files, ignored_store
 from goldenfish.store.git import find_worktree
 from goldenfish.store.places import FIRST_FILE, Places, folders_up_to_repository, inside_project, store_of
 from goldenfish.store.safety_copy import is_private
@@ -60,6 +71,19 @@ class InstallationCommands(Commands):
             paths = [change.path for change in result.changes if change.action != "remove"]
             result.notes += map(str, [*ignored_store(store), *ignored_files(store, paths)])
         return result
+
+    @command
+    def reflect(
+        self,
+        *,
+        history: Annotated[bool, "First page in this project's earlier transcripts from the harnesses."] = False,
+        dry_run: Annotated[bool, "Show what would be proposed, and change nothing."] = False,
+    ) -> Reflected:
+        """Propose memories from dialogue that has not been read yet.
+
+        The rules read it, and so does GOLDENFISH_EXTRACTOR if that is set. `review` goes through the proposals.
+        """
+        return reflect(self._workspace(), history=history, dry_run=dry_run)
 
     @command
     def off(self) -> Switched:
@@ -129,3 +153,70 @@ def former_store(caller: Caller) -> str:
         if candidate == root or os.path.isdir(Places(candidate, caller.environment).private):
             return candidate
     return root
+
+
+_MOST_RECORDS_SEEN, _MOST_QUESTIONS_TRIED = 1000, 12
+# In characters. A shorter title, such as "Usage", would make a poor question.
+_GOOD_LENGTHS = range(12, 70)
+_CHANGE = r"(?i)(add|adopt|drop|keep|move|remove|rename|replace|split|stop|switch|use) "
+
+
+class Started(Initialised):
+    """What each step gave, if it was taken, and a `question` that this memory can answer."""
+
+    following: Following | None = None
+    harnesses: list[SetupResult] = field(default_factory=list)
+    history: Reflected | None = None
+    question: str | None = None
+
+
+def take_steps(made: Initialised, caller: Caller, wants: Callable[[str], bool]) -> Started:
+    """`wants` is given each step as a question. One that fails is a warning, and the others are still taken."""
+    started, store = Started(**vars(made)), Store(made.path, caller)
+    inner = Caller(made.path, caller.agent, caller.clock, environment=caller.environment, progress=caller.progress)
+
+    @contextmanager
+    def step(name: str) -> Iterator[None]:
+        try:
+            yield
+        except GoldenfishError as error:
+            caller.warn(f"`fish {name}` failed: {error.message}. {error.hint}")
+        for warning in inner.warnings:
+            caller.warn(warning)
+
+    if wants("Search this project's documents and commits, where they are?"):
+        with step("follow"):
+            started.following = ImportCommands(inner).follow()
+    where = "your own settings" if made.private else "the project"
+    for name in harnesses_in_use(os.path.dirname(made.path), caller.environment):
+        if wants(f"Connect {name}, with hooks and approvals in {where}?"):
+            with step(f"setup {name}"):
+                started.harnesses.append(InstallationCommands(inner).setup(name))
+    caller.progress("Looking for earlier transcripts")
+    if ProjectSearch(store).transcripts() and wants("Read your earlier sessions here? Git will not see them."):
+        with step("reflect --history"):
+            started.history = InstallationCommands(inner).reflect(history=True)
+    with step("recall"):
+        caller.progress("Indexing")
+        started.question = _question_to_try(inner)
+    return started
+
+
+def _question_to_try(caller: Caller) -> str | None:
+    """Make a question of a title in the project, and check that recall answers it with that very record."""
+    records = RecordCommands(caller).list(kind=["decision", "fact"], limit=_MOST_RECORDS_SEEN).records
+    questions = [(_question_for(each.record), each.id) for each in reversed(records)]
+    questions.sort(key=lambda each: (not each[0].endswith(("?", "？")), len(each[0]) not in _GOOD_LENGTHS))
+    for question, id in questions[:_MOST_QUESTIONS_TRIED]:
+        answer = RecallCommands(caller).recall(question, limit=1) if question else None
+        if answer and answer.sure and [hit.id for hit in answer.hits] == [id]:
+            return question
+    return None
+
+
+def _question_for(record: Record) -> str:
+    """Ask for the reason of a change or a decision that gives one. Any other title is left as it is."""
+    title = re.sub(r"^\w+(\(.*?\))?: |\s*\(#\d+\)$", "", record.headline().rpartition(" > ")[2]).strip()
+    if re.match(_CHANGE, title) and len(record.body_text()) > 3 * len(title):
+        return f"Why did we {title[0].lower()}{title[1:].rstrip('.')}?"
+    return title

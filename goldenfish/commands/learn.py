@@ -1,15 +1,13 @@
 """The commands by which knowledge gets into the Castle: `learn`, `rules`, `review` and `reflect`."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import field
-from typing import TYPE_CHECKING, Annotated, Any, Unpack
+from collections.abc import Sequence
+from typing import Annotated, Unpack
 
-from goldenfish.commands.base import Commands, Id, as_list, command, require_text
-from goldenfish.commands.options import KnowledgeLabels, labelled
-from goldenfish.core.errors import GoldenfishError, invalid
+from goldenfish.commands.base import Commands, as_list, command, require_text
+from goldenfish.commands.labels import KnowledgeLabels, labelled
+from goldenfish.core.errors import invalid
 from goldenfish.core.records.kinds import Decision, DecisionStatus, Fact, Fix, Recipe, Record
 from goldenfish.core.records.results import Learned, Written
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.core.secrets import without_home
 from goldenfish.core.text.globs import is_glob
 from goldenfish.formats.harnesses.triggers import is_trigger
@@ -18,12 +16,6 @@ from goldenfish.protocol.castle.anchors import project_path
 from goldenfish.protocol.castle.knowledge import remember, similar_to
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.places import PROJECT
-from goldenfish.store.proposals import Action, Evidence, Proposal
-
-if TYPE_CHECKING:
-    from goldenfish.agents.reflection.findings import Reflected
-    from goldenfish.protocol.castle.inbox import Inbox
-
 
 _Title = Annotated[str, "One line that names it."]
 _Store = Annotated[str | None, "Keep it in this store, such as `personal`, and not in the project's.", "NAME"]
@@ -182,139 +174,3 @@ def _remember_elsewhere(destination: Workspace, draft: Record, *, replace: bool 
     with destination.writing():
         draft = draft.but(scope=draft.scope or "", anchors={})
         return remember(destination, draft, replace=replace).in_store(destination.name)
-
-
-class _WithRecord(Value):
-    """Its record's own fields are attributes of this too."""
-
-    record: Record = field(metadata=NOT_IN_JSON)
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "record":
-            raise AttributeError(name)
-        return getattr(self.record, name)
-
-    def as_json(self) -> Json:
-        return self.record.as_json() | super().as_json()
-
-
-class Rule(_WithRecord):
-    """A pin. Its record's own fields are attributes of this too."""
-
-    in_brief: bool
-    store: str
-
-
-class Rules(Result):
-    rules: list[Rule]
-
-
-class RuleCommands(Commands):
-    @command
-    def rules(self) -> Rules:
-        """List every rule with its triggers, and say which the brief has no room for."""
-        found = RulesInBrief(self._workspace())
-        return Rules(
-            rules=[
-                Rule(record=each.record, in_brief=each.id in found.lines, store=each.origin.store_name)
-                for each in found.every
-            ]
-        )
-
-
-class Proposed(_WithRecord):
-    """A proposal. Its record's own fields are attributes of this too."""
-
-    action: Action
-    target: str | None
-    sure: bool
-    evidence: list[Evidence]
-    expires_at: str | None
-    # The record that an `update` or a `retire` acts on, as it stands.
-    target_record: Record | None = field(metadata=NOT_IN_JSON)
-
-
-class Proposals(Result):
-    proposals: list[Proposed]
-
-
-class Reviewed(Result):
-    """The ids of the proposals that were settled. `records` says what each accepted one wrote."""
-
-    accepted: list[str] = field(default_factory=list)
-    rejected: list[str] = field(default_factory=list)
-    records: list[Written] = field(default_factory=list)
-
-
-class Review(Commands):
-    """Accept, edit or reject what was learned from sessions.
-
-    With no command, it shows one proposal at a time on a terminal, and lists them in a pipe.
-    """
-
-    @command
-    def list(self) -> Proposals:
-        """List the proposals that wait for review, each with its evidence."""
-        from goldenfish.protocol.castle.inbox import Inbox
-
-        workspace = self._workspace()
-        return Proposals(proposals=[_proposed(workspace, proposal) for proposal in Inbox(workspace).for_review])
-
-    @command
-    def accept(self, *ids: str, set: Mapping[str, Any] | None = None) -> Reviewed:
-        """Write proposals to the Castle, where git tracks them. `set` changes fields first, and None removes one."""
-        from goldenfish.protocol.castle.inbox import changing_inbox
-        from goldenfish.protocol.upkeep.editing import changed
-
-        if set and len(ids) > 1:
-            raise GoldenfishError("usage", "--set changes one proposal at a time", "Give one id.")
-        workspace = self._workspace()
-        workspace.store.require_private()
-        with changing_inbox(workspace) as inbox:
-            proposals = _named(inbox, ids)
-            for proposal in proposals:
-                inbox.check(proposal)
-            edited = changed(workspace, proposals[0].record, dict(set)) if set else None
-            records = [inbox.accept(proposal, edited) for proposal in proposals]
-        return Reviewed(accepted=[proposal.id for proposal in proposals], records=records)
-
-    @command
-    def reject(self, *ids: Id) -> Reviewed:
-        """Drop proposals. The same lesson is never proposed again."""
-        from goldenfish.protocol.castle.inbox import changing_inbox
-
-        workspace = self._workspace()
-        workspace.store.require_private()
-        with changing_inbox(workspace) as inbox:
-            proposals = _named(inbox, ids)
-            for proposal in proposals:
-                inbox.settle(proposal)
-        return Reviewed(rejected=[proposal.id for proposal in proposals])
-
-
-def _named(inbox: "Inbox", ids: tuple[str, ...]) -> list[Proposal]:
-    return list({proposal.id: proposal for proposal in map(inbox.resolve, ids)}.values())
-
-
-def _proposed(workspace: Workspace, proposal: Proposal) -> Proposed:
-    target = workspace.stored.get(proposal.target) if proposal.target else None
-    shown = {name: getattr(proposal, name) for name in Proposed.field_names if name in Proposal.field_names}
-    shown["expires_at"] = proposal.ends_at
-    return Proposed(**shown, target_record=target.record if target and not target.is_erased else None)
-
-
-class ReflectCommands(Commands):
-    @command
-    def reflect(
-        self,
-        *,
-        history: Annotated[bool, "First page in this project's earlier transcripts from the harnesses."] = False,
-        dry_run: Annotated[bool, "Show what would be proposed, and change nothing."] = False,
-    ) -> "Reflected":
-        """Propose memories from dialogue that has not been read yet.
-
-        The rules read it, and so does GOLDENFISH_EXTRACTOR if that is set. `review` goes through the proposals.
-        """
-        from goldenfish.agents.reflection import reflect
-
-        return reflect(self._workspace(), history=history, dry_run=dry_run)

@@ -4,23 +4,25 @@ import builtins
 import os
 from typing import Self
 
+from goldenfish.commands.consolidation import ConsolidationCommands
 from goldenfish.commands.context import ContextCommands
 from goldenfish.commands.corrections import CorrectionCommands
+from goldenfish.commands.diff import DiffCommands
+from goldenfish.commands.doctor import DoctorCommands
+from goldenfish.commands.editing import EditCommands
 from goldenfish.commands.entities import Entities
-from goldenfish.commands.first_run import take_steps
-from goldenfish.commands.history import HistoryCommands
-from goldenfish.commands.installation import InstallationCommands
-from goldenfish.commands.learn import Learn, ReflectCommands, Review, RuleCommands
+from goldenfish.commands.importing import ImportCommands
+from goldenfish.commands.installation import InstallationCommands, take_steps
+from goldenfish.commands.learn import Learn
 from goldenfish.commands.live import LiveCommands
-from goldenfish.commands.notes import Notes
 from goldenfish.commands.recall import RecallCommands
 from goldenfish.commands.records import RecordCommands
-from goldenfish.commands.scopes import Scopes
-from goldenfish.commands.sessions import Sessions, Summaries, Turns
+from goldenfish.commands.review import KeepCommands, Review
+from goldenfish.commands.scopes import Scopes, Summaries
+from goldenfish.commands.sessions import Notes, Sessions, Turns
 from goldenfish.commands.status import StatusCommands
 from goldenfish.commands.stores import MoveCommands, Stores
 from goldenfish.commands.tasks import Tasks
-from goldenfish.commands.upkeep import FollowCommands, UpkeepCommands
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import from_os_error
 from goldenfish.core.records.time import Clock, system_clock
@@ -33,15 +35,16 @@ from goldenfish.store.state import STORE_NAME
 class Memory(
     RecallCommands,
     ContextCommands,
-    HistoryCommands,
     RecordCommands,
+    StatusCommands,
+    KeepCommands,
+    EditCommands,
     CorrectionCommands,
     MoveCommands,
-    StatusCommands,
-    FollowCommands,
-    RuleCommands,
-    ReflectCommands,
-    UpkeepCommands,
+    ImportCommands,
+    DiffCommands,
+    ConsolidationCommands,
+    DoctorCommands,
     InstallationCommands,
 ):
     """One agent's handle on a store. Get one from `Memory.init` or `Memory.open`; it holds nothing open."""

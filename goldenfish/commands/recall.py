@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Annotated, Unpack
 
 from goldenfish.commands.base import Commands, as_list, command, require_range, require_text
-from goldenfish.commands.options import Filters, criteria_from
+from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.core import limits
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.periods import named_period

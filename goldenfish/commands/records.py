@@ -1,33 +1,33 @@
 """Commands on records of any kind."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import field
 from itertools import islice
 from typing import Annotated, Any, Unpack
 
-from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_range, require_text
-from goldenfish.commands.options import Filters, Labels, criteria_from, labelled
+from goldenfish.commands.base import Commands, Id, command, require_range, require_text
+from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.kinds import Feedback, Outcome, Page, Record, Turn
-from goldenfish.core.records.results import Written, written
+from goldenfish.core.records.kinds import Page, Record, Turn
 from goldenfish.core.records.revisions import Revision, distinct, name_of
+from goldenfish.core.records.time import When
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
-from goldenfish.protocol.castle.anchors import confirmed
 from goldenfish.protocol.castle.discarded import discarded, resolve_even_discarded
 from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.flows.recollection import count_access
 from goldenfish.protocol.gravel.pages import turns_around, turns_of
+from goldenfish.protocol.history.log import Log, log
+from goldenfish.protocol.history.why import Why, explain
 from goldenfish.protocol.priors import Reports, reports_on
-from goldenfish.protocol.upkeep import editing
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, is_expired_note
-from goldenfish.search.origin import ON_LINKED_RECORD
-from goldenfish.store.places import PERSONAL, PROJECT
+from goldenfish.store.places import PROJECT
 
 # Only records from outside this store have these.
 _FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
+
+_USUAL_EVENTS, _MOST_EVENTS = 20, 1_000_000
 
 
 class Shown(Value):
@@ -92,10 +92,6 @@ def shown(
     return listed
 
 
-class Erased(Written):
-    erased: list[str] = field(default_factory=list)
-
-
 class RecordCommands(Commands):
     @command
     def list(
@@ -135,80 +131,36 @@ class RecordCommands(Commands):
         return Records(records=shown(workspace, [*entries.values()], revisions))
 
     @command
-    def edit(
+    def why(
         self,
-        id: str,
-        set: Mapping[str, Any] | None = None,
+        path: Annotated[str, "A file or folder, or some lines of a file.", "PATH[:LINE[-LINE]]"],
         *,
-        unset: Sequence[str] = (),
-        if_rev: int | None = None,
-    ) -> Written:
-        """Change a record's fields. Any edit joins conflicting revisions."""
-        workspace, id = self._workspace_holding(id)
-        with workspace.writing():
-            entry = unexpired(workspace, workspace.own(id))
-            if if_rev is not None and if_rev != entry.record.rev:
-                message = f"{entry.id} is at revision {entry.record.rev}, not {if_rev}"
-                raise GoldenfishError(
-                    "rev_mismatch", message, f"See what changed with `fish show {entry.id}`, then edit again."
-                )
-            return written(*editing.edit(workspace, entry, {**(set or {}), **dict.fromkeys(as_list(unset))})).in_store(
-                workspace.name
-            )
+        limit: Annotated[int, "The most commits to give, and the most records.", "-n", "--limit"] = 5,
+    ) -> Why:
+        """Show the commits, sessions, decisions and rules behind some code.
+
+        Commits are followed through renames. A session comes with what was asked, and the reason that was given.
+        """
+        require_text(path=path)
+        require_range("limit", limit, 1)
+        return explain(self._workspace_to_watch(), str(path), limit)
 
     @command
-    def feedback(
+    def log(
         self,
-        id: Id,
-        outcome: Annotated[Outcome, "Whether the memory helped."],
         *,
-        note: Annotated[str | None, "What happened."] = None,
-        **labels: Unpack[Labels],
-    ) -> Written:
-        """Report that a memory worked or failed. `worked` also confirms it, which clears `stale`."""
-        require_text(note=note)
-        workspace = self._workspace_for(id)
-        holder, id = holder_of(workspace, id)
-        if holder == PERSONAL:  # feedback on a team's record is this project's news, and stays here
-            workspace = self._workspace_named(PERSONAL)
-        with workspace.writing():
-            entry = workspace.everywhere.resolve(id)
-            report = workspace.new(labelled(workspace, Feedback(target=entry.id, outcome=outcome, note=note), labels))
-            if entry.is_linked:
-                report = report.but(tags=[*report.tags, ON_LINKED_RECORD])
-            if entry.origin.is_writable:
-                workspace.name_hand_written([entry])
-                anchors = confirmed(workspace.store.project, entry.record) if entry.record.anchors else {}
-                if report.outcome == "worked" and entry.record.but(**anchors) != entry.record:
-                    workspace.update(workspace.revise(entry.record, **anchors))
-            path = workspace.save([report])[0].path
-            if entry.origin.type == "inbox":
-                from goldenfish.protocol.castle.inbox import tidy_inbox
-
-                tidy_inbox(workspace)
-            return written(report, path, created=True).in_store(workspace.name)
-
-    @command
-    def erase(self, id: str) -> Erased:
-        """Remove a record's text from every file and the index, for good."""
-        from goldenfish.protocol.upkeep.erasure import erase, scrub_erased
-        from goldenfish.protocol.upkeep.scrubbing import unserved_entry
-
-        workspace, id = self._workspace_holding(id)
-        with workspace.writing():
-            known = workspace.stored.get(id)
-            if known and known.is_erased:  # perhaps cut short by a crash, or undone by a merge
-                scrub_erased(workspace)
-                workspace.discard_cache()
-                return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
-            entry = unserved_entry(workspace, id) or resolve_even_discarded(
-                workspace, workspace.with_every_bubble(), id
-            )
-            ids, path = erase(workspace, workspace.own(entry.id) if entry.origin.is_followed else entry)
-        workspace.warn(
-            "git history, other branches and other clones keep whatever was committed; change any secret that leaked"
-        )
-        return Erased(id=entry.id, kind=entry.record.kind, path=path, erased=ids, store=workspace.name)
+        since: Annotated[When | None, "Only what happened since then.", "DATE"] = None,
+        until: Annotated[When | None, "Only what happened by then.", "DATE"] = None,
+        file: Annotated[str | None, "Only what concerns this file or folder.", "PATH"] = None,
+        limit: Annotated[int | None, "The most to list, if not 20, or with --since all.", "-n", "--limit"] = None,
+    ) -> Log:
+        """List the sessions, the commits and what was learned, newest first."""
+        require_text(file=file)
+        require_range("limit", limit, 1)
+        workspace = self._workspace_to_watch()
+        wanted = criteria_from(workspace, {"since": since, "until": until, "files": [file] if file else []})
+        most = min(limit or (_USUAL_EVENTS if since is None else _MOST_EVENTS), _MOST_EVENTS)
+        return log(workspace, wanted.since, wanted.until, next(iter(wanted.file), None), most)
 
 
 def unexpired(workspace: Workspace, entry: Entry) -> Entry:

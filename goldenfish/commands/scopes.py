@@ -1,16 +1,27 @@
 """Scopes, which give memories a place."""
 
 from dataclasses import field
-from typing import Annotated, Unpack
+from typing import Annotated, Unpack, get_args
 
 from goldenfish.commands.base import Commands, command
-from goldenfish.commands.options import Labels, labelled
-from goldenfish.core.errors import refused
-from goldenfish.core.records.kinds import Scope, ScopeStatus, ScopeType, scope_name
+from goldenfish.commands.labels import Labels, labelled
+from goldenfish.core.errors import invalid, refused
+from goldenfish.core.records.decode import choice
+from goldenfish.core.records.kinds import (
+    Level,
+    Scope,
+    ScopeStatus,
+    ScopeType,
+    Summary,
+    Term,
+    channel_of,
+    scope_name,
+)
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.time import Duration, parse_duration, seconds, stamp
 from goldenfish.core.records.values import Result, Value
 from goldenfish.protocol.gravel import scopes
+from goldenfish.protocol.gravel.summaries import current_summaries, slot_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.keys import ERASED, GONE, Selection, key
 
@@ -190,3 +201,36 @@ def _set_status(workspace: Workspace, scope: Scope, status: ScopeStatus) -> Writ
     if scope.status == status and scopes.registered(workspace, scope.name):
         return written(scope, scopes.path_of(workspace, scope))
     return written(scope, scopes.save(workspace, [workspace.revise(scope, status=status)])[scope.id])
+
+
+class Summaries(Commands):
+    """Write the summary of the workspace, a channel or a thread."""
+
+    @command
+    def set(
+        self,
+        text: Annotated[str, "The summary."],
+        *,
+        level: Annotated[Level, "What it is a summary of.", "--for"],
+        term: Annotated[Term, "The whole history, or what is recent. A thread has just one summary."] = "long",
+        **labels: Unpack[Labels],
+    ) -> Written:
+        """Write a summary by hand. `consolidate` then leaves it alone."""
+        workspace = self._workspace()
+        with workspace.writing():
+            draft = labelled(workspace, Summary(text=text, level=level, term=term), labels)
+            level_name = choice(get_args(Level), "for", level)
+            place = _scope_at(level_name, draft.scope or workspace.scope)
+            summary = workspace.new(draft.but(scope=place, term="short" if level_name == "thread" else term))
+            if old := current_summaries(workspace).get(slot_of(summary)):
+                summary = workspace.revise(summary, id=old.id, created_at=old.created_at)
+            return written(summary, workspace.save([summary], joining=True)[0].path, created=not old)
+
+
+def _scope_at(level: str, scope: str | None) -> str | None:
+    """The scope that a summary of this level belongs to. The workspace's belongs to none."""
+    if level == "workspace":
+        return None
+    if not scope:
+        raise invalid(f"scope: a {level} summary needs one", "Give --scope, or run `fish scope switch NAME` first.")
+    return channel_of(scope) if level == "channel" else scope

@@ -1,23 +1,29 @@
 """Sessions and what is said in them: snapshots, turns of dialogue, and summaries."""
 
 from dataclasses import field
-from typing import Annotated, Unpack, get_args
+from datetime import timedelta
+from typing import Annotated, Any, Literal, Unpack
 
-from goldenfish.commands.base import Commands, command, require_text
-from goldenfish.commands.options import Labels, criteria_from, labelled
-from goldenfish.core.errors import invalid
+from goldenfish.commands.base import Commands, Id, command, require_text
+from goldenfish.commands.filters import criteria_from
+from goldenfish.commands.labels import Labels, labelled
+from goldenfish.commands.records import unexpired
+from goldenfish.core.errors import refused
 from goldenfish.core.records.decode import choice
-from goldenfish.core.records.kinds import Level, Snapshot, Summary, Term, Turn, channel_of
+from goldenfish.core.records.kinds import Fact, Note, NoteType, Record, Snapshot, Turn
 from goldenfish.core.records.results import Written, written
-from goldenfish.core.records.values import Json, Result
-from goldenfish.protocol.bubble import Plan
+from goldenfish.core.records.time import Duration, parse_duration, seconds, stamp
+from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
+from goldenfish.protocol.bubble import Plan, note_content
 from goldenfish.protocol.flows.forgetting import add_turn
 from goldenfish.protocol.flows.input import taking
+from goldenfish.protocol.flows.overflow import sweep_notes
 from goldenfish.protocol.gravel import snapshots
 from goldenfish.protocol.gravel.handoff import newest_first
-from goldenfish.protocol.gravel.summaries import current_summaries, slot_of
 from goldenfish.protocol.history.log import Event, sessions
 from goldenfish.protocol.history.sessions import Dialogue
+from goldenfish.protocol.workspace import Workspace
+from goldenfish.store.folder import LIVE_PATH
 
 _MOST_UNSAVED = 10
 _Done = Annotated[str | None, "What was done."]
@@ -162,34 +168,106 @@ class Turns(Commands):
         return TurnAdded(**vars(written(turn, path, created=True)), paged=[page.id for page in pages])
 
 
-class Summaries(Commands):
-    """Write the summary of the workspace, a channel or a thread."""
+# A hand-written expiry in the year 9999 would overflow the calendar when it is extended.
+_LONGEST_LEFT = timedelta(days=365 * 100).total_seconds()
+
+
+class NoteAdded(Written):
+    """`overflowed` has the ids of the notes that moved to Gravel, perhaps this one among them."""
+
+    overflowed: list[str] = field(default_factory=list)
+    is_shared: bool = field(default=False, metadata=NOT_IN_JSON)
+
+
+class Notes(Commands):
+    """Keep working notes in the Bubble, or share them through the live store."""
 
     @command
-    def set(
+    def add(
         self,
-        text: Annotated[str, "The summary."],
+        content: Annotated[Any, "Text, or a JSON object or array."],
         *,
-        level: Annotated[Level, "What it is a summary of.", "--for"],
-        term: Annotated[Term, "The whole history, or what is recent. A thread has just one summary."] = "long",
+        type: Annotated[NoteType, "What sort of note it is."] = "temporary_data",
+        ttl: Annotated[Duration | None, "How long it lives, if not for good.", "DURATION"] = None,
+        priority: Annotated[int, "From 1 to 10. The lowest leaves a full Bubble first."] = 5,
+        shared: Annotated[bool, "Keep it in the live store, for every agent."] = False,
         **labels: Unpack[Labels],
-    ) -> Written:
-        """Write a summary by hand. `consolidate` then leaves it alone."""
+    ) -> NoteAdded:
+        """Add a note, which may be given a lifetime."""
         workspace = self._workspace()
+        content = note_content(content) if isinstance(content, str) else content
+        expires_at = None if ttl is None else stamp(workspace.time + parse_duration(ttl, "ttl"))
+        draft = labelled(workspace, Note(content=content, type=type, priority=priority, expires_at=expires_at), labels)
+        if shared:
+            return _add_shared(workspace, draft)
         with workspace.writing():
-            draft = labelled(workspace, Summary(text=text, level=level, term=term), labels)
-            level_name = choice(get_args(Level), "for", level)
-            place = _scope_at(level_name, draft.scope or workspace.scope)
-            summary = workspace.new(draft.but(scope=place, term="short" if level_name == "thread" else term))
-            if old := current_summaries(workspace).get(slot_of(summary)):
-                summary = workspace.revise(summary, id=old.id, created_at=old.created_at)
-            return written(summary, workspace.save([summary], joining=True)[0].path, created=not old)
+            note = workspace.new(draft)
+            workspace.bubble.put(note)
+            _, promoted = sweep_notes(workspace)
+            moved = [each.id for each in promoted]
+            path = workspace.own(note.id).head.path if note.id in moved else workspace.bubble_path
+        return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved)
+
+    @command
+    def extend(self, id: Id, *, ttl: Annotated[Duration, "How much longer it lives.", "DURATION"]) -> Written:
+        """Give a note more time, counted from when it would have expired."""
+        workspace = self._workspace_for(id)
+        with workspace.writing():
+            note = _note(workspace, id)
+            if not note.expires_at:
+                workspace.warn(f"note {note.id} had no expiry, and now has one")
+            seconds_left = min(max(0.0, seconds(note.expires_at) - workspace.now), _LONGEST_LEFT)
+            expiry = workspace.time + timedelta(seconds=seconds_left) + parse_duration(ttl, "ttl")
+            note = workspace.revise(note, expires_at=stamp(expiry))
+            return written(note, workspace.update(note))
+
+    @command
+    def promote(self, id: Id, *, to: Annotated[Literal["gravel", "castle"], "Where it goes."] = "gravel") -> Written:
+        """Keep a note for good: in Gravel as it is, or in the Castle as a fact with the same id."""
+        workspace = self._workspace_for(id)
+        with workspace.writing():
+            note = _note(workspace, id)
+            record: Record = note.but(expires_at=None)
+            if choice(("gravel", "castle"), "to", to) == "castle":
+                envelope = {name: getattr(note, name) for name in Record.field_names}
+                record = workspace.new(Fact(text=note.body_text()).but(**envelope))
+            record = workspace.revise(record, scope=note.scope)
+            return written(record, move_out_of_bubble(workspace, record))
+
+    @command
+    def drop(self, id: Id) -> Written:
+        """Forget a note."""
+        workspace = self._workspace_for(id)
+        with workspace.writing():
+            entry = workspace.own(id, "note")
+            if entry.record.forgotten_at:
+                return written(entry.record, entry.head.path)
+            note = workspace.revise(entry.record, forgotten_at=workspace.stamp, forgotten_reason=None)
+            return written(note, workspace.update(note))
 
 
-def _scope_at(level: str, scope: str | None) -> str | None:
-    """The scope that a summary of this level belongs to. The workspace's belongs to none."""
-    if level == "workspace":
-        return None
-    if not scope:
-        raise invalid(f"scope: a {level} summary needs one", "Give --scope, or run `fish scope switch NAME` first.")
-    return channel_of(scope) if level == "channel" else scope
+def _add_shared(workspace: Workspace, draft: Note) -> NoteAdded:
+    with workspace.writing():
+        note = workspace.new(draft)
+        moved = workspace.change_shared_notes([note])
+        path = workspace.stored.resolve(note.id).head.path if note.id in moved else LIVE_PATH
+    return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved, is_shared=True)
+
+
+def _note(workspace: Workspace, id: str) -> Note:
+    """Find a note that has neither expired nor been dropped."""
+    note = unexpired(workspace, workspace.own(id, "note")).record
+    assert isinstance(note, Note)
+    if note.forgotten_at:
+        raise refused(f"note {note.id} was dropped", f"`fish restore {note.id}` brings it back.")
+    return note
+
+
+def move_out_of_bubble(workspace: Workspace, record: Record) -> str:
+    """Store a record for good. If it was a shared note, it stops being one."""
+    if workspace.is_shared(record.id):
+        workspace.change_shared_notes(leaving=[record.id])
+    path = workspace.save([record])[0].path
+    if workspace.bubble.holds(record.id):
+        workspace.bubble.remove(record.id)
+    return path

@@ -1,34 +1,53 @@
 """The three layers at a glance."""
 
+import os
 import time
 from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import field
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from itertools import islice
-from typing import Annotated, get_args
+from typing import Annotated, Unpack, get_args
 
-from goldenfish.commands.base import command, require_range
-from goldenfish.commands.browsing import BrowseCommands, Browsed, browsed
+from goldenfish.commands.base import Commands, command, require_range
+from goldenfish.commands.consolidation import is_due_for_consolidation, journal_files
+from goldenfish.commands.filters import Filters, criteria_from
+from goldenfish.commands.records import Shown, shown
 from goldenfish.commands.tasks import task_list
-from goldenfish.core.records.kinds import KNOWLEDGE, KindName, Record, Task
+from goldenfish.core import limits
+from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.kinds import KNOWLEDGE, Feedback, KindName, Record, Task
 from goldenfish.core.records.results import Presence
-from goldenfish.core.records.time import local_day, seconds
+from goldenfish.core.records.revisions import distinct
+from goldenfish.core.records.time import local_day, seconds, stamp
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import unsettled
+from goldenfish.protocol.castle.flags import conflicts_of, flags_of
 from goldenfish.protocol.castle.inbox import Inbox
 from goldenfish.protocol.flows.forgetting import dialogue_tokens
 from goldenfish.protocol.flows.recollection import recollect
-from goldenfish.protocol.upkeep.consolidation import is_due_for_consolidation, journal_files
+from goldenfish.protocol.hits import HitOrigin
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
+from goldenfish.search.entry import Entry, is_valid
 from goldenfish.search.following import searched_documents
-from goldenfish.search.keys import CONFLICTING, DERIVED, ERASED, GONE, Selection, key
+from goldenfish.search.keys import ANCHORED, CONFLICTING, DERIVED, ERASED, GONE, PINNED, Selection, key
+from goldenfish.search.ranking.wording import completed
 from goldenfish.store import hint_log
 from goldenfish.store.bubbles import all_bubbles
+from goldenfish.store.folder import signature
+from goldenfish.store.state import BUBBLES, INBOX
 
 _TIMED_RECALLS = 9
 _GROWTH_POINTS, _FEWEST_DAYS = 32, 14
+
+
+# What made a hook speak, by the word that its log has for it.
+_OCCASIONS = {"told": "failure", "command": "command", "file": "file", "prompt": "prompt"}
+# How many of the newest records of each sort are read. `consolidate` reads them all.
+MOST_CHECKED = 500
 
 
 class BubbleStatus(Value):
@@ -64,6 +83,13 @@ class Status(Result):
     hooks_are_off: bool = field(metadata=NOT_IN_JSON)
 
 
+class Browsed(Shown):
+    """A record with where it comes from. `history` has its other revisions, newest first."""
+
+    origin: HitOrigin
+    history: list[Record]
+
+
 class AgentBubble(BubbleStatus):
     agent: str
     active_at: str | None
@@ -86,7 +112,42 @@ class Overview(Result):
     remote_agents: list[Presence]
 
 
-class StatusCommands(BrowseCommands):
+class Browsing(Result):
+    records: list[Browsed]
+    has_more: bool
+
+
+class Failure(Value):
+    record: Browsed
+    reason: str
+
+
+class Attention(Result):
+    """Each conflict is a list of its sides: the conflicting revisions of one record, or facts that contradict."""
+
+    conflicts: list[list[Browsed]]
+    stale: list[Browsed]
+    failed: list[Failure]
+
+
+class Hint(Value):
+    """A record that a hook told. `occasion` is a `failure`, `command`, `file` or `prompt`.
+
+    After a failure, `outcome` says whether the command then `passed` or `failed` again, if that is known.
+    """
+
+    at: str
+    session: str
+    occasion: str
+    outcome: str | None
+    record: Browsed
+
+
+class Hints(Result):
+    hints: list[Hint]
+
+
+class StatusCommands(Commands):
     @command
     def status(self, *, stats: Annotated[bool, "Add growth, recall time, and how hints fared."] = False) -> Status:
         """Show the three layers at a glance, and what is not yet committed."""
@@ -130,6 +191,72 @@ class StatusCommands(BrowseCommands):
             bubbles=_every_bubble(self._workspace_as_it_is()),
             remote_agents=[each for each in workspace.live.agents_at_work(workspace) if not each.is_here],
         )
+
+    @command
+    def browse(self, query: str = "", *, limit: int = 50, **filters: Unpack[Filters]) -> Browsing:
+        """Give the best matches for words that are still being typed, or with none the newest records.
+
+        Unlike `recall`, it finishes the last word, never relaxes a filter, and does not count as a use of a note.
+        """
+        require_range("limit", limit, 1)
+        if len(query) > limits.QUERY_CHARACTERS:
+            raise limits.too_large("the query", f"{limits.QUERY_CHARACTERS:,} characters", "Use fewer words.")
+        workspace = self._workspace_to_watch()
+        criteria = criteria_from(workspace, filters)
+        catalog = workspace.everywhere
+        if query.strip():
+            hits = recollect(workspace, completed(query, catalog), None, criteria, limit + 1, strict=True).hits
+            found = catalog.get_many(hit.id for hit in hits)
+            entries = [found[hit.id] for hit in hits if hit.id in found]
+        else:
+            entries = list(islice(criteria.stream(catalog, newest_first=True, to_search=True), limit + 1))
+        return Browsing(records=browsed(workspace, entries[:limit]), has_more=len(entries) > limit)
+
+    @command
+    def attention(self, *, limit: int = 50) -> Attention:
+        """Give the conflicts, the stale records and the lessons that failed, at most `limit` of each."""
+        require_range("limit", limit, 1)
+        workspace = self._workspace_to_watch()
+        failed = list(islice(_failed(workspace), limit))
+        return Attention(
+            conflicts=[_sides(workspace, entries) for entries in islice(_conflicts(workspace), limit)],
+            stale=browsed(workspace, list(islice(_stale(workspace), limit))),
+            failed=[Failure(record=browsed(workspace, [entry])[0], reason=reason) for entry, reason in failed],
+        )
+
+    @command
+    def hints(self, *, limit: int = 50) -> Hints:
+        """Give what the hooks have told agents in this folder lately, newest first."""
+        require_range("limit", limit, 1)
+        workspace = self._workspace_to_watch()
+        lines = list(hint_log.lines(workspace.store))
+        outcomes = {(session, id): word for _, session, word, id in lines if word in ("passed", "failed")}
+        told = [(at, session, word, id) for at, session, word, id in reversed(lines) if word in _OCCASIONS]
+        entries = workspace.everywhere.get_many({id for *_, id in told})
+        told = [line for line in told if line[-1] in entries and not entries[line[-1]].is_erased][:limit]
+        records = {each.id: each for each in browsed(workspace, [entries[id] for id in {id for *_, id in told}])}
+        hints = [
+            Hint(
+                at=stamp(datetime.fromtimestamp(at, UTC)),
+                session=session,
+                occasion=_OCCASIONS[word],
+                outcome=outcomes.get((session, id)) if word == "told" else None,
+                record=records[id],
+            )
+            for at, session, word, id in told
+        ]
+        return Hints(hints=hints)
+
+    @command
+    def change_token(self) -> str:
+        """Give a short text that differs once any record, Bubble, proposal or hint has changed. It is cheap to ask."""
+        workspace = self._workspace_to_watch()
+        signatures = [shard.origin.signatures() for shard in workspace.everywhere.shards]
+        for file in (*workspace.store.entries(BUBBLES), *workspace.store.entries(INBOX)):
+            with suppress(FileNotFoundError):  # a writer's temporary file
+                signatures.append({file.path: signature(os.stat(file.path))})
+        signatures.append({version: [] for version in workspace.live.versions()})
+        return short_hash([sorted(each.items()) for each in signatures])
 
 
 def _bubble_status(plan: Plan) -> BubbleStatus:
@@ -222,3 +349,75 @@ def _hint_counts(workspace: Workspace) -> dict[str, int]:
     histories = hint_log.histories(workspace.store).values()
     happenings: tuple[hint_log.Happening, ...] = ("told", "passed", "failed")
     return {happening: sum(history.count(happening) for history in histories) for happening in happenings}
+
+
+def browsed(workspace: Workspace, entries: list[Entry]) -> list[Browsed]:
+    return [_with_past(workspace, entry, each) for entry, each in zip(entries, shown(workspace, entries), strict=True)]
+
+
+def _sides(workspace: Workspace, entries: list[Entry]) -> list[Browsed]:
+    if len(entries) > 1:
+        return browsed(workspace, entries)
+    (entry,) = entries
+    return [_with_past(workspace, entry, side) for side in shown(workspace, entries, {entry.id: entry.heads})]
+
+
+def _with_past(workspace: Workspace, entry: Entry, current: Shown) -> Browsed:
+    path = entry.origin.repository_path(current.path, workspace.store.place_in_project)
+    origin = HitOrigin(type=entry.origin.type, name=entry.origin_name, path=path, line=current.line if path else None)
+    others = [each.record for each in distinct(entry.revisions)] if len(entry.revisions) > 1 else []
+    history = sorted((each for each in others if each != current.record), key=lambda each: -each.rev)
+    return Browsed(**{name: getattr(current, name) for name in Shown.field_names}, origin=origin, history=history)
+
+
+def _conflicts(workspace: Workspace) -> Iterator[list[Entry]]:
+    """Yield each record that has conflicting revisions by itself, and then each group of facts that contradict."""
+    for entry in _newest(workspace, CONFLICTING):
+        if len(entry.heads) > 1:
+            yield [entry]
+    seen: set[str] = set()
+    for entry in _valid(workspace, [*_newest(workspace, PINNED), *_newest(workspace, key("kind", "fact"))]):
+        if entry.id not in seen and (others := {other.id: other for other in conflicts_of(workspace, entry)}):
+            seen.update([entry.id, *others])
+            yield [entry, *others.values()]
+
+
+def _stale(workspace: Workspace) -> Iterator[Entry]:
+    """Yield the records whose code has changed, or whose section has left the file that they were imported from."""
+    entries = [*_newest(workspace, ANCHORED), *_newest(workspace, *(key("kind", kind) for kind in KNOWLEDGE))]
+    tied = (entry for entry in _valid(workspace, entries) if entry.record.anchors or entry.record.imported)
+    return (entry for entry in tied if "stale" in flags_of(workspace, entry))
+
+
+def _failed(workspace: Workspace) -> Iterator[tuple[Entry, str]]:
+    """Yield, with the reason, the lessons that have failed and have neither worked nor been changed since."""
+    last_reports: dict[str, Feedback] = {}
+    for entry in _newest(workspace, key("kind", "feedback")):
+        if isinstance(entry.record, Feedback):
+            last_reports.setdefault(entry.record.target, entry.record)
+    failures = {
+        id: (seconds(report.created_at), report.note or "It was reported to have failed.")
+        for id, report in last_reports.items()
+        if report.outcome == "failed"
+    }
+    for at, _, happening, id in hint_log.lines(workspace.store):
+        is_newest = id not in last_reports or seconds(last_reports[id].created_at) < at
+        if happening == "failed" and is_newest:
+            failures[id] = (at + 1, "A hook told it, and the command failed in the same way again.")
+        elif happening == "passed" and is_newest:
+            failures.pop(id, None)
+    for entry in _valid(workspace, workspace.everywhere.get_many(failures).values()):
+        failed_at, reason = failures[entry.id]
+        if entry.record.rev == 1 or seconds(entry.record.updated_at) <= failed_at:
+            yield entry, reason
+
+
+def _newest(workspace: Workspace, *keys: str) -> list[Entry]:
+    selection = Selection(having=[list(keys)], without=[ERASED, GONE])
+    return list(islice(workspace.stored.stream(selection, newest_first=True), MOST_CHECKED))
+
+
+def _valid(workspace: Workspace, entries: Iterable[Entry]) -> list[Entry]:
+    return list(
+        {each.id: each for each in entries if not each.is_erased and is_valid(each.record, workspace.now)}.values()
+    )

@@ -5,14 +5,36 @@ import re
 from dataclasses import field
 from typing import Annotated
 
-from goldenfish.commands.base import Commands, Id, command, require_text, workspace_named
+from goldenfish.commands.base import Commands, Id, command, require_text
 from goldenfish.commands.corrections import Changed, required_ids
+from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, invalid, refused
+from goldenfish.core.records.kinds import KNOWLEDGE, Tombstone
+from goldenfish.core.records.revisions import Revision, distinct
 from goldenfish.core.records.values import Result, Value
+from goldenfish.core.secrets.redaction import Redactor
+from goldenfish.core.text.rewriting import with_texts_changed
+from goldenfish.live import open_live_store
+from goldenfish.protocol.approvals import require_approval
+from goldenfish.protocol.upkeep.erasure import confirm_in_files
 from goldenfish.protocol.workspace import Workspace, writing_all
-from goldenfish.search.origins import Linked
+from goldenfish.search.catalog import sources_of
+from goldenfish.search.entry import Entry
+from goldenfish.search.keys import SUPERSEDED, key
+from goldenfish.search.origins import Linked, read_only
+from goldenfish.store.creation import add_missing_files
+from goldenfish.store.folder import make_private_folder
 from goldenfish.store.places import PERSONAL, PROJECT, named_store, user_config_path
-from goldenfish.store.user_config import STORES, Link, changing_user_config, named_links, personal_link, places_of
+from goldenfish.store.store import Store
+from goldenfish.store.user_config import (
+    STORES,
+    Link,
+    changing_user_config,
+    link_named,
+    named_links,
+    personal_link,
+    places_of,
+)
 
 _Name = Annotated[str, "What hits and --store call it."]
 _NAME = r"\w[\w.-]{0,39}"
@@ -136,8 +158,6 @@ class MoveCommands(Commands):
         self, *ids: Id, store: Annotated[str, "Where to: `personal`, `project` or a linked store.", "NAME"]
     ) -> Changed:
         """Move records to another store, with their history and their feedback."""
-        from goldenfish.protocol.upkeep import moving
-
         here = self._workspace()
         entries = {entry.id: entry for entry in map(here.everywhere.resolve, required_ids(ids))}
         destination = workspace_named(self._caller, here, store)
@@ -151,9 +171,9 @@ class MoveCommands(Commands):
                 leaving.setdefault(holder, []).append(id)
         sources = {name: workspace_named(self._caller, here, name) for name in leaving}
         with writing_all([destination, *sources.values()]):
-            loads = {name: moving.load_for(sources[name], destination, each) for name, each in leaving.items()}
+            loads = {name: load_for(sources[name], destination, each) for name, each in leaving.items()}
             for name, load in loads.items():
-                moving.move(sources[name], destination, load)
+                move(sources[name], destination, load)
             first = destination.stored.resolve(next(iter(entries)))
         records = [entry.record for load in loads.values() for entry in load if entry.record.kind != "feedback"]
         result = Changed.of(first, records, unchanged=len(entries) - sum(map(len, leaving.values())))
@@ -167,3 +187,122 @@ def _holder(here: Workspace, id: str, *, other_than: str) -> str | None:
         if shard.origin.store_name != other_than and shard.ask(lambda reader: reader.get_many([id])):
             return shard.origin.store_name
     return None
+
+
+def workspace_named(caller: Caller, here: Workspace | None, name: str) -> Workspace:
+    """Open a store by its name, in order to write to it. The personal store is made on first use.
+
+    Such a write outlives the project, so it is refused wherever an agent could make it with nobody being asked.
+    """
+    link = link_named(caller, here.store if here else None, name)
+    if not link:
+        return here or Workspace(caller, open_live_store=open_live_store)
+    if link.read_only:
+        raise read_only(link)
+    require_approval(caller, f"a write to the store {link.name} outlives this project, so it")
+    if link.name == PERSONAL:
+        _make_personal(caller, link.path)
+    workspace = Workspace(caller.on_store(link.root()), open_live_store=open_live_store)
+    workspace.name = link.name
+    if here:  # what must not be stored in this project must not be stored from it either
+        workspace.config.redact_patterns = list(
+            dict.fromkeys([*workspace.config.redact_patterns, *here.config.redact_patterns])
+        )
+    return workspace
+
+
+def _make_personal(caller: Caller, root: str) -> None:
+    """It gets no merge driver, since a repository that it happens to lie in is not ours to configure."""
+    if os.path.isfile(os.path.join(root, "config.toml")):
+        return
+
+    make_private_folder(root)
+    store = Store(os.path.realpath(root), caller)
+    with store.locked():
+        add_missing_files(store)
+
+
+def load_for(source: Workspace, destination: Workspace, ids: list[str]) -> list[Entry]:
+    """List what goes with these records: those that they superseded, and the feedback on them all.
+
+    Raises `refused` if any of it cannot go. Nothing is written.
+    """
+    records = _with_forerunners(source, [source.stored.resolve(id) for id in ids])
+    for entry in records.values():
+        if entry.record.kind not in KNOWLEDGE:
+            raise refused(f"{entry.id} is a {entry.record.kind}", "Only a fact, fix, decision or recipe can be moved.")
+    successors = {entry.record.superseded_by: entry.id for entry in records.values() if entry.record.superseded_by}
+    for left in source.stored.get_many(successors.keys() - records.keys()).values():
+        if not left.is_erased:
+            raise refused(f"{successors[left.id]} is part of the history of {left.id}", "Move that, and it goes along.")
+    load = [*records.values(), *source.stored.having(*(key("target", id) for id in records))]
+    _check_welcome(destination, load)
+    confirm_in_files(source, [entry.as_filed() for entry in load])
+    return load
+
+
+def _with_forerunners(source: Workspace, entries: list[Entry]) -> dict[str, Entry]:
+    superseded_by: dict[str | None, list[Entry]] = {}
+    for old in source.stored.having(SUPERSEDED):
+        superseded_by.setdefault(old.record.superseded_by, []).append(old)
+    found, waiting = {}, list(entries)
+    for entry in waiting:
+        if entry.id not in found:
+            found[entry.id] = entry
+            waiting += superseded_by.get(entry.id, [])
+    return found
+
+
+def _check_welcome(destination: Workspace, load: list[Entry]) -> None:
+    """A history is carried as it is, so one that the destination would hide or redact cannot go."""
+    records = [revision.record for entry in load for revision in entry.revisions]
+    erased = [id for id, entry in destination.stored.get_many(entry.id for entry in load).items() if entry.is_erased]
+    hint = f"Learn it anew with `--store {destination.name}`, and forget it here."
+    for id in (*erased, *destination.stored.reconciler.erasures_of(records)):
+        raise refused(f"the text of {id} was erased from the store {destination.name}", hint)
+    redactor = Redactor(destination.config.redact_patterns)
+    for record in records:
+        if with_texts_changed(record, redactor) is not record:
+            raise refused(f"{record.id} holds what looks like a secret, or once did", hint)
+
+
+def move(source: Workspace, destination: Workspace, load: list[Entry]) -> None:
+    """Both stores must be locked. Doing it again after a crash finishes it."""
+    _deliver(destination, load)
+    _take_out(source, load, is_private=destination.name == PERSONAL)
+    is_in_every_brief = destination.name in (PROJECT, PERSONAL)
+    if not is_in_every_brief and any(entry.record.pinned for entry in load):
+        source.warn(f"a pin in the store {destination.name} counts only in that store's own project")
+    if destination.name == PERSONAL and source.store.worktree:
+        source.warn("git history, other branches and other clones keep whatever was committed")
+
+
+def _deliver(destination: Workspace, load: list[Entry]) -> None:
+    ids = [entry.id for entry in load]
+    present = {each.key for entry in destination.stored.get_many(ids).values() for each in entry.revisions}
+    history = [each for entry in load for each in sorted(distinct(entry.revisions), key=lambda each: each.record.rev)]
+    arriving = [revision.fresh() for revision in history if revision.key not in present]
+    destination.store.write(arriving)
+    destination.share(arriving)
+    if destination.live.has_erased(ids):
+        destination.warn("what was once withdrawn from the live store reaches others only through git")
+    # An anchor is the fingerprint of a file in the project that the record has left.
+    anchored = [entry.record for entry in destination.stored.get_many(ids).values() if entry.record.anchors]
+    if anchored:
+        destination.save([destination.revise(record, anchors={}) for record in anchored])
+
+
+def _take_out(source: Workspace, load: list[Entry], *, is_private: bool) -> None:
+    """What has become private also leaves the index and the live store, with the summaries that repeat it."""
+    ids = {entry.id for entry in load}
+    summaries = source.stored.having(*(key("repeats", id) for id in ids)) if is_private else []
+    paths = {revision.path for entry in (*load, *summaries) for revision in entry.as_filed().revisions}
+    carried = {revision.key for entry in load for revision in entry.as_filed().revisions}
+
+    def is_doomed(revision: Revision) -> bool:
+        return revision.key in carried or (is_private and not ids.isdisjoint(sources_of(revision)))
+
+    source.store.delete_revisions(paths, is_doomed)
+    if is_private:
+        source.share(Revision.of(Tombstone(id=id)) for id in ids)
+        source.discard_cache()

@@ -5,7 +5,7 @@ from dataclasses import field
 from typing import Annotated, Unpack
 
 from goldenfish.commands.base import Commands, Id, as_list, command, require_text
-from goldenfish.commands.options import Labels, labelled
+from goldenfish.commands.labels import Labels, labelled
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Task
 from goldenfish.core.records.results import Written

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Note
+from goldenfish.core.records.results import Finding
 from goldenfish.live import live_url, operations
 from goldenfish.live.address import Address
 from goldenfish.live.client import Live
 from goldenfish.live.values import ABSENT, LEAVING, Change, Item, text_of
-from goldenfish.protocol.upkeep.findings import Finding
 from goldenfish.protocol.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -159,3 +159,15 @@ def _absolute(path: object, home: str) -> str:
     if not isinstance(path, str) or not os.path.isabs(path) or "\0" in path:
         raise ValueError(f"{path!r} is not an absolute path")
     return path
+
+
+def link_named(caller: Caller, here: Store | None, name: str) -> Link | None:
+    """Find a store by its name. It is None if that is this project's own. `here` is None outside any project."""
+    if name == PROJECT:
+        return None
+    named = links_of(here) if here else [link for link in named_links(caller) if not link.folders]
+    links = {link.name: link for link in (personal_link(caller.environment), *named)}
+    if name not in links:
+        hint = f"The stores here are {', '.join([PROJECT, *links])}. `fish store add` links another."
+        raise GoldenfishError("not_found", f"no store here has the name {name[:80]!r}", hint)
+    return None if here and links[name].leads_to(here.root) else links[name]

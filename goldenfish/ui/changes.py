@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from functools import partial
 
-from goldenfish.commands.browsing import Browsed
 from goldenfish.commands.corrections import Changed
 from goldenfish.commands.memory import Memory
+from goldenfish.commands.status import Browsed
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Json

@@ -14,8 +14,8 @@ from textual.message import Message
 from textual.widget import Widget
 from textual.widgets import Static
 
-from goldenfish.commands.browsing import Browsed
-from goldenfish.commands.learn import Proposed
+from goldenfish.commands.review import Proposed
+from goldenfish.commands.status import Browsed
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
 from goldenfish.ui.text import line, message

@@ -7,8 +7,8 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from goldenfish.commands.browsing import Browsed
-from goldenfish.commands.learn import Proposed
+from goldenfish.commands.review import Proposed
+from goldenfish.commands.status import Browsed
 from goldenfish.core.records.kinds import Record, Snapshot
 from goldenfish.core.records.time import local_day, local_minute
 from goldenfish.core.records.values import to_json

@@ -8,9 +8,8 @@ from typing import Any, get_args
 
 from rich.text import Text
 
-from goldenfish.commands.browsing import Browsed, Hint
 from goldenfish.commands.memory import Memory
-from goldenfish.commands.status import AgentBubble, Overview
+from goldenfish.commands.status import AgentBubble, Browsed, Hint, Overview
 from goldenfish.core.records.kinds import KindName, Record, Task
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import name_of

@@ -7,8 +7,7 @@ from goldenfish.agents.setup import SetupResult
 from goldenfish.agents.setup.uninstall import Uninstalled
 from goldenfish.cli.output import Line, advice
 from goldenfish.cli.views.stores import following
-from goldenfish.commands.first_run import Started
-from goldenfish.commands.installation import Switched
+from goldenfish.commands.installation import Started, Switched
 from goldenfish.core.text.fitting import counted, one_line
 from goldenfish.store.creation import Initialised
 

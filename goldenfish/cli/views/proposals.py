@@ -9,7 +9,7 @@ from goldenfish.core.text.fitting import counted, one_line
 
 if TYPE_CHECKING:
     from goldenfish.agents.reflection.findings import Reflected
-    from goldenfish.commands.learn import Proposals, Proposed, Reviewed
+    from goldenfish.commands.review import Proposals, Proposed, Reviewed
 
 
 # Of a long field, so many lines are shown at each end. `--json` has it all.

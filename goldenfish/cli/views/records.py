@@ -15,7 +15,7 @@ from goldenfish.search.origin import from_store, with_store
 from goldenfish.store.places import PROJECT
 
 if TYPE_CHECKING:
-    from goldenfish.commands.learn import Rules
+    from goldenfish.commands.context import Rules
     from goldenfish.commands.records import Records, Shown
     from goldenfish.protocol.hits import Hit
 

@@ -10,13 +10,13 @@ from goldenfish.core.records.time import local_day
 from goldenfish.core.text.fitting import one_line
 
 if TYPE_CHECKING:
+    from goldenfish.commands.consolidation import Consolidation
     from goldenfish.commands.context import Brief
+    from goldenfish.commands.diff import Changes
     from goldenfish.commands.doctor import Diagnosis
     from goldenfish.commands.sessions import Snapshots
+    from goldenfish.core.records.results import Finding
     from goldenfish.formats.source import Skip
-    from goldenfish.protocol.upkeep.consolidation import Consolidation
-    from goldenfish.protocol.upkeep.diff import Changes
-    from goldenfish.protocol.upkeep.findings import Finding
     from goldenfish.protocol.upkeep.intake import Imported
 
 # A longer list would push the counts off the screen, and --json has all of it.

@@ -1,7 +1,8 @@
 """Answers that several packages share: what a write came to, and what the live store knows of an agent."""
 
+from collections.abc import Callable
 from dataclasses import field
-from typing import Self
+from typing import Any, Self
 
 from goldenfish.core.records.kinds import Record, Task
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
@@ -39,6 +40,21 @@ def written(record: Record, path: str, *, created: bool = False) -> Written:
     return Written(id=record.id, kind=record.kind, path=path, created=created, title=record.headline())
 
 
+class WithRecord(Value):
+    """A record, and more about it. The record's own fields are attributes of this too."""
+
+    record: Record = field(metadata=NOT_IN_JSON)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or name == "record":
+            raise AttributeError(name)
+        record = self.record
+        return record.extra[name] if name in record.extra else getattr(record, name)
+
+    def as_json(self) -> Json:
+        return self.record.as_json() | super().as_json()
+
+
 class Presence(Value):
     """An agent at work. `task` is its current one, or else the first that it holds."""
 
@@ -50,3 +66,18 @@ class Presence(Value):
     active_at: str
     # Whether it works in this very checkout.
     is_here: bool
+
+
+class Finding(Value):
+    """One thing that the doctor found."""
+
+    code: str
+    message: str
+    path: str | None = None
+    line: int | None = None
+    id: str | None = None
+    hint: str = ""
+    fixable: bool = False
+    # Findings that one act repairs share one function, which then runs once.
+    repair: Callable[[], object] | None = field(default=None, metadata=NOT_IN_JSON)
+    is_advice: bool = field(default=False, metadata=NOT_IN_JSON)

@@ -5,16 +5,15 @@ must have all the tags.
 """
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, TypedDict, TypeVar, get_args
+from typing import Annotated, Literal, TypedDict, get_args
 
-from goldenfish.commands.base import as_list, link_named, require_range, require_text
+from goldenfish.commands.base import as_list, require_range
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.decode import choice
-from goldenfish.core.records.kinds import KindName, Layer, NoteType, Record, ScopeType, scope_name
+from goldenfish.core.records.kinds import KindName, Layer, NoteType, ScopeType
 from goldenfish.core.records.periods import named_period
-from goldenfish.core.records.time import When, parse_when, stamp
-from goldenfish.core.records.values import Json
-from goldenfish.protocol.castle.anchors import anchor, project_path
+from goldenfish.core.records.time import When, parse_when
+from goldenfish.protocol.castle.anchors import project_path
 from goldenfish.protocol.castle.entities import names_of
 from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.workspace import Workspace
@@ -37,7 +36,6 @@ Flag = Literal[
     "discarded",
 ]
 Role = Literal["user", "assistant", "tool"]
-_Kind = TypeVar("_Kind", bound=Record)
 
 
 class Filters(TypedDict, total=False):
@@ -69,7 +67,6 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
     require_range("min_priority", filters.get("min_priority"), 1, 10)
     require_range("min_confidence", filters.get("min_confidence"), 0, 1)
     flags = _choices("flag", filters.get("flag"), get_args(Flag))
-    stores = as_list(filters.get("store"))
     criteria = Criteria(
         now=workspace.now,
         config=workspace.config,
@@ -82,8 +79,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         file=project_paths(workspace, as_list(filters.get("files"))),
         entity=_with_aliases(workspace, as_list(filters.get("entities"))),
         pinned=filters.get("pinned") or None,
-        # A link that leads to this very store is only another name for `project`.
-        store=[name if link_named(workspace.caller, workspace, name) else PROJECT for name in stores],
+        store=[_store_name(workspace, name) for name in as_list(filters.get("store"))],
         flag=flags,
         min_priority=filters.get("min_priority"),
         min_confidence=filters.get("min_confidence"),
@@ -94,7 +90,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         all=filters.get("all", False) or any(flag in INVALID_FLAGS for flag in flags),
     )
     if names := as_list(filters.get("source")):
-        from goldenfish.commands.sources import Sources
+        from goldenfish.commands.importing import Sources
 
         sources = Sources(workspace, names)
         criteria.tests.append(lambda entry: sources.holds(entry.record))
@@ -117,6 +113,13 @@ def _scopes(given: list[str]) -> list[str]:
     return [] if "" in names else names
 
 
+def _store_name(workspace: Workspace, name: str) -> str:
+    """A link that leads to this very store is only another name for `project`."""
+    from goldenfish.store.user_config import link_named  # most recalls name no store
+
+    return name if link_named(workspace.caller, workspace.store, name) else PROJECT
+
+
 def moment(workspace: Workspace, name: str, when: When | None) -> float | None:
     """Give a filter's date in seconds. `since` means the start of a day or a week, and the rest its end."""
     if when is None:
@@ -137,52 +140,3 @@ def _with_aliases(workspace: Workspace, names: list[str]) -> list[str]:
         for name in names
         for each in names_of(workspace.everywhere, name, lambda fact: is_valid(fact, workspace.now))
     ]
-
-
-class Labels(TypedDict, total=False):
-    """What any record can be given."""
-
-    tags: Annotated[Sequence[str], "A tag.", "--tag", "TAG"]
-    scope: Annotated[str | None, "Its scope, if not the current one; / for none.", "NAME"]
-    source: Annotated[str | None, "Where it came from."]
-    ref: Annotated[str | None, "Your own key for it.", "KEY"]
-    files: Annotated[Sequence[str], "The code that it is about.", "--file", "PATH[:FROM-TO]"]
-    entities: Annotated[Sequence[str], "An entity that it is about.", "--entity", "NAME"]
-    confidence: Annotated[float | None, "From 0 to 1."]
-
-
-class KnowledgeLabels(Labels, total=False):
-    """What a recipe, fix, decision or fact can be given."""
-
-    pinned: Annotated[bool, "Put it in every brief.", "--pin"]
-    valid_from: Annotated[When | None, "When it became true.", "DATE"]
-    valid_until: Annotated[When | None, "When it stops being true.", "DATE"]
-    supersedes: Annotated[str | None, "The record whose validity it ends.", "ID"]
-
-
-def labelled(workspace: Workspace, record: _Kind, labels: Labels | KnowledgeLabels) -> _Kind:
-    """Check the labels that were given, and put them on a copy of the record in the form that is stored."""
-    if unknown := labels.keys() - KnowledgeLabels.__annotations__.keys():
-        raise TypeError(f"unknown option {sorted(unknown)}")
-    values: Json = {name: value for name, value in labels.items() if value is not None}
-    for name in ("tags", "files", "entities"):
-        if name in values:
-            values[name] = list(dict.fromkeys(as_list(values[name])))
-    require_text(**{name: value for name, value in values.items() if isinstance(value, str | list)})
-    if "scope" in values:
-        values["scope"] = "" if values["scope"] == "/" else scope_name(values["scope"])
-    for name in ("valid_from", "valid_until"):
-        if name in values:
-            values[name] = stamp(parse_when(values[name], name, workspace.time))
-    if values.get("files"):
-        values |= _anchored(workspace, values["files"])
-    return record.but(**values)
-
-
-def _anchored(workspace: Workspace, places: list[str]) -> Json:
-    """The places as paths from the project's root, and the anchors by which a change to them will be noticed."""
-    files, anchors = anchor(workspace.store, places)
-    for place in files:
-        if place not in anchors:
-            workspace.warn(f"{place} is not a file here, so no change to it will be noticed")
-    return {"files": files, "anchors": anchors}

@@ -3,8 +3,10 @@
 import io
 from collections.abc import Container, Hashable
 from dataclasses import field
+from typing import Annotated
 from unicodedata import normalize
 
+from goldenfish.commands.base import Commands, command
 from goldenfish.core.records.kinds import KNOWLEDGE, Note, Page, Record, Summary
 from goldenfish.core.records.revisions import Revision, distinct
 from goldenfish.core.records.time import parse_duration, seconds
@@ -43,6 +45,23 @@ class Consolidation(Result):
     folded: list[str] = field(default_factory=list)
     contradictions: list[list[str]] = field(default_factory=list)
     stale: list[str] = field(default_factory=list)
+
+
+class ConsolidationCommands(Commands):
+    @command
+    def consolidate(
+        self,
+        *,
+        dry_run: Annotated[bool, "Show the plan and change nothing."] = False,
+        fold: Annotated[bool, "Also move the journal into the named files."] = False,
+    ) -> Consolidation:
+        """Merge duplicates, retire the expired, refresh summaries, and report contradictions and stale records."""
+        workspace = self._workspace()
+        if fold and not workspace.store.is_on_trunk:
+            workspace.warn(
+                "folding off the trunk changes the named files, which can conflict when this branch is merged"
+            )
+        return consolidate(workspace, dry_run=dry_run, folding=fold)
 
 
 class _Survey(Value):

@@ -2,7 +2,9 @@
 
 from dataclasses import field
 from os.path import commonprefix
+from typing import Annotated
 
+from goldenfish.commands.base import Commands, command
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import Record, Tombstone
 from goldenfish.core.records.revisions import by_id
@@ -40,6 +42,18 @@ class Changes(Result):
     changed: list[Json] = field(default_factory=list)
     retired: list[Json] = field(default_factory=list)
     pinned: list[Json] = field(default_factory=list)
+
+
+class DiffCommands(Commands):
+    @command
+    def diff(
+        self, ref: Annotated[str | None, "A branch or commit, if not the trunk; or a range, A..B."] = None
+    ) -> Changes:
+        """Show the memory added, changed and retired since a git ref, as Markdown for a pull request.
+
+        A range shows what B has done since it left A, whichever branch is checked out.
+        """
+        return changes_since(self._workspace(), ref)
 
 
 def changes_since(workspace: Workspace, ref: str | None) -> Changes:

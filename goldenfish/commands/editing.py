@@ -1,24 +1,36 @@
 """Changing a record that exists: setting its fields, settling a conflict, forgetting, restoring and pinning it."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Unpack
 
 import orjson
 
-from goldenfish.core.errors import invalid, refused
+from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_text
+from goldenfish.commands.labels import Labels, labelled
+from goldenfish.commands.records import unexpired
+from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import KNOWLEDGE, Record, Task, is_ended_task, scope_name
+from goldenfish.core.records.kinds import (
+    Feedback,
+    Outcome,
+    Record,
+    Task,
+    scope_name,
+)
+from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.revisions import check_storable
-from goldenfish.core.records.time import parse_when, seconds, stamp
+from goldenfish.core.records.time import parse_when, stamp
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.protocol.bubble import Plan, note_content
 from goldenfish.protocol.castle.anchors import anchor, confirmed
-from goldenfish.protocol.castle.discarded import DISCARDED
+from goldenfish.protocol.castle.inbox import tidy_inbox
 from goldenfish.protocol.castle.knowledge import forerunners_closed
 from goldenfish.protocol.flows.input import linked
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.entry import Entry, why_invalid, without_supersession
+from goldenfish.search.entry import Entry
+from goldenfish.search.origin import ON_LINKED_RECORD
+from goldenfish.store.places import PERSONAL
 
 FIXED_FIELDS = (
     "id",
@@ -34,6 +46,60 @@ FIXED_FIELDS = (
     "imported",
     "relearned",
 )
+
+
+class EditCommands(Commands):
+    @command
+    def edit(
+        self,
+        id: str,
+        set: Mapping[str, Any] | None = None,
+        *,
+        unset: Sequence[str] = (),
+        if_rev: int | None = None,
+    ) -> Written:
+        """Change a record's fields. Any edit joins conflicting revisions."""
+        workspace, id = self._workspace_holding(id)
+        with workspace.writing():
+            entry = unexpired(workspace, workspace.own(id))
+            if if_rev is not None and if_rev != entry.record.rev:
+                message = f"{entry.id} is at revision {entry.record.rev}, not {if_rev}"
+                raise GoldenfishError(
+                    "rev_mismatch", message, f"See what changed with `fish show {entry.id}`, then edit again."
+                )
+            return written(*edit(workspace, entry, {**(set or {}), **dict.fromkeys(as_list(unset))})).in_store(
+                workspace.name
+            )
+
+    @command
+    def feedback(
+        self,
+        id: Id,
+        outcome: Annotated[Outcome, "Whether the memory helped."],
+        *,
+        note: Annotated[str | None, "What happened."] = None,
+        **labels: Unpack[Labels],
+    ) -> Written:
+        """Report that a memory worked or failed. `worked` also confirms it, which clears `stale`."""
+        require_text(note=note)
+        workspace = self._workspace_for(id)
+        holder, id = holder_of(workspace, id)
+        if holder == PERSONAL:  # feedback on a team's record is this project's news, and stays here
+            workspace = self._workspace_named(PERSONAL)
+        with workspace.writing():
+            entry = workspace.everywhere.resolve(id)
+            report = workspace.new(labelled(workspace, Feedback(target=entry.id, outcome=outcome, note=note), labels))
+            if entry.is_linked:
+                report = report.but(tags=[*report.tags, ON_LINKED_RECORD])
+            if entry.origin.is_writable:
+                workspace.name_hand_written([entry])
+                anchors = confirmed(workspace.store.project, entry.record) if entry.record.anchors else {}
+                if report.outcome == "worked" and entry.record.but(**anchors) != entry.record:
+                    workspace.update(workspace.revise(entry.record, **anchors))
+            path = workspace.save([report])[0].path
+            if entry.origin.type == "inbox":
+                tidy_inbox(workspace)
+            return written(report, path, created=True).in_store(workspace.name)
 
 
 def joined(entry: Entry) -> Json:
@@ -148,79 +214,3 @@ def _checked_task(workspace: Workspace, before: Task, task: Task) -> Task:
             "a task's status is not edited, and an ended task is final", "Use `fish task start|done|drop ID`."
         )
     return linked(Plan(workspace), task) if (task.parent, task.after) != (before.parent, before.after) else task
-
-
-# Forgetting and restoring. Either way, the history is kept
-
-
-def forgotten(workspace: Workspace, entries: list[Entry], reason: str | None) -> list[Record]:
-    """The next revision of each record that is not yet forgotten. A task can go only with its open subtasks."""
-    entries = [entry for entry in entries if not entry.record.forgotten_at]
-    going = {entry.id for entry in entries}
-    if tasks := [entry.record for entry in entries if isinstance(entry.record, Task)]:
-        plan = Plan(workspace)
-        for task in tasks:
-            if any(child.id not in going for child in plan.children(task)):
-                raise refused(f"task {task.id} has open subtasks", f"`fish task drop {task.id}` ends them all.")
-    return [workspace.revise(entry.record, forgotten_at=workspace.stamp, forgotten_reason=reason) for entry in entries]
-
-
-def forget(workspace: Workspace, entry: Entry, reason: str | None) -> tuple[Record, str]:
-    """What is forgotten leaves the Bubble, and its history is kept in Gravel."""
-    if entry.record.forgotten_at:
-        return entry.record, entry.head.path
-    (record,) = forgotten(workspace, [entry], reason)
-    return record, workspace.update(record)
-
-
-def move_out_of_bubble(workspace: Workspace, record: Record) -> str:
-    """Store a record for good. If it was a shared note, it stops being one."""
-    if workspace.is_shared(record.id):
-        workspace.change_shared_notes(leaving=[record.id])
-    path = workspace.save([record])[0].path
-    if workspace.bubble.holds(record.id):
-        workspace.bubble.remove(record.id)
-    return path
-
-
-def restorable(entries: list[Entry], *, only_forgotten: bool) -> list[Entry]:
-    """Of what some filters matched, the records that `restored` should be given."""
-    wanted = [
-        entry for entry in entries if entry.record.forgotten_at or entry.origin is DISCARDED or not only_forgotten
-    ]
-    return [entry for entry in wanted if not is_ended_task(entry.record)]
-
-
-def restored(workspace: Workspace, entries: list[Entry]) -> list[Record]:
-    """The next revision of each record that is not valid."""
-    return [workspace.revise(record) for entry in entries if (record := _made_valid(workspace, entry))]
-
-
-def _made_valid(workspace: Workspace, entry: Entry) -> Record | None:
-    """Undo a forgetting; or, for a record that was not forgotten, whatever else ended its validity."""
-    record = entry.record
-    if is_ended_task(record):
-        raise refused(f"task {record.id} has ended, which is final", "Add a new task for any further work.")
-    if record.forgotten_at or entry.origin is DISCARDED:
-        return record.but(forgotten_at=None, forgotten_reason=None)
-    if not (record.superseded_by or why_invalid(record, workspace.now)):
-        return None
-    record = without_supersession(record, entry.revisions)
-    return record.but(valid_until=None) if seconds(record.valid_until) <= workspace.now else record
-
-
-# Pinning. These give the next revisions, for the caller to write
-
-
-def pinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
-    for entry in entries:
-        if entry.record.kind not in KNOWLEDGE:
-            hint = "Only a fact, a fix, a decision or a recipe can be pinned. Learn it as one of those."
-            raise refused(f"{entry.id} is a {entry.record.kind}", hint)
-        if lapsed := why_invalid(entry.record, workspace.now):
-            workspace.warn(f"{entry.id} is {lapsed}, so no brief will have it until `fish restore {entry.id}`")
-    return [workspace.revise(entry.record, pinned=True) for entry in entries if not entry.record.pinned]
-
-
-def unpinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
-    return [workspace.revise(entry.record, pinned=False) for entry in entries if entry.record.pinned]
