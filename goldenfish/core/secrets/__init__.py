@@ -17,6 +17,17 @@ _TAG = r"(?i)(?:<|&lt;)(/?)private(?:\s[^<>&]{0,80})?(?:>|&gt;)"
 _SOMEONES_HOME = r"(?:/Users|/home|[A-Z]:\\Users)[/\\][^/\\\s'\"]+(?=[/\\])"
 
 
+def with_markers(text: str, spans: list[Span], labels: list[str]) -> str:
+    """Spans that overlap become one marker, with the label of the first. Each marker's label is added to `labels`."""
+    pieces, done = [], 0
+    for start, end, label in sorted(spans, key=lambda span: span[0]):
+        if start >= done:
+            pieces += [text[done:start], MARKER, label, "]"]
+            labels.append(label)
+        done = max(done, end)
+    return "".join(pieces) + text[done:]
+
+
 def without_private(text: str, *, even_unclosed: bool = True) -> str:
     """Put a marker in place of all that stands between `<private>` and `</private>`, which may be nested.
 
@@ -25,21 +36,17 @@ def without_private(text: str, *, even_unclosed: bool = True) -> str:
     """
     if ("<" not in text and "&" not in text) or "private" not in text.lower():
         return text
-    spans: list[tuple[int, int]] = []
+    spans: list[Span] = []
     opened: list[re.Match[str]] = []
     for tag in re.finditer(_TAG, text):
         if not tag[1]:
             opened.append(tag)
         elif opened:
-            spans.append((opened.pop().start(), tag.end()))
-    if even_unclosed:
-        spans += [(tag.start(), len(text)) for tag in opened if not text.startswith(f"`{tag[0]}`", tag.start() - 1)]
-    pieces, done = [], 0
-    for start, end in sorted(spans):
-        if start >= done:
-            pieces += [text[done:start], PRIVATE]
-        done = max(done, end)
-    return "".join(pieces) + text[done:]
+            spans.append((opened.pop().start(), tag.end(), "private"))
+    for tag in opened if even_unclosed else []:
+        if not text.startswith(f"`{tag[0]}`", tag.start() - 1):
+            spans.append((tag.start(), len(text), "private"))
+    return with_markers(text, spans, [])
 
 
 def without_home(text: str, home: str) -> str:

@@ -4,23 +4,24 @@ There is one function for each way of writing that. Each decides whether the val
 data, or might be a variable, a type or the next word of a sentence. `judging` has the last word.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from goldenfish.core.secrets import MARKER, Span
 from goldenfish.core.secrets.judging import (
+    PROSE_WORDS,
     Name,
     Value,
     compiled,
     is_code,
     is_generated,
     is_placeholder,
-    is_prose_word,
     is_secret,
     is_technical_term,
     looks_like_password,
     preceding,
     read_element,
     read_value,
+    secret_names,
 )
 
 _SIGNS = (":", "=", "?=", "：", "＝", "は", "を", "is ")
@@ -45,6 +46,8 @@ _SETTER = (
 _SQL_BEFORE_PASSWORD = r"(?i)\b(?:with|encrypted|login|superuser|createdb|(?:user|role) \S+) \Z"
 _SQL_USER = r"(?i)(?:\b(?:create|alter) user (?:if not exists )?\S+|@\S+|\bto '\w+')\s+\Z"
 _SETTING_CALL = r"(?i)(?:set|put|define|env|add|option|config)\w*\( ?[\"']\Z"
+# In `"password=" + value + "&"`, the quote closes a string instead of opening one.
+_AFTER_A_STRING = (" ", "+", ",", ")", ";")
 # A longer run of letters is no word of a sentence.
 _LONGEST_WORD = 20
 
@@ -71,11 +74,8 @@ _USER_FLAGS = {
 }
 # Programs that are often run by one of the above, and whose flags mean something else.
 _OTHER_PROGRAMS = "ssh scp sftp rsync mkdir cp"
-_PROGRAMS = frozenset(
-    " ".join(
-        [*_PASSWORD_FLAGS.values(), _JOINED_PASSWORD, *(names for names, _ in _USER_FLAGS.values()), _OTHER_PROGRAMS]
-    ).split()
-)
+_KNOWN = (*_PASSWORD_FLAGS.values(), _JOINED_PASSWORD, *(names for names, _ in _USER_FLAGS.values()), _OTHER_PROGRAMS)
+_PROGRAMS = frozenset(" ".join(_KNOWN).split())
 
 _FLAG = r" (-[pPawkbuU]|--(?:user|proxy-user|body)(?=[ =]))"
 _END_OF_COMMAND = r"(?<!\\)\n|\|+ |; |&&"
@@ -86,9 +86,9 @@ _HTPASSWD = r"\bhtpasswd(?: -\w+){0,3}? -\w*b\w*(?: [^\s|>;&]+){1,5} (?=[^\s|>;&
 _LONGEST_COMMAND = 300
 
 
-def assigned_secrets(text: str, names: Iterable[Name]) -> Iterator[Span]:
+def assigned_secrets(text: str, stems: list[str]) -> Iterator[Span]:
     done = 0
-    for name in sorted(names, key=lambda name: name.word_start):
+    for name in sorted(secret_names(text, stems), key=lambda name: name.word_start):
         if name.word_start >= done and not name.lead.endswith(MARKER) and (value := _secret_of(text, name)):
             span = value.span(name.label)
             done = span[1]
@@ -107,9 +107,7 @@ def _secret_of(text: str, name: Name) -> Value | None:
         return _in_call(text, name)
     if following.startswith('" "'):
         return _in_quoted_setting(text, name)
-    if following.startswith((" ", "\t")):
-        return _after_space(text, name)
-    return None
+    return _after_space(text, name) if following.startswith((" ", "\t")) else None
 
 
 def _if_secret(name: Name, value: Value | None, *, is_literal: bool) -> Value | None:
@@ -124,10 +122,8 @@ def _after_sign(text: str, name: Name) -> Value | None:
         return None
     sign = found[0]
     if value.is_quoted:
-        # In `"password=" + value + "&"`, the quote closes a string instead of opening one.
-        closes_string = value.text.startswith((" ", "+", ",", ")", ";"))
         is_prose = sign.strip() in ("is", "は", "を") and (not value.text.isascii() or is_technical_term(value.text))
-        return None if closes_string or is_prose else _if_secret(name, value, is_literal=True)
+        return None if value.text.startswith(_AFTER_A_STRING) or is_prose else _if_secret(name, value, is_literal=True)
     if sign == ":" and name.lead.endswith("${") and value.text.startswith("-"):  # a shell's `${NAME:-default}`
         return _if_secret(name, read_value(text, value.start + 1), is_literal=False)
     if sign == " :" and not name.is_explicit:  # "pass :data:`x`"
@@ -154,7 +150,7 @@ def _continues_sentence(value: Value) -> bool:
     if not words or not value.rest_of_line.startswith(" "):
         return False
     describes = words[0].rstrip(".,;:)") in ("hashed", "encoded", "encrypted", "signed", "salted", "characters")
-    return is_prose_word(value.text) or (describes and not is_generated(value.text))
+    return value.text in PROSE_WORDS or (describes and not is_generated(value.text))
 
 
 def _is_bare_literal(name: Name, sign: str, value: Value) -> bool:
@@ -165,9 +161,8 @@ def _is_bare_literal(name: Name, sign: str, value: Value) -> bool:
     if sign.rstrip().endswith(('":', "':")) and value.text.isdigit():  # a number in JSON
         return True
     has_line_to_itself = name.lead.rstrip(" -")[-1:] in ("", "\n") and not rest
-    if has_line_to_itself and sign.startswith(": "):  # YAML, unless the value is a type
-        return len(value.text) > len("bytes") and value.text.isalpha() and value.text.islower()
-    return False
+    is_no_type = len(value.text) > len("bytes") and value.text.isalpha() and value.text.islower()
+    return has_line_to_itself and sign.startswith(": ") and is_no_type  # YAML
 
 
 def _is_name_of_pair(name: Name) -> bool:
@@ -220,9 +215,7 @@ def _after_space(text: str, name: Name) -> Value | None:
     if name.lead.endswith(("SET ", "set ")) and (found := compiled(_SQL_FOR).match(text, name.end)):
         return _if_secret(name, read_value(text, found.end()), is_literal=True)
     if name.label == "password" and name.is_explicit and text.startswith(" to ", name.end):  # "set the password to x"
-        value = read_value(text, name.end + len(" to "))
-        is_password = value and looks_like_password(value.text) and not is_technical_term(value.text)
-        return _if_secret(name, value, is_literal=False) if is_password else None
+        return _if_secret(name, read_value(text, name.end + len(" to ")), is_literal=False)
     following = text[name.end : name.end + 60]
     at = name.end + len(following) - len(following.lstrip(" \t"))
     next_word = following.lstrip(" \t").partition(" ")[0]
@@ -234,7 +227,7 @@ def _after_space(text: str, name: Name) -> Value | None:
         return None
     if value.is_quoted:
         return _quoted_after_space(name, value)
-    if value.text.startswith("-") or is_prose_word(value.text) or is_code(value, is_shell=True):
+    if value.text.startswith("-") or value.text in PROSE_WORDS or is_code(value, is_shell=True):
         return None
     if name.is_flag:
         return _if_secret(name, value, is_literal=True)
@@ -263,7 +256,7 @@ def _after_identified(text: str, name: Name) -> Value | None:
 
 def _quoted_after_space(name: Name, value: Value) -> Value | None:
     is_sql = name.text == "PASSWORD" or (name.text == "password" and compiled(_SQL_BEFORE_PASSWORD).search(name.lead))
-    if value.text.startswith((" ", "+", ",", ")", ";")):  # the quote closes a string
+    if value.text.startswith(_AFTER_A_STRING):
         return None
     if is_sql or name.is_flag or compiled(_SETTER).search(name.lead + name.text):
         return _if_secret(name, value, is_literal=True)
@@ -287,7 +280,8 @@ def command_passwords(text: str) -> Iterator[Span]:
 
 def _after_flag(text: str, flag: str, end: int, words: list[str]) -> Span | None:
     """The password that follows a flag, given the words of the command before it."""
-    program = _last_program(words)
+    named = (compiled(r"[/`\"'(}]").split(word)[-1].removesuffix(".exe") for word in reversed(words))
+    program = next((name for name in named if name in _PROGRAMS), "")
     is_joined = not text.startswith((" ", "="), end)
     at = end if is_joined else end + 1
     if flag in _USER_FLAGS and program in _USER_FLAGS[flag][0].split():
@@ -307,14 +301,6 @@ def _mistaken_password(text: str, at: int) -> Span | None:
     return span if span and not text[span[0] : span[1]].islower() else None
 
 
-def _last_program(words: list[str]) -> str:
-    for word in reversed(words):
-        program = compiled(r"[/`\"'(}]").split(word)[-1].removesuffix(".exe")
-        if program in _PROGRAMS:
-            return program
-    return ""
-
-
 def _after_user(text: str, at: int, separator: str) -> Span | None:
     found = compiled(rf"[\"']?([^\s\"'{separator}]{{0,200}}+){separator}(?!, )[\"']?([^\s\"']*+)").match(text, at)
     if not found:
@@ -329,7 +315,7 @@ def _password_at(text: str, at: int, *, must_look_it: bool = False) -> Span | No
     value = read_value(text, at)
     if not value or is_placeholder(value.text) or compiled(_PORTS).fullmatch(value.text):
         return None
-    if not value.is_quoted and (value.text.startswith("-") or is_prose_word(value.text)):
+    if not value.is_quoted and (value.text.startswith("-") or value.text in PROSE_WORDS):
         return None
     if must_look_it and ("/" in value.text or not looks_like_password(value.text)):
         return None

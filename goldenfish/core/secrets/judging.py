@@ -9,31 +9,6 @@ from functools import cache, lru_cache
 
 from goldenfish.core.secrets import MARKER, Span
 
-
-@cache
-def compiled(pattern: str) -> re.Pattern[str]:
-    """A pattern is compiled when it is first needed, since most commands need none of them."""
-    return re.compile(pattern, re.ASCII)
-
-
-def places(text: str, literal: str) -> Iterator[int]:
-    """Each index at which `literal` stands in the text."""
-    at = text.find(literal)
-    while at >= 0:
-        yield at
-        at = text.find(literal, at + 1)
-
-
-def preceding(text: str, at: int, length: int) -> str:
-    """Up to `length` characters that come before an index."""
-    return text[max(at - length, 0) : at]
-
-
-def lower_in_place(text: str) -> str:
-    """Lower case with every character at its old index. All but ASCII becomes `?`, which is quicker to search."""
-    return text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
-
-
 # A name is a secret's name if it ends in one of these words, each of which has its label. A new word needs
 # its stem in `stems_in` as well.
 _LABELS = {
@@ -43,6 +18,7 @@ _LABELS = {
     **dict.fromkeys(("key", "sig", "signature"), "key"),
 }
 _JAPANESE_LABELS = {"パスワード": "password", "トークン": "token", "シークレット": "secret", "キー": "key"}
+_EXPLICIT_JAPANESE = ("パスワード", "シークレット")
 # What may follow the word, as in `TOKEN_PROD`. Anything else makes another thing of it, as in `password_file`.
 _SUFFIXES = ("", "prod", "production", "dev", "staging", "test", "old", "new", "value", "confirmation")
 _WORD_OF_ENDING = {word + suffix: word for word in _LABELS for suffix in _SUFFIXES}
@@ -84,6 +60,75 @@ _BARE_CHARACTER = f"(?:{_PLAIN_CHARACTER}|{_INNER_PUNCTUATION})"
 _LONGEST_JUDGED = 200
 
 
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+_PLACEHOLDERS = _words(
+    "none null nil true false yes no undefined empty required optional string boolean number unknown object bytes "
+    "password passwd pass pwd pw secret token key value redacted hidden masked missing invalid incorrect expired "
+    "unset prompt stdin env str int any text varchar todo tbd n/a"
+)
+PROSE_WORDS = _words(
+    "a an the this that these those my our their its his her some same not only also whatever what which "
+    "is are was be has does will can should must to and or but in on of at by for from with if when as so then instead "
+    "flag flags option options argument parameter switch"
+)
+# Names with a digit in them that describe a secret, as in "the password is sha256 hashed".
+_ALGORITHM = (
+    r"(?:hmac)?(?:sha|md|ripemd|blake|crc|base|b|utf|ucs|latin|iso|cp|aes|rsa|rc|des|3des|chacha|poly|salsa|pbkdf|argon"
+    r"|bcrypt|scrypt|[hrep]s|ed|x|p|secp|pkcs|oauth|ntlmv|tlsv?|sslv?|uuidv?|u?int|rot|rfc|v)"
+    r"#?\d{0,5}(?:url|id|sum|gcm|cbc|[abdisy]|[kr]1)?"
+)
+# As in "k8s-managed" and "2FA-protected".
+_COMPOUND_ADJECTIVE = r"[A-Za-z0-9]{2,8}-(?:[a-z]{3,}ed|safe|only|aware|specific|compatible|compliant)"
+_MEASURE = r"\d{1,4}\+?(?:bits?|bytes?|chars?|characters?|digits?|days?|hours?|min|[dhms]|%)?"
+_CODE_ROOTS = _words("self this os process env config conf cfg settings options opts args params props var local data")
+# A name with its attributes, and the bracket that opens a call or a subscript.
+_EXPRESSION = r"[&*!@]?([A-Za-z_]\w{0,30}(?:(?:\??\.|::|->)[A-Za-z_]\w{0,30})*+)(?:([(\[<])|\Z|[,;])"
+_SECRET_WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth")
+
+# The shortest values that count as secrets when nothing else says that they are.
+_SHORTEST_PASSWORD = 6
+_SHORTEST_KEY = 8
+_SHORTEST_JUMBLE = 9
+_SHORTEST_GENERATED = 16
+# A value this long that starts with a slash is base64 more often than a path.
+_SHORTEST_BASE64 = 32
+# Hexadecimal is random from this length on, although its runs of digits can be long.
+_LONG_HEXADECIMAL = r"[0-9a-fA-F]{24,}"
+# Random text changes between capitals, small letters and digits every two characters or so. Names do far less often.
+_LONGEST_MEAN_RUN = 2.8
+_RUN = r"[A-Z]?[a-z]+|[A-Z]+|\d+"
+_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
+# Elsewhere these are ids, but under a name such as `MAPS_KEY` they are keys.
+_KEY_IN_A_VARIABLE = rf"{_UUID}|(?=[A-Za-z]*\d)[A-Za-z0-9]{{24,}}"
+
+
+@cache
+def compiled(pattern: str) -> re.Pattern[str]:
+    """A pattern is compiled when it is first needed, since most commands need none of them."""
+    return re.compile(pattern, re.ASCII)
+
+
+def places(text: str, literal: str) -> Iterator[int]:
+    """Each index at which `literal` stands in the text."""
+    at = text.find(literal)
+    while at >= 0:
+        yield at
+        at = text.find(literal, at + 1)
+
+
+def preceding(text: str, at: int, length: int) -> str:
+    """Up to `length` characters that come before an index."""
+    return text[max(at - length, 0) : at]
+
+
+def lower_in_place(text: str) -> str:
+    """Lower case with every character at its old index. All but ASCII becomes `?`, which is quicker to search."""
+    return text.lower() if text.isascii() else text.encode("ascii", "replace").decode().lower()
+
+
 class Name:
     """A secret's name where it stands in a text.
 
@@ -100,15 +145,8 @@ class Name:
         self.end = end
         self.label = _LABELS.get(word) or _JAPANESE_LABELS[word]
         self.is_explicit = is_explicit
-
-    @property
-    def is_flag(self) -> bool:
-        return self.text.startswith("-") and not self.text.startswith(("--no-", "--ask-"))
-
-    @property
-    def is_variable(self) -> bool:
-        """Whether it is written as environment variables are."""
-        return self.text.isupper()
+        self.is_flag = self.text.startswith("-") and not self.text.startswith(("--no-", "--ask-"))
+        self.is_variable = self.text.isupper()  # it is written as environment variables are
 
 
 def stems_in(text: str, lowered: str) -> list[str]:
@@ -127,17 +165,14 @@ def secret_names(text: str, stems: Iterable[str]) -> Iterator[Name]:
     """The names of secrets in a text whose last words start with these stems, in no order."""
     lowered = lower_in_place(text)
     for stem in stems:
-        if stem == "identified":  # SQL's word for a password
-            yield from (Name(text, "password", at, at + len(stem), is_explicit=True) for at in places(lowered, stem))
-        elif stem in _JAPANESE_LABELS:
-            yield from (_japanese_name(text, stem, at) for at in places(text, stem))
-        else:
-            yield from filter(None, (_name_at(text, lowered, at) for at in places(lowered, stem)))
-
-
-def _japanese_name(text: str, word: str, at: int) -> Name:
-    is_explicit = word in ("パスワード", "シークレット") or _owner(text, at).lower().endswith(_EXPLICIT_KINDS)
-    return Name(text, word, at, at + len(word), is_explicit=is_explicit)
+        for at in places(text if stem in _JAPANESE_LABELS else lowered, stem):
+            if stem == "identified":  # SQL's word for a password
+                yield Name(text, "password", at, at + len(stem), is_explicit=True)
+            elif stem in _JAPANESE_LABELS:
+                has_kind = _owner(text, at).lower().endswith(_EXPLICIT_KINDS)
+                yield Name(text, stem, at, at + len(stem), is_explicit=has_kind or stem in _EXPLICIT_JAPANESE)
+            elif name := _name_at(text, lowered, at):
+                yield name
 
 
 @lru_cache(maxsize=256)
@@ -238,49 +273,6 @@ def read_element(text: str, at: int) -> Value | None:
     return Value(text, found.start(1), found[1], is_quoted=True) if found else None
 
 
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
-
-
-_PLACEHOLDERS = _words(
-    "none null nil true false yes no undefined empty required optional string boolean number unknown object bytes "
-    "password passwd pass pwd pw secret token key value redacted hidden masked missing invalid incorrect expired "
-    "unset prompt stdin env str int any text varchar todo tbd n/a"
-)
-_PROSE_WORDS = _words(
-    "a an the this that these those my our their its his her some same not only also whatever what which "
-    "is are was be has does will can should must to and or but in on of at by for from with if when as so then instead "
-    "flag flags option options argument parameter switch"
-)
-# Names with a digit in them that describe a secret, as in "the password is sha256 hashed".
-_ALGORITHM = (
-    r"(?:hmac)?(?:sha|md|ripemd|blake|crc|base|b|utf|ucs|latin|iso|cp|aes|rsa|rc|des|3des|chacha|poly|salsa|pbkdf|argon"
-    r"|bcrypt|scrypt|[hrep]s|ed|x|p|secp|pkcs|oauth|ntlmv|tlsv?|sslv?|uuidv?|u?int|rot|rfc|v)"
-    r"#?\d{0,5}(?:url|id|sum|gcm|cbc|[abdisy]|[kr]1)?"
-)
-# As in "k8s-managed" and "2FA-protected".
-_COMPOUND_ADJECTIVE = r"[A-Za-z0-9]{2,8}-(?:[a-z]{3,}ed|safe|only|aware|specific|compatible|compliant)"
-_MEASURE = r"\d{1,4}\+?(?:bits?|bytes?|chars?|characters?|digits?|days?|hours?|min|[dhms]|%)?"
-_CODE_ROOTS = _words("self this os process env config conf cfg settings options opts args params props var local data")
-_SECRET_WORDS = ("pass", "pwd", "secret", "token", "key", "cred", "auth")
-
-# The shortest values that count as secrets when nothing else says that they are.
-_SHORTEST_PASSWORD = 6
-_SHORTEST_KEY = 8
-_SHORTEST_JUMBLE = 9
-_SHORTEST_GENERATED = 16
-# A value this long that starts with a slash is base64 more often than a path.
-_SHORTEST_BASE64 = 32
-# Hexadecimal is random from this length on, although its runs of digits can be long.
-_LONG_HEXADECIMAL = r"[0-9a-fA-F]{24,}"
-# Random text changes between capitals, small letters and digits every two characters or so. Names do far less often.
-_LONGEST_MEAN_RUN = 2.8
-_RUN = r"[A-Z]?[a-z]+|[A-Z]+|\d+"
-_UUID = r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}"
-# Elsewhere these are ids, but under a name such as `MAPS_KEY` they are keys.
-_KEY_IN_A_VARIABLE = rf"{_UUID}|(?=[A-Za-z]*\d)[A-Za-z0-9]{{24,}}"
-
-
 def is_secret(name: Name, value: str, *, is_literal: bool) -> bool:
     """`is_literal` says that the value is certainly data, and no variable, type or word of a sentence."""
     if is_placeholder(value):
@@ -322,10 +314,6 @@ def is_placeholder(value: str) -> bool:
     return bool(is_expansion) or is_masked or is_variable_name
 
 
-def is_prose_word(value: str) -> bool:
-    return value in _PROSE_WORDS
-
-
 def is_technical_term(value: str) -> bool:
     """Whether a value names an algorithm, an encoding or a size: `sha256`, `AES-256-GCM`, `base64-encoded`, `8-64`."""
     if value.isdigit():
@@ -352,9 +340,7 @@ def looks_like_password(value: str) -> bool:
     if len(value) < _SHORTEST_PASSWORD or " " in value:
         return False
     has_symbol = any(symbol in value[:-1] for symbol in "!@#")
-    if not (value.isdigit() or has_symbol or looks_random(value, _SHORTEST_PASSWORD)):
-        return False
-    return not is_technical_term(value)
+    return (value.isdigit() or has_symbol or looks_random(value, _SHORTEST_PASSWORD)) and not is_technical_term(value)
 
 
 def is_generated(value: str) -> bool:
@@ -385,9 +371,7 @@ def is_code(value: Value, *, is_shell: bool) -> bool:
     if text.startswith(("(", "[", "{", "/", "~/", "./", "../")):
         is_password = is_shell and "/" not in text[1:] and _is_jumbled(text)
         return not is_password and not looks_random(text, _SHORTEST_BASE64)
-    found = compiled(r"[&*!@]?([A-Za-z_]\w{0,30}(?:(?:\??\.|::|->)[A-Za-z_]\w{0,30})*+)(?:([(\[<])|\Z|[,;])").match(
-        text
-    )
+    found = compiled(_EXPRESSION).match(text)
     if not found:
         return False
     if found[2]:

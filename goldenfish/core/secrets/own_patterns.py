@@ -2,13 +2,13 @@
 
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cache
 from re import _parser  # type: ignore[attr-defined]  # it tells a match's least length without running the pattern
 from typing import TYPE_CHECKING
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.secrets import MARKER, WHOLE_MARKER, Span
+from goldenfish.core.secrets import WHOLE_MARKER, Span
 
 if TYPE_CHECKING:
     import regex
@@ -35,17 +35,19 @@ class OwnPatterns:
     def __init__(self, patterns: Sequence[str]) -> None:
         self._patterns = [_timed_pattern(pattern) for pattern in patterns]
         self._seconds_left = LIMIT_SECONDS
-        self._too_slow: str | None = None
+        self._timeout: PatternTimeout | None = None
 
     def matches(self, text: str) -> list[Span]:
         """Markers are passed over, so that redacting twice changes nothing. After one time-out, every call fails."""
-        if self._too_slow is not None:
-            raise _timeout(self._too_slow)
-        spans = []
-        for start, piece in _between_markers(text):
-            for pattern in self._patterns:
-                spans += [(start + first, start + last, "custom") for first, last in self._search(pattern, piece)]
-        return spans
+        if self._timeout:
+            raise self._timeout.with_traceback(None)
+        edges = [0, *(at for marker in re.finditer(WHOLE_MARKER, text) for at in marker.span()), len(text)]
+        return [
+            (start + first, start + last, "custom")
+            for start, end in zip(edges[::2], edges[1::2], strict=True)
+            for pattern in self._patterns
+            for first, last in self._search(pattern, text[start:end])
+        ]
 
     def _search(self, pattern: "regex.Pattern[str]", text: str) -> list[tuple[int, int]]:
         seconds = self._seconds_left + _SECONDS_A_TEXT + _SECONDS_A_CHARACTER * len(text)
@@ -53,18 +55,12 @@ class OwnPatterns:
         try:
             found = [match.span() for match in pattern.finditer(text, timeout=seconds) if match[0]]
         except (TimeoutError, MemoryError):
-            self._too_slow = pattern.pattern
-            raise _timeout(pattern.pattern) from None
+            problem = f"passed its time limit of {LIMIT_SECONDS:g} s, so the text could not be checked"
+            fix = "The text was not stored. Simplify the pattern in .memory/config.toml: look for repeats that overlap."
+            self._timeout = PatternTimeout("refused", f"redact.patterns: `{pattern.pattern}` {problem}", fix)
+            raise self._timeout from None
         self._seconds_left = min(max(deadline - time.process_time(), 0), LIMIT_SECONDS)
         return found
-
-
-def _timeout(pattern: str) -> PatternTimeout:
-    return PatternTimeout(
-        "refused",
-        f"redact.patterns: `{pattern}` passed its time limit of {LIMIT_SECONDS:g} s, so the text could not be checked",
-        "The text was not stored. Simplify the pattern in .memory/config.toml: look for repeats that overlap.",
-    )
 
 
 @cache
@@ -76,16 +72,6 @@ def _timed_pattern(pattern: str) -> "regex.Pattern[str]":
     except regex.error as error:
         message = f"redact.patterns: `{pattern}` is not a valid regular expression: {error}"
         raise GoldenfishError("bad_config", message, "Correct it in .memory/config.toml.") from None
-
-
-def _between_markers(text: str) -> Iterator[tuple[int, str]]:
-    """Each piece of the text that is no marker, after its index."""
-    start = 0
-    if MARKER in text:
-        for marker in re.finditer(WHOLE_MARKER, text):
-            yield start, text[start : marker.start()]
-            start = marker.end()
-    yield start, text[start:]
 
 
 def pattern_problem(pattern: str) -> str | None:

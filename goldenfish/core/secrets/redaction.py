@@ -4,20 +4,14 @@ This runs on every string that is written, and nearly all of them hold no secret
 characters without which it could find nothing.
 """
 
+import re
 from bisect import bisect_right
 from collections.abc import Sequence
 
-from goldenfish.core.secrets import MARKER, WHOLE_MARKER, Span, without_private
+from goldenfish.core.secrets import MARKER, WHOLE_MARKER, Span, tokens, with_markers, without_private
 from goldenfish.core.secrets.assignments import assigned_secrets, command_passwords
-from goldenfish.core.secrets.judging import compiled, field_name, is_secret, lower_in_place, secret_names, stems_in
+from goldenfish.core.secrets.judging import compiled, field_name, is_secret, lower_in_place, stems_in
 from goldenfish.core.secrets.own_patterns import OwnPatterns
-from goldenfish.core.secrets.tokens import (
-    header_credentials,
-    known_tokens,
-    kubernetes_secrets,
-    private_keys,
-    url_credentials,
-)
 
 # Removing one secret can lay bare the start of another.
 _MOST_PASSES = 4
@@ -67,40 +61,28 @@ class Redactor:
             spans = self._find(cleaned)
             if not spans:
                 break
-            cleaned = _replace(cleaned, spans, labels)
-        if not labels and is_secret_field(name, text):
-            cleaned = _replace(text, [(0, len(text), "secret")], labels)
+            cleaned = with_markers(cleaned, spans, labels)
+        if not labels and (field := field_name(name)) and is_secret(field, text, is_literal=True):
+            cleaned = with_markers(text, [(0, len(text), "secret")], labels)
         if is_label and not labels:
             self._clean_labels.add((name, text))
-        self.found += labels
+        self.found += dict.fromkeys(labels)
         return cleaned
 
     def _find(self, text: str) -> list[Span]:
         if "\x1b" in text or "\x9b" in text or ("[" in text and compiled(_COLOUR_HINT).search(text)):
             # A colour code may stand inside a secret, or be all that separates it from the next word.
             shown = _Stripped(text, _CODE)
-            spans = known_tokens(shown.text, shown.breaks) + _by_surroundings(shown.text) + self._own(shown.text)
-            spans = [*map(shown.in_original, spans), *known_tokens(shown.blanked)]
+            spans = tokens.known_tokens(shown.text, shown.breaks) + _by_surroundings(shown.text) + self._own(shown.text)
+            blanked = compiled(_CODE).sub(lambda code: " " * len(code[0]), text)
+            spans = [*map(shown.in_original, spans), *tokens.known_tokens(blanked)]
         else:
-            spans = known_tokens(text) + _by_surroundings(text)
+            spans = tokens.known_tokens(text) + _by_surroundings(text)
         spans += self._own(text)
         return _outside_markers(text, spans) if spans and MARKER in text else spans
 
     def _own(self, text: str) -> list[Span]:
         return self._own_patterns.matches(text) if self._own_patterns else []
-
-
-def _replace(text: str, spans: list[Span], labels: list[str]) -> str:
-    """Spans that overlap become one marker, with the label of the first. New labels are added to `labels`."""
-    pieces = []
-    done = 0
-    for start, end, label in sorted(spans, key=lambda span: span[0]):
-        if start >= done:
-            pieces += [text[done:start], MARKER, label, "]"]
-            if label not in labels:
-                labels.append(label)
-        done = max(done, end)
-    return "".join(pieces) + text[done:]
 
 
 def _outside_markers(text: str, spans: list[Span]) -> list[Span]:
@@ -111,7 +93,7 @@ def _outside_markers(text: str, spans: list[Span]) -> list[Span]:
 
 def _by_surroundings(text: str) -> list[Span]:
     lowered = lower_in_place(text)
-    spans = [*url_credentials(text), *command_passwords(text), *header_credentials(text, lowered)]
+    spans = [*tokens.url_credentials(text), *command_passwords(text), *tokens.header_credentials(text, lowered)]
     stems = stems_in(text, lowered)
     if stems or "Private-Lines" in text:
         spans += _by_names(text, stems)
@@ -123,37 +105,28 @@ def _by_surroundings(text: str) -> list[Span]:
 
 def _by_names(text: str, stems: list[str]) -> list[Span]:
     """These go by how lines start, or by what stands on the lines around."""
-    return [*private_keys(text), *assigned_secrets(text, secret_names(text, stems)), *kubernetes_secrets(text)]
-
-
-def is_secret_field(field: str, value: str) -> bool:
-    """Whether a pair in structured data, such as `{"password": "hunter2x9"}`, holds a secret."""
-    name = field_name(field)
-    return name is not None and is_secret(name, value, is_literal=True)
+    return [*tokens.private_keys(text), *assigned_secrets(text, stems), *tokens.kubernetes_secrets(text)]
 
 
 class _Stripped:
     """A text without some codes, such as a terminal's or line numbers, and the way back to the original.
 
-    `text` has the codes removed, and `breaks` are the indexes in it at which one stood. `blanked` has spaces in their
-    place, so its indexes are those of the original.
+    `text` has the codes removed, and `breaks` are the indexes in it at which one stood.
     """
 
     def __init__(self, original: str, codes: str) -> None:
-        pattern = compiled(codes)
-        self.text = pattern.sub("", original)
-        self.blanked = pattern.sub(lambda code: " " * len(code[0]), original)
         self._starts = [0]  # where each piece between two codes starts in `text`
         self._removed = [0]  # how many characters were removed before that piece
-        for code in pattern.finditer(original):
-            self._starts.append(code.start() - self._removed[-1])
-            self._removed.append(self._removed[-1] + len(code[0]))
+        self.text = compiled(codes).sub(self._remove, original)
         self.breaks = set(self._starts)
+
+    def _remove(self, code: re.Match[str]) -> str:
+        self._starts.append(code.start() - self._removed[-1])
+        self._removed.append(self._removed[-1] + len(code[0]))
+        return ""
 
     def in_original(self, span: Span) -> Span:
         """The same secret in the original text. Codes inside it go with it, and those around it stay."""
         start, end, label = span
-        return self._original_index(start), self._original_index(end - 1) + 1, label
-
-    def _original_index(self, index: int) -> int:
-        return index + self._removed[bisect_right(self._starts, index) - 1]
+        before, through = (self._removed[bisect_right(self._starts, at) - 1] for at in (start, end - 1))
+        return start + before, end + through, label

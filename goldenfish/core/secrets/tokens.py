@@ -118,7 +118,8 @@ UNPREFIXED = (
 _PREFIXES = [(prefix, label, rest) for label, prefixes, rest in PREFIXED for prefix in prefixes.split()]
 # Every token but a webhook's address holds 20 token characters in a row, which few other words do. The table turns
 # each such character into an x, which finds a run many times faster than a pattern does.
-_LONG_RUN = b"x" * 20
+_SHORTEST_TOKEN = 20
+_LONG_RUN = b"x" * _SHORTEST_TOKEN
 _AS_X = bytes.maketrans(f"{ascii_letters}{digits}_-".encode(), b"x" * 64)
 # A separator that is spelled with letters or digits: `\n`, `\u003d`, `\x20`, `\040`, `%3D` or `%253D`.
 _SPELLED_SEPARATOR = r"\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[0-7]{3}|[nrt0])|%(?:25)?[0-9a-fA-F]{2}"
@@ -161,7 +162,7 @@ def known_tokens(text: str, breaks: Container[int] = ()) -> list[Span]:
     """`breaks` are the indexes at which a word starts though nothing shows it."""
     if _LONG_RUN not in text.encode(errors="replace").translate(_AS_X) and "hooks.slack" not in text:
         return []
-    words = " ".join([word for word in text.split() if len(word) >= len(_LONG_RUN)])
+    words = " ".join({word for word in text.split() if len(word) >= _SHORTEST_TOKEN})
     spans: list[Span] = []
     for prefix, label, rest in _PREFIXES:
         if prefix in words:
@@ -204,7 +205,7 @@ def kubernetes_secrets(text: str) -> Iterator[Span]:
     """Every value in the data of a Secret, whatever its name. Other documents of the same YAML are left alone."""
     start = 0
     for document in text.split("\n---"):
-        if compiled(r"kind: Secret\b").search(document):
+        if "kind: Secret" in document and compiled(r"kind: Secret\b").search(document):
             for block in compiled(_DATA_BLOCK).finditer(document):
                 for found in compiled(_DATA_VALUE).finditer(document, *block.span(2)):
                     if not is_placeholder(found[1]):
@@ -222,19 +223,6 @@ def header_credentials(text: str, lowered: str) -> Iterator[Span]:
         found = compiled(_AFTER_BEARER).match(text, at + len("bearer "))
         if found and looks_random(found["credential"], _SHORTEST_LOOSE_BEARER) and not is_placeholder(found[1]):
             yield *found.span("credential"), "authorization"
-    yield from _cookies(text, lowered)
-
-
-def _is_credential(value: str, *, has_scheme: bool) -> bool:
-    if is_placeholder(value):
-        return False
-    if not has_scheme:
-        return is_generated(value)
-    is_a_word = value.isalpha() and value[1:].islower()  # "Authorization: Basic authentication"
-    return not is_a_word
-
-
-def _cookies(text: str, lowered: str) -> Iterator[Span]:
     done = 0
     for at in places(lowered, "cookie"):
         if at >= done and (header := compiled(_AFTER_COOKIE).match(text, at + len("cookie"))):
@@ -242,6 +230,13 @@ def _cookies(text: str, lowered: str) -> Iterator[Span]:
             for cookie in compiled(r"=([^\s;]+)").finditer(text, *header.span(1)):
                 if is_generated(cookie[1]):
                     yield *cookie.span(1), "cookie"
+
+
+def _is_credential(value: str, *, has_scheme: bool) -> bool:
+    if is_placeholder(value):
+        return False
+    is_a_word = value.isalpha() and value[1:].islower()  # "Authorization: Basic authentication"
+    return not is_a_word if has_scheme else is_generated(value)
 
 
 def url_credentials(text: str) -> Iterator[Span]:
@@ -252,14 +247,11 @@ def url_credentials(text: str) -> Iterator[Span]:
         user, password = found.groups()
         if is_generated(user):  # git hosts take a token in place of the user's name
             yield *found.span(1), "token"
-        if password and not is_placeholder(password) and not _is_host_and_port(user, password):
+        # Some logs name a connection as in `tcp://10.0.0.1:61616@38805`.
+        is_a_port = password and "." in user and password.isdigit() and len(password) <= len("65535")
+        if password and not is_placeholder(password) and not is_a_port:
             yield *found.span(2), "password"
     for pattern in _OTHER_ADDRESSES:
-        yield from (
-            (*found.span(1), "password") for found in compiled(pattern).finditer(text) if not is_placeholder(found[1])
-        )
-
-
-def _is_host_and_port(user: str, password: str) -> bool:
-    """Some logs name a connection as in `tcp://10.0.0.1:61616@38805`."""
-    return "." in user and password.isdigit() and len(password) <= len("65535")
+        for found in compiled(pattern).finditer(text):
+            if not is_placeholder(found[1]):
+                yield *found.span(1), "password"

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from goldenfish.core.secrets.redaction import Redactor, is_secret_field
+from goldenfish.core.secrets.redaction import Redactor
 from tests.core.secrets.made_up import HEX, NOISE, redact
 
 BEGIN, END = (f"-----{edge} RSA PRIVATE" + " KEY-----" for edge in ("BEGIN", "END"))
@@ -223,6 +223,10 @@ def test_a_redactor_notes_what_it_finds_in_each_text():
     for text in ("password=hunter2 pwd=hunter3", "walrus", "password=hunter4"):
         redactor("text", text)
     assert redactor.found == ["password", "password"]
+
+
+def is_secret_field(name, value):
+    return Redactor([])(name, value) != value
 
 
 def test_fields_are_judged_by_name_and_value():
