@@ -1,19 +1,18 @@
-"""Find the failures in a log: its most specific lines, each with the values and the stack frames that go with it."""
+"""The failures in a log, each with the values and the stack frames that go with it, and the little of them to keep."""
 
 import re
 from collections.abc import Callable
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import takewhile
 
-from goldenfish.core.failures.lines import Line, excerpt, file_name, plain_text, read_frame, read_line
+from goldenfish.core.failures.lines import Line, excerpt, plain_text, read_frame, read_lines
 from goldenfish.core.failures.words import Wording, wording
 from goldenfish.core.records.kinds import TITLE_LENGTH
 
 # A runner's summary takes a few lines, and one of them may count the failures while another counts the passes.
 _SUMMARY_LINES = 4
-# jest's advice on an exception stands at most this many lines above it.
-_ADVICE_LINES = 3
 _SAYS_SOMETHING = ("diagnosis", "complaint", "failed test", "plain", "value")
+_FAILING_VERDICTS = ("closing", "failed test")
 _MOST_FRAMES = 32
 # Of many failures, this many at each end stand for the log. Compilers put the cause first, and crashes put it last.
 _EACH_END = 4
@@ -30,6 +29,18 @@ _COMMON_TYPES = ("", "panic", "NullPointer", "Assertion", "Runtime", "Type", "Va
                  "Timeout", "ModuleNotFound", "ClassNotFound", "FileNotFound", "IndexOutOfBounds")  # fmt: skip
 _NOT_INSTALLED = ("No module named", "Cannot find module", "Cannot find package", "ClassNotFound", "NoClassDefFound",
                   "command not found")  # fmt: skip
+
+# In characters. Redacting a longer log whole would take a hook too long, so its excerpt stands for it.
+_LONGEST_REDACTED = 1_000_000
+_LONGEST_LINE, _MOST_LINES, _FRAMES_KEPT = 300, 12, 2
+# What may be someone's data: a mail address, a long number, a row's values, and quoted text that is no name in code.
+_DATA = (
+    r"(?<![\w.+-])[\w.+-]++@[\w-]++\.[A-Za-z][\w.-]*+|(?<![\w.])\d(?:[ -]?\d){8,}+|(?<=\)=\()[^()]++"
+    r"""|(?<!\w)(?P<quote>['"])(?P<quoted>(?:(?!(?P=quote)).)++)(?P=quote)|(?<=[{\[])['"].*"""
+)
+_NAME_IN_CODE = r"(?a)(?![A-Z][a-z]+\Z)(?!.*\d{9})@?[\w./:\\~<>$=*+-]+"
+# The marks that tools put before a line, and the stops after it.
+_MARKS_BEFORE, _MARKS_AFTER = "×✗✘✖●!*-> ", ": "
 
 
 class Failure:
@@ -90,12 +101,15 @@ class Log:
     def __init__(self, text: str, *, whole: bool = False) -> None:
         self.text = plain_text(text).strip()
         self.is_brief = is_brief(self.text)
-        lines = without_passing_tests(read_lines(excerpt(self.text)))
-        self.lines = lines if whole else after_last_success(lines)
+        lines = _without_passing_tests(read_lines(self.text))
+        self.lines = lines if whole else _after_last_success(lines)
         # The first line that says that the run failed, if one does.
-        self.verdict = next((line.text for line in self.lines if line.role in ("closing", "failed test")), None)
+        self.verdict = next((line.text for line in self.lines if line.role in _FAILING_VERDICTS), None)
         self.said = [line for line in self.lines if line.role in _SAYS_SOMETHING]
-        self.failures = _distinct(_diagnoses(self.lines) or _next_best(self.lines))
+        distinct: dict[object, Failure] = {}
+        for each in _diagnoses(self.lines) or _next_best(self.lines):
+            distinct.setdefault((each.line.type, each.wording.key, each.line.file, *each.trace[:4]), each)
+        self.failures = list(distinct.values())
         self.rank = self.failures[0].line.role if self.failures else None  # how sure its failures' lines are
         self.foremost = self.failures[:_EACH_END] + self.failures[_EACH_END:][-_EACH_END:]
 
@@ -203,74 +217,7 @@ def _next_best(lines: list[Line]) -> list[Failure]:
     return []
 
 
-def _distinct(failures: list[Failure]) -> list[Failure]:
-    kept: dict[object, Failure] = {}
-    for failure in failures:
-        kept.setdefault((failure.line.type, failure.wording.key, failure.line.file, *failure.trace[:4]), failure)
-    return list(kept.values())
-
-
-def read_lines(raw_lines: list[str]) -> list[Line]:
-    """Read lines together, and settle the roles that neighbours decide."""
-    lines = list(map(read_line, raw_lines))
-    for above, line in pairwise(lines):
-        _settle_pair(above, line)
-    _find_python_exceptions(lines)
-    _find_jest_messages(lines)
-    if not any(line.role == "diagnosis" for line in lines):
-        _use_pytest_summary(lines)
-    return lines
-
-
-def _settle_pair(above: Line, line: Line) -> None:
-    if line.text.startswith(("--> ", "╭─[")) and not above.text.startswith(("warning", "note", "help", "⚠")):
-        above.role, above.file, line.role = "diagnosis", _file_in(line), "aside"
-    elif line.role == "diagnosis" and line.text.startswith("× ") and not above.is_verdict and _file_in(above):
-        above.role, line.file = "aside", _file_in(above)  # the place is a heading
-    elif line.text.startswith("^") and not above.file:  # a caret points into the source that is quoted above it
-        above.role = "aside"
-    elif line.role == "plain" and ".go:" in line.text and above.text.endswith(")"):  # Go gives a frame two lines
-        above.role, line.role = "frame", "aside"
-    elif line.text.startswith("E ") and above.text[:2].strip() == "E" and not line.type:  # pytest goes on explaining
-        line.role = "aside"
-
-
-def _file_in(line: Line) -> str:
-    """Give the name of the file whose path is among the first words of the line."""
-    names = (file_name(word.rpartition("[")[2]) for word in line.text.split()[:2])
-    return next((name for name in names if "." in name.strip(".")), "")
-
-
-def _find_python_exceptions(lines: list[Line]) -> None:
-    """A Python exception may have any name. It is the first line that is indented less than the frames."""
-    frame_indent = -1
-    for line in lines:
-        if line.text.startswith('File "'):
-            frame_indent = line.indent
-        elif line.indent < frame_indent:
-            frame_indent = -1
-            name, _, message = line.text.partition(":")
-            if name.replace(".", "").isidentifier():
-                line.role, line.type, line.message = "diagnosis", name.rpartition(".")[2], message.strip()
-
-
-def _find_jest_messages(lines: list[Line]) -> None:
-    """jest names the test, and then says what went wrong in any words."""
-    for at, (heading, line) in enumerate(pairwise(lines), 2):
-        if heading.is_verdict and heading.text.startswith("● ") and line.role in ("plain", "complaint"):
-            is_advice = any(each.type for each in lines[at : at + _ADVICE_LINES])
-            line.role = "aside" if is_advice else "diagnosis"
-
-
-def _use_pytest_summary(lines: list[Line]) -> None:
-    """The summary repeats each error, often cut short, but it may be all that `tail` has left."""
-    for line in lines:
-        if line.role == "failed test" and "::" in line.text and " - " in line.text:
-            said = read_line("E   " + line.text.partition(" - ")[2])
-            line.role, line.type, line.message = "diagnosis", said.type, said.message
-
-
-def without_passing_tests(lines: list[Line]) -> list[Line]:
+def _without_passing_tests(lines: list[Line]) -> list[Line]:
     """Drop what a test logged before it passed, for the runners that print each verdict after the test's output."""
     kept: list[Line] = []
     start = 0  # where the running test's output begins
@@ -290,36 +237,16 @@ def _is_run_of(output: list[Line], verdict: Line) -> bool:
     return bool(output) and output[0].text.startswith("=== ") and output[0].text.split()[-1] in verdict.text.split()
 
 
-def after_last_success(lines: list[Line]) -> list[Line]:
+def _after_last_success(lines: list[Line]) -> list[Line]:
     """Give what follows the last success. It is all of the lines if there is none, or if the run failed even so."""
-    last_failure = max((at for at, line in enumerate(lines) if _is_failing_verdict(line)), default=None)
+    last_failure = max((at for at, line in enumerate(lines) if line.role in _FAILING_VERDICTS), default=None)
+    has_compile_error = any(line.role == "diagnosis" and line.file for line in lines)
     for at in reversed(range(len(lines))):
         if lines[at].role == "success" and (last_failure is None or last_failure < at - _SUMMARY_LINES):
             return lines[at + 1 :]
-        if lines[at].role == "pass" and last_failure is None and not any(map(_is_compile_error, lines)):
+        if lines[at].role == "pass" and last_failure is None and not has_compile_error:
             return lines[at + 1 :]
     return lines
-
-
-def _is_failing_verdict(line: Line) -> bool:
-    return line.role in ("closing", "failed test")
-
-
-def _is_compile_error(line: Line) -> bool:
-    return line.role == "diagnosis" and bool(line.file)
-
-
-# In characters. Redacting a longer log whole would take a hook too long, so its excerpt stands for it.
-_LONGEST_REDACTED = 1_000_000
-_LONGEST_LINE, _MOST_LINES, _MOST_FRAMES = 300, 12, 2
-# What may be someone's data: a mail address, a long number, a row's values, and quoted text that is no name in code.
-_DATA = (
-    r"(?<![\w.+-])[\w.+-]++@[\w-]++\.[A-Za-z][\w.-]*+|(?<![\w.])\d(?:[ -]?\d){8,}+|(?<=\)=\()[^()]++"
-    r"""|(?<!\w)(?P<quote>['"])(?P<quoted>(?:(?!(?P=quote)).)++)(?P=quote)|(?<=[{\[])['"].*"""
-)
-_NAME_IN_CODE = r"(?a)(?![A-Z][a-z]+\Z)(?!.*\d{9})@?[\w./:\\~<>$=*+-]+"
-# The marks that tools put before a line, and the stops after it.
-_MARKS_BEFORE, _MARKS_AFTER = "×✗✘✖●!*-> ", ": "
 
 
 def key_lines(log: str, redact: Callable[[str, str], str]) -> list[str]:
@@ -327,7 +254,7 @@ def key_lines(log: str, redact: Callable[[str, str], str]) -> list[str]:
     read = redacted_log(log, redact)
     # Where no line has any sign of trouble, the last one is likeliest to say why the command stopped.
     failures = read.failures[-1:] if read.rank == "plain" else read.foremost
-    wanted = {read.verdict, *(text for each in failures for text in (each.line.text, *each.trace[:_MOST_FRAMES]))}
+    wanted = {read.verdict, *(text for each in failures for text in (each.line.text, *each.trace[:_FRAMES_KEPT]))}
     named = {each.line.text: each.message for each in failures}
     lines, message = [], ""
     for line in read.lines:
@@ -356,11 +283,11 @@ def without_data(text: str) -> str:
     return re.sub(_DATA, masked, text)
 
 
-def redacted_log(log: str, redact: Callable[[str, str], str], *, whole: bool = True) -> Log:
+def redacted_log(log: str, redact: Callable[[str, str], str]) -> Log:
     """Redact before lines are chosen, since a secret's name may stand on another line than its value."""
     if len(log) > _LONGEST_REDACTED and "PRIVATE KEY" not in log:
         log = "\n".join(excerpt(plain_text(log)))
-    return Log(redact("text", log), whole=whole)
+    return Log(redact("text", log), whole=True)
 
 
 def _cut(line: str) -> str:

@@ -12,6 +12,7 @@ from goldenfish.core.failures.words import NAME_WEIGHT, Relation, relation, word
 from goldenfish.core.records.kinds import KNOWLEDGE, Record, Turn
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
+from goldenfish.search.entry import Entry
 from goldenfish.search.keys import key, role_of
 from goldenfish.search.ranking import signals
 from goldenfish.search.ranking.query import Query, read_query
@@ -26,89 +27,8 @@ _HOOK_EFFORT = (10, 3)
 _SEARCH_LENGTH = 1000
 _LINES_EXPLAINED = 4
 
-
-def known_fixes(
-    catalog: Catalog, output: str, query: Query | None, criteria: Criteria, limit: int, *, has_deadline: bool
-) -> tuple[list[Scored], set[str]]:
-    """Give the fixes that match a command's output, in no order, and the terms that they were sought by.
-
-    The output alone decides what matches. A query adds to the score of the fixes that hold its words.
-    """
-    log = Log(output)
-    if not log.failures:
-        return [], set()
-    words = search_text(log)
-    searches = [read_query(words, catalog)]
-    if query:  # where very many fixes match the log, those that the query asks for must be among the candidates
-        searches.insert(0, read_query(f"{query.first_line}\n{words}", catalog))
-    fixes = criteria.selection([key("kind", "fix")])
-    effort = _HOOK_EFFORT if has_deadline else _EFFORT
-    count, most_read = (max(limit, least) for least in effort)
-    entries = {entry.id: entry for search in searches for entry in candidates(catalog, search, criteria, fixes, count)}
-    errors = [_error_of(entry.record) for entry in entries.values()]
-    found = []
-    for entry, match in zip(entries.values(), matches(log, errors, most_read), strict=True):
-        if match:
-            hit = Scored(entry, {"error": match.score}, match=match.level)
-            hit.matched_lines = match.lines[:_LINES_EXPLAINED]
-            if query:
-                hit.parts["query"] = signals.match(query, entry).score
-            found.append(hit)
-    return found, {term for search in searches for term in search.weights}
-
-
-def mentions(catalog: Catalog, output: str, criteria: Criteria) -> list[Scored]:
-    """Give the turns that met a command's failure, and any prose that quotes it. The best and newest come first."""
-    # A task or a handoff may quote it too, but as work in hand.
-    log, selection = Log(output), criteria.selection([key("kind", kind) for kind in ("turn", "note", *KNOWLEDGE)])
-    if log.rank not in ("diagnosis", "complaint") and not (log.failures and log.is_brief):
-        return []
-    count, most_read = _EFFORT
-    entries = candidates(catalog, read_query(search_text(log), catalog), criteria, selection, count)
-    entries = [entry for entry in entries if not getattr(entry.record, "error", None)]  # `known_fixes` judges those
-    texts = {entry.id: entry.record.body_text() for entry in entries}
-    logs = [entry.id for entry in entries if _may_be_a_log(entry.record)]
-    matched = dict(zip(logs, matches(log, [texts[id] for id in logs], most_read), strict=True))
-    found = []
-    for entry in entries:
-        role = role_of(entry.record) if isinstance(entry.record, Turn) else None
-        match: Match | None = matched.get(entry.id)
-        if role != "tool" and not (match and match.level == "exact"):  # of prose, only a quotation counts
-            match = mention(log, texts[entry.id])
-        if match:
-            found.append(Scored(entry, {"error": match.score}, match=match.level))
-            found[-1].matched_lines = match.lines[:_LINES_EXPLAINED]
-    if any(hit.match == "exact" for hit in found):  # other sessions' failures are then only noise
-        found = [hit for hit in found if hit.match == "exact" or getattr(hit.entry.record, "role", None) != "tool"]
-    return sorted(found, key=lambda hit: (hit.match == "exact", round(hit.score, 1), hit.entry.order), reverse=True)
-
-
-def _may_be_a_log(record: Record) -> bool:
-    """A tool's output has no `name`, and people paste logs too."""
-    return isinstance(record, Turn) and (record.role == "user" or (record.role == "tool" and not record.name))
-
-
-def search_text(log: Log) -> str:
-    """Give the words to seek fixes by. The first line, which weighs most, holds the failed tests and the failures.
-
-    The log's other lines follow, since a person may have stored any one of them.
-    """
-    words = [line.message for line in log.said if line.role == "failed test"][:2]
-    for failure in log.foremost:
-        words += [failure.line.type, failure.line.file, *failure.wording.as_written[:20], *failure.functions[:12]]
-    named = {failure.line for failure in log.foremost}
-    others = [failure.line for failure in log.failures] + [line for line in log.lines if "frame" not in line.role]
-    rest = "\n".join(dict.fromkeys(f"{line.file} {line.message[:200]}" for line in others if line not in named))
-    return f"{' '.join(dict.fromkeys(words))[:_SEARCH_LENGTH]}\n{rest[:_SEARCH_LENGTH]}"
-
-
-def _error_of(fix: Record) -> str:
-    """A title often names just an exception's type, so it is used only where there is no error to go by."""
-    return getattr(fix, "error", None) or fix.headline()
-
-
 # Two failures that score from this up to 2 are the same. Below it they are similar, and at 0 unrelated.
-EXACT = 1.0
+_EXACT = 1.0
 _SIMILAR = {"same": 0.5, "reworded": 0.4, "shortened": 0.3, "other numbers": 0.3, "other object": 0.2}
 # The fewest specific words that two messages must share, for each way in which they may differ.
 _WORDS_NEEDED = {"same": 0, "reworded": 0, "shortened": 2, "other numbers": 2, "other object": 3}
@@ -140,8 +60,86 @@ class Match:
     """
 
     def __init__(self, score: float, lines: list[tuple[str, str]], *, is_thin: bool = False) -> None:
-        self.level = "exact" if score >= EXACT else "similar"
+        self.level = "exact" if score >= _EXACT else "similar"
         self.score, self.lines, self.is_thin = score, lines, is_thin
+
+    def hit_for(self, entry: Entry) -> Scored:
+        hit = Scored(entry, {"error": self.score}, match=self.level)
+        hit.matched_lines = self.lines[:_LINES_EXPLAINED]
+        return hit
+
+
+def known_fixes(
+    catalog: Catalog, output: str, query: Query | None, criteria: Criteria, limit: int, *, has_deadline: bool
+) -> tuple[list[Scored], set[str]]:
+    """Give the fixes that match a command's output, in no order, and the terms that they were sought by.
+
+    The output alone decides what matches. A query adds to the score of the fixes that hold its words.
+    """
+    log = Log(output)
+    if not log.failures:
+        return [], set()
+    words = search_text(log)
+    searches = [read_query(words, catalog)]
+    if query:  # where very many fixes match the log, those that the query asks for must be among the candidates
+        searches.insert(0, read_query(f"{query.first_line}\n{words}", catalog))
+    fixes = criteria.selection([key("kind", "fix")])
+    effort = _HOOK_EFFORT if has_deadline else _EFFORT
+    count, most_read = (max(limit, least) for least in effort)
+    entries = {entry.id: entry for search in searches for entry in candidates(catalog, search, criteria, fixes, count)}
+    # A title often names just an exception's type, so it is used only where there is no error to go by.
+    errors = [getattr(entry.record, "error", None) or entry.record.headline() for entry in entries.values()]
+    found = []
+    for entry, match in zip(entries.values(), matches(log, errors, most_read), strict=True):
+        if match:
+            found.append(hit := match.hit_for(entry))
+            if query:
+                hit.parts["query"] = signals.match(query, entry).score
+    return found, {term for search in searches for term in search.weights}
+
+
+def mentions(catalog: Catalog, output: str, criteria: Criteria) -> list[Scored]:
+    """Give the turns that met a command's failure, and any prose that quotes it. The best and newest come first."""
+    # A task or a handoff may quote it too, but as work in hand.
+    log, selection = Log(output), criteria.selection([key("kind", kind) for kind in ("turn", "note", *KNOWLEDGE)])
+    if log.rank not in ("diagnosis", "complaint") and not (log.failures and log.is_brief):
+        return []
+    count, most_read = _EFFORT
+    entries = candidates(catalog, read_query(search_text(log), catalog), criteria, selection, count)
+    entries = [entry for entry in entries if not getattr(entry.record, "error", None)]  # `known_fixes` judges those
+    texts = {entry.id: entry.record.body_text() for entry in entries}
+    logs = [entry.id for entry in entries if _may_be_a_log(entry.record)]
+    matched = dict(zip(logs, matches(log, [texts[id] for id in logs], most_read), strict=True))
+    found = []
+    for entry in entries:
+        role = role_of(entry.record) if isinstance(entry.record, Turn) else None
+        match: Match | None = matched.get(entry.id)
+        if role != "tool" and not (match and match.level == "exact"):  # of prose, only a quotation counts
+            match = _mention(log, texts[entry.id])
+        if match:
+            found.append(match.hit_for(entry))
+    if any(hit.match == "exact" for hit in found):  # other sessions' failures are then only noise
+        found = [hit for hit in found if hit.match == "exact" or getattr(hit.entry.record, "role", None) != "tool"]
+    return sorted(found, key=lambda hit: (hit.match == "exact", round(hit.score, 1), hit.entry.order), reverse=True)
+
+
+def _may_be_a_log(record: Record) -> bool:
+    """A tool's output has no `name`, and people paste logs too."""
+    return isinstance(record, Turn) and (record.role == "user" or (record.role == "tool" and not record.name))
+
+
+def search_text(log: Log) -> str:
+    """Give the words to seek fixes by. The first line, which weighs most, holds the failed tests and the failures.
+
+    The log's other lines follow, since a person may have stored any one of them.
+    """
+    words = [line.message for line in log.said if line.role == "failed test"][:2]
+    for failure in log.foremost:
+        words += [failure.line.type, failure.line.file, *failure.wording.as_written[:20], *failure.functions[:12]]
+    named = {failure.line for failure in log.foremost}
+    others = [failure.line for failure in log.failures] + [line for line in log.lines if "frame" not in line.role]
+    rest = "\n".join(dict.fromkeys(f"{line.file} {line.message[:200]}" for line in others if line not in named))
+    return f"{' '.join(dict.fromkeys(words))[:_SEARCH_LENGTH]}\n{rest[:_SEARCH_LENGTH]}"
 
 
 def matches(log: Log, errors: list[str], most_read: int) -> list[Match | None]:
@@ -159,7 +157,7 @@ def matches(log: Log, errors: list[str], most_read: int) -> list[Match | None]:
 def _less_boilerplate(match: Match, sharers: Counter[str]) -> Match | None:
     if not match.is_thin or any(sharers[line] < _BOILERPLATE for line, _ in match.lines):
         return match
-    return Match(match.score - EXACT, match.lines) if match.level == "exact" else None
+    return Match(match.score - _EXACT, match.lines) if match.level == "exact" else None
 
 
 def _promise(log: Log, error: str) -> int:
@@ -180,14 +178,14 @@ def _promise(log: Log, error: str) -> int:
 
 def _match(log: Log, error: str, is_worth_reading: bool) -> Match | None:
     if log.failures and error.strip() == log.text:
-        return Match(2 * EXACT, [(each.line.text, each.line.text) for each in log.foremost])
+        return Match(2 * _EXACT, [(each.line.text, each.line.text) for each in log.foremost])
     lines = None
     if log.failures and is_worth_reading:
         stored = Log(error, whole=True)
         if found := _by_failures(log, stored):
             return found
-        lines = quotation(log, stored)
-    lines = lines or marked_quotation(log, error)
+        lines = _quotation(log, stored)
+    lines = lines or _marked_quotation(log, error)
     return Match(_QUOTED_SCORE, [lines]) if lines else None
 
 
@@ -197,19 +195,19 @@ def _by_failures(log: Log, stored: Log) -> Match | None:
     pairs = _pairs(log, stored)
     if not any(_is_evidence(log, stored, ours, theirs) for ours, theirs, _ in pairs):
         return None
-    if _are_other_tests(log, stored) and not any(_coverage(log, stored, pairs)):
+    are_other_tests = log.failed_tests and stored.failed_tests and log.failed_tests.isdisjoint(stored.failed_tests)
+    if are_other_tests and not any(_coverage(log, stored, pairs)):
         return None  # other tests failed for other reasons, so the shared lines are only what they all log
-    is_thin = (
-        all(ours.is_bare for ours, _, _ in pairs) and not stored.is_brief and _overlap(log, stored) < _LEAST_OVERLAP
-    )
+    are_bare = all(ours.is_bare for ours, _, _ in pairs)
+    is_thin = are_bare and not stored.is_brief and _overlap(log, stored) < _LEAST_OVERLAP
     if is_thin and log.rank in ("plain", "closing"):
         return None
     # Among equals, the stored error that explains more of the log comes first. No likeness is over 2.
     scores = [score for _, _, score in pairs]
     closeness = 0.99 * (max(scores) + 2 * sum(scores) / len(log.failures)) / 6
-    is_exact = _is_exact(log, stored, [pair for pair in pairs if pair[2] >= EXACT], is_thin)
+    is_exact = _is_exact(log, stored, [pair for pair in pairs if pair[2] >= _EXACT], is_thin)
     lines = list(dict.fromkeys((ours.line.text, theirs.line.text) for ours, theirs, _ in pairs))
-    return Match(is_exact * EXACT + closeness, lines, is_thin=is_thin)
+    return Match(is_exact * _EXACT + closeness, lines, is_thin=is_thin)
 
 
 def _pairs(log: Log, stored: Log) -> list[_Pair]:
@@ -221,7 +219,7 @@ def _pairs(log: Log, stored: Log) -> list[_Pair]:
     for ours in log.failures:
         others = stored.failures if ours in log.foremost or stored.is_brief else []
         choices = by_words.get(ours.wording.key, others)
-        scores = [likeness(ours, theirs, is_typed=stored.is_brief or log.is_brief) for theirs in choices]
+        scores = [_likeness(ours, theirs, is_typed=stored.is_brief or log.is_brief) for theirs in choices]
         if stored.is_brief and not any(scores):
             scores = [_by_other_path(ours, theirs) for theirs in choices]
         if any(scores):
@@ -262,10 +260,6 @@ def _is_only_a_banner(log: Log, stored: Log, ours: Failure, theirs: Failure) -> 
     return bool(our_list and their_list) and not (our_list <= their_list or their_list <= our_list)
 
 
-def _are_other_tests(log: Log, stored: Log) -> bool:
-    return bool(log.failed_tests and stored.failed_tests) and log.failed_tests.isdisjoint(stored.failed_tests)
-
-
 def _coverage(log: Log, stored: Log, pairs: list[_Pair]) -> tuple[bool, bool]:
     """Say whether these pairs account for all of the log's failures, and whether for all of the stored ones."""
     return len(pairs) == len(log.failures), len({theirs for _, theirs, _ in pairs}) == len(stored.failures)
@@ -278,7 +272,7 @@ def _overlap(log: Log, stored: Log) -> float:
     return shared / max(1, min(sum(ours.values()), sum(theirs.values())))
 
 
-def likeness(ours: Failure, theirs: Failure, *, is_typed: bool) -> float:
+def _likeness(ours: Failure, theirs: Failure, *, is_typed: bool) -> float:
     """Score how alike two single failures are, by what they say and by where they happened.
 
     `is_typed` says that one of the two is all that a person wrote down, and so is meant to be enough.
@@ -327,7 +321,7 @@ def _by_call_path(ours: Failure, theirs: Failure, how: Relation) -> float:
     if how != "same":
         is_similar = is_same_path and nearness >= _NEAR
     elif ours.lacks_a_dependency or (is_same_path and is_same_statement == shows_statements):
-        return EXACT + nearness
+        return _EXACT + nearness
     elif ours.functions[0] == theirs.functions[0] and (is_same_path or is_same_statement or ours.wording.has_name):
         is_similar = True
     else:  # the runtime says "Address already in use" to every program alike
@@ -350,10 +344,10 @@ def _by_message_alone(ours: Failure, theirs: Failure, is_typed: bool) -> float:
         is_exact = is_same_type or ours.wording.weight >= NAME_WEIGHT
     else:
         is_exact = ours.line.file == theirs.line.file or not (ours.line.file and theirs.line.file)
-    return EXACT + 0.3 + 0.1 * is_same_type if is_exact else _SIMILAR["same"]
+    return _EXACT + 0.3 + 0.1 * is_same_type if is_exact else _SIMILAR["same"]
 
 
-def quotation(log: Log, stored: Log) -> tuple[str, str] | None:
+def _quotation(log: Log, stored: Log) -> tuple[str, str] | None:
     """Give a line of the log and a stored line, of which one quotes the other."""
     if stored.is_brief and (line := _line_with(stored.text, log)):
         return line, stored.text
@@ -382,7 +376,7 @@ def _in_prose(failure: Failure, stored: Log) -> str | None:
     return None
 
 
-def mention(log: Log, prose: str) -> Match | None:
+def _mention(log: Log, prose: str) -> Match | None:
     """Find a failure's own words in any text, however it is wrapped and whatever marks quote them."""
     plain = _unmarked(prose)
     for failure in log.foremost:
@@ -401,7 +395,7 @@ def _unmarked(text: str) -> str:
     return " ".join(text.translate(_MARKS).lower().split())
 
 
-def marked_quotation(log: Log, error: str) -> tuple[str, str] | None:
+def _marked_quotation(log: Log, error: str) -> tuple[str, str] | None:
     """Give a failure's line, and a part of it that stands between backticks or other quotation marks in `error`."""
     between_marks = error.replace("「", "`").replace("」", "`").replace('"', "`").split("`")[1:-1]
     for quote in dict.fromkeys(between_marks):
