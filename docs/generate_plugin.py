@@ -6,10 +6,9 @@ from pathlib import Path
 
 from goldenfish import __version__
 from goldenfish.agents.setup.draft import Draft
-from goldenfish.agents.setup.instructions import Instructions
+from goldenfish.agents.setup.harnesses import HARNESSES, Hook
 from goldenfish.agents.setup.settings import HookSettings
-from goldenfish.formats.harnesses import harness_named
-from goldenfish.formats.harnesses.harness import Hook
+from goldenfish.protocol.brief.instructions import BLOCK
 
 ROOT = Path(__file__).parent.parent
 ABOUT = {"name": "goldenfish", "version": __version__, "description": "Project memory for coding agents."}
@@ -19,7 +18,7 @@ name: goldenfish
 description: Search and add to this project's memory. Use it before work, on an error, and when the user gives a rule.
 ---
 
-{Instructions.protocol}
+{BLOCK}
 
 If the program is missing, tell the user: {MISSING}. If it finds no store, `goldenfish init` makes one: ask first.
 """
@@ -27,7 +26,7 @@ If the program is missing, tell the user: {MISSING}. If it finds no store, `gold
 
 def hooks(name, flag="--plugin"):
     """A harness's hooks, and one more that speaks only where the program is missing."""
-    harness = harness_named(name)
+    harness = HARNESSES[name]
     with tempfile.TemporaryDirectory() as empty:
         draft = Draft(empty, is_users=True)
         HookSettings(draft, harness, "hooks.json", flag).install(prompt_hook=False)

@@ -17,7 +17,7 @@ from goldenfish.core.errors import invalid
 from goldenfish.core.records.kinds import CONTENT_FIELDS, DecisionStatus, KindName, Outcome
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.fitting import count_tokens
-from goldenfish.formats.harnesses import NAMES, harness_named
+from goldenfish.formats.harnesses import NAMES, program_name
 from goldenfish.formats.harnesses.steps import unpacked
 from goldenfish.formats.loose import as_object
 from goldenfish.store.store import Store
@@ -91,7 +91,7 @@ class Tools:
             if id in sessions:
                 return sessions[id]
         live = {id: each for id, each in sessions.items() if each.harness in NAMES and not each.has_ended}
-        ours = [each for each in live.values() if each.process == harness_process(harness_named(each.harness).program)]
+        ours = [each for each in live.values() if each.process == harness_process(program_name(each.harness))]
         if len(ours) == 1 and ours[0].process:
             return ours[0]
         return next((each for id, each in live.items() if self._caller.environment.get(each.variable) == id), None)

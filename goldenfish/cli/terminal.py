@@ -19,7 +19,7 @@ from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decoding import decode_text
-from goldenfish.formats.harnesses import is_harness_shell
+from goldenfish.formats.harnesses import harness_of_shell
 from goldenfish.formats.source import FormatName
 from goldenfish.protocol.upkeep.intake import Imported
 from goldenfish.store import disk
@@ -84,7 +84,7 @@ class Terminal(Commands):
 
     def _is_attended(self) -> bool:
         """An agent's shell may have a terminal with nobody at its keyboard."""
-        return sys.stdin.isatty() and output.is_terminal() and not is_harness_shell(self._caller.environment)
+        return sys.stdin.isatty() and output.is_terminal() and not harness_of_shell(self._caller.environment)
 
     def _confirm(self, question: str, *, usual: bool) -> bool:
         """Enter gives the usual answer, and the end of the input gives no."""

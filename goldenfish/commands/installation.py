@@ -8,7 +8,7 @@ from copy import copy
 from dataclasses import field
 from typing import Annotated
 
-from goldenfish.agents.hooks.off import Switch
+from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import read_sessions
 from goldenfish.agents.reflection import reflect
 from goldenfish.agents.reflection.findings import Reflected

@@ -15,9 +15,8 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats.harnesses.harness import Harness
 from goldenfish.formats.harnesses.outcomes import changes_files, log_of, outcome_of
-from goldenfish.formats.harnesses.reader import without_injected
+from goldenfish.formats.harnesses.reader import on_one_line
 from goldenfish.formats.harnesses.shell import CommandLine
 from goldenfish.formats.harnesses.steps import (
     Command,
@@ -25,14 +24,17 @@ from goldenfish.formats.harnesses.steps import (
     FileUse,
     Place,
     PlanChange,
+    PlanItem,
     Read,
+    Reply,
     Request,
     Speech,
     Step,
     ToolUse,
     command_in,
-    on_one_line,
+    without_injected,
 )
+from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.formats.loose import as_object, as_text
 from goldenfish.formats.source import Item, Skip, Source, Spoken
 
@@ -169,7 +171,7 @@ def kept_output(step: ToolUse, redact: Redact) -> str:
 
 def turns_of(
     steps: Iterable[Step],
-    harness: Harness,
+    harness: str,
     path: str,
     session: str,
     *,
@@ -181,7 +183,7 @@ def turns_of(
     A turn's id comes from its `ref`. So a change to how refs are made would store every known turn a second time.
     """
     stem = os.path.splitext(os.path.basename(path))[0]
-    counts_lines = harness.reader().needs_line_numbers
+    counts_lines = READERS[harness].needs_line_numbers
     utterances = utterances_of(steps, first_line, redact)
     keys: dict[int, str] = {}
     for place, *_, source in sorted(utterances, key=lambda each: each.place.order):
@@ -189,7 +191,7 @@ def turns_of(
             keys[place.line] = short_hash([*source, place.time or (place.line if counts_lines else 0)])
     seen: set[tuple[str, str]] = set()
     for place, role, text, name, _ in utterances:
-        ref = f"{harness.name}:{place.session or stem}:{place.entry or keys[place.line]}:{place.part}"
+        ref = f"{harness}:{place.session or stem}:{place.entry or keys[place.line]}:{place.part}"
         if not text or (ref, text) in seen:
             continue
         seen.add((ref, text))
@@ -198,11 +200,11 @@ def turns_of(
             body["name"] = name
         if place.time:
             body["created_at"] = place.time
-        yield place.line, {**body, "source": harness.name, "ref": ref}
+        yield place.line, {**body, "source": harness, "ref": ref}
 
 
-def read_transcript(lines: Iterable[Line], source: Source, harness: Harness) -> Iterator[Item | Skip]:
-    reader = harness.reader()
+def read_transcript(lines: Iterable[Line], source: Source, harness: str) -> Iterator[Item | Skip]:
+    reader = READERS[harness]()
     # The entries of an array may share a line, but the reader tells them apart by it. So each gets a place of its own.
     line_at: dict[int, int] = {}
     place = 0
@@ -217,4 +219,49 @@ def read_transcript(lines: Iterable[Line], source: Source, harness: Harness) -> 
     for place, body in turns_of(reader.steps, harness, source.label, source.stem):
         yield Spoken(body=body, path=source.path, line=line_at[place])
     if line_at and not reader.steps:
-        yield Skip(path=source.path, line=None, reason=f"no dialogue in the format of {harness.name}", is_fault=False)
+        yield Skip(path=source.path, line=None, reason=f"no dialogue in the format of {harness}", is_fault=False)
+
+
+# In characters. A longer text of a packed step keeps its two ends.
+_LONGEST_TEXT = 16_000
+
+
+def pack(step: Step, redact: Redact) -> Json:
+    """Give a step as JSON, with no secret in it. Of arguments and output it has no more than a stored turn does."""
+
+    def clean(text: str) -> str:
+        return trimmed(redact("text", text), _LONGEST_TEXT)
+
+    body: Json = {"step": type(step).__name__, "place": step.place and vars(step.place)}
+    if isinstance(step, ToolUse):
+        body |= {"tool": step.tool, "passed": step.passed, "outcome": outcome_of(step)}
+    match step:
+        case Speech():
+            body |= {"text": clean(step.text), "is_refusal": isinstance(step, Request) and step.is_refusal}
+        case Command():
+            body |= {"text": clean(step.text), "output": kept_output(step, redact), "folder": clean(step.folder)}
+        case FileUse():
+            body["paths"] = [clean(path) for path in step.paths]
+        case PlanChange():
+            items = [item._replace(title=clean(item.title), description="")._asdict() for item in step.items]
+            body |= {"items": items, "is_whole": step.is_whole}
+    return body
+
+
+def unpack(body: Json) -> Step:
+    """Make a step again from what `pack` gave."""
+    kind, tool, step = body["step"], body.get("tool", ""), Step()
+    if kind in ("Request", "Reply"):
+        step = (Request if kind == "Request" else Reply)(body.get("text", ""))
+    elif kind == "Command":
+        step = Command(tool, None, body["text"])
+    elif kind == "Edit":
+        step = Edit(tool, None, body["paths"])
+    elif kind == "PlanChange":
+        step = PlanChange(tool, None, [PlanItem(**item) for item in body["items"]], is_whole=body["is_whole"])
+    elif "tool" in body:
+        step = ToolUse(tool, None)
+    for name in body.keys() & {"passed", "outcome", "output", "folder", "is_refusal"}:
+        setattr(step, name, body[name])
+    step.place = body["place"] and Place(**body["place"])
+    return step

@@ -11,7 +11,8 @@ from goldenfish.core.records.kinds import KINDS
 from goldenfish.core.text.decoding import NOT_UTF8
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.dialogue import read_transcript
-from goldenfish.formats.harnesses import NAMES, every_harness, harness_named
+from goldenfish.formats.harnesses import NAMES
+from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.formats.loose import as_object, as_objects
 from goldenfish.formats.source import FormatName, Item, OwnRecord, Skip, Source
 
@@ -34,7 +35,7 @@ _READERS = {
 # Keys that, all together, mark a line of each format. The first that fits is taken.
 _SIGNS = (
     (_GEMINI_CONTENTS, {"sessionId", "messageId", "message"}),
-    *((harness.name, keys) for harness in every_harness() for keys in harness.transcript_signs),
+    *((harness, keys) for harness, reader in READERS.items() for keys in reader.signs),
     ("mcp-memory", {"name", "entityType"}),
     ("mcp-memory", {"from", "to", "relationType"}),
     ("mcp-memory", {"entities", "relations"}),
@@ -74,7 +75,7 @@ def read_json(lines: Iterator[Line], source: Source, format: str | None) -> Iter
     if format is None or (format, seen) == ("gemini", _GEMINI_CONTENTS):
         format = seen or _last_resort(sample, source)
     if format in NAMES:
-        return read_transcript(lines, source, harness_named(format))
+        return read_transcript(lines, source, format)
     reader = _read_our_own if format == "jsonl" else resolve_name(f"{__package__}.{_READERS[format]}")
     return reader(lines, source)
 

@@ -6,7 +6,7 @@ can see that an id is a pinned rule's. So goldenfish itself refuses what reaches
 
 from goldenfish.core.caller import MCP_TOOL, Caller
 from goldenfish.core.errors import GoldenfishError, refused
-from goldenfish.formats.harnesses import APPROVED_COMMANDS, is_harness_shell
+from goldenfish.formats.harnesses import APPROVED_COMMANDS, harness_of_shell
 from goldenfish.store.places import store_of
 
 
@@ -39,4 +39,4 @@ def _usual_store(caller: Caller) -> str | None:
 
 def _is_approved_command(caller: Caller) -> bool:
     is_approved = caller.command in [f"goldenfish {command}" for command in APPROVED_COMMANDS]
-    return is_approved and is_harness_shell(caller.environment)
+    return is_approved and bool(harness_of_shell(caller.environment))

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from goldenfish.formats.dialogue import turns_of
-from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.reader import read_from
+from goldenfish.formats.harnesses.transcripts import READERS
 
 TIME = "2026-01-05T10:00:00.000Z"
 SPOKEN = [("user", "fix it"), ("tool", "sh: make"), ("tool", "fatal: no rule"), ("user", "fix it")]
@@ -84,9 +84,8 @@ TRANSCRIPTS = {
 
 
 def read_new_turns(path, name, offset, session):
-    harness = harness_named(name)
-    reading = read_from(path, offset, harness.reader())
-    turns = turns_of(reading.steps, harness, path, session, first_line=reading.first_new_line)
+    reading = read_from(path, offset, READERS[name]())
+    turns = turns_of(reading.steps, name, path, session, first_line=reading.first_new_line)
     return [body for _, body in turns], reading.offset
 
 

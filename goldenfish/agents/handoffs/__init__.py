@@ -4,18 +4,18 @@ import os
 from contextlib import suppress
 
 from goldenfish.agents.handoffs.recording import Recorder
-from goldenfish.agents.hooks.off import Switch
-from goldenfish.agents.hooks.packing import unpack
+from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import Roster, Session
 from goldenfish.agents.hooks.spool import Job, read_job, waiting_jobs
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.kinds import Snapshot
 from goldenfish.core.records.time import seconds
-from goldenfish.formats.harnesses import NAMES, harness_named
-from goldenfish.formats.harnesses.harness import Harness
-from goldenfish.formats.harnesses.reader import bytes_to_read
+from goldenfish.formats.dialogue import unpack
+from goldenfish.formats.harnesses import NAMES, subagent_transcripts
+from goldenfish.formats.harnesses.reader import bytes_to_read, read_from
 from goldenfish.formats.harnesses.steps import Step
+from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.protocol.brief.work import Handoffs, Recorded
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.gravel.handoff import Handoff, have_ended, read_drafts, saved_here, tasks_of
@@ -182,19 +182,20 @@ def _catch_up(workspace: Workspace, handoff: Handoff, session: Session, jobs: li
     """Add a session's steps to its handoff from the waiting jobs and its transcripts: far quicker than storing them."""
     if session.harness not in NAMES:
         return
-    harness, recorder = harness_named(session.harness), Recorder(workspace, handoff, session)
+    harness, recorder = session.harness, Recorder(workspace, handoff, session)
     for job in jobs:
         if job.session == handoff.session:
             recorder.take([unpack(body) for body in job.steps], is_own=not job.is_subagent)
     start = max(handoff.offset, session.offsets.get(session.transcript, 0))
     recorder.take(_steps_from(workspace, session.transcript, start, harness), is_own=True)
-    for path in harness.subagent_transcripts(session.transcript, handoff.session):
+    for path in subagent_transcripts(harness, session.transcript, handoff.session):
         recorder.take(_steps_from(workspace, path, session.offsets.get(path, 0), harness), is_own=False)
 
 
-def _steps_from(workspace: Workspace, path: str, offset: int, harness: Harness) -> list[Step]:
+def _steps_from(workspace: Workspace, path: str, offset: int, harness: str) -> list[Step]:
     switch = Switch(workspace.store.places, workspace.caller.environment)
     try:
-        return switch.read_from(path, max(offset, os.path.getsize(path) - _MOST_BYTES), harness, "").new_steps
+        reading = read_from(path, max(offset, os.path.getsize(path) - _MOST_BYTES), READERS[harness]())
+        return switch.allowed(reading.new_steps, "", path, reading.line_starts)
     except OSError:
         return []

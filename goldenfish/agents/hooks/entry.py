@@ -10,16 +10,14 @@ import os
 import sys
 from itertools import pairwise
 
-from goldenfish.agents.hints.quiet import Call, has_nothing_to_do, read_object
-from goldenfish.agents.hints.rules import hold, rules_to_tell
+from goldenfish.agents.hooks.quiet import Call, has_nothing_to_do, read_object
+from goldenfish.agents.hooks.rules import hold, rules_to_tell
 from goldenfish.core import limits
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.decoding import to_utf8
-from goldenfish.formats.harnesses import harness_named
-from goldenfish.formats.harnesses.harness import Event
-from goldenfish.formats.harnesses.steps import PlanChange
+from goldenfish.formats.harnesses import NAMES, OWN_HOOKS_BESIDE_CLAUDES, mentions
+from goldenfish.formats.harnesses.payloads import Event, event_of
 from goldenfish.formats.loose import Json, as_object
-from goldenfish.store import disk
 from goldenfish.store.places import Places, find_store, named_store
 from goldenfish.store.renewals import RENEWALS, renew_if_due
 from goldenfish.store.state import ROSTER, WAITING
@@ -34,7 +32,7 @@ def main(arguments: list[str]) -> int:
         if event and event.moment:
             event.route = " ".join(word for word in arguments if word in (called_as, "--user", "--plugin"))
             agent = options.get("--agent") or os.environ.get("GOLDENFISH_AGENT")
-            if answer := event.harness.approval(event) | (_answer(event, called_as, directory, agent) or {}):
+            if answer := event.approval() | (_answer(event, called_as, directory, agent) or {}):
                 sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
     except BaseException as fault:
         _log(directory, event, f"{called_as} {event.name if event else 'event'}", fault)
@@ -43,7 +41,7 @@ def main(arguments: list[str]) -> int:
 
 def _answer(event: Event, called_as: str, directory: str | None, agent: str | None) -> Json | None:
     if os.environ.get("GOLDENFISH_OFF", "").lower() not in ("", "0", "false", "no"):
-        from goldenfish.agents.hooks.off import note_session
+        from goldenfish.agents.hooks.boundaries import note_session
 
         note_session(event, os.environ, is_off=True)
         return None
@@ -55,12 +53,11 @@ def _answer(event: Event, called_as: str, directory: str | None, agent: str | No
     if event.moment in ("before_tool", "after_tool") and not is_off:
         call = Call(places, event) if places else None
         if call and event.moment == "before_tool" and (reason := hold(call)):
-            return event.harness.refusal(event, reason)
+            return event.refusal(reason)
         if not call or _is_quiet(call, agent):
             return None
 
-    from goldenfish.agents.hooks.homes import home_of_session
-    from goldenfish.agents.hooks.off import Switch, note_session
+    from goldenfish.agents.hooks.boundaries import Switch, home_of_session, note_session
 
     if not directory:
         home = home_of_session(event, places, os.environ)
@@ -80,12 +77,13 @@ def _answer(event: Event, called_as: str, directory: str | None, agent: str | No
     from goldenfish.agents.hooks.events import handle
 
     context = handle(root, event, agent)
-    return event.harness.answer(event, context) if context else None
+    return event.answer(context) if context else None
 
 
 def _read_event(called_as: str) -> Event | None:
     data = b"" if sys.stdin.isatty() else sys.stdin.buffer.read(limits.INPUT_BYTES)
-    harness = harness_named(called_as)
+    if called_as not in NAMES:
+        raise ValueError(f"the harness is one of {', '.join(NAMES)}")
     if not data.strip():
         return None
     payload = json.loads(to_utf8(data).decode(errors="replace"))
@@ -93,12 +91,7 @@ def _read_event(called_as: str) -> Event | None:
         raise ValueError("the event is not a JSON object")
     if b"\\ud" in data or b"\\uD" in data:  # a harness that cuts text short can leave half of a surrogate pair
         payload = json.loads(json.dumps(payload, ensure_ascii=False).encode(errors="replace"))
-    event = harness.event(payload)
-    if event.moment in ("before_tool", "after_tool"):
-        event.step = event.harness.tool_use(event)
-        if isinstance(event.step, PlanChange):
-            event.moment = "plan" if event.moment == "after_tool" else None
-    return event
+    return event_of(called_as, payload)
 
 
 def _find_store(directory: str | None, event: Event | None) -> str | None:
@@ -113,10 +106,9 @@ def _find_store(directory: str | None, event: Event | None) -> str | None:
 
 def _has_own_hooks(root: str, event: Event, called_as: str) -> bool:
     """Whether the event came through another harness's hooks, from a harness whose own are installed too."""
-    if event.harness.name == called_as:
+    if event.harness == called_as:
         return False
-    own_hooks = os.path.join(os.path.dirname(root), event.harness.in_project(mcp=False).hooks_file)
-    return b"goldenfish hook" in to_utf8(disk.read(own_hooks) or b"")
+    return mentions(os.path.join(os.path.dirname(root), OWN_HOOKS_BESIDE_CLAUDES[event.harness]), "goldenfish hook")
 
 
 def _is_quiet(call: Call, agent: str | None) -> bool:

@@ -8,17 +8,16 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from goldenfish.agents.hints.quiet import Call
-from goldenfish.agents.hints.telling import Hints
-from goldenfish.agents.hints.told import Told
+from goldenfish.agents.hooks.hints import Hints
+from goldenfish.agents.hooks.quiet import Call, Told
 from goldenfish.agents.hooks.roster import Roster, Session, changing_roster, harness_process
 from goldenfish.agents.hooks.spool import Job, add_job, log_fault, logged_faults, waiting_jobs
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.values import Json
-from goldenfish.formats.harnesses import NAMES, harness_named
-from goldenfish.formats.harnesses.harness import Event, Moment
+from goldenfish.formats.harnesses import NAMES, SESSION_VARIABLES, program_name, subagent_transcripts
+from goldenfish.formats.harnesses.payloads import Event, Moment
 from goldenfish.formats.harnesses.steps import Command, PlanChange
 from goldenfish.formats.loose import as_objects
 from goldenfish.live import open_live_store
@@ -82,7 +81,7 @@ def _brief(workspace: Workspace, event: Event, notices: list[str]) -> str:
     from goldenfish.agents.handoffs import find_handoffs
     from goldenfish.protocol.brief.writing import write_brief
 
-    return write_brief(workspace, find_handoffs(workspace), None, [], None, *notices, harness=event.harness.name)[0]
+    return write_brief(workspace, find_handoffs(workspace), None, [], None, *notices, harness=event.harness)[0]
 
 
 def _hint_at_prompt(workspace: Workspace, event: Event, agent: str | None) -> str:
@@ -175,9 +174,9 @@ def _session(workspace: Workspace, event: Event, agent: str | None) -> Iterator[
         for id, other in unended.items():
             if other.has_ended:  # it had been silent past its lease, and this session has taken its agent
                 _end_unreported(workspace, id, other)
-        session.harness, session.variable = event.harness.name, event.harness.session_variable
+        session.harness, session.variable = event.harness, SESSION_VARIABLES.get(event.harness, "")
         if is_arriving:
-            session.process = harness_process(event.harness.program)
+            session.process = harness_process(program_name(event.harness))
         if not event.subagent:
             session.transcript = _path(event, "transcript_path") or session.transcript
             if event.foreign_bytes > session.offsets.get(session.transcript, 0):
@@ -214,7 +213,7 @@ def _is_repeat(session: Session, event: Event, now: float) -> bool:
 
 
 def _checkpoint_job(id: str, session: Session) -> Job:
-    subagents = harness_named(session.harness).subagent_transcripts(session.transcript, id)
+    subagents = subagent_transcripts(session.harness, session.transcript, id)
     job = Job(harness=session.harness, session=id, agent=session.agent, worktree=session.worktree)
     job.transcript, job.subagent_transcripts = session.transcript, subagents
     return job
@@ -225,13 +224,13 @@ def _dialogue_in(workspace: Workspace, event: Event) -> tuple[list[Json], list[J
     messages = as_objects(event.payload.get("messages"))
     if not messages:
         return [], []
-    from goldenfish.agents.hooks.packing import pack
-    from goldenfish.formats.dialogue import turns_of
+    from goldenfish.formats.dialogue import pack, turns_of
+    from goldenfish.formats.harnesses.transcripts import READERS
 
-    reader = event.harness.reader()
+    reader = READERS[event.harness]()
     for number, message in enumerate(messages, 1):
         reader.feed(message, number)
-    from goldenfish.agents.hooks.off import Switch
+    from goldenfish.agents.hooks.boundaries import Switch
 
     steps = Switch(workspace.store.places, workspace.caller.environment).allowed(reader.steps, event.session)
     redactor = workspace.redactor(for_dialogue=True)

@@ -11,31 +11,36 @@ from contextlib import suppress
 import orjson
 
 from goldenfish.agents.handoffs.recording import Recorder
-from goldenfish.agents.hints.told import Told
-from goldenfish.agents.hooks.off import Switch
-from goldenfish.agents.hooks.packing import unpack
-from goldenfish.agents.hooks.paging import page_in, take_back
+from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.plans import PlanSync
+from goldenfish.agents.hooks.quiet import Told
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
 from goldenfish.agents.hooks.spool import Job, log_fault, read_job, waiting_jobs
 from goldenfish.agents.lessons.bookmarks import note_read_by_hook
 from goldenfish.agents.lessons.proposing import lessons_in, propose, tidy_proposals
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.kinds import Snapshot, Turn
-from goldenfish.core.records.values import to_json
-from goldenfish.formats.dialogue import turns_of
-from goldenfish.formats.harnesses import harness_named
-from goldenfish.formats.harnesses.reader import Reading, bytes_to_read
+from goldenfish.core.records.decode import decode
+from goldenfish.core.records.ids import id_for_ref
+from goldenfish.core.records.kinds import Page, Record, Snapshot, Turn
+from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.text.rewriting import with_texts_changed
+from goldenfish.formats.dialogue import turns_of, unpack
+from goldenfish.formats.harnesses.reader import Reading, bytes_to_read, read_from
 from goldenfish.formats.harnesses.steps import Compaction, PlanChange, PlanItem, Rewind, Step
+from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.live import open_live_store
 from goldenfish.protocol.bubble import Plan
+from goldenfish.protocol.flows.forgetting import REWOUND
 from goldenfish.protocol.gravel import snapshots
 from goldenfish.protocol.gravel.handoff import handoff_so_far, remove_draft, tasks_in_hand, write_draft
+from goldenfish.protocol.gravel.pages import SUMMARY_TOKENS, into_pages, last_seq
+from goldenfish.protocol.gravel.summaries import extract, speech_in, statements_in
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.keys import key
 from goldenfish.store import disk
 from goldenfish.store.places import MAIN_WORKTREE
-from goldenfish.store.state import PROPOSALS, SPOOL
+from goldenfish.store.state import PRIVATE, PROPOSALS, SPOOL
 from goldenfish.store.store import Store
 
 # A worker that is about to exit may have missed the newest job, so the next gives it a moment to go.
@@ -97,7 +102,7 @@ class _Checkpoint:
     def __init__(self, workspace: Workspace, job: Job) -> None:
         self._workspace = workspace
         self._job = job
-        self._harness = harness_named(job.harness)
+        self._harness = job.harness
         self._offsets = _offsets(workspace, job)
         self._found_compaction = False
         self._paged: list[Turn] = []
@@ -197,9 +202,9 @@ class _Checkpoint:
 
     def _read(self, path: str) -> Reading:
         try:
-            store = self._workspace.store
-            switch = Switch(store.places, store.caller.environment)
-            return switch.read_from(path, self._offsets[path], self._harness, self._job.session)
+            switch = Switch(self._workspace.store.places, self._workspace.caller.environment)
+            reading = read_from(path, self._offsets[path], READERS[self._harness]())
+            return reading._replace(steps=switch.allowed(reading.steps, self._job.session, path, reading.line_starts))
         except OSError as fault:  # the harness's file, which no later try would read either
             with suppress(OSError):
                 log_fault(self._workspace.store, f"{self._job.harness} transcript", fault)
@@ -211,7 +216,7 @@ class _Checkpoint:
         Those from a file are not yet redacted. A call whose result came late is given again, with that result.
         """
         self._recorder.take(steps, is_own=is_own)
-        if is_own and not self._harness.reports_compaction:
+        if is_own and self._harness == "gemini":  # it has no event for each compaction
             self._found_compaction |= any(isinstance(step, Compaction) for step in steps)
 
     def _note_progress(self) -> None:
@@ -250,3 +255,81 @@ def _empty_spool(store: Store) -> None:
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
+
+
+# A page is a file, and every command looks at every file. So new turns join the last page until it has this many.
+_FULL_PAGE = 200
+
+
+def page_in(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
+    """Store and give the turns that the store lacks."""
+    sessions: dict[str | None, list[Turn]] = {}
+    for turn in _new_turns(workspace, bodies):
+        sessions.setdefault(turn.session, []).append(turn)
+    records: list[Record] = []
+    for session, turns in sessions.items():
+        for page, paged in _pages(workspace, session, turns):
+            records += [page, *paged]
+    if records:
+        workspace.save(records, gathered={record.id for record in records})
+    return [record for record in records if isinstance(record, Turn)]
+
+
+def take_back(workspace: Workspace, bodies: list[Json]) -> None:
+    """Forget those of these turns that are stored, and sum up their pages without them."""
+    stored = workspace.stored.get_many(id_for_ref(Turn.kind, body["ref"]) for body in bodies)
+    turns = [each.record for each in stored.values() if isinstance(each.record, Turn) and not each.record.forgotten_at]
+    changed: list[Record] = [
+        workspace.revise(turn, forgotten_at=workspace.stamp, forgotten_reason=REWOUND) for turn in turns
+    ]
+    for page in workspace.stored.get_many({turn.page for turn in turns if turn.page}).values():
+        rest = [turn for turn in workspace.stored.live(Turn, key("page", page.id)) if turn.id not in stored]
+        rest.sort(key=lambda turn: turn.seq or 0)
+        changed.append(workspace.revise(page.record, summary=extract(speech_in(rest), SUMMARY_TOKENS)))
+    if changed:
+        workspace.save(changed)
+
+
+def _new_turns(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
+    """The ids are those that `import` gives the same turns."""
+    by_id = {id_for_ref(Turn.kind, body["ref"]): body for body in bodies}
+    known = workspace.stored.get_many(by_id) if by_id else {}
+    redactor = workspace.redactor(for_dialogue=True)
+    turns = []
+    for id, body in by_id.items():
+        if id not in known:
+            turn = with_texts_changed(_decoded({**body, "id": id, "scope": workspace.scope}), redactor)
+            turn.created_at = turn.updated_at = turn.created_at or workspace.stamp
+            turns.append(turn)
+    return turns
+
+
+def _decoded(body: Json) -> Turn:
+    try:
+        turn = decode(body)
+    except GoldenfishError:  # a time that cannot be read is no reason to lose the words
+        turn = decode({**body, "created_at": None})
+    assert isinstance(turn, Turn)
+    return turn
+
+
+def _pages(workspace: Workspace, session: str | None, turns: list[Turn]) -> list[tuple[Page, list[Turn]]]:
+    for seq, turn in enumerate(turns, last_seq(workspace.stored, session) + 1):
+        turn.seq = seq
+    last = max(workspace.stored.live(Page, key("session", session)), key=lambda page: page.last_seq, default=None)
+    # Only a private page is added to. Where pages are committed, that would change a tracked file.
+    is_private = (
+        last and workspace.keeps_sessions_private and os.path.exists(workspace.store.path(PRIVATE + last.home()))
+    )
+    if not last or not is_private or last.scope != workspace.scope:
+        return into_pages(turns, extract)
+    if last.turn_count + len(turns) > _FULL_PAGE:
+        return into_pages(turns, extract)
+    longer = last.but(
+        summary=extract([*statements_in(last.summary or ""), *speech_in(turns)], SUMMARY_TOKENS),
+        turn_count=last.turn_count + len(turns),
+        last_seq=turns[-1].seq,
+        created_at=turns[-1].created_at,
+        updated_at=workspace.stamp,
+    )
+    return [(longer, [turn.but(page=last.id) for turn in turns])]

@@ -16,9 +16,9 @@ from goldenfish.core.records.time import seconds
 from goldenfish.core.secrets import PRIVATE, without_home
 from goldenfish.core.text.fitting import LEFT_OUT
 from goldenfish.formats.dialogue import ONLY_LOOKS
-from goldenfish.formats.harnesses import NAMES, harness_named
+from goldenfish.formats.harnesses import NAMES
 from goldenfish.formats.harnesses.reader import last_line
-from goldenfish.formats.harnesses.steps import Command, Edit, Outcome, Place, Request, Rewind, Step, ToolUse
+from goldenfish.formats.harnesses.steps import Command, Edit, Outcome, Place, Request, Rewind, Step, ToolUse, tool_step
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox, lesson_of
 from goldenfish.protocol.gravel.pages import is_call
 from goldenfish.protocol.workspace import Workspace
@@ -106,7 +106,7 @@ def _is_result(turn: Turn) -> bool:
 def _call(turn: Turn, tool: str, detail: str) -> ToolUse:
     """Whatever cannot be told for certain becomes an edit, since the rules propose nothing across one."""
     is_known = turn.source in NAMES
-    step = harness_named(str(turn.source) if is_known else "claude-code").tool_step(tool, detail)
+    step = tool_step(str(turn.source) if is_known else "claude-code", tool, detail)
     # A tool of an unknown harness may change files, unless its name says that it only looks.
     may_edit = type(step) is ToolUse and not is_known and not re.search(ONLY_LOOKS, tool)
     return Edit(tool, None, []) if may_edit or (isinstance(step, Command) and LEFT_OUT in detail) else step

@@ -17,7 +17,7 @@ from goldenfish.core.records.kinds import Fix
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import Value, to_json
 from goldenfish.core.text.fitting import one_line
-from goldenfish.formats.harnesses.harness import Event
+from goldenfish.formats.harnesses.payloads import Event
 from goldenfish.formats.harnesses.steps import Command
 from goldenfish.protocol.castle.anchors import anchor
 from goldenfish.protocol.castle.inbox import KeptFailure, changing_inbox, keep_failure, read_failure, resolve_failure

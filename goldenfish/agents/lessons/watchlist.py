@@ -9,7 +9,7 @@ from contextlib import suppress
 from zlib import crc32
 
 from goldenfish.agents.lessons.programs import bare_gist, formats, may_cure, sets_up, working_programs
-from goldenfish.formats.harnesses.harness import Event
+from goldenfish.formats.harnesses.payloads import Event
 from goldenfish.formats.harnesses.shell import CommandLine, Program
 from goldenfish.formats.harnesses.steps import Command, Edit, ToolUse
 from goldenfish.formats.loose import Json, as_list, as_object

@@ -31,8 +31,8 @@ from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
-from goldenfish.formats.harnesses import NAMES, harness_named
-from goldenfish.formats.harnesses.harness import Headless
+from goldenfish.formats.harnesses import NAMES
+from goldenfish.formats.harnesses.headless import Headless, as_bare_model
 from goldenfish.formats.harnesses.triggers import is_trigger
 from goldenfish.formats.loose import as_object
 from goldenfish.protocol.brief.instructions import Loaded
@@ -251,16 +251,16 @@ class _Preset:
     """Runs a harness in an empty folder, where it finds no project's hooks or instructions, and no store."""
 
     def __init__(self, name: str, caller: Caller, folder: str) -> None:
-        self._harness = harness_named(name)
+        self._harness = name
         self._caller = caller
         self._folder = folder
         self._seconds = _seconds(caller)
 
     def __call__(self, prompt: str) -> str:
         caller, folder = self._caller, self._folder
-        headless = self._harness.headless(ROLE, folder, caller)
+        headless = as_bare_model(self._harness, ROLE, folder, caller)
         if not headless:
-            raise ValueError(f"there is no preset for {self._harness.name}; give a shell command")
+            raise ValueError(f"there is no preset for {self._harness}; give a shell command")
         name, *arguments = headless.command
         program = shutil.which(name, path=caller.environment.get("PATH", os.defpath))
         if not program:

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from goldenfish.agents.hooks.off import Switch
+from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.lessons.proposing import Lesson, Remembered, lessons_in
 from goldenfish.agents.reflection.extractor import OPENING
 from goldenfish.agents.reflection.findings import Findings
@@ -11,9 +11,9 @@ from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.records.values import Json
 from goldenfish.formats.dialogue import turns_of
-from goldenfish.formats.harnesses.harness import Harness
 from goldenfish.formats.harnesses.history import Transcript
 from goldenfish.formats.harnesses.steps import Request, Step
+from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.formats.loose import as_object
 from goldenfish.formats.source import Spoken
 from goldenfish.protocol.upkeep.intake import Intake
@@ -27,7 +27,7 @@ _TURNS_A_BATCH = 2000
 class _Session(NamedTuple):
     """A transcript that has been read: the bodies of its turns, by line, and what its steps teach."""
 
-    harness: Harness
+    harness: str
     transcript: Transcript
     turns: list[tuple[int, Json]]
     lessons: list[Lesson]
@@ -57,7 +57,7 @@ def read_history(workspace: Workspace, findings: Findings) -> None:
             batch = []
 
 
-def _read(workspace: Workspace, harness: Harness, transcript: Transcript) -> _Session:
+def _read(workspace: Workspace, harness: str, transcript: Transcript) -> _Session:
     steps = _steps_in(workspace, harness, transcript)
     if any(isinstance(step, Request) and OPENING in step.text for step in steps[:1]):
         steps = []  # the extractor's own session
@@ -65,8 +65,8 @@ def _read(workspace: Workspace, harness: Harness, transcript: Transcript) -> _Se
     return _Session(harness, transcript, turns, lessons_in(steps, is_users=not transcript.is_subagent))
 
 
-def _steps_in(workspace: Workspace, harness: Harness, transcript: Transcript) -> list[Step]:
-    reader, damaged = harness.reader(), []
+def _steps_in(workspace: Workspace, harness: str, transcript: Transcript) -> list[Step]:
+    reader, damaged = READERS[harness](), []
     for line in transcript.lines():
         if line.problem:
             damaged.append(line)

@@ -3,9 +3,7 @@
 import os
 import re
 
-from goldenfish.formats.harnesses import every_harness
-from goldenfish.formats.harnesses.harness import Harness
-from goldenfish.formats.harnesses.history import Search, Transcript
+from goldenfish.formats.harnesses.history import Search
 from goldenfish.store.git import find_worktree
 from goldenfish.store.places import is_in_project
 from goldenfish.store.state import STORE_NAME
@@ -26,9 +24,6 @@ class ProjectSearch(Search):
         self._place = beside if name == STORE_NAME else ""
         self.project_folders = [os.path.normpath(os.path.join(top, self._place)) for top in self._tops]
         self._verdicts: dict[str, str | None] = {}
-
-    def transcripts(self) -> list[tuple[Transcript, Harness]]:
-        return [(each, harness) for harness in every_harness() for each in harness.earlier_transcripts(self)]
 
     def worktree_of(self, working_folder: object, commit: str = "", remote: str = "") -> str | None:
         """Git forgets a removed worktree. The `commit` and `remote` that a session recorded can vouch for it."""
@@ -51,7 +46,7 @@ class ProjectSearch(Search):
 
     def _was_ours(self, folder: str, commit: str, remote: str) -> bool:
         worktree = self._worktree
-        if not worktree or self._place or os.path.exists(folder) or find_worktree(folder, self.environment):
+        if not worktree or self._place or os.path.exists(folder) or find_worktree(folder, self._caller.environment):
             return False
         is_known = commit.isalnum() and worktree.ask("cat-file", "-t", commit) == "commit"
         return is_known and remote == (worktree.ask("remote", "get-url", "origin") or "")

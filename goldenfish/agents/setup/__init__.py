@@ -8,11 +8,13 @@ from contextlib import suppress
 from copy import deepcopy
 
 from goldenfish.agents.setup.draft import Change, Draft, empty_text
+from goldenfish.agents.setup.harnesses import HARNESSES, HOOK_COMMAND, Harness, Installation
 from goldenfish.agents.setup.instructions import Instructions, find_blocks
 from goldenfish.agents.setup.settings import (
     HookSettings,
     ServerSettings,
     add_items,
+    installation_in,
     is_connected,
     remove_items,
     users_draft,
@@ -20,8 +22,7 @@ from goldenfish.agents.setup.settings import (
 from goldenfish.agents.setup.settings_text import parse_settings
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Result
-from goldenfish.formats.harnesses import NAMES, HarnessName, every_harness, harness_named
-from goldenfish.formats.harnesses.harness import HOOK_COMMAND, Harness, Installation
+from goldenfish.formats.harnesses import NAMES, OWN_HOOKS_BESIDE_CLAUDES, HarnessName, program_name, user_folder
 from goldenfish.store import disk
 from goldenfish.store.places import home_of, user_file
 from goldenfish.store.state import ORIGINALS
@@ -43,7 +44,7 @@ class Setup:
 
     def __init__(self, name: HarnessName, project: str | Draft | None, environment: Mapping[str, str]) -> None:
         self._name = name
-        self._harness = harness_named(name)
+        self._harness = HARNESSES[name]
         self._environment = environment
         self._draft = Draft(project) if isinstance(project, str) else project or users_draft(self._harness, environment)
         self.notes: list[str] = []
@@ -52,11 +53,11 @@ class Setup:
         """Draft the hooks and approvals, and in a project the instructions and on request the MCP server."""
         draft, harness = self._draft, self._harness
         if draft.is_users:
-            self._put(harness.for_user(), prompt_hook=False)
+            self._put(harness.for_user, mcp=False, prompt_hook=False)
             self.notes.append("No instructions or MCP server were added, since those go into a project's own files.")
         else:
             mcp = mcp or ServerSettings(draft, harness).is_installed
-            self._put(harness.in_project(mcp=mcp), prompt_hook=prompt_hook)
+            self._put(harness.in_project, mcp=mcp, prompt_hook=prompt_hook)
             if mcp:
                 ServerSettings(draft, harness).install()
             self.notes += Instructions(draft, harness, self._environment).install()
@@ -66,11 +67,12 @@ class Setup:
         if not is_on_path(self._environment):
             self.notes.append("`goldenfish` is not on PATH, so the hooks will do nothing until it is installed.")
 
-    def _put(self, installation: Installation, *, prompt_hook: bool) -> None:
+    def _put(self, installation: Installation, *, mcp: bool, prompt_hook: bool) -> None:
         if self._harness.hooks:
             HookSettings(self._draft, self._harness, installation.hooks_file).install(prompt_hook=prompt_hook)
         for items in installation.lists:
-            add_items(self._draft, self._harness, items)
+            if mcp or not items.are_for_mcp:
+                add_items(self._draft, self._harness, items)
         for path, text in installation.own_files.items():
             # Git may have given the file other line ends.
             if self._draft.read(path).replace("\r\n", "\n") == text:
@@ -89,7 +91,7 @@ class Setup:
 
     def _take_out(self, draft: Draft) -> list[str]:
         harness, notes = self._harness, []
-        installation = harness.for_user() if draft.is_users else harness.in_project(mcp=True)
+        installation = installation_in(draft, harness)
         if harness.hooks and "goldenfish" in draft.read(installation.hooks_file):
             notes += HookSettings(draft, harness, installation.hooks_file).remove()
         for items in installation.lists:
@@ -99,7 +101,7 @@ class Setup:
             draft.write(path, None)
         if not draft.is_users:
             server = ServerSettings(draft, harness)
-            others = [each for each in every_harness() if each is not harness and is_connected(draft, each)]
+            others = [each for each in HARNESSES.values() if each is not harness and is_connected(draft, each)]
             if server.is_installed and all(ServerSettings(draft, each).path != server.path for each in others):
                 server.remove()
             notes += Instructions(draft, harness, self._environment).remove()
@@ -131,11 +133,11 @@ def harnesses_in_use(project: str, environment: Mapping[str, str]) -> list[Harne
     """Name the harnesses of which a project's files, or this machine, show signs."""
 
     def is_used(harness: Harness) -> bool:
-        paths = [harness.user_folder(home_of(environment), environment), *harness.signs]
+        paths = [user_folder(harness.name, home_of(environment), environment), *harness.signs]
         has_files = any(os.path.exists(os.path.join(project, path)) for path in paths)
-        return has_files or bool(shutil.which(harness.program, path=environment.get("PATH")))
+        return has_files or bool(shutil.which(program_name(harness.name), path=environment.get("PATH")))
 
-    return [name for name in NAMES if is_used(harness_named(name))]
+    return [name for name in NAMES if is_used(HARNESSES[name])]
 
 
 def is_on_path(environment: Mapping[str, str]) -> bool:
@@ -143,7 +145,7 @@ def is_on_path(environment: Mapping[str, str]) -> bool:
 
 
 def _hooks_run_twice(draft: Draft, harness: Harness) -> list[str]:
-    pairs = [(each, harness_named(each.also_runs_hooks_of)) for each in every_harness() if each.also_runs_hooks_of]
+    pairs = [(HARNESSES[name], HARNESSES["claude-code"]) for name in OWN_HOOKS_BESIDE_CLAUDES]
     return [
         f"{runner.name} also runs the hooks of {other.name}. With both installed, only its own answer."
         for runner, other in pairs
@@ -157,12 +159,12 @@ def _hooks_run_twice(draft: Draft, harness: Harness) -> list[str]:
 def setup_problems(project: str, environment: Mapping[str, str]) -> list[tuple[str, str]]:
     """List the path and a message for each fault. A file that does not mention goldenfish is none of our business."""
     draft = Draft(project)
-    problems = [problem for harness in every_harness() for problem in _problems(draft, harness, environment)]
+    problems = [problem for harness in HARNESSES.values() for problem in _problems(draft, harness, environment)]
     return list(dict.fromkeys(problems))
 
 
 def _problems(draft: Draft, harness: Harness, environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    hooks_file = harness.in_project(mcp=False).hooks_file
+    hooks_file = harness.in_project.hooks_file
     for path in (hooks_file, *harness.mcp_files, *harness.instruction_files):
         text = _text_if_ours(draft, path)
         try:
@@ -189,7 +191,7 @@ def planned_changes(project: str, environment: Mapping[str, str], *, prompt_hook
     planned: dict[str, list[Change]] = {}
     for name in NAMES:
         with suppress(OSError, GoldenfishError):  # a file that `setup` would refuse is among the problems
-            if is_connected(Draft(project), harness_named(name)):
+            if is_connected(Draft(project), HARNESSES[name]):
                 setup = Setup(name, project, environment)
                 setup.install(prompt_hook=prompt_hook)
                 planned[name] = setup.finish(dry_run=True).changes

@@ -3,26 +3,25 @@
 import os
 import re
 from collections.abc import Mapping
+from math import inf
 
 from goldenfish.agents.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
+from goldenfish.agents.setup.harnesses import HARNESSES, Harness
 from goldenfish.agents.setup.settings import is_connected, users_draft
 from goldenfish.agents.setup.settings_text import bad_settings, parse_settings
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
-from goldenfish.formats.harnesses import every_harness
-from goldenfish.formats.harnesses.harness import Harness, ProjectFiles
-from goldenfish.protocol.brief.instructions import BLOCK
+from goldenfish.formats.loose import as_list, as_object, as_texts
+from goldenfish.protocol.brief.instructions import BLOCK, LONGEST_FILE
 from goldenfish.store.git import find_worktree
 
 # Many tools read this file, so its block stays when one harness comes to read another.
 _SHARED_FILE = "AGENTS.md"
 
 
-class Instructions(ProjectFiles):
+class Instructions:
     """A project's instruction files as drafted so far, while one harness is set up or removed."""
-
-    protocol = BLOCK
 
     def __init__(self, draft: Draft, harness: Harness, environment: Mapping[str, str]) -> None:
         self._draft = draft
@@ -30,38 +29,12 @@ class Instructions(ProjectFiles):
         self._environment = environment
         self._notes: list[str] = []
 
-    def text(self, path: str) -> str:
-        return self._draft.read(path)
-
-    def own_text(self, path: str) -> str:
-        text = self.text(path)
-        for start, end in reversed(find_blocks(text, path)):
-            text = cut_paragraph(text, start, end)
-        return text
-
-    def real_name(self, path: str) -> str:
-        """Where git can make no link, it writes a file naming the target."""
-        target = self.text(path)
-        is_link = re.fullmatch(r"[\w./-]+\.md", target)
-        return self._draft.resolve(os.path.join(os.path.dirname(path), target) if is_link else path)
-
-    def is_ignored(self, path: str) -> bool:
-        worktree = find_worktree(self._draft.folder, self._environment)
-        return bool(worktree and worktree.ask("-C", self._draft.folder, "check-ignore", "--", path))
-
-    def settings(self, path: str, *, is_users: bool = False) -> Json:
-        try:
-            text = users_draft(self._harness, self._environment).read(path) if is_users else self.text(path)
-            return parse_settings(text, path, allows_comments=True)
-        except (GoldenfishError, OSError):
-            return {}
-
     def install(self) -> list[str]:
         """Put the block where the harness reads it, and take it out of those that it no longer does. Returns notes."""
-        wanted = self._harness.instruction_blocks(self)
+        wanted = self._wanted(self._harness)
         for path, content in wanted.items():
             self._put_block(path, content)
-        kept = {*map(self.real_name, wanted), *self._other_readers(), _SHARED_FILE}
+        kept = {*map(self._real_name, wanted), *self._other_readers(), _SHARED_FILE}
         for path in self._files_with_blocks():
             if path not in kept:
                 self._take_block(path)
@@ -78,17 +51,19 @@ class Instructions(ProjectFiles):
         return self._notes
 
     def _other_readers(self) -> dict[str, str]:
-        others = [other for other in every_harness() if other is not self._harness and is_connected(self._draft, other)]
-        return {self.real_name(path): other.name for other in others for path in other.instruction_blocks(self)}
+        others = [
+            other for other in HARNESSES.values() if other is not self._harness and is_connected(self._draft, other)
+        ]
+        return {self._real_name(path): other.name for other in others for path in self._wanted(other)}
 
     def _files_with_blocks(self) -> list[str]:
-        paths = dict.fromkeys(map(self.real_name, self._harness.files_with_instructions(self)))
-        return [path for path in paths if find_blocks(self.text(path), path)]
+        paths = dict.fromkeys(map(self._real_name, self._candidates(self._harness)))
+        return [path for path in paths if find_blocks(self._text(path), path)]
 
     def _put_block(self, path: str, content: str) -> None:
         if self._draft.is_inside(path):
-            path = self.real_name(path)
-        text = self.text(path)
+            path = self._real_name(path)
+        text = self._text(path)
         block = f"{BLOCK_BEGIN}\n{content}\n{BLOCK_END}"
         blocks = find_blocks(text, path)
         for start, end in reversed(blocks[1:]):  # a merge can leave two
@@ -98,7 +73,7 @@ class Instructions(ProjectFiles):
         else:
             text = append_paragraph(text, block)
         start, end = find_blocks(text, path)[0]
-        if len(text[:end].encode(errors="surrogateescape")) > self._harness.longest_instructions:
+        if len(text[:end].encode(errors="surrogateescape")) > LONGEST_FILE.get(self._harness.name, inf):
             text = with_line_ends_of(text, f"{block}\n") + cut_paragraph(text, start, end)
             self._notes.append(
                 f"{self._harness.name} reads only the start of so long an {path}, so the block is on top."
@@ -107,10 +82,102 @@ class Instructions(ProjectFiles):
 
     def _take_block(self, path: str) -> None:
         """A file that held nothing else is deleted, unless another name links to it."""
-        rest = self.own_text(path)
-        names = (name for harness in every_harness() for name in harness.instruction_files)
-        is_linked_to = any(name != path and self.real_name(name) == path for name in names)
+        rest = self._own_text(path)
+        names = (name for harness in HARNESSES.values() for name in harness.instruction_files)
+        is_linked_to = any(name != path and self._real_name(name) == path for name in names)
         self._draft.write(path, rest if rest or is_linked_to else None)
+
+    def _wanted(self, harness: Harness) -> dict[str, str]:
+        """Say what our block holds in each file that a harness needs it in."""
+        names = ["AGENTS.md"]
+        match harness.name:
+            case "claude-code":
+                return self._wanted_by_claude_code()
+            case "codex":
+                # It reads only the first of these that has any text. An override that git ignores is one person's own.
+                name = next((name for name in self._candidates(harness) if self._own_text(name).strip()), "AGENTS.md")
+                names = [name, "AGENTS.md"] if self._is_ignored(name) else [name]
+            case "gemini":
+                # The user's own settings may name another file than the one that the teammates will load.
+                chosen = [next(filter(self._text, each), each[0]) for each in self._gemini_files(harness)]
+                names = ["AGENTS.md" if _imports_agents(self._own_text(name)) else name for name in chosen]
+            case "opencode" if self._own_text("CLAUDE.md") and not self._text("AGENTS.md"):
+                # It reads CLAUDE.md only while there is no AGENTS.md, so a new one must not hide that.
+                names = ["CLAUDE.md"]
+            case "copilot":
+                # It reads all of these files together, so a block that one of them has already will do.
+                with_block = [name for name in harness.instruction_files if self._text(name) != self._own_text(name)]
+                names = [*with_block, *filter(self._text, harness.instruction_files[:2]), "AGENTS.md"][:1]
+        return dict.fromkeys(names, BLOCK)
+
+    def _wanted_by_claude_code(self) -> dict[str, str]:
+        name = next(filter(self._own_text, ("CLAUDE.md", ".claude/CLAUDE.md")), "CLAUDE.md")
+        if self._is_ignored(name) and not self._is_ignored(".claude/CLAUDE.md") and not self._own_text("AGENTS.md"):
+            return {".claude/CLAUDE.md": BLOCK}  # which is read too, and which the teammates will get
+        own_text = self._own_text(name)
+        if self._real_name(name) == self._real_name("AGENTS.md") or _imports_agents(own_text):
+            return {"AGENTS.md": BLOCK}
+        # Older releases read only CLAUDE.md; newer ones read AGENTS.md until a CLAUDE.md appears. An import suits both.
+        if self._own_text("AGENTS.md") and (not own_text or _imports_agents(self._text(name))):
+            return {name: "@AGENTS.md", "AGENTS.md": BLOCK}
+        return {name: BLOCK}
+
+    def _candidates(self, harness: Harness) -> list[str]:
+        """List every file that may hold our block: the usual ones, and those that the harness's settings name."""
+        named = []
+        if harness.name == "codex":
+            projects, users = self._settings(harness, "config.toml")
+            named = _markdown_files(as_texts(as_list((users | projects).get("project_doc_fallback_filenames"))))
+        elif harness.name == "gemini":
+            named = [name for names in self._gemini_files(harness) for name in names]
+        return [*harness.instruction_files, *named]
+
+    def _gemini_files(self, gemini: Harness) -> list[list[str]]:
+        """Name the files that it loads for a teammate, and those that it loads for this user."""
+        projects, users = (
+            _markdown_files(as_texts(as_object(each.get("context")).get("fileName", each.get("contextFileName"))))
+            for each in self._settings(gemini, "settings.json")
+        )
+        return [projects or ["GEMINI.md"], projects or users or ["GEMINI.md"]]
+
+    def _text(self, path: str) -> str:
+        return self._draft.read(path)
+
+    def _own_text(self, path: str) -> str:
+        """Read a file without our blocks."""
+        text = self._text(path)
+        for start, end in reversed(find_blocks(text, path)):
+            text = cut_paragraph(text, start, end)
+        return text
+
+    def _real_name(self, path: str) -> str:
+        """Find the file that a name stands for. Where git can make no link, it writes a file naming the target."""
+        target = self._text(path)
+        is_link = re.fullmatch(r"[\w./-]+\.md", target)
+        return self._draft.resolve(os.path.join(os.path.dirname(path), target) if is_link else path)
+
+    def _is_ignored(self, path: str) -> bool:
+        worktree = find_worktree(self._draft.folder, self._environment)
+        return bool(worktree and worktree.ask("-C", self._draft.folder, "check-ignore", "--", path))
+
+    def _settings(self, harness: Harness, name: str) -> tuple[Json, Json]:
+        """Parse a harness's settings in the project, and those of this name for the user. A broken file is empty."""
+
+        def parsed(draft: Draft, path: str) -> Json:
+            try:
+                return parse_settings(draft.read(path), path, allows_comments=True)
+            except (GoldenfishError, OSError):
+                return {}
+
+        return parsed(self._draft, harness.mcp_files[0]), parsed(users_draft(harness, self._environment), name)
+
+
+def _markdown_files(names: list[str]) -> list[str]:
+    return [name for name in names if name.lower().endswith(".md")]
+
+
+def _imports_agents(text: str) -> bool:
+    return bool(re.search(r"(?<!\S)@(?:\.\.?/)?AGENTS\.md(?!\S)", text))
 
 
 def find_blocks(text: str, path: str) -> list[tuple[int, int]]:

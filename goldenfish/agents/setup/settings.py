@@ -8,10 +8,18 @@ from operator import getitem
 from typing import Any, NamedTuple
 
 from goldenfish.agents.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
+from goldenfish.agents.setup.harnesses import (
+    HOOK_COMMAND,
+    Harness,
+    Hook,
+    Installation,
+    ListItems,
+    line_without_git,
+)
 from goldenfish.agents.setup.settings_text import Place, add, bad_settings, delete, parse_settings, without_comments
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
-from goldenfish.formats.harnesses.harness import HOOK_COMMAND, Harness, Hook, ListItems, line_without_git
+from goldenfish.formats.harnesses import user_folder
 from goldenfish.formats.loose import as_list, as_object, as_text
 from goldenfish.store.places import home_of
 
@@ -29,14 +37,16 @@ class _Handler(NamedTuple):
 
 
 def users_draft(harness: Harness, environment: Mapping[str, str]) -> Draft:
-    return Draft(harness.user_folder(home_of(environment), environment), is_users=True)
+    return Draft(user_folder(harness.name, home_of(environment), environment), is_users=True)
+
+
+def installation_in(draft: Draft, harness: Harness) -> Installation:
+    return harness.for_user if draft.is_users else harness.in_project
 
 
 def is_connected(draft: Draft, harness: Harness) -> bool:
     """Whether a project, or the user, has our hooks for this harness."""
-    return HOOK_COMMAND in draft.read(
-        (harness.for_user() if draft.is_users else harness.in_project(mcp=False)).hooks_file
-    )
+    return HOOK_COMMAND in draft.read(installation_in(draft, harness).hooks_file)
 
 
 class HookSettings:

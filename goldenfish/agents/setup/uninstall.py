@@ -6,15 +6,15 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from goldenfish.agents.hooks.homes import notes_of_sessions
+from goldenfish.agents.hooks.boundaries import notes_of_sessions
 from goldenfish.agents.setup import Change, Setup
 from goldenfish.agents.setup.draft import Draft
+from goldenfish.agents.setup.harnesses import HARNESSES
 from goldenfish.agents.setup.settings import is_connected, users_draft
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.values import Result
-from goldenfish.formats.harnesses import NAMES, every_harness
-from goldenfish.formats.harnesses.harness import mentions
+from goldenfish.formats.harnesses import NAMES, mentions
 from goldenfish.store import disk
 from goldenfish.store.creation import DRIVER_SECTION, has_driver
 from goldenfish.store.folder import cache_for
@@ -118,7 +118,7 @@ def _is_only_store(worktree: Worktree, root: str) -> bool:
 
 def _remaining_hooks(places: Places, caller: Caller) -> list[str]:
     notes = []
-    for harness in every_harness():
+    for harness in HARNESSES.values():
         with suppress(OSError, GoldenfishError):
             users = users_draft(harness, caller.environment)
             if is_connected(users, harness):

@@ -1,14 +1,14 @@
-"""The agent harnesses that goldenfish works in. To add one, write its module here and name it in `HarnessName`.
+"""The agent harnesses that goldenfish works in. Everywhere, a harness is known by its name.
 
-A hook imports this package on every tool call. So a harness's module imports nothing heavy, not even orjson.
+Each module here does one job for all of them, so that a hook on a tool call loads only `payloads`, `steps` and `shell`.
+Those import nothing heavy, not even orjson.
 """
 
-import sys
+import os
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Literal, get_args
+from typing import Literal, get_args
 
-if TYPE_CHECKING:
-    from goldenfish.formats.harnesses.harness import Harness
+from goldenfish.core.text.decoding import to_utf8
 
 HarnessName = Literal["claude-code", "codex", "gemini", "cursor", "opencode", "copilot"]
 
@@ -21,29 +21,71 @@ APPROVED_COMMANDS = (
     *(f"task {action}" for action in ("add", "list", "next", "take", "start", "fail", "done", "drop", "defer")),
     *(f"session {action}" for action in ("save", "end", "resume", "list")),
 )
+# The tools that do what `APPROVED_COMMANDS` do.
+APPROVED_TOOLS = ("recall", "why", "log", "show", "context", "learn", "task", "session", "feedback")
+# The options with which those commands ask after all, where a harness can match one. `approvals` is the real guard.
+ASKING_OPTIONS = (("goldenfish learn", "--store"), ("goldenfish learn", "--supersedes"), ("goldenfish", "--dir"))
 
-
-def harness_named(name: str) -> "Harness":
-    """Load one harness, which is the `HARNESS` of the module of that name. Raises ValueError for any other name."""
-    if name not in NAMES:
-        raise ValueError(f"the harness is one of {', '.join(NAMES)}")
-    module = f"{__name__}.{name.replace('-', '_')}"
-    __import__(module)  # importlib would add a millisecond to every hook
-    harness: Harness = sys.modules[module].HARNESS
-    return harness
-
-
-def is_harness_shell(environment: Mapping[str, str]) -> bool:
-    return harness_of_shell(environment) is not None
+# Each sets this variable for every command that its agent runs.
+_SHELL_VARIABLES = {
+    "claude-code": "CLAUDECODE",
+    "codex": "CODEX_THREAD_ID",
+    "gemini": "GEMINI_CLI",
+    "cursor": "CURSOR_AGENT",
+    "opencode": "OPENCODE",
+    "copilot": "COPILOT_CLI",
+}
+# And some put the session's id in this one. For OpenCode, our plugin does.
+SESSION_VARIABLES = {
+    "claude-code": "CLAUDE_CODE_SESSION_ID",
+    "codex": "CODEX_SESSION_ID",
+    "opencode": "GOLDENFISH_SESSION_ID",
+    "copilot": "COPILOT_AGENT_SESSION_ID",
+}
+# These also run a project's hooks for Claude Code, beside their own in this file.
+OWN_HOOKS_BESIDE_CLAUDES = {"cursor": ".cursor/hooks.json", "copilot": ".github/hooks/goldenfish.json"}
 
 
 def harness_of_shell(environment: Mapping[str, str]) -> str | None:
     """Name the harness whose agent started a command with this environment, if one did."""
-    for harness in every_harness():
-        if any(name in environment for name in (harness.session_variable, *harness.shell_variables)):
-            return harness.name
+    for name in NAMES:
+        if environment.keys() & {_SHELL_VARIABLES[name], SESSION_VARIABLES.get(name)}:
+            return name
     return None
 
 
-def every_harness() -> list["Harness"]:
-    return [harness_named(name) for name in NAMES]
+def program_name(harness: str) -> str:
+    return "claude" if harness == "claude-code" else harness
+
+
+def user_folder(harness: str, home: str, environment: Mapping[str, str]) -> str:
+    """Name the folder in which a harness keeps the user's settings."""
+    return {
+        "claude-code": environment.get("CLAUDE_CONFIG_DIR") or os.path.join(home, ".claude"),
+        "codex": environment.get("CODEX_HOME") or os.path.join(home, ".codex"),
+        "gemini": os.path.join(environment.get("GEMINI_CLI_HOME") or home, ".gemini"),
+        "cursor": os.path.join(home, ".cursor"),
+        "opencode": os.path.join(environment.get("XDG_CONFIG_HOME") or os.path.join(home, ".config"), "opencode"),
+        "copilot": environment.get("COPILOT_HOME") or os.path.join(home, ".copilot"),
+    }[harness]
+
+
+def subagent_folder(harness: str, transcript: str, session: str) -> str:
+    """Name the folder that holds the transcripts of a session's subagents, if the harness has one."""
+    if harness == "claude-code":
+        return os.path.join(os.path.splitext(transcript)[0], "subagents")
+    return os.path.join(os.path.dirname(transcript), os.path.basename(session)) if harness == "gemini" else ""
+
+
+def subagent_transcripts(harness: str, transcript: str, session: str) -> list[str]:
+    folder = subagent_folder(harness, transcript, session)
+    names = sorted(os.listdir(folder)) if transcript and os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in names if name.endswith(".jsonl")]
+
+
+def mentions(path: str, word: str) -> bool:
+    """Whether there is such a file, and it has the word."""
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return word.encode() in to_utf8(file.read())

@@ -1,11 +1,13 @@
-"""Reading a transcript's entries into steps. A harness's own reader adds what is particular to its format."""
+"""Reading a transcript's entries into steps. `transcripts` adds what is particular to each harness's format."""
 
 import os
 import posixpath
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, BinaryIO, NamedTuple
+
+import orjson
 
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.text.decoding import to_utf8, without_half_characters
@@ -17,22 +19,15 @@ from goldenfish.formats.harnesses.steps import (
     Rewind,
     Step,
     ToolUse,
-    common_tool,
-    on_one_line,
+    output_text,
+    texts_in,
+    tool_step,
     unpacked,
+    without_injected,
 )
 from goldenfish.formats.loose import Json, as_object, as_objects, as_text
 
-# What a message's author did not write: the harness's context, and goldenfish's own.
-_TAGS = (
-    "goldenfish-memory|system-reminder|command-name|command-message|local-command-stdout|local-command-stderr|"
-    "local-command-caveat|bash-stdout|bash-stderr|task-notification|ide_selection|ide_opened_file|"
-    "user-prompt-submit-hook|environment_context|user_instructions|user_shell_command|turn_aborted|"
-    "hook_context|session_context|loaded_context"
-)
-_OPENING = rf"(<|&lt;)({_TAGS})(>|&gt;)"
 _WHOLE_MESSAGES = ("# AGENTS.md instructions", "<skill>", "<task-notification>", "[Request interrupted by user")
-_THOUGHTS = ("thinking", "reasoning", "reasoning_text")
 # A harness, a hook or another agent writes these in the user's name: a notice, or a whole message in a tag.
 _NOT_TYPED = (
     r"(?s)(?:Another Claude session sent|(?:\w+ )?hook feedback:|Operation stopped by hook|Caveat: The messages below"
@@ -61,10 +56,13 @@ class Reader:
     itself reads chat messages: OpenAI's, the items of its Responses API, and Anthropic's.
     """
 
+    harness = ""
+    # Sets of keys, of which any one marks a line of the harness's transcripts.
+    signs: tuple[set[str], ...] = ()
     # Whether entries may come with neither an id nor a time, so that only their line numbers tell repeats apart.
     needs_line_numbers = False
 
-    def __init__(self, tool_step: Callable[[str, Any], ToolUse] = common_tool) -> None:
+    def __init__(self) -> None:
         self.steps: list[Step] = []
         self.session = ""
         self.entry_id = ""
@@ -72,7 +70,6 @@ class Reader:
         # The session's working folder, where the transcript says.
         self.folder = ""
         self.calls: dict[str, ToolUse] = {}
-        self._tool_step = tool_step
         self.line = 0
         self._order = 0
 
@@ -116,8 +113,7 @@ class Reader:
 
     def speech(self, part: str, role: str, content: Any, speaker: str | None = None) -> None:
         text = spoken_text(content)
-        is_in_a_harness = self._tool_step is not common_tool
-        if words := _own_words(content) if role == "user" and is_in_a_harness else text:
+        if words := _own_words(content) if role == "user" and self.harness else text:
             step = Request(words, speaker) if role == "user" else Reply(words, speaker)
             step.raw_text = text
             self.add(part, step)
@@ -137,7 +133,7 @@ class Reader:
             self.add("w", Rewind(taken))
 
     def call(self, part: str, call_id: Any, tool: str, arguments: Any) -> ToolUse:
-        step = self.calls[as_text(call_id)] = self._tool_step(tool, arguments)
+        step = self.calls[as_text(call_id)] = tool_step(self.harness, tool, arguments)
         if isinstance(step, Command):
             step.folder = posixpath.join(self.folder, step.folder)
         self.add(part, step)
@@ -147,7 +143,7 @@ class Reader:
         """Add a result to the step of its call. A further result of one call is a step of its own."""
         step = self.calls.get(as_text(call_id))
         if not step or step.result_place:
-            step = self._tool_step(step.tool, step.arguments) if step else ToolUse("", None)
+            step = tool_step(self.harness, step.tool, step.arguments) if step else ToolUse("", None)
             self.steps.append(step)
         step.output = output_text(on_one_line(output) if isinstance(output, dict) else output)
         step.result_place = self._place(part)
@@ -218,8 +214,6 @@ def read_from(path: str, offset: int, reader: Reader) -> Reading:
 
 
 def _feed(reader: Reader, line: bytes, number: int) -> None:
-    import orjson  # the quiet hook loads this module, and reads no transcript
-
     with suppress(orjson.JSONDecodeError):
         reader.feed(as_object(orjson.loads(without_half_characters(line))), number)
 
@@ -231,45 +225,8 @@ def _count_lines(stream: BinaryIO, end: int) -> int:
 
 def spoken_text(content: Any) -> str:
     """Join what was really said in a message's content, which is a string or a list of blocks."""
-    texts = (without_injected(text) for text in _texts(content) if not text.startswith(_WHOLE_MESSAGES))
+    texts = (without_injected(text) for text in texts_in(content) if not text.startswith(_WHOLE_MESSAGES))
     return "\n\n".join(filter(None, map(_typed_part, texts)))
-
-
-def output_text(content: Any) -> str:
-    """Join what a tool printed, which is a string or a list of blocks."""
-    return without_injected("\n\n".join(filter(None, _texts(content))))
-
-
-def without_injected(text: str) -> str:
-    if "<" not in text and "&lt;" not in text:
-        return text.strip()
-    pattern = re.compile(_OPENING)
-    kept = []
-    start = position = 0
-    unclosed: set[str] = set()
-    while opening := pattern.search(text, position):
-        position = opening.end()
-        closing = f"{opening[1]}/{opening[2]}{opening[3]}"
-        end = -1 if closing in unclosed else text.find(closing, position)
-        if end < 0:
-            unclosed.add(closing)
-            # A tag that ends its line opens a block that was cut short. Any other is being talked about.
-            if not text.startswith(("\n", "\r\n"), position):
-                continue
-        kept.append(text[start : opening.start()])
-        start = position = len(text) if end < 0 else end + len(closing)
-    return "".join([*kept, text[start:]]).strip()
-
-
-def _texts(content: Any) -> list[str]:
-    blocks = content if isinstance(content, list) else [content]
-    texts = []
-    for block in blocks:
-        if not isinstance(block, dict):
-            texts.append(as_text(block))
-        elif not block.get("thought") and block.get("type") not in _THOUGHTS:
-            texts.append(as_text(block.get("text") or block.get("refusal")))
-    return texts
 
 
 def _typed_part(text: str) -> str:
@@ -282,6 +239,14 @@ def _typed_part(text: str) -> str:
 
 def _own_words(content: Any) -> str:
     """Join what a person typed in a harness's user message."""
-    texts = (spoken_text(text) for text in _texts(content))
+    texts = (spoken_text(text) for text in texts_in(content))
     typed = (re.sub(_WRAPPERS, "", text).strip() for text in texts if not re.fullmatch(_NOT_TYPED, text))
     return "\n\n".join(filter(None, typed))
+
+
+def on_one_line(value: Any) -> str:
+    """Write a value as compact JSON. One that is nested too deeply to be of any use gives nothing."""
+    try:
+        return orjson.dumps(value).decode()
+    except orjson.JSONEncodeError:
+        return ""

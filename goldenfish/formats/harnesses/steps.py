@@ -10,13 +10,50 @@ from typing import Any, Literal, NamedTuple
 
 from goldenfish.core.secrets import without_private
 from goldenfish.formats.harnesses.shell import without_written_text
-from goldenfish.formats.loose import as_object, as_objects, as_text
+from goldenfish.formats.loose import Json, as_list, as_object, as_objects, as_text
 
 # How the reason for a held call starts. A result that holds it is that of a call which never ran.
 HOLD_OPENING = "goldenfish held this call once, so that you first read the rules below."
 
 PlanStatus = Literal["pending", "active", "done", "dropped"]
 Outcome = Literal["passed", "failed", "never ran", "unknown"]
+
+# For each harness: the tools that read a file, those that change one, and the argument that has the path.
+_FILE_TOOLS = {
+    "claude-code": (["Read"], ["Edit", "MultiEdit", "Write", "NotebookEdit"], "file_path"),
+    "gemini": (["read_file"], ["replace", "write_file"], "file_path"),
+    "cursor": ([], ["Write"], "file_path"),
+    "opencode": (["read"], ["edit", "write"], "filePath"),
+    "copilot": (["view", "Read"], ["create", "edit", "Write", "Edit"], "path"),
+}
+# The tools that are given the whole plan each time: the argument that has the list, and the key of an item's title.
+_PLAN_TOOLS = {
+    ("claude-code", "TodoWrite"): ("todos", "content"),
+    ("codex", "update_plan"): ("plan", "step"),
+    ("gemini", "write_todos"): ("todos", "description"),
+    ("opencode", "todowrite"): ("todos", "content"),
+}
+_SHELL_TOOLS = frozenset(
+    ("bash", "sh", "powershell", "shell", "run_shell_command", "exec_command", "shell_command", "local_shell", "")
+)
+_PLAN_STATUSES: dict[str, PlanStatus] = {
+    "pending": "pending",
+    "blocked": "pending",
+    "in_progress": "active",
+    "completed": "done",
+    "cancelled": "dropped",
+    "deleted": "dropped",
+}
+_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
+# What a message's author did not write: the harness's context, and goldenfish's own.
+_TAGS = (
+    "goldenfish-memory|system-reminder|command-name|command-message|local-command-stdout|local-command-stderr|"
+    "local-command-caveat|bash-stdout|bash-stderr|task-notification|ide_selection|ide_opened_file|"
+    "user-prompt-submit-hook|environment_context|user_instructions|user_shell_command|turn_aborted|"
+    "hook_context|session_context|loaded_context"
+)
+_OPENING = rf"(<|&lt;)({_TAGS})(>|&gt;)"
+_THOUGHTS = ("thinking", "reasoning", "reasoning_text")
 
 
 class Place:
@@ -62,10 +99,7 @@ class Reply(Speech):
 
 
 class Compaction(Step):
-    """The harness replaced the model's context with a summary."""
-
-    def __init__(self, summary: str) -> None:
-        self.summary = without_private(summary)
+    """The harness replaced the model's context with a summary, which is not kept."""
 
 
 class Rewind(Step):
@@ -148,44 +182,44 @@ class PlanChange(ToolUse):
         self.is_whole = is_whole
 
 
-def unpacked(value: Any) -> Any:
-    """Parse a string that holds JSON, as the arguments and results of tools often do. Anything else stays as it is."""
-    if not isinstance(value, str):
-        return value
-    try:
-        return json.loads(value)
-    except (ValueError, RecursionError):
-        return value
+def tool_step(harness: str, tool: str, arguments: Any) -> ToolUse:
+    """Make the step for a call of a tool. Outside any harness, only shells and patches are known."""
+    given = as_object(arguments)
+    reading, editing, path_key = _FILE_TOOLS.get(harness, ([], [], ""))
+    path = as_text(given.get(path_key) or given.get("notebook_path"))
+    if tool in reading:
+        return Read(tool, arguments, [path])
+    if tool in editing and harness == "copilot" and not path:  # it reports a patch under these names too
+        return _common_tool("apply_patch", arguments)
+    if tool in editing and (path or harness != "cursor"):  # Cursor's transcripts name the path in other ways
+        return Edit(tool, arguments, [path])
+    if (harness, tool) in _PLAN_TOOLS:
+        list_key, title_key = _PLAN_TOOLS[harness, tool]
+        items = [
+            PlanItem("", as_text(item.get(title_key)), _status_of(item)) for item in as_objects(given.get(list_key))
+        ]
+        return PlanChange(tool, arguments, items, is_whole=isinstance(given.get(list_key), list))
+    if harness == "claude-code" and tool in ("TaskCreate", "TaskUpdate"):
+        return PlanChange(tool, arguments, _changed_tasks(given), is_whole=False)
+    return _common_tool(tool, arguments)
 
 
-def on_one_line(value: Any) -> str:
-    """Write a value as compact JSON. One that is nested too deeply to be of any use gives nothing."""
-    import orjson
-
-    try:
-        return orjson.dumps(value).decode()
-    except orjson.JSONEncodeError:
-        return ""
-
-
-# The shapes that the tools of several harnesses have in common.
+def _changed_tasks(given: Json) -> list[PlanItem]:
+    item = PlanItem(
+        key=as_text(given.get("taskId")),
+        title=as_text(given.get("subject")),
+        status=_status_of(given),
+        description=as_text(given.get("description")),
+        after=tuple(map(as_text, as_list(given.get("addBlockedBy")))),
+    )
+    return [item, *(PlanItem(as_text(key), after=(item.key,)) for key in as_list(given.get("addBlocks")))]
 
 
-_SHELL_TOOLS = frozenset(
-    ("bash", "sh", "powershell", "shell", "run_shell_command", "exec_command", "shell_command", "local_shell", "")
-)
-_PLAN_STATUSES: dict[str, PlanStatus] = {
-    "pending": "pending",
-    "blocked": "pending",
-    "in_progress": "active",
-    "completed": "done",
-    "cancelled": "dropped",
-    "deleted": "dropped",
-}
-_PATCHED_FILE = r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$"
+def _status_of(item: Json) -> PlanStatus | None:
+    return _PLAN_STATUSES.get(as_text(item.get("status")))
 
 
-def common_tool(tool: str, arguments: Any) -> ToolUse:
+def _common_tool(tool: str, arguments: Any) -> ToolUse:
     """Make the step for a shell or a patch, or else for a tool of no special kind."""
     command, is_shell = command_in(arguments), tool.lower() in _SHELL_TOOLS
     if is_shell and not command.startswith("apply_patch "):
@@ -209,15 +243,48 @@ def command_in(arguments: Any) -> str:
     return " ".join(words)
 
 
-def whole_plan(tool: str, arguments: Any, list_key: str, title_key: str) -> PlanChange:
-    """Make the step for a plan tool that is given the whole list each time."""
-    listed = as_object(arguments).get(list_key)
-    items = [
-        PlanItem(title=as_text(item.get(title_key)), status=plan_status(item.get("status")))
-        for item in as_objects(listed)
-    ]
-    return PlanChange(tool, arguments, items, is_whole=isinstance(listed, list))
+def unpacked(value: Any) -> Any:
+    """Parse a string that holds JSON, as the arguments and results of tools often do. Anything else stays as it is."""
+    if not isinstance(value, str):
+        return value
+    try:
+        return json.loads(value)
+    except (ValueError, RecursionError):
+        return value
 
 
-def plan_status(word: Any) -> PlanStatus | None:
-    return _PLAN_STATUSES.get(as_text(word))
+def output_text(content: Any) -> str:
+    """Join what a tool printed, which is a string or a list of blocks."""
+    return without_injected("\n\n".join(filter(None, texts_in(content))))
+
+
+def without_injected(text: str) -> str:
+    if "<" not in text and "&lt;" not in text:
+        return text.strip()
+    pattern = re.compile(_OPENING)
+    kept = []
+    start = position = 0
+    unclosed: set[str] = set()
+    while opening := pattern.search(text, position):
+        position = opening.end()
+        closing = f"{opening[1]}/{opening[2]}{opening[3]}"
+        end = -1 if closing in unclosed else text.find(closing, position)
+        if end < 0:
+            unclosed.add(closing)
+            # A tag that ends its line opens a block that was cut short. Any other is being talked about.
+            if not text.startswith(("\n", "\r\n"), position):
+                continue
+        kept.append(text[start : opening.start()])
+        start = position = len(text) if end < 0 else end + len(closing)
+    return "".join([*kept, text[start:]]).strip()
+
+
+def texts_in(content: Any) -> list[str]:
+    blocks = content if isinstance(content, list) else [content]
+    texts = []
+    for block in blocks:
+        if not isinstance(block, dict):
+            texts.append(as_text(block))
+        elif not block.get("thought") and block.get("type") not in _THOUGHTS:
+            texts.append(as_text(block.get("text") or block.get("refusal")))
+    return texts

@@ -4,10 +4,10 @@ import os
 import re
 from contextlib import suppress
 from functools import cached_property
+from math import inf
 
 from goldenfish.core.text.decoding import to_utf8
 from goldenfish.formats import BLOCK_BEGIN
-from goldenfish.formats.harnesses import harness_named
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 
@@ -38,6 +38,8 @@ _FILES = {
     "opencode": ("AGENTS.md|CLAUDE.md",),
     "copilot": ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".github/copilot-instructions.md"),
 }
+# In bytes. A harness reads no further into such a file.
+LONGEST_FILE = {"codex": 32 * 1024}
 # These also load the files that one names as `@path`.
 _WITH_IMPORTS = ("claude-code", "gemini")
 _IMPORT = r"(?<!\S)@([\w./-]*\w)"
@@ -63,7 +65,7 @@ class Loaded:
             return with_its_files
         is_rule = self._harness == "claude-code" and any(path.startswith(f"{each}{rules}") for each in self._folders)
         text = self.texts.get(path, "").encode()
-        return is_rule or (bool(text) and len(text) <= harness_named(self._harness).longest_instructions)
+        return is_rule or (bool(text) and len(text) <= LONGEST_FILE.get(self._harness, inf))
 
     @property
     def has_block(self) -> bool:

@@ -11,14 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from goldenfish.agents.setup import Setup, settings_text, setup_problems
+from goldenfish.agents.setup.harnesses import HARNESSES
 from goldenfish.cli.table import COMMANDS
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
-from goldenfish.formats.harnesses import APPROVED_COMMANDS, NAMES, harness_named
-from goldenfish.formats.harnesses.harness import APPROVED_TOOLS
+from goldenfish.formats.harnesses import APPROVED_COMMANDS, APPROVED_TOOLS, NAMES
 from tests.project import Project
 
-WITH_HOOKS = [name for name in NAMES if harness_named(name).hooks]
+WITH_HOOKS = [name for name in NAMES if HARNESSES[name].hooks]
 RELEASED = json.loads((Path(__file__).parent / "released_setups.json").read_text())
 each_harness = pytest.mark.parametrize("harness", NAMES)
 
@@ -44,11 +44,11 @@ def run(root, harness, *, mcp=True, dry_run=False, remove=False, prompt_hook=Fal
 
 
 def hooks_file(harness):
-    return harness_named(harness).in_project(mcp=False).hooks_file
+    return HARNESSES[harness].in_project.hooks_file
 
 
 def guarded_command(harness):
-    return harness_named(harness).hook_line(f"goldenfish hook {harness}")
+    return HARNESSES[harness].hook_line(f"goldenfish hook {harness}")
 
 
 def put(root, files):
@@ -87,7 +87,7 @@ def test_setup_is_safe_to_repeat_and_leaves_nothing_once_removed(root, harness):
 def test_removal_restores_every_byte(root, harness, indent, newline, ending, encoding):
     theirs = [{"hooks": [{"type": "command", "command": "echo 金魚"}]}]
     settings = {"version": 1, "hooks": {"SessionStart": theirs, "sessionStart": theirs}, "mcpServers": {"a": {}}}
-    settings_files = (hooks_file(harness), harness_named(harness).mcp_files[0])
+    settings_files = (hooks_file(harness), HARNESSES[harness].mcp_files[0])
     texts = dict.fromkeys(settings_files, json.dumps(settings, indent=indent, ensure_ascii=False))
     texts |= {".codex/config.toml": '# ours\nmodel = "m"  # why', "AGENTS.md": "# Rules\n\nBe kind."}
     put(root, {name: (text + ending).replace("\n", newline).encode(encoding) for name, text in texts.items()})
@@ -152,7 +152,7 @@ def test_the_prompt_hook_is_there_only_while_asked_for(root):
     run(root, "claude-code", prompt_hook=True)
     assert "UserPromptSubmit" in hooks(root, "claude-code")
     run(root, "claude-code")
-    assert set(hooks(root, "claude-code")) == {hook.event for hook in harness_named("claude-code").hooks}
+    assert set(hooks(root, "claude-code")) == {hook.event for hook in HARNESSES["claude-code"].hooks}
 
 
 def test_removal_spares_the_neighbours_of_our_handler_and_commands_that_people_wrote(root):

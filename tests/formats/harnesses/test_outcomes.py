@@ -1,8 +1,8 @@
 import pytest
 
-from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.outcomes import outcome_of
 from goldenfish.formats.harnesses.steps import Command, Request
+from goldenfish.formats.harnesses.transcripts import READERS
 
 REFUSAL = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\nUse a view"
 
@@ -48,7 +48,7 @@ def test_a_command_has_one_of_four_outcomes(line, passed, output, outcome):
 
 
 def requests(harness, *entries):
-    reader = harness_named(harness).reader()
+    reader = READERS[harness]()
     for line, entry in enumerate(entries, 1):
         reader.feed(entry, line)
     return [step.text for step in reader.steps if isinstance(step, Request)]

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from goldenfish.formats.harnesses import harness_named
 from goldenfish.formats.harnesses.reader import read_from
 from goldenfish.formats.harnesses.steps import Command, Edit, Reply, Request
+from goldenfish.formats.harnesses.transcripts import READERS
 from tests.project import Project
 
 RECORDINGS = sorted((Path(__file__).parent / "recordings").glob("*.jsonl"))
@@ -55,7 +55,7 @@ def test_the_hooks_answer_a_real_session(recording, tmp_path):
 
 @each_recording
 def test_a_real_transcript_becomes_typed_steps(recording, tmp_path):
-    events, reader = restore(recording, tmp_path), harness_named(recording.stem).reader()
+    events, reader = restore(recording, tmp_path), READERS[recording.stem]()
     read_from(events[-1].get("transcript_path", ""), 0, reader)
     for event in events:
         if not event.get("agent_id"):

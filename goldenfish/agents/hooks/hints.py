@@ -5,15 +5,14 @@ import os
 import re
 from contextlib import suppress
 
-from goldenfish.agents.hints.quiet import PENDING, Call, HintCache, castle_states, read_cache, state_of
-from goldenfish.agents.hints.rules import Rule, rules_to_tell
-from goldenfish.agents.hints.told import Told
+from goldenfish.agents.hooks.quiet import PENDING, Call, HintCache, Told, castle_states, read_cache, state_of
+from goldenfish.agents.hooks.rules import Rule, rules_to_tell
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.failures import sounds_like_trouble
 from goldenfish.core.records.kinds import KNOWLEDGE, Fix
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.globs import is_glob
-from goldenfish.formats.harnesses.harness import Event
+from goldenfish.formats.harnesses.payloads import Event
 from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.brief.layout import Layout
 from goldenfish.protocol.castle.flags import notes_on
@@ -65,7 +64,7 @@ class Hints:
         self._rules: list[Rule] = []
         # The `stamp` of the call, if it brings rules.
         self._stamp = ""
-        self._loaded = Loaded(workspace, event.harness.name)
+        self._loaded = Loaded(workspace, event.harness)
         # Lines by the id of their record.
         self._fix: dict[str, str] = {}
         self._relevant: dict[str, str] = {}

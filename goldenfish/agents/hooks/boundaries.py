@@ -13,14 +13,15 @@ from contextlib import suppress
 from datetime import datetime
 from itertools import accumulate
 from math import inf
+from typing import NamedTuple
 
-from goldenfish.formats.harnesses.harness import Event, Harness
-from goldenfish.formats.harnesses.reader import Reading, read_from
-from goldenfish.formats.harnesses.steps import Compaction, Place, Step, ToolUse
+from goldenfish.formats.harnesses import subagent_transcripts
+from goldenfish.formats.harnesses.payloads import Event
+from goldenfish.formats.harnesses.steps import Place, Step, ToolUse
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
-from goldenfish.store.places import Places, user_file
-from goldenfish.store.state import OFF, OFF_SPANS, OFF_WAITING
+from goldenfish.store.places import Places, is_named_store, user_file
+from goldenfish.store.state import OFF, OFF_SPANS, OFF_WAITING, SESSION_HOMES
 
 _Spans = list[tuple[float, float]]
 
@@ -64,15 +65,10 @@ class Switch:
                 _save(key, [*_saved(key, self._environment), (start if start < end else 0, end)], self._environment)
         disk.remove(self._path)
 
-    def read_from(self, path: str, offset: int, harness: Harness, session: str) -> Reading:
-        """Read a transcript's new part, less what was said while hooks were off."""
-        reading = read_from(path, offset, harness.reader())
-        return reading._replace(steps=self.allowed(reading.steps, session, path, reading.line_starts))
-
     def allowed(
         self, steps: list[Step], session: str, path: str = "", line_starts: Mapping[int, int] | None = None
     ) -> list[Step]:
-        """Leave out the steps of which any part came while hooks were off, and any summary that may repeat them."""
+        """Leave out the steps of which any part came while hooks were off."""
         places = {step: _places_of(step) for step in steps}
         parts = self._spans(os.path.realpath(path)) if os.path.isfile(path) else []
         if parts and line_starts is None:
@@ -86,11 +82,7 @@ class Switch:
             is_in_part = _within(parts, (line_starts or {}).get(place.line, 0))
             return is_in_part or bool(times[place.session] and _within(times[place.session], _seconds(place.time)))
 
-        kept = [step for step in steps if not any(map(was_off, places[step]))]
-        for step in kept:
-            if isinstance(step, Compaction) and (parts or len(kept) < len(steps)):
-                step.summary = ""
-        return kept
+        return [step for step in steps if not any(map(was_off, places[step]))]
 
     def _spans(self, key: str) -> _Spans:
         return _saved(key, self._environment) + ([(self._starts.get(key, 0), inf)] if self.is_off else [])
@@ -108,8 +100,8 @@ def note_session(event: Event, environment: Mapping[str, str], *, is_off: bool) 
 
 
 def _transcripts_of(event: Event) -> list[str]:
-    own = event.text("transcript_path")
-    paths = [own, event.text("agent_transcript_path"), *event.harness.subagent_transcripts(own, event.session)]
+    own = event.transcript
+    paths = [own, event.text("agent_transcript_path"), *subagent_transcripts(event.harness, own, event.session)]
     return [os.path.realpath(path) for path in paths if path]
 
 
@@ -149,3 +141,67 @@ def _seconds(stamp: str) -> float:
 
 def _size(path: str) -> int:
     return os.path.getsize(path) if os.path.isfile(path) else 0
+
+
+_MOST_KEPT = 1000
+
+
+class Home(NamedTuple):
+    """The store and its private folder, both empty while the session has met none.
+
+    The first `foreign_bytes` of its transcript were said somewhere else.
+    """
+
+    root: str = ""
+    private: str = ""
+    foreign_bytes: int = 0
+
+
+def home_of_session(event: Event, here: Places | None, environment: Mapping[str, str]) -> Home:
+    """Say where a session belongs, given the store that its shell is in. It may move between a clone's worktrees."""
+    path = user_file(SESSION_HOMES, [event.harness, event.session], environment)
+    known = _read(path)
+    is_beginning = event.moment == "start" and event.text("source") != "compact"
+    if known and here and known.private == here.private:
+        home = known._replace(root=here.root)
+    elif known and known.root and not is_beginning and os.path.isdir(os.path.dirname(known.private)):
+        return known if is_named_store(known.root) else Home()
+    elif not here:
+        home = Home(foreign_bytes=_transcript_size(event))
+    elif known and event.text("source") != "startup":
+        home = Home(here.root, here.private, _transcript_size(event) if known.root else known.foreign_bytes)
+    else:
+        home = Home(here.root, here.private)
+    if home != known:
+        with suppress(OSError):
+            disk.replace(path, json.dumps(home).encode(), durable=False)
+            if not known:
+                _drop_oldest(os.path.dirname(path))
+    return home
+
+
+def notes_of_sessions(places: Places, environment: Mapping[str, str]) -> list[str]:
+    """List the files that say that a session began in this clone."""
+    folder = os.path.dirname(user_file(SESSION_HOMES, "", environment))
+    paths = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
+    return [path for path in paths if (home := _read(path)) and home.private == places.private]
+
+
+def _read(path: str) -> Home | None:
+    with suppress(OSError, ValueError, TypeError):
+        root, private, foreign_bytes = json.loads(disk.read(path) or b"")
+        return Home(str(root), str(private), int(foreign_bytes))
+    return None
+
+
+def _transcript_size(event: Event) -> int:
+    with suppress(OSError, ValueError):
+        return os.path.getsize(event.transcript)
+    return 0
+
+
+def _drop_oldest(folder: str) -> None:
+    with os.scandir(folder) as listing:
+        files = list(listing)
+    if len(files) > 2 * _MOST_KEPT:
+        disk.remove_all(file.path for file in sorted(files, key=lambda file: file.stat().st_mtime)[:-_MOST_KEPT])

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from goldenfish.agents.hints.told import Told
+from goldenfish.agents.hooks.quiet import Told
 from goldenfish.core.caller import Caller
 from goldenfish.store.store import Store
 from tests.agents.hooks.hooked import ERROR, Harness
@@ -89,16 +89,16 @@ def test_a_rule_comes_with_the_first_file_that_its_glob_covers_as_soon_as_it_is_
         ("Edit", {"file_path": "app.py"}, ""),
     ],
 )
-def test_a_call_with_nothing_to_say_imports_one_harness_and_nothing_heavy(claude, memory, tool, arguments, output):
+def test_a_call_with_nothing_to_say_imports_nothing_heavy(claude, memory, tool, arguments, output):
     claude.project.write("other.py", "")
     memory.learn.fact("Said already", files=[claude.project.write("app.py", "")])
     assert "Said already" in read(claude, "app.py")
     event = claude.payload("PostToolUse", tool_name=tool, tool_input=arguments, tool_response={"stdout": output})
     done = claude.project.run("hook", "claude-code", feed=json.dumps(event), env={"PYTHONPROFILEIMPORTTIME": "1"})
     imported = set(re.findall(r"\| +([\w.]+)", done.err))
-    assert (done.out, "goldenfish.formats.harnesses.claude_code" in imported) == ("", True)
+    assert (done.out, "goldenfish.formats.harnesses.payloads" in imported) == ("", True)
     assert imported.isdisjoint(
-        {"orjson", "dataclasses", "goldenfish.protocol.workspace", "goldenfish.formats.harnesses.codex"}
+        {"orjson", "dataclasses", "goldenfish.protocol.workspace", "goldenfish.formats.harnesses.reader"}
     )
 
 

@@ -11,8 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from goldenfish.agents.hints.quiet import Call, castle_states, is_current, read_object
-from goldenfish.agents.hints.told import checksum
+from goldenfish.agents.hooks.quiet import Call, castle_states, checksum, is_current, read_object
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.globs import glob_covers, is_glob
 from goldenfish.formats import BRIEF_TAG

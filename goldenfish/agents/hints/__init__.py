@@ -1,1 +1,0 @@
-"""What a hook says at the moment of need."""
