@@ -19,7 +19,6 @@ from goldenfish.protocol.flows.forgetting import add_turn
 from goldenfish.protocol.flows.input import taking
 from goldenfish.protocol.flows.overflow import sweep_notes
 from goldenfish.protocol.gravel import snapshots
-from goldenfish.protocol.gravel.handoff import newest_first
 from goldenfish.protocol.history.log import Event, sessions
 from goldenfish.protocol.history.sessions import Dialogue
 from goldenfish.protocol.workspace import Workspace
@@ -129,7 +128,7 @@ class Sessions(Commands):
     def list(self) -> Snapshots:
         """List the snapshots of every agent, in this worktree, its siblings and the live store."""
         workspace = self._workspace_synced()
-        records = [entry.record for entry in newest_first(workspace, with_siblings=True)]
+        records = [entry.record for entry in snapshots.every_snapshot(workspace)]
         saved = [record.but(bubble={}) for record in records if isinstance(record, Snapshot)]
         latest = sessions(Dialogue(workspace), criteria_from(workspace, {}), _MOST_UNSAVED)
         known = {snapshot.recorded.get("session") for snapshot in saved}

@@ -1,4 +1,7 @@
-"""The open tasks as one tree, whether each is in the Bubble or the backlog."""
+"""The Bubble: one agent's work in hand, which is small and capped. `store/bubbles.py` has its file.
+
+Its tasks form one tree with the backlog's. An agent that takes a task from there has a lease on it.
+"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -12,7 +15,8 @@ from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.ids import find_cycles
 from goldenfish.core.records.kinds import HIGHEST_PRIORITY, Task, is_ended_task
 from goldenfish.core.records.revisions import Revision, name_of
-from goldenfish.core.records.time import parse_duration, seconds, stamp
+from goldenfish.core.records.time import parse_duration, seconds
+from goldenfish.core.records.values import Json
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, GONE, HELD, SUPERSEDED, Selection, key
@@ -22,22 +26,27 @@ _TASKS = key("kind", "task")
 
 
 class Plan:
-    """Made once a command. It first brings the Bubble's tasks up to date with what others have done to them."""
+    """The open tasks, and who has which, going by this worktree, its siblings and the live store.
+
+    It is made once a command, and first brings the Bubble's tasks up to date with what others have done to them.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
         self.bubble = workspace.bubble
-        self.claims = Claims(workspace)
+        self.lease = parse_duration(workspace.config.bubble_lease, "bubble.lease")
+        self._live = workspace.live.leases
         self._stored: dict[str, Entry | None] = {}
         self._stored_children: dict[str, list[Task]] = {}
+        self._unmerged: dict[str, list[Revision]] = {}
         for task in list(self.bubble.tasks):
-            if stored := self.stored(task.id, with_siblings=True):
-                self._catch_up(task, stored)
+            if latest := self.latest(task.id):
+                self._catch_up(task, latest)
 
-    def _catch_up(self, task: Task, stored: Entry) -> None:
-        held = [head.record for head in stored.heads if isinstance(head.record, Task) and head.record.holder]
+    def _catch_up(self, task: Task, latest: Entry) -> None:
+        held = [each for each in _states(latest) if each.holder]
         ours = next((each for each in held if self.workspace.holds(each)), None)
-        if not _open_task(stored):
+        if not open_task(latest):
             self.bubble.remove(task.id)
         elif ours and ours.rev >= task.rev:
             self.bubble.put(ours.but(status=task.status))
@@ -45,14 +54,38 @@ class Plan:
             self.workspace.warn(f"task {task.id} is now held by {held[0].holder}, and has left this Bubble")
             self.bubble.remove(task.id)
 
-    def stored(self, id: str, *, with_siblings: bool = False) -> Entry | None:
+    def get(self, id: str | None) -> Task | None:
+        """An open task."""
+        return (self.bubble.task(id) or open_task(self.stored(id))) if id else None
+
+    def stored(self, id: str) -> Entry | None:
         if id not in self._stored:
             self._stored[id] = self.workspace.stored.get(id)
-        return self.claims.latest(id, self._stored[id]) if with_siblings else self._stored[id]
+        return self._stored[id]
 
-    def get(self, id: str | None, *, with_siblings: bool = False) -> Task | None:
-        """An open task."""
-        return (self.bubble.task(id) or _open_task(self.stored(id, with_siblings=with_siblings))) if id else None
+    def latest(self, id: str) -> Entry | None:
+        """A stored task, with what other worktrees have done to it."""
+        stored, unmerged = self.stored(id), self._unmerged_revisions([id])
+        return Entry([*(stored.revisions if stored else ()), *unmerged]) if unmerged else stored
+
+    def _unmerged_revisions(self, ids: list[str]) -> list[Revision]:
+        if unasked := [id for id in ids if id not in self._unmerged]:
+            self._unmerged |= {id: [] for id in unasked}
+            for shard in self.workspace.other_shards:
+                for entry in shard.ask(lambda reader: reader.get_many(unasked)):
+                    self._unmerged[entry.id] += [each for each in entry.revisions if each.record.kind == "task"]
+            for ended in filter(None, map(self._live.end_of, unasked)):
+                self._unmerged[ended.id].append(Revision.of(ended))
+        return [revision for id in ids for revision in self._unmerged[id]]
+
+    def save(self, tasks: list[Task]) -> list[Revision]:
+        """Store tasks on top of what other worktrees have done to them."""
+        return self.workspace.save(tasks, also_after=self._unmerged_revisions([task.id for task in tasks]))
+
+    def have_ended(self, ids: list[str]) -> bool:
+        """Whether there are tasks, and each is known to have ended: here, in a sibling worktree, or by a pull."""
+        entries = map(self.latest, ids)
+        return bool(ids) and all(entry and (entry.is_erased or entry.record.has_ended()) for entry in entries)
 
     def resolve(self, prefix: str | None) -> Task:
         """The open task that the user named, or else the current one, if no other agent has it."""
@@ -62,12 +95,46 @@ class Plan:
         assert id
         if task := self.bubble.task(id):
             return task
-        entry = self.stored(id, with_siblings=True)
-        if not (task := _open_task(entry)):
-            raise refused(f"task {id} is already {_how_it_ended(entry)}", "Add a new task for any further work.")
-        if holder := self.claims.holder(id, entry):
+        if not (task := open_task(entry := self.latest(id))):
+            state = "forgotten" if not entry or entry.record.forgotten_at else getattr(entry.record, "status", "erased")
+            raise refused(f"task {id} is already {state}", "Add a new task for any further work.")
+        if holder := self.holder(id):
             raise GoldenfishError("taken", f"task {id} is held by {holder}", "`fish task next` finds a free one.")
         return task
+
+    def holder(self, id: str) -> str | None:
+        """The other agent that has a task, unless it has been silent past its lease."""
+        workspace, entry = self.workspace, self.latest(id)
+        if holder := self._live.holder_of(id, workspace.agent):
+            return holder
+        held = [task for task in _states(entry) if task.holder] if entry else []
+        for task in held:
+            if not workspace.holds(task) and workspace.now < seconds(task.lease_until):
+                return name_of((task.holder or "", task.holder_branch))
+        if entry and not held:
+            return None
+        for branch, bubble in self._other_bubbles:
+            if bubble.task(id) and workspace.now < seconds(bubble.active_at) + self.lease.total_seconds():
+                return name_of((bubble.agent, branch))
+        return None
+
+    def free(self, id: str) -> Task | None:
+        """A stored task in its latest state, if it is open everywhere and nobody else has it."""
+        return None if self.holder(id) else open_task(self.latest(id))
+
+    def claim(self, ids: list[str]) -> bool:
+        """Whether the live store, if there is one to ask, gives this agent all of these tasks."""
+        return self._live.claim(ids, self.workspace.agent, self.lease.total_seconds())
+
+    def in_another_bubble(self, id: str) -> bool:
+        return any(bubble.task(id) for _, bubble in self._other_bubbles)
+
+    @cached_property
+    def _other_bubbles(self) -> list[tuple[str | None, Bubble]]:
+        """Each with its branch."""
+        store = self.workspace.store
+        here = [(store.branch, bubble) for bubble in all_bubbles(store) if bubble.agent != self.workspace.agent]
+        return here + [(sibling.branch, bubble) for sibling in store.siblings() for bubble in all_bubbles(sibling)]
 
     def ancestors(self, task: Task) -> list[Task]:
         """Nearest first."""
@@ -79,9 +146,12 @@ class Plan:
     def children(self, task: Task) -> list[Task]:
         if task.id not in self._stored_children:
             here = self.workspace.stored.live(Task, key("parent", task.id))
-            self._stored_children[task.id] = [child for child in here if not self.claims.has_unmerged_end(child.id)]
+            self._stored_children[task.id] = [child for child in here if not self._has_unmerged_end(child)]
         stored = [child for child in self._stored_children[task.id] if not self.bubble.task(child.id)]
         return [child for child in self.bubble.tasks if child.parent == task.id] + sorted(stored, key=by_urgency)
+
+    def _has_unmerged_end(self, task: Task) -> bool:
+        return any(is_ended_task(revision.record) for revision in self._unmerged_revisions([task.id]))
 
     def subtree(self, task: Task) -> list[Task]:
         """A task and its open descendants, each parent before its children."""
@@ -95,21 +165,16 @@ class Plan:
     def blockers(self, task: Task) -> list[str]:
         """The open tasks that it, or an ancestor, comes after."""
         wanted = dict.fromkeys(id for each in (task, *self.ancestors(task)) for id in each.after)
-        return [id for id in wanted if self.get(id) or (not self.stored(id) and self.claims.in_another_bubble(id))]
+        return [id for id in wanted if self.get(id) or (not self.stored(id) and self.in_another_bubble(id))]
 
-    def is_ready(self, task: Task) -> bool:
-        """A task that a tracker has deferred is not ready, though it can still be started by its id."""
-        return "deferred" not in task.tags and not self.waits_for(task)
-
-    def free(self, id: str) -> Task | None:
-        """A stored task in its latest state, if it is open everywhere and nobody else has it."""
-        entry = self.stored(id, with_siblings=True)
-        return None if self.claims.holder(id, entry) else _open_task(entry)
+    def waits_for(self, task: Task) -> list[str]:
+        """The open tasks that must end before this one is ready."""
+        return self.blockers(task) + [child.id for child in self.children(task)]
 
     def backlog(self) -> list[Task]:
         """The tasks that wait to be taken, most urgent first."""
         entries = sorted(self.workspace.stored.find(_open_tasks()), key=lambda entry: entry.age)
-        self.claims.unmerged_revisions(entry.id for entry in entries)  # one search for them all
+        self._unmerged_revisions([entry.id for entry in entries])  # one search for them all
         return sorted(self._waiting(entries), key=by_urgency)
 
     def walk_backlog(self) -> Iterator[Task]:
@@ -120,7 +185,8 @@ class Plan:
     def backlog_size(self) -> int:
         """Only a task that someone may have, or may have ended, needs to be read to tell whether it waits."""
         stored = self.workspace.stored
-        ids = [task.id for task in self.bubble.tasks] + self.claims.ids_in_other_bubbles()
+        bubbles = [self.bubble, *(bubble for _, bubble in self._other_bubbles)]
+        ids = [task.id for bubble in bubbles for task in bubble.tasks] + self._live.ids_held_or_ended()
         for shard in self.workspace.other_shards:
             ids += [entry.id for entry in shard.ask(lambda reader: reader.find(Selection(having=[[_TASKS]])))]
         found = [*stored.selected(ids, _open_tasks()), *stored.find(_open_tasks([HELD, SUPERSEDED]))]
@@ -133,14 +199,9 @@ class Plan:
             if not self.bubble.task(entry.id) and (task := self.free(entry.id)):
                 yield task
 
-    def waits_for(self, task: Task) -> list[str]:
-        """The open tasks that must end before this one is ready."""
-        return self.blockers(task) + [child.id for child in self.children(task)]
-
     def check_links(self, task: Task) -> None:
         """Refuse a new or edited task that lies too deep, or that would wait for itself."""
-        ancestors = self.ancestors(task)
-        if len(ancestors) >= limits.TASK_DEPTH:
+        if len(self.ancestors(task)) >= limits.TASK_DEPTH:
             raise limits.too_large("the task's depth", f"{limits.TASK_DEPTH} levels", "Give it a parent higher up.")
         seen: set[str] = set()
         pending = self._would_wait_for(task, task)
@@ -173,97 +234,27 @@ def _open_tasks(*also: list[str]) -> Selection:
     return Selection(having=[[_TASKS], *also], without=[ERASED, GONE])
 
 
+def step_text(step: Json) -> str:
+    """One of a task's finished subtasks, in words."""
+    return f"{step.get('title')}: {step['result']}" if step.get("result") else str(step.get("title"))
+
+
 def describe_cycle(ids: list[str]) -> str:
     return f"these tasks wait for each other in a cycle, so none can be ready: {' -> '.join([*ids, ids[0]])}"
 
 
-def _how_it_ended(entry: Entry | None) -> str:
-    if not entry or entry.record.forgotten_at:
-        return "forgotten"
-    return getattr(entry.record, "status", "erased")
-
-
-def _open_task(entry: Entry | None) -> Task | None:
+def open_task(entry: Entry | None) -> Task | None:
     task = entry.record if entry else None
     return task if isinstance(task, Task) and not task.has_ended() else None
 
 
-class Claims:
-    """Who has which task, going by this worktree, its siblings and the live store."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._lease = parse_duration(workspace.config.bubble_lease, "bubble.lease")
-        self._unmerged: dict[str, list[Revision]] = {}
-        self._live = workspace.live.leases
-
-    def unmerged_revisions(self, ids: Iterable[str]) -> list[Revision]:
-        """What other worktrees have done to these tasks, and this one has not merged."""
-        ids = list(ids)
-        if unasked := [id for id in ids if id not in self._unmerged]:
-            self._unmerged |= {id: [] for id in unasked}
-            for shard in self._workspace.other_shards:
-                for entry in shard.ask(lambda reader: reader.get_many(unasked)):
-                    self._unmerged[entry.id] += [each for each in entry.revisions if each.record.kind == "task"]
-            for ended in filter(None, map(self._live.end_of, unasked)):
-                self._unmerged[ended.id].append(Revision.of(ended))
-        return [revision for id in ids for revision in self._unmerged[id]]
-
-    def latest(self, id: str, stored: Entry | None) -> Entry | None:
-        """A task with what other worktrees have done to it."""
-        unmerged = self.unmerged_revisions([id])
-        if not unmerged:
-            return stored
-        return Entry([*stored.revisions, *unmerged] if stored else unmerged)
-
-    def has_unmerged_end(self, id: str) -> bool:
-        return any(is_ended_task(revision.record) for revision in self.unmerged_revisions([id]))
-
-    def holder(self, id: str, entry: Entry | None) -> str | None:
-        """The other agent that has a task, unless it has been silent past its lease."""
-        if holder := self._live.holder_of(id, self._workspace.agent):
-            return holder
-        tasks = [head.record for head in entry.heads if isinstance(head.record, Task)] if entry else []
-        for task in tasks:
-            if task.holder and not self._workspace.holds(task) and self._workspace.now < seconds(task.lease_until):
-                return name_of((task.holder, task.holder_branch))
-        if entry and not any(task.holder for task in tasks):
-            return None
-        for branch, bubble in self._other_bubbles:
-            if bubble.task(id) and self._workspace.now < seconds(bubble.active_at) + self._lease.total_seconds():
-                return name_of((bubble.agent, branch))
-        return None
-
-    def ids_in_other_bubbles(self) -> list[str]:
-        ids = [task.id for _, bubble in self._other_bubbles for task in bubble.tasks]
-        return ids + self._live.ids_held_or_ended()
-
-    def in_another_bubble(self, id: str) -> bool:
-        return any(bubble.task(id) for _, bubble in self._other_bubbles)
-
-    def leased(self, task: Task) -> Task:
-        workspace = self._workspace
-        task = self._live.with_progress_of_others(task)
-        place = {"holder_branch": workspace.store.branch, "holder_worktree": workspace.store.identity}
-        return workspace.revise(task, holder=workspace.agent, **place, lease_until=stamp(workspace.time + self._lease))
-
-    def lost(self) -> dict[str, str]:
-        """Say what has become of each task in the Bubble that an agent on another machine has taken over."""
-        return self._live.lost(self._workspace.bubble)
-
-    def wins(self, *ids: str) -> bool:
-        """Whether the live store, if there is one to ask, gives this agent all of these tasks."""
-        return self._live.claim([*ids], self._workspace.agent, self._lease.total_seconds())
-
-    @cached_property
-    def _other_bubbles(self) -> list[tuple[str | None, Bubble]]:
-        store = self._workspace.store
-        here = [(store.branch, bubble) for bubble in all_bubbles(store) if bubble.agent != self._workspace.agent]
-        return here + [(sibling.branch, bubble) for sibling in store.siblings() for bubble in all_bubbles(sibling)]
+def _states(entry: Entry) -> list[Task]:
+    """A task's current state, or several where they conflict."""
+    return [head.record for head in entry.heads if isinstance(head.record, Task)]
 
 
 def note_content(text: str) -> Any:
-    """A JSON object or array as itself, and anything else as text."""
+    """What a working note holds: a JSON object or array as itself, and anything else as text."""
     try:
         # A number too long for 64 bits would lose digits.
         is_json = text.lstrip().startswith(("{", "[")) and not re.search(r"(?<![\w.\"])\d{20}", text)

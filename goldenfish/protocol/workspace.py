@@ -1,10 +1,13 @@
-"""A `Workspace` is one agent's view of the three layers, for the length of one command."""
+"""A `Workspace` is one agent's view of the three layers and the other origins, for the length of one command.
+
+Each view is made when it is first asked for, and all that writes takes place in the one transaction, `writing()`.
+"""
 
 from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
-from functools import cached_property, wraps
+from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
@@ -16,8 +19,9 @@ from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.records.values import to_json
 from goldenfish.protocol.live_store import LiveStore
 from goldenfish.search.catalog import Catalog
+from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, why_invalid
-from goldenfish.search.index.shard import InMemory, Shard, read_essentials
+from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.search.keys import GONE, REVISED, Selection, key
 from goldenfish.search.origin import Origin
 from goldenfish.search.origins import OwnFiles, PrivateFiles, followed_origins, linked_shards, other_origins
@@ -31,31 +35,34 @@ from goldenfish.store.places import PERSONAL, PROJECT, store_of
 from goldenfish.store.state import PRIVATE
 from goldenfish.store.store import Store
 
-_MOST_WARNINGS_A_FILE = 5
+if TYPE_CHECKING:
+    from goldenfish.core.secrets.redaction import Redactor
 
 _Made = TypeVar("_Made")
+_Kind = TypeVar("_Kind", bound=Record)
+
+_MOST_WARNINGS_A_FILE = 5
+# The kinds that say who wrote them, and at which commit.
+_SIGNED_KINDS = (*KNOWLEDGE, "task", "snapshot", "feedback")
+_DIALOGUE_KINDS = ("turn", "snapshot")
 
 
-def _until_changed(make: Callable[["View"], _Made]) -> Callable[["View"], _Made]:
+def _until_changed(make: Callable[["Workspace"], _Made]) -> Callable[["Workspace"], _Made]:
     """Keep what a method gives until the store is next written."""
 
-    @wraps(make)
-    def kept(view: "View") -> _Made:
-        if view._changes_seen != view.store.changes:
-            view.look_again()
-        if make.__name__ not in view._views:
-            view._views[make.__name__] = make(view)
-        made: _Made = view._views[make.__name__]
-        return made
+    def kept(workspace: "Workspace") -> _Made:
+        if workspace._changes_seen != workspace.store.changes:
+            workspace.look_again()
+        if make.__name__ not in workspace._views:
+            workspace._views[make.__name__] = make(workspace)
+        return cast(_Made, workspace._views[make.__name__])
 
     return kept
 
 
-class View:
-    """The half of a `Workspace` that only reads."""
-
-    agent: str
-    bubble_path: str
+class Workspace:
+    # What the caller calls this store. It differs only where a command writes to a linked one.
+    name = PROJECT
 
     def __init__(
         self, caller: Caller, *, use_index: bool = True, open_live_store: Callable[[Store], LiveStore] | None = None
@@ -65,37 +72,41 @@ class View:
         self.store = Store(store_of(caller), caller)
         self.config = self.store.config
         self.store.keep_local_files()
-        self._migrate()
+        try:
+            migrate(self.store)
+        except (OSError, GoldenfishError) as error:  # until it is done, the files are read where they lie
+            self.warn(f"what hooks have gathered has yet to be moved to {self.store.private}: {error}")
         self._use_index = use_index
         self._open_live_store = open_live_store
-        self._reads_essentials = False
+        # Whether most records are out of sight, so that no count of them is true.
+        self.reads_essentials = False
         self._bubble_is_damaged = False
         self._bubble_as_read: bytes | None = None
         self._views: dict[str, Any] = {}
         self._changes_seen = self.store.changes
         self._read_clock()
+        self.act_as(caller.agent)
 
-    def _migrate(self) -> None:
-        """Until it is done, the files are read where they lie, so a fault must not stop the command."""
-        try:
-            migrate(self.store)
-        except (OSError, GoldenfishError) as error:
-            self.warn(f"what hooks have gathered has yet to be moved to {self.store.private}: {error}")
+    def act_as(self, agent: str) -> None:
+        """Go on with another agent's Bubble. Inside a transaction, the one in hand is saved first."""
+        self._save_bubble()
+        self.agent = agent
+        self.bubble_path = bubble_path(agent)
+        self.reread_bubble()
 
     def read_essentials_only(self) -> None:
         """For a caller with a deadline that was told `busy`: read what the brief needs straight from the files."""
-        self._reads_essentials = True
+        self.reads_essentials = True
         self.look_again()
-
-    @property
-    def reads_essentials(self) -> bool:
-        """Whether most records are out of sight, so that no count of them is true."""
-        return self._reads_essentials
 
     def _read_clock(self) -> None:
         self.time = self.caller.clock()
         self.stamp = stamp(self.time)
         self.now = seconds(self.stamp)
+
+    def criteria(self, **filters: Any) -> Criteria:
+        """Filters for the present moment. With none, whatever is valid now passes."""
+        return Criteria(now=self.now, config=self.config, **filters)
 
     @cached_property
     def live(self) -> LiveStore:
@@ -136,12 +147,7 @@ class View:
         """This worktree's Gravel and Castle, and what is in the clone's private folder."""
         private = PrivateFiles(self.store)
         origins = [OwnFiles(self.store), private] if private.is_there else [OwnFiles(self.store)]
-        catalog = Catalog(
-            [
-                Shard(self.store, origin, use_index=self._use_index, reader=self._essentials_of(origin))
-                for origin in origins
-            ]
-        )
+        catalog = Catalog([self._own_shard(origin) for origin in origins])
         for name, problems in sorted(catalog.problems.items()):
             path = self.store.path_from_root(name)
             for line, problem in problems[:_MOST_WARNINGS_A_FILE]:
@@ -150,11 +156,12 @@ class View:
                 self.warn(f"{path}: {len(problems) - _MOST_WARNINGS_A_FILE} more lines are unread; see `fish doctor`")
         return catalog
 
-    def _essentials_of(self, origin: OwnFiles) -> InMemory | None:
-        if not self._reads_essentials:
-            return None
-        tasks = [task for bubble in all_bubbles(self.store) for task in bubble.tasks]
-        return read_essentials(self.store, origin, [id for task in tasks for id in (task.id, *task.links)])
+    def _own_shard(self, origin: OwnFiles) -> Shard:
+        essentials = None
+        if self.reads_essentials:
+            tasks = [task for bubble in all_bubbles(self.store) for task in bubble.tasks]
+            essentials = read_essentials(self.store, origin, [id for task in tasks for id in (task.id, *task.links)])
+        return Shard(self.store, origin, use_index=self._use_index, reader=essentials)
 
     @property
     @_until_changed
@@ -202,7 +209,7 @@ class View:
     @_until_changed
     def linked_shards(self) -> list[Shard]:
         """The other stores that this project sees."""
-        return linked_shards(self.store, use_index=self._use_index, reads_essentials=self._reads_essentials)
+        return linked_shards(self.store, use_index=self._use_index, reads_essentials=self.reads_essentials)
 
     @property
     @_until_changed
@@ -211,7 +218,7 @@ class View:
         return self._shards_of(self.live.origins())
 
     def _shards_of(self, origins: Iterable[Origin]) -> list[Shard]:
-        if self._reads_essentials:
+        if self.reads_essentials:
             return []
         shards = []
         for origin in origins:
@@ -309,45 +316,6 @@ class View:
         for name in ("catalog", "everywhere"):
             self._views.pop(name, None)
 
-
-def _entries_in(bubble: Bubble) -> list[Entry]:
-    entries = []
-    for record in bubble.records():
-        revision = Revision({"id": record.id, "kind": record.kind, "sum": ""}, bubble_path(bubble.agent))
-        revision.record = record
-        entries.append(Entry([revision]))
-    return entries
-
-
-if TYPE_CHECKING:
-    from goldenfish.core.secrets.redaction import Redactor
-
-_Kind = TypeVar("_Kind", bound=Record)
-
-# The kinds that say who wrote them, and at which commit.
-_SIGNED_KINDS = (*KNOWLEDGE, "task", "snapshot", "feedback")
-_DIALOGUE_KINDS = ("turn", "snapshot")
-
-
-class Workspace(View):
-    """It adds the one transaction, and all that writes."""
-
-    # What the caller calls this store. It differs only where a command writes to a linked one.
-    name = PROJECT
-
-    def __init__(
-        self, caller: Caller, *, use_index: bool = True, open_live_store: Callable[[Store], LiveStore] | None = None
-    ) -> None:
-        super().__init__(caller, use_index=use_index, open_live_store=open_live_store)
-        self.act_as(caller.agent)
-
-    def act_as(self, agent: str) -> None:
-        """Go on with another agent's Bubble. Inside a transaction, the one in hand is saved first."""
-        self._save_bubble()
-        self.agent = agent
-        self.bubble_path = bubble_path(agent)
-        self.reread_bubble()
-
     @contextmanager
     def writing(self) -> Iterator[None]:
         """One transaction: hold the lock, see the store afresh, and at the end save the Bubble if it has changed.
@@ -431,7 +399,7 @@ class Workspace(View):
         new one replaces only the first, so the conflict stays for a person to settle. With `joining` it replaces all.
         `gathered` has the ids of what was taken from a harness's session, which goes to the private folder.
         """
-        assert self.store.is_locked and not self._reads_essentials
+        assert self.store.is_locked and not self.reads_essentials
         records = list(records)
         existing = self.stored.get_many(record.id for record in records)
         erasures = self.stored.reconciler.erasures_of(records)
@@ -492,12 +460,7 @@ class Workspace(View):
         current = Entry(earlier).heads
         if len(current) > 1 and not joining:
             return [Revision.of(record, [head for head in current if self.holds(head.record)] or current[:1])]
-        if (
-            isinstance(record, Task)
-            and record.is_open
-            and (record.attempts or record.finished)
-            and self.store.is_journaling
-        ):
+        if isinstance(record, Task) and record.is_open and record.has_progress and self.store.is_journaling:
             return with_only_new_progress(record, earlier, {revision.key for revision in here})
         return [Revision.of(record, earlier)]
 
@@ -508,8 +471,7 @@ class Workspace(View):
 
     def holds(self, task: Record) -> bool:
         """Whether this agent, in this worktree, has the lease on a task."""
-        is_ours = isinstance(task, Task) and task.holder == self.agent
-        return is_ours and getattr(task, "holder_worktree", None) == self.store.identity
+        return isinstance(task, Task) and task.holder == self.agent and task.holder_worktree == self.store.identity
 
     def name_hand_written(self, entries: Iterable[Entry]) -> None:
         """Write its id into each hand-written record, before anything refers to it."""
@@ -540,9 +502,7 @@ class Workspace(View):
         shared = [record for record in records if self.is_shared(record.id)]
         still_shared = {record.id: record for record in shared if not record.forgotten_at}
         if shared:
-            self.change_shared_notes(
-                still_shared.values(), leaving=[record.id for record in shared if record.forgotten_at]
-            )
+            self.change_shared_notes(still_shared.values(), [each.id for each in shared if each.forgotten_at])
         staying = {record.id for record in records if self.bubble.holds(record.id) and not record.forgotten_at}
         unstored = staying | still_shared.keys()
         stored = [record for record in records if record.id not in unstored or self.holds(record)]
@@ -571,3 +531,12 @@ def writing_all(workspaces: Iterable[Workspace]) -> Iterator[None]:
         for workspace in sorted(workspaces, key=lambda workspace: workspace.store.root):
             transactions.enter_context(workspace.writing())
         yield
+
+
+def _entries_in(bubble: Bubble) -> list[Entry]:
+    entries = []
+    for record in bubble.records():
+        revision = Revision({"id": record.id, "kind": record.kind, "sum": ""}, bubble_path(bubble.agent))
+        revision.record = record
+        entries.append(Entry([revision]))
+    return entries

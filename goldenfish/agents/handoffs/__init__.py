@@ -18,7 +18,7 @@ from goldenfish.formats.harnesses.steps import Step
 from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.protocol.brief.work import Handoffs, Recorded
 from goldenfish.protocol.bubble import Plan
-from goldenfish.protocol.gravel.handoff import Handoff, have_ended, read_drafts, saved_here, tasks_of
+from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, saved_here, tasks_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.bubbles import is_hook_agent
 from goldenfish.store.places import MAIN_WORKTREE
@@ -89,7 +89,7 @@ class _Search:
             candidates.insert(0, held)
         for place, snapshot in enumerate(candidates):
             tasks = tasks_of(snapshot)
-            if (tasks or place == 0) and not have_ended(plan, tasks):
+            if (tasks or place == 0) and not plan.have_ended(tasks):
                 return snapshot
         return None
 
@@ -111,7 +111,7 @@ class _Search:
             chosen.append(resumed)
         elif not latest.handoff.stands_alone and latest is not resumed:
             chosen += _fuller_than(latest, candidates[candidates.index(latest) + 1 :])
-        return [each for each in chosen if not have_ended(plan, each.handoff.task_ids)]
+        return [each for each in chosen if not plan.have_ended(each.handoff.task_ids)]
 
     def _earlier(self) -> list[Recorded]:
         """List the handoffs of this branch's sessions that are over, the latest first, or else this worktree's."""

@@ -32,7 +32,7 @@ class PlanSync:
         self._ended: list[Task] = []
 
     def _is_free(self, task: Task) -> bool:
-        return not task.holder and not self._plan.claims.in_another_bubble(task.id)
+        return not task.holder and not self._plan.in_another_bubble(task.id)
 
     def apply(self, items: list[PlanItem], *, is_whole: bool) -> None:
         listed = [id for item in items if (id := self._apply(item))]

@@ -1,4 +1,4 @@
-"""Every kind of record, defined once, and the table of where each is kept."""
+"""Every kind of record, defined once, the table of where each is kept, and the names that records bear."""
 
 from dataclasses import field
 from typing import Any, ClassVar, Literal, Self, TypeGuard
@@ -114,6 +114,10 @@ class Record(Value):
         """Whether this revision outranks a live one beside it, so that no merge brings the record back."""
         return bool(self.forgotten_at or self.superseded_by)
 
+    def has_trigger(self) -> bool:
+        """Whether, as a rule, it is also said at an action. One with no trigger is a standing rule."""
+        return bool(self.files or getattr(self, "before", None))
+
     def home(self) -> str:
         """The file that holds this record once it is out of the Bubble and the journal."""
         return FILES[self.kind]
@@ -216,6 +220,10 @@ class Task(Record):
     @property
     def is_open(self) -> bool:
         return self.status in ("pending", "active")
+
+    @property
+    def has_progress(self) -> bool:
+        return bool(self.attempts or self.finished)
 
     def has_ended(self) -> bool:
         return not self.is_open or super().has_ended()
@@ -424,6 +432,7 @@ def with_parents(name: str) -> list[str]:
 
 
 def scope_name(typed: str) -> str:
+    """Scopes nest: the store is the workspace, `a` a channel, and `a/b` a thread."""
     parts = [part.strip() for part in typed.strip().strip("/").split("/")]
     if not all(parts) or {".", ".."} & {*parts} or len(typed) > 160 or not typed.isprintable():
         raise invalid(f"scope: {typed[:160]!r} is not a scope name", "Write it as backend, or backend/login-bug.")

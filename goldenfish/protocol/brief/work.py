@@ -51,7 +51,7 @@ class Handoffs(NamedTuple):
 
 def offer_work_in_hand(plan: Plan, layout: Layout) -> Task | None:
     """Give the task that the work is about: the current one, or else the most urgent."""
-    for id, news in plan.claims.lost().items():
+    for id, news in plan.workspace.live.leases.lost(plan.bubble).items():
         layout.offer("Agent", f"Stop work on this: {news}", id, need=ESSENTIAL)
     current = plan.bubble.task(plan.bubble.current)
     focus = current or min(plan.bubble.tasks, key=by_urgency, default=None)

@@ -1,4 +1,4 @@
-"""Flow 3, forgetting: old dialogue moves to a context page, which keeps a summary of it."""
+"""Flow 3, forgetting: old dialogue moves to a context page, and what is forgotten on purpose is quoted no more."""
 
 from itertools import islice
 
@@ -12,6 +12,14 @@ from goldenfish.search.keys import ERASED, GONE, Selection, key
 
 # What a turn costs beside its text, so that very short turns cannot pile up without bound.
 _TURN_OVERHEAD = 4
+# Handoffs and new proposals are about recent dialogue, so only so many forgotten texts are looked for.
+_MOST_SOUGHT = 100
+# In bytes. A shorter text could well be said again by chance.
+_SHORTEST = 12
+# A quote may have been cut short, so a long text is known by so many of its first characters.
+_START = 60
+# Why a turn that the user took back is forgotten. They often send much the same words again, and those do count.
+REWOUND = "rewound"
 
 
 def add_turn(workspace: Workspace, draft: Turn) -> tuple[Turn, list[Page]]:
@@ -21,8 +29,7 @@ def add_turn(workspace: Workspace, draft: Turn) -> tuple[Turn, list[Page]]:
         into_pages(_append(workspace, draft)[1], summarize)
     with workspace.writing():
         turn, too_old = _append(workspace, draft)
-        pages = store_pages(workspace, too_old, summarize)
-    return turn, pages
+        return turn, store_pages(workspace, too_old, summarize)
 
 
 def _append(workspace: Workspace, draft: Turn) -> tuple[Turn, list[Turn]]:
@@ -53,7 +60,6 @@ def dialogue_tokens(turns: list[Turn]) -> int:
 
 
 def store_pages(workspace: Workspace, turns: list[Turn], summarize: Summarize) -> list[Page]:
-    """Write turns to pages."""
     if not turns:
         return []
     # A run that crashed before saving the Bubble may have stored some.
@@ -62,16 +68,6 @@ def store_pages(workspace: Workspace, turns: list[Turn], summarize: Summarize) -
     workspace.save(record for page, paged in pages for record in (page, *paged))
     workspace.bubble.remove(*(turn.id for turn in turns))
     return [page for page, _ in pages]
-
-
-# Handoffs and new proposals are about recent dialogue, so only so many forgotten texts are looked for.
-_MOST_SOUGHT = 100
-# In bytes. A shorter text could well be said again by chance.
-_SHORTEST = 12
-# A quote may have been cut short, so a long text is known by so many of its first characters.
-_START = 60
-# Why a turn that the user took back is forgotten. They often send much the same words again, and those do count.
-REWOUND = "rewound"
 
 
 class Forgotten:

@@ -6,6 +6,7 @@ from itertools import chain
 
 from goldenfish.core.errors import OutdatedError, refused
 from goldenfish.core.records.kinds import Task
+from goldenfish.core.records.time import stamp
 from goldenfish.protocol.bubble import Plan, by_urgency, describe_cycle
 from goldenfish.protocol.flows.overflow import make_room, settle
 from goldenfish.protocol.workspace import Workspace
@@ -32,6 +33,24 @@ def linked(plan: Plan, task: Task) -> Task:
     return task
 
 
+@contextmanager
+def taking(workspace: Workspace, *, offline: bool = False) -> Iterator[None]:
+    """A transaction in which no other worktree takes a task, nor another machine unless `offline`.
+
+    The store's own lock is not enough, since sandboxed worktrees of a new clone have no private folder to lock.
+    """
+    workspace.live.leases.are_confirmed = not offline
+    with ExitStack() as locks:
+        if worktree := workspace.store.worktree:
+            locks.enter_context(workspace.store.waiting_for(worktree.common_dir))
+        try:
+            with workspace.writing():
+                yield
+        except BaseException:
+            workspace.live.leases.give_back_unsaved(workspace.bubble)
+            raise
+
+
 def take_task(plan: Plan, task: Task, *, start: bool) -> list[Task]:
     """Bring a task into the Bubble if it is not there, with the subtasks that fit. Gives the tasks that overflowed."""
     if start and (blockers := plan.blockers(task)):
@@ -56,7 +75,7 @@ def admit(plan: Plan, arriving: list[Task], *, keeping: str | None, current: str
     """Lease stored tasks into the Bubble, and perhaps start one. Gives the tasks that overflowed."""
     bubble = plan.bubble
     for task in arriving:
-        bubble.put(plan.claims.leased(task))
+        bubble.put(_leased(plan, task))
     arrived = {task.id for task in arriving}
     if started := bubble.task(current):
         if started.status != "active":
@@ -67,10 +86,17 @@ def admit(plan: Plan, arriving: list[Task], *, keeping: str | None, current: str
     # A stored task that does not fit simply stays where it is.
     left = make_room(plan, keeping=keeping)
     overflowed = [task for task in left if task.id not in arrived or not plan.stored(task.id)]
-    if not plan.claims.wins(*(task.id for task in arriving if bubble.task(task.id))):
+    if not plan.claim([task.id for task in arriving if bubble.task(task.id)]):
         raise OutdatedError
     settle(plan, overflowed, [task for task in bubble.tasks if task.id in arrived])
     return overflowed
+
+
+def _leased(plan: Plan, task: Task) -> Task:
+    workspace = plan.workspace
+    task = workspace.live.leases.with_progress_of_others(task)
+    place = {"holder_branch": workspace.store.branch, "holder_worktree": workspace.store.identity}
+    return workspace.revise(task, holder=workspace.agent, **place, lease_until=stamp(workspace.time + plan.lease))
 
 
 def next_task(plan: Plan, *, to_take: bool = False) -> Task | None:
@@ -80,9 +106,10 @@ def next_task(plan: Plan, *, to_take: bool = False) -> Task | None:
     """
     passed_over, ready = [], None
     for task in chain(_on_offer(plan), plan.walk_backlog()):
-        if not plan.is_ready(task):
+        # A task that a tracker has deferred is not ready, though it can still be started by its id.
+        if "deferred" in task.tags or plan.waits_for(task):
             passed_over.append(task)
-        elif not to_take or plan.bubble.task(task.id) or plan.claims.wins(task.id):
+        elif not to_take or plan.bubble.task(task.id) or plan.claim([task.id]):
             ready = task
             break
     for cycle in plan.cycles_among(passed_over):
@@ -97,21 +124,3 @@ def _on_offer(plan: Plan) -> list[Task]:
     if not current:
         return tasks
     return [task for task in tasks if task.status == "pending" or task.finished or task.priority > current.priority]
-
-
-@contextmanager
-def taking(workspace: Workspace, *, offline: bool = False) -> Iterator[None]:
-    """A transaction in which no other worktree takes a task, nor another machine unless `offline`.
-
-    The store's own lock is not enough, since sandboxed worktrees of a new clone have no private folder to lock.
-    """
-    workspace.live.leases.are_confirmed = not offline
-    with ExitStack() as locks:
-        if worktree := workspace.store.worktree:
-            locks.enter_context(workspace.store.waiting_for(worktree.common_dir))
-        try:
-            with workspace.writing():
-                yield
-        except BaseException:
-            workspace.live.leases.give_back_unsaved(workspace.bubble)
-            raise

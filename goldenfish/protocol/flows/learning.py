@@ -10,7 +10,7 @@ from goldenfish.core.records.results import Written
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.protocol.bubble import Plan
+from goldenfish.protocol.bubble import Plan, open_task, step_text
 from goldenfish.protocol.castle.anchors import anchor, files_changed_since
 from goldenfish.protocol.castle.knowledge import remember
 from goldenfish.protocol.workspace import Workspace
@@ -26,7 +26,7 @@ def finish(plan: Plan, task: Task, *, result: str | None, lesson: str | None, le
         message = f"task {task.id} has open subtasks: {', '.join(child.id for child in waiting)}"
         raise refused(message, "Finish them, or drop them with `fish task drop ID`.")
     done = plan.workspace.revise(task.but(finished=_steps(plan, task)), status="done", result=result or task.result)
-    learned = [remember(plan.workspace, record) for record in lessons(plan.workspace, done, lesson)] if learn else []
+    learned = [remember(plan.workspace, record) for record in _lessons(plan.workspace, done, lesson)] if learn else []
     return _end(plan, [done]), learned
 
 
@@ -36,12 +36,12 @@ def drop(plan: Plan, task: Task) -> tuple[str, list[Task]]:
     return _end(plan, dropped), dropped
 
 
-def lessons(workspace: Workspace, task: Task, lesson: str | None) -> list[Record]:
+def _lessons(workspace: Workspace, task: Task, lesson: str | None) -> list[Record]:
     """What a finished task teaches. A lone task that went smoothly teaches nothing."""
     shared: Json = {name: getattr(task, name) for name in ("title", "tags", "scope", "files", "anchors", "entities")}
     shared["source"] = f"task:{task.id}"
     records: list[Record] = []
-    steps = [_step_text(step) for step in task.finished if step.get("status") == "done"]
+    steps = [step_text(step) for step in task.finished if step.get("status") == "done"]
     if task.result:
         steps.append(f"Result: {task.result}")
     if lesson or (task.finished and steps and not task.parent):
@@ -80,10 +80,6 @@ def _shortened(longest: int, _field: str, text: str) -> str:
     return text if len(text) <= longest else f"{text[: longest // 2]}\n[…]\n{text[-longest // 2 :]}"
 
 
-def _step_text(step: Json) -> str:
-    return f"{step.get('title')}: {step['result']}" if step.get("result") else str(step.get("title"))
-
-
 def _as_step(task: Task) -> Json:
     return {name: value for name in ("id", "title", "status", "parent", "result") if (value := getattr(task, name))}
 
@@ -92,9 +88,8 @@ def _steps(plan: Plan, task: Task) -> list[Json]:
     """Its finished subtasks, with any that ended here while it was out of sight, as in another agent's Bubble."""
     children = [entry.record for entry in plan.workspace.stored.having(key("parent", task.id))]
     ended = sorted(filter(is_ended_task, children), key=lambda child: seconds(child.updated_at))
-    stored = plan.stored(task.id, with_siblings=True)
     steps = list(task.finished)
-    if stored:
+    if stored := plan.latest(task.id):
         steps += [step for head in stored.heads for step in getattr(head.record, "finished", [])]
     for child in ended:
         steps += [*child.finished, _as_step(child)]
@@ -107,7 +102,7 @@ def _end(plan: Plan, ended: list[Task]) -> str:
     records = [workspace.revise(each, lease_until=None) for each in ended]
     was_current = bubble.current in {each.id for each in ended}
     bubble.remove(*(each.id for each in ended))
-    if parent := plan.get(task.parent, with_siblings=True):
+    if task.parent and (parent := bubble.task(task.parent) or open_task(plan.latest(task.parent))):
         parent = workspace.revise(parent.but(finished=[*parent.finished, *task.finished, _as_step(task)]))
         if not bubble.task(parent.id) or parent.holder:
             records.insert(0, parent)
@@ -115,4 +110,4 @@ def _end(plan: Plan, ended: list[Task]) -> str:
             bubble.put(parent)
             if was_current and parent.status == "active":
                 bubble.current = parent.id
-    return workspace.save(records, also_after=plan.claims.unmerged_revisions(each.id for each in records))[-1].path
+    return plan.save(records)[-1].path

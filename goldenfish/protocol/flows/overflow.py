@@ -1,4 +1,4 @@
-"""Flow 2, overflow: past the Bubble's capacity, the least important tasks move to the backlog."""
+"""Flow 2, overflow: past the Bubble's capacity, the least important tasks and notes move to the Gravel Cache."""
 
 from goldenfish.core.errors import refused
 from goldenfish.core.records.kinds import UNHELD, Note, Task
@@ -38,9 +38,7 @@ def settle(plan: Plan, leaving: list[Task], taken: list[Task] | None = None) -> 
     """
     workspace = plan.workspace
     records = [released(workspace, task) for task in leaving] + (taken or [])
-    saved = []
-    if records:
-        saved = workspace.save(records, also_after=plan.claims.unmerged_revisions(each.id for each in records))
+    saved = plan.save(records) if records else []
     workspace.bubble.active_at = workspace.stamp  # this renews the agent's leases, even where no task has moved
     return saved[0].path if leaving else workspace.bubble_path
 

@@ -1,4 +1,8 @@
-"""What a recorded handoff holds, and how it is put into words. Every text is redacted, and on one line."""
+"""A recorded handoff: what it holds, its words, and where it is kept. Every text is redacted, and on one line.
+
+While its session runs it is a draft, in the private folder. A snapshot takes it over, and the draft goes.
+So hooks change no record, even where snapshots are committed, and forgetting a snapshot forgets its handoff.
+"""
 
 import re
 from collections.abc import Container, Iterator
@@ -12,8 +16,8 @@ from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Snapshot, Task
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json, Value, to_json
-from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, GONE, Selection, key
 from goldenfish.store import disk
@@ -26,13 +30,16 @@ _SHORTEST_REQUEST = 30
 # In characters: the most that is kept of a command and of an error, and that is lost by cutting between words.
 _LONGEST_COMMAND, _LONGEST_ERROR, _LONGEST_LOSS = 160, 240, 30
 
-GOAL, REQUEST, THEN, PLAN, EDITED = "First request", "Last request", "Then the user said", "Plan", "Edited"
-CHECKS, FAILING, FAILED_EARLIER = "Checks", "Still failing", "Before the last edits"
-LAST_WORD, EARLIER_WORD = "The agent's last word", "The agent's last word, before that request"
+# The labels of the lines that a brief treats specially.
+GOAL, REQUEST, EDITED, FAILING = "First request", "Last request", "Edited", "Still failing"
 
 _MOST_FILES = 12
 _PLAN_MARKS = {"done": "done", "active": "in progress"}
 _ABSOLUTE = r"[/~]|[A-Za-z]:[/\\]"
+# Only sessions that are running have drafts, and those that ended unnoticed.
+_MOST_DRAFTS = 50
+# The `source` of a task that stands for an item of a harness's own plan starts so.
+PLAN_SOURCE = "plan:"
 
 
 class _Part(Value):
@@ -40,8 +47,7 @@ class _Part(Value):
     def from_json(cls, body: Any) -> Self:
         """Keep the fields that have the right type, since a snapshot may have been edited or come with a clone."""
         given = body if isinstance(body, dict) else {}
-        wanted = {name: spec.type for name, spec in cls.field_specs.items() if name in given}
-        found = {name: _as(kind, given[name]) for name, kind in wanted.items()}
+        found = {name: _as(spec.type, given[name]) for name, spec in cls.field_specs.items() if name in given}
         return cls(**{name: value for name, value in found.items() if value is not None})
 
     def as_json(self) -> Json:
@@ -98,7 +104,7 @@ class Handoff(_Part):
     # The key of the worktree that it ran in.
     worktree: str = ""
     branch: str = ""
-    # Of two handoffs the later has the higher one, whatever the clock has done. See `drafts.next_order`.
+    # Of two handoffs the later has the higher one, whatever the clock has done. See `next_order`.
     order: float = 0.0
     # When the session was last at work, in seconds, and how many bytes of its transcript this accounts for.
     active_at: float = 0.0
@@ -160,21 +166,18 @@ def names_work(request: str) -> bool:
 def lines_of(handoff: Handoff, listed_tasks: Container[str] = ()) -> Iterator[tuple[str, str]]:
     """Give each line's label and text. Items of the plan whose titles are `listed_tasks` are left out."""
     plan = [item for item in handoff.plan if item.title not in listed_tasks]
+    failed = [run for run in reversed(handoff.runs) if run.outcome == "failed"]
     remarks = " / ".join(handoff.remarks)
     lines = [
         (GOAL, handoff.goal if handoff.goal != handoff.request else ""),
         (REQUEST, handoff.request or remarks),
-        (THEN, remarks if handoff.request else ""),
-        (PLAN, "; ".join(f"[{_PLAN_MARKS.get(item.status, 'to do')}] {item.title}" for item in plan)),
+        ("Then the user said", remarks if handoff.request else ""),
+        ("Plan", "; ".join(f"[{_PLAN_MARKS.get(item.status, 'to do')}] {item.title}" for item in plan)),
         ("A plan, with no edit since", handoff.plan_file),
         (EDITED, file_names(handoff)),
-        (CHECKS, "; ".join(_check(run) for run in handoff.runs if run.outcome != "failed")),
-        *(
-            (FAILED_EARLIER if run.was_edited_since else FAILING, _failure(run))
-            for run in reversed(handoff.runs)
-            if run.outcome == "failed"
-        ),
-        (EARLIER_WORD if handoff.awaits_answer else LAST_WORD, handoff.last_word),
+        ("Checks", "; ".join(_check(run) for run in handoff.runs if run.outcome != "failed")),
+        *(("Before the last edits" if run.was_edited_since else FAILING, _failure(run)) for run in failed),
+        ("The agent's last word" + (", before that request" if handoff.awaits_answer else ""), handoff.last_word),
     ]
     return ((label, text) for label, text in lines if text)
 
@@ -194,12 +197,6 @@ def _check(run: Run) -> str:
 
 def _failure(run: Run) -> str:
     return f"{run.name} failed{': ' if run.error else ''}{run.error}"
-
-
-# Only sessions that are running have drafts, and those that ended unnoticed.
-_MOST_DRAFTS = 50
-# The `source` of a task that stands for an item of a harness's own plan starts so.
-PLAN_SOURCE = "plan:"
 
 
 def _path_of(session: str) -> str:
@@ -268,24 +265,17 @@ def tasks_of(snapshot: Snapshot) -> list[str]:
         return snapshot.task_ids
 
 
-def have_ended(plan: Plan, ids: list[str]) -> bool:
-    """Whether there are tasks, and each is known to have ended: here, in a sibling worktree, or by a pull."""
-    entries = (plan.stored(id, with_siblings=True) for id in ids)
-    return bool(ids) and all(entry and (entry.is_erased or entry.record.has_ended()) for entry in entries)
-
-
-def newest_first(workspace: Workspace, *, with_siblings: bool = False) -> list[Entry]:
-    """List this worktree's snapshots. `with_siblings` adds those of other worktrees and other machines."""
-    catalog = workspace.everywhere if with_siblings else workspace.stored
+def snapshots_in(catalog: Catalog) -> list[Entry]:
+    """Newest first."""
     found = catalog.find(Selection(having=[[key("kind", "snapshot")]], without=[ERASED, GONE]))
-    if not with_siblings:
-        found = [entry for entry in found if not entry.is_from_another_checkout]
-    else:
-        ids = {entry.id for entry in found}
-        found += [entry for entry in workspace.live.handoffs() if entry.id not in ids]
-    return sorted(found, key=lambda entry: seconds(entry.record.created_at), reverse=True)
+    return sorted(found, key=lambda entry: -seconds(entry.record.created_at))
+
+
+def snapshot_of(entry: Entry) -> Snapshot:
+    assert isinstance(entry.record, Snapshot)
+    return entry.record
 
 
 def saved_here(workspace: Workspace) -> list[Snapshot]:
     """This worktree's snapshots, newest first."""
-    return [entry.record for entry in newest_first(workspace) if isinstance(entry.record, Snapshot)]
+    return [snapshot_of(entry) for entry in snapshots_in(workspace.stored) if not entry.is_from_another_checkout]

@@ -36,23 +36,14 @@ def find_scope(workspace: Workspace, typed: str) -> Scope:
 
 def require_open(workspace: Workspace, scope: Scope) -> None:
     for each in filter(None, [scope, *(registered(workspace, parent) for parent in with_parents(scope.name)[1:])]):
-        if each.status == "closed" or why_invalid(each, workspace.now):
-            state = (
-                f"merged into {each.merged_into}" if each.merged_into else why_invalid(each, workspace.now) or "closed"
-            )
+        if (lapsed := why_invalid(each, workspace.now)) or each.status == "closed":
+            state = f"merged into {each.merged_into}" if each.merged_into else lapsed or "closed"
             raise refused(f"the scope {each.name} is {state}", f"`fish scope new {each.name}` opens it again.")
 
 
 def missing_parents(workspace: Workspace, name: str) -> list[Scope]:
-    return [
-        workspace.new(Scope(name=parent))
-        for parent in reversed(with_parents(name)[1:])
-        if not registered(workspace, parent)
-    ]
-
-
-def descendants(workspace: Workspace, name: str) -> list[Scope]:
-    return [scope for scope in workspace.scopes() if scope.name != name and is_within(scope.name, name)]
+    parents = reversed(with_parents(name)[1:])
+    return [workspace.new(Scope(name=parent)) for parent in parents if not registered(workspace, parent)]
 
 
 def save(
@@ -64,7 +55,10 @@ def save(
     """
     moved = [workspace.revise(record, scope=name) for record, name in moves]
     shared = {record.id: record for record in moved if workspace.is_shared(record.id)}
-    _share(workspace, [*scopes, *closed], [*shared.values()])
+    if shared:
+        workspace.change_shared_notes([*scopes, *closed, *shared.values()])
+    elif scopes or closed:  # unlike shared notes these need no server, since a later sync sends whichever it lacks
+        workspace.live.share_scopes([*scopes, *closed], workspace.agent)
     paths = {revision.id: revision.path for revision in workspace.save(scopes)}
     in_bubble = {record.id for record in workspace.bubble.records()}
     workspace.save(record for record in moved if record.id not in in_bubble and record.id not in shared)
@@ -73,14 +67,6 @@ def save(
             workspace.bubble.put(record)
     workspace.save(closed)
     return paths
-
-
-def _share(workspace: Workspace, scopes: list[Scope], notes: list[Record]) -> None:
-    """Shared notes need the server. Scopes do not, since a later sync sends whichever it lacks."""
-    if notes:
-        workspace.change_shared_notes([*scopes, *notes])
-    elif scopes:
-        workspace.live.share_scopes(scopes, workspace.agent)
 
 
 def merge(workspace: Workspace, source: Scope, target: Scope) -> list[str]:
@@ -92,23 +78,21 @@ def merge(workspace: Workspace, source: Scope, target: Scope) -> list[str]:
     def renamed(name: str) -> str:
         return target.name + name.removeprefix(source.name)
 
-    children = descendants(workspace, source.name)
+    children = [each for each in workspace.scopes() if each.name != source.name and is_within(each.name, source.name)]
     arrivals = [
         workspace.new(Scope(name=renamed(child.name), type=child.type))
         for child in children
         if not registered(workspace, renamed(child.name))
     ]
     related = [
-        name for name in dict.fromkeys(target.related + source.related) if name not in (source.name, target.name)
+        each for each in dict.fromkeys(target.related + source.related) if each not in (source.name, target.name)
     ]
     records = [entry.record for entry in workspace.with_shared.having(key("scope", source.name))]
     # A summary would displace the target's own, and an ended task is final.
     moving = [record for record in records if record.kind != "summary" and not is_ended_task(record)]
     if is_within(workspace.bubble.scope, source.name):
         workspace.bubble.scope = renamed(workspace.bubble.scope or "")
-    closed = [
-        workspace.revise(scope, status="closed", merged_into=renamed(scope.name)) for scope in (source, *children)
-    ]
+    closed = [workspace.revise(each, status="closed", merged_into=renamed(each.name)) for each in (source, *children)]
     moves = [(record, renamed(record.scope or "")) for record in moving]
     save(workspace, [*arrivals, workspace.revise(target, related=related)], moves=moves, closed=closed)
     return [record.id for record in moving]

@@ -7,7 +7,7 @@ import orjson
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import new_id
-from goldenfish.core.records.kinds import SESSIONS, Note, Record, Snapshot, Task
+from goldenfish.core.records.kinds import SESSIONS, Note, Snapshot, Task
 from goldenfish.core.records.revisions import name_of
 from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.records.values import Json, to_json
@@ -15,12 +15,11 @@ from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.flows.forgetting import store_pages
 from goldenfish.protocol.flows.input import admit
 from goldenfish.protocol.flows.overflow import settle, sweep_notes
-from goldenfish.protocol.gravel.handoff import Handoff, newest_first
+from goldenfish.protocol.gravel.handoff import Handoff, saved_here, snapshot_of, snapshots_in
 from goldenfish.protocol.gravel.pages import into_pages
 from goldenfish.protocol.gravel.summaries import Summarizer, extract
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
-from goldenfish.search.keys import ERASED, GONE, Selection, key
 from goldenfish.store.bubbles import Bubble
 from goldenfish.store.places import MAIN_WORKTREE
 from goldenfish.store.state import PRIVATE
@@ -39,9 +38,8 @@ def save(plan: Plan, draft: Snapshot) -> tuple[Snapshot, str]:
         private = {entry.id for entry in personal[0].ask(lambda reader: reader.get_many(bubble.loaded))}
         kept = Bubble(**vars(bubble))
         kept.loaded = {id: until for id, until in bubble.loaded.items() if id not in private}
-    focus = bubble.task(bubble.current) or next(
-        (task for task in bubble.tasks if task.status == "active" or task.finished), None
-    )
+    begun = (task for task in bubble.tasks if task.status == "active" or task.finished)
+    focus = bubble.task(bubble.current) or next(begun, None)
     title = [focus, *plan.ancestors(focus)][-1].title[:_LONGEST_TITLE] if focus else f"Session of {workspace.agent}"
     saved = {"task_ids": [task.id for task in bubble.tasks], "bubble": orjson.loads(to_json(kept))}
     snapshot = workspace.new(draft.but(title=title, agent=workspace.agent, branch=workspace.store.branch, **saved))
@@ -62,9 +60,9 @@ def _holds_a_recorded_handoff(workspace: Workspace) -> bool:
     return bool(entry and isinstance(entry.record, Snapshot) and entry.record.is_automatic)
 
 
-def _says_something(snapshot: Record) -> bool:
+def _says_something(snapshot: Snapshot) -> bool:
     """Whether it has a recorded handoff that says more than hello."""
-    return isinstance(snapshot, Snapshot) and not Handoff.from_json(snapshot.recorded).is_trivial
+    return not Handoff.from_json(snapshot.recorded).is_trivial
 
 
 def end(workspace: Workspace, draft: Snapshot) -> tuple[Snapshot, str, list[str], list[str]]:
@@ -92,38 +90,42 @@ def prunable(workspace: Workspace) -> list[Entry]:
     Those that hooks saved are counted apart, so that they never push out one that was saved by hand. So are
     those of the worktrees that have been removed, all together.
     """
-    groups: dict[tuple[str, bool, bool], list[Entry]] = {}
-    stored = workspace.stored.find(Selection(having=[[key("kind", "snapshot")]], without=[ERASED, GONE]))
-    for entry in sorted(stored, key=lambda entry: -seconds(entry.record.created_at)):
-        each, is_private = entry.record, entry.head.path.startswith(PRIVATE)
-        if not isinstance(each, Snapshot) or SESSIONS not in entry.head.path:
-            continue
-        if not is_private or (
-            workspace.store.can_write_private and workspace.store.answers_for(each.worktree or MAIN_WORKTREE)
-        ):
-            groups.setdefault((each.agent, each.is_automatic, entry.is_from_another_checkout), []).append(entry)
+    store, groups = workspace.store, dict[tuple[str, bool, bool], list[Entry]]()
+    for entry in snapshots_in(workspace.stored):
+        snapshot, path = snapshot_of(entry), entry.head.path
+        is_ours = not path.startswith(PRIVATE) or (
+            store.can_write_private and store.answers_for(snapshot.worktree or MAIN_WORKTREE)
+        )
+        if is_ours and SESSIONS in path:
+            groups.setdefault((snapshot.agent, snapshot.is_automatic, entry.is_from_another_checkout), []).append(entry)
     old = []
     for entries in groups.values():
-        kept = [entry for entry in entries if _says_something(entry.record)][:1]
-        last_on = {
-            each.record.branch: each
-            for each in reversed(entries)
-            if isinstance(each.record, Snapshot) and _has_work(each.record)
-        }
-        kept += [entry for entry in entries if entry in last_on.values()][:_MOST_BRANCHES]
-        old += [entry for entry in entries[workspace.config.retention_snapshots :] if entry not in kept]
+        kept = _last_handoffs(list(map(snapshot_of, entries)))
+        old += [entry for entry in entries[workspace.config.retention_snapshots :] if entry.id not in kept]
     return old
 
 
-def _has_work(snapshot: Record) -> bool:
-    """Whether it has a handoff written by hand, or a recorded one in which something was done."""
-    return isinstance(snapshot, Snapshot) and (snapshot.has_handoff or Handoff.from_json(snapshot.recorded).has_work)
+def _last_handoffs(newest_first: list[Snapshot]) -> list[str]:
+    """The ids of the last that says something, and of each branch's last that was written by hand or has work in it."""
+    last_on: dict[str | None, str] = {}
+    for snapshot in newest_first:
+        if snapshot.has_handoff or Handoff.from_json(snapshot.recorded).has_work:
+            last_on.setdefault(snapshot.branch, snapshot.id)
+    return [each.id for each in newest_first if _says_something(each)][:1] + list(last_on.values())[:_MOST_BRANCHES]
 
 
 def prune(workspace: Workspace) -> None:
     old = prunable(workspace)
     ids = {entry.id for entry in old}
     workspace.store.delete_revisions({entry.head.path for entry in old}, lambda revision: revision.id in ids)
+
+
+def every_snapshot(workspace: Workspace) -> list[Entry]:
+    """Those of every worktree and machine, newest first."""
+    found = snapshots_in(workspace.everywhere)
+    ids = {entry.id for entry in found}
+    found += [entry for entry in workspace.live.handoffs() if entry.id not in ids]
+    return sorted(found, key=lambda entry: -seconds(entry.record.created_at))
 
 
 def choose(workspace: Workspace, id: str | None, agent: str | None) -> Entry:
@@ -136,48 +138,42 @@ def choose(workspace: Workspace, id: str | None, agent: str | None) -> Entry:
         message = f"{agent or workspace.agent} has no snapshot to resume"
         raise GoldenfishError("not_found", message, "`fish session list` shows them; `fish session save` makes one.")
     # A hook saves after `session end` too, and its empty snapshot must not hide that one.
-    full = (entry for entry in fitting if not _is_empty_and_automatic(entry.record))
-    return next(chain(full, (entry for entry in fitting if _says_something(entry.record)), fitting))
-
-
-def last_recorded(workspace: Workspace, entry: Entry) -> Json:
-    """Give the latest recorded handoff of a snapshot's agent. A snapshot that was saved by hand has none itself."""
-    agent = getattr(entry.record, "agent", None)
-    records = () if entry.is_from_another_checkout else (each.record for each in newest_first(workspace))
-    ours = (each for each in records if isinstance(each, Snapshot) and each.agent == agent)
-    return next((each.recorded for each in ours if _says_something(each)), {})
+    full = (each for each in fitting if snapshot_of(each).task_ids or not snapshot_of(each).is_automatic)
+    return next(chain(full, (each for each in fitting if _says_something(snapshot_of(each))), fitting))
 
 
 def _of_agent(workspace: Workspace, agent: str) -> list[Entry]:
     """`agent@branch` names an agent in another worktree, or on another machine."""
-    fitting = []
-    # The copy of one that was resumed before has the same time, and must come after the one that it was made from.
-    for entry in sorted(newest_first(workspace, with_siblings=True), key=_age_and_nearness):
-        each = entry.record
-        if isinstance(each, Snapshot) and agent in (each.agent, f"{each.agent}@{entry.branch or each.branch}"):
-            fitting.append(entry)
-    # Every worktree has a `default`, and asking for one's own name means another's.
-    return sorted(fitting, key=lambda entry: agent == workspace.agent and not entry.is_from_another_checkout)
 
+    def is_named(entry: Entry) -> bool:
+        snapshot = snapshot_of(entry)
+        return agent in (snapshot.agent, f"{snapshot.agent}@{entry.branch or snapshot.branch}")
 
-def _age_and_nearness(entry: Entry) -> tuple[float, bool]:
-    return -seconds(entry.record.created_at), not entry.is_from_another_checkout
+    def order(entry: Entry) -> tuple[bool, float, bool]:
+        # Every worktree has a `default`, and asking for one's own name means another's. The copy of one that was
+        # resumed before has the same time, and must come after the one that it was made from.
+        is_here = not entry.is_from_another_checkout
+        return is_here and agent == workspace.agent, -seconds(entry.record.created_at), is_here
+
+    return sorted(filter(is_named, every_snapshot(workspace)), key=order)
 
 
 def _own_or_shared(workspace: Workspace) -> list[Entry]:
-    entries = newest_first(workspace)
-    own = [entry for entry in entries if getattr(entry.record, "agent", None) == workspace.agent]
-    return own or [entry for entry in entries if getattr(entry.record, "shared", False)]
+    entries = [entry for entry in snapshots_in(workspace.stored) if not entry.is_from_another_checkout]
+    own = [entry for entry in entries if snapshot_of(entry).agent == workspace.agent]
+    return own or [entry for entry in entries if snapshot_of(entry).shared]
 
 
-def _is_empty_and_automatic(snapshot: Record) -> bool:
-    return isinstance(snapshot, Snapshot) and snapshot.is_automatic and not snapshot.task_ids
+def last_recorded(workspace: Workspace, entry: Entry) -> Json:
+    """Give the latest recorded handoff of a snapshot's agent. A snapshot that was saved by hand has none itself."""
+    saved = [] if entry.is_from_another_checkout else saved_here(workspace)
+    ours = (each for each in saved if each.agent == snapshot_of(entry).agent)
+    return next((each.recorded for each in ours if _says_something(each)), {})
 
 
 def resume(plan: Plan, entry: Entry) -> tuple[list[Task], list[Task]]:
     """Add a snapshot to the live Bubble. Gives the tasks that came back, and those that overflowed."""
-    workspace, bubble, snapshot = plan.workspace, plan.bubble, entry.record
-    assert isinstance(snapshot, Snapshot)
+    workspace, bubble, snapshot = plan.workspace, plan.bubble, snapshot_of(entry)
     saved = _bubble_in(snapshot)
     is_own = snapshot.agent == workspace.agent and not entry.is_from_another_checkout and not snapshot.shared
     before = {task.id for task in bubble.tasks}
@@ -206,8 +202,8 @@ def _restore_tasks(plan: Plan, tasks: list[Task], *, is_own: bool) -> list[Task]
     """Put back the tasks that no other agent knows of. Gives the rest that are still free, which need a lease."""
     leasing = []
     for task in tasks:
-        stored = plan.stored(task.id, with_siblings=True)
-        if holder := plan.claims.holder(task.id, stored):
+        stored = plan.latest(task.id)
+        if holder := plan.holder(task.id):
             plan.workspace.warn(f"task {task.id} stays with {holder}")
         elif not stored and is_own:
             plan.bubble.put(task)

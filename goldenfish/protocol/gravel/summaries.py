@@ -1,4 +1,4 @@
-"""The summaries of the workspace, its channels and their threads."""
+"""Summaries of a page, the workspace, a channel or a thread: extractive by default, or from the user's own command."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -13,7 +13,6 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import clip, count_tokens
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import is_valid
 from goldenfish.store.state import PRIVATE
 
@@ -45,6 +44,20 @@ _NARRATION = (
 )
 
 
+# Version 0.1 stored a call as the assistant's: the tool's name, and then its arguments as JSON, or a shell's command.
+_TOOL_CALL = r"[\w.-]+: [{\[]|(?:Bash|PowerShell|Shell|[a-z][\w.-]*): |[a-z]\w*_\w+$|[A-Z][a-z]+[A-Z]\w+$"
+
+_LONG_TOKENS, _SHORT_TOKENS = 400, 200
+_RECENT = 20
+# A summarizer command is given at most this many lines, evenly spread over the history.
+_MOST_LINES = 2000
+_MOST_SOURCES = 100
+_LEAD_INS = {"decision": "Decided: ", "fix": "Fixed: "}
+
+# Which summary: its level, its term and its scope.
+Slot = tuple[Level, Term, str | None]
+
+
 class Passage(NamedTuple):
     """A text to be summed up. `lead`, such as "user: ", goes before each sentence that is quoted from it.
 
@@ -58,12 +71,15 @@ class Passage(NamedTuple):
     is_aside: bool = False
 
 
+Summarize = Callable[[list[Passage], int], str]
+
+
 def statements_in(summary: str) -> list[Passage]:
     """Take a summary apart, so that it can be summed up again with more."""
     return [Passage(text, is_statement=True) for text in summary.split(SEPARATOR) if text]
 
 
-def quotable(passage: Passage) -> Iterator[str]:
+def _quotable(passage: Passage) -> Iterator[str]:
     """Give the sentences of a passage that a summary may quote, each behind its lead."""
     if passage.is_statement:
         yield passage.lead + " ".join(passage.text.split())
@@ -84,7 +100,7 @@ def extract(passages: list[Passage], tokens: int) -> str:
     worth: dict[str, float] = {}
     slight: dict[str, float] = {}
     for passage in passages:
-        for place, sentence in enumerate(quotable(passage)):
+        for place, sentence in enumerate(_quotable(passage)):
             shortest = _SHORTEST_SENTENCE if place else _SHORTEST_OPENING
             stands_alone = passage.is_statement or len(sentence.encode()) - len(passage.lead.encode()) >= shortest
             (worth if stands_alone else slight)[sentence] = _worth(sentence, is_opening=place == 0)
@@ -132,60 +148,33 @@ class Summarizer:
         return clip(self._answers[text], tokens) if text in self._answers else extract(passages, tokens)
 
     def _ask(self, text: str) -> None:
-        from goldenfish.core.processes import pipe_through
-        from goldenfish.core.secrets.redaction import Redactor
+        from goldenfish.core.processes import pipe_through  # subprocess is slow to load
 
         environment = self._workspace.caller.environment
         try:
             seconds = float(environment.get("GOLDENFISH_SUMMARIZER_TIMEOUT") or _DEFAULT_TIMEOUT)
             answer = pipe_through(self.command, text, environment, seconds)
-            self._answers[text] = Redactor(self._workspace.config.redact_patterns)("", answer)
+            self._answers[text] = self._workspace.redactor()("", answer)
         except (OSError, ValueError) as error:
             self._workspace.warn(f"GOLDENFISH_SUMMARIZER failed ({error}), so the summary is extractive")
             self.command = ""
 
 
-Summarize = Callable[[list[Passage], int], str]
-# Version 0.1 stored a call as the assistant's: the tool's name, and then its arguments as JSON, or a shell's command.
-_TOOL_CALL = r"[\w.-]+: [{\[]|(?:Bash|PowerShell|Shell|[a-z][\w.-]*): |[a-z]\w*_\w+$|[A-Z][a-z]+[A-Z]\w+$"
-
-
 def speech_in(turns: list[Turn]) -> list[Passage]:
     """Give what was said in the turns, for a summary. Tools' calls and their output are left out."""
-    return [
-        Passage(turn.text, _lead_of(turn), is_aside=_is_aside(turn, following))
-        for turn, following in zip_longest(turns, turns[1:])
-        if is_speech(turn)
-    ]
+    return [_said(turn, following) for turn, following in zip_longest(turns, turns[1:]) if is_speech(turn)]
 
 
-def _is_aside(turn: Turn, following: Turn | None) -> bool:
-    """Whether an agent in a transcript said this and went on working."""
-    goes_on = following is not None and (
-        following.role == "tool" or (following.role, following.name) == (turn.role, turn.name)
-    )
-    return bool(turn.ref) and turn.role == "assistant" and goes_on
+def _said(turn: Turn, following: Turn | None = None) -> Passage:
+    """It is an aside if an agent in a transcript said it and went on working."""
+    goes_on = following and (following.role == "tool" or (following.role, following.name) == (turn.role, turn.name))
+    speaker, is_aside = turn.name or turn.role, bool(turn.ref and turn.role == "assistant" and goes_on)
+    return Passage(turn.text, f"{speaker}: " if speaker else "", is_aside=is_aside)
 
 
 def is_speech(turn: Turn) -> bool:
     """Only a turn that came from a file or a harness, and so has a `ref`, can be a tool's call."""
     return turn.role != "tool" and not (turn.role == "assistant" and turn.ref and re.match(_TOOL_CALL, turn.text))
-
-
-def _lead_of(turn: Turn) -> str:
-    speaker = turn.name or turn.role
-    return f"{speaker}: " if speaker else ""
-
-
-_LONG_TOKENS, _SHORT_TOKENS = 400, 200
-_RECENT = 20
-# A summarizer command is given at most this many lines, evenly spread over the history.
-_MOST_LINES = 2000
-_MOST_SOURCES = 100
-_LEAD_INS = {"decision": "Decided: ", "fix": "Fixed: "}
-
-# Which summary: its level, its term and its scope.
-Slot = tuple[Level, Term, str | None]
 
 
 class _Source(NamedTuple):
@@ -209,31 +198,34 @@ def current_summaries(workspace: Workspace) -> dict[Slot, Summary]:
     return {slot_of(summary): summary for summary in ordered}
 
 
-def summaries_for(workspace: Workspace, scope: str | None) -> dict[str, Summary]:
+def summaries_for(workspace: Workspace, scope: str | None, *, with_generated: bool = True) -> dict[str, Summary]:
     """The summaries that apply in a scope, by their field in `Context`."""
     places = {"workspace": None, "channel": channel_of(scope), "thread": scope}
     found = {}
     for (level, term, place), stored in current_summaries(workspace).items():
-        if place == places[level] and (summary := as_it_stands(workspace, stored)):
+        applies = place == places[level] and (with_generated or not stored.generated)
+        if applies and (summary := _as_it_stands(workspace, stored)):
             found["thread_memory" if level == "thread" else f"{level}_{term}_term_memory"] = summary
     return found
 
 
-def as_it_stands(workspace: Workspace, summary: Summary) -> Summary | None:
+def _as_it_stands(workspace: Workspace, summary: Summary) -> Summary | None:
     """A generated summary without what it says of records that have since ended, or None if that cannot be cut out."""
     entries = workspace.stored.get_many(summary.sources).values()
     ended = [entry.record for entry in entries if entry.is_erased or not is_valid(entry.record, workspace.now)]
     kept = summary.text.split(SEPARATOR)
     for record in ended:
-        line = _quotable_of(_passage(record, dated=summary.term == "long"))
-        if not record.parts() or not _is_repeated(line, summary.text):
+        quoted = _quoted(_passage(record, dated=summary.term == "long"), summary.text)
+        if not record.parts() or not any(quoted):
             return None
-        kept = [sentence for sentence in kept if sentence.rstrip("…") not in line]
+        kept = [sentence for sentence in kept if sentence not in quoted]
     return summary.but(text=SEPARATOR.join(kept)) if kept else None
 
 
-def _is_repeated(line: str, summary: str) -> bool:
-    return any(sentence and sentence.rstrip("…") in line for sentence in summary.split(SEPARATOR))
+def _quoted(passage: Passage, summary: str) -> list[str]:
+    """The sentences of a summary that it took from a passage."""
+    text = SEPARATOR.join(_quotable(passage))
+    return [sentence for sentence in summary.split(SEPARATOR) if sentence.rstrip("…") in text]
 
 
 def refreshed_summaries(workspace: Workspace, summarize: Summarize, leaving_out: set[str]) -> list[Summary]:
@@ -272,7 +264,7 @@ def _generated(workspace: Workspace, summarize: Summarize, term: Term, sources: 
     entries = workspace.catalog.get_many(ids)
     passages = {id: _passage(entries[id].record, dated=term == "long") for id in ids}
     text = summarize(list(passages.values()), _LONG_TOKENS if term == "long" else _SHORT_TOKENS)
-    repeated = [id for id, passage in passages.items() if _is_repeated(_quotable_of(passage), text)]
+    repeated = [id for id, passage in passages.items() if any(_quoted(passage, text))]
     return {
         "text": text,
         # A model's summary may paraphrase any of them.
@@ -283,9 +275,8 @@ def _generated(workspace: Workspace, summarize: Summarize, term: Term, sources: 
 
 def _sources(workspace: Workspace, leaving_out: set[str]) -> dict[Slot, list[_Source]]:
     """What each summary is about, oldest first."""
-    criteria = Criteria(now=workspace.now, config=workspace.config, kind=[*KNOWLEDGE, "turn"])
     found = []
-    for entry in criteria.stream(workspace.catalog):
+    for entry in workspace.criteria(kind=[*KNOWLEDGE, "turn"]).stream(workspace.catalog):
         record = entry.record
         is_private = entry.head.path.startswith(PRIVATE)  # a summary is kept where a packer would find it
         if record.id not in leaving_out and not is_private and (not isinstance(record, Turn) or is_speech(record)):
@@ -300,9 +291,7 @@ def _sources(workspace: Workspace, leaving_out: set[str]) -> dict[Slot, list[_So
 
 def _slots_for(scope: str | None) -> Iterator[Slot]:
     yield from (("workspace", "long", None), ("workspace", "short", None))
-    if not scope:
-        return
-    for name in with_parents(scope):
+    for name in with_parents(scope) if scope else ():
         if "/" in name:
             yield "thread", "short", name
         else:
@@ -312,16 +301,8 @@ def _slots_for(scope: str | None) -> Iterator[Slot]:
 def _passage(record: Record, *, dated: bool) -> Passage:
     day = f"{local_day(record.created_at)} " if dated and record.created_at else ""
     if isinstance(record, Turn):
-        said = next(iter(speech_in([record])), Passage(""))
+        said = _said(record) if is_speech(record) else Passage("")
         return said._replace(lead=day + said.lead)
-    return Passage(_statement_of(record), day + _LEAD_INS.get(record.kind, ""), is_statement=True)
-
-
-def _statement_of(record: Record) -> str:
-    """A headline that was cut short gives way to the record's first sentence."""
-    headline = record.headline()
-    return next(sentences(record.body_text()), headline) if headline.endswith("…") else plain(headline)
-
-
-def _quotable_of(passage: Passage) -> str:
-    return SEPARATOR.join(quotable(passage))
+    headline = record.headline()  # one that was cut short gives way to the record's first sentence
+    statement = next(sentences(record.body_text()), headline) if headline.endswith("…") else plain(headline)
+    return Passage(statement, day + _LEAD_INS.get(record.kind, ""), is_statement=True)
