@@ -10,10 +10,9 @@ from goldenfish.core.errors import invalid
 from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import Duration, parse_duration
 from goldenfish.protocol.flows.recollection import count_access, load_hits, recollect
-from goldenfish.protocol.history.log import recall_with_history
-from goldenfish.protocol.history.sessions import add_mentions
 from goldenfish.protocol.hits import Recollection, add_passages, fit_budget
 from goldenfish.search.criteria import Criteria
+from goldenfish.search.ranking.scoring import named_date
 
 
 class RecallCommands(Commands):
@@ -57,8 +56,20 @@ class RecallCommands(Commands):
 
         is_dated = error is not None or criteria.since is not None or criteria.until is not None
         period = None if is_dated else named_period(query or "", workspace.time)
-        result = recall_with_history(workspace, search, query, period, criteria, limit)
+        # Most recalls ask nothing of history, and are spared loading it.
+        if criteria.file:
+            from goldenfish.protocol.history.sessions import keys_about_files
+
+            criteria = criteria.but(about_file=keys_about_files(workspace, criteria, limit, whole=bool(query)))
+        if period or named_date(query or ""):
+            from goldenfish.protocol.history.log import recall_in_period
+
+            result = recall_in_period(workspace, search, query or "", period, criteria, limit)
+        else:
+            result = search(query, criteria)
         if error is not None and not result.sure:
+            from goldenfish.protocol.history.sessions import add_mentions
+
             add_mentions(workspace, result, error, criteria, limit)
         if budget is not None:
             fit_budget(result, budget)

@@ -8,7 +8,6 @@ import threading
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import IO
 
 from goldenfish.core import system
 from goldenfish.core.limits import MEGABYTE
@@ -65,7 +64,8 @@ def pipe_through(
                     system.kill_process_group(process.pid)
                 process.wait()
         if process.returncode:
-            complaint = _end_of(errors).strip() or output[-_LONGEST_COMPLAINT:]
+            errors.seek(max(0, errors.seek(0, os.SEEK_END) - _LONGEST_COMPLAINT))
+            complaint = errors.read(_LONGEST_COMPLAINT).strip() or output[-_LONGEST_COMPLAINT:]
             raise CommandFailed(process.returncode, complaint.decode(errors="replace").strip())
     if answer := output.decode().strip():
         return answer
@@ -90,9 +90,3 @@ def _output_of(process: "subprocess.Popen[bytes]", seconds: float) -> bytes:
         raise ValueError(f"it printed over {_LONGEST_OUTPUT // MEGABYTE} MB")
     process.wait(deadline - time.monotonic())
     return bytes(output)
-
-
-def _end_of(file: IO[bytes]) -> bytes:
-    size = file.seek(0, 2)
-    file.seek(max(0, size - _LONGEST_COMPLAINT))
-    return file.read(_LONGEST_COMPLAINT)

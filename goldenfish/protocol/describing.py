@@ -29,27 +29,29 @@ def describe(record: Record) -> str:
 
 
 def describe_with_id(record: Record, flags: list[str]) -> str:
-    notes = [record.kind, local_day(record.created_at)]
-    if (status := getattr(record, "status", "accepted")) != "accepted":
-        notes.append(status)
-    return f"{record.id} ({', '.join([*notes, *flags])}) {describe(record)}"
+    return _labelled(record, [record.kind, local_day(record.created_at), *_status(record), *flags], describe(record))
 
 
 def describe_rule(rule: Record, flags: list[str]) -> str:
     """Put a pin on one line, with its triggers. Fifty must fit in a brief, so it has no kind and no date."""
-    triggers = [f"before `{command}`" for command in getattr(rule, "before", ())] + [
-        f"for {each}" for each in rule.files
-    ]
-    status = [] if (state := getattr(rule, "status", "accepted")) == "accepted" else [state]
-    notes = ", ".join([*triggers[:_MOST_TRIGGERS], *status, *flags])
-    return as_line(f"{rule.id} ({notes}) {describe(rule)}" if notes else f"{rule.id} {describe(rule)}", RULE_TOKENS)
+    triggers = [f"before `{command}`" for command in getattr(rule, "before", ())]
+    triggers += [f"for {each}" for each in rule.files]
+    return as_line(_labelled(rule, [*triggers[:_MOST_TRIGGERS], *_status(rule), *flags], describe(rule)), RULE_TOKENS)
 
 
 def describe_cure(fix: Record, flags: list[str]) -> str:
     """Put a fix on one short line, with what to do first and without its log."""
-    notes = f" ({', '.join(flags)})" if flags else ""
     solution = getattr(fix, "solution", None)
-    return f"{fix.id}{notes} {solution} Error: {fix.headline()}" if solution else f"{fix.id}{notes} {fix.headline()}"
+    return _labelled(fix, flags, f"{solution} Error: {fix.headline()}" if solution else fix.headline())
+
+
+def _status(record: Record) -> list[str]:
+    status = getattr(record, "status", "accepted")
+    return [] if status == "accepted" else [status]
+
+
+def _labelled(record: Record, notes: list[str], text: str) -> str:
+    return f"{record.id} ({', '.join(notes)}) {text}" if notes else f"{record.id} {text}"
 
 
 def as_line(text: str, tokens: int) -> str:

@@ -83,8 +83,7 @@ def _require(record: Record, name: str, hint: str = "Give it some text; `-` read
 
 @cache
 def _checks(kind_name: str) -> dict[str, _Check]:
-    kind = KINDS[kind_name]
-    return {name: _check_for(kind.field_specs[name]) for name in kind.field_names if name != "extra"}
+    return {name: _check_for(spec) for name, spec in KINDS[kind_name].field_specs.items() if name != "extra"}
 
 
 def _check_for(spec: Field[Any]) -> _Check:
@@ -96,7 +95,8 @@ def _check_for(spec: Field[Any]) -> _Check:
         return partial(_number, spec.type == float | None, spec.metadata["ge"], spec.metadata["le"])
     if get_origin(spec.type) is Literal:
         return partial(choice, get_args(spec.type))
-    return next((check for declared, check in _PLAIN if declared == spec.type), _text)
+    by_type: dict[object, _Check] = {list[str]: _texts, list[Json]: _objects, Json: _object, bool: _flag, Any: _any}
+    return by_type.get(spec.type, _text)
 
 
 def _wrong(name: str, value: Any, expected: str) -> GoldenfishError:
@@ -184,12 +184,3 @@ def _any(name: str, value: Any) -> Any:
             return value
         level = [child for item in nested for child in (item.values() if isinstance(item, dict) else item)]
     raise limits.too_large(f"{name}: the nesting", f"{limits.JSON_DEPTH} levels")
-
-
-_PLAIN: list[tuple[object, _Check]] = [
-    (list[str], _texts),
-    (list[Json], _objects),
-    (Json, _object),
-    (bool, _flag),
-    (Any, _any),
-]

@@ -2,8 +2,9 @@
 
 import re
 from datetime import date, datetime, time, timedelta
-from typing import NamedTuple
 from unicodedata import normalize
+
+from goldenfish.core.records.values import Value
 
 # Each is put into English first.
 _JAPANESE = {
@@ -26,12 +27,12 @@ _PERIOD = (
     rf"|(?:the last|(?:the )?past|last(?= (?:{_COUNT}) )) (?:(?P<past>{_COUNT}) )?(?P<past_unit>(?!day\b){_UNIT})s?)"
     r"(?![\w(`\"/-]| of )(?:'s)?(?P<onward> ?(?:から|以降))?"
 )
-# Compiling that takes a millisecond, which most queries are spared.
-_SIGNS = ("day", "week", "month", "year")
+# Compiling those takes a millisecond for each language, which a query with none of these is spared.
+_SIGNS, _JAPANESE_SIGNS = ("day", "week", "month", "year"), (*"日週月年", "おととい", "きのう")
 _LONGEST_QUESTION = 200
 
 
-class Period(NamedTuple):
+class Period(Value):
     """From `since` to `until`, in seconds. `words` named it, and `rest` is the text without them."""
 
     since: float
@@ -45,8 +46,8 @@ def named_period(text: str, now: datetime) -> Period | None:
     if len(text) > _LONGEST_QUESTION or "\n" in text.strip():
         return None
     words = None
-    if not text.isascii():
-        text = normalize("NFKC", text)
+    text = normalize("NFKC", text)
+    if any(sign in text for sign in _JAPANESE_SIGNS):
         for japanese, english in _JAPANESE.items():
             if not words and (named := re.search(japanese, text)):
                 words, text = named[0], text.replace(named[0], f" {named.expand(english)} ", 1)
@@ -56,7 +57,8 @@ def named_period(text: str, now: datetime) -> Period | None:
     first, after = _days(found, now.astimezone().date())
     since, until = (datetime.combine(day, time()).timestamp() for day in (first, after))
     until = now.timestamp() if found["since"] or found["onward"] else until - 0.001
-    return Period(since, until, words or found[0], f"{text[: found.start()]} {text[found.end() :]}".strip())
+    rest = f"{text[: found.start()]} {text[found.end() :]}".strip()
+    return Period(since=since, until=until, words=words or found[0], rest=rest)
 
 
 def _days(found: re.Match[str], today: date) -> tuple[date, date]:
@@ -65,9 +67,8 @@ def _days(found: re.Match[str], today: date) -> tuple[date, date]:
         days = _count(found["past"] or "1") * _DAYS[found["past_unit"].lower()]
         return today - timedelta(days=days), today + timedelta(days=1)
     unit = (found["unit"] or found["ago_unit"] or "day").lower()
-    back = (
-        _count(found["ago"]) if found["ago"] else int((found["day"] or found["which"]).lower() in ("yesterday", "last"))
-    )
+    is_previous = (found["day"] or found["which"] or "").lower() in ("yesterday", "last")
+    back = _count(found["ago"]) if found["ago"] else int(is_previous)
     if unit == "day":
         return today - timedelta(days=back), today - timedelta(days=back - 1)
     if unit == "week":  # some begin a week on Monday and some on Sunday, so it covers both

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
+from unicodedata import normalize
 
-from goldenfish.core.errors import GoldenfishError, invalid
+from goldenfish.core.errors import invalid
 
 Clock = Callable[[], datetime]
 When = str | date
@@ -23,6 +24,19 @@ _LAST_MOMENT_OF_DAY = timedelta(days=1, milliseconds=-1)
 # No date is longer, and no duration has more digits. Longer text is refused unread.
 _LONGEST_DATE = 64
 _MOST_DIGITS = 8
+
+# The year first, as in 2026/3/1, 2026年3月1日 and 2026년 3월 1일. The month always comes second there.
+_YEAR_FIRST = r"(?<!\d)(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)(?!\d)[日일]?"
+# A weekday says nothing more than the date does. Japanese puts it in brackets: 3月1日(日).
+_WEEKDAY = r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]{0,6},? |\(\w{1,3}\)(?=,? \d|T\d|$)"
+# dateutil reads GMT+9 as POSIX does, nine hours behind. People and JavaScript mean nine hours ahead.
+_ZONE_BEFORE_OFFSET = r"(?:UTC|GMT|Z) ?(?=[+-]\d)"
+_NEEDLESS_PM = r"(?<![\d:])((?:1[3-9]|2[0-3]):[\d:.]+) ?PM"
+_WHOLE_YEAR = r"(?<!\d)\d{4}(?!\d)"
+_CLOCK_TIME = r"(?<![-+:\d])\d\d?(?::\d\d| ?[AP]\.?M)"
+
+# dateutil takes each missing part from a default. A part was written only if it is the same under both of these.
+_DEFAULTS = (datetime(2000, 1, 1, 0), datetime(2004, 3, 15, 1))
 
 
 def system_clock() -> datetime:
@@ -77,22 +91,17 @@ def parse_when(value: When, field: str, now: datetime | None = None, *, end_of_d
     try:
         moment = _parse(value, field, now) if isinstance(value, str) else value
         if not isinstance(moment, date):
-            raise _not_a_date(value, field)
+            raise ValueError(value)
         if not isinstance(moment, datetime):
             moment = datetime(moment.year, moment.month, moment.day)
             if end_of_day:
                 moment += _LAST_MOMENT_OF_DAY
         if not 1 < moment.year < 9999:  # the first and last years have no local time in some zones
-            raise _not_a_date(value, field)
+            raise ValueError(value)
         return moment.astimezone(UTC)
     except (ValueError, ArithmeticError, OSError):
-        raise _not_a_date(value, field) from None
-
-
-def _not_a_date(value: When, field: str) -> GoldenfishError:
-    return invalid(
-        f"{field}: {str(value)[:60]!r} is not a date", "Write it as 2026-03-01, 2026-03-01T09:30Z, yesterday or 3d."
-    )
+        hint = "Write it as 2026-03-01, 2026-03-01T09:30Z, yesterday or 3d."
+        raise invalid(f"{field}: {str(value)[:60]!r} is not a date", hint) from None
 
 
 def _parse(text: str, field: str, now: datetime | None) -> date:
@@ -101,14 +110,12 @@ def _parse(text: str, field: str, now: datetime | None) -> date:
     try:
         return _from_iso(text)
     except ValueError:
-        from unicodedata import normalize
-
         text = " ".join(normalize("NFKC", text).lower().split())
     with suppress(ValueError):
         return _from_iso(text.upper())
     if now and (moment := _from_now(text, now)):
         return moment
-    return read_date(text, field)
+    return _spelled_date(text, field)
 
 
 def _from_iso(text: str) -> date:
@@ -124,31 +131,17 @@ def _from_now(text: str, now: datetime) -> date | None:
     return None if ago is None else now - ago
 
 
-# The year first, as in 2026/3/1, 2026年3月1日 and 2026년 3월 1일. The month always comes second there.
-_YEAR_FIRST = re.compile(r"(?<!\d)(\d{4}) ?[-/.年년] ?(\d\d?) ?[-/.月월] ?(\d\d?)(?!\d)[日일]?")
-# A weekday says nothing more than the date does. Japanese puts it in brackets: 3月1日(日).
-_WEEKDAY = re.compile(r"^(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]{0,6},? |\(\w{1,3}\)(?=,? \d|T\d|$)")
-# dateutil reads GMT+9 as POSIX does, nine hours behind. People and JavaScript mean nine hours ahead.
-_ZONE_BEFORE_OFFSET = re.compile(r"(?:UTC|GMT|Z) ?(?=[+-]\d)")
-_NEEDLESS_PM = re.compile(r"(?<![\d:])((?:1[3-9]|2[0-3]):[\d:.]+) ?PM")
-_WHOLE_YEAR = re.compile(r"(?<!\d)\d{4}(?!\d)")
-_CLOCK_TIME = re.compile(r"(?<![-+:\d])\d\d?(?::\d\d| ?[AP]\.?M)")
-
-# dateutil takes each missing part from a default. A part was written only if it is the same under both of these.
-_DEFAULTS = (datetime(2000, 1, 1, 0), datetime(2004, 3, 15, 1))
-
-
-def read_date(text: str, field: str) -> date:
-    """Read a day, or a `datetime` if the text gives a time of day.
+def _spelled_date(text: str, field: str) -> date:
+    """Have dateutil read a day that is not in ISO form, or a `datetime`. What it would have to guess is refused.
 
     Raises ValueError for a partial date, a two-digit year or the name of a zone other than UTC, and `invalid_value`
     where the day and the month could be either way round.
     """
-    spelling = _as_dateutil_reads_it(text)
+    spelling = re.sub(_YEAR_FIRST, r"\1-\2-\3 ", re.sub(_WEEKDAY, "", text.upper()))
+    spelling = re.sub(_ZONE_BEFORE_OFFSET, "", spelling).replace("MZ", "M Z")  # as in 1:30PMZ
+    spelling = re.sub(_NEEDLESS_PM, r"\1", spelling)
     moment = _read_whole(spelling, day_first=False)
-    if _YEAR_FIRST.search(spelling):
-        return moment
-    other = _read_whole(spelling, day_first=True)
+    other = moment if re.search(_YEAR_FIRST, spelling) else _read_whole(spelling, day_first=True)
     if other != moment:
         raise invalid(
             f"{field}: {text!r} is ambiguous: the day and the month can be read either way",
@@ -157,22 +150,15 @@ def read_date(text: str, field: str) -> date:
     return moment
 
 
-def _as_dateutil_reads_it(text: str) -> str:
-    text = _WEEKDAY.sub("", text.upper())
-    text = _YEAR_FIRST.sub(r"\1-\2-\3 ", text)
-    text = _ZONE_BEFORE_OFFSET.sub("", text).replace("MZ", "M Z")  # as in 1:30PMZ
-    return _NEEDLESS_PM.sub(r"\1", text)
-
-
 def _read_whole(text: str, *, day_first: bool) -> date:
     from dateutil.parser import parse
 
     one, other = (parse(text, default=default, dayfirst=day_first, tzinfos=_zone) for default in _DEFAULTS)
     if one.date() != other.date():
         raise ValueError("a part of the date is missing")
-    if f"{one.year:04}" not in _WHOLE_YEAR.findall(text):
+    if f"{one.year:04}" not in re.findall(_WHOLE_YEAR, text):
         raise ValueError("the century is missing")
-    clock_times = len(_CLOCK_TIME.findall(text))
+    clock_times = len(re.findall(_CLOCK_TIME, text))
     if clock_times == 1 and one == other:
         return one
     if clock_times == 0 and (one.timetz(), other.timetz()) == tuple(default.time() for default in _DEFAULTS):

@@ -3,10 +3,8 @@
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.protocol.brief.layout import ESSENTIAL, RESERVED, Layout
 from goldenfish.protocol.castle.flags import conflicts_of, notes_on
-from goldenfish.protocol.castle.rules import has_trigger
 from goldenfish.protocol.describing import RULE_TOKENS, describe_rule
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import PINNED
 from goldenfish.store.config import Config
@@ -36,8 +34,8 @@ class RulesInBrief:
         self._left_out: list[Entry] = []
         room = _SHARE_BYTES if is_default else (self.budget - _TOKENS_BEFORE_RULES) * 2 // 3
         newest_first = self.every[::-1]
-        for entry in sorted(newest_first, key=lambda entry: (has_trigger(entry.record), entry.is_linked)):
-            if room > 0 and not (self._left_out and has_trigger(entry.record)):
+        for entry in sorted(newest_first, key=lambda entry: (entry.record.has_trigger(), entry.is_linked)):
+            if room > 0 and not (self._left_out and entry.record.has_trigger()):
                 line = describe_rule(entry.record, notes_on(workspace, entry))
                 size = len(f"- {line}\n".encode(errors="replace")) if is_default else count_tokens(f"- {line}\n")
                 if size <= room:
@@ -59,13 +57,13 @@ class RulesInBrief:
 
     def warning(self, learned: str | None = None) -> str:
         """Say what is left out. Whoever has just `learned` a rule hears only of that one, and of standing rules."""
-        if all(learned and has_trigger(entry.record) and entry.id != learned for entry in self._left_out):
+        if all(learned and entry.record.has_trigger() and entry.id != learned for entry in self._left_out):
             return ""
         advice = "`fish rules` marks them. Give a standing rule a trigger, or shorten, join or unpin some"
         return f"the brief has no room for {self._counted()}. {advice}"
 
     def _counted(self) -> str:
-        triggered = sum(has_trigger(entry.record) for entry in self._left_out)
+        triggered = sum(entry.record.has_trigger() for entry in self._left_out)
         counts = {"standing rules": len(self._left_out) - triggered, "rules that come at their trigger": triggered}
         return " and ".join(f"{count} of the {kind}" for kind, count in counts.items() if count)
 
@@ -73,6 +71,6 @@ class RulesInBrief:
 def _pins(workspace: Workspace) -> list[Entry]:
     """The project's come first, oldest first. A personal one that the project contradicts does not hold here."""
     pinned = workspace.catalog.beside(workspace.personal_shards).having(PINNED)
-    valid = Criteria(now=workspace.now, config=workspace.config).passing(pinned)
+    valid = workspace.criteria().passing(pinned)
     holding = [entry for entry in valid if not (entry.is_linked and any(conflicts_of(workspace, entry)))]
     return sorted(holding, key=lambda entry: (entry.is_linked, entry.order))

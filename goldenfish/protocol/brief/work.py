@@ -9,7 +9,7 @@ from goldenfish.core.records.time import local_day, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import clip
 from goldenfish.protocol.brief.layout import ESSENTIAL, IMPORTANT, IN_HAND, USEFUL, Layout
-from goldenfish.protocol.bubble import Plan, by_urgency
+from goldenfish.protocol.bubble import Plan, by_urgency, step_text
 from goldenfish.protocol.describing import both_ends
 from goldenfish.protocol.flows.forgetting import Forgotten
 from goldenfish.protocol.gravel.handoff import EDITED, FAILING, GOAL, REQUEST, Handoff, file_names, lines_of
@@ -64,40 +64,27 @@ def offer_work_in_hand(plan: Plan, layout: Layout) -> Task | None:
         goals = [focus]
     for depth, goal in enumerate(reversed(goals)):
         layout.offer("Goal", _task_line(goal), goal.id, need=IMPORTANT if depth else ESSENTIAL if current else IN_HAND)
-    _offer_attempts(focus, layout)
-    _offer_finished([step for task in (*ancestors[:1], focus) for step in task.finished], layout)
+    _offer_progress(layout, focus.attempts, [step for task in (*ancestors[:1], focus) for step in task.finished])
     return focus
 
 
-def _offer_attempts(task: Task, layout: Layout) -> None:
-    for age, attempt in enumerate(reversed(task.attempts[-_MOST_RECENT:])):
+def _offer_progress(layout: Layout, attempts: list[Json], steps: list[Json]) -> None:
+    for age, attempt in enumerate(reversed(attempts[-_MOST_RECENT:])):
         tried = f"Tried: {str(attempt['tried'])[:_LONGEST_TRIED]}. " if attempt.get("tried") else ""
         text = f"{tried}Error: {both_ends(str(attempt.get('error')))}"
-        layout.offer("Failed attempts", text, tokens=150, place=-age, need=_need_of_attempt(age))
-
-
-def _need_of_attempt(age: int) -> int:
-    if age == 0:
-        return ESSENTIAL
-    return IMPORTANT if age < _IMPORTANT_ATTEMPTS else USEFUL
-
-
-def _offer_finished(steps: list[Json], layout: Layout) -> None:
+        need = IMPORTANT if age < _IMPORTANT_ATTEMPTS else USEFUL
+        layout.offer("Failed attempts", text, tokens=150, place=-age, need=need if age else ESSENTIAL)
     for age, step in enumerate(reversed(steps[-_MOST_RECENT:])):
-        result = f": {step['result']}" if step.get("result") else ""
-        text = f"[{step.get('status')}] {step.get('title')}{result}"
+        text = f"[{step.get('status')}] {step_text(step)}"
         layout.offer("Finished", text, str(step.get("id")), place=-age, need=IMPORTANT if age < _FEW else USEFUL)
 
 
-def offer_open_tasks(plan: Plan, layout: Layout) -> None:
+def offer_waiting_tasks(plan: Plan, layout: Layout) -> None:
+    """Name the Bubble's other tasks, the subtasks that overflowed from it, and the most urgent of the backlog."""
     for task in sorted(plan.bubble.tasks, key=by_urgency):
         if task.id not in layout.ids:
             waits = f", after {' '.join(blockers)}" if (blockers := plan.blockers(task)) else ""
             layout.offer("Open tasks", f"{task.id} (p{task.priority}{waits}) {task.title}", task.id)
-
-
-def offer_backlog(plan: Plan, layout: Layout) -> None:
-    """Name the subtasks that overflowed from the tasks in hand, and the most urgent of the other work that waits."""
     children = (child for task in plan.bubble.tasks for child in plan.children(task))
     overflowed = islice((child for child in children if not plan.bubble.task(child.id)), _FEW)
     urgent = islice(plan.walk_backlog(), _MOST_WAITING if plan.bubble.tasks else _FEW)
@@ -112,14 +99,12 @@ def _task_line(task: Task) -> str:
 def offer_written(plan: Plan, layout: Layout, snapshot: Snapshot) -> None:
     for place, name in ((2, "next"), (1, "done"), (3, "unsure")):
         if text := getattr(snapshot, name):
-            layout.offer(
-                "Handoff", f"{name.capitalize()}: {text}", snapshot.id, tokens=400, place=place, need=ESSENTIAL
-            )
+            line = f"{name.capitalize()}: {text}"
+            layout.offer("Handoff", line, snapshot.id, tokens=400, place=place, need=ESSENTIAL)
     waiting = [id for id in snapshot.task_ids if not plan.bubble.task(id) and plan.free(id)]
     resume = f"; `goldenfish session resume {snapshot.id}` brings back its tasks" if waiting else ""
-    layout.offer(
-        "Handoff", f"From {snapshot.agent} on {local_day(snapshot.updated_at)}{resume}", place=4, need=IMPORTANT
-    )
+    line = f"From {snapshot.agent} on {local_day(snapshot.updated_at)}{resume}"
+    layout.offer("Handoff", line, place=4, need=IMPORTANT)
 
 
 def offer_recorded(plan: Plan, layout: Layout, handoffs: list[Recorded]) -> None:
@@ -128,20 +113,13 @@ def offer_recorded(plan: Plan, layout: Layout, handoffs: list[Recorded]) -> None
     forgotten = Forgotten(plan.workspace) if handoffs else None
     for number, each in enumerate(handoffs):
         place, is_first = _FIRST_RECORDED_PLACE + number, number == 0
-        heading = _heading(each, plan.workspace, is_first=is_first)
-        layout.offer("Handoff", heading, place=place, need=ESSENTIAL if is_first else IMPORTANT)
+        higher, lower = (ESSENTIAL, IMPORTANT) if is_first else (IMPORTANT, USEFUL)
+        layout.offer("Handoff", _heading(each, plan.workspace, is_first=is_first), place=place, need=higher)
         for label, text in lines_of(each.handoff, listed_tasks):
             if (forgotten and forgotten.is_quoted_in(text)) or layout.says(f"{label}: {text}"[:_LONGEST_TRIED]):
                 continue
-            tokens = _OTHER_TOKENS.get(label, _LINE_TOKENS)
-            need = _need_of(label, is_first=is_first)
+            tokens, need = _OTHER_TOKENS.get(label, _LINE_TOKENS), higher if label in _ESSENTIAL_LINES else lower
             layout.offer("Handoff", f"{label}: {text}", each.snapshot, tokens=tokens, place=place, need=need)
-
-
-def _need_of(label: str, *, is_first: bool) -> int:
-    if label in _ESSENTIAL_LINES:
-        return ESSENTIAL if is_first else IMPORTANT
-    return IMPORTANT if is_first else USEFUL
 
 
 def _heading(recorded: Recorded, workspace: Workspace, *, is_first: bool) -> str:
@@ -164,7 +142,7 @@ def offer_parallel(layout: Layout, handoffs: list[Handoff]) -> None:
             layout.offer("Agent", text, tokens=_LINE_TOKENS, need=IMPORTANT)
 
 
-def offer_git_changes(workspace: Workspace, layout: Layout, snapshot: Snapshot, uncommitted: list[str]) -> None:
+def offer_git_changes(workspace: Workspace, layout: Layout, snapshot: Snapshot) -> None:
     worktree, section = workspace.store.worktree, "In git since the snapshot"
     if not worktree:
         return
@@ -174,7 +152,7 @@ def offer_git_changes(workspace: Workspace, layout: Layout, snapshot: Snapshot, 
     for subject, *paths in _commits_since(worktree, snapshot.commit):
         code = [path for path in paths if not path.startswith(in_store)]
         layout.offer(section, f"{subject} ({', '.join(code[:_FEW])})" if code else subject)
-    if changed := [path for path in uncommitted if not path.startswith(in_store)]:
+    if changed := [path for path in worktree.changed_files() if not path.startswith(in_store)]:
         layout.offer(section, f"Uncommitted now ({len(changed)}): {', '.join(changed[:_MOST_UNCOMMITTED])}")
 
 

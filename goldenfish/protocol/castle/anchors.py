@@ -48,17 +48,13 @@ def anchor(store: Store, places: Iterable[str]) -> tuple[list[str], Json]:
         stored = path + place[len(file_path(place)) :]
         lines = _lines(store.project, path)
         span = span_of(stored)
-        if span and not _is_possible(span, lines):
+        is_possible = not span or (1 <= span[0] <= span[1] and (lines is None or span[0] <= len(lines)))
+        if not is_possible:
             raise invalid(f"file: {place} names lines that {path} does not have", "Write it as PATH:FROM-TO, from 1.")
         files.append(stored)
         if lines is not None:
             anchors[stored] = _fingerprint(lines, span)
     return list(dict.fromkeys(files)), anchors
-
-
-def _is_possible(span: Span, lines: list[int] | None) -> bool:
-    first, last = span
-    return 1 <= first <= last and (lines is None or first <= len(lines))
 
 
 def is_stale(project: str, record: Record) -> bool:
@@ -79,20 +75,16 @@ def confirmed(project: str, record: Record) -> Json:
     files, anchors = [], {}
     for place in record.files:
         lines, span = _lines(project, file_path(place)), span_of(place)
-        if lines is not None and span and (moved := _followed(lines, record.anchors.get(place), span)) != span:
-            span = moved
-            place = f"{file_path(place)}:{span[0]}-{span[1]}" if span else file_path(place)
+        if lines is not None and span:
+            old = record.anchors.get(place)
+            start = _position(lines, old, span) or _likeliest_start(lines, old, span)  # None if the file is empty
+            if start != span[0]:
+                span = (start, start + span[1] - span[0]) if start else None
+                place = f"{file_path(place)}:{span[0]}-{span[1]}" if span else file_path(place)
         files.append(place)
         if lines is not None:
             anchors[place] = _fingerprint(lines, span)
     return {"files": files, "anchors": anchors}
-
-
-def _followed(lines: list[int], fingerprint: object, span: Span) -> Span | None:
-    """Find where a span's code lies now: unchanged, or else between its old edges. None if the file is empty."""
-    size = span[1] - span[0] + 1
-    start = _position(lines, fingerprint, span) or _likeliest_start(lines, fingerprint, span)
-    return (start, start + size - 1) if start else None
 
 
 def _likeliest_start(lines: list[int], fingerprint: object, span: Span) -> int | None:

@@ -15,7 +15,6 @@ from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import KNOWLEDGE, Fact, Record
 from goldenfish.core.records.revisions import Revision, by_id, distinct
 from goldenfish.core.records.values import Json
-from goldenfish.protocol.castle.knowledge import forerunners_closed
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
@@ -60,9 +59,7 @@ def discarded(workspace: Workspace) -> list[Entry]:
     done = {each.id for each in notes} & {each.sum for each in notes}
     entries = _missing(workspace, [each for each in notes if done.isdisjoint((each.id, each.sum))])
     has_moved = any(each.head != worktree.commit for each in notes)
-    safe: set[str] | None = set()
-    if entries or has_moved:
-        safe = _committed(worktree, store.place_in_project, notes[0].head)
+    safe = _committed(worktree, store.place_in_project, notes[0].head) if entries or has_moved else set()
     if safe is None:
         return []
     if done or safe or has_moved:
@@ -71,9 +68,8 @@ def discarded(workspace: Workspace) -> list[Entry]:
         stashes = worktree.ask("log", "-g", "--format=%H", "refs/stash", "--") or ""
         stashed = _ids_written_in(worktree, store.place_in_project, [*stashes.split(), "^HEAD"]) or set()
         entries = [entry for entry in entries if entry.id not in stashed]
-    return [
-        entry for entry in workspace.stored.reconciler.reconciled(entries, workspace.stored.own) if entry.record.parts()
-    ]
+    served = workspace.stored.reconciler.reconciled(entries, workspace.stored.own)
+    return [entry for entry in served if entry.record.parts()]
 
 
 def _missing(workspace: Workspace, notes: list[Uncommitted]) -> list[Entry]:
@@ -120,6 +116,8 @@ def resolve_even_discarded(workspace: Workspace, catalog: Catalog, id: str) -> E
 
 def settle(workspace: Workspace, changed: list[tuple[Entry, Record]]) -> None:
     """Each has been restored or forgotten. What is forgotten is not written to the files that it was taken out of."""
+    from goldenfish.protocol.castle.knowledge import forerunners_closed  # a brief only lists, and is spared it
+
     for change, shown in changed:
         if isinstance(change, _Change):
             if not shown.forgotten_at:
@@ -127,9 +125,8 @@ def settle(workspace: Workspace, changed: list[tuple[Entry, Record]]) -> None:
             marks = [Fact(id=each.sum, text="A change", forgotten_at=workspace.stamp) for each in change.lost]
             note_uncommitted(workspace.store, [*map(Revision.of, marks)])
     changed = [(entry, record) for entry, record in changed if not isinstance(entry, _Change)]
-    note_uncommitted(
-        workspace.store, [Revision.of(record, entry.revisions) for entry, record in changed if record.forgotten_at]
-    )
+    let_go = [Revision.of(record, entry.revisions) for entry, record in changed if record.forgotten_at]
+    note_uncommitted(workspace.store, let_go)
     back = [(entry, record) for entry, record in changed if not record.forgotten_at]
     if back:
         workspace.store.write(revision.fresh() for entry, _ in back for revision in entry.revisions)

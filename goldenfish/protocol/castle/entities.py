@@ -47,17 +47,12 @@ def walk(catalog: Catalog, name: str, hops: int, holds: Callable[[Record], bool]
                 continue
             names = names_of(catalog, entity, holds)
             visited.update(map(folded, names))
-            for entry in _facts_about(catalog, names, holds):
-                if entry.id not in found:
+            facts = [entry for entry in mentioning(catalog, names) if entry.record.kind == "fact"]
+            for entry in sorted(facts, key=lambda entry: entry.record.headline()):
+                if entry.id not in found and holds(entry.record) and not is_alias(entry.record):
                     found[entry.id] = (entry, via)
                     reached += [(other, entry.id) for other in ends(entry.record)]
         frontier = reached
         if not frontier:
             break
     return list(found.values())
-
-
-def _facts_about(catalog: Catalog, names: list[str], holds: Callable[[Record], bool]) -> list[Entry]:
-    facts = [entry for entry in mentioning(catalog, names) if isinstance(entry.record, Fact)]
-    telling = [entry for entry in facts if holds(entry.record) and not is_alias(entry.record)]
-    return sorted(telling, key=lambda entry: entry.record.headline())

@@ -1,4 +1,4 @@
-"""What a reader should know of a record before trusting it."""
+"""What a reader should know of a record before trusting it: its flags, and where it is from."""
 
 import os
 from collections.abc import Iterable
@@ -50,7 +50,7 @@ def has_vanished(workspace: Workspace, entry: Entry) -> bool:
 def _has_changed_code(workspace: Workspace, entry: Entry) -> bool:
     if not entry.record.anchors or entry.origin.anchor_root is None:
         return False
-    from goldenfish.protocol.castle.anchors import is_stale
+    from goldenfish.protocol.castle.anchors import is_stale  # few records are tied to code
 
     return is_stale(os.path.normpath(os.path.join(workspace.store.project, entry.origin.anchor_root)), entry.record)
 
@@ -59,13 +59,13 @@ def conflicts_of(workspace: Workspace, entry: Entry) -> Iterable[Entry]:
     """Return the facts that contradict this one."""
     if entry.record.kind != "fact":
         return []
-    from goldenfish.protocol.castle.contradictions import contradicting
+    from goldenfish.protocol.castle.contradictions import contradicting  # a recall of other kinds is spared it
 
     return contradicting(workspace, entry)
 
 
 def notes_on(workspace: Workspace, entry: Entry) -> list[str]:
-    """Give its flags, and its store or its document. What came with this branch is not yet the project's word."""
+    """Flags for a line that an agent gets unasked. What came with this branch is not yet the project's word."""
     store, notes = workspace.store, with_store(flags_of(workspace, entry), entry.origin.store_name)
     if entry.origin.type == "document":
         is_unmerged = entry.head.path in _added_by_branch(store, "--name-only", "-z").split("\0")

@@ -1,4 +1,8 @@
-"""The inbox: proposals wait here, outside git, until someone accepts or rejects them, or they expire unused."""
+"""The inbox: what waits outside git for someone to make knowledge of it.
+
+A proposal waits until it is accepted or rejected, or expires unused. A failure that a hook has kept waits for an agent,
+which can turn it into a fix by giving only a title and the cure.
+"""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -33,6 +37,7 @@ _LEAST_RENEWAL = timedelta(days=1)
 _MOST_EVIDENCE = 10
 # Past this many, the proposals that are nearest to expiring make room.
 _MOST_PROPOSALS = 500
+_MOST_FAILURES = 200
 
 
 class Inbox:
@@ -113,7 +118,7 @@ class Inbox:
         return Erasures(self._workspace.store)
 
     @cached_property
-    def _forgotten(self) -> "Forgotten":
+    def _forgotten(self) -> Forgotten:
         return Forgotten(self._workspace)
 
     def settle_forgotten(self) -> None:
@@ -136,18 +141,16 @@ class Inbox:
         """Carry a proposal out, with `record` in place of its own if it was edited. A new record keeps its id."""
         workspace, record = self._workspace, record or proposal.record
         if proposal.action == "retire":
-            retired = workspace.revise(
-                self._target_of(proposal), forgotten_at=workspace.stamp, forgotten_reason=_why(proposal)
-            )
+            why = proposal.evidence[0].quote if proposal.evidence else None
+            retired = workspace.revise(self._target_of(proposal), forgotten_at=workspace.stamp, forgotten_reason=why)
             done = written(retired, workspace.save([retired])[0].path)
         else:
             supersedes = None
             if proposal.action == "update":
                 target = self._target_of(proposal)
                 supersedes, record = target.id, record.but(scope=record.scope or target.scope)
-            done = remember(
-                workspace, record.but(supersedes=supersedes, scope=record.scope or "", updated_at=workspace.stamp)
-            )
+            record = record.but(supersedes=supersedes, scope=record.scope or "", updated_at=workspace.stamp)
+            done = remember(workspace, record)
         self.settle(proposal)
         return done
 
@@ -220,13 +223,6 @@ def lesson_of(*identity: object) -> str:
     return short_hash(identity)
 
 
-def _why(proposal: Proposal) -> str | None:
-    return proposal.evidence[0].quote if proposal.evidence else None
-
-
-_MOST_KEPT = 200
-
-
 class KeptFailure(Value):
     """One way of failing, as it was last met. Its id comes from its error, and every text in it has been redacted."""
 
@@ -251,14 +247,14 @@ def read_failure(folder: Folder, id: str) -> KeptFailure | None:
 
 
 def all_failures(folder: Folder) -> list[KeptFailure]:
-    return [failure for id in _ids(folder) if (failure := read_failure(folder, id))]
+    return [failure for id in _failure_ids(folder) if (failure := read_failure(folder, id))]
 
 
 def resolve_failure(folder: Folder, prefix: str) -> KeptFailure:
     """Find the one kept failure that an id, or the start of one, names."""
     if not prefix.strip():
         raise invalid("from: is empty", "Give the id that the hook named.")
-    ids = [id for id in _ids(folder) if id.startswith(prefix.strip())]
+    ids = [id for id in _failure_ids(folder) if id.startswith(prefix.strip())]
     if len(ids) > 1:
         raise GoldenfishError("ambiguous_id", f"{prefix!r} starts {len(ids)} ids: {' '.join(ids)}", "Give more of it.")
     if not ids or not (failure := read_failure(folder, ids[0])):
@@ -270,15 +266,15 @@ def keep_failure(folder: Folder, failure: KeptFailure) -> None:
     """Save it, and make room by dropping those that were met longest ago."""
     disk.replace(folder.path(f"{FAILURES}/{failure.id}.json"), to_json(failure), durable=False)
     files = folder.entries(FAILURES)
-    if len(files) > _MOST_KEPT:
+    if len(files) > _MOST_FAILURES:
         oldest_first = sorted(files, key=lambda file: file.stat().st_mtime)
-        disk.remove_all(file.path for file in oldest_first[:-_MOST_KEPT])
+        disk.remove_all(file.path for file in oldest_first[:-_MOST_FAILURES])
 
 
 def drop_failure(folder: Folder, id: str) -> None:
     disk.remove(folder.path(f"{FAILURES}/{id}.json"))
 
 
-def _ids(folder: Folder) -> list[str]:
+def _failure_ids(folder: Folder) -> list[str]:
     names = (file.name.removesuffix(".json") for file in folder.entries(FAILURES) if file.name.endswith(".json"))
     return sorted(filter(is_safe_id, names))

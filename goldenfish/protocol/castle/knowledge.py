@@ -5,14 +5,13 @@ from itertools import islice
 
 from goldenfish.core.errors import invalid
 from goldenfish.core.records.kinds import KNOWLEDGE, Decision, Fact, Record, with_parents
-from goldenfish.core.records.results import Written
+from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.revisions import Revision, content_key
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.analyzer import analyze, analyze_query
 from goldenfish.protocol.approvals import is_unasked, require_approval
 from goldenfish.protocol.castle.contradictions import contradicting, same_claim
-from goldenfish.protocol.castle.rules import has_trigger
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
 from goldenfish.search.keys import ERASED, GONE, NEGATIONS, Selection, key
@@ -39,7 +38,8 @@ def remember(workspace: Workspace, draft: Record, *, replace: bool = False) -> W
     """
     record = workspace.new(draft)
     forerunners = _forerunners(workspace, record, replace, within=draft.scope)
-    known = _repeated(workspace, record)
+    alike = workspace.stored.having(key("content", content_key(record)))
+    known = next((entry for entry in alike if _is_repeat(workspace, entry.record, record)), None)
     if known:
         forerunners = [old for old in forerunners if old.id != known.id]
     start = record.valid_from or workspace.stamp
@@ -52,19 +52,116 @@ def remember(workspace: Workspace, draft: Record, *, replace: bool = False) -> W
         successor = min(later, key=lambda old: seconds(old.valid_from))
         record = record.but(valid_until=successor.valid_from, superseded_by=successor.id)
     _protect_pins(workspace, record, older)
-    if known and known.record.pinned and has_trigger(record) and not has_trigger(known.record):
+    if known and known.record.pinned and record.has_trigger() and not known.record.has_trigger():
         require_approval(workspace.caller, f"narrowing the rule {known.id}, which now applies everywhere,")
     if older:
         record = record.but(supersedes=older[0].id)
-    record, path = _store(workspace, record, known, older, start)
-    return Written(
-        id=record.id,
-        kind=record.kind,
-        path=path,
-        created=not known,
-        title=record.headline(),
-        superseded=[old.id for old in older],
-    )
+    done = _store(workspace, record, known, older, start)
+    done.superseded = [old.id for old in older]
+    return done
+
+
+def _forerunners(workspace: Workspace, record: Record, replace: bool, within: str | None) -> list[Record]:
+    """Find the records that a new one supersedes. Its `supersedes` may be a prefix, and is made a whole id."""
+    found = {}
+    if record.supersedes:
+        old = workspace.own(record.supersedes).record
+        if old.kind not in KNOWLEDGE:
+            hint = "Only a recipe, fix, decision or fact is superseded."
+            raise invalid(f"supersedes: {old.id} is a {old.kind}", hint)
+        record.supersedes = old.id
+        found[old.id] = old
+    if replace:
+        found |= {old.id: old for old in _replaced_by(workspace, record, within)}
+    return list(found.values())
+
+
+def _replaced_by(workspace: Workspace, fact: Record, within: str | None) -> list[Record]:
+    """Find the facts with a triple's subject and relation. If a scope was named, only those `within` it count."""
+    if not isinstance(fact, Fact) or not fact.subject:
+        raise invalid("replace: needs a subject and a relation", "Give them, or use --supersedes ID.")
+    if fact.valid_until and not fact.valid_from and seconds(fact.valid_until) <= workspace.now:
+        return []  # it has ended already
+    alike = [entry.record for entry in same_claim(workspace, fact) if not entry.record.forgotten_at]
+    return [old for old in alike if not within or within in with_parents(old.scope or "")]
+
+
+def _is_repeat(workspace: Workspace, known: Record, new: Record) -> bool:
+    """Tell whether two records with the same words are also about the same place and time."""
+    if known.forgotten_at or (known.scope, known.ref) != (new.scope, new.ref):
+        return False
+    # A new record's dates set it apart, unless it only gives a start in the past to a record that had no dates.
+    is_dated = known.valid_from or known.valid_until or seconds(new.valid_from) > workspace.now
+    if new.valid_until or (new.valid_from and is_dated):
+        return (known.valid_from, known.valid_until) == (new.valid_from, new.valid_until)
+    return is_valid(known, workspace.now) or (isinstance(new, Decision) and new.status == "superseded")
+
+
+def _protect_pins(workspace: Workspace, record: Record, older: list[Record]) -> None:
+    """A pin leaves the brief when it is superseded, and a personal one also when a project's fact contradicts it."""
+    if isinstance(record, Fact) and workspace.personal_shards and is_unasked(workspace.caller):
+        personal = Workspace(workspace.caller.on_store(personal_root(workspace.caller.environment)))
+        older = [*older, *(each.record for each in contradicting(personal, Entry([Revision.of(record)])))]
+    for old in older:
+        if old.pinned:
+            require_approval(workspace.caller, f"overriding the pinned rule {old.id}")
+
+
+def _split_at(start: str, records: list[Record]) -> tuple[list[Record], list[Record]]:
+    """Return the records that begin after `start`, and those that are valid then. The rest had ended already."""
+    later, current = [], []
+    for record in records:
+        if record.valid_from and seconds(record.valid_from) > seconds(start):
+            later.append(record)
+        elif not record.valid_until or seconds(record.valid_until) > seconds(start):
+            current.append(record)
+    return later, current
+
+
+def _store(workspace: Workspace, record: Record, known: Entry | None, older: list[Record], start: str) -> Written:
+    """Save a record, or what it adds to the `known` one, and close the `older`."""
+    closed = [superseded(workspace, old, (known or record).id, start) for old in older]
+    if known and (additions := labels_added(known.record, record)):
+        record = workspace.revise(known.record, **additions)
+    elif known:
+        if closed:
+            workspace.save(closed)
+        return written(known.record, known.head.path)
+    return written(record, workspace.save([record, *closed])[0].path, created=not known)
+
+
+def superseded(workspace: Workspace, old: Record, successor: str, since: str) -> Record:
+    """Return the next revision of a record, which says that `successor` took its place at the time `since`."""
+    status = {"status": "superseded"} if isinstance(old, Decision) else {}
+    return workspace.revise(old, valid_until=since, superseded_by=successor, **status)
+
+
+def forerunners_closed(workspace: Workspace, successors: list[Record]) -> list[Record]:
+    """Return the stored records that these say they supersede, with their validity ended."""
+    named = {record.supersedes: record for record in successors if record.supersedes and record.supersedes != record.id}
+    closed = []
+    for entry in workspace.stored.get_many(named).values():
+        old = entry.record
+        if old.kind in KNOWLEDGE and is_valid(old, workspace.now):
+            successor = named[old.id]
+            end = successor.valid_from or successor.created_at or workspace.stamp
+            end = max(end, old.valid_from, key=seconds) or end  # nothing ends before it began
+            closed.append(superseded(workspace, old, successor.id, end))
+    return closed
+
+
+def labels_added(record: Record, repeat: Record) -> Json:
+    """Return the changes that give a record the tags, files and other labels which only its repeat has."""
+    merged: Json = {
+        name: list(dict.fromkeys(getattr(record, name) + getattr(repeat, name)))
+        for name in ("tags", "entities", "files", "before")
+        if hasattr(record, name)
+    }
+    merged["anchors"] = record.anchors | repeat.anchors
+    for name in ("pinned", "source", "supersedes", "valid_from"):
+        merged[name] = getattr(record, name) or getattr(repeat, name)
+    merged["confidence"] = record.confidence if repeat.confidence is None else repeat.confidence
+    return {name: value for name, value in merged.items() if value != getattr(record, name)}
 
 
 def similar_to(workspace: Workspace, id: str) -> list[Record]:
@@ -102,126 +199,3 @@ def _likeness(ours: set[str], theirs: set[str]) -> float:
     """The share of the shorter text's words that the other has, since one may give a reason that the other lacks."""
     shorter, longer = sorted((len(ours), len(theirs)))
     return len(ours & theirs) / max(shorter, min(longer, _FEWEST_WORDS), longer / _MOST_TIMES_LONGER)
-
-
-def _protect_pins(workspace: Workspace, record: Record, older: list[Record]) -> None:
-    """A pin leaves the brief when it is superseded, and a personal one also when a project's fact contradicts it."""
-    if isinstance(record, Fact) and workspace.personal_shards and is_unasked(workspace.caller):
-        personal = Workspace(workspace.caller.on_store(personal_root(workspace.caller.environment)))
-        older = [*older, *(each.record for each in contradicting(personal, Entry([Revision.of(record)])))]
-    for old in older:
-        if old.pinned:
-            require_approval(workspace.caller, f"overriding the pinned rule {old.id}")
-
-
-def _repeated(workspace: Workspace, record: Record) -> Entry | None:
-    """Find the stored record that a new one only repeats."""
-    alike = workspace.stored.having(key("content", content_key(record)))
-    return next((entry for entry in alike if _is_repeat(workspace, entry.record, record)), None)
-
-
-def _split_at(start: str, records: list[Record]) -> tuple[list[Record], list[Record]]:
-    """Return the records that begin after `start`, and those that are valid then. The rest had ended already."""
-    later, current = [], []
-    for record in records:
-        if record.valid_from and seconds(record.valid_from) > seconds(start):
-            later.append(record)
-        elif not record.valid_until or seconds(record.valid_until) > seconds(start):
-            current.append(record)
-    return later, current
-
-
-def _store(
-    workspace: Workspace, record: Record, known: Entry | None, older: list[Record], start: str
-) -> tuple[Record, str]:
-    """Save a record, or what it adds to the `known` one, and close the `older`. Returns it as stored, and its file."""
-    if known:
-        additions = labels_added(known.record, record)
-        if not additions:
-            if older:
-                workspace.save([superseded(workspace, old, known.id, start) for old in older])
-            return known.record, known.head.path
-        record = workspace.revise(known.record, **additions)
-    saved = workspace.save([record, *(superseded(workspace, old, record.id, start) for old in older)])
-    return record, saved[0].path
-
-
-def superseded(workspace: Workspace, old: Record, successor: str, since: str) -> Record:
-    """Return the next revision of a record, which says that `successor` took its place at the time `since`."""
-    status = {"status": "superseded"} if isinstance(old, Decision) else {}
-    return workspace.revise(old, valid_until=since, superseded_by=successor, **status)
-
-
-def forerunners_closed(workspace: Workspace, successors: list[Record]) -> list[Record]:
-    """Return the stored records that these say they supersede, with their validity ended."""
-    named = {record.supersedes: record for record in successors if record.supersedes and record.supersedes != record.id}
-    closed = []
-    for entry in workspace.stored.get_many(named).values():
-        old = entry.record
-        if old.kind in KNOWLEDGE and is_valid(old, workspace.now):
-            successor = named[old.id]
-            end = successor.valid_from or successor.created_at or workspace.stamp
-            end = max(end, old.valid_from, key=seconds) or end  # nothing ends before it began
-            closed.append(superseded(workspace, old, successor.id, end))
-    return closed
-
-
-def labels_added(record: Record, repeat: Record) -> Json:
-    """Return the changes that give a record the tags, files and other labels which only its repeat has."""
-    merged: Json = {
-        name: list(dict.fromkeys(getattr(record, name) + getattr(repeat, name)))
-        for name in ("tags", "entities", "files", "before")
-        if hasattr(record, name)
-    }
-    merged["anchors"] = record.anchors | repeat.anchors
-    merged |= {
-        name: getattr(record, name) or getattr(repeat, name)
-        for name in ("pinned", "source", "supersedes", "valid_from")
-    }
-    merged["confidence"] = record.confidence if repeat.confidence is None else repeat.confidence
-    return {name: value for name, value in merged.items() if value != getattr(record, name)}
-
-
-def _is_repeat(workspace: Workspace, known: Record, new: Record) -> bool:
-    """Tell whether two records with the same words are also about the same place and time."""
-    if known.forgotten_at or (known.scope, known.ref) != (new.scope, new.ref):
-        return False
-    if _must_match_in_time(workspace, known, new):
-        return (known.valid_from, known.valid_until) == (new.valid_from, new.valid_until)
-    return is_valid(known, workspace.now) or (isinstance(new, Decision) and new.status == "superseded")
-
-
-def _must_match_in_time(workspace: Workspace, known: Record, new: Record) -> bool:
-    """A new record's dates set it apart, unless it only gives a start in the past to a record that had no dates."""
-    if new.valid_until:
-        return True
-    if not new.valid_from:
-        return False
-    return bool(known.valid_from or known.valid_until) or seconds(new.valid_from) > workspace.now
-
-
-def _forerunners(workspace: Workspace, record: Record, replace: bool, within: str | None) -> list[Record]:
-    """Find the records that a new one supersedes. Its `supersedes` may be a prefix, and is made a whole id."""
-    found = {}
-    if record.supersedes:
-        old = workspace.own(record.supersedes).record
-        if old.kind not in KNOWLEDGE:
-            raise invalid(
-                f"supersedes: {old.id} is a {old.kind}", "Only a recipe, fix, decision or fact is superseded."
-            )
-        record.supersedes = old.id
-        found[old.id] = old
-    if replace:
-        found |= {old.id: old for old in _replaced_by(workspace, record, within)}
-    return list(found.values())
-
-
-def _replaced_by(workspace: Workspace, fact: Record, within: str | None) -> list[Record]:
-    """Find the facts with a triple's subject and relation. If a scope was named, only those `within` it count."""
-    if not isinstance(fact, Fact) or not fact.subject:
-        raise invalid("replace: needs a subject and a relation", "Give them, or use --supersedes ID.")
-    has_ended = fact.valid_until and not fact.valid_from and seconds(fact.valid_until) <= workspace.now
-    if has_ended:
-        return []
-    alike = [entry.record for entry in same_claim(workspace, fact) if not entry.record.forgotten_at]
-    return [old for old in alike if not within or within in with_parents(old.scope or "")]

@@ -29,10 +29,6 @@ _NAMED_ID = rb'"(?:id|target)": ?"([^"]*)"'
 _YEAR_SECONDS = 365 * 24 * 3600
 
 
-def has_trigger(rule: Record) -> bool:
-    return bool(rule.files or getattr(rule, "before", None))
-
-
 def read_triggered(folder: Folder, store: str) -> Json:
     """Give what a hook caches: the setting `hold`, the `rules`, and `until` when none of them begins or ends.
 
@@ -52,7 +48,7 @@ def read_triggered(folder: Folder, store: str) -> Json:
     for record in sorted(records, key=lambda record: -seconds(record.created_at)):
         if not is_valid(record, now) or _repeats_erased(record, tombstones):
             continue
-        if record.pinned and has_trigger(record):
+        if record.pinned and record.has_trigger():
             before = {trigger: program_of(trigger) for trigger in getattr(record, "before", ())}
             rules.append((record.id, describe_rule(record, flags), before, list(map(file_path, record.files)), None))
         is_working = reports[record.id, "failed"] <= reports[record.id, "worked"]
@@ -72,7 +68,7 @@ def _pins_and_lessons(folder: Folder) -> list[Record]:
         if _has_sign(data):
             signed = b"".join(block for block in Cutter(path, data).blocks() if _has_sign(block))
             revisions += formats.parse(path, signed).revisions
-    wanted = [each.record for each in revisions if has_trigger(each.record) or isinstance(each.record, Fix)]
+    wanted = [each.record for each in revisions if each.record.has_trigger() or isinstance(each.record, Fix)]
     ids, homes = {record.id.encode() for record in wanted}, {FILES["feedback"], *(each.home() for each in wanted)}
     for path, data in files.items():
         if ids and (path in homes or path.startswith(JOURNAL)):

@@ -1,4 +1,4 @@
-"""`fish log`: the sessions, the commits and what was learned, by time."""
+"""What happened when: the sessions, the commits and what was learned, for `fish log` and a recall of a period."""
 
 import re
 from collections.abc import Callable
@@ -16,7 +16,6 @@ from goldenfish.protocol.history.sessions import (
     Dialogue,
     by_session,
     named_request,
-    sessions_keys,
     turn_of,
 )
 from goldenfish.protocol.hits import Recollection, hit_from
@@ -29,6 +28,15 @@ from goldenfish.search.ranking.signals import Scored
 
 # Git lists commits by the committer's date, and they are shown by the author's. So many more make up for that.
 _SPARE_COMMITS = 200
+# A question with no other words than these asks only what happened. Japanese has its grammar in hiragana.
+_NO_TOPIC = (
+    r"(?i)\b(?:what|which|who|all|any|anything|everything|did|do|doing|done|was|were|is|has|have|had|been|we|i|you|me"
+    r"|us|my|our|the|an?|on|in|at|up|to|of|about|here|so far|got|went|there|team|project|repo|s|new|work\w*|happen\w*"
+    r"|chang\w+|activity|progress|sessions?|summar\w+|recap|show|list|tell|remind|please)\b"
+    r"|[ぁ-ゟ何私僕教起行]|作業|変更|内容|出来事|進捗|\W"
+)
+
+Search = Callable[[str | None, Criteria], Recollection]
 
 
 class Event(Value):
@@ -63,9 +71,11 @@ def log(workspace: Workspace, since: float | None, until: float | None, path: st
     history = [each for each in history if (since or 0) <= each.authored and (until is None or each.authored <= until)]
     hashes = [each.hash for each in sorted(history, key=lambda each: -each.authored)[: limit + 1]]
     commits = commit_entries(workspace, hashes)
-    criteria = Criteria(now=workspace.now, config=workspace.config, file=names, since=since, until=until)
+    criteria = workspace.criteria(file=names, since=since, until=until)
+    knowledge = criteria.but(kind=list(KNOWLEDGE)).stream(workspace.catalog, newest_first=True)
+    learned = islice((each for each in knowledge if not is_commit(each)), limit + 1)
     events = [
-        *_learned(workspace, criteria, limit + 1),
+        *(_event("record", entry) for entry in learned),
         *(_event("commit", commits[hash]) for hash in hashes if hash in commits),
         *sessions(Dialogue(workspace), criteria, limit + 1),
     ]
@@ -84,12 +94,6 @@ def _event(type: Literal["session", "commit", "record"], entry: Entry) -> Event:
         commit=record.commit if type == "commit" else None,
         entry=entry,
     )
-
-
-def _learned(workspace: Workspace, criteria: Criteria, limit: int) -> list[Event]:
-    knowledge = criteria.but(kind=list(KNOWLEDGE))
-    entries = (each for each in knowledge.stream(workspace.catalog, newest_first=True) if not is_commit(each))
-    return [_event("record", entry) for entry in islice(entries, limit)]
 
 
 def sessions(dialogue: Dialogue, criteria: Criteria, limit: int) -> list[Event]:
@@ -125,23 +129,11 @@ def _title(request: Entry) -> str:
     return turn_of(request).but(text=first).headline()
 
 
-Search = Callable[[str | None, Criteria], Recollection]
-
-# A question with no other words than these asks only what happened. Japanese has its grammar in hiragana.
-_NO_TOPIC = (
-    r"(?i)\b(?:what|which|who|all|any|anything|everything|did|do|doing|done|was|were|is|has|have|had|been|we|i|you|me"
-    r"|us|my|our|the|an?|on|in|at|up|to|of|about|here|so far|got|went|there|team|project|repo|s|new|work\w*|happen\w*"
-    r"|chang\w+|activity|progress|sessions?|summar\w+|recap|show|list|tell|remind|please)\b"
-    r"|[ぁ-ゟ何私僕教起行]|作業|変更|内容|出来事|進捗|\W"
-)
-
-
-def recall_with_history(
-    workspace: Workspace, search: Search, query: str | None, period: Period | None, criteria: Criteria, limit: int
+def recall_in_period(
+    workspace: Workspace, search: Search, query: str, period: Period | None, criteria: Criteria, limit: int
 ) -> Recollection:
-    if criteria.file:
-        criteria = criteria.but(about_file=sessions_keys(workspace, criteria, limit, whole=bool(query)))
-    period = period or _date_asked_about(query or "", workspace.time.astimezone().date())
+    """Answer a query that names a `period`, or else a date."""
+    period = period or _date_asked_about(query, workspace.time.astimezone().date())
     if not period:
         return search(query, criteria)
     then = criteria.but(since=period.since, until=period.until)
@@ -156,7 +148,7 @@ def recall_with_history(
     else:
         result = search(None, then) if criteria.narrows else _what_happened(workspace, period, limit)
     workspace.warn(f"{period.words!r} was read as {days}; `fish log {days}` lists all that happened then")
-    result.query = query or ""
+    result.query = query
     return result
 
 
@@ -171,7 +163,7 @@ def _date_asked_about(query: str, today: date) -> Period | None:
         days = [day for day in whole_year if day.year == year and named.covers(day)]
         if days and (named.year or days[0] <= today):
             since, until = datetime.combine(days[0], time.min), datetime.combine(days[-1], time(23, 59, 59, 999_000))
-            return Period(since.timestamp(), until.timestamp(), named.words, named.rest)
+            return Period(since=since.timestamp(), until=until.timestamp(), words=named.words, rest=named.rest)
     return None
 
 

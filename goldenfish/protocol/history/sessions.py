@@ -1,4 +1,4 @@
-"""What the stored dialogue says of a file: who edited it, what had been asked, and the reason that was given."""
+"""What the stored dialogue says of a file or an error: who met it, what had been asked, and the reason given."""
 
 import os
 import posixpath
@@ -31,6 +31,7 @@ _ANNOUNCES = r"\b(?:let me|let's|now i|i'll)\b|:\Z"
 # Any long paragraph shares some words, so no more than this many count.
 _MOST_SHARED = 4
 _REPLIES_TO_A_FAILURE = 2
+_SESSIONS_FOR_AN_ERROR = 2
 
 
 class Said(NamedTuple):
@@ -67,12 +68,12 @@ class Dialogue:
     def edits_to(self, paths: Iterable[str], since: float | None = None, until: float | None = None) -> list[Entry]:
         """The calls that changed any of these files, or a file in these folders, oldest first."""
         wanted = frozenset(paths)
+
+        def is_wanted(file: str) -> bool:
+            return not wanted.isdisjoint([*with_parents(file), "."])
+
         calls = self.turns([key("edited", posixpath.basename(path)) for path in wanted], since=since, until=until)
-        return [
-            call
-            for call in calls
-            if any(not wanted.isdisjoint([*with_parents(file), "."]) for file in self.files_of(call, wanted))
-        ]
+        return [call for call in calls if any(map(is_wanted, self.files_of(call, wanted)))]
 
     def files_of(self, call: Entry, known: frozenset[str] = frozenset()) -> list[str]:
         """The project's files that a call changed. `known` are paths that count even if no such file is here now."""
@@ -109,11 +110,8 @@ class Dialogue:
         """What one side said in a session, between two turns or its ends."""
         since, until = (time_of(each) if each else None for each in (after, before))
         turns = self.turns([key("session", session)], [key("role", role)], since=since, until=until)
-        return [
-            each
-            for each in turns
-            if (not after or after.order < each.order) and (not before or each.order < before.order)
-        ]
+        later = [each for each in turns if not after or after.order < each.order]
+        return [each for each in later if not before or each.order < before.order]
 
     def _requests_around(self, turn: Entry) -> tuple[Entry | None, Entry | None]:
         """A short request before it, such as "yes, go on", gives way to the last that names some work."""
@@ -129,13 +127,13 @@ class Dialogue:
         replies = self._said(turn_of(failure).session, "assistant", failure, self._requests_around(failure)[1])
         return _best(replies[:_REPLIES_TO_A_FAILURE], terms)
 
-    def reason_for(self, edit: Entry, terms: set[str]) -> Said | None:
+    def _reason_for(self, edit: Entry, terms: set[str]) -> Said | None:
         """Find the best that the agent said of some terms, between the requests before and after an edit."""
         return _best(self._said(turn_of(edit).session, "assistant", *self._requests_around(edit))[::-1], terms)
 
     def account_of(self, edits: list[Entry], terms: set[str]) -> list[Said]:
         """Of one session's edits, take the one that is best explained, and give its request and its reason."""
-        reasons = {edit.id: self.reason_for(edit, terms) for edit in edits}
+        reasons = {edit.id: self._reason_for(edit, terms) for edit in edits}
         edit = max(reversed(edits), key=lambda each: (reasons[each.id] or Said(each, "")).worth)
         request = self.request_before(edit)
         account = [request and Said(request, turn_of(request).text), reasons[edit.id]]
@@ -152,6 +150,11 @@ def by_session(turns: list[Entry]) -> list[list[Entry]]:
 
 def named_request(requests: list[Entry]) -> Entry | None:
     return next((each for each in requests if _names_work(each)), next(iter(requests), None))
+
+
+def _names_work(request: Entry) -> bool:
+    """Older dialogue has what a harness wrote in the user's name, which starts with a tag or a bracket."""
+    return names_work(turn_of(request).text) and not turn_of(request).text.startswith(("<", "[Request"))
 
 
 def _best(replies: Iterable[Entry], terms: set[str]) -> Said | None:
@@ -177,16 +180,8 @@ def best_paragraph(entry: Entry, terms: frozenset[str]) -> Said:
     return max((Said(entry, each.strip(), worth(each.strip())) for each in paragraphs or [""]), key=lambda it: it.worth)
 
 
-def _names_work(request: Entry) -> bool:
-    """Older dialogue has what a harness wrote in the user's name, which starts with a tag or a bracket."""
-    return names_work(turn_of(request).text) and not turn_of(request).text.startswith(("<", "[Request"))
-
-
-_SESSIONS_FOR_AN_ERROR = 2
-
-
-def sessions_keys(workspace: Workspace, criteria: Criteria, limit: int, *, whole: bool) -> list[str]:
-    """Words are sought in all of each session that edited the files. With none, it gives a request and a reason."""
+def keys_about_files(workspace: Workspace, criteria: Criteria, limit: int, *, whole: bool) -> list[str]:
+    """The turns that pass a filter on files: the `whole` of each session that edited them, or a request and reason."""
     dialogue = Dialogue(workspace)
     sessions = by_session(dialogue.edits_to(criteria.file, since=criteria.since, until=criteria.until))
     if whole:
@@ -198,7 +193,7 @@ def sessions_keys(workspace: Workspace, criteria: Criteria, limit: int, *, whole
 
 def add_mentions(workspace: Workspace, result: Recollection, output: str, criteria: Criteria, limit: int) -> None:
     """Where no fix is exact, add the sessions that met an error, with what was said of it, and prose that quotes it."""
-    from goldenfish.search.ranking.fixes import mentions
+    from goldenfish.search.ranking.fixes import mentions  # it loads all that reads logs
 
     sessions: set[str | None] = set()
     dialogue, hits = Dialogue(workspace), {hit.id: hit for hit in result.hits}
@@ -211,16 +206,12 @@ def add_mentions(workspace: Workspace, result: Recollection, output: str, criter
             terms = set(analyze_query(found.matched_lines[0][0]))
             reply = None if role_of(turn) == "assistant" else dialogue.reply_to(found.entry, terms)
             if reply and not criteria.role:  # the tool's own lines say little that the caller lacks
-                told.insert(0 if turn.role == "tool" else 1, _as_reply(reply, found))
+                answer = Scored(reply.entry, found.parts, match=found.match)
+                answer.matched_lines = [("", line) for line in reply.passage.split("\n") if line.strip()]
+                told = [answer, found] if turn.role == "tool" else [found, answer]
         for each in told:
             hit = hit_from(workspace, each, None, is_sure=each.match == "exact", explain=False)
             hits.setdefault(hit.id, hit)
     result.hits = sorted(hits.values(), key=lambda hit: not hit.is_sure)[:limit]
     if result.hits:
         result.sure, result.reason = result.hits[0].is_sure, None
-
-
-def _as_reply(reply: Said, failure: Scored) -> Scored:
-    scored = Scored(reply.entry, failure.parts, match=failure.match)
-    scored.matched_lines = [("", line) for line in reply.passage.split("\n") if line.strip()]
-    return scored

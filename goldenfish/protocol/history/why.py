@@ -17,7 +17,6 @@ from goldenfish.protocol.history.sessions import Dialogue, Said, best_paragraph,
 from goldenfish.protocol.hits import Hit, hit_from
 from goldenfish.protocol.priors import reports_on
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import FROM_A_TOOL, PINNED, file_path, key
 from goldenfish.search.ranking.signals import Scored
@@ -64,7 +63,8 @@ def explain(workspace: Workspace, place: str, limit: int) -> Why:
     for change in chosen:
         own_terms = terms
         if commit := commits.get(change.hash):
-            found.append(Said(commit, _message_body(commit.record)))
+            message = "\n".join(text for _, text in commit.record.parts())
+            found.append(Said(commit, message.partition("\n")[2].strip()))
             own_terms = terms | set(analyze_query(commit.record.headline()))
             result.lines |= {commit.id: change.lines} if span else {}
         start = _time_before(workspace, change, [] if span else history, names) if edits else 0
@@ -79,11 +79,11 @@ def explain(workspace: Workspace, place: str, limit: int) -> Why:
         found += [said for each in others[:room] for said in dialogue.account_of(each, terms)]
         result.more += len(others[room:])
     found += [Said(entry, _gist(entry, terms)) for entry in knowledge[:limit]]
-    result.hits = hits_of(workspace, found)
+    result.hits = _hits_of(workspace, found)
     return result
 
 
-def hits_of(workspace: Workspace, found: list[Said]) -> list[Hit]:
+def _hits_of(workspace: Workspace, found: list[Said]) -> list[Hit]:
     reports = reports_on(workspace.everywhere, (said.entry.id for said in found))
     hits: dict[str, Hit] = {}
     for entry, passage, _ in found:
@@ -140,7 +140,7 @@ def _edits_behind(dialogue: Dialogue, change: Change, start: float, edits: list[
 def _knowledge(workspace: Workspace, names: list[str], span: Span | None) -> list[Entry]:
     """Find what is tied to the file, and the decisions and rules that cover it or name it. Those come first."""
     catalog = workspace.beside([*workspace.followed_shards, *workspace.other_shards, *workspace.live_shards])
-    criteria = Criteria(now=workspace.now, config=workspace.config, kind=list(KNOWLEDGE))
+    criteria = workspace.criteria(kind=list(KNOWLEDGE))
     rules = [PINNED, key("kind", "decision")]
     # Every followed commit is tied to its files too, and there may be thousands.
     own = workspace.catalog.beside([*workspace.other_shards, *workspace.live_shards])
@@ -168,10 +168,6 @@ def _is_about(workspace: Workspace, record: Record, names: list[str], span: Span
         if is_near and any(path in with_parents(name) or name in (*with_parents(path), ".") for name in names):
             return True
     return False
-
-
-def _message_body(commit: Record) -> str:
-    return "\n".join(text for _, text in commit.parts()).partition("\n")[2].strip()
 
 
 def _gist(entry: Entry, terms: set[str]) -> str:
