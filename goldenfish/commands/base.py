@@ -11,7 +11,6 @@ from contextlib import contextmanager, suppress
 from functools import wraps
 from typing import Annotated, Concatenate, ParamSpec, TypeVar
 
-from goldenfish.agents.hooks.spool import waiting_jobs
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, OutdatedError, from_os_error, invalid
 from goldenfish.core.records.values import Result
@@ -120,8 +119,10 @@ class _CommandWorkspace(Workspace):
 
     @contextmanager
     def writing(self) -> Iterator[None]:
+        from goldenfish.agents.hooks.spool import waiting_jobs  # a command that only reads has no use for it
+
         if not self.store.is_locked and self.store.can_write_private and waiting_jobs(self.store):
-            from goldenfish.agents.hooks.worker import finish_jobs
+            from goldenfish.agents.hooks.worker import finish_jobs  # much to load, and seldom needed
 
             with suppress(OSError):  # the jobs stay, and the command's own write gives the error
                 finish_jobs(Workspace(self.caller, open_live_store=open_live_store))

@@ -1,5 +1,8 @@
 """The one error that a user can repair. Anything else that escapes is a bug."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 CODES = {
     "usage": "The command line is malformed.",
     "no_store": "No `.memory/` was found.",
@@ -52,3 +55,13 @@ def from_os_error(error: OSError) -> GoldenfishError:
 
 class OutdatedError(Exception):
     """The live store had changed since it was read, so nothing was written. The command starts again."""
+
+
+@contextmanager
+def unless_busy() -> Iterator[None]:
+    """Do without whatever would have to wait too long for a lock, or for an index to be built."""
+    try:
+        yield
+    except GoldenfishError as error:
+        if error.code != "busy":
+            raise

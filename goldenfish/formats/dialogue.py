@@ -45,6 +45,8 @@ Redact = Callable[[str, str], str]
 ONLY_LOOKS = r"(?i)read|grep|glob|search|list|view|fetch"
 # In characters. Ids are made from texts that were cut to these lengths, so they cannot change.
 _LONGEST_SPEECH, _LONGEST_CALL, _LONGEST_OUTPUT = 50_000, 600, 2_000
+# In characters. A longer text of a packed step keeps its two ends.
+_LONGEST_TEXT = 16_000
 _PATH_KEYS = ("file_path", "filePath", "target_file", "path")
 # These tools' results are the user's own answers.
 _ASKS_THE_USER = ("AskUserQuestion", "ask_user", "request_user_input", "question")
@@ -102,8 +104,7 @@ def _is_a_look(step: Step) -> bool:
         return isinstance(step, Read) and bool(step.paths) and step.passed is not False
     if not step.passed or not 0 < len(step.text) <= _LONGEST_CALL or re.search(_MAY_WRITE, step.text):
         return False
-    line = CommandLine(step.text)
-    return not line.does_work and not any(program.writes_a_file for program in line.programs)
+    return not step.line.does_work and not any(program.writes_a_file for program in step.line.programs)
 
 
 def _joined(first: Utterance, second: Utterance) -> Utterance:
@@ -125,7 +126,7 @@ def _account_of(step: ToolUse, redact: Redact) -> Iterator[Utterance]:
         return
     if isinstance(step, FileUse) and step.passed is False and step.output.startswith("<tool_use_error>"):
         return  # the harness did not let it touch the file, as when that had not been read first
-    tool, outcome, result = step.tool or "tool", outcome_of(step), kept_output(step, redact)
+    tool, outcome, result = step.tool or "tool", outcome_of(step), _kept_output(step, redact)
     has_mark = step.result_place if isinstance(step, Command) else outcome in ("failed", "never ran")
     if step.place:
         detail = _short(_detail_of(step), _LONGEST_SPEECH if isinstance(step, FileUse) else _LONGEST_CALL, redact)
@@ -150,14 +151,14 @@ def _detail_of(step: ToolUse) -> str:
     return next((path for path in paths if isinstance(path, str)), "")
 
 
-def kept_output(step: ToolUse, redact: Redact) -> str:
+def _kept_output(step: ToolUse, redact: Redact) -> str:
     """Give what is kept of a call's output: the user's answers, or why it failed."""
     if step.tool in _ASKS_THE_USER and step.passed is not False:
         return _short(step.output, _LONGEST_OUTPUT, redact)
     if outcome_of(step) != "failed":
         return ""
     if isinstance(step, Command):
-        line, lines = CommandLine(step.text), key_lines(log_of(step), redact)
+        line, lines = step.line, key_lines(log_of(step), redact)
         if not line.does_work:  # it only showed what was there, and its own complaints have its name
             lines = [text for text in lines if any(f"{each.name}: " in text for each in line.programs)]
         return "\n".join(lines)
@@ -222,12 +223,11 @@ def read_transcript(lines: Iterable[Line], source: Source, harness: str) -> Iter
         yield Skip(path=source.path, line=None, reason=f"no dialogue in the format of {harness}", is_fault=False)
 
 
-# In characters. A longer text of a packed step keeps its two ends.
-_LONGEST_TEXT = 16_000
-
-
 def pack(step: Step, redact: Redact) -> Json:
-    """Give a step as JSON, with no secret in it. Of arguments and output it has no more than a stored turn does."""
+    """Give a step as JSON, which a job of the spool carries where the harness keeps no transcript.
+
+    It has no secret in it, and of arguments and output no more than a stored turn does.
+    """
 
     def clean(text: str) -> str:
         return trimmed(redact("text", text), _LONGEST_TEXT)
@@ -239,11 +239,11 @@ def pack(step: Step, redact: Redact) -> Json:
         case Speech():
             body |= {"text": clean(step.text), "is_refusal": isinstance(step, Request) and step.is_refusal}
         case Command():
-            body |= {"text": clean(step.text), "output": kept_output(step, redact), "folder": clean(step.folder)}
+            body |= {"text": clean(step.text), "output": _kept_output(step, redact), "folder": clean(step.folder)}
         case FileUse():
             body["paths"] = [clean(path) for path in step.paths]
         case PlanChange():
-            items = [item._replace(title=clean(item.title), description="")._asdict() for item in step.items]
+            items = [vars(item) | {"title": clean(item.title), "description": ""} for item in step.items]
             body |= {"items": items, "is_whole": step.is_whole}
     return body
 

@@ -1,4 +1,8 @@
-"""Switching hooks off, and seeing that what was said meanwhile is never read, though the transcripts keep it.
+"""What a project may take from a session: nothing that was said in another project, or while hooks were off.
+
+A session belongs to the project in which it began, wherever its shell has gone since. Its transcript holds all that was
+said from the start, so another project's hook must not read it. The note of where a session began is in the user's
+state folder, since no project can see another's.
 
 `fish off` is for a clone, and GOLDENFISH_OFF for a session. Either leaves spans in the user's state folder, under three
 kinds of key. A transcript's path has spans of bytes. A clone and a session have spans of time, for words that a fork
@@ -23,7 +27,91 @@ from goldenfish.store.folder import Folder
 from goldenfish.store.places import Places, is_named_store, user_file
 from goldenfish.store.state import OFF, OFF_SPANS, OFF_WAITING, SESSION_HOMES
 
+_MOST_HOMES = 1000
 _Spans = list[tuple[float, float]]
+
+
+def store_for(event: Event, here: Places | None, *, is_named: bool) -> str | None:
+    """Name the store that is to handle an event, if any. `here` is the one that was found, or that the user named."""
+    root = here.root if here else None
+    if not is_named:
+        home = _home_of(event, here)
+        event.foreign_bytes = home.foreign_bytes
+        # A session that has wandered in gets this project's hints. Its dialogue is stored where it began.
+        event.is_visiting = (event.moment == "prompt" or event.is_of_a_tool) and home.root != root
+        root = root if event.is_visiting else home.root
+    if root and (switch := Switch(Places(root, os.environ), os.environ)).is_off:
+        switch.note(event)
+        return None
+    # A session that has wandered into a clone that is off must not take what it says there home.
+    is_off = bool(here and here.hooks_are_off)
+    note_session(event, is_off=is_off)
+    return None if is_off else root
+
+
+def note_session(event: Event, *, is_off: bool) -> None:
+    """Open a span over all of a session that is off, or close that if the session has been resumed without."""
+    for key in (_key_of(event.session), *_transcripts_of(event)):
+        is_open = any(end == inf for _, end in _saved(key, os.environ))
+        if is_off and not is_open:
+            _save(key, [(0, inf)], os.environ)
+        elif is_open and not is_off:
+            _save(key, [(0, time.time() if key == _key_of(event.session) else _size(key))], os.environ)
+
+
+class _Home(NamedTuple):
+    """The store and its private folder, both empty while the session has met none.
+
+    The first `foreign_bytes` of its transcript were said somewhere else.
+    """
+
+    root: str = ""
+    private: str = ""
+    foreign_bytes: int = 0
+
+
+def _home_of(event: Event, here: Places | None) -> _Home:
+    """Say where a session belongs, given the store that its shell is in. It may move between a clone's worktrees."""
+    path = user_file(SESSION_HOMES, [event.harness, event.session], os.environ)
+    known = _read_home(path)
+    is_beginning = event.moment == "start" and event.text("source") != "compact"
+    if known and here and known.private == here.private:
+        home = known._replace(root=here.root)
+    elif known and known.root and not is_beginning and os.path.isdir(os.path.dirname(known.private)):
+        return known if is_named_store(known.root) else _Home()
+    elif not here:
+        home = _Home(foreign_bytes=_size(event.transcript))
+    elif known and event.text("source") != "startup":
+        home = _Home(here.root, here.private, _size(event.transcript) if known.root else known.foreign_bytes)
+    else:
+        home = _Home(here.root, here.private)
+    if home != known:
+        with suppress(OSError):
+            disk.replace(path, json.dumps(home).encode(), durable=False)
+            if not known:
+                _drop_oldest(os.path.dirname(path))
+    return home
+
+
+def notes_of_sessions(places: Places, environment: Mapping[str, str]) -> list[str]:
+    """List the files that say that a session began in this clone."""
+    folder = os.path.dirname(user_file(SESSION_HOMES, "", environment))
+    paths = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
+    return [path for path in paths if (home := _read_home(path)) and home.private == places.private]
+
+
+def _read_home(path: str) -> _Home | None:
+    with suppress(OSError, ValueError, TypeError):
+        root, private, foreign_bytes = json.loads(disk.read(path) or b"")
+        return _Home(str(root), str(private), int(foreign_bytes))
+    return None
+
+
+def _drop_oldest(folder: str) -> None:
+    with os.scandir(folder) as listing:
+        files = list(listing)
+    if len(files) > 2 * _MOST_HOMES:
+        disk.remove_all(file.path for file in sorted(files, key=lambda file: file.stat().st_mtime)[:-_MOST_HOMES])
 
 
 class Switch:
@@ -34,7 +122,7 @@ class Switch:
 
     def __init__(self, places: Places, environment: Mapping[str, str]) -> None:
         self._path, self._clone, self._environment = places.path(OFF), places.private, environment
-        self.is_off, store = places.hooks_are_off, Folder(places.root, lambda _: None, places.private)
+        self.is_off, store = places.hooks_are_off, Folder.of(places)
         is_read_only = bool(places.worktree and not os.access(places.worktree.common_dir, os.W_OK))
         self.is_stuck = is_read_only and os.path.exists(self._path)
         if is_read_only and not self.is_stuck:
@@ -88,17 +176,6 @@ class Switch:
         return _saved(key, self._environment) + ([(self._starts.get(key, 0), inf)] if self.is_off else [])
 
 
-def note_session(event: Event, environment: Mapping[str, str], *, is_off: bool) -> None:
-    """Open a span over all of a session that is off, or close that if the session has been resumed without."""
-    for key in (_key_of(event.session), *_transcripts_of(event)):
-        spans = _saved(key, environment)
-        is_open = any(end == inf for _, end in spans)
-        if is_off and not is_open:
-            _save(key, [(0, inf)], environment)
-        elif is_open and not is_off:
-            _save(key, [(0, time.time() if key == _key_of(event.session) else _size(key))], environment)
-
-
 def _transcripts_of(event: Event) -> list[str]:
     own = event.transcript
     paths = [own, event.text("agent_transcript_path"), *subagent_transcripts(event.harness, own, event.session)]
@@ -141,67 +218,3 @@ def _seconds(stamp: str) -> float:
 
 def _size(path: str) -> int:
     return os.path.getsize(path) if os.path.isfile(path) else 0
-
-
-_MOST_KEPT = 1000
-
-
-class Home(NamedTuple):
-    """The store and its private folder, both empty while the session has met none.
-
-    The first `foreign_bytes` of its transcript were said somewhere else.
-    """
-
-    root: str = ""
-    private: str = ""
-    foreign_bytes: int = 0
-
-
-def home_of_session(event: Event, here: Places | None, environment: Mapping[str, str]) -> Home:
-    """Say where a session belongs, given the store that its shell is in. It may move between a clone's worktrees."""
-    path = user_file(SESSION_HOMES, [event.harness, event.session], environment)
-    known = _read(path)
-    is_beginning = event.moment == "start" and event.text("source") != "compact"
-    if known and here and known.private == here.private:
-        home = known._replace(root=here.root)
-    elif known and known.root and not is_beginning and os.path.isdir(os.path.dirname(known.private)):
-        return known if is_named_store(known.root) else Home()
-    elif not here:
-        home = Home(foreign_bytes=_transcript_size(event))
-    elif known and event.text("source") != "startup":
-        home = Home(here.root, here.private, _transcript_size(event) if known.root else known.foreign_bytes)
-    else:
-        home = Home(here.root, here.private)
-    if home != known:
-        with suppress(OSError):
-            disk.replace(path, json.dumps(home).encode(), durable=False)
-            if not known:
-                _drop_oldest(os.path.dirname(path))
-    return home
-
-
-def notes_of_sessions(places: Places, environment: Mapping[str, str]) -> list[str]:
-    """List the files that say that a session began in this clone."""
-    folder = os.path.dirname(user_file(SESSION_HOMES, "", environment))
-    paths = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
-    return [path for path in paths if (home := _read(path)) and home.private == places.private]
-
-
-def _read(path: str) -> Home | None:
-    with suppress(OSError, ValueError, TypeError):
-        root, private, foreign_bytes = json.loads(disk.read(path) or b"")
-        return Home(str(root), str(private), int(foreign_bytes))
-    return None
-
-
-def _transcript_size(event: Event) -> int:
-    with suppress(OSError, ValueError):
-        return os.path.getsize(event.transcript)
-    return 0
-
-
-def _drop_oldest(folder: str) -> None:
-    with os.scandir(folder) as listing:
-        files = list(listing)
-    if len(files) > 2 * _MOST_KEPT:
-        disk.remove_all(file.path for file in sorted(files, key=lambda file: file.stat().st_mtime)[:-_MOST_KEPT])

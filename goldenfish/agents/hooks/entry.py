@@ -3,6 +3,7 @@
 Whatever it is given, it exits with 0, prints one JSON object or nothing, and changes no tracked file: to a harness,
 any other status can mean "block the agent". `_answer` is the whole way from an event to its answer. Most tool calls
 have nothing to say, and find that out before the store is opened. Every other event has a row in `events.HANDLERS`.
+Each step on that way loads only what it needs, so some imports stand inside it.
 """
 
 import json
@@ -32,52 +33,38 @@ def main(arguments: list[str]) -> int:
         if event and event.moment:
             event.route = " ".join(word for word in arguments if word in (called_as, "--user", "--plugin"))
             agent = options.get("--agent") or os.environ.get("GOLDENFISH_AGENT")
-            if answer := event.approval() | (_answer(event, called_as, directory, agent) or {}):
+            if answer := event.approval() | _answer(event, called_as, directory, agent):
                 sys.stdout.buffer.write(json.dumps(answer, ensure_ascii=False).encode(errors="replace") + b"\n")
     except BaseException as fault:
         _log(directory, event, f"{called_as} {event.name if event else 'event'}", fault)
     return 0
 
 
-def _answer(event: Event, called_as: str, directory: str | None, agent: str | None) -> Json | None:
+def _answer(event: Event, called_as: str, directory: str | None, agent: str | None) -> Json:
     if os.environ.get("GOLDENFISH_OFF", "").lower() not in ("", "0", "false", "no"):
         from goldenfish.agents.hooks.boundaries import note_session
 
-        note_session(event, os.environ, is_off=True)
-        return None
-    root = _find_store(directory, event)
-    if root and _has_own_hooks(root, event, called_as):
-        return None
-    places = Places(root, os.environ) if root else None
-    is_off = places is not None and places.hooks_are_off
-    if event.moment in ("before_tool", "after_tool") and not is_off:
-        call = Call(places, event) if places else None
+        note_session(event, is_off=True)
+        return {}
+    here = _find_store(directory, event)
+    if here and event.harness != called_as and _has_own_hooks(here, event.harness):
+        return {}
+    if event.is_of_a_tool and not (here and here.hooks_are_off):
+        call = Call(here, event) if here else None
         if call and event.moment == "before_tool" and (reason := hold(call)):
             return event.refusal(reason)
         if not call or _is_quiet(call, agent):
-            return None
+            return {}
 
-    from goldenfish.agents.hooks.boundaries import Switch, home_of_session, note_session
+    from goldenfish.agents.hooks.boundaries import store_for
 
-    if not directory:
-        home = home_of_session(event, places, os.environ)
-        event.foreign_bytes = home.foreign_bytes
-        # A session that has wandered in gets this project's hints. Its dialogue is stored where it began.
-        event.is_visiting = event.moment in ("prompt", "before_tool", "after_tool") and home.root != root
-        root = root if event.is_visiting else home.root
-    switch = Switch(Places(root, os.environ), os.environ) if root else None
-    if switch and switch.is_off:
-        switch.note(event)
-        return None
-    # A session that has wandered into a clone that is off must not take what it says there home.
-    note_session(event, os.environ, is_off=is_off)
-    if not root or is_off:
-        return None
+    if not (root := store_for(event, here, is_named=bool(directory))):
+        return {}
 
     from goldenfish.agents.hooks.events import handle
 
     context = handle(root, event, agent)
-    return event.answer(context) if context else None
+    return event.answer(context) if context else {}
 
 
 def _read_event(called_as: str) -> Event | None:
@@ -94,21 +81,19 @@ def _read_event(called_as: str) -> Event | None:
     return event_of(called_as, payload)
 
 
-def _find_store(directory: str | None, event: Event | None) -> str | None:
+def _find_store(directory: str | None, event: Event | None) -> Places | None:
     named = event.folders if event else []
     for folder in filter(None, [*(named or [os.getcwd()]), os.environ.get("CLAUDE_PROJECT_DIR")]):
         try:
-            return named_store(directory) if directory else find_store(folder)
+            return Places(named_store(directory) if directory else find_store(folder), os.environ)
         except GoldenfishError:
             continue
     return None
 
 
-def _has_own_hooks(root: str, event: Event, called_as: str) -> bool:
-    """Whether the event came through another harness's hooks, from a harness whose own are installed too."""
-    if event.harness == called_as:
-        return False
-    return mentions(os.path.join(os.path.dirname(root), OWN_HOOKS_BESIDE_CLAUDES[event.harness]), "goldenfish hook")
+def _has_own_hooks(here: Places, harness: str) -> bool:
+    """A harness that also runs Claude Code's hooks is answered through its own, where those are installed."""
+    return mentions(os.path.join(os.path.dirname(here.root), OWN_HOOKS_BESIDE_CLAUDES[harness]), "goldenfish hook")
 
 
 def _is_quiet(call: Call, agent: str | None) -> bool:
@@ -127,7 +112,7 @@ def _log(directory: str | None, event: Event | None, doing: str, fault: BaseExce
         from goldenfish.agents.hooks.spool import log_fault
         from goldenfish.store.folder import Folder
 
-        if root := _find_store(directory, event):
-            log_fault(Folder(root, lambda _: None, Places(root, os.environ).private), doing, fault)
+        if here := _find_store(directory, event):
+            log_fault(Folder.of(here), doing, fault)
     except BaseException:  # there is nobody left to tell
         return

@@ -1,6 +1,7 @@
 """What a hook does about each event, once the store is open. `HANDLERS`, at the end, has a row for each.
 
-A handler that writes first puts its job in the spool, and then does what it has time for.
+A handler that writes first puts its job in the spool, and then does what it has time for. A hook runs one
+handler, so what only one of them needs is imported inside it.
 """
 
 import os
@@ -8,17 +9,17 @@ import shlex
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from goldenfish.agents.hooks.hints import Hints
-from goldenfish.agents.hooks.quiet import Call, Told
+from goldenfish.agents.hooks.boundaries import Switch
+from goldenfish.agents.hooks.quiet import Told
 from goldenfish.agents.hooks.roster import Roster, Session, changing_roster, harness_process
 from goldenfish.agents.hooks.spool import Job, add_job, log_fault, logged_faults, waiting_jobs
 from goldenfish.core.caller import Caller
-from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.errors import GoldenfishError, unless_busy
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.values import Json
 from goldenfish.formats.harnesses import NAMES, SESSION_VARIABLES, program_name, subagent_transcripts
 from goldenfish.formats.harnesses.payloads import Event, Moment
-from goldenfish.formats.harnesses.steps import Command, PlanChange
+from goldenfish.formats.harnesses.steps import PlanChange
 from goldenfish.formats.loose import as_objects
 from goldenfish.live import open_live_store
 from goldenfish.protocol.workspace import Workspace
@@ -26,6 +27,7 @@ from goldenfish.store.bubbles import all_bubbles, is_hook_agent
 from goldenfish.store.config import Config
 from goldenfish.store.folder import Folder
 from goldenfish.store.places import Places
+from goldenfish.store.renewals import start_sync
 from goldenfish.store.state import WAITING
 
 # How long a hook waits for a lock, and how much transcript it reads itself. A harness gives the end of a session as
@@ -43,7 +45,7 @@ def handle(root: str, event: Event, agent: str | None) -> str:
     """Give the text for the model, if there is any. `agent` is the one that the user has named, if they have."""
     assert event.moment
     timeout = _LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS
-    caller = Caller(root, agent or "default", folder=next(iter(event.folders), None), timeout=timeout)
+    caller = Caller(root, agent or None, folder=next(iter(event.folders), None), timeout=timeout)
     try:
         workspace = Workspace(caller, open_live_store=open_live_store)
     except GoldenfishError as error:
@@ -55,11 +57,11 @@ def handle(root: str, event: Event, agent: str | None) -> str:
             catch_up(workspace)
     if event.moment in _SPEAKING:
         workspace.live.keep_up(workspace, is_at_work=False)  # which agent this session is has yet to be found out
-    return HANDLERS[event.moment](workspace, event, agent)
+    return HANDLERS[event.moment](workspace, event)
 
 
-def _give_brief(workspace: Workspace, event: Event, agent: str | None) -> str:
-    with _session(workspace, event, agent) as (session, roster):
+def _give_brief(workspace: Workspace, event: Event) -> str:
+    with _session(workspace, event) as (session, roster):
         is_repeat = _is_repeat(session, event, workspace.now)
         busy = roster.busy_agents(event.session)
     if event.text("source") in ("compact", "clear"):
@@ -69,9 +71,9 @@ def _give_brief(workspace: Workspace, event: Event, agent: str | None) -> str:
     with suppress(OSError):  # a full disk is no reason to withhold the brief
         _finish_jobs(workspace, event)
     workspace.live.sync_in_background(workspace.agent)
-    others = [] if agent else _other_sessions(workspace, busy)
-    notices = [*_name_agent(workspace, agent), *others, *workspace.store.config_warnings]
-    with _unless_busy():
+    others = [] if workspace.caller.names_agent else _other_sessions(workspace, busy)
+    notices = [*_name_agent(workspace), *others, *workspace.store.config_warnings]
+    with unless_busy():
         return _brief(workspace, event, notices)
     workspace.read_essentials_only()
     return _brief(workspace, event, notices)
@@ -84,45 +86,18 @@ def _brief(workspace: Workspace, event: Event, notices: list[str]) -> str:
     return write_brief(workspace, find_handoffs(workspace), None, [], None, *notices, harness=event.harness)[0]
 
 
-def _hint_at_prompt(workspace: Workspace, event: Event, agent: str | None) -> str:
-    hints = Hints(workspace, event)
-    if workspace.config.hooks_every_prompt:
-        with _unless_busy():
-            hints.consider_prompt(event.text("prompt"))
-    return hints.tell()
+def _give_hints(workspace: Workspace, event: Event) -> str:
+    from goldenfish.agents.hooks.hints import give_hints
+
+    return give_hints(workspace, event)
 
 
-def _hint_before_tool(workspace: Workspace, event: Event, agent: str | None) -> str:
-    hints = Hints(workspace, event)
-    with _unless_busy():
-        hints.consider_command(Call(workspace.store.places, event))
-    return hints.tell()
-
-
-def _hint_after_tool(workspace: Workspace, event: Event, agent: str | None) -> str:
-    hints = Hints(workspace, event)
-    call = Call(workspace.store.places, event)
-    with _unless_busy():
-        hints.consider_call(call)
-    if call.memory_notes and not event.is_visiting:
-        from goldenfish.agents.lessons.harness_memory import propose_notes
-
-        propose_notes(workspace, call.memory_notes, event.session)
-    text = hints.tell()
-    if not isinstance(event.step, Command) or not event.step.text:
-        return text
-    from goldenfish.agents.lessons.watching import Watcher
-
-    request = Watcher(workspace, event).follow(event.step, hints.known_fix)
-    return "\n".join(filter(None, (text, request if event.can_answer else None)))
-
-
-def _sync_plan(workspace: Workspace, event: Event, agent: str | None) -> str:
+def _sync_plan(workspace: Workspace, event: Event) -> str:
     if event.subagent or not isinstance(event.step, PlanChange):  # a subagent's list would replace its parent's
         return ""
-    items = [_redacted(workspace, item._asdict(), "title", "description") for item in event.step.items]
-    with _session(workspace, event, agent) as (session, _):
-        job = Job(harness=session.harness, session=event.session, agent=session.agent, worktree=session.worktree)
+    items = [_redacted(workspace, vars(item), "title", "description") for item in event.step.items]
+    with _session(workspace, event) as (session, _):
+        job = _job_of(event.session, session)
         job.plan, job.is_whole_plan = items, event.step.is_whole
         add_job(workspace.store, job)
     _finish_jobs(workspace, event)
@@ -130,10 +105,10 @@ def _sync_plan(workspace: Workspace, event: Event, agent: str | None) -> str:
     return ""
 
 
-def _checkpoint(workspace: Workspace, event: Event, agent: str | None) -> str:
+def _checkpoint(workspace: Workspace, event: Event) -> str:
     """Store the new dialogue and the handoff, and at a compaction or the end a snapshot too."""
     turns, steps = _dialogue_in(workspace, event)
-    with _session(workspace, event, agent) as (session, _):
+    with _session(workspace, event) as (session, _):
         job = _checkpoint_job(event.session, session)
         job.turns, job.steps, job.is_subagent = turns, steps, bool(event.subagent)
         if event.subagent:
@@ -152,17 +127,7 @@ def _checkpoint(workspace: Workspace, event: Event, agent: str | None) -> str:
 
 
 @contextmanager
-def _unless_busy() -> Iterator[None]:
-    """A hook does without whatever would have to wait for a lock, or for an index to be built."""
-    try:
-        yield
-    except GoldenfishError as error:
-        if error.code != "busy":
-            raise
-
-
-@contextmanager
-def _session(workspace: Workspace, event: Event, agent: str | None) -> Iterator[tuple[Session, Roster]]:
+def _session(workspace: Workspace, event: Event) -> Iterator[tuple[Session, Roster]]:
     """Find or make this session's place on the roster, and act as its agent."""
     with changing_roster(workspace) as roster:
         is_arriving = event.moment == "start" or not roster.is_live(event.session)
@@ -170,7 +135,7 @@ def _session(workspace: Workspace, event: Event, agent: str | None) -> Iterator[
             for id, other in roster.killed(event.session).items():
                 _end_unreported(workspace, id, other)
         unended = {id: each for id, each in roster.sessions.items() if not each.has_ended}
-        session = roster.join(event.session, agent)
+        session = roster.join(event.session, workspace.caller.agent if workspace.caller.names_agent else None)
         for id, other in unended.items():
             if other.has_ended:  # it had been silent past its lease, and this session has taken its agent
                 _end_unreported(workspace, id, other)
@@ -212,10 +177,14 @@ def _is_repeat(session: Session, event: Event, now: float) -> bool:
     return any(each.startswith(name) for each in kept)
 
 
+def _job_of(id: str, session: Session) -> Job:
+    return Job(harness=session.harness, session=id, agent=session.agent, worktree=session.worktree)
+
+
 def _checkpoint_job(id: str, session: Session) -> Job:
-    subagents = subagent_transcripts(session.harness, session.transcript, id)
-    job = Job(harness=session.harness, session=id, agent=session.agent, worktree=session.worktree)
-    job.transcript, job.subagent_transcripts = session.transcript, subagents
+    job = _job_of(id, session)
+    job.transcript = session.transcript
+    job.subagent_transcripts = subagent_transcripts(session.harness, session.transcript, id)
     return job
 
 
@@ -227,16 +196,12 @@ def _dialogue_in(workspace: Workspace, event: Event) -> tuple[list[Json], list[J
     from goldenfish.formats.dialogue import pack, turns_of
     from goldenfish.formats.harnesses.transcripts import READERS
 
-    reader = READERS[event.harness]()
+    reader, redact = READERS[event.harness](), workspace.redactor(for_dialogue=True)
     for number, message in enumerate(messages, 1):
         reader.feed(message, number)
-    from goldenfish.agents.hooks.boundaries import Switch
-
     steps = Switch(workspace.store.places, workspace.caller.environment).allowed(reader.steps, event.session)
-    redactor = workspace.redactor(for_dialogue=True)
-    found = turns_of(steps, event.harness, "", event.session, redact=redactor)
-    turns = [_redacted(workspace, body, "text") for _, body in found]
-    return turns, [pack(step, redactor) for step in steps]
+    turns = turns_of(steps, event.harness, "", event.session, redact=redact)
+    return [_redacted(workspace, body, "text") for _, body in turns], [pack(step, redact) for step in steps]
 
 
 def _redacted(workspace: Workspace, body: Json, *fields: str) -> Json:
@@ -250,22 +215,19 @@ def _finish_jobs(workspace: Workspace, event: Event) -> None:
         return
     from goldenfish.agents.hooks.worker import finish_jobs
 
-    with _unless_busy():
+    with unless_busy():
         finish_jobs(workspace, most_bytes=_MOST_BYTES_AT_END if event.moment == "end" else _MOST_BYTES)
         return
-    from goldenfish.core.processes import start_detached
-
-    arguments = workspace.store.root, workspace.agent
-    start_detached("goldenfish.agents.hooks.worker", *arguments, environment=workspace.caller.environment)
+    start_sync(workspace.store.root, workspace.agent, workspace.caller.environment)
     workspace.look_again()  # that process may write before the brief is read
 
 
-def _name_agent(workspace: Workspace, named_agent: str | None) -> list[str]:
+def _name_agent(workspace: Workspace) -> list[str]:
     agent = workspace.agent
     if agent == "default":
         return []
     # Claude Code runs this file before each command. Its older releases put no session id in the shell.
-    if not named_agent and (env_file := workspace.caller.environment.get("CLAUDE_ENV_FILE")):
+    if not workspace.caller.names_agent and (env_file := workspace.caller.environment.get("CLAUDE_ENV_FILE")):
         with suppress(OSError), open(env_file, "a", encoding="utf-8", newline="\n") as file:
             file.write(f"\nexport GOLDENFISH_AGENT={shlex.quote(agent)}\n")
     return [f"This session's agent is {agent}: goldenfish commands take `--agent {agent}`."]
@@ -287,7 +249,7 @@ def _report_unusable(root: str, caller: Caller, event: Event, error: GoldenfishE
     Nothing of the session is stored meanwhile. The default settings would not redact what the project's own patterns
     do, and would prune what it means to keep.
     """
-    folder, doing = Folder(root, caller.warn, Places(root, caller.environment).private), f"session {event.session}"
+    folder, doing = Folder.of(Places(root, caller.environment)), f"session {event.session}"
     if event.moment not in _SPEAKING or not event.can_answer:
         raise error
     if event.moment != "start" and any(f" {doing}: " in fault for fault in logged_faults(folder)):
@@ -308,11 +270,11 @@ def _report_unusable(root: str, caller: Caller, event: Event, error: GoldenfishE
     return layout.within(Config().context_budget)[0]
 
 
-HANDLERS: dict[Moment, Callable[[Workspace, Event, str | None], str]] = {
+HANDLERS: dict[Moment, Callable[[Workspace, Event], str]] = {
     "start": _give_brief,
-    "prompt": _hint_at_prompt,
-    "before_tool": _hint_before_tool,
-    "after_tool": _hint_after_tool,
+    "prompt": _give_hints,
+    "before_tool": _give_hints,
+    "after_tool": _give_hints,
     "plan": _sync_plan,
     "turn": _checkpoint,
     "compaction": _checkpoint,

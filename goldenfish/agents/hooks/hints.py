@@ -6,13 +6,14 @@ import re
 from contextlib import suppress
 
 from goldenfish.agents.hooks.quiet import PENDING, Call, HintCache, Told, castle_states, read_cache, state_of
-from goldenfish.agents.hooks.rules import Rule, rules_to_tell
-from goldenfish.core.errors import GoldenfishError
+from goldenfish.agents.hooks.rules import rules_to_tell
+from goldenfish.core.errors import GoldenfishError, unless_busy
 from goldenfish.core.failures import sounds_like_trouble
 from goldenfish.core.records.kinds import KNOWLEDGE, Fix
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.globs import is_glob
 from goldenfish.formats.harnesses.payloads import Event
+from goldenfish.formats.harnesses.steps import Command
 from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.brief.layout import Layout
 from goldenfish.protocol.castle.flags import notes_on
@@ -45,147 +46,154 @@ _MOST_FIXES_READ = 2000
 # Looking at so many followed files takes about half a millisecond. A change to any other counts once it is indexed.
 _MOST_WATCHED = 100
 _HINT_TOKENS, _HINT_TOKENS_WITH_RULES = 600, 2200
-_FIX_TOKENS = 360
-_PROMPT_LINE_TOKENS = 150
-_MOST_FILE_LINES, _FILE_LINE_TOKENS = 3, 60
-_MOST_COMMAND_LINES, _COMMAND_LINE_TOKENS = 2, 80
+_MOST_FILE_LINES, _MOST_COMMAND_LINES = 3, 2
 
 _FIX, _FILE, _PROMPT = "Known fix for this error", "About this file", "Relevant memories"
 _COMMAND, _RULES = "Known about this command", "Rules for this"
+# The sections in their order, each with the most tokens that a line may have.
+_LINE_TOKENS = {_FIX: 360, _RULES: RULE_TOKENS, _COMMAND: 80, _FILE: 60, _PROMPT: 150}
 
 
-class Hints:
-    """Gathers what could be said about one event, and then says the part that its session has not been told."""
+def give_hints(workspace: Workspace, event: Event) -> str:
+    """Write what memory has to say about a prompt or a tool call, and the agent has not been told."""
+    hints = _Hints(workspace, event)
+    if event.moment == "prompt":
+        with unless_busy():
+            hints.consider_prompt(event.text("prompt"))
+        return hints.tell()
+    call = Call(workspace.store.places, event)
+    if event.moment == "before_tool":
+        with unless_busy():
+            hints.consider_command(call)
+        return hints.tell()
+    with unless_busy():
+        hints.consider_result(call)
+    # Each of these is much to load, and only one kind of call needs it.
+    if call.memory_notes and not event.is_visiting:
+        from goldenfish.agents.lessons.harness_memory import propose_notes
+
+        propose_notes(workspace, call.memory_notes, event.session)
+    text = hints.tell()
+    if not isinstance(call.step, Command) or not call.command:
+        return text
+    from goldenfish.agents.lessons.watching import Watcher
+
+    request = Watcher(workspace, event).follow(call.step, hints.known_fix)
+    return "\n".join(filter(None, (text, request if event.can_answer else None)))
+
+
+class _Hints:
+    """Gathers the lines for one event. They are marked as told only at the end, since a hook may be killed before."""
 
     def __init__(self, workspace: Workspace, event: Event) -> None:
         self._workspace = workspace
         self._event = event
         self._told = Told(workspace.store.places, event.session, event.subagent)
-        self._rules: list[Rule] = []
-        # The `stamp` of the call, if it brings rules.
-        self._stamp = ""
         self._loaded = Loaded(workspace, event.harness)
-        # Lines by the id of their record.
-        self._fix: dict[str, str] = {}
-        self._relevant: dict[str, str] = {}
-        # For each file that was touched, the records that name it and those of each glob that covers it.
-        self._files: dict[str, dict[str, list[Entry]]] = {}
-        # For each command that is about to run, the lessons that name it.
-        self._commands: dict[str, list[Entry]] = {}
+        # By its mark: each line's section, its word in the log of hints, its record's id, and the line.
+        self._lines: dict[str, tuple[str, hint_log.Happening, str, str]] = {}
+        # The marks of the commands and files about which there will be no more to say.
+        self._spent: list[str] = []
+        # The marks of the rules among the lines, each with the `stamp` of the call.
+        self._rules: dict[str, str] = {}
+        # The id of the fix for the call's failure, whether or not the session has been told it before.
+        self.known_fix: str | None = None
 
-    @property
-    def known_fix(self) -> str | None:
-        """The id of the fix for the call's failure, whether or not the session has been told it before."""
-        return next(iter(self._fix), None)
-
-    def consider_command(self, call: Call) -> None:
-        workspace = self._workspace
-        for command in filter(call.runs_as_written, _current_cache(workspace).commands):
-            lessons = _valid(workspace).passing(workspace.everywhere.having(key("command", command)))
-            reports = reports_on(workspace.everywhere, (entry.id for entry in lessons))
-            self._commands[command] = [entry for entry in lessons if feedback(reports.get(entry.id)) >= 1]
-
-    def consider_call(self, call: Call) -> None:
-        workspace = self._workspace
-        self._rules = rules_to_tell(call)
-        self._stamp = call.stamp if self._rules else ""
-        if call.log and (call.has_failed or _current_cache(workspace).suggests_failure(call)):
-            self._fix = _known_fix(workspace, call.log)
-        if not self._fix and (pending := self._told.get(PENDING)):
-            self._fix = _fix_with_id(workspace, pending)
-        if not call.has_failed:
-            cache = _current_cache(workspace)
-            for path in call.files:
-                if covering := cache.covering(path):
-                    self._files[path] = {place: self._not_loaded(_anchored_to(workspace, place)) for place in covering}
+    def _is_new(self, mark: str) -> bool:
+        return mark not in self._told and mark not in self._lines
 
     def consider_prompt(self, prompt: str) -> None:
         workspace, start = self._workspace, prompt[:_LONGEST_PROMPT]
-        criteria = _valid(workspace, KNOWLEDGE)
-        found = recollect(workspace, start, None, criteria, _CANDIDATES, strict=True, respell=False)
-        if len(found.terms) >= _SURE_TERMS:
-            least = _SURE_SCORE_OF_ONE_LINE if found.asked and found.asked.is_question else _SURE_SCORE
-            sure = [hit for hit in found.hits if hit.is_sure and hit.score >= least]
-            entries = workspace.everywhere.get_many(hit.id for hit in sure)
-            new = {entry.id for entry in entries.values() if not self._loaded.has(entry)}
-            self._relevant = {
-                hit.id: describe_with_id(hit.record, notes_on(workspace, entries[hit.id]))
-                for hit in sure
-                if hit.id in new
-            }
+        if not workspace.config.hooks_every_prompt:
+            return
+        found = recollect(workspace, start, None, _valid(workspace, KNOWLEDGE), _CANDIDATES, strict=True, respell=False)
+        least = _SURE_SCORE_OF_ONE_LINE if found.asked and found.asked.is_question else _SURE_SCORE
+        sure = [hit for hit in found.hits if hit.is_sure and hit.score >= least and len(found.terms) >= _SURE_TERMS]
+        for hit in sure:
+            entry = workspace.everywhere.get(hit.id)
+            if entry and self._is_new(hit.id) and not self._loaded.has(entry):
+                line = describe_with_id(hit.record, notes_on(workspace, entry))
+                self._lines[hit.id] = _PROMPT, "prompt", hit.id, line
 
-    def _not_loaded(self, entries: list[Entry]) -> list[Entry]:
-        return [entry for entry in entries if not self._loaded.has(entry, with_its_files=True)]
+    def consider_command(self, call: Call) -> None:
+        """Before a command a lesson is only a warning, so the whole fix is still told if the command fails."""
+        workspace = self._workspace
+        commands = list(filter(call.runs_as_written, _current_cache(workspace).commands))
+        named = [each for name in commands if self._is_new(f"command:{name}") for each in _lessons_on(workspace, name)]
+        new = [entry for entry in named if self._is_new(entry.id) and self._is_new(f"warned:{entry.id}")]
+        for entry in new[:_MOST_COMMAND_LINES]:
+            line = describe_cure(entry.record, notes_on(workspace, entry))
+            self._lines[f"warned:{entry.id}"] = _COMMAND, "command", entry.id, line
+        self._spent += (f"command:{name}" for name in commands)
+
+    def consider_result(self, call: Call) -> None:
+        workspace, fix = self._workspace, None
+        for rule in rules_to_tell(call):
+            self._lines[rule.mark] = _RULES, "file" if rule.files else "command", rule.id, rule.line
+            self._rules[rule.mark] = call.stamp
+        if call.log and (call.has_failed or _current_cache(workspace).suggests_failure(call)):
+            fix = _known_fix(workspace, call.log)
+        if fix := fix or _fix_with_id(workspace, self._told.get(PENDING)):
+            self.known_fix, line = fix
+            if self._is_new(self.known_fix):
+                self._lines[self.known_fix] = _FIX, "told", self.known_fix, line
+        if not call.has_failed:
+            self._consider_files(call.files, _current_cache(workspace))
+
+    def _consider_files(self, paths: list[str], cache: HintCache) -> None:
+        paths = [path for path in paths if cache.covering(path) and self._is_new(f"file:{path}")]
+        places = {place: _anchored_to(self._workspace, place) for path in paths for place in cache.covering(path)}
+        for entries in places.values():
+            entries[:] = [entry for entry in entries if not self._loaded.has(entry, with_its_files=True)]
+        new = {entry.id: entry for entries in places.values() for entry in entries if self._is_new(entry.id)}
+        for entry in list(new.values())[:_MOST_FILE_LINES]:
+            line = describe_with_id(entry.record, notes_on(self._workspace, entry))
+            self._lines[entry.id] = _FILE, "file", entry.id, line
+        # A record that found no room comes with the next file that its glob covers.
+        spent = [place for place, entries in places.items() if not any(self._is_new(entry.id) for entry in entries)]
+        self._spent += (f"file:{place}" for place in (*paths, *spent))
 
     def tell(self) -> str:
         """Write the text for the model, and note that the agent has had it."""
-        told = self._told
-        pending = "" if self._event.can_answer else next((id for id in self._fix if id not in told), "")
+        workspace, event, told = self._workspace, self._event, self._told
+        pending = self.known_fix if self.known_fix and self.known_fix not in told and not event.can_answer else ""
         if pending != told.get(PENDING):
             told.add({PENDING: pending})
-        if not self._event.can_answer:
+        if not event.can_answer:
             return ""
-        layout = Layout((_FIX, _RULES, _COMMAND, _FILE, _PROMPT))
-        for rule in [rule for rule in self._rules if told.claim(rule.mark)]:
-            layout.offer(_RULES, rule.line, rule.id, tokens=RULE_TOKENS)
-            self._note("file" if rule.files else "command", rule.id)
-        told.add({rule.mark: self._stamp for rule in self._rules})
-        for section, lines, tokens in ((_FIX, self._fix, _FIX_TOKENS), (_PROMPT, self._relevant, _PROMPT_LINE_TOKENS)):
-            for id in [id for id in lines if id not in told and told.claim(id)]:
-                layout.offer(section, lines[id], id, tokens=tokens)
-                self._note("told" if section == _FIX else "prompt", id)
-        self._offer_commands(layout)
-        self._offer_files(layout)
+        layout = Layout(tuple(_LINE_TOKENS))
+        for mark, (section, happening, id, line) in self._lines.items():
+            if told.claim(mark, self._rules.get(mark, "")):
+                layout.offer(section, line, id, tokens=_LINE_TOKENS[section])
+                hint_log.note(workspace.store, workspace.now, event.session, happening, id)
+        told.add({mark: "" for mark in self._spent if mark not in told})
         return layout.within(_HINT_TOKENS_WITH_RULES if self._rules else _HINT_TOKENS)[0]
 
-    def _note(self, happening: hint_log.Happening, id: str) -> None:
-        hint_log.note(self._workspace.store, self._workspace.now, self._event.session, happening, id)
-        # Before a command it is only a warning, so the whole fix is still told if the command fails.
-        self._told.add({f"warned:{id}" if happening == "command" else id: ""})
 
-    def _offer_commands(self, layout: Layout) -> None:
-        told = self._told
-        marks = {f"command:{name}": each for name, each in self._commands.items() if f"command:{name}" not in told}
-        lessons = [entry for entries in marks.values() for entry in entries if entry.id not in told]
-        for entry in [each for each in lessons if f"warned:{each.id}" not in told][:_MOST_COMMAND_LINES]:
-            if told.claim(f"warned:{entry.id}"):
-                line = describe_cure(entry.record, notes_on(self._workspace, entry))
-                layout.offer(_COMMAND, line, entry.id, tokens=_COMMAND_LINE_TOKENS)
-                self._note("command", entry.id)
-        told.add(dict.fromkeys(marks, ""))
-
-    def _offer_files(self, layout: Layout) -> None:
-        told = self._told
-        files = {path: places for path, places in self._files.items() if f"file:{path}" not in told}
-        places = {place: entries for each in files.values() for place, entries in each.items()}
-        fresh = {entry.id: entry for entries in places.values() for entry in entries if entry.id not in told}
-        for entry in list(fresh.values())[:_MOST_FILE_LINES]:
-            if told.claim(entry.id):
-                line = describe_with_id(entry.record, notes_on(self._workspace, entry))
-                layout.offer(_FILE, line, entry.id, tokens=_FILE_LINE_TOKENS)
-                self._note("file", entry.id)
-        # A record that found no room comes with the next file that its glob covers.
-        spent = [place for place, entries in places.items() if all(entry.id in told for entry in entries)]
-        told.add({f"file:{place}": "" for place in (*files, *spent)})
+def _lessons_on(workspace: Workspace, command: str) -> list[Entry]:
+    """Find the lessons that name a command, and have not failed more often than they worked."""
+    lessons = _valid(workspace).passing(workspace.everywhere.having(key("command", command)))
+    reports = reports_on(workspace.everywhere, (entry.id for entry in lessons))
+    return [entry for entry in lessons if feedback(reports.get(entry.id)) >= 1]
 
 
-def _fix_with_id(workspace: Workspace, id: str, log: str = "") -> dict[str, str]:
-    """Of the stored error, it quotes only the lines that this log has too."""
-    entry = workspace.everywhere.get(id)
+def _fix_with_id(workspace: Workspace, id: str, log: str = "") -> tuple[str, str] | None:
+    """Give the id and its line. Of the stored error, it quotes only the lines that this log has too."""
+    entry = workspace.everywhere.get(id) if id else None
     if not entry or entry.is_erased or not _valid(workspace).passing([entry]):
-        return {}
+        return None
     printed = [line for line in (getattr(entry.record, "error", None) or "").split("\n") if line.strip() in log]
-    return {entry.id: describe_with_id(entry.record.but(error="\n".join(printed)), notes_on(workspace, entry))}
+    return entry.id, describe_with_id(entry.record.but(error="\n".join(printed)), notes_on(workspace, entry))
 
 
-def _known_fix(workspace: Workspace, log: str) -> dict[str, str]:
+def _known_fix(workspace: Workspace, log: str) -> tuple[str, str] | None:
     """Find the best fix that matches a log exactly, has advice, and has not failed more often than it worked."""
     for hit in recollect(workspace, None, log, _valid(workspace), _CANDIDATES, strict=True).hits:
         has_advice = any(getattr(hit.record, name, None) for name in ("solution", "cause", "tried"))
         # A log that names the fix comes from a line that also ran `fish recall`, and so quotes the error.
         if hit.match == "exact" and hit.failed <= hit.worked and has_advice and hit.id not in log:
             return _fix_with_id(workspace, hit.id, log)
-    return {}
+    return None
 
 
 def _anchored_to(workspace: Workspace, place: str) -> list[Entry]:

@@ -31,26 +31,35 @@ _MOST_FILES = 20
 PENDING = "pending"
 # Whatever a transcript says, a call that comes this long after another is not taken to be of the same reply.
 _LONGEST_REPLY_SECONDS = 120
+# What a session that reported no end was told is dropped after so long.
+_KEPT_SECONDS = 30 * 24 * 3600
 
 
 class Call:
-    """A tool call as hints and rules see it. `log` is its output, if that may hold a failure."""
+    """A tool call as hints and rules see it."""
 
     def __init__(self, places: Places, event: Event) -> None:
         assert event.step
         self.places, self.event, self.step = places, event, event.step
         self.told = Told(places, event.session, event.subagent)
         self.has_failed = self.step.passed is False
-        self.command = self.log = ""
+        self.command = self.step.text if isinstance(self.step, Command) else ""
         self._folder = event.folders[0] if event.folders else ""
         self._has_result = event.moment == "after_tool" and not event.payload.get("is_interrupt")
-        if isinstance(self.step, Command):
-            self.command = self.step.text
-            self.log = self.step.output if self._has_result and _may_have_failed(self.step, self.line) else ""
+
+    @property
+    def line(self) -> CommandLine:
+        return self.step.line if isinstance(self.step, Command) else CommandLine("")
 
     @cached_property
-    def line(self) -> CommandLine:
-        return CommandLine(self.command)
+    def log(self) -> str:
+        """Give a command's output, if that may hold a failure."""
+        step = self.step
+        if not isinstance(step, Command) or not self._has_result or step.line.is_ours:
+            return ""
+        if step.passed is None:
+            return step.output if step.line.does_work or not step.text else ""
+        return step.output if self.has_failed or step.line.may_hide_failure(step.output) else ""
 
     def runs_as_written(self, command: str) -> bool:
         """Whether it starts with a lesson's words, so that `uv run pytest` is not the `pytest` that it corrects."""
@@ -114,7 +123,7 @@ class Call:
     def was_made_beside(self, mark: str) -> bool:
         """Whether a mark was left for another call of the same reply. The model wrote both before it read a word."""
         theirs = self.told.get(mark).split()
-        if len(theirs) != 3 or not theirs[2].isdecimal() or abs(time.time() - int(theirs[2])) > _LONGEST_REPLY_SECONDS:
+        if len(theirs) < 3 or not theirs[2].isdecimal() or abs(time.time() - int(theirs[2])) > _LONGEST_REPLY_SECONDS:
             return False
         ours = self.stamp.split()
         return ours[:1] == theirs[:1] and ours[1] != theirs[1] and self.mark not in self.told
@@ -147,12 +156,69 @@ def has_nothing_to_do(call: Call) -> bool:
     return all(f"file:{place}" in told for path in unheard for place in cache.covering(path))
 
 
-def _may_have_failed(command: Command, line: CommandLine) -> bool:
-    if line.is_ours:
-        return False
-    if command.passed is None:
-        return line.does_work or not command.text
-    return not command.passed or line.may_hide_failure(command.output)
+class Told:
+    """What one agent or subagent has been told since its context was last emptied.
+
+    It maps marks, such as a record's id or `file:PATH`, to a word or two. Only a mark's checksum is stored. Each agent
+    has a file of its own. Lines are only ever added to it, so hooks that run side by side need no lock.
+    """
+
+    def __init__(self, places: Places, session: str, subagent: str = "") -> None:
+        self._folder = places.path(TOLD)
+        self._session = checksum(session)
+        self._path = os.path.join(self._folder, f"{self._session}-{checksum(subagent)}")
+        self._values = dict(self._lines())
+
+    def _lines(self) -> list[tuple[str, str]]:
+        with suppress(OSError):
+            text = (disk.read(self._path) or b"").decode(errors="replace")
+            return [line.partition(" ")[::2] for line in text.splitlines()]
+        return []
+
+    def __contains__(self, mark: str) -> bool:
+        return checksum(mark) in self._values
+
+    def get(self, mark: str) -> str:
+        return self._values.get(checksum(mark), "")
+
+    def add(self, marks: Mapping[str, str]) -> bool:
+        """Gives whether the next hook will see them."""
+        values = {checksum(mark): value for mark, value in marks.items()}
+        if not values:
+            return True
+        self._values |= values
+        # The first line break closes whatever a crash has left open.
+        data = "".join(f"\n{mark} {value}" for mark, value in values.items()).encode()
+        try:
+            disk.make_folder(self._folder)
+            descriptor = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT | system.OPEN_FLAGS, 0o666)
+            with open(descriptor, "ab") as file:
+                file.write(data)
+        except OSError:
+            return False
+        return True
+
+    def claim(self, mark: str, value: str = "") -> bool:
+        """Add a mark. Of the hooks that run side by side and are about to say one thing, only the first gets True."""
+        ours = f"{value} {os.urandom(4).hex()}"
+        self.add({mark: ours})
+        return dict(reversed(self._lines())).get(checksum(mark), ours) == ours
+
+    def forget(self) -> None:
+        """It has all left the model's context."""
+        with suppress(OSError):
+            os.unlink(self._path)
+
+    def forget_session(self) -> None:
+        """Drop what the session and all its subagents were told."""
+        with suppress(OSError), os.scandir(self._folder) as files:
+            for file in files:
+                if file.name.startswith(self._session) or time.time() - file.stat().st_mtime > _KEPT_SECONDS:
+                    os.unlink(file.path)
+
+
+def checksum(text: str) -> str:
+    return f"{crc32(text.encode(errors='replace')):08x}"
 
 
 class HintCache:
@@ -226,74 +292,3 @@ def read_object(path: str) -> Json:
             return as_object(json.loads(file.read()))
     except (OSError, ValueError, RecursionError):
         return {}
-
-
-# The file of a session that reported no end is dropped after so long.
-_KEPT_SECONDS = 30 * 24 * 3600
-
-
-def checksum(text: str) -> str:
-    return f"{crc32(text.encode(errors='replace')):08x}"
-
-
-class Told:
-    """What one agent or subagent has been told since its context was last emptied.
-
-    It maps marks, such as a record's id or `file:PATH`, to a word or two. Only a mark's checksum is stored. Each agent
-    has a file of its own. Lines are only ever added to it, so hooks that run side by side need no lock.
-    """
-
-    def __init__(self, places: Places, session: str, subagent: str = "") -> None:
-        self._folder = places.path(TOLD)
-        self._session = checksum(session)
-        self._path = os.path.join(self._folder, f"{self._session}-{checksum(subagent)}")
-        self._values = dict(self._lines())
-
-    def _lines(self) -> list[tuple[str, str]]:
-        with suppress(OSError):
-            text = (disk.read(self._path) or b"").decode(errors="replace")
-            return [line.partition(" ")[::2] for line in text.splitlines()]
-        return []
-
-    def __contains__(self, mark: str) -> bool:
-        return checksum(mark) in self._values
-
-    def get(self, mark: str) -> str:
-        return self._values.get(checksum(mark), "")
-
-    def add(self, marks: Mapping[str, str]) -> bool:
-        """Gives whether the next hook will see them."""
-        values = {checksum(mark): value for mark, value in marks.items()}
-        if not values:
-            return True
-        self._values |= values
-        # The first line break closes whatever a crash has left open.
-        data = "".join(f"\n{mark} {value}" for mark, value in values.items()).encode()
-        try:
-            disk.make_folder(self._folder)
-            with open(
-                os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT | system.OPEN_FLAGS, 0o666), "ab"
-            ) as file:
-                file.write(data)
-        except OSError:
-            return False
-        return True
-
-    def claim(self, mark: str) -> bool:
-        """Of the hooks that run side by side and are about to say one thing, only the first to ask gets True."""
-        claim, ours = f"claim:{mark}", os.urandom(4).hex()
-        self.add({claim: ours})
-        first_values = dict(reversed(self._lines()))
-        return first_values.get(checksum(claim), ours) == ours
-
-    def forget(self) -> None:
-        """It has all left the model's context."""
-        with suppress(OSError):
-            os.unlink(self._path)
-
-    def forget_session(self) -> None:
-        """Drop what the session and all its subagents were told."""
-        with suppress(OSError), os.scandir(self._folder) as files:
-            for file in files:
-                if file.name.startswith(self._session) or time.time() - file.stat().st_mtime > _KEPT_SECONDS:
-                    os.unlink(file.path)

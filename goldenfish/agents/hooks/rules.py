@@ -9,7 +9,7 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING
+from typing import Literal
 
 from goldenfish.agents.hooks.quiet import Call, castle_states, checksum, is_current, read_object
 from goldenfish.core.errors import GoldenfishError
@@ -21,9 +21,6 @@ from goldenfish.formats.loose import Json
 from goldenfish.store import disk
 from goldenfish.store.places import PERSONAL, PROJECT, Places, personal_root
 from goldenfish.store.state import RULE_CACHE
-
-if TYPE_CHECKING:
-    from goldenfish.store.hint_log import Happening
 
 # In bytes. Claude Code and Codex cut a hook's text at about 10,000.
 _LONGEST_REASON = 8000
@@ -60,13 +57,17 @@ def hold(call: Call) -> str:
     if not isinstance(step, Command | Edit):
         return ""
     action = checksum(step.text if isinstance(step, Command) else " ".join(step.paths))
-    _note_outcome(call, action)
+    held = told.get(_HELD_ACTION)
+    if held and not call.was_made_beside(_HELD) and told.add({_HELD_ACTION: ""}) and held != action:
+        _log(call, "changed", held)  # the agent's first call after a hold is not the same again
     rules, may_hold = _current_rules(call.places)
     due = _about(call, rules if may_hold else [], call.has_read)
     marks = [rule.mark for rule in due if rule.mark not in told]
     if not due or not told.add(dict.fromkeys([*marks, call.mark, _HELD], call.stamp) | {_HELD_ACTION: action}):
         return ""
-    _log(call, [("held", action), *(("file" if rule.files else "command", rule.id) for rule in due)])
+    _log(call, "held", action)
+    for rule in due:
+        _log(call, "file" if rule.files else "command", rule.id)
     return _reason(due)
 
 
@@ -106,20 +107,11 @@ def _reason(rules: list[Rule]) -> str:
     return "\n".join((f"{HOLD_OPENING} {advice}", f"<{BRIEF_TAG}>", *lines, f"</{BRIEF_TAG}>"))
 
 
-def _note_outcome(call: Call, action: str) -> None:
-    """Count whether the agent's first call after a hold was the same again, or something else."""
-    held = call.told.get(_HELD_ACTION)
-    if held and not call.was_made_beside(_HELD) and call.told.add({_HELD_ACTION: ""}) and held != action:
-        _log(call, [("changed", held)])
-
-
-def _log(call: Call, happenings: list[tuple["Happening", str]]) -> None:
-    from goldenfish.store import hint_log
+def _log(call: Call, happening: Literal["held", "changed", "file", "command"], id: str) -> None:
+    from goldenfish.store import hint_log  # the quiet hook logs nothing
     from goldenfish.store.folder import Folder
 
-    folder = Folder(call.places.root, lambda _: None, call.places.private)
-    for happening, id in happenings:
-        hint_log.note(folder, time.time(), call.event.session, happening, id)
+    hint_log.note(Folder.of(call.places), time.time(), call.event.session, happening, id)
 
 
 def _current_rules(places: Places) -> tuple[list[Rule], bool]:
@@ -136,12 +128,12 @@ def _cached(places: Places, store: str) -> Json:
     cache = read_object(places.path(RULE_CACHE))
     if is_current(cache.get("watched"), places.root) and time.time() < cache["until"]:
         return cache
-    from goldenfish.protocol.castle.rules import read_triggered
+    from goldenfish.protocol.castle.rules import read_triggered  # the quiet hook loads no records
     from goldenfish.store.folder import Folder
 
     try:
         watched = castle_states(places.root)
-        cache = {"watched": watched, **read_triggered(Folder(places.root, lambda _: None, places.private), store)}
+        cache = {"watched": watched, **read_triggered(Folder.of(places), store)}
     except (OSError, GoldenfishError):  # the hook that opens the store will report it
         return {"rules": [], "hold": False}
     with suppress(OSError):

@@ -19,7 +19,7 @@ from goldenfish.agents.hooks.spool import Job, log_fault, read_job, waiting_jobs
 from goldenfish.agents.lessons.bookmarks import note_read_by_hook
 from goldenfish.agents.lessons.proposing import lessons_in, propose, tidy_proposals
 from goldenfish.core.caller import Caller
-from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.errors import GoldenfishError, unless_busy
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.kinds import Page, Record, Snapshot, Turn
@@ -49,6 +49,29 @@ _HANDOVER_SECONDS = 1.0
 _MOST_SECONDS = 600
 # A plan that so many later sessions have left alone has been given up.
 _SESSIONS_TO_GIVE_UP = 3
+# A page is a file, and every command looks at every file. So new turns join the last page until it has this many.
+_FULL_PAGE = 200
+
+
+def main(root: str, agent: str) -> None:
+    """`agent` is the one of whose leases and handoff any live store should hear."""
+    from goldenfish.live.client import Live  # heavy, and a hook that does its own jobs needs none of it
+
+    store = Workspace(Caller(root)).store
+    if store.can_write_private and waiting_jobs(store):
+        with suppress(GoldenfishError), disk.locked(store.path(SPOOL), folder=True, timeout=_HANDOVER_SECONDS):
+            _empty_spool(store)  # unless another worker is at it
+    workspace = Workspace(Caller(root, agent), open_live_store=open_live_store)
+    if isinstance(workspace.live, Live):
+        workspace.live.try_to_sync(workspace, None, "everyone")
+        _ = workspace.live_shards  # this indexes what has arrived, for which a hook may have no time
+
+
+def _empty_spool(store: Store) -> None:
+    deadline = time.monotonic() + _MOST_SECONDS
+    while waiting_jobs(store) and time.monotonic() < deadline:
+        with unless_busy():
+            finish_jobs(Workspace(Caller(store.root), open_live_store=open_live_store))
 
 
 def finish_jobs(workspace: Workspace, *, most_bytes: int | None = None) -> None:
@@ -61,15 +84,17 @@ def finish_jobs(workspace: Workspace, *, most_bytes: int | None = None) -> None:
         agent = workspace.agent
         try:
             _finish(workspace, path, most_bytes)
-        except OSError:
-            raise
         except Exception as fault:
-            if isinstance(fault, GoldenfishError) and fault.code == "busy":
+            if _may_pass(fault):
                 raise
             log_fault(workspace.store, "a job in the spool", fault)
             disk.remove(workspace.store.path(path))
         finally:
             workspace.act_as(agent)
+
+
+def _may_pass(fault: Exception) -> bool:
+    return isinstance(fault, OSError) or (isinstance(fault, GoldenfishError) and fault.code == "busy")
 
 
 def _finish(workspace: Workspace, path: str, most_bytes: int | None) -> None:
@@ -99,10 +124,11 @@ def _offsets(workspace: Workspace, job: Job) -> dict[str, int]:
 
 
 class _Checkpoint:
+    """One job's transaction."""
+
     def __init__(self, workspace: Workspace, job: Job) -> None:
         self._workspace = workspace
         self._job = job
-        self._harness = job.harness
         self._offsets = _offsets(workspace, job)
         self._found_compaction = False
         self._paged: list[Turn] = []
@@ -118,10 +144,9 @@ class _Checkpoint:
 
     def write(self) -> None:
         workspace, job = self._workspace, self._job
-        self._paged += page_in(workspace, job.turns)
+        self._paged += _page_in(workspace, job.turns)
         steps = [unpack(body) for body in job.steps]
-        self._take_steps(steps, is_own=not job.is_subagent)
-        self._learn_from(steps, len(steps), is_own=not job.is_subagent)
+        self._take_steps(steps, steps, is_own=not job.is_subagent)
         for path in self._offsets:
             self._take_transcript(path)
         if self._paged:
@@ -162,11 +187,10 @@ class _Checkpoint:
             write_draft(workspace.store, handoff)
 
     def _save_snapshot(self) -> None:
-        workspace = self._workspace
+        workspace, job = self._workspace, self._job
         recorded = {} if self._handoff.is_empty else orjson.loads(to_json(self._handoff))
         # Pruning needs the index brought up to date once more, so it is done only where there can be too many.
         may_overflow = len(workspace.stored.live(Snapshot)) >= workspace.config.retention_snapshots
-        job = self._job
         worktree = job.worktree if workspace.keeps_sessions_private and job.worktree != MAIN_WORKTREE else None
         draft = Snapshot(source=f"hook:{job.harness}", recorded=recorded, worktree=worktree)
         if self._has_bubble:
@@ -178,46 +202,38 @@ class _Checkpoint:
             snapshots.prune(workspace)
 
     def _take_transcript(self, path: str) -> None:
-        reading, is_own = self._read(path), path == self._job.transcript
-        self._offsets[path] = reading.offset
-        first_line, redact = reading.first_new_line, self._workspace.redactor()
-        if rewound := [step for each in reading.new_steps if isinstance(each, Rewind) for step in each.steps]:
-            take_back(self._workspace, [body for _, body in turns_of(rewound, self._harness, path, self._job.session)])
-        found = turns_of(reading.steps, self._harness, path, self._job.session, first_line=first_line, redact=redact)
-        self._paged += page_in(self._workspace, [body for _, body in found])
-        self._take_steps(reading.new_steps, is_own=is_own)
-        self._learn_from(reading.steps, len(reading.new_steps), is_own=is_own)
-
-    def _learn_from(self, steps: list[Step], new: int, *, is_own: bool) -> None:
-        """Propose what the last `new` steps teach. A fault in that must not keep the dialogue from being stored."""
-        if not new:
-            return
+        workspace, job = self._workspace, self._job
         try:
-            if lessons := lessons_in(steps, new, is_users=is_own):
-                propose(self._workspace, lessons, self._job.session)
-        except Exception as fault:
-            if isinstance(fault, OSError) or (isinstance(fault, GoldenfishError) and fault.code == "busy"):
-                raise
-            log_fault(self._workspace.store, "learning from a session", fault)
-
-    def _read(self, path: str) -> Reading:
-        try:
-            switch = Switch(self._workspace.store.places, self._workspace.caller.environment)
-            reading = read_from(path, self._offsets[path], READERS[self._harness]())
-            return reading._replace(steps=switch.allowed(reading.steps, self._job.session, path, reading.line_starts))
+            reading = read_from(path, self._offsets[path], READERS[job.harness]())
+            switch = Switch(workspace.store.places, workspace.caller.environment)
+            reading = reading._replace(steps=switch.allowed(reading.steps, job.session, path, reading.line_starts))
         except OSError as fault:  # the harness's file, which no later try would read either
             with suppress(OSError):
-                log_fault(self._workspace.store, f"{self._job.harness} transcript", fault)
-            return Reading([], 0, self._offsets[path])
+                log_fault(workspace.store, f"{job.harness} transcript", fault)
+            return
+        self._offsets[path] = reading.offset
+        if rewound := [step for each in reading.new_steps if isinstance(each, Rewind) for step in each.steps]:
+            _take_back(workspace, [body for _, body in turns_of(rewound, job.harness, path, job.session)])
+        first_line, redact = reading.first_new_line, workspace.redactor()
+        found = turns_of(reading.steps, job.harness, path, job.session, first_line=first_line, redact=redact)
+        self._paged += _page_in(workspace, [body for _, body in found])
+        self._take_steps(reading.steps, reading.new_steps, is_own=path == job.transcript)
 
-    def _take_steps(self, steps: list[Step], *, is_own: bool) -> None:
-        """All the new steps of a job pass through here, a transcript at a time. Unless `is_own`, they are a subagent's.
+    def _take_steps(self, steps: list[Step], new: list[Step], *, is_own: bool) -> None:
+        """Record the `new` steps, and propose what they teach. Unless `is_own`, they are a subagent's.
 
         Those from a file are not yet redacted. A call whose result came late is given again, with that result.
         """
-        self._recorder.take(steps, is_own=is_own)
-        if is_own and self._harness == "gemini":  # it has no event for each compaction
-            self._found_compaction |= any(isinstance(step, Compaction) for step in steps)
+        self._recorder.take(new, is_own=is_own)
+        if is_own and self._job.harness == "gemini":  # it has no event for each compaction
+            self._found_compaction |= any(isinstance(step, Compaction) for step in new)
+        try:
+            if new and (lessons := lessons_in(steps, len(new), is_users=is_own)):
+                propose(self._workspace, lessons, self._job.session)
+        except Exception as fault:  # which must not keep the dialogue from being stored
+            if _may_pass(fault):
+                raise
+            log_fault(self._workspace.store, "learning from a session", fault)
 
     def _note_progress(self) -> None:
         if not self._offsets:
@@ -229,43 +245,16 @@ class _Checkpoint:
                     Told(self._workspace.store.places, self._job.session).forget()
 
 
-def main(root: str, agent: str) -> None:
-    """`agent` is the one of whose leases and handoff any live store should hear."""
-    from goldenfish.live.client import Live  # heavy, and a hook that does its own jobs needs none of it
-
-    store = Workspace(Caller(root)).store
-    if store.can_write_private and waiting_jobs(store):
-        with suppress(GoldenfishError), disk.locked(store.path(SPOOL), folder=True, timeout=_HANDOVER_SECONDS):
-            _empty_spool(store)  # unless another worker is at it
-    workspace = Workspace(Caller(root, agent), open_live_store=open_live_store)
-    if isinstance(workspace.live, Live):
-        workspace.live.try_to_sync(workspace, None, "everyone")
-        _ = workspace.live_shards  # this indexes what has arrived, for which a hook may have no time
-
-
-def _empty_spool(store: Store) -> None:
-    deadline = time.monotonic() + _MOST_SECONDS
-    while waiting_jobs(store) and time.monotonic() < deadline:
-        try:
-            finish_jobs(Workspace(Caller(store.root), open_live_store=open_live_store))
-        except GoldenfishError as error:
-            if error.code != "busy":
-                raise
-
-
-if __name__ == "__main__":
-    main(*sys.argv[1:])
-
-
-# A page is a file, and every command looks at every file. So new turns join the last page until it has this many.
-_FULL_PAGE = 200
-
-
-def page_in(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
-    """Store and give the turns that the store lacks."""
+def _page_in(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
+    """Store and give the turns that the store lacks. The ids are those that `import` gives the same turns."""
+    by_id = {id_for_ref(Turn.kind, body["ref"]): body for body in bodies}
+    known, redactor = workspace.stored.get_many(by_id) if by_id else {}, workspace.redactor(for_dialogue=True)
     sessions: dict[str | None, list[Turn]] = {}
-    for turn in _new_turns(workspace, bodies):
-        sessions.setdefault(turn.session, []).append(turn)
+    for id, body in by_id.items():
+        if id not in known:
+            turn = with_texts_changed(_decoded({**body, "id": id, "scope": workspace.scope}), redactor)
+            turn.created_at = turn.updated_at = turn.created_at or workspace.stamp
+            sessions.setdefault(turn.session, []).append(turn)
     records: list[Record] = []
     for session, turns in sessions.items():
         for page, paged in _pages(workspace, session, turns):
@@ -275,7 +264,35 @@ def page_in(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
     return [record for record in records if isinstance(record, Turn)]
 
 
-def take_back(workspace: Workspace, bodies: list[Json]) -> None:
+def _decoded(body: Json) -> Turn:
+    try:
+        turn = decode(body)
+    except GoldenfishError:  # a time that cannot be read is no reason to lose the words
+        turn = decode({**body, "created_at": None})
+    assert isinstance(turn, Turn)
+    return turn
+
+
+def _pages(workspace: Workspace, session: str | None, turns: list[Turn]) -> list[tuple[Page, list[Turn]]]:
+    last = max(workspace.stored.live(Page, key("session", session)), key=lambda page: page.last_seq, default=None)
+    for seq, turn in enumerate(turns, last.last_seq + 1 if last else 1):
+        turn.seq = seq
+    if not last or last.scope != workspace.scope or last.turn_count + len(turns) > _FULL_PAGE:
+        return into_pages(turns, extract)
+    # Only a private page is added to. Where pages are committed, that would change a tracked file.
+    if not workspace.keeps_sessions_private or not os.path.exists(workspace.store.path(PRIVATE + last.home())):
+        return into_pages(turns, extract)
+    longer = last.but(
+        summary=extract([*statements_in(last.summary or ""), *speech_in(turns)], SUMMARY_TOKENS),
+        turn_count=last.turn_count + len(turns),
+        last_seq=turns[-1].seq,
+        created_at=turns[-1].created_at,
+        updated_at=workspace.stamp,
+    )
+    return [(longer, [turn.but(page=last.id) for turn in turns])]
+
+
+def _take_back(workspace: Workspace, bodies: list[Json]) -> None:
     """Forget those of these turns that are stored, and sum up their pages without them."""
     stored = workspace.stored.get_many(id_for_ref(Turn.kind, body["ref"]) for body in bodies)
     turns = [each.record for each in stored.values() if isinstance(each.record, Turn) and not each.record.forgotten_at]
@@ -290,46 +307,5 @@ def take_back(workspace: Workspace, bodies: list[Json]) -> None:
         workspace.save(changed)
 
 
-def _new_turns(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
-    """The ids are those that `import` gives the same turns."""
-    by_id = {id_for_ref(Turn.kind, body["ref"]): body for body in bodies}
-    known = workspace.stored.get_many(by_id) if by_id else {}
-    redactor = workspace.redactor(for_dialogue=True)
-    turns = []
-    for id, body in by_id.items():
-        if id not in known:
-            turn = with_texts_changed(_decoded({**body, "id": id, "scope": workspace.scope}), redactor)
-            turn.created_at = turn.updated_at = turn.created_at or workspace.stamp
-            turns.append(turn)
-    return turns
-
-
-def _decoded(body: Json) -> Turn:
-    try:
-        turn = decode(body)
-    except GoldenfishError:  # a time that cannot be read is no reason to lose the words
-        turn = decode({**body, "created_at": None})
-    assert isinstance(turn, Turn)
-    return turn
-
-
-def _pages(workspace: Workspace, session: str | None, turns: list[Turn]) -> list[tuple[Page, list[Turn]]]:
-    for seq, turn in enumerate(turns, last_seq(workspace.stored, session) + 1):
-        turn.seq = seq
-    last = max(workspace.stored.live(Page, key("session", session)), key=lambda page: page.last_seq, default=None)
-    # Only a private page is added to. Where pages are committed, that would change a tracked file.
-    is_private = (
-        last and workspace.keeps_sessions_private and os.path.exists(workspace.store.path(PRIVATE + last.home()))
-    )
-    if not last or not is_private or last.scope != workspace.scope:
-        return into_pages(turns, extract)
-    if last.turn_count + len(turns) > _FULL_PAGE:
-        return into_pages(turns, extract)
-    longer = last.but(
-        summary=extract([*statements_in(last.summary or ""), *speech_in(turns)], SUMMARY_TOKENS),
-        turn_count=last.turn_count + len(turns),
-        last_seq=turns[-1].seq,
-        created_at=turns[-1].created_at,
-        updated_at=workspace.stamp,
-    )
-    return [(longer, [turn.but(page=last.id) for turn in turns])]
+if __name__ == "__main__":
+    main(*sys.argv[1:])

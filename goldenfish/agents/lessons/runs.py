@@ -7,7 +7,7 @@ from goldenfish.agents.lessons.programs import check_kind, gist, working_program
 from goldenfish.core.failures.reading import Log
 from goldenfish.core.records.ids import short_hash
 from goldenfish.formats.harnesses.outcomes import folder_of, log_of, outcome_of
-from goldenfish.formats.harnesses.shell import CommandLine, Program
+from goldenfish.formats.harnesses.shell import Program
 from goldenfish.formats.harnesses.steps import Command, Outcome
 
 _USAGE_CHARACTERS = 500
@@ -30,7 +30,7 @@ _REFUSED_FLAG = (
 class Run:
     def __init__(self, step: Command) -> None:
         self.step = step
-        self.line = CommandLine(step.text)
+        self.line = step.line
 
     @cached_property
     def outcome(self) -> Outcome:

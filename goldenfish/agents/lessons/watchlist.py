@@ -33,7 +33,7 @@ class Watchlist:
         """Whether a call runs a watched command again, or may be an attempt to cure one."""
         if not self.watches or not isinstance(step, Command):
             return False
-        line = CommandLine(step.text)
+        line = step.line
         return any(map(may_cure, line.programs)) or bool(self.run_again_by(line))
 
     def run_again_by(self, line: CommandLine) -> list[Json]:

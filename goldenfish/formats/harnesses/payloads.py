@@ -144,7 +144,8 @@ class _ClaudeCode(Event):
         step = super().tool_use()
         if isinstance(step, PlanChange) and step.tool == "TaskCreate":  # the new task's id is in the response
             created = as_object(as_object(self.payload.get("tool_response")).get("task"))
-            step.items = [step.items[0]._replace(key=as_text(created.get("id")))]
+            step.items[0].key = as_text(created.get("id"))
+            del step.items[1:]
         return step
 
     def _outcome(self) -> tuple[str, bool | None]:

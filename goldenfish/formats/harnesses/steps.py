@@ -6,16 +6,17 @@ They are plain classes because importing `dataclasses` costs more than a quiet h
 
 import json
 import re
-from typing import Any, Literal, NamedTuple
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, Literal
 
 from goldenfish.core.secrets import without_private
-from goldenfish.formats.harnesses.shell import without_written_text
-from goldenfish.formats.loose import Json, as_list, as_object, as_objects, as_text
+from goldenfish.formats.harnesses.shell import CommandLine, without_written_text
+from goldenfish.formats.loose import Json, as_list, as_object, as_objects, as_text, as_texts
 
 # How the reason for a held call starts. A result that holds it is that of a call which never ran.
 HOLD_OPENING = "goldenfish held this call once, so that you first read the rules below."
 
-PlanStatus = Literal["pending", "active", "done", "dropped"]
 Outcome = Literal["passed", "failed", "never ran", "unknown"]
 
 # For each harness: the tools that read a file, those that change one, and the argument that has the path.
@@ -36,7 +37,7 @@ _PLAN_TOOLS = {
 _SHELL_TOOLS = frozenset(
     ("bash", "sh", "powershell", "shell", "run_shell_command", "exec_command", "shell_command", "local_shell", "")
 )
-_PLAN_STATUSES: dict[str, PlanStatus] = {
+_PLAN_STATUSES = {
     "pending": "pending",
     "blocked": "pending",
     "in_progress": "active",
@@ -146,6 +147,10 @@ class Command(ToolUse):
         self.folder = as_text(given.get("workdir") or given.get("dir_path") or given.get("cwd"))
         self.is_in_background = bool(given.get("run_in_background") or given.get("is_background"))
 
+    @cached_property
+    def line(self) -> CommandLine:
+        return CommandLine(self.text)
+
 
 class FileUse(ToolUse):
     """`paths` are as the model wrote them: absolute, or from the session's folder."""
@@ -163,14 +168,17 @@ class Edit(FileUse):
     """Files were written, changed or deleted."""
 
 
-class PlanItem(NamedTuple):
+class PlanItem:
     """One line of the harness's own plan. `key` is its id there, if it has one. What is left empty has not changed."""
 
-    key: str = ""
-    title: str = ""
-    status: PlanStatus | None = None
-    description: str = ""
-    after: tuple[str, ...] = ()
+    def __init__(
+        self, key: str = "", title: str = "", status: str = "", description: str = "", after: Sequence[str] = ()
+    ) -> None:
+        self.key = key
+        self.title = title
+        self.status = status  # as a task has it
+        self.description = description
+        self.after = after
 
 
 class PlanChange(ToolUse):
@@ -195,9 +203,7 @@ def tool_step(harness: str, tool: str, arguments: Any) -> ToolUse:
         return Edit(tool, arguments, [path])
     if (harness, tool) in _PLAN_TOOLS:
         list_key, title_key = _PLAN_TOOLS[harness, tool]
-        items = [
-            PlanItem("", as_text(item.get(title_key)), _status_of(item)) for item in as_objects(given.get(list_key))
-        ]
+        items = [_plan_item("", item, title_key) for item in as_objects(given.get(list_key))]
         return PlanChange(tool, arguments, items, is_whole=isinstance(given.get(list_key), list))
     if harness == "claude-code" and tool in ("TaskCreate", "TaskUpdate"):
         return PlanChange(tool, arguments, _changed_tasks(given), is_whole=False)
@@ -205,18 +211,13 @@ def tool_step(harness: str, tool: str, arguments: Any) -> ToolUse:
 
 
 def _changed_tasks(given: Json) -> list[PlanItem]:
-    item = PlanItem(
-        key=as_text(given.get("taskId")),
-        title=as_text(given.get("subject")),
-        status=_status_of(given),
-        description=as_text(given.get("description")),
-        after=tuple(map(as_text, as_list(given.get("addBlockedBy")))),
-    )
-    return [item, *(PlanItem(as_text(key), after=(item.key,)) for key in as_list(given.get("addBlocks")))]
+    item = _plan_item(as_text(given.get("taskId")), given, "subject")
+    item.description, item.after = as_text(given.get("description")), as_texts(as_list(given.get("addBlockedBy")))
+    return [item, *(PlanItem(key, after=[item.key]) for key in as_texts(as_list(given.get("addBlocks"))))]
 
 
-def _status_of(item: Json) -> PlanStatus | None:
-    return _PLAN_STATUSES.get(as_text(item.get("status")))
+def _plan_item(key: str, given: Json, title_key: str) -> PlanItem:
+    return PlanItem(key, as_text(given.get(title_key)), _PLAN_STATUSES.get(as_text(given.get("status")), ""))
 
 
 def _common_tool(tool: str, arguments: Any) -> ToolUse:
