@@ -26,7 +26,7 @@ from goldenfish.core.records.kinds import Page, Record, Snapshot, Turn
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats.dialogue import turns_of, unpack
-from goldenfish.formats.harnesses.reader import Reading, bytes_to_read, read_from
+from goldenfish.formats.harnesses.reader import bytes_to_read, read_from
 from goldenfish.formats.harnesses.steps import Compaction, PlanChange, PlanItem, Rewind, Step
 from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.live import open_live_store
@@ -34,7 +34,7 @@ from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.flows.forgetting import REWOUND
 from goldenfish.protocol.gravel import snapshots
 from goldenfish.protocol.gravel.handoff import handoff_so_far, remove_draft, tasks_in_hand, write_draft
-from goldenfish.protocol.gravel.pages import SUMMARY_TOKENS, into_pages, last_seq
+from goldenfish.protocol.gravel.pages import SUMMARY_TOKENS, into_pages
 from goldenfish.protocol.gravel.summaries import extract, speech_in, statements_in
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.keys import key

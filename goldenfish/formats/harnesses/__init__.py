@@ -49,7 +49,7 @@ OWN_HOOKS_BESIDE_CLAUDES = {"cursor": ".cursor/hooks.json", "copilot": ".github/
 def harness_of_shell(environment: Mapping[str, str]) -> str | None:
     """Name the harness whose agent started a command with this environment, if one did."""
     for name in NAMES:
-        if environment.keys() & {_SHELL_VARIABLES[name], SESSION_VARIABLES.get(name)}:
+        if _SHELL_VARIABLES[name] in environment or SESSION_VARIABLES.get(name, "") in environment:
             return name
     return None
 
