@@ -2,23 +2,25 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
-from pydantic import AliasChoices, BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.time import parse_when
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats.outside import Outside, Several, Text, checked_objects
+from goldenfish.formats.outside import Outside, Several, Text, checked_objects, spelled
 from goldenfish.formats.source import Item, Skip, Source, paragraphs
 
-Bond = Literal["after", "parent", "replaced"]
+_Bond = Literal["after", "parent", "replaced"]
+# The first issue comes after the second, is its child, or was replaced by it.
+_Edge = tuple[str, _Bond, str]
 
 # A link with no type is a blocker, as it is on the command line of beads.
 _BLOCKING = ("", "blocks", "blocked-by", "depends-on", "requires", "waits-for", "conditional-blocks")
-_BONDS: dict[str, Bond] = {
+_BONDS: dict[str, _Bond] = {
     **dict.fromkeys(_BLOCKING, "after"),
     **dict.fromkeys(("parent-child", "parent", "child-of"), "parent"),
     **dict.fromkeys(("duplicates", "supersedes"), "replaced"),
@@ -40,7 +42,6 @@ _DONE = ("closed", "done", "completed", "resolved")
 _DROPPED = ("cancelled", "canceled", "dropped", "rejected", "wontfix", "duplicate")
 _DEFERRED = ("deferred", "postponed", "onhold", "paused", "draft", "pinned")
 
-
 # Reasons for closing an issue that say nothing, and those that say that the work was never done.
 _EMPTY = ("", "closed", "done", "completed", "complete", "fixed", "resolved")
 
@@ -59,13 +60,12 @@ _PHRASE = (
     r"|(?:created|filed|opened) (?:by mistake|in error)"
     r"|not (?:implemented|done|started)|(?:moved|merged|folded|split) (?:in)?to \w+-[\w.]*\d|tracked (?:in|by)\b"
 )
-_JAPANESE = (
+_NOT_DONE_IN_JAPANESE = re.compile(
     r"(?:対応|実装|修正|実施|再現)(?:しない|しません|せず|不要|できず|できない)"
     r"|(?:重複|不要|中止|却下|見送り|取り下げ|延期|保留|対象外|スコープ外|仕様(?:通り|どおり))"
     r"(?:$|[。、:：（( ]|のため|につき|です|(?:と|に)(?:なっ|なり|する|し))"
 )
 _NOT_DONE = re.compile(rf"(?i){_LEAD}(?:(?:{_VERDICT})(?:{_CLAUSE_END})|{_PHRASE})")
-_NOT_DONE_IN_JAPANESE = re.compile(_JAPANESE)
 _JUDGED_LENGTH = 200
 
 
@@ -91,37 +91,29 @@ def _model_for(fields: Json) -> type[Outside]:
     return _Memory if fields.get("_type") == "memory" else _Issue
 
 
-class Edge(NamedTuple):
-    """`issue` comes after `other`, is its child, or was replaced by it."""
-
-    issue: str
-    bond: Bond
-    other: str
-
-
-class Link(Outside):
+class _Link(Outside):
     # `bd show --json` repeats the whole of the other issue in a link.
     bookkeeping = """
         created_at created_by metadata thread_id title description design acceptance_criteria notes status priority
         issue_type assignee owner labels updated_at closed_at close_reason
     """
-    type: Text = Field("", validation_alias=AliasChoices("dependency_type", "dep_type", "type"))
-    issue_id: Text = Field("", validation_alias=AliasChoices("issue_id", "issueId"))
-    depends_on_id: Text = Field("", validation_alias=AliasChoices("depends_on_id", "dependsOnId", "depends_on"))
+    type: Text = spelled("dependency_type", "dep_type", "type")
+    issue_id: Text = spelled("issue_id", "issueId")
+    depends_on_id: Text = spelled("depends_on_id", "dependsOnId", "depends_on")
     id: Text = ""
 
     @property
     def _plain_type(self) -> str:
-        return self.type.lower().replace("_", "-").replace(" ", "-")
+        return re.sub("[_ ]", "-", self.type.lower())
 
-    def edges(self, holder: str, *, is_incoming: bool) -> list[Edge]:
+    def edges(self, holder: str, *, is_incoming: bool) -> list[_Edge]:
         """Read the link as the issue `holder` lists it. An incoming one names an issue that depends on the holder."""
         if is_incoming:
             issue, other = self.issue_id or self.id, holder
         else:
             issue, other = self.issue_id or holder, self.depends_on_id or self.id
         bond = _BONDS.get(self._plain_type)
-        return [Edge(issue, bond, other)] if bond and issue and other else []
+        return [(issue, bond, other)] if bond and issue and other else []
 
     def unknown_fields(self) -> Iterator[str]:
         yield from super().unknown_fields()
@@ -139,39 +131,7 @@ def _as_links(value: Any) -> Any:
     return [{"id": member} if type(member) in (str, int) else member for member in members if member is not None]
 
 
-Links = Annotated[list[Link], BeforeValidator(_as_links)]
-
-
-class Graph:
-    """The links of a whole file, whichever of its two issues lists each."""
-
-    def __init__(self, edges: Iterable[Edge]) -> None:
-        self._others: dict[tuple[str, Bond], dict[str, None]] = {}
-        for issue, bond, other in edges:
-            self._others.setdefault((issue, bond), {})[other] = None
-
-    def parent(self, issue: str) -> str | None:
-        return next(iter(self._others.get((issue, "parent"), ())), None)
-
-    def lineage(self, issue: str) -> list[str]:
-        """List an issue and then its ancestors."""
-        found = {issue: None}
-        while (parent := self.parent(issue)) and parent not in found:
-            issue = parent
-            found[issue] = None
-        return list(found)
-
-    def blockers(self, issue: str) -> list[str]:
-        """List what an issue comes after, less its own ancestors and descendants.
-
-        People often make an epic depend on its children. A parent waits for those anyway, and a child inherits its
-        parent's blockers, so such a link would make the child wait for itself.
-        """
-        others = self._others.get((issue, "after"), ())
-        return [other for other in others if other not in self.lineage(issue) and issue not in self.lineage(other)]
-
-    def is_replaced(self, issue: str) -> bool:
-        return (issue, "replaced") in self._others
+_Links = Annotated[list[_Link], BeforeValidator(_as_links)]
 
 
 def says_not_done(reason: str) -> bool:
@@ -181,33 +141,20 @@ def says_not_done(reason: str) -> bool:
     return bool(_NOT_DONE.match(opening) or _NOT_DONE_IN_JAPANESE.search(first_clause))
 
 
-def _ref(key: str) -> str:
-    return f"beads:{key}"
-
-
-def _task_id(key: str) -> str:
-    return id_for_ref("task", _ref(key))
-
-
-def _spelled(*names: str) -> Any:
-    """Declare a field that goes by several names, and may be absent."""
-    return Field(None, validation_alias=AliasChoices(*names), validate_default=True)
-
-
 class _Memory(Outside):
     bookkeeping = "_type"
     key: Text = ""
     value: Text = ""
 
-    def bodies(self, source: Source) -> list[Json]:
+    def items(self, line: int, source: Source) -> Iterator[Item]:
         fact = {"kind": "fact", "text": self.value, "tags": [self.key] if self.key else []}
-        return [{**fact, "source": "beads", "ref": _ref(f"memory:{self.key}")}]
+        yield source.item(line, {**fact, "source": "beads", "ref": f"beads:memory:{self.key}"})
 
 
 class _Comment(Outside):
     bookkeeping = "id issue_id created_at"
     author: Text = ""
-    text: Text = _spelled("text", "body")
+    text: Text = spelled("text", "body")
 
 
 class _Issue(Outside):
@@ -223,25 +170,25 @@ class _Issue(Outside):
     id: Text = ""
     title: Text = ""
     status: Text = ""
-    issue_type: Text = _spelled("issue_type", "issueType", "type")
+    issue_type: Text = spelled("issue_type", "issueType", "type")
     priority: Text = _DEFAULT_PRIORITY
     description: Text = ""
     design: Text = ""
     acceptance_criteria: Text = ""
     notes: Text = ""
-    close_reason: Text = _spelled("close_reason", "closeReason")
-    created_at: Text = _spelled("created_at", "createdAt")
-    closed_at: Text = _spelled("closed_at", "closedAt")
-    defer_until: Text = _spelled("defer_until", "deferUntil")
+    close_reason: Text = spelled("close_reason", "closeReason")
+    created_at: Text = spelled("created_at", "createdAt")
+    closed_at: Text = spelled("closed_at", "closedAt")
+    defer_until: Text = spelled("defer_until", "deferUntil")
     created_by: Text = ""
-    labels: Several[Text] = _spelled("labels", "tags")
+    labels: Several[Text] = spelled("labels", "tags")
     comments: Several[_Comment] = Field(default_factory=list)
-    parent: Text = _spelled("parent", "parent_id", "parentId")
-    dependencies: Links = _spelled("dependencies", "deps")
-    depends_on: Links = _spelled("depends_on", "dependsOn")
-    blocked_by: Links = _spelled("blocked_by", "blockedBy", "blocked-by", "blockers")
-    dependents: Links = Field(default_factory=list)
-    blocks: Links = Field(default_factory=list)
+    parent: Text = spelled("parent", "parent_id", "parentId")
+    dependencies: _Links = spelled("dependencies", "deps")
+    depends_on: _Links = spelled("depends_on", "dependsOn")
+    blocked_by: _Links = spelled("blocked_by", "blockedBy", "blocked-by", "blockers")
+    dependents: _Links = Field(default_factory=list)
+    blocks: _Links = Field(default_factory=list)
 
     @field_validator("priority")
     @classmethod
@@ -270,13 +217,13 @@ class _Issue(Outside):
     def is_open(self) -> bool:
         return self.status not in _DONE + _DROPPED
 
-    def edges(self) -> Iterator[Edge]:
+    def edges(self) -> Iterator[_Edge]:
         for link in self.dependencies + self.depends_on + self.blocked_by:
             yield from link.edges(self.id, is_incoming=False)
         for link in self.dependents + self.blocks:
             yield from link.edges(self.id, is_incoming=True)
         if self.parent:
-            yield Edge(self.id, "parent", self.parent)
+            yield self.id, "parent", self.parent
 
     def details(self) -> str:
         labelled = [("Design", self.design), ("Acceptance criteria", self.acceptance_criteria), ("Notes", self.notes)]
@@ -285,9 +232,8 @@ class _Issue(Outside):
 
     def knowledge(self) -> Json | None:
         """Return what a finished issue teaches, unless it says no more than its title."""
-        outcome = paragraphs(
-            "" if self.close_reason.lower().rstrip(".") in _EMPTY else self.close_reason, self.details()
-        )
+        reason = "" if self.close_reason.lower().rstrip(".") in _EMPTY else self.close_reason
+        outcome = paragraphs(reason, self.details())
         if not (self.description or outcome):
             return None
         match self.issue_type.lower():
@@ -305,42 +251,64 @@ class _Tracker:
         self._source = source
         # A merge can leave an issue on two lines. The later one counts.
         latest = {issue.id: issue for issue in issues}.values()
-        self._graph = Graph(edge for issue in latest for edge in issue.edges())
+        # For an issue and a bond, the other issues, whichever of the two lists the link.
+        self._others: dict[tuple[str, _Bond], dict[str, None]] = {}
+        for id, bond, other in (edge for issue in latest for edge in issue.edges()):
+            self._others.setdefault((id, bond), {})[other] = None
         self._deferred = {issue.id for issue in latest if issue.is_open and self._is_deferred(issue)}
+
+    def items(self, line: int, issue: _Issue) -> Iterator[Item]:
+        source, ref = self._source, f"beads:{issue.id}"
+        envelope = {"tags": issue.labels, "author": issue.created_by, "created_at": issue.created_at, "source": "beads"}
+        task = {"kind": "task", "title": issue.title, **envelope, "ref": ref}
+        description = paragraphs(issue.description, issue.details())
+        if issue.is_open:
+            item = source.item(line, {**task, "status": "pending", "description": description, **self._plan(issue)})
+            # Given as empty, these take away the blockers and the deferral that an earlier import brought.
+            item.body = {"after": [], "tags": [], **item.body}
+            yield item
+            return
+        # The ended task closes an earlier import of the open issue, and frees the tasks that wait for it.
+        task |= {"result": issue.close_reason, "updated_at": issue.closed_at}
+        if issue.status in _DROPPED or says_not_done(issue.close_reason) or (issue.id, "replaced") in self._others:
+            yield source.item(line, {**task, "status": "dropped", "description": description})
+            return
+        yield source.item(line, {**task, "status": "done"})
+        if knowledge := issue.knowledge():
+            yield source.item(line, {**knowledge, **envelope, "ref": f"{ref}:outcome"})
+
+    def _plan(self, issue: _Issue) -> Json:
+        parent = self._parent(issue.id)
+        plan = {
+            "priority": _PRIORITIES[issue.priority],
+            "parent": parent and id_for_ref("task", f"beads:{parent}"),
+            "after": [id_for_ref("task", f"beads:{id}") for id in self._blockers(issue.id)],
+        }
+        if self._deferred.isdisjoint(self._lineage(issue.id)):
+            return plan
+        return plan | {"priority": _DEFERRED_PRIORITY, "tags": list(dict.fromkeys([*issue.labels, _DEFERRED_TAG]))}
 
     def _is_deferred(self, issue: _Issue) -> bool:
         if issue.defer_until and parse_when(issue.defer_until, "defer_until") > self._source.caller.clock():
             return True
-        waits_for_the_world = issue.status == "blocked" and not self._graph.blockers(issue.id)
+        waits_for_the_world = issue.status == "blocked" and not self._blockers(issue.id)
         return issue.status in _DEFERRED or waits_for_the_world
 
-    def items(self, line: int, issue: _Issue) -> list[Item]:
-        envelope = {"tags": issue.labels, "author": issue.created_by, "created_at": issue.created_at, "source": "beads"}
-        task = {"kind": "task", "title": issue.title, **envelope, "ref": _ref(issue.id)}
-        if issue.is_open:
-            item = self._source.item(line, task | self._open(issue))
-            # Given as empty, these take away the blockers and the deferral that an earlier import brought.
-            item.body = {"after": [], "tags": [], **item.body}
-            return [item]
-        # The ended task closes an earlier import of the open issue, and frees the tasks that wait for it.
-        task |= {"result": issue.close_reason, "updated_at": issue.closed_at}
-        if issue.status in _DROPPED or says_not_done(issue.close_reason) or self._graph.is_replaced(issue.id):
-            bodies = [task | {"status": "dropped", "description": paragraphs(issue.description, issue.details())}]
-        elif knowledge := issue.knowledge():
-            bodies = [task | {"status": "done"}, knowledge | envelope | {"ref": f"{task['ref']}:outcome"}]
-        else:
-            bodies = [task | {"status": "done"}]
-        return [self._source.item(line, body) for body in bodies]
+    def _parent(self, id: str) -> str | None:
+        return next(iter(self._others.get((id, "parent"), ())), None)
 
-    def _open(self, issue: _Issue) -> Json:
-        parent = self._graph.parent(issue.id)
-        task = {
-            "status": "pending",
-            "priority": _PRIORITIES[issue.priority],
-            "description": paragraphs(issue.description, issue.details()),
-            "parent": parent and _task_id(parent),
-            "after": [_task_id(key) for key in self._graph.blockers(issue.id)],
-        }
-        if self._deferred.isdisjoint(self._graph.lineage(issue.id)):
-            return task
-        return task | {"priority": _DEFERRED_PRIORITY, "tags": list(dict.fromkeys([*issue.labels, _DEFERRED_TAG]))}
+    def _lineage(self, id: str) -> set[str]:
+        """Give an issue and its ancestors."""
+        found = {id}
+        while (id := self._parent(id) or id) not in found:
+            found.add(id)
+        return found
+
+    def _blockers(self, id: str) -> list[str]:
+        """List what an issue comes after, less its own ancestors and descendants.
+
+        People often make an epic depend on its children. A parent waits for those anyway, and a child inherits its
+        parent's blockers, so such a link would make the child wait for itself.
+        """
+        others = self._others.get((id, "after"), ())
+        return [other for other in others if other not in self._lineage(id) and id not in self._lineage(other)]

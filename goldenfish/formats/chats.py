@@ -1,11 +1,12 @@
-"""The exports of chat services, whose messages become turns: Claude.ai's, ChatGPT's and Gemini's."""
+"""Chats in JSON, whose messages become turns: the APIs' `messages`, and exports of Claude.ai, Gemini and ChatGPT."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from typing import Annotated, Any, ClassVar, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
-from pydantic import AliasChoices, BeforeValidator, Field, field_validator
+from pydantic import AliasChoices, BeforeValidator, Field, ValidationError, field_validator
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
@@ -15,23 +16,41 @@ from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.dialogue import utterances_of
 from goldenfish.formats.harnesses.reader import Reader
 from goldenfish.formats.loose import as_object, as_text
-from goldenfish.formats.outside import LeftOut, NullAsEmpty, Outside, Several, Text, checked_objects, read_objects
+from goldenfish.formats.outside import (
+    Inner,
+    Outside,
+    Several,
+    Text,
+    checked_objects,
+    one_of,
+    read_objects,
+    spelled,
+    warn_of_unknown,
+)
 from goldenfish.formats.source import Item, Skip, Source, paragraphs
 
+# The Responses API's calls and results have no role.
+_API_ROLES = ("", "system", "developer", "user", "assistant", "tool", "function")
+# Blocks that hold words or tools, and those that are left out on purpose: the model's thoughts.
+_KNOWN_BLOCKS = (
+    *("", "text", "input_text", "output_text", "refusal", "tool_use", "server_tool_use", "tool_result"),
+    *("thinking", "redacted_thinking", "reasoning", "reasoning_text"),
+)
+# The APIs' own bookkeeping, which says nothing of the conversation.
+_API_BOOKKEEPING = """
+    id index status model usage stop_reason stop_sequence cache_control signature thinking summary encrypted_content
+    annotations citations logprobs weight
+"""
+_LONGEST_ROLE = 40
+
 _CLAUDE_ROLES = {"human": "user", "user": "user", "assistant": "assistant", "system": "system"}
+_ClaudeRole = Annotated[Text, one_of(_CLAUDE_ROLES, "human or assistant")]
 _SPOKEN_BLOCKS = ("", "text", "voice_note")
 _TOOL_BLOCKS = ("tool_use", "tool_result")
 # The model's thoughts, and notices of the service.
 _SILENT_BLOCKS = ("thinking", "redacted_thinking", "token_budget", "flag")
 
-_GEMINI_ROLES = {
-    "": "user",
-    "user": "user",
-    "model": "assistant",
-    "function": "user",
-    "tool": "user",
-    "system": "system",
-}
+_GEMINI_ROLES = {**dict.fromkeys(("", "user", "function", "tool"), "user"), "model": "assistant", "system": "system"}
 # Gemini CLI opens a chat with this exchange, which describes the folder.
 _SET_UP = ("This is the Gemini CLI. We are setting up the context", "Got it. Thanks for the context!")
 
@@ -44,8 +63,121 @@ _CITATION = re.compile("\ue200(?:file)?cite[^\ue200\ue201]*+\ue201|ã€[\\d:]++â€
 _MOST_SECONDS = 1e11
 
 
+def read_messages(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
+    """Read OpenAI's and Anthropic's `messages`: an array, a request that holds one, or a conversation a line."""
+    file = _ApiFile(source)
+    loose: list[tuple[int, Any]] = []
+    for number, _, value, problem in lines:
+        whole = value.get("messages") if isinstance(value, dict) else value
+        if isinstance(whole, list):
+            yield from file.conversation([(number, message) for message in whole])
+        elif isinstance(value, dict) and ("role" in value or "type" in value):
+            loose.append((number, value))
+        else:
+            yield source.skip(number, problem or "not a message: it has no `role`")
+    yield from file.conversation(loose)
+    warn_of_unknown(source, file.unknown)
+
+
+class _ApiFile:
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        self._openings: Counter[str] = Counter()
+        self.unknown: set[str] = set()
+
+    def conversation(self, messages: list[tuple[int, Any]]) -> Iterator[Item | Skip]:
+        """Read messages, each given with its line."""
+        source, reader = self._source, Reader()
+        yield from (source.skip(line, "not a message") for line, each in messages if not isinstance(each, dict))
+        messages = [(line, each) for line, each in messages if isinstance(each, dict)]
+        for index, (line, message) in enumerate(messages):
+            if fault := self._fault_of(message):
+                yield source.skip(line, fault)
+            else:
+                reader.feed(message, index)
+        session = ""
+        for place, role, text, name, (_, given) in utterances_of(reader.steps):
+            if not session:  # the opening stays as a conversation grows, and differs when the file is used for another
+                self._openings[given] += 1
+                session = f"{source.stem}-{short_hash([source.key, given, self._openings[given]])}"
+            if text:
+                line, message = messages[place.line]
+                time = message.get("created_at") or message.get("timestamp")
+                turn = {"kind": "turn", "text": text, "role": role, "name": name, "session": session}
+                turn["created_at"] = time.strip() if isinstance(time, str) else None
+                ref = f"messages:{session}:{place.line}:{short_hash([place.part, given])}"
+                yield source.item(line, {**turn, "ref": ref})
+
+    def _fault_of(self, body: Json) -> str | None:
+        """Say why a message cannot be read, or else note its unknown fields."""
+        try:
+            message = _ApiMessage.model_validate(body)
+        except ValidationError as error:
+            return f"its `{error.errors()[0]['loc'][0]}` is of no shape that a message has"
+        if (role := message.role.lower()) not in _API_ROLES:
+            return f"unknown role {role[:_LONGEST_ROLE]!r}: use user, assistant or tool"
+        self.unknown.update(message.unknown_fields())
+        return None
+
+
+class _ApiCall(Outside):
+    """A call's tool and what it is given. OpenAI puts them one level down, under `function` or `custom`."""
+
+    bookkeeping = _API_BOOKKEEPING
+    type: Text = ""
+    name: Text = ""
+    arguments: Any = None
+    input: Any = None
+    function: "_ApiCall | None" = None
+    custom: "_ApiCall | None" = None
+
+
+class _ApiBlock(Outside):
+    bookkeeping = _API_BOOKKEEPING
+    type: Text = ""
+    text: Text = ""
+    refusal: Text = ""
+    name: Text = ""
+    input: Any = None
+    tool_use_id: Text = ""
+    content: Any = None
+    is_error: bool | None = None
+
+    def unknown_fields(self) -> Iterator[str]:
+        if self.type not in _KNOWN_BLOCKS and not self.text:
+            yield self.type
+        elif self.type != "redacted_thinking":
+            yield from super().unknown_fields()
+
+
+class _ApiMessage(Outside):
+    bookkeeping = _API_BOOKKEEPING
+    role: Text = ""
+    type: Text = ""
+    name: Text = ""
+    content: str | _ApiBlock | list[str | _ApiBlock | None] | None = None
+    refusal: Text = ""
+    tool_calls: list[_ApiCall] | None = None
+    function_call: _ApiCall | None = None
+    tool_call_id: Text = ""
+    created_at: Any = None
+    timestamp: Any = None
+    # The Responses API's items.
+    call_id: Text = ""
+    namespace: Text = ""
+    arguments: Any = None
+    input: Any = None
+    action: Any = None
+    output: Any = None
+
+    def unknown_fields(self) -> Iterator[str]:
+        if isinstance(self.content, _ApiBlock) and self.role in ("tool", "function"):
+            return  # a tool's answer may be any object, and is kept whole
+        yield from super().unknown_fields()
+
+
 class _Said(NamedTuple):
-    """One message, or one part of it, in the shape of OpenAI's API. `key` tells it from the conversation's others."""
+    """An export's message, or one part of it, in the shape of OpenAI's API. `key` tells it from the chat's others."""
 
     key: str
     time: str
@@ -65,39 +197,25 @@ def _tool_result(tool: str, output: object) -> Json:
     return {"role": "tool", "name": tool, "content": output}
 
 
-class _Conversation(Outside):
-    service: ClassVar[str]
-
-    def identity(self) -> tuple[str, str]:
-        """Return the conversation's id and its title. Either may be empty."""
-        raise NotImplementedError
-
-    def said(self) -> Iterator[_Said]:
-        raise NotImplementedError
-
-    def items(self, line: int, source: Source) -> list[Item]:
-        """Make the turns. The first is tagged with the title, so that a search for the title finds the conversation."""
-        reader, said = Reader(), list(self.said())
-        for index, each in enumerate(said):
-            reader.feed(each.message, index)
-        session, title = self.identity()
-        items: list[Item] = []
-        for place, role, text, name, (_, opening) in utterances_of(reader.steps):
-            session = session or short_hash([source.key, title, opening, said[place.line].time])
-            if not text:
-                continue
-            turn = {"kind": "turn", "text": text, "role": role, "session": session, "created_at": said[place.line].time}
-            ref = f"{self.service}:{session}:{said[place.line].key}"
-            tags = [title] if title and not items else []
-            items.append(source.item(line, {**turn, "name": name, "tags": tags, "source": self.service, "ref": ref}))
-        return items
+def _turns(service: str, session: str, title: str, said: list[_Said], line: int, source: Source) -> Iterator[Item]:
+    """The first turn is tagged with the title, so that a search for the title finds the chat."""
+    reader, tags = Reader(), [title] if title else []
+    for index, each in enumerate(said):
+        reader.feed(each.message, index)
+    for place, role, text, name, (_, opening) in utterances_of(reader.steps):
+        key, time, _ = said[place.line]
+        session = session or short_hash([source.key, title, opening, time])
+        if text:
+            turn = {"kind": "turn", "text": text, "role": role, "session": session, "created_at": time, "name": name}
+            yield source.item(line, {**turn, "tags": tags, "source": service, "ref": f"{service}:{session}:{key}"})
+            tags = []
 
 
 def read_claude_ai(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
     return read_objects(lines, source, lambda _: _ClaudeChat, "conversations")
 
 
-class _Block(Outside):
+class _ClaudeBlock(Outside):
     bookkeeping = """
         id tool_use_id start_timestamp stop_timestamp flags citations citations_grouping_mode title message is_error
         meta integration_name integration_icon_url icon_name tool_identifier context display_content structured_content
@@ -135,18 +253,11 @@ class _ClaudeMessage(Outside):
     # `files` has only the names of pictures and documents.
     bookkeeping = "updated_at parent_message_uuid index files files_v2 truncated stop_reason input_mode"
     uuid: Text = ""
-    sender: Text = Field("", validation_alias=AliasChoices("sender", "role"), validate_default=True)
+    sender: _ClaudeRole = Field("", validation_alias=AliasChoices("sender", "role"), validate_default=True)
     created_at: Text = ""
     text: Text = ""
-    content: Several[_Block] = Field(default_factory=list)
+    content: Several[_ClaudeBlock] = Field(default_factory=list)
     attachments: Several[_Attachment] = Field(default_factory=list)
-
-    @field_validator("sender")
-    @classmethod
-    def _as_role(cls, sender: str) -> str:
-        if sender.lower() not in _CLAUDE_ROLES:
-            raise ValueError("human or assistant")
-        return _CLAUDE_ROLES[sender.lower()]
 
     @field_validator("content", mode="before")
     @classmethod
@@ -155,9 +266,7 @@ class _ClaudeMessage(Outside):
 
     def parts(self) -> Iterator[tuple[str, Json]]:
         """Yield each part with its name. Beside blocks, `text` only repeats them, with the thoughts mixed in."""
-        blocks = [
-            (str(index), said) for index, block in enumerate(self.content) if (said := block.message(self.sender))
-        ]
+        blocks = [(str(at), said) for at, block in enumerate(self.content) if (said := block.message(self.sender))]
         has_thoughts = any(block.type == "thinking" for block in self.content)
         yield from blocks if blocks or has_thoughts else [("0", _speech(self.sender, self.text))]
         for index, attached in enumerate(self.attachments):
@@ -165,28 +274,25 @@ class _ClaudeMessage(Outside):
                 yield f"a{index}", _speech(self.sender, paragraphs(attached.file_name, attached.extracted_content))
 
 
-class _ClaudeChat(_Conversation):
-    service = "claude-ai"
+class _ClaudeChat(Outside):
     bookkeeping = """
         summary updated_at account model settings is_starred is_temporary platform project project_uuid
         current_leaf_message_uuid
     """
-    uuid: Text = Field("", validation_alias=AliasChoices("uuid", "id"))
-    name: Text = Field("", validation_alias=AliasChoices("name", "title"))
+    uuid: Text = spelled("uuid", "id")
+    name: Text = spelled("name", "title")
     created_at: Text = ""
-    chat_messages: Several[_ClaudeMessage] | None = Field(
-        None, validation_alias=AliasChoices("chat_messages", "messages")
-    )
+    chat_messages: Several[_ClaudeMessage] | None = spelled("chat_messages", "messages")
 
-    def identity(self) -> tuple[str, str]:
-        return self.uuid, self.name
-
-    def said(self) -> Iterator[_Said]:
+    def items(self, line: int, source: Source) -> Iterator[Item | Skip]:
         if self.chat_messages is None:
-            raise LeftOut("not a Claude.ai conversation: it has no `chat_messages`")
-        for index, message in enumerate(self.chat_messages):
-            for part, body in message.parts():
-                yield _Said(f"{message.uuid or index}:{part}", message.created_at or self.created_at, body)
+            yield source.skip(line, "not a Claude.ai conversation: it has no `chat_messages`")
+        said = [
+            _Said(f"{message.uuid or index}:{part}", message.created_at or self.created_at, body)
+            for index, message in enumerate(self.chat_messages or ())
+            for part, body in message.parts()
+        ]
+        yield from _turns("claude-ai", self.uuid, self.name, said, line, source)
 
 
 def read_gemini(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
@@ -199,22 +305,28 @@ def read_gemini(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
             number, content = found
             chats.setdefault(content.session, (number, []))[1].append(content)
     for session, (number, contents) in chats.items():
-        yield from _GeminiChat(session=session, contents=contents).items(number, source)
+        said = [
+            _Said(f"{content.number or index}:{place}", content.timestamp, message)
+            for index, content in enumerate(contents)
+            for place, part in enumerate(content.parts)
+            if (message := part.message(content.role))
+        ]
+        yield from _turns("gemini", session, "", said, number, source)
 
 
 class _Function(Outside):
     bookkeeping = "id"
     name: Text = ""
     args: Any = None
-    response: Annotated[Json, NullAsEmpty] = Field(default_factory=dict)
+    response: Inner[Json] = Field(default_factory=dict)
 
 
 class _Part(Outside):
     bookkeeping = "thoughtSignature thought_signature"
     text: Text = ""
     thought: bool | None = None
-    call: _Function | None = Field(None, validation_alias=AliasChoices("functionCall", "function_call"))
-    result: _Function | None = Field(None, validation_alias=AliasChoices("functionResponse", "function_response"))
+    call: _Function | None = spelled("functionCall", "function_call")
+    result: _Function | None = spelled("functionResponse", "function_response")
 
     def message(self, role: str) -> Json | None:
         if self.call:
@@ -227,40 +339,18 @@ class _Part(Outside):
 
 class _GeminiContent(Outside):
     bookkeeping = "type id"
-    role: Text = "user"
-    parts: Several[_Part] = Field(default_factory=list, validation_alias=AliasChoices("parts", "message"))
+    role: Annotated[Text, one_of(_GEMINI_ROLES, "user or model")] = "user"
+    parts: Several[_Part] = spelled("parts", "message")
     # Only the entries of `logs.json` have these.
     session: Text = Field("", alias="sessionId")
     number: Text = Field("", alias="messageId")
     timestamp: Text = ""
-
-    @field_validator("role")
-    @classmethod
-    def _as_our_role(cls, role: str) -> str:
-        if role.lower() not in _GEMINI_ROLES:
-            raise ValueError("user or model")
-        return _GEMINI_ROLES[role.lower()]
 
     @field_validator("parts", mode="before")
     @classmethod
     def _as_parts(cls, parts: Any) -> Any:
         members = parts if isinstance(parts, list) else [parts]
         return [{"text": part} if isinstance(part, str) else part for part in members]
-
-
-class _GeminiChat(_Conversation):
-    service = "gemini"
-    session: str
-    contents: list[_GeminiContent]
-
-    def identity(self) -> tuple[str, str]:
-        return self.session, ""
-
-    def said(self) -> Iterator[_Said]:
-        for index, content in enumerate(self.contents):
-            for place, part in enumerate(content.parts):
-                if message := part.message(content.role):
-                    yield _Said(f"{content.number or index}:{place}", content.timestamp, message)
 
 
 def read_chatgpt(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
@@ -321,11 +411,11 @@ class _ChatGptContent(Outside):
 
 class _ChatGptMessage(Outside):
     bookkeeping = "id update_time status end_turn weight channel"
-    author: Annotated[_Author, NullAsEmpty] = _Author()
-    content: Annotated[_ChatGptContent, NullAsEmpty] = _ChatGptContent()
+    author: Inner[_Author] = _Author()
+    content: Inner[_ChatGptContent] = _ChatGptContent()
     create_time: _Time = ""
     recipient: Text = ""
-    metadata: Annotated[Json, NullAsEmpty] = Field(default_factory=dict)
+    metadata: Inner[Json] = Field(default_factory=dict)
 
     def body(self) -> Json | None:
         role, words = self.author.role.lower(), self.content.words
@@ -344,8 +434,7 @@ class _Node(Outside):
     parent: Text = ""
 
 
-class _ChatGptChat(_Conversation):
-    service = "chatgpt"
+class _ChatGptChat(Outside):
     bookkeeping = """
         update_time moderation_results plugin_ids conversation_template_id gizmo_id gizmo_type is_archived is_starred
         safe_urls blocked_urls default_model_slug conversation_origin is_read_only voice async_status disabled_tool_ids
@@ -364,17 +453,16 @@ class _ChatGptChat(_Conversation):
         for node in (self.mapping or {}).values():
             yield from node.unknown_fields()
 
-    def identity(self) -> tuple[str, str]:
-        return self.conversation_id or self.id, self.title
-
-    def said(self) -> Iterator[_Said]:
+    def items(self, line: int, source: Source) -> Iterator[Item | Skip]:
         if self.mapping is None:
-            raise LeftOut("not a ChatGPT conversation: it has no `mapping`")
-        time = self.create_time
+            yield source.skip(line, "not a ChatGPT conversation: it has no `mapping`")
+            return
+        time, said = self.create_time, []
         for key in _branch(self.mapping, self.current_node):
             if (message := self.mapping[key].message) and (body := message.body()):
                 time = message.create_time or time
-                yield _Said(key, time, body)
+                said.append(_Said(key, time, body))
+        yield from _turns("chatgpt", self.conversation_id or self.id, self.title, said, line, source)
 
 
 def _branch(nodes: dict[str, _Node], leaf: str) -> list[str]:

@@ -12,7 +12,7 @@ from goldenfish.core.text.decoding import NOT_UTF8
 from goldenfish.formats.source import Item, Skip, Source, located, paragraphs
 from goldenfish.formats.tags import tags_of_revert
 
-MOST_FILES = 20
+_MOST_FILES = 20
 # In UTF-8 bytes, which weighs a short Japanese sentence like a short English one.
 _SHORTEST_EXPLANATION = 30
 
@@ -42,22 +42,16 @@ _TRAILER = re.compile(
 )
 
 
-def read(path: str, caller: Caller) -> Iterator[Item | Skip]:
-    """Read the commits that explain something, from the whole history of the repository at `path`, oldest first."""
-    return _read(Source(path=path, label="git", key="git", caller=caller), _WHOLE_HISTORY, keep_all=False)
+def read_commits(path: str, hashes: Sequence[str] | None, caller: Caller) -> Iterator[Item | Skip]:
+    """Read these commits of the repository at `path`, in this order. They must be few enough for one command line.
 
-
-def read_commits(path: str, hashes: Sequence[str], caller: Caller) -> Iterator[Item | Skip]:
-    """Read only these commits, in this order. They must be few enough for one command line."""
-    return _read(
-        Source(path=path, label="git", key="git", caller=caller), ("--no-walk=unsorted", *hashes), keep_all=True
-    )
-
-
-def _read(source: Source, revisions: Sequence[str], *, keep_all: bool) -> Iterator[Item | Skip]:
+    With None, read those of its whole history that explain something, oldest first.
+    """
+    source = Source(path=path, label="git", key="git", caller=caller)
+    revisions = _WHOLE_HISTORY if hashes is None else ("--no-walk=unsorted", *hashes)
     for number, (fields, files) in enumerate(_commits(source, revisions), 1):
         try:
-            record = _record([field.decode() for field in fields], files, keep_all)
+            record = _record([field.decode() for field in fields], files, keep_all=hashes is not None)
         except UnicodeDecodeError:
             yield source.skip(number, f"commit {fields[0][:12].decode()} is {NOT_UTF8.partition(';')[0]}")
             continue
@@ -65,7 +59,7 @@ def _read(source: Source, revisions: Sequence[str], *, keep_all: bool) -> Iterat
             yield source.item(number, record)
 
 
-def _record(fields: list[str], files: list[str], keep_all: bool) -> Json | None:
+def _record(fields: list[str], files: list[str], *, keep_all: bool) -> Json | None:
     """Make a fix or a fact of a commit. One that is routine or explains nothing is no fix, and may be left out."""
     sha, author, email, time, subject, body, mark = fields
     files = [] if SHALLOW in mark else files
@@ -100,7 +94,7 @@ def _commits(source: Source, revisions: Sequence[str]) -> Iterator[tuple[list[by
             if fields:
                 yield fields, files
             fields, files = [token[1:]], []
-        elif (name := token.lstrip(b"\n")) and not name.startswith(b".memory/") and len(files) < MOST_FILES:
+        elif (name := token.lstrip(b"\n")) and not name.startswith(b".memory/") and len(files) < _MOST_FILES:
             files.append(name.decode(errors="backslashreplace"))
     if len(fields) == len(_FIELDS):
         yield fields, files

@@ -1,7 +1,6 @@
 """Other memory tools' records: Mem0's, the reference MCP memory server's and mulch's."""
 
 from collections.abc import Iterable, Iterator
-from typing import Annotated
 
 from pydantic import Field, model_validator
 
@@ -9,13 +8,12 @@ from goldenfish.core.records.ids import id_for_ref, short_hash
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.loose import as_text
-from goldenfish.formats.outside import LeftOut, NullAsEmpty, Outside, Several, Text, read_objects
-from goldenfish.formats.source import STDIN, Item, Skip, Source, Successor, paragraphs
+from goldenfish.formats.outside import Inner, Outside, Several, Text, read_objects
+from goldenfish.formats.source import STDIN, Item, Skip, Source, paragraphs
 
 _OWNER_FIELDS = ("user_id", "agent_id", "app_id", "run_id", "actor_id")
 
 _SAYS_NOTHING = "neither an entity with something to say nor a whole relation"
-
 _TITLE_LENGTH = 120
 # A partial success is neither.
 _OUTCOMES = {"success": "worked", "failure": "failed"}
@@ -32,7 +30,7 @@ class _Mem0Item(Outside):
     id: Text = ""
     memory: Text = ""
     categories: Several[Text] = Field(default_factory=list)
-    metadata: Annotated[Json, NullAsEmpty] = Field(default_factory=dict)
+    metadata: Inner[Json] = Field(default_factory=dict)
     created_at: Text = ""
     expiration_date: Text = ""
     user_id: Text = ""
@@ -41,9 +39,10 @@ class _Mem0Item(Outside):
     run_id: Text = ""
     actor_id: Text = ""
 
-    def bodies(self, source: Source) -> list[Json]:
+    def items(self, line: int, source: Source) -> Iterator[Item | Skip]:
         if not self.memory:
-            raise LeftOut("a Mem0 item with no `memory` text")
+            yield source.skip(line, "a Mem0 item with no `memory` text")
+            return
         owners = {name: owner for name in _OWNER_FIELDS if (owner := getattr(self, name))}
         fact = {
             "kind": "fact",
@@ -57,7 +56,7 @@ class _Mem0Item(Outside):
             "source": "mem0",
             "ref": f"mem0:{self.id or short_hash([self.memory, owners])}",
         }
-        return [fact]
+        yield source.item(line, fact)
 
 
 def read_graph(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
@@ -79,10 +78,11 @@ class _Relation(Outside):
     relation: Text = Field("", alias="relationType")
     end: Text = Field("", alias="to")
 
-    def bodies(self, source: Source) -> list[Json]:
-        if not (self.start and self.relation and self.end):
-            raise LeftOut(_SAYS_NOTHING)
-        return [_fact({"subject": self.start, "relation": self.relation, "object": self.end})]
+    def items(self, line: int, source: Source) -> Iterator[Item | Skip]:
+        if self.start and self.relation and self.end:
+            yield source.item(line, _fact({"subject": self.start, "relation": self.relation, "object": self.end}))
+        else:
+            yield source.skip(line, _SAYS_NOTHING)
 
 
 class _Entity(Outside):
@@ -91,14 +91,14 @@ class _Entity(Outside):
     category: Text = Field("", alias="entityType")
     observations: Several[Text] = Field(default_factory=list)
 
-    def bodies(self, source: Source) -> list[Json]:
+    def items(self, line: int, source: Source) -> Iterator[Item | Skip]:
         if not self.name or not (self.category or self.observations):
-            raise LeftOut(_SAYS_NOTHING)
-        # An observation rarely names its entity ("Listens on 8080"), and a hit must make sense alone.
-        facts = [_fact({"text": f"{self.name}: {text}", "entities": [self.name]}) for text in self.observations]
+            yield source.skip(line, _SAYS_NOTHING)
+            return
         if self.category:
-            facts.insert(0, _fact({"subject": self.name, "relation": "is_a", "object": self.category}))
-        return facts
+            yield source.item(line, _fact({"subject": self.name, "relation": "is_a", "object": self.category}))
+        for text in self.observations:  # one rarely names its entity ("Listens on 8080"), and a hit must stand alone
+            yield source.item(line, _fact({"text": f"{self.name}: {text}", "entities": [self.name]}))
 
 
 def read_mulch(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
@@ -130,7 +130,7 @@ class _MulchRecord(Outside):
     dir_anchors: Several[Text] = Field(default_factory=list)
     supersedes: Several[Text] = Field(default_factory=list)
     outcomes: Several[Json] = Field(default_factory=list)
-    evidence: Annotated[_Evidence, NullAsEmpty] = _Evidence()
+    evidence: Inner[_Evidence] = _Evidence()
 
     @model_validator(mode="before")
     @classmethod
@@ -144,22 +144,23 @@ class _MulchRecord(Outside):
         """Return the kind of record that this becomes, with the fields of that kind."""
         raise NotImplementedError
 
-    def items(self, line: int, source: Source) -> list[Item]:
-        body = self._body(source)
-        item = source.item(line, body)
-        if self.supersedes and self.status != "draft":
-            item = Successor(**vars(item), forerunners=[_ref_of_link(link) for link in self.supersedes])
-        return [item, *(source.item(line, report) for report in self._feedback(body))]
-
-    def _body(self, source: Source) -> Json:
-        if self.status in ("archived", "deprecated"):
-            raise LeftOut(f"{self.status} in mulch", is_fault=False)
+    def items(self, line: int, source: Source) -> Iterator[Item | Skip]:
         own = self.own_fields()
-        if not (own.get("title") or own.get("text")):
-            raise LeftOut("a mulch record with no text")
+        if self.status in ("archived", "deprecated"):
+            yield source.passed_over(f"{self.status} in mulch", line)
+        elif not (own.get("title") or own.get("text")):
+            yield source.skip(line, "a mulch record with no text")
+        else:
+            # A link is `domain:id`, or an id alone, which may lie in any domain.
+            replaced = [f"mulch:{link}" if ":" in link else f"mulch:*:{link}" for link in self.supersedes]
+            body = own | self._envelope(own, source)
+            yield source.item(line, body, [] if self.status == "draft" else replaced)
+            yield from (source.item(line, report) for report in self._feedback(body))
+
+    def _envelope(self, own: Json, source: Source) -> Json:
         domain = "" if source.path == STDIN else source.stem
         folders = [folder.removeprefix("./").rstrip("/") for folder in self.dir_anchors]
-        envelope = {
+        return {
             "tags": [tag for tag in dict.fromkeys([domain.strip(), self.type, *self.tags]) if tag],
             "files": list(dict.fromkeys(self.files + self.evidence.file + folders)),
             "commit": self.evidence.commit,
@@ -169,7 +170,6 @@ class _MulchRecord(Outside):
             "source": "mulch",
             "ref": f"mulch:{domain}:{self.id or short_hash(own)}",
         }
-        return own | envelope
 
     def _feedback(self, record: Json) -> Iterator[Json]:
         """Turn each success and failure into feedback on the record. mulch only appends them, so they are numbered."""
@@ -185,11 +185,6 @@ class _MulchRecord(Outside):
                     "source": "mulch",
                     "ref": f"{record['ref']}:outcome:{number}",
                 }
-
-
-def _ref_of_link(link: str) -> str:
-    """A link is `domain:id`, or an id alone, which may lie in any domain."""
-    return f"mulch:{link}" if ":" in link else f"mulch:*:{link}"
 
 
 class _Failure(_MulchRecord):

@@ -1,10 +1,9 @@
 """Checking another tool's JSON against a model of it, so that nothing in it is dropped in silence."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Annotated, Any, ClassVar, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
+from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
@@ -40,7 +39,24 @@ def _as_list(value: Any) -> list[Any]:
 _Member = TypeVar("_Member")
 Text = Annotated[str, BeforeValidator(_as_text)]
 Several = Annotated[list[_Member], BeforeValidator(_as_list)]
-NullAsEmpty = BeforeValidator(lambda value: {} if value is None else value)
+# An inner object, for which null stands for an empty one.
+Inner = Annotated[_Member, BeforeValidator(lambda value: {} if value is None else value)]
+
+
+def spelled(*names: str) -> Any:
+    """Declare a field that may be absent, and goes by these names."""
+    return Field(None, validation_alias=AliasChoices(*names), validate_default=True)
+
+
+def one_of(meanings: Mapping[str, str], expected: str) -> AfterValidator:
+    """Turn a word into what it means. `expected` completes "must be", for any other word."""
+
+    def meaning(word: str) -> str:
+        if word.lower() not in meanings:
+            raise ValueError(expected)
+        return meanings[word.lower()]
+
+    return AfterValidator(meaning)
 
 
 class Outside(BaseModel):
@@ -54,30 +70,18 @@ class Outside(BaseModel):
 
     def unknown_fields(self) -> Iterator[str]:
         """Name each field, here or in an inner object, that holds something and is not understood."""
-        yield from _filled_fields(self.model_extra or {}, _words(self.bookkeeping))
+        yield from _filled_fields(self.model_extra or {}, self.bookkeeping.split())
         for name, value in vars(self).items():
             for member in value if isinstance(value, list) else [value]:
                 if isinstance(member, Outside):
                     yield from (f"{name}.{inner}" for inner in member.unknown_fields())
 
-    def bodies(self, source: Source) -> list[Json]:
-        """Return the records that this object becomes. Raises `LeftOut` if it should be listed as skipped."""
+    def items(self, line: int, source: Source) -> Iterator[Item | Skip]:
+        """Yield the records that this object becomes, or why it is left out."""
         raise NotImplementedError
-
-    def items(self, line: int, source: Source) -> list[Item]:
-        """Return those records as items. A model overrides this if its items say more than their bodies do."""
-        return [source.item(line, body) for body in self.bodies(source)]
 
 
 _Model = TypeVar("_Model", bound=Outside)
-
-
-class LeftOut(Exception):
-    """An object is well formed, but is not imported. It is no fault if the tool itself no longer serves it."""
-
-    def __init__(self, reason: str, *, is_fault: bool = True) -> None:
-        super().__init__(reason)
-        self.is_fault = is_fault
 
 
 def read_objects(
@@ -87,12 +91,9 @@ def read_objects(
     for found in checked_objects(lines, source, model_for, *wrappers):
         if isinstance(found, Skip):
             yield found
-            continue
-        number, entry = found
-        try:
+        else:
+            number, entry = found
             yield from entry.items(number, source)
-        except LeftOut as reason:
-            yield Skip(path=source.path, line=number, reason=str(reason), is_fault=reason.is_fault)
 
 
 def checked_objects(
@@ -104,9 +105,10 @@ def checked_objects(
     """
     unknown: set[str] = set()
     for line in lines:
-        if lists := {key for key in wrappers if isinstance(as_object(line.value).get(key), list)}:
-            unknown.update(_filled_fields(line.value, {*_BESIDE_WRAPPERS.split(), *lists}))
-        for found in source.objects([line], *wrappers):
+        if lists := [key for key in wrappers if isinstance(as_object(line.value).get(key), list)]:
+            unknown.update(_filled_fields(line.value, [*_BESIDE_WRAPPERS.split(), *lists]))
+            line = line._replace(value=[member for key in lists for member in line.value[key]])
+        for found in source.objects([line]):
             if isinstance(found, Skip):
                 yield found
                 continue
@@ -119,11 +121,6 @@ def checked_objects(
                 unknown.update(entry.unknown_fields())
                 yield number, entry
     warn_of_unknown(source, unknown)
-
-
-@cache
-def _words(text: str) -> frozenset[str]:
-    return frozenset(text.split())
 
 
 def _filled_fields(fields: Json, known: Collection[str]) -> Iterator[str]:

@@ -2,9 +2,9 @@
 
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import field
-from typing import Any, Literal
+from typing import Literal
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
@@ -12,7 +12,6 @@ from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Value
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.harnesses import HarnessName
-from goldenfish.formats.loose import as_object
 
 FormatName = Literal[
     "jsonl",
@@ -31,6 +30,17 @@ FormatName = Literal[
     "asciidoc",
 ]
 EMPTY_FILE = "the file is empty"
+STDIN = "-"
+MARKUP_SUFFIXES = {
+    "markdown": (
+        *(".md", ".markdown", ".mdown", ".mkd", ".mdx", ".mdoc", ".markdoc", ".myst", ".qmd", ".rmd", ".svx", ".mdc"),
+        *(".cursorrules", ".windsurfrules", ".clinerules"),
+    ),
+    "rst": (".rst",),
+    "asciidoc": (".adoc", ".asciidoc"),
+    "notebook": (".ipynb",),
+}
+TEXT_SUFFIXES = tuple(suffix for suffixes in MARKUP_SUFFIXES.values() for suffix in suffixes)
 
 
 class Item(Value):
@@ -39,6 +49,16 @@ class Item(Value):
     body: Json
     path: str
     line: int
+    # The refs of the records that it replaces, which may lie in other files. A `*` stands for any one part of a ref.
+    forerunners: Sequence[str] = ()
+
+
+class OwnRecord(Item):
+    """A line of our own JSON Lines. Such a file is a batch of records, so one that it no longer has is not missed."""
+
+
+class Spoken(Item):
+    """A turn from a harness's transcript, which is kept with what hooks gather."""
 
 
 class Skip(Value):
@@ -59,40 +79,6 @@ class Skip(Value):
         return Skip(path=path, line=None, reason=error.message.removeprefix(f"{path}: "))
 
 
-def read(path: str, format: FormatName | None, project: str, caller: Caller) -> Iterator[Item | Skip]:
-    """What a file, a folder or `-` holds. Refs of files inside `project` are relative to it."""
-    from goldenfish.formats.detect import read_path
-
-    return read_path(path, format, project, caller)
-
-
-class OwnRecord(Item):
-    """A line of our own JSON Lines. Such a file is a batch of records, so one that it no longer has is not missed."""
-
-
-class Spoken(Item):
-    """A turn from a harness's transcript, which is kept with what hooks gather."""
-
-
-class Successor(Item):
-    """A record that replaces others, which may lie in other files. In their refs, a `*` stands for any one part."""
-
-    forerunners: list[str]
-
-
-STDIN = "-"
-MARKUP_SUFFIXES = {
-    "markdown": (
-        *(".md", ".markdown", ".mdown", ".mkd", ".mdx", ".mdoc", ".markdoc", ".myst", ".qmd", ".rmd", ".svx", ".mdc"),
-        *(".cursorrules", ".windsurfrules", ".clinerules"),
-    ),
-    "rst": (".rst",),
-    "asciidoc": (".adoc", ".asciidoc"),
-    "notebook": (".ipynb",),
-}
-TEXT_SUFFIXES = tuple(suffix for suffixes in MARKUP_SUFFIXES.values() for suffix in suffixes)
-
-
 class Source(Value):
     """One input, and the caller who asked for it.
 
@@ -108,41 +94,37 @@ class Source(Value):
     def stem(self) -> str:
         return os.path.splitext(os.path.basename(self.label))[0]
 
-    def beside(self, name: str) -> "Source":
-        """Name another file of this one's folder."""
-        path = os.path.join(os.path.dirname(self.path), name)
-        if self.key != self.label:
-            return _outside_source(path, self.caller)
-        inside = posixpath.join(posixpath.dirname(self.key), _storable(name))
-        return Source(path=path, label=inside, key=inside, caller=self.caller)
+    def key_beside(self, name: str) -> str:
+        """Give the key of another file of this one's folder."""
+        if self.key == self.label:
+            return posixpath.join(posixpath.dirname(self.key), _storable(name))
+        return _outside_source(os.path.join(os.path.dirname(self.path), name), self.caller).key
 
-    def item(self, line: int, body: Json) -> Item:
+    def item(self, line: int, body: Json, forerunners: Sequence[str] = ()) -> Item:
         """Make an item, without the fields that the input left empty."""
         filled = {name: value for name, value in body.items() if value not in (None, "", [], {})}
-        return Item(body={"source": self.label, **filled}, path=self.path, line=line)
+        return Item(body={"source": self.label, **filled}, path=self.path, line=line, forerunners=forerunners)
 
     def skip(self, line: int | None, reason: str) -> Skip:
         return Skip(path=self.path, line=line, reason=reason)
 
-    def passed_over(self, reason: str) -> Skip:
-        """Report a file that was understood and holds no record."""
-        return Skip(path=self.path, line=None, reason=reason, is_fault=False)
+    def passed_over(self, reason: str, line: int | None = None) -> Skip:
+        """Report a file or a line that was understood and holds no record."""
+        return Skip(path=self.path, line=line, reason=reason, is_fault=False)
 
-    def objects(self, lines: Iterable[Line], *wrappers: str) -> Iterator[tuple[int, Json] | Skip]:
-        """Yield each object with its line number. A list under one of the `wrappers` keys gives its members instead."""
+    def objects(self, lines: Iterable[Line]) -> Iterator[tuple[int, Json] | Skip]:
+        """Yield each object with its line number. A list gives its members."""
         for number, _, value, problem in lines:
-            if problem:
-                yield self.skip(number, problem)
-                continue
-            for member in _members(value, wrappers):
-                yield (number, member) if isinstance(member, dict) else self.skip(number, "not a JSON object")
+            for member in value if isinstance(value, list) else [value]:
+                is_object = isinstance(member, dict)
+                yield (number, member) if is_object else self.skip(number, problem or "not a JSON object")
 
 
-def _members(value: Any, wrappers: tuple[str, ...]) -> list[Any]:
-    if isinstance(value, list):
-        return value
-    lists = [value[key] for key in wrappers if isinstance(as_object(value).get(key), list)]
-    return [member for members in lists for member in members] if lists else [value]
+def read(path: str, format: FormatName | None, project: str, caller: Caller) -> Iterator[Item | Skip]:
+    """What a file, a folder or `-` holds. Refs of files inside `project` are relative to it."""
+    from goldenfish.formats.detect import read_path  # it loads every harness, which a hook does without
+
+    return read_path(path, format, project, caller)
 
 
 def source_for(path: str, project: str, caller: Caller) -> Source:

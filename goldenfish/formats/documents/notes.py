@@ -5,14 +5,13 @@ import re
 from collections.abc import Iterator
 
 from goldenfish.core.records.kinds import TITLE_LENGTH
-from goldenfish.core.records.values import Json
 from goldenfish.core.text.analyzer import analyze, analyze_query
 from goldenfish.core.text.decision_words import FIELD_NAMES, name_of
 from goldenfish.formats.documents import troubleshooting
 from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, first_text, globs_in, tags_in
 from goldenfish.formats.documents.outline import Document, Refs, Section, label_and_value, prose_of, says_nothing
-from goldenfish.formats.source import STDIN, Item, Source, Successor, paragraphs
-from goldenfish.formats.tags import OUTDATED, calls_itself_outdated
+from goldenfish.formats.source import STDIN, Item, Source, paragraphs
+from goldenfish.formats.tags import OUTDATED
 
 # Every section repeats the title and the description, so a runaway one is cut.
 _LONGEST_REPEATED = 1024
@@ -33,6 +32,17 @@ _NAMED_BY_FOLDER = re.compile(
 _SAYS_NO_SUBJECT = re.compile(r"(?i)docs?|agents?|claude|gemini|\..*|")
 # A heading's id or class: `{#install}`, `{.unnumbered}`, `{% #install %}` or `{/* #install */}`.
 _HEADING_ATTRIBUTES = re.compile(r" ?\\?\{(?:%|/\*|:)? ?[#.][\w-][^{}]*\}")
+_NOT_CURRENT = r"out[- ]?dated|out[- ]of[- ]date|deprecated|obsolete|superseded|archived|unmaintained"
+# A page must say so of itself. That a function or an option is deprecated is ordinary news.
+_CALLS_ITSELF_OUTDATED = (
+    r"(?im)\b(?:this|these) (?:\w+ )?(?:page|doc|document|documentation|docs|guide|article|file|readme|tutorial|notes"
+    rf"|instructions|content|information|design|spec|plan|runbook)\** (?:is|are|has been|have been) "
+    rf"\W*(?:now |largely )?(?:{_NOT_CURRENT}|no longer (?:maintained|updated|accurate|current|valid|up))"
+    rf"|^\W*(?:(?:status|warning|note)\W+)?(?:{_NOT_CURRENT})(?:\W*$|\W*(?:[:.!—]|- )\W*(?:see|use|please|this|moved))"
+    rf"|^#.*[(\[](?:{_NOT_CURRENT})[)\]]|^(?:{_NOT_CURRENT}): true"
+    r"|(?:この|本)(?:ページ|ドキュメント|文書|記事|手順書?|資料|ガイド)(?:の(?:内容|情報))?は[^。\n]{0,20}"
+    r"(?:古い|古く|廃止|非推奨|(?:更新|保守|メンテナンス)されていません)"
+)
 
 
 def why_not_notes(document: Document, source: Source) -> str | None:
@@ -57,11 +67,11 @@ def read(document: Document, source: Source, *, with_fixes: bool = True) -> Iter
             name = title.of_fix(fix.title, trail[:-1] if is_section else trail)
             yield source.item(fix.line, {"kind": "fix", "title": name, **fix.fields, **envelope, "ref": ref})
         if not says_nothing(rest):
-            fact: Json = {"kind": "fact", "text": paragraphs(title.of_fact(trail), rest.text)}
+            text = paragraphs(title.of_fact(trail), rest.text)
             ref = refs.part(*headings) if section.level else refs.file
-            item = source.item(section.line, {**fact, **envelope, "ref": ref})
             # It may have been imported as a fix, while it still had a cure or before one was required.
-            yield Successor(**vars(item), forerunners=[ref]) if page and section.line in page.uncured else item
+            forerunners = [ref] if page and section.line in page.uncured else []
+            yield source.item(section.line, {"kind": "fact", "text": text, **envelope, "ref": ref}, forerunners)
 
 
 def ref_headings(document: Document, trail: list[Section]) -> list[str]:
@@ -91,6 +101,10 @@ def _tags(document: Document, header: dict[str, str]) -> list[str]:
     if calls_itself_outdated(_opening(document)):
         tags = [*tags, OUTDATED]
     return list(dict.fromkeys([*tags, header["type"]] if header.get("type") in _MEMORY_TYPES else tags))
+
+
+def calls_itself_outdated(opening: str) -> bool:
+    return bool(re.search(_CALLS_ITSELF_OUTDATED, opening))
 
 
 def _opening(document: Document) -> str:

@@ -2,8 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
-from itertools import zip_longest
+from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from goldenfish.core.records.ids import short_hash
@@ -13,7 +12,6 @@ from goldenfish.formats.source import STDIN, Source
 
 Markup = Literal["markdown", "rst", "asciidoc"]
 
-SPLIT_IT = "Split it into several files."
 _SLUG_LENGTH = 80
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})\s*\{?(\w*)")
@@ -37,17 +35,6 @@ _BAR = re.compile(r"(?<!\\)\|")
 _SIMPLE_RULE = re.compile(r"=+(?: +=+)+")
 _LIST_CELL = re.compile(r"\s+(\* )?-(?: (.*))?")
 _LONGEST_RULE = 1000
-
-_Rows = list[list[str]]
-
-
-class Heading(NamedTuple):
-    """A heading, which takes up the lines from index `start` to just before `end`."""
-
-    level: int
-    text: str
-    start: int
-    end: int
 
 
 class Section(Value):
@@ -100,26 +87,6 @@ class Document(Value):
         return members(self.front_matter.get("tags") or self.front_matter.get("keywords"))
 
 
-def cut(lines: list[str], headings: list[Heading], markup: Markup, left_out: Collection[int]) -> list[Section]:
-    """Cut lines into sections at their headings. The lines at the indexes in `left_out` belong to no section."""
-    sections = []
-    top = Heading(level=0, text="", start=0, end=0)
-    for heading, following in zip_longest([top, *headings], headings):
-        end = following.start if following else len(lines)
-        kept = (index for index in range(heading.end, end) if lines[index] and index not in left_out)
-        first = next(kept, end)
-        section = Section(
-            level=heading.level,
-            heading=heading.text,
-            line=(heading.start if heading.level else first) + 1,
-            lines=[lines[index] for index in range(first, end) if index not in left_out],
-            body_line=first + 1,
-            markup=markup,
-        )
-        sections.append(section)
-    return sections
-
-
 def branches(sections: list[Section]) -> Iterator[list[Section]]:
     """Yield each section that lies under no other of these, together with those that lie under it."""
     branch: list[Section] = []
@@ -146,9 +113,7 @@ class Refs:
         """Return the ref for the next part under these headings. A repeat is numbered: `#note`, `#note~2`."""
         slug = "/".join("-".join(re.findall(r"[\w+#]+", heading.lower()))[:_SLUG_LENGTH] for heading in headings)
         self._uses[slug] += 1
-        if self._uses[slug] > 1:
-            return f"{self.file}#{slug}~{self._uses[slug]}"
-        return f"{self.file}#{slug}"
+        return f"{self.file}#{slug}" + (f"~{self._uses[slug]}" if self._uses[slug] > 1 else "")
 
 
 class Code(NamedTuple):
@@ -185,8 +150,8 @@ def _indented_code(section: Section, start: int) -> Code | None:
     opening = announcement.match(lines[start - 1]) if start else None
     if not opening or not (section.markup == "rst" or _is_indented_block(lines[start : start + 2])):
         return None
-    depth = indent_of(lines[start - 1])
-    end = next((at for at in range(start, len(lines)) if lines[at] and indent_of(lines[at]) <= depth), len(lines))
+    depth = _indent_of(lines[start - 1])
+    end = next((at for at in range(start, len(lines)) if lines[at] and _indent_of(lines[at]) <= depth), len(lines))
     return Code(range(start, end), opening[1] or "", lines[start:end]) if end > start else None
 
 
@@ -195,7 +160,7 @@ def _is_indented_block(first_lines: list[str]) -> bool:
     return not blank and first.startswith(("    ", "\t")) and not first.lstrip().startswith(("```", "- ", "* "))
 
 
-def indent_of(line: str) -> int:
+def _indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
@@ -220,7 +185,7 @@ def label_and_value(line: str) -> tuple[str, str]:
 def says_nothing(section: Section) -> bool:
     lines = section.text.split("\n")
     if section.markup == "rst":  # an indented line belongs to the line above it
-        lines = [lines[0].strip(), *(line for line in lines if not indent_of(line))]
+        lines = [lines[0].strip(), *(line for line in lines if not _indent_of(line))]
     return all(_SILENT[section.markup].fullmatch(line.strip()) for line in lines)
 
 
@@ -228,7 +193,7 @@ class Table(NamedTuple):
     """A table takes up the indexes in `span`. Its header, if it has one, is the first of `rows`."""
 
     span: range
-    rows: _Rows
+    rows: list[list[str]]
 
 
 def tables_in(section: Section) -> Iterator[Table]:
@@ -288,7 +253,7 @@ def _asciidoc_table(lines: list[str], start: int) -> Table:
 
 def _list_table(lines: list[str], start: int) -> Table:
     end = next((at for at in range(start + 1, len(lines)) if lines[at][:1].strip()), len(lines))
-    rows: _Rows = []
+    rows: list[list[str]] = []
     for line in lines[start + 1 : end]:
         cell = _LIST_CELL.fullmatch(line)
         if cell and cell[1]:

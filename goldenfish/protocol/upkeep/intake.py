@@ -26,7 +26,7 @@ from goldenfish.core.secrets.own_patterns import PatternTimeout
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import one_line
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.formats.source import Item, Skip, Spoken, Successor
+from goldenfish.formats.source import Item, Skip, Spoken
 from goldenfish.protocol.bubble import describe_cycle
 from goldenfish.protocol.castle.flags import VANISHED
 from goldenfish.protocol.castle.knowledge import forerunners_closed, labels_added
@@ -112,8 +112,8 @@ class Intake:
             return
         draft = self._accept_draft(item.body)
         self._sources.note(item, draft)
-        if isinstance(item, Successor):
-            self._forerunners[draft.id] = item.forerunners
+        if item.forerunners:
+            self._forerunners[draft.id] = list(item.forerunners)
 
     def _accept_revision(self, revision: Revision) -> None:
         """A line of an export, which keeps its place in its record's history."""

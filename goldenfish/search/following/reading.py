@@ -16,7 +16,7 @@ from goldenfish.core.records.time import stamp
 from goldenfish.core.secrets.own_patterns import PatternTimeout
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.formats.source import Item, Skip, Successor
+from goldenfish.formats.source import Item, Skip
 from goldenfish.search.following import PASSED_OVER
 from goldenfish.search.index.cache import too_slow
 from goldenfish.store.config import Config
@@ -67,7 +67,7 @@ def contents_of(path: str, items: Iterable[Item | Skip], config: Config, date: s
 
 def _still_in_force(items: list[Item | Skip]) -> list[Item | Skip]:
     """Leave out the mulch records that later ones replace. Unlike a decision, such a record does not say so itself."""
-    links = (ref for item in items if isinstance(item, Successor) for ref in item.forerunners)
+    links = (ref for item in items if isinstance(item, Item) for ref in item.forerunners)
     replaced = tuple(f":{ref.rpartition(':')[2]}" for ref in links if ref.startswith("mulch:"))
     return [item for item in items if isinstance(item, Skip) or not item.body.get("ref", "").endswith(replaced)]
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.formats.documents import markdown
+from goldenfish.formats.documents import markups
 from goldenfish.formats.source import read
 
 NOTES = """# Rules
@@ -138,7 +138,7 @@ def test_what_only_looks_like_a_heading_stays_in_its_section(folder, text):
 
 @pytest.mark.parametrize(("limit", "cause"), [("MOST_LINES", "100 lines"), ("MOST_BLOCKS", "100 Markdown blocks")])
 def test_a_document_past_a_limit_is_refused_by_name(folder, monkeypatch, limit, cause):
-    monkeypatch.setattr(markdown, limit, 100)
+    monkeypatch.setattr(markups, limit, 100)
     with pytest.raises(GoldenfishError, match=cause) as caught:
         folder.read(folder.save("big.md", "- item\n" * 200))
     assert (caught.value.code, "big.md" in caught.value.message) == ("too_large", True)

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.formats.documents import rst
+from goldenfish.formats.documents import markups
 from goldenfish.formats.source import Item, read
 
 RST = """\
@@ -143,7 +143,7 @@ def test_the_format_names_the_markup_of_text_files(folder, format, text):
 
 
 def test_too_long_a_document_is_refused_by_name(folder, monkeypatch):
-    monkeypatch.setattr(rst, "MOST_LINES", 10)
+    monkeypatch.setattr(markups, "MOST_RST_LINES", 10)
     with pytest.raises(GoldenfishError, match=r"big\.rst is over the limit of 10 lines"):
         folder.read(folder.save("big.rst", "line\n" * 20))
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from goldenfish.formats.tags import calls_itself_outdated
+from goldenfish.formats.documents.notes import calls_itself_outdated
 
 STEPS = "Download the signed package, open it once, and then allow the extension in the settings."
 

@@ -1,87 +1,63 @@
 """Architecture decision records: adr-tools, MADR and their relatives, one to a file or many."""
 
+import os
+import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from urllib.parse import unquote
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import id_for_ref
+from goldenfish.core.text.decision_words import PLAIN_HEADINGS, mentions_in, name_of, section_role, statuses_in
 from goldenfish.formats.documents import notes
-from goldenfish.formats.documents.adr.logs import Log, is_log
-from goldenfish.formats.documents.adr.names import (
-    ADR_NUMBER,
-    key_of,
-    neighbour_meant,
-    number_in,
-    number_meant,
-    unnumbered,
-    without_stamp,
-)
 from goldenfish.formats.documents.adr.sections import (
+    ADR_NUMBER,
+    INDEX_NAMES,
+    Found,
     Record,
-    is_certainly_a_decision,
-    is_decision_without_parts,
-    prose_fields,
-    records_in,
+    has_many,
+    is_numbered_file,
+    is_placeholder,
+    key_of,
+    number_in,
+    unnumbered,
     whole,
+    y_statement_in,
 )
-from goldenfish.formats.documents.adr.status import Fields, Verdict, front_fields
+from goldenfish.formats.documents.adr.status import Fields, Verdict, without_stamp
 from goldenfish.formats.documents.front_matter import first_text, globs_in, tags_in
 from goldenfish.formats.documents.outline import Document, Refs, Section
 from goldenfish.formats.loose import as_texts
-from goldenfish.formats.source import STDIN, Item, Skip, Source, Successor
+from goldenfish.formats.source import STDIN, TEXT_SUFFIXES, Item, Skip, Source, located, paragraphs
 
-_LONGEST_INTRODUCTION = 1000
+# A heading that is kept inside a field must lie below the `##` that starts a decision in our own log.
+_INNER_LEVEL = 3
+_ACCEPTING = re.compile(r"(?i)[*_]*\baccepting\b")
 
-
-class Found(NamedTuple):
-    """A document's decisions, whether they surely are decisions, and the sections that belong to none."""
-
-    records: list[Record]
-    is_certain: bool
-    rest: list[Section]
-
-
-def find(document: Document, source: Source) -> Found:
-    records = records_in(document, source.stem)
-    status = front_fields(document.front_matter).get("status", "")
-    is_certain = bool(records) and is_certainly_a_decision(records[0], status, source.stem)
-    if not is_certain and not is_log(document, source.stem) and is_decision_without_parts(document, source):
-        return Found([whole(document)], True, [])
-    if is_log(document, source.stem):
-        log = Log(document)
-        if len(log.entries) > (len(records) if is_certain else 0) or (log.entries and _is_many(records)):
-            rest = [each.but(lines=[]) if _is_introduction(each, document) else each for each in log.rest]
-            return Found(log.entries, True, rest)
-    if not _is_many(records):
-        return Found(records, is_certain, [])
-    taken = {section.line for record in records for section in record}
-    return Found(
-        records, is_certain, [each.but(lines=[]) if each.line in taken else each for each in document.sections]
-    )
-
-
-def _is_introduction(section: Section, document: Document) -> bool:
-    """A few lines at the top of a log only say that it is a log."""
-    is_at_top = not section.level or (section.level == 1 and section.line == document.sections[1].line)
-    return is_at_top and len(section.text) <= _LONGEST_INTRODUCTION
-
-
-def _is_many(records: list[Record]) -> bool:
-    """A log that holds one decision today gains a second tomorrow, and the first must keep its ref."""
-    return len(records) > 1 or (len(records) == 1 and records[0][0].level > 1)
+# Templates and indexes live among the records, and look like them.
+_TEMPLATE = (
+    r"template|skeleton|vorlage|テンプレート?|ひな[形型]|雛[形型]|模板|範本|템플릿|양식|plantilla|mod[eè]l[eo]|шаблон"
+)
+_TEMPLATE_FILE = re.compile(
+    rf"(?i)(?:(?:\w+-)?m?adr|decision|record|[0xny]+|[-_. ])*+(?:{_TEMPLATE})"
+    r"(?:[-_.](?:bare|minimal|full|short|adr|\w\w))*"
+)
+_NUMBER_TO_FILL_IN = re.compile(
+    r"(?i)\[?adr[-_ ]?(?:[nx]+\b|[{<\[](?:[nx]+|number|num|id|番号|编号|번호)[}>\]])|[nx]{3,}[.:]"
+)
+_DATE_TO_FILL_IN = re.compile(r"(?i)yyyy|jjjj")
 
 
 def read(document: Document, found: Found, source: Source) -> Iterator[Item | Skip]:
     """Yield the decisions, and then as notes the sections that belong to none."""
-    records = found.records or [whole(document)]
-    yield from _Reader(document, records, source, is_many=bool(found.rest) or _is_many(records)).decisions()
+    yield from _Reader(document, found, source).decisions()
     if found.rest:
         yield from notes.read(Document(front_matter=document.front_matter, sections=found.rest), source)
 
 
 class _Reader:
-    def __init__(self, document: Document, records: list[Record], source: Source, *, is_many: bool) -> None:
-        refs = Refs("adr", source, document)
+    def __init__(self, document: Document, found: Found, source: Source) -> None:
+        refs, records = Refs("adr", source, document), found.records or [whole(document)]
+        is_many = bool(found.rest) or has_many(records)
         self._source = source
         self._records = {refs.part(key_of(each[0].heading)) if is_many else refs.file: each for each in records}
         self._by_number = {number_in(each[0].heading).lstrip("0"): ref for ref, each in self._records.items()}
@@ -105,24 +81,23 @@ class _Reader:
         successors = self._refs_meant([verdict.successor], ref)
         forerunners = self._refs_meant(verdict.forerunners, ref)
         authors = front.get("decision-makers") or front.get("deciders") or front.get("author")
+        tags = tags_in(fields.stated.get("tags") or fields.unusually_stated("tags"))
         body = {
             "kind": "decision",
             "title": unnumbered(without_stamp(title)[0] or title),
-            **prose_fields(fields.prose, first_text(front, "description", "summary")),
+            **_prose_fields(fields.prose, first_text(front, "description", "summary")),
             "status": verdict.status,
             "status_note": verdict.note,
             "created_at": verdict.date(self._file_name),
             "author": ", ".join(as_texts(authors)) or fields.stated.get("author"),
-            "tags": list(
-                dict.fromkeys(self._tags + tags_in(fields.stated.get("tags") or fields.unusually_stated("tags")))
-            ),
+            "tags": list(dict.fromkeys(self._tags + tags)),
             "files": self._files,
             "entities": self._names(title),
             "supersedes": id_for_ref("decision", forerunners[0]) if forerunners else None,
             "superseded_by": id_for_ref("decision", successors[0]) if successors else None,
+            "ref": ref,
         }
-        item = self._source.item(record[0].line, {**body, "ref": ref})
-        return Successor(**vars(item), forerunners=forerunners) if forerunners else item
+        return self._source.item(record[0].line, body, forerunners)
 
     def _names(self, title: str) -> list[str]:
         """Name a record by its number, as its folder writes it and as people say it: ADR-0007 and ADR-7."""
@@ -139,9 +114,117 @@ class _Reader:
         return [ref for words in names if words and (ref := self._ref_meant(words)) and ref != own_ref]
 
     def _ref_meant(self, words: str) -> str | None:
-        """Find the record that some words name, in this file or in one beside it."""
-        number = number_meant(words)
+        """Find the one record, here or in a file beside, that words such as "[Queues](0009-q.md)" or "ADR-9" name."""
+        mentions = [words] if words.strip().isdecimal() else mentions_in(words)
+        number = number_in(mentions[0].strip()).lstrip("0") if mentions else ""
         if number and number in self._by_number:
             return self._by_number[number]
-        neighbour = neighbour_meant(words, self._source)
-        return f"adr:{neighbour.key}" if neighbour else None
+        names, text = _numbered_neighbours(self._source), unquote(words)
+        stems = {name: os.path.splitext(name)[0] for name in names}
+        if linked := [name for name in names if re.search(rf"(?<![\w-]){re.escape(stems[name])}(?![\w-])", text)]:
+            meant = [min(linked, key=lambda name: text.find(stems[name]))]
+        else:
+            meant = [name for name in names if number and _has_number(name, number)]
+        return f"adr:{self._source.key_beside(meant[0])}" if len(meant) == 1 else None
+
+
+def _has_number(name: str, number: str) -> bool:
+    return number_in(name).lstrip("0") == number or name.startswith(f"{number}-")
+
+
+def _numbered_neighbours(source: Source) -> list[str]:
+    """List the names of the numbered documents beside this one. None is opened."""
+    if source.path == STDIN:
+        return []
+    folder, own_name = os.path.split(located(source.path, source.caller))
+    try:
+        names = [name for name in os.listdir(folder) if name.lower().endswith(TEXT_SUFFIXES) and name != own_name]
+    except OSError:  # a file can be readable in a folder that cannot be listed
+        return []
+    return sorted(name for name in names if is_numbered_file(name))
+
+
+def _prose_fields(sections: list[Section], description: str) -> dict[str, str]:
+    """Put every section into the field that it names, or else into the field of the section before it."""
+    texts: dict[str, list[str]] = {name: [] for name in PLAIN_HEADINGS.values()}
+    texts["context"].append(description)
+    top = min((section.level for section in sections[1:]), default=0)
+    field = outer_field = "context"
+    for section in sections:
+        role = section_role(section.heading)
+        if section.level <= top:
+            field = outer_field = role if role in texts else outer_field
+        elif section.level == top + 1:  # MADR keeps the consequences inside the outcome
+            field = role if role == "consequences" and outer_field == "decision" else outer_field
+        only_names_the_field = role == field and name_of(section.heading) in (*PLAIN_HEADINGS, "what", "why")
+        if section.level and not only_names_the_field:
+            marks = "#" * (_INNER_LEVEL + max(0, section.level - top))
+            texts[field].append(f"{marks} {section.heading}")
+        texts[field].append(section.text)
+    fields = _with_y_statement_split({name: paragraphs(*parts) for name, parts in texts.items()})
+    if len(sections) == 1 and not fields["decision"]:  # a few sentences under a title are the decision itself
+        return {"context": description, "decision": sections[0].text}
+    return fields
+
+
+def _with_y_statement_split(fields: dict[str, str]) -> dict[str, str]:
+    """Where a Y-statement is all that fills the context and the decision, cut it into the three fields."""
+    if fields["context"] and fields["decision"]:
+        return fields
+    text = fields["context"] or fields["decision"]
+    statement = y_statement_in(text)
+    if not statement:
+        return fields
+    start = statement.start("decision")
+    accepting = _ACCEPTING.search(text, start)
+    end = accepting.start() if accepting else len(text)
+    return {
+        "context": text[:start].rstrip(" \n>-"),
+        "decision": text[start:end].rstrip(" \n>-"),
+        "consequences": paragraphs(text[end:], fields["consequences"]),
+    }
+
+
+def why_not_a_record(document: Document, records: list[Record], source: Source) -> str | None:
+    """Give the reason to leave out a template or an index."""
+    if _is_template(document, records, source):
+        return "a template, not a decision"
+    if not records and source.stem.lower().strip("_") in INDEX_NAMES and _numbered_neighbours(source):
+        return "an index, not a decision"
+    return None
+
+
+def _is_template(document: Document, records: list[Record], source: Source) -> bool:
+    if _TEMPLATE_FILE.fullmatch(source.stem) and (records or _numbered_neighbours(source)):
+        return True
+    if records:
+        return len(records) == 1 and _is_left_to_fill_in(records[0], document, source.stem)
+    title = document.first_headed.heading if document.first_headed else ""
+    return bool(ADR_NUMBER.match(title) or _NUMBER_TO_FILL_IN.match(title)) and _is_title_to_fill_in(title)
+
+
+def _is_title_to_fill_in(title: str) -> bool:
+    return is_placeholder(unnumbered(title)) or bool(_NUMBER_TO_FILL_IN.match(title))
+
+
+def _is_left_to_fill_in(record: list[Section], document: Document, stem: str) -> bool:
+    """Go by what has been left to fill in, since that looks the same in every language."""
+    title = record[0].heading or str(document.front_matter.get("title", ""))
+    if _is_title_to_fill_in(title):
+        return True
+    stated = {**document.front_matter, **Fields(record).stated}
+    number = number_in(stem) or number_in(title)
+    parts = [section.text for section in record[1:] if section.text]
+    signs = (
+        bool(number) and not number.strip("0"),
+        bool(re.search(rf"(?i){_TEMPLATE}|sample|example", f"{stem} {title}")),
+        bool(_DATE_TO_FILL_IN.search(str(stated.get("date", "")))),
+        _is_list_of_statuses(str(stated.get("status", ""))),
+        2 * sum(map(is_placeholder, parts)) > len(parts),
+    )
+    return sum(signs) > 1
+
+
+def _is_list_of_statuses(wording: str) -> bool:
+    first_line = wording.partition("\n")[0]
+    return len(set(statuses_in(first_line))) > 2 and not re.search(r"\d{4}-\d\d", first_line)

@@ -1,9 +1,11 @@
-"""Which sections of a document make up decisions, and which field of a decision each belongs to."""
+"""Which sections of a document make up decisions, in a record or a log, and the numbers that name them."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import NamedTuple
 
+from goldenfish.core.records.kinds import TITLE_LENGTH
 from goldenfish.core.text.decision_words import (
     FIELD_NAMES,
     PLAIN_HEADINGS,
@@ -12,20 +14,18 @@ from goldenfish.core.text.decision_words import (
     plain,
     section_role,
     status_of,
-    statuses_in,
 )
-from goldenfish.formats.documents.adr.names import (
-    ADR_NUMBER,
-    NUMBER,
-    is_adr_file,
-    is_numbered_file,
-    number_in,
-    numbered_neighbours,
-    unnumbered,
+from goldenfish.formats.documents.adr.status import STAMP, Fields, front_fields, outside_options, without_stamp
+from goldenfish.formats.documents.outline import (
+    Document,
+    Section,
+    branches,
+    label_and_value,
+    marked_lines,
+    prose_of,
+    tables_in,
 )
-from goldenfish.formats.documents.adr.status import Fields, front_fields, outside_options
-from goldenfish.formats.documents.outline import Document, Section, label_and_value, prose_of
-from goldenfish.formats.source import Source, located, paragraphs
+from goldenfish.formats.source import Source, located
 
 # A decision's sections, its title first.
 Record = list[Section]
@@ -34,78 +34,117 @@ Record = list[Section]
 _TITLE_LEVELS = (1, 2, 3)
 _FOLDER_OF_DECISIONS = re.compile(r"(?i)(?:^|[/_.-])(?:adrs?|decisions?(?:[-_]records)?)/[^/]+$")
 
-_FIELDS = ("context", "decision", "consequences")
-# A heading that is kept inside a field must lie below the `##` that starts a decision in our own log.
-_INNER_LEVEL = 3
 # A whole decision in one sentence: "In the context of A, facing B, we decided for C, to achieve D, accepting E."
 _Y_STATEMENT = re.compile(
     r"(?is)\bin the context of\b(?>.{1,1500}?\bfacing\b).{1,1500}?"
     r"(?P<decision>[*_]*\bwe (?:have )?(?:decided?|chose)\b)"
 )
-_ACCEPTING = re.compile(r"(?i)[*_]*\baccepting\b")
 _LONGEST_SEARCHED = 10_000
 
-# Templates and indexes live among the records, and look like them.
-_TEMPLATE = (
-    r"template|skeleton|vorlage|テンプレート?|ひな[形型]|雛[形型]|模板|範本|템플릿|양식|plantilla|mod[eè]l[eo]|шаблон"
-)
-_TEMPLATE_FILE = re.compile(
-    rf"(?i)(?:(?:\w+-)?m?adr|decision|record|[0xny]+|[-_. ])*+(?:{_TEMPLATE})"
-    r"(?:[-_.](?:bare|minimal|full|short|adr|\w\w))*"
-)
 _PLACEHOLDER = re.compile(
     r"(?i)\{+[^{}]*\}+|<[^<>]*>|\[[^\[\]]*\]|(?:number\. |short )?(?:title|titel|タイトル|标题|제목)|.*\byyyy-mm-dd\b.*"
 )
-_NUMBER_TO_FILL_IN = re.compile(
-    r"(?i)\[?adr[-_ ]?(?:[nx]+\b|[{<\[](?:[nx]+|number|num|id|番号|编号|번호)[}>\]])|[nx]{3,}[.:]"
-)
-_DATE_TO_FILL_IN = re.compile(r"(?i)yyyy|jjjj")
-_INDEX_NAMES = ("index", "readme", "toc")
+INDEX_NAMES = ("index", "readme", "toc")
 _LONGEST_PLACEHOLDER = 300
 
+_LOG_NAME = re.compile(
+    r"(?i)(?:decisions?[-_ ]?(?:log|register|history|journal)|decisions|decision records|\badrs"
+    r"|entscheidung(?:en|slog|sprotokoll)|決定(?:ログ|記録|履歴)|决策(?:日志|记录)|결정 ?(?:로그|기록))(?:$| ?[-–—:(])"
+)
+_PART_NAME = re.compile(
+    r"(?:rationale|reason(?:s|ing)?|implications|impact|details|implementation(?: details)?|trade-?offs"
+    r"|(?:alternatives|options)(?: considered)?|理由|begründung|이유)"
+)
+_BULLET = re.compile(r"^(?:[-*+]|\d+\.) +")
+# The lines that a memory bank writes about itself.
+_HOUSEKEEPING = re.compile(r"(?i)log of updates|initial (?:creation|memory bank)")
+_END_OF_TITLE = re.compile(r"(?<=\w\w)\. |。| \| ")
+_LINK_TO_DOCUMENT = re.compile(r"\]\([^)]*\.(?:md|rst|adoc)\)")
+_LONGEST_INTRODUCTION = 1000
 
-def records_in(document: Document, stem: str) -> list[Record]:
-    may_be_titles = {section.line for section in outside_options(document.sections[2:])}
+# The number before a title: "ADR-0003:", "[Decision 3]", "3.", "0003 ".
+_NUMBER = re.compile(
+    r"(?i)(?:\[?(?:adr|decision)[-_ #]{0,2}\d[\d-]*+\]?\s*+[-–—:：.]?"
+    r"|\d++(?:[.:：](?!\d)| [-–—] )|0\d++[ -]|adr[:：])\s*"
+)
+ADR_NUMBER = re.compile(r"(?i)\[?adr[-_ #]{0,2}\d")
+# "ADR-7", and with a project's prefix or a team's infix, "HBR-ADR-OPS-0007".
+_ADR_NAME = re.compile(r"(?i)(?<![a-z])adr[-_ #]{0,2}(?:[a-z]{1,12}-)?(\d{8}-\d+|\d+)")
+_NUMBERED_FILE = re.compile(r"(?i)(?:(?:[a-z]+[-_])?adr[-_]?(?:[a-z]+-)?\d+|\d{3,})(?:[-_. ]|$)")
+_LEADING_NUMBER = re.compile(r"(?i)\[?(?:decision[-_ #]{0,2})?(\d{1,4})(?!\d|-\d\d-)")
+
+
+class Found(NamedTuple):
+    """A document's decisions, whether they surely are decisions, and the sections that belong to none."""
+
+    records: list[Record]
+    is_certain: bool
+    rest: list[Section]
+
+
+def find(document: Document, source: Source) -> Found:
+    records = _records_in(document, source.stem)
+    status = front_fields(document.front_matter).get("status", "")
+    is_certain = bool(records) and _is_certainly_a_decision(records[0], status, source.stem)
+    if _is_log(document, source.stem):
+        log = _Log(document)
+        if len(log.entries) > (len(records) if is_certain else 0) or (log.entries and has_many(records)):
+            rest = [each.but(lines=[]) if _is_introduction(each, document) else each for each in log.rest]
+            return Found(log.entries, True, rest)
+    elif not is_certain and _is_decision_without_parts(document, source):
+        return Found([whole(document)], True, [])
+    taken = {section.line for record in records for section in record}
+    rest = [each.but(lines=[]) if each.line in taken else each for each in document.sections]
+    return Found(records, is_certain, rest if has_many(records) else [])
+
+
+def has_many(records: list[Record]) -> bool:
+    """A log that holds one decision today gains a second tomorrow, and the first must keep its ref."""
+    return len(records) > 1 or (len(records) == 1 and records[0][0].level > 1)
+
+
+def _records_in(document: Document, stem: str) -> list[Record]:
+    # An option that was weighed may have a rationale and trade-offs, and is still no decision.
+    no_options = {section.line for section in (*document.sections[1:2], *outside_options(document.sections[2:]))}
     for level in _TITLE_LEVELS:
-        found = [
-            group
-            for group in _groups(document.sections, level)
-            if not is_part(group[0]) and _may_be_title(group[0], document, may_be_titles) and is_decision(group)
-        ]
+        groups = (group for group in _groups(document.sections, level) if not _is_part(group[0]))
+        titled = (group for group in groups if group[0].line in no_options or ADR_NUMBER.match(group[0].heading))
+        found = list(filter(_is_decision, titled))
         if level == 1 and len(found) == 1:
             return [whole(document, found[0][0])]
         if found:
             return found
     record = whole(document)
     has_status = any(FIELD_NAMES.get(name_of(name)) == "status" for name in document.front_matter)
-    is_named = is_adr_file(stem) and (has_status or roles_of(record))
-    return [record] if is_named or is_decision(record, has_status=has_status) else []
+    is_named = _is_adr_file(stem) and (has_status or _roles_of(record))
+    return [record] if is_named or _is_decision(record, has_status=has_status) else []
 
 
-def _may_be_title(section: Section, document: Document, outside: set[int]) -> bool:
-    """An option that was weighed may have a rationale and trade-offs, and is still no decision."""
-    return section is document.first_headed or section.line in outside or bool(ADR_NUMBER.match(section.heading))
+def _groups(sections: list[Section], level: int) -> Iterator[Record]:
+    """Yield each heading of this level, with the sections under it."""
+    starts = [index for index, section in enumerate(sections) if section.level <= level]
+    return (sections[start:end] for start, end in pairwise([*starts, len(sections)]) if sections[start].level == level)
 
 
-def is_certainly_a_decision(record: Record, stated_status: str, stem: str) -> bool:
+def _is_certainly_a_decision(record: Record, stated_status: str, stem: str) -> bool:
     """Tell a decision from notes that happen to have a "Background" and a "Decisions", or a "What" and a "Why"."""
     head = record[0]
-    if is_adr_file(stem) or ADR_NUMBER.match(head.heading) or y_statement_in(prose_of(head)):
+    if _is_adr_file(stem) or ADR_NUMBER.match(head.heading) or y_statement_in(prose_of(head)):
         return True
-    names = {name_of(section.heading) for section in record[1:]}
-    if is_numbered_file(stem) and is_decision([each for each in record if not _is_question(each)] or record):
+    without_questions = [each for each in record if name_of(each.heading) not in QUESTION_HEADINGS]
+    if is_numbered_file(stem) and _is_decision(without_questions or record):
         return True
     fields = Fields(record)
     has_status = status_of(fields.stated.get("status") or stated_status or fields.unusually_stated("status"))
-    return bool(has_status) or len(names & PLAIN_HEADINGS.keys()) > 1
+    return bool(has_status) or len({name_of(each.heading) for each in record[1:]} & PLAIN_HEADINGS.keys()) > 1
 
 
-def is_decision_without_parts(document: Document, source: Source) -> bool:
+def _is_decision_without_parts(document: Document, source: Source) -> bool:
     """A few sentences with a verdict are one. Where decisions are kept, any status or a few numbered sentences do."""
     record = whole(document)
-    is_brief = all(map(is_part, record[1:])) and any(section.text for section in record)
-    is_filed = is_adr_file(source.stem) or _FOLDER_OF_DECISIONS.search(located(source.path, source.caller))
-    if not (is_brief or is_filed) or not set(re.split(r"[\W_]", source.stem.lower())).isdisjoint(_INDEX_NAMES):
+    is_brief = all(map(_is_part, record[1:])) and any(section.text for section in record)
+    is_filed = _is_adr_file(source.stem) or _FOLDER_OF_DECISIONS.search(located(source.path, source.caller))
+    if not (is_brief or is_filed) or not set(re.split(r"[\W_]", source.stem.lower())).isdisjoint(INDEX_NAMES):
         return False
     status = front_fields(document.front_matter).get("status") or Fields(record).stated.get("status")
     if is_filed:
@@ -113,52 +152,38 @@ def is_decision_without_parts(document: Document, source: Source) -> bool:
     return bool(re.match("accepted|rejected|proposed|super[cs]eded|採用|却下", plain(status or "")))
 
 
-def _is_question(section: Section) -> bool:
-    return name_of(section.heading) in QUESTION_HEADINGS
-
-
-def _groups(sections: list[Section], level: int) -> Iterator[Record]:
-    """Yield each heading of this level, with the sections under it."""
-    starts = [index for index, section in enumerate(sections) if section.level <= level]
-    for start, end in pairwise([*starts, len(sections)]):
-        if sections[start].level == level:
-            yield sections[start:end]
-
-
 def whole(document: Document, title: Section | None = None) -> Record:
     """Take the file as one decision. Whatever stands above the title is read as lying just below it."""
     sections = document.sections
     title = title or document.first_headed
-    if title is None or is_part(title):
+    if title is None or _is_part(title):
         return sections
     above = [section for section in sections if section.line < title.line]
     lines = [line for section in above for line in (section.heading, *section.lines)]
     return [title.but(lines=[*lines, *title.lines]), *(section for section in sections if section.line > title.line)]
 
 
-def is_part(section: Section) -> bool:
+def _is_part(section: Section) -> bool:
     """Tell whether a heading names a part of a decision, such as "Context", and so is no decision's title."""
     name = name_of(section.heading)
     return name in PLAIN_HEADINGS or name in FIELD_NAMES or name in QUESTION_HEADINGS
 
 
-def is_decision(sections: list[Section], *, has_status: bool = False) -> bool:
+def _is_decision(sections: list[Section], *, has_status: bool = False) -> bool:
     """Tell whether a title and its sections have enough of a decision's parts. An ADR number is nearly enough."""
     head = sections[0]
-    roles = roles_of(sections)
-    if has_status:
-        roles.add("status")
+    roles = (_roles_of(sections) | {"status"}) if has_status else _roles_of(sections)
     if ADR_NUMBER.match(head.heading):
         return bool(roles or head.text)
     return len(roles) > 1 and ("decision" in roles or {"status", "context"} <= roles)
 
 
-def roles_of(sections: list[Section]) -> set[str]:
+def _roles_of(sections: list[Section]) -> set[str]:
     """Name the parts that lie directly under a title: as headings, in `Name: value` lines, or in a table."""
     head, *rest = sections
     level = min((section.level for section in rest), default=0)
     below = [section for section in rest if section.level == level]
-    roles = {section_role(each.heading) for each in below if is_part(each) or not NUMBER.match(each.heading)}
+    roles = {section_role(each.heading) for each in below if _is_part(each) or not _NUMBER.match(each.heading)}
     labels = [label_and_value(line)[0] for line in prose_of(head).split("\n") if "|" not in line and _has_colon(line)]
     roles |= {section_role(label) for label in labels if name_of(label) not in QUESTION_HEADINGS}
     if roles - {None, "date"} and "status" in Fields([head, *below[:1]]).stated:
@@ -175,7 +200,7 @@ def _has_colon(line: str) -> bool:
 def _may_hold_y(section: Section, head: Section) -> bool:
     """Under any other heading, a Y-statement is that heading's decision, as in a log."""
     name = name_of(section.heading)
-    return section is head or is_part(section) or name == "summary" or "statement" in name
+    return section is head or _is_part(section) or name == "summary" or "statement" in name
 
 
 def y_statement_in(text: str) -> re.Match[str] | None:
@@ -183,91 +208,215 @@ def y_statement_in(text: str) -> re.Match[str] | None:
     return _Y_STATEMENT.search(text, 0, _LONGEST_SEARCHED)
 
 
-def prose_fields(sections: list[Section], description: str) -> dict[str, str]:
-    """Put every section into the field that it names, or else into the field of the section before it."""
-    texts: dict[str, list[str]] = {name: [] for name in _FIELDS}
-    texts["context"].append(description)
-    top = min((section.level for section in sections[1:]), default=0)
-    field = outer_field = "context"
-    for section in sections:
-        role = section_role(section.heading)
-        if section.level <= top:
-            field = outer_field = role if role in texts else outer_field
-        elif section.level == top + 1:  # MADR keeps the consequences inside the outcome
-            field = role if role == "consequences" and outer_field == "decision" else outer_field
-        only_names_the_field = role == field and name_of(section.heading) in (*PLAIN_HEADINGS, "what", "why")
-        if section.level and not only_names_the_field:
-            marks = "#" * (_INNER_LEVEL + max(0, section.level - top))
-            texts[field].append(f"{marks} {section.heading}")
-        texts[field].append(section.text)
-    fields = _with_y_statement_split({name: paragraphs(*parts) for name, parts in texts.items()})
-    if len(sections) == 1 and not fields["decision"]:  # a few sentences under a title are the decision itself
-        return {"context": description, "decision": sections[0].text}
-    return fields
-
-
-def _with_y_statement_split(fields: dict[str, str]) -> dict[str, str]:
-    """Where a Y-statement is all that fills the context and the decision, cut it into the three fields."""
-    if fields["context"] and fields["decision"]:
-        return fields
-    text = fields["context"] or fields["decision"]
-    statement = y_statement_in(text)
-    if not statement:
-        return fields
-    start = statement.start("decision")
-    accepting = _ACCEPTING.search(text, start)
-    end = accepting.start() if accepting else len(text)
-    return {
-        "context": text[:start].rstrip(" \n>-"),
-        "decision": text[start:end].rstrip(" \n>-"),
-        "consequences": paragraphs(text[end:], fields["consequences"]),
-    }
-
-
-def why_not_a_record(document: Document, records: list[list[Section]], source: Source) -> str | None:
-    """Give the reason to leave out a template or an index."""
-    if _is_template(document, records, source):
-        return "a template, not a decision"
-    if not records and source.stem.lower().strip("_") in _INDEX_NAMES and numbered_neighbours(source):
-        return "an index, not a decision"
-    return None
-
-
 def is_placeholder(text: str) -> bool:
     return len(text) <= _LONGEST_PLACEHOLDER and bool(_PLACEHOLDER.fullmatch(text.strip("*_- ")))
 
 
-def _is_template(document: Document, records: list[list[Section]], source: Source) -> bool:
-    if _TEMPLATE_FILE.fullmatch(source.stem) and (records or numbered_neighbours(source)):
+def _is_log(document: Document, stem: str) -> bool:
+    title = document.title_section.heading if document.title_section else ""
+    return not is_numbered_file(stem) and bool(_LOG_NAME.search(stem) or _LOG_NAME.search(title))
+
+
+def _is_introduction(section: Section, document: Document) -> bool:
+    """A few lines at the top of a log only say that it is a log."""
+    is_at_top = not section.level or (section.level == 1 and section.line == document.sections[1].line)
+    return is_at_top and len(section.text) <= _LONGEST_INTRODUCTION
+
+
+class _Log:
+    """A log that grows by one short entry at a time, such as a memory bank's `decisionLog.md`.
+
+    An entry is a heading, a run of bare headings such as "Decision" and "Rationale", a dated line, or a table's row.
+    `entries` has them in order, and `rest` the log's sections without the lines that became entries.
+    """
+
+    def __init__(self, document: Document) -> None:
+        self.entries: list[Record] = []
+        self.rest: list[Section] = []
+        self._title = document.title_section
+        self._read(document.sections, day="")
+        self.entries.sort(key=lambda record: record[0].line)
+        self.rest.sort(key=lambda section: (bool(section.level), section.line))
+
+    def _read(self, sections: list[Section], day: str) -> None:
+        """`day` is the date of a heading above these sections."""
+        for run in _runs(sections):
+            head, *below = run
+            title, own_day = without_stamp(head.heading)
+            if _is_bare_part(head):
+                self._read_bare_parts(run, day)
+            elif head.level and head is not self._title and _is_titled_entry(run):
+                self.entries.append([_with_decision_first(run, "" if own_day else day), *below])
+            else:
+                self.rest.append(self._without_entries(head, own_day if not title else ""))
+                self._read(below, own_day or day)
+
+    def _read_bare_parts(self, run: list[Section], day: str) -> None:
+        parts = [self._without_entries(section) for section in run]
+        decision = next((part for part in parts if _names_the_decision(part.heading)), None)
+        lines = [line for line in decision.lines if re.search(r"\w", line)] if decision else []
+        if not lines or is_placeholder(lines[0]):
+            self.rest += parts
+            return
+        summary, own_day = without_stamp(_BULLET.sub("", lines[0]))
+        head = run[0].but(level=max(1, run[0].level - 1), heading=_title(summary), lines=_dated(own_day or day))
+        self.entries.append([head, *(part for part in parts if re.search(r"\w", part.text))])
+
+    def _without_entries(self, section: Section, day: str = "") -> Section:
+        """Take a section's lines and rows that are entries. Under a heading that is only a `day`, each bullet is."""
+        found = [*_entries_in_lines(section, day), *_entries_in_tables(section)]
+        self.entries += [record for _, record in found]
+        return section.without(span for span, _ in found)
+
+
+def _runs(sections: list[Section]) -> list[list[Section]]:
+    """List each branch, with the bare parts that follow it and belong to it. A part that repeats starts anew."""
+    runs: list[list[Section]] = []
+    for branch in branches(sections):
+        head, run = branch[0], runs[-1] if runs else []
+        is_open = bool(run) and (_is_bare_part(run[0]) or _is_labelled_decision(run[0].heading))
+        names = {_part_name(section.heading) for section in run if section.level == head.level}
+        if is_open and _is_bare_part(head) and _part_name(head.heading) not in names:
+            run += branch
+        else:
+            runs.append(branch)
+    return runs
+
+
+def _part_name(heading: str) -> str:
+    return "decision" if _is_labelled_decision(heading) else name_of(heading).partition(" (")[0]
+
+
+def _is_labelled_decision(text: str) -> bool:
+    return PLAIN_HEADINGS.get(name_of(label_and_value(text)[0])) == "decision"
+
+
+def _names_the_decision(heading: str) -> bool:
+    return PLAIN_HEADINGS.get(_part_name(heading)) == "decision"
+
+
+def _is_part_name(name: str) -> bool:
+    return name in PLAIN_HEADINGS or name in FIELD_NAMES or bool(_PART_NAME.fullmatch(name))
+
+
+def _is_bare_part(section: Section) -> bool:
+    has_title = label_and_value(section.heading)[1] or without_stamp(section.heading)[1]
+    return not has_title and _is_part_name(_part_name(section.heading))
+
+
+def _is_titled_entry(run: list[Section]) -> bool:
+    head = run[0]
+    title, day = without_stamp(head.heading)
+    if is_placeholder(head.heading) or name_of(head.heading) in ("decisions", "template", "format"):
+        return False
+    if len(list(_entries_in_lines(head, ""))) > 1 or _has_repeated_parts(run):
+        return False
+    if _is_decision(run):
         return True
-    if records:
-        return len(records) == 1 and _is_left_to_fill_in(records[0], document, source.stem)
-    title = document.first_headed.heading if document.first_headed else ""
-    return bool(ADR_NUMBER.match(title) or _NUMBER_TO_FILL_IN.match(title)) and _is_title_to_fill_in(title)
+    has_children = any(not _is_bare_part(section) for section in run[1:])
+    is_announced = bool(title and day) or _is_labelled_decision(head.heading)
+    return is_announced or (not has_children and "decision" in _roles_of(run))
 
 
-def _is_title_to_fill_in(title: str) -> bool:
-    return is_placeholder(unnumbered(title)) or bool(_NUMBER_TO_FILL_IN.match(title))
+def _has_repeated_parts(run: list[Section]) -> bool:
+    return sum(_names_the_decision(section.heading) for section in run[1:] if section.level == run[1].level) > 1
 
 
-def _is_left_to_fill_in(record: list[Section], document: Document, stem: str) -> bool:
-    """Go by what has been left to fill in, since that looks the same in every language."""
-    title = record[0].heading or str(document.front_matter.get("title", ""))
-    if _is_title_to_fill_in(title):
-        return True
-    stated = {**document.front_matter, **Fields(record).stated}
-    number = number_in(stem) or number_in(title)
-    parts = [section.text for section in record[1:] if section.text]
-    signs = (
-        bool(number) and not number.strip("0"),
-        bool(re.search(rf"(?i){_TEMPLATE}|sample|example", f"{stem} {title}")),
-        bool(_DATE_TO_FILL_IN.search(str(stated.get("date", "")))),
-        _is_list_of_statuses(str(stated.get("status", ""))),
-        2 * sum(map(is_placeholder, parts)) > len(parts),
-    )
-    return sum(signs) > 1
+def _with_decision_first(run: list[Section], day: str) -> Section:
+    """Return an entry's head. Where nothing is called the decision, the text under the title is it."""
+    head = run[0]
+    is_said = any(map(_is_labelled_decision, head.lines)) or any(section_role(each.heading) for each in run[1:])
+    opening = [] if is_said or _is_decision(run) else ["Decision:"]
+    return head.but(lines=[*opening, *head.lines, *_dated(day)])
 
 
-def _is_list_of_statuses(wording: str) -> bool:
-    first_line = wording.partition("\n")[0]
-    return len(set(statuses_in(first_line))) > 2 and not re.search(r"\d{4}-\d\d", first_line)
+def _dated(day: str) -> list[str]:
+    return [f"Date: {day}"] if day else []
+
+
+def _title(summary: str) -> str:
+    title = _END_OF_TITLE.split(summary.replace("**", ""), 1)[0].rstrip(".: ")
+    return title if len(title) <= TITLE_LENGTH else title[: TITLE_LENGTH - 1] + "…"
+
+
+def _entries_in_lines(section: Section, day: str) -> Iterator[tuple[range, Record]]:
+    """An entry runs from its first line to the next entry, or to a rule."""
+    marked = marked_lines(section)
+    starts = [at for at, (line, is_code) in enumerate(marked) if not is_code and _starts_entry(line, section, day)]
+    if len(starts) == 1 and _names_the_decision(section.heading):
+        return  # the section itself is the entry
+    for start, following in zip(starts, [*starts[1:], len(marked)], strict=False):
+        end = next((at for at in range(start, following) if marked[at] == ("---", False)), following)
+        first, *others = section.lines[start:end]
+        summary, own_day = without_stamp(_BULLET.sub("", first))
+        lines = [_without_repeated_stamp(line) for line in others]
+        opening = [] if any(map(_is_labelled_decision, lines)) else [f"Decision: {summary}"]
+        statement = y_statement_in(summary)
+        title = _title(summary[statement.start("decision") :] if statement else summary)
+        heading = f"{own_day or day} {title}".strip()
+        head = section.but(level=2, heading=heading, line=section.body_line + start, lines=[*opening, *lines])
+        yield range(start, end), [head]
+
+
+def _starts_entry(line: str, section: Section, day: str) -> bool:
+    if line[:1].isspace() or _HOUSEKEEPING.search(line):
+        return False
+    summary, _ = without_stamp(_BULLET.sub("", line))
+    is_bullet = bool(_BULLET.match(line))
+    if not summary or is_placeholder(summary) or _is_part_name(name_of(label_and_value(summary)[0])):
+        return False
+    if is_bullet and _is_bare_part(section) and not _names_the_decision(section.heading):
+        return False  # one of the reasons or details of the decision above
+    return bool(re.match(STAMP, _BULLET.sub("", line)) or (is_bullet and (day or y_statement_in(summary))))
+
+
+def _without_repeated_stamp(line: str) -> str:
+    """Some logs put the time before each part of an entry too: "[2026-01-05] - Rationale: ..."."""
+    rest, day = without_stamp(line)
+    return rest if day and line.endswith(rest) else line
+
+
+def _entries_in_tables(section: Section) -> Iterator[tuple[range, Record]]:
+    """Read a table that has a column of decisions, unless it is only an index of other files."""
+    for table in tables_in(section):
+        header, *rows = table.rows
+        column = next((at for at, cell in enumerate(header) if _names_the_decision(cell)), None)
+        if column is None or any(_LINK_TO_DOCUMENT.search(" ".join(row[: column + 1])) for row in rows):
+            continue
+        for offset, row in enumerate(rows, len(table.span) - len(rows)):
+            if len(row) > column and row[column] and not any(cell.lower() == "yyyy-mm-dd" for cell in row):
+                lines = [f"{_column_name(name)}: {cell}" for name, cell in zip(header, row, strict=False) if cell]
+                line = section.body_line + table.span.start + max(0, offset)
+                yield table.span, [section.but(level=2, heading=_title(row[column]), line=line, lines=lines)]
+
+
+def _column_name(cell: str) -> str:
+    """Drop a remark such as the one in "Date (UTC)", and name a column of numbers."""
+    return cell.partition(" (")[0].strip("*_# ") or "Number"
+
+
+def unnumbered(title: str) -> str:
+    number = _NUMBER.match(title)
+    rest = title[number.end() :] if number else title
+    return rest or title
+
+
+def key_of(title: str) -> str:
+    """Name a decision within a log: by its ADR number, or else by its title, since a list's "3." shifts."""
+    number = _NUMBER.match(title)
+    return number[0] if number and ADR_NUMBER.match(title) else unnumbered(title)
+
+
+def is_numbered_file(stem: str) -> bool:
+    return bool(_NUMBERED_FILE.match(stem))
+
+
+def _is_adr_file(stem: str) -> bool:
+    return is_numbered_file(stem) and bool(_ADR_NAME.search(stem))
+
+
+def number_in(name: str) -> str:
+    """Give the digits by which a title, a file's name or a mention numbers a record, if it does."""
+    found = _ADR_NAME.search(name) if _is_adr_file(name) else _ADR_NAME.match(name.lstrip("["))
+    found = found or _LEADING_NUMBER.match(name.lstrip("#"))
+    return found[1] if found else ""

@@ -19,13 +19,12 @@ from goldenfish.core.text.decision_words import (
     section_role,
     status_of,
 )
-from goldenfish.formats.documents.adr.names import without_stamp
 from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, dates_in, field_date, tags_in
 from goldenfish.formats.documents.outline import Section, label_and_value, marked_lines, prose_of, tables_in
-from goldenfish.formats.loose import as_text, as_texts
+from goldenfish.formats.loose import as_texts
 from goldenfish.formats.source import paragraphs
 
-LINK_NAMES = {
+_LINK_NAMES = {
     **dict.fromkeys(("superseded by", "superseded-by", "superceded by", "replaced by"), "Superseded by"),
     **dict.fromkeys(("ersetzt durch", "置換先", "被取代"), "Superseded by"),
     **dict.fromkeys(("supersedes", "supercedes", "replaces", "ersetzt", "置換対象", "取代"), "Supersedes"),
@@ -35,10 +34,9 @@ _TITLE_NAMES = ("title", "titel", "タイトル", "标题", "제목")
 # These name a status only when one follows, since "State" may be what the decision is about.
 _LOOSE_STATUS_NAMES = ("state", "current status")
 _LONGEST_LOOSE_STATUS = 60
-# Labels besides the plain headings that open a field.
-_OPENING_LABELS = ("implications",)
+_OPENING_LABELS = (*PLAIN_HEADINGS, "implications")
 # A rejected option may have a status and a date of its own.
-OPTION = re.compile(r"(?:considered |rejected )?(?:alternative|option)|approach \w\b|選択肢|代替案|案\w\b|备选|대안")
+_OPTION = re.compile(r"(?:considered |rejected )?(?:alternative|option)|approach \w\b|選択肢|代替案|案\w\b|备选|대안")
 # What stands between the fields of "**Status:** Accepted · **Date:** 2026-01-05".
 _BETWEEN_FIELDS = re.compile(
     rf"(?i)(?: ?[|·•;,、/] ?|\. | |\u3000|<br ?/?>)"
@@ -89,6 +87,11 @@ _BRACKETED_VERDICT = re.compile(rf"(?i)\A[\[(]({_VERDICT})[\])]|[\[(]({_VERDICT}
 _HISTORY_HEADINGS = ("history", "changelog", "change log", "change history", "revision history", "変更履歴", "更新履歴")
 _BETWEEN_NAMES = re.compile(rf"(?i)(?:,? and |, | & | und |、)(?={MENTION})")
 _DAY_IN_FILE_NAME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?!\d)")
+# When a log's entry was made: "[2026-01-05 09:30:00]", "**2026/01/05**" or "2026年1月5日".
+STAMP = r"[\[(（*]*(\d{4}[-/.年]\d\d?[-/.月]\d\d?日?)(?:[ T]\d\d?:\d\d[\d:.]*(?: ?(?:[AP]M|UTC|Z))?)?[\])）*]*"
+_STAMP_FIRST = re.compile(rf"{STAMP}[\s*:：|–—-]*")
+_STAMP_LAST = re.compile(rf" ?(?:[-–—] |(?=[\[(（])){STAMP}$")
+_DECISION_LABEL = re.compile(r"(?i)(?:decision|entscheidung|決定|决策|결정)\**[:：][\s*]*")
 
 
 class Fields:
@@ -155,7 +158,7 @@ class Fields:
             return "\n" not in paragraphs(value, section.text)
         if field == "tags":
             self.stated.setdefault("tags", value or section.text)
-        if name in LINK_NAMES:
+        if name in _LINK_NAMES:
             self._take_link(name, value or section.text)
         return False
 
@@ -176,7 +179,7 @@ class Fields:
     def _takes_line(self, line: str) -> bool:
         label, value = label_and_value(line)
         name = name_of(label)
-        if name in LINK_NAMES:
+        if name in _LINK_NAMES:
             self._take_link(name, value)
             return names_nobody(value)
         field = _field_named(name, value)
@@ -187,7 +190,7 @@ class Fields:
 
     def _take_link(self, name: str, value: str) -> None:
         if not names_nobody(value):
-            self.links.append(f"{LINK_NAMES[name]} {value}")
+            self.links.append(f"{_LINK_NAMES[name]} {value}")
 
     def _with_tables_as_lines(self, section: Section) -> Section:
         """Write a table of fields as labelled lines, without its empty cells."""
@@ -208,7 +211,7 @@ def outside_options(sections: list[Section]) -> Iterator[Section]:
     option_level = None
     for section in sections:
         if option_level is None or section.level <= option_level:
-            option_level = section.level if OPTION.match(name_of(section.heading)) else None
+            option_level = section.level if _OPTION.match(name_of(section.heading)) else None
         if option_level is None:
             yield section
 
@@ -222,10 +225,10 @@ def _field_named(name: str, value: str) -> str | None:
 
 
 def _fields_of_line(line: str) -> list[str]:
-    name = name_of(label_and_value(line)[0])
-    if name not in (*FIELD_NAMES, *_AUTHOR_NAMES, *TAG_NAMES):
+    label, value = label_and_value(line)
+    if name_of(label) not in (*FIELD_NAMES, *_AUTHOR_NAMES, *TAG_NAMES):
         return [line]
-    value_start = line.rfind(label_and_value(line)[1])
+    value_start = line.rfind(value)
     first, *others = _BETWEEN_FIELDS.split(line[value_start:])
     return [line[:value_start] + first, *others]
 
@@ -237,11 +240,9 @@ def _value_below(marked: list[tuple[str, bool]], index: int) -> int | None:
     if not field:
         return None
     for below, (line, is_code) in enumerate(marked[index + 1 : index + 3], index + 1):
-        is_another_field = section_role(label_and_value(line)[0])
-        if line and not is_code and not is_another_field:
-            return below if field == "status" or any(dates_in(line)) else None
         if line:
-            break
+            is_value = not is_code and not section_role(label_and_value(line)[0])
+            return below if is_value and (field == "status" or any(dates_in(line))) else None
     return None
 
 
@@ -292,7 +293,7 @@ def _split_at_labels(head: Section) -> list[Section]:
     parts = [head.but(level=0, heading="", lines=[])]
     for line, is_code in marked_lines(head):
         label, value = ("", "") if is_code else label_and_value(line)
-        if name_of(label) in (*PLAIN_HEADINGS, *_OPENING_LABELS):
+        if name_of(label) in _OPENING_LABELS:
             parts.append(head.but(level=head.level + 1, heading=label, lines=[value]))
         else:
             parts[-1].lines.append(line)
@@ -319,9 +320,9 @@ class Verdict:
         if not self._wordings and (unusual := fields.unusually_stated("status")):
             self._wordings = [unusual]
             self._links += [link for each in fields.further_down if "status" in each.stated for link in each.links]
-        self._refusals = [] if self._wordings else list(_refusals(fields))
-        self._remarks += self._refusals
-        self.status = self._status()
+        refusals = [] if self._wordings else list(_refusals(fields))
+        self._remarks += refusals
+        self.status = self._status(self._wordings or refusals or self._remarks)
         said = [read_wording(each) for each in (*self._wordings, *self._links, *self._remarks)]
         successors = [other for each in said for other in each.successors] or self._wordings
         forerunners = [name for each in said for other in each.forerunners for name in _each_named(other)]
@@ -329,11 +330,10 @@ class Verdict:
         # A proposal replaces nothing yet.
         self.forerunners = [] if self.status in ("proposed", "rejected") else forerunners
 
-    def _status(self) -> DecisionStatus:
+    def _status(self, said: list[str]) -> DecisionStatus:
         if any(read_wording(each).successors for each in (*self._links, *self._remarks)):
             return "superseded"
         # Wording that we do not know must not pass for a settled decision.
-        said = self._wordings or self._refusals or self._remarks
         return next(filter(None, map(status_of, said)), "proposed" if said else "accepted")
 
     @property
@@ -372,11 +372,11 @@ def _each_named(words: str) -> list[str]:
 
 def _front_links(front: Json) -> list[str]:
     return [
-        f"{LINK_NAMES[name_of(name)]} {other}"
+        f"{_LINK_NAMES[name_of(name)]} {other}"
         for name, value in front.items()
-        if name_of(name) in LINK_NAMES
+        if name_of(name) in _LINK_NAMES
         for other in as_texts(value)
-        if not names_nobody(as_text(other))
+        if not names_nobody(other)
     ]
 
 
@@ -416,3 +416,11 @@ def _before_any_mention(text: str) -> str:
     """A date that follows the name of another record may be that record's."""
     mentions = mentions_in(text)
     return text.partition(mentions[0])[0] if mentions else text
+
+
+def without_stamp(title: str) -> tuple[str, str]:
+    """Split "[2026-01-05] - Decision: Use WAL" into "Use WAL" and the day."""
+    stamp = _STAMP_FIRST.match(title) or _STAMP_LAST.search(title[-100:])
+    rest = title.replace(stamp[0], "", 1) if stamp else title
+    label = _DECISION_LABEL.match(rest)
+    return rest[label.end() if label else 0 :].strip(), stamp[1] if stamp else ""
