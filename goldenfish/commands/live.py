@@ -10,11 +10,9 @@ from goldenfish.core.records.decode import choice
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.values import Result
 from goldenfish.live import LIVE, VARIABLE, client, project_folder
-from goldenfish.live.address import Address, Role, setuser_command
+from goldenfish.live.access import Address, Role, new_key, setuser_command
 from goldenfish.live.cache import INDEXES
 from goldenfish.live.client import Live
-from goldenfish.live.server import new_key
-from goldenfish.live.sync import sync
 from goldenfish.protocol.live_store import not_connected
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
@@ -56,7 +54,7 @@ class LiveCommands(Commands):
         workspace = self._workspace_as_it_is()
         workspace.live = live = Live(workspace.store, url.strip())
         live.is_joining = True
-        sync(workspace, live, announcing="everyone")
+        live.sync(workspace)
         with changing_user_config(self._caller.environment, is_secret=True) as config:
             self._table(config)[project_folder(workspace.store)] = live.url
         if self._caller.environment.get(VARIABLE, live.url) not in ("", live.url):
@@ -95,7 +93,7 @@ class LiveCommands(Commands):
         workspace = self._workspace_as_it_is()
         if not isinstance(workspace.live, Live):
             return LiveStatus()
-        workspace.live.try_to_sync(workspace, client.WRITE_SECONDS, "nobody", even_if_paused=True)
+        workspace.live.try_to_sync(workspace, client.WRITE_SECONDS, "nobody")
         workspace.live.raise_any_misconfiguration()
         return status_of(workspace, workspace.live)
 
@@ -105,7 +103,7 @@ class LiveCommands(Commands):
         workspace = self._workspace_as_it_is()
         if not isinstance(workspace.live, Live):
             raise not_connected()
-        sync(workspace, workspace.live, announcing="everyone")
+        workspace.live.sync(workspace)
         return status_of(workspace, workspace.live)
 
     @command

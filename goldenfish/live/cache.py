@@ -4,10 +4,11 @@ Any of the cache may be deleted at any time. The outbox has a file for each writ
 """
 
 import os
+import re
 import time
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import field
 from functools import cached_property
 from typing import Any, BinaryIO
@@ -15,20 +16,26 @@ from typing import Any, BinaryIO
 import orjson
 
 from goldenfish.core.errors import GoldenfishError, refused
-from goldenfish.core.records.ids import new_id
-from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.decode import decode
+from goldenfish.core.records.ids import new_id, short_hash
+from goldenfish.core.records.kinds import Record, Task, Tombstone
 from goldenfish.core.records.values import Json, Value, to_json
-from goldenfish.live.values import LEAVING, Erasures, Item, Post
+from goldenfish.live.values import LEASE, LIFETIME_SECONDS, MOST_POSTS, NOTE, SCOPE, Erasures, Item, Post
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.folder import LIVE_PATH, Folder, Signature, signature
 from goldenfish.store.formats import Contents
 from goldenfish.store.state import CACHE, OUTBOXES
+from goldenfish.store.store import Store
 
 # The two files that the catalog indexes, a post to a line, and the folders of their indexes.
 POSTS, NOTES = "posts.jsonl", "notes.jsonl"
 INDEXES = {POSTS: "live-posts", NOTES: "live-notes"}
-_STATE = "sighting"
+_CONTACT, _STATE = "contact", "sighting"
+# The file of posts is cut back to its cap only once it is this far over, so that most pulls just append.
+_SLACK = MOST_POSTS // 10
+# How the names of the outbox's files end.
+_POSTS, _READS = ".posts", ".reads"
 
 
 class Contact(Value):
@@ -47,6 +54,9 @@ class Contact(Value):
     repositories: list[str] = field(default_factory=list)
     # For each agent of this checkout, when the server was last told of it, and a hash of what it was told.
     announced: dict[str, tuple[float, str]] = field(default_factory=dict)
+
+    def last_announced(self, agent: str) -> tuple[float, str]:
+        return self.announced.get(agent, (0, ""))
 
 
 class ServerState(Value):
@@ -73,31 +83,37 @@ class ServerState(Value):
 
 
 class Cache:
-    def __init__(self, store: Folder, project: str) -> None:
-        self._store = store
+    def __init__(self, store: Store, url: str) -> None:
+        self.store = store
+        # Reading the whole URL needs imports that a fresh cache does not.
+        project = short_hash(ascii(re.findall(r"[?&]project=([^&\s]*)", url)))
+        self._host = url.rpartition("@")[2].partition("?")[0]
         self.folder = f"{CACHE}/live-{project}"
+        self.outbox = Outbox(store, project)
+        self.lock_timeout = disk.LOCK_SECONDS
 
     def path(self, file: str) -> str:
-        return self._store.path(f"{self.folder}/{file}")
+        return self.store.path(f"{self.folder}/{file}")
 
-    def locked(self, timeout: float) -> AbstractContextManager[object]:
-        os.makedirs(folder := self._store.path(self.folder), exist_ok=True)
-        return disk.locked(folder, folder=True, timeout=timeout)
+    def now(self) -> float:
+        return self.store.caller.clock().timestamp()
 
-    def contact(self, settings: str) -> Contact:
-        body = self._load("contact")
+    @cached_property
+    def contact(self) -> Contact:
+        settings = short_hash(ascii([self._host, self.store.caller.environment.get("GOLDENFISH_LIVE_KEY")]))
+        body = self._load(_CONTACT)
         is_usable = body.get("settings") == settings and body.keys() == Contact.field_names.keys()
         return Contact(**body) if is_usable else Contact(settings=settings)
 
-    def save_contact(self, contact: Contact) -> None:
+    def save_contact(self) -> None:
         with suppress(OSError, GoldenfishError):  # without it, the server is only asked more often
-            self._save("contact", contact)
+            self._save(_CONTACT, self.contact)
 
     @cached_property
     def state(self) -> ServerState:
-        return self.read_state()
+        return self._read_state()
 
-    def read_state(self) -> ServerState:
+    def _read_state(self) -> ServerState:
         body = self._load(_STATE)
         try:
             for part in ("items", "lost"):
@@ -107,24 +123,114 @@ class Cache:
         except TypeError:  # another version wrote it
             return ServerState()
 
-    def save_state(self, state: ServerState) -> None:
-        self._save(_STATE, state)
-        self.state = state
-
-    def items(self, sort: str, now: float) -> Iterator[Item]:
+    def items(self, sort: str) -> list[Item]:
         """Those of one sort that could be read, and that have neither expired nor stopped being shared."""
-        for item in self.state.items.values():
-            if item.sort == sort and item.body and item.mark != LEAVING and not item.has_expired(now):
-                yield item
+        now, items = self.now(), self.state.items.values()
+        return [item for item in items if item.sort == sort and item.is_shared and not item.has_expired(now)]
 
     def posts(self) -> list[Post]:
-        return [post for _, post in posts_in(disk.read(self.path(POSTS)) or b"")]
+        return [post for _, post in _posts_in(disk.read(self.path(POSTS)) or b"")]
+
+    def erasures(self, seen: ServerState) -> Erasures:
+        """A tombstone counts from when it enters the outbox."""
+        waiting = [post.record for posts in self.outbox.posts().values() for post in posts]
+        return Erasures([*map(decode, seen.tombstones), *waiting])
 
     def size_of(self, file: str) -> int:
         try:
             return os.path.getsize(self.path(file))
         except (OSError, GoldenfishError):
             return 0
+
+    @contextmanager
+    def changing(self) -> Iterator[ServerState]:
+        """Give the state as it is now, under the cache's lock, and then tidy and save it."""
+        os.makedirs(folder := self.store.path(self.folder), exist_ok=True)
+        with disk.locked(folder, folder=True, timeout=self.lock_timeout):
+            seen = self._read_state()
+            yield seen
+            self._drop_expired_and_erased(seen)
+            self._save(_STATE, seen)
+            self.state = seen
+            notes = sorted(self.items(NOTE), key=lambda item: (item.peek("created_at") or "", item.name))
+            data = b"".join(orjson.dumps(item.body) + b"\n" for item in notes)
+            if data != (disk.read(self.path(NOTES)) or b""):
+                disk.replace(self.path(NOTES), data, durable=False)
+        self.store.changes += 1
+
+    def _drop_expired_and_erased(self, seen: ServerState) -> None:
+        now, erased = self.now(), self.erasures(seen).ids
+        seen.items = {name: item for name, item in seen.items.items() if not item.has_expired(now)}
+        seen.lost = {
+            name: item
+            for name, item in seen.lost.items()
+            if not item.has_expired(now) and item.peek("id") not in erased and _is_lost(item, seen.items.get(name))
+        }
+        for item in seen.items.values():
+            if item.sort != LEASE and item.peek("id") in erased:
+                item.body, item.is_erased = None, True
+
+    def add_items(self, items: list[Item]) -> None:
+        with self.changing() as seen:
+            seen.items |= {item.name: item for item in items}
+
+    def add_posts(self, seen: ServerState, arrived: list[Post], *, anew: bool) -> None:
+        """`anew` says that they are all that the server has, so that it has lost any other."""
+        has_tombstone = any(isinstance(post.record, Tombstone) for post in arrived)
+        is_untidy = seen.count > MOST_POSTS + _SLACK or (seen.oldest or self.now()) + LIFETIME_SECONDS < self.now()
+        if anew or has_tombstone or is_untidy or (arrived and seen.has_lost_posts):
+            self._rewrite_posts(seen, arrived, anew=anew)
+        elif arrived:
+            kept = self._take_in(seen, [post for post in arrived if not post.has_expired(self.now())])
+            with open(self.path(POSTS), "ab") as file:
+                seen.size += file.write(_as_lines(kept))
+        if has_tombstone:
+            self._discard_indexes()
+
+    def scrub(self) -> None:
+        """Take out what the outbox's tombstones erase, which needs no server."""
+        with self.changing() as seen:
+            self._rewrite_posts(seen, [], anew=False)
+            self._discard_indexes()
+
+    def _rewrite_posts(self, seen: ServerState, arrived: list[Post], *, anew: bool) -> None:
+        earlier = self.posts()
+        if anew:
+            for post in earlier:
+                post.entry = ""
+        latest = {post.token: post for post in (*earlier, *arrived)}
+        posts = [post for post in latest.values() if not post.has_expired(self.now())][-MOST_POSTS:]
+        seen.count, seen.oldest, seen.ended, seen.tombstones = 0, None, {}, []
+        kept = self._take_in(seen, posts)
+        seen.has_lost_posts = any(not post.entry for post in kept)
+        data = _as_lines(kept)
+        disk.replace(self.path(POSTS), data, durable=False)
+        seen.size = len(data)
+
+    def _take_in(self, seen: ServerState, posts: list[Post]) -> list[Post]:
+        """Note what the posts say of tasks and erasures, and give those that are not erased."""
+        seen.tombstones += [post.record.as_json() for post in posts if isinstance(post.record, Tombstone)]
+        erasures, kept = self.erasures(seen), []
+        for post in posts:
+            if not erasures.cover(post.record):
+                kept.append(post)
+            elif post.entry and post.entry not in seen.erased_entries:
+                seen.erased_entries.append(post.entry)
+        seen.ended |= {post.record.id: post.record.status for post in kept if isinstance(post.record, Task)}
+        seen.count += len(kept)
+        seen.oldest = min(filter(None, [seen.oldest, *(post.at for post in kept)]), default=None)
+        return kept
+
+    def _discard_indexes(self) -> None:
+        """An index keeps the text of what it has deleted. Whoever has one open goes on to read the files."""
+        import shutil
+
+        for name in INDEXES.values():
+            folder = self.store.path(f"{CACHE}/{name}")
+            with suppress(FileNotFoundError), disk.locked(folder, folder=True, timeout=disk.LOCK_SECONDS):
+                for entry in os.scandir(folder):
+                    if entry.is_dir(follow_symlinks=False):
+                        shutil.rmtree(entry.path, ignore_errors=True)
 
     def _load(self, file: str) -> Any:
         """A file that is missing or damaged counts as empty, and the next sync makes it again."""
@@ -143,11 +249,18 @@ def _checksum(body: bytes) -> bytes:
     return b"%08x" % zlib.crc32(body)
 
 
-def as_lines(posts: list[Post]) -> bytes:
+def _is_lost(item: Item, present: Item | None) -> bool:
+    """Another client may have put back an older one than ours, such as the lease of a task's previous holder."""
+    if not (present and present.body):
+        return not present
+    return present.record.rev < item.record.rev if item.sort in (NOTE, SCOPE) else present.post.at < item.post.at
+
+
+def _as_lines(posts: list[Post]) -> bytes:
     return b"".join(orjson.dumps(post.as_json() | {"entry": post.entry}) + b"\n" for post in posts)
 
 
-def posts_in(data: bytes) -> Iterator[tuple[int, Post]]:
+def _posts_in(data: bytes) -> Iterator[tuple[int, Post]]:
     """Yield each post with the number of its line. A line that a writer has not finished is passed over."""
     for number, line in enumerate(data.split(b"\n"), 1):
         with suppress(ValueError):
@@ -165,10 +278,6 @@ class _CachedFile(Origin):
         self._cache = cache
         self.cache_name = INDEXES[self.file]
 
-    @property
-    def is_empty(self) -> bool:
-        return not self._cache.size_of(self.file)
-
     def signatures(self) -> dict[str, Signature]:
         try:
             return {self.file: signature(os.stat(self._cache.path(self.file)))}
@@ -181,7 +290,7 @@ class _CachedFile(Origin):
     def parse(self, file: str, data: bytes) -> Contents:
         """The end of a task is for the plan to know, and is nothing to recall."""
         contents = Contents(path=LIVE_PATH)
-        for line, post in posts_in(data):
+        for line, post in _posts_in(data):
             if post.record.kind != "task":
                 post.revision.line = line
                 contents.revisions.append(post.revision)
@@ -209,9 +318,6 @@ class SharedNotes(_CachedFile):
     file = NOTES
     flag = "shared"
     layer = "bubble"
-
-
-_POSTS, _READS = ".posts", ".reads"
 
 
 class Outbox:

@@ -1,219 +1,119 @@
-"""One command's live store: what it reads from the cache, and when it calls the server.
+"""One command's live store: when it syncs, and what a sync sends.
 
 Nothing that can do without the server fails because that does. The command gets one warning, and goes on.
 """
 
-import os
-import re
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import cached_property
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from datetime import UTC, datetime
 
 from goldenfish.core.errors import GoldenfishError, OutdatedError, from_os_error
-from goldenfish.core.records.decode import decode
-from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import Note, Record, Scope, folded
+from goldenfish.core.records.kinds import Note, Scope, Snapshot, folded
 from goldenfish.core.records.results import Presence
-from goldenfish.core.records.revisions import Revision, Sender
-from goldenfish.live import Disconnected, mark_as_remote, marks_of, presence, sync
-from goldenfish.live.cache import POSTS, Cache, Contact, Lessons, Outbox, ServerState, SharedNotes
-from goldenfish.live.values import (
-    LARGEST_BYTES,
-    LARGEST_KILOBYTES,
-    LEAVING,
-    NOTE,
-    SCOPE,
-    Erasures,
-    Item,
-    Post,
-    TooSlowError,
-    belongs_in_stream,
-    name_for,
-)
+from goldenfish.core.records.time import stamp
+from goldenfish.live import values
+from goldenfish.live.presence import Announcement, Announcer, Announcing, ServerLeases, lease_seconds
+from goldenfish.live.replica import Replica, is_later
+from goldenfish.live.values import ABSENT, AGENT, LEASE, LEAVING, NOTE, SCOPE, Change, Erasures, Item, name_for
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.entry import Entry
+from goldenfish.search.entry import Entry, is_due
+from goldenfish.search.keys import ERASED, Selection, key
 from goldenfish.search.origin import Origin
-from goldenfish.store import disk
 from goldenfish.store.renewals import start_sync
-from goldenfish.store.state import IDENTITY
 from goldenfish.store.store import Store
 
-if TYPE_CHECKING:
-    from goldenfish.live.server import Server
-
-# After a failure, nothing that can do without the server tries it again for this long.
-_PAUSE_SECONDS = 15
-# A larger write is an import or a clear-out, which would push everyone's lessons out of the stream.
-_MOST_POSTS_A_WRITE = 1000
 # How long a command waits for the server in all, before it does its work and after it has written.
 READ_SECONDS, WRITE_SECONDS = 0.5, 2.0
+# A server that is emptied or given a new key during a sync makes it start again.
+_MOST_TRIES = 3
+# Whoever took a note out of the shared notes has died, if it is still waiting to be collected after this long.
+_ABANDONED_SECONDS = 60
 
 
-class Live(Disconnected):
-    """Making one reads nothing, and connects to nothing."""
-
-    is_connected = True
-
+class Live(Replica):
     def __init__(self, store: Store, url: str) -> None:
-        super().__init__(store)
-        self.url = url
-        # Reading the whole URL needs imports that a fresh cache does not.
-        project = short_hash(ascii(re.findall(r"[?&]project=([^&\s]*)", url)))
-        self.outbox = Outbox(store, project)
-        self.cache = Cache(store, project)
-        self.cache_folder = self.cache.folder
-        self.leases: presence.ServerLeases = presence.ServerLeases(self)
-        # Whether this command has synced, and whether it has since written what the server should hear of.
-        self.has_synced = False
-        self.has_news = False
-        self.has_new_handoff = False
-        # Whether the user has just asked for this repository to use the store, whoever else does.
-        self.is_joining = False
-        # Why the server could not be used, once this command has waited for it as long as it ever will.
-        self._failure: GoldenfishError | None = None
-        self._timeout: float | None = None
-
-    def now(self) -> float:
-        return self.store.caller.clock().timestamp()
-
-    def sender(self, agent: str) -> Sender:
-        return agent, self.store.branch
-
-    def mark_of(self, agent: str) -> str:
-        """What tells an agent of this checkout from all others, even in a copy of the folder or of its container."""
-        return short_hash(ascii([self._checkout, agent]))
-
-    @cached_property
-    def _checkout(self) -> list[object]:
-        """A file keeps its inode when its folder is moved, and not when it is copied."""
-        identity = self.store.kept_identity()
-        return [identity, os.stat(self.store.path(IDENTITY)).st_ino, disk.read("/etc/hostname")]
-
-    def erasures(self, seen: ServerState) -> Erasures:
-        """A tombstone counts from when it enters the outbox."""
-        waiting = [post.record for posts in self.outbox.posts().values() for post in posts]
-        return Erasures([*map(decode, seen.tombstones), *waiting])
-
-    def note(self, id: str) -> Item | None:
-        item = self.cache.state.items.get(name_for(NOTE, id))
-        return item if item and item.body and item.mark != LEAVING else None
-
-    # Reading the cache
-
-    def origins(self) -> list[Origin]:
-        return [origin for origin in (Lessons(self.cache), SharedNotes(self.cache)) if not origin.is_empty]
-
-    def lesson_files(self) -> list[str]:
-        return [self.cache.path(POSTS)]
-
-    def versions(self) -> list[str]:
-        return [item.name + item.version for item in self.cache.state.items.values()]
-
-    def has_note(self, id: str) -> bool:
-        return self.note(id) is not None
-
-    def has_erased(self, ids: Container[str]) -> bool:
-        return any(each["id"] in ids for each in self.cache.state.tombstones)
-
-    def with_shared_scopes(self, own: list[Scope], names: Sequence[str]) -> list[Scope]:
-        latest = {scope.id: scope for scope in own}
-        for scope in (item.record for item in self.cache.items(SCOPE, self.now())):
-            if not isinstance(scope, Scope) or (names and scope.name not in names):
-                continue
-            if sync.is_later(scope, latest.get(scope.id)):
-                latest[scope.id] = scope
-        return [scope for scope in latest.values() if not scope.forgotten_at]
+        super().__init__(store, url)
+        self.leases = ServerLeases(self)
 
     def handoffs(self) -> list[Entry]:
-        return presence.handoffs_of_others(self)
+        """They change too often to index."""
+        items = [item for item in self.cache.items(AGENT) if item.mark != self.mark_of(item.post.sender[0])]
+        return [Entry([item.post.revision], _Agents()) for item in items if _has_something(item.record)]
 
     def agents_at_work(self, workspace: Workspace) -> list[Presence]:
-        return presence.agents_at_work(workspace, self)
+        """List those that were active within a lease's time, the latest first."""
+        holders = {lease.record.id: lease.mark for lease in self.cache.items(LEASE)}
+        items = [
+            item for item in self.cache.items(AGENT) if self.now() - item.post.at < lease_seconds(workspace.config)
+        ]
+        return [self._presence(item, holders) for item in sorted(items, key=lambda item: -item.post.at)]
 
-    # Writing
-
-    def count_reads(self, ids: Iterable[str], at: str) -> None:
-        if names := [name_for(NOTE, id) for id in ids if self.note(id)]:
-            self.outbox.add_reads(names, at)
-
-    def change_notes(self, agent: str, put: Iterable[Record], leaving: Iterable[str]) -> list[Note]:
-        return sync.change_notes(self, agent, put=put, leaving=leaving)
-
-    def note_items(self, items: list[Item]) -> None:
-        sync.note_items(self, items)
-
-    def share_scopes(self, scopes: list[Scope], agent: str) -> None:
-        if self.has_synced:
-            with suppress(GoldenfishError):
-                sync.change_notes(self, agent, put=scopes)
-
-    def share(self, revisions: Iterable[Revision], agent: str) -> None:
-        revisions, now = list(revisions), self.now()
-        self.has_news |= any(each.record.kind in ("snapshot", "scope", "note") for each in revisions)
-        self.has_new_handoff |= any(each.record.kind in ("snapshot", "tombstone") for each in revisions)
-        posts = [Post(each, self.sender(agent), now) for each in revisions if belongs_in_stream(each.record)]
-        if erases := any(post.record.kind == "tombstone" for post in posts):
-            self.outbox.scrub(post.record for post in posts)
-        if sum(post.record.kind != "tombstone" for post in posts) > _MOST_POSTS_A_WRITE:
-            self.store.warn(f"a write of over {_MOST_POSTS_A_WRITE:,} records reaches others only through git")
-            posts = [post for post in posts if post.record.kind == "tombstone"]
-        if fitting := [post for post in posts if self._fits(post)]:
-            self.outbox.add(fitting)
-            self.has_news = True
-        if erases:
-            sync.scrub_cache(self)
-
-    def _fits(self, post: Post) -> bool:
-        if len(post.as_bytes()) <= LARGEST_BYTES:
-            return True
-        self.store.warn(f"{post.record.id} is over {LARGEST_KILOBYTES} KB, and reaches others only through git")
-        return False
+    def _presence(self, item: Item, holders: dict[str, str]) -> Presence:
+        (agent, branch), tree = item.post.sender, item.tasks
+        held = [task for task in tree.tasks if holders.get(task.id) == item.mark]
+        return Presence(
+            agent=agent,
+            branch=branch,
+            task=next((task for task in held if task.id == tree.current), next(iter(held), None)),
+            is_here=item.mark == self.mark_of(agent),
+            scope=item.record.scope or None,
+            author=item.record.author,
+            active_at=stamp(datetime.fromtimestamp(item.post.at, UTC)),
+        )
 
     # Deciding when to sync
 
     def keep_up(self, workspace: Workspace, *, is_at_work: bool = True) -> None:
-        contact = self.contact
-        is_fresh = 0 <= self.now() - contact.synced_at < presence.max_age(workspace) and not contact.problem
+        announcer, contact = Announcer(workspace, self), self.contact
+        is_fresh = announcer.is_fresh(contact.synced_at) and not contact.problem
         is_waiting = not contact.is_reader and self.outbox.has_posts
-        if not is_fresh or is_waiting or (is_at_work and presence.needs_renewal(workspace, self)):
-            self.try_to_sync(workspace, READ_SECONDS, "caller" if is_at_work else "nobody")
+        if not is_fresh or is_waiting or (is_at_work and announcer.needs_renewal()):
+            self._sync_unless_paused(workspace, READ_SECONDS, "caller" if is_at_work else "nobody")
 
     def refresh(self, workspace: Workspace, *, needs_server: bool = False) -> None:
-        self.try_to_sync(workspace, None if needs_server else READ_SECONDS)
+        if needs_server:
+            self.try_to_sync(workspace, None, "caller")
+        else:
+            self._sync_unless_paused(workspace, READ_SECONDS)
 
     def after_writing(self, workspace: Workspace) -> None:
-        announced = self.contact.announced.get(workspace.agent, (0, ""))[1]
-        if not self.has_news and announced == presence.digest_of(workspace.bubble):
+        announcer = Announcer(workspace, self)
+        if not self.has_news and (not announcer.has_new_tasks() or self._announce_tasks(announcer)):
             return
-        if sync.announce_tasks(workspace, self, WRITE_SECONDS):
-            return
-        self.try_to_sync(workspace, WRITE_SECONDS)
+        self._sync_unless_paused(workspace, WRITE_SECONDS)
         if self.contact.is_reader and self.outbox.has_posts:
             workspace.warn("this user may only read the live store, so what it changes stays here and in the outbox")
 
-    def try_to_sync(
-        self,
-        workspace: Workspace,
-        timeout: float | None,
-        announcing: presence.Announcing = "caller",
-        *,
-        even_if_paused: bool = False,
-    ) -> None:
-        """With no `timeout`, the caller needs the server, and so tries even one that has just failed."""
-        if self.is_paused and timeout is not None and not even_if_paused:
-            self.warn_of_problem()
-            return
+    def _announce_tasks(self, announcer: Announcer) -> bool:
+        """After a sync, and then work on tasks alone, one more round trip will do. Says whether that was so."""
+        if not self.has_synced or self.contact.is_reader or not (announcement := announcer.of_new_tasks()):
+            return False
         try:
-            sync.sync(workspace, self, timeout, announcing)
-        except TooSlowError:
+            with self.calling(WRITE_SECONDS) as server:
+                server.change_items(announcement.changes)
+        except (OutdatedError, GoldenfishError):
+            return False
+        announcer.note_made(announcement)
+        self.cache.save_contact()
+        return True
+
+    def _sync_unless_paused(self, workspace: Workspace, timeout: float, announcing: Announcing = "caller") -> None:
+        if self.is_paused:
+            self.warn_of(self.contact.problem)
+        else:
+            self.try_to_sync(workspace, timeout, announcing)
+
+    def try_to_sync(self, workspace: Workspace, timeout: float | None, announcing: Announcing) -> None:
+        try:
+            self.sync(workspace, timeout, announcing)
+        except values.TooSlowError:
             if timeout is not None:
                 self.sync_in_background(workspace.agent)
-            self.warn_of_problem()
+            self.warn_of(self.contact.problem)
         except GoldenfishError as error:
             if error.code != "busy":  # another process is syncing this cache
-                self.warn_of_problem(error)
+                self.warn_of(error.message)
         except OSError as error:
             workspace.warn(f"the live store's cache cannot be brought up to date: {from_os_error(error).message}")
 
@@ -229,15 +129,15 @@ class Live(Disconnected):
             if error.code == "not_found":  # it may be new on the server
                 self.refresh(workspace)
             return
-        if names := [name_for(NOTE, id) for id in whole_ids if self.note(id)]:
-            self._fetch(workspace, lambda: sync.pull_notes(self, names))
+        if names := [name_for(NOTE, id) for id in whole_ids if self.has_note(id)]:
+            self._fetch(workspace, lambda: self.pull_notes(names))
 
     def fetch_passing(self, workspace: Workspace, criteria: Criteria) -> None:
         if self.has_synced or not ("note" in criteria.kind or criteria.type or "shared" in criteria.flag):
             return
         any_of = [[f"type:{each}" for each in criteria.type], [f"scope:{each}" for each in criteria.scope]]
         labels = [*filter(None, any_of), *([f"tag:{folded(tag)}"] for tag in criteria.tag)]
-        self._fetch(workspace, lambda: sync.pull_notes_with(self, labels, criteria.min_priority or 0))
+        self._fetch(workspace, lambda: self.pull_notes_with(labels, criteria.min_priority or 0))
 
     def _fetch(self, workspace: Workspace, fetch: Callable[[], None]) -> None:
         """What an emptied server lacks has been lost, not removed, and only a whole sync can tell and put it back."""
@@ -250,88 +150,146 @@ class Live(Disconnected):
                     return
         except GoldenfishError as error:
             if error.code != "busy":
-                self.warn_of_problem(error)
+                self.warn_of(error.message)
             return
         except (OutdatedError, OSError):
             pass
         self.refresh(workspace)
 
-    # Calling the server
+    # One sync
 
-    @cached_property
-    def server(self) -> "Server":
-        from goldenfish.live.server import Server
+    def sync(self, workspace: Workspace, timeout: float | None = None, announcing: Announcing = "everyone") -> None:
+        """Read the server into the cache, tell it what it lacks, and read back what came of that."""
+        with self.calling(timeout):
+            for _ in range(_MOST_TRIES):
+                with suppress(OutdatedError):
+                    self._exchange(workspace, announcing)
+                    break
+            else:
+                raise values.unavailable("it keeps being emptied")
+        self.has_synced, self.has_news, self.has_new_handoff = True, False, False
+        self.contact.synced_at = self.now()
+        self.cache.save_contact()
+        if announcing != "nobody" and not workspace.caller.has_deadline:
+            self._collect_notes(workspace)
 
-        return Server(self.url, self.store.caller, self._admit)
-
-    def _admit(self, on_server: set[str]) -> set[str]:
-        """An emptied server is still for the repositories that it was for, and a new one is for the first to come."""
-        contact = self.contact
-        ours, theirs = marks_of(self.store, contact.marks), on_server or {*contact.repositories}
-        contact.marks, contact.repositories = sorted(ours), sorted(theirs)
-        if theirs and theirs.isdisjoint(ours) and not self.is_joining:
-            message = f"the live store's project {self.server.address.project} belongs to another repository"
-            hint = "Unset GOLDENFISH_LIVE here, or name another project. To share it, run `fish live connect URL`."
-            raise GoldenfishError("bad_config", message, hint)
-        contact.repositories = sorted({*theirs, *ours, mark_as_remote(self.store)})
-        return {*contact.repositories}
-
-    @cached_property
-    def contact(self) -> Contact:
-        host = self.url.rpartition("@")[2].partition("?")[0]
-        return self.cache.contact(short_hash(ascii([host, self.store.caller.environment.get("GOLDENFISH_LIVE_KEY")])))
-
-    @property
-    def is_paused(self) -> bool:
-        return bool(self.contact.problem) and 0 <= self.now() - self.contact.failed_at < _PAUSE_SECONDS
-
-    @property
-    def lock_timeout(self) -> float:
-        return disk.LOCK_SECONDS if self._timeout is None else self._timeout
-
-    @contextmanager
-    def calling(self, timeout: float | None = None) -> Iterator["Server"]:
-        """Use the server, waiting for `timeout` seconds in all if that is given, and remember how that went."""
-        if self._failure:
-            self._take_back_warning()
-            raise self._failure
+    def _exchange(self, workspace: Workspace, announcing: Announcing) -> None:
+        self.pull()
+        announcer = Announcer(workspace, self)
+        announcements = announcer.announcements(announcing)
         try:
-            server = self.server
-            self._timeout = server.connection.seconds_left = timeout
-            if not server.generation:
-                server.greet(was_encrypted=self.cache.state.is_encrypted)
-            yield server
-        except OutdatedError:
-            raise
+            self._push(workspace, announcer, announcements)
         except GoldenfishError as error:
-            if error.code in ("live_unavailable", "bad_config", "missing_extra"):
-                self._note_failure(error, is_final=timeout is None or not isinstance(error, TooSlowError))
+            if error.code != "read_only":
+                raise
+            self.contact.is_reader = True
+            self.outbox.remove([*self.outbox.reads()])
+        for each in announcements:
+            announcer.note_made(each)
+
+    def _push(self, workspace: Workspace, announcer: Announcer, announcements: list[Announcement]) -> None:
+        """The ends of tasks go before their leases are given back, so that nobody can take one in between.
+
+        A file leaves the outbox only once the cache has its posts, from where they can be sent to the server again.
+        """
+        server, writes_before = self.server, self.server.writes
+        if server.rotate_key_if_due():
+            self.pull()
+        self._share_stored_tombstones(workspace)
+        releases = announcer.releases(announcements)
+        changes = [*self._repairs(), *releases, *(change for each in announcements for change in each.changes)]
+        changes += [*self._settled_notes(workspace), *self._newer_scopes(workspace)]
+        try:
+            delivered = self._send_posts()
+            if changes:
+                server.change_items(changes)
+        except values.FullError:
+            server.change_items([change for change in changes if change.action == "remove"])
             raise
-        server.report_faults()
-        if self.contact.problem:
-            self._take_back_warning()
-            self.contact.problem = ""
-            self.cache.save_contact(self.contact)
+        if server.writes > writes_before:
+            self.contact.is_reader = False
+            self.pull()
+        self.outbox.remove(delivered)
 
-    def _note_failure(self, error: GoldenfishError, *, is_final: bool) -> None:
-        self._take_back_warning()
-        self._failure = error if is_final else None
-        self.contact.failed_at, self.contact.problem = self.now(), error.message
-        self.cache.save_contact(self.contact)
+    def _share_stored_tombstones(self, workspace: Workspace) -> None:
+        """Send those that erase something on the server: they came by a merge, or were made with no live store."""
+        selection = Selection(having=[[ERASED]], without=[])
+        count = workspace.stored.count(selection)
+        if not count or self.contact.erasures_checked == (state := f"{self.cache.state.generation} {count}"):
+            return
+        tombstones = {entry.id: entry.head for entry in workspace.stored.find(selection)}
+        erasures = Erasures(each.record for each in tombstones.values())
+        records = [post.record for post in self.cache.posts()] + [item.record for item in self.cache.items(NOTE)]
+        self.share([tombstones[id] for id in {*map(erasures.eraser_of, records)} if id], workspace.agent)
+        self.contact.erasures_checked = state
 
-    def warn_of_problem(self, error: GoldenfishError | None = None) -> None:
-        self.store.warn(_warning(error.message if error else self.contact.problem))
+    def _send_posts(self) -> list[str]:
+        """Send the outbox, and any posts that the server has lost. Gives the names of the outbox's files."""
+        server, seen = self.server, self.cache.state
+        waiting, reads = self.outbox.posts(), self.outbox.reads()
+        posts = [post for post in self.cache.posts() if not post.entry] if seen.has_lost_posts else []
+        posts += [post for each in waiting.values() for post in each]
+        if erased := seen.erased_entries:  # first, because even a full server allows it
+            server.delete_entries(erased)
+            with self.cache.changing() as latest:
+                latest.erased_entries = [entry for entry in latest.erased_entries if entry not in erased]
+        erasures, now = self.cache.erasures(seen), self.now()
+        server.send_posts([post for post in posts if not erasures.cover(post.record) and not post.has_expired(now)])
+        if counted := [each for each in reads.values() if each]:
+            server.count_reads(counted, self.store.config.notes_promote_accesses)
+        return [*waiting, *reads]
 
-    def raise_any_misconfiguration(self) -> None:
-        """A wrong key or URL is no outage, and waiting will not fix it."""
-        if self._failure and self._failure.code != "live_unavailable":
-            self._take_back_warning()
-            raise self._failure
+    def _repairs(self) -> list[Change]:
+        """Give an emptied server back every item that this cache knew, others' leases too, and remove the erased."""
+        seen, changes = self.cache.state, []
+        for name, item in seen.lost.items():
+            present = seen.items.get(name)
+            changes.append(item.putting_back(self.now(), if_mark=present.mark if present else ABSENT))
+        return changes + [item.removal() for item in seen.items.values() if item.is_erased]
 
-    def _take_back_warning(self) -> None:
-        if (warning := _warning(self.contact.problem)) in self.store.caller.warnings:
-            self.store.caller.warnings.remove(warning)
+    def _settled_notes(self, workspace: Workspace) -> list[Change]:
+        """Remove the notes that are safely in this store: promoted, dropped, or pushed out by the cap."""
+        notes = self._notes()
+        stored = workspace.stored.get_many(item.peek("id") for item in notes)
+        here = [(item, entry.record) for item in notes if (entry := stored.get(item.peek("id")))]
+        return [item.removal() for item, record in here if record.rev >= item.record.rev]
+
+    def _newer_scopes(self, workspace: Workspace) -> list[Change]:
+        """Send the scopes that were made or changed here while the server was away, or before there was one."""
+        changes = []
+        for entry in workspace.stored.having(key("kind", "scope")):
+            item = self.item(SCOPE, entry.id)
+            is_news = is_later(entry.record, item.record if item and item.body else None)
+            if is_news and isinstance(entry.record, Scope) and not self.has_erased([entry.id]):
+                changes.append(self.putting(entry.record, workspace.agent, is_required=False))
+        return changes
+
+    def _collect_notes(self, workspace: Workspace) -> None:
+        """Bring into Gravel the shared notes that are worth keeping and have fallen due, and the abandoned ones."""
+        now, due, abandoned = self.now(), [], []
+        for item in self._notes():
+            if item.mark == LEAVING:
+                abandoned += [item.record] if now - item.seen_at > _ABANDONED_SECONDS else []
+            elif item.peek("expires_at") and isinstance(note := item.record, Note):
+                due += [note] if is_due(note, now) and workspace.config.keeps_note(note) else []
+        if not (due or abandoned) or self.contact.is_reader:
+            return
+        with workspace.writing():
+            try:
+                if due:
+                    self.change_notes(workspace.agent, (), leaving=[note.id for note in due])
+            except (OutdatedError, GoldenfishError):  # another agent was first, or the next sync will try again
+                due = []
+            workspace.save([*abandoned, *(workspace.revise(note, expires_at=None) for note in due)])
+
+    def _notes(self) -> list[Item]:
+        return [item for item in self.cache.state.items.values() if item.sort == NOTE and item.body]
 
 
-def _warning(problem: str) -> str:
-    return f"{problem}; going on with the files and the cache"
+class _Agents(Origin):
+    type = "live"
+    is_writable = False
+
+
+def _has_something(snapshot: object) -> bool:
+    return isinstance(snapshot, Snapshot) and bool(snapshot.has_handoff or snapshot.recorded or snapshot.task_ids)

@@ -14,7 +14,7 @@ from redis.retry import Retry
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.fitting import one_line
-from goldenfish.live.address import Address
+from goldenfish.live.access import Address
 from goldenfish.live.values import FullError, TooSlowError, unavailable
 
 Command = Sequence[str | bytes | int]
@@ -37,7 +37,10 @@ class Connection:
         self._socket: Any = None
 
     def ask(self, *command: str | bytes | int) -> Any:
-        return self.checked(self.send(command)[0])
+        return self.ask_all(command)[0]
+
+    def ask_all(self, *commands: Command) -> list[Any]:
+        return [self.checked(reply) for reply in self.send(*commands)]
 
     def send(self, *commands: Command) -> list[Any]:
         """Give each command's reply, after one round trip. A command that the server refused has an exception."""
@@ -79,7 +82,7 @@ class Connection:
             return unavailable("it refused the user's name or password", "Correct them in the live store's URL.")
         if isinstance(error, OutOfMemoryError):
             return FullError()
-        if self.is_forbidden(error):
+        if isinstance(error, NoPermissionError):
             cause = f"this user has no access to the project {self.address.project}"
             return unavailable(cause, "`fish live acl` prints the rights that a user needs.")
         is_understood = isinstance(error, RedisError | OSError)

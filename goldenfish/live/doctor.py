@@ -1,26 +1,28 @@
 """Checks on the live store. Only index sets that disagree with their items are a problem, and the rest is advice."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Note
 from goldenfish.core.records.results import Finding
-from goldenfish.live import live_url, operations
-from goldenfish.live.address import Address
-from goldenfish.live.client import Live
-from goldenfish.live.values import ABSENT, LEAVING, Change, Item, text_of
+from goldenfish.live import live_url
+from goldenfish.live.access import Address
+from goldenfish.live.replica import Replica
+from goldenfish.live.server import Server, rank_of
+from goldenfish.live.values import ABSENT, Change, Item, text_of
 from goldenfish.protocol.workspace import Workspace
 
-if TYPE_CHECKING:
-    from goldenfish.live.server import Server
+# These stand among a note's index sets: the list of all items, and its place in the order of priority.
+_LISTED, _RANKED = "items", "priority"
+_TYPES = {"items": "set", "indexes": "set", "filed": "hash", "lessons": "stream"}
+_TYPES |= dict.fromkeys(("priority", "due", "posted"), "zset")
 
 
 def check_live_store(workspace: Workspace) -> list[Finding]:
     """It uses a client of its own, because the command's may have failed on the very fault that it can repair."""
     if not (url := live_url(workspace.store)):
         return []
-    findings, live = [], Live(workspace.store, url)
+    findings, live = [], Replica(workspace.store, url)
     try:
         findings += exposure(Address(live.url))
         with live.calling() as server:
@@ -28,9 +30,8 @@ def check_live_store(workspace: Workspace) -> list[Finding]:
             if keys := _keys_of_wrong_type(server):
                 findings.append(_problem(live, f"the live store has keys of the wrong type: {' '.join(keys)}"))
             elif changes := _repairs(server):
-                findings.append(
-                    _problem(live, f"the live store's index sets disagree with {len(changes):,} of its items")
-                )
+                message = f"the live store's index sets disagree with {len(changes):,} of its items"
+                findings.append(_problem(live, message))
     except GoldenfishError as error:
         findings.append(_advice("live_unavailable", error.message, error.hint))
     return findings
@@ -53,41 +54,33 @@ def _settings(info: dict[str, str]) -> list[Finding]:
     return findings
 
 
-def _problem(live: Live, message: str) -> Finding:
+def _problem(live: Replica, message: str) -> Finding:
     repair = None if live.contact.is_reader else partial(_repair, live)
     return Finding(code="live_index", message=message, repair=repair, hint="Run `fish doctor --fix`, as a writer.")
 
 
-def _repair(live: Live) -> None:
+def _repair(live: Replica) -> None:
     with live.calling() as server:
         if keys := _keys_of_wrong_type(server):
             server.connection.ask("DEL", *keys)
-        operations.change_items(server, _repairs(server))
+        server.change_items(_repairs(server))
 
 
 def _advice(code: str, message: str, hint: str) -> Finding:
     return Finding(code=code, message=message, hint=hint, is_advice=True)
 
 
-# Checking the index sets against the items
-
-# These stand among a note's index sets: the list of all items, and its place in the order of priority.
-_LISTED, _RANKED = "items", "priority"
-_TYPES = {"items": "set", "indexes": "set", "filed": "hash", "lessons": "stream"}
-_TYPES |= dict.fromkeys(("priority", "due", "posted"), "zset")
-
-
-def _keys_of_wrong_type(server: "Server") -> list[str]:
+def _keys_of_wrong_type(server: Server) -> list[str]:
     """Any of these stops the scripts. Each can be made again, from the items or from the caches."""
     wanted = {server.key(name): type for name, type in _TYPES.items()}
     (listed,) = server.connection.send(("SMEMBERS", server.key("indexes")))
     sets = map(text_of, listed) if isinstance(listed, list) else ()
     wanted |= {server.key(name): "set" for name in sets if name.startswith("index:")}
-    types = map(server.connection.checked, server.connection.send(*(("TYPE", key) for key in wanted)))
+    types = server.connection.ask_all(*(("TYPE", key) for key in wanted))
     return [key for key, type in zip(wanted, types, strict=True) if text_of(type) not in ("none", wanted[key])]
 
 
-def _repairs(server: "Server") -> list[Change]:
+def _repairs(server: Server) -> list[Change]:
     """Give a change for each item that is filed wrongly, and each name in a set that has no item.
 
     The sets and the items are read one after the other, so only what is wrong both times counts.
@@ -96,9 +89,9 @@ def _repairs(server: "Server") -> list[Change]:
     return [change for change in _faults(server) if (change.name, change.if_version) in first] if first else []
 
 
-def _faults(server: "Server") -> list[Change]:
+def _faults(server: Server) -> list[Change]:
     filed = _places_by_name(server)
-    items, expired = operations.read_named(server, {}, filed), _expired(server)
+    items, expired = server.read_items({}, names=[*filed]), _expired(server)
     changes = []
     for name, places in filed.items():
         item = items.get(name)
@@ -116,26 +109,24 @@ def _faults(server: "Server") -> list[Change]:
     return changes
 
 
-def _expired(server: "Server") -> set[str]:
+def _expired(server: Server) -> set[str]:
     """The next write takes these out of the sets."""
     next_second = int(server.connection.ask("TIME")[0]) + 1
     return {*map(text_of, server.connection.ask("ZRANGEBYSCORE", server.key("due"), "-inf", next_second * 1000))}
 
 
-def _right_places(server: "Server", item: Item) -> set[str]:
-    if item.body and item.mark != LEAVING and isinstance(note := item.record, Note):
-        return {_LISTED, f"{_RANKED} {operations.rank_of(note)}", *operations.sets_of(server, note)}
+def _right_places(server: Server, item: Item) -> set[str]:
+    if item.is_shared and isinstance(note := item.record, Note):
+        return {_LISTED, f"{_RANKED} {rank_of(note)}", *server.sets_of(note)}
     return {_LISTED}
 
 
-def _places_by_name(server: "Server") -> dict[str, set[str]]:
+def _places_by_name(server: Server) -> dict[str, set[str]]:
     connection, key = server.connection, server.key
     known = map(text_of, connection.ask("SMEMBERS", key("indexes")))
     sets = [_LISTED, *(name for name in known if name.startswith("index:"))]
-    replies = connection.send(
-        ("ZRANGE", key(_RANKED), 0, -1, "WITHSCORES"), *(("SMEMBERS", key(name)) for name in sets)
-    )
-    ranks, *members = map(connection.checked, replies)
+    ranking = "ZRANGE", key(_RANKED), 0, -1, "WITHSCORES"
+    ranks, *members = connection.ask_all(ranking, *(("SMEMBERS", key(name)) for name in sets))
     places: dict[str, set[str]] = {text_of(name): set() for name in connection.ask("HKEYS", key("filed"))}
     for name, rank in zip(ranks[::2], ranks[1::2], strict=True):
         places.setdefault(text_of(name), set()).add(f"{_RANKED} {float(rank):.0f}")

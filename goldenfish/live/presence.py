@@ -1,43 +1,26 @@
-"""Who works on what: telling the server of each agent's leases, task tree and handoff, and reading those of others."""
+"""Who works on what: each agent's leases, and what the server is told of its task tree and handoff."""
 
 from contextlib import suppress
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import orjson
 
 from goldenfish.core.errors import GoldenfishError, OutdatedError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Snapshot, Task, is_ended_task
-from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import Revision, name_of
 from goldenfish.core.records.time import parse_duration, seconds
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.live import operations
-from goldenfish.live.values import (
-    ABSENT,
-    AGENT,
-    ENDED,
-    LARGEST_BYTES,
-    LEASE,
-    LIFETIME_SECONDS,
-    Change,
-    Item,
-    Post,
-    as_item,
-    name_for,
-    removal,
-    unavailable,
-)
+from goldenfish.live import values
+from goldenfish.live.replica import Replica
+from goldenfish.live.values import ABSENT, AGENT, ENDED, LARGEST_BYTES, LEASE, Change, Item, name_for, unavailable
 from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, saved_here
 from goldenfish.protocol.live_store import Leases
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.entry import Entry
-from goldenfish.search.origin import Origin
 from goldenfish.store.bubbles import Bubble, all_bubbles
-
-if TYPE_CHECKING:
-    from goldenfish.live.client import Live
+from goldenfish.store.config import Config
+from goldenfish.store.renewals import plan_renewal
 
 # How long an agent's handoff waits for someone to carry on from it.
 _HANDOFF_SECONDS = 7 * 24 * 3600
@@ -55,7 +38,7 @@ Announcing = Literal["nobody", "caller", "everyone"]
 class ServerLeases(Leases):
     """An agent has a lease on each task in its Bubble. Only `claim` asks the server. The rest goes by the cache."""
 
-    def __init__(self, live: "Live") -> None:
+    def __init__(self, live: Replica) -> None:
         self._live = live
         # The tasks that this command has asked the server for, and those that it was given.
         self._claimed: list[str] = []
@@ -82,10 +65,6 @@ class ServerLeases(Leases):
                 lost[task.id] = f"the lease on task {task.id} was lost, and it is already {ended.status} elsewhere"
         return lost
 
-    def are_held(self, bubble: Bubble) -> bool:
-        """Whether somebody has a lease on each task in a Bubble."""
-        return all(name_for(LEASE, task.id) in self._live.cache.state.items for task in bubble.tasks)
-
     def _lease_on(self, id: str) -> Item | None:
         seen, name = self._live.cache.state, name_for(LEASE, id)
         lease = seen.lost.get(name) or seen.items.get(name)
@@ -93,10 +72,10 @@ class ServerLeases(Leases):
 
     def ids_held_or_ended(self) -> list[str]:
         cache = self._live.cache
-        return [*(lease.peek("id") for lease in cache.items(LEASE, self._live.now())), *cache.state.ended]
+        return [*(lease.peek("id") for lease in cache.items(LEASE)), *cache.state.ended]
 
     def with_progress_of_others(self, task: Task) -> Task:
-        for presence in self._live.cache.items(AGENT, self._live.now()):
+        for presence in self._live.cache.items(AGENT):
             if task.id in (presence.peek("task_ids") or ()) and (theirs := presence.tasks.task(task.id)):
                 attempts = [*task.attempts, *(each for each in theirs.attempts if each not in task.attempts)]
                 finished = [*task.finished, *(each for each in theirs.finished if each not in task.finished)]
@@ -105,9 +84,8 @@ class ServerLeases(Leases):
 
     def leasing(self, id: str, agent: str, seconds: float, *, is_required: bool = False) -> Change:
         """The change that takes or renews a lease, unless another agent has it or the task has ended."""
-        live, mark = self._live, self._live.mark_of(agent)
         # Its holder's presence has the task itself.
-        post = Post(Revision.of(Task(id=id, title="A lease")), live.sender(agent), live.now())
+        post, mark = self._live.post_of(Task(id=id, title="A lease"), agent), self._live.mark_of(agent)
         lease = Change(action="put", name=name_for(LEASE, id), post=post, mark=mark, seconds=seconds)
         lease.if_marks, lease.is_required = [ABSENT, mark], is_required
         return lease
@@ -119,14 +97,14 @@ class ServerLeases(Leases):
         with self._live.calling() as server:
             self._claimed += ids
             try:
-                operations.change_items(server, leases)
-            except operations.RefusedError as refusal:
-                self._live.note_items(refusal.in_the_way)
+                server.change_items(leases)
+            except values.RefusedError as refusal:
+                self._live.cache.add_items(refusal.in_the_way)
                 return False
             if not server.is_replicated():
                 raise unavailable("no replica confirmed the take, so a failover could give it to another agent too")
             # From the cache, they can be put back if the server loses them.
-            self._live.note_items([as_item(lease, self._live.now()) for lease in leases])
+            self._live.cache.add_items([_as_item(lease, self._live.now()) for lease in leases])
         self._won.update(ids)
         return True
 
@@ -138,133 +116,157 @@ class ServerLeases(Leases):
             marks = [self._live.mark_of(bubble.agent)]
             undoing = [Change(action="remove", name=name_for(LEASE, id), if_marks=marks) for id in ids]
             with suppress(GoldenfishError, OutdatedError):
-                operations.change_items(self._live.server, undoing)
+                self._live.server.change_items(undoing)
+
+
+def _as_item(put: Change, now: float) -> Item:
+    """The item that a lease's `put` has made. It has no version, so the next pull fetches it."""
+    assert put.post and put.mark and put.seconds
+    return Item(name=put.name, version="", mark=put.mark, seen_at=now, until=now + put.seconds, body=put.post.as_json())
 
 
 class Announcement(NamedTuple):
-    agent: str
-    active_at: float
-    digest: str
-    task_ids: list[str]
+    bubble: Bubble
+    renewed_at: float
     changes: list[Change]
 
 
-def announcements(workspace: Workspace, live: "Live", announcing: Announcing) -> list[Announcement]:
-    """The caller is at work now. Another agent of this checkout was last at work when it last wrote or synced."""
-    if announcing == "nobody":
-        return []
-    if announcing == "caller" and _is_up_to_date(workspace, live):
-        announced_at, digest = live.contact.announced[workspace.agent]
-        return [Announcement(workspace.agent, announced_at, digest, [task.id for task in workspace.bubble.tasks], [])]
-    active = {workspace.agent: (workspace.bubble, live.now())}
-    if announcing == "everyone" or live.cache.state.lost:
-        for bubble in all_bubbles(workspace.store):
-            active_at = max(seconds(bubble.active_at), live.contact.announced.get(bubble.agent, (0, ""))[0])
-            active.setdefault(bubble.agent, (bubble, active_at))
-    return [_announcement(workspace, live, bubble, active_at) for bubble, active_at in active.values()]
+class Announcer:
+    """Works out what the server should be told of this checkout's agents."""
 
+    def __init__(self, workspace: Workspace, live: Replica) -> None:
+        self._workspace, self._live, self._leases = workspace, live, ServerLeases(live)
+        self._lease_seconds = lease_seconds(workspace.config)
 
-def _is_up_to_date(workspace: Workspace, live: "Live") -> bool:
-    """Every other agent fetches an announcement, so the same one is not made twice within a cache's lifetime."""
-    announced_at, digest = live.contact.announced.get(workspace.agent, (0, ""))
-    is_recent = 0 <= live.now() - announced_at < max_age(workspace) and not needs_renewal(workspace, live)
-    is_same = digest == digest_of(workspace.bubble) and not live.has_new_handoff
-    seen = live.cache.state
-    is_there = name_for(AGENT, live.mark_of(workspace.agent)) in seen.items and live.leases.are_held(workspace.bubble)
-    return is_recent and is_same and is_there and not seen.lost
+    def is_fresh(self, moment: float) -> bool:
+        """Whether something was done within a cache's lifetime."""
+        max_age = parse_duration(self._workspace.config.live_max_age, "live.max_age", may_be_zero=True)
+        return 0 <= self._live.now() - moment < max_age.total_seconds()
 
+    def needs_renewal(self) -> bool:
+        announced_at, _ = self._live.contact.last_announced(self._workspace.agent)
+        return bool(self._workspace.bubble.tasks) and self._until_renewal(announced_at) <= 0
 
-def _announcement(workspace: Workspace, live: "Live", bubble: Bubble, active_at: float) -> Announcement:
-    agent, idle, ids = bubble.agent, live.now() - active_at, [task.id for task in bubble.tasks]
-    changes = []
-    if idle < lease_seconds(workspace):
-        ours = [id for id in ids if not live.leases.holder_of(id, agent) and not live.leases.end_of(id)]
-        changes += [live.leases.leasing(id, agent, lease_seconds(workspace) - idle) for id in ours]
-    if idle < _HANDOFF_SECONDS:
-        changes.append(_putting(live, agent, _as_snapshot(workspace, live, bubble), active_at))
-    return Announcement(agent, active_at, digest_of(bubble), ids, changes)
+    def _until_renewal(self, announced_at: float) -> float:
+        return announced_at + _RENEWAL_SHARE * self._lease_seconds - self._live.now()
 
+    def has_new_tasks(self) -> bool:
+        return self._live.contact.last_announced(self._workspace.agent)[1] != _digest_of(self._workspace.bubble)
 
-def _putting(live: "Live", agent: str, snapshot: Snapshot, active_at: float) -> Change:
-    mark, post = live.mark_of(agent), Post(Revision.of(snapshot), live.sender(agent), active_at)
-    seconds_left = active_at + _HANDOFF_SECONDS - live.now()
-    return Change(action="put", name=name_for(AGENT, mark), post=post, mark=mark, seconds=seconds_left)
+    def announcements(self, announcing: Announcing) -> list[Announcement]:
+        """The caller is at work now. Another agent of this checkout was last at work when it last wrote or synced."""
+        workspace, live = self._workspace, self._live
+        if announcing == "nobody":
+            return []
+        if announcing == "caller" and self._is_up_to_date():
+            return [Announcement(workspace.bubble, live.contact.last_announced(workspace.agent)[0], [])]
+        active = {workspace.agent: (workspace.bubble, live.now())}
+        if announcing == "everyone" or live.cache.state.lost:
+            for bubble in all_bubbles(workspace.store):
+                active_at = max(seconds(bubble.active_at), live.contact.last_announced(bubble.agent)[0])
+                active.setdefault(bubble.agent, (bubble, active_at))
+        return [self._announcement(bubble, active_at) for bubble, active_at in active.values()]
 
+    def _is_up_to_date(self) -> bool:
+        """Every other agent fetches an announcement, so the same one is not made twice within a cache's lifetime."""
+        live, agent, tasks = self._live, self._workspace.agent, self._workspace.bubble.tasks
+        is_recent = self.is_fresh(live.contact.last_announced(agent)[0]) and not self.needs_renewal()
+        is_same = not self.has_new_tasks() and not live.has_new_handoff
+        is_there = bool(live.item(AGENT, live.mark_of(agent))) and all(live.item(LEASE, task.id) for task in tasks)
+        return is_recent and is_same and is_there and not live.cache.state.lost
 
-def with_new_tasks(workspace: Workspace, live: "Live") -> list[Change] | None:
-    """The changes that tell the server of the caller's Bubble, where that has only gained tasks or progress.
+    def _announcement(self, bubble: Bubble, active_at: float) -> Announcement:
+        idle, changes = self._live.now() - active_at, []
+        if idle < self._lease_seconds:
+            lost = self._leases.lost(bubble)
+            ours = [task.id for task in bubble.tasks if task.id not in lost]
+            changes += [self._leases.leasing(id, bubble.agent, self._lease_seconds - idle) for id in ours]
+        if idle < _HANDOFF_SECONDS:
+            changes.append(self._putting(self._as_snapshot(bubble), bubble, active_at))
+        return Announcement(bubble, active_at, changes)
 
-    This needs nothing of the store's index, which a write has just made stale. None means that a whole sync is needed.
-    """
-    bubble, mark = workspace.bubble, live.mark_of(workspace.agent)
-    earlier = live.cache.state.items.get(name_for(AGENT, mark))
-    leased = {lease.peek("id") for lease in live.cache.items(LEASE, live.now()) if lease.mark == mark}
-    if not (earlier and earlier.body and bubble.tasks and all(map(bubble.task, leased))):
-        return None
-    assert isinstance(earlier.record, Snapshot)
-    snapshot = _with_tasks(workspace, earlier.record, bubble)
-    new = [task.id for task in bubble.tasks if task.id not in leased]
-    leases = [live.leases.leasing(id, workspace.agent, lease_seconds(workspace)) for id in new]
-    return [*leases, _putting(live, workspace.agent, snapshot, live.now())]
+    def of_new_tasks(self) -> Announcement | None:
+        """What to tell of the caller's Bubble, where that has only gained tasks or progress.
 
+        This needs nothing of the store's index, which a write has just made stale. With None, a whole sync is needed.
+        """
+        live, bubble, agent = self._live, self._workspace.bubble, self._workspace.agent
+        earlier = live.item(AGENT, live.mark_of(agent))
+        leased = {lease.peek("id") for lease in live.cache.items(LEASE) if lease.mark == live.mark_of(agent)}
+        if not (earlier and earlier.body and bubble.tasks and all(map(bubble.task, leased))):
+            return None
+        assert isinstance(earlier.record, Snapshot)
+        new = [task.id for task in bubble.tasks if task.id not in leased]
+        changes = [self._leases.leasing(id, agent, self._lease_seconds) for id in new]
+        changes.append(self._putting(earlier.record, bubble, live.now()))
+        return Announcement(bubble, live.contact.last_announced(agent)[0], changes)
 
-def releases(workspace: Workspace, live: "Live", announced: list[Announcement]) -> list[Change]:
-    """Give back the leases on tasks that have left their Bubbles.
+    def note_made(self, announcement: Announcement) -> None:
+        bubble, at = announcement.bubble, announcement.renewed_at
+        self._live.contact.announced[bubble.agent] = at, _digest_of(bubble)
+        plan_renewal(self._live.store.root, bubble.agent, self._until_renewal(at) if bubble.tasks else None)
 
-    Another process may have claimed a task and not yet saved its Bubble. It holds the store's lock for both, so the
-    Bubbles are read again under that lock. A crash may also have come between a task's end and the outbox.
-    """
-    held = {live.mark_of(each.agent): each for each in announced}
-    leases = [lease for lease in live.cache.items(LEASE, live.now()) if lease.mark in held]
-    idle = [lease for lease in leases if lease.record.id not in held[lease.mark].task_ids]
-    if not idle:
-        return []
-    with workspace.store.locked():
-        in_hand = {(each.agent, task.id) for each in all_bubbles(workspace.store) for task in each.tasks}
-        idle = [lease for lease in idle if (held[lease.mark].agent, lease.record.id) not in in_hand]
-        stored = workspace.stored.get_many(lease.record.id for lease in idle)
-        live.share([each for entry in stored.values() for each in entry.revisions if _is_stub(each)], workspace.agent)
-    ended = {id for id, entry in stored.items() if is_ended_task(entry.record)}
-    return [_finishing(lease) if lease.record.id in ended else removal(lease) for lease in idle]
+    def releases(self, announced: list[Announcement]) -> list[Change]:
+        """Give back the leases on tasks that have left their Bubbles.
+
+        Another process may have claimed a task and not yet saved its Bubble. It holds the store's lock for both, so the
+        Bubbles are read again under that lock. A crash may also have come between a task's end and the outbox.
+        """
+        workspace, live = self._workspace, self._live
+        bubbles = {live.mark_of(each.bubble.agent): each.bubble for each in announced}
+        leases = [lease for lease in live.cache.items(LEASE) if lease.mark in bubbles]
+        idle = [lease for lease in leases if not bubbles[lease.mark].task(lease.record.id)]
+        if not idle:
+            return []
+        with workspace.store.locked():
+            in_hand = {(each.agent, task.id) for each in all_bubbles(workspace.store) for task in each.tasks}
+            idle = [lease for lease in idle if (bubbles[lease.mark].agent, lease.record.id) not in in_hand]
+            stored = workspace.stored.get_many(lease.record.id for lease in idle)
+            stubs = [each for entry in stored.values() for each in entry.revisions if _is_stub(each)]
+            live.share(stubs, workspace.agent)
+        ended = {id for id, entry in stored.items() if is_ended_task(entry.record)}
+        return [_finishing(lease) if lease.record.id in ended else lease.removal() for lease in idle]
+
+    def _as_snapshot(self, bubble: Bubble) -> Snapshot:
+        """All that another agent needs to carry on, but for the tasks in hand: those last saved, and the handoff."""
+        workspace, cache = self._workspace, self._live.cache
+        erasures, author = cache.erasures(cache.state), getattr(workspace.store.worktree, "author", None)
+        saved = [each for each in saved_here(workspace) if (each.agent, each.author) == (bubble.agent, author)]
+        saved = [each for each in saved if not erasures.cover(each)]
+        last = next((each for each in saved if each.task_ids or not each.is_automatic), None)
+        written = next((each for each in saved if each.has_handoff), Snapshot())
+        draft = Snapshot(
+            id=last.id if last else short_hash([self._live.mark_of(bubble.agent), len(saved)]),
+            agent=bubble.agent,
+            title=last.title if last else f"Session of {bubble.agent}",
+            task_ids=last.task_ids if last else [],
+            bubble={name: value for name, value in last.bubble.items() if name in _TREE} if last else {},
+            recorded=_last_recorded(workspace, bubble.agent, saved),
+        )
+        if _have_ended(workspace, written.task_ids):
+            return draft
+        return draft.but(done=written.done, next=written.next, unsure=written.unsure)
+
+    def _putting(self, draft: Snapshot, bubble: Bubble, active_at: float) -> Change:
+        """The change that sends an agent's snapshot, with any tasks that are in hand, and with no secret."""
+        live = self._live
+        draft = draft.but(created_at=bubble.active_at, branch=live.store.branch, scope=bubble.scope or "")
+        if bubble.tasks:
+            tree = orjson.loads(to_json({name: getattr(bubble, name) for name in _TREE}))
+            title = _root_of(bubble).title[:_LONGEST_TEXT]
+            draft = draft.but(title=title, task_ids=[task.id for task in bubble.tasks], bubble=tree)
+        post, mark = live.post_of(self._workspace.new(_within_limit(draft)), bubble.agent), live.mark_of(bubble.agent)
+        post.at, seconds_left = active_at, active_at + _HANDOFF_SECONDS - live.now()
+        return Change(action="put", name=name_for(AGENT, mark), post=post, mark=mark, seconds=seconds_left)
 
 
 def _finishing(lease: Item) -> Change:
     """A task that was never stored has no stub, but another agent may have seen it in a handoff."""
-    return Change(action="finish", name=lease.name, seconds=LIFETIME_SECONDS)
+    return Change(action="finish", name=lease.name, seconds=values.LIFETIME_SECONDS)
 
 
 def _is_stub(revision: Revision) -> bool:
     return is_ended_task(revision.record) and not revision.record.title
-
-
-def _as_snapshot(workspace: Workspace, live: "Live", bubble: Bubble) -> Snapshot:
-    """All that another agent needs to carry on: the tasks in hand or else those last saved, and the last handoff."""
-    erasures, author = live.erasures(live.cache.state), getattr(workspace.store.worktree, "author", None)
-    saved = [each for each in saved_here(workspace) if (each.agent, each.author) == (bubble.agent, author)]
-    saved = [each for each in saved if not erasures.cover(each)]
-    last = next((each for each in saved if each.task_ids or not each.is_automatic), None)
-    written = next((each for each in saved if each.has_handoff), Snapshot())
-    draft = Snapshot(
-        id=last.id if last else short_hash([live.mark_of(bubble.agent), len(saved)]),
-        agent=bubble.agent,
-        title=last.title if last else f"Session of {bubble.agent}",
-        task_ids=last.task_ids if last else [],
-        bubble={name: value for name, value in last.bubble.items() if name in _TREE} if last else {},
-        recorded=_last_recorded(workspace, bubble.agent, saved),
-    )
-    if not _have_ended(workspace, written.task_ids):
-        draft = draft.but(done=written.done, next=written.next, unsure=written.unsure)
-    return _with_tasks(workspace, draft, bubble)
-
-
-def _with_tasks(workspace: Workspace, draft: Snapshot, bubble: Bubble) -> Snapshot:
-    """Put in the tasks that are in hand, if there are any, and take any secret out."""
-    draft = draft.but(created_at=bubble.active_at, branch=workspace.store.branch, scope=bubble.scope or "")
-    if bubble.tasks:
-        tree = orjson.loads(to_json({name: getattr(bubble, name) for name in _TREE}))
-        title = _root_of(bubble).title[:_LONGEST_TEXT]
-        draft = draft.but(title=title, task_ids=[task.id for task in bubble.tasks], bubble=tree)
-    return workspace.new(_within_limit(draft))
 
 
 def _root_of(bubble: Bubble) -> Task:
@@ -296,58 +298,9 @@ def _within_limit(snapshot: Snapshot) -> Snapshot:
     return snapshot if len(to_json(snapshot)) <= LARGEST_BYTES // 2 else snapshot.but(bubble={}, task_ids=[])
 
 
-def needs_renewal(workspace: Workspace, live: "Live") -> bool:
-    announced_at = live.contact.announced.get(workspace.agent, (0, ""))[0]
-    return bool(workspace.bubble.tasks) and live.now() - announced_at >= renewal_seconds(workspace)
-
-
-def renewal_seconds(workspace: Workspace) -> float:
-    return _RENEWAL_SHARE * lease_seconds(workspace)
-
-
-def digest_of(bubble: Bubble) -> str:
+def _digest_of(bubble: Bubble) -> str:
     return short_hash([bubble.current, bubble.scope, [(task.id, task.rev, task.status) for task in bubble.tasks]])
 
 
-def max_age(workspace: Workspace) -> float:
-    return parse_duration(workspace.config.live_max_age, "live.max_age", may_be_zero=True).total_seconds()
-
-
-def lease_seconds(workspace: Workspace) -> float:
-    return parse_duration(workspace.config.bubble_lease, "bubble.lease").total_seconds()
-
-
-def agents_at_work(workspace: Workspace, live: "Live") -> list[Presence]:
-    """List those that were active within a lease's time, the latest first."""
-    now, found = live.now(), []
-    holders = {lease.record.id: lease.mark for lease in live.cache.items(LEASE, now)}
-    for item in sorted(live.cache.items(AGENT, now), key=lambda item: -item.post.at):
-        if now - item.post.at < lease_seconds(workspace):
-            agent, branch = item.post.sender
-            tree = item.tasks
-            held = [task for task in tree.tasks if holders.get(task.id) == item.mark]
-            task = next((task for task in held if task.id == tree.current), next(iter(held), None))
-            about: Json = {
-                "scope": item.record.scope or None,
-                "author": item.record.author,
-                "active_at": item.post.stamp,
-            }
-            is_here = item.mark == live.mark_of(agent)
-            found.append(Presence(agent=agent, branch=branch, task=task, is_here=is_here, **about))
-    return found
-
-
-class _Agents(Origin):
-    type = "live"
-    is_writable = False
-
-
-def handoffs_of_others(live: "Live") -> list[Entry]:
-    """Give one for each agent in another checkout that has something to hand over. They change too often to index."""
-    items = [item for item in live.cache.items(AGENT, live.now()) if item.mark != live.mark_of(item.post.sender[0])]
-    entries = [Entry([item.post.revision], _Agents()) for item in items]
-    return [entry for entry in entries if _has_something(entry.record)]
-
-
-def _has_something(snapshot: object) -> bool:
-    return isinstance(snapshot, Snapshot) and bool(snapshot.has_handoff or snapshot.recorded or snapshot.task_ids)
+def lease_seconds(config: Config) -> float:
+    return parse_duration(config.bubble_lease, "bubble.lease").total_seconds()

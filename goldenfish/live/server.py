@@ -1,58 +1,61 @@
-"""One project's keys on the server: greeting it, running its scripts, and encrypting its values.
-
-With a key, the server can neither read a value nor move one to another place.
-"""
+"""A project's keys on the server: greeting it, reading and changing its items and its stream, rotating its key."""
 
 import os
 import re
-from base64 import urlsafe_b64decode, urlsafe_b64encode
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cache
-from hashlib import blake2b
 from typing import Any
 
 import orjson
 
-from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, OutdatedError
+from goldenfish.core.records.decode import checked
 from goldenfish.core.records.ids import new_id
-from goldenfish.core.records.kinds import Record, Snapshot
+from goldenfish.core.records.kinds import Note, Record, Snapshot, folded, with_parents
 from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import one_line
-from goldenfish.live.address import Address
-from goldenfish.live.values import LARGEST_BYTES, FullError, Post, not_installed, only_a_reader, text_of
+from goldenfish.live import values
+from goldenfish.live.access import NO_KEY, Address, Keyring, mark_as_remote, marks_of
+from goldenfish.live.cache import Cache
+from goldenfish.live.values import AGENT, ENDED, LEASE, LEAVING, Change, FullError, Item, Post, name_for, text_of
 
 # Encryption makes a value a third longer.
-_LARGEST_ENCRYPTED = 2 * LARGEST_BYTES
+_LARGEST_ENCRYPTED = 2 * values.LARGEST_BYTES
 _LONGEST_CAUSE = 120
 _CONFIRMATION_MILLISECONDS = 2000
+_STREAM = "lessons"
 # The keys that any script may use, with `meta` first. A script is run again for each that others add meanwhile.
-_FIXED_KEYS = ("meta", "items", "due", "priority", "filed", "indexes", "lessons", "posted")
+_FIXED_KEYS = ("meta", "items", "due", "priority", "filed", "indexes", _STREAM, "posted")
 _MOST_RUNS = 20
+# How many posts travel in one round trip.
+_PAGE = 200
+# A note's rank is its priority times this, plus when it was made in milliseconds.
+_RANKS_A_PRIORITY = 10**13
 # How the fields of `meta` start that say whose store it is.
 _REPOSITORY = "repository:"
 _RECORDED_IN_CLEAR = ("harness", "session", "agent", "active_at", "files", "task_ids")
 
 
 class Server:
-    def __init__(self, url: str, caller: Caller, admit: Callable[[set[str]], set[str]]) -> None:
-        """`admit` is given the marks of the store's repositories. It raises, or gives those that it should have."""
-        self._admit = admit
-        self.repositories: set[str] = set()
+    def __init__(self, url: str, cache: Cache, *, is_joining: bool) -> None:
         self.address = Address(url)
-        self.keyring = Keyring(caller.environment)
+        self.keyring = Keyring(cache.store.caller.environment)
         try:
-            from goldenfish.live.connection import Connection
+            from goldenfish.live.connection import Connection  # redis-py is an extra
         except ImportError as error:
-            raise not_installed(error.name) from None
+            raise values.not_installed(error.name) from None
         self.connection = Connection(self.address)
-        self._caller = caller
+        self._cache = cache
+        self._is_joining = is_joining
         # It differs after the server has been emptied. It is empty itself until a writer has greeted an empty server.
         self.generation = ""
+        self._repositories: set[str] = set()
         # The ids of the keys that were rotated out, and whether some values may still be encrypted with one.
-        self.retired: list[str] = []
-        self.is_rotating = False
+        self._retired: list[str] = []
+        self._is_rotating = False
         # Why each value was skipped, since the last report.
         self._faults: list[str] = []
         # How many scripts have written.
@@ -61,50 +64,205 @@ class Server:
     def key(self, name: str) -> str:
         return self.address.prefix + name
 
-    def now(self) -> float:
-        return self._caller.clock().timestamp()
-
-    def greet(self, *, was_encrypted: bool = False) -> None:
+    def greet(self, *, was_encrypted: bool) -> None:
         """Learn the store's generation, and check our keys against it. An empty store is begun with our newest key.
 
         `was_encrypted` says that the store has been encrypted, so that a caller with no key must send it nothing.
         """
-        if was_encrypted and not self.keyring.has_keys:
-            raise missing_key()
-        is_begun = self._read_meta()
-        new = {_REPOSITORY + mark: "" for mark in self._admit(self.repositories) - self.repositories}
+        if was_encrypted:
+            self.keyring.require_keys()
+        self._read_meta()
+        is_begun = bool(self.generation)
+        new = {_REPOSITORY + mark: "" for mark in self._admitted() - self._repositories}
         try:
             if not is_begun:
-                self.set_meta("", generation=new_id(), key=self.keyring.newest, **new)
+                self._set_meta("", generation=new_id(), key=self.keyring.newest, **new)
             elif new:
-                self.set_meta(self.keyring.current, **new)
+                self._set_meta(self.keyring.current, **new)
         except GoldenfishError as error:
             if error.code != "read_only" and not (is_begun and isinstance(error, FullError)):
                 raise
 
-    def set_meta(self, if_key: str, **fields: str) -> None:
-        self.write("greet", {"if_key": if_key, "fields": fields})
+    def _admitted(self) -> set[str]:
+        """The marks of the repositories that the store is for, with ours.
+
+        GOLDENFISH_LIVE applies wherever a command runs, so a clone may use a store only if they have a mark in common.
+        An emptied server is still for the repositories that it was for, and a new one is for the first to come.
+        """
+        store, contact = self._cache.store, self._cache.contact
+        ours, theirs = marks_of(store, contact.marks), self._repositories or {*contact.repositories}
+        contact.marks, contact.repositories = sorted(ours), sorted(theirs)
+        if theirs and theirs.isdisjoint(ours) and not self._is_joining:
+            message = f"the live store's project {self.address.project} belongs to another repository"
+            hint = "Unset GOLDENFISH_LIVE here, or name another project. To share it, run `fish live connect URL`."
+            raise GoldenfishError("bad_config", message, hint)
+        contact.repositories = sorted({*theirs, *ours, mark_as_remote(store)})
+        return {*contact.repositories}
+
+    def _set_meta(self, if_key: str, **fields: str) -> None:
+        self._write("greet", {"if_key": if_key, "fields": fields})
         self._read_meta()
 
-    def _read_meta(self) -> bool:
+    def _read_meta(self) -> None:
         """One that is damaged counts as missing."""
         meta = self.key("meta")
         replies = self.connection.send(("HMGET", meta, "generation", "key", "retired", "resealing"), ("HKEYS", meta))
         fields, names = ([None] * 4, []) if "WRONGTYPE" in str(replies[0]) else map(self.connection.checked, replies)
         generation, key, retired, resealing = map(text_of, fields)
         marks = (name.partition(_REPOSITORY)[2] for name in map(text_of, names))
-        self.repositories = {*filter(None, marks)}
-        if not re.fullmatch(f"[0-9a-fA-F]+ ([0-9a-fA-F]+|{NO_KEY})", f"{generation} {key}"):
+        self._repositories = {*filter(None, marks)}
+        if re.fullmatch(f"[0-9a-fA-F]+ ([0-9a-fA-F]+|{NO_KEY})", f"{generation} {key}"):
+            self.keyring.use(key, meta)
+            self.generation, self._retired, self._is_rotating = generation, retired.split(), bool(resealing)
+        else:
             self.generation = ""
+
+    def is_replicated(self) -> bool:
+        """Whether most of the primary and its replicas have what was just written. A lone server is all there is."""
+        online = sum("state=online" in value for value in self.info("replication").values())
+        needed = (max(online, self.connection.known_replicas) + 1) // 2
+        return not needed or self.connection.ask("WAIT", needed, _CONFIRMATION_MILLISECONDS) >= needed
+
+    def info(self, section: str) -> dict[str, str]:
+        """Nothing, where the server refuses. INFO is one of the @dangerous commands, which many users are denied."""
+        (reply,) = self.connection.send(("INFO", section))
+        lines = [] if isinstance(reply, Exception) else text_of(reply).splitlines()
+        return {name: value for name, _, value in (line.partition(":") for line in lines)}
+
+    # Items
+
+    def read_items(self, known: Mapping[str, Item], **request: Any) -> dict[str, Item]:
+        """Give `all` items, or those with these `names`, in one round trip. Of the `known`, only changes travel."""
+        names = [*known, *request.get("names", ()), *(name for group in request.get("groups", ()) for name in group)]
+        request["known"] = {name: item.version for name, item in known.items()}
+        replies = self._run("EVAL_RO", b"#!lua flags=no-writes\n" + _source("read"), request, names)
+        items = [self._item_from(reply) if reply[1:] else known[text_of(reply[0])] for reply in replies]
+        return {item.name: item for item in items}
+
+    def read_notes(self, known: Mapping[str, Item], labels: list[list[str]], priority: int) -> dict[str, Item]:
+        """The notes of at least that priority with a label from each group, by the index sets, and the `known`."""
+        groups = [[self._set_of(label) for label in group] for group in labels]
+        return self.read_items(known, names=[*known], groups=groups, lowest_rank=str(priority * _RANKS_A_PRIORITY))
+
+    def _item_from(self, reply: list[Any]) -> Item:
+        name, milliseconds, version, mark, value, reads, read_at = reply
+        item = Item(name=text_of(name), version=text_of(version), mark=text_of(mark), seen_at=self._cache.now())
+        if milliseconds >= 0:
+            item.until = item.seen_at + milliseconds / 1000
+        if item.mark != ENDED and (post := self._decoded(value, item.name, lambda record: _belongs(record, item))):
+            if isinstance(post.record, Note):
+                note = _with_reads(post.record, reads, text_of(read_at))
+                post.revision, item.reads = Revision.of(note), note.access_count
+            item.body = post.as_json()
+        return item
+
+    def change_items(self, changes: Sequence[Change], *, cap: int | None = None) -> list[Item]:
+        """Make the changes as one transaction, and give the notes that are leaving because they were over the `cap`."""
+        request: Json = {"changes": [self._described_change(each) for each in changes]}
+        names = [name for each in request["changes"] for name in (*each.get("sets", ()), *each.get("stray_sets", ()))]
+        names += [each.name for each in changes]
+        only_frees = all(each.action in ("remove", "leave") for each in changes)
+        outcome, replies = self._write("change", request | {"cap": cap} if cap else request, names, only_frees)
+        items = [self._item_from(reply) for reply in replies]
+        if outcome == b"refused":
+            raise values.RefusedError(items)
+        return items
+
+    def _described_change(self, change: Change) -> Json:
+        described = {name: value for name, value in vars(change).items() if value is not None}
+        if (seconds_left := described.pop("seconds", None)) is not None:
+            described["milliseconds"] = str(max(1, round(seconds_left * 1000)))
+        if post := described.pop("post", None):
+            described["value"] = self._encoded(post, change.name)
+            if isinstance(post.record, Note) and change.mark != LEAVING:
+                described |= {"sets": self.sets_of(post.record), "rank": str(rank_of(post.record))}
+        return described
+
+    def sets_of(self, note: Note) -> list[str]:
+        """Name the index sets that should hold a note."""
+        labels = [f"type:{note.type}", *(f"tag:{folded(tag)}" for tag in note.tags)]
+        labels += [f"scope:{scope}" for scope in with_parents(note.scope)] if note.scope else []
+        return sorted({self._set_of(label) for label in labels})
+
+    def _set_of(self, label: str) -> str:
+        return f"index:{self.keyring.hidden(label)}"
+
+    # The stream
+
+    def entries_after(self, cursor: str) -> Iterator[tuple[str, bytes | None]]:
+        """Yield each entry's id and value, oldest first."""
+        while True:
+            start = f"({cursor}" if cursor else "-"
+            page = self.connection.ask("XRANGE", self.key(_STREAM), start, "+", "COUNT", _PAGE)
+            for entry, fields in page:
+                cursor = text_of(entry)
+                yield cursor, dict(zip(fields[::2], fields[1::2], strict=True)).get(b"value")
+            if len(page) < _PAGE:
+                return
+
+    def post_in(self, entry: str, value: bytes | None) -> Post | None:
+        if post := self._decoded(value, _STREAM, values.belongs_in_stream):
+            post.entry = entry
+        return post
+
+    def still_has(self, token: str, entry: str) -> bool:
+        """Whether it still knows that it took a post as this entry. If so, it has lost none that came before."""
+        questions = ("EXISTS", self.key(_STREAM)), ("ZSCORE", self.key("posted"), token)
+        exists, milliseconds = self.connection.ask_all(*questions)
+        return bool(exists) and text_of(milliseconds) == entry.partition("-")[0]
+
+    def send_posts(self, posts: Sequence[Post], *, replacing: bool = False) -> None:
+        """A post that the server has had before is passed over, unless it is `replacing` its own entry."""
+        for start in range(0, len(posts), _PAGE):
+            page = [self._described_post(post, replacing) for post in posts[start : start + _PAGE]]
+            self._run_post_script([each["ends"] for each in page if "ends" in each], posts=page)
+
+    def count_reads(self, reads: list[Json], reads_to_keep: int) -> None:
+        """A note that has been read `reads_to_keep` times no longer expires on the server."""
+        names = [name for each in reads for name in each["names"]]
+        self._run_post_script(names, reads=reads, reads_to_keep=reads_to_keep)
+
+    def delete_entries(self, entries: list[str]) -> None:
+        """Leave no trace of these entries, nor of any that were deleted before."""
+        self._run_post_script([], deleted=entries)
+
+    def _described_post(self, post: Post, replacing: bool) -> Json:
+        described = {"token": post.token, "value": self._encoded(post, _STREAM)}
+        if post.record.kind == "task":
+            described["ends"] = name_for(LEASE, post.record.id)
+        return described | {"replaces": post.entry} if replacing else described
+
+    def _run_post_script(self, names: list[str], **request: object) -> None:
+        limits = {"lifetime": str(values.LIFETIME_SECONDS * 1000), "cap": values.MOST_POSTS}
+        self._write("post", {"posts": [], "reads": [], **limits, **request}, names, only_frees="deleted" in request)
+
+    def rotate_key_if_due(self) -> bool:
+        """Any writer that has both keys does it, and carries on where another stopped. Says whether it was due.
+
+        From the first step on, the scripts refuse any write that is encrypted with the old key. A client that still
+        lists a retired key first must not turn the store back to it.
+        """
+        keyring = self.keyring
+        if keyring.newest not in (keyring.current, *self._retired):
+            retired = " ".join([*self._retired, keyring.current])
+            self._set_meta(keyring.current, key=keyring.newest, retired=retired, resealing="yes")
+        elif not self._is_rotating:
             return False
-        self.keyring.use(key, meta)
-        self.generation, self.retired, self.is_rotating = generation, retired.split(), bool(resealing)
+        old = [(entry, value) for entry, value in self.entries_after("") if not keyring.is_current(value)]
+        self.send_posts([post for each in old if (post := self.post_in(*each))], replacing=True)
+        self.delete_entries([])
+        # A note that is edited meanwhile has a new mark and the new key. One that is only read keeps its count.
+        items = [item for item in self.read_items({}, all=True).values() if item.body]
+        changes = [item.putting_back(self._cache.now(), if_mark=item.mark) for item in items]
+        for change in changes:
+            change.reads = None
+        self.change_items(changes)
+        self._set_meta(keyring.current, resealing="")
         return True
 
-    def read(self, script: str, request: Json, names: Iterable[str]) -> Any:
-        return self._run("EVAL_RO", b"#!lua flags=no-writes\n" + _source(script), request, names)
+    # Scripts and values
 
-    def write(self, script: str, request: Json, names: Iterable[str] = (), *, only_frees: bool = False) -> Any:
+    def _write(self, script: str, request: Json, names: Iterable[str] = (), only_frees: bool = False) -> Any:
         """A full server refuses a script that starts with `#!lua`. It lets any other go on once that has written."""
         first_line = b"#!lua flags=allow-oom\n" if only_frees else b"#!lua\n"
         reply = self._run("EVAL", first_line + _source(script), request | {"version": new_id()}, names)
@@ -121,7 +279,8 @@ class Server:
         for _ in range(_MOST_RUNS):
             (reply,) = self.connection.send((command, source, len(keys), *keys, body))
             if command == "EVAL" and self.connection.is_forbidden(reply):
-                raise only_a_reader()
+                hint = "Ask for a user that `fish live acl NAME --role writer` describes."
+                raise GoldenfishError("read_only", "this user may only read the live store", hint)
             match self.connection.checked(reply):
                 case [b"undeclared", more]:
                     keys += [self.address.prefix.encode() + name for name in {*more}]
@@ -131,13 +290,13 @@ class Server:
                     return reply
         raise OutdatedError
 
-    def encoded(self, post: Post, name: str) -> str:
+    def _encoded(self, post: Post, name: str) -> str:
         """Every value passes here on its way to the server."""
         if isinstance(post.record, Snapshot) and not self.keyring.has_keys:
             post = Post(Revision.of(_without_dialogue(post.record)), post.sender, post.at)
         return self.keyring.encrypted(post.as_bytes(), self.key(name))
 
-    def decoded(self, value: bytes | None, name: str, belongs: Callable[[Record], bool]) -> Post | None:
+    def _decoded(self, value: bytes | None, name: str, belongs: Callable[[Record], bool]) -> Post | None:
         """What the server gives is someone else's input. A value that is not a fitting post is noted and skipped."""
         try:
             if not value or len(value) > _LARGEST_ENCRYPTED:
@@ -148,26 +307,33 @@ class Server:
         except ValueError as error:
             self._faults.append("it is not JSON" if isinstance(error, orjson.JSONDecodeError) else str(error))
             return None
-        post.at, post.entry = min(post.at, self.now()), ""
+        post.at, post.entry = min(post.at, self._cache.now()), ""
         return post
 
     def report_faults(self) -> None:
         if faults := self._faults:
-            cause = one_line(faults[0])[:_LONGEST_CAUSE]
-            self._caller.warn(f"skipped {len(faults):,} of the live store's values as malformed (the first: {cause})")
+            first = f"the first: {one_line(faults[0])[:_LONGEST_CAUSE]}"
+            self._cache.store.warn(f"skipped {len(faults):,} of the live store's values as malformed ({first})")
         self._faults = []
 
-    def is_replicated(self) -> bool:
-        """Whether most of the primary and its replicas have what was just written. A lone server is all there is."""
-        online = sum("state=online" in value for value in self.info("replication").values())
-        needed = (max(online, self.connection.known_replicas) + 1) // 2
-        return not needed or self.connection.ask("WAIT", needed, _CONFIRMATION_MILLISECONDS) >= needed
 
-    def info(self, section: str) -> dict[str, str]:
-        """Nothing, where the server refuses. INFO is one of the @dangerous commands, which many users are denied."""
-        (reply,) = self.connection.send(("INFO", section))
-        lines = [] if isinstance(reply, Exception) else text_of(reply).splitlines()
-        return {name: value for name, _, value in (line.partition(":") for line in lines)}
+def rank_of(note: Note) -> int:
+    made = min(max(0, round(seconds(note.created_at) * 1000)), _RANKS_A_PRIORITY - 1)
+    return note.priority * _RANKS_A_PRIORITY + made
+
+
+def _with_reads(note: Note, reads: bytes | None, read_at: str) -> Note:
+    """The server counts a note's reads beside its value, so that reading one is no edit."""
+    with suppress(ValueError, GoldenfishError):
+        counted = note.but(access_count=int(reads or 0), last_accessed_at=read_at or note.last_accessed_at)
+        checked(counted)
+        return counted
+    return note
+
+
+def _belongs(record: Record, item: Item) -> bool:
+    is_named_for_it = item.sort == AGENT or item.name == name_for(item.sort, record.id)
+    return record.kind == values.KIND_HELD.get(item.sort) and is_named_for_it
 
 
 def _without_dialogue(snapshot: Snapshot) -> Snapshot:
@@ -193,95 +359,3 @@ def _source(script: str) -> bytes:
         with open(os.path.join(os.path.dirname(__file__), "scripts", f"{name}.lua"), "rb") as file:
             source += file.read()
     return source
-
-
-# Encryption
-
-# What stands for a key's id where nothing is encrypted.
-NO_KEY = "none"
-_KEY_BYTES, _NONCE_BYTES = 32, 12
-_SHORTEST_KEY = 32
-_KEY_HINT = "Set GOLDENFISH_LIVE_KEY to the team's key. During a rotation, list both: NEW,OLD."
-
-
-def new_key() -> str:
-    """By its prefix, redaction knows it wherever it turns up."""
-    return f"fishkey_{os.urandom(_KEY_BYTES).hex()}"
-
-
-class Keyring:
-    """The keys in GOLDENFISH_LIVE_KEY, by their ids. Any of them decrypts a value, and `current` encrypts one."""
-
-    def __init__(self, environment: Mapping[str, str]) -> None:
-        keys = environment.get("GOLDENFISH_LIVE_KEY", "").replace(",", " ").split()
-        if any(len(key) < _SHORTEST_KEY for key in keys):
-            message = f"GOLDENFISH_LIVE_KEY holds a key of under {_SHORTEST_KEY} characters"
-            raise GoldenfishError("bad_config", message, "`fish live key` makes one.")
-        self._keys = {_derived(key, "id")[:4].hex(): key for key in keys}
-        self._ciphers = {id: _cipher(_derived(key, "values")) for id, key in self._keys.items()}
-        self.newest = self.current = next(iter(self._keys), NO_KEY)
-
-    @property
-    def has_keys(self) -> bool:
-        return bool(self._keys)
-
-    def use(self, id: str, meta: str) -> None:
-        """Encrypt with the key that the server names in the hash `meta`. Raises `bad_config` if we lack it."""
-        if id not in (self._keys or [NO_KEY]):
-            raise _wrong_key(id, meta, has_keys=bool(self._keys))
-        self.current = id
-
-    def encrypted(self, value: bytes, key_name: str) -> str:
-        if not self._keys:
-            return value.decode()
-        nonce = os.urandom(_NONCE_BYTES)
-        secret = nonce + self._ciphers[self.current].encrypt(nonce, value, key_name.encode())
-        return f"{self.current}.{urlsafe_b64encode(secret).decode()}"
-
-    def decrypted(self, value: bytes, key_name: str) -> bytes:
-        """Raises ValueError for a value that none of our keys encrypted for this place."""
-        if not self._keys:
-            return value
-        from cryptography.exceptions import InvalidTag
-
-        id, _, text = value.decode().partition(".")
-        secret = urlsafe_b64decode(text)
-        try:
-            return bytes(self._ciphers[id].decrypt(secret[:_NONCE_BYTES], secret[_NONCE_BYTES:], key_name.encode()))
-        except (KeyError, InvalidTag):
-            raise ValueError("it was not encrypted with a key in GOLDENFISH_LIVE_KEY, or has been changed") from None
-
-    def is_current(self, value: bytes) -> bool:
-        return value.startswith(f"{self.current}.".encode())
-
-    def hidden(self, name: str) -> str:
-        """What the server sees of a tag or a scope. With no key, it is a hash that anyone can make."""
-        secret = _derived(self._keys[self.current], "names") if self._keys else b""
-        return blake2b(name.encode(), key=secret, digest_size=12).hexdigest()
-
-
-def _derived(key: str, purpose: str) -> bytes:
-    return blake2b(os.fsencode(key), person=purpose.encode(), digest_size=_KEY_BYTES).digest()
-
-
-def _cipher(secret: bytes) -> Any:
-    try:
-        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-    except ImportError:
-        raise not_installed("cryptography") from None
-    return AESGCM(secret)
-
-
-def _wrong_key(id: str, meta: str, *, has_keys: bool) -> GoldenfishError:
-    if id == NO_KEY:
-        message = "GOLDENFISH_LIVE_KEY is set, but this project's live store is not encrypted"
-        return GoldenfishError(
-            "bad_config", message, f"If someone began it without the key, delete {meta} on the server."
-        )
-    if has_keys:
-        return GoldenfishError("bad_config", "GOLDENFISH_LIVE_KEY is the wrong key for the live store", _KEY_HINT)
-    return missing_key()
-
-
-def missing_key() -> GoldenfishError:
-    return GoldenfishError("bad_config", "the live store is encrypted, and GOLDENFISH_LIVE_KEY is not set", _KEY_HINT)

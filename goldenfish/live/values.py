@@ -5,29 +5,35 @@ posts in one stream. A lease, an agent's presence, a shared note or a scope is a
 """
 
 from collections.abc import Iterable
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any, Self
 
 import orjson
 
-from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.errors import GoldenfishError, OutdatedError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import KNOWLEDGE, Feedback, Record, Task, Tombstone
 from goldenfish.core.records.revisions import Revision, Sender, content_key, salted_hash
-from goldenfish.core.records.time import stamp
 from goldenfish.core.records.values import Json, Value
 from goldenfish.store.bubbles import Bubble
 from goldenfish.store.folder import LIVE_PATH
 
 # How long the server and the caches keep a post, and how many they keep.
-LIFETIME_DAYS = 30
-LIFETIME_SECONDS = LIFETIME_DAYS * 24 * 3600
+LIFETIME_SECONDS = 30 * 24 * 3600
 MOST_POSTS = 10_000
-LARGEST_KILOBYTES = 256
-LARGEST_BYTES = LARGEST_KILOBYTES * 1024
+LARGEST_BYTES = 256 * 1024
+LARGEST_SIZE = f"{LARGEST_BYTES // 1024} KB"
+
+LEASE, AGENT, NOTE, SCOPE = "lease", "agent", "note", "scope"
+# The kind of record that each sort of item holds.
+KIND_HELD = {LEASE: "task", AGENT: "snapshot", NOTE: "note", SCOPE: "scope"}
+
+# The marks that the scripts know. No item has the first. A lease has the second once its task has ended, and a note has
+# the third from when it stops being shared until someone has it safely in Gravel.
+ABSENT, ENDED, LEAVING = "", "ended", "leaving"
 
 _LONGEST_NAME = 200
+_USUAL_HINT = "Check the server, and then run `fish live sync`."
 
 
 class Post:
@@ -69,8 +75,8 @@ class Post:
         return short_hash(self.revision.key)
 
     @property
-    def stamp(self) -> str:
-        return stamp(datetime.fromtimestamp(self.at, UTC))
+    def is_too_large(self) -> bool:
+        return len(self.as_bytes()) > LARGEST_BYTES
 
     def has_expired(self, now: float) -> bool:
         return self.at + LIFETIME_SECONDS < now
@@ -108,17 +114,6 @@ class Erasures:
             by_text = (self._by_hash.get(salted_hash(salt, content_key(record))) for salt in self._salts)
             ids += [id for id in by_text if id and id not in record.relearned]
         return next((id for id in ids if id in self.ids), None)
-
-
-# Items
-
-LEASE, AGENT, NOTE, SCOPE = "lease", "agent", "note", "scope"
-# The kind of record that each sort of item holds.
-KIND_HELD = {LEASE: "task", AGENT: "snapshot", NOTE: "note", SCOPE: "scope"}
-
-# The marks that the scripts know. No item has the first. A lease has the second once its task has ended, and a note has
-# the third from when it stops being shared until someone has it safely in Gravel.
-ABSENT, ENDED, LEAVING = "", "ended", "leaving"
 
 
 def name_for(sort: str, id: str) -> str:
@@ -170,8 +165,21 @@ class Item(Value):
         """One field of its record, or None. This is far cheaper than making the record."""
         return self.body["record"].get(field) if self.body else None
 
+    @property
+    def is_shared(self) -> bool:
+        return bool(self.body) and self.mark != LEAVING
+
     def has_expired(self, now: float) -> bool:
         return self.until is not None and self.until <= now
+
+    def putting_back(self, now: float, *, if_mark: str) -> "Change":
+        """The change that writes it as it was seen."""
+        change = Change(action="put", name=self.name, post=self.post, mark=self.mark, if_marks=[if_mark])
+        change.seconds, change.reads = None if self.until is None else self.until - now, self.reads
+        return change
+
+    def removal(self) -> "Change":
+        return Change(action="remove", name=self.name, if_version=self.version)
 
 
 class Change(Value):
@@ -196,28 +204,6 @@ class Change(Value):
     stray_sets: list[str] | None = None
 
 
-def put_back(item: Item, now: float) -> Change:
-    """The change that writes an item as it was seen. The caller adds its conditions."""
-    seconds = None if item.until is None else item.until - now
-    return Change(action="put", name=item.name, post=item.post, mark=item.mark, seconds=seconds, reads=item.reads)
-
-
-def as_item(put: Change, now: float) -> Item:
-    """The item that a `put` has made. It has no version, so the next pull fetches it."""
-    assert put.post and put.mark
-    until = None if put.seconds is None else now + put.seconds
-    return Item(name=put.name, version="", mark=put.mark, seen_at=now, until=until, body=put.post.as_json())
-
-
-def removal(item: Item) -> Change:
-    return Change(action="remove", name=item.name, if_version=item.version)
-
-
-# Failures
-
-_USUAL_HINT = "Check the server, and then run `fish live sync`."
-
-
 def unavailable(cause: str, hint: str = _USUAL_HINT) -> GoldenfishError:
     return GoldenfishError("live_unavailable", f"the live store is unavailable: {cause}", hint)
 
@@ -227,9 +213,12 @@ def not_installed(package: str | None) -> GoldenfishError:
     return GoldenfishError("missing_extra", message, 'Install goldenfish with its `live` extra, as ".[live]".')
 
 
-def only_a_reader() -> GoldenfishError:
-    message = "this user may only read the live store"
-    return GoldenfishError("read_only", message, "Ask for a user that `fish live acl NAME --role writer` describes.")
+class RefusedError(OutdatedError):
+    """A required change was not made. `in_the_way` has the items that were not as it expected."""
+
+    def __init__(self, in_the_way: list[Item]) -> None:
+        super().__init__()
+        self.in_the_way = in_the_way
 
 
 class TooSlowError(GoldenfishError):

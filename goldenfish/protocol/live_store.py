@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Note, Record, Scope, Task
 from goldenfish.core.records.revisions import Revision
+from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.origin import Origin
 from goldenfish.store.bubbles import Bubble
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # a recall loads no results but its own, and a workspace holds its live store
     from goldenfish.core.records.results import Presence
     from goldenfish.protocol.workspace import Workspace
-    from goldenfish.search.criteria import Criteria
 
 
 class Leases:
@@ -120,7 +120,7 @@ class LiveStore:
     def fetch_named(self, workspace: "Workspace", ids: Sequence[str]) -> None:
         """See the shared notes among these ids as they are now."""
 
-    def fetch_passing(self, workspace: "Workspace", criteria: "Criteria") -> None:
+    def fetch_passing(self, workspace: "Workspace", criteria: Criteria) -> None:
         """For a list of notes, see those that pass its filters as they are now."""
 
     def after_writing(self, workspace: "Workspace") -> None:

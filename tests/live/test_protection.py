@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from goldenfish.cli.table import COMMANDS
-from goldenfish.live.address import Address
+from goldenfish.live.access import Address
 from goldenfish.live.doctor import exposure
 from tests.live.servers import HOST, free_port
 from tests.project import fails, found, holders, ids
