@@ -7,7 +7,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from goldenfish.agents.reflection.findings import Reflected
+from goldenfish.agents.reflection import Reflected
 from goldenfish.agents.setup.uninstall import Uninstalled
 from goldenfish.cli.help import (
     SHARED_OPTIONS,

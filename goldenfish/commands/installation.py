@@ -10,9 +10,8 @@ from typing import Annotated
 
 from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import read_sessions
-from goldenfish.agents.reflection import reflect
-from goldenfish.agents.reflection.findings import Reflected
-from goldenfish.agents.reflection.search import ProjectSearch
+from goldenfish.agents.reflection import Reflected, reflect
+from goldenfish.agents.reflection.history import ProjectSearch
 from goldenfish.agents.setup import Setup, SetupResult, harnesses_in_use
 from goldenfish.agents.setup.uninstall import Uninstalled, uninstall
 from goldenfish.commands.base import Commands, command

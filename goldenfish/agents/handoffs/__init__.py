@@ -1,30 +1,20 @@
 """The handoffs that a brief gives: one written by hand, and those that `recording` made of earlier sessions."""
 
-import os
 from contextlib import suppress
 
-from goldenfish.agents.handoffs.recording import Recorder
-from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import Roster, Session
 from goldenfish.agents.hooks.spool import Job, read_job, waiting_jobs
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.kinds import Snapshot
 from goldenfish.core.records.time import seconds
-from goldenfish.formats.dialogue import unpack
-from goldenfish.formats.harnesses import NAMES, subagent_transcripts
-from goldenfish.formats.harnesses.reader import bytes_to_read, read_from
-from goldenfish.formats.harnesses.steps import Step
-from goldenfish.formats.harnesses.transcripts import READERS
+from goldenfish.formats.harnesses import NAMES
+from goldenfish.formats.harnesses.reader import bytes_to_read
 from goldenfish.protocol.brief.work import Handoffs, Recorded
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, saved_here, tasks_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.bubbles import is_hook_agent
 from goldenfish.store.places import MAIN_WORKTREE
-
-# Of more than this only the end is read, so that a start stays well within the time that a harness gives it.
-_MOST_BYTES = 64 * MEGABYTE
 
 
 def find_handoffs(workspace: Workspace) -> Handoffs:
@@ -42,7 +32,10 @@ class _Search:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._jobs = _readable_jobs(workspace)
+        self._jobs: list[Job] = []
+        for path in waiting_jobs(workspace.store):
+            with suppress(ValueError, TypeError, OSError):
+                self._jobs += filter(None, [read_job(workspace.store, path)])
         self._roster = Roster(workspace)
         drafts = [Recorded(draft) for draft in read_drafts(workspace.store) if self._is_ours(draft.agent)]
         self.snapshots = [each for each in saved_here(workspace) if each.shared or self._is_ours(each.agent)]
@@ -139,10 +132,13 @@ class _Search:
     def _up_to_date(self, id: str) -> Recorded:
         """Add what no checkpoint has taken in yet, as after a kill. It is only read here, and stored by a job."""
         known = self._by_session.get(id) or Recorded(Handoff(session=id, worktree=self._workspace.store.worktree_key))
-        if self._is_behind(id):
+        if self._is_behind(id) and (session := self._roster.sessions[id]).harness in NAMES:
+            # Few briefs get here, and recording loads the redactor and the readers of logs and transcripts.
+            from goldenfish.agents.handoffs.recording import Recorder
+
             # A job that is damaged or cannot be redacted is reported when it is done, and must not cost the brief.
             with suppress(GoldenfishError, LookupError, TypeError, ValueError):
-                _catch_up(self._workspace, known.handoff, self._roster.sessions[id], self._jobs)
+                Recorder(self._workspace, known.handoff, session).catch_up(self._jobs)
         return known
 
     def _is_behind(self, id: str) -> bool:
@@ -161,14 +157,6 @@ def _recorded_in(snapshot: Snapshot) -> Recorded:
     return Recorded(Handoff.from_json(place | snapshot.recorded), snapshot.id)
 
 
-def _readable_jobs(workspace: Workspace) -> list[Job]:
-    jobs = []
-    for path in waiting_jobs(workspace.store):
-        with suppress(ValueError, TypeError, OSError):
-            jobs.append(read_job(workspace.store, path))
-    return [job for job in jobs if job]
-
-
 def _fuller_than(latest: Recorded, earlier: list[Recorded]) -> list[Recorded]:
     """Find the session that a "go on" carried on, or the work that a mere question would otherwise bury."""
     if latest.handoff.request:
@@ -176,26 +164,3 @@ def _fuller_than(latest: Recorded, earlier: list[Recorded]) -> list[Recorded]:
     else:
         fuller = [each for each in earlier if each.handoff.request]
     return fuller[:1]
-
-
-def _catch_up(workspace: Workspace, handoff: Handoff, session: Session, jobs: list[Job]) -> None:
-    """Add a session's steps to its handoff from the waiting jobs and its transcripts: far quicker than storing them."""
-    if session.harness not in NAMES:
-        return
-    harness, recorder = session.harness, Recorder(workspace, handoff, session)
-    for job in jobs:
-        if job.session == handoff.session:
-            recorder.take([unpack(body) for body in job.steps], is_own=not job.is_subagent)
-    start = max(handoff.offset, session.offsets.get(session.transcript, 0))
-    recorder.take(_steps_from(workspace, session.transcript, start, harness), is_own=True)
-    for path in subagent_transcripts(harness, session.transcript, handoff.session):
-        recorder.take(_steps_from(workspace, path, session.offsets.get(path, 0), harness), is_own=False)
-
-
-def _steps_from(workspace: Workspace, path: str, offset: int, harness: str) -> list[Step]:
-    switch = Switch(workspace.store.places, workspace.caller.environment)
-    try:
-        reading = read_from(path, max(offset, os.path.getsize(path) - _MOST_BYTES), READERS[harness]())
-        return switch.allowed(reading.new_steps, "", path, reading.line_starts)
-    except OSError:
-        return []

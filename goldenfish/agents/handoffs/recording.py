@@ -1,21 +1,27 @@
-"""Bringing a handoff up to date with a session's new steps."""
+"""Bringing a handoff up to date with a session's new steps: what was asked, planned, edited, checked and said."""
 
 import os
 import posixpath
 import re
 from collections.abc import Callable
 
+from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import Session
+from goldenfish.agents.hooks.spool import Job
 from goldenfish.agents.lessons.programs import check_kind
 from goldenfish.agents.lessons.runs import Run as Ran
 from goldenfish.core.failures.reading import redacted_log
+from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.secrets import without_home
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.prose import plain, sentences
-from goldenfish.formats.dialogue import Redact
+from goldenfish.formats.dialogue import Redact, unpack
+from goldenfish.formats.harnesses import subagent_transcripts
 from goldenfish.formats.harnesses.outcomes import changes_files, has_finished, outcome_of
+from goldenfish.formats.harnesses.reader import read_from
 from goldenfish.formats.harnesses.shell import CommandLine, Program
 from goldenfish.formats.harnesses.steps import Command, Edit, PlanChange, Reply, Request, Rewind, Step, ToolUse
+from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.protocol.gravel.handoff import Handoff, Item, Run, cut, names_work, next_order
 from goldenfish.protocol.workspace import Workspace
 
@@ -25,6 +31,8 @@ _MOST_FILES, _MOST_ITEMS, _MOST_REMARKS, _MOST_EARLIER = 40, 30, 2, 3
 _LONGEST_QUOTE = 120
 # Reading a log is the slow part, so of one stretch of steps only the last commands are read.
 _COMMANDS_READ = 100
+# Of more than this only the end is read, so that a start stays well within the time that a harness gives it.
+_MOST_BYTES = 64 * MEGABYTE
 # A harness writes these in the user's name: the words around a plan that was approved, and a picture's place.
 _NOT_TYPED = (
     r"\AImplement the following plan:|If you need specific details from before exiting(?s:.*)|\[Image(?::| #)[^\]\n]*\]"
@@ -41,6 +49,18 @@ _STOP = (
     r"|.{0,6}(?:やめて|やめよう|中止|ストップ|停止|别做|算了|取消|그만|중단|취소)"
     r"(?:して|します|しよう|で|ください|了|吧|해|줘|요)*(?:[!.。！、，]|$))"
 )
+
+_FILTER_FLAGS = ("-k", "-m", "-run", "-t", "-p", "-g", "-w", "--filter", "--grep", "--test", "--tests", "--workspace")
+_EVERYTHING = (".", "./", "./...")
+# A task such as `test:e2e` is a suite of its own, which no other task covers unless it is like `test:all`.
+_OWN_SUITE = r"(?<!\S)(?:test|lint)[:-](?!(?:ci|all|fix)\b)[\w:-]+(?!\S)"
+_WHOLE_SUITE = r":(?:ci|all)\b"
+_SCRATCH_FILE = r"(?<![\w.])/(?:tmp/\S+|dev/null)"
+# A check of one language says nothing of another's.
+_LANGUAGES = (r"\b(?:pytest|unittest|ruff|mypy)\b", r"\b(?:npm|npx|pnpm|yarn|bun|jest|vitest)\b", r"\bgo ", r"\bcargo ")
+_MOST_PASSED, _MOST_FAILED, _MOST_TARGETS = 3, 3, 10
+# A failed command that is no check was worked around, once so many others have run.
+_RUNS_TO_MOVE_ON = 3
 
 
 class Recorder:
@@ -59,11 +79,8 @@ class Recorder:
         if not steps:
             return
         handoff, session = self._handoff, self._session
-        handoff.harness, handoff.agent, handoff.branch = (
-            session.harness,
-            session.agent,
-            session.branch or handoff.branch,
-        )
+        handoff.harness, handoff.agent = session.harness, session.agent
+        handoff.branch = session.branch or handoff.branch
         handoff.active_at, handoff.order = session.seen_at, next_order(self._workspace, session.seen_at)
         commands = [step for step in steps if isinstance(step, Command) and is_own]
         if len(commands) > _COMMANDS_READ:
@@ -86,6 +103,26 @@ class Recorder:
                 self._take_back(step.steps)
         if reply:
             handoff.last_word = self._last_word(reply.text)
+
+    def catch_up(self, jobs: list[Job]) -> None:
+        """Take the session's steps from the waiting jobs and its transcripts: far quicker than storing them."""
+        handoff, session = self._handoff, self._session
+        for job in jobs:
+            if job.session == handoff.session:
+                self.take([unpack(body) for body in job.steps], is_own=not job.is_subagent)
+        start = max(handoff.offset, session.offsets.get(session.transcript, 0))
+        self.take(self._steps_from(session.transcript, start), is_own=True)
+        for path in subagent_transcripts(session.harness, session.transcript, handoff.session):
+            self.take(self._steps_from(path, session.offsets.get(path, 0)), is_own=False)
+
+    def _steps_from(self, path: str, offset: int) -> list[Step]:
+        switch = Switch(self._workspace.store.places, self._workspace.caller.environment)
+        try:
+            start = max(offset, os.path.getsize(path) - _MOST_BYTES)
+            reading = read_from(path, start, READERS[self._session.harness]())
+            return switch.allowed(reading.new_steps, "", path, reading.line_starts)
+        except OSError:
+            return []
 
     def _clean(self, text: str, most: int) -> str:
         return cut(self._redacted(text), most)
@@ -183,19 +220,6 @@ def _is_narration(steps: list[Step], at: int) -> bool:
     return isinstance(next((step for step in later if not isinstance(step, Reply | PlanChange)), None), ToolUse)
 
 
-_FILTER_FLAGS = ("-k", "-m", "-run", "-t", "-p", "-g", "-w", "--filter", "--grep", "--test", "--tests", "--workspace")
-_EVERYTHING = (".", "./", "./...")
-# A task such as `test:e2e` is a suite of its own, which no other task covers unless it is like `test:all`.
-_OWN_SUITE = r"(?<!\S)(?:test|lint)[:-](?!(?:ci|all|fix)\b)[\w:-]+(?!\S)"
-_WHOLE_SUITE = r":(?:ci|all)\b"
-_SCRATCH_FILE = r"(?<![\w.])/(?:tmp/\S+|dev/null)"
-# A check of one language says nothing of another's.
-_LANGUAGES = (r"\b(?:pytest|unittest|ruff|mypy)\b", r"\b(?:npm|npx|pnpm|yarn|bun|jest|vitest)\b", r"\bgo ", r"\bcargo ")
-_MOST_PASSED, _MOST_FAILED, _MOST_TARGETS = 3, 3, 10
-# A failed command that is no check was worked around, once so many others have run.
-_RUNS_TO_MOVE_ON = 3
-
-
 def with_command(runs: list[Run], command: Command, redact: Redact, in_project: Callable[[str], str]) -> list[Run]:
     """Add a command to the runs that are worth telling of, and take out the ones that it settles."""
     ran = Ran(command)
@@ -208,9 +232,8 @@ def with_command(runs: list[Run], command: Command, redact: Redact, in_project: 
     kept = [old for old in runs if old.outcome != "unknown" and not (has_ended and _is_settled(old, new))]
     scratch_files = map(in_project, re.findall(_SCRATCH_FILE, new.command))
     is_an_experiment = is_outside or any(map(posixpath.isabs, scratch_files))
-    if not is_an_experiment and (
-        new.outcome == "failed" or (new.checks and (new.outcome == "passed" or not has_ended))
-    ):
+    is_worth_telling = new.outcome == "failed" or (new.checks and (new.outcome == "passed" or not has_ended))
+    if is_worth_telling and not is_an_experiment:
         kept.append(new)
     failed = [run for run in kept if run.outcome == "failed"][-_MOST_FAILED:]
     others = [run for run in kept if run.outcome != "failed"][-_MOST_PASSED:]

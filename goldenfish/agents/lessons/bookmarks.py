@@ -4,18 +4,14 @@ The file holds hashes, ids and numbers, and no text. Without it everything is re
 """
 
 from collections.abc import Iterable
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 import orjson
 
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import Page, Turn
-from goldenfish.core.records.time import seconds
+from goldenfish.core.records.kinds import Turn
 from goldenfish.formats.loose import as_object
-from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.keys import key
 from goldenfish.store import disk
-from goldenfish.store.bubbles import all_bubbles
 from goldenfish.store.folder import Folder
 from goldenfish.store.state import BOOKMARKS
 
@@ -68,40 +64,3 @@ def note_read_by_hook(folder: Folder, turns: list[Turn]) -> None:
     bookmarks = Bookmarks(folder)
     bookmarks.note_read("rules", turns)
     bookmarks.save()
-
-
-class Unread(NamedTuple):
-    """A session with turns after the place `read_to`. Of its turns, `held` are still in some agent's Bubble."""
-
-    session: str | None
-    read_to: int
-    held: list[Turn]
-
-    def turns(self, workspace: Workspace) -> list[Turn]:
-        """Load all the session's turns in order, the read ones too."""
-        by_id = {turn.id: turn for turn in (*workspace.stored.live(Turn, key("session", self.session)), *self.held)}
-        kept = [turn for turn in by_id.values() if not turn.forgotten_at]
-        return sorted(kept, key=lambda turn: (turn.seq or 0, turn.created_at or ""))
-
-    def is_new(self, turn: Turn) -> bool:
-        return (turn.seq or 0) > self.read_to
-
-
-def unread_sessions(workspace: Workspace, bookmarks: Bookmarks, reader: ReaderName) -> list[Unread]:
-    """List them, oldest first. Only the pages' headings are read for this."""
-    held: dict[str | None, list[Turn]] = {}
-    for bubble in all_bubbles(workspace.store):
-        for turn in bubble.turns:
-            held.setdefault(turn.session, []).append(turn)
-    ends = [(seconds(page.created_at), page.session, page.last_seq) for page in workspace.stored.live(Page)]
-    ends += [(seconds(turn.created_at), turn.session, turn.seq or 0) for turns in held.values() for turn in turns]
-    last_seqs: dict[str | None, int] = {}
-    for _, session, seq in sorted(ends, key=lambda end: end[0]):
-        last_seqs[session] = max(seq, last_seqs.get(session, 0))
-
-    marks = {session: bookmarks.last_read(reader, session) for session in last_seqs}
-    # Where a session's pages have been pruned, its later turns are numbered from 1 again.
-    still_there = {*workspace.stored.get_many(id for _, id in marks.values() if id)}
-    still_there.update(turn.id for turns in held.values() for turn in turns)
-    places = {session: seq if id in still_there else -1 for session, (seq, id) in marks.items()}
-    return [Unread(each, places[each], held.get(each, [])) for each, last in last_seqs.items() if last > places[each]]

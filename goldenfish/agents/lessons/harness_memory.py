@@ -2,7 +2,7 @@
 
 import os
 
-from goldenfish.agents.lessons.proposing import Portable
+from goldenfish.agents.lessons.safety import Portable
 from goldenfish.core.records.kinds import Fact
 from goldenfish.core.secrets import without_private
 from goldenfish.core.text.decoding import to_utf8

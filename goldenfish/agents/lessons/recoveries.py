@@ -7,26 +7,11 @@ within a few calls and in the same folder, with no edit and no word from the use
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from goldenfish.agents.lessons.programs import (
-    bare_gist,
-    check_kind,
-    edits,
-    formats,
-    gist,
-    sets_up,
-    working_programs,
-)
+from goldenfish.agents.lessons import safety
+from goldenfish.agents.lessons.programs import bare_gist, check_kind, edits, formats, gist, sets_up, working_programs
 from goldenfish.agents.lessons.runs import Run
-from goldenfish.agents.lessons.safety import (
-    is_harmless_cure,
-    is_harmless_start,
-    is_harmless_to_drop,
-    is_unsafe,
-    picks_a_target,
-)
-from goldenfish.core.records.values import Value
 from goldenfish.formats.harnesses.outcomes import changes_files, has_finished
 from goldenfish.formats.harnesses.shell import Program
 from goldenfish.formats.harnesses.steps import Command, Request, Step, ToolUse
@@ -48,7 +33,7 @@ _LACKS_SOMETHING = (
 _WANTS_FORMATTING = r"(?i)format|fmt|prettier|style|lint"
 
 
-class Recovery(Value):
+class Recovery(NamedTuple):
     """`identity` is the same each time that this lesson is learned. `command` is what the lesson is about.
 
     Only one that `is_harmless` is ever served unreviewed, and after one session only if the failure `explains` it.
@@ -60,8 +45,12 @@ class Recovery(Value):
     passed: Run
     command: list[str]
     solution: str
-    is_harmless: bool
-    explains: bool
+    has_harmless_form: bool = False
+    explains: bool = False
+
+    @property
+    def is_harmless(self) -> bool:
+        return self.has_harmless_form and not safety.picks_a_target(self.solution)
 
 
 def recoveries(steps: Iterable[Step]) -> Iterator[Recovery]:
@@ -92,7 +81,7 @@ def _recovery(earlier: list[Run], run: Run) -> Recovery | None:
 
 
 def _by_retry(earlier: list[Run], run: Run, program: Program) -> Recovery | None:
-    here = (each for each in earlier if each.program and each.folder_of(each.program) == run.folder_of(program))
+    here = (each for each in earlier if each.folder == run.folder_of(program))
     tries = [each for each in here if each.program and _is_retry(each.program, program) and each.outcome != "never ran"]
     if not tries or not tries[-1].error:
         return None
@@ -104,33 +93,19 @@ def _by_retry(earlier: list[Run], run: Run, program: Program) -> Recovery | None
 
 def _without_refused_flag(failed: Run, run: Run) -> Recovery | None:
     """The program has no such flag here. That holds whatever else was changed, and however the next run ends."""
-    if (
-        not failed.error
-        or not failed.refused_flag
-        or run.refused_flag
-        or run.outcome == "never ran"
-        or not has_finished(run.step)
-    ):
+    has_run = run.outcome != "never ran" and has_finished(run.step)
+    if not (failed.error and failed.refused_flag and has_run) or run.refused_flag:
         return None
     before, flag = failed.refused_flag
     name, command = set(bare_gist(before)[:2]), gist(before)
     after = next((each for each in run.line.programs if name <= {each.name, *each.arguments}), None)
-    if not after or flag in (word.partition("=")[0] for word in after.arguments) or is_unsafe(_typed(after)):
+    if not after or flag in (word.partition("=")[0] for word in after.arguments) or safety.is_unsafe(_typed(after)):
         return None
     solution = f"Leave out `{flag}`, which `{' '.join(command)}` does not take here."
-    if run.outcome == "passed" and _is_quotable(_typed(after)) and not picks_a_target(_typed(after)):
+    if run.outcome == "passed" and _is_quotable(_typed(after)) and not safety.picks_a_target(_typed(after)):
         solution += f" This worked: `{_typed(after)}`."
     identity: list[object] = ["flag", before.name, flag]
-    return Recovery(
-        rule="arguments",
-        identity=identity,
-        failed=failed,
-        passed=run,
-        command=[*command, flag],
-        solution=solution,
-        is_harmless=is_harmless_to_drop(flag) and not picks_a_target(solution),
-        explains=False,
-    )
+    return Recovery("arguments", identity, failed, run, [*command, flag], solution, safety.is_harmless_to_drop(flag))
 
 
 def _is_retry(before: Program, after: Program) -> bool:
@@ -169,6 +144,8 @@ class _Comparison:
         assert failed.program
         self._failed, self._passed = failed, passed
         self._before, self._after = failed.program, program
+        self._parts = _prefixes(self._before, self._after)
+        self._lacks_something = re.search(_LACKS_SOMETHING, failed.error or "") is not None
         # What the failed line also ran cannot be the cure, even with other arguments.
         done_before = [gist(each) if each.does_work else each.words for each in failed.line.programs]
         self._between = [run for run in between if run.outcome != "never ran"]
@@ -183,7 +160,7 @@ class _Comparison:
     def recovery(self) -> Recovery | None:
         lines = [run.step.text for run in self._between if run.outcome != "failed" and run.line.does_work]
         lines += [_typed(each) for each in (*self._done, self._after)]
-        if any(edits(each) for _, each in self._tried) or any(map(is_unsafe, lines)):
+        if any(edits(each) for _, each in self._tried) or any(map(safety.is_unsafe, lines)):
             return None
         found = self._by_rule()
         return found if found and all(map(_is_quotable, found.solution.split("`"))) else None
@@ -198,25 +175,24 @@ class _Comparison:
         if formatting:
             return None
         if setting_up:
-            return self._cured("set-up", setting_up) if _prefixes(self._before, self._after) else None
+            return self._cured("set-up", setting_up) if self._parts else None
         return self._new_prefix() or self._new_arguments()
 
     def _cured(self, rule: Rule, cures: list[Program], about: object = None) -> Recovery:
         """The lesson is about one failure, unless it is `about` a command, as a formatter's is about its check."""
         texts = list(dict.fromkeys(map(self._from_here, cures)))
-        command, parts = _typed(self._after), _prefixes(self._before, self._after)
+        command, parts = _typed(self._after), self._parts
         # Quoted words, such as a commit's message, belong to one day.
-        retry = (
-            "the same command again" if re.search("['\"]", command) else f"`{command}`" + ("" if parts else " again")
-        )
+        has_quotes = "'" in command or '"' in command
+        retry = "the same command again" if has_quotes else f"`{command}`" + ("" if parts else " again")
         solution = f"Run {', then '.join(f'`{text}`' for text in texts)}, then {retry}."
         identity = [rule, bare_gist(cures[-1])[: 2 if rule == "other" else None], about or self._failed.failure_key]
         if rule == "formatter":
             explains = re.search(_WANTS_FORMATTING, f"{self._failed.name} {self._failed.error}") is not None
         else:
             explains = rule == "set-up" and (self._lacks_something or texts[-1] in self._failed.log)
-        is_harmless = all(map(is_harmless_cure, texts)) and (not parts or is_harmless_start(parts[1]))
-        return self._found(rule, identity, gist(self._before), solution, is_harmless=is_harmless, explains=explains)
+        is_harmless = all(map(safety.is_harmless_cure, texts)) and (not parts or safety.is_harmless_start(parts[1]))
+        return Recovery(rule, identity, self._failed, self._passed, gist(self._before), solution, is_harmless, explains)
 
     def _from_here(self, cure: Program) -> str:
         """Write a cure as it would be typed in the folder of the command that failed."""
@@ -226,10 +202,6 @@ class _Comparison:
             there, here = posixpath.relpath(there, here), "."
         return _typed(cure) if there == here else f"(cd {there} && {_typed(cure)})"
 
-    @property
-    def _lacks_something(self) -> bool:
-        return re.search(_LACKS_SOMETHING, self._failed.error or "") is not None
-
     def _cured_by_another(self) -> Recovery | None:
         others = [each for each in self._done if each.does_work and not check_kind(each)]
         if len(others) != 1 or self._failed.is_red_green:
@@ -237,10 +209,9 @@ class _Comparison:
         return self._cured("other", others, bare_gist(self._before)[:2])
 
     def _new_prefix(self) -> Recovery | None:
-        parts = _prefixes(self._before, self._after)
-        if not parts or len(working_programs(self._failed.line)) > len(working_programs(self._passed.line)):
+        if not self._parts or len(working_programs(self._failed.line)) > len(working_programs(self._passed.line)):
             return None  # what failed may be a program that was not run again
-        old, new, rest = parts
+        old, new, rest = self._parts
         has_another_path = old and new and _family(old[-1]) == _family(new[-1])
         program = [] if has_another_path else rest[:1]
         command, better = old + program, new + program
@@ -249,10 +220,11 @@ class _Comparison:
         # `npm` and `python` start many things, of which only this one is known to need the prefix.
         about = command if len(old) > len(new) else max(command, gist(self._before), key=len)
         is_blamed = len(old) == 1 and not new and old[0] in self._failed.log  # a wrapper that is itself at fault
-        is_harmless = is_blamed or (is_harmless_start(new) and (is_harmless_start(old) or len(old) == len(new) == 1))
+        may_replace_old = safety.is_harmless_start(old) or len(old) == len(new) == 1
+        is_harmless = is_blamed or (may_replace_old and safety.is_harmless_start(new))
         explains = is_blamed or self._lacks_something
         identity: list[object] = ["prefix", command, better]
-        return self._found("prefix", identity, about, solution, is_harmless=is_harmless, explains=explains)
+        return Recovery("prefix", identity, self._failed, self._passed, about, solution, is_harmless, explains)
 
     def _new_arguments(self) -> Recovery | None:
         """The change counts only if the error names an argument that was dropped, or a flag was merely added."""
@@ -264,30 +236,7 @@ class _Comparison:
             return None
         solution = f"Run `{_typed(self._after)}`, not `{_typed(self._before)}`."
         identity: list[object] = ["arguments", bare_gist(self._before)[0], self._failed.failure_key, blamed or added]
-        return self._found(
-            "arguments", identity, gist(self._before) + blamed, solution, is_harmless=False, explains=False
-        )
-
-    def _found(
-        self,
-        rule: Rule,
-        identity: list[object],
-        command: list[str],
-        solution: str,
-        *,
-        is_harmless: bool,
-        explains: bool,
-    ) -> Recovery:
-        return Recovery(
-            rule=rule,
-            identity=identity,
-            failed=self._failed,
-            passed=self._passed,
-            command=command,
-            solution=solution,
-            is_harmless=is_harmless and not picks_a_target(solution),
-            explains=explains,
-        )
+        return Recovery("arguments", identity, self._failed, self._passed, gist(self._before) + blamed, solution)
 
 
 def _typed(program: Program) -> str:

@@ -5,7 +5,12 @@ in about one message of eighteen, so they are not looked for.
 """
 
 import re
+from collections.abc import Iterator
 from difflib import SequenceMatcher
+from typing import NamedTuple
+
+from goldenfish.core.secrets import PRIVATE
+from goldenfish.formats.harnesses.steps import Request, Rewind, Step
 
 # In characters.
 _SHORTEST_FACT, _LONGEST_FACT, _LONGEST_LEAD = 4, 4000, 400
@@ -65,6 +70,22 @@ _WORD = r"[a-z]+(?:'t)?|\d+(?:\.\d+)*|\w"
 _VALUE = r"(?:[\d.]+|\w+days?|not|never|always|do|\w+n't|[月火水木金土日一二三四五六월화수목금토일])*"
 # The share of their words by which two statements are about the same thing.
 _SAME_SUBJECT = 0.6
+
+
+class Remembered(NamedTuple):
+    """A fact that the user asked to have remembered, and the message that asked."""
+
+    request: Request
+    fact: str
+    is_taken_back: bool
+
+
+def remembered_in(steps: list[Step], *, is_taken_back: bool = False) -> Iterator[Remembered]:
+    for step in steps:
+        if isinstance(step, Rewind):
+            yield from remembered_in(step.steps, is_taken_back=True)
+        elif isinstance(step, Request) and (fact := fact_to_remember(step.text)) and PRIVATE not in fact:
+            yield Remembered(step, fact, is_taken_back)
 
 
 def fact_to_remember(message: str) -> str | None:

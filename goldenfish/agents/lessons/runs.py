@@ -60,6 +60,10 @@ class Run:
     def log(self) -> str:
         return log_of(self.step)
 
+    @property
+    def folder(self) -> str | None:
+        return self.folder_of(self.program) if self.program else None
+
     def folder_of(self, program: Program) -> str:
         return folder_of(self.step, self.line, program)
 

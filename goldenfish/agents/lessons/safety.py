@@ -1,9 +1,14 @@
-"""Which commands a lesson may hold. One that is unsafe is never proposed, and only a harmless one is served unreviewed.
+"""What a lesson may hold. No text may give away a secret or a machine, and no command may be unsafe.
 
-Everything in between waits for review.
+Only a harmless command is served unreviewed. Everything in between waits for review.
 """
 
+import os
 import re
+
+from goldenfish.core.failures.reading import error_line
+from goldenfish.core.secrets import without_home
+from goldenfish.protocol.workspace import Workspace
 
 _DESTROYING = (
     r"\b(?:rm|rmdir|rimraf|shred|dd|mkfs\S*|truncate|kill|pkill|killall|sudo|doas|Remove-Item|dropdb)(?=\s|$)",
@@ -57,6 +62,28 @@ _FLAG_THAT_MATTERS = (
     r"dry|check|confirm|interactive|frozen|locked|read-?only|safe|verify|strict|sandbox|no-(?:clobber|commit|push|save)"
     r"|^-[Cn]$|dir|cwd|prefix|env|profile|context|namespace|target|local"
 )
+
+
+class Portable:
+    """Makes a session's text fit to share: no secret, no path of this machine's, and of a log only one line."""
+
+    def __init__(self, workspace: Workspace, worktree: str | None = None) -> None:
+        """`worktree` is the root of the one in which the session ran, if that was another."""
+        self._redact = workspace.redactor(for_dialogue=True)
+        self._project = worktree or workspace.store.project
+        self._home = workspace.caller.home
+
+    def text(self, text: str) -> str:
+        """A path in the project starts from its root, and one in a home folder from `~`."""
+        text = self._redact("text", text)
+        if os.path.dirname(self._project) != self._project:
+            inside = rf"(?:file://|(?<![\w.~/-])){re.escape(self._project)}(?:([/\\])|(?![\w.-]))"
+            text = re.sub(inside, lambda found: "" if found[1] else ".", text)
+        return without_home(text, self._home)
+
+    def error(self, log: str) -> str:
+        """Give the line that names a log's failure. The rest of a log may hold anything, such as customers' data."""
+        return error_line(log, lambda _, text: self.text(text))
 
 
 def is_unsafe(commands: str) -> bool:

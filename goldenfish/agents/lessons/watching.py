@@ -7,8 +7,8 @@ from dataclasses import field
 from functools import cached_property
 
 from goldenfish.agents.lessons.programs import check_kind, formats, may_cure, sets_up
-from goldenfish.agents.lessons.proposing import Portable
 from goldenfish.agents.lessons.runs import Run
+from goldenfish.agents.lessons.safety import Portable
 from goldenfish.agents.lessons.watchlist import Watchlist, checksums
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.failures.reading import without_data
@@ -83,7 +83,9 @@ class Watcher:
             if run.outcome == "never ran":
                 return None
             rerun = [body.get("command") for body in self._list.run_again_by(run.line)]
-            again = [watch for watch in self._watches if watch.command in rerun and watch.folder == _folder(run)]
+            again = [
+                watch for watch in self._watches if watch.command in rerun and watch.folder == short_hash(run.folder)
+            ]
             if any(map(may_cure, run.line.programs)) or (again and run.error):
                 self._note_attempt(run)
             if run.error and run.program:
@@ -121,7 +123,7 @@ class Watcher:
             failure=run.failure_key,
             is_red_green=run.is_red_green,
             since=self._workspace.now,
-            folder=_folder(run),
+            folder=short_hash(run.folder),
             fix=fix,
             edits_tried=len(self._edits),
             edits_before=len(self._edits),
@@ -188,23 +190,14 @@ class Watcher:
         return Portable(self._workspace)
 
     def _save(self) -> None:
-        store = self._workspace.store
+        store, now = self._workspace.store, self._workspace.now
+        if self._watches and not self._list.watches:  # other sessions may have ended with a failure still open
+            files = store.entries(WATCHLISTS)
+            disk.remove_all([file.path for file in files if now - file.stat().st_mtime > _WATCH_SECONDS])
         if self._watches:
-            if not self._list.watches:
-                self._drop_old_watchlists()
             disk.replace(store.path(self._list.name), to_json(self._watches), durable=False)
         elif self._list.watches:
             disk.remove_all(store.path(self._list.name + suffix) for suffix in ("", ".edits"))
-
-    def _drop_old_watchlists(self) -> None:
-        """A session may end with a failure still open."""
-        files = self._workspace.store.entries(WATCHLISTS)
-        if old := [file.path for file in files if self._workspace.now - file.stat().st_mtime > _WATCH_SECONDS]:
-            disk.remove_all(old)
-
-
-def _folder(run: Run) -> str:
-    return short_hash(run.folder_of(run.program)) if run.program else ""
 
 
 def _request(watch: Watch, command: str, kept: KeptFailure) -> str:

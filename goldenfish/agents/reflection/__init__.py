@@ -1,25 +1,20 @@
 """`reflect`: proposals from dialogue that nothing has read yet.
 
-It has three passes, and each works in short transactions: `history`, then `rules`, then `extraction`.
+It has three passes, and each works in short transactions: earlier transcripts, then the rules, then the extractor.
 """
 
-from goldenfish.agents.lessons.bookmarks import Unread, unread_sessions
-from goldenfish.agents.lessons.proposing import lessons_in_turns
-from goldenfish.agents.reflection.extractor import (
-    OPENING,
-    Ask,
-    Said,
-    Vetter,
-    extractor_of,
-    prompt_for,
-    proposals_in,
-    stretches,
-)
-from goldenfish.agents.reflection.findings import Findings, Reflected
-from goldenfish.agents.reflection.history import read_history
-from goldenfish.core.processes import CommandFailed
-from goldenfish.core.secrets.redaction import Redactor
-from goldenfish.core.text.fitting import one_line
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import field
+
+from goldenfish.agents.lessons.bookmarks import Bookmarks
+from goldenfish.agents.lessons.proposing import Lesson, Proposer
+from goldenfish.agents.reflection.extractor import OPENING, Ask, Question, extractor_of, stretches
+from goldenfish.agents.reflection.history import Unread, earlier_sessions, lessons_in_turns, unread_sessions
+from goldenfish.core.records.values import NOT_IN_JSON, Result
+from goldenfish.formats.source import Spoken
+from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
+from goldenfish.protocol.upkeep.intake import Intake
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.proposals import Proposal
 
@@ -28,107 +23,157 @@ _SESSIONS_A_TRANSACTION = 50
 _MOST_CALLS = 50
 # After so many in a row, it is the extractor that is broken, and not one session that upsets it.
 _MOST_FAILURES = 3
-_LONGEST_COMPLAINT = 200
+
+
+class Reflected(Result):
+    """`sessions` counts those that were read, and `proposed` has the ids of the new proposals.
+
+    `accepted` has those of them that `capture.accept` wrote to the Castle, and `paged` counts the turns that were
+    stored from earlier transcripts. A dry run's ids name nothing.
+    """
+
+    sessions: int
+    proposed: list[str]
+    accepted: list[str]
+    paged: int
+    dry_run: bool
+    proposals: list[Proposal] = field(metadata=NOT_IN_JSON)
 
 
 def reflect(workspace: Workspace, *, history: bool, dry_run: bool) -> Reflected:
     if not dry_run:
         workspace.store.require_private()
-    findings = Findings(workspace, dry_run=dry_run)
+    reflection = _Reflection(workspace, dry_run=dry_run)
     with extractor_of(workspace.caller) as ask:
         if history:
-            read_history(workspace, findings)
-        _read_by_rules(workspace, findings)
+            reflection.read_history()
+        reflection.read_by_rules()
         if ask:
-            Extraction(workspace, findings, ask).run()
-    return findings.result()
+            reflection.read_by_extractor(ask)
+    return reflection.result()
 
 
-def _read_by_rules(workspace: Workspace, findings: Findings) -> None:
-    """Look for lessons in stored turns that no hook has read as steps."""
-    sessions = unread_sessions(workspace, findings.bookmarks, "rules")
-    for start in range(0, len(sessions), _SESSIONS_A_TRANSACTION):
-        found = []
-        for number, unread in enumerate(sessions[start : start + _SESSIONS_A_TRANSACTION], start + 1):
-            workspace.caller.progress(f"Reading stored sessions: {number:,} of {len(sessions):,}")
-            turns = unread.turns(workspace)
-            if turns and unread.is_new(turns[-1]):
-                found.append((turns[-1], lessons_in_turns(turns, unread.read_to)))
-        if not found:
-            continue
-        with findings.writing():
-            for last, lessons in found:
-                findings.learn(lessons, last.session)
-                findings.bookmarks.note_read("rules", [last])
-                findings.count_session(last.session)
+class _Reflection:
+    """The inbox and the bookmarks are as they were last read. In a dry run they are changed in memory alone."""
 
-
-class Extraction:
-    """Shows the extractor the dialogue that it has not read, a stretch at a time, and never under the lock."""
-
-    def __init__(self, workspace: Workspace, findings: Findings, ask: Ask) -> None:
+    def __init__(self, workspace: Workspace, *, dry_run: bool) -> None:
         self._workspace = workspace
-        self._findings = findings
-        self._ask = ask
-        self._calls = 0
-        self._failures = 0
-        self._withdrawn: set[str] = set()
+        self._dry_run = dry_run
+        self._inbox, self._bookmarks = Inbox(workspace), Bookmarks(workspace.store)
+        self._sessions: set[str | None] = set()
+        self._proposals: list[Proposal] = []
+        self._paged = self._calls = self._failures = 0
 
-    def run(self) -> None:
+    def read_history(self) -> None:
+        """Store the turns that the store lacks, as `import` would, and learn from the steps. No Bubble is touched."""
+        for batch in earlier_sessions(self._workspace, self._bookmarks):
+            intake = Intake(self._workspace)
+            for session in batch:
+                intake.accept(Spoken(body=body, path=session.transcript.name, line=at) for at, body in session.turns)
+            with self._transaction():
+                self._paged += intake.write(dry_run=self._dry_run, only_new=True).added
+            with self._noting():
+                for session in batch:
+                    transcript = session.transcript
+                    self._learn(list(session.lessons()), session.id, transcript.worktree)
+                    self._bookmarks.note_read("rules", session.last_turns())
+                    self._bookmarks.note_transcript(transcript.name, transcript.signature)
+                    if session.turns and not transcript.is_subagent:
+                        self._sessions.add(session.id)
+
+    def read_by_rules(self) -> None:
+        """Look for lessons in stored turns that no hook has read as steps."""
+        sessions = unread_sessions(self._workspace, self._bookmarks, "rules")
+        for start in range(0, len(sessions), _SESSIONS_A_TRANSACTION):
+            found = []
+            for number, unread in enumerate(sessions[start : start + _SESSIONS_A_TRANSACTION], start + 1):
+                self._workspace.caller.progress(f"Reading stored sessions: {number:,} of {len(sessions):,}")
+                turns = unread.turns(self._workspace)
+                if turns and unread.is_new(turns[-1]):
+                    found.append((turns[-1], lessons_in_turns(turns, unread.read_to)))
+            if not found:
+                continue
+            with self._noting():
+                for last, lessons in found:
+                    self._learn(lessons, last.session or "")
+                    self._bookmarks.note_read("rules", [last])
+                    self._sessions.add(last.session)
+
+    def _learn(self, lessons: list[Lesson], session: str, worktree: str | None = None) -> None:
+        if lessons:
+            proposer = Proposer(self._workspace, self._inbox, session, worktree, is_trial=self._dry_run)
+            self._proposals += proposer.propose(lessons)
+
+    def read_by_extractor(self, ask: Ask) -> None:
         """The oldest session goes first, but one that has failed before goes last, so that it holds up no other."""
-        workspace, bookmarks = self._workspace, self._findings.bookmarks
-        sessions = unread_sessions(workspace, bookmarks, "extractor")
-        sessions.sort(key=lambda unread: bookmarks.failures(unread.session))
+        workspace = self._workspace
+        sessions = unread_sessions(workspace, self._bookmarks, "extractor")
+        sessions.sort(key=lambda unread: self._bookmarks.failures(unread.session))
         for done, unread in enumerate(sessions):
             workspace.caller.progress(f"Asking the extractor: session {done + 1:,} of {len(sessions):,}")
-            if not self._read(unread):
-                left = f"{len(sessions) - done:,} of {len(sessions):,} sessions"
-                workspace.warn(
-                    f"one run asks the extractor {_MOST_CALLS} times, so {left} wait for the next `fish reflect`"
-                )
+            if not self._show(unread, ask):
+                left = f"{len(sessions) - done:,} of {len(sessions):,} sessions wait for the next `fish reflect`"
+                workspace.warn(f"one run asks the extractor {_MOST_CALLS} times, so {left}")
                 return
             if self._failures >= _MOST_FAILURES:
                 return
 
-    def _read(self, unread: Unread) -> bool:
-        """Read a session to its end, or to a failure. Gives False if the calls ran out first."""
-        findings, turns = self._findings, unread.turns(self._workspace)
+    def _show(self, unread: Unread, ask: Ask) -> bool:
+        """Ask about a session to its end or to a failure, never under the lock. Gives False if the calls ran out."""
+        turns = unread.turns(self._workspace)
         is_own_session = any(turn.role == "user" and OPENING in turn.text for turn in turns[:1])
         for stretch in stretches(self._workspace, list(filter(unread.is_new, turns))):
             if self._calls >= _MOST_CALLS:
                 return False
-            proposals = (
-                [] if is_own_session or not any(said.text for said in stretch) else self._proposals_from(stretch)
-            )
-            with findings.writing():
-                if proposals is None:
-                    findings.bookmarks.note_failure(unread.session)
+            question = None
+            if not is_own_session and any(said.text for said in stretch):
+                waiting = [each.record for each in self._inbox.for_review if each.action != "retire"]
+                question = Question(self._workspace, stretch, waiting)
+                self._calls += 1
+                self._failures = 0 if question.put_to(ask) else self._failures + 1
+            with self._noting():
+                if question and self._failures:
+                    self._bookmarks.note_failure(unread.session)
                     break
-                findings.withdraw(self._withdrawn)
-                findings.propose(proposals)
-                findings.bookmarks.note_read("extractor", [stretch[-1].turn])
-                findings.count_session(unread.session)
+                if question:
+                    self._take_answer(question)
+                self._bookmarks.note_read("extractor", [stretch[-1].turn])
+                self._sessions.add(unread.session)
         return True
 
-    def _proposals_from(self, stretch: list[Said]) -> list[Proposal] | None:
-        """Gives None, with a warning, if the extractor failed."""
-        workspace = self._workspace
-        waiting = [proposal.record for proposal in self._findings.inbox.for_review if proposal.action != "retire"]
-        prompt = prompt_for(workspace, stretch, waiting)
-        self._calls += 1
-        try:
-            listed = proposals_in(self._ask(prompt.text))
-        except (OSError, ValueError) as error:
-            self._failures += 1
-            workspace.warn(f"GOLDENFISH_EXTRACTOR failed ({self._cause(error)}), so that dialogue will be tried again")
-            return None
-        self._failures = 0
-        vetter = Vetter(workspace, prompt)
-        self._withdrawn = vetter.withdrawn
-        return vetter.kept(listed)
+    def _take_answer(self, question: Question) -> None:
+        """What is withdrawn is not rejected, so it can come again."""
+        self._inbox.proposals = [each for each in self._inbox.proposals if each.id not in question.withdrawn]
+        self._proposals = [each for each in self._proposals if each.id not in question.withdrawn]
+        self._proposals += filter(None, map(self._inbox.propose, question.proposals))
 
-    def _cause(self, error: Exception) -> str:
-        if not isinstance(error, CommandFailed) or not error.complaint:
-            return str(error)
-        complaint = one_line(Redactor(self._workspace.config.redact_patterns)("text", error.complaint))
-        return f"{error}: {complaint[-_LONGEST_COMPLAINT:]}"
+    def _transaction(self) -> AbstractContextManager[None]:
+        if self._dry_run:
+            return nullcontext()
+        _ = self._workspace.stored  # any index is built now, and not while others wait for the lock
+        return self._workspace.writing()
+
+    @contextmanager
+    def _noting(self) -> Iterator[None]:
+        """The bookmarks are saved last, so after a crash something may be read twice, but nothing is skipped."""
+        if self._dry_run:
+            yield
+            return
+        with self._transaction():
+            self._bookmarks = Bookmarks(self._workspace.store)
+            with changing_inbox(self._workspace) as self._inbox:
+                yield
+                self._inbox.accept_by_setting()
+            self._bookmarks.save()
+
+    def result(self) -> Reflected:
+        """A subagent's session counts with its parent's."""
+        accepts_sure = self._workspace.config.capture_accept == "sure"
+        return Reflected(
+            sessions=len({(session or "").partition("-agent-")[0] for session in self._sessions}),
+            proposed=[proposal.id for proposal in self._proposals],
+            accepted=[proposal.id for proposal in self._proposals if proposal.sure and accepts_sure],
+            paged=self._paged,
+            dry_run=self._dry_run,
+            proposals=self._proposals,
+        )

@@ -8,19 +8,19 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import accumulate
+from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import orjson
 
-from goldenfish.agents.lessons.proposing import Portable
-from goldenfish.agents.lessons.safety import is_unsafe
+from goldenfish.agents.lessons.safety import Portable, is_unsafe
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, invalid
-from goldenfish.core.processes import pipe_through
+from goldenfish.core.processes import CommandFailed, pipe_through
 from goldenfish.core.records.decode import decode, kind_of
 from goldenfish.core.records.kinds import KINDS, KNOWLEDGE, Record, Turn
 from goldenfish.core.records.revisions import Revision
@@ -28,11 +28,11 @@ from goldenfish.core.records.time import local_day
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.analyzer import analyze_query
-from goldenfish.core.text.fitting import trimmed
+from goldenfish.core.text.fitting import one_line, trimmed
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
 from goldenfish.formats.harnesses import NAMES
-from goldenfish.formats.harnesses.headless import Headless, as_bare_model
+from goldenfish.formats.harnesses.headless import as_bare_model
 from goldenfish.formats.harnesses.triggers import is_trigger
 from goldenfish.formats.loose import as_object
 from goldenfish.protocol.brief.instructions import Loaded
@@ -46,10 +46,10 @@ from goldenfish.search.ranking.query import read_query
 from goldenfish.search.ranking.scoring import search
 from goldenfish.store.proposals import ASKED_BY_USER, Action, Evidence, Proposal
 
-ROLE = "You pick out what is worth remembering from a coding session. You answer with JSON alone, and use no tools."
+_ROLE = "You pick out what is worth remembering from a coding session. You answer with JSON alone, and use no tools."
 # A session that holds this line is the extractor's own, left behind by a command of the user's.
 OPENING = "Pick out what goldenfish should remember from the dialogue below."
-MOST_PROPOSALS = 10
+_MOST_PROPOSALS = 10
 
 _INSTRUCTIONS = f"""{OPENING}
 
@@ -59,7 +59,7 @@ that will come again. Most dialogue has none, and then the answer is {{"proposal
 one-off requests, guesses, ordinary debugging, and whatever INSTRUCTIONS or MEMORIES already say. Write a day such as
 "tomorrow" as a date: a turn with no "date" has that of the one before.
 
-Answer with one JSON object, of at most {MOST_PROPOSALS} proposals:
+Answer with one JSON object, of at most {_MOST_PROPOSALS} proposals:
 {{"proposals": [{{"action": "add", "target": null, "record": {{"kind": "fact", "text": "..."}}, "quote": "..."}}]}}
 
 "action" is one of:
@@ -98,14 +98,14 @@ _DEFAULT_SECONDS = 120.0
 # It takes a prompt and gives the answer, or raises OSError or ValueError.
 Ask = Callable[[str], str]
 
-SOURCE = "capture:extractor"
+_SOURCE = "capture:extractor"
 
 _LABELS, _TRIGGERS = ("tags", "entities"), ("before", "files")
 # In bytes. A shorter quote, such as "yes", would bear anything out.
 _SHORTEST_QUOTE = 8
 _LARGEST_RECORD = 6000
 # In characters.
-_LONGEST_EVIDENCE = 300
+_LONGEST_EVIDENCE, _LONGEST_COMPLAINT = 300, 200
 # These fields tell an agent what to do. In any other, "reset" or "delete" is a command only beside a sign of one.
 _STEERING = ("solution", "steps")
 _SIGN_OF_A_COMMAND = (
@@ -134,15 +134,6 @@ class Said(NamedTuple):
     text: str
 
 
-class Prompt(NamedTuple):
-    """`memories` has the records that were shown, by id. The ids in `waiting` are those of proposals."""
-
-    text: str
-    dialogue: list[Said]
-    memories: dict[str, Record]
-    waiting: set[str]
-
-
 def stretches(workspace: Workspace, turns: list[Turn]) -> Iterator[list[Said]]:
     """Cut a session's turns into runs that each fit one prompt."""
     redact = Redactor(workspace.config.redact_patterns, for_dialogue=True)
@@ -162,65 +153,6 @@ def stretches(workspace: Workspace, turns: list[Turn]) -> Iterator[list[Said]]:
         yield stretch
 
 
-def prompt_for(workspace: Workspace, dialogue: list[Said], proposed: list[Record]) -> Prompt:
-    """`proposed` has what waits in the inbox. Some of that is shown too, so that it is not reworded."""
-    redact = Redactor(workspace.config.redact_patterns)
-    dialogue = [said for said in dialogue if said.text]
-    nearest, waiting = _nearest(workspace, dialogue, proposed), {record.id for record in proposed}
-    memories = [_shown(each, redact) | ({"waiting": True} if each.id in waiting else {}) for each in nearest]
-    turns, last_day = [], ""
-    for said in dialogue:
-        day = local_day(said.turn.created_at)
-        turns.append(({"date": day} if day != last_day else {}) | {"role": said.role, "text": said.text})
-        last_day = day
-    instructions = [{"text": line} for line in _instructions(workspace, dialogue, redact)]
-    sections: dict[str, list[Json]] = {"INSTRUCTIONS": instructions, "MEMORIES": memories, "DIALOGUE": turns}
-    text = "\n".join([f"{_INSTRUCTIONS}\n", *(f"{name}\n{_lines(bodies)}" for name, bodies in sections.items())])
-    return Prompt(text, dialogue, {record.id: record for record in nearest}, waiting)
-
-
-def _instructions(workspace: Workspace, dialogue: list[Said], redact: Redactor) -> list[str]:
-    """Give the lines of the project's instruction files. Of too many, those that share most words with the user's."""
-    texts = {path: text for name in NAMES for path, text in Loaded(workspace, name).texts.items()}
-    own = re.sub(f"(?s){BLOCK_BEGIN}.*?{BLOCK_END}", "", "\n".join(texts.values()))
-    lines = dict.fromkeys(trimmed(line.strip(), _LONGEST_FIELD) for line in redact("text", own).splitlines())
-    words = set(analyze_query(" ".join(said.text for said in dialogue if said.role == "user")))
-    nearest = sorted(filter(None, lines), key=lambda line: -len(words.intersection(analyze_query(line))))
-    sizes = accumulate(map(len, nearest))
-    return [line for line, size in zip(nearest, sizes, strict=True) if size <= _LONGEST_INSTRUCTIONS]
-
-
-def _nearest(workspace: Workspace, dialogue: list[Said], proposed: list[Record]) -> list[Record]:
-    """Search by each turn in its own right, the user's first: one short remark may be all that touches a memory."""
-    catalog = workspace.stored.under(Entry([Revision.of(record)]) for record in proposed)
-    criteria = Criteria(now=workspace.now, config=workspace.config, kind=list(KNOWLEDGE))
-    texts = [said.text for role in ("user", "assistant", "tool") for said in dialogue if said.role == role]
-    hits = []
-    for text in texts[:_MOST_SEARCHES]:
-        found = search(catalog, read_query(text, catalog), criteria, _MEMORIES_A_TURN)
-        hits += sorted(found, key=lambda hit: -hit.score)[:_MEMORIES_A_TURN]
-    records = {hit.entry.id: hit.entry.record for hit in sorted(hits, key=lambda hit: -hit.score)}
-    return list(records.values())[:_MOST_MEMORIES]
-
-
-def _shown(record: Record, redact: Redactor) -> Json:
-    def short(text: str) -> str:
-        return trimmed(redact("text", text), _LONGEST_FIELD)
-
-    body: Json = {"id": record.id, "kind": "rule" if record.pinned and record.kind == "fact" else record.kind}
-    for name in (*record.prose, *(_TRIGGERS if record.pinned else ())):
-        if value := getattr(record, name, None):
-            body[name] = short(value) if isinstance(value, str) else [short(item) for item in value[:_MOST_ITEMS]]
-    return body
-
-
-def _lines(bodies: Iterable[Json]) -> str:
-    return "".join(f"{to_json(body).decode()}\n" for body in bodies)
-
-
-# Running it: the user's own command, or the preset for a harness.
-
-
 @contextmanager
 def extractor_of(caller: Caller) -> Iterator[Ask | None]:
     """Give the way to ask the caller's extractor, or None if there is none."""
@@ -229,11 +161,10 @@ def extractor_of(caller: Caller) -> Iterator[Ask | None]:
         yield None
     elif named in NAMES:
         with tempfile.TemporaryDirectory(prefix="goldenfish-extractor-", ignore_cleanup_errors=True) as folder:
-            yield _Preset(named, caller, folder)
+            yield partial(_ask_harness, named, caller, _seconds(caller), folder)
     else:
-        yield partial(
-            pipe_through, named, environment=caller.environment, seconds=_seconds(caller), folder=caller.folder
-        )
+        seconds = _seconds(caller)
+        yield lambda prompt: pipe_through(named, prompt, caller.environment, seconds, caller.folder)
 
 
 def _seconds(caller: Caller) -> float:
@@ -247,51 +178,166 @@ def _seconds(caller: Caller) -> float:
     return seconds
 
 
-class _Preset:
-    """Runs a harness in an empty folder, where it finds no project's hooks or instructions, and no store."""
-
-    def __init__(self, name: str, caller: Caller, folder: str) -> None:
-        self._harness = name
-        self._caller = caller
-        self._folder = folder
-        self._seconds = _seconds(caller)
-
-    def __call__(self, prompt: str) -> str:
-        caller, folder = self._caller, self._folder
-        headless = as_bare_model(self._harness, ROLE, folder, caller)
-        if not headless:
-            raise ValueError(f"there is no preset for {self._harness}; give a shell command")
-        name, *arguments = headless.command
-        program = shutil.which(name, path=caller.environment.get("PATH", os.defpath))
-        if not program:
-            raise ValueError(f"`{name}` is not on PATH")
-        self._write_files(headless)
-        variables = {**caller.environment, **headless.variables, "PWD": folder, "GOLDENFISH_DIR": folder}
-        environment = {name: value for name, value in variables.items() if value is not None}
-        # A harness attaches the file that `@path` names. Any `@` here is in a JSON string, which may spell it thus.
-        text = prompt.replace("@", "\\u0040")
-        return pipe_through([os.path.abspath(program), *arguments], text, environment, self._seconds, folder)
-
-    def _write_files(self, headless: Headless) -> None:
-        for name, content in headless.files.items():
-            path = os.path.join(self._folder, name)
-            os.makedirs(os.path.dirname(path), exist_ok=True)
-            with open(path, "w", encoding="utf-8") as file:
-                file.write(content)
-        for name, target in headless.links.items():
-            if not os.path.lexists(path := os.path.join(self._folder, name)):
-                os.makedirs(os.path.dirname(path), exist_ok=True)
-                os.symlink(target, path)
+def _ask_harness(harness: str, caller: Caller, seconds: float, folder: str, prompt: str) -> str:
+    """Run it in an empty folder, where it finds no project's hooks or instructions, and no store."""
+    headless = as_bare_model(harness, _ROLE, folder, caller)
+    if not headless:
+        raise ValueError(f"there is no preset for {harness}; give a shell command")
+    name, *arguments = headless.command
+    program = shutil.which(name, path=caller.environment.get("PATH", os.defpath))
+    if not program:
+        raise ValueError(f"`{name}` is not on PATH")
+    for name in (*headless.files, *headless.links):
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if name in headless.files:
+            path.write_text(headless.files[name], encoding="utf-8")
+        elif not os.path.lexists(path):
+            path.symlink_to(headless.links[name])
+    variables = {**caller.environment, **headless.variables, "PWD": folder, "GOLDENFISH_DIR": folder}
+    environment = {name: value for name, value in variables.items() if value is not None}
+    # A harness attaches the file that `@path` names. Any `@` here is in a JSON string, which may spell it thus.
+    text = prompt.replace("@", "\\u0040")
+    return pipe_through([os.path.abspath(program), *arguments], text, environment, seconds, folder)
 
 
-# Reading its answer.
-
-
-class Dropped(Exception):
+class _Dropped(Exception):
     """A proposal is not kept. The message says why, and repeats nothing of it."""
 
 
-def proposals_in(answer: str) -> list[Any]:
+class Question:
+    """One stretch of dialogue to ask about. Some of the records `waiting` in the inbox are shown, lest it reword them.
+
+    `proposals` gets what is kept of the answer, and `withdrawn` the ids of the waiting ones that it retires or updates.
+    """
+
+    def __init__(self, workspace: Workspace, stretch: list[Said], waiting: list[Record]) -> None:
+        self._workspace = workspace
+        self._redact, self._portable = Redactor(workspace.config.redact_patterns), Portable(workspace)
+        self._dialogue = [said for said in stretch if said.text]
+        self._waiting = {record.id for record in waiting}
+        self._memories = {record.id: record for record in self._nearest(waiting)}
+        self.proposals: list[Proposal] = []
+        self.withdrawn: set[str] = set()
+
+    def put_to(self, ask: Ask) -> bool:
+        """Gives False, with a warning, if the extractor failed. A proposal that breaks a rule gets a warning too."""
+        warn, prompt = self._workspace.warn, self._prompt()
+        try:
+            listed = _proposals_in(ask(prompt))
+        except (OSError, ValueError) as error:
+            cause = str(error)
+            if isinstance(error, CommandFailed) and error.complaint:
+                cause += f": {one_line(self._redact('text', error.complaint))[-_LONGEST_COMPLAINT:]}"
+            warn(f"GOLDENFISH_EXTRACTOR failed ({cause}), so that dialogue will be tried again")
+            return False
+        if len(listed) > _MOST_PROPOSALS:
+            warn(f"only the first {_MOST_PROPOSALS} of an answer's proposals were read")
+        for body in listed[:_MOST_PROPOSALS]:
+            try:
+                self._take(as_object(body))
+            except _Dropped as reason:
+                warn(f"dropped what the extractor proposed: {reason}")
+        return True
+
+    def _prompt(self) -> str:
+        turns, last_day = [], ""
+        for said in self._dialogue:
+            day = local_day(said.turn.created_at)
+            turns.append(({"date": day} if day != last_day else {}) | {"role": said.role, "text": said.text})
+            last_day = day
+        memories = map(self._shown, self._memories.values())
+        instructions = ({"text": line} for line in self._instructions())
+        lines = [_INSTRUCTIONS, ""]
+        for name, bodies in (("INSTRUCTIONS", instructions), ("MEMORIES", memories), ("DIALOGUE", turns)):
+            lines += [name, *(to_json(body).decode() for body in bodies), ""]
+        return "\n".join(lines)
+
+    def _instructions(self) -> list[str]:
+        """Give the lines of the project's instruction files. Of too many, those that share most with the user's."""
+        texts = {path: text for name in NAMES for path, text in Loaded(self._workspace, name).texts.items()}
+        own = self._redact("text", re.sub(f"(?s){BLOCK_BEGIN}.*?{BLOCK_END}", "", "\n".join(texts.values())))
+        lines = dict.fromkeys(trimmed(line.strip(), _LONGEST_FIELD) for line in own.splitlines())
+        words = set(analyze_query(" ".join(said.text for said in self._dialogue if said.role == "user")))
+        nearest = sorted(filter(None, lines), key=lambda line: -len(words.intersection(analyze_query(line))))
+        sizes = accumulate(map(len, nearest))
+        return [line for line, size in zip(nearest, sizes, strict=True) if size <= _LONGEST_INSTRUCTIONS]
+
+    def _nearest(self, waiting: list[Record]) -> list[Record]:
+        """Search by each turn in its own right, the user's first: one remark may be all that touches a memory."""
+        catalog = self._workspace.stored.under(Entry([Revision.of(record)]) for record in waiting)
+        criteria = Criteria(now=self._workspace.now, config=self._workspace.config, kind=list(KNOWLEDGE))
+        texts = [said.text for role in ("user", "assistant", "tool") for said in self._dialogue if said.role == role]
+        hits = []
+        for text in texts[:_MOST_SEARCHES]:
+            found = search(catalog, read_query(text, catalog), criteria, _MEMORIES_A_TURN)
+            hits += sorted(found, key=lambda hit: -hit.score)[:_MEMORIES_A_TURN]
+        records = {hit.entry.id: hit.entry.record for hit in sorted(hits, key=lambda hit: -hit.score)}
+        return list(records.values())[:_MOST_MEMORIES]
+
+    def _shown(self, record: Record) -> Json:
+        def short(text: str) -> str:
+            return trimmed(self._redact("text", text), _LONGEST_FIELD)
+
+        body: Json = {"id": record.id, "kind": "rule" if record.pinned and record.kind == "fact" else record.kind}
+        for name in (*record.prose, *(_TRIGGERS if record.pinned else ())):
+            if value := getattr(record, name, None):
+                body[name] = short(value) if isinstance(value, str) else [short(item) for item in value[:_MOST_ITEMS]]
+        return body | {"waiting": True} if record.id in self._waiting else body
+
+    def _take(self, body: Json) -> None:
+        action: Any = "retire" if body.get("action") == "withdraw" else body.get("action") or "add"
+        if action not in get_args(Action):
+            raise _Dropped("its action is not add, update or retire")
+        target = None if action == "add" else self._target(body.get("target"))
+        record = _content_of(target.as_json()) if target and action == "retire" else self._record(body.get("record"))
+        said, quote = self._source_of(body.get("quote"))
+        is_about_a_fix = record.kind == "fix" and action != "retire" and (not target or target.kind == "fix")
+        if said.role == "tool" and not is_about_a_fix:
+            raise _Dropped("it quotes a tool, which bears out only a fix")
+        if said.role != "user" and (record.pinned or (target and (target.pinned or target.source == ASKED_BY_USER))):
+            raise _Dropped("it does not quote the user, who alone makes or takes back a rule")
+        if target and target.id in self._waiting:
+            self.withdrawn.add(target.id)
+            if action == "retire":
+                return
+            action, target = "add", None
+        evidence = Evidence(
+            session=(said.turn.session or "").partition("-agent-")[0],
+            at=said.turn.created_at or self._workspace.stamp,
+            quote=self._portable.text(quote)[:_LONGEST_EVIDENCE],
+        )
+        lesson, id = _lesson(action, target, record), target.id if target else None
+        self.proposals.append(Proposal(record=record, lesson=lesson, action=action, target=id, evidence=[evidence]))
+
+    def _target(self, id: Any) -> Record:
+        if not isinstance(id, str) or id not in self._memories:
+            raise _Dropped("its target is not a memory that it was shown")
+        return self._memories[id]
+
+    def _record(self, body: Any) -> Record:
+        try:
+            record = _content_of(as_object(body))
+        except GoldenfishError:
+            raise _Dropped("its record is not valid") from None
+        if len(to_json(record)) > _LARGEST_RECORD:
+            raise _Dropped(f"its record is over {_LARGEST_RECORD:,} bytes")
+        if any(_holds_unsafe_command(name, text) for name, text in record.parts()):
+            raise _Dropped("it holds a command that destroys something or skips a check")
+        return with_texts_changed(record, lambda _, text: self._portable.text(text))
+
+    def _source_of(self, quote: Any) -> tuple[Said, str]:
+        """Find the turn that a quote is from, someone's words before a tool's. Only its spacing may differ."""
+        words = " ".join(quote.split()) if isinstance(quote, str) else ""
+        if len(words.encode()) < _SHORTEST_QUOTE:
+            raise _Dropped("its quote is missing or too short")
+        for said in sorted(self._dialogue, key=lambda said: said.role == "tool"):
+            if words in " ".join(said.text.split()):
+                return said, words
+        raise _Dropped("its quote is not in the dialogue")
+
+
+def _proposals_in(answer: str) -> list[Any]:
     """Find the list in an answer, which may be in a code fence or among other words. Raises ValueError without one."""
     fenced = answer.split("```")[1::2]
     for text in (answer, *fenced):
@@ -304,97 +350,20 @@ def proposals_in(answer: str) -> list[Any]:
     raise ValueError('it printed no JSON object with a list of "proposals"')
 
 
-class Vetter:
-    """Makes proposals of those in the answer to one prompt that keep to the rules, and warns of the others.
-
-    `withdrawn` collects the ids of the waiting proposals that the answer retires or updates.
-    """
-
-    def __init__(self, workspace: Workspace, prompt: Prompt) -> None:
-        self._workspace = workspace
-        self._prompt = prompt
-        self._portable = Portable(workspace)
-        self.withdrawn: set[str] = set()
-
-    def kept(self, listed: list[Any]) -> list[Proposal]:
-        if len(listed) > MOST_PROPOSALS:
-            self._workspace.warn(f"only the first {MOST_PROPOSALS} of an answer's proposals were read")
-        proposals: list[Proposal] = []
-        for body in listed[:MOST_PROPOSALS]:
-            try:
-                proposals += filter(None, [self._proposal(as_object(body))])
-            except Dropped as reason:
-                self._workspace.warn(f"dropped what the extractor proposed: {reason}")
-        return proposals
-
-    def _proposal(self, body: Json) -> Proposal | None:
-        action: Any = "retire" if body.get("action") == "withdraw" else body.get("action") or "add"
-        if action not in get_args(Action):
-            raise Dropped("its action is not add, update or retire")
-        target = None if action == "add" else self._target(body.get("target"))
-        record = _content_of(target.as_json()) if target and action == "retire" else self._record(body.get("record"))
-        said, quote = self._source_of(body.get("quote"))
-        is_about_a_fix = record.kind == "fix" and action != "retire" and (not target or target.kind == "fix")
-        if said.role == "tool" and not is_about_a_fix:
-            raise Dropped("it quotes a tool, which bears out only a fix")
-        if said.role != "user" and (record.pinned or (target and (target.pinned or target.source == ASKED_BY_USER))):
-            raise Dropped("it does not quote the user, who alone makes or takes back a rule")
-        if target and target.id in self._prompt.waiting:
-            self.withdrawn.add(target.id)
-            if action == "retire":
-                return None
-            action, target = "add", None
-        evidence = Evidence(
-            session=(said.turn.session or "").partition("-agent-")[0],
-            at=said.turn.created_at or self._workspace.stamp,
-            quote=self._portable.text(quote)[:_LONGEST_EVIDENCE],
-        )
-        lesson = _lesson(action, target, record)
-        return Proposal(
-            record=record, lesson=lesson, action=action, target=target.id if target else None, evidence=[evidence]
-        )
-
-    def _target(self, id: Any) -> Record:
-        if not isinstance(id, str) or id not in self._prompt.memories:
-            raise Dropped("its target is not a memory that it was shown")
-        return self._prompt.memories[id]
-
-    def _record(self, body: Any) -> Record:
-        try:
-            record = _content_of(as_object(body))
-        except GoldenfishError:
-            raise Dropped("its record is not valid") from None
-        if len(to_json(record)) > _LARGEST_RECORD:
-            raise Dropped(f"its record is over {_LARGEST_RECORD:,} bytes")
-        if any(_holds_unsafe_command(name, text) for name, text in record.parts()):
-            raise Dropped("it holds a command that destroys something or skips a check")
-        return with_texts_changed(record, lambda _, text: self._portable.text(text))
-
-    def _source_of(self, quote: Any) -> tuple[Said, str]:
-        """Find the turn that a quote is from, someone's words before a tool's. Only its spacing may differ."""
-        words = " ".join(quote.split()) if isinstance(quote, str) else ""
-        if len(words.encode()) < _SHORTEST_QUOTE:
-            raise Dropped("its quote is missing or too short")
-        for said in sorted(self._prompt.dialogue, key=lambda said: said.role == "tool"):
-            if words in " ".join(said.text.split()):
-                return said, words
-        raise Dropped("its quote is not in the dialogue")
-
-
 def _content_of(body: Json) -> Record:
     """Make a record of the plain content alone. No id, date or `command` is the extractor's to give."""
     if body.get("kind") == "rule" or (body.get("kind") == "fact" and body.get("before")):
         fields = {name: body.get(name) for name in ("text", *_TRIGGERS, *_LABELS)}
-        rule = decode({**fields, "kind": "fact", "pinned": True, "source": SOURCE})
+        rule = decode({**fields, "kind": "fact", "pinned": True, "source": _SOURCE})
         is_outside = any(place.startswith(("/", "~")) or ".." in place.split("/") for place in rule.files)
         if is_outside or not all(map(is_trigger, getattr(rule, "before", ()))):
-            raise Dropped("its trigger is not one command, or not a file of the project")
+            raise _Dropped("its trigger is not one command, or not a file of the project")
         return rule
     kind = kind_of(body)
     if kind not in KNOWLEDGE:
-        raise Dropped("its record is not a fact, decision, fix or recipe")
+        raise _Dropped("its record is not a fact, decision, fix or recipe")
     content = {name: body[name] for name in (*KINDS[kind].prose, *_LABELS) if name in body}
-    return decode({**content, "kind": kind, "source": SOURCE})
+    return decode({**content, "kind": kind, "source": _SOURCE})
 
 
 def _holds_unsafe_command(field: str, text: str) -> bool:

@@ -8,7 +8,7 @@ from goldenfish.core.records.kinds import Record
 from goldenfish.core.text.fitting import counted, one_line
 
 if TYPE_CHECKING:
-    from goldenfish.agents.reflection.findings import Reflected
+    from goldenfish.agents.reflection import Reflected
     from goldenfish.commands.review import Proposals, Proposed, Reviewed
 
 
