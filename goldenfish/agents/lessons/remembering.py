@@ -24,7 +24,7 @@ _LATER = r"(?: (?:for (?:the )?(?:future|later|next time)|for future \w+|from no
 _ENGLISH = rf"{_POLITE}remember(?: this| that| the following| these(?: \w+)?)?{_LATER}"
 _JAPANESE = (
     r"(?:(?:これ|それ|このこと|以下|次のこと|今後のために)[をはも]?[、 ]?)*"
-    r"(?:覚え|おぼえ|憶え|記憶し)(?:てお|と)(?:いて|くこと)(?:ください|下さい|ほしい|欲しい|くれ|ね|よ)*"
+    r"(?:覚え|おぼえ|憶え|記憶し)(?:てお|と)(?:いて|くこと)(?:[ 　]?(?:ください|下さい)|ほしい|欲しい|くれ|ね|よ)*"
 )
 _CHINESE = r"[请請]?(?:你|帮我|幫我)?(?:[记記]住|牢[记記])(?:[这這](?:一?[点點]|[个個]|件事)|以下(?:[内內]容)?)?"
 _KOREAN = r"(?:(?:이것|이거|이걸|이 점|다음|꼭)[을은]? ?)*기억해 ?(?:[줘둬]요?|[주두]세요|주십시오|라|요)?"
@@ -32,13 +32,16 @@ _OTHERS = r"(?:bitte )?merke? dir(?: das| bitte)*|retiens(?: ceci)?|recuerda(?: 
 _REQUEST = rf"(?:{_ENGLISH}|{_JAPANESE}|{_CHINESE}|{_KOREAN}|{_OTHERS})"
 
 # The fact follows the request, or comes before it.
-_FACT_AFTER = (
-    rf"(?is)\**{_REQUEST}\**(?:\s*[:：，、—](?:\*\*(?=\s))?| -|(?<!remember),|[.。!]?(?=\n)|(?<=this)\.|。"
-    r"|(?<=remember) to(?= (?:always|never) ))\s*(.+)"
+_PUNCTUATION = (
+    r"\s*[:：，、—](?:\*\*(?=\s))?| -|(?<!remember),|[.。!]?(?=\n)|(?<=this)\.|。"
+    r"|(?<=remember) to(?= (?:always|never) )"
 )
+# Japanese and Chinese have no spaces between words, so one parts a sentence too, unless the verb goes on after it.
+_AND_A_SPACE = rf"(?:{_JAPANESE}|{_CHINESE})[ 　]++(?!くだ|下さ|ほし|欲し|くれ|もら|いただ|頂|って|と[言い思])"
+_FACT_AFTER = rf"(?is)\**(?:{_REQUEST}\**(?:{_PUNCTUATION})|{_AND_A_SPACE})\s*(.+)"
 _FACT_BEFORE = (
-    rf"(?i)(.+?)(?:(?<=[.!。！])|[,;—、，]| -|ということを|ことを|ってこと|って|ので|から|と)[、 ]*"
-    rf"{_REQUEST}(?<!and remember)[.!。！]*"
+    r"(?i)(.+?)(?:(?<=[.!。！])|[,;—、，]| -|ということを|ことを|ってこと|って|ので|から|と"
+    rf"|(?<![をはも 　])[ 　]+(?={_JAPANESE}|{_CHINESE}))[、 ]*{_REQUEST}(?<!and remember)[.!。！]*"
 )
 # "Remember that" also begins a reminiscence, as in "that bug we had".
 _FACT_AFTER_THAT = (
