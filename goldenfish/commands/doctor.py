@@ -34,7 +34,7 @@ from goldenfish.protocol.upkeep.erasure import (
 from goldenfish.protocol.upkeep.scrubbing import rewrite_history
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
-from goldenfish.search.index.cache import MANIFEST, cache_folder, load_manifest
+from goldenfish.search.index.cache import MANIFEST, load_manifest
 from goldenfish.search.keys import ANCHORED, CONFLICTING, ERASED, GONE, HELD, LINKED, Selection, key
 from goldenfish.search.origin import ON_LINKED_RECORD
 from goldenfish.search.origins import OwnFiles, linked_shards
@@ -209,7 +209,7 @@ def index_health(workspace: Workspace) -> list[Finding]:
 
 def _has_broken_index(store: Store) -> bool:
     try:
-        folder = cache_folder(store, OwnFiles(store))
+        folder = OwnFiles(store).cache_folder(store)
         return MANIFEST in os.listdir(folder) and not load_manifest(folder)
     except (OSError, GoldenfishError):
         return False

@@ -251,7 +251,7 @@ class StatusCommands(Commands):
     def change_token(self) -> str:
         """Give a short text that differs once any record, Bubble, proposal or hint has changed. It is cheap to ask."""
         workspace = self._workspace_to_watch()
-        signatures = [shard.origin.signatures() for shard in workspace.everywhere.shards]
+        signatures = [shard.origin.signatures() | {"": [shard.origin.reading]} for shard in workspace.everywhere.shards]
         for file in (*workspace.store.entries(BUBBLES), *workspace.store.entries(INBOX)):
             with suppress(FileNotFoundError):  # a writer's temporary file
                 signatures.append({file.path: signature(os.stat(file.path))})

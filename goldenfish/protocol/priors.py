@@ -37,9 +37,7 @@ class Reports(Value):
 def reports_on(catalog: Catalog, ids: Iterable[str]) -> dict[str, Reports]:
     found: dict[str, Reports] = {}
     keys = [key("target", id) for id in ids]
-    if not keys:
-        return found
-    for report in catalog.live(Feedback, *keys):
+    for report in catalog.live(Feedback, *keys) if keys else ():
         reports = found.setdefault(report.target, Reports())
         if report.outcome == "worked":
             reports.worked += 1
@@ -52,26 +50,22 @@ def reports_on(catalog: Catalog, ids: Iterable[str]) -> dict[str, Reports]:
 def priors(workspace: Workspace, record: Record, reports: Reports | None, at: float) -> dict[str, float]:
     """Return the factors, by name, that make a difference to a record's score at the time `at`."""
     factors = {
-        "validity": validity(record, at),
-        "confidence": confidence(record),
+        "validity": _validity(record, at),
+        # A record with no confidence at all keeps half of its score.
+        "confidence": 1 if record.confidence is None else 0.5 + record.confidence / 2,
         "feedback": feedback(reports),
-        "hints": hints(workspace, record),
-        "scope": nearness(record.scope, workspace.scope),
-        "decay": decay(workspace, record, reports),
+        "hints": _hints(workspace, record),
+        "scope": _nearness(record.scope, workspace.scope),
+        "decay": _decay(workspace, record, reports),
     }
     return {name: factor for name, factor in factors.items() if factor != 1}
 
 
-def validity(record: Record, at: float) -> float:
+def _validity(record: Record, at: float) -> float:
     is_forgotten_later = record.forgotten_at and at < seconds(record.forgotten_at)
     if why_invalid(record, at) and not is_forgotten_later:
         return _NO_LONGER_VALID
     return _NOT_ADOPTED if isinstance(record, Decision) and record.status in ("rejected", "deprecated") else 1
-
-
-def confidence(record: Record) -> float:
-    """A record with no confidence at all keeps half of its score."""
-    return 1 if record.confidence is None else 0.5 + record.confidence / 2
 
 
 def feedback(reports: Reports | None) -> float:
@@ -81,7 +75,7 @@ def feedback(reports: Reports | None) -> float:
     return min(_BEST_FEEDBACK, max(_WORST_FEEDBACK, float(odds**_FEEDBACK_POWER)))
 
 
-def hints(workspace: Workspace, record: Record) -> float:
+def _hints(workspace: Workspace, record: Record) -> float:
     """Favour a fix whose command passed after a hook had told it. That is weaker evidence than a report."""
     if record.kind != "fix":
         return 1
@@ -94,7 +88,7 @@ def hints(workspace: Workspace, record: Record) -> float:
     return round(min(_BEST_HINTS, max(_WORST_HINTS, float(odds**_HINTS_POWER))), 3)
 
 
-def nearness(scope: str | None, current: str | None) -> float:
+def _nearness(scope: str | None, current: str | None) -> float:
     """Favour a record in the current scope or below it, and less so one in a scope above."""
     if not scope or not current:
         return 1
@@ -103,7 +97,7 @@ def nearness(scope: str | None, current: str | None) -> float:
     return _IN_PARENT_SCOPE if scope in with_parents(current) else 1
 
 
-def decay(workspace: Workspace, record: Record, reports: Reports | None) -> float:
+def _decay(workspace: Workspace, record: Record, reports: Reports | None) -> float:
     """Knowledge fades until it is edited or reported to work. Pinned records and accepted decisions never do."""
     is_settled = record.pinned or (isinstance(record, Decision) and record.status == "accepted")
     confirmed = seconds(record.updated_at or record.created_at)

@@ -14,10 +14,11 @@ from goldenfish.core.text.fitting import one_line
 from goldenfish.formats.tags import REVERTS, reverting_tags
 from goldenfish.search.entry import Entry, without_supersession
 from goldenfish.search.index.cache import Problems
-from goldenfish.search.index.shard import InMemory, Shard
+from goldenfish.search.index.shard import InMemory, Question, Shard
 from goldenfish.search.keys import ERASED, GONE, Selection, key, keys_of
 
 _Kind = TypeVar("_Kind", bound=Record)
+_Answer = TypeVar("_Answer")
 
 _MOST_IDS_SHOWN = 10
 # However small an origin's share, its best match may come after a few that an earlier origin hides.
@@ -78,18 +79,27 @@ class Catalog:
         if not prefix:
             raise invalid("id: is empty", "Give an id, or its first few characters.")
         exact = self.get(prefix)
+        if exact and exact.is_erased and exact.withheld:
+            hint = "`fish doctor --fix` removes it. If the text is wanted after all, learn it again."
+            raise GoldenfishError("not_found", f"{prefix} repeats a text that was erased, and is not served", hint)
         if exact and exact.is_erased:
-            raise _erased(exact)
+            raise GoldenfishError("not_found", f"{prefix} was erased", "Nothing of it is left to show.")
         found = [exact] if exact else self._starting(prefix)
         fitting = [entry for entry in found if kind in (None, entry.record.kind)]
         if len(fitting) == 1:
             return fitting[0]
-        raise _ambiguous(prefix, fitting) if fitting else _not_found(prefix, kind, found)
+        if fitting:
+            shown = fitting[:_MOST_IDS_SHOWN]
+            lines = "".join(f"\n  {each.id}  {each.record.kind}  {one_line(each.record.headline())}" for each in shown)
+            message = f"{prefix!r} starts {len(fitting)} ids:{lines}"
+            raise GoldenfishError("ambiguous_id", message, "Give more of the id.")
+        hint = f"`fish list --kind {kind}` shows the ids." if kind else "`fish list` shows the ids."
+        if found:
+            raise GoldenfishError("not_found", f"{prefix} is a {found[0].record.kind}, not a {kind}", hint)
+        raise GoldenfishError("not_found", f"no {kind or 'record'} has the id {prefix[:80]!r}", hint)
 
     def _starting(self, prefix: str) -> list[Entry]:
-        ids = self.overlay.ids_starting(prefix)
-        for shard in self.shards:
-            ids += shard.ask(lambda reader: reader.ids_starting(prefix))
+        ids = [id for ids in self._ask_all(lambda reader: reader.ids_starting(prefix)) for id in ids]
         return [entry for entry in self.get_many(dict.fromkeys(ids)).values() if not entry.is_erased]
 
     def find(self, selection: Selection) -> list[Entry]:
@@ -100,9 +110,9 @@ class Catalog:
 
     def stream(self, selection: Selection, *, newest_first: bool = False) -> Iterator[Entry]:
         """What `find` gives, in order of age, read a page at a time. Nothing may be written until it ends."""
-        laid_over = in_order(self.overlay.find(selection), newest_first)
+        laid_over = _in_order(self.overlay.find(selection), newest_first)
         stored = [
-            with_ties_settled(self._stream(shard, selection, newest_first), newest_first)
+            _with_ties_settled(self._stream(shard, selection, newest_first), newest_first)
             for shard in self._shards_for(selection)
         ]
         return heapq.merge(*stored, laid_over, key=lambda entry: entry.order, reverse=newest_first)
@@ -125,19 +135,14 @@ class Catalog:
 
     def live(self, kind: type[_Kind], *keys: str) -> list[_Kind]:
         """The records of a kind that are neither forgotten nor ended, with any of the keys if some are given."""
-        having = [[key("kind", kind.kind)]]
-        if keys:
-            having.append(list(keys))
+        having = [[key("kind", kind.kind)], list(keys)] if keys else [[key("kind", kind.kind)]]
         records = [entry.record for entry in self.find(Selection(having=having, without=[ERASED, GONE]))]
         return [record for record in records if isinstance(record, kind)]
 
     def values(self, name: str, starting: str = "") -> list[str]:
         """Every value that a key has in some record."""
-        prefix = key(name, starting)
-        keys = self.overlay.keys_starting(prefix)
-        for shard in self.shards:
-            keys += shard.ask(lambda reader: reader.keys_starting(prefix))
-        return sorted({found.removeprefix(key(name, "")) for found in keys})
+        found = self._ask_all(lambda reader: reader.keys_starting(key(name, starting)))
+        return sorted({each.removeprefix(key(name, "")) for keys in found for each in keys})
 
     def count(self, selection: Selection) -> int:
         stored = sum(shard.ask(lambda reader: reader.count(selection)) for shard in self._shards_for(selection))
@@ -159,24 +164,17 @@ class Catalog:
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
         """How many records hold each term."""
-        counts = {term: self.overlay.frequency(term) for term in terms}
-        for shard in self.shards:
-            stored = shard.ask(lambda reader: list(map(reader.frequency, counts)))
-            for term, count in zip(list(counts), stored, strict=True):
-                counts[term] += count
-        return counts
+        wanted = list(terms)
+        counts = self._ask_all(lambda reader: list(map(reader.frequency, wanted)))
+        return {term: sum(each) for term, *each in zip(wanted, *counts, strict=True)}
 
     def terms_starting(self, start: str) -> Counter[str]:
         """The commonest terms that start so, and how many records hold each."""
-        counts = Counter(self.overlay.terms_starting(start))
-        for shard in self.shards:
-            counts.update(shard.ask(lambda reader: reader.terms_starting(start)))
-        return counts
+        return sum(self._ask_all(lambda reader: Counter(reader.terms_starting(start))), Counter())
 
     def size_and_mean_length(self) -> tuple[int, float]:
         """The number of records, and the mean number of terms in a body."""
-        totals = [self.overlay.totals(), *(shard.ask(lambda reader: reader.totals()) for shard in self.shards)]
-        records, terms = map(sum, zip(*totals, strict=True))
+        records, terms = map(sum, zip(*self._ask_all(lambda reader: reader.totals()), strict=True))
         return records, max(1.0, terms / max(1, records))
 
     def reverted(self, entries: list[Entry]) -> set[str]:
@@ -196,6 +194,9 @@ class Catalog:
         """Few commits are reverts, and one look finds them all."""
         return set(self.values("tag", starting=REVERTS))
 
+    def _ask_all(self, question: Question[_Answer]) -> list[_Answer]:
+        return [question(self.overlay), *(shard.ask(question) for shard in self.shards)]
+
     def _shards_for(self, selection: Selection) -> list[Shard]:
         return [shard for shard in self.shards if selection.covers(shard.origin)]
 
@@ -210,53 +211,26 @@ class Catalog:
         return [entry for entry in served if not entry.is_erased] if ERASED in selection.without else served
 
 
-def _erased(entry: Entry) -> GoldenfishError:
-    if entry.withheld:
-        hint = "`fish doctor --fix` removes it. If the text is wanted after all, learn it again."
-        return GoldenfishError("not_found", f"{entry.id} repeats a text that was erased, and is not served", hint)
-    return GoldenfishError("not_found", f"{entry.id} was erased", "Nothing of it is left to show.")
-
-
-def _ambiguous(prefix: str, entries: list[Entry]) -> GoldenfishError:
-    lines = [
-        f"\n  {each.id}  {each.record.kind}  {one_line(each.record.headline())}" for each in entries[:_MOST_IDS_SHOWN]
-    ]
-    return GoldenfishError(
-        "ambiguous_id", f"{prefix!r} starts {len(entries)} ids:{''.join(lines)}", "Give more of the id."
-    )
-
-
-def _not_found(prefix: str, kind: str | None, of_other_kinds: list[Entry]) -> GoldenfishError:
-    if of_other_kinds:
-        cause = f"{prefix} is a {of_other_kinds[0].record.kind}, not a {kind}"
-    else:
-        cause = f"no {kind or 'record'} has the id {prefix[:80]!r}"
-    listing = f"fish list --kind {kind}" if kind else "fish list"
-    return GoldenfishError("not_found", cause, f"`{listing}` shows the ids.")
-
-
-def in_order(entries: Iterable[Entry], newest_first: bool) -> list[Entry]:
+def _in_order(entries: Iterable[Entry], newest_first: bool) -> list[Entry]:
     """One direction is exactly the reverse of the other, even for entries that tie."""
     ordered = sorted(entries, key=lambda entry: entry.order)
     return ordered[::-1] if newest_first else ordered
 
 
-def with_ties_settled(entries: Iterable[Entry], newest_first: bool) -> Iterator[Entry]:
+def _with_ties_settled(entries: Iterable[Entry], newest_first: bool) -> Iterator[Entry]:
     """Entries that an index has sorted by `age`, with each run of those that were made together put in exact order."""
     run: list[Entry] = []
     for entry in entries:
         if run and not _goes_on(run, entry):
-            yield from in_order(run, newest_first)
+            yield from _in_order(run, newest_first)
             run = []
         run.append(entry)
-    yield from in_order(run, newest_first)
+    yield from _in_order(run, newest_first)
 
 
 def _goes_on(run: list[Entry], entry: Entry) -> bool:
     """A long run ends where the index can tell two entries apart by their places."""
-    if len(run) < _LONGEST_RUN:
-        return entry.millisecond == run[-1].millisecond
-    return entry.age == run[-1].age
+    return entry.millisecond == run[-1].millisecond if len(run) < _LONGEST_RUN else entry.age == run[-1].age
 
 
 class Reconciler:
@@ -274,41 +248,38 @@ class Reconciler:
 
     def reconciled(self, entries: list[Entry], shard: Shard) -> list[Entry]:
         """Entries that were read from `shard`, in the same order."""
-        entries = self._without_erased_summaries(self._without_copies(self._without_erased_ids(entries, shard)), shard)
-        successors = _successors(entries, shard)
-        if not successors:
+        if entries and self._has_tombstones:
+            entries = self._without_erased_ids(entries, shard)
+            entries = self._without_erased_summaries(self._without_copies(entries), shard)
+        if not (successors := _successors(entries, shard)):
             return entries
         return [entry if entry.is_erased else _valid_if_in_circle(entry, successors) for entry in entries]
 
     def _without_erased_ids(self, entries: list[Entry], shard: Shard) -> list[Entry]:
         """The private folder has the tombstones that a sibling worktree lacks, or that git has discarded here."""
-        ids = [entry.id for entry in entries if not entry.is_erased and entry.record.kind != "turn"]
-        if shard is not self._own[0] or not ids or len(self._own) == 1 or not self._has_tombstones:
+        if shard is not self._own[0] or len(self._own) == 1:
             return entries
+        ids = [entry.id for entry in entries if not entry.is_erased and entry.record.kind != "turn"]
         erased = {entry.id for entry in self._own[1].ask(lambda reader: reader.get_many(ids)) if entry.is_erased}
-        return [_without(entry, entry.revisions) if entry.id in erased else entry for entry in entries]
+        return [entry.withholding(entry.revisions) if entry.id in erased else entry for entry in entries]
 
     def _without_copies(self, entries: list[Entry]) -> list[Entry]:
         knowledge = [entry for entry in entries if entry.record.kind in KNOWLEDGE]
-        if not knowledge or not self.salts:
-            return entries
         erasures = self._erasures_by_content(each.record for entry in knowledge for each in entry.revisions)
         if not erasures:
             return entries
-        return [_without(entry, _copies_in(entry, erasures)) for entry in entries]
+        return [entry.withholding(_copies_in(entry, erasures)) for entry in entries]
 
     def _without_erased_summaries(self, entries: list[Entry], shard: Shard) -> list[Entry]:
+        """A summary goes with any source, in this store or on `shard`, that was erased or has ever said what was."""
         summaries = [entry for entry in entries if isinstance(entry.record, Summary)]
-        if not summaries or not self._has_tombstones:
-            return entries
         ids = {id for entry in summaries for revision in entry.revisions for id in sources_of(revision)}
-        erased = self._holding_erased_text(ids, shard)
-        return [_without(entry, _summaries_of(erased, entry)) for entry in entries]
-
-    def _holding_erased_text(self, ids: set[str], shard: Shard) -> set[str]:
-        """Those of the records, in this store or on `shard`, that were erased or have ever said what was."""
-        found = [entry for each in {*self._own, shard} for entry in each.ask(lambda reader: reader.get_many(ids))]
-        return {entry.id for entry in self._without_copies(found) if entry.is_erased or entry.withheld}
+        sources = [entry for each in {*self._own, shard} for entry in each.ask(lambda reader: reader.get_many(ids))]
+        erased = {entry.id for entry in self._without_copies(sources) if entry.is_erased or entry.withheld}
+        spoiled = {
+            entry: [each for each in entry.revisions if not erased.isdisjoint(sources_of(each))] for entry in summaries
+        }
+        return [entry.withholding(spoiled.get(entry, [])) for entry in entries]
 
     @cached_property
     def _has_tombstones(self) -> bool:
@@ -324,9 +295,7 @@ class Reconciler:
     def erasures_of(self, records: list[Record]) -> dict[str, list[str]]:
         """For each of the records whose content has been erased, the ids of the tombstones that say so."""
         erasures = self._erasures_by_content(records)
-        if not erasures:
-            return {}
-        return {record.id: sorted(ids) for record in records if (ids := erasures.get(content_key(record)))}
+        return {record.id: sorted(ids) for record in records if erasures and (ids := erasures.get(content_key(record)))}
 
     def _erasures_by_content(self, records: Iterable[Record]) -> dict[str, set[str]]:
         """The ids of the tombstones for each erased content among the records, by its `content_key`."""
@@ -353,17 +322,6 @@ def _copies_in(entry: Entry, erasures: dict[str, set[str]]) -> list[Revision]:
         return []
     known = {id for revision in entry.revisions for id in revision.record.relearned}
     return [each for each in entry.revisions if not known.issuperset(erasures.get(content_key(each.record), ()))]
-
-
-def _summaries_of(ids: set[str], entry: Entry) -> list[Revision]:
-    """The revisions of a summary that repeat any of these records."""
-    if not isinstance(entry.record, Summary):
-        return []
-    return [revision for revision in entry.revisions if not ids.isdisjoint(sources_of(revision))]
-
-
-def _without(entry: Entry, withheld: list[Revision]) -> Entry:
-    return entry.withholding(withheld) if withheld else entry
 
 
 def _successors(entries: list[Entry], shard: Shard) -> dict[str, Record]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import field
 from typing import Any
 
-from goldenfish.core.records.kinds import Record, folded
+from goldenfish.core.records.kinds import folded
 from goldenfish.core.records.values import Value
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, is_expired_note, is_valid, was_valid
@@ -76,6 +76,9 @@ class Criteria(Value):
         known = entries if self.known_at is None else (entry.as_known_at(self.known_at) for entry in entries)
         return [entry for entry in known if entry and self._passes(entry)]
 
+    def among(self, catalog: Catalog, ids: Iterable[str], *, to_search: bool = False) -> list[Entry]:
+        return self.passing(catalog.selected(ids, self.selection(to_search=to_search)))
+
     def stream(self, catalog: Catalog, *, newest_first: bool = False, to_search: bool = False) -> Iterator[Entry]:
         """The records that pass, in order of age, read only as far as the caller goes."""
         for entry in catalog.stream(self.selection(to_search=to_search), newest_first=newest_first):
@@ -89,9 +92,8 @@ class Criteria(Value):
             return False
         if record.confidence is not None and record.confidence < (self.min_confidence or 0):
             return False
-        return (self.all or self._holds(record)) and all(test(entry) for test in self.tests)
-
-    def _holds(self, record: Record) -> bool:
         if self.as_of is not None:
-            return was_valid(record, self.as_of)
-        return is_valid(record, self.now if self.known_at is None else self.known_at)
+            holds = was_valid(record, self.as_of)
+        else:
+            holds = is_valid(record, self.now if self.known_at is None else self.known_at)
+        return (holds or self.all) and all(test(entry) for test in self.tests)

@@ -5,7 +5,14 @@ from functools import cached_property
 from itertools import pairwise
 
 from goldenfish.core.records.kinds import Decision, Note, Record, Scope, Tombstone, is_ended_task
-from goldenfish.core.records.revisions import Revision, heads, name_of, with_progress_joined, without_second_readings
+from goldenfish.core.records.revisions import (
+    Revision,
+    by_id,
+    heads,
+    name_of,
+    with_progress_joined,
+    without_second_readings,
+)
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.analyzer import analyze
 from goldenfish.search.origin import THIS_STORE, Origin
@@ -47,6 +54,8 @@ class Entry:
 
     def withholding(self, withheld: list[Revision]) -> "Entry":
         """This entry without some of its revisions. If no current one is left, it reads as erased."""
+        if not withheld:
+            return self
         keys = {revision.key for revision in withheld}
         if current := [head for head in self.heads if head.key not in keys]:
             entry = Entry([revision for revision in self.revisions if revision.key not in keys], self.origin)
@@ -137,7 +146,12 @@ class Entry:
     @cached_property
     def terms(self) -> tuple[str, str]:
         """The title and the rest, analysed."""
-        title, body = searched_texts(self.record)
+        record = self.record
+        title, parts = title_and_parts(record)
+        files = record.files
+        if _is_commit(record):  # the paths of many files would outweigh its message, and say little of any one
+            files = [path.rpartition("/")[2] for path in files] if len(files) <= _MOST_FILES_SEARCHED else []
+        body = "\n".join([text for _, text in parts] + record.tags + record.entities + files)
         return analyze(title) if title else "", analyze(body)
 
     @cached_property
@@ -163,13 +177,8 @@ def named_first(revisions: list[Revision]) -> list[Revision]:
     return sorted(revisions, key=lambda each: (each.path.startswith(JOURNAL), each.path, each.line or 0))
 
 
-def searched_texts(record: Record) -> tuple[str, str]:
-    """The title, and the rest."""
-    title, parts = title_and_parts(record)
-    files = record.files
-    if _is_commit(record):  # the paths of many files would outweigh its message, and say little of any one
-        files = [path.rpartition("/")[2] for path in files] if len(files) <= _MOST_FILES_SEARCHED else []
-    return title, "\n".join([text for _, text in parts] + record.tags + record.entities + files)
+def entries_from(revisions: list[Revision], origin: Origin) -> list[Entry]:
+    return [Entry(named_first(group), origin) for group in by_id(revisions).values()]
 
 
 def _is_commit(record: Record) -> bool:

@@ -1,7 +1,6 @@
 """Exact look-ups. Each record has keys such as `kind:fix` or `tag:ci`, and a `Selection` asks for them."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import field
 
@@ -133,44 +132,34 @@ def claim_key(entry: Entry) -> str | None:
 
 
 def keys_of(entry: Entry) -> set[str]:
+    record = entry.record
     keys = {piece_key(*revision.spot[:2]) for revision in entry.revisions}
     if entry.is_erased:
-        return keys | {ERASED, *_tombstone_keys(entry)}
-    record = entry.record
+        for revision in entry.revisions:  # two branches may each have erased it, with a salt of their own
+            if isinstance(tombstone := revision.record, Tombstone) and tombstone.salt:
+                keys.update([key("salt", tombstone.salt)], (key("hash", each) for each in tombstone.hashes))
+        return keys | {ERASED}
+    states = {
+        PINNED: record.pinned,
+        ANCHORED: record.anchors,
+        LINKED: record.supersedes,
+        SUPERSEDED: record.superseded_by,
+        REVISED: len(entry.revisions) > 1,
+        CONFLICTING: len(entry.heads) > 1,
+        GONE: record.forgotten_at or is_ended_task(record),
+    }
+    keys.update(state for state, holds in states.items() if holds)
     keys.update((key("kind", record.kind), key("layer", entry.layer)), _kind_keys(entry), _label_keys(record))
-    keys.update(_state_keys(entry))
     return keys
 
 
 def _label_keys(record: Record) -> list[str]:
-    keys = [key("tag", folded(tag)) for tag in record.tags] if record.tags else []
-    for name in record.entities:
-        keys.append(key("entity", folded(name)))
+    keys = [key("tag", folded(tag)) for tag in record.tags] + [key("entity", folded(name)) for name in record.entities]
     for file in record.files:
         keys += [key("file", path) for path in (*with_parents(file_path(file)), ".")]
     if record.scope:
         keys += [key("scope", scope) for scope in with_parents(record.scope)]
-    if record.ref:
-        keys.append(key("ref", record.ref))
-    return keys
-
-
-def _state_keys(entry: Entry) -> Iterator[str]:
-    record = entry.record
-    if record.pinned:
-        yield PINNED
-    if record.anchors:
-        yield ANCHORED
-    if record.supersedes:
-        yield LINKED
-    if record.superseded_by:
-        yield SUPERSEDED
-    if len(entry.revisions) > 1:
-        yield REVISED
-    if len(entry.heads) > 1:
-        yield CONFLICTING
-    if record.forgotten_at or is_ended_task(record):
-        yield GONE
+    return [*keys, key("ref", record.ref)] if record.ref else keys
 
 
 def _kind_keys(entry: Entry) -> list[str]:
@@ -179,18 +168,16 @@ def _kind_keys(entry: Entry) -> list[str]:
         return _knowledge_keys(entry)
     match record:
         case Turn():
-            place = [
-                key("session", record.session),
-                turn_key(record.session, record.seq or 0),
-                key("page", record.page),
-            ]
+            keys = [key("session", record.session), turn_key(record.session, record.seq or 0), key("page", record.page)]
             # A path's start differs between worktrees, so a call is found by any name in the paths that it changed.
             names = {name for path in edited_paths(record) for name in (".", *path.split("/"))}
-            return [*place, key("role", role_of(record)), *(key("edited", name) for name in names)]
+            return [*keys, key("role", role_of(record)), *(key("edited", name) for name in names)]
         case Page():
             return [DERIVED, key("session", record.session)]
         case Task():
-            return _task_keys(entry, record)
+            is_held = any(getattr(head.record, "holder", None) for head in entry.heads)
+            states = {key("parent", record.parent): record.parent, LINKED: record.links, HELD: is_held}
+            return [key("priority", record.priority), *(state for state, holds in states.items() if holds)]
         case Feedback():
             return [DERIVED, LINKED, key("target", record.target)]
         case Note():
@@ -218,25 +205,6 @@ def _knowledge_keys(entry: Entry) -> list[str]:
     return keys
 
 
-def _task_keys(entry: Entry, task: Task) -> list[str]:
-    keys = [key("priority", task.priority)]
-    if task.parent:
-        keys.append(key("parent", task.parent))
-    if task.links:
-        keys.append(LINKED)
-    if any(getattr(head.record, "holder", None) for head in entry.heads):
-        keys.append(HELD)
-    return keys
-
-
-def _tombstone_keys(entry: Entry) -> Iterator[str]:
-    """Two branches may each have erased the record, with a salt of their own."""
-    for revision in entry.revisions:
-        if isinstance(tombstone := revision.record, Tombstone) and tombstone.salt:
-            yield key("salt", tombstone.salt)
-            yield from (key("hash", each) for each in tombstone.hashes)
-
-
 def file_path(place: str) -> str:
     """The path in `PATH[:FROM-TO]`."""
     path, _, lines = place.rpartition(":")
@@ -244,7 +212,10 @@ def file_path(place: str) -> str:
 
 
 def edited_paths(turn: Turn) -> list[str]:
-    """The paths as the model wrote them, with forward slashes: absolute, or from the session's folder."""
+    """The files that a tool's call changed, as the model wrote them but with forward slashes.
+
+    They are absolute, or start from the session's folder. `formats.dialogue` says how a call is written.
+    """
     call = re.match(_CALL, turn.text) if turn.ref and turn.role in ("tool", "assistant") else None
     if not call or turn.text.endswith("\n[failed]"):
         return []

@@ -2,20 +2,18 @@
 
 import io
 import posixpath
-from typing import TYPE_CHECKING, BinaryIO
+from typing import BinaryIO
 
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.revisions import Revision
+from goldenfish.search.index.cache import Manifest, Piece
+from goldenfish.store import formats
 from goldenfish.store.folder import Folder, Signature
 from goldenfish.store.formats import Contents
 from goldenfish.store.places import PROJECT
+from goldenfish.store.state import CACHE
 
-if TYPE_CHECKING:
-    from goldenfish.search.index.cache import Manifest, Piece
-
-# The name of a signature that stands for no file, but for `Origin.reading`. When it changes, the index is built anew.
-READING = "/reading"
 # The tag of feedback whose target is in a linked store, which not everyone who has this project can see.
 ON_LINKED_RECORD = "linked-store"
 
@@ -55,6 +53,12 @@ class Origin:
     # Where the same bytes may come to give other records, a number that changes with all that decides them.
     reading = 0
 
+    def cache_folder(self, store: Folder) -> str:
+        return (self.cache or store).path(f"{CACHE}/{self.cache_name}")
+
+    def is_unchanged_since(self, manifest: Manifest) -> bool:
+        return manifest.signatures == self.signatures() and not self.outdated(manifest)
+
     def signatures(self) -> dict[str, Signature]:
         """What is asked on every call. While the answer stays the same, nothing is read again."""
         return {}
@@ -71,8 +75,6 @@ class Origin:
 
     def parse(self, file: str, data: bytes) -> Contents:
         """Some whole blocks of a file."""
-        from goldenfish.store import formats
-
         return formats.parse(self.path_of(file), data)
 
     def path_of(self, file: str) -> str:
@@ -102,13 +104,13 @@ class Origin:
 
     # The rest is for an origin that repeats much of this store, and leaves that part out of its own index.
 
-    def pieces_to_skip(self, file: str, manifest: "Manifest") -> list["Piece"]:
+    def pieces_to_skip(self, file: str, manifest: Manifest) -> list[Piece]:
         return []
 
-    def without_known(self, file: str, revisions: list[Revision], manifest: "Manifest") -> list[Revision]:
+    def without_known(self, file: str, revisions: list[Revision], manifest: Manifest) -> list[Revision]:
         return revisions
 
-    def outdated(self, manifest: "Manifest") -> list[str]:
+    def outdated(self, manifest: Manifest) -> list[str]:
         """Those paths in `manifest.leans_on` that may no longer hold what was left out for their sake."""
         return []
 
@@ -116,10 +118,6 @@ class Origin:
 def from_store(name: str) -> str:
     """How a brief, a hint or a hit says that a record is another store's."""
     return f"from the {name} store"
-
-
-def reading_signature(reading: int) -> Signature:
-    return [reading, 1, 0, 0]
 
 
 THIS_STORE = Origin()

@@ -1,7 +1,11 @@
-"""The places that records come from. To add one, write an `Origin`, and give it below."""
+"""The places that records come from. To add one, write an `Origin`, and yield it from `other_origins`.
+
+Run as a program, this builds a store's index of each, for a hook that cannot wait.
+"""
 
 import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -12,7 +16,7 @@ from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import ENDED_TASKS, KNOWLEDGE, SESSIONS, Record
 from goldenfish.core.records.revisions import Revision
-from goldenfish.search.index.cache import WORKTREES_CACHE, Manifest, Piece
+from goldenfish.search.index.cache import Manifest, Piece, only_builder
 from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
@@ -21,17 +25,17 @@ from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, c
 from goldenfish.store.formats import Contents
 from goldenfish.store.git import find_worktree
 from goldenfish.store.places import MAIN_WORKTREE, PERSONAL, may_have_other_stores
+from goldenfish.store.proposals import parse_proposals
 from goldenfish.store.state import JOURNAL, PROPOSALS, STORE_NAME
 from goldenfish.store.store import Sibling, Store
 from goldenfish.store.user_config import Link, links_of
 
-# Dialogue is a worktree's own, so its context pages are not among these.
+# What is read of a sibling. Dialogue is a worktree's own, so its context pages are not among these.
 _NAMED_FOLDERS = ("castle", "gravel", SESSIONS)
 # A sibling may be removed, or change branch, at any moment.
 _UNREADABLE = (OSError, GoldenfishError)
-
-# Its tasks, dialogue and summaries are its own project's affair.
-_KINDS = (*KNOWLEDGE, "feedback", "tombstone")
+# A linked store's tasks, dialogue and summaries are its own project's affair.
+_LINKED_KINDS = (*KNOWLEDGE, "feedback", "tombstone")
 
 
 def other_origins(store: Store, own: Shard) -> Iterator[Origin]:
@@ -54,7 +58,38 @@ def followed_origins(store: Store) -> Iterator[Origin]:
         yield Commits(store, store.worktree)
 
 
+def linked_shards(store: Store, *, use_index: bool = True, reads_essentials: bool = False) -> list[Shard]:
+    """A store that cannot be read gives one warning, and is left out."""
+    if not may_have_other_stores(store.caller.environment):
+        return []
+    shards, roots = [], {store.root}
+    for link in links_of(store):
+        try:
+            if (root := link.root()) not in roots and (link.name == PERSONAL or not reads_essentials):
+                roots.add(root)
+                shards.append(_shard_of(store, Linked(link, root, store.caller), use_index))
+        except (GoldenfishError, OSError) as error:
+            store.warn(f"the store {link.name} is left out: {error}")
+    return shards
+
+
+def _shard_of(store: Store, origin: "Linked", use_index: bool) -> Shard:
+    try:
+        shard = Shard(store, origin, use_index=use_index)
+    except GoldenfishError as error:
+        if error.code != "busy" or origin.store_name != PERSONAL:
+            raise
+        # While its index is being built, a hook's brief still needs the pinned rules.
+        return Shard(store, origin, reader=read_essentials(origin.folder, origin, []))
+    if shard.manifest.problems or origin.faults:
+        root = origin.folder.root
+        store.warn(f"part of the store {origin.store_name} cannot be read; see `fish doctor --dir {root}`")
+    return shard
+
+
 class OwnFiles(Origin):
+    """This store's Gravel and Castle."""
+
     def __init__(self, store: Store) -> None:
         self._store = store
 
@@ -87,17 +122,14 @@ class PrivateFiles(OwnFiles):
         return record.kind == "snapshot" and key != self._store.worktree_key
 
 
-class SureProposals(Origin):
+class SureProposals(PrivateFiles):
     """The sure proposals in the inbox, which are served on this machine until someone accepts or rejects them."""
 
     type = "inbox"
     cache_name = "inbox"
     is_writable = False
     flag = "unreviewed"
-
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self.cache = Folder(store.places.private, store.warn)
+    share = 1.0
 
     def signatures(self) -> dict[str, Signature]:
         try:
@@ -105,12 +137,7 @@ class SureProposals(Origin):
         except (FileNotFoundError, GoldenfishError):
             return {}
 
-    def open(self, file: str) -> BinaryIO:
-        return disk.open_to_read(self._store.path(file))
-
     def parse(self, file: str, data: bytes) -> Contents:
-        from goldenfish.store.proposals import parse_proposals
-
         contents = Contents(path=file)
         for line, proposal in parse_proposals(data)[0].items():
             if proposal.sure:
@@ -125,10 +152,14 @@ class SureProposals(Origin):
 
 
 class Worktrees(Origin):
-    """A file is named `KEY/PATH`, where the key stands for the sibling."""
+    """What sibling worktrees hold and this one lacks. A file is named `KEY/PATH`, where the key stands for the sibling.
+
+    Most of a sibling's store is the same as ours, so its index gets only the revisions that we do not have. The
+    manifest notes which of our files that leans on, and a sibling's file is read again when one of those loses any.
+    """
 
     type = "worktree"
-    cache_name = WORKTREES_CACHE
+    cache_name = "worktrees"
     is_writable = False
     flag = "unmerged"
     anchor_root = None
@@ -160,7 +191,7 @@ class Worktrees(Origin):
 
     def open(self, file: str) -> BinaryIO:
         try:
-            return disk.open_to_read(self._sibling(file).path(self.path_of(file)))
+            return disk.open_to_read(self._siblings[file.partition("/")[0]].path(self.path_of(file)))
         except FileNotFoundError:
             raise
         except _UNREADABLE:
@@ -175,9 +206,6 @@ class Worktrees(Origin):
 
     def refusal(self, id: str, name: str | None) -> GoldenfishError:
         return refused(f"{id} is on the branch {name}, not here", "Change it there, or merge first.")
-
-    def _sibling(self, file: str) -> Sibling:
-        return self._siblings[file.partition("/")[0]]
 
     def pieces_to_skip(self, file: str, manifest: Manifest) -> list[Piece]:
         path = self.path_of(file)
@@ -215,38 +243,12 @@ def _journal_names(folder: Folder) -> set[str]:
         return set()
 
 
-def linked_shards(store: Store, *, use_index: bool = True, reads_essentials: bool = False) -> list[Shard]:
-    """A store that cannot be read gives one warning, and is left out."""
-    if not may_have_other_stores(store.caller.environment):
-        return []
-    shards, roots = [], {store.root}
-    for link in links_of(store):
-        try:
-            if (root := link.root()) not in roots and (link.name == PERSONAL or not reads_essentials):
-                roots.add(root)
-                shards.append(_shard_of(store, Linked(link, root, store.caller), use_index))
-        except (GoldenfishError, OSError) as error:
-            store.warn(f"the store {link.name} is left out: {error}")
-    return shards
-
-
-def _shard_of(store: Store, origin: "Linked", use_index: bool) -> Shard:
-    try:
-        shard = Shard(store, origin, use_index=use_index)
-    except GoldenfishError as error:
-        if error.code != "busy" or origin.store_name != PERSONAL:
-            raise
-        # While its index is being built, a hook's brief still needs the pinned rules.
-        return Shard(store, origin, reader=read_essentials(origin.folder, origin, []))
-    if shard.manifest.problems or origin.faults:
-        store.warn(
-            f"part of the store {origin.store_name} cannot be read; see `fish doctor --dir {origin.folder.root}`"
-        )
-    return shard
-
-
 class Linked(Origin):
-    """Making one raises `bad_config` or `newer_format` for a store that cannot be understood."""
+    """Another store's knowledge: the personal store's, a team's, or a neighbouring project's.
+
+    Reading one writes nothing in it, and nothing of it in this project. Its index is in the user's cache. Making one
+    raises `bad_config` or `newer_format` for a store that cannot be understood.
+    """
 
     type = "linked"
     cache_name = "linked"
@@ -263,17 +265,13 @@ class Linked(Origin):
         load_config(self.folder)
 
     @cached_property
-    def _project(self) -> str:
+    def anchor_root(self) -> str:  # type: ignore[override]
         if self.store_name == PERSONAL:
             return self.folder.root
         if worktree := find_worktree(self.folder.root, self._environment):
             return worktree.top
         parent, name = os.path.split(self.folder.root)
         return parent if name == STORE_NAME else self.folder.root
-
-    @property
-    def anchor_root(self) -> str:  # type: ignore[override]
-        return self._project
 
     def signatures(self) -> dict[str, Signature]:
         return self.folder.record_files((JOURNAL, "castle"))
@@ -283,12 +281,12 @@ class Linked(Origin):
 
     def parse(self, file: str, data: bytes) -> Contents:
         contents = super().parse(file, data)
-        contents.revisions = [revision for revision in contents.revisions if revision.record.kind in _KINDS]
+        contents.revisions = [revision for revision in contents.revisions if revision.record.kind in _LINKED_KINDS]
         return contents
 
     def repository_path(self, path: str, store_place: str) -> str:
         """The path is from the root of the other store's repository."""
-        return os.path.relpath(os.path.join(self.folder.root, path), self._project).replace(os.sep, "/")
+        return os.path.relpath(os.path.join(self.folder.root, path), self.anchor_root).replace(os.sep, "/")
 
     def name_of(self, file: str) -> str:
         return self.store_name
@@ -303,3 +301,17 @@ class Linked(Origin):
 def read_only(link: Link) -> GoldenfishError:
     hint = "Change it in its own repository, or run `fish store add` again without --read-only."
     return GoldenfishError("read_only", f"the store {link.name} is linked read-only", hint)
+
+
+def _build_indexes(store: Store) -> None:
+    with only_builder(store):
+        own = Shard(store, OwnFiles(store))
+        if (private := PrivateFiles(store)).is_there:
+            Shard(store, private)
+        for origin in (*other_origins(store, own), *followed_origins(store)):
+            Shard(store, origin)
+        linked_shards(store)
+
+
+if __name__ == "__main__":
+    _build_indexes(Store(sys.argv[1], Caller(sys.argv[1])))

@@ -26,7 +26,7 @@ from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.following import Documents, with_originals
 from goldenfish.search.following.listing import ROOT
-from goldenfish.search.index.cache import MANIFEST, cache_folder
+from goldenfish.search.index.cache import MANIFEST
 from goldenfish.search.keys import Selection, file_path, key
 from goldenfish.search.origins import Linked
 from goldenfish.store import disk, hint_log
@@ -278,7 +278,7 @@ def _followed_states(workspace: Workspace) -> dict[str, str]:
     others = {*origin.listing.folders, *origin.listing.documents} - {ROOT}
     by_promise = sorted(others, key=lambda path: ("rule" not in path, len(path), path))
     paths = list(dict.fromkeys([*(entry.head.path for entry in speaking), *by_promise]))[:_MOST_WATCHED]
-    index = os.path.join(cache_folder(workspace.store, origin), MANIFEST)
+    index = os.path.join(origin.cache_folder(workspace.store), MANIFEST)
     return {path: state_of(path) for path in (index, *(os.path.join(workspace.store.project, each) for each in paths))}
 
 

@@ -8,7 +8,7 @@ from datetime import timedelta
 from itertools import islice
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.kinds import Fact, Record, folded
+from goldenfish.core.records.kinds import Record, folded
 from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.text.analyzer import analyze_query
@@ -56,50 +56,175 @@ def recollect(
     Unless `strict` is set, filters that leave nothing are relaxed, and the hits are flagged `broadened`.
     """
     query = read_query(text, workspace.everywhere, also=also, respell=respell) if text else None
-    if query:
-        for word, term in query.corrections.items():
-            workspace.warn(f"no memory has {word!r}, so a near spelling ({term}) was sought too")
+    for word, term in query.corrections.items() if query else ():
+        workspace.warn(f"no memory has {word!r}, so a near spelling ({term}) was sought too")
 
-    found, terms = find(workspace, query, log, criteria, limit)
-    is_broadened = False
-    if not found and not strict:
-        for looser in looser_criteria(criteria):
-            found, terms = find(workspace, query, log, looser, limit)
-            if found:
-                criteria, is_broadened = looser, True
-                break
-
+    for tried in [criteria] if strict else _ever_looser(criteria):
+        found, terms = _find(workspace, query, log, tried, limit)
+        if found:
+            break
     reports = reports_on(workspace.everywhere, (each.entry.id for each in found))
     if query or log:  # a search by filters alone has no scores, and gives the newest first
+        at = criteria.as_of or workspace.now
         for each in found:
-            each.factors |= priors(
-                workspace, each.entry.record, reports.get(each.entry.id), criteria.as_of or workspace.now
-            )
+            each.factors |= priors(workspace, each.entry.record, reports.get(each.entry.id), at)
         if any(each.entry.is_linked for each in found):
-            favour_the_project(found)
+            _favour_the_project(found)
 
-    best = best_first(workspace, found, criteria, limit)
     crowd = crowd_score(found)
     hits = [
         hit_from(workspace, each, reports.get(each.entry.id), is_sure=is_sure(query, each, crowd), explain=explain)
-        for each in best
+        for each in _best_first(workspace, found, tried, limit)
     ]
-    if is_broadened:
-        for hit in hits:
-            hit.flags.append("broadened")
-            # With no words to go by, the filters were the whole question.
-            hit.is_sure &= bool(query or log)
-    reason = None if hits else why_nothing(workspace, query, log, criteria)
+    for hit in hits if tried is not criteria else ():
+        hit.flags.append("broadened")
+        hit.is_sure &= bool(query or log)  # with no words to go by, the filters were the whole question
     return Recollection(
         query=text or "",
         hits=hits,
-        reason=reason,
+        reason=None if hits else _why_nothing(workspace, query, log, criteria),
         sure=bool(hits) and hits[0].is_sure,
         unknown=query.unknown if query else [],
         terms=terms,
         asked=query,
         is_for_error=log is not None,
     )
+
+
+def _ever_looser(criteria: Criteria) -> Iterator[Criteria]:
+    """Yield the criteria again and again: as they are, and then each time without one more of their filters."""
+    yield criteria
+    values = dict(vars(criteria))
+    for names in _RELAXABLE:
+        dropped = [values.pop(name, None) for name in names]
+        if any(value not in (None, []) for value in dropped):
+            yield Criteria(**values)
+
+
+def _find(
+    workspace: Workspace, query: Query | None, log: str | None, criteria: Criteria, limit: int
+) -> tuple[list[Scored], dict[str, float]]:
+    """Give the records that answer, in no order, and the terms that they were sought by."""
+    catalog = workspace.everywhere
+    if log is not None:
+        from goldenfish.search.ranking.fixes import known_fixes  # a recall by words reads no log
+
+        found, terms = known_fixes(catalog, log, query, criteria, limit, has_deadline=workspace.caller.has_deadline)
+        return found, dict.fromkeys(terms, 1.0)
+    if not query:
+        newest = islice(criteria.stream(catalog, newest_first=True, to_search=True), min(limit, sys.maxsize))
+        return [Scored(entry, {}) for entry in newest], {}
+    similar = similarities(workspace, " ".join(each.text for each in query.wordings or [query]))
+    return _follow_entities(catalog, query, criteria, search(catalog, query, criteria, limit, similar)), query.weights
+
+
+def similarities(workspace: Workspace, text: str) -> dict[str, float] | None:
+    """In hybrid recall, give each record's nearness to a text. A model that cannot be used gives a warning."""
+    caller = workspace.caller
+    model = os.path.expanduser(caller.environment.get("GOLDENFISH_EMBEDDINGS", ""))
+    if not model or caller.has_deadline:
+        return None
+    # Nothing that is made from another store's records is kept in the project.
+    cache = cache_for(workspace.store.root, caller.environment) if workspace.linked_shards else workspace.store
+    try:
+        from goldenfish.search.ranking.embeddings import nearness  # it loads numpy and ONNX Runtime
+
+        return nearness(workspace.everywhere, cache, model, text, caller.progress)
+    except ImportError:
+        workspace.warn("GOLDENFISH_EMBEDDINGS is set, but the `semantic` extra is not installed, so recall is lexical")
+    except Exception as error:  # the hub, the tokenizer and the runtime share no narrower class
+        cause = str(error).strip().partition("\n")[0][:_LONGEST_CAUSE]
+        workspace.warn(f"the embeddings model {model} cannot be used ({cause}), so recall is lexical")
+    return None
+
+
+def _why_nothing(workspace: Workspace, query: Query | None, log: str | None, criteria: Criteria) -> str:
+    """Say why a search had no hit, and what to try."""
+    if not workspace.everywhere.count(Selection()):
+        return "The store is empty. Add to it with `fish learn` or `fish import`."
+    if log is not None:
+        return "No stored fix matches this error."
+    everything = Criteria(now=criteria.now, config=criteria.config, all=True)
+    if query and not search(workspace.everywhere, query, everything, 1):
+        return "No memory matches. Try other words."
+    if criteria.narrows:
+        return "No matching memory passes the filters. Loosen them, or add --all for the no longer valid."
+    return "Only memories that are no longer valid match. --all shows them."
+
+
+def _follow_entities(catalog: Catalog, query: Query, criteria: Criteria, found: list[Scored]) -> list[Scored]:
+    """Return the hits, with the records that mention an entity one link away from one that the query names."""
+    hits = {hit.entry.id: hit for hit in found}
+    names = {name: analyze_query(name) for hit in found for name in ends(hit.entry.record)}
+    named = {folded(name) for name, terms in names.items() if terms and query.weights.keys() >= set(terms)}
+    # Aliases go first, so that the hop also starts from an entity's other names.
+    for share, over_aliases in ((_ACROSS_AN_ALIAS, True), (_ACROSS_A_RELATION, False)):
+        links = _best_links(hits.values(), named, aliases=over_aliases)
+        for link, far_end in links:
+            lent = share * link.score
+            beyond = [entry.id for entry in mentioning(catalog, [far_end]) if entry.id != link.entry.id]
+            for entry in criteria.among(catalog, beyond, to_search=True):
+                leads_back = not named.isdisjoint(map(folded, ends(entry.record)))
+                if over_aliases or not leads_back:
+                    hit = hits.setdefault(entry.id, match(query, entry))
+                    hit.parts["entity"] = max(lent, hit.parts.get("entity", 0.0))
+                    hit.borrowed.update(link.by_term)
+        named |= {folded(far_end) for _, far_end in links}
+    return list(hits.values())
+
+
+def _best_links(hits: Iterable[Scored], named: set[str], *, aliases: bool) -> list[tuple[Scored, str]]:
+    """Pick the best facts that join a named entity to one that is not named, each with that other entity."""
+    links = []
+    for hit in hits:
+        others = [name for name in ends(hit.entry.record) if folded(name) not in named]
+        if len(others) == 1 and is_alias(hit.entry.record) == aliases:
+            links.append((hit, others[0]))
+    return sorted(links, key=lambda link: -link[0].score)[:_MOST_LINKS]
+
+
+def _best_first(workspace: Workspace, found: list[Scored], criteria: Criteria, limit: int) -> list[Scored]:
+    """Give the best `limit` hits. Facts that contradict come together at the best one's place, the newest first.
+
+    The project's own comes before another store's, however old it is. What only repeats a better hit is left out.
+    """
+    chosen: dict[str, Scored] = {}
+    for hit in sorted(found, key=_merit, reverse=True):
+        if len(chosen) >= limit:
+            break
+        if hit.parts and not hit.match and repeats(hit.entry, (each.entry for each in chosen.values())):
+            continue
+        contradicting = criteria.among(workspace.everywhere, [each.id for each in conflicts_of(workspace, hit.entry)])
+        for entry in sorted([hit.entry, *contradicting], key=_precedence, reverse=True):
+            chosen.setdefault(entry.id, hit.for_entry(entry))
+    return list(chosen.values())[:limit]
+
+
+def _merit(hit: Scored) -> tuple[bool, float, float, str]:
+    """A `similar` fix comes after every `exact` one, whatever its score. Among equals the newest wins."""
+    return hit.match != "similar", hit.score, seconds(hit.entry.record.created_at), hit.entry.id
+
+
+def _precedence(entry: Entry) -> tuple[bool, float, float]:
+    record = entry.record
+    return not entry.is_linked, seconds(record.valid_from or record.created_at), seconds(record.created_at)
+
+
+def _favour_the_project(found: list[Scored]) -> None:
+    """Where both give the same answer, the project's comes first however much it has faded, unless it has failed."""
+    own: dict[str, float] = {}
+    for hit in found:
+        if not hit.entry.is_linked and hit.factors.get("feedback", 1) >= 1 and "validity" not in hit.factors:
+            own[_answer(hit)] = max(hit.score, own.get(_answer(hit), 0))
+    for hit in found:
+        if hit.entry.is_linked and hit.score:
+            ceiling = min(hit.score, own.get(_answer(hit), hit.score))
+            hit.factors["elsewhere"] = _FROM_ANOTHER_STORE * ceiling / hit.score
+
+
+def _answer(hit: Scored) -> str:
+    """Any two fixes that match a log exactly answer alike. Other records must have the same words."""
+    return "exact" if hit.match == "exact" else content_key(hit.entry.record)
 
 
 def load_hits(workspace: Workspace, hits: list[Hit], ttl: timedelta) -> None:
@@ -126,167 +251,3 @@ def count_access(workspace: Workspace, records: list[Record]) -> None:
         for note in workspace.bubble.notes:
             if note.id in ids:
                 note.access_count, note.last_accessed_at = note.access_count + 1, workspace.stamp
-
-
-def find(
-    workspace: Workspace, query: Query | None, log: str | None, criteria: Criteria, limit: int
-) -> tuple[list[Scored], dict[str, float]]:
-    """Give the records that answer, in no order, and the terms that they were sought by."""
-    catalog = workspace.everywhere
-    if log is not None:
-        from goldenfish.search.ranking.fixes import known_fixes
-
-        found, terms = known_fixes(catalog, log, query, criteria, limit, has_deadline=workspace.caller.has_deadline)
-        return found, dict.fromkeys(terms, 1.0)
-    if query:
-        return _by_words(workspace, query, criteria, limit), query.weights
-    newest = islice(criteria.stream(catalog, newest_first=True, to_search=True), min(limit, sys.maxsize))
-    return [Scored(entry, {}) for entry in newest], {}
-
-
-def _by_words(workspace: Workspace, query: Query, criteria: Criteria, limit: int) -> list[Scored]:
-    found = search(
-        workspace.everywhere,
-        query,
-        criteria,
-        limit,
-        similarities(workspace, " ".join(each.text for each in query.wordings or [query])),
-    )
-    if any(_is_relation(each.entry.record) for each in found):
-        return follow_entities(workspace.everywhere, query, criteria, found)
-    return found
-
-
-def similarities(workspace: Workspace, text: str) -> dict[str, float] | None:
-    """In hybrid recall, give each record's nearness to a text. A model that cannot be used gives a warning."""
-    caller = workspace.caller
-    model = os.path.expanduser(caller.environment.get("GOLDENFISH_EMBEDDINGS", ""))
-    if not model or caller.has_deadline:
-        return None
-    # Nothing that is made from another store's records is kept in the project.
-    cache = cache_for(workspace.store.root, caller.environment) if workspace.linked_shards else workspace.store
-    try:
-        from goldenfish.search.ranking.embeddings import nearness
-
-        return nearness(workspace.everywhere, cache, model, text, caller.progress)
-    except ImportError:
-        workspace.warn("GOLDENFISH_EMBEDDINGS is set, but the `semantic` extra is not installed, so recall is lexical")
-    except Exception as error:  # the hub, the tokenizer and the runtime share no narrower class
-        cause = str(error).strip().partition("\n")[0][:_LONGEST_CAUSE]
-        workspace.warn(f"the embeddings model {model} cannot be used ({cause}), so recall is lexical")
-    return None
-
-
-def _is_relation(record: Record) -> bool:
-    return isinstance(record, Fact) and bool(record.subject)
-
-
-def looser_criteria(criteria: Criteria) -> Iterator[Criteria]:
-    """Yield the criteria again and again, each time without one more of the filters that were given."""
-    values = dict(vars(criteria))
-    for names in _RELAXABLE:
-        dropped = [values.pop(name, None) for name in names]
-        if any(value not in (None, []) for value in dropped):
-            yield Criteria(**values)
-
-
-def why_nothing(workspace: Workspace, query: Query | None, log: str | None, criteria: Criteria) -> str:
-    """Say why a search had no hit, and what to try."""
-    if not workspace.everywhere.count(Selection()):
-        return "The store is empty. Add to it with `fish learn` or `fish import`."
-    if log is not None:
-        return "No stored fix matches this error."
-    everything = Criteria(now=criteria.now, config=criteria.config, all=True)
-    if query and not search(workspace.everywhere, query, everything, 1):
-        return "No memory matches. Try other words."
-    if criteria.narrows:
-        return "No matching memory passes the filters. Loosen them, or add --all for the no longer valid."
-    return "Only memories that are no longer valid match. --all shows them."
-
-
-def follow_entities(catalog: Catalog, query: Query, criteria: Criteria, found: list[Scored]) -> list[Scored]:
-    """Return the hits, with the records that mention an entity one link away from one that the query names."""
-    hits = {hit.entry.id: hit for hit in found}
-    named = {folded(name) for hit in found for name in ends(hit.entry.record) if _is_named(query, name)}
-    selection = criteria.selection(to_search=True)
-    # Aliases go first, so that the hop also starts from an entity's other names.
-    for share, over_aliases in ((_ACROSS_AN_ALIAS, True), (_ACROSS_A_RELATION, False)):
-        links = _best_links(hits.values(), named, aliases=over_aliases)
-        for link, far_end in links:
-            lent = share * link.score
-            beyond = [entry.id for entry in mentioning(catalog, [far_end]) if entry.id != link.entry.id]
-            for entry in criteria.passing(catalog.selected(beyond, selection)):
-                leads_back = not named.isdisjoint(map(folded, ends(entry.record)))
-                if over_aliases or not leads_back:
-                    hit = hits.setdefault(entry.id, match(query, entry))
-                    hit.parts["entity"] = max(lent, hit.parts.get("entity", 0.0))
-                    hit.borrowed.update(link.by_term)
-        named |= {folded(far_end) for _, far_end in links}
-    return list(hits.values())
-
-
-def _best_links(hits: Iterable[Scored], named: set[str], *, aliases: bool) -> list[tuple[Scored, str]]:
-    """Pick the best facts that join a named entity to one that is not named, each with that other entity."""
-    links = []
-    for hit in hits:
-        others = [name for name in ends(hit.entry.record) if folded(name) not in named]
-        if len(others) == 1 and is_alias(hit.entry.record) == aliases:
-            links.append((hit, others[0]))
-    return sorted(links, key=lambda link: -link[0].score)[:_MOST_LINKS]
-
-
-def _is_named(query: Query, name: str) -> bool:
-    terms = analyze_query(name)
-    return bool(terms) and all(term in query.weights for term in terms)
-
-
-def best_first(workspace: Workspace, found: list[Scored], criteria: Criteria, limit: int) -> list[Scored]:
-    """Give the best `limit` hits. Facts that contradict come together at the best one's place, the newest first.
-
-    The project's own comes before another store's, however old it is. What only repeats a better hit is left out.
-    """
-    chosen: dict[str, Scored] = {}
-    for hit in sorted(found, key=_merit, reverse=True):
-        if len(chosen) >= limit:
-            break
-        if hit.parts and not hit.match and repeats(hit.entry, (each.entry for each in chosen.values())):
-            continue
-        for entry in sorted(
-            [hit.entry, *_contradicting(workspace, hit.entry, criteria)], key=_precedence, reverse=True
-        ):
-            chosen.setdefault(entry.id, hit.for_entry(entry))
-    return list(chosen.values())[:limit]
-
-
-def _merit(hit: Scored) -> tuple[bool, float, float, str]:
-    """A `similar` fix comes after every `exact` one, whatever its score. Among equals the newest wins."""
-    return hit.match != "similar", hit.score, seconds(hit.entry.record.created_at), hit.entry.id
-
-
-def _contradicting(workspace: Workspace, entry: Entry, criteria: Criteria) -> list[Entry]:
-    ids = [other.id for other in conflicts_of(workspace, entry)]
-    if not ids:
-        return []
-    return criteria.passing(workspace.everywhere.selected(ids, criteria.selection()))
-
-
-def _precedence(entry: Entry) -> tuple[bool, float, float]:
-    record = entry.record
-    return not entry.is_linked, seconds(record.valid_from or record.created_at), seconds(record.created_at)
-
-
-def favour_the_project(found: list[Scored]) -> None:
-    """Where both give the same answer, the project's comes first however much it has faded, unless it has failed."""
-    own: dict[str, float] = {}
-    for hit in found:
-        if not hit.entry.is_linked and hit.factors.get("feedback", 1) >= 1 and "validity" not in hit.factors:
-            own[_answer(hit)] = max(hit.score, own.get(_answer(hit), 0))
-    for hit in found:
-        if hit.entry.is_linked and hit.score:
-            ceiling = min(hit.score, own.get(_answer(hit), hit.score))
-            hit.factors["elsewhere"] = _FROM_ANOTHER_STORE * ceiling / hit.score
-
-
-def _answer(hit: Scored) -> str:
-    """Any two fixes that match a log exactly answer alike. Other records must have the same words."""
-    return "exact" if hit.match == "exact" else content_key(hit.entry.record)

@@ -22,7 +22,7 @@ from goldenfish.search.entry import Entry
 from goldenfish.search.following.listing import Listing, current_listing, signature_at
 from goldenfish.search.index.shard import Shard
 from goldenfish.search.keys import Selection
-from goldenfish.search.origin import READING, Origin, UnavailableError, reading_signature
+from goldenfish.search.origin import Origin, UnavailableError
 from goldenfish.store import disk
 from goldenfish.store.folder import Signature, signature
 from goldenfish.store.formats import Contents, Unread
@@ -51,9 +51,6 @@ class Followed(Origin):
         # When a shallow clone is deepened, dates and changed files that were unknown become known.
         depth = signature_at(f"{store.worktree.common_dir}/shallow") if store.worktree else None
         self.reading = zlib.crc32(orjson.dumps([_READERS_VERSION, store.config.redact_patterns, depth]))
-
-    def files(self, signatures: dict[str, Signature]) -> list[str]:
-        return [name for name in signatures if name != READING]
 
     def finish(self, revision: Revision) -> None:
         """Build the record unchecked. It was checked when it was read, and a recall fetches far more than it shows."""
@@ -188,7 +185,7 @@ class Documents(Followed):
     def signatures(self) -> dict[str, Signature]:
         if not self._is_fixed:
             self.listing = current_listing(self._store, self.reading)
-        found = {READING: reading_signature(self.reading)}
+        found = {}
         for path in self.listing.documents:
             try:
                 found[path] = signature(os.lstat(self._prefix + path))
@@ -299,7 +296,7 @@ class Commits(Followed):
         """One signature stands for all of git's files that say where HEAD is, so that git need not be asked."""
         files = [signature_at(path) for path in self._files_behind_head()]
         _, modified, changed, _ = map(max, zip(*files, strict=True))
-        return {READING: reading_signature(self.reading), _LOG: [0, modified, changed, zlib.crc32(orjson.dumps(files))]}
+        return {_LOG: [0, modified, changed, zlib.crc32(orjson.dumps(files))]}
 
     def _files_behind_head(self) -> list[str]:
         own, shared = self._worktree.git_dir, self._worktree.common_dir

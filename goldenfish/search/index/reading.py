@@ -1,4 +1,4 @@
-"""Reading the tantivy index. It holds one document a record, with all its revisions, and is only ever a cache."""
+"""Reading the tantivy index. It holds one document a record, with all its revisions, as `writing` makes it."""
 
 import os
 from collections.abc import Iterable
@@ -9,41 +9,15 @@ import tantivy
 from tantivy import Occur, Query
 
 from goldenfish.core.records.revisions import Revision
-from goldenfish.core.records.time import seconds
 from goldenfish.search.entry import Entry, named_first
 from goldenfish.search.index.cache import Manifest
-from goldenfish.search.keys import Selection, keys_of
+from goldenfish.search.keys import Selection
 from goldenfish.search.origin import Origin
 
 _BATCH = 2000
 _MOST_COMPLETIONS = 3
-
-
-def schema() -> tantivy.Schema:
-    builder = tantivy.SchemaBuilder()
-    builder.add_text_field("id", tokenizer_name="raw", index_option="basic")
-    builder.add_text_field("key", tokenizer_name="raw", index_option="basic")
-    # Both hold terms that are analysed already. `text` is the title and then the body.
-    builder.add_text_field("title", stored=True, tokenizer_name="whitespace", index_option="freq")
-    builder.add_text_field("text", stored=True, tokenizer_name="whitespace", index_option="freq")
-    builder.add_float_field("created", fast=True)
-    builder.add_unsigned_field("age", fast=True)
-    builder.add_bytes_field("revisions", stored=True)
-    return builder.build()
-
-
-def document(entry: Entry) -> tantivy.Document:
-    title, body = entry.terms
-    result = tantivy.Document()
-    result.add_text("id", entry.id)
-    for key in keys_of(entry):
-        result.add_text("key", key)
-    result.add_text("title", title)
-    result.add_text("text", f"{title} {body}")
-    result.add_float("created", seconds(entry.record.created_at))
-    result.add_unsigned("age", entry.age)
-    result.add_bytes("revisions", orjson.dumps([(*r.spot, r.anonymous, r.sender, r.body) for r in entry.revisions]))
-    return result
+# A set of terms takes a millisecond to prepare, in which time this many can be sought one by one.
+_MOST_SOUGHT_SINGLY = 64
 
 
 class Index:
@@ -73,8 +47,7 @@ class Index:
         # Most origins lack whole kinds, such as feedback, and that is far quicker to see than a search for many keys.
         if any(len(keys) == 1 and not self._searcher.doc_freq("key", keys[0]) for keys in selection.having):
             return []
-        query = self._selected(Query.all_query(), selection)
-        return self._fetch(query, self._count(query))
+        return self._fetch(self._selected(Query.all_query(), selection), self.count(selection))
 
     def by_age(self, selection: Selection, newest_first: bool, start: int, count: int) -> list[Entry]:
         order = tantivy.Order.Desc if newest_first else tantivy.Order.Asc
@@ -83,7 +56,8 @@ class Index:
         return self._entries([address for _, address in found.hits])
 
     def count(self, selection: Selection) -> int:
-        return self._count(self._selected(Query.all_query(), selection))
+        found = self._searcher.search(self._selected(Query.all_query(), selection), 1)
+        return int(found.count)  # type: ignore[attr-defined]  # missing from the stubs
 
     def candidates(self, weights: dict[str, float], selection: Selection, limit: int) -> list[Entry]:
         clauses = [
@@ -103,24 +77,22 @@ class Index:
         return self.manifest.records, self.manifest.terms
 
     def _any_of(self, name: str, values: list[str]) -> Query:
-        if len(values) == 1:
-            return Query.term_query(self._schema, name, values[0], "basic")
-        return Query.term_set_query(self._schema, name, values)
+        if len(values) > _MOST_SOUGHT_SINGLY:
+            query = Query.term_set_query(self._schema, name, values)
+        else:
+            terms = [Query.term_query(self._schema, name, value, "basic") for value in values]
+            query = Query.boolean_query([(Occur.Should, term) for term in terms])
+        return Query.const_score_query(query, 0.0)
 
     def _selected(self, query: Query, selection: Selection) -> Query:
-        filters = [self._any_of("key", keys) for keys in selection.having]
+        clauses = [(Occur.Must, self._any_of("key", keys)) for keys in selection.having]
         if selection.since is not None or selection.until is not None:
-            bounds = (selection.since, selection.until)
-            filters.append(Query.range_query(self._schema, "created", tantivy.FieldType.Float, *bounds))
-        clauses = [(Occur.Must, Query.const_score_query(each, 0.0)) for each in filters]
+            made = Query.range_query(self._schema, "created", tantivy.FieldType.Float, selection.since, selection.until)
+            clauses.append((Occur.Must, Query.const_score_query(made, 0.0)))
         # A bare any-word query is several times faster, so a key that nothing has is left out.
         present = [key for key in selection.without if self._searcher.doc_freq("key", key)]
         clauses += [(Occur.MustNot, self._any_of("key", [key])) for key in present]
         return Query.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
-
-    def _count(self, query: Query) -> int:
-        count: int = self._searcher.search(query, 1).count  # type: ignore[attr-defined]  # missing from the stubs
-        return count
 
     def _fetch(self, query: Query, limit: int) -> list[Entry]:
         limit = min(limit, self._searcher.num_docs)

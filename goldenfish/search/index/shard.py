@@ -9,15 +9,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
-from goldenfish.core.records.revisions import Revision, by_id
-from goldenfish.search.entry import Entry, named_first
-from goldenfish.search.index.cache import Manifest, cache_folder, drop_manifest, load_manifest, too_slow
-from goldenfish.search.index.changes import Changes, FileMovedError, Update, in_batches
+from goldenfish.core.records.revisions import Revision
+from goldenfish.search.entry import Entry, entries_from
+from goldenfish.search.index.cache import MANIFEST, Manifest, load_manifest, only_builder
 from goldenfish.search.keys import Selection, keys_of
-from goldenfish.search.origin import READING, Origin, reading_signature
-from goldenfish.store import formats
+from goldenfish.search.origin import Origin
+from goldenfish.store import disk, formats
 from goldenfish.store.folder import Folder
 from goldenfish.store.formats import Cutter
 from goldenfish.store.state import JOURNAL, PRIVATE
@@ -27,13 +25,97 @@ if TYPE_CHECKING:
     from goldenfish.search.index.reading import Index
 
 _Answer = TypeVar("_Answer")
-# About half a second's reading, where a hook finds that no index can be kept at all.
-_HOOK_BYTES = 2 * MEGABYTE
-_HOOK_SLOW_BLOCKS = 500
+Question = Callable[["Index | InMemory"], _Answer]
+
 _READ_WHOLE = (SESSIONS, SHARED_SESSIONS, FILES["scope"], FILES["tombstone"])
 _JOURNALED_WHOLE = ("-snapshot-", "-scope-", "-tombstone-")
 _PINNED = b'"pinned"'
 _FIRST_ID = rb'"id": ?"([^"]*)"'
+
+
+class Shard:
+    """With a deadline, making one raises `busy` where it would take long, and leaves that work to a builder."""
+
+    def __init__(
+        self, store: Store, origin: Origin, *, use_index: bool = True, reader: "InMemory | None" = None
+    ) -> None:
+        self._store = store
+        self.origin = origin
+        # Why there is no index, for `doctor`. Other commands just carry on without.
+        self.index_fault: str | None = None
+        self._reader: Index | InMemory = reader or (self._index_if_possible() if use_index else None) or self._scan()
+
+    @property
+    def manifest(self) -> Manifest:
+        return self._reader.manifest
+
+    def ask(self, question: Question[_Answer]) -> _Answer:
+        """The reader's answer. If the index turns out to be broken, the files give it, and the next call rebuilds."""
+        try:
+            return question(self._reader)
+        except BaseException as error:
+            if isinstance(self._reader, InMemory) or not _is_index_fault(error):
+                raise
+            self.index_fault = str(error)
+        with suppress(OSError, GoldenfishError):
+            disk.remove(os.path.join(self.origin.cache_folder(self._store), MANIFEST))
+        self._reader = self._scan()
+        return question(self._reader)
+
+    def _index_if_possible(self) -> "Index | None":
+        for rebuild in (False, True):
+            try:
+                self.index_fault = None
+                return self._open_index(rebuild)
+            except GoldenfishError as error:
+                if error.code == "busy" and self._store.caller.has_deadline:
+                    _start_builder(self._store)
+                    raise
+                self.index_fault = str(error)
+                break
+            except BaseException as error:
+                if not _is_index_fault(error):
+                    raise
+                self.index_fault = str(error)
+        return None
+
+    def _open_index(self, rebuild: bool) -> "Index":
+        from goldenfish.search.index.reading import Index  # it loads tantivy
+
+        folder = self.origin.cache_folder(self._store)
+        manifest = None if rebuild else load_manifest(folder, self.origin.reading)
+        is_writable = os.access(folder, os.W_OK)
+        if manifest and is_writable and self.origin.is_unchanged_since(manifest):
+            with suppress(ValueError):  # another process has begun to rebuild it
+                return Index(folder, manifest, self.origin)
+        from goldenfish.search.index.writing import borrowed, refreshed  # most calls find the index up to date
+
+        if manifest and not is_writable:
+            return borrowed(self._store, self.origin, manifest)
+        return refreshed(self._store, self.origin, rebuild=rebuild)
+
+    def _scan(self) -> "InMemory":
+        from goldenfish.search.index.changes import scan  # most calls have an index
+
+        revisions, manifest = scan(self.origin, has_deadline=self._store.caller.has_deadline)
+        entries = entries_from(revisions, self.origin)
+        manifest.records = len(entries)
+        return InMemory(entries, manifest)
+
+
+def _is_index_fault(error: BaseException) -> bool:
+    # A corrupt index makes tantivy panic, and pyo3's PanicException is no Exception.
+    return isinstance(error, OSError | ValueError | GoldenfishError) or type(error).__name__ == "PanicException"
+
+
+def _start_builder(store: Store) -> None:
+    """Have every index built in a process of its own, unless one is at it."""
+    from goldenfish.core.processes import start_detached  # it loads subprocess
+
+    with suppress(OSError, GoldenfishError):
+        with only_builder(store):
+            pass
+        start_detached("goldenfish.search.origins", store.root, environment=store.caller.environment)
 
 
 class InMemory:
@@ -69,7 +151,7 @@ class InMemory:
         matching = self.matching(weights, selection)
         if len(matching) <= limit:
             return matching
-        from rank_bm25 import BM25Plus
+        from rank_bm25 import BM25Plus  # it loads numpy
 
         # With no delta this is plain BM25, but for an idf that stays positive where Okapi's falls to zero or below.
         bm25 = BM25Plus([self._words[entry.id] for entry in self.entries.values()], k1=1.2, delta=0)
@@ -100,118 +182,6 @@ class InMemory:
         return Counter(term for words in self._words.values() for term in set(words))
 
 
-class Shard:
-    """With a deadline, making one raises `busy` where it would take long, and leaves that work to a builder."""
-
-    def __init__(self, store: Store, origin: Origin, *, use_index: bool = True, reader: InMemory | None = None) -> None:
-        self._store = store
-        self.origin = origin
-        # Why there is no index, for `doctor`. Other commands just carry on without.
-        self.index_fault: str | None = None
-        if not reader and use_index and (index := self._open_index()):
-            self._reader: Index | InMemory = index
-        else:
-            self._reader = reader or self._scan()
-
-    @property
-    def manifest(self) -> Manifest:
-        return self._reader.manifest
-
-    def ask(self, question: "Callable[[Index | InMemory], _Answer]") -> _Answer:
-        """The reader's answer. If the index turns out to be broken, the files give it, and the next call rebuilds."""
-        try:
-            return question(self._reader)
-        except BaseException as error:
-            if isinstance(self._reader, InMemory) or not _is_index_fault(error):
-                raise
-            self.index_fault = str(error)
-        with suppress(OSError, GoldenfishError):
-            drop_manifest(cache_folder(self._store, self.origin))
-        self._reader = self._scan()
-        return question(self._reader)
-
-    def _open_index(self) -> "Index | None":
-        for rebuild in (False, True):
-            try:
-                if index := None if rebuild else self._index_in_read_only_folder():
-                    return index
-                index = (None if rebuild else self._index_if_current()) or self._refreshed(rebuild)
-            except BaseException as error:
-                if not _is_index_fault(error):
-                    raise
-                self.index_fault = str(error)
-                if isinstance(error, GoldenfishError):
-                    self._leave_to_builder_if_due_soon(error)
-                    return None
-            else:
-                self.index_fault = None
-                return index
-        return None
-
-    def _index_in_read_only_folder(self) -> "Index | None":
-        folder = cache_folder(self._store, self.origin)
-        if os.access(folder, os.W_OK) or not (manifest := load_manifest(folder)):
-            return None
-        if self.origin.reading and manifest.signatures.get(READING) != reading_signature(self.origin.reading):
-            return None
-        from goldenfish.search.index.writing import borrowed
-
-        return borrowed(self._store, self.origin, manifest)
-
-    def _index_if_current(self) -> "Index | None":
-        from goldenfish.search.index.reading import Index
-
-        folder = cache_folder(self._store, self.origin)
-        manifest = load_manifest(folder)
-        if manifest and manifest.signatures == self.origin.signatures() and not self.origin.outdated(manifest):
-            with suppress(ValueError):  # another process has begun to rebuild it
-                return Index(folder, manifest, self.origin)
-        return None
-
-    def _refreshed(self, rebuild: bool) -> "Index":
-        from goldenfish.search.index.writing import refreshed
-
-        return refreshed(self._store, self.origin, rebuild=rebuild)
-
-    def _leave_to_builder_if_due_soon(self, error: GoldenfishError) -> None:
-        if error.code == "busy" and self._store.caller.has_deadline:
-            from goldenfish.search.index.builder import start_builder
-
-            start_builder(self._store)
-            raise error
-
-    def _scan(self) -> InMemory:
-        return scan(self.origin, has_deadline=self._store.caller.has_deadline)
-
-
-def _is_index_fault(error: BaseException) -> bool:
-    # A corrupt index makes tantivy panic, and pyo3's PanicException is no Exception.
-    return isinstance(error, OSError | ValueError | GoldenfishError) or type(error).__name__ == "PanicException"
-
-
-def scan(origin: Origin, *, has_deadline: bool) -> InMemory:
-    while True:
-        manifest = Manifest()
-        changes = Changes(origin, manifest)
-        if has_deadline and changes.growth() * origin.effort > _HOOK_BYTES:
-            raise too_slow()
-        with suppress(FileMovedError):
-            updates = _few(changes.updates()) if has_deadline and origin.effort > 1 else changes.updates()
-            revisions = [revision for update in updates for revision in changes.take(update)]
-            changes.note_progress(is_complete=True)
-            found = InMemory(_entries(revisions, origin), manifest)
-            manifest.records = len(found.entries)
-            return found
-
-
-def _few(updates: Iterable[Update]) -> list[Update]:
-    """The size of a history is known only once it has been listed."""
-    batch, is_all = next(in_batches(updates, _HOOK_BYTES, _HOOK_SLOW_BLOCKS))
-    if not is_all:
-        raise too_slow()
-    return batch
-
-
 def read_essentials(folder: Folder, origin: Origin, task_ids: Iterable[str]) -> InMemory:
     """The snapshots, scopes and pinned records, and these tasks and the snapshots', each with all its revisions.
 
@@ -228,8 +198,8 @@ def read_essentials(folder: Folder, origin: Origin, task_ids: Iterable[str]) -> 
     wanted = {id.encode() for id in ids}
     for path in others:
         if wanted and (path in homes or path.startswith(JOURNAL)):
-            revisions += _parsed(path, _blocks_with_id(path, folder.read(path) or b"", wanted.__contains__))
-    return InMemory(_entries([*revisions, *pinned], origin))
+            revisions += _parsed(path, _blocks_with_id(path, folder.read(path) or b"", wanted))
+    return InMemory(entries_from([*revisions, *pinned], origin))
 
 
 def _is_read_whole(path: str) -> bool:
@@ -245,20 +215,16 @@ def _pinned_in(path: str, data: bytes) -> list[Revision]:
     return [revision for revision in found if revision.record.pinned]
 
 
-def _blocks_with_id(path: str, data: bytes, is_wanted: Callable[[bytes], bool]) -> Iterator[bytes]:
+def _blocks_with_id(path: str, data: bytes, wanted: set[bytes]) -> Iterator[bytes]:
     """A block of one line is judged by its first id, which is its record's own. Any other is judged by them all."""
     pattern = re.compile(_FIRST_ID)
     for block in Cutter(path, data).blocks():
         if block.find(b"\n") == len(block) - 1:
-            if (found := pattern.search(block)) and is_wanted(found[1]):
+            if (found := pattern.search(block)) and found[1] in wanted:
                 yield block
-        elif any(map(is_wanted, pattern.findall(block))):
+        elif not wanted.isdisjoint(pattern.findall(block)):
             yield block
 
 
 def _parsed(path: str, blocks: Iterable[bytes]) -> list[Revision]:
     return [revision for block in blocks for revision in formats.parse(path, block).revisions]
-
-
-def _entries(revisions: list[Revision], origin: Origin) -> Iterator[Entry]:
-    return (Entry(named_first(group), origin) for group in by_id(revisions).values())

@@ -1,4 +1,8 @@
-"""Hybrid recall: nearness in meaning as one more signal. Nothing here is loaded unless a model is named."""
+"""Hybrid recall's nearness in meaning, by a sentence-embedding model that is run with ONNX Runtime.
+
+Only the user's environment names a model, and nothing here is loaded without one. Its files are in a folder or on the
+Hugging Face hub, which is asked only for what is not here yet.
+"""
 
 import io
 import os
@@ -20,17 +24,11 @@ from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Record, Turn
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.keys import DERIVED, ERASED, Selection
-from goldenfish.search.ranking.signals import Scored
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.state import CACHE
 
-# Its weight beside BM25's 1. On LoCoMo, more than this lets near misses crowd out exact words.
-_MEANING = 0.25
-_NEAREST = 40
-# With no word in common, a record that is further than this is no hit, however near it is beside the rest.
-# That is a cosine of about 0.2 for MiniLM, and of about 0.76 for E5.
-_LEAST_NEARNESS = 0.18
+Vectors = NDArray[np.float32]
 
 _VECTORS = f"{CACHE}/vectors.npz"
 _BATCH = 32
@@ -46,7 +44,6 @@ _POOLING_SWITCHES = {"cls_token": "cls", "mean_tokens": "mean", "mean_sqrt_len_t
 _POOLINGS = ("mean", "cls", "max", "lasttoken")
 # Offline, or behind a mirror, "no such file" cannot be told from "not now". The hub is then left alone for a day.
 _SECONDS_BETWEEN_TRIES = 24 * 3600
-Vectors = NDArray[np.float32]
 
 _WEIGHTS = ("onnx/model.onnx", "model.onnx")
 _MOST_TOKENS = 256
@@ -63,6 +60,25 @@ _ASSORTED_TEXTS = (
 )
 
 
+def nearness(
+    catalog: Catalog, cache: Folder, model: str, query: str, progress: Callable[[str], None]
+) -> dict[str, float]:
+    """Measure how near each record is to the query in meaning: 0 is as near as an unrelated text, and 1 is the same.
+
+    Bare cosines would not do, since they start near 0 for some models and near 0.7 for others.
+    """
+    _model_file(model, *_WEIGHTS)  # first, so that a hub that is out of reach is not taken to have no pooling config
+    encoder = _last_encoder(model, pooling_of(model))
+    ids, vectors = _vectors(catalog, cache, encoder, progress)
+    if not ids:
+        return {}
+    asked = encoder.encode([query[:_MOST_CHARACTERS]], as_query=True)[0]
+    # This is about 0.05 for MiniLM and 0.7 for E5. A store cannot show it, since it may hold only one record.
+    unrelated = float(np.median(encoder.assorted @ asked))
+    scaled = (vectors @ asked - unrelated) / max(1 - unrelated, 1e-6)
+    return dict(zip(ids, scaled.tolist(), strict=True))
+
+
 class Encoder:
     """`name` is a folder, or a model on the Hugging Face hub, with `tokenizer.json` and ONNX weights.
 
@@ -70,10 +86,10 @@ class Encoder:
     """
 
     def __init__(self, name: str, pooling: str) -> None:
-        weights = model_file(name, *_WEIGHTS)
+        weights = _model_file(name, *_WEIGHTS)
         status = os.stat(weights)
         self.fingerprint = short_hash([name, os.path.realpath(weights), status.st_size, status.st_mtime_ns, pooling])
-        tokenizer = Tokenizer.from_file(model_file(name, "tokenizer.json"))
+        tokenizer = Tokenizer.from_file(_model_file(name, "tokenizer.json"))
         tokenizer.truncation = Truncation(max_length=_MOST_TOKENS)
         tokenizer.padding = Padding(pad_id=tokenizer.padding.pad_id if tokenizer.padding else 0)
         self._tokenizer = tokenizer.compile()
@@ -87,15 +103,8 @@ class Encoder:
         """Return one unit vector for each text."""
         return self._run(self._query_prefix if as_query else self._passage_prefix, texts)
 
-    def unrelated_cosine(self, query: Vectors) -> float:
-        """Measure the cosine between a query and a text that has nothing to do with it.
-
-        It is about 0.05 for MiniLM and 0.7 for E5. A store cannot show it, since it may hold only one record.
-        """
-        return float(np.median(self._assorted @ query))
-
     @cached_property
-    def _assorted(self) -> Vectors:
+    def assorted(self) -> Vectors:
         return self._run(self._passage_prefix, list(_ASSORTED_TEXTS))
 
     def _run(self, prefix: str, texts: list[str]) -> Vectors:
@@ -111,40 +120,6 @@ class Encoder:
 
 
 _last_encoder = lru_cache(maxsize=1)(Encoder)
-
-
-def fuse(hits: dict[str, Scored], similar: dict[str, float], fetch: Callable[[list[str]], list[Scored]]) -> None:
-    """Add the nearest records to the hits, and give every hit its `meaning`."""
-    ranked = sorted(similar, key=similar.__getitem__, reverse=True)
-    nearest = [id for id in ranked[:_NEAREST] if id not in hits and similar[id] >= _LEAST_NEARNESS]
-    hits |= {hit.entry.id: hit for hit in fetch(nearest)}
-    # The signal runs from an ordinary record to the nearest. A small store has no ordinary record to go by.
-    best = similar[ranked[0]]
-    median, least = similar[ranked[len(ranked) // 2]], similar[ranked[-1]]
-    ordinary = median if len(ranked) > _NEAREST else min(0.0, least)
-    for id, hit in hits.items():
-        meaning = _MEANING * max(0.0, similar.get(id, ordinary) - ordinary) / max(best - ordinary, 1e-6)
-        hit.parts["meaning"] = meaning
-        hit.nearness = max(0.0, similar.get(id, 0.0))
-        # It is lent to neighbouring turns as a term's score is. No real term holds a space.
-        hit.by_term[" meaning"] = meaning
-
-
-def nearness(
-    catalog: Catalog, cache: Folder, model: str, query: str, progress: Callable[[str], None]
-) -> dict[str, float]:
-    """Measure how near each record is to the query in meaning: 0 is as near as an unrelated text, and 1 is the same.
-
-    Bare cosines would not do, since they start near 0 for some models and near 0.7 for others.
-    """
-    encoder = load_encoder(model)
-    ids, vectors = _vectors(catalog, cache, encoder, progress)
-    if not ids:
-        return {}
-    asked = encoder.encode([query[:_MOST_CHARACTERS]], as_query=True)[0]
-    unrelated = encoder.unrelated_cosine(asked)
-    scaled = (vectors @ asked - unrelated) / max(1 - unrelated, 1e-6)
-    return dict(zip(ids, scaled.tolist(), strict=True))
 
 
 def _vectors(
@@ -200,7 +175,7 @@ def _text(record: Record) -> str:
     return speaker + "\n".join(text[:_MOST_CHARACTERS] for _, text in record.parts())[:_MOST_CHARACTERS]
 
 
-def model_file(name: str, *candidates: str) -> str:
+def _model_file(name: str, *candidates: str) -> str:
     """Return the path of the first of these files that the model has."""
     if _is_folder(name):
         for candidate in candidates:
@@ -277,9 +252,3 @@ def pooled(tokens: Vectors, mask: NDArray[np.int64], pooling: str) -> Vectors:
     else:
         vectors = (tokens * mask[:, :, None]).sum(axis=1)
     return vectors
-
-
-def load_encoder(name: str) -> Encoder:
-    """Load a model, or reuse the last one if neither its name nor its pooling has changed."""
-    model_file(name, *_WEIGHTS)  # first, so that a hub that is out of reach is not taken to have no pooling config
-    return _last_encoder(name, pooling_of(name))

@@ -1,14 +1,14 @@
 """The lines of the hits that answer a query, verbatim, and about a page of them in all.
 
 Each block of a hit gets a worth, from its place and from the query's terms in it or near it. The best blocks that fit
-are kept, whichever hit they are in, and those that follow one another are joined into excerpts.
+are kept, whichever hit they are in, and those that follow one another are joined into excerpts. A text is cut into
+blocks where a reader would not mind: between paragraphs, list items, table rows and sentences.
 """
 
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator
-from itertools import islice, pairwise
+from collections.abc import Iterable, Iterator, Sequence
 from math import sqrt
 from string import ascii_letters, digits
 
@@ -28,7 +28,7 @@ _BY_PART = {
 }
 _ANY_PART = 0.05
 # The turns around a hit are shown only where they are worth more than its own weaker lines.
-OTHER_TURNS = {"asked": 0.3, "reply": 0.45}
+_OTHER_TURNS = {"asked": 0.3, "reply": 0.45}
 # The opening of a decision says what was decided.
 _VERDICT = 1.0
 # In characters: how far into a part that worth is halved, and how far a term counts after and before itself.
@@ -66,7 +66,8 @@ _DIAGRAMS = ("mermaid", "plantuml", "puml", "graphviz")
 _SENTENCE_ENDS = (". ", ".\n", "。", "? ", "! ")
 _PAUSES = (("\n",), ("; ", ", ", "、"), (" ",))
 
-Span = tuple[int, int]
+
+_Span = tuple[int, int]
 
 
 class Excerpt(Value):
@@ -103,7 +104,7 @@ class Source:
     def weigh(self, weights: dict[str, float], intent: str) -> None:
         """Give each block its worth. A term that runs all through the hit points at no place, and so weighs less."""
         places = [_places_of(part.text[:_SEARCHED], weights) for part in self.parts]
-        counts = sum((Counter({term: len(found) for term, found in each.items()}) for each in places), Counter[str]())
+        counts = Counter(term for each in places for term, found in each.items() for _ in found)
         total = sum(weights[term] / sqrt(count) for term, count in counts.items())
         shares = {term: weights[term] / sqrt(count) / total for term, count in counts.items()}
         for part, found in zip(self.parts, places, strict=True):
@@ -129,10 +130,10 @@ class Source:
 
     def passage(self) -> str:
         """Give the hit's own lines that answer best, shown or not. Steps answer together, and an error is no answer."""
-        shown = [each for each in self.excerpts() if each.part not in OTHER_TURNS]
+        shown = [each for each in self.excerpts() if each.part not in _OTHER_TURNS]
         if steps := [each.text for each in shown if each.part == "steps"]:
             return "\n".join(steps)
-        own = (part for part in self.parts if part.name not in OTHER_TURNS)
+        own = (part for part in self.parts if part.name not in _OTHER_TURNS)
         shown = shown or [part.excerpt(number, number) for part in own for number in range(len(part.blocks))]
         return max(shown, key=lambda each: (each.part != "error", each.worth)).text if shown else ""
 
@@ -166,7 +167,9 @@ class _Part:
 
     def __init__(self, name: str, text: str) -> None:
         self.name, self.text = name, text
-        self.blocks = (lines_of if name == "error" else blocks_of)(text[:_SEARCHED])
+        self.blocks = (_lines_of if name == "error" else blocks_of)(text[:_SEARCHED])
+        shown = (compact(text[block.start : block.end]) for block in self.blocks)
+        self.lengths = [len(each) + _MARGIN * (1 + each.count("\n")) for each in shown]
         self.worth: list[float] = []
         self.chosen: set[int] = set()
 
@@ -180,8 +183,7 @@ class _Part:
         return {number, number if block.header is None else block.header}
 
     def length_of(self, numbers: set[int]) -> int:
-        texts = (compact(self.text[self.blocks[number].start : self.blocks[number].end]) for number in numbers)
-        return sum(len(text) + _MARGIN * (1 + text.count("\n")) for text in texts)
+        return sum(map(self.lengths.__getitem__, numbers))
 
     def mark(self, matched_lines: list[str]) -> None:
         """Mark the lines that a log matched. With no log, mark the last line of a traceback, which has its message."""
@@ -217,7 +219,7 @@ def _worth(part: _Part, block: Block, places: dict[str, list[int]], shares: dict
     worth += _by_terms(block, places, shares) * (_IN_CODE if block.is_code else 1)
     if intent in _ANSWERS and re.search(_ANSWERS[intent], part.text[block.start : block.end]):
         worth += _FITS_INTENT
-    return worth * (_DIAGRAM if block.is_diagram else 1) * OTHER_TURNS.get(part.name, 1)
+    return worth * (_DIAGRAM if block.is_diagram else 1) * _OTHER_TURNS.get(part.name, 1)
 
 
 def _by_terms(block: Block, places: dict[str, list[int]], shares: dict[str, float]) -> float:
@@ -235,20 +237,18 @@ def _fading(distance: int, reach: float) -> float:
     return (reach / (reach + max(0, distance))) ** 2
 
 
-def _places_of(text: str, terms: dict[str, float]) -> dict[str, list[int]]:
+def _places_of(text: str, terms: Iterable[str]) -> dict[str, list[int]]:
     """Find where each term stands in a text. For a few terms, this is many times faster than analysing all of it."""
     lowered = text.lower()
-    found = {term: list(islice(_places(text, lowered, term), _MOST_OF_A_TERM)) for term in terms}
-    return {term: places for term, places in found.items() if places}
-
-
-def _places(text: str, lowered: str, term: str) -> Iterator[int]:
-    sought = term if len(term) <= _LONGEST_WHOLE_STEM else term[:-1]
-    at = lowered.find(sought)
-    while at >= 0:
-        if not term.isascii() or term in analyze(_word_at(text, at)).split():
-            yield at
-        at = lowered.find(sought, at + len(sought))
+    found: dict[str, list[int]] = {}
+    for term in terms:
+        sought = term if len(term) <= _LONGEST_WHOLE_STEM else term[:-1]
+        at = lowered.find(sought)
+        while at >= 0 and len(found.get(term, ())) < _MOST_OF_A_TERM:
+            if not term.isascii() or term in analyze(_word_at(text, at)).split():
+                found.setdefault(term, []).append(at)
+            at = lowered.find(sought, at + len(sought))
+    return found
 
 
 def _word_at(text: str, at: int) -> str:
@@ -268,34 +268,29 @@ def blocks_of(text: str) -> list[Block]:
             header = len(blocks)
         is_code = opening.startswith(_FENCES)
         is_diagram = is_code and opening.lstrip("`~ ").startswith(_DIAGRAMS)
-        cuts = _cuts(text, start, end, _LONGEST_CODE if is_code else _LONGEST_PROSE, is_prose=not is_code)
-        blocks += [
-            Block(start=first, end=last, header=header, is_code=is_code, is_diagram=is_diagram)
-            for first, last in pairwise(cuts)
-        ]
+        longest, pauses = (_LONGEST_CODE, _PAUSES) if is_code else (_LONGEST_PROSE, (_SENTENCE_ENDS, *_PAUSES))
+        for first, last in _stretches(text, start, end, longest, pauses):
+            blocks.append(Block(start=first, end=last, header=header, is_code=is_code, is_diagram=is_diagram))
     return blocks
 
 
-def lines_of(text: str) -> list[Block]:
+def _lines_of(text: str) -> list[Block]:
     """Cut a log into blocks, one for each line or each stretch of a very long line."""
-    return [
-        Block(start=first, end=last)
-        for start, end in _lines(text)
-        if text[start:end].strip()
-        for first, last in pairwise(_cuts(text, start, end, _LONGEST_PROSE, is_prose=False))
-    ]
+    lines = [(start, end) for start, end in _lines(text) if text[start:end].strip()]
+    stretches = (each for start, end in lines for each in _stretches(text, start, end, _LONGEST_PROSE, _PAUSES))
+    return [Block(start=start, end=end) for start, end in stretches]
 
 
-def _lines(text: str) -> Iterator[Span]:
+def _lines(text: str) -> Iterator[_Span]:
     start = 0
     for line in text.split("\n"):
         yield start, start + len(line)
         start += len(line) + 1
 
 
-def _paragraphs(text: str) -> list[Span]:
+def _paragraphs(text: str) -> list[_Span]:
     """Find each paragraph, list item, table row and code block."""
-    found: list[Span] = []
+    found: list[_Span] = []
     fence, is_open = "", False
     for start, end in _lines(text):
         line = text[start:end].strip()
@@ -316,17 +311,12 @@ def _starts_block(line: str) -> bool:
     return is_numbered or line.startswith(("- ", "* ", "+ ", "#", *_FENCES))
 
 
-def _cuts(text: str, start: int, end: int, longest: int, *, is_prose: bool) -> Iterator[int]:
-    pauses = (_SENTENCE_ENDS, *_PAUSES) if is_prose else _PAUSES
-    yield start
+def _stretches(text: str, start: int, end: int, longest: int, pauses: Sequence[Sequence[str]]) -> Iterator[_Span]:
+    """Cut a span into short ones, each at the last pause of the best kind that it has."""
     while end - start > longest:
-        start = _last_pause(text, start + longest // 5, start + longest, pauses)
-        yield start
-    yield end
-
-
-def _last_pause(text: str, start: int, end: int, pauses: tuple[tuple[str, ...], ...]) -> int:
-    for signs in pauses:
-        if ends := [at + len(sign) for sign in signs if (at := text.rfind(sign, start, end)) >= 0]:
-            return max(ends)
-    return end
+        low, high = start + longest // 5, start + longest
+        by_kind = ([at + len(sign) for sign in signs if (at := text.rfind(sign, low, high)) >= 0] for signs in pauses)
+        cut = max(next(filter(None, by_kind), [high]))
+        yield start, cut
+        start = cut
+    yield start, end

@@ -1,10 +1,10 @@
 """Reading a query: which terms to ask the index for, and what each is worth. No query is a syntax error."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import groupby, pairwise
 from math import log
-from typing import Any
+from string import ascii_letters
 
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.analyzer import analyze, analyze_query
@@ -17,7 +17,6 @@ from goldenfish.search.ranking.wording import (
     default_weight,
     intent_of,
     is_everyday,
-    is_everyday_japanese,
     is_framing,
     is_grammar,
     known_spellings,
@@ -26,8 +25,6 @@ from goldenfish.search.ranking.wording import (
     words_in,
 )
 
-Synonyms = dict[str, dict[str, float]]
-
 # More terms than this found no more duplicates of a bug, and cost time.
 MOST_TERMS = 32
 _MOST_PAIRS = 32
@@ -35,7 +32,6 @@ _MOST_PAIRS = 32
 _OPENING = 300
 # A question is typed on one line, in at most so many characters.
 _LONGEST_QUESTION = 200
-_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 # A query's first line says what it is about, and the rest is evidence. Duplicate bugs hit@10: 0.62 without, 0.67 with.
 _HEADLINE_BOOST = 3.0
 # What "my dog" is worth beside "guide dog".
@@ -67,14 +63,14 @@ class Query(Value):
     is_question: bool
     # What it asks for: `how` a thing is done, `why` it is so, what the user `said`, some `work`, or else "".
     intent: str
-    # For the first stage, which applies idf itself.
+    # For the first stage, which applies _idf itself.
     boosts: dict[str, float]
-    # Boost times idf. They sum to 1, so a score means much the same for any query.
+    # Boost times _idf. They sum to 1, so a score means much the same for any query.
     weights: dict[str, float]
     # Terms that stand side by side: their worth, their text, and those of the two that have a weight.
     pairs: list[tuple[float, str, set[str]]]
     # For a term, the weights of the stored terms that mean much the same.
-    synonyms: Synonyms
+    synonyms: dict[str, dict[str, float]]
     # From a mistyped word to the stored term that was searched for in its place.
     corrections: dict[str, str]
     mean_length: float
@@ -92,33 +88,27 @@ class Query(Value):
 
 def read_query(text: str, catalog: Catalog, *, also: Sequence[str] = (), respell: bool = False) -> Query:
     """Choose a query's weightiest terms. `also` has other wordings, and `respell` tries unknown words as typos."""
-    first = _read_wording(text, catalog, respell)
+    query = _read_wording(text, catalog, respell)
     if not also:
-        return first
-    wordings = [first, *(_read_wording(each, catalog, respell=False) for each in also)]
+        return query
+    wordings = [Query(**vars(query)), *(_read_wording(each, catalog, respell=False) for each in also)]
     # Each wording has an equal say, so a term that several have counts for more. Fusing their rankings did worse.
-    share = 1 / len(wordings)
-    weights, boosts = (_summed(_shares(getattr(each, name)) for each in wordings) for name in ("weights", "boosts"))
-    chosen = sorted(weights, key=weights.__getitem__, reverse=True)[:MOST_TERMS]
-    joined: dict[str, Any] = {
-        "weights": _shares({term: weights[term] for term in chosen}),
-        "boosts": {term: boosts[term] for term in chosen},
-        "pairs": [(share * worth, pair, needs) for each in wordings for worth, pair, needs in each.pairs],
-        "synonyms": {},
-        "wordings": wordings,
-    }
-    return Query(**vars(first) | joined)
-
-
-def _summed(weights: Iterable[dict[str, float]]) -> dict[str, float]:
-    total: dict[str, float] = {}
-    for each in weights:
-        total |= {term: total.get(term, 0.0) + weight for term, weight in each.items()}
-    return total
+    weights: dict[str, float] = {}
+    boosts: dict[str, float] = {}
+    for each in wordings:
+        weights |= {term: weights.get(term, 0.0) + share for term, share in _shares(each.weights).items()}
+        boosts |= {term: boosts.get(term, 0.0) + share for term, share in _shares(each.boosts).items()}
+    query.weights = _shares(_weightiest(weights))
+    query.boosts = {term: boosts[term] for term in query.weights}
+    query.pairs = [(worth / len(wordings), pair, needs) for each in wordings for worth, pair, needs in each.pairs]
+    query.synonyms, query.wordings = {}, wordings
+    return query
 
 
 def _read_wording(text: str, catalog: Catalog, respell: bool) -> Query:
-    first_line, opening = text.lstrip().partition("\n")[0], _opening(text)
+    first_line = text.lstrip().partition("\n")[0]
+    # The start is read word by word, so it does not end in the middle of a Latin word.
+    opening = text if len(text) <= _OPENING else text[:_OPENING].rstrip(ascii_letters)
     is_question = len(text) <= _LONGEST_QUESTION and first_line.strip() == text.strip()
     # In a pasted report, the identifiers are the best evidence. Duplicate bugs are found less often if they are damped.
     is_worded = is_question or not opening.isascii()
@@ -128,36 +118,35 @@ def _read_wording(text: str, catalog: Catalog, respell: bool) -> Query:
         by_form |= dict.fromkeys(analyze("user agent say tell ask").split(), _ONLY_FRAMING)
     typed = _boosts(text, first_line, by_form)
     frequencies = catalog.frequencies(typed)
-    unknown = unknown_words(opening, frequencies, catalog)
+    unknown = _unknown_words(opening, frequencies, catalog)
     spellings = known_spellings(opening, catalog) if is_worded else []
-    corrections = _corrections(text, catalog, spellings) if respell and unknown else {}
-    # A word that the store spells otherwise is not unknown: that spelling takes its place.
-    for spelling in spellings:
-        if unknown.pop(spelling.word, None):
-            typed = _scaled(spelling.weights, _HEADLINE_BOOST) | typed
-    boosts = _guesses(spellings, corrections) | typed
+    corrections = corrections_for(text, catalog) if respell and unknown else {}
+    for word, _ in spellings:
+        corrections.pop(word.lower(), None)
+    # These terms were not typed, but may be what was meant.
+    guesses = dict.fromkeys(corrections.values(), _RESPELLED * _HEADLINE_BOOST)
+    for word, terms in spellings:
+        guesses |= _scaled(terms, _OTHER_SPELLING * _HEADLINE_BOOST)
+        if unknown.pop(word, None):  # a word that the store spells otherwise is not unknown
+            typed = _scaled(terms, _HEADLINE_BOOST) | typed
+    boosts = guesses | typed
     frequencies |= catalog.frequencies(boosts.keys() - frequencies.keys())
     size, mean_length = catalog.size_and_mean_length()
-    worth = {term: boost * idf(frequencies[term], size) for term, boost in boosts.items() if frequencies[term]}
-    chosen = sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_TERMS]
-    weights = _shares({term: worth[term] for term in chosen})
+    worth = {term: boost * _idf(frequencies[term], size) for term, boost in boosts.items() if frequencies[term]}
+    weights = _shares(_weightiest(worth))
     # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
     # Nor are the pairs of characters that a short unknown word happens to share with others.
-    by_chance = {
-        term
-        for word in unknown
-        if not word.isascii() and len(word) <= LONGEST_SIMPLE_WORD
-        for term in analyze_query(word)
-    }
-    evidence = typed.keys() - by_chance
-    topic = {term: worth[term] * _topicality(term) for term in chosen if term in evidence and not is_grammar(term)}
-    lacking = sum(unknown.values()) * _HEADLINE_BOOST * idf(1, size)
+    short = (word for word in unknown if not word.isascii() and len(word) <= LONGEST_SIMPLE_WORD)
+    evidence = typed.keys() - {term for word in short for term in analyze_query(word)}
+    topical = (term for term in weights if term in evidence and not is_grammar(term))
+    topic = {term: worth[term] * (_EVERYDAY if is_everyday(term) else 1) for term in topical}
+    lacking = sum(unknown.values()) * _HEADLINE_BOOST * _idf(1, size)
     return Query(
         text=text,
         first_line=first_line,
         is_question=is_question,
         intent=intent,
-        boosts={term: boosts[term] for term in chosen},
+        boosts={term: boosts[term] for term in weights},
         weights=weights,
         synonyms=_synonyms(typed, worth, size, catalog) if is_question else {},
         pairs=_adjacent_pairs(analyze(text).split(), weights),
@@ -172,41 +161,25 @@ def _read_wording(text: str, catalog: Catalog, respell: bool) -> Query:
     )
 
 
-def _synonyms(boosts: dict[str, float], worth: dict[str, float], size: int, catalog: Catalog) -> Synonyms:
+def _synonyms(
+    boosts: dict[str, float], worth: dict[str, float], size: int, catalog: Catalog
+) -> dict[str, dict[str, float]]:
     """A synonym is weighed as if it had been typed, but never above the word that was."""
     total, found = sum(worth.values()), {}
     for term, boost in boosts.items():
         counts = catalog.frequencies(synonyms_of(term) - boosts.keys())
         most = worth.get(term, _UNKNOWN_WORDS_SHARE * total)
-        if stored := {other: min(most, boost * idf(n, size)) / total for other, n in counts.items() if n and total}:
+        if stored := {other: min(most, boost * _idf(n, size)) / total for other, n in counts.items() if n and total}:
             found[term] = stored
     return found
 
 
-def _topicality(term: str) -> float:
-    return _EVERYDAY if is_everyday(term) or is_everyday_japanese(term) else 1.0
-
-
-def _corrections(text: str, catalog: Catalog, spellings: list[Spelling]) -> dict[str, str]:
-    spelled_otherwise = {spelling.word.lower() for spelling in spellings}
-    return {word: term for word, term in corrections_for(text, catalog).items() if word not in spelled_otherwise}
-
-
-def _guesses(spellings: list[Spelling], corrections: dict[str, str]) -> dict[str, float]:
-    """Give the boosts of terms that were not typed, but may be what was meant."""
-    guesses = dict.fromkeys(corrections.values(), _RESPELLED * _HEADLINE_BOOST)
-    for spelling in spellings:
-        guesses |= _scaled(spelling.weights, _OTHER_SPELLING * _HEADLINE_BOOST)
-    return guesses
+def _weightiest(worth: dict[str, float]) -> dict[str, float]:
+    return {term: worth[term] for term in sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_TERMS]}
 
 
 def _scaled(weights: dict[str, float], factor: float) -> dict[str, float]:
     return {term: weight * factor for term, weight in weights.items()}
-
-
-def _opening(text: str) -> str:
-    """Give the start of a query, which is read word by word. It does not end in the middle of a Latin word."""
-    return text if len(text) <= _OPENING else text[:_OPENING].rstrip(_LETTERS)
 
 
 def _boosts(text: str, first_line: str, by_form: dict[str, float]) -> dict[str, float]:
@@ -225,7 +198,7 @@ def _shares(worth: dict[str, float], lacking: float = 0.0) -> dict[str, float]:
     return {term: value / total for term, value in worth.items()}
 
 
-def idf(frequency: int, size: int) -> float:
+def _idf(frequency: int, size: int) -> float:
     """Measure a term's rarity. Unlike Okapi's formula, this is positive even in a store of one record."""
     return log(1 + (max(size - frequency, 0) + 0.5) / (frequency + 0.5))
 
@@ -240,7 +213,7 @@ def _adjacent_pairs(terms: list[str], weights: dict[str, float]) -> list[tuple[f
     return sorted(pairs, key=lambda pair: pair[0], reverse=True)[:_MOST_PAIRS]
 
 
-def unknown_words(text: str, frequencies: dict[str, int], catalog: Catalog) -> dict[str, float]:
+def _unknown_words(text: str, frequencies: dict[str, int], catalog: Catalog) -> dict[str, float]:
     """Give each unknown word as it was typed, with its gravity. `frequencies` has the terms that were sought."""
     if text.isascii() and all(frequencies.values()):
         return {}
@@ -311,7 +284,7 @@ def _is_known_spaced(word: str, terms: list[str], frequencies: dict[str, int]) -
 
 def _gravity(word: str, script: str, *, is_first: bool, is_japanese: bool) -> float:
     if script in ("katakana", "kanji"):
-        return _EVERYDAY_LACK if is_everyday_japanese(word) else TOPIC
+        return _EVERYDAY_LACK if is_everyday(word) else TOPIC
     if not word.isascii() or word[0].isdecimal():
         return _ORDINARY
     if is_everyday(analyze_query(word)[0]):

@@ -1,15 +1,19 @@
-"""A search in two stages. BM25 supplies candidates, and each is then judged by its words and by what it is."""
+"""A search in two stages. BM25 supplies candidates, and each is then judged by its words and by what it is.
+
+What it is covers its source and substance, its date where the query names one, and whether it is the current one of
+the copies, translations and repeats that a project has.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Iterable
 from datetime import date
 from math import exp, inf
-from typing import NamedTuple
 from unicodedata import normalize
 
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.records.time import MONTHS
+from goldenfish.core.records.values import Value
 from goldenfish.core.text.analyzer import analyze
 from goldenfish.formats.tags import OUTDATED
 from goldenfish.search.catalog import Catalog
@@ -19,7 +23,6 @@ from goldenfish.search.keys import Selection, key
 from goldenfish.search.ranking.conversation import in_conversation
 from goldenfish.search.ranking.query import MOST_TERMS, Query
 from goldenfish.search.ranking.signals import Scored, coverage, match, read_closely
-from goldenfish.search.ranking.wording import gives_a_reason
 
 # A long query costs more for each candidate, and the first stage already orders its candidates well.
 _CANDIDATES_SHORT, _CANDIDATES_LONG = 50, 40
@@ -30,6 +33,13 @@ _ONE_SPARE_IN = 8
 _GROWTH = 4
 # So many of the best candidates are read passage by passage, and so many sections, commits and turns are kept.
 _READ_CLOSELY, _PROSE_WEIGHED = 30, 50
+
+# What meaning weighs in hybrid recall, where BM25 weighs 1. On LoCoMo, more lets near misses crowd out exact words.
+_MEANING = 0.25
+_NEAREST = 40
+# With no word in common, a record that is further than this is no hit, however near it is beside the rest.
+# That is a cosine of about 0.2 for MiniLM, and of about 0.76 for E5.
+_LEAST_NEARNESS = 0.18
 
 # What each source is worth for what a query asks. A page says how things are done now, while commits and sessions say
 # what happened and why. None is lifted above a stored lesson or a decision that matches as well.
@@ -67,8 +77,13 @@ _RULE = 0.4
 _TERMS_IN_A_SECTION = 200
 _AMONG_RULES = 1.2
 _RULE_FILES = ("agents.md", "claude.md", "gemini.md", "contributing", "instructions", "rules")
-# As terms of the index, where "always" is `alway`.
+# How a rule and a reason are told, as terms of the index, where "always" is `alway`.
 _RULING_TERMS = "must,never,alway,avoid,should,shall,dont,do not,禁止,必須,必ず,こと,しな"
+_REASONS = (
+    *("becaus", "caus", "due to", "so that", "instead of", "rather than", "prevent", "to avoid", "which mean"),
+    *("otherwis", "the issu is", "the issu was", "the problem", "the bug", "the reason", "find it", "find the"),
+    *("理由", "原因", "ため", "ので"),
+)
 
 # The factor for an outdated page, a reverted commit, and a page that has a more fitting edition.
 _NOT_CURRENT = 0.5
@@ -123,21 +138,19 @@ def search(
         for hit in _best(hits.values(), max(_READ_CLOSELY, 2 * limit)):
             read_closely(query, hit)
     if similar:
-        from goldenfish.search.ranking.embeddings import fuse
-
-        def fetch(ids: list[str]) -> list[Scored]:
-            return [match(query, entry) for entry in criteria.passing(catalog.selected(ids, selection))]
-
-        fuse(hits, similar, fetch)
+        ranked = sorted(similar, key=similar.__getitem__, reverse=True)
+        nearest = [id for id in ranked[:_NEAREST] if id not in hits and similar[id] >= _LEAST_NEARNESS]
+        hits |= {entry.id: match(query, entry) for entry in criteria.among(catalog, nearest, to_search=True)}
+        _add_meaning(hits, similar)
     in_conversation(catalog, query, criteria, hits)
-    favour_named_date(query.first_line, hits.values())
+    _favour_named_date(query.first_line, hits.values())
     # Feedback may yet lift a stored lesson from anywhere, but weak prose never came back up.
-    found = _best((hit for hit in hits.values() if hit.entry.source), max(_PROSE_WEIGHED, 4 * limit))
-    found = [hit for hit in (*found, *(hit for hit in hits.values() if not hit.entry.source)) if hit.score]
+    prose = _best((hit for hit in hits.values() if hit.entry.source), max(_PROSE_WEIGHED, 4 * limit))
+    found = [hit for hit in (*prose, *(hit for hit in hits.values() if not hit.entry.source)) if hit.score]
     for hit in found:
         hit.factors |= _by_what_it_is(query, hit.entry)
     _read_subheadings(query, found)
-    favour_the_current(catalog, query, found)
+    _favour_the_current(catalog, query, found)
     return found
 
 
@@ -158,6 +171,18 @@ def candidates(catalog: Catalog, query: Query, criteria: Criteria, selection: Se
         fetched *= _GROWTH
 
 
+def _add_meaning(hits: dict[str, Scored], similar: dict[str, float]) -> None:
+    """The signal runs from an ordinary record to the nearest. A small store has no ordinary record to go by."""
+    ranked = sorted(similar.values(), reverse=True)
+    ordinary = ranked[len(ranked) // 2] if len(ranked) > _NEAREST else min(0.0, ranked[-1])
+    for id, hit in hits.items():
+        meaning = _MEANING * max(0.0, similar.get(id, ordinary) - ordinary) / max(ranked[0] - ordinary, 1e-6)
+        hit.parts["meaning"] = meaning
+        hit.nearness = max(0.0, similar.get(id, 0.0))
+        # It is lent to neighbouring turns as a term's score is. No real term holds a space.
+        hit.by_term[" meaning"] = meaning
+
+
 def _by_what_it_is(query: Query, entry: Entry) -> dict[str, float]:
     source = entry.source
     worth = _BY_SOURCE[query.intent]
@@ -165,7 +190,7 @@ def _by_what_it_is(query: Query, entry: Entry) -> dict[str, float]:
     factors = {"source": _UNREVIEWED if entry.origin.type == "inbox" else by_source, "substance": _substance(entry)}
     if "/" in entry.document:
         factors["source"] *= _IN_A_FOLDER
-    if query.intent == "why" and source and not gives_a_reason(" ".join(entry.terms)):
+    if query.intent == "why" and source and not _count(_REASONS, " ".join(entry.terms)):
         factors["reason"] = _GIVES_NO_REASON
     if query.intent == "work" and source != "commit" and entry.record.kind in ("fact", "decision"):
         factors["rule"] = _as_a_rule(entry)
@@ -193,11 +218,15 @@ def _by_length(text: str) -> float:
 
 def _as_a_rule(entry: Entry) -> float:
     """A pinned record is a rule, and so is whatever stands in a file of instructions, or says "must" or "never"."""
-    terms = f" {entry.terms[1]} "
-    rules = sum(terms.count(f" {term} ") for term in _RULING_TERMS.split(","))
+    rules = _count(_RULING_TERMS.split(","), entry.terms[1])
     by_wording = 1 + _RULE * rules / (rules + max(1, entry.length / _TERMS_IN_A_SECTION))
     is_among_rules = entry.record.pinned or any(name in entry.document.lower() for name in _RULE_FILES)
     return by_wording * (_AMONG_RULES if is_among_rules else 1)
+
+
+def _count(phrases: Iterable[str], terms: str) -> int:
+    spaced = f" {terms} "
+    return sum(spaced.count(f" {phrase} ") for phrase in phrases)
 
 
 def _read_subheadings(query: Query, hits: Iterable[Scored]) -> None:
@@ -207,7 +236,7 @@ def _read_subheadings(query: Query, hits: Iterable[Scored]) -> None:
         hit.parts["subheading"] = _SUBHEADING_WEIGHT * max(held, default=0.0)
 
 
-def favour_the_current(catalog: Catalog, query: Query, hits: list[Scored]) -> None:
+def _favour_the_current(catalog: Catalog, query: Query, hits: list[Scored]) -> None:
     undone = catalog.reverted([hit.entry for hit in hits])
     paths = {hit.entry.document for hit in hits} - {""}
     # Editions of a page start their file's name alike, and most searches find no two such.
@@ -243,7 +272,7 @@ def repeats(entry: Entry, others: Iterable[Entry]) -> bool:
     return any(len(entry.word_pairs & other.word_pairs) >= _REPEATED * len(entry.word_pairs) for other in others)
 
 
-class NamedDate(NamedTuple):
+class NamedDate(Value):
     """A zero stands for a part that was not given. `words` named it, and `rest` is the line without them."""
 
     year: int
@@ -256,7 +285,7 @@ class NamedDate(NamedTuple):
         return self.year in (0, day.year) and self.month in (0, day.month) and self.day in (0, day.day)
 
 
-def favour_named_date(line: str, hits: Iterable[Scored]) -> None:
+def _favour_named_date(line: str, hits: Iterable[Scored]) -> None:
     if not (named := named_date(line)):
         return
     for hit in hits:
@@ -276,5 +305,5 @@ def named_date(line: str) -> NamedDate | None:
         if found := re.search(pattern, line, re.IGNORECASE | re.ASCII):
             parts = (found.groupdict().get(name) or "0" for name in ("year", "month", "day"))
             year, month, day = (_MONTH_NUMBERS.get(part.lower()) or int(part) for part in parts)
-            return NamedDate(year, month, day, found[0], line.replace(found[0], " ", 1))
+            return NamedDate(year=year, month=month, day=day, words=found[0], rest=line.replace(found[0], " ", 1))
     return None

@@ -1,4 +1,7 @@
-"""How well a record's own words answer a query. Each signal runs from 0 to about 1, and `--explain` shows it."""
+"""How well a record's own words answer a query, and whether it is likely to answer or merely shares some words.
+
+Each signal runs from 0 to about 1, and `--explain` shows it.
+"""
 
 from collections.abc import Iterable
 from math import prod
@@ -52,17 +55,10 @@ class Scored:
     `match` is "exact" or "similar" for a fix that was found by a log.
     """
 
-    def __init__(
-        self,
-        entry: Entry,
-        parts: dict[str, float],
-        factors: dict[str, float] | None = None,
-        *,
-        match: str | None = None,
-    ) -> None:
+    def __init__(self, entry: Entry, parts: dict[str, float], *, match: str | None = None) -> None:
         self.entry = entry
         self.parts = parts
-        self.factors = factors or {}
+        self.factors: dict[str, float] = {}
         self.match = match
         # What its own words earned, shared out among the query's terms.
         self.by_term: dict[str, float] = {}
@@ -83,8 +79,8 @@ class Scored:
         """Give the same score to a record, which may be one that contradicts this one."""
         if entry is self.entry:
             return self
-        other = Scored(entry, self.parts, self.factors)
-        other.by_term, other.borrowed = self.by_term, self.borrowed
+        other = Scored(entry, self.parts)
+        other.factors, other.by_term, other.borrowed = self.factors, self.by_term, self.borrowed
         return other
 
 
@@ -98,10 +94,11 @@ def match(query: Query, entry: Entry) -> Scored:
         return Scored(entry, {})
     damping = _damping(entry.length / query.mean_length, _LENGTH_PENALTY)
     by_term = {term: query.weights[term] * count / (count + damping) for term, count in counts.items()}
+    side_by_side = sum(worth for worth, pair, needs in query.pairs if needs <= counts.keys() and pair in text)
     parts = {
         "bm25": sum(by_term.values()),
         "coverage": _COVERAGE_WEIGHT * coverage(query, counts),
-        "phrase": _PHRASE_WEIGHT * _phrase(query, set(counts), text),
+        "phrase": _PHRASE_WEIGHT * side_by_side,
         "title": _title(query, title.split()),
         "number": _own_number(query, entry),
     }
@@ -147,11 +144,6 @@ def _passages(query: Query, found: set[str], title: list[str], body: list[str]) 
     return {"passage": _PASSAGE_WEIGHT * best, "opening": _OPENING_WEIGHT * opening}
 
 
-def _phrase(query: Query, found: set[str], text: str) -> float:
-    """The worth of the terms that stand side by side in both query and record."""
-    return sum(worth for worth, pair, needs in query.pairs if needs <= found and pair in text)
-
-
 def _title(query: Query, title: list[str]) -> float:
     """Reward a title for being about the query alone, and for holding much of a typed question."""
     found = [term for term in title if term in query.weights]
@@ -190,32 +182,28 @@ def is_sure(query: Query | None, hit: Scored, crowd: float) -> bool:
         return True
     if query.is_question and is_small_talk(query.text):
         return False
-    if query.gravest_unknown >= NAME and query.word_count <= _LONGEST_QUESTION:
+    is_short, is_well_stocked = query.word_count <= _LONGEST_QUESTION, query.terms_in_store >= _WELL_STOCKED
+    if query.gravest_unknown >= NAME and is_short:
         return False
     if hit.nearness >= _SURE_NEARNESS:
         return True
     if query.wordings:
-        shares = sorted(share_held(wording, hit) for wording in query.wordings)
+        shares = sorted(_share_held(wording, hit) for wording in query.wordings)
         return sum(shares) / len(shares) >= _MEAN_OF_WORDINGS and shares[-2] >= _SHARE_OF_TWO
-    if query.is_question and query.terms_in_store >= _WELL_STOCKED and (hit.entry.source or hit.entry.document):
+    if query.is_question and is_well_stocked and (hit.entry.source or hit.entry.document):
         own_share = sum(share for term, share in query.topic.items() if term in hit.by_term)
         if own_share + hit.score < _EVIDENCE_IN_PROSE:
             return False
-    return share_held(query, hit) >= _share_needed(query, stands_out=hit.score >= _LEAD * crowd)
-
-
-def _share_needed(query: Query, *, stands_out: bool) -> float:
     needed: float = max(_LEAST_SHARE, _SHARE_OF_ONE_WORD / max(1, query.word_count) ** _FALL)
-    lacks_topic = query.gravest_unknown >= TOPIC and query.terms_in_store >= _WELL_STOCKED
-    if lacks_topic and query.word_count <= _LONGEST_QUESTION and not stands_out:
-        return max(needed, _SHARE_BESIDE_UNKNOWN)
-    return needed
+    if query.gravest_unknown >= TOPIC and is_well_stocked and is_short and hit.score < _LEAD * crowd:
+        needed = max(needed, _SHARE_BESIDE_UNKNOWN)
+    return _share_held(query, hit) >= needed
 
 
-def share_held(query: Query, hit: Scored) -> float:
+def _share_held(query: Query, hit: Scored) -> float:
     """Measure how much of the query's topic a hit holds. What no memory has counts against every hit."""
     held = hit.by_term.keys() | hit.borrowed
-    for spelling in query.spellings:
-        if spelling.weights.keys() <= held:
-            held.update(analyze_query(spelling.word))
+    for word, terms in query.spellings:
+        if terms.keys() <= held:
+            held.update(analyze_query(word))
     return sum(share for term, share in query.topic.items() if term in held)

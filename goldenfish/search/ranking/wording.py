@@ -1,15 +1,21 @@
-"""The words of a question, and how much each says about its topic before any store is asked."""
+"""The words of a question: how much each says about its topic, and what other words it may mean.
+
+Those are short forms, loanwords, synonyms, near spellings, and the end of a half-typed word.
+"""
 
 import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import groupby
 from math import sqrt
+from string import ascii_lowercase
 from unicodedata import combining, normalize
 
-from goldenfish.core.records.values import Value
 from goldenfish.core.text.analyzer import analyze, analyze_query, stems
 from goldenfish.search.catalog import Catalog
+
+# A word as it was typed, and the weights of the terms of another way to write it.
+Spelling = tuple[str, dict[str, float]]
 
 # Japanese is indexed by characters and pairs of them. These weights keep a sentence's grammar from outweighing its
 # topic, where a word in kanji, such as 設定, weighs 1.
@@ -84,7 +90,7 @@ though three throughout throw tidy till time tiny today together tomorrow top to
 true try turn tweak twice two typical typically typo unable understand undo unexpected unless unlike update upon useful
 usual usually vanish various versus via vs wait walk warn waste watch week weird well whatever whenever whereas wherever
 whole wide win wipe wish within wonder worry worse worst worth wreck write wrong year yes yesterday yet
-"""
+""".split()  # noqa: SIM905
 _JAPANESE_WORDS = frozenset(
     """
     一応 一度 一旦 一番 一緒 一部 上手 下手 不便 不明 不要 中身 予定 事前 今回 今度 今後 今日 仕方 仕組 以前 以外
@@ -132,12 +138,6 @@ _QUESTION_WORDS = ("how", "what", "when", "where", "which", "who", "is", "are", 
 # These tell a sentence from a row of keywords.
 _GRAMMAR_WORDS = {"a", "an", "the", "this", "that", "these", "our", "my", "it", "to"}
 _SHORTEST_ORDER = 5
-# How a reason or a cause is told, as terms of the index.
-_REASONS = (
-    *("becaus", "caus", "due to", "so that", "instead of", "rather than", "prevent", "to avoid", "which mean"),
-    *("otherwis", "the issu is", "the issu was", "the problem", "the bug", "the reason", "find it", "find the"),
-    *("理由", "原因", "ため", "ので"),
-)
 
 # Each group is one word: cut short, as initials, or in katakana.
 _GROUPS = """
@@ -204,7 +204,6 @@ hash/sha/checksum
 """
 
 # A word that no memory holds may be one slip away from a word that some do.
-_LETTERS = "abcdefghijklmnopqrstuvwxyz"
 # A longer query is pasted text, not typed. Each correction looks up some hundreds of spellings.
 _MOST_WORDS = 16
 _MOST_CORRECTIONS = 3
@@ -231,19 +230,14 @@ def intent_of(line: str) -> str:
     return "work" if is_sentence and not is_asked else ""
 
 
-def gives_a_reason(terms: str) -> bool:
-    spaced = f" {terms} "
-    return any(f" {words} " in spaced for words in _REASONS)
-
-
 def words_in(line: str) -> Iterator[tuple[str, str]]:
     """Yield each word with its script. Where there are no spaces, a word is a run of one script."""
-    for script, run in groupby(normalize("NFKC", line), script_of):
+    for script, run in groupby(normalize("NFKC", line), _script_of):
         if script and (word := "".join(run).strip("'’_")):
             yield word, script
 
 
-def script_of(character: str) -> str:
+def _script_of(character: str) -> str:
     """Name a character's script. It is "spaced" for Latin and its like, and empty for what separates words."""
     if not character.isascii():
         for script, first, last in _SCRIPTS:
@@ -271,7 +265,7 @@ def is_grammar(term: str) -> bool:
     """Tell whether a term has hiragana in it, or straddles two words of Japanese."""
     if term.isascii():
         return False
-    scripts = set(map(script_of, term))
+    scripts = set(map(_script_of, term))
     return "hiragana" in scripts or len(scripts) > 1
 
 
@@ -281,40 +275,29 @@ def is_framing(word: str) -> bool:
 
 def _weighed(word: str, script: str) -> dict[str, float]:
     terms = analyze_query(word)
-    if script == "hiragana":
-        return dict.fromkeys(terms, _HIRAGANA)
-    if script == "katakana":
-        return dict.fromkeys(terms, _KATAKANA_PAIR)
-    if script == "kanji":
-        return _weighed_kanji(word)
-    # An identifier is sought whole and in parts, and must not count as several words for that.
-    return {term: 1 / sqrt(len(terms)) for term in terms} if script == "spaced" else {}
-
-
-def _weighed_kanji(word: str) -> dict[str, float]:
-    if len(word) == 1:
-        return {word: _KANJI_ALONE}
-    weights = dict.fromkeys(word, _KANJI_IN_WORD)
+    if script in ("hiragana", "katakana"):
+        return dict.fromkeys(terms, _HIRAGANA if script == "hiragana" else _KATAKANA_PAIR)
+    if script != "kanji":
+        # An identifier is sought whole and in parts, and must not count as several words for that.
+        return {term: 1 / sqrt(len(terms)) for term in terms} if script == "spaced" else {}
+    weights = dict.fromkeys(word, _KANJI_ALONE if len(word) == 1 else _KANJI_IN_WORD)
     for at in range(len(word) - 1):
         is_seam = at % 2 == 1 and len(word) <= _LONGEST_COMPOUND
         weights[word[at : at + 2]] = _SEAM if is_seam else 1
     return weights
 
 
-def is_everyday_japanese(word: str) -> bool:
-    """One more kanji after such a word is an ending, as in 自動的, or the stem of a verb."""
-    return word in _JAPANESE_WORDS or word[:-1] in _JAPANESE_WORDS
-
-
 def is_everyday(term: str) -> bool:
-    """The stemmer leaves a comparative, such as "cheaper", as it is."""
+    if not term.isascii():  # one more kanji after such a word is an ending, as in 自動的, or the stem of a verb
+        return term in _JAPANESE_WORDS or term[:-1] in _JAPANESE_WORDS
+    # The stemmer leaves a comparative, such as "cheaper", as it is.
     forms = (term, term.removesuffix("er"), term.removesuffix("est"))
-    return term.isascii() and not _stems_starting(term[:_SHARED_START]).isdisjoint(forms)
+    return not _stems_starting(term[:_SHARED_START]).isdisjoint(forms)
 
 
 @cache
 def _stems_starting(start: str) -> set[str]:
-    return stems(word for word in _WORDS.split() if word.startswith(start))
+    return stems(word for word in _WORDS if word.startswith(start))
 
 
 def is_small_talk(text: str) -> bool:
@@ -329,24 +312,13 @@ def is_small_talk(text: str) -> bool:
 
 def _is_empty(word: str, script: str, place: int) -> bool:
     lower = word.lower().replace("’", "'").partition("'")[0]
-    if script == "hiragana" or lower in _REPLIES or _is_stop_word(lower):
+    # A query keeps its stop words only where it has nothing else, so the word is asked about beside another.
+    if script == "hiragana" or lower in _REPLIES or analyze_query(f"{lower} 0") == ["0"]:
         return True
     if word.isdecimal():
         return len(word) <= _LONGEST_ITEM_NUMBER
     is_name = place > 0 and word[0].isupper()  # such as Go or Make
     return not is_name and (lower in _POINTERS or is_framing(lower))
-
-
-def _is_stop_word(word: str) -> bool:
-    """A query keeps its stop words only where it has nothing else, so the word is asked about beside another."""
-    return analyze_query(f"{word} 0") == ["0"]
-
-
-class Spelling(Value):
-    """A word as it was typed, and the weights of the terms of another way to write it."""
-
-    word: str
-    weights: dict[str, float]
 
 
 def known_spellings(text: str, catalog: Catalog) -> list[Spelling]:
@@ -356,7 +328,7 @@ def known_spellings(text: str, catalog: Catalog) -> list[Spelling]:
         for other in _other_spellings(word.lower()) or _compound_spellings(word):
             weights = {term: weight / len(other.split()) for term, weight in term_weights(other).items()}
             if all(catalog.frequencies(weights).values()):
-                found.append(Spelling(word=word, weights=weights))
+                found.append((word, weights))
     return found
 
 
@@ -367,19 +339,16 @@ def synonyms_of(term: str) -> set[str]:
 
 def _other_spellings(word: str) -> list[str]:
     """A plural, a final long vowel as in サーバー, or the British -ise for -ize, is the same word."""
-    if ending := re.search(r"(?<=\w{3})[iy]([sz])(?:e[sdr]?|ing|ations?)$", word):
-        return [word[: ending.start(1)] + ("z" if ending[1] == "s" else "s") + word[ending.end(1) :], *_in_group(word)]
-    return _in_group(word)
-
-
-def _in_group(word: str) -> list[str]:
     form = word if word in _GROUP_OF else word.removesuffix("s").removesuffix("ー")
-    return [spelling for spelling in _GROUP_OF.get(form, ()) if spelling != form]
+    others = [spelling for spelling in _GROUP_OF.get(form, ()) if spelling != form]
+    if ending := re.search(r"(?<=\w{3})[iy]([sz])(?:e[sdr]?|ing|ations?)$", word):
+        return [word[: ending.start(1)] + ("z" if ending[1] == "s" else "s") + word[ending.end(1) :], *others]
+    return others
 
 
 def _compound_spellings(word: str) -> list[str]:
     """Two loanwords are written as one: ビルドキャッシュ is "build cache"."""
-    if script_of(word[0]) != "katakana" or len(word) <= LONGEST_SIMPLE_WORD:
+    if _script_of(word[0]) != "katakana" or len(word) <= LONGEST_SIMPLE_WORD:
         return []
     halves = (
         (_other_spellings(word[:at]), _other_spellings(word[at:])) for at in range(1, min(len(word), _LONGEST_LOANWORD))
@@ -420,8 +389,8 @@ def _one_edit_from(word: str) -> set[str]:
     dropped = {start + rest[1:] for start, rest in cuts}
     swapped = {start + rest[1:2] + rest[:1] + rest[2:] for start, rest in cuts}
     # People seldom get the first letter wrong.
-    inserted = {start + letter + rest for start, rest in cuts[1:] for letter in _LETTERS}
-    replaced = {start + letter + rest[1:] for start, rest in cuts[1:] for letter in _LETTERS}
+    inserted = {start + letter + rest for start, rest in cuts[1:] for letter in ascii_lowercase}
+    replaced = {start + letter + rest[1:] for start, rest in cuts[1:] for letter in ascii_lowercase}
     return dropped | swapped | inserted | replaced
 
 
@@ -432,11 +401,12 @@ def completed(text: str, catalog: Catalog) -> str:
         return text
     plain = "".join(letter for letter in normalize("NFKD", start.casefold()) if not combining(letter))
     counts = catalog.terms_starting(plain) or catalog.terms_starting(start.lower())
-    as_typed = _frequency(analyze(start), catalog)
+    [as_typed] = catalog.frequencies([analyze(start)]).values()
     terms = [term for term, count in counts.most_common(_MOST_COMPLETIONS) if count > as_typed]
     if as_typed:
         return " ".join([text, *map(_word_for, terms)])
-    terms = terms or _stems_within(plain, catalog)
+    within = (plain[:-cut] for cut in range(1, _LONGEST_ENDING + 1) if len(plain) - cut >= _SHORTEST_STEM)
+    terms = terms or [stem for stem, count in catalog.frequencies(within).items() if count][:1]
     return text.removesuffix(start) + " ".join(map(_word_for, terms)) if terms else text
 
 
@@ -446,15 +416,6 @@ def _last_word(text: str) -> str:
     while start and text[start - 1].isalnum() and text[start - 1] < "\u0e00":
         start -= 1
     return text[start:]
-
-
-def _frequency(term: str, catalog: Catalog) -> int:
-    return catalog.frequencies([term])[term]
-
-
-def _stems_within(word: str, catalog: Catalog) -> list[str]:
-    stems = [word[:-cut] for cut in range(1, _LONGEST_ENDING + 1) if len(word) - cut >= _SHORTEST_STEM]
-    return [stem for stem in stems if _frequency(stem, catalog)][:1]
 
 
 def _word_for(term: str) -> str:

@@ -22,7 +22,7 @@ DATES = {
 
 @pytest.mark.parametrize("line", DATES)
 def test_a_date_is_read_and_a_verb_a_port_or_a_stamp_is_not(line):
-    assert ((named := named_date(line)) and named[:3]) == DATES[line]
+    assert ((named := named_date(line)) and (named.year, named.month, named.day)) == DATES[line]
 
 
 @pytest.mark.parametrize("query", ["what did we do on 17 February 2026", "what happened in February", "2月17日の作業"])
