@@ -14,13 +14,6 @@ MARK_SHALLOW = ("--decorate=short", "--decorate-refs=refs/none")
 SHALLOW = "grafted"
 
 
-def start_git(folder: str, arguments: Sequence[str], environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
-    # Without optional locks, `git status` does not rewrite git's index.
-    command = ["git", "--no-optional-locks", "-c", "core.quotepath=off", *arguments]
-    pipe = subprocess.PIPE
-    return subprocess.Popen(command, cwd=folder, env={**environment, **_OFFLINE}, stdin=pipe, stdout=pipe, stderr=pipe)
-
-
 class GitFailed(GoldenfishError):
     """`output` is what git printed before it failed."""
 
@@ -30,16 +23,24 @@ class GitFailed(GoldenfishError):
 
 
 def run_git(
-    folder: str, arguments: Sequence[str], environment: Mapping[str, str], timeout: float | None = None
+    folder: str,
+    arguments: Sequence[str],
+    environment: Mapping[str, str],
+    timeout: float | None = None,
+    feed: bytes = b"",
 ) -> bytes:
     """Give git's output. Raises `GitFailed`, or TimeoutError after `timeout` seconds."""
+    # Without optional locks, `git status` does not rewrite git's index.
+    command, pipe = ["git", "--no-optional-locks", "-c", "core.quotepath=off", *arguments], subprocess.PIPE
     try:
-        git = start_git(folder, arguments, environment)
+        git = subprocess.Popen(
+            command, cwd=folder, env={**environment, **_OFFLINE}, stdin=pipe, stdout=pipe, stderr=pipe
+        )
     except OSError as error:
         raise GitFailed(f"git cannot be run ({error.strerror})") from None
     with git:
         try:
-            output, complaint = git.communicate(timeout=timeout)
+            output, complaint = git.communicate(feed, timeout)
         except subprocess.TimeoutExpired:
             git.kill()
             raise TimeoutError from None

@@ -30,7 +30,6 @@ from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubb
 from goldenfish.store.erasures import Erasures
 from goldenfish.store.folder import LIVE_PATH
 from goldenfish.store.formats import Contents
-from goldenfish.store.migration import migrate
 from goldenfish.store.places import PERSONAL, PROJECT, store_of
 from goldenfish.store.state import PRIVATE
 from goldenfish.store.store import Store
@@ -73,7 +72,10 @@ class Workspace:
         self.config = self.store.config
         self.store.keep_local_files()
         try:
-            migrate(self.store)
+            if self.store.has_files_to_move():
+                from goldenfish.store.migration import migrate  # it runs once, and every command asks
+
+                migrate(self.store)
         except (OSError, GoldenfishError) as error:  # until it is done, the files are read where they lie
             self.warn(f"what hooks have gathered has yet to be moved to {self.store.private}: {error}")
         self._use_index = use_index

@@ -136,7 +136,7 @@ def _check_type(key: str, value: Any, wanted: object) -> None:
 
 
 def _check_patterns(key: str, patterns: list[str]) -> None:
-    from goldenfish.core.secrets.own_patterns import pattern_problem
+    from goldenfish.core.secrets.own_patterns import pattern_problem  # few stores have patterns
 
     for pattern in patterns:
         if problem := pattern_problem(pattern):

@@ -26,18 +26,18 @@ from goldenfish.store.formats import AT_THE_END, Contents, Unread
 # Lines with their numbers.
 Lines = list[tuple[int, str]]
 
-FIELDS_COMMENT = "<!-- fish "
-EARLIER_COMMENT = "<!-- fish:was "
-COMMENTS = (FIELDS_COMMENT, EARLIER_COMMENT)
-TEXTS = ("context", "decision", "consequences")
+_FIELDS_COMMENT = "<!-- fish "
+_EARLIER_COMMENT = "<!-- fish:was "
+_COMMENTS = (_FIELDS_COMMENT, _EARLIER_COMMENT)
+_TEXTS = ("context", "decision", "consequences")
 # Where Markdown cannot show a value exactly (edge spaces, a title's line break), the comment keeps it under this key.
-EXACT = "fish:exact"
+_EXACT = "fish:exact"
 # Within that, a pair of null and the number of top headings in the decision's own text.
-TOP_HEADINGS = "top_headings"
+_TOP_HEADINGS = "top_headings"
 # The day that was shown, where the writer's was not UTC's.
-DAY = "fish:day"
-MARKERS = tuple(marker.decode() for marker in CONFLICT_MARKERS)
-FENCES = ("```", "~~~")
+_DAY = "fish:day"
+_MARKERS = tuple(marker.decode() for marker in CONFLICT_MARKERS)
+_FENCES = ("```", "~~~")
 _JAPANESE = {
     "背景": "context",
     "決定": "decision",
@@ -47,10 +47,10 @@ _JAPANESE = {
     "日付": "date",
 }
 # What reading a section raises if one of its comments is damaged.
-DAMAGED = (ValueError, TypeError, AttributeError)
+_DAMAGED = (ValueError, TypeError, AttributeError)
 # Each try parses the section again, so a section with very many top headings must not get one for each.
 _MOST_ENDS_TRIED = 20
-_VISIBLE = ("title", "status", *TEXTS)
+_VISIBLE = ("title", "status", *_TEXTS)
 
 
 # Reading it, as we, people and merges have left it
@@ -79,7 +79,7 @@ def _sides(lines: Lines, contents: Contents) -> list[Lines]:
     theirs: Lines = []
     inside = ""
     for number, line in lines:
-        if line.startswith("<<<<<<<") or (inside and line.startswith(MARKERS)):
+        if line.startswith("<<<<<<<") or (inside and line.startswith(_MARKERS)):
             inside = "" if line[0] == ">" else line[0]
             if line[0] == "<":
                 contents.unread.append(Unread(line=number, problem=CONFLICT))
@@ -94,8 +94,8 @@ def _sides(lines: Lines, contents: Contents) -> list[Lines]:
 def _sections(lines: Lines) -> list[Lines]:
     """The lines above the first `##` heading, and then those from each such heading to the next."""
     sections: list[Lines] = [[]]
-    for number, line, is_markup in outside_fences(lines):
-        if is_markup and is_heading(line, 2):
+    for number, line, is_markup in _outside_fences(lines):
+        if is_markup and _is_heading(line, 2):
             sections.append([])
         sections[-1].append((number, line))
     return sections
@@ -114,7 +114,7 @@ def _take_section(contents: Contents, section: Lines, *, is_last: bool) -> None:
     if not _is_utf8(_raw(section)):
         contents.unread.append(Unread(line=line, problem=NOT_UTF8, raw=_raw(section)))
         return
-    end = end_of_decision(section)
+    end = _end_of_decision(section)
     revision = _take_decision(contents, section, end)
     if aside := _raw(section[end:]):
         contents.asides.append((revision.id if revision and not is_last else AT_THE_END, aside))
@@ -123,12 +123,12 @@ def _take_section(contents: Contents, section: Lines, *, is_last: bool) -> None:
 def _take_decision(contents: Contents, section: Lines, end: int) -> Revision | None:
     line, raw = section[0][0], _raw(section[:end])
     try:
-        body, earlier = read_section(section[:end])
-    except DAMAGED:
+        body, earlier = _read_section(section[:end])
+    except _DAMAGED:
         contents.unread.append(Unread(line=line, problem="the decision's `<!-- fish -->` comment is damaged", raw=raw))
         return None
     is_second_reading = end < len(section) and "sum" not in body
-    revision = contents.take(as_second_reading(body, section) if is_second_reading else body, "decision", line, raw)
+    revision = contents.take(_as_second_reading(body, section) if is_second_reading else body, "decision", line, raw)
     if not revision:
         return None
     _take_earlier(contents, earlier, line, raw)
@@ -169,7 +169,7 @@ def _rendered_sections(revisions: list[Revision]) -> list[bytes]:
     """One decision's section, and one more for each side of a conflict."""
     raw = revisions[0].raw
     is_from_one_section = all(revision.raw == raw for revision in revisions)
-    if raw and is_from_one_section and raw.count(f"\n{EARLIER_COMMENT}".encode()) == len(revisions) - 1:
+    if raw and is_from_one_section and raw.count(f"\n{_EARLIER_COMMENT}".encode()) == len(revisions) - 1:
         return [raw]
     first, *sides = without_second_readings(heads(revisions))
     earlier = [revision for revision in revisions if revision is not first and revision not in sides]
@@ -185,22 +185,22 @@ def _section(revision: Revision, earlier: list[Revision]) -> bytes:
         facts += f"\n- Date: {day}"
     texts = [f"### {name.capitalize()}\n\n{_escaped(text)}" for name, text in record.parts() if name != "title"]
     hidden = _hidden_fields(revision.body, "\n\n".join([title, facts, *texts]), day)
-    comments = [_comment(FIELDS_COMMENT, hidden), *(_comment(EARLIER_COMMENT, old.body) for old in earlier)]
+    comments = [_comment(_FIELDS_COMMENT, hidden), *(_comment(_EARLIER_COMMENT, old.body) for old in earlier)]
     return "\n\n".join([title, "\n".join(comments), facts, *texts]).encode()
 
 
 def _hidden_fields(body: Json, markdown: str, day: str) -> Json:
     """What the comment must hold: the fields that are not shown, and those that would not be read back exactly."""
     hidden = {name: value for name, value in body.items() if name not in _VISIBLE}
-    if day != utc_day(body):
-        hidden[DAY] = day
+    if day != _utc_day(body):
+        hidden[_DAY] = day
     lines = list(enumerate(markdown.split("\n")))
-    shown = visible_fields(lines)
-    exact: Json = {TOP_HEADINGS: [None, len(top_headings(lines))]}
+    shown = _visible_fields(lines)
+    exact: Json = {_TOP_HEADINGS: [None, len(_top_headings(lines))]}
     for name in _VISIBLE:
         if shown.get(name, ...) != body.get(name, ...):
             exact[name] = [short_hash(shown.get(name)), [body[name]] if name in body else []]
-    return hidden | {EXACT: exact}
+    return hidden | {_EXACT: exact}
 
 
 def _escaped(text: str) -> str:
@@ -208,10 +208,10 @@ def _escaped(text: str) -> str:
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
     open_fence = ""
     for line in lines:
-        open_fence = fence_after(line, open_fence)
+        open_fence = _fence_after(line, open_fence)
 
     def needs_backslash(line: str) -> bool:
-        return is_structure(line) or (bool(open_fence) and line.strip().startswith(FENCES))
+        return _is_structure(line) or (bool(open_fence) and line.strip().startswith(_FENCES))
 
     return "\n".join("\\" + line if needs_backslash(line) else line for line in lines).rstrip()
 
@@ -223,61 +223,61 @@ def _comment(opening: str, value: Json) -> str:
 # The lines that give the log its structure, and what a section shows to a reader
 
 
-def outside_fences(lines: Lines) -> list[tuple[int, str, bool]]:
+def _outside_fences(lines: Lines) -> list[tuple[int, str, bool]]:
     """Each line, and whether it lies outside a code fence, where it can be a heading.
 
     A fence that is still open at one of our comments, or at the end, was a slip and counts as no fence.
     """
     marked: list[tuple[int, str, bool]] = []
     fence, opened_at = "", 0
-    for number, line in [*lines, (0, FIELDS_COMMENT)]:
-        if fence and line.startswith(FIELDS_COMMENT):
+    for number, line in [*lines, (0, _FIELDS_COMMENT)]:
+        if fence and line.startswith(_FIELDS_COMMENT):
             fence = ""
             marked[opened_at:] = [(each, text, True) for each, text, _ in marked[opened_at:]]
         if not fence:
             opened_at = len(marked)
         marked.append((number, line, not fence))
-        fence = fence_after(line, fence)
+        fence = _fence_after(line, fence)
     return marked[:-1]
 
 
-def fence_after(line: str, fence: str) -> str:
+def _fence_after(line: str, fence: str) -> str:
     """The marks of the code fence that is open after this line, given those of the one that was open before it."""
     bare = line.strip()
     if fence:
         return "" if bare.startswith(fence) and not bare.strip(fence[0]) else fence
-    if bare.startswith(FENCES) and "`" not in (rest := bare.lstrip(bare[0])):
+    if bare.startswith(_FENCES) and "`" not in (rest := bare.lstrip(bare[0])):
         return bare[: len(bare) - len(rest)]
     return ""
 
 
-def is_heading(line: str, level: int) -> bool:
+def _is_heading(line: str, level: int) -> bool:
     return line.startswith("#" * level) and line[level : level + 1].isspace()
 
 
-def top_headings(lines: Lines) -> list[int]:
+def _top_headings(lines: Lines) -> list[int]:
     """Where in `lines` the headings with a single `#` are."""
-    return [at for at, (_, line, is_markup) in enumerate(outside_fences(lines)) if is_markup and is_heading(line, 1)]
+    return [at for at, (_, line, is_markup) in enumerate(_outside_fences(lines)) if is_markup and _is_heading(line, 1)]
 
 
-def field_heading(line: str) -> str | None:
+def _field_heading(line: str) -> str | None:
     """The field that a line such as `### Context` opens."""
-    if not is_heading(line, 3):
+    if not _is_heading(line, 3):
         return None
     name = line[3:].strip(" \t:#").lower()
     name = _JAPANESE.get(name, name)
-    return name if name in (*TEXTS, "status") else None
+    return name if name in (*_TEXTS, "status") else None
 
 
-def is_structure(line: str) -> bool:
+def _is_structure(line: str) -> bool:
     """Whether a line of text, behind any backslashes, could be taken for part of the log. It then gains one."""
     bare = line.lstrip("\\")
-    is_escaped_fence = bare != line and bare.strip().startswith(FENCES)
-    is_our_heading = is_heading(bare, 2) or field_heading(bare) is not None
-    return is_escaped_fence or is_our_heading or bare.startswith(("<!-- fish", *MARKERS))
+    is_escaped_fence = bare != line and bare.strip().startswith(_FENCES)
+    is_our_heading = _is_heading(bare, 2) or _field_heading(bare) is not None
+    return is_escaped_fence or is_our_heading or bare.startswith(("<!-- fish", *_MARKERS))
 
 
-def visible_fields(section: Lines) -> Json:
+def _visible_fields(section: Lines) -> Json:
     """The title, status, date and texts that a section shows. Our comments must have been taken out of it."""
     labelled, texts = _labels_and_texts(section[1:])
     visible: Json = {"title": section[0][1][2:].strip(), **labelled}
@@ -298,15 +298,15 @@ def _labels_and_texts(lines: Lines) -> tuple[dict[str, str], dict[str, list[str]
     labelled: dict[str, str] = {}
     texts: dict[str, list[str]] = {"": []}
     current = ""
-    for _, line, is_markup in outside_fences(lines):
+    for _, line, is_markup in _outside_fences(lines):
         label, value = _label_and_value(line)
-        if is_markup and (heading := field_heading(line)):
+        if is_markup and (heading := _field_heading(line)):
             current = heading
             texts.setdefault(current, [])
         elif is_markup and not current and label in ("status", "date") and label not in labelled:
             labelled[label] = value
         else:
-            texts[current].append(line[1:] if line.startswith("\\") and is_structure(line) else line)
+            texts[current].append(line[1:] if line.startswith("\\") and _is_structure(line) else line)
     return labelled, texts
 
 
@@ -317,38 +317,38 @@ def _label_and_value(line: str) -> tuple[str, str]:
     return _JAPANESE.get(label, label), value.strip("*_ \t")
 
 
-def utc_day(body: Json) -> str:
+def _utc_day(body: Json) -> str:
     created = " ".join(str(body.get("created_at") or "").split())
     return created[:10] if created[10:11] == "T" else created
 
 
-def read_section(section: Lines) -> tuple[Json, list[Json]]:
+def _read_section(section: Lines) -> tuple[Json, list[Json]]:
     """The body of the current revision, and those of the earlier ones."""
-    body, earlier = read_comments(section)
-    visible = visible_fields([(number, line) for number, line in section if not line.startswith(COMMENTS)])
-    written_day = body.pop(DAY, utc_day(body))
+    body, earlier = _read_comments(section)
+    visible = _visible_fields([(number, line) for number, line in section if not line.startswith(_COMMENTS)])
+    written_day = body.pop(_DAY, _utc_day(body))
     if (day := visible.pop("date", None)) and day != written_day:
         body["created_at"] = day
-    for name, (shown, exact) in body.pop(EXACT, {}).items():
+    for name, (shown, exact) in body.pop(_EXACT, {}).items():
         if shown == short_hash(visible.get(name)):  # nobody has edited it since
             visible.pop(name, None)
             if exact:
                 visible[name] = exact[0]
     if str(visible.get("status") or "accepted").strip().lower() not in get_args(DecisionStatus):
-        from goldenfish.core.text.decision_words import status_of
+        from goldenfish.core.text.decision_words import status_of  # only a hand edit needs its tables
 
         visible |= {"status": status_of(visible["status"]) or "proposed", "status_note": visible["status"]}
     return {**body, **visible}, earlier
 
 
-def read_comments(section: Lines) -> tuple[Json, list[Json]]:
+def _read_comments(section: Lines) -> tuple[Json, list[Json]]:
     """What the section's own comment holds, and what those of the earlier revisions hold."""
     body: Json | None = None
     earlier = []
     for _, line in section:
-        if line.startswith(COMMENTS):
+        if line.startswith(_COMMENTS):
             value = {**orjson.loads(line.strip().partition("fish")[2].removeprefix(":was").removesuffix("-->"))}
-            if body is None and line.startswith(FIELDS_COMMENT):
+            if body is None and line.startswith(_FIELDS_COMMENT):
                 body = value
             else:
                 earlier.append(value)
@@ -358,15 +358,15 @@ def read_comments(section: Lines) -> tuple[Json, list[Json]]:
 # Telling a decision from the appendix below it
 
 
-def end_of_decision(section: Lines) -> int:
+def _end_of_decision(section: Lines) -> int:
     """How many of a section's lines are the decision's. Where that cannot be told, they all are.
 
     Its `sum` shows where it ended when it was written. Once its text has been edited by hand, the comment still says
     how many top headings were its own.
     """
-    if not any(is_heading(line, 1) for _, line in section):
+    if not any(_is_heading(line, 1) for _, line in section):
         return len(section)
-    headings = top_headings(section)
+    headings = _top_headings(section)
     for end in (len(section), *headings[-_MOST_ENDS_TRIED:]):
         if _matches_its_sum(section[:end]):
             return end
@@ -381,8 +381,8 @@ def end_of_decision(section: Lines) -> int:
 def _matches_its_sum(section: Lines) -> bool:
     """Whether the section is as it was written, but for its status, which is what people edit most."""
     try:
-        body = read_section(section)[0]
-    except DAMAGED:
+        body = _read_section(section)[0]
+    except _DAMAGED:
         return False
     claimed = body.pop("sum", None)
     rest = {name: value for name, value in body.items() if name not in ("status", "status_note")}
@@ -393,27 +393,27 @@ def _matches_its_sum(section: Lines) -> bool:
 def _own_top_headings(section: Lines) -> int | None:
     """None for a section that version 0.1 wrote, since it does not say. A hand-written one is taken to have none."""
     try:
-        comment = read_comments(section)[0]
+        comment = _read_comments(section)[0]
         if "sum" not in comment:
             return 0
-        _, count = comment[EXACT][TOP_HEADINGS]
-    except (*DAMAGED, KeyError):
+        _, count = comment[_EXACT][_TOP_HEADINGS]
+    except (*_DAMAGED, KeyError):
         return None
     return count if isinstance(count, int) and count >= 0 else None
 
 
 def _place_of_last_field(section: Lines) -> int:
-    markup = [line if is_markup else "" for _, line, is_markup in outside_fences(section)]
-    return max((at for at, line in enumerate(markup) if field_heading(line) or line.startswith(COMMENTS)), default=0)
+    markup = [line if is_markup else "" for _, line, is_markup in _outside_fences(section)]
+    return max((at for at, line in enumerate(markup) if _field_heading(line) or line.startswith(_COMMENTS)), default=0)
 
 
-def as_second_reading(body: Json, section: Lines) -> Json:
+def _as_second_reading(body: Json, section: Lines) -> Json:
     """The body of a hand-written decision, put on top of what version 0.1 reads in its whole section.
 
     That version makes the id from the whole section, and may have stored revisions and feedback under it.
     """
     try:
-        whole = Revision.read(read_section(section)[0], "decision")
-    except (*DAMAGED, GoldenfishError):
+        whole = Revision.read(_read_section(section)[0], "decision")
+    except (*_DAMAGED, GoldenfishError):
         return body
     return {**body, "id": whole.id, "prev": [*whole.prev, whole.sum]}

@@ -58,6 +58,13 @@ def read(path: str) -> bytes | None:
         return None
 
 
+def names_in(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
+
+
 def append(path: str, data: bytes | bytearray) -> os.stat_result:
     """Add lines to a log, first closing a last line that a crash or an editor left open. Gives the file's status."""
     descriptor = when_free(lambda: os.open(path, os.O_RDWR | os.O_APPEND | system.OPEN_FLAGS), IN_USE_SECONDS)
@@ -67,7 +74,7 @@ def append(path: str, data: bytes | bytearray) -> os.stat_result:
             os.lseek(descriptor, size - 1, os.SEEK_SET)
             data = data if os.read(descriptor, 1) == b"\n" else b"\n" + data
         try:
-            _write_durably(descriptor, data)
+            _write(descriptor, data, durable=True)
         except OSError as error:
             with suppress(OSError):  # half a line from a full disk would be warned about on every later read
                 os.ftruncate(descriptor, size)
@@ -85,9 +92,7 @@ def replace(
 
     `only_if` is asked at the last moment. If it says no, the file stays and ChangedMeanwhileError is raised.
     """
-    folder = os.path.dirname(path) or "."
-    make_folder(folder)
-    temporary = os.path.join(folder, TEMPORARY_PREFIX + os.urandom(6).hex())
+    temporary = _temporary_beside(path)
 
     def put_in_place() -> None:
         if not only_if():
@@ -97,7 +102,7 @@ def replace(
     try:
         descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL | system.OPEN_FLAGS, 0o666)
         try:
-            (_write_durably if durable else _write)(descriptor, data)
+            _write(descriptor, data, durable=durable)
         finally:
             os.close(descriptor)
         with suppress(FileNotFoundError):
@@ -111,7 +116,7 @@ def replace(
         error.filename = path
         raise
     if durable:
-        system.sync_folder(folder)
+        system.sync_folder(os.path.dirname(temporary))
 
 
 def add_missing_lines(path: str, lines: bytes) -> None:
@@ -123,8 +128,7 @@ def add_missing_lines(path: str, lines: bytes) -> None:
 
 def link(path: str, second_name: str) -> None:
     """Give a file a second name in place of whatever had it. Between file systems, that takes a copy."""
-    make_folder(os.path.dirname(second_name))
-    temporary = os.path.join(os.path.dirname(second_name), TEMPORARY_PREFIX + os.urandom(6).hex())
+    temporary = _temporary_beside(second_name)
     try:
         os.link(path, temporary)
     except OSError:
@@ -132,6 +136,11 @@ def link(path: str, second_name: str) -> None:
 
         shutil.copy2(path, temporary)
     when_free(partial(os.replace, temporary, second_name), IN_USE_SECONDS)
+
+
+def _temporary_beside(path: str) -> str:
+    make_folder(folder := os.path.dirname(path) or ".")
+    return os.path.join(folder, TEMPORARY_PREFIX + os.urandom(6).hex())
 
 
 def _discard(temporary: str) -> None:
@@ -187,15 +196,12 @@ def make_folder(folder: str) -> None:
         system.sync_folder(parent)
 
 
-def _write(descriptor: int, data: bytes | bytearray) -> None:
+def _write(descriptor: int, data: bytes | bytearray, *, durable: bool) -> None:
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]
-
-
-def _write_durably(descriptor: int, data: bytes | bytearray) -> None:
-    _write(descriptor, data)
-    os.fsync(descriptor)
+    if durable:
+        os.fsync(descriptor)
 
 
 @contextmanager

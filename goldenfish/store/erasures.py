@@ -14,8 +14,7 @@ from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.revisions import Revision, salted_hash
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
-from goldenfish.store.safety_copy import waiting_name
-from goldenfish.store.state import ERASURES
+from goldenfish.store.state import ERASURES, waiting_name
 
 ERASED_MARK = "[erased]"
 # The fields that hold a name, such as a tag, and so never a quote.

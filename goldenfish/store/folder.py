@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import cached_property
 
 from goldenfish.core import system
 from goldenfish.core.errors import GoldenfishError
@@ -37,6 +38,14 @@ class Folder:
     def of(places: Places) -> "Folder":
         """A store with its private folder, for a caller that has nobody to warn."""
         return Folder(places.root, private=places.private)
+
+    @cached_property
+    def can_write_private(self) -> bool:
+        """False in a sandbox that makes `.git` read-only, as Codex's does."""
+        folder = self.private or ""
+        while not os.path.lexists(folder) and folder != os.path.dirname(folder):
+            folder = os.path.dirname(folder)
+        return os.access(folder, os.W_OK)
 
     def path(self, relative: str) -> str:
         """The full path of something in the store."""
@@ -93,10 +102,8 @@ class Folder:
         for folder in folders:
             for entry in self.entries(folder):
                 if is_record_file(path := f"{folder}/{entry.name}"):
-                    try:
+                    with suppress(FileNotFoundError):
                         files[path] = signature(system.status_of(entry))
-                    except FileNotFoundError:
-                        continue
         return files
 
     def files_of(self, pattern: str) -> dict[str, os.DirEntry[str]]:
@@ -106,11 +113,8 @@ class Folder:
 
     def _every_file_of(self, pattern: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
         start, prefix = (self.private, PRIVATE) if pattern.startswith(PRIVATE) else (self.root, "")
-        return (
-            _files_in(start, prefix, pattern.removeprefix(prefix).split("/"))
-            if start and not self._is_closed(pattern)
-            else iter(())
-        )
+        if start and not self._is_closed(pattern):
+            yield from _files_in(start, prefix, pattern.removeprefix(prefix).split("/"))
 
     def leftovers(self) -> list[str]:
         """Temporary files that a killed writer left. Only the lock's holder can tell them from a live writer's."""

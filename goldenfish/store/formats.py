@@ -1,4 +1,9 @@
-"""The three file formats: a JSONL log, the backlog and the decision log. A file's name says which it is."""
+"""The three file formats: a JSONL log, the backlog and the decision log. A file's name says which it is.
+
+A file can be cut into blocks: runs of bytes that mean the same when they are parsed alone. A block is usually one line
+of a log or the backlog, or one section of the decision log. Blocks let us read, index and rewrite the part of a large
+file that matters. A file in any other layout than our own is a single block.
+"""
 
 import io
 import re
@@ -25,6 +30,10 @@ RECORD_LINE = b'{"'
 HEAD_BYTES = 4096
 # Our comment ends any code fence that was left open, so a heading just above it is certainly a heading.
 _SECTION = rb"\n(?=## [^\n]*\n\r?\n<!-- fish )"
+# A hand-written line need not repeat what its file's name says.
+_KIND_BY_FILE = {path: kind for kind, path in FILES.items() if kind != "tombstone"} | {SHORT_SUMMARIES: "summary"}
+# Each record costs a search of the whole file, so for more than this one parse of it is cheaper.
+_MOST_SPLICED = 20
 
 
 class Unread(Value):
@@ -36,6 +45,8 @@ class Unread(Value):
 
 
 class Contents(Value):
+    """What one file holds, whichever format it is in."""
+
     path: str
     revisions: list[Revision] = field(default_factory=list)
     unread: list[Unread] = field(default_factory=list)
@@ -97,15 +108,9 @@ def _can_cut(path: str, data: bytes) -> bool:
     return is_plain_log(path, data)
 
 
-# A hand-written line need not repeat what its file's name says.
-_KIND_BY_FILE = {path: kind for kind, path in FILES.items() if kind != "tombstone"} | {SHORT_SUMMARIES: "summary"}
-# Each record costs a search of the whole file, so for more than this one parse of it is cheaper.
-_MOST_SPLICED = 20
-
-
 def parse(path: str, data: bytes) -> Contents:
     if path.endswith(".md"):
-        from goldenfish.store import decision_log
+        from goldenfish.store import decision_log  # it is long, and a recall seldom needs it
 
         return decision_log.parse(path, data)
     contents = Contents(path=path)
@@ -116,20 +121,17 @@ def parse(path: str, data: bytes) -> Contents:
             raw = b"" if line.problem == CONFLICT else line.raw
             contents.unread.append(Unread(line=line.number, problem=line.problem, raw=raw))
         elif kind == "task" and isinstance(line.value, dict) and list(line.value) == ["tasks"]:
-            for task in _as_list(line.value["tasks"]):  # as `fish backlog --json` prints them
+            tasks = line.value["tasks"]  # as `fish backlog --json` prints them
+            for task in tasks if isinstance(tasks, list) else [tasks]:
                 contents.take(task, kind, line.number, orjson.dumps(task))
         else:
             contents.take(line.value, kind, line.number, line.raw)
     return contents
 
 
-def _as_list(value: object) -> list[object]:
-    return value if isinstance(value, list) else [value]
-
-
 def render(contents: Contents) -> bytes:
     if contents.path.endswith(".md"):
-        from goldenfish.store import decision_log
+        from goldenfish.store import decision_log  # it is long, and a recall seldom needs it
 
         return decision_log.render(contents)
     is_backlog = contents.path.endswith(".json")

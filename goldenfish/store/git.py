@@ -3,10 +3,11 @@
 import os
 import re
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 
+from goldenfish.core.errors import GoldenfishError
 from goldenfish.store import disk
 
 _BRANCHES = "refs/heads/"
@@ -108,25 +109,23 @@ class Worktree:
 
     def run(self, *arguments: str, feed: bytes = b"") -> bytes | None:
         """Git's output, or None if it fails or is not installed."""
-        from goldenfish.core.git import start_git  # it loads subprocess, which a recall does without
+        with suppress(GoldenfishError, ValueError):
+            return self._run(arguments, feed)
+        return None
 
-        try:
-            git = start_git(self.top, arguments, self._environment)
-        except (OSError, ValueError):
-            return None
-        output, _ = git.communicate(feed)
-        return output if git.returncode == 0 else None
+    def _run(self, arguments: Sequence[str], feed: bytes = b"") -> bytes:
+        from goldenfish.core.git import run_git  # it loads subprocess, which a recall does without
+
+        return run_git(self.top, arguments, self._environment, feed=feed)
 
     def ask(self, *arguments: str) -> str | None:
         return (self.run(*arguments) or b"").decode(errors="replace").strip() or None
 
     def complaint(self) -> str | None:
         """Why git will not work here at all, as when another user owns the repository. It is in git's own words."""
-        from goldenfish.core.git import GitFailed, run_git
-
         try:
-            run_git(self.top, ["rev-parse"], self._environment)
-        except GitFailed as error:
+            self._run(["rev-parse"])
+        except GoldenfishError as error:
             return error.message
         return None
 

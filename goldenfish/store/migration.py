@@ -11,7 +11,7 @@ kill it all runs again, and nothing is lost or doubled.
 
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 
@@ -27,51 +27,34 @@ from goldenfish.store.bubbles import all_bubbles, bubble_files
 from goldenfish.store.config import load_config
 from goldenfish.store.folder import Folder
 from goldenfish.store.formats import Contents
-from goldenfish.store.places import MAIN_WORKTREE, worktree_keys
+from goldenfish.store.places import MAIN_WORKTREE
 from goldenfish.store.proposals import read_proposals, write_proposals
-from goldenfish.store.safety_copy import copy_of, ignore_local_files
+from goldenfish.store.safety_copy import SafetyCopy, ignore_local_files
 from goldenfish.store.state import BUBBLES, CACHE, DRAFTS, KINDS, PRIVATE, ROSTER, SETTLED, SPOOL, Kind
-from goldenfish.store.store import Sibling, Store
+from goldenfish.store.store import RELEASED_NAMES, Sibling, Store
 
-_MOVED = [kind for kind in KINDS if kind.was]
 # The roster of the first builds of 0.1.0.
 _FIRST_ROSTER = "bubble/hook-sessions"
-_SIGNS = {"hook-sessions", *(kind.was.split("/")[1] for kind in _MOVED if kind.was)}
 # The `source` of the turns that 0.1.0 took from transcripts.
 _HARNESSES = ("claude-code", "codex", "cursor", "gemini", "opencode")
-_WORKTREES = f"{PRIVATE}worktrees"
 
 
 def migrate(store: Store) -> None:
-    """Where there is nothing to move, this costs a look at one folder of each worktree."""
-    if not store.can_write_private or not any(_moves(store)):
-        return
-    with store.locked():
-        for move in list(_moves(store)):
-            move()
-        store.changes += 1
+    """For a store that `has_files_to_move`. They may all have come with the clone, and then no lock is taken."""
+    if any(_moves(store)):
+        with store.locked():
+            for move in _moves(store):
+                move()
+            store.changes += 1
 
 
-def _moves(store: Store) -> Iterator[Callable[[], None]]:
-    places, into = store.places, _PrivateFolder(store)
-    parts: list[Store | Sibling] = [store, *store.siblings()]
-    for part in parts:
-        if _SIGNS.intersection(_names_in(os.path.join(part.root, BUBBLES))) and (old := _Released(into, part)).files:
-            yield old.move
-    if places.is_in_git and os.path.isdir(places.private_without_git):
-        yield partial(into.take_folder, places.private_without_git)
-    if earlier := store.moved_from():
-        yield partial(into.take_folder, earlier)
-    if others := {*_names_in(store.path(_WORKTREES))} - {places.worktree_key, MAIN_WORKTREE}:
-        for key in sorted(others - worktree_keys(store.worktree)):
-            yield partial(into.take_removed_worktree, key)
-
-
-def _names_in(folder: str) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except OSError:
-        return []
+def _moves(store: Store) -> list[Callable[[], None]]:
+    into = _PrivateFolder(store)
+    return [
+        *(old.move for part in store.parts_as_released() if (old := _Released(into, part)).files),
+        *(partial(into.take_folder, folder) for folder in store.earlier_private_folders()),
+        *(partial(into.take_removed_worktree, key) for key in store.removed_worktrees()),
+    ]
 
 
 class _PrivateFolder:
@@ -90,7 +73,7 @@ class _PrivateFolder:
 
     def take_removed_worktree(self, worktree: str) -> None:
         """Its Gravel joins the clone's, and each Bubble with something in it becomes a snapshot."""
-        copy = copy_of(self.store, worktree)
+        copy = SafetyCopy(self.store, worktree).folder
         for name in copy.record_files():
             self.take_records(formats.parse(name, copy.read(name) or b""), worktree)
         for bubble in (each for each in all_bubbles(copy) if each.records()):
@@ -182,8 +165,9 @@ class _Released:
     def files(self) -> dict[str, tuple[Kind, str]]:
         """The files to move, each with its kind and its new name. What came with a clone is a stranger's, and stays."""
         found = {}
-        for kind in _MOVED:
-            assert kind.was
+        for kind in KINDS:
+            if not kind.was:
+                continue
             for name in self._part.files_of(kind.was):
                 found[name] = kind, kind.name + name.removeprefix(kind.was)
             if kind.name == ROSTER and self._part.files_of(_FIRST_ROSTER):
@@ -207,7 +191,7 @@ class _Released:
                 into.take(kind, new_name, data, self._worktree)
         into.join_proposals()
         disk.remove_all(map(part.path, self.files))
-        for sign in _SIGNS:
+        for sign in RELEASED_NAMES:
             if os.path.isdir(folder := part.path(f"{BUBBLES}/{sign}")) and not part.files_of(f"{BUBBLES}/{sign}"):
                 disk.remove_folder(folder)
 
@@ -257,7 +241,7 @@ class _Released:
 
     def _drop_cache(self) -> None:
         """The indexes hold the dialogue too. The live store's folders are no index, and may be the only copy."""
-        for name in _names_in(self._part.path(CACHE)):
+        for name in disk.names_in(self._part.path(CACHE)):
             path = os.path.join(self._part.path(CACHE), name)
             if os.path.isdir(path) and not os.path.islink(path) and not name.startswith("live-"):
                 disk.remove_folder(path)

@@ -1,7 +1,8 @@
-"""Where a store's private folder is. The quiet hook asks this too, so nothing heavy is imported here.
+"""Where things are: the store that a command means, its private folder, and the user's own folders.
 
-No commit, packer, `git clean`, `git worktree remove` or clone touches a folder in git's common directory, and every
-worktree shares it. Some sandboxes make it read-only, so no everyday command may need to write there.
+The private folder is in git's common directory, which every worktree shares, and which no commit, packer, `git clean`,
+`git worktree remove` or clone touches. Some sandboxes make it read-only, so no everyday command may need to write
+there. The quiet hook asks all this too, so nothing heavy is imported here.
 """
 
 import os
@@ -26,6 +27,9 @@ FIRST_FILE = "castle/successful_recipes.jsonl"
 _SIGNS_OF_A_STORE = ("config.toml", "castle")
 # A sparse checkout that has only a part of a store lacks one of these.
 _PARTS_OF_A_STORE = ("config.toml", "castle/facts.jsonl", "gravel/backlog.json", "journal/README.md")
+MAIN_WORKTREE = "main"
+# It lies in the folder that git keeps for a linked worktree, and goes with that.
+_KEY_FILE = "goldenfish-key"
 
 
 def store_of(caller: "Caller") -> str:
@@ -73,13 +77,15 @@ def find_store(start: str, environment: Mapping[str, str] = os.environ) -> str:
     for folder in folders_up_to_repository(start):
         if _restore_private_store(candidate := os.path.join(folder, STORE_NAME), environment):
             return candidate
-    raise _no_store(f"there is no {STORE_NAME}/ in {start} or above it", "Run `fish init` in your project.")
+    raise GoldenfishError(
+        "no_store", f"there is no {STORE_NAME}/ in {start} or above it", "Run `fish init` in your project."
+    )
 
 
 def _restore_private_store(root: str, environment: Mapping[str, str]) -> bool:
     if not os.path.isdir(Places(root, environment).path(PRIVATE_STORE)):
         return False
-    from goldenfish.store.safety_copy import restore
+    from goldenfish.store.safety_copy import restore  # few stores are private
 
     return restore(root, environment)
 
@@ -102,17 +108,16 @@ def named_store(path: str, environment: Mapping[str, str] = os.environ) -> str:
     for root in (candidate, os.path.dirname(candidate)):
         if _restore_private_store(root, environment):
             return root
-    raise _no_store(f"{path} is not a goldenfish store", f"Run `fish init --dir {path}` to make it one.")
+    raise GoldenfishError(
+        "no_store", f"{path} is not a goldenfish store", f"Run `fish init --dir {path}` to make it one."
+    )
 
 
 def is_named_store(path: str) -> bool:
     """Many a folder has a config.toml, so one that is not called `.memory` must have more of a store about it."""
-    has_store_name = os.path.basename(os.path.abspath(path)) == STORE_NAME
-    return (
-        _is_store(path)
-        if has_store_name
-        else all(os.path.exists(os.path.join(path, name)) for name in _SIGNS_OF_A_STORE)
-    )
+    if os.path.basename(os.path.abspath(path)) == STORE_NAME:
+        return _is_store(path)
+    return all(os.path.exists(os.path.join(path, name)) for name in _SIGNS_OF_A_STORE)
 
 
 def inside_project(store: str) -> str:
@@ -144,51 +149,6 @@ def _is_store(folder: str) -> bool:
     return any(os.path.lexists(os.path.join(folder, name)) for name in _SIGNS_OF_A_STORE)
 
 
-def _no_store(message: str, hint: str) -> GoldenfishError:
-    return GoldenfishError("no_store", message, hint)
-
-
-# The user's own folders. Nothing in a project can change where these are.
-
-
-def user_config_path(environment: Mapping[str, str]) -> str:
-    return os.path.join(_user_folder(environment, "XDG_CONFIG_HOME", ".config"), "config.toml")
-
-
-def personal_root(environment: Mapping[str, str]) -> str:
-    return os.path.join(_user_folder(environment, "XDG_DATA_HOME", ".local", "share"), "personal")
-
-
-def user_cache(environment: Mapping[str, str]) -> str:
-    return _user_folder(environment, "XDG_CACHE_HOME", ".cache")
-
-
-def user_state(environment: Mapping[str, str]) -> str:
-    return _user_folder(environment, "XDG_STATE_HOME", ".local", "state")
-
-
-def may_have_other_stores(environment: Mapping[str, str]) -> bool:
-    """Most users have none, and their commands need load nothing more."""
-    return os.path.lexists(user_config_path(environment)) or os.path.lexists(personal_root(environment))
-
-
-def _user_folder(environment: Mapping[str, str], variable: str, *usual: str) -> str:
-    """A relative path in the variable is ignored, as the XDG specification asks."""
-    base = environment.get(variable, "")
-    if not os.path.isabs(base):
-        base = os.path.join(home_of(environment), *usual)
-    return os.path.join(base, "goldenfish")
-
-
-def home_of(environment: Mapping[str, str]) -> str:
-    return environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
-
-
-MAIN_WORKTREE = "main"
-# It lies in the folder that git keeps for a linked worktree, and goes with that.
-_KEY_FILE = "goldenfish-key"
-
-
 class Places:
     """`root` is the store, `private` its private folder, and `worktree_key` names this worktree in there."""
 
@@ -196,7 +156,7 @@ class Places:
         self.root = root
         self.worktree = find_worktree(root, environment)
         self.worktree_key = key_of(self.worktree)
-        self.private_without_git = os.path.join(user_state(environment), "stores", _name_for(root))
+        self.private_without_git = os.path.join(_user_state(environment), "stores", _name_for(root))
         self.private = (self.worktree and _in_git(self.worktree, root)) or self.private_without_git
 
     @property
@@ -215,7 +175,7 @@ class Places:
     def path(self, name: str) -> str:
         """The full path of a name from the registry. `Folder.path` is for names that come from anywhere else."""
         if name.startswith(PRIVATE):
-            return os.path.join(self.private, self.for_this_worktree(name).removeprefix(PRIVATE))
+            return os.path.join(self.private, name.replace(WORKTREE, self.worktree_key).removeprefix(PRIVATE))
         return os.path.join(self.root, name)
 
     def other_roots(self) -> dict[str, Worktree]:
@@ -226,9 +186,6 @@ class Places:
         roots = {os.path.normpath(os.path.join(each.top, place)): each for each in self.worktree.siblings()}
         there = {root: each for root, each in roots.items() if os.path.isdir(root) and os.path.realpath(root) == root}
         return {root: each for root, each in there.items() if not each.is_replaced}
-
-    def for_this_worktree(self, name: str) -> str:
-        return name.replace(WORKTREE, self.worktree_key)
 
 
 def _in_git(worktree: Worktree, root: str) -> str | None:
@@ -243,12 +200,6 @@ def _in_git(worktree: Worktree, root: str) -> str | None:
 def _name_for(store: str) -> str:
     project = os.path.basename(store.removesuffix(STORE_NAME).rstrip("/\\"))
     return f"{project[:40]}-{zlib.crc32(os.fsencode(store)):08x}"
-
-
-def user_file(kind: str, key: object, environment: Mapping[str, str]) -> str:
-    """The path of one file in a folder of the user's, from the registry. Its name gives nothing of the key away."""
-    name = blake2b(ascii(key).encode(), digest_size=8).hexdigest()
-    return os.path.join(user_state(environment), kind.removeprefix(USER), name)
 
 
 def key_of(worktree: Worktree | None) -> str:
@@ -272,3 +223,45 @@ def keep_key(worktree: Worktree) -> None:
 def worktree_keys(worktree: Worktree | None) -> set[str]:
     """The keys of the worktrees that the clone still has."""
     return {MAIN_WORKTREE, *map(key_of, [worktree, *worktree.siblings()] if worktree else [])}
+
+
+# The user's own folders. Nothing in a project can change where these are.
+
+
+def user_config_path(environment: Mapping[str, str]) -> str:
+    return os.path.join(_user_folder(environment, "XDG_CONFIG_HOME", ".config"), "config.toml")
+
+
+def personal_root(environment: Mapping[str, str]) -> str:
+    return os.path.join(_user_folder(environment, "XDG_DATA_HOME", ".local", "share"), "personal")
+
+
+def user_cache(environment: Mapping[str, str]) -> str:
+    return _user_folder(environment, "XDG_CACHE_HOME", ".cache")
+
+
+def _user_state(environment: Mapping[str, str]) -> str:
+    return _user_folder(environment, "XDG_STATE_HOME", ".local", "state")
+
+
+def may_have_other_stores(environment: Mapping[str, str]) -> bool:
+    """Most users have none, and their commands need load nothing more."""
+    return os.path.lexists(user_config_path(environment)) or os.path.lexists(personal_root(environment))
+
+
+def _user_folder(environment: Mapping[str, str], variable: str, *usual: str) -> str:
+    """A relative path in the variable is ignored, as the XDG specification asks."""
+    base = environment.get(variable, "")
+    if not os.path.isabs(base):
+        base = os.path.join(home_of(environment), *usual)
+    return os.path.join(base, "goldenfish")
+
+
+def home_of(environment: Mapping[str, str]) -> str:
+    return environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
+
+
+def user_file(kind: str, key: object, environment: Mapping[str, str]) -> str:
+    """The path of one file in a folder of the user's, from the registry. Its name gives nothing of the key away."""
+    name = blake2b(ascii(key).encode(), digest_size=8).hexdigest()
+    return os.path.join(_user_state(environment), kind.removeprefix(USER), name)

@@ -3,6 +3,9 @@
 - What git ignores is copied file by file, as hard links where that can be done. `git clean -x` takes the folders' own
   ignore files too, and that tells it from a person's deleting a page. What it took is put back.
 - What git tracks is noted in a log until it has been committed. `castle/discarded.py` reads that.
+- A private store is one that git never sees. Each worktree has its own `.memory/`, which ignores itself, and the files
+  that git would have tracked are hard links to each other and to a copy. A writer holds the clone's lock: it first
+  gathers the newest of each file, which may be a hand edit or a sandboxed write, and at the end hands its own to all.
 
 Where the private folder is read-only, a command leaves the folder `WAITING`, and the next hook catches up.
 """
@@ -10,12 +13,10 @@ Where the private folder is read-only, a command leaves the folder `WAITING`, an
 import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import orjson
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.kinds import KNOWLEDGE
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.values import Json, Value
 from goldenfish.store import disk
@@ -31,19 +32,62 @@ from goldenfish.store.state import (
     SET_ASIDE,
     UNCOMMITTED,
     WAITING,
+    waiting_name,
 )
 
-if TYPE_CHECKING:
-    from goldenfish.store.store import Store
+Files = dict[str, os.DirEntry[str]]
 
+# This file is also what marks a store as private. If git checks out the team's own store here, that mark goes.
+IGNORE_FILE, IGNORE_ALL = ".gitignore", b"# A private store: `goldenfish init --shared` lets git see it.\n*\n"
 _GRAVELS_IGNORE_FILE = "gravel/.gitignore"
-# A larger write is an import, whose source is still there.
-_MOST_NOTED = 1000
+_UNCOMMITTED_WAITING = waiting_name(UNCOMMITTED)
 
 
-def copy_of(store: "Store", worktree_key: str) -> Folder:
-    """A worktree's copy, which is laid out as its store is."""
-    return Folder(store.path(SAFETY_COPY.format(worktree=worktree_key)), lambda _: None)
+class SafetyCopy:
+    """One worktree's copy of what git ignores. Its `folder` is laid out as the store is. A change needs the lock."""
+
+    def __init__(self, store: Folder, worktree_key: str, *, commit_sessions: bool = False) -> None:
+        self._store = store
+        self.folder = Folder(store.path(SAFETY_COPY.format(worktree=worktree_key)))
+        tracked = SESSION_DATA if commit_sessions else ()
+        self._names = [kind.name for kind in KINDS if kind.copied and kind.name not in tracked]
+
+    def has_lost_files(self) -> bool:
+        """Whether a Bubble has gone, or git has cleaned the Gravel. It is asked on every call."""
+        if not os.path.isdir(self.folder.root):
+            return False
+        wanted = [_GRAVELS_IGNORE_FILE, *(f"{BUBBLES}/{entry.name}" for entry in self.folder.entries(BUBBLES))]
+        return not all(os.path.lexists(os.path.join(self._store.root, name)) for name in wanted)
+
+    def put_back(self) -> None:
+        """A file that has been begun again since keeps its new lines too."""
+        store, was_cleaned = self._store, self._was_cleaned()
+        for name, entry in _files_of(self.folder, self._names).items():
+            if not (was_cleaned or name.startswith(BUBBLES)):
+                continue
+            if not os.path.lexists(store.path(name)):
+                disk.link(entry.path, store.path(name))
+            elif name.endswith(".jsonl"):
+                disk.add_missing_lines(store.path(name), self.folder.read(name) or b"")
+
+    def keep(self) -> None:
+        """Bring the copy up to date."""
+        store = self._store
+        if not store.can_write_private:
+            disk.make_folder(store.path(WAITING))
+            return
+        ours, copied = _files_of(store, self._names), _files_of(self.folder, self._names)
+        _give(ours, self.folder, copied)
+        if not self._was_cleaned():
+            disk.remove_all(copied[name].path for name in copied.keys() - ours.keys() if not name.startswith(BUBBLES))
+        if lines := store.read(_UNCOMMITTED_WAITING):
+            disk.add_missing_lines(store.path(UNCOMMITTED), lines)
+            disk.remove(store.path(_UNCOMMITTED_WAITING))
+        with suppress(OSError):  # an erasure may still wait there
+            os.rmdir(store.path(WAITING))
+
+    def _was_cleaned(self) -> bool:
+        return not os.path.lexists(self._store.path(_GRAVELS_IGNORE_FILE))
 
 
 def ignore_local_files(folder: Folder, *, commit_sessions: bool) -> None:
@@ -57,61 +101,17 @@ def ignore_local_files(folder: Folder, *, commit_sessions: bool) -> None:
             disk.replace(folder.path(f"{name}/.gitignore"), rules, durable=False)
 
 
-def has_lost_files(store: "Store") -> bool:
-    """Whether a Bubble has gone, or git has cleaned the Gravel. It is asked on every call."""
-    copy = copy_of(store, store.worktree_key)
-    if not os.path.isdir(copy.root):
-        return False
-    wanted = [_GRAVELS_IGNORE_FILE, *(f"{BUBBLES}/{entry.name}" for entry in copy.entries(BUBBLES))]
-    return not all(os.path.lexists(os.path.join(store.root, name)) for name in wanted)
+def _files_of(folder: Folder, names: Iterable[str]) -> Files:
+    return {name: entry for each in names for name, entry in folder.files_of(each).items()}
 
 
-def put_back(store: "Store") -> None:
-    """Needs the lock. A file that has been begun again since keeps its new lines too."""
-    copy = copy_of(store, store.worktree_key)
-    was_cleaned = not os.path.lexists(store.path(_GRAVELS_IGNORE_FILE))
-    for name in _copied_files(store, copy):
-        if not (was_cleaned or name.startswith(BUBBLES)):
-            continue
-        if not os.path.lexists(store.path(name)):
-            disk.link(copy.path(name), store.path(name))
-        elif name.endswith(".jsonl"):
-            disk.add_missing_lines(store.path(name), copy.read(name) or b"")
-    store.changes += 1
+def _give(files: Files, folder: Folder, present: Files) -> None:
+    for name, entry in files.items():
+        if name not in present or not _is_same(entry, present[name]):
+            disk.link(entry.path, folder.path(name))
 
 
-def keep_copy(store: "Store") -> None:
-    """Bring the copy up to date. Needs the lock."""
-    if not store.can_write_private:
-        disk.make_folder(store.path(WAITING))
-        return
-    copy = copy_of(store, store.worktree_key)
-    ours, copied = _copied_files(store, store), _copied_files(store, copy)
-    for name, entry in ours.items():
-        if name not in copied or not is_same(entry, copied[name]):
-            disk.link(entry.path, copy.path(name))
-    if os.path.lexists(store.path(_GRAVELS_IGNORE_FILE)):
-        disk.remove_all(copied[name].path for name in copied.keys() - ours.keys() if not name.startswith(BUBBLES))
-    if lines := store.read(waiting_name(UNCOMMITTED)):
-        disk.add_missing_lines(store.path(UNCOMMITTED), lines)
-        disk.remove(store.path(waiting_name(UNCOMMITTED)))
-    with suppress(OSError):  # an erasure may still wait there
-        os.rmdir(store.path(WAITING))
-
-
-def drop_copy(store: "Store", name: str) -> None:
-    """A Bubble that was set aside must not be put back."""
-    if name.startswith(BUBBLES):
-        with suppress(OSError):
-            disk.remove(copy_of(store, store.worktree_key).path(name))
-
-
-def _copied_files(store: "Store", folder: Folder) -> dict[str, os.DirEntry[str]]:
-    kinds = [kind for kind in KINDS if kind.copied and not store.is_tracked(kind.name)]
-    return {name: entry for kind in kinds for name, entry in folder.files_of(kind.name).items()}
-
-
-def is_same(file: os.DirEntry[str], copy: os.DirEntry[str]) -> bool:
+def _is_same(file: os.DirEntry[str], copy: os.DirEntry[str]) -> bool:
     if file.inode() == copy.inode():
         return True
     ours, theirs = file.stat(), copy.stat()
@@ -137,37 +137,28 @@ class Uncommitted(Value):
         return str(self.body["sum"])
 
 
-def waiting_name(log: str) -> str:
-    """Where the lines for a private log wait while it cannot be written."""
-    return f"{WAITING}/{os.path.basename(log)}"
-
-
-def note_uncommitted(store: "Store", revisions: list[Revision]) -> None:
-    if not store.worktree or store.is_private or len(revisions) > _MOST_NOTED:
-        return
-    key, head = store.worktree_key, store.worktree.commit
-    worth_it = (each for each in revisions if each.record.kind in (*KNOWLEDGE, "task"))
-    if lines := _lines(Uncommitted(worktree=key, head=head, body=each.body) for each in worth_it):
-        path = store.path(UNCOMMITTED if store.can_write_private else waiting_name(UNCOMMITTED))
+def add_uncommitted(store: Folder, notes: list[Uncommitted]) -> None:
+    if notes:
+        path = store.path(UNCOMMITTED if store.can_write_private else _UNCOMMITTED_WAITING)
         disk.make_folder(os.path.dirname(path))
         with open(path, "ab") as log:
-            log.write(b"\n" + lines)  # a killed writer may have left the last line open
+            log.write(b"\n" + _lines(notes))  # a killed writer may have left the last line open
 
 
-def read_uncommitted(store: "Store") -> list[Uncommitted]:
+def read_uncommitted(store: Folder) -> list[Uncommitted]:
     """Oldest first. A damaged line is passed over, since it was only a copy."""
-    return [each for name in (UNCOMMITTED, waiting_name(UNCOMMITTED)) for each in _noted_in(store, name)]
+    return [each for name in (UNCOMMITTED, _UNCOMMITTED_WAITING) for each in _noted_in(store, name)]
 
 
-def change_uncommitted(store: "Store", change: Callable[[Uncommitted], Uncommitted | None]) -> None:
+def change_uncommitted(store: Folder, change: Callable[[Uncommitted], Uncommitted | None]) -> None:
     """Rewrite the log as far as it can be written, without the lines for which `change` gives None. Needs the lock."""
-    for name in (UNCOMMITTED, waiting_name(UNCOMMITTED)) if store.can_write_private else (waiting_name(UNCOMMITTED),):
+    for name in (UNCOMMITTED, _UNCOMMITTED_WAITING) if store.can_write_private else (_UNCOMMITTED_WAITING,):
         before = _noted_in(store, name)
         if (after := [*filter(None, map(change, before))]) != before:
             disk.replace(store.path(name), _lines(after), durable=False)
 
 
-def _noted_in(store: "Store", name: str) -> list[Uncommitted]:
+def _noted_in(store: Folder, name: str) -> list[Uncommitted]:
     found = []
     for line in (store.read(name) or b"").split(b"\n"):
         with suppress(ValueError, TypeError, GoldenfishError):
@@ -182,8 +173,7 @@ def _lines(notes: Iterable[Uncommitted]) -> bytes:
     return b"".join(orjson.dumps(vars(each)) + b"\n" for each in notes)
 
 
-# This file is also what marks a store as private. If git checks out the team's own store here, that mark goes.
-IGNORE_FILE, IGNORE_ALL = ".gitignore", b"# A private store: `goldenfish init --shared` lets git see it.\n*\n"
+# A private store
 
 
 def is_private(root: str) -> bool:
@@ -203,36 +193,36 @@ def restore(root: str, environment: Mapping[str, str]) -> bool:
 
 
 def gather(places: Places) -> None:
-    ours = _files_in(places.root)
+    ours = _tracked_files(places.root)
     newest = dict(ours)
     for root in _other_copies(places):
-        for name, entry in _files_in(root).items():
+        for name, entry in _tracked_files(root).items():
             if name not in newest or entry.stat().st_mtime_ns > newest[name].stat().st_mtime_ns:
                 newest[name] = entry
-    _give(newest, places.root, ours)
+    _give(newest, Folder(places.root), ours)
 
 
 def hand_out(places: Places) -> None:
     """A copy that a sandbox keeps us from writing is brought up to date by the next writer."""
-    ours = _files_in(places.root)
+    ours = _tracked_files(places.root)
     if not is_private(places.root):  # it has been cleaned away under us
         return
     for root in _other_copies(places):
         with suppress(OSError):
-            theirs = _files_in(root)
-            _give(ours, root, theirs)
+            theirs = _tracked_files(root)
+            _give(ours, Folder(root), theirs)
             disk.remove_all(theirs[name].path for name in theirs.keys() - ours.keys())
 
 
 def differs_from_copy(places: Places) -> bool:
-    ours, copied = _files_in(places.root), _files_in(places.path(PRIVATE_STORE))
-    return ours.keys() != copied.keys() or not all(is_same(ours[name], copied[name]) for name in ours)
+    ours, copied = _tracked_files(places.root), _tracked_files(places.path(PRIVATE_STORE))
+    return ours.keys() != copied.keys() or not all(_is_same(ours[name], copied[name]) for name in ours)
 
 
 def drop_other_copies(places: Places) -> None:
     """For a store that is now shared. The other worktrees will get it from git."""
     for root in _other_copies(places):
-        disk.remove_all(entry.path for entry in _files_in(root).values())
+        disk.remove_all(entry.path for entry in _tracked_files(root).values())
         for folder in ("castle", "journal"):
             with suppress(OSError):
                 os.rmdir(os.path.join(root, folder))
@@ -242,13 +232,6 @@ def _other_copies(places: Places) -> list[str]:
     return [places.path(PRIVATE_STORE), *filter(is_private, places.other_roots())]
 
 
-def _files_in(root: str) -> dict[str, os.DirEntry[str]]:
-    folder = Folder(root, lambda _: None)
-    names = (kind.name for kind in KINDS if kind.place == "tracked")
-    return {name: entry for each in names for name, entry in folder.files_of(each).items()}
-
-
-def _give(files: dict[str, os.DirEntry[str]], root: str, present: dict[str, os.DirEntry[str]]) -> None:
-    for name, entry in files.items():
-        if name not in present or not is_same(entry, present[name]):
-            disk.link(entry.path, Folder(root, lambda _: None).path(name))
+def _tracked_files(root: str) -> Files:
+    """Those that git would have tracked."""
+    return _files_of(Folder(root), (kind.name for kind in KINDS if kind.place == "tracked"))

@@ -58,6 +58,11 @@ def _declare(
     return name
 
 
+def waiting_name(log: str) -> str:
+    """Where the lines for a private log wait while it cannot be written."""
+    return f"{WAITING}/{log.rpartition('/')[2]}"
+
+
 _FOR_GOOD, _UNTIL_REBUILT = "until it is erased", "until it is built again"
 
 for _name in ("README.md", "config.toml", ".gitignore", ".gitattributes"):
@@ -102,7 +107,7 @@ HINT_CACHE = _declare("private", "derived", f"worktrees/{WORKTREE}/hints", _UNTI
 PRIVATE_STORE = _declare("private", "document", "store", "until `init --shared`", has_text=False)
 # It is there while hooks are off, and says since when, and how long each transcript was then.
 OFF = _declare("private", "log", "off", "until `on`", has_text=False)
-OFF_WAITING = f"{WAITING}/off"
+OFF_WAITING = waiting_name(OFF)
 
 INBOX = f"{PRIVATE}inbox"
 PROPOSALS = _declare("private", "log", "inbox/proposals.jsonl", "until reviewed", was="bubble/inbox/proposals.jsonl")
@@ -142,7 +147,7 @@ ORIGINALS = _declare("user", "document", "originals", "until `setup --remove`", 
 
 def kind_of(name: str) -> Kind | None:
     """Find the declaration that covers a file."""
-    from fnmatch import fnmatchcase
+    from fnmatch import fnmatchcase  # only the doctor needs it
 
     parts = name.split("/")
     fitting = []

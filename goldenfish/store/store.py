@@ -1,7 +1,6 @@
 """A store that can be written: its settings, its lock, and which file each revision goes to."""
 
 import os
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
@@ -9,28 +8,31 @@ from functools import cached_property
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.ids import new_id
-from goldenfish.core.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
+from goldenfish.core.records.kinds import ENDED_TASKS, FILES, KNOWLEDGE, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import stamp
 from goldenfish.store import disk, formats, safety_copy
 from goldenfish.store.config import Config, load_config
-from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, signature
+from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature
 from goldenfish.store.formats import HEAD_BYTES, Contents, is_plain_log
 from goldenfish.store.git import Worktree
-from goldenfish.store.heartbeat import Heartbeat
-from goldenfish.store.places import Places, keep_key, key_of, user_file, worktree_keys
-from goldenfish.store.state import IDENTITY, JOURNAL, PRIVATE, SESSION_DATA, SET_ASIDE, STORE_PLACES
+from goldenfish.store.locks import Heartbeat, SharedFile
+from goldenfish.store.places import MAIN_WORKTREE, Places, keep_key, key_of, user_file, worktree_keys
+from goldenfish.store.safety_copy import SafetyCopy, Uncommitted
+from goldenfish.store.state import BUBBLES, IDENTITY, JOURNAL, KINDS, PRIVATE, SESSION_DATA, SET_ASIDE, STORE_PLACES
 
 USUAL_TRUNKS = ("main", "master")
-_MOST_TRIES = 10
-_SECONDS_BETWEEN_LOOKS = 0.01
+# A larger write is an import, whose source is still there, so it needs no safety copy.
+_MOST_NOTED = 1000
+# What version 0.1.0 kept beside the Bubbles, and is now private. Its first builds called the roster `hook-sessions`.
+RELEASED_NAMES = {"hook-sessions", *(kind.was.split("/")[1] for kind in KINDS if kind.was)}
 
 
 class Sibling(Folder):
     """The same store in another worktree. We only read it, and its faults are for its own commands to report."""
 
     def __init__(self, root: str, worktree: Worktree) -> None:
-        super().__init__(root, lambda _: None)
+        super().__init__(root)
         self.worktree = worktree
 
     @property
@@ -57,14 +59,6 @@ class Store(Folder):
         self.is_locked = False
         # It goes up with every change to a record file, so that a view can tell when it is out of date.
         self.changes = 0
-
-    @cached_property
-    def can_write_private(self) -> bool:
-        """False in a sandbox that makes `.git` read-only, as Codex's does."""
-        folder = self.places.private
-        while not os.path.lexists(folder) and folder != os.path.dirname(folder):
-            folder = os.path.dirname(folder)
-        return os.access(folder, os.W_OK)
 
     def can_change(self, path: str) -> bool:
         return self.can_write_private or not path.startswith(PRIVATE)
@@ -111,14 +105,19 @@ class Store(Folder):
         """This worktree's, and the private ones."""
         return self.record_files() | self.record_files(PRIVATE_RECORD_FOLDERS)
 
+    @property
+    def _copy(self) -> SafetyCopy:
+        return SafetyCopy(self, self.worktree_key, commit_sessions=self.config.git_commit_sessions)
+
     def keep_local_files(self) -> None:
         """Put back what `git clean` has taken, and see that git ignores it all. A fault only puts that off."""
         if not self.worktree:
             return
         with suppress(OSError, GoldenfishError):
-            if safety_copy.has_lost_files(self) or (self.is_private and safety_copy.differs_from_copy(self.places)):
+            if self._copy.has_lost_files() or (self.is_private and safety_copy.differs_from_copy(self.places)):
                 with self.locked():
-                    safety_copy.put_back(self)
+                    self._copy.put_back()
+                    self.changes += 1
             safety_copy.ignore_local_files(self, commit_sessions=self.config.git_commit_sessions)
 
     @cached_property
@@ -175,14 +174,34 @@ class Store(Folder):
         if self.worktree:
             if self.is_private:
                 safety_copy.hand_out(self.places)
-            safety_copy.keep_copy(self)
+            self._copy.keep()
             keep_key(self.worktree)
-        if self.places.is_named_by_path and os.path.isdir(self.places.private) and not self.moved_from():
+        if self.places.is_named_by_path and os.path.isdir(self.places.private) and not self._moved_from():
             self.kept_identity()
             if disk.read(path := self._note_of_place()) != (private := os.fsencode(self.places.private)):
                 disk.replace(path, private)
 
-    def moved_from(self) -> str | None:
+    def has_files_to_move(self) -> bool:
+        """Whether `migration` may have work to do. It costs a look at one folder of each worktree."""
+        left_behind = self.parts_as_released, self.earlier_private_folders, self.removed_worktrees
+        return self.can_write_private and any(find() for find in left_behind)
+
+    def parts_as_released(self) -> "list[Store | Sibling]":
+        parts: list[Store | Sibling] = [self, *self.siblings()]
+        return [part for part in parts if RELEASED_NAMES.intersection(disk.names_in(os.path.join(part.root, BUBBLES)))]
+
+    def earlier_private_folders(self) -> list[str]:
+        """The one that it had before its project had git, and the one before it was moved."""
+        before_git = self.places.private_without_git
+        folders = [before_git] if self.places.is_in_git and os.path.isdir(before_git) else []
+        return [*folders, moved] if (moved := self._moved_from()) else folders
+
+    def removed_worktrees(self) -> list[str]:
+        """The keys of those that have left a safety copy."""
+        others = {*disk.names_in(self.path(f"{PRIVATE}worktrees"))} - {self.worktree_key, MAIN_WORKTREE}
+        return sorted(others - worktree_keys(self.worktree)) if others else []
+
+    def _moved_from(self) -> str | None:
         """The private folder that this store had before it was moved, until that has been taken over."""
         with suppress(OSError, GoldenfishError):
             private = os.fsdecode(disk.read(self._note_of_place()) or b"")
@@ -226,7 +245,14 @@ class Store(Folder):
                 revision.path = path
             if self.is_tracked(home):
                 with suppress(OSError, GoldenfishError):
-                    safety_copy.note_uncommitted(self, group)
+                    self.note_uncommitted(group)
+
+    def note_uncommitted(self, revisions: list[Revision]) -> None:
+        """Keep the lessons and tasks among these in the private folder, until git has them."""
+        if self.worktree and not self.is_private and len(revisions) <= _MOST_NOTED:
+            key, head = self.worktree_key, self.worktree.commit
+            bodies = [each.body for each in revisions if each.record.kind in (*KNOWLEDGE, "task")]
+            safety_copy.add_uncommitted(self, [Uncommitted(worktree=key, head=head, body=body) for body in bodies])
 
     def _goes_to_journal(self, home: str) -> bool:
         # A new page or snapshot is a file of its own, which no other branch can have touched.
@@ -262,9 +288,8 @@ class Store(Folder):
         if path.startswith(JOURNAL):
             self._change_journal_file(path, edit)
         else:
-            self._beside_git(path).rewrite(
-                edit, remove_if_empty=path.removeprefix(PRIVATE).startswith((PAGES, SESSIONS))
-            )
+            is_page_or_snapshot = path.removeprefix(PRIVATE).startswith((PAGES, SESSIONS))
+            self._beside_git(path).rewrite(edit, remove_if_empty=is_page_or_snapshot)
 
     def edit(self, path: str, edit: Callable[[Contents], bool]) -> None:
         """Like `change`, for an `edit` that changes parsed contents in place and says whether it did."""
@@ -297,7 +322,7 @@ class Store(Folder):
             return os.path.splitext(self._journal_name(first))[0] + extension
         return f"{stem}-{os.urandom(2).hex()}{extension}"
 
-    def _beside_git(self, path: str) -> "SharedFile":
+    def _beside_git(self, path: str) -> SharedFile:
         return SharedFile(self.path(path), self.worktree if self.is_tracked(path) else None)
 
     def remove(self, paths: Iterable[str]) -> None:
@@ -306,7 +331,9 @@ class Store(Folder):
 
     def set_aside(self, path: str) -> None:
         disk.move(self.path(path), self.path(self.aside_name(path)))
-        safety_copy.drop_copy(self, path)
+        if path.startswith(BUBBLES):  # or it would be put back
+            with suppress(OSError):
+                disk.remove(self._copy.folder.path(path))
 
     def aside_name(self, path: str) -> str:
         """A new place for something that cannot be read, and so must not be deleted."""
@@ -327,68 +354,3 @@ def by_home(revisions: Iterable[Revision]) -> dict[str, list[Revision]]:
         is_private = revision.path.startswith(PRIVATE) and home.startswith((*SESSION_DATA, ENDED_TASKS))
         groups.setdefault(PRIVATE + home if is_private else home, []).append(revision)
     return groups
-
-
-class SharedFile:
-    """A file that git, or an editor, may write at the same moment. Neither of them takes our lock.
-
-    `worktree` is None for a file that git never writes. Both writes can be repeated without harm.
-    """
-
-    def __init__(self, path: str, worktree: Worktree | None) -> None:
-        self._path = path
-        self._worktree = worktree
-
-    def append(self, lines: bytes) -> None:
-        """Add lines, and add them again if git has put another file in the place of the one that got them."""
-        for _ in range(_MOST_TRIES):
-            self._wait_for_git()
-            with suppress(FileNotFoundError, disk.ChangedMeanwhileError):
-                if not os.path.exists(self._path):
-                    disk.replace(self._path, lines, only_if=lambda: not os.path.exists(self._path))
-                    return
-                written = disk.append(self._path, lines)
-                self._wait_for_git()
-                found = os.stat(self._path)
-                if (found.st_ino, found.st_size) == (written.st_ino, written.st_size):
-                    return
-        raise self._keeps_changing()
-
-    def rewrite(self, edit: Callable[[bytes], bytes], *, remove_if_empty: bool) -> None:
-        """Read, edit and replace the file, and start again if it has changed since it was read."""
-        for _ in range(_MOST_TRIES):
-            self._wait_for_git()
-            with suppress(disk.ChangedMeanwhileError):
-                self._rewrite_once(edit, remove_if_empty)
-                # A git that has just begun may have found the old file clean, and be about to write over ours.
-                if not self._is_git_writing():
-                    return
-        raise self._keeps_changing()
-
-    def _rewrite_once(self, edit: Callable[[bytes], bytes], remove_if_empty: bool) -> None:
-        as_read = self._signature()
-        before = disk.read(self._path) or b""
-        after = edit(before)
-        if after == before:
-            return
-        if remove_if_empty and not after.strip():
-            disk.remove(self._path)
-        else:
-            disk.replace(self._path, after, only_if=lambda: not self._is_git_writing() and self._signature() == as_read)
-
-    def _signature(self) -> Signature | None:
-        try:
-            return signature(os.stat(self._path))
-        except FileNotFoundError:
-            return None
-
-    def _is_git_writing(self) -> bool:
-        return self._worktree is not None and self._worktree.is_being_written()
-
-    def _wait_for_git(self) -> None:
-        """Git deletes a file and then writes the new one, so what we would read in between is not the file."""
-        while self._is_git_writing():
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
-
-    def _keeps_changing(self) -> GoldenfishError:
-        return GoldenfishError("busy", f"another program keeps changing {self._path}", "Run the command again.")

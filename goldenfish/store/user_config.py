@@ -1,4 +1,7 @@
-"""The user's own config. It says what a project must never decide for itself, such as which other stores it sees."""
+"""The user's own config, and the other stores that their projects see: the personal one, and those that it names.
+
+It says what a project must never decide for itself.
+"""
 
 import os
 import tomllib
@@ -16,15 +19,15 @@ from goldenfish.store.places import PERSONAL, PROJECT, home_of, named_store, per
 from goldenfish.store.store import Store
 
 _READ_BY_THE_USER_ALONE = 0o600
+# The table of the user's config, and the type of each key of a store in it.
+STORES = "stores"
+_KEYS = {"path": (str, "text in quotes"), "read_only": (bool, "true or false"), "for": (list, "a list of folders")}
 
 
 def read_user_config(environment: Mapping[str, str]) -> Json:
     """Raises `bad_config` or `bad_file` for a file that cannot be understood."""
     path = _real_path(environment)
-    data = disk.read(path)
-    if not data:
-        return {}
-    return _parsed(decode_text(data, path), path)
+    return _parsed(decode_text(disk.read(path) or b"", path), path)
 
 
 def user_config_or_nothing(caller: Caller) -> Json:
@@ -67,11 +70,6 @@ def _parsed(text: str, path: str) -> Json:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
         raise GoldenfishError("bad_config", f"{path}: not valid TOML: {error}", "Repair the file.") from None
-
-
-# The table of the user's config, and the type of each key of a store in it.
-STORES = "stores"
-_KEYS = {"path": (str, "text in quotes"), "read_only": (bool, "true or false"), "for": (list, "a list of folders")}
 
 
 class Link(Value):
@@ -148,9 +146,8 @@ def _link_from(name: str, table: Any, home: str) -> Link:
         if not isinstance(value, _KEYS[key][0]):
             raise ValueError(f"{key} must be {_KEYS[key][1]}")
     folders = [_absolute(folder, home) for folder in table.get("for", [])]
-    return Link(
-        name=name, path=_absolute(table["path"], home), read_only=table.get("read_only", False), folders=folders
-    )
+    path = _absolute(table["path"], home)
+    return Link(name=name, path=path, read_only=table.get("read_only", False), folders=folders)
 
 
 def _absolute(path: object, home: str) -> str:

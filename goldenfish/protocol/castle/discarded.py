@@ -20,7 +20,7 @@ from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
 from goldenfish.search.origin import Origin
 from goldenfish.store.git import Worktree
-from goldenfish.store.safety_copy import Uncommitted, change_uncommitted, note_uncommitted, read_uncommitted
+from goldenfish.store.safety_copy import Uncommitted, change_uncommitted, read_uncommitted
 
 # How far back HEAD's own log is searched for a commit that no branch has any more.
 _MOST_MOVES = 200
@@ -123,10 +123,10 @@ def settle(workspace: Workspace, changed: list[tuple[Entry, Record]]) -> None:
             if not shown.forgotten_at:
                 workspace.save([workspace.revise(change.target, **change.fields)])
             marks = [Fact(id=each.sum, text="A change", forgotten_at=workspace.stamp) for each in change.lost]
-            note_uncommitted(workspace.store, [*map(Revision.of, marks)])
+            workspace.store.note_uncommitted([*map(Revision.of, marks)])
     changed = [(entry, record) for entry, record in changed if not isinstance(entry, _Change)]
     let_go = [Revision.of(record, entry.revisions) for entry, record in changed if record.forgotten_at]
-    note_uncommitted(workspace.store, let_go)
+    workspace.store.note_uncommitted(let_go)
     back = [(entry, record) for entry, record in changed if not record.forgotten_at]
     if back:
         workspace.store.write(revision.fresh() for entry, _ in back for revision in entry.revisions)
