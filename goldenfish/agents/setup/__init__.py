@@ -1,4 +1,4 @@
-"""Connecting an agent harness to a project's memory, and disconnecting it."""
+"""Connecting an agent harness to a project's memory, disconnecting it, and checking the connection."""
 
 import json
 import os
@@ -8,15 +8,13 @@ from contextlib import suppress
 from copy import deepcopy
 
 from goldenfish.agents.setup.draft import Change, Draft, empty_text
-from goldenfish.agents.setup.harnesses import HARNESSES, HOOK_COMMAND, Harness, Installation
+from goldenfish.agents.setup.harnesses import HARNESSES, HOOK_COMMAND, Harness
 from goldenfish.agents.setup.instructions import Instructions, find_blocks
 from goldenfish.agents.setup.settings import (
     HookSettings,
+    ListSettings,
     ServerSettings,
-    add_items,
-    installation_in,
     is_connected,
-    remove_items,
     users_draft,
 )
 from goldenfish.agents.setup.settings_text import parse_settings
@@ -26,8 +24,6 @@ from goldenfish.formats.harnesses import NAMES, OWN_HOOKS_BESIDE_CLAUDES, Harnes
 from goldenfish.store import disk
 from goldenfish.store.places import home_of, user_file
 from goldenfish.store.state import ORIGINALS
-
-__all__ = ["Change", "Setup", "SetupResult"]
 
 
 class SetupResult(Result):
@@ -43,42 +39,38 @@ class Setup:
     """One run of `setup`, in a project's folder or, with none, for the user. Nothing is written until `finish`."""
 
     def __init__(self, name: HarnessName, project: str | Draft | None, environment: Mapping[str, str]) -> None:
-        self._name = name
         self._harness = HARNESSES[name]
         self._environment = environment
         self._draft = Draft(project) if isinstance(project, str) else project or users_draft(self._harness, environment)
+        self._installation = self._harness.for_user if self._draft.is_users else self._harness.in_project
         self.notes: list[str] = []
 
     def install(self, *, mcp: bool = False, prompt_hook: bool = False) -> None:
         """Draft the hooks and approvals, and in a project the instructions and on request the MCP server."""
-        draft, harness = self._draft, self._harness
-        if draft.is_users:
-            self._put(harness.for_user, mcp=False, prompt_hook=False)
-            self.notes.append("No instructions or MCP server were added, since those go into a project's own files.")
-        else:
-            mcp = mcp or ServerSettings(draft, harness).is_installed
-            self._put(harness.in_project, mcp=mcp, prompt_hook=prompt_hook)
-            if mcp:
-                ServerSettings(draft, harness).install()
-            self.notes += Instructions(draft, harness, self._environment).install()
-            self.notes += _hooks_run_twice(draft, harness)
-        if prompt_hook and not harness.prompt_hook:
-            self.notes.append(f"{self._name} has no hook that adds context to each prompt, so that was left out.")
-        if not is_on_path(self._environment):
-            self.notes.append("`goldenfish` is not on PATH, so the hooks will do nothing until it is installed.")
-
-    def _put(self, installation: Installation, *, mcp: bool, prompt_hook: bool) -> None:
-        if self._harness.hooks:
-            HookSettings(self._draft, self._harness, installation.hooks_file).install(prompt_hook=prompt_hook)
+        draft, harness, installation = self._draft, self._harness, self._installation
+        mcp = not draft.is_users and (mcp or ServerSettings(draft, harness).is_installed)
+        if harness.hooks:
+            HookSettings(draft, harness, installation.hooks_file).install(
+                prompt_hook=prompt_hook and not draft.is_users
+            )
         for items in installation.lists:
             if mcp or not items.are_for_mcp:
-                add_items(self._draft, self._harness, items)
+                ListSettings(draft, harness, items.path).install(items)
         for path, text in installation.own_files.items():
             # Git may have given the file other line ends.
-            if self._draft.read(path).replace("\r\n", "\n") == text:
-                text = self._draft.read(path)
-            self._draft.write(path, text)
+            draft.write(path, draft.read(path) if draft.read(path).replace("\r\n", "\n") == text else text)
+        if mcp:
+            ServerSettings(draft, harness).install()
         self.notes += installation.notes
+        if draft.is_users:
+            self.notes.append("No instructions or MCP server were added, since those go into a project's own files.")
+        else:
+            self.notes += Instructions(draft, harness, self._environment).install()
+            self.notes += _hooks_run_twice(draft, harness.name)
+        if prompt_hook and not harness.prompt_hook:
+            self.notes.append(f"{harness.name} has no hook that adds context to each prompt, so that was left out.")
+        if not _is_on_path(self._environment):
+            self.notes.append("`goldenfish` is not on PATH, so the hooks will do nothing until it is installed.")
 
     def remove(self) -> None:
         """Draft the removal of all that `install` can put in. A file that was there first is left as it was."""
@@ -90,13 +82,12 @@ class Setup:
                     self._draft.write(path, original if after == left else empty_text(path))
 
     def _take_out(self, draft: Draft) -> list[str]:
-        harness, notes = self._harness, []
-        installation = installation_in(draft, harness)
+        harness, installation, notes = self._harness, self._installation, []
         if harness.hooks and "goldenfish" in draft.read(installation.hooks_file):
             notes += HookSettings(draft, harness, installation.hooks_file).remove()
         for items in installation.lists:
             if "goldenfish" in draft.read(items.path):
-                remove_items(draft, harness, items)
+                ListSettings(draft, harness, items.path).remove(items)
         for path in filter(draft.read, installation.own_files):
             draft.write(path, None)
         if not draft.is_users:
@@ -112,7 +103,7 @@ class Setup:
             self._draft.apply()
             with suppress(OSError):
                 self._keep_originals()
-        return SetupResult(harness=self._name, dry_run=dry_run, changes=self._draft.changes(), notes=self.notes)
+        return SetupResult(harness=self._harness.name, dry_run=dry_run, changes=self._draft.changes(), notes=self.notes)
 
     def _keep_originals(self) -> None:
         """Note each file that a removal would not give back, such as one that was empty."""
@@ -137,23 +128,19 @@ def harnesses_in_use(project: str, environment: Mapping[str, str]) -> list[Harne
         has_files = any(os.path.exists(os.path.join(project, path)) for path in paths)
         return has_files or bool(shutil.which(program_name(harness.name), path=environment.get("PATH")))
 
-    return [name for name in NAMES if is_used(HARNESSES[name])]
+    return [harness.name for harness in HARNESSES.values() if is_used(harness)]
 
 
-def is_on_path(environment: Mapping[str, str]) -> bool:
+def _is_on_path(environment: Mapping[str, str]) -> bool:
     return bool(shutil.which("goldenfish", path=environment.get("PATH")))
 
 
-def _hooks_run_twice(draft: Draft, harness: Harness) -> list[str]:
-    pairs = [(HARNESSES[name], HARNESSES["claude-code"]) for name in OWN_HOOKS_BESIDE_CLAUDES]
+def _hooks_run_twice(draft: Draft, name: str) -> list[str]:
     return [
-        f"{runner.name} also runs the hooks of {other.name}. With both installed, only its own answer."
-        for runner, other in pairs
-        if harness in (runner, other) and is_connected(draft, runner) and is_connected(draft, other)
+        f"{runner} also runs the hooks of claude-code. With both installed, only its own answer."
+        for runner in OWN_HOOKS_BESIDE_CLAUDES
+        if name in (runner, "claude-code") and all(is_connected(draft, HARNESSES[n]) for n in (runner, "claude-code"))
     ]
-
-
-# For the doctor
 
 
 def setup_problems(project: str, environment: Mapping[str, str]) -> list[tuple[str, str]]:
@@ -174,7 +161,7 @@ def _problems(draft: Draft, harness: Harness, environment: Mapping[str, str]) ->
                 parse_settings(text, path, allows_comments=harness.allows_comments)
         except GoldenfishError as error:
             yield path, error.message.removeprefix(f"{path} ")
-    if HOOK_COMMAND in _text_if_ours(draft, hooks_file) and not is_on_path(environment):
+    if HOOK_COMMAND in _text_if_ours(draft, hooks_file) and not _is_on_path(environment):
         yield hooks_file, "has hooks that do nothing here, because `goldenfish` is not on PATH"
 
 

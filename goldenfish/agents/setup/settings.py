@@ -12,7 +12,6 @@ from goldenfish.agents.setup.harnesses import (
     HOOK_COMMAND,
     Harness,
     Hook,
-    Installation,
     ListItems,
     line_without_git,
 )
@@ -40,52 +39,67 @@ def users_draft(harness: Harness, environment: Mapping[str, str]) -> Draft:
     return Draft(user_folder(harness.name, home_of(environment), environment), is_users=True)
 
 
-def installation_in(draft: Draft, harness: Harness) -> Installation:
-    return harness.for_user if draft.is_users else harness.in_project
-
-
 def is_connected(draft: Draft, harness: Harness) -> bool:
     """Whether a project, or the user, has our hooks for this harness."""
-    return HOOK_COMMAND in draft.read(installation_in(draft, harness).hooks_file)
+    return HOOK_COMMAND in draft.read((harness.for_user if draft.is_users else harness.in_project).hooks_file)
 
 
-class HookSettings:
-    def __init__(self, draft: Draft, harness: Harness, path: str, user_flag: str = "--user") -> None:
+class _Settings:
+    """One file of a harness's settings. Its text is changed here, and then written to the draft."""
+
+    def __init__(self, draft: Draft, harness: Harness, path: str) -> None:
         self._draft = draft
         self._harness = harness
-        self._path = path
+        self.path = path
         self._text = draft.read(path)
+
+    def _object(self, *place: str, called: str = "an object") -> Json:
+        found = parse_settings(self._text, self.path, allows_comments=self._harness.allows_comments)
+        for name in place:
+            found = found.get(name, {})
+            if not isinstance(found, dict):
+                raise bad_settings(self.path, f"has a `{name}` that is not {called}")
+        return found
+
+    def _list(self, *place: str) -> list[Any]:
+        found = self._object(*place[:-1]).get(place[-1], [])
+        if not isinstance(found, list):
+            raise bad_settings(self.path, f"has a `{'.'.join(place)}` that is not a list")
+        return found
+
+
+class HookSettings(_Settings):
+    def __init__(self, draft: Draft, harness: Harness, path: str, user_flag: str = "--user") -> None:
+        super().__init__(draft, harness, path)
         # By its flag, a hook can tell that the project's own has answered the same event.
         self._command = f"{HOOK_COMMAND} {harness.name}{f' {user_flag}' if draft.is_users else ''}"
         self._line = harness.hook_line(self._command)
 
     def install(self, *, prompt_hook: bool) -> None:
         """Add the hooks that are missing. One that someone has tuned, or wrapped in a command of their own, stays."""
-        wanted = list(self._harness.hooks)
-        if optional := self._harness.prompt_hook:
-            if prompt_hook:
-                wanted.append(optional)
-            else:
-                self._delete_ours(optional.event)
+        harness, optional = self._harness, self._harness.prompt_hook
+        if optional and not prompt_hook:
+            self._delete_ours(optional.event)
         self._renew_ours()
-        for name, value in self._harness.hooks_header.items():
-            if name not in self._settings():
+        for name, value in harness.hooks_header.items():
+            if name not in self._object():
                 self._text = add(self._text, (name,), value)
-        for hook in wanted:
+        for hook in (*harness.hooks, optional) if optional and prompt_hook else harness.hooks:
             if not any(_covers(handler.matcher, hook) for handler in self._our_handlers(hook.event)):
-                self._add(hook)
-        self._draft.write(self._path, self._text)
+                entry = ({"matcher": hook.matcher} if hook.matcher else {}) | harness.hook_entry(hook, self._line)
+                self._text = add(self._text, ("hooks", hook.event, len(self._list("hooks", hook.event))), entry)
+        self._draft.write(self.path, self._text)
 
     def remove(self) -> list[str]:
         """Take out the hooks that `setup` wrote. Returns notes."""
         original = self._text
-        for event in self._events():
+        for event in self._object("hooks"):
             self._delete_ours(event)
         if self._text != original:
-            is_bare = self._settings() == self._harness.hooks_header and without_comments(self._text) == self._text
-            self._draft.write(self._path, None if is_bare else self._text)
+            is_bare = self._object() == self._harness.hooks_header and without_comments(self._text) == self._text
+            self._draft.write(self.path, None if is_bare else self._text)
         if HOOK_COMMAND in self._text:
-            return [f"{self._path} still runs `{HOOK_COMMAND}` in a command that setup did not write."]
+            return [f"{self.path} still runs `{HOOK_COMMAND}` in a command that setup did not write."]
         return []
 
     def _renew_ours(self) -> None:
@@ -93,18 +107,10 @@ class HookSettings:
         self._text = self._text.replace(json.dumps(line_without_git(self._command)), json.dumps(self._line))
         entry = self._harness.hook_entry(Hook(""), self._line)
         wanted = entry.get("hooks", [entry])[0]
-        for event in self._events():
+        for event in self._object("hooks"):
             for handler in self._our_handlers(event):
                 if handler.command == self._line and "env" in wanted and "env" not in handler.body:
                     self._text = add(self._text, (*handler.place, "env"), wanted["env"])
-
-    def _add(self, hook: Hook) -> None:
-        if not isinstance(self._events().get(hook.event, []), list):
-            raise bad_settings(self._path, f"has a `hooks.{hook.event}` that is not a list")
-        entry = self._harness.hook_entry(hook, self._line)
-        if hook.matcher:
-            entry = {"matcher": hook.matcher, **entry}
-        self._text = add(self._text, ("hooks", hook.event, 0), entry)
 
     def _delete_ours(self, event: str) -> None:
         written = (self._command, self._line, line_without_git(self._command))
@@ -112,17 +118,8 @@ class HookSettings:
             if handler.command in written:
                 self._text = delete(self._text, handler.whole)
 
-    def _settings(self) -> Json:
-        return parse_settings(self._text, self._path, allows_comments=self._harness.allows_comments)
-
-    def _events(self) -> Json:
-        events = self._settings().get("hooks", {})
-        if not isinstance(events, dict):
-            raise bad_settings(self._path, "has a `hooks` that is not an object")
-        return events
-
     def _our_handlers(self, event: str) -> Iterator[_Handler]:
-        for index, entry in enumerate(as_list(self._events().get(event))):
+        for index, entry in enumerate(as_list(self._object("hooks").get(event))):
             if not isinstance(entry, dict):
                 continue
             group = as_list(entry.get("hooks", [entry]))
@@ -140,54 +137,32 @@ def _covers(matcher: str, hook: Hook) -> bool:
     return not hook.matcher or matcher in ("", "*", ".*") or hook.matcher.partition("|")[0] in matcher
 
 
-# Items in lists, such as the commands that need no approval
+class ListSettings(_Settings):
+    """Our items in a list, such as the commands that need no approval."""
+
+    def install(self, ours: ListItems) -> None:
+        present = self._list(*ours.place)
+        for item in ours.items if present else [*ours.defaults, *ours.items]:
+            if item not in present:
+                self._text = add(self._text, (*ours.place, 0), item)
+        self._draft.write(self.path, self._text)
+
+    def remove(self, ours: ListItems) -> None:
+        present = self._list(*ours.place)
+        others = [item for item in present if item not in ours.items]
+        if others == present:
+            return
+        # Where only the defaults would be left, the list says nothing.
+        doomed = present if others == list(ours.defaults) else ours.items
+        for index, item in reversed(list(enumerate(present))):
+            if item in doomed:
+                self._text = delete(self._text, (*ours.place, index))
+        self._draft.write_settings(self.path, self._text)
 
 
-def add_items(draft: Draft, harness: Harness, wanted: ListItems) -> None:
-    if not wanted.items:
-        return
-    text, present = draft.read(wanted.path), _present(draft, harness, wanted)
-    items = wanted.items if present else [*wanted.defaults, *wanted.items]
-    for item in items:
-        if item not in present:
-            text = add(text, (*wanted.place, 0), item)
-    draft.write(wanted.path, text)
-
-
-def remove_items(draft: Draft, harness: Harness, unwanted: ListItems) -> None:
-    text, present = draft.read(unwanted.path), _present(draft, harness, unwanted)
-    others = [item for item in present if item not in unwanted.items]
-    if others == present:
-        return
-    # Where only the defaults would be left, the list says nothing.
-    doomed = present if others == list(unwanted.defaults) else unwanted.items
-    for index, item in reversed(list(enumerate(present))):
-        if item in doomed:
-            text = delete(text, (*unwanted.place, index))
-    draft.write_settings(unwanted.path, text)
-
-
-def _present(draft: Draft, harness: Harness, items: ListItems) -> list[Any]:
-    settings = parse_settings(draft.read(items.path), items.path, allows_comments=harness.allows_comments)
-    for name in items.place[:-1]:
-        settings = settings.get(name, {})
-        if not isinstance(settings, dict):
-            raise bad_settings(items.path, f"has a `{name}` that is not an object")
-    found = settings.get(items.place[-1], [])
-    if not isinstance(found, list):
-        raise bad_settings(items.path, f"has a `{'.'.join(items.place)}` that is not a list")
-    return found
-
-
-# The MCP server
-
-
-class ServerSettings:
+class ServerSettings(_Settings):
     def __init__(self, draft: Draft, harness: Harness) -> None:
-        self._draft = draft
-        self._harness = harness
-        self.path = next(filter(draft.read, harness.mcp_files), harness.mcp_files[0])
-        self._text = draft.read(self.path)
+        super().__init__(draft, harness, next(filter(draft.read, harness.mcp_files), harness.mcp_files[0]))
 
     @property
     def is_installed(self) -> bool:
@@ -202,7 +177,7 @@ class ServerSettings:
             if isinstance(present, dict) and name not in present and name not in ("args", "type", "command"):
                 self._add((harness.mcp_key, _NAME, name), value)
         for name, value in harness.mcp_settings.items():
-            if name not in self._settings():  # a top-level key has to come before every table
+            if name not in self._object():  # a top-level key has to come before every table
                 self._text = self._top_line(name, value) + self._text
         self._draft.write(self.path, self._text)
 
@@ -215,7 +190,7 @@ class ServerSettings:
         elif self._servers()[_NAME] == harness.mcp_server and (start := self._text.find(table)) >= 0:
             text = cut_paragraph(self._text, start, start + len(table))
         else:
-            import tomlkit
+            import tomlkit  # heavy
 
             document = tomlkit.parse(self._text)
             del document[harness.mcp_key][_NAME]
@@ -235,21 +210,15 @@ class ServerSettings:
         if not self.path.endswith(".toml"):
             self._text = add(self._text, place, value)
             return
-        import tomlkit
+        import tomlkit  # heavy
 
         document: Any = tomlkit.parse(self._text)
         written = f"{{{', '.join(_toml_lines(value))}}}" if isinstance(value, dict) else json.dumps(value)
         reduce(getitem, place[:-1], document)[place[-1]] = tomlkit.value(written)
         self._text = document.as_string()
 
-    def _settings(self) -> Json:
-        return parse_settings(self._text, self.path, allows_comments=self._harness.allows_comments)
-
     def _servers(self) -> Json:
-        servers = self._settings().get(self._harness.mcp_key, {})
-        if not isinstance(servers, dict):
-            raise bad_settings(self.path, f"has a `{self._harness.mcp_key}` that is not a table of servers")
-        return servers
+        return self._object(self._harness.mcp_key, called="a table of servers")
 
     def _top_line(self, name: str, value: int) -> str:
         return with_line_ends_of(self._text, f"{name} = {value}  # wait for the goldenfish server\n")

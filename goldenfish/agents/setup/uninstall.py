@@ -7,8 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from goldenfish.agents.hooks.boundaries import notes_of_sessions
-from goldenfish.agents.setup import Change, Setup
-from goldenfish.agents.setup.draft import Draft
+from goldenfish.agents.setup import Setup
+from goldenfish.agents.setup.draft import Change, Draft
 from goldenfish.agents.setup.harnesses import HARNESSES
 from goldenfish.agents.setup.settings import is_connected, users_draft
 from goldenfish.core.caller import Caller

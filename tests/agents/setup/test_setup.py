@@ -422,3 +422,15 @@ def test_a_server_that_an_earlier_release_added_is_handed_the_live_stores_settin
 
 def test_a_variable_that_gemini_could_not_fill_in_counts_as_unset(project):
     assert project.json("status", env={"GOLDENFISH_AGENT": "$GOLDENFISH_AGENT"})["agent"] == "default"
+
+
+def test_a_block_stays_in_the_file_that_the_users_settings_name_for_another_harness(root):
+    home = root.parent / "home"
+    put(home, {".gemini/settings.json": '{"context": {"fileName": "AGENTS.md"}}'})
+    for harness in ("gemini", "codex"):
+        setup = Setup(harness, str(root), {"HOME": str(home)})
+        setup.install()
+        setup.finish()
+    setup.remove()
+    assert "gemini reads it too" in setup.finish().notes[0]
+    assert taught(root) == ["AGENTS.md", "GEMINI.md"]
