@@ -99,14 +99,24 @@ class Setup:
         return notes
 
     def finish(self, *, dry_run: bool = False) -> SetupResult:
+        draft = self._draft
         if not dry_run:
-            self._draft.apply()
+            were_empty = list(draft.empty_folders())
+            draft.apply()
             with suppress(OSError):
-                self._keep_originals()
-        return SetupResult(harness=self._harness.name, dry_run=dry_run, changes=self._draft.changes(), notes=self.notes)
+                for folder in draft.empty_folders():  # it goes, unless it was there first
+                    if os.path.exists(note := self._original_of(folder)):
+                        disk.remove(note)
+                    else:
+                        os.rmdir(folder)
+            with suppress(OSError):
+                self._keep_originals(were_empty)
+        return SetupResult(harness=self._harness.name, dry_run=dry_run, changes=draft.changes(), notes=self.notes)
 
-    def _keep_originals(self) -> None:
-        """Note each file that a removal would not give back, such as one that was empty."""
+    def _keep_originals(self, empty_folders: list[str]) -> None:
+        """Note each file and folder that a removal would not give back, such as one that was empty."""
+        for folder in empty_folders:
+            disk.replace(self._original_of(folder), b"[]")
         undone = deepcopy(self._draft)
         self._take_out(undone)
         for path, (before, after) in self._draft.written().items():

@@ -2,7 +2,8 @@
 
 import difflib
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Literal
 
 from goldenfish.agents.setup.settings_text import bad_settings
@@ -26,9 +27,6 @@ class _File(Value):
     encoding: str
     before: str | None
     after: str | None
-
-    def encoded(self) -> bytes:
-        return (self.after or "").encode(self.encoding, "surrogateescape")
 
 
 class Draft:
@@ -77,18 +75,18 @@ class Draft:
     def apply(self) -> None:
         for path in self._written:
             file, full_path = self._files[path], os.path.join(self.folder, path)
-            if file.after == file.before:
-                continue
-            if file.after is not None:
-                disk.replace(full_path, file.encoded())
-                continue
-            disk.remove(full_path)
-            self._remove_empty_folders(path)
+            if file.after is None and file.before is not None:
+                disk.remove(full_path)
+            elif file.after != file.before:
+                disk.replace(full_path, (file.after or "").encode(file.encoding, "surrogateescape"))
 
-    def _remove_empty_folders(self, path: str) -> None:
-        with suppress(OSError):  # the folder holds something else
-            while (path := os.path.dirname(path)) and not path.startswith(".."):
-                os.rmdir(os.path.join(self.folder, path))
+    def empty_folders(self) -> Iterator[str]:
+        """Yield the folders above the files to be made or deleted that are empty just then, the deepest first."""
+        paths = [path for path, (before, after) in self.written().items() if (before is None) != (after is None)]
+        folders = {str(folder) for path in paths for folder in Path(path).parents[:-1] if ".." not in folder.parts}
+        for folder in sorted((os.path.join(self.folder, each) for each in folders), reverse=True):
+            if os.path.isdir(folder) and not os.listdir(folder):
+                yield folder
 
     def _load(self, path: str) -> _File:
         path = self.resolve(path)

@@ -385,6 +385,17 @@ def test_a_file_that_was_there_first_is_left_even_if_it_says_nothing(root, harne
     assert (tree(root), any(tree(root.parent / "state").values())) == (before, False)
 
 
+@pytest.mark.parametrize(
+    ("harness", "folder"), [("claude-code", ".claude"), ("codex", ".codex"), ("codex", ".codex/rules")]
+)
+def test_a_folder_that_was_there_first_is_left_even_if_it_is_empty(root, harness, folder):
+    (root / folder).mkdir(parents=True)
+    before = tree(root)
+    run(root, harness)
+    run(root, harness, remove=True)
+    assert (tree(root), any(tree(root.parent / "state").values())) == (before, False)
+
+
 def test_the_block_goes_on_top_of_a_file_that_codex_would_cut_short(root):
     put(root, {"AGENTS.md": "規約\n" * 6000})
     before = tree(root)
