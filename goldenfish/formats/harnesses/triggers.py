@@ -16,6 +16,16 @@ _WRAPPERS = frozenset((
 ))  # fmt: skip
 # A program with one of these subcommands runs what follows it, as `uv run` and `bundle exec` do.
 _RUNNING = frozenset(("run", "exec", "dlx", "x"))
+# These run what follows one of their options.
+_RUNNING_OPTIONS = {
+    "find": ("-exec",),
+    "nix": ("-c", "--command"),
+    "nix-shell": ("--run", "--command"),
+    "cmd": ("/c", "/C", "//c", "/k", "/K"),
+}
+# After these programs' subcommands comes another, as in `gh pr create`. So it does after these, as in `git stash pop`.
+_WITH_TWO_LEVELS = ("gh", "glab", "aws")
+_GROUPS = ("compose", "container", "image", "volume", "system", "stash", "remote", "worktree", "submodule", "state")
 # For these, `npm run test` is `npm test`.
 _SCRIPT_RUNNERS = frozenset(("npm", "pnpm", "yarn", "bun"))
 _ALIASES = {"i": "install", "t": "test", "run-script": "run"}
@@ -55,11 +65,13 @@ def _commands_in(words: list[str], depth: int) -> Iterator[list[str]]:
     inner = []
     if name in _WRAPPERS and [name, *arguments[:1]] not in (["command", "-v"], ["command", "-V"]):
         inner = list(_from_first_operand(arguments))
-    if name in ("docker", "docker-compose", "podman"):  # the container's name comes first
+    if name in ("docker", "podman"):  # the container's name comes first
         after = next((arguments[at + 1 :] for at, word in enumerate(arguments) if word in _RUNNING), [])
         inner = [rest[1:] for rest in _from_first_operand(after)]
-    elif name == "find" and "-exec" in arguments:
-        inner = [arguments[arguments.index("-exec") + 1 :]]
+    elif option := next((word for word in arguments if word in _RUNNING_OPTIONS.get(name, ())), None):
+        after = arguments[arguments.index(option) + 1 :]
+        script = after[0][1:-1] if after and after[0][0] in "'\"" and name in ("cmd", "nix-shell") else ""
+        inner = [after, *(program.words for program in CommandLine(script).programs)]
     elif name not in LOOKING:
         for subcommand, *after in _from_first_operand(arguments[1:] if arguments[:1] == ["tool"] else arguments):
             if subcommand == "exec" and "--" in after and name not in _SCRIPT_RUNNERS:  # as in `kubectl exec POD --`
@@ -92,8 +104,11 @@ def _matches(words: list[str], wanted: list[str]) -> bool:
         return True
     # A file's name, or the value of one of the trigger's options, is no subcommand either.
     is_anywhere = name in _WITH_TARGETS or wanted[1].startswith("-") or not set("./=").isdisjoint(operands[0])
-    starts = [arguments] if is_anywhere else [rest for rest in _from_first_operand(arguments) if rest[0] == operands[0]]
-    return any(all(word in remaining for word in operands) for remaining in map(iter, starts))
+    levels = 0 if is_anywhere else 2 if name in _WITH_TWO_LEVELS or operands[0] in _GROUPS else 1
+    rests = [arguments]
+    for subcommand in operands[:levels]:
+        rests = [after for rest in rests for first, *after in _from_first_operand(rest) if first == subcommand]
+    return any(all(word in remaining for word in operands[levels:]) for remaining in map(iter, rests))
 
 
 def _options(words: list[str]) -> set[str]:
@@ -118,8 +133,10 @@ def _plain(name: str, arguments: list[str]) -> list[str]:
 
 
 def _bare(words: list[str]) -> list[str]:
-    """Take off the shell's keywords and the variables that come before a program."""
+    """Take off the shell's keywords and the variables that come before a program. Spell `docker compose` one way."""
     start = next((at for at, word in enumerate(words) if word not in KEYWORDS and "=" not in word), len(words))
+    if words[start:] and _name(words[start]) == "docker-compose":
+        return ["docker", "compose", *words[start + 1 :]]
     return words[start:]
 
 
