@@ -442,6 +442,7 @@ def test_a_block_stays_in_the_file_that_the_users_settings_name_for_another_harn
         setup = Setup(harness, str(root), {"HOME": str(home)})
         setup.install()
         setup.finish()
-    setup.remove()
-    assert "gemini reads it too" in setup.finish().notes[0]
+    removal = Setup("codex", str(root), {"HOME": str(home)})
+    removal.remove()
+    assert "gemini reads it too" in removal.finish().notes[0]
     assert taught(root) == ["AGENTS.md", "GEMINI.md"]
