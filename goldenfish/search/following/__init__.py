@@ -1,18 +1,18 @@
-"""The project's documents and commits as origins, searched where they are, in place of any imported copy."""
+"""The project's documents and commits as origins, searched where they are, in place of any imported copy.
+
+`reading` and the readers load git and the parsers, so they are imported only when something has changed.
+"""
 
 import io
 import os
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
-from itertools import chain
 from typing import BinaryIO
 
 import orjson
 
 from goldenfish.core import limits
-from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import KINDS, KNOWLEDGE, OWN_FIELDS
@@ -36,6 +36,12 @@ _READERS_VERSION = 7
 PASSED_OVER = -1
 _TOLD = f"{CACHE}/followed-faults"
 _MOST_WARNINGS = 5
+# Listing the commits takes about a second for every 100,000, each time that HEAD moves.
+MOST_COMMITS = 50_000
+_DIGITS_SHOWN = 12
+_LOG = "commits.jsonl"
+# A longer history is cut at a commit whose hash starts so, and then its start does not move with every new commit.
+_START_OF_LOG = "00"
 
 # A path, a line if one is known, and the cause.
 Fault = tuple[str, int | None, str]
@@ -48,6 +54,8 @@ class Followed(Origin):
 
     def __init__(self, store: Store) -> None:
         self._store = store
+        # What could not even be opened, by path, with the cause.
+        self.unread: dict[str, str] = {}
         # When a shallow clone is deepened, dates and changed files that were unknown become known.
         depth = signature_at(f"{store.worktree.common_dir}/shallow") if store.worktree else None
         self.reading = zlib.crc32(orjson.dumps([_READERS_VERSION, store.config.redact_patterns, depth]))
@@ -59,9 +67,146 @@ class Followed(Origin):
         if fields.keys() <= kind.field_names.keys():
             revision.record = kind(**fields)
 
-    def unread(self) -> dict[str, str]:
-        """What could not even be opened, by path, with the cause."""
-        return {}
+
+class Documents(Followed):
+    """The documents that `follow.paths` covers, or else those of a given `listing`, each by its path from the root."""
+
+    type = "document"
+    cache_name = "documents"
+    is_read_whole = True
+    share = 1 / 2
+
+    def __init__(self, store: Store, listing: Listing | None = None) -> None:
+        super().__init__(store)
+        self._is_fixed = listing is not None
+        self.listing = listing or Listing()
+        self._prefix = os.path.join(store.project, "")
+        self._to_read: list[str] = []
+        self._committed_at: dict[str, str] | None = None
+        # Why a file could not be opened. It then counts as empty, and parsing it gives the cause.
+        self._faults: dict[str, str] = {}
+
+    def signatures(self) -> dict[str, Signature]:
+        if not self._is_fixed:
+            self.listing = current_listing(self._store, self.reading)
+        refused = {path: f"not followed, because it {cause}" for path, (_, cause) in self.listing.refused.items()}
+        self.unread = refused | self.listing.unread
+        found = {}
+        for path in self.listing.documents:
+            try:
+                found[path] = signature(os.lstat(self._prefix + path))
+            except FileNotFoundError:
+                continue
+            except OSError as error:
+                self.unread[path] = error.strerror or str(error)
+        return found
+
+    def expect(self, files: list[str]) -> None:
+        self._to_read = files
+        self._committed_at = None
+
+    def open(self, file: str) -> BinaryIO:
+        self._faults.pop(file, None)
+        try:
+            with disk.open_to_read(self._prefix + file) as stream:
+                if os.fstat(stream.fileno()).st_size > limits.RECORD_BYTES:
+                    raise limits.too_large("the document", f"{limits.RECORD_BYTES // limits.MEGABYTE} MB")
+                return io.BytesIO(stream.read())
+        except FileNotFoundError:
+            raise
+        except OSError as error:
+            self._faults[file] = error.strerror or str(error)
+        except GoldenfishError as error:
+            self._faults[file] = error.message
+        return io.BytesIO()
+
+    def parse(self, file: str, data: bytes) -> Contents:
+        from goldenfish.search.following.reading import document_contents, last_changes
+
+        if file in self._faults:
+            return Contents(path=file, unread=[Unread(line=0, problem=self._faults[file])])
+        if self._committed_at is None:
+            self._committed_at = last_changes(self._store, self._to_read) if self._store.worktree else {}
+        return document_contents(self._store, file, data, self._committed_at)
+
+    def repository_path(self, path: str, store_place: str) -> str:
+        return path
+
+    def refusal(self, id: str, name: str | None) -> GoldenfishError:
+        hint = f"Change it in that file, or report it with `fish feedback {id} failed`."
+        return GoldenfishError("read_only", f"{id} is part of {name}, which is followed and never changed", hint)
+
+    def name_of(self, file: str) -> str:
+        return file
+
+
+class Commits(Followed):
+    """The commits that lead to HEAD, presented as one log with a line for each.
+
+    So the catalog finds what is new in it as it does in any other log, and after a commit, a rebase or a checkout only
+    the messages that it has not seen are read.
+    """
+
+    type = "commit"
+    cache_name = "commits"
+    # An answer is seldom in a commit that twenty others match better.
+    share = 1 / 4
+
+    def __init__(self, store: Store, worktree: Worktree) -> None:
+        super().__init__(store)
+        self._worktree = worktree
+
+    def signatures(self) -> dict[str, Signature]:
+        """One signature stands for all of git's files that say where HEAD is, so that git need not be asked."""
+        files = [signature_at(path) for path in self._files_behind_head()]
+        _, modified, changed, _ = map(max, zip(*files, strict=True))
+        return {_LOG: [0, modified, changed, zlib.crc32(orjson.dumps(files))]}
+
+    def _files_behind_head(self) -> list[str]:
+        own, shared = self._worktree.git_dir, self._worktree.common_dir
+        paths = [f"{own}/HEAD", f"{shared}/packed-refs"]
+        paths += [f"{folder}/reftable/tables.list" for folder in (own, shared)]
+        with suppress(OSError):
+            if branch := os.fsdecode(disk.read(f"{own}/HEAD") or b"").strip().partition("ref: ")[2]:
+                paths.append(f"{shared}/{branch}")
+        return paths
+
+    def open(self, file: str) -> BinaryIO:
+        from goldenfish.search.following.reading import newest_commits
+
+        try:
+            hashes = newest_commits(self._store, MOST_COMMITS)
+        except GoldenfishError as error:
+            if error.code == "busy":
+                raise
+            self.unread[self.path_of(file)] = f"new commits are not followed, because {error.message}"
+            raise UnavailableError from None
+        if len(hashes) == MOST_COMMITS:
+            del hashes[: next((at for at, each in enumerate(hashes) if each.startswith(_START_OF_LOG)), 0)]
+        return io.BytesIO("".join(f'{{"commit":"{each}"}}\n' for each in hashes).encode())
+
+    def parse(self, file: str, data: bytes) -> Contents:
+        from goldenfish.formats.commits import read_commits
+        from goldenfish.search.following.reading import contents_of
+
+        hashes = [orjson.loads(line)["commit"] for line in data.splitlines()]
+        items = read_commits(self._worktree.top, hashes, self._store.caller)
+        return contents_of(self.path_of(file), items, self._store)
+
+    def path_of(self, file: str) -> str:
+        return ".git"
+
+    def finish(self, revision: Revision) -> None:
+        """A commit is cited by its hash, since its line in the log would mean nothing to a reader."""
+        super().finish(revision)
+        revision.path, revision.line = f"git:{revision.body['commit'][:_DIGITS_SHOWN]}", None
+
+    def repository_path(self, path: str, store_place: str) -> None:
+        return None
+
+    def refusal(self, id: str, name: str | None) -> GoldenfishError:
+        hint = f"If it no longer holds, say so with `fish feedback {id} failed`."
+        return GoldenfishError("read_only", f"{id} is a commit's message, which is followed and never changed", hint)
 
 
 def faults_of(shards: Iterable[Shard]) -> list[Fault]:
@@ -69,13 +214,10 @@ def faults_of(shards: Iterable[Shard]) -> list[Fault]:
     found: list[Fault] = []
     for shard in shards:
         if isinstance(origin := shard.origin, Followed):
-            found += [(path, None, cause) for path, cause in origin.unread().items()]
-            has_lines = origin.type == "document"
+            found += [(path, None, cause) for path, cause in origin.unread.items()]
             for file, problems in shard.manifest.problems.items():
-                path = origin.path_of(file)
-                found += [
-                    (path, line if has_lines and line else None, why) for line, why in problems if line != PASSED_OVER
-                ]
+                path, has_lines = origin.path_of(file), origin.type == "document"
+                found += [(path, at if at and has_lines else None, why) for at, why in problems if at != PASSED_OVER]
     return sorted(found, key=lambda fault: (fault[0], fault[1] or 0))
 
 
@@ -163,186 +305,3 @@ def _was_changed_here(entry: Entry) -> bool:
         short_hash(getattr(record, name)) != record.imported.get(name, short_hash(getattr(first, name, None)))
         for name in (*OWN_FIELDS[record.kind], "valid_until")
     )
-
-
-class Documents(Followed):
-    """The documents that `follow.paths` covers, or else those of a given `listing`, each by its path from the root."""
-
-    type = "document"
-    cache_name = "documents"
-    is_read_whole = True
-    share = 1 / 2
-
-    def __init__(self, store: Store, listing: Listing | None = None) -> None:
-        super().__init__(store)
-        self._is_fixed = listing is not None
-        self.listing = listing or Listing()
-        self._prefix = os.path.join(store.project, "")
-        self._to_read: list[str] = []
-        # Why a file could not be opened. It then counts as empty, and parsing it gives the cause.
-        self._faults: dict[str, str] = {}
-
-    def signatures(self) -> dict[str, Signature]:
-        if not self._is_fixed:
-            self.listing = current_listing(self._store, self.reading)
-        found = {}
-        for path in self.listing.documents:
-            try:
-                found[path] = signature(os.lstat(self._prefix + path))
-            except FileNotFoundError:
-                continue
-            except OSError as error:
-                self.listing.unread[path] = error.strerror or str(error)
-        return found
-
-    def unread(self) -> dict[str, str]:
-        refused = {path: f"not followed, because it {cause}" for path, (_, cause) in self.listing.refused.items()}
-        return refused | self.listing.unread
-
-    def expect(self, files: list[str]) -> None:
-        self._to_read = files
-        self.__dict__.pop("_committed_at", None)
-
-    def open(self, file: str) -> BinaryIO:
-        self._faults.pop(file, None)
-        try:
-            return io.BytesIO(self._read(self._prefix + file))
-        except FileNotFoundError:
-            raise
-        except OSError as error:
-            self._faults[file] = error.strerror or str(error)
-        except GoldenfishError as error:
-            self._faults[file] = error.message
-        return io.BytesIO()
-
-    @staticmethod
-    def _read(path: str) -> bytes:
-        with disk.open_to_read(path) as stream:
-            if os.fstat(stream.fileno()).st_size > limits.RECORD_BYTES:
-                raise limits.too_large("the document", f"{limits.RECORD_BYTES // limits.MEGABYTE} MB")
-            return stream.read()
-
-    def parse(self, file: str, data: bytes) -> Contents:
-        from goldenfish.formats.detect import read_stream
-        from goldenfish.formats.source import Source
-        from goldenfish.search.following.reading import contents_of
-
-        if file in self._faults:
-            return Contents(path=file, unread=[Unread(line=0, problem=self._faults[file])])
-        # A reader looks beside the file for the records that it links to, wherever the command was run.
-        caller = Caller(environment=self._store.caller.environment, folder=self._prefix)
-        source = Source(path=file, label=file, key=file, caller=caller)
-        items = chain([source.passed_over("it has no text of its own")], read_stream(io.BytesIO(data), source, None))
-        return contents_of(file, items, self._store.config, self._date_of(file))
-
-    def _date_of(self, file: str) -> str | None:
-        """Say when a document last changed. A clone gives every file a new time, so git's word comes first."""
-        from goldenfish.search.following.reading import time_of
-
-        try:
-            return self._committed_at.get(file, time_of(int(os.lstat(self._prefix + file).st_mtime))) or None
-        except OSError:
-            return None
-
-    @cached_property
-    def _committed_at(self) -> dict[str, str]:
-        from goldenfish.search.following.reading import Git
-
-        worktree = self._store.worktree
-        try:
-            return Git(worktree, self._store.caller).last_changes(self._to_read) if worktree else {}
-        except GoldenfishError as error:
-            if error.code == "busy":
-                raise
-            return {}
-
-    def repository_path(self, path: str, store_place: str) -> str:
-        return path
-
-    def refusal(self, id: str, name: str | None) -> GoldenfishError:
-        hint = f"Change it in that file, or report it with `fish feedback {id} failed`."
-        return GoldenfishError("read_only", f"{id} is part of {name}, which is followed and never changed", hint)
-
-    def name_of(self, file: str) -> str:
-        return file
-
-
-# Listing the commits takes about a second for every 100,000, each time that HEAD moves.
-MOST_COMMITS = 50_000
-_DIGITS_SHOWN = 12
-_LOG = "commits.jsonl"
-# A longer history is cut at a commit whose hash starts so, and then its start does not move with every new commit.
-_START_OF_LOG = "00"
-
-
-class Commits(Followed):
-    """The commits that lead to HEAD, presented as one log with a line for each.
-
-    So the catalog finds what is new in it as it does in any other log, and after a commit, a rebase or a checkout only
-    the messages that it has not seen are read.
-    """
-
-    type = "commit"
-    cache_name = "commits"
-    # An answer is seldom in a commit that twenty others match better.
-    share = 1 / 4
-
-    def __init__(self, store: Store, worktree: Worktree) -> None:
-        super().__init__(store)
-        self._worktree = worktree
-        self._unread: dict[str, str] = {}
-
-    def signatures(self) -> dict[str, Signature]:
-        """One signature stands for all of git's files that say where HEAD is, so that git need not be asked."""
-        files = [signature_at(path) for path in self._files_behind_head()]
-        _, modified, changed, _ = map(max, zip(*files, strict=True))
-        return {_LOG: [0, modified, changed, zlib.crc32(orjson.dumps(files))]}
-
-    def _files_behind_head(self) -> list[str]:
-        own, shared = self._worktree.git_dir, self._worktree.common_dir
-        paths = [f"{own}/HEAD", f"{shared}/packed-refs"]
-        paths += [f"{folder}/reftable/tables.list" for folder in (own, shared)]
-        with suppress(OSError):
-            if branch := os.fsdecode(disk.read(f"{own}/HEAD") or b"").strip().partition("ref: ")[2]:
-                paths.append(f"{shared}/{branch}")
-        return paths
-
-    def open(self, file: str) -> BinaryIO:
-        from goldenfish.search.following.reading import Git
-
-        try:
-            hashes = Git(self._worktree, self._store.caller).commits(MOST_COMMITS)
-        except GoldenfishError as error:
-            if error.code == "busy":
-                raise
-            self._unread[self.path_of(file)] = f"new commits are not followed, because {error.message}"
-            raise UnavailableError from None
-        if len(hashes) == MOST_COMMITS:
-            del hashes[: next((at for at, each in enumerate(hashes) if each.startswith(_START_OF_LOG)), 0)]
-        return io.BytesIO("".join(f'{{"commit":"{each}"}}\n' for each in hashes).encode())
-
-    def parse(self, file: str, data: bytes) -> Contents:
-        from goldenfish.formats.commits import read_commits
-        from goldenfish.search.following.reading import contents_of
-
-        hashes = [orjson.loads(line)["commit"] for line in data.splitlines()]
-        items = read_commits(self._worktree.top, hashes, self._store.caller)
-        return contents_of(self.path_of(file), items, self._store.config)
-
-    def unread(self) -> dict[str, str]:
-        return self._unread
-
-    def path_of(self, file: str) -> str:
-        return ".git"
-
-    def finish(self, revision: Revision) -> None:
-        """A commit is cited by its hash, since its line in the log would mean nothing to a reader."""
-        super().finish(revision)
-        revision.path, revision.line = f"git:{revision.body['commit'][:_DIGITS_SHOWN]}", None
-
-    def repository_path(self, path: str, store_place: str) -> None:
-        return None
-
-    def refusal(self, id: str, name: str | None) -> GoldenfishError:
-        hint = f"If it no longer holds, say so with `fish feedback {id} failed`."
-        return GoldenfishError("read_only", f"{id} is a commit's message, which is followed and never changed", hint)

@@ -23,8 +23,6 @@ from goldenfish.store.store import Store
 ROOT = "."
 _LEFT_OUT = "!"
 _PATH = f"{CACHE}/followed"
-# The signature of a file that is not there.
-ABSENT = [0, 1, 0, 0]
 
 
 class FollowedPaths:
@@ -128,7 +126,7 @@ def signature_at(path: str, *, follow_links: bool = False) -> Signature:
     try:
         return signature(os.stat(path, follow_symlinks=follow_links))
     except OSError:
-        return ABSENT
+        return [0, 1, 0, 0]  # that of a file which is not there
 
 
 def _changed(signatures: dict[str, Signature], folder: str) -> list[str]:

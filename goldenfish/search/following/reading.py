@@ -1,8 +1,13 @@
-"""Reading what is followed: asking git about it, and making the revisions that an index takes."""
+"""Reading what is followed: asking git about it, and making the revisions that an index takes.
 
+A question raises `GitFailed` if git cannot answer it, and `busy` if a hook cannot wait for the answer.
+"""
+
+import io
 import os
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
+from itertools import chain
 from unicodedata import normalize
 
 from goldenfish.core.caller import Caller
@@ -16,12 +21,12 @@ from goldenfish.core.records.time import stamp
 from goldenfish.core.secrets.own_patterns import PatternTimeout
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.formats.source import Item, Skip
+from goldenfish.formats.detect import read_stream
+from goldenfish.formats.source import Item, Skip, Source
 from goldenfish.search.following import PASSED_OVER
 from goldenfish.search.index.cache import too_slow
-from goldenfish.store.config import Config
 from goldenfish.store.formats import Contents, Unread
-from goldenfish.store.git import Worktree
+from goldenfish.store.store import Store
 
 # What a hook can spare for one question. A slower one is left to the builder.
 _HOOK_SECONDS = 0.4
@@ -36,12 +41,25 @@ _NOT_KNOWLEDGE = {
 }
 
 
-def contents_of(path: str, items: Iterable[Item | Skip], config: Config, date: str | None = None) -> Contents:
+def document_contents(store: Store, file: str, data: bytes, committed_at: dict[str, str]) -> Contents:
+    """A clone gives every file a new time, so git's word on when it last changed comes first."""
+    # A reader looks beside the file for the records that it links to, wherever the command was run.
+    caller = Caller(environment=store.caller.environment, folder=store.project)
+    source = Source(path=file, label=file, key=file, caller=caller)
+    items = chain([source.passed_over("it has no text of its own")], read_stream(io.BytesIO(data), source, None))
+    try:
+        date = committed_at.get(file, _time_of(int(os.lstat(os.path.join(store.project, file)).st_mtime)))
+    except OSError:
+        date = None
+    return contents_of(file, items, store, date or None)
+
+
+def contents_of(path: str, items: Iterable[Item | Skip], store: Store, date: str | None = None) -> Contents:
     """Take the knowledge among the items, without its secrets. `date` is for a record that states none.
 
     A file that has none, such as a template, gives its last reason at the line `PASSED_OVER`. That is no fault.
     """
-    contents, redactor = Contents(path=path), Redactor(config.redact_patterns)
+    contents, redactor = Contents(path=path), Redactor(store.config.redact_patterns)
     why_none = ""
     try:
         for item in _still_in_force(list(items)):
@@ -88,80 +106,71 @@ def _add(contents: Contents, item: Item, redactor: Redactor, date: str | None) -
     contents.revisions.append(revision)
 
 
-class Git:
-    """Each question raises `io_error` if git cannot answer it, and `busy` if a hook cannot wait for the answer."""
+def ignored(store: Store, paths: Collection[str]) -> set[str]:
+    """Find the files and folders, in or above `paths`, that a rule ignores. The names are in the form NFC."""
+    status = _status(store, paths, "--ignored=matching")
+    return {normalize("NFC", path.rstrip("/")) for path, state in status.items() if state == _IGNORED}
 
-    def __init__(self, worktree: Worktree, caller: Caller) -> None:
-        self._worktree = worktree
-        self._caller = caller
 
-    def ignored(self, paths: Collection[str]) -> set[str]:
-        """Find the files and folders, in or above `paths`, that a rule ignores. The names are in the form NFC."""
-        status = self._status(paths, "--ignored=matching")
-        return {normalize("NFC", path.rstrip("/")) for path, state in status.items() if state == _IGNORED}
+def last_changes(store: Store, files: Collection[str]) -> dict[str, str]:
+    """Find when each file was last committed, if git can say. One that has changed since then is left out.
 
-    def outer_rule_files(self) -> list[str]:
-        """Name the files of ignore rules that lie outside the working tree, whether or not they exist."""
-        environment = self._caller.environment
-        settings = environment.get("XDG_CONFIG_HOME") or os.path.join(environment.get("HOME", ""), ".config")
-        users = self._worktree.ask("config", "--path", "core.excludesFile") or os.path.join(settings, "git", "ignore")
-        return [os.path.join(self._worktree.common_dir, "info", "exclude"), os.path.join(self._worktree.top, users)]
+    The time is empty if it lies in history that a shallow or partial clone lacks.
+    """
+    try:
+        committed = set(files) - _status(store, files).keys()
+    except GitFailed:
+        return {}
+    if len(committed) > _MOST_ASKED_SINGLY:
+        changes = _changes(store, committed)
+    else:
+        changes = {name: time for file in committed for name, time in _changes(store, [file], "-1").items()}
+    return {file: changes.get(file, "") for file in committed}
 
-    def last_changes(self, files: Collection[str]) -> dict[str, str]:
-        """Find when each file was last committed. One that has changed since then is left out.
 
-        The time is empty if it lies in history that a shallow or partial clone lacks.
-        """
-        committed = set(files) - self._status(files).keys()
-        if len(committed) > _MOST_ASKED_SINGLY:
-            changes = self._changes(committed)
+def newest_commits(store: Store, most: int) -> list[str]:
+    """List those that lead to HEAD, without merges, oldest first."""
+    options = ("--no-merges", "--reverse", f"--max-count={most}", "--ignore-missing")
+    return _git(store, "rev-list", *options, "HEAD").split()
+
+
+def _status(store: Store, paths: Collection[str], *options: str) -> dict[str, str]:
+    plain = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
+    output = _git(store, "status", *plain, *options, paths=paths)
+    return {item[3:]: item[:2] for item in output.split("\0") if item}
+
+
+def _changes(store: Store, files: Collection[str], *options: str) -> dict[str, str]:
+    """Give the time of the newest commit to each file. No path starts with the slash that opens a commit."""
+    # With -c, a merge lists the files that differ from all of its parents.
+    plain = ("-z", "-c", "--name-only", "--no-renames", "--root", "--no-show-signature", "--ignore-missing")
+    try:
+        output = _git(store, "log", *plain, *MARK_SHALLOW, "--format=/%at %D", *options, "HEAD", paths=files)
+    except GitFailed as error:  # a partial clone's trees have run out
+        output = os.fsdecode(error.output)
+    found: dict[str, str] = {}
+    time = ""
+    for token in output.split("\0"):
+        if token.startswith("/"):
+            time = "" if SHALLOW in token else _time_of(token[1:].partition(" ")[0])
         else:
-            changes = {name: time for file in committed for name, time in self._changes([file], "-1").items()}
-        return {file: changes.get(file, "") for file in committed}
-
-    def commits(self, most: int) -> list[str]:
-        """List the newest commits that lead to HEAD, without merges, oldest first."""
-        options = ("--no-merges", "--reverse", f"--max-count={most}", "--ignore-missing")
-        return self._run("rev-list", *options, "HEAD", "--").split()
-
-    def _status(self, paths: Collection[str], *options: str) -> dict[str, str]:
-        plain = ("--porcelain", "-z", "--no-renames", "--untracked-files=all", "--ignore-submodules=all")
-        output = self._run("status", *plain, *options, *_limited_to(paths))
-        return {item[3:]: item[:2] for item in output.split("\0") if item}
-
-    def _changes(self, files: Collection[str], *options: str) -> dict[str, str]:
-        """Give the time of the newest commit to each file. No path starts with the slash that opens a commit."""
-        # With -c, a merge lists the files that differ from all of its parents.
-        plain = ("-z", "-c", "--name-only", "--no-renames", "--root", "--no-show-signature", "--ignore-missing")
-        try:
-            output = self._run("log", *plain, *MARK_SHALLOW, "--format=/%at %D", *options, "HEAD", *_limited_to(files))
-        except GitFailed as error:  # a partial clone's trees have run out
-            output = os.fsdecode(error.output)
-        found: dict[str, str] = {}
-        time = ""
-        for token in output.split("\0"):
-            if token.startswith("/"):
-                time = "" if SHALLOW in token else time_of(token[1:].partition(" ")[0])
-            else:
-                found.setdefault(token.lstrip("\n"), time)
-        return found
-
-    def _run(self, *arguments: str) -> str:
-        caller, command = self._caller, ["--literal-pathspecs", *arguments]
-        timeout = _HOOK_SECONDS if caller.has_deadline else None
-        try:
-            return os.fsdecode(run_git(self._worktree.top, command, caller.environment, timeout))
-        except TimeoutError:
-            raise too_slow() from None
+            found.setdefault(token.lstrip("\n"), time)
+    return found
 
 
-def time_of(seconds: str | int) -> str:
+def _git(store: Store, *arguments: str, paths: Collection[str] = ()) -> str:
+    assert store.worktree
+    command = ["--literal-pathspecs", *arguments, "--", *(paths if len(paths) <= _MOST_PATHS else ())]
+    timeout = _HOOK_SECONDS if store.caller.has_deadline else None
+    try:
+        return os.fsdecode(run_git(store.worktree.top, command, store.caller.environment, timeout))
+    except TimeoutError:
+        raise too_slow() from None
+
+
+def _time_of(seconds: str | int) -> str:
     """Write a Unix time as it is stored. One that no calendar has gives an empty text."""
     try:
         return stamp(datetime.fromtimestamp(int(seconds), UTC))
     except (ValueError, OverflowError, OSError):
         return ""
-
-
-def _limited_to(paths: Collection[str]) -> list[str]:
-    return ["--", *paths] if len(paths) <= _MOST_PATHS else ["--"]

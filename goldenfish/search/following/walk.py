@@ -13,11 +13,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from unicodedata import normalize
 
-from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.git import GitFailed
 from goldenfish.formats.detect import LICENCE, PASSED_FOLDERS
 from goldenfish.formats.source import TEXT_SUFFIXES, relative_to
 from goldenfish.search.following.listing import ROOT, FollowedPaths, Listing, above, inside, leads_outside, signature_at
-from goldenfish.search.following.reading import Git
+from goldenfish.search.following.reading import ignored
 from goldenfish.search.index.cache import settled, too_slow
 from goldenfish.store.folder import Signature
 from goldenfish.store.state import STORE_NAME
@@ -28,8 +28,6 @@ _HOOK_NANOSECONDS = 500_000_000
 _GIT, _RULES = ".git", ".gitignore"
 # A control character, or a byte that is not UTF-8.
 _UNSHOWABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff]")
-
-_LINK = ("unsafe_path", "is or lies behind a symbolic link, which goldenfish never follows")
 
 # Where projects keep what a newcomer, or an agent, has to know. These are at the top of the project or in `.github/`,
 # and go by the start of the name, so that `README.ja.md` counts too.
@@ -75,14 +73,11 @@ class Walk:
 
     def listing(self) -> Listing:
         """Raises `busy` for a hook that cannot wait for it."""
-        for path in self._paths.named:
-            if path not in self._named:
-                self._found.refused[path] = ("unsafe_path", "is no path inside the repository")
+        strays = (path for path in self._paths.named if path not in self._named)
+        self._found.refused = dict.fromkeys(strays, ("unsafe_path", "is no path inside the repository"))
         try:
             self._ask_git()
-        except GoldenfishError as error:
-            if error.code == "busy":
-                raise
+        except GitFailed as error:
             self._refuse(ROOT, (error.code, f"may be ignored by git: {error.message}"))
             return self._found
         waiting = [ROOT]
@@ -105,11 +100,14 @@ class Walk:
         return settled(signature_at(os.path.join(self._store.project, folder)), self._started)
 
     def _ask_git(self) -> None:
-        if self._store.worktree and self._named:
-            git = Git(self._store.worktree, self._store.caller)
-            self._ignored = git.ignored(self._named)
-            for path in git.outer_rule_files():
-                self._watch_rules(path)
+        """Find what git ignores, and watch its rules outside the working tree, whether or not those files exist."""
+        worktree, environment = self._store.worktree, self._store.caller.environment
+        if worktree and self._named:
+            self._ignored = ignored(self._store, self._named)
+            settings = environment.get("XDG_CONFIG_HOME") or os.path.join(environment.get("HOME", ""), ".config")
+            users = worktree.ask("config", "--path", "core.excludesFile") or os.path.join(settings, "git", "ignore")
+            self._watch_rules(os.path.join(worktree.common_dir, "info", "exclude"))
+            self._watch_rules(os.path.join(worktree.top, users))
 
     def _watch_rules(self, path: str) -> None:
         self._found.rule_files[path] = settled(signature_at(path, follow_links=True), self._started)
@@ -164,7 +162,7 @@ class Walk:
 
     def _pass_link(self, path: str, entry: os.DirEntry[str]) -> None:
         """A link to something that is followed anyway, such as CLAUDE.md to AGENTS.md, needs no word."""
-        self._refuse(path, _LINK)
+        self._refuse(path, ("unsafe_path", "is or lies behind a symbolic link, which goldenfish never follows"))
         target = relative_to(os.path.realpath(entry.path), self._store.project)
         if path not in self._on_the_way and entry.name != _RULES and not (target and self._paths.covers(target)):
             self._found.unread[path] = "a symbolic link, which goldenfish never follows"
