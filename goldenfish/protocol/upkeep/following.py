@@ -84,8 +84,8 @@ def _read(store: Store, settings: _Settings, *, dry_run: bool) -> Following:
         store.caller.progress("Reading the commits")
         shards.append(Shard(store, Commits(store, store.worktree), use_index=not dry_run))
     faults, documents = faults_of(shards), searched_documents(shards[0])
-    problems = shards[0].manifest.problems
-    others = [(path, why) for path in problems for line, why in problems[path] if line == PASSED_OVER]
+    first_problems = {path: problems[0] for path, problems in shards[0].manifest.problems.items()}
+    others = [(path, why) for path, (line, why) in first_problems.items() if line == PASSED_OVER]
     others += other_files(store, followed, origin.listing)
     under = Counter(path for document in documents for path in (document, *above(document)))
     if not dry_run:

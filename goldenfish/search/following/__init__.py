@@ -31,8 +31,8 @@ from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store
 
 # Raise this whenever a reader of documents or commits makes other records of the same input.
-_READERS_VERSION = 7
-# In place of a line, for a file that was understood and has nothing to search.
+_READERS_VERSION = 8
+# In place of a line, for a file that has nothing to search.
 PASSED_OVER = -1
 _TOLD = f"{CACHE}/followed-faults"
 _MOST_WARNINGS = 5
@@ -222,7 +222,7 @@ def faults_of(shards: Iterable[Shard]) -> list[Fault]:
 
 
 def searched_documents(shard: Shard) -> list[str]:
-    """Leave out the documents of which nothing was read. Their problem has no line."""
+    """Leave out the documents of which nothing was read. They have a problem with no line."""
     problems = shard.manifest.problems
     return [file for file in shard.manifest.pieces if all(line > 0 for line, _ in problems.get(file, ()))]
 

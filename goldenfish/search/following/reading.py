@@ -7,7 +7,6 @@ import io
 import os
 from collections.abc import Collection, Iterable
 from datetime import UTC, datetime
-from itertools import chain
 from unicodedata import normalize
 
 from goldenfish.core.caller import Caller
@@ -46,21 +45,22 @@ def document_contents(store: Store, file: str, data: bytes, committed_at: dict[s
     # A reader looks beside the file for the records that it links to, wherever the command was run.
     caller = Caller(environment=store.caller.environment, folder=store.project)
     source = Source(path=file, label=file, key=file, caller=caller)
-    items = chain([source.passed_over("it has no text of its own")], read_stream(io.BytesIO(data), source, None))
     try:
         date = committed_at.get(file, _time_of(int(os.lstat(os.path.join(store.project, file)).st_mtime)))
     except OSError:
         date = None
-    return contents_of(file, items, store, date or None)
+    items = read_stream(io.BytesIO(data), source, None)
+    return contents_of(file, items, store, date or None, why_none="it has no text of its own")
 
 
-def contents_of(path: str, items: Iterable[Item | Skip], store: Store, date: str | None = None) -> Contents:
+def contents_of(
+    path: str, items: Iterable[Item | Skip], store: Store, date: str | None = None, why_none: str = ""
+) -> Contents:
     """Take the knowledge among the items, without its secrets. `date` is for a record that states none.
 
-    A file that has none, such as a template, gives its last reason at the line `PASSED_OVER`. That is no fault.
+    A file that gives none, such as a template, has its last reason, or else `why_none`, at the line `PASSED_OVER`.
     """
     contents, redactor = Contents(path=path), Redactor(store.config.redact_patterns)
-    why_none = ""
     try:
         for item in _still_in_force(list(items)):
             if isinstance(item, Item) and item.body.get("kind") in KNOWLEDGE:
@@ -78,7 +78,7 @@ def contents_of(path: str, items: Iterable[Item | Skip], store: Store, date: str
         contents.unread.append(Unread(line=skip.line or 0, problem=redactor("", skip.reason)))
     except Exception as error:  # a reader that trips over one document must not end every recall
         contents.unread.append(Unread(line=0, problem=f"goldenfish failed to read it ({type(error).__name__})"))
-    if why_none and not contents.revisions and not contents.unread:
+    if why_none and not contents.revisions:
         contents.unread.append(Unread(line=PASSED_OVER, problem=why_none))
     return contents
 

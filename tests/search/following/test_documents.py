@@ -168,6 +168,17 @@ def test_an_unreadable_document_is_named_once_and_the_rest_is_served(repo, memor
     assert (places(memory, "古い文書"), memory.follow("docs").skipped) == ([("docs/old.md", 1)], [])
 
 
+@pytest.mark.parametrize(
+    "content",
+    ["# 手順\n\n古い文書です。\n".encode("cp932"), "# ADR-1: Cache\n\nDate: 01/02/2026\n\n## Decision\n\nUse one.\n"],
+)
+def test_a_document_that_gives_nothing_is_named_once_and_not_counted(repo, memory, content):
+    before = memory.follow("docs").documents
+    repo.write("docs/old.md", content)
+    after = memory.follow("docs")
+    assert (after.documents, [each.path for each in after.skipped]) == (before, ["docs/old.md"])
+
+
 def test_unreadable_documents_are_listed_by_path_whichever_was_read_last(repo, memory):
     for name in "bca":
         repo.write(f"docs/{name}.md", "古い文書です。\n".encode("cp932"))
