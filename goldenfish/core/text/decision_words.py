@@ -58,7 +58,8 @@ _STATUSES: dict[DecisionStatus, str] = {
     r"|提议|提議|草稿|待|讨论中|评审中|尚未|未(?:接受|采纳|批准|决|确|实施)"
     r"|제안|초안|검토|보류|미승인|미정|미확정|(?:승인|결정) ?(?:대기|전|예정)",
     "rejected": r"reject|(?:not|never) (?:been )?(?:adopted|accepted|approved)|won'?t|declined|withdrawn|cancel|abandon"
-    r"|却下|不採用|不承認|見送|否決|棄却"
+    r"|decided against|(?:decided )?not (?:to |be )?(?:adopt|accept|approve|pursue|proceed|go ahead)"
+    r"|却下|不採用|不承認|見送|否決|棄却|(?:採用|承認)(?:しな|しません|せず|されな)"
     r"|abgelehnt|verworfen|zurückgezogen|nicht (?:angenommen|akzeptiert|genehmigt)"
     r"|拒绝|拒絕|否决|驳回|撤回|不(?:予)?(?:接受|采纳|采用|通过)|未通过|거부|거절|기각|반려|철회|미채택|불채택|불승인"
     r"|(?:승인|채택|수락)(?:되지|하지| 안)|rejet|rechazad|rejeitad|отклон",

@@ -68,9 +68,11 @@ _TURNED_DOWN = re.compile(
     r"|deprecated|super[cs]eded|no longer (?:in |valid)|on hold|under (?:discussion|review)"
     r"|(?:not|never)(?: yet)? (?:accepted|adopted|approved))[^.]*)"
     r"|^(rejected on [^.]*)"
-    r"|(?:we|the \w+) (?:have |has )?((?:rejected|declined|abandoned|reverted) this(?= prop| on | in |\.)[^.]*)"
+    r"|(?:we|the \w+|it was) (?:have |has )?((?:rejected|declined|abandoned|reverted|decided against"
+    r"|(?:decided|chose|will) not (?:to )?(?:adopt|accept|approve|pursue|proceed with|go ahead with))"
+    r" this(?= prop| on | in | because| for now|\.|$)[^.]*)"
     r"|(?:diese[rs]? \w+ wurde|(?:この|本)(?:提?案|決定|adr)は|[该本]提案|[이본] (?:제안|결정)은)"
-    r"([^.。を]{0,30}(?:abgelehnt|verworfen|却下|不採用|見送|被拒绝|被否决|거부되|기각되)[^.。]*))"
+    r"([^.。を]{0,30}(?:abgelehnt|verworfen|却下|不採用|採用し(?:な|ません)|見送|被拒绝|被否决|거부되|기각되)[^.。]*))"
 )
 _OF_OTHER_OPTIONS = re.compile(r"(?i)consider|looked at|alternativ|option|instead|tried|evaluat|also|検討|代替")
 # In "We drop the old API. It was deprecated in May", it is not the decision that has ended.
