@@ -59,7 +59,7 @@ def test_the_log_has_sessions_commits_and_records_newest_first(repo, shop):
 )
 def test_a_period_is_read_from_ordinary_words_alone(text, days):
     period = named_period(text, NOW)
-    assert (period and tuple(f"{date.fromtimestamp(each):%m-%d}" for each in period[:2])) == days
+    assert (period and tuple(f"{date.fromtimestamp(each):%m-%d}" for each in (period.since, period.until))) == days
 
 
 def test_last_week_is_seven_days_ago_on_any_day_of_the_week():
