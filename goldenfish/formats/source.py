@@ -122,7 +122,7 @@ class Source(Value):
 
 def read(path: str, format: FormatName | None, project: str, caller: Caller) -> Iterator[Item | Skip]:
     """What a file, a folder or `-` holds. Refs of files inside `project` are relative to it."""
-    from goldenfish.formats.detect import read_path  # it loads every harness, which a hook does without
+    from goldenfish.formats.detect import read_path  # it loads git and each harness's reader
 
     return read_path(path, format, project, caller)
 

@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 
 from goldenfish.core.records.ids import short_hash
 from goldenfish.formats.documents.front_matter import date_if_clear
-from goldenfish.formats.documents.outline import Section, marked_lines
+from goldenfish.formats.documents.outline import Section
 from goldenfish.formats.source import Item, Source
 
 _USER = "user|human|you|me|prompt|ユーザー?|あなた|用户|사용자"
@@ -42,7 +42,7 @@ def turns_in(lines: list[str], source: Source) -> list[Item]:
         lines = [f"User: {line[login.end() :]}" if line.startswith(login[0]) else line for line in lines]
     elif first.startswith(_AIDER):
         lines = list(_with_aiders_speakers(lines))
-    marked = marked_lines(Section(level=0, heading="", line=1, lines=lines))
+    marked = Section(level=0, heading="", line=1, lines=lines).marked_lines
     speakers = {
         at: found for at, (line, is_code) in enumerate(marked) if not is_code and (found := _SPEAKER.match(f" {line}"))
     }

@@ -9,7 +9,7 @@ from goldenfish.core.text.analyzer import analyze, analyze_query
 from goldenfish.core.text.decision_words import FIELD_NAMES, name_of
 from goldenfish.formats.documents import troubleshooting
 from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, first_text, globs_in, tags_in
-from goldenfish.formats.documents.outline import Document, Refs, Section, label_and_value, prose_of, says_nothing
+from goldenfish.formats.documents.outline import Document, Refs, Section, label_and_value, says_nothing
 from goldenfish.formats.source import STDIN, Item, Source, paragraphs
 from goldenfish.formats.tags import OUTDATED
 
@@ -82,7 +82,7 @@ def ref_headings(document: Document, trail: list[Section]) -> list[str]:
 def _header(document: Document) -> dict[str, str]:
     """Gather the front matter, and the lines such as "Last updated: ..." at the top."""
     top = [document.sections[0], *filter(None, [document.title_section])]
-    labelled = [label_and_value(line) for section in top for line in prose_of(section).split("\n")]
+    labelled = [label_and_value(line) for section in top for line in section.prose.split("\n")]
     in_front = [(name, value) for name, value in document.front_matter.items() if isinstance(value, str)]
     return {name_of(label): value for label, value in (*reversed(labelled), *in_front)}
 

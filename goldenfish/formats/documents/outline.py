@@ -56,6 +56,17 @@ class Section(Value):
         text = "\n".join(self.lines).rstrip()
         return "" if text.strip() == "---" else text.removesuffix("\n---").rstrip().lstrip("\n")
 
+    @property
+    def marked_lines(self) -> list[tuple[str, bool]]:
+        """Each line, and whether it is code."""
+        in_code = {index for code in code_in(self) for index in code.span}
+        return [(line, index in in_code) for index, line in enumerate(self.lines)]
+
+    @property
+    def prose(self) -> str:
+        """The lines that are not code."""
+        return "\n".join(line for line, is_code in self.marked_lines if not is_code)
+
     def but(self, **changes: object) -> "Section":
         """A copy with some fields changed."""
         return Section(**{**vars(self), **changes})
@@ -164,16 +175,6 @@ def _indent_of(line: str) -> int:
     return len(line) - len(line.lstrip())
 
 
-def marked_lines(section: Section) -> list[tuple[str, bool]]:
-    """Pair each line with whether it is code."""
-    in_code = {index for code in code_in(section) for index in code.span}
-    return [(line, index in in_code) for index, line in enumerate(section.lines)]
-
-
-def prose_of(section: Section) -> str:
-    return "\n".join(line for line, is_code in marked_lines(section) if not is_code)
-
-
 def label_and_value(line: str) -> tuple[str, str]:
     """Split a line such as `**Cause:** a full disk`. A short line all in bold is a label with no value."""
     found = _LABELLED.match(line) or _BOLD_LINE.fullmatch(line)
@@ -197,7 +198,7 @@ class Table(NamedTuple):
 
 
 def tables_in(section: Section) -> Iterator[Table]:
-    lines = ["" if is_code else line for line, is_code in marked_lines(section)]
+    lines = ["" if is_code else line for line, is_code in section.marked_lines]
     index = 0
     while index < len(lines):
         table = _table_at(lines, index)

@@ -14,8 +14,6 @@ from goldenfish.formats.documents.outline import (
     branches,
     code_in,
     label_and_value,
-    marked_lines,
-    prose_of,
     says_nothing,
     tables_in,
 )
@@ -149,9 +147,8 @@ class Page:
         items = list(_rows(section)) or list(_labelled_items(section)) or list(_bold_items(section))
         fixes = [(span, _fix_of([item])) for span, item in items]
         self._fixes[id(section)] = [fix for _, fix in fixes if fix]
-        self._rest[id(section)] = section.without(
-            {span for span, _ in fixes} - {span for span, fix in fixes if not fix}
-        )
+        uncured = {span for span, fix in fixes if not fix}
+        self._rest[id(section)] = section.without(span for span, _ in fixes if span not in uncured)
         return bool(items)
 
 
@@ -192,7 +189,7 @@ def _rows(section: Section) -> Iterator[tuple[range, Section]]:
 
 def _labelled_items(section: Section) -> Iterator[tuple[range, Section]]:
     """Find two or more runs of "**Problem:** ..." and "**Solution:** ..." in one section."""
-    labelled = [label_and_value("" if is_code else line) for line, is_code in marked_lines(section)]
+    labelled = [label_and_value("" if is_code else line) for line, is_code in section.marked_lines]
     parts = [_part_named(label) for label, _ in labelled]
     starts = []
     is_answered = True
@@ -212,7 +209,7 @@ def _bold_items(section: Section) -> Iterator[tuple[range, Section]]:
     """Find the problems that stand in bold directly under a heading such as "Troubleshooting"."""
     if not _TROUBLESHOOTING.search(plain(section.heading)):
         return
-    leads = [None if is_code else _BOLD_LEAD.match(line) for line, is_code in marked_lines(section)]
+    leads = [None if is_code else _BOLD_LEAD.match(line) for line, is_code in section.marked_lines]
     starts = [(at, lead) for at, lead in enumerate(leads) if lead and not _part_named(lead[1])]
     ends = [*(at for at, _ in starts[1:]), len(leads)]
     for (start, lead), end in zip(starts, ends, strict=False):
@@ -256,14 +253,14 @@ def _is_cure(part: _Part, heading: str) -> bool:
     body = part.body
     if part.name == "solution":
         return bool(body.text) and not _NO_CURE.match(body.text)
-    if _CURE.search(_NO_CURE.sub("", prose_of(body))):
+    if _CURE.search(_NO_CURE.sub("", body.prose)):
         return True
     if part.name == "symptom" or _PROVOKES.search(f"{heading} {part.opening}"):
         return False
     start = next((code.span.stop for code in code_in(body) if _output(code, is_announced=False)), 0)
     after = body.but(lines=list(takewhile(lambda line: not _PROVOKES.search(line), body.lines[start:])))
     has_command = not part.name and any(not _output(code, is_announced=False) for code in code_in(after))
-    return has_command or bool(_ADVICE.search(prose_of(after)))
+    return has_command or bool(_ADVICE.search(after.prose))
 
 
 def _cures(parts: list[_Part], messages: list[str]) -> list[str]:
@@ -279,7 +276,7 @@ def _cures(parts: list[_Part], messages: list[str]) -> list[str]:
 
 def _first_paragraph_apart(part: _Part) -> list[_Part]:
     """Where nothing is labelled as the solution, it is what follows the first paragraph of a symptom or a cause."""
-    marked = marked_lines(part.body)
+    marked = part.body.marked_lines
     first = next((at for at, (line, _) in enumerate(marked) if line), 0)
     end = next((at for at in range(first, len(marked)) if marked[at] == ("", False)), None)
     if not part.name or end is None or marked[end - 1][0].endswith((":", "：")):
@@ -294,7 +291,7 @@ def _parts(sections: list[Section]) -> list[_Part]:
     for section in sections:
         if section is not sections[0]:
             parts.append(_Part(_part_named(section.heading), f"{section.heading}:", section.but(lines=[""])))
-        for line, is_code in marked_lines(section):
+        for line, is_code in section.marked_lines:
             label, value = ("", "") if is_code or line.startswith((" ", "|", "`", '"')) else label_and_value(line)
             name = _part_named(label)
             # Any label ends a cause or a symptom, since what follows is something else.
@@ -312,7 +309,7 @@ def _messages(title: str, parts: list[_Part]) -> list[str]:
         if part.name == "symptom" or part is parts[0]:
             is_announced = part.name == "symptom"
             found += [output for code in code_in(part.body) if (output := _output(code, is_announced=is_announced))]
-            prose = prose_of(part.body)
+            prose = part.body.prose
             found += [quote for quote in _quotes(prose) if _is_message(quote, prose if is_announced else "")]
     in_title = [quote for quote in _quotes(title) if _is_message(quote, title) or _has_enough_words(quote)]
     found += [quote for quote in in_title if not any(quote in message for message in found)]

@@ -56,7 +56,7 @@ def follow(store: Store, paths: list[str], *, no_commits: bool, dry_run: bool) -
         # Adding a path does not bring back the commits, once they have been left out.
         stays_off = bool(named and settings.paths.named) and not settings.commits
         settings.commits = bool(store.worktree) and not no_commits and not stays_off
-        for path in named or [each for each in usual if _is_news(settings.paths, each)]:
+        for path in named or [each for each in usual if not settings.paths.decides(each)]:
             settings.paths.add(path)
     return _read(store, settings, dry_run=dry_run)
 
@@ -130,11 +130,6 @@ def _below(root: str, path: str) -> str | None:
     return None
 
 
-def _is_news(followed: FollowedPaths, path: str) -> bool:
-    """Tell whether a path is neither followed yet nor left out on purpose."""
-    return not any(map(followed.is_listed, (path, *above(path))))
-
-
 def _check_followable(store: Store, paths: list[str]) -> None:
     asked = FollowedPaths([])
     for path in paths:
@@ -144,9 +139,8 @@ def _check_followable(store: Store, paths: list[str]) -> None:
         raise GoldenfishError(code, f"{path} {cause}", _HINTS.get(code, _USUAL_HINT))
     for path in paths:
         if not os.path.lexists(os.path.join(store.project, path)):
-            raise GoldenfishError(
-                "not_found", f"{path}: no such file or folder", "Check the path, then follow it again."
-            )
+            hint = "Check the path, then follow it again."
+            raise GoldenfishError("not_found", f"{path}: no such file or folder", hint)
 
 
 def _check_followed(store: Store, followed: FollowedPaths, path: str) -> None:

@@ -1,7 +1,7 @@
 """Bringing records in from outside. Doing it twice changes nothing."""
 
 from collections import Counter
-from collections.abc import Container, Iterable
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import field
 from functools import cached_property
 
@@ -77,7 +77,7 @@ class Intake:
         # The lists that a draft gives as empty, which is not the same as leaving them out.
         self._emptied: dict[str, list[str]] = {}
         # The refs of the records that a draft replaces.
-        self._forerunners: dict[str, list[str]] = {}
+        self._forerunners: dict[str, Sequence[str]] = {}
         self._revisions: list[Revision] = []
         self._redacted: set[str] = set()
         # The sessions that came from the transcript of a harness.
@@ -113,7 +113,7 @@ class Intake:
         draft = self._accept_draft(item.body)
         self._sources.note(item, draft)
         if item.forerunners:
-            self._forerunners[draft.id] = list(item.forerunners)
+            self._forerunners[draft.id] = item.forerunners
 
     def _accept_revision(self, revision: Revision) -> None:
         """A line of an export, which keeps its place in its record's history."""
@@ -175,7 +175,7 @@ class Intake:
             workspace.save(changed, gathered=gathered)
             self._close_forerunners(changed, replaced)
             if any(isinstance(revision.record, Tombstone) for revision in restored):
-                from goldenfish.protocol.upkeep.erasure import scrub_erased
+                from goldenfish.protocol.upkeep.erasure import scrub_erased  # which a hook's import never needs
 
                 scrub_erased(workspace)
         if faults := sum(skip.is_fault for skip in self.result.skipped):
@@ -188,11 +188,25 @@ class Intake:
     def _linked_to_forerunners(self) -> dict[str, Record]:
         """Give each successor its first forerunner as `supersedes`. Returns the successors by every forerunner's id."""
         replaced: dict[str, Record] = {}
-        for id, forerunners in _forerunner_ids(self._workspace, self._forerunners, self._drafts.values()).items():
-            if forerunners:
+        known = self._ids_by_ref() if self._forerunners else {}
+        for id, refs in self._forerunners.items():
+            if forerunners := [old for ref in refs for old in known.get(ref, ()) if old != id]:
                 self._drafts[id].supersedes = forerunners[0]
-            replaced |= dict.fromkeys(forerunners, self._drafts[id])
+                replaced |= dict.fromkeys(forerunners, self._drafts[id])
         return replaced
+
+    def _ids_by_ref(self) -> dict[str, dict[str, None]]:
+        """The drafts and stored records that may be forerunners, by `TOOL:PLACE:KEY` and by `TOOL:*:KEY`."""
+        stored = self._workspace.stored
+        tools = {ref.partition(":")[0] for refs in self._forerunners.values() for ref in refs}
+        keys = [key("ref", f"{tool}:{rest}") for tool in tools for rest in stored.values(key("ref", tool))]
+        known: dict[str, dict[str, None]] = {}
+        for record in (*self._drafts.values(), *(entry.record for entry in stored.having(*keys))):
+            if record.ref and record.kind in KNOWLEDGE:
+                anywhere = f"{record.ref.partition(':')[0]}:*:{record.ref.rpartition(':')[2]}"
+                for ref in (record.ref, anywhere):
+                    known.setdefault(ref, {})[record.id] = None
+        return known
 
     def _close_forerunners(self, changed: list[Record], replaced: dict[str, Record]) -> None:
         """End the records that others supersede. One in `replaced` is ended only once, so that `restore` lasts."""
@@ -312,26 +326,6 @@ class Intake:
             self.result.updated += 1
         else:
             self.result.unchanged += 1
-
-
-def _forerunner_ids(
-    workspace: Workspace, wanted: dict[str, list[str]], drafts: Iterable[Record]
-) -> dict[str, list[str]]:
-    """For each successor's id in `wanted`, turn the refs that it names into the ids of drafts or of stored records.
-
-    Such a ref is `TOOL:PLACE:KEY`, and its place may be `*`.
-    """
-    if not wanted:
-        return {}
-    tools = {ref.partition(":")[0] for refs in wanted.values() for ref in refs}
-    stored_refs = [key("ref", f"{tool}:{rest}") for tool in tools for rest in workspace.stored.values(key("ref", tool))]
-    known: dict[str, dict[str, None]] = {}
-    for record in (*drafts, *(entry.record for entry in workspace.stored.having(*stored_refs))):
-        if record.ref and record.kind in KNOWLEDGE:
-            anywhere = f"{record.ref.partition(':')[0]}:*:{record.ref.rpartition(':')[2]}"
-            for ref in (record.ref, anywhere):
-                known.setdefault(ref, {})[record.id] = None
-    return {id: [old for ref in refs for old in known.get(ref, ()) if old != id] for id, refs in wanted.items()}
 
 
 def _warn_of_cycles(workspace: Workspace, drafts: Iterable[Record]) -> None:

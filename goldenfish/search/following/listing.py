@@ -47,8 +47,9 @@ class FollowedPaths:
     def covers(self, path: str) -> bool:
         return next((self._is_followed[each] for each in (path, *above(path)) if each in self._is_followed), False)
 
-    def is_listed(self, path: str) -> bool:
-        return path in self._is_followed
+    def decides(self, path: str) -> bool:
+        """Tell whether a path is followed already, or left out on purpose."""
+        return any(each in self._is_followed for each in (path, *above(path)))
 
     def add(self, path: str) -> None:
         """Follow a path. What was left out below it stays out."""

@@ -85,7 +85,7 @@ class _Reader:
         body = {
             "kind": "decision",
             "title": unnumbered(without_stamp(title)[0] or title),
-            **_prose_fields(fields.prose, first_text(front, "description", "summary")),
+            **_prose_fields(fields.rest, first_text(front, "description", "summary")),
             "status": verdict.status,
             "status_note": verdict.note,
             "created_at": verdict.date(self._file_name),

@@ -16,15 +16,7 @@ from goldenfish.core.text.decision_words import (
     status_of,
 )
 from goldenfish.formats.documents.adr.status import STAMP, Fields, front_fields, outside_options, without_stamp
-from goldenfish.formats.documents.outline import (
-    Document,
-    Section,
-    branches,
-    label_and_value,
-    marked_lines,
-    prose_of,
-    tables_in,
-)
+from goldenfish.formats.documents.outline import Document, Section, branches, label_and_value, tables_in
 from goldenfish.formats.source import Source, located
 
 # A decision's sections, its title first.
@@ -129,7 +121,7 @@ def _groups(sections: list[Section], level: int) -> Iterator[Record]:
 def _is_certainly_a_decision(record: Record, stated_status: str, stem: str) -> bool:
     """Tell a decision from notes that happen to have a "Background" and a "Decisions", or a "What" and a "Why"."""
     head = record[0]
-    if _is_adr_file(stem) or ADR_NUMBER.match(head.heading) or y_statement_in(prose_of(head)):
+    if _is_adr_file(stem) or ADR_NUMBER.match(head.heading) or y_statement_in(head.prose):
         return True
     without_questions = [each for each in record if name_of(each.heading) not in QUESTION_HEADINGS]
     if is_numbered_file(stem) and _is_decision(without_questions or record):
@@ -184,11 +176,11 @@ def _roles_of(sections: list[Section]) -> set[str]:
     level = min((section.level for section in rest), default=0)
     below = [section for section in rest if section.level == level]
     roles = {section_role(each.heading) for each in below if _is_part(each) or not _NUMBER.match(each.heading)}
-    labels = [label_and_value(line)[0] for line in prose_of(head).split("\n") if "|" not in line and _has_colon(line)]
+    labels = [label_and_value(line)[0] for line in head.prose.split("\n") if "|" not in line and _has_colon(line)]
     roles |= {section_role(label) for label in labels if name_of(label) not in QUESTION_HEADINGS}
     if roles - {None, "date"} and "status" in Fields([head, *below[:1]]).stated:
         roles.add("status")
-    if any(y_statement_in(prose_of(section)) for section in (head, *below[:2]) if _may_hold_y(section, head)):
+    if any(y_statement_in(section.prose) for section in (head, *below[:2]) if _may_hold_y(section, head)):
         roles |= {"context", "decision"}
     return {role for role in roles if role and role != "date"}
 
@@ -341,7 +333,7 @@ def _title(summary: str) -> str:
 
 def _entries_in_lines(section: Section, day: str) -> Iterator[tuple[range, Record]]:
     """An entry runs from its first line to the next entry, or to a rule."""
-    marked = marked_lines(section)
+    marked = section.marked_lines
     starts = [at for at, (line, is_code) in enumerate(marked) if not is_code and _starts_entry(line, section, day)]
     if len(starts) == 1 and _names_the_decision(section.heading):
         return  # the section itself is the entry

@@ -20,7 +20,7 @@ from goldenfish.core.text.decision_words import (
     status_of,
 )
 from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, dates_in, field_date, tags_in
-from goldenfish.formats.documents.outline import Section, label_and_value, marked_lines, prose_of, tables_in
+from goldenfish.formats.documents.outline import Section, label_and_value, tables_in
 from goldenfish.formats.loose import as_texts
 from goldenfish.formats.source import paragraphs
 
@@ -99,7 +99,7 @@ _DECISION_LABEL = re.compile(r"(?i)(?:decision|entscheidung|決定|决策|결정
 class Fields:
     """What a decision's sections state. `stated` may hold "status", "date", "tags", "author" and "title".
 
-    `links` holds sentences such as "Supersedes ADR-2", and `prose` the sections without what was taken from them.
+    `links` holds sentences such as "Supersedes ADR-2", and `rest` the sections without what was taken from them.
     """
 
     def __init__(self, sections: list[Section]) -> None:
@@ -108,7 +108,7 @@ class Fields:
         self._sections = sections
         self.is_unheaded = len(sections) == 1
         head, *rest = sections
-        self.prose = _split_at_labels(self._without_fields(head))
+        self.rest = _split_at_labels(self._without_fields(head))
         is_preamble = True
         for above, section in zip(sections, rest, strict=False):
             is_preamble = is_preamble and section_role(section.heading) in (None, "status", "date")
@@ -116,7 +116,7 @@ class Fields:
                 continue
             remainder = self._without_fields(section) if is_preamble else section
             if remainder.text or not section.text:
-                self.prose.append(remainder)
+                self.rest.append(remainder)
 
     def unusually_stated(self, field: str) -> str:
         """Find a field in a line or a table further down, outside the options, or else in any markup in the header."""
@@ -125,8 +125,8 @@ class Fields:
 
     @cached_property
     def further_down(self) -> list["Fields"]:
-        """The fields of each section of the prose. A table that only describes some data's `status` has none."""
-        sections = outside_options(self.prose)
+        """The fields of each section of the rest. A table that only describes some data's `status` has none."""
+        sections = outside_options(self.rest)
         return [Fields([section]) for section in sections if not _SCHEMA_ROW.search(section.text)]
 
     def _in_any_markup(self, field: str) -> str:
@@ -166,7 +166,7 @@ class Fields:
 
     def _without_fields(self, section: Section) -> Section:
         """Take the fields that a section has in labelled lines or in a table, and return the rest of it."""
-        marked = marked_lines(self._with_tables_as_lines(section))
+        marked = self._with_tables_as_lines(section).marked_lines
         kept = []
         taken_below = None
         for index, (line, is_code) in enumerate(marked):
@@ -293,7 +293,7 @@ def _is_worth_a_line(label: str, value: str) -> bool:
 def _split_at_labels(head: Section) -> list[Section]:
     """Cut the lines under a title where one such as `**Context:** ...` opens a field."""
     parts = [head.but(level=0, heading="", lines=[])]
-    for line, is_code in marked_lines(head):
+    for line, is_code in head.marked_lines:
         label, value = ("", "") if is_code else label_and_value(line)
         if name_of(label) in _OPENING_LABELS:
             parts.append(head.but(level=head.level + 1, heading=label, lines=[value]))
@@ -348,15 +348,15 @@ class Verdict:
 
     def date(self, file_name: str) -> str | None:
         """Raises `invalid_value` if the record has a field for its date, and that would have to be guessed at."""
-        is_german = any(name_of(each.heading) in ("kontext", "entscheidung") for each in self._fields.prose)
+        is_german = any(name_of(each.heading) in ("kontext", "entscheidung") for each in self._fields.rest)
         stated = self._front.get("date") or self._fields.stated.get("date", "")
         if not names_nobody(stated):
             return field_date(stated, is_german=is_german)
         for text in (without_stamp(self._title)[1], *self._wordings, *self._remarks):
             if day := min(dates_in(_before_any_mention(text), is_german=is_german), default=None):
                 return day
-        histories = [each.text for each in self._fields.prose if name_of(each.heading) in _HISTORY_HEADINGS]
-        opening = re.match(r"\W*(?:On )?\d\S*(?: \S+){0,3}", self._fields.prose[0].text)
+        histories = [each.text for each in self._fields.rest if name_of(each.heading) in _HISTORY_HEADINGS]
+        opening = re.match(r"\W*(?:On )?\d\S*(?: \S+){0,3}", self._fields.rest[0].text)
         named_day = _DAY_IN_FILE_NAME.match(file_name)
         return (
             date_if_clear(self._fields.unusually_stated("date"))
@@ -384,18 +384,18 @@ def _front_links(front: Json) -> list[str]:
 
 def _remarks(title: str, fields: Fields) -> list[str]:
     """Find what running text says of the record's status, as in "This decision was withdrawn in May"."""
-    remarks = _VERDICT_IN_TITLE.findall(title) + _BARE_VERDICT.findall(prose_of(fields.prose[0]))
-    for section in outside_options(fields.prose):
+    remarks = _VERDICT_IN_TITLE.findall(title) + _BARE_VERDICT.findall(fields.rest[0].prose)
+    for section in outside_options(fields.rest):
         remarks += map("".join, _BRACKETED_VERDICT.findall(section.text) if fields.is_unheaded else ())
-        remarks += filter(_is_about_status, _ABOUT_THIS_RECORD.findall(prose_of(section)))
+        remarks += filter(_is_about_status, _ABOUT_THIS_RECORD.findall(section.prose))
     return remarks
 
 
 def _refusals(fields: Fields) -> Iterator[str]:
     """Find sentences such as "This was rejected". Amid other text, one with no date may be about an option."""
-    for section in outside_options(fields.prose):
-        if section is fields.prose[0] or _OUTCOME_HEADING.fullmatch(name_of(section.heading)):
-            text = re.sub(r"(?<=.)\n(?=\w)", " ", prose_of(section)[:_LONGEST_HEADER].strip())
+    for section in outside_options(fields.rest):
+        if section is fields.rest[0] or _OUTCOME_HEADING.fullmatch(name_of(section.heading)):
+            text = re.sub(r"(?<=.)\n(?=\w)", " ", section.prose[:_LONGEST_HEADER].strip())
             for found in _TURNED_DOWN.finditer(text):
                 before, after = text[: found.start()], text[found.end() :]
                 verdict, opens_a_line = "".join(found.groups("")), before[-1:] in ("", "\n")
