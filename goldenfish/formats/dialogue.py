@@ -16,7 +16,7 @@ from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.harnesses.outcomes import changes_files, log_of, outcome_of
-from goldenfish.formats.harnesses.reader import on_one_line
+from goldenfish.formats.harnesses.reader import last_line, on_one_line
 from goldenfish.formats.harnesses.shell import CommandLine
 from goldenfish.formats.harnesses.steps import (
     Command,
@@ -76,18 +76,18 @@ def utterances_of(steps: Iterable[Step], first_line: int = 0, redact: Redact | N
     # that it changed between two commands. These say where in `found` each tool's list is.
     looks: dict[str, int] = {}
     edits: dict[str, int] = {}
-    for step in steps:
+    for step in (step for step in steps if last_line(step) >= first_line):
         is_a_look = _is_a_look(step)
         if isinstance(step, Request):
             looks.clear()
         if isinstance(step, Request | Command) and not is_a_look:
             edits.clear()
-        if isinstance(step, Speech) and step.place and step.place.line >= first_line:
+        if isinstance(step, Speech) and step.place:
             # A subagent's requests come from its parent.
             role = "user" if isinstance(step, Request) and "-agent-" not in step.place.session else "assistant"
             text, source = _short(step.text, _LONGEST_SPEECH, redact), trimmed(step.raw_text, _LONGEST_SPEECH)
             found.append(Utterance(step.place, role, text, step.speaker, (role, source)))
-        elif isinstance(step, ToolUse) and (last := step.result_place or step.place) and last.line >= first_line:
+        elif isinstance(step, ToolUse):
             account = [each for each in _account_of(step, redact) if each.place.line >= first_line]
             is_an_edit = changes_files(step) and _detail_of(step)
             if (is_a_look or is_an_edit) and account and account[0].name:

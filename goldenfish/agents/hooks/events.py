@@ -1,7 +1,7 @@
 """What a hook does about each event, once the store is open. `HANDLERS`, at the end, has a row for each.
 
-A handler that writes first puts its job in the spool, and then does what it has time for. A hook runs one
-handler, so what only one of them needs is imported inside it.
+A handler that writes first puts its job in the spool, and then does what it has time for. A hook runs one handler,
+so what only one of them needs is imported inside it.
 """
 
 import os

@@ -72,7 +72,7 @@ def read_job(folder: Folder, path: str) -> Job | None:
 
 def log_fault(folder: Folder, doing: str, fault: BaseException) -> None:
     """A hook must never fail aloud, so it notes its faults in a short log, which `fish doctor` shows."""
-    from goldenfish.core.secrets.redaction import Redactor
+    from goldenfish.core.secrets.redaction import Redactor  # much to load, and few hooks have a fault
 
     message = Redactor((), for_dialogue=True)("", f"{doing}: {type(fault).__name__}: {fault}")[:_LONGEST_FAULT]
     lines = [*logged_faults(folder)[-_MOST_FAULTS:], f"{stamp(system_clock())} {one_line(message)}", ""]

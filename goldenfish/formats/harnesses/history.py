@@ -186,7 +186,7 @@ def _messages(database: str, session: str) -> Iterator[Line]:
 
 def _rows(database: str, query: str, *values: str) -> list[Any]:
     """It only reads. Raises ValueError for a database that is damaged, or laid out in another way."""
-    import sqlite3
+    import sqlite3  # heavy
 
     address = f"{Path(os.path.abspath(database)).as_uri()}?mode=ro"
     try:

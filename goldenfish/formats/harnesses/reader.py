@@ -113,7 +113,7 @@ class Reader:
 
     def speech(self, part: str, role: str, content: Any, speaker: str | None = None) -> None:
         text = spoken_text(content)
-        if words := _own_words(content) if role == "user" and self.harness else text:
+        if words := _own_words(content) if text and role == "user" and self.harness else text:
             step = Request(words, speaker) if role == "user" else Reply(words, speaker)
             step.raw_text = text
             self.add(part, step)
