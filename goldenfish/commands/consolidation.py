@@ -1,16 +1,17 @@
 """Consolidation: tidying that no other command does unasked. In the Castle it invalidates, and never discards."""
 
 import io
-from collections.abc import Container, Hashable
+from collections.abc import Hashable
+from contextlib import nullcontext
 from dataclasses import field
 from typing import Annotated
 from unicodedata import normalize
 
 from goldenfish.commands.base import Commands, command
-from goldenfish.core.records.kinds import KNOWLEDGE, Note, Page, Record, Summary
+from goldenfish.core.records.kinds import KNOWLEDGE, Note, Page, Record
 from goldenfish.core.records.revisions import Revision, distinct
 from goldenfish.core.records.time import parse_duration, seconds
-from goldenfish.core.records.values import Json, Result, Value
+from goldenfish.core.records.values import Json, Result
 from goldenfish.protocol.castle.anchors import is_stale
 from goldenfish.protocol.castle.contradictions import contradicting, setting_in
 from goldenfish.protocol.castle.flags import has_vanished
@@ -61,95 +62,121 @@ class ConsolidationCommands(Commands):
             workspace.warn(
                 "folding off the trunk changes the named files, which can conflict when this branch is merged"
             )
-        return consolidate(workspace, dry_run=dry_run, folding=fold)
+        summarize = Summarizer(workspace)
+        if dry_run:
+            summarize.command = ""
+        elif summarize.command:  # a rehearsal, so that a slow model is asked before the lock is taken
+            _Tidying(workspace, summarize)
+        with nullcontext() if dry_run else workspace.writing():
+            tidying = _Tidying(workspace, summarize)
+            if not dry_run:
+                tidying.carry_out()
+            tidying.result.folded = _fold(workspace, dry_run=dry_run) if fold else []
+        tidying.result.dry_run = dry_run
+        return tidying.result
 
 
-class _Survey(Value):
-    """The ids of the knowledge that is worth a closer look."""
+class _Tidying:
+    """Making one plans it, and writes nothing: the report, the records to change, and what Gravel discards."""
 
-    alike: list[str]
-    disputable: list[str]
-    stale: list[str]
-    # Those with an erased text in their history. A summary of them would not be served until that is removed.
-    withholding: list[str]
+    def __init__(self, workspace: Workspace, summarize: Summarizer) -> None:
+        self._workspace = workspace
+        self.result = result = Consolidation(dry_run=False)
+        self._changed: list[Record] = []
+        survey = _Survey(workspace)
+        self._merge_duplicates(list(survey.wordings.ids))
+        merged_away = {id for group in result.merged for id in group["duplicates"]}
+        result.contradictions = _contradictions(workspace, [id for id in survey.disputable if id not in merged_away])
+        result.stale = [id for id in survey.stale if id not in merged_away]
+        self._close_scopes()
+        self._settle_due_notes()
+        self._discarded = _past_retention(workspace)
+        result.pruned = [entry.id for entry in self._discarded if entry.record.kind != "turn"]
+        left_out = {*merged_away, *survey.withholding, *(entry.id for entry in self._discarded)}
+        summaries = refreshed_summaries(workspace, summarize, left_out)
+        result.summaries = [summary.id for summary in summaries]
+        self._changed += summaries
+
+    def carry_out(self) -> None:
+        workspace = self._workspace
+        merged = (id for group in self.result.merged for id in (group["kept"], *group["duplicates"]))
+        confirm_in_files(workspace, [*workspace.stored.get_many(merged).values(), *self._discarded])
+        workspace.save(self._changed)
+        ids = {entry.id for entry in self._discarded}
+        paths = {revision.path for entry in self._discarded for revision in entry.revisions}
+        workspace.store.delete_revisions(paths, lambda revision: revision.id in ids)
+        sweep_notes(workspace)
+
+    def _merge_duplicates(self, ids: list[str]) -> None:
+        """The one that is kept has a ref, a pin or feedback, or else is the oldest."""
+        workspace = self._workspace
+        entries, proven = workspace.stored.get_many(ids), set(workspace.stored.values("target"))
+        groups: dict[Hashable, list[Record]] = {}
+        for id in ids:
+            groups.setdefault(_likeness(entries[id].record), []).append(entries[id].record)
+
+        def best_first(record: Record) -> tuple[bool, bool, bool, float, str]:
+            return not record.ref, not record.pinned, record.id not in proven, seconds(record.created_at), record.id
+
+        for group in filter(_can_be_merged, groups.values()):
+            original, *repeats = sorted(group, key=best_first)
+            kept = original
+            for repeat in repeats:
+                kept = kept.but(**labels_added(kept, repeat))
+            if kept != original:
+                self._changed.append(workspace.revise(kept))
+            self._changed += [superseded(workspace, repeat, kept.id, workspace.stamp) for repeat in repeats]
+            self.result.merged.append({"kept": kept.id, "duplicates": [repeat.id for repeat in repeats]})
+
+    def _close_scopes(self) -> None:
+        for scope in self._workspace.scopes():
+            if scope.status != "closed" and why_invalid(scope, self._workspace.now):
+                self.result.retired.append(scope.id)
+                self._changed.append(self._workspace.revise(scope, status="closed"))
+
+    def _settle_due_notes(self) -> None:
+        """Promote or retire the stored notes. The Bubble's own are only reported here, and are swept later.
+
+        A retired note stays until `retention.notes`, since the clock may be wrong. Its revision shows it was reported.
+        """
+        workspace = self._workspace
+        due = [note for note in workspace.catalog.live(Note) if is_due(note, workspace.now)]
+        keeping = [note for note in due if workspace.config.keeps_note(note)]
+        retiring = [note for note in due if note not in keeping and seconds(note.updated_at) < seconds(note.expires_at)]
+        self.result.promoted = [note.id for note in keeping]
+        self.result.retired += [note.id for note in retiring]
+        changed = [*(note.but(expires_at=None) for note in keeping), *retiring]
+        self._changed += [workspace.revise(note) for note in changed if not workspace.bubble.holds(note.id)]
 
 
-class _Plan(Value):
-    """The report, the records to write, and what Gravel discards."""
+class _Survey:
+    """The ids of the knowledge that is worth a closer look. All is read once, and only ids and hashes are kept."""
 
-    result: Consolidation
-    changed: list[Record]
-    discarded: list[Entry]
-
-
-def consolidate(workspace: Workspace, *, dry_run: bool, folding: bool) -> Consolidation:
-    summarize = Summarizer(workspace)
-    if dry_run:
-        summarize.command = ""
-        result = _plan(workspace, summarize).result
-        result.dry_run = True
-        result.folded = fold(workspace, dry_run=True) if folding else []
-        return result
-    if summarize.command:  # a rehearsal, so that a slow model is asked before the lock is taken
-        _plan(workspace, summarize)
-    with workspace.writing():
-        plan = _plan(workspace, summarize)
-        _carry_out(workspace, plan)
-        plan.result.folded = fold(workspace, dry_run=False) if folding else []
-    return plan.result
-
-
-def _carry_out(workspace: Workspace, plan: _Plan) -> None:
-    merged = workspace.stored.get_many(
-        id for group in plan.result.merged for id in (group["kept"], *group["duplicates"])
-    )
-    confirm_in_files(workspace, [entry.as_filed() for entry in (*merged.values(), *plan.discarded)])
-    workspace.save(plan.changed)
-    ids = {entry.id for entry in plan.discarded}
-    paths = {revision.path for entry in plan.discarded for revision in entry.revisions}
-    workspace.store.delete_revisions(paths, lambda revision: revision.id in ids)
-    sweep_notes(workspace)
-
-
-def _plan(workspace: Workspace, summarize: Summarizer) -> _Plan:
-    result = Consolidation(dry_run=False)
-    survey = _survey(workspace)
-    changed = _merge_duplicates(workspace, survey.alike, result)
-    merged_away = {id for group in result.merged for id in group["duplicates"]}
-    result.contradictions = _contradictions(workspace, [id for id in survey.disputable if id not in merged_away])
-    result.stale = [id for id in survey.stale if id not in merged_away]
-    changed += _close_scopes(workspace, result)
-    promoted = _settle_due_notes(workspace, result)
-    old = _past_retention(workspace)
-    result.pruned = [entry.id for entry in old if entry.record.kind != "turn"]
-    summaries = refreshed_summaries(
-        workspace, summarize, {*merged_away, *survey.withholding, *(entry.id for entry in old)}
-    )
-    result.summaries = [summary.id for summary in summaries]
-    return _Plan(result=result, changed=[*changed, *promoted, *summaries], discarded=old)
-
-
-def _survey(workspace: Workspace) -> _Survey:
-    """Read all valid knowledge once, keeping only ids and hashes, so that a large store takes little memory."""
-    wordings, claims = _Repeats(), _Repeats()
-    triples, settings, stale, withholding = [], [], [], []
-    for entry in Criteria(now=workspace.now, config=workspace.config, kind=list(KNOWLEDGE)).stream(workspace.stored):
-        if _may_be_merged(entry):
-            wordings.add(entry.id, likeness(entry.record))
-        if claim := claim_key(entry):
-            claims.add(entry.id, claim)
-        if getattr(entry.record, "subject", None):
-            triples.append(entry.id)
-        elif entry.record.kind == "fact" and setting_in(entry.record.body_text()):
-            settings.append(entry.id)
-        if has_vanished(workspace, entry) or is_stale(workspace.store.project, entry.record):
-            stale.append(entry.id)
-        if entry.withheld:
-            withholding.append(entry.id)
-    disputable = list(dict.fromkeys([*claims.ids, *settings]))
-    if workspace.stored.values("alias"):  # a triple may then contradict one whose subject has another name
-        disputable = list(dict.fromkeys(disputable + triples))
-    return _Survey(alike=list(wordings.ids), disputable=disputable, stale=stale, withholding=withholding)
+    def __init__(self, workspace: Workspace) -> None:
+        self.wordings, claims = _Repeats(), _Repeats()
+        self.stale: list[str] = []
+        # Those with an erased text in their history. A summary of them would not be served until that is removed.
+        self.withholding: list[str] = []
+        triples, settings = [], []
+        valid = Criteria(now=workspace.now, config=workspace.config, kind=list(KNOWLEDGE))
+        for entry in valid.stream(workspace.stored):
+            # A record with conflicting revisions is never merged, nor is one that a person has restored.
+            if len(entry.heads) == 1 and not any(revision.record.superseded_by for revision in entry.revisions):
+                self.wordings.add(entry.id, _likeness(entry.record))
+            if claim := claim_key(entry):
+                claims.add(entry.id, claim)
+            if getattr(entry.record, "subject", None):
+                triples.append(entry.id)
+            elif entry.record.kind == "fact" and setting_in(entry.record.body_text()):
+                settings.append(entry.id)
+            if has_vanished(workspace, entry) or is_stale(workspace.store.project, entry.record):
+                self.stale.append(entry.id)
+            if entry.withheld:
+                self.withholding.append(entry.id)
+        # Where there are aliases, a triple may contradict one whose subject has another name.
+        self.disputable = dict.fromkeys(
+            [*claims.ids, *settings, *(triples if workspace.stored.values("alias") else ())]
+        )
 
 
 class _Repeats:
@@ -165,27 +192,6 @@ class _Repeats:
             self.ids |= {first: None, id: None}
 
 
-def _may_be_merged(entry: Entry) -> bool:
-    """A record with conflicting revisions is left alone, and so is one that a person has restored."""
-    return len(entry.heads) == 1 and not any(revision.record.superseded_by for revision in entry.revisions)
-
-
-def _merge_duplicates(workspace: Workspace, ids: list[str], result: Consolidation) -> list[Record]:
-    entries = workspace.stored.get_many(ids)
-    changed = []
-    for original, *repeats in duplicate_groups(
-        [entries[id].record for id in ids], set(workspace.stored.values("target"))
-    ):
-        kept = original
-        for repeat in repeats:
-            kept = kept.but(**labels_added(kept, repeat))
-        if kept != original:
-            changed.append(workspace.revise(kept))
-        changed += [superseded(workspace, repeat, kept.id, workspace.stamp) for repeat in repeats]
-        result.merged.append({"kept": kept.id, "duplicates": [repeat.id for repeat in repeats]})
-    return changed
-
-
 def _contradictions(workspace: Workspace, ids: list[str]) -> list[list[str]]:
     """Groups of facts that contradict, each newest first."""
     groups, seen = [], set[str]()
@@ -198,27 +204,6 @@ def _contradictions(workspace: Workspace, ids: list[str]) -> list[list[str]]:
     return groups
 
 
-def _close_scopes(workspace: Workspace, result: Consolidation) -> list[Record]:
-    """Close the scopes that have run out."""
-    scopes = [scope for scope in workspace.scopes() if scope.status != "closed" and why_invalid(scope, workspace.now)]
-    result.retired += [scope.id for scope in scopes]
-    return [workspace.revise(scope, status="closed") for scope in scopes]
-
-
-def _settle_due_notes(workspace: Workspace, result: Consolidation) -> list[Record]:
-    """Give the next revisions of the stored notes that are promoted or retired. The Bubble's own are swept later.
-
-    A retired note stays until `retention.notes`, since the clock may be wrong. Its revision shows that it was reported.
-    """
-    due = [note for note in workspace.catalog.live(Note) if is_due(note, workspace.now)]
-    keeping = [note for note in due if workspace.config.keeps_note(note)]
-    retiring = [note for note in due if note not in keeping and seconds(note.updated_at) < seconds(note.expires_at)]
-    result.promoted = [note.id for note in keeping]
-    result.retired += [note.id for note in retiring]
-    changed = [*(note.but(expires_at=None) for note in keeping), *retiring]
-    return [workspace.revise(note) for note in changed if not workspace.bubble.holds(note.id)]
-
-
 def _past_retention(workspace: Workspace) -> list[Entry]:
     old = prunable(workspace)
     for kind, age in (("page", workspace.config.retention_pages), ("note", workspace.config.retention_notes)):
@@ -228,39 +213,16 @@ def _past_retention(workspace: Workspace) -> list[Entry]:
     return old + workspace.stored.having(*(key("page", entry.id) for entry in old if isinstance(entry.record, Page)))
 
 
-def is_due_for_consolidation(workspace: Workspace) -> bool:
-    """Enough has been added since the summaries were last generated."""
-    last = max((seconds(each.updated_at) for each in workspace.stored.live(Summary) if each.generated), default=None)
-    added = Selection(having=[[key("kind", kind) for kind in (*KNOWLEDGE, "turn")]], since=last and last + 0.001)
-    return workspace.stored.count(added) >= workspace.config.consolidate_due_after
-
-
-# Duplicates: the same words in the same order, but for capitals, width, spacing, stops and fillers. A similarity
-# score cannot tell a harmless extra word from a changed name, number or negation, so none is used.
-
-
-def duplicate_groups(records: list[Record], proven: Container[str]) -> list[list[Record]]:
-    """Return the groups of two or more duplicates, each with the record to keep first.
-
-    That is one with a ref, a pin or feedback (its id is in `proven`), or else the oldest.
-    """
-    groups: dict[object, list[Record]] = {}
-    for record in records:
-        groups.setdefault(likeness(record), []).append(record)
-
-    def best_first(record: Record) -> tuple[bool, bool, bool, float, str]:
-        return not record.ref, not record.pinned, record.id not in proven, seconds(record.created_at), record.id
-
-    return [sorted(group, key=best_first) for group in groups.values() if _can_be_merged(group)]
-
-
 def _can_be_merged(group: list[Record]) -> bool:
     """Records with two different refs stay apart, however alike: their author means them to be two."""
     return len(group) > 1 and len({record.ref for record in group} - {None}) <= 1
 
 
-def likeness(record: Record) -> Hashable:
-    """Return what two records have in common if they are duplicates."""
+def _likeness(record: Record) -> Hashable:
+    """What duplicates have in common: their words in order, but for capitals, width, spacing, stops and fillers.
+
+    A similarity score cannot tell a harmless extra word from a changed name, number or negation, so none is used.
+    """
     setting = (record.kind, record.scope, record.valid_from, record.valid_until, getattr(record, "status", None))
     return setting, tuple((name, _wording(text)) for name, text in record.parts())
 
@@ -282,18 +244,11 @@ def _plain(word: str) -> str:
     return word.lower() if is_capitalised else word
 
 
-# Folding: the journal's files move into the named files
-
-
-def journal_files(workspace: Workspace) -> list[str]:
-    return list(workspace.store.record_files((JOURNAL,)))
-
-
-def fold(workspace: Workspace, *, dry_run: bool) -> list[str]:
-    """Give the files that were folded. One with a line that cannot be read stays where it is."""
+def _fold(workspace: Workspace, *, dry_run: bool) -> list[str]:
+    """Move the journal's files into the named files, and give their paths. One with an unreadable line stays."""
     store = workspace.store
     folded, revisions = [], []
-    for path in journal_files(workspace):
+    for path in list(store.record_files((JOURNAL,))):
         contents = store.contents(path)
         if not contents.unread:
             folded.append(path)

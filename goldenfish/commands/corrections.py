@@ -8,15 +8,20 @@ from typing import Annotated, Self, Unpack
 from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_text
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.core.errors import GoldenfishError, refused
-from goldenfish.core.records.kinds import KNOWLEDGE, Record, Task, is_ended_task
+from goldenfish.core.records.ids import is_safe_id
+from goldenfish.core.records.kinds import KNOWLEDGE, Fix, Record, Task, is_ended_task
 from goldenfish.core.records.results import Written
+from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import DISCARDED, discarded, resolve_even_discarded, settle
-from goldenfish.protocol.castle.inbox import changing_inbox
+from goldenfish.protocol.castle.inbox import (
+    Inbox,
+    changing_inbox,
+    read_failure,
+)
 from goldenfish.protocol.upkeep.erasure import erase, scrub_erased
-from goldenfish.protocol.upkeep.scrubbing import unserved_entry
 from goldenfish.protocol.workspace import Workspace, writing_all
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import INVALID_FLAGS, Entry, why_invalid, without_supersession
@@ -116,7 +121,7 @@ class CorrectionCommands(Commands):
                 scrub_erased(workspace)
                 workspace.discard_cache()
                 return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
-            entry = unserved_entry(workspace, id) or resolve_even_discarded(
+            entry = _unserved_entry(workspace, id) or resolve_even_discarded(
                 workspace, workspace.with_every_bubble(), id
             )
             ids, path = erase(workspace, workspace.own(entry.id) if entry.origin.is_followed else entry)
@@ -268,3 +273,11 @@ def pinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
 
 def unpinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
     return [workspace.revise(entry.record, pinned=False) for entry in entries if entry.record.pinned]
+
+
+def _unserved_entry(workspace: Workspace, id: str) -> Entry | None:
+    """Find a proposal or a kept failure by its whole id, since the catalog has only the sure proposals."""
+    records = [proposal.record for proposal in Inbox(workspace).proposals if proposal.id == id]
+    if is_safe_id(id) and (failure := read_failure(workspace.store, id)):
+        records.append(Fix(id=id, title=failure.log, error=failure.log, tried=failure.tried))
+    return Entry([Revision.of(records[0])]) if records and not workspace.stored.get(id) else None

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import field
+from contextlib import suppress
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Any
 
 from goldenfish.agents.hooks.spool import logged_faults
 from goldenfish.agents.setup import planned_changes, setup_problems
@@ -35,6 +35,8 @@ from goldenfish.protocol.upkeep.erasure import (
 from goldenfish.protocol.upkeep.scrubbing import rewrite_history
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
+from goldenfish.search.following import faults_of
+from goldenfish.search.following.listing import FollowedPaths
 from goldenfish.search.index.cache import MANIFEST, load_manifest
 from goldenfish.search.keys import ANCHORED, CONFLICTING, ERASED, GONE, HELD, LINKED, Selection, key
 from goldenfish.search.origin import ON_LINKED_RECORD
@@ -55,19 +57,16 @@ from goldenfish.store.git import Worktree
 from goldenfish.store.state import CACHE, HOOK_FAULTS, kind_of
 from goldenfish.store.store import Store
 
-Check = Callable[[Workspace], Iterable[Finding]]
-
 _FAULTS_SHOWN = 5
-_HOOKS_ARE_OFF = Finding(code="off", message="hooks are off in this clone", hint="Run `fish on`.", is_advice=True)
 
 
 class Diagnosis(Result):
     """`problems` are still wrong. `advice` is worth knowing but fails nothing."""
 
-    ok: bool = True
-    problems: list[Finding] = field(default_factory=list)
-    fixed: list[Finding] = field(default_factory=list)
-    advice: list[Finding] = field(default_factory=list)
+    ok: bool
+    problems: list[Finding]
+    fixed: list[Finding]
+    advice: list[Finding]
 
 
 class DoctorCommands(Commands):
@@ -76,105 +75,36 @@ class DoctorCommands(Commands):
         self, *, fix: Annotated[bool, "Repair what is safe, and set aside what cannot be read."] = False
     ) -> Diagnosis:
         """Check the store, and exit with 1 while something is wrong."""
-        return examine(self._workspace(), check_live_store, fix=fix)
+        workspace = self._workspace()
+        findings = list(_index_health(workspace))
+        repaired = _repair(workspace) if fix else []
+        findings += [finding for check in _CHECKS for finding in check(workspace)]
+        findings += [_advice("config", warning) for warning in workspace.store.config_warnings]
+        workspace.caller.warnings.clear()  # each is a finding now
+        remaining = set(map(_said, findings))
+        fixed = [each for each in repaired if _said(each) not in remaining]
+        for finding in (*findings, *fixed):
+            finding.path = finding.path and workspace.store.path_from_root(finding.path)
+        for finding in findings:
+            finding.fixable = finding.repair is not None
+        problems = [each for each in findings if not each.is_advice]
+        advice = [each for each in findings if each.is_advice]
+        return Diagnosis(ok=not problems, problems=problems, fixed=fixed, advice=advice)
 
 
-def followed_documents(workspace: Workspace) -> list[Finding]:
-    """A fault in one is not the store's, so it is only ever advice."""
-    if not workspace.followed_shards:
-        return []
-    from goldenfish.search.following import faults_of
-    from goldenfish.search.following.listing import FollowedPaths
-
-    faults = faults_of(workspace.followed_shards)
-    named = {path for path, _, _ in faults}
-    for path in FollowedPaths(workspace.config.follow_paths).named:
-        if path not in named and not os.path.lexists(os.path.join(workspace.store.project, path)):
-            faults.append((path, None, "it is followed, but is not here"))
-    hint = "Repair it, or leave it out with `fish unfollow`."
-    return [
-        Finding(code="unread_document", path=path, line=line, message=cause, hint=hint, is_advice=True)
-        for path, line, cause in faults
-    ]
-
-
-def harness_setup(workspace: Workspace) -> list[Finding]:
-    project = os.path.dirname(workspace.store.root)
-    planned = planned_changes(project, workspace.caller.environment, prompt_hook=workspace.config.hooks_every_prompt)
-    return [
-        *([_HOOKS_ARE_OFF] if workspace.store.places.hooks_are_off else []),
-        *_broken_files(workspace),
-        *_outdated_files(planned),
-        *_ignored_files(workspace, planned),
-        *_hook_faults(workspace),
-    ]
-
-
-def _broken_files(workspace: Workspace) -> list[Finding]:
-    problems = setup_problems(os.path.dirname(workspace.store.root), workspace.caller.environment)
-    hint = "Repair it, then run `fish setup HARNESS` again."
-    return [Finding(code="setup", message=message, path=path, hint=hint) for path, message in problems]
-
-
-def _outdated_files(planned: dict[str, list[Change]]) -> list[Finding]:
-    outdated = {
-        name: [each.path for each in changes if each.action != "unchanged"] for name, changes in planned.items()
-    }
-    return [
-        Finding(
-            code="setup",
-            message=f"`fish setup {name}` would add to or update {', '.join(paths)}",
-            hint="Run it again. `--dry-run` shows the changes first.",
-            is_advice=True,
-        )
-        for name, paths in outdated.items()
-        if paths
-    ]
-
-
-def _ignored_files(workspace: Workspace, planned: dict[str, list[Change]]) -> list[Finding]:
-    """It is advice, since someone may be keeping their memory to themselves."""
-    paths = sorted({each.path for changes in planned.values() for each in changes if each.action != "create"})
-    ignored = [*ignored_store(workspace.store), *ignored_files(workspace.store, paths)]
-    return [Finding(code="ignored", message=message, hint=cure, is_advice=True) for message, cure in ignored]
-
-
-def _hook_faults(workspace: Workspace) -> list[Finding]:
-    repair = partial(workspace.store.set_aside, HOOK_FAULTS)
-    return [
-        Finding(code="hook_fault", message=f"a hook failed: {fault}", path=HOOK_FAULTS, repair=repair)
-        for fault in logged_faults(workspace.store)[-_FAULTS_SHOWN:]
-    ]
-
-
-def unread_stores(workspace: Workspace) -> list[Finding]:
-    """Each warning that opening them gives is advice, since the fault is not this store's."""
-    listener = Caller(environment=workspace.caller.environment, progress=workspace.caller.progress)
-    store = Store(workspace.store.root, listener)
-    listener.warnings.clear()
-    linked_shards(store)
-    hint = "`fish store list` shows the links, and `fish store remove NAME` takes one out."
-    return [Finding(code="unread_store", message=each, hint=hint, is_advice=True) for each in listener.warnings]
-
-
-def examine(workspace: Workspace, *more_checks: Check, fix: bool) -> Diagnosis:
-    checks = (*_CHECKS, *more_checks)
-    diagnosis = Diagnosis()
-    findings = index_health(workspace)
-    if fix:
-        diagnosis.fixed = _repair(workspace, checks)
-    findings += [finding for check in checks for finding in check(workspace)]
-    findings += [Finding(code="config", message=warning, is_advice=True) for warning in workspace.store.config_warnings]
-    remaining = set(map(_said, findings))
-    diagnosis.fixed = [each for each in diagnosis.fixed if _said(each) not in remaining]
-    for finding in (*findings, *diagnosis.fixed):
-        finding.path = finding.path and workspace.store.path_from_root(finding.path)
-    for finding in findings:
-        finding.fixable = finding.repair is not None
-        (diagnosis.advice if finding.is_advice else diagnosis.problems).append(finding)
-    diagnosis.ok = not diagnosis.problems
-    workspace.caller.warnings.clear()  # each is a finding now
-    return diagnosis
+def _repair(workspace: Workspace) -> list[Finding]:
+    repaired, store = [], workspace.store
+    with workspace.writing():
+        for check in _CHECKS:
+            repairable = [finding for finding in check(workspace) if finding.repair]
+            for repair in dict.fromkeys(finding.repair for finding in repairable if finding.repair):
+                repair()
+            repaired += repairable
+        # Merged files are staged after every other repair, so that no erased text or secret is staged.
+        merged = [f"{store.place_in_project}/{each.path}" for each in repaired if each.code == "merge_conflict"]
+        if merged and store.worktree:
+            store.worktree.run("add", "--", *merged)
+    return repaired
 
 
 def _said(finding: Finding) -> tuple[object, ...]:
@@ -182,58 +112,45 @@ def _said(finding: Finding) -> tuple[object, ...]:
     return finding.message, finding.path, finding.line, finding.id
 
 
-def _repair(workspace: Workspace, checks: Iterable[Check]) -> list[Finding]:
-    repaired = []
-    with workspace.writing():
-        for check in checks:
-            repairable = [finding for finding in check(workspace) if finding.repair]
-            for repair in dict.fromkeys(finding.repair for finding in repairable if finding.repair):
-                repair()
-            repaired += repairable
-        mark_resolved(workspace, repaired)
-    return repaired
+def _problem(code: str, message: str, hint: str = "", **more: Any) -> Finding:
+    return Finding(code=code, message=message, hint=hint, **more)
 
 
-def index_health(workspace: Workspace) -> list[Finding]:
+_advice = partial(_problem, is_advice=True)
+
+
+def _about(entry: Entry, code: str, message: str, hint: str, **more: Any) -> Finding:
+    return _problem(code, message, hint, id=entry.id, path=entry.head.path, line=entry.head.line, **more)
+
+
+def _index_health(workspace: Workspace) -> Iterator[Finding]:
     """Must run before anything opens the index, which heals it."""
-    was_broken = _has_broken_index(workspace.store)
+    store, was_broken = workspace.store, False
+    with suppress(OSError, GoldenfishError):
+        folder = OwnFiles(store).cache_folder(store)
+        was_broken = MANIFEST in os.listdir(folder) and not load_manifest(folder)
     if fault := workspace.stored.own.index_fault:
         message = f"no index can be kept, so every search reads all the files: {fault}"
         hint = f"Delete {CACHE}/, or make it writable."
-        return [
-            Finding(code="index", message=message, hint=hint, is_advice=not os.access(workspace.store.root, os.W_OK))
-        ]
-    if was_broken:
-        return [Finding(code="index", message="the index was broken or outdated, and is rebuilt", is_advice=True)]
-    return []
+        yield _problem("index", message, hint, is_advice=not os.access(store.root, os.W_OK))
+    elif was_broken:
+        yield _advice("index", "the index was broken or outdated, and is rebuilt")
 
 
-def _has_broken_index(store: Store) -> bool:
-    try:
-        folder = OwnFiles(store).cache_folder(store)
-        return MANIFEST in os.listdir(folder) and not load_manifest(folder)
-    except (OSError, GoldenfishError):
-        return False
-
-
-def unfinished_merges(workspace: Workspace) -> list[Finding]:
+def _unfinished_merges(workspace: Workspace) -> Iterator[Finding]:
     """Files that git has left in conflict. With a missing driver they may show no marker and lack one side."""
     store, worktree = workspace.store, workspace.store.worktree
     if not worktree:
-        return []
+        return
     listing = worktree.run("ls-files", "-u", "-z", "--", store.place_in_project)
     stages: dict[str, dict[str, str]] = {}
     for row in filter(None, (listing or b"").decode(errors="replace").split("\0")):
         about, _, name = row.partition("\t")
         if is_record_file(path := name.removeprefix(store.place_in_project + "/")):
             stages.setdefault(path, {})[about.split()[2]] = about.split()[1]
-    findings = []
     for path, blobs in stages.items():
         repair = partial(_merge_stages, store, worktree, path, blobs)
-        findings.append(
-            Finding(code="merge_conflict", message="git has left this file in conflict", path=path, repair=repair)
-        )
-    return findings
+        yield _problem("merge_conflict", "git has left this file in conflict", path=path, repair=repair)
 
 
 def _merge_stages(store: Store, worktree: Worktree, path: str, blobs: dict[str, str]) -> None:
@@ -250,28 +167,18 @@ def _merge_stages(store: Store, worktree: Worktree, path: str, blobs: dict[str, 
         kept = [revision for revision in since if not (revision.by_hand and revision.id in contested)]
         if len(kept) < len(since):
             disk.replace(store.path(store.aside_name(path)), data)
-        return formats.render(
-            merge(merge(ours, theirs, base), Contents(path=path, revisions=kept, unread=working.unread))
-        )
+        written_since = Contents(path=path, revisions=kept, unread=working.unread)
+        return formats.render(merge(merge(ours, theirs, base), written_since))
 
     store.change(path, merged)
 
 
-def mark_resolved(workspace: Workspace, findings: list[Finding]) -> None:
-    """Stage the merged files. It comes after every other repair, so that no erased text or secret is staged."""
-    paths = [f"{workspace.store.place_in_project}/{each.path}" for each in findings if each.code == "merge_conflict"]
-    if paths and workspace.store.worktree:
-        workspace.store.worktree.run("add", "--", *paths)
-
-
-def unread_lines(workspace: Workspace) -> list[Finding]:
-    findings = []
+def _unread_lines(workspace: Workspace) -> Iterator[Finding]:
     for path, problems in sorted(workspace.stored.problems.items()):
         repair = partial(workspace.store.edit, path, partial(_set_aside_unread, workspace.store))
         for line, problem in problems:
             code = "conflict_marker" if problem == CONFLICT else "bad_line"
-            findings.append(Finding(code=code, message=problem, path=path, line=line, repair=repair))
-    return findings
+            yield _problem(code, problem, path=path, line=line, repair=repair)
 
 
 def _set_aside_unread(store: Store, contents: Contents) -> bool:
@@ -287,81 +194,55 @@ def _set_aside_unread(store: Store, contents: Contents) -> bool:
     return True
 
 
-def damaged_bubbles(workspace: Workspace) -> list[Finding]:
-    findings = []
-    for path in bubble_files(workspace.store):
+def _damaged_bubbles(workspace: Workspace) -> Iterator[Finding]:
+    store, hint = workspace.store, "`fish session resume` restores the last snapshot."
+    for path in bubble_files(store):
         try:
-            read_bubble(workspace.store, path)
+            read_bubble(store, path)
         except ValueError as error:
-            hint = "`fish session resume` restores the last snapshot."
-            findings.append(
-                Finding(
-                    code="damaged_bubble",
-                    message=str(error),
-                    path=path,
-                    hint=hint,
-                    repair=partial(workspace.store.set_aside, path),
-                )
-            )
-    return findings
+            yield _problem("damaged_bubble", str(error), hint, path=path, repair=partial(store.set_aside, path))
 
 
-def erased_text(workspace: Workspace) -> list[Finding]:
-    repair, message = partial(scrub_erased, workspace), "a merge brought back the text of an erased record"
-    findings = [
-        Finding(code="erased_text", message=message, id=each.id) for each in returned_with_tombstones(workspace)
-    ]
-    findings += map(_withheld, with_withheld_revisions(workspace))
-    for finding in findings:
-        finding.repair = repair
-    return findings
+def _erased_text(workspace: Workspace) -> Iterator[Finding]:
+    repair = partial(scrub_erased, workspace)
+    for entry in returned_with_tombstones(workspace):
+        yield _problem("erased_text", "a merge brought back the text of an erased record", id=entry.id, repair=repair)
+    for entry in with_withheld_revisions(workspace):
+        first, message, hint = entry.withheld[0], "has an erased text in its history", ""
+        if first.record.kind == "summary":
+            message = "is a summary of an erased text"
+        elif entry.is_erased:
+            message = "repeats an erased text, and is not served"
+            hint = "If it was learned again on purpose, learn it once more."
+        yield _problem("erased_text", message, hint, id=entry.id, path=first.path, line=first.line, repair=repair)
 
 
-def _withheld(entry: Entry) -> Finding:
-    first, hint = entry.withheld[0], ""
-    if first.record.kind == "summary":
-        message = "is a summary of an erased text"
-    elif entry.is_erased:
-        message = "repeats an erased text, and is not served"
-        hint = "If it was learned again on purpose, learn it once more."
-    else:
-        message = "has an erased text in its history"
-    return Finding(code="erased_text", message=message, id=entry.id, path=first.path, line=first.line, hint=hint)
-
-
-def links(workspace: Workspace) -> list[Finding]:
-    found = []
-    for parent, folders, names in os.walk(workspace.store.root):
-        found += [
-            os.path.join(parent, name) for name in (*folders, *names) if os.path.islink(os.path.join(parent, name))
-        ]
+def _symbolic_links(workspace: Workspace) -> Iterator[Finding]:
+    root = workspace.store.root
     message, hint = "is a symbolic link, which goldenfish never follows", "Replace it with a real file or folder."
-    return [
-        Finding(code="symlink", message=message, path=os.path.relpath(link, workspace.store.root), hint=hint)
-        for link in sorted(found)
-    ]
+    paths = (os.path.join(parent, name) for parent, folders, names in os.walk(root) for name in (*folders, *names))
+    for link in sorted(filter(os.path.islink, paths)):
+        yield _problem("symlink", message, hint, path=os.path.relpath(link, root))
 
 
-def git_setup(workspace: Workspace) -> list[Finding]:
+def _git_setup(workspace: Workspace) -> Iterator[Finding]:
     store, worktree = workspace.store, workspace.store.worktree
     if not worktree:
-        return []
-    missing = [name for name in GIT_FILES if not os.path.lexists(os.path.join(store.root, name))]
+        return
     repair = partial(add_missing_files, store)
-    findings = [Finding(code="setup", message="is missing", path=name, repair=repair) for name in missing]
+    for name in GIT_FILES:
+        if not os.path.lexists(os.path.join(store.root, name)):
+            yield _problem("setup", "is missing", path=name, repair=repair)
     if complaint := worktree.complaint():
         hint = "Until `git status` works here, nothing that needs git is checked, counted or followed."
-        return [*findings, Finding(code="git", message=complaint, hint=hint, is_advice=True)]
+        yield _advice("git", complaint, hint)
+        return
     if not store.is_private and not has_driver(worktree):
         message = "this clone has no merge driver, so a conflict will need `fish doctor --fix`"
-        findings.append(
-            Finding(code="setup", message=message, repair=partial(register_driver, worktree), is_advice=True)
-        )
+        yield _advice("setup", message, repair=partial(register_driver, worktree))
     if _carries_trunk_writes(store, worktree):
-        message = "named files have uncommitted changes on a branch, where they can conflict"
         hint = 'If they were written on the trunk, `fish init --journal always` (git.journal = "always") prevents this.'
-        findings.append(Finding(code="journal", message=message, hint=hint, is_advice=True))
-    return findings
+        yield _advice("journal", "named files have uncommitted changes on a branch, where they can conflict", hint)
 
 
 def _carries_trunk_writes(store: Store, worktree: Worktree) -> bool:
@@ -372,54 +253,90 @@ def _carries_trunk_writes(store: Store, worktree: Worktree) -> bool:
     return worktree.ask("diff", "--name-only", "HEAD", "--", *named) is not None
 
 
-def private_files(workspace: Workspace) -> list[Finding]:
+def _harness_setup(workspace: Workspace) -> Iterator[Finding]:
+    store, environment = workspace.store, workspace.caller.environment
+    project = os.path.dirname(store.root)
+    planned = planned_changes(project, environment, prompt_hook=workspace.config.hooks_every_prompt)
+    if store.places.hooks_are_off:
+        yield _advice("off", "hooks are off in this clone", "Run `fish on`.")
+    for path, message in setup_problems(project, environment):
+        yield _problem("setup", message, "Repair it, then run `fish setup HARNESS` again.", path=path)
+    for name, changes in planned.items():
+        if outdated := [each.path for each in changes if each.action != "unchanged"]:
+            message = f"`fish setup {name}` would add to or update {', '.join(outdated)}"
+            yield _advice("setup", message, "Run it again. `--dry-run` shows the changes first.")
+    present = sorted({each.path for changes in planned.values() for each in changes if each.action != "create"})
+    for message, cure in (*ignored_store(store), *ignored_files(store, present)):
+        yield _advice("ignored", message, cure)  # someone may be keeping their memory to themselves
+    repair = partial(store.set_aside, HOOK_FAULTS)
+    for fault in logged_faults(store)[-_FAULTS_SHOWN:]:
+        yield _problem("hook_fault", f"a hook failed: {fault}", path=HOOK_FAULTS, repair=repair)
+
+
+def _followed_documents(workspace: Workspace) -> Iterator[Finding]:
+    """A fault in one is not the store's, so it is only ever advice."""
+    if not workspace.followed_shards:
+        return
+    faults = faults_of(workspace.followed_shards)
+    named = {path for path, _, _ in faults}
+    for path in FollowedPaths(workspace.config.follow_paths).named:
+        if path not in named and not os.path.lexists(os.path.join(workspace.store.project, path)):
+            faults.append((path, None, "it is followed, but is not here"))
+    for path, line, cause in faults:
+        yield _advice(
+            "unread_document", cause, "Repair it, or leave it out with `fish unfollow`.", path=path, line=line
+        )
+
+
+def _unread_stores(workspace: Workspace) -> list[Finding]:
+    """Each warning that opening them gives is advice, since the fault is not this store's."""
+    listener = Caller(environment=workspace.caller.environment, progress=workspace.caller.progress)
+    store = Store(workspace.store.root, listener)
+    listener.warnings.clear()
+    linked_shards(store)
+    hint = "`fish store list` shows the links, and `fish store remove NAME` takes one out."
+    return [_advice("unread_store", warning, hint) for warning in listener.warnings]
+
+
+def _private_files(workspace: Workspace) -> Iterator[Finding]:
     """What should stay on this machine, but is open to other accounts or has reached git."""
-    store, findings = workspace.store, []
-    folder = store.places.private
+    store, folder = workspace.store, workspace.store.places.private
     while os.path.basename(folder) != disk.PRIVATE_FOLDER_NAME:
         folder = os.path.dirname(folder)
     if os.name == "posix" and os.path.isdir(folder) and os.stat(folder).st_mode & 0o777 & ~disk.OWNER_ALONE:
-        message, repair = (
-            "other accounts can read what hooks have gathered",
-            partial(os.chmod, folder, disk.OWNER_ALONE),
-        )
-        findings.append(Finding(code="private", message=message, path=folder, repair=repair))
+        repair = partial(os.chmod, folder, disk.OWNER_ALONE)
+        yield _problem("private", "other accounts can read what hooks have gathered", path=folder, repair=repair)
     listing = store.worktree and store.worktree.run("-C", store.root, "ls-files", "-z")
     names = filter(None, os.fsdecode(listing or b"").split("\0"))
     local = [name for name in names if (kind := kind_of(name)) and kind.place == "local" and not store.is_tracked(name)]
     if local:
         message = f"git tracks {len(local)} of the files that are meant to stay on one machine, such as this"
         hint = "Take them out with `git rm --cached`. Git's history keeps what was committed."
-        findings.append(Finding(code="private", message=message, path=local[0], hint=hint, is_advice=True))
-    return findings
+        yield _advice("private", message, hint, path=local[0])
 
 
-def leftovers(workspace: Workspace) -> list[Finding]:
-    store, message = workspace.store, "was left by an interrupted write"
-    paths = store.leftovers()
-    return [
-        Finding(
-            code="leftover", message=message, path=path, repair=partial(disk.remove, store.path(path)), is_advice=True
-        )
-        for path in paths
-    ]
+def _leftovers(workspace: Workspace) -> Iterator[Finding]:
+    for path in workspace.store.leftovers():
+        repair = partial(disk.remove, workspace.store.path(path))
+        yield _advice("leftover", "was left by an interrupted write", path=path, repair=repair)
 
 
-def _valid(workspace: Workspace, having: str) -> Iterator[Entry]:
-    entries = workspace.stored.stream(Selection(having=[[having]], without=[ERASED, GONE]))
-    return (entry for entry in entries if is_valid(entry.record, workspace.now))
+def _discarded_records(workspace: Workspace) -> Iterator[Finding]:
+    for entry in unsettled(workspace):
+        message = f"left the files before it was committed: {entry.record.headline()}"
+        hint = f"`fish restore {entry.id}` brings it back, and `fish forget {entry.id}` lets it go."
+        yield _advice("discarded", message, hint, id=entry.id)
 
 
-def leaked_secrets(workspace: Workspace) -> list[Finding]:
+def _leaked_secrets(workspace: Workspace) -> Iterator[Finding]:
     redactor = Redactor(workspace.config.redact_patterns)
     leaking: list[Entry] = []
 
     def redact_all() -> None:
-        confirm_in_files(workspace, [entry.as_filed() for entry in leaking])
+        confirm_in_files(workspace, leaking)
         rewrite_history(workspace, leaking, lambda record: with_texts_changed(record, redactor))
         workspace.discard_cache()
 
-    findings = []
     for entry in workspace.stored.stream(Selection()):
         redactor.found.clear()
         for revision in entry.revisions:
@@ -427,83 +344,86 @@ def leaked_secrets(workspace: Workspace) -> list[Finding]:
         if redactor.found:
             leaking.append(entry)
             message = f"holds a secret ({', '.join(sorted(set(redactor.found)))})"
-            findings.append(about(entry, "secret", message, "Change the secret too: git history keeps it."))
-            findings[-1].repair = redact_all
-    return findings
+            yield _about(entry, "secret", message, "Change the secret too: git history keeps it.", repair=redact_all)
 
 
-def conflicts(workspace: Workspace) -> list[Finding]:
-    return [
-        about(
-            entry,
-            "rival_revisions",
-            "has revisions that are in conflict",
-            f"`fish show {entry.id}` gives both; `fish edit {entry.id}` joins them.",
-        )
-        for entry in workspace.stored.find(Selection(having=[[CONFLICTING]], without=[ERASED, GONE]))
-    ]
+def _conflicts(workspace: Workspace) -> Iterator[Finding]:
+    for entry in workspace.stored.find(Selection(having=[[CONFLICTING]], without=[ERASED, GONE])):
+        hint = f"`fish show {entry.id}` gives both; `fish edit {entry.id}` joins them."
+        yield _about(entry, "rival_revisions", "has revisions that are in conflict", hint)
 
 
-def dangling_links(workspace: Workspace) -> list[Finding]:
+def _dangling_links(workspace: Workspace) -> Iterator[Finding]:
     in_bubbles = {record.id for bubble in all_bubbles(workspace.store) for record in bubble.records()}
-    findings = []
     for entry in _valid(workspace, LINKED):
-        if isinstance(entry.record, Feedback) and ON_LINKED_RECORD in entry.record.tags:
-            continue
         for name, target in _links(entry.record):
             if target not in in_bubbles and not workspace.everywhere.get(target):
-                cure = f"fish forget {entry.id}" if name == "target" else f"fish edit {entry.id} --unset {name}"
                 message = f"its {name}, {target}, is a dangling link to no record here"
-                findings.append(about(entry, "dangling_link", message, f"If it is gone for good, run `{cure}`."))
+                cure = f"fish forget {entry.id}" if name == "target" else f"fish edit {entry.id} --unset {name}"
                 # Feedback outlives a followed section whenever someone renames its heading.
-                findings[-1].is_advice = name == "target" and bool(workspace.followed_shards)
-    return findings
+                is_advice = name == "target" and bool(workspace.followed_shards)
+                yield _about(
+                    entry, "dangling_link", message, f"If it is gone for good, run `{cure}`.", is_advice=is_advice
+                )
 
 
 def _links(record: Record) -> list[tuple[str, str]]:
+    """The fields that name another record of this store, each with that record's id."""
     links = [("supersedes", record.supersedes)]
     if isinstance(record, Task):
         links += [("parent", record.parent), *(("after", id) for id in record.after)]
     elif isinstance(record, Feedback):
-        links.append(("target", record.target))
+        links = [] if ON_LINKED_RECORD in record.tags else [*links, ("target", record.target)]
     return [(name, target) for name, target in links if target and target not in getattr(record, "links_in_bubble", ())]
 
 
-def rules_left_out(workspace: Workspace) -> list[Finding]:
-    warning = RulesInBrief(workspace).warning()
-    return [Finding(code="rules_left_out", message=warning, is_advice=True)] if warning else []
+def _valid(workspace: Workspace, having: str) -> Iterator[Entry]:
+    entries = workspace.stored.stream(Selection(having=[[having]], without=[ERASED, GONE]))
+    return (entry for entry in entries if is_valid(entry.record, workspace.now))
 
 
-def stale_anchors(workspace: Workspace) -> list[Finding]:
-    return [
-        about(
-            entry,
-            "stale_anchor",
-            f"is stale: {', '.join(entry.record.anchors)} has changed or gone",
-            f"If it still holds, run `fish feedback {entry.id} worked`; else edit or forget it.",
-        )
-        for entry in _valid(workspace, ANCHORED)
-        if entry.layer == "castle" and is_stale(workspace.store.project, entry.record)
-    ]
-
-
-def expired_leases(workspace: Workspace) -> list[Finding]:
+def _cycles(workspace: Workspace) -> Iterator[Finding]:
+    """No one write can make a circle of tasks or of scopes, but two branches can when they are merged."""
     plan = Plan(workspace)
-    held = [entry.id for entry in workspace.stored.having(HELD) if not plan.bubble.task(entry.id)]
-    expired = [
-        task for task in map(plan.free, held) if task and task.holder and seconds(task.lease_until) <= workspace.now
-    ]
+    ids = [task.id for task in plan.bubble.tasks]
+    for entry in workspace.stored.stream(Selection(having=[[key("kind", "task")], [LINKED]], without=[ERASED, GONE])):
+        ids += [entry.id, *getattr(entry.record, "links", ())]
+    for cycle in plan.cycles_among(filter(None, map(plan.get, dict.fromkeys(ids)))):
+        hint = "Take one link out, with `fish edit ID --unset after` or `--unset parent`."
+        yield _problem("cycle", describe_cycle(cycle), hint, id=cycle[0])
+    merges = {scope.name: [scope.merged_into] for scope in workspace.stored.live(Scope) if scope.merged_into}
+    for cycle in find_cycles(merges):
+        message = f"these scopes were merged into each other in a cycle, so all are closed: {', '.join(cycle)}"
+        yield _problem("cycle", message, f"`fish scope new {cycle[0]}` opens one again.")
+
+
+def _rules_left_out(workspace: Workspace) -> Iterator[Finding]:
+    if warning := RulesInBrief(workspace).warning():
+        yield _advice("rules_left_out", warning)
+
+
+def _stale_anchors(workspace: Workspace) -> Iterator[Finding]:
+    for entry in _valid(workspace, ANCHORED):
+        if entry.layer == "castle" and is_stale(workspace.store.project, entry.record):
+            hint = f"If it still holds, run `fish feedback {entry.id} worked`; else edit or forget it."
+            yield _about(
+                entry, "stale_anchor", f"is stale: {', '.join(entry.record.anchors)} has changed or gone", hint
+            )
+
+
+def _expired_leases(workspace: Workspace) -> Iterator[Finding]:
+    plan = Plan(workspace)
+    held = [plan.free(entry.id) for entry in workspace.stored.having(HELD) if not plan.bubble.task(entry.id)]
+    expired = [task for task in held if task and task.holder and seconds(task.lease_until) <= workspace.now]
 
     def release() -> None:
         workspace.save(released(workspace, task) for task in expired)
 
-    return [
-        Finding(code="expired_lease", message=f"the lease of {task.holder} has expired", id=task.id, repair=release)
-        for task in expired
-    ]
+    for task in expired:
+        yield _problem("expired_lease", f"the lease of {task.holder} has expired", id=task.id, repair=release)
 
 
-def revived_tasks(workspace: Workspace) -> list[Finding]:
+def _revived_tasks(workspace: Workspace) -> list[Finding]:
     """Tasks that ended here before git knew of them, and that a merge has since brought in as open."""
     revived = []
     for entry in workspace.stored.stream(Selection(having=[[GONE], [key("kind", "task")]])):
@@ -511,66 +431,30 @@ def revived_tasks(workspace: Workspace) -> list[Finding]:
         if tracked and isinstance(entry.record, Task) and not Entry(tracked).record.has_ended():
             revived.append(entry.record.stub())
     repair, message = partial(workspace.save, revived), "ended here, but is open to every other clone"
-    return [Finding(code="revived_task", message=message, id=task.id, repair=repair) for task in revived]
+    return [_problem("revived_task", message, id=task.id, repair=repair) for task in revived]
 
 
-def discarded_records(workspace: Workspace) -> list[Finding]:
-    findings = []
-    for entry in unsettled(workspace):
-        message = f"left the files before it was committed: {entry.record.headline()}"
-        hint = f"`fish restore {entry.id}` brings it back, and `fish forget {entry.id}` lets it go."
-        findings.append(Finding(code="discarded", message=message, id=entry.id, hint=hint, is_advice=True))
-    return findings
-
-
-def waiting_for_each_other(workspace: Workspace) -> list[Finding]:
-    """No one write can make a circle of links, but two branches can when they are merged."""
-    plan = Plan(workspace)
-    linked = workspace.stored.stream(Selection(having=[[key("kind", "task")], [LINKED]], without=[ERASED, GONE]))
-    ids = [task.id for task in plan.bubble.tasks]
-    for entry in linked:
-        ids += [entry.id, *getattr(entry.record, "links", ())]
-    findings = []
-    for cycle in plan.cycles_among(filter(None, map(plan.get, dict.fromkeys(ids)))):
-        hint = "Take one link out, with `fish edit ID --unset after` or `--unset parent`."
-        findings.append(Finding(code="cycle", message=describe_cycle(cycle), id=cycle[0], hint=hint))
-    return findings
-
-
-def merged_into_each_other(workspace: Workspace) -> list[Finding]:
-    links = {scope.name: [scope.merged_into] for scope in workspace.stored.live(Scope) if scope.merged_into}
-    findings = []
-    for cycle in find_cycles(links):
-        message = f"these scopes were merged into each other in a cycle, so all are closed: {', '.join(cycle)}"
-        findings.append(Finding(code="cycle", message=message, hint=f"`fish scope new {cycle[0]}` opens one again."))
-    return findings
-
-
-def about(entry: Entry, code: str, message: str, hint: str) -> Finding:
-    return Finding(code=code, message=message, id=entry.id, path=entry.head.path, line=entry.head.line, hint=hint)
-
-
-# Files come first: a record check can see only what its file lets it read.
-_CHECKS = (
-    unfinished_merges,
-    unread_lines,
-    damaged_bubbles,
-    erased_text,
-    links,
-    git_setup,
-    harness_setup,
-    followed_documents,
-    unread_stores,
-    private_files,
-    leftovers,
-    discarded_records,
-    leaked_secrets,
-    conflicts,
-    dangling_links,
-    waiting_for_each_other,
-    merged_into_each_other,
-    rules_left_out,
-    stale_anchors,
-    expired_leases,
-    revived_tasks,
-)
+# Files come first: a check of records can see only what their file lets it read.
+_CHECKS: list[Callable[[Workspace], Iterable[Finding]]] = [
+    _unfinished_merges,
+    _unread_lines,
+    _damaged_bubbles,
+    _erased_text,
+    _symbolic_links,
+    _git_setup,
+    _harness_setup,
+    _followed_documents,
+    _unread_stores,
+    _private_files,
+    _leftovers,
+    _discarded_records,
+    _leaked_secrets,
+    _conflicts,
+    _dangling_links,
+    _cycles,
+    _rules_left_out,
+    _stale_anchors,
+    _expired_leases,
+    _revived_tasks,
+    check_live_store,
+]

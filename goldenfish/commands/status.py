@@ -11,13 +11,12 @@ from itertools import islice
 from typing import Annotated, Unpack, get_args
 
 from goldenfish.commands.base import Commands, command, require_range
-from goldenfish.commands.consolidation import is_due_for_consolidation, journal_files
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.commands.records import Shown, shown
 from goldenfish.commands.tasks import task_list
 from goldenfish.core import limits
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import KNOWLEDGE, Feedback, KindName, Record, Task
+from goldenfish.core.records.kinds import KNOWLEDGE, Feedback, KindName, Record, Summary, Task
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import distinct
 from goldenfish.core.records.time import local_day, seconds, stamp
@@ -38,7 +37,7 @@ from goldenfish.search.ranking.wording import completed
 from goldenfish.store import hint_log
 from goldenfish.store.bubbles import all_bubbles
 from goldenfish.store.folder import signature
-from goldenfish.store.state import BUBBLES, INBOX
+from goldenfish.store.state import BUBBLES, INBOX, JOURNAL
 
 _TIMED_RECALLS = 9
 _GROWTH_POINTS, _FEWEST_DAYS = 32, 14
@@ -162,12 +161,12 @@ class StatusCommands(Commands):
             gravel=_counts(workspace, "gravel") | {"task": plan.backlog_size()},
             castle=dict.fromkeys(KNOWLEDGE, 0) | _counts(workspace, "castle"),
             followed=_followed(workspace),
-            journal=len(journal_files(workspace)),
+            journal=len(store.record_files((JOURNAL,))),
             uncommitted=len(store.worktree.changed_files(store.place_in_project)) if store.worktree else 0,
             conflicts=workspace.stored.count(Selection(having=[[CONFLICTING]], without=[ERASED, GONE])),
             proposals=len(Inbox(workspace).for_review),
             discarded=[entry.record for entry in unsettled(workspace)],
-            consolidation_due=is_due_for_consolidation(workspace),
+            consolidation_due=_is_due_for_consolidation(workspace),
             stats=_stats(workspace) if stats else None,
             hooks_are_off=store.places.hooks_are_off,
         )
@@ -421,3 +420,10 @@ def _valid(workspace: Workspace, entries: Iterable[Entry]) -> list[Entry]:
     return list(
         {each.id: each for each in entries if not each.is_erased and is_valid(each.record, workspace.now)}.values()
     )
+
+
+def _is_due_for_consolidation(workspace: Workspace) -> bool:
+    """Enough has been added since the summaries were last generated."""
+    last = max((seconds(each.updated_at) for each in workspace.stored.live(Summary) if each.generated), default=None)
+    added = Selection(having=[[key("kind", kind) for kind in (*KNOWLEDGE, "turn")]], since=last and last + 0.001)
+    return workspace.stored.count(added) >= workspace.config.consolidate_due_after

@@ -237,7 +237,7 @@ def load_for(source: Workspace, destination: Workspace, ids: list[str]) -> list[
             raise refused(f"{successors[left.id]} is part of the history of {left.id}", "Move that, and it goes along.")
     load = [*records.values(), *source.stored.having(*(key("target", id) for id in records))]
     _check_welcome(destination, load)
-    confirm_in_files(source, [entry.as_filed() for entry in load])
+    confirm_in_files(source, load)
     return load
 
 

@@ -33,14 +33,13 @@ _TOMBSTONES = Selection(having=[[ERASED]], without=[])
 def erase(workspace: Workspace, entry: Entry) -> tuple[list[str], str]:
     """Give the ids that were erased, and the path of their tombstones."""
     doomed = _with_copies(workspace, entry)
-    ids = [each.id for each in doomed]
-    _confirm(workspace, ids)
+    _confirm(workspace, doomed)
     _name_text_left_in_logs(workspace, doomed)
     _delete_from_other_histories(workspace, doomed)
     salt = next(iter(workspace.stored.reconciler.salts), None) or new_id()
     tombstones = [Revision.of(_tombstone(each, salt)) for each in doomed]
     _erase_all(workspace, doomed, tombstones)
-    return ids, tombstones[0].path
+    return [each.id for each in doomed], tombstones[0].path
 
 
 def scrub_erased(workspace: Workspace) -> None:
@@ -49,14 +48,13 @@ def scrub_erased(workspace: Workspace) -> None:
     withheld = with_withheld_revisions(workspace)
     if not returned and not withheld:
         return
-    _confirm(workspace, [entry.id for entry in (*returned, *withheld)])
+    _confirm(workspace, returned + withheld)
     knowledge = [entry for entry in withheld if entry.withheld[0].record.kind in KNOWLEDGE]
     copies = [entry for entry in knowledge if entry.is_erased]
     earlier = [revision for entry in knowledge if not entry.is_erased for revision in entry.withheld]
     if knowledge:
-        workspace.warn(
-            f"these repeated an erased text, which is now removed: {' '.join(entry.id for entry in knowledge)}"
-        )
+        ids = " ".join(entry.id for entry in knowledge)
+        workspace.warn(f"these repeated an erased text, which is now removed: {ids}")
     # A new hash of the same text would hide a record that was learned again on purpose, so these have none.
     tombstones = [Revision.of(Tombstone(id=entry.id)) for entry in copies]
     _erase_all(workspace, [*returned, *copies], tombstones, earlier)
@@ -69,7 +67,7 @@ def scrub_tombstoned(workspace: Workspace) -> None:
     erased = _tombstoned_ids(workspace)
     summaries = [entry for entry in withheld if any(_is_hidden(revision, erased) for revision in entry.withheld)]
     if returned or summaries:
-        _confirm(workspace, [entry.id for entry in (*returned, *summaries)])
+        _confirm(workspace, returned + summaries)
         _erase_all(workspace, returned, [])
     if copies:
         workspace.warn(f"these repeat an erased text, which is not served; see `fish doctor`: {' '.join(copies)}")
@@ -93,8 +91,8 @@ def _tombstoned_ids(workspace: Workspace) -> set[str]:
     return {entry.id for entry in workspace.stored.find(_TOMBSTONES)}
 
 
-def _confirm(workspace: Workspace, ids: list[str]) -> None:
-    confirm_in_files(workspace, [entry.as_filed() for entry in workspace.stored.get_many(ids).values()])
+def _confirm(workspace: Workspace, entries: list[Entry]) -> None:
+    confirm_in_files(workspace, workspace.stored.get_many(entry.id for entry in entries).values())
 
 
 def _is_hidden(revision: Revision, erased_ids: set[str]) -> bool:
@@ -107,28 +105,27 @@ def _erase_all(
     workspace: Workspace, doomed: list[Entry], tombstones: list[Revision], earlier: Sequence[Revision] = ()
 ) -> None:
     """`earlier` has revisions to delete from records that otherwise stay."""
+    store = workspace.store
     # Older tombstones count too, since a merge may have brought back what they hide.
     ids = {entry.id for entry in doomed} | _tombstoned_ids(workspace)
     earlier_keys, edited_ids = {each.key for each in earlier}, {each.id for each in earlier}
     # The quotes go first, so that a crash before the tombstone leaves a record that can be erased again.
-    entries = [*doomed, *map(Entry, by_id(earlier).values())]
-    quotes = Quotes([revision.record for entry in entries for revision in entry.revisions])
-    scrub_quotes(workspace, entries, quotes)
-    note_erasure(workspace.store, tombstones, quotes.lasting)
-    workspace.store.write(tombstones)
+    erased = [revision.record for entry in doomed for revision in entry.revisions] + [each.record for each in earlier]
+    quotes = Quotes(erased)
+    scrub_quotes(workspace, erased, quotes)
+    note_erasure(store, tombstones, quotes.lasting)
+    store.write(tombstones)
     workspace.share(tombstones)
     workspace.live.scrub_outbox(entry.record for entry in workspace.stored.find(_TOMBSTONES))
     if earlier:
         # Their summaries go before they do, because nothing else tells which summaries those are.
-        workspace.store.delete_revisions(
-            workspace.store.every_record_file(), lambda each: not edited_ids.isdisjoint(sources_of(each))
-        )
+        store.delete_revisions(store.every_record_file(), lambda each: not edited_ids.isdisjoint(sources_of(each)))
     # Every file is searched, whatever the index says of where the text is.
-    workspace.store.delete_revisions(
-        workspace.store.every_record_file(), lambda revision: _is_hidden(revision, ids) or revision.key in earlier_keys
+    store.delete_revisions(
+        store.every_record_file(), lambda revision: _is_hidden(revision, ids) or revision.key in earlier_keys
     )
-    if workspace.store.can_write_private:
-        spread_erasures(workspace)
+    if store.can_write_private:
+        _spread_erasures(workspace)
     else:
         workspace.discard_cache()
         workspace.warn(
@@ -183,20 +180,17 @@ def _with_copies(workspace: Workspace, entry: Entry) -> list[Entry]:
     return [Entry(revisions) for revisions in by_id(each for found in doomed for each in found.revisions).values()]
 
 
-# Carrying an erasure to the whole clone
-
-
 def catch_up(workspace: Workspace) -> None:
     """Do what a command had to leave because it could not write the private folder. The lock keeps the safety copy."""
-    if os.path.isdir(workspace.store.places.path(WAITING)) and workspace.store.can_write_private:
+    if workspace.store.can_write_private:
         with workspace.writing():
-            spread_erasures(workspace)
+            _spread_erasures(workspace)
 
 
-def spread_erasures(workspace: Workspace) -> None:
+def _spread_erasures(workspace: Workspace) -> None:
     """Needs the lock, which keeps the other worktrees' writers out too. Doing it twice changes nothing."""
     store = workspace.store
-    if not (lines := store.read(UNFINISHED)) or not store.can_write_private:
+    if not (lines := store.read(UNFINISHED)):
         return
     if store.worktree and lines == store.worktree.run("-C", store.root, "show", f":./{UNFINISHED}"):
         return  # it came with a checkout, and a stranger erases nothing of ours
@@ -205,14 +199,13 @@ def spread_erasures(workspace: Workspace) -> None:
     disk.add_missing_lines(store.path(ERASURES), lines)
     with changing_inbox(workspace) as inbox:
         inbox.settle_where(lambda proposal: proposal.id in ids or inbox.repeats_erased(proposal))
-    for sibling in store.siblings():
+    siblings = store.siblings()
+    for sibling in siblings:
         disk.remove_all(map(sibling.path, sibling.leftovers()))
+    folders: dict[str, Sequence[Folder]] = {"private": [store], "local": siblings}
     for kind in (each for each in KINDS if each.has_text and each.form != "derived"):
-        if kind.place == "private":
-            _scrub_files(store, kind, erasures, ids)
-        elif kind.place == "local":
-            for sibling in store.siblings():
-                _scrub_files(sibling, kind, erasures, ids)
+        for folder in folders.get(kind.place, []):
+            _scrub_files(folder, kind, erasures, ids)
     disk.add_missing_lines(store.path(PRIVATE_TOMBSTONES), b"\n".join(each.as_line() for each in erasures.tombstones))
     workspace.discard_cache()
     disk.remove(store.path(UNFINISHED))
@@ -244,7 +237,8 @@ def _scrubbed_line(line: bytes, erasures: Erasures, ids: set[str]) -> bytes | No
 
 def confirm_in_files(workspace: Workspace, entries: Iterable[Entry]) -> None:
     """Raise `busy` unless the files hold exactly these stored records' revisions, as after a pull they may not."""
-    expected = {(each.path.startswith(PRIVATE), *each.key) for entry in entries for each in entry.revisions}
+    filed = (revision for entry in entries for revision in entry.as_filed().revisions)
+    expected = {(each.path.startswith(PRIVATE), *each.key) for each in filed}
     if not expected:
         return
     # A record may be both in this worktree and in the private folder, and an entry is from only one of them.

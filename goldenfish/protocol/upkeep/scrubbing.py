@@ -7,19 +7,15 @@ from typing import Any
 
 import orjson
 
-from goldenfish.core.records.ids import is_safe_id
-from goldenfish.core.records.kinds import KNOWLEDGE, Fix, Record, Snapshot, Task
+from goldenfish.core.records.kinds import KNOWLEDGE, Record, Snapshot, Task
 from goldenfish.core.records.revisions import Revision, heads
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.core.text.rewriting import change_texts, with_texts_changed
 from goldenfish.protocol.castle.inbox import (
-    Inbox,
-    KeptFailure,
     all_failures,
     changing_inbox,
     drop_failure,
-    read_failure,
 )
 from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, remove_draft, write_draft
 from goldenfish.protocol.gravel.summaries import SEPARATOR
@@ -106,9 +102,8 @@ class Quotes:
 
     def scrub_bytes(self, data: bytes) -> bytes:
         for quote in (*self._whole, *self._pieces):
-            data = data.replace(quote.encode(), ERASED_MARK.encode()).replace(
-                orjson.dumps(quote)[1:-1], ERASED_MARK.encode()
-            )
+            for spelling in (quote.encode(), orjson.dumps(quote)[1:-1]):
+                data = data.replace(spelling, ERASED_MARK.encode())
         return data
 
 
@@ -129,17 +124,17 @@ def _texts(record: Record) -> list[str]:
     return found
 
 
-def scrub_quotes(workspace: Workspace, doomed: list[Entry], quotes: Quotes) -> None:
+def scrub_quotes(workspace: Workspace, erased: list[Record], quotes: Quotes) -> None:
     """Warnings name the records in which the words were blanked, and those that were left as they are."""
-    ids = {entry.id for entry in doomed}
+    ids = {record.id for record in erased}
     before = _quoting(workspace.with_every_bubble().stream(Selection()), quotes) - ids
     _scrub_bubbles(workspace, ids, quotes)
     _scrub_records(workspace, ids, quotes)
     _scrub_unread_lines(workspace, quotes)
     _scrub_loose_files(workspace, quotes)
     if workspace.store.can_write_private:
-        _scrub_drafts(workspace, doomed, quotes)
-        scrub_inbox(workspace, [revision.record for entry in doomed for revision in entry.revisions], quotes)
+        _scrub_drafts(workspace, erased, quotes)
+        _scrub_inbox(workspace, erased, quotes)
     left = _quoting(workspace.with_every_bubble().get_many(before).values(), quotes)
     if before - left:
         workspace.warn(f"the text was also blanked where these quoted it: {' '.join(sorted(before - left))}")
@@ -164,12 +159,8 @@ def rewrite_history(workspace: Workspace, entries: Iterable[Entry], clean: Calla
 
 
 def _quoting(entries: Iterable[Entry], quotes: Quotes) -> set[str]:
-    return {
-        each.id
-        for entry in entries
-        for each in entry.revisions
-        if any(quotes.is_in(text) for _, text in each.record.parts())
-    }
+    revisions = (revision for entry in entries for revision in entry.revisions)
+    return {each.id for each in revisions if any(quotes.is_in(text) for _, text in each.record.parts())}
 
 
 def _scrubbed_bubble(body: Json, ids: set[str], quotes: Quotes) -> Json:
@@ -204,10 +195,9 @@ def _scrub_bubbles(workspace: Workspace, ids: set[str], quotes: Quotes) -> None:
     workspace.reread_bubble()
 
 
-def _scrub_drafts(workspace: Workspace, doomed: list[Entry], quotes: Quotes) -> None:
+def _scrub_drafts(workspace: Workspace, erased: list[Record], quotes: Quotes) -> None:
     """Blank the text in the handoffs of running sessions. One that carries on an erased snapshot's goes whole."""
-    records = (each.record for entry in doomed for each in entry.revisions)
-    sessions = [record.recorded.get("session") for record in records if isinstance(record, Snapshot)]
+    sessions = [record.recorded.get("session") for record in erased if isinstance(record, Snapshot)]
     for draft in read_drafts(workspace.store):
         if draft.session in sessions:
             remove_draft(workspace.store, draft.session)
@@ -240,15 +230,11 @@ def _scrubbed(record: Record, ids: set[str], quotes: Quotes) -> Record:
         record = record.but(recorded=recorded)
     if isinstance(record, Task) and (steps := _without(record.finished, ids)) != record.finished:
         record = record.but(finished=steps)
-    derived = _derived_fields(record)
+    # The fields that we made out of other records' words are scrubbed as a summary is.
+    derived = record.prose if record.kind in ("summary", *KNOWLEDGE) else ()
+    if isinstance(record, Snapshot):
+        derived = ("title",)
     return with_texts_changed(record, lambda name, text: quotes.scrub("summary" if name in derived else name, text))
-
-
-def _derived_fields(record: Record) -> tuple[str, ...]:
-    """The fields that we made out of other records' words, and that are therefore scrubbed as a summary is."""
-    if record.kind == "summary" or record.kind in KNOWLEDGE:
-        return record.prose
-    return ("title",) if isinstance(record, Snapshot) else ()
 
 
 def _scrub_unread_lines(workspace: Workspace, quotes: Quotes) -> None:
@@ -282,45 +268,26 @@ def _is_json(data: bytes) -> bool:
     return True
 
 
-# The inbox. A proposal or a kept failure that holds an erased text is dropped whole
+def _scrub_inbox(workspace: Workspace, erased: list[Record], quotes: Quotes) -> None:
+    """A proposal or a kept failure that holds an erased text is dropped whole."""
+    ids = {record.id for record in erased}
+    said = [text for record in erased for _, text in record.parts()]
 
+    def is_tainted(texts: list[str], own_words: str) -> bool:
+        """It may quote what was erased, or have been made from a part of that, such as one sentence of a turn."""
+        is_made_from = is_distinctive(own_words) and any(own_words in text for text in said)
+        return is_made_from or any(quotes.scrub("text", text) != text for text in texts)
 
-def unserved_entry(workspace: Workspace, id: str) -> Entry | None:
-    """Find a proposal or a kept failure by its whole id, since the catalog has only the sure proposals."""
-    records = [proposal.record for proposal in Inbox(workspace).proposals if proposal.id == id]
-    if is_safe_id(id) and (failure := read_failure(workspace.store, id)):
-        records.append(Fix(id=id, title=failure.log, error=failure.log, tried=failure.tried))
-    return Entry([Revision.of(records[0])]) if records and not workspace.stored.get(id) else None
-
-
-def scrub_inbox(workspace: Workspace, erased: list[Record], quotes: Quotes) -> None:
-    store, taint = workspace.store, _Taint(erased, quotes)
-    with changing_inbox(workspace) as inbox:
-        inbox.settle_where(taint.is_in_proposal)
-        inbox.scrub_unread(quotes.scrub_bytes)
-    for failure in filter(taint.is_in_failure, all_failures(store)):
-        drop_failure(store, failure.id)
-    # These hold the commands that were tried on open failures.
-    disk.remove_all(file.path for file in store.entries(WATCHLISTS))
-
-
-class _Taint:
-    """Tells what in the inbox still holds something of the erased records."""
-
-    def __init__(self, erased: list[Record], quotes: Quotes) -> None:
-        self._ids = {record.id for record in erased}
-        self._said = [text for record in erased for _, text in record.parts()]
-        self._quotes = quotes
-
-    def is_in_proposal(self, proposal: Proposal) -> bool:
+    def is_doomed(proposal: Proposal) -> bool:
         texts = [*(text for _, text in proposal.record.parts()), *(each.quote for each in proposal.evidence)]
         own_words = getattr(proposal.record, "error", None) or proposal.record.body_text()
-        return not self._ids.isdisjoint((proposal.id, proposal.target)) or self._is_in(texts, own_words)
+        return not ids.isdisjoint((proposal.id, proposal.target)) or is_tainted(texts, own_words)
 
-    def is_in_failure(self, failure: KeptFailure) -> bool:
-        return failure.id in self._ids or self._is_in([failure.log, *failure.tried], failure.log)
-
-    def _is_in(self, texts: list[str], own_words: str) -> bool:
-        """It may quote what was erased, or have been made from a part of that, such as one sentence of a turn."""
-        is_made_from = is_distinctive(own_words) and any(own_words in text for text in self._said)
-        return is_made_from or any(self._quotes.scrub("text", text) != text for text in texts)
+    with changing_inbox(workspace) as inbox:
+        inbox.settle_where(is_doomed)
+        inbox.scrub_unread(quotes.scrub_bytes)
+    for failure in all_failures(workspace.store):
+        if failure.id in ids or is_tainted([failure.log, *failure.tried], failure.log):
+            drop_failure(workspace.store, failure.id)
+    # These hold the commands that were tried on open failures.
+    disk.remove_all(file.path for file in workspace.store.entries(WATCHLISTS))
