@@ -9,7 +9,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import wraps
-from typing import Annotated, Concatenate, ParamSpec, TypeVar
+from typing import Annotated, Concatenate, ParamSpec, Self, TypeVar
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, OutdatedError, from_os_error, invalid
@@ -17,7 +17,7 @@ from goldenfish.core.records.values import Result
 from goldenfish.live import open_live_store
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.places import PERSONAL, PROJECT, personal_root
-from goldenfish.store.state import WAITING
+from goldenfish.store.state import SPOOL, WAITING
 
 _Group = TypeVar("_Group", bound="Commands")
 _Parameters = ParamSpec("_Parameters")
@@ -33,10 +33,15 @@ class Commands:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
 
-    def _workspace(self, *, use_index: bool = True) -> Workspace:
-        """A fresh view for each call, so that a long-lived `Memory` sees every change at once."""
+    def _workspace(self, *ids: str, use_index: bool = True) -> Workspace:
+        """A fresh view for each call, so that a long-lived `Memory` sees every change at once.
+
+        `ids` are the records that the command names, which may be shared notes.
+        """
         workspace = self._workspace_as_it_is(use_index=use_index)
         workspace.live.keep_up(workspace)
+        if ids:
+            workspace.live.fetch_named(workspace, ids)
         return workspace
 
     def _workspace_to_watch(self) -> Workspace:
@@ -51,23 +56,18 @@ class Commands:
         workspace.live.refresh(workspace, needs_server=needs_server)
         return workspace
 
-    def _workspace_for(self, *ids: str) -> Workspace:
-        """For a command that names records, which may be shared notes."""
-        workspace = self._workspace()
-        workspace.live.fetch_named(workspace, ids)
-        return workspace
-
     def _workspace_as_it_is(self, *, use_index: bool = True) -> Workspace:
         """With the live store's cache as it was left."""
-        workspace = _CommandWorkspace(self._caller, use_index=use_index, open_live_store=open_live_store)
+        caller = self._caller
+        workspace = _CommandWorkspace(caller, use_index=use_index, open_live_store=open_live_store)
         if os.path.isdir(workspace.store.places.path(WAITING)) and workspace.store.can_write_private:
-            from goldenfish.protocol.upkeep.erasure import catch_up
+            from goldenfish.protocol.upkeep.erasure import catch_up  # only after a command in a sandbox
 
-            catch_up(Workspace(self._caller, open_live_store=open_live_store))
-        if _may_be_in_a_session(self._caller):
-            from goldenfish.agents.hooks.roster import agent_of_shell
+            catch_up(Workspace(caller, open_live_store=open_live_store))
+        if not caller.names_agent and any(name.endswith("_SESSION_ID") for name in caller.environment):
+            from goldenfish.agents.hooks.roster import agent_of_shell  # only in a harness's shell
 
-            workspace.act_as(agent_of_shell(workspace.store, self._caller.environment) or workspace.agent)
+            workspace.act_as(agent_of_shell(workspace.store, caller.environment) or workspace.agent)
         return workspace
 
     def _workspace_if_any(self) -> Workspace | None:
@@ -94,7 +94,7 @@ class Commands:
 
     def _workspace_holding(self, id: str) -> tuple[Workspace, str]:
         """The store in which a record is to be changed, and its id."""
-        workspace = self._workspace_for(id)
+        workspace = self._workspace(id)
         name, id = holder_of(workspace, id)
         return workspace if name == PROJECT else self._workspace_named(name), id
 
@@ -109,25 +109,18 @@ def holder_of(workspace: Workspace, id: str) -> tuple[str, str]:
     return PROJECT, id
 
 
-def _may_be_in_a_session(caller: Caller) -> bool:
-    """Whether no agent was named, and a harness may have put its session's id in the environment."""
-    return not caller.names_agent and any(name.endswith("_SESSION_ID") for name in caller.environment)
-
-
 class _CommandWorkspace(Workspace):
     """Before it writes, it does what hooks have had to leave in the spool. Afterwards, it tells the live store."""
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
-        from goldenfish.agents.hooks.spool import waiting_jobs  # a command that only reads has no use for it
-
-        if not self.store.is_locked and self.store.can_write_private and waiting_jobs(self.store):
-            from goldenfish.agents.hooks.worker import finish_jobs  # much to load, and seldom needed
+    def writing(self) -> Iterator[Self]:
+        if not self.store.is_locked and self.store.can_write_private and self.store.entries(SPOOL):
+            from goldenfish.agents.hooks.worker import finish_jobs  # the spool is nearly always empty
 
             with suppress(OSError):  # the jobs stay, and the command's own write gives the error
                 finish_jobs(Workspace(self.caller, open_live_store=open_live_store))
         with super().writing():
-            yield
+            yield self
         if not self.store.is_locked:
             self.live.after_writing(self)
 
@@ -153,7 +146,7 @@ def command(
     return run
 
 
-def as_list(values: str | Sequence[str] | None) -> list[str]:
+def as_list(values: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None) -> list[str]:
     items = [values] if isinstance(values, str | os.PathLike) else values or ()
     return [os.fspath(item) if isinstance(item, os.PathLike) else item for item in items]
 

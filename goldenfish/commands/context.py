@@ -1,4 +1,4 @@
-"""The brief for a prompt. It is apart from `recall`, which would otherwise load all that a brief needs."""
+"""What goes into a prompt: the brief, its rules, and the dialogue and summaries as plain data."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,7 +6,6 @@ from typing import Annotated
 
 from goldenfish.agents.handoffs import find_handoffs
 from goldenfish.commands.base import Commands, as_list, command, require_range, require_text
-from goldenfish.commands.filters import project_paths
 from goldenfish.core.records.kinds import channel_of, scope_name
 from goldenfish.core.records.results import WithRecord
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
@@ -14,8 +13,10 @@ from goldenfish.core.text.fitting import count_tokens
 from goldenfish.formats.harnesses import harness_of_shell
 from goldenfish.protocol.brief.rules import RulesInBrief
 from goldenfish.protocol.brief.writing import write_brief
+from goldenfish.protocol.castle.anchors import project_path
 from goldenfish.protocol.gravel.summaries import summaries_for
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.keys import file_path
 from goldenfish.store.config import Config
 
 _MOST_FROM_ANOTHER_CHANNEL = 5
@@ -58,8 +59,6 @@ class Brief(Result):
 
 
 class Rule(WithRecord):
-    """A pin. Its record's own fields are attributes of this too."""
-
     in_brief: bool
     store: str
 
@@ -85,7 +84,7 @@ class ContextCommands(Commands):
         workspace = self._workspace()
         if scope is not None:
             workspace.scope = scope_name(scope)
-        paths = project_paths(workspace, as_list(files))
+        paths = [project_path(workspace.store, file_path(place)) for place in as_list(files)]
         if changed and workspace.store.worktree:
             paths += workspace.store.worktree.changed_files()
         if not budget and workspace.config.context_budget != Config.context_budget:

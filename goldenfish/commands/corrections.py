@@ -1,8 +1,9 @@
-"""Forgetting, restoring and pinning: one record, several, or all that pass some filters."""
+"""Forgetting, restoring and pinning records, by their ids or by filters, and erasing one."""
 
 import os
 from collections.abc import Callable, Sequence
 from dataclasses import field
+from functools import partial
 from typing import Annotated, Self, Unpack
 
 from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_text
@@ -10,7 +11,7 @@ from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.ids import is_safe_id
 from goldenfish.core.records.kinds import KNOWLEDGE, Fix, Record, Task, is_ended_task
-from goldenfish.core.records.results import Written
+from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON
@@ -49,14 +50,9 @@ class Changed(Written):
     unchanged: int = field(default=0, metadata=NOT_IN_JSON)
 
     @classmethod
-    def of(cls, first: Entry | None, records: list[Record], *, unchanged: int = 0) -> Self:
-        result = cls(
-            id="", kind="", path="", ids=[record.id for record in records], records=records, unchanged=unchanged
-        )
-        if first:
-            result.id, result.kind, result.path = first.id, first.record.kind, first.head.path
-            result.title = first.record.headline()
-        return result
+    def of(cls, first: Entry | None, records: list[Record], *, unchanged: int) -> Self:
+        named = written(first.record, first.head.path) if first else Written(id="", kind="", path="")
+        return cls(**vars(named), ids=[record.id for record in records], records=records, unchanged=unchanged)
 
 
 class Erased(Written):
@@ -76,10 +72,7 @@ class CorrectionCommands(Commands):
     ) -> Changed:
         """Mark records as no longer valid, by their ids or by filters. Their history is kept."""
         require_text(reason=reason)
-
-        def plan(workspace: Workspace, entries: list[Entry]) -> list[Record]:
-            return forgotten(workspace, entries, reason)
-
+        plan = partial(_forgotten, reason=reason)
         if ids := _ids_unless_filters([*as_list(id), *more], filters):
             return self._change_named(ids, plan, dry_run=dry_run, unmerged_too=True)
         return self._change_matching(filters, plan, yes=yes, dry_run=dry_run)
@@ -93,23 +86,24 @@ class CorrectionCommands(Commands):
         Filters bring back only what was forgotten, unless --flag names superseded, expired or discarded.
         """
         if ids := _ids_unless_filters([*as_list(id), *more], filters):
-            return self._change_named(ids, restored, dry_run=dry_run)
-        wanted = {*as_list(filters.get("flag"))} & {*INVALID_FLAGS}
+            return self._change_named(ids, _restored, dry_run=dry_run)
+        names_a_flag = any(flag in INVALID_FLAGS for flag in as_list(filters.get("flag")))
 
         def plan(workspace: Workspace, entries: list[Entry]) -> list[Record]:
-            return restored(workspace, restorable(entries, only_forgotten=not wanted))
+            wanted = [each for each in entries if names_a_flag or each.record.forgotten_at or each.origin is DISCARDED]
+            return _restored(workspace, [each for each in wanted if not is_ended_task(each.record)])
 
         return self._change_matching({**filters, "all": True}, plan, yes=yes, dry_run=dry_run)
 
     @command
     def pin(self, *ids: Id) -> Changed:
         """Put records in every brief."""
-        return self._change_named(required_ids(ids), pinned)
+        return self._change_named(required_ids(ids), _pinned)
 
     @command
     def unpin(self, *ids: Id) -> Changed:
         """Take records out of every brief. They can still be recalled."""
-        return self._change_named(required_ids(ids), unpinned)
+        return self._change_named(required_ids(ids), _unpinned)
 
     @command
     def erase(self, id: str) -> Erased:
@@ -121,9 +115,7 @@ class CorrectionCommands(Commands):
                 scrub_erased(workspace)
                 workspace.discard_cache()
                 return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
-            entry = _unserved_entry(workspace, id) or resolve_even_discarded(
-                workspace, workspace.with_every_bubble(), id
-            )
+            entry = _in_inbox(workspace, id) or resolve_even_discarded(workspace, workspace.with_every_bubble(), id)
             ids, path = erase(workspace, workspace.own(entry.id) if entry.origin.is_followed else entry)
         workspace.warn(
             "git history, other branches and other clones keep whatever was committed; change any secret that leaked"
@@ -137,7 +129,7 @@ class CorrectionCommands(Commands):
 
         With `unmerged_too`, a lesson that only the live store has is changed as well, by a revision in this store.
         """
-        here = self._workspace_for(*ids)
+        here = self._workspace(*ids)
         by_store: dict[str, list[str]] = {}
         for name, id in (holder_of(here, id) for id in ids):
             by_store.setdefault(name, []).append(id)
@@ -223,7 +215,7 @@ def _write(workspace: Workspace, entries: list[Entry], records: list[Record]) ->
     return paths
 
 
-def forgotten(workspace: Workspace, entries: list[Entry], reason: str | None) -> list[Record]:
+def _forgotten(workspace: Workspace, entries: list[Entry], reason: str | None) -> list[Record]:
     """The next revision of each record that is not yet forgotten. A task can go only with its open subtasks."""
     entries = [entry for entry in entries if not entry.record.forgotten_at]
     going = {entry.id for entry in entries}
@@ -235,15 +227,7 @@ def forgotten(workspace: Workspace, entries: list[Entry], reason: str | None) ->
     return [workspace.revise(entry.record, forgotten_at=workspace.stamp, forgotten_reason=reason) for entry in entries]
 
 
-def restorable(entries: list[Entry], *, only_forgotten: bool) -> list[Entry]:
-    """Of what some filters matched, the records that `restored` should be given."""
-    wanted = [
-        entry for entry in entries if entry.record.forgotten_at or entry.origin is DISCARDED or not only_forgotten
-    ]
-    return [entry for entry in wanted if not is_ended_task(entry.record)]
-
-
-def restored(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+def _restored(workspace: Workspace, entries: list[Entry]) -> list[Record]:
     """The next revision of each record that is not valid."""
     return [workspace.revise(record) for entry in entries if (record := _made_valid(workspace, entry))]
 
@@ -261,7 +245,7 @@ def _made_valid(workspace: Workspace, entry: Entry) -> Record | None:
     return record.but(valid_until=None) if seconds(record.valid_until) <= workspace.now else record
 
 
-def pinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+def _pinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
     for entry in entries:
         if entry.record.kind not in KNOWLEDGE:
             hint = "Only a fact, a fix, a decision or a recipe can be pinned. Learn it as one of those."
@@ -271,11 +255,11 @@ def pinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
     return [workspace.revise(entry.record, pinned=True) for entry in entries if not entry.record.pinned]
 
 
-def unpinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
+def _unpinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
     return [workspace.revise(entry.record, pinned=False) for entry in entries if entry.record.pinned]
 
 
-def _unserved_entry(workspace: Workspace, id: str) -> Entry | None:
+def _in_inbox(workspace: Workspace, id: str) -> Entry | None:
     """Find a proposal or a kept failure by its whole id, since the catalog has only the sure proposals."""
     records = [proposal.record for proposal in Inbox(workspace).proposals if proposal.id == id]
     if is_safe_id(id) and (failure := read_failure(workspace.store, id)):

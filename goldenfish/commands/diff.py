@@ -1,6 +1,5 @@
-"""What the store has gained, changed and retired since a git commit, or between two."""
+"""`fish diff`: what the store has gained, changed and retired since a git commit, or between two."""
 
-from dataclasses import field
 from os.path import commonprefix
 from typing import Annotated
 
@@ -36,12 +35,12 @@ class Changes(Result):
     """
 
     base: str
-    head: str | None = None
-    markdown: str = ""
-    added: list[Json] = field(default_factory=list)
-    changed: list[Json] = field(default_factory=list)
-    retired: list[Json] = field(default_factory=list)
-    pinned: list[Json] = field(default_factory=list)
+    head: str | None
+    markdown: str
+    added: list[Json]
+    changed: list[Json]
+    retired: list[Json]
+    pinned: list[Json]
 
 
 class DiffCommands(Commands):
@@ -53,33 +52,34 @@ class DiffCommands(Commands):
 
         A range shows what B has done since it left A, whichever branch is checked out.
         """
-        return changes_since(self._workspace(), ref)
-
-
-def changes_since(workspace: Workspace, ref: str | None) -> Changes:
-    """Compare the working tree, or the end of a range `A..B`, with the commit at which it left the start."""
-    worktree = workspace.store.worktree
-    if not worktree:
-        raise refused("this store is not in a git repository", "Run `git init` first, or use `fish list --since DATE`.")
-    if complaint := worktree.complaint():
-        raise GoldenfishError("io_error", complaint, "Run it again once `git status` works here.")
-    start, head = _ends(ref)
-    end = _commit_of(worktree, head) if head else None
-    base, commit = _base(workspace, worktree, start, end)
-    before = _entries_at(workspace, worktree, commit) if commit else {}
-    now = _without_erased(workspace, _entries_at(workspace, worktree, end)) if end else _tracked_entries(workspace)
-    groups = _grouped(before, now | _erased_without_trace(workspace, before, now))
-    fields = _changed_fields(workspace, [record.id for record in groups["changed"]], before, now)
-    pinned = [record for record in (*groups["added"], *groups["changed"]) if record.pinned]
-    return Changes(
-        base=base,
-        head=head,
-        markdown=as_markdown(f"Memory changes {f'in {head} ' if head else ''}since {base}", pinned, groups, fields),
-        added=_items(groups["added"]),
-        changed=[item | {"fields": fields[item["id"]]} for item in _items(groups["changed"])],
-        retired=_items(groups["retired"]),
-        pinned=_items(pinned),
-    )
+        workspace = self._workspace()
+        worktree = workspace.store.worktree
+        if not worktree:
+            hint = "Run `git init` first, or use `fish list --since DATE`."
+            raise refused("this store is not in a git repository", hint)
+        if complaint := worktree.complaint():
+            raise GoldenfishError("io_error", complaint, "Run it again once `git status` works here.")
+        start, head = _ends(ref)
+        end = _commit_of(worktree, head) if head else None
+        base, commit = _base(workspace, worktree, start, end)
+        before = _entries_at(workspace, worktree, commit) if commit else {}
+        now = _without_erased(workspace, _entries_at(workspace, worktree, end)) if end else _tracked_entries(workspace)
+        erased_here = workspace.stored.count(Selection(having=[[ERASED]], without=[]))
+        has_erasures = erased_here > 0 or any(entry.is_erased for entry in now.values())
+        gone = {id: entry for id, entry in before.items() if id not in now}
+        groups = _grouped(before, now | _erased_without_trace(workspace, gone, has_erasures))
+        fields = {each.id: _changed_fields(before[each.id], now[each.id], has_erasures) for each in groups["changed"]}
+        pinned = [record for record in (*groups["added"], *groups["changed"]) if record.pinned]
+        heading = f"Memory changes in {head} since {base}" if head else f"Memory changes since {base}"
+        return Changes(
+            base=base,
+            head=head,
+            markdown=_as_markdown(heading, pinned, groups, fields),
+            added=_items(groups["added"]),
+            changed=[item | {"fields": fields[item["id"]]} for item in _items(groups["changed"])],
+            retired=_items(groups["retired"]),
+            pinned=_items(pinned),
+        )
 
 
 def _items(records: list[Record]) -> list[Json]:
@@ -103,24 +103,13 @@ def _without_erased(workspace: Workspace, entries: dict[str, Entry]) -> dict[str
     }
 
 
-def _changed_fields(
-    workspace: Workspace, ids: list[str], before: dict[str, Entry], now: dict[str, Entry]
-) -> dict[str, Json]:
+def _changed_fields(before: Entry, now: Entry, has_erasures: bool) -> Json:
     """A revision that has left its record's history may have gone because it quoted an erased text, so is not shown."""
-    has_erasures = _has_erasures(workspace, now)
-    found: dict[str, Json] = {id: {} for id in ids}
-    for id in ids:
-        if has_erasures and all(revision.key != before[id].head.key for revision in now[id].revisions):
-            continue
-        old, new = before[id].record.as_json(), now[id].record.as_json()
-        names = [name for name in new | old if name not in _NOT_COMPARED and old.get(name) != new.get(name)]
-        found[id] = {name: {"old": old.get(name), "new": new.get(name)} for name in names}
-    return found
-
-
-def _has_erasures(workspace: Workspace, now: dict[str, Entry]) -> bool:
-    here = workspace.stored.count(Selection(having=[[ERASED]], without=[]))
-    return here > 0 or any(entry.is_erased for entry in now.values())
+    if has_erasures and all(revision.key != before.head.key for revision in now.revisions):
+        return {}
+    old, new = before.record.as_json(), now.record.as_json()
+    names = [name for name in new | old if name not in _NOT_COMPARED and old.get(name) != new.get(name)]
+    return {name: {"old": old.get(name), "new": new.get(name)} for name in names}
 
 
 def _tracked_entries(workspace: Workspace) -> dict[str, Entry]:
@@ -130,13 +119,11 @@ def _tracked_entries(workspace: Workspace) -> dict[str, Entry]:
     }
 
 
-def _erased_without_trace(workspace: Workspace, before: dict[str, Entry], now: dict[str, Entry]) -> dict[str, Entry]:
+def _erased_without_trace(workspace: Workspace, gone: dict[str, Entry], has_erasures: bool) -> dict[str, Entry]:
     """Of the records that have gone and left no tombstone, those whose old text must not be shown.
 
     Erasing deletes generated summaries, and which text one of them repeated can no longer be told.
     """
-    gone = {id: entry for id, entry in before.items() if id not in now}
-    has_erasures = _has_erasures(workspace, now)
     return {
         entry.id: entry.showing(Tombstone(id=entry.id))
         for entry in _without_erased(workspace, gone).values()
@@ -217,11 +204,8 @@ def _entries_at(workspace: Workspace, worktree: Worktree, commit: str) -> dict[s
     return {id: Entry(group) for id, group in by_id(revisions).items()}
 
 
-# As Markdown for a pull request. Stored text is escaped, so that it stays text there
-
-
-def as_markdown(heading: str, pinned: list[Record], groups: dict[str, list[Record]], fields: dict[str, Json]) -> str:
-    """`fields` has the old and new values of each changed record, by its id."""
+def _as_markdown(heading: str, pinned: list[Record], groups: dict[str, list[Record]], fields: dict[str, Json]) -> str:
+    """Stored text is escaped, so that it stays text. `fields` has each changed record's old and new values, by id."""
     sections = []
     if pinned:  # they are shown whole, since what is cut off would be obeyed all the same
         lines = "\n".join(_line(record, longest=None) for record in pinned)

@@ -1,4 +1,4 @@
-"""Changing a record that exists: setting its fields, settling a conflict, forgetting, restoring and pinning it."""
+"""Changing one record: setting its fields, which also settles a conflict, and reporting whether it helped."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Unpack
@@ -32,19 +32,11 @@ from goldenfish.search.entry import Entry
 from goldenfish.search.origin import ON_LINKED_RECORD
 from goldenfish.store.places import PERSONAL
 
+# Only goldenfish sets these: what a record is, where it stands in its history or on its page, and what it is tied to.
 FIXED_FIELDS = (
-    "id",
-    "kind",
-    "rev",
-    "updated_at",
-    "anchors",
-    "extra",
-    "page",
-    "seq",
-    "prev",
-    "sum",
-    "imported",
-    "relearned",
+    *("id", "kind", "extra"),
+    *("rev", "updated_at", "prev", "sum", "page", "seq"),
+    *("anchors", "imported", "relearned"),
 )
 
 
@@ -64,12 +56,10 @@ class EditCommands(Commands):
             entry = unexpired(workspace, workspace.own(id))
             if if_rev is not None and if_rev != entry.record.rev:
                 message = f"{entry.id} is at revision {entry.record.rev}, not {if_rev}"
-                raise GoldenfishError(
-                    "rev_mismatch", message, f"See what changed with `fish show {entry.id}`, then edit again."
-                )
-            return written(*edit(workspace, entry, {**(set or {}), **dict.fromkeys(as_list(unset))})).in_store(
-                workspace.name
-            )
+                hint = f"See what changed with `fish show {entry.id}`, then edit again."
+                raise GoldenfishError("rev_mismatch", message, hint)
+            changes = {**(set or {}), **dict.fromkeys(as_list(unset))}
+            return _edit(workspace, entry, changes).in_store(workspace.name)
 
     @command
     def feedback(
@@ -82,7 +72,7 @@ class EditCommands(Commands):
     ) -> Written:
         """Report that a memory worked or failed. `worked` also confirms it, which clears `stale`."""
         require_text(note=note)
-        workspace = self._workspace_for(id)
+        workspace = self._workspace(id)
         holder, id = holder_of(workspace, id)
         if holder == PERSONAL:  # feedback on a team's record is this project's news, and stays here
             workspace = self._workspace_named(PERSONAL)
@@ -100,6 +90,31 @@ class EditCommands(Commands):
             if entry.origin.type == "inbox":
                 tidy_inbox(workspace)
             return written(report, path, created=True).in_store(workspace.name)
+
+
+def _edit(workspace: Workspace, entry: Entry, changes: Json) -> Written:
+    if entry.in_bubble and (stored := workspace.stored.get(entry.id)) and len(stored.heads) > 1:
+        entry = stored  # so that the edit settles its conflict
+    before, body = entry.record, joined(entry)
+    if lost := [name for name in _disputed(entry, body) if name not in changes]:
+        history = f"`fish show {entry.id} --history` has the other"
+        workspace.warn(f"both sides changed {', '.join(lost)}, and the newer won; {history}")
+    record = with_changes(workspace, before, body, changes)
+    if isinstance(before, Task) and isinstance(record, Task):
+        record = _checked_task(workspace, before, record)
+    if record == before and len(entry.heads) == 1:
+        return written(before, entry.head.path)
+    if isinstance(before, Task):  # the backlog keeps no history, from which a later import could tell this edit
+        was = {name: short_hash(getattr(before, name)) for name in changes if name in before.field_names}
+        record.imported = was | before.imported
+    forerunner = record.supersedes if record.supersedes != before.supersedes else None
+    if forerunner:
+        record.supersedes = workspace.own(forerunner).id
+    record = workspace.revise(record)
+    path = workspace.update(record, joining=True)
+    if forerunner:
+        workspace.save(forerunners_closed(workspace, [record.but(created_at=workspace.stamp)]))
+    return written(record, path)
 
 
 def joined(entry: Entry) -> Json:
@@ -129,31 +144,8 @@ def _sides(entry: Entry) -> Iterator[tuple[Json, Json]]:
         yield base, side.record.as_json()
 
 
-def edit(workspace: Workspace, entry: Entry, changes: Json) -> tuple[Record, str]:
-    """Set fields, or unset those whose value is None. Gives the record and its path."""
-    if entry.in_bubble and (stored := workspace.stored.get(entry.id)) and len(stored.heads) > 1:
-        entry = stored  # so that the edit settles its conflict
-    before, body = entry.record, joined(entry)
-    if lost := [name for name in _disputed(entry, body) if name not in changes]:
-        history = f"`fish show {entry.id} --history` has the other"
-        workspace.warn(f"both sides changed {', '.join(lost)}, and the newer won; {history}")
-    record = _with_anchors(workspace, before, _with_changes(workspace, before, body, changes), changes)
-    if isinstance(before, Task) and isinstance(record, Task):
-        record = _checked_task(workspace, before, record)
-    if record == before and len(entry.heads) == 1:
-        return before, entry.head.path
-    if isinstance(before, Task):  # the backlog keeps no history, from which a later import could tell this edit
-        was = {name: short_hash(getattr(before, name)) for name in changes if name in before.field_names}
-        record.imported = was | before.imported
-    return _saved(workspace, before, record)
-
-
-def changed(workspace: Workspace, record: Record, changes: Json) -> Record:
-    """Give a record that is not stored yet, with some fields set or unset."""
-    return _with_anchors(workspace, record, _with_changes(workspace, record, record.as_json(), changes), changes)
-
-
-def _with_changes(workspace: Workspace, before: Record, body: Json, changes: Json) -> Record:
+def with_changes(workspace: Workspace, before: Record, body: Json, changes: Json) -> Record:
+    """The record that `body` becomes with some fields set, and those whose value is None unset."""
     for name, value in changes.items():
         if name in FIXED_FIELDS or (name not in before.field_names and name not in body):
             settable = ", ".join(each for each in before.field_names if each not in FIXED_FIELDS)
@@ -163,28 +155,12 @@ def _with_changes(workspace: Workspace, before: Record, body: Json, changes: Jso
     record = decode({name: value for name, value in body.items() if value is not None})
     if any(value is not None for value in changes.values()):
         check_storable(record.kind, vars(record))
-    return record
-
-
-def _with_anchors(workspace: Workspace, before: Record, record: Record, changes: Json) -> Record:
-    """New files are anchored. Rewording a record confirms that it holds for its code as that now is."""
     if "files" in changes:
         files, anchors = anchor(workspace.store, record.files)
         return record.but(files=files, anchors=anchors)
-    if record.anchors and record.parts() != before.parts():
+    if record.anchors and record.parts() != before.parts():  # new words confirm it for its code as that now is
         return record.but(**confirmed(workspace.store.project, record))
     return record
-
-
-def _saved(workspace: Workspace, before: Record, record: Record) -> tuple[Record, str]:
-    forerunner = record.supersedes if record.supersedes != before.supersedes else None
-    if forerunner:
-        record.supersedes = workspace.own(forerunner).id
-    record = workspace.revise(record)
-    path = workspace.update(record, joining=True)
-    if forerunner:
-        workspace.save(forerunners_closed(workspace, [record.but(created_at=workspace.stamp)]))
-    return record, path
 
 
 def _typed(workspace: Workspace, record: Record, name: str, value: Any) -> Any:
@@ -210,7 +186,6 @@ def _typed(workspace: Workspace, record: Record, name: str, value: Any) -> Any:
 
 def _checked_task(workspace: Workspace, before: Task, task: Task) -> Task:
     if task.status != before.status or not before.is_open:
-        raise refused(
-            "a task's status is not edited, and an ended task is final", "Use `fish task start|done|drop ID`."
-        )
+        hint = "Use `fish task start|done|drop ID`."
+        raise refused("a task's status is not edited, and an ended task is final", hint)
     return linked(Plan(workspace), task) if (task.parent, task.after) != (before.parent, before.after) else task

@@ -82,8 +82,7 @@ class Entities(Commands):
         """Record that two names are one entity."""
         if folded(name) == folded(other):
             raise refused("the two names are the same already", "Case and width never matter in a name.")
-        workspace = self._workspace()
-        with workspace.writing():
+        with self._workspace().writing() as workspace:
             return remember(workspace, labelled(workspace, Fact(subject=name, relation=ALIAS, object=other), labels))
 
     @command
@@ -109,9 +108,8 @@ def _entities_named_in(workspace: Workspace, records: list[Record]) -> list[Enti
         if folded(name) in aliased:
             names = _chief_first(names_of(workspace.catalog, name, lambda fact: is_valid(fact, workspace.now)), aliases)
         seen.update(map(folded, names))
-        infos.append(
-            EntityInfo(name=names[0], aliases=names[1:], records=sum(mentions[folded(each)] for each in names))
-        )
+        count = sum(mentions[folded(each)] for each in names)
+        infos.append(EntityInfo(name=names[0], aliases=names[1:], records=count))
     return infos
 
 

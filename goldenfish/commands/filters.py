@@ -1,4 +1,4 @@
-"""The groups of options that commands share: the filters that choose records, and the labels of a new one.
+"""The filters by which a command chooses records.
 
 A record must pass every filter that is given. Where one is repeated, any of its values will do, except that a record
 must have all the tags.
@@ -76,7 +76,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         role=_choices("role", filters.get("role"), get_args(Role)),
         tag=as_list(filters.get("tags")),
         scope=_scopes(as_list(filters.get("scope"))),
-        file=project_paths(workspace, as_list(filters.get("files"))),
+        file=[project_path(workspace.store, file_path(place)) for place in as_list(filters.get("files"))],
         entity=_with_aliases(workspace, as_list(filters.get("entities"))),
         pinned=filters.get("pinned") or None,
         store=[_store_name(workspace, name) for name in as_list(filters.get("store"))],
@@ -90,7 +90,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         all=filters.get("all", False) or any(flag in INVALID_FLAGS for flag in flags),
     )
     if names := as_list(filters.get("source")):
-        from goldenfish.commands.importing import Sources
+        from goldenfish.commands.importing import Sources  # it loads all that reads other formats
 
         sources = Sources(workspace, names)
         criteria.tests.append(lambda entry: sources.holds(entry.record))
@@ -127,11 +127,6 @@ def moment(workspace: Workspace, name: str, when: When | None) -> float | None:
     if isinstance(when, str) and (period := named_period(when, workspace.time)) and not period.rest:
         return period.since if name == "since" else period.until
     return parse_when(when, name, workspace.time, end_of_day=name != "since").timestamp()
-
-
-def project_paths(workspace: Workspace, places: list[str]) -> list[str]:
-    """Turn places as the user typed them into paths from the project's root, with no line numbers."""
-    return [project_path(workspace.store, file_path(place)) for place in places]
 
 
 def _with_aliases(workspace: Workspace, names: list[str]) -> list[str]:

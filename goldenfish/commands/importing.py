@@ -1,4 +1,4 @@
-"""Commands on the store as a whole."""
+"""Records from and to other files: importing, following and exporting them, and telling which file one came from."""
 
 import gc
 import os
@@ -56,7 +56,7 @@ class ImportCommands(Commands):
     ) -> Imported:
         """Import a file or folder, or several. The format is detected, and repeating an import changes nothing."""
         workspace, report = self._workspace(), progress or (lambda _: None)
-        paths = [os.fspath(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
+        paths = as_list(path)
 
         def items() -> Iterator[Item | Skip]:
             project = workspace.store.project
@@ -86,7 +86,7 @@ class ImportCommands(Commands):
         """
         workspace = self._workspace_to_search(filters.get("store"))
         criteria = criteria_from(workspace, filters)
-        revisions = revisions_passing(workspace, criteria) if criteria.narrows else every_revision(workspace)
+        revisions = _revisions_passing(workspace, criteria) if criteria.narrows else _every_revision(workspace)
         return Export(records=[revision.as_stored() for revision in revisions])
 
     @command
@@ -120,16 +120,13 @@ def _texts(given: Sequence[Any]) -> list[str]:
     return paths
 
 
-def revisions_passing(workspace: Workspace, criteria: Criteria) -> Iterator[Revision]:
+def _revisions_passing(workspace: Workspace, criteria: Criteria) -> Iterator[Revision]:
     """The whole history of each record that passes, oldest record first."""
     for entry in criteria.stream(workspace.catalog.beside(workspace.linked_shards if criteria.store else [])):
-        if entry.in_bubble:
-            yield Revision.of(entry.record)
-        else:
-            yield from sorted(distinct(entry.revisions), key=lambda each: each.record.rev)
+        yield from [Revision.of(entry.record)] if entry.in_bubble else entry.history
 
 
-def every_revision(workspace: Workspace) -> Iterator[Revision]:
+def _every_revision(workspace: Workspace) -> Iterator[Revision]:
     """All of Gravel and the Castle, oldest first, and then what the Bubbles hold."""
     entries = sorted(
         workspace.stored.find(Selection(without=[])),
@@ -139,7 +136,7 @@ def every_revision(workspace: Workspace) -> Iterator[Revision]:
         if entry.is_erased:  # its text may be back in a file, and must not leave the store
             yield from distinct(each for each in entry.revisions if isinstance(each.record, Tombstone))
         else:
-            yield from sorted(distinct(entry.revisions), key=lambda each: each.record.rev)
+            yield from entry.history
     stored = {entry.id: entry for entry in entries}
     for record in (record for bubble in all_bubbles(workspace.store) for record in bubble.records()):
         if record.id not in stored:

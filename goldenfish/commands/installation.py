@@ -1,4 +1,4 @@
-"""Putting goldenfish into a project, switching its hooks off and on, and taking it out again."""
+"""Putting goldenfish into a project: the first steps, connecting harnesses, switching hooks off, and leaving."""
 
 import os
 import re
@@ -31,6 +31,20 @@ from goldenfish.store.places import FIRST_FILE, Places, folders_up_to_repository
 from goldenfish.store.safety_copy import is_private
 from goldenfish.store.state import STORE_NAME
 from goldenfish.store.store import Store
+
+_MOST_RECORDS_SEEN, _MOST_QUESTIONS_TRIED = 1000, 12
+# In characters. A shorter title, such as "Usage", would make a poor question.
+_GOOD_LENGTHS = range(12, 70)
+_CHANGE = r"(?i)(add|adopt|drop|keep|move|remove|rename|replace|split|stop|switch|use) "
+
+
+class Started(Initialised):
+    """What each step gave, if it was taken, and a `question` that this memory can answer."""
+
+    following: Following | None = None
+    harnesses: list[SetupResult] = field(default_factory=list)
+    history: Reflected | None = None
+    question: str | None = None
 
 
 class Switched(Result):
@@ -152,21 +166,6 @@ def former_store(caller: Caller) -> str:
         if candidate == root or os.path.isdir(Places(candidate, caller.environment).private):
             return candidate
     return root
-
-
-_MOST_RECORDS_SEEN, _MOST_QUESTIONS_TRIED = 1000, 12
-# In characters. A shorter title, such as "Usage", would make a poor question.
-_GOOD_LENGTHS = range(12, 70)
-_CHANGE = r"(?i)(add|adopt|drop|keep|move|remove|rename|replace|split|stop|switch|use) "
-
-
-class Started(Initialised):
-    """What each step gave, if it was taken, and a `question` that this memory can answer."""
-
-    following: Following | None = None
-    harnesses: list[SetupResult] = field(default_factory=list)
-    history: Reflected | None = None
-    question: str | None = None
 
 
 def take_steps(made: Initialised, caller: Caller, wants: Callable[[str], bool]) -> Started:

@@ -1,6 +1,7 @@
-"""The commands by which knowledge gets into the Castle: `learn`, `rules`, `review` and `reflect`."""
+"""Recording knowledge in the Castle."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Unpack
 
 from goldenfish.commands.base import Commands, as_list, command, require_text
@@ -11,7 +12,6 @@ from goldenfish.core.records.results import Learned, Written
 from goldenfish.core.secrets import without_home
 from goldenfish.core.text.globs import is_glob
 from goldenfish.formats.harnesses.triggers import is_trigger
-from goldenfish.protocol.brief.rules import RulesInBrief
 from goldenfish.protocol.castle.anchors import project_path
 from goldenfish.protocol.castle.knowledge import remember, similar_to
 from goldenfish.protocol.workspace import Workspace
@@ -87,16 +87,12 @@ class Learn(Commands):
         fix = Fix(title=title, error=error, cause=cause, tried=as_list(tried), solution=solution)
         if from_failure is None:
             return self._remember(fix, labels, store)
-        from goldenfish.agents.lessons.watching import learn_from_failure
+        from goldenfish.agents.lessons.watching import learn_from_failure  # it loads all that reads a log
 
         workspace = self._workspace()
-        destination = self._other_store(store)
-
-        def keep(whole: Record) -> Written:
-            return _remember_elsewhere(destination, whole) if destination else remember(workspace, whole)
-
-        done = learn_from_failure(workspace, labelled(workspace, fix, labels), from_failure, keep)
-        return _learned(destination or workspace, done)
+        destination = self._other_store(store) or workspace
+        draft = labelled(workspace, fix, labels)
+        return _learned(destination, learn_from_failure(workspace, draft, from_failure, partial(_keep, destination)))
 
     @command
     def decision(
@@ -129,24 +125,21 @@ class Learn(Commands):
     ) -> Learned:
         """Record a fact, as text or as a subject, relation and object."""
         require_text(text=text, subject=subject, relation=relation, object=object)
-        return self._remember(
-            Fact(text=text, subject=subject, relation=relation, object=object), labels, store, replace=replace
-        )
+        fact = Fact(text=text, subject=subject, relation=relation, object=object)
+        return self._remember(fact, labels, store, replace=replace)
 
     def _remember(
         self, record: Record, labels: KnowledgeLabels, store: str | None, *, replace: bool = False
     ) -> Learned:
-        if destination := self._other_store(store):
-            workspace = self._workspace_if_any() or destination
-            done = _remember_elsewhere(destination, labelled(workspace, record, labels), replace=replace)
-        else:
-            workspace = self._workspace()
-            draft = labelled(workspace, record, labels)
-            with workspace.writing():
-                done = remember(workspace, draft, replace=replace)
-        if labels.get("pinned") and (warning := RulesInBrief(workspace).warning(done.id)):
-            workspace.warn(warning)
-        return _learned(destination or workspace, done)
+        other = self._other_store(store)
+        workspace = (self._workspace_if_any() or other) if other else self._workspace()
+        done = _keep(other or workspace, labelled(workspace, record, labels), replace=replace)
+        if labels.get("pinned"):
+            from goldenfish.protocol.brief.rules import RulesInBrief  # only a pin has to find room in the brief
+
+            if warning := RulesInBrief(workspace).warning(done.id):
+                workspace.warn(warning)
+        return _learned(other or workspace, done)
 
     def _other_store(self, name: str | None) -> Workspace | None:
         workspace = None if name is None else self._workspace_named(name)
@@ -169,8 +162,9 @@ def _learned(workspace: Workspace, done: Written) -> Learned:
     return Learned(**vars(done), similar=[record.id for record in similar], labels=titles)
 
 
-def _remember_elsewhere(destination: Workspace, draft: Record, *, replace: bool = False) -> Written:
-    """The record takes no scope from whoever works in that store, and no anchor to this project's files."""
-    with destination.writing():
+def _keep(destination: Workspace, draft: Record, *, replace: bool = False) -> Written:
+    """In another store, a record takes no scope from whoever works there, and no anchor to this project's files."""
+    if destination.name != PROJECT:
         draft = draft.but(scope=draft.scope or "", anchors={})
+    with destination.writing():
         return remember(destination, draft, replace=replace).in_store(destination.name)

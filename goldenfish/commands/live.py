@@ -2,10 +2,9 @@
 
 import os
 from dataclasses import field
-from typing import Annotated, Any, get_args
+from typing import Annotated, get_args
 
 from goldenfish.commands.base import Commands, command
-from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.decode import choice
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.values import Result
@@ -16,9 +15,9 @@ from goldenfish.live.client import Live
 from goldenfish.protocol.live_store import not_connected
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
-from goldenfish.store.places import user_config_path
 from goldenfish.store.renewals import RENEWALS
 from goldenfish.store.state import CACHE
+from goldenfish.store.user_config import changing_user_config, read_user_config, table_in
 
 
 class LiveStatus(Result):
@@ -48,44 +47,33 @@ class LiveCommands(Commands):
     @command
     def connect(self, url: Annotated[str, "Such as redis://host:6379/0?project=shop; - reads it."]) -> LiveStatus:
         """Use a live store for this project. The URL is kept in your own config, and never in the project."""
-        from goldenfish.store.user_config import changing_user_config
-
         Address(url)
         workspace = self._workspace_as_it_is()
         workspace.live = live = Live(workspace.store, url.strip())
         live.is_joining = True
         live.sync(workspace)
         with changing_user_config(self._caller.environment, is_secret=True) as config:
-            self._table(config)[project_folder(workspace.store)] = live.url
+            table_in(config, LIVE, self._caller.environment)[project_folder(workspace.store)] = live.url
         if self._caller.environment.get(VARIABLE, live.url) not in ("", live.url):
             workspace.warn(f"{VARIABLE} is set, and is used in place of this URL for as long as it is")
-        return status_of(workspace, live)
+        return _status_of(workspace, live)
 
     @command
     def disconnect(self) -> LiveStatus:
         """Stop using the live store, and delete its cache. What waits in the outbox stays there."""
-        from goldenfish.store.user_config import changing_user_config, read_user_config
-
         workspace = self._workspace_as_it_is()
         if not isinstance(workspace.live, Live):
             return LiveStatus()
         environment, project = self._caller.environment, project_folder(workspace.store)
-        if project in self._table(read_user_config(environment)):
+        if project in table_in(read_user_config(environment), LIVE, environment):
             with changing_user_config(environment) as config:
-                del self._table(config)[project]
-            read_user_config(environment)  # this replaces the cache's copy, which has the password too
+                del config[LIVE][project]
         for folder in (workspace.live.cache.folder, RENEWALS, *(f"{CACHE}/{name}" for name in INDEXES.values())):
             if os.path.isdir(path := workspace.store.path(folder)):
                 disk.remove_folder(path)
         if self._caller.environment.get(VARIABLE):
             workspace.warn(f"{VARIABLE} is set, so commands will go on using the live store until it is unset")
         return LiveStatus(outbox=workspace.live.outbox.count())
-
-    def _table(self, config: Any) -> Any:
-        if not isinstance(table := config.setdefault(LIVE, {}), dict):
-            path = user_config_path(self._caller.environment)
-            raise GoldenfishError("bad_config", f"{path}: `{LIVE}` is not a table", "Repair the file.")
-        return table
 
     @command
     def status(self) -> LiveStatus:
@@ -95,7 +83,7 @@ class LiveCommands(Commands):
             return LiveStatus()
         workspace.live.try_to_sync(workspace, client.WRITE_SECONDS, "nobody")
         workspace.live.raise_any_misconfiguration()
-        return status_of(workspace, workspace.live)
+        return _status_of(workspace, workspace.live)
 
     @command
     def sync(self) -> LiveStatus:
@@ -104,7 +92,7 @@ class LiveCommands(Commands):
         if not isinstance(workspace.live, Live):
             raise not_connected()
         workspace.live.sync(workspace)
-        return status_of(workspace, workspace.live)
+        return _status_of(workspace, workspace.live)
 
     @command
     def key(self) -> LiveKey:
@@ -123,7 +111,7 @@ class LiveCommands(Commands):
         return LiveAcl(command=setuser_command(Address(live.url), name, role))
 
 
-def status_of(workspace: Workspace, live: Live) -> LiveStatus:
+def _status_of(workspace: Workspace, live: Live) -> LiveStatus:
     return LiveStatus(
         connected=not live.contact.problem,
         url=str(Address(live.url)),

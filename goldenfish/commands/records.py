@@ -1,13 +1,15 @@
-"""Commands on records of any kind."""
+"""Reading records: listing and showing them, the reasons behind some code, and what happened when."""
 
+from collections.abc import Callable
 from dataclasses import field
 from itertools import islice
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
 from goldenfish.commands.base import Commands, Id, command, require_range, require_text
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.kinds import Page, Record, Turn
+from goldenfish.core.records.kinds import Page, Turn
+from goldenfish.core.records.results import WithRecord
 from goldenfish.core.records.revisions import Revision, distinct, name_of
 from goldenfish.core.records.time import When
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
@@ -30,10 +32,9 @@ _FLAGS_OF_OTHERS = {"unreviewed", "unmerged"}
 _USUAL_EVENTS, _MOST_EVENTS = 20, 1_000_000
 
 
-class Shown(Value):
-    """A record and where it stands. The record's own fields are attributes of this too."""
+class Shown(WithRecord):
+    """A record and where it stands."""
 
-    record: Record = field(metadata=NOT_IN_JSON)
     layer: str
     path: str
     line: int | None
@@ -46,14 +47,8 @@ class Shown(Value):
     # For a record from the live store, the agent that sent it, as AGENT@BRANCH. JSON has it only then.
     sender: str | None = field(default=None, metadata=NOT_IN_JSON)
 
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or name == "record":
-            raise AttributeError(name)
-        record = self.record
-        return record.extra[name] if name in record.extra else getattr(record, name)
-
     def as_json(self) -> Json:
-        body, place = self.record.as_json(), super().as_json()
+        body, place = self.record.as_json(), Value.as_json(self)
         if self.store != PROJECT:
             place["store"] = self.store
         if self.sender:
@@ -64,32 +59,6 @@ class Shown(Value):
 
 class Records(Result):
     records: list[Shown]
-
-
-def shown(
-    workspace: Workspace, entries: list[Entry], revisions: dict[str, list[Revision]] | None = None
-) -> list[Shown]:
-    """Each entry's current revision, or those given for it."""
-    reports = reports_on(workspace.everywhere, (entry.id for entry in entries))
-    listed = []
-    for entry in entries:
-        flags, report = flags_of(workspace, entry), reports.get(entry.id) or Reports()
-        for revision in (revisions or {}).get(entry.id, [entry.head]):
-            listed.append(
-                Shown(
-                    record=revision.record,
-                    layer=entry.layer,
-                    path=workspace.store.path_from_root(revision.path),
-                    line=None if revision.sender else revision.line,
-                    sender=name_of(revision.sender) if revision.sender else None,
-                    branch=entry.branch,
-                    store=entry.origin.store_name,
-                    worked=report.worked,
-                    failed=report.failed,
-                    flags=flags if revision in entry.heads else [],
-                )
-            )
-    return listed
 
 
 class RecordCommands(Commands):
@@ -121,14 +90,14 @@ class RecordCommands(Commands):
     ) -> Records:
         """Show records whole. A page comes with its turns, and a conflict with both revisions."""
         require_range("around", around, 0)
-        workspace = self._workspace_for(*ids)
+        workspace = self._workspace(*ids)
         named = [unexpired(workspace, resolve_even_discarded(workspace, workspace.everywhere, id)) for id in ids]
         count_access(workspace, [entry.record for entry in named])
         if any(workspace.is_shared(entry.id) for entry in named):
             workspace.live.refresh(workspace)  # so that the count that is shown includes this read
         entries = {each.id: each for entry in named for each in _with_company(workspace, entry, around)}
-        revisions = {id: _newest_first(entry) if history else entry.heads for id, entry in entries.items()}
-        return Records(records=shown(workspace, [*entries.values()], revisions))
+        revisions_of = _newest_first if history else lambda entry: entry.heads
+        return Records(records=shown(workspace, [*entries.values()], revisions_of))
 
     @command
     def why(
@@ -163,6 +132,33 @@ class RecordCommands(Commands):
         return log(workspace, wanted.since, wanted.until, next(iter(wanted.file), None), most)
 
 
+def shown(
+    workspace: Workspace,
+    entries: list[Entry],
+    revisions_of: Callable[[Entry], list[Revision]] = lambda each: [each.head],
+) -> list[Shown]:
+    reports = reports_on(workspace.everywhere, (entry.id for entry in entries))
+    listed = []
+    for entry in entries:
+        flags, report = flags_of(workspace, entry), reports.get(entry.id) or Reports()
+        listed += [
+            Shown(
+                record=revision.record,
+                layer=entry.layer,
+                path=workspace.store.path_from_root(revision.path),
+                line=None if revision.sender else revision.line,
+                sender=name_of(revision.sender) if revision.sender else None,
+                branch=entry.branch,
+                store=entry.origin.store_name,
+                worked=report.worked,
+                failed=report.failed,
+                flags=flags if revision in entry.heads else [],
+            )
+            for revision in revisions_of(entry)
+        ]
+    return listed
+
+
 def unexpired(workspace: Workspace, entry: Entry) -> Entry:
     if is_expired_note(entry.record, workspace.now, workspace.config):
         raise GoldenfishError("not_found", f"note {entry.id} has expired", "Add it again with `fish note add`.")
@@ -187,9 +183,6 @@ def _with_company(workspace: Workspace, entry: Entry, around: int) -> list[Entry
 def _catalog_for(workspace: Workspace, criteria: Criteria) -> Catalog:
     """What `list` goes through: this project's records and shared notes. Others come only if a filter asks."""
     shards = [*workspace.followed_shards, *(workspace.linked_shards if criteria.store else [])]
-    others = (
-        [*workspace.other_shards, *workspace.live_shards]
-        if _FLAGS_OF_OTHERS & {*criteria.flag}
-        else workspace.shared_shards
-    )
-    return workspace.beside([*shards, *others]).under(discarded(workspace))
+    asks_for_others = _FLAGS_OF_OTHERS & {*criteria.flag}
+    shards += [*workspace.other_shards, *workspace.live_shards] if asks_for_others else workspace.shared_shards
+    return workspace.beside(shards).under(discarded(workspace))

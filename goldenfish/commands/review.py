@@ -5,7 +5,7 @@ from dataclasses import field
 from typing import Annotated, Any, Unpack
 
 from goldenfish.commands.base import Commands, Id, command, require_text
-from goldenfish.commands.editing import changed
+from goldenfish.commands.editing import with_changes
 from goldenfish.commands.labels import KnowledgeLabels, labelled
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import (
@@ -29,8 +29,6 @@ _SHORTEST_HASH = 7
 
 
 class Proposed(WithRecord):
-    """A proposal. Its record's own fields are attributes of this too."""
-
     action: Action
     target: str | None
     sure: bool
@@ -75,8 +73,10 @@ class Review(Commands):
             proposals = _named(inbox, ids)
             for proposal in proposals:
                 inbox.check(proposal)
-            edited = changed(workspace, proposals[0].record, dict(set)) if set else None
-            records = [inbox.accept(proposal, edited) for proposal in proposals]
+            records = []
+            for proposal in proposals:
+                edited = with_changes(workspace, proposal.record, proposal.record.as_json(), dict(set)) if set else None
+                records.append(inbox.accept(proposal, edited))
         return Reviewed(accepted=[proposal.id for proposal in proposals], records=records)
 
     @command
@@ -116,7 +116,7 @@ class KeepCommands(Commands):
         Git tracks the Castle, so a session's words are no longer private once they are kept.
         """
         require_text(text=text)
-        workspace = self._workspace_for(id)
+        workspace = self._workspace(id)
         draft = labelled(workspace, _copy_to_keep(workspace, id, text), labels)
         with workspace.writing():
             return remember(workspace, draft)

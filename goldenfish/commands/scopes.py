@@ -1,4 +1,4 @@
-"""Scopes, which give memories a place."""
+"""Scopes, which give memories a place, and their summaries."""
 
 from dataclasses import field
 from typing import Annotated, Unpack, get_args
@@ -77,9 +77,8 @@ class Scopes(Commands):
                 return written(old, scopes.path_of(workspace, old))
             draft = labelled(workspace, Scope(name=name, type=type or "project", expires_at=expires_at), labels)
             if old:
-                scope = workspace.revise(
-                    old, type=type or old.type, status="active", merged_into=None, expires_at=expires_at
-                )
+                reopened = old.but(status="active", merged_into=None)
+                scope = workspace.revise(reopened, type=type or old.type, expires_at=expires_at)
             else:
                 scope = workspace.new(draft)
             paths = scopes.save(workspace, [*scopes.missing_parents(workspace, name), scope])
@@ -88,8 +87,7 @@ class Scopes(Commands):
     @command
     def switch(self, name: Annotated[str, "A scope, or / for none."]) -> Written:
         """Make a scope the current one, which is then stamped on what this agent writes."""
-        workspace = self._workspace_synced()
-        with workspace.writing():
+        with self._workspace_synced().writing() as workspace:
             if name == "/":
                 workspace.bubble.scope = None
                 return Written(id="", kind="scope", path=workspace.bubble_path, title="the whole workspace")
@@ -110,8 +108,7 @@ class Scopes(Commands):
         return self._leave(name, "closed")
 
     def _leave(self, name: str, status: ScopeStatus) -> Written:
-        workspace = self._workspace_synced()
-        with workspace.writing():
+        with self._workspace_synced().writing() as workspace:
             scope = scopes.find_scope(workspace, name)
             result = _set_status(workspace, scope, status)
             if scopes.is_within(workspace.bubble.scope, scope.name):
@@ -121,18 +118,12 @@ class Scopes(Commands):
     @command
     def link(self, name: _Name, other: _Name) -> Written:
         """Mark two scopes as related."""
-        workspace = self._workspace_synced()
-        with workspace.writing():
+        with self._workspace_synced().writing() as workspace:
             one, two = scopes.find_scope(workspace, name), scopes.find_scope(workspace, other)
             if one.name == two.name:
                 raise refused("a scope is not linked to itself", "Name two scopes.")
-            unlinked = [
-                (scope, partner) for scope, partner in ((one, two), (two, one)) if partner.name not in scope.related
-            ]
-            scopes.save(
-                workspace,
-                [workspace.revise(scope, related=[*scope.related, partner.name]) for scope, partner in unlinked],
-            )
+            pairs = [(scope, to.name) for scope, to in ((one, two), (two, one)) if to.name not in scope.related]
+            scopes.save(workspace, [workspace.revise(scope, related=[*scope.related, to]) for scope, to in pairs])
             return written(one, scopes.path_of(workspace, one))
 
     @command
@@ -140,8 +131,7 @@ class Scopes(Commands):
         self, name: Annotated[str, "The scope to empty."], into: Annotated[str, "The scope to fill."]
     ) -> ScopeChange:
         """Move the records and children of one scope into another, and close the first."""
-        workspace = self._workspace_synced()
-        with workspace.writing():
+        with self._workspace_synced().writing() as workspace:
             target = scopes.find_scope(workspace, into)
             moved = scopes.merge(workspace, scopes.find_scope(workspace, name), target)
             return ScopeChange(**vars(written(target, scopes.path_of(workspace, target))), moved=moved)
@@ -151,14 +141,12 @@ class Scopes(Commands):
         self, name: _Name, new: Annotated[str, "The scope to make."], *ids: Annotated[str, "A record to move."]
     ) -> ScopeChange:
         """Move some of a scope's records into a new one."""
-        workspace = self._workspace_synced()
-        with workspace.writing():
+        with self._workspace_synced().writing() as workspace:
             source = scopes.find_scope(workspace, name)
             records = [workspace.own(id).record for id in ids]
             if outside := [record.id for record in records if not scopes.is_within(record.scope, source.name)]:
-                raise refused(
-                    f"not in the scope {source.name}: {' '.join(outside)}", f"See `fish list --scope {source.name}`."
-                )
+                hint = f"See `fish list --scope {source.name}`."
+                raise refused(f"not in the scope {source.name}: {' '.join(outside)}", hint)
             new = scope_name(new)
             existing = scopes.registered(workspace, new)
             scope = existing or workspace.new(Scope(name=new, type=source.type, related=[source.name]))
@@ -216,8 +204,7 @@ class Summaries(Commands):
         **labels: Unpack[Labels],
     ) -> Written:
         """Write a summary by hand. `consolidate` then leaves it alone."""
-        workspace = self._workspace()
-        with workspace.writing():
+        with self._workspace().writing() as workspace:
             draft = labelled(workspace, Summary(text=text, level=level, term=term), labels)
             level_name = choice(get_args(Level), "for", level)
             place = _scope_at(level_name, draft.scope or workspace.scope)

@@ -1,4 +1,4 @@
-"""Sessions and what is said in them: snapshots, turns of dialogue, and summaries."""
+"""What a session keeps in the Bubble beside its tasks, which is notes and turns, and the snapshots that it leaves."""
 
 from dataclasses import field
 from datetime import timedelta
@@ -25,6 +25,8 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.folder import LIVE_PATH
 
 _MOST_UNSAVED = 10
+# A hand-written expiry in the year 9999 would overflow the calendar when it is extended.
+_LONGEST_LEFT = timedelta(days=365 * 100).total_seconds()
 _Done = Annotated[str | None, "What was done."]
 _Next = Annotated[str | None, "What comes next."]
 _Unsure = Annotated[str | None, "What is still in doubt."]
@@ -167,10 +169,6 @@ class Turns(Commands):
         return TurnAdded(**vars(written(turn, path, created=True)), paged=[page.id for page in pages])
 
 
-# A hand-written expiry in the year 9999 would overflow the calendar when it is extended.
-_LONGEST_LEFT = timedelta(days=365 * 100).total_seconds()
-
-
 class NoteAdded(Written):
     """`overflowed` has the ids of the notes that moved to Gravel, perhaps this one among them."""
 
@@ -197,21 +195,21 @@ class Notes(Commands):
         content = note_content(content) if isinstance(content, str) else content
         expires_at = None if ttl is None else stamp(workspace.time + parse_duration(ttl, "ttl"))
         draft = labelled(workspace, Note(content=content, type=type, priority=priority, expires_at=expires_at), labels)
-        if shared:
-            return _add_shared(workspace, draft)
         with workspace.writing():
             note = workspace.new(draft)
-            workspace.bubble.put(note)
-            _, promoted = sweep_notes(workspace)
-            moved = [each.id for each in promoted]
-            path = workspace.own(note.id).head.path if note.id in moved else workspace.bubble_path
-        return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved)
+            if shared:
+                path, moved = LIVE_PATH, workspace.change_shared_notes([note])
+            else:
+                workspace.bubble.put(note)
+                path, moved = workspace.bubble_path, [each.id for each in sweep_notes(workspace)[1]]
+            if note.id in moved:
+                path = workspace.stored.resolve(note.id).head.path
+        return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved, is_shared=shared)
 
     @command
     def extend(self, id: Id, *, ttl: Annotated[Duration, "How much longer it lives.", "DURATION"]) -> Written:
         """Give a note more time, counted from when it would have expired."""
-        workspace = self._workspace_for(id)
-        with workspace.writing():
+        with self._workspace(id).writing() as workspace:
             note = _note(workspace, id)
             if not note.expires_at:
                 workspace.warn(f"note {note.id} had no expiry, and now has one")
@@ -223,34 +221,29 @@ class Notes(Commands):
     @command
     def promote(self, id: Id, *, to: Annotated[Literal["gravel", "castle"], "Where it goes."] = "gravel") -> Written:
         """Keep a note for good: in Gravel as it is, or in the Castle as a fact with the same id."""
-        workspace = self._workspace_for(id)
-        with workspace.writing():
+        with self._workspace(id).writing() as workspace:
             note = _note(workspace, id)
             record: Record = note.but(expires_at=None)
             if choice(("gravel", "castle"), "to", to) == "castle":
                 envelope = {name: getattr(note, name) for name in Record.field_names}
                 record = workspace.new(Fact(text=note.body_text()).but(**envelope))
             record = workspace.revise(record, scope=note.scope)
-            return written(record, move_out_of_bubble(workspace, record))
+            if workspace.is_shared(note.id):
+                workspace.change_shared_notes(leaving=[note.id])
+            path = workspace.save([record])[0].path
+            if workspace.bubble.holds(note.id):
+                workspace.bubble.remove(note.id)
+            return written(record, path)
 
     @command
     def drop(self, id: Id) -> Written:
         """Forget a note."""
-        workspace = self._workspace_for(id)
-        with workspace.writing():
+        with self._workspace(id).writing() as workspace:
             entry = workspace.own(id, "note")
             if entry.record.forgotten_at:
                 return written(entry.record, entry.head.path)
             note = workspace.revise(entry.record, forgotten_at=workspace.stamp, forgotten_reason=None)
             return written(note, workspace.update(note))
-
-
-def _add_shared(workspace: Workspace, draft: Note) -> NoteAdded:
-    with workspace.writing():
-        note = workspace.new(draft)
-        moved = workspace.change_shared_notes([note])
-        path = workspace.stored.resolve(note.id).head.path if note.id in moved else LIVE_PATH
-    return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved, is_shared=True)
 
 
 def _note(workspace: Workspace, id: str) -> Note:
@@ -260,13 +253,3 @@ def _note(workspace: Workspace, id: str) -> Note:
     if note.forgotten_at:
         raise refused(f"note {note.id} was dropped", f"`fish restore {note.id}` brings it back.")
     return note
-
-
-def move_out_of_bubble(workspace: Workspace, record: Record) -> str:
-    """Store a record for good. If it was a shared note, it stops being one."""
-    if workspace.is_shared(record.id):
-        workspace.change_shared_notes(leaving=[record.id])
-    path = workspace.save([record])[0].path
-    if workspace.bubble.holds(record.id):
-        workspace.bubble.remove(record.id)
-    return path

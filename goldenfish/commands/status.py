@@ -1,4 +1,7 @@
-"""The three layers at a glance."""
+"""The memory at a glance: `status`, and what a viewer such as `fish ui` reads.
+
+No call of a viewer's reads the whole store, or changes any of it.
+"""
 
 import os
 import time
@@ -45,8 +48,9 @@ _GROWTH_POINTS, _FEWEST_DAYS = 32, 14
 
 # What made a hook speak, by the word that its log has for it.
 _OCCASIONS = {"told": "failure", "command": "command", "file": "file", "prompt": "prompt"}
-# How many of the newest records of each sort are read. `consolidate` reads them all.
-MOST_CHECKED = 500
+# Whether a record needs attention can only be told by reading it, so this many of the newest of each sort are read.
+# `consolidate` reads them all.
+_MOST_CHECKED = 500
 
 
 class BubbleStatus(Value):
@@ -182,8 +186,10 @@ class StatusCommands(Commands):
         snapshots = Selection(having=[[key("kind", "snapshot")]], without=[ERASED, GONE])
         return Overview(
             agent=workspace.agent,
-            backlog=browsed(workspace, [backlog[id] for id in urgent]),
-            sessions=browsed(workspace, list(islice(workspace.everywhere.stream(snapshots, newest_first=True), limit))),
+            backlog=_browsed(workspace, [backlog[id] for id in urgent]),
+            sessions=_browsed(
+                workspace, list(islice(workspace.everywhere.stream(snapshots, newest_first=True), limit))
+            ),
             gravel=_counts(workspace, "gravel") | {"task": plan.backlog_size()},
             castle=dict.fromkeys(KNOWLEDGE, 0) | _counts(workspace, "castle"),
             growth=_growth(workspace),
@@ -209,18 +215,17 @@ class StatusCommands(Commands):
             entries = [found[hit.id] for hit in hits if hit.id in found]
         else:
             entries = list(islice(criteria.stream(catalog, newest_first=True, to_search=True), limit + 1))
-        return Browsing(records=browsed(workspace, entries[:limit]), has_more=len(entries) > limit)
+        return Browsing(records=_browsed(workspace, entries[:limit]), has_more=len(entries) > limit)
 
     @command
     def attention(self, *, limit: int = 50) -> Attention:
         """Give the conflicts, the stale records and the lessons that failed, at most `limit` of each."""
         require_range("limit", limit, 1)
         workspace = self._workspace_to_watch()
-        failed = list(islice(_failed(workspace), limit))
         return Attention(
-            conflicts=[_sides(workspace, entries) for entries in islice(_conflicts(workspace), limit)],
-            stale=browsed(workspace, list(islice(_stale(workspace), limit))),
-            failed=[Failure(record=browsed(workspace, [entry])[0], reason=reason) for entry, reason in failed],
+            conflicts=list(islice(_conflicts(workspace), limit)),
+            stale=_browsed(workspace, list(islice(_stale(workspace), limit))),
+            failed=list(islice(_failed(workspace), limit)),
         )
 
     @command
@@ -233,7 +238,7 @@ class StatusCommands(Commands):
         told = [(at, session, word, id) for at, session, word, id in reversed(lines) if word in _OCCASIONS]
         entries = workspace.everywhere.get_many({id for *_, id in told})
         told = [line for line in told if line[-1] in entries and not entries[line[-1]].is_erased][:limit]
-        records = {each.id: each for each in browsed(workspace, [entries[id] for id in {id for *_, id in told}])}
+        records = {each.id: each for each in _browsed(workspace, [entries[id] for id in {id for *_, id in told}])}
         hints = [
             Hint(
                 at=stamp(datetime.fromtimestamp(at, UTC)),
@@ -261,11 +266,8 @@ class StatusCommands(Commands):
 def _bubble_status(plan: Plan) -> BubbleStatus:
     workspace = plan.workspace
     notes = workspace.catalog.overlay.get_many(note.id for note in workspace.bubble.notes)
-    tree = task_list(plan)
     return BubbleStatus(
-        capacity=tree.capacity,
-        current=tree.current,
-        tasks=tree.tasks,
+        **task_list(plan).as_json(),
         turns=len(workspace.bubble.turns),
         dialogue_tokens=dialogue_tokens(workspace.bubble.turns),
         dialogue_capacity=workspace.config.bubble_dialogue_tokens,
@@ -278,9 +280,8 @@ def _every_bubble(workspace: Workspace) -> list[AgentBubble]:
     found = []
     for bubble in sorted(all_bubbles(workspace.store), key=lambda each: -seconds(each.active_at)):
         workspace.act_as(bubble.agent)
-        found.append(
-            AgentBubble(**vars(_bubble_status(Plan(workspace))), agent=bubble.agent, active_at=bubble.active_at)
-        )
+        status = _bubble_status(Plan(workspace))
+        found.append(AgentBubble(**vars(status), agent=bubble.agent, active_at=bubble.active_at))
     return found
 
 
@@ -320,45 +321,26 @@ def _counts(workspace: Workspace, layer: str) -> dict[str, int]:
 def _stats(workspace: Workspace) -> Json:
     records = [entry.record for entry in workspace.catalog.find(Selection()) if entry.record.parts()]
     months = Counter(local_day(record.created_at)[:7] for record in records)
-    timings = []
+    criteria, timings = Criteria(now=workspace.now, config=workspace.config), []
     for record in records[:: max(1, len(records) // _TIMED_RECALLS)][:_TIMED_RECALLS]:
         started = time.perf_counter()
-        recollect(
-            workspace, record.headline(), None, Criteria(now=workspace.now, config=workspace.config), 5, strict=True
-        )
+        recollect(workspace, record.headline(), None, criteria, 5, strict=True)
         timings.append(time.perf_counter() - started)
+    # A fix that a hook told counts once in each session, and a call that it held counts each time.
+    hinted = Counter(word for _, word, _ in {line[1:] for line in hint_log.lines(workspace.store)})
+    held = Counter(word for _, _, word, _ in hint_log.lines(workspace.store))
     return {
         "records": len(records),
         "bytes": sum(file[0] for file in workspace.store.every_record_file().values()),
         "growth": dict(sorted(months.items())),
         "recall_latency_ms": round(sorted(timings)[len(timings) // 2] * 1000, 2) if timings else None,
-        "hints": _hint_counts(workspace),
-        "holds": _hold_counts(workspace),
+        "hints": {word: hinted[word] for word in ("told", "passed", "failed")},
+        "holds": {word: held[word] for word in ("held", "changed")},
     }
 
 
-def _hold_counts(workspace: Workspace) -> dict[str, int]:
-    """Count the calls that were held lately, and those after which the agent did something else."""
-    counts = Counter(happening for _, _, happening, _ in hint_log.lines(workspace.store))
-    return {"held": counts["held"], "changed": counts["changed"]}
-
-
-def _hint_counts(workspace: Workspace) -> dict[str, int]:
-    """Count the fixes that hooks have told lately, and those after which the command passed or failed again."""
-    histories = hint_log.histories(workspace.store).values()
-    happenings: tuple[hint_log.Happening, ...] = ("told", "passed", "failed")
-    return {happening: sum(history.count(happening) for history in histories) for happening in happenings}
-
-
-def browsed(workspace: Workspace, entries: list[Entry]) -> list[Browsed]:
+def _browsed(workspace: Workspace, entries: list[Entry]) -> list[Browsed]:
     return [_with_past(workspace, entry, each) for entry, each in zip(entries, shown(workspace, entries), strict=True)]
-
-
-def _sides(workspace: Workspace, entries: list[Entry]) -> list[Browsed]:
-    if len(entries) > 1:
-        return browsed(workspace, entries)
-    (entry,) = entries
-    return [_with_past(workspace, entry, side) for side in shown(workspace, entries, {entry.id: entry.heads})]
 
 
 def _with_past(workspace: Workspace, entry: Entry, current: Shown) -> Browsed:
@@ -369,16 +351,16 @@ def _with_past(workspace: Workspace, entry: Entry, current: Shown) -> Browsed:
     return Browsed(**{name: getattr(current, name) for name in Shown.field_names}, origin=origin, history=history)
 
 
-def _conflicts(workspace: Workspace) -> Iterator[list[Entry]]:
-    """Yield each record that has conflicting revisions by itself, and then each group of facts that contradict."""
+def _conflicts(workspace: Workspace) -> Iterator[list[Browsed]]:
+    """Yield the conflicting revisions of each record, and then each group of facts that contradict."""
     for entry in _newest(workspace, CONFLICTING):
         if len(entry.heads) > 1:
-            yield [entry]
+            yield [_with_past(workspace, entry, side) for side in shown(workspace, [entry], lambda each: each.heads)]
     seen: set[str] = set()
     for entry in _valid(workspace, [*_newest(workspace, PINNED), *_newest(workspace, key("kind", "fact"))]):
         if entry.id not in seen and (others := {other.id: other for other in conflicts_of(workspace, entry)}):
             seen.update([entry.id, *others])
-            yield [entry, *others.values()]
+            yield _browsed(workspace, [entry, *others.values()])
 
 
 def _stale(workspace: Workspace) -> Iterator[Entry]:
@@ -388,8 +370,8 @@ def _stale(workspace: Workspace) -> Iterator[Entry]:
     return (entry for entry in tied if "stale" in flags_of(workspace, entry))
 
 
-def _failed(workspace: Workspace) -> Iterator[tuple[Entry, str]]:
-    """Yield, with the reason, the lessons that have failed and have neither worked nor been changed since."""
+def _failed(workspace: Workspace) -> Iterator[Failure]:
+    """Yield the lessons that have failed and have neither worked nor been changed since."""
     last_reports: dict[str, Feedback] = {}
     for entry in _newest(workspace, key("kind", "feedback")):
         if isinstance(entry.record, Feedback):
@@ -408,18 +390,16 @@ def _failed(workspace: Workspace) -> Iterator[tuple[Entry, str]]:
     for entry in _valid(workspace, workspace.everywhere.get_many(failures).values()):
         failed_at, reason = failures[entry.id]
         if entry.record.rev == 1 or seconds(entry.record.updated_at) <= failed_at:
-            yield entry, reason
+            yield Failure(record=_browsed(workspace, [entry])[0], reason=reason)
 
 
 def _newest(workspace: Workspace, *keys: str) -> list[Entry]:
     selection = Selection(having=[list(keys)], without=[ERASED, GONE])
-    return list(islice(workspace.stored.stream(selection, newest_first=True), MOST_CHECKED))
+    return list(islice(workspace.stored.stream(selection, newest_first=True), _MOST_CHECKED))
 
 
-def _valid(workspace: Workspace, entries: Iterable[Entry]) -> list[Entry]:
-    return list(
-        {each.id: each for each in entries if not each.is_erased and is_valid(each.record, workspace.now)}.values()
-    )
+def _valid(workspace: Workspace, entries: Iterable[Entry]) -> Iterable[Entry]:
+    return {each.id: each for each in entries if not each.is_erased and is_valid(each.record, workspace.now)}.values()
 
 
 def _is_due_for_consolidation(workspace: Workspace) -> bool:

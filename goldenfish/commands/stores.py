@@ -1,4 +1,4 @@
-"""Linking other stores, and moving records between them."""
+"""Other stores: linking them, opening one to write to it, and moving records between them."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from goldenfish.commands.corrections import Changed, required_ids
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.kinds import KNOWLEDGE, Tombstone
-from goldenfish.core.records.revisions import Revision, distinct
+from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.values import Result, Value
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
@@ -20,11 +20,12 @@ from goldenfish.protocol.upkeep.erasure import confirm_in_files
 from goldenfish.protocol.workspace import Workspace, writing_all
 from goldenfish.search.catalog import sources_of
 from goldenfish.search.entry import Entry
+from goldenfish.search.index.cache import discard_user_cache
 from goldenfish.search.keys import SUPERSEDED, key
 from goldenfish.search.origins import Linked, read_only
 from goldenfish.store.creation import add_missing_files
 from goldenfish.store.folder import make_private_folder
-from goldenfish.store.places import PERSONAL, PROJECT, named_store, user_config_path
+from goldenfish.store.places import PERSONAL, PROJECT, named_store
 from goldenfish.store.store import Store
 from goldenfish.store.user_config import (
     STORES,
@@ -34,6 +35,7 @@ from goldenfish.store.user_config import (
     named_links,
     personal_link,
     places_of,
+    table_in,
 )
 
 _Name = Annotated[str, "What hits and --store call it."]
@@ -87,11 +89,7 @@ class Stores(Commands):
         with changing_user_config(self._caller.environment) as config:
             self._join_earlier(link)
             table = {"path": link.path, "read_only": link.read_only, "for": link.folders}
-            stores = config.setdefault(STORES, {})
-            if not isinstance(stores, dict):
-                raise GoldenfishError(
-                    "bad_config", f"{self._config_path}: `{STORES}` is not a table", "Repair the file."
-                )
+            stores = table_in(config, STORES, self._caller.environment)
             stores[name] = {key: value for key, value in table.items() if value}
         return StoreList(stores=[self._state(link, self._workspace_if_any())])
 
@@ -107,8 +105,6 @@ class Stores(Commands):
     @command
     def remove(self, name: _Name) -> StoreList:
         """Unlink a store. Its files stay as they are."""
-        from goldenfish.search.index.cache import discard_user_cache
-
         with changing_user_config(self._caller.environment) as config:
             stores = config.get(STORES)
             if not isinstance(stores, dict) or name not in stores:
@@ -147,9 +143,37 @@ class Stores(Commands):
             raise invalid("path: is not UTF-8, so the config cannot hold it", "Rename the folder.")
         return real
 
-    @property
-    def _config_path(self) -> str:
-        return user_config_path(self._caller.environment)
+
+def workspace_named(caller: Caller, here: Workspace | None, name: str) -> Workspace:
+    """Open a store by its name, in order to write to it. The personal store is made on first use.
+
+    Such a write outlives the project, so it is refused wherever an agent could make it with nobody being asked.
+    """
+    link = link_named(caller, here.store if here else None, name)
+    if not link:
+        return here or Workspace(caller, open_live_store=open_live_store)
+    if link.read_only:
+        raise read_only(link)
+    require_approval(caller, f"a write to the store {link.name} outlives this project, so it")
+    if link.name == PERSONAL:
+        _make_personal(caller, link.path)
+    workspace = Workspace(caller.on_store(link.root()), open_live_store=open_live_store)
+    workspace.name = link.name
+    if here:  # what must not be stored in this project must not be stored from it either
+        patterns = [*workspace.config.redact_patterns, *here.config.redact_patterns]
+        workspace.config.redact_patterns = list(dict.fromkeys(patterns))
+    return workspace
+
+
+def _make_personal(caller: Caller, root: str) -> None:
+    """It gets no merge driver, since a repository that it happens to lie in is not ours to configure."""
+    if os.path.isfile(os.path.join(root, "config.toml")):
+        return
+
+    make_private_folder(root)
+    store = Store(os.path.realpath(root), caller)
+    with store.locked():
+        add_missing_files(store)
 
 
 class MoveCommands(Commands):
@@ -171,9 +195,9 @@ class MoveCommands(Commands):
                 leaving.setdefault(holder, []).append(id)
         sources = {name: workspace_named(self._caller, here, name) for name in leaving}
         with writing_all([destination, *sources.values()]):
-            loads = {name: load_for(sources[name], destination, each) for name, each in leaving.items()}
+            loads = {name: _load_for(sources[name], destination, each) for name, each in leaving.items()}
             for name, load in loads.items():
-                move(sources[name], destination, load)
+                _move(sources[name], destination, load)
             first = destination.stored.resolve(next(iter(entries)))
         records = [entry.record for load in loads.values() for entry in load if entry.record.kind != "feedback"]
         result = Changed.of(first, records, unchanged=len(entries) - sum(map(len, leaving.values())))
@@ -189,40 +213,7 @@ def _holder(here: Workspace, id: str, *, other_than: str) -> str | None:
     return None
 
 
-def workspace_named(caller: Caller, here: Workspace | None, name: str) -> Workspace:
-    """Open a store by its name, in order to write to it. The personal store is made on first use.
-
-    Such a write outlives the project, so it is refused wherever an agent could make it with nobody being asked.
-    """
-    link = link_named(caller, here.store if here else None, name)
-    if not link:
-        return here or Workspace(caller, open_live_store=open_live_store)
-    if link.read_only:
-        raise read_only(link)
-    require_approval(caller, f"a write to the store {link.name} outlives this project, so it")
-    if link.name == PERSONAL:
-        _make_personal(caller, link.path)
-    workspace = Workspace(caller.on_store(link.root()), open_live_store=open_live_store)
-    workspace.name = link.name
-    if here:  # what must not be stored in this project must not be stored from it either
-        workspace.config.redact_patterns = list(
-            dict.fromkeys([*workspace.config.redact_patterns, *here.config.redact_patterns])
-        )
-    return workspace
-
-
-def _make_personal(caller: Caller, root: str) -> None:
-    """It gets no merge driver, since a repository that it happens to lie in is not ours to configure."""
-    if os.path.isfile(os.path.join(root, "config.toml")):
-        return
-
-    make_private_folder(root)
-    store = Store(os.path.realpath(root), caller)
-    with store.locked():
-        add_missing_files(store)
-
-
-def load_for(source: Workspace, destination: Workspace, ids: list[str]) -> list[Entry]:
+def _load_for(source: Workspace, destination: Workspace, ids: list[str]) -> list[Entry]:
     """List what goes with these records: those that they superseded, and the feedback on them all.
 
     Raises `refused` if any of it cannot go. Nothing is written.
@@ -266,7 +257,7 @@ def _check_welcome(destination: Workspace, load: list[Entry]) -> None:
             raise refused(f"{record.id} holds what looks like a secret, or once did", hint)
 
 
-def move(source: Workspace, destination: Workspace, load: list[Entry]) -> None:
+def _move(source: Workspace, destination: Workspace, load: list[Entry]) -> None:
     """Both stores must be locked. Doing it again after a crash finishes it."""
     _deliver(destination, load)
     _take_out(source, load, is_private=destination.name == PERSONAL)
@@ -280,8 +271,7 @@ def move(source: Workspace, destination: Workspace, load: list[Entry]) -> None:
 def _deliver(destination: Workspace, load: list[Entry]) -> None:
     ids = [entry.id for entry in load]
     present = {each.key for entry in destination.stored.get_many(ids).values() for each in entry.revisions}
-    history = [each for entry in load for each in sorted(distinct(entry.revisions), key=lambda each: each.record.rev)]
-    arriving = [revision.fresh() for revision in history if revision.key not in present]
+    arriving = [revision.fresh() for entry in load for revision in entry.history if revision.key not in present]
     destination.store.write(arriving)
     destination.share(arriving)
     if destination.live.has_erased(ids):

@@ -1,6 +1,7 @@
 """The task tree and the backlog."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import field
 from typing import Annotated, Unpack
 
@@ -17,7 +18,7 @@ from goldenfish.protocol.flows.overflow import lift_out, settle
 from goldenfish.protocol.workspace import Workspace
 
 _IdOrCurrent = Annotated[str | None, "The task, if not the current one."]
-Offline = Annotated[bool, "Take without the live store's word."]
+_Offline = Annotated[bool, "Take without the live store's word."]
 
 
 class TaskChange(Written):
@@ -52,30 +53,6 @@ class Waiting(Result):
 class Tasks(Commands):
     """Plan and track the work in the Bubble."""
 
-    def _task_workspace(
-        self, *, on_current: bool = False, taking: str | None = None, offline: bool = False
-    ) -> Workspace:
-        """Every task command first tells its agent of any task that another machine has taken over.
-
-        `on_current` is for a command on the current task, which must then not go on. `taking` is the id of a task
-        that may have to be taken, or empty for any.
-        """
-        workspace = self._workspace_as_it_is()
-        if not workspace.live.is_connected:
-            return workspace
-        current, is_in_hand = (
-            workspace.bubble.current,
-            any(task.id.startswith(taking or " ") for task in workspace.bubble.tasks),
-        )
-        if not offline:
-            workspace.live.refresh(workspace, needs_server=taking is not None and not is_in_hand)
-        lost = _give_up_lost_tasks(workspace)
-        for news in lost.values():
-            workspace.warn(f"{news}; it has left this Bubble")
-        if on_current and current in lost:
-            raise GoldenfishError("taken", lost[current], "`fish task next` finds a free one.")
-        return workspace
-
     @command
     def add(
         self,
@@ -96,12 +73,12 @@ class Tasks(Commands):
         return _change(task, path, overflowed=overflowed, created=True)
 
     @command
-    def start(self, id: Id, *, offline: Offline = False) -> TaskChange:
+    def start(self, id: Id, *, offline: _Offline = False) -> TaskChange:
         """Make a task the current one, taking it from the backlog if it is there."""
         return self._take(id, start=True, offline=offline)
 
     @command
-    def take(self, id: Id, *, offline: Offline = False) -> TaskChange:
+    def take(self, id: Id, *, offline: _Offline = False) -> TaskChange:
         """Bring a task from the backlog into the Bubble. No other agent can then take it."""
         return self._take(id, start=False, offline=offline)
 
@@ -115,13 +92,11 @@ class Tasks(Commands):
     @command
     def defer(self, id: Id) -> TaskChange:
         """Move a task and its subtasks to the backlog."""
-        workspace = self._task_workspace()
-        with workspace.writing():
-            plan = Plan(workspace)
+        with self._planning() as plan:
             task = plan.resolve(id)
             leaving = lift_out(plan, task)
             path = settle(plan, leaving)
-            stored = workspace.stored.get(task.id)
+            stored = plan.workspace.stored.get(task.id)
             return _change(task, stored.head.path if stored else path, moved=leaving)
 
     @command
@@ -134,14 +109,10 @@ class Tasks(Commands):
     ) -> TaskChange:
         """Record a failed attempt. The task stays open."""
         require_text(error=error, tried=tried)
-        workspace = self._task_workspace(on_current=id is None)
-        with workspace.writing():
+        with self._task_workspace(on_current=id is None).writing() as workspace:
             task = Plan(workspace).resolve(id)
-            attempt = {
-                "error": without_home(error, workspace.caller.home),
-                **({"tried": tried} if tried else {}),
-                "at": workspace.stamp,
-            }
+            parts = {"error": without_home(error, workspace.caller.home), "tried": tried, "at": workspace.stamp}
+            attempt = {name: value for name, value in parts.items() if value}
             return _change(task, workspace.update(workspace.revise(task, attempts=[*task.attempts, attempt])))
 
     @command
@@ -154,18 +125,16 @@ class Tasks(Commands):
         no_learn: Annotated[bool, "Write no recipe or fix."] = False,
     ) -> TaskChange:
         """Finish a task. A plan becomes a recipe, and a success after failures becomes a fix."""
-        from goldenfish.protocol.flows.learning import finish
+        from goldenfish.protocol.flows.learning import finish  # it loads all that reads a log
 
         require_text(result=result, lesson=lesson)
-        workspace = self._task_workspace(on_current=id is None)
-        with workspace.writing():
-            plan = Plan(workspace)
+        with self._planning(on_current=id is None) as plan:
             task = plan.resolve(id)
             path, learned = finish(plan, task, result=result, lesson=lesson, learn=not no_learn)
         if lesson and no_learn:
-            workspace.warn("--no-learn was given, so the lesson was not kept")
+            self._caller.warn("--no-learn was given, so the lesson was not kept")
         if learned and task.attempts and not (result or lesson or task.result):
-            workspace.warn(f"the fix has no solution; add one with `fish edit {learned[-1].id} --set solution=...`")
+            self._caller.warn(f"the fix has no solution; add one with `fish edit {learned[-1].id} --set solution=...`")
         change = _change(task, path)
         change.learned = [each.id for each in learned]
         change.labels = {each.id: each.kind for each in learned}
@@ -174,18 +143,16 @@ class Tasks(Commands):
     @command
     def drop(self, id: Id) -> TaskChange:
         """Give up a task and its subtasks."""
-        from goldenfish.protocol.flows.learning import drop
+        from goldenfish.protocol.flows.learning import drop  # it loads all that reads a log
 
-        workspace = self._task_workspace()
-        with workspace.writing():
-            plan = Plan(workspace)
+        with self._planning() as plan:
             task = plan.resolve(id)
             path, dropped = drop(plan, task)
             return _change(task, path, moved=dropped)
 
     @command
     def next(
-        self, *, take: Annotated[bool, "Also take it and start it."] = False, offline: Offline = False
+        self, *, take: Annotated[bool, "Also take it and start it."] = False, offline: _Offline = False
     ) -> NextTask:
         """Give the most urgent ready task, from the Bubble or else the backlog."""
         workspace = self._task_workspace(taking="" if take else None, offline=offline)
@@ -207,6 +174,33 @@ class Tasks(Commands):
     def list(self) -> TaskList:
         """Draw the Bubble's task tree, and say how full it is."""
         return task_list(Plan(self._task_workspace()))
+
+    @contextmanager
+    def _planning(self, *, on_current: bool = False) -> Iterator[Plan]:
+        with self._task_workspace(on_current=on_current).writing() as workspace:
+            yield Plan(workspace)
+
+    def _task_workspace(
+        self, *, on_current: bool = False, taking: str | None = None, offline: bool = False
+    ) -> Workspace:
+        """Every task command first tells its agent of any task that another machine has taken over.
+
+        `on_current` is for a command on the current task, which must then not go on. `taking` is the id of a task
+        that may have to be taken, or empty for any.
+        """
+        workspace = self._workspace_as_it_is()
+        if not workspace.live.is_connected:
+            return workspace
+        current = workspace.bubble.current
+        is_in_hand = any(task.id.startswith(taking or " ") for task in workspace.bubble.tasks)
+        if not offline:
+            workspace.live.refresh(workspace, needs_server=taking is not None and not is_in_hand)
+        lost = _give_up_lost_tasks(workspace)
+        for news in lost.values():
+            workspace.warn(f"{news}; it has left this Bubble")
+        if on_current and current in lost:
+            raise GoldenfishError("taken", lost[current], "`fish task next` finds a free one.")
+        return workspace
 
 
 def task_list(plan: Plan) -> TaskList:

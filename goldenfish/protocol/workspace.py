@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import chain
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
@@ -319,20 +319,20 @@ class Workspace:
             self._views.pop(name, None)
 
     @contextmanager
-    def writing(self) -> Iterator[None]:
+    def writing(self) -> Iterator[Self]:
         """One transaction: hold the lock, see the store afresh, and at the end save the Bubble if it has changed.
 
         Records are written as they are saved and the Bubble last, so a crash can leave something in two layers but
         never in none. After an exception, the Bubble stays as it was. A transaction inside another is part of it.
         """
         if self.store.is_locked:
-            yield
+            yield self
             return
         with self.store.locked():
             self.reread_bubble()
             self._read_clock()
             try:
-                yield
+                yield self
                 self._save_bubble()
             finally:
                 self.reread_bubble()

@@ -8,6 +8,7 @@ from goldenfish.core.records.kinds import Decision, Note, Record, Scope, Tombsto
 from goldenfish.core.records.revisions import (
     Revision,
     by_id,
+    distinct,
     heads,
     name_of,
     with_progress_joined,
@@ -115,6 +116,11 @@ class Entry:
     @property
     def record(self) -> Record:
         return self.head.record
+
+    @property
+    def history(self) -> list[Revision]:
+        """Each revision once, the oldest first."""
+        return sorted(distinct(self.revisions), key=lambda each: each.record.rev)
 
     @property
     def is_erased(self) -> bool:

@@ -60,6 +60,14 @@ def changing_user_config(environment: Mapping[str, str], *, is_secret: bool = Fa
         disk.replace(path, tomlkit.dumps(document).encode())
 
 
+def table_in(config: Any, name: str, environment: Mapping[str, str]) -> Any:
+    """One table of the config, which is added if it is missing."""
+    if not isinstance(table := config.setdefault(name, {}), dict):
+        message = f"{user_config_path(environment)}: `{name}` is not a table"
+        raise GoldenfishError("bad_config", message, "Repair the file.")
+    return table
+
+
 def _real_path(environment: Mapping[str, str]) -> str:
     """People link their settings into a repository of their own, and that link must outlive a change."""
     return os.path.realpath(user_config_path(environment))

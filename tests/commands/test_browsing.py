@@ -80,7 +80,7 @@ def test_no_view_reads_the_whole_store(project, memory, monkeypatch):
     facts = [{"kind": "fact", "text": f"Walrus {n} sleeps"} for n in range(200)]
     memory.import_file(project.write("rows.jsonl", kinds + facts))
     memory.change_token()
-    monkeypatch.setattr("goldenfish.commands.status.MOST_CHECKED", 10)
+    monkeypatch.setattr("goldenfish.commands.status._MOST_CHECKED", 10)
     read, entry = [], Index._entry
     monkeypatch.setattr(Index, "_entry", lambda *given: read.append(1) or entry(*given))
     for view in (memory.browse, memory.overview, memory.attention, lambda limit: memory.browse("wal", limit=limit)):
