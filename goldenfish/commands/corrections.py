@@ -17,11 +17,7 @@ from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import DISCARDED, discarded, resolve_even_discarded, settle
-from goldenfish.protocol.castle.inbox import (
-    Inbox,
-    changing_inbox,
-    read_failure,
-)
+from goldenfish.protocol.castle.inbox import Inbox, changing_inbox, read_failure
 from goldenfish.protocol.upkeep.erasure import erase, scrub_erased
 from goldenfish.protocol.workspace import Workspace, writing_all
 from goldenfish.search.criteria import Criteria
@@ -199,20 +195,17 @@ def _matching(workspace: Workspace, criteria: Criteria) -> list[Entry]:
 
 
 def _carry_out(workspace: Workspace, entries: list[Entry], records: list[Record], *, dry_run: bool) -> Changed:
-    paths = {} if dry_run else _write(workspace, entries, records)
     result = Changed.of(next(iter(entries), None), records, unchanged=len(entries) - len(records))
-    result.path, result.dry_run = workspace.store.path_from_root(paths.get(result.id, result.path)), dry_run
+    if not dry_run:
+        lost = {entry.id: entry for entry in entries if entry.origin is DISCARDED}
+        paths = workspace.update_all([record for record in records if record.id not in lost])
+        result.path = paths.get(result.id, result.path)
+        settle(workspace, [(lost[record.id], record) for record in records if record.id in lost])
+        if any(record.forgotten_at for record in records) and os.path.exists(workspace.store.path(PROPOSALS)):
+            with changing_inbox(workspace) as inbox:
+                inbox.settle_forgotten()
+    result.path, result.dry_run = workspace.store.path_from_root(result.path), dry_run
     return result.in_store(workspace.name)
-
-
-def _write(workspace: Workspace, entries: list[Entry], records: list[Record]) -> dict[str, str]:
-    lost = {entry.id: entry for entry in entries if entry.origin is DISCARDED}
-    paths = workspace.update_all([record for record in records if record.id not in lost])
-    settle(workspace, [(lost[record.id], record) for record in records if record.id in lost])
-    if any(record.forgotten_at for record in records) and os.path.exists(workspace.store.path(PROPOSALS)):
-        with changing_inbox(workspace) as inbox:
-            inbox.settle_forgotten()
-    return paths
 
 
 def _forgotten(workspace: Workspace, entries: list[Entry], reason: str | None) -> list[Record]:

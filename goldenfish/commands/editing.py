@@ -11,13 +11,7 @@ from goldenfish.commands.records import unexpired
 from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import (
-    Feedback,
-    Outcome,
-    Record,
-    Task,
-    scope_name,
-)
+from goldenfish.core.records.kinds import Feedback, Outcome, Record, Task, scope_name
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.revisions import check_storable
 from goldenfish.core.records.time import parse_when, stamp

@@ -13,7 +13,6 @@ from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import KindName, Layer, NoteType, ScopeType
 from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import When, parse_when
-from goldenfish.protocol.castle.anchors import project_path
 from goldenfish.protocol.castle.entities import names_of
 from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.workspace import Workspace
@@ -76,7 +75,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         role=_choices("role", filters.get("role"), get_args(Role)),
         tag=as_list(filters.get("tags")),
         scope=_scopes(as_list(filters.get("scope"))),
-        file=[project_path(workspace.store, file_path(place)) for place in as_list(filters.get("files"))],
+        file=[_path_of(workspace, place) for place in as_list(filters.get("files"))],
         entity=_with_aliases(workspace, as_list(filters.get("entities"))),
         pinned=filters.get("pinned") or None,
         store=[_store_name(workspace, name) for name in as_list(filters.get("store"))],
@@ -111,6 +110,13 @@ def _scopes(given: list[str]) -> list[str]:
     """`/` is the whole workspace, so naming it leaves nothing out."""
     names = [scope.strip().strip("/") for scope in given]
     return [] if "" in names else names
+
+
+def _path_of(workspace: Workspace, place: str) -> str:
+    """A place as the user typed it becomes a path from the project's root, with no line numbers."""
+    from goldenfish.protocol.castle.anchors import project_path  # most recalls name no file
+
+    return project_path(workspace.store, file_path(place))
 
 
 def _store_name(workspace: Workspace, name: str) -> str:

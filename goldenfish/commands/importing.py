@@ -24,6 +24,8 @@ from goldenfish.store.bubbles import all_bubbles
 
 _Path = str | os.PathLike[str]
 _PROGRESS_EVERY = 500
+# The records of such a file have another source, or none. So the file is read again, to learn its records' ids.
+_DATA_FILES = (".jsonl", ".ndjson", ".json")
 
 
 class Export(Result):
@@ -143,10 +145,6 @@ def _every_revision(workspace: Workspace) -> Iterator[Revision]:
             yield Revision.of(record)
         elif not stored[record.id].is_erased and stored[record.id].record != record:
             yield Revision.of(record, stored[record.id].revisions)
-
-
-# The records of such a file have another source, or none. So the file is read again, to learn its records' ids.
-_DATA_FILES = (".jsonl", ".ndjson", ".json")
 
 
 class Sources:

@@ -70,7 +70,7 @@ class InstallationCommands(Commands):
         For a private store it always works as with --user, since git would see a project's files.
         """
         choice(NAMES, "harness", harness)
-        root = None if user else former_store(self._caller) if remove else store_of(self._caller)
+        root = None if user else _former_store(self._caller) if remove else store_of(self._caller)
         # Beside the store, which in a monorepo may lie below the repository's root.
         project = os.path.dirname(root) if root and not is_private(root) else None
         setup = Setup(harness, project, self._caller.environment)
@@ -127,7 +127,7 @@ class InstallationCommands(Commands):
     @command
     def uninstall(self, *, store: bool = False, dry_run: bool = False) -> Uninstalled:
         """Take out the hooks, approvals, blocks, the merge driver and what hooks gathered. `store` goes too."""
-        root = former_store(self._caller)
+        root = _former_store(self._caller)
         plan = uninstall(root, self._caller, with_store=store, dry_run=True)
         if dry_run:
             return plan
@@ -158,7 +158,7 @@ def _is_a_project(folder: str) -> bool:
     return bool(os.listdir(folder)) and not os.path.exists(os.path.join(folder, FIRST_FILE))
 
 
-def former_store(caller: Caller) -> str:
+def _former_store(caller: Caller) -> str:
     """The nearest store, or the place of a nearer one that was deleted by hand and has left its private folder."""
     root = os.path.realpath(place_for_store(caller))
     for folder in () if caller.directory else folders_up_to_repository(caller.folder):

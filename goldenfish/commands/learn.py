@@ -11,7 +11,6 @@ from goldenfish.core.records.kinds import Decision, DecisionStatus, Fact, Fix, R
 from goldenfish.core.records.results import Learned, Written
 from goldenfish.core.secrets import without_home
 from goldenfish.core.text.globs import is_glob
-from goldenfish.formats.harnesses.triggers import is_trigger
 from goldenfish.protocol.castle.anchors import project_path
 from goldenfish.protocol.castle.knowledge import remember, similar_to
 from goldenfish.protocol.workspace import Workspace
@@ -41,6 +40,8 @@ class Learn(Commands):
         An agent also reads it just before it runs a command of `--before`, or edits a file that `--file` covers.
         There, `--file` may be a folder or a glob.
         """
+        from goldenfish.formats.harnesses.triggers import is_trigger  # only a rule needs the shell's grammar
+
         require_text(text=text, before=before, file=labels.get("files"))
         commands = list(dict.fromkeys(" ".join(each.split()) for each in as_list(before)))
         for each in commands:

@@ -40,9 +40,8 @@ class RecallCommands(Commands):
         require_range("limit", limit, 1)
         require_range("budget", budget, 1)
         if sum(map(len, [query or "", *wordings])) > limits.QUERY_CHARACTERS:
-            raise limits.too_large(
-                "the query", f"{limits.QUERY_CHARACTERS:,} characters", "Pass a long log with --error."
-            )
+            hint = "Pass a long log with --error."
+            raise limits.too_large("the query", f"{limits.QUERY_CHARACTERS:,} characters", hint)
         workspace = self._workspace_to_search(filters.get("store"), use_index=not no_index)
         criteria = criteria_from(workspace, filters)
         if query is None and error is None and not criteria.narrows:

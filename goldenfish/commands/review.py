@@ -8,13 +8,7 @@ from goldenfish.commands.base import Commands, Id, command, require_text
 from goldenfish.commands.editing import with_changes
 from goldenfish.commands.labels import KnowledgeLabels, labelled
 from goldenfish.core.errors import GoldenfishError, refused
-from goldenfish.core.records.kinds import (
-    KNOWLEDGE,
-    OWN_FIELDS,
-    Fact,
-    Record,
-    Turn,
-)
+from goldenfish.core.records.kinds import KNOWLEDGE, OWN_FIELDS, Fact, Record, Turn
 from goldenfish.core.records.results import WithRecord, Written
 from goldenfish.core.records.values import NOT_IN_JSON, Result
 from goldenfish.core.secrets import without_home
@@ -91,17 +85,6 @@ class Review(Commands):
         return Reviewed(rejected=[proposal.id for proposal in proposals])
 
 
-def _named(inbox: Inbox, ids: tuple[str, ...]) -> list[Proposal]:
-    return list({proposal.id: proposal for proposal in map(inbox.resolve, ids)}.values())
-
-
-def _proposed(workspace: Workspace, proposal: Proposal) -> Proposed:
-    target = workspace.stored.get(proposal.target) if proposal.target else None
-    shown = {name: getattr(proposal, name) for name in Proposed.field_names if name in Proposal.field_names}
-    shown["expires_at"] = proposal.ends_at
-    return Proposed(**shown, target_record=target.record if target and not target.is_erased else None)
-
-
 class KeepCommands(Commands):
     @command
     def keep(
@@ -120,6 +103,17 @@ class KeepCommands(Commands):
         draft = labelled(workspace, _copy_to_keep(workspace, id, text), labels)
         with workspace.writing():
             return remember(workspace, draft)
+
+
+def _named(inbox: Inbox, ids: tuple[str, ...]) -> list[Proposal]:
+    return list({proposal.id: proposal for proposal in map(inbox.resolve, ids)}.values())
+
+
+def _proposed(workspace: Workspace, proposal: Proposal) -> Proposed:
+    target = workspace.stored.get(proposal.target) if proposal.target else None
+    shown = {name: getattr(proposal, name) for name in Proposed.field_names if name in Proposal.field_names}
+    shown["expires_at"] = proposal.ends_at
+    return Proposed(**shown, target_record=target.record if target and not target.is_erased else None)
 
 
 def _copy_to_keep(workspace: Workspace, id: str, text: str | None) -> Record:

@@ -7,16 +7,7 @@ from goldenfish.commands.base import Commands, command
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.core.errors import invalid, refused
 from goldenfish.core.records.decode import choice
-from goldenfish.core.records.kinds import (
-    Level,
-    Scope,
-    ScopeStatus,
-    ScopeType,
-    Summary,
-    Term,
-    channel_of,
-    scope_name,
-)
+from goldenfish.core.records.kinds import Level, Scope, ScopeStatus, ScopeType, Summary, Term, channel_of, scope_name
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.time import Duration, parse_duration, seconds, stamp
 from goldenfish.core.records.values import Result, Value

@@ -1,4 +1,4 @@
-"""What a session keeps in the Bubble beside its tasks, which is notes and turns, and the snapshots that it leaves."""
+"""Sessions: the turns and notes that one keeps in the Bubble, and the snapshots that it leaves."""
 
 from dataclasses import field
 from datetime import timedelta
@@ -134,9 +134,8 @@ class Sessions(Commands):
         saved = [record.but(bubble={}) for record in records if isinstance(record, Snapshot)]
         latest = sessions(Dialogue(workspace), criteria_from(workspace, {}), _MOST_UNSAVED)
         known = {snapshot.recorded.get("session") for snapshot in saved}
-        return Snapshots(
-            sessions=saved, unsaved=[each for each in latest if each.record.ref and each.session not in known]
-        )
+        unsaved = [each for each in latest if each.record.ref and each.session not in known]
+        return Snapshots(sessions=saved, unsaved=unsaved)
 
 
 class TurnAdded(Written):

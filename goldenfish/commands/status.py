@@ -32,6 +32,7 @@ from goldenfish.protocol.flows.forgetting import dialogue_tokens
 from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.hits import HitOrigin
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, is_valid
 from goldenfish.search.following import searched_documents
@@ -44,8 +45,6 @@ from goldenfish.store.state import BUBBLES, INBOX, JOURNAL
 
 _TIMED_RECALLS = 9
 _GROWTH_POINTS, _FEWEST_DAYS = 32, 14
-
-
 # What made a hook speak, by the word that its log has for it.
 _OCCASIONS = {"told": "failure", "command": "command", "file": "file", "prompt": "prompt"}
 # Whether a record needs attention can only be told by reading it, so this many of the newest of each sort are read.
@@ -183,13 +182,10 @@ class StatusCommands(Commands):
         plan = Plan(workspace)
         urgent = [task.id for task in islice(plan.walk_backlog(), limit)]
         backlog = workspace.stored.get_many(urgent)
-        snapshots = Selection(having=[[key("kind", "snapshot")]], without=[ERASED, GONE])
         return Overview(
             agent=workspace.agent,
             backlog=_browsed(workspace, [backlog[id] for id in urgent]),
-            sessions=_browsed(
-                workspace, list(islice(workspace.everywhere.stream(snapshots, newest_first=True), limit))
-            ),
+            sessions=_browsed(workspace, _newest(workspace.everywhere, key("kind", "snapshot"), most=limit)),
             gravel=_counts(workspace, "gravel") | {"task": plan.backlog_size()},
             castle=dict.fromkeys(KNOWLEDGE, 0) | _counts(workspace, "castle"),
             growth=_growth(workspace),
@@ -318,6 +314,13 @@ def _counts(workspace: Workspace, layer: str) -> dict[str, int]:
     return {kind: count for kind, selection in selections.items() if (count := workspace.stored.count(selection))}
 
 
+def _is_due_for_consolidation(workspace: Workspace) -> bool:
+    """Enough has been added since the summaries were last generated."""
+    last = max((seconds(each.updated_at) for each in workspace.stored.live(Summary) if each.generated), default=None)
+    added = Selection(having=[[key("kind", kind) for kind in (*KNOWLEDGE, "turn")]], since=last and last + 0.001)
+    return workspace.stored.count(added) >= workspace.config.consolidate_due_after
+
+
 def _stats(workspace: Workspace) -> Json:
     records = [entry.record for entry in workspace.catalog.find(Selection()) if entry.record.parts()]
     months = Counter(local_day(record.created_at)[:7] for record in records)
@@ -353,11 +356,11 @@ def _with_past(workspace: Workspace, entry: Entry, current: Shown) -> Browsed:
 
 def _conflicts(workspace: Workspace) -> Iterator[list[Browsed]]:
     """Yield the conflicting revisions of each record, and then each group of facts that contradict."""
-    for entry in _newest(workspace, CONFLICTING):
+    for entry in _newest(workspace.stored, CONFLICTING):
         if len(entry.heads) > 1:
             yield [_with_past(workspace, entry, side) for side in shown(workspace, [entry], lambda each: each.heads)]
     seen: set[str] = set()
-    for entry in _valid(workspace, [*_newest(workspace, PINNED), *_newest(workspace, key("kind", "fact"))]):
+    for entry in _valid(workspace, _newest(workspace.stored, PINNED) + _newest(workspace.stored, key("kind", "fact"))):
         if entry.id not in seen and (others := {other.id: other for other in conflicts_of(workspace, entry)}):
             seen.update([entry.id, *others])
             yield _browsed(workspace, [entry, *others.values()])
@@ -365,7 +368,8 @@ def _conflicts(workspace: Workspace) -> Iterator[list[Browsed]]:
 
 def _stale(workspace: Workspace) -> Iterator[Entry]:
     """Yield the records whose code has changed, or whose section has left the file that they were imported from."""
-    entries = [*_newest(workspace, ANCHORED), *_newest(workspace, *(key("kind", kind) for kind in KNOWLEDGE))]
+    kinds = [key("kind", kind) for kind in KNOWLEDGE]
+    entries = _newest(workspace.stored, ANCHORED) + _newest(workspace.stored, *kinds)
     tied = (entry for entry in _valid(workspace, entries) if entry.record.anchors or entry.record.imported)
     return (entry for entry in tied if "stale" in flags_of(workspace, entry))
 
@@ -373,7 +377,7 @@ def _stale(workspace: Workspace) -> Iterator[Entry]:
 def _failed(workspace: Workspace) -> Iterator[Failure]:
     """Yield the lessons that have failed and have neither worked nor been changed since."""
     last_reports: dict[str, Feedback] = {}
-    for entry in _newest(workspace, key("kind", "feedback")):
+    for entry in _newest(workspace.stored, key("kind", "feedback")):
         if isinstance(entry.record, Feedback):
             last_reports.setdefault(entry.record.target, entry.record)
     failures = {
@@ -393,17 +397,10 @@ def _failed(workspace: Workspace) -> Iterator[Failure]:
             yield Failure(record=_browsed(workspace, [entry])[0], reason=reason)
 
 
-def _newest(workspace: Workspace, *keys: str) -> list[Entry]:
+def _newest(catalog: Catalog, *keys: str, most: int | None = None) -> list[Entry]:
     selection = Selection(having=[list(keys)], without=[ERASED, GONE])
-    return list(islice(workspace.stored.stream(selection, newest_first=True), _MOST_CHECKED))
+    return list(islice(catalog.stream(selection, newest_first=True), most or _MOST_CHECKED))
 
 
 def _valid(workspace: Workspace, entries: Iterable[Entry]) -> Iterable[Entry]:
     return {each.id: each for each in entries if not each.is_erased and is_valid(each.record, workspace.now)}.values()
-
-
-def _is_due_for_consolidation(workspace: Workspace) -> bool:
-    """Enough has been added since the summaries were last generated."""
-    last = max((seconds(each.updated_at) for each in workspace.stored.live(Summary) if each.generated), default=None)
-    added = Selection(having=[[key("kind", kind) for kind in (*KNOWLEDGE, "turn")]], since=last and last + 0.001)
-    return workspace.stored.count(added) >= workspace.config.consolidate_due_after

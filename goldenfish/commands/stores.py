@@ -169,7 +169,6 @@ def _make_personal(caller: Caller, root: str) -> None:
     """It gets no merge driver, since a repository that it happens to lie in is not ours to configure."""
     if os.path.isfile(os.path.join(root, "config.toml")):
         return
-
     make_private_folder(root)
     store = Store(os.path.realpath(root), caller)
     with store.locked():

@@ -376,9 +376,10 @@ class Workspace:
         """What takes secrets out of one write. From dialogue, it also takes erased text and personal records."""
         # Only a write needs the patterns of secrets.
         from goldenfish.core.secrets.redaction import Redactor
-        from goldenfish.protocol.dialogue_redaction import DialogueRedactor
 
         if for_dialogue:
+            from goldenfish.protocol.dialogue_redaction import DialogueRedactor
+
             return DialogueRedactor(self.config.redact_patterns, self.personal_shards, Erasures(self.store))
 
         return Redactor(self.config.redact_patterns, for_dialogue=for_dialogue)

@@ -147,7 +147,7 @@ class _Reflection:
         self._proposals = [each for each in self._proposals if each.id not in question.withdrawn]
         self._proposals += filter(None, map(self._inbox.propose, question.proposals))
 
-    def _transaction(self) -> AbstractContextManager[None]:
+    def _transaction(self) -> AbstractContextManager[object]:
         if self._dry_run:
             return nullcontext()
         _ = self._workspace.stored  # any index is built now, and not while others wait for the lock

@@ -12,11 +12,7 @@ from goldenfish.core.records.revisions import Revision, heads
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.core.text.rewriting import change_texts, with_texts_changed
-from goldenfish.protocol.castle.inbox import (
-    all_failures,
-    changing_inbox,
-    drop_failure,
-)
+from goldenfish.protocol.castle.inbox import all_failures, changing_inbox, drop_failure
 from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, remove_draft, write_draft
 from goldenfish.protocol.gravel.summaries import SEPARATOR
 from goldenfish.protocol.workspace import Workspace
