@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from goldenfish.agents.reflection import Reflected
 from goldenfish.agents.setup.uninstall import Uninstalled
 from goldenfish.cli.help import (
     SHARED_OPTIONS,
@@ -22,7 +21,6 @@ from goldenfish.cli.table import COMMANDS, TOPICS
 from goldenfish.commands.installation import Started
 from goldenfish.core.errors import CODES
 from goldenfish.core.records.kinds import KINDS, Record
-from goldenfish.protocol.upkeep.following import Following
 
 _INTRODUCTION = """# Commands
 
@@ -56,7 +54,7 @@ pytest 2>&1 | fish recall --error - --json
 
 _COMMON = "Every command"
 # The answers that a signature cannot name, because the command imports them only when it runs.
-_ANSWERS = {"init": Started, "follow": Following, "unfollow": Following, "reflect": Reflected, "uninstall": Uninstalled}
+_ANSWERS = {"init": Started, "uninstall": Uninstalled}
 
 
 def _table(declared: list[Parameter]) -> str:

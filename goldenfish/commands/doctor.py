@@ -8,7 +8,6 @@ from typing import Annotated, Any
 
 from goldenfish.agents.hooks.spool import logged_faults
 from goldenfish.agents.setup import planned_changes, setup_problems
-from goldenfish.agents.setup.draft import Change
 from goldenfish.commands.base import Commands, command
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError

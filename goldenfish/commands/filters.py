@@ -20,6 +20,7 @@ from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import INVALID_FLAGS, is_valid
 from goldenfish.search.keys import file_path
 from goldenfish.store.places import PROJECT
+from goldenfish.store.user_config import link_named
 
 Flag = Literal[
     "stale",
@@ -66,6 +67,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
     require_range("min_priority", filters.get("min_priority"), 1, 10)
     require_range("min_confidence", filters.get("min_confidence"), 0, 1)
     flags = _choices("flag", filters.get("flag"), get_args(Flag))
+    stores = as_list(filters.get("store"))
     criteria = Criteria(
         now=workspace.now,
         config=workspace.config,
@@ -78,7 +80,8 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         file=[_path_of(workspace, place) for place in as_list(filters.get("files"))],
         entity=_with_aliases(workspace, as_list(filters.get("entities"))),
         pinned=filters.get("pinned") or None,
-        store=[_store_name(workspace, name) for name in as_list(filters.get("store"))],
+        # A link that leads to this very store is only another name for `project`.
+        store=[name if link_named(workspace.caller, workspace.store, name) else PROJECT for name in stores],
         flag=flags,
         min_priority=filters.get("min_priority"),
         min_confidence=filters.get("min_confidence"),
@@ -117,13 +120,6 @@ def _path_of(workspace: Workspace, place: str) -> str:
     from goldenfish.protocol.castle.anchors import project_path  # most recalls name no file
 
     return project_path(workspace.store, file_path(place))
-
-
-def _store_name(workspace: Workspace, name: str) -> str:
-    """A link that leads to this very store is only another name for `project`."""
-    from goldenfish.store.user_config import link_named  # most recalls name no store
-
-    return name if link_named(workspace.caller, workspace.store, name) else PROJECT
 
 
 def moment(workspace: Workspace, name: str, when: When | None) -> float | None:

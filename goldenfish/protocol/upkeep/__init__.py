@@ -1,1 +1,1 @@
-"""Changing what is stored: importing, editing, erasing, moving and consolidating."""
+"""Changing what is stored at large: importing, following and erasing."""
