@@ -70,7 +70,7 @@ def give_hints(workspace: Workspace, event: Event) -> str:
         hints.consider_result(call)
     # Each of these is much to load, and only one kind of call needs it.
     if call.memory_notes and not event.is_visiting:
-        from goldenfish.agents.lessons.harness_memory import propose_notes
+        from goldenfish.agents.lessons.proposing import propose_notes
 
         propose_notes(workspace, call.memory_notes, event.session)
     text = hints.tell()

@@ -1,5 +1,6 @@
-"""What a session's steps teach by the rules alone, and making proposals of it."""
+"""Making proposals of what a session teaches: by the rules, and by the notes that its model keeps for itself."""
 
+import os
 from contextlib import suppress
 from itertools import takewhile
 
@@ -9,13 +10,16 @@ from goldenfish.agents.lessons.safety import Portable, picks_a_target
 from goldenfish.core.failures.reading import title_for
 from goldenfish.core.records.kinds import Fact, Fix, Record
 from goldenfish.core.records.time import seconds
+from goldenfish.core.secrets import without_private
+from goldenfish.core.text.decoding import to_utf8
+from goldenfish.core.text.fitting import trimmed
 from goldenfish.formats.harnesses.steps import Step
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox, lesson_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.keys import key
 from goldenfish.search.ranking.fixes import known_fixes
-from goldenfish.store import hint_log
+from goldenfish.store import disk, hint_log
 from goldenfish.store.proposals import ASKED_BY_USER, Evidence, Proposal
 
 # A recovery that ends in the new steps may have begun so many steps before them.
@@ -23,7 +27,10 @@ _LOOK_BACK = 40
 # These lessons say that a command is wrong as it stands, so they are worth saying before it runs.
 _ABOUT_THE_COMMAND = ("prefix", "arguments")
 _FIXES_COMPARED = 3
-_LONGEST_QUOTE = 300
+# In characters.
+_LONGEST_QUOTE, _LONGEST_NOTE = 300, 4000
+_NOTE_SOURCE = "capture:harness"
+_INDEX_OF_NOTES = "MEMORY.md"
 
 Lesson = Recovery | Remembered
 
@@ -43,6 +50,34 @@ def propose(workspace: Workspace, lessons: list[Lesson], session: str) -> None:
     with changing_inbox(workspace) as inbox:
         Proposer(workspace, inbox, session).propose(lessons)
         inbox.accept_by_setting()
+
+
+def propose_notes(workspace: Workspace, paths: list[str], session: str) -> None:
+    """Propose the notes that a harness's model keeps for itself, which no teammate would see.
+
+    A note of the type `feedback` is a rule. One of the type `user` is about the person, and is left alone.
+    None is served until it has been accepted. A note that is written again takes the place of its waiting proposal.
+    """
+    from goldenfish.formats.documents.front_matter import first_text, split_front_matter  # it loads yaml
+
+    portable = Portable(workspace)
+    for path in paths:
+        name, lines = os.path.basename(path), to_utf8(disk.read(path) or b"").decode(errors="replace").splitlines()
+        front, start = split_front_matter(lines or [""])
+        type = first_text(front, "type")
+        text = trimmed(portable.text(without_private("\n".join(lines[start:]))).strip(), _LONGEST_NOTE)
+        if not text or type == "user" or name == _INDEX_OF_NOTES or not name.endswith(".md"):
+            continue
+        lesson, quote = (
+            lesson_of(_NOTE_SOURCE, text),
+            portable.text(f"The agent wrote this to its own memory, as {name}"),
+        )
+        draft = Proposal(record=Fact(text=text, pinned=type == "feedback", source=_NOTE_SOURCE), lesson=lesson)
+        draft.evidence = [Evidence(session=session, at=workspace.stamp, quote=quote)]
+        with changing_inbox(workspace) as inbox:
+            of_this_note = [each for each in inbox.proposals if any(old.quote == quote for old in each.evidence)]
+            inbox.proposals = [each for each in inbox.proposals if each.lesson == lesson or each not in of_this_note]
+            inbox.propose(draft)
 
 
 def tidy_proposals(workspace: Workspace) -> None:

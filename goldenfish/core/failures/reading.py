@@ -129,22 +129,18 @@ class Log:
         """The first failure that is not a mere wrapper of another."""
         return next((each for each in self.failures if not each.has_cause), None)
 
-    def failure_line(self, *, has_failed: bool) -> str | None:
+    def failure_line(self, *, has_failed: bool = False) -> str | None:
+        """Give the line that best names the failure, or None if the log shows none.
+
+        A word such as "error" is not enough, since successful commands print those too. The log needs a diagnosis, a
+        failed test or a closing line that says it failed, unless the exit status has said that it `has_failed`.
+        """
         failure = self.root_failure
         if failure is None or (self.verdict and self.rank == "plain"):
             return self.verdict
         if not (has_failed or self.verdict or self.rank == "diagnosis"):
             return None
         return failure.line.text if failure.line.wording.words else failure.message.strip() or failure.line.text
-
-
-def failure_line(log: str, *, has_failed: bool = False) -> str | None:
-    """Give the line that best names the failure in a log, or None if the log shows no failure.
-
-    A word such as "error" is not enough, since successful commands print those too: the log needs a diagnosis, a failed
-    test, or a closing line that says it failed. Set `has_failed` if the exit status has already said so.
-    """
-    return Log(log, whole=has_failed).failure_line(has_failed=has_failed)
 
 
 def is_brief(text: str) -> bool:

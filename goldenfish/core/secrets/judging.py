@@ -197,28 +197,21 @@ def _name_at(text: str, lowered: str, at: int) -> Name | None:
     owner = _owner(lowered, at)
     previous = preceding(text, at, 1)
     is_capitals = text[at:end].isupper()
+    is_a_name = word != "pat" or previous == "_"
     if word == "key":
         is_explicit = owner.endswith(_EXPLICIT_KINDS)
         stands_alone = not previous.isalnum() and previous not in ("_", "-", ".", "?", "&") and not is_capitals
-        if not is_explicit and (stands_alone or owner.endswith(_HARMLESS_KEYS)):
-            return None
+        is_a_name = is_explicit or not (stands_alone or owner.endswith(_HARMLESS_KEYS))
     elif word in ("pass", "pw"):
         is_explicit = owner.endswith(_OWNERS) or (is_capitals and previous == "_")
-        if previous.isalpha() and not is_explicit:  # "bypass"
-            return None
+        is_a_name = is_explicit or not previous.isalpha()  # "bypass"
     elif word in ("sig", "signature"):  # of a signed link
-        is_explicit = True
-        if previous not in ("?", "&") and not owner.endswith(("&amp;", "x-amz", "x-goog")):
-            return None
-    elif word == "pat":
-        is_explicit = False
-        if previous != "_":
-            return None
+        is_a_name = is_explicit = previous in ("?", "&") or owner.endswith(("&amp;", "x-amz", "x-goog"))
     elif word == "token":
         is_explicit = is_capitals or any(kind in owner.rpartition(" ")[2] for kind in _EXPLICIT_TOKENS)
     else:
         is_explicit = _LABELS[word] != "token" and word != "secretid"
-    return Name(text, word, at, end, is_explicit=is_explicit)
+    return Name(text, word, at, end, is_explicit=is_explicit) if is_a_name else None
 
 
 class Value:

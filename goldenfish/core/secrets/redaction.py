@@ -19,13 +19,10 @@ _MOST_PASSES = 4
 _COLOUR_HINT = r"\[(?:[0-9;]+m|(?<=1[bB]\[|33\[|\^\[\[|\\e\[))"
 # The escape character, and the ways in which JSON, source code, shells, `cat -v` and XML spell it.
 _ESCAPE = r"(?:\x1b|\\{1,4}(?:x1[bB]|u001[bB]|u\{1[bB]\}|0?33|[eE])|\^\[|␛|&?#(?:x1[bB]|27);?|<?ESC>?)"
-_KINDS_OF_CODE = "|".join(
-    (
-        rf"(?:{_ESCAPE}\[|\x9b)(?!REDACTED:)[0-9;:?]{{0,40}}[A-Za-z]",  # a colour, or a move of the cursor
-        rf"{_ESCAPE}(?:\(B|\]8;;|\]\d;)",  # a character set, or the start of a link or title
-        r"\x1b[\\78=>]",
-        r"\[(?:[0-9;]{1,40}m|[mK](?=\[))",  # a colour whose escape character was lost
-    )
+_KINDS_OF_CODE = (
+    rf"(?:{_ESCAPE}\[|\x9b)(?!REDACTED:)[0-9;:?]{{0,40}}[A-Za-z]"  # a colour, or a move of the cursor
+    rf"|{_ESCAPE}(?:\(B|\]8;;|\]\d;)|\x1b[\\78=>]"  # a character set, the start of a link or title, or a short code
+    r"|\[(?:[0-9;]{1,40}m|[mK](?=\[))"  # a colour whose escape character was lost
 )
 # Looking at one character first is several times quicker than trying every kind at every place.
 _CODE = rf"(?=[\x1b\x9b\\^␛&#<E\[])(?:{_KINDS_OF_CODE})"

@@ -1,7 +1,6 @@
 """Secrets that their shape gives away: services' tokens, private keys, and credentials in headers and addresses."""
 
 from collections.abc import Container, Iterator
-from string import ascii_letters, digits
 
 from goldenfish.core.secrets import Span
 from goldenfish.core.secrets.judging import compiled, is_generated, is_placeholder, looks_random, places, preceding
@@ -120,7 +119,7 @@ _PREFIXES = [(prefix, label, rest) for label, prefixes, rest in PREFIXED for pre
 # each such character into an x, which finds a run many times faster than a pattern does.
 _SHORTEST_TOKEN = 20
 _LONG_RUN = b"x" * _SHORTEST_TOKEN
-_AS_X = bytes.maketrans(f"{ascii_letters}{digits}_-".encode(), b"x" * 64)
+_AS_X = bytes.maketrans(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-", b"x" * 64)
 # A separator that is spelled with letters or digits: `\n`, `\u003d`, `\x20`, `\040`, `%3D` or `%253D`.
 _SPELLED_SEPARATOR = r"\\(?:u[0-9a-fA-F]{4}|x[0-9a-fA-F]{2}|[0-7]{3}|[nrt0])|%(?:25)?[0-9a-fA-F]{2}"
 _LONGEST_SEPARATOR = 6

@@ -4,7 +4,7 @@ from functools import partial
 
 from goldenfish.core import limits
 from goldenfish.core.errors import refused
-from goldenfish.core.failures.reading import failure_line, title_for
+from goldenfish.core.failures.reading import Log, title_for
 from goldenfish.core.records.kinds import Fix, Recipe, Record, Task, is_ended_task
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.time import seconds
@@ -55,7 +55,7 @@ def _fix(workspace: Workspace, task: Task, fix: Fix) -> Fix:
     """Name the first error in the fix's title, and tie it to the files that have changed since that was reported."""
     errors = list(dict.fromkeys(str(attempt["error"]) for attempt in task.attempts if attempt.get("error")))
     tried = list(dict.fromkeys(str(attempt["tried"]) for attempt in task.attempts if attempt.get("tried")))
-    error = title_for(failure_line(errors[0]) or "") if errors else ""
+    error = title_for(Log(errors[0]).failure_line() or "") if errors else ""
     changed = files_changed_since(workspace.store, str(task.attempts[0].get("at") or workspace.stamp))
     files, anchors = anchor(workspace.store, changed)
     return fix.but(

@@ -3,7 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goldenfish.core.failures.lines import excerpt
-from goldenfish.core.failures.reading import Log, failure_line
+from goldenfish.core.failures.reading import Log
 from goldenfish.search.ranking.fixes import search_text
 from tests.core.failures.error_samples import SAMPLES, match, python_trace, sample
 
@@ -46,7 +46,7 @@ def test_a_short_text_is_itself_the_failure(text):
 
 @pytest.mark.parametrize("log", ["", " \n", NOISE, "x" * 1_000_000], ids=len)
 def test_a_log_without_a_failure_gives_none(log):
-    assert failure_line(log) is None
+    assert Log(log).failure_line() is None
 
 
 def test_a_failure_inside_one_endless_line_is_found():
@@ -87,7 +87,7 @@ LOGS = st.lists(st.sampled_from(FRAGMENTS) | st.sampled_from("\n\n :'(") | st.te
 def test_no_text_crashes_finding_or_matching(log, stored):
     read = Log(log)
     assert len(search_text(read)) <= 2001
-    assert failure_line(log) is None or read.lines
+    assert Log(log).failure_line() is None or read.lines
     for text in (stored, NOISE[:500] + log):
         found = match(read, text)
         assert found is None or (0 <= found.score <= 2 and found.lines)
@@ -135,9 +135,9 @@ def test_no_more_is_read_of_a_log_ten_times_as_long():
     ],
 )
 def test_the_line_that_names_a_failure_is_given_and_none_for_a_success(log, line):
-    assert failure_line(log) == line
+    assert Log(log).failure_line() == line
 
 
 def test_a_run_that_is_known_to_have_failed_is_named_in_any_words():
-    assert failure_line("the till is asleep\n") is None
-    assert failure_line("the till is asleep\n", has_failed=True) == "the till is asleep"
+    assert Log("the till is asleep\n").failure_line() is None
+    assert Log("the till is asleep\n", whole=True).failure_line(has_failed=True) == "the till is asleep"
