@@ -15,9 +15,9 @@ from goldenfish.agents.setup.settings import (
     ListSettings,
     ServerSettings,
     is_connected,
+    parse_settings,
     users_draft,
 )
-from goldenfish.agents.setup.settings_text import parse_settings
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Result
 from goldenfish.formats.harnesses import NAMES, OWN_HOOKS_BESIDE_CLAUDES, HarnessName, program_name, user_folder

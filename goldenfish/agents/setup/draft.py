@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal
 
-from goldenfish.agents.setup.settings_text import bad_settings
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.decoding import encoding_of
@@ -124,6 +123,10 @@ def _change(path: str, file: _File) -> Change:
     if file.before is None:
         return Change(path=path, action="create", diff=diff)
     return Change(path=path, action="remove" if file.after is None else "update", diff=diff)
+
+
+def bad_settings(path: str, cause: str) -> GoldenfishError:
+    return GoldenfishError("bad_config", f"{path} {cause}", "Repair the file, then run `goldenfish setup` again.")
 
 
 def empty_text(path: str) -> str:

@@ -5,10 +5,9 @@ import re
 from collections.abc import Mapping
 from math import inf
 
-from goldenfish.agents.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
+from goldenfish.agents.setup.draft import Draft, append_paragraph, bad_settings, cut_paragraph, with_line_ends_of
 from goldenfish.agents.setup.harnesses import HARNESSES, Harness
-from goldenfish.agents.setup.settings import is_connected, users_draft
-from goldenfish.agents.setup.settings_text import bad_settings, parse_settings
+from goldenfish.agents.setup.settings import is_connected, parse_settings, users_draft
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END

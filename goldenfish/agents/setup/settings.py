@@ -1,28 +1,35 @@
-"""Our entries in a harness's settings: the hooks, the items in its lists, and the MCP server."""
+"""Our entries in a harness's settings: the hooks, the items in its lists, and the MCP server.
+
+They are added and deleted in the text, so that every other byte stays where it is.
+"""
 
 import json
+import re
+import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import reduce
 from operator import getitem
 from typing import Any, NamedTuple
 
-from goldenfish.agents.setup.draft import Draft, append_paragraph, cut_paragraph, with_line_ends_of
-from goldenfish.agents.setup.harnesses import (
-    HOOK_COMMAND,
-    Harness,
-    Hook,
-    ListItems,
-    line_without_git,
-)
-from goldenfish.agents.setup.settings_text import Place, add, bad_settings, delete, parse_settings, without_comments
+from goldenfish.agents.setup.draft import Draft, append_paragraph, bad_settings, cut_paragraph, with_line_ends_of
+from goldenfish.agents.setup.harnesses import HOOK_COMMAND, Harness, Hook, ListItems, line_without_git
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats.harnesses import user_folder
 from goldenfish.formats.loose import as_list, as_object, as_text
 from goldenfish.store.places import home_of
 
+# The keys and indexes that lead to a value.
+Place = tuple[str | int, ...]
+
+
 _NAME = "goldenfish"
+_SEPARATORS = re.compile(r"[\s,:]*")
+_INDENT = re.compile(r"[ \t]*")
+# A string is matched first so that the // of a URL is not taken for a comment.
+_STRING_OR_COMMENT = r'(?s)"(?:[^"\\]|\\.)*+"?|(//[^\r\n]*|/\*.*?(?:\*/|\Z))'
+_STRING_OR_TRAILING_COMMA = r'(?s)"(?:[^"\\]|\\.)*+"?|(,)(?=\s*[]}])'
 
 
 class _Handler(NamedTuple):
@@ -42,6 +49,19 @@ def users_draft(harness: Harness, environment: Mapping[str, str]) -> Draft:
 def is_connected(draft: Draft, harness: Harness) -> bool:
     """Whether a project, or the user, has our hooks for this harness."""
     return HOOK_COMMAND in draft.read((harness.for_user if draft.is_users else harness.in_project).hooks_file)
+
+
+def parse_settings(text: str, path: str, *, allows_comments: bool = False) -> Json:
+    """Raises `bad_config` unless the text is empty or holds one object."""
+    try:
+        if path.endswith(".toml"):
+            return tomllib.loads(text)
+        settings = json.loads((_bare(text) if allows_comments else text).rstrip() or "{}")
+    except (ValueError, RecursionError) as error:
+        raise bad_settings(path, f"does not parse: {error}") from None
+    if not isinstance(settings, dict):
+        raise bad_settings(path, "does not hold a JSON object")
+    return settings
 
 
 class _Settings:
@@ -83,11 +103,11 @@ class HookSettings(_Settings):
         self._renew_ours()
         for name, value in harness.hooks_header.items():
             if name not in self._object():
-                self._text = add(self._text, (name,), value)
+                self._text = add_to_json(self._text, (name,), value)
         for hook in (*harness.hooks, optional) if optional and prompt_hook else harness.hooks:
             if not any(_covers(handler.matcher, hook) for handler in self._our_handlers(hook.event)):
                 entry = ({"matcher": hook.matcher} if hook.matcher else {}) | harness.hook_entry(hook, self._line)
-                self._text = add(self._text, ("hooks", hook.event, len(self._list("hooks", hook.event))), entry)
+                self._text = add_to_json(self._text, ("hooks", hook.event, len(self._list("hooks", hook.event))), entry)
         self._draft.write(self.path, self._text)
 
     def remove(self) -> list[str]:
@@ -96,7 +116,7 @@ class HookSettings(_Settings):
         for event in self._object("hooks"):
             self._delete_ours(event)
         if self._text != original:
-            is_bare = self._object() == self._harness.hooks_header and without_comments(self._text) == self._text
+            is_bare = self._object() == self._harness.hooks_header and _without_comments(self._text) == self._text
             self._draft.write(self.path, None if is_bare else self._text)
         if HOOK_COMMAND in self._text:
             return [f"{self.path} still runs `{HOOK_COMMAND}` in a command that setup did not write."]
@@ -110,13 +130,13 @@ class HookSettings(_Settings):
         for event in self._object("hooks"):
             for handler in self._our_handlers(event):
                 if handler.command == self._line and "env" in wanted and "env" not in handler.body:
-                    self._text = add(self._text, (*handler.place, "env"), wanted["env"])
+                    self._text = add_to_json(self._text, (*handler.place, "env"), wanted["env"])
 
     def _delete_ours(self, event: str) -> None:
         written = (self._command, self._line, line_without_git(self._command))
         for handler in reversed(list(self._our_handlers(event))):
             if handler.command in written:
-                self._text = delete(self._text, handler.whole)
+                self._text = delete_from_json(self._text, handler.whole)
 
     def _our_handlers(self, event: str) -> Iterator[_Handler]:
         for index, entry in enumerate(as_list(self._object("hooks").get(event))):
@@ -144,7 +164,7 @@ class ListSettings(_Settings):
         present = self._list(*ours.place)
         for item in ours.items if present else [*ours.defaults, *ours.items]:
             if item not in present:
-                self._text = add(self._text, (*ours.place, 0), item)
+                self._text = add_to_json(self._text, (*ours.place, 0), item)
         self._draft.write(self.path, self._text)
 
     def remove(self, ours: ListItems) -> None:
@@ -156,7 +176,7 @@ class ListSettings(_Settings):
         doomed = present if others == list(ours.defaults) else ours.items
         for index, item in reversed(list(enumerate(present))):
             if item in doomed:
-                self._text = delete(self._text, (*ours.place, index))
+                self._text = delete_from_json(self._text, (*ours.place, index))
         self._draft.write_settings(self.path, self._text)
 
 
@@ -186,7 +206,7 @@ class ServerSettings(_Settings):
         for name, value in harness.mcp_settings.items():
             self._text = self._text.replace(self._top_line(name, value), "")
         if not self.path.endswith(".toml"):
-            text = delete(self._text, (harness.mcp_key, _NAME))
+            text = delete_from_json(self._text, (harness.mcp_key, _NAME))
         elif self._servers()[_NAME] == harness.mcp_server and (start := self._text.find(table)) >= 0:
             text = cut_paragraph(self._text, start, start + len(table))
         else:
@@ -208,7 +228,7 @@ class ServerSettings(_Settings):
 
     def _add(self, place: Place, value: Any) -> None:
         if not self.path.endswith(".toml"):
-            self._text = add(self._text, place, value)
+            self._text = add_to_json(self._text, place, value)
             return
         import tomlkit  # heavy
 
@@ -234,3 +254,112 @@ def _toml_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
             yield from _toml_lines(value, f"{prefix}{name}.")
         else:
             yield f"{prefix}{name} = {json.dumps(value)}"
+
+
+class _Member(NamedTuple):
+    """Where an object's member or an array's item starts (at its key), where its value starts, and where it ends."""
+
+    key: str | int
+    start: int
+    value_start: int
+    end: int
+
+
+def add_to_json(text: str, place: Place, value: Any) -> str:
+    """Put `value` last in its container, making the objects on the way. A number as last key appends to an array."""
+    text = text if _without_comments(text).strip() else f"{text}{{}}\n"
+    bare = _bare(text)
+    opening = bare.index("{")
+    depth = 0
+    while depth < len(place) - 1 and (member := _find(bare, opening, place[depth])):
+        opening, depth = member.value_start, depth + 1
+    for key in reversed(place[depth + 1 :]):
+        value = {key: value} if isinstance(key, str) else [value]
+    label = f"{json.dumps(place[depth])}: " if isinstance(place[depth], str) else ""
+    return _insert(text, bare, opening, label, value)
+
+
+def _insert(text: str, bare: str, opening: int, label: str, value: Any) -> str:
+    members, closing = _members(bare, opening)
+    at = len(text[:closing].rstrip())  # after any comment that follows the last member
+    trailing = "," if members and "," in _without_comments(text[members[-1].end : closing]) else ""
+    with_comma = f"{text[: members[-1].end]},{text[members[-1].end : at]}" if members and not trailing else text[:at]
+    is_one_line = "\n" not in text[opening:closing]
+    if members and is_one_line:
+        return f"{with_comma} {label}{json.dumps(value)}{trailing}{text[at:]}"
+    newline = "\r\n" if "\r\n" in text else "\n"
+    step = found[1] if (found := re.search(r'\n([ \t]+)"', bare)) else "  "
+    indent = _indent_at(text, members[-1].start) if members else _indent_at(text, opening) + step
+    added = f"\n{label}{json.dumps(value, indent=step)}{trailing}".replace("\n", newline + indent)
+    return with_comma + added + (newline + _indent_at(text, opening) if is_one_line else "") + text[at:]
+
+
+def delete_from_json(text: str, place: Place) -> str:
+    """Take out the value at `place`, and each container that this leaves with nothing in it."""
+    bare = _bare(text)
+    opening = bare.index("{")
+    for key in place[:-1]:
+        container = _find(bare, opening, key)
+        assert container
+        opening = container.value_start
+    members, closing = _members(bare, opening)
+    index = max(index for index, member in enumerate(members) if member.key == place[-1])
+    member = members[index]
+    if len(members) == 1 and (comma := _without_comments(text).find(",", member.end, closing)) >= 0:
+        return delete_from_json(text[:comma] + text[comma + 1 :], place)
+    if len(members) == 1 and place[1:] and not (text[opening + 1 : member.start] + text[member.end : closing]).strip():
+        return delete_from_json(text, place[:-1])
+    if index + 1 < len(members):
+        comma = bare.index(",", member.end)
+        return text[: member.start] + (text[member.end : comma] + text[comma + 1 :]).lstrip()
+    start = len(text[: member.start].rstrip())
+    if text[start - 1] != bare[start - 1] and "\n" not in text[member.end : closing]:
+        start = member.start  # the line break still has a comment to end
+    if index == 0:
+        return text[:start] + text[member.end :]
+    comma = bare.index(",", members[index - 1].end)
+    return text[:comma] + text[comma + 1 : start] + text[member.end :]
+
+
+def _find(bare: str, opening: int, key: str | int) -> _Member | None:
+    # Of repeated keys the last counts, as it does for a parser.
+    return next((member for member in reversed(_members(bare, opening)[0]) if member.key == key), None)
+
+
+def _members(bare: str, opening: int) -> tuple[list[_Member], int]:
+    """The members of the container that opens here, and where it closes. The text is known to parse."""
+    decoder = json.JSONDecoder()
+    members: list[_Member] = []
+    position = _past(_SEPARATORS, bare, opening + 1)
+    while bare[position] not in "]}":
+        key, value_start = len(members), position
+        if bare[opening] == "{":
+            key, key_end = decoder.raw_decode(bare, position)
+            value_start = _past(_SEPARATORS, bare, key_end)
+        members.append(_Member(key, position, value_start, decoder.raw_decode(bare, value_start)[1]))
+        position = _past(_SEPARATORS, bare, members[-1].end)
+    return members, position
+
+
+def _past(pattern: re.Pattern[str], text: str, position: int) -> int:
+    found = pattern.match(text, position)
+    return found.end() if found else position
+
+
+def _indent_at(text: str, position: int) -> str:
+    line_start = text.rfind("\n", 0, position) + 1
+    return text[line_start : _past(_INDENT, text, line_start)]
+
+
+def _without_comments(text: str) -> str:
+    """Turn the comments in JSON to spaces, so that every position stays where it was."""
+    return _blanked(_STRING_OR_COMMENT, text)
+
+
+def _bare(text: str) -> str:
+    """Do the same to the comments and to each comma that ends a list."""
+    return _blanked(_STRING_OR_TRAILING_COMMA, _without_comments(text))
+
+
+def _blanked(pattern: str, text: str) -> str:
+    return re.sub(pattern, lambda found: re.sub(r"[^\r\n]", " ", found[0]) if found[1] else found[0], text)

@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from goldenfish.agents.setup import Setup, settings_text, setup_problems
+from goldenfish.agents.setup import Setup, setup_problems
 from goldenfish.agents.setup.harnesses import HARNESSES
+from goldenfish.agents.setup.settings import add_to_json, delete_from_json, parse_settings
 from goldenfish.cli.table import COMMANDS
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
@@ -106,11 +107,11 @@ def test_removal_restores_every_byte(root, harness, indent, newline, ending, enc
 def test_deleting_undoes_adding_in_any_json(settings, indent):
     settings = {f"_{key}": value for key, value in settings.items()}
     text = json.dumps(settings, indent=indent)
-    added = settings_text.add(text, ("hooks", "start", 0), {"a": 1})
+    added = add_to_json(text, ("hooks", "start", 0), {"a": 1})
     assert json.loads(added) == {**settings, "hooks": {"start": [{"a": 1}]}}
-    assert settings_text.delete(added, ("hooks", "start", 0)) == text
+    assert delete_from_json(added, ("hooks", "start", 0)) == text
     first, *_ = settings
-    assert list(json.loads(settings_text.delete(added, (first,)))) == [*list(settings)[1:], "hooks"]
+    assert list(json.loads(delete_from_json(added, (first,)))) == [*list(settings)[1:], "hooks"]
 
 
 def test_comments_in_gemini_settings_survive(root):
@@ -361,7 +362,7 @@ def test_doctor_says_when_a_released_setup_can_be_added_to_and_its_entries_are_r
 def test_opencodes_settings_may_have_trailing_commas_and_either_name(root, name, text):
     put(root, {name: text})
     run(root, "opencode")
-    assert "goldenfish" in settings_text.parse_settings((root / name).read_text(), name, allows_comments=True)["mcp"]
+    assert "goldenfish" in parse_settings((root / name).read_text(), name, allows_comments=True)["mcp"]
     shutil.rmtree(root.parent / "state", ignore_errors=True)  # as for a teammate
     run(root, "opencode", remove=True)
     assert tree(root) == {name: text.encode()}
