@@ -131,9 +131,8 @@ def hit_from(workspace: Workspace, scored: Scored, reports: Reports | None, *, i
 
 
 def _origin_of(workspace: Workspace, entry: Entry) -> HitOrigin:
-    path = entry.origin.repository_path(
-        workspace.store.path_from_root(entry.head.path), workspace.store.place_in_project
-    )
+    store = workspace.store
+    path = entry.origin.repository_path(store.path_from_root(entry.head.path), store.place_in_project)
     type, name = entry.origin.type, entry.origin_name
     if type == "commit":
         name = entry.record.commit

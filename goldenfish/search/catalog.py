@@ -27,7 +27,6 @@ _FEWEST_CANDIDATES = 10
 _FIRST_PAGE, _LARGEST_PAGE = 16, 2048
 # An import can give any number of records one time, and a caller who wants a few must not wait for them all.
 _LONGEST_RUN = 40
-
 _SALT = key("salt", "")
 
 

@@ -10,7 +10,6 @@ from goldenfish.core.records.revisions import Revision
 from goldenfish.search.index.cache import Manifest, Piece
 from goldenfish.store import formats
 from goldenfish.store.folder import Folder, Signature
-from goldenfish.store.formats import Contents
 from goldenfish.store.places import PROJECT
 from goldenfish.store.state import CACHE
 
@@ -73,7 +72,7 @@ class Origin:
     def open(self, file: str) -> BinaryIO:
         return io.BytesIO()
 
-    def parse(self, file: str, data: bytes) -> Contents:
+    def parse(self, file: str, data: bytes) -> formats.Contents:
         """Some whole blocks of a file."""
         return formats.parse(self.path_of(file), data)
 
@@ -115,12 +114,12 @@ class Origin:
         return []
 
 
+THIS_STORE = Origin()
+
+
 def from_store(name: str) -> str:
     """How a brief, a hint or a hit says that a record is another store's."""
     return f"from the {name} store"
-
-
-THIS_STORE = Origin()
 
 
 def with_store(flags: list[str], store: str) -> list[str]:

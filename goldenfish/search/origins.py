@@ -25,7 +25,6 @@ from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, c
 from goldenfish.store.formats import Contents
 from goldenfish.store.git import find_worktree
 from goldenfish.store.places import MAIN_WORKTREE, PERSONAL, may_have_other_stores
-from goldenfish.store.proposals import parse_proposals
 from goldenfish.store.state import JOURNAL, PROPOSALS, STORE_NAME
 from goldenfish.store.store import Sibling, Store
 from goldenfish.store.user_config import Link, links_of
@@ -138,6 +137,8 @@ class SureProposals(PrivateFiles):
             return {}
 
     def parse(self, file: str, data: bytes) -> Contents:
+        from goldenfish.store.proposals import parse_proposals  # a recall finds them in the index
+
         contents = Contents(path=file)
         for line, proposal in parse_proposals(data)[0].items():
             if proposal.sure:

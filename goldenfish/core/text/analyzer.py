@@ -252,7 +252,7 @@ def _identifier(word: str, shape: str, offset: int) -> list[_Token]:
     for piece in cuts.split("|"):
         end = start + len(piece)
         if piece and piece != "_" and (term := _term(part := word[start:end])):
-            tokens.append((term, offset + start, offset + end, _is_stop_word(part)))
+            tokens.append((term, offset + start, offset + end, part.lower() in _STOP_WORDS))
         start = end
     if len(tokens) > 1:
         tokens.insert(0, (_term(word.replace("_", "")), tokens[0][1], tokens[-1][2], False))
@@ -261,10 +261,6 @@ def _identifier(word: str, shape: str, offset: int) -> list[_Token]:
 
 def _cut_at_digits(shape: str) -> str:
     return shape.replace("a0", "a|0").replace("A0", "A|0").replace("0a", "0|a").replace("0A", "0|A")
-
-
-def _is_stop_word(word: str) -> bool:
-    return word.lower() in _STOP_WORDS
 
 
 @lru_cache(maxsize=1 << 16)  # the parts of identifiers come again and again

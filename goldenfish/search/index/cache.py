@@ -32,7 +32,7 @@ _BUILDER_LOCK = "builder.lock"
 _KEPT = (".lock", _BUILDER_LOCK, ".gitignore")
 
 MANIFEST = "meta.json"
-# Raise the first number whenever the schema, the keys or this class change.
+# Raise the first number whenever the schema or the keys change, or an older manifest would be misread.
 _VERSION = [6, analyzer.VERSION]
 # How coarse a file system's times may be: one that keeps whole seconds, and any other.
 _COARSE_TICK_NS, _FINE_TICK_NS = 2_000_000_000, 20_000_000

@@ -16,8 +16,8 @@ from goldenfish.search.origin import Origin
 
 _BATCH = 2000
 _MOST_COMPLETIONS = 3
-# A set of terms takes a millisecond to prepare, in which time this many can be sought one by one.
-_MOST_SOUGHT_SINGLY = 64
+# A query for a set of terms is slow to prepare: 0.7 ms for two, against 0.05. It pays from about this many.
+_MOST_SOUGHT_SINGLY = 300
 
 
 class Index:
@@ -47,13 +47,17 @@ class Index:
         # Most origins lack whole kinds, such as feedback, and that is far quicker to see than a search for many keys.
         if any(len(keys) == 1 and not self._searcher.doc_freq("key", keys[0]) for keys in selection.having):
             return []
-        return self._fetch(self._selected(Query.all_query(), selection), self.count(selection))
+        query = self._selected(Query.all_query(), selection)
+        found = self._searcher.search(query, _BATCH, count=False)
+        if len(found.hits) == _BATCH:
+            return self._fetch(query, self.count(selection))
+        return self._entries(found)
 
     def by_age(self, selection: Selection, newest_first: bool, start: int, count: int) -> list[Entry]:
         order = tantivy.Order.Desc if newest_first else tantivy.Order.Asc
         query = self._selected(Query.all_query(), selection)
         found = self._searcher.search(query, count, count=False, order_by_field="age", offset=start, order=order)
-        return self._entries([address for _, address in found.hits])
+        return self._entries(found)
 
     def count(self, selection: Selection) -> int:
         found = self._searcher.search(self._selected(Query.all_query(), selection), 1)
@@ -91,15 +95,15 @@ class Index:
             clauses.append((Occur.Must, Query.const_score_query(made, 0.0)))
         # A bare any-word query is several times faster, so a key that nothing has is left out.
         present = [key for key in selection.without if self._searcher.doc_freq("key", key)]
-        clauses += [(Occur.MustNot, self._any_of("key", [key])) for key in present]
+        clauses += [(Occur.MustNot, Query.term_query(self._schema, "key", key, "basic")) for key in present]
         return Query.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
 
     def _fetch(self, query: Query, limit: int) -> list[Entry]:
         limit = min(limit, self._searcher.num_docs)
-        hits = self._searcher.search(query, limit, count=False).hits if limit else []
-        return self._entries([address for _, address in hits])
+        return self._entries(self._searcher.search(query, limit, count=False)) if limit else []
 
-    def _entries(self, addresses: list[tantivy.DocAddress]) -> list[Entry]:
+    def _entries(self, found: tantivy.SearchResult) -> list[Entry]:
+        addresses = [address for _, address in found.hits]
         # In stored order, each compressed block is opened once.
         places = sorted(range(len(addresses)), key=lambda at: (addresses[at].segment_ord, addresses[at].doc))
         entries = {at: self._entry(self._searcher.doc(addresses[at])) for at in places}

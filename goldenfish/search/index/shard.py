@@ -64,19 +64,18 @@ class Shard:
 
     def _index_if_possible(self) -> "Index | None":
         for rebuild in (False, True):
+            self.index_fault = None
             try:
-                self.index_fault = None
                 return self._open_index(rebuild)
-            except GoldenfishError as error:
-                if error.code == "busy" and self._store.caller.has_deadline:
-                    _start_builder(self._store)
-                    raise
-                self.index_fault = str(error)
-                break
             except BaseException as error:
                 if not _is_index_fault(error):
                     raise
                 self.index_fault = str(error)
+                if isinstance(error, GoldenfishError):  # a rebuild would meet the same
+                    if error.code == "busy" and self._store.caller.has_deadline:
+                        _start_builder(self._store)
+                        raise
+                    break
         return None
 
     def _open_index(self, rebuild: bool) -> "Index":
