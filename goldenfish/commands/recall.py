@@ -7,12 +7,11 @@ from goldenfish.commands.base import Commands, as_list, command, require_range, 
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.core import limits
 from goldenfish.core.errors import invalid
-from goldenfish.core.records.periods import named_period
+from goldenfish.core.records.periods import named_date, named_period
 from goldenfish.core.records.time import Duration, parse_duration
 from goldenfish.protocol.flows.recollection import count_access, load_hits, recollect
 from goldenfish.protocol.hits import Recollection, add_passages, fit_budget
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.ranking.scoring import named_date
 
 
 class RecallCommands(Commands):

@@ -37,7 +37,9 @@ class Reports(Value):
 def reports_on(catalog: Catalog, ids: Iterable[str]) -> dict[str, Reports]:
     found: dict[str, Reports] = {}
     keys = [key("target", id) for id in ids]
-    for report in catalog.live(Feedback, *keys) if keys else ():
+    if not keys:
+        return found
+    for report in catalog.live(Feedback, *keys):
         reports = found.setdefault(report.target, Reports())
         if report.outcome == "worked":
             reports.worked += 1

@@ -27,7 +27,6 @@ from goldenfish.search.ranking.signals import Scored, crowd_score, is_sure, matc
 from goldenfish.store.folder import cache_for
 
 _MOST_LOADED = 20
-
 _LONGEST_CAUSE = 200
 # When nothing passes the filters these are let go, one more group at each try.
 _RELAXABLE = (("since", "until"), ("tag",), ("entity",), ("scope",))
@@ -56,8 +55,9 @@ def recollect(
     Unless `strict` is set, filters that leave nothing are relaxed, and the hits are flagged `broadened`.
     """
     query = read_query(text, workspace.everywhere, also=also, respell=respell) if text else None
-    for word, term in query.corrections.items() if query else ():
-        workspace.warn(f"no memory has {word!r}, so a near spelling ({term}) was sought too")
+    if query:
+        for word, term in query.corrections.items():
+            workspace.warn(f"no memory has {word!r}, so a near spelling ({term}) was sought too")
 
     for tried in [criteria] if strict else _ever_looser(criteria):
         found, terms = _find(workspace, query, log, tried, limit)
@@ -76,9 +76,10 @@ def recollect(
         hit_from(workspace, each, reports.get(each.entry.id), is_sure=is_sure(query, each, crowd), explain=explain)
         for each in _best_first(workspace, found, tried, limit)
     ]
-    for hit in hits if tried is not criteria else ():
-        hit.flags.append("broadened")
-        hit.is_sure &= bool(query or log)  # with no words to go by, the filters were the whole question
+    if tried is not criteria:
+        for hit in hits:
+            hit.flags.append("broadened")
+            hit.is_sure &= bool(query or log)  # with no words to go by, the filters were the whole question
     return Recollection(
         query=text or "",
         hits=hits,

@@ -8,7 +8,7 @@ from itertools import islice, zip_longest
 from typing import Literal
 
 from goldenfish.core.records.kinds import KNOWLEDGE, TITLE_LENGTH, Record
-from goldenfish.core.records.periods import Period
+from goldenfish.core.records.periods import Period, named_date
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
 from goldenfish.protocol.history.commits import changes, changes_to, commit_entries, is_commit
@@ -23,7 +23,6 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, GONE, Selection, file_path, key
-from goldenfish.search.ranking.scoring import named_date
 from goldenfish.search.ranking.signals import Scored
 
 # Git lists commits by the committer's date, and they are shown by the author's. So many more make up for that.

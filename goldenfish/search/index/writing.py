@@ -144,7 +144,7 @@ class _Commit:
             self._add(revision for revision in arrived if revision.id not in self._done)
         for batch, _ in in_batches((update for update in step if update.replaces), _BATCH_BYTES, _BATCH_BLOCKS):
             keys = [piece_key(update.file, update.replaces.number) for update in batch if update.replaces]
-            for old in self._index.find(Selection(having=[keys], without=[])) if keys else ():
+            for old in self._index.find(Selection(having=[keys], without=[])):
                 if old.id not in self._done:
                     self._write_record(old.id, old, [])
         self._commit()

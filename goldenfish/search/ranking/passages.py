@@ -66,7 +66,6 @@ _DIAGRAMS = ("mermaid", "plantuml", "puml", "graphviz")
 _SENTENCE_ENDS = (". ", ".\n", "。", "? ", "! ")
 _PAUSES = (("\n",), ("; ", ", ", "、"), (" ",))
 
-
 _Span = tuple[int, int]
 
 

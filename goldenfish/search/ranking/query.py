@@ -63,9 +63,9 @@ class Query(Value):
     is_question: bool
     # What it asks for: `how` a thing is done, `why` it is so, what the user `said`, some `work`, or else "".
     intent: str
-    # For the first stage, which applies _idf itself.
+    # For the first stage, which applies idf itself.
     boosts: dict[str, float]
-    # Boost times _idf. They sum to 1, so a score means much the same for any query.
+    # Boost times idf. They sum to 1, so a score means much the same for any query.
     weights: dict[str, float]
     # Terms that stand side by side: their worth, their text, and those of the two that have a weight.
     pairs: list[tuple[float, str, set[str]]]

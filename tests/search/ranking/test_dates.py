@@ -2,7 +2,7 @@
 
 import pytest
 
-from goldenfish.search.ranking.scoring import named_date
+from goldenfish.core.records.periods import named_date
 from tests.project import found
 
 DATES = {
