@@ -12,7 +12,7 @@ from pathlib import Path
 from benchmarks.plain import Plain, words
 from benchmarks.sets import Json, json_lines
 from goldenfish import Memory
-from goldenfish.cli.views.hits import hits
+from goldenfish.cli.views.recall import hits
 from goldenfish.core.records.kinds import KNOWLEDGE
 from goldenfish.protocol.hits import Recollection
 

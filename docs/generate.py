@@ -8,7 +8,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from goldenfish.agents.setup.uninstall import Uninstalled
-from goldenfish.cli.help import (
+from goldenfish.cli.app import (
     SHARED_OPTIONS,
     description,
     label,
@@ -16,7 +16,7 @@ from goldenfish.cli.help import (
     sorted_parameters,
     synopsis,
 )
-from goldenfish.cli.signatures import Parameter, declaration
+from goldenfish.cli.parsing import Parameter, declaration
 from goldenfish.cli.table import COMMANDS, TOPICS
 from goldenfish.commands.installation import Started
 from goldenfish.core.errors import CODES

@@ -1,7 +1,7 @@
 """The command line. Process start is the cost that matters, so each route imports only what it needs.
 
-There are three routes. A hook goes straight to `agents.hooks`. A well-formed call takes the fast route, `cli.fast`.
-Everything else, which is help, completion and usage errors, goes to the Typer app in `cli.app`.
+There are three routes. A hook goes straight to `agents.hooks`. Any other call goes to `cli.running`, which has it read
+by `cli.parsing` if it is well-formed. The rest, which is help, completion and usage errors, goes to Typer in `cli.app`.
 """
 
 import gc
@@ -74,23 +74,11 @@ def _main(program: str, arguments: list[str]) -> int:
             from goldenfish.agents.hooks.entry import main
 
             return main(arguments[1:])
-        return _command(program, arguments)
+        from goldenfish.cli import running
+
+        return running.main(program, arguments)
     except KeyboardInterrupt:
         return _INTERRUPTED
-
-
-def _command(program: str, arguments: list[str]) -> int:
-    from goldenfish.cli import fast, output, running
-
-    output.prepare_streams()
-    try:
-        if call := fast.parse(arguments):
-            return running.run(call)
-        from goldenfish.cli.app import main
-
-        return main(program, arguments)
-    except output.Unwritable as failure:
-        return running.report_lost_output(failure, as_json="--json" in arguments)
 
 
 def _exit(status: int) -> None:

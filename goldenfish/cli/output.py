@@ -18,8 +18,6 @@ Line = list[Span]
 _ASCII_LOOKALIKES = str.maketrans("├└│─█░✓✗●○▶…·—", "+`|-#.vx*o>~.-")
 # An export is written in pieces of so many records, so that it is never held in memory a second time.
 _RECORDS_A_WRITE = 1000
-# A longer list would push the counts off the screen, and --json has all of it.
-_MOST_LISTED = 20
 
 
 class Unwritable(Exception):
@@ -64,16 +62,6 @@ def program() -> str:
 def as_typed(advice: str) -> str:
     """Call the program by the name that was typed, since `setup` approves only `goldenfish` for an agent."""
     return re.sub(r"`fish (?=[a-z])", "`goldenfish ", advice) if program() == "goldenfish" else advice
-
-
-def advice(text: str, style: str = "dim") -> Line:
-    """A line in the program's own words, with no stored text in it."""
-    return [(as_typed(text), style)]
-
-
-def first_few(lines: list[Line]) -> list[Line]:
-    more = len(lines) - _MOST_LISTED
-    return [*lines[:_MOST_LISTED], advice(f"  and {more} more; --json lists them all")] if more > 0 else lines
 
 
 def print_lines(lines: Iterable[Line], stream: TextIO | None = None, *, may_page: bool = True) -> None:

@@ -1,4 +1,4 @@
-"""Running a parsed call: its texts in, the result out, and an error as a message and an exit status."""
+"""Running a command line: its texts in, the result out, and an error as a message and an exit status."""
 
 import os
 import sys
@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import Any, TextIO
 
 from goldenfish.cli import output
-from goldenfish.cli.signatures import Call, declaration, parameters
+from goldenfish.cli.parsing import Call, declaration, parameters, parse
 from goldenfish.cli.table import COMMANDS
 from goldenfish.core import limits
 from goldenfish.core.caller import Caller
@@ -24,77 +24,85 @@ _STRAY_SHARE = 0.01
 _FAILURE = 1
 # 75 is EX_TEMPFAIL, which tells a script to try again.
 _EXIT_STATUS = {"usage": 2, "busy": 75}
+_AFTER_LOST_OUTPUT = (
+    "The command did run, so whatever it changed is saved. Check where its output goes, and the free space."
+)
+
+
+def main(program: str, arguments: list[str]) -> int:
+    output.prepare_streams()
+    as_json = "--json" in arguments
+    try:
+        call = parse(arguments) or _parse_with_typer(program, arguments)
+        return run(call) if isinstance(call, Call) else call
+    except output.Unwritable as failure:
+        # With --json, standard output already holds its one object, and the warnings are in it.
+        if not (as_json and failure.stream is sys.stderr):
+            _print_on_other_stream(str(failure), _AFTER_LOST_OUTPUT, failure.stream)
+        return _FAILURE
+
+
+def _parse_with_typer(program: str, arguments: list[str]) -> Call | int:
+    from goldenfish.cli import app  # Typer is slow to import
+
+    try:
+        return app.parse(program, arguments)
+    except (GoldenfishError, OSError) as error:  # Typer prints and installs the completion scripts itself
+        return _report_error(error, as_json="--json" in arguments)
 
 
 def run(call: Call) -> int:
     """Carry out a call, print what came of it, and give the exit status."""
-    values = dict(call.values)
-    as_json = values.pop("json", False)
-    caller = None
+    as_json = call.values.get("json", False)
+    caller = Caller()
     try:
-        values = _with_texts_read(values)
+        values = _with_texts_read({name: value for name, value in call.values.items() if name != "json"})
         typed = f"{output.program()} {call.name}"
         caller = Caller(values.pop("dir", None), values.pop("agent", None), progress=_ProgressLine(), command=typed)
         if "dir" in call.values:
-            from goldenfish.protocol.approvals import check_named_store
+            from goldenfish.protocol.approvals import check_named_store  # few calls name a store
 
             check_named_store(caller)
         result = _carry_out(call.name, values, caller)
     except (GoldenfishError, OSError) as error:
         with suppress(output.Unwritable):  # the error matters more than the warnings
-            output.warn(caller.warnings if caller else [])
-        return report_error(error, as_json=as_json)
+            output.warn(caller.warnings)
+        return _report_error(error, as_json=as_json)
     try:
         output.warn(caller.warnings)
     finally:  # the result is wanted even where standard error cannot be written
-        _print_result(call.name, result, as_json=as_json)
+        if result is not None:
+            _print_result(call.name, result, as_json=as_json)
     return 0 if getattr(result, "ok", True) else _FAILURE
 
 
 def _carry_out(name: str, values: Json, caller: Caller) -> Any:
     owner, method = declaration(name)
-    arguments = _take_arguments(name, values)
+    arguments: list[Any] = []
+    for each in parameters(name):
+        if not each.flags:
+            arguments += values.pop(each.name, []) if each.is_many else [values.pop(each.name, each.default)]
     try:
         return method(owner(caller), *arguments, **values)
     finally:
         caller.progress("")
 
 
-def _take_arguments(name: str, values: Json) -> list[Any]:
-    """Take out of `values` what Python needs by position: every argument of a command that has `*arguments`."""
-    positionals = [parameter for parameter in parameters(name) if not parameter.flags]
-    if not any(parameter.is_many for parameter in positionals):
-        return []
-    arguments = []
-    for parameter in positionals:
-        if parameter.is_many:
-            arguments.extend(values.pop(parameter.name, ()))
-        else:
-            arguments.append(values.pop(parameter.name, parameter.default))
-    return arguments
-
-
 def _print_result(name: str, result: Any, *, as_json: bool) -> None:
     command = COMMANDS[name]
-    if result is None:
-        return
     if as_json:
         output.print_json(result)
     elif name == "export":
         output.print_json_lines(result.records)
-    elif command.verb:
-        output.print_lines(_view("writes.written")(result, command.verb))
     else:
+        module, function = command.view.split(".")
+        view = getattr(import_module(f"goldenfish.cli.views.{module}"), function)
+        lines = view(result, command.verb) if command.verb else view(result)
         # These two end a conversation, and their last lines matter most.
-        output.print_lines(_view(command.view)(result), may_page=name not in ("init", "uninstall"))
+        output.print_lines(lines, may_page=name not in ("init", "uninstall"))
 
 
-def _view(place: str) -> Any:
-    module, function = place.split(".")
-    return getattr(import_module(f"goldenfish.cli.views.{module}"), function)
-
-
-def report_error(error: GoldenfishError | OSError, *, as_json: bool) -> int:
+def _report_error(error: GoldenfishError | OSError, *, as_json: bool) -> int:
     """Print an error, and give its exit status."""
     if isinstance(error, OSError):
         error = from_os_error(error)
@@ -109,15 +117,6 @@ def report_error(error: GoldenfishError | OSError, *, as_json: bool) -> int:
     return _EXIT_STATUS.get(error.code, _FAILURE)
 
 
-def report_lost_output(failure: output.Unwritable, *, as_json: bool) -> int:
-    """Say that a command ran but could not be heard, and give the exit status."""
-    # With --json, standard output already holds its one object, and the warnings are in it.
-    if not (as_json and failure.stream is sys.stderr):
-        hint = "The command did run, so whatever it changed is saved. Check where its output goes, and the free space."
-        _print_on_other_stream(str(failure), hint, failure.stream)
-    return _FAILURE
-
-
 def _print_on_other_stream(message: str, hint: str, broken: TextIO) -> None:
     with suppress(output.Unwritable):  # with both streams broken, only the exit status is left
         output.print_error(message, hint, sys.stdout if broken is sys.stderr else sys.stderr)
@@ -126,12 +125,11 @@ def _print_on_other_stream(message: str, hint: str, broken: TextIO) -> None:
 class _ProgressLine:
     """The `Caller`'s progress function: one line on a terminal's standard error, which empty text takes away."""
 
-    def __init__(self) -> None:
-        self._shown = ""
+    _shown = ""
 
     def __call__(self, text: str) -> None:
         if text != self._shown and sys.stderr.isatty():
-            from goldenfish.cli.screen import redraw
+            from goldenfish.cli.screen import redraw  # Rich is slow to import
 
             redraw(self._shown, text)
             self._shown = text

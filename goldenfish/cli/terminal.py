@@ -10,10 +10,15 @@ from typing import Annotated
 
 import orjson
 
+from goldenfish.agents.hooks import entry
 from goldenfish.cli import output
+from goldenfish.cli.views.upkeep import uninstalled, whole_proposal
 from goldenfish.commands.base import Commands, Id, command
 from goldenfish.commands.corrections import CorrectionCommands, Erased
 from goldenfish.commands.editing import FIXED_FIELDS, EditCommands, joined
+from goldenfish.commands.importing import ImportCommands
+from goldenfish.commands.installation import InstallationCommands, place_for_store, take_steps
+from goldenfish.commands.memory import Memory
 from goldenfish.commands.review import Proposed, Review, Reviewed
 from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.results import Written
@@ -24,8 +29,8 @@ from goldenfish.formats.source import FormatName
 from goldenfish.protocol.upkeep.intake import Imported
 from goldenfish.store import disk
 from goldenfish.store.config import JournalMode
-
-_QUESTION = "[a]ccept  [e]dit and accept  [r]eject  [s]kip  [q]uit: "
+from goldenfish.store.creation import initialise
+from goldenfish.store.formats import merge_files
 
 
 class Terminal(Commands):
@@ -44,8 +49,6 @@ class Terminal(Commands):
 
         On a terminal, it then offers the steps of --all one by one.
         """
-        from goldenfish.commands.installation import place_for_store, take_steps
-        from goldenfish.store.creation import initialise
 
         root, caller = place_for_store(self._caller), self._caller
         made = initialise(
@@ -69,8 +72,6 @@ class Terminal(Commands):
 
         It lists them and asks first.
         """
-        from goldenfish.cli.views.installation import uninstalled
-        from goldenfish.commands.installation import InstallationCommands
 
         commands = InstallationCommands(self._caller)
         if not (yes or dry_run):
@@ -108,12 +109,12 @@ class Terminal(Commands):
         """
         records = EditCommands(self._caller)
         if set or unset:
-            return records.edit(id, fields_set(set), unset=unset, if_rev=if_rev)
+            return records.edit(id, _fields_set(set), unset=unset, if_rev=if_rev)
         workspace, id = self._workspace_holding(id)
-        entry = workspace.own(id)
+        held = workspace.own(id)
         self._caller.progress("")  # the editor is about to take the terminal
-        with edited_fields(joined(entry)) as changes:
-            return records.edit(entry.id, changes, if_rev=entry.record.rev if if_rev is None else if_rev)
+        with _edited_fields(joined(held)) as changes:
+            return records.edit(held.id, changes, if_rev=held.record.rev if if_rev is None else if_rev)
 
     @command
     def erase(self, id: Id, *, yes: Annotated[bool, "Confirm it: there is no way back."] = False) -> Erased:
@@ -135,7 +136,6 @@ class Terminal(Commands):
 
         It reads records, decisions, notes, transcripts, commits and other tools' memories. It is safe to repeat.
         """
-        from goldenfish.commands.importing import ImportCommands
 
         upkeep = ImportCommands(self._caller)
         return upkeep.import_file(paths, format=format, dry_run=dry_run, prune=prune, progress=self._caller.progress)
@@ -146,7 +146,6 @@ class Terminal(Commands):
         if not (sys.stdin.isatty() and sys.stdout.isatty()) or self._caller.environment.get("TERM") == "dumb":
             raise refused("`fish ui` needs a terminal", "In a pipe or a script, use `fish recall` or `fish list`.")
         # Textual is slow to import, so it loads only once there is a terminal to draw on.
-        from goldenfish.commands.memory import Memory
         from goldenfish.ui.app import MemoryApp
 
         agent = self._caller.agent if self._caller.names_agent else None
@@ -160,16 +159,15 @@ class Terminal(Commands):
     @command
     def hook(self, harness: Annotated[str, "The harness, as `setup` names it."]) -> None:
         """Answer a harness's event, read as JSON from standard input. It always exits with 0."""
-        from goldenfish.agents.hooks.entry import main
 
-        main([harness])
+        entry.main([harness])
 
     @command
     def mcp(self) -> None:
         """Serve the memory over MCP, on standard input and output."""
-        from goldenfish.cli.mcp import build_server
+        from goldenfish.cli.mcp import serve  # pydantic is slow to import
 
-        build_server(self._caller).run()
+        serve(self._caller)
 
     @command
     def merge_driver(
@@ -180,7 +178,6 @@ class Terminal(Commands):
         path: Annotated[str | None, "The file's real name (%P)."] = None,
     ) -> None:
         """Merge two versions of a memory file, record by record. Git calls this."""
-        from goldenfish.store.formats import merge_files
 
         merge_files(base, ours, theirs, path)
 
@@ -189,49 +186,47 @@ class ReviewOnTerminal(Commands):
     @command
     def accept(self, *ids: Id, set: Annotated[Sequence[str], "Change a field first.", "FIELD=VALUE"] = ()) -> Reviewed:
         """Write proposals to the Castle, where git tracks them."""
-        return Review(self._caller).accept(*ids, set=fields_set(set))
+        return Review(self._caller).accept(*ids, set=_fields_set(set))
 
     @command
     def each(self) -> Reviewed:
         """Show the proposals one at a time, and ask what to do with each."""
-        from goldenfish.cli.views.proposals import whole
 
         proposals, outcome = Review(self._caller).list().proposals, Reviewed()
         self._caller.progress("")
         for number, proposal in enumerate(proposals, 1):
             # On standard error, no pager takes the proposal away before the question is asked.
-            output.print_lines([[], [(f"{number} of {len(proposals)}", "dim")], *whole(proposal)], sys.stderr)
-            if not self._ask(proposal, outcome):
+            output.print_lines([[], [(f"{number} of {len(proposals)}", "dim")], *whole_proposal(proposal)], sys.stderr)
+            if not (done := self._ask(proposal)):
                 break
+            outcome.accepted += done.accepted
+            outcome.rejected += done.rejected
+            outcome.records += done.records
         return outcome
 
-    def _ask(self, proposal: Proposed, outcome: Reviewed) -> bool:
-        """Ask until there is an answer that can be carried out. Gives whether to go on to the next."""
+    def _ask(self, proposal: Proposed) -> Reviewed | None:
+        """Ask until there is an answer that can be carried out. None is for quitting."""
+        review = Review(self._caller)
         while True:
-            output.write_text(_QUESTION, sys.stderr)
-            answer = (sys.stdin.readline() or "q").strip().lower()[:1]
-            if answer in ("s", "q"):
-                return answer == "s"
+            output.write_text("[a]ccept  [e]dit and accept  [r]eject  [s]kip  [q]uit: ", sys.stderr)
             try:
-                if done := self._carry_out(answer, proposal):
-                    outcome.accepted += done.accepted
-                    outcome.rejected += done.rejected
-                    outcome.records += done.records
-                    return True
+                match (sys.stdin.readline() or "q").strip().lower()[:1]:
+                    case "a":
+                        return review.accept(proposal.id)
+                    case "e":
+                        with _edited_fields(proposal.record.as_json()) as changes:
+                            return review.accept(proposal.id, set=changes)
+                    case "r":
+                        return review.reject(proposal.id)
+                    case "s":
+                        return Reviewed()
+                    case "q":
+                        return None
             except GoldenfishError as error:
                 output.print_error(error.message, error.hint, sys.stderr)
 
-    def _carry_out(self, answer: str, proposal: Proposed) -> Reviewed | None:
-        review = Review(self._caller)
-        if answer == "e":
-            with edited_fields(proposal.record.as_json()) as changes:
-                return review.accept(proposal.id, set=changes)
-        if answer == "a":
-            return review.accept(proposal.id)
-        return review.reject(proposal.id) if answer == "r" else None
 
-
-def fields_set(settings: Sequence[str]) -> dict[str, str]:
+def _fields_set(settings: Sequence[str]) -> dict[str, str]:
     """Read the values of `--set FIELD=VALUE`."""
     if malformed := [setting for setting in settings if "=" not in setting]:
         raise GoldenfishError("usage", f"--set {malformed[0][:60]!r} has no `=`", "Write it as --set FIELD=VALUE.")
@@ -239,7 +234,7 @@ def fields_set(settings: Sequence[str]) -> dict[str, str]:
 
 
 @contextmanager
-def edited_fields(body: Json) -> Iterator[Json]:
+def _edited_fields(body: Json) -> Iterator[Json]:
     """Let the user edit fields as JSON, and give those that changed, with None for one that was removed.
 
     If they cannot be read, or the block refuses them, the edited file is kept and the error says where it is.
@@ -265,9 +260,8 @@ def _open_in_editor(fields: Json) -> str:
         file.write(orjson.dumps(fields, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
     if subprocess.call(f'{editor} "{draft}"', shell=True):
         os.unlink(draft)
-        raise refused(
-            f"the editor ({editor}) failed, so nothing was changed", "Check $EDITOR, or use --set FIELD=VALUE."
-        )
+        hint = "Check $EDITOR, or use --set FIELD=VALUE."
+        raise refused(f"the editor ({editor}) failed, so nothing was changed", hint)
     return draft
 
 

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from goldenfish.cli import app, fast
+from goldenfish.cli import app, parsing, running
 
 
 @pytest.mark.parametrize(
@@ -23,7 +23,7 @@ from goldenfish.cli import app, fast
 def test_text_after_learn_is_a_fact(words):
     call = app.parse("fish", ["learn", *words])
     assert (call.name, call) == ("learn fact", app.parse("fish", ["learn", "fact", *words]))
-    assert fast.parse(["learn", *words]) == (None if "--" in words else call)
+    assert parsing.parse(["learn", *words]) == (None if "--" in words else call)
 
 
 def test_such_a_fact_is_stored(project, memory):
@@ -51,6 +51,6 @@ def test_such_a_fact_is_stored(project, memory):
 )
 def test_a_mistyped_subcommand_is_a_usage_error_and_stores_nothing(project, memory, monkeypatch, capsys, words, saying):
     monkeypatch.chdir(project.path)
-    assert app.main("fish", ["learn", *words, "--json"]) == 2
+    assert running.main("fish", ["learn", *words, "--json"]) == 2
     assert saying in " ".join(json.loads(capsys.readouterr().out)["error"].values())
     assert memory.list().records == []

@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from goldenfish import __version__
-from goldenfish.cli import app, fast
-from goldenfish.cli.signatures import parameters
+from goldenfish.cli import app, parsing
+from goldenfish.cli.parsing import parameters
 from goldenfish.cli.table import COMMANDS
 from goldenfish.core.errors import CODES
 from tests.cli.terminals import on_a_terminal
@@ -61,7 +61,7 @@ def command_lines(draw):
 @settings(max_examples=1500)
 @given(command_lines())
 def test_whatever_the_fast_route_accepts_typer_reads_the_same_way(arguments):
-    if quick := fast.parse(arguments):
+    if quick := parsing.parse(arguments):
         assert TYPER.main(arguments, "fish", standalone_mode=False) == quick
 
 

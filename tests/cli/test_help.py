@@ -6,10 +6,9 @@ from io import BytesIO, TextIOWrapper
 
 import pytest
 
-from goldenfish.cli import app, fast
-from goldenfish.cli.help import FIRST_STEPS, page
-from goldenfish.cli.running import run
-from goldenfish.cli.signatures import parameters
+from goldenfish.cli import parsing, running
+from goldenfish.cli.app import FIRST_STEPS, page
+from goldenfish.cli.parsing import parameters
 from goldenfish.cli.table import COMMANDS, PLUMBING, TOPICS
 from tests.agents.lessons.sessions import put_proposal
 from tests.cli.terminals import on_a_terminal
@@ -76,7 +75,7 @@ def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatc
     examples = [(name, example) for name, some in EXAMPLES.items() for example in some if not name.startswith("live")]
     for number, (name, example) in enumerate([*examples, *((None, step) for step in FIRST_STEPS)]):
         program, *arguments = shlex.split(example.rpartition(" | ")[2].partition(" > ")[0])
-        call = fast.parse(arguments)
+        call = parsing.parse(arguments)
         assert (program, call.name) == ("fish", name or call.name), example
         copy = Project(shutil.copytree(repo.path, tmp_path / str(number)))
         if "--private" in arguments:  # which is refused where git tracks a store
@@ -84,7 +83,7 @@ def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatc
             copy.git("commit", "-qm", "Start again")
         monkeypatch.chdir(copy.path)
         monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(b"KeyError: 'user'\n")))
-        assert run(call) == (1 if name == "ui" else 0), (example, capsys.readouterr())  # `ui` needs a terminal
+        assert running.run(call) == (1 if name == "ui" else 0), (example, capsys.readouterr())  # `ui` needs a terminal
 
 
 @pytest.mark.parametrize(
@@ -92,5 +91,5 @@ def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatc
     [(["task"], "one of: add, list, next"), (["recal", "x"], "Did you mean 'recall'"), (["show"], "'IDS'")],
 )
 def test_a_usage_error_says_what_was_wanted(capsys, arguments, saying):
-    assert app.main("fish", arguments) == 2
+    assert running.main("fish", arguments) == 2
     assert saying in capsys.readouterr().err

@@ -14,7 +14,7 @@ import tempfile
 from pathlib import Path
 
 import goldenfish
-from goldenfish.cli.signatures import parameters
+from goldenfish.cli.parsing import parameters
 from goldenfish.cli.table import COMMANDS
 from goldenfish.core.errors import CODES
 from goldenfish.store.config import FORMAT, KEYS

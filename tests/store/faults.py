@@ -8,7 +8,7 @@ import sys
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
-from goldenfish.cli.fast import parse
+from goldenfish.cli.parsing import parse
 from goldenfish.cli.running import run
 
 CALLS = ("write", "fsync", "replace", "unlink")

@@ -188,7 +188,7 @@ def test_the_ui_uses_no_private_member_of_anything_but_itself():
 def test_no_other_command_loads_the_ui(project):
     code = """import sys
 from goldenfish import Memory
-from goldenfish.cli import app, signatures, table
-Memory.open().status(), [signatures.parameters(name) for name in table.COMMANDS], app.main("fish", ["--help"])
+from goldenfish.cli import app, parsing, table
+Memory.open().status(), [parsing.parameters(name) for name in table.COMMANDS], app.parse("fish", ["--help"])
 sys.exit(any(name.startswith(("textual", "goldenfish.ui")) for name in sys.modules))"""
     project.run("-c", code, program=sys.executable)

@@ -1,84 +1,33 @@
-"""How `list` and `show` print records for a person."""
+"""How `list`, `show`, `why` and `log` print."""
 
+import posixpath
 from collections import Counter
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from itertools import groupby
 
-from goldenfish.cli.output import Line, advice, is_terminal
+from goldenfish.cli.output import Line, is_terminal
+from goldenfish.cli.views import advice, heading, notes_on, place
+from goldenfish.commands.records import Records
 from goldenfish.core.records.kinds import Record, Snapshot
-from goldenfish.core.records.time import local_day
-from goldenfish.core.records.values import Json, to_json
-from goldenfish.core.text.fitting import clip, one_line
-from goldenfish.protocol.describing import describe
+from goldenfish.core.records.time import local_day, local_minute
+from goldenfish.core.records.values import to_json
+from goldenfish.core.text.fitting import one_line
+from goldenfish.core.text.globs import is_glob
 from goldenfish.protocol.gravel.handoff import Handoff, lines_of
-from goldenfish.search.origin import from_store, with_store
-from goldenfish.store.places import PROJECT
+from goldenfish.protocol.history.log import Log
+from goldenfish.protocol.history.why import Why
+from goldenfish.protocol.hits import Hit
 
-if TYPE_CHECKING:
-    from goldenfish.commands.context import Rules
-    from goldenfish.commands.records import Records, Shown
-    from goldenfish.protocol.hits import Hit
-
-
-_KIND_STYLES = {"fix": "green", "recipe": "cyan", "decision": "magenta", "fact": "blue", "task": "yellow"}
 # Fields that `show` leaves out, because the heading has them or only the program reads them.
 _NOT_SHOWN = ("id", "kind", "title", "anchors", "bubble", "imported")
 # More rows than this do not fit on a screen.
 _LONG_LIST = 50
-_GIST_TOKENS = 20
+_EVENT_STYLES = {"session": "cyan", "commit": "yellow", "record": "magenta"}
+_SPEAKERS = {"user": "asked", "assistant": "said", "tool": "ran"}
+_MOST_FILES = 3
 
 
-def heading(record: Record, notes: list[str], title: Line, kind: str = "") -> Line:
-    """The first line of a record: its id, kind, day and title, and then its marks in brackets."""
-    marks = []
-    if record.pinned:
-        marks.append("pinned")
-    status = getattr(record, "status", None)
-    if status not in (None, "accepted"):
-        marks.append(status)
-    marks += [note for note in notes if note != status]
-    return [
-        (record.id, "dim"),
-        (f"  {kind or record.kind}", _KIND_STYLES.get(record.kind, "")),
-        (f"  {local_day(record.created_at)}", "dim"),
-        ("  " if any(text for text, _ in title) else "", ""),
-        *title,
-        (f"  [{one_line(', '.join(marks))}]" if marks else "", "yellow"),
-    ]
-
-
-def notes_on(found: "Hit | Shown") -> list[str]:
-    notes = [
-        f"{flag}: {found.sender or found.branch}" if flag in ("unmerged", "shared") else flag for flag in found.flags
-    ]
-    if found.store != PROJECT:
-        notes.append(from_store(found.store))
-    if found.worked:
-        notes.append(f"worked {found.worked}x")
-    if found.failed:
-        notes.append(f"failed {found.failed}x")
-    return notes
-
-
-def place_of(found: "Hit | Shown") -> Line:
-    place = f"{found.path}:{found.line}" if found.line else found.path
-    return [(f"    {place}" if found.store == PROJECT else f"    {found.store}: {place}", "dim")]
-
-
-def rules(result: "Rules") -> Iterator[Line]:
-    """The answer of `rules`: each one whole, with its triggers below it."""
-    for rule in result.rules:
-        marks = with_store([] if rule.in_brief else ["not in the brief"], rule.store)
-        text = one_line(describe(rule.record))
-        yield [(rule.id, "dim"), (f"  {text}", ""), (f"  [{', '.join(marks)}]" if marks else "", "yellow")]
-        for label, triggers in (("before", getattr(rule.record, "before", [])), ("files", rule.files)):
-            if triggers:
-                yield [(f"    {label}: ", "cyan"), (one_line(", ".join(triggers)), "")]
-    if not result.rules:
-        yield [('There are no rules yet. `fish learn rule "RULE, AND WHY"` adds one.', "dim")]
-
-
-def listing(result: "Records") -> Iterator[Line]:
+def listing(result: Records) -> Iterator[Line]:
     """The answer of `list`: one line for each record."""
     # A pager shows the start of a long list, and a terminal without one the end.
     narrowing = [_how_to_narrow(result)] if len(result.records) > _LONG_LIST and is_terminal() else []
@@ -90,15 +39,14 @@ def listing(result: "Records") -> Iterator[Line]:
         yield [("No records.", "dim")]
 
 
-def _how_to_narrow(result: "Records") -> Line:
-    kinds = ", ".join(
-        f"{kind} {count:,}" for kind, count in Counter(each.kind for each in result.records).most_common()
-    )
+def _how_to_narrow(result: Records) -> Line:
+    counts = Counter(each.kind for each in result.records).most_common()
+    kinds = ", ".join(f"{kind} {count:,}" for kind, count in counts)
     ways = "Narrow it with -n 20, --kind, --since 7d, --source, --pinned or --flag, or search with `fish recall`."
     return advice(f"{len(result.records):,} records ({kinds}). {ways}", "yellow")
 
 
-def whole(result: "Records") -> Iterator[Line]:
+def whole(result: Records) -> Iterator[Line]:
     """The answer of `show`: every field of each record."""
     for number, each in enumerate(result.records):
         if number:
@@ -106,7 +54,7 @@ def whole(result: "Records") -> Iterator[Line]:
         title = each.record.headline() if hasattr(each.record, "title") else ""
         yield heading(each.record, notes_on(each), [(title, "bold")])
         yield from _fields(each.record)
-        yield place_of(each)
+        yield [(f"    {place(each.path, each.line, each.store)}", "dim")]
 
 
 def _fields(record: Record) -> Iterator[Line]:
@@ -116,7 +64,8 @@ def _fields(record: Record) -> Iterator[Line]:
         if name in fields:
             yield from _prose(name, fields.pop(name))
     if isinstance(record, Snapshot) and fields.pop("recorded", None):
-        yield from recorded_lines(record.recorded, "    ")
+        for label, text in lines_of(Handoff.from_json(record.recorded)):
+            yield [(f"    {label.lower()}: ", "cyan"), (one_line(text), "")]
     for name, value in fields.items():
         text = ", ".join(map(_text, value)) if isinstance(value, list) else _text(value)
         yield [(f"    {one_line(name)}: {one_line(text)}", "dim")]
@@ -139,12 +88,61 @@ def _text(value: object) -> str:
     return value if isinstance(value, str) else to_json(value).decode()
 
 
-def recorded_lines(recorded: Json, margin: str) -> Iterator[Line]:
-    for label, text in lines_of(Handoff.from_json(recorded)):
-        yield [(f"{margin}{label.lower()}: ", "cyan"), (one_line(text), "")]
+def why(result: Why) -> Iterator[Line]:
+    for number, (session, hits) in enumerate(groupby(result.hits, lambda hit: hit.session or hit.id)):
+        first, *others = hits
+        if number:
+            yield []
+        if first.kind == "turn":
+            yield [("session ", "cyan"), (f"{one_line(session)[:8]}  {local_minute(first.created_at)}", "dim")]
+            for hit in (first, *others):
+                yield [(f"  {hit.id}  ", "dim"), (f"{_SPEAKERS.get(hit.role or '', 'said')}:", "bold")]
+                yield from _indented(hit.passage)
+        else:
+            yield _why_heading(first, result.lines.get(first.id, []))
+            yield from _indented("" if first.passage == first.title else first.passage)
+    if not result.hits:
+        yield [(f"No commit, session or record tells of {one_line(result.path)}.", "dim")]
+    more = f"{result.more} more were left out: raise -n, or see `fish log --file PATH`. " if result.more else ""
+    around = "`fish show ID --around 3` reads on." if any(hit.kind == "turn" for hit in result.hits) else ""
+    if more or around:
+        yield []
+        yield advice(f"{more}{around}".strip())
 
 
-def gist(recorded: Json) -> str:
-    """Give the start of the last request, to tell one session from another in a list."""
-    handoff = Handoff.from_json(recorded)
-    return clip(one_line(handoff.request or " / ".join(handoff.remarks)), _GIST_TOKENS)
+def _why_heading(hit: Hit, lines: list[int]) -> Line:
+    """The heading of a record, or of a commit with the lines that it made."""
+    record = hit.record
+    if not (record.ref or "").startswith("git:"):
+        return heading(record, notes_on(hit), [(hit.title, "bold")])
+    runs = [[line for _, line in run] for _, run in groupby(enumerate(lines), lambda pair: pair[1] - pair[0])]
+    made = ", ".join(f"{run[0]}-{run[-1]}" if run[1:] else str(run[0]) for run in runs)
+    notes = [*([f"{'lines' if lines[1:] else 'line'} {made}"] if lines else []), *hit.flags]
+    return [
+        (f"commit {(record.commit or '')[:12]}", "yellow"),
+        (f"  {local_day(hit.created_at)}  {one_line(record.author or '')}  ", "dim"),
+        (hit.title, "bold"),
+        (f"  [{'; '.join(notes)}]" if notes else "", "yellow"),
+    ]
+
+
+def _indented(text: str) -> Iterator[Line]:
+    return ([(f"    {line}", "")] for line in text.split("\n") if line.strip())
+
+
+def log(result: Log) -> Iterator[Line]:
+    for day, events in groupby(result.events, lambda event: local_day(event.at)):
+        yield [(day, "bold")]
+        for event in events:
+            names = list(dict.fromkeys(each if is_glob(each) else posixpath.basename(each) for each in event.files))
+            more = f" +{len(names) - _MOST_FILES}" if names[_MOST_FILES:] else ""
+            yield [
+                (f"  {local_minute(event.at)[11:]}  {event.commit[:12] if event.commit else event.id}  ", "dim"),
+                (f"{event.record.kind if event.type == 'record' else event.type:9}", _EVENT_STYLES[event.type]),
+                (event.title, ""),
+                (f"  ({one_line(', '.join(names[:_MOST_FILES]))}{more})" if names else "", "dim"),
+            ]
+    if result.has_more:
+        yield advice("There is more: raise -n, or give --since or --until.")
+    elif not result.events:
+        yield advice("No session, commit or record is known of that.")

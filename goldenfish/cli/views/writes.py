@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from goldenfish.cli.output import Line, advice
-from goldenfish.cli.views.records import heading, recorded_lines
+from goldenfish.cli.output import Line
+from goldenfish.cli.views import advice, bracketed, first_of, heading, place
 from goldenfish.core.records.results import Written
 from goldenfish.core.text.fitting import counted, one_line
-from goldenfish.store.places import PROJECT
 
 if TYPE_CHECKING:
     from goldenfish.commands.corrections import Changed
@@ -34,20 +33,15 @@ _MOST_NAMED = 10
 def written(result: Written, verb: str) -> Iterator[Line]:
     if verb in ("Learned", "Kept") and not result.created:
         verb = "Already known:"
+    yield _outcome(result, verb)
+    yield from _other_records(result, result.id, "the backlog" if result.kind == "task" else "Gravel")
+
+
+def _outcome(result: Written, verb: str) -> Line:
     line = [(f"{verb} {result.kind} ", "green"), (result.id, "bold")] if result.id else [(verb, "green")]
     if result.title:
         line.append((f"  {one_line(result.title)}", ""))
-    yield [*line, place_written(result)]
-    yield from _other_records(result, result.id, "the backlog" if result.kind == "task" else "Gravel")
-    for name in ("done", "next", "unsure"):  # the handoff of a resumed session
-        if text := getattr(result, name, None):
-            yield [(f"  {name}: ", "cyan"), (one_line(text), "")]
-    if recorded := getattr(result, "recorded", None):
-        yield from recorded_lines(recorded, "  ")
-
-
-def place_written(result: Written) -> tuple[str, str]:
-    return f"  {result.path}" if result.store == PROJECT else f"  {result.store}: {result.path}", "dim"
+    return [*line, (f"  {place(result.path, store=result.store)}", "dim")]
 
 
 def _other_records(result: object, own_id: str, destination: str) -> Iterator[Line]:
@@ -61,28 +55,22 @@ def _other_records(result: object, own_id: str, destination: str) -> Iterator[Li
             for id in ids:
                 yield [label, (id, "bold"), (f"  {one_line(titles[id])}", "")]
         elif ids:
-            more = f" and {len(ids) - _MOST_NAMED} more" if len(ids) > _MOST_NAMED else ""
-            yield [label, (" ".join(ids[:_MOST_NAMED]) + more, "")]
+            yield [label, (first_of(ids, _MOST_NAMED), "")]
 
 
 def next_task(result: "NextTask") -> Iterator[Line]:
     if task := result.task:
-        yield [
-            (task.id, "bold"),
-            (f"  p{task.priority}  ", "dim"),
-            (task.headline(), ""),
-            (f"  [{task.status}]", "yellow"),
-        ]
+        yield [(task.id, "bold"), (f"  p{task.priority}  ", "dim"), (task.headline(), ""), bracketed([task.status])]
         yield from _other_records(result, "", "the backlog")
     else:
-        yield [("No task is ready.", "dim")]
+        yield advice("No task is ready.")
 
 
 def _changed(command: str, done: str, state: str, result: "Changed") -> Iterator[Line]:
     """Tell of a change to several records. `state` is what one that needed no change already was."""
     count = len(result.records)
     if count + result.unchanged == 1 and not result.dry_run:
-        yield _one(done if result.records else f"Already {state}:", result)
+        yield _outcome(result, done if result.records else f"Already {state}:")
         return
     listed = result.records if result.dry_run else result.records[:_MOST_NAMED]
     for record in listed:
@@ -98,11 +86,6 @@ def _changed(command: str, done: str, state: str, result: "Changed") -> Iterator
     yield [(f"{verb} {counted(count, 'record')}{where}{already}.", "green")]
     if command == "forget" and not result.dry_run:
         yield advice("`fish restore`, with the same ids or filters, brings them back.")
-
-
-def _one(verb: str, result: "Changed") -> Line:
-    title = f"  {one_line(result.title)}" if result.title else ""
-    return [(f"{verb} {result.kind} ", "green"), (result.id, "bold"), (title, ""), place_written(result)]
 
 
 forgot = partial(_changed, "forget", "Forgot", "forgotten")

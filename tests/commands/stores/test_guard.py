@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from goldenfish.cli.mcp import Tools
+from goldenfish.cli.mcp_tools import Tools
 from goldenfish.core.caller import Caller
 from tests.project import Project, fails, found, one
 
@@ -49,7 +49,7 @@ def test_what_the_harness_asks_about_works_and_so_does_an_agents_own_project(rep
 
 
 def test_no_mcp_tool_writes_to_another_store(repo, team):
-    memory, tools = repo.open(), Tools(Caller(str(repo.store)))
+    memory, tools = repo.open(), Tools(Caller(str(repo.store)), {})
     theirs, mine = (memory.learn.fact("A walrus", store=name).id for name in ("team", "personal"))
     for call in (lambda: tools.forget(theirs), lambda: tools.forget(mine), lambda: tools.feedback(mine, "failed")):
         with fails("refused", "approval"):
@@ -86,7 +86,7 @@ def test_a_pinned_rule_is_retired_only_with_approval(repo):
     ):
         assert f"pinned rule {rule}" in repo.run("learn", *command, env=IN_A_HARNESS, status=1).err, command
     with fails("refused", "approval"):
-        Tools(Caller(str(repo.store))).learn("fact", text="Deploy any day", supersedes=rule)
+        Tools(Caller(str(repo.store)), {}).learn("fact", text="Deploy any day", supersedes=rule)
     assert repo.files() == before
     for program, id in (("goldenfish", plain), ("fish", rule)):
         done = repo.json("learn", "fact", f"By {program}", "--supersedes", id, env=IN_A_HARNESS, program=program)

@@ -1,61 +1,89 @@
-"""What is drawn as a tree: tasks, scopes and the graph of an entity; and the status, which holds the tasks."""
+"""How the work in hand prints: the brief and its rules, the status, tasks, sessions, scopes and entities."""
 
 import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from goldenfish.cli.output import Line, advice
+from goldenfish.cli.output import Line, is_terminal
+from goldenfish.cli.views import advice, bracketed
+from goldenfish.cli.views.writes import written
 from goldenfish.core.records.kinds import Task
 from goldenfish.core.records.time import local_day
 from goldenfish.core.records.values import Json
-from goldenfish.core.text.fitting import counted, one_line
+from goldenfish.core.text.fitting import clip, counted, one_line
+from goldenfish.protocol.describing import describe
+from goldenfish.protocol.gravel.handoff import Handoff, lines_of
+from goldenfish.search.origin import with_store
 
 if TYPE_CHECKING:
+    from goldenfish.commands.context import Brief, Rules
     from goldenfish.commands.entities import Entity, EntityList
     from goldenfish.commands.records import Shown
     from goldenfish.commands.scopes import ScopeInfo, ScopeList
+    from goldenfish.commands.sessions import Resumed, Snapshots
     from goldenfish.commands.status import BubbleStatus, Status
     from goldenfish.commands.tasks import TaskList, Waiting
 
+# The style of a line, by its first character.
+_MARKDOWN_STYLES = {"#": "bold cyan", "-": ""}
+_GIST_TOKENS = 20
 _MARKS = {"pending": ("○", ""), "active": ("●", "yellow"), "done": ("✓", "green"), "dropped": ("✗", "dim")}
 # These widths, in characters, leave room for the text beside them in 80 columns.
 _GAUGE_WIDTH = 14
 _MOST_DISCARDED = 10
 _BAR_WIDTH = 30
 _LONGEST_RESULT = 80
+# The sign before a node of a tree, and the margin below it.
+_BRANCH, _LAST_BRANCH = ("├─ ", "│  "), ("└─ ", "   ")
 
 # An id, its parent's id, and its line.
 _Node = tuple[str, str | None, Line]
 
 
+def brief(result: "Brief") -> Iterator[Line]:
+    yield from markdown(result.text)
+    if not result.text and not result.omitted and is_terminal():
+        yield advice("Nothing is in hand yet. Begin with `fish task add TITLE`.")
+
+
+def markdown(text: str) -> Iterator[Line]:
+    for line in text.split("\n") if text else ():
+        yield [(line, _MARKDOWN_STYLES.get(line[:1], "dim"))]
+
+
+def rules(result: "Rules") -> Iterator[Line]:
+    """The answer of `rules`: each one whole, with its triggers below it."""
+    for rule in result.rules:
+        marks = with_store([] if rule.in_brief else ["not in the brief"], rule.store)
+        yield [(rule.id, "dim"), (f"  {one_line(describe(rule.record))}", ""), bracketed(marks)]
+        for label, triggers in (("before", getattr(rule.record, "before", [])), ("files", rule.files)):
+            if triggers:
+                yield [(f"    {label}: ", "cyan"), (one_line(", ".join(triggers)), "")]
+    if not result.rules:
+        yield [('There are no rules yet. `fish learn rule "RULE, AND WHY"` adds one.', "dim")]
+
+
 def _tree(nodes: list[_Node], margin: str = "", *, under_a_root: bool = False) -> Iterator[Line]:
     """Draw nodes under their parents. One whose parent is not among them stands at the top level."""
     ids = {id for id, _, _ in nodes}
-    children: dict[str | None, list[tuple[str, Line]]] = {}
+    children: dict[str | None, list[tuple[str, Line]]] = {None: []}
     for id, parent, line in nodes:
         children.setdefault(parent if parent in ids else None, []).append((id, line))
-    # A stack and no recursion, since a chain of facts can be of any length.
-    stack = _branches(children.pop(None, []), margin, with_signs=under_a_root)
-    while stack or children:
-        if not stack:  # what the top level does not reach is a loop of parents
-            stack = _branches(children.pop(next(iter(children))), margin, with_signs=False)
-        id, line, own_margin, margin_below = stack.pop()
-        yield [(own_margin, "dim"), *line]
-        stack += _branches(children.pop(id, []), margin_below, with_signs=True)
+    # Each node still to draw, with its own margin and its children's. A chain of facts may be too long for recursion.
+    stack: list[tuple[str, Line, str, str]] = []
 
+    def add_children(parent: str | None, margin: str, *, with_signs: bool) -> None:
+        for from_the_end, (id, line) in enumerate(reversed(children.pop(parent, []))):
+            sign, below = (_BRANCH if from_the_end else _LAST_BRANCH) if with_signs else ("", "")
+            stack.append((id, line, margin + sign, margin + below))
 
-def _branches(siblings: list[tuple[str, Line]], margin: str, *, with_signs: bool) -> list[tuple[str, Line, str, str]]:
-    """Give the siblings last first, each with the margin of its own line and that of its children."""
-    branches: list[tuple[str, Line, str, str]] = []
-    for id, line in reversed(siblings):
-        if not with_signs:
-            sign, below = "", ""
-        elif branches:
-            sign, below = "├─ ", "│  "
-        else:
-            sign, below = "└─ ", "   "
-        branches.append((id, line, margin + sign, margin + below))
-    return branches
+    while children:  # the top level first, and then what it does not reach, which is a loop of parents
+        top = next(iter(children))
+        add_children(top, margin, with_signs=under_a_root and top is None)
+        while stack:
+            id, line, own_margin, margin_below = stack.pop()
+            yield [(own_margin, "dim"), *line]
+            add_children(id, margin_below, with_signs=True)
 
 
 def _task_tree(tasks: list[Task], current: str | None, margin: str) -> Iterator[Line]:
@@ -74,26 +102,19 @@ def _task(task: Task, current: str | None, open_ids: set[str]) -> Line:
         notes.append(f"after {' '.join(awaited)}")
     if task.attempts:
         notes.append(f"{len(task.attempts)} failed")
-    return [
-        (f"{mark} ", mark_style),
-        (f"{task.id}  ", "dim"),
-        (task.headline(), title_style),
-        (f"  {', '.join(notes)}".rstrip(), "dim"),
-    ]
+    about = f"  {', '.join(notes)}".rstrip()
+    return [(f"{mark} ", mark_style), (f"{task.id}  ", "dim"), (task.headline(), title_style), (about, "dim")]
 
 
-def _gauge(used: int, capacity: int, what: str) -> Line:
+def _gauge(used: int, capacity: int) -> Line:
     width = min(capacity, _GAUGE_WIDTH)
     filled = min(width, math.ceil(used * width / capacity))
-    return [
-        ("█" * filled, "red" if used >= capacity else "cyan"),
-        ("░" * (width - filled), "dim"),
-        (f" {used}/{capacity} {what}", ""),
-    ]
+    style = "red" if used >= capacity else "cyan"
+    return [("█" * filled, style), ("░" * (width - filled), "dim"), (f" {used}/{capacity} tasks", "")]
 
 
 def tasks(result: "TaskList | BubbleStatus") -> Iterator[Line]:
-    yield [("Bubble  ", "bold cyan"), *_gauge(sum(task.is_open for task in result.tasks), result.capacity, "tasks")]
+    yield [("Bubble  ", "bold cyan"), *_gauge(sum(task.is_open for task in result.tasks), result.capacity)]
     yield from _task_tree(result.tasks, result.current, "  ")
 
 
@@ -105,10 +126,8 @@ def backlog(result: "Waiting") -> Iterator[Line]:
 
 def status(result: "Status") -> Iterator[Line]:
     about = {"agent": result.agent, "branch": result.branch, "scope": result.scope}
-    yield [
-        (result.store, "bold"),
-        ("".join(f"  {name} {one_line(value)}" for name, value in about.items() if value), "dim"),
-    ]
+    named = "".join(f"  {name} {one_line(value)}" for name, value in about.items() if value)
+    yield [(result.store, "bold"), (named, "dim")]
     bubble = result.bubble
     yield from tasks(bubble)
     dialogue = f"{counted(bubble.turns, 'turn')} ({bubble.dialogue_tokens}/{bubble.dialogue_capacity} tokens)"
@@ -164,6 +183,34 @@ def _all_counted(counts: dict[str, int]) -> str:
     return ", ".join(counted(count, name) for name, count in counts.items())
 
 
+def sessions(result: "Snapshots") -> Iterator[Line]:
+    for each in result.sessions:
+        agent = f"{each.agent}@{each.branch}" if each.branch else each.agent
+        # The start of the last request tells one session from another.
+        handoff = Handoff.from_json(each.recorded)
+        asked = clip(one_line(handoff.request or " / ".join(handoff.remarks)), _GIST_TOKENS)
+        yield [
+            (each.id, "bold"),
+            (f"  {local_day(each.created_at)}  {one_line(agent)}{'  shared' if each.shared else ''}  ", "dim"),
+            (each.headline(), ""),
+            (f"  next: {one_line(each.next)}" if each.next else "", "cyan"),
+            (f"  asked: {asked}" if asked else "", "cyan"),
+        ]
+    if not result.sessions:
+        yield advice("No snapshots. `fish session save` makes one.")
+    if result.unsaved:
+        yield advice("These left only their dialogue, and `fish log` lists more:")
+    for event in result.unsaved:
+        yield [(event.id, "bold"), (f"  {local_day(event.at)}  ", "dim"), (event.title, "")]
+
+
+def resumed(result: "Resumed") -> Iterator[Line]:
+    yield from written(result, "Resumed")
+    told = [(name, text) for name in ("done", "next", "unsure") if (text := getattr(result, name))]
+    for label, text in [*told, *lines_of(Handoff.from_json(result.recorded or {}))]:
+        yield [(f"  {label.lower()}: ", "cyan"), (one_line(text), "")]
+
+
 def scopes(result: "ScopeList") -> Iterator[Line]:
     yield from _tree(
         [(each.name, each.name.rpartition("/")[0], _scope(each, result.current)) for each in result.scopes]
@@ -200,9 +247,7 @@ def _fact(fact: "Shown") -> Line:
         line.append((f" from {local_day(fact.valid_from)}", "dim"))
     if fact.valid_until:
         line.append((f" until {local_day(fact.valid_until)}", "dim"))
-    if fact.flags:
-        line.append((f"  [{', '.join(fact.flags)}]", "yellow"))
-    return line
+    return [*line, bracketed(fact.flags)]
 
 
 def entities(result: "EntityList") -> Iterator[Line]:

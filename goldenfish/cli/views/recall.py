@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from goldenfish.cli.output import Line, advice, is_terminal
-from goldenfish.cli.views.records import heading, notes_on, place_of
+from goldenfish.cli.output import Line, is_terminal
+from goldenfish.cli.views import advice, heading, notes_on, place
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.text.analyzer import spans
 from goldenfish.core.text.fitting import clip, one_line, printable
@@ -32,7 +32,7 @@ def hits(result: Recollection) -> Iterator[Line]:
             yield []
         yield from _in_full(hit, terms)
     if turn := next((hit for hit in result.hits if hit.origin.type == "session" and hit.session), None):
-        yield advice(f"`fish show {turn.id} --around 5` prints the conversation around a turn.", "dim")
+        yield advice(f"`fish show {turn.id} --around 5` prints the conversation around a turn.")
     if result.omitted:
         yield [(f"Left out by the budget: {' '.join(result.omitted)}", "dim")]
     if result.reason:
@@ -56,11 +56,10 @@ def _in_full(hit: Hit, terms: set[str]) -> Iterator[Line]:
         yield from _excerpt(excerpt, terms)
     yield from _explanation(hit)
     if hit.origin.type == "commit":
-        yield [
-            (f"{_INDENT}commit {(hit.origin.name or '')[:_SHORT_HASH]} by {one_line(hit.record.author or '')}", "dim")
-        ]
+        commit = (hit.origin.name or "")[:_SHORT_HASH]
+        yield [(f"{_INDENT}commit {commit} by {one_line(hit.record.author or '')}", "dim")]
     elif hit.origin.type != "session":
-        yield place_of(hit)
+        yield [(_INDENT + place(hit.path, hit.line, hit.store), "dim")]
 
 
 def _title_and_rest(hit: Hit) -> tuple[str, list[Excerpt]]:
@@ -83,23 +82,20 @@ def _hit_heading(hit: Hit, text: str, terms: set[str]) -> Line:
     title = _highlighted(text, terms, "bold")
     if isinstance(hit.record, Turn) and (speaker := hit.record.name or hit.role):
         title.insert(0, (f"{one_line(speaker)}:{' ' if text else ''}", "dim"))
-    notes = notes_on(hit)
-    if hit.match:
-        notes.insert(0, f"{hit.match} match")
-    return heading(hit.record, notes, title, kind=_kind_of(hit))
-
-
-def _kind_of(hit: Hit) -> str:
-    """Say what a hit is to a reader. A document's decision is best known as that."""
+    notes = [f"{hit.match} match"] if hit.match else []
+    # A hit goes by what it is to a reader, and a document's decision is best known as that.
     is_from_project = hit.origin.type in ("document", "commit", "session") and hit.kind != "decision"
-    return hit.origin.type if is_from_project else hit.kind
+    return heading(hit.record, notes + notes_on(hit), title, hit.origin.type if is_from_project else hit.kind)
 
 
 def _excerpt(excerpt: Excerpt, terms: set[str]) -> Iterator[Line]:
     """Print an excerpt line for line, under its part's label, with a mark wherever something is left out."""
     lines = printable(compact(excerpt.text)).split("\n")
-    label = _label(excerpt.part) if excerpt.opens_part else ""
-    indent = _INDENT if excerpt.part in _UNLABELLED else f"{_INDENT}  "
+    label, indent = "", _INDENT
+    if excerpt.part not in _UNLABELLED:
+        indent += "  "
+        if excerpt.opens_part:
+            label = "step:" if excerpt.part == "steps" else f"{excerpt.part}:"
     gap: Line = [(f"{indent}…", "dim")]
     if label and len(lines) == 1:
         yield [(f"{_INDENT}{label} {'… ' if excerpt.skips else ''}", "dim"), *_highlighted(lines[0].strip(), terms, "")]
@@ -112,12 +108,6 @@ def _excerpt(excerpt: Excerpt, terms: set[str]) -> Iterator[Line]:
             yield [(indent, ""), *_highlighted(line, terms, "")] if line.strip() else []
     if excerpt.stops_short:
         yield gap
-
-
-def _label(part: str) -> str:
-    if part in _UNLABELLED:
-        return ""
-    return "step:" if part == "steps" else f"{part}:"
 
 
 def _explanation(hit: Hit) -> Iterator[Line]:
