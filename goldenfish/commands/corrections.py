@@ -110,7 +110,7 @@ class CorrectionCommands(Commands):
             if known and known.is_erased:  # perhaps cut short by a crash, or undone by a merge
                 scrub_erased(workspace)
                 workspace.discard_cache()
-                return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id])
+                return Erased(id=id, kind="tombstone", path=known.head.path, erased=[id], store=workspace.name)
             entry = _in_inbox(workspace, id) or resolve_even_discarded(workspace, workspace.with_every_bubble(), id)
             ids, path = erase(workspace, workspace.own(entry.id) if entry.origin.is_followed else entry)
         workspace.warn(

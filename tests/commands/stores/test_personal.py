@@ -66,3 +66,8 @@ def test_no_personal_record_ever_enters_a_projects_files(tmp_path):
     repo.commit()
     assert repo.git("grep", "-le", rule, "-e", fix, status=1) == ""
     assert one(memory, fix).worked == 1
+
+
+def test_erasing_a_personal_record_again_still_names_its_store(memory):
+    id = memory.learn.fact(RULE, store="personal").id
+    assert [memory.erase(id).store, memory.erase(id).store] == ["personal", "personal"]
