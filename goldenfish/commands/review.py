@@ -14,7 +14,7 @@ from goldenfish.core.records.values import NOT_IN_JSON, Result
 from goldenfish.core.secrets import without_home
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
 from goldenfish.protocol.castle.knowledge import remember
-from goldenfish.protocol.history.commits import changes, commit_entries, is_commit
+from goldenfish.protocol.history.commits import changes, commit_entries
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.store.proposals import Action, Evidence, Proposal
@@ -149,7 +149,7 @@ def _source(entry: Entry) -> str:
     record = entry.record
     if isinstance(record, Turn):
         return f"session:{record.session}#{entry.id}"
-    if is_commit(entry):
+    if entry.source == "commit":
         return f"commit:{record.commit}"
     if entry.origin.is_followed:
         return f"document:{(record.ref or '').partition(':')[2] or record.source}"

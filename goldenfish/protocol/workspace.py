@@ -21,6 +21,7 @@ from goldenfish.protocol.live_store import LiveStore
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, why_invalid
+from goldenfish.search.index.cache import discard_cache
 from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.search.keys import GONE, REVISED, Selection, key
 from goldenfish.search.origin import Origin
@@ -115,35 +116,6 @@ class Workspace:
         return self._open_live_store(self.store) if self._open_live_store else LiveStore()
 
     @property
-    def shared_shards(self) -> list[Shard]:
-        """The shared notes, if there are any."""
-        return [shard for shard in self.live_shards if shard.origin.is_writable]
-
-    @property
-    def with_shared(self) -> Catalog:
-        """All three layers, and the shared notes."""
-        return self.catalog.beside(self.shared_shards)
-
-    @property
-    def personal_shards(self) -> list[Shard]:
-        """The personal store, if the user has one."""
-        return [shard for shard in self.linked_shards if shard.origin.store_name == PERSONAL]
-
-    @property
-    def with_followed(self) -> Catalog:
-        """All three layers, and the followed documents and commits."""
-        return self.beside(self.followed_shards)
-
-    def beside(self, shards: list[Shard]) -> Catalog:
-        """All three layers and these origins, but no imported copy of a document that is followed."""
-        catalog = self.catalog.beside(shards) if shards else self.catalog
-        if not self.followed_shards:
-            return catalog
-        from goldenfish.search.following import with_originals
-
-        return with_originals(catalog, self.followed_shards)
-
-    @property
     @_until_changed
     def stored(self) -> Catalog:
         """This worktree's Gravel and Castle, and what is in the clone's private folder."""
@@ -219,6 +191,16 @@ class Workspace:
         """The live store's lessons and shared notes."""
         return self._shards_of(self.live.origins())
 
+    @property
+    def shared_shards(self) -> list[Shard]:
+        """The shared notes, if there are any."""
+        return [shard for shard in self.live_shards if shard.origin.is_writable]
+
+    @property
+    def personal_shards(self) -> list[Shard]:
+        """The personal store, if the user has one."""
+        return [shard for shard in self.linked_shards if shard.origin.store_name == PERSONAL]
+
     def _shards_of(self, origins: Iterable[Origin]) -> list[Shard]:
         if self.reads_essentials:
             return []
@@ -233,6 +215,30 @@ class Workspace:
                     raise
         return shards
 
+    def beside(self, shards: list[Shard]) -> Catalog:
+        """All three layers and these origins, but no imported copy of a document that is followed."""
+        catalog = self.catalog.beside(shards) if shards else self.catalog
+        if not self.followed_shards:
+            return catalog
+        from goldenfish.search.following import with_originals  # a store that follows nothing is spared it
+
+        return with_originals(catalog, self.followed_shards)
+
+    @property
+    def with_shared(self) -> Catalog:
+        """All three layers, and the shared notes."""
+        return self.catalog.beside(self.shared_shards)
+
+    @property
+    def with_followed(self) -> Catalog:
+        """All three layers, and the followed documents and commits."""
+        return self.beside(self.followed_shards)
+
+    @property
+    def whole_project(self) -> Catalog:
+        """All that is this project's, and nothing of another store."""
+        return self.beside([*self.followed_shards, *self.other_shards, *self.live_shards])
+
     @property
     @_until_changed
     def everywhere(self) -> Catalog:
@@ -240,10 +246,9 @@ class Workspace:
         return self.beside([*self.followed_shards, *self.linked_shards, *self.other_shards, *self.live_shards])
 
     def with_every_bubble(self) -> Catalog:
-        """All that is this project's, with the other agents' Bubbles too."""
+        """The whole project, with the other agents' Bubbles too."""
         others = [bubble for bubble in all_bubbles(self.store) if bubble.agent != self.agent]
-        project = self.beside([*self.followed_shards, *self.other_shards, *self.live_shards])
-        return project.under(entry for bubble in others for entry in _entries_in(bubble))
+        return self.whole_project.under(entry for bubble in others for entry in _entries_in(bubble))
 
     def rewind(self, moment: float) -> None:
         """See each record that has been revised as it was known then, so that its old words and labels are searched."""
@@ -339,8 +344,6 @@ class Workspace:
 
     def discard_cache(self) -> None:
         """Remove all that was derived from the files. The live store's cache was not, and may be the only copy."""
-        from goldenfish.search.index.cache import discard_cache
-
         discard_cache(self.store, self.look_again, keeping=self.live.cache_folder)
 
     def new(self, record: _Kind) -> _Kind:
@@ -362,7 +365,7 @@ class Workspace:
         return self._cleaned(record.but(**changes, updated_at=self.stamp, rev=record.rev + 1), given=changes)
 
     def _cleaned(self, record: _Kind, given: Iterable[str]) -> _Kind:
-        from goldenfish.core.text.rewriting import with_texts_changed
+        from goldenfish.core.text.rewriting import with_texts_changed  # only a write needs it
 
         valid = checked(record)
         assert isinstance(valid, type(record))
@@ -381,8 +384,7 @@ class Workspace:
             from goldenfish.protocol.dialogue_redaction import DialogueRedactor
 
             return DialogueRedactor(self.config.redact_patterns, self.personal_shards, Erasures(self.store))
-
-        return Redactor(self.config.redact_patterns, for_dialogue=for_dialogue)
+        return Redactor(self.config.redact_patterns)
 
     def report_redactions(self, labels: list[str]) -> None:
         if labels:

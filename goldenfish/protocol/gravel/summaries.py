@@ -42,8 +42,6 @@ _NARRATION = (
     r"|now (?:i|check|update|add|run|fix) |i see[ ,.]|(?:would you like|do you want|want me|shall i|should i) "
     r"|.*(?:(?:確認|実行|調査|検索)し|てみ|ていき|読み|調べ)ます。$"
 )
-
-
 # Version 0.1 stored a call as the assistant's: the tool's name, and then its arguments as JSON, or a shell's command.
 _TOOL_CALL = r"[\w.-]+: [{\[]|(?:Bash|PowerShell|Shell|[a-z][\w.-]*): |[a-z]\w*_\w+$|[A-Z][a-z]+[A-Z]\w+$"
 

@@ -104,8 +104,3 @@ def _read(workspace: Workspace, hashes: list[str]) -> list[Entry]:
         origin.finish(revision)
         entries.append(Entry([revision], origin))
     return entries
-
-
-def is_commit(entry: Entry) -> bool:
-    """Whether it is a commit's message, followed or imported."""
-    return (entry.record.ref or "").startswith("git:")

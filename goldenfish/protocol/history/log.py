@@ -11,7 +11,7 @@ from goldenfish.core.records.kinds import KNOWLEDGE, TITLE_LENGTH, Record
 from goldenfish.core.records.periods import Period, named_date
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
-from goldenfish.protocol.history.commits import changes, changes_to, commit_entries, is_commit
+from goldenfish.protocol.history.commits import changes, changes_to, commit_entries
 from goldenfish.protocol.history.sessions import (
     Dialogue,
     by_session,
@@ -72,7 +72,7 @@ def log(workspace: Workspace, since: float | None, until: float | None, path: st
     commits = commit_entries(workspace, hashes)
     criteria = workspace.criteria(file=names, since=since, until=until)
     knowledge = criteria.but(kind=list(KNOWLEDGE)).stream(workspace.catalog, newest_first=True)
-    learned = islice((each for each in knowledge if not is_commit(each)), limit + 1)
+    learned = islice((each for each in knowledge if each.source != "commit"), limit + 1)
     events = [
         *(_event("record", entry) for entry in learned),
         *(_event("commit", commits[hash]) for hash in hashes if hash in commits),

@@ -12,7 +12,7 @@ from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.core.text.fitting import clip
 from goldenfish.core.text.globs import glob_covers, is_glob
 from goldenfish.protocol.castle.anchors import Span, confirmed, project_path, span_of, text_lines
-from goldenfish.protocol.history.commits import Change, blame, changes, changes_to, commit_entries, is_commit
+from goldenfish.protocol.history.commits import Change, blame, changes, changes_to, commit_entries
 from goldenfish.protocol.history.sessions import Dialogue, Said, best_paragraph, by_session, time_of, turn_of
 from goldenfish.protocol.hits import Hit, hit_from
 from goldenfish.protocol.priors import reports_on
@@ -139,8 +139,7 @@ def _edits_behind(dialogue: Dialogue, change: Change, start: float, edits: list[
 
 def _knowledge(workspace: Workspace, names: list[str], span: Span | None) -> list[Entry]:
     """Find what is tied to the file, and the decisions and rules that cover it or name it. Those come first."""
-    catalog = workspace.beside([*workspace.followed_shards, *workspace.other_shards, *workspace.live_shards])
-    criteria = workspace.criteria(kind=list(KNOWLEDGE))
+    catalog, criteria = workspace.whole_project, workspace.criteria(kind=list(KNOWLEDGE))
     rules = [PINNED, key("kind", "decision")]
     # Every followed commit is tied to its files too, and there may be thousands.
     own = workspace.catalog.beside([*workspace.other_shards, *workspace.live_shards])
@@ -154,7 +153,7 @@ def _knowledge(workspace: Workspace, names: list[str], span: Span | None) -> lis
         found += [
             each for each in mentions if any(re.search(mention, text, re.ASCII) for _, text in each.record.parts())
         ]
-    valid = {each.id: each for each in criteria.passing(found) if not is_commit(each)}.values()
+    valid = {each.id: each for each in criteria.passing(found) if each.source != "commit"}.values()
     return sorted(valid, key=lambda each: (not each.record.pinned, each.record.kind != "decision", -time_of(each)))
 
 
