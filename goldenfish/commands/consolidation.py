@@ -21,7 +21,6 @@ from goldenfish.protocol.gravel.snapshots import prunable
 from goldenfish.protocol.gravel.summaries import Summarizer, refreshed_summaries
 from goldenfish.protocol.upkeep.erasure import confirm_in_files, scrub_tombstoned
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, is_due, why_invalid
 from goldenfish.search.keys import ERASED, NEGATIONS, PINNED, Selection, claim_key, key
 from goldenfish.store import formats
@@ -158,7 +157,7 @@ class _Survey:
         # Those with an erased text in their history. A summary of them would not be served until that is removed.
         self.withholding: list[str] = []
         triples, settings = [], []
-        valid = Criteria(now=workspace.now, config=workspace.config, kind=list(KNOWLEDGE))
+        valid = workspace.criteria(kind=list(KNOWLEDGE))
         for entry in valid.stream(workspace.stored):
             # A record with conflicting revisions is never merged, nor is one that a person has restored.
             if len(entry.heads) == 1 and not any(revision.record.superseded_by for revision in entry.revisions):

@@ -33,7 +33,6 @@ from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.hits import HitOrigin
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
-from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, is_valid
 from goldenfish.search.following import searched_documents
 from goldenfish.search.keys import ANCHORED, CONFLICTING, DERIVED, ERASED, GONE, PINNED, Selection, key
@@ -267,7 +266,7 @@ def _bubble_status(plan: Plan) -> BubbleStatus:
         turns=len(workspace.bubble.turns),
         dialogue_tokens=dialogue_tokens(workspace.bubble.turns),
         dialogue_capacity=workspace.config.bubble_dialogue_tokens,
-        notes=len(Criteria(now=workspace.now, config=workspace.config).passing(notes)),
+        notes=len(workspace.criteria().passing(notes)),
     )
 
 
@@ -324,7 +323,7 @@ def _is_due_for_consolidation(workspace: Workspace) -> bool:
 def _stats(workspace: Workspace) -> Json:
     records = [entry.record for entry in workspace.catalog.find(Selection()) if entry.record.parts()]
     months = Counter(local_day(record.created_at)[:7] for record in records)
-    criteria, timings = Criteria(now=workspace.now, config=workspace.config), []
+    criteria, timings = workspace.criteria(), []
     for record in records[:: max(1, len(records) // _TIMED_RECALLS)][:_TIMED_RECALLS]:
         started = time.perf_counter()
         recollect(workspace, record.headline(), None, criteria, 5, strict=True)

@@ -254,7 +254,7 @@ def _words_of_calm_errors(catalog: Catalog) -> list[str]:
 
 
 def _valid(workspace: Workspace, kinds: tuple[str, ...] = ()) -> Criteria:
-    return Criteria(now=workspace.now, config=workspace.config, kind=list(kinds))
+    return workspace.criteria(kind=list(kinds))
 
 
 def _own_states(workspace: Workspace) -> dict[str, str]:

@@ -16,7 +16,6 @@ from goldenfish.core.text.fitting import trimmed
 from goldenfish.formats.harnesses.steps import Step
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox, lesson_of
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.criteria import Criteria
 from goldenfish.search.keys import key
 from goldenfish.search.ranking.fixes import known_fixes
 from goldenfish.store import disk, hint_log
@@ -183,7 +182,7 @@ class Proposer:
         workspace = self._workspace
         if same := workspace.stored.having(key("ref", f"lesson:{lesson}")):
             return same[0].record
-        criteria = Criteria(now=workspace.now, config=workspace.config)
+        criteria = workspace.criteria()
         found, _ = known_fixes(
             workspace.everywhere, recovery.failed.log, None, criteria, _FIXES_COMPARED, has_deadline=True
         )

@@ -40,7 +40,6 @@ from goldenfish.protocol.castle.inbox import lesson_of
 from goldenfish.protocol.gravel.pages import is_call
 from goldenfish.protocol.gravel.summaries import is_speech
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.ranking.query import read_query
 from goldenfish.search.ranking.scoring import search
@@ -266,7 +265,7 @@ class Question:
     def _nearest(self, waiting: list[Record]) -> list[Record]:
         """Search by each turn in its own right, the user's first: one remark may be all that touches a memory."""
         catalog = self._workspace.stored.under(Entry([Revision.of(record)]) for record in waiting)
-        criteria = Criteria(now=self._workspace.now, config=self._workspace.config, kind=list(KNOWLEDGE))
+        criteria = self._workspace.criteria(kind=list(KNOWLEDGE))
         texts = [said.text for role in ("user", "assistant", "tool") for said in self._dialogue if said.role == role]
         hits = []
         for text in texts[:_MOST_SEARCHES]:
