@@ -13,7 +13,6 @@ from goldenfish.live.access import Address, Role, new_key, setuser_command
 from goldenfish.live.cache import INDEXES
 from goldenfish.live.client import Live
 from goldenfish.protocol.live_store import not_connected
-from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
 from goldenfish.store.renewals import RENEWALS
 from goldenfish.store.state import CACHE
@@ -56,7 +55,7 @@ class LiveCommands(Commands):
             table_in(config, LIVE, self._caller.environment)[project_folder(workspace.store)] = live.url
         if self._caller.environment.get(VARIABLE, live.url) not in ("", live.url):
             workspace.warn(f"{VARIABLE} is set, and is used in place of this URL for as long as it is")
-        return _status_of(workspace, live)
+        return _status_of(live)
 
     @command
     def disconnect(self) -> LiveStatus:
@@ -83,7 +82,7 @@ class LiveCommands(Commands):
             return LiveStatus()
         workspace.live.try_to_sync(workspace, client.WRITE_SECONDS, "nobody")
         workspace.live.raise_any_misconfiguration()
-        return _status_of(workspace, workspace.live)
+        return _status_of(workspace.live)
 
     @command
     def sync(self) -> LiveStatus:
@@ -92,7 +91,7 @@ class LiveCommands(Commands):
         if not isinstance(workspace.live, Live):
             raise not_connected()
         workspace.live.sync(workspace)
-        return _status_of(workspace, workspace.live)
+        return _status_of(workspace.live)
 
     @command
     def key(self) -> LiveKey:
@@ -111,11 +110,11 @@ class LiveCommands(Commands):
         return LiveAcl(command=setuser_command(Address(live.url), name, role))
 
 
-def _status_of(workspace: Workspace, live: Live) -> LiveStatus:
+def _status_of(live: Live) -> LiveStatus:
     return LiveStatus(
         connected=not live.contact.problem,
         url=str(Address(live.url)),
         encrypted=live.cache.state.is_encrypted,
-        agents=live.agents_at_work(workspace),
+        agents=live.agents_at_work(),
         outbox=live.outbox.count(),
     )

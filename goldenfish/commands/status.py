@@ -189,7 +189,7 @@ class StatusCommands(Commands):
             castle=dict.fromkeys(KNOWLEDGE, 0) | _counts(workspace, "castle"),
             growth=_growth(workspace),
             bubbles=_every_bubble(self._workspace_as_it_is()),
-            remote_agents=[each for each in workspace.live.agents_at_work(workspace) if not each.is_here],
+            remote_agents=[each for each in workspace.live.agents_at_work() if not each.is_here],
         )
 
     @command

@@ -12,7 +12,7 @@ from goldenfish.core.records.kinds import Note, Scope, Snapshot, folded
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.time import stamp
 from goldenfish.live import values
-from goldenfish.live.presence import Announcement, Announcer, Announcing, ServerLeases, lease_seconds
+from goldenfish.live.presence import Announcement, Announcer, Announcing, ServerLeases
 from goldenfish.live.replica import Replica, is_later
 from goldenfish.live.values import ABSENT, AGENT, LEASE, LEAVING, NOTE, SCOPE, Change, Erasures, Item, name_for
 from goldenfish.protocol.workspace import Workspace
@@ -41,11 +41,11 @@ class Live(Replica):
         items = [item for item in self.cache.items(AGENT) if item.mark != self.mark_of(item.post.sender[0])]
         return [Entry([item.post.revision], _Agents()) for item in items if _has_something(item.record)]
 
-    def agents_at_work(self, workspace: Workspace) -> list[Presence]:
+    def agents_at_work(self) -> list[Presence]:
         """List those that were active within a lease's time, the latest first."""
         holders = {lease.record.id: lease.mark for lease in self.cache.items(LEASE)}
         items = [
-            item for item in self.cache.items(AGENT) if self.now() - item.post.at < lease_seconds(workspace.config)
+            item for item in self.cache.items(AGENT) if self.now() - item.post.at < self.store.config.lease_seconds
         ]
         return [self._presence(item, holders) for item in sorted(items, key=lambda item: -item.post.at)]
 

@@ -19,7 +19,6 @@ from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, saved_here
 from goldenfish.protocol.live_store import Leases
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.bubbles import Bubble, all_bubbles
-from goldenfish.store.config import Config
 from goldenfish.store.renewals import plan_renewal
 
 # How long an agent's handoff waits for someone to carry on from it.
@@ -136,7 +135,7 @@ class Announcer:
 
     def __init__(self, workspace: Workspace, live: Replica) -> None:
         self._workspace, self._live, self._leases = workspace, live, ServerLeases(live)
-        self._lease_seconds = lease_seconds(workspace.config)
+        self._lease_seconds = workspace.config.lease_seconds
 
     def is_fresh(self, moment: float) -> bool:
         """Whether something was done within a cache's lifetime."""
@@ -300,7 +299,3 @@ def _within_limit(snapshot: Snapshot) -> Snapshot:
 
 def _digest_of(bubble: Bubble) -> str:
     return short_hash([bubble.current, bubble.scope, [(task.id, task.rev, task.status) for task in bubble.tasks]])
-
-
-def lease_seconds(config: Config) -> float:
-    return parse_duration(config.bubble_lease, "bubble.lease").total_seconds()

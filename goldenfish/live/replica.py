@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 _PAUSE_SECONDS = 15
 # A larger write is an import or a clear-out, which would push everyone's lessons out of the stream.
 _MOST_POSTS_A_WRITE = 1000
+# How the warning of a failure ends.
 _GOING_ON = "; going on with the files and the cache"
 
 

@@ -7,6 +7,7 @@ from goldenfish.search.index.shard import Shard
 from goldenfish.search.keys import PINNED, Selection, key
 from goldenfish.search.origin import from_store
 from goldenfish.store.erasures import NAMES, Erasures
+from goldenfish.store.folder import Folder
 from goldenfish.store.places import PERSONAL
 
 LEFT_OUT = "[personal memory]"
@@ -24,9 +25,9 @@ class DialogueRedactor(Redactor):
     Other fixes and recipes hold errors and commands, which a project's own dialogue rightly has too.
     """
 
-    def __init__(self, patterns: Sequence[str], personal: list[Shard], erasures: Erasures) -> None:
+    def __init__(self, patterns: Sequence[str], personal: list[Shard], store: Folder) -> None:
         super().__init__(patterns, for_dialogue=True)
-        self._erasures = erasures
+        self._erasures = Erasures(store)
         facts = Selection(having=[[key("kind", "fact")]])
         entries = []
         for shard in personal:

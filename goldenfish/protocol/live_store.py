@@ -88,7 +88,7 @@ class LiveStore:
         """A snapshot for each agent in another checkout that has something to hand over."""
         return []
 
-    def agents_at_work(self, workspace: "Workspace") -> list["Presence"]:
+    def agents_at_work(self) -> list["Presence"]:
         return []
 
     # Writing

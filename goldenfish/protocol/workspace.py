@@ -28,7 +28,6 @@ from goldenfish.search.origin import Origin
 from goldenfish.search.origins import OwnFiles, PrivateFiles, followed_origins, linked_shards, other_origins
 from goldenfish.store import disk
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
-from goldenfish.store.erasures import Erasures
 from goldenfish.store.folder import LIVE_PATH
 from goldenfish.store.formats import Contents
 from goldenfish.store.places import PERSONAL, PROJECT, store_of
@@ -383,7 +382,7 @@ class Workspace:
         if for_dialogue:
             from goldenfish.protocol.dialogue_redaction import DialogueRedactor
 
-            return DialogueRedactor(self.config.redact_patterns, self.personal_shards, Erasures(self.store))
+            return DialogueRedactor(self.config.redact_patterns, self.personal_shards, self.store)
         return Redactor(self.config.redact_patterns)
 
     def report_redactions(self, labels: list[str]) -> None:

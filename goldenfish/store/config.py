@@ -56,6 +56,10 @@ class Config(Value):
     capture_ask: bool = True
     live_max_age: str = field(default="30s", metadata={"duration": True, "may_be_zero": True})
 
+    @property
+    def lease_seconds(self) -> float:
+        return parse_duration(self.bubble_lease, "bubble.lease").total_seconds()
+
     def keeps_note(self, note: Note) -> bool:
         """An important or much-used note is promoted when it falls due."""
         return note.priority >= self.notes_promote_priority or note.access_count >= self.notes_promote_accesses

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, Self
 import orjson
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.time import parse_duration, seconds
+from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Value, to_json
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
@@ -119,7 +119,7 @@ class Roster:
 
     def busy_agents(self, but: str) -> list[str]:
         """List the agents of the other sessions that have neither ended nor been silent past the lease."""
-        lease = parse_duration(self._workspace.config.bubble_lease, "bubble.lease").total_seconds()
+        lease = self._workspace.config.lease_seconds
         others = [session for id, session in self.here.items() if id != but and not session.has_ended]
         return [session.agent for session in others if self._workspace.now < self._last_sign_of_life(session) + lease]
 
