@@ -15,11 +15,10 @@ from goldenfish.core.records.kinds import Record
 from goldenfish.core.text.fitting import counted, printable
 from goldenfish.ui import changes
 from goldenfish.ui.browser import Browser
-from goldenfish.ui.changes import Done, Held, named
-from goldenfish.ui.dialogs import Choice, Edits, Form, Notice, erasure_question
-from goldenfish.ui.keys import in_order
+from goldenfish.ui.changes import Done, Edits, Held, named
+from goldenfish.ui.dialogs import Choice, Form, Notice, erasure_question, in_order
+from goldenfish.ui.drawing import as_text
 from goldenfish.ui.pane import Row
-from goldenfish.ui.previews import as_text
 
 _MOST_MARKED = 5000
 _CHANGES = "changes"
@@ -34,24 +33,22 @@ class Repairer(Browser):
         {
             "space": "mark",
             "A": "mark_all",
-            "p": "pin",
+            "p": "change('pin')",
             "e": "edit",
-            "f": "forget",
-            "r": "restore",
+            "f": "change('forget')",
+            "r": "change('restore')",
             "s": "keep",
             "m": "move",
             "c": "copy",
             "w": "confirm",
-            "a": "accept",
-            "x": "reject",
+            "a": "review('accept')",
+            "x": "review('reject')",
             "left_square_bracket": "take_side(0)",
             "right_square_bracket": "take_side(-1)",
             "X": "erase",
             "u": "undo",
         }
     )
-
-    # What a key acts on
 
     @property
     def is_changing(self) -> bool:
@@ -91,7 +88,7 @@ class Repairer(Browser):
     async def _mark_all(self) -> Done:
         """Words match by degrees, down to a single word in common, so of their matches only the listed are marked."""
         pane = self.pane
-        read, rows, has_more = pane.read, pane.list.rows, pane.has_more
+        read, rows, has_more = pane.read, pane.list.rows, pane.listing.has_more
         if has_more and not (pane.id == "search" and self.wanted.words):
             listing = await asyncio.to_thread(read, _MOST_MARKED)
             rows, has_more = listing.rows, listing.has_more
@@ -99,43 +96,35 @@ class Repairer(Browser):
             pane.list.mark([row for row in rows if not self._is_held_back(row)])
         return Done(f"Marked {counted(len(pane.list.marked), 'row')}{', and more match' if has_more else ''}")
 
-    # Carrying a change out
+    def _start(self, work: Awaitable[Done | None]) -> None:
+        async def finish() -> None:
+            try:
+                self._report(await work)
+            except GoldenfishError as error:
+                self.say(f"{error.message}. {error.hint or ''}", "bold red")
+                self.pane.catch_up()
 
-    def _start(self, work: Awaitable[Done]) -> None:
-        self.run_worker(self._finish(work), group=_CHANGES)
+        self.run_worker(finish(), group=_CHANGES)
 
-    async def _finish(self, work: Awaitable[Done]) -> None:
-        try:
-            self._report(await work)
-        except GoldenfishError as error:
-            self.say(f"{error.message}. {error.hint or ''}", "bold red")
+    def _report(self, done: Done | None) -> None:
+        if done:
+            warnings = "; ".join(dict.fromkeys(done.warnings))
+            self.say(f"{done.said}.{' Press u to undo.' if done.undo else ''} {warnings}", "bold")
         self.pane.catch_up()
 
-    def _report(self, done: Done) -> None:
-        if done.said:
-            self.say(f"{done.said}.{' Press u to undo.' if done.undo else ''} {done.warning}", "bold")
-
-    async def _make(self, change: Callable[[], Done]) -> Done:
+    async def _make(self, change: Callable[..., Done], *arguments: object) -> Done:
         pane = self.pane
-        done = await self.undo_stack.make(change)
+        done = await self.undo_stack.make(partial(change, self.memory, *arguments))
         pane.list.mark([])
         return done
-
-    async def _change_records(self, change: Callable[[Memory, list[Record]], Done]) -> None:
-        if records := await self._records():
-            self._start(self._make(partial(change, self.memory, records)))
 
     def _hold(self, said: str, carry_out: Callable[[], object], *, hiding: list[Row]) -> None:
         held = Held(said, carry_out, {row.key for row in hiding})
         self.undo_stack.hold(held)
-        self.set_timer(changes.HOLD_SECONDS, lambda: self._start(self._release(held)))
+        self.set_timer(changes.HOLD_SECONDS, lambda: self._start(self.undo_stack.release(held)))
         self.pane.list.mark([])
         self.pane.redraw()
         self.say(f"{said}. Press u within {changes.HOLD_SECONDS:.0f} seconds to undo.", "bold")
-
-    async def _release(self, held: Held) -> Done:
-        await self.undo_stack.release(held)
-        return Done("")
 
     async def finish_changes(self) -> list[str]:
         """Carry out all that is under way or held back, and give what went wrong."""
@@ -149,16 +138,9 @@ class Repairer(Browser):
                 problems.append(f"this was not carried out: {held.said}: {error.message}")
         return problems
 
-    # The keys
-
-    async def action_pin(self) -> None:
-        await self._change_records(changes.pin)
-
-    async def action_forget(self) -> None:
-        await self._change_records(changes.forget)
-
-    async def action_restore(self) -> None:
-        await self._change_records(changes.restore)
+    async def action_change(self, name: str) -> None:
+        if records := await self._records():
+            self._start(self._make(getattr(changes, name), records))
 
     async def action_keep(self) -> None:
         """It is held back, since forgetting the copy would leave a session's private words in a tracked file."""
@@ -168,16 +150,10 @@ class Repairer(Browser):
     def action_undo(self) -> None:
         self._start(self.undo_stack.undo())
 
-    async def action_accept(self) -> None:
-        await self._review("Accepted", self.memory.review.accept)
-
-    async def action_reject(self) -> None:
-        await self._review("Rejected", self.memory.review.reject)
-
-    async def _review(self, verb: str, settle: Callable[..., object]) -> None:
+    async def action_review(self, name: str) -> None:
         if proposals := await self._proposals():
-            ids = [proposal.id for proposal in proposals]
-            self._hold(f"{verb} {named(proposals)}", partial(settle, *ids), hiding=self.pane.list.chosen)
+            settle = partial(getattr(self.memory.review, name), *(proposal.id for proposal in proposals))
+            self._hold(f"{name.capitalize()}ed {named(proposals)}", settle, hiding=self.pane.list.chosen)
 
     async def action_confirm(self) -> None:
         if records := await self._records():
@@ -185,38 +161,30 @@ class Repairer(Browser):
             self._hold(f"Confirmed {named(records)}", partial(changes.confirm, self.memory, records), hiding=hiding)
 
     async def action_take_side(self, side: int) -> None:
-        conflicts = [row for row in await self._chosen() if row.sides]
-        for row in conflicts:
+        for row in [row for row in await self._chosen() if row.sides]:
             kept = row.sides[side]
-            others = [each.record for each in row.sides if each.id != kept.id]
-            if not others:
+            if others := [each.record for each in row.sides if each.id != kept.id]:
+                self._start(self._make(changes.forget, others))
+            else:
                 join = partial(changes.keep_revision, self.memory, kept, row.sides)
                 self._hold(f"Kept one side of {named([kept.record])}", join, hiding=[row])
-            else:
-                self._start(self._make(partial(changes.forget, self.memory, others)))
 
     async def action_move(self) -> None:
-        if not await self._records():
-            return
-        rows = self.pane.list.chosen
-        others = [
-            each.name for each in self.stores if not each.read_only and any(row.store != each.name for row in rows)
-        ]
-        await self.app.push_screen(Choice("Move to which store?", others), partial(self._move, rows))
+        if await self._records():
+            rows = self.pane.list.chosen
+            homes = {row.store for row in rows}
+            others = [each.name for each in self.stores if not each.read_only and homes - {each.name}]
+            await self.app.push_screen(Choice("Move to which store?", others), partial(self._move, rows))
 
     def _move(self, rows: list[Row], store: str | None) -> None:
         """A record loses its anchors as it leaves, and no move back would return them. So such a move is held back."""
-        homes: dict[str, list[Record]] = {}
-        for row in rows:
-            if row.record and row.store != store:
-                homes.setdefault(row.store, []).append(row.record)
-        if not store or not (records := [record for each in homes.values() for record in each]):
-            return
-        move = partial(changes.move, self.memory, homes, store)
-        if any(record.anchors for record in records):
+        records = [row.record for row in rows if row.record and row.store != store]
+        homes = {row.record.id: row.store for row in rows if row.record and row.store != store}
+        if store and any(record.anchors for record in records):
+            move = partial(changes.move, self.memory, records, homes, store)
             self._hold(f"Moved {named(records)} to {store}", move, hiding=rows)
-        else:
-            self._start(self._make(move))
+        elif store and records:
+            self._start(self._make(changes.move, records, homes, store))
 
     async def action_copy(self) -> None:
         rows = await self._chosen()
@@ -227,26 +195,23 @@ class Repairer(Browser):
     async def action_edit(self) -> None:
         if self.pane.id != "inbox":
             if records := await self._records():
-                await self.app.push_screen(Form(f"Edit {named(records)}", records, self._save))
+                await self._open_form("Edit", records, changes.edit)
         elif len(proposals := await self._proposals()) == 1:
-            await self.app.push_screen(Form(f"Edit and accept {named(proposals)}", proposals, self._save_proposal))
+            await self._open_form("Edit and accept", proposals, changes.accept_edited)
         elif proposals:
             self.say("Edit one proposal at a time.")
 
-    async def _save(self, edits: Edits, overwrite: bool) -> None:
-        self._report(await self._make(partial(changes.edit, self.memory, edits, overwrite=overwrite)))
-        self.pane.catch_up()
+    async def _open_form(self, verb: str, records: list[Record], change: Callable[[Memory, Edits, bool], Done]) -> None:
+        async def save(edits: Edits, overwrite: bool) -> None:
+            self._report(await self._make(change, edits, overwrite))
 
-    async def _save_proposal(self, edits: Edits, _overwrite: bool) -> None:
-        ((record, fields),) = edits
-        self._report(await self._make(partial(changes.accept_edited, self.memory, record.id, fields)))
-        self.pane.catch_up()
+        await self.app.push_screen(Form(f"{verb} {named(records)}", records, save))
 
     async def action_erase(self) -> None:
         def erase(is_sure: bool | None) -> None:
             if is_sure:
                 self.undo_stack.clear()
-                self._start(self._make(partial(changes.erase, self.memory, records)))
+                self._start(self._make(changes.erase, records))
 
         if records := await self._records():
             await self.app.push_screen(Notice(erasure_question(records), {"y": "erase", "n": "keep"}), erase)

@@ -1,30 +1,41 @@
 """The main screen as far as looking goes: the tabs, the search line, the cursor, and following what agents change."""
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
 from rich.text import Text
+from textual import events, on
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.screen import Screen
-from textual.widgets import ContentSwitcher, Static
+from textual.widgets import ContentSwitcher, Input, Static
 
 from goldenfish.commands.memory import Memory
 from goldenfish.commands.stores import StoreState
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.fitting import one_line
-from goldenfish.ui import keys, tabs
+from goldenfish.ui import tabs
 from goldenfish.ui.changes import UndoStack
-from goldenfish.ui.dialogs import Notice, SearchLine, taken_in
-from goldenfish.ui.keys import in_order
-from goldenfish.ui.pane import Listing, Pane, Row
-from goldenfish.ui.tabs import KINDS, Search, as_filter, finished, read_search
-from goldenfish.ui.text import message
+from goldenfish.ui.dialogs import Notice, SearchLine, help_table, in_order, key_bar, taken_in
+from goldenfish.ui.drawing import message
+from goldenfish.ui.pane import Pane, Reader, Row
+from goldenfish.ui.tabs import KINDS, Search, finished, read_search
 
 POLL_SECONDS = 1.0
+
+# The two lines of keys at the bottom.
+_WHILE_TYPING = (
+    {"↑↓": "choose", "enter": "go to the list", "ctrl+k": "kind", "ctrl+s": "store", "tab": "next tab"},
+    {"filters": "source:NAME tag:NAME since:2d flag:stale is:pinned is:all why:PATH"},
+)
+_EVERYWHERE = {"space": "mark", "A": "all", "u": "undo", "/": "search", "tab": "next tab", "?": "help", "q": "quit"}
+_CORRECTIONS = {"p": "pin", "e": "edit", "f": "forget", "r": "restore", "m": "move"}
+_ON_A_RECORD = (_CORRECTIONS | {"s": "keep", "y": "why", "o": "source", "X": "erase"}, _EVERYWHERE)
+_ON_A_PROPOSAL = ({"a": "accept", "e": "edit and accept", "x": "reject", "c": "copy"}, _EVERYWHERE)
+_ON_A_CONFLICT = ({"[": "keep the left", "]": "keep the right", "e": "edit the left", "c": "copy"}, _EVERYWHERE)
+_ON_A_DOUBT = ({"w": "it still works", "e": "edit", "f": "forget", "c": "copy", "X": "erase"}, _EVERYWHERE)
 
 
 class Browser(Screen[None]):
@@ -71,7 +82,7 @@ class Browser(Screen[None]):
         self._store: str | None = None
         self._first_query = finished(one_line(query))
         self.wanted: Search = read_search(self._first_query)
-        readers: dict[str, Callable[[int], Listing]] = {
+        readers: dict[str, Reader] = {
             "search": partial(tabs.search, memory, wanted=self.wanted),
             "layers": partial(tabs.layers, memory),
             "inbox": partial(tabs.inbox, memory),
@@ -80,7 +91,7 @@ class Browser(Screen[None]):
             "log": partial(tabs.log, memory),
             "rules": partial(tabs.rules, memory),
         }
-        self.panes = [Pane(name, read, self._is_held_back) for name, read in readers.items()]
+        self.panes = [Pane(name, read, self._is_held_back, self._warn_once) for name, read in readers.items()]
         self.pane = self.panes[0]
         self._waiting = 0
         self._said = ""
@@ -121,21 +132,17 @@ class Browser(Screen[None]):
     def _is_held_back(self, row: Row) -> bool:
         return any(row.key in held.keys for held in self.undo_stack.held)
 
-    # The bars
-
     def say(self, text: str, style: str = "") -> None:
         if text or self._said:  # an update lays the whole screen out again
             self._bars["said"].update(message(text, style))
         self._said = text
-
-    def on_pane_warned(self, event: Pane.Warned) -> None:
-        self._warn_once(event.warning)
 
     def _warn_once(self, warning: str) -> None:
         if warning not in self._warned:
             self._warned.add(warning)
             self.say(warning, "yellow")
 
+    @on(events.DescendantFocus)
     def _draw_bars(self) -> None:
         names = Text()
         for number, pane in enumerate(self.panes, 1):
@@ -144,26 +151,21 @@ class Browser(Screen[None]):
             names.append(" ")
         self._bars["tabs"].update(names, layout=False)
         self._bars["cycles"].update(message(f"kind: {self._kind or 'any'} · store: {self._store or 'any'}"))
-        self._bars["keys"].update(keys.key_bar(*self._keys_on_offer()), layout=False)
+        self._bars["keys"].update(key_bar(*self._keys_on_offer()), layout=False)
 
     def _keys_on_offer(self) -> tuple[dict[str, str], ...]:
         row = self.pane.list.current
         if self.focused is self.line:
-            return keys.WHILE_TYPING
+            return _WHILE_TYPING
         if self.pane.id == "inbox":
-            return keys.ON_A_PROPOSAL
+            return _ON_A_PROPOSAL
         if self.pane.id == "attention":
-            return keys.ON_A_CONFLICT if row and row.sides else keys.ON_A_DOUBT
-        return keys.ON_A_RECORD
-
-    def on_descendant_focus(self) -> None:
-        self._draw_bars()
+            return _ON_A_CONFLICT if row and row.sides else _ON_A_DOUBT
+        return _ON_A_RECORD
 
     def on_row_list_moved(self) -> None:
         if self.pane.id == "attention":
             self._draw_bars()
-
-    # Tabs
 
     def action_tab(self, number: int) -> None:
         self.pane = self.panes[number]
@@ -177,9 +179,7 @@ class Browser(Screen[None]):
         self.action_tab((self.panes.index(self.pane) + step) % len(self.panes))
 
     def action_help(self) -> None:
-        self.app.push_screen(Notice(keys.help_table(), {"esc": "close"}))
-
-    # Searching
+        self.app.push_screen(Notice(help_table(), {"esc": "close"}))
 
     def action_search(self) -> None:
         self.action_tab(0)
@@ -217,33 +217,32 @@ class Browser(Screen[None]):
         row = self.pane.list.current
         if row and row.record and row.record.source:
             self._kind = None
-            self._search_for(as_filter("source", one_line(row.record.source)))
-            self.action_tab(0)
+            self._filter_by("source", row.record.source)
         else:
             self.say("This names no source. Try a filter such as since:1h or tag:NAME.")
 
     def action_why(self) -> None:
         row = self.pane.list.current
         if row and row.record and row.record.files:
-            self._search_for(as_filter("why", one_line(row.record.files[0])))
-            self.action_tab(0)
+            self._filter_by("why", row.record.files[0])
         else:
             self.say("This names no file. Search for why:PATH or why:PATH:LINE.")
+
+    def _filter_by(self, name: str, value: str) -> None:
+        value = one_line(value)
+        self._search_for(f'{name}:"{value}" ' if " " in value else f"{name}:{value} ")
+        self.action_tab(0)
 
     def _search_for(self, text: str) -> None:
         self.line.value, self.line.cursor_position = text, len(text)
         self._search()
 
-    def on_input_changed(self) -> None:
-        self._search()
-
+    @on(Input.Changed)
     def _search(self) -> None:
         if (wanted := read_search(self.line.value, self._kind, self._store)) != self.wanted:
             self.wanted = wanted
             self.panes[0].start_anew(partial(tabs.search, self.memory, wanted=wanted))
             self.say("")
-
-    # Moving
 
     def action_step(self, steps: int) -> None:
         self.pane.list.move(steps)

@@ -1,8 +1,8 @@
 """The changes that a person can make, each with the way back. They write, and so run outside the keys' thread."""
 
 import asyncio
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 from goldenfish.commands.corrections import Changed
@@ -12,13 +12,16 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import counted
-from goldenfish.ui.previews import BOOKKEEPING
+from goldenfish.ui.drawing import BOOKKEEPING
 
 # What `restore` changes in a record that was superseded or had expired.
 _VALIDITY = ("superseded_by", "valid_until", "status")
 _LONGEST_NAME = 24
 # A change with no inverse, such as rejecting a proposal, is held back for so long, and undoing it drops it.
 HOLD_SECONDS = 10.0
+
+# Records, each with the fields that are to change.
+Edits = list[tuple[Record, Json]]
 
 
 @dataclass
@@ -27,7 +30,7 @@ class Done:
 
     said: str
     undo: Callable[[], object] | None = None
-    warning: str = ""
+    warnings: Sequence[str] = ()
 
 
 def pin(memory: Memory, records: list[Record]) -> Done:
@@ -42,10 +45,7 @@ def forget(memory: Memory, records: list[Record]) -> Done:
 
 
 def restore(memory: Memory, records: list[Record]) -> Done:
-    def end_again(*ids: str) -> None:
-        _end_again(memory, [record for record in records if record.id in ids])
-
-    return _done("Restored", records, memory.restore(*_ids(records)), end_again)
+    return _done("Restored", records, memory.restore(*_ids(records)), partial(_end_again, memory, records))
 
 
 def _done(verb: str, records: list[Record], result: Changed, inverse: Callable[..., object]) -> Done:
@@ -53,21 +53,21 @@ def _done(verb: str, records: list[Record], result: Changed, inverse: Callable[.
     ids = set(result.ids)
     if not (changed := [record for record in records if record.id in ids]):
         return Done("Nothing needed to change")
-    return Done(f"{verb} {named(changed)}", partial(inverse, *result.ids), "; ".join(result.warnings))
+    return Done(f"{verb} {named(changed)}", partial(inverse, *result.ids), result.warnings)
 
 
-def _end_again(memory: Memory, records: list[Record]) -> None:
+def _end_again(memory: Memory, records: list[Record], *ids: str) -> None:
     by_reason: dict[str | None, list[str]] = {}
-    for record in records:
+    for record in (each for each in records if each.id in ids):
         if record.forgotten_at:
             by_reason.setdefault(record.forgotten_reason, []).append(record.id)
         else:
             memory.edit(record.id, {name: getattr(record, name) for name in _VALIDITY if getattr(record, name, None)})
-    for reason, ids in by_reason.items():
-        memory.forget(*ids, reason=reason)
+    for reason, forgotten in by_reason.items():
+        memory.forget(*forgotten, reason=reason)
 
 
-def edit(memory: Memory, edits: list[tuple[Record, Json]], *, overwrite: bool) -> Done:
+def edit(memory: Memory, edits: Edits, overwrite: bool) -> Done:
     """Give each record its changes. If one is refused, those before it are put back."""
     before: dict[str, Json] = {}
     warnings = []
@@ -83,23 +83,22 @@ def edit(memory: Memory, edits: list[tuple[Record, Json]], *, overwrite: bool) -
             undo()
             raise
         before[record.id] = {name: record.as_json().get(name) for name in fields}
-    return Done(f"Edited {named([record for record, _ in edits])}", undo, "; ".join(dict.fromkeys(warnings)))
+    return Done(f"Edited {named([record for record, _ in edits])}", undo, warnings)
 
 
-def move(memory: Memory, homes: dict[str, list[Record]], store: str) -> Done:
-    """`homes` has the records by the store that each is in now, to which an undo takes it back."""
+def move(memory: Memory, records: list[Record], homes: dict[str, str], store: str) -> Done:
+    """`homes` has the store that each record is in now, by its id. An undo takes it back there."""
 
     def undo() -> None:
-        for home, records in homes.items():
-            memory.move(*_ids(records), store=home)
+        for home in dict.fromkeys(homes.values()):
+            memory.move(*(id for id in homes if homes[id] == home), store=home)
 
-    moving = [record for records in homes.values() for record in records]
-    warnings = memory.move(*_ids(moving), store=store).warnings
-    return Done(f"Moved {named(moving)} to {store}", undo, "; ".join(warnings))
+    return Done(f"Moved {named(records)} to {store}", undo, memory.move(*_ids(records), store=store).warnings)
 
 
-def accept_edited(memory: Memory, id: str, fields: Json) -> Done:
-    (written,) = memory.review.accept(id, set=fields).records
+def accept_edited(memory: Memory, edits: Edits, _overwrite: bool) -> Done:
+    ((proposed, fields),) = edits
+    (written,) = memory.review.accept(proposed.id, set=fields).records
 
     def undo() -> None:
         memory.forget(written.id)
@@ -123,7 +122,7 @@ def confirm(memory: Memory, records: list[Record]) -> None:
 
 def erase(memory: Memory, records: list[Record]) -> Done:
     warnings = [warning for record in records for warning in memory.erase(record.id).warnings]
-    return Done(f"Erased {counted(len(records), 'record')}", warning="; ".join(dict.fromkeys(warnings)))
+    return Done(f"Erased {counted(len(records), 'record')}", warnings=warnings)
 
 
 def named(records: list[Record]) -> str:
@@ -134,7 +133,7 @@ def named(records: list[Record]) -> str:
     return f"“{title if len(title) <= _LONGEST_NAME else title[:_LONGEST_NAME] + '…'}”"
 
 
-def _ids(records: Iterable[Record]) -> list[str]:
+def _ids(records: list[Record]) -> list[str]:
     return [record.id for record in records]
 
 
@@ -144,7 +143,7 @@ class Held:
 
     said: str
     carry_out: Callable[[], object]
-    keys: set[str] = field(default_factory=set)
+    keys: set[str]
 
 
 class UndoStack:
@@ -186,16 +185,13 @@ class UndoStack:
                     return Done(f"Too late to undo: {step.said}")
                 self.held.remove(step)
             elif step.undo:
-                await self._take_back(step, step.undo)
+                try:
+                    await asyncio.to_thread(step.undo)
+                except GoldenfishError as error:
+                    if error.code == "busy":
+                        self._steps.append(step)
+                    raise
             return Done(f"Undone: {step.said}")
-
-    async def _take_back(self, step: Done, undo: Callable[[], object]) -> None:
-        try:
-            await asyncio.to_thread(undo)
-        except GoldenfishError as error:
-            if error.code == "busy":
-                self._steps.append(step)
-            raise
 
     def clear(self) -> None:
         """After an erasure, no undo may write the erased text again."""

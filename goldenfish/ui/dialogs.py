@@ -1,10 +1,11 @@
 """The small screens that open over the tabs: the form that edits, a question, a choice, and the keys."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import ClassVar
 
 from rich.console import RenderableType
+from rich.table import Table
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
@@ -16,28 +17,64 @@ from textual.widgets import Input, Static, TextArea
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
-from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import counted, printable
-from goldenfish.ui.keys import in_order, key_bar
+from goldenfish.ui.changes import Edits
+from goldenfish.ui.drawing import line, message
 from goldenfish.ui.pane import Row, RowList
-from goldenfish.ui.text import line, message
-
-Edits = list[tuple[Record, Json]]
 
 _LISTS = ("steps", "tried")
-_LINE_ACTIONS, _BOX_ACTIONS = (
-    {each.key: each.action for each in Binding.make_bindings(kind.BINDINGS)} for kind in (Input, TextArea)
-)
+_HELP = {
+    "tab, 1 to 7": "The next tab, or one by its number",
+    "/, enter": "To the search line, and back to the list",
+    "ctrl+k, ctrl+s": "The next kind, and the next store",
+    "↑↓, j k, g G": "Move; to the top and the bottom. Page keys work too",
+    "J K, z": "Scroll the preview; give it the whole screen",
+    "space, A, esc": "Mark one, mark all that match, drop the marks",
+    "o, y": "All from this record's source; why its file is as it is",
+    "s": "Keep a turn, a section or a commit in the Castle",
+    "p": "Pin or unpin. A pinned record is in every agent's brief",
+    "e": "Edit. Of several records, the tags and the scope",
+    "f, r": "Forget, and restore",
+    "m": "Move to another store",
+    "c": "Copy the text to the clipboard",
+    "a, x": "Accept a proposal, and reject it",
+    "[, ]": "Keep the left or the right side of a conflict",
+    "w": "Report that it still works, which clears `stale`",
+    "u": "Undo, as often as you like",
+    "X": "Erase for good. Only this asks first",
+    "q, ctrl+c": "Quit",
+}
+
+
+def in_order(actions: dict[str, str]) -> list[BindingType]:
+    """Bind keys so that each acts before the next is looked at, even if many arrive at once.
+
+    Otherwise the letters after a `/` could still reach the list, as commands. A field in focus keeps its letters.
+    """
+    return [Binding(key, action, priority=True) for key, action in actions.items()]
+
+
+def key_bar(*lines: dict[str, str]) -> Text:
+    drawn = ([Text.assemble((key, "bold cyan"), f" {does}") for key, does in keys.items()] for keys in lines)
+    return Text("\n").join(Text.assemble(" ", Text("  ").join(each)) for each in drawn)
 
 
 class SearchLine(Input):
     async def on_key(self, event: events.Key) -> None:
-        await _act_now(self, event, _LINE_ACTIONS)
+        await _act_now(self, event, Input.BINDINGS)
 
 
-class Box(TextArea):
+class _Box(TextArea):
     async def on_key(self, event: events.Key) -> None:
-        await _act_now(self, event, _BOX_ACTIONS)
+        await _act_now(self, event, TextArea.BINDINGS)
+
+
+async def _act_now(field: Widget, event: events.Key, bindings: Iterable[BindingType]) -> None:
+    """Textual types a letter at once, but acts on Backspace later. Keys that came together would delete a wrong one."""
+    if action := {each.key: each.action for each in Binding.make_bindings(bindings)}.get(event.key):
+        event.stop()
+        event.prevent_default()
+        await field.run_action(action)
 
 
 async def taken_in(field: Widget) -> None:
@@ -45,14 +82,6 @@ async def taken_in(field: Widget) -> None:
     done = asyncio.Event()
     if field.call_later(done.set):
         await done.wait()
-
-
-async def _act_now(field: Widget, event: events.Key, actions: dict[str, str]) -> None:
-    """Textual types a letter at once, but acts on Backspace later. Keys that came together would delete a wrong one."""
-    if event.key in actions:
-        event.stop()
-        event.prevent_default()
-        await field.run_action(actions[event.key])
 
 
 class Notice(ModalScreen[bool]):
@@ -111,9 +140,8 @@ class Form(ModalScreen[None]):
     def __init__(self, title: str, records: list[Record], save: Callable[[Edits, bool], Awaitable[None]]) -> None:
         super().__init__()
         self._title, self._records, self._save = title, records, save
-        self._boxes = {
-            name: Box(printable(text), highlight_cursor_line=False) for name, text in _texts(records).items()
-        }
+        texts = _texts(records)
+        self._boxes = {name: _Box(printable(texts[name]), highlight_cursor_line=False) for name in texts}
         self._as_opened = {name: box.text for name, box in self._boxes.items()}
         self._problem = Static()
         self._overwrites = False
@@ -138,12 +166,8 @@ class Form(ModalScreen[None]):
                 await self._save(edits, self._overwrites)
         except GoldenfishError as error:
             self._overwrites = error.code == "rev_mismatch"
-            said = (
-                "It has changed since you opened it. Save again to write over that."
-                if self._overwrites
-                else error.message
-            )
-            self._problem.update(message(said, "bold red"))
+            changed = "It has changed since you opened it. Save again to write over that."
+            self._problem.update(message(changed if self._overwrites else error.message, "bold red"))
         else:
             self.dismiss()
 
@@ -177,6 +201,14 @@ def _texts(records: list[Record]) -> dict[str, str]:
 def erasure_question(records: list[Record]) -> Text:
     titles = [line(f"{record.id}  {record.headline()}") for record in records]
     said = "This removes the text from every file and from the index, and cannot be undone. Git history keeps it."
-    return Text("\n").join(
-        [Text(f"Erase {counted(len(records), 'record')} for good?", "bold"), Text(said), Text(), *titles]
-    )
+    question = Text(f"Erase {counted(len(records), 'record')} for good?", "bold")
+    return Text("\n").join([question, Text(said), Text(), *titles])
+
+
+def help_table() -> Table:
+    table = Table.grid(padding=(0, 2))
+    table.title = Text("A key acts on the marked rows, or else on the one at the cursor.\n")
+    table.title_justify = "left"
+    for keys, does in _HELP.items():
+        table.add_row(Text(keys, "bold cyan"), Text(does))
+    return table

@@ -18,7 +18,7 @@ from goldenfish.commands.review import Proposed
 from goldenfish.commands.status import Browsed
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
-from goldenfish.ui.text import line, message
+from goldenfish.ui.drawing import line, message
 
 # How many rows are read at first, and how near the cursor comes to their end before more are.
 PAGE, _NEAR_THE_END = 30, 5
@@ -51,6 +51,9 @@ class Listing:
     # Lines that stand above the rows.
     summary: Text | None = None
     warning: str = ""
+
+
+Reader = Callable[[int], Listing]
 
 
 class RowList(Widget, can_focus=True):
@@ -139,21 +142,16 @@ class RowList(Widget, can_focus=True):
 class Pane(Container):
     """`read` gives the listing of up to so many rows. `is_hidden` picks the rows of a change that is held back."""
 
-    class Warned(Message):
-        def __init__(self, warning: str) -> None:
-            super().__init__()
-            self.warning = warning
-
-    def __init__(self, id: str, read: Callable[[int], Listing], is_hidden: Callable[[Row], bool]) -> None:
+    def __init__(self, id: str, read: Reader, is_hidden: Callable[[Row], bool], warn: Callable[[str], None]) -> None:
         super().__init__(id=id)
-        self.read, self._is_hidden = read, is_hidden
+        self.read, self._is_hidden, self._warn = read, is_hidden, warn
         self.list = RowList()
         self.preview = VerticalScroll(can_focus=False)
         self.is_reading = False
         # Whether the rows have yet to show a new search, or the person's last change.
         self.is_behind = True
         self._summary, self._details = Static(classes="summary"), Static()
-        self._listing, self._limit = Listing([]), PAGE
+        self.listing, self._limit = Listing([]), PAGE
         self._is_outdated = self._is_new = False
         self._previewed: Row | None = None
 
@@ -164,7 +162,7 @@ class Pane(Container):
             with self.preview:
                 yield self._details
 
-    def start_anew(self, read: Callable[[int], Listing]) -> None:
+    def start_anew(self, read: Reader) -> None:
         """List something else, from its top and with nothing marked."""
         self.read, self._limit, self._is_new = read, PAGE, True
         self.list.mark([])
@@ -182,24 +180,20 @@ class Pane(Container):
         self.is_behind = True
         self.reload()
 
-    @property
-    def has_more(self) -> bool:
-        return self._listing.has_more
-
     async def _read_until_current(self) -> None:
         while self._is_outdated:
             self._is_outdated, read = False, self.read
             slow = self.set_timer(_SLOW_SECONDS, self._say_reading)
             try:
-                self._listing = await asyncio.to_thread(read, self._limit)
+                self.listing = await asyncio.to_thread(read, self._limit)
             except GoldenfishError as error:
-                self._listing = Listing([], f"{error.message}. {error.hint or ''}")
+                self.listing = Listing([], f"{error.message}. {error.hint or ''}")
             slow.stop()
             self.redraw()
             self._is_new &= read is not self.read
             self.is_behind &= self._is_outdated
-            if self._listing.warning:
-                self.post_message(self.Warned(self._listing.warning))
+            if self.listing.warning:
+                self._warn(self.listing.warning)
         self.is_reading = False
         self._read_more_if_needed()
 
@@ -208,16 +202,14 @@ class Pane(Container):
             self.preview.border_title = Text("Reading…")
 
     def redraw(self) -> None:
-        listing = self._listing
+        listing = self.listing
         self._summary.display = listing.summary is not None
         if listing.summary:
             self._summary.update(listing.summary)
         rows = [row for row in listing.rows if not self._is_hidden(row)]
-        self.list.show(
-            _without_bare_headings(rows) if len(rows) < len(listing.rows) else rows,
-            message(listing.when_empty, "dim"),
-            from_top=self._is_new,
-        )
+        if len(rows) < len(listing.rows):  # a heading goes with the last of its rows
+            rows = [row for row, below in zip_longest(rows, rows[1:]) if row.preview or (below and below.preview)]
+        self.list.show(rows, message(listing.when_empty, "dim"), from_top=self._is_new)
 
     def on_row_list_moved(self) -> None:
         row = self.list.current
@@ -231,7 +223,7 @@ class Pane(Container):
 
     def _read_more_if_needed(self) -> None:
         last_wanted = max(self.list.cursor + _NEAR_THE_END, self.list.size.height)
-        if self._listing.has_more and not self.is_reading and last_wanted >= len(self.list.rows):
+        if self.listing.has_more and not self.is_reading and last_wanted >= len(self.list.rows):
             self._limit += PAGE
             self.reload()
 
@@ -239,13 +231,9 @@ class Pane(Container):
         row, rows = self.list.current, [row for row in self.list.rows if row.preview]
         if not row or not row.preview:
             return Text()
-        parts = [f"{rows.index(row) + 1} of {len(rows)}{'+' if self._listing.has_more else ''}"]
+        parts = [f"{rows.index(row) + 1} of {len(rows)}{'+' if self.listing.has_more else ''}"]
         if named := row.record or row.proposal:
             parts.append(named.id)
         if self.list.marked:
             parts.append(f"{len(self.list.marked):,} marked")
         return Text.assemble(" ", line(" · ".join(parts)), " ")
-
-
-def _without_bare_headings(rows: list[Row]) -> list[Row]:
-    return [row for row, below in zip_longest(rows, rows[1:]) if row.preview or (below and below.preview)]

@@ -17,9 +17,9 @@ from goldenfish.core.records.time import local_day, local_minute
 from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.core.text.fitting import counted
 from goldenfish.protocol.gravel.handoff import Handoff
-from goldenfish.ui import previews
+from goldenfish.ui import drawing
+from goldenfish.ui.drawing import line
 from goldenfish.ui.pane import Listing, Row
-from goldenfish.ui.text import chart, gauge, line
 
 KINDS: tuple[str | None, ...] = (None, *get_args(KindName))
 
@@ -29,6 +29,8 @@ _SWITCHES = ("pinned", "all")
 _FILTER = re.compile(rf'(?<!\S)({"|".join([*_LISTS, *_SINGLE, "is"])}):(?:"([^"]*)"?|(\S*))(\s|$)')
 
 _MOST_SESSIONS = 5
+_BARS = "▁▂▃▄▅▆▇█"
+_GAUGE_WIDTH = 10
 _TASK_MARKS = {"pending": "[ ]", "active": "[>]", "done": "[x]", "dropped": "[-]"}
 _OCCASIONS = {
     "failure": "A command failed with an error that matches this fix.",
@@ -51,28 +53,21 @@ def read_search(text: str, kind: str | None = None, store: str | None = None) ->
     """A filter counts once a space has ended it, since half of a name or a date would match nothing."""
     filters: dict[str, Any] = {name: value for name, value in (("kind", kind), ("store", store)) if value}
     for name, quoted, plain, ending in _FILTER.findall(text):
-        if ending and (value := quoted or plain):
-            _add(filters, name, value)
+        if not ending or not (value := quoted or plain):
+            continue
+        if name in _SINGLE:
+            filters[name] = value
+        elif name == "is" and value in _SWITCHES:
+            filters[value] = True
+        else:
+            filters.setdefault(_LISTS.get(name, "flag"), []).append(value)
     words = _FILTER.sub("", text)
     return Search(words if words.strip() else "", filters)
-
-
-def _add(filters: dict[str, Any], name: str, value: str) -> None:
-    if name in _SINGLE:
-        filters[name] = value
-    elif name == "is" and value in _SWITCHES:
-        filters[value] = True
-    else:
-        filters.setdefault(_LISTS.get(name, "flag"), []).append(value)
 
 
 def finished(text: str) -> str:
     """Give the text with a space after a filter that is at its very end."""
     return f"{text} " if any(not ending for *_, ending in _FILTER.findall(text)) else text
-
-
-def as_filter(name: str, value: str) -> str:
-    return f'{name}:"{value}" ' if " " in value else f"{name}:{value} "
 
 
 def search(memory: Memory, limit: int, wanted: Search) -> Listing:
@@ -102,7 +97,7 @@ def log(memory: Memory, limit: int) -> Listing:
 def _found(record: Record, what: str, at: str | None, title: str) -> Row:
     what = record.kind if what in ("store", "record") else what
     label = Text.assemble((f"{local_minute(at):18}", "dim"), line(what, "cyan"), "  ", line(title))
-    return Row(record.id, label, partial(previews.of_fields, record), record)
+    return Row(record.id, label, partial(drawing.of_fields, record), record)
 
 
 def layers(memory: Memory, limit: int) -> Listing:
@@ -124,7 +119,7 @@ def rules(memory: Memory, limit: int) -> Listing:
         triggers = ", ".join([*getattr(each.record, "before", ()), *each.files]) or "always"
         absence = "" if each.in_brief else "(not in the brief) "
         label = Text.assemble(line(triggers, "cyan"), "  ", (absence, "yellow"), line(each.headline()))
-        rows.append(Row(each.id, label, partial(previews.of_fields, each.record), each.record, store=each.store))
+        rows.append(Row(each.id, label, partial(drawing.of_fields, each.record), each.record, store=each.store))
     return Listing(rows, "There are no rules yet. `fish learn rule` adds one.", len(found) > limit)
 
 
@@ -135,23 +130,13 @@ def inbox(memory: Memory, limit: int) -> Listing:
         label = Text.assemble((f"{each.action:7}{each.kind:9}", "cyan"), line(each.headline()))
         if len(each.evidence) > 1:
             label.append(f"  seen in {len(each.evidence)} sessions", "dim")
-        rows.append(Row(each.id, label, partial(previews.of_proposal, each), proposal=each, refusal="Accept it first."))
+        rows.append(Row(each.id, label, partial(drawing.of_proposal, each), proposal=each, refusal="Accept it first."))
     return Listing(rows, "No proposal waits for review.", len(proposals) > limit)
 
 
 def attention(memory: Memory, limit: int) -> Listing:
     found = memory.attention(limit=limit)
-    conflicts = [
-        Row(
-            f"conflict {sides[0].id}",
-            _named(sides[0]),
-            partial(previews.of_conflict, sides),
-            sides[0].record,
-            sides=sides,
-            store=sides[0].store,
-        )
-        for sides in found.conflicts
-    ]
+    conflicts = [_conflict(sides) for sides in found.conflicts]
     stale = [_row(each, _named(each), key=f"stale {each.id}", why=_why_stale(each)) for each in found.stale]
     failed = [_row(each.record, _named(each.record), why=each.reason) for each in found.failed]
     rows = [*_section("Conflicts", conflicts), *_section("Stale", stale), *_section("Lessons that failed", failed)]
@@ -164,8 +149,13 @@ def hints(memory: Memory, limit: int) -> Listing:
 
 
 def _row(shown: Browsed, label: Text, *, key: str = "", why: str = "", terms: set[str] | None = None) -> Row:
-    preview = partial(previews.of_record, shown, terms, why=why)
+    preview = partial(drawing.of_record, shown, terms, why=why)
     return Row(key or shown.id, label, preview, shown.record, store=shown.store)
+
+
+def _conflict(sides: list[Browsed]) -> Row:
+    first, preview = sides[0], partial(drawing.of_conflict, sides)
+    return Row(f"conflict {first.id}", _named(first), preview, first.record, sides=sides, store=first.store)
 
 
 def _section(title: str, rows: list[Row]) -> list[Row]:
@@ -185,6 +175,10 @@ def _dated(shown: Browsed) -> Text:
     return Text.assemble((f"{local_day(shown.created_at):11}", "dim"), _named(shown))
 
 
+def _timed(at: str | None, *parts: Text | str) -> Text:
+    return Text.assemble((f"{local_minute(at)[5:]}  ", "dim"), *parts)
+
+
 def _why_stale(shown: Browsed) -> str:
     if "vanished" in shown.imported:
         return "The file that it was imported from no longer has it."
@@ -193,37 +187,34 @@ def _why_stale(shown: Browsed) -> str:
 
 def _hint(hint: Hint) -> Row:
     occasion = f"{hint.occasion}, {hint.outcome}" if hint.outcome else hint.occasion
-    label = Text.assemble((f"{local_minute(hint.at)[5:]}  ", "dim"), f"{occasion:16}", _named(hint.record))
+    label = _timed(hint.at, f"{occasion:16}", _named(hint.record))
     why = f"{_OCCASIONS[hint.occasion]}{_OUTCOMES.get(hint.outcome or '', '')} (Session {hint.session[:8]}.)"
     return _row(hint.record, label, key=f"{hint.at} {hint.session} {hint.occasion} {hint.record.id}", why=why)
 
 
 def _session(shown: Browsed) -> Text:
     gist = shown.next or shown.done or Handoff.from_json(shown.recorded).request or shown.headline()
-    return Text.assemble(
-        (f"{local_minute(shown.created_at)[5:]}  ", "dim"), line(shown.agent, "cyan"), "  ", line(gist)
-    )
+    return _timed(shown.created_at, line(shown.agent, "cyan"), "  ", line(gist))
 
 
 def _presence(place: int, presence: Presence) -> Row:
     name, task = name_of((presence.agent, presence.branch)), presence.task
     work = line(task.title) if task else Text("no task", "dim")
-    label = Text.assemble((f"{local_minute(presence.active_at)[5:]}  ", "dim"), line(name, "cyan"), "  ", work)
-    row = Row(f"remote {place} {name}", label, partial(previews.of_fields, task or Task(title="No task in hand")))
-    row.refusal = "This is an agent's work on another machine."
-    return row
+    label = _timed(presence.active_at, line(name, "cyan"), "  ", work)
+    preview = partial(drawing.of_fields, task or Task(title="No task in hand"))
+    return Row(f"remote {place} {name}", label, preview, refusal="This is an agent's work on another machine.")
 
 
 def _bubble(bubble: AgentBubble, *, is_ours: bool) -> Iterator[Row]:
-    tasks = gauge(sum(task.is_open for task in bubble.tasks), bubble.capacity)
-    dialogue = gauge(bubble.dialogue_tokens, bubble.dialogue_capacity)
+    tasks = _gauge(sum(task.is_open for task in bubble.tasks), bubble.capacity)
+    dialogue = _gauge(bubble.dialogue_tokens, bubble.dialogue_capacity)
     heading = Text.assemble(line(bubble.agent, "bold underline"), f"  tasks {tasks}  dialogue {dialogue}")
     yield Row(f"heading {bubble.agent}", heading)
     for depth, task in _tree(bubble.tasks):
         label = Text.assemble(f"{'  ' * depth}{_TASK_MARKS.get(task.status, '[?]')} ", line(task.title))
         if task.attempts:
             label.append(f"  {counted(len(task.attempts), 'failed attempt')}", "yellow")
-        row = Row(f"{bubble.agent} {task.id}", label, partial(previews.of_fields, task))
+        row = Row(f"{bubble.agent} {task.id}", label, partial(drawing.of_fields, task))
         if not task.is_open:
             row.refusal = "A task that has ended is final."
         elif not is_ours:
@@ -231,6 +222,11 @@ def _bubble(bubble: AgentBubble, *, is_ours: bool) -> Iterator[Row]:
         else:
             row.record = task
         yield row
+
+
+def _gauge(used: int, capacity: int) -> str:
+    filled = min(_GAUGE_WIDTH, -(-used * _GAUGE_WIDTH // max(1, capacity)))
+    return f"{'█' * filled}{'░' * (_GAUGE_WIDTH - filled)} {used:,}/{capacity:,}"
 
 
 def _tree(tasks: list[Task]) -> Iterator[tuple[int, Task]]:
@@ -253,7 +249,8 @@ def _glance(overview: Overview) -> Text:
         "Castle": _counts(overview.castle),
     }
     if totals := list(overview.growth.values()):
-        lines["Growth"] = f"{min(overview.growth)} {chart(totals)} {counted(totals[-1], 'record')} today"
+        chart = "".join(_BARS[total * (len(_BARS) - 1) // max(1, *totals)] for total in totals)
+        lines["Growth"] = f"{min(overview.growth)} {chart} {counted(totals[-1], 'record')} today"
     return Text("\n").join(Text.assemble((f"  {name}  ", "bold"), text) for name, text in lines.items())
 
 
