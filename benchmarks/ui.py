@@ -18,8 +18,8 @@ from benchmarks.sets import jira_comments, jira_issues
 from goldenfish import Memory
 from goldenfish.ui import tabs
 from goldenfish.ui.app import MemoryApp
-from goldenfish.ui.pane import PAGE
 from goldenfish.ui.tabs import Search
+from goldenfish.ui.widgets import PAGE
 
 _QUERIES = (
     "namenode fails to start",

@@ -68,7 +68,7 @@ def print_lines(lines: Iterable[Line], stream: TextIO | None = None, *, may_page
     stream = stream or sys.stdout
     safe_lines = ([(_safe(text, stream), style) for text, style in line] for line in lines)
     if stream.isatty():
-        from goldenfish.cli.screen import show_lines
+        from goldenfish.cli.screen import show_lines  # Rich is slow to import
 
         show_lines(safe_lines, stream, may_page=may_page)
     else:
@@ -91,7 +91,7 @@ def print_json(value: object) -> None:
 def print_json_lines(values: Iterable[object]) -> None:
     """Print JSONL, which is UTF-8 in every file or pipe."""
     if is_terminal():
-        from goldenfish.cli.screen import show_text
+        from goldenfish.cli.screen import show_text  # Rich is slow to import
 
         show_text(_json_lines([value]).decode() for value in values)
         return

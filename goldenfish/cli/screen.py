@@ -48,13 +48,8 @@ def show_text(pieces: Iterator[str]) -> None:
 
 
 def _console(stream: TextIO) -> Console:
-    return Console(
-        file=stream,
-        markup=False,
-        emoji=False,
-        highlight=False,
-        color_system=None if os.environ.get("NO_COLOR") else "auto",
-    )
+    """It is only ever given a `Text`, in which Rich looks for no markup."""
+    return Console(file=stream, color_system=None if os.environ.get("NO_COLOR") else "auto")
 
 
 def _laid_out(line: Line, console: Console) -> Text:
@@ -88,24 +83,15 @@ def _show(pieces: Iterator[str], console: Console) -> None:
     first, rows = [], 0
     for piece in pieces:
         first.append(piece)
-        rows += _rows(piece, console.width)
+        for line in _COLOUR_CODE.sub("", piece).split("\n")[:-1]:
+            rows += max(1, math.ceil(cell_len(line) / console.width))
         if rows >= console.height:  # the shell's prompt needs a row too
-            page(chain(first, pieces))
+            _page(chain(first, pieces))
             return
     write_text("".join(first), sys.stdout)
 
 
-def _rows(piece: str, width: int) -> int:
-    """How many rows of the screen some whole lines take."""
-    lines = piece.split("\n")[:-1]
-    return sum(max(1, math.ceil(_cells(line) / width)) for line in lines)
-
-
-def _cells(line: str) -> int:
-    return cell_len(_COLOUR_CODE.sub("", line))
-
-
-def page(pieces: Iterator[str]) -> None:
+def _page(pieces: Iterator[str]) -> None:
     """Show text in the pager. Where there is none, or it does not work, the text is simply printed."""
     sent: list[str] = []
     if command := _pager_command():

@@ -132,9 +132,9 @@ TOPICS = {
     },
     "Correct a memory": {
         "review list": Command("review.Review.list", "fish review", "fish review list --json", view="upkeep.proposals"),
-        "review each": Command("cli.terminal.ReviewOnTerminal.each", "fish review each", view="upkeep.reviewed"),
+        "review each": Command("cli.terminal.Terminal.review_each", "fish review each", view="upkeep.reviewed"),
         "review accept": Command(
-            "cli.terminal.ReviewOnTerminal.accept",
+            "cli.terminal.Terminal.review_accept",
             "fish review accept b81d",
             'fish review accept b81d --set solution="make db"',
             view="upkeep.reviewed",

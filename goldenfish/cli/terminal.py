@@ -14,12 +14,11 @@ from goldenfish.agents.hooks import entry
 from goldenfish.cli import output
 from goldenfish.cli.views.upkeep import uninstalled, whole_proposal
 from goldenfish.commands.base import Commands, Id, command
-from goldenfish.commands.corrections import CorrectionCommands, Erased
-from goldenfish.commands.editing import FIXED_FIELDS, EditCommands, joined
-from goldenfish.commands.importing import ImportCommands
-from goldenfish.commands.installation import InstallationCommands, place_for_store, take_steps
+from goldenfish.commands.corrections import Erased
+from goldenfish.commands.editing import FIXED_FIELDS, joined
+from goldenfish.commands.installation import place_for_store, take_steps
 from goldenfish.commands.memory import Memory
-from goldenfish.commands.review import Proposed, Review, Reviewed
+from goldenfish.commands.review import Proposed, Reviewed
 from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import Json, Value
@@ -34,6 +33,10 @@ from goldenfish.store.formats import merge_files
 
 
 class Terminal(Commands):
+    @property
+    def _memory(self) -> Memory:
+        return Memory(self._caller)
+
     @command
     def init(
         self,
@@ -49,7 +52,6 @@ class Terminal(Commands):
 
         On a terminal, it then offers the steps of --all one by one.
         """
-
         root, caller = place_for_store(self._caller), self._caller
         made = initialise(
             root, caller, trunk=trunk, journal=journal, commit_sessions=commit_sessions, private=private, shared=shared
@@ -72,16 +74,14 @@ class Terminal(Commands):
 
         It lists them and asks first.
         """
-
-        commands = InstallationCommands(self._caller)
         if not (yes or dry_run):
             if not self._is_attended():
                 hint = "See what would go with --dry-run, then run it with --yes."
                 raise GoldenfishError("usage", "what hooks gathered cannot be brought back, so this needs --yes", hint)
-            output.print_lines(uninstalled(commands.uninstall(store=store, dry_run=True)), sys.stderr)
+            output.print_lines(uninstalled(self._memory.uninstall(store=store, dry_run=True)), sys.stderr)
             if not self._confirm("Go ahead?", usual=False):
                 raise refused("nothing was removed", "")
-        return commands.uninstall(store=store, dry_run=dry_run)
+        return self._memory.uninstall(store=store, dry_run=dry_run)
 
     def _is_attended(self) -> bool:
         """An agent's shell may have a terminal with nobody at its keyboard."""
@@ -107,14 +107,13 @@ class Terminal(Commands):
 
         With no option, the record opens in $EDITOR. If it has conflicting revisions, any edit joins them.
         """
-        records = EditCommands(self._caller)
         if set or unset:
-            return records.edit(id, _fields_set(set), unset=unset, if_rev=if_rev)
+            return self._memory.edit(id, _fields_set(set), unset=unset, if_rev=if_rev)
         workspace, id = self._workspace_holding(id)
         held = workspace.own(id)
         self._caller.progress("")  # the editor is about to take the terminal
         with _edited_fields(joined(held)) as changes:
-            return records.edit(held.id, changes, if_rev=held.record.rev if if_rev is None else if_rev)
+            return self._memory.edit(held.id, changes, if_rev=held.record.rev if if_rev is None else if_rev)
 
     @command
     def erase(self, id: Id, *, yes: Annotated[bool, "Confirm it: there is no way back."] = False) -> Erased:
@@ -122,7 +121,50 @@ class Terminal(Commands):
         if not yes:
             hint = f"Run `fish erase {id} --yes`, or `fish forget {id}` to keep its history."
             raise GoldenfishError("usage", "erasing cannot be undone, so it needs --yes", hint)
-        return CorrectionCommands(self._caller).erase(id)
+        return self._memory.erase(id)
+
+    @command
+    def review_accept(
+        self, *ids: Id, set: Annotated[Sequence[str], "Change a field first.", "FIELD=VALUE"] = ()
+    ) -> Reviewed:
+        """Write proposals to the Castle, where git tracks them."""
+        return self._memory.review.accept(*ids, set=_fields_set(set))
+
+    @command
+    def review_each(self) -> Reviewed:
+        """Show the proposals one at a time, and ask what to do with each."""
+        proposals, outcome = self._memory.review.list().proposals, Reviewed()
+        self._caller.progress("")
+        for number, proposal in enumerate(proposals, 1):
+            # On standard error, no pager takes the proposal away before the question is asked.
+            output.print_lines([[], [(f"{number} of {len(proposals)}", "dim")], *whole_proposal(proposal)], sys.stderr)
+            if not (done := self._ask(proposal)):
+                break
+            outcome.accepted += done.accepted
+            outcome.rejected += done.rejected
+            outcome.records += done.records
+        return outcome
+
+    def _ask(self, proposal: Proposed) -> Reviewed | None:
+        """Ask until there is an answer that can be carried out. None is for quitting."""
+        review = self._memory.review
+        while True:
+            output.write_text("[a]ccept  [e]dit and accept  [r]eject  [s]kip  [q]uit: ", sys.stderr)
+            try:
+                match (sys.stdin.readline() or "q").strip().lower()[:1]:
+                    case "a":
+                        return review.accept(proposal.id)
+                    case "e":
+                        with _edited_fields(proposal.record.as_json()) as changes:
+                            return review.accept(proposal.id, set=changes)
+                    case "r":
+                        return review.reject(proposal.id)
+                    case "s":
+                        return Reviewed()
+                    case "q":
+                        return None
+            except GoldenfishError as error:
+                output.print_error(error.message, error.hint, sys.stderr)
 
     @command
     def import_files(
@@ -136,9 +178,8 @@ class Terminal(Commands):
 
         It reads records, decisions, notes, transcripts, commits and other tools' memories. It is safe to repeat.
         """
-
-        upkeep = ImportCommands(self._caller)
-        return upkeep.import_file(paths, format=format, dry_run=dry_run, prune=prune, progress=self._caller.progress)
+        progress = self._caller.progress
+        return self._memory.import_file(paths, format=format, dry_run=dry_run, prune=prune, progress=progress)
 
     @command
     def ui(self, query: Annotated[str | None, "Words or filters to start the search with."] = None) -> None:
@@ -159,7 +200,6 @@ class Terminal(Commands):
     @command
     def hook(self, harness: Annotated[str, "The harness, as `setup` names it."]) -> None:
         """Answer a harness's event, read as JSON from standard input. It always exits with 0."""
-
         entry.main([harness])
 
     @command
@@ -178,52 +218,7 @@ class Terminal(Commands):
         path: Annotated[str | None, "The file's real name (%P)."] = None,
     ) -> None:
         """Merge two versions of a memory file, record by record. Git calls this."""
-
         merge_files(base, ours, theirs, path)
-
-
-class ReviewOnTerminal(Commands):
-    @command
-    def accept(self, *ids: Id, set: Annotated[Sequence[str], "Change a field first.", "FIELD=VALUE"] = ()) -> Reviewed:
-        """Write proposals to the Castle, where git tracks them."""
-        return Review(self._caller).accept(*ids, set=_fields_set(set))
-
-    @command
-    def each(self) -> Reviewed:
-        """Show the proposals one at a time, and ask what to do with each."""
-
-        proposals, outcome = Review(self._caller).list().proposals, Reviewed()
-        self._caller.progress("")
-        for number, proposal in enumerate(proposals, 1):
-            # On standard error, no pager takes the proposal away before the question is asked.
-            output.print_lines([[], [(f"{number} of {len(proposals)}", "dim")], *whole_proposal(proposal)], sys.stderr)
-            if not (done := self._ask(proposal)):
-                break
-            outcome.accepted += done.accepted
-            outcome.rejected += done.rejected
-            outcome.records += done.records
-        return outcome
-
-    def _ask(self, proposal: Proposed) -> Reviewed | None:
-        """Ask until there is an answer that can be carried out. None is for quitting."""
-        review = Review(self._caller)
-        while True:
-            output.write_text("[a]ccept  [e]dit and accept  [r]eject  [s]kip  [q]uit: ", sys.stderr)
-            try:
-                match (sys.stdin.readline() or "q").strip().lower()[:1]:
-                    case "a":
-                        return review.accept(proposal.id)
-                    case "e":
-                        with _edited_fields(proposal.record.as_json()) as changes:
-                            return review.accept(proposal.id, set=changes)
-                    case "r":
-                        return review.reject(proposal.id)
-                    case "s":
-                        return Reviewed()
-                    case "q":
-                        return None
-            except GoldenfishError as error:
-                output.print_error(error.message, error.hint, sys.stderr)
 
 
 def _fields_set(settings: Sequence[str]) -> dict[str, str]:

@@ -16,9 +16,8 @@ from goldenfish.core.text.fitting import counted, printable
 from goldenfish.ui import changes
 from goldenfish.ui.browser import Browser
 from goldenfish.ui.changes import Done, Edits, Held, named
-from goldenfish.ui.dialogs import Choice, Form, Notice, erasure_question, in_order
 from goldenfish.ui.drawing import as_text
-from goldenfish.ui.pane import Row
+from goldenfish.ui.widgets import Choice, Form, Notice, Row, erasure_question, in_order
 
 _MOST_MARKED = 5000
 _CHANGES = "changes"

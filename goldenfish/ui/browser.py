@@ -18,10 +18,9 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.fitting import one_line
 from goldenfish.ui import tabs
 from goldenfish.ui.changes import UndoStack
-from goldenfish.ui.dialogs import Notice, SearchLine, help_table, in_order, key_bar, taken_in
 from goldenfish.ui.drawing import message
-from goldenfish.ui.pane import Pane, Reader, Row
 from goldenfish.ui.tabs import KINDS, Search, finished, read_search
+from goldenfish.ui.widgets import Notice, Pane, Reader, Row, SearchLine, help_table, in_order, key_bar, taken_in
 
 POLL_SECONDS = 1.0
 

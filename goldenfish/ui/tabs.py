@@ -19,7 +19,7 @@ from goldenfish.core.text.fitting import counted
 from goldenfish.protocol.gravel.handoff import Handoff
 from goldenfish.ui import drawing
 from goldenfish.ui.drawing import line
-from goldenfish.ui.pane import Listing, Row
+from goldenfish.ui.widgets import Listing, Row
 
 KINDS: tuple[str | None, ...] = (None, *get_args(KindName))
 

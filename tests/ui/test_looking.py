@@ -11,8 +11,8 @@ from rich.console import Console
 from goldenfish.core.caller import Caller
 from goldenfish.store import hint_log
 from goldenfish.store.store import Store
-from goldenfish.ui.pane import PAGE
 from goldenfish.ui.tabs import KINDS, Search, read_search
+from goldenfish.ui.widgets import PAGE
 from tests.project import ROOT
 from tests.ui.person import Person, in_a_loop
 

@@ -1,6 +1,6 @@
 import pytest
 
-from goldenfish.ui.pane import PAGE
+from goldenfish.ui.widgets import PAGE
 from tests.project import holders, one
 from tests.ui.person import Person, in_a_loop, make_rivals, propose
 

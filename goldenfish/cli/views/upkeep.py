@@ -124,10 +124,9 @@ def _path_line(path: str, documents: int | None) -> Line:
 
 
 def imported(result: Imported) -> Iterator[Line]:
-    counts = (
-        f"{result.added} added, {result.updated} updated, {result.unchanged} unchanged, {len(result.skipped)} skipped"
-    )
-    yield [("Would import: " if result.dry_run else "Imported: ", "green"), (counts, "")]
+    counts = f"{result.added} added, {result.updated} updated, {result.unchanged} unchanged"
+    verb = "Would import" if result.dry_run else "Imported"
+    yield [(f"{verb}: ", "green"), (f"{counts}, {len(result.skipped)} skipped", "")]
     yield from _skipped(result.skipped)
     if ids := result.vanished:
         fate = ("would be " if result.dry_run else "") + ("forgotten" if result.pruned else "flagged `stale`")

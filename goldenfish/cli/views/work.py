@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 # The style of a line, by its first character.
 _MARKDOWN_STYLES = {"#": "bold cyan", "-": ""}
 _GIST_TOKENS = 20
+_MOST_DISCARDED = 10
 _MARKS = {"pending": ("○", ""), "active": ("●", "yellow"), "done": ("✓", "green"), "dropped": ("✗", "dim")}
 # These widths, in characters, leave room for the text beside them in 80 columns.
 _GAUGE_WIDTH = 14
-_MOST_DISCARDED = 10
 _BAR_WIDTH = 30
 _LONGEST_RESULT = 80
 # The sign before a node of a tree, and the margin below it.
@@ -144,13 +144,7 @@ def status(result: "Status") -> Iterator[Line]:
         yield [(f"  {record.id}  {one_line(record.headline())}", "yellow")]
     yield from (advice(reminder, "yellow") for reminder in _reminders(result))
     if result.stats:
-        yield from _growth(result.stats)
-        if (holds := result.stats["holds"])["held"]:
-            outcome = f"the agent then did something else after {holds['changed']}"
-            yield [("Holds   ", "bold"), (f"{holds['held']} for a rule: {outcome}", "")]
-        if (hints := result.stats["hints"])["told"]:
-            outcomes = f"{hints['passed']} then passed, {hints['failed']} failed again"
-            yield [("Hints   ", "bold"), (f"{counted(hints['told'], 'fix')} told at a failure: {outcomes}", "")]
+        yield from _stats(result.stats)
 
 
 def _reminders(result: "Status") -> Iterator[str]:
@@ -169,7 +163,7 @@ def _reminders(result: "Status") -> Iterator[str]:
         yield "Consolidation is due: run `fish consolidate`."
 
 
-def _growth(stats: Json) -> Iterator[Line]:
+def _stats(stats: Json) -> Iterator[Line]:
     totals = f"{stats['records']:,} records in {stats['bytes']:,} bytes"
     if latency := stats["recall_latency_ms"]:
         totals += f"; recall latency {latency} ms, beside start-up"
@@ -177,6 +171,12 @@ def _growth(stats: Json) -> Iterator[Line]:
     for month, count in stats["growth"].items():
         bar = "█" * math.ceil(count * _BAR_WIDTH / max(stats["growth"].values()))
         yield [(f"  {month}  ", "dim"), (bar, "cyan"), (f" +{count}", "")]
+    if (holds := stats["holds"])["held"]:
+        outcome = f"the agent then did something else after {holds['changed']}"
+        yield [("Holds   ", "bold"), (f"{holds['held']} for a rule: {outcome}", "")]
+    if (hints := stats["hints"])["told"]:
+        outcomes = f"{hints['passed']} then passed, {hints['failed']} failed again"
+        yield [("Hints   ", "bold"), (f"{counted(hints['told'], 'fix')} told at a failure: {outcomes}", "")]
 
 
 def _all_counted(counts: dict[str, int]) -> str:
@@ -207,14 +207,13 @@ def sessions(result: "Snapshots") -> Iterator[Line]:
 def resumed(result: "Resumed") -> Iterator[Line]:
     yield from written(result, "Resumed")
     told = [(name, text) for name in ("done", "next", "unsure") if (text := getattr(result, name))]
-    for label, text in [*told, *lines_of(Handoff.from_json(result.recorded or {}))]:
+    for label, text in [*told, *lines_of(Handoff.from_json(result.recorded))]:
         yield [(f"  {label.lower()}: ", "cyan"), (one_line(text), "")]
 
 
 def scopes(result: "ScopeList") -> Iterator[Line]:
-    yield from _tree(
-        [(each.name, each.name.rpartition("/")[0], _scope(each, result.current)) for each in result.scopes]
-    )
+    current = result.current
+    yield from _tree([(each.name, each.name.rpartition("/")[0], _scope(each, current)) for each in result.scopes])
     if not result.scopes:
         yield advice("No scopes. Make one with `fish scope new NAME`.")
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from goldenfish.cli.mcp_tools import Tools
+from goldenfish.cli.mcp import Tools
 from goldenfish.core.caller import Caller
 from tests.project import Project, fails, found, one
 
