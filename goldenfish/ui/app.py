@@ -40,8 +40,8 @@ class Repairer(Browser):
             "m": "move",
             "c": "copy",
             "w": "confirm",
-            "a": "review('accept')",
-            "x": "review('reject')",
+            "a": "review('accept', 'Accepted')",
+            "x": "review('reject', 'Rejected')",
             "left_square_bracket": "take_side(0)",
             "right_square_bracket": "take_side(-1)",
             "X": "erase",
@@ -138,6 +138,7 @@ class Repairer(Browser):
         return problems
 
     async def action_change(self, name: str) -> None:
+        """`name` is that of a function in `changes`."""
         if records := await self._records():
             self._start(self._make(getattr(changes, name), records))
 
@@ -149,10 +150,10 @@ class Repairer(Browser):
     def action_undo(self) -> None:
         self._start(self.undo_stack.undo())
 
-    async def action_review(self, name: str) -> None:
+    async def action_review(self, name: str, verb: str) -> None:
         if proposals := await self._proposals():
             settle = partial(getattr(self.memory.review, name), *(proposal.id for proposal in proposals))
-            self._hold(f"{name.capitalize()}ed {named(proposals)}", settle, hiding=self.pane.list.chosen)
+            self._hold(f"{verb} {named(proposals)}", settle, hiding=self.pane.list.chosen)
 
     async def action_confirm(self) -> None:
         if records := await self._records():
