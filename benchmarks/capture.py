@@ -20,9 +20,9 @@ from benchmarks.agent_runs import Run, runs_by_project
 from benchmarks.sets import Json
 from goldenfish import Memory
 from goldenfish.agents.hooks import entry
-from goldenfish.agents.lessons.runs import Run as Outcome
 from goldenfish.commands.review import Proposed
 from goldenfish.core.text.fitting import count_tokens
+from goldenfish.formats.harnesses.outcomes import Run as Outcome
 from goldenfish.formats.harnesses.steps import Command
 from goldenfish.store import disk
 from goldenfish.store.places import Places

@@ -16,7 +16,7 @@ from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.harnesses.outcomes import changes_files, log_of, outcome_of
-from goldenfish.formats.harnesses.reader import last_line, on_one_line
+from goldenfish.formats.harnesses.reader import on_one_line
 from goldenfish.formats.harnesses.shell import CommandLine
 from goldenfish.formats.harnesses.steps import (
     Command,
@@ -76,7 +76,7 @@ def utterances_of(steps: Iterable[Step], first_line: int = 0, redact: Redact | N
     # that it changed between two commands. These say where in `found` each tool's list is.
     looks: dict[str, int] = {}
     edits: dict[str, int] = {}
-    for step in (step for step in steps if last_line(step) >= first_line):
+    for step in (step for step in steps if step.last_line >= first_line):
         is_a_look = _is_a_look(step)
         if isinstance(step, Request):
             looks.clear()

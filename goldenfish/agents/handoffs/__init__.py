@@ -7,8 +7,7 @@ from goldenfish.agents.hooks.spool import Job, read_job, waiting_jobs
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Snapshot
 from goldenfish.core.records.time import seconds
-from goldenfish.formats.harnesses import NAMES
-from goldenfish.formats.harnesses.reader import bytes_to_read
+from goldenfish.formats.harnesses import NAMES, size_of
 from goldenfish.protocol.brief.work import Handoffs, Recorded
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, saved_here, tasks_of
@@ -145,10 +144,8 @@ class _Search:
         session = self._roster.here.get(id)
         if not session:
             return False
-        if any(job.session == id for job in self._jobs):
-            return True
-        path = session.transcript
-        return not session.has_ended and bytes_to_read(path, session.offsets.get(path, 0)) > 0
+        has_grown = size_of(session.transcript) not in (0, session.offsets.get(session.transcript, 0))
+        return any(job.session == id for job in self._jobs) or (has_grown and not session.has_ended)
 
 
 def _recorded_in(snapshot: Snapshot) -> Recorded:

@@ -8,8 +8,6 @@ from collections.abc import Callable
 from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import Session
 from goldenfish.agents.hooks.spool import Job
-from goldenfish.agents.lessons.programs import check_kind
-from goldenfish.agents.lessons.runs import Run as Ran
 from goldenfish.core.failures.reading import redacted_log
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.secrets import without_home
@@ -17,6 +15,7 @@ from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.formats.dialogue import Redact, unpack
 from goldenfish.formats.harnesses import subagent_transcripts
+from goldenfish.formats.harnesses.outcomes import Run as Ran
 from goldenfish.formats.harnesses.outcomes import changes_files, has_finished, outcome_of
 from goldenfish.formats.harnesses.reader import read_from
 from goldenfish.formats.harnesses.shell import CommandLine, Program
@@ -242,7 +241,7 @@ def with_command(runs: list[Run], command: Command, redact: Redact, in_project: 
 
 def _described(ran: Ran, redact: Redact, in_project: Callable[[str], str]) -> Run:
     working = [program for program in ran.line.programs if program.does_work]
-    checking = [program for program in working if check_kind(program)]
+    checking = [program for program in working if program.check_kind]
     # Where a line has failed, any part of it may be the one.
     named = checking if checking and ran.outcome != "failed" else working
     error = None
@@ -250,11 +249,11 @@ def _described(ran: Ran, redact: Redact, in_project: Callable[[str], str]) -> Ru
         log = redacted_log(ran.log, redact)
         error = log.failure_line(has_failed=True) if ran.says_why else log.verdict
     return Run(
-        command=redact("command", " && ".join(" ".join(program.words) for program in named)),
+        command=redact("command", " && ".join(program.text for program in named)),
         folder=in_project(ran.folder_of(named[-1])),
         outcome=ran.outcome,
         error=error or "",
-        checks=sorted({str(check_kind(program)) for program in checking}),
+        checks=sorted({str(program.check_kind) for program in checking}),
         targets=[redact("text", target) for program in checking for target in _targets_of(program)][:_MOST_TARGETS],
     ).shortened()
 

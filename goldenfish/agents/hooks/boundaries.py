@@ -19,9 +19,9 @@ from itertools import accumulate
 from math import inf
 from typing import NamedTuple
 
-from goldenfish.formats.harnesses import subagent_transcripts
+from goldenfish.formats.harnesses import size_of, subagent_transcripts
 from goldenfish.formats.harnesses.payloads import Event
-from goldenfish.formats.harnesses.steps import Place, Step, ToolUse
+from goldenfish.formats.harnesses.steps import Place, Step
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.places import Places, is_named_store, user_file
@@ -56,7 +56,7 @@ def note_session(event: Event, *, is_off: bool) -> None:
         if is_off and not is_open:
             _save(key, [(0, inf)], os.environ)
         elif is_open and not is_off:
-            _save(key, [(0, time.time() if key == _key_of(event.session) else _size(key))], os.environ)
+            _save(key, [(0, time.time() if key == _key_of(event.session) else size_of(key))], os.environ)
 
 
 class _Home(NamedTuple):
@@ -80,9 +80,9 @@ def _home_of(event: Event, here: Places | None) -> _Home:
     elif known and known.root and not is_beginning and os.path.isdir(os.path.dirname(known.private)):
         return known if is_named_store(known.root) else _Home()
     elif not here:
-        home = _Home(foreign_bytes=_size(event.transcript))
+        home = _Home(foreign_bytes=size_of(event.transcript))
     elif known and event.text("source") != "startup":
-        home = _Home(here.root, here.private, _size(event.transcript) if known.root else known.foreign_bytes)
+        home = _Home(here.root, here.private, size_of(event.transcript) if known.root else known.foreign_bytes)
     else:
         home = _Home(here.root, here.private)
     if home != known:
@@ -137,7 +137,7 @@ class Switch:
                 self._starts[key or self._clone] = float(start)
 
     def turn_off(self, transcripts: Iterable[str]) -> None:
-        starts = [("", time.time()), *((os.path.realpath(path), _size(path)) for path in transcripts)]
+        starts = [("", time.time()), *((os.path.realpath(path), size_of(path)) for path in transcripts)]
         disk.replace(self._path, "".join(f"{json.dumps(each)}\n" for each in starts).encode())
 
     def note(self, event: Event) -> None:
@@ -148,7 +148,7 @@ class Switch:
 
     def turn_on(self, transcripts: Iterable[str]) -> None:
         for key in {*self._starts, *map(os.path.realpath, transcripts)}:
-            start, end = self._starts.get(key, 0), time.time() if key == self._clone else _size(key)
+            start, end = self._starts.get(key, 0), time.time() if key == self._clone else size_of(key)
             if start != end:
                 _save(key, [*_saved(key, self._environment), (start if start < end else 0, end)], self._environment)
         disk.remove(self._path)
@@ -157,7 +157,7 @@ class Switch:
         self, steps: list[Step], session: str, path: str = "", line_starts: Mapping[int, int] | None = None
     ) -> list[Step]:
         """Leave out the steps of which any part came while hooks were off."""
-        places = {step: _places_of(step) for step in steps}
+        places = {step: [place for place in (step.place, step.result_place) if place] for step in steps}
         parts = self._spans(os.path.realpath(path)) if os.path.isfile(path) else []
         if parts and line_starts is None:
             with open(path, "rb") as file:
@@ -201,10 +201,6 @@ def _save(key: str, spans: _Spans, environment: Mapping[str, str]) -> None:
     disk.replace(user_file(OFF_SPANS, key, environment), json.dumps(spans).encode())
 
 
-def _places_of(step: Step) -> list[Place]:
-    return [place for place in (step.place, step.result_place if isinstance(step, ToolUse) else None) if place]
-
-
 def _within(spans: _Spans, point: float) -> bool:
     return any(start <= point < end for start, end in spans)
 
@@ -214,7 +210,3 @@ def _seconds(stamp: str) -> float:
         return datetime.fromisoformat(stamp).timestamp()
     except (ValueError, OverflowError, OSError):
         return -1
-
-
-def _size(path: str) -> int:
-    return os.path.getsize(path) if os.path.isfile(path) else 0

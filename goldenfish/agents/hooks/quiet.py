@@ -93,7 +93,7 @@ class Call:
 
     def changed_files(self) -> list[str]:
         """List what has changed in the worktrees in which it commits, apart from the store."""
-        folders = self.line.commit_folders()
+        folders = [program.folder for program in self.line.programs if program.git_command == "commit"]
         worktrees = [self._worktree_at(os.path.join(self._folder, os.path.expanduser(each))) for each in folders]
         changed = [path for worktree in worktrees if worktree for path in worktree.changed_files()]
         return [path for path in changed if STORE_NAME not in path.split("/")]

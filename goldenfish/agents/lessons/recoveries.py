@@ -10,9 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from goldenfish.agents.lessons import safety
-from goldenfish.agents.lessons.programs import bare_gist, check_kind, edits, formats, gist, sets_up, working_programs
-from goldenfish.agents.lessons.runs import Run
-from goldenfish.formats.harnesses.outcomes import changes_files, has_finished
+from goldenfish.formats.harnesses.outcomes import Run, changes_files, has_finished
 from goldenfish.formats.harnesses.shell import Program
 from goldenfish.formats.harnesses.steps import Command, Request, Step, ToolUse
 
@@ -76,7 +74,7 @@ def _recovery(earlier: list[Run], run: Run) -> Recovery | None:
         return None
     found = [_without_refused_flag(failed, run) for failed in reversed(earlier)]
     if run.outcome == "passed":
-        found += [_by_retry(earlier, run, program) for program in working_programs(run.line)]
+        found += [_by_retry(earlier, run, program) for program in run.line.main_programs]
     return next(filter(None, found), None)
 
 
@@ -97,21 +95,21 @@ def _without_refused_flag(failed: Run, run: Run) -> Recovery | None:
     if not (failed.error and failed.refused_flag and has_run) or run.refused_flag:
         return None
     before, flag = failed.refused_flag
-    name, command = set(bare_gist(before)[:2]), gist(before)
+    name, command = set(before.bare_gist[:2]), before.gist
     after = next((each for each in run.line.programs if name <= {each.name, *each.arguments}), None)
-    if not after or flag in (word.partition("=")[0] for word in after.arguments) or safety.is_unsafe(_typed(after)):
+    if not after or flag in (word.partition("=")[0] for word in after.arguments) or safety.is_unsafe(after.text):
         return None
     solution = f"Leave out `{flag}`, which `{' '.join(command)}` does not take here."
-    if run.outcome == "passed" and _is_quotable(_typed(after)) and not safety.picks_a_target(_typed(after)):
-        solution += f" This worked: `{_typed(after)}`."
+    if run.outcome == "passed" and _is_quotable(after.text) and not safety.picks_a_target(after.text):
+        solution += f" This worked: `{after.text}`."
     identity: list[object] = ["flag", before.name, flag]
     return Recovery("arguments", identity, failed, run, [*command, flag], solution, safety.is_harmless_to_drop(flag))
 
 
 def _is_retry(before: Program, after: Program) -> bool:
-    if (sets_up(after) and not sets_up(before)) or (formats(after) and not formats(before)):
+    if (after.sets_up and not before.sets_up) or (after.formats and not before.formats):
         return False
-    return bare_gist(before) == bare_gist(after) or _prefixes(before, after) is not None
+    return before.bare_gist == after.bare_gist or _prefixes(before, after) is not None
 
 
 def _prefixes(before: Program, after: Program) -> tuple[list[str], list[str], list[str]] | None:
@@ -147,30 +145,30 @@ class _Comparison:
         self._parts = _prefixes(self._before, self._after)
         self._lacks_something = re.search(_LACKS_SOMETHING, failed.error or "") is not None
         # What the failed line also ran cannot be the cure, even with other arguments.
-        done_before = [gist(each) if each.does_work else each.words for each in failed.line.programs]
+        done_before = [each.gist if each.does_work else each.words for each in failed.line.programs]
         self._between = [run for run in between if run.outcome != "never ran"]
         ahead = [(passed, each) for each in passed.line.programs[: passed.line.programs.index(program)]]
         self._tried = [*((run, each) for run in self._between for each in run.line.programs), *ahead]
         self._done = [
             each
             for run, each in self._tried
-            if run.outcome != "failed" and each.words not in done_before and gist(each) not in done_before
+            if run.outcome != "failed" and each.words not in done_before and each.gist not in done_before
         ]
 
     def recovery(self) -> Recovery | None:
         lines = [run.step.text for run in self._between if run.outcome != "failed" and run.line.does_work]
-        lines += [_typed(each) for each in (*self._done, self._after)]
-        if any(edits(each) for _, each in self._tried) or any(map(safety.is_unsafe, lines)):
+        lines += [each.text for each in (*self._done, self._after)]
+        if any(each.edits for _, each in self._tried) or any(map(safety.is_unsafe, lines)):
             return None
         found = self._by_rule()
         return found if found and all(map(_is_quotable, found.solution.split("`"))) else None
 
     def _by_rule(self) -> Recovery | None:
-        setting_up = [each for each in self._done if sets_up(each)]
-        formatting = [each for each in self._done if formats(each)]
+        setting_up = [each for each in self._done if each.sets_up]
+        formatting = [each for each in self._done if each.formats]
         if self._before.words == self._after.words:
             if formatting:
-                return self._cured("formatter", formatting, bare_gist(self._before))
+                return self._cured("formatter", formatting, self._before.bare_gist)
             return self._cured("set-up", setting_up) if setting_up else self._cured_by_another()
         if formatting:
             return None
@@ -181,18 +179,18 @@ class _Comparison:
     def _cured(self, rule: Rule, cures: list[Program], about: object = None) -> Recovery:
         """The lesson is about one failure, unless it is `about` a command, as a formatter's is about its check."""
         texts = list(dict.fromkeys(map(self._from_here, cures)))
-        command, parts = _typed(self._after), self._parts
+        command, parts = self._after.text, self._parts
         # Quoted words, such as a commit's message, belong to one day.
         has_quotes = "'" in command or '"' in command
         retry = "the same command again" if has_quotes else f"`{command}`" + ("" if parts else " again")
         solution = f"Run {', then '.join(f'`{text}`' for text in texts)}, then {retry}."
-        identity = [rule, bare_gist(cures[-1])[: 2 if rule == "other" else None], about or self._failed.failure_key]
+        identity = [rule, cures[-1].bare_gist[: 2 if rule == "other" else None], about or self._failed.failure_key]
         if rule == "formatter":
             explains = re.search(_WANTS_FORMATTING, f"{self._failed.name} {self._failed.error}") is not None
         else:
             explains = rule == "set-up" and (self._lacks_something or texts[-1] in self._failed.log)
         is_harmless = all(map(safety.is_harmless_cure, texts)) and (not parts or safety.is_harmless_start(parts[1]))
-        return Recovery(rule, identity, self._failed, self._passed, gist(self._before), solution, is_harmless, explains)
+        return Recovery(rule, identity, self._failed, self._passed, self._before.gist, solution, is_harmless, explains)
 
     def _from_here(self, cure: Program) -> str:
         """Write a cure as it would be typed in the folder of the command that failed."""
@@ -200,25 +198,25 @@ class _Comparison:
         here = self._passed.folder_of(self._after)
         if posixpath.isabs(there) and posixpath.isabs(here):
             there, here = posixpath.relpath(there, here), "."
-        return _typed(cure) if there == here else f"(cd {there} && {_typed(cure)})"
+        return cure.text if there == here else f"(cd {there} && {cure.text})"
 
     def _cured_by_another(self) -> Recovery | None:
-        others = [each for each in self._done if each.does_work and not check_kind(each)]
+        others = [each for each in self._done if each.does_work and not each.check_kind]
         if len(others) != 1 or self._failed.is_red_green:
             return None
-        return self._cured("other", others, bare_gist(self._before)[:2])
+        return self._cured("other", others, self._before.bare_gist[:2])
 
     def _new_prefix(self) -> Recovery | None:
-        if not self._parts or len(working_programs(self._failed.line)) > len(working_programs(self._passed.line)):
+        if not self._parts or len(self._failed.line.main_programs) > len(self._passed.line.main_programs):
             return None  # what failed may be a program that was not run again
         old, new, rest = self._parts
         has_another_path = old and new and _family(old[-1]) == _family(new[-1])
         program = [] if has_another_path else rest[:1]
         command, better = old + program, new + program
-        example = f", as in `{_typed(self._after)}`" if rest != program else ""
+        example = f", as in `{self._after.text}`" if rest != program else ""
         solution = f"Run `{' '.join(better)}`, not `{' '.join(command)}`{example}."
         # `npm` and `python` start many things, of which only this one is known to need the prefix.
-        about = command if len(old) > len(new) else max(command, gist(self._before), key=len)
+        about = command if len(old) > len(new) else max(command, self._before.gist, key=len)
         is_blamed = len(old) == 1 and not new and old[0] in self._failed.log  # a wrapper that is itself at fault
         may_replace_old = safety.is_harmless_start(old) or len(old) == len(new) == 1
         is_harmless = is_blamed or (may_replace_old and safety.is_harmless_start(new))
@@ -234,13 +232,9 @@ class _Comparison:
         is_explained = blamed or (not dropped and added and added[0].startswith("-"))
         if not is_explained or len(dropped + added) > _MOST_WORDS_CHANGED or self._failed.is_red_green:
             return None
-        solution = f"Run `{_typed(self._after)}`, not `{_typed(self._before)}`."
-        identity: list[object] = ["arguments", bare_gist(self._before)[0], self._failed.failure_key, blamed or added]
-        return Recovery("arguments", identity, self._failed, self._passed, gist(self._before) + blamed, solution)
-
-
-def _typed(program: Program) -> str:
-    return " ".join(program.words)
+        solution = f"Run `{self._after.text}`, not `{self._before.text}`."
+        identity: list[object] = ["arguments", self._before.bare_gist[0], self._failed.failure_key, blamed or added]
+        return Recovery("arguments", identity, self._failed, self._passed, self._before.gist + blamed, solution)
 
 
 def _is_quotable(command: str) -> bool:

@@ -6,8 +6,6 @@ from contextlib import suppress
 from dataclasses import field
 from functools import cached_property
 
-from goldenfish.agents.lessons.programs import check_kind, formats, may_cure, sets_up
-from goldenfish.agents.lessons.runs import Run
 from goldenfish.agents.lessons.safety import Portable
 from goldenfish.agents.lessons.watchlist import Watchlist, checksums
 from goldenfish.core.errors import GoldenfishError, invalid
@@ -17,6 +15,7 @@ from goldenfish.core.records.kinds import Fix
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.values import Value, to_json
 from goldenfish.core.text.fitting import one_line
+from goldenfish.formats.harnesses.outcomes import Run
 from goldenfish.formats.harnesses.payloads import Event
 from goldenfish.formats.harnesses.steps import Command
 from goldenfish.protocol.castle.anchors import anchor
@@ -86,7 +85,7 @@ class Watcher:
             again = [
                 watch for watch in self._watches if watch.command in rerun and watch.folder == short_hash(run.folder)
             ]
-            if any(map(may_cure, run.line.programs)) or (again and run.error):
+            if any(each.may_cure for each in run.line.programs) or (again and run.error):
                 self._note_attempt(run)
             if run.error and run.program:
                 self._failed(run, again[-1] if again else None, fix)
@@ -97,13 +96,13 @@ class Watcher:
         return request
 
     def _note_attempt(self, run: Run) -> None:
-        cures = [" ".join(program.words) for program in run.line.programs if may_cure(program)]
+        cures = [program.text for program in run.line.programs if program.may_cure]
         if not cures or not self._watches:
             return
         attempt = self._portable.text(" && ".join(cures))[:_LONGEST_COMMAND]
         for watch in self._watches:
             watch.attempts = [*watch.attempts, attempt][-_MOST_DEAD_ENDS:]
-            watch.went_beyond_code |= any(sets_up(each) and check_kind(each) != "build" for each in run.line.programs)
+            watch.went_beyond_code |= any(each.sets_up and each.check_kind != "build" for each in run.line.programs)
 
     def _failed(self, run: Run, watch: Watch | None, fix: str | None) -> None:
         is_another_failure = watch and watch.failure != run.failure_key
@@ -119,7 +118,7 @@ class Watcher:
         assert run.program
         watch = Watch(
             command=checksums(run.program),
-            is_a_cure=sets_up(run.program) or formats(run.program),
+            is_a_cure=run.program.sets_up or run.program.formats,
             failure=run.failure_key,
             is_red_green=run.is_red_green,
             since=self._workspace.now,
@@ -146,7 +145,7 @@ class Watcher:
         edited = self._in_project(self._edits[watch.edits_tried :])
         dead_ends = [*watch.attempts, *([f"Editing {', '.join(edited)}"] if edited else [])]
         if run.program and checksums(run.program) != watch.command:
-            dead_ends.append(self._portable.text(" ".join(run.program.words))[:_LONGEST_COMMAND])
+            dead_ends.append(self._portable.text(run.program.text)[:_LONGEST_COMMAND])
         # A test that is run again just to see more of its output has cost nothing.
         watch.runs += bool(dead_ends or not watch.is_red_green)
         watch.attempts, watch.edits_tried = [], len(self._edits)

@@ -8,7 +8,6 @@ import os
 from contextlib import suppress
 from zlib import crc32
 
-from goldenfish.agents.lessons.programs import bare_gist, formats, may_cure, sets_up, working_programs
 from goldenfish.formats.harnesses.payloads import Event
 from goldenfish.formats.harnesses.shell import CommandLine, Program
 from goldenfish.formats.harnesses.steps import Command, Edit, ToolUse
@@ -34,12 +33,12 @@ class Watchlist:
         if not self.watches or not isinstance(step, Command):
             return False
         line = step.line
-        return any(map(may_cure, line.programs)) or bool(self.run_again_by(line))
+        return any(each.may_cure for each in line.programs) or bool(self.run_again_by(line))
 
     def run_again_by(self, line: CommandLine) -> list[Json]:
         found = []
-        for program in working_programs(line):
-            is_a_cure = sets_up(program) or formats(program)
+        for program in line.main_programs:
+            is_a_cure = program.sets_up or program.formats
             words = checksums(program)
             alike = [watch for watch in self.watches if _is_same_command(as_list(watch.get("command")), words)]
             found += [watch for watch in alike if watch not in found and (watch.get("is_a_cure") or not is_a_cure)]
@@ -62,7 +61,7 @@ class Watchlist:
 
 
 def checksums(program: Program) -> list[int]:
-    return [crc32(word.encode(errors="replace")) for word in bare_gist(program)]
+    return [crc32(word.encode(errors="replace")) for word in program.bare_gist]
 
 
 def _is_same_command(ours: list[int], theirs: list[int]) -> bool:

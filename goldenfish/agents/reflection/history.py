@@ -18,7 +18,6 @@ from goldenfish.core.text.fitting import LEFT_OUT
 from goldenfish.formats.dialogue import ONLY_LOOKS, turns_of
 from goldenfish.formats.harnesses import NAMES
 from goldenfish.formats.harnesses.history import Search, Transcript
-from goldenfish.formats.harnesses.reader import last_line
 from goldenfish.formats.harnesses.steps import Command, Edit, Outcome, Place, Request, Step, ToolUse, tool_step
 from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.formats.loose import as_object
@@ -185,7 +184,7 @@ def unread_sessions(workspace: Workspace, bookmarks: Bookmarks, reader: ReaderNa
 def lessons_in_turns(turns: list[Turn], read_to: int) -> list[Lesson]:
     """Run the rules on one session's stored turns, and give the lessons that end after the place `read_to`."""
     steps = list(_steps_of(turns))
-    new = sum(last_line(step) > read_to for step in steps)
+    new = sum(step.last_line > read_to for step in steps)
     return lessons_in(steps, new, is_users=not any("-agent-" in (turn.session or "") for turn in turns[:1]))
 
 

@@ -83,6 +83,10 @@ def subagent_transcripts(harness: str, transcript: str, session: str) -> list[st
     return [os.path.join(folder, name) for name in names if name.endswith(".jsonl")]
 
 
+def size_of(transcript: str) -> int:
+    return os.path.getsize(transcript) if os.path.isfile(transcript) else 0
+
+
 def mentions(path: str, word: str) -> bool:
     """Whether there is such a file, and it has the word."""
     if not os.path.isfile(path):

@@ -12,6 +12,7 @@ from goldenfish.formats.harnesses import (
     APPROVED_COMMANDS,
     APPROVED_TOOLS,
     ASKING_OPTIONS,
+    size_of,
     subagent_folder,
     subagent_transcripts,
     user_folder,
@@ -394,5 +395,5 @@ def _end_of(transcript: str, size: int) -> bytes:
     if not os.path.isfile(transcript):
         return b""
     with open(transcript, "rb") as stream:
-        stream.seek(max(0, os.path.getsize(transcript) - size))
+        stream.seek(max(0, size_of(transcript) - size))
         return stream.read()

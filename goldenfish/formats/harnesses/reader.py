@@ -1,6 +1,5 @@
 """Reading a transcript's entries into steps. `transcripts` adds what is particular to each harness's format."""
 
-import os
 import posixpath
 import re
 from collections.abc import Mapping
@@ -11,6 +10,7 @@ import orjson
 
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.text.decoding import to_utf8, without_half_characters
+from goldenfish.formats.harnesses import size_of
 from goldenfish.formats.harnesses.steps import (
     Command,
     Place,
@@ -174,17 +174,12 @@ class Reading(NamedTuple):
     @property
     def new_steps(self) -> list[Step]:
         """The steps that were not given before, and the calls whose results were not."""
-        return [step for step in self.steps if last_line(step) >= self.first_new_line]
-
-
-def last_line(step: Step) -> int:
-    place = step.result_place if isinstance(step, ToolUse) and step.result_place else step.place
-    return place.line if place else 0
+        return [step for step in self.steps if step.last_line >= self.first_new_line]
 
 
 def bytes_to_read(path: str, offset: int) -> int:
     """Measure the work of `read_from`. An offset past the end means that the file was replaced, and is read anew."""
-    size = os.path.getsize(path) if os.path.isfile(path) else offset
+    size = size_of(path)
     if size == offset:
         return 0
     return size - max(0, offset - _LOOK_BACK_BYTES) if offset < size else size
@@ -194,10 +189,9 @@ def read_from(path: str, offset: int, reader: Reader) -> Reading:
     """Read the complete lines from a byte offset on. A missing file has no steps."""
     if not bytes_to_read(path, offset):
         return Reading([], 0, offset)
+    offset = offset if 0 <= offset <= size_of(path) else 0
+    start = max(0, offset - _LOOK_BACK_BYTES)
     with open(path, "rb") as stream:
-        if not 0 <= offset <= os.fstat(stream.fileno()).st_size:
-            offset = 0
-        start = max(0, offset - _LOOK_BACK_BYTES)
         if start:
             _feed(reader, stream.readline(), 0)  # the header names the session
         first_new_line = first_line = 1 + (_count_lines(stream, start) if reader.needs_line_numbers else 0)

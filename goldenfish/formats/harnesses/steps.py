@@ -77,6 +77,13 @@ class Step:
     """One thing that happened. A step that came from a hook's event, and not from a transcript, has no place."""
 
     place: Place | None = None
+    # Only a tool's call has a result. A result whose call was not found has this place alone.
+    result_place: Place | None = None
+
+    @property
+    def last_line(self) -> int:
+        place = self.result_place or self.place
+        return place.line if place else 0
 
 
 class Speech(Step):
@@ -111,15 +118,12 @@ class Rewind(Step):
 
 
 class ToolUse(Step):
-    """A call of a tool, and its result once that has come. A tool of no special kind gives this class itself.
+    """A call of a tool, and its result once that has come. A tool of no special kind gives this class itself."""
 
-    `passed` is None where the harness does not say. A result whose call was not found has a `result_place` alone.
-    """
-
+    # None where the harness does not say.
     passed: bool | None = None
-    # Set only by a source that knows it. Ask `outcomes.outcome_of`.
+    # A source that knows it sets it. Any other reader asks `outcomes.outcome_of`.
     outcome: Outcome | None = None
-    result_place: Place | None = None
     # Only for making ids: the output with what is private, and also with the harness's framing, where it had some.
     raw_output = framed_output = _output = ""
 
@@ -233,23 +237,17 @@ def _common_tool(tool: str, arguments: Any) -> ToolUse:
 
 def command_in(arguments: Any) -> str:
     """Find the command line in a tool's arguments, without any `bash -lc` around it. It is empty if there is none."""
-    if not isinstance(arguments, dict):
-        return as_text(arguments)
-    command = arguments.get("command", arguments.get("cmd"))
+    command = arguments.get("command", arguments.get("cmd")) if isinstance(arguments, dict) else as_text(arguments)
     if not isinstance(command, list):
         return as_text(command)
     words = [word for word in map(as_text, command) if word]
-    if len(words) == 3 and words[1] in ("-c", "-lc", "-Command"):
-        return words[2]
-    return " ".join(words)
+    return words[2] if len(words) == 3 and words[1] in ("-c", "-lc", "-Command") else " ".join(words)
 
 
 def unpacked(value: Any) -> Any:
     """Parse a string that holds JSON, as the arguments and results of tools often do. Anything else stays as it is."""
-    if not isinstance(value, str):
-        return value
     try:
-        return json.loads(value)
+        return json.loads(value) if isinstance(value, str) else value
     except (ValueError, RecursionError):
         return value
 
@@ -282,10 +280,6 @@ def without_injected(text: str) -> str:
 
 def texts_in(content: Any) -> list[str]:
     blocks = content if isinstance(content, list) else [content]
-    texts = []
-    for block in blocks:
-        if not isinstance(block, dict):
-            texts.append(as_text(block))
-        elif not block.get("thought") and block.get("type") not in _THOUGHTS:
-            texts.append(as_text(block.get("text") or block.get("refusal")))
-    return texts
+    objects = (block if isinstance(block, dict) else {"text": block} for block in blocks)
+    spoken = (block for block in objects if not block.get("thought") and block.get("type") not in _THOUGHTS)
+    return [as_text(block.get("text") or block.get("refusal")) for block in spoken]

@@ -4,8 +4,8 @@ from hypothesis import strategies as st
 
 from goldenfish.agents.lessons.recoveries import recoveries
 from goldenfish.agents.lessons.remembering import fact_to_remember
-from goldenfish.agents.lessons.runs import Run
 from goldenfish.agents.lessons.safety import is_unsafe
+from goldenfish.formats.harnesses.outcomes import Run
 from goldenfish.formats.harnesses.steps import Read, Request
 from tests.agents.lessons.sessions import MISSING, RED, REFUSED, edited, failed, ran
 
