@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from goldenfish import GoldenfishError, Memory
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.places import Places
+from goldenfish.store.state import KINDS, WORKTREE
 from tests import forking
 
 ROOT = Path(__file__).parent.parent
@@ -189,3 +191,13 @@ def fails(code, saying=""):
 
 def holders(project, text):
     return [path for path, data in project.files(cache=True).items() if text.encode() in data]
+
+
+def kind_of(name):
+    """The most exact declaration that covers a file."""
+    parts = name.split("/")
+    patterns = {kind: kind.name.replace(WORKTREE, "*").split("/") for kind in KINDS}
+    fitting = [
+        kind for kind, each in patterns.items() if len(each) <= len(parts) and all(map(fnmatchcase, parts, each))
+    ]
+    return max(fitting, key=lambda kind: len(kind.name), default=None)

@@ -9,7 +9,6 @@ from typing import Annotated, Self, Unpack
 from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_text
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.core.errors import GoldenfishError, refused
-from goldenfish.core.records.ids import is_safe_id
 from goldenfish.core.records.kinds import KNOWLEDGE, Fix, Record, Task, is_ended_task
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.revisions import Revision
@@ -17,11 +16,12 @@ from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import DISCARDED, discarded, resolve_even_discarded, settle
-from goldenfish.protocol.castle.inbox import Inbox, changing_inbox, read_failure
+from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
 from goldenfish.protocol.upkeep.erasure import erase, scrub_erased
 from goldenfish.protocol.workspace import Workspace, writing_all
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import INVALID_FLAGS, Entry, why_invalid, without_supersession
+from goldenfish.store.inbox import read_failure
 from goldenfish.store.places import PROJECT
 from goldenfish.store.state import PROPOSALS
 
@@ -255,6 +255,6 @@ def _unpinned(workspace: Workspace, entries: list[Entry]) -> list[Record]:
 def _in_inbox(workspace: Workspace, id: str) -> Entry | None:
     """Find a proposal or a kept failure by its whole id, since the catalog has only the sure proposals."""
     records = [proposal.record for proposal in Inbox(workspace).proposals if proposal.id == id]
-    if is_safe_id(id) and (failure := read_failure(workspace.store, id)):
+    if failure := read_failure(workspace.store, id):
         records.append(Fix(id=id, title=failure.log, error=failure.log, tried=failure.tried))
     return Entry([Revision.of(records[0])]) if records and not workspace.stored.get(id) else None

@@ -41,7 +41,7 @@ from goldenfish.search.keys import ANCHORED, CONFLICTING, ERASED, GONE, HELD, LI
 from goldenfish.search.origin import ON_LINKED_RECORD
 from goldenfish.search.origins import OwnFiles, linked_shards
 from goldenfish.store import disk, formats
-from goldenfish.store.bubbles import all_bubbles, bubble_files, read_bubble
+from goldenfish.store.bubbles import all_bubbles, read_bubble
 from goldenfish.store.creation import (
     GIT_FILES,
     add_missing_files,
@@ -53,7 +53,7 @@ from goldenfish.store.creation import (
 from goldenfish.store.folder import is_record_file
 from goldenfish.store.formats import Contents, merge
 from goldenfish.store.git import Worktree
-from goldenfish.store.state import CACHE, HOOK_FAULTS, kind_of
+from goldenfish.store.state import BUBBLES, CACHE, HOOK_FAULTS, KINDS
 from goldenfish.store.store import Store
 
 _FAULTS_SHOWN = 5
@@ -195,7 +195,7 @@ def _set_aside_unread(store: Store, contents: Contents) -> bool:
 
 def _damaged_bubbles(workspace: Workspace) -> Iterator[Finding]:
     store, hint = workspace.store, "`fish session resume` restores the last snapshot."
-    for path in bubble_files(store):
+    for path in store.documents_in(BUBBLES):
         try:
             read_bubble(store, path)
         except ValueError as error:
@@ -305,9 +305,9 @@ def _private_files(workspace: Workspace) -> Iterator[Finding]:
     if os.name == "posix" and os.path.isdir(folder) and os.stat(folder).st_mode & 0o777 & ~disk.OWNER_ALONE:
         repair = partial(os.chmod, folder, disk.OWNER_ALONE)
         yield _problem("private", "other accounts can read what hooks have gathered", path=folder, repair=repair)
-    listing = store.worktree and store.worktree.run("-C", store.root, "ls-files", "-z")
-    names = filter(None, os.fsdecode(listing or b"").split("\0"))
-    local = [name for name in names if (kind := kind_of(name)) and kind.place == "local" and not store.is_tracked(name)]
+    patterns = [f":(glob){kind.name}" for kind in KINDS if kind.place == "local"]
+    listing = store.worktree and store.worktree.run("-C", store.root, "ls-files", "-z", "--", *patterns)
+    local = [name for name in os.fsdecode(listing or b"").split("\0") if name and not store.is_tracked(name)]
     if local:
         message = f"git tracks {len(local)} of the files that are meant to stay on one machine, such as this"
         hint = "Take them out with `git rm --cached`. Git's history keeps what was committed."

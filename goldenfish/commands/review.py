@@ -17,7 +17,7 @@ from goldenfish.protocol.castle.knowledge import remember
 from goldenfish.protocol.history.commits import changes, commit_entries
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
-from goldenfish.store.proposals import Action, Evidence, Proposal
+from goldenfish.store.inbox import Action, Evidence, Proposal
 
 _SHORTEST_HASH = 7
 

@@ -24,7 +24,7 @@ from goldenfish.search.index.cache import discard_user_cache
 from goldenfish.search.keys import SUPERSEDED, key
 from goldenfish.search.origins import Linked, read_only
 from goldenfish.store.creation import add_missing_files
-from goldenfish.store.folder import make_private_folder
+from goldenfish.store.disk import OWNER_ALONE
 from goldenfish.store.places import PERSONAL, PROJECT, named_store
 from goldenfish.store.store import Store
 from goldenfish.store.user_config import (
@@ -169,7 +169,7 @@ def _make_personal(caller: Caller, root: str) -> None:
     """It gets no merge driver, since a repository that it happens to lie in is not ours to configure."""
     if os.path.isfile(os.path.join(root, "config.toml")):
         return
-    make_private_folder(root)
+    os.makedirs(root, OWNER_ALONE, exist_ok=True)
     store = Store(os.path.realpath(root), caller)
     with store.locked():
         add_missing_files(store)

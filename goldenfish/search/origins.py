@@ -137,7 +137,7 @@ class SureProposals(PrivateFiles):
             return {}
 
     def parse(self, file: str, data: bytes) -> Contents:
-        from goldenfish.store.proposals import parse_proposals  # a recall finds them in the index
+        from goldenfish.store.inbox import parse_proposals  # a recall finds them in the index
 
         contents = Contents(path=file)
         for line, proposal in parse_proposals(data)[0].items():

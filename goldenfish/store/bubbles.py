@@ -98,10 +98,14 @@ def is_hook_agent(agent: str) -> bool:
     return agent == "default" or agent.startswith(SESSION_AGENT)
 
 
-def bubble_path(agent: str) -> str:
-    """Any name is an agent's to have, but only a plain one becomes a file's."""
+def is_agent_name(agent: str) -> bool:
     could_be_a_path = "\\" in agent or ".." in agent or agent.startswith(("/", "."))
-    if could_be_a_path or not agent.strip() or len(agent) > _LONGEST_AGENT or not agent.isprintable():
+    return not could_be_a_path and bool(agent.strip()) and len(agent) <= _LONGEST_AGENT and agent.isprintable()
+
+
+def bubble_path(agent: str) -> str:
+    """Only a plain name becomes a file's as it is."""
+    if not is_agent_name(agent):
         message = f"agent: {agent[:_LONGEST_AGENT]!r} is not a usable name"
         raise invalid(message, "Use letters, digits, dashes and underscores.")
     plain = "".join(each if each.isalnum() or each in "-_." else "_" for each in agent)[:_LONGEST_FILE_NAME]
@@ -118,13 +122,9 @@ def read_bubble(folder: Folder, path: str) -> Bubble | None:
 def all_bubbles(folder: Folder) -> list[Bubble]:
     """Every agent's Bubble in a store, passing over the damaged."""
     found = []
-    for path in bubble_files(folder):
+    for path in folder.documents_in(BUBBLES):
         try:
             found.append(read_bubble(folder, path))
         except (ValueError, OSError):
             folder.warn(f"{path} is damaged, and was passed over; see `fish doctor`")
     return [bubble for bubble in found if bubble]
-
-
-def bubble_files(folder: Folder) -> list[str]:
-    return [f"{BUBBLES}/{entry.name}" for entry in folder.entries(BUBBLES) if entry.name.endswith(".json")]

@@ -25,7 +25,7 @@ _RENAMING_SECONDS = 1.0
 _Result = TypeVar("_Result")
 
 
-class ChangedMeanwhileError(Exception):
+class ChangedMeanwhileError(OSError):
     """Someone else changed a file between our reading it and our replacing it."""
 
 
@@ -85,6 +85,14 @@ def append(path: str, data: bytes | bytearray) -> os.stat_result:
         os.close(descriptor)
 
 
+def append_unsynced(path: str, data: bytes) -> int:
+    """Add to a log that a power cut may shorten, with no lock. Gives the size that it then has."""
+    make_folder(os.path.dirname(path))
+    with open(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT | system.OPEN_FLAGS, 0o666), "ab") as file:
+        file.write(data)
+        return file.tell()
+
+
 def replace(
     path: str, data: bytes | bytearray, *, durable: bool = True, only_if: Callable[[], bool] = lambda: True
 ) -> None:
@@ -108,11 +116,11 @@ def replace(
         with suppress(FileNotFoundError):
             os.chmod(temporary, os.stat(path).st_mode & 0o777)
         when_free(put_in_place, IN_USE_SECONDS)
-    except ChangedMeanwhileError:
-        _discard(temporary)
-        raise
     except OSError as error:
-        _discard(temporary)
+        with suppress(OSError):
+            os.chmod(temporary, 0o600)  # Windows deletes no read-only file
+        with suppress(OSError):
+            os.unlink(temporary)
         error.filename = path
         raise
     if durable:
@@ -141,13 +149,6 @@ def link(path: str, second_name: str) -> None:
 def _temporary_beside(path: str) -> str:
     make_folder(folder := os.path.dirname(path) or ".")
     return os.path.join(folder, TEMPORARY_PREFIX + os.urandom(6).hex())
-
-
-def _discard(temporary: str) -> None:
-    with suppress(OSError):
-        os.chmod(temporary, 0o600)  # Windows deletes no read-only file
-    with suppress(OSError):
-        os.unlink(temporary)
 
 
 def move(path: str, destination: str) -> None:

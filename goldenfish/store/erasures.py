@@ -39,7 +39,7 @@ class Erasures:
     def __init__(self, folder: Folder, names: Iterable[str] = (ERASURES, UNFINISHED)) -> None:
         self.tombstones: list[Revision] = []
         self._quotes: list[tuple[int, re.Pattern[str], str, str]] = []
-        for line in (line for name in names for line in (folder.read(name) or b"").splitlines()):
+        for line in (line for name in names for line in folder.lines(name)):
             with suppress(ValueError, TypeError, KeyError, OverflowError, re.error, GoldenfishError):
                 self._add(line)
         self._quotes.sort(key=lambda quote: -quote[0])
@@ -50,9 +50,6 @@ class Erasures:
         for first, last, length, hash in body["quotes"]:
             start = re.compile(f"{re.escape(first)}(?=.{{{int(length) - 2}}}{re.escape(last)})", re.DOTALL)
             self._quotes.append((int(length), start, str(body["salt"]), hash))
-
-    def __bool__(self) -> bool:
-        return bool(self._quotes)
 
     def blanked(self, text: str) -> str:
         for length, start, salt, hash in self._quotes:

@@ -1,17 +1,21 @@
-"""A store's folder, as far as reading goes. No name or link leads outside it."""
+"""A store's folder: reading and replacing its files by their names. No name or link leads outside it."""
 
 import os
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
+from typing import TypeVar, cast
 
 from goldenfish.core import system
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import FILES, PAGES, SESSIONS
+from goldenfish.core.records.values import fitted, parse_json, to_json
 from goldenfish.store import disk
 from goldenfish.store.places import Places, user_cache
 from goldenfish.store.state import CACHE, JOURNAL, PRIVATE, PRIVATE_GRAVEL, WORKTREE
+
+_Document = TypeVar("_Document")
 
 # What stands in place of a file's path, for a record that only the live store has.
 LIVE_PATH = "live"
@@ -74,6 +78,32 @@ class Folder:
     def read(self, relative: str) -> bytes | None:
         return None if self._is_closed(relative) else disk.read(self.path(relative))
 
+    def lines(self, name: str) -> list[bytes]:
+        return [line for line in (self.read(name) or b"").splitlines() if line.strip()]
+
+    def document(self, name: str, kind: type[_Document]) -> _Document | None:
+        """Read a JSON file that is only bookkeeping, and so pass over whatever part of it is damaged."""
+        with suppress(OSError, GoldenfishError):
+            return cast(_Document, fitted(kind, parse_json(self.read(name))))
+        return None
+
+    def put(self, name: str, data: bytes) -> None:
+        disk.replace(self.path(name), data)
+
+    def put_document(self, name: str, value: object) -> None:
+        """A kill cannot tear it, and bookkeeping need not outlast a power cut."""
+        disk.replace(self.path(name), to_json(value), durable=False)
+
+    def put_lines(self, name: str, lines: Iterable[bytes]) -> None:
+        """A file that is left with none is deleted."""
+        if data := b"".join(line + b"\n" for line in lines):
+            self.put(name, data)
+        else:
+            self.delete(name)
+
+    def delete(self, *names: str) -> None:
+        disk.remove_all(map(self.path, names))
+
     def _is_closed(self, relative: str) -> bool:
         """An account with no home folder of its own may have no private folder either, and reads it as empty."""
         return relative.startswith(PRIVATE) and not os.access(self.private or "", os.X_OK)
@@ -95,6 +125,9 @@ class Folder:
             for link in filter(os.DirEntry.is_symlink, entries):
                 self.warn(f"{folder}/{link.name} is a symbolic link, which goldenfish never follows")
         return files
+
+    def documents_in(self, folder: str) -> list[str]:
+        return [f"{folder}/{entry.name}" for entry in self.entries(folder) if entry.name.endswith(".json")]
 
     def record_files(self, folders: tuple[str, ...] = _RECORD_FOLDERS) -> dict[str, Signature]:
         """Every file that holds records."""
@@ -127,7 +160,7 @@ def _files_in(folder: str, prefix: str, pattern: list[str]) -> Iterator[tuple[st
     wanted = pattern[0].replace(WORKTREE, "*") if pattern else "*"
     try:
         with os.scandir(folder) as listing:
-            entries = [each for each in listing if each.name == wanted or _has_ending(each.name, wanted)]
+            entries = [each for each in listing if _fits(each.name, wanted)]
     except (FileNotFoundError, NotADirectoryError):
         return
     for entry in sorted(entries, key=lambda entry: entry.name):
@@ -137,19 +170,15 @@ def _files_in(folder: str, prefix: str, pattern: list[str]) -> Iterator[tuple[st
             yield prefix + entry.name, entry
 
 
-def _has_ending(name: str, pattern: str) -> bool:
-    return pattern.startswith("*") and name.endswith(pattern[1:])
+def _fits(name: str, pattern: str) -> bool:
+    return name.endswith(pattern[1:]) if pattern.startswith("*") else name == pattern
 
 
 def cache_for(root: str, environment: Mapping[str, str]) -> Folder:
     """Where the user's cache keeps what it has of a store, or for it."""
     with suppress(OSError):  # everything works without a cache, only more slowly
-        make_private_folder(user_cache(environment))
+        os.makedirs(user_cache(environment), disk.OWNER_ALONE, exist_ok=True)
     return Folder(os.path.join(user_cache(environment), "stores", short_hash(ascii(root))))
-
-
-def make_private_folder(path: str) -> None:
-    os.makedirs(path, disk.OWNER_ALONE, exist_ok=True)
 
 
 def is_record_file(path: str) -> bool:

@@ -1,6 +1,5 @@
 """What the hooks have told agents on this machine, and what came of it. It holds ids and times, and no text."""
 
-import os
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Literal
@@ -37,12 +36,8 @@ class History:
 def note(folder: Folder, at: float, session: str, happening: Happening, id: str) -> None:
     """Add a line, with no lock. The log is only a tally, so a line that cannot be written is done without."""
     with suppress(OSError, GoldenfishError):
-        path = folder.path(HINT_LOG)
-        disk.make_folder(os.path.dirname(path))
-        with open(path, "ab") as file:
-            file.write(f"{int(at)} {short_hash(session)} {happening} {id}\n".encode())
-            is_full = file.tell() > _MOST_BYTES
-        if is_full:
+        path, line = folder.path(HINT_LOG), f"{int(at)} {short_hash(session)} {happening} {id}\n"
+        if disk.append_unsynced(path, line.encode()) > _MOST_BYTES:
             newer_half = (folder.read(HINT_LOG) or b"")[-_MOST_BYTES // 2 :].partition(b"\n")[2]
             disk.replace(path, newer_half, durable=False)
 
@@ -50,8 +45,8 @@ def note(folder: Folder, at: float, session: str, happening: Happening, id: str)
 def lines(folder: Folder) -> Iterator[tuple[int, str, str, str]]:
     """Yield the time, session, happening and id of each line, oldest first. A damaged one is passed over."""
     with suppress(OSError, GoldenfishError):
-        for line in (folder.read(HINT_LOG) or b"").decode(errors="replace").splitlines():
-            match line.split():
+        for line in folder.lines(HINT_LOG):
+            match line.decode(errors="replace").split():
                 case [at, session, happening, id] if at.isdecimal() and len(at) <= _MOST_DIGITS:
                     yield int(at), session, happening, id
 

@@ -15,22 +15,21 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property, partial
 
-import orjson
-
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import PAGES, SESSIONS, SHORT_SUMMARIES, Page, Snapshot, Turn
 from goldenfish.core.records.revisions import Revision, by_id, heads
-from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.records.values import Json, parse_json, to_json, to_plain
+from goldenfish.formats.loose import as_object
 from goldenfish.store import disk, formats
-from goldenfish.store.bubbles import all_bubbles, bubble_files
+from goldenfish.store.bubbles import all_bubbles
 from goldenfish.store.config import load_config
 from goldenfish.store.folder import Folder
 from goldenfish.store.formats import Contents
+from goldenfish.store.inbox import read_proposals, read_settled
 from goldenfish.store.places import MAIN_WORKTREE
-from goldenfish.store.proposals import read_proposals, write_proposals
 from goldenfish.store.safety_copy import SafetyCopy, ignore_local_files
-from goldenfish.store.state import BUBBLES, CACHE, DRAFTS, KINDS, PRIVATE, ROSTER, SETTLED, SPOOL, Kind
+from goldenfish.store.state import BUBBLES, CACHE, DRAFTS, KINDS, PRIVATE, PROPOSALS, ROSTER, SPOOL, Kind
 from goldenfish.store.store import RELEASED_NAMES, Sibling, Store
 
 # The roster of the first builds of 0.1.0.
@@ -82,7 +81,7 @@ class _PrivateFolder:
                 title=bubble.tasks[0].title if bubble.tasks else f"Session of {bubble.agent}",
                 agent=bubble.agent,
                 task_ids=[task.id for task in bubble.tasks],
-                bubble=orjson.loads(to_json(bubble)),
+                bubble=to_plain(bubble),
                 worktree=worktree,
                 created_at=bubble.active_at,
                 updated_at=bubble.active_at,
@@ -97,12 +96,12 @@ class _PrivateFolder:
             self.take_records(formats.parse(name.removeprefix(PRIVATE), data), worktree)
         elif kind.form == "log":
             disk.add_missing_lines(path, data)
-        elif body := _object_in(data):
+        elif body := as_object(parse_json(data)):
             if kind.name == ROSTER:
                 body = {id: each | {"worktree": worktree} for id, each in body.items() if isinstance(each, dict)}
             elif kind.name in (DRAFTS, SPOOL):
                 body["worktree"] = worktree
-            disk.replace(path, orjson.dumps(_merged(body, _object_in(disk.read(path) or b""))))
+            disk.replace(path, to_json(_merged(body, as_object(parse_json(disk.read(path))))))
         elif not os.path.exists(path):
             disk.replace(path, data)
 
@@ -134,17 +133,17 @@ class _PrivateFolder:
     def join_proposals(self) -> None:
         """Two worktrees may each have proposed a lesson, and one of them may have settled it."""
         proposals, unread = read_proposals(self.store)
-        settled = (self.store.read(SETTLED) or b"").decode(errors="replace").split()
+        settled = read_settled(self.store)
         by_lesson = {proposal.lesson: proposal for proposal in reversed(proposals)}
         for repeat in proposals:
             first = by_lesson[repeat.lesson]
-            fresh = [each for each in repeat.evidence if each.session not in {said.session for said in first.evidence}]
+            fresh = first.lacks_of(repeat)
             first.evidence += fresh
             first.expires_at = max(first.expires_at, repeat.expires_at)
             if fresh and first.waits:
                 first.waits, first.sure = False, True
         kept = [each for each in proposals if by_lesson[each.lesson] is each and each.lesson not in settled]
-        write_proposals(self.store, kept, unread)
+        self.store.put_lines(PROPOSALS, [*map(to_json, kept), *unread])
 
 
 class _Released:
@@ -187,10 +186,10 @@ class _Released:
         self._drop_cache()
         for name, (kind, new_name) in self.files.items():
             data = part.read(name) or b""
-            if kind.name != SPOOL or _names_only_whole_paths(_object_in(data)):
+            if kind.name != SPOOL or _names_only_whole_paths(as_object(parse_json(data))):
                 into.take(kind, new_name, data, self._worktree)
         into.join_proposals()
-        disk.remove_all(map(part.path, self.files))
+        part.delete(*self.files)
         for sign in RELEASED_NAMES:
             if os.path.isdir(folder := part.path(f"{BUBBLES}/{sign}")) and not part.files_of(f"{BUBBLES}/{sign}"):
                 disk.remove_folder(folder)
@@ -203,11 +202,13 @@ class _Released:
             contents = formats.parse(name, part.read(name) or b"")
             if any(map(self._was_gathered, contents.revisions)):
                 into.take_records(contents, self._worktree)
-                into.pages_by_id.update((each.id, PRIVATE + name) for each in contents.revisions if _is_page(each))
+                into.pages_by_id |= {
+                    each.id: PRIVATE + name for each in contents.revisions if each.record.kind == "page"
+                }
                 moved.append(name)
         self._drop_digests()
         self._move_summaries()
-        disk.remove_all(map(part.path, moved))
+        part.delete(*moved)
 
     def _was_gathered(self, revision: Revision) -> bool:
         record = revision.record
@@ -222,12 +223,12 @@ class _Released:
 
     def _drop_digests(self) -> None:
         """A Bubble's digests only repeat the summaries that the pages themselves have."""
-        for name in bubble_files(self._part):
-            bubble = _object_in(self._part.read(name) or b"")
+        for name in self._part.documents_in(BUBBLES):
+            bubble = as_object(parse_json(self._part.read(name)))
             if name not in self._tracked and isinstance(digests := bubble.get("digests"), list):
                 kept = [digest for digest in digests if not self._sums_up_private(digest)]
                 if kept != digests:
-                    disk.replace(self._part.path(name), orjson.dumps(bubble | {"digests": kept}) + b"\n")
+                    self._part.put_lines(name, [to_json(bubble | {"digests": kept})])
 
     def _move_summaries(self) -> None:
         contents = formats.parse(SHORT_SUMMARIES, self._part.read(SHORT_SUMMARIES) or b"")
@@ -237,7 +238,7 @@ class _Released:
             moving = [each for each in contents.revisions if each.id in ids]
             self._into.take_records(Contents(path=SHORT_SUMMARIES, revisions=moving), self._worktree)
             contents.revisions = [each for each in contents.revisions if each.id not in ids]
-            disk.replace(self._part.path(SHORT_SUMMARIES), formats.render(contents))
+            self._part.put(SHORT_SUMMARIES, formats.render(contents))
 
     def _drop_cache(self) -> None:
         """The indexes hold the dialogue too. The live store's folders are no index, and may be the only copy."""
@@ -245,11 +246,7 @@ class _Released:
             path = os.path.join(self._part.path(CACHE), name)
             if os.path.isdir(path) and not os.path.islink(path) and not name.startswith("live-"):
                 disk.remove_folder(path)
-        disk.remove_all(self._part.path(name) for name in (f"{CACHE}/hook-cues", f"{CACHE}/manifest"))
-
-
-def _is_page(revision: Revision) -> bool:
-    return isinstance(revision.record, Page)
+        self._part.delete(f"{CACHE}/hook-cues", f"{CACHE}/manifest")
 
 
 def _names_only_whole_paths(job: Json) -> bool:
@@ -258,13 +255,6 @@ def _names_only_whole_paths(job: Json) -> bool:
         paths = filter(None, [job.get("transcript"), *job.get("subagent_transcripts", ())])
         return all(path == os.path.abspath(path) for path in paths)
     return False
-
-
-def _object_in(data: bytes) -> Json:
-    with suppress(ValueError):
-        if isinstance(body := orjson.loads(data), dict):
-            return body
-    return {}
 
 
 def _merged(arriving: Json, present: Json) -> Json:

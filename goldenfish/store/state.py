@@ -11,7 +11,7 @@ Erasing, the doctor, the safety copy and the migration walk `KINDS`, and a test 
 The quiet hook reads these names, so this module imports nothing of ours.
 """
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 Place = Literal["tracked", "local", "private", "user"]
 # `records` holds revisions. A `document` is replaced whole, a `log` gains lines, and each file of a `queue` is removed
@@ -35,26 +35,17 @@ class Kind(NamedTuple):
     place: Place
     form: Form
     lifetime: str
-    has_text: bool
-    copied: bool
-    was: str | None
+    has_text: bool = True
+    copied: bool = False
+    was: str | None = None
 
 
 KINDS: list[Kind] = []
 
 
-def _declare(
-    place: Place,
-    form: Form,
-    name: str,
-    lifetime: str,
-    *,
-    has_text: bool = True,
-    copied: bool = False,
-    was: str | None = None,
-) -> str:
+def _declare(place: Place, form: Form, name: str, lifetime: str, **traits: Any) -> str:
     name = {"private": PRIVATE, "user": USER}.get(place, "") + name
-    KINDS.append(Kind(name, place, form, lifetime, has_text, copied, was))
+    KINDS.append(Kind(name, place, form, lifetime, **traits))
     return name
 
 
@@ -63,7 +54,7 @@ def waiting_name(log: str) -> str:
     return f"{WAITING}/{log.rpartition('/')[2]}"
 
 
-_FOR_GOOD, _UNTIL_REBUILT = "until it is erased", "until it is built again"
+_FOR_GOOD, _UNTIL_REBUILT, _WITH_CLONE = "until it is erased", "until it is built again", "as long as the clone"
 
 for _name in ("README.md", "config.toml", ".gitignore", ".gitattributes"):
     _declare("tracked", "document", _name, "as long as the store", has_text=False)
@@ -96,8 +87,8 @@ for _name in SELF_IGNORING:
 
 # Dialogue and snapshots, what removed worktrees left, and the tombstones of all that was erased in this clone.
 PRIVATE_GRAVEL = _declare("private", "records", "gravel", "as in the store's own Gravel")
-PRIVATE_TOMBSTONES = _declare("private", "records", "castle/erased.jsonl", "as long as the clone", has_text=False)
-ERASURES = _declare("private", "log", "erasures.jsonl", "as long as the clone", has_text=False)
+PRIVATE_TOMBSTONES = _declare("private", "records", "castle/erased.jsonl", _WITH_CLONE, has_text=False)
+ERASURES = _declare("private", "log", "erasures.jsonl", _WITH_CLONE, has_text=False)
 UNCOMMITTED = _declare("private", "log", "uncommitted.jsonl", "until git has it")
 SAFETY_COPY = _declare("private", "document", f"worktrees/{WORKTREE}/copy", "as long as the worktree")
 RULE_CACHE = _declare("private", "derived", f"worktrees/{WORKTREE}/rules", _UNTIL_REBUILT)
@@ -112,17 +103,10 @@ OFF_WAITING = waiting_name(OFF)
 INBOX = f"{PRIVATE}inbox"
 PROPOSALS = _declare("private", "log", "inbox/proposals.jsonl", "until reviewed", was="bubble/inbox/proposals.jsonl")
 # The lessons that were accepted, rejected or erased, a hash a line. None of them is proposed again.
-SETTLED = _declare(
-    "private", "log", "inbox/settled", "as long as the clone", has_text=False, was="bubble/inbox/settled"
-)
+SETTLED = _declare("private", "log", "inbox/settled", _WITH_CLONE, has_text=False, was="bubble/inbox/settled")
 HINT_LOG = _declare("private", "log", "inbox/hints.log", "the last 64 KB", has_text=False, was="bubble/inbox/hints.log")
 BOOKMARKS = _declare(
-    "private",
-    "document",
-    "inbox/bookmarks.json",
-    "as long as the clone",
-    has_text=False,
-    was="bubble/inbox/bookmarks.json",
+    "private", "document", "inbox/bookmarks.json", _WITH_CLONE, has_text=False, was="bubble/inbox/bookmarks.json"
 )
 FAILURES = _declare("private", "document", "inbox/failures", "the last 200", was="bubble/inbox/failures")
 WATCHLISTS = _declare("private", "document", "inbox/watched", "two hours", was="bubble/inbox/watched")
@@ -143,16 +127,3 @@ OFF_SPANS = _declare("user", "document", "off", "for good", has_text=False)
 STORE_PLACES = _declare("user", "document", "places", "as long as the store", has_text=False)
 # A harness's file as it was before `setup`, where taking our entries out again would not give that back.
 ORIGINALS = _declare("user", "document", "originals", "until `setup --remove`", has_text=False)
-
-
-def kind_of(name: str) -> Kind | None:
-    """Find the declaration that covers a file."""
-    from fnmatch import fnmatchcase  # only the doctor needs it
-
-    parts = name.split("/")
-    fitting = []
-    for kind in KINDS:
-        pattern = kind.name.replace(WORKTREE, "*").split("/")
-        if len(pattern) <= len(parts) and all(map(fnmatchcase, parts, pattern)):
-            fitting.append(kind)
-    return max(fitting, key=lambda kind: len(kind.name), default=None)

@@ -9,9 +9,8 @@ from unittest.mock import patch
 
 import pytest
 
-from goldenfish.store.state import kind_of
 from tests.agents.hooks.transcribed import Agent
-from tests.project import ROOT, Project, found
+from tests.project import ROOT, Project, found, kind_of
 
 RELEASED = ROOT / "tests" / "release" / "format-1-hooks"
 

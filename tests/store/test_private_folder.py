@@ -11,9 +11,9 @@ from goldenfish.core.caller import Caller
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
 from goldenfish.store.erasures import note_erasure
-from goldenfish.store.state import KINDS, kind_of
+from goldenfish.store.state import KINDS
 from tests.agents.hooks.transcribed import Agent, section
-from tests.project import Project, fails, found, holders, ids, one
+from tests.project import Project, fails, found, holders, ids, kind_of, one
 from tests.store.sandbox import in_sandbox
 
 SAID = "Export the payroll of the Osaka branch for the auditors"

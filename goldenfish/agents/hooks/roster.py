@@ -9,16 +9,14 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import field
 from itertools import chain, count
-from typing import Any, NamedTuple, Self
-
-import orjson
+from typing import NamedTuple
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.time import seconds
-from goldenfish.core.records.values import Value, to_json
+from goldenfish.core.records.values import Value
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk
-from goldenfish.store.bubbles import SESSION_AGENT, all_bubbles, bubble_path, is_hook_agent, read_bubble
+from goldenfish.store.bubbles import SESSION_AGENT, all_bubbles, bubble_path, is_agent_name, is_hook_agent, read_bubble
 from goldenfish.store.folder import Folder
 from goldenfish.store.places import MAIN_WORKTREE
 from goldenfish.store.state import HOOKS, ROSTER
@@ -62,42 +60,10 @@ class Session(Value):
     # The events just answered, each with the time, where the user's hooks and the project's may both report them.
     answered: dict[str, float] = field(default_factory=dict)
 
-    @classmethod
-    def from_json(cls, body: Any) -> Self | None:
-        """Keep the fields that have the right type. Without a usable agent there is no session."""
-        if not isinstance(body, dict) or not _is_agent(body.get("agent")):
-            return None
-        session = cls(agent=body["agent"])
-        for name in ("worktree", "branch", "harness", "variable", "transcript", "started_at", "seen_at", "has_ended"):
-            if type(body.get(name)) is type(getattr(session, name)):
-                setattr(session, name, body[name])
-        session.offsets = _members(body.get("offsets"), int)
-        session.answered = _members(body.get("answered"), float)
-        process = _members(body.get("process"), object)
-        if {name: type(value) for name, value in process.items()} == {"id": int, "started": str, "host": str}:
-            session.process = Process(**process)
-        return session
-
-
-def _members(value: Any, kind: type) -> dict[str, Any]:
-    members = value.items() if isinstance(value, dict) else ()
-    return {name: member for name, member in members if isinstance(member, kind)}
-
-
-def _is_agent(name: Any) -> bool:
-    try:
-        return isinstance(name, str) and bool(bubble_path(name))
-    except GoldenfishError:
-        return False
-
 
 def read_sessions(folder: Folder) -> dict[str, Session]:
-    """The roster is only bookkeeping, so whatever part of it is damaged is passed over."""
-    try:
-        bodies = _members(orjson.loads(folder.read(ROSTER) or b"{}"), dict)
-    except (ValueError, OSError, GoldenfishError):
-        return {}
-    return {id: session for id, body in bodies.items() if (session := Session.from_json(body))}
+    sessions = folder.document(ROSTER, dict[str, Session]) or {}
+    return {id: session for id, session in sessions.items() if is_agent_name(session.agent)}
 
 
 def agent_of_shell(store: Store, environment: Mapping[str, str]) -> str | None:
@@ -175,7 +141,7 @@ class Roster:
         surplus = max(0, len(self.sessions) - _MOST_REMEMBERED)
         for id in sorted(self.sessions, key=self.is_live)[:surplus]:
             del self.sessions[id]
-        disk.replace(self._workspace.store.path(ROSTER), to_json(self.sessions), durable=False)
+        self._workspace.store.put_document(ROSTER, self.sessions)
 
 
 @contextmanager

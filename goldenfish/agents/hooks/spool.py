@@ -10,7 +10,7 @@ from dataclasses import field
 import orjson
 
 from goldenfish.core.records.time import stamp, system_clock
-from goldenfish.core.records.values import Json, Value, to_json
+from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.fitting import one_line
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
@@ -44,15 +44,13 @@ class Job(Value):
 
 
 def add_job(folder: Folder, job: Job) -> None:
-    # The name orders the jobs. A kill cannot tear the file, and a transcript outlasts a power cut, so it needs no sync.
-    name = f"{time.time_ns():020}-{os.urandom(3).hex()}.json"
-    disk.replace(folder.path(f"{SPOOL}/{name}"), to_json(job), durable=False)
+    # The name orders the jobs. A transcript outlasts a power cut, so its job need not.
+    folder.put_document(f"{SPOOL}/{time.time_ns():020}-{os.urandom(3).hex()}.json", job)
 
 
 def waiting_jobs(store: Store) -> list[str]:
     """List the paths of the jobs that are this worktree's to do, oldest first."""
-    paths = [f"{SPOOL}/{entry.name}" for entry in store.entries(SPOOL) if entry.name.endswith(".json")]
-    return [path for path in paths if _is_ours(store, path)]
+    return [path for path in store.documents_in(SPOOL) if _is_ours(store, path)]
 
 
 def _is_ours(store: Store, path: str) -> bool:
@@ -80,7 +78,5 @@ def log_fault(folder: Folder, doing: str, fault: BaseException) -> None:
 
 
 def logged_faults(folder: Folder) -> list[str]:
-    parent, name = os.path.split(HOOK_FAULTS)
-    if not any(entry.name == name for entry in folder.entries(parent)):  # a link in its place is not followed
-        return []
-    return (folder.read(HOOK_FAULTS) or b"").decode(errors="replace").split("\n")[:-1]
+    """A link in the log's place is not followed."""
+    return [line.decode(errors="replace") for name in folder.files_of(HOOK_FAULTS) for line in folder.lines(name)]

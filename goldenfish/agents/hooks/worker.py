@@ -8,22 +8,19 @@ import sys
 import time
 from contextlib import suppress
 
-import orjson
-
 from goldenfish.agents.handoffs.recording import Recorder
 from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.plans import PlanSync
 from goldenfish.agents.hooks.quiet import Told
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
 from goldenfish.agents.hooks.spool import Job, log_fault, read_job, waiting_jobs
-from goldenfish.agents.lessons.bookmarks import note_read_by_hook
 from goldenfish.agents.lessons.proposing import lessons_in, propose, tidy_proposals
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, unless_busy
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.kinds import Page, Record, Snapshot, Turn
-from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.records.values import Json, to_json, to_plain
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats.dialogue import turns_of, unpack
 from goldenfish.formats.harnesses.reader import bytes_to_read, read_from
@@ -39,6 +36,7 @@ from goldenfish.protocol.gravel.summaries import extract, speech_in, statements_
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.keys import key
 from goldenfish.store import disk
+from goldenfish.store.inbox import Bookmarks
 from goldenfish.store.places import MAIN_WORKTREE
 from goldenfish.store.state import PRIVATE, PROPOSALS, SPOOL
 from goldenfish.store.store import Store
@@ -88,7 +86,7 @@ def finish_jobs(workspace: Workspace, *, most_bytes: int | None = None) -> None:
             if _may_pass(fault):
                 raise
             log_fault(workspace.store, "a job in the spool", fault)
-            disk.remove(workspace.store.path(path))
+            workspace.store.delete(path)
         finally:
             workspace.act_as(agent)
 
@@ -105,7 +103,7 @@ def _finish(workspace: Workspace, path: str, most_bytes: int | None) -> None:
     if most_bytes is not None and size > most_bytes:
         raise GoldenfishError("busy", "there is more to read than a hook has time for")
     if not (size or job.turns or job.steps or job.saves_snapshot or job.plan or job.is_whole_plan):
-        disk.remove(workspace.store.path(path))
+        workspace.store.delete(path)
         return
     _ = workspace.stored  # any index is built now, and not while others wait for the lock
     with workspace.writing():
@@ -113,7 +111,7 @@ def _finish(workspace: Workspace, path: str, most_bytes: int | None) -> None:
             return
         workspace.act_as(job.agent)
         _Checkpoint(workspace, job).write()
-        disk.remove(workspace.store.path(path))
+        workspace.store.delete(path)
 
 
 def _offsets(workspace: Workspace, job: Job) -> dict[str, int]:
@@ -149,8 +147,10 @@ class _Checkpoint:
         self._take_steps(steps, steps, is_own=not job.is_subagent)
         for path in self._offsets:
             self._take_transcript(path)
-        if self._paged:
-            note_read_by_hook(workspace.store, self._paged)
+        if self._paged:  # the rules have run on these turns' real steps, so `reflect` need not
+            bookmarks = Bookmarks(workspace.store)
+            bookmarks.note_read("rules", self._paged)
+            bookmarks.save()
         if self._has_bubble and (job.plan or job.is_whole_plan):
             items = [PlanItem(**item) for item in job.plan]
             PlanSync(Plan(workspace), f"{job.harness}:{job.session}").apply(items, is_whole=job.is_whole_plan)
@@ -188,7 +188,7 @@ class _Checkpoint:
 
     def _save_snapshot(self) -> None:
         workspace, job = self._workspace, self._job
-        recorded = {} if self._handoff.is_empty else orjson.loads(to_json(self._handoff))
+        recorded = {} if self._handoff.is_empty else to_plain(self._handoff)
         # Pruning needs the index brought up to date once more, so it is done only where there can be too many.
         may_overflow = len(workspace.stored.live(Snapshot)) >= workspace.config.retention_snapshots
         worktree = job.worktree if workspace.keeps_sessions_private and job.worktree != MAIN_WORKTREE else None

@@ -19,7 +19,7 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.keys import key
 from goldenfish.search.ranking.fixes import known_fixes
 from goldenfish.store import disk, hint_log
-from goldenfish.store.proposals import ASKED_BY_USER, Evidence, Proposal
+from goldenfish.store.inbox import ASKED_BY_USER, Evidence, Proposal
 
 # A recovery that ends in the new steps may have begun so many steps before them.
 _LOOK_BACK = 40

@@ -19,9 +19,10 @@ from goldenfish.formats.harnesses.outcomes import Run
 from goldenfish.formats.harnesses.payloads import Event
 from goldenfish.formats.harnesses.steps import Command
 from goldenfish.protocol.castle.anchors import anchor
-from goldenfish.protocol.castle.inbox import KeptFailure, changing_inbox, keep_failure, read_failure, resolve_failure
+from goldenfish.protocol.castle.inbox import changing_inbox
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store import disk, hint_log
+from goldenfish.store.inbox import KeptFailure, keep_failure, read_failure, resolve_failure
 from goldenfish.store.state import WATCHLISTS
 
 # A failure is costly once its command has failed this often. A test or a compiler that objects to the code in hand

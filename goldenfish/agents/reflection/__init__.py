@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import field
 
-from goldenfish.agents.lessons.bookmarks import Bookmarks
 from goldenfish.agents.lessons.proposing import Lesson, Proposer
 from goldenfish.agents.reflection.extractor import OPENING, Ask, Question, extractor_of, stretches
 from goldenfish.agents.reflection.history import Unread, earlier_sessions, lessons_in_turns, unread_sessions
@@ -16,7 +15,7 @@ from goldenfish.formats.source import Spoken
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
 from goldenfish.protocol.upkeep.intake import Intake
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.store.proposals import Proposal
+from goldenfish.store.inbox import Bookmarks, Proposal
 
 _SESSIONS_A_TRANSACTION = 50
 # Each call costs the user money, and a long history would take thousands.

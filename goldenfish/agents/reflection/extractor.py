@@ -43,7 +43,7 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.ranking.query import read_query
 from goldenfish.search.ranking.scoring import search
-from goldenfish.store.proposals import ASKED_BY_USER, Action, Evidence, Proposal
+from goldenfish.store.inbox import ASKED_BY_USER, Action, Evidence, Proposal
 
 _ROLE = "You pick out what is worth remembering from a coding session. You answer with JSON alone, and use no tools."
 # A session that holds this line is the extractor's own, left behind by a command of the user's.

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple, cast
 
 from goldenfish.agents.hooks.boundaries import Switch
-from goldenfish.agents.lessons.bookmarks import Bookmarks, ReaderName
 from goldenfish.agents.lessons.proposing import Lesson, lessons_in
 from goldenfish.agents.lessons.remembering import Remembered
 from goldenfish.agents.reflection.extractor import OPENING
@@ -28,6 +27,7 @@ from goldenfish.search.keys import key
 from goldenfish.store.bubbles import all_bubbles
 from goldenfish.store.erasures import ERASED_MARK
 from goldenfish.store.git import find_worktree
+from goldenfish.store.inbox import Bookmarks, ReaderName
 from goldenfish.store.places import is_in_project
 from goldenfish.store.state import STORE_NAME
 from goldenfish.store.store import Store

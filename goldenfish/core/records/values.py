@@ -7,7 +7,8 @@ start, and needs `inspect`. A `Value` is a keyword-only dataclass that shares on
 from collections.abc import Callable
 from copy import copy
 from dataclasses import MISSING, Field, field, make_dataclass
-from typing import Any, ClassVar, dataclass_transform, get_origin
+from types import UnionType
+from typing import Any, ClassVar, dataclass_transform, get_args, get_origin
 
 import orjson
 
@@ -106,3 +107,32 @@ def to_json(value: object) -> bytes:
 
 def _as_json(value: Any) -> Json:
     return value.as_json() if isinstance(value, Value) else vars(value)
+
+
+def to_plain(value: object) -> Any:
+    """A copy that is made of dicts and lists alone."""
+    return orjson.loads(to_json(value))
+
+
+def parse_json(data: bytes | None) -> Any:
+    """None for whatever is not JSON."""
+    try:
+        return orjson.loads(data or b"")
+    except orjson.JSONDecodeError:
+        return None
+
+
+def fitted(kind: Any, value: Any) -> Any:
+    """Read JSON as a type, leaving out each field and item that has another. None if it cannot be one at all."""
+    origin, parts = get_origin(kind), get_args(kind)
+    if origin is UnionType:
+        return fitted(parts[0], value)
+    if origin is list and isinstance(value, list):
+        return [item for each in value if (item := fitted(parts[0], each)) is not None]
+    if origin is dict and isinstance(value, dict):
+        return {name: item for name, each in value.items() if (item := fitted(parts[1], each)) is not None}
+    if not origin and issubclass(kind, Value) and isinstance(value, dict):
+        found = {name: fitted(spec.type, value[name]) for name, spec in kind.field_specs.items() if name in value}
+        fields = {name: each for name, each in found.items() if each is not None}
+        return kind(**fields) if kind._needed <= fields.keys() else None
+    return value if kind in (Any, type(value)) else None

@@ -1,35 +1,27 @@
-"""The inbox: what waits outside git for someone to make knowledge of it.
-
-A proposal waits until it is accepted or rejected, or expires unused. A failure that a hook has kept waits for an agent,
-which can turn it into a fix by giving only a title and the cure.
-"""
+"""The inbox: proposals wait outside git until they are accepted or rejected, or expire unused."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import field
 from datetime import timedelta
 from functools import cached_property
 
-import orjson
-
-from goldenfish.core.errors import GoldenfishError, invalid, refused
-from goldenfish.core.records.ids import is_safe_id, short_hash
+from goldenfish.core.errors import GoldenfishError, refused
+from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds, stamp
-from goldenfish.core.records.values import Value, to_json
+from goldenfish.core.records.values import to_json
 from goldenfish.protocol.castle.knowledge import remember
 from goldenfish.protocol.flows.forgetting import Forgotten
 from goldenfish.protocol.priors import reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import is_valid
 from goldenfish.search.keys import key
-from goldenfish.store import disk, hint_log
+from goldenfish.store import hint_log
 from goldenfish.store.erasures import Erasures
-from goldenfish.store.folder import Folder
-from goldenfish.store.proposals import Proposal, read_proposals, write_proposals
-from goldenfish.store.state import FAILURES, SETTLED
+from goldenfish.store.inbox import Proposal, id_starting, read_proposals, read_settled
+from goldenfish.store.state import PROPOSALS, SETTLED
 
 _LIFETIME = timedelta(days=30)
 # A renewal rewrites the file, so a use soon after the last is not worth one.
@@ -37,7 +29,6 @@ _LEAST_RENEWAL = timedelta(days=1)
 _MOST_EVIDENCE = 10
 # Past this many, the proposals that are nearest to expiring make room.
 _MOST_PROPOSALS = 500
-_MOST_FAILURES = 200
 
 
 class Inbox:
@@ -51,8 +42,8 @@ class Inbox:
         self.proposals = [each for each in stored if not each.ends_at or workspace.now < seconds(each.ends_at)]
         # They stay in the file until their room is needed, since the clock may be wrong.
         self._expired = [each for each in stored if each not in self.proposals]
-        self._settled = set((workspace.store.read(SETTLED) or b"").decode(errors="replace").split())
-        self._newly_settled: list[str] = []
+        self._settled = read_settled(workspace.store)
+        self._has_settled = False
 
     def _renew_used(self, proposals: list[Proposal]) -> None:
         """One that a hook has told, or that was reported to work, lives on from then."""
@@ -77,15 +68,10 @@ class Inbox:
 
     def resolve(self, prefix: str) -> Proposal:
         """Find the one proposal that an id, or the start of one, names."""
-        if not prefix.strip():
-            raise invalid("id: is empty", "Give an id, or its first few characters.")
-        found = [proposal for proposal in self.for_review if proposal.id.startswith(prefix.strip())]
-        if len(found) > 1:
-            ids = " ".join(proposal.id for proposal in found)
-            raise GoldenfishError("ambiguous_id", f"{prefix!r} starts {len(found)} ids: {ids}", "Give more of the id.")
-        if not found:
+        proposals = {proposal.id: proposal for proposal in self.for_review}
+        if not (id := id_starting(prefix, proposals, "id", "Give an id, or its first few characters.")):
             raise GoldenfishError("not_found", f"no proposal has the id {prefix[:80]!r}", "`fish review` lists them.")
-        return found[0]
+        return proposals[id]
 
     def propose(self, draft: Proposal, *, is_sure_if_repeated: bool = False) -> Proposal | None:
         """Add a proposal, or its evidence to an earlier one. Gives it if it has now come up for review.
@@ -106,8 +92,7 @@ class Inbox:
         return None if draft.waits else draft
 
     def repeats_erased(self, proposal: Proposal) -> bool:
-        texts = [*(text for _, text in proposal.record.parts()), *(each.quote for each in proposal.evidence)]
-        return any(self._erasures.blanked(text) != text for text in texts)
+        return any(self._erasures.blanked(text) != text for text in proposal.texts())
 
     def _repeats_forgotten(self, proposal: Proposal) -> bool:
         is_new_fact = proposal.action == "add" and proposal.record.kind == "fact"
@@ -126,9 +111,7 @@ class Inbox:
 
     def _bear_out(self, proposal: Proposal, repeat: Proposal, *, is_sure: bool) -> Proposal | None:
         """Only another session counts as evidence, so that reading the same steps twice changes nothing."""
-        known = {each.session for each in proposal.evidence}
-        fresh = [each for each in repeat.evidence if each.session not in known]
-        if not fresh:
+        if not (fresh := proposal.lacks_of(repeat)):
             return None
         first, *later = proposal.evidence + fresh
         proposal.evidence = [first, *later[1 - _MOST_EVIDENCE :]]
@@ -176,7 +159,7 @@ class Inbox:
         """Take a proposal out for good."""
         (self._expired if proposal in self._expired else self.proposals).remove(proposal)
         self._settled.add(proposal.lesson)
-        self._newly_settled.append(proposal.lesson)
+        self._has_settled = True
 
     def settle_where(self, is_doomed: Callable[[Proposal], bool]) -> None:
         for proposal in list(filter(is_doomed, (*self._expired, *self.proposals))):
@@ -190,15 +173,15 @@ class Inbox:
         store = self._workspace.store
         if not store.can_write_private:
             return
-        if self._newly_settled:
-            disk.replace(store.path(SETTLED), "".join(f"{lesson}\n" for lesson in sorted(self._settled)).encode())
+        if self._has_settled:
+            store.put_lines(SETTLED, map(str.encode, sorted(self._settled)))
         every = [*self._expired, *self.proposals]
         passing = [each for each in every if each.ends_at]
         surplus = sorted(passing, key=lambda each: (each not in self._expired, not each.waits, each.expires_at))
         dropped = {each.id for each in surplus[:-_MOST_PROPOSALS]}
         kept = [proposal for proposal in every if proposal.id not in dropped]
         if (to_json(kept), self._unread) != self._as_read:
-            write_proposals(store, kept, self._unread)
+            store.put_lines(PROPOSALS, [*map(to_json, kept), *self._unread])
             self._workspace.look_again()
 
 
@@ -221,60 +204,3 @@ def tidy_inbox(workspace: Workspace) -> None:
 
 def lesson_of(*identity: object) -> str:
     return short_hash(identity)
-
-
-class KeptFailure(Value):
-    """One way of failing, as it was last met. Its id comes from its error, and every text in it has been redacted."""
-
-    id: str
-    log: str
-    # The sessions that have met it, and those that were asked for its fix.
-    sessions: list[str] = field(default_factory=list)
-    asked: list[str] = field(default_factory=list)
-    tried: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
-
-
-def read_failure(folder: Folder, id: str) -> KeptFailure | None:
-    """A file that is damaged counts as none, and the next such failure replaces it."""
-    try:
-        failure = KeptFailure(**orjson.loads(folder.read(f"{FAILURES}/{id}.json") or b""))
-    except (ValueError, TypeError):
-        return None
-    lists = (failure.sessions, failure.asked, failure.tried, failure.files)
-    is_whole = all(isinstance(each, list) and all(isinstance(text, str) for text in each) for each in lists)
-    return failure if is_whole and isinstance(failure.log, str) and failure.id == id else None
-
-
-def all_failures(folder: Folder) -> list[KeptFailure]:
-    return [failure for id in _failure_ids(folder) if (failure := read_failure(folder, id))]
-
-
-def resolve_failure(folder: Folder, prefix: str) -> KeptFailure:
-    """Find the one kept failure that an id, or the start of one, names."""
-    if not prefix.strip():
-        raise invalid("from: is empty", "Give the id that the hook named.")
-    ids = [id for id in _failure_ids(folder) if id.startswith(prefix.strip())]
-    if len(ids) > 1:
-        raise GoldenfishError("ambiguous_id", f"{prefix!r} starts {len(ids)} ids: {' '.join(ids)}", "Give more of it.")
-    if not ids or not (failure := read_failure(folder, ids[0])):
-        raise GoldenfishError("not_found", f"no kept failure has the id {prefix[:80]!r}", "Give the log with --error.")
-    return failure
-
-
-def keep_failure(folder: Folder, failure: KeptFailure) -> None:
-    """Save it, and make room by dropping those that were met longest ago."""
-    disk.replace(folder.path(f"{FAILURES}/{failure.id}.json"), to_json(failure), durable=False)
-    files = folder.entries(FAILURES)
-    if len(files) > _MOST_FAILURES:
-        oldest_first = sorted(files, key=lambda file: file.stat().st_mtime)
-        disk.remove_all(file.path for file in oldest_first[:-_MOST_FAILURES])
-
-
-def drop_failure(folder: Folder, id: str) -> None:
-    disk.remove(folder.path(f"{FAILURES}/{id}.json"))
-
-
-def _failure_ids(folder: Folder) -> list[str]:
-    names = (file.name.removesuffix(".json") for file in folder.entries(FAILURES) if file.name.endswith(".json"))
-    return sorted(filter(is_safe_id, names))

@@ -6,21 +6,17 @@ So hooks change no record, even where snapshots are committed, and forgetting a 
 
 import re
 from collections.abc import Container, Iterator
-from contextlib import suppress
 from dataclasses import field
-from typing import Any, Self, get_args, get_origin
-
-import orjson
+from typing import Any, Self
 
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Snapshot, Task
 from goldenfish.core.records.time import seconds
-from goldenfish.core.records.values import Json, Value, to_json
+from goldenfish.core.records.values import Json, Value, fitted
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, GONE, Selection, key
-from goldenfish.store import disk
 from goldenfish.store.bubbles import Bubble
 from goldenfish.store.folder import Folder
 from goldenfish.store.state import DRAFTS
@@ -46,22 +42,10 @@ class _Part(Value):
     @classmethod
     def from_json(cls, body: Any) -> Self:
         """Keep the fields that have the right type, since a snapshot may have been edited or come with a clone."""
-        given = body if isinstance(body, dict) else {}
-        found = {name: _as(spec.type, given[name]) for name, spec in cls.field_specs.items() if name in given}
-        return cls(**{name: value for name, value in found.items() if value is not None})
+        return fitted(cls, body) or cls()
 
     def as_json(self) -> Json:
         return {name: value for name, value in super().as_json().items() if value}
-
-
-def _as(kind: Any, value: Any) -> Any:
-    """Give the value as one of this type, or None if it is something else."""
-    if get_origin(kind) is list:
-        items = (_as(get_args(kind)[0], item) for item in value) if isinstance(value, list) else ()
-        return [item for item in items if item is not None]
-    if issubclass(kind, _Part):
-        return kind.from_json(value)
-    return value if type(value) is kind else None
 
 
 class Run(_Part):
@@ -205,33 +189,26 @@ def _path_of(session: str) -> str:
 
 def read_drafts(folder: Folder) -> list[Handoff]:
     """A draft is only bookkeeping, so one that is damaged is passed over."""
-    paths = [f"{DRAFTS}/{file.name}" for file in folder.entries(DRAFTS) if file.name.endswith(".json")]
-    return [draft for path in paths if (draft := _read(folder, path))]
-
-
-def _read(folder: Folder, path: str) -> Handoff | None:
-    with suppress(ValueError, OSError):
-        draft = Handoff.from_json(orjson.loads(folder.read(path) or b""))
-        return draft if draft.session else None
-    return None
+    drafts = (folder.document(path, Handoff) for path in folder.documents_in(DRAFTS))
+    return [draft for draft in drafts if draft and draft.session]
 
 
 def write_draft(folder: Folder, handoff: Handoff) -> None:
     path = _path_of(handoff.session)
     is_new = folder.read(path) is None
-    disk.replace(folder.path(path), to_json(handoff), durable=False)
+    folder.put_document(path, handoff)
     if is_new:
         for old in sorted(read_drafts(folder), key=lambda draft: draft.recency)[:-_MOST_DRAFTS]:
             remove_draft(folder, old.session)
 
 
 def remove_draft(folder: Folder, session: str) -> None:
-    disk.remove(folder.path(_path_of(session)))
+    folder.delete(_path_of(session))
 
 
 def handoff_so_far(workspace: Workspace, session: str) -> Handoff:
     """Give a session's draft, or else the handoff in its last snapshot, or else an empty one."""
-    if draft := _read(workspace.store, _path_of(session)):
+    if (draft := workspace.store.document(_path_of(session), Handoff)) and draft.session:
         return draft
     saved = [each.recorded for each in workspace.stored.live(Snapshot) if each.recorded.get("session") == session]
     return max(map(Handoff.from_json, saved), key=lambda each: each.recency, default=Handoff(session=session))

@@ -3,14 +3,12 @@
 from datetime import UTC, datetime
 from itertools import chain
 
-import orjson
-
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.kinds import SESSIONS, Note, Snapshot, Task
 from goldenfish.core.records.revisions import name_of
 from goldenfish.core.records.time import seconds, stamp
-from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.records.values import Json, to_plain
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.flows.forgetting import store_pages
 from goldenfish.protocol.flows.input import admit
@@ -41,7 +39,7 @@ def save(plan: Plan, draft: Snapshot) -> tuple[Snapshot, str]:
     begun = (task for task in bubble.tasks if task.status == "active" or task.finished)
     focus = bubble.task(bubble.current) or next(begun, None)
     title = [focus, *plan.ancestors(focus)][-1].title[:_LONGEST_TITLE] if focus else f"Session of {workspace.agent}"
-    saved = {"task_ids": [task.id for task in bubble.tasks], "bubble": orjson.loads(to_json(kept))}
+    saved = {"task_ids": [task.id for task in bubble.tasks], "bubble": to_plain(kept)}
     snapshot = workspace.new(draft.but(title=title, agent=workspace.agent, branch=workspace.store.branch, **saved))
     # The newest comes first and is pruned last, even within one tick of the clock, or after that was set back.
     latest = max((seconds(each.created_at) for each in workspace.stored.live(Snapshot) if not each.shared), default=0.0)

@@ -9,21 +9,21 @@ import orjson
 
 from goldenfish.core.records.kinds import KNOWLEDGE, Record, Snapshot, Task
 from goldenfish.core.records.revisions import Revision, heads
-from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.records.values import Json, parse_json, to_json, to_plain
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.core.text.rewriting import change_texts, with_texts_changed
-from goldenfish.protocol.castle.inbox import all_failures, changing_inbox, drop_failure
+from goldenfish.protocol.castle.inbox import changing_inbox
 from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, remove_draft, write_draft
 from goldenfish.protocol.gravel.summaries import SEPARATOR
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import Selection
 from goldenfish.store import disk
-from goldenfish.store.bubbles import bubble_files, read_bubble
+from goldenfish.store.bubbles import read_bubble
 from goldenfish.store.erasures import ERASED_MARK, NAMES
 from goldenfish.store.formats import Contents
-from goldenfish.store.proposals import Proposal
-from goldenfish.store.state import KINDS, OUTBOXES, SET_ASIDE, WATCHLISTS
+from goldenfish.store.inbox import Proposal, all_failures
+from goldenfish.store.state import BUBBLES, KINDS, OUTBOXES, SET_ASIDE, WATCHLISTS
 
 # Shorter texts are too likely to stand elsewhere by chance. The count is of bytes, so Japanese needs fewer characters.
 _SHORTEST_QUOTE = 8
@@ -181,9 +181,9 @@ def _without(items: Any, ids: set[str]) -> Any:
 
 
 def _scrub_bubbles(workspace: Workspace, ids: set[str], quotes: Quotes) -> None:
-    for path in bubble_files(workspace.store):
+    for path in workspace.store.documents_in(BUBBLES):
         try:
-            body = orjson.loads(to_json(read_bubble(workspace.store, path)))
+            body = to_plain(read_bubble(workspace.store, path))
         except ValueError:
             continue
         if (scrubbed := _scrubbed_bubble(body, ids, quotes)) != body:
@@ -198,7 +198,7 @@ def _scrub_drafts(workspace: Workspace, erased: list[Record], quotes: Quotes) ->
         if draft.session in sessions:
             remove_draft(workspace.store, draft.session)
         else:
-            write_draft(workspace.store, Handoff.from_json(_scrubbed_handoff(orjson.loads(to_json(draft)), quotes)))
+            write_draft(workspace.store, Handoff.from_json(_scrubbed_handoff(to_plain(draft), quotes)))
 
 
 def _scrubbed_handoff(body: Json, quotes: Quotes) -> Json:
@@ -251,17 +251,9 @@ def _scrub_loose_files(workspace: Workspace, quotes: Quotes) -> None:
     kinds = [kind for kind in KINDS if kind.has_text and kind.form not in ("records", "derived")]
     for path in (path for kind in kinds for path in store.files_of(kind.name) if store.can_change(path)):
         data = store.read(path) or b""
-        is_loose = SET_ASIDE in path or not all(map(_is_json, filter(None, data.splitlines())))
+        is_loose = SET_ASIDE in path or None in map(parse_json, filter(None, data.splitlines()))
         if is_loose and not path.startswith(OUTBOXES) and (scrubbed := quotes.scrub_bytes(data)) != data:
             disk.replace(store.path(path), scrubbed)
-
-
-def _is_json(data: bytes) -> bool:
-    try:
-        orjson.loads(data)
-    except orjson.JSONDecodeError:
-        return False
-    return True
 
 
 def _scrub_inbox(workspace: Workspace, erased: list[Record], quotes: Quotes) -> None:
@@ -275,15 +267,14 @@ def _scrub_inbox(workspace: Workspace, erased: list[Record], quotes: Quotes) -> 
         return is_made_from or any(quotes.scrub("text", text) != text for text in texts)
 
     def is_doomed(proposal: Proposal) -> bool:
-        texts = [*(text for _, text in proposal.record.parts()), *(each.quote for each in proposal.evidence)]
         own_words = getattr(proposal.record, "error", None) or proposal.record.body_text()
-        return not ids.isdisjoint((proposal.id, proposal.target)) or is_tainted(texts, own_words)
+        return not ids.isdisjoint((proposal.id, proposal.target)) or is_tainted(proposal.texts(), own_words)
 
     with changing_inbox(workspace) as inbox:
         inbox.settle_where(is_doomed)
         inbox.scrub_unread(quotes.scrub_bytes)
-    for failure in all_failures(workspace.store):
+    for failure in all_failures(workspace.store).values():
         if failure.id in ids or is_tainted([failure.log, *failure.tried], failure.log):
-            drop_failure(workspace.store, failure.id)
+            workspace.store.delete(failure.path)
     # These hold the commands that were tried on open failures.
     disk.remove_all(file.path for file in workspace.store.entries(WATCHLISTS))
