@@ -7,7 +7,6 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from goldenfish.agents.setup.uninstall import Uninstalled
 from goldenfish.cli.app import (
     SHARED_OPTIONS,
     description,
@@ -53,8 +52,8 @@ pytest 2>&1 | fish recall --error - --json
 - `goldenfish --install-completion` sets up completion in your shell, and `goldenfish --version` gives the version."""
 
 _COMMON = "Every command"
-# The answers that a signature cannot name, because the command imports them only when it runs.
-_ANSWERS = {"init": Started, "uninstall": Uninstalled}
+# With --all, `init` answers with more than its signature says.
+_ANSWERS = {"init": Started}
 
 
 def _table(declared: list[Parameter]) -> str:

@@ -9,7 +9,7 @@ import os
 import re
 import sys
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from importlib import import_module
@@ -184,13 +184,13 @@ def _parameter(name: str, annotation: Any, default: Any, *, is_option: bool) -> 
     value_type, is_many = _type_of_one_value(declared)
     parsed_as = value_type if value_type in (bool, int, float) else str
     choices = get_args(value_type) if get_origin(value_type) is Literal else ()
-    flags = [word for word in words if word.startswith("-")] or ["--" + name.replace("_", "-")]
-    usual_metavar = _USUAL_METAVARS.get(parsed_as, "TEXT") if is_option and not choices else name.upper()
+    flags = [word for word in words if word.startswith("-")] or (["--" + name.replace("_", "-")] if is_option else [])
+    usual_metavar = _USUAL_METAVARS.get(parsed_as, "TEXT") if flags and not choices else name.upper()
     metavar = next((word for word in words if not word.startswith("-")), usual_metavar)
     return Parameter(
         name=name,
         help=help,
-        flags=flags if is_option else [],
+        flags=flags,
         metavar=metavar[1:-1] if metavar.startswith("[") else metavar,
         type=parsed_as,
         choices=choices,
@@ -204,6 +204,6 @@ def _type_of_one_value(declared: Any) -> tuple[Any, bool]:
     """The type of one word on the command line, and whether the parameter takes several."""
     members = get_args(declared) if get_origin(declared) in (Union, UnionType) else (declared,)
     for member in members:
-        if get_origin(member) is Sequence:
+        if get_origin(member) in (Sequence, Mapping):
             return get_args(member)[0], True
     return next(member for member in members if member is not NoneType), False

@@ -136,18 +136,21 @@ class _ProgressLine:
 
 
 def _with_texts_read(values: Json) -> Json:
-    """Read `-` from standard input, and make each argument valid Unicode."""
+    """Read `-` from standard input, make each argument valid Unicode, and turn `--set FIELD=VALUE` into a dict."""
     piped: list[str] = []
 
     def read(name: str, value: Any) -> Any:
+        if name == "set":
+            return dict(map(field_and_text, value))
         if isinstance(value, list):
             return [read(name, item) for item in value]
-        if not isinstance(value, str) or name in _PATHS:
-            return value
-        if name == "set":  # `edit --set FIELD=-`
-            field, equals, text = value.partition("=")
-            return _as_unicode(name, field) + equals + text_of(field, text)
-        return text_of(name, value)
+        return text_of(name, value) if isinstance(value, str) and name not in _PATHS else value
+
+    def field_and_text(setting: str) -> tuple[str, str]:
+        field, equals, text = setting.partition("=")
+        if not equals:
+            raise GoldenfishError("usage", f"--set {setting[:60]!r} has no `=`", "Write it as --set FIELD=VALUE.")
+        return _as_unicode("set", field), text_of(field, text)
 
     def text_of(name: str, text: str) -> str:
         if text != "-":

@@ -134,7 +134,7 @@ TOPICS = {
         "review list": Command("review.Review.list", "fish review", "fish review list --json", view="upkeep.proposals"),
         "review each": Command("cli.terminal.Terminal.review_each", "fish review each", view="upkeep.reviewed"),
         "review accept": Command(
-            "cli.terminal.Terminal.review_accept",
+            "review.Review.accept",
             "fish review accept b81d",
             'fish review accept b81d --set solution="make db"',
             view="upkeep.reviewed",
@@ -147,7 +147,7 @@ TOPICS = {
             'fish feedback 7c41 failed --note "Not on macOS"',
             verb="Recorded",
         ),
-        "edit": Command("cli.terminal.Terminal.edit", 'fish edit 7c41 --set solution="uv add pyyaml"', verb="Edited"),
+        "edit": Command("editing.EditCommands.edit", 'fish edit 7c41 --set solution="uv add pyyaml"', verb="Edited"),
         "pin": Command("corrections.CorrectionCommands.pin", "fish pin 7c41", view="writes.pinned"),
         "unpin": Command("corrections.CorrectionCommands.unpin", "fish unpin 7c41", view="writes.unpinned"),
         "forget": Command(
@@ -163,7 +163,7 @@ TOPICS = {
             "fish restore --source notes/ --yes",
             view="writes.restored",
         ),
-        "erase": Command("cli.terminal.Terminal.erase", "fish erase 7c41 --yes", verb="Erased"),
+        "erase": Command("corrections.CorrectionCommands.erase", "fish erase 7c41 --yes", verb="Erased"),
     },
     "Set up": {
         "init": Command(
@@ -195,7 +195,7 @@ TOPICS = {
             view="upkeep.uninstalled",
         ),
         "import": Command(
-            "cli.terminal.Terminal.import_files",
+            "importing.ImportCommands.import_file",
             "fish import docs/adr CLAUDE.md",
             "fish import . --format git --dry-run",
             view="upkeep.imported",
@@ -265,7 +265,7 @@ TOPICS = {
     PLUMBING: {
         "hook": Command("cli.terminal.Terminal.hook"),
         "mcp": Command("cli.terminal.Terminal.mcp"),
-        "merge-driver": Command("cli.terminal.Terminal.merge_driver"),
+        "merge-driver": Command("diff.MergeDriver.merge_driver"),
     },
 }
 COMMANDS = {name: command for commands in TOPICS.values() for name, command in commands.items()}

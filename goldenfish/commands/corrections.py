@@ -102,8 +102,11 @@ class CorrectionCommands(Commands):
         return self._change_named(required_ids(ids), _unpinned)
 
     @command
-    def erase(self, id: str) -> Erased:
+    def erase(self, id: Id, *, yes: Annotated[bool, "Confirm it: there is no way back."] = False) -> Erased:
         """Remove a record's text from every file and the index, for good."""
+        if self._caller.command and not yes:  # a Python program need not confirm it
+            hint = f"Run `fish erase {id} --yes`, or `fish forget {id}` to keep its history."
+            raise GoldenfishError("usage", "erasing cannot be undone, so it needs --yes", hint)
         workspace, id = self._workspace_holding(id)
         with workspace.writing():
             known = workspace.stored.get(id)

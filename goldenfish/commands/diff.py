@@ -1,4 +1,4 @@
-"""`fish diff`: what the store has gained, changed and retired since a git commit, or between two."""
+"""The store between git's commits: what it has gained, changed and retired, and how two versions of a file merge."""
 
 from os.path import commonprefix
 from typing import Annotated
@@ -41,6 +41,19 @@ class Changes(Result):
     changed: list[Json]
     retired: list[Json]
     pinned: list[Json]
+
+
+class MergeDriver(Commands):
+    @command
+    def merge_driver(
+        self,
+        base: Annotated[str, "The common ancestor (%O)."],
+        ours: Annotated[str, "Our side, which gets the result (%A)."],
+        theirs: Annotated[str, "Their side (%B)."],
+        path: Annotated[str | None, "The file's real name (%P)."] = None,
+    ) -> None:
+        """Merge two versions of a memory file, record by record. Git calls this."""
+        formats.merge_files(base, ours, theirs, path)
 
 
 class DiffCommands(Commands):

@@ -1,6 +1,8 @@
 """Changing one record: setting its fields, which also settles a conflict, and reporting whether it helped."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any, Unpack
 
 import orjson
@@ -8,6 +10,7 @@ import orjson
 from goldenfish.commands.base import Commands, Id, as_list, command, holder_of, require_text
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.commands.records import unexpired
+from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import short_hash
@@ -16,6 +19,7 @@ from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.revisions import check_storable
 from goldenfish.core.records.time import parse_when, stamp
 from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.text.decoding import decode_text
 from goldenfish.protocol.bubble import Plan, note_content
 from goldenfish.protocol.castle.anchors import anchor, confirmed
 from goldenfish.protocol.castle.inbox import tidy_inbox
@@ -24,10 +28,11 @@ from goldenfish.protocol.flows.input import linked
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.origin import ON_LINKED_RECORD
+from goldenfish.store import disk
 from goldenfish.store.places import PERSONAL
 
 # Only goldenfish sets these: what a record is, where it stands in its history or on its page, and what it is tied to.
-FIXED_FIELDS = (
+_FIXED_FIELDS = (
     *("id", "kind", "extra"),
     *("rev", "updated_at", "prev", "sum", "page", "seq"),
     *("anchors", "imported", "relearned"),
@@ -38,14 +43,21 @@ class EditCommands(Commands):
     @command
     def edit(
         self,
-        id: str,
-        set: Mapping[str, Any] | None = None,
+        id: Id,
+        set: Annotated[Mapping[str, Any] | None, "Set a field. Write a list as JSON.", "--set", "FIELD=VALUE"] = None,
         *,
-        unset: Sequence[str] = (),
-        if_rev: int | None = None,
+        unset: Annotated[Sequence[str], "Remove a field.", "FIELD"] = (),
+        if_rev: Annotated[int | None, "Only if the record is still at this revision."] = None,
     ) -> Written:
-        """Change a record's fields. Any edit joins conflicting revisions."""
+        """Change a record's fields.
+
+        With no option, the record opens in $EDITOR. If it has conflicting revisions, any edit joins them.
+        """
         workspace, id = self._workspace_holding(id)
+        if self._caller.command and set is None and not unset:  # a Python program gets no editor
+            held = workspace.own(id)
+            with edited_fields(_joined(held), self._caller) as changes:
+                return self.edit(held.id, changes, if_rev=held.record.rev if if_rev is None else if_rev)
         with workspace.writing():
             entry = unexpired(workspace, workspace.own(id))
             if if_rev is not None and if_rev != entry.record.rev:
@@ -89,7 +101,7 @@ class EditCommands(Commands):
 def _edit(workspace: Workspace, entry: Entry, changes: Json) -> Written:
     if entry.in_bubble and (stored := workspace.stored.get(entry.id)) and len(stored.heads) > 1:
         entry = stored  # so that the edit settles its conflict
-    before, body = entry.record, joined(entry)
+    before, body = entry.record, _joined(entry)
     if lost := [name for name in _disputed(entry, body) if name not in changes]:
         history = f"`fish show {entry.id} --history` has the other"
         workspace.warn(f"both sides changed {', '.join(lost)}, and the newer won; {history}")
@@ -111,7 +123,7 @@ def _edit(workspace: Workspace, entry: Entry, changes: Json) -> Written:
     return written(record, path)
 
 
-def joined(entry: Entry) -> Json:
+def _joined(entry: Entry) -> Json:
     """The record's fields. In a conflict, each field that only the other side changed takes that value."""
     body = entry.record.as_json()
     for base, theirs in _sides(entry):
@@ -127,7 +139,7 @@ def _disputed(entry: Entry, body: Json) -> list[str]:
         for name, value in theirs.items()
         if value != base.get(name)
     }
-    return sorted({name for name, value in changed if name not in FIXED_FIELDS and value != to_json(body.get(name))})
+    return sorted({name for name, value in changed if name not in _FIXED_FIELDS and value != to_json(body.get(name))})
 
 
 def _sides(entry: Entry) -> Iterator[tuple[Json, Json]]:
@@ -141,8 +153,8 @@ def _sides(entry: Entry) -> Iterator[tuple[Json, Json]]:
 def with_changes(workspace: Workspace, before: Record, body: Json, changes: Json) -> Record:
     """The record that `body` becomes with some fields set, and those whose value is None unset."""
     for name, value in changes.items():
-        if name in FIXED_FIELDS or (name not in before.field_names and name not in body):
-            settable = ", ".join(each for each in before.field_names if each not in FIXED_FIELDS)
+        if name in _FIXED_FIELDS or (name not in before.field_names and name not in body):
+            settable = ", ".join(each for each in before.field_names if each not in _FIXED_FIELDS)
             message = f"{name}: is not a field of a {before.kind} that can be edited"
             raise invalid(message, f"The fields are {settable}.")
         body[name] = None if value is None else _typed(workspace, before, name, value)
@@ -183,3 +195,46 @@ def _checked_task(workspace: Workspace, before: Task, task: Task) -> Task:
         hint = "Use `fish task start|done|drop ID`."
         raise refused("a task's status is not edited, and an ended task is final", hint)
     return linked(Plan(workspace), task) if (task.parent, task.after) != (before.parent, before.after) else task
+
+
+@contextmanager
+def edited_fields(body: Json, caller: Caller) -> Iterator[Json]:
+    """Let the user edit fields as JSON, and give those that changed, with None for one that was removed.
+
+    If they cannot be read, or the block refuses them, the edited file is kept and the error says where it is.
+    """
+    before = {name: value for name, value in body.items() if name not in _FIXED_FIELDS}
+    draft = _open_in_editor(before, caller)
+    try:
+        after = _read_draft(draft)
+        yield {name: after.get(name) for name in before | after if before.get(name) != after.get(name)}
+    except GoldenfishError as error:
+        error.hint = f"Nothing was changed. Your text is kept in {draft}."
+        raise
+    os.unlink(draft)
+
+
+def _open_in_editor(fields: Json, caller: Caller) -> str:
+    """Let the user edit the fields in a temporary file, and give its path."""
+    import subprocess  # these two are slow to import
+    import tempfile
+
+    editor = caller.environment.get("VISUAL") or caller.environment.get("EDITOR")
+    if not editor:
+        raise refused("nothing to change was given, and $EDITOR is not set", "Use --set FIELD=VALUE, or set EDITOR.")
+    descriptor, draft = tempfile.mkstemp(prefix="goldenfish-", suffix=".json")
+    with open(descriptor, "wb") as file:
+        file.write(orjson.dumps(fields, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
+    caller.progress("")  # the editor is about to take the terminal
+    if subprocess.call(f'{editor} "{draft}"', shell=True):
+        os.unlink(draft)
+        hint = "Check $EDITOR, or use --set FIELD=VALUE."
+        raise refused(f"the editor ({editor}) failed, so nothing was changed", hint)
+    return draft
+
+
+def _read_draft(draft: str) -> Json:
+    try:
+        return {**orjson.loads(decode_text(disk.read(draft) or b"", draft))}
+    except (ValueError, TypeError) as error:
+        raise invalid(f"the edited text is not a JSON object: {error}") from None

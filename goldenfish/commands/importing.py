@@ -2,7 +2,7 @@
 
 import gc
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Annotated, Any, Unpack
 
@@ -50,25 +50,27 @@ class ImportCommands(Commands):
     def import_file(
         self,
         path: _Path | Sequence[_Path],
-        *,
-        format: FormatName | None = None,
-        dry_run: bool = False,
-        prune: bool = False,
-        progress: Callable[[str], None] | None = None,
+        *paths: Annotated[_Path, "A file, a folder, or - for standard input.", "PATH"],
+        format: Annotated[FormatName | None, "The format, if it is not to be detected."] = None,
+        dry_run: Annotated[bool, "Count what would change, and change nothing."] = False,
+        prune: Annotated[bool, "Forget the records that have vanished from these files."] = False,
     ) -> Imported:
-        """Import a file or folder, or several. The format is detected, and repeating an import changes nothing."""
-        workspace, report = self._workspace(), progress or (lambda _: None)
-        paths = as_list(path)
+        """Bring in what the project already knows.
+
+        It reads records, decisions, notes, transcripts, commits and other tools' memories. It is safe to repeat.
+        """
+        workspace, report = self._workspace(), self._caller.progress
+        named = [*as_list(path), *as_list(paths)]
 
         def items() -> Iterator[Item | Skip]:
             project = workspace.store.project
-            found = (item for each in paths for item in read(each, format, project, workspace.caller))
+            found = (item for each in named for item in read(each, format, project, workspace.caller))
             for count, item in enumerate(found):
                 if count % _PROGRESS_EVERY == 0:
                     report(f"Reading {item.path}: {count:,} records")
                 yield item
 
-        intake = Intake(workspace, paths=paths)
+        intake = Intake(workspace, paths=named)
         intake.accept(items())
         if dry_run:
             return intake.write(dry_run=True, prune=prune)

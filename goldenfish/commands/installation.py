@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import field
-from typing import Annotated
+from typing import Annotated, TypedDict
 
 from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import read_sessions
@@ -22,10 +22,11 @@ from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import Record
-from goldenfish.core.records.values import Result
+from goldenfish.core.records.values import Json, Result
 from goldenfish.formats.harnesses import NAMES, HarnessName
 from goldenfish.protocol.upkeep.following import Following
-from goldenfish.store.creation import Initialised, ignored_files, ignored_store
+from goldenfish.store.config import JournalMode
+from goldenfish.store.creation import Initialised, ignored_files, ignored_store, initialise
 from goldenfish.store.git import find_worktree
 from goldenfish.store.places import FIRST_FILE, Places, folders_up_to_repository, inside_project, store_of
 from goldenfish.store.safety_copy import is_private
@@ -36,6 +37,15 @@ _MOST_RECORDS_SEEN, _MOST_QUESTIONS_TRIED = 1000, 12
 # In characters. A shorter title, such as "Usage", would make a poor question.
 _GOOD_LENGTHS = range(12, 70)
 _CHANGE = r"(?i)(add|adopt|drop|keep|move|remove|rename|replace|split|stop|switch|use) "
+
+
+class InitOptions(TypedDict, total=False):
+    trunk: Annotated[str | None, "The branch that others are merged into, if not main or master.", "NAME"]
+    journal: Annotated[JournalMode | None, "Where each write becomes a file of its own."]
+    commit_sessions: Annotated[bool, "Let git track pages, snapshots, notes and scopes too."]
+    all: Annotated[bool, "Also follow, set up each harness in use, and read their history, unasked."]
+    private: Annotated[bool, "Keep the memory to yourself, with nothing that git sees."]
+    shared: Annotated[bool, "Let git see a private store after all."]
 
 
 class Started(Initialised):
@@ -168,8 +178,16 @@ def _former_store(caller: Caller) -> str:
     return root
 
 
-def take_steps(made: Initialised, caller: Caller, wants: Callable[[str], bool]) -> Started:
-    """`wants` is given each step as a question. One that fails is a warning, and the others are still taken."""
+def start(root: str, caller: Caller, options: InitOptions, offer: Callable[[str], bool] | None = None) -> Initialised:
+    """Make the store. With `all`, take each of the first steps too, and else those that `offer` says yes to.
+
+    A step that fails is a warning, and the others are still taken.
+    """
+    settings: Json = dict(options)
+    wants = (lambda _: True) if settings.pop("all", False) else offer
+    made = initialise(root, caller, **settings)
+    if not wants:
+        return made
     started, store = Started(**vars(made)), Store(made.path, caller)
     inner = Caller(made.path, caller.agent, caller.clock, environment=caller.environment, progress=caller.progress)
 

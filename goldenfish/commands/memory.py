@@ -2,7 +2,7 @@
 
 import builtins
 import os
-from typing import Self
+from typing import Self, Unpack
 
 from goldenfish.commands.consolidation import ConsolidationCommands
 from goldenfish.commands.context import ContextCommands
@@ -12,7 +12,7 @@ from goldenfish.commands.doctor import DoctorCommands
 from goldenfish.commands.editing import EditCommands
 from goldenfish.commands.entities import Entities
 from goldenfish.commands.importing import ImportCommands
-from goldenfish.commands.installation import InstallationCommands, take_steps
+from goldenfish.commands.installation import InitOptions, InstallationCommands, start
 from goldenfish.commands.learn import Learn
 from goldenfish.commands.live import LiveCommands
 from goldenfish.commands.recall import RecallCommands
@@ -26,8 +26,6 @@ from goldenfish.commands.tasks import Tasks
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import from_os_error
 from goldenfish.core.records.time import Clock, system_clock
-from goldenfish.store.config import JournalMode
-from goldenfish.store.creation import initialise
 from goldenfish.store.places import inside_project, is_named_store, store_of
 from goldenfish.store.state import STORE_NAME
 
@@ -68,30 +66,15 @@ class Memory(
         cls,
         project_folder: str | os.PathLike[str] = ".",
         *,
-        trunk: str | None = None,
-        journal: JournalMode | None = None,
-        commit_sessions: bool = False,
-        all: bool = False,
-        private: bool = False,
-        shared: bool = False,
         agent: str | None = None,
         clock: Clock = system_clock,
+        **options: Unpack[InitOptions],
     ) -> Self:
         """Make `.memory/` in a folder, or complete the one that is there."""
         root = inside_project(os.path.join(os.path.realpath(project_folder), STORE_NAME))
         caller = Caller(clock=clock)
         try:
-            made = initialise(
-                root,
-                caller,
-                trunk=trunk,
-                journal=journal,
-                commit_sessions=commit_sessions,
-                private=private,
-                shared=shared,
-            )
-            if all:
-                take_steps(made, caller, lambda _: True)
+            start(root, caller, options)
         except OSError as error:
             raise from_os_error(error) from error
         memory = cls.open(root, agent=agent, clock=clock)

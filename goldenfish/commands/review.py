@@ -57,8 +57,10 @@ class Review(Commands):
         return Proposals(proposals=[_proposed(workspace, proposal) for proposal in Inbox(workspace).for_review])
 
     @command
-    def accept(self, *ids: str, set: Mapping[str, Any] | None = None) -> Reviewed:
-        """Write proposals to the Castle, where git tracks them. `set` changes fields first, and None removes one."""
+    def accept(
+        self, *ids: Id, set: Annotated[Mapping[str, Any] | None, "Change a field first.", "FIELD=VALUE"] = None
+    ) -> Reviewed:
+        """Write proposals to the Castle, where git tracks them."""
         if set and len(ids) > 1:
             raise GoldenfishError("usage", "--set changes one proposal at a time", "Give one id.")
         workspace = self._workspace()

@@ -1,6 +1,6 @@
 """Results as lines of styled text, and the pieces that they share. One view serves the terminal and the pipe alike.
 
-Where one file serves everyday commands from several modules, it names their results only for the type checker, so that
+Where one file serves commands from several modules, it names their results only for the type checker, so that
 no command loads the others.
 """
 

@@ -3,28 +3,31 @@
 import os
 import shlex
 from collections.abc import Iterator
+from typing import TYPE_CHECKING, cast
 
-from goldenfish.agents.reflection import Reflected
-from goldenfish.agents.setup import SetupResult
-from goldenfish.agents.setup.uninstall import Uninstalled
 from goldenfish.cli.output import Line
 from goldenfish.cli.views import advice, bracketed, first_of, place
 from goldenfish.cli.views.work import markdown
-from goldenfish.commands.consolidation import Consolidation
-from goldenfish.commands.diff import Changes
-from goldenfish.commands.doctor import Diagnosis
-from goldenfish.commands.installation import Started, Switched
-from goldenfish.commands.live import LiveAcl, LiveKey, LiveStatus
-from goldenfish.commands.review import Proposals, Proposed, Reviewed
-from goldenfish.commands.stores import StoreList
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import name_of
 from goldenfish.core.text.fitting import counted, one_line
-from goldenfish.formats.source import Skip
-from goldenfish.protocol.upkeep.following import Following
-from goldenfish.protocol.upkeep.intake import Imported
-from goldenfish.store.creation import Initialised
+
+if TYPE_CHECKING:
+    from goldenfish.agents.reflection import Reflected
+    from goldenfish.agents.setup import SetupResult
+    from goldenfish.agents.setup.uninstall import Uninstalled
+    from goldenfish.commands.consolidation import Consolidation
+    from goldenfish.commands.diff import Changes
+    from goldenfish.commands.doctor import Diagnosis
+    from goldenfish.commands.installation import Started, Switched
+    from goldenfish.commands.live import LiveAcl, LiveKey, LiveStatus
+    from goldenfish.commands.review import Proposals, Proposed, Reviewed
+    from goldenfish.commands.stores import StoreList
+    from goldenfish.formats.source import Skip
+    from goldenfish.protocol.upkeep.following import Following
+    from goldenfish.protocol.upkeep.intake import Imported
+    from goldenfish.store.creation import Initialised
 
 # A longer list would push the counts off the screen, and --json has all of it.
 _MOST_LISTED = 20
@@ -37,20 +40,20 @@ _MOST_EVIDENCE = 2
 _LABEL_WIDTH = 10
 
 
-def initialised(result: Initialised) -> Iterator[Line]:
+def initialised(result: "Initialised") -> Iterator[Line]:
     yield [("Made the store " if result.created else "The store is ready: ", "green"), (result.path, "bold")]
     if result.private:
         yield advice("It is private: git sees none of it until `fish init --shared`.")
     for each in result.advice:
         yield advice(each, "yellow")
-    if isinstance(result, Started) and (result.following or result.harnesses or result.history):
-        yield from _started(result)
+    if any(getattr(result, step, None) for step in ("following", "harnesses", "history")):
+        yield from _started(cast("Started", result))
     elif result.created:
         yield advice("Next, `fish follow` makes this project's documents and commits searchable.")
         yield advice('Then try `fish recall QUESTION`, `fish learn "Use uv, not pip"` or `fish setup claude-code`.')
 
 
-def _started(result: Started) -> Iterator[Line]:
+def _started(result: "Started") -> Iterator[Line]:
     if result.following:
         yield next(following(result.following))
     told: set[str] = set()
@@ -69,7 +72,7 @@ def _started(result: Started) -> Iterator[Line]:
         yield [("Try: ", "green"), ('fish learn "Use uv, not pip"', "bold")]
 
 
-def setup(result: SetupResult) -> Iterator[Line]:
+def setup(result: "SetupResult") -> Iterator[Line]:
     for change in result.changes:
         yield _action(change.action, change.path, result.dry_run)
         if result.dry_run and change.diff:
@@ -79,12 +82,12 @@ def setup(result: SetupResult) -> Iterator[Line]:
         yield [(note, "yellow")]
 
 
-def switched(result: Switched) -> Iterator[Line]:
+def switched(result: "Switched") -> Iterator[Line]:
     state = f"Hooks {'are' if result.changed else 'were already'} {'off' if result.off else 'on'} in this clone."
     yield [(state, "green"), (" What is said until `fish on` will never be read." if result.off else "", "")]
 
 
-def uninstalled(result: Uninstalled) -> Iterator[Line]:
+def uninstalled(result: "Uninstalled") -> Iterator[Line]:
     actions: list[tuple[str, str]] = [(each.action, each.path) for each in result.changes]
     actions += [("remove", path) for path in (*result.removed, *["git's merge driver"] * result.merge_driver)]
     for action, path in actions:
@@ -101,7 +104,7 @@ def _action(action: str, path: str, dry_run: bool) -> Line:
     return [(f"would {action}  " if dry_run else f"{action}  ", "green"), (path, "")]
 
 
-def following(result: Following) -> Iterator[Line]:
+def following(result: "Following") -> Iterator[Line]:
     if not result.counts and not result.follows_commits:
         yield advice("Nothing is followed. Name a file or folder with `fish follow PATH`.")
         return
@@ -123,7 +126,7 @@ def _path_line(path: str, documents: int | None) -> Line:
     return [(f"  {one_line(path)}", ""), ("" if documents == 1 else f"  {counted(documents, 'document')}", "dim")]
 
 
-def imported(result: Imported) -> Iterator[Line]:
+def imported(result: "Imported") -> Iterator[Line]:
     counts = f"{result.added} added, {result.updated} updated, {result.unchanged} unchanged"
     verb = "Would import" if result.dry_run else "Imported"
     yield [(f"{verb}: ", "green"), (f"{counts}, {len(result.skipped)} skipped", "")]
@@ -135,7 +138,7 @@ def imported(result: Imported) -> Iterator[Line]:
             yield advice("  Import again with --prune to forget what has vanished.")
 
 
-def _skipped(skips: list[Skip]) -> list[Line]:
+def _skipped(skips: list["Skip"]) -> list[Line]:
     """Files that are left out for the same harmless reason share a line, so that a hundred pictures hide no PDF."""
     alike: dict[tuple[str, object], list[str]] = {}
     for skip in skips:
@@ -151,7 +154,7 @@ def _first_few(lines: list[Line]) -> list[Line]:
     return [*lines[:_MOST_LISTED], advice(f"  and {more} more; --json lists them all")] if more > 0 else lines
 
 
-def proposals(result: Proposals) -> Iterator[Line]:
+def proposals(result: "Proposals") -> Iterator[Line]:
     for proposal in result.proposals:
         yield from whole_proposal(proposal)
         yield []
@@ -161,7 +164,7 @@ def proposals(result: Proposals) -> Iterator[Line]:
         yield [("No proposal waits for review.", "dim")]
 
 
-def whole_proposal(proposal: Proposed) -> Iterator[Line]:
+def whole_proposal(proposal: "Proposed") -> Iterator[Line]:
     record, sessions = proposal.record, len(proposal.evidence)
     notes = [f"{proposal.action} {record.kind}", "served already" if proposal.sure else "not served"]
     if sessions > 1:
@@ -200,7 +203,7 @@ def _labelled(label: str, text: str) -> Iterator[Line]:
         yield [(margin, "cyan"), (line[:_LONGEST_LINE] + "…" if is_cut else line, "")]
 
 
-def reviewed(result: Reviewed) -> Iterator[Line]:
+def reviewed(result: "Reviewed") -> Iterator[Line]:
     for record in result.records:
         verb = "Accepted" if record.created else "Accepted, for the stored"
         title = f"  {one_line(record.title)}"
@@ -211,7 +214,7 @@ def reviewed(result: Reviewed) -> Iterator[Line]:
         yield [("Nothing was accepted or rejected.", "dim")]
 
 
-def reflected(result: Reflected) -> Iterator[Line]:
+def reflected(result: "Reflected") -> Iterator[Line]:
     if not result.sessions and not result.paged and not result.proposed:
         yield [("No new dialogue was read.", "dim")]
         return
@@ -230,11 +233,11 @@ def reflected(result: Reflected) -> Iterator[Line]:
         yield advice("`fish review` goes through them.")
 
 
-def unlinked(result: StoreList) -> Iterator[Line]:
+def unlinked(result: "StoreList") -> Iterator[Line]:
     return ([("Unlinked ", "green"), (store.name, "bold"), (f"  {store.path}", "dim")] for store in result.stores)
 
 
-def stores(result: StoreList, verb: str = "") -> Iterator[Line]:
+def stores(result: "StoreList", verb: str = "") -> Iterator[Line]:
     for store in result.stores:
         notes = ["read-only"] if store.read_only else []
         if store.folders:
@@ -246,20 +249,20 @@ def stores(result: StoreList, verb: str = "") -> Iterator[Line]:
             yield [(f"    left out: {one_line(store.problem)}", "yellow")]
 
 
-def live_key(result: LiveKey) -> Iterator[Line]:
+def live_key(result: "LiveKey") -> Iterator[Line]:
     yield [(result.key, "")]
 
 
-def live_acl(result: LiveAcl) -> Iterator[Line]:
+def live_acl(result: "LiveAcl") -> Iterator[Line]:
     yield [(result.command, "")]
 
 
-def disconnected(result: LiveStatus) -> Iterator[Line]:
+def disconnected(result: "LiveStatus") -> Iterator[Line]:
     yield [("Disconnected.", "green")]
     yield from _outbox(result)
 
 
-def live(result: LiveStatus) -> Iterator[Line]:
+def live(result: "LiveStatus") -> Iterator[Line]:
     if result.url:
         state = ("Connected to ", "green") if result.connected else ("Cannot reach ", "yellow")
         yield [state, (one_line(result.url), "bold"), ("  [encrypted]" if result.encrypted else "", "yellow")]
@@ -271,7 +274,7 @@ def live(result: LiveStatus) -> Iterator[Line]:
     yield from _outbox(result)
 
 
-def _outbox(result: LiveStatus) -> Iterator[Line]:
+def _outbox(result: "LiveStatus") -> Iterator[Line]:
     if result.outbox:
         yield [(f"Waiting in the outbox: {result.outbox:,}", "yellow")]
 
@@ -284,7 +287,7 @@ def _agent(presence: Presence) -> Line:
     return [(f"  {one_line(name_of((presence.agent, presence.branch)))}", "cyan"), *work, notes]
 
 
-def consolidation(result: Consolidation) -> Iterator[Line]:
+def consolidation(result: "Consolidation") -> Iterator[Line]:
     done = {
         "Duplicates merged": [f"{' '.join(group['duplicates'])} into {group['kept']}" for group in result.merged],
         "Expired and retired": result.retired,
@@ -313,7 +316,7 @@ def _lists(lists: dict[str, list[str]], style: str) -> Iterator[Line]:
             yield [(f"  {item}", "")]
 
 
-def diagnosis(result: Diagnosis) -> Iterator[Line]:
+def diagnosis(result: "Diagnosis") -> Iterator[Line]:
     found = (("fixed", "green", result.fixed), ("problem", "red", result.problems), ("advice", "yellow", result.advice))
     for label, style, findings in found:
         for each in findings:
@@ -327,5 +330,5 @@ def diagnosis(result: Diagnosis) -> Iterator[Line]:
         yield [("The store is healthy.", "green")]
 
 
-def changes(result: Changes) -> Iterator[Line]:
+def changes(result: "Changes") -> Iterator[Line]:
     return markdown(result.markdown)
