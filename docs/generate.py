@@ -10,6 +10,7 @@ from pydantic import TypeAdapter
 from goldenfish.cli.app import (
     SHARED_OPTIONS,
     description,
+    examples,
     label,
     meaning,
     sorted_parameters,
@@ -67,8 +68,8 @@ def _link(heading: str) -> str:
 
 def _command(name: str) -> list[str]:
     parts = [f"### fish {synopsis(name)}", description(name)]
-    if examples := COMMANDS[name].examples:
-        parts.append("\n".join(["```sh", *examples, "```"]))
+    if examples(name):
+        parts.append("\n".join(["```sh", *examples(name), "```"]))
     sections = sorted_parameters(name)
     if own := sections.get("Arguments", []) + sections.get("Options", []):
         parts.append(_table(own))

@@ -148,7 +148,7 @@ def page(program: str, name: str) -> Iterator[Line]:
     """
     if name in COMMANDS:
         yield from _opening(f"{program} {synopsis(name)}", description(name))
-        yield from _examples(program, COMMANDS[name].examples)
+        yield from _examples(program, examples(name))
         sections = {
             heading: [(label(each), meaning(each)) for each in declared]
             for heading, declared in sorted_parameters(name).items()
@@ -158,7 +158,7 @@ def page(program: str, name: str) -> Iterator[Line]:
     elif name:
         yield from _opening(f"{program} {name} COMMAND", description(name))
         yield from _tables({"Commands": [(each.partition(" ")[2], _summary(each)) for each in _members(name)]})
-        yield from _examples(program, [COMMANDS[each].examples[0] for each in _members(name)])
+        yield from _examples(program, [examples(each)[0] for each in _members(name)])
         yield from _paragraphs(f"`{program} {name} COMMAND --help` gives a command's options.")
     else:
         yield from _opening(f"{program} COMMAND", _ABOUT)
@@ -179,6 +179,10 @@ def description(name: str) -> str:
         return inspect.getdoc(declaration(name)[1]) or ""
     first, *others = _members(name)
     return (inspect.getdoc(declaration(first)[0]) or "") if others else description(first)
+
+
+def examples(name: str) -> Sequence[str]:
+    return tuple(vars(declaration(name)[1])["examples"])
 
 
 def _summary(name: str) -> str:
@@ -245,11 +249,11 @@ def _paragraphs(text: str) -> Iterator[Line]:
         yield [(one_line(paragraph), "")]
 
 
-def _examples(program: str, examples: Sequence[str]) -> Iterator[Line]:
-    if examples:
+def _examples(program: str, lines: Sequence[str]) -> Iterator[Line]:
+    if lines:
         yield []
-        yield [("Examples:" if len(examples) > 1 else "Example:", "bold")]
-    for example in examples:
+        yield [("Examples:" if len(lines) > 1 else "Example:", "bold")]
+    for example in lines:
         yield [("  " + re.sub(r"\bfish\b", program, example), "green")]
 
 

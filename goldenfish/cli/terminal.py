@@ -23,7 +23,7 @@ class Terminal(Commands):
     def _memory(self) -> Memory:
         return Memory(self._caller)
 
-    @command
+    @command("fish init", "fish init --all --private", "fish init --trunk develop")
     def init(self, **options: Unpack[InitOptions]) -> Initialised:
         """Make the store, .memory/, and register its merge driver with git. It is safe to repeat.
 
@@ -33,7 +33,7 @@ class Terminal(Commands):
         offer = partial(self._confirm, usual=True) if is_bare and self._is_attended() else None
         return start(place_for_store(self._caller), self._caller, options, offer)
 
-    @command
+    @command("fish uninstall --dry-run", "fish uninstall --store --yes")
     def uninstall(
         self,
         *,
@@ -65,7 +65,7 @@ class Terminal(Commands):
         answer = (sys.stdin.readline() or "n").strip().lower()
         return answer.startswith(("y", "ｙ", "は")) if answer else usual
 
-    @command
+    @command("fish review each")
     def review_each(self) -> Reviewed:
         """Show the proposals one at a time, and ask what to do with each."""
         proposals, outcome = self._memory.review.list().proposals, Reviewed()
@@ -101,7 +101,7 @@ class Terminal(Commands):
             except GoldenfishError as error:
                 output.print_error(error.message, error.hint, sys.stderr)
 
-    @command
+    @command("fish ui", 'fish ui "source:notes.md"')
     def ui(self, query: Annotated[str | None, "Words or filters to start the search with."] = None) -> None:
         """Look through the memory and correct it, on the whole screen."""
         if not (sys.stdin.isatty() and sys.stdout.isatty()) or self._caller.environment.get("TERM") == "dumb":
@@ -117,12 +117,12 @@ class Terminal(Commands):
         if app.return_code:
             raise refused("the UI has stopped on a fault of its own", "Please report the lines above.")
 
-    @command
+    @command()
     def hook(self, harness: Annotated[str, "The harness, as `setup` names it."]) -> None:
         """Answer a harness's event, read as JSON from standard input. It always exits with 0."""
         entry.main([harness])
 
-    @command
+    @command()
     def mcp(self) -> None:
         """Serve the memory over MCP, on standard input and output."""
         from goldenfish.cli.mcp import serve  # pydantic is slow to import

@@ -1,15 +1,16 @@
 """How a command is declared.
 
-A command is a method marked `@command`. Its positional parameters are the command line's arguments and its
-keyword-only ones the options, each as `Annotated[type, "help", ...]`. Further strings are its flags where they start
-with a dash, and else the name of its value. `**options: Unpack[SomeTypedDict]` adds a shared group of options.
+A command is a method marked `@command(EXAMPLE, ...)`, whose docstring is its help. Its positional parameters are the
+command line's arguments and its keyword-only ones the options, each as `Annotated[type, "help", ...]`. Further strings
+are its flags where they start with a dash, and else the name of its value. A parameter with no help is for Python
+alone. `**options: Unpack[SomeTypedDict]` adds a shared group of options.
 """
 
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import wraps
-from typing import Annotated, Concatenate, ParamSpec, Self, TypeVar
+from functools import partial, wraps
+from typing import Annotated, Any, Self, TypeVar, cast
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, OutdatedError, from_os_error, invalid
@@ -19,9 +20,7 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.places import PERSONAL, PROJECT, personal_root
 from goldenfish.store.state import SPOOL, WAITING
 
-_Group = TypeVar("_Group", bound="Commands")
-_Parameters = ParamSpec("_Parameters")
-_Result = TypeVar("_Result")
+_Method = TypeVar("_Method", bound=Callable[..., object])
 
 # How often a command starts again because another agent has changed the live store under it.
 _MOST_TRIES = 200
@@ -32,6 +31,20 @@ Id = Annotated[str, "An id, or the start of one."]
 class Commands:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
+
+    def _run(self, call: Callable[[], object]) -> object:
+        self._caller.warnings = []
+        for _ in range(_MOST_TRIES):
+            try:
+                result = call()
+            except OutdatedError:
+                continue
+            except OSError as error:
+                raise from_os_error(error) from error
+            if isinstance(result, Result):
+                result.warnings = list(self._caller.warnings)
+            return result
+        raise GoldenfishError("busy", "other agents kept getting there first", "Nothing was changed. Run it again.")
 
     def _workspace(self, *ids: str, use_index: bool = True) -> Workspace:
         """A fresh view for each call, so that a long-lived `Memory` sees every change at once.
@@ -125,25 +138,18 @@ class _CommandWorkspace(Workspace):
             self.live.after_writing(self)
 
 
-def command(
-    method: Callable[Concatenate[_Group, _Parameters], _Result],
-) -> Callable[Concatenate[_Group, _Parameters], _Result]:
-    @wraps(method)
-    def run(self: _Group, /, *arguments: _Parameters.args, **options: _Parameters.kwargs) -> _Result:
-        self._caller.warnings = []
-        for _ in range(_MOST_TRIES):
-            try:
-                result = method(self, *arguments, **options)
-            except OutdatedError:
-                continue
-            except OSError as error:
-                raise from_os_error(error) from error
-            if isinstance(result, Result):
-                result.warnings = list(self._caller.warnings)
-            return result
-        raise GoldenfishError("busy", "other agents kept getting there first", "Nothing was changed. Run it again.")
+def command(*examples: str) -> Callable[[_Method], _Method]:
+    """The help shows the `examples`, and that of a group the first. A test runs them all. Their ids are made up."""
 
-    return run
+    def declare(method: _Method) -> _Method:
+        @wraps(method)
+        def run(self: Commands, /, *arguments: Any, **options: Any) -> Any:
+            return self._run(partial(method, self, *arguments, **options))
+
+        vars(run)["examples"] = examples
+        return cast(_Method, run)
+
+    return declare
 
 
 def as_list(values: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | None) -> list[str]:

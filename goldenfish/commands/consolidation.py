@@ -48,7 +48,7 @@ class Consolidation(Result):
 
 
 class ConsolidationCommands(Commands):
-    @command
+    @command("fish consolidate --dry-run", "fish consolidate --fold")
     def consolidate(
         self,
         *,

@@ -68,7 +68,7 @@ class Rules(Result):
 
 
 class ContextCommands(Commands):
-    @command
+    @command("fish context", 'fish context "invoice export" --changed --budget 800')
     def brief(
         self,
         query: Annotated[str | None, "What the memories should bear on, if not the current task."] = None,
@@ -95,13 +95,13 @@ class ContextCommands(Commands):
             text=text, tokens=count_tokens(text), omitted=omitted, context=_context_of(workspace, workspace.scope)
         )
 
-    @command
+    @command()
     def context(self, *, scope: str | None = None) -> Context:
         """Give the persona, the recent dialogue and the summaries, as plain data."""
         workspace = self._workspace()
         return _context_of(workspace, workspace.scope if scope is None else scope_name(scope))
 
-    @command
+    @command("fish rules")
     def rules(self) -> Rules:
         """List every rule with its triggers, and say which the brief has no room for."""
         found = RulesInBrief(self._workspace())

@@ -56,7 +56,11 @@ class Erased(Written):
 
 
 class CorrectionCommands(Commands):
-    @command
+    @command(
+        'fish forget 7c41 --reason "We no longer use YAML"',
+        "fish forget --source notes/ --dry-run",
+        "fish forget --source notes/ --yes",
+    )
     def forget(
         self,
         id: _Ids = (),
@@ -73,7 +77,7 @@ class CorrectionCommands(Commands):
             return self._change_named(ids, plan, dry_run=dry_run, unmerged_too=True)
         return self._change_matching(filters, plan, yes=yes, dry_run=dry_run)
 
-    @command
+    @command("fish restore e308", "fish restore --source notes/ --yes")
     def restore(
         self, id: _Ids = (), *more: str, yes: _Yes = False, dry_run: _DryRun = False, **filters: Unpack[Filters]
     ) -> Changed:
@@ -91,17 +95,17 @@ class CorrectionCommands(Commands):
 
         return self._change_matching({**filters, "all": True}, plan, yes=yes, dry_run=dry_run)
 
-    @command
+    @command("fish pin 7c41")
     def pin(self, *ids: Id) -> Changed:
         """Put records in every brief."""
         return self._change_named(required_ids(ids), _pinned)
 
-    @command
+    @command("fish unpin 7c41")
     def unpin(self, *ids: Id) -> Changed:
         """Take records out of every brief. They can still be recalled."""
         return self._change_named(required_ids(ids), _unpinned)
 
-    @command
+    @command("fish erase 7c41 --yes")
     def erase(self, id: Id, *, yes: Annotated[bool, "Confirm it: there is no way back."] = False) -> Erased:
         """Remove a record's text from every file and the index, for good."""
         if self._caller.command and not yes:  # a Python program need not confirm it

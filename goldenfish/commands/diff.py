@@ -44,7 +44,7 @@ class Changes(Result):
 
 
 class MergeDriver(Commands):
-    @command
+    @command()
     def merge_driver(
         self,
         base: Annotated[str, "The common ancestor (%O)."],
@@ -57,7 +57,7 @@ class MergeDriver(Commands):
 
 
 class DiffCommands(Commands):
-    @command
+    @command("fish diff", "fish diff HEAD~1", "fish diff HEAD~1..HEAD")
     def diff(
         self, ref: Annotated[str | None, "A branch or commit, if not the trunk; or a range, A..B."] = None
     ) -> Changes:

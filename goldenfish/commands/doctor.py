@@ -69,7 +69,7 @@ class Diagnosis(Result):
 
 
 class DoctorCommands(Commands):
-    @command
+    @command("fish doctor", "fish doctor --fix")
     def doctor(
         self, *, fix: Annotated[bool, "Repair what is safe, and set aside what cannot be read."] = False
     ) -> Diagnosis:

@@ -40,7 +40,7 @@ _FIXED_FIELDS = (
 
 
 class EditCommands(Commands):
-    @command
+    @command('fish edit 7c41 --set solution="uv add pyyaml"')
     def edit(
         self,
         id: Id,
@@ -67,7 +67,7 @@ class EditCommands(Commands):
             changes = {**(set or {}), **dict.fromkeys(as_list(unset))}
             return _edit(workspace, entry, changes).in_store(workspace.name)
 
-    @command
+    @command("fish feedback 7c41 worked", 'fish feedback 7c41 failed --note "Not on macOS"')
     def feedback(
         self,
         id: Id,

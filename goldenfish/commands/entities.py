@@ -46,7 +46,7 @@ class EntityList(Result):
 class Entities(Commands):
     """Explore the people and things that facts name."""
 
-    @command
+    @command("fish entity show checkout --hops 2")
     def show(
         self,
         name: _Name,
@@ -75,7 +75,7 @@ class Entities(Commands):
         facts = shown(workspace, [entry for entry, _ in reached])
         return Entity(name=chief, aliases=aliases, facts=facts, via={entry.id: via for entry, via in reached})
 
-    @command
+    @command("fish entity alias checkout レジ")
     def alias(
         self, name: _Name, other: Annotated[str, "Another name for it."], **labels: Unpack[KnowledgeLabels]
     ) -> Written:
@@ -85,7 +85,7 @@ class Entities(Commands):
         with self._workspace().writing() as workspace:
             return remember(workspace, labelled(workspace, Fact(subject=name, relation=ALIAS, object=other), labels))
 
-    @command
+    @command("fish entity list")
     def list(self) -> EntityList:
         """List the entities, the most mentioned first."""
         workspace = self._workspace()

@@ -45,7 +45,7 @@ def _without_cycle_collection() -> Iterator[None]:
 
 
 class ImportCommands(Commands):
-    @command
+    @command("fish import docs/adr CLAUDE.md", "fish import . --format git --dry-run")
     @_without_cycle_collection()
     def import_file(
         self,
@@ -82,7 +82,7 @@ class ImportCommands(Commands):
         _ = workspace.stored  # built now, so that the first recall is instant
         return result
 
-    @command
+    @command("fish export > backup.jsonl", "fish export --kind fix --tag ci > fixes.jsonl")
     def export(self, **filters: Unpack[Filters]) -> Export:
         """Print every record and revision as JSONL, which `import` restores.
 
@@ -93,7 +93,7 @@ class ImportCommands(Commands):
         revisions = _revisions_passing(workspace, criteria) if criteria.narrows else _every_revision(workspace)
         return Export(records=[revision.as_stored() for revision in revisions])
 
-    @command
+    @command("fish follow", "fish follow docs CLAUDE.md --no-commits")
     def follow(
         self,
         *paths: Annotated[_Path, "A file or folder. With none, the project's usual documents.", "[PATH]"],
@@ -106,7 +106,7 @@ class ImportCommands(Commands):
         """
         return follow(self._workspace().store, _texts(paths), no_commits=no_commits, dry_run=dry_run)
 
-    @command
+    @command("fish unfollow --commits")
     def unfollow(
         self,
         *paths: Annotated[_Path, "A followed file or folder, or one inside it.", "[PATH]"],

@@ -65,7 +65,7 @@ class Switched(Result):
 
 
 class InstallationCommands(Commands):
-    @command
+    @command("fish setup claude-code", "fish setup codex --mcp --dry-run")
     def setup(
         self,
         harness: Annotated[HarnessName, "The agent's harness."],
@@ -95,7 +95,7 @@ class InstallationCommands(Commands):
             result.notes += map(str, [*ignored_store(store), *ignored_files(store, paths)])
         return result
 
-    @command
+    @command("fish reflect --history", "fish reflect --dry-run")
     def reflect(
         self,
         *,
@@ -108,12 +108,12 @@ class InstallationCommands(Commands):
         """
         return reflect(self._workspace(), history=history, dry_run=dry_run)
 
-    @command
+    @command("fish off")
     def off(self) -> Switched:
         """Let hooks do nothing in this clone, until `on`. What is said meanwhile is never read."""
         return self._switch(store_of(self._caller), off=True)
 
-    @command
+    @command("fish on")
     def on(self) -> Switched:
         """Let hooks work again in this clone."""
         return self._switch(store_of(self._caller), off=False)
@@ -134,7 +134,7 @@ class InstallationCommands(Commands):
         (switch.turn_off if off else switch.turn_on)(transcripts)
         return Switched(off=off, changed=True)
 
-    @command
+    @command()
     def uninstall(self, *, store: bool = False, dry_run: bool = False) -> Uninstalled:
         """Take out the hooks, approvals, blocks, the merge driver and what hooks gathered. `store` goes too."""
         root = _former_store(self._caller)

@@ -26,7 +26,11 @@ class Learn(Commands):
     A sentence with no command before it is recorded as a fact.
     """
 
-    @command
+    @command(
+        'fish learn rule "Run make lint first: CI rejects unformatted code" --before "git commit"',
+        'fish learn rule "Never edit a merged migration: add a new one" --file "db/migrations/**"',
+        'fish learn rule "Answer in Japanese" --store personal',
+    )
     def rule(
         self,
         text: Annotated[str, "The rule, and why."],
@@ -53,7 +57,7 @@ class Learn(Commands):
         rule = Fact(text=text, before=commands, files=list(dict.fromkeys(places)))
         return self._remember(rule, labels | {"pinned": True}, store)
 
-    @command
+    @command('fish learn recipe "Cut a release" --step "make test" --step "git tag"')
     def recipe(
         self,
         title: _Title,
@@ -67,7 +71,10 @@ class Learn(Commands):
         require_text(step=steps, lesson=lesson)
         return self._remember(Recipe(title=title, steps=as_list(steps), lesson=lesson), labels, store)
 
-    @command
+    @command(
+        'fish learn fix "No yaml" --error "No module named \'yaml\'" --solution "uv add pyyaml"',
+        'pytest 2>&1 | fish learn fix "The database is down" --error - --solution "make db"',
+    )
     def fix(
         self,
         title: _Title,
@@ -95,7 +102,7 @@ class Learn(Commands):
         draft = labelled(workspace, fix, labels)
         return _learned(destination, learn_from_failure(workspace, draft, from_failure, partial(_keep, destination)))
 
-    @command
+    @command('fish learn decision "Use Postgres" --context "We need transactions"')
     def decision(
         self,
         title: _Title,
@@ -112,7 +119,11 @@ class Learn(Commands):
         record = Decision(title=title, status=status, context=context, decision=decision, consequences=consequences)
         return self._remember(record, labels, store)
 
-    @command
+    @command(
+        'fish learn "Use uv, not pip"',
+        'fish learn fact "Amounts are whole cents" --file src/billing.py',
+        "fish learn fact --subject api --relation hosted_on --object Fly --replace",
+    )
     def fact(
         self,
         text: Annotated[str | None, "The fact in words."] = None,

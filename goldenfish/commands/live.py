@@ -43,7 +43,7 @@ class LiveAcl(Result):
 class LiveCommands(Commands):
     """Share takes, lessons, handoffs and notes with agents on other machines, through Redis or Valkey."""
 
-    @command
+    @command('fish live connect "redis://127.0.0.1:6379/0?project=shop"')
     def connect(self, url: Annotated[str, "Such as redis://host:6379/0?project=shop; - reads it."]) -> LiveStatus:
         """Use a live store for this project. The URL is kept in your own config, and never in the project."""
         Address(url)
@@ -57,7 +57,7 @@ class LiveCommands(Commands):
             workspace.warn(f"{VARIABLE} is set, and is used in place of this URL for as long as it is")
         return _status_of(live)
 
-    @command
+    @command("fish live disconnect")
     def disconnect(self) -> LiveStatus:
         """Stop using the live store, and delete its cache. What waits in the outbox stays there."""
         workspace = self._workspace_as_it_is()
@@ -74,7 +74,7 @@ class LiveCommands(Commands):
             workspace.warn(f"{VARIABLE} is set, so commands will go on using the live store until it is unset")
         return LiveStatus(outbox=workspace.live.outbox.count())
 
-    @command
+    @command("fish live status")
     def status(self) -> LiveStatus:
         """Show who works on what, and what waits to be sent."""
         workspace = self._workspace_as_it_is()
@@ -84,7 +84,7 @@ class LiveCommands(Commands):
         workspace.live.raise_any_misconfiguration()
         return _status_of(workspace.live)
 
-    @command
+    @command("fish live sync")
     def sync(self) -> LiveStatus:
         """Deliver the outbox and bring the cache up to date, now. Run it last in a job that is about to be deleted."""
         workspace = self._workspace_as_it_is()
@@ -93,12 +93,12 @@ class LiveCommands(Commands):
         workspace.live.sync(workspace)
         return _status_of(workspace.live)
 
-    @command
+    @command("fish live key")
     def key(self) -> LiveKey:
         """Make a random key for GOLDENFISH_LIVE_KEY. It is stored nowhere."""
         return LiveKey(key=new_key())
 
-    @command
+    @command("fish live acl ci --role writer")
     def acl(
         self, name: Annotated[str, "The user's name."], *, role: Annotated[Role, "What the user may do."]
     ) -> LiveAcl:

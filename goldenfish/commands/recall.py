@@ -15,7 +15,11 @@ from goldenfish.search.criteria import Criteria
 
 
 class RecallCommands(Commands):
-    @command
+    @command(
+        'fish recall why did we pick postgres --also "database decision"',
+        "pytest 2>&1 | fish recall --error -",
+        "fish recall --file src/billing.py --kind decision",
+    )
     def recall(
         self,
         query: Annotated[str | None, "Any words, code or stack trace. It is never parsed as syntax."] = None,

@@ -62,7 +62,7 @@ class Records(Result):
 
 
 class RecordCommands(Commands):
-    @command
+    @command("fish list -n 10", "fish list --kind fix --since 7d", "fish list --flag stale")
     def list(
         self,
         *,
@@ -81,7 +81,7 @@ class RecordCommands(Commands):
             entries = criteria.passing(catalog.find(criteria.selection()))
         return Records(records=shown(workspace, sorted(entries, key=lambda entry: entry.order)))
 
-    @command
+    @command("fish show 7c41", "fish show 7c41 --history")
     def show(
         self,
         *ids: Id,
@@ -99,7 +99,7 @@ class RecordCommands(Commands):
         revisions_of = _newest_first if history else lambda entry: entry.heads
         return Records(records=shown(workspace, [*entries.values()], revisions_of))
 
-    @command
+    @command("fish why src/billing.py:1", "fish why src/billing.py")
     def why(
         self,
         path: Annotated[str, "A file or folder, or some lines of a file.", "PATH[:LINE[-LINE]]"],
@@ -114,7 +114,7 @@ class RecordCommands(Commands):
         require_range("limit", limit, 1)
         return explain(self._workspace_to_watch(), str(path), limit)
 
-    @command
+    @command('fish log --since "last week"', "fish log --file src -n 5")
     def log(
         self,
         *,

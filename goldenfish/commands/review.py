@@ -50,13 +50,13 @@ class Review(Commands):
     With no command, it shows one proposal at a time on a terminal, and lists them in a pipe.
     """
 
-    @command
+    @command("fish review", "fish review list --json")
     def list(self) -> Proposals:
         """List the proposals that wait for review, each with its evidence."""
         workspace = self._workspace()
         return Proposals(proposals=[_proposed(workspace, proposal) for proposal in Inbox(workspace).for_review])
 
-    @command
+    @command("fish review accept b81d", 'fish review accept b81d --set solution="make db"')
     def accept(
         self, *ids: Id, set: Annotated[Mapping[str, Any] | None, "Change a field first.", "FIELD=VALUE"] = None
     ) -> Reviewed:
@@ -75,7 +75,7 @@ class Review(Commands):
                 records.append(inbox.accept(proposal, edited))
         return Reviewed(accepted=[proposal.id for proposal in proposals], records=records)
 
-    @command
+    @command("fish review reject b81d")
     def reject(self, *ids: Id) -> Reviewed:
         """Drop proposals. The same lesson is never proposed again."""
         workspace = self._workspace()
@@ -88,7 +88,7 @@ class Review(Commands):
 
 
 class KeepCommands(Commands):
-    @command
+    @command('fish keep 3f2a --text "Staging resets at noon"')
     def keep(
         self,
         id: Annotated[str, "The id of a hit, or a commit's hash."],

@@ -48,7 +48,7 @@ class Scopes(Commands):
     The store is the workspace, a scope such as `backend` is a channel, and `backend/login-bug` is a thread in it.
     """
 
-    @command
+    @command("fish scope new backend/login-bug")
     def new(
         self,
         name: _Name,
@@ -75,7 +75,7 @@ class Scopes(Commands):
             paths = scopes.save(workspace, [*scopes.missing_parents(workspace, name), scope])
             return written(scope, paths[scope.id], created=not old)
 
-    @command
+    @command("fish scope switch backend")
     def switch(self, name: Annotated[str, "A scope, or / for none."]) -> Written:
         """Make a scope the current one, which is then stamped on what this agent writes."""
         with self._workspace_synced().writing() as workspace:
@@ -88,12 +88,12 @@ class Scopes(Commands):
             workspace.bubble.scope = scope.name
             return result
 
-    @command
+    @command("fish scope pause backend")
     def pause(self, name: _Name) -> Written:
         """Leave a scope for now. Switching to it takes it up again."""
         return self._leave(name, "paused")
 
-    @command
+    @command("fish scope close backend")
     def close(self, name: _Name) -> Written:
         """Close a scope. Its records stay, and can still be recalled."""
         return self._leave(name, "closed")
@@ -106,7 +106,7 @@ class Scopes(Commands):
                 workspace.bubble.scope = None
             return result
 
-    @command
+    @command("fish scope link backend billing")
     def link(self, name: _Name, other: _Name) -> Written:
         """Mark two scopes as related."""
         with self._workspace_synced().writing() as workspace:
@@ -117,7 +117,7 @@ class Scopes(Commands):
             scopes.save(workspace, [workspace.revise(scope, related=[*scope.related, to]) for scope, to in pairs])
             return written(one, scopes.path_of(workspace, one))
 
-    @command
+    @command("fish scope merge billing backend")
     def merge(
         self, name: Annotated[str, "The scope to empty."], into: Annotated[str, "The scope to fill."]
     ) -> ScopeChange:
@@ -127,7 +127,7 @@ class Scopes(Commands):
             moved = scopes.merge(workspace, scopes.find_scope(workspace, name), target)
             return ScopeChange(**vars(written(target, scopes.path_of(workspace, target))), moved=moved)
 
-    @command
+    @command("fish scope split backend backend/export 7c41")
     def split(
         self, name: _Name, new: Annotated[str, "The scope to make."], *ids: Annotated[str, "A record to move."]
     ) -> ScopeChange:
@@ -147,7 +147,7 @@ class Scopes(Commands):
             result = written(scope, scopes.path_of(workspace, scope), created=not existing)
             return ScopeChange(**vars(result), moved=[record.id for record in records])
 
-    @command
+    @command("fish scope list")
     def list(self) -> ScopeList:
         """List the scopes, with how many records each holds."""
         workspace = self._workspace_synced()
@@ -185,7 +185,7 @@ def _set_status(workspace: Workspace, scope: Scope, status: ScopeStatus) -> Writ
 class Summaries(Commands):
     """Write the summary of the workspace, a channel or a thread."""
 
-    @command
+    @command('fish summary set "A billing service in Python" --for workspace')
     def set(
         self,
         text: Annotated[str, "The summary."],

@@ -67,7 +67,7 @@ class Snapshots(Result):
 class Sessions(Commands):
     """Leave a handoff, and carry on from it later."""
 
-    @command
+    @command('fish session save --next "Write the tests" --share')
     def save(
         self,
         *,
@@ -86,7 +86,7 @@ class Sessions(Commands):
             snapshots.prune(workspace)
         return written(snapshot, path, created=True)
 
-    @command
+    @command('fish session end --done "The exporter works" --next "Document it"')
     def end(
         self,
         *,
@@ -103,7 +103,7 @@ class Sessions(Commands):
         snapshot, path, paged, deferred = snapshots.end(workspace, draft)
         return Ended(**vars(written(snapshot, path, created=True)), paged=paged, deferred=deferred)
 
-    @command
+    @command("fish session resume", "fish session resume --from reviewer")
     def resume(
         self,
         id: Annotated[str | None, "The snapshot, if not the latest."] = None,
@@ -126,7 +126,7 @@ class Sessions(Commands):
             overflowed=[task.id for task in overflowed],
         )
 
-    @command
+    @command("fish session list")
     def list(self) -> Snapshots:
         """List the snapshots of every agent, in this worktree, its siblings and the live store."""
         workspace = self._workspace_synced()
@@ -147,7 +147,7 @@ class TurnAdded(Written):
 class Turns(Commands):
     """Record dialogue."""
 
-    @command
+    @command('fish turn add "I will start with the tests." --role assistant')
     def add(
         self,
         text: Annotated[str, "What was said."],
@@ -178,7 +178,7 @@ class NoteAdded(Written):
 class Notes(Commands):
     """Keep working notes in the Bubble, or share them through the live store."""
 
-    @command
+    @command('fish note add "Staging is down until noon" --ttl 2h')
     def add(
         self,
         content: Annotated[Any, "Text, or a JSON object or array."],
@@ -205,7 +205,7 @@ class Notes(Commands):
                 path = workspace.stored.resolve(note.id).head.path
         return NoteAdded(**vars(written(note, path, created=True)), overflowed=moved, is_shared=shared)
 
-    @command
+    @command("fish note extend 3f2a --ttl 1h")
     def extend(self, id: Id, *, ttl: Annotated[Duration, "How much longer it lives.", "DURATION"]) -> Written:
         """Give a note more time, counted from when it would have expired."""
         with self._workspace(id).writing() as workspace:
@@ -217,7 +217,7 @@ class Notes(Commands):
             note = workspace.revise(note, expires_at=stamp(expiry))
             return written(note, workspace.update(note))
 
-    @command
+    @command("fish note promote 3f2a --to castle")
     def promote(self, id: Id, *, to: Annotated[Literal["gravel", "castle"], "Where it goes."] = "gravel") -> Written:
         """Keep a note for good: in Gravel as it is, or in the Castle as a fact with the same id."""
         with self._workspace(id).writing() as workspace:
@@ -234,7 +234,7 @@ class Notes(Commands):
                 workspace.bubble.remove(note.id)
             return written(record, path)
 
-    @command
+    @command("fish note drop 3f2a")
     def drop(self, id: Id) -> Written:
         """Forget a note."""
         with self._workspace(id).writing() as workspace:

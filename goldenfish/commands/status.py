@@ -149,7 +149,7 @@ class Hints(Result):
 
 
 class StatusCommands(Commands):
-    @command
+    @command("fish status")
     def status(self, *, stats: Annotated[bool, "Add growth, recall time, and how hints fared."] = False) -> Status:
         """Show the three layers at a glance, and what is not yet committed."""
         workspace = self._workspace()
@@ -173,7 +173,7 @@ class StatusCommands(Commands):
             hooks_are_off=store.places.hooks_are_off,
         )
 
-    @command
+    @command()
     def overview(self, *, limit: int = 50) -> Overview:
         """Give every agent's Bubble, the first `limit` of the backlog and of the sessions, and the store's growth."""
         require_range("limit", limit, 1)
@@ -192,7 +192,7 @@ class StatusCommands(Commands):
             remote_agents=[each for each in workspace.live.agents_at_work() if not each.is_here],
         )
 
-    @command
+    @command()
     def browse(self, query: str = "", *, limit: int = 50, **filters: Unpack[Filters]) -> Browsing:
         """Give the best matches for words that are still being typed, or with none the newest records.
 
@@ -212,7 +212,7 @@ class StatusCommands(Commands):
             entries = list(islice(criteria.stream(catalog, newest_first=True, to_search=True), limit + 1))
         return Browsing(records=_browsed(workspace, entries[:limit]), has_more=len(entries) > limit)
 
-    @command
+    @command()
     def attention(self, *, limit: int = 50) -> Attention:
         """Give the conflicts, the stale records and the lessons that failed, at most `limit` of each."""
         require_range("limit", limit, 1)
@@ -223,7 +223,7 @@ class StatusCommands(Commands):
             failed=list(islice(_failed(workspace), limit)),
         )
 
-    @command
+    @command()
     def hints(self, *, limit: int = 50) -> Hints:
         """Give what the hooks have told agents in this folder lately, newest first."""
         require_range("limit", limit, 1)
@@ -246,7 +246,7 @@ class StatusCommands(Commands):
         ]
         return Hints(hints=hints)
 
-    @command
+    @command()
     def change_token(self) -> str:
         """Give a short text that differs once any record, Bubble, proposal or hint has changed. It is cheap to ask."""
         workspace = self._workspace_to_watch()

@@ -64,7 +64,7 @@ class Stores(Commands):
     The links are in your own config, and never in a project's. The store `personal` needs none.
     """
 
-    @command
+    @command("fish store add team ../lessons", "fish store add team ../lessons --read-only --for ..")
     def add(
         self,
         name: _Name,
@@ -102,7 +102,7 @@ class Stores(Commands):
             if known.name == link.name and link.folders:
                 link.folders = list(dict.fromkeys([*known.folders, *link.folders]))
 
-    @command
+    @command("fish store remove api")
     def remove(self, name: _Name) -> StoreList:
         """Unlink a store. Its files stay as they are."""
         with changing_user_config(self._caller.environment) as config:
@@ -116,7 +116,7 @@ class Stores(Commands):
             discard_user_cache(link.path, self._caller)
         return StoreList(stores=[StoreState(**link.as_json(), searched=False) for link in links])
 
-    @command
+    @command("fish store list")
     def list(self) -> StoreList:
         """List this project's store, the personal one and the linked ones."""
         here = self._workspace_if_any()
@@ -176,7 +176,7 @@ def _make_personal(caller: Caller, root: str) -> None:
 
 
 class MoveCommands(Commands):
-    @command
+    @command("fish move 7c41 --store personal")
     def move(
         self, *ids: Id, store: Annotated[str, "Where to: `personal`, `project` or a linked store.", "NAME"]
     ) -> Changed:

@@ -53,7 +53,7 @@ class Waiting(Result):
 class Tasks(Commands):
     """Plan and track the work in the Bubble."""
 
-    @command
+    @command('fish task add "Export invoices" --priority 8', 'fish task add "Document it" --parent 5925')
     def add(
         self,
         title: Annotated[str, "What is to be done."],
@@ -72,12 +72,12 @@ class Tasks(Commands):
             task, path, overflowed = add_task(Plan(workspace), draft, to_backlog=backlog)
         return _change(task, path, overflowed=overflowed, created=True)
 
-    @command
+    @command("fish task start 5925")
     def start(self, id: Id, *, offline: _Offline = False) -> TaskChange:
         """Make a task the current one, taking it from the backlog if it is there."""
         return self._take(id, start=True, offline=offline)
 
-    @command
+    @command("fish task take 5925")
     def take(self, id: Id, *, offline: _Offline = False) -> TaskChange:
         """Bring a task from the backlog into the Bubble. No other agent can then take it."""
         return self._take(id, start=False, offline=offline)
@@ -89,7 +89,7 @@ class Tasks(Commands):
             task = plan.resolve(id)
             return _change(task, workspace.bubble_path, overflowed=take_task(plan, task, start=start))
 
-    @command
+    @command("fish task defer 5925")
     def defer(self, id: Id) -> TaskChange:
         """Move a task and its subtasks to the backlog."""
         with self._planning() as plan:
@@ -99,7 +99,7 @@ class Tasks(Commands):
             stored = plan.workspace.stored.get(task.id)
             return _change(task, stored.head.path if stored else path, moved=leaving)
 
-    @command
+    @command('pytest 2>&1 | fish task fail --error - --tried "pip install yaml"')
     def fail(
         self,
         id: _IdOrCurrent = None,
@@ -115,7 +115,7 @@ class Tasks(Commands):
             attempt = {name: value for name, value in parts.items() if value}
             return _change(task, workspace.update(workspace.revise(task, attempts=[*task.attempts, attempt])))
 
-    @command
+    @command('fish task done --result "Added pyyaml to the dependencies"')
     def done(
         self,
         id: _IdOrCurrent = None,
@@ -140,7 +140,7 @@ class Tasks(Commands):
         change.labels = {each.id: each.kind for each in learned}
         return change
 
-    @command
+    @command("fish task drop 5925")
     def drop(self, id: Id) -> TaskChange:
         """Give up a task and its subtasks."""
         from goldenfish.protocol.flows.learning import drop  # it loads all that reads a log
@@ -150,7 +150,7 @@ class Tasks(Commands):
             path, dropped = drop(plan, task)
             return _change(task, path, moved=dropped)
 
-    @command
+    @command("fish task next --take")
     def next(
         self, *, take: Annotated[bool, "Also take it and start it."] = False, offline: _Offline = False
     ) -> NextTask:
@@ -165,12 +165,12 @@ class Tasks(Commands):
             names = {each.id: each.title for each in overflowed}
             return NextTask(task=task and plan.bubble.task(task.id), overflowed=[*names], labels=names)
 
-    @command
+    @command("fish backlog")
     def backlog(self) -> Waiting:
         """List the tasks that wait in the backlog, most urgent first."""
         return Waiting(tasks=Plan(self._task_workspace()).backlog())
 
-    @command
+    @command("fish task list")
     def list(self) -> TaskList:
         """Draw the Bubble's task tree, and say how full it is."""
         return task_list(Plan(self._task_workspace()))

@@ -7,14 +7,14 @@ from io import BytesIO, TextIOWrapper
 import pytest
 
 from goldenfish.cli import parsing, running
-from goldenfish.cli.app import FIRST_STEPS, page
+from goldenfish.cli.app import FIRST_STEPS, examples, page
 from goldenfish.cli.parsing import parameters
 from goldenfish.cli.table import COMMANDS, PLUMBING, TOPICS
 from tests.agents.lessons.sessions import put_proposal
 from tests.cli.terminals import on_a_terminal
 from tests.project import Project
 
-EXAMPLES = {name: command.examples for name, command in COMMANDS.items()}
+EXAMPLES = {name: examples(name) for name in COMMANDS}
 
 
 def test_every_command_has_an_example_unless_it_is_plumbing():
@@ -72,8 +72,8 @@ def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatc
     Project(tmp_path / "lessons").init()
     repo.open().stores.add("api", Project(tmp_path / "api").init().path)
     # `tests/live` runs those that need a server.
-    examples = [(name, example) for name, some in EXAMPLES.items() for example in some if not name.startswith("live")]
-    for number, (name, example) in enumerate([*examples, *((None, step) for step in FIRST_STEPS)]):
+    offline = [(name, example) for name, some in EXAMPLES.items() for example in some if not name.startswith("live")]
+    for number, (name, example) in enumerate([*offline, *((None, step) for step in FIRST_STEPS)]):
         program, *arguments = shlex.split(example.rpartition(" | ")[2].partition(" > ")[0])
         call = parsing.parse(arguments)
         assert (program, call.name) == ("fish", name or call.name), example
