@@ -11,7 +11,7 @@ from typing import Annotated, TypedDict
 from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import read_sessions
 from goldenfish.agents.reflection import Reflected, reflect
-from goldenfish.agents.reflection.history import ProjectSearch
+from goldenfish.agents.reflection.history import Search
 from goldenfish.agents.setup import Setup, SetupResult, harnesses_in_use
 from goldenfish.agents.setup.uninstall import Uninstalled, uninstall
 from goldenfish.commands.base import Commands, command
@@ -130,7 +130,7 @@ class InstallationCommands(Commands):
             raise refused(message, "Run it in your own terminal, outside the agent's sandbox.")
         sessions = read_sessions(store).values()
         transcripts = [path for each in sessions for path in (each.transcript, *each.offsets) if path]
-        transcripts += (each.name for each, _ in ProjectSearch(store).transcripts())
+        transcripts += (each.name for each, _ in Search(store).transcripts())
         (switch.turn_off if off else switch.turn_on)(transcripts)
         return Switched(off=off, changed=True)
 
@@ -209,7 +209,7 @@ def start(root: str, caller: Caller, options: InitOptions, offer: Callable[[str]
             with step(f"setup {name}"):
                 started.harnesses.append(InstallationCommands(inner).setup(name))
     caller.progress("Looking for earlier transcripts")
-    if ProjectSearch(store).transcripts() and wants("Read your earlier sessions here? Git will not see them."):
+    if Search(store).transcripts() and wants("Read your earlier sessions here? Git will not see them."):
         with step("reflect --history"):
             started.history = InstallationCommands(inner).reflect(history=True)
     with step("recall"):

@@ -4,18 +4,12 @@ All that it is shown is redacted first. Whatever was in the dialogue may have st
 """
 
 import math
-import os
 import re
-import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, suppress
 from itertools import accumulate
-from pathlib import Path
 from typing import Any, NamedTuple, get_args
-
-import orjson
 
 from goldenfish.agents.lessons.safety import Portable, is_unsafe
 from goldenfish.core.caller import Caller
@@ -25,16 +19,16 @@ from goldenfish.core.records.decode import decode, kind_of
 from goldenfish.core.records.kinds import KINDS, KNOWLEDGE, Record, Turn
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import local_day
-from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.records.values import Json, parse_json, to_json
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.core.text.fitting import one_line, trimmed
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
 from goldenfish.formats.harnesses import NAMES
-from goldenfish.formats.harnesses.headless import as_bare_model
+from goldenfish.formats.harnesses.headless import BareModel
 from goldenfish.formats.harnesses.triggers import is_trigger
-from goldenfish.formats.loose import as_object
+from goldenfish.formats.loose import as_object, as_text
 from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.castle.inbox import lesson_of
 from goldenfish.protocol.gravel.pages import is_call
@@ -158,46 +152,17 @@ def extractor_of(caller: Caller) -> Iterator[Ask | None]:
     named = caller.environment.get("GOLDENFISH_EXTRACTOR", "").strip()
     if not named:
         yield None
-    elif named in NAMES:
-        with tempfile.TemporaryDirectory(prefix="goldenfish-extractor-", ignore_cleanup_errors=True) as folder:
-            yield partial(_ask_harness, named, caller, _seconds(caller), folder)
-    else:
-        seconds = _seconds(caller)
-        yield lambda prompt: pipe_through(named, prompt, caller.environment, seconds, caller.folder)
-
-
-def _seconds(caller: Caller) -> float:
-    given = caller.environment.get("GOLDENFISH_EXTRACTOR_TIMEOUT") or _DEFAULT_SECONDS
-    try:
+        return
+    given, seconds = caller.environment.get("GOLDENFISH_EXTRACTOR_TIMEOUT") or _DEFAULT_SECONDS, math.nan
+    with suppress(ValueError):
         seconds = float(given)
-    except ValueError:
-        seconds = math.nan
     if not 0 < seconds < math.inf:
         raise invalid(f"GOLDENFISH_EXTRACTOR_TIMEOUT: {given!r} is not a number of seconds above 0", "Try 120.")
-    return seconds
-
-
-def _ask_harness(harness: str, caller: Caller, seconds: float, folder: str, prompt: str) -> str:
-    """Run it in an empty folder, where it finds no project's hooks or instructions, and no store."""
-    headless = as_bare_model(harness, _ROLE, folder, caller)
-    if not headless:
-        raise ValueError(f"there is no preset for {harness}; give a shell command")
-    name, *arguments = headless.command
-    program = shutil.which(name, path=caller.environment.get("PATH", os.defpath))
-    if not program:
-        raise ValueError(f"`{name}` is not on PATH")
-    for name in (*headless.files, *headless.links):
-        path = Path(folder, name)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        if name in headless.files:
-            path.write_text(headless.files[name], encoding="utf-8")
-        elif not os.path.lexists(path):
-            path.symlink_to(headless.links[name])
-    variables = {**caller.environment, **headless.variables, "PWD": folder, "GOLDENFISH_DIR": folder}
-    environment = {name: value for name, value in variables.items() if value is not None}
-    # A harness attaches the file that `@path` names. Any `@` here is in a JSON string, which may spell it thus.
-    text = prompt.replace("@", "\\u0040")
-    return pipe_through([os.path.abspath(program), *arguments], text, environment, seconds, folder)
+    if named in NAMES:
+        with tempfile.TemporaryDirectory(prefix="goldenfish-extractor-", ignore_cleanup_errors=True) as folder:
+            yield lambda prompt: BareModel(named, _ROLE, folder, caller).ask(prompt, seconds)
+    else:
+        yield lambda prompt: pipe_through(named, prompt, caller.environment, seconds, caller.folder)
 
 
 class _Dropped(Exception):
@@ -212,7 +177,7 @@ class Question:
 
     def __init__(self, workspace: Workspace, stretch: list[Said], waiting: list[Record]) -> None:
         self._workspace = workspace
-        self._redact, self._portable = Redactor(workspace.config.redact_patterns), Portable(workspace)
+        self._redact, self._portable = workspace.redactor(), Portable(workspace)
         self._dialogue = [said for said in stretch if said.text]
         self._waiting = {record.id for record in waiting}
         self._memories = {record.id: record for record in self._nearest(waiting)}
@@ -288,7 +253,9 @@ class Question:
         action: Any = "retire" if body.get("action") == "withdraw" else body.get("action") or "add"
         if action not in get_args(Action):
             raise _Dropped("its action is not add, update or retire")
-        target = None if action == "add" else self._target(body.get("target"))
+        target = None if action == "add" else self._memories.get(as_text(body.get("target")))
+        if action != "add" and not target:
+            raise _Dropped("its target is not a memory that it was shown")
         record = _content_of(target.as_json()) if target and action == "retire" else self._record(body.get("record"))
         said, quote = self._source_of(body.get("quote"))
         is_about_a_fix = record.kind == "fix" and action != "retire" and (not target or target.kind == "fix")
@@ -308,11 +275,6 @@ class Question:
         )
         lesson, id = _lesson(action, target, record), target.id if target else None
         self.proposals.append(Proposal(record=record, lesson=lesson, action=action, target=id, evidence=[evidence]))
-
-    def _target(self, id: Any) -> Record:
-        if not isinstance(id, str) or id not in self._memories:
-            raise _Dropped("its target is not a memory that it was shown")
-        return self._memories[id]
 
     def _record(self, body: Any) -> Record:
         try:
@@ -340,10 +302,7 @@ def _proposals_in(answer: str) -> list[Any]:
     """Find the list in an answer, which may be in a code fence or among other words. Raises ValueError without one."""
     fenced = answer.split("```")[1::2]
     for text in (answer, *fenced):
-        try:
-            listed = as_object(orjson.loads(text[text.find("{") : text.rfind("}") + 1])).get("proposals")
-        except ValueError:
-            continue
+        listed = as_object(parse_json(text[text.find("{") : text.rfind("}") + 1].encode())).get("proposals")
         if isinstance(listed, list):
             return listed
     raise ValueError('it printed no JSON object with a list of "proposals"')

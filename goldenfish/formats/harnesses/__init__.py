@@ -87,7 +87,7 @@ def size_of(transcript: str) -> int:
     return os.path.getsize(transcript) if os.path.isfile(transcript) else 0
 
 
-def mentions(path: str, word: str) -> bool:
+def mentions(path: str | os.PathLike[str], word: str) -> bool:
     """Whether there is such a file, and it has the word."""
     if not os.path.isfile(path):
         return False

@@ -2,12 +2,13 @@
 
 import json
 import os
+import shutil
 import tomllib
-from collections.abc import Mapping
-from typing import NamedTuple
+from pathlib import Path
 
 from goldenfish.core.caller import Caller
-from goldenfish.formats.harnesses import mentions, user_folder
+from goldenfish.core.processes import pipe_through
+from goldenfish.formats.harnesses import mentions, program_name, user_folder
 from goldenfish.formats.loose import as_object
 
 # No one switch turns Codex's tools off. Settings are used, as `--disable` refuses a name that a version lacks.
@@ -21,90 +22,91 @@ _CODEX_SETTINGS = (
 )
 
 
-class Headless(NamedTuple):
-    """A command that reads a prompt on standard input, and prints the answer.
+class BareModel:
+    """`role` is the system prompt. It runs in an empty `folder`, where it finds no project's hooks and no store.
 
-    It is started in an empty folder, which first gets the `files` and `links`. A variable that is None is left out.
+    Each harness's preset prepares that folder and the environment, and gives the program's arguments.
     """
 
-    command: list[str]
-    variables: Mapping[str, str | None] = {}
-    files: Mapping[str, str] = {}
-    links: Mapping[str, str] = {}
+    def __init__(self, harness: str, role: str, folder: str, caller: Caller) -> None:
+        self._harness, self._role, self._folder, self._caller = harness, role, Path(folder), caller
+        self._users = Path(user_folder(harness, caller.home, caller.environment)).absolute()
+        self._environment = {**caller.environment, "PWD": folder, "GOLDENFISH_DIR": folder}
 
+    def ask(self, prompt: str, seconds: float) -> str:
+        """Raises OSError or ValueError where there is no answer."""
+        preset = {"claude-code": self._claude_code, "codex": self._codex, "gemini": self._gemini}.get(self._harness)
+        if not preset:
+            raise ValueError(f"there is no preset for {self._harness}; give a shell command")
+        program = shutil.which(program_name(self._harness), path=self._environment.get("PATH", os.defpath))
+        if not program:
+            raise ValueError(f"`{program_name(self._harness)}` is not on PATH")
+        # A harness attaches the file that `@path` names. Any `@` here is in a JSON string, which may spell it thus.
+        command, text = [os.path.abspath(program), *preset()], prompt.replace("@", "\\u0040")
+        return pipe_through(command, text, self._environment, seconds, str(self._folder))
 
-def as_bare_model(harness: str, role: str, folder: str, caller: Caller) -> Headless | None:
-    """Say how to ask a harness's model from `folder`, if there is a way. `role` is the system prompt."""
-    preset = {"claude-code": _claude_code, "codex": _codex, "gemini": _gemini}.get(harness)
-    return preset(role, folder, user_folder(harness, caller.home, caller.environment), caller) if preset else None
+    def _claude_code(self) -> list[str]:
+        """`--bare` would turn hooks off too, but would not use the user's login."""
+        environment, caller = self._environment, self._caller
+        # With `--print`, a key in the environment is used in place of the login, and nobody is asked.
+        has_key_and_login = "ANTHROPIC_API_KEY" in environment and (
+            "CLAUDE_CODE_OAUTH_TOKEN" in environment
+            or os.path.exists(self._users / ".credentials.json")
+            or mentions(Path(environment.get("CLAUDE_CONFIG_DIR") or caller.home, ".claude.json"), "oauthAccount")
+        )
+        if has_key_and_login and environment.get("ANTHROPIC_BASE_URL"):
+            caller.warn("the extractor uses ANTHROPIC_API_KEY and not your login, because ANTHROPIC_BASE_URL is set")
+        elif has_key_and_login:
+            del environment["ANTHROPIC_API_KEY"]
+        alone = ["--safe-mode", "--strict-mcp-config", "--no-session-persistence", "--tools", ""]
+        return ["--print", *alone, "--model", "haiku", "--system-prompt", self._role]
 
+    def _codex(self) -> list[str]:
+        config = self._users / "config.toml"
+        names = as_object(tomllib.loads(config.read_text("utf-8-sig")).get("mcp_servers")) if config.exists() else {}
+        # The key of a setting is split at every dot, so the servers' names go into its value.
+        servers = ", ".join(f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in names)
+        settings = [
+            *(f"features.{feature}=false" for feature in _CODEX_FEATURES),
+            f"mcp_servers={{{servers}}}",
+            *_CODEX_SETTINGS,
+            f"model_instructions_file={self._write('role.md', self._role)}",
+        ]
+        if mentions(self._users / "auth.json", "access_token"):
+            self._environment.pop("CODEX_API_KEY", None)  # it would be used in place of the login
+        self._hide_instructions("CODEX_HOME", "home")
+        options = [word for setting in settings for word in ("--config", setting)]
+        return ["exec", "--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only", *options, "-"]
 
-def _claude_code(role: str, folder: str, users: str, caller: Caller) -> Headless:
-    """`--bare` would turn hooks off too, but would not use the user's login."""
-    environment = caller.environment
-    alone = ["--safe-mode", "--strict-mcp-config", "--no-session-persistence", "--tools", ""]
-    command = ["claude", "--print", *alone, "--model", "haiku", "--system-prompt", role]
-    # With `--print`, a key in the environment is used in place of the login, and nobody is asked.
-    has_key_and_login = "ANTHROPIC_API_KEY" in environment and (
-        "CLAUDE_CODE_OAUTH_TOKEN" in environment
-        or os.path.exists(os.path.join(users, ".credentials.json"))
-        or mentions(os.path.join(environment.get("CLAUDE_CONFIG_DIR") or caller.home, ".claude.json"), "oauthAccount")
-    )
-    if has_key_and_login and environment.get("ANTHROPIC_BASE_URL"):
-        caller.warn("the extractor uses ANTHROPIC_API_KEY and not your login, because ANTHROPIC_BASE_URL is set")
-    elif has_key_and_login:
-        return Headless(command, {"ANTHROPIC_API_KEY": None})
-    return Headless(command)
+    def _gemini(self) -> list[str]:
+        """It has no flag for hooks or tools, but a trusted folder's settings override the user's."""
+        off, no_instructions = {"enabled": False}, {"fileName": "none.md", "includeDirectories": []}
+        settings = {"hooksConfig": off, "skills": off, "tools": {"core": []}, "context": no_instructions}
+        self._write(".gemini/settings.json", json.dumps(settings))
+        self._write("no-tools.toml", '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n')
+        self._write("role.md", self._role)
+        self._environment |= {"GEMINI_SYSTEM_MD": "role.md", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
+        self._hide_instructions("GEMINI_CLI_HOME", "home/.gemini", self._users.parent / ".env")
+        alone = ["--extensions", "none", "--allowed-mcp-server-names", "none", "--policy", "no-tools.toml"]
+        return ["--skip-trust", *alone, "--model", "flash", "--output-format", "text", "--prompt", "Answer now."]
 
+    def _write(self, name: str, text: str) -> Path:
+        path = self._folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+        return path
 
-def _codex(role: str, folder: str, users: str, caller: Caller) -> Headless:
-    # The key of a setting is split at every dot, so the servers' names go into its value.
-    servers = ", ".join(f"{json.dumps(name, ensure_ascii=False)}={{enabled=false}}" for name in _codex_servers(users))
-    settings = [
-        *(f"features.{feature}=false" for feature in _CODEX_FEATURES),
-        f"mcp_servers={{{servers}}}",
-        *_CODEX_SETTINGS,
-        f"model_instructions_file={os.path.join(folder, 'role.md')}",
-    ]
-    options = [word for setting in settings for word in ("--config", setting)]
-    alone = ["--ephemeral", "--skip-git-repo-check", "--sandbox", "read-only"]
-    variables: dict[str, str | None] = {}
-    if mentions(os.path.join(users, "auth.json"), "access_token"):
-        variables["CODEX_API_KEY"] = None  # it would be used in place of the login
-    if links := _without_instructions(users, "home"):
-        variables["CODEX_HOME"] = os.path.join(folder, "home")
-    return Headless(["codex", "exec", *alone, *options, "-"], variables, {"role.md": role}, links)
+    def _hide_instructions(self, variable: str, place: str, *beside: Path) -> None:
+        """Give the harness a new home, in which `place` has links to all in its folder but the user's instructions.
 
-
-def _codex_servers(users: str) -> list[str]:
-    path = os.path.join(users, "config.toml")
-    if not os.path.exists(path):
-        return []
-    with open(path, encoding="utf-8-sig") as file:
-        return list(as_object(tomllib.loads(file.read()).get("mcp_servers")))
-
-
-def _gemini(role: str, folder: str, users: str, caller: Caller) -> Headless:
-    """It has no flag for hooks or tools, but a trusted folder's settings override the user's."""
-    off, no_instructions = {"enabled": False}, {"fileName": "none.md", "includeDirectories": []}
-    settings = {"hooksConfig": off, "skills": off, "tools": {"core": []}, "context": no_instructions}
-    no_tools = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
-    files = {".gemini/settings.json": json.dumps(settings), "no-tools.toml": no_tools, "role.md": role}
-    alone = ["--extensions", "none", "--allowed-mcp-server-names", "none", "--policy", "no-tools.toml"]
-    asking = ["--model", "flash", "--output-format", "text", "--prompt", "Answer now."]
-    variables = {"GEMINI_SYSTEM_MD": "role.md", "GEMINI_CLI_TRUST_WORKSPACE": "true"}
-    if links := _without_instructions(users, "home/.gemini"):
-        variables["GEMINI_CLI_HOME"] = os.path.join(folder, "home")
-        links["home/.env"] = os.path.join(os.path.dirname(users), ".env")
-    return Headless(["gemini", "--skip-trust", *alone, *asking], variables, files, links)
-
-
-def _without_instructions(users: str, place: str) -> dict[str, str]:
-    """Give the links that make `place` stand for a harness's folder, less the user's own instructions in it.
-
-    No setting of Codex or Gemini CLI leaves those out. Where there are none, no link is needed.
-    """
-    names = os.listdir(users) if os.path.isdir(users) else []
-    kept = [name for name in names if not name.endswith(".md")]
-    links = {f"{place}/{name}": os.path.abspath(os.path.join(users, name)) for name in kept}
-    return {f"{place}/.keep": os.devnull, **links} if kept != names else {}
+        No setting of Codex or Gemini CLI leaves those out. What lies `beside` that folder gets a link too.
+        """
+        home, copy = self._folder / "home", self._folder / place
+        if not any(self._users.glob("*.md")):
+            return
+        self._environment[variable] = str(home)
+        copy.mkdir(parents=True, exist_ok=True)
+        links = {copy / each.name: each for each in self._users.iterdir() if not each.match("*.md")}
+        for link, target in (links | {home / each.name: each for each in beside}).items():
+            if not os.path.lexists(link):
+                link.symlink_to(target)
