@@ -25,9 +25,9 @@ from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.kinds import CONTENT_FIELDS, DecisionStatus, KindName, Outcome
 from goldenfish.core.records.values import Json, Result, to_json
 from goldenfish.core.text.fitting import count_tokens
+from goldenfish.formats import as_object, as_text
 from goldenfish.formats.harnesses import NAMES, program_name
 from goldenfish.formats.harnesses.steps import unpacked
-from goldenfish.formats.loose import as_object, as_text
 from goldenfish.store.store import Store
 
 _INSTRUCTIONS = (

@@ -13,9 +13,9 @@ from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.time import parse_when, seconds, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
+from goldenfish.formats import as_object, as_text
 from goldenfish.formats.dialogue import utterances_of
 from goldenfish.formats.harnesses.reader import Reader
-from goldenfish.formats.loose import as_object, as_text
 from goldenfish.formats.outside import (
     Inner,
     Outside,

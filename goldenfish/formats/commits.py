@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.git import MARK_SHALLOW, SHALLOW, GitFailed, run_git
+from goldenfish.core.records.kinds import reverts_hash, reverts_subject
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decoding import NOT_UTF8
 from goldenfish.formats.source import Item, Skip, Source, located, paragraphs
-from goldenfish.formats.tags import tags_of_revert
 
 _MOST_FILES = 20
 # In UTF-8 bytes, which weighs a short Japanese sentence like a short English one.
@@ -69,7 +69,7 @@ def _record(fields: list[str], files: list[str], *, keep_all: bool) -> Json | No
     if not explains and not (keep_all and subject.strip()):
         return None
     envelope = {"commit": sha, "author": author, "created_at": time, "files": files, "ref": f"git:{sha}"}
-    if tags := tags_of_revert(subject, body):
+    if tags := _tags_of_revert(subject, body):
         envelope["tags"] = tags
     if explains and (_FIXES.search(subject) or _BODY_FIXES.search(body)):
         return {"kind": "fix", "title": subject, "solution": explanation, **envelope}
@@ -111,3 +111,10 @@ def _log(source: Source, revisions: Sequence[str]) -> list[bytes]:
             return run_git(folder, [*_LOG, *revisions, "--"], environment).split(b"\0")
         except GitFailed as error:
             raise GoldenfishError("bad_file", f"{source.path}: {error.message}", "Give a git repository.") from None
+
+
+def _tags_of_revert(subject: str, body: str) -> list[str]:
+    """Name the commits that a commit reverts: by their hashes, or else by the subject that it quotes."""
+    hashes = dict.fromkeys(re.findall(r"(?i)\breverts commit\s+([0-9a-f]{7,})", body))
+    quoted = re.findall(r'(?i)^revert:? "(.+)"', subject)
+    return list(map(reverts_hash, hashes) if hashes else map(reverts_subject, quoted))

@@ -17,11 +17,11 @@ from goldenfish.core.records.kinds import KINDS
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.decoding import NOT_UTF8, decode_text, is_wide, to_utf8
 from goldenfish.core.text.jsonl import Line, read_lines
+from goldenfish.formats import as_object, as_objects
 from goldenfish.formats.commits import read_commits
 from goldenfish.formats.dialogue import read_transcript
 from goldenfish.formats.harnesses import NAMES
 from goldenfish.formats.harnesses.transcripts import READERS
-from goldenfish.formats.loose import as_object, as_objects
 from goldenfish.formats.source import (
     EMPTY_FILE,
     MARKUP_SUFFIXES,

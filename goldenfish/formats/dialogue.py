@@ -15,6 +15,7 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.jsonl import Line
+from goldenfish.formats import as_object, as_text
 from goldenfish.formats.harnesses.outcomes import changes_files, log_of, outcome_of
 from goldenfish.formats.harnesses.reader import on_one_line
 from goldenfish.formats.harnesses.shell import CommandLine
@@ -35,7 +36,6 @@ from goldenfish.formats.harnesses.steps import (
     without_injected,
 )
 from goldenfish.formats.harnesses.transcripts import READERS
-from goldenfish.formats.loose import as_object, as_text
 from goldenfish.formats.source import Item, Skip, Source, Spoken
 
 # Takes a field's name and a text, and gives the text without its secrets.

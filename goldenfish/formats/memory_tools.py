@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from goldenfish.core.records.ids import id_for_ref, short_hash
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats.loose import as_text
+from goldenfish.formats import as_text
 from goldenfish.formats.outside import Inner, Outside, Several, Text, read_objects
 from goldenfish.formats.source import STDIN, Item, Skip, Source, paragraphs
 

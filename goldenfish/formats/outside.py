@@ -7,7 +7,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, C
 
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats.loose import as_object
+from goldenfish.formats import as_object
 from goldenfish.formats.source import Item, Skip, Source
 
 # A warning stays a line or two long, whatever the file holds.

@@ -7,11 +7,10 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from goldenfish.core.errors import GoldenfishError, invalid
-from goldenfish.core.records.kinds import KNOWLEDGE, Record, Summary
+from goldenfish.core.records.kinds import KNOWLEDGE, REVERTS, Record, Summary, reverts_hash, reverts_subject
 from goldenfish.core.records.revisions import Revision, content_key, salted_hash
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.fitting import one_line
-from goldenfish.formats.tags import REVERTS, reverting_tags
 from goldenfish.search.entry import Entry, without_supersession
 from goldenfish.search.index.cache import Problems
 from goldenfish.search.index.shard import InMemory, Question, Shard
@@ -181,8 +180,8 @@ class Catalog:
         undone = set()
         for entry in entries:
             if entry.source == "commit" and self._revert_tags:
-                tags = reverting_tags(entry.record.commit or "", entry.record.headline()) & self._revert_tags
-                reverts = self.having(*(key("tag", tag) for tag in tags))
+                tags = {reverts_hash(entry.record.commit or ""), reverts_subject(entry.record.headline())}
+                reverts = self.having(*(key("tag", tag) for tag in tags & self._revert_tags))
                 later = [each for each in reverts if each.millisecond >= entry.millisecond]
                 if len(self.reverted(later)) < len(later):
                     undone.add(entry.id)

@@ -20,7 +20,7 @@ from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import PAGES, SESSIONS, SHORT_SUMMARIES, Page, Snapshot, Turn
 from goldenfish.core.records.revisions import Revision, by_id, heads
 from goldenfish.core.records.values import Json, parse_json, to_json, to_plain
-from goldenfish.formats.loose import as_object
+from goldenfish.formats import as_object
 from goldenfish.store import disk, formats
 from goldenfish.store.bubbles import all_bubbles
 from goldenfish.store.config import load_config

@@ -16,9 +16,9 @@ from goldenfish.agents.hooks.rules import hold, rules_to_tell
 from goldenfish.core import limits
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.decoding import to_utf8
+from goldenfish.formats import Json, as_object
 from goldenfish.formats.harnesses import NAMES, OWN_HOOKS_BESIDE_CLAUDES, mentions
 from goldenfish.formats.harnesses.payloads import Event, event_of
-from goldenfish.formats.loose import Json, as_object
 from goldenfish.store.places import Places, find_store, named_store
 from goldenfish.store.renewals import RENEWALS, renew_if_due
 from goldenfish.store.state import ROSTER, WAITING

@@ -17,10 +17,10 @@ from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, unless_busy
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.values import Json
+from goldenfish.formats import as_objects
 from goldenfish.formats.harnesses import NAMES, SESSION_VARIABLES, program_name, subagent_transcripts
 from goldenfish.formats.harnesses.payloads import Event, Moment
 from goldenfish.formats.harnesses.steps import PlanChange
-from goldenfish.formats.loose import as_objects
 from goldenfish.live import open_live_store
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.bubbles import all_bubbles, is_hook_agent

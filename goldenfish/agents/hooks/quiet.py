@@ -16,10 +16,10 @@ from goldenfish.agents.lessons.watchlist import Watchlist
 from goldenfish.core import system
 from goldenfish.core.failures import sounds_like_trouble
 from goldenfish.core.text.globs import glob_covers
+from goldenfish.formats import Json, as_object
 from goldenfish.formats.harnesses.payloads import Event
 from goldenfish.formats.harnesses.shell import CommandLine
 from goldenfish.formats.harnesses.steps import Command, Edit, FileUse
-from goldenfish.formats.loose import Json, as_object
 from goldenfish.store import disk
 from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places

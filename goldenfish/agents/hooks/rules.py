@@ -14,10 +14,9 @@ from typing import Literal
 from goldenfish.agents.hooks.quiet import Call, castle_states, checksum, is_current, read_object
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.globs import glob_covers, is_glob
-from goldenfish.formats import BRIEF_TAG
+from goldenfish.formats import BRIEF_TAG, Json
 from goldenfish.formats.harnesses import triggers
 from goldenfish.formats.harnesses.steps import HOLD_OPENING, Command, Edit
-from goldenfish.formats.loose import Json
 from goldenfish.store import disk
 from goldenfish.store.places import PERSONAL, PROJECT, Places, personal_root
 from goldenfish.store.state import RULE_CACHE

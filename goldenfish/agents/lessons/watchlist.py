@@ -8,10 +8,10 @@ import os
 from contextlib import suppress
 from zlib import crc32
 
+from goldenfish.formats import Json, as_list, as_object
 from goldenfish.formats.harnesses.payloads import Event
 from goldenfish.formats.harnesses.shell import CommandLine, Program
 from goldenfish.formats.harnesses.steps import Command, Edit, ToolUse
-from goldenfish.formats.loose import Json, as_list, as_object
 from goldenfish.store.places import Places
 from goldenfish.store.state import WATCHLISTS
 

@@ -24,11 +24,10 @@ from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.core.text.fitting import one_line, trimmed
 from goldenfish.core.text.rewriting import with_texts_changed
-from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
+from goldenfish.formats import BLOCK_BEGIN, BLOCK_END, as_object, as_text
 from goldenfish.formats.harnesses import NAMES
 from goldenfish.formats.harnesses.headless import BareModel
 from goldenfish.formats.harnesses.triggers import is_trigger
-from goldenfish.formats.loose import as_object, as_text
 from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.castle.inbox import lesson_of
 from goldenfish.protocol.gravel.pages import is_call

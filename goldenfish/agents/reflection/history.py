@@ -24,11 +24,11 @@ from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.kinds import Turn
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line, read_lines
+from goldenfish.formats import as_object, as_text
 from goldenfish.formats.dialogue import turns_of
 from goldenfish.formats.harnesses import subagent_transcripts, user_folder
 from goldenfish.formats.harnesses.steps import Request, Step, unpacked
 from goldenfish.formats.harnesses.transcripts import READERS
-from goldenfish.formats.loose import as_object, as_text
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.store.erasures import ERASED_MARK

@@ -10,8 +10,7 @@ from goldenfish.agents.setup.harnesses import HARNESSES, Harness
 from goldenfish.agents.setup.settings import is_connected, parse_settings, users_draft
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
-from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
-from goldenfish.formats.loose import as_list, as_object, as_texts
+from goldenfish.formats import BLOCK_BEGIN, BLOCK_END, as_list, as_object, as_texts
 from goldenfish.protocol.brief.instructions import BLOCK, LONGEST_FILE
 from goldenfish.store.git import find_worktree
 

@@ -16,8 +16,8 @@ from goldenfish.agents.setup.draft import Draft, append_paragraph, bad_settings,
 from goldenfish.agents.setup.harnesses import HOOK_COMMAND, Harness, Hook, ListItems, line_without_git
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
+from goldenfish.formats import as_list, as_object, as_text
 from goldenfish.formats.harnesses import user_folder
-from goldenfish.formats.loose import as_list, as_object, as_text
 from goldenfish.store.places import home_of
 
 # The keys and indexes that lead to a value.

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal, Self, TypeGuard
 from unicodedata import normalize
 
 from goldenfish.core.errors import invalid
+from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.values import Json, Value, to_json
 
 Layer = Literal["bubble", "gravel", "castle"]
@@ -29,6 +30,10 @@ _PRIORITY = {"ge": 1, "le": HIGHEST_PRIORITY}
 _COUNT = {"ge": 0, "le": 2**53}
 
 TITLE_LENGTH = 100
+
+# The tags by which a reader of documents or commits tells the search that something no longer holds.
+OUTDATED = "outdated"
+REVERTS = "reverts:"
 
 
 class Record(Value):
@@ -441,3 +446,13 @@ def scope_name(typed: str) -> str:
 
 def channel_of(name: str | None) -> str | None:
     return name.partition("/")[0] if name else None
+
+
+def reverts_hash(hash: str) -> str:
+    """The tag of a commit that undoes the one with this hash, of which git shows at least seven digits."""
+    return REVERTS + hash[:7].lower()
+
+
+def reverts_subject(subject: str) -> str:
+    """The same for a revert that only quotes a subject. A squash merge adds the number of its pull request."""
+    return REVERTS + short_hash(subject.partition(" (#")[0])

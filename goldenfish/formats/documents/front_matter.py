@@ -14,7 +14,7 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.time import MONTHS, parse_when, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decision_words import names_nobody
-from goldenfish.formats.loose import as_object, as_text, as_texts
+from goldenfish.formats import as_object, as_text, as_texts
 
 _FIELD = re.compile(r"([\w-]+):(.*)")
 _LONGEST = 20_000

@@ -4,14 +4,13 @@ import posixpath
 import re
 from collections.abc import Iterator
 
-from goldenfish.core.records.kinds import TITLE_LENGTH
+from goldenfish.core.records.kinds import OUTDATED, TITLE_LENGTH
 from goldenfish.core.text.analyzer import analyze, analyze_query
 from goldenfish.core.text.decision_words import FIELD_NAMES, name_of
 from goldenfish.formats.documents import troubleshooting
 from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, first_text, globs_in, tags_in
 from goldenfish.formats.documents.outline import Document, Refs, Section, label_and_value, says_nothing
 from goldenfish.formats.source import STDIN, Item, Source, paragraphs
-from goldenfish.formats.tags import OUTDATED
 
 # Every section repeats the title and the description, so a runaway one is cut.
 _LONGEST_REPEATED = 1024

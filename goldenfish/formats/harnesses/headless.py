@@ -8,8 +8,8 @@ from pathlib import Path
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.processes import pipe_through
+from goldenfish.formats import as_object
 from goldenfish.formats.harnesses import mentions, program_name, user_folder
-from goldenfish.formats.loose import as_object
 
 # No one switch turns Codex's tools off. Settings are used, as `--disable` refuses a name that a version lacks.
 _CODEX_FEATURES = (

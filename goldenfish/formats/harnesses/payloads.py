@@ -8,6 +8,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
+from goldenfish.formats import Json, as_list, as_object, as_objects, as_text
 from goldenfish.formats.harnesses import (
     APPROVED_COMMANDS,
     APPROVED_TOOLS,
@@ -18,7 +19,6 @@ from goldenfish.formats.harnesses import (
     user_folder,
 )
 from goldenfish.formats.harnesses.steps import Command, PlanChange, ToolUse, output_text, tool_step, unpacked
-from goldenfish.formats.loose import Json, as_list, as_object, as_objects, as_text
 
 # `plan` comes after a call of the harness's own plan tool, and `after_tool` after any other. `turn` comes when the
 # model has finished answering, and `compaction` just before one.

@@ -10,6 +10,7 @@ import orjson
 
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.text.decoding import to_utf8, without_half_characters
+from goldenfish.formats import Json, as_object, as_objects, as_text
 from goldenfish.formats.harnesses import size_of
 from goldenfish.formats.harnesses.steps import (
     Command,
@@ -25,7 +26,6 @@ from goldenfish.formats.harnesses.steps import (
     unpacked,
     without_injected,
 )
-from goldenfish.formats.loose import Json, as_object, as_objects, as_text
 
 _WHOLE_MESSAGES = ("# AGENTS.md instructions", "<skill>", "<task-notification>", "[Request interrupted by user")
 # A harness, a hook or another agent writes these in the user's name: a notice, or a whole message in a tag.

@@ -11,8 +11,8 @@ from functools import cached_property
 from typing import Any, Literal
 
 from goldenfish.core.secrets import without_private
+from goldenfish.formats import Json, as_list, as_object, as_objects, as_text, as_texts
 from goldenfish.formats.harnesses.shell import CommandLine, without_written_text
-from goldenfish.formats.loose import Json, as_list, as_object, as_objects, as_text, as_texts
 
 # How the reason for a held call starts. A result that holds it is that of a call which never ran.
 HOLD_OPENING = "goldenfish held this call once, so that you first read the rules below."

@@ -4,6 +4,7 @@ import re
 from datetime import UTC, datetime
 from typing import Any
 
+from goldenfish.formats import Json, as_object, as_objects, as_text
 from goldenfish.formats.harnesses.payloads import (
     command_outcome,
     copilot_outcome,
@@ -12,7 +13,6 @@ from goldenfish.formats.harnesses.payloads import (
 )
 from goldenfish.formats.harnesses.reader import Reader, spoken_text
 from goldenfish.formats.harnesses.steps import Command, Compaction, Edit, Reply, Request, ToolUse, unpacked
-from goldenfish.formats.loose import Json, as_object, as_objects, as_text
 
 # Codex's model writes JavaScript for `exec`, which calls the real tools, and polls it with `wait`.
 _SCRIPT_TOOLS = ("exec", "wait")

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterable
 from functools import lru_cache
 
+from goldenfish.core.records.kinds import OUTDATED
 from goldenfish.core.records.time import seconds
-from goldenfish.formats.tags import OUTDATED
 from goldenfish.protocol.priors import reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, why_invalid

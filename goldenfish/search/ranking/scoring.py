@@ -10,10 +10,9 @@ from collections.abc import Iterable
 from datetime import date
 from math import exp, inf
 
-from goldenfish.core.records.kinds import Turn
+from goldenfish.core.records.kinds import OUTDATED, Turn
 from goldenfish.core.records.periods import named_date
 from goldenfish.core.text.analyzer import analyze
-from goldenfish.formats.tags import OUTDATED
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, title_and_parts

@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.text.decision_words import PLAIN_HEADINGS, mentions_in, name_of, section_role, statuses_in
+from goldenfish.formats import as_texts
 from goldenfish.formats.documents import notes
 from goldenfish.formats.documents.adr.sections import (
     ADR_NUMBER,
@@ -26,7 +27,6 @@ from goldenfish.formats.documents.adr.sections import (
 from goldenfish.formats.documents.adr.status import Fields, Verdict, without_stamp
 from goldenfish.formats.documents.front_matter import first_text, globs_in, tags_in
 from goldenfish.formats.documents.outline import Document, Refs, Section
-from goldenfish.formats.loose import as_texts
 from goldenfish.formats.source import STDIN, TEXT_SUFFIXES, Item, Skip, Source, located, paragraphs
 
 # A heading that is kept inside a field must lie below the `##` that starts a decision in our own log.

@@ -19,9 +19,9 @@ from goldenfish.core.text.decision_words import (
     section_role,
     status_of,
 )
+from goldenfish.formats import as_texts
 from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, dates_in, field_date, tags_in
 from goldenfish.formats.documents.outline import Section, label_and_value, tables_in
-from goldenfish.formats.loose import as_texts
 from goldenfish.formats.source import paragraphs
 
 _LINK_NAMES = {
