@@ -257,7 +257,8 @@ def _fold(workspace: Workspace, *, dry_run: bool) -> list[str]:
     for home, arriving in by_home(distinct(revisions)).items():
         _add_once(store, home, arriving)
     del revisions
-    store.remove(folded)
+    store.delete(*folded)
+    workspace.look_again()
     scrub_tombstoned(workspace)
     return folded
 

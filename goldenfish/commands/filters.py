@@ -19,8 +19,8 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import INVALID_FLAGS, is_valid
 from goldenfish.search.keys import file_path
+from goldenfish.store.config import link_named
 from goldenfish.store.places import PROJECT
-from goldenfish.store.user_config import link_named
 
 Flag = Literal[
     "stale",
@@ -81,7 +81,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         entity=_with_aliases(workspace, as_list(filters.get("entities"))),
         pinned=filters.get("pinned") or None,
         # A link that leads to this very store is only another name for `project`.
-        store=[name if link_named(workspace.caller, workspace.store, name) else PROJECT for name in stores],
+        store=[name if link_named(workspace.caller, workspace.store.places, name) else PROJECT for name in stores],
         flag=flags,
         min_priority=filters.get("min_priority"),
         min_confidence=filters.get("min_confidence"),

@@ -14,9 +14,9 @@ from goldenfish.live.cache import INDEXES
 from goldenfish.live.client import Live
 from goldenfish.protocol.live_store import not_connected
 from goldenfish.store import disk
+from goldenfish.store.config import changing_user_config, read_user_config, table_in
 from goldenfish.store.renewals import RENEWALS
 from goldenfish.store.state import CACHE
-from goldenfish.store.user_config import changing_user_config, read_user_config, table_in
 
 
 class LiveStatus(Result):

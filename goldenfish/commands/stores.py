@@ -11,7 +11,7 @@ from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.kinds import KNOWLEDGE, Tombstone
 from goldenfish.core.records.revisions import Revision
-from goldenfish.core.records.values import Result, Value
+from goldenfish.core.records.values import Result
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.live import open_live_store
@@ -23,32 +23,27 @@ from goldenfish.search.entry import Entry
 from goldenfish.search.index.cache import discard_user_cache
 from goldenfish.search.keys import SUPERSEDED, key
 from goldenfish.search.origins import Linked, read_only
-from goldenfish.store.creation import add_missing_files
-from goldenfish.store.disk import OWNER_ALONE
-from goldenfish.store.places import PERSONAL, PROJECT, named_store
-from goldenfish.store.store import Store
-from goldenfish.store.user_config import (
+from goldenfish.store.config import (
     STORES,
     Link,
     changing_user_config,
     link_named,
     named_links,
     personal_link,
-    places_of,
     table_in,
 )
+from goldenfish.store.creation import add_missing_files
+from goldenfish.store.disk import OWNER_ALONE
+from goldenfish.store.places import PERSONAL, PROJECT, named_store
+from goldenfish.store.store import Store
 
 _Name = Annotated[str, "What hits and --store call it."]
 _NAME = r"\w[\w.-]{0,39}"
 
 
-class StoreState(Value):
-    """`folders` are those that it is linked for, or none for all. `searched` says whether that includes this one."""
+class StoreState(Link):
+    """`searched` says whether this project is among those that see it."""
 
-    name: str
-    path: str
-    read_only: bool
-    folders: list[str]
     searched: bool
     # Why it cannot be read.
     problem: str | None = None
@@ -123,12 +118,13 @@ class Stores(Commands):
         links = [personal_link(self._caller.environment), *named_links(self._caller)]
         states = [self._state(link, here) for link in links]
         if here:
-            states.insert(0, StoreState(name=PROJECT, path=here.store.root, read_only=False, folders=[], searched=True))
+            states.insert(0, StoreState(name=PROJECT, path=here.store.root, searched=True))
         return StoreList(stores=states)
 
     def _state(self, link: Link, here: Workspace | None) -> StoreState:
-        places = places_of(here.store) if here else [os.path.realpath(self._caller.folder)]
-        state = StoreState(**link.as_json(), searched=link.is_seen_from(places))
+        state = StoreState(
+            **link.as_json(), searched=link.is_seen_from(self._caller, here.store.places if here else None)
+        )
         if link.name == PERSONAL and not os.path.lexists(link.path):  # it is empty until its first use
             return state
         try:
@@ -149,7 +145,7 @@ def workspace_named(caller: Caller, here: Workspace | None, name: str) -> Worksp
 
     Such a write outlives the project, so it is refused wherever an agent could make it with nobody being asked.
     """
-    link = link_named(caller, here.store if here else None, name)
+    link = link_named(caller, here.store.places if here else None, name)
     if not link:
         return here or Workspace(caller, open_live_store=open_live_store)
     if link.read_only:

@@ -10,6 +10,7 @@ from collections.abc import Iterable
 
 from goldenfish.core.records.kinds import Record
 from goldenfish.protocol.live_store import LiveStore
+from goldenfish.store.config import user_config_or_nothing
 from goldenfish.store.places import personal_root, user_config_path
 from goldenfish.store.state import OUTBOXES, STORE_NAME
 from goldenfish.store.store import Store
@@ -54,8 +55,6 @@ def live_url(store: Store) -> str | None:
 def _configured_url(store: Store) -> str | None:
     if not os.path.lexists(path := user_config_path(store.caller.environment)):
         return None
-    from goldenfish.store.user_config import user_config_or_nothing  # most users have no config
-
     urls = user_config_or_nothing(store.caller).get(LIVE, {})
     url = urls.get(project_folder(store), "") if isinstance(urls, dict) else None
     if not isinstance(url, str):

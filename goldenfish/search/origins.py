@@ -20,14 +20,13 @@ from goldenfish.search.index.cache import Manifest, Piece, only_builder
 from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
-from goldenfish.store.config import load_config
+from goldenfish.store.config import Link, links_of, load_config
 from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, cache_for, is_record_file, signature
 from goldenfish.store.formats import Contents
 from goldenfish.store.git import find_worktree
 from goldenfish.store.places import MAIN_WORKTREE, PERSONAL, may_have_other_stores
 from goldenfish.store.state import JOURNAL, PROPOSALS, STORE_NAME
 from goldenfish.store.store import Sibling, Store
-from goldenfish.store.user_config import Link, links_of
 
 # What is read of a sibling. Dialogue is a worktree's own, so its context pages are not among these.
 _NAMED_FOLDERS = ("castle", "gravel", SESSIONS)
@@ -62,7 +61,7 @@ def linked_shards(store: Store, *, use_index: bool = True, reads_essentials: boo
     if not may_have_other_stores(store.caller.environment):
         return []
     shards, roots = [], {store.root}
-    for link in links_of(store):
+    for link in links_of(store.caller, store.places):
         try:
             if (root := link.root()) not in roots and (link.name == PERSONAL or not reads_essentials):
                 roots.add(root)

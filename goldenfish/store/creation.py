@@ -103,7 +103,7 @@ def _set_private(store: Store, private: bool) -> None:
         safety_copy.drop_other_copies(store.places)
     elif safety_copy.is_private(store.path(PRIVATE_STORE)):
         raise refused("this clone has a private store already", f"Move {store.root} away, and that one comes back.")
-    disk.replace(store.path(IGNORE_FILE), safety_copy.IGNORE_ALL if private else _template()[IGNORE_FILE])
+    store.put(IGNORE_FILE, safety_copy.IGNORE_ALL if private else _template()[IGNORE_FILE])
     change_uncommitted(store, lambda noted: None if store.answers_for(noted.worktree) else noted)
     store.is_private = private
 
@@ -121,7 +121,7 @@ def add_missing_files(store: Store) -> None:
     for path, data in sorted(_template().items(), key=lambda item: (item[0] == CONFIG, item[0] != FIRST_FILE)):
         if not os.path.lexists(store.path(path)):
             store.changes += 1
-            disk.replace(store.path(path), data)
+            store.put(path, data)
     for folder in ("bubble", "gravel/context_pages", "gravel/sessions"):
         disk.make_folder(store.path(folder))
 

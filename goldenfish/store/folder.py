@@ -51,6 +51,9 @@ class Folder:
             folder = os.path.dirname(folder)
         return os.access(folder, os.W_OK)
 
+    def can_change(self, path: str) -> bool:
+        return self.can_write_private or not path.startswith(PRIVATE)
+
     def path(self, relative: str) -> str:
         """The full path of something in the store."""
         path, inside = self.root, relative
@@ -190,3 +193,10 @@ def is_record_file(path: str) -> bool:
 
 def signature(status: os.stat_result) -> Signature:
     return [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino & (2**63 - 1)]
+
+
+def signature_at(path: str, *, follow_links: bool = False) -> Signature:
+    try:
+        return signature(os.stat(path, follow_symlinks=follow_links))
+    except OSError:
+        return [0, 1, 0, 0]  # that of a file which is not there

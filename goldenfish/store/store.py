@@ -1,9 +1,14 @@
-"""A store that can be written: its settings, its lock, and which file each revision goes to."""
+"""A store that can be written: its settings, its lock, and which file each revision goes to.
+
+Our own processes wait for the lock, for as long as they see that others are getting on: an index is being built, or the
+lock changes hands. Git and editors take no lock of ours, so a write that one of them crosses is made again.
+"""
 
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cache, cached_property
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, refused
@@ -13,17 +18,30 @@ from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import stamp
 from goldenfish.store import disk, formats, safety_copy
 from goldenfish.store.config import Config, load_config
-from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature
+from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, signature_at
 from goldenfish.store.formats import HEAD_BYTES, Contents, is_plain_log
 from goldenfish.store.git import Worktree
-from goldenfish.store.locks import Heartbeat, SharedFile
 from goldenfish.store.places import MAIN_WORKTREE, Places, keep_key, key_of, user_file, worktree_keys
 from goldenfish.store.safety_copy import SafetyCopy, Uncommitted
-from goldenfish.store.state import BUBBLES, IDENTITY, JOURNAL, KINDS, PRIVATE, SESSION_DATA, SET_ASIDE, STORE_PLACES
+from goldenfish.store.state import (
+    BUBBLES,
+    CACHE,
+    IDENTITY,
+    JOURNAL,
+    KINDS,
+    PRIVATE,
+    SESSION_DATA,
+    SET_ASIDE,
+    STORE_PLACES,
+)
 
 USUAL_TRUNKS = ("main", "master")
 # A larger write is an import, whose source is still there, so it needs no safety copy.
 _MOST_NOTED = 1000
+_MOST_TRIES, _SECONDS_BETWEEN_LOOKS = 10, 0.01
+_PROGRESS, _TURN = f"{CACHE}/progress", f"{CACHE}/turn"
+# Longer than the pause between two beats, which is longest at a commit.
+_RECENT_SECONDS = 5.0
 # What version 0.1.0 kept beside the Bubbles, and is now private. Its first builds called the roster `hook-sessions`.
 RELEASED_NAMES = {"hook-sessions", *(kind.was.split("/")[1] for kind in KINDS if kind.was)}
 
@@ -36,12 +54,12 @@ class Sibling(Folder):
         self.worktree = worktree
 
     @property
-    def branch(self) -> str:
-        return self.worktree.branch or os.path.basename(self.worktree.top)
-
-    @property
     def worktree_key(self) -> str:
         return key_of(self.worktree)
+
+    @property
+    def branch(self) -> str:
+        return self.worktree.branch or os.path.basename(self.worktree.top)
 
 
 class Store(Folder):
@@ -55,13 +73,10 @@ class Store(Folder):
         for warning in self.config_warnings:
             self.warn(warning)
         self.timeout = disk.LOCK_SECONDS if caller.timeout is None else caller.timeout
-        self.heartbeat = Heartbeat(self, caller, self.siblings)
+        self.heartbeat = Heartbeat(self)
         self.is_locked = False
         # It goes up with every change to a record file, so that a view can tell when it is out of date.
         self.changes = 0
-
-    def can_change(self, path: str) -> bool:
-        return self.can_write_private or not path.startswith(PRIVATE)
 
     def require_private(self) -> None:
         if not self.can_write_private:
@@ -127,7 +142,7 @@ class Store(Folder):
 
     def keep_identity(self) -> None:
         if self.read(IDENTITY) != self.identity.encode():
-            disk.replace(self.path(IDENTITY), self.identity.encode())
+            self.put(IDENTITY, self.identity.encode())
 
     def kept_identity(self) -> str:
         """For a caller that may not hold the lock. Of two that find no identity, only the first makes one."""
@@ -239,7 +254,8 @@ class Store(Folder):
         if any(home.startswith(PRIVATE) for home in groups):
             self.require_private()
         for home, group in groups.items():
-            path = self._journal_name(group[0]) if self._goes_to_journal(home) else home
+            extension = ".md" if home.endswith(".md") else ".jsonl"
+            path = self._journal_stem(group[0]) + extension if self._goes_to_journal(home) else home
             self.add(path, group)
             for revision in group:
                 revision.path = path
@@ -259,10 +275,8 @@ class Store(Folder):
         is_new_file = home.startswith((PAGES, SESSIONS)) and not os.path.exists(self.path(home))
         return self.is_tracked(home) and self.is_journaling and not is_new_file
 
-    def _journal_name(self, first: Revision) -> str:
-        kind = first.record.kind
-        extension = "md" if kind == "decision" else "jsonl"
-        return f"{JOURNAL}/{self._time_for_name()}-{kind}-{first.id}-{os.urandom(2).hex()}.{extension}"
+    def _journal_stem(self, first: Revision) -> str:
+        return f"{JOURNAL}/{self._time_for_name()}-{first.record.kind}-{first.id}-{os.urandom(2).hex()}"
 
     def add(self, path: str, revisions: list[Revision]) -> None:
         """Add revisions to one file: by appending to a plain log, and else by rewriting it."""
@@ -279,17 +293,56 @@ class Store(Folder):
             return is_plain_log(path, b"")
 
     def append(self, path: str, lines: bytes) -> None:
-        self.changes += 1
-        self._beside_git(path).append(lines)
+        """Add lines, and add them again if git has put another file in the place of the one that got them."""
+        file = self.path(path)
+        for _ in self._tries(path):
+            with suppress(FileNotFoundError, disk.ChangedMeanwhileError):
+                if not os.path.exists(file):
+                    disk.replace(file, lines, only_if=lambda: not os.path.exists(file))
+                    return
+                written = disk.append(file, lines)
+                self._wait_for_git(path)
+                found = os.stat(file)
+                if (found.st_ino, found.st_size) == (written.st_ino, written.st_size):
+                    return
 
     def change(self, path: str, edit: Callable[[bytes], bytes]) -> None:
         """Replace a file's bytes with what `edit` makes of them. It runs again if git changes the file meanwhile."""
-        self.changes += 1
         if path.startswith(JOURNAL):
             self._change_journal_file(path, edit)
+            return
+        for _ in self._tries(path):
+            with suppress(disk.ChangedMeanwhileError):
+                self._change_once(path, edit)
+                # A git that has just begun may have found the old file clean, and be about to write over ours.
+                if not self._is_git_writing(path):
+                    return
+
+    def _change_once(self, path: str, edit: Callable[[bytes], bytes]) -> None:
+        file = self.path(path)
+        as_read, before = signature_at(file), disk.read(file) or b""
+        if (after := edit(before)) == before:
+            return
+        if not after.strip() and path.removeprefix(PRIVATE).startswith((PAGES, SESSIONS)):
+            disk.remove(file)
         else:
-            is_page_or_snapshot = path.removeprefix(PRIVATE).startswith((PAGES, SESSIONS))
-            self._beside_git(path).rewrite(edit, remove_if_empty=is_page_or_snapshot)
+            disk.replace(file, after, only_if=lambda: not self._is_git_writing(path) and signature_at(file) == as_read)
+
+    def _tries(self, path: str) -> Iterator[None]:
+        """The turns at a write that can be repeated without harm. After the last, it raises `busy`."""
+        self.changes += 1
+        for _ in range(_MOST_TRIES):
+            self._wait_for_git(path)
+            yield
+        raise GoldenfishError("busy", f"another program keeps changing {self.path(path)}", "Run the command again.")
+
+    def _is_git_writing(self, path: str) -> bool:
+        return bool(self.worktree and self.is_tracked(path) and self.worktree.is_being_written())
+
+    def _wait_for_git(self, path: str) -> None:
+        """Git deletes a file and then writes the new one, so what we would read in between is not the file."""
+        while self._is_git_writing(path):
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
 
     def edit(self, path: str, edit: Callable[[Contents], bool]) -> None:
         """Like `change`, for an `edit` that changes parsed contents in place and says whether it did."""
@@ -307,33 +360,23 @@ class Store(Folder):
 
     def _change_journal_file(self, path: str, edit: Callable[[bytes], bytes]) -> None:
         """A journal file is never changed, or branches could conflict. What remains of one moves to a new name."""
+        self.changes += 1
         before = self.read(path)
         after = edit(before or b"")
         if before is None and after:
-            disk.replace(self.path(path), after)
+            self.put(path, after)
         elif before is not None and after != before:
             if after.strip():
-                disk.replace(self.path(self._name_for_remains(path, after)), after)
-            disk.remove(self.path(path))
-
-    def _name_for_remains(self, path: str, remains: bytes) -> str:
-        stem, extension = os.path.splitext(path)
-        if first := next(formats.revisions_in(path, remains), None):
-            return os.path.splitext(self._journal_name(first))[0] + extension
-        return f"{stem}-{os.urandom(2).hex()}{extension}"
-
-    def _beside_git(self, path: str) -> SharedFile:
-        return SharedFile(self.path(path), self.worktree if self.is_tracked(path) else None)
-
-    def remove(self, paths: Iterable[str]) -> None:
-        self.changes += 1
-        disk.remove_all(map(self.path, paths))
+                stem, extension = os.path.splitext(path)
+                first = next(formats.revisions_in(path, after), None)
+                self.put((self._journal_stem(first) if first else f"{stem}-{os.urandom(2).hex()}") + extension, after)
+            self.delete(path)
 
     def set_aside(self, path: str) -> None:
         disk.move(self.path(path), self.path(self.aside_name(path)))
         if path.startswith(BUBBLES):  # or it would be put back
             with suppress(OSError):
-                disk.remove(self._copy.folder.path(path))
+                self._copy.folder.delete(path)
 
     def aside_name(self, path: str) -> str:
         """A new place for something that cannot be read, and so must not be deleted."""
@@ -344,6 +387,55 @@ class Store(Folder):
 
     def _time_for_name(self) -> str:
         return "".join(filter(str.isalnum, stamp(self.caller.clock())[:19])) + "Z"
+
+
+class Heartbeat:
+    """Small files in the cache, which one process writes and others watch.
+
+    A lock has no queue, so among many writers one may be passed over again and again. That is no reason to give up.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._siblings = cache(store.siblings)  # they share its lock
+        self._last_seen: list[bytes] = []
+
+    def beat(self, message: str) -> None:
+        """Say how far an index has been built."""
+        self._store.caller.progress(message)
+        self._write(_PROGRESS, message)
+
+    def note_turn(self) -> None:
+        """Say that one who waited for a lock has got it."""
+        self._write(_TURN, os.urandom(6).hex())
+
+    def is_recent(self) -> bool:
+        """Whether an index is being built."""
+        try:
+            return abs(time.time() - os.stat(self._store.path(_PROGRESS)).st_mtime) < _RECENT_SECONDS
+        except (OSError, GoldenfishError):
+            return False
+
+    def is_advancing(self) -> bool:
+        """Whether another process has got on since this was last asked. A caller with a deadline waits for nobody."""
+        if self._store.caller.has_deadline:
+            return False
+        turns = (_read(folder, _TURN) for folder in (self._store, *self._siblings()))
+        seen = [_read(self._store, _PROGRESS), *turns]
+        before, self._last_seen = self._last_seen or seen, seen
+        if seen[0] != before[0]:
+            self._store.caller.progress(seen[0].decode(errors="replace"))
+        return seen != before
+
+    def _write(self, path: str, text: str) -> None:
+        with suppress(OSError, GoldenfishError):
+            disk.replace(self._store.path(path), text.encode(), durable=False)
+
+
+def _read(folder: Folder, path: str) -> bytes:
+    with suppress(OSError, GoldenfishError):
+        return folder.read(path) or b""
+    return b""
 
 
 def by_home(revisions: Iterable[Revision]) -> dict[str, list[Revision]]:

@@ -30,10 +30,10 @@ from goldenfish.search.index.cache import MANIFEST
 from goldenfish.search.keys import Selection, file_path, key
 from goldenfish.search.origins import Linked
 from goldenfish.store import disk, hint_log
+from goldenfish.store.config import links_of
 from goldenfish.store.folder import cache_for
 from goldenfish.store.places import personal_root, user_config_path
 from goldenfish.store.state import CACHE, HINT_CACHE, PROPOSALS
-from goldenfish.store.user_config import links_of
 
 _CANDIDATES = 3
 _LONGEST_PROMPT = 4000
@@ -290,7 +290,7 @@ def _linked_states(workspace: Workspace) -> dict[str, str]:
     environment = workspace.caller.environment
     states: dict[str, str] = {}
     indexes = []
-    for link in links_of(workspace.store):
+    for link in links_of(workspace.caller, workspace.store.places):
         try:
             indexes.append(cache_for(link.root(), environment).path(f"{CACHE}/{Linked.cache_name}/{MANIFEST}"))
             states |= castle_states(link.root())

@@ -247,7 +247,7 @@ def _scrub_unread_lines(workspace: Workspace, quotes: Quotes) -> None:
 def _scrub_loose_files(workspace: Workspace, quotes: Quotes) -> None:
     """Blank the text in what holds no readable record: damaged files, and what a crash left."""
     store = workspace.store
-    store.remove(filter(store.can_change, store.leftovers()))
+    store.delete(*filter(store.can_change, store.leftovers()))
     kinds = [kind for kind in KINDS if kind.has_text and kind.form not in ("records", "derived")]
     for path in (path for kind in kinds for path in store.files_of(kind.name) if store.can_change(path)):
         data = store.read(path) or b""

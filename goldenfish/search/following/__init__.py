@@ -19,12 +19,12 @@ from goldenfish.core.records.kinds import KINDS, KNOWLEDGE, OWN_FIELDS
 from goldenfish.core.records.revisions import Revision
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
-from goldenfish.search.following.listing import Listing, current_listing, signature_at
+from goldenfish.search.following.listing import Listing, current_listing
 from goldenfish.search.index.shard import Shard
 from goldenfish.search.keys import Selection
 from goldenfish.search.origin import Origin, UnavailableError
 from goldenfish.store import disk
-from goldenfish.store.folder import Signature, signature
+from goldenfish.store.folder import Signature, signature, signature_at
 from goldenfish.store.formats import Contents, Unread
 from goldenfish.store.git import Worktree
 from goldenfish.store.state import CACHE

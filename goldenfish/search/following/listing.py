@@ -16,7 +16,7 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Value, to_json
 from goldenfish.store import disk
 from goldenfish.store.config import CONFIG
-from goldenfish.store.folder import Signature, signature
+from goldenfish.store.folder import Signature, signature_at
 from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store
 
@@ -121,13 +121,6 @@ def current_listing(store: Store, reading: int) -> Listing:
         with suppress(OSError, GoldenfishError, orjson.JSONEncodeError):
             disk.replace(store.path(_PATH), to_json(listing), durable=False)
     return listing
-
-
-def signature_at(path: str, *, follow_links: bool = False) -> Signature:
-    try:
-        return signature(os.stat(path, follow_symlinks=follow_links))
-    except OSError:
-        return [0, 1, 0, 0]  # that of a file which is not there
 
 
 def _changed(signatures: dict[str, Signature], folder: str) -> list[str]:

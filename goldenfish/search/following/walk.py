@@ -16,10 +16,10 @@ from unicodedata import normalize
 from goldenfish.core.git import GitFailed
 from goldenfish.formats.detect import LICENCE, PASSED_FOLDERS
 from goldenfish.formats.source import TEXT_SUFFIXES, relative_to
-from goldenfish.search.following.listing import ROOT, FollowedPaths, Listing, above, inside, leads_outside, signature_at
+from goldenfish.search.following.listing import ROOT, FollowedPaths, Listing, above, inside, leads_outside
 from goldenfish.search.following.reading import ignored
 from goldenfish.search.index.cache import settled, too_slow
-from goldenfish.store.folder import Signature
+from goldenfish.store.folder import Signature, signature_at
 from goldenfish.store.state import STORE_NAME
 from goldenfish.store.store import Store
 
