@@ -18,7 +18,7 @@ import orjson
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.revisions import Revision
-from goldenfish.core.records.values import Json, Value
+from goldenfish.core.records.values import Json, Value, parse_json
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.places import Places
@@ -82,7 +82,7 @@ class SafetyCopy:
             disk.remove_all(copied[name].path for name in copied.keys() - ours.keys() if not name.startswith(BUBBLES))
         if lines := store.read(_UNCOMMITTED_WAITING):
             disk.add_missing_lines(store.path(UNCOMMITTED), lines)
-            disk.remove(store.path(_UNCOMMITTED_WAITING))
+            store.delete(_UNCOMMITTED_WAITING)
         with suppress(OSError):  # an erasure may still wait there
             os.rmdir(store.path(WAITING))
 
@@ -136,41 +136,40 @@ class Uncommitted(Value):
     def sum(self) -> str:
         return str(self.body["sum"])
 
+    def checked(self) -> "Uncommitted | None":
+        """With its body read as a file's line is, which takes time. None if that is no record."""
+        with suppress(GoldenfishError):
+            return Uncommitted(worktree=self.worktree, head=self.head, body=Revision.read(self.body, None).body)
+        return None
+
+    def as_line(self) -> bytes:
+        return orjson.dumps(vars(self)) + b"\n"
+
 
 def add_uncommitted(store: Folder, notes: list[Uncommitted]) -> None:
-    if notes:
+    if notes:  # the first line break closes whatever a killed writer has left open
         path = store.path(UNCOMMITTED if store.can_write_private else _UNCOMMITTED_WAITING)
-        disk.make_folder(os.path.dirname(path))
-        with open(path, "ab") as log:
-            log.write(b"\n" + _lines(notes))  # a killed writer may have left the last line open
+        disk.append_unsynced(path, b"\n" + b"".join(each.as_line() for each in notes))
 
 
-def read_uncommitted(store: Folder) -> list[Uncommitted]:
-    """Oldest first. A damaged line is passed over, since it was only a copy."""
-    return [each for name in (UNCOMMITTED, _UNCOMMITTED_WAITING) for each in _noted_in(store, name)]
+def read_uncommitted(store: Folder, *names: str) -> list[Uncommitted]:
+    """Oldest first, and not yet `checked`. A damaged line is passed over, since it was only a copy."""
+    notes = []
+    for line in (line for name in names or (UNCOMMITTED, _UNCOMMITTED_WAITING) for line in store.lines(name)):
+        match parse_json(line):
+            case {"worktree": str(key), "head": str() | None as head, "body": {"id": str(), "sum": str()} as body}:
+                if (head or "0").isalnum():
+                    notes.append(Uncommitted(worktree=key, head=head, body=body))
+    return notes
 
 
 def change_uncommitted(store: Folder, change: Callable[[Uncommitted], Uncommitted | None]) -> None:
     """Rewrite the log as far as it can be written, without the lines for which `change` gives None. Needs the lock."""
-    for name in (UNCOMMITTED, _UNCOMMITTED_WAITING) if store.can_write_private else (_UNCOMMITTED_WAITING,):
-        before = _noted_in(store, name)
-        if (after := [*filter(None, map(change, before))]) != before:
-            disk.replace(store.path(name), _lines(after), durable=False)
-
-
-def _noted_in(store: Folder, name: str) -> list[Uncommitted]:
-    found = []
-    for line in (store.read(name) or b"").split(b"\n"):
-        with suppress(ValueError, TypeError, GoldenfishError):
-            noted = Uncommitted(**orjson.loads(line))
-            noted.body = Revision.read(noted.body, None).body
-            if isinstance(noted.worktree, str) and str(noted.head or "0").isalnum():
-                found.append(noted)
-    return found
-
-
-def _lines(notes: Iterable[Uncommitted]) -> bytes:
-    return b"".join(orjson.dumps(vars(each)) + b"\n" for each in notes)
+    for name in filter(store.can_change, (UNCOMMITTED, _UNCOMMITTED_WAITING)):
+        before = read_uncommitted(store, name)
+        after = [changed for each in before if (whole := each.checked()) and (changed := change(whole))]
+        if after != before:
+            disk.replace(store.path(name), b"".join(each.as_line() for each in after), durable=False)
 
 
 # A private store

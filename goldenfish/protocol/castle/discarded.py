@@ -55,9 +55,14 @@ def discarded(workspace: Workspace) -> list[Entry]:
     if not worktree or workspace.reads_essentials:
         return []
     notes = [each for each in read_uncommitted(store) if store.answers_for(each.worktree)]
+    # Nearly all are still in the files, and those are never decoded.
+    doubtful = _with_unfiled_revisions(workspace, notes)
+    notes = [*filter(None, (each.checked() if each.id in doubtful else each for each in notes))]
     # Settling a change leaves a note with the change's id.
     done = {each.id for each in notes} & {each.sum for each in notes}
-    entries = _missing(workspace, [each for each in notes if done.isdisjoint((each.id, each.sum))])
+    entries = _missing(
+        workspace, [each for each in notes if each.id in doubtful and done.isdisjoint((each.id, each.sum))]
+    )
     has_moved = any(each.head != worktree.commit for each in notes)
     safe = _committed(worktree, store.place_in_project, notes[0].head) if entries or has_moved else set()
     if safe is None:
@@ -70,6 +75,13 @@ def discarded(workspace: Workspace) -> list[Entry]:
         entries = [entry for entry in entries if entry.id not in stashed]
     served = workspace.stored.reconciler.reconciled(entries, workspace.stored.own)
     return [entry for entry in served if entry.record.parts()]
+
+
+def _with_unfiled_revisions(workspace: Workspace, notes: list[Uncommitted]) -> set[str]:
+    ids = {each.id for each in notes}
+    entries = workspace.stored.own.ask(lambda reader: reader.get_many(ids)) if ids else []
+    filed = {(entry.id, sum) for entry in entries for each in entry.revisions for sum in (each.sum, *each.prev)}
+    return {each.id for each in notes if (each.id, each.sum) not in filed}
 
 
 def _missing(workspace: Workspace, notes: list[Uncommitted]) -> list[Entry]:
@@ -158,7 +170,7 @@ def _drop_from_log(workspace: Workspace, notes: list[Uncommitted], committed: se
     asked = {(each.worktree, each.sum) for each in notes}
     new = {each.id for each in notes if not each.body.get("prev")} - committed
     # The backlog keeps no history, so the changes to a task count only until git has the task.
-    changes = {each.sum for each in notes if each.body.get("prev") and each.body["kind"] in KNOWLEDGE} - committed
+    changes = {each.sum for each in notes if each.body.get("prev") and each.body.get("kind") in KNOWLEDGE} - committed
 
     def change(noted: Uncommitted) -> Uncommitted | None:
         if (noted.worktree, noted.sum) not in asked:
