@@ -16,10 +16,10 @@ from typing import Annotated, Unpack, get_args
 from goldenfish.commands.base import Commands, command, require_range
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.commands.records import Shown, shown
-from goldenfish.commands.tasks import task_list
+from goldenfish.commands.tasks import TaskList, task_list
 from goldenfish.core import limits
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import KNOWLEDGE, Feedback, KindName, Record, Summary, Task
+from goldenfish.core.records.kinds import KNOWLEDGE, Feedback, KindName, Record, Summary
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import distinct
 from goldenfish.core.records.time import local_day, seconds, stamp
@@ -51,10 +51,7 @@ _OCCASIONS = {"told": "failure", "command": "command", "file": "file", "prompt":
 _MOST_CHECKED = 500
 
 
-class BubbleStatus(Value):
-    capacity: int
-    current: str | None
-    tasks: list[Task]
+class BubbleStatus(TaskList):
     turns: int
     dialogue_tokens: int
     dialogue_capacity: int
@@ -262,7 +259,7 @@ def _bubble_status(plan: Plan) -> BubbleStatus:
     workspace = plan.workspace
     notes = workspace.catalog.overlay.get_many(note.id for note in workspace.bubble.notes)
     return BubbleStatus(
-        **task_list(plan).as_json(),
+        **vars(task_list(plan)),
         turns=len(workspace.bubble.turns),
         dialogue_tokens=dialogue_tokens(workspace.bubble.turns),
         dialogue_capacity=workspace.config.bubble_dialogue_tokens,

@@ -1,6 +1,7 @@
 """The main screen as far as looking goes: the tabs, the search line, the cursor, and following what agents change."""
 
 import asyncio
+from collections.abc import Callable
 from functools import partial
 from typing import ClassVar
 
@@ -17,12 +18,19 @@ from goldenfish.commands.stores import StoreState
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.fitting import one_line
 from goldenfish.ui import tabs
-from goldenfish.ui.changes import UndoStack
-from goldenfish.ui.drawing import message
 from goldenfish.ui.tabs import KINDS, Search, finished, read_search
-from goldenfish.ui.widgets import Notice, Pane, Reader, Row, SearchLine, help_table, in_order, key_bar, taken_in
+from goldenfish.ui.widgets import Listing, Notice, Pane, SearchLine, help_table, in_order, key_bar, line, taken_in
 
 POLL_SECONDS = 1.0
+_TABS: dict[str, Callable[[Memory, int], Listing]] = {
+    "search": partial(tabs.search, wanted=Search()),
+    "layers": tabs.layers,
+    "inbox": tabs.inbox,
+    "attention": tabs.attention,
+    "hints": tabs.hints,
+    "log": tabs.log,
+    "rules": tabs.rules,
+}
 
 # The two lines of keys at the bottom.
 _WHILE_TYPING = (
@@ -44,7 +52,7 @@ class Browser(Screen[None]):
             {
                 "tab": "next_tab(1)",
                 "shift+tab": "next_tab(-1)",
-                **{str(number + 1): f"tab({number})" for number in range(7)},
+                **{str(number + 1): f"tab({number})" for number in range(len(_TABS))},
                 "slash": "search",
                 "enter": "leave_search",
                 "escape": "escape",
@@ -73,24 +81,16 @@ class Browser(Screen[None]):
     def __init__(self, memory: Memory, query: str) -> None:
         super().__init__()
         self.memory = memory
-        self.undo_stack = UndoStack()
+        # The keys of the rows whose change is held back.
+        self.hidden: set[str] = set()
         self.stores: list[StoreState] = []
         self.line = SearchLine(placeholder="Search", select_on_focus=False)
         self.line.cursor_blink = False
         self._kind: str | None = None
         self._store: str | None = None
         self._first_query = finished(one_line(query))
-        self.wanted: Search = read_search(self._first_query)
-        readers: dict[str, Reader] = {
-            "search": partial(tabs.search, memory, wanted=self.wanted),
-            "layers": partial(tabs.layers, memory),
-            "inbox": partial(tabs.inbox, memory),
-            "attention": partial(tabs.attention, memory),
-            "hints": partial(tabs.hints, memory),
-            "log": partial(tabs.log, memory),
-            "rules": partial(tabs.rules, memory),
-        }
-        self.panes = [Pane(name, read, self._is_held_back, self._warn_once) for name, read in readers.items()]
+        self.wanted = Search()
+        self.panes = [Pane(name, partial(read, memory), self.hidden, self._warn_once) for name, read in _TABS.items()]
         self.pane = self.panes[0]
         self._waiting = 0
         self._said = ""
@@ -128,12 +128,9 @@ class Browser(Screen[None]):
         self._waiting = len(self.memory.review.list().proposals)
         self.stores = [store for store in self.memory.stores.list().stores if store.searched]
 
-    def _is_held_back(self, row: Row) -> bool:
-        return any(row.key in held.keys for held in self.undo_stack.held)
-
     def say(self, text: str, style: str = "") -> None:
         if text or self._said:  # an update lays the whole screen out again
-            self._bars["said"].update(message(text, style))
+            self._bars["said"].update(line(text, style))
         self._said = text
 
     def _warn_once(self, warning: str) -> None:
@@ -149,7 +146,7 @@ class Browser(Screen[None]):
             names.append(f" {number} {str(pane.id).capitalize()}{count} ", "bold reverse" if pane is self.pane else "")
             names.append(" ")
         self._bars["tabs"].update(names, layout=False)
-        self._bars["cycles"].update(message(f"kind: {self._kind or 'any'} · store: {self._store or 'any'}"))
+        self._bars["cycles"].update(line(f"kind: {self._kind or 'any'} · store: {self._store or 'any'}"))
         self._bars["keys"].update(key_bar(*self._keys_on_offer()), layout=False)
 
     def _keys_on_offer(self) -> tuple[dict[str, str], ...]:

@@ -22,13 +22,13 @@ from goldenfish.commands.review import Proposed
 from goldenfish.commands.status import Browsed
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
-from goldenfish.core.text.fitting import counted, printable
-from goldenfish.ui.changes import Edits
-from goldenfish.ui.drawing import line, message
+from goldenfish.core.records.values import Json
+from goldenfish.core.text.fitting import one_line, printable
 
 # How many rows are read at first, and how near the cursor comes to their end before more are.
 PAGE, _NEAR_THE_END = 30, 5
 _SLOW_SECONDS = 0.3
+_LONGEST_LINE = 1000
 # The fields that a form shows with one item a line.
 _LISTS = ("steps", "tried")
 _HELP = {
@@ -83,6 +83,13 @@ class Listing:
 
 
 Reader = Callable[[int], Listing]
+# Records, each with the fields that are to change.
+Edits = list[tuple[Record, Json]]
+
+
+def line(text: str, style: str = "") -> Text:
+    """Stored text is drawn only as a `Text`, in which nothing is markup, an escape or a link."""
+    return Text(one_line(text[:_LONGEST_LINE]), style)
 
 
 class RowList(Widget, can_focus=True):
@@ -97,7 +104,7 @@ class RowList(Widget, can_focus=True):
         self.marked: dict[str, Row] = {}
         self.cursor = 0
         self._top = 0
-        self._when_empty = Text("Reading…", "dim")
+        self._when_empty = "Reading…"
 
     @property
     def current(self) -> Row | None:
@@ -108,7 +115,7 @@ class RowList(Widget, can_focus=True):
         """The rows that a key acts on: the marked ones, or else the one at the cursor."""
         return list(self.marked.values()) or self.rows[self.cursor : self.cursor + 1]
 
-    def show(self, rows: list[Row], when_empty: Text, *, from_top: bool = False) -> None:
+    def show(self, rows: list[Row], when_empty: str, *, from_top: bool = False) -> None:
         """The cursor stays on its row, so that what an agent adds meanwhile never changes what a key acts on."""
         held = self.current.key if self.current and not from_top else None
         self.rows, self._when_empty = rows, when_empty
@@ -143,7 +150,7 @@ class RowList(Widget, can_focus=True):
 
     def render(self) -> Text:
         if not self.rows:
-            return self._when_empty
+            return line(self._when_empty, "dim")
         height = max(1, self.size.height)
         # The row above the cursor stays in view, since it may be its heading.
         highest = max(0, min(self._top, self.cursor - 1, len(self.rows) - height))
@@ -171,12 +178,12 @@ class RowList(Widget, can_focus=True):
 class Pane(Container):
     """One tab's list and preview, which it reads in the background.
 
-    `read` gives the listing of up to so many rows. `is_hidden` picks the rows of a change that is held back.
+    `read` gives the listing of up to so many rows. `hidden` has the keys of rows whose change is held back.
     """
 
-    def __init__(self, id: str, read: Reader, is_hidden: Callable[[Row], bool], warn: Callable[[str], None]) -> None:
+    def __init__(self, id: str, read: Reader, hidden: set[str], warn: Callable[[str], None]) -> None:
         super().__init__(id=id)
-        self.read, self._is_hidden, self._warn = read, is_hidden, warn
+        self.read, self._hidden, self._warn = read, hidden, warn
         self.list = RowList()
         self.preview = VerticalScroll(can_focus=False)
         self.is_reading = False
@@ -238,10 +245,10 @@ class Pane(Container):
         self._summary.display = listing.summary is not None
         if listing.summary:
             self._summary.update(listing.summary)
-        rows = [row for row in listing.rows if not self._is_hidden(row)]
+        rows = [row for row in listing.rows if row.key not in self._hidden]
         if len(rows) < len(listing.rows):  # a heading goes with the last of its rows
             rows = [row for row, below in zip_longest(rows, rows[1:]) if row.preview or (below and below.preview)]
-        self.list.show(rows, message(listing.when_empty, "dim"), from_top=self._is_new)
+        self.list.show(rows, listing.when_empty, from_top=self._is_new)
 
     def on_row_list_moved(self) -> None:
         row = self.list.current
@@ -337,12 +344,12 @@ class Choice(ModalScreen[str]):
         self._list = RowList()
 
     def compose(self) -> ComposeResult:
-        yield Static(message(self._question, "bold"))
+        yield Static(line(self._question, "bold"))
         yield self._list
         yield Static(key_bar({"↑↓": "choose", "enter": "go on", "esc": "cancel"}))
 
     def on_mount(self) -> None:
-        self._list.show([Row(name, line(name), preview=Text) for name in self._names], Text("There is no other."))
+        self._list.show([Row(name, line(name), preview=Text) for name in self._names], "There is no other.")
 
     def action_step(self, steps: int) -> None:
         self._list.move(steps)
@@ -372,7 +379,7 @@ class Form(ModalScreen[None]):
         self._overwrites = False
 
     def compose(self) -> ComposeResult:
-        yield Static(message(self._title, "bold"))
+        yield Static(line(self._title, "bold"))
         with VerticalScroll(can_focus=False):
             for name, box in self._boxes.items():
                 box.border_title = f"{name}, one a line" if name in (*_LISTS, "tags") else name
@@ -392,7 +399,7 @@ class Form(ModalScreen[None]):
         except GoldenfishError as error:
             self._overwrites = error.code == "rev_mismatch"
             changed = "It has changed since you opened it. Save again to write over that."
-            self._problem.update(message(changed if self._overwrites else error.message, "bold red"))
+            self._problem.update(line(changed if self._overwrites else error.message, "bold red"))
         else:
             self.dismiss()
 
@@ -421,13 +428,6 @@ def _texts(records: list[Record]) -> dict[str, str]:
     texts["tags"] = "\n".join(tag for tag in first.tags if all(tag in record.tags for record in records))
     texts["scope"] = first.scope if first.scope and all(record.scope == first.scope for record in records) else ""
     return texts
-
-
-def erasure_question(records: list[Record]) -> Text:
-    titles = [line(f"{record.id}  {record.headline()}") for record in records]
-    said = "This removes the text from every file and from the index, and cannot be undone. Git history keeps it."
-    question = Text(f"Erase {counted(len(records), 'record')} for good?", "bold")
-    return Text("\n").join([question, Text(said), Text(), *titles])
 
 
 def help_table() -> Table:

@@ -81,15 +81,16 @@ async def test_the_layers_show_every_agents_tree_the_sessions_the_backlog_and_gr
     memory.learn.fact("Use uv")
     clock.advance(days=9)
     goal = memory.tasks.add("Export invoices").id
-    memory.tasks.start(memory.tasks.add("Write the exporter", parent=goal).id)
+    step = memory.tasks.start(memory.tasks.add("Write the exporter", parent=goal).id).id
     memory.tasks.add("Tidy up", backlog=True, priority=2)
     reviewer = project.open(agent="reviewer", clock=clock)
     reviewer.tasks.add("Read the diff")
     reviewer.sessions.save(next="Ask about VAT")
     async with Person(memory) as person:
         await person.press("tab")
-        await person.sees("2 agents, 3 open tasks", "reviewer  tasks █", "default  tasks █", "1 fact", "▁")
-        await person.sees("\n  [ ] Export invoices\n    [>] Write the exporter", "Ask about VAT", "P2 Tidy up")
+        await person.sees("2 agents, 3 open tasks", "reviewer  █", "default  ██", " 2/7 tasks", "1 fact", "▁")
+        await person.sees(f"\n  ○ {goal}  Export invoices  p5\n  └─ ▶ {step}  Write the exporter")
+        await person.sees("Ask about VAT", "P2 Tidy up")
 
 
 @in_a_loop

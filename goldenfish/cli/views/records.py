@@ -53,29 +53,34 @@ def whole(result: Records) -> Iterator[Line]:
             yield []
         title = each.record.headline() if hasattr(each.record, "title") else ""
         yield heading(each.record, notes_on(each), [(title, "bold")])
-        yield from _fields(each.record)
+        prose, others = fields_of(each.record)
+        for name, text in prose:
+            yield from _prose(name, text)
+        yield from ([(f"    {one_line(name)}: {one_line(text)}", "dim")] for name, text in others)
         yield [(f"    {place(each.path, each.line, each.store)}", "dim")]
 
 
-def _fields(record: Record) -> Iterator[Line]:
-    """The record's prose in full, and then its other fields, each on one dim line."""
+def fields_of(record: Record) -> tuple[list[tuple[str, str]], list[tuple[str, str]]]:
+    """The record's prose, and its other fields, each as its name and its text."""
     fields = {name: value for name, value in record.as_json().items() if name not in _NOT_SHOWN}
-    for name in record.prose:
-        if name in fields:
-            yield from _prose(name, fields.pop(name))
+    prose = [(name, _as_prose(name, fields.pop(name))) for name in record.prose if name in fields]
     if isinstance(record, Snapshot) and fields.pop("recorded", None):
-        for label, text in lines_of(Handoff.from_json(record.recorded)):
-            yield [(f"    {label.lower()}: ", "cyan"), (one_line(text), "")]
-    for name, value in fields.items():
-        text = ", ".join(map(_text, value)) if isinstance(value, list) else _text(value)
-        yield [(f"    {one_line(name)}: {one_line(text)}", "dim")]
+        prose += [(label.lower(), one_line(text)) for label, text in lines_of(Handoff.from_json(record.recorded))]
+    return prose, [(name, as_words(value)) for name, value in fields.items()]
 
 
-def _prose(name: str, value: object) -> Iterator[Line]:
+def _as_prose(name: str, value: object) -> str:
     # A turn's `content` may be a list of blocks, which is shown as the JSON that it is.
     if isinstance(value, list) and name != "content":
-        value = "\n".join(f"- {_text(item)}" for item in value)
-    text = _text(value)
+        return "\n".join(f"- {_text(item)}" for item in value)
+    return _text(value)
+
+
+def as_words(value: object) -> str:
+    return ", ".join(map(_text, value)) if isinstance(value, list) else _text(value)
+
+
+def _prose(name: str, text: str) -> Iterator[Line]:
     if "\n" not in text:
         yield [(f"    {name}: ", "cyan"), (text, "")]
         return

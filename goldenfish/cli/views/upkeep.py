@@ -268,7 +268,7 @@ def live(result: "LiveStatus") -> Iterator[Line]:
         yield [state, (one_line(result.url), "bold"), ("  [encrypted]" if result.encrypted else "", "yellow")]
         if result.agents and not result.connected:
             yield advice("As last seen:")
-        yield from map(_agent, result.agents)
+        yield from map(agent_at_work, result.agents)
     else:
         yield advice("This project has no live store. `fish live connect URL` gives it one.")
     yield from _outbox(result)
@@ -279,7 +279,7 @@ def _outbox(result: "LiveStatus") -> Iterator[Line]:
         yield [(f"Waiting in the outbox: {result.outbox:,}", "yellow")]
 
 
-def _agent(presence: Presence) -> Line:
+def agent_at_work(presence: Presence) -> Line:
     about = [one_line(presence.author or ""), "here" if presence.is_here else "", one_line(presence.scope or "")]
     task = presence.task
     work = [(f"  {task.id}", "bold"), (f"  {one_line(task.headline())}", "")] if task else [("  no task", "dim")]

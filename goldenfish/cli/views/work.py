@@ -1,7 +1,7 @@
 """How the work in hand prints: the brief and its rules, the status, tasks, sessions, scopes and entities."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line, is_terminal
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from goldenfish.commands.records import Shown
     from goldenfish.commands.scopes import ScopeInfo, ScopeList
     from goldenfish.commands.sessions import Resumed, Snapshots
-    from goldenfish.commands.status import BubbleStatus, Status
+    from goldenfish.commands.status import BubbleStatus, Overview, Status
     from goldenfish.commands.tasks import TaskList, Waiting
 
 # The style of a line, by its first character.
@@ -63,8 +63,8 @@ def rules(result: "Rules") -> Iterator[Line]:
         yield [('There are no rules yet. `fish learn rule "RULE, AND WHY"` adds one.', "dim")]
 
 
-def _tree(nodes: list[_Node], margin: str = "", *, under_a_root: bool = False) -> Iterator[Line]:
-    """Draw nodes under their parents. One whose parent is not among them stands at the top level."""
+def _tree(nodes: Sequence[_Node], margin: str = "", *, under_a_root: bool = False) -> Iterator[tuple[str, Line]]:
+    """Draw nodes under their parents, each line with its id. One whose parent is not there stands at the top level."""
     ids = {id for id, _, _ in nodes}
     children: dict[str | None, list[tuple[str, Line]]] = {None: []}
     for id, parent, line in nodes:
@@ -82,11 +82,11 @@ def _tree(nodes: list[_Node], margin: str = "", *, under_a_root: bool = False) -
         add_children(top, margin, with_signs=under_a_root and top is None)
         while stack:
             id, line, own_margin, margin_below = stack.pop()
-            yield [(own_margin, "dim"), *line]
+            yield id, [(own_margin, "dim"), *line]
             add_children(id, margin_below, with_signs=True)
 
 
-def _task_tree(tasks: list[Task], current: str | None, margin: str) -> Iterator[Line]:
+def task_tree(tasks: list[Task], current: str | None, margin: str = "") -> Iterator[tuple[str, Line]]:
     open_ids = {task.id for task in tasks if task.is_open}
     return _tree([(task.id, task.parent, _task(task, current, open_ids)) for task in tasks], margin)
 
@@ -106,20 +106,21 @@ def _task(task: Task, current: str | None, open_ids: set[str]) -> Line:
     return [(f"{mark} ", mark_style), (f"{task.id}  ", "dim"), (task.headline(), title_style), (about, "dim")]
 
 
-def _gauge(used: int, capacity: int) -> Line:
+def gauge(bubble: "TaskList") -> Line:
+    used, capacity = sum(task.is_open for task in bubble.tasks), bubble.capacity
     width = min(capacity, _GAUGE_WIDTH)
     filled = min(width, math.ceil(used * width / capacity))
     style = "red" if used >= capacity else "cyan"
     return [("█" * filled, style), ("░" * (width - filled), "dim"), (f" {used}/{capacity} tasks", "")]
 
 
-def tasks(result: "TaskList | BubbleStatus") -> Iterator[Line]:
-    yield [("Bubble  ", "bold cyan"), *_gauge(sum(task.is_open for task in result.tasks), result.capacity)]
-    yield from _task_tree(result.tasks, result.current, "  ")
+def tasks(result: "TaskList") -> Iterator[Line]:
+    yield [("Bubble  ", "bold cyan"), *gauge(result)]
+    yield from (line for _, line in task_tree(result.tasks, result.current, "  "))
 
 
 def backlog(result: "Waiting") -> Iterator[Line]:
-    yield from _task_tree(result.tasks, None, "")
+    yield from (line for _, line in task_tree(result.tasks, None))
     if not result.tasks:
         yield [("The backlog is empty.", "dim")]
 
@@ -128,12 +129,9 @@ def status(result: "Status") -> Iterator[Line]:
     about = {"agent": result.agent, "branch": result.branch, "scope": result.scope}
     named = "".join(f"  {name} {one_line(value)}" for name, value in about.items() if value)
     yield [(result.store, "bold"), (named, "dim")]
-    bubble = result.bubble
-    yield from tasks(bubble)
-    dialogue = f"{counted(bubble.turns, 'turn')} ({bubble.dialogue_tokens}/{bubble.dialogue_capacity} tokens)"
-    yield [(f"  {dialogue}, {counted(bubble.notes, 'note')}", "dim")]
-    yield [("Gravel  ", "bold yellow"), (_all_counted(result.gravel), "")]
-    yield [("Castle  ", "bold magenta"), (_all_counted(result.castle), "")]
+    yield from tasks(result.bubble)
+    yield dialogue(result.bubble)
+    yield from stored(result)
     if followed := {name.removesuffix("s"): count for name, count in result.followed.items() if count}:
         yield [("Follows ", "bold cyan"), (_all_counted(followed), "")]
     if result.discarded:
@@ -145,6 +143,16 @@ def status(result: "Status") -> Iterator[Line]:
     yield from (advice(reminder, "yellow") for reminder in _reminders(result))
     if result.stats:
         yield from _stats(result.stats)
+
+
+def dialogue(bubble: "BubbleStatus") -> Line:
+    turns = f"{counted(bubble.turns, 'turn')} ({bubble.dialogue_tokens}/{bubble.dialogue_capacity} tokens)"
+    return [(f"  {turns}, {counted(bubble.notes, 'note')}", "dim")]
+
+
+def stored(result: "Status | Overview") -> Iterator[Line]:
+    yield [("Gravel  ", "bold yellow"), (_all_counted(result.gravel), "")]
+    yield [("Castle  ", "bold magenta"), (_all_counted(result.castle), "")]
 
 
 def _reminders(result: "Status") -> Iterator[str]:
@@ -212,8 +220,8 @@ def resumed(result: "Resumed") -> Iterator[Line]:
 
 
 def scopes(result: "ScopeList") -> Iterator[Line]:
-    current = result.current
-    yield from _tree([(each.name, each.name.rpartition("/")[0], _scope(each, current)) for each in result.scopes])
+    nodes = [(each.name, each.name.rpartition("/")[0], _scope(each, result.current)) for each in result.scopes]
+    yield from (line for _, line in _tree(nodes))
     if not result.scopes:
         yield advice("No scopes. Make one with `fish scope new NAME`.")
 
@@ -233,7 +241,8 @@ def _scope(scope: "ScopeInfo", current: str | None) -> Line:
 def entity(result: "Entity") -> Iterator[Line]:
     also = f"  also {one_line(', '.join(result.aliases))}" if result.aliases else ""
     yield [(one_line(result.name), "bold"), (also, "dim")]
-    yield from _tree([(fact.id, result.via[fact.id], _fact(fact)) for fact in result.facts], under_a_root=True)
+    nodes = [(fact.id, result.via[fact.id], _fact(fact)) for fact in result.facts]
+    yield from (line for _, line in _tree(nodes, under_a_root=True))
 
 
 def _fact(fact: "Shown") -> Line:
