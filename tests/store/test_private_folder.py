@@ -317,6 +317,19 @@ def test_a_record_that_is_discarded_with_the_code_is_named_until_it_is_settled(r
     assert (memory.status().discarded, in_checkout(repo, "Try streaming")) == ([], [])
 
 
+@pytest.mark.parametrize("damage", [('"kind":"fact"', '"kind":"fish"'), ('"sum"', '"total"'), ('"body"', "")])
+def test_a_damaged_note_of_what_is_uncommitted_spoils_no_other(repo, damage):
+    memory, log = repo.open(), repo.private / "uncommitted.jsonl"
+    memory.learn.fact("Its note is damaged")
+    log.write_text(log.read_text().replace(*damage))
+    lost = memory.learn.fact("Its note is whole")
+    repo.git("checkout", ".")
+    memory.learn.fact("It is still in its file")
+    assert ids(memory.status().discarded) == [lost.id]
+    memory.erase(lost.id)
+    assert memory.status().discarded == []
+
+
 def test_one_that_went_with_a_branch_or_a_stash_is_not_discarded(repo):
     memory = repo.open()
     repo.git("switch", "-qc", "topic")

@@ -21,6 +21,7 @@ from goldenfish.search.keys import Selection
 from goldenfish.store import disk
 from goldenfish.store.bubbles import read_bubble
 from goldenfish.store.erasures import ERASED_MARK, NAMES
+from goldenfish.store.folder import Folder
 from goldenfish.store.formats import Contents
 from goldenfish.store.inbox import Proposal, all_failures
 from goldenfish.store.state import BUBBLES, KINDS, OUTBOXES, SET_ASIDE, WATCHLISTS
@@ -181,13 +182,15 @@ def _without(items: Any, ids: set[str]) -> Any:
 
 
 def _scrub_bubbles(workspace: Workspace, ids: set[str], quotes: Quotes) -> None:
-    for path in workspace.store.documents_in(BUBBLES):
+    store = workspace.store
+    for path in store.documents_in(BUBBLES):
         try:
-            body = to_plain(read_bubble(workspace.store, path))
+            body = to_plain(read_bubble(store, path))
         except ValueError:
+            _scrub_as_bytes(store, path, quotes)
             continue
         if (scrubbed := _scrubbed_bubble(body, ids, quotes)) != body:
-            disk.replace(workspace.store.path(path), to_json(scrubbed) + b"\n")
+            store.put_lines(path, [to_json(scrubbed)])
     workspace.reread_bubble()
 
 
@@ -250,10 +253,14 @@ def _scrub_loose_files(workspace: Workspace, quotes: Quotes) -> None:
     store.delete(*filter(store.can_change, store.leftovers()))
     kinds = [kind for kind in KINDS if kind.has_text and kind.form not in ("records", "derived")]
     for path in (path for kind in kinds for path in store.files_of(kind.name) if store.can_change(path)):
-        data = store.read(path) or b""
-        is_loose = SET_ASIDE in path or None in map(parse_json, filter(None, data.splitlines()))
-        if is_loose and not path.startswith(OUTBOXES) and (scrubbed := quotes.scrub_bytes(data)) != data:
-            disk.replace(store.path(path), scrubbed)
+        if not path.startswith(OUTBOXES) and (SET_ASIDE in path or None in map(parse_json, store.lines(path))):
+            _scrub_as_bytes(store, path, quotes)
+
+
+def _scrub_as_bytes(folder: Folder, path: str, quotes: Quotes) -> None:
+    data = folder.read(path) or b""
+    if (scrubbed := quotes.scrub_bytes(data)) != data:
+        folder.put(path, scrubbed)
 
 
 def _scrub_inbox(workspace: Workspace, erased: list[Record], quotes: Quotes) -> None:

@@ -95,3 +95,13 @@ def test_erase_reaches_the_work_that_a_hook_has_left_in_the_spool(project, memor
     add_job(project.folder, Job(harness="opencode", session="s", agent="default", turns=[turn]))
     memory.erase(id)
     assert holders(project, "zanzibar") == []
+
+
+@pytest.mark.parametrize("damage", [('"tasks"', '"jobs"'), ('"agent":"other"', '"agent":7'), ("}", "")])
+def test_erase_reaches_a_damaged_bubble(project, memory, damage):
+    fact = memory.learn.fact("The vault opens with the word marmalade")
+    project.open(agent="other").turns.add("Remember: The vault opens with the word marmalade")
+    bubble = project.store / "bubble/other.json"
+    bubble.write_text(bubble.read_text().replace(*damage))
+    memory.erase(fact.id)
+    assert holders(project, "marmalade") == []
