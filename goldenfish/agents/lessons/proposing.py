@@ -13,6 +13,7 @@ from goldenfish.core.records.time import seconds
 from goldenfish.core.secrets import without_private
 from goldenfish.core.text.decoding import to_utf8
 from goldenfish.core.text.fitting import trimmed
+from goldenfish.formats import as_text
 from goldenfish.formats.harnesses.steps import Step
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox, lesson_of
 from goldenfish.protocol.workspace import Workspace
@@ -57,13 +58,13 @@ def propose_notes(workspace: Workspace, paths: list[str], session: str) -> None:
     A note of the type `feedback` is a rule. One of the type `user` is about the person, and is left alone.
     None is served until it has been accepted. A note that is written again takes the place of its waiting proposal.
     """
-    from goldenfish.formats.documents.front_matter import first_text, split_front_matter  # it loads yaml
+    from goldenfish.formats.documents.markups import split_front_matter  # it loads yaml
 
     portable = Portable(workspace)
     for path in paths:
         name, lines = os.path.basename(path), to_utf8(disk.read(path) or b"").decode(errors="replace").splitlines()
         front, start = split_front_matter(lines or [""])
-        type = first_text(front, "type")
+        type = as_text(front.get("type"))
         text = trimmed(portable.text(without_private("\n".join(lines[start:]))).strip(), _LONGEST_NOTE)
         if not text or type == "user" or name == _INDEX_OF_NOTES or not name.endswith(".md"):
             continue

@@ -81,6 +81,7 @@ MENTION = (
     r"|(?<![\d-])0\d{2,4}(?!\d)|#\d+)"
 )
 _MENTION = re.compile(MENTION, re.IGNORECASE | re.ASCII)
+_BETWEEN_NAMES = re.compile(rf"(?i)(?:,? and |, | & | und |、)(?={MENTION})")
 _FLAGS = re.IGNORECASE | re.ASCII | re.MULTILINE
 _REST = r"(?P<other>(?:\[[^\]\n]*\]|[^;。\n])*?)(?=\.\s|[;。\n]|$)"
 _JOINT = r"[\s:*_]*"
@@ -173,7 +174,9 @@ def read_wording(wording: str) -> Wording:
     text, replacing = _take(_REPLACED_BY, text)
     text, replaced = _take(_REPLACES, text)
     successors = [other for other, is_whole in replacing if is_whole]
-    forerunners = [other for other, is_whole in replaced if is_whole]
+    # In "ADR-2 and ADR-3", both are meant. A number that is not part of such a list is only mentioned in passing.
+    lists = [(other, _BETWEEN_NAMES.split(other)) for other, is_whole in replaced if is_whole]
+    forerunners = [name for other, names in lists for name in (names if all(map(mentions_in, names)) else [other])]
     text = _ABOUT_ANOTHER.sub("", text)
     # A record that has been replaced only in part is still in force, like one that replaces another.
     return Wording(text, successors, forerunners, bool(replaced or replacing))

@@ -1,19 +1,20 @@
-"""Cutting a text into sections, in Markdown and its dialects, AsciiDoc or reStructuredText."""
+"""Cutting a text into its front matter and sections, in Markdown and its dialects, AsciiDoc or reStructuredText."""
 
 import re
+import tomllib
 from collections.abc import Iterator
-from itertools import pairwise, zip_longest
-from typing import Any, NamedTuple
+from contextlib import suppress
+from itertools import pairwise, takewhile, zip_longest
+from typing import NamedTuple
 
+import yaml
 from markdown_it import MarkdownIt
 from markdown_it.rules_block import StateBlock, html_block
 from markdown_it.token import Token
 
 from goldenfish.core import limits
-from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
-from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
-from goldenfish.formats.documents.front_matter import split_front_matter
+from goldenfish.formats import BLOCK_BEGIN, BLOCK_END, as_object
 from goldenfish.formats.documents.outline import Document, Markup, Section
 
 # A long manual has a few thousand lines and blocks (paragraphs, list items, headings). These take seconds to parse.
@@ -23,7 +24,11 @@ MOST_BLOCKS = 200_000
 MOST_RST_LINES = 50_000
 # The parser reads no heading after a list that is nested deeper than half of this.
 _DEEPEST_NESTING = 100
+_LONGEST_FRONT_MATTER = 20_000
 _SPLIT_IT = "Split it into several files."
+
+# A line that starts with a name, and the lines below it up to the next such.
+_YAML_FIELD = re.compile(r"(?m)^[\w-]+:.*(?:\n(?![\w-]+:).*)*")
 
 # Markdown.
 _HASH_HEADING = re.compile(r" {0,3}#")
@@ -55,10 +60,8 @@ _ADORNMENT = re.compile(r"([!-/:-@\[-`{-~])\1+")
 _RST_FIELD = re.compile(r"\s*:([\w -]+):(?:\s+(.*))?")
 _STARTS_WITH_ROLE = re.compile(r":[\w:-]+:`")
 _TARGET = re.compile(r"\.\. _[^:]+:")
-# What would open a directive, a list, a field or a table, none of which can hold a section.
-_OTHER_BLOCK = re.compile(r"\.\.(?:\s|$)|[-*+•|](?:\s|$)|\+[-=]|=+ +=|:\S|__ |>>>(?: |$)|--?\w|/\w")
-# Python ends a line at each of these too, which would shift every later line's number.
-_OTHER_LINE_ENDS = dict.fromkeys(map(ord, "\r\v\f\x1c\x1d\x1e\x85\u2028\u2029"), " ")
+# What would open a quotation, a directive, a list, a field or a table, none of which can hold a section.
+_OTHER_BLOCK = re.compile(r"\s|\.\.(?:\s|$)|[-*+•|](?:\s|$)|\+[-=]|=+ +=|:\S|__ |>>>(?: |$)|--?\w|/\w")
 
 
 class _Heading(NamedTuple):
@@ -71,7 +74,7 @@ class _Heading(NamedTuple):
 
 
 def parse(lines: list[str], markup: str, name: str) -> Document:
-    """Raises `too_large` or `bad_file`, with `name`, for a text that would take minutes."""
+    """Raises `too_large`, with `name`, for a text that would take minutes."""
     most = MOST_RST_LINES if markup == "rst" else MOST_LINES
     if len(lines) > most:
         raise limits.too_large(name, f"{most:,} lines", _SPLIT_IT)
@@ -82,6 +85,43 @@ def parse(lines: list[str], markup: str, name: str) -> Document:
     if markup == "asciidoc":
         return _parse_asciidoc(lines, front_matter)
     return Document(front_matter=front_matter, sections=list(_markdown_sections(lines, name)))
+
+
+def split_front_matter(lines: list[str]) -> tuple[Json, int]:
+    """Return the fields, in YAML or TOML, with lower-case names, and the index of the line after them."""
+    first = next((index for index, line in enumerate(lines) if line), 0)
+    fence = lines[first].strip()
+    last = next((index for index in range(first + 1, len(lines)) if lines[index] in (fence, "...")), first)
+    text = "\n".join(lines[first + 1 : last])
+    if fence not in ("---", "+++") or len(text) > _LONGEST_FRONT_MATTER:
+        return {}, 0
+    fields = _yaml_fields(text) if fence == "---" else _toml_fields(text)
+    # Claude Code's memory files and skills keep some of their fields under `metadata`, and some decisions under `adr`.
+    fields = as_object(fields.get("adr")) | as_object(fields.get("metadata")) | fields
+    return {name.lower(): value for name, value in fields.items()}, last + 1 if fields else 0
+
+
+def _yaml_fields(text: str) -> Json:
+    # The base loader keeps every value as written: `no` and `2026-01-05` stay text.
+    with suppress(yaml.YAMLError, RecursionError):
+        return as_object(yaml.load(text, yaml.BaseLoader))
+    # People write `title: Cache: why not`, which is not YAML but is clear enough. It must not cost the other fields.
+    fields = _YAML_FIELD.findall(text)
+    if fields != [text]:
+        return {name: value for field in fields for name, value in _yaml_fields(field).items()}
+    name, _, value = text.partition(":")
+    lines = [line.strip() for line in value.split("\n") if line.strip()]
+    if lines and all(line.startswith("- ") for line in lines):  # such as globs that start with `*`
+        return {name: [line.removeprefix("- ").strip(" \"'") for line in lines]}
+    return {name: " ".join(lines).strip("\"'")}
+
+
+def _toml_fields(text: str) -> Json:
+    try:
+        fields = tomllib.loads(text)
+    except (tomllib.TOMLDecodeError, RecursionError):
+        return {}
+    return {name: value if isinstance(value, list | dict) else str(value) for name, value in fields.items()}
 
 
 def _cut(lines: list[str], headings: list[_Heading], markup: Markup, left_out: set[int]) -> Iterator[Section]:
@@ -140,10 +180,7 @@ def _our_lines(tokens: list[Token], lines: list[str]) -> set[int]:
     """Find each block between our two markers. A marker in a code fence is only an example."""
     found: set[int] = set()
     begin = None
-    for token in tokens:
-        if token.type != "html_block" or not token.map:
-            continue
-        index = token.map[0]
+    for index in (token.map[0] for token in tokens if token.type == "html_block" and token.map):
         if begin is None and lines[index].strip() == BLOCK_BEGIN:
             begin = index
         elif begin is not None and lines[index].strip() == BLOCK_END:
@@ -155,9 +192,8 @@ def _our_lines(tokens: list[Token], lines: list[str]) -> set[int]:
 def _literal_html(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """Let only `<pre>`, comments and their like hide a heading. One just below `<div>` or `<rules>` is meant."""
     first = state.bMarks[start] + state.tShift[start]
-    if not state.src.startswith("<", first) or not _LITERAL_HTML.search(state.src, first, state.eMarks[start]):
-        return False
-    return html_block(state, start, end, silent)
+    is_literal = state.src.startswith("<", first) and _LITERAL_HTML.search(state.src, first, state.eMarks[start])
+    return bool(is_literal) and html_block(state, start, end, silent)
 
 
 def _count_block(state: StateBlock, start: int, end: int, silent: bool) -> bool:
@@ -189,27 +225,22 @@ def _parse_asciidoc(lines: list[str], front_matter: Json) -> Document:
 def _asciidoc_headings(lines: list[str]) -> Iterator[_Heading]:
     """Find the headings that lie outside delimited blocks, such as listings, comments and tables."""
     closer = None
-    underline = None
-    for index, line in enumerate(lines):
+    for index, (above, line, below) in enumerate(_with_neighbours(lines)):
+        starts_a_block = not above or _BLOCK_ATTRIBUTES.fullmatch(above)
+        may_be_underlined = starts_a_block and line[:1].isalnum() and not line.endswith(":")
         if closer:
             closer = None if line == closer else closer
-        elif index == underline:
-            continue
         elif _DELIMITER.fullmatch(line) or line.startswith("```"):
             closer = "```" if line.startswith("```") else line
         elif found := _ASCIIDOC_HEADING.fullmatch(line):
             yield _Heading(len(found[1]), found[2].removesuffix(f" {found[1]}").strip(), index, index + 1)
-        elif level := _underlined_level(lines, index):
-            underline = index + 1
-            yield _Heading(level, line, index, index + 2)
+        elif may_be_underlined and below[:1] in _UNDERLINES and below == below[0] * len(line):
+            closer = below  # the underline would otherwise open a block
+            yield _Heading(_UNDERLINES[below[0]], line, index, index + 2)
 
 
-def _underlined_level(lines: list[str], index: int) -> int | None:
-    line, below = lines[index], lines[index + 1] if index + 1 < len(lines) else ""
-    starts_a_block = index == 0 or not lines[index - 1] or _BLOCK_ATTRIBUTES.fullmatch(lines[index - 1])
-    if not starts_a_block or not line[:1].isalnum() or line.endswith(":") or len(line) != len(below):
-        return None
-    return _UNDERLINES.get(below[0]) if len(set(below)) == 1 else None
+def _with_neighbours(lines: list[str]) -> Iterator[tuple[str, str, str]]:
+    return zip(["", *lines], lines, [*lines[1:], ""], strict=False)
 
 
 def _asciidoc_header(lines: list[str], headings: list[_Heading]) -> tuple[Json, set[int]]:
@@ -234,35 +265,28 @@ def _asciidoc_header(lines: list[str], headings: list[_Heading]) -> tuple[Json, 
 
 
 def _parse_rst(lines: list[str], name: str) -> Document:
-    try:
-        headings = list(_rst_headings(lines, name))
-    except RecursionError:
-        raise GoldenfishError("bad_file", f"{name}: its sections or lists are nested too deeply", _SPLIT_IT) from None
     # A target such as `.. _install:` only gives the next section a name to link to.
     targets = {index for index, line in enumerate(lines) if _TARGET.fullmatch(line)}
-    sections = list(_cut(lines, headings, "rst", targets))
-    return Document(front_matter=_rst_fields([section.lines for section in sections[:2]]), sections=sections)
+    sections = list(_cut(lines, list(_rst_headings(lines, name)), "rst", targets))
+    # A field list, or a `meta` directive, counts if it stands first in the file or first under its title.
+    fields: Json = {}
+    for section in sections[:2]:
+        opening = (_RST_FIELD.fullmatch(line) for line in section.lines if line not in ("", ".. meta::"))
+        for found in filter(None, takewhile(bool, opening)):
+            fields.setdefault(found[1].lower(), found[2] or "")
+    return Document(front_matter=fields, sections=sections)
 
 
 def _rst_headings(lines: list[str], name: str) -> Iterator[_Heading]:
-    """docutils finds the titles, and is never shown a directive."""
+    """docutils finds the titles, and is never shown a directive or a role."""
     from docutils import frontend, nodes, utils  # slow to load, and most projects have no such file
-    from docutils.parsers.rst import Parser, states
-
-    class PlainText(states.Inliner):
-        """Leaves inline markup as it is. No role is looked up, and a title keeps its spelling."""
-
-        def init_customizations(self, settings: Any) -> None:
-            """It needs none of the patterns that would be compiled here."""
-
-        def parse(self, text: str, lineno: int, memo: Any, parent: Any) -> tuple[list[nodes.Node], list[Any]]:
-            return [nodes.Text(text)], []
+    from docutils.parsers.rst import Parser
 
     settings = frontend.get_default_settings(Parser)
     settings.file_insertion_enabled = settings.raw_enabled = False
     settings.report_level = settings.halt_level = 5  # above every level, so that a flaw neither prints nor stops it
     tree = utils.new_document(name, settings)
-    Parser(inliner=PlainText()).parse("\n".join(_rst_skeleton(lines)), tree)
+    Parser().parse("\n".join(_rst_skeleton(lines)), tree)
     for section in tree.findall(nodes.section):
         end = section[0].line or 0  # docutils gives a title the number of its underline
         title, level = end - 2, 1
@@ -273,32 +297,12 @@ def _rst_headings(lines: list[str], name: str) -> Iterator[_Heading]:
 
 
 def _rst_skeleton(lines: list[str]) -> Iterator[str]:
-    """Blank the lines that cannot be part of a title or of a paragraph above one, and cut long lines short."""
-    for above, line, below in zip(["", *lines], lines, [*lines[1:], ""], strict=False):
+    """Keep the adornments, put letters for what may be a title or a paragraph above one, and blank the rest."""
+    for above, line, below in _with_neighbours(lines):
+        is_adorned = _ADORNMENT.fullmatch(below) and (above == below or _STARTS_WITH_ROLE.match(line))
         if _ADORNMENT.fullmatch(line):
             yield line[:_LONGEST_LINE]
-        elif _may_be_rst_title(above, line, below):
-            # With its code blanked, a closing `::` would announce whatever comes next as code.
-            yield line[:_LONGEST_LINE].translate(_OTHER_LINE_ENDS).rstrip(": ")
+        elif (is_adorned and not line.lstrip().startswith(".. ")) or not _OTHER_BLOCK.match(line):
+            yield "x" * len(line[:_LONGEST_LINE])
         else:
             yield ""
-
-
-def _may_be_rst_title(above: str, line: str, below: str) -> bool:
-    if line.lstrip().startswith(".. "):
-        return False
-    if _ADORNMENT.fullmatch(below) and (above == below or _STARTS_WITH_ROLE.match(line)):
-        return True
-    return not (line[:1].isspace() or _OTHER_BLOCK.match(line))
-
-
-def _rst_fields(openings: list[list[str]]) -> Json:
-    """Read the field list, or the `meta` directive, that stands first in the file or first under its title."""
-    fields: Json = {}
-    for lines in openings:
-        for line in lines:
-            if found := _RST_FIELD.fullmatch(line):
-                fields.setdefault(found[1].lower(), found[2] or "")
-            elif line not in ("", ".. meta::"):
-                break
-    return fields

@@ -8,8 +8,17 @@ from goldenfish.core.records.kinds import OUTDATED, TITLE_LENGTH
 from goldenfish.core.text.analyzer import analyze, analyze_query
 from goldenfish.core.text.decision_words import FIELD_NAMES, name_of
 from goldenfish.formats.documents import troubleshooting
-from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, first_text, globs_in, tags_in
-from goldenfish.formats.documents.outline import Document, Refs, Section, label_and_value, says_nothing
+from goldenfish.formats.documents.outline import (
+    TAG_NAMES,
+    Document,
+    Refs,
+    Section,
+    date_if_clear,
+    first_text,
+    label_and_value,
+    says_nothing,
+    tags_in,
+)
 from goldenfish.formats.source import STDIN, Item, Source, paragraphs
 
 # Every section repeats the title and the description, so a runaway one is cut.
@@ -80,38 +89,33 @@ def ref_headings(document: Document, trail: list[Section]) -> list[str]:
 
 def _header(document: Document) -> dict[str, str]:
     """Gather the front matter, and the lines such as "Last updated: ..." at the top."""
-    top = [document.sections[0], *filter(None, [document.title_section])]
-    labelled = [label_and_value(line) for section in top for line in section.prose.split("\n")]
+    labelled = [label_and_value(line) for section in _top(document) for line in section.prose_lines]
     in_front = [(name, value) for name, value in document.front_matter.items() if isinstance(value, str)]
     return {name_of(label): value for label, value in (*reversed(labelled), *in_front)}
+
+
+def _top(document: Document) -> list[Section]:
+    return document.sections[: 2 if document.title_section else 1]
 
 
 def _globs(document: Document, source: Source) -> list[str]:
     """The globs of a package's own rule, as in `apps/web/.claude/rules/`, start at that package."""
     package = re.match(r"(.+/)\.(?:claude|cursor|windsurf|github)/(?:rules|instructions)/", source.label)
-    globs = globs_in(document.front_matter)
-    if not package:
-        return globs
-    return [package[1] + (glob.removeprefix("./").lstrip("/") if "/" in glob else f"**/{glob}") for glob in globs]
+    anchored = (glob.removeprefix("./").lstrip("/") if "/" in glob else f"**/{glob}" for glob in document.globs)
+    return [package[1] + glob for glob in anchored] if package else document.globs
 
 
 def _tags(document: Document, header: dict[str, str]) -> list[str]:
     tags = document.tags or tags_in(first_text(header, *TAG_NAMES))
-    if calls_itself_outdated(_opening(document)):
+    opening = [f"{name}: {value}" for name, value in document.front_matter.items()]
+    opening += [f"# {section.heading}\n{section.text[:_LONGEST_NOTICE]}" for section in _top(document)]
+    if calls_itself_outdated("\n".join(opening)):
         tags = [*tags, OUTDATED]
     return list(dict.fromkeys([*tags, header["type"]] if header.get("type") in _MEMORY_TYPES else tags))
 
 
 def calls_itself_outdated(opening: str) -> bool:
     return bool(re.search(_CALLS_ITSELF_OUTDATED, opening))
-
-
-def _opening(document: Document) -> str:
-    """Give the front matter, the title, and the first lines above and below that."""
-    lines = [f"{name}: {value}" for name, value in document.front_matter.items()]
-    for section in filter(None, [document.sections[0], document.title_section]):
-        lines += [f"# {section.heading}", section.text[:_LONGEST_NOTICE]]
-    return "\n".join(lines)
 
 
 def with_trails(document: Document) -> Iterator[tuple[Section, list[Section]]]:
@@ -137,9 +141,9 @@ class _Title:
         said, file_name = f"{self._name} {heading}".strip(), _subject_of(source)
         new_terms = set(analyze_query(file_name)).difference(analyze(said).split())
         is_news = any(len(term.encode()) > 1 and not term.isdigit() for term in new_terms)
-        self._file_name = file_name if is_news and said else ""
-        if is_news and not said:
-            self._name = file_name
+        self._file_name = file_name if is_news else ""
+        if not said:
+            self._name, self._file_name = self._file_name, ""
 
     def of_fact(self, trail: list[Section]) -> str:
         """Its first line is the fact's headline."""

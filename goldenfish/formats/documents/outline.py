@@ -1,18 +1,28 @@
-"""A document in any markup, as its front matter and its sections, and the code, labels and tables in a section."""
+"""A document in any markup, as its front matter and sections, and the code, labels, tables, tags and dates in them."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import Literal, NamedTuple, TypeVar
+from unicodedata import normalize
 
+from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
+from goldenfish.core.records.time import MONTHS, parse_when, stamp
 from goldenfish.core.records.values import Json, Value
-from goldenfish.formats.documents.front_matter import members
+from goldenfish.core.text.decision_words import names_nobody
+from goldenfish.formats import as_text, as_texts
 from goldenfish.formats.source import STDIN, Source
 
 Markup = Literal["markdown", "rst", "asciidoc"]
 
 _SLUG_LENGTH = 80
+# What Claude Code, Cursor, Copilot and Kiro call the files that a rule is for.
+_GLOB_FIELDS = ("paths", "globs", "applyto", "filematchpattern")
+TAG_NAMES = ("tags", "tag", "keywords", "labels", "タグ", "キーワード", "标签", "태그", "schlagworte")
+_MOST_WORDS_A_TAG = 4
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})\s*\{?(\w*)")
 _LISTING = re.compile(r"(-{4,}|\.{4,})()$")
@@ -20,6 +30,7 @@ _SOURCE_LANGUAGE = re.compile(r"\[(?:source)?, ?(\w+)")
 _RST_CODE = re.compile(r"\s*\.\. (?:code|code-block|sourcecode):: *(\w*)|(?!\s*\.\. ).*::$")
 # Under an item of a list, an indented block is more of the item.
 _SENTENCE_BEFORE_CODE = re.compile(r"(?![-*+] |\d+[.)] |\s)().*[:：]\**$")
+_INDENTED_BLOCK = re.compile(r"\n(?: {4}|\t)\s*+(?!```|[-*] )")
 # A name and its value: `Status: x`, `* **Status:** x`, `| Status | x |`, `:Status: x` or `Status:: x`.
 _LABELLED = re.compile(r"[-*+|>:\s]*+([^:：|]{1,40})(?:::|[:：|])(.*)")
 _BOLD_LINE = re.compile(r"(?:\*\*?|__)([^*_]{1,40})(?:\*\*?|__)()")
@@ -30,11 +41,27 @@ _SILENT = {
     "rst": re.compile(r"\.\.(?: (?:toctree|include|contents|meta|index|highlight|auto\w+)::.*| (?!\S+::).*)?|:\w+:|"),
 }
 
-_RULE = re.compile(r"[-=+|: \t]*[-=][-=+|: \t]*")
+_RULE = re.compile(r"[+|: \t]*[-=][-=+|: \t]*")
 _BAR = re.compile(r"(?<!\\)\|")
 _SIMPLE_RULE = re.compile(r"=+(?: +=+)+")
 _LIST_CELL = re.compile(r"\s+(\* )?-(?: (.*))?")
-_LONGEST_RULE = 1000
+
+_IN_GERMAN = "januar februar märz april mai juni juli august september oktober november dezember"
+_GERMAN_MONTHS = dict(zip(_IN_GERMAN.split(), MONTHS, strict=True))
+_MONTH = rf"(?<![a-z])(?:{'|'.join((*MONTHS, 'sept', *(month[:3] for month in MONTHS)))})\.?"
+_DAY = r"(?<!\d)\d\d?(?:st|nd|rd|th|\.)?"
+_YEAR = r"(?<!\d)[12]\d{3}(?!\d)"
+# A whole day. It is searched for in lower-case text.
+_DATE = re.compile(
+    rf"{_YEAR} ?[-/.年년] ?\d\d? ?[-/.月월] ?\d\d?(?!\d)[日일]?|(?<![\d.])\d\d?[-/.]\d\d?[-/.]{_YEAR}"
+    rf"|{_DAY}[ -](?:of )?{_MONTH},?[ -]{_YEAR}|{_MONTH} {_DAY},? {_YEAR}"
+)
+_NAMED_MONTH = re.compile(rf"({_MONTH}),? ({_YEAR})")
+_NUMBERED_MONTH = re.compile(rf"({_YEAR}) ?[-/年년] ?(0?[1-9]|1[0-2])[月월]?")
+_DOTTED = re.compile(rf"(?<![\d.])(\d\d?)\.(\d\d?)\.({_YEAR})")
+# What starts a remark after a date, as in "2026-03-01 (revised in May)".
+_REMARK = re.compile(r"[(;·|→]| [-–—] |,? (?:last )?(?:updated|revised|amended)")
+_LONGEST_SEARCHED = 2000
 
 
 class Section(Value):
@@ -57,19 +84,32 @@ class Section(Value):
         return "" if text.strip() == "---" else text.removesuffix("\n---").rstrip().lstrip("\n")
 
     @property
-    def marked_lines(self) -> list[tuple[str, bool]]:
-        """Each line, and whether it is code."""
-        in_code = {index for code in code_in(self) for index in code.span}
-        return [(line, index in in_code) for index, line in enumerate(self.lines)]
+    def code(self) -> Iterator["Code"]:
+        return _blocks(self.lines, lambda start: _fenced_code(self, start) or _indented_code(self, start))
+
+    @property
+    def tables(self) -> list["Table"]:
+        lines = self.prose_lines
+        return [table for table in _blocks(lines, lambda start: _table_at(lines, start)) if table.rows]
+
+    @property
+    def prose_lines(self) -> list[str]:
+        """The lines, with a blank for each that is code."""
+        in_code = {index for code in self.code for index in code.span}
+        return ["" if index in in_code else line for index, line in enumerate(self.lines)]
 
     @property
     def prose(self) -> str:
         """The lines that are not code."""
-        return "\n".join(line for line, is_code in self.marked_lines if not is_code)
+        return "\n".join(self.without(code.span for code in self.code).lines)
 
     def but(self, **changes: object) -> "Section":
         """A copy with some fields changed."""
         return Section(**{**vars(self), **changes})
+
+    def entry(self, start: int, heading: str, lines: list[str]) -> "Section":
+        """Make a section of its own for a row or an item, which starts at this index of the lines."""
+        return self.but(level=2, heading=heading, line=self.body_line + start, lines=lines)
 
     def without(self, spans: Iterable[range]) -> "Section":
         """A copy that lacks the lines at these indexes."""
@@ -82,20 +122,19 @@ class Document(Value):
     sections: list[Section]
 
     @property
-    def first_headed(self) -> Section | None:
-        """The first section that has a heading."""
-        return self.sections[1] if len(self.sections) > 1 else None
-
-    @property
     def title_section(self) -> Section | None:
         """The first section that has a heading, if that is of the top level."""
-        first = self.first_headed
-        return first if first and first.level == 1 else None
+        return next((first for first in self.sections[1:2] if first.level == 1), None)
 
     @property
     def tags(self) -> list[str]:
         """The front matter's tags, whether they are a list or separated by commas."""
         return members(self.front_matter.get("tags") or self.front_matter.get("keywords"))
+
+    @property
+    def globs(self) -> list[str]:
+        """The files that a rule is for."""
+        return next((globs for name in _GLOB_FIELDS if (globs := members(self.front_matter.get(name)))), [])
 
 
 def branches(sections: list[Section]) -> Iterator[list[Section]]:
@@ -135,13 +174,28 @@ class Code(NamedTuple):
     lines: list[str]
 
 
-def code_in(section: Section) -> Iterator[Code]:
+class Table(NamedTuple):
+    """A table takes up the indexes in `span`. Its header, if it has one, is the first of `rows`."""
+
+    span: range
+    rows: list[list[str]]
+
+    @property
+    def below_header(self) -> Iterator[tuple[int, list[str]]]:
+        """Each further row, with the index that it has if the rows take a line each."""
+        return enumerate(self.rows[1:], max(self.span.start, self.span.stop - len(self.rows) + 1))
+
+
+_Block = TypeVar("_Block", Code, Table)
+
+
+def _blocks(lines: list[str], block_at: Callable[[int], _Block | None]) -> Iterator[_Block]:
+    """Try each index that no block has taken."""
     index = 0
-    while index < len(section.lines):
-        code = _fenced_code(section, index) or _indented_code(section, index)
-        if code:
-            yield code
-        index = code.span.stop if code else index + 1
+    while index < len(lines):
+        if block := block_at(index):
+            yield block
+        index = block.span.stop if block else index + 1
 
 
 def _fenced_code(section: Section, start: int) -> Code | None:
@@ -156,19 +210,13 @@ def _fenced_code(section: Section, start: int) -> Code | None:
 
 def _indented_code(section: Section, start: int) -> Code | None:
     """Read the block under a line that announces code. That line is prose, and is no part of it."""
-    lines = section.lines
-    announcement = _RST_CODE if section.markup == "rst" else _SENTENCE_BEFORE_CODE
-    opening = announcement.match(lines[start - 1]) if start else None
-    if not opening or not (section.markup == "rst" or _is_indented_block(lines[start : start + 2])):
+    lines, is_rst = section.lines, section.markup == "rst"
+    opening = (_RST_CODE if is_rst else _SENTENCE_BEFORE_CODE).match(lines[start - 1]) if start else None
+    if not opening or not (is_rst or _INDENTED_BLOCK.match("\n".join(lines[start : start + 2]))):
         return None
     depth = _indent_of(lines[start - 1])
     end = next((at for at in range(start, len(lines)) if lines[at] and _indent_of(lines[at]) <= depth), len(lines))
     return Code(range(start, end), opening[1] or "", lines[start:end]) if end > start else None
-
-
-def _is_indented_block(first_lines: list[str]) -> bool:
-    blank, first = first_lines[0], first_lines[-1]
-    return not blank and first.startswith(("    ", "\t")) and not first.lstrip().startswith(("```", "- ", "* "))
 
 
 def _indent_of(line: str) -> int:
@@ -178,9 +226,7 @@ def _indent_of(line: str) -> int:
 def label_and_value(line: str) -> tuple[str, str]:
     """Split a line such as `**Cause:** a full disk`. A short line all in bold is a label with no value."""
     found = _LABELLED.match(line) or _BOLD_LINE.fullmatch(line)
-    if not found:
-        return "", ""
-    return found[1].strip(" *_"), re.sub(r"^[*_]+", "", found[2]).strip(" \t|")
+    return (found[1].strip(" *_"), found[2].lstrip("*_").strip(" \t|")) if found else ("", "")
 
 
 def says_nothing(section: Section) -> bool:
@@ -190,23 +236,6 @@ def says_nothing(section: Section) -> bool:
     return all(_SILENT[section.markup].fullmatch(line.strip()) for line in lines)
 
 
-class Table(NamedTuple):
-    """A table takes up the indexes in `span`. Its header, if it has one, is the first of `rows`."""
-
-    span: range
-    rows: list[list[str]]
-
-
-def tables_in(section: Section) -> Iterator[Table]:
-    lines = ["" if is_code else line for line, is_code in section.marked_lines]
-    index = 0
-    while index < len(lines):
-        table = _table_at(lines, index)
-        if table and table.rows:
-            yield table
-        index = table.span.stop if table else index + 1
-
-
 def _table_at(lines: list[str], start: int) -> Table | None:
     line = lines[start].strip()
     if line == "|===":
@@ -214,20 +243,16 @@ def _table_at(lines: list[str], start: int) -> Table | None:
     if line.startswith(".. list-table::"):
         return _list_table(lines, start)
     if _SIMPLE_RULE.fullmatch(line):
-        block = _block(lines, start)
-        return Table(block, [re.split(r"\s{2,}", lines[at].strip()) for at in block if not _is_rule(lines[at])])
+        block = _rows_from(lines, start)
+        return Table(block, [re.split(r"\s{2,}", lines[at].strip()) for at in block if not _RULE.fullmatch(lines[at])])
     below = lines[start + 1] if start + 1 < len(lines) else ""
-    if line.startswith(("|", "+-")) or ("|" in line and "|" in below and _is_rule(below)):
-        block = _block(lines, start, holding="|+")
-        return Table(block, [_cells(lines[at]) for at in block if not _is_rule(lines[at])])
+    if line.startswith(("|", "+-")) or ("|" in line and "|" in below and _RULE.fullmatch(below)):
+        block = _rows_from(lines, start, holding="|+")
+        return Table(block, [_cells(lines[at]) for at in block if not _RULE.fullmatch(lines[at])])
     return None
 
 
-def _is_rule(line: str) -> bool:
-    return len(line) < _LONGEST_RULE and bool(_RULE.fullmatch(line))
-
-
-def _block(lines: list[str], start: int, holding: str = "") -> range:
+def _rows_from(lines: list[str], start: int, holding: str = "") -> range:
     """Find the lines up to a blank one, or up to one that has none of the characters in `holding`."""
     end = start + 1
     while end < len(lines) and lines[end] and (not holding or any(mark in lines[end] for mark in holding)):
@@ -264,3 +289,67 @@ def _list_table(lines: list[str], start: int) -> Table:
         elif rows:
             rows[-1][-1] = f"{rows[-1][-1]} {line.strip()}".strip()
     return Table(range(start, end), rows)
+
+
+def first_text(front: Json, *names: str) -> str:
+    """Return the first of these fields that holds text."""
+    return next((text for name in names if (text := as_text(front.get(name)))), "")
+
+
+def members(value: object) -> list[str]:
+    """Read a list, or a text with commas between its members. A comma inside braces is part of a glob."""
+    texts = [text[1:-1] if re.fullmatch(r"\[[^\[\]]*\]", text) else text for text in as_texts(value)]
+    found = (member.strip(" \"'") for text in texts for member in re.findall(r"(?:\{[^{}]*\}|[^,])+", text))
+    return list(dict.fromkeys(member for member in found if member))
+
+
+def tags_in(text: str) -> list[str]:
+    """Read the tags of a line or a list in the text, such as "money, tax" or "#money #tax". A sentence has none."""
+    pieces = re.split(r"[,;、，·\n]|(?<!\S)#|(?<=[`\]]) ", text)
+    tags = [tag for piece in pieces if (tag := piece.strip(" \t\u3000-*_`[]\"'").removeprefix("#"))]
+    return [] if names_nobody(text) or any(len(tag.split()) > _MOST_WORDS_A_TAG for tag in tags) else tags
+
+
+def field_date(wording: str, *, is_german: bool = False) -> str:
+    """Read a field's date into the stored form. Raises `invalid_value` for one that would have to be guessed."""
+    line = _spelled_plainly(wording.strip().partition("\n")[0], is_german)
+    text = _REMARK.split(line, 1)[0].strip(" \t*_`.[]\\-") or wording
+    if month := _NAMED_MONTH.fullmatch(text):
+        text = f"1 {month[1]} {month[2]}"
+    elif month := _NUMBERED_MONTH.fullmatch(text):
+        text = f"{month[1]}-{month[2]}-1"
+    try:
+        return _moment(text)
+    except GoldenfishError:
+        day = _DATE.search(text)
+        if not day or ":" in text[day.end() :]:  # with a time of day, it is the time or its zone that is in doubt
+            raise
+        return _moment(day[0])
+
+
+def dates_in(text: str, *, is_german: bool = False) -> Iterator[str]:
+    """Yield the days that a text names and that need no guess, in the stored form."""
+    for found in _DATE.finditer(_spelled_plainly(text, is_german)):
+        with suppress(GoldenfishError):
+            yield _moment(found[0])
+
+
+def date_if_clear(wording: str) -> str | None:
+    with suppress(GoldenfishError):
+        return field_date(wording) if wording else None
+    return None
+
+
+def _spelled_plainly(text: str, is_german: bool) -> str:
+    text = normalize("NFKC", text[:_LONGEST_SEARCHED]).lower()
+    text = re.sub(r"\w+", lambda word: _GERMAN_MONTHS.get(word[0], word[0]), text)
+    # German always puts the day first.
+    return _DOTTED.sub(r"\3-\2-\1", text) if is_german else text
+
+
+def _moment(text: str) -> str:
+    moment = parse_when(text, "date")
+    if moment != parse_when(text, "date", end_of_day=True):  # a bare day: noon keeps it the same day in every zone
+        day = moment.astimezone()
+        moment = datetime(day.year, day.month, day.day, 12, tzinfo=UTC)
+    return stamp(moment)

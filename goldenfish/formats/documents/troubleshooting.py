@@ -7,16 +7,7 @@ from textwrap import dedent
 from typing import NamedTuple
 
 from goldenfish.core.text.decision_words import plain
-from goldenfish.formats.documents.outline import (
-    Code,
-    Document,
-    Section,
-    branches,
-    code_in,
-    label_and_value,
-    says_nothing,
-    tables_in,
-)
+from goldenfish.formats.documents.outline import Code, Document, Section, branches, label_and_value, says_nothing
 from goldenfish.formats.source import paragraphs
 
 _TROUBLESHOOTING = re.compile(
@@ -56,11 +47,12 @@ _FAILURE = re.compile(
     r"|(?-i:\bE[A-Z]{5,}\b|ERR)|エラー|失敗|できません|見つかりません"
 )
 _QUOTED = re.compile(r"``([^`\n]+)``|`([^`\n]+)`|\"([^\"\n]+)\"|“([^“”\n]+)”|「([^「」\n]+)」")
-_NUMBER_OR_LABEL = re.compile(r"(?i)\d+[.)] +|(?:problem|issue|symptom|q|問題) ?\d*[:：.] *")
+_NUMBER_OR_LABEL = re.compile(r"(?i)^(?:\d+[.)] +|(?:problem|issue|symptom|q|問題) ?\d*[:：.] *)")
 # Code in these languages is something to type or to write, unless a prompt shows that it is a session.
 _OUTPUT_LANGUAGES = ("", "text", "txt", "console", "log", "output", "none", "plaintext", "plain", "pytb")
 _PROMPT = re.compile(r"\s*(?:[$%]|>>>|PS.*>) ")
-_FEWEST_WORDS_OF_A_MESSAGE = 3
+# Three words or more, of which none is an option of a command.
+_SEVERAL_WORDS = re.compile(r"(?!.* --?\w)\S+\s+\S+\s+\S")
 _MOST_QUOTES = 50
 
 # Words that announce a cure, those that deny one, and those that announce a way to bring the failure about.
@@ -147,7 +139,7 @@ class Page:
         items = list(_rows(section)) or list(_labelled_items(section)) or list(_bold_items(section))
         fixes = [(span, _fix_of([item])) for span, item in items]
         self._fixes[id(section)] = [fix for _, fix in fixes if fix]
-        uncured = {span for span, fix in fixes if not fix}
+        uncured = {span for span, fix in fixes if not fix}  # the rows of a table share one
         self._rest[id(section)] = section.without(span for span, _ in fixes if span not in uncured)
         return bool(items)
 
@@ -171,49 +163,37 @@ def _is_problem(branch: list[Section], *, is_chapter: bool) -> bool:
     return not says_nothing(head) and (bool(parts) or not _is_aside(head))
 
 
-def _item(section: Section, start: int, heading: str, lines: list[str]) -> Section:
-    return section.but(heading=heading, line=section.body_line + start, lines=lines)
-
-
 def _rows(section: Section) -> Iterator[tuple[range, Section]]:
-    for table in tables_in(section):
-        header, *rows = table.rows
-        parts = [_part_named(cell) for cell in header]
-        is_table_of_problems = "solution" in parts[1:] and (parts[0] == "symptom" or "cause" in parts[1:])
-        if not is_table_of_problems:
-            continue
-        for offset, row in enumerate(rows, len(table.span) - len(rows)):
-            lines = [f"{name}: {cell}" for name, cell in zip(header[1:], row[1:], strict=False) if cell]
-            yield table.span, _item(section, table.span.start + offset, row[0].replace("**", "") or row[-1], lines)
+    for table in section.tables:
+        header = table.rows[0]
+        first, *others = map(_part_named, header)
+        if "solution" in others and (first == "symptom" or "cause" in others):
+            for at, row in table.below_header:
+                lines = [f"{name}: {cell}" for name, cell in zip(header[1:], row[1:], strict=False) if cell]
+                yield table.span, section.entry(at, row[0].replace("**", "") or row[-1], lines)
 
 
 def _labelled_items(section: Section) -> Iterator[tuple[range, Section]]:
     """Find two or more runs of "**Problem:** ..." and "**Solution:** ..." in one section."""
-    labelled = [label_and_value("" if is_code else line) for line, is_code in section.marked_lines]
-    parts = [_part_named(label) for label, _ in labelled]
-    starts = []
+    problems = {}
     is_answered = True
-    for index, part in enumerate(parts):
-        if part == "symptom" and is_answered and labelled[index][1]:
-            starts.append(index)
-            is_answered = False
-        is_answered = is_answered or part == "solution"
-    if len(starts) < 2:
-        return
-    for start, end in pairwise([*starts, len(parts)]):
-        heading = labelled[start][1].removesuffix("**")
-        yield range(start, end), _item(section, start, heading, section.lines[start + 1 : end])
+    for at, (label, value) in enumerate(map(label_and_value, section.prose_lines)):
+        if _part_named(label) == "symptom" and is_answered and value:
+            problems[at], is_answered = value.removesuffix("**"), False
+        is_answered = is_answered or _part_named(label) == "solution"
+    if len(problems) > 1:
+        for start, end in pairwise([*problems, len(section.lines)]):
+            yield range(start, end), section.entry(start, problems[start], section.lines[start + 1 : end])
 
 
 def _bold_items(section: Section) -> Iterator[tuple[range, Section]]:
     """Find the problems that stand in bold directly under a heading such as "Troubleshooting"."""
     if not _TROUBLESHOOTING.search(plain(section.heading)):
         return
-    leads = [None if is_code else _BOLD_LEAD.match(line) for line, is_code in section.marked_lines]
-    starts = [(at, lead) for at, lead in enumerate(leads) if lead and not _part_named(lead[1])]
-    ends = [*(at for at, _ in starts[1:]), len(leads)]
-    for (start, lead), end in zip(starts, ends, strict=False):
-        item = _item(section, start, lead[1].rstrip(":："), [lead[2], *section.lines[start + 1 : end]])
+    in_bold = enumerate(map(_BOLD_LEAD.match, section.prose_lines))
+    leads = {at: lead for at, lead in in_bold if lead and not _part_named(lead[1])}
+    for start, end in pairwise([*leads, len(section.lines)]):
+        item = section.entry(start, leads[start][1].rstrip(":："), [leads[start][2], *section.lines[start + 1 : end]])
         if item.text:
             yield range(start, end), item
 
@@ -229,8 +209,7 @@ def _fix_of(sections: list[Section]) -> Fix | None:
     No line is lost, but a symptom follows the solution.
     """
     head = sections[0]
-    prefix = _NUMBER_OR_LABEL.match(head.heading)
-    title = (head.heading[prefix.end() :] if prefix else "") or head.heading
+    title = _NUMBER_OR_LABEL.sub("", head.heading) or head.heading
     parts = _parts(sections)
     if not any(part.name == "solution" for part in parts):
         parts = [piece for part in parts for piece in _first_paragraph_apart(part)]
@@ -257,9 +236,9 @@ def _is_cure(part: _Part, heading: str) -> bool:
         return True
     if part.name == "symptom" or _PROVOKES.search(f"{heading} {part.opening}"):
         return False
-    start = next((code.span.stop for code in code_in(body) if _output(code, is_announced=False)), 0)
+    start = next((code.span.stop for code in body.code if _output(code)), 0)
     after = body.but(lines=list(takewhile(lambda line: not _PROVOKES.search(line), body.lines[start:])))
-    has_command = not part.name and any(not _output(code, is_announced=False) for code in code_in(after))
+    has_command = not part.name and any(not _output(code) for code in after.code)
     return has_command or bool(_ADVICE.search(after.prose))
 
 
@@ -276,12 +255,11 @@ def _cures(parts: list[_Part], messages: list[str]) -> list[str]:
 
 def _first_paragraph_apart(part: _Part) -> list[_Part]:
     """Where nothing is labelled as the solution, it is what follows the first paragraph of a symptom or a cause."""
-    marked = part.body.marked_lines
-    first = next((at for at, (line, _) in enumerate(marked) if line), 0)
-    end = next((at for at in range(first, len(marked)) if marked[at] == ("", False)), None)
-    if not part.name or end is None or marked[end - 1][0].endswith((":", "：")):
-        return [part]
     lines = part.body.lines
+    in_code = {at for code in part.body.code for at in code.span}
+    end = next((at for at in range(1, len(lines)) if lines[at - 1] and not lines[at] and at not in in_code), None)
+    if not part.name or end is None or lines[end - 1].endswith((":", "：")):
+        return [part]
     return [part._replace(body=part.body.but(lines=lines[:end])), _Part(None, "", part.body.but(lines=lines[end:]))]
 
 
@@ -291,8 +269,8 @@ def _parts(sections: list[Section]) -> list[_Part]:
     for section in sections:
         if section is not sections[0]:
             parts.append(_Part(_part_named(section.heading), f"{section.heading}:", section.but(lines=[""])))
-        for line, is_code in section.marked_lines:
-            label, value = ("", "") if is_code or line.startswith((" ", "|", "`", '"')) else label_and_value(line)
+        for line, prose in zip(section.lines, section.prose_lines, strict=True):
+            label, value = label_and_value("" if line.startswith((" ", "|", "`", '"')) else prose)
             name = _part_named(label)
             # Any label ends a cause or a symptom, since what follows is something else.
             if name or (line.startswith("**") and label and parts[-1].name in ("cause", "symptom")):
@@ -304,14 +282,14 @@ def _parts(sections: list[Section]) -> list[_Part]:
 
 def _messages(title: str, parts: list[_Part]) -> list[str]:
     """Find the messages that a problem quotes in its heading, in its opening words and among its symptoms."""
-    found = []
+    found: list[str] = []
     for part in parts:
         if part.name == "symptom" or part is parts[0]:
             is_announced = part.name == "symptom"
-            found += [output for code in code_in(part.body) if (output := _output(code, is_announced=is_announced))]
+            found += filter(None, (_output(code, is_announced=is_announced) for code in part.body.code))
             prose = part.body.prose
             found += [quote for quote in _quotes(prose) if _is_message(quote, prose if is_announced else "")]
-    in_title = [quote for quote in _quotes(title) if _is_message(quote, title) or _has_enough_words(quote)]
+    in_title = [quote for quote in _quotes(title) if _is_message(quote, title) or _SEVERAL_WORDS.match(quote)]
     found += [quote for quote in in_title if not any(quote in message for message in found)]
     if found and not in_title and _FAILURE.search(title) and ": " in title and title not in "\n".join(found):
         found.append(title)
@@ -322,17 +300,13 @@ def _quotes(text: str) -> list[str]:
     return ["".join(groups).strip() for groups in _QUOTED.findall(text)[:_MOST_QUOTES]]
 
 
-def _has_enough_words(quote: str) -> bool:
-    return len(quote.split()) >= _FEWEST_WORDS_OF_A_MESSAGE and not re.search(r" --?\w", quote)
-
-
 def _is_message(quote: str, around: str) -> bool:
     """A quotation is a message if it tells of a failure, or is all that a heading or a symptom says."""
     is_all = bool(around) and _holds_only(around, [quote])
     return is_all or (bool(_FAILURE.search(quote)) and (" " in quote.strip() or not quote.isascii()))
 
 
-def _output(code: Code, *, is_announced: bool) -> str:
+def _output(code: Code, *, is_announced: bool = False) -> str:
     """Give what a program printed, without the commands and comments around it. A command to run gives nothing."""
     is_session = any(map(_PROMPT.match, code.lines))
     lines = [line for line in code.lines if not _PROMPT.match(line) and not line.lstrip().startswith("# ")]

@@ -31,7 +31,7 @@ from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store
 
 # Raise this whenever a reader of documents or commits makes other records of the same input.
-_READERS_VERSION = 8
+_READERS_VERSION = 9
 # In place of a line, for a file that has nothing to search.
 PASSED_OVER = -1
 _TOLD = f"{CACHE}/followed-faults"

@@ -25,8 +25,7 @@ from goldenfish.formats.documents.adr.sections import (
     y_statement_in,
 )
 from goldenfish.formats.documents.adr.status import Fields, Verdict, without_stamp
-from goldenfish.formats.documents.front_matter import first_text, globs_in, tags_in
-from goldenfish.formats.documents.outline import Document, Refs, Section
+from goldenfish.formats.documents.outline import Document, Refs, Section, first_text, tags_in
 from goldenfish.formats.source import STDIN, TEXT_SUFFIXES, Item, Skip, Source, located, paragraphs
 
 # A heading that is kept inside a field must lie below the `##` that starts a decision in our own log.
@@ -61,7 +60,7 @@ class _Reader:
         self._source = source
         self._records = {refs.part(key_of(each[0].heading)) if is_many else refs.file: each for each in records}
         self._by_number = {number_in(each[0].heading).lstrip("0"): ref for ref, each in self._records.items()}
-        self._tags, self._files = document.tags, globs_in(document.front_matter)
+        self._tags, self._files = document.tags, document.globs
         # Front matter and the file's name speak for a file's one decision, and for none of several.
         self._front = document.front_matter if len(records) == 1 else {}
         self._file_name = "" if source.path == STDIN or is_many else source.stem
@@ -199,7 +198,7 @@ def _is_template(document: Document, records: list[Record], source: Source) -> b
         return True
     if records:
         return len(records) == 1 and _is_left_to_fill_in(records[0], document, source.stem)
-    title = document.first_headed.heading if document.first_headed else ""
+    title = next((section.heading for section in document.sections[1:]), "")
     return bool(ADR_NUMBER.match(title) or _NUMBER_TO_FILL_IN.match(title)) and _is_title_to_fill_in(title)
 
 

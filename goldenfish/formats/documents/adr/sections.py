@@ -16,7 +16,7 @@ from goldenfish.core.text.decision_words import (
     status_of,
 )
 from goldenfish.formats.documents.adr.status import STAMP, Fields, front_fields, outside_options, without_stamp
-from goldenfish.formats.documents.outline import Document, Section, branches, label_and_value, tables_in
+from goldenfish.formats.documents.outline import Document, Section, branches, label_and_value
 from goldenfish.formats.source import Source, located
 
 # A decision's sections, its title first.
@@ -56,7 +56,7 @@ _LONGEST_INTRODUCTION = 1000
 
 # The number before a title: "ADR-0003:", "[Decision 3]", "3.", "0003 ".
 _NUMBER = re.compile(
-    r"(?i)(?:\[?(?:adr|decision)[-_ #]{0,2}\d[\d-]*+\]?\s*+[-–—:：.]?"
+    r"(?i)^(?:\[?(?:adr|decision)[-_ #]{0,2}\d[\d-]*+\]?\s*+[-–—:：.]?"
     r"|\d++(?:[.:：](?!\d)| [-–—] )|0\d++[ -]|adr[:：])\s*"
 )
 ADR_NUMBER = re.compile(r"(?i)\[?adr[-_ #]{0,2}\d")
@@ -81,8 +81,7 @@ def find(document: Document, source: Source) -> Found:
     if _is_log(document, source.stem):
         log = _Log(document)
         if len(log.entries) > (len(records) if is_certain else 0) or (log.entries and has_many(records)):
-            rest = [each.but(lines=[]) if _is_introduction(each, document) else each for each in log.rest]
-            return Found(log.entries, True, rest)
+            return Found(log.entries, True, log.rest)
     elif not is_certain and _is_decision_without_parts(document, source):
         return Found([whole(document)], True, [])
     taken = {section.line for record in records for section in record}
@@ -147,7 +146,7 @@ def _is_decision_without_parts(document: Document, source: Source) -> bool:
 def whole(document: Document, title: Section | None = None) -> Record:
     """Take the file as one decision. Whatever stands above the title is read as lying just below it."""
     sections = document.sections
-    title = title or document.first_headed
+    title = title or next(iter(sections[1:]), None)
     if title is None or _is_part(title):
         return sections
     above = [section for section in sections if section.line < title.line]
@@ -176,17 +175,13 @@ def _roles_of(sections: list[Section]) -> set[str]:
     level = min((section.level for section in rest), default=0)
     below = [section for section in rest if section.level == level]
     roles = {section_role(each.heading) for each in below if _is_part(each) or not _NUMBER.match(each.heading)}
-    labels = [label_and_value(line)[0] for line in head.prose.split("\n") if "|" not in line and _has_colon(line)]
+    labels = [label_and_value(line)[0] for line in head.prose_lines if "|" not in line]
     roles |= {section_role(label) for label in labels if name_of(label) not in QUESTION_HEADINGS}
     if roles - {None, "date"} and "status" in Fields([head, *below[:1]]).stated:
         roles.add("status")
     if any(y_statement_in(section.prose) for section in (head, *below[:2]) if _may_hold_y(section, head)):
         roles |= {"context", "decision"}
     return {role for role in roles if role and role != "date"}
-
-
-def _has_colon(line: str) -> bool:
-    return ":" in line or "：" in line or line.endswith("**")
 
 
 def _may_hold_y(section: Section, head: Section) -> bool:
@@ -209,12 +204,6 @@ def _is_log(document: Document, stem: str) -> bool:
     return not is_numbered_file(stem) and bool(_LOG_NAME.search(stem) or _LOG_NAME.search(title))
 
 
-def _is_introduction(section: Section, document: Document) -> bool:
-    """A few lines at the top of a log only say that it is a log."""
-    is_at_top = not section.level or (section.level == 1 and section.line == document.sections[1].line)
-    return is_at_top and len(section.text) <= _LONGEST_INTRODUCTION
-
-
 class _Log:
     """A log that grows by one short entry at a time, such as a memory bank's `decisionLog.md`.
 
@@ -235,12 +224,16 @@ class _Log:
         for run in _runs(sections):
             head, *below = run
             title, own_day = without_stamp(head.heading)
+            is_at_top = not head.level or head is self._title
             if _is_bare_part(head):
                 self._read_bare_parts(run, day)
-            elif head.level and head is not self._title and _is_titled_entry(run):
+            elif not is_at_top and _is_titled_entry(run):
                 self.entries.append([_with_decision_first(run, "" if own_day else day), *below])
             else:
-                self.rest.append(self._without_entries(head, own_day if not title else ""))
+                rest = self._without_entries(head, own_day if not title else "")
+                # A few lines at the top only say that this is a log.
+                is_introduction = is_at_top and len(rest.text) <= _LONGEST_INTRODUCTION
+                self.rest.append(rest.but(lines=[]) if is_introduction else rest)
                 self._read(below, own_day or day)
 
     def _read_bare_parts(self, run: list[Section], day: str) -> None:
@@ -301,17 +294,14 @@ def _is_titled_entry(run: list[Section]) -> bool:
     title, day = without_stamp(head.heading)
     if is_placeholder(head.heading) or name_of(head.heading) in ("decisions", "template", "format"):
         return False
-    if len(list(_entries_in_lines(head, ""))) > 1 or _has_repeated_parts(run):
+    decisions = [each for each in run[1:] if each.level == run[1].level and _names_the_decision(each.heading)]
+    if len(list(_entries_in_lines(head, ""))) > 1 or len(decisions) > 1:
         return False
     if _is_decision(run):
         return True
     has_children = any(not _is_bare_part(section) for section in run[1:])
     is_announced = bool(title and day) or _is_labelled_decision(head.heading)
     return is_announced or (not has_children and "decision" in _roles_of(run))
-
-
-def _has_repeated_parts(run: list[Section]) -> bool:
-    return sum(_names_the_decision(section.heading) for section in run[1:] if section.level == run[1].level) > 1
 
 
 def _with_decision_first(run: list[Section], day: str) -> Section:
@@ -333,21 +323,19 @@ def _title(summary: str) -> str:
 
 def _entries_in_lines(section: Section, day: str) -> Iterator[tuple[range, Record]]:
     """An entry runs from its first line to the next entry, or to a rule."""
-    marked = section.marked_lines
-    starts = [at for at, (line, is_code) in enumerate(marked) if not is_code and _starts_entry(line, section, day)]
+    prose = section.prose_lines
+    starts = [at for at, line in enumerate(prose) if _starts_entry(line, section, day)]
     if len(starts) == 1 and _names_the_decision(section.heading):
         return  # the section itself is the entry
-    for start, following in zip(starts, [*starts[1:], len(marked)], strict=False):
-        end = next((at for at in range(start, following) if marked[at] == ("---", False)), following)
+    for start, following in pairwise([*starts, len(prose)]):
+        end = next((at for at in range(start, following) if prose[at] == "---"), following)
         first, *others = section.lines[start:end]
         summary, own_day = without_stamp(_BULLET.sub("", first))
         lines = [_without_repeated_stamp(line) for line in others]
         opening = [] if any(map(_is_labelled_decision, lines)) else [f"Decision: {summary}"]
         statement = y_statement_in(summary)
         title = _title(summary[statement.start("decision") :] if statement else summary)
-        heading = f"{own_day or day} {title}".strip()
-        head = section.but(level=2, heading=heading, line=section.body_line + start, lines=[*opening, *lines])
-        yield range(start, end), [head]
+        yield range(start, end), [section.entry(start, f"{own_day or day} {title}".strip(), [*opening, *lines])]
 
 
 def _starts_entry(line: str, section: Section, day: str) -> bool:
@@ -370,27 +358,21 @@ def _without_repeated_stamp(line: str) -> str:
 
 def _entries_in_tables(section: Section) -> Iterator[tuple[range, Record]]:
     """Read a table that has a column of decisions, unless it is only an index of other files."""
-    for table in tables_in(section):
+    for table in section.tables:
         header, *rows = table.rows
         column = next((at for at, cell in enumerate(header) if _names_the_decision(cell)), None)
         if column is None or any(_LINK_TO_DOCUMENT.search(" ".join(row[: column + 1])) for row in rows):
             continue
-        for offset, row in enumerate(rows, len(table.span) - len(rows)):
+        # Without a remark such as the one in "Date (UTC)".
+        names = [cell.partition(" (")[0].strip("*_# ") or "Number" for cell in header]
+        for at, row in table.below_header:
             if len(row) > column and row[column] and not any(cell.lower() == "yyyy-mm-dd" for cell in row):
-                lines = [f"{_column_name(name)}: {cell}" for name, cell in zip(header, row, strict=False) if cell]
-                line = section.body_line + table.span.start + max(0, offset)
-                yield table.span, [section.but(level=2, heading=_title(row[column]), line=line, lines=lines)]
-
-
-def _column_name(cell: str) -> str:
-    """Drop a remark such as the one in "Date (UTC)", and name a column of numbers."""
-    return cell.partition(" (")[0].strip("*_# ") or "Number"
+                lines = [f"{name}: {cell}" for name, cell in zip(names, row, strict=False) if cell]
+                yield table.span, [section.entry(at, _title(row[column]), lines)]
 
 
 def unnumbered(title: str) -> str:
-    number = _NUMBER.match(title)
-    rest = title[number.end() :] if number else title
-    return rest or title
+    return _NUMBER.sub("", title) or title
 
 
 def key_of(title: str) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import takewhile
 
-from goldenfish.core.records.kinds import DecisionStatus
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decision_words import (
     FIELD_NAMES,
@@ -20,8 +19,15 @@ from goldenfish.core.text.decision_words import (
     status_of,
 )
 from goldenfish.formats import as_texts
-from goldenfish.formats.documents.front_matter import TAG_NAMES, date_if_clear, dates_in, field_date, tags_in
-from goldenfish.formats.documents.outline import Section, label_and_value, tables_in
+from goldenfish.formats.documents.outline import (
+    TAG_NAMES,
+    Section,
+    date_if_clear,
+    dates_in,
+    field_date,
+    label_and_value,
+    tags_in,
+)
 from goldenfish.formats.source import paragraphs
 
 _LINK_NAMES = {
@@ -87,13 +93,12 @@ _VERDICT_IN_TITLE = re.compile(rf"(?i)[\[(]({_VERDICT}(?: by [^\])]+)?)[\])]")
 # Around a decision of one sentence: "(rejected) We ..." or "We ... (Rejected, 2026-01-05)".
 _BRACKETED_VERDICT = re.compile(rf"(?i)\A[\[(]({_VERDICT})[\])]|[\[(]({_VERDICT},? (?:on )?[\d-]{{10}})[\])]\.?\Z")
 _HISTORY_HEADINGS = ("history", "changelog", "change log", "change history", "revision history", "変更履歴", "更新履歴")
-_BETWEEN_NAMES = re.compile(rf"(?i)(?:,? and |, | & | und |、)(?={MENTION})")
 _DAY_IN_FILE_NAME = re.compile(r"(20\d\d)-?(\d\d)-?(\d\d)(?!\d)")
 # When a log's entry was made: "[2026-01-05 09:30:00]", "**2026/01/05**" or "2026年1月5日".
 STAMP = r"[\[(（*]*(\d{4}[-/.年]\d\d?[-/.月]\d\d?日?)(?:[ T]\d\d?:\d\d[\d:.]*(?: ?(?:[AP]M|UTC|Z))?)?[\])）*]*"
 _STAMP_FIRST = re.compile(rf"{STAMP}[\s*:：|–—-]*")
 _STAMP_LAST = re.compile(rf" ?(?:[-–—] |(?=[\[(（])){STAMP}$")
-_DECISION_LABEL = re.compile(r"(?i)(?:decision|entscheidung|決定|决策|결정)\**[:：][\s*]*")
+_DECISION_LABEL = re.compile(r"(?i)^(?:decision|entscheidung|決定|决策|결정)\**[:：][\s*]*")
 
 
 class Fields:
@@ -105,18 +110,16 @@ class Fields:
     def __init__(self, sections: list[Section]) -> None:
         self.stated: dict[str, str] = {}
         self.links: list[str] = []
-        self._sections = sections
-        self.is_unheaded = len(sections) == 1
+        self.sections = sections
         head, *rest = sections
         self.rest = _split_at_labels(self._without_fields(head))
         is_preamble = True
         for above, section in zip(sections, rest, strict=False):
             is_preamble = is_preamble and section_role(section.heading) in (None, "status", "date")
-            if self._takes_section(section, above):
-                continue
-            remainder = self._without_fields(section) if is_preamble else section
-            if remainder.text or not section.text:
-                self.rest.append(remainder)
+            if not self._takes_section(section, above):
+                remainder = self._without_fields(section) if is_preamble else section
+                if remainder.text or not section.text:
+                    self.rest.append(remainder)
 
     def unusually_stated(self, field: str) -> str:
         """Find a field in a line or a table further down, outside the options, or else in any markup in the header."""
@@ -130,7 +133,7 @@ class Fields:
         return [Fields([section]) for section in sections if not _SCHEMA_ROW.search(section.text)]
 
     def _in_any_markup(self, field: str) -> str:
-        head, *rest = self._sections
+        head, *rest = self.sections
         header = takewhile(lambda each: section_role(each.heading) in (None, "status", "date"), rest[:2])
         text = "\n".join([head.text, *(f"{each.heading}\n{each.text}" for each in header)])[:_LONGEST_HEADER]
         for found in _LOOSE_FIELD.finditer(re.sub(r"\s*\|[\s|]*", "|", _HTML_TAG.sub("|", text))):
@@ -160,21 +163,20 @@ class Fields:
             return "\n" not in paragraphs(value, section.text)
         if field == "tags":
             self.stated.setdefault("tags", value or section.text)
-        if name in _LINK_NAMES:
-            self._take_link(name, value or section.text)
+        self.links += _links(name, [value or section.text])
         return False
 
     def _without_fields(self, section: Section) -> Section:
         """Take the fields that a section has in labelled lines or in a table, and return the rest of it."""
-        marked = self._with_tables_as_lines(section).marked_lines
-        kept = []
+        section = self._with_tables_as_lines(section)
+        prose, kept = section.prose_lines, []
         taken_below = None
-        for index, (line, is_code) in enumerate(marked):
-            if is_code:
-                kept.append(line)
+        for index, line in enumerate(prose):
+            if not line:
+                kept.append(section.lines[index])
             elif index != taken_below:
-                if below := _value_below(marked, index):
-                    line, taken_below = f"{label_and_value(line)[0]}: {marked[below][0].strip()}", below
+                if taken_below := _value_below(section.lines, prose, index):
+                    line = f"{label_and_value(line)[0]}: {prose[taken_below].strip()}"
                 kept += [piece for piece in _fields_of_line(line) if not self._takes_line(piece)]
         return section.but(lines=kept)
 
@@ -182,7 +184,7 @@ class Fields:
         label, value = label_and_value(line)
         name = name_of(label)
         if name in _LINK_NAMES:
-            self._take_link(name, value)
+            self.links += _links(name, [value])
             return names_nobody(value)
         field = _field_named(name, value)
         if not field or self.stated.get(field) or line.count("|") > 3:
@@ -190,20 +192,18 @@ class Fields:
         self.stated[field] = value
         return True
 
-    def _take_link(self, name: str, value: str) -> None:
-        if not names_nobody(value):
-            self.links.append(f"{_LINK_NAMES[name]} {value}")
-
     def _with_tables_as_lines(self, section: Section) -> Section:
         """Write a table of fields as labelled lines, without its empty cells."""
         lines = list(section.lines)
-        for table in reversed(list(tables_in(section))):
+        for table in reversed(section.tables):
             pairs = _pairs_in(table.rows)
             if any(name_of(label) in FIELD_NAMES for label, _ in pairs):
                 authors = [value for label, value in pairs if name_of(label) in _AUTHOR_NAMES]
                 self.stated["author"] = ", ".join(re.sub(r"\[(.*?)\]\(.*?\)", r"\1", each) for each in authors)
                 lines[table.span.start : table.span.stop] = [
-                    f"{label.strip('*_: ')}: {value}" for label, value in pairs if _is_worth_a_line(label, value)
+                    f"{label.strip('*_: ')}: {value}"
+                    for label, value in pairs
+                    if name_of(label) in FIELD_NAMES or not (name_of(label) in _AUTHOR_NAMES or names_nobody(value))
                 ]
         return section.but(lines=lines)
 
@@ -235,17 +235,14 @@ def _fields_of_line(line: str) -> list[str]:
     return [line[:value_start] + first, *others]
 
 
-def _value_below(marked: list[tuple[str, bool]], index: int) -> int | None:
+def _value_below(lines: list[str], prose: list[str], index: int) -> int | None:
     """For a label that stands alone, such as `**Status**`, find the line below it that holds its value."""
-    label, value = label_and_value(marked[index][0])
+    label, value = label_and_value(lines[index])
     field = None if value else FIELD_NAMES.get(name_of(label))
-    if not field:
+    below = next((at for at in range(index + 1, len(lines))[:2] if lines[at]), None)
+    if not (field and below and prose[below]) or section_role(label_and_value(prose[below])[0]):
         return None
-    for below, (line, is_code) in enumerate(marked[index + 1 : index + 3], index + 1):
-        if line:
-            is_value = not is_code and not section_role(label_and_value(line)[0])
-            return below if is_value and (field == "status" or any(dates_in(line))) else None
-    return None
+    return below if field == "status" or any(dates_in(prose[below])) else None
 
 
 def _pairs_in(rows: list[list[str]]) -> list[tuple[str, str]]:
@@ -285,16 +282,10 @@ def _history(header: list[str], data: list[list[str]]) -> list[tuple[str, str]]:
     return [*pairs, *(("History", ", ".join(filter(None, row))) for row in data)]
 
 
-def _is_worth_a_line(label: str, value: str) -> bool:
-    name = name_of(label)
-    return name in FIELD_NAMES or (name not in _AUTHOR_NAMES and not names_nobody(value))
-
-
 def _split_at_labels(head: Section) -> list[Section]:
     """Cut the lines under a title where one such as `**Context:** ...` opens a field."""
     parts = [head.but(level=0, heading="", lines=[])]
-    for line, is_code in head.marked_lines:
-        label, value = ("", "") if is_code else label_and_value(line)
+    for line, (label, value) in zip(head.lines, map(label_and_value, head.prose_lines), strict=True):
         if name_of(label) in _OPENING_LABELS:
             parts.append(head.but(level=head.level + 1, heading=label, lines=[value]))
         else:
@@ -317,26 +308,25 @@ class Verdict:
         self._front = front_fields(front)
         stated = [self._front.get("status"), fields.stated.get("status")]
         self._wordings = [wording for wording in stated if wording is not None]
-        self._links = [*_front_links(front), *fields.links]
+        in_front = [link for name, value in front.items() for link in _links(name_of(name), as_texts(value))]
+        self._links = in_front + fields.links
         self._remarks = _remarks(title, fields)
         if not self._wordings and (unusual := fields.unusually_stated("status")):
             self._wordings = [unusual]
             self._links += [link for each in fields.further_down if "status" in each.stated for link in each.links]
         refusals = [] if self._wordings else list(_refusals(fields))
         self._remarks += refusals
-        self.status = self._status(self._wordings or refusals or self._remarks)
+        verdicts = self._wordings or refusals or self._remarks
+        # Wording that we do not know must not pass for a settled decision.
+        self.status = next(filter(None, map(status_of, verdicts)), "proposed" if verdicts else "accepted")
+        if any(read_wording(each).successors for each in (*self._links, *self._remarks)):
+            self.status = "superseded"
         said = [read_wording(each) for each in (*self._wordings, *self._links, *self._remarks)]
         successors = [other for each in said for other in each.successors] or self._wordings
-        forerunners = [name for each in said for other in each.forerunners for name in _each_named(other)]
+        forerunners = [other for each in said for other in each.forerunners]
         self.successor = successors[0] if self.status == "superseded" and successors else ""
         # A proposal replaces nothing yet.
         self.forerunners = [] if self.status in ("proposed", "rejected") else forerunners
-
-    def _status(self, said: list[str]) -> DecisionStatus:
-        if any(read_wording(each).successors for each in (*self._links, *self._remarks)):
-            return "superseded"
-        # Wording that we do not know must not pass for a settled decision.
-        return next(filter(None, map(status_of, said)), "proposed" if said else "accepted")
 
     @property
     def note(self) -> str:
@@ -353,7 +343,8 @@ class Verdict:
         if not names_nobody(stated):
             return field_date(stated, is_german=is_german)
         for text in (without_stamp(self._title)[1], *self._wordings, *self._remarks):
-            if day := min(dates_in(_before_any_mention(text), is_german=is_german), default=None):
+            own_words = re.split(f"(?ai){MENTION}", text)[0]  # a date after another record's name may be that record's
+            if day := min(dates_in(own_words, is_german=is_german), default=None):
                 return day
         histories = [each.text for each in self._fields.rest if name_of(each.heading) in _HISTORY_HEADINGS]
         opening = re.match(r"\W*(?:On )?\d\S*(?: \S+){0,3}", self._fields.rest[0].text)
@@ -366,27 +357,16 @@ class Verdict:
         )
 
 
-def _each_named(words: str) -> list[str]:
-    """Split "ADR-2 and ADR-3" in two. A number that is not part of such a list is only mentioned in passing."""
-    first, *others = _BETWEEN_NAMES.split(words)
-    return [first, *others] if all(map(mentions_in, (first, *others))) else [words]
-
-
-def _front_links(front: Json) -> list[str]:
-    return [
-        f"{_LINK_NAMES[name_of(name)]} {other}"
-        for name, value in front.items()
-        if name_of(name) in _LINK_NAMES
-        for other in as_texts(value)
-        if not names_nobody(other)
-    ]
+def _links(name: str, others: list[str]) -> list[str]:
+    """If a field names other records, make a sentence such as "Supersedes ADR-2" for each."""
+    return [f"{_LINK_NAMES[name]} {other}" for other in others if name in _LINK_NAMES and not names_nobody(other)]
 
 
 def _remarks(title: str, fields: Fields) -> list[str]:
     """Find what running text says of the record's status, as in "This decision was withdrawn in May"."""
     remarks = _VERDICT_IN_TITLE.findall(title) + _BARE_VERDICT.findall(fields.rest[0].prose)
     for section in outside_options(fields.rest):
-        remarks += map("".join, _BRACKETED_VERDICT.findall(section.text) if fields.is_unheaded else ())
+        remarks += map("".join, _BRACKETED_VERDICT.findall(section.text) if len(fields.sections) == 1 else ())
         remarks += filter(_is_about_status, _ABOUT_THIS_RECORD.findall(section.prose))
     return remarks
 
@@ -414,15 +394,8 @@ def _is_about_status(predicate: str) -> bool:
     return not predicate.isascii() and bool(status_of(predicate)) and any(dates_in(predicate))
 
 
-def _before_any_mention(text: str) -> str:
-    """A date that follows the name of another record may be that record's."""
-    mentions = mentions_in(text)
-    return text.partition(mentions[0])[0] if mentions else text
-
-
 def without_stamp(title: str) -> tuple[str, str]:
     """Split "[2026-01-05] - Decision: Use WAL" into "Use WAL" and the day."""
     stamp = _STAMP_FIRST.match(title) or _STAMP_LAST.search(title[-100:])
     rest = title.replace(stamp[0], "", 1) if stamp else title
-    label = _DECISION_LABEL.match(rest)
-    return rest[label.end() if label else 0 :].strip(), stamp[1] if stamp else ""
+    return _DECISION_LABEL.sub("", rest).strip(), stamp[1] if stamp else ""
