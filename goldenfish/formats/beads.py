@@ -15,8 +15,6 @@ from goldenfish.formats.outside import Outside, Several, Text, checked_objects, 
 from goldenfish.formats.source import Item, Skip, Source, paragraphs
 
 _Bond = Literal["after", "parent", "replaced"]
-# The first issue comes after the second, is its child, or was replaced by it.
-_Edge = tuple[str, _Bond, str]
 
 # A link with no type is a blocker, as it is on the command line of beads.
 _BLOCKING = ("", "blocks", "blocked-by", "depends-on", "requires", "waits-for", "conditional-blocks")
@@ -71,13 +69,12 @@ _JUDGED_LENGTH = 200
 
 def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
     issues: list[tuple[int, _Issue]] = []
-    for found in checked_objects(lines, source, _model_for, "issues"):
-        if isinstance(found, Skip):
-            yield found
-            continue
-        number, entry = found
-        if not isinstance(entry, _Issue):
-            yield from entry.items(number, source)
+    for number, entry in checked_objects(lines, source, _model_for, "issues"):
+        if isinstance(entry, Skip):
+            yield entry
+        elif isinstance(entry, _Memory):
+            fact = {"kind": "fact", "text": entry.value, "tags": [entry.key] if entry.key else []}
+            yield source.item(number, {**fact, "source": "beads", "ref": f"beads:memory:{entry.key}"})
         elif not (entry.id and entry.title):
             yield source.skip(number, "not a beads issue: it needs an `id` and a `title`")
         elif entry.status != "tombstone":
@@ -87,7 +84,7 @@ def read(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
         yield from tracker.items(number, issue)
 
 
-def _model_for(fields: Json) -> type[Outside]:
+def _model_for(fields: Json) -> "type[_Memory | _Issue]":
     return _Memory if fields.get("_type") == "memory" else _Issue
 
 
@@ -103,21 +100,12 @@ class _Link(Outside):
     id: Text = ""
 
     @property
-    def _plain_type(self) -> str:
+    def plain_type(self) -> str:
         return re.sub("[_ ]", "-", self.type.lower())
-
-    def edges(self, holder: str, *, is_incoming: bool) -> list[_Edge]:
-        """Read the link as the issue `holder` lists it. An incoming one names an issue that depends on the holder."""
-        if is_incoming:
-            issue, other = self.issue_id or self.id, holder
-        else:
-            issue, other = self.issue_id or holder, self.depends_on_id or self.id
-        bond = _BONDS.get(self._plain_type)
-        return [(issue, bond, other)] if bond and issue and other else []
 
     def unknown_fields(self) -> Iterator[str]:
         yield from super().unknown_fields()
-        if self._plain_type not in _BONDS and self._plain_type not in _LOOSE_TYPES.split():
+        if self.plain_type not in (*_BONDS, *_LOOSE_TYPES.split()):
             yield f"type={self.type}"
 
 
@@ -145,10 +133,6 @@ class _Memory(Outside):
     bookkeeping = "_type"
     key: Text = ""
     value: Text = ""
-
-    def items(self, line: int, source: Source) -> Iterator[Item]:
-        fact = {"kind": "fact", "text": self.value, "tags": [self.key] if self.key else []}
-        yield source.item(line, {**fact, "source": "beads", "ref": f"beads:memory:{self.key}"})
 
 
 class _Comment(Outside):
@@ -217,13 +201,13 @@ class _Issue(Outside):
     def is_open(self) -> bool:
         return self.status not in _DONE + _DROPPED
 
-    def edges(self) -> Iterator[_Edge]:
+    def edges(self) -> Iterator[tuple[str, _Bond | None, str]]:
+        """The first issue comes after the second, is its child, or was replaced by it. Any part may be missing."""
         for link in self.dependencies + self.depends_on + self.blocked_by:
-            yield from link.edges(self.id, is_incoming=False)
+            yield link.issue_id or self.id, _BONDS.get(link.plain_type), link.depends_on_id or link.id
         for link in self.dependents + self.blocks:
-            yield from link.edges(self.id, is_incoming=True)
-        if self.parent:
-            yield self.id, "parent", self.parent
+            yield link.issue_id or link.id, _BONDS.get(link.plain_type), self.id
+        yield self.id, "parent", self.parent
 
     def details(self) -> str:
         labelled = [("Design", self.design), ("Acceptance criteria", self.acceptance_criteria), ("Notes", self.notes)]
@@ -254,7 +238,8 @@ class _Tracker:
         # For an issue and a bond, the other issues, whichever of the two lists the link.
         self._others: dict[tuple[str, _Bond], dict[str, None]] = {}
         for id, bond, other in (edge for issue in latest for edge in issue.edges()):
-            self._others.setdefault((id, bond), {})[other] = None
+            if id and bond and other:
+                self._others.setdefault((id, bond), {})[other] = None
         self._deferred = {issue.id for issue in latest if issue.is_open and self._is_deferred(issue)}
 
     def items(self, line: int, issue: _Issue) -> Iterator[Item]:

@@ -6,27 +6,17 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import AliasChoices, BeforeValidator, Field, ValidationError, field_validator
+from pydantic import AliasChoices, BeforeValidator, Field, ValidationError
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.time import parse_when, seconds, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import as_object, as_text
+from goldenfish.formats import as_object, as_text, outside
 from goldenfish.formats.dialogue import utterances_of
 from goldenfish.formats.harnesses.reader import Reader
-from goldenfish.formats.outside import (
-    Inner,
-    Outside,
-    Several,
-    Text,
-    checked_objects,
-    one_of,
-    read_objects,
-    spelled,
-    warn_of_unknown,
-)
+from goldenfish.formats.outside import Inner, OrText, Outside, Several, Text, one_of, spelled
 from goldenfish.formats.source import Item, Skip, Source, paragraphs
 
 # The Responses API's calls and results have no role.
@@ -36,17 +26,11 @@ _KNOWN_BLOCKS = (
     *("", "text", "input_text", "output_text", "refusal", "tool_use", "server_tool_use", "tool_result"),
     *("thinking", "redacted_thinking", "reasoning", "reasoning_text"),
 )
-# The APIs' own bookkeeping, which says nothing of the conversation.
-_API_BOOKKEEPING = """
-    id index status model usage stop_reason stop_sequence cache_control signature thinking summary encrypted_content
-    annotations citations logprobs weight
-"""
 _LONGEST_ROLE = 40
 
 _CLAUDE_ROLES = {"human": "user", "user": "user", "assistant": "assistant", "system": "system"}
 _ClaudeRole = Annotated[Text, one_of(_CLAUDE_ROLES, "human or assistant")]
 _SPOKEN_BLOCKS = ("", "text", "voice_note")
-_TOOL_BLOCKS = ("tool_use", "tool_result")
 # The model's thoughts, and notices of the service.
 _SILENT_BLOCKS = ("thinking", "redacted_thinking", "token_budget", "flag")
 
@@ -76,7 +60,7 @@ def read_messages(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip
         else:
             yield source.skip(number, problem or "not a message: it has no `role`")
     yield from file.conversation(loose)
-    warn_of_unknown(source, file.unknown)
+    outside.warn_of_unknown(source, file.unknown)
 
 
 class _ApiFile:
@@ -120,25 +104,24 @@ class _ApiFile:
         return None
 
 
-class _ApiCall(Outside):
-    """A call's tool and what it is given. OpenAI puts them one level down, under `function` or `custom`."""
+class _Piece(Outside):
+    """A call, and what a message and its blocks share with one. OpenAI puts it under `function` or `custom`."""
 
-    bookkeeping = _API_BOOKKEEPING
+    bookkeeping = """
+        id index status model usage stop_reason stop_sequence cache_control signature thinking summary encrypted_content
+        annotations citations logprobs weight
+    """
     type: Text = ""
     name: Text = ""
     arguments: Any = None
     input: Any = None
-    function: "_ApiCall | None" = None
-    custom: "_ApiCall | None" = None
+    function: "_Piece | None" = None
+    custom: "_Piece | None" = None
 
 
-class _ApiBlock(Outside):
-    bookkeeping = _API_BOOKKEEPING
-    type: Text = ""
+class _ApiBlock(_Piece):
     text: Text = ""
     refusal: Text = ""
-    name: Text = ""
-    input: Any = None
     tool_use_id: Text = ""
     content: Any = None
     is_error: bool | None = None
@@ -150,30 +133,25 @@ class _ApiBlock(Outside):
             yield from super().unknown_fields()
 
 
-class _ApiMessage(Outside):
-    bookkeeping = _API_BOOKKEEPING
+class _ApiMessage(_Piece):
     role: Text = ""
-    type: Text = ""
-    name: Text = ""
     content: str | _ApiBlock | list[str | _ApiBlock | None] | None = None
     refusal: Text = ""
-    tool_calls: list[_ApiCall] | None = None
-    function_call: _ApiCall | None = None
+    tool_calls: list[_Piece] | None = None
+    function_call: _Piece | None = None
     tool_call_id: Text = ""
     created_at: Any = None
     timestamp: Any = None
     # The Responses API's items.
     call_id: Text = ""
     namespace: Text = ""
-    arguments: Any = None
-    input: Any = None
     action: Any = None
     output: Any = None
 
     def unknown_fields(self) -> Iterator[str]:
-        if isinstance(self.content, _ApiBlock) and self.role in ("tool", "function"):
-            return  # a tool's answer may be any object, and is kept whole
-        yield from super().unknown_fields()
+        # A tool's answer may be any object, and is kept whole.
+        if not (isinstance(self.content, _ApiBlock) and self.role in ("tool", "function")):
+            yield from super().unknown_fields()
 
 
 class _Said(NamedTuple):
@@ -212,23 +190,20 @@ def _turns(service: str, session: str, title: str, said: list[_Said], line: int,
 
 
 def read_claude_ai(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
-    return read_objects(lines, source, lambda _: _ClaudeChat, "conversations")
+    return outside.read_objects(lines, source, lambda _: _ClaudeChat, "conversations")
 
 
-class _ClaudeBlock(Outside):
+class _ClaudeBlock(_Piece):
     bookkeeping = """
         id tool_use_id start_timestamp stop_timestamp flags citations citations_grouping_mode title message is_error
         meta integration_name integration_icon_url icon_name tool_identifier context display_content structured_content
         approval_options approval_key approval_key_legacy is_mcp_app mcp_server_url hidden_in_chat
     """
-    type: Text = ""
     text: Text = ""
-    name: Text = ""
-    input: Any = None
     content: Any = None
 
     def unknown_fields(self) -> Iterator[str]:
-        if self.type in _SPOKEN_BLOCKS + _TOOL_BLOCKS:
+        if self.type in (*_SPOKEN_BLOCKS, "tool_use", "tool_result"):
             yield from super().unknown_fields()
         elif self.type not in _SILENT_BLOCKS:
             yield f"type={self.type}"
@@ -256,13 +231,8 @@ class _ClaudeMessage(Outside):
     sender: _ClaudeRole = Field("", validation_alias=AliasChoices("sender", "role"), validate_default=True)
     created_at: Text = ""
     text: Text = ""
-    content: Several[_ClaudeBlock] = Field(default_factory=list)
+    content: Several[OrText[_ClaudeBlock]] = Field(default_factory=list)
     attachments: Several[_Attachment] = Field(default_factory=list)
-
-    @field_validator("content", mode="before")
-    @classmethod
-    def _as_blocks(cls, content: Any) -> Any:
-        return {"text": content} if isinstance(content, str) else content
 
     def parts(self) -> Iterator[tuple[str, Json]]:
         """Yield each part with its name. Beside blocks, `text` only repeats them, with the thoughts mixed in."""
@@ -298,11 +268,10 @@ class _ClaudeChat(Outside):
 def read_gemini(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
     """Read what `/chat save` and `/chat share` write, or the prompts in Gemini CLI's `logs.json`."""
     chats: dict[str, tuple[int, list[_GeminiContent]]] = {}
-    for found in checked_objects(lines, source, lambda _: _GeminiContent):
-        if isinstance(found, Skip):
-            yield found
+    for number, content in outside.checked_objects(lines, source, lambda _: _GeminiContent):
+        if isinstance(content, Skip):
+            yield content
         else:
-            number, content = found
             chats.setdefault(content.session, (number, []))[1].append(content)
     for session, (number, contents) in chats.items():
         said = [
@@ -340,22 +309,16 @@ class _Part(Outside):
 class _GeminiContent(Outside):
     bookkeeping = "type id"
     role: Annotated[Text, one_of(_GEMINI_ROLES, "user or model")] = "user"
-    parts: Several[_Part] = spelled("parts", "message")
+    parts: Several[OrText[_Part]] = spelled("parts", "message")
     # Only the entries of `logs.json` have these.
     session: Text = Field("", alias="sessionId")
     number: Text = Field("", alias="messageId")
     timestamp: Text = ""
 
-    @field_validator("parts", mode="before")
-    @classmethod
-    def _as_parts(cls, parts: Any) -> Any:
-        members = parts if isinstance(parts, list) else [parts]
-        return [{"text": part} if isinstance(part, str) else part for part in members]
-
 
 def read_chatgpt(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
     """A conversation is a tree, of which the branch last shown is read."""
-    return read_objects(lines, source, lambda _: _ChatGptChat, "conversations")
+    return outside.read_objects(lines, source, lambda _: _ChatGptChat, "conversations")
 
 
 def _as_time(value: Any) -> str:
@@ -403,8 +366,6 @@ class _ChatGptContent(Outside):
 
     @property
     def words(self) -> str:
-        if self.content_type in _SILENT_CONTENT:
-            return ""
         parts = (as_text(part) or as_text(as_object(part).get("text")) for part in self.parts)
         return _CITATION.sub("", paragraphs(*parts, self.text, self.result))
 
@@ -419,7 +380,8 @@ class _ChatGptMessage(Outside):
 
     def body(self) -> Json | None:
         role, words = self.author.role.lower(), self.content.words
-        if not words or self.metadata.get("is_visually_hidden_from_conversation"):
+        is_hidden = self.metadata.get("is_visually_hidden_from_conversation")
+        if not words or is_hidden or self.content.content_type in _SILENT_CONTENT:
             return None
         if role == "tool":
             return _tool_result(self.author.name, words)

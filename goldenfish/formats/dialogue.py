@@ -209,11 +209,10 @@ def read_transcript(lines: Iterable[Line], source: Source, harness: str) -> Iter
     # The entries of an array may share a line, but the reader tells them apart by it. So each gets a place of its own.
     line_at: dict[int, int] = {}
     place = 0
-    for found in source.objects(lines):
-        if isinstance(found, Skip):
-            yield found
+    for number, entry in source.objects(lines):
+        if isinstance(entry, Skip):
+            yield entry
             continue
-        number, entry = found
         place = max(number, place + 1)
         line_at[place] = number
         reader.feed(entry, place)

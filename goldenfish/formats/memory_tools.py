@@ -1,6 +1,7 @@
 """Other memory tools' records: Mem0's, the reference MCP memory server's and mulch's."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
 
 from pydantic import Field, model_validator
 
@@ -14,6 +15,15 @@ from goldenfish.formats.source import STDIN, Item, Skip, Source, paragraphs
 _OWNER_FIELDS = ("user_id", "agent_id", "app_id", "run_id", "actor_id")
 
 _SAYS_NOTHING = "neither an entity with something to say nor a whole relation"
+
+# For each type of record: its kind here, and for each of our fields those of mulch that fill it.
+_STATEMENT = ("fact", {"text": ["name", "description", "content"]})
+_MULCH_TYPES = {
+    "failure": ("fix", {"title": ["description"], "error": ["description"], "solution": ["resolution"]}),
+    "decision": ("decision", {"title": ["title"], "decision": ["rationale"]}),
+    "guide": ("recipe", {"title": ["name"], "lesson": ["description"]}),
+    **dict.fromkeys(("convention", "pattern", "reference"), _STATEMENT),
+}
 _TITLE_LENGTH = 120
 # A partial success is neither.
 _OUTCOMES = {"success": "worked", "failure": "failed"}
@@ -104,7 +114,7 @@ class _Entity(Outside):
 def read_mulch(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
     """Read one domain's file of expertise."""
     without_banner = (line for line in lines if not line.raw.startswith(b"#"))  # an archive starts with one
-    return read_objects(without_banner, source, _mulch_model)
+    return read_objects(without_banner, source, lambda _: _MulchRecord)
 
 
 class _Evidence(Outside):
@@ -114,7 +124,7 @@ class _Evidence(Outside):
 
 
 class _MulchRecord(Outside):
-    """The fields that every type of record has."""
+    """The fields that every type of record has. `_MULCH_TYPES` names the others."""
 
     # From mulch's record schema.
     bookkeeping = """
@@ -140,13 +150,28 @@ class _MulchRecord(Outside):
             return fields
         return {**fields, "outcome": None, "outcomes": fields["outcome"]}
 
-    def own_fields(self) -> Json:
-        """Return the kind of record that this becomes, with the fields of that kind."""
-        raise NotImplementedError
+    def _own_fields(self) -> tuple[Json, list[str]]:
+        """Give the kind of record that this becomes with the fields of that kind, and the names that filled them."""
+        given = self.model_extra or {}
+        kind, sources = _MULCH_TYPES.get(self.type.lower(), ("", {}))
+        own = {field: paragraphs(*(as_text(given.get(name)) for name in names)) for field, names in sources.items()}
+        if kind == "fix":
+            own["title"] = own["title"].partition("\n")[0][:_TITLE_LENGTH]
+        if kind == "fact" or own.get("title"):
+            return {"kind": kind, **own}, [name for name in chain(*sources.values()) if name in given]
+        # A type that a project declared for itself, or a record without its title. Each text becomes a line of a fact.
+        names = [name for name, value in given.items() if name != "classification" and isinstance(value, str) and value]
+        return {"kind": "fact", "text": "\n".join(f"{name}: {given[name]}" for name in names)}, names
+
+    def unknown_fields(self) -> Iterator[str]:
+        _, used = self._own_fields()
+        return (name for name in super().unknown_fields() if name not in used)
 
     def items(self, line: int, source: Source) -> Iterator[Item | Skip]:
-        own = self.own_fields()
-        if self.status in ("archived", "deprecated"):
+        own, used = self._own_fields()
+        if wrong := next((name for name in used if isinstance(getattr(self, name), list | dict | bool)), None):
+            yield source.skip(line, f"{wrong}: must be text, not {getattr(self, wrong)!r:.40}")
+        elif self.status in ("archived", "deprecated"):
             yield source.passed_over(f"{self.status} in mulch", line)
         elif not (own.get("title") or own.get("text")):
             yield source.skip(line, "a mulch record with no text")
@@ -185,68 +210,3 @@ class _MulchRecord(Outside):
                     "source": "mulch",
                     "ref": f"{record['ref']}:outcome:{number}",
                 }
-
-
-class _Failure(_MulchRecord):
-    description: Text
-    resolution: Text = ""
-
-    def own_fields(self) -> Json:
-        title = self.description.partition("\n")[0][:_TITLE_LENGTH]
-        return {"kind": "fix", "title": title, "error": self.description, "solution": self.resolution}
-
-
-class _Decision(_MulchRecord):
-    title: Text
-    rationale: Text = ""
-
-    def own_fields(self) -> Json:
-        return {"kind": "decision", "title": self.title, "decision": self.rationale}
-
-
-class _Guide(_MulchRecord):
-    name: Text
-    description: Text = ""
-
-    def own_fields(self) -> Json:
-        return {"kind": "recipe", "title": self.name, "lesson": self.description}
-
-
-class _Statement(_MulchRecord):
-    """A convention, a pattern or a reference."""
-
-    name: Text = ""
-    description: Text = ""
-    content: Text = ""
-
-    def own_fields(self) -> Json:
-        return {"kind": "fact", "text": paragraphs(self.name, self.description, self.content)}
-
-
-class _Custom(_MulchRecord):
-    """A type that a project declared for itself. Each of its text fields becomes a line of one fact."""
-
-    def own_fields(self) -> Json:
-        return {"kind": "fact", "text": "\n".join(f"{name}: {text}" for name, text in self._texts().items())}
-
-    def unknown_fields(self) -> Iterator[str]:
-        texts = self._texts()
-        return (name for name in super().unknown_fields() if name not in texts)
-
-    def _texts(self) -> dict[str, str]:
-        fields = (self.model_extra or {}).items()
-        return {name: value for name, value in fields if name != "classification" and isinstance(value, str) and value}
-
-
-def _mulch_model(fields: Json) -> type[_MulchRecord]:
-    """Choose by the record's type. One that lacks its title's field is read as a custom type, to keep its text."""
-    match as_text(fields.get("type")).lower():
-        case "failure" if as_text(fields.get("description")):
-            return _Failure
-        case "decision" if as_text(fields.get("title")):
-            return _Decision
-        case "guide" if as_text(fields.get("name")):
-            return _Guide
-        case "convention" | "pattern" | "reference":
-            return _Statement
-    return _Custom

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, C
 
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import as_object
+from goldenfish.formats import as_object, as_text
 from goldenfish.formats.source import Item, Skip, Source
 
 # A warning stays a line or two long, whatever the file holds.
@@ -25,9 +25,7 @@ _EXPECTED = {
 
 def _as_text(value: Any) -> Any:
     """Take null as empty and a number as its digits. Any other type is left for pydantic to refuse."""
-    if value is None:
-        return ""
-    return str(value).strip() if type(value) in (str, int, float) else value
+    return as_text(value) if value is None or type(value) in (str, int, float) else value
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -41,6 +39,8 @@ Text = Annotated[str, BeforeValidator(_as_text)]
 Several = Annotated[list[_Member], BeforeValidator(_as_list)]
 # An inner object, for which null stands for an empty one.
 Inner = Annotated[_Member, BeforeValidator(lambda value: {} if value is None else value)]
+# An inner object, for which a bare string stands for one with that `text`.
+OrText = Annotated[_Member, BeforeValidator(lambda value: {"text": value} if isinstance(value, str) else value)]
 
 
 def spelled(*names: str) -> Any:
@@ -88,18 +88,14 @@ def read_objects(
     lines: Iterable[Line], source: Source, model_for: Callable[[Json], type[Outside]], *wrappers: str
 ) -> Iterator[Item | Skip]:
     """Import each object through its model. The arguments are those of `checked_objects`."""
-    for found in checked_objects(lines, source, model_for, *wrappers):
-        if isinstance(found, Skip):
-            yield found
-        else:
-            number, entry = found
-            yield from entry.items(number, source)
+    for line, entry in checked_objects(lines, source, model_for, *wrappers):
+        yield from [entry] if isinstance(entry, Skip) else entry.items(line, source)
 
 
 def checked_objects(
     lines: Iterable[Line], source: Source, model_for: Callable[[Json], type[_Model]], *wrappers: str
-) -> Iterator[tuple[int, _Model] | Skip]:
-    """Yield each object as its model, with its line, and then warn once of all the fields that were not understood.
+) -> Iterator[tuple[int, _Model | Skip]]:
+    """Yield each object's line, and its model or a skip. Then warn once of all the fields that were not understood.
 
     `wrappers` are the keys under which a list of objects may lie.
     """
@@ -108,18 +104,13 @@ def checked_objects(
         if lists := [key for key in wrappers if isinstance(as_object(line.value).get(key), list)]:
             unknown.update(_filled_fields(line.value, [*_BESIDE_WRAPPERS.split(), *lists]))
             line = line._replace(value=[member for key in lists for member in line.value[key]])
-        for found in source.objects([line]):
-            if isinstance(found, Skip):
-                yield found
-                continue
-            number, fields = found
+        for number, fields in source.objects([line]):
             try:
-                entry = model_for(fields).model_validate(fields)
+                entry = fields if isinstance(fields, Skip) else model_for(fields).model_validate(fields)
             except ValidationError as error:
-                yield source.skip(number, _first_fault(error))
-            else:
-                unknown.update(entry.unknown_fields())
-                yield number, entry
+                entry = source.skip(number, _first_fault(error))
+            unknown.update(() if isinstance(entry, Skip) else entry.unknown_fields())
+            yield number, entry
     warn_of_unknown(source, unknown)
 
 
@@ -135,9 +126,6 @@ def _first_fault(error: ValidationError) -> str:
 
 
 def warn_of_unknown(source: Source, names: set[str]) -> None:
-    if not names:
-        return
-    shown = ", ".join(repr(name[:_LONGEST_NAME]) for name in sorted(names)[:_MOST_NAMES])
-    if len(names) > _MOST_NAMES:
-        shown += f" and {len(names) - _MOST_NAMES} more"
-    source.caller.warn(f"{source.path}: fields that goldenfish does not know were left out: {shown}")
+    if shown := ", ".join(repr(name[:_LONGEST_NAME]) for name in sorted(names)[:_MOST_NAMES]):
+        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
+        source.caller.warn(f"{source.path}: fields that goldenfish does not know were left out: {shown}{more}")

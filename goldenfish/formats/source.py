@@ -98,7 +98,7 @@ class Source(Value):
         """Give the key of another file of this one's folder."""
         if self.key == self.label:
             return posixpath.join(posixpath.dirname(self.key), _storable(name))
-        return _outside_source(os.path.join(os.path.dirname(self.path), name), self.caller).key
+        return _outside_key(os.path.join(os.path.dirname(self.path), name), self.caller)
 
     def item(self, line: int, body: Json, forerunners: Sequence[str] = ()) -> Item:
         """Make an item, without the fields that the input left empty."""
@@ -112,12 +112,11 @@ class Source(Value):
         """Report a file or a line that was understood and holds no record."""
         return Skip(path=self.path, line=line, reason=reason, is_fault=False)
 
-    def objects(self, lines: Iterable[Line]) -> Iterator[tuple[int, Json] | Skip]:
-        """Yield each object with its line number. A list gives its members."""
+    def objects(self, lines: Iterable[Line]) -> Iterator[tuple[int, Json | Skip]]:
+        """Yield each value's line, and the object or a skip. A list gives its members."""
         for number, _, value, problem in lines:
             for member in value if isinstance(value, list) else [value]:
-                is_object = isinstance(member, dict)
-                yield (number, member) if is_object else self.skip(number, problem or "not a JSON object")
+                yield number, member if isinstance(member, dict) else self.skip(number, problem or "not a JSON object")
 
 
 def read(path: str, format: FormatName | None, project: str, caller: Caller) -> Iterator[Item | Skip]:
@@ -134,15 +133,13 @@ def source_for(path: str, project: str, caller: Caller) -> Source:
     real = os.path.realpath(located(path, caller))
     if inside := relative_to(real, project):
         return Source(path=path, label=inside, key=inside, caller=caller)
-    return _outside_source(path, caller)
+    return Source(path=path, label=_storable(os.path.basename(real)), key=_outside_key(path, caller), caller=caller)
 
 
-def _outside_source(path: str, caller: Caller) -> Source:
-    """The hash in the key tells two folders apart without recording anyone's home directory."""
+def _outside_key(path: str, caller: Caller) -> str:
+    """The hash tells two folders apart without recording anyone's home directory."""
     real = os.path.realpath(located(path, caller))
-    portable = relative_to(real, caller.home) or _storable(real)
-    name = _storable(os.path.basename(real))
-    return Source(path=path, label=name, key=f"@{short_hash(portable)}/{name}", caller=caller)
+    return f"@{short_hash(relative_to(real, caller.home) or _storable(real))}/{_storable(os.path.basename(real))}"
 
 
 def located(path: str, caller: Caller) -> str:
