@@ -70,8 +70,8 @@ TOPICS = {
     },
     "Set up": {
         "init": Command("cli.terminal.Terminal.init", view="upkeep.initialised"),
-        "follow": Command("importing.ImportCommands.follow", view="upkeep.following"),
-        "unfollow": Command("importing.ImportCommands.unfollow", view="upkeep.following"),
+        "follow": Command("following.FollowCommands.follow", view="upkeep.following"),
+        "unfollow": Command("following.FollowCommands.unfollow", view="upkeep.following"),
         "setup": Command("installation.InstallationCommands.setup", view="upkeep.setup"),
         "off": Command("installation.InstallationCommands.off", view="upkeep.switched"),
         "on": Command("installation.InstallationCommands.on", view="upkeep.switched"),

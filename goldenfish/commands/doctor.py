@@ -34,8 +34,7 @@ from goldenfish.protocol.upkeep.erasure import (
 from goldenfish.protocol.upkeep.scrubbing import rewrite_history
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
-from goldenfish.search.following import faults_of
-from goldenfish.search.following.listing import FollowedPaths
+from goldenfish.search.following import FollowedPaths, faults_of
 from goldenfish.search.index.cache import MANIFEST, load_manifest
 from goldenfish.search.keys import ANCHORED, CONFLICTING, ERASED, GONE, HELD, LINKED, Selection, key
 from goldenfish.search.origin import ON_LINKED_RECORD

@@ -1,12 +1,12 @@
-"""Records from and to other files: importing, following and exporting them, and telling which file one came from."""
+"""Records from and to other files: importing and exporting them, and telling which file one came from."""
 
 import gc
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Unpack
 
-from goldenfish.commands.base import Commands, as_list, command, require_text
+from goldenfish.commands.base import Commands, as_list, command
 from goldenfish.commands.filters import Filters, criteria_from
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
@@ -15,7 +15,6 @@ from goldenfish.core.records.revisions import Revision, distinct
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json, Result
 from goldenfish.formats.source import FormatName, Item, Skip, located, read, relative_to, source_for
-from goldenfish.protocol.upkeep.following import Following, follow, unfollow
 from goldenfish.protocol.upkeep.intake import Imported, Intake
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
@@ -92,36 +91,6 @@ class ImportCommands(Commands):
         criteria = criteria_from(workspace, filters)
         revisions = _revisions_passing(workspace, criteria) if criteria.narrows else _every_revision(workspace)
         return Export(records=[revision.as_stored() for revision in revisions])
-
-    @command("fish follow", "fish follow docs CLAUDE.md --no-commits")
-    def follow(
-        self,
-        *paths: Annotated[_Path, "A file or folder. With none, the project's usual documents.", "[PATH]"],
-        no_commits: Annotated[bool, "Leave out the commit messages."] = False,
-        dry_run: Annotated[bool, "Show what would be followed, and change nothing."] = False,
-    ) -> Following:
-        """Search the project's documents and commits where they are.
-
-        Nothing is copied, so an edit, a rename or a checkout shows in the next command.
-        """
-        return follow(self._workspace().store, _texts(paths), no_commits=no_commits, dry_run=dry_run)
-
-    @command("fish unfollow --commits")
-    def unfollow(
-        self,
-        *paths: Annotated[_Path, "A followed file or folder, or one inside it.", "[PATH]"],
-        commits: Annotated[bool, "Stop following the commit messages."] = False,
-        dry_run: Annotated[bool, "Show what would still be followed, and change nothing."] = False,
-    ) -> Following:
-        """Stop following some documents, or the commits."""
-        return unfollow(self._workspace().store, _texts(paths), commits=commits, dry_run=dry_run)
-
-
-def _texts(given: Sequence[Any]) -> list[str]:
-    """A program may also pass its paths as one list, as it does to `import_file`."""
-    paths = [path for each in given for path in as_list(each)]
-    require_text(path=paths)
-    return paths
 
 
 def _revisions_passing(workspace: Workspace, criteria: Criteria) -> Iterator[Revision]:

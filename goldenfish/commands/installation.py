@@ -15,7 +15,7 @@ from goldenfish.agents.reflection.history import Search
 from goldenfish.agents.setup import Setup, SetupResult, harnesses_in_use
 from goldenfish.agents.setup.uninstall import Uninstalled, uninstall
 from goldenfish.commands.base import Commands, command
-from goldenfish.commands.importing import ImportCommands
+from goldenfish.commands.following import FollowCommands, Following
 from goldenfish.commands.recall import RecallCommands
 from goldenfish.commands.records import RecordCommands
 from goldenfish.core.caller import Caller
@@ -24,7 +24,6 @@ from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Json, Result
 from goldenfish.formats.harnesses import NAMES, HarnessName
-from goldenfish.protocol.upkeep.following import Following
 from goldenfish.store.config import JournalMode
 from goldenfish.store.creation import Initialised, ignored_files, ignored_store, initialise
 from goldenfish.store.git import find_worktree
@@ -202,7 +201,7 @@ def start(root: str, caller: Caller, options: InitOptions, offer: Callable[[str]
 
     if wants("Search this project's documents and commits, where they are?"):
         with step("follow"):
-            started.following = ImportCommands(inner).follow()
+            started.following = FollowCommands(inner).follow()
     where = "your own settings" if made.private else "the project"
     for name in harnesses_in_use(os.path.dirname(made.path), caller.environment):
         if wants(f"Connect {name}, with hooks and approvals in {where}?"):

@@ -11,6 +11,7 @@ from goldenfish.commands.diff import DiffCommands
 from goldenfish.commands.doctor import DoctorCommands
 from goldenfish.commands.editing import EditCommands
 from goldenfish.commands.entities import Entities
+from goldenfish.commands.following import FollowCommands
 from goldenfish.commands.importing import ImportCommands
 from goldenfish.commands.installation import InitOptions, InstallationCommands, start
 from goldenfish.commands.learn import Learn
@@ -40,6 +41,7 @@ class Memory(
     CorrectionCommands,
     MoveCommands,
     ImportCommands,
+    FollowCommands,
     DiffCommands,
     ConsolidationCommands,
     DoctorCommands,

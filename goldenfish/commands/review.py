@@ -14,7 +14,7 @@ from goldenfish.core.records.values import NOT_IN_JSON, Result
 from goldenfish.core.secrets import without_home
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
 from goldenfish.protocol.castle.knowledge import remember
-from goldenfish.protocol.history.commits import changes, commit_entries
+from goldenfish.protocol.history.log import commit_entries, git_log
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.store.inbox import Action, Evidence, Proposal
@@ -141,8 +141,8 @@ def _found(workspace: Workspace, id: str) -> Entry:
         return workspace.with_every_bubble().beside(workspace.linked_shards).resolve(id)
     except GoldenfishError as error:
         may_be_a_hash = error.code == "not_found" and len(id) >= _SHORTEST_HASH and not id.strip("0123456789abcdef")
-        named = changes(workspace, "--no-walk", f"{id}^{{commit}}", paths=[]) if may_be_a_hash else []
-        for entry in commit_entries(workspace, [change.hash for change in named]).values():
+        named = git_log(workspace, "--no-walk", f"{id}^{{commit}}") if may_be_a_hash else None
+        for entry in commit_entries(workspace, [commit.hash for commit in named or ()]).values():
             return entry
         raise
 

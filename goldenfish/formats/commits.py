@@ -3,10 +3,11 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.git import MARK_SHALLOW, SHALLOW, GitFailed, run_git
+from goldenfish.core.git import LOG, LOG_FORMAT, Commit, GitFailed, parse_log, run_git
 from goldenfish.core.records.kinds import reverts_hash, reverts_subject
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decoding import NOT_UTF8
@@ -16,13 +17,8 @@ _MOST_FILES = 20
 # In UTF-8 bytes, which weighs a short Japanese sentence like a short English one.
 _SHORTEST_EXPLANATION = 30
 
-# Every field ends in NUL, which git allows in none of them. A path never starts with the slash that opens a commit.
-_FIELDS = ("%H", "%an", "%ae", "%aI", "%s", "%b", "%D")
-_LOG = (
-    *("log", "--root", "--no-renames", "--no-relative", "-z", *MARK_SHALLOW),
-    *("--no-show-signature", "--encoding=UTF-8", "--ignore-missing", f"--format=/{'%x00'.join(_FIELDS)}"),
-)
-_WHOLE_HISTORY = ("--no-merges", "--reverse", "HEAD")
+# A line each for the author, the address, the time and the subject, and then the body.
+_WITH_MESSAGES = (*LOG, f"{LOG_FORMAT}%n%an%n%ae%n%aI%n%s%n%b", "--no-renames", "--ignore-missing")
 # Inside a git hook, these would point git at another repository than the one that was named.
 _HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE")
 _BOT = re.compile(r"(?i)\[bot\]|\b(?:dependabot|renovate|github-actions|greenkeeper)\b|[-_ ]bot\b")
@@ -43,31 +39,31 @@ _TRAILER = re.compile(
 
 
 def read_commits(path: str, hashes: Sequence[str] | None, caller: Caller) -> Iterator[Item | Skip]:
-    """Read these commits of the repository at `path`, in this order. They must be few enough for one command line.
+    """Read these commits of the repository at `path`, in this order.
 
     With None, read those of its whole history that explain something, oldest first.
     """
     source = Source(path=path, label="git", key="git", caller=caller)
-    revisions = _WHOLE_HISTORY if hashes is None else ("--no-walk=unsorted", *hashes)
-    for number, (fields, files) in enumerate(_commits(source, revisions), 1):
+    for number, commit in enumerate(parse_log(_log(source, hashes)), 1):
         try:
-            record = _record([field.decode() for field in fields], files, keep_all=hashes is not None)
+            record = _record(commit, keep_all=hashes is not None)
         except UnicodeDecodeError:
-            yield source.skip(number, f"commit {fields[0][:12].decode()} is {NOT_UTF8.partition(';')[0]}")
+            yield source.skip(number, f"commit {commit.hash[:12]} is {NOT_UTF8.partition(';')[0]}")
             continue
         if record:
             yield source.item(number, record)
 
 
-def _record(fields: list[str], files: list[str], *, keep_all: bool) -> Json | None:
+def _record(commit: Commit, *, keep_all: bool) -> Json | None:
     """Make a fix or a fact of a commit. One that is routine or explains nothing is no fix, and may be left out."""
-    sha, author, email, time, subject, body, mark = fields
-    files = [] if SHALLOW in mark else files
+    sha, (author, email, time, subject, body) = commit.hash, commit.text.decode().split("\n", 4)
     explanation = _without_trailers(body)
     is_routine = _BOT.search(f"{author} {email}") or _ROUTINE.match(subject)
     explains = not is_routine and len(explanation.encode()) >= _SHORTEST_EXPLANATION
     if not explains and not (keep_all and subject.strip()):
         return None
+    paths = [] if commit.is_shallow else [path for path in commit.paths if not path.startswith(".memory/")]
+    files = [os.fsencode(path).decode(errors="backslashreplace") for path in paths[:_MOST_FILES]]
     envelope = {"commit": sha, "author": author, "created_at": time, "files": files, "ref": f"git:{sha}"}
     if tags := _tags_of_revert(subject, body):
         envelope["tags"] = tags
@@ -83,34 +79,19 @@ def _without_trailers(body: str) -> str:
     return "\n".join(lines).strip()
 
 
-def _commits(source: Source, revisions: Sequence[str]) -> Iterator[tuple[list[bytes], list[str]]]:
-    """Yield each commit's `_FIELDS`, with the first paths that it changed outside the store."""
-    fields: list[bytes] = []
-    files: list[str] = []
-    for token in _log(source, revisions):
-        if 0 < len(fields) < len(_FIELDS):
-            fields.append(token)
-        elif token.startswith(b"/"):
-            if fields:
-                yield fields, files
-            fields, files = [token[1:]], []
-        elif (name := token.lstrip(b"\n")) and not name.startswith(b".memory/") and len(files) < _MOST_FILES:
-            files.append(name.decode(errors="backslashreplace"))
-    if len(fields) == len(_FIELDS):
-        yield fields, files
-
-
-def _log(source: Source, revisions: Sequence[str]) -> list[bytes]:
+def _log(source: Source, hashes: Sequence[str] | None) -> bytes:
     environment = {name: value for name, value in source.caller.environment.items() if name not in _HOOK_VARIABLES}
     path = located(source.path, source.caller)
     folder = path if os.path.isdir(path) else os.path.dirname(path)  # a linked worktree's .git is a file
+    revisions = ("--no-merges", "--reverse", "HEAD") if hashes is None else ("--no-walk=unsorted", "--stdin")
+    feed = "".join(f"{hash}\n" for hash in hashes or ()).encode()
+    # A partial clone may have the messages, but not the trees that say what changed.
+    with suppress(GitFailed):
+        return run_git(folder, [*_WITH_MESSAGES, "--name-only", *revisions, "--"], environment, feed=feed)
     try:
-        return run_git(folder, [*_LOG, "--name-only", *revisions, "--"], environment).split(b"\0")
-    except GitFailed:  # a partial clone may have the messages, but not the trees that say what changed
-        try:
-            return run_git(folder, [*_LOG, *revisions, "--"], environment).split(b"\0")
-        except GitFailed as error:
-            raise GoldenfishError("bad_file", f"{source.path}: {error.message}", "Give a git repository.") from None
+        return run_git(folder, [*_WITH_MESSAGES, *revisions, "--"], environment, feed=feed)
+    except GitFailed as error:
+        raise GoldenfishError("bad_file", f"{source.path}: {error.message}", "Give a git repository.") from None
 
 
 def _tags_of_revert(subject: str, body: str) -> list[str]:

@@ -114,7 +114,7 @@ class Worktree:
         return None
 
     def _run(self, arguments: Sequence[str], feed: bytes = b"") -> bytes:
-        from goldenfish.core.git import run_git  # it loads subprocess, which a recall does without
+        from goldenfish.core.git import run_git  # a recall and a quiet hook do without it
 
         return run_git(self.top, arguments, self._environment, feed=feed)
 

@@ -24,8 +24,7 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
-from goldenfish.search.following import Documents, with_originals
-from goldenfish.search.following.listing import ROOT
+from goldenfish.search.following import ROOT, Documents, with_originals
 from goldenfish.search.index.cache import MANIFEST
 from goldenfish.search.keys import Selection, file_path, key
 from goldenfish.search.origins import Linked

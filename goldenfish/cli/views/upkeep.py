@@ -20,12 +20,12 @@ if TYPE_CHECKING:
     from goldenfish.commands.consolidation import Consolidation
     from goldenfish.commands.diff import Changes
     from goldenfish.commands.doctor import Diagnosis
+    from goldenfish.commands.following import Following
     from goldenfish.commands.installation import Started, Switched
     from goldenfish.commands.live import LiveAcl, LiveKey, LiveStatus
     from goldenfish.commands.review import Proposals, Proposed, Reviewed
     from goldenfish.commands.stores import StoreList
     from goldenfish.formats.source import Skip
-    from goldenfish.protocol.upkeep.following import Following
     from goldenfish.protocol.upkeep.intake import Imported
     from goldenfish.store.creation import Initialised
 

@@ -1,29 +1,28 @@
 """What happened when: the sessions, the commits and what was learned, for `fish log` and a recall of a period."""
 
+import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import field
 from datetime import date, datetime, time, timedelta
 from itertools import islice, zip_longest
 from typing import Literal
 
+from goldenfish.core.git import LOG, Commit, parse_log
 from goldenfish.core.records.kinds import KNOWLEDGE, TITLE_LENGTH, Record
 from goldenfish.core.records.periods import Period, named_date
+from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
-from goldenfish.protocol.history.commits import changes, changes_to, commit_entries
-from goldenfish.protocol.history.sessions import (
-    Dialogue,
-    by_session,
-    named_request,
-    turn_of,
-)
+from goldenfish.protocol.history import Dialogue, by_session, named_request, turn_of
 from goldenfish.protocol.hits import Recollection, hit_from
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
+from goldenfish.search.following import DIGITS_SHOWN, Commits
 from goldenfish.search.keys import ERASED, GONE, Selection, file_path, key
 from goldenfish.search.ranking.signals import Scored
+from goldenfish.store import disk
 
 # Git lists commits by the committer's date, and they are shown by the author's. So many more make up for that.
 _SPARE_COMMITS = 200
@@ -62,11 +61,11 @@ class Log(Result):
 
 def log(workspace: Workspace, since: float | None, until: float | None, path: str | None, limit: int) -> Log:
     if path:
-        history = changes_to(workspace, path)
+        history = commits_to(workspace, path)
     else:
         options = [f"--max-count={limit + _SPARE_COMMITS}"] if until is None else []
-        history = changes(workspace, *options, *([f"--max-age={max(0, since):.0f}"] if since else []), paths=[])
-    names = list(dict.fromkeys([path, *(name for change in history for name in change.paths)])) if path else []
+        history = git_log(workspace, *options, *([f"--max-age={max(0, since):.0f}"] if since else [])) or []
+    names = list(dict.fromkeys([path, *(name for commit in history for name in commit.paths)])) if path else []
     history = [each for each in history if (since or 0) <= each.authored and (until is None or each.authored <= until)]
     hashes = [each.hash for each in sorted(history, key=lambda each: -each.authored)[: limit + 1]]
     commits = commit_entries(workspace, hashes)
@@ -95,11 +94,53 @@ def _event(type: Literal["session", "commit", "record"], entry: Entry) -> Event:
     )
 
 
+def git_log(workspace: Workspace, *options: str, paths: Sequence[str] = ()) -> list[Commit] | None:
+    """The newest first, or None if git cannot tell. A partial clone answers from what it has, and fetches nothing."""
+    worktree = workspace.store.worktree
+    output = worktree.run("--literal-pathspecs", *LOG, "--no-merges", *options, "--", *paths) if worktree else None
+    return None if output is None else parse_log(output)
+
+
+def commits_to(workspace: Workspace, path: str) -> list[Commit]:
+    """A file is followed through its renames, unless the clone lacks the old texts by which git knows them."""
+    is_folder = os.path.isdir(os.path.join(workspace.store.project, path))
+    followed = [] if is_folder else git_log(workspace, "--follow", "--name-only", paths=[path])
+    found, worktree = followed or git_log(workspace, "--no-renames", paths=[path]), workspace.store.worktree
+    if found is None and worktree and worktree.commit:
+        workspace.warn("git cannot tell which commits changed this, as in a clone that lacks its old trees")
+    return without_shallow(workspace, found or [])
+
+
+def without_shallow(workspace: Workspace, history: list[Commit]) -> list[Commit]:
+    """Git puts all that is older down to a shallow clone's oldest commit, which may have made none of it."""
+    worktree = workspace.store.worktree
+    oldest = (disk.read(f"{worktree.common_dir}/shallow") or b"").decode().split() if worktree else []
+    kept = [commit for commit in history if commit.hash not in oldest]
+    if len(kept) < len(history):
+        workspace.warn("some of this is older than this shallow clone; `git fetch --unshallow` brings the rest")
+    return kept
+
+
+def commit_entries(workspace: Workspace, hashes: list[str]) -> dict[str, Entry]:
+    """Give commits as records, by their hashes. One that is not followed has the start of its hash for an id."""
+    store, known = workspace.store, workspace.with_followed.having(*(key("ref", f"git:{hash}") for hash in hashes))
+    found = {entry.record.commit or "": entry for entry in known}
+    if store.worktree and (missing := [hash for hash in hashes if hash not in found]):
+        from goldenfish.search.following.reading import commit_contents  # it loads all the readers
+
+        origin = Commits(store, store.worktree)
+        for read in commit_contents(store, missing).revisions:
+            revision = Revision.of(read.record.but(id=read.body["commit"][:DIGITS_SHOWN]))
+            origin.finish(revision)
+            found[read.body["commit"]] = Entry([revision], origin)
+    return found
+
+
 def sessions(dialogue: Dialogue, criteria: Criteria, limit: int) -> list[Event]:
     since, until = criteria.since, criteria.until
     if criteria.file:
         edits = dialogue.edits_to(criteria.file, since=since, until=until)
-        named = [(each[-1], dialogue.request_before(each[0]) or each[0]) for each in by_session(edits)[:limit]]
+        named = [(each[-1], dialogue.requests_around(each[0])[0] or each[0]) for each in by_session(edits)[:limit]]
     else:
         requests = Selection(having=[[key("role", "user")]], without=[ERASED, GONE], since=since, until=until)
         found: set[str] = set()

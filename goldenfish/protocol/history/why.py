@@ -6,14 +6,15 @@ import re
 from dataclasses import field
 
 from goldenfish.core.errors import GoldenfishError, invalid
+from goldenfish.core.git import Commit
 from goldenfish.core.records.kinds import KNOWLEDGE, Record, with_parents
 from goldenfish.core.records.values import Result
 from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.core.text.fitting import clip
 from goldenfish.core.text.globs import glob_covers, is_glob
 from goldenfish.protocol.castle.anchors import Span, confirmed, project_path, span_of, text_lines
-from goldenfish.protocol.history.commits import Change, blame, changes, changes_to, commit_entries
-from goldenfish.protocol.history.sessions import Dialogue, Said, best_paragraph, by_session, time_of, turn_of
+from goldenfish.protocol.history import Dialogue, Said, best_paragraph, by_session, time_of, turn_of
+from goldenfish.protocol.history.log import commit_entries, commits_to, git_log, without_shallow
 from goldenfish.protocol.hits import Hit, hit_from
 from goldenfish.protocol.priors import reports_on
 from goldenfish.protocol.workspace import Workspace
@@ -28,6 +29,8 @@ _LONGEST_UNCOMMITTED = 14 * 86400
 # Several sessions may have edited the file for one commit, and no stored call says which lines it wrote.
 _SESSIONS_A_COMMIT = 2
 _RUNS_GIT_COMMIT = r"\bgit\b.*\bcommit\b"
+# The usual name of the list of commits that only reformatted.
+_IGNORED_BY_BLAME = ".git-blame-ignore-revs"
 _MOST_MENTIONS_READ = 50
 _PASSAGE_TOKENS = 150
 
@@ -47,7 +50,7 @@ class Why(Result):
 def explain(workspace: Workspace, place: str, limit: int) -> Why:
     path, span = project_path(workspace.store, file_path(place)), span_of(place)
     code = _code_at(workspace, path, span) if span else ""
-    history = _history(workspace, path, span)
+    history, lines = _history_of_lines(workspace, path, span) if span else (commits_to(workspace, path), {})
     names = list(dict.fromkeys([path, *(name for change in history for name in change.paths)]))
     dialogue, terms = Dialogue(workspace), set(analyze_query(f"{posixpath.basename(path)} {code}"))
     edits, knowledge = dialogue.edits_to(names), _knowledge(workspace, names, span)
@@ -66,7 +69,7 @@ def explain(workspace: Workspace, place: str, limit: int) -> Why:
             message = "\n".join(text for _, text in commit.record.parts())
             found.append(Said(commit, message.partition("\n")[2].strip()))
             own_terms = terms | set(analyze_query(commit.record.headline()))
-            result.lines |= {commit.id: change.lines} if span else {}
+            result.lines |= {commit.id: lines.get(change.hash, [])} if span else {}
         start = _time_before(workspace, change, [] if span else history, names) if edits else 0
         sessions = by_session(_edits_behind(dialogue, change, start, edits))
         accounts = [dialogue.account_of(each, own_terms) for each in sessions]
@@ -102,28 +105,40 @@ def _code_at(workspace: Workspace, path: str, span: Span) -> str:
     return b"".join(lines[span[0] - 1 : span[1]]).decode(errors="replace")
 
 
-def _history(workspace: Workspace, path: str, span: Span | None) -> list[Change]:
-    """For some lines, what made most of them comes first. For a whole file, the newest commit does."""
-    if span and (blamed := blame(workspace, path, span)) is not None:
-        if any(not change.hash for change in blamed):
-            workspace.warn("not all of these lines are committed")
-        return sorted(blamed, key=lambda change: (-len(change.lines), -change.authored))
-    history = changes_to(workspace, path)
-    if span and history:
-        workspace.warn("git cannot tell who made these lines, as in a partial clone, so these are the file's commits")
-    return history or ([Change("", workspace.now, workspace.now, [], [])] if span else [])
+def _history_of_lines(workspace: Workspace, path: str, span: Span) -> tuple[list[Commit], dict[str, list[int]]]:
+    """Find the commits, and the lines that each made, past white space and moved code. What made most comes first."""
+    worktree, options = workspace.store.worktree, ["--line-porcelain", "-w", "-M", "-C", f"-L{span[0]},{span[1]}"]
+    if os.path.isfile(os.path.join(workspace.store.project, _IGNORED_BY_BLAME)):
+        options.append(f"--ignore-revs-file={_IGNORED_BY_BLAME}")
+    if not (output := worktree and worktree.run("blame", *options, "--", path)):
+        if history := commits_to(workspace, path):
+            workspace.warn(
+                "git cannot tell who made these lines, as in a partial clone, so these are the file's commits"
+            )
+        return history or [Commit("", workspace.now, workspace.now, [])], {}
+    commits: dict[str, Commit] = {}
+    lines: dict[str, list[int]] = {}
+    for block in re.split(r"(?m)^\t.*\n", os.fsdecode(output))[:-1]:  # a header, and then a tab and the line
+        first, *rest = block.split("\n")
+        hash, _, number, *_ = first.split()
+        hash, fields = hash if hash.strip("0") else "", dict(line.partition(" ")[::2] for line in rest)
+        paths = [fields["filename"], fields.get("previous", "").partition(" ")[2] or fields["filename"]]
+        commits.setdefault(hash, Commit(hash, int(fields["author-time"]), int(fields["committer-time"]), paths))
+        lines.setdefault(hash, []).append(int(number))
+    history = without_shallow(workspace, list(commits.values()))
+    if "" in commits:
+        workspace.warn("not all of these lines are committed")
+    return sorted(history, key=lambda commit: (-len(lines[commit.hash]), -commit.authored)), lines
 
 
-def _time_before(workspace: Workspace, change: Change, history: list[Change], names: list[str]) -> float:
+def _time_before(workspace: Workspace, change: Commit, history: list[Commit], names: list[str]) -> float:
     """When the file was last committed before a change. Git is asked unless its whole `history` is at hand."""
-    if history:
-        earlier = history[history.index(change) + 1 :]
-    else:
-        earlier = changes(workspace, "-1", "--no-renames", f"{change.hash}^" if change.hash else "HEAD", paths=names)
+    start = f"{change.hash}^" if change.hash else "HEAD"
+    earlier = history[history.index(change) + 1 :] if history else git_log(workspace, "-1", start, paths=names)
     return earlier[0].authored if earlier else 0
 
 
-def _edits_behind(dialogue: Dialogue, change: Change, start: float, edits: list[Entry]) -> list[Entry]:
+def _edits_behind(dialogue: Dialogue, change: Commit, start: float, edits: list[Entry]) -> list[Entry]:
     """Find the edits that went into a commit: its own session's, or else any since the file's commit at `start`."""
     recent = [each for each in edits if not change.hash or change.authored - time_of(each) < _LONGEST_UNCOMMITTED]
     # After an amend, only the session that made it has edits that are later than the author's date.

@@ -1,14 +1,16 @@
 """The project's documents and commits as origins, searched where they are, in place of any imported copy.
 
-`reading` and the readers load git and the parsers, so they are imported only when something has changed.
+`reading` loads git and the parsers, so it is imported only when something has changed.
 """
 
 import io
 import os
+import posixpath
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import BinaryIO
+from dataclasses import field
+from typing import Any, BinaryIO
 
 import orjson
 
@@ -17,13 +19,14 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import KINDS, KNOWLEDGE, OWN_FIELDS
 from goldenfish.core.records.revisions import Revision
+from goldenfish.core.records.values import Value, to_json
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
-from goldenfish.search.following.listing import Listing, current_listing
 from goldenfish.search.index.shard import Shard
 from goldenfish.search.keys import Selection
 from goldenfish.search.origin import Origin, UnavailableError
 from goldenfish.store import disk
+from goldenfish.store.config import CONFIG
 from goldenfish.store.folder import Signature, signature, signature_at
 from goldenfish.store.formats import Contents, Unread
 from goldenfish.store.git import Worktree
@@ -34,17 +37,35 @@ from goldenfish.store.store import Store
 _READERS_VERSION = 9
 # In place of a line, for a file that has nothing to search.
 PASSED_OVER = -1
-_TOLD = f"{CACHE}/followed-faults"
+ROOT = "."
+_LEFT_OUT = "!"
+_LISTING, _TOLD = f"{CACHE}/followed", f"{CACHE}/followed-faults"
 _MOST_WARNINGS = 5
 # Listing the commits takes about a second for every 100,000, each time that HEAD moves.
 MOST_COMMITS = 50_000
-_DIGITS_SHOWN = 12
+DIGITS_SHOWN = 12
 _LOG = "commits.jsonl"
 # A longer history is cut at a commit whose hash starts so, and then its start does not move with every new commit.
 _START_OF_LOG = "00"
 
 # A path, a line if one is known, and the cause.
 Fault = tuple[str, int | None, str]
+
+
+class Listing(Value):
+    """Every path starts at the repository's root, but for the absolute ones in `rule_files`."""
+
+    documents: list[str] = field(default_factory=list)
+    # What lies in a followed folder but cannot be read, with the cause.
+    unread: dict[str, str] = field(default_factory=dict)
+    # The named paths that may not be followed, each with an error code and the cause.
+    refused: dict[str, tuple[str, str]] = field(default_factory=dict)
+    folders: dict[str, Signature] = field(default_factory=dict)
+    # For each folder, a checksum of the names that matter in it. Saving a source file changes only its signature.
+    checksums: dict[str, int] = field(default_factory=dict)
+    rule_files: dict[str, Signature] = field(default_factory=dict)
+    # What it was made for. This has the config's inode and change time, so a cache from a clone is never believed.
+    key: list[Any] = field(default_factory=list)
 
 
 class Followed(Origin):
@@ -88,7 +109,7 @@ class Documents(Followed):
 
     def signatures(self) -> dict[str, Signature]:
         if not self._is_fixed:
-            self.listing = current_listing(self._store, self.reading)
+            self.listing = _current_listing(self._store, self.reading)
         refused = {path: f"not followed, because it {cause}" for path, (_, cause) in self.listing.refused.items()}
         self.unread = refused | self.listing.unread
         found = {}
@@ -126,7 +147,7 @@ class Documents(Followed):
         if file in self._faults:
             return Contents(path=file, unread=[Unread(line=0, problem=self._faults[file])])
         if self._committed_at is None:
-            self._committed_at = last_changes(self._store, self._to_read) if self._store.worktree else {}
+            self._committed_at = last_changes(self._store, self._to_read)
         return document_contents(self._store, file, data, self._committed_at)
 
     def repository_path(self, path: str, store_place: str) -> str:
@@ -186,12 +207,9 @@ class Commits(Followed):
         return io.BytesIO("".join(f'{{"commit":"{each}"}}\n' for each in hashes).encode())
 
     def parse(self, file: str, data: bytes) -> Contents:
-        from goldenfish.formats.commits import read_commits
-        from goldenfish.search.following.reading import contents_of
+        from goldenfish.search.following.reading import commit_contents
 
-        hashes = [orjson.loads(line)["commit"] for line in data.splitlines()]
-        items = read_commits(self._worktree.top, hashes, self._store.caller)
-        return contents_of(self.path_of(file), items, self._store)
+        return commit_contents(self._store, [orjson.loads(line)["commit"] for line in data.splitlines()])
 
     def path_of(self, file: str) -> str:
         return ".git"
@@ -199,7 +217,7 @@ class Commits(Followed):
     def finish(self, revision: Revision) -> None:
         """A commit is cited by its hash, since its line in the log would mean nothing to a reader."""
         super().finish(revision)
-        revision.path, revision.line = f"git:{revision.body['commit'][:_DIGITS_SHOWN]}", None
+        revision.path, revision.line = f"git:{revision.body['commit'][:DIGITS_SHOWN]}", None
 
     def repository_path(self, path: str, store_place: str) -> None:
         return None
@@ -207,6 +225,98 @@ class Commits(Followed):
     def refusal(self, id: str, name: str | None) -> GoldenfishError:
         hint = f"If it no longer holds, say so with `fish feedback {id} failed`."
         return GoldenfishError("read_only", f"{id} is a commit's message, which is followed and never changed", hint)
+
+
+def _current_listing(store: Store, reading: int) -> Listing:
+    """Finding it needs git and a walk, so it is kept for as long as the folders and the ignore rules stay the same.
+
+    `reading` changes along with what counts as a document.
+    """
+    key = [store.project, store.config.follow_paths, signature_at(store.path(CONFIG)), reading]
+    try:
+        listing = Listing(**orjson.loads(store.read(_LISTING) or b""))
+    except (OSError, GoldenfishError, ValueError, TypeError):
+        listing = Listing()
+    is_current = listing.key == key and not _changed(listing.rule_files, "")
+    changed = _changed(listing.folders, store.project) if is_current else []
+    if is_current and not changed:
+        return listing
+    from goldenfish.search.following.reading import Walk
+
+    walk = Walk(store, FollowedPaths(store.config.follow_paths))
+    if not is_current or not all(walk.has_same_names(listing, folder) for folder in changed):
+        listing = walk.listing()
+        listing.key = key
+    if listing.folders:  # else git gave no answer, and is to be asked again
+        with suppress(OSError, GoldenfishError, orjson.JSONEncodeError):
+            disk.replace(store.path(_LISTING), to_json(listing), durable=False)
+    return listing
+
+
+def _changed(signatures: dict[str, Signature], folder: str) -> list[str]:
+    """A file of rules may be a link to one among the user's own settings."""
+    prefix = os.path.join(folder, "")
+    return [path for path, known in signatures.items() if signature_at(prefix + path, follow_links=not folder) != known]
+
+
+class FollowedPaths:
+    """What the setting `follow.paths` covers. Its paths start at the repository's root, and one with `!` is left out.
+
+    Where several entries lie above a file, the nearest decides.
+    """
+
+    def __init__(self, entries: Iterable[str]) -> None:
+        self._is_followed = {
+            _plain(entry.removeprefix(_LEFT_OUT)): not entry.startswith(_LEFT_OUT) for entry in entries
+        }
+
+    @property
+    def named(self) -> list[str]:
+        """The paths that were asked for by name."""
+        return [path for path, is_followed in self._is_followed.items() if is_followed]
+
+    def as_setting(self) -> list[str]:
+        return [_as_named(path) if is_followed else _LEFT_OUT + path for path, is_followed in self._is_followed.items()]
+
+    def covers(self, path: str) -> bool:
+        return next((self._is_followed[each] for each in (path, *above(path)) if each in self._is_followed), False)
+
+    def decides(self, path: str) -> bool:
+        """Tell whether a path is followed already, or left out on purpose."""
+        return any(each in self._is_followed for each in (path, *above(path)))
+
+    def add(self, path: str) -> None:
+        """Follow a path. What was left out below it stays out."""
+        self._is_followed[_plain(path)] = True
+
+    def remove(self, path: str) -> None:
+        """Stop following a path and all below it."""
+        self._is_followed = {each: kept for each, kept in self._is_followed.items() if path not in (each, *above(each))}
+        if self.covers(path):
+            self._is_followed[path] = False
+
+
+def above(path: str) -> list[str]:
+    """List the folders above a path, from the nearest to the root."""
+    parts = path.split("/")
+    return [] if path == ROOT else [*("/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)), ROOT]
+
+
+def inside(folder: str, name: str) -> str:
+    return name if folder == ROOT else f"{folder}/{name}"
+
+
+def leads_outside(path: str) -> bool:
+    return path.partition("/")[0] in ("", "..") or path[1:3] == ":/"
+
+
+def _as_named(path: str) -> str:
+    return f"./{path}" if path.startswith(_LEFT_OUT) else path
+
+
+def _plain(path: str) -> str:
+    """Spell a path as a walk from the root would. An empty one stays empty, and so covers nothing."""
+    return posixpath.normpath(path.replace("\\", "/")) if path else path
 
 
 def faults_of(shards: Iterable[Shard]) -> list[Fault]:

@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from goldenfish.formats import commits as git
 from goldenfish.search import following
+from goldenfish.search.following import reading
 from tests.project import fails, ids, one
 
 
@@ -49,9 +49,9 @@ def test_a_commit_with_only_a_subject_is_found_and_is_no_fix(repo, memory):
 
 
 def test_only_a_new_commit_is_read(repo, memory, monkeypatch):
-    asked, read_commits = [], git.read_commits
+    asked, read_commits = [], reading.read_commits
     memory.list()
-    monkeypatch.setattr(git, "read_commits", lambda *given: asked.append(given[1]) or read_commits(*given))
+    monkeypatch.setattr(reading, "read_commits", lambda *given: asked.append(given[1]) or read_commits(*given))
     explain(repo, "Second")
     assert (subjects(memory), asked) == (["First", "Second"], [[repo.git("rev-parse", "HEAD")]])
 
