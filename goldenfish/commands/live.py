@@ -48,8 +48,7 @@ class LiveCommands(Commands):
         """Use a live store for this project. The URL is kept in your own config, and never in the project."""
         Address(url)
         workspace = self._workspace_as_it_is()
-        workspace.live = live = Live(workspace.store, url.strip())
-        live.is_joining = True
+        workspace.live = live = Live(workspace.store, url.strip(), is_joining=True)
         live.sync(workspace)
         with changing_user_config(self._caller.environment, is_secret=True) as config:
             table_in(config, LIVE, self._caller.environment)[project_folder(workspace.store)] = live.url

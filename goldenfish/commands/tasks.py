@@ -189,8 +189,6 @@ class Tasks(Commands):
         that may have to be taken, or empty for any.
         """
         workspace = self._workspace_as_it_is()
-        if not workspace.live.is_connected:
-            return workspace
         current = workspace.bubble.current
         is_in_hand = any(task.id.startswith(taking or " ") for task in workspace.bubble.tasks)
         if not offline:

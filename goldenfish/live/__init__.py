@@ -1,8 +1,8 @@
 """The live store: a Redis or Valkey server through which agents on many machines see each other's work at once.
 
 This file finds which one a project uses, if any. That is for the environment or the user's config to say, and never
-the project. Lower packages know it only as `protocol.live_store.LiveStore`, which `client` implements. Below that come
-`presence`, `replica`, and then `cache` on this side and `server` on the other. Only `connection` imports redis-py.
+the project. Lower packages know it only as `protocol.live_store.LiveStore`, which `client` implements. That keeps a
+`cache`, and syncs it and each agent's `presence` with the `server`. Only `connection` imports redis-py.
 """
 
 import os

@@ -20,7 +20,8 @@ from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import new_id, short_hash
 from goldenfish.core.records.kinds import Record, Task, Tombstone
 from goldenfish.core.records.values import Json, Value, to_json
-from goldenfish.live.values import LEASE, LIFETIME_SECONDS, MOST_POSTS, NOTE, SCOPE, Erasures, Item, Post
+from goldenfish.live.values import LEASE, LIFETIME_SECONDS, MOST_POSTS, NOTE, SCOPE, Erasures, Item, Post, name_for
+from goldenfish.search.index.cache import clear
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.folder import LIVE_PATH, Folder, Signature, signature
@@ -123,6 +124,9 @@ class Cache:
         except TypeError:  # another version wrote it
             return ServerState()
 
+    def item(self, sort: str, id: str) -> Item | None:
+        return self.state.items.get(name_for(sort, id))
+
     def items(self, sort: str) -> list[Item]:
         """Those of one sort that could be read, and that have neither expired nor stopped being shared."""
         now, items = self.now(), self.state.items.values()
@@ -169,10 +173,6 @@ class Cache:
         for item in seen.items.values():
             if item.sort != LEASE and item.peek("id") in erased:
                 item.body, item.is_erased = None, True
-
-    def add_items(self, items: list[Item]) -> None:
-        with self.changing() as seen:
-            seen.items |= {item.name: item for item in items}
 
     def add_posts(self, seen: ServerState, arrived: list[Post], *, anew: bool) -> None:
         """`anew` says that they are all that the server has, so that it has lost any other."""
@@ -223,14 +223,10 @@ class Cache:
 
     def _discard_indexes(self) -> None:
         """An index keeps the text of what it has deleted. Whoever has one open goes on to read the files."""
-        import shutil
-
         for name in INDEXES.values():
             folder = self.store.path(f"{CACHE}/{name}")
             with suppress(FileNotFoundError), disk.locked(folder, folder=True, timeout=disk.LOCK_SECONDS):
-                for entry in os.scandir(folder):
-                    if entry.is_dir(follow_symlinks=False):
-                        shutil.rmtree(entry.path, ignore_errors=True)
+                clear(folder)
 
     def _load(self, file: str) -> Any:
         """A file that is missing or damaged counts as empty, and the next sync makes it again."""

@@ -15,7 +15,7 @@ from redis.retry import Retry
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.fitting import one_line
 from goldenfish.live.access import Address
-from goldenfish.live.values import FullError, TooSlowError, unavailable
+from goldenfish.live.values import FullError, TooSlowError, fields_of, unavailable
 
 Command = Sequence[str | bytes | int]
 
@@ -63,7 +63,7 @@ class Connection:
         if self.seconds_left is not None:
             self.seconds_left -= time.monotonic() - started
         if not outcome:
-            raise TooSlowError
+            raise unavailable("it did not answer in time", kind=TooSlowError)
         if isinstance(outcome[0], Exception):
             raise self._translated(outcome[0])
         self._socket = socket
@@ -81,7 +81,8 @@ class Connection:
         if isinstance(error, AuthenticationError):
             return unavailable("it refused the user's name or password", "Correct them in the live store's URL.")
         if isinstance(error, OutOfMemoryError):
-            return FullError()
+            hint = "Raise `maxmemory`, and then run `fish live sync`."
+            return unavailable("its server is over its maxmemory, and takes no more", hint, FullError)
         if isinstance(error, NoPermissionError):
             cause = f"this user has no access to the project {self.address.project}"
             return unavailable(cause, "`fish live acl` prints the rights that a user needs.")
@@ -124,10 +125,9 @@ class Connection:
     def _primary_named_by(self, host: str, port: int) -> tuple[str, int] | None:
         with suppress(RedisError):
             sentinel = self._socket_to(host, port, _DISCOVERY_SECONDS, is_sentinel=True)
-            sentinel.send_command("SENTINEL", "GET-MASTER-ADDR-BY-NAME", self.address.service)
-            if primary := sentinel.read_response():
-                sentinel.send_command("SENTINEL", "REPLICAS", self.address.service)
-                self.known_replicas = sum(b"down" not in _field(each, b"flags") for each in sentinel.read_response())
+            if primary := _ask(sentinel, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", self.address.service):
+                replicas = _ask(sentinel, "SENTINEL", "REPLICAS", self.address.service)
+                self.known_replicas = sum(b"down" not in fields_of(each)[b"flags"] for each in replicas)
                 return primary[0].decode(), int(primary[1])
         return None
 
@@ -141,8 +141,7 @@ class Connection:
 
     def _primary_known_to(self, host: str, port: int, seconds: float) -> tuple[str, int]:
         node, slot = self._socket_to(host, port, seconds), key_slot(self.address.prefix.encode())
-        node.send_command("CLUSTER", "SLOTS")
-        for first, last, primary, *replicas in node.read_response():
+        for first, last, primary, *replicas in _ask(node, "CLUSTER", "SLOTS"):
             if first <= slot <= last:
                 self.known_replicas = len(replicas)
                 return primary[0].decode() if primary[0] else host, primary[1]
@@ -151,15 +150,15 @@ class Connection:
 
 def _is_primary(socket: Any) -> bool:
     """ROLE is one of the @dangerous commands, which many users are denied. Anyone may say HELLO."""
-    socket.send_command("ROLE")
-    if not isinstance(reply := _reply_from(socket), Exception):
-        return bool(reply[0] == b"master")
-    socket.send_command("HELLO", 2)
-    return bool(_field(socket.read_response(), b"role") == b"master")
+    try:
+        return bool(_ask(socket, "ROLE")[0] == b"master")
+    except ResponseError:
+        return bool(fields_of(_ask(socket, "HELLO", 2))[b"role"] == b"master")
 
 
-def _field(names_and_values: list[Any], name: bytes) -> Any:
-    return dict(zip(names_and_values[::2], names_and_values[1::2], strict=True))[name]
+def _ask(socket: Any, *command: str | int) -> Any:
+    socket.send_command(*command)
+    return socket.read_response()
 
 
 def _reply_from(socket: Any) -> Any:

@@ -7,7 +7,7 @@ from goldenfish.core.records.kinds import Note
 from goldenfish.core.records.results import Finding
 from goldenfish.live import live_url
 from goldenfish.live.access import Address
-from goldenfish.live.replica import Replica
+from goldenfish.live.client import Live
 from goldenfish.live.server import Server, rank_of
 from goldenfish.live.values import ABSENT, Change, Item, text_of
 from goldenfish.protocol.workspace import Workspace
@@ -22,7 +22,7 @@ def check_live_store(workspace: Workspace) -> list[Finding]:
     """It uses a client of its own, because the command's may have failed on the very fault that it can repair."""
     if not (url := live_url(workspace.store)):
         return []
-    findings, live = [], Replica(workspace.store, url)
+    findings, live = [], Live(workspace.store, url)
     try:
         findings += exposure(Address(live.url))
         with live.calling() as server:
@@ -54,12 +54,12 @@ def _settings(info: dict[str, str]) -> list[Finding]:
     return findings
 
 
-def _problem(live: Replica, message: str) -> Finding:
+def _problem(live: Live, message: str) -> Finding:
     repair = None if live.contact.is_reader else partial(_repair, live)
     return Finding(code="live_index", message=message, repair=repair, hint="Run `fish doctor --fix`, as a writer.")
 
 
-def _repair(live: Replica) -> None:
+def _repair(live: Live) -> None:
     with live.calling() as server:
         if keys := _keys_of_wrong_type(server):
             server.connection.ask("DEL", *keys)

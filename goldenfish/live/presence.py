@@ -1,7 +1,7 @@
 """Who works on what: each agent's leases, and what the server is told of its task tree and handoff."""
 
 from contextlib import suppress
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 import orjson
 
@@ -13,13 +13,15 @@ from goldenfish.core.records.time import parse_duration, seconds
 from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.live import values
-from goldenfish.live.replica import Replica
 from goldenfish.live.values import ABSENT, AGENT, ENDED, LARGEST_BYTES, LEASE, Change, Item, name_for, unavailable
 from goldenfish.protocol.gravel.handoff import Handoff, read_drafts, saved_here
 from goldenfish.protocol.live_store import Leases
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.bubbles import Bubble, all_bubbles
 from goldenfish.store.renewals import plan_renewal
+
+if TYPE_CHECKING:
+    from goldenfish.live.client import Live
 
 # How long an agent's handoff waits for someone to carry on from it.
 _HANDOFF_SECONDS = 7 * 24 * 3600
@@ -37,11 +39,10 @@ Announcing = Literal["nobody", "caller", "everyone"]
 class ServerLeases(Leases):
     """An agent has a lease on each task in its Bubble. Only `claim` asks the server. The rest goes by the cache."""
 
-    def __init__(self, live: Replica) -> None:
+    def __init__(self, live: "Live") -> None:
         self._live = live
-        # The tasks that this command has asked the server for, and those that it was given.
-        self._claimed: list[str] = []
-        self._won: set[str] = set()
+        # The tasks that this command has asked the server for, and has not been refused.
+        self._claimed: set[str] = set()
 
     def holder_of(self, id: str, agent: str) -> str | None:
         lease = self._lease_on(id)
@@ -90,38 +91,28 @@ class ServerLeases(Leases):
         return lease
 
     def claim(self, ids: list[str], agent: str, seconds: float) -> bool:
-        if not self.are_confirmed or not (ids := [id for id in ids if id not in self._won]):
+        if not self.are_confirmed or not (ids := [id for id in ids if id not in self._claimed]):
             return True
-        leases = [self.leasing(id, agent, seconds, is_required=True) for id in ids]
         with self._live.calling() as server:
-            self._claimed += ids
+            self._claimed.update(ids)
             try:
-                server.change_items(leases)
-            except values.RefusedError as refusal:
-                self._live.cache.add_items(refusal.in_the_way)
-                return False
-            if not server.is_replicated():
-                raise unavailable("no replica confirmed the take, so a failover could give it to another agent too")
-            # From the cache, they can be put back if the server loses them.
-            self._live.cache.add_items([_as_item(lease, self._live.now()) for lease in leases])
-        self._won.update(ids)
-        return True
+                server.change_items([self.leasing(id, agent, seconds, is_required=True) for id in ids])
+                if not server.is_replicated():
+                    raise unavailable("no replica confirmed the take, so a failover could give it to another agent too")
+            except OutdatedError:
+                self._claimed.difference_update(ids)
+            # The cache then says who was first, and can put our leases back if the server loses them.
+            server.pull_items([name_for(LEASE, id) for id in ids])
+        return self._claimed.issuperset(ids)
 
     def give_back_unsaved(self, bubble: Bubble) -> None:
         """If this fails too, the agent's next sync gives them back."""
-        ids, self._claimed = [id for id in self._claimed if not bubble.task(id)], []
-        self._won.difference_update(ids)
+        ids, self._claimed = [id for id in self._claimed if not bubble.task(id)], set()
         if ids:
             marks = [self._live.mark_of(bubble.agent)]
             undoing = [Change(action="remove", name=name_for(LEASE, id), if_marks=marks) for id in ids]
             with suppress(GoldenfishError, OutdatedError):
                 self._live.server.change_items(undoing)
-
-
-def _as_item(put: Change, now: float) -> Item:
-    """The item that a lease's `put` has made. It has no version, so the next pull fetches it."""
-    assert put.post and put.mark and put.seconds
-    return Item(name=put.name, version="", mark=put.mark, seen_at=now, until=now + put.seconds, body=put.post.as_json())
 
 
 class Announcement(NamedTuple):
@@ -133,8 +124,8 @@ class Announcement(NamedTuple):
 class Announcer:
     """Works out what the server should be told of this checkout's agents."""
 
-    def __init__(self, workspace: Workspace, live: Replica) -> None:
-        self._workspace, self._live, self._leases = workspace, live, ServerLeases(live)
+    def __init__(self, workspace: Workspace, live: "Live") -> None:
+        self._workspace, self._live, self._leases = workspace, live, live.leases
         self._lease_seconds = workspace.config.lease_seconds
 
     def is_fresh(self, moment: float) -> bool:
@@ -171,7 +162,9 @@ class Announcer:
         live, agent, tasks = self._live, self._workspace.agent, self._workspace.bubble.tasks
         is_recent = self.is_fresh(live.contact.last_announced(agent)[0]) and not self.needs_renewal()
         is_same = not self.has_new_tasks() and not live.has_new_handoff
-        is_there = bool(live.item(AGENT, live.mark_of(agent))) and all(live.item(LEASE, task.id) for task in tasks)
+        is_there = bool(live.cache.item(AGENT, live.mark_of(agent))) and all(
+            live.cache.item(LEASE, task.id) for task in tasks
+        )
         return is_recent and is_same and is_there and not live.cache.state.lost
 
     def _announcement(self, bubble: Bubble, active_at: float) -> Announcement:
@@ -190,7 +183,7 @@ class Announcer:
         This needs nothing of the store's index, which a write has just made stale. With None, a whole sync is needed.
         """
         live, bubble, agent = self._live, self._workspace.bubble, self._workspace.agent
-        earlier = live.item(AGENT, live.mark_of(agent))
+        earlier = live.cache.item(AGENT, live.mark_of(agent))
         leased = {lease.peek("id") for lease in live.cache.items(LEASE) if lease.mark == live.mark_of(agent)}
         if not (earlier and earlier.body and bubble.tasks and all(map(bubble.task, leased))):
             return None

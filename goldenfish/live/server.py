@@ -1,10 +1,10 @@
-"""A project's keys on the server: greeting it, reading and changing its items and its stream, rotating its key."""
+"""A project's keys on the server: reading them into the cache, changing items, sending posts and rotating the key."""
 
-import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -19,8 +19,22 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import one_line
 from goldenfish.live import values
 from goldenfish.live.access import NO_KEY, Address, Keyring, mark_as_remote, marks_of
-from goldenfish.live.cache import Cache
-from goldenfish.live.values import AGENT, ENDED, LEASE, LEAVING, Change, FullError, Item, Post, name_for, text_of
+from goldenfish.live.cache import POSTS, Cache, ServerState
+from goldenfish.live.values import (
+    AGENT,
+    ENDED,
+    LEASE,
+    LEAVING,
+    NOTE,
+    Change,
+    FullError,
+    Item,
+    Post,
+    fields_of,
+    name_for,
+    text_of,
+)
+from goldenfish.search.criteria import Criteria
 
 # Encryption makes a value a third longer.
 _LARGEST_ENCRYPTED = 2 * values.LARGEST_BYTES
@@ -129,7 +143,35 @@ class Server:
         lines = [] if isinstance(reply, Exception) else text_of(reply).splitlines()
         return {name: value for name, _, value in (line.partition(":") for line in lines)}
 
+    def pull(self) -> None:
+        """Bring the whole cache up to date."""
+        with self._cache.changing() as seen:
+            self.greet(was_encrypted=seen.is_encrypted)
+            was_emptied = self.generation != seen.generation
+            items = self.read_items({} if was_emptied else seen.items, all=True)
+            self._pull_posts(seen, anew=was_emptied)
+            if was_emptied:
+                seen.lost |= {name: item for name, item in seen.items.items() if item.body}
+            # The server lists no task that has ended, and a claim that met one has noted it here.
+            seen.items = {name: item for name, item in seen.items.items() if item.mark == ENDED} | items
+            seen.generation, seen.is_encrypted = self.generation, self.keyring.has_keys
+
     # Items
+
+    def pull_items(self, names: list[str], **selection: Any) -> None:
+        with self._cache.changing() as seen:
+            known = {name: seen.items.pop(name) for name in names if name in seen.items}
+            seen.items |= self.read_items(known, names=names, **selection)
+
+    def pull_notes(self, criteria: Criteria) -> None:
+        """Fetch the notes that the index sets select, and check those that the cache has already."""
+        any_of = [[f"type:{each}" for each in criteria.type], [f"scope:{each}" for each in criteria.scope]]
+        labels = [*filter(None, any_of), *([f"tag:{folded(tag)}"] for tag in criteria.tag)]
+        self.pull_items(
+            [name for name, item in self._cache.state.items.items() if item.sort == NOTE],
+            groups=[[self._set_of(label) for label in group] for group in labels],
+            lowest_rank=str((criteria.min_priority or 0) * _RANKS_A_PRIORITY),
+        )
 
     def read_items(self, known: Mapping[str, Item], **request: Any) -> dict[str, Item]:
         """Give `all` items, or those with these `names`, in one round trip. Of the `known`, only changes travel."""
@@ -138,11 +180,6 @@ class Server:
         replies = self._run("EVAL_RO", b"#!lua flags=no-writes\n" + _source("read"), request, names)
         items = [self._item_from(reply) if reply[1:] else known[text_of(reply[0])] for reply in replies]
         return {item.name: item for item in items}
-
-    def read_notes(self, known: Mapping[str, Item], labels: list[list[str]], priority: int) -> dict[str, Item]:
-        """The notes of at least that priority with a label from each group, by the index sets, and the `known`."""
-        groups = [[self._set_of(label) for label in group] for group in labels]
-        return self.read_items(known, names=[*known], groups=groups, lowest_rank=str(priority * _RANKS_A_PRIORITY))
 
     def _item_from(self, reply: list[Any]) -> Item:
         name, milliseconds, version, mark, value, reads, read_at = reply
@@ -157,16 +194,16 @@ class Server:
         return item
 
     def change_items(self, changes: Sequence[Change], *, cap: int | None = None) -> list[Item]:
-        """Make the changes as one transaction, and give the notes that are leaving because they were over the `cap`."""
+        """Make the changes as one transaction, and give the notes that are leaving because they were over the `cap`.
+
+        Raises OutdatedError, with nothing changed, if one that is required cannot be made.
+        """
         request: Json = {"changes": [self._described_change(each) for each in changes]}
         names = [name for each in request["changes"] for name in (*each.get("sets", ()), *each.get("stray_sets", ()))]
         names += [each.name for each in changes]
         only_frees = all(each.action in ("remove", "leave") for each in changes)
-        outcome, replies = self._write("change", request | {"cap": cap} if cap else request, names, only_frees)
-        items = [self._item_from(reply) for reply in replies]
-        if outcome == b"refused":
-            raise values.RefusedError(items)
-        return items
+        _, replies = self._write("change", request | {"cap": cap} if cap else request, names, only_frees)
+        return [self._item_from(reply) for reply in replies]
 
     def _described_change(self, change: Change) -> Json:
         described = {name: value for name, value in vars(change).items() if value is not None}
@@ -189,42 +226,60 @@ class Server:
 
     # The stream
 
-    def entries_after(self, cursor: str) -> Iterator[tuple[str, bytes | None]]:
+    def _pull_posts(self, seen: ServerState, *, anew: bool) -> None:
+        """Read on from the cursor. If the server has lost the last post that was seen, it may have lost any."""
+        anew = anew or self._cache.size_of(POSTS) != seen.size
+        anew = anew or bool(seen.last_post and not self._still_has(*seen.last_post))
+        if anew:
+            seen.cursor, seen.last_post = "", None
+        arrived = []
+        for entry, value in self._entries_after(seen.cursor):
+            seen.cursor = entry
+            if post := self._decoded(value, _STREAM, values.belongs_in_stream, entry):
+                arrived.append(post)
+                seen.last_post = post.token, entry
+        self._cache.add_posts(seen, arrived, anew=anew)
+
+    def _entries_after(self, cursor: str) -> Iterator[tuple[str, bytes | None]]:
         """Yield each entry's id and value, oldest first."""
         while True:
-            start = f"({cursor}" if cursor else "-"
-            page = self.connection.ask("XRANGE", self.key(_STREAM), start, "+", "COUNT", _PAGE)
+            page = self.connection.ask(
+                "XRANGE", self.key(_STREAM), f"({cursor}" if cursor else "-", "+", "COUNT", _PAGE
+            )
             for entry, fields in page:
                 cursor = text_of(entry)
-                yield cursor, dict(zip(fields[::2], fields[1::2], strict=True)).get(b"value")
+                yield cursor, fields_of(fields).get(b"value")
             if len(page) < _PAGE:
                 return
 
-    def post_in(self, entry: str, value: bytes | None) -> Post | None:
-        if post := self._decoded(value, _STREAM, values.belongs_in_stream):
-            post.entry = entry
-        return post
-
-    def still_has(self, token: str, entry: str) -> bool:
-        """Whether it still knows that it took a post as this entry. If so, it has lost none that came before."""
+    def _still_has(self, token: str, entry: str) -> bool:
+        """Whether it still knows that it took a post as this entry."""
         questions = ("EXISTS", self.key(_STREAM)), ("ZSCORE", self.key("posted"), token)
         exists, milliseconds = self.connection.ask_all(*questions)
         return bool(exists) and text_of(milliseconds) == entry.partition("-")[0]
 
-    def send_posts(self, posts: Sequence[Post], *, replacing: bool = False) -> None:
+    def send_outbox(self) -> list[str]:
+        """Send it, and any posts that the server has lost. Gives the names of the outbox's files."""
+        cache, seen = self._cache, self._cache.state
+        waiting, reads = cache.outbox.posts(), cache.outbox.reads()
+        posts = [post for post in cache.posts() if not post.entry] if seen.has_lost_posts else []
+        posts += [post for each in waiting.values() for post in each]
+        if erased := seen.erased_entries:  # first, because even a full server allows it
+            self._run_post_script([], deleted=erased)
+            with cache.changing() as latest:
+                latest.erased_entries = [entry for entry in latest.erased_entries if entry not in erased]
+        erasures, now = cache.erasures(seen), cache.now()
+        self._send_posts([post for post in posts if not erasures.cover(post.record) and not post.has_expired(now)])
+        if counted := [each for each in reads.values() if each]:  # a note that is read enough no longer expires
+            names = [name for each in counted for name in each["names"]]
+            self._run_post_script(names, reads=counted, reads_to_keep=cache.store.config.notes_promote_accesses)
+        return [*waiting, *reads]
+
+    def _send_posts(self, posts: Sequence[Post], *, replacing: bool = False) -> None:
         """A post that the server has had before is passed over, unless it is `replacing` its own entry."""
         for start in range(0, len(posts), _PAGE):
             page = [self._described_post(post, replacing) for post in posts[start : start + _PAGE]]
             self._run_post_script([each["ends"] for each in page if "ends" in each], posts=page)
-
-    def count_reads(self, reads: list[Json], reads_to_keep: int) -> None:
-        """A note that has been read `reads_to_keep` times no longer expires on the server."""
-        names = [name for each in reads for name in each["names"]]
-        self._run_post_script(names, reads=reads, reads_to_keep=reads_to_keep)
-
-    def delete_entries(self, entries: list[str]) -> None:
-        """Leave no trace of these entries, nor of any that were deleted before."""
-        self._run_post_script([], deleted=entries)
 
     def _described_post(self, post: Post, replacing: bool) -> Json:
         described = {"token": post.token, "value": self._encoded(post, _STREAM)}
@@ -248,9 +303,10 @@ class Server:
             self._set_meta(keyring.current, key=keyring.newest, retired=retired, resealing="yes")
         elif not self._is_rotating:
             return False
-        old = [(entry, value) for entry, value in self.entries_after("") if not keyring.is_current(value)]
-        self.send_posts([post for each in old if (post := self.post_in(*each))], replacing=True)
-        self.delete_entries([])
+        old = [(entry, value) for entry, value in self._entries_after("") if not keyring.is_current(value)]
+        posts = [self._decoded(value, _STREAM, values.belongs_in_stream, entry) for entry, value in old]
+        self._send_posts([post for post in posts if post], replacing=True)
+        self._run_post_script([], deleted=[])  # which leaves no trace of the entries that were replaced
         # A note that is edited meanwhile has a new mark and the new key. One that is only read keeps its count.
         items = [item for item in self.read_items({}, all=True).values() if item.body]
         changes = [item.putting_back(self._cache.now(), if_mark=item.mark) for item in items]
@@ -296,7 +352,9 @@ class Server:
             post = Post(Revision.of(_without_dialogue(post.record)), post.sender, post.at)
         return self.keyring.encrypted(post.as_bytes(), self.key(name))
 
-    def _decoded(self, value: bytes | None, name: str, belongs: Callable[[Record], bool]) -> Post | None:
+    def _decoded(
+        self, value: bytes | None, name: str, belongs: Callable[[Record], bool], entry: str = ""
+    ) -> Post | None:
         """What the server gives is someone else's input. A value that is not a fitting post is noted and skipped."""
         try:
             if not value or len(value) > _LARGEST_ENCRYPTED:
@@ -307,7 +365,7 @@ class Server:
         except ValueError as error:
             self._faults.append("it is not JSON" if isinstance(error, orjson.JSONDecodeError) else str(error))
             return None
-        post.at, post.entry = min(post.at, self._cache.now()), ""
+        post.at, post.entry = min(post.at, self._cache.now()), entry
         return post
 
     def report_faults(self) -> None:
@@ -354,8 +412,5 @@ def _without_dialogue(snapshot: Snapshot) -> Snapshot:
 
 @cache
 def _source(script: str) -> bytes:
-    source = b""
-    for name in ("common", script):
-        with open(os.path.join(os.path.dirname(__file__), "scripts", f"{name}.lua"), "rb") as file:
-            source += file.read()
-    return source
+    folder = Path(__file__).with_name("scripts")
+    return (folder / "common.lua").read_bytes() + (folder / f"{script}.lua").read_bytes()

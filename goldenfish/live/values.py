@@ -10,10 +10,11 @@ from typing import Any, Self
 
 import orjson
 
-from goldenfish.core.errors import GoldenfishError, OutdatedError
+from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import KNOWLEDGE, Feedback, Record, Task, Tombstone
 from goldenfish.core.records.revisions import Revision, Sender, content_key, salted_hash
+from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json, Value
 from goldenfish.store.bubbles import Bubble
 from goldenfish.store.folder import LIVE_PATH
@@ -116,12 +117,20 @@ class Erasures:
         return next((id for id in ids if id in self.ids), None)
 
 
+def is_later(record: Record, other: Record | None) -> bool:
+    return not other or (record.rev, seconds(record.updated_at)) > (other.rev, seconds(other.updated_at))
+
+
 def name_for(sort: str, id: str) -> str:
     return f"{sort}:{short_hash(id)}"
 
 
 def text_of(reply: bytes | None) -> str:
     return (reply or b"").decode(errors="replace")
+
+
+def fields_of(reply: list[Any]) -> dict[bytes, Any]:
+    return dict(zip(reply[::2], reply[1::2], strict=True))
 
 
 class Item(Value):
@@ -204,33 +213,18 @@ class Change(Value):
     stray_sets: list[str] | None = None
 
 
-def unavailable(cause: str, hint: str = _USUAL_HINT) -> GoldenfishError:
-    return GoldenfishError("live_unavailable", f"the live store is unavailable: {cause}", hint)
-
-
-def not_installed(package: str | None) -> GoldenfishError:
-    message = f"the live store needs the package {package}, which is not installed"
-    return GoldenfishError("missing_extra", message, 'Install goldenfish with its `live` extra, as ".[live]".')
-
-
-class RefusedError(OutdatedError):
-    """A required change was not made. `in_the_way` has the items that were not as it expected."""
-
-    def __init__(self, in_the_way: list[Item]) -> None:
-        super().__init__()
-        self.in_the_way = in_the_way
-
-
 class TooSlowError(GoldenfishError):
     """The server may yet answer someone who can wait longer."""
-
-    def __init__(self) -> None:
-        super().__init__("live_unavailable", "the live store is unavailable: it did not answer in time", _USUAL_HINT)
 
 
 class FullError(GoldenfishError):
     """The server still answers, and still lets things be deleted."""
 
-    def __init__(self) -> None:
-        message = "the live store is unavailable: its server is over its maxmemory, and takes no more"
-        super().__init__("live_unavailable", message, "Raise `maxmemory`, and then run `fish live sync`.")
+
+def unavailable(cause: str, hint: str = _USUAL_HINT, kind: type[GoldenfishError] = GoldenfishError) -> GoldenfishError:
+    return kind("live_unavailable", f"the live store is unavailable: {cause}", hint)
+
+
+def not_installed(package: str | None) -> GoldenfishError:
+    message = f"the live store needs the package {package}, which is not installed"
+    return GoldenfishError("missing_extra", message, 'Install goldenfish with its `live` extra, as ".[live]".')

@@ -53,7 +53,6 @@ class Leases:
 
 
 class LiveStore:
-    is_connected = False
     # The part of the cache that is not derived from the files, and may be the only copy of what it holds.
     cache_folder: str | None = None
 

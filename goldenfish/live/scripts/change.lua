@@ -1,5 +1,5 @@
 -- Make some changes to items, as one transaction. `live.values.Change` says what each holds.
--- The answer is {'outdated'}, {'refused', the items in the way}, or {'done', the notes that the cap pushed out}.
+-- The answer is {'outdated'}, as when a required change is not allowed, or {'done', the notes that the cap pushed out}.
 local function take_out_of(sets, name)
   for _, set in ipairs(sets) do
     redis.call('SREM', key(set), name)
@@ -111,17 +111,13 @@ if #undeclared > 0 then
   return {'undeclared', undeclared}
 end
 
-local allowed, in_the_way, is_refused = {}, {}, false
+local allowed = {}
 for _, change in ipairs(request.changes) do
   if is_allowed(change) then
     table.insert(allowed, change)
   elseif change.is_required then
-    is_refused = true
-    table.insert(in_the_way, is_hash(key(change.name)) and described(change.name) or nil)
+    return {'outdated'}
   end
-end
-if is_refused then
-  return {'refused', in_the_way}
 end
 
 -- An item that has expired is still named in the sets.
