@@ -96,7 +96,7 @@ def _home_of(event: Event, here: Places | None) -> _Home:
 def notes_of_sessions(places: Places, environment: Mapping[str, str]) -> list[str]:
     """List the files that say that a session began in this clone."""
     folder = os.path.dirname(user_file(SESSION_HOMES, "", environment))
-    paths = [os.path.join(folder, name) for name in os.listdir(folder)] if os.path.isdir(folder) else []
+    paths = [os.path.join(folder, name) for name in disk.names_in(folder)]
     return [path for path in paths if (home := _read_home(path)) and home.private == places.private]
 
 
@@ -178,7 +178,7 @@ class Switch:
 
 def _transcripts_of(event: Event) -> list[str]:
     own = event.transcript
-    paths = [own, event.text("agent_transcript_path"), *subagent_transcripts(event.harness, own, event.session)]
+    paths = [own, event.subagent_transcript, *subagent_transcripts(event.harness, own, event.session)]
     return [os.path.realpath(path) for path in paths if path]
 
 

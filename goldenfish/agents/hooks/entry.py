@@ -9,13 +9,14 @@ Each step on that way loads only what it needs, so some imports stand inside it.
 import json
 import os
 import sys
+from contextlib import suppress
 from itertools import pairwise
 
-from goldenfish.agents.hooks.quiet import Call, has_nothing_to_do, read_object
+from goldenfish.agents.hooks.quiet import Call, has_nothing_to_do, read_json
 from goldenfish.agents.hooks.rules import hold, rules_to_tell
 from goldenfish.core import limits
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.text.decoding import to_utf8
+from goldenfish.core.text.decoding import to_utf8, without_half_characters
 from goldenfish.formats import Json, as_object
 from goldenfish.formats.harnesses import NAMES, OWN_HOOKS_BESIDE_CLAUDES, mentions
 from goldenfish.formats.harnesses.payloads import Event, event_of
@@ -73,21 +74,17 @@ def _read_event(called_as: str) -> Event | None:
         raise ValueError(f"the harness is one of {', '.join(NAMES)}")
     if not data.strip():
         return None
-    payload = json.loads(to_utf8(data).decode(errors="replace"))
+    payload = json.loads(without_half_characters(to_utf8(data)).decode(errors="replace"))
     if not isinstance(payload, dict):
         raise ValueError("the event is not a JSON object")
-    if b"\\ud" in data or b"\\uD" in data:  # a harness that cuts text short can leave half of a surrogate pair
-        payload = json.loads(json.dumps(payload, ensure_ascii=False).encode(errors="replace"))
     return event_of(called_as, payload)
 
 
 def _find_store(directory: str | None, event: Event | None) -> Places | None:
     named = event.folders if event else []
     for folder in filter(None, [*(named or [os.getcwd()]), os.environ.get("CLAUDE_PROJECT_DIR")]):
-        try:
+        with suppress(GoldenfishError):
             return Places(named_store(directory) if directory else find_store(folder), os.environ)
-        except GoldenfishError:
-            continue
     return None
 
 
@@ -100,7 +97,7 @@ def _is_quiet(call: Call, agent: str | None) -> bool:
     """Whether a tool call's hook can end here. Its leases in a live store are kept alive on the way."""
     places, event = call.places, call.event
     if os.path.isdir(os.path.join(places.root, RENEWALS)):
-        agent = agent or as_object(read_object(places.path(ROSTER)).get(event.session)).get("agent")
+        agent = agent or as_object(as_object(read_json(places.path(ROSTER))).get(event.session)).get("agent")
         renew_if_due(places.root, str(agent or "default"), os.environ)
     if not has_nothing_to_do(call) or os.path.isdir(places.path(WAITING)):
         return False
@@ -108,11 +105,9 @@ def _is_quiet(call: Call, agent: str | None) -> bool:
 
 
 def _log(directory: str | None, event: Event | None, doing: str, fault: BaseException) -> None:
-    try:
+    with suppress(BaseException):  # there is nobody left to tell
         from goldenfish.agents.hooks.spool import log_fault
         from goldenfish.store.folder import Folder
 
         if here := _find_store(directory, event):
             log_fault(Folder.of(here), doing, fault)
-    except BaseException:  # there is nobody left to tell
-        return

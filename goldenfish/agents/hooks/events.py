@@ -45,7 +45,7 @@ def handle(root: str, event: Event, agent: str | None) -> str:
     """Give the text for the model, if there is any. `agent` is the one that the user has named, if they have."""
     assert event.moment
     timeout = _LOCK_SECONDS_AT_END if event.moment == "end" else _LOCK_SECONDS
-    caller = Caller(root, agent or None, folder=next(iter(event.folders), None), timeout=timeout)
+    caller = Caller(root, agent or None, folder=event.folder or None, timeout=timeout)
     try:
         workspace = Workspace(caller, open_live_store=open_live_store)
     except GoldenfishError as error:
@@ -95,7 +95,9 @@ def _give_hints(workspace: Workspace, event: Event) -> str:
 def _sync_plan(workspace: Workspace, event: Event) -> str:
     if event.subagent or not isinstance(event.step, PlanChange):  # a subagent's list would replace its parent's
         return ""
-    items = [_redacted(workspace, vars(item), "title", "description") for item in event.step.items]
+    redact = workspace.redactor(for_dialogue=True)
+    items = [vars(item) for item in event.step.items]
+    items = [item | {name: redact(name, item[name]) for name in ("title", "description")} for item in items]
     with _session(workspace, event) as (session, _):
         job = _job_of(event.session, session)
         job.plan, job.is_whole_plan = items, event.step.is_whole
@@ -112,7 +114,7 @@ def _checkpoint(workspace: Workspace, event: Event) -> str:
         job = _checkpoint_job(event.session, session)
         job.turns, job.steps, job.is_subagent = turns, steps, bool(event.subagent)
         if event.subagent:
-            job.subagent_transcripts.append(_path(event, "agent_transcript_path") or _path(event, "transcript_path"))
+            job.subagent_transcripts.append(event.subagent_transcript or event.transcript)
         elif event.moment != "turn":
             job.saves_snapshot = not _is_repeat(session, event, workspace.now)
             session.has_ended = event.moment == "end"
@@ -143,16 +145,11 @@ def _session(workspace: Workspace, event: Event) -> Iterator[tuple[Session, Rost
         if is_arriving:
             session.process = harness_process(program_name(event.harness))
         if not event.subagent:
-            session.transcript = _path(event, "transcript_path") or session.transcript
+            session.transcript = event.transcript or session.transcript
             if event.foreign_bytes > session.offsets.get(session.transcript, 0):
                 session.offsets[session.transcript] = event.foreign_bytes
         workspace.act_as(session.agent)
         yield session, roster
-
-
-def _path(event: Event, field: str) -> str:
-    """Another process may be the one to read a transcript, from another folder."""
-    return os.path.abspath(event.text(field)) if event.text(field) else ""
 
 
 def _end_unreported(workspace: Workspace, id: str, session: Session) -> None:
@@ -201,12 +198,7 @@ def _dialogue_in(workspace: Workspace, event: Event) -> tuple[list[Json], list[J
         reader.feed(message, number)
     steps = Switch(workspace.store.places, workspace.caller.environment).allowed(reader.steps, event.session)
     turns = turns_of(steps, event.harness, "", event.session, redact=redact)
-    return [_redacted(workspace, body, "text") for _, body in turns], [pack(step, redact) for step in steps]
-
-
-def _redacted(workspace: Workspace, body: Json, *fields: str) -> Json:
-    redactor = workspace.redactor(for_dialogue=True)
-    return body | {name: redactor(name, body[name]) for name in fields}
+    return [body | {"text": redact("text", body["text"])} for _, body in turns], [pack(step, redact) for step in steps]
 
 
 def _finish_jobs(workspace: Workspace, event: Event) -> None:

@@ -5,7 +5,7 @@ import os
 import re
 from contextlib import suppress
 
-from goldenfish.agents.hooks.quiet import PENDING, Call, HintCache, Told, castle_states, read_cache, state_of
+from goldenfish.agents.hooks.quiet import PENDING, Call, HintCache, Told, castle_states, read_hints, state_of
 from goldenfish.agents.hooks.rules import rules_to_tell
 from goldenfish.core.errors import GoldenfishError, unless_busy
 from goldenfish.core.failures import sounds_like_trouble
@@ -22,7 +22,6 @@ from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.priors import feedback, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
-from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.following import ROOT, Documents, with_originals
 from goldenfish.search.index.cache import MANIFEST
@@ -55,18 +54,16 @@ _LINE_TOKENS = {_FIX: 360, _RULES: RULE_TOKENS, _COMMAND: 80, _FILE: 60, _PROMPT
 
 def give_hints(workspace: Workspace, event: Event) -> str:
     """Write what memory has to say about a prompt or a tool call, and the agent has not been told."""
-    hints = _Hints(workspace, event)
-    if event.moment == "prompt":
-        with unless_busy():
-            hints.consider_prompt(event.text("prompt"))
-        return hints.tell()
-    call = Call(workspace.store.places, event)
-    if event.moment == "before_tool":
-        with unless_busy():
-            hints.consider_command(call)
-        return hints.tell()
+    hints, call = _Hints(workspace, event), event.step and Call(workspace.store.places, event)
     with unless_busy():
-        hints.consider_result(call)
+        if not call:
+            hints.consider_prompt(event.text("prompt"))
+        elif event.moment == "before_tool":
+            hints.consider_command(call)
+        else:
+            hints.consider_result(call)
+    if not call or event.moment == "before_tool":
+        return hints.tell()
     # Each of these is much to load, and only one kind of call needs it.
     if call.memory_notes and not event.is_visiting:
         from goldenfish.agents.lessons.proposing import propose_notes
@@ -77,7 +74,7 @@ def give_hints(workspace: Workspace, event: Event) -> str:
         return text
     from goldenfish.agents.lessons.watching import Watcher
 
-    request = Watcher(workspace, event).follow(call.step, hints.known_fix)
+    request = Watcher(workspace, call).follow(call.step, hints.known_fix)
     return "\n".join(filter(None, (text, request if event.can_answer else None)))
 
 
@@ -101,18 +98,22 @@ class _Hints:
     def _is_new(self, mark: str) -> bool:
         return mark not in self._told and mark not in self._lines
 
+    def _add(self, section: str, happening: hint_log.Happening, entry: Entry, **changes: str) -> None:
+        line = describe_with_id(entry.record.but(**changes), notes_on(self._workspace, entry))
+        self._lines[entry.id] = section, happening, entry.id, line
+
     def consider_prompt(self, prompt: str) -> None:
         workspace, start = self._workspace, prompt[:_LONGEST_PROMPT]
         if not workspace.config.hooks_every_prompt:
             return
-        found = recollect(workspace, start, None, _valid(workspace, KNOWLEDGE), _CANDIDATES, strict=True, respell=False)
+        criteria = workspace.criteria(kind=list(KNOWLEDGE))
+        found = recollect(workspace, start, None, criteria, _CANDIDATES, strict=True, respell=False)
         least = _SURE_SCORE_OF_ONE_LINE if found.asked and found.asked.is_question else _SURE_SCORE
         sure = [hit for hit in found.hits if hit.is_sure and hit.score >= least and len(found.terms) >= _SURE_TERMS]
         for hit in sure:
             entry = workspace.everywhere.get(hit.id)
             if entry and self._is_new(hit.id) and not self._loaded.has(entry):
-                line = describe_with_id(hit.record, notes_on(workspace, entry))
-                self._lines[hit.id] = _PROMPT, "prompt", hit.id, line
+                self._add(_PROMPT, "prompt", entry)
 
     def consider_command(self, call: Call) -> None:
         """Before a command a lesson is only a warning, so the whole fix is still told if the command fails."""
@@ -126,30 +127,33 @@ class _Hints:
         self._spent += (f"command:{name}" for name in commands)
 
     def consider_result(self, call: Call) -> None:
-        workspace, fix = self._workspace, None
+        workspace = self._workspace
         for rule in rules_to_tell(call):
             self._lines[rule.mark] = _RULES, "file" if rule.files else "command", rule.id, rule.line
             self._rules[rule.mark] = call.stamp
-        if call.log and (call.has_failed or _current_cache(workspace).suggests_failure(call)):
-            fix = _known_fix(workspace, call.log)
-        if fix := fix or _fix_with_id(workspace, self._told.get(PENDING)):
-            self.known_fix, line = fix
-            if self._is_new(self.known_fix):
-                self._lines[self.known_fix] = _FIX, "told", self.known_fix, line
+        may_have_failed = call.log and (call.has_failed or _current_cache(workspace).suggests_failure(call))
+        found = _known_fix(workspace, call.log) if may_have_failed else None
+        id = found or self._told.get(PENDING)
+        fix = workspace.everywhere.get(id) if id else None
+        if fix and not fix.is_erased and workspace.criteria().passing([fix]):
+            self.known_fix = id
+            # Of the stored error, it quotes only the lines that this log has too.
+            stored = (getattr(fix.record, "error", None) or "").split("\n")
+            printed = "\n".join(line for line in stored if found and line.strip() in call.log)
+            if self._is_new(id):
+                self._add(_FIX, "told", fix, error=printed)
         if not call.has_failed:
             self._consider_files(call.files, _current_cache(workspace))
 
     def _consider_files(self, paths: list[str], cache: HintCache) -> None:
         paths = [path for path in paths if cache.covering(path) and self._is_new(f"file:{path}")]
         places = {place: _anchored_to(self._workspace, place) for path in paths for place in cache.covering(path)}
-        for entries in places.values():
-            entries[:] = [entry for entry in entries if not self._loaded.has(entry, with_its_files=True)]
-        new = {entry.id: entry for entries in places.values() for entry in entries if self._is_new(entry.id)}
-        for entry in list(new.values())[:_MOST_FILE_LINES]:
-            line = describe_with_id(entry.record, notes_on(self._workspace, entry))
-            self._lines[entry.id] = _FILE, "file", entry.id, line
+        untold = (entry for entries in places.values() for entry in entries if self._is_new(entry.id))
+        new = {entry.id: entry for entry in untold if not self._loaded.has(entry, with_its_files=True)}
+        for id in list(new)[:_MOST_FILE_LINES]:
+            self._add(_FILE, "file", new.pop(id))
         # A record that found no room comes with the next file that its glob covers.
-        spent = [place for place, entries in places.items() if not any(self._is_new(entry.id) for entry in entries)]
+        spent = [place for place, entries in places.items() if not any(entry.id in new for entry in entries)]
         self._spent += (f"file:{place}" for place in (*paths, *spent))
 
     def tell(self) -> str:
@@ -171,33 +175,24 @@ class _Hints:
 
 def _lessons_on(workspace: Workspace, command: str) -> list[Entry]:
     """Find the lessons that name a command, and have not failed more often than they worked."""
-    lessons = _valid(workspace).passing(workspace.everywhere.having(key("command", command)))
+    lessons = workspace.criteria().passing(workspace.everywhere.having(key("command", command)))
     reports = reports_on(workspace.everywhere, (entry.id for entry in lessons))
     return [entry for entry in lessons if feedback(reports.get(entry.id)) >= 1]
 
 
-def _fix_with_id(workspace: Workspace, id: str, log: str = "") -> tuple[str, str] | None:
-    """Give the id and its line. Of the stored error, it quotes only the lines that this log has too."""
-    entry = workspace.everywhere.get(id) if id else None
-    if not entry or entry.is_erased or not _valid(workspace).passing([entry]):
-        return None
-    printed = [line for line in (getattr(entry.record, "error", None) or "").split("\n") if line.strip() in log]
-    return entry.id, describe_with_id(entry.record.but(error="\n".join(printed)), notes_on(workspace, entry))
-
-
-def _known_fix(workspace: Workspace, log: str) -> tuple[str, str] | None:
-    """Find the best fix that matches a log exactly, has advice, and has not failed more often than it worked."""
-    for hit in recollect(workspace, None, log, _valid(workspace), _CANDIDATES, strict=True).hits:
+def _known_fix(workspace: Workspace, log: str) -> str | None:
+    """Name the best fix that matches a log exactly, has advice, and has not failed more often than it worked."""
+    for hit in recollect(workspace, None, log, workspace.criteria(), _CANDIDATES, strict=True).hits:
         has_advice = any(getattr(hit.record, name, None) for name in ("solution", "cause", "tried"))
         # A log that names the fix comes from a line that also ran `fish recall`, and so quotes the error.
         if hit.match == "exact" and hit.failed <= hit.worked and has_advice and hit.id not in log:
-            return _fix_with_id(workspace, hit.id, log)
+            return hit.id
     return None
 
 
 def _anchored_to(workspace: Workspace, place: str) -> list[Entry]:
     """Find the valid knowledge that names this very path or glob: the pinned first, and then the newest."""
-    criteria = _valid(workspace, KNOWLEDGE)
+    criteria = workspace.criteria(kind=list(KNOWLEDGE))
     entries = criteria.passing(_spoken_of(workspace).find(criteria.selection([key("file", place)])))
     naming = [entry for entry in entries if place in map(file_path, entry.record.files)]
     return sorted(naming, key=lambda entry: (not entry.record.pinned, -seconds(entry.record.updated_at)))
@@ -206,7 +201,7 @@ def _anchored_to(workspace: Workspace, place: str) -> list[Entry]:
 def _current_cache(workspace: Workspace) -> HintCache:
     """Read the quiet hook's cache, or make it anew. The files' states are taken first, so that no change is missed."""
     store = workspace.store
-    if cache := read_cache(store.places):
+    if cache := read_hints(store.places):
         return cache
     cache = HintCache()
     cache.watched = _own_states(workspace) | _followed_states(workspace) | _linked_states(workspace)
@@ -250,10 +245,6 @@ def _words_of_calm_errors(catalog: Catalog) -> list[str]:
     calm = [error for error in errors if not sounds_like_trouble(error)]
     # A path, or a word with a digit in it, may well differ the next time.
     return sorted({max(re.findall(r"(?<![\w/])[^\W\d_]+(?![\w/])", error), key=len, default=error) for error in calm})
-
-
-def _valid(workspace: Workspace, kinds: tuple[str, ...] = ()) -> Criteria:
-    return workspace.criteria(kind=list(kinds))
 
 
 def _own_states(workspace: Workspace) -> dict[str, str]:

@@ -10,25 +10,26 @@ import time
 from collections.abc import Mapping
 from contextlib import suppress
 from functools import cached_property
+from typing import Any
 from zlib import crc32
 
-from goldenfish.agents.lessons.watchlist import Watchlist
-from goldenfish.core import system
 from goldenfish.core.failures import sounds_like_trouble
 from goldenfish.core.text.globs import glob_covers
-from goldenfish.formats import Json, as_object
+from goldenfish.formats import Json, as_list, as_object, as_objects
 from goldenfish.formats.harnesses.payloads import Event
-from goldenfish.formats.harnesses.shell import CommandLine
+from goldenfish.formats.harnesses.shell import CommandLine, Program
 from goldenfish.formats.harnesses.steps import Command, Edit, FileUse
 from goldenfish.store import disk
 from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places
-from goldenfish.store.state import HINT_CACHE, STORE_NAME, TOLD
+from goldenfish.store.state import HINT_CACHE, STORE_NAME, TOLD, WATCHLISTS
 
 # A line can name thousands of files, of which no model reads more than the first few.
 _MOST_FILES = 20
 # The mark of a fix that waits for an event which can carry it.
 PENDING = "pending"
+# Beside a watchlist, the file with this ending lists the paths that were edited since it began.
+EDITS = ".edits"
 # Whatever a transcript says, a call that comes this long after another is not taken to be of the same reply.
 _LONGEST_REPLY_SECONDS = 120
 # What a session that reported no end was told is dropped after so long.
@@ -44,7 +45,11 @@ class Call:
         self.told = Told(places, event.session, event.subagent)
         self.has_failed = self.step.passed is False
         self.command = self.step.text if isinstance(self.step, Command) else ""
-        self._folder = event.folders[0] if event.folders else ""
+        named = self.step.paths if isinstance(self.step, FileUse) and not self.has_failed else []
+        self.paths = [os.path.join(event.folder, path) for path in named]
+        # The file of the failures that the session has not yet got past. The user's hooks and the project's may both
+        # report each call, and must not count it twice.
+        self.watchlist = f"{WATCHLISTS}/{checksum(f'{event.session} {event.subagent} {event.route}')}"
         self._has_result = event.moment == "after_tool" and not event.payload.get("is_interrupt")
 
     @property
@@ -71,14 +76,17 @@ class Call:
             return any(word.partition("=")[0] == last for each in typed for word in each)
         return any(each[len(words) : len(words) + 1] == [last] for each in typed)
 
+    def runs_again(self, watched: list[int], is_a_cure: bool) -> bool:
+        """Whether it runs a watched command. A set-up command or a formatter is taken only for another such."""
+        programs = (each for each in self.line.main_programs if is_a_cure or not (each.sets_up or each.formats))
+        return any(_is_same_command(watched, checksums(program)) for program in programs)
+
     @cached_property
     def files(self) -> list[str]:
         """Name the project's files that it edits, or has read, as a record does. They may be in any worktree."""
-        named = self.step.paths if isinstance(self.step, FileUse) and not self.has_failed else []
-        paths = [os.path.join(self._folder, path) for path in named]
-        if self.command and self._has_result and not self.has_failed:
-            printed = [os.path.join(self._folder, path) for path in self.line.printed_files()[:_MOST_FILES]]
-            paths += filter(os.path.isfile, printed)
+        printed = self.line.printed_files() if self.command and self._has_result and not self.has_failed else []
+        paths = [os.path.join(self.event.folder, path) for path in printed[:_MOST_FILES]]
+        paths = [*self.paths, *filter(os.path.isfile, paths)]
         return [name for path in map(os.path.realpath, paths) if (name := self._in_project(path))]
 
     def _in_project(self, path: str) -> str | None:
@@ -94,20 +102,19 @@ class Call:
     def changed_files(self) -> list[str]:
         """List what has changed in the worktrees in which it commits, apart from the store."""
         folders = [program.folder for program in self.line.programs if program.git_command == "commit"]
-        worktrees = [self._worktree_at(os.path.join(self._folder, os.path.expanduser(each))) for each in folders]
+        worktrees = [self._worktree_at(os.path.join(self.event.folder, os.path.expanduser(each))) for each in folders]
         changed = [path for worktree in worktrees if worktree for path in worktree.changed_files()]
         return [path for path in changed if STORE_NAME not in path.split("/")]
 
     @cached_property
     def memory_notes(self) -> list[str]:
         """List the files that it wrote in the harness's own memory of this project."""
-        paths = [path for path in self.step.paths if "memory" in path] if isinstance(self.step, Edit) else []
-        if not paths or self.has_failed:
+        if not isinstance(self.step, Edit) or not any("memory" in path for path in self.paths):
             return []
-        worktree, projects = self.places.worktree, [os.path.dirname(self.places.root), self._folder]
+        worktree, projects = self.places.worktree, [os.path.dirname(self.places.root), self.event.folder]
         projects += [worktree.top, os.path.dirname(worktree.common_dir)] if worktree else []
         folders = set(map(os.path.realpath, self.event.memory_folders(projects)))
-        return [path for path in map(os.path.realpath, paths) if os.path.dirname(path) in folders]
+        return [path for path in map(os.path.realpath, self.paths) if os.path.dirname(path) in folders]
 
     @cached_property
     def mark(self) -> str:
@@ -139,17 +146,21 @@ def has_nothing_to_do(call: Call) -> bool:
         if not call.command or not event.can_answer:
             return True
         # The Castle's own lessons are the hold's to find, so a pull does not make this hook open the store.
-        cache = read_cache(places, ignoring=(places.path("castle"), places.path("journal")))
-        return cache is not None and all(
-            f"command:{each}" in told for each in filter(call.runs_as_written, cache.commands)
-        )
-    watchlist = Watchlist(places, event)
-    watchlist.note_edit(call.step, event)
-    if watchlist.bears_on(call.step) or told.get(PENDING) or call.memory_notes:
+        cache = read_hints(places, ignoring=(places.path("castle"), places.path("journal")))
+        return bool(cache and all(f"command:{each}" in told for each in filter(call.runs_as_written, cache.commands)))
+    if watches := as_objects(read_json(places.path(call.watchlist))):
+        if isinstance(call.step, Edit):
+            lines = "".join(f"{json.dumps(path)}\n" for path in call.paths)
+            with suppress(OSError):
+                disk.append_unsynced(places.path(call.watchlist + EDITS), lines.encode())
+        is_rerun = any(call.runs_again(as_list(each.get("command")), bool(each.get("is_a_cure"))) for each in watches)
+        if is_rerun or any(program.may_cure for program in call.line.programs):
+            return False
+    if told.get(PENDING) or call.memory_notes:
         return False
     if not call.log and not call.files:
         return True
-    cache = read_cache(places)
+    cache = read_hints(places)
     if not cache or cache.suggests_failure(call):
         return False
     unheard = [path for path in call.files if f"file:{path}" not in told]
@@ -184,19 +195,12 @@ class Told:
     def add(self, marks: Mapping[str, str]) -> bool:
         """Gives whether the next hook will see them."""
         values = {checksum(mark): value for mark, value in marks.items()}
-        if not values:
-            return True
         self._values |= values
         # The first line break closes whatever a crash has left open.
         data = "".join(f"\n{mark} {value}" for mark, value in values.items()).encode()
-        try:
-            disk.make_folder(self._folder)
-            descriptor = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT | system.OPEN_FLAGS, 0o666)
-            with open(descriptor, "ab") as file:
-                file.write(data)
-        except OSError:
-            return False
-        return True
+        with suppress(OSError):
+            return not data or disk.append_unsynced(self._path, data) > 0
+        return False
 
     def claim(self, mark: str, value: str = "") -> bool:
         """Add a mark. Of the hooks that run side by side and are about to say one thing, only the first gets True."""
@@ -221,6 +225,18 @@ def checksum(text: str) -> str:
     return f"{crc32(text.encode(errors='replace')):08x}"
 
 
+def checksums(program: Program) -> list[int]:
+    """A watched command is known by these, so that it can be matched without redacting anything."""
+    return [crc32(word.encode(errors="replace")) for word in program.bare_gist]
+
+
+def _is_same_command(ours: list[int], theirs: list[int]) -> bool:
+    """One may have a wrapper before it, or another tool in its place: `npm test` is also `pnpm test`."""
+    shorter, longer = sorted((ours, theirs), key=len)
+    has_other_tool = len(ours) > 1 and ours[1:] == theirs[1:]
+    return bool(shorter) and (longer[-len(shorter) :] == shorter or has_other_tool)
+
+
 class HintCache:
     """What memory might speak up about: the paths that records name, their globs, errors' words, and commands."""
 
@@ -235,10 +251,8 @@ class HintCache:
         self.linked: str | None = None
 
     def suggests_failure(self, call: Call) -> bool:
-        if not call.log:
-            return False
-        lowered = call.log.lower()
-        return call.has_failed or sounds_like_trouble(lowered) or any(word in lowered for word in self.words)
+        log = call.log.lower()
+        return bool(log) and (call.has_failed or sounds_like_trouble(log) or any(word in log for word in self.words))
 
     def covering(self, path: str) -> list[str]:
         """List the path, if anything is anchored to it, and the globs that cover it."""
@@ -249,7 +263,7 @@ class HintCache:
 def castle_states(root: str) -> dict[str, str]:
     """Give the state of the files that hold a Castle. A journal file is never changed, so its folder will do."""
     castle = os.path.join(root, "castle")
-    files = [os.path.join(castle, name) for name in os.listdir(castle)] if os.path.isdir(castle) else []
+    files = (os.path.join(castle, name) for name in disk.names_in(castle))
     paths = (os.path.join(root, "config.toml"), os.path.join(root, "journal"), castle, *files)
     return {path: state_of(path) for path in paths}
 
@@ -262,33 +276,29 @@ def state_of(path: str) -> str:
     return f"{status.st_size} {status.st_ctime_ns} {status.st_mtime_ns} {status.st_ino}"
 
 
-def read_cache(places: Places, ignoring: tuple[str, ...] = ()) -> HintCache | None:
+def read_hints(places: Places, ignoring: tuple[str, ...] = ()) -> HintCache | None:
     """None where the cache is missing, damaged or older than the Castle, a followed document or another store."""
-    cache, body = HintCache(), read_object(places.path(HINT_CACHE))
-    if body.keys() != vars(cache).keys() or not is_current(body["watched"], places.root, ignoring):
+    cache, body = HintCache(), read_cache(places, HINT_CACHE, ignoring)
+    if body.keys() != vars(cache).keys():
         return None
     vars(cache).update(body)
     if cache.linked:
-        linked = read_object(cache.linked)
-        if not linked:
+        if not (linked := as_object(read_json(cache.linked))):
             return None
         cache.words += linked["words"]
         cache.commands += linked["commands"]
     return cache
 
 
-def is_current(watched: object, root: str, ignoring: tuple[str, ...] = ()) -> bool:
-    """Whether a cache was made from this store, and none of its files has changed since, outside those folders."""
-    states = as_object(watched)
-    paths = (path for path in states if not path.startswith(ignoring))
-    return os.path.join(root, "castle") in states and all(state_of(path) == states[path] for path in paths)
+def read_cache(places: Places, name: str, ignoring: tuple[str, ...] = ()) -> Json:
+    """Empty unless it was made from this store, and none of its files has changed since, outside those folders."""
+    cache = as_object(read_json(places.path(name)))
+    states = as_object(cache.get("watched"))
+    has_changed = any(state_of(path) != state for path, state in states.items() if not path.startswith(ignoring))
+    return {} if has_changed or places.path("castle") not in states else cache
 
 
-def read_object(path: str) -> Json:
-    if os.path.islink(path):
-        return {}
-    try:
-        with open(path, "rb") as file:
-            return as_object(json.loads(file.read()))
-    except (OSError, ValueError, RecursionError):
-        return {}
+def read_json(path: str) -> Any:
+    with suppress(OSError, ValueError, RecursionError):
+        return None if os.path.islink(path) else json.loads(disk.read(path) or b"")
+    return None

@@ -9,9 +9,10 @@ import os
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import accumulate
 from typing import Literal
 
-from goldenfish.agents.hooks.quiet import Call, castle_states, checksum, is_current, read_object
+from goldenfish.agents.hooks.quiet import Call, castle_states, checksum, read_cache
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.globs import glob_covers, is_glob
 from goldenfish.formats import BRIEF_TAG, Json
@@ -49,6 +50,12 @@ class Rule:
             for place in self.files
         )
 
+    def is_triggered_by(self, call: Call) -> bool:
+        if self.command:
+            return call.runs_as_written(self.command)
+        named = (trigger for trigger, name in self.before.items() if name in call.command)
+        return any(triggers.runs(program, trigger) for trigger in named for program in call.line.programs)
+
 
 def hold(call: Call) -> str:
     """Give the reason for refusing a call that is about to run, or nothing if it may."""
@@ -82,26 +89,15 @@ def _about(call: Call, rules: list[Rule], is_known: Callable[[str], bool]) -> li
     may_commit = call.event.moment == "before_tool" and "commit" in call.command
     if may_commit and any(rule.files and not is_known(rule.mark) for rule in rules):
         paths = paths + call.changed_files()
-    applying = (rule for rule in rules if (paths and any(map(rule.covers, paths))) or _is_triggered(call, rule))
+    applying = (rule for rule in rules if any(map(rule.covers, paths)) or rule.is_triggered_by(call))
     return [rule for rule in applying if not is_known(rule.mark)]
 
 
-def _is_triggered(call: Call, rule: Rule) -> bool:
-    for trigger, name in rule.before.items():
-        if name in call.command and any(triggers.runs(program, trigger) for program in call.line.programs):
-            return True
-    return call.runs_as_written(rule.command) if rule.command else False
-
-
 def _reason(rules: list[Rule]) -> str:
-    lines: list[str] = []
-    size = 0
-    for rule in rules:
-        size += len(rule.line.encode(errors="replace"))
-        if size > _LONGEST_REASON:
-            lines.append(f"{len(rules) - len(lines)} more apply. Read them with `goldenfish rules`.")
-            break
-        lines.append(f"- {rule.line}")
+    sizes = accumulate(len(rule.line.encode(errors="replace")) for rule in rules)
+    lines = [f"- {rule.line}" for rule, size in zip(rules, sizes, strict=True) if size <= _LONGEST_REASON]
+    if left_out := len(rules) - len(lines):
+        lines.append(f"{left_out} more apply. Read them with `goldenfish rules`.")
     advice = "Nothing ran. Do what they ask, or make the same call again: it will run."
     return "\n".join((f"{HOLD_OPENING} {advice}", f"<{BRIEF_TAG}>", *lines, f"</{BRIEF_TAG}>"))
 
@@ -124,15 +120,13 @@ def _current_rules(places: Places) -> tuple[list[Rule], bool]:
 
 def _cached(places: Places, store: str) -> Json:
     """Each store has a cache of its own, so that no project keeps the user's personal words."""
-    cache = read_object(places.path(RULE_CACHE))
-    if is_current(cache.get("watched"), places.root) and time.time() < cache["until"]:
+    if (cache := read_cache(places, RULE_CACHE)) and time.time() < cache["until"]:
         return cache
     from goldenfish.protocol.castle.rules import read_triggered  # the quiet hook loads no records
     from goldenfish.store.folder import Folder
 
     try:
-        watched = castle_states(places.root)
-        cache = {"watched": watched, **read_triggered(Folder.of(places), store)}
+        cache = {"watched": castle_states(places.root), **read_triggered(Folder.of(places), store)}
     except (OSError, GoldenfishError):  # the hook that opens the store will report it
         return {"rules": [], "hold": False}
     with suppress(OSError):

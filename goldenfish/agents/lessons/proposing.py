@@ -4,9 +4,9 @@ import os
 from contextlib import suppress
 from itertools import takewhile
 
+from goldenfish.agents.lessons import Portable, picks_a_target
 from goldenfish.agents.lessons.recoveries import Recovery, recoveries
 from goldenfish.agents.lessons.remembering import Remembered, corrects, remembered_in
-from goldenfish.agents.lessons.safety import Portable, picks_a_target
 from goldenfish.core.failures.reading import title_for
 from goldenfish.core.records.kinds import Fact, Fix, Record
 from goldenfish.core.records.time import seconds
@@ -68,10 +68,8 @@ def propose_notes(workspace: Workspace, paths: list[str], session: str) -> None:
         text = trimmed(portable.text(without_private("\n".join(lines[start:]))).strip(), _LONGEST_NOTE)
         if not text or type == "user" or name == _INDEX_OF_NOTES or not name.endswith(".md"):
             continue
-        lesson, quote = (
-            lesson_of(_NOTE_SOURCE, text),
-            portable.text(f"The agent wrote this to its own memory, as {name}"),
-        )
+        lesson = lesson_of(_NOTE_SOURCE, text)
+        quote = portable.text(f"The agent wrote this to its own memory, as {name}")
         draft = Proposal(record=Fact(text=text, pinned=type == "feedback", source=_NOTE_SOURCE), lesson=lesson)
         draft.evidence = [Evidence(session=session, at=workspace.stamp, quote=quote)]
         with changing_inbox(workspace) as inbox:
@@ -140,7 +138,15 @@ class Proposer:
             return None
         if not earlier and not failed.says_why:
             return None
-        record = self._draft(recovery, error, lesson)
+        text, command = self._portable.text, " ".join(recovery.command) if recovery.rule in _ABOUT_THE_COMMAND else ""
+        record = Fix(
+            title=title_for(error, text(failed.name)),
+            error=error,
+            solution=text(recovery.solution),
+            command=text(command) or None,
+            source="capture:rules",
+            ref=f"lesson:{lesson}",  # by this, a clone knows that a teammate has accepted the same lesson
+        )
         if earlier and recovery.is_harmless and all(each.session != evidence.session for each in earlier.evidence):
             earlier.record = self._generalised(earlier, record, recovery)
         # What may be a coincidence stays out of sight until a second session has met it.
@@ -150,19 +156,6 @@ class Proposer:
         if proposal := self._inbox.of_lesson(lesson):
             self._note_meeting(proposal.id, evidence)
         return for_review
-
-    def _draft(self, recovery: Recovery, error: str, lesson: str) -> Fix:
-        portable = self._portable
-        command = " ".join(recovery.command) if recovery.rule in _ABOUT_THE_COMMAND else ""
-        return Fix(
-            title=title_for(error, portable.text(recovery.failed.name)),
-            error=error,
-            solution=portable.text(recovery.solution),
-            command=portable.text(command) or None,
-            source="capture:rules",
-            # By this, a clone knows that a teammate has accepted the same lesson.
-            ref=f"lesson:{lesson}",
-        )
 
     def _generalised(self, earlier: Proposal, repeat: Fix, recovery: Recovery) -> Record:
         """Of two harmless wordings of a lesson, the shorter has less that is particular to its day."""
@@ -183,10 +176,8 @@ class Proposer:
         workspace = self._workspace
         if same := workspace.stored.having(key("ref", f"lesson:{lesson}")):
             return same[0].record
-        criteria = workspace.criteria()
-        found, _ = known_fixes(
-            workspace.everywhere, recovery.failed.log, None, criteria, _FIXES_COMPARED, has_deadline=True
-        )
+        log, criteria = recovery.failed.log, workspace.criteria()
+        found, _ = known_fixes(workspace.everywhere, log, None, criteria, _FIXES_COMPARED, has_deadline=True)
         exact = (each.entry for each in found if each.match == "exact" and each.entry.origin.type != "inbox")
         return next((entry.record for entry in exact if getattr(entry.record, "solution", None)), None)
 

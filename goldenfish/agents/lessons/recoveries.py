@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from goldenfish.agents.lessons import safety
+from goldenfish.agents.lessons import HARMLESS_VARIABLE, is_unsafe, picks_a_target
 from goldenfish.formats.harnesses.outcomes import Run, changes_files, has_finished
 from goldenfish.formats.harnesses.shell import Program
 from goldenfish.formats.harnesses.steps import Command, Request, Step, ToolUse
@@ -30,6 +30,33 @@ _LACKS_SOMETHING = (
 )
 _WANTS_FORMATTING = r"(?i)format|fmt|prettier|style|lint"
 
+# Only a harmless command is served unreviewed. What lies between that and an unsafe one waits for review.
+# The set-up commands and formatters that can be run any number of times, and change nothing but the working copy.
+_NAME = r"(?:\.|@?[a-z][\w.=@/\[\],-]*|'\.\[[\w,]+\]')"
+_TASK = r"(?:build|compile|deps|setup|bootstrap|generate|codegen|tidy|vendor[\w-]*|fmt|format(?::write)?|lint[:-]fix)"
+_RUNNER = (
+    r"(?:(?:uv|poetry|pipenv|pdm|hatch|pixi) run|(?:bundle|pnpm|npm) exec|mise (?:exec|x) --|npx|bunx|pnpm|yarn"
+    r"|(?:\.?venv/bin/)?python[\d.]* -m)"
+)
+_OWN_COPY = r"(?:python|pip)[\d.]*|(?:\./)?(?:\.?venv/bin|node_modules/\.bin|(?:vendor/)?bin)/\S+"
+_HARMLESS_CURE = (
+    rf"(?:{_RUNNER} |\.?venv/bin/)?(?:(?:npm|pnpm|yarn|bun) (?:install|i|ci|add|rebuild)|yarn|uv (?:sync|add|venv)"
+    r"|(?:uv )?pip3? install|(?:poetry|pipenv|pdm|bundle|composer|mise|asdf|playwright) install|nvm use"
+    r"|go (?:mod (?:tidy|download|vendor)|generate|fmt)|cargo (?:fetch|build|fmt)|mix (?:deps\.get|format)"
+    r"|dotnet (?:restore|format)|prisma generate|git (?:submodule update|lfs pull)|docker[ -]compose up"
+    r"|ruff (?:format|check)|black|isort|gofmt|goimports|gofumpt|prettier|eslint|rustfmt|biome (?:format|check))"
+    r"(?: -[deDrwsq]| --(?:(?:save-)?dev|frozen(?:-lockfile)?|locked|all(?:-\w+)?|extra|group"
+    r"|init|recursive|wait|fix|write)"
+    rf"| (?:\./)?(?:{_NAME}|\.\.\.))*"
+    rf"|(?:make|just|task|(?:npm|pnpm|yarn|bun|mise)(?: run)?) {_TASK}|git (?:fetch|pull(?: --rebase)?)"
+    r"|(?:source|\.) \.?venv/bin/activate"
+)
+# Without one of these, a command would do more, or do it somewhere else.
+_FLAG_THAT_MATTERS = (
+    r"dry|check|confirm|interactive|frozen|locked|read-?only|safe|verify|strict|sandbox|no-(?:clobber|commit|push|save)"
+    r"|^-[Cn]$|dir|cwd|prefix|env|profile|context|namespace|target|local"
+)
+
 
 class Recovery(NamedTuple):
     """`identity` is the same each time that this lesson is learned. `command` is what the lesson is about.
@@ -48,7 +75,7 @@ class Recovery(NamedTuple):
 
     @property
     def is_harmless(self) -> bool:
-        return self.has_harmless_form and not safety.picks_a_target(self.solution)
+        return self.has_harmless_form and not picks_a_target(self.solution)
 
 
 def recoveries(steps: Iterable[Step]) -> Iterator[Recovery]:
@@ -97,13 +124,13 @@ def _without_refused_flag(failed: Run, run: Run) -> Recovery | None:
     before, flag = failed.refused_flag
     name, command = set(before.bare_gist[:2]), before.gist
     after = next((each for each in run.line.programs if name <= {each.name, *each.arguments}), None)
-    if not after or flag in (word.partition("=")[0] for word in after.arguments) or safety.is_unsafe(after.text):
+    if not after or flag in (word.partition("=")[0] for word in after.arguments) or is_unsafe(after.text):
         return None
     solution = f"Leave out `{flag}`, which `{' '.join(command)}` does not take here."
-    if run.outcome == "passed" and _is_quotable(after.text) and not safety.picks_a_target(after.text):
+    if run.outcome == "passed" and _is_quotable(after.text) and not picks_a_target(after.text):
         solution += f" This worked: `{after.text}`."
-    identity: list[object] = ["flag", before.name, flag]
-    return Recovery("arguments", identity, failed, run, [*command, flag], solution, safety.is_harmless_to_drop(flag))
+    is_harmless = not re.search(_FLAG_THAT_MATTERS, flag)
+    return Recovery("arguments", ["flag", before.name, flag], failed, run, [*command, flag], solution, is_harmless)
 
 
 def _is_retry(before: Program, after: Program) -> bool:
@@ -158,7 +185,7 @@ class _Comparison:
     def recovery(self) -> Recovery | None:
         lines = [run.step.text for run in self._between if run.outcome != "failed" and run.line.does_work]
         lines += [each.text for each in (*self._done, self._after)]
-        if any(each.edits for _, each in self._tried) or any(map(safety.is_unsafe, lines)):
+        if any(each.edits for _, each in self._tried) or any(map(is_unsafe, lines)):
             return None
         found = self._by_rule()
         return found if found and all(map(_is_quotable, found.solution.split("`"))) else None
@@ -189,7 +216,8 @@ class _Comparison:
             explains = re.search(_WANTS_FORMATTING, f"{self._failed.name} {self._failed.error}") is not None
         else:
             explains = rule == "set-up" and (self._lacks_something or texts[-1] in self._failed.log)
-        is_harmless = all(map(safety.is_harmless_cure, texts)) and (not parts or safety.is_harmless_start(parts[1]))
+        is_harmless = all(re.fullmatch(_HARMLESS_CURE, text) for text in texts)
+        is_harmless = is_harmless and (not parts or _is_harmless_start(parts[1]))
         return Recovery(rule, identity, self._failed, self._passed, self._before.gist, solution, is_harmless, explains)
 
     def _from_here(self, cure: Program) -> str:
@@ -218,8 +246,8 @@ class _Comparison:
         # `npm` and `python` start many things, of which only this one is known to need the prefix.
         about = command if len(old) > len(new) else max(command, self._before.gist, key=len)
         is_blamed = len(old) == 1 and not new and old[0] in self._failed.log  # a wrapper that is itself at fault
-        may_replace_old = safety.is_harmless_start(old) or len(old) == len(new) == 1
-        is_harmless = is_blamed or (may_replace_old and safety.is_harmless_start(new))
+        may_replace_old = _is_harmless_start(old) or len(old) == len(new) == 1
+        is_harmless = is_blamed or (may_replace_old and _is_harmless_start(new))
         explains = is_blamed or self._lacks_something
         identity: list[object] = ["prefix", command, better]
         return Recovery("prefix", identity, self._failed, self._passed, about, solution, is_harmless, explains)
@@ -239,3 +267,9 @@ class _Comparison:
 
 def _is_quotable(command: str) -> bool:
     return len(command) <= _LONGEST_COMMAND and "\n" not in command
+
+
+def _is_harmless_start(words: list[str]) -> bool:
+    """Whether some words before a command only choose the project's own copy of a program, or another version of it."""
+    form = rf"(?:{HARMLESS_VARIABLE} )*(?:{_RUNNER} )?(?:(?:{_OWN_COPY}) )?"
+    return bool(re.fullmatch(form, "".join(f"{word} " for word in words)))

@@ -6,17 +6,18 @@ from contextlib import suppress
 from dataclasses import field
 from functools import cached_property
 
-from goldenfish.agents.lessons.safety import Portable
-from goldenfish.agents.lessons.watchlist import Watchlist, checksums
+from goldenfish.agents.hooks.quiet import EDITS, Call, checksums
+from goldenfish.agents.lessons import Portable
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.failures.reading import without_data
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Fix
 from goldenfish.core.records.results import Written
-from goldenfish.core.records.values import Value, to_json
+from goldenfish.core.records.values import Value, parse_json
 from goldenfish.core.text.fitting import one_line
+from goldenfish.formats import as_texts
 from goldenfish.formats.harnesses.outcomes import Run
-from goldenfish.formats.harnesses.payloads import Event
+from goldenfish.formats.harnesses.shell import Program
 from goldenfish.formats.harnesses.steps import Command
 from goldenfish.protocol.castle.anchors import anchor
 from goldenfish.protocol.castle.inbox import changing_inbox
@@ -65,36 +66,28 @@ class Watch(Value):
 
 
 class Watcher:
-    def __init__(self, workspace: Workspace, event: Event) -> None:
-        self._workspace = workspace
-        self._event = event
-        self._list = Watchlist(workspace.store.places, event)
-        self._edits = self._list.edited()
-        self._watches: list[Watch] = []
-        for body in self._list.watches:
-            with suppress(TypeError):
-                if workspace.now - body.get("since", 0) < _WATCH_SECONDS:
-                    self._watches.append(Watch(**body))
+    def __init__(self, workspace: Workspace, call: Call) -> None:
+        self._workspace, self._call, self._session = workspace, call, call.event.session
+        self._stored = workspace.store.document(call.watchlist, list[Watch]) or []
+        self._watches = [watch for watch in self._stored if workspace.now - watch.since < _WATCH_SECONDS]
+        self._edits: list[str] = []
 
     def follow(self, step: Command, fix: str | None) -> str | None:
         """Take note of a command, for which `fix` is known. Gives a request to the agent, if this is the moment."""
-        run, request = Run(step), None
+        run, requests = Run(step), []
+        if run.outcome == "never ran":
+            return None
         with suppress(OSError, GoldenfishError):  # a store that cannot be written still gives its hints
-            if run.outcome == "never ran":
-                return None
-            rerun = [body.get("command") for body in self._list.run_again_by(run.line)]
-            again = [
-                watch for watch in self._watches if watch.command in rerun and watch.folder == short_hash(run.folder)
-            ]
-            if any(each.may_cure for each in run.line.programs) or (again and run.error):
-                self._note_attempt(run)
+            self._edits = as_texts(list(map(parse_json, self._workspace.store.lines(self._call.watchlist + EDITS))))
+            here = (watch for watch in self._watches if watch.folder == short_hash(run.folder))
+            again = [watch for watch in here if self._call.runs_again(watch.command, watch.is_a_cure)]
+            self._note_attempt(run)
             if run.error and run.program:
-                self._failed(run, again[-1] if again else None, fix)
+                self._failed(run, run.program, again[-1] if again else None, fix)
             elif run.outcome == "passed":
                 requests = [self._passed(watch, run) for watch in again]
-                request = next(filter(None, requests), None)
             self._save()
-        return request
+        return next(filter(None, requests), None)
 
     def _note_attempt(self, run: Run) -> None:
         cures = [program.text for program in run.line.programs if program.may_cure]
@@ -105,21 +98,16 @@ class Watcher:
             watch.attempts = [*watch.attempts, attempt][-_MOST_DEAD_ENDS:]
             watch.went_beyond_code |= any(each.sets_up and each.check_kind != "build" for each in run.line.programs)
 
-    def _failed(self, run: Run, watch: Watch | None, fix: str | None) -> None:
+    def _failed(self, run: Run, program: Program, watch: Watch | None, fix: str | None) -> None:
         is_another_failure = watch and watch.failure != run.failure_key
         if watch and is_another_failure and (watch.is_red_green or watch.fix or fix or run.is_red_green):
             self._watches.remove(watch)  # the first failure is behind it, and was not worth asking about
-            watch = None
-        if watch:
-            self._failed_again(run, watch)
-        else:
-            self._begin(run, fix)
-
-    def _begin(self, run: Run, fix: str | None) -> None:
-        assert run.program
+        elif watch:
+            self._failed_again(run, program, watch)
+            return
         watch = Watch(
-            command=checksums(run.program),
-            is_a_cure=run.program.sets_up or run.program.formats,
+            command=checksums(program),
+            is_a_cure=program.sets_up or program.formats,
             failure=run.failure_key,
             is_red_green=run.is_red_green,
             since=self._workspace.now,
@@ -134,19 +122,19 @@ class Watcher:
 
     def _keep(self, run: Run, watch: Watch) -> bool:
         """Keep the line that names a failure, and say whether another session has met it."""
-        store, session = self._workspace.store, self._event.session
+        store, session = self._workspace.store, self._session
         kept = read_failure(store, watch.failure) or KeptFailure(id=watch.failure, log="")
         others = [each for each in kept.sessions if each != session]
         kept.log, kept.sessions = self._portable.error(run.log), [*others, session][-_MOST_SESSIONS:]
         keep_failure(store, kept)
         return bool(others)
 
-    def _failed_again(self, run: Run, watch: Watch) -> None:
+    def _failed_again(self, run: Run, program: Program, watch: Watch) -> None:
         """Whatever was tried since it last failed is now a dead end."""
         edited = self._in_project(self._edits[watch.edits_tried :])
         dead_ends = [*watch.attempts, *([f"Editing {', '.join(edited)}"] if edited else [])]
-        if run.program and checksums(run.program) != watch.command:
-            dead_ends.append(self._portable.text(run.program.text)[:_LONGEST_COMMAND])
+        if checksums(program) != watch.command:
+            dead_ends.append(self._portable.text(program.text)[:_LONGEST_COMMAND])
         # A test that is run again just to see more of its output has cost nothing.
         watch.runs += bool(dead_ends or not watch.is_red_green)
         watch.attempts, watch.edits_tried = [], len(self._edits)
@@ -168,12 +156,18 @@ class Watcher:
         watch.went_beyond_code |= any(name.endswith(_SETTINGS) for name in files)
         if not kept or not (watch.is_costly or watch.was_met_before) or not self._workspace.config.capture_ask:
             return None
-        if self._event.session in kept.asked or len(kept.asked) >= _MOST_ASKINGS:
+        if self._session in kept.asked or len(kept.asked) >= _MOST_ASKINGS:
             return None
-        kept.asked.append(self._event.session)
+        kept.asked.append(self._session)
         kept.tried, kept.files = watch.dead_ends, files
         keep_failure(self._workspace.store, kept)
-        return _request(watch, self._portable.text(run.name), kept)
+        why = f"after {watch.runs} failed runs" if watch.is_costly else "past an error that an earlier session met too"
+        return (
+            f"goldenfish: `{self._portable.text(run.name)}` now works, {why}. "
+            f"The dead ends, the files and this line of the log are kept: {one_line(kept.log)}\n"
+            f'If the cure would help next time, save it: goldenfish learn fix "{TITLE}" --from {watch.failure}'
+            f' --solution "{CURE}"'
+        )
 
     def _in_project(self, paths: list[str]) -> list[str]:
         """Name the latest few of these that are files of the project, from its root."""
@@ -183,7 +177,7 @@ class Watcher:
         return list(dict.fromkeys(reversed(inside)))[:_MOST_FILES][::-1]
 
     def _note(self, happening: hint_log.Happening, fix: str) -> None:
-        hint_log.note(self._workspace.store, self._workspace.now, self._event.session, happening, fix)
+        hint_log.note(self._workspace.store, self._workspace.now, self._session, happening, fix)
 
     @cached_property
     def _portable(self) -> Portable:
@@ -191,23 +185,13 @@ class Watcher:
 
     def _save(self) -> None:
         store, now = self._workspace.store, self._workspace.now
-        if self._watches and not self._list.watches:  # other sessions may have ended with a failure still open
+        if self._watches and not self._stored:  # other sessions may have ended with a failure still open
             files = store.entries(WATCHLISTS)
             disk.remove_all([file.path for file in files if now - file.stat().st_mtime > _WATCH_SECONDS])
         if self._watches:
-            disk.replace(store.path(self._list.name), to_json(self._watches), durable=False)
-        elif self._list.watches:
-            disk.remove_all(store.path(self._list.name + suffix) for suffix in ("", ".edits"))
-
-
-def _request(watch: Watch, command: str, kept: KeptFailure) -> str:
-    why = f"after {watch.runs} failed runs" if watch.is_costly else "past an error that an earlier session met too"
-    return (
-        f"goldenfish: `{command}` now works, {why}. "
-        f"The dead ends, the files and this line of the log are kept: {one_line(kept.log)}\n"
-        f'If the cure would help next time, save it: goldenfish learn fix "{TITLE}" --from {watch.failure}'
-        f' --solution "{CURE}"'
-    )
+            store.put_document(self._call.watchlist, self._watches)
+        elif self._stored:
+            store.delete(self._call.watchlist, self._call.watchlist + EDITS)
 
 
 def learn_from_failure(workspace: Workspace, given: Fix, failure_id: str, keep: Callable[[Fix], Written]) -> Written:

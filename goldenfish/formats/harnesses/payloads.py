@@ -78,9 +78,11 @@ class Event:
         self.moment = self._moments.get(self.name.lower())
         self.session = as_text(payload.get("conversation_id") or payload.get("session_id"))[:_LONGEST_ID] or "unnamed"
         self.subagent = self.text("agent_id")[:_LONGEST_ID]
-        self.transcript = self.text("transcript_path")
+        self.transcript, self.subagent_transcript = self._path("transcript_path"), self._path("agent_transcript_path")
         # Where the project may be, likeliest first.
-        self.folders = [self.text("cwd")] if self.text("cwd") else []
+        roots = (payload.get("cwd"), *as_list(payload.get("workspace_roots")))
+        self.folders = [root for root in roots if root and isinstance(root, str)]
+        self.folder = "".join(self.folders[:1])
         # The tool call that it announces or reports.
         self.step: ToolUse | None = None
         # Whether text that the hook adds will reach the model.
@@ -98,6 +100,10 @@ class Event:
     def text(self, key: str) -> str:
         value = self.payload.get(key)
         return value if isinstance(value, str) else ""
+
+    def _path(self, key: str) -> str:
+        """Another process may be the one to read a transcript, from another folder."""
+        return self.text(key) and os.path.abspath(self.text(key))
 
     def tool_use(self) -> ToolUse:
         step = tool_step(self.harness, self.text("tool_name"), self.payload.get("tool_input"))
@@ -249,12 +255,10 @@ class _Cursor(Event):
     """This follows Cursor's documents, and has not been tried in the program itself."""
 
     harness = "cursor"
-    _can_answer_before_tool = False
 
     def __init__(self, payload: Json) -> None:
         super().__init__(payload)
-        self.folders += [root for root in as_list(payload.get("workspace_roots")) if root and isinstance(root, str)]
-        self.can_answer &= not self.name.endswith("Failure")
+        self.can_answer = self.moment != "before_tool" and not self.name.endswith("Failure")
 
     def answer(self, context: str) -> Json:
         return {"additional_context": context}
