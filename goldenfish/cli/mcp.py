@@ -18,11 +18,12 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from goldenfish import __version__
 from goldenfish.agents.hooks.roster import Session, harness_process, read_sessions
+from goldenfish.cli import parsing
 from goldenfish.commands.filters import Filters, Role
 from goldenfish.commands.memory import Memory
 from goldenfish.core.caller import MCP_TOOL, Caller
 from goldenfish.core.errors import GoldenfishError, invalid
-from goldenfish.core.records.kinds import CONTENT_FIELDS, DecisionStatus, KindName, Outcome
+from goldenfish.core.records.kinds import DecisionStatus, KindName, Outcome
 from goldenfish.core.records.values import Json, Result, to_json
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.formats import as_object, as_text
@@ -46,19 +47,6 @@ _Id = Annotated[str, "A record's id, or the start of one."]
 _Agent = Annotated[str | None, "The agent that the brief names, if it names one."]
 # Some models write a list as a string of JSON.
 _Texts = Annotated[list[str] | None, BeforeValidator(unpacked)]
-
-# What each action of `task` takes, if that is not just an id.
-_TASK_ARGUMENTS = {
-    "list": [],
-    "backlog": [],
-    "next": ["take"],
-    "add": ["title", "parent", "priority", "after", "backlog"],
-    "fail": ["id", "error", "tried"],
-    "done": ["id", "result", "lesson"],
-}
-# The value that an action of `task` or a kind of `learn` needs. Left empty, it gets the command's own message.
-_NEEDED = {"add": "title", "fail": "error", "start": "id", "drop": "id", "defer": "id"}
-_NEEDED |= {"rule": "text", "recipe": "title", "fix": "title", "decision": "title"}
 
 # These begin with `initialize`. In the later one, each request says which version it speaks.
 _HANDSHAKE_VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
@@ -241,6 +229,19 @@ class Tools:
             return ours[0]
         return next((each for id, each in live.items() if self._caller.environment.get(each.variable) == id), None)
 
+    def _carry_out(self, group: str, chooser: str, arguments: Json) -> Json:
+        """Run the command that one argument chooses. Dropping another would lose what the agent meant."""
+        chosen, options = arguments[chooser], [name for name in arguments if name not in ("self", "agent", chooser)]
+        command = "backlog list" if chosen == "backlog" else f"{group} {chosen}"
+        takes = {each.name: each for each in parsing.parameters(command) if each.name in options}
+        given = {name: arguments[name] for name in options if arguments[name] is not None}
+        if surplus := [name for name in given if name not in takes]:
+            raise invalid(f"{chosen} does not take {', '.join(surplus)}", f"It takes: {', '.join(takes) or 'nothing'}.")
+        # A value that is needed but missing is left empty, and so gets the command's own message.
+        needed = {name: "" for name, each in takes.items() if each.is_required}
+        owner, method = parsing.declaration(command)
+        return _answer(method(owner(self._open(arguments["agent"])._caller), **needed | given))
+
     def recall(
         self,
         query: Annotated[str | None, "A question, keywords or code, in any language."] = None,
@@ -337,10 +338,7 @@ class Tools:
         When the user says how work is done here, or corrects you, keep a rule: with `before` or `files` if it applies
         only then. If the answer names `similar` records, one of them may say the same or the opposite.
         """
-        given = _given(locals(), "kind")
-        own = ["text", "before"] if kind == "rule" else CONTENT_FIELDS[kind]
-        takes = [*own, *(["from_failure"] if kind == "fix" else []), "tags", "pinned", "files", "supersedes"]
-        return _carry_out(self._open(agent).learn, kind, given, takes)
+        return self._carry_out("learn", "kind", locals())
 
     def task(
         self,
@@ -359,8 +357,7 @@ class Tools:
         agent: _Agent = None,
     ) -> Json:
         """Plan and track work. Finishing a plan stores a recipe, and finishing after `fail` stores a fix."""
-        given = _given(locals(), "action")
-        return _carry_out(self._open(agent).tasks, action, given, _TASK_ARGUMENTS.get(action, ["id"]))
+        return self._carry_out("task", "action", locals())
 
     def session(
         self,
@@ -371,8 +368,7 @@ class Tools:
         agent: _Agent = None,
     ) -> Json:
         """Save a handoff for the next session. `end` also defers the open tasks, and `resume` brings them back."""
-        handoff = {} if action == "resume" else {"done": done, "next": next, "unsure": unsure}
-        return _answer(getattr(self._open(agent).sessions, action)(**handoff))
+        return self._carry_out("session", "action", locals())
 
     def feedback(self, id: _Id, outcome: Outcome, note: str | None = None) -> Json:
         """Report whether a recalled memory worked. What worked rises in later searches, and what failed sinks."""
@@ -381,19 +377,6 @@ class Tools:
     def forget(self, id: _Id, reason: str | None = None) -> Json:
         """Mark a memory as no longer true. Its history is kept, and a person can restore it."""
         return _answer(self._open().forget(id, reason=reason))
-
-
-def _given(arguments: Json, chooser: str) -> Json:
-    left_out = ("self", "agent", chooser)
-    return {name: value for name, value in arguments.items() if value is not None and name not in left_out}
-
-
-def _carry_out(group: object, chosen: str, given: Json, takes: list[str]) -> Json:
-    """Run the chosen command of a group. Dropping a value that it does not take would lose what the agent meant."""
-    if surplus := [name for name in given if name not in takes]:
-        raise invalid(f"{chosen} does not take {', '.join(surplus)}", f"It takes: {', '.join(takes) or 'nothing'}.")
-    needed = {_NEEDED[chosen]: ""} if chosen in _NEEDED else {}
-    return _answer(getattr(group, chosen)(**needed | given))
 
 
 def _answer(result: Result) -> Json:

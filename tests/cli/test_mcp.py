@@ -122,3 +122,18 @@ def test_a_call_follows_its_session_into_a_worktree(repo):
     call = {"id": 1, "method": "tools/call", "params": {"name": "learn", "arguments": {"kind": "fact", "text": "New"}}}
     converse_by_hand(repo, call, env={"CLAUDE_CODE_SESSION_ID": "s1"})
     assert [bool(each.git("status", "--porcelain")) for each in (repo, linked)] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "saying"),
+    [
+        ("session", {"action": "resume", "done": "x", "unsure": "y"}, "resume does not take done, unsure"),
+        ("task", {"action": "backlog", "id": "x"}, "backlog does not take id. It takes: nothing."),
+        ("task", {"action": "start", "id": "x", "title": "y"}, "start does not take title. It takes: id."),
+        ("learn", {"kind": "rule", "text": "x", "title": "y"}, "rule does not take title"),
+    ],
+)
+def test_an_argument_that_the_action_does_not_use_is_an_error_that_names_it(project, tool, arguments, saying):
+    call = {"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+    [answer], _ = converse_by_hand(project, call)
+    assert (answer["result"]["isError"], saying in answer["result"]["content"][0]["text"]) == (True, True)
