@@ -33,22 +33,19 @@ def main(program: str, arguments: list[str]) -> int:
     output.prepare_streams()
     as_json = "--json" in arguments
     try:
-        call = parse(arguments) or _parse_with_typer(program, arguments)
+        call: Call | int | None = parse(arguments)
+        if call is None:
+            from goldenfish.cli import app  # Typer is slow to import
+
+            call = app.parse(program, arguments)
         return run(call) if isinstance(call, Call) else call
+    except (GoldenfishError, OSError) as error:  # Typer prints and installs the completion scripts itself
+        return _report_error(error, as_json=as_json)
     except output.Unwritable as failure:
         # With --json, standard output already holds its one object, and the warnings are in it.
         if not (as_json and failure.stream is sys.stderr):
             _print_on_other_stream(str(failure), _AFTER_LOST_OUTPUT, failure.stream)
         return _FAILURE
-
-
-def _parse_with_typer(program: str, arguments: list[str]) -> Call | int:
-    from goldenfish.cli import app  # Typer is slow to import
-
-    try:
-        return app.parse(program, arguments)
-    except (GoldenfishError, OSError) as error:  # Typer prints and installs the completion scripts itself
-        return _report_error(error, as_json="--json" in arguments)
 
 
 def run(call: Call) -> int:

@@ -10,19 +10,14 @@ from goldenfish.cli import output
 from goldenfish.cli.views.upkeep import uninstalled, whole_proposal
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.editing import edited_fields
-from goldenfish.commands.installation import InitOptions, place_for_store, start
-from goldenfish.commands.memory import Memory
-from goldenfish.commands.review import Proposed, Reviewed
+from goldenfish.commands.installation import InitOptions, InstallationCommands, place_for_store, start
+from goldenfish.commands.review import Proposed, Review, Reviewed
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.formats.harnesses import harness_of_shell
 from goldenfish.store.creation import Initialised
 
 
 class Terminal(Commands):
-    @property
-    def _memory(self) -> Memory:
-        return Memory(self._caller)
-
     @command("fish init", "fish init --all --private", "fish init --trunk develop")
     def init(self, **options: Unpack[InitOptions]) -> Initialised:
         """Make the store, .memory/, and register its merge driver with git. It is safe to repeat.
@@ -45,14 +40,15 @@ class Terminal(Commands):
 
         It lists them and asks first.
         """
+        remove = partial(InstallationCommands(self._caller).uninstall, store=store)
         if not (yes or dry_run):
             if not self._is_attended():
                 hint = "See what would go with --dry-run, then run it with --yes."
                 raise GoldenfishError("usage", "what hooks gathered cannot be brought back, so this needs --yes", hint)
-            output.print_lines(uninstalled(self._memory.uninstall(store=store, dry_run=True)), sys.stderr)
+            output.print_lines(uninstalled(remove(dry_run=True)), sys.stderr)
             if not self._confirm("Go ahead?", usual=False):
                 raise refused("nothing was removed", "")
-        return self._memory.uninstall(store=store, dry_run=dry_run)
+        return remove(dry_run=dry_run)
 
     def _is_attended(self) -> bool:
         """An agent's shell may have a terminal with nobody at its keyboard."""
@@ -68,7 +64,7 @@ class Terminal(Commands):
     @command("fish review each")
     def review_each(self) -> Reviewed:
         """Show the proposals one at a time, and ask what to do with each."""
-        proposals, outcome = self._memory.review.list().proposals, Reviewed()
+        proposals, outcome = Review(self._caller).list().proposals, Reviewed()
         self._caller.progress("")
         for number, proposal in enumerate(proposals, 1):
             # On standard error, no pager takes the proposal away before the question is asked.
@@ -82,7 +78,7 @@ class Terminal(Commands):
 
     def _ask(self, proposal: Proposed) -> Reviewed | None:
         """Ask until there is an answer that can be carried out. None is for quitting."""
-        review = self._memory.review
+        review = Review(self._caller)
         while True:
             output.write_text("[a]ccept  [e]dit and accept  [r]eject  [s]kip  [q]uit: ", sys.stderr)
             try:
@@ -106,7 +102,8 @@ class Terminal(Commands):
         """Look through the memory and correct it, on the whole screen."""
         if not (sys.stdin.isatty() and sys.stdout.isatty()) or self._caller.environment.get("TERM") == "dumb":
             raise refused("`fish ui` needs a terminal", "In a pipe or a script, use `fish recall` or `fish list`.")
-        # Textual is slow to import, so it loads only once there is a terminal to draw on.
+        # Textual and the other commands are slow to import, so they load only once there is a terminal to draw on.
+        from goldenfish.commands.memory import Memory
         from goldenfish.ui.app import MemoryApp
 
         agent = self._caller.agent if self._caller.names_agent else None

@@ -347,7 +347,7 @@ def _with_past(workspace: Workspace, entry: Entry, current: Shown) -> Browsed:
     origin = HitOrigin(type=entry.origin.type, name=entry.origin_name, path=path, line=current.line if path else None)
     others = [each.record for each in distinct(entry.revisions)] if len(entry.revisions) > 1 else []
     history = sorted((each for each in others if each != current.record), key=lambda each: -each.rev)
-    return Browsed(**{name: getattr(current, name) for name in Shown.field_names}, origin=origin, history=history)
+    return Browsed(**vars(current), origin=origin, history=history)
 
 
 def _conflicts(workspace: Workspace) -> Iterator[list[Browsed]]:

@@ -255,7 +255,7 @@ def _report_unusable(root: str, caller: Caller, event: Event, error: GoldenfishE
             workspace = Workspace(caller, open_live_store=open_live_store)
             workspace.read_essentials_only()
             return _brief(workspace, event, [notice])
-    from goldenfish.protocol.brief.layout import ESSENTIAL, UNTITLED, Layout
+    from goldenfish.protocol.describing import ESSENTIAL, UNTITLED, Layout
 
     layout = Layout((UNTITLED,))
     layout.offer(UNTITLED, notice, tokens=200, need=ESSENTIAL)

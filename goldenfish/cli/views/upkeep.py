@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, cast
 from goldenfish.cli.output import Line
 from goldenfish.cli.views import advice, bracketed, first_of, place
 from goldenfish.cli.views.work import markdown
+from goldenfish.cli.views.writes import outcome
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import name_of
@@ -205,9 +206,7 @@ def _labelled(label: str, text: str) -> Iterator[Line]:
 
 def reviewed(result: "Reviewed") -> Iterator[Line]:
     for record in result.records:
-        verb = "Accepted" if record.created else "Accepted, for the stored"
-        title = f"  {one_line(record.title)}"
-        yield [(f"{verb} {record.kind} ", "green"), (record.id, "bold"), (title, ""), (f"  {record.path}", "dim")]
+        yield outcome(record, "Accepted" if record.created else "Accepted, for the stored")
     for id in result.rejected:
         yield [("Rejected ", "green"), (id, "bold")]
     if not result.accepted and not result.rejected:

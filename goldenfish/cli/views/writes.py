@@ -33,11 +33,11 @@ _MOST_NAMED = 10
 def written(result: Written, verb: str) -> Iterator[Line]:
     if verb in ("Learned", "Kept") and not result.created:
         verb = "Already known:"
-    yield _outcome(result, verb)
+    yield outcome(result, verb)
     yield from _other_records(result, result.id, "the backlog" if result.kind == "task" else "Gravel")
 
 
-def _outcome(result: Written, verb: str) -> Line:
+def outcome(result: Written, verb: str) -> Line:
     line = [(f"{verb} {result.kind} ", "green"), (result.id, "bold")] if result.id else [(verb, "green")]
     if result.title:
         line.append((f"  {one_line(result.title)}", ""))
@@ -70,7 +70,7 @@ def _changed(command: str, done: str, state: str, result: "Changed") -> Iterator
     """Tell of a change to several records. `state` is what one that needed no change already was."""
     count = len(result.records)
     if count + result.unchanged == 1 and not result.dry_run:
-        yield _outcome(result, done if result.records else f"Already {state}:")
+        yield outcome(result, done if result.records else f"Already {state}:")
         return
     listed = result.records if result.dry_run else result.records[:_MOST_NAMED]
     for record in listed:

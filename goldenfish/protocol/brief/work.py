@@ -8,9 +8,8 @@ from goldenfish.core.records.kinds import Snapshot, Task
 from goldenfish.core.records.time import local_day, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import clip
-from goldenfish.protocol.brief.layout import ESSENTIAL, IMPORTANT, IN_HAND, USEFUL, Layout
 from goldenfish.protocol.bubble import Plan, by_urgency, step_text
-from goldenfish.protocol.describing import both_ends
+from goldenfish.protocol.describing import ESSENTIAL, IMPORTANT, IN_HAND, USEFUL, Layout, both_ends
 from goldenfish.protocol.flows.forgetting import Forgotten
 from goldenfish.protocol.gravel.handoff import EDITED, FAILING, GOAL, REQUEST, Handoff, file_names, lines_of
 from goldenfish.protocol.workspace import Workspace

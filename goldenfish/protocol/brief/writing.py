@@ -20,11 +20,10 @@ from goldenfish.core.records.time import seconds
 from goldenfish.core.text.prose import plain
 from goldenfish.protocol.brief import rules, work
 from goldenfish.protocol.brief.instructions import HOW_TO_USE, Loaded
-from goldenfish.protocol.brief.layout import ESSENTIAL, IMPORTANT, UNTITLED, Layout
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import unsettled
 from goldenfish.protocol.castle.flags import notes_on
-from goldenfish.protocol.describing import describe_cure, describe_with_id
+from goldenfish.protocol.describing import ESSENTIAL, IMPORTANT, UNTITLED, Layout, describe_cure, describe_with_id
 from goldenfish.protocol.gravel.summaries import summaries_for
 from goldenfish.protocol.priors import feedback, priors, reports_on
 from goldenfish.protocol.workspace import Workspace
