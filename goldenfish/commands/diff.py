@@ -1,5 +1,6 @@
 """The store between git's commits: what it has gained, changed and retired, and how two versions of a file merge."""
 
+import io
 from os.path import commonprefix
 from typing import Annotated
 
@@ -203,17 +204,23 @@ def _commit_of(worktree: Worktree, name: str) -> str:
 
 
 def _entries_at(workspace: Workspace, worktree: Worktree, commit: str) -> dict[str, Entry]:
-    prefix = workspace.store.place_in_project + "/"
-    listing = (worktree.run("ls-tree", "-r", "-z", commit, "--", prefix) or b"").decode(errors="replace")
-    rows = [row.partition("\t") for row in listing.split("\0") if row.startswith("100")]
-    blobs = {path: about.split()[2] for about, _, name in rows if is_record_file(path := name.removeprefix(prefix))}
-    output = worktree.run("cat-file", "--batch", feed="".join(f"{blob}\n" for blob in blobs.values()).encode()) or b""
-    revisions, position = [], 0
+    place = workspace.store.place_in_project
+    hint = f"In a partial clone, `git diff --stat {commit[:12]} -- {place}` fetches them."
+    lacking = GoldenfishError("io_error", f"git cannot give the store's files as of {commit[:12]}", hint)
+    if (listing := worktree.run("ls-tree", "-r", "-z", commit, "--", f"{place}/")) is None:
+        raise lacking
+    rows = [row.partition("\t") for row in listing.decode(errors="replace").split("\0") if row.startswith("100")]
+    blobs = {
+        path: about.split()[2] for about, _, name in rows if is_record_file(path := name.removeprefix(f"{place}/"))
+    }
+    output = io.BytesIO(
+        worktree.run("cat-file", "--batch=%(objectsize)", feed="\n".join(blobs.values()).encode()) or b""
+    )
+    revisions = []
     for path in blobs:
-        start = output.index(b"\n", position) + 1
-        end = start + int(output[position:start].split()[-1])
-        revisions += formats.parse(path, output[start:end]).revisions
-        position = end + 1
+        if not (size := output.readline().strip()).isdigit():
+            raise lacking
+        revisions += formats.parse(path, output.read(int(size) + 1)[:-1]).revisions
     return {id: Entry(group) for id, group in by_id(revisions).items()}
 
 

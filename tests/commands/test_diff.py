@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.project import fails
+from tests.project import Project, fails
 
 
 def titles(items):
@@ -79,3 +79,17 @@ def test_no_old_value_and_no_range_repeats_what_was_erased(repo):
     for ref in ("leaked", "leaked..HEAD", "empty..HEAD"):
         assert "walrus" not in repo.run("diff", ref, "--json").out, ref
     assert erased not in [item["id"] for item in memory.diff("empty..leaked").added]
+
+
+@pytest.mark.parametrize("filter", ["blob:none", "tree:0"])
+def test_a_partial_clone_that_lacks_the_old_files_says_how_to_fetch_them(repo, tmp_path, filter):
+    for text in ("The port is 80", "The host is shop"):
+        repo.open().learn.fact(text)
+        repo.commit()
+    repo.git("config", "uploadpack.allowFilter", "true")
+    repo.git("clone", "-q", f"--filter={filter}", repo.path.as_uri(), tmp_path / "part")
+    clone = Project(tmp_path / "part")
+    error = clone.json("diff", "HEAD~1", status=1)["error"]
+    assert error["code"] == "io_error"
+    clone.git(*error["hint"].split("`")[1].split()[1:])
+    assert titles(clone.open().diff("HEAD~1").added) == ["The host is shop"]
