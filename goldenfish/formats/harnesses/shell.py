@@ -143,8 +143,8 @@ class Program:
         return [word.rpartition("/")[2] for word in self.gist[len(self.prefix) :]]
 
     def _name_parts(self) -> list[str]:
-        """Split the gist into plain words, so that `lint:fix` and `setup-db.sh` are known by their parts."""
-        return re.findall(r"[a-z0-9]+", " ".join(self.bare_gist).lower())
+        """Split the gist into words, by which `lint:fix` and `setup-db.sh` are known. `ls build` names no work."""
+        return re.findall(r"[a-z0-9]+", " ".join(self.bare_gist).lower()) if self.does_work else []
 
     @property
     def sets_up(self) -> bool:

@@ -82,6 +82,7 @@ def test_a_changed_argument_or_another_command_is_a_weaker_lesson():
     "between",
     [
         [],
+        [ran("ls build"), ran("grep install README.md"), ran("echo format")],
         [edited(), ran("npm install")],
         [ran("npm install"), Request("Try it now")],
         [ran("sed -i s/a/b/ app.js"), ran("npm install")],
