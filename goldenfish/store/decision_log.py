@@ -9,6 +9,8 @@ release took every one of them for part of the decision.
 The parser is our own because it is on the fast route, and must give back every byte that it does not change.
 """
 
+from functools import reduce
+from itertools import pairwise
 from typing import get_args
 
 import orjson
@@ -23,8 +25,7 @@ from goldenfish.core.text.decoding import NOT_UTF8, to_utf8
 from goldenfish.core.text.jsonl import CONFLICT, CONFLICT_MARKERS
 from goldenfish.store.formats import AT_THE_END, Contents, Unread
 
-# Lines with their numbers.
-Lines = list[tuple[int, str]]
+Lines = list[str]
 
 _FIELDS_COMMENT = "<!-- fish "
 _EARLIER_COMMENT = "<!-- fish:was "
@@ -53,75 +54,61 @@ _MOST_ENDS_TRIED = 20
 _VISIBLE = ("title", "status", *_TEXTS)
 
 
-# Reading it, as we, people and merges have left it
-
-
 def parse(path: str, data: bytes) -> Contents:
     text = to_utf8(data).decode(errors="surrogateescape")
     text = text.replace("\r\n", "\n") if "\n" in text else text.replace("\r", "\n")
     contents = Contents(path=path)
     seen: set[bytes] = set()
-    for side in _sides(list(enumerate(text.split("\n"), 1)), contents):
-        preamble, *sections = _sections(side)
-        contents.preamble = contents.preamble or _raw(preamble)
-        for section in sections:
-            if (raw := _raw(section)) not in seen:
+    for side in _sides(text.split("\n"), contents):
+        numbers, lines = list(side), list(side.values())
+        starts = [*_headings(lines, 2), len(lines)]
+        contents.preamble = contents.preamble or _raw(lines[: starts[0]])
+        for start, end in pairwise(starts):
+            if (raw := _raw(lines[start:end])) not in seen:
                 seen.add(raw)
-                _take_section(contents, section, is_last=section is sections[-1])
+                _take_section(contents, lines[start:end], numbers[start], is_last=end == len(lines))
     if not _is_utf8(contents.preamble) or b"\0" in contents.preamble:
         contents.unread.append(Unread(line=1, problem=NOT_UTF8))
     return contents
 
 
-def _sides(lines: Lines, contents: Contents) -> list[Lines]:
-    """The file as each side of a merge had it. Git cuts a conflict anywhere, so only a whole side makes sense."""
-    ours: Lines = []
-    theirs: Lines = []
+def _sides(lines: Lines, contents: Contents) -> list[dict[int, str]]:
+    """The lines by number, as each side of a merge had them. Git cuts a conflict anywhere, so a side is read whole."""
+    ours, theirs = {}, {}
     inside = ""
-    for number, line in lines:
+    for number, line in enumerate(lines, 1):
         if line.startswith("<<<<<<<") or (inside and line.startswith(_MARKERS)):
             inside = "" if line[0] == ">" else line[0]
             if line[0] == "<":
                 contents.unread.append(Unread(line=number, problem=CONFLICT))
             continue
         if inside in ("", "<"):
-            ours.append((number, line))
+            ours[number] = line
         if inside in ("", "="):
-            theirs.append((number, line))
+            theirs[number] = line
     return [ours, theirs] if contents.unread else [ours]
 
 
-def _sections(lines: Lines) -> list[Lines]:
-    """The lines above the first `##` heading, and then those from each such heading to the next."""
-    sections: list[Lines] = [[]]
-    for number, line, is_markup in _outside_fences(lines):
-        if is_markup and _is_heading(line, 2):
-            sections.append([])
-        sections[-1].append((number, line))
-    return sections
-
-
 def _raw(lines: Lines) -> bytes:
-    return "\n".join(line for _, line in lines).strip("\n").encode(errors="surrogateescape")
+    return "\n".join(lines).strip("\n").encode(errors="surrogateescape")
 
 
 def _is_utf8(raw: bytes) -> bool:
     return raw.decode(errors="ignore").encode() == raw
 
 
-def _take_section(contents: Contents, section: Lines, *, is_last: bool) -> None:
-    line = section[0][0]
+def _take_section(contents: Contents, section: Lines, line: int, *, is_last: bool) -> None:
     if not _is_utf8(_raw(section)):
         contents.unread.append(Unread(line=line, problem=NOT_UTF8, raw=_raw(section)))
         return
     end = _end_of_decision(section)
-    revision = _take_decision(contents, section, end)
+    revision = _take_decision(contents, section, end, line)
     if aside := _raw(section[end:]):
         contents.asides.append((revision.id if revision and not is_last else AT_THE_END, aside))
 
 
-def _take_decision(contents: Contents, section: Lines, end: int) -> Revision | None:
-    line, raw = section[0][0], _raw(section[:end])
+def _take_decision(contents: Contents, section: Lines, end: int, line: int) -> Revision | None:
+    raw = _raw(section[:end])
     try:
         body, earlier = _read_section(section[:end])
     except _DAMAGED:
@@ -131,26 +118,16 @@ def _take_decision(contents: Contents, section: Lines, end: int) -> Revision | N
     revision = contents.take(_as_second_reading(body, section) if is_second_reading else body, "decision", line, raw)
     if not revision:
         return None
-    _take_earlier(contents, earlier, line, raw)
+    for old_body in earlier:
+        if old := contents.take(old_body, "decision", line, b""):
+            old.raw = raw
+            if isinstance(old_body.get("sum"), str) and old.sum != old_body["sum"]:
+                # A search and replace over the file reaches these comments too. It is no conflicting edit.
+                old.sum, old.body = old_body["sum"], {**old_body, "id": old.id, "kind": "decision"}
     if is_second_reading:
         # Its id depends on the appendix, which a rewrite may move. With no bytes to keep, it is written with its id.
         revision.raw, revision.anonymous = None, not body.get("id")
     return revision
-
-
-def _take_earlier(contents: Contents, bodies: list[Json], line: int, raw: bytes) -> None:
-    for body in bodies:
-        revision = contents.take(body, "decision", line, b"")
-        if not revision:
-            continue
-        revision.raw = raw
-        if isinstance(body.get("sum"), str) and revision.sum != body["sum"]:
-            # A search and replace over the file reaches these comments too. It is no conflicting edit.
-            revision.sum = body["sum"]
-            revision.body = {**body, "id": revision.id, "kind": "decision"}
-
-
-# Writing it. A section that has not changed keeps its bytes
 
 
 def render(contents: Contents) -> bytes:
@@ -166,7 +143,7 @@ def render(contents: Contents) -> bytes:
 
 
 def _rendered_sections(revisions: list[Revision]) -> list[bytes]:
-    """One decision's section, and one more for each side of a conflict."""
+    """One decision's section, and one more for each side of a conflict. An unchanged section keeps its bytes."""
     raw = revisions[0].raw
     is_from_one_section = all(revision.raw == raw for revision in revisions)
     if raw and is_from_one_section and raw.count(f"\n{_EARLIER_COMMENT}".encode()) == len(revisions) - 1:
@@ -180,9 +157,7 @@ def _section(revision: Revision, earlier: list[Revision]) -> bytes:
     record = revision.record
     title = f"## {record.headline()}"
     day = local_day(record.created_at) if record.created_at else ""
-    facts = f"- Status: {getattr(record, 'status', '')}"
-    if day:
-        facts += f"\n- Date: {day}"
+    facts = f"- Status: {getattr(record, 'status', '')}" + (f"\n- Date: {day}" if day else "")
     texts = [f"### {name.capitalize()}\n\n{_escaped(text)}" for name, text in record.parts() if name != "title"]
     hidden = _hidden_fields(revision.body, "\n\n".join([title, facts, *texts]), day)
     comments = [_comment(_FIELDS_COMMENT, hidden), *(_comment(_EARLIER_COMMENT, old.body) for old in earlier)]
@@ -194,9 +169,9 @@ def _hidden_fields(body: Json, markdown: str, day: str) -> Json:
     hidden = {name: value for name, value in body.items() if name not in _VISIBLE}
     if day != _utc_day(body):
         hidden[_DAY] = day
-    lines = list(enumerate(markdown.split("\n")))
+    lines = markdown.split("\n")
     shown = _visible_fields(lines)
-    exact: Json = {_TOP_HEADINGS: [None, len(_top_headings(lines))]}
+    exact: Json = {_TOP_HEADINGS: [None, len(_headings(lines, 1))]}
     for name in _VISIBLE:
         if shown.get(name, ...) != body.get(name, ...):
             exact[name] = [short_hash(shown.get(name)), [body[name]] if name in body else []]
@@ -206,42 +181,30 @@ def _hidden_fields(body: Json, markdown: str, day: str) -> Json:
 def _escaped(text: str) -> str:
     """Put a backslash before each line that could pass for the log's structure, or would leave a fence open."""
     lines = text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    open_fence = ""
-    for line in lines:
-        open_fence = _fence_after(line, open_fence)
-
-    def needs_backslash(line: str) -> bool:
-        return _is_structure(line) or (bool(open_fence) and line.strip().startswith(_FENCES))
-
-    return "\n".join("\\" + line if needs_backslash(line) else line for line in lines).rstrip()
+    unclosed = _FENCES if reduce(_fence_after, lines, "") else ()
+    escaped = (f"\\{line}" if _is_structure(line) or line.strip().startswith(unclosed) else line for line in lines)
+    return "\n".join(escaped).rstrip()
 
 
 def _comment(opening: str, value: Json) -> str:
     return opening + orjson.dumps(value).decode().replace("-->", "--\\u003e") + " -->"
 
 
-# The lines that give the log its structure, and what a section shows to a reader
-
-
-def _outside_fences(lines: Lines) -> list[tuple[int, str, bool]]:
-    """Each line, and whether it lies outside a code fence, where it can be a heading.
+def _outside_fences(lines: Lines) -> Lines:
+    """The lines, with blanks for those in a code fence, where there can be no heading.
 
     A fence that is still open at one of our comments, or at the end, was a slip and counts as no fence.
     """
-    marked: list[tuple[int, str, bool]] = []
-    fence, opened_at = "", 0
-    for number, line in [*lines, (0, _FIELDS_COMMENT)]:
-        if fence and line.startswith(_FIELDS_COMMENT):
-            fence = ""
-            marked[opened_at:] = [(each, text, True) for each, text, _ in marked[opened_at:]]
-        if not fence:
-            opened_at = len(marked)
-        marked.append((number, line, not fence))
-        fence = _fence_after(line, fence)
-    return marked[:-1]
+    outside, fence, opened_at = list(lines), "", 0
+    for at, line in enumerate(lines):
+        if not fence or line.startswith(_FIELDS_COMMENT):
+            fence, opened_at = _fence_after("", line), at
+        elif not (fence := _fence_after(fence, line)):
+            outside[opened_at + 1 : at + 1] = [""] * (at - opened_at)
+    return outside
 
 
-def _fence_after(line: str, fence: str) -> str:
+def _fence_after(fence: str, line: str) -> str:
     """The marks of the code fence that is open after this line, given those of the one that was open before it."""
     bare = line.strip()
     if fence:
@@ -255,16 +218,13 @@ def _is_heading(line: str, level: int) -> bool:
     return line.startswith("#" * level) and line[level : level + 1].isspace()
 
 
-def _top_headings(lines: Lines) -> list[int]:
-    """Where in `lines` the headings with a single `#` are."""
-    return [at for at, (_, line, is_markup) in enumerate(_outside_fences(lines)) if is_markup and _is_heading(line, 1)]
+def _headings(lines: Lines, level: int) -> list[int]:
+    return [at for at, line in enumerate(_outside_fences(lines)) if _is_heading(line, level)]
 
 
 def _field_heading(line: str) -> str | None:
     """The field that a line such as `### Context` opens."""
-    if not _is_heading(line, 3):
-        return None
-    name = line[3:].strip(" \t:#").lower()
+    name = line[3:].strip(" \t:#").lower() if _is_heading(line, 3) else ""
     name = _JAPANESE.get(name, name)
     return name if name in (*_TEXTS, "status") else None
 
@@ -279,8 +239,20 @@ def _is_structure(line: str) -> bool:
 
 def _visible_fields(section: Lines) -> Json:
     """The title, status, date and texts that a section shows. Our comments must have been taken out of it."""
-    labelled, texts = _labels_and_texts(section[1:])
-    visible: Json = {"title": section[0][1][2:].strip(), **labelled}
+    visible: Json = {"title": section[0][2:].strip()}
+    current = ""  # the heading that the lines stand under
+    texts: dict[str, Lines] = {current: []}
+    for line, markup in zip(section[1:], _outside_fences(section)[1:], strict=True):
+        label, _, value = markup.replace("：", ":").partition(":")
+        label = label.strip("-*_ \t").lower()
+        label = _JAPANESE.get(label, label)
+        if heading := _field_heading(markup):
+            current = heading
+            texts.setdefault(current, [])
+        elif not current and label in ("status", "date") and label not in visible:
+            visible[label] = value.strip("*_ \t")
+        else:
+            texts[current].append(line[1:] if line.startswith("\\") and _is_structure(line) else line)
     status, _, below_status = "\n".join(texts.pop("status", [])).strip().partition("\n")
     if status:
         visible["status"] = status.strip()
@@ -293,30 +265,6 @@ def _visible_fields(section: Lines) -> Json:
     return visible
 
 
-def _labels_and_texts(lines: Lines) -> tuple[dict[str, str], dict[str, list[str]]]:
-    """The `Status:` and `Date:` lines at the top, and the lines under each heading. Those under none are under ""."""
-    labelled: dict[str, str] = {}
-    texts: dict[str, list[str]] = {"": []}
-    current = ""
-    for _, line, is_markup in _outside_fences(lines):
-        label, value = _label_and_value(line)
-        if is_markup and (heading := _field_heading(line)):
-            current = heading
-            texts.setdefault(current, [])
-        elif is_markup and not current and label in ("status", "date") and label not in labelled:
-            labelled[label] = value
-        else:
-            texts[current].append(line[1:] if line.startswith("\\") and _is_structure(line) else line)
-    return labelled, texts
-
-
-def _label_and_value(line: str) -> tuple[str, str]:
-    """The two halves of `Status: accepted`, however it is emphasised or bulleted."""
-    label, _, value = line.replace("：", ":").partition(":")
-    label = label.strip("-*_ \t").lower()
-    return _JAPANESE.get(label, label), value.strip("*_ \t")
-
-
 def _utc_day(body: Json) -> str:
     created = " ".join(str(body.get("created_at") or "").split())
     return created[:10] if created[10:11] == "T" else created
@@ -325,7 +273,7 @@ def _utc_day(body: Json) -> str:
 def _read_section(section: Lines) -> tuple[Json, list[Json]]:
     """The body of the current revision, and those of the earlier ones."""
     body, earlier = _read_comments(section)
-    visible = _visible_fields([(number, line) for number, line in section if not line.startswith(_COMMENTS)])
+    visible = _visible_fields([line for line in section if not line.startswith(_COMMENTS)])
     written_day = body.pop(_DAY, _utc_day(body))
     if (day := visible.pop("date", None)) and day != written_day:
         body["created_at"] = day
@@ -345,7 +293,7 @@ def _read_comments(section: Lines) -> tuple[Json, list[Json]]:
     """What the section's own comment holds, and what those of the earlier revisions hold."""
     body: Json | None = None
     earlier = []
-    for _, line in section:
+    for line in section:
         if line.startswith(_COMMENTS):
             value = {**orjson.loads(line.strip().partition("fish")[2].removeprefix(":was").removesuffix("-->"))}
             if body is None and line.startswith(_FIELDS_COMMENT):
@@ -355,26 +303,24 @@ def _read_comments(section: Lines) -> tuple[Json, list[Json]]:
     return body or {}, earlier
 
 
-# Telling a decision from the appendix below it
-
-
 def _end_of_decision(section: Lines) -> int:
     """How many of a section's lines are the decision's. Where that cannot be told, they all are.
 
     Its `sum` shows where it ended when it was written. Once its text has been edited by hand, the comment still says
     how many top headings were its own.
     """
-    if not any(_is_heading(line, 1) for _, line in section):
+    if not any(_is_heading(line, 1) for line in section):
         return len(section)
-    headings = _top_headings(section)
+    headings = _headings(section, 1)
     for end in (len(section), *headings[-_MOST_ENDS_TRIED:]):
         if _matches_its_sum(section[:end]):
             return end
     own = _own_top_headings(section)
     if own is None:
         return len(section)
-    last_field = _place_of_last_field(section)
-    set_apart = (at for at in headings[own:] if at > last_field and not section[at - 1][1].strip())
+    markup = enumerate(_outside_fences(section))
+    last_field = max((at for at, line in markup if _field_heading(line) or line.startswith(_COMMENTS)), default=0)
+    set_apart = (at for at in headings[own:] if at > last_field and not section[at - 1].strip())
     return next(set_apart, len(section))
 
 
@@ -394,17 +340,10 @@ def _own_top_headings(section: Lines) -> int | None:
     """None for a section that version 0.1 wrote, since it does not say. A hand-written one is taken to have none."""
     try:
         comment = _read_comments(section)[0]
-        if "sum" not in comment:
-            return 0
-        _, count = comment[_EXACT][_TOP_HEADINGS]
+        _, count = comment[_EXACT][_TOP_HEADINGS] if "sum" in comment else (None, 0)
     except (*_DAMAGED, KeyError):
         return None
     return count if isinstance(count, int) and count >= 0 else None
-
-
-def _place_of_last_field(section: Lines) -> int:
-    markup = [line if is_markup else "" for _, line, is_markup in _outside_fences(section)]
-    return max((at for at, line in enumerate(markup) if _field_heading(line) or line.startswith(_COMMENTS)), default=0)
 
 
 def _as_second_reading(body: Json, section: Lines) -> Json:
