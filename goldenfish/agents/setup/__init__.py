@@ -3,27 +3,23 @@
 import json
 import os
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
 
+from goldenfish.agents.setup import settings
 from goldenfish.agents.setup.draft import Change, Draft, empty_text
 from goldenfish.agents.setup.harnesses import HARNESSES, HOOK_COMMAND, Harness
 from goldenfish.agents.setup.instructions import Instructions, find_blocks
-from goldenfish.agents.setup.settings import (
-    HookSettings,
-    ListSettings,
-    ServerSettings,
-    is_connected,
-    parse_settings,
-    users_draft,
-)
+from goldenfish.agents.setup.settings import HookSettings, ServerSettings, Settings, is_connected, users_draft
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Result
 from goldenfish.formats.harnesses import NAMES, OWN_HOOKS_BESIDE_CLAUDES, HarnessName, program_name, user_folder
 from goldenfish.store import disk
 from goldenfish.store.places import home_of, user_file
 from goldenfish.store.state import ORIGINALS
+
+_RUNS_BOTH = "also runs the hooks of claude-code. With both installed, only its own answer."
 
 
 class SetupResult(Result):
@@ -50,12 +46,11 @@ class Setup:
         draft, harness, installation = self._draft, self._harness, self._installation
         mcp = not draft.is_users and (mcp or ServerSettings(draft, harness).is_installed)
         if harness.hooks:
-            HookSettings(draft, harness, installation.hooks_file).install(
-                prompt_hook=prompt_hook and not draft.is_users
-            )
+            hooks = HookSettings(draft, harness, installation.hooks_file)
+            hooks.install(prompt_hook=prompt_hook and not draft.is_users)
         for items in installation.lists:
             if mcp or not items.are_for_mcp:
-                ListSettings(draft, harness, items.path).install(items)
+                Settings(draft, harness, items.path).add_items(items)
         for path, text in installation.own_files.items():
             # Git may have given the file other line ends.
             draft.write(path, draft.read(path) if draft.read(path).replace("\r\n", "\n") == text else text)
@@ -65,8 +60,11 @@ class Setup:
         if draft.is_users:
             self.notes.append("No instructions or MCP server were added, since those go into a project's own files.")
         else:
-            self.notes += Instructions(draft, harness, self._environment).install()
-            self.notes += _hooks_run_twice(draft, harness.name)
+            Instructions(draft, harness, self._environment, self.notes).install()
+            for runner in OWN_HOOKS_BESIDE_CLAUDES:
+                both = (runner, "claude-code")
+                if harness.name in both and all(is_connected(draft, HARNESSES[name]) for name in both):
+                    self.notes.append(f"{runner} {_RUNS_BOTH}")
         if prompt_hook and not harness.prompt_hook:
             self.notes.append(f"{harness.name} has no hook that adds context to each prompt, so that was left out.")
         if not _is_on_path(self._environment):
@@ -75,11 +73,11 @@ class Setup:
     def remove(self) -> None:
         """Draft the removal of all that `install` can put in. A file that was there first is left as it was."""
         self.notes += self._take_out(self._draft)
-        for path, (_, after) in self._draft.written().items():
+        for path, file in self._draft.written.items():
             with suppress(OSError, ValueError, TypeError):
                 left, original = json.loads(disk.read(self._original_of(path)) or b"")
-                if after in (left, None):
-                    self._draft.write(path, original if after == left else empty_text(path))
+                if file.after in (left, None):
+                    self._draft.write(path, original if file.after == left else empty_text(path))
 
     def _take_out(self, draft: Draft) -> list[str]:
         harness, installation, notes = self._harness, self._installation, []
@@ -87,15 +85,14 @@ class Setup:
             notes += HookSettings(draft, harness, installation.hooks_file).remove()
         for items in installation.lists:
             if "goldenfish" in draft.read(items.path):
-                ListSettings(draft, harness, items.path).remove(items)
+                Settings(draft, harness, items.path).remove_items(items)
         for path in filter(draft.read, installation.own_files):
             draft.write(path, None)
         if not draft.is_users:
-            server = ServerSettings(draft, harness)
-            others = [each for each in HARNESSES.values() if each is not harness and is_connected(draft, each)]
+            server, others = ServerSettings(draft, harness), settings.others_connected(draft, harness)
             if server.is_installed and all(ServerSettings(draft, each).path != server.path for each in others):
                 server.remove()
-            notes += Instructions(draft, harness, self._environment).remove()
+            Instructions(draft, harness, self._environment, notes).remove()
         return notes
 
     def finish(self, *, dry_run: bool = False) -> SetupResult:
@@ -119,12 +116,12 @@ class Setup:
             disk.replace(self._original_of(folder), b"[]")
         undone = deepcopy(self._draft)
         self._take_out(undone)
-        for path, (before, after) in self._draft.written().items():
-            left = undone.written()[path][1]
-            if "goldenfish" not in (after or ""):
+        for path, file in self._draft.written.items():
+            left = undone.written[path].after
+            if "goldenfish" not in (file.after or ""):
                 disk.remove(self._original_of(path))
-            elif before is not None and "goldenfish" not in before and left != before:
-                disk.replace(self._original_of(path), json.dumps([left, before]).encode())
+            elif file.before is not None and "goldenfish" not in file.before and left != file.before:
+                disk.replace(self._original_of(path), json.dumps([left, file.before]).encode())
 
     def _original_of(self, path: str) -> str:
         return user_file(ORIGINALS, os.path.normpath(os.path.join(self._draft.folder, path)), self._environment)
@@ -145,42 +142,25 @@ def _is_on_path(environment: Mapping[str, str]) -> bool:
     return bool(shutil.which("goldenfish", path=environment.get("PATH")))
 
 
-def _hooks_run_twice(draft: Draft, name: str) -> list[str]:
-    return [
-        f"{runner} also runs the hooks of claude-code. With both installed, only its own answer."
-        for runner in OWN_HOOKS_BESIDE_CLAUDES
-        if name in (runner, "claude-code") and all(is_connected(draft, HARNESSES[n]) for n in (runner, "claude-code"))
-    ]
-
-
 def setup_problems(project: str, environment: Mapping[str, str]) -> list[tuple[str, str]]:
     """List the path and a message for each fault. A file that does not mention goldenfish is none of our business."""
-    draft = Draft(project)
-    problems = [problem for harness in HARNESSES.values() for problem in _problems(draft, harness, environment)]
+    draft, problems = Draft(project), []
+    for harness in HARNESSES.values():
+        hooks_file = harness.in_project.hooks_file
+        for path in (hooks_file, *harness.mcp_files, *harness.instruction_files):
+            text = ""
+            try:
+                text = draft.read(path)
+                if path in harness.instruction_files:
+                    find_blocks(text, path)
+                elif path.endswith((".json", ".jsonc", ".toml")):
+                    settings.parse_settings(text, path, allows_comments=harness.allows_comments)
+            except (OSError, GoldenfishError) as error:
+                if "goldenfish" in text:
+                    problems.append((path, str(error).removeprefix(f"{path} ")))
+            if path == hooks_file and HOOK_COMMAND in text and not _is_on_path(environment):
+                problems.append((path, "has hooks that do nothing here, because `goldenfish` is not on PATH"))
     return list(dict.fromkeys(problems))
-
-
-def _problems(draft: Draft, harness: Harness, environment: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-    hooks_file = harness.in_project.hooks_file
-    for path in (hooks_file, *harness.mcp_files, *harness.instruction_files):
-        text = _text_if_ours(draft, path)
-        try:
-            if path in harness.instruction_files:
-                find_blocks(text, path)
-            elif path.endswith((".json", ".jsonc", ".toml")):
-                parse_settings(text, path, allows_comments=harness.allows_comments)
-        except GoldenfishError as error:
-            yield path, error.message.removeprefix(f"{path} ")
-    if HOOK_COMMAND in _text_if_ours(draft, hooks_file) and not _is_on_path(environment):
-        yield hooks_file, "has hooks that do nothing here, because `goldenfish` is not on PATH"
-
-
-def _text_if_ours(draft: Draft, path: str) -> str:
-    try:
-        text = draft.read(path)
-    except (OSError, GoldenfishError):
-        return ""
-    return text if "goldenfish" in text else ""
 
 
 def planned_changes(project: str, environment: Mapping[str, str], *, prompt_hook: bool) -> dict[str, list[Change]]:

@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
@@ -35,7 +36,7 @@ class Draft:
         self.folder = os.path.realpath(folder)
         self.is_users = is_users
         self._files: dict[str, _File] = {}
-        self._written: dict[str, None] = {}
+        self.written: dict[str, _File] = {}
 
     def resolve(self, path: str) -> str:
         """The path once its links are followed, so that two names for one file are one file."""
@@ -55,25 +56,16 @@ class Draft:
             raise GoldenfishError("unsafe_path", f"{path} leads outside the project's files", hint)
         if text is None and os.path.islink(os.path.join(self.folder, path)):
             text = empty_text(path)  # `setup` makes no link, so what this one leads to was there first
-        self._load(path).after = text
-        self._written[self.resolve(path)] = None
-
-    def write_settings(self, path: str, text: str) -> None:
-        """Draft a settings file's new text. If no setting is left in it, the file is deleted."""
-        self.write(path, None if "".join(text.split()) in ("", "{}") else text)
-
-    def written(self) -> dict[str, tuple[str | None, str | None]]:
-        """Give each file's text before and after, by its path. It is None where the file is absent."""
-        return {path: (self._files[path].before, self._files[path].after) for path in self._written}
+        self.written.setdefault(self.resolve(path), self._load(path)).after = text
 
     def changes(self) -> list[Change]:
         """List what happens to each file. A project's are named from its folder, and the user's in full."""
         prefix = self.folder if self.is_users else ""
-        return [_change(os.path.join(prefix, path), self._files[path]) for path in self._written]
+        return [_change(os.path.join(prefix, path), file) for path, file in self.written.items()]
 
     def apply(self) -> None:
-        for path in self._written:
-            file, full_path = self._files[path], os.path.join(self.folder, path)
+        for path, file in self.written.items():
+            full_path = os.path.join(self.folder, path)
             if file.after is None and file.before is not None:
                 disk.remove(full_path)
             elif file.after != file.before:
@@ -81,7 +73,7 @@ class Draft:
 
     def empty_folders(self) -> Iterator[str]:
         """Yield the folders above the files to be made or deleted that are empty just then, the deepest first."""
-        paths = [path for path, (before, after) in self.written().items() if (before is None) != (after is None)]
+        paths = [path for path, file in self.written.items() if (file.before is None) != (file.after is None)]
         folders = {str(folder) for path in paths for folder in Path(path).parents[:-1] if ".." not in folder.parts}
         for folder in sorted((os.path.join(self.folder, each) for each in folders), reverse=True):
             if os.path.isdir(folder) and not os.listdir(folder):
@@ -96,19 +88,15 @@ class Draft:
 
 def _read_file(full_path: str, path: str) -> _File:
     try:
-        with open(full_path, "rb") as stream:
-            data = stream.read()
+        data = Path(full_path).read_bytes()
     except FileNotFoundError:
         return _File(encoding="utf-8", before=None, after=None)
-    encoding = encoding_of(data)
-    try:
+    with suppress(UnicodeError):
         # We add only ASCII, so the bytes of a legacy encoding can pass through undecoded.
-        text = data.decode(encoding, "surrogateescape")
-    except UnicodeError:
-        raise bad_settings(path, "is not text in UTF-8") from None
-    if "\0" in text:
-        raise bad_settings(path, "is not text in UTF-8")
-    return _File(encoding=encoding, before=text, after=text)
+        text = data.decode(encoding_of(data), "surrogateescape")
+        if "\0" not in text:
+            return _File(encoding=encoding_of(data), before=text, after=text)
+    raise bad_settings(path, "is not text in UTF-8")
 
 
 def _change(path: str, file: _File) -> Change:

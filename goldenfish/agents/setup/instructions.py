@@ -2,12 +2,12 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from math import inf
 
 from goldenfish.agents.setup.draft import Draft, append_paragraph, bad_settings, cut_paragraph, with_line_ends_of
 from goldenfish.agents.setup.harnesses import HARNESSES, Harness
-from goldenfish.agents.setup.settings import is_connected, parse_settings, users_draft
+from goldenfish.agents.setup.settings import others_connected, parse_settings, users_draft
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END, as_list, as_object, as_texts
@@ -19,16 +19,17 @@ _SHARED_FILE = "AGENTS.md"
 
 
 class Instructions:
-    """A project's instruction files as drafted so far, while one harness is set up or removed."""
+    """A project's instruction files as drafted so far, while one harness is set up or removed. It adds to `notes`."""
 
-    def __init__(self, draft: Draft, harness: Harness, environment: Mapping[str, str]) -> None:
+    def __init__(self, draft: Draft, harness: Harness, environment: Mapping[str, str], notes: list[str]) -> None:
         self._draft = draft
         self._harness = harness
         self._environment = environment
-        self._notes: list[str] = []
+        self._text = draft.read
+        self._notes = notes
 
-    def install(self) -> list[str]:
-        """Put the block where the harness reads it, and take it out of those that it no longer does. Returns notes."""
+    def install(self) -> None:
+        """Put the block where the harness reads it, and take it out of those that it no longer does."""
         wanted = self._wanted(self._harness)
         for path, content in wanted.items():
             self._put_block(path, content)
@@ -36,22 +37,18 @@ class Instructions:
         for path in self._files_with_blocks():
             if path not in kept:
                 self._take_block(path)
-        return self._notes
 
-    def remove(self) -> list[str]:
-        """Take the block out of each file that no other connected harness reads. Returns notes on those that stay."""
+    def remove(self) -> None:
+        """Take the block out of each file that no other connected harness reads."""
         readers = self._other_readers()
         for path in self._files_with_blocks():
             if path in readers:
                 self._notes.append(f"The block in {path} stays, because {readers[path]} reads it too.")
             else:
                 self._take_block(path)
-        return self._notes
 
     def _other_readers(self) -> dict[str, str]:
-        others = [
-            other for other in HARNESSES.values() if other is not self._harness and is_connected(self._draft, other)
-        ]
+        others = others_connected(self._draft, self._harness)
         return {self._real_name(path): other.name for other in others for path in self._wanted(other)}
 
     def _files_with_blocks(self) -> list[str]:
@@ -61,7 +58,7 @@ class Instructions:
     def _put_block(self, path: str, content: str) -> None:
         if self._draft.is_inside(path):
             path = self._real_name(path)
-        text = self._text(path)
+        name, text = self._harness.name, self._text(path)
         block = f"{BLOCK_BEGIN}\n{content}\n{BLOCK_END}"
         blocks = find_blocks(text, path)
         for start, end in reversed(blocks[1:]):  # a merge can leave two
@@ -71,11 +68,9 @@ class Instructions:
         else:
             text = append_paragraph(text, block)
         start, end = find_blocks(text, path)[0]
-        if len(text[:end].encode(errors="surrogateescape")) > LONGEST_FILE.get(self._harness.name, inf):
+        if len(text[:end].encode(errors="surrogateescape")) > LONGEST_FILE.get(name, inf):
             text = with_line_ends_of(text, f"{block}\n") + cut_paragraph(text, start, end)
-            self._notes.append(
-                f"{self._harness.name} reads only the start of so long an {path}, so the block is on top."
-            )
+            self._notes.append(f"{name} reads only the start of so long an {path}, so the block is on top.")
         self._draft.write(path, text)
 
     def _take_block(self, path: str) -> None:
@@ -124,8 +119,8 @@ class Instructions:
         """List every file that may hold our block: the usual ones, and those that the harness's settings name."""
         named = []
         if harness.name == "codex":
-            projects, users = self._settings(harness, "config.toml")
-            named = _markdown_files(as_texts(as_list((users | projects).get("project_doc_fallback_filenames"))))
+            projects, users = self._settings(harness)
+            named = _markdown_files(as_list((users | projects).get("project_doc_fallback_filenames")))
         elif harness.name == "gemini":
             named = [name for names in self._gemini_files(harness) for name in names]
         return [*harness.instruction_files, *named]
@@ -133,13 +128,10 @@ class Instructions:
     def _gemini_files(self, gemini: Harness) -> list[list[str]]:
         """Name the files that it loads for a teammate, and those that it loads for this user."""
         projects, users = (
-            _markdown_files(as_texts(as_object(each.get("context")).get("fileName", each.get("contextFileName"))))
-            for each in self._settings(gemini, "settings.json")
+            _markdown_files(as_object(each.get("context")).get("fileName", each.get("contextFileName")))
+            for each in self._settings(gemini)
         )
         return [projects or ["GEMINI.md"], projects or users or ["GEMINI.md"]]
-
-    def _text(self, path: str) -> str:
-        return self._draft.read(path)
 
     def _own_text(self, path: str) -> str:
         """Read a file without our blocks."""
@@ -158,20 +150,18 @@ class Instructions:
         worktree = find_worktree(self._draft.folder, self._environment)
         return bool(worktree and worktree.ask("-C", self._draft.folder, "check-ignore", "--", path))
 
-    def _settings(self, harness: Harness, name: str) -> tuple[Json, Json]:
-        """Parse a harness's settings in the project, and those of this name for the user. A broken file is empty."""
-
-        def parsed(draft: Draft, path: str) -> Json:
+    def _settings(self, harness: Harness) -> Iterator[Json]:
+        """Parse a harness's settings in the project, and then the user's. A broken file is empty."""
+        path = harness.mcp_files[0]
+        for draft, name in (self._draft, path), (users_draft(harness, self._environment), os.path.basename(path)):
             try:
-                return parse_settings(draft.read(path), path, allows_comments=True)
+                yield parse_settings(draft.read(name), name, allows_comments=True)
             except (GoldenfishError, OSError):
-                return {}
-
-        return parsed(self._draft, harness.mcp_files[0]), parsed(users_draft(harness, self._environment), name)
+                yield {}
 
 
-def _markdown_files(names: list[str]) -> list[str]:
-    return [name for name in names if name.lower().endswith(".md")]
+def _markdown_files(setting: object) -> list[str]:
+    return [name for name in as_texts(setting) if name.lower().endswith(".md")]
 
 
 def _imports_agents(text: str) -> bool:

@@ -9,11 +9,12 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import reduce
+from itertools import count
 from operator import getitem
 from typing import Any, NamedTuple
 
 from goldenfish.agents.setup.draft import Draft, append_paragraph, bad_settings, cut_paragraph, with_line_ends_of
-from goldenfish.agents.setup.harnesses import HOOK_COMMAND, Harness, Hook, ListItems, line_without_git
+from goldenfish.agents.setup.harnesses import HARNESSES, HOOK_COMMAND, Harness, Hook, ListItems, line_without_git
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats import as_list, as_object, as_text
@@ -23,10 +24,7 @@ from goldenfish.store.places import home_of
 # The keys and indexes that lead to a value.
 Place = tuple[str | int, ...]
 
-
 _NAME = "goldenfish"
-_SEPARATORS = re.compile(r"[\s,:]*")
-_INDENT = re.compile(r"[ \t]*")
 # A string is matched first so that the // of a URL is not taken for a comment.
 _STRING_OR_COMMENT = r'(?s)"(?:[^"\\]|\\.)*+"?|(//[^\r\n]*|/\*.*?(?:\*/|\Z))'
 _STRING_OR_TRAILING_COMMA = r'(?s)"(?:[^"\\]|\\.)*+"?|(,)(?=\s*[]}])'
@@ -51,6 +49,10 @@ def is_connected(draft: Draft, harness: Harness) -> bool:
     return HOOK_COMMAND in draft.read((harness.for_user if draft.is_users else harness.in_project).hooks_file)
 
 
+def others_connected(draft: Draft, harness: Harness) -> list[Harness]:
+    return [other for other in HARNESSES.values() if other is not harness and is_connected(draft, other)]
+
+
 def parse_settings(text: str, path: str, *, allows_comments: bool = False) -> Json:
     """Raises `bad_config` unless the text is empty or holds one object."""
     try:
@@ -64,7 +66,7 @@ def parse_settings(text: str, path: str, *, allows_comments: bool = False) -> Js
     return settings
 
 
-class _Settings:
+class Settings:
     """One file of a harness's settings. Its text is changed here, and then written to the draft."""
 
     def __init__(self, draft: Draft, harness: Harness, path: str) -> None:
@@ -72,6 +74,38 @@ class _Settings:
         self._harness = harness
         self.path = path
         self._text = draft.read(path)
+
+    def add_items(self, ours: ListItems) -> None:
+        """Put our items into a list, such as that of the commands that need no approval."""
+        present = self._list(*ours.place)
+        for item in ours.items if present else [*ours.defaults, *ours.items]:
+            if item not in present:
+                self._add((*ours.place, 0), item)
+        self._draft.write(self.path, self._text)
+
+    def remove_items(self, ours: ListItems) -> None:
+        present = self._list(*ours.place)
+        others = [item for item in present if item not in ours.items]
+        if others != present:
+            for index, item in reversed(list(enumerate(present))):
+                # Where only the defaults would be left, the list says nothing.
+                if item in ours.items or others == list(ours.defaults):
+                    self._text = delete_from_json(self._text, (*ours.place, index))
+            self._write_what_is_left()
+
+    def _write_what_is_left(self) -> None:
+        self._draft.write(self.path, None if "".join(self._text.split()) in ("", "{}") else self._text)
+
+    def _add(self, place: Place, value: Any) -> None:
+        if self.path.endswith(".toml"):
+            import tomlkit  # heavy
+
+            document: Any = tomlkit.parse(self._text)
+            written = f"{{{', '.join(_toml_lines(value))}}}" if isinstance(value, dict) else json.dumps(value)
+            reduce(getitem, place[:-1], document)[place[-1]] = tomlkit.value(written)
+            self._text = document.as_string()
+        else:
+            self._text = add_to_json(self._text, place, value)
 
     def _object(self, *place: str, called: str = "an object") -> Json:
         found = parse_settings(self._text, self.path, allows_comments=self._harness.allows_comments)
@@ -88,7 +122,7 @@ class _Settings:
         return found
 
 
-class HookSettings(_Settings):
+class HookSettings(Settings):
     def __init__(self, draft: Draft, harness: Harness, path: str, user_flag: str = "--user") -> None:
         super().__init__(draft, harness, path)
         # By its flag, a hook can tell that the project's own has answered the same event.
@@ -103,19 +137,16 @@ class HookSettings(_Settings):
         self._renew_ours()
         for name, value in harness.hooks_header.items():
             if name not in self._object():
-                self._text = add_to_json(self._text, (name,), value)
+                self._add((name,), value)
         for hook in (*harness.hooks, optional) if optional and prompt_hook else harness.hooks:
             if not any(_covers(handler.matcher, hook) for handler in self._our_handlers(hook.event)):
                 entry = ({"matcher": hook.matcher} if hook.matcher else {}) | harness.hook_entry(hook, self._line)
-                self._text = add_to_json(self._text, ("hooks", hook.event, len(self._list("hooks", hook.event))), entry)
+                self._add(("hooks", hook.event, len(self._list("hooks", hook.event))), entry)
         self._draft.write(self.path, self._text)
 
     def remove(self) -> list[str]:
         """Take out the hooks that `setup` wrote. Returns notes."""
-        original = self._text
-        for event in self._object("hooks"):
-            self._delete_ours(event)
-        if self._text != original:
+        if self._delete_ours(*self._object("hooks")):
             is_bare = self._object() == self._harness.hooks_header and _without_comments(self._text) == self._text
             self._draft.write(self.path, None if is_bare else self._text)
         if HOOK_COMMAND in self._text:
@@ -127,29 +158,28 @@ class HookSettings(_Settings):
         self._text = self._text.replace(json.dumps(line_without_git(self._command)), json.dumps(self._line))
         entry = self._harness.hook_entry(Hook(""), self._line)
         wanted = entry.get("hooks", [entry])[0]
-        for event in self._object("hooks"):
-            for handler in self._our_handlers(event):
-                if handler.command == self._line and "env" in wanted and "env" not in handler.body:
-                    self._text = add_to_json(self._text, (*handler.place, "env"), wanted["env"])
+        for handler in self._our_handlers(*self._object("hooks")):
+            if handler.command == self._line and "env" in wanted and "env" not in handler.body:
+                self._add((*handler.place, "env"), wanted["env"])
 
-    def _delete_ours(self, event: str) -> None:
+    def _delete_ours(self, *events: str) -> bool:
         written = (self._command, self._line, line_without_git(self._command))
-        for handler in reversed(list(self._our_handlers(event))):
-            if handler.command in written:
-                self._text = delete_from_json(self._text, handler.whole)
+        ours = [handler for handler in self._our_handlers(*events) if handler.command in written]
+        for handler in reversed(ours):
+            self._text = delete_from_json(self._text, handler.whole)
+        return bool(ours)
 
-    def _our_handlers(self, event: str) -> Iterator[_Handler]:
-        for index, entry in enumerate(as_list(self._object("hooks").get(event))):
-            if not isinstance(entry, dict):
-                continue
-            group = as_list(entry.get("hooks", [entry]))
-            for inner, handler in enumerate(group):
-                command = as_text(as_object(handler).get("command") or as_object(handler).get("bash"))
-                if HOOK_COMMAND in command:
-                    outer = ("hooks", event, index)
-                    place = (*outer, "hooks", inner) if "hooks" in entry else outer
-                    whole = outer if len(group) == 1 else place
-                    yield _Handler(place, whole, command, as_text(entry.get("matcher")), handler)
+    def _our_handlers(self, *events: str) -> Iterator[_Handler]:
+        hooks = self._object("hooks")
+        for event in events:
+            for index, entry in enumerate(map(as_object, as_list(hooks.get(event)))):
+                group = as_list(entry.get("hooks", [entry]))
+                for inner, handler in enumerate(map(as_object, group)):
+                    if HOOK_COMMAND in (command := as_text(handler.get("command") or handler.get("bash"))):
+                        outer = ("hooks", event, index)
+                        place = (*outer, "hooks", inner) if "hooks" in entry else outer
+                        whole = outer if len(group) == 1 else place
+                        yield _Handler(place, whole, command, as_text(entry.get("matcher")), handler)
 
 
 def _covers(matcher: str, hook: Hook) -> bool:
@@ -157,30 +187,7 @@ def _covers(matcher: str, hook: Hook) -> bool:
     return not hook.matcher or matcher in ("", "*", ".*") or hook.matcher.partition("|")[0] in matcher
 
 
-class ListSettings(_Settings):
-    """Our items in a list, such as the commands that need no approval."""
-
-    def install(self, ours: ListItems) -> None:
-        present = self._list(*ours.place)
-        for item in ours.items if present else [*ours.defaults, *ours.items]:
-            if item not in present:
-                self._text = add_to_json(self._text, (*ours.place, 0), item)
-        self._draft.write(self.path, self._text)
-
-    def remove(self, ours: ListItems) -> None:
-        present = self._list(*ours.place)
-        others = [item for item in present if item not in ours.items]
-        if others == present:
-            return
-        # Where only the defaults would be left, the list says nothing.
-        doomed = present if others == list(ours.defaults) else ours.items
-        for index, item in reversed(list(enumerate(present))):
-            if item in doomed:
-                self._text = delete_from_json(self._text, (*ours.place, index))
-        self._draft.write_settings(self.path, self._text)
-
-
-class ServerSettings(_Settings):
+class ServerSettings(Settings):
     def __init__(self, draft: Draft, harness: Harness) -> None:
         super().__init__(draft, harness, next(filter(draft.read, harness.mcp_files), harness.mcp_files[0]))
 
@@ -202,40 +209,29 @@ class ServerSettings(_Settings):
         self._draft.write(self.path, self._text)
 
     def remove(self) -> None:
-        harness, table = self._harness, self._table()
+        harness, table = self._harness, with_line_ends_of(self._text, self._table())
         for name, value in harness.mcp_settings.items():
             self._text = self._text.replace(self._top_line(name, value), "")
         if not self.path.endswith(".toml"):
-            text = delete_from_json(self._text, (harness.mcp_key, _NAME))
+            self._text = delete_from_json(self._text, (harness.mcp_key, _NAME))
         elif self._servers()[_NAME] == harness.mcp_server and (start := self._text.find(table)) >= 0:
-            text = cut_paragraph(self._text, start, start + len(table))
+            self._text = cut_paragraph(self._text, start, start + len(table))
         else:
             import tomlkit  # heavy
 
             document = tomlkit.parse(self._text)
             del document[harness.mcp_key][_NAME]
-            text = document.as_string()
-        self._draft.write_settings(self.path, text)
+            self._text = document.as_string()
+        self._write_what_is_left()
 
     def _add_server(self) -> None:
         if self.path.endswith(".toml"):
             with suppress(GoldenfishError):  # the servers are an inline table, which no later header may extend
-                appended = append_paragraph(self._text, self._table().replace("\r", ""))
+                appended = append_paragraph(self._text, self._table())
                 parse_settings(appended, self.path)
                 self._text = appended
                 return
         self._add((self._harness.mcp_key, _NAME), self._harness.mcp_server)
-
-    def _add(self, place: Place, value: Any) -> None:
-        if not self.path.endswith(".toml"):
-            self._text = add_to_json(self._text, place, value)
-            return
-        import tomlkit  # heavy
-
-        document: Any = tomlkit.parse(self._text)
-        written = f"{{{', '.join(_toml_lines(value))}}}" if isinstance(value, dict) else json.dumps(value)
-        reduce(getitem, place[:-1], document)[place[-1]] = tomlkit.value(written)
-        self._text = document.as_string()
 
     def _servers(self) -> Json:
         return self._object(self._harness.mcp_key, called="a table of servers")
@@ -244,8 +240,7 @@ class ServerSettings(_Settings):
         return with_line_ends_of(self._text, f"{name} = {value}  # wait for the goldenfish server\n")
 
     def _table(self) -> str:
-        lines = (f"[{self._harness.mcp_key}.{_NAME}]", *_toml_lines(self._harness.mcp_server))
-        return with_line_ends_of(self._text, "\n".join(lines))
+        return "\n".join((f"[{self._harness.mcp_key}.{_NAME}]", *_toml_lines(self._harness.mcp_server)))
 
 
 def _toml_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
@@ -257,11 +252,11 @@ def _toml_lines(table: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
 
 
 class _Member(NamedTuple):
-    """Where an object's member or an array's item starts (at its key), where its value starts, and where it ends."""
+    """Where an object's member or an array's item starts, where its key ends, and where it ends."""
 
     key: str | int
     start: int
-    value_start: int
+    key_end: int
     end: int
 
 
@@ -269,40 +264,27 @@ def add_to_json(text: str, place: Place, value: Any) -> str:
     """Put `value` last in its container, making the objects on the way. A number as last key appends to an array."""
     text = text if _without_comments(text).strip() else f"{text}{{}}\n"
     bare = _bare(text)
-    opening = bare.index("{")
-    depth = 0
-    while depth < len(place) - 1 and (member := _find(bare, opening, place[depth])):
-        opening, depth = member.value_start, depth + 1
-    for key in reversed(place[depth + 1 :]):
-        value = {key: value} if isinstance(key, str) else [value]
-    label = f"{json.dumps(place[depth])}: " if isinstance(place[depth], str) else ""
-    return _insert(text, bare, opening, label, value)
-
-
-def _insert(text: str, bare: str, opening: int, label: str, value: Any) -> str:
-    members, closing = _members(bare, opening)
+    opening, members, closing, (key, *missing) = _container_of(bare, place)
+    for inner in reversed(missing):
+        value = {inner: value} if isinstance(inner, str) else [value]
+    label = f"{json.dumps(key)}: " if isinstance(key, str) else ""
     at = len(text[:closing].rstrip())  # after any comment that follows the last member
     trailing = "," if members and "," in _without_comments(text[members[-1].end : closing]) else ""
     with_comma = f"{text[: members[-1].end]},{text[members[-1].end : at]}" if members and not trailing else text[:at]
     is_one_line = "\n" not in text[opening:closing]
     if members and is_one_line:
         return f"{with_comma} {label}{json.dumps(value)}{trailing}{text[at:]}"
-    newline = "\r\n" if "\r\n" in text else "\n"
     step = found[1] if (found := re.search(r'\n([ \t]+)"', bare)) else "  "
     indent = _indent_at(text, members[-1].start) if members else _indent_at(text, opening) + step
-    added = f"\n{label}{json.dumps(value, indent=step)}{trailing}".replace("\n", newline + indent)
-    return with_comma + added + (newline + _indent_at(text, opening) if is_one_line else "") + text[at:]
+    added = f"\n{label}{json.dumps(value, indent=step)}{trailing}".replace("\n", f"\n{indent}")
+    added += f"\n{_indent_at(text, opening)}" if is_one_line else ""
+    return with_comma + with_line_ends_of(text, added) + text[at:]
 
 
 def delete_from_json(text: str, place: Place) -> str:
     """Take out the value at `place`, and each container that this leaves with nothing in it."""
     bare = _bare(text)
-    opening = bare.index("{")
-    for key in place[:-1]:
-        container = _find(bare, opening, key)
-        assert container
-        opening = container.value_start
-    members, closing = _members(bare, opening)
+    opening, members, closing, _ = _container_of(bare, place)
     index = max(index for index, member in enumerate(members) if member.key == place[-1])
     member = members[index]
     if len(members) == 1 and (comma := _without_comments(text).find(",", member.end, closing)) >= 0:
@@ -321,34 +303,30 @@ def delete_from_json(text: str, place: Place) -> str:
     return text[:comma] + text[comma + 1 : start] + text[member.end :]
 
 
-def _find(bare: str, opening: int, key: str | int) -> _Member | None:
-    # Of repeated keys the last counts, as it does for a parser.
-    return next((member for member in reversed(_members(bare, opening)[0]) if member.key == key), None)
+def _container_of(bare: str, place: Place, start: int = 0) -> tuple[int, list[_Member], int, Place]:
+    """Go into the containers on the way to `place`, as far as they exist. The text is known to parse.
 
-
-def _members(bare: str, opening: int) -> tuple[list[_Member], int]:
-    """The members of the container that opens here, and where it closes. The text is known to parse."""
+    Gives where the last one opens, its members, where it closes, and the rest of `place` from there.
+    """
     decoder = json.JSONDecoder()
     members: list[_Member] = []
-    position = _past(_SEPARATORS, bare, opening + 1)
+    opening = _next_token(bare, start)
+    position = _next_token(bare, opening + 1)
     while bare[position] not in "]}":
-        key, value_start = len(members), position
-        if bare[opening] == "{":
-            key, key_end = decoder.raw_decode(bare, position)
-            value_start = _past(_SEPARATORS, bare, key_end)
-        members.append(_Member(key, position, value_start, decoder.raw_decode(bare, value_start)[1]))
-        position = _past(_SEPARATORS, bare, members[-1].end)
-    return members, position
+        key, key_end = decoder.raw_decode(bare, position) if bare[opening] == "{" else (len(members), position)
+        members.append(_Member(key, position, key_end, decoder.raw_decode(bare, _next_token(bare, key_end))[1]))
+        position = _next_token(bare, members[-1].end)
+    inner = {member.key: member for member in members}.get(place[0])  # of repeated keys the last counts, as in a parser
+    return _container_of(bare, place[1:], inner.key_end) if inner and place[1:] else (opening, members, position, place)
 
 
-def _past(pattern: re.Pattern[str], text: str, position: int) -> int:
-    found = pattern.match(text, position)
-    return found.end() if found else position
+def _next_token(bare: str, start: int) -> int:
+    return next(at for at in count(start) if bare[at] not in " \t\r\n,:")
 
 
 def _indent_at(text: str, position: int) -> str:
-    line_start = text.rfind("\n", 0, position) + 1
-    return text[line_start : _past(_INDENT, text, line_start)]
+    line = text[:position].rpartition("\n")[2]
+    return line.removesuffix(line.lstrip(" \t"))
 
 
 def _without_comments(text: str) -> str:
