@@ -25,12 +25,7 @@ from goldenfish.protocol.bubble import Plan, describe_cycle
 from goldenfish.protocol.castle.anchors import is_stale
 from goldenfish.protocol.castle.discarded import unsettled
 from goldenfish.protocol.flows.overflow import released
-from goldenfish.protocol.upkeep.erasure import (
-    confirm_in_files,
-    returned_with_tombstones,
-    scrub_erased,
-    with_withheld_revisions,
-)
+from goldenfish.protocol.upkeep import erasure
 from goldenfish.protocol.upkeep.scrubbing import rewrite_history
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
@@ -39,16 +34,8 @@ from goldenfish.search.index.cache import MANIFEST, load_manifest
 from goldenfish.search.keys import ANCHORED, CONFLICTING, ERASED, GONE, HELD, LINKED, Selection, key
 from goldenfish.search.origin import ON_LINKED_RECORD
 from goldenfish.search.origins import OwnFiles, linked_shards
-from goldenfish.store import disk, formats
+from goldenfish.store import creation, disk, formats
 from goldenfish.store.bubbles import all_bubbles, read_bubble
-from goldenfish.store.creation import (
-    GIT_FILES,
-    add_missing_files,
-    has_driver,
-    ignored_files,
-    ignored_store,
-    register_driver,
-)
 from goldenfish.store.folder import is_record_file
 from goldenfish.store.formats import Contents, merge
 from goldenfish.store.git import Worktree
@@ -164,7 +151,7 @@ def _merge_stages(store: Store, worktree: Worktree, path: str, blobs: dict[str, 
         since = [revision for revision in working.revisions if revision.key not in from_git]
         kept = [revision for revision in since if not (revision.by_hand and revision.id in contested)]
         if len(kept) < len(since):
-            disk.replace(store.path(store.aside_name(path)), data)
+            store.put(store.aside_name(path), data)
         written_since = Contents(path=path, revisions=kept, unread=working.unread)
         return formats.render(merge(merge(ours, theirs, base), written_since))
 
@@ -187,7 +174,7 @@ def _set_aside_unread(store: Store, contents: Contents) -> bool:
     if is_preamble_unread:
         pieces, contents.preamble = [contents.preamble, *pieces], b""
     if pieces:
-        disk.replace(store.path(store.aside_name(contents.path)), b"\n".join(pieces) + b"\n")
+        store.put_lines(store.aside_name(contents.path), pieces)
     contents.unread = []
     return True
 
@@ -202,10 +189,10 @@ def _damaged_bubbles(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _erased_text(workspace: Workspace) -> Iterator[Finding]:
-    repair = partial(scrub_erased, workspace)
-    for entry in returned_with_tombstones(workspace):
+    repair = partial(erasure.scrub_erased, workspace)
+    for entry in erasure.returned_with_tombstones(workspace):
         yield _problem("erased_text", "a merge brought back the text of an erased record", id=entry.id, repair=repair)
-    for entry in with_withheld_revisions(workspace):
+    for entry in erasure.with_withheld_revisions(workspace):
         first, message, hint = entry.withheld[0], "has an erased text in its history", ""
         if first.record.kind == "summary":
             message = "is a summary of an erased text"
@@ -227,17 +214,17 @@ def _git_setup(workspace: Workspace) -> Iterator[Finding]:
     store, worktree = workspace.store, workspace.store.worktree
     if not worktree:
         return
-    repair = partial(add_missing_files, store)
-    for name in GIT_FILES:
+    repair = partial(creation.add_missing_files, store)
+    for name in creation.GIT_FILES:
         if not os.path.lexists(os.path.join(store.root, name)):
             yield _problem("setup", "is missing", path=name, repair=repair)
     if complaint := worktree.complaint():
         hint = "Until `git status` works here, nothing that needs git is checked, counted or followed."
         yield _advice("git", complaint, hint)
         return
-    if not store.is_private and not has_driver(worktree):
+    if not store.is_private and not creation.has_driver(worktree):
         message = "this clone has no merge driver, so a conflict will need `fish doctor --fix`"
-        yield _advice("setup", message, repair=partial(register_driver, worktree))
+        yield _advice("setup", message, repair=partial(creation.register_driver, worktree))
     if _carries_trunk_writes(store, worktree):
         hint = 'If they were written on the trunk, `fish init --journal always` (git.journal = "always") prevents this.'
         yield _advice("journal", "named files have uncommitted changes on a branch, where they can conflict", hint)
@@ -264,7 +251,7 @@ def _harness_setup(workspace: Workspace) -> Iterator[Finding]:
             message = f"`fish setup {name}` would add to or update {', '.join(outdated)}"
             yield _advice("setup", message, "Run it again. `--dry-run` shows the changes first.")
     present = sorted({each.path for changes in planned.values() for each in changes if each.action != "create"})
-    for message, cure in (*ignored_store(store), *ignored_files(store, present)):
+    for message, cure in (*creation.ignored_store(store), *creation.ignored_files(store, present)):
         yield _advice("ignored", message, cure)  # someone may be keeping their memory to themselves
     repair = partial(store.set_aside, HOOK_FAULTS)
     for fault in logged_faults(store)[-_FAULTS_SHOWN:]:
@@ -281,9 +268,8 @@ def _followed_documents(workspace: Workspace) -> Iterator[Finding]:
         if path not in named and not os.path.lexists(os.path.join(workspace.store.project, path)):
             faults.append((path, None, "it is followed, but is not here"))
     for path, line, cause in faults:
-        yield _advice(
-            "unread_document", cause, "Repair it, or leave it out with `fish unfollow`.", path=path, line=line
-        )
+        hint = "Repair it, or leave it out with `fish unfollow`."
+        yield _advice("unread_document", cause, hint, path=path, line=line)
 
 
 def _unread_stores(workspace: Workspace) -> list[Finding]:
@@ -315,7 +301,7 @@ def _private_files(workspace: Workspace) -> Iterator[Finding]:
 
 def _leftovers(workspace: Workspace) -> Iterator[Finding]:
     for path in workspace.store.leftovers():
-        repair = partial(disk.remove, workspace.store.path(path))
+        repair = partial(workspace.store.delete, path)
         yield _advice("leftover", "was left by an interrupted write", path=path, repair=repair)
 
 
@@ -331,7 +317,7 @@ def _leaked_secrets(workspace: Workspace) -> Iterator[Finding]:
     leaking: list[Entry] = []
 
     def redact_all() -> None:
-        confirm_in_files(workspace, leaking)
+        erasure.confirm_in_files(workspace, leaking)
         rewrite_history(workspace, leaking, lambda record: with_texts_changed(record, redactor))
         workspace.discard_cache()
 
@@ -360,9 +346,8 @@ def _dangling_links(workspace: Workspace) -> Iterator[Finding]:
                 cure = f"fish forget {entry.id}" if name == "target" else f"fish edit {entry.id} --unset {name}"
                 # Feedback outlives a followed section whenever someone renames its heading.
                 is_advice = name == "target" and bool(workspace.followed_shards)
-                yield _about(
-                    entry, "dangling_link", message, f"If it is gone for good, run `{cure}`.", is_advice=is_advice
-                )
+                hint = f"If it is gone for good, run `{cure}`."
+                yield _about(entry, "dangling_link", message, hint, is_advice=is_advice)
 
 
 def _links(record: Record) -> list[tuple[str, str]]:
@@ -404,9 +389,8 @@ def _stale_anchors(workspace: Workspace) -> Iterator[Finding]:
     for entry in _valid(workspace, ANCHORED):
         if entry.layer == "castle" and is_stale(workspace.store.project, entry.record):
             hint = f"If it still holds, run `fish feedback {entry.id} worked`; else edit or forget it."
-            yield _about(
-                entry, "stale_anchor", f"is stale: {', '.join(entry.record.anchors)} has changed or gone", hint
-            )
+            message = f"is stale: {', '.join(entry.record.anchors)} has changed or gone"
+            yield _about(entry, "stale_anchor", message, hint)
 
 
 def _expired_leases(workspace: Workspace) -> Iterator[Finding]:

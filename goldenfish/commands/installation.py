@@ -91,7 +91,7 @@ class InstallationCommands(Commands):
         result = setup.finish(dry_run=dry_run)
         if store:
             paths = [change.path for change in result.changes if change.action != "remove"]
-            result.notes += map(str, [*ignored_store(store), *ignored_files(store, paths)])
+            result.notes += map(". ".join, [*ignored_store(store), *ignored_files(store, paths)])
         return result
 
     @command("fish reflect --history", "fish reflect --dry-run")

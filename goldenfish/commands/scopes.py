@@ -1,20 +1,34 @@
 """Scopes, which give memories a place, and their summaries."""
 
+from collections.abc import Sequence
 from dataclasses import field
 from typing import Annotated, Unpack, get_args
 
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.labels import Labels, labelled
-from goldenfish.core.errors import invalid, refused
+from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.decode import choice
-from goldenfish.core.records.kinds import Level, Scope, ScopeStatus, ScopeType, Summary, Term, channel_of, scope_name
+from goldenfish.core.records.kinds import (
+    Level,
+    Record,
+    Scope,
+    ScopeStatus,
+    ScopeType,
+    Summary,
+    Term,
+    channel_of,
+    is_ended_task,
+    scope_name,
+    with_parents,
+)
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.time import Duration, parse_duration, seconds, stamp
 from goldenfish.core.records.values import Result, Value
-from goldenfish.protocol.gravel import scopes
 from goldenfish.protocol.gravel.summaries import current_summaries, slot_of
 from goldenfish.protocol.workspace import Workspace
+from goldenfish.search.entry import why_invalid
 from goldenfish.search.keys import ERASED, GONE, Selection, key
+from goldenfish.store.folder import LIVE_PATH
 
 _Name = Annotated[str, "A scope, such as backend or backend/login-bug."]
 
@@ -62,18 +76,18 @@ class Scopes(Commands):
         name = scope_name(name)
         expires_at = None if ttl is None else stamp(workspace.time + parse_duration(ttl, "ttl"))
         with workspace.writing():
-            old = scopes.registered(workspace, name)
+            old = _registered(workspace, name)
             is_open = old is not None and _status(workspace, old) in ("active", "paused")
             if old and is_open and not expires_at and type in (None, old.type):
-                return written(old, scopes.path_of(workspace, old))
+                return _written(workspace, old)
             draft = labelled(workspace, Scope(name=name, type=type or "project", expires_at=expires_at), labels)
             if old:
                 reopened = old.but(status="active", merged_into=None)
                 scope = workspace.revise(reopened, type=type or old.type, expires_at=expires_at)
             else:
                 scope = workspace.new(draft)
-            paths = scopes.save(workspace, [*scopes.missing_parents(workspace, name), scope])
-            return written(scope, paths[scope.id], created=not old)
+            _save(workspace, [*_missing_parents(workspace, name), scope])
+            return _written(workspace, scope, created=not old)
 
     @command("fish scope switch backend")
     def switch(self, name: Annotated[str, "A scope, or / for none."]) -> Written:
@@ -82,8 +96,8 @@ class Scopes(Commands):
             if name == "/":
                 workspace.bubble.scope = None
                 return Written(id="", kind="scope", path=workspace.bubble_path, title="the whole workspace")
-            scope = scopes.find_scope(workspace, name)
-            scopes.require_open(workspace, scope)
+            scope = _find_scope(workspace, name)
+            _require_open(workspace, scope)
             result = _set_status(workspace, scope, "active")
             workspace.bubble.scope = scope.name
             return result
@@ -100,9 +114,9 @@ class Scopes(Commands):
 
     def _leave(self, name: str, status: ScopeStatus) -> Written:
         with self._workspace_synced().writing() as workspace:
-            scope = scopes.find_scope(workspace, name)
+            scope = _find_scope(workspace, name)
             result = _set_status(workspace, scope, status)
-            if scopes.is_within(workspace.bubble.scope, scope.name):
+            if _is_within(workspace.bubble.scope, scope.name):
                 workspace.bubble.scope = None
             return result
 
@@ -110,12 +124,12 @@ class Scopes(Commands):
     def link(self, name: _Name, other: _Name) -> Written:
         """Mark two scopes as related."""
         with self._workspace_synced().writing() as workspace:
-            one, two = scopes.find_scope(workspace, name), scopes.find_scope(workspace, other)
+            one, two = _find_scope(workspace, name), _find_scope(workspace, other)
             if one.name == two.name:
                 raise refused("a scope is not linked to itself", "Name two scopes.")
             pairs = [(scope, to.name) for scope, to in ((one, two), (two, one)) if to.name not in scope.related]
-            scopes.save(workspace, [workspace.revise(scope, related=[*scope.related, to]) for scope, to in pairs])
-            return written(one, scopes.path_of(workspace, one))
+            _save(workspace, [workspace.revise(scope, related=[*scope.related, to]) for scope, to in pairs])
+            return _written(workspace, one)
 
     @command("fish scope merge billing backend")
     def merge(
@@ -123,9 +137,9 @@ class Scopes(Commands):
     ) -> ScopeChange:
         """Move the records and children of one scope into another, and close the first."""
         with self._workspace_synced().writing() as workspace:
-            target = scopes.find_scope(workspace, into)
-            moved = scopes.merge(workspace, scopes.find_scope(workspace, name), target)
-            return ScopeChange(**vars(written(target, scopes.path_of(workspace, target))), moved=moved)
+            target = _find_scope(workspace, into)
+            moved = _merge(workspace, _find_scope(workspace, name), target)
+            return ScopeChange(**vars(_written(workspace, target)), moved=moved)
 
     @command("fish scope split backend backend/export 7c41")
     def split(
@@ -133,18 +147,18 @@ class Scopes(Commands):
     ) -> ScopeChange:
         """Move some of a scope's records into a new one."""
         with self._workspace_synced().writing() as workspace:
-            source = scopes.find_scope(workspace, name)
+            source = _find_scope(workspace, name)
             records = [workspace.own(id).record for id in ids]
-            if outside := [record.id for record in records if not scopes.is_within(record.scope, source.name)]:
+            if outside := [record.id for record in records if not _is_within(record.scope, source.name)]:
                 hint = f"See `fish list --scope {source.name}`."
                 raise refused(f"not in the scope {source.name}: {' '.join(outside)}", hint)
             new = scope_name(new)
-            existing = scopes.registered(workspace, new)
+            existing = _registered(workspace, new)
             scope = existing or workspace.new(Scope(name=new, type=source.type, related=[source.name]))
-            scopes.require_open(workspace, scope)
-            opened = [] if existing else [*scopes.missing_parents(workspace, new), scope]
-            scopes.save(workspace, opened, moves=[(record, new) for record in records])
-            result = written(scope, scopes.path_of(workspace, scope), created=not existing)
+            _require_open(workspace, scope)
+            opened = [] if existing else [*_missing_parents(workspace, new), scope]
+            _save(workspace, opened, moves=[(record, new) for record in records])
+            result = _written(workspace, scope, created=not existing)
             return ScopeChange(**vars(result), moved=[record.id for record in records])
 
     @command("fish scope list")
@@ -160,15 +174,9 @@ class Scopes(Commands):
 
 
 def _info(workspace: Workspace, scope: Scope) -> ScopeInfo:
-    return ScopeInfo(
-        name=scope.name,
-        type=scope.type,
-        status=_status(workspace, scope),
-        expires_at=scope.expires_at,
-        related=scope.related,
-        merged_into=scope.merged_into,
-        records=workspace.with_shared.count(Selection(having=[[key("scope", scope.name)]], without=[ERASED, GONE])),
-    )
+    own = {name: getattr(scope, name) for name in ("name", "type", "expires_at", "related", "merged_into")}
+    records = workspace.with_shared.count(Selection(having=[[key("scope", scope.name)]], without=[ERASED, GONE]))
+    return ScopeInfo(**own, status=_status(workspace, scope), records=records)
 
 
 def _status(workspace: Workspace, scope: Scope) -> str:
@@ -177,9 +185,95 @@ def _status(workspace: Workspace, scope: Scope) -> str:
 
 
 def _set_status(workspace: Workspace, scope: Scope, status: ScopeStatus) -> Written:
-    if scope.status == status and scopes.registered(workspace, scope.name):
-        return written(scope, scopes.path_of(workspace, scope))
-    return written(scope, scopes.save(workspace, [workspace.revise(scope, status=status)])[scope.id])
+    if scope.status != status or not _registered(workspace, scope.name):
+        _save(workspace, [workspace.revise(scope, status=status)])
+    return _written(workspace, scope)
+
+
+def _is_within(name: str | None, scope: str) -> bool:
+    return bool(name) and scope in with_parents(name or "")
+
+
+def _registered(workspace: Workspace, name: str) -> Scope | None:
+    return max(workspace.scopes(name), key=lambda scope: seconds(scope.updated_at), default=None)
+
+
+def _written(workspace: Workspace, scope: Scope, *, created: bool = False) -> Written:
+    stored = workspace.stored.get(scope.id)
+    return written(scope, stored.head.path if stored else LIVE_PATH, created=created)
+
+
+def _find_scope(workspace: Workspace, typed: str) -> Scope:
+    """A scope by name. One that only records carry, as in a fresh clone, counts too."""
+    name = scope_name(typed)
+    if scope := _registered(workspace, name):
+        return scope
+    if name in workspace.with_shared.values("scope"):
+        return workspace.new(Scope(name=name))
+    raise GoldenfishError("not_found", f"there is no scope {name!r}", f"Make it with `fish scope new {name}`.")
+
+
+def _require_open(workspace: Workspace, scope: Scope) -> None:
+    for each in filter(None, [scope, *(_registered(workspace, parent) for parent in with_parents(scope.name)[1:])]):
+        if (lapsed := why_invalid(each, workspace.now)) or each.status == "closed":
+            state = f"merged into {each.merged_into}" if each.merged_into else lapsed or "closed"
+            raise refused(f"the scope {each.name} is {state}", f"`fish scope new {each.name}` opens it again.")
+
+
+def _missing_parents(workspace: Workspace, name: str) -> list[Scope]:
+    parents = reversed(with_parents(name)[1:])
+    return [workspace.new(Scope(name=parent)) for parent in parents if not _registered(workspace, parent)]
+
+
+def _save(
+    workspace: Workspace, scopes: list[Scope], *, moves: Sequence[tuple[Record, str]] = (), closed: Sequence[Scope] = ()
+) -> None:
+    """Write `scopes`, give records their new scope in whichever layer they are, and last write the `closed` ones.
+
+    The live store gets its part first, as one transaction.
+    """
+    moved = [workspace.revise(record, scope=name) for record, name in moves]
+    shared = {record.id: record for record in moved if workspace.is_shared(record.id)}
+    if shared:
+        workspace.change_shared_notes([*scopes, *closed, *shared.values()])
+    elif scopes or closed:  # unlike shared notes these need no server, since a later sync sends whichever it lacks
+        workspace.live.share_scopes([*scopes, *closed], workspace.agent)
+    workspace.save(scopes)
+    in_bubble = {record.id for record in workspace.bubble.records()}
+    workspace.save(record for record in moved if record.id not in in_bubble and record.id not in shared)
+    for record in moved:
+        if record.id in in_bubble:
+            workspace.bubble.put(record)
+    workspace.save(closed)
+
+
+def _merge(workspace: Workspace, source: Scope, target: Scope) -> list[str]:
+    """Move all that is in one scope into another, children and all. Gives the ids moved."""
+    if _is_within(target.name, source.name):
+        raise refused(f"{target.name} is {source.name} itself, or lies inside it", "Merge it into another scope.")
+    _require_open(workspace, target)
+
+    def renamed(name: str) -> str:
+        return target.name + name.removeprefix(source.name)
+
+    children = [each for each in workspace.scopes() if each.name != source.name and _is_within(each.name, source.name)]
+    arrivals = [
+        workspace.new(Scope(name=renamed(child.name), type=child.type))
+        for child in children
+        if not _registered(workspace, renamed(child.name))
+    ]
+    related = [
+        each for each in dict.fromkeys(target.related + source.related) if each not in (source.name, target.name)
+    ]
+    records = [entry.record for entry in workspace.with_shared.having(key("scope", source.name))]
+    # A summary would displace the target's own, and an ended task is final.
+    moving = [record for record in records if record.kind != "summary" and not is_ended_task(record)]
+    if _is_within(workspace.bubble.scope, source.name):
+        workspace.bubble.scope = renamed(workspace.bubble.scope or "")
+    closed = [workspace.revise(each, status="closed", merged_into=renamed(each.name)) for each in (source, *children)]
+    moves = [(record, renamed(record.scope or "")) for record in moving]
+    _save(workspace, [*arrivals, workspace.revise(target, related=related)], moves=moves, closed=closed)
+    return [record.id for record in moving]
 
 
 class Summaries(Commands):

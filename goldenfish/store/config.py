@@ -15,7 +15,7 @@ from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import Note
 from goldenfish.core.records.time import parse_duration
-from goldenfish.core.records.values import Json, Value
+from goldenfish.core.records.values import Json, Value, fitted
 from goldenfish.core.text.decoding import decode_text
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
@@ -25,6 +25,12 @@ FORMAT = 1
 CONFIG = "config.toml"
 JournalMode = Literal["branches", "always", "never"]
 
+_TYPE_NAMES: dict[object, str] = {
+    int: "a whole number above zero",
+    bool: "true or false",
+    str: "text in quotes",
+    list[str]: "a list of texts",
+}
 _DURATION = {"duration": True}
 _MANY_VALUED = (
     *("alias", "calls", "contains", "depends_on", "has", "imports", "includes"),
@@ -123,33 +129,17 @@ def _checked(key: str, value: Any) -> Any:
     spec = Config.field_specs[KEYS[key]]
     if get_origin(spec.type) is Literal:
         return choice(get_args(spec.type), key, value)
-    _check_type(key, value, spec.type)
+    if fitted(spec.type, value) != value or (spec.type is int and value < 1):
+        raise invalid(f"{key}: must be {_TYPE_NAMES[spec.type]}, not {value!r}")
     if "duration" in spec.metadata and value != spec.default:
         parse_duration(value, key, may_be_zero="may_be_zero" in spec.metadata)
     if key == "redact.patterns":
-        _check_patterns(key, value)
+        from goldenfish.core.secrets.own_patterns import pattern_problem  # few stores have patterns
+
+        for pattern in value:
+            if problem := pattern_problem(pattern):
+                raise invalid(f"{key}: {pattern!r}: {problem}")
     return value
-
-
-def _check_type(key: str, value: Any, wanted: object) -> None:
-    if wanted is int:
-        fits, expected = type(value) is int and value >= 1, "a whole number above zero"
-    elif wanted is bool:
-        fits, expected = type(value) is bool, "true or false"
-    elif wanted is str:
-        fits, expected = type(value) is str, "text in quotes"
-    else:
-        fits, expected = type(value) is list and all(type(item) is str for item in value), "a list of texts"
-    if not fits:
-        raise invalid(f"{key}: must be {expected}, not {value!r}")
-
-
-def _check_patterns(key: str, patterns: list[str]) -> None:
-    from goldenfish.core.secrets.own_patterns import pattern_problem  # few stores have patterns
-
-    for pattern in patterns:
-        if problem := pattern_problem(pattern):
-            raise invalid(f"{key}: {pattern!r}: {problem}")
 
 
 def read_user_config(environment: Mapping[str, str]) -> Json:

@@ -3,7 +3,8 @@
 import os
 import shlex
 from dataclasses import field
-from typing import NamedTuple, get_args
+from pathlib import Path
+from typing import get_args
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import invalid, refused
@@ -24,10 +25,11 @@ _DRIVER = "goldenfish merge-driver %O %A %B %P || git merge-file %A %O %B"
 DRIVER_SECTION = "merge.goldenfish"
 _DRIVER_KEY = f"{DRIVER_SECTION}.driver"
 _SESSION_RULES = b"# Session data"
+_PROTECTED_TRUNK = "If your trunk is protected, run `fish init --journal always`, so that no write can conflict."
 GIT_FILES = (".gitignore", ".gitattributes")
 # The journal's files are new each time, so two names stand for them.
 _SHARED_FILES = (
-    *(CONFIG, ".gitignore", ".gitattributes", FILES["task"], SHARED_SESSIONS),
+    *(CONFIG, *GIT_FILES, FILES["task"], SHARED_SESSIONS),
     *(path for path in FILES.values() if path.startswith("castle/")),
     *(f"{JOURNAL}/next.jsonl", f"{JOURNAL}/next.md"),
 )
@@ -75,18 +77,15 @@ def initialise(
         configure(store, "git", {name: value for name, value in settings.items() if value})
         if settings["commit_sessions"]:
             store.change(".gitignore", _without_session_rules)
-    is_registered = not store.is_private and register_driver(store.worktree)
-    result = Initialised(path=store.root, created=is_new, merge_driver=is_registered, private=store.is_private)
-    if store.is_private:
-        return result
-    if store.worktree and not result.merge_driver:
-        cause = store.worktree.complaint() or "git's config cannot be written"
-        result.advice.append(f"The merge driver was not registered, because {cause}")
-    result.advice += map(str, ignored_store(store))
-    if store.worktree and store.worktree.ask("remote") and (journal or store.config.git_journal) == "branches":
-        result.advice.append(
-            "If your trunk is protected, run `fish init --journal always`, so that no write can conflict."
-        )
+    result = Initialised(path=store.root, created=is_new, merge_driver=False, private=store.is_private)
+    if (worktree := store.worktree) and not store.is_private:
+        result.merge_driver = register_driver(worktree)
+        if not result.merge_driver:
+            cause = worktree.complaint() or "git's config cannot be written"
+            result.advice.append(f"The merge driver was not registered, because {cause}")
+        result.advice += map(". ".join, ignored_store(store))
+        if worktree.ask("remote") and (journal or store.config.git_journal) == "branches":
+            result.advice.append(_PROTECTED_TRUNK)
     return result
 
 
@@ -130,20 +129,16 @@ def has_driver(worktree: Worktree, *options: str) -> bool:
     return worktree.ask("config", *options, _DRIVER_KEY) is not None
 
 
-def register_driver(worktree: Worktree | None) -> bool:
-    """False where there is no git, or its config cannot be written."""
-    if not worktree:
-        return False
+def register_driver(worktree: Worktree) -> bool:
+    """False where git's config cannot be written."""
     return has_driver(worktree) or worktree.run("config", _DRIVER_KEY, _DRIVER) is not None
 
 
 def _template() -> dict[str, bytes]:
-    package = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
     # A wheel carries the template inside the package. A checkout has its single copy beside it.
-    folder = os.path.join(package, "template")
-    folder = folder if os.path.isdir(folder) else os.path.join(os.path.dirname(package), ".memory-template")
-    paths = [os.path.join(parent, name) for parent, _, names in os.walk(folder) for name in names]
-    return {os.path.relpath(path, folder).replace(os.sep, "/"): disk.read(path) or b"" for path in paths}
+    folder = Path(__file__).parents[1] / "template"
+    folder = folder if folder.is_dir() else folder.parents[1] / ".memory-template"
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def _unusual_trunk(worktree: Worktree) -> str | None:
@@ -175,36 +170,25 @@ def configure(store: Store, table: str, settings: Json) -> None:
     store.change(CONFIG, configured)
 
 
-# Files that teammates are meant to get, and that `git add` passes over without a word
+def ignored_store(store: Store) -> list[tuple[str, str]]:
+    """Each rule by which `git add` passes over files that teammates are meant to get, as a message and its cure.
 
-
-class Ignored(NamedTuple):
-    message: str
-    cure: str
-
-    def __str__(self) -> str:
-        return f"{self.message}. {self.cure}"
-
-
-def ignored_store(store: Store) -> list[Ignored]:
-    """The cure is not `git add -f`, which would add the store's private files too, and miss the next journal file."""
+    The cure is not `git add -f`, which would add the store's private files too, and miss the next journal file.
+    """
     place = store.place_in_project
     paths = [f"{place}/{path}" for path in _SHARED_FILES]
     rules = store.worktree.ignore_rules(paths) if store.worktree and not store.is_private else {}
     parent, _, name = place.rpartition("/")
     is_parent_ignored = rules and parent and store.worktree and store.worktree.ignore_rules([parent])
     exception = f"Add the lines `!/{name}/` and `!/{name}/**` at the end of {parent}{parent and '/'}.gitignore."
-    return [
-        _ignored(
-            f"files of {place}/",
-            rule,
-            "Remove that rule, or narrow it." if is_parent_ignored or rule.startswith(f"{place}/") else exception,
-        )
-        for rule in dict.fromkeys(rules.values())
-    ]
+    cures = {
+        rule: "Remove that rule, or narrow it." if is_parent_ignored or rule.startswith(f"{place}/") else exception
+        for rule in rules.values()
+    }
+    return [_ignored(f"files of {place}/", rule, cure) for rule, cure in cures.items()]
 
 
-def ignored_files(store: Store, paths: list[str]) -> list[Ignored]:
+def ignored_files(store: Store, paths: list[str]) -> list[tuple[str, str]]:
     """`paths` start beside the store. Git goes on tracking a file once it has been added, whatever the rules say."""
     beside = os.path.dirname(store.place_in_project)
     from_top = [f"{beside}/{path}" if beside else path for path in paths]
@@ -215,5 +199,5 @@ def ignored_files(store: Store, paths: list[str]) -> list[Ignored]:
     ]
 
 
-def _ignored(what: str, rule: str, cure: str) -> Ignored:
-    return Ignored(f"git keeps {what} from your teammates, by the ignore rule {rule}", cure)
+def _ignored(what: str, rule: str, cure: str) -> tuple[str, str]:
+    return f"git keeps {what} from your teammates, by the ignore rule {rule}", cure

@@ -36,8 +36,8 @@ class Inbox:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        stored, self._unread = read_proposals(workspace.store)
-        self._as_read = to_json(stored), self._unread
+        stored, self.unread = read_proposals(workspace.store)
+        self._as_read = to_json(stored), self.unread
         self._renew_used(stored)
         self.proposals = [each for each in stored if not each.ends_at or workspace.now < seconds(each.ends_at)]
         # They stay in the file until their room is needed, since the clock may be wrong.
@@ -165,9 +165,6 @@ class Inbox:
         for proposal in list(filter(is_doomed, (*self._expired, *self.proposals))):
             self.settle(proposal)
 
-    def scrub_unread(self, scrub: Callable[[bytes], bytes]) -> None:
-        self._unread = list(map(scrub, self._unread))
-
     def save(self) -> None:
         """Where the inbox is read-only, it stays as it is. A caller that exists to change it asks `require_private`."""
         store = self._workspace.store
@@ -180,8 +177,8 @@ class Inbox:
         surplus = sorted(passing, key=lambda each: (each not in self._expired, not each.waits, each.expires_at))
         dropped = {each.id for each in surplus[:-_MOST_PROPOSALS]}
         kept = [proposal for proposal in every if proposal.id not in dropped]
-        if (to_json(kept), self._unread) != self._as_read:
-            store.put_lines(PROPOSALS, [*map(to_json, kept), *self._unread])
+        if (to_json(kept), self.unread) != self._as_read:
+            store.put_lines(PROPOSALS, [*map(to_json, kept), *self.unread])
             self._workspace.look_again()
 
 

@@ -2,10 +2,7 @@
 
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Page, Turn
-from goldenfish.protocol.gravel.summaries import (
-    Summarize,
-    speech_in,
-)
+from goldenfish.protocol.gravel.summaries import Summarize, speech_in
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import key, turn_key

@@ -14,6 +14,7 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.kinds import KNOWLEDGE, Page, Tombstone
 from goldenfish.core.records.revisions import Revision, by_id, content_key, salted_hash
+from goldenfish.core.records.values import parse_json
 from goldenfish.core.text.rewriting import change_texts
 from goldenfish.protocol.castle.inbox import changing_inbox
 from goldenfish.protocol.upkeep.scrubbing import Quotes, is_distinctive, scrub_quotes
@@ -201,14 +202,14 @@ def _spread_erasures(workspace: Workspace) -> None:
         inbox.settle_where(lambda proposal: proposal.id in ids or inbox.repeats_erased(proposal))
     siblings = store.siblings()
     for sibling in siblings:
-        disk.remove_all(map(sibling.path, sibling.leftovers()))
+        sibling.delete(*sibling.leftovers())
     folders: dict[str, Sequence[Folder]] = {"private": [store], "local": siblings}
     for kind in (each for each in KINDS if each.has_text and each.form != "derived"):
         for folder in folders.get(kind.place, []):
             _scrub_files(folder, kind, erasures, ids)
     disk.add_missing_lines(store.path(PRIVATE_TOMBSTONES), b"\n".join(each.as_line() for each in erasures.tombstones))
     workspace.discard_cache()
-    disk.remove(store.path(UNFINISHED))
+    store.delete(UNFINISHED)
     with suppress(OSError):
         os.rmdir(store.path(WAITING))
 
@@ -218,16 +219,12 @@ def _scrub_files(folder: Folder, kind: Kind, erasures: Erasures, ids: set[str]) 
     for name in folder.files_of(kind.name):
         before = (folder.read(name) or b"").splitlines()
         after = [line for line in (_scrubbed_line(line, erasures, ids) for line in before) if line is not None]
-        if after != before and (not after or kind.name == OUTBOXES):  # what is left out there travels by git
-            disk.remove(folder.path(name))
-        elif after != before:
-            disk.replace(folder.path(name), b"".join(line + b"\n" for line in after))
+        if after != before:  # what is left out of an outbox travels by git
+            folder.put_lines(name, [] if kind.name == OUTBOXES else after)
 
 
 def _scrubbed_line(line: bytes, erasures: Erasures, ids: set[str]) -> bytes | None:
-    try:
-        body = orjson.loads(line)
-    except orjson.JSONDecodeError:
+    if (body := parse_json(line)) is None:
         return erasures.blanked(line.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     if isinstance(body, dict) and str(body.get("id")) in ids and body.get("kind") != "tombstone":
         return None

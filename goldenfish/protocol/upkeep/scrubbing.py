@@ -279,7 +279,7 @@ def _scrub_inbox(workspace: Workspace, erased: list[Record], quotes: Quotes) -> 
 
     with changing_inbox(workspace) as inbox:
         inbox.settle_where(is_doomed)
-        inbox.scrub_unread(quotes.scrub_bytes)
+        inbox.unread = [*map(quotes.scrub_bytes, inbox.unread)]
     for failure in all_failures(workspace.store).values():
         if failure.id in ids or is_tainted([failure.log, *failure.tried], failure.log):
             workspace.store.delete(failure.path)
