@@ -26,7 +26,6 @@ from goldenfish.protocol.castle.anchors import is_stale
 from goldenfish.protocol.castle.discarded import unsettled
 from goldenfish.protocol.flows.overflow import released
 from goldenfish.protocol.upkeep import erasure
-from goldenfish.protocol.upkeep.scrubbing import rewrite_history
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_valid
 from goldenfish.search.following import FollowedPaths, faults_of
@@ -318,7 +317,7 @@ def _leaked_secrets(workspace: Workspace) -> Iterator[Finding]:
 
     def redact_all() -> None:
         erasure.confirm_in_files(workspace, leaking)
-        rewrite_history(workspace, leaking, lambda record: with_texts_changed(record, redactor))
+        erasure.rewrite_history(workspace, leaking, lambda record: with_texts_changed(record, redactor))
         workspace.discard_cache()
 
     for entry in workspace.stored.stream(Selection()):

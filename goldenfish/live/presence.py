@@ -3,14 +3,12 @@
 from contextlib import suppress
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-import orjson
-
 from goldenfish.core.errors import GoldenfishError, OutdatedError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Snapshot, Task, is_ended_task
 from goldenfish.core.records.revisions import Revision, name_of
 from goldenfish.core.records.time import parse_duration, seconds
-from goldenfish.core.records.values import Json, to_json
+from goldenfish.core.records.values import Json, to_json, to_plain
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.live import values
 from goldenfish.live.values import ABSENT, AGENT, ENDED, LARGEST_BYTES, LEASE, Change, Item, name_for, unavailable
@@ -244,7 +242,7 @@ class Announcer:
         live = self._live
         draft = draft.but(created_at=bubble.active_at, branch=live.store.branch, scope=bubble.scope or "")
         if bubble.tasks:
-            tree = orjson.loads(to_json({name: getattr(bubble, name) for name in _TREE}))
+            tree = to_plain({name: getattr(bubble, name) for name in _TREE})
             title = _root_of(bubble).title[:_LONGEST_TEXT]
             draft = draft.but(title=title, task_ids=[task.id for task in bubble.tasks], bubble=tree)
         post, mark = live.post_of(self._workspace.new(_within_limit(draft)), bubble.agent), live.mark_of(bubble.agent)
@@ -279,7 +277,7 @@ def _last_recorded(workspace: Workspace, agent: str, saved: list[Snapshot]) -> J
     drafts = [draft for draft in read_drafts(workspace.store) if draft.worktree == workspace.store.worktree_key]
     handoffs = [*drafts, *(Handoff.from_json(each.recorded) for each in saved)]
     telling = [each for each in handoffs if each.agent == agent and not each.is_trivial]
-    body: Json = orjson.loads(to_json(max(telling, key=lambda each: each.active_at, default={})))
+    body: Json = to_plain(max(telling, key=lambda each: each.active_at, default={}))
     return body
 
 

@@ -26,7 +26,6 @@ from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.search.keys import GONE, REVISED, Selection, key
 from goldenfish.search.origin import Origin
 from goldenfish.search.origins import OwnFiles, PrivateFiles, followed_origins, linked_shards, other_origins
-from goldenfish.store import disk
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
 from goldenfish.store.folder import LIVE_PATH
 from goldenfish.store.formats import Contents
@@ -525,7 +524,7 @@ class Workspace:
         if self._bubble_is_damaged:
             self.store.set_aside(self.bubble_path)
             self._bubble_is_damaged = False
-        disk.replace(self.store.path(self.bubble_path), to_json(self.bubble) + b"\n")
+        self.store.put_lines(self.bubble_path, [to_json(self.bubble)])
 
 
 @contextmanager

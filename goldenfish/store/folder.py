@@ -142,20 +142,18 @@ class Folder:
                         files[path] = signature(system.status_of(entry))
         return files
 
-    def files_of(self, pattern: str) -> dict[str, os.DirEntry[str]]:
-        """The plain files that a name from the registry covers, by their names in the store."""
-        files = self._every_file_of(pattern)
-        return {name: entry for name, entry in files if not entry.name.startswith(disk.TEMPORARY_PREFIX)}
-
-    def _every_file_of(self, pattern: str) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    def files_of(self, pattern: str, *, temporary: bool = False) -> dict[str, os.DirEntry[str]]:
+        """The plain files that a name from the registry covers, by their names in the store; or the temporary ones."""
         start, prefix = (self.private, PRIVATE) if pattern.startswith(PRIVATE) else (self.root, "")
-        if start and not self._is_closed(pattern):
-            yield from _files_in(start, prefix, pattern.removeprefix(prefix).split("/"))
+        if not start or self._is_closed(pattern):
+            return {}
+        files = _files_in(start, prefix, pattern.removeprefix(prefix).split("/"))
+        return {name: entry for name, entry in files if entry.name.startswith(disk.TEMPORARY_PREFIX) == temporary}
 
     def leftovers(self) -> list[str]:
         """Temporary files that a killed writer left. Only the lock's holder can tell them from a live writer's."""
-        names = [name for pattern in ("*", f"{PRIVATE}*") for name, _ in self._every_file_of(pattern)]
-        return [name for name in names if f"/{disk.TEMPORARY_PREFIX}" in name and CACHE not in name.split("/")]
+        names = [*self.files_of("*", temporary=True), *self.files_of(f"{PRIVATE}*", temporary=True)]
+        return [name for name in names if "/" in name and CACHE not in name.split("/")]
 
 
 def _files_in(folder: str, prefix: str, pattern: list[str]) -> Iterator[tuple[str, os.DirEntry[str]]]:

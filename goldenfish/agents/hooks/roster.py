@@ -1,7 +1,7 @@
 """The harness sessions in this clone, and which Bubble each one has.
 
 The roster has a lock of its own, which nobody holds for more than a moment. So a session gets its agent, and gives it
-back, however long the store is locked.
+back, however long the store is locked. A killed harness reports no end, so the roster looks for its process.
 """
 
 import os
@@ -159,9 +159,6 @@ def changing_roster(workspace: Workspace) -> Iterator[Roster]:
         if is_locked:
             with suppress(OSError, GoldenfishError):
                 roster.save()
-
-
-# A harness that is killed reports no end, so the roster looks for its process.
 
 
 class _Status(NamedTuple):
