@@ -193,7 +193,9 @@ def test_a_log_cut_at_any_byte_serves_the_whole_lines_and_takes_the_next_write(p
 
 def test_a_really_full_file_system_limit_refuses_the_write_and_leaves_no_torn_line(project, memory):
     id = memory.learn.fact("walrus").id
-    done = project.run("-c", f"ulimit -f 1; exec goldenfish learn fact {'x' * 5000} --json", program="sh", status=1)
+    # Python would leave bytecode that the limit has cut short.
+    script = f"ulimit -f 1; PYTHONDONTWRITEBYTECODE=1 exec goldenfish learn fact {'x' * 5000} --json"
+    done = project.run("-c", script, program="sh", status=1)
     assert json.loads(done.out)["error"]["code"] == "io_error"
     assert (ids(memory.list().records), memory.warnings) == ([id], [])
 
