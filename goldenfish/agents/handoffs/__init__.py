@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 
-from goldenfish.agents.hooks.roster import Roster, Session
+from goldenfish.agents.hooks.roster import Roster
 from goldenfish.agents.hooks.spool import Job, read_job, waiting_jobs
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Snapshot
@@ -42,7 +42,10 @@ class _Search:
         saved = [_recorded_in(each) for each in in_clone if each.recorded and self._is_local(each)]
         by_age = sorted([*saved, *drafts], key=lambda each: each.handoff.recency)
         self._by_session = {each.handoff.session: each for each in by_age}
-        self._live = self._live_sessions()
+        self._live = {id: each for id, each in self._roster.here.items() if not each.has_ended}
+        if self._live:
+            busy, gone = self._roster.busy_agents(""), self._roster.killed("")
+            self._live = {id: each for id, each in self._live.items() if each.agent in busy and id not in gone}
         # The roster is in the order last seen, so of two sessions that were given one name, the caller is the later.
         self._own = next((id for id, each in reversed(self._live.items()) if each.agent == workspace.agent), None)
 
@@ -55,21 +58,11 @@ class _Search:
         is_a_teammates = self._workspace.config.git_commit_sessions and worktree and snapshot.author != worktree.author
         return self._is_ours(snapshot.agent) and not is_a_teammates
 
-    def _live_sessions(self) -> dict[str, Session]:
-        unended = {id: each for id, each in self._roster.here.items() if not each.has_ended}
-        if not unended:
-            return {}
-        busy, gone = self._roster.busy_agents(""), self._roster.killed("")
-        return {id: each for id, each in unended.items() if each.agent in busy and id not in gone}
-
     def _held_by_bubble(self) -> Snapshot | None:
         """Give the snapshot that this Bubble last saved by hand or resumed."""
-        workspace = self._workspace
-        if not workspace.bubble.snapshot:
-            return None
-        entry = workspace.stored.get(workspace.bubble.snapshot) or workspace.everywhere.get(workspace.bubble.snapshot)
-        is_there = entry and not entry.record.has_ended()
-        return entry.record if entry and is_there and isinstance(entry.record, Snapshot) else None
+        workspace, id = self._workspace, self._workspace.bubble.snapshot
+        entry = (workspace.stored.get(id) or workspace.everywhere.get(id)) if id else None
+        return entry.record if entry and isinstance(entry.record, Snapshot) and not entry.record.has_ended() else None
 
     def written(self, plan: Plan) -> Snapshot | None:
         """Give the handoff written by hand. Where its task has ended, only one whose task is open takes its place."""
@@ -102,7 +95,7 @@ class _Search:
         if resumed and latest is own:
             chosen.append(resumed)
         elif not latest.handoff.stands_alone and latest is not resumed:
-            chosen += _fuller_than(latest, candidates[candidates.index(latest) + 1 :])
+            chosen += _fuller_than(latest, candidates[candidates.index(latest) + 1 :])[:1]
         return [each for each in chosen if not plan.have_ended(each.handoff.task_ids)]
 
     def _earlier(self) -> list[Recorded]:
@@ -114,10 +107,8 @@ class _Search:
         found = sorted(map(self._up_to_date, ids), key=lambda each: -each.handoff.recency)
         if self._own:  # a session that ran beside this one is not the one before it
             began = self._live[self._own].started_at
-            seen_since = {id for id, each in sessions.items() if each.seen_at > began}
-            found = [
-                each for each in found if each.handoff.session not in seen_since or each.handoff.active_at <= began
-            ]
+            since = {id for id, each in sessions.items() if each.seen_at > began}
+            found = [each for each in found if each.handoff.session not in since or each.handoff.active_at <= began]
         on_branch = [each for each in found if store.branch and each.handoff.branch == store.branch]
         if any(not each.handoff.is_trivial for each in on_branch):
             return on_branch
@@ -155,9 +146,7 @@ def _recorded_in(snapshot: Snapshot) -> Recorded:
 
 
 def _fuller_than(latest: Recorded, earlier: list[Recorded]) -> list[Recorded]:
-    """Find the session that a "go on" carried on, or the work that a mere question would otherwise bury."""
+    """Find the sessions that a "go on" may carry on, or the work that a mere question would otherwise bury."""
     if latest.handoff.request:
-        fuller = [each for each in earlier if each.handoff.has_work]
-    else:
-        fuller = [each for each in earlier if each.handoff.request]
-    return fuller[:1]
+        return [each for each in earlier if each.handoff.has_work]
+    return [each for each in earlier if each.handoff.request]

@@ -4,6 +4,8 @@ import os
 import posixpath
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from itertools import pairwise, product
 
 from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import Session
@@ -14,11 +16,11 @@ from goldenfish.core.secrets import without_home
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.formats.dialogue import Redact, unpack
-from goldenfish.formats.harnesses import subagent_transcripts
+from goldenfish.formats.harnesses import size_of, subagent_transcripts
 from goldenfish.formats.harnesses.outcomes import Run as Ran
 from goldenfish.formats.harnesses.outcomes import changes_files, has_finished, outcome_of
-from goldenfish.formats.harnesses.reader import read_from
-from goldenfish.formats.harnesses.shell import CommandLine, Program
+from goldenfish.formats.harnesses.reader import Reading, read_from
+from goldenfish.formats.harnesses.shell import CommandLine
 from goldenfish.formats.harnesses.steps import Command, Edit, PlanChange, Reply, Request, Rewind, Step, ToolUse
 from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.protocol.gravel.handoff import Handoff, Item, Run, cut, names_work, next_order
@@ -27,7 +29,7 @@ from goldenfish.protocol.workspace import Workspace
 # In characters. A text is redacted before it is cut to what is kept, so that no secret is halved.
 _LONGEST_READ, _LONGEST_REQUEST, _LONGEST_WORD, _LONGEST_LINE = 12_000, 600, 500, 200
 _MOST_FILES, _MOST_ITEMS, _MOST_REMARKS, _MOST_EARLIER = 40, 30, 2, 3
-_LONGEST_QUOTE = 120
+_LONGEST_QUOTE, _LONGEST_COMMAND, _LONGEST_ERROR = 120, 160, 240
 # Reading a log is the slow part, so of one stretch of steps only the last commands are read.
 _COMMANDS_READ = 100
 # Of more than this only the end is read, so that a start stays well within the time that a harness gives it.
@@ -109,19 +111,17 @@ class Recorder:
         for job in jobs:
             if job.session == handoff.session:
                 self.take([unpack(body) for body in job.steps], is_own=not job.is_subagent)
-        start = max(handoff.offset, session.offsets.get(session.transcript, 0))
-        self.take(self._steps_from(session.transcript, start), is_own=True)
-        for path in subagent_transcripts(session.harness, session.transcript, handoff.session):
-            self.take(self._steps_from(path, session.offsets.get(path, 0)), is_own=False)
+        for path in (session.transcript, *subagent_transcripts(session.harness, session.transcript, handoff.session)):
+            is_own = path == session.transcript
+            with suppress(OSError):
+                start = max(session.offsets.get(path, 0), handoff.offset if is_own else 0, size_of(path) - _MOST_BYTES)
+                self.take(self.read(path, start).new_steps, is_own=is_own)
 
-    def _steps_from(self, path: str, offset: int) -> list[Step]:
+    def read(self, path: str, offset: int) -> Reading:
+        """Read on in one of the session's transcripts, leaving out what came while hooks were off."""
+        reading = read_from(path, offset, READERS[self._session.harness]())
         switch = Switch(self._workspace.store.places, self._workspace.caller.environment)
-        try:
-            start = max(offset, os.path.getsize(path) - _MOST_BYTES)
-            reading = read_from(path, start, READERS[self._session.harness]())
-            return switch.allowed(reading.new_steps, "", path, reading.line_starts)
-        except OSError:
-            return []
+        return reading._replace(steps=switch.allowed(reading.steps, self._handoff.session, path, reading.line_starts))
 
     def _clean(self, text: str, most: int) -> str:
         return cut(self._redacted(text), most)
@@ -138,28 +138,22 @@ class Recorder:
         if not words:
             return
         handoff.awaits_answer = True
-        is_a_stop = re.match(_STOP, words) is not None
         if names_work(words) and not request.is_refusal:
             handoff.earlier = [*filter(None, (*handoff.earlier, handoff.request))][-_MOST_EARLIER:]
             handoff.runs = [run for run in handoff.runs if run.checks]  # any other failure has been left behind
             handoff.goal, handoff.request, handoff.remarks, handoff.task_ids = handoff.goal or words, words, [], []
         else:
             handoff.remarks = [*(each for each in handoff.remarks if each != words), words][-_MOST_REMARKS:]
-        if is_a_stop:
-            handoff.goal = ""
-            self._drop_plan()
-
-    def _drop_plan(self) -> None:
-        self._handoff.plan = [item for item in self._handoff.plan if item.status == "done"]
-        self.has_dropped_plan = True
+        if re.match(_STOP, words):
+            handoff.goal, self.has_dropped_plan = "", True
+            handoff.plan = [item for item in handoff.plan if item.status == "done"]
 
     def _take_back(self, steps: list[Step]) -> None:
         """The files may or may not have been put back too, so nothing more is said of them, or of any run."""
         handoff = self._handoff
         words = {self._words_of(step) for step in steps if isinstance(step, Request)}
-        *handoff.earlier, handoff.request = [
-            each for each in (*handoff.earlier, handoff.request) if each not in words
-        ] or [""]
+        requests = [each for each in (*handoff.earlier, handoff.request) if each not in words]
+        *handoff.earlier, handoff.request = requests or [""]
         handoff.goal = "" if handoff.goal in words else handoff.goal
         handoff.remarks = [each for each in handoff.remarks if each not in words]
         paths = {self._in_project(path) for step in steps if isinstance(step, Edit) for path in step.paths}
@@ -248,20 +242,17 @@ def _described(ran: Ran, redact: Redact, in_project: Callable[[str], str]) -> Ru
     if ran.outcome == "failed":
         log = redacted_log(ran.log, redact)
         error = log.failure_line(has_failed=True) if ran.says_why else log.verdict
+    pairs = (pair for program in checking for pair in pairwise(["", *program.arguments]))
+    narrowing = (word for before, word in pairs if before in _FILTER_FLAGS or "/" in word or "." in word)
+    targets = [word.removeprefix("./").removesuffix("...") for word in narrowing if word not in _EVERYTHING]
     return Run(
-        command=redact("command", " && ".join(program.text for program in named)),
+        command=cut(redact("command", " && ".join(program.text for program in named)), _LONGEST_COMMAND),
         folder=in_project(ran.folder_of(named[-1])),
         outcome=ran.outcome,
-        error=error or "",
+        error=cut(error or "", _LONGEST_ERROR),
         checks=sorted({str(program.check_kind) for program in checking}),
-        targets=[redact("text", target) for program in checking for target in _targets_of(program)][:_MOST_TARGETS],
-    ).shortened()
-
-
-def _targets_of(program: Program) -> list[str]:
-    pairs = zip(["", *program.arguments], program.arguments, strict=False)
-    named = (word for before, word in pairs if before in _FILTER_FLAGS or "/" in word or "." in word)
-    return [word.removeprefix("./").removesuffix("...") for word in named if word not in _EVERYTHING]
+        targets=[cut(redact("text", target), _LONGEST_COMMAND) for target in targets[:_MOST_TARGETS]],
+    )
 
 
 def _is_settled(old: Run, new: Run) -> bool:
@@ -282,10 +273,8 @@ def _is_retry(new: Run, old: Run) -> bool:
     """Whether the same thing was tried again, with other arguments, or with or without a wrapper."""
     if old.command.endswith(f" {new.command}") or new.command.endswith(f" {old.command}"):
         return True
-    old_heads, new_heads = (
-        [(each.name, *each.arguments[:1]) for each in CommandLine(run.command).programs] for run in (old, new)
-    )
-    return any(head in new_heads for head in old_heads[:1])
+    pairs = product(CommandLine(old.command).programs[:1], CommandLine(new.command).programs)
+    return any(before.name == after.name and before.arguments[:1] == after.arguments[:1] for before, after in pairs)
 
 
 def _covers(new: Run, old: Run) -> bool:

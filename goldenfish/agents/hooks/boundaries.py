@@ -88,16 +88,19 @@ def _home_of(event: Event, here: Places | None) -> _Home:
     if home != known:
         with suppress(OSError):
             disk.replace(path, json.dumps(home).encode(), durable=False)
-            if not known:
-                _drop_oldest(os.path.dirname(path))
+            if not known and len(notes := _all_notes(os.environ)) > 2 * _MOST_HOMES:
+                disk.remove_all(sorted(notes, key=os.path.getmtime)[:-_MOST_HOMES])
     return home
 
 
 def notes_of_sessions(places: Places, environment: Mapping[str, str]) -> list[str]:
     """List the files that say that a session began in this clone."""
+    return [path for path in _all_notes(environment) if (home := _read_home(path)) and home.private == places.private]
+
+
+def _all_notes(environment: Mapping[str, str]) -> list[str]:
     folder = os.path.dirname(user_file(SESSION_HOMES, "", environment))
-    paths = [os.path.join(folder, name) for name in disk.names_in(folder)]
-    return [path for path in paths if (home := _read_home(path)) and home.private == places.private]
+    return [os.path.join(folder, name) for name in disk.names_in(folder)]
 
 
 def _read_home(path: str) -> _Home | None:
@@ -105,13 +108,6 @@ def _read_home(path: str) -> _Home | None:
         root, private, foreign_bytes = json.loads(disk.read(path) or b"")
         return _Home(str(root), str(private), int(foreign_bytes))
     return None
-
-
-def _drop_oldest(folder: str) -> None:
-    with os.scandir(folder) as listing:
-        files = list(listing)
-    if len(files) > 2 * _MOST_HOMES:
-        disk.remove_all(file.path for file in sorted(files, key=lambda file: file.stat().st_mtime)[:-_MOST_HOMES])
 
 
 class Switch:

@@ -25,14 +25,12 @@ class PlanSync:
         self._plan = plan
         self._workspace = plan.workspace
         self._source = f"{PLAN_SOURCE}{session}"
-        waiting = [task for task in self._workspace.stored.live(Task, key("tag", _TAG)) if self._is_free(task)]
+        stored = self._workspace.stored.live(Task, key("tag", _TAG))
+        waiting = [task for task in stored if not task.holder and not plan.in_another_bubble(task.id)]
         known = [*plan.bubble.tasks, *(task for task in waiting if not plan.bubble.task(task.id))]
         known.sort(key=lambda task: seconds(task.created_at))
         self._tasks = {task.id: task for task in known if is_plan_item(task)}
         self._ended: list[Task] = []
-
-    def _is_free(self, task: Task) -> bool:
-        return not task.holder and not self._plan.in_another_bubble(task.id)
 
     def apply(self, items: list[PlanItem], *, is_whole: bool) -> None:
         listed = [id for item in items if (id := self._apply(item))]
@@ -54,13 +52,13 @@ class PlanSync:
     def _own_tasks(self) -> list[Task]:
         return [task for task in self._tasks.values() if task.source == self._source]
 
-    def _ref(self, name: str) -> str:
-        return f"{self._source}:{name}"
-
     def _apply(self, item: PlanItem) -> str | None:
         """Bring one task up to date, and give its id if it is open."""
-        ref = self._ref(item.key or short_hash(item.title))
-        task = self._task_with(ref) or self._left_earlier(item.title)
+        ref = f"{self._source}:{item.key or short_hash(item.title)}"
+        by_ref = {each.ref: each for each in reversed(self._tasks.values())}
+        # A session that carries on lists the same work again, and takes over the tasks that are there.
+        left = (each for each in self._tasks.values() if each.source != self._source and each.title == item.title)
+        task = by_ref.get(ref) or next(left, None)
         if item.status in ("done", "dropped"):
             if task:
                 self._end(task, item.status)
@@ -68,7 +66,7 @@ class PlanSync:
         if not task and not item.title:
             return None
         task = task or self._workspace.new(Task(title=item.title, tags=[_TAG]))
-        blockers = [blocker.id for name in item.after if (blocker := self._task_with(self._ref(name)))]
+        blockers = [blocker.id for name in item.after if (blocker := by_ref.get(f"{self._source}:{name}"))]
         changed = task.but(
             title=item.title or task.title,
             description=item.description or task.description,
@@ -79,15 +77,6 @@ class PlanSync:
         )
         self._tasks[task.id] = task if changed == task else self._workspace.revise(changed)
         return task.id
-
-    def _task_with(self, ref: str) -> Task | None:
-        return next((task for task in self._tasks.values() if task.ref == ref), None)
-
-    def _left_earlier(self, title: str) -> Task | None:
-        """A session that carries on lists the same work again, and takes over the tasks that are there."""
-        return next(
-            (each for each in self._tasks.values() if each.source != self._source and each.title == title), None
-        )
 
     def _end(self, task: Task, status: str) -> None:
         del self._tasks[task.id]
@@ -114,10 +103,6 @@ class PlanSync:
 
     def _store(self, tasks: list[Task]) -> None:
         stored = self._workspace.stored.get_many(task.id for task in tasks)
-        revisions = []
-        for task in tasks:
-            entry = stored.get(task.id)
-            if not entry or entry.record != task:
-                revisions.append(Revision.of(task, entry.revisions if entry else ()))
-        if revisions:
+        changed = (task for task in tasks if task.id not in stored or stored[task.id].record != task)
+        if revisions := [Revision.of(task, stored[task.id].revisions if task.id in stored else ()) for task in changed]:
             self._workspace.store.add(ENDED_TASKS, revisions)

@@ -46,7 +46,7 @@ class Call:
         self.has_failed = self.step.passed is False
         self.command = self.step.text if isinstance(self.step, Command) else ""
         named = self.step.paths if isinstance(self.step, FileUse) and not self.has_failed else []
-        self.paths = [os.path.join(event.folder, path) for path in named]
+        self._paths = [os.path.join(event.folder, path) for path in named]
         # The file of the failures that the session has not yet got past. The user's hooks and the project's may both
         # report each call, and must not count it twice.
         self.watchlist = f"{WATCHLISTS}/{checksum(f'{event.session} {event.subagent} {event.route}')}"
@@ -86,7 +86,7 @@ class Call:
         """Name the project's files that it edits, or has read, as a record does. They may be in any worktree."""
         printed = self.line.printed_files() if self.command and self._has_result and not self.has_failed else []
         paths = [os.path.join(self.event.folder, path) for path in printed[:_MOST_FILES]]
-        paths = [*self.paths, *filter(os.path.isfile, paths)]
+        paths = [*self._paths, *filter(os.path.isfile, paths)]
         return [name for path in map(os.path.realpath, paths) if (name := self._in_project(path))]
 
     def _in_project(self, path: str) -> str | None:
@@ -109,12 +109,12 @@ class Call:
     @cached_property
     def memory_notes(self) -> list[str]:
         """List the files that it wrote in the harness's own memory of this project."""
-        if not isinstance(self.step, Edit) or not any("memory" in path for path in self.paths):
+        if not isinstance(self.step, Edit) or not any("memory" in path for path in self._paths):
             return []
         worktree, projects = self.places.worktree, [os.path.dirname(self.places.root), self.event.folder]
         projects += [worktree.top, os.path.dirname(worktree.common_dir)] if worktree else []
         folders = set(map(os.path.realpath, self.event.memory_folders(projects)))
-        return [path for path in map(os.path.realpath, self.paths) if os.path.dirname(path) in folders]
+        return [path for path in map(os.path.realpath, self._paths) if os.path.dirname(path) in folders]
 
     @cached_property
     def mark(self) -> str:
@@ -150,7 +150,7 @@ def has_nothing_to_do(call: Call) -> bool:
         return bool(cache and all(f"command:{each}" in told for each in filter(call.runs_as_written, cache.commands)))
     if watches := as_objects(read_json(places.path(call.watchlist))):
         if isinstance(call.step, Edit):
-            lines = "".join(f"{json.dumps(path)}\n" for path in call.paths)
+            lines = "".join(f"{json.dumps(path)}\n" for path in call.files)
             with suppress(OSError):
                 disk.append_unsynced(places.path(call.watchlist + EDITS), lines.encode())
         is_rerun = any(call.runs_again(as_list(each.get("command")), bool(each.get("is_a_cure"))) for each in watches)

@@ -6,10 +6,11 @@ A hook does what it has time for. Otherwise this module runs as a one-off proces
 import os
 import sys
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import cast
 
 from goldenfish.agents.handoffs.recording import Recorder
-from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.plans import PlanSync
 from goldenfish.agents.hooks.quiet import Told
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
@@ -23,9 +24,8 @@ from goldenfish.core.records.kinds import Page, Record, Snapshot, Turn
 from goldenfish.core.records.values import Json, to_json, to_plain
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats.dialogue import turns_of, unpack
-from goldenfish.formats.harnesses.reader import bytes_to_read, read_from
+from goldenfish.formats.harnesses.reader import bytes_to_read
 from goldenfish.formats.harnesses.steps import Compaction, PlanChange, PlanItem, Rewind, Step
-from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.live import open_live_store
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.flows.forgetting import REWOUND
@@ -39,7 +39,6 @@ from goldenfish.store import disk
 from goldenfish.store.inbox import Bookmarks
 from goldenfish.store.places import MAIN_WORKTREE
 from goldenfish.store.state import PRIVATE, PROPOSALS, SPOOL
-from goldenfish.store.store import Store
 
 # A worker that is about to exit may have missed the newest job, so the next gives it a moment to go.
 _HANDOVER_SECONDS = 1.0
@@ -56,20 +55,16 @@ def main(root: str, agent: str) -> None:
     from goldenfish.live.client import Live  # heavy, and a hook that does its own jobs needs none of it
 
     store = Workspace(Caller(root)).store
-    if store.can_write_private and waiting_jobs(store):
+    if store.can_write_private and waiting_jobs(store):  # the lock keeps a second worker out
         with suppress(GoldenfishError), disk.locked(store.path(SPOOL), folder=True, timeout=_HANDOVER_SECONDS):
-            _empty_spool(store)  # unless another worker is at it
+            deadline = time.monotonic() + _MOST_SECONDS
+            while waiting_jobs(store) and time.monotonic() < deadline:
+                with unless_busy():
+                    finish_jobs(Workspace(Caller(store.root), open_live_store=open_live_store))
     workspace = Workspace(Caller(root, agent), open_live_store=open_live_store)
     if isinstance(workspace.live, Live):
         workspace.live.try_to_sync(workspace, None, "everyone")
         _ = workspace.live_shards  # this indexes what has arrived, for which a hook may have no time
-
-
-def _empty_spool(store: Store) -> None:
-    deadline = time.monotonic() + _MOST_SECONDS
-    while waiting_jobs(store) and time.monotonic() < deadline:
-        with unless_busy():
-            finish_jobs(Workspace(Caller(store.root), open_live_store=open_live_store))
 
 
 def finish_jobs(workspace: Workspace, *, most_bytes: int | None = None) -> None:
@@ -78,21 +73,25 @@ def finish_jobs(workspace: Workspace, *, most_bytes: int | None = None) -> None:
     Raises `busy` if the store is, or at a job with more than `most_bytes` of transcript to read. That job stays, as
     does one that the disk refuses. One that can never be done is logged as a fault, so that it blocks no other.
     """
+    agent = workspace.agent
     for path in waiting_jobs(workspace.store):
-        agent = workspace.agent
         try:
-            _finish(workspace, path, most_bytes)
-        except Exception as fault:
-            if _may_pass(fault):
-                raise
-            log_fault(workspace.store, "a job in the spool", fault)
+            with _logging_faults(workspace, "a job in the spool"):
+                _finish(workspace, path, most_bytes)
             workspace.store.delete(path)
         finally:
             workspace.act_as(agent)
 
 
-def _may_pass(fault: Exception) -> bool:
-    return isinstance(fault, OSError) or (isinstance(fault, GoldenfishError) and fault.code == "busy")
+@contextmanager
+def _logging_faults(workspace: Workspace, doing: str) -> Iterator[None]:
+    """Only a fault that may pass is raised."""
+    try:
+        yield
+    except Exception as fault:
+        if isinstance(fault, OSError) or (isinstance(fault, GoldenfishError) and fault.code == "busy"):
+            raise
+        log_fault(workspace.store, doing, fault)
 
 
 def _finish(workspace: Workspace, path: str, most_bytes: int | None) -> None:
@@ -103,15 +102,13 @@ def _finish(workspace: Workspace, path: str, most_bytes: int | None) -> None:
     if most_bytes is not None and size > most_bytes:
         raise GoldenfishError("busy", "there is more to read than a hook has time for")
     if not (size or job.turns or job.steps or job.saves_snapshot or job.plan or job.is_whole_plan):
-        workspace.store.delete(path)
         return
     _ = workspace.stored  # any index is built now, and not while others wait for the lock
     with workspace.writing():
-        if not read_job(workspace.store, path):  # the lock's last holder did it
-            return
-        workspace.act_as(job.agent)
-        _Checkpoint(workspace, job).write()
-        workspace.store.delete(path)
+        if read_job(workspace.store, path):  # unless the lock's last holder did it
+            workspace.act_as(job.agent)
+            _Checkpoint(workspace, job).write()
+            workspace.store.delete(path)  # before the lock's next holder looks
 
 
 def _offsets(workspace: Workspace, job: Job) -> dict[str, int]:
@@ -162,7 +159,8 @@ class _Checkpoint:
         if job.saves_snapshot and os.path.exists(workspace.store.path(PROPOSALS)):
             tidy_proposals(workspace)
         workspace.act_as(job.agent)  # this saves the Bubble, which must come before the job counts as done
-        self._note_progress()
+        if self._offsets:
+            self._note_progress()
 
     def _drop_old_plans(self) -> None:
         """The roster is in the order last seen, so this needs no clock."""
@@ -204,9 +202,7 @@ class _Checkpoint:
     def _take_transcript(self, path: str) -> None:
         workspace, job = self._workspace, self._job
         try:
-            reading = read_from(path, self._offsets[path], READERS[job.harness]())
-            switch = Switch(workspace.store.places, workspace.caller.environment)
-            reading = reading._replace(steps=switch.allowed(reading.steps, job.session, path, reading.line_starts))
+            reading = self._recorder.read(path, self._offsets[path])
         except OSError as fault:  # the harness's file, which no later try would read either
             with suppress(OSError):
                 log_fault(workspace.store, f"{job.harness} transcript", fault)
@@ -227,17 +223,11 @@ class _Checkpoint:
         self._recorder.take(new, is_own=is_own)
         if is_own and self._job.harness == "gemini":  # it has no event for each compaction
             self._found_compaction |= any(isinstance(step, Compaction) for step in new)
-        try:
+        with _logging_faults(self._workspace, "learning from a session"):  # the dialogue is stored all the same
             if new and (lessons := lessons_in(steps, len(new), is_users=is_own)):
                 propose(self._workspace, lessons, self._job.session)
-        except Exception as fault:  # which must not keep the dialogue from being stored
-            if _may_pass(fault):
-                raise
-            log_fault(self._workspace.store, "learning from a session", fault)
 
     def _note_progress(self) -> None:
-        if not self._offsets:
-            return
         with changing_roster(self._workspace) as roster:
             if session := roster.sessions.get(self._job.session):
                 session.offsets |= self._offsets
@@ -247,40 +237,37 @@ class _Checkpoint:
 
 def _page_in(workspace: Workspace, bodies: list[Json]) -> list[Turn]:
     """Store and give the turns that the store lacks. The ids are those that `import` gives the same turns."""
+    if not bodies:
+        return []
     by_id = {id_for_ref(Turn.kind, body["ref"]): body for body in bodies}
-    known, redactor = workspace.stored.get_many(by_id) if by_id else {}, workspace.redactor(for_dialogue=True)
-    sessions: dict[str | None, list[Turn]] = {}
-    for id, body in by_id.items():
-        if id not in known:
-            turn = with_texts_changed(_decoded({**body, "id": id, "scope": workspace.scope}), redactor)
-            turn.created_at = turn.updated_at = turn.created_at or workspace.stamp
-            sessions.setdefault(turn.session, []).append(turn)
-    records: list[Record] = []
-    for session, turns in sessions.items():
-        for page, paged in _pages(workspace, session, turns):
-            records += [page, *paged]
-    if records:
+    known, redactor = workspace.stored.get_many(by_id), workspace.redactor(for_dialogue=True)
+    new = (_decoded(workspace, body | {"id": id}) for id, body in by_id.items() if id not in known)
+    turns = [with_texts_changed(turn, redactor) for turn in new]
+    sessions = dict.fromkeys(turn.session for turn in turns)
+    pages = [page for each in sessions for page in _pages(workspace, [turn for turn in turns if turn.session == each])]
+    if records := [record for page, paged in pages for record in (page, *paged)]:
         workspace.save(records, gathered={record.id for record in records})
-    return [record for record in records if isinstance(record, Turn)]
+    return [turn for _, paged in pages for turn in paged]
 
 
-def _decoded(body: Json) -> Turn:
+def _decoded(workspace: Workspace, body: Json) -> Turn:
     try:
-        turn = decode(body)
+        turn = decode(body | {"scope": workspace.scope})
     except GoldenfishError:  # a time that cannot be read is no reason to lose the words
-        turn = decode({**body, "created_at": None})
-    assert isinstance(turn, Turn)
-    return turn
+        turn = decode(body | {"scope": workspace.scope, "created_at": None})
+    turn.created_at = turn.updated_at = turn.created_at or workspace.stamp
+    return cast(Turn, turn)
 
 
-def _pages(workspace: Workspace, session: str | None, turns: list[Turn]) -> list[tuple[Page, list[Turn]]]:
-    last = max(workspace.stored.live(Page, key("session", session)), key=lambda page: page.last_seq, default=None)
+def _pages(workspace: Workspace, turns: list[Turn]) -> list[tuple[Page, list[Turn]]]:
+    """Page one session's turns. Only a private page is added to, since any other may be a tracked file."""
+    earlier = workspace.stored.live(Page, key("session", turns[0].session))
+    last = max(earlier, key=lambda page: page.last_seq, default=None)
     for seq, turn in enumerate(turns, last.last_seq + 1 if last else 1):
         turn.seq = seq
-    if not last or last.scope != workspace.scope or last.turn_count + len(turns) > _FULL_PAGE:
-        return into_pages(turns, extract)
-    # Only a private page is added to. Where pages are committed, that would change a tracked file.
-    if not workspace.keeps_sessions_private or not os.path.exists(workspace.store.path(PRIVATE + last.home())):
+    is_private = last and os.path.exists(workspace.store.path(PRIVATE + last.home()))
+    has_room = last and last.scope == workspace.scope and last.turn_count + len(turns) <= _FULL_PAGE
+    if not (last and has_room and is_private and workspace.keeps_sessions_private):
         return into_pages(turns, extract)
     longer = last.but(
         summary=extract([*statements_in(last.summary or ""), *speech_in(turns)], SUMMARY_TOKENS),
@@ -297,7 +284,7 @@ def _take_back(workspace: Workspace, bodies: list[Json]) -> None:
     stored = workspace.stored.get_many(id_for_ref(Turn.kind, body["ref"]) for body in bodies)
     turns = [each.record for each in stored.values() if isinstance(each.record, Turn) and not each.record.forgotten_at]
     changed: list[Record] = [
-        workspace.revise(turn, forgotten_at=workspace.stamp, forgotten_reason=REWOUND) for turn in turns
+        workspace.revise(each, forgotten_at=workspace.stamp, forgotten_reason=REWOUND) for each in turns
     ]
     for page in workspace.stored.get_many({turn.page for turn in turns if turn.page}).values():
         rest = [turn for turn in workspace.stored.live(Turn, key("page", page.id)) if turn.id not in stored]

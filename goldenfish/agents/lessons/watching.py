@@ -131,7 +131,7 @@ class Watcher:
 
     def _failed_again(self, run: Run, program: Program, watch: Watch) -> None:
         """Whatever was tried since it last failed is now a dead end."""
-        edited = self._in_project(self._edits[watch.edits_tried :])
+        edited = self._latest(self._edits[watch.edits_tried :])
         dead_ends = [*watch.attempts, *([f"Editing {', '.join(edited)}"] if edited else [])]
         if checksums(program) != watch.command:
             dead_ends.append(self._portable.text(program.text)[:_LONGEST_COMMAND])
@@ -152,7 +152,7 @@ class Watcher:
             self._note("passed", watch.fix)
             return None
         kept = read_failure(self._workspace.store, watch.failure)
-        files = self._in_project(self._edits[watch.edits_before :])
+        files = self._latest(self._edits[watch.edits_before :])
         watch.went_beyond_code |= any(name.endswith(_SETTINGS) for name in files)
         if not kept or not (watch.is_costly or watch.was_met_before) or not self._workspace.config.capture_ask:
             return None
@@ -169,11 +169,9 @@ class Watcher:
             f' --solution "{CURE}"'
         )
 
-    def _in_project(self, paths: list[str]) -> list[str]:
-        """Name the latest few of these that are files of the project, from its root."""
-        prefix = os.path.join(self._workspace.store.project, "")
-        real = (os.path.realpath(path) for path in paths if os.path.isfile(path))
-        inside = [path.removeprefix(prefix).replace(os.sep, "/") for path in real if path.startswith(prefix)]
+    def _latest(self, paths: list[str]) -> list[str]:
+        """Give the latest few of these edited files that are still there."""
+        inside = [path for path in paths if os.path.isfile(os.path.join(self._workspace.store.project, path))]
         return list(dict.fromkeys(reversed(inside)))[:_MOST_FILES][::-1]
 
     def _note(self, happening: hint_log.Happening, fix: str) -> None:

@@ -3,15 +3,11 @@
 import re
 from collections import deque
 from collections.abc import Iterator
-from functools import cache, lru_cache
+from functools import lru_cache
 from itertools import pairwise
 from typing import Literal
 
 from goldenfish.core.failures.words import Wording, wording
-
-# Compiling a pattern takes a hook's time, so each waits until it is needed. The `_WORDS` beside a pattern are a quick
-# test of whether it can match.
-_compiled = cache(re.compile)
 
 _COLOUR = r"\x1b\[[0-9;?]{0,40}[A-Za-z]"
 # These are in characters. A longer log is read at its two ends, and around each sign of trouble between them.
@@ -48,12 +44,10 @@ _EXCEPTION = (
     r"(?: \[\w+\])?(?::|$|\s+at )"
 )
 # "error: ", "error[E0382]: ", "Volta error: ", "error TS2304: ", "npm error ", "3:5  error  ", "E   " and "make: *** ".
-_LABEL_WORDS = ("rror", "ERR", "atal", "FATAL", "panic", "エラー", "E   ", "***", "×", "✗", "✘")
 _LABEL = (
     r"(?:\S+ ){0,2}?(?:[Ee]rror|ERROR|[Ff]atal|FATAL|panic|エラー)(?:[ \[](?P<code>[A-Z]+\d+)\]?|\[\S+\])? ?:(?!\w)\s*"
     r"|npm (?:error|ERR!) +|\d+:\d+ +error +|E   +(?![ \[])|(?:\S+: )?\*\*\* |× |✗ |✘ "
 )
-_FAILED_TEST_WORDS = ("FAIL", "(fail)", "not ok", "::", "___", "ERROR: test", "●", "×", "✕", "✖")
 _FAILED_TEST = (
     r"(?:--- FAIL: |\(fail\) |not ok \d+ - |● (?!Console|Test suite)|FAIL +\S+ > |(?:FAIL|ERROR): (?=test))(.+)"
     r"|(?:FAILED|ERROR) \S+?::(\S+)|___+ (\S+) ___+$|test (\S+) \.\.\. FAILED|(?:× |✕ |✖ )(.+\d ?ms\)?)$"
@@ -66,7 +60,7 @@ _PROGRAM = r"(?!fix|feat|docs|test|chore)[a-z][\w.-]+: "
 _SPEAKER = r"^(?:\S*sh|\(eval\)):(?: line \d+:| ?\d+:)? |^.*\): (?=undefined|multiple)"
 _HARMLESS = ("warning", "WARN", "Warning", "INFO", "DEBUG", "警告")
 
-# The rest are matched in lower case.
+# The rest are matched in lower case. These words are a quick test of whether `_CLOSING` can be found.
 _CLOSING_WORDS = ("exit", "fail", "error", "issue", "problem", "some ", "エラー")
 _CLOSING = (
     r"\bexit(?:ed)?(?: with)?(?: exit)?(?: code| status)?[:= (]+[1-9]|\] error \d+$|^fail\w*:?(?:\s|$)(?!to )|^× some "
@@ -74,8 +68,6 @@ _CLOSING = (
     r"|\b(?:task|build|command|script|job|run|test|suite|step|compilation|merge)s? (?:\S+ )?"
     r"(?:fail\w+|error)(?!\w|: \w)|^エラー ?\d|\d ?件のエラー"
 )
-_SUCCESS_WORDS = ("pass", "succe", "ok", "0 iss", "0 err", "0 prob", "0 fail", "fail 0", "no ", "tests run",
-                  "finished `")  # fmt: skip
 _SUCCESS = (
     r"(?:=+ |# |ℹ )?(?:tests?:? +)?(?:\d+ (?:\w+, \d+ )?pass|(?:found )?(?:0|no) (?:issue|error|problem|fail)|fail 0"
     r"|ok(?: \(|$)|all (?:\w+ ){1,2}passed|build succe|test result: ok|success:|tests run:|\d+ \w+, 0 fail|finished `)"
@@ -160,9 +152,7 @@ def read_lines(text: str) -> list[Line]:
 
 def plain_text(log: str) -> str:
     """Remove colour codes, and make every line end the same."""
-    if "\x1b" in log:
-        log = re.sub(_COLOUR, "", log)
-    return log.replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(_COLOUR, "", log).replace("\r\n", "\n").replace("\r", "\n")
 
 
 def excerpt(text: str) -> list[str]:
@@ -204,11 +194,11 @@ def _places(text: str, sign: str) -> list[int]:
 def _read_line(raw: str) -> Line:
     if raw.lstrip().startswith("at "):  # most of the lines of most traces
         return Line(raw, "frame")
-    line = _compiled(_PREFIX).sub("", raw, 1)
+    line = re.sub(_PREFIX, "", raw, count=1)
     if line.lstrip().startswith("| "):  # the margin of a quotation
         line = line.replace("|", " ", 1)
     text = line.strip()
-    if _has_any(text, _FAILED_TEST_WORDS) and (test := _compiled(_FAILED_TEST).match(text)):
+    if test := re.match(_FAILED_TEST, text):
         return Line(line, "failed test", test[test.lastindex or 0])
     if role := _supporting_role(raw, line, text):
         return Line(line, role)
@@ -228,12 +218,12 @@ def _supporting_role(raw: str, line: str, text: str) -> Role | None:
         return _verdict(lowered) or "aside"
     is_code = line.startswith((" ", "\t", "+", "-")) and text.endswith(("{", ";", ","))
     is_numbered_code = text.replace("│", "|").partition("|")[0].strip("> ").isdigit()
-    return "aside" if is_code or is_numbered_code or _compiled(_COMMIT).match(raw) else None
+    return "aside" if is_code or is_numbered_code or re.match(_COMMIT, raw) else None
 
 
 def _located(line: str, text: str) -> Line | None:
     """Read a line that starts with a place in the source. A search prints those too, but without a column."""
-    place = _compiled(_PLACE).match(text)
+    place = re.match(_PLACE, text)
     if not place:
         return None
     message, file = text[place.end() :], _file_name(place["path"])
@@ -241,7 +231,7 @@ def _located(line: str, text: str) -> Line | None:
         return Line(line, "aside")
     if message.startswith(_HARMLESS):
         return Line(line, "plain", message)
-    if label := _label(message):
+    if label := re.match(_LABEL, message):
         return Line(line, "diagnosis", message[label.end() :], type=label["code"] or "", file=file)
     if place["column"] or file.endswith("_test.go"):
         return Line(line, "diagnosis", message, file=file)
@@ -251,9 +241,7 @@ def _located(line: str, text: str) -> Line | None:
 def _thrown(line: str, text: str) -> Line | None:
     if "panicked at " in text:
         return Line(line, "diagnosis", "", type="panic", file=_file_name(text.rpartition(" ")[2]))
-    if not _has_any(text, ("Error", "Exception", "Throwable", "Failure")):
-        return None
-    found = _compiled(_EXCEPTION).search(text)
+    found = re.search(_EXCEPTION, text) if _has_any(text, ("Error", "Exception", "Throwable", "Failure")) else None
     if not found:
         return None
     message = text[found.end() :].strip() if found[0].endswith(":") else ""
@@ -262,14 +250,14 @@ def _thrown(line: str, text: str) -> Line | None:
 
 
 def _unlocated(raw: str, line: str, text: str) -> Line:
-    label = _label(text)
+    label = re.match(_LABEL, text)
     message = text[label.end() :] if label else text
     lowered = message.lower()
     verdict = None if text.startswith("E ") else _verdict(text.lower())
     if _has_any(raw[:80], _HARMLESS):
         return Line(line, verdict or "plain")
     if verdict != "pass" and _has_any(lowered, _SYMPTOMS):
-        return Line(line, "diagnosis", _compiled(_SPEAKER).sub("", message, 1))
+        return Line(line, "diagnosis", re.sub(_SPEAKER, "", message, count=1))
     if verdict:
         return Line(line, verdict)
     is_npm_field = text.startswith("npm ") and len(lowered.split()) <= 2  # such as "code E404", which many causes share
@@ -277,28 +265,18 @@ def _unlocated(raw: str, line: str, text: str) -> Line:
         return Line(line, "aside")
     if label:
         return Line(line, "diagnosis", message, type=label["code"] or "")
-    return Line(line, _role_by_words(raw, line, lowered))
-
-
-def _role_by_words(raw: str, line: str, lowered: str) -> Role:
-    is_trouble = "[ERROR]" in raw or _compiled(_TROUBLE).search(lowered)
-    if (is_trouble or " not " in lowered) and _compiled(_PROGRAM).match(line):
-        return "diagnosis"
-    return "complaint" if is_trouble else "plain"
-
-
-def _label(text: str) -> re.Match[str] | None:
-    return _compiled(_LABEL).match(text) if _has_any(text, _LABEL_WORDS) else None
+    is_trouble = "[ERROR]" in raw or re.search(_TROUBLE, lowered)
+    if (is_trouble or " not " in lowered) and re.match(_PROGRAM, line):
+        return Line(line, "diagnosis")
+    return Line(line, "complaint" if is_trouble else "plain")
 
 
 def _verdict(lowered: str) -> Role | None:
     if lowered.startswith(_PASSES) or lowered.endswith(("... ok", "成功しました")):
         return "pass"
-    if _has_any(lowered, _CLOSING_WORDS) and _compiled(_CLOSING).search(lowered):
+    if _has_any(lowered, _CLOSING_WORDS) and re.search(_CLOSING, lowered):
         return "closing"
-    if _has_any(lowered, _SUCCESS_WORDS) and _compiled(_SUCCESS).match(lowered):
-        return "success"
-    return None
+    return "success" if re.match(_SUCCESS, lowered) else None
 
 
 def _has_any(text: str, phrases: tuple[str, ...]) -> bool:
@@ -357,11 +335,10 @@ def _use_pytest_summary(lines: list[Line]) -> None:
 def read_frame(frame: str) -> tuple[str, bool]:
     """Name the frame's function, and say whether it is the program's own and not the runtime's or a library's."""
     function, place = _function_and_place(frame)
-    is_own = not function.startswith(_RUNTIME_NAMES) and not any(map(place.__contains__, _LIBRARY_PLACES))
+    is_own = not function.startswith(_RUNTIME_NAMES) and not _has_any(place, _LIBRARY_PLACES)
     if function in _VAGUE_NAMES:
         return _file_name(place) or function, is_own
-    if "$" in function:  # the compiler numbers anonymous classes and lambdas
-        function = re.sub(r"\$\d+", "$", function)
+    function = re.sub(r"\$\d+", "$", function)  # the compiler numbers anonymous classes and lambdas
     return ".".join(function.split(".")[-2:]), is_own
 
 

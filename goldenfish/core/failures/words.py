@@ -68,7 +68,7 @@ class Wording:
         tokens = list(_tokens(message[:_LONGEST_MESSAGE]))
         self.as_written = [token.lstrip("'") for token in tokens]
         self.words = [word.lower() for word in self.as_written]
-        self.causes = {token.lower() for token in tokens if token.lower() in _CAUSES or _is_code(token)}
+        self.causes = {token.lower() for token in tokens if token.lower() in _CAUSES or re.fullmatch(_CODE, token)}
         # The words that unrelated errors would not share, and what each of them weighs.
         self.specific = {
             word: NAME_WEIGHT if _is_name(token) else 1
@@ -92,13 +92,7 @@ class Wording:
         return any(f" {phrase}" in text for phrase in _ABSENCE)
 
 
-@lru_cache(maxsize=2048)
-def wording(message: str) -> Wording:
-    return Wording(message)
-
-
-def _is_code(word: str) -> bool:
-    return not word.islower() and bool(re.fullmatch(_CODE, word))
+wording = lru_cache(maxsize=2048)(Wording)
 
 
 def relation(ours: Wording, theirs: Wording) -> Relation | None:
@@ -136,9 +130,7 @@ def _tokens(message: str) -> Iterator[str]:
         token = _without_place(token)
         if not compares_values:
             token = re.sub(_LARGE_NUMBER, "", token)
-        for part in token.split(":"):
-            if any(map(str.isalnum, part)):
-                yield part.strip("./~+-")
+        yield from (part.strip("./~+-") for part in token.split(":") if any(map(str.isalnum, part)))
 
 
 def _without_place(token: str) -> str:

@@ -23,8 +23,8 @@ from goldenfish.store.state import DRAFTS
 
 # In bytes, so that Japanese needs fewer characters. A shorter request, such as "yes, go on", names no work.
 _SHORTEST_REQUEST = 30
-# In characters: the most that is kept of a command and of an error, and that is lost by cutting between words.
-_LONGEST_COMMAND, _LONGEST_ERROR, _LONGEST_LOSS = 160, 240, 30
+# In characters: the most that is lost by cutting between words.
+_LONGEST_LOSS = 30
 
 # The labels of the lines that a brief treats specially.
 GOAL, REQUEST, EDITED, FAILING = "First request", "Last request", "Edited", "Still failing"
@@ -63,14 +63,13 @@ class Run(_Part):
     was_edited_since: bool = False
     passes_since: int = 0
 
-    def shortened(self) -> Self:
-        self.command, self.error = cut(self.command, _LONGEST_COMMAND), cut(self.error, _LONGEST_ERROR)
-        self.targets = [cut(target, _LONGEST_COMMAND) for target in self.targets]
-        return self
-
     @property
-    def name(self) -> str:
-        return f"`{self.command}`" + (f" in {self.folder}" if self.folder else "")
+    def summary(self) -> str:
+        name = f"`{self.command}`" + (f" in {self.folder}" if self.folder else "")
+        if self.outcome == "failed":
+            return f"{name} failed{': ' if self.error else ''}{self.error}"
+        outcome = "passed" if self.outcome == "passed" else "has no known result"
+        return f"{name} {outcome}{', before later edits' if self.was_edited_since else ''}"
 
 
 class Item(_Part):
@@ -159,8 +158,8 @@ def lines_of(handoff: Handoff, listed_tasks: Container[str] = ()) -> Iterator[tu
         ("Plan", "; ".join(f"[{_PLAN_MARKS.get(item.status, 'to do')}] {item.title}" for item in plan)),
         ("A plan, with no edit since", handoff.plan_file),
         (EDITED, file_names(handoff)),
-        ("Checks", "; ".join(_check(run) for run in handoff.runs if run.outcome != "failed")),
-        *(("Before the last edits" if run.was_edited_since else FAILING, _failure(run)) for run in failed),
+        ("Checks", "; ".join(run.summary for run in handoff.runs if run.outcome != "failed")),
+        *(("Before the last edits" if run.was_edited_since else FAILING, run.summary) for run in failed),
         ("The agent's last word" + (", before that request" if handoff.awaits_answer else ""), handoff.last_word),
     ]
     return ((label, text) for label, text in lines if text)
@@ -172,15 +171,6 @@ def file_names(handoff: Handoff, most: int = _MOST_FILES) -> str:
     outside = ["/".join(["…", *re.split(r"[/\\]", path)[-2:]]) for path in handoff.files if path not in inside]
     names = [*inside, *outside]
     return ", ".join(names[:most]) + (", and more" if names[most:] else "")
-
-
-def _check(run: Run) -> str:
-    outcome = "passed" if run.outcome == "passed" else "has no known result"
-    return f"{run.name} {outcome}{', before later edits' if run.was_edited_since else ''}"
-
-
-def _failure(run: Run) -> str:
-    return f"{run.name} failed{': ' if run.error else ''}{run.error}"
 
 
 def _path_of(session: str) -> str:
