@@ -11,7 +11,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import field
 from functools import cached_property
-from typing import Any, BinaryIO
+from typing import Any
 
 import orjson
 
@@ -24,7 +24,7 @@ from goldenfish.live.values import LEASE, LIFETIME_SECONDS, MOST_POSTS, NOTE, SC
 from goldenfish.search.index.cache import clear
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
-from goldenfish.store.folder import LIVE_PATH, Folder, Signature, signature
+from goldenfish.store.folder import LIVE_PATH, Folder, Signature, signature_at
 from goldenfish.store.formats import Contents
 from goldenfish.store.state import CACHE, OUTBOXES
 from goldenfish.store.store import Store
@@ -271,17 +271,11 @@ class _CachedFile(Origin):
     file: str
 
     def __init__(self, cache: Cache) -> None:
-        self._cache = cache
-        self.cache_name = INDEXES[self.file]
+        self.folder, self.cache_name = Folder(cache.store.path(cache.folder)), INDEXES[self.file]
 
     def signatures(self) -> dict[str, Signature]:
-        try:
-            return {self.file: signature(os.stat(self._cache.path(self.file)))}
-        except (FileNotFoundError, GoldenfishError):
-            return {}
-
-    def open(self, file: str) -> BinaryIO:
-        return disk.open_to_read(self._cache.path(file))
+        path = os.path.join(self.folder.root, self.file)
+        return {self.file: signature_at(path)} if os.path.isfile(path) else {}
 
     def parse(self, file: str, data: bytes) -> Contents:
         """The end of a task is for the plan to know, and is nothing to recall."""

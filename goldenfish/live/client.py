@@ -4,7 +4,7 @@ Nothing that can do without the server fails because that does. The command gets
 """
 
 import os
-from collections.abc import Callable, Container, Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from functools import cached_property
@@ -128,9 +128,8 @@ class Live(Disconnected):
     def agents_at_work(self) -> list[Presence]:
         """List those that were active within a lease's time, the latest first."""
         holders = {lease.record.id: lease.mark for lease in self.cache.items(LEASE)}
-        items = [
-            item for item in self.cache.items(AGENT) if self.now() - item.post.at < self.store.config.lease_seconds
-        ]
+        since = self.now() - self.store.config.lease_seconds
+        items = [item for item in self.cache.items(AGENT) if item.post.at > since]
         return [self._presence(item, holders) for item in sorted(items, key=lambda item: -item.post.at)]
 
     def _presence(self, item: Item, holders: dict[str, str]) -> Presence:
@@ -158,16 +157,14 @@ class Live(Disconnected):
         if len(posts) - len(tombstones) > _MOST_POSTS_A_WRITE:
             self.store.warn(f"a write of over {_MOST_POSTS_A_WRITE:,} records reaches others only through git")
             posts = tombstones
-        if fitting := [post for post in posts if self._fits(post)]:
+        for post in posts:
+            if post.is_too_large:
+                self.store.warn(f"{post.record.id} is over {values.LARGEST_SIZE}, and reaches others only through git")
+        if fitting := [post for post in posts if not post.is_too_large]:
             self.outbox.add(fitting)
             self._has_news = True
         if tombstones:
             self.cache.scrub()
-
-    def _fits(self, post: Post) -> bool:
-        if post.is_too_large:
-            self.store.warn(f"{post.record.id} is over {values.LARGEST_SIZE}, and reaches others only through git")
-        return not post.is_too_large
 
     def count_reads(self, ids: Iterable[str], at: str) -> None:
         if names := [name_for(NOTE, id) for id in ids if self.has_note(id)]:
@@ -261,13 +258,10 @@ class Live(Disconnected):
         except GoldenfishError as error:
             if isinstance(error, TooSlowError) and timeout is not None:
                 self.sync_in_background(workspace.agent)
-            self._go_on_after(error)
+            if error.code != "busy":  # another process is syncing this cache
+                self.store.warn(error.message + _GOING_ON)
         except OSError as error:
             workspace.warn(f"the live store's cache cannot be brought up to date: {from_os_error(error).message}")
-
-    def _go_on_after(self, error: GoldenfishError) -> None:
-        if error.code != "busy":  # another process is syncing this cache
-            self.store.warn(error.message + _GOING_ON)
 
     def sync_in_background(self, agent: str) -> None:
         start_sync(self.store.root, agent, self.store.caller.environment)
@@ -276,31 +270,22 @@ class Live(Disconnected):
         if self._has_synced:
             return
         try:
-            whole_ids = [workspace.everywhere.resolve(id).id for id in ids]
+            may_be_shared = any(self.has_note(workspace.everywhere.resolve(id).id) for id in ids)
         except GoldenfishError as error:
-            if error.code == "not_found":  # it may be new on the server
-                self.refresh(workspace)
-            return
-        if names := [name_for(NOTE, id) for id in whole_ids if self.has_note(id)]:
-            self._fetch(workspace, lambda server: server.pull_items(names))
+            may_be_shared = error.code == "not_found"  # it may be new on the server
+        if may_be_shared:
+            self.refresh(workspace)
 
     def fetch_passing(self, workspace: Workspace, criteria: Criteria) -> None:
-        if not self._has_synced and ("note" in criteria.kind or criteria.type or "shared" in criteria.flag):
-            self._fetch(workspace, lambda server: server.pull_notes(criteria))
-
-    def _fetch(self, workspace: Workspace, fetch: Callable[["Server"], None]) -> None:
         """What an emptied server lacks has been lost, not removed, and only a whole sync can tell and put it back."""
-        if self._is_paused:
+        is_of_notes = "note" in criteria.kind or criteria.type or "shared" in criteria.flag
+        if self._has_synced or self._is_paused or not is_of_notes:
             return
-        try:
-            with suppress(OutdatedError, OSError), self.calling(READ_SECONDS) as server:
-                if server.generation == self.cache.state.generation:
-                    fetch(server)
-                    return
-        except GoldenfishError as error:
-            self._go_on_after(error)
-        else:
-            self.refresh(workspace)
+        with suppress(OutdatedError, OSError, GoldenfishError), self.calling(READ_SECONDS) as server:
+            if server.generation == self.cache.state.generation:
+                server.pull_notes(criteria)
+                return
+        self.refresh(workspace)  # after a failure, this only warns
 
     # One sync
 

@@ -73,11 +73,14 @@ def _advice(code: str, message: str, hint: str) -> Finding:
 def _keys_of_wrong_type(server: Server) -> list[str]:
     """Any of these stops the scripts. Each can be made again, from the items or from the caches."""
     wanted = {server.key(name): type for name, type in _TYPES.items()}
-    (listed,) = server.connection.send(("SMEMBERS", server.key("indexes")))
-    sets = map(text_of, listed) if isinstance(listed, list) else ()
-    wanted |= {server.key(name): "set" for name in sets if name.startswith("index:")}
+    wanted |= {server.key(name): "set" for name in _index_sets(server)}
     types = server.connection.ask_all(*(("TYPE", key) for key in wanted))
     return [key for key, type in zip(wanted, types, strict=True) if text_of(type) not in ("none", wanted[key])]
+
+
+def _index_sets(server: Server) -> list[str]:
+    (listed,) = server.connection.send(("SMEMBERS", server.key("indexes")))
+    return [name for name in map(text_of, listed if isinstance(listed, list) else ()) if name.startswith("index:")]
 
 
 def _repairs(server: Server) -> list[Change]:
@@ -90,29 +93,21 @@ def _repairs(server: Server) -> list[Change]:
 
 
 def _faults(server: Server) -> list[Change]:
-    filed = _places_by_name(server)
-    items, expired = server.read_items({}, names=[*filed]), _expired(server)
-    changes = []
-    for name, places in filed.items():
-        item = items.get(name)
-        right = _right_places(server, item) if item else set()
-        strays = sorted(place for place in places - right if place.startswith("index:"))
-        if item and places != right:
-            post = item.post if item.body else None
-            change = Change(action="file", name=name, if_version=item.version, post=post, mark=item.mark)
-        elif not item and name not in expired:
-            change = Change(action="remove", name=name, if_marks=[ABSENT])
-        else:
-            continue
-        change.stray_sets = strays
-        changes.append(change)
-    return changes
-
-
-def _expired(server: Server) -> set[str]:
-    """The next write takes these out of the sets."""
+    filed, changes = _places_by_name(server), []
+    items = server.read_items({}, names=[*filed])
+    # The next write takes what has expired out of the sets.
     next_second = int(server.connection.ask("TIME")[0]) + 1
-    return {*map(text_of, server.connection.ask("ZRANGEBYSCORE", server.key("due"), "-inf", next_second * 1000))}
+    expired = {*map(text_of, server.connection.ask("ZRANGEBYSCORE", server.key("due"), "-inf", next_second * 1000))}
+    for name, places in filed.items():
+        item, sets = items.get(name), sorted(place for place in places if place.startswith("index:"))
+        if not item and name not in expired:
+            changes.append(Change(action="remove", name=name, if_marks=[ABSENT], stray_sets=sets))
+        elif item and places != _right_places(server, item):
+            post, version = item.post if item.body else None, item.version
+            changes.append(
+                Change(action="file", name=name, if_version=version, post=post, mark=item.mark, stray_sets=sets)
+            )
+    return changes
 
 
 def _right_places(server: Server, item: Item) -> set[str]:
@@ -123,8 +118,7 @@ def _right_places(server: Server, item: Item) -> set[str]:
 
 def _places_by_name(server: Server) -> dict[str, set[str]]:
     connection, key = server.connection, server.key
-    known = map(text_of, connection.ask("SMEMBERS", key("indexes")))
-    sets = [_LISTED, *(name for name in known if name.startswith("index:"))]
+    sets = [_LISTED, *_index_sets(server)]
     ranking = "ZRANGE", key(_RANKED), 0, -1, "WITHSCORES"
     ranks, *members = connection.ask_all(ranking, *(("SMEMBERS", key(name)) for name in sets))
     places: dict[str, set[str]] = {text_of(name): set() for name in connection.ask("HKEYS", key("filed"))}

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 from goldenfish.core.errors import GoldenfishError, OutdatedError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import Snapshot, Task, is_ended_task
-from goldenfish.core.records.revisions import Revision, name_of
+from goldenfish.core.records.revisions import name_of
 from goldenfish.core.records.time import parse_duration, seconds
 from goldenfish.core.records.values import Json, to_json, to_plain
 from goldenfish.core.text.rewriting import with_texts_changed
@@ -123,7 +123,7 @@ class Announcer:
     """Works out what the server should be told of this checkout's agents."""
 
     def __init__(self, workspace: Workspace, live: "Live") -> None:
-        self._workspace, self._live, self._leases = workspace, live, live.leases
+        self._workspace, self._live = workspace, live
         self._lease_seconds = workspace.config.lease_seconds
 
     def is_fresh(self, moment: float) -> bool:
@@ -168,9 +168,9 @@ class Announcer:
     def _announcement(self, bubble: Bubble, active_at: float) -> Announcement:
         idle, changes = self._live.now() - active_at, []
         if idle < self._lease_seconds:
-            lost = self._leases.lost(bubble)
+            lost = self._live.leases.lost(bubble)
             ours = [task.id for task in bubble.tasks if task.id not in lost]
-            changes += [self._leases.leasing(id, bubble.agent, self._lease_seconds - idle) for id in ours]
+            changes += [self._live.leases.leasing(id, bubble.agent, self._lease_seconds - idle) for id in ours]
         if idle < _HANDOFF_SECONDS:
             changes.append(self._putting(self._as_snapshot(bubble), bubble, active_at))
         return Announcement(bubble, active_at, changes)
@@ -187,7 +187,7 @@ class Announcer:
             return None
         assert isinstance(earlier.record, Snapshot)
         new = [task.id for task in bubble.tasks if task.id not in leased]
-        changes = [self._leases.leasing(id, agent, self._lease_seconds) for id in new]
+        changes = [self._live.leases.leasing(id, agent, self._lease_seconds) for id in new]
         changes.append(self._putting(earlier.record, bubble, live.now()))
         return Announcement(bubble, live.contact.last_announced(agent)[0], changes)
 
@@ -212,10 +212,12 @@ class Announcer:
             in_hand = {(each.agent, task.id) for each in all_bubbles(workspace.store) for task in each.tasks}
             idle = [lease for lease in idle if (bubbles[lease.mark].agent, lease.record.id) not in in_hand]
             stored = workspace.stored.get_many(lease.record.id for lease in idle)
-            stubs = [each for entry in stored.values() for each in entry.revisions if _is_stub(each)]
-            live.share(stubs, workspace.agent)
-        ended = {id for id, entry in stored.items() if is_ended_task(entry.record)}
-        return [_finishing(lease) if lease.record.id in ended else lease.removal() for lease in idle]
+            revisions = [each for entry in stored.values() for each in entry.revisions if each.record.kind == "task"]
+            live.share(revisions, workspace.agent)  # which sends only the stubs of those that have ended
+        # A task that was never in git has no stub, but another agent may have seen it in a handoff.
+        ended = {name_for(LEASE, id) for id, entry in stored.items() if is_ended_task(entry.record)}
+        finishing = [Change(action="finish", name=name, seconds=values.LIFETIME_SECONDS) for name in ended]
+        return finishing + [lease.removal() for lease in idle if lease.name not in ended]
 
     def _as_snapshot(self, bubble: Bubble) -> Snapshot:
         """All that another agent needs to carry on, but for the tasks in hand: those last saved, and the handoff."""
@@ -248,15 +250,6 @@ class Announcer:
         post, mark = live.post_of(self._workspace.new(_within_limit(draft)), bubble.agent), live.mark_of(bubble.agent)
         post.at, seconds_left = active_at, active_at + _HANDOFF_SECONDS - live.now()
         return Change(action="put", name=name_for(AGENT, mark), post=post, mark=mark, seconds=seconds_left)
-
-
-def _finishing(lease: Item) -> Change:
-    """A task that was never stored has no stub, but another agent may have seen it in a handoff."""
-    return Change(action="finish", name=lease.name, seconds=values.LIFETIME_SECONDS)
-
-
-def _is_stub(revision: Revision) -> bool:
-    return is_ended_task(revision.record) and not revision.record.title
 
 
 def _root_of(bubble: Bubble) -> Task:

@@ -75,7 +75,7 @@ class Post:
         """The same whoever sends this revision, so that the server takes it once."""
         return short_hash(self.revision.key)
 
-    @property
+    @cached_property
     def is_too_large(self) -> bool:
         return len(self.as_bytes()) > LARGEST_BYTES
 

@@ -1,6 +1,5 @@
 """What the catalog needs to know of a place that records come from. The places are in `origins.py`."""
 
-import io
 import posixpath
 from typing import BinaryIO
 
@@ -8,7 +7,7 @@ from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.revisions import Revision
 from goldenfish.search.index.cache import Manifest, Piece
-from goldenfish.store import formats
+from goldenfish.store import disk, formats
 from goldenfish.store.folder import Folder, Signature
 from goldenfish.store.places import PROJECT
 from goldenfish.store.state import CACHE
@@ -28,6 +27,8 @@ class Origin:
     """
 
     type = "store"
+    # Where its files are, unless it opens them in a way of its own.
+    folder: Folder
     # Its folder in the cache.
     cache_name = "index"
     # Whose cache that is, if not this store's.
@@ -70,7 +71,7 @@ class Origin:
         """Hear which files are about to be read, in case that is cheaper to prepare for all at once."""
 
     def open(self, file: str) -> BinaryIO:
-        return io.BytesIO()
+        return disk.open_to_read(self.folder.path(file))
 
     def parse(self, file: str, data: bytes) -> formats.Contents:
         """Some whole blocks of a file."""

@@ -21,7 +21,15 @@ from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.config import Link, links_of, load_config
-from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, cache_for, is_record_file, signature
+from goldenfish.store.folder import (
+    PRIVATE_RECORD_FOLDERS,
+    Folder,
+    Signature,
+    cache_for,
+    is_record_file,
+    signature,
+    signature_at,
+)
 from goldenfish.store.formats import Contents
 from goldenfish.store.git import find_worktree
 from goldenfish.store.places import MAIN_WORKTREE, PERSONAL, may_have_other_stores
@@ -46,14 +54,13 @@ def other_origins(store: Store, own: Shard) -> Iterator[Origin]:
 
 def followed_origins(store: Store) -> Iterator[Origin]:
     """The documents and the commits that the store follows. Where it follows neither, nothing more is imported."""
-    if store.config.follow_paths:
-        from goldenfish.search.following import Documents
+    if store.config.follow_paths or store.config.follow_commits:
+        from goldenfish.search.following import Commits, Documents
 
-        yield Documents(store)
-    if store.config.follow_commits and store.worktree:
-        from goldenfish.search.following import Commits
-
-        yield Commits(store, store.worktree)
+        if store.config.follow_paths:
+            yield Documents(store)
+        if store.config.follow_commits and store.worktree:
+            yield Commits(store, store.worktree)
 
 
 def linked_shards(store: Store, *, use_index: bool = True, reads_essentials: bool = False) -> list[Shard]:
@@ -89,13 +96,10 @@ class OwnFiles(Origin):
     """This store's Gravel and Castle."""
 
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self.folder = self._store = store
 
     def signatures(self) -> dict[str, Signature]:
         return self._store.record_files()
-
-    def open(self, file: str) -> BinaryIO:
-        return disk.open_to_read(self._store.path(file))
 
 
 class PrivateFiles(OwnFiles):
@@ -171,9 +175,9 @@ class Worktrees(Origin):
 
     def signatures(self) -> dict[str, Signature]:
         """A journal's files never change, so its folder's signature stands for them all, however many they are."""
-        found = {JOURNAL: _journal_signature(self._store)}
+        found = {JOURNAL: signature_at(f"{self._store.root}/{JOURNAL}")}
         for key, sibling in self._siblings.items():
-            found[f"{key}/{JOURNAL}"] = _journal_signature(sibling)
+            found[f"{key}/{JOURNAL}"] = signature_at(f"{sibling.root}/{JOURNAL}")
             with suppress(*_UNREADABLE):
                 files = sibling.record_files(_NAMED_FOLDERS)
                 found |= {f"{key}/{path}": file for path, file in files.items() if path != ENDED_TASKS}
@@ -229,13 +233,6 @@ class Worktrees(Origin):
         return [path for path, (edition, _) in manifest.leans_on.items() if editions.get(path) != edition]
 
 
-def _journal_signature(folder: Folder) -> Signature:
-    try:
-        return signature(os.stat(folder.path(JOURNAL)))
-    except _UNREADABLE:
-        return [0, 1, 0, 0]
-
-
 def _journal_names(folder: Folder) -> set[str]:
     try:
         return {entry.name for entry in folder.entries(JOURNAL)}
@@ -275,9 +272,6 @@ class Linked(Origin):
 
     def signatures(self) -> dict[str, Signature]:
         return self.folder.record_files((JOURNAL, "castle"))
-
-    def open(self, file: str) -> BinaryIO:
-        return disk.open_to_read(self.folder.path(file))
 
     def parse(self, file: str, data: bytes) -> Contents:
         contents = super().parse(file, data)

@@ -3,6 +3,7 @@
 import os
 import zlib
 from collections.abc import Iterable
+from itertools import accumulate
 
 from goldenfish.core.errors import invalid
 from goldenfish.core.limits import INPUT_BYTES
@@ -142,10 +143,7 @@ def _anchored(lines: list[int], span: Span | None) -> list[int]:
 def _fingerprint(lines: list[int], span: Span | None) -> str:
     """Describe code by its number of lines, their sum (to find them in one pass), their hash, and a span's edges."""
     chosen = _anchored(lines, span)
-    parts = [str(len(chosen)), f"{sum(chosen):x}", short_hash(chosen)]
-    if span:
-        parts += _edges(lines, span)
-    return ":".join(parts)
+    return ":".join([str(len(chosen)), f"{sum(chosen):x}", short_hash(chosen), *(_edges(lines, span) if span else ())])
 
 
 def _position(lines: list[int] | None, fingerprint: object, span: Span | None) -> int | None:
@@ -162,12 +160,9 @@ def _position(lines: list[int] | None, fingerprint: object, span: Span | None) -
     if not span or count <= 0:
         return None
     # A window slides down the file, and is hashed only where its sum is right.
-    running = sum(lines[:count])
-    for start in range(len(lines) - count + 1):
-        if running == wanted and short_hash(lines[start : start + count]) == digest:
-            return start + 1
-        running += sum(lines[start + count : start + count + 1]) - lines[start]
-    return None
+    sums = list(accumulate(lines, initial=0))
+    starts = (start for start in range(len(lines) - count + 1) if sums[start + count] - sums[start] == wanted)
+    return next((start + 1 for start in starts if short_hash(lines[start : start + count]) == digest), None)
 
 
 def files_changed_since(store: Store, since: str) -> list[str]:

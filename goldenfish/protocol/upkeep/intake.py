@@ -32,7 +32,7 @@ from goldenfish.protocol.castle.flags import VANISHED
 from goldenfish.protocol.castle.knowledge import forerunners_closed, labels_added
 from goldenfish.protocol.gravel.pages import into_pages, last_seq
 from goldenfish.protocol.gravel.summaries import extract
-from goldenfish.protocol.upkeep.vanishing import Sources, marked, pruned, returned
+from goldenfish.protocol.upkeep.vanishing import ImportedFiles, marked, returned
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import Selection, key
@@ -68,7 +68,7 @@ class Intake:
 
     def __init__(self, workspace: Workspace, paths: Iterable[str] = ()) -> None:
         self._workspace = workspace
-        self._sources = Sources(workspace, paths)
+        self._files = ImportedFiles(workspace, paths)
         self._redactor = Redactor(workspace.config.redact_patterns)
         self._occurrences: Counter[str] = Counter()
         self._drafts: dict[str, Record] = {}
@@ -102,7 +102,7 @@ class Intake:
 
     def _skip(self, skip: Skip) -> None:
         self.result.skipped.append(skip)
-        self._sources.note_skip(skip)
+        self._files.note_skip(skip)
 
     def _accept(self, item: Item) -> None:
         if isinstance(item, Spoken):
@@ -111,7 +111,7 @@ class Intake:
             self._accept_revision(Revision.read(item.body, None))
             return
         draft = self._accept_draft(item.body)
-        self._sources.note(item, draft)
+        self._files.note(item, draft)
         if item.forerunners:
             self._forerunners[draft.id] = item.forerunners
 
@@ -221,12 +221,11 @@ class Intake:
 
     def _vanished_records(self, replaced: Container[str], dry_run: bool, prune: bool) -> list[Record]:
         """Report the records that left their files with no successor, and return those that this changes."""
-        workspace = self._workspace
-        missing = self._sources.vanished(self._drafts.values(), dry_run=dry_run)
+        missing = self._files.vanished(self._drafts.values(), dry_run=dry_run)
         gone = [entry.record for entry in missing if entry.id not in replaced]
         self.result.vanished, self.result.pruned = [record.id for record in gone], prune
-        changed = [pruned(record, workspace.stamp) if prune else marked(record) for record in gone]
-        return [new.but(updated_at=workspace.stamp) for old, new in zip(gone, changed, strict=True) if new is not old]
+        changing = [record for record in gone if prune or VANISHED not in record.imported]
+        return [marked(record, self._workspace.stamp, prune=prune) for record in changing]
 
     def _new_revisions(self) -> list[Revision]:
         """Exported revisions that the store lacks."""

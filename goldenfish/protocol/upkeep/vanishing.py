@@ -9,7 +9,7 @@ import os
 from collections.abc import Collection, Iterable
 
 from goldenfish.core.records.kinds import KNOWLEDGE, Record
-from goldenfish.formats.source import EMPTY_FILE, Item, OwnRecord, Skip, source_for
+from goldenfish.formats.source import EMPTY_FILE, STDIN, Item, OwnRecord, Skip, located, source_for
 from goldenfish.protocol.castle.flags import VANISHED, has_vanished
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
@@ -23,15 +23,11 @@ _DOCUMENT_FORMATS = ("markdown", "adr", "rst", "asciidoc")
 _REASON = "no longer in the file that it was imported from"
 
 
-def marked(record: Record) -> Record:
+def marked(record: Record, stamp: str, *, prune: bool) -> Record:
     """Mark a record as vanished. It loses its confidence until it returns, so that its successor ranks above it."""
-    if VANISHED in record.imported:
-        return record
-    return record.but(confidence=0.0, imported=record.imported | {VANISHED: {"confidence": record.confidence}})
-
-
-def pruned(record: Record, stamp: str) -> Record:
-    return marked(record).but(forgotten_at=stamp, forgotten_reason=_REASON)
+    if VANISHED not in record.imported:
+        record = record.but(confidence=0.0, imported=record.imported | {VANISHED: {"confidence": record.confidence}})
+    return record.but(updated_at=stamp, **{"forgotten_at": stamp, "forgotten_reason": _REASON} if prune else {})
 
 
 def returned(record: Record) -> Record:
@@ -45,14 +41,14 @@ def returned(record: Record) -> Record:
     return record.but(imported=imported)
 
 
-class Sources:
+class ImportedFiles:
     """The files of one import, and the records that each gave. `named` are the files and folders asked for."""
 
     def __init__(self, workspace: Workspace, named: Iterable[str]) -> None:
         self._workspace = workspace
-        self._named = [self._real(path) for path in named if path != "-"]
         # By each file's path as it was typed.
-        self._given: dict[str, set[str]] = {}
+        self._given: dict[str, set[str]] = {path: set() for path in named}
+        self._folders = tuple(os.path.join(self._real(path), "") for path in self._given if path != STDIN)
         self._doubtful: set[str] = set()
 
     def note(self, item: Item, record: Record) -> None:
@@ -70,8 +66,11 @@ class Sources:
     def vanished(self, present: Collection[Record], *, dry_run: bool) -> list[Entry]:
         """Find the valid records that these files once gave, less those `present` now, and update the ledger."""
         ledger = self._read_ledger()
-        given = self._given_by_file()
-        settled = self._settled_files(given, ledger)
+        # Standard input and a repository's history are no files, and nothing vanishes from them.
+        given = {self._real(path): ids for path, ids in self._given.items() if path != STDIN}
+        given = {file: ids for file, ids in given.items() if os.path.isfile(file)}
+        # All is known of the files that were read whole, and of those that have been deleted.
+        settled = (given.keys() - map(self._real, self._doubtful)) | set(filter(self._is_deleted, ledger))
         earlier = self._workspace.stored.get_many(id for file in settled for id in ledger.get(file, ()))
         earlier |= {entry.id: entry for entry in self._of_documents(settled)}
         still_there = {(record.kind, record.ref) for record in present}
@@ -88,21 +87,10 @@ class Sources:
         return VANISHED not in entry.record.imported or has_vanished(self._workspace, entry)
 
     def _real(self, path: str) -> str:
-        return os.path.realpath(os.path.join(self._workspace.caller.folder, path))
-
-    def _given_by_file(self) -> dict[str, set[str]]:
-        """Standard input and a repository's history are no files, and nothing vanishes from them."""
-        given = {file: set[str]() for file in self._named}
-        given |= {self._real(path): ids for path, ids in self._given.items() if path != "-"}
-        return {file: ids for file, ids in given.items() if os.path.isfile(file)}
-
-    def _settled_files(self, given: dict[str, set[str]], ledger: dict[str, list[str]]) -> set[str]:
-        """Return the files of which all is known: those that were read whole, and those that have been deleted."""
-        return (given.keys() - map(self._real, self._doubtful)) | set(filter(self._is_deleted, ledger))
+        return os.path.realpath(located(path, self._workspace.caller))
 
     def _is_deleted(self, file: str) -> bool:
-        folders = tuple(os.path.join(path, "") for path in self._named)
-        return file.startswith(folders) and not os.path.lexists(file)
+        return file.startswith(self._folders) and not os.path.lexists(file)
 
     def _of_documents(self, files: set[str]) -> list[Entry]:
         project = os.path.realpath(self._workspace.store.project)

@@ -179,18 +179,18 @@ class Commits(Followed):
 
     def signatures(self) -> dict[str, Signature]:
         """One signature stands for all of git's files that say where HEAD is, so that git need not be asked."""
-        files = [signature_at(path) for path in self._files_behind_head()]
+        own, shared = self._worktree.git_dir, self._worktree.common_dir
+        paths = [
+            f"{own}/HEAD",
+            f"{shared}/packed-refs",
+            f"{own}/reftable/tables.list",
+            f"{shared}/reftable/tables.list",
+        ]
+        if branch := self._worktree.head.partition("ref: ")[2]:
+            paths.append(f"{shared}/{branch}")
+        files = [signature_at(path) for path in paths]
         _, modified, changed, _ = map(max, zip(*files, strict=True))
         return {_LOG: [0, modified, changed, zlib.crc32(orjson.dumps(files))]}
-
-    def _files_behind_head(self) -> list[str]:
-        own, shared = self._worktree.git_dir, self._worktree.common_dir
-        paths = [f"{own}/HEAD", f"{shared}/packed-refs"]
-        paths += [f"{folder}/reftable/tables.list" for folder in (own, shared)]
-        with suppress(OSError):
-            if branch := os.fsdecode(disk.read(f"{own}/HEAD") or b"").strip().partition("ref: ")[2]:
-                paths.append(f"{shared}/{branch}")
-        return paths
 
     def open(self, file: str) -> BinaryIO:
         from goldenfish.search.following.reading import newest_commits
