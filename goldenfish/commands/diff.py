@@ -17,8 +17,8 @@ from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, Selection
 from goldenfish.store import formats
 from goldenfish.store.folder import is_record_file
-from goldenfish.store.git import Worktree
 from goldenfish.store.store import USUAL_TRUNKS
+from goldenfish.store.worktree import Worktree
 
 # They change with every revision, or only a program reads them.
 _NOT_COMPARED = ("rev", "updated_at", "author", "commit", "anchors", "imported", "relearned", "bubble", "recorded")

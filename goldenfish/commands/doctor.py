@@ -37,9 +37,9 @@ from goldenfish.store import creation, disk, formats
 from goldenfish.store.bubbles import all_bubbles, read_bubble
 from goldenfish.store.folder import is_record_file
 from goldenfish.store.formats import Contents, merge
-from goldenfish.store.git import Worktree
 from goldenfish.store.state import BUBBLES, CACHE, HOOK_FAULTS, KINDS
 from goldenfish.store.store import Store
+from goldenfish.store.worktree import Worktree
 
 _FAULTS_SHOWN = 5
 

@@ -26,11 +26,11 @@ from goldenfish.core.records.values import Json, Result
 from goldenfish.formats.harnesses import NAMES, HarnessName
 from goldenfish.store.config import JournalMode
 from goldenfish.store.creation import Initialised, ignored_files, ignored_store, initialise
-from goldenfish.store.git import find_worktree
 from goldenfish.store.places import FIRST_FILE, Places, folders_up_to_repository, inside_project, store_of
 from goldenfish.store.safety_copy import is_private
 from goldenfish.store.state import STORE_NAME
 from goldenfish.store.store import Store
+from goldenfish.store.worktree import find_worktree
 
 _MOST_RECORDS_SEEN, _MOST_QUESTIONS_TRIED = 1000, 12
 # In characters. A shorter title, such as "Usage", would make a poor question.

@@ -1,7 +1,7 @@
 """A project's keys on the server: reading them into the cache, changing items, sending posts and rotating the key."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -186,7 +186,7 @@ class Server:
         item = Item(name=text_of(name), version=text_of(version), mark=text_of(mark), seen_at=self._cache.now())
         if milliseconds >= 0:
             item.until = item.seen_at + milliseconds / 1000
-        if item.mark != ENDED and (post := self._decoded(value, item.name, lambda record: _belongs(record, item))):
+        if item.mark != ENDED and (post := self._decoded(value, item.name)):
             if isinstance(post.record, Note):
                 note = _with_reads(post.record, reads, text_of(read_at))
                 post.revision, item.reads = Revision.of(note), note.access_count
@@ -235,7 +235,7 @@ class Server:
         arrived = []
         for entry, value in self._entries_after(seen.cursor):
             seen.cursor = entry
-            if post := self._decoded(value, _STREAM, values.belongs_in_stream, entry):
+            if post := self._decoded(value, _STREAM, entry):
                 arrived.append(post)
                 seen.last_post = post.token, entry
         self._cache.add_posts(seen, arrived, anew=anew)
@@ -243,9 +243,8 @@ class Server:
     def _entries_after(self, cursor: str) -> Iterator[tuple[str, bytes | None]]:
         """Yield each entry's id and value, oldest first."""
         while True:
-            page = self.connection.ask(
-                "XRANGE", self.key(_STREAM), f"({cursor}" if cursor else "-", "+", "COUNT", _PAGE
-            )
+            start = f"({cursor}" if cursor else "-"
+            page = self.connection.ask("XRANGE", self.key(_STREAM), start, "+", "COUNT", _PAGE)
             for entry, fields in page:
                 cursor = text_of(entry)
                 yield cursor, fields_of(fields).get(b"value")
@@ -304,7 +303,7 @@ class Server:
         elif not self._is_rotating:
             return False
         old = [(entry, value) for entry, value in self._entries_after("") if not keyring.is_current(value)]
-        posts = [self._decoded(value, _STREAM, values.belongs_in_stream, entry) for entry, value in old]
+        posts = [self._decoded(value, _STREAM, entry) for entry, value in old]
         self._send_posts([post for post in posts if post], replacing=True)
         self._run_post_script([], deleted=[])  # which leaves no trace of the entries that were replaced
         # A note that is edited meanwhile has a new mark and the new key. One that is only read keeps its count.
@@ -352,15 +351,13 @@ class Server:
             post = Post(Revision.of(_without_dialogue(post.record)), post.sender, post.at)
         return self.keyring.encrypted(post.as_bytes(), self.key(name))
 
-    def _decoded(
-        self, value: bytes | None, name: str, belongs: Callable[[Record], bool], entry: str = ""
-    ) -> Post | None:
+    def _decoded(self, value: bytes | None, name: str, entry: str = "") -> Post | None:
         """What the server gives is someone else's input. A value that is not a fitting post is noted and skipped."""
         try:
             if not value or len(value) > _LARGEST_ENCRYPTED:
                 raise ValueError("it is empty, or too large")
             post = Post.from_json(orjson.loads(self.keyring.decrypted(value, self.key(name))))
-            if not belongs(post.record):
+            if not _belongs(post.record, name):
                 raise ValueError(f"that {post.record.kind} does not belong where it is")
         except ValueError as error:
             self._faults.append("it is not JSON" if isinstance(error, orjson.JSONDecodeError) else str(error))
@@ -389,9 +386,11 @@ def _with_reads(note: Note, reads: bytes | None, read_at: str) -> Note:
     return note
 
 
-def _belongs(record: Record, item: Item) -> bool:
-    is_named_for_it = item.sort == AGENT or item.name == name_for(item.sort, record.id)
-    return record.kind == values.KIND_HELD.get(item.sort) and is_named_for_it
+def _belongs(record: Record, name: str) -> bool:
+    if name == _STREAM:
+        return values.belongs_in_stream(record)
+    sort = name.partition(":")[0]
+    return record.kind == values.KIND_HELD.get(sort) and (sort == AGENT or name == name_for(sort, record.id))
 
 
 def _without_dialogue(snapshot: Snapshot) -> Snapshot:

@@ -31,10 +31,10 @@ from goldenfish.store.folder import (
     signature_at,
 )
 from goldenfish.store.formats import Contents
-from goldenfish.store.git import find_worktree
 from goldenfish.store.places import MAIN_WORKTREE, PERSONAL, may_have_other_stores
 from goldenfish.store.state import JOURNAL, PROPOSALS, STORE_NAME
 from goldenfish.store.store import Sibling, Store
+from goldenfish.store.worktree import find_worktree
 
 # What is read of a sibling. Dialogue is a worktree's own, so its context pages are not among these.
 _NAMED_FOLDERS = ("castle", "gravel", SESSIONS)

@@ -14,11 +14,11 @@ from goldenfish.core.records.values import Json, Result
 from goldenfish.core.text.decoding import decode_text
 from goldenfish.store import disk, safety_copy
 from goldenfish.store.config import CONFIG, JournalMode
-from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import FIRST_FILE, refuse_if_hidden
 from goldenfish.store.safety_copy import IGNORE_FILE, change_uncommitted
 from goldenfish.store.state import JOURNAL, PRIVATE_STORE
 from goldenfish.store.store import USUAL_TRUNKS, Store
+from goldenfish.store.worktree import Worktree, find_worktree
 
 # Should the command be missing, git would keep our side alone and show no marker, so a text merge stands by.
 _DRIVER = "goldenfish merge-driver %O %A %B %P || git merge-file %A %O %B"

@@ -14,8 +14,8 @@ from typing import TYPE_CHECKING
 
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.store import disk
-from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.state import OFF, OFF_WAITING, PRIVATE, PRIVATE_STORE, STORE_NAME, USER, WORKTREE
+from goldenfish.store.worktree import Worktree, find_worktree
 
 if TYPE_CHECKING:
     from goldenfish.core.caller import Caller

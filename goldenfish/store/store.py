@@ -20,7 +20,6 @@ from goldenfish.store import disk, formats, safety_copy
 from goldenfish.store.config import Config, load_config
 from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, signature_at
 from goldenfish.store.formats import HEAD_BYTES, Contents, is_plain_log
-from goldenfish.store.git import Worktree
 from goldenfish.store.places import MAIN_WORKTREE, Places, keep_key, key_of, user_file, worktree_keys
 from goldenfish.store.safety_copy import SafetyCopy, Uncommitted
 from goldenfish.store.state import (
@@ -34,6 +33,7 @@ from goldenfish.store.state import (
     SET_ASIDE,
     STORE_PLACES,
 )
+from goldenfish.store.worktree import Worktree
 
 USUAL_TRUNKS = ("main", "master")
 # A larger write is an import, whose source is still there, so it needs no safety copy.

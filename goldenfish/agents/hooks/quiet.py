@@ -20,9 +20,9 @@ from goldenfish.formats.harnesses.payloads import Event
 from goldenfish.formats.harnesses.shell import CommandLine, Program
 from goldenfish.formats.harnesses.steps import Command, Edit, FileUse
 from goldenfish.store import disk
-from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places
 from goldenfish.store.state import HINT_CACHE, STORE_NAME, TOLD, WATCHLISTS
+from goldenfish.store.worktree import Worktree, find_worktree
 
 # A line can name thousands of files, of which no model reads more than the first few.
 _MOST_FILES = 20

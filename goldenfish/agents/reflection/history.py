@@ -32,11 +32,11 @@ from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.store.erasures import ERASED_MARK
-from goldenfish.store.git import find_worktree
 from goldenfish.store.inbox import Bookmarks
 from goldenfish.store.places import is_in_project
 from goldenfish.store.state import STORE_NAME
 from goldenfish.store.store import Store
+from goldenfish.store.worktree import find_worktree
 
 # A transcript says where it was written within so many of its first lines.
 _OPENING_LINES = 200

@@ -12,7 +12,7 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END, as_list, as_object, as_texts
 from goldenfish.protocol.brief.instructions import BLOCK, LONGEST_FILE
-from goldenfish.store.git import find_worktree
+from goldenfish.store.worktree import find_worktree
 
 # Many tools read this file, so its block stays when one harness comes to read another.
 _SHARED_FILE = "AGENTS.md"

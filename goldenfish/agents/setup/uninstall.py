@@ -18,10 +18,10 @@ from goldenfish.formats.harnesses import NAMES, mentions
 from goldenfish.store import disk
 from goldenfish.store.creation import DRIVER_SECTION, has_driver
 from goldenfish.store.folder import cache_for
-from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places
 from goldenfish.store.safety_copy import is_private
 from goldenfish.store.state import KINDS, PRIVATE, PRIVATE_STORE, STORE_NAME, WAITING, Kind
+from goldenfish.store.worktree import Worktree, find_worktree
 
 
 class Uninstalled(Result):

@@ -13,7 +13,7 @@ from goldenfish.protocol.describing import ESSENTIAL, IMPORTANT, IN_HAND, USEFUL
 from goldenfish.protocol.flows.forgetting import Forgotten
 from goldenfish.protocol.gravel.handoff import EDITED, FAILING, GOAL, REQUEST, Handoff, file_names, lines_of
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.store.git import Worktree
+from goldenfish.store.worktree import Worktree
 
 _MOST_RECENT, _MOST_WAITING = 12, 3
 # So many of the latest failed attempts come before the optional parts of a brief.

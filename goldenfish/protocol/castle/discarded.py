@@ -19,8 +19,8 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
 from goldenfish.search.origin import Origin
-from goldenfish.store.git import Worktree
 from goldenfish.store.safety_copy import Uncommitted, change_uncommitted, read_uncommitted
+from goldenfish.store.worktree import Worktree
 
 # How far back HEAD's own log is searched for a commit that no branch has any more.
 _MOST_MOVES = 200

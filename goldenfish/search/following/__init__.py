@@ -29,9 +29,9 @@ from goldenfish.store import disk
 from goldenfish.store.config import CONFIG
 from goldenfish.store.folder import Signature, signature, signature_at
 from goldenfish.store.formats import Contents, Unread
-from goldenfish.store.git import Worktree
 from goldenfish.store.state import CACHE
 from goldenfish.store.store import Store
+from goldenfish.store.worktree import Worktree
 
 # Raise this whenever a reader of documents or commits makes other records of the same input.
 _READERS_VERSION = 9
@@ -180,12 +180,7 @@ class Commits(Followed):
     def signatures(self) -> dict[str, Signature]:
         """One signature stands for all of git's files that say where HEAD is, so that git need not be asked."""
         own, shared = self._worktree.git_dir, self._worktree.common_dir
-        paths = [
-            f"{own}/HEAD",
-            f"{shared}/packed-refs",
-            f"{own}/reftable/tables.list",
-            f"{shared}/reftable/tables.list",
-        ]
+        paths = [f"{own}/HEAD", f"{shared}/packed-refs", *(f"{each}/reftable/tables.list" for each in (own, shared))]
         if branch := self._worktree.head.partition("ref: ")[2]:
             paths.append(f"{shared}/{branch}")
         files = [signature_at(path) for path in paths]
