@@ -1,7 +1,7 @@
 """Entities and the graph of facts between them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import field
 from typing import Annotated, Unpack
 
@@ -14,11 +14,11 @@ from goldenfish.core.records.kinds import Fact, Record, folded
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.time import When
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
-from goldenfish.protocol.castle.entities import ALIAS, ends, is_alias, mentioning, names_of, walk
 from goldenfish.protocol.castle.knowledge import remember
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.entry import is_valid, was_valid
-from goldenfish.search.keys import key
+from goldenfish.search.catalog import Catalog
+from goldenfish.search.entry import Entry, is_valid, was_valid
+from goldenfish.search.keys import ALIAS, ends, is_alias, key
 
 _Name = Annotated[str, "An entity, by any of its names."]
 
@@ -66,12 +66,12 @@ class Entities(Commands):
                 return is_valid(record, workspace.now)
             return was_valid(record, then)
 
-        names = names_of(catalog, name, holds)
-        records = [entry.record for entry in mentioning(catalog, names)]
+        names = catalog.names_of(name, holds)
+        records = [entry.record for entry in catalog.mentioning(names)]
         if not records:
             raise GoldenfishError("not_found", f"no record names the entity {name!r}", "`fish entity list` shows them.")
         chief, *aliases = _chief_first(names, records)
-        reached = walk(catalog, name, hops, holds)
+        reached = _walk(catalog, name, hops, holds)
         facts = shown(workspace, [entry for entry, _ in reached])
         return Entity(name=chief, aliases=aliases, facts=facts, via={entry.id: via for entry, via in reached})
 
@@ -95,6 +95,28 @@ class Entities(Commands):
         return EntityList(entities=sorted(infos, key=lambda info: (-info.records, folded(info.name))))
 
 
+def _walk(catalog: Catalog, name: str, hops: int, holds: Callable[[Record], bool]) -> list[tuple[Entry, str | None]]:
+    """Return each fact within `hops` of an entity, once, with the id of the fact that led to it."""
+    found: dict[str, tuple[Entry, str | None]] = {}
+    visited: set[str] = set()
+    frontier: list[tuple[str, str | None]] = [(name, None)]
+    for _ in range(hops):
+        reached: list[tuple[str, str | None]] = []
+        for entity, via in frontier:
+            if folded(entity) in visited:
+                continue
+            names = catalog.names_of(entity, holds)
+            visited.update(map(folded, names))
+            facts = [entry for entry in catalog.mentioning(names) if entry.record.kind == "fact"]
+            for entry in sorted(facts, key=lambda entry: entry.record.headline()):
+                if entry.id not in found and holds(entry.record) and not is_alias(entry.record):
+                    found[entry.id] = (entry, via)
+                    reached += [(other, entry.id) for other in ends(entry.record)]
+        if not (frontier := reached):
+            break
+    return list(found.values())
+
+
 def _entities_named_in(workspace: Workspace, records: list[Record]) -> list[EntityInfo]:
     """Each entity once, however many names it has. A fact that only gives an alias does not count as a mention."""
     aliases = [record for record in records if is_alias(record)]
@@ -106,7 +128,7 @@ def _entities_named_in(workspace: Workspace, records: list[Record]) -> list[Enti
             continue
         names = [name]
         if folded(name) in aliased:
-            names = _chief_first(names_of(workspace.catalog, name, lambda fact: is_valid(fact, workspace.now)), aliases)
+            names = _chief_first(workspace.catalog.names_of(name, lambda fact: is_valid(fact, workspace.now)), aliases)
         seen.update(map(folded, names))
         count = sum(mentions[folded(each)] for each in names)
         infos.append(EntityInfo(name=names[0], aliases=names[1:], records=count))

@@ -5,6 +5,7 @@ must have all the tags.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Annotated, Literal, TypedDict, get_args
 
 from goldenfish.commands.base import as_list, require_range
@@ -13,7 +14,6 @@ from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import KindName, Layer, NoteType, ScopeType
 from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import When, parse_when
-from goldenfish.protocol.castle.entities import names_of
 from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
@@ -132,8 +132,5 @@ def moment(workspace: Workspace, name: str, when: When | None) -> float | None:
 
 
 def _with_aliases(workspace: Workspace, names: list[str]) -> list[str]:
-    return [
-        each
-        for name in names
-        for each in names_of(workspace.everywhere, name, lambda fact: is_valid(fact, workspace.now))
-    ]
+    holds = partial(is_valid, now=workspace.now)
+    return [each for name in names for each in workspace.everywhere.names_of(name, holds)]

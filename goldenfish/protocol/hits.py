@@ -11,7 +11,6 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, title_and_parts
 from goldenfish.search.keys import role_of
 from goldenfish.search.ranking.passages import Excerpt, Source, fill_page
-from goldenfish.search.ranking.query import Query
 from goldenfish.search.ranking.signals import Scored
 from goldenfish.store.places import PROJECT
 
@@ -25,6 +24,8 @@ _FRAME = 90
 # A hit's claim to room falls with its score, and with its place, since the first hit is most often the answer.
 _STEEPNESS = 2
 _EACH_PLACE = 0.85
+# What a synonym is worth in a passage, beside its worth in ranking.
+_SYNONYM = 0.5
 
 
 class HitOrigin(Value):
@@ -96,8 +97,10 @@ class Recollection(Result):
     # The search terms that the hits were found by, with their weights, and whether they came from a log.
     terms: dict[str, float] = field(default_factory=dict, metadata=NOT_IN_JSON)
     is_for_error: bool = field(default=False, metadata=NOT_IN_JSON)
-    # How the query was read, if there was one.
-    asked: Query | None = field(default=None, metadata=NOT_IN_JSON)
+    # How the query was read: the terms that mean much the same, what it asks for, and whether it was typed.
+    synonyms: dict[str, float] = field(default_factory=dict, metadata=NOT_IN_JSON)
+    intent: str = field(default="", metadata=NOT_IN_JSON)
+    is_question: bool = field(default=False, metadata=NOT_IN_JSON)
 
 
 def hit_from(workspace: Workspace, scored: Scored, reports: Reports | None, *, is_sure: bool, explain: bool) -> Hit:
@@ -190,8 +193,11 @@ def add_passages(result: Recollection) -> None:
         sources.append(Source([*asked, *title_and_parts(hit.record)[1], *replies], claim, most, hit.matched_lines))
     page = _PAGE * max(len(hits), _HITS_A_PAGE) // _HITS_A_PAGE
     room = max(page - sum(len(hit.title) + _FRAME for hit in hits), page // 2)
-    # A log points at the lines that it matched, and its other words at nothing.
-    fill_page(sources, None if result.is_for_error else result.asked, room)
+    if result.is_for_error:  # a log points at the lines that it matched, and its other words at nothing
+        fill_page(sources, room, {}, "")
+    else:
+        synonyms = {term: _SYNONYM * weight for term, weight in result.synonyms.items()}
+        fill_page(sources, room, synonyms | result.terms, result.intent)
     for hit, source in zip(hits, sources, strict=True):
         hit.excerpts, hit.passage = source.excerpts(), source.passage() or hit.title
         if hit.is_clipped and not hit.excerpts:  # a budget left less than one block

@@ -1,49 +1,42 @@
 """What a record's history says of it, whatever the query: each is a factor on its score."""
 
 from collections.abc import Iterable
-from dataclasses import field
-from functools import cache
 
 from goldenfish.core.records.kinds import KNOWLEDGE, Decision, Feedback, Record, with_parents
 from goldenfish.core.records.time import parse_duration, seconds
 from goldenfish.core.records.values import Value
-from goldenfish.protocol.workspace import Workspace
+from goldenfish.protocol.workspace import Workspace, until_changed
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import why_invalid
 from goldenfish.search.keys import key
 from goldenfish.store import hint_log
-from goldenfish.store.state import HINT_LOG
 
 _NO_LONGER_VALID = 0.5
 _NOT_ADOPTED = 0.9
 _IN_SCOPE, _IN_PARENT_SCOPE = 1.4, 1.15
 # The most that age can take away: enough to order near-equals, too little to bury the right answer.
 _MOST_DECAY = 0.15
-# One report moves a score by about a third. No number of them does more than double it, or cut it to a third.
-_FEEDBACK_POWER = 0.4
-_BEST_FEEDBACK, _WORST_FEEDBACK = 2.0, 1 / 3
-_HINTS_POWER = 0.2
-_BEST_HINTS, _WORST_HINTS = 1.4, 0.7
+# The power to which the odds of working are raised, and the least and the most that comes of it. One report moves a
+# score by about a third.
+_FEEDBACK, _HINTS = (0.4, 1 / 3, 2.0), (0.2, 0.7, 1.4)
 
 
 class Reports(Value):
-    """The feedback on one record."""
+    """The feedback on one record, and when it was last said to work."""
 
     worked: int = 0
     failed: int = 0
-    confirmed_at: list[float] = field(default_factory=list)
+    confirmed_at: float = 0.0
 
 
 def reports_on(catalog: Catalog, ids: Iterable[str]) -> dict[str, Reports]:
     found: dict[str, Reports] = {}
     keys = [key("target", id) for id in ids]
-    if not keys:
-        return found
-    for report in catalog.live(Feedback, *keys):
+    for report in catalog.live(Feedback, *keys) if keys else ():
         reports = found.setdefault(report.target, Reports())
         if report.outcome == "worked":
             reports.worked += 1
-            reports.confirmed_at.append(seconds(report.created_at))
+            reports.confirmed_at = max(reports.confirmed_at, seconds(report.created_at))
         else:
             reports.failed += 1
     return found
@@ -71,23 +64,23 @@ def _validity(record: Record, at: float) -> float:
 
 
 def feedback(reports: Reports | None) -> float:
-    if not reports:
-        return 1
-    odds = (1 + reports.worked) / (1 + reports.failed)
-    return min(_BEST_FEEDBACK, max(_WORST_FEEDBACK, float(odds**_FEEDBACK_POWER)))
+    return _by_odds(reports.worked, reports.failed, *_FEEDBACK) if reports else 1
 
 
 def _hints(workspace: Workspace, record: Record) -> float:
     """Favour a fix whose command passed after a hook had told it. That is weaker evidence than a report."""
-    if record.kind != "fix":
+    if record.kind != "fix" or not (history := _hint_histories(workspace).get(record.id)):
         return 1
-    remembered = workspace.stored.remembered
-    if HINT_LOG not in remembered:
-        remembered[HINT_LOG] = hint_log.histories(workspace.store)
-    if not (history := remembered[HINT_LOG].get(record.id)):
-        return 1
-    odds = (1 + history.count("passed")) / (1 + history.count("failed"))
-    return round(min(_BEST_HINTS, max(_WORST_HINTS, float(odds**_HINTS_POWER))), 3)
+    return round(_by_odds(history.count("passed"), history.count("failed"), *_HINTS), 3)
+
+
+@until_changed
+def _hint_histories(workspace: Workspace) -> dict[str, hint_log.History]:
+    return hint_log.histories(workspace.store)
+
+
+def _by_odds(passed: int, failed: int, power: float, least: float, most: float) -> float:
+    return min(most, max(least, float(((1 + passed) / (1 + failed)) ** power)))
 
 
 def _nearness(scope: str | None, current: str | None) -> float:
@@ -102,16 +95,9 @@ def _nearness(scope: str | None, current: str | None) -> float:
 def _decay(workspace: Workspace, record: Record, reports: Reports | None) -> float:
     """Knowledge fades until it is edited or reported to work. Pinned records and accepted decisions never do."""
     is_settled = record.pinned or (isinstance(record, Decision) and record.status == "accepted")
-    confirmed = seconds(record.updated_at or record.created_at)
-    if reports:
-        confirmed = max([confirmed, *reports.confirmed_at])
+    confirmed = max(seconds(record.updated_at or record.created_at), reports.confirmed_at if reports else 0)
     if is_settled or record.kind not in KNOWLEDGE or not confirmed:
         return 1
-    half_life = _half_life(workspace.config.decay_half_life)
+    half_life = parse_duration(workspace.config.decay_half_life, "decay.half_life").total_seconds()
     freshness: float = 0.5 ** (max(0.0, workspace.now - confirmed) / half_life)
     return round(1 - _MOST_DECAY * (1 - freshness), 3)
-
-
-@cache
-def _half_life(setting: str) -> float:
-    return parse_duration(setting, "decay.half_life").total_seconds()

@@ -45,15 +45,16 @@ _SIGNED_KINDS = (*KNOWLEDGE, "task", "snapshot", "feedback")
 _DIALOGUE_KINDS = ("turn", "snapshot")
 
 
-def _until_changed(make: Callable[["Workspace"], _Made]) -> Callable[["Workspace"], _Made]:
-    """Keep what a method gives until the store is next written."""
+def until_changed(make: Callable[..., _Made]) -> Callable[..., _Made]:
+    """Keep what a function of the workspace gives, for the same arguments, until the store is next written."""
 
-    def kept(workspace: "Workspace") -> _Made:
+    def kept(workspace: "Workspace", *arguments: Any) -> _Made:
         if workspace._changes_seen != workspace.store.changes:
             workspace.look_again()
-        if make.__name__ not in workspace._views:
-            workspace._views[make.__name__] = make(workspace)
-        return cast(_Made, workspace._views[make.__name__])
+        name = (make.__name__, *arguments) if arguments else make.__name__
+        if name not in workspace._views:
+            workspace._views[name] = make(workspace, *arguments)
+        return cast(_Made, workspace._views[name])
 
     return kept
 
@@ -83,7 +84,7 @@ class Workspace:
         self.reads_essentials = False
         self._bubble_is_damaged = False
         self._bubble_as_read: bytes | None = None
-        self._views: dict[str, Any] = {}
+        self._views: dict[object, Any] = {}
         self._changes_seen = self.store.changes
         self._read_clock()
         self.act_as(caller.agent)
@@ -114,7 +115,7 @@ class Workspace:
         return self._open_live_store(self.store) if self._open_live_store else LiveStore()
 
     @property
-    @_until_changed
+    @until_changed
     def stored(self) -> Catalog:
         """This worktree's Gravel and Castle, and what is in the clone's private folder."""
         private = PrivateFiles(self.store)
@@ -136,7 +137,7 @@ class Workspace:
         return Shard(self.store, origin, use_index=self._use_index, reader=essentials)
 
     @property
-    @_until_changed
+    @until_changed
     def catalog(self) -> Catalog:
         """All three layers."""
         entries = _entries_in(self.bubble)
@@ -160,14 +161,14 @@ class Workspace:
         ]
 
     @property
-    @_until_changed
+    @until_changed
     def other_shards(self) -> list[Shard]:
         """The origins beside this store, such as its sibling worktrees."""
         shards = self._shards_of(other_origins(self.store, self.stored.own))
         return [shard for shard in shards if shard.manifest.records]
 
     @property
-    @_until_changed
+    @until_changed
     def followed_shards(self) -> list[Shard]:
         """The documents and the commits that this store follows."""
         shards = self._shards_of(followed_origins(self.store))
@@ -178,13 +179,13 @@ class Workspace:
         return shards
 
     @property
-    @_until_changed
+    @until_changed
     def linked_shards(self) -> list[Shard]:
         """The other stores that this project sees."""
         return linked_shards(self.store, use_index=self._use_index, reads_essentials=self.reads_essentials)
 
     @property
-    @_until_changed
+    @until_changed
     def live_shards(self) -> list[Shard]:
         """The live store's lessons and shared notes."""
         return self._shards_of(self.live.origins())
@@ -238,7 +239,7 @@ class Workspace:
         return self.beside([*self.followed_shards, *self.other_shards, *self.live_shards])
 
     @property
-    @_until_changed
+    @until_changed
     def everywhere(self) -> Catalog:
         """All three layers, and the records that only other origins have."""
         return self.beside([*self.followed_shards, *self.linked_shards, *self.other_shards, *self.live_shards])

@@ -2,19 +2,19 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from goldenfish.core.errors import GoldenfishError, invalid
-from goldenfish.core.records.kinds import KNOWLEDGE, REVERTS, Record, Summary, reverts_hash, reverts_subject
+from goldenfish.core.records.kinds import KNOWLEDGE, REVERTS, Record, Summary, folded, reverts_hash, reverts_subject
 from goldenfish.core.records.revisions import Revision, content_key, salted_hash
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.fitting import one_line
 from goldenfish.search.entry import Entry, without_supersession
 from goldenfish.search.index.cache import Problems
 from goldenfish.search.index.shard import InMemory, Question, Shard
-from goldenfish.search.keys import ERASED, GONE, Selection, key, keys_of
+from goldenfish.search.keys import ALIAS, ERASED, GONE, Selection, ends, key, keys_of
 
 _Kind = TypeVar("_Kind", bound=Record)
 _Answer = TypeVar("_Answer")
@@ -43,8 +43,6 @@ class Catalog:
         self.own = shards[0]
         self.overlay = InMemory(overlay)
         self.reconciler = reconciler or Reconciler(shards)
-        # For answers that are asked for again and again. It is as short-lived as this view of the store.
-        self.remembered: dict[object, Any] = {}
 
     @property
     def problems(self) -> Problems:
@@ -67,8 +65,7 @@ class Catalog:
         found: dict[str, Entry] = {}
         for shard in self.shards:
             if missing := [id for id in wanted if id not in found]:
-                entries = shard.ask(lambda reader: reader.get_many(missing))
-                found |= {entry.id: entry for entry in self.reconciler.reconciled(entries, shard)}
+                found |= {entry.id: entry for entry in self.reconciler.reconciled(_from_each([shard], missing), shard)}
         return found | {entry.id: entry for entry in self.overlay.get_many(wanted)}
 
     def resolve(self, prefix: str, kind: str | None = None) -> Entry:
@@ -131,11 +128,24 @@ class Catalog:
         """The records with any of these keys, whether or not they are still valid."""
         return self.find(Selection(having=[list(keys)])) if keys else []
 
+    def mentioning(self, names: Iterable[str]) -> list[Entry]:
+        return self.having(*(key("entity", folded(name)) for name in names))
+
+    def names_of(self, name: str, holds: Callable[[Record], bool]) -> list[str]:
+        """An entity's name, then every alias that it has, directly or through another. Only facts that hold count."""
+        names, frontier = {folded(name): name}, [name]
+        while frontier:
+            aliases = self.having(*(key(ALIAS, folded(each)) for each in frontier))
+            linked = [other for entry in aliases if holds(entry.record) for other in ends(entry.record)]
+            frontier = [other for other in linked if folded(other) not in names]
+            names |= {folded(other): other for other in frontier}
+        return list(names.values())
+
     def live(self, kind: type[_Kind], *keys: str) -> list[_Kind]:
         """The records of a kind that are neither forgotten nor ended, with any of the keys if some are given."""
         having = [[key("kind", kind.kind)], list(keys)] if keys else [[key("kind", kind.kind)]]
-        records = [entry.record for entry in self.find(Selection(having=having, without=[ERASED, GONE]))]
-        return [record for record in records if isinstance(record, kind)]
+        entries = self.find(Selection(having=having, without=[ERASED, GONE]))
+        return [entry.record for entry in entries if isinstance(entry.record, kind)]
 
     def values(self, name: str, starting: str = "") -> list[str]:
         """Every value that a key has in some record."""
@@ -200,11 +210,9 @@ class Catalog:
 
     def _served(self, shard: Shard, entries: list[Entry], selection: Selection) -> list[Entry]:
         """Of the entries that a shard has selected, those that nothing before it hides, as they stand after merges."""
-        hidden = set(self.overlay.entries)
-        ids = [entry.id for entry in entries]
         shards = self._shards_for(selection)
-        for earlier in shards[: shards.index(shard)]:
-            hidden.update(entry.id for entry in earlier.ask(lambda reader: reader.get_many(ids)))
+        earlier = _from_each(shards[: shards.index(shard)], (entry.id for entry in entries))
+        hidden = {*self.overlay.entries, *(entry.id for entry in earlier)}
         served = self.reconciler.reconciled([entry for entry in entries if entry.id not in hidden], shard)
         return [entry for entry in served if not entry.is_erased] if ERASED in selection.without else served
 
@@ -249,31 +257,28 @@ class Reconciler:
         if entries and self._has_tombstones:
             entries = self._without_erased_ids(entries, shard)
             entries = self._without_erased_summaries(self._without_copies(entries), shard)
-        if not (successors := _successors(entries, shard)):
-            return entries
-        return [entry if entry.is_erased else _valid_if_in_circle(entry, successors) for entry in entries]
+        successors = _successors(entries, shard)
+        return [_valid_if_in_circle(entry, successors) if entry.record.superseded_by else entry for entry in entries]
 
     def _without_erased_ids(self, entries: list[Entry], shard: Shard) -> list[Entry]:
         """The private folder has the tombstones that a sibling worktree lacks, or that git has discarded here."""
-        if shard is not self._own[0] or len(self._own) == 1:
+        if shard is not self._own[0]:
             return entries
         ids = [entry.id for entry in entries if not entry.is_erased and entry.record.kind != "turn"]
-        erased = {entry.id for entry in self._own[1].ask(lambda reader: reader.get_many(ids)) if entry.is_erased}
+        erased = {entry.id for entry in _from_each(self._own[1:], ids) if entry.is_erased}
         return [entry.withholding(entry.revisions) if entry.id in erased else entry for entry in entries]
 
     def _without_copies(self, entries: list[Entry]) -> list[Entry]:
         knowledge = [entry for entry in entries if entry.record.kind in KNOWLEDGE]
         erasures = self._erasures_by_content(each.record for entry in knowledge for each in entry.revisions)
-        if not erasures:
-            return entries
-        return [entry.withholding(_copies_in(entry, erasures)) for entry in entries]
+        return [entry.withholding(_copies_in(entry, erasures)) for entry in entries] if erasures else entries
 
     def _without_erased_summaries(self, entries: list[Entry], shard: Shard) -> list[Entry]:
         """A summary goes with any source, in this store or on `shard`, that was erased or has ever said what was."""
         summaries = [entry for entry in entries if isinstance(entry.record, Summary)]
-        ids = {id for entry in summaries for revision in entry.revisions for id in sources_of(revision)}
-        sources = [entry for each in {*self._own, shard} for entry in each.ask(lambda reader: reader.get_many(ids))]
-        erased = {entry.id for entry in self._without_copies(sources) if entry.is_erased or entry.withheld}
+        ids = [id for entry in summaries for revision in entry.revisions for id in sources_of(revision)]
+        sources = self._without_copies(_from_each({*self._own, shard}, ids))
+        erased = {entry.id for entry in sources if entry.is_erased or entry.withheld}
         spoiled = {
             entry: [each for each in entry.revisions if not erased.isdisjoint(sources_of(each))] for entry in summaries
         }
@@ -309,6 +314,12 @@ class Reconciler:
         return found
 
 
+def _from_each(shards: Iterable[Shard], ids: Iterable[str]) -> list[Entry]:
+    """The records as each shard has them, with none hidden or reconciled."""
+    wanted = list(dict.fromkeys(ids))
+    return [entry for shard in shards for entry in shard.ask(lambda reader: reader.get_many(wanted))]
+
+
 def sources_of(revision: Revision) -> list[str]:
     """The ids of the records that a summary repeats. Other kinds have none."""
     return revision.record.sources if isinstance(revision.record, Summary) else []
@@ -329,8 +340,7 @@ def _successors(entries: list[Entry], shard: Shard) -> dict[str, Record]:
     latest = list(found.values())
     while wanted := {record.superseded_by for record in latest if record.superseded_by} - asked:
         asked |= wanted
-        fetched = shard.ask(lambda reader: reader.get_many(wanted))
-        latest = [entry.record for entry in fetched if entry.record.superseded_by]
+        latest = [entry.record for entry in _from_each([shard], wanted) if entry.record.superseded_by]
         found |= {record.id: record for record in latest}
     return found
 
@@ -338,13 +348,11 @@ def _successors(entries: list[Entry], shard: Shard) -> dict[str, Record]:
 def _valid_if_in_circle(entry: Entry, superseded: dict[str, Record]) -> Entry:
     """Of a circle, the record that was last chosen as a successor stays valid, as that is the latest word on them."""
     circle: dict[str, Record] = {}
-    record = superseded.get(entry.id)
+    record: Record | None = entry.record
     while record and record.id not in circle and not record.forgotten_at:
         circle[record.id] = record
         record = superseded.get(record.superseded_by or "")
-    if not record or record.id != entry.id or not circle:
-        return entry
-    last_closed = max(circle.values(), key=lambda each: (seconds(each.updated_at), each.id))
-    if last_closed.superseded_by != entry.id:
-        return entry
-    return entry.showing(without_supersession(entry.record, entry.revisions))
+    last_closed = max(circle.values(), key=lambda each: (seconds(each.updated_at), each.id), default=None)
+    if record and record.id == entry.id and last_closed and last_closed.superseded_by == entry.id:
+        return entry.showing(without_supersession(entry.record, entry.revisions))
+    return entry

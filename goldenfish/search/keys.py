@@ -46,6 +46,8 @@ ANCHORED = "anchored"
 HELD = "held"
 # A turn that is a tool's call or its output.
 FROM_A_TOOL = "role:tool"
+# The relation that gives an entity another name.
+ALIAS = "alias"
 
 # Version 0.1.0 stored a tool's call as the assistant's words: a tool's name, and then its arguments or its command.
 _CALL_IN_OLD_DIALOGUE = r'[\w.-]+: \{"|(?:[Bb]ash|[Ss]hell|shell_command|exec_command|run_shell_command|apply_patch): '
@@ -106,6 +108,15 @@ def relation_name(relation: str | None) -> str:
     return folded(relation).replace(" ", "_").replace("-", "_") if relation else ""
 
 
+def is_alias(record: Record) -> bool:
+    return isinstance(record, Fact) and relation_name(record.relation) == ALIAS
+
+
+def ends(record: Record) -> list[str]:
+    """The subject and object of a fact that has them."""
+    return [record.subject, record.object or ""] if isinstance(record, Fact) and record.subject else []
+
+
 def turn_key(session: str | None, seq: int) -> str:
     return key("turn", f"{seq}:{session}")
 
@@ -128,7 +139,12 @@ def claim_key(entry: Entry) -> str | None:
     if len(fact.text or "") > _LONGEST_CLAIM:
         return None
     terms = analyze(fact.text or "") if fact.tags or fact.entities or fact.files or fact.ref else entry.terms[1]
-    return key("claim", " ".join(t for t in terms.split() if t not in NEGATIONS and t not in _AUXILIARIES))
+    return key("claim", affirmed(terms))
+
+
+def affirmed(terms: str) -> str:
+    """A sentence's terms without those in which it differs from its denial."""
+    return " ".join(term for term in terms.split() if term not in NEGATIONS and term not in _AUXILIARIES)
 
 
 def keys_of(entry: Entry) -> set[str]:
@@ -164,8 +180,6 @@ def _label_keys(record: Record) -> list[str]:
 
 def _kind_keys(entry: Entry) -> list[str]:
     record = entry.record
-    if record.kind in KNOWLEDGE:
-        return _knowledge_keys(entry)
     match record:
         case Turn():
             keys = [key("session", record.session), turn_key(record.session, record.seq or 0), key("page", record.page)]
@@ -189,7 +203,7 @@ def _kind_keys(entry: Entry) -> list[str]:
         case Summary():
             keys = [key("repeats", id) for each in entry.revisions for id in getattr(each.record, "sources", ())]
             return [DERIVED, *keys] if record.generated else keys
-    return []
+    return _knowledge_keys(entry) if record.kind in KNOWLEDGE else []
 
 
 def _knowledge_keys(entry: Entry) -> list[str]:
@@ -199,10 +213,8 @@ def _knowledge_keys(entry: Entry) -> list[str]:
         keys.append(claim)
     if command := getattr(record, "command", None):
         keys.append(key("command", command))
-    if isinstance(record, Fact) and record.subject:
-        roles = ("entity", "alias") if relation_name(record.relation) == "alias" else ("entity",)
-        keys += [key(role, folded(name or "")) for name in (record.subject, record.object) for role in roles]
-    return keys
+    roles = ("entity", ALIAS) if is_alias(record) else ("entity",)
+    return keys + [key(role, folded(name)) for name in ends(record) for role in roles]
 
 
 def file_path(place: str) -> str:

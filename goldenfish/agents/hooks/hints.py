@@ -107,7 +107,7 @@ class _Hints:
             return
         criteria = workspace.criteria(kind=list(KNOWLEDGE))
         found = recollect(workspace, start, None, criteria, _CANDIDATES, strict=True, respell=False)
-        least = _SURE_SCORE_OF_ONE_LINE if found.asked and found.asked.is_question else _SURE_SCORE
+        least = _SURE_SCORE_OF_ONE_LINE if found.is_question else _SURE_SCORE
         sure = [hit for hit in found.hits if hit.is_sure and hit.score >= least and len(found.terms) >= _SURE_TERMS]
         for hit in sure:
             entry = workspace.everywhere.get(hit.id)

@@ -34,7 +34,7 @@ from goldenfish.protocol.gravel.pages import is_call
 from goldenfish.protocol.gravel.summaries import is_speech
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
-from goldenfish.search.ranking.query import read_query
+from goldenfish.search.ranking.query import Query
 from goldenfish.search.ranking.scoring import search
 from goldenfish.store.inbox import ASKED_BY_USER, Action, Evidence, Proposal
 
@@ -233,7 +233,7 @@ class Question:
         texts = [said.text for role in ("user", "assistant", "tool") for said in self._dialogue if said.role == role]
         hits = []
         for text in texts[:_MOST_SEARCHES]:
-            found = search(catalog, read_query(text, catalog), criteria, _MEMORIES_A_TURN)
+            found = search(catalog, Query(text, catalog), criteria, _MEMORIES_A_TURN)
             hits += sorted(found, key=lambda hit: -hit.score)[:_MEMORIES_A_TURN]
         records = {hit.entry.id: hit.entry.record for hit in sorted(hits, key=lambda hit: -hit.score)}
         return list(records.values())[:_MOST_MEMORIES]

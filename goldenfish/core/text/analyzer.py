@@ -54,16 +54,25 @@ _IRREGULAR = {
     for form in forms[1:]
 }
 
-# Scripts written without spaces. A Han character or a Hangul syllable can be a word alone; a kana or Thai letter not.
-_IDEOGRAPHS = (("\u3005", "\u3007"), ("\u3400", "\u9fff"), ("\uac00", "\ud7a3"), ("\U00020000", "\U0003ffff"))
-_UNSPACED_LETTERS = (("\u0e00", "\u0eff"), ("\u1000", "\u109f"), ("\u1780", "\u17ff"), ("\u3040", "\u31ff"))
+# The scripts that are written without spaces. The last three are Thai and Lao, Burmese, and Khmer.
+_UNSPACED = (
+    ("hiragana", "\u3040", "\u309f"),
+    ("katakana", "\u30a0", "\u31ff"),
+    ("kanji", "\u3005", "\u3007"),
+    ("kanji", "\u3400", "\u9fff"),
+    ("kanji", "\U00020000", "\U0003ffff"),
+    ("hangul", "\uac00", "\ud7a3"),
+    ("other", "\u0e00", "\u0eff"),
+    ("other", "\u1000", "\u109f"),
+    ("other", "\u1780", "\u17ff"),
+)
 
 # Symbols from here on are pictographs, such as ✅ and 🐟. Those before it are box-drawing and technical signs.
 _FIRST_PICTOGRAPH = "\u2600"
 _REPLACEMENT_CHARACTER = "\ufffd"
 
 # Punctuation that can belong to a word: read_block, don't, C++, C#.
-_JOINERS = "_'+#"
+_JOINERS = "_'’+#"
 _CHUNK_BYTES = bytes(b if b > 127 or chr(b).isalnum() or chr(b) in _JOINERS else 32 for b in range(256))
 
 # A term, where it starts and ends, and whether it is a stop word.
@@ -71,8 +80,9 @@ _Token = tuple[str, int, int, bool]
 
 
 def analyze(text: str) -> str:
-    """Return the terms of a text in order, joined by single spaces."""
-    return " ".join(filter(None, map(_TERMS.__getitem__, _blanked(text).split()))) or " ".join(_symbols(text))
+    """Return the terms of a text in order, joined by single spaces. One with no word, such as `:-)`, gives itself."""
+    terms = " ".join(filter(None, map(_TERMS.__getitem__, _blanked(text).split())))
+    return terms or " ".join(run[:MAX_TERM_LENGTH] for run in text.split() if run.isprintable())
 
 
 def analyze_query(text: str) -> list[str]:
@@ -92,6 +102,22 @@ def stems(words: Iterable[str]) -> set[str]:
     return set(map(_term, words))
 
 
+def words_in(line: str) -> Iterator[tuple[str, str]]:
+    """Yield each word with its script. Where there are no spaces, a word is a run of one script."""
+    for script, run in groupby(normalize("NFKC", line), lambda each: "spaced" if each in _JOINERS else script_of(each)):
+        if script and (word := "".join(run).strip("'’_")):
+            yield word, script
+
+
+@cache
+def script_of(character: str) -> str:
+    """Name the script of a letter, a mark or a number, which is "spaced" for Latin and its like. All else has none."""
+    is_variation_selector = "\ufe00" <= character <= "\ufe0f" or character >= "\U000e0100"
+    if category(character)[0] not in "LMN" or is_variation_selector:
+        return ""
+    return next((script for script, first, last in _UNSPACED if first <= character <= last), "spaced")
+
+
 def spans(text: str, wanted: set[str]) -> list[tuple[int, int]]:
     """Return the sorted, merged ranges of `text` whose terms are in `wanted`."""
     found: list[tuple[int, int]] = []
@@ -105,12 +131,8 @@ def spans(text: str, wanted: set[str]) -> list[tuple[int, int]]:
                 if term in wanted
             ]
         offset += len(chunk) + 1
-    return _merged(found)
-
-
-def _merged(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
     merged: list[tuple[int, int]] = []
-    for start, end in sorted(ranges):
+    for start, end in sorted(found):
         if merged and start <= merged[-1][1]:
             merged[-1] = (merged[-1][0], max(end, merged[-1][1]))
         else:
@@ -121,11 +143,6 @@ def _merged(ranges: list[tuple[int, int]]) -> list[tuple[int, int]]:
 def _blanked(text: str) -> bytes:
     """Put a space for each ASCII separator and lone surrogate, so that every character keeps its place."""
     return text.encode(errors="replace").translate(_CHUNK_BYTES)
-
-
-def _symbols(text: str) -> list[str]:
-    """Return the terms of a text with no word in it, such as `:-)`."""
-    return [run[:MAX_TERM_LENGTH] for run in text.split() if run.isprintable()]
 
 
 def _original_offsets(chunk: str) -> list[int]:
@@ -156,25 +173,16 @@ class _Shapes(dict[int, str]):
 
 
 def _shape_of(character: str) -> str:
-    if character in _JOINERS + "’":
+    if character in _JOINERS:
         return character.replace("’", "'")
     kind = category(character)
     if kind == "So" and character >= _FIRST_PICTOGRAPH and character != _REPLACEMENT_CHARACTER:
         return "*"
-    is_variation_selector = "\ufe00" <= character <= "\ufe0f" or character >= "\U000e0100"
-    if kind[0] not in "LMN" or is_variation_selector:  # neither a letter, a mark nor a number
-        return " "
-    if _is_within(_IDEOGRAPHS, character):
-        return "I"
-    if _is_within(_UNSPACED_LETTERS, character):
-        return "k"
-    if kind[0] == "N":
-        return "0"
-    return "A" if kind == "Lu" else "a"
-
-
-def _is_within(ranges: tuple[tuple[str, str], ...], character: str) -> bool:
-    return any(first <= character <= last for first, last in ranges)
+    script = script_of(character)
+    if script == "spaced":
+        return {"Nd": "0", "Nl": "0", "No": "0", "Lu": "A"}.get(kind, "a")
+    # A Han character or a Hangul syllable can be a word alone, and a kana or a Thai letter cannot.
+    return {"": " ", "kanji": "I", "hangul": "I"}.get(script, "k")
 
 
 _SHAPES = _Shapes()

@@ -11,13 +11,12 @@ from math import inf
 from unicodedata import normalize
 
 from goldenfish.core.records.kinds import Fact, Record, folded, with_parents
-from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Value
-from goldenfish.protocol.castle.entities import names_of
-from goldenfish.protocol.workspace import Workspace
+from goldenfish.core.text.analyzer import analyze, script_of
+from goldenfish.protocol.workspace import Workspace, until_changed
 from goldenfish.search.entry import Entry, is_valid, why_invalid
-from goldenfish.search.keys import NEGATIONS, claim_key, key, relation_name, triple_key
+from goldenfish.search.keys import NEGATIONS, affirmed, claim_key, key, relation_name, triple_key
 
 
 def _set(words: str) -> frozenset[str]:
@@ -108,7 +107,6 @@ _LONGEST_SENTENCE = 200
 _VALUE_SIGNS = (*"0123456789:=はが曜", "day", " is ", " are ", " be ", " equals ")
 # These join the parts of a value: 3.11, 1,000, 09:30, eu-west-1, Asia/Tokyo, don't.
 _JOINERS = ".,:-_/'"
-_FIRST_KANA, _FIRST_KATAKANA, _LAST_KANA = "\u3041", "\u30a1", "\u30ff"
 
 
 class Setting(Value):
@@ -167,7 +165,7 @@ def _with_another_value(workspace: Workspace, fact: Fact) -> Iterator[Entry]:
     if not setting:
         return
     conflicts, values = [], {(setting.amount, setting.unit)}
-    for claim in _claims_like(workspace, setting):
+    for claim in _claims_like(workspace, _claim_in(setting.before), _claim_in(setting.after)):
         for other in _claiming(workspace, claim, fact):
             theirs = setting_in(getattr(other.record, "text", None) or "")
             if theirs and setting.contradicts(theirs) and not why_invalid(other.record, workspace.now):
@@ -177,24 +175,19 @@ def _with_another_value(workspace: Workspace, fact: Fact) -> Iterator[Entry]:
         yield from conflicts
 
 
-def _claims_like(workspace: Workspace, setting: Setting) -> list[str]:
-    """List the stored claims that start and end as this sentence does. They lie side by side in the index."""
-    remembered: dict[object, list[str]] = workspace.stored.remembered
-    if setting.frame not in remembered:
-        ending = _claim_of(setting.after).removeprefix(key("claim", ""))
-        most_spaces = _MOST_TERMS_A_VALUE + ending.count(" ")
-        claims = []
-        for article in ("", "the ", "our "):
-            start = _claim_of(article + setting.before) + " "
-            found = workspace.stored.own.ask(lambda reader: reader.keys_starting(start))  # noqa: B023
-            claims += [each for each in found if each.endswith(ending) and each.count(" ", len(start)) <= most_spaces]
-        remembered[setting.frame] = claims if len(claims) <= _MOST_CLAIMS else []
-    return remembered[setting.frame]
+@until_changed
+def _claims_like(workspace: Workspace, opening: str, ending: str) -> list[str]:
+    """List the stored claims that start and end so. They lie side by side in the index."""
+    most_spaces, claims = _MOST_TERMS_A_VALUE + ending.count(" "), []
+    for article in ("", "the ", "our "):
+        start = key("claim", f"{article}{opening}".strip()) + " "
+        found = workspace.stored.own.ask(lambda reader: reader.keys_starting(start))  # noqa: B023
+        claims += [each for each in found if each.endswith(ending) and each.count(" ", len(start)) <= most_spaces]
+    return claims if len(claims) <= _MOST_CLAIMS else []
 
 
-def _claim_of(text: str) -> str:
-    has_words = any(map(str.isalnum, text))
-    return claim_key(Entry([Revision.of(Fact(id="probe", text=text if has_words else ""))])) or ""
+def _claim_in(text: str) -> str:
+    return affirmed(analyze(text)) if any(map(str.isalnum, text)) else ""
 
 
 def _claiming(workspace: Workspace, claim: str | None, fact: Fact) -> Iterator[Entry]:
@@ -207,20 +200,15 @@ def _claiming(workspace: Workspace, claim: str | None, fact: Fact) -> Iterator[E
         yield from (entry for entry in filed.get(place, ()) if entry.id != fact.id)
 
 
+@until_changed
 def _filed_by_scope(workspace: Workspace, claim: str) -> dict[tuple[str, str], list[Entry]]:
-    """File the facts with a claim under `("in", their scope)`, and under `("below", scope)` for each scope above.
-
-    The result is remembered, since a listing asks for it once for every fact.
-    """
-    remembered: dict[object, dict[tuple[str, str], list[Entry]]] = workspace.stored.remembered
-    if claim not in remembered:
-        filed: dict[tuple[str, str], list[Entry]] = {}
-        for entry in workspace.stored.having(claim):
-            filed.setdefault(("in", entry.record.scope or ""), []).append(entry)
-            for scope in _above(entry.record):
-                filed.setdefault(("below", scope), []).append(entry)
-        remembered[claim] = filed
-    return remembered[claim]
+    """File the facts with a claim under `("in", their scope)`, and under `("below", scope)` for each scope above."""
+    filed: dict[tuple[str, str], list[Entry]] = {}
+    for entry in workspace.stored.having(claim):
+        filed.setdefault(("in", entry.record.scope or ""), []).append(entry)
+        for scope in _above(entry.record):
+            filed.setdefault(("below", scope), []).append(entry)
+    return filed
 
 
 def _above(record: Record) -> list[str]:
@@ -228,12 +216,10 @@ def _above(record: Record) -> list[str]:
     return [*with_parents(record.scope)[1:], ""] if record.scope else []
 
 
+@until_changed
 def _names(workspace: Workspace, name: str | None) -> list[str]:
     """Return an entity's name with all of its aliases."""
-    remembered: dict[object, list[str]] = workspace.stored.remembered
-    if ("names", name) not in remembered:
-        remembered["names", name] = names_of(workspace.stored, name or "", lambda each: is_valid(each, workspace.now))
-    return remembered["names", name]
+    return workspace.stored.names_of(name or "", lambda each: is_valid(each, workspace.now))
 
 
 def _is_negated(entry: Entry) -> bool:
@@ -277,22 +263,13 @@ def _word_spans(sentence: str) -> Iterator[tuple[int, int]]:
 
 def _script(sentence: str, at: int) -> str:
     character = sentence[at]
-    if character in ":=#%" + _JOINERS:
-        is_inside = _is_latin(sentence[at - 1 : at]) and _is_latin(sentence[at + 1 : at + 2])
-        if is_inside and character in _JOINERS:
-            return "latin"
-        return character if character in ":=#%" else ""
-    if not character.isalnum():
-        return ""
-    if character < _FIRST_KANA:
-        return "latin"
-    if character > _LAST_KANA:
-        return "han"
-    return "hiragana" if character < _FIRST_KATAKANA else "katakana"
+    if character in _JOINERS and _is_latin(sentence[at - 1 : at]) and _is_latin(sentence[at + 1 : at + 2]):
+        return "spaced"
+    return character if character in ":=#%" else script_of(character)
 
 
 def _is_latin(character: str) -> bool:
-    return character.isalnum() and character < _FIRST_KANA
+    return character.isalnum() and script_of(character) == "spaced"
 
 
 def _rules_out(word: str) -> bool:

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from goldenfish.core.records.kinds import OUTDATED
 from goldenfish.core.records.time import seconds
-from goldenfish.protocol.priors import reports_on
+from goldenfish.protocol.priors import Reports, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, why_invalid
 from goldenfish.search.origin import with_store
@@ -38,13 +38,11 @@ def has_vanished(workspace: Workspace, entry: Entry) -> bool:
     """Tell whether an import has found a record gone from its file, and nobody has reported since that it worked."""
     if VANISHED not in entry.record.imported:
         return False
-    reports = reports_on(workspace.catalog, [entry.id]).get(entry.id)
-    if not reports or not reports.confirmed_at:
-        return True
+    reports = reports_on(workspace.catalog, [entry.id]).get(entry.id, Reports())
     history = [revision.record for revision in entry.revisions]
     last_seen = max((each.rev for each in history if VANISHED not in each.imported), default=0)
     since = min((seconds(each.updated_at) for each in history if each.rev > last_seen), default=0.0)
-    return max(reports.confirmed_at) < since
+    return not reports.worked or reports.confirmed_at < since
 
 
 def _has_changed_code(workspace: Workspace, entry: Entry) -> bool:

@@ -54,7 +54,7 @@ class Inbox:
         reports = reports_on(workspace.stored, (proposal.id for proposal in proposals))
         for proposal in proposals:
             told_at = histories[proposal.id].last_at if proposal.id in histories else 0
-            last_used = max([told_at, *(reports[proposal.id].confirmed_at if proposal.id in reports else [])])
+            last_used = max(told_at, reports[proposal.id].confirmed_at if proposal.id in reports else 0)
             end = workspace.time - timedelta(seconds=workspace.now - last_used) + _LIFETIME
             if (end - _LEAST_RENEWAL).timestamp() > seconds(proposal.expires_at):
                 proposal.expires_at = stamp(end)

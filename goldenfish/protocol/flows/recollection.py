@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from copy import copy
 from datetime import timedelta
 from itertools import islice
 
@@ -12,7 +13,6 @@ from goldenfish.core.records.kinds import Record, folded
 from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.text.analyzer import analyze_query
-from goldenfish.protocol.castle.entities import ends, is_alias, mentioning
 from goldenfish.protocol.castle.flags import conflicts_of
 from goldenfish.protocol.hits import Hit, Recollection, hit_from
 from goldenfish.protocol.priors import priors, reports_on
@@ -20,8 +20,8 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
-from goldenfish.search.keys import Selection
-from goldenfish.search.ranking.query import Query, read_query
+from goldenfish.search.keys import Selection, ends, is_alias
+from goldenfish.search.ranking.query import Query
 from goldenfish.search.ranking.scoring import repeats, search
 from goldenfish.search.ranking.signals import Scored, crowd_score, is_sure, match
 from goldenfish.store.folder import cache_for
@@ -54,10 +54,11 @@ def recollect(
 
     Unless `strict` is set, filters that leave nothing are relaxed, and the hits are flagged `broadened`.
     """
-    query = read_query(text, workspace.everywhere, also=also, respell=respell) if text else None
-    if query:
-        for word, term in query.corrections.items():
-            workspace.warn(f"no memory has {word!r}, so a near spelling ({term}) was sought too")
+    query = Query(text, workspace.everywhere, respell=respell) if text else None
+    if query and also:
+        query.add_wordings([Query(each, workspace.everywhere) for each in also])
+    for word, term in query.corrections.items() if query else ():
+        workspace.warn(f"no memory has {word!r}, so a near spelling ({term}) was sought too")
 
     for tried in [criteria] if strict else _ever_looser(criteria):
         found, terms = _find(workspace, query, log, tried, limit)
@@ -87,7 +88,9 @@ def recollect(
         sure=bool(hits) and hits[0].is_sure,
         unknown=query.unknown if query else [],
         terms=terms,
-        asked=query,
+        synonyms={term: weight for each in query.synonyms.values() for term, weight in each.items()} if query else {},
+        intent=query.intent if query else "",
+        is_question=bool(query and query.is_question),
         is_for_error=log is not None,
     )
 
@@ -163,7 +166,7 @@ def _follow_entities(catalog: Catalog, query: Query, criteria: Criteria, found: 
         links = _best_links(hits.values(), named, aliases=over_aliases)
         for link, far_end in links:
             lent = share * link.score
-            beyond = [entry.id for entry in mentioning(catalog, [far_end]) if entry.id != link.entry.id]
+            beyond = [entry.id for entry in catalog.mentioning([far_end]) if entry.id != link.entry.id]
             for entry in criteria.among(catalog, beyond, to_search=True):
                 leads_back = not named.isdisjoint(map(folded, ends(entry.record)))
                 if over_aliases or not leads_back:
@@ -197,7 +200,9 @@ def _best_first(workspace: Workspace, found: list[Scored], criteria: Criteria, l
             continue
         contradicting = criteria.among(workspace.everywhere, [each.id for each in conflicts_of(workspace, hit.entry)])
         for entry in sorted([hit.entry, *contradicting], key=_precedence, reverse=True):
-            chosen.setdefault(entry.id, hit.for_entry(entry))
+            if entry.id not in chosen:
+                chosen[entry.id] = copy(hit)
+                chosen[entry.id].entry = entry
     return list(chosen.values())[:limit]
 
 

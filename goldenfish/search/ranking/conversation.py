@@ -10,7 +10,7 @@ from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.keys import FROM_A_TOOL, Selection, key, turn_key
 from goldenfish.search.ranking.query import Query
-from goldenfish.search.ranking.signals import Scored, coverage, match
+from goldenfish.search.ranking.signals import Scored, best_of, coverage, match
 
 # A turn's session, and its number within that session.
 Place = tuple[str, int]
@@ -74,7 +74,7 @@ def _role(hit: Scored) -> str | None:
 def _places_beside_the_best(catalog: Catalog, hits: Iterable[Scored]) -> set[Place]:
     has_tools = catalog.count(Selection(having=[[FROM_A_TOOL]]))
     count, reach = (_LENDERS_AMONG_TOOLS, _REACH_AMONG_TOOLS) if has_tools else (_LENDERS, _REACH)
-    best = filter(None, map(_place, sorted(hits, key=lambda hit: -hit.score)[:count]))
+    best = filter(None, map(_place, best_of(hits, count)))
     return {(session, seq + distance) for session, seq in best for distance in reach}
 
 

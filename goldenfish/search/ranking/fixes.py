@@ -15,7 +15,7 @@ from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import key, role_of
 from goldenfish.search.ranking import signals
-from goldenfish.search.ranking.query import Query, read_query
+from goldenfish.search.ranking.query import Query
 from goldenfish.search.ranking.scoring import candidates
 from goldenfish.search.ranking.signals import Scored
 
@@ -80,9 +80,9 @@ def known_fixes(
     if not log.failures:
         return [], set()
     words = search_text(log)
-    searches = [read_query(words, catalog)]
+    searches = [Query(words, catalog)]
     if query:  # where very many fixes match the log, those that the query asks for must be among the candidates
-        searches.insert(0, read_query(f"{query.first_line}\n{words}", catalog))
+        searches.insert(0, Query(f"{query.first_line}\n{words}", catalog))
     fixes = criteria.selection([key("kind", "fix")])
     effort = _HOOK_EFFORT if has_deadline else _EFFORT
     count, most_read = (max(limit, least) for least in effort)
@@ -105,7 +105,7 @@ def mentions(catalog: Catalog, output: str, criteria: Criteria) -> list[Scored]:
     if log.rank not in ("diagnosis", "complaint") and not (log.failures and log.is_brief):
         return []
     count, most_read = _EFFORT
-    entries = candidates(catalog, read_query(search_text(log), catalog), criteria, selection, count)
+    entries = candidates(catalog, Query(search_text(log), catalog), criteria, selection, count)
     entries = [entry for entry in entries if not getattr(entry.record, "error", None)]  # `known_fixes` judges those
     texts = {entry.id: entry.record.body_text() for entry in entries}
     logs = [entry.id for entry in entries if _may_be_a_log(entry.record)]

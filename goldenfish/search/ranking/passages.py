@@ -14,7 +14,6 @@ from string import ascii_letters, digits
 
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.analyzer import analyze
-from goldenfish.search.ranking.query import Query
 
 # What a part's first block is worth, where holding all the query's terms adds 1. A reader came for the solution or
 # the steps, whether or not the query's words are in them.
@@ -35,7 +34,6 @@ _VERDICT = 1.0
 _PART_REACH, _REACH_AFTER, _REACH_BEFORE = 400, 110, 70
 # What terms count for in a code block. Examples repeat a topic's words, and the prose beside them explains it.
 _IN_CODE = 0.6
-_SYNONYM = 0.5
 # The source of a diagram is long, and hard to read as text.
 _DIAGRAM = 0.3
 # What a block gains for looking like the answer to what is asked.
@@ -137,12 +135,8 @@ class Source:
         return max(shown, key=lambda each: (each.part != "error", each.worth)).text if shown else ""
 
 
-def fill_page(sources: list[Source], query: Query | None, room: float) -> None:
-    """Choose the best blocks of all the hits, in about `room` characters."""
-    weights, intent = {}, ""
-    if query:
-        synonyms = {term: _SYNONYM * weight for each in query.synonyms.values() for term, weight in each.items()}
-        weights, intent = synonyms | query.weights, query.intent
+def fill_page(sources: list[Source], room: float, weights: dict[str, float], intent: str) -> None:
+    """Choose the best blocks of all the hits for a query's terms and intent, in about `room` characters."""
     for source in sources:
         source.weigh(weights, intent)
     blocks = [

@@ -1,20 +1,19 @@
 """Reading a query: which terms to ask the index for, and what each is worth. No query is a syntax error."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
+from copy import copy
 from itertools import groupby, pairwise
 from math import log
 from string import ascii_letters
 
-from goldenfish.core.records.values import Value
-from goldenfish.core.text.analyzer import analyze, analyze_query
+from goldenfish.core.text.analyzer import analyze, analyze_query, words_in
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.keys import Selection
 from goldenfish.search.ranking.wording import (
+    ACROSS_SCRIPTS,
     LONGEST_SIMPLE_WORD,
-    Spelling,
     corrections_for,
-    default_weight,
     intent_of,
     is_everyday,
     is_framing,
@@ -22,7 +21,6 @@ from goldenfish.search.ranking.wording import (
     known_spellings,
     synonyms_of,
     term_weights,
-    words_in,
 )
 
 # More terms than this found no more duplicates of a bug, and cost time.
@@ -53,157 +51,118 @@ _SHORTEST_WITHOUT_VOWEL = 3
 # The record that matches a word's pairs best nearly always has the word, if any has. Only otherwise are more read.
 _RECORDS_READ = (1, 40)
 
+_Weights = dict[str, float]
 
-class Query(Value):
-    """A query as the two stages of a search need it. `mean_length` is that of the store's records, in terms."""
 
-    text: str
-    first_line: str
-    # Whether it is short enough to have been typed.
-    is_question: bool
-    # What it asks for: `how` a thing is done, `why` it is so, what the user `said`, some `work`, or else "".
-    intent: str
-    # For the first stage, which applies idf itself.
-    boosts: dict[str, float]
-    # Boost times idf. They sum to 1, so a score means much the same for any query.
-    weights: dict[str, float]
-    # Terms that stand side by side: their worth, their text, and those of the two that have a weight.
-    pairs: list[tuple[float, str, set[str]]]
-    # For a term, the weights of the stored terms that mean much the same.
-    synonyms: dict[str, dict[str, float]]
-    # From a mistyped word to the stored term that was searched for in its place.
-    corrections: dict[str, str]
-    mean_length: float
-    terms_in_store: float
-    spellings: list[Spelling]
-    # The topics that no record holds, as they were typed, and how much the lack of the gravest word matters.
-    unknown: list[str]
-    gravest_unknown: float
-    # Each term's share of what the query is about. The shares fall short of 1 by what the unknown words have.
-    topic: dict[str, float]
-    word_count: float
+class Query:
+    """A query as the two stages of a search need it. With `respell`, unknown words are also tried as typos."""
+
     # Where it was put in several ways, each of them.
     wordings: Sequence["Query"] = ()
 
+    def __init__(self, text: str, catalog: Catalog, *, respell: bool = False) -> None:
+        self.text, self.first_line = text, text.lstrip().partition("\n")[0]
+        # Whether it is short enough to have been typed.
+        self.is_question = len(text) <= _LONGEST_QUESTION and self.first_line.strip() == text.strip()
+        self.intent = intent_of(self.first_line) if self.is_question else "work"
+        # The number of records in the store, and of terms in one.
+        self.size, self.mean_length = catalog.size_and_mean_length()
 
-def read_query(text: str, catalog: Catalog, *, also: Sequence[str] = (), respell: bool = False) -> Query:
-    """Choose a query's weightiest terms. `also` has other wordings, and `respell` tries unknown words as typos."""
-    query = _read_wording(text, catalog, respell)
-    if not also:
-        return query
-    wordings = [Query(**vars(query)), *(_read_wording(each, catalog, respell=False) for each in also)]
-    # Each wording has an equal say, so a term that several have counts for more. Fusing their rankings did worse.
-    weights: dict[str, float] = {}
-    boosts: dict[str, float] = {}
-    for each in wordings:
-        weights |= {term: weights.get(term, 0.0) + share for term, share in _shares(each.weights).items()}
-        boosts |= {term: boosts.get(term, 0.0) + share for term, share in _shares(each.boosts).items()}
-    query.weights = _shares(_weightiest(weights))
-    query.boosts = {term: boosts[term] for term in query.weights}
-    query.pairs = [(worth / len(wordings), pair, needs) for each in wordings for worth, pair, needs in each.pairs]
-    query.synonyms, query.wordings = {}, wordings
-    return query
+        # The start is read word by word, so it does not end in the middle of a Latin word.
+        opening = text if len(text) <= _OPENING else text[:_OPENING].rstrip(ascii_letters)
+        # In a pasted report, the identifiers are the best evidence. Duplicate bugs are found less if they are damped.
+        worded = opening if self.is_question or not opening.isascii() else ""
+        by_form = term_weights(worded)
+        if self.intent == "said":  # "what did the user say about X" is about X alone
+            by_form |= dict.fromkeys(analyze("user agent say tell ask").split(), _ONLY_FRAMING)
+        typed = _boosts(text, self.first_line, by_form)
+        frequencies = catalog.frequencies(typed)
+        unknown = _unknown_words(opening, frequencies, catalog)
 
+        self.spellings = known_spellings(worded, catalog)
+        guesses: _Weights = {}
+        for word, terms in self.spellings:
+            guesses |= _scaled(terms, _OTHER_SPELLING * _HEADLINE_BOOST)
+            if unknown.pop(word, None):  # a word that the store spells otherwise is not unknown
+                typed = _scaled(terms, _HEADLINE_BOOST) | typed
+        # The topics that no record holds, as they were typed, and how much the lack of the gravest word matters.
+        self.unknown = [word for word, gravity in unknown.items() if gravity > _EVERYDAY_LACK]
+        self.gravest_unknown = max(unknown.values(), default=0.0)
+        # From a mistyped word to the stored term that is searched for in its place.
+        self.corrections = corrections_for(text, self.unknown, frequencies, catalog) if respell else {}
+        boosts = dict.fromkeys(self.corrections.values(), _RESPELLED * _HEADLINE_BOOST) | guesses | typed
 
-def _read_wording(text: str, catalog: Catalog, respell: bool) -> Query:
-    first_line = text.lstrip().partition("\n")[0]
-    # The start is read word by word, so it does not end in the middle of a Latin word.
-    opening = text if len(text) <= _OPENING else text[:_OPENING].rstrip(ascii_letters)
-    is_question = len(text) <= _LONGEST_QUESTION and first_line.strip() == text.strip()
-    # In a pasted report, the identifiers are the best evidence. Duplicate bugs are found less often if they are damped.
-    is_worded = is_question or not opening.isascii()
-    by_form = term_weights(opening) if is_worded else {}
-    intent = intent_of(first_line) if is_question else "work"
-    if intent == "said":  # "what did the user say about X" is about X alone
-        by_form |= dict.fromkeys(analyze("user agent say tell ask").split(), _ONLY_FRAMING)
-    typed = _boosts(text, first_line, by_form)
-    frequencies = catalog.frequencies(typed)
-    unknown = _unknown_words(opening, frequencies, catalog)
-    spellings = known_spellings(opening, catalog) if is_worded else []
-    corrections = corrections_for(text, catalog) if respell and unknown else {}
-    for word, _ in spellings:
-        corrections.pop(word.lower(), None)
-    # These terms were not typed, but may be what was meant.
-    guesses = dict.fromkeys(corrections.values(), _RESPELLED * _HEADLINE_BOOST)
-    for word, terms in spellings:
-        guesses |= _scaled(terms, _OTHER_SPELLING * _HEADLINE_BOOST)
-        if unknown.pop(word, None):  # a word that the store spells otherwise is not unknown
-            typed = _scaled(terms, _HEADLINE_BOOST) | typed
-    boosts = guesses | typed
-    frequencies |= catalog.frequencies(boosts.keys() - frequencies.keys())
-    size, mean_length = catalog.size_and_mean_length()
-    worth = {term: boost * _idf(frequencies[term], size) for term, boost in boosts.items() if frequencies[term]}
-    weights = _shares(_weightiest(worth))
-    # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
-    # Nor are the pairs of characters that a short unknown word happens to share with others.
-    short = (word for word in unknown if not word.isascii() and len(word) <= LONGEST_SIMPLE_WORD)
-    evidence = typed.keys() - {term for word in short for term in analyze_query(word)}
-    topical = (term for term in weights if term in evidence and not is_grammar(term))
-    topic = {term: worth[term] * (_EVERYDAY if is_everyday(term) else 1) for term in topical}
-    lacking = sum(unknown.values()) * _HEADLINE_BOOST * _idf(1, size)
-    return Query(
-        text=text,
-        first_line=first_line,
-        is_question=is_question,
-        intent=intent,
-        boosts={term: boosts[term] for term in weights},
-        weights=weights,
-        synonyms=_synonyms(typed, worth, size, catalog) if is_question else {},
-        pairs=_adjacent_pairs(analyze(text).split(), weights),
-        corrections=corrections,
-        mean_length=mean_length,
-        terms_in_store=size * mean_length,
-        spellings=spellings,
-        unknown=[word for word, gravity in unknown.items() if gravity > _EVERYDAY_LACK],
-        gravest_unknown=max(unknown.values(), default=0.0),
-        topic=_shares(topic, lacking) if topic or unknown else weights,
-        word_count=sum(by_form.get(term, 1) for term in topic) + len(unknown),
-    )
+        frequencies |= catalog.frequencies(boosts.keys() - frequencies.keys())
+        worth = {term: boost * self._idf(frequencies[term]) for term, boost in boosts.items() if frequencies[term]}
+        # Boost times idf. They sum to 1, so a score means much the same for any query.
+        self.weights = _shares(_weightiest(worth))
+        # For the first stage, which applies idf itself.
+        self.boosts = {term: boosts[term] for term in self.weights}
+        # Terms that stand side by side: their worth, their text, and those of the two that have a weight.
+        self.pairs = _adjacent_pairs(analyze(text).split(), self.weights)
+        # For a term, the weights of the stored terms that mean much the same.
+        self.synonyms = self._synonyms(typed, worth, catalog) if self.is_question and worth else {}
 
+        # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
+        topical = (term for term in self.weights if term in typed and not is_grammar(term))
+        topic = {term: worth[term] * (_EVERYDAY if is_everyday(term) else 1) for term in topical}
+        lacking = sum(unknown.values()) * _HEADLINE_BOOST * self._idf(1)
+        # Each term's share of what the query is about. The shares fall short of 1 by what the unknown words have.
+        self.topic = _shares(topic, lacking) if topic or unknown else self.weights
+        self.word_count = sum(by_form.get(term, 1) for term in topic) + len(unknown)
 
-def _synonyms(
-    boosts: dict[str, float], worth: dict[str, float], size: int, catalog: Catalog
-) -> dict[str, dict[str, float]]:
-    """A synonym is weighed as if it had been typed, but never above the word that was."""
-    total, found = sum(worth.values()), {}
-    for term, boost in boosts.items():
-        counts = catalog.frequencies(synonyms_of(term) - boosts.keys())
-        most = worth.get(term, _UNKNOWN_WORDS_SHARE * total)
-        if stored := {other: min(most, boost * _idf(n, size)) / total for other, n in counts.items() if n and total}:
-            found[term] = stored
-    return found
+    def add_wordings(self, others: list["Query"]) -> None:
+        """Give each wording an equal say, so a term that several have counts for more. Fusing rankings did worse."""
+        self.wordings = wordings = [copy(self), *others]
+        weights: _Weights = defaultdict(float)
+        boosts: _Weights = defaultdict(float)
+        for each in wordings:
+            for term, share in _shares(each.boosts).items():
+                weights[term] += each.weights[term]
+                boosts[term] += share
+        self.weights = _shares(_weightiest(weights))
+        self.boosts = {term: boosts[term] for term in self.weights}
+        self.pairs = [(worth / len(wordings), pair, needs) for each in wordings for worth, pair, needs in each.pairs]
+        self.synonyms = {}
+
+    def _synonyms(self, boosts: _Weights, worth: _Weights, catalog: Catalog) -> dict[str, _Weights]:
+        """A synonym is weighed as if it had been typed, but never above the word that was."""
+        total, found = sum(worth.values()), {}
+        for term, boost in boosts.items():
+            counts = catalog.frequencies(synonyms_of(term) - boosts.keys())
+            most = worth.get(term, _UNKNOWN_WORDS_SHARE * total)
+            found[term] = {other: min(most, boost * self._idf(n)) / total for other, n in counts.items() if n}
+        return found
+
+    def _idf(self, frequency: int) -> float:
+        """Measure a term's rarity. Unlike Okapi's formula, this is positive even in a store of one record."""
+        return log(1 + (max(self.size - frequency, 0) + 0.5) / (frequency + 0.5))
 
 
-def _weightiest(worth: dict[str, float]) -> dict[str, float]:
+def _weightiest(worth: _Weights) -> _Weights:
     return {term: worth[term] for term in sorted(worth, key=worth.__getitem__, reverse=True)[:MOST_TERMS]}
 
 
-def _scaled(weights: dict[str, float], factor: float) -> dict[str, float]:
+def _scaled(weights: _Weights, factor: float) -> _Weights:
     return {term: weight * factor for term, weight in weights.items()}
 
 
-def _boosts(text: str, first_line: str, by_form: dict[str, float]) -> dict[str, float]:
+def _boosts(text: str, first_line: str, by_form: _Weights) -> _Weights:
     """A term counts for a little more each time that it is repeated, and for much more in the first line."""
     headline = set(analyze_query(first_line))
-    return {
-        term: (by_form.get(term) or default_weight(term))
-        * (1 + log(n) / 2)
-        * (_HEADLINE_BOOST if term in headline else 1)
-        for term, n in Counter(analyze_query(text)).items()
-    }
+    boosts = {}
+    for term, count in Counter(analyze_query(text)).items():
+        weight = by_form.get(term) or (ACROSS_SCRIPTS if is_grammar(term) else 1)
+        boosts[term] = weight * (1 + log(count) / 2) * (_HEADLINE_BOOST if term in headline else 1)
+    return boosts
 
 
-def _shares(worth: dict[str, float], lacking: float = 0.0) -> dict[str, float]:
+def _shares(worth: _Weights, lacking: float = 0.0) -> _Weights:
     total = sum(worth.values()) + lacking
     return {term: value / total for term, value in worth.items()}
 
 
-def _idf(frequency: int, size: int) -> float:
-    """Measure a term's rarity. Unlike Okapi's formula, this is positive even in a store of one record."""
-    return log(1 + (max(size - frequency, 0) + 0.5) / (frequency + 0.5))
-
-
-def _adjacent_pairs(terms: list[str], weights: dict[str, float]) -> list[tuple[float, str, set[str]]]:
+def _adjacent_pairs(terms: list[str], weights: _Weights) -> list[tuple[float, str, set[str]]]:
     pairs = []
     for first, second in dict.fromkeys(pairwise(terms)):
         if first in weights or second in weights:
@@ -213,7 +172,7 @@ def _adjacent_pairs(terms: list[str], weights: dict[str, float]) -> list[tuple[f
     return sorted(pairs, key=lambda pair: pair[0], reverse=True)[:_MOST_PAIRS]
 
 
-def _unknown_words(text: str, frequencies: dict[str, int], catalog: Catalog) -> dict[str, float]:
+def _unknown_words(text: str, frequencies: dict[str, int], catalog: Catalog) -> _Weights:
     """Give each unknown word as it was typed, with its gravity. `frequencies` has the terms that were sought."""
     if text.isascii() and all(frequencies.values()):
         return {}

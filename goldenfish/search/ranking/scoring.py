@@ -19,7 +19,7 @@ from goldenfish.search.entry import Entry, title_and_parts
 from goldenfish.search.keys import Selection, key
 from goldenfish.search.ranking.conversation import in_conversation
 from goldenfish.search.ranking.query import MOST_TERMS, Query
-from goldenfish.search.ranking.signals import Scored, coverage, match, read_closely
+from goldenfish.search.ranking.signals import Scored, best_of, coverage, match, read_closely
 
 # A long query costs more for each candidate, and the first stage already orders its candidates well.
 _CANDIDATES_SHORT, _CANDIDATES_LONG = 50, 40
@@ -56,7 +56,6 @@ _GIVES_NO_REASON = 0.8
 _STUB, _STUB_BYTES = 0.4, 120
 # Examples repeat a topic's words, and the prose beside them explains it.
 _ALL_CODE = 0.15
-_TABLE_OF_CONTENTS = 0.6
 # An agent announces most calls, and a user who only asks gives no answer. For each: how such a turn is told, the most
 # characters that it has, and its factor.
 _EMPTY_TALK = {
@@ -111,7 +110,7 @@ def search(
     entries = candidates(catalog, query, criteria, selection, max(limit, count))
     hits = {entry.id: hit for entry in entries if (hit := match(query, entry)).parts}
     if query.is_question:  # pasted text is matched by a record as a whole
-        for hit in _best(hits.values(), max(_READ_CLOSELY, 2 * limit)):
+        for hit in best_of(hits.values(), max(_READ_CLOSELY, 2 * limit)):
             read_closely(query, hit)
     if similar:
         ranked = sorted(similar, key=similar.__getitem__, reverse=True)
@@ -121,17 +120,13 @@ def search(
     in_conversation(catalog, query, criteria, hits)
     _favour_named_date(query.first_line, hits.values())
     # Feedback may yet lift a stored lesson from anywhere, but weak prose never came back up.
-    prose = _best((hit for hit in hits.values() if hit.entry.source), max(_PROSE_WEIGHED, 4 * limit))
+    prose = best_of((hit for hit in hits.values() if hit.entry.source), max(_PROSE_WEIGHED, 4 * limit))
     found = [hit for hit in (*prose, *(hit for hit in hits.values() if not hit.entry.source)) if hit.score]
     for hit in found:
         hit.factors |= _by_what_it_is(query, hit.entry)
     _read_subheadings(query, found)
     _favour_the_current(catalog, query, found)
     return found
-
-
-def _best(hits: Iterable[Scored], count: int) -> list[Scored]:
-    return sorted(hits, key=lambda hit: -hit.score)[:count]
 
 
 def candidates(catalog: Catalog, query: Query, criteria: Criteria, selection: Selection, count: int) -> list[Entry]:
@@ -178,8 +173,7 @@ def _substance(entry: Entry) -> float:
     if entry.source == "section" and (title_and_text := title_and_parts(record))[0]:
         text = title_and_text[1][0][1]
         code = sum(map(len, text.split("```")[1::2])) / max(1, len(text))
-        is_contents = text.count("](#") > text.count("\n") / 2 > 1
-        return _by_length(text) * (1 - _ALL_CODE * code) * (_TABLE_OF_CONTENTS if is_contents else 1)
+        return _by_length(text) * (1 - _ALL_CODE * code)
     if entry.source == "commit":
         return _by_length(record.body_text())
     if not isinstance(record, Turn) or record.role not in _EMPTY_TALK:
@@ -206,7 +200,7 @@ def _count(phrases: Iterable[str], terms: str) -> int:
 
 
 def _read_subheadings(query: Query, hits: Iterable[Scored]) -> None:
-    for hit in _best((hit for hit in hits if hit.entry.document), _READ_FOR_SUBHEADINGS):
+    for hit in best_of((hit for hit in hits if hit.entry.document), _READ_FOR_SUBHEADINGS):
         lines = (line for _, text in hit.entry.record.parts() for line in re.findall(_SUBHEADING, text))
         held = (coverage(query, query.weights.keys() & analyze(line).split()) for line in lines)
         hit.parts["subheading"] = _SUBHEADING_WEIGHT * max(held, default=0.0)

@@ -75,13 +75,9 @@ class Scored:
     def score(self) -> float:
         return sum(self.parts.values()) * prod(self.factors.values())
 
-    def for_entry(self, entry: Entry) -> "Scored":
-        """Give the same score to a record, which may be one that contradicts this one."""
-        if entry is self.entry:
-            return self
-        other = Scored(entry, self.parts)
-        other.factors, other.by_term, other.borrowed = self.factors, self.by_term, self.borrowed
-        return other
+
+def best_of(hits: Iterable[Scored], count: int) -> list[Scored]:
+    return sorted(hits, key=lambda hit: -hit.score)[:count]
 
 
 def match(query: Query, entry: Entry) -> Scored:
@@ -170,8 +166,7 @@ def _synonyms(query: Query, hit: Scored, terms: list[str]) -> float:
 
 def crowd_score(found: list[Scored]) -> float:
     """Give the score that a record gets for merely sharing some of the query's words."""
-    scores = sorted((hit.score for hit in found), reverse=True)
-    return scores[:_CROWD][-1] if scores else 0.0
+    return min((hit.score for hit in best_of(found, _CROWD)), default=0.0)
 
 
 def is_sure(query: Query | None, hit: Scored, crowd: float) -> bool:
@@ -182,7 +177,7 @@ def is_sure(query: Query | None, hit: Scored, crowd: float) -> bool:
         return True
     if query.is_question and is_small_talk(query.text):
         return False
-    is_short, is_well_stocked = query.word_count <= _LONGEST_QUESTION, query.terms_in_store >= _WELL_STOCKED
+    is_short, is_well_stocked = query.word_count <= _LONGEST_QUESTION, query.size * query.mean_length >= _WELL_STOCKED
     if query.gravest_unknown >= NAME and is_short:
         return False
     if hit.nearness >= _SURE_NEARNESS:

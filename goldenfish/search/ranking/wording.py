@@ -4,23 +4,19 @@ Those are short forms, loanwords, synonyms, near spellings, and the end of a hal
 """
 
 import re
-from collections.abc import Iterator
 from functools import cache
-from itertools import groupby
+from itertools import takewhile
 from math import sqrt
 from string import ascii_lowercase
 from unicodedata import combining, normalize
 
-from goldenfish.core.text.analyzer import analyze, analyze_query, stems
+from goldenfish.core.text.analyzer import analyze, analyze_query, script_of, stems, words_in
 from goldenfish.search.catalog import Catalog
-
-# A word as it was typed, and the weights of the terms of another way to write it.
-Spelling = tuple[str, dict[str, float]]
 
 # Japanese is indexed by characters and pairs of them. These weights keep a sentence's grammar from outweighing its
 # topic, where a word in kanji, such as 設定, weighs 1.
 _HIRAGANA = 0.15
-_ACROSS_SCRIPTS = 0.3
+ACROSS_SCRIPTS = 0.3
 _KATAKANA_PAIR = 0.45
 _KANJI_ALONE, _KANJI_IN_WORD = 0.6, 0.2
 # Most words in kanji have two characters, so the middle pair of 環境変数 is a seam between words.
@@ -38,16 +34,6 @@ _FRAMING_WORDS = frozenset(
     without work
     何 使 教 理由 方法 場合 必要 意味 原因 結局 全部
     """.split()  # noqa: SIM905
-)
-
-_SCRIPTS = (
-    ("hiragana", "\u3041", "\u309f"),
-    ("katakana", "\u30a1", "\u30fa"),
-    ("katakana", "\u30fc", "\u30ff"),
-    ("kanji", "\u3400", "\u9fff"),
-    ("kanji", "\u3005", "\u3007"),
-    ("hangul", "\uac00", "\ud7a3"),
-    ("unspaced", "\u0e00", "\u17ff"),
 )
 
 # Words that turn up in questions on any subject. That a store lacks one says little of what it knows.
@@ -230,22 +216,6 @@ def intent_of(line: str) -> str:
     return "work" if is_sentence and not is_asked else ""
 
 
-def words_in(line: str) -> Iterator[tuple[str, str]]:
-    """Yield each word with its script. Where there are no spaces, a word is a run of one script."""
-    for script, run in groupby(normalize("NFKC", line), _script_of):
-        if script and (word := "".join(run).strip("'’_")):
-            yield word, script
-
-
-def _script_of(character: str) -> str:
-    """Name a character's script. It is "spaced" for Latin and its like, and empty for what separates words."""
-    if not character.isascii():
-        for script, first, last in _SCRIPTS:
-            if first <= character <= last:
-                return script
-    return "spaced" if character.isalnum() or character in "_'’+#" else ""
-
-
 def term_weights(line: str) -> dict[str, float]:
     """Weigh a line's terms by their form alone. An ordinary word weighs 1."""
     weights: dict[str, float] = {}
@@ -256,16 +226,11 @@ def term_weights(line: str) -> dict[str, float]:
     return weights
 
 
-def default_weight(term: str) -> float:
-    """Weigh a term that lies in no one word, or whose word was not read."""
-    return _ACROSS_SCRIPTS if is_grammar(term) else 1
-
-
 def is_grammar(term: str) -> bool:
     """Tell whether a term has hiragana in it, or straddles two words of Japanese."""
     if term.isascii():
         return False
-    scripts = set(map(_script_of, term))
+    scripts = set(map(script_of, term))
     return "hiragana" in scripts or len(scripts) > 1
 
 
@@ -321,8 +286,8 @@ def _is_empty(word: str, script: str, place: int) -> bool:
     return not is_name and (lower in _POINTERS or is_framing(lower))
 
 
-def known_spellings(text: str, catalog: Catalog) -> list[Spelling]:
-    """Find the other spellings of a text's words that some record uses."""
+def known_spellings(text: str, catalog: Catalog) -> list[tuple[str, dict[str, float]]]:
+    """Find the other spellings that some record uses: each word as it was typed, with the weights of their terms."""
     found = []
     for word in dict.fromkeys(word for word, _ in words_in(text)):
         for other in _other_spellings(word.lower()) or _compound_spellings(word):
@@ -348,7 +313,7 @@ def _other_spellings(word: str) -> list[str]:
 
 def _compound_spellings(word: str) -> list[str]:
     """Two loanwords are written as one: ビルドキャッシュ is "build cache"."""
-    if _script_of(word[0]) != "katakana" or len(word) <= LONGEST_SIMPLE_WORD:
+    if script_of(word[0]) != "katakana" or len(word) <= LONGEST_SIMPLE_WORD:
         return []
     halves = (
         (_other_spellings(word[:at]), _other_spellings(word[at:])) for at in range(1, min(len(word), _LONGEST_LOANWORD))
@@ -356,32 +321,18 @@ def _compound_spellings(word: str) -> list[str]:
     return [f"{first[0]} {second[0]}" for first, second in halves if first and second]
 
 
-def corrections_for(query: str, catalog: Catalog) -> dict[str, str]:
-    """For each unknown word of a short query, find the commonest stored term that is one edit from it."""
+def corrections_for(text: str, unknown: list[str], frequencies: dict[str, int], catalog: Catalog) -> dict[str, str]:
+    """For the `unknown` words of a short query, find the commonest stored term that is one edit from each."""
+    typed = [word.strip("\"'`.,:;!?()[]") for word in text.split(maxsplit=_MOST_WORDS)]
+    shortest = _SAFE_LENGTH if any(frequencies.values()) else _SHORTEST
+    plain = [word for word in unknown if word in typed and word.isascii() and word.isalpha()]
+    words = [word.lower() for word in plain if shortest <= len(word) <= _LONGEST and len(typed) <= _MOST_WORDS]
     found = {}
-    for word in _unknown_words(query, catalog)[:_MOST_CORRECTIONS]:
+    for word in words[:_MOST_CORRECTIONS]:
         counts = catalog.frequencies(term for term in stems(_one_edit_from(word)) if len(term) >= _SHORTEST - 1)
-        best = max(sorted(counts), key=counts.__getitem__, default="")
-        if counts.get(best):
-            found[word] = best
+        if any(counts.values()):
+            found[word] = max(sorted(counts), key=counts.__getitem__)
     return found
-
-
-def _unknown_words(query: str, catalog: Catalog) -> list[str]:
-    """List the words of a query that no record holds, and that are plain enough to respell."""
-    words = [word.strip("\"'`.,:;!?()[]") for word in query.lower().split(maxsplit=_MOST_WORDS)]
-    if len(words) > _MOST_WORDS:
-        return []
-    searched = analyze_query(query)  # this leaves out the stop words
-    known = {term for term, count in catalog.frequencies(searched).items() if count}
-    shortest = _SAFE_LENGTH if known else _SHORTEST
-    unknown = []
-    for word in words:
-        if word.isascii() and word.isalpha() and shortest <= len(word) <= _LONGEST:
-            terms = analyze_query(word)
-            if terms[0] in searched and known.isdisjoint(terms) and not is_everyday(terms[0]):
-                unknown.append(word)
-    return unknown
 
 
 def _one_edit_from(word: str) -> set[str]:
@@ -396,7 +347,8 @@ def _one_edit_from(word: str) -> set[str]:
 
 def completed(text: str, catalog: Catalog) -> str:
     """Give a query whose last word is joined by the commoner words that it starts, or replaced if it is unknown."""
-    start = _last_word(text)
+    # Scripts that are written without spaces need no finishing.
+    start = "".join(takewhile(lambda each: script_of(each) == "spaced", reversed(text)))[::-1]
     if len(start) < _SHORTEST_START:
         return text
     plain = "".join(letter for letter in normalize("NFKD", start.casefold()) if not combining(letter))
@@ -408,14 +360,6 @@ def completed(text: str, catalog: Catalog) -> str:
     within = (plain[:-cut] for cut in range(1, _LONGEST_ENDING + 1) if len(plain) - cut >= _SHORTEST_STEM)
     terms = terms or [stem for stem, count in catalog.frequencies(within).items() if count][:1]
     return text.removesuffix(start) + " ".join(map(_word_for, terms)) if terms else text
-
-
-def _last_word(text: str) -> str:
-    """Give the letters and digits at the very end. Scripts that are written without spaces need no finishing."""
-    start = len(text)
-    while start and text[start - 1].isalnum() and text[start - 1] < "\u0e00":
-        start -= 1
-    return text[start:]
 
 
 def _word_for(term: str) -> str:

@@ -107,7 +107,7 @@ def test_wrapped_rows_are_indented_on_a_terminal(project, memory):
 def test_blocks_lose_nothing_and_excerpts_are_verbatim(text, room):
     assert "".join("".join(text[block.start : block.end].split()) for block in blocks_of(text)) == "".join(text.split())
     source = Source([("text", text)], 1, room, [])
-    fill_page([source], None, room)
+    fill_page([source], room, {}, "")
     assert all(each.text in text for each in source.excerpts())
 
 
