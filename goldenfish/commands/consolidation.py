@@ -1,6 +1,7 @@
 """Consolidation: tidying that no other command does unasked. In the Castle it invalidates, and never discards."""
 
 import io
+from collections import Counter
 from collections.abc import Hashable
 from contextlib import nullcontext
 from dataclasses import field
@@ -14,15 +15,15 @@ from goldenfish.core.records.time import parse_duration, seconds
 from goldenfish.core.records.values import Json, Result
 from goldenfish.protocol.castle.anchors import is_stale
 from goldenfish.protocol.castle.contradictions import contradicting, setting_in
-from goldenfish.protocol.castle.flags import has_vanished
 from goldenfish.protocol.castle.knowledge import labels_added, superseded
 from goldenfish.protocol.flows.overflow import sweep_notes
 from goldenfish.protocol.gravel.snapshots import prunable
 from goldenfish.protocol.gravel.summaries import Summarizer, refreshed_summaries
+from goldenfish.protocol.trust import has_vanished
 from goldenfish.protocol.upkeep.erasure import confirm_in_files, scrub_tombstoned
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, is_due, why_invalid
-from goldenfish.search.keys import ERASED, NEGATIONS, PINNED, Selection, claim_key, key
+from goldenfish.search.keys import ALIAS, ERASED, NEGATIONS, PINNED, Selection, claim_key, key
 from goldenfish.store import formats
 from goldenfish.store.formats import Contents, merge
 from goldenfish.store.state import JOURNAL
@@ -83,7 +84,7 @@ class _Tidying:
         self.result = result = Consolidation(dry_run=False)
         self._changed: list[Record] = []
         survey = _Survey(workspace)
-        self._merge_duplicates(list(survey.wordings.ids))
+        self._merge_duplicates(survey.alike)
         merged_away = {id for group in result.merged for id in group["duplicates"]}
         result.contradictions = _contradictions(workspace, [id for id in survey.disputable if id not in merged_away])
         result.stale = [id for id in survey.stale if id not in merged_away]
@@ -152,18 +153,16 @@ class _Survey:
     """The ids of the knowledge that is worth a closer look. All is read once, and only ids and hashes are kept."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self.wordings, claims = _Repeats(), _Repeats()
         self.stale: list[str] = []
         # Those with an erased text in their history. A summary of them would not be served until that is removed.
         self.withholding: list[str] = []
-        triples, settings = [], []
-        valid = workspace.criteria(kind=list(KNOWLEDGE))
-        for entry in valid.stream(workspace.stored):
+        wordings, claims, triples, settings = {}, {}, [], []
+        for entry in workspace.criteria(kind=list(KNOWLEDGE)).stream(workspace.stored):
             # A record with conflicting revisions is never merged, nor is one that a person has restored.
             if len(entry.heads) == 1 and not any(revision.record.superseded_by for revision in entry.revisions):
-                self.wordings.add(entry.id, _likeness(entry.record))
+                wordings[entry.id] = hash(_likeness(entry.record))
             if claim := claim_key(entry):
-                claims.add(entry.id, claim)
+                claims[entry.id] = hash(claim)
             if getattr(entry.record, "subject", None):
                 triples.append(entry.id)
             elif entry.record.kind == "fact" and setting_in(entry.record.body_text()):
@@ -172,29 +171,21 @@ class _Survey:
                 self.stale.append(entry.id)
             if entry.withheld:
                 self.withholding.append(entry.id)
+        self.alike = _repeated(wordings)
         # Where there are aliases, a triple may contradict one whose subject has another name.
-        self.disputable = dict.fromkeys(
-            [*claims.ids, *settings, *(triples if workspace.stored.values("alias") else ())]
-        )
+        self.disputable = [*_repeated(claims), *settings, *(triples if workspace.stored.values(ALIAS) else ())]
 
 
-class _Repeats:
-    """Collects the ids whose key, going by its hash, some other id has too."""
-
-    def __init__(self) -> None:
-        self._first: dict[int, str] = {}
-        self.ids: dict[str, None] = {}
-
-    def add(self, id: str, key: Hashable) -> None:
-        first = self._first.setdefault(hash(key), id)
-        if first != id:
-            self.ids |= {first: None, id: None}
+def _repeated(hashes: dict[str, int]) -> list[str]:
+    """The ids whose hash some other id has too."""
+    counts = Counter(hashes.values())
+    return [id for id, value in hashes.items() if counts[value] > 1]
 
 
 def _contradictions(workspace: Workspace, ids: list[str]) -> list[list[str]]:
     """Groups of facts that contradict, each newest first."""
     groups, seen = [], set[str]()
-    for id in ids:
+    for id in dict.fromkeys(ids):
         entry = None if id in seen else workspace.stored.get(id)
         if entry and (others := list(contradicting(workspace, entry))):
             group = sorted([entry, *others], key=lambda each: -seconds(each.record.created_at))

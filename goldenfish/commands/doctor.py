@@ -27,11 +27,10 @@ from goldenfish.protocol.castle.discarded import unsettled
 from goldenfish.protocol.flows.overflow import released
 from goldenfish.protocol.upkeep import erasure
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.entry import Entry, is_valid
+from goldenfish.search.entry import ON_LINKED_RECORD, Entry, is_valid
 from goldenfish.search.following import FollowedPaths, faults_of
 from goldenfish.search.index.cache import MANIFEST, load_manifest
 from goldenfish.search.keys import ANCHORED, CONFLICTING, ERASED, GONE, HELD, LINKED, Selection, key
-from goldenfish.search.origin import ON_LINKED_RECORD
 from goldenfish.search.origins import OwnFiles, linked_shards
 from goldenfish.store import creation, disk, formats
 from goldenfish.store.bubbles import all_bubbles, read_bubble

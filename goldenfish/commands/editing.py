@@ -26,8 +26,7 @@ from goldenfish.protocol.castle.inbox import tidy_inbox
 from goldenfish.protocol.castle.knowledge import forerunners_closed
 from goldenfish.protocol.flows.input import linked
 from goldenfish.protocol.workspace import Workspace
-from goldenfish.search.entry import Entry
-from goldenfish.search.origin import ON_LINKED_RECORD
+from goldenfish.search.entry import ON_LINKED_RECORD, Entry
 from goldenfish.store import disk
 from goldenfish.store.places import PERSONAL
 

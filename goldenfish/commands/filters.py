@@ -14,7 +14,7 @@ from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import KindName, Layer, NoteType, ScopeType
 from goldenfish.core.records.periods import named_period
 from goldenfish.core.records.time import When, parse_when
-from goldenfish.protocol.castle.flags import flags_of
+from goldenfish.protocol.trust import flags_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import INVALID_FLAGS, is_valid

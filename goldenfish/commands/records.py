@@ -14,12 +14,11 @@ from goldenfish.core.records.revisions import Revision, distinct, name_of
 from goldenfish.core.records.time import When
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.protocol.castle.discarded import discarded, resolve_even_discarded
-from goldenfish.protocol.castle.flags import flags_of
 from goldenfish.protocol.flows.recollection import count_access
 from goldenfish.protocol.gravel.pages import turns_around, turns_of
 from goldenfish.protocol.history.log import Log, log
 from goldenfish.protocol.history.why import Why, explain
-from goldenfish.protocol.priors import Reports, reports_on
+from goldenfish.protocol.trust import Reports, flags_of, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria

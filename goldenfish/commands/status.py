@@ -26,11 +26,11 @@ from goldenfish.core.records.time import local_day, seconds, stamp
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import unsettled
-from goldenfish.protocol.castle.flags import conflicts_of, flags_of
 from goldenfish.protocol.castle.inbox import Inbox
 from goldenfish.protocol.flows.forgetting import dialogue_tokens
 from goldenfish.protocol.flows.recollection import recollect
 from goldenfish.protocol.hits import HitOrigin
+from goldenfish.protocol.trust import conflicts_of, flags_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, is_valid

@@ -21,8 +21,8 @@ from goldenfish.core.records.ids import new_id, short_hash
 from goldenfish.core.records.kinds import Record, Task, Tombstone
 from goldenfish.core.records.values import Json, Value, to_json
 from goldenfish.live.values import LEASE, LIFETIME_SECONDS, MOST_POSTS, NOTE, SCOPE, Erasures, Item, Post, name_for
+from goldenfish.search.entry import Origin
 from goldenfish.search.index.cache import clear
-from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.folder import LIVE_PATH, Folder, Signature, signature_at
 from goldenfish.store.formats import Contents

@@ -37,9 +37,8 @@ from goldenfish.live.values import (
 )
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.entry import Entry, is_due
+from goldenfish.search.entry import Entry, Origin, is_due
 from goldenfish.search.keys import ERASED, Selection, key
-from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.renewals import start_sync
 from goldenfish.store.state import IDENTITY

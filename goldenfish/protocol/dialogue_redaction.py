@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from goldenfish.core.secrets.redaction import Redactor
+from goldenfish.search.entry import from_store
 from goldenfish.search.index.shard import Shard
 from goldenfish.search.keys import PINNED, Selection, key
-from goldenfish.search.origin import from_store
 from goldenfish.store.erasures import NAMES, Erasures
 from goldenfish.store.folder import Folder
 from goldenfish.store.places import PERSONAL

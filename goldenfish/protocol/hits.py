@@ -5,8 +5,7 @@ from dataclasses import field
 from goldenfish.core.records.kinds import Record, Turn
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
 from goldenfish.core.text.fitting import clip, count_tokens
-from goldenfish.protocol.castle.flags import flags_of
-from goldenfish.protocol.priors import Reports
+from goldenfish.protocol.trust import Reports, flags_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry, title_and_parts
 from goldenfish.search.keys import role_of

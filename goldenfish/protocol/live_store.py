@@ -10,8 +10,7 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Note, Record, Scope, Task
 from goldenfish.core.records.revisions import Revision
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.entry import Entry
-from goldenfish.search.origin import Origin
+from goldenfish.search.entry import Entry, Origin
 from goldenfish.store.bubbles import Bubble
 
 if TYPE_CHECKING:  # a recall loads no results but its own, and a workspace holds its live store

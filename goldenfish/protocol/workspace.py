@@ -20,11 +20,10 @@ from goldenfish.core.records.values import to_json
 from goldenfish.protocol.live_store import LiveStore
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
-from goldenfish.search.entry import Entry, why_invalid
+from goldenfish.search.entry import Entry, Origin, why_invalid
 from goldenfish.search.index.cache import discard_cache
 from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.search.keys import GONE, REVISED, Selection, key
-from goldenfish.search.origin import Origin
 from goldenfish.search.origins import OwnFiles, PrivateFiles, followed_origins, linked_shards, other_origins
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
 from goldenfish.store.folder import LIVE_PATH

@@ -28,8 +28,7 @@ from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Value
 from goldenfish.core.text.analyzer import analyze
-from goldenfish.search.entry import Entry
-from goldenfish.search.origin import Origin
+from goldenfish.search.entry import Entry, Origin
 
 ERASED = "erased"
 # No longer valid, whatever the clock says.

@@ -16,9 +16,9 @@ from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import ENDED_TASKS, KNOWLEDGE, SESSIONS, Record
 from goldenfish.core.records.revisions import Revision
+from goldenfish.search.entry import Origin
 from goldenfish.search.index.cache import Manifest, Piece, only_builder
 from goldenfish.search.index.shard import Shard, read_essentials
-from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.config import Link, links_of, load_config
 from goldenfish.store.folder import (

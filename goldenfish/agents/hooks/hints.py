@@ -15,10 +15,9 @@ from goldenfish.core.text.globs import is_glob
 from goldenfish.formats.harnesses.payloads import Event
 from goldenfish.formats.harnesses.steps import Command
 from goldenfish.protocol.brief.instructions import Loaded
-from goldenfish.protocol.castle.flags import notes_on
 from goldenfish.protocol.describing import RULE_TOKENS, Layout, describe_cure, describe_with_id
 from goldenfish.protocol.flows.recollection import recollect
-from goldenfish.protocol.priors import feedback, reports_on
+from goldenfish.protocol.trust import feedback, notes_on, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry

@@ -34,8 +34,8 @@ from goldenfish.protocol.gravel.pages import is_call
 from goldenfish.protocol.gravel.summaries import is_speech
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
+from goldenfish.search.ranking import search
 from goldenfish.search.ranking.query import Query
-from goldenfish.search.ranking.scoring import search
 from goldenfish.store.inbox import ASKED_BY_USER, Action, Evidence, Proposal
 
 _ROLE = "You pick out what is worth remembering from a coding session. You answer with JSON alone, and use no tools."

@@ -11,7 +11,7 @@ from goldenfish.cli.output import Line, Span, as_typed
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.time import local_day
 from goldenfish.core.text.fitting import one_line
-from goldenfish.search.origin import with_store
+from goldenfish.search.entry import with_store
 from goldenfish.store.places import PROJECT
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import clip, counted, one_line
 from goldenfish.protocol.describing import describe
 from goldenfish.protocol.gravel.handoff import Handoff, lines_of
-from goldenfish.search.origin import with_store
+from goldenfish.search.entry import with_store
 
 if TYPE_CHECKING:
     from goldenfish.commands.context import Brief, Rules

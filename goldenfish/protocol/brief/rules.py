@@ -1,8 +1,8 @@
 """The rules' share of the brief. The brief, `rules`, `learn` and `doctor` all ask here, so they agree on what fits."""
 
 from goldenfish.core.text.fitting import count_tokens
-from goldenfish.protocol.castle.flags import conflicts_of, notes_on
 from goldenfish.protocol.describing import ESSENTIAL, RESERVED, RULE_TOKENS, Layout, describe_rule
+from goldenfish.protocol.trust import conflicts_of, notes_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import PINNED

@@ -22,10 +22,9 @@ from goldenfish.protocol.brief import rules, work
 from goldenfish.protocol.brief.instructions import HOW_TO_USE, Loaded
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import unsettled
-from goldenfish.protocol.castle.flags import notes_on
 from goldenfish.protocol.describing import ESSENTIAL, IMPORTANT, UNTITLED, Layout, describe_cure, describe_with_id
 from goldenfish.protocol.gravel.summaries import summaries_for
-from goldenfish.protocol.priors import feedback, priors, reports_on
+from goldenfish.protocol.trust import feedback, notes_on, priors, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, is_valid

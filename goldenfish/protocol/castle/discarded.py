@@ -17,8 +17,7 @@ from goldenfish.core.records.revisions import Revision, by_id, distinct
 from goldenfish.core.records.values import Json
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
-from goldenfish.search.entry import Entry
-from goldenfish.search.origin import Origin
+from goldenfish.search.entry import Entry, Origin
 from goldenfish.store.safety_copy import Uncommitted, change_uncommitted, read_uncommitted
 from goldenfish.store.worktree import Worktree
 

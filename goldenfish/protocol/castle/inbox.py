@@ -14,7 +14,7 @@ from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.records.values import to_json
 from goldenfish.protocol.castle.knowledge import remember
 from goldenfish.protocol.flows.forgetting import Forgotten
-from goldenfish.protocol.priors import reports_on
+from goldenfish.protocol.trust import reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import is_valid
 from goldenfish.search.keys import key

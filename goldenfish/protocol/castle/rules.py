@@ -1,7 +1,6 @@
 """Rules are the Castle's pins. One with a trigger is also said at the action, and one with none is a standing rule.
 
-A hook must know them straight after a clone or a pull, when the index is out of date. So here they are read from the
-files, which are searched as bytes: only the blocks that matter are parsed.
+A hook must know them straight after a clone or a pull, when the index is out of date. So here the files are skimmed.
 """
 
 import re
@@ -14,18 +13,15 @@ from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json
 from goldenfish.formats.harnesses.triggers import program_of
 from goldenfish.protocol.describing import RULE_TOKENS, as_line, describe_cure, describe_rule
-from goldenfish.search.entry import is_valid
+from goldenfish.search.entry import is_valid, with_store
+from goldenfish.search.index.shard import skim
 from goldenfish.search.keys import file_path
-from goldenfish.search.origin import with_store
-from goldenfish.store import formats
 from goldenfish.store.config import CONFIG, Config, load_config
 from goldenfish.store.folder import Folder
-from goldenfish.store.formats import Cutter
 from goldenfish.store.state import JOURNAL, PRIVATE
 
 # With format 1 and no line that sets `hold`, the config need not be parsed, which would be a tenth of a hold's time.
 _USUAL_FORMAT, _SETS_HOLD = rb"(?m)^format = 1\s*$", rb"(?im)^[^#\n]*hold"
-_NAMED_ID = rb'"(?:id|target)": ?"([^"]*)"'
 _YEAR_SECONDS = 365 * 24 * 3600
 
 
@@ -62,19 +58,7 @@ def read_triggered(folder: Folder, store: str) -> Json:
 def _pins_and_lessons(folder: Folder) -> list[Record]:
     """Give what ever had a trigger or a command, as it is now, with its feedback and all the tombstones."""
     paths = [path for path in folder.record_files((JOURNAL, "castle", f"{PRIVATE}castle")) if path != FILES["summary"]]
-    files = {path: folder.read(path) or b"" for path in paths}
-    revisions = []
-    for path, data in files.items():
-        if _has_sign(data):
-            signed = b"".join(block for block in Cutter(path, data).blocks() if _has_sign(block))
-            revisions += formats.parse(path, signed).revisions
-    wanted = [each.record for each in revisions if each.record.has_trigger() or isinstance(each.record, Fix)]
-    ids, homes = {record.id.encode() for record in wanted}, {FILES["feedback"], *(each.home() for each in wanted)}
-    for path, data in files.items():
-        if ids and (path in homes or path.startswith(JOURNAL)):
-            others = (block for block in Cutter(path, data).blocks() if not _has_sign(block))
-            later = b"".join(block for block in others if not ids.isdisjoint(re.findall(_NAMED_ID, block)))
-            revisions += formats.parse(path, later).revisions if later else []
+    revisions = skim(folder, paths, _has_sign, {FILES["feedback"]})
     return [heads(group)[0].record for group in by_id(revisions).values()]
 
 

@@ -13,16 +13,15 @@ from goldenfish.core.records.kinds import Record, folded
 from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.text.analyzer import analyze_query
-from goldenfish.protocol.castle.flags import conflicts_of
 from goldenfish.protocol.hits import Hit, Recollection, hit_from
-from goldenfish.protocol.priors import priors, reports_on
+from goldenfish.protocol.trust import conflicts_of, priors, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import Selection, ends, is_alias
+from goldenfish.search.ranking import repeats, search
 from goldenfish.search.ranking.query import Query
-from goldenfish.search.ranking.scoring import repeats, search
 from goldenfish.search.ranking.signals import Scored, crowd_score, is_sure, match
 from goldenfish.store.folder import cache_for
 

@@ -16,7 +16,7 @@ from goldenfish.protocol.castle.anchors import Span, confirmed, project_path, sp
 from goldenfish.protocol.history import Dialogue, Said, best_paragraph, by_session, time_of, turn_of
 from goldenfish.protocol.history.log import commit_entries, commits_to, git_log, without_shallow
 from goldenfish.protocol.hits import Hit, hit_from
-from goldenfish.protocol.priors import reports_on
+from goldenfish.protocol.trust import reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import FROM_A_TOOL, PINNED, file_path, key

@@ -28,10 +28,10 @@ from goldenfish.core.text.fitting import one_line
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats.source import Item, Skip, Spoken
 from goldenfish.protocol.bubble import describe_cycle
-from goldenfish.protocol.castle.flags import VANISHED
 from goldenfish.protocol.castle.knowledge import forerunners_closed, labels_added
 from goldenfish.protocol.gravel.pages import into_pages, last_seq
 from goldenfish.protocol.gravel.summaries import extract
+from goldenfish.protocol.trust import VANISHED
 from goldenfish.protocol.upkeep.vanishing import ImportedFiles, marked, returned
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry

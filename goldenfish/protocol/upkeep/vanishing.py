@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 
 from goldenfish.core.records.kinds import KNOWLEDGE, Record
 from goldenfish.formats.source import EMPTY_FILE, STDIN, Item, OwnRecord, Skip, located, source_for
-from goldenfish.protocol.castle.flags import VANISHED, has_vanished
+from goldenfish.protocol.trust import VANISHED, has_vanished
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import key

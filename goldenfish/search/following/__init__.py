@@ -21,10 +21,9 @@ from goldenfish.core.records.kinds import KINDS, KNOWLEDGE, OWN_FIELDS
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.values import Value, to_json
 from goldenfish.search.catalog import Catalog
-from goldenfish.search.entry import Entry
+from goldenfish.search.entry import Entry, Origin, UnavailableError
 from goldenfish.search.index.shard import Shard
 from goldenfish.search.keys import Selection
-from goldenfish.search.origin import Origin, UnavailableError
 from goldenfish.store import disk
 from goldenfish.store.config import CONFIG
 from goldenfish.store.folder import Signature, signature, signature_at

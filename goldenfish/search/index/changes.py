@@ -16,8 +16,8 @@ from typing import BinaryIO
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.values import Value
+from goldenfish.search.entry import Origin, UnavailableError
 from goldenfish.search.index.cache import Manifest, Piece, settled, too_slow
-from goldenfish.search.origin import Origin, UnavailableError
 from goldenfish.store.formats import HEAD_BYTES, RECORD_LINE, Cutter, is_plain_log
 
 # A changed line makes its whole piece be read again, and every piece is a row of the manifest that each call loads.

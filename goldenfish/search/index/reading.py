@@ -2,19 +2,17 @@
 
 import os
 from collections.abc import Iterable
-from itertools import islice
+from functools import cache
 
 import orjson
 import tantivy
 from tantivy import Occur, Query
 
 from goldenfish.core.records.revisions import Revision
-from goldenfish.search.entry import Entry, named_first
+from goldenfish.search.entry import Entry, Origin, named_first
 from goldenfish.search.index.cache import Manifest
 from goldenfish.search.keys import Selection
-from goldenfish.search.origin import Origin
 
-_BATCH = 2000
 _MOST_COMPLETIONS = 3
 # A query for a set of terms is slow to prepare: 0.7 ms for two, against 0.05. It pays from about this many.
 _MOST_SOUGHT_SINGLY = 300
@@ -27,14 +25,11 @@ class Index:
         self.tantivy = tantivy.Index.open(os.path.join(folder, manifest.generation))
         self._schema = self.tantivy.schema
         self._searcher = self.tantivy.searcher()
-        self._lines_above: dict[str, dict[int, int]] = {}
+        self._lines_above = cache(manifest.lines_above)
 
     def get_many(self, ids: Iterable[str]) -> list[Entry]:
-        found = []
-        remaining = iter(ids)
-        while batch := list(islice(remaining, _BATCH)):
-            found += self._fetch(self._any_of("id", batch), len(batch))
-        return found
+        wanted = list(ids)
+        return self._fetch(self._any_of("id", wanted), len(wanted))
 
     def ids_starting(self, prefix: str) -> list[str]:
         """May name a record that has since been deleted."""
@@ -48,10 +43,7 @@ class Index:
         if any(len(keys) == 1 and not self._searcher.doc_freq("key", keys[0]) for keys in selection.having):
             return []
         query = self._selected(Query.all_query(), selection)
-        found = self._searcher.search(query, _BATCH, count=False)
-        if len(found.hits) == _BATCH:
-            return self._fetch(query, self.count(selection))
-        return self._entries(found)
+        return self._fetch(query, self._count(query))
 
     def by_age(self, selection: Selection, newest_first: bool, start: int, count: int) -> list[Entry]:
         order = tantivy.Order.Desc if newest_first else tantivy.Order.Asc
@@ -60,8 +52,10 @@ class Index:
         return self._entries(found)
 
     def count(self, selection: Selection) -> int:
-        found = self._searcher.search(self._selected(Query.all_query(), selection), 1)
-        return int(found.count)  # type: ignore[attr-defined]  # missing from the stubs
+        return self._count(self._selected(Query.all_query(), selection))
+
+    def _count(self, query: Query) -> int:
+        return int(self._searcher.search(query, 1).count)  # type: ignore[attr-defined]  # missing from the stubs
 
     def candidates(self, weights: dict[str, float], selection: Selection, limit: int) -> list[Entry]:
         clauses = [
@@ -112,10 +106,8 @@ class Index:
     def _entry(self, stored: tantivy.Document) -> Entry:
         revisions = []
         for file, piece, line, anonymous, sender, body in orjson.loads(stored["revisions"][0]):
-            if file not in self._lines_above:
-                self._lines_above[file] = self.manifest.lines_above(file)
             # A piece is unknown where another process has added to the index since we read its manifest.
-            revision = Revision(body, self._origin.path_of(file), self._lines_above[file].get(piece, 0) + line)
+            revision = Revision(body, self._origin.path_of(file), self._lines_above(file).get(piece, 0) + line)
             revision.spot, revision.anonymous = (file, piece, line), anonymous
             if sender:
                 revision.sender = tuple(sender)

@@ -3,18 +3,18 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import cached_property
+from itertools import filterfalse, islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import ENDED_TASKS, FILES, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.core.records.revisions import Revision
-from goldenfish.search.entry import Entry, entries_from
+from goldenfish.search.entry import Entry, Origin, entries_from
 from goldenfish.search.index.cache import MANIFEST, Manifest, load_manifest, only_builder
 from goldenfish.search.keys import Selection, keys_of
-from goldenfish.search.origin import Origin
 from goldenfish.store import disk, formats
 from goldenfish.store.folder import Folder
 from goldenfish.store.formats import Cutter
@@ -29,8 +29,7 @@ Question = Callable[["Index | InMemory"], _Answer]
 
 _READ_WHOLE = (SESSIONS, SHARED_SESSIONS, FILES["scope"], FILES["tombstone"])
 _JOURNALED_WHOLE = ("-snapshot-", "-scope-", "-tombstone-")
-_PINNED = b'"pinned"'
-_FIRST_ID = rb'"id": ?"([^"]*)"'
+_NAMED_ID = rb'"(?:id|target)": ?"([^"]*)"'
 
 
 class Shard:
@@ -182,23 +181,13 @@ class InMemory:
 
 
 def read_essentials(folder: Folder, origin: Origin, task_ids: Iterable[str]) -> InMemory:
-    """The snapshots, scopes and pinned records, and these tasks and the snapshots', each with all its revisions.
-
-    The files are searched as bytes, and only the blocks that matter are parsed.
-    """
+    """The snapshots, scopes and pinned records, and these tasks and the snapshots', each with all its revisions."""
     paths = [path for path in origin.signatures() if PAGES not in path]
-    whole = {path for path in paths if _is_read_whole(path)}
+    whole, others = filter(_is_read_whole, paths), filterfalse(_is_read_whole, paths)
     revisions = [each for path in whole for each in formats.parse(path, folder.read(path) or b"").revisions]
-    others = [path for path in paths if path not in whole]
-    pinned = [each for path in others for each in _pinned_in(path, folder.read(path) or b"")]
-    ids = {*task_ids, *(each.id for each in pinned)}
-    ids.update(id for each in revisions for id in getattr(each.record, "task_ids", ()))
-    homes = {FILES["task"], ENDED_TASKS, *(each.record.home() for each in pinned)}
-    wanted = {id.encode() for id in ids}
-    for path in others:
-        if wanted and (path in homes or path.startswith(JOURNAL)):
-            revisions += _parsed(path, _blocks_with_id(path, folder.read(path) or b"", wanted))
-    return InMemory(entries_from([*revisions, *pinned], origin))
+    ids = [*task_ids, *(id for each in revisions for id in getattr(each.record, "task_ids", ()))]
+    revisions += skim(folder, list(others), lambda data: b'"pinned"' in data, {FILES["task"], ENDED_TASKS}, ids)
+    return InMemory(entries_from(revisions, origin))
 
 
 def _is_read_whole(path: str) -> bool:
@@ -207,23 +196,30 @@ def _is_read_whole(path: str) -> bool:
     return path.removeprefix(PRIVATE).startswith(_READ_WHOLE)
 
 
-def _pinned_in(path: str, data: bytes) -> list[Revision]:
-    if _PINNED not in data:
-        return []
-    found = _parsed(path, (block for block in Cutter(path, data).blocks() if _PINNED in block))
-    return [revision for revision in found if revision.record.pinned]
+def skim(
+    folder: Folder, paths: list[str], has_sign: Callable[[bytes], bool], homes: set[str], ids: Iterable[str] = ()
+) -> list[Revision]:
+    """Search files as bytes, for want of an index, and parse only the blocks that matter.
 
+    Those are the blocks that have a sign, and then any that name their records, or `ids`. These are sought in the
+    journal, in those records' own files, and in `homes`.
+    """
 
-def _blocks_with_id(path: str, data: bytes, wanted: set[bytes]) -> Iterator[bytes]:
-    """A block of one line is judged by its first id, which is its record's own. Any other is judged by them all."""
-    pattern = re.compile(_FIRST_ID)
-    for block in Cutter(path, data).blocks():
-        if block.find(b"\n") == len(block) - 1:
-            if (found := pattern.search(block)) and found[1] in wanted:
-                yield block
-        elif not wanted.isdisjoint(pattern.findall(block)):
-            yield block
+    def parsed(path: str, data: bytes, matters: Callable[[bytes], bool]) -> list[Revision]:
+        blocks = b"".join(block for block in Cutter(path, data).blocks() if matters(block))
+        return formats.parse(path, blocks).revisions if blocks else []
 
+    def names_one(block: bytes) -> bool:
+        # A record on one line starts with its own id, so that is the only one to look for.
+        is_plain = block.find(b"\n") == len(block) - 1 and b'"target"' not in block
+        found = islice(pattern.finditer(block), 1 if is_plain else None)
+        return any(each[1] in wanted for each in found) and not has_sign(block)
 
-def _parsed(path: str, blocks: Iterable[bytes]) -> list[Revision]:
-    return [revision for block in blocks for revision in formats.parse(path, block).revisions]
+    files = ((path, folder.read(path) or b"") for path in paths)
+    revisions = [each for path, data in files if has_sign(data) for each in parsed(path, data, has_sign)]
+    pattern, wanted = re.compile(_NAMED_ID), {id.encode() for id in (*ids, *(each.id for each in revisions))}
+    homes = homes | {each.record.home() for each in revisions}
+    for path in paths:
+        if wanted and (path in homes or path.startswith(JOURNAL)):
+            revisions += parsed(path, folder.read(path) or b"", names_one)
+    return revisions

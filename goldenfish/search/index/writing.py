@@ -13,12 +13,11 @@ from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.revisions import Revision, by_id
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.analyzer import forget_words
-from goldenfish.search.entry import Entry, named_first
+from goldenfish.search.entry import Entry, Origin, named_first
 from goldenfish.search.index.cache import TIMEOUT, Manifest, clear, load_manifest
 from goldenfish.search.index.changes import Changes, FileMovedError, Update, in_batches
 from goldenfish.search.index.reading import Index
 from goldenfish.search.keys import Selection, keys_of, piece_key
-from goldenfish.search.origin import Origin
 from goldenfish.store import disk
 from goldenfish.store.store import Store
 
@@ -105,8 +104,11 @@ def _steps(
     updates = changes.few_updates(_HOOK_BYTES, _HOOK_BLOCKS) if store.caller.has_deadline else changes.updates()
     for step, is_last in in_batches(updates, STEP_BYTES, STEP_BLOCKS):
         before_each()
-        if step and (late := _Commit(store, Index(folder, manifest, origin), written).write(step, changes)):
-            _Commit(store, Index(folder, manifest, origin), written).write_late(late)
+        if step:
+            batches = in_batches(step, _BATCH_BYTES, _BATCH_BLOCKS)
+            arriving = ([revision for update in batch for revision in changes.take(update)] for batch, _ in batches)
+            if late := _Commit(store, Index(folder, manifest, origin), step, written).write(arriving):
+                _Commit(store, Index(folder, manifest, origin), [], written).write([late])
         changes.note_progress(is_complete=is_last)
         if manifest.is_first_build:
             # A record whose revisions lie far apart is written twice, and a rebuild would do the same again.
@@ -122,49 +124,35 @@ class _Commit:
     `written` counts the records across commits.
     """
 
-    def __init__(self, store: Store, index: Index, written: Iterator[int]) -> None:
+    def __init__(self, store: Store, index: Index, step: list[Update], written: Iterator[int]) -> None:
         self._store = store
         self._index = index
         self._written = written
-        self._was_empty = not index.manifest.records
         self._writer: tantivy.IndexWriter | None = None
-        self._heap = _SMALLEST_HEAP
-        self._dropped: set[tuple[str, int]] = set()
+        self._heap = _BULK_HEAP if sum(update.blocks for update in step) > _RECORDS_A_BEAT else _SMALLEST_HEAP
+        self._replacing = [update for update in step if update.replaces]
+        self._dropped = {(update.file, update.replaces.number) for update in step if update.replaces}
         self._done: set[str] = set()
 
-    def write(self, step: list[Update], changes: Changes) -> list[Revision]:
+    def write(self, batches: Iterable[list[Revision]]) -> list[Revision]:
         """Give the revisions that need a second commit, because an earlier batch had written their record already."""
-        if sum(update.blocks for update in step) > _RECORDS_A_BEAT:
-            self._heap = _BULK_HEAP
-        self._dropped = {(update.file, update.replaces.number) for update in step if update.replaces}
-        late = []
-        for batch, _ in in_batches(step, _BATCH_BYTES, _BATCH_BLOCKS):
-            arrived = [revision for update in batch for revision in changes.take(update)]
-            late += [revision for revision in arrived if revision.id in self._done]
-            self._add(revision for revision in arrived if revision.id not in self._done)
-        for batch, _ in in_batches((update for update in step if update.replaces), _BATCH_BYTES, _BATCH_BLOCKS):
+        late, was_empty = [], not self._index.manifest.records
+        for revisions in batches:
+            late += [revision for revision in revisions if revision.id in self._done]
+            arrived = by_id(revision for revision in revisions if revision.id not in self._done)
+            before = {} if was_empty else {entry.id: entry for entry in self._index.get_many(arrived)}
+            for id, new in arrived.items():
+                self._write_record(id, before.get(id), new)
+        for batch, _ in in_batches(self._replacing, _BATCH_BYTES, _BATCH_BLOCKS):
             keys = [piece_key(update.file, update.replaces.number) for update in batch if update.replaces]
             for old in self._index.find(Selection(having=[keys], without=[])):
                 if old.id not in self._done:
                     self._write_record(old.id, old, [])
-        self._commit()
-        return late
-
-    def write_late(self, revisions: list[Revision]) -> None:
-        self._add(revisions)
-        self._commit()
-
-    def _add(self, revisions: Iterable[Revision]) -> None:
-        arrived = by_id(revisions)
-        before = {} if self._was_empty else {entry.id: entry for entry in self._index.get_many(arrived)}
-        for id, new in arrived.items():
-            self._write_record(id, before.get(id), new)
-
-    def _commit(self) -> None:
         if self._writer:
             self._writer.commit()
             # Without this wait, segments pile up: 143 ms a query against 4.
             self._writer.wait_merging_threads()
+        return late
 
     def _write_record(self, id: str, old: Entry | None, arrived: list[Revision]) -> None:
         self._done.add(id)

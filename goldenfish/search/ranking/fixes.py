@@ -14,9 +14,8 @@ from goldenfish.search.catalog import Catalog
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry
 from goldenfish.search.keys import key, role_of
-from goldenfish.search.ranking import signals
+from goldenfish.search.ranking import candidates, signals
 from goldenfish.search.ranking.query import Query
-from goldenfish.search.ranking.scoring import candidates
 from goldenfish.search.ranking.signals import Scored
 
 # At least this many fixes are fetched, and this many of the long errors among them are read through.
