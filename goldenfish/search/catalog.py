@@ -227,16 +227,13 @@ def _with_ties_settled(entries: Iterable[Entry], newest_first: bool) -> Iterator
     """Entries that an index has sorted by `age`, with each run of those that were made together put in exact order."""
     run: list[Entry] = []
     for entry in entries:
-        if run and not _goes_on(run, entry):
+        # A long run ends where the index can tell two entries apart by their places.
+        is_long = len(run) >= _LONGEST_RUN
+        if run and (entry.age != run[-1].age if is_long else entry.millisecond != run[-1].millisecond):
             yield from _in_order(run, newest_first)
             run = []
         run.append(entry)
     yield from _in_order(run, newest_first)
-
-
-def _goes_on(run: list[Entry], entry: Entry) -> bool:
-    """A long run ends where the index can tell two entries apart by their places."""
-    return entry.millisecond == run[-1].millisecond if len(run) < _LONGEST_RUN else entry.age == run[-1].age
 
 
 class Reconciler:

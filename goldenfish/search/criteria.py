@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import field
-from typing import Any
 
 from goldenfish.core.records.kinds import folded
 from goldenfish.core.records.values import Value
@@ -40,9 +39,6 @@ class Criteria(Value):
     as_of: float | None = None
     known_at: float | None = None
     all: bool = False
-
-    def but(self, **changes: Any) -> "Criteria":
-        return Criteria(**vars(self) | changes)
 
     @property
     def narrows(self) -> bool:

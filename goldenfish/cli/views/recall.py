@@ -74,7 +74,7 @@ def _title_and_rest(hit: Hit) -> tuple[str, list[Excerpt]]:
     first, *others = excerpts
     paragraph, _, rest = first.text.partition("\n\n")
     if paragraph.strip() == hit.title:
-        return hit.title, [Excerpt(**{**vars(first), "text": rest.lstrip("\n")}), *others]
+        return hit.title, [first.but(text=rest.lstrip("\n")), *others]
     return "", excerpts
 
 

@@ -1,7 +1,7 @@
 """Every kind of record, defined once, the table of where each is kept, and the names that records bear."""
 
 from dataclasses import field
-from typing import Any, ClassVar, Literal, Self, TypeGuard
+from typing import Any, ClassVar, Literal, TypeGuard
 from unicodedata import normalize
 
 from goldenfish.core.errors import invalid
@@ -70,10 +70,6 @@ class Record(Value):
     # The tombstones of this same text that its writer knew of. They do not hide a record that was learned again.
     relearned: list[str] = field(default_factory=list)
     extra: Json = field(default_factory=dict)
-
-    def but(self, **changes: Any) -> Self:
-        """A copy with some fields changed."""
-        return type(self)(**{**vars(self), **changes})
 
     def as_json(self) -> Json:
         """The fields that are set: id and kind, then the kind's own, then the envelope."""

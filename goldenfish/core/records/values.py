@@ -8,7 +8,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import MISSING, Field, field, make_dataclass
 from types import UnionType
-from typing import Any, ClassVar, dataclass_transform, get_args, get_origin
+from typing import Any, ClassVar, Self, dataclass_transform, get_args, get_origin
 
 import orjson
 
@@ -67,6 +67,10 @@ class Value:
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({', '.join(f'{name}={value!r}' for name, value in vars(self).items())})"
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with some fields changed."""
+        return type(self)(**{**vars(self), **changes})
 
     def as_json(self) -> Json:
         return {name: getattr(self, name) for name in self._json_names}

@@ -103,10 +103,6 @@ class Section(Value):
         """The lines that are not code."""
         return "\n".join(self.without(code.span for code in self.code).lines)
 
-    def but(self, **changes: object) -> "Section":
-        """A copy with some fields changed."""
-        return Section(**{**vars(self), **changes})
-
     def entry(self, start: int, heading: str, lines: list[str]) -> "Section":
         """Make a section of its own for a row or an item, which starts at this index of the lines."""
         return self.but(level=2, heading=heading, line=self.body_line + start, lines=lines)

@@ -66,15 +66,13 @@ class Changes:
         self._signatures = origin.signatures()
         files = origin.files(self._signatures)
         self._distrust_outdated()
-        self._changed = [file for file in files if self._has_changed(file)]
+        known, now = manifest.signatures, self._signatures
+        self._changed = [file for file in files if file not in manifest.pieces or known.get(file) != now.get(file)]
         self._gone = sorted(manifest.pieces.keys() - files)
         # For each file under way: its pieces by number, and how many of its updates have not been taken.
         self._pieces: dict[str, dict[int, Piece]] = {}
         self._untaken: dict[str, int] = {}
         self._unavailable: list[str] = []
-
-    def _has_changed(self, file: str) -> bool:
-        return file not in self._manifest.pieces or self._manifest.signatures.get(file) != self._signatures.get(file)
 
     def _distrust_outdated(self) -> None:
         manifest = self._manifest
@@ -261,6 +259,11 @@ class _Comparison:
 
     def _compare(self, data: bytes) -> None:
         cutter, view = Cutter(self._file, data), memoryview(data)
+
+        def lies_at(piece: Piece, start: int) -> bool:
+            end = start + piece.size
+            return end <= len(data) and cutter.end_of_block(end - 1) == end and zlib.crc32(view[start:end]) == piece.crc
+
         known: dict[int, list[Piece]] = {}
         for each in (*self._skipped, *self._unmatched.values()):
             known.setdefault(each.first_crc, []).append(each)
@@ -270,7 +273,7 @@ class _Comparison:
         while position < len(data):
             end = cutter.end_of_block(position)
             candidates = known.get(zlib.crc32(view[position:end]), []) if known else []
-            if candidates and (piece := self._piece_at(position, candidates, cutter, view)):
+            if candidates and (piece := next((each for each in candidates if lies_at(each, position)), None)):
                 candidates.remove(piece)
                 self._take_new(data, start, ends)
                 self._recognise(piece)
@@ -280,14 +283,6 @@ class _Comparison:
                 ends.append(end)
                 position = end
         self._take_new(data, start, ends)
-
-    @staticmethod
-    def _piece_at(position: int, candidates: list[Piece], cutter: Cutter, view: memoryview) -> Piece | None:
-        for piece in candidates:
-            end = position + piece.size
-            if end <= len(view) and cutter.end_of_block(end - 1) == end and zlib.crc32(view[position:end]) == piece.crc:
-                return piece
-        return None
 
     def _recognise(self, piece: Piece) -> None:
         self._open_end = None

@@ -58,6 +58,7 @@ _LONGEST_WHOLE_STEM = 3
 
 _LONGEST_PROSE = 260
 _LONGEST_CODE = 500
+_PADDING = r"(?<=---)-+| +(?= \|)"
 _FENCES = ("```", "~~~")
 _DIAGRAMS = ("mermaid", "plantuml", "puml", "graphviz")
 # Where a long stretch is cut, in order of preference.
@@ -105,7 +106,7 @@ class Source:
         total = sum(weights[term] / sqrt(count) for term, count in counts.items())
         shares = {term: weights[term] / sqrt(count) / total for term, count in counts.items()}
         for part, found in zip(self.parts, places, strict=True):
-            part.worth = [_worth(part, block, found, shares, intent) for block in part.blocks]
+            part.worth = [_worth(part, block, _by_terms(block, found, shares), intent) for block in part.blocks]
             part.mark(self._matched_lines)
 
     def take(self, part: "_Part", number: int, room: float) -> int:
@@ -150,9 +151,8 @@ def fill_page(sources: list[Source], room: float, weights: dict[str, float], int
 
 def compact(text: str) -> str:
     """Take the padding out of a table's rows, as plain output does. It is often half of their length."""
-    if "|" not in text:
-        return text
-    return re.sub(r"(?m)^ *\|.*", lambda row: re.sub(r"(?<=---)-+| +(?= \|)", "", row[0]), text)
+    lines = text.split("\n")
+    return "\n".join(re.sub(_PADDING, "", line) if line.lstrip(" ").startswith("|") else line for line in lines)
 
 
 class _Part:
@@ -204,12 +204,12 @@ class _Part:
         )
 
 
-def _worth(part: _Part, block: Block, places: dict[str, list[int]], shares: dict[str, float], intent: str) -> float:
+def _worth(part: _Part, block: Block, by_terms: float, intent: str) -> float:
     if part.name == "decision" and block.start == 0:
         worth = _VERDICT
     else:
         worth = _BY_PART.get(part.name, _ANY_PART) * _PART_REACH / (_PART_REACH + block.start)
-    worth += _by_terms(block, places, shares) * (_IN_CODE if block.is_code else 1)
+    worth += by_terms * (_IN_CODE if block.is_code else 1)
     if intent in _ANSWERS and re.search(_ANSWERS[intent], part.text[block.start : block.end]):
         worth += _FITS_INTENT
     return worth * (_DIAGRAM if block.is_diagram else 1) * _OTHER_TURNS.get(part.name, 1)

@@ -104,7 +104,10 @@ class Query:
         self.synonyms = self._synonyms(typed, worth, catalog) if self.is_question and worth else {}
 
         # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
-        topical = (term for term in self.weights if term in typed and not is_grammar(term))
+        # Nor are the pairs of characters that a short unknown word happens to share with others.
+        short = (word for word in unknown if not word.isascii() and len(word) <= LONGEST_SIMPLE_WORD)
+        evidence = typed.keys() - {term for word in short for term in analyze_query(word)}
+        topical = (term for term in self.weights if term in evidence and not is_grammar(term))
         topic = {term: worth[term] * (_EVERYDAY if is_everyday(term) else 1) for term in topical}
         lacking = sum(unknown.values()) * _HEADLINE_BOOST * self._idf(1)
         # Each term's share of what the query is about. The shares fall short of 1 by what the unknown words have.

@@ -3,9 +3,8 @@
 Those are short forms, loanwords, synonyms, near spellings, and the end of a half-typed word.
 """
 
-import re
-from functools import cache
-from itertools import takewhile
+from bisect import bisect_left
+from itertools import product, takewhile
 from math import sqrt
 from string import ascii_lowercase
 from unicodedata import combining, normalize
@@ -77,6 +76,7 @@ true try turn tweak twice two typical typically typo unable understand undo unex
 usual usually vanish various versus via vs wait walk warn waste watch week weird well whatever whenever whereas wherever
 whole wide win wipe wish within wonder worry worse worst worth wreck write wrong year yes yesterday yet
 """.split()  # noqa: SIM905
+_WORDS.sort()
 _JAPANESE_WORDS = frozenset(
     """
     一応 一度 一旦 一番 一緒 一部 上手 下手 不便 不明 不要 中身 予定 事前 今回 今度 今後 今日 仕方 仕組 以前 以外
@@ -111,14 +111,27 @@ _POINTERS = frozenset(
 )
 _LONGEST_ITEM_NUMBER = 2
 
-# What a question asks for, by its words. The first that matches counts.
+# What a question asks for: work if it starts or ends as a request does, and else the first intent that has a phrase
+# in it. An apostrophe is read as a space.
+_REQUESTS = (
+    *("please ", "let s ", "lets ", "can you ", "could you ", "would you "),
+    *("i d like you ", "i want you ", "i need you "),
+)
+_JAPANESE_REQUESTS = ("て。", "てください。")
 _INTENTS = {
-    "work": r"^(?:please|let's|lets|(?:can|could|would) you|i(?:'d like| want| need) you)\b|て(?:ください)?(?:。|$)",
-    "said": r"\b(?:user|i|we) (?:say|said|tell|told|ask|asked)\b|\b(?:agent|was|were) told\b"
-    r"|ユーザー?[がはの](?:言|指示|依頼)",
-    "how": r"^(?!why)(?=.*\b(?:how (?:do|to|can|should)|can i|what do i|where|steps)\b)|方法|手順|には|どうやって",
-    "why": r"\b(?:why|how (?:come|was)|cause|reason|wrong|what (?:was|fixed)|anyone|did we|happened)\b"
-    r"|なぜ|何故|なんで|どうして|理由|原因|経緯",
+    "said": (
+        *map(" ".join, product(("user", "i", "we"), ("say", "said", "tell", "told", "ask", "asked"))),
+        *("agent told", "was told", "were told"),
+        *map("".join, product(("ユーザ", "ユーザー"), "がはの", ("言", "指示", "依頼"))),
+    ),
+    "how": (
+        *("how do", "how to", "how can", "how should", "can i", "what do i", "where", "steps"),
+        *("方法", "手順", "には", "どうやって"),
+    ),
+    "why": (
+        *("why", "how come", "how was", "cause", "reason", "wrong", "what was", "what fixed", "anyone", "did we"),
+        *("happened", "なぜ", "何故", "なんで", "どうして", "理由", "原因", "経緯"),
+    ),
 }
 _QUESTION_WORDS = ("how", "what", "when", "where", "which", "who", "is", "are", "does", "do", "can", "should")
 # These tell a sentence from a row of keywords.
@@ -161,6 +174,7 @@ _GROUP_OF = {
     spelling: group for group in (each.strip().split("/") for each in _GROUPS.split(",")) for spelling in group
 }
 _LONGEST_LOANWORD = 12
+_SHORTEST_BEFORE_ISE, _AFTER_ISE = 3, ("e", "es", "ed", "er", "ing", "ation", "ations")
 # The words of a group often stand for each other, but not always, so they find no record by themselves.
 _SYNONYMS = """
 add/create/introduce/insert, remove/delete/drop/erase/wipe/purge/discard/clear, change/modify/edit/alter/update,
@@ -208,8 +222,14 @@ _ENDINGS = ("", "e", "ed", "ing")
 def intent_of(line: str) -> str:
     """Tell whether a line asks `how` a thing is done, `why` it is so, what the user `said`, or for some `work`."""
     line = line.lower().strip()
-    if intent := next((name for name, pattern in _INTENTS.items() if re.search(pattern, line)), None):
-        return intent
+    spaced = "".join(each if each.isalnum() or each == "_" else " " for each in line).split()
+    spoken = f" {' '.join(spaced)} "
+    if spoken.startswith(_REQUESTS, 1) or any(ending in f"{line}。" for ending in _JAPANESE_REQUESTS):
+        return "work"
+    for intent, phrases in _INTENTS.items():
+        has_phrase = any(f" {phrase} " in spoken if phrase.isascii() else phrase in line for phrase in phrases)
+        if has_phrase and not (intent == "how" and line.startswith("why")):
+            return intent
     words = line.split()
     is_sentence = len(words) >= _SHORTEST_ORDER and not _GRAMMAR_WORDS.isdisjoint(words)
     is_asked = "?" in line or any(clause.strip().partition(" ")[0] in _QUESTION_WORDS for clause in line.split(","))
@@ -257,12 +277,8 @@ def is_everyday(term: str) -> bool:
         return term in _JAPANESE_WORDS or term[:-1] in _JAPANESE_WORDS
     # The stemmer leaves a comparative, such as "cheaper", as it is.
     forms = (term, term.removesuffix("er"), term.removesuffix("est"))
-    return not _stems_starting(term[:_SHARED_START]).isdisjoint(forms)
-
-
-@cache
-def _stems_starting(start: str) -> set[str]:
-    return stems(word for word in _WORDS if word.startswith(start))
+    start = term[:_SHARED_START]
+    return not stems(_WORDS[bisect_left(_WORDS, start) : bisect_left(_WORDS, f"{start}~")]).isdisjoint(forms)
 
 
 def is_small_talk(text: str) -> bool:
@@ -306,8 +322,10 @@ def _other_spellings(word: str) -> list[str]:
     """A plural, a final long vowel as in サーバー, or the British -ise for -ize, is the same word."""
     form = word if word in _GROUP_OF else word.removesuffix("s").removesuffix("ー")
     others = [spelling for spelling in _GROUP_OF.get(form, ()) if spelling != form]
-    if ending := re.search(r"(?<=\w{3})[iy]([sz])(?:e[sdr]?|ing|ations?)$", word):
-        return [word[: ending.start(1)] + ("z" if ending[1] == "s" else "s") + word[ending.end(1) :], *others]
+    for ours, theirs in (("is", "iz"), ("iz", "is"), ("ys", "yz"), ("yz", "ys")):
+        stem, _, ending = word.rpartition(ours)
+        if len(stem) >= _SHORTEST_BEFORE_ISE and ending in _AFTER_ISE:
+            return [stem + theirs + ending, *others]
     return others
 
 
