@@ -67,8 +67,8 @@ class Review(Commands):
         workspace.store.require_private()
         with changing_inbox(workspace) as inbox:
             proposals = _named(inbox, ids)
-            for proposal in proposals:
-                inbox.check(proposal)
+            for proposal in proposals:  # all or none
+                inbox.target_of(proposal)
             records = []
             for proposal in proposals:
                 edited = with_changes(workspace, proposal.record, proposal.record.as_json(), dict(set)) if set else None

@@ -14,11 +14,9 @@ import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 
-import orjson
-
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.revisions import Revision
-from goldenfish.core.records.values import Json, Value, parse_json
+from goldenfish.core.records.values import Json, parse_json, to_json
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.places import Places
@@ -121,35 +119,30 @@ def _is_same(file: os.DirEntry[str], copy: os.DirEntry[str]) -> bool:
 # The log of what git does not have yet
 
 
-class Uncommitted(Value):
+class Uncommitted(Revision):
     """A revision that was written to a tracked file, and the commit that HEAD was at when git last lacked it."""
 
-    worktree: str
-    head: str | None
-    body: Json
-
-    @property
-    def id(self) -> str:
-        return str(self.body["id"])
-
-    @property
-    def sum(self) -> str:
-        return str(self.body["sum"])
+    def __init__(self, body: Json, worktree: str, head: str | None) -> None:
+        super().__init__(body)
+        self.worktree, self.head = worktree, head
 
     def checked(self) -> "Uncommitted | None":
         """With its body read as a file's line is, which takes time. None if that is no record."""
         with suppress(GoldenfishError):
-            return Uncommitted(worktree=self.worktree, head=self.head, body=Revision.read(self.body, None).body)
+            return Uncommitted(Revision.read(self.body, None).body, self.worktree, self.head)
         return None
 
-    def as_line(self) -> bytes:
-        return orjson.dumps(vars(self)) + b"\n"
+
+def _lines(notes: list[Uncommitted]) -> bytes:
+    return b"".join(
+        to_json({"worktree": note.worktree, "head": note.head, "body": note.body}) + b"\n" for note in notes
+    )
 
 
 def add_uncommitted(store: Folder, notes: list[Uncommitted]) -> None:
     if notes:  # the first line break closes whatever a killed writer has left open
         path = store.path(UNCOMMITTED if store.can_write_private else _UNCOMMITTED_WAITING)
-        disk.append_unsynced(path, b"\n" + b"".join(each.as_line() for each in notes))
+        disk.append_unsynced(path, b"\n" + _lines(notes))
 
 
 def read_uncommitted(store: Folder, *names: str) -> list[Uncommitted]:
@@ -159,7 +152,7 @@ def read_uncommitted(store: Folder, *names: str) -> list[Uncommitted]:
         match parse_json(line):
             case {"worktree": str(key), "head": str() | None as head, "body": {"id": str(), "sum": str()} as body}:
                 if (head or "0").isalnum():
-                    notes.append(Uncommitted(worktree=key, head=head, body=body))
+                    notes.append(Uncommitted(body, key, head))
     return notes
 
 
@@ -168,8 +161,8 @@ def change_uncommitted(store: Folder, change: Callable[[Uncommitted], Uncommitte
     for name in filter(store.can_change, (UNCOMMITTED, _UNCOMMITTED_WAITING)):
         before = read_uncommitted(store, name)
         after = [changed for each in before if (whole := each.checked()) and (changed := change(whole))]
-        if after != before:
-            disk.replace(store.path(name), b"".join(each.as_line() for each in after), durable=False)
+        if (data := _lines(after)) != _lines(before):
+            disk.replace(store.path(name), data, durable=False)
 
 
 # A private store

@@ -266,9 +266,9 @@ class Store(Folder):
     def note_uncommitted(self, revisions: list[Revision]) -> None:
         """Keep the lessons and tasks among these in the private folder, until git has them."""
         if self.worktree and not self.is_private and len(revisions) <= _MOST_NOTED:
-            key, head = self.worktree_key, self.worktree.commit
-            bodies = [each.body for each in revisions if each.record.kind in (*KNOWLEDGE, "task")]
-            safety_copy.add_uncommitted(self, [Uncommitted(worktree=key, head=head, body=body) for body in bodies])
+            kept = [each for each in revisions if each.record.kind in (*KNOWLEDGE, "task")]
+            notes = [Uncommitted(each.body, self.worktree_key, self.worktree.commit) for each in kept]
+            safety_copy.add_uncommitted(self, notes)
 
     def _goes_to_journal(self, home: str) -> bool:
         # A new page or snapshot is a file of its own, which no other branch can have touched.
@@ -356,7 +356,7 @@ class Store(Folder):
 
         for path in sorted(filter(self.can_change, paths)):
             self.edit(path, delete)
-        safety_copy.change_uncommitted(self, lambda noted: None if is_doomed(Revision(noted.body)) else noted)
+        safety_copy.change_uncommitted(self, lambda noted: None if is_doomed(noted) else noted)
 
     def _change_journal_file(self, path: str, edit: Callable[[bytes], bytes]) -> None:
         """A journal file is never changed, or branches could conflict. What remains of one moves to a new name."""

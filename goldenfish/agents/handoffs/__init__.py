@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from goldenfish.agents.hooks.roster import Roster
-from goldenfish.agents.hooks.spool import Job, read_job, waiting_jobs
+from goldenfish.agents.hooks.spool import waiting_jobs
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Snapshot
 from goldenfish.core.records.time import seconds
@@ -31,10 +31,7 @@ class _Search:
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._jobs: list[Job] = []
-        for path in waiting_jobs(workspace.store):
-            with suppress(ValueError, TypeError, OSError):
-                self._jobs += filter(None, [read_job(workspace.store, path)])
+        self._jobs = [job for job in waiting_jobs(workspace.store).values() if job]
         self._roster = Roster(workspace)
         drafts = [Recorded(draft) for draft in read_drafts(workspace.store) if self._is_ours(draft.agent)]
         self.snapshots = [each for each in saved_here(workspace) if each.shared or self._is_ours(each.agent)]

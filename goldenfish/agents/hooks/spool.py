@@ -48,18 +48,16 @@ def add_job(folder: Folder, job: Job) -> None:
     folder.put_document(f"{SPOOL}/{time.time_ns():020}-{os.urandom(3).hex()}.json", job)
 
 
-def waiting_jobs(store: Store) -> list[str]:
-    """List the paths of the jobs that are this worktree's to do, oldest first."""
-    return [path for path in store.documents_in(SPOOL) if _is_ours(store, path)]
-
-
-def _is_ours(store: Store, path: str) -> bool:
-    """A job that is damaged is anyone's to report."""
-    try:
-        job = read_job(store, path)
-        return job is not None and store.answers_for(job.worktree)
-    except (ValueError, TypeError):
-        return True
+def waiting_jobs(store: Store) -> dict[str, Job | None]:
+    """Those that are this worktree's to do, oldest first. A damaged one is None, and anyone's to report."""
+    jobs: dict[str, Job | None] = {}
+    for path in store.documents_in(SPOOL):
+        try:
+            if (job := read_job(store, path)) and store.answers_for(job.worktree):
+                jobs[path] = job
+        except (ValueError, TypeError):
+            jobs[path] = None
+    return jobs
 
 
 def read_job(folder: Folder, path: str) -> Job | None:

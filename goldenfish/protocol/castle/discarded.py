@@ -59,9 +59,7 @@ def discarded(workspace: Workspace) -> list[Entry]:
     notes = [*filter(None, (each.checked() if each.id in doubtful else each for each in notes))]
     # Settling a change leaves a note with the change's id.
     done = {each.id for each in notes} & {each.sum for each in notes}
-    entries = _missing(
-        workspace, [each for each in notes if each.id in doubtful and done.isdisjoint((each.id, each.sum))]
-    )
+    entries = _missing(workspace, [each for each in notes if each.id in doubtful and done.isdisjoint(each.key)])
     has_moved = any(each.head != worktree.commit for each in notes)
     safe = _committed(worktree, store.place_in_project, notes[0].head) if entries or has_moved else set()
     if safe is None:
@@ -80,11 +78,11 @@ def _with_unfiled_revisions(workspace: Workspace, notes: list[Uncommitted]) -> s
     ids = {each.id for each in notes}
     entries = workspace.stored.own.ask(lambda reader: reader.get_many(ids)) if ids else []
     filed = {(entry.id, sum) for entry in entries for each in entry.revisions for sum in (each.sum, *each.prev)}
-    return {each.id for each in notes if (each.id, each.sum) not in filed}
+    return {each.id for each in notes if each.key not in filed}
 
 
 def _missing(workspace: Workspace, notes: list[Uncommitted]) -> list[Entry]:
-    groups = by_id(distinct(Revision(each.body) for each in notes))
+    groups = by_id(distinct(each.fresh() for each in notes))
     present = workspace.catalog.get_many(groups) | workspace.stored.get_many(groups)
     entries: list[Entry] = []
     for id, revisions in groups.items():
@@ -167,15 +165,15 @@ def _drop_from_log(workspace: Workspace, notes: list[Uncommitted], committed: se
     store = workspace.store
     head = store.worktree.commit if store.worktree else None
     asked = {(each.worktree, each.sum) for each in notes}
-    new = {each.id for each in notes if not each.body.get("prev")} - committed
+    new = {each.id for each in notes if not each.prev} - committed
     # The backlog keeps no history, so the changes to a task count only until git has the task.
-    changes = {each.sum for each in notes if each.body.get("prev") and each.body.get("kind") in KNOWLEDGE} - committed
+    changes = {each.sum for each in notes if each.prev and each.body.get("kind") in KNOWLEDGE} - committed
 
     def change(noted: Uncommitted) -> Uncommitted | None:
         if (noted.worktree, noted.sum) not in asked:
             return noted
-        is_kept = (noted.id in new or noted.sum in changes) and settled.isdisjoint((noted.id, noted.sum))
-        return Uncommitted(worktree=noted.worktree, head=head, body=noted.body) if is_kept else None
+        is_kept = (noted.id in new or noted.sum in changes) and settled.isdisjoint(noted.key)
+        return Uncommitted(noted.body, noted.worktree, head) if is_kept else None
 
     if store.can_write_private:
         with suppress(OSError, GoldenfishError), store.locked(timeout=0):  # a later call will do it

@@ -123,17 +123,14 @@ class Inbox:
     def accept(self, proposal: Proposal, record: Record | None = None) -> Written:
         """Carry a proposal out, with `record` in place of its own if it was edited. A new record keeps its id."""
         workspace, record = self._workspace, record or proposal.record
-        if proposal.action == "retire":
+        target = self.target_of(proposal)
+        if target and proposal.action == "retire":
             why = proposal.evidence[0].quote if proposal.evidence else None
-            retired = workspace.revise(self._target_of(proposal), forgotten_at=workspace.stamp, forgotten_reason=why)
+            retired = workspace.revise(target, forgotten_at=workspace.stamp, forgotten_reason=why)
             done = written(retired, workspace.save([retired])[0].path)
         else:
-            supersedes = None
-            if proposal.action == "update":
-                target = self._target_of(proposal)
-                supersedes, record = target.id, record.but(scope=record.scope or target.scope)
-            record = record.but(supersedes=supersedes, scope=record.scope or "", updated_at=workspace.stamp)
-            done = remember(workspace, record)
+            supersedes, scope = (target.id, record.scope or target.scope) if target else (None, record.scope)
+            done = remember(workspace, record.but(supersedes=supersedes, scope=scope or "", updated_at=workspace.stamp))
         self.settle(proposal)
         return done
 
@@ -143,12 +140,10 @@ class Inbox:
             for proposal in [each for each in self.proposals if each.sure]:
                 self.accept(proposal)
 
-    def check(self, proposal: Proposal) -> None:
-        """Raise if a proposal can no longer be carried out."""
-        if proposal.action != "add":
-            self._target_of(proposal)
-
-    def _target_of(self, proposal: Proposal) -> Record:
+    def target_of(self, proposal: Proposal) -> Record | None:
+        """The record that an `update` or a `retire` acts on. Raises if it can no longer be carried out."""
+        if proposal.action == "add":
+            return None
         entry = self._workspace.stored.get(proposal.target or "")
         if not entry or entry.is_erased or not is_valid(entry.record, self._workspace.now):
             message = f"proposal {proposal.id} is about {proposal.target}, which is no longer valid here"

@@ -9,7 +9,6 @@ import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from functools import partial
 from typing import Any
 
 from goldenfish.core.errors import GoldenfishError
@@ -136,9 +135,9 @@ def _erase_all(
     earlier_keys, edited_ids = {each.key for each in earlier}, {each.id for each in earlier}
     # The quotes go first, so that a crash before the tombstone leaves a record that can be erased again.
     erased = [revision.record for entry in doomed for revision in entry.revisions] + [each.record for each in earlier]
-    quotes = _Quotes(erased)
-    _scrub_quotes(workspace, erased, quotes)
-    note_erasure(store, tombstones, quotes.lasting)
+    scrubber = _Scrubber(workspace, erased)
+    scrubber.scrub()
+    note_erasure(store, tombstones, scrubber.quotes.lasting)
     store.write(tombstones)
     workspace.share(tombstones)
     workspace.live.scrub_outbox(entry.record for entry in workspace.stored.find(_TOMBSTONES))
@@ -293,32 +292,126 @@ def _texts(record: Record) -> list[str]:
     return found
 
 
-def _scrub_quotes(workspace: Workspace, erased: list[Record], quotes: _Quotes) -> None:
-    """Warnings name the records in which the words were blanked, and those that were left as they are."""
-    ids = {record.id for record in erased}
-    before = quotes.holders_among(workspace.with_every_bubble().stream(Selection())) - ids
-    _scrub_bubbles(workspace, ids, quotes)
-    _scrub_records(workspace, ids, quotes)
-    _scrub_unread_lines(workspace, quotes)
-    _scrub_loose_files(workspace, quotes)
-    if workspace.store.can_write_private:
-        _scrub_drafts(workspace, erased, quotes)
-        _scrub_inbox(workspace, erased, quotes)
-    left = quotes.holders_among(workspace.with_every_bubble().get_many(before).values())
-    if before - left:
-        workspace.warn(f"the text was also blanked where these quoted it: {' '.join(sorted(before - left))}")
-    if left:
-        workspace.warn(f"other records hold some of the same words and were left as they are: {' '.join(sorted(left))}")
+class _Scrubber:
+    """Takes erased records and their words out of whatever else this worktree can change."""
 
+    def __init__(self, workspace: Workspace, erased: list[Record]) -> None:
+        self._workspace, self._store = workspace, workspace.store
+        self._erased, self._ids = erased, {record.id for record in erased}
+        self.quotes = _Quotes(erased)
 
-def _scrubbed_bubble(body: Json, ids: set[str], quotes: _Quotes) -> Json:
-    """A Bubble, live or in a snapshot, without the erased records or their words."""
-    kept: Json = {name: _without(body[name], ids) for name in ("tasks", "turns", "notes") if name in body}
-    if "digests" in body:
-        kept["digests"] = change_texts("", body["digests"], lambda _, text: quotes.scrub("digest", text))
-    if str(body.get("current")) in ids:
-        kept["current"] = None
-    return {**body, **change_texts("", kept, quotes.scrub)}
+    def scrub(self) -> None:
+        """Warnings name the records in which the words were blanked, and those that were left as they are."""
+        workspace = self._workspace
+        before = self.quotes.holders_among(workspace.with_every_bubble().stream(Selection())) - self._ids
+        self._scrub_bubbles()
+        self._scrub_records()
+        for path in filter(self._store.can_change, workspace.stored.problems):
+            self._store.edit(path, self._scrub_unread_lines)
+        self._scrub_loose_files()
+        if self._store.can_write_private:
+            self._scrub_drafts()
+            self._scrub_inbox()
+        left = self.quotes.holders_among(workspace.with_every_bubble().get_many(before).values())
+        if blanked := " ".join(sorted(before - left)):
+            workspace.warn(f"the text was also blanked where these quoted it: {blanked}")
+        if ids := " ".join(sorted(left)):
+            workspace.warn(f"other records hold some of the same words and were left as they are: {ids}")
+
+    def _scrub_bubbles(self) -> None:
+        for path in self._store.documents_in(BUBBLES):
+            try:
+                body = to_plain(read_bubble(self._store, path))
+            except ValueError:
+                self._scrub_as_bytes(path)
+                continue
+            if (scrubbed := self._scrubbed_bubble(body)) != body:
+                self._store.put_lines(path, [to_json(scrubbed)])
+        self._workspace.reread_bubble()
+
+    def _scrubbed_bubble(self, body: Json) -> Json:
+        """A Bubble, live or in a snapshot, without the erased records or their words."""
+        kept: Json = {name: _without(body[name], self._ids) for name in ("tasks", "turns", "notes") if name in body}
+        if "digests" in body:
+            kept["digests"] = change_texts("", body["digests"], lambda _, text: self.quotes.scrub("digest", text))
+        if str(body.get("current")) in self._ids:
+            kept["current"] = None
+        return {**body, **change_texts("", kept, self.quotes.scrub)}
+
+    def _scrub_records(self) -> None:
+        """Blank the text where Gravel, a summary or a lesson of an erased task quotes it."""
+        sources = {f"task:{id}" for id in self._ids}
+        others = (entry for entry in self._workspace.stored.stream(Selection()) if entry.id not in self._ids)
+        dependent = (entry for entry in others if entry.record.kind not in KNOWLEDGE or entry.record.source in sources)
+        rewrite_history(self._workspace, dependent, self._scrubbed)
+
+    def _scrubbed(self, record: Record) -> Record:
+        # The fields that we made out of other records' words are scrubbed as a summary is.
+        derived = record.prose if record.kind in ("summary", *KNOWLEDGE) else ()
+        if isinstance(record, Snapshot):
+            derived = ("title",)
+            bubble, recorded = self._scrubbed_bubble(record.bubble), self._scrubbed_handoff(record.recorded)
+            if (bubble, recorded) != (record.bubble, record.recorded):
+                record = record.but(bubble=bubble, recorded=recorded)
+        elif isinstance(record, Task) and (steps := _without(record.finished, self._ids)) != record.finished:
+            record = record.but(finished=steps)
+        scrub = self.quotes.scrub
+        return with_texts_changed(record, lambda name, text: scrub("summary" if name in derived else name, text))
+
+    def _scrubbed_handoff(self, body: Json) -> Any:
+        """A recorded handoff quotes in part and cuts short, as a summary does."""
+        scrub = self.quotes.scrub
+        return change_texts("", body, lambda name, text: text if name in _NAMES_IN_HANDOFF else scrub("summary", text))
+
+    def _scrub_unread_lines(self, contents: Contents) -> bool:
+        before = [unread.raw for unread in contents.unread]
+        for unread in contents.unread:
+            unread.raw = self.quotes.scrub_bytes(unread.raw)
+        return before != [unread.raw for unread in contents.unread]
+
+    def _scrub_loose_files(self) -> None:
+        """Blank the text in what holds no readable record: damaged files, and what a crash left."""
+        store = self._store
+        store.delete(*filter(store.can_change, store.leftovers()))
+        kinds = [kind for kind in KINDS if kind.has_text and kind.form not in ("records", "derived")]
+        for path in (path for kind in kinds for path in store.files_of(kind.name) if store.can_change(path)):
+            if not path.startswith(OUTBOXES) and (SET_ASIDE in path or None in map(parse_json, store.lines(path))):
+                self._scrub_as_bytes(path)
+
+    def _scrub_as_bytes(self, path: str) -> None:
+        data = self._store.read(path) or b""
+        if (scrubbed := self.quotes.scrub_bytes(data)) != data:
+            self._store.put(path, scrubbed)
+
+    def _scrub_drafts(self) -> None:
+        """Blank the text in the handoffs of running sessions. One that carries on an erased snapshot's goes whole."""
+        sessions = [record.recorded.get("session") for record in self._erased if isinstance(record, Snapshot)]
+        for draft in read_drafts(self._store):
+            if draft.session in sessions:
+                remove_draft(self._store, draft.session)
+            else:
+                write_draft(self._store, Handoff.from_json(self._scrubbed_handoff(to_plain(draft))))
+
+    def _scrub_inbox(self) -> None:
+        """A proposal or a kept failure that holds an erased text is dropped whole."""
+        with changing_inbox(self._workspace) as inbox:
+            inbox.settle_where(self._is_doomed)
+            inbox.unread = [*map(self.quotes.scrub_bytes, inbox.unread)]
+        for failure in all_failures(self._store).values():
+            if failure.id in self._ids or self._is_tainted([failure.log, *failure.tried], failure.log):
+                self._store.delete(failure.path)
+        # These hold the commands that were tried on open failures.
+        self._store.delete(*self._store.files_of(WATCHLISTS))
+
+    def _is_doomed(self, proposal: Proposal) -> bool:
+        own_words = getattr(proposal.record, "error", None) or proposal.record.body_text()
+        return not self._ids.isdisjoint((proposal.id, proposal.target)) or self._is_tainted(proposal.texts(), own_words)
+
+    def _is_tainted(self, texts: list[str], own_words: str) -> bool:
+        """It may quote what was erased, or have been made from a part of that, such as one sentence of a turn."""
+        said = (text for record in self._erased for _, text in record.parts())
+        is_made_from = _is_distinctive(own_words) and any(own_words in text for text in said)
+        return is_made_from or any(self.quotes.scrub("text", text) != text for text in texts)
 
 
 def _without(items: Any, ids: set[str]) -> Any:
@@ -330,112 +423,6 @@ def _without(items: Any, ids: set[str]) -> Any:
         item | {"finished": _without(item["finished"], ids)} if isinstance(item, dict) and "finished" in item else item
         for item in kept
     ]
-
-
-def _scrub_bubbles(workspace: Workspace, ids: set[str], quotes: _Quotes) -> None:
-    store = workspace.store
-    for path in store.documents_in(BUBBLES):
-        try:
-            body = to_plain(read_bubble(store, path))
-        except ValueError:
-            _scrub_as_bytes(store, path, quotes)
-            continue
-        if (scrubbed := _scrubbed_bubble(body, ids, quotes)) != body:
-            store.put_lines(path, [to_json(scrubbed)])
-    workspace.reread_bubble()
-
-
-def _scrub_drafts(workspace: Workspace, erased: list[Record], quotes: _Quotes) -> None:
-    """Blank the text in the handoffs of running sessions. One that carries on an erased snapshot's goes whole."""
-    sessions = [record.recorded.get("session") for record in erased if isinstance(record, Snapshot)]
-    for draft in read_drafts(workspace.store):
-        if draft.session in sessions:
-            remove_draft(workspace.store, draft.session)
-        else:
-            write_draft(workspace.store, Handoff.from_json(_scrubbed_handoff(to_plain(draft), quotes)))
-
-
-def _scrubbed_handoff(body: Json, quotes: _Quotes) -> Json:
-    """A recorded handoff quotes in part and cuts short, as a summary does."""
-
-    def scrub(name: str, text: str) -> str:
-        return text if name in _NAMES_IN_HANDOFF else quotes.scrub("summary", text)
-
-    scrubbed: Json = change_texts("", body, scrub)
-    return scrubbed
-
-
-def _scrub_records(workspace: Workspace, ids: set[str], quotes: _Quotes) -> None:
-    """Blank the text where Gravel, a summary or a lesson of an erased task quotes it."""
-    sources = {f"task:{id}" for id in ids}
-    others = (entry for entry in workspace.stored.stream(Selection()) if entry.id not in ids)
-    dependent = (entry for entry in others if entry.record.kind not in KNOWLEDGE or entry.record.source in sources)
-    rewrite_history(workspace, dependent, partial(_scrubbed, ids=ids, quotes=quotes))
-
-
-def _scrubbed(record: Record, ids: set[str], quotes: _Quotes) -> Record:
-    if isinstance(record, Snapshot) and (bubble := _scrubbed_bubble(record.bubble, ids, quotes)) != record.bubble:
-        record = record.but(bubble=bubble)
-    if isinstance(record, Snapshot) and (recorded := _scrubbed_handoff(record.recorded, quotes)) != record.recorded:
-        record = record.but(recorded=recorded)
-    if isinstance(record, Task) and (steps := _without(record.finished, ids)) != record.finished:
-        record = record.but(finished=steps)
-    # The fields that we made out of other records' words are scrubbed as a summary is.
-    derived = record.prose if record.kind in ("summary", *KNOWLEDGE) else ()
-    if isinstance(record, Snapshot):
-        derived = ("title",)
-    return with_texts_changed(record, lambda name, text: quotes.scrub("summary" if name in derived else name, text))
-
-
-def _scrub_unread_lines(workspace: Workspace, quotes: _Quotes) -> None:
-    def scrub(contents: Contents) -> bool:
-        before = [unread.raw for unread in contents.unread]
-        for unread in contents.unread:
-            unread.raw = quotes.scrub_bytes(unread.raw)
-        return before != [unread.raw for unread in contents.unread]
-
-    for path in filter(workspace.store.can_change, workspace.stored.problems):
-        workspace.store.edit(path, scrub)
-
-
-def _scrub_loose_files(workspace: Workspace, quotes: _Quotes) -> None:
-    """Blank the text in what holds no readable record: damaged files, and what a crash left."""
-    store = workspace.store
-    store.delete(*filter(store.can_change, store.leftovers()))
-    kinds = [kind for kind in KINDS if kind.has_text and kind.form not in ("records", "derived")]
-    for path in (path for kind in kinds for path in store.files_of(kind.name) if store.can_change(path)):
-        if not path.startswith(OUTBOXES) and (SET_ASIDE in path or None in map(parse_json, store.lines(path))):
-            _scrub_as_bytes(store, path, quotes)
-
-
-def _scrub_as_bytes(folder: Folder, path: str, quotes: _Quotes) -> None:
-    data = folder.read(path) or b""
-    if (scrubbed := quotes.scrub_bytes(data)) != data:
-        folder.put(path, scrubbed)
-
-
-def _scrub_inbox(workspace: Workspace, erased: list[Record], quotes: _Quotes) -> None:
-    """A proposal or a kept failure that holds an erased text is dropped whole."""
-    ids = {record.id for record in erased}
-    said = [text for record in erased for _, text in record.parts()]
-
-    def is_tainted(texts: list[str], own_words: str) -> bool:
-        """It may quote what was erased, or have been made from a part of that, such as one sentence of a turn."""
-        is_made_from = _is_distinctive(own_words) and any(own_words in text for text in said)
-        return is_made_from or any(quotes.scrub("text", text) != text for text in texts)
-
-    def is_doomed(proposal: Proposal) -> bool:
-        own_words = getattr(proposal.record, "error", None) or proposal.record.body_text()
-        return not ids.isdisjoint((proposal.id, proposal.target)) or is_tainted(proposal.texts(), own_words)
-
-    with changing_inbox(workspace) as inbox:
-        inbox.settle_where(is_doomed)
-        inbox.unread = [*map(quotes.scrub_bytes, inbox.unread)]
-    for failure in all_failures(workspace.store).values():
-        if failure.id in ids or is_tainted([failure.log, *failure.tried], failure.log):
-            workspace.store.delete(failure.path)
-    # These hold the commands that were tried on open failures.
-    disk.remove_all(file.path for file in workspace.store.entries(WATCHLISTS))
 
 
 def catch_up(workspace: Workspace) -> None:
