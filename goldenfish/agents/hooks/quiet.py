@@ -1,4 +1,4 @@
-"""Deciding whether a tool call can be worth a word, from the call and one small cache file.
+"""Deciding whether a tool call can be worth a word, from the call and a few small files.
 
 Hooks run on ordinary tool calls, and nearly always have nothing to say. So this module imports nothing heavy, and
 errs towards "perhaps": `hints` then looks in the store itself.

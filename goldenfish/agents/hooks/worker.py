@@ -15,7 +15,7 @@ from goldenfish.agents.hooks.plans import PlanSync
 from goldenfish.agents.hooks.quiet import Told
 from goldenfish.agents.hooks.roster import Session, changing_roster, read_sessions
 from goldenfish.agents.hooks.spool import Job, log_fault, read_job, waiting_jobs
-from goldenfish.agents.lessons.proposing import lessons_in, propose, tidy_proposals
+from goldenfish.agents.lessons.recoveries import lessons_in
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, unless_busy
 from goldenfish.core.records.decode import decode
@@ -157,6 +157,8 @@ class _Checkpoint:
             self._drop_old_plans()
         self._keep_handoff()
         if job.saves_snapshot and os.path.exists(workspace.store.path(PROPOSALS)):
+            from goldenfish.agents.lessons.proposing import tidy_proposals  # the end of a turn is spared it
+
             tidy_proposals(workspace)
         workspace.act_as(job.agent)  # this saves the Bubble, which must come before the job counts as done
         if self._offsets:
@@ -225,6 +227,8 @@ class _Checkpoint:
             self._found_compaction |= any(isinstance(step, Compaction) for step in new)
         with _logging_faults(self._workspace, "learning from a session"):  # the dialogue is stored all the same
             if new and (lessons := lessons_in(steps, len(new), is_users=is_own)):
+                from goldenfish.agents.lessons.proposing import propose  # much to load, and few turns teach anything
+
                 propose(self._workspace, lessons, self._job.session)
 
     def _note_progress(self) -> None:

@@ -5,8 +5,8 @@ from contextlib import suppress
 from itertools import takewhile
 
 from goldenfish.agents.lessons import Portable, picks_a_target
-from goldenfish.agents.lessons.recoveries import Recovery, recoveries
-from goldenfish.agents.lessons.remembering import Remembered, corrects, remembered_in
+from goldenfish.agents.lessons.recoveries import Lesson, Recovery
+from goldenfish.agents.lessons.remembering import Remembered, corrects
 from goldenfish.core.failures.reading import title_for
 from goldenfish.core.records.kinds import Fact, Fix, Record
 from goldenfish.core.records.time import seconds
@@ -22,8 +22,6 @@ from goldenfish.search.ranking.fixes import known_fixes
 from goldenfish.store import disk, hint_log
 from goldenfish.store.inbox import ASKED_BY_USER, Evidence, Proposal
 
-# A recovery that ends in the new steps may have begun so many steps before them.
-_LOOK_BACK = 40
 # These lessons say that a command is wrong as it stands, so they are worth saying before it runs.
 _ABOUT_THE_COMMAND = ("prefix", "arguments")
 _FIXES_COMPARED = 3
@@ -31,19 +29,6 @@ _FIXES_COMPARED = 3
 _LONGEST_QUOTE, _LONGEST_NOTE = 300, 4000
 _NOTE_SOURCE = "capture:harness"
 _INDEX_OF_NOTES = "MEMORY.md"
-
-Lesson = Recovery | Remembered
-
-
-def lessons_in(steps: list[Step], new: int | None = None, *, is_users: bool = True) -> list[Lesson]:
-    """Find the lessons that end in the last `new` steps, or in any.
-
-    Without `is_users`, the requests are an agent's words to its subagent, and ask for nothing to be remembered.
-    """
-    first_new = 0 if new is None else len(steps) - new
-    new_steps = set(steps[first_new:])
-    found = (each for each in recoveries(steps[max(0, first_new - _LOOK_BACK) :]) if each.passed.step in new_steps)
-    return [*found, *remembered_in(steps[first_new:] if is_users else [])]
 
 
 def propose(workspace: Workspace, lessons: list[Lesson], session: str) -> None:

@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
 from goldenfish.agents.lessons import HARMLESS_VARIABLE, is_unsafe, picks_a_target
+from goldenfish.agents.lessons.remembering import Remembered, remembered_in
 from goldenfish.formats.harnesses.outcomes import Run, changes_files, has_finished
 from goldenfish.formats.harnesses.shell import Program
 from goldenfish.formats.harnesses.steps import Command, Request, Step, ToolUse
@@ -17,6 +18,8 @@ from goldenfish.formats.harnesses.steps import Command, Request, Step, ToolUse
 Rule = Literal["prefix", "set-up", "formatter", "arguments", "other"]
 
 _MOST_CALLS = 8
+# A recovery that ends in the new steps may have begun so many steps before them.
+_LOOK_BACK = 40
 # In words. `bundle exec` and `mise exec --` are wrappers, and anything longer is another command.
 _LONGEST_WRAPPER = 4
 _MOST_WORDS_CHANGED = 4
@@ -76,6 +79,20 @@ class Recovery(NamedTuple):
     @property
     def is_harmless(self) -> bool:
         return self.has_harmless_form and not picks_a_target(self.solution)
+
+
+Lesson = Recovery | Remembered
+
+
+def lessons_in(steps: list[Step], new: int | None = None, *, is_users: bool = True) -> list[Lesson]:
+    """Find the lessons that end in the last `new` steps, or in any.
+
+    Without `is_users`, the requests are an agent's words to its subagent, and ask for nothing to be remembered.
+    """
+    first_new = 0 if new is None else len(steps) - new
+    new_steps = set(steps[first_new:])
+    found = (each for each in recoveries(steps[max(0, first_new - _LOOK_BACK) :]) if each.passed.step in new_steps)
+    return [*found, *remembered_in(steps[first_new:] if is_users else [])]
 
 
 def recoveries(steps: Iterable[Step]) -> Iterator[Recovery]:

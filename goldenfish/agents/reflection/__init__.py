@@ -9,7 +9,8 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import field
 from typing import NamedTuple, cast
 
-from goldenfish.agents.lessons.proposing import Lesson, Proposer, lessons_in
+from goldenfish.agents.lessons.proposing import Proposer
+from goldenfish.agents.lessons.recoveries import Lesson, lessons_in
 from goldenfish.agents.reflection.extractor import OPENING, Ask, Question, extractor_of, stretches
 from goldenfish.agents.reflection.history import earlier_sessions
 from goldenfish.core.records.kinds import Page, Turn

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeGuard
 
 from goldenfish.agents.hooks.boundaries import Switch
-from goldenfish.agents.lessons.proposing import Lesson, lessons_in
+from goldenfish.agents.lessons.recoveries import Lesson, lessons_in
 from goldenfish.agents.lessons.remembering import Remembered
 from goldenfish.agents.reflection.extractor import OPENING
 from goldenfish.core.records.ids import id_for_ref
