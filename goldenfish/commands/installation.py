@@ -12,8 +12,7 @@ from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import read_sessions
 from goldenfish.agents.reflection import Reflected, reflect
 from goldenfish.agents.reflection.history import Search
-from goldenfish.agents.setup import Setup, SetupResult, harnesses_in_use
-from goldenfish.agents.setup.uninstall import Uninstalled, uninstall
+from goldenfish.agents.setup import Setup, SetupResult, Uninstalled, harnesses_in_use, uninstall_clone
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.following import FollowCommands, Following
 from goldenfish.commands.recall import RecallCommands
@@ -137,11 +136,11 @@ class InstallationCommands(Commands):
     def uninstall(self, *, store: bool = False, dry_run: bool = False) -> Uninstalled:
         """Take out the hooks, approvals, blocks, the merge driver and what hooks gathered. `store` goes too."""
         root = _former_store(self._caller)
-        plan = uninstall(root, self._caller, with_store=store, dry_run=True)
+        plan = uninstall_clone(root, self._caller, with_store=store, dry_run=True)
         if dry_run:
             return plan
         self._switch(root, off=False)  # which keeps what was said while it was off from any later install
-        return uninstall(root, self._caller, with_store=store, dry_run=False)
+        return uninstall_clone(root, self._caller, with_store=store, dry_run=False)
 
 
 def place_for_store(caller: Caller) -> str:

@@ -1,23 +1,30 @@
-"""Connecting an agent harness to a project's memory, disconnecting it, and checking the connection."""
+"""Connecting a harness to a project's memory, checking that, and undoing it: for one harness, or for a whole clone."""
 
+import glob
 import json
 import os
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
+from pathlib import Path
 
-from goldenfish.agents.setup import settings
+from goldenfish.agents.hooks.boundaries import notes_of_sessions
 from goldenfish.agents.setup.draft import Change, Draft, empty_text
 from goldenfish.agents.setup.harnesses import HARNESSES, HOOK_COMMAND, Harness
 from goldenfish.agents.setup.instructions import Instructions, find_blocks
-from goldenfish.agents.setup.settings import HookSettings, ServerSettings, Settings, is_connected, users_draft
-from goldenfish.core.errors import GoldenfishError
+from goldenfish.agents.setup.settings import HookSettings, ServerSettings, Settings, parse_settings
+from goldenfish.core.caller import Caller
+from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.values import Result
-from goldenfish.formats.harnesses import NAMES, OWN_HOOKS_BESIDE_CLAUDES, HarnessName, program_name, user_folder
+from goldenfish.formats.harnesses import NAMES, OWN_HOOKS_BESIDE_CLAUDES, HarnessName, mentions, program_name
 from goldenfish.store import disk
-from goldenfish.store.places import home_of, user_file
-from goldenfish.store.state import ORIGINALS
+from goldenfish.store.creation import DRIVER_SECTION, has_driver
+from goldenfish.store.folder import cache_for
+from goldenfish.store.git import Worktree, find_worktree
+from goldenfish.store.places import Places, user_file
+from goldenfish.store.safety_copy import is_private
+from goldenfish.store.state import KINDS, ORIGINALS, PRIVATE, PRIVATE_STORE, STORE_NAME, WAITING, Kind
 
 _RUNS_BOTH = "also runs the hooks of claude-code. With both installed, only its own answer."
 
@@ -31,13 +38,23 @@ class SetupResult(Result):
     notes: list[str]
 
 
+class Uninstalled(Result):
+    """`changes` are to the harnesses' files, `removed` has the other files and folders, and `notes` what remains."""
+
+    dry_run: bool
+    changes: list[Change]
+    removed: list[str]
+    merge_driver: bool
+    notes: list[str]
+
+
 class Setup:
     """One run of `setup`, in a project's folder or, with none, for the user. Nothing is written until `finish`."""
 
     def __init__(self, name: HarnessName, project: str | Draft | None, environment: Mapping[str, str]) -> None:
         self._harness = HARNESSES[name]
         self._environment = environment
-        self._draft = Draft(project) if isinstance(project, str) else project or users_draft(self._harness, environment)
+        self._draft = Draft(project) if isinstance(project, str) else project or self._harness.users_draft(environment)
         self._installation = self._harness.for_user if self._draft.is_users else self._harness.in_project
         self.notes: list[str] = []
 
@@ -63,7 +80,7 @@ class Setup:
             Instructions(draft, harness, self._environment, self.notes).install()
             for runner in OWN_HOOKS_BESIDE_CLAUDES:
                 both = (runner, "claude-code")
-                if harness.name in both and all(is_connected(draft, HARNESSES[name]) for name in both):
+                if harness.name in both and all(HARNESSES[name].is_connected(draft) for name in both):
                     self.notes.append(f"{runner} {_RUNS_BOTH}")
         if prompt_hook and not harness.prompt_hook:
             self.notes.append(f"{harness.name} has no hook that adds context to each prompt, so that was left out.")
@@ -89,7 +106,7 @@ class Setup:
         for path in filter(draft.read, installation.own_files):
             draft.write(path, None)
         if not draft.is_users:
-            server, others = ServerSettings(draft, harness), settings.others_connected(draft, harness)
+            server, others = ServerSettings(draft, harness), harness.others_connected(draft)
             if server.is_installed and all(ServerSettings(draft, each).path != server.path for each in others):
                 server.remove()
             Instructions(draft, harness, self._environment, notes).remove()
@@ -131,7 +148,7 @@ def harnesses_in_use(project: str, environment: Mapping[str, str]) -> list[Harne
     """Name the harnesses of which a project's files, or this machine, show signs."""
 
     def is_used(harness: Harness) -> bool:
-        paths = [user_folder(harness.name, home_of(environment), environment), *harness.signs]
+        paths = [harness.users_draft(environment).folder, *harness.signs]
         has_files = any(os.path.exists(os.path.join(project, path)) for path in paths)
         return has_files or bool(shutil.which(program_name(harness.name), path=environment.get("PATH")))
 
@@ -154,7 +171,7 @@ def setup_problems(project: str, environment: Mapping[str, str]) -> list[tuple[s
                 if path in harness.instruction_files:
                     find_blocks(text, path)
                 elif path.endswith((".json", ".jsonc", ".toml")):
-                    settings.parse_settings(text, path, allows_comments=harness.allows_comments)
+                    parse_settings(text, path, allows_comments=harness.allows_comments)
             except (OSError, GoldenfishError) as error:
                 if "goldenfish" in text:
                     problems.append((path, str(error).removeprefix(f"{path} ")))
@@ -168,8 +185,104 @@ def planned_changes(project: str, environment: Mapping[str, str], *, prompt_hook
     planned: dict[str, list[Change]] = {}
     for name in NAMES:
         with suppress(OSError, GoldenfishError):  # a file that `setup` would refuse is among the problems
-            if is_connected(Draft(project), HARNESSES[name]):
+            if HARNESSES[name].is_connected(Draft(project)):
                 setup = Setup(name, project, environment)
                 setup.install(prompt_hook=prompt_hook)
                 planned[name] = setup.finish(dry_run=True).changes
     return planned
+
+
+def uninstall_clone(root: str, caller: Caller, *, with_store: bool, dry_run: bool) -> Uninstalled:
+    """All that is to go is found first, so that it can be shown and agreed to. `root` is, or was, the store."""
+    environment, places, draft = caller.environment, Places(root, caller.environment), Draft(os.path.dirname(root))
+    for _ in range(2):  # what one harness left for another, such as a shared block, goes in the second round
+        setups = [Setup(name, draft, environment) for name in NAMES]
+        for setup in setups:
+            setup.remove()
+    notes = [note for setup in setups for note in setup.notes] + _remaining_hooks(places, caller)
+    if os.path.isdir(root) and not with_store:
+        notes.append(f"The store stays in {root}. `fish uninstall --store` removes it too.")
+    removed = [*_private_files(places, with_store=with_store), *notes_of_sessions(places, environment)]
+    roots = [root, *places.other_roots()]
+    for each in filter(os.path.isdir, roots):
+        is_whole = with_store and (each == root or is_private(each))
+        removed += _whole_store(each) if is_whole else _local_files(each, caller, with_store=with_store)
+        removed += filter(os.path.isdir, [cache_for(each, environment).root])
+    merge_driver = False
+    if places.worktree and _is_only_store(places.worktree, root):
+        merge_driver = has_driver(places.worktree, "--local")
+        for pattern in ("goldenfish-*", "worktrees/*/goldenfish-*"):
+            removed += map(str, Path(places.worktree.common_dir).glob(pattern))
+    changes = draft.changes()
+    result = Uninstalled(dry_run=dry_run, changes=changes, removed=removed, merge_driver=merge_driver, notes=notes)
+    if dry_run:
+        return result
+    if places.worktree and not os.access(places.worktree.common_dir, os.W_OK):
+        raise refused(f"{places.worktree.common_dir} cannot be written from here", "Run it outside the sandbox.")
+    setups[0].finish()
+    if places.worktree and result.merge_driver:
+        places.worktree.run("config", "--local", "--remove-section", DRIVER_SECTION)
+    ours = [*roots, *([os.path.join(places.worktree.common_dir, disk.PRIVATE_FOLDER_NAME)] if places.worktree else [])]
+    for path in removed:
+        (shutil.rmtree if os.path.isdir(path) and not os.path.islink(path) else os.unlink)(path)
+        for folder in Path(path).parents:
+            if any(map(folder.is_relative_to, ours)) and not any(folder.iterdir()):
+                folder.rmdir()
+    return result
+
+
+def _private_files(places: Places, *, with_store: bool) -> list[str]:
+    """The private folder of a repository's top also holds those of any stores further down."""
+    ours = {kind.name.removeprefix(PRIVATE).partition("/")[0] for kind in KINDS if kind.place == "private"}
+    if not with_store:
+        ours.remove(PRIVATE_STORE.removeprefix(PRIVATE))
+    return [path for folder in {places.private, places.private_without_git} for path in _entries(folder, ours)]
+
+
+def _whole_store(root: str) -> list[str]:
+    ours = {kind.name.partition("/")[0] for kind in KINDS if kind.place in ("tracked", "local")}
+    if not mentions(os.path.join(root, "README.md"), "goldenfish"):  # it was there first
+        ours.remove("README.md")
+    return _entries(root, ours)
+
+
+def _entries(folder: str, ours: set[str]) -> list[str]:
+    """List those of a folder's entries that are ours, or the folder itself if it has no other."""
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    found = [name for name in names if name in ours or name.startswith((".lock", disk.TEMPORARY_PREFIX))]
+    return [folder] if os.path.isdir(folder) and found == names else [os.path.join(folder, name) for name in found]
+
+
+def _local_files(root: str, caller: Caller, *, with_store: bool) -> list[str]:
+    """Find what git ignores in a store. While the store stays, so do the Bubbles and notes that commands wrote."""
+
+    def is_doomed(kind: Kind) -> bool:
+        return kind.place == "local" and (with_store or kind.form == "derived" or kind.name == WAITING)
+
+    patterns = [*(kind.name for kind in KINDS if is_doomed(kind)), *(kind.was for kind in KINDS if kind.was)]
+    paths = [os.path.join(root, name) for pattern in patterns for name in glob.glob(pattern, root_dir=root)]
+    paths = [path for path in paths if os.path.realpath(path) == os.path.normpath(path)]
+    paths = [path for path in paths if os.path.dirname(path) not in paths]
+    worktree = find_worktree(root, caller.environment)
+    return list(worktree.ignore_rules(paths)) if worktree and paths else paths
+
+
+def _is_only_store(worktree: Worktree, root: str) -> bool:
+    """Whether no other store of the repository needs the merge driver, or our notes in git's folder."""
+    configs = os.fsdecode(worktree.run("ls-files", "-z", "--", f"*{STORE_NAME}/config.toml") or b"").split("\0")[:-1]
+    return all(os.path.normpath(os.path.join(worktree.top, path, "..")) == root for path in configs)
+
+
+def _remaining_hooks(places: Places, caller: Caller) -> list[str]:
+    notes = []
+    for harness in HARNESSES.values():
+        with suppress(OSError, GoldenfishError):
+            users = harness.users_draft(caller.environment)
+            if harness.is_connected(users):
+                notes.append(f"Your own hooks for {harness.name} remain: `fish setup {harness.name} --user --remove`.")
+            if harness.plugins_file and "goldenfish@" in users.read(harness.plugins_file):
+                notes.append(f"The plugin remains in {harness.name}, whose `plugin` command removes it.")
+            for project in map(os.path.dirname, places.other_roots()):
+                if harness.is_connected(Draft(project)):
+                    notes.append(f"The worktree {project} has hooks for {harness.name} until it gets this change.")
+    return notes

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from goldenfish.agents.setup.draft import Draft
 from goldenfish.core.records.values import Json
 from goldenfish.formats.harnesses import (
     APPROVED_COMMANDS,
@@ -12,7 +13,9 @@ from goldenfish.formats.harnesses import (
     ASKING_OPTIONS,
     OWN_HOOKS_BESIDE_CLAUDES,
     HarnessName,
+    user_folder,
 )
+from goldenfish.store.places import home_of
 
 HOOK_COMMAND = "goldenfish hook"
 
@@ -77,6 +80,16 @@ class Harness(NamedTuple):
     instruction_files: tuple[str, ...] = ("AGENTS.md",)
     # The file in its folder for the user that names the plugins that are installed.
     plugins_file: str = ""
+
+    def users_draft(self, environment: Mapping[str, str]) -> Draft:
+        return Draft(user_folder(self.name, home_of(environment), environment), is_users=True)
+
+    def is_connected(self, draft: Draft) -> bool:
+        """Whether a project, or the user, has our hooks for this harness."""
+        return HOOK_COMMAND in draft.read((self.for_user if draft.is_users else self.in_project).hooks_file)
+
+    def others_connected(self, draft: Draft) -> list["Harness"]:
+        return [other for other in HARNESSES.values() if other is not self and other.is_connected(draft)]
 
     def hook_line(self, command: str) -> str:
         """Guard a command, so that it is silent and successful where goldenfish is not installed.

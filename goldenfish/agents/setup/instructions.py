@@ -7,7 +7,7 @@ from math import inf
 
 from goldenfish.agents.setup.draft import Draft, append_paragraph, bad_settings, cut_paragraph, with_line_ends_of
 from goldenfish.agents.setup.harnesses import HARNESSES, Harness
-from goldenfish.agents.setup.settings import others_connected, parse_settings, users_draft
+from goldenfish.agents.setup.settings import parse_settings
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END, as_list, as_object, as_texts
@@ -48,7 +48,7 @@ class Instructions:
                 self._take_block(path)
 
     def _other_readers(self) -> dict[str, str]:
-        others = others_connected(self._draft, self._harness)
+        others = self._harness.others_connected(self._draft)
         return {self._real_name(path): other.name for other in others for path in self._wanted(other)}
 
     def _files_with_blocks(self) -> list[str]:
@@ -153,7 +153,7 @@ class Instructions:
     def _settings(self, harness: Harness) -> Iterator[Json]:
         """Parse a harness's settings in the project, and then the user's. A broken file is empty."""
         path = harness.mcp_files[0]
-        for draft, name in (self._draft, path), (users_draft(harness, self._environment), os.path.basename(path)):
+        for draft, name in (self._draft, path), (harness.users_draft(self._environment), os.path.basename(path)):
             try:
                 yield parse_settings(draft.read(name), name, allows_comments=True)
             except (GoldenfishError, OSError):

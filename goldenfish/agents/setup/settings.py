@@ -14,12 +14,10 @@ from operator import getitem
 from typing import Any, NamedTuple
 
 from goldenfish.agents.setup.draft import Draft, append_paragraph, bad_settings, cut_paragraph, with_line_ends_of
-from goldenfish.agents.setup.harnesses import HARNESSES, HOOK_COMMAND, Harness, Hook, ListItems, line_without_git
+from goldenfish.agents.setup.harnesses import HOOK_COMMAND, Harness, Hook, ListItems, line_without_git
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import Json
 from goldenfish.formats import as_list, as_object, as_text
-from goldenfish.formats.harnesses import user_folder
-from goldenfish.store.places import home_of
 
 # The keys and indexes that lead to a value.
 Place = tuple[str | int, ...]
@@ -38,19 +36,6 @@ class _Handler(NamedTuple):
     command: str
     matcher: str
     body: Json
-
-
-def users_draft(harness: Harness, environment: Mapping[str, str]) -> Draft:
-    return Draft(user_folder(harness.name, home_of(environment), environment), is_users=True)
-
-
-def is_connected(draft: Draft, harness: Harness) -> bool:
-    """Whether a project, or the user, has our hooks for this harness."""
-    return HOOK_COMMAND in draft.read((harness.for_user if draft.is_users else harness.in_project).hooks_file)
-
-
-def others_connected(draft: Draft, harness: Harness) -> list[Harness]:
-    return [other for other in HARNESSES.values() if other is not harness and is_connected(draft, other)]
 
 
 def parse_settings(text: str, path: str, *, allows_comments: bool = False) -> Json:
