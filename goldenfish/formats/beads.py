@@ -11,7 +11,7 @@ from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.records.time import parse_when
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats.outside import Outside, Several, Text, checked_objects, spelled
+from goldenfish.formats.outside import Outside, Several, Text, checked_objects, one_of, spelled
 from goldenfish.formats.source import Item, Skip, Source, paragraphs
 
 _Bond = Literal["after", "parent", "replaced"]
@@ -31,13 +31,13 @@ _LOOSE_TYPES = """
 
 # beads counts from 0, the most urgent. Its default, 2, is our default.
 _PRIORITIES = {"0": 10, "1": 8, "2": 5, "3": 3, "4": 1}
-_PRIORITY_NAMES = {"CRITICAL": "0", "HIGH": "1", "MEDIUM": "2", "LOW": "3", "BACKLOG": "4"}
-_DEFAULT_PRIORITY = "2"
+_DIGITS = {"critical": "0", "high": "1", "medium": "2", "": "2", "low": "3", "backlog": "4"}
+_DIGITS |= {spelling: digit for digit in _PRIORITIES for spelling in (digit, f"{digit}.0", f"p{digit}")}
 _DEFERRED_PRIORITY, _DEFERRED_TAG = 1, "deferred"
 
 # Any other status is of work that is still to do.
-_DONE = ("closed", "done", "completed", "resolved")
 _DROPPED = ("cancelled", "canceled", "dropped", "rejected", "wontfix", "duplicate")
+_ENDED = ("closed", "done", "completed", "resolved", *_DROPPED)
 _DEFERRED = ("deferred", "postponed", "onhold", "paused", "draft", "pinned")
 
 # Reasons for closing an issue that say nothing, and those that say that the work was never done.
@@ -155,7 +155,7 @@ class _Issue(Outside):
     title: Text = ""
     status: Text = ""
     issue_type: Text = spelled("issue_type", "issueType", "type")
-    priority: Text = _DEFAULT_PRIORITY
+    priority: Annotated[Text, one_of(_DIGITS, "from 0 to 4")] = spelled("priority")
     description: Text = ""
     design: Text = ""
     acceptance_criteria: Text = ""
@@ -174,16 +174,6 @@ class _Issue(Outside):
     dependents: _Links = Field(default_factory=list)
     blocks: _Links = Field(default_factory=list)
 
-    @field_validator("priority")
-    @classmethod
-    def _as_digit(cls, written: str) -> str:
-        """Accept 1, 1.0, P1 and high."""
-        name = written.upper()
-        digit = _PRIORITY_NAMES.get(name) or name.removeprefix("P").removesuffix(".0") or _DEFAULT_PRIORITY
-        if digit not in _PRIORITIES:
-            raise ValueError("from 0 to 4")
-        return digit
-
     @field_validator("status")
     @classmethod
     def _as_letters(cls, written: str) -> str:
@@ -196,10 +186,6 @@ class _Issue(Outside):
             return written and parse_when(written, "defer_until").isoformat()
         except GoldenfishError:
             raise ValueError("a date such as 2026-03-01") from None
-
-    @property
-    def is_open(self) -> bool:
-        return self.status not in _DONE + _DROPPED
 
     def edges(self) -> Iterator[tuple[str, _Bond | None, str]]:
         """The first issue comes after the second, is its child, or was replaced by it. Any part may be missing."""
@@ -240,14 +226,14 @@ class _Tracker:
         for id, bond, other in (edge for issue in latest for edge in issue.edges()):
             if id and bond and other:
                 self._others.setdefault((id, bond), {})[other] = None
-        self._deferred = {issue.id for issue in latest if issue.is_open and self._is_deferred(issue)}
+        self._deferred = {issue.id for issue in latest if issue.status not in _ENDED and self._is_deferred(issue)}
 
     def items(self, line: int, issue: _Issue) -> Iterator[Item]:
         source, ref = self._source, f"beads:{issue.id}"
         envelope = {"tags": issue.labels, "author": issue.created_by, "created_at": issue.created_at, "source": "beads"}
         task = {"kind": "task", "title": issue.title, **envelope, "ref": ref}
         description = paragraphs(issue.description, issue.details())
-        if issue.is_open:
+        if issue.status not in _ENDED:
             item = source.item(line, {**task, "status": "pending", "description": description, **self._plan(issue)})
             # Given as empty, these take away the blockers and the deferral that an earlier import brought.
             item.body = {"after": [], "tags": [], **item.body}

@@ -13,7 +13,7 @@ from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.time import parse_when, seconds, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.jsonl import Line
-from goldenfish.formats import as_object, as_text, outside
+from goldenfish.formats import as_object, as_objects, as_text, outside
 from goldenfish.formats.dialogue import utterances_of
 from goldenfish.formats.harnesses.reader import Reader
 from goldenfish.formats.outside import Inner, OrText, Outside, Several, Text, one_of, spelled
@@ -49,59 +49,49 @@ _MOST_SECONDS = 1e11
 
 def read_messages(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
     """Read OpenAI's and Anthropic's `messages`: an array, a request that holds one, or a conversation a line."""
-    file = _ApiFile(source)
-    loose: list[tuple[int, Any]] = []
-    for number, _, value, problem in lines:
+    unknown: set[str] = set()
+    openings: Counter[str] = Counter()
+    loose: list[tuple[int, Json]] = []
+    for line, _, value, problem in lines:
         whole = value.get("messages") if isinstance(value, dict) else value
         if isinstance(whole, list):
-            yield from file.conversation([(number, message) for message in whole])
+            yield from (source.skip(line, "not a message") for each in whole if not isinstance(each, dict))
+            yield from _conversation([(line, each) for each in as_objects(whole)], source, openings, unknown)
         elif isinstance(value, dict) and ("role" in value or "type" in value):
-            loose.append((number, value))
+            loose.append((line, value))
         else:
-            yield source.skip(number, problem or "not a message: it has no `role`")
-    yield from file.conversation(loose)
-    outside.warn_of_unknown(source, file.unknown)
+            yield source.skip(line, problem or "not a message: it has no `role`")
+    yield from _conversation(loose, source, openings, unknown)
+    outside.warn_of_unknown(source, unknown)
 
 
-class _ApiFile:
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._openings: Counter[str] = Counter()
-        self.unknown: set[str] = set()
-
-    def conversation(self, messages: list[tuple[int, Any]]) -> Iterator[Item | Skip]:
-        """Read messages, each given with its line."""
-        source, reader = self._source, Reader()
-        yield from (source.skip(line, "not a message") for line, each in messages if not isinstance(each, dict))
-        messages = [(line, each) for line, each in messages if isinstance(each, dict)]
-        for index, (line, message) in enumerate(messages):
-            if fault := self._fault_of(message):
-                yield source.skip(line, fault)
-            else:
-                reader.feed(message, index)
-        session = ""
-        for place, role, text, name, (_, given) in utterances_of(reader.steps):
-            if not session:  # the opening stays as a conversation grows, and differs when the file is used for another
-                self._openings[given] += 1
-                session = f"{source.stem}-{short_hash([source.key, given, self._openings[given]])}"
-            if text:
-                line, message = messages[place.line]
-                time = message.get("created_at") or message.get("timestamp")
-                turn = {"kind": "turn", "text": text, "role": role, "name": name, "session": session}
-                turn["created_at"] = time.strip() if isinstance(time, str) else None
-                ref = f"messages:{session}:{place.line}:{short_hash([place.part, given])}"
-                yield source.item(line, {**turn, "ref": ref})
-
-    def _fault_of(self, body: Json) -> str | None:
-        """Say why a message cannot be read, or else note its unknown fields."""
+def _conversation(
+    messages: list[tuple[int, Json]], source: Source, openings: Counter[str], unknown: set[str]
+) -> Iterator[Item | Skip]:
+    """Read messages, each given with its line. It adds to the file's `openings` and `unknown` fields."""
+    reader, session = Reader(), ""
+    for index, (line, message) in enumerate(messages):
         try:
-            message = _ApiMessage.model_validate(body)
+            checked = _ApiMessage.model_validate(message)
         except ValidationError as error:
-            return f"its `{error.errors()[0]['loc'][0]}` is of no shape that a message has"
-        if (role := message.role.lower()) not in _API_ROLES:
-            return f"unknown role {role[:_LONGEST_ROLE]!r}: use user, assistant or tool"
-        self.unknown.update(message.unknown_fields())
-        return None
+            yield source.skip(line, f"its `{error.errors()[0]['loc'][0]}` is of no shape that a message has")
+            continue
+        if (role := checked.role.lower()) in _API_ROLES:
+            unknown.update(checked.unknown_fields())
+            reader.feed(message, index)
+        else:
+            yield source.skip(line, f"unknown role {role[:_LONGEST_ROLE]!r}: use user, assistant or tool")
+    for place, role, text, name, (_, given) in utterances_of(reader.steps):
+        if not session:  # the opening stays as a conversation grows, and differs when the file is used for another
+            openings[given] += 1
+            session = f"{source.stem}-{short_hash([source.key, given, openings[given]])}"
+        if text:
+            line, message = messages[place.line]
+            time = message.get("created_at") or message.get("timestamp")
+            turn = {"kind": "turn", "text": text, "role": role, "name": name, "session": session}
+            turn["created_at"] = time.strip() if isinstance(time, str) else None
+            ref = f"messages:{session}:{place.line}:{short_hash([place.part, given])}"
+            yield source.item(line, {**turn, "ref": ref})
 
 
 class _Piece(Outside):

@@ -21,10 +21,10 @@ from goldenfish.formats.harnesses import NAMES, OWN_HOOKS_BESIDE_CLAUDES, Harnes
 from goldenfish.store import disk
 from goldenfish.store.creation import DRIVER_SECTION, has_driver
 from goldenfish.store.folder import cache_for
-from goldenfish.store.git import Worktree, find_worktree
 from goldenfish.store.places import Places, user_file
 from goldenfish.store.safety_copy import is_private
 from goldenfish.store.state import KINDS, ORIGINALS, PRIVATE, PRIVATE_STORE, STORE_NAME, WAITING, Kind
+from goldenfish.store.worktree import Worktree, find_worktree
 
 _RUNS_BOTH = "also runs the hooks of claude-code. With both installed, only its own answer."
 

@@ -59,16 +59,10 @@ def change_texts(key: str, value: Any, change: _Change, is_free_form: bool = Fal
 
 
 def _changed_free_form(pairs: dict[str, Any], change: _Change) -> dict[str, Any]:
+    # In `{"name": "DB_PASSWORD", "value": ...}`, the name says what the value is.
+    names = [name for key, name in pairs.items() if key.lower() in ("name", "key") and isinstance(name, str)]
     changed = {}
     for key, value in pairs.items():
-        secret_name = _secret_named_in(pairs) if key.lower() == "value" else None
-        changed[change("", key)] = change_texts(secret_name or key, value, change, is_free_form=True)
+        stands_under = next(filter(field_name, names), key) if key.lower() == "value" else key
+        changed[change("", key)] = change_texts(stands_under, value, change, is_free_form=True)
     return changed
-
-
-def _secret_named_in(pairs: dict[str, Any]) -> str | None:
-    """In `{"name": "DB_PASSWORD", "value": ...}`, the name says what the value is."""
-    for key, name in pairs.items():
-        if key.lower() in ("name", "key") and isinstance(name, str) and field_name(name):
-            return name
-    return None

@@ -170,10 +170,8 @@ def _markdown_headings(tokens: list[Token], lines: list[str]) -> Iterator[_Headi
 
 def _is_underlined_title(text: str, underline: str) -> bool:
     """Tell a title from prose above a rule. CommonMark takes both for headings, but people end a section with `---`."""
-    if underline.startswith("="):
-        return True
     is_prose = "\n" in text or text.endswith((".", "。")) or _NOT_A_TITLE.match(text)
-    return not is_prose and underline != "-"  # a lone dash is an empty list item
+    return underline.startswith("=") or not (is_prose or underline == "-")  # a lone dash is an empty list item
 
 
 def _our_lines(tokens: list[Token], lines: list[str]) -> set[int]:

@@ -239,21 +239,19 @@ def _table_at(lines: list[str], start: int) -> Table | None:
     if line.startswith(".. list-table::"):
         return _list_table(lines, start)
     if _SIMPLE_RULE.fullmatch(line):
-        block = _rows_from(lines, start)
+        block = _rows_from(lines, start, holding=".")
         return Table(block, [re.split(r"\s{2,}", lines[at].strip()) for at in block if not _RULE.fullmatch(lines[at])])
     below = lines[start + 1] if start + 1 < len(lines) else ""
     if line.startswith(("|", "+-")) or ("|" in line and "|" in below and _RULE.fullmatch(below)):
-        block = _rows_from(lines, start, holding="|+")
+        block = _rows_from(lines, start, holding="[|+]")
         return Table(block, [_cells(lines[at]) for at in block if not _RULE.fullmatch(lines[at])])
     return None
 
 
-def _rows_from(lines: list[str], start: int, holding: str = "") -> range:
-    """Find the lines up to a blank one, or up to one that has none of the characters in `holding`."""
-    end = start + 1
-    while end < len(lines) and lines[end] and (not holding or any(mark in lines[end] for mark in holding)):
-        end += 1
-    return range(start, end)
+def _rows_from(lines: list[str], start: int, holding: str) -> range:
+    """Find the lines up to one in which the pattern `holding` is not found."""
+    ends = (at for at in range(start + 1, len(lines)) if not re.search(holding, lines[at]))
+    return range(start, next(ends, len(lines)))
 
 
 def _cells(line: str) -> list[str]:

@@ -45,6 +45,7 @@ _OPEN_STATUS = re.compile(r"to[- ]?do|in[- ]progress|blocked|backlog")
 _DONE = re.compile(r"done|completed?|closed|finished|resolved|shipped|完了|已?完成|완료|erledigt")
 _DROPPED = re.compile(r"won'?t (?:do|fix)|cancell?ed|dropped|abandoned|rejected|duplicate|archived|中止")
 _PRIORITIES = {"critical": 10, "urgent": 10, "high": 8, "medium": 5, "low": 3}
+_DRAFT_PRIORITY = 1
 _OUTCOME_HEADINGS = ("implementation notes", "final summary", "notes")
 _MARKER = re.compile(r"(?m)^<!-- [A-Z_:]+:(?:BEGIN|END) -->$\n?")
 
@@ -120,9 +121,9 @@ def read_task(document: Document, source: Source) -> Iterator[Item | Skip]:
     envelope = {"tags": members(front.get("labels")) or document.tags, "created_at": created}
     task = {"kind": "task", "title": title, "status": status, **envelope, "ref": ref}
     if status == "pending":
-        parent = first_text(front, "parent_task_id", "parent")
+        parent, priority = first_text(front, "parent_task_id", "parent"), plain(first_text(front, "priority"))
         plan = {
-            "priority": 1 if wording == "draft" else _PRIORITIES.get(plain(first_text(front, "priority"))),
+            "priority": _DRAFT_PRIORITY if wording == "draft" else _PRIORITIES.get(priority),
             "parent": parent and id_for_ref("task", _task_ref(parent)),
             "after": [id_for_ref("task", _task_ref(id)) for id in members(front.get("dependencies"))],
         }

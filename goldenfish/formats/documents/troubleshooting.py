@@ -104,8 +104,7 @@ class Page:
     """The fixes of a document. A document that has no troubleshooting in it has none."""
 
     def __init__(self, document: Document, path: str) -> None:
-        self._fixes: dict[int, list[Fix]] = {}
-        self._rest: dict[int, Section] = {}
+        self._taken: dict[int, tuple[list[Fix], Section]] = {}
         # The lines of the problems that give no cure. They stay notes.
         self.uncured: set[int] = set()
         has_one_title = sum(section.level == 1 for section in document.sections) == 1
@@ -115,7 +114,7 @@ class Page:
 
     def take(self, section: Section) -> tuple[list[Fix], Section]:
         """Return the fixes that start in a section, and what is left of it without them."""
-        return self._fixes.get(id(section), []), self._rest.get(id(section), section)
+        return self._taken.get(id(section), ([], section))
 
     def _read(self, sections: list[Section], *, is_inside: bool) -> None:
         for branch in branches(sections):
@@ -127,8 +126,7 @@ class Page:
                 self._read(below, is_inside=True)
             elif _is_problem(branch, is_chapter=is_chapter or head is self._title):
                 if fix := _fix_of(branch):
-                    self._fixes[id(head)] = [fix]
-                    self._rest |= {id(section): section.but(lines=[]) for section in branch}
+                    self._taken |= {id(each): ([fix] if each is head else [], each.but(lines=[])) for each in branch}
                 else:
                     self.uncured.add(head.line)
             elif is_chapter or head.level <= 1 or not _is_aside(head):
@@ -138,9 +136,9 @@ class Page:
         """Take the problems that a section lists in a table or in its text, if it does."""
         items = list(_rows(section)) or list(_labelled_items(section)) or list(_bold_items(section))
         fixes = [(span, _fix_of([item])) for span, item in items]
-        self._fixes[id(section)] = [fix for _, fix in fixes if fix]
         uncured = {span for span, fix in fixes if not fix}  # the rows of a table share one
-        self._rest[id(section)] = section.without(span for span, _ in fixes if span not in uncured)
+        rest = section.without(span for span, _ in fixes if span not in uncured)
+        self._taken[id(section)] = [fix for _, fix in fixes if fix], rest
         return bool(items)
 
 
@@ -303,7 +301,7 @@ def _quotes(text: str) -> list[str]:
 def _is_message(quote: str, around: str) -> bool:
     """A quotation is a message if it tells of a failure, or is all that a heading or a symptom says."""
     is_all = bool(around) and _holds_only(around, [quote])
-    return is_all or (bool(_FAILURE.search(quote)) and (" " in quote.strip() or not quote.isascii()))
+    return is_all or (bool(_FAILURE.search(quote)) and (" " in quote or not quote.isascii()))
 
 
 def _output(code: Code, *, is_announced: bool = False) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from glob import glob
 from urllib.parse import unquote
 
 from goldenfish.core.errors import GoldenfishError
@@ -48,7 +49,12 @@ _DATE_TO_FILL_IN = re.compile(r"(?i)yyyy|jjjj")
 
 def read(document: Document, found: Found, source: Source) -> Iterator[Item | Skip]:
     """Yield the decisions, and then as notes the sections that belong to none."""
-    yield from _Reader(document, found, source).decisions()
+    reader = _Reader(document, found, source)
+    for ref, record in reader.records.items():
+        try:
+            yield reader.decision(record, ref)
+        except GoldenfishError as error:
+            yield source.skip(record[0].line, f"{error.message}. {error.hint}")
     if found.rest:
         yield from notes.read(Document(front_matter=document.front_matter, sections=found.rest), source)
 
@@ -58,21 +64,14 @@ class _Reader:
         refs, records = Refs("adr", source, document), found.records or [whole(document)]
         is_many = bool(found.rest) or has_many(records)
         self._source = source
-        self._records = {refs.part(key_of(each[0].heading)) if is_many else refs.file: each for each in records}
-        self._by_number = {number_in(each[0].heading).lstrip("0"): ref for ref, each in self._records.items()}
+        self.records = {refs.part(key_of(each[0].heading)) if is_many else refs.file: each for each in records}
+        self._by_number = {number_in(each[0].heading).lstrip("0"): ref for ref, each in self.records.items()}
         self._tags, self._files = document.tags, document.globs
         # Front matter and the file's name speak for a file's one decision, and for none of several.
         self._front = document.front_matter if len(records) == 1 else {}
         self._file_name = "" if source.path == STDIN or is_many else source.stem
 
-    def decisions(self) -> Iterator[Item | Skip]:
-        for ref, record in self._records.items():
-            try:
-                yield self._decision(record, ref)
-            except GoldenfishError as error:
-                yield self._source.skip(record[0].line, f"{error.message}. {error.hint}")
-
-    def _decision(self, record: Record, ref: str) -> Item:
+    def decision(self, record: Record, ref: str) -> Item:
         """Raises `invalid_value` for a date that cannot be read."""
         front, fields = self._front, Fields(record)
         title = record[0].heading or first_text(front, "title") or fields.stated.get("title") or self._file_name
@@ -123,24 +122,16 @@ class _Reader:
         if linked := [name for name in names if re.search(rf"(?<![\w-]){re.escape(stems[name])}(?![\w-])", text)]:
             meant = [min(linked, key=lambda name: text.find(stems[name]))]
         else:
-            meant = [name for name in names if number and _has_number(name, number)]
+            meant = [name for name in names if number and number in (number_in(name).lstrip("0"), name.split("-")[0])]
         return f"adr:{self._source.key_beside(meant[0])}" if len(meant) == 1 else None
 
 
-def _has_number(name: str, number: str) -> bool:
-    return number_in(name).lstrip("0") == number or name.startswith(f"{number}-")
-
-
 def _numbered_neighbours(source: Source) -> list[str]:
-    """List the names of the numbered documents beside this one. None is opened."""
-    if source.path == STDIN:
-        return []
+    """List the names of the numbered documents beside this one. None is opened, and the folder may not be listable."""
     folder, own_name = os.path.split(located(source.path, source.caller))
-    try:
-        names = [name for name in os.listdir(folder) if name.lower().endswith(TEXT_SUFFIXES) and name != own_name]
-    except OSError:  # a file can be readable in a folder that cannot be listed
-        return []
-    return sorted(name for name in names if is_numbered_file(name))
+    names = [] if source.path == STDIN else glob("*", root_dir=folder)
+    documents = (name for name in names if name.lower().endswith(TEXT_SUFFIXES) and name != own_name)
+    return sorted(filter(is_numbered_file, documents))
 
 
 def _prose_fields(sections: list[Section], description: str) -> dict[str, str]:
@@ -168,11 +159,9 @@ def _prose_fields(sections: list[Section], description: str) -> dict[str, str]:
 
 def _with_y_statement_split(fields: dict[str, str]) -> dict[str, str]:
     """Where a Y-statement is all that fills the context and the decision, cut it into the three fields."""
-    if fields["context"] and fields["decision"]:
-        return fields
     text = fields["context"] or fields["decision"]
     statement = y_statement_in(text)
-    if not statement:
+    if not statement or (fields["context"] and fields["decision"]):
         return fields
     start = statement.start("decision")
     accepting = _ACCEPTING.search(text, start)
@@ -212,18 +201,14 @@ def _is_left_to_fill_in(record: list[Section], document: Document, stem: str) ->
     if _is_title_to_fill_in(title):
         return True
     stated = {**document.front_matter, **Fields(record).stated}
+    status = str(stated.get("status", "")).partition("\n")[0]
     number = number_in(stem) or number_in(title)
     parts = [section.text for section in record[1:] if section.text]
     signs = (
         bool(number) and not number.strip("0"),
         bool(re.search(rf"(?i){_TEMPLATE}|sample|example", f"{stem} {title}")),
         bool(_DATE_TO_FILL_IN.search(str(stated.get("date", "")))),
-        _is_list_of_statuses(str(stated.get("status", ""))),
+        len(set(statuses_in(status))) > 2 and not re.search(r"\d{4}-\d\d", status),  # a list to choose from
         2 * sum(map(is_placeholder, parts)) > len(parts),
     )
     return sum(signs) > 1
-
-
-def _is_list_of_statuses(wording: str) -> bool:
-    first_line = wording.partition("\n")[0]
-    return len(set(statuses_in(first_line))) > 2 and not re.search(r"\d{4}-\d\d", first_line)

@@ -78,11 +78,12 @@ def find(document: Document, source: Source) -> Found:
     records = _records_in(document, source.stem)
     status = front_fields(document.front_matter).get("status", "")
     is_certain = bool(records) and _is_certainly_a_decision(records[0], status, source.stem)
-    if _is_log(document, source.stem):
+    title = document.title_section.heading if document.title_section else ""
+    if not is_numbered_file(source.stem) and any(map(_LOG_NAME.search, (source.stem, title))):
         log = _Log(document)
         if len(log.entries) > (len(records) if is_certain else 0) or (log.entries and has_many(records)):
             return Found(log.entries, True, log.rest)
-    elif not is_certain and _is_decision_without_parts(document, source):
+    elif not is_certain and _is_decision_without_parts(whole(document), status, source):
         return Found([whole(document)], True, [])
     taken = {section.line for record in records for section in record}
     rest = [each.but(lines=[]) if each.line in taken else each for each in document.sections]
@@ -95,10 +96,13 @@ def has_many(records: list[Record]) -> bool:
 
 
 def _records_in(document: Document, stem: str) -> list[Record]:
+    sections = document.sections
     # An option that was weighed may have a rationale and trade-offs, and is still no decision.
-    no_options = {section.line for section in (*document.sections[1:2], *outside_options(document.sections[2:]))}
+    no_options = {section.line for section in (*sections[1:2], *outside_options(sections[2:]))}
     for level in _TITLE_LEVELS:
-        groups = (group for group in _groups(document.sections, level) if not _is_part(group[0]))
+        starts = [at for at, section in enumerate(sections) if section.level <= level]
+        runs = (sections[start:end] for start, end in pairwise([*starts, len(sections)]))
+        groups = (run for run in runs if run[0].level == level and not _is_part(run[0]))
         titled = (group for group in groups if group[0].line in no_options or ADR_NUMBER.match(group[0].heading))
         found = list(filter(_is_decision, titled))
         if level == 1 and len(found) == 1:
@@ -109,12 +113,6 @@ def _records_in(document: Document, stem: str) -> list[Record]:
     has_status = any(FIELD_NAMES.get(name_of(name)) == "status" for name in document.front_matter)
     is_named = _is_adr_file(stem) and (has_status or _roles_of(record))
     return [record] if is_named or _is_decision(record, has_status=has_status) else []
-
-
-def _groups(sections: list[Section], level: int) -> Iterator[Record]:
-    """Yield each heading of this level, with the sections under it."""
-    starts = [index for index, section in enumerate(sections) if section.level <= level]
-    return (sections[start:end] for start, end in pairwise([*starts, len(sections)]) if sections[start].level == level)
 
 
 def _is_certainly_a_decision(record: Record, stated_status: str, stem: str) -> bool:
@@ -130,14 +128,13 @@ def _is_certainly_a_decision(record: Record, stated_status: str, stem: str) -> b
     return bool(has_status) or len({name_of(each.heading) for each in record[1:]} & PLAIN_HEADINGS.keys()) > 1
 
 
-def _is_decision_without_parts(document: Document, source: Source) -> bool:
+def _is_decision_without_parts(record: Record, stated_status: str, source: Source) -> bool:
     """A few sentences with a verdict are one. Where decisions are kept, any status or a few numbered sentences do."""
-    record = whole(document)
     is_brief = all(map(_is_part, record[1:])) and any(section.text for section in record)
     is_filed = _is_adr_file(source.stem) or _FOLDER_OF_DECISIONS.search(located(source.path, source.caller))
     if not (is_brief or is_filed) or not set(re.split(r"[\W_]", source.stem.lower())).isdisjoint(INDEX_NAMES):
         return False
-    status = front_fields(document.front_matter).get("status") or Fields(record).stated.get("status")
+    status = stated_status or Fields(record).stated.get("status")
     if is_filed:
         return status is not None or (is_brief and is_numbered_file(source.stem))
     return bool(re.match("accepted|rejected|proposed|super[cs]eded|採用|却下", plain(status or "")))
@@ -199,11 +196,6 @@ def is_placeholder(text: str) -> bool:
     return len(text) <= _LONGEST_PLACEHOLDER and bool(_PLACEHOLDER.fullmatch(text.strip("*_- ")))
 
 
-def _is_log(document: Document, stem: str) -> bool:
-    title = document.title_section.heading if document.title_section else ""
-    return not is_numbered_file(stem) and bool(_LOG_NAME.search(stem) or _LOG_NAME.search(title))
-
-
 class _Log:
     """A log that grows by one short entry at a time, such as a memory bank's `decisionLog.md`.
 
@@ -228,7 +220,10 @@ class _Log:
             if _is_bare_part(head):
                 self._read_bare_parts(run, day)
             elif not is_at_top and _is_titled_entry(run):
-                self.entries.append([_with_decision_first(run, "" if own_day else day), *below])
+                # Where nothing is called the decision, the text under the title is it.
+                has_parts = any(section_role(each.heading) for each in below) or _is_decision(run)
+                opening = [] if has_parts or any(map(_is_labelled_decision, head.lines)) else ["Decision:"]
+                self.entries.append([head.but(lines=[*opening, *head.lines, *_dated("" if own_day else day)]), *below])
             else:
                 rest = self._without_entries(head, own_day if not title else "")
                 # A few lines at the top only say that this is a log.
@@ -297,19 +292,9 @@ def _is_titled_entry(run: list[Section]) -> bool:
     decisions = [each for each in run[1:] if each.level == run[1].level and _names_the_decision(each.heading)]
     if len(list(_entries_in_lines(head, ""))) > 1 or len(decisions) > 1:
         return False
-    if _is_decision(run):
-        return True
     has_children = any(not _is_bare_part(section) for section in run[1:])
     is_announced = bool(title and day) or _is_labelled_decision(head.heading)
-    return is_announced or (not has_children and "decision" in _roles_of(run))
-
-
-def _with_decision_first(run: list[Section], day: str) -> Section:
-    """Return an entry's head. Where nothing is called the decision, the text under the title is it."""
-    head = run[0]
-    is_said = any(map(_is_labelled_decision, head.lines)) or any(section_role(each.heading) for each in run[1:])
-    opening = [] if is_said or _is_decision(run) else ["Decision:"]
-    return head.but(lines=[*opening, *head.lines, *_dated(day)])
+    return is_announced or _is_decision(run) or (not has_children and "decision" in _roles_of(run))
 
 
 def _dated(day: str) -> list[str]:

@@ -306,8 +306,7 @@ class Verdict:
         self._title = title
         self._fields = fields
         self._front = front_fields(front)
-        stated = [self._front.get("status"), fields.stated.get("status")]
-        self._wordings = [wording for wording in stated if wording is not None]
+        self._wordings = [each["status"] for each in (self._front, fields.stated) if "status" in each]
         in_front = [link for name, value in front.items() for link in _links(name_of(name), as_texts(value))]
         self._links = in_front + fields.links
         self._remarks = _remarks(title, fields)
