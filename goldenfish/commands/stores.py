@@ -203,7 +203,7 @@ class MoveCommands(Commands):
 def _holder(here: Workspace, id: str, *, other_than: str) -> str | None:
     """Name the first store that has a record. After a crash, the destination has it too."""
     for shard in (here.stored.own, *here.linked_shards):
-        if shard.origin.store_name != other_than and shard.ask(lambda reader: reader.get_many([id])):
+        if shard.origin.store_name != other_than and shard.get_many([id]):
             return shard.origin.store_name
     return None
 

@@ -72,7 +72,7 @@ class Plan:
         if unasked := [id for id in ids if id not in self._unmerged]:
             self._unmerged |= {id: [] for id in unasked}
             for shard in self.workspace.other_shards:
-                for entry in shard.ask(lambda reader: reader.get_many(unasked)):
+                for entry in shard.get_many(unasked):
                     self._unmerged[entry.id] += [each for each in entry.revisions if each.record.kind == "task"]
             for ended in filter(None, map(self._live.end_of, unasked)):
                 self._unmerged[ended.id].append(Revision.of(ended))
@@ -188,7 +188,7 @@ class Plan:
         bubbles = [self.bubble, *(bubble for _, bubble in self._other_bubbles)]
         ids = [task.id for bubble in bubbles for task in bubble.tasks] + self._live.ids_held_or_ended()
         for shard in self.workspace.other_shards:
-            ids += [entry.id for entry in shard.ask(lambda reader: reader.find(Selection(having=[[_TASKS]])))]
+            ids += [entry.id for entry in shard.find(Selection(having=[[_TASKS]]))]
         found = [*stored.selected(ids, _open_tasks()), *stored.find(_open_tasks([HELD, SUPERSEDED]))]
         doubtful = {entry.id: entry for entry in found}
         return stored.count(_open_tasks()) - len(doubtful) + len(list(self._waiting(doubtful.values())))

@@ -31,7 +31,7 @@ class DialogueRedactor(Redactor):
         facts = Selection(having=[[key("kind", "fact")]])
         entries = []
         for shard in personal:
-            entries += shard.ask(lambda reader: reader.find(Selection(having=[[PINNED]])))
+            entries += shard.find(Selection(having=[[PINNED]]))
             entries += shard.ask(lambda reader: reader.by_age(facts, True, 0, _MOST_FACTS))
         texts = [text for entry in entries for part, text in entry.record.parts() if part != "error"]
         lines = {line.strip().rstrip(".。") for text in texts for line in text.splitlines()}

@@ -149,7 +149,7 @@ class Workspace:
         """What another worktree has forgotten is not served here either, unless it has been changed here since."""
         gone = Selection(having=[[GONE], [key("kind", kind) for kind in KNOWLEDGE]])
         shards = [shard for shard in self.other_shards if shard.origin.type == "worktree"]
-        found = [entry for shard in shards for entry in shard.ask(lambda reader: reader.find(gone))]
+        found = [entry for shard in shards for entry in shard.find(gone)]
         ours = self.stored.get_many(entry.id for entry in found if entry.record.forgotten_at)
         return [
             entry
@@ -450,7 +450,7 @@ class Workspace:
         """A lesson that is retired here before it is merged must stand on the revisions that the live store has."""
         ids = [record.id for record in records if record.kind in KNOWLEDGE and record.forgotten_at]
         shards = self.live_shards if ids else []
-        entries = [entry for shard in shards for entry in shard.ask(lambda reader: reader.get_many(ids))]
+        entries = [entry for shard in shards for entry in shard.get_many(ids)]
         return [revision for entry in entries for revision in entry.revisions]
 
     def _revisions_of(

@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 from typing import TypeVar
 
 from goldenfish.core.errors import GoldenfishError, invalid
@@ -65,7 +66,7 @@ class Catalog:
         found: dict[str, Entry] = {}
         for shard in self.shards:
             if missing := [id for id in wanted if id not in found]:
-                found |= {entry.id: entry for entry in self.reconciler.reconciled(_from_each([shard], missing), shard)}
+                found |= {entry.id: entry for entry in self.reconciler.reconciled(shard.get_many(missing), shard)}
         return found | {entry.id: entry for entry in self.overlay.get_many(wanted)}
 
     def resolve(self, prefix: str, kind: str | None = None) -> Entry:
@@ -94,14 +95,12 @@ class Catalog:
         raise GoldenfishError("not_found", f"no {kind or 'record'} has the id {prefix[:80]!r}", hint)
 
     def _starting(self, prefix: str) -> list[Entry]:
-        ids = [id for ids in self._ask_all(lambda reader: reader.ids_starting(prefix)) for id in ids]
+        ids = chain.from_iterable(self._ask_all(lambda reader: reader.ids_starting(prefix)))
         return [entry for entry in self.get_many(dict.fromkeys(ids)).values() if not entry.is_erased]
 
     def find(self, selection: Selection) -> list[Entry]:
-        found = []
-        for shard in self._shards_for(selection):
-            found += self._served(shard, shard.ask(lambda reader: reader.find(selection)), selection)
-        return found + self.overlay.find(selection)
+        stored = (self._served(shard, shard.find(selection), selection) for shard in self._shards_for(selection))
+        return [*chain.from_iterable(stored), *self.overlay.find(selection)]
 
     def stream(self, selection: Selection, *, newest_first: bool = False) -> Iterator[Entry]:
         """What `find` gives, in order of age, read a page at a time. Nothing may be written until it ends."""
@@ -211,8 +210,9 @@ class Catalog:
     def _served(self, shard: Shard, entries: list[Entry], selection: Selection) -> list[Entry]:
         """Of the entries that a shard has selected, those that nothing before it hides, as they stand after merges."""
         shards = self._shards_for(selection)
-        earlier = _from_each(shards[: shards.index(shard)], (entry.id for entry in entries))
-        hidden = {*self.overlay.entries, *(entry.id for entry in earlier)}
+        ids = [entry.id for entry in entries]
+        earlier = (entry.id for each in shards[: shards.index(shard)] for entry in each.get_many(ids))
+        hidden = {*self.overlay.entries, *earlier}
         served = self.reconciler.reconciled([entry for entry in entries if entry.id not in hidden], shard)
         return [entry for entry in served if not entry.is_erased] if ERASED in selection.without else served
 
@@ -262,7 +262,7 @@ class Reconciler:
         if shard is not self._own[0]:
             return entries
         ids = [entry.id for entry in entries if not entry.is_erased and entry.record.kind != "turn"]
-        erased = {entry.id for entry in _from_each(self._own[1:], ids) if entry.is_erased}
+        erased = {entry.id for private in self._own[1:] for entry in private.get_many(ids) if entry.is_erased}
         return [entry.withholding(entry.revisions) if entry.id in erased else entry for entry in entries]
 
     def _without_copies(self, entries: list[Entry]) -> list[Entry]:
@@ -273,8 +273,8 @@ class Reconciler:
     def _without_erased_summaries(self, entries: list[Entry], shard: Shard) -> list[Entry]:
         """A summary goes with any source, in this store or on `shard`, that was erased or has ever said what was."""
         summaries = [entry for entry in entries if isinstance(entry.record, Summary)]
-        ids = [id for entry in summaries for revision in entry.revisions for id in sources_of(revision)]
-        sources = self._without_copies(_from_each({*self._own, shard}, ids))
+        ids = {id for entry in summaries for revision in entry.revisions for id in sources_of(revision)}
+        sources = self._without_copies([entry for each in {*self._own, shard} for entry in each.get_many(ids)])
         erased = {entry.id for entry in sources if entry.is_erased or entry.withheld}
         spoiled = {
             entry: [each for each in entry.revisions if not erased.isdisjoint(sources_of(each))] for entry in summaries
@@ -305,16 +305,10 @@ class Reconciler:
         by_hash = {key("hash", salted_hash(salt, content)): content for content in contents for salt in self.salts}
         found: dict[str, set[str]] = {}
         with_hash = Selection(having=[[*by_hash]], without=[])
-        for tombstone in (each for shard in self._own for each in shard.ask(lambda reader: reader.find(with_hash))):
+        for tombstone in (each for shard in self._own for each in shard.find(with_hash)):
             for each in keys_of(tombstone) & by_hash.keys():
                 found.setdefault(by_hash[each], set()).add(tombstone.id)
         return found
-
-
-def _from_each(shards: Iterable[Shard], ids: Iterable[str]) -> list[Entry]:
-    """The records as each shard has them, with none hidden or reconciled."""
-    wanted = list(dict.fromkeys(ids))
-    return [entry for shard in shards for entry in shard.ask(lambda reader: reader.get_many(wanted))]
 
 
 def sources_of(revision: Revision) -> list[str]:
@@ -337,7 +331,7 @@ def _successors(entries: list[Entry], shard: Shard) -> dict[str, Record]:
     latest = list(found.values())
     while wanted := {record.superseded_by for record in latest if record.superseded_by} - asked:
         asked |= wanted
-        latest = [entry.record for entry in _from_each([shard], wanted) if entry.record.superseded_by]
+        latest = [entry.record for entry in shard.get_many(wanted) if entry.record.superseded_by]
         found |= {record.id: record for record in latest}
     return found
 

@@ -218,7 +218,7 @@ class Worktrees(Origin):
 
     def without_known(self, file: str, revisions: list[Revision], manifest: Manifest) -> list[Revision]:
         ids = {revision.id for revision in revisions}
-        entries = self._own.ask(lambda reader: reader.get_many(ids))
+        entries = self._own.get_many(ids)
         ours = {revision.key: revision.path for entry in entries for revision in entry.revisions}
         for path in {ours[revision.key] for revision in revisions if revision.key in ours}:
             self._lean_on(path, file, manifest)

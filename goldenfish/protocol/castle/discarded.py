@@ -76,7 +76,7 @@ def discarded(workspace: Workspace) -> list[Entry]:
 
 def _with_unfiled_revisions(workspace: Workspace, notes: list[Uncommitted]) -> set[str]:
     ids = {each.id for each in notes}
-    entries = workspace.stored.own.ask(lambda reader: reader.get_many(ids)) if ids else []
+    entries = workspace.stored.own.get_many(ids) if ids else []
     filed = {(entry.id, sum) for entry in entries for each in entry.revisions for sum in (each.sum, *each.prev)}
     return {each.id for each in notes if each.key not in filed}
 

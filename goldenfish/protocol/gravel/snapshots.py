@@ -33,7 +33,7 @@ def save(plan: Plan, draft: Snapshot) -> tuple[Snapshot, str]:
     if draft.shared:  # the plan and the handoff travel through git, while dialogue and notes stay on this machine
         kept = Bubble(agent=workspace.agent, tasks=bubble.tasks, current=bubble.current, scope=bubble.scope)
     elif bubble.loaded and (personal := workspace.personal_shards):  # a snapshot may be committed
-        private = {entry.id for entry in personal[0].ask(lambda reader: reader.get_many(bubble.loaded))}
+        private = {entry.id for entry in personal[0].get_many(bubble.loaded)}
         kept = Bubble(**vars(bubble))
         kept.loaded = {id: until for id, until in bubble.loaded.items() if id not in private}
     begun = (task for task in bubble.tasks if task.status == "active" or task.finished)

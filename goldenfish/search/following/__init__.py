@@ -370,7 +370,7 @@ class WithOriginals(Catalog):
     def get_many(self, ids: Iterable[str]) -> dict[str, Entry]:
         found = super().get_many(ids)
         if copies := [id for id, entry in found.items() if self._is_copy(entry)]:
-            originals = self._documents.ask(lambda reader: reader.get_many(copies))
+            originals = self._documents.get_many(copies)
             found |= {entry.id: entry for entry in self.reconciler.reconciled(originals, self._documents)}
         return found
 

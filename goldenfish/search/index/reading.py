@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from functools import cache
+from typing import Any
 
 import orjson
 import tantivy
@@ -48,8 +49,7 @@ class Index:
     def by_age(self, selection: Selection, newest_first: bool, start: int, count: int) -> list[Entry]:
         order = tantivy.Order.Desc if newest_first else tantivy.Order.Asc
         query = self._selected(Query.all_query(), selection)
-        found = self._searcher.search(query, count, count=False, order_by_field="age", offset=start, order=order)
-        return self._entries(found)
+        return self._fetch(query, count, order_by_field="age", offset=start, order=order)
 
     def count(self, selection: Selection) -> int:
         return self._count(self._selected(Query.all_query(), selection))
@@ -92,12 +92,10 @@ class Index:
         clauses += [(Occur.MustNot, Query.term_query(self._schema, "key", key, "basic")) for key in present]
         return Query.boolean_query([(Occur.Must, query), *clauses]) if clauses else query
 
-    def _fetch(self, query: Query, limit: int) -> list[Entry]:
+    def _fetch(self, query: Query, limit: int, **ordering: Any) -> list[Entry]:
         limit = min(limit, self._searcher.num_docs)
-        return self._entries(self._searcher.search(query, limit, count=False)) if limit else []
-
-    def _entries(self, found: tantivy.SearchResult) -> list[Entry]:
-        addresses = [address for _, address in found.hits]
+        hits = self._searcher.search(query, limit, count=False, **ordering).hits if limit else []
+        addresses = [address for _, address in hits]
         # In stored order, each compressed block is opened once.
         places = sorted(range(len(addresses)), key=lambda at: (addresses[at].segment_ord, addresses[at].doc))
         entries = {at: self._entry(self._searcher.doc(addresses[at])) for at in places}

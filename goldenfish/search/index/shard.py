@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from contextlib import suppress
 from functools import cached_property
 from itertools import filterfalse, islice
@@ -47,6 +47,12 @@ class Shard:
     @property
     def manifest(self) -> Manifest:
         return self._reader.manifest
+
+    def get_many(self, ids: Collection[str]) -> list[Entry]:
+        return self.ask(lambda reader: reader.get_many(ids))
+
+    def find(self, selection: Selection) -> list[Entry]:
+        return self.ask(lambda reader: reader.find(selection))
 
     def ask(self, question: Question[_Answer]) -> _Answer:
         """The reader's answer. If the index turns out to be broken, the files give it, and the next call rebuilds."""
