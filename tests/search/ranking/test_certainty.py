@@ -134,6 +134,12 @@ def test_a_katakana_word_is_unknown_though_other_words_have_all_its_pairs(memory
     assert memory.recall("カートの設定").unknown == []
 
 
+def test_a_word_with_vowel_signs_is_one_word_and_may_be_unknown(memory):
+    memory.learn.fact("डेटाबेस का बैकअप रात में होता है")
+    assert memory.recall("डेटाबेस बैकअप").sure
+    assert memory.recall("कुबेरनेटिस का बैकअप").unknown == ["कुबेरनेटिस"]
+
+
 def test_a_final_long_vowel_makes_no_other_word(memory):
     memory.learn.fact("プリンタは二階にある")
     result = memory.recall("プリンターはどこ？")
