@@ -213,9 +213,8 @@ def _entries_at(workspace: Workspace, worktree: Worktree, commit: str) -> dict[s
     blobs = {
         path: about.split()[2] for about, _, name in rows if is_record_file(path := name.removeprefix(f"{place}/"))
     }
-    output = io.BytesIO(
-        worktree.run("cat-file", "--batch=%(objectsize)", feed="\n".join(blobs.values()).encode()) or b""
-    )
+    feed = "\n".join(blobs.values()).encode()
+    output = io.BytesIO(worktree.run("cat-file", "--batch=%(objectsize)", feed=feed) or b"")
     revisions = []
     for path in blobs:
         if not (size := output.readline().strip()).isdigit():

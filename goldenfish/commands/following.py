@@ -198,9 +198,8 @@ def _changing(store: Store, *, dry_run: bool) -> Iterator[_Settings]:
 
 def _from_root(store: Store, given: Sequence[_Path]) -> list[str]:
     """Spell paths from the repository's root. They start at the caller's folder, if that is in the repository."""
-    paths = [
-        path for each in given for path in as_list(each)
-    ]  # a program may pass one list, as it does to `import_file`
+    # A program may also pass its paths as one list, as it does to `import_file`.
+    paths = [path for each in given for path in as_list(each)]
     require_text(path=paths)
     root, here = os.path.join(store.project, ""), os.path.join(os.path.realpath(store.caller.folder), "")
     start = here if here.startswith(root) else root

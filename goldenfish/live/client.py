@@ -20,21 +20,7 @@ from goldenfish.core.records.time import seconds, stamp
 from goldenfish.live import Disconnected, values
 from goldenfish.live.cache import POSTS, Cache, Contact, Lessons, SharedNotes
 from goldenfish.live.presence import Announcement, Announcer, Announcing, ServerLeases
-from goldenfish.live.values import (
-    ABSENT,
-    AGENT,
-    LEASE,
-    LEAVING,
-    NOTE,
-    SCOPE,
-    Change,
-    Erasures,
-    Item,
-    Post,
-    TooSlowError,
-    is_later,
-    name_for,
-)
+from goldenfish.live.values import ABSENT, AGENT, LEASE, LEAVING, NOTE, SCOPE, Change, Item, Post, is_later, name_for
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
 from goldenfish.search.entry import Entry, Origin, is_due
@@ -255,7 +241,7 @@ class Live(Disconnected):
         try:
             self.sync(workspace, timeout, announcing)
         except GoldenfishError as error:
-            if isinstance(error, TooSlowError) and timeout is not None:
+            if isinstance(error, values.TooSlowError) and timeout is not None:
                 self.sync_in_background(workspace.agent)
             if error.code != "busy":  # another process is syncing this cache
                 self.store.warn(error.message + _GOING_ON)
@@ -348,7 +334,7 @@ class Live(Disconnected):
         if not count or self.contact.erasures_checked == (state := f"{self.cache.state.generation} {count}"):
             return
         tombstones = {entry.id: entry.head for entry in workspace.stored.find(selection)}
-        erasures = Erasures(each.record for each in tombstones.values())
+        erasures = values.Erasures(each.record for each in tombstones.values())
         records = [post.record for post in self.cache.posts()] + [item.record for item in self.cache.items(NOTE)]
         self.share([tombstones[id] for id in {*map(erasures.eraser_of, records)} if id], workspace.agent)
         self.contact.erasures_checked = state
@@ -426,7 +412,7 @@ class Live(Disconnected):
             yield server
         except GoldenfishError as error:
             if error.code in ("live_unavailable", "bad_config", "missing_extra"):
-                self._failure = error if timeout is None or not isinstance(error, TooSlowError) else None
+                self._failure = error if timeout is None or not isinstance(error, values.TooSlowError) else None
                 self.contact.failed_at = self.now()
                 self._note_problem(error.message)
             raise

@@ -103,10 +103,8 @@ def _faults(server: Server) -> list[Change]:
         if not item and name not in expired:
             changes.append(Change(action="remove", name=name, if_marks=[ABSENT], stray_sets=sets))
         elif item and places != _right_places(server, item):
-            post, version = item.post if item.body else None, item.version
-            changes.append(
-                Change(action="file", name=name, if_version=version, post=post, mark=item.mark, stray_sets=sets)
-            )
+            post = item.post if item.is_shared else None
+            changes.append(Change(action="file", name=name, if_version=item.version, post=post, stray_sets=sets))
     return changes
 
 

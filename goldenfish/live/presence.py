@@ -160,10 +160,8 @@ class Announcer:
         live, agent, tasks = self._live, self._workspace.agent, self._workspace.bubble.tasks
         is_recent = self.is_fresh(live.contact.last_announced(agent)[0]) and not self.needs_renewal()
         is_same = not self.has_new_tasks() and not live.has_new_handoff
-        is_there = bool(live.cache.item(AGENT, live.mark_of(agent))) and all(
-            live.cache.item(LEASE, task.id) for task in tasks
-        )
-        return is_recent and is_same and is_there and not live.cache.state.lost
+        items = [live.cache.item(AGENT, live.mark_of(agent)), *(live.cache.item(LEASE, task.id) for task in tasks)]
+        return is_recent and is_same and all(items) and not live.cache.state.lost
 
     def _announcement(self, bubble: Bubble, active_at: float) -> Announcement:
         idle, changes = self._live.now() - active_at, []

@@ -20,20 +20,7 @@ from goldenfish.core.text.fitting import one_line
 from goldenfish.live import values
 from goldenfish.live.access import NO_KEY, Address, Keyring, mark_as_remote, marks_of
 from goldenfish.live.cache import POSTS, Cache, ServerState
-from goldenfish.live.values import (
-    AGENT,
-    ENDED,
-    LEASE,
-    LEAVING,
-    NOTE,
-    Change,
-    FullError,
-    Item,
-    Post,
-    fields_of,
-    name_for,
-    text_of,
-)
+from goldenfish.live.values import AGENT, ENDED, LEASE, LEAVING, NOTE, Change, Item, Post, fields_of, name_for, text_of
 from goldenfish.search.criteria import Criteria
 
 # Encryption makes a value a third longer.
@@ -94,7 +81,7 @@ class Server:
             elif new:
                 self._set_meta(self.keyring.current, **new)
         except GoldenfishError as error:
-            if error.code != "read_only" and not (is_begun and isinstance(error, FullError)):
+            if error.code != "read_only" and not (is_begun and isinstance(error, values.FullError)):
                 raise
 
     def _admitted(self) -> set[str]:

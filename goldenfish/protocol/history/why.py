@@ -111,11 +111,10 @@ def _history_of_lines(workspace: Workspace, path: str, span: Span) -> tuple[list
     if os.path.isfile(os.path.join(workspace.store.project, _IGNORED_BY_BLAME)):
         options.append(f"--ignore-revs-file={_IGNORED_BY_BLAME}")
     if not (output := worktree and worktree.run("blame", *options, "--", path)):
-        if history := commits_to(workspace, path):
-            workspace.warn(
-                "git cannot tell who made these lines, as in a partial clone, so these are the file's commits"
-            )
-        return history or [Commit("", workspace.now, workspace.now, [])], {}
+        if not (history := commits_to(workspace, path)):
+            return [Commit("", workspace.now, workspace.now, [])], {}
+        workspace.warn("git cannot tell who made these lines, as in a partial clone, so these are the file's commits")
+        return history, {}
     commits: dict[str, Commit] = {}
     lines: dict[str, list[int]] = {}
     for block in re.split(r"(?m)^\t.*\n", os.fsdecode(output))[:-1]:  # a header, and then a tab and the line

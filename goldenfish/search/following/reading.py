@@ -27,15 +27,7 @@ from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats.commits import read_commits
 from goldenfish.formats.detect import LICENCE, PASSED_FOLDERS, read_stream
 from goldenfish.formats.source import TEXT_SUFFIXES, Item, Skip, Source, relative_to
-from goldenfish.search.following import (
-    PASSED_OVER,
-    ROOT,
-    FollowedPaths,
-    Listing,
-    above,
-    inside,
-    leads_outside,
-)
+from goldenfish.search.following import PASSED_OVER, ROOT, FollowedPaths, Listing, above, inside, leads_outside
 from goldenfish.search.index.cache import settled, too_slow
 from goldenfish.store.folder import Signature, signature_at
 from goldenfish.store.formats import Contents, Unread
@@ -311,10 +303,9 @@ def _status(store: Store, paths: Collection[str], *options: str) -> dict[str, st
 
 def _changes(store: Store, files: Collection[str], *options: str) -> dict[str, str]:
     """Give the time of each file's newest commit. With -c, a merge lists those that differ from all its parents."""
+    naming_files = ("-c", "--name-only", "--no-renames", "--ignore-missing")
     try:
-        output = _git(
-            store, *LOG, "-c", "--name-only", "--no-renames", "--ignore-missing", *options, "HEAD", paths=files
-        )
+        output = _git(store, *LOG, *naming_files, *options, "HEAD", paths=files)
     except GitFailed as error:  # a partial clone's trees have run out
         output = error.output
     newest = {path: commit for commit in reversed(parse_log(output)) for path in commit.paths}
