@@ -14,7 +14,8 @@ from goldenfish.core.records.kinds import Record, Tombstone
 from goldenfish.core.records.revisions import Revision, distinct
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json, Result
-from goldenfish.formats.source import FormatName, Item, Skip, located, read, relative_to, source_for
+from goldenfish.formats.detect import read_path
+from goldenfish.formats.source import FormatName, Item, Skip, located, relative_to, source_for
 from goldenfish.protocol.upkeep.intake import Imported, Intake
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria
@@ -63,7 +64,7 @@ class ImportCommands(Commands):
 
         def items() -> Iterator[Item | Skip]:
             project = workspace.store.project
-            found = (item for each in named for item in read(each, format, project, workspace.caller))
+            found = (item for each in named for item in read_path(each, format, project, workspace.caller))
             for count, item in enumerate(found):
                 if count % _PROGRESS_EVERY == 0:
                     report(f"Reading {item.path}: {count:,} records")
@@ -165,5 +166,5 @@ def _ids_in(workspace: Workspace, file: str) -> set[str]:
     """The ids that an import gives a file's records. What is wrong with the file was for the import to report."""
     intake, unheard = Intake(workspace), Caller(environment=workspace.caller.environment)
     with suppress(GoldenfishError, OSError):
-        intake.accept(read(file, None, workspace.store.project, unheard))
+        intake.accept(read_path(file, None, workspace.store.project, unheard))
     return intake.accepted_ids

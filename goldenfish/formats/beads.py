@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import id_for_ref
@@ -42,7 +42,6 @@ _DEFERRED = ("deferred", "postponed", "onhold", "paused", "draft", "pinned")
 
 # Reasons for closing an issue that say nothing, and those that say that the work was never done.
 _EMPTY = ("", "closed", "done", "completed", "complete", "fixed", "resolved")
-
 _LEAD = r"\W*(?:(?:clos(?:ed|ing)|marked|resolved)\W+(?:as\W+)?)?(?:(?:this|it)(?: is|'s| was) )?(?:an? )?"
 # Each of these is a verdict only if the clause ends there: "Duplicate of bd-4", but not "Duplicate rows are gone".
 _VERDICT = (
@@ -120,6 +119,7 @@ def _as_links(value: Any) -> Any:
 
 
 _Links = Annotated[list[_Link], BeforeValidator(_as_links)]
+_Letters = Annotated[Text, AfterValidator(lambda written: "".join(filter(str.isalpha, written.lower())))]
 
 
 def says_not_done(reason: str) -> bool:
@@ -153,7 +153,7 @@ class _Issue(Outside):
     """
     id: Text = ""
     title: Text = ""
-    status: Text = ""
+    status: _Letters = ""
     issue_type: Text = spelled("issue_type", "issueType", "type")
     priority: Annotated[Text, one_of(_DIGITS, "from 0 to 4")] = spelled("priority")
     description: Text = ""
@@ -173,11 +173,6 @@ class _Issue(Outside):
     blocked_by: _Links = spelled("blocked_by", "blockedBy", "blocked-by", "blockers")
     dependents: _Links = Field(default_factory=list)
     blocks: _Links = Field(default_factory=list)
-
-    @field_validator("status")
-    @classmethod
-    def _as_letters(cls, written: str) -> str:
-        return "".join(filter(str.isalpha, written.lower()))
 
     @field_validator("defer_until")
     @classmethod
@@ -226,6 +221,7 @@ class _Tracker:
         for id, bond, other in (edge for issue in latest for edge in issue.edges()):
             if id and bond and other:
                 self._others.setdefault((id, bond), {})[other] = None
+        self._parents = {id: next(iter(others)) for (id, bond), others in self._others.items() if bond == "parent"}
         self._deferred = {issue.id for issue in latest if issue.status not in _ENDED and self._is_deferred(issue)}
 
     def items(self, line: int, issue: _Issue) -> Iterator[Item]:
@@ -249,7 +245,7 @@ class _Tracker:
             yield source.item(line, {**knowledge, **envelope, "ref": f"{ref}:outcome"})
 
     def _plan(self, issue: _Issue) -> Json:
-        parent = self._parent(issue.id)
+        parent = self._parents.get(issue.id)
         plan = {
             "priority": _PRIORITIES[issue.priority],
             "parent": parent and id_for_ref("task", f"beads:{parent}"),
@@ -265,13 +261,10 @@ class _Tracker:
         waits_for_the_world = issue.status == "blocked" and not self._blockers(issue.id)
         return issue.status in _DEFERRED or waits_for_the_world
 
-    def _parent(self, id: str) -> str | None:
-        return next(iter(self._others.get((id, "parent"), ())), None)
-
     def _lineage(self, id: str) -> set[str]:
         """Give an issue and its ancestors."""
         found = {id}
-        while (id := self._parent(id) or id) not in found:
+        while (id := self._parents.get(id, id)) not in found:
             found.add(id)
         return found
 

@@ -273,9 +273,7 @@ def read_gemini(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
         yield from _turns("gemini", session, "", said, number, source)
 
 
-class _Function(Outside):
-    bookkeeping = "id"
-    name: Text = ""
+class _Function(_Piece):
     args: Any = None
     response: Inner[Json] = Field(default_factory=dict)
 

@@ -150,18 +150,18 @@ class _MulchRecord(Outside):
             return fields
         return {**fields, "outcome": None, "outcomes": fields["outcome"]}
 
-    def _own_fields(self) -> tuple[Json, list[str]]:
-        """Give the kind of record that this becomes with the fields of that kind, and the names that filled them."""
+    def _own_fields(self) -> tuple[Json, Json]:
+        """Give the kind of record that this becomes with the fields of that kind, and mulch's that filled them."""
         given = self.model_extra or {}
         kind, sources = _MULCH_TYPES.get(self.type.lower(), ("", {}))
         own = {field: paragraphs(*(as_text(given.get(name)) for name in names)) for field, names in sources.items()}
         if kind == "fix":
             own["title"] = own["title"].partition("\n")[0][:_TITLE_LENGTH]
         if kind == "fact" or own.get("title"):
-            return {"kind": kind, **own}, [name for name in chain(*sources.values()) if name in given]
+            return {"kind": kind, **own}, {name: given.get(name) for name in chain(*sources.values())}
         # A type that a project declared for itself, or a record without its title. Each text becomes a line of a fact.
-        names = [name for name, value in given.items() if name != "classification" and isinstance(value, str) and value]
-        return {"kind": "fact", "text": "\n".join(f"{name}: {given[name]}" for name in names)}, names
+        texts = {name: text for name, text in given.items() if isinstance(text, str) and name != "classification"}
+        return {"kind": "fact", "text": "\n".join(f"{name}: {text}" for name, text in texts.items() if text)}, texts
 
     def unknown_fields(self) -> Iterator[str]:
         _, used = self._own_fields()
@@ -169,8 +169,8 @@ class _MulchRecord(Outside):
 
     def items(self, line: int, source: Source) -> Iterator[Item | Skip]:
         own, used = self._own_fields()
-        if wrong := next((name for name in used if isinstance(getattr(self, name), list | dict | bool)), None):
-            yield source.skip(line, f"{wrong}: must be text, not {getattr(self, wrong)!r:.40}")
+        if wrong := next((name for name in used if isinstance(used[name], list | dict | bool)), None):
+            yield source.skip(line, f"{wrong}: must be text, not {used[wrong]!r:.40}")
         elif self.status in ("archived", "deprecated"):
             yield source.passed_over(f"{self.status} in mulch", line)
         elif not (own.get("title") or own.get("text")):

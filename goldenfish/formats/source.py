@@ -119,13 +119,6 @@ class Source(Value):
                 yield number, member if isinstance(member, dict) else self.skip(number, problem or "not a JSON object")
 
 
-def read(path: str, format: FormatName | None, project: str, caller: Caller) -> Iterator[Item | Skip]:
-    """What a file, a folder or `-` holds. Refs of files inside `project` are relative to it."""
-    from goldenfish.formats.detect import read_path  # it loads git and each harness's reader
-
-    return read_path(path, format, project, caller)
-
-
 def source_for(path: str, project: str, caller: Caller) -> Source:
     """Name an input. A file inside `project` is named by its path from there, so that every clone agrees."""
     if path == STDIN:

@@ -4,7 +4,8 @@ import os
 import pytest
 
 from goldenfish.core.caller import Caller
-from goldenfish.formats.source import Item, Skip, read
+from goldenfish.formats.detect import read_path
+from goldenfish.formats.source import Item, Skip
 
 
 class Folder:
@@ -24,7 +25,7 @@ class Folder:
         return file
 
     def read(self, path, format=None):
-        found = list(read(str(path), format, str(self.path), self.caller))
+        found = list(read_path(str(path), format, str(self.path), self.caller))
         return [item.body for item in found if isinstance(item, Item)], [s for s in found if isinstance(s, Skip)]
 
     def bodies(self, name, content, format=None):

@@ -124,7 +124,9 @@ class HookSettings(Settings):
             if name not in self._object():
                 self._add((name,), value)
         for hook in (*harness.hooks, optional) if optional and prompt_hook else harness.hooks:
-            if not any(_covers(handler.matcher, hook) for handler in self._our_handlers(hook.event)):
+            first_tool = hook.matcher.partition("|")[0]  # an entry that runs for this stands for the whole hook
+            matchers = (handler.matcher for handler in self._our_handlers(hook.event))
+            if not any(first_tool in matcher or matcher in ("", "*", ".*") for matcher in matchers):
                 entry = ({"matcher": hook.matcher} if hook.matcher else {}) | harness.hook_entry(hook, self._line)
                 self._add(("hooks", hook.event, len(self._list("hooks", hook.event))), entry)
         self._draft.write(self.path, self._text)
@@ -165,11 +167,6 @@ class HookSettings(Settings):
                         place = (*outer, "hooks", inner) if "hooks" in entry else outer
                         whole = outer if len(group) == 1 else place
                         yield _Handler(place, whole, command, as_text(entry.get("matcher")), handler)
-
-
-def _covers(matcher: str, hook: Hook) -> bool:
-    """Whether an entry with this matcher stands for a hook, going by the first tool that the hook names."""
-    return not hook.matcher or matcher in ("", "*", ".*") or hook.matcher.partition("|")[0] in matcher
 
 
 class ServerSettings(Settings):

@@ -14,8 +14,6 @@ from goldenfish.core.text.decoding import NOT_UTF8, is_wide, to_utf8, without_ha
 CONFLICT_MARKERS = (b"<<<<<<<", b"|||||||", b"=======", b">>>>>>>")
 CONFLICT = "git conflict marker; both sides are read"
 
-# A longer line is not examined as a lone opening brace, which saves a copy of nearly every line.
-_DEEPEST_INDENT = 32
 _ARRAY_PUNCTUATION = (b"", b"[", b"]", b"[]")
 
 
@@ -89,7 +87,7 @@ def _pieces(lines: Iterable[bytes], first_number: int) -> Iterator[tuple[int, by
                 continue
             yield start, b"".join(block)  # the object was never closed
             block = []
-        if len(line) < _DEEPEST_INDENT and line.strip() == b"{":
+        if line.strip() == b"{":
             block, start, indent = [line], number, line.index(b"{")
         else:
             yield number, line

@@ -213,10 +213,7 @@ def _parse_asciidoc(lines: list[str], front_matter: Json) -> Document:
     headings = list(_asciidoc_headings(lines))
     attributes, left_out = _asciidoc_header(lines, headings)
     for heading in headings:
-        above = heading.start - 1
-        while above >= 0 and _BLOCK_ATTRIBUTES.fullmatch(lines[above]):
-            left_out.add(above)
-            above -= 1
+        left_out.update(takewhile(lambda at: _BLOCK_ATTRIBUTES.fullmatch(lines[at]), reversed(range(heading.start))))
     return Document(front_matter=attributes | front_matter, sections=list(_cut(lines, headings, "asciidoc", left_out)))
 
 

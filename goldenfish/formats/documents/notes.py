@@ -6,30 +6,13 @@ from collections.abc import Iterator
 
 from goldenfish.core.records.kinds import OUTDATED, TITLE_LENGTH
 from goldenfish.core.text.analyzer import analyze, analyze_query
-from goldenfish.core.text.decision_words import FIELD_NAMES, name_of
 from goldenfish.formats.documents import troubleshooting
-from goldenfish.formats.documents.outline import (
-    TAG_NAMES,
-    Document,
-    Refs,
-    Section,
-    date_if_clear,
-    first_text,
-    label_and_value,
-    says_nothing,
-    tags_in,
-)
+from goldenfish.formats.documents.outline import TAG_NAMES, Document, Refs, Section, first_text, says_nothing, tags_in
 from goldenfish.formats.source import STDIN, Item, Source, paragraphs
 
 # Every section repeats the title and the description, so a runaway one is cut.
 _LONGEST_REPEATED = 1024
 _LONGEST_NOTICE = 400
-# The names of a document's own date, the best first.
-_DATE_NAMES = (
-    *(name for name, field in FIELD_NAMES.items() if field == "date"),
-    *("created at", "created date", "ms.date", "updated", "updated at", "last updated", "lastupdated", "modified"),
-    *("last modified", "lastmod", "更新日", "最終更新", "最終更新日"),
-)
 # Claude Code gives each file of its memory one of these types, and lists the files in MEMORY.md.
 _MEMORY_TYPES = ("user", "feedback", "project", "reference")
 _MEMORY_INDEX_LINE = re.compile(r"(?:[-*] \[[^\]]*\]\([^)/]*\.md\).*)?")
@@ -40,6 +23,7 @@ _NAMED_BY_FOLDER = re.compile(
 _SAYS_NO_SUBJECT = re.compile(r"(?i)docs?|agents?|claude|gemini|\..*|")
 # A heading's id or class: `{#install}`, `{.unnumbered}`, `{% #install %}` or `{/* #install */}`.
 _HEADING_ATTRIBUTES = re.compile(r" ?\\?\{(?:%|/\*|:)? ?[#.][\w-][^{}]*\}")
+_WORD = re.compile(r"[^\W_]+")
 _NOT_CURRENT = r"out[- ]?dated|out[- ]of[- ]date|deprecated|obsolete|superseded|archived|unmaintained"
 # A page must say so of itself. That a function or an option is deprecated is ordinary news.
 _CALLS_ITSELF_OUTDATED = (
@@ -62,9 +46,7 @@ def why_not_notes(document: Document, source: Source) -> str | None:
 
 def read(document: Document, source: Source, *, with_fixes: bool = True) -> Iterator[Item]:
     refs, title = Refs("markdown", source, document), _Title(document, source)
-    header = _header(document)
-    date = next((day for name in _DATE_NAMES if (day := date_if_clear(header.get(name, "")))), None)
-    envelope = {"tags": _tags(document, header), "files": _globs(document, source), "created_at": date}
+    envelope = {"tags": _tags(document), "files": _globs(document, source), "created_at": document.date}
     page = troubleshooting.Page(document, source.label) if with_fixes else None
     for section, trail in with_trails(document):
         headings = ref_headings(document, trail)
@@ -87,17 +69,6 @@ def ref_headings(document: Document, trail: list[Section]) -> list[str]:
     return [above.heading for above in trail if above is not document.title_section]
 
 
-def _header(document: Document) -> dict[str, str]:
-    """Gather the front matter, and the lines such as "Last updated: ..." at the top."""
-    labelled = [label_and_value(line) for section in _top(document) for line in section.prose_lines]
-    in_front = [(name, value) for name, value in document.front_matter.items() if isinstance(value, str)]
-    return {name_of(label): value for label, value in (*reversed(labelled), *in_front)}
-
-
-def _top(document: Document) -> list[Section]:
-    return document.sections[: 2 if document.title_section else 1]
-
-
 def _globs(document: Document, source: Source) -> list[str]:
     """The globs of a package's own rule, as in `apps/web/.claude/rules/`, start at that package."""
     package = re.match(r"(.+/)\.(?:claude|cursor|windsurf|github)/(?:rules|instructions)/", source.label)
@@ -105,10 +76,11 @@ def _globs(document: Document, source: Source) -> list[str]:
     return [package[1] + glob for glob in anchored] if package else document.globs
 
 
-def _tags(document: Document, header: dict[str, str]) -> list[str]:
+def _tags(document: Document) -> list[str]:
+    header = document.header
     tags = document.tags or tags_in(first_text(header, *TAG_NAMES))
     opening = [f"{name}: {value}" for name, value in document.front_matter.items()]
-    opening += [f"# {section.heading}\n{section.text[:_LONGEST_NOTICE]}" for section in _top(document)]
+    opening += [f"# {section.heading}\n{section.text[:_LONGEST_NOTICE]}" for section in document.top]
     if calls_itself_outdated("\n".join(opening)):
         tags = [*tags, OUTDATED]
     return list(dict.fromkeys([*tags, header["type"]] if header.get("type") in _MEMORY_TYPES else tags))
@@ -163,7 +135,7 @@ class _Title:
 
     def _path(self, trail: list[Section]) -> list[str]:
         path = [_one_line(above.heading) for above in trail]
-        is_first_heading = bool(path) and _words(self._name) == _words(path[0])
+        is_first_heading = bool(path) and _WORD.findall(self._name.lower()) == _WORD.findall(path[0].lower())
         return [_one_line(self._name), *path] if self._name and not is_first_heading else path
 
 
@@ -181,7 +153,3 @@ def _dashed(*texts: str) -> str:
 
 def _one_line(text: str) -> str:
     return " ".join(_HEADING_ATTRIBUTES.sub("", text[:_LONGEST_REPEATED]).split())
-
-
-def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text.lower())

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
+from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
 from unicodedata import normalize
 
@@ -12,7 +13,7 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.time import MONTHS, parse_when, stamp
 from goldenfish.core.records.values import Json, Value
-from goldenfish.core.text.decision_words import names_nobody
+from goldenfish.core.text.decision_words import FIELD_NAMES, name_of, names_nobody
 from goldenfish.formats import as_text, as_texts
 from goldenfish.formats.source import STDIN, Source
 
@@ -23,6 +24,12 @@ _SLUG_LENGTH = 80
 _GLOB_FIELDS = ("paths", "globs", "applyto", "filematchpattern")
 TAG_NAMES = ("tags", "tag", "keywords", "labels", "タグ", "キーワード", "标签", "태그", "schlagworte")
 _MOST_WORDS_A_TAG = 4
+# The names of a document's own date, the best first.
+_DATE_NAMES = (
+    *(name for name, field in FIELD_NAMES.items() if field == "date"),
+    *("created at", "created date", "ms.date", "updated", "updated at", "last updated", "lastupdated", "modified"),
+    *("last modified", "lastmod", "更新日", "最終更新", "最終更新日"),
+)
 
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})\s*\{?(\w*)")
 _LISTING = re.compile(r"(-{4,}|\.{4,})()$")
@@ -123,6 +130,21 @@ class Document(Value):
         return next((first for first in self.sections[1:2] if first.level == 1), None)
 
     @property
+    def top(self) -> list[Section]:
+        return self.sections[: 2 if self.title_section else 1]
+
+    @cached_property
+    def header(self) -> dict[str, str]:
+        """The front matter's texts, and the lines such as "Last updated: ..." at the top."""
+        labelled = [label_and_value(line) for section in self.top for line in section.prose_lines]
+        in_front = [(name, value) for name, value in self.front_matter.items() if isinstance(value, str)]
+        return {name_of(label): value for label, value in (*reversed(labelled), *in_front)}
+
+    @property
+    def date(self) -> str | None:
+        return next((day for name in _DATE_NAMES if (day := date_if_clear(self.header.get(name, "")))), None)
+
+    @property
     def tags(self) -> list[str]:
         """The front matter's tags, whether they are a list or separated by commas."""
         return members(self.front_matter.get("tags") or self.front_matter.get("keywords"))
@@ -133,16 +155,14 @@ class Document(Value):
         return next((globs for name in _GLOB_FIELDS if (globs := members(self.front_matter.get(name)))), [])
 
 
-def branches(sections: list[Section]) -> Iterator[list[Section]]:
-    """Yield each section that lies under no other of these, together with those that lie under it."""
-    branch: list[Section] = []
+def branches(sections: list[Section]) -> list[list[Section]]:
+    """List each section that lies under no other of these, together with those that lie under it."""
+    found: list[list[Section]] = []
     for section in sections:
-        if branch and not 0 < branch[0].level < section.level:
-            yield branch
-            branch = []
-        branch.append(section)
-    if branch:
-        yield branch
+        if not (found and 0 < found[-1][0].level < section.level):
+            found.append([])
+        found[-1].append(section)
+    return found
 
 
 class Refs:

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from goldenfish.core.errors import GoldenfishError
+from goldenfish.formats.detect import read_path
 from goldenfish.formats.documents import markups
-from goldenfish.formats.source import read
 
 NOTES = """# Rules
 
@@ -200,7 +200,7 @@ def test_a_notebook_gives_its_words_and_code_at_their_cells_lines_and_no_output(
         {"cell_type": "code", "outputs": [{"text": ["private"]}], "source": ["# no heading\n", "fetch()"]},
     ]
     text = json.dumps({"cells": cells}, indent=1)
-    found = list(read(str(folder.save("a.ipynb", text)), None, str(folder.path), folder.caller))
+    found = list(read_path(str(folder.save("a.ipynb", text)), None, str(folder.path), folder.caller))
     assert [item.body["text"] for item in found] == [
         "Tides\n\nDaily.",
         "Tides > Fetch\n\n````code\n# no heading\nfetch()\n````",

@@ -5,8 +5,9 @@ import random
 import pytest
 
 from goldenfish.core.errors import GoldenfishError
+from goldenfish.formats.detect import read_path
 from goldenfish.formats.documents import markups
-from goldenfish.formats.source import Item, read
+from goldenfish.formats.source import Item
 
 RST = """\
 .. _top:
@@ -68,7 +69,7 @@ include::other.adoc[]
 
 
 def items(folder, name, text, format=None):
-    found = read(str(folder.save(name, text)), format, str(folder.path), folder.caller)
+    found = read_path(str(folder.save(name, text)), format, str(folder.path), folder.caller)
     return [item for item in found if isinstance(item, Item)]
 
 

@@ -86,7 +86,7 @@ class _Reader:
             **_prose_fields(fields.rest, first_text(front, "description", "summary")),
             "status": verdict.status,
             "status_note": verdict.note,
-            "created_at": verdict.date(self._file_name),
+            "created_at": verdict.date(title, self._file_name),
             "author": ", ".join(as_texts(authors)) or fields.stated.get("author"),
             "tags": list(dict.fromkeys(self._tags + tags)),
             "files": self._files,
@@ -175,30 +175,24 @@ def _with_y_statement_split(fields: dict[str, str]) -> dict[str, str]:
 
 def why_not_a_record(document: Document, records: list[Record], source: Source) -> str | None:
     """Give the reason to leave out a template or an index."""
-    if _is_template(document, records, source):
+    title = next((section.heading for section in document.sections[1:]), "")
+    if records:
+        is_unfilled = len(records) == 1 and _is_left_to_fill_in(records[0], document, source.stem)
+    elif ADR_NUMBER.match(title):
+        is_unfilled = is_placeholder(unnumbered(title))
+    else:
+        is_unfilled = bool(_NUMBER_TO_FILL_IN.match(title))
+    if is_unfilled or (_TEMPLATE_FILE.fullmatch(source.stem) and (records or _numbered_neighbours(source))):
         return "a template, not a decision"
     if not records and source.stem.lower().strip("_") in INDEX_NAMES and _numbered_neighbours(source):
         return "an index, not a decision"
     return None
 
 
-def _is_template(document: Document, records: list[Record], source: Source) -> bool:
-    if _TEMPLATE_FILE.fullmatch(source.stem) and (records or _numbered_neighbours(source)):
-        return True
-    if records:
-        return len(records) == 1 and _is_left_to_fill_in(records[0], document, source.stem)
-    title = next((section.heading for section in document.sections[1:]), "")
-    return bool(ADR_NUMBER.match(title) or _NUMBER_TO_FILL_IN.match(title)) and _is_title_to_fill_in(title)
-
-
-def _is_title_to_fill_in(title: str) -> bool:
-    return is_placeholder(unnumbered(title)) or bool(_NUMBER_TO_FILL_IN.match(title))
-
-
 def _is_left_to_fill_in(record: list[Section], document: Document, stem: str) -> bool:
     """Go by what has been left to fill in, since that looks the same in every language."""
     title = record[0].heading or str(document.front_matter.get("title", ""))
-    if _is_title_to_fill_in(title):
+    if is_placeholder(unnumbered(title)) or _NUMBER_TO_FILL_IN.match(title):
         return True
     stated = {**document.front_matter, **Fields(record).stated}
     status = str(stated.get("status", "")).partition("\n")[0]

@@ -104,11 +104,8 @@ def _records_in(document: Document, stem: str) -> list[Record]:
         runs = (sections[start:end] for start, end in pairwise([*starts, len(sections)]))
         groups = (run for run in runs if run[0].level == level and not _is_part(run[0]))
         titled = (group for group in groups if group[0].line in no_options or ADR_NUMBER.match(group[0].heading))
-        found = list(filter(_is_decision, titled))
-        if level == 1 and len(found) == 1:
-            return [whole(document, found[0][0])]
-        if found:
-            return found
+        if found := list(filter(_is_decision, titled)):
+            return [whole(document, found[0][0])] if level == 1 and len(found) == 1 else found
     record = whole(document)
     has_status = any(FIELD_NAMES.get(name_of(name)) == "status" for name in document.front_matter)
     is_named = _is_adr_file(stem) and (has_status or _roles_of(record))
@@ -176,15 +173,11 @@ def _roles_of(sections: list[Section]) -> set[str]:
     roles |= {section_role(label) for label in labels if name_of(label) not in QUESTION_HEADINGS}
     if roles - {None, "date"} and "status" in Fields([head, *below[:1]]).stated:
         roles.add("status")
-    if any(y_statement_in(section.prose) for section in (head, *below[:2]) if _may_hold_y(section, head)):
+    # Under any other heading, a Y-statement is that heading's decision, as in a log.
+    own = [each for each in below[:2] if _is_part(each) or re.search("^summary$|statement", name_of(each.heading))]
+    if any(y_statement_in(section.prose) for section in (head, *own)):
         roles |= {"context", "decision"}
     return {role for role in roles if role and role != "date"}
-
-
-def _may_hold_y(section: Section, head: Section) -> bool:
-    """Under any other heading, a Y-statement is that heading's decision, as in a log."""
-    name = name_of(section.heading)
-    return section is head or _is_part(section) or name == "summary" or "statement" in name
 
 
 def y_statement_in(text: str) -> re.Match[str] | None:

@@ -22,6 +22,7 @@ from goldenfish.formats import as_texts
 from goldenfish.formats.documents.outline import (
     TAG_NAMES,
     Section,
+    branches,
     date_if_clear,
     dates_in,
     field_date,
@@ -210,12 +211,10 @@ class Fields:
 
 def outside_options(sections: list[Section]) -> Iterator[Section]:
     """Yield the sections that neither describe an option nor lie under one that does."""
-    option_level = None
-    for section in sections:
-        if option_level is None or section.level <= option_level:
-            option_level = section.level if _OPTION.match(name_of(section.heading)) else None
-        if option_level is None:
-            yield section
+    for head, *below in branches(sections):
+        if not _OPTION.match(name_of(head.heading)):
+            yield head
+            yield from outside_options(below)
 
 
 def _field_named(name: str, value: str) -> str | None:
@@ -303,7 +302,6 @@ class Verdict:
     """A decision's status and date. `successor` and each of `forerunners` are words that name another record."""
 
     def __init__(self, title: str, fields: Fields, front: Json) -> None:
-        self._title = title
         self._fields = fields
         self._front = front_fields(front)
         self._wordings = [each["status"] for each in (self._front, fields.stated) if "status" in each]
@@ -335,13 +333,13 @@ class Verdict:
         notes += [link for link in self._links if set(mentions_in(link)).isdisjoint(noted)]
         return "; ".join(dict.fromkeys(notes))
 
-    def date(self, file_name: str) -> str | None:
+    def date(self, title: str, file_name: str) -> str | None:
         """Raises `invalid_value` if the record has a field for its date, and that would have to be guessed at."""
         is_german = any(name_of(each.heading) in ("kontext", "entscheidung") for each in self._fields.rest)
         stated = self._front.get("date") or self._fields.stated.get("date", "")
         if not names_nobody(stated):
             return field_date(stated, is_german=is_german)
-        for text in (without_stamp(self._title)[1], *self._wordings, *self._remarks):
+        for text in (without_stamp(title)[1], *self._wordings, *self._remarks):
             own_words = re.split(f"(?ai){MENTION}", text)[0]  # a date after another record's name may be that record's
             if day := min(dates_in(own_words, is_german=is_german), default=None):
                 return day
