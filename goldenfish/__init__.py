@@ -6,23 +6,17 @@ __all__ = ["Context", "GoldenfishError", "Memory", "Message"]
 # Every command imports this package, so it loads nothing until a name is asked for.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from goldenfish.commands.context import Context, Message
-    from goldenfish.commands.memory import Memory
+    from goldenfish.commands.memory import Context, Memory, Message
     from goldenfish.core.errors import GoldenfishError
 else:
-    _HOMES = {
-        "Context": "commands.context",
-        "Message": "commands.context",
-        "Memory": "commands.memory",
-        "GoldenfishError": "core.errors",
-    }
 
     def __getattr__(name):
-        if name not in _HOMES:
+        if name not in __all__:
             raise AttributeError(f"module 'goldenfish' has no attribute {name!r}")
         from importlib import import_module
 
-        return getattr(import_module(f"goldenfish.{_HOMES[name]}"), name)
+        home = "core.errors" if name == "GoldenfishError" else "commands.memory"
+        return getattr(import_module(f"goldenfish.{home}"), name)
 
     def __dir__():
         return __all__

@@ -1,7 +1,7 @@
 """What goes into a prompt: the brief, its rules, and the dialogue and summaries as plain data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Annotated
 
 from goldenfish.agents.handoffs import find_handoffs
@@ -22,40 +22,16 @@ from goldenfish.store.config import Config
 _MOST_FROM_ANOTHER_CHANNEL = 5
 
 
-@dataclass(frozen=True)
-class Message:
-    """One turn of dialogue."""
-
-    text: str
-    role: str | None = None
-    name: str | None = None
-    created_at: str | None = None
-
-
-@dataclass(frozen=True)
-class Context:
-    """Who the agent is, what was just said, and the summaries of where it is. A summary is None where there is none."""
-
-    persona: str
-    conversation_history: list[Message] = field(default_factory=list)
-    other_channel_messages: dict[str, list[Message]] = field(default_factory=dict)
-    workspace_long_term_memory: str | None = None
-    workspace_short_term_memory: str | None = None
-    channel_long_term_memory: str | None = None
-    channel_short_term_memory: str | None = None
-    thread_memory: str | None = None
-
-
 class Brief(Result):
-    """`omitted` has the ids that the budget left out. In JSON, the fields of `context` stand beside the others."""
+    """`omitted` has the ids that the budget left out. In JSON, the fields of a `Context` stand beside the others."""
 
     text: str
     tokens: int
     omitted: list[str]
-    context: Context = field(metadata=NOT_IN_JSON)
+    context_fields: Json = field(metadata=NOT_IN_JSON)
 
     def as_json(self) -> Json:
-        return super().as_json() | vars(self.context)
+        return super().as_json() | self.context_fields
 
 
 class Rule(WithRecord):
@@ -91,15 +67,8 @@ class ContextCommands(Commands):
             budget = workspace.config.context_budget
         harness = harness_of_shell(workspace.caller.environment)
         text, omitted = write_brief(workspace, find_handoffs(workspace), query, paths, budget, harness=harness)
-        return Brief(
-            text=text, tokens=count_tokens(text), omitted=omitted, context=_context_of(workspace, workspace.scope)
-        )
-
-    @command()
-    def context(self, *, scope: str | None = None) -> Context:
-        """Give the persona, the recent dialogue and the summaries, as plain data."""
-        workspace = self._workspace()
-        return _context_of(workspace, workspace.scope if scope is None else scope_name(scope))
+        context = context_fields(workspace, workspace.scope)
+        return Brief(text=text, tokens=count_tokens(text), omitted=omitted, context_fields=context)
 
     @command("fish rules")
     def rules(self) -> Rules:
@@ -113,18 +82,23 @@ class ContextCommands(Commands):
         )
 
 
-def _context_of(workspace: Workspace, scope: str | None) -> Context:
-    """The history has the Bubble's turns in this channel or in none. Of each other channel there are the last few."""
-    here, others = [], dict[str, list[Message]]()
+def context_fields(workspace: Workspace, scope: str | None) -> Json:
+    """A `Context` as plain data, since making its dataclasses would cost `fish context` 2 ms.
+
+    The history has the Bubble's turns in this channel or in none. Of each other channel there are the last few.
+    """
+    here, others = [], dict[str, list[Json]]()
     for turn in workspace.bubble.turns:
-        message = Message(turn.text, turn.role, turn.name, turn.created_at)
+        message = {"text": turn.text, "role": turn.role, "name": turn.name, "created_at": turn.created_at}
         if (channel := channel_of(turn.scope)) and channel != channel_of(scope):
             others.setdefault(channel, []).append(message)
         else:
             here.append(message)
-    return Context(
-        persona=workspace.config.persona,
-        conversation_history=here,
-        other_channel_messages={channel: said[-_MOST_FROM_ANOTHER_CHANNEL:] for channel, said in others.items()},
+    return {
+        "persona": workspace.config.persona,
+        "conversation_history": here,
+        "other_channel_messages": {channel: said[-_MOST_FROM_ANOTHER_CHANNEL:] for channel, said in others.items()},
+        **{f"{level}_{term}_term_memory": None for level in ("workspace", "channel") for term in ("long", "short")},
+        "thread_memory": None,
         **{name: summary.text for name, summary in summaries_for(workspace, scope).items()},
-    )
+    }

@@ -232,9 +232,7 @@ def _session(shown: Browsed) -> Text:
 def _presence(number: int, presence: Presence) -> Row:
     label = _timed(presence.active_at, _drawn(agent_at_work(presence)))
     preview = partial(_of_fields, presence.task or Task(title="No task in hand"))
-    return Row(
-        f"remote {number} {presence.agent}", label, preview, refusal="This is an agent's work on another machine."
-    )
+    return Row(f"remote {number}", label, preview, refusal="This is an agent's work on another machine.")
 
 
 def _bubble(bubble: AgentBubble, *, is_ours: bool) -> Iterator[Row]:
@@ -258,9 +256,8 @@ def _glance(overview: Overview) -> Text:
     lines = [[("Bubble  ", "bold cyan"), (at_work, "")], *work.stored(overview)]
     if totals := list(overview.growth.values()):
         chart = "".join(_BARS[total * (len(_BARS) - 1) // max(1, *totals)] for total in totals)
-        lines.append(
-            [("Growth  ", "bold"), (f"{min(overview.growth)} {chart} {counted(totals[-1], 'record')} today", "")]
-        )
+        growth = f"{min(overview.growth)} {chart} {counted(totals[-1], 'record')} today"
+        lines.append([("Growth  ", "bold"), (growth, "")])
     return Text("\n").join(_drawn([("  ", ""), *each]) for each in lines)
 
 
