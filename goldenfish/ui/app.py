@@ -32,6 +32,7 @@ _TIMEOUT_SECONDS, _GLANCE_SECONDS = 10.0, 0.01
 # What `restore` changes in a record that was superseded or had expired.
 _VALIDITY = ("superseded_by", "valid_until", "status")
 _LONGEST_NAME = 24
+_OF_ERASING = "This removes the text from every file and from the index, and cannot be undone. Git history keeps it."
 # A change with no inverse, such as rejecting a proposal, is held back for so long, and undoing it drops it.
 HOLD_SECONDS = 10.0
 
@@ -257,11 +258,7 @@ class Repairer(Browser):
     async def action_confirm(self) -> None:
         if records := await self._records():
             hiding = [row for row in self.pane.list.chosen if self.pane.id == "attention" and not row.sides]
-            self._hold(
-                f"Confirmed {_named(records)}",
-                lambda: [self.memory.feedback(id, "worked") for id in _ids(records)],
-                hiding=hiding,
-            )
+            self._hold(f"Confirmed {_named(records)}", partial(_confirm, self.memory, records), hiding=hiding)
 
     async def action_take_side(self, side: int) -> None:
         for row in [row for row in await self._chosen() if row.sides]:
@@ -277,9 +274,9 @@ class Repairer(Browser):
             rows = self.pane.list.chosen
             homes = {row.store for row in rows}
             others = [each.name for each in self.stores if not each.read_only and homes - {each.name}]
-            await self.app.push_screen(Choice("Move to which store?", others), partial(self._move, rows))
+            await self.app.push_screen(Choice("Move to which store?", others), partial(self._move_to, rows))
 
-    def _move(self, rows: list[Row], store: str | None) -> None:
+    def _move_to(self, rows: list[Row], store: str | None) -> None:
         """A record loses its anchors as it leaves, and no move back would return them. So such a move is held back."""
         records = [row.record for row in rows if row.record and row.store != store]
         homes = {row.record.id: row.store for row in rows if row.record and row.store != store}
@@ -318,11 +315,10 @@ class Repairer(Browser):
 
         if records := await self._records():
             question = Text(f"Erase {counted(len(records), 'record')} for good?", "bold")
-            said = (
-                "This removes the text from every file and from the index, and cannot be undone. Git history keeps it."
-            )
             titles = [line(f"{record.id}  {record.headline()}") for record in records]
-            notice = Notice(Text("\n").join([question, Text(said), Text(), *titles]), {"y": "erase", "n": "keep"})
+            notice = Notice(
+                Text("\n").join([question, Text(_OF_ERASING), Text(), *titles]), {"y": "erase", "n": "keep"}
+            )
             await self.app.push_screen(notice, erase)
 
 
@@ -406,6 +402,11 @@ def _keep_revision(memory: Memory, kept: Browsed, sides: list[Browsed]) -> None:
     wanted, bodies = kept.record.as_json(), [side.record.as_json() for side in sides]
     names = {name for body in bodies for name in body | wanted if body.get(name) != wanted.get(name)}
     memory.edit(kept.id, {name: wanted.get(name) for name in names if name not in BOOKKEEPING})
+
+
+def _confirm(memory: Memory, records: list[Record]) -> None:
+    for record in records:
+        memory.feedback(record.id, "worked")
 
 
 def _erase(memory: Memory, records: list[Record]) -> Done:
