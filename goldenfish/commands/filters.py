@@ -67,7 +67,8 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
     require_range("min_priority", filters.get("min_priority"), 1, 10)
     require_range("min_confidence", filters.get("min_confidence"), 0, 1)
     flags = _choices("flag", filters.get("flag"), get_args(Flag))
-    stores = as_list(filters.get("store"))
+    stores, entities = as_list(filters.get("store")), as_list(filters.get("entities"))
+    is_valid_now = partial(is_valid, now=workspace.now)
     criteria = Criteria(
         now=workspace.now,
         config=workspace.config,
@@ -78,7 +79,7 @@ def criteria_from(workspace: Workspace, filters: Filters) -> Criteria:
         tag=as_list(filters.get("tags")),
         scope=_scopes(as_list(filters.get("scope"))),
         file=[_path_of(workspace, place) for place in as_list(filters.get("files"))],
-        entity=_with_aliases(workspace, as_list(filters.get("entities"))),
+        entity=[each for name in entities for each in workspace.everywhere.names_of(name, is_valid_now)],
         pinned=filters.get("pinned") or None,
         # A link that leads to this very store is only another name for `project`.
         store=[name if link_named(workspace.caller, workspace.store.places, name) else PROJECT for name in stores],
@@ -129,8 +130,3 @@ def moment(workspace: Workspace, name: str, when: When | None) -> float | None:
     if isinstance(when, str) and (period := named_period(when, workspace.time)) and not period.rest:
         return period.since if name == "since" else period.until
     return parse_when(when, name, workspace.time, end_of_day=name != "since").timestamp()
-
-
-def _with_aliases(workspace: Workspace, names: list[str]) -> list[str]:
-    holds = partial(is_valid, now=workspace.now)
-    return [each for name in names for each in workspace.everywhere.names_of(name, holds)]

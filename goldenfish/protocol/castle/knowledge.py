@@ -43,7 +43,9 @@ def remember(workspace: Workspace, draft: Record, *, replace: bool = False) -> W
     if known:
         forerunners = [old for old in forerunners if old.id != known.id]
     start = record.valid_from or workspace.stamp
-    later, older = _split_at(start, forerunners)
+    later = [old for old in forerunners if old.valid_from and seconds(old.valid_from) > seconds(start)]
+    unended = (old for old in forerunners if not old.valid_until or seconds(old.valid_until) > seconds(start))
+    older = [old for old in unended if old not in later]
     if later and not replace:
         message = f"valid_from: {start} is before {later[0].id} began, on {later[0].valid_from}"
         raise invalid(message, "Give --valid-from a later date.")
@@ -105,17 +107,6 @@ def _protect_pins(workspace: Workspace, record: Record, older: list[Record]) -> 
     for old in older:
         if old.pinned:
             require_approval(workspace.caller, f"overriding the pinned rule {old.id}")
-
-
-def _split_at(start: str, records: list[Record]) -> tuple[list[Record], list[Record]]:
-    """Return the records that begin after `start`, and those that are valid then. The rest had ended already."""
-    later, current = [], []
-    for record in records:
-        if record.valid_from and seconds(record.valid_from) > seconds(start):
-            later.append(record)
-        elif not record.valid_until or seconds(record.valid_until) > seconds(start):
-            current.append(record)
-    return later, current
 
 
 def _store(workspace: Workspace, record: Record, known: Entry | None, older: list[Record], start: str) -> Written:

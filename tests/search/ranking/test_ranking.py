@@ -86,6 +86,13 @@ def test_a_decision_with_a_subheading_on_the_query_comes_first(project, memory):
     assert "subheading" not in second.explain["signals"]
 
 
+def test_a_decision_is_found_by_its_number_before_one_that_cites_it(project, memory):
+    project.write("adr/0007-tills.md", f"# Tills\n\nStatus: Accepted\n\n## Decision\n\n{'Buy two of them. ' * 40}\n")
+    project.write("adr/0008-paper.md", "# Paper\n\nStatus: Accepted\n\n## Decision\n\nADR-0007. ADR-0007.\n")
+    project.json("import", "adr")
+    assert [hit.title for hit in memory.recall("ADR-0007").hits] == ["Tills", "Paper"]
+
+
 def say(project, memory, session, *turns):
     rows = [{"kind": "turn", "session": session, "role": role, "text": text} for role, text in turns]
     memory.import_file(project.write(f"{session}.jsonl", rows))
