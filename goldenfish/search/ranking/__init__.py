@@ -56,6 +56,8 @@ _GIVES_NO_REASON = 0.8
 _STUB, _STUB_BYTES = 0.4, 120
 # Examples repeat a topic's words, and the prose beside them explains it.
 _ALL_CODE = 0.15
+# A list of links to a page's own headings has the words of every topic, and explains none.
+_TABLE_OF_CONTENTS = 0.6
 # An agent announces most calls, and a user who only asks gives no answer. For each: how such a turn is told, the most
 # characters that it has, and its factor.
 _EMPTY_TALK = {
@@ -173,7 +175,8 @@ def _substance(entry: Entry) -> float:
     if entry.source == "section" and (title_and_text := title_and_parts(record))[0]:
         text = title_and_text[1][0][1]
         code = sum(map(len, text.split("```")[1::2])) / max(1, len(text))
-        return _by_length(text) * (1 - _ALL_CODE * code)
+        is_contents = text.count("](#") > text.count("\n") / 2 > 1
+        return _by_length(text) * (1 - _ALL_CODE * code) * (_TABLE_OF_CONTENTS if is_contents else 1)
     if entry.source == "commit":
         return _by_length(record.body_text())
     if not isinstance(record, Turn) or record.role not in _EMPTY_TALK:

@@ -1,4 +1,4 @@
-"""A turn is read in its conversation: with its neighbours and its session."""
+"""A turn is read in its conversation: with its request, its neighbours and its session."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -17,6 +17,8 @@ Place = tuple[str, int]
 
 # What a turn borrows from the two before it, and from the two after. An answer follows its question.
 _FROM_BEFORE, _FROM_AFTER = (0.7, 0.5), (0.5, 0.3)
+# What a reply borrows from its request, and how many turns back that may be.
+_FROM_REQUEST, _FARTHEST_REQUEST = 0.4, 40
 # The best hits have their neighbours fetched. In an agent's session, those lie further off, among its tools' turns.
 _LENDERS, _REACH = 20, range(-2, 3)
 _LENDERS_AMONG_TOOLS, _REACH_AMONG_TOOLS = 8, range(-6, 12)
@@ -82,12 +84,17 @@ class _Turns:
     def __init__(self, hits: Iterable[Scored], sought: set[Place]) -> None:
         self.at = {place: hit for hit in hits if (place := _place(hit))}
         self._empty = sought - self.at.keys()
+        self._requests: dict[str, list[int]] = {}
+        for (session, seq), hit in self.at.items():
+            if _role(hit) == "user":
+                self._requests.setdefault(session, []).append(seq)
 
     def borrowed_by(self, place: Place) -> dict[str, float]:
         """Credit for query terms that a nearby turn holds and this one lacks. A turn that holds them all gains none."""
         lenders = [
             *zip(_FROM_BEFORE, self._beside(place, -1), strict=False),
             *zip(_FROM_AFTER, self._beside(place, 1), strict=False),
+            (_FROM_REQUEST, self._request_of(place)),
         ]
         own = self.at[place].by_term
         gains: dict[str, float] = {}
@@ -99,7 +106,7 @@ class _Turns:
     def exchange_of(self, place: Place) -> Iterator[Scored]:
         """Yield the request that a turn answers, if all between them was read, and the replies that follow it."""
         before = next(turn for turn in self._beside(place, -1) if not turn or _role(turn) != "assistant")
-        if before and (_role(before), _role(self.at[place])) == ("user", "assistant"):
+        if before and before is self._request_of(place):
             yield before
         for reply in islice(self._beside(place, 1), _REPLIES_IN_EXCHANGE):
             if not reply or _role(reply) != "assistant":
@@ -113,6 +120,11 @@ class _Turns:
             seq += step
             if (session, seq) not in self._empty:
                 yield self.at.get((session, seq))
+
+    def _request_of(self, place: Place) -> Scored | None:
+        session, seq = place
+        earlier = [each for each in self._requests.get(session, ()) if 0 < seq - each < _FARTHEST_REQUEST]
+        return self.at[session, max(earlier)] if earlier and _role(self.at[place]) == "assistant" else None
 
 
 def _session_shares(query: Query, turns: dict[Place, Scored]) -> dict[str, float]:

@@ -77,3 +77,11 @@ def test_a_commit_is_flagged_for_as_long_as_it_is_reverted(repo, by_hash):
     assert flags() == ["reverted"]
     repo.commit(f"Try again\n\nThis reverts commit {repo.git('rev-parse', 'HEAD')}.")
     assert flags() == []
+
+
+def test_a_table_of_contents_comes_after_the_section_that_explains(repo):
+    topics = ("Signed package", "Extension settings", "Updates", "Help")
+    links = "".join(f"- [{topic}](#{topic.lower().replace(' ', '-')})\n" for topic in topics)
+    memory = follow(repo, {"guide.md": f"# Guide\n\n## Contents\n\n{links}\n## Installing\n\n{STEPS}\n"})
+    hits = memory.recall("signed package extension settings").hits
+    assert [hit.title.split()[-1] for hit in hits] == ["Installing", "Contents"]

@@ -138,3 +138,14 @@ def test_asked_what_the_user_said_recall_gives_the_user(project, memory):
     request = "Keep the changelog short, and write it for people who run the shop"
     say(project, memory, "a", ("user", request), ("assistant", "The user can now say more in the changelog."))
     assert memory.recall("what did the user say about the changelog").hits[0].text == request
+
+
+def test_a_late_reply_is_credited_with_the_words_of_its_request(memory):
+    said = [
+        ("user", "Make the walrus export faster"),
+        *(("assistant", f"Step {number} is done") for number in range(3)),
+    ]
+    for role, text in [*said, ("assistant", "An index on the ledger cured it")]:
+        reply = memory.turns.add(text, role=role, session="one").id
+    [hit] = [hit for hit in memory.recall("walrus ledger index", explain=True).hits if hit.id == reply]
+    assert hit.explain["signals"]["neighbours"] > 0
