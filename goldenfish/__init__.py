@@ -6,7 +6,8 @@ __all__ = ["Context", "GoldenfishError", "Memory", "Message"]
 # Every command imports this package, so it loads nothing until a name is asked for.
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from goldenfish.commands.memory import Context, Memory, Message
+    from goldenfish.commands.context import Context, Message
+    from goldenfish.commands.memory import Memory
     from goldenfish.core.errors import GoldenfishError
 else:
 
@@ -15,7 +16,7 @@ else:
             raise AttributeError(f"module 'goldenfish' has no attribute {name!r}")
         from importlib import import_module
 
-        home = "core.errors" if name == "GoldenfishError" else "commands.memory"
+        home = {"GoldenfishError": "core.errors", "Memory": "commands.memory"}.get(name, "commands.context")
         return getattr(import_module(f"goldenfish.{home}"), name)
 
     def __dir__():

@@ -1,14 +1,14 @@
-"""What goes into a prompt: the brief, its rules, and the dialogue and summaries as plain data."""
+"""What goes into a prompt: the brief, its rules, and the dialogue and summaries as a `Context`."""
 
 from collections.abc import Sequence
-from dataclasses import field
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from goldenfish.agents.handoffs import find_handoffs
 from goldenfish.commands.base import Commands, as_list, command, require_range, require_text
 from goldenfish.core.records.kinds import channel_of, scope_name
 from goldenfish.core.records.results import WithRecord
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
+from goldenfish.core.records.values import Result
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.formats.harnesses import harness_of_shell
 from goldenfish.protocol.brief.rules import RulesInBrief
@@ -22,16 +22,44 @@ from goldenfish.store.config import Config
 _MOST_FROM_ANOTHER_CHANNEL = 5
 
 
+@dataclass(frozen=True)
+class Message:
+    """One turn of dialogue."""
+
+    text: str
+    role: str | None = None
+    name: str | None = None
+    created_at: str | None = None
+
+
+@dataclass(frozen=True)
+class Context:
+    """Who the agent is, what was just said, and the summaries of where it is. A summary is None where there is none."""
+
+    persona: str
+    conversation_history: list[Message] = field(default_factory=list)
+    other_channel_messages: dict[str, list[Message]] = field(default_factory=dict)
+    workspace_long_term_memory: str | None = None
+    workspace_short_term_memory: str | None = None
+    channel_long_term_memory: str | None = None
+    channel_short_term_memory: str | None = None
+    thread_memory: str | None = None
+
+
 class Brief(Result):
-    """`omitted` has the ids that the budget left out. In JSON, the fields of a `Context` stand beside the others."""
+    """`omitted` has the ids that the budget left out. The fields after it are those of a `Context`."""
 
     text: str
     tokens: int
     omitted: list[str]
-    context_fields: Json = field(metadata=NOT_IN_JSON)
-
-    def as_json(self) -> Json:
-        return super().as_json() | self.context_fields
+    persona: str
+    conversation_history: list[Message]
+    other_channel_messages: dict[str, list[Message]]
+    workspace_long_term_memory: str | None
+    workspace_short_term_memory: str | None
+    channel_long_term_memory: str | None
+    channel_short_term_memory: str | None
+    thread_memory: str | None
 
 
 class Rule(WithRecord):
@@ -67,38 +95,35 @@ class ContextCommands(Commands):
             budget = workspace.config.context_budget
         harness = harness_of_shell(workspace.caller.environment)
         text, omitted = write_brief(workspace, find_handoffs(workspace), query, paths, budget, harness=harness)
-        context = context_fields(workspace, workspace.scope)
-        return Brief(text=text, tokens=count_tokens(text), omitted=omitted, context_fields=context)
+        context = _context_of(workspace, workspace.scope)
+        return Brief(text=text, tokens=count_tokens(text), omitted=omitted, **vars(context))
+
+    @command()
+    def context(self, *, scope: str | None = None) -> Context:
+        """Give the persona, the recent dialogue and the summaries, as plain data."""
+        workspace = self._workspace()
+        return _context_of(workspace, workspace.scope if scope is None else scope_name(scope))
 
     @command("fish rules")
     def rules(self) -> Rules:
         """List every rule with its triggers, and say which the brief has no room for."""
         found = RulesInBrief(self._workspace())
-        return Rules(
-            rules=[
-                Rule(record=each.record, in_brief=each.id in found.lines, store=each.origin.store_name)
-                for each in found.every
-            ]
-        )
+        rules = [
+            Rule(record=each.record, in_brief=each.id in found.lines, store=each.origin.store_name)
+            for each in found.every
+        ]
+        return Rules(rules=rules)
 
 
-def context_fields(workspace: Workspace, scope: str | None) -> Json:
-    """A `Context` as plain data, since making its dataclasses would cost `fish context` 2 ms.
-
-    The history has the Bubble's turns in this channel or in none. Of each other channel there are the last few.
-    """
-    here, others = [], dict[str, list[Json]]()
+def _context_of(workspace: Workspace, scope: str | None) -> Context:
+    """The history has the Bubble's turns in this channel or in none. Of each other channel there are the last few."""
+    here, others = [], dict[str, list[Message]]()
     for turn in workspace.bubble.turns:
-        message = {"text": turn.text, "role": turn.role, "name": turn.name, "created_at": turn.created_at}
+        message = Message(turn.text, turn.role, turn.name, turn.created_at)
         if (channel := channel_of(turn.scope)) and channel != channel_of(scope):
             others.setdefault(channel, []).append(message)
         else:
             here.append(message)
-    return {
-        "persona": workspace.config.persona,
-        "conversation_history": here,
-        "other_channel_messages": {channel: said[-_MOST_FROM_ANOTHER_CHANNEL:] for channel, said in others.items()},
-        **{f"{level}_{term}_term_memory": None for level in ("workspace", "channel") for term in ("long", "short")},
-        "thread_memory": None,
-        **{name: summary.text for name, summary in summaries_for(workspace, scope).items()},
-    }
+    latest = {channel: said[-_MOST_FROM_ANOTHER_CHANNEL:] for channel, said in others.items()}
+    summaries = {name: summary.text for name, summary in summaries_for(workspace, scope).items()}
+    return Context(workspace.config.persona, here, latest, **summaries)

@@ -133,8 +133,8 @@ class InstallationCommands(Commands):
         return Switched(off=off, changed=True)
 
     @command()
-    def uninstall(self, *, store: bool = False, dry_run: bool = False) -> Uninstalled:
-        """Take out the hooks, approvals, blocks, the merge driver and what hooks gathered. `store` goes too."""
+    def uninstall(self, *, store: bool = False, dry_run: bool = False, yes: bool = False) -> Uninstalled:
+        """Take out all that goldenfish put in this clone, and with `store` that too. It never asks, `yes` or no."""
         root = _former_store(self._caller)
         plan = uninstall_clone(root, self._caller, with_store=store, dry_run=True)
         if dry_run:

@@ -2,12 +2,10 @@
 
 import builtins
 import os
-from dataclasses import dataclass, field
 from typing import Self, Unpack
 
-from goldenfish.commands.base import command
 from goldenfish.commands.consolidation import ConsolidationCommands
-from goldenfish.commands.context import ContextCommands, context_fields
+from goldenfish.commands.context import ContextCommands
 from goldenfish.commands.corrections import CorrectionCommands
 from goldenfish.commands.diff import DiffCommands
 from goldenfish.commands.doctor import DoctorCommands
@@ -28,34 +26,9 @@ from goldenfish.commands.stores import MoveCommands, Stores
 from goldenfish.commands.tasks import Tasks
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import from_os_error
-from goldenfish.core.records.kinds import scope_name
 from goldenfish.core.records.time import Clock, system_clock
 from goldenfish.store.places import inside_project, is_named_store, store_of
 from goldenfish.store.state import STORE_NAME
-
-
-@dataclass(frozen=True)
-class Message:
-    """One turn of dialogue."""
-
-    text: str
-    role: str | None = None
-    name: str | None = None
-    created_at: str | None = None
-
-
-@dataclass(frozen=True)
-class Context:
-    """Who the agent is, what was just said, and the summaries of where it is. A summary is None where there is none."""
-
-    persona: str
-    conversation_history: list[Message] = field(default_factory=list)
-    other_channel_messages: dict[str, list[Message]] = field(default_factory=dict)
-    workspace_long_term_memory: str | None = None
-    workspace_short_term_memory: str | None = None
-    channel_long_term_memory: str | None = None
-    channel_short_term_memory: str | None = None
-    thread_memory: str | None = None
 
 
 class Memory(
@@ -125,15 +98,6 @@ class Memory(
         except OSError as error:
             raise from_os_error(error) from error
         return memory
-
-    @command()
-    def context(self, *, scope: str | None = None) -> Context:
-        """Give the persona, the recent dialogue and the summaries, as plain data."""
-        workspace = self._workspace()
-        fields = context_fields(workspace, workspace.scope if scope is None else scope_name(scope))
-        for messages in (fields["conversation_history"], *fields["other_channel_messages"].values()):
-            messages[:] = [Message(**each) for each in messages]
-        return Context(**fields)
 
     @property
     def path(self) -> str:

@@ -12,7 +12,7 @@ from goldenfish.core.records.kinds import Page, Turn
 from goldenfish.core.records.results import WithRecord
 from goldenfish.core.records.revisions import Revision, distinct, name_of
 from goldenfish.core.records.time import When
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
+from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
 from goldenfish.protocol.castle.discarded import discarded, resolve_even_discarded
 from goldenfish.protocol.flows.recollection import count_access
 from goldenfish.protocol.gravel.pages import turns_around, turns_of
@@ -47,13 +47,12 @@ class Shown(WithRecord):
     sender: str | None = field(default=None, metadata=NOT_IN_JSON)
 
     def as_json(self) -> Json:
-        body, place = self.record.as_json(), Value.as_json(self)
+        body = super().as_json()
         if self.store != PROJECT:
-            place["store"] = self.store
+            body["store"] = self.store
         if self.sender:
-            place["sender"] = self.sender
-        # A snapshot's own `branch` says where it was taken.
-        return {**body, **place, "branch": self.branch or body.get("branch")}
+            body["sender"] = self.sender
+        return body
 
 
 class Records(Result):
@@ -147,7 +146,8 @@ def shown(
                 path=workspace.store.path_from_root(revision.path),
                 line=None if revision.sender else revision.line,
                 sender=name_of(revision.sender) if revision.sender else None,
-                branch=entry.branch,
+                # A snapshot's own `branch` says where it was taken, and an imported record may have one too.
+                branch=entry.branch or getattr(revision.record, "branch", None) or revision.record.extra.get("branch"),
                 store=entry.origin.store_name,
                 worked=report.worked,
                 failed=report.failed,

@@ -171,7 +171,7 @@ class StatusCommands(Commands):
         )
 
     @command()
-    def overview(self, *, limit: int = 50) -> Overview:
+    def overview(self, limit: int = 50) -> Overview:
         """Give every agent's Bubble, the first `limit` of the backlog and of the sessions, and the store's growth."""
         require_range("limit", limit, 1)
         workspace = self._workspace_to_watch()
@@ -190,7 +190,7 @@ class StatusCommands(Commands):
         )
 
     @command()
-    def browse(self, query: str = "", *, limit: int = 50, **filters: Unpack[Filters]) -> Browsing:
+    def browse(self, query: str = "", limit: int = 50, **filters: Unpack[Filters]) -> Browsing:
         """Give the best matches for words that are still being typed, or with none the newest records.
 
         Unlike `recall`, it finishes the last word, never relaxes a filter, and does not count as a use of a note.
@@ -210,7 +210,7 @@ class StatusCommands(Commands):
         return Browsing(records=_browsed(workspace, entries[:limit]), has_more=len(entries) > limit)
 
     @command()
-    def attention(self, *, limit: int = 50) -> Attention:
+    def attention(self, limit: int = 50) -> Attention:
         """Give the conflicts, the stale records and the lessons that failed, at most `limit` of each."""
         require_range("limit", limit, 1)
         workspace = self._workspace_to_watch()
@@ -221,7 +221,7 @@ class StatusCommands(Commands):
         )
 
     @command()
-    def hints(self, *, limit: int = 50) -> Hints:
+    def hints(self, limit: int = 50) -> Hints:
         """Give what the hooks have told agents in this folder lately, newest first."""
         require_range("limit", limit, 1)
         workspace = self._workspace_to_watch()

@@ -1,7 +1,9 @@
+import inspect
 import re
 import shlex
 import shutil
 import sys
+from functools import reduce
 from io import BytesIO, TextIOWrapper
 
 import pytest
@@ -10,6 +12,7 @@ from goldenfish.cli import parsing, running
 from goldenfish.cli.app import FIRST_STEPS, examples, page
 from goldenfish.cli.parsing import parameters
 from goldenfish.cli.table import COMMANDS, PLUMBING, TOPICS
+from goldenfish.core.records.values import Value, to_plain
 from tests.agents.lessons.sessions import put_proposal
 from tests.cli.terminals import on_a_terminal
 from tests.project import Project
@@ -71,6 +74,13 @@ def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatc
     furnish(repo)
     Project(tmp_path / "lessons").init()
     repo.open().stores.add("api", Project(tmp_path / "api").init().path)
+    results = []
+    print_result = running._print_result
+    monkeypatch.setattr(
+        running,
+        "_print_result",
+        lambda name, result, **how: (results.append(result), print_result(name, result, **how)),
+    )
     # `tests/live` runs those that need a server.
     offline = [(name, example) for name, some in EXAMPLES.items() for example in some if not name.startswith("live")]
     for number, (name, example) in enumerate([*offline, *((None, step) for step in FIRST_STEPS)]):
@@ -84,6 +94,48 @@ def test_every_example_runs_and_shows_its_own_command(repo, tmp_path, monkeypatc
         monkeypatch.chdir(copy.path)
         monkeypatch.setattr(sys, "stdin", TextIOWrapper(BytesIO(b"KeyError: 'user'\n")))
         assert running.run(call) == (1 if name == "ui" else 0), (example, capsys.readouterr())  # `ui` needs a terminal
+    assert len(results) > len(COMMANDS)
+    assert list(keys_unlike_attributes(results)) == []
+
+
+def keys_unlike_attributes(value):
+    """The JSON keys, at any depth, that a result lacks as an attribute or has with another value."""
+    if isinstance(value, list):
+        for item in value:
+            yield from keys_unlike_attributes(item)
+    elif isinstance(value, Value):
+        for key, item in value.as_json().items():
+            if to_plain(getattr(value, key, "missing")) != to_plain(item):
+                yield type(value).__name__, key
+            yield from keys_unlike_attributes(item)
+
+
+def test_what_a_program_reads_has_the_keys_of_its_json_as_attributes(repo):
+    furnish(repo)
+    memory = repo.open()
+    memory.turns.add("Hello")
+    results = [memory.brief(), memory.list(), memory.browse("", 50), memory.overview(50), memory.attention(50)]
+    assert list(keys_unlike_attributes(results)) == []
+    assert memory.brief().conversation_history == memory.context().conversation_history != []
+    assert {each.branch for each in memory.list(kind="snapshot").records} == {memory.status().branch}
+
+
+def test_each_command_is_a_method_and_each_option_a_keyword_as_the_docs_say(memory):
+    groups = {name: f"{name}s" for name in ("task", "turn", "session", "note", "scope", "store")}
+    groups |= {"summary": "summaries", "entity": "entities"}
+    renamed = {"import": "import_file", "backlog list": "tasks backlog", "context": "brief"}
+    keywords = {"tag": "tags", "file": "files", "entity": "entities", "step": "steps", "pin": "pinned"}
+    exceptions = {*keywords.items(), ("for", "level"), ("for", "for_folder")}
+    exceptions |= {("from", "from_agent"), ("from", "from_failure")}
+    for name in COMMANDS.keys() - {"ui", "review each", *TOPICS[PLUMBING]}:
+        method = reduce(getattr, [groups.get(word, word) for word in renamed.get(name, name).split()], memory)
+        taken = set()
+        for each in inspect.signature(method).parameters.values():
+            taken.update(each.annotation.__args__[0].__annotations__ if each.kind is each.VAR_KEYWORD else [each.name])
+        for option in (each for each in parameters(name) if each.flags and each.name not in parsing.COMMON):
+            word = option.flags[-1].removeprefix("--").replace("-", "_")
+            assert option.name in taken, (name, word)
+            assert word == option.name or (word, option.name) in exceptions, (name, word)
 
 
 @pytest.mark.parametrize(
