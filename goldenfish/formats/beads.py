@@ -31,8 +31,8 @@ _LOOSE_TYPES = """
 
 # beads counts from 0, the most urgent. Its default, 2, is our default.
 _PRIORITIES = {"0": 10, "1": 8, "2": 5, "3": 3, "4": 1}
-_DIGITS = {"critical": "0", "high": "1", "medium": "2", "": "2", "low": "3", "backlog": "4"}
-_DIGITS |= {spelling: digit for digit in _PRIORITIES for spelling in (digit, f"{digit}.0", f"p{digit}")}
+_DIGITS = {"critical": "0", "high": "1", "medium": "2", "": "2", "p": "2", "low": "3", "backlog": "4"}
+_DIGITS |= {form: digit for digit in _PRIORITIES for form in (digit, f"{digit}.0", f"p{digit}", f"p{digit}.0")}
 _DEFERRED_PRIORITY, _DEFERRED_TAG = 1, "deferred"
 
 # Any other status is of work that is still to do.

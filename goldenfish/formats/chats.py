@@ -183,13 +183,16 @@ def read_claude_ai(lines: Iterable[Line], source: Source) -> Iterator[Item | Ski
     return outside.read_objects(lines, source, lambda _: _ClaudeChat, "conversations")
 
 
-class _ClaudeBlock(_Piece):
+class _ClaudeBlock(Outside):
     bookkeeping = """
         id tool_use_id start_timestamp stop_timestamp flags citations citations_grouping_mode title message is_error
         meta integration_name integration_icon_url icon_name tool_identifier context display_content structured_content
         approval_options approval_key approval_key_legacy is_mcp_app mcp_server_url hidden_in_chat
     """
+    type: Text = ""
     text: Text = ""
+    name: Text = ""
+    input: Any = None
     content: Any = None
 
     def unknown_fields(self) -> Iterator[str]:
@@ -273,7 +276,9 @@ def read_gemini(lines: Iterable[Line], source: Source) -> Iterator[Item | Skip]:
         yield from _turns("gemini", session, "", said, number, source)
 
 
-class _Function(_Piece):
+class _Function(Outside):
+    bookkeeping = "id"
+    name: Text = ""
     args: Any = None
     response: Inner[Json] = Field(default_factory=dict)
 
@@ -294,10 +299,15 @@ class _Part(Outside):
         return None if self.thought or self.text.startswith(_SET_UP) else _speech(role, self.text)
 
 
+def _as_parts(value: Any) -> list[Any]:
+    """A blank part stays in the list, since a part's place is in its ref."""
+    return [part for part in (value if isinstance(value, list) else [value]) if part is not None]
+
+
 class _GeminiContent(Outside):
     bookkeeping = "type id"
     role: Annotated[Text, one_of(_GEMINI_ROLES, "user or model")] = "user"
-    parts: Several[OrText[_Part]] = spelled("parts", "message")
+    parts: Annotated[list[OrText[_Part]], BeforeValidator(_as_parts)] = spelled("parts", "message")
     # Only the entries of `logs.json` have these.
     session: Text = Field("", alias="sessionId")
     number: Text = Field("", alias="messageId")

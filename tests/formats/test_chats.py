@@ -148,6 +148,24 @@ def test_geminis_log_of_prompts_keeps_its_sessions(folder):
     assert [(body["session"], body["text"]) for body in bodies] == [("a", "Hi"), ("b", "Hi")]
 
 
+def test_a_blank_part_keeps_its_place_in_the_refs_of_later_parts(folder):
+    [body] = folder.bodies("a.json", [{"role": "user", "parts": ["", " ", None, "Why does it drift?"]}])
+    assert body["ref"].endswith(":0:2")
+
+
+@pytest.mark.parametrize(
+    "chat",
+    [
+        {"role": "model", "parts": [{"functionCall": {"name": "run", "arguments": {"command": "make"}}}]},
+        claude_chat({**ANSWER, "content": [{"type": "tool_use", "name": "run", "arguments": {"command": "make"}}]}),
+    ],
+)
+def test_a_field_that_only_another_service_has_is_reported(folder, chat):
+    folder.bodies("a.json", [chat])
+    [warning] = folder.caller.warnings
+    assert warning.endswith(".arguments'")
+
+
 def test_a_transcript_read_in_the_wrong_format_says_so(folder):
     bodies, [skip] = folder.read(folder.save("a.jsonl", ENTRIES), "gemini")
     assert (bodies, skip.reason) == ([], "no dialogue in the format of gemini")

@@ -52,6 +52,14 @@ def test_a_link_of_an_unknown_type_is_reported(folder):
     assert "'dependencies.type=haunts'" in folder.caller.warnings[0]
 
 
+@pytest.mark.parametrize(
+    ("written", "meant"), [(1, 8), (1.0, 8), ("P1", 8), ("p1.0", 8), ("HIGH", 8), ("P", 5), (None, 5)]
+)
+def test_a_priority_is_read_however_it_is_spelled(folder, written, meant):
+    [task] = folder.bodies("a.jsonl", [issue("a", priority=written)])
+    assert task["priority"] == meant
+
+
 def test_the_issues_of_seeds_are_read_from_its_listing(folder):
     bug = issue("a", status="closed", type="bug", closeReason="Pinned the driver", createdAt="2025-02-01T09:00:00Z")
     listing = json.dumps({"success": True, "issues": [bug, issue("b", priority="high")], "count": 2}, indent=2)

@@ -3,7 +3,6 @@
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 from itertools import pairwise, takewhile, zip_longest
 from typing import NamedTuple
 
@@ -102,14 +101,23 @@ def split_front_matter(lines: list[str]) -> tuple[Json, int]:
 
 
 def _yaml_fields(text: str) -> Json:
-    # The base loader keeps every value as written: `no` and `2026-01-05` stay text.
-    with suppress(yaml.YAMLError, RecursionError):
-        return as_object(yaml.load(text, yaml.BaseLoader))
-    # People write `title: Cache: why not`, which is not YAML but is clear enough. It must not cost the other fields.
-    fields = _YAML_FIELD.findall(text)
-    if fields != [text]:
-        return {name: value for field in fields for name, value in _yaml_fields(field).items()}
-    name, _, value = text.partition(":")
+    """People write `title: Cache: why not`, which is not YAML but is clear enough. It must not cost other fields."""
+    if (fields := _valid_yaml(text)) is None:
+        fields = {}
+        for field in _YAML_FIELD.findall(text):
+            fields |= _valid_yaml(field) or _field_as_meant(field)
+    return fields
+
+
+def _valid_yaml(text: str) -> Json | None:
+    try:
+        return as_object(yaml.load(text, yaml.BaseLoader))  # this loader keeps `no` and `2026-01-05` as text
+    except (yaml.YAMLError, RecursionError):
+        return None
+
+
+def _field_as_meant(field: str) -> Json:
+    name, _, value = field.partition(":")
     lines = [line.strip() for line in value.split("\n") if line.strip()]
     if lines and all(line.startswith("- ") for line in lines):  # such as globs that start with `*`
         return {name: [line.removeprefix("- ").strip(" \"'") for line in lines]}
@@ -291,13 +299,19 @@ def _rst_headings(lines: list[str], name: str) -> Iterator[_Heading]:
         yield _Heading(level, lines[title].strip(), title - 1 if is_overlined else title, end)
 
 
-def _rst_skeleton(lines: list[str]) -> Iterator[str]:
-    """Keep the adornments, put letters for what may be a title or a paragraph above one, and blank the rest."""
+def _rst_skeleton(lines: list[str]) -> list[str]:
+    """Keep the adornments, put letters for what may be a title or a paragraph above one, and blank the rest.
+
+    Nothing but sections can then nest, and there are only 64 ways to adorn those, so docutils never runs out of stack.
+    """
+    skeleton = ["", ""]
     for above, line, below in _with_neighbours(lines):
-        is_adorned = _ADORNMENT.fullmatch(below) and (above == below or _STARTS_WITH_ROLE.match(line))
+        is_overlined = above == below and not skeleton[-2].isalpha()  # under letters, an adornment is an underline
+        is_adorned = _ADORNMENT.fullmatch(below) and (is_overlined or _STARTS_WITH_ROLE.match(line))
         if _ADORNMENT.fullmatch(line):
-            yield line[:_LONGEST_LINE]
+            skeleton.append(line[:_LONGEST_LINE])
         elif (is_adorned and not line.lstrip().startswith(".. ")) or not _OTHER_BLOCK.match(line):
-            yield "x" * len(line[:_LONGEST_LINE])
+            skeleton.append("x" * len(line[:_LONGEST_LINE]))
         else:
-            yield ""
+            skeleton.append("")
+    return skeleton[2:]

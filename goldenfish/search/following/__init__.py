@@ -33,7 +33,7 @@ from goldenfish.store.store import Store
 from goldenfish.store.worktree import Worktree
 
 # Raise this whenever a reader of documents or commits makes other records of the same input.
-_READERS_VERSION = 9
+_READERS_VERSION = 10
 # In place of a line, for a file that has nothing to search.
 PASSED_OVER = -1
 ROOT = "."

@@ -91,6 +91,11 @@ def test_front_matter_is_read_as_it_was_meant(folder, front):
     assert (body["tags"], body["files"]) == (["sea", "ops"], ["*.py", "src/*.{c,h}"])
 
 
+def test_a_field_with_no_space_after_its_colon_is_kept(folder):
+    [body] = folder.bodies("adr-1.md", "---\nstatus:rejected\ntitle: Cache\n---\n## Decision\nCache it.\n")
+    assert (body["title"], body["status"]) == ("Cache", "rejected")
+
+
 def refs_of(folder, text):
     return [body["ref"].partition("#")[2] for body in folder.bodies("a.md", f"## First\n\nOne.\n\n{text}\n\nLast.\n")]
 

@@ -1,6 +1,7 @@
 """reStructuredText and AsciiDoc give what Markdown gives."""
 
 import random
+from string import punctuation
 
 import pytest
 
@@ -141,6 +142,19 @@ def test_a_directive_reads_no_other_file(folder, directive):
 def test_the_format_names_the_markup_of_text_files(folder, format, text):
     folder.save("a.txt", text)
     assert [body["text"] for body in folder.read(folder.path, format)[0]] == ["Tides\n\nDaily."]
+
+
+@pytest.mark.parametrize("line", ["* item", "| verse", ":field: value", "  quoted"])
+def test_an_underline_does_not_overline_what_follows_it(line):
+    sections = markups.parse(["Tides", "=" * 20, line, "=" * 20], "rst", "a.rst").sections
+    assert [section.heading for section in sections] == ["", "Tides"]
+
+
+def test_the_deepest_sections_and_lists_are_read():
+    lines = [line for mark in punctuation for line in ("Title", mark * 5, "")]
+    lines += [line for mark in punctuation for line in (mark * 5, "Title", mark * 5, "")]
+    lines += ["1. " * 500 + "item", "", "- " * 500 + "item", "", *(" " * depth + "* item" for depth in range(500))]
+    assert [section.level for section in markups.parse(lines, "rst", "a.rst").sections] == list(range(65))
 
 
 def test_too_long_a_document_is_refused_by_name(folder, monkeypatch):
