@@ -7,15 +7,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from goldenfish.cli.app import (
-    SHARED_OPTIONS,
-    description,
-    examples,
-    label,
-    meaning,
-    sorted_parameters,
-    synopsis,
-)
+from goldenfish.cli.help import SHARED_OPTIONS, description, examples, label, meaning, sorted_parameters, synopsis
 from goldenfish.cli.parsing import Parameter, declaration
 from goldenfish.cli.table import COMMANDS, TOPICS
 from goldenfish.commands.installation import Started

@@ -103,8 +103,8 @@ class Terminal(Commands):
         if not (sys.stdin.isatty() and sys.stdout.isatty()) or self._caller.environment.get("TERM") == "dumb":
             raise refused("`fish ui` needs a terminal", "In a pipe or a script, use `fish recall` or `fish list`.")
         # Textual and the other commands are slow to import, so they load only once there is a terminal to draw on.
+        from goldenfish.cli.ui.app import MemoryApp
         from goldenfish.commands.memory import Memory
-        from goldenfish.ui.app import MemoryApp
 
         agent = self._caller.agent if self._caller.names_agent else None
         app = MemoryApp(Memory.open(self._workspace().store.root, agent=agent), query or "")

@@ -9,7 +9,7 @@ from io import BytesIO, TextIOWrapper
 import pytest
 
 from goldenfish.cli import parsing, running
-from goldenfish.cli.app import FIRST_STEPS, examples, page
+from goldenfish.cli.help import FIRST_STEPS, examples, page
 from goldenfish.cli.parsing import parameters
 from goldenfish.cli.table import COMMANDS, PLUMBING, TOPICS
 from goldenfish.core.records.values import Value, to_plain

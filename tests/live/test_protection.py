@@ -12,7 +12,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from goldenfish.cli import app
+from goldenfish.cli import help
 from goldenfish.cli.table import COMMANDS
 from goldenfish.live.access import Address
 from goldenfish.live.doctor import exposure
@@ -210,7 +210,7 @@ def test_a_damaged_user_config_never_cuts_off_the_live_store_in_silence(team, se
 
 
 def test_every_example_runs(team, server):
-    examples = [each for name in COMMANDS if name.startswith("live") for each in app.examples(name)]
+    examples = [each for name in COMMANDS if name.startswith("live") for each in help.examples(name)]
     for example in sorted(examples, key=lambda each: ("disconnect" in each, "live connect" not in each)):
         assert team.repo.run(*shlex.split(example.replace("6379", str(server.port)))[1:]).out
 

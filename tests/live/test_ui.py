@@ -1,4 +1,4 @@
-from tests.ui.person import Person, in_a_loop
+from tests.cli.ui.person import Person, in_a_loop
 
 
 @in_a_loop
