@@ -14,8 +14,8 @@ from goldenfish.core.records.kinds import Record, Tombstone
 from goldenfish.core.records.revisions import Revision, distinct
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json, Result
-from goldenfish.formats.detect import read_path
 from goldenfish.formats.source import FormatName, Item, Skip, located, relative_to, source_for
+from goldenfish.formats.walk import read_path
 from goldenfish.protocol.upkeep.intake import Imported, Intake
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria

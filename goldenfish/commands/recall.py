@@ -60,7 +60,7 @@ class RecallCommands(Commands):
         period = None if is_dated else named_period(query or "", workspace.time)
         # Most recalls ask nothing of history, and are spared loading it.
         if criteria.file:
-            from goldenfish.protocol.history import keys_about_files
+            from goldenfish.protocol.history.dialogue import keys_about_files
 
             criteria = criteria.but(about_file=keys_about_files(workspace, criteria, limit, whole=bool(query)))
         if period or named_date(query or ""):
@@ -70,7 +70,7 @@ class RecallCommands(Commands):
         else:
             result = search(query, criteria)
         if error is not None and not result.sure:
-            from goldenfish.protocol.history import add_mentions
+            from goldenfish.protocol.history.dialogue import add_mentions
 
             add_mentions(workspace, result, error, criteria, limit)
         if budget is not None:

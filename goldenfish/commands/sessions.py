@@ -19,7 +19,7 @@ from goldenfish.protocol.flows.forgetting import add_turn
 from goldenfish.protocol.flows.input import taking
 from goldenfish.protocol.flows.overflow import sweep_notes
 from goldenfish.protocol.gravel import snapshots
-from goldenfish.protocol.history import Dialogue
+from goldenfish.protocol.history.dialogue import Dialogue
 from goldenfish.protocol.history.log import Event, sessions
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.store.folder import LIVE_PATH

@@ -1,9 +1,7 @@
-"""From a path to its records: walking a folder, and telling each file's format by its name, its start or its keys."""
+"""Telling a file's format by its name, its start or its keys, and handing it to the right reader."""
 
 import io
-import os
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
@@ -11,34 +9,18 @@ from pkgutil import resolve_name
 from typing import Any, BinaryIO, get_args
 
 from goldenfish.core import limits
-from goldenfish.core.caller import Caller
-from goldenfish.core.errors import GoldenfishError, from_os_error
+from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import KINDS
-from goldenfish.core.records.values import Value
 from goldenfish.core.text.decoding import NOT_UTF8, decode_text, is_wide, to_utf8
 from goldenfish.core.text.jsonl import Line, read_lines
 from goldenfish.formats import as_object, as_objects
-from goldenfish.formats.commits import read_commits
 from goldenfish.formats.dialogue import read_transcript
 from goldenfish.formats.harnesses import NAMES
 from goldenfish.formats.harnesses.transcripts import READERS
-from goldenfish.formats.source import (
-    EMPTY_FILE,
-    MARKUP_SUFFIXES,
-    STDIN,
-    TEXT_SUFFIXES,
-    FormatName,
-    Item,
-    OwnRecord,
-    Skip,
-    Source,
-    located,
-    relative_to,
-    source_for,
-)
+from goldenfish.formats.source import EMPTY_FILE, TEXT_SUFFIXES, FormatName, Item, OwnRecord, Skip, Source
 
-_TEXT_FORMATS = ("adr", "markdown", "rst", "asciidoc")
-_JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".jsonl.zst")
+TEXT_FORMATS = ("adr", "markdown", "rst", "asciidoc")
+JSON_SUFFIXES = (".jsonl", ".ndjson", ".json", ".jsonl.zst")
 
 _HEAD_BYTES = 64 * 1024
 _TITLE_LINES = 10
@@ -46,13 +28,6 @@ _ZSTANDARD = b"\x28\xb5\x2f\xfd"
 _ZIP = b"PK\x03\x04"
 _JSON_START = re.compile(rb"[ \t]*(?:\{|\[[ \t]*(?:[{\[\]]|\r?$))")
 _MARKDOWN_SIGN = re.compile(rb"(?m)^(?:#{1,6} \S|===+\r?$)")
-
-PASSED_FOLDERS = frozenset((".git", ".memory", ".venv", "venv", "node_modules", "site-packages", "__pycache__"))
-LICENCE = re.compile(r"(?i)(?:(?:un)?licen[cs]es?|copying|notice)(?:[-.](?:mit|apache|bsd|[al]?gpl|cc)[\w.-]*)?\.\w+")
-# Documents that no reader here understands. They are named, so that nobody takes them for imported.
-_OTHER_DOCUMENT = re.compile(
-    r"(?i).*\.(?:org|textile|(?:media)?wiki|rdoc|docx?|odt|rtf|pdf)|(?:adr[-_]?)?\d{3,4}-.*\.(?:txt|html?)"
-)
 
 _SAMPLE_LINES = 200
 # One of the shapes that `--format gemini` reads.
@@ -103,84 +78,6 @@ _DIALOGUE_FORMATS = (*NAMES, _GEMINI_CONTENTS, "messages", "claude-ai", "chatgpt
 _DEEPEST_WRAPPING = 2
 
 
-def read_path(path: str, format: FormatName | None, project: str, caller: Caller) -> Iterator[Item | Skip]:
-    """Read standard input, a repository's history, a folder or a file, whichever `path` names."""
-    if path == STDIN and format != "git":
-        return read_stream(sys.stdin.buffer, source_for(path, project, caller), format)
-    place = located(path, caller)
-    if not path or not os.path.exists(place):
-        raise GoldenfishError("not_found", f"{path}: no such file or folder", "Check the path, then import again.")
-    if format == "git" or (format is None and os.path.basename(os.path.normpath(place)) == ".git"):
-        return read_commits(path, None, caller)
-    walk = _Walk(top=place, format=format, project=project, caller=caller)
-    return walk.read_top(path) if os.path.isdir(place) else walk.read_file(path)
-
-
-class _Walk(Value):
-    """The reading of everything at or below `top`. Its methods take paths as the user would write them."""
-
-    top: str
-    format: FormatName | None
-    project: str
-    caller: Caller
-
-    def read_file(self, path: str) -> Iterator[Item | Skip]:
-        try:
-            with open(located(path, self.caller), "rb") as stream:
-                yield from read_stream(stream, source_for(path, self.project, self.caller), self.format)
-        except OSError as error:
-            error.filename = path
-            raise from_os_error(error) from None
-
-    def read_top(self, folder: str) -> Iterator[Item | Skip]:
-        """Read the folder that was named. If it gives nothing at all, say so."""
-        found = self.read_folder(folder)
-        if first := next(found, None):
-            yield first
-            yield from found
-        elif os.listdir(self.top):
-            yield Skip(path=folder, line=None, reason=f"no record in any file that ends in {' '.join(self._suffixes)}")
-
-    def read_folder(self, folder: str) -> Iterator[Item | Skip]:
-        try:
-            entries = sorted(os.scandir(located(folder, self.caller)), key=lambda entry: entry.name)
-        except OSError as error:
-            yield Skip(path=folder, line=None, reason=error.strerror or str(error))
-            return
-        for entry in entries:
-            path = os.path.join(folder, entry.name)
-            if entry.is_dir(follow_symlinks=False):
-                if entry.name not in PASSED_FOLDERS:
-                    yield from self.read_folder(path)
-            elif entry.name.endswith(".meta.json") or LICENCE.fullmatch(entry.name):
-                continue
-            elif entry.name.lower().endswith(self._suffixes):
-                yield from self._read_entry(entry, path)
-            elif self.format in (None, *_TEXT_FORMATS) and _OTHER_DOCUMENT.fullmatch(entry.name):
-                reason = "not Markdown, reStructuredText or AsciiDoc by its name"
-                yield Skip(path=path, line=None, reason=reason, is_fault=False)
-
-    def _read_entry(self, entry: os.DirEntry[str], path: str) -> Iterator[Item | Skip]:
-        """Read one file of a folder. A file that cannot be read is a skip, so that the others are still imported."""
-        if entry.is_symlink():
-            # A link within the folder is read under its target's name; any other could expose a private file.
-            if not relative_to(os.path.realpath(entry.path), self.top):
-                yield Skip(path=path, line=None, reason="a link that leads out of the folder")
-        elif entry.is_file():
-            try:
-                yield from self.read_file(path)
-            except GoldenfishError as error:
-                yield Skip.of_error(path, error)
-
-    @property
-    def _suffixes(self) -> tuple[str, ...]:
-        if self.format is None:
-            return TEXT_SUFFIXES + _JSON_SUFFIXES
-        if self.format in ("rst", "asciidoc"):  # many projects keep such pages in .txt files
-            return (*MARKUP_SUFFIXES[self.format], ".txt")
-        return TEXT_SUFFIXES if self.format in _TEXT_FORMATS else _JSON_SUFFIXES
-
-
 def read_stream(stream: BinaryIO, source: Source, format: FormatName | None) -> Iterator[Item | Skip]:
     head = stream.read(_HEAD_BYTES)
     if head.startswith(_ZSTANDARD):
@@ -205,8 +102,8 @@ def read_stream(stream: BinaryIO, source: Source, format: FormatName | None) -> 
 def _is_text(head: bytes, name: str, format: FormatName | None) -> bool:
     """Tell a document from JSON: by the format that was asked for, or else by the file's name, or else by its start."""
     if format:
-        return format in _TEXT_FORMATS
-    if name.endswith(TEXT_SUFFIXES + _JSON_SUFFIXES):
+        return format in TEXT_FORMATS
+    if name.endswith(TEXT_SUFFIXES + JSON_SUFFIXES):
         return name.endswith(TEXT_SUFFIXES)
     return _lines_above_json(head) is None and bool(_MARKDOWN_SIGN.search(head)) and b"\0" not in head
 

@@ -13,22 +13,8 @@ from goldenfish.core.records.values import NOT_IN_JSON, Json, Value
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.harnesses import HarnessName
 
-FormatName = Literal[
-    "jsonl",
-    "adr",
-    "markdown",
-    "messages",
-    HarnessName,
-    "git",
-    "beads",
-    "mulch",
-    "mem0",
-    "mcp-memory",
-    "claude-ai",
-    "chatgpt",
-    "rst",
-    "asciidoc",
-]
+_OtherTool = Literal["beads", "mulch", "mem0", "mcp-memory", "claude-ai", "chatgpt"]
+FormatName = Literal["jsonl", "adr", "markdown", "messages", HarnessName, "git", _OtherTool, "rst", "asciidoc"]
 EMPTY_FILE = "the file is empty"
 STDIN = "-"
 MARKUP_SUFFIXES = {

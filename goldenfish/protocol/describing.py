@@ -40,13 +40,8 @@ UNTITLED = ""
 def describe(record: Record) -> str:
     """A record on one line, with what to do before the long details."""
     if isinstance(record, Fix):
-        tried = "; ".join(record.tried)
-        parts = {
-            "Solution": record.solution,
-            "Did not work": tried,
-            "Cause": record.cause,
-            "Error": both_ends(record.error or ""),
-        }
+        tried, error = "; ".join(record.tried), both_ends(record.error or "")
+        parts = {"Solution": record.solution, "Did not work": tried, "Cause": record.cause, "Error": error}
         *first, last = [record.title, *(f"{label}: {text}" for label, text in parts.items() if text)]
         return " ".join([*(text if text.endswith((".", "。")) else f"{text}." for text in first), last])
     parts_first = sorted(record.parts(), key=lambda part: part[0] not in ("title", "decision", "lesson"))
@@ -99,14 +94,7 @@ class Layout:
         self.ids: set[str] = set()
 
     def offer(
-        self,
-        section: str,
-        text: str,
-        id: str | None = None,
-        *,
-        tokens: int = 80,
-        place: int = 0,
-        need: int = USEFUL,
+        self, section: str, text: str, id: str | None = None, *, tokens: int = 80, place: int = 0, need: int = USEFUL
     ) -> None:
         """Offer a line of at most `tokens`. `need` decides whether it gets room, and `place` where in its section."""
         self._items.append((section, as_line(text, tokens), id, place, need))

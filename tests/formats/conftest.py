@@ -4,8 +4,8 @@ import os
 import pytest
 
 from goldenfish.core.caller import Caller
-from goldenfish.formats.detect import read_path
 from goldenfish.formats.source import Item, Skip
+from goldenfish.formats.walk import read_path
 
 
 class Folder:

@@ -32,7 +32,7 @@ def find_cycles(links: dict[str, list[str]]) -> list[list[str]]:
     """Circles that share no member, each in the order of its links. Any other circle runs through one of them."""
     if not links:
         return []
-    from graphlib import CycleError, TopologicalSorter
+    from graphlib import CycleError, TopologicalSorter  # every hook loads this module, and few calls get here
 
     remaining, cycles = dict(links), []
     while True:

@@ -6,23 +6,8 @@ data, or might be a variable, a type or the next word of a sentence. `judging` h
 
 from collections.abc import Iterator
 
-from goldenfish.core.secrets import MARKER, Span
-from goldenfish.core.secrets.judging import (
-    PROSE_WORDS,
-    Name,
-    Value,
-    compiled,
-    is_code,
-    is_generated,
-    is_placeholder,
-    is_secret,
-    is_technical_term,
-    looks_like_password,
-    preceding,
-    read_element,
-    read_value,
-    secret_names,
-)
+from goldenfish.core.secrets import MARKER, Span, judging
+from goldenfish.core.secrets.judging import Name, Value, compiled, preceding, read_element, read_value, secret_names
 
 _SIGNS = (":", "=", "?=", "：", "＝", "は", "を", "is ")
 # The end of a quoted or bold name, the sign, and the space after it.
@@ -111,7 +96,7 @@ def _secret_of(text: str, name: Name) -> Value | None:
 
 
 def _if_secret(name: Name, value: Value | None, *, is_literal: bool) -> Value | None:
-    return value if value and is_secret(name, value.text, is_literal=is_literal) else None
+    return value if value and judging.is_secret(name, value.text, is_literal=is_literal) else None
 
 
 def _after_sign(text: str, name: Name) -> Value | None:
@@ -122,7 +107,8 @@ def _after_sign(text: str, name: Name) -> Value | None:
         return None
     sign = found[0]
     if value.is_quoted:
-        is_prose = sign.strip() in ("is", "は", "を") and (not value.text.isascii() or is_technical_term(value.text))
+        may_be_words = not value.text.isascii() or judging.is_technical_term(value.text)
+        is_prose = sign.strip() in ("is", "は", "を") and may_be_words
         return None if value.text.startswith(_AFTER_A_STRING) or is_prose else _if_secret(name, value, is_literal=True)
     if sign == ":" and name.lead.endswith("${") and value.text.startswith("-"):  # a shell's `${NAME:-default}`
         return _if_secret(name, read_value(text, value.start + 1), is_literal=False)
@@ -131,7 +117,7 @@ def _after_sign(text: str, name: Name) -> Value | None:
     if sign.startswith(":") and _is_place(name, sign, value):
         return None
     is_shell = sign == "=" and (name.is_variable or name.is_flag)
-    if is_code(value, is_shell=is_shell) or _continues_sentence(value):
+    if judging.is_code(value, is_shell=is_shell) or _continues_sentence(value):
         return None
     return _if_secret(name, value, is_literal=is_shell or _is_bare_literal(name, sign, value))
 
@@ -150,7 +136,7 @@ def _continues_sentence(value: Value) -> bool:
     if not words or not value.rest_of_line.startswith(" "):
         return False
     describes = words[0].rstrip(".,;:)") in ("hashed", "encoded", "encrypted", "signed", "salted", "characters")
-    return value.text in PROSE_WORDS or (describes and not is_generated(value.text))
+    return value.text in judging.PROSE_WORDS or (describes and not judging.is_generated(value.text))
 
 
 def _is_bare_literal(name: Name, sign: str, value: Value) -> bool:
@@ -227,14 +213,14 @@ def _after_space(text: str, name: Name) -> Value | None:
         return None
     if value.is_quoted:
         return _quoted_after_space(name, value)
-    if value.text.startswith("-") or value.text in PROSE_WORDS or is_code(value, is_shell=True):
+    if value.text.startswith("-") or value.text in judging.PROSE_WORDS or judging.is_code(value, is_shell=True):
         return None
     if name.is_flag:
         return _if_secret(name, value, is_literal=True)
     if compiled(_SETTER).search(name.lead + name.text):
         is_docker = name.lead.endswith(("ENV ", "ARG "))
         return _if_secret(name, value, is_literal=is_docker or name.text == "requirepass")
-    if (name.is_explicit or name.word == "token") and is_generated(value.text):
+    if (name.is_explicit or name.word == "token") and judging.is_generated(value.text):
         return _if_secret(name, value, is_literal=False)
     return None
 
@@ -260,7 +246,7 @@ def _quoted_after_space(name: Name, value: Value) -> Value | None:
         return None
     if is_sql or name.is_flag or compiled(_SETTER).search(name.lead + name.text):
         return _if_secret(name, value, is_literal=True)
-    if name.is_explicit and looks_like_password(value.text):
+    if name.is_explicit and judging.looks_like_password(value.text):
         return _if_secret(name, value, is_literal=False)
     return None
 
@@ -306,17 +292,17 @@ def _after_user(text: str, at: int, separator: str) -> Span | None:
     if not found:
         return None
     part = 2 if found[2] else 1  # with no password, the user's name is a key
-    if is_placeholder(found[part]) or (part == 1 and not looks_like_password(found[1])):
+    if judging.is_placeholder(found[part]) or (part == 1 and not judging.looks_like_password(found[1])):
         return None
     return *found.span(part), "password"
 
 
 def _password_at(text: str, at: int, *, must_look_it: bool = False) -> Span | None:
     value = read_value(text, at)
-    if not value or is_placeholder(value.text) or compiled(_PORTS).fullmatch(value.text):
+    if not value or judging.is_placeholder(value.text) or compiled(_PORTS).fullmatch(value.text):
         return None
-    if not value.is_quoted and (value.text.startswith("-") or value.text in PROSE_WORDS):
+    if not value.is_quoted and (value.text.startswith("-") or value.text in judging.PROSE_WORDS):
         return None
-    if must_look_it and ("/" in value.text or not looks_like_password(value.text)):
+    if must_look_it and ("/" in value.text or not judging.looks_like_password(value.text)):
         return None
     return value.span("password")

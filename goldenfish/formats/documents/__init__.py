@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 import orjson
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.formats.documents import adr, markups, notes, tool_files
-from goldenfish.formats.documents.adr.sections import find, key_of
-from goldenfish.formats.documents.notes import ref_headings, with_trails
+from goldenfish.formats.documents import adr, backlog, chat_logs, markups, notes
+from goldenfish.formats.documents.adr.sections import find
+from goldenfish.formats.documents.adr.titles import key_of
 from goldenfish.formats.documents.outline import Document, Refs, Section, says_nothing
 from goldenfish.formats.source import MARKUP_SUFFIXES, FormatName, Item, Skip, Source
 
@@ -25,7 +25,7 @@ def _read_page(text: str, markup: str, source: Source, format: FormatName | None
     document = markups.parse(lines, markup, source.path)
     if format == "markdown":
         return notes.read(document, source, with_fixes=False)
-    if not format and (turns := tool_files.turns_in(lines, source)):
+    if not format and (turns := chat_logs.turns_in(lines, source)):
         return turns
     found = list(_records_of(document, source, format))
     items = [each for each in found if isinstance(each, Item)]
@@ -55,8 +55,8 @@ def _read_notebook(text: str, source: Source, format: FormatName | None) -> Iter
 
 
 def _records_of(document: Document, source: Source, format: FormatName | None) -> Iterable[Item | Skip]:
-    if format != "adr" and tool_files.is_task(document, source):
-        return tool_files.read_task(document, source)
+    if format != "adr" and backlog.is_task(document, source):
+        return backlog.read(document, source)
     found = find(document, source)
     if reason := adr.why_not_a_record(document, found.records, source) or notes.why_not_notes(document, source):
         return [source.passed_over(reason)]
@@ -73,10 +73,10 @@ def _name_earlier_readings(items: list[Item], document: Document, source: Source
     live = {item.body["ref"] for item in items if item.body["kind"] in ("fact", "decision")}
     if items[0].body["kind"] == "decision" and as_decisions.file not in live:
         items[0].forerunners = [*items[0].forerunners, as_decisions.file]
-    for section, trail in with_trails(document):
+    for section, trail in notes.with_trails(document):
         refs = [as_decisions.part(key_of(section.heading))] if as_decisions.file in live and section.level else []
         if not says_nothing(section):
-            refs.append(as_notes.part(*ref_headings(document, trail)) if section.level else as_notes.file)
+            refs.append(as_notes.part(*notes.ref_headings(document, trail)) if section.level else as_notes.file)
         owner = _owner_of(section, items)
         if owner.body["kind"] != "fact":
             owner.forerunners = [*owner.forerunners, *(ref for ref in refs if ref not in live)]

@@ -1,20 +1,16 @@
-"""A document in any markup, as its front matter and sections, and the code, labels, tables, tags and dates in them."""
+"""A document in any markup, as its front matter and sections, and the code, labels, tables and tags in them."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import suppress
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Literal, NamedTuple, TypeVar
-from unicodedata import normalize
 
-from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.time import MONTHS, parse_when, stamp
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decision_words import FIELD_NAMES, name_of, names_nobody
 from goldenfish.formats import as_text, as_texts
+from goldenfish.formats.documents.dates import date_if_clear
 from goldenfish.formats.source import STDIN, Source
 
 Markup = Literal["markdown", "rst", "asciidoc"]
@@ -52,23 +48,6 @@ _RULE = re.compile(r"[+|: \t]*[-=][-=+|: \t]*")
 _BAR = re.compile(r"(?<!\\)\|")
 _SIMPLE_RULE = re.compile(r"=+(?: +=+)+")
 _LIST_CELL = re.compile(r"\s+(\* )?-(?: (.*))?")
-
-_IN_GERMAN = "januar februar märz april mai juni juli august september oktober november dezember"
-_GERMAN_MONTHS = dict(zip(_IN_GERMAN.split(), MONTHS, strict=True))
-_MONTH = rf"(?<![a-z])(?:{'|'.join((*MONTHS, 'sept', *(month[:3] for month in MONTHS)))})\.?"
-_DAY = r"(?<!\d)\d\d?(?:st|nd|rd|th|\.)?"
-_YEAR = r"(?<!\d)[12]\d{3}(?!\d)"
-# A whole day. It is searched for in lower-case text.
-_DATE = re.compile(
-    rf"{_YEAR} ?[-/.年년] ?\d\d? ?[-/.月월] ?\d\d?(?!\d)[日일]?|(?<![\d.])\d\d?[-/.]\d\d?[-/.]{_YEAR}"
-    rf"|{_DAY}[ -](?:of )?{_MONTH},?[ -]{_YEAR}|{_MONTH} {_DAY},? {_YEAR}"
-)
-_NAMED_MONTH = re.compile(rf"({_MONTH}),? ({_YEAR})")
-_NUMBERED_MONTH = re.compile(rf"({_YEAR}) ?[-/年년] ?(0?[1-9]|1[0-2])[月월]?")
-_DOTTED = re.compile(rf"(?<![\d.])(\d\d?)\.(\d\d?)\.({_YEAR})")
-# What starts a remark after a date, as in "2026-03-01 (revised in May)".
-_REMARK = re.compile(r"[(;·|→]| [-–—] |,? (?:last )?(?:updated|revised|amended)")
-_LONGEST_SEARCHED = 2000
 
 
 class Section(Value):
@@ -322,48 +301,3 @@ def tags_in(text: str) -> list[str]:
     pieces = re.split(r"[,;、，·\n]|(?<!\S)#|(?<=[`\]]) ", text)
     tags = [tag for piece in pieces if (tag := piece.strip(" \t\u3000-*_`[]\"'").removeprefix("#"))]
     return [] if names_nobody(text) or any(len(tag.split()) > _MOST_WORDS_A_TAG for tag in tags) else tags
-
-
-def field_date(wording: str, *, is_german: bool = False) -> str:
-    """Read a field's date into the stored form. Raises `invalid_value` for one that would have to be guessed."""
-    line = _spelled_plainly(wording.strip().partition("\n")[0], is_german)
-    text = _REMARK.split(line, 1)[0].strip(" \t*_`.[]\\-") or wording
-    if month := _NAMED_MONTH.fullmatch(text):
-        text = f"1 {month[1]} {month[2]}"
-    elif month := _NUMBERED_MONTH.fullmatch(text):
-        text = f"{month[1]}-{month[2]}-1"
-    try:
-        return _moment(text)
-    except GoldenfishError:
-        day = _DATE.search(text)
-        if not day or ":" in text[day.end() :]:  # with a time of day, it is the time or its zone that is in doubt
-            raise
-        return _moment(day[0])
-
-
-def dates_in(text: str, *, is_german: bool = False) -> Iterator[str]:
-    """Yield the days that a text names and that need no guess, in the stored form."""
-    for found in _DATE.finditer(_spelled_plainly(text, is_german)):
-        with suppress(GoldenfishError):
-            yield _moment(found[0])
-
-
-def date_if_clear(wording: str) -> str | None:
-    with suppress(GoldenfishError):
-        return field_date(wording) if wording else None
-    return None
-
-
-def _spelled_plainly(text: str, is_german: bool) -> str:
-    text = normalize("NFKC", text[:_LONGEST_SEARCHED]).lower()
-    text = re.sub(r"\w+", lambda word: _GERMAN_MONTHS.get(word[0], word[0]), text)
-    # German always puts the day first.
-    return _DOTTED.sub(r"\3-\2-\1", text) if is_german else text
-
-
-def _moment(text: str) -> str:
-    moment = parse_when(text, "date")
-    if moment != parse_when(text, "date", end_of_day=True):  # a bare day: noon keeps it the same day in every zone
-        day = moment.astimezone()
-        moment = datetime(day.year, day.month, day.day, 12, tzinfo=UTC)
-    return stamp(moment)

@@ -6,16 +6,7 @@ It is written at the start of every session, so each section reads a fixed numbe
 from math import prod
 from typing import Any
 
-from goldenfish.core.records.kinds import (
-    KNOWLEDGE,
-    Fact,
-    Feedback,
-    Record,
-    Snapshot,
-    Task,
-    channel_of,
-    with_parents,
-)
+from goldenfish.core.records.kinds import KNOWLEDGE, Fact, Feedback, Record, Snapshot, Task, channel_of, with_parents
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.prose import plain
 from goldenfish.protocol.brief import rules, work
@@ -208,9 +199,8 @@ def _offer_dialogue(workspace: Workspace, layout: Layout) -> None:
     for name, summary in sorted(summaries.items(), key=lambda item: _LEVELS.index(item[1].level)):
         label = name.removesuffix("_memory").replace("_", " ").capitalize()
         layout.offer("Summaries", f"{label}: {summary.text}", summary.id, tokens=200)
-    here = [
-        turn for turn in workspace.bubble.turns if channel_of(turn.scope) in (None, "", channel_of(workspace.scope))
-    ]
+    channel = channel_of(workspace.scope)
+    here = [turn for turn in workspace.bubble.turns if channel_of(turn.scope) in (None, "", channel)]
     for age, turn in enumerate(reversed(here[-_MOST_TURNS:])):
         text = f"{turn.name or turn.role or 'turn'}: {turn.text}"
         layout.offer("Recent dialogue", text, turn.id, tokens=120, place=-age)

@@ -105,9 +105,8 @@ def _changed_fields(present: Entry, lost: Revision) -> Json:
     if after.superseded_by != before.superseded_by:
         return {}
     values = {name: getattr(after, name) for name in after.field_names if name not in _NO_CHANGE}
-    return {
-        name: new for name, new in values.items() if new not in (getattr(before, name), getattr(present.record, name))
-    }
+    changed = {name: value for name, value in values.items() if value != getattr(before, name)}
+    return {name: value for name, value in changed.items() if value != getattr(present.record, name)}
 
 
 def unsettled(workspace: Workspace) -> list[Entry]:

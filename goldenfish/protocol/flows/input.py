@@ -1,7 +1,7 @@
 """Flow 1, input: an instruction becomes tasks in the Bubble, new or taken from the backlog."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from itertools import chain
 
 from goldenfish.core.errors import OutdatedError, refused
@@ -40,9 +40,8 @@ def taking(workspace: Workspace, *, offline: bool = False) -> Iterator[None]:
     The store's own lock is not enough, since sandboxed worktrees of a new clone have no private folder to lock.
     """
     workspace.live.leases.are_confirmed = not offline
-    with ExitStack() as locks:
-        if worktree := workspace.store.worktree:
-            locks.enter_context(workspace.store.waiting_for(worktree.common_dir))
+    worktree = workspace.store.worktree
+    with workspace.store.waiting_for(worktree.common_dir) if worktree else nullcontext():
         try:
             with workspace.writing():
                 yield

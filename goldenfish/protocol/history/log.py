@@ -14,7 +14,7 @@ from goldenfish.core.records.periods import Period, named_date
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
-from goldenfish.protocol.history import Dialogue, by_session, named_request, turn_of
+from goldenfish.protocol.history.dialogue import Dialogue, by_session, named_request, turn_of
 from goldenfish.protocol.hits import Recollection, hit_from
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.criteria import Criteria

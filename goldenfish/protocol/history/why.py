@@ -13,7 +13,7 @@ from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.core.text.fitting import clip
 from goldenfish.core.text.globs import glob_covers, is_glob
 from goldenfish.protocol.castle.anchors import Span, confirmed, project_path, span_of, text_lines
-from goldenfish.protocol.history import Dialogue, Said, best_paragraph, by_session, time_of, turn_of
+from goldenfish.protocol.history.dialogue import Dialogue, Said, best_paragraph, by_session, time_of, turn_of
 from goldenfish.protocol.history.log import commit_entries, commits_to, git_log, without_shallow
 from goldenfish.protocol.hits import Hit, hit_from
 from goldenfish.protocol.trust import reports_on
@@ -163,10 +163,8 @@ def _knowledge(workspace: Workspace, names: list[str], span: Span | None) -> lis
     name = posixpath.basename(names[0])
     mention = rf"(?<![\w/.-])(?:{'|'.join(map(re.escape, [name, *names]))})(?![\w-])"
     if "." in name.strip(".") and (weights := dict.fromkeys(analyze_query(name), 1.0)):
-        mentions, _ = catalog.candidates(weights, criteria.selection(rules), _MOST_MENTIONS_READ)
-        found += [
-            each for each in mentions if any(re.search(mention, text, re.ASCII) for _, text in each.record.parts())
-        ]
+        near, _ = catalog.candidates(weights, criteria.selection(rules), _MOST_MENTIONS_READ)
+        found += [each for each in near if any(re.search(mention, text, re.ASCII) for _, text in each.record.parts())]
     valid = {each.id: each for each in criteria.passing(found) if each.source != "commit"}.values()
     return sorted(valid, key=lambda each: (not each.record.pinned, each.record.kind != "decision", -time_of(each)))
 

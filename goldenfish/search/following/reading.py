@@ -25,8 +25,9 @@ from goldenfish.core.secrets.own_patterns import PatternTimeout
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats.commits import read_commits
-from goldenfish.formats.detect import LICENCE, PASSED_FOLDERS, read_stream
+from goldenfish.formats.detect import read_stream
 from goldenfish.formats.source import TEXT_SUFFIXES, Item, Skip, Source, relative_to
+from goldenfish.formats.walk import LICENCE, PASSED_FOLDERS
 from goldenfish.search.following import PASSED_OVER, ROOT, FollowedPaths, Listing, above, inside, leads_outside
 from goldenfish.search.index.cache import settled, too_slow
 from goldenfish.store.folder import Signature, signature_at

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.formats.detect import read_path
 from goldenfish.formats.documents import markups
+from goldenfish.formats.walk import read_path
 
 NOTES = """# Rules
 

@@ -6,9 +6,9 @@ from string import punctuation
 import pytest
 
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.formats.detect import read_path
 from goldenfish.formats.documents import markups
 from goldenfish.formats.source import Item
+from goldenfish.formats.walk import read_path
 
 RST = """\
 .. _top:

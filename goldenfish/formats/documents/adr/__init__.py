@@ -11,20 +11,8 @@ from goldenfish.core.records.ids import id_for_ref
 from goldenfish.core.text.decision_words import PLAIN_HEADINGS, mentions_in, name_of, section_role, statuses_in
 from goldenfish.formats import as_texts
 from goldenfish.formats.documents import notes
-from goldenfish.formats.documents.adr.sections import (
-    ADR_NUMBER,
-    INDEX_NAMES,
-    Found,
-    Record,
-    has_many,
-    is_numbered_file,
-    is_placeholder,
-    key_of,
-    number_in,
-    unnumbered,
-    whole,
-    y_statement_in,
-)
+from goldenfish.formats.documents.adr import titles
+from goldenfish.formats.documents.adr.sections import Found, Record, has_many, whole, y_statement_in
 from goldenfish.formats.documents.adr.status import Fields, Verdict, without_stamp
 from goldenfish.formats.documents.outline import Document, Refs, Section, first_text, tags_in
 from goldenfish.formats.source import STDIN, TEXT_SUFFIXES, Item, Skip, Source, located, paragraphs
@@ -64,8 +52,8 @@ class _Reader:
         refs, records = Refs("adr", source, document), found.records or [whole(document)]
         is_many = bool(found.rest) or has_many(records)
         self._source = source
-        self.records = {refs.part(key_of(each[0].heading)) if is_many else refs.file: each for each in records}
-        self._by_number = {number_in(each[0].heading).lstrip("0"): ref for ref, each in self.records.items()}
+        self.records = {refs.part(titles.key_of(each[0].heading)) if is_many else refs.file: each for each in records}
+        self._by_number = {titles.number_in(each[0].heading).lstrip("0"): ref for ref, each in self.records.items()}
         self._tags, self._files = document.tags, document.globs
         # Front matter and the file's name speak for a file's one decision, and for none of several.
         self._front = document.front_matter if len(records) == 1 else {}
@@ -82,7 +70,7 @@ class _Reader:
         tags = tags_in(fields.stated.get("tags") or fields.unusually_stated("tags"))
         body = {
             "kind": "decision",
-            "title": unnumbered(without_stamp(title)[0] or title),
+            "title": titles.unnumbered(without_stamp(title)[0] or title),
             **_prose_fields(fields.rest, first_text(front, "description", "summary")),
             "status": verdict.status,
             "status_note": verdict.note,
@@ -100,11 +88,11 @@ class _Reader:
     def _names(self, title: str) -> list[str]:
         """Name a record by its number, as its folder writes it and as people say it: ADR-0007 and ADR-7."""
         candidates = [self._file_name, first_text(self._front, "id")]
-        if ADR_NUMBER.match(title):
+        if titles.ADR_NUMBER.match(title):
             candidates.insert(0, title)
         elif self._file_name:  # a bare "3." is often left over from the record that was copied
             candidates.append(title)
-        numbers = [number for number in map(number_in, candidates) if number]
+        numbers = [number for number in map(titles.number_in, candidates) if number]
         same = [number for number in numbers if number.lstrip("0") == numbers[0].lstrip("0")]
         return list(dict.fromkeys(f"ADR-{form}" for number in same for form in (number, number.lstrip("0") or "0")))
 
@@ -114,7 +102,7 @@ class _Reader:
     def _ref_meant(self, words: str) -> str | None:
         """Find the one record, here or in a file beside, that words such as "[Queues](0009-q.md)" or "ADR-9" name."""
         mentions = [words] if words.strip().isdecimal() else mentions_in(words)
-        number = number_in(mentions[0].strip()).lstrip("0") if mentions else ""
+        number = titles.number_in(mentions[0].strip()).lstrip("0") if mentions else ""
         if number and number in self._by_number:
             return self._by_number[number]
         names, text = _numbered_neighbours(self._source), unquote(words)
@@ -122,7 +110,8 @@ class _Reader:
         if linked := [name for name in names if re.search(rf"(?<![\w-]){re.escape(stems[name])}(?![\w-])", text)]:
             meant = [min(linked, key=lambda name: text.find(stems[name]))]
         else:
-            meant = [name for name in names if number and number in (number_in(name).lstrip("0"), name.split("-")[0])]
+            numbers = {name: (titles.number_in(name).lstrip("0"), name.split("-")[0]) for name in names}
+            meant = [name for name in names if number and number in numbers[name]]
         return f"adr:{self._source.key_beside(meant[0])}" if len(meant) == 1 else None
 
 
@@ -131,7 +120,7 @@ def _numbered_neighbours(source: Source) -> list[str]:
     folder, own_name = os.path.split(located(source.path, source.caller))
     names = [] if source.path == STDIN else glob("*", root_dir=folder)
     documents = (name for name in names if name.lower().endswith(TEXT_SUFFIXES) and name != own_name)
-    return sorted(filter(is_numbered_file, documents))
+    return sorted(filter(titles.is_numbered_file, documents))
 
 
 def _prose_fields(sections: list[Section], description: str) -> dict[str, str]:
@@ -178,13 +167,13 @@ def why_not_a_record(document: Document, records: list[Record], source: Source) 
     title = next((section.heading for section in document.sections[1:]), "")
     if records:
         is_unfilled = len(records) == 1 and _is_left_to_fill_in(records[0], document, source.stem)
-    elif ADR_NUMBER.match(title):
-        is_unfilled = is_placeholder(unnumbered(title))
+    elif titles.ADR_NUMBER.match(title):
+        is_unfilled = titles.is_placeholder(titles.unnumbered(title))
     else:
         is_unfilled = bool(_NUMBER_TO_FILL_IN.match(title))
     if is_unfilled or (_TEMPLATE_FILE.fullmatch(source.stem) and (records or _numbered_neighbours(source))):
         return "a template, not a decision"
-    if not records and source.stem.lower().strip("_") in INDEX_NAMES and _numbered_neighbours(source):
+    if not records and source.stem.lower().strip("_") in titles.INDEX_NAMES and _numbered_neighbours(source):
         return "an index, not a decision"
     return None
 
@@ -192,17 +181,17 @@ def why_not_a_record(document: Document, records: list[Record], source: Source) 
 def _is_left_to_fill_in(record: list[Section], document: Document, stem: str) -> bool:
     """Go by what has been left to fill in, since that looks the same in every language."""
     title = record[0].heading or str(document.front_matter.get("title", ""))
-    if is_placeholder(unnumbered(title)) or _NUMBER_TO_FILL_IN.match(title):
+    if titles.is_placeholder(titles.unnumbered(title)) or _NUMBER_TO_FILL_IN.match(title):
         return True
     stated = {**document.front_matter, **Fields(record).stated}
     status = str(stated.get("status", "")).partition("\n")[0]
-    number = number_in(stem) or number_in(title)
+    number = titles.number_in(stem) or titles.number_in(title)
     parts = [section.text for section in record[1:] if section.text]
     signs = (
         bool(number) and not number.strip("0"),
         bool(re.search(rf"(?i){_TEMPLATE}|sample|example", f"{stem} {title}")),
         bool(_DATE_TO_FILL_IN.search(str(stated.get("date", "")))),
         len(set(statuses_in(status))) > 2 and not re.search(r"\d{4}-\d\d", status),  # a list to choose from
-        2 * sum(map(is_placeholder, parts)) > len(parts),
+        2 * sum(map(titles.is_placeholder, parts)) > len(parts),
     )
     return sum(signs) > 1

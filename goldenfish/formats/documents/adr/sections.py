@@ -1,4 +1,4 @@
-"""Which sections of a document make up decisions, in a record or a log, and the numbers that name them."""
+"""Which sections of a document make up decisions, in a record or a log."""
 
 import re
 from collections.abc import Iterator
@@ -6,15 +6,9 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from goldenfish.core.records.kinds import TITLE_LENGTH
-from goldenfish.core.text.decision_words import (
-    FIELD_NAMES,
-    PLAIN_HEADINGS,
-    QUESTION_HEADINGS,
-    name_of,
-    plain,
-    section_role,
-    status_of,
-)
+from goldenfish.core.text import decision_words
+from goldenfish.core.text.decision_words import FIELD_NAMES, PLAIN_HEADINGS, QUESTION_HEADINGS, name_of, section_role
+from goldenfish.formats.documents.adr import titles
 from goldenfish.formats.documents.adr.status import STAMP, Fields, front_fields, outside_options, without_stamp
 from goldenfish.formats.documents.outline import Document, Section, branches, label_and_value
 from goldenfish.formats.source import Source, located
@@ -33,12 +27,6 @@ _Y_STATEMENT = re.compile(
 )
 _LONGEST_SEARCHED = 10_000
 
-_PLACEHOLDER = re.compile(
-    r"(?i)\{+[^{}]*\}+|<[^<>]*>|\[[^\[\]]*\]|(?:number\. |short )?(?:title|titel|タイトル|标题|제목)|.*\byyyy-mm-dd\b.*"
-)
-INDEX_NAMES = ("index", "readme", "toc")
-_LONGEST_PLACEHOLDER = 300
-
 _LOG_NAME = re.compile(
     r"(?i)(?:decisions?[-_ ]?(?:log|register|history|journal)|decisions|decision records|\badrs"
     r"|entscheidung(?:en|slog|sprotokoll)|決定(?:ログ|記録|履歴)|决策(?:日志|记录)|결정 ?(?:로그|기록))(?:$| ?[-–—:(])"
@@ -54,17 +42,6 @@ _END_OF_TITLE = re.compile(r"(?<=\w\w)\. |。| \| ")
 _LINK_TO_DOCUMENT = re.compile(r"\]\([^)]*\.(?:md|rst|adoc)\)")
 _LONGEST_INTRODUCTION = 1000
 
-# The number before a title: "ADR-0003:", "[Decision 3]", "3.", "0003 ".
-_NUMBER = re.compile(
-    r"(?i)^(?:\[?(?:adr|decision)[-_ #]{0,2}\d[\d-]*+\]?\s*+[-–—:：.]?"
-    r"|\d++(?:[.:：](?!\d)| [-–—] )|0\d++[ -]|adr[:：])\s*"
-)
-ADR_NUMBER = re.compile(r"(?i)\[?adr[-_ #]{0,2}\d")
-# "ADR-7", and with a project's prefix or a team's infix, "HBR-ADR-OPS-0007".
-_ADR_NAME = re.compile(r"(?i)(?<![a-z])adr[-_ #]{0,2}(?:[a-z]{1,12}-)?(\d{8}-\d+|\d+)")
-_NUMBERED_FILE = re.compile(r"(?i)(?:(?:[a-z]+[-_])?adr[-_]?(?:[a-z]+-)?\d+|\d{3,})(?:[-_. ]|$)")
-_LEADING_NUMBER = re.compile(r"(?i)\[?(?:decision[-_ #]{0,2})?(\d{1,4})(?!\d|-\d\d-)")
-
 
 class Found(NamedTuple):
     """A document's decisions, whether they surely are decisions, and the sections that belong to none."""
@@ -79,7 +56,7 @@ def find(document: Document, source: Source) -> Found:
     status = front_fields(document.front_matter).get("status", "")
     is_certain = bool(records) and _is_certainly_a_decision(records[0], status, source.stem)
     title = document.title_section.heading if document.title_section else ""
-    if not is_numbered_file(source.stem) and any(map(_LOG_NAME.search, (source.stem, title))):
+    if not titles.is_numbered_file(source.stem) and any(map(_LOG_NAME.search, (source.stem, title))):
         log = _Log(document)
         if len(log.entries) > (len(records) if is_certain else 0) or (log.entries and has_many(records)):
             return Found(log.entries, True, log.rest)
@@ -103,38 +80,39 @@ def _records_in(document: Document, stem: str) -> list[Record]:
         starts = [at for at, section in enumerate(sections) if section.level <= level]
         runs = (sections[start:end] for start, end in pairwise([*starts, len(sections)]))
         groups = (run for run in runs if run[0].level == level and not _is_part(run[0]))
-        titled = (group for group in groups if group[0].line in no_options or ADR_NUMBER.match(group[0].heading))
+        titled = (group for group in groups if group[0].line in no_options or titles.ADR_NUMBER.match(group[0].heading))
         if found := list(filter(_is_decision, titled)):
             return [whole(document, found[0][0])] if level == 1 and len(found) == 1 else found
     record = whole(document)
     has_status = any(FIELD_NAMES.get(name_of(name)) == "status" for name in document.front_matter)
-    is_named = _is_adr_file(stem) and (has_status or _roles_of(record))
+    is_named = titles.is_adr_file(stem) and (has_status or _roles_of(record))
     return [record] if is_named or _is_decision(record, has_status=has_status) else []
 
 
 def _is_certainly_a_decision(record: Record, stated_status: str, stem: str) -> bool:
     """Tell a decision from notes that happen to have a "Background" and a "Decisions", or a "What" and a "Why"."""
     head = record[0]
-    if _is_adr_file(stem) or ADR_NUMBER.match(head.heading) or y_statement_in(head.prose):
+    if titles.is_adr_file(stem) or titles.ADR_NUMBER.match(head.heading) or y_statement_in(head.prose):
         return True
     without_questions = [each for each in record if name_of(each.heading) not in QUESTION_HEADINGS]
-    if is_numbered_file(stem) and _is_decision(without_questions or record):
+    if titles.is_numbered_file(stem) and _is_decision(without_questions or record):
         return True
     fields = Fields(record)
-    has_status = status_of(fields.stated.get("status") or stated_status or fields.unusually_stated("status"))
-    return bool(has_status) or len({name_of(each.heading) for each in record[1:]} & PLAIN_HEADINGS.keys()) > 1
+    if decision_words.status_of(fields.stated.get("status") or stated_status or fields.unusually_stated("status")):
+        return True
+    return len({name_of(each.heading) for each in record[1:]} & PLAIN_HEADINGS.keys()) > 1
 
 
 def _is_decision_without_parts(record: Record, stated_status: str, source: Source) -> bool:
     """A few sentences with a verdict are one. Where decisions are kept, any status or a few numbered sentences do."""
     is_brief = all(map(_is_part, record[1:])) and any(section.text for section in record)
-    is_filed = _is_adr_file(source.stem) or _FOLDER_OF_DECISIONS.search(located(source.path, source.caller))
-    if not (is_brief or is_filed) or not set(re.split(r"[\W_]", source.stem.lower())).isdisjoint(INDEX_NAMES):
+    is_filed = titles.is_adr_file(source.stem) or _FOLDER_OF_DECISIONS.search(located(source.path, source.caller))
+    if not (is_brief or is_filed) or not set(re.split(r"[\W_]", source.stem.lower())).isdisjoint(titles.INDEX_NAMES):
         return False
     status = stated_status or Fields(record).stated.get("status")
     if is_filed:
-        return status is not None or (is_brief and is_numbered_file(source.stem))
-    return bool(re.match("accepted|rejected|proposed|super[cs]eded|採用|却下", plain(status or "")))
+        return status is not None or (is_brief and titles.is_numbered_file(source.stem))
+    return bool(re.match("accepted|rejected|proposed|super[cs]eded|採用|却下", decision_words.plain(status or "")))
 
 
 def whole(document: Document, title: Section | None = None) -> Record:
@@ -158,7 +136,7 @@ def _is_decision(sections: list[Section], *, has_status: bool = False) -> bool:
     """Tell whether a title and its sections have enough of a decision's parts. An ADR number is nearly enough."""
     head = sections[0]
     roles = (_roles_of(sections) | {"status"}) if has_status else _roles_of(sections)
-    if ADR_NUMBER.match(head.heading):
+    if titles.ADR_NUMBER.match(head.heading):
         return bool(roles or head.text)
     return len(roles) > 1 and ("decision" in roles or {"status", "context"} <= roles)
 
@@ -168,7 +146,7 @@ def _roles_of(sections: list[Section]) -> set[str]:
     head, *rest = sections
     level = min((section.level for section in rest), default=0)
     below = [section for section in rest if section.level == level]
-    roles = {section_role(each.heading) for each in below if _is_part(each) or not _NUMBER.match(each.heading)}
+    roles = {section_role(each.heading) for each in below if _is_part(each) or not titles.NUMBER.match(each.heading)}
     labels = [label_and_value(line)[0] for line in head.prose_lines if "|" not in line]
     roles |= {section_role(label) for label in labels if name_of(label) not in QUESTION_HEADINGS}
     if roles - {None, "date"} and "status" in Fields([head, *below[:1]]).stated:
@@ -183,10 +161,6 @@ def _roles_of(sections: list[Section]) -> set[str]:
 def y_statement_in(text: str) -> re.Match[str] | None:
     """Find a Y-statement. Its group `decision` starts at "we decided"."""
     return _Y_STATEMENT.search(text, 0, _LONGEST_SEARCHED)
-
-
-def is_placeholder(text: str) -> bool:
-    return len(text) <= _LONGEST_PLACEHOLDER and bool(_PLACEHOLDER.fullmatch(text.strip("*_- ")))
 
 
 class _Log:
@@ -228,7 +202,7 @@ class _Log:
         parts = [self._without_entries(section) for section in run]
         decision = next((part for part in parts if _names_the_decision(part.heading)), None)
         lines = [line for line in decision.lines if re.search(r"\w", line)] if decision else []
-        if not lines or is_placeholder(lines[0]):
+        if not lines or titles.is_placeholder(lines[0]):
             self.rest += parts
             return
         summary, own_day = without_stamp(_BULLET.sub("", lines[0]))
@@ -280,7 +254,7 @@ def _is_bare_part(section: Section) -> bool:
 def _is_titled_entry(run: list[Section]) -> bool:
     head = run[0]
     title, day = without_stamp(head.heading)
-    if is_placeholder(head.heading) or name_of(head.heading) in ("decisions", "template", "format"):
+    if titles.is_placeholder(head.heading) or name_of(head.heading) in ("decisions", "template", "format"):
         return False
     decisions = [each for each in run[1:] if each.level == run[1].level and _names_the_decision(each.heading)]
     if len(list(_entries_in_lines(head, ""))) > 1 or len(decisions) > 1:
@@ -321,7 +295,7 @@ def _starts_entry(line: str, section: Section, day: str) -> bool:
         return False
     summary, _ = without_stamp(_BULLET.sub("", line))
     is_bullet = bool(_BULLET.match(line))
-    if not summary or is_placeholder(summary) or _is_part_name(name_of(label_and_value(summary)[0])):
+    if not summary or titles.is_placeholder(summary) or _is_part_name(name_of(label_and_value(summary)[0])):
         return False
     if is_bullet and _is_bare_part(section) and not _names_the_decision(section.heading):
         return False  # one of the reasons or details of the decision above
@@ -347,28 +321,3 @@ def _entries_in_tables(section: Section) -> Iterator[tuple[range, Record]]:
             if len(row) > column and row[column] and not any(cell.lower() == "yyyy-mm-dd" for cell in row):
                 lines = [f"{name}: {cell}" for name, cell in zip(names, row, strict=False) if cell]
                 yield table.span, [section.entry(at, _title(row[column]), lines)]
-
-
-def unnumbered(title: str) -> str:
-    return _NUMBER.sub("", title) or title
-
-
-def key_of(title: str) -> str:
-    """Name a decision within a log: by its ADR number, or else by its title, since a list's "3." shifts."""
-    number = _NUMBER.match(title)
-    return number[0] if number and ADR_NUMBER.match(title) else unnumbered(title)
-
-
-def is_numbered_file(stem: str) -> bool:
-    return bool(_NUMBERED_FILE.match(stem))
-
-
-def _is_adr_file(stem: str) -> bool:
-    return is_numbered_file(stem) and bool(_ADR_NAME.search(stem))
-
-
-def number_in(name: str) -> str:
-    """Give the digits by which a title, a file's name or a mention numbers a record, if it does."""
-    found = _ADR_NAME.search(name) if _is_adr_file(name) else _ADR_NAME.match(name.lstrip("["))
-    found = found or _LEADING_NUMBER.match(name.lstrip("#"))
-    return found[1] if found else ""

@@ -6,29 +6,11 @@ from functools import cached_property
 from itertools import takewhile
 
 from goldenfish.core.records.values import Json
-from goldenfish.core.text.decision_words import (
-    FIELD_NAMES,
-    MENTION,
-    PLAIN_HEADINGS,
-    mentions_in,
-    name_of,
-    names_nobody,
-    plain,
-    read_wording,
-    section_role,
-    status_of,
-)
+from goldenfish.core.text import decision_words
+from goldenfish.core.text.decision_words import FIELD_NAMES, name_of, names_nobody, plain, section_role, status_of
 from goldenfish.formats import as_texts
-from goldenfish.formats.documents.outline import (
-    TAG_NAMES,
-    Section,
-    branches,
-    date_if_clear,
-    dates_in,
-    field_date,
-    label_and_value,
-    tags_in,
-)
+from goldenfish.formats.documents.dates import date_if_clear, dates_in, field_date
+from goldenfish.formats.documents.outline import TAG_NAMES, Section, branches, label_and_value, tags_in
 from goldenfish.formats.source import paragraphs
 
 _LINK_NAMES = {
@@ -41,7 +23,7 @@ _TITLE_NAMES = ("title", "titel", "タイトル", "标题", "제목")
 # These name a status only when one follows, since "State" may be what the decision is about.
 _LOOSE_STATUS_NAMES = ("state", "current status")
 _LONGEST_LOOSE_STATUS = 60
-_OPENING_LABELS = (*PLAIN_HEADINGS, "implications")
+_OPENING_LABELS = (*decision_words.PLAIN_HEADINGS, "implications")
 # A rejected option may have a status and a date of its own.
 _OPTION = re.compile(r"(?:considered |rejected )?(?:alternative|option)|approach \w\b|選択肢|代替案|案\w\b|备选|대안")
 # What stands between the fields of "**Status:** Accepted · **Date:** 2026-01-05".
@@ -316,9 +298,9 @@ class Verdict:
         verdicts = self._wordings or refusals or self._remarks
         # Wording that we do not know must not pass for a settled decision.
         self.status = next(filter(None, map(status_of, verdicts)), "proposed" if verdicts else "accepted")
-        if any(read_wording(each).successors for each in (*self._links, *self._remarks)):
+        if any(decision_words.read_wording(each).successors for each in (*self._links, *self._remarks)):
             self.status = "superseded"
-        said = [read_wording(each) for each in (*self._wordings, *self._links, *self._remarks)]
+        said = [decision_words.read_wording(each) for each in (*self._wordings, *self._links, *self._remarks)]
         successors = [other for each in said for other in each.successors] or self._wordings
         forerunners = [other for each in said for other in each.forerunners]
         self.successor = successors[0] if self.status == "superseded" and successors else ""
@@ -329,8 +311,8 @@ class Verdict:
     def note(self) -> str:
         """Whatever was written of the status, beyond its own name."""
         notes = [wording for wording in self._wordings if wording and plain(wording).rstrip(".") != self.status]
-        noted = mentions_in("\n".join(notes))
-        notes += [link for link in self._links if set(mentions_in(link)).isdisjoint(noted)]
+        noted = decision_words.mentions_in("\n".join(notes))
+        notes += [link for link in self._links if set(decision_words.mentions_in(link)).isdisjoint(noted)]
         return "; ".join(dict.fromkeys(notes))
 
     def date(self, title: str, file_name: str) -> str | None:
@@ -340,7 +322,8 @@ class Verdict:
         if not names_nobody(stated):
             return field_date(stated, is_german=is_german)
         for text in (without_stamp(title)[1], *self._wordings, *self._remarks):
-            own_words = re.split(f"(?ai){MENTION}", text)[0]  # a date after another record's name may be that record's
+            # A date after another record's name may be that record's.
+            own_words = re.split(f"(?ai){decision_words.MENTION}", text)[0]
             if day := min(dates_in(own_words, is_german=is_german), default=None):
                 return day
         histories = [each.text for each in self._fields.rest if name_of(each.heading) in _HISTORY_HEADINGS]
@@ -386,8 +369,8 @@ def _refusals(fields: Fields) -> Iterator[str]:
 def _is_about_status(predicate: str) -> bool:
     if re.match(rf"(?i)\W*{_VERDICT}", predicate):
         return True
-    if read_wording(predicate).replaces_any:
-        return bool(mentions_in(predicate))
+    if decision_words.read_wording(predicate).replaces_any:
+        return bool(decision_words.mentions_in(predicate))
     return not predicate.isascii() and bool(status_of(predicate)) and any(dates_in(predicate))
 
 
