@@ -5,7 +5,7 @@ from functools import partial
 from typing import Annotated, Unpack
 
 from goldenfish.agents.hooks import entry
-from goldenfish.agents.setup import Uninstalled
+from goldenfish.agents.setup.uninstall import Uninstalled
 from goldenfish.cli import output
 from goldenfish.cli.views.upkeep import uninstalled, whole_proposal
 from goldenfish.commands.base import Commands, command

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from goldenfish.agents.handoffs import find_handoffs
+from goldenfish.agents.handoffs.choosing import find_handoffs
 from goldenfish.commands.base import Commands, as_list, command, require_range, require_text
 from goldenfish.core.records.kinds import channel_of, scope_name
 from goldenfish.core.records.results import WithRecord

@@ -12,7 +12,8 @@ from goldenfish.agents.hooks.boundaries import Switch
 from goldenfish.agents.hooks.roster import read_sessions
 from goldenfish.agents.reflection import Reflected, reflect
 from goldenfish.agents.reflection.history import Search
-from goldenfish.agents.setup import Setup, SetupResult, Uninstalled, harnesses_in_use, uninstall_clone
+from goldenfish.agents.setup import Setup, SetupResult, harnesses_in_use
+from goldenfish.agents.setup.uninstall import Uninstalled, uninstall_clone
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.following import FollowCommands, Following
 from goldenfish.commands.recall import RecallCommands

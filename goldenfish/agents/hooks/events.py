@@ -80,7 +80,7 @@ def _give_brief(workspace: Workspace, event: Event) -> str:
 
 
 def _brief(workspace: Workspace, event: Event, notices: list[str]) -> str:
-    from goldenfish.agents.handoffs import find_handoffs
+    from goldenfish.agents.handoffs.choosing import find_handoffs
     from goldenfish.protocol.brief.writing import write_brief
 
     return write_brief(workspace, find_handoffs(workspace), None, [], None, *notices, harness=event.harness)[0]

@@ -4,9 +4,9 @@ import os
 from contextlib import suppress
 from itertools import takewhile
 
-from goldenfish.agents.lessons import Portable, picks_a_target
 from goldenfish.agents.lessons.recoveries import Lesson, Recovery
 from goldenfish.agents.lessons.remembering import Remembered, corrects
+from goldenfish.agents.lessons.safety import Portable, picks_a_target
 from goldenfish.core.failures.reading import title_for
 from goldenfish.core.records.kinds import Fact, Fix, Record
 from goldenfish.core.records.time import seconds

@@ -9,8 +9,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from goldenfish.agents.lessons import HARMLESS_VARIABLE, is_unsafe, picks_a_target
 from goldenfish.agents.lessons.remembering import Remembered, remembered_in
+from goldenfish.agents.lessons.safety import HARMLESS_VARIABLE, is_unsafe, picks_a_target
 from goldenfish.formats.harnesses.outcomes import Run, changes_files, has_finished
 from goldenfish.formats.harnesses.shell import Program
 from goldenfish.formats.harnesses.steps import Command, Request, Step, ToolUse

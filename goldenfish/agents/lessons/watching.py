@@ -7,7 +7,7 @@ from dataclasses import field
 from functools import cached_property
 
 from goldenfish.agents.hooks.quiet import EDITS, Call, checksums
-from goldenfish.agents.lessons import Portable
+from goldenfish.agents.lessons.safety import Portable
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.failures.reading import without_data
 from goldenfish.core.records.ids import short_hash

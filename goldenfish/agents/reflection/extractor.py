@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from itertools import accumulate
 from typing import Any, NamedTuple, get_args
 
-from goldenfish.agents.lessons import Portable, is_unsafe
+from goldenfish.agents.lessons.safety import Portable, is_unsafe
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.processes import CommandFailed, pipe_through

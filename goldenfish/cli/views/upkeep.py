@@ -16,7 +16,8 @@ from goldenfish.core.text.fitting import counted, one_line
 
 if TYPE_CHECKING:
     from goldenfish.agents.reflection import Reflected
-    from goldenfish.agents.setup import SetupResult, Uninstalled
+    from goldenfish.agents.setup import SetupResult
+    from goldenfish.agents.setup.uninstall import Uninstalled
     from goldenfish.commands.consolidation import Consolidation
     from goldenfish.commands.diff import Changes
     from goldenfish.commands.doctor import Diagnosis

@@ -2,9 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from goldenfish.agents.lessons import is_unsafe
 from goldenfish.agents.lessons.recoveries import recoveries
 from goldenfish.agents.lessons.remembering import fact_to_remember
+from goldenfish.agents.lessons.safety import is_unsafe
 from goldenfish.formats.harnesses.outcomes import Run
 from goldenfish.formats.harnesses.steps import Read, Request
 from tests.agents.lessons.sessions import MISSING, RED, REFUSED, edited, failed, ran

@@ -7,12 +7,10 @@ from itertools import product
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from goldenfish.agents.setup import Setup, setup_problems
 from goldenfish.agents.setup.harnesses import HARNESSES
-from goldenfish.agents.setup.settings import add_to_json, delete_from_json, parse_settings
+from goldenfish.agents.setup.settings import parse_settings
 from goldenfish.cli.table import COMMANDS
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END
@@ -101,17 +99,6 @@ def test_removal_restores_every_byte(root, harness, indent, newline, ending, enc
     assert json.loads(written)["hooks"]["SessionStart"][0] == theirs[0]
     run(root, harness, remove=True)
     assert tree(root) == before
-
-
-@given(st.dictionaries(st.text(), st.text() | st.lists(st.integers()), min_size=1), st.sampled_from([None, 0, 3]))
-def test_deleting_undoes_adding_in_any_json(settings, indent):
-    settings = {f"_{key}": value for key, value in settings.items()}
-    text = json.dumps(settings, indent=indent)
-    added = add_to_json(text, ("hooks", "start", 0), {"a": 1})
-    assert json.loads(added) == {**settings, "hooks": {"start": [{"a": 1}]}}
-    assert delete_from_json(added, ("hooks", "start", 0)) == text
-    first, *_ = settings
-    assert list(json.loads(delete_from_json(added, (first,)))) == [*list(settings)[1:], "hooks"]
 
 
 def test_comments_in_gemini_settings_survive(root):

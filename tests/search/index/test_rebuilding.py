@@ -5,7 +5,7 @@ import time
 import pytest
 
 from goldenfish import Memory
-from goldenfish.agents.handoffs import find_handoffs
+from goldenfish.agents.handoffs.choosing import find_handoffs
 from goldenfish.core.caller import Caller
 from goldenfish.protocol.brief.writing import write_brief
 from goldenfish.protocol.workspace import Workspace
