@@ -8,6 +8,7 @@ import re
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from itertools import accumulate
 from typing import Any, NamedTuple, get_args
 
@@ -176,7 +177,7 @@ class Question:
 
     def __init__(self, workspace: Workspace, stretch: list[Said], waiting: list[Record]) -> None:
         self._workspace = workspace
-        self._redact, self._portable = workspace.redactor(), Portable(workspace)
+        self._redact = workspace.redactor()
         self._dialogue = [said for said in stretch if said.text]
         self._waiting = {record.id for record in waiting}
         self._memories = {record.id: record for record in self._nearest(waiting)}
@@ -202,6 +203,11 @@ class Question:
             except _Dropped as reason:
                 warn(f"dropped what the extractor proposed: {reason}")
         return True
+
+    @cached_property
+    def _portable(self) -> Portable:
+        """Made only once the answer is in, so that it knows of what was erased while the extractor ran."""
+        return Portable(self._workspace)
 
     def _prompt(self) -> str:
         turns, last_day = [], ""

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -64,6 +65,18 @@ def test_a_proposal_is_listed_with_its_quote_but_never_served_or_accepted_unaske
     assert (memory.reflect().sessions, len(extractor.prompts)) == (0, 1)
     memory.review.accept(each.id)
     assert found(memory, "pnpm", kind="fact") == [each.id]
+
+
+def test_what_is_erased_while_it_runs_does_not_come_back_in_a_proposal(project, memory, extractor):
+    private = "The staging password hint is the name of the office cat"
+    id = memory.learn.fact(private).id
+    extractor.answers(proposal({"kind": "fact", "text": f"We use pnpm. {private}"}))
+    extractor.runs(
+        f"{sys.executable} -m goldenfish erase {id} --yes --dir {project.path} >&2 && {{ {extractor.line}; }}"
+    )
+    memory.reflect()
+    (each,) = listed(memory)
+    assert "We use pnpm" in each.record.text and "office cat" not in each.record.text
 
 
 @pytest.mark.parametrize("form", ["```json\n%s\n```", "Here it is:\n%s\nDone.", "\ufeff%s", "I {think}:\n```\n%s\n```"])
