@@ -16,25 +16,11 @@ from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats import as_object, as_text
+from goldenfish.formats.harnesses import steps
 from goldenfish.formats.harnesses.outcomes import changes_files, log_of, outcome_of
 from goldenfish.formats.harnesses.reader import on_one_line
 from goldenfish.formats.harnesses.shell import CommandLine
-from goldenfish.formats.harnesses.steps import (
-    Command,
-    Edit,
-    FileUse,
-    Place,
-    PlanChange,
-    PlanItem,
-    Read,
-    Reply,
-    Request,
-    Speech,
-    Step,
-    ToolUse,
-    command_in,
-    without_injected,
-)
+from goldenfish.formats.harnesses.steps import Command, Edit, FileUse, Place, Request, Speech, Step, ToolUse
 from goldenfish.formats.harnesses.transcripts import READERS
 from goldenfish.formats.source import Item, Skip, Source, Spoken
 
@@ -68,7 +54,7 @@ class Utterance(NamedTuple):
     source: tuple[str, str]
 
 
-def utterances_of(steps: Iterable[Step], first_line: int = 0, redact: Redact | None = None) -> list[Utterance]:
+def utterances_of(dialogue: Iterable[Step], first_line: int = 0, redact: Redact | None = None) -> list[Utterance]:
     """List the steps' utterances, from a line of their transcript on. Whatever is shortened is redacted first."""
     redact = redact or Redactor(())
     found: list[Utterance] = []
@@ -76,7 +62,7 @@ def utterances_of(steps: Iterable[Step], first_line: int = 0, redact: Redact | N
     # that it changed between two commands. These say where in `found` each tool's list is.
     looks: dict[str, int] = {}
     edits: dict[str, int] = {}
-    for step in (step for step in steps if step.last_line >= first_line):
+    for step in (step for step in dialogue if step.last_line >= first_line):
         is_a_look = _is_a_look(step)
         if isinstance(step, Request):
             looks.clear()
@@ -101,7 +87,7 @@ def utterances_of(steps: Iterable[Step], first_line: int = 0, redact: Redact | N
 def _is_a_look(step: Step) -> bool:
     """Whether a file was read, or a command of one line showed what is there and changed nothing."""
     if not isinstance(step, Command):
-        return isinstance(step, Read) and bool(step.paths) and step.passed is not False
+        return isinstance(step, steps.Read) and bool(step.paths) and step.passed is not False
     if not step.passed or not 0 < len(step.text) <= _LONGEST_CALL or re.search(_MAY_WRITE, step.text):
         return False
     return not step.line.does_work and not any(program.writes_a_file for program in step.line.programs)
@@ -119,7 +105,7 @@ def _short(text: str, limit: int, redact: Redact) -> str:
 
 def _account_of(step: ToolUse, redact: Redact) -> Iterator[Utterance]:
     """Give a call and its result. What goldenfish printed is left out, or recalled memories would be stored again."""
-    command = command_in(step.arguments)
+    command = steps.command_in(step.arguments)
     line = CommandLine(command if "fish" in command and not isinstance(step, FileUse) else "")
     is_our_tool = "goldenfish" in step.tool + as_text(as_object(step.arguments).get("server"))
     if is_our_tool or line.is_ours or "mcp__goldenfish__" in command:
@@ -131,8 +117,8 @@ def _account_of(step: ToolUse, redact: Redact) -> Iterator[Utterance]:
     if step.place:
         detail = _short(_detail_of(step), _LONGEST_SPEECH if isinstance(step, FileUse) else _LONGEST_CALL, redact)
         text = f"{tool}: {detail}".removesuffix(": ") + (f"\n[{outcome}]" if has_mark else "")
-        is_dull = not detail and not result and (isinstance(step, PlanChange) or re.search(ONLY_LOOKS, tool))
-        given = without_injected(command or (on_one_line(step.arguments) if step.arguments else ""))
+        is_dull = not detail and not result and (isinstance(step, steps.PlanChange) or re.search(ONLY_LOOKS, tool))
+        given = steps.without_injected(command or (on_one_line(step.arguments) if step.arguments else ""))
         source = f"{tool}: {trimmed(given, _LONGEST_CALL)}".removesuffix(": ")
         yield Utterance(step.place, "tool", "" if is_dull else text, tool, ("assistant", source))
     if step.result_place and step.output and not (isinstance(step, Edit) and step.passed) and not line.prints_memories:
@@ -143,7 +129,7 @@ def _account_of(step: ToolUse, redact: Redact) -> Iterator[Utterance]:
 def _detail_of(step: ToolUse) -> str:
     """Give the command or the paths. Any other argument may be text that was written, or typed into a form."""
     if isinstance(step, Command):
-        return without_injected(step.text)
+        return steps.without_injected(step.text)
     if isinstance(step, FileUse):
         return "\n".join(step.paths)
     given = as_object(step.arguments)
@@ -171,13 +157,7 @@ def _kept_output(step: ToolUse, redact: Redact) -> str:
 
 
 def turns_of(
-    steps: Iterable[Step],
-    harness: str,
-    path: str,
-    session: str,
-    *,
-    first_line: int = 0,
-    redact: Redact | None = None,
+    dialogue: Iterable[Step], harness: str, path: str, session: str, first_line: int = 0, redact: Redact | None = None
 ) -> Iterator[tuple[int, Json]]:
     """Make the body of each turn of a transcript, and give it with its line. `session` serves if none is named there.
 
@@ -185,7 +165,7 @@ def turns_of(
     """
     stem = os.path.splitext(os.path.basename(path))[0]
     counts_lines = READERS[harness].needs_line_numbers
-    utterances = utterances_of(steps, first_line, redact)
+    utterances = utterances_of(dialogue, first_line, redact)
     keys: dict[int, str] = {}
     for place, *_, source in sorted(utterances, key=lambda each: each.place.order):
         if not place.entry and place.line not in keys:  # a message with no id is known by its first utterance
@@ -241,7 +221,7 @@ def pack(step: Step, redact: Redact) -> Json:
             body |= {"text": clean(step.text), "output": _kept_output(step, redact), "folder": clean(step.folder)}
         case FileUse():
             body["paths"] = [clean(path) for path in step.paths]
-        case PlanChange():
+        case steps.PlanChange():
             items = [vars(item) | {"title": clean(item.title), "description": ""} for item in step.items]
             body |= {"items": items, "is_whole": step.is_whole}
     return body
@@ -251,13 +231,14 @@ def unpack(body: Json) -> Step:
     """Make a step again from what `pack` gave."""
     kind, tool, step = body["step"], body.get("tool", ""), Step()
     if kind in ("Request", "Reply"):
-        step = (Request if kind == "Request" else Reply)(body.get("text", ""))
+        step = (Request if kind == "Request" else steps.Reply)(body.get("text", ""))
     elif kind == "Command":
         step = Command(tool, None, body["text"])
     elif kind == "Edit":
         step = Edit(tool, None, body["paths"])
     elif kind == "PlanChange":
-        step = PlanChange(tool, None, [PlanItem(**item) for item in body["items"]], is_whole=body["is_whole"])
+        items = [steps.PlanItem(**item) for item in body["items"]]
+        step = steps.PlanChange(tool, None, items, is_whole=body["is_whole"])
     elif "tool" in body:
         step = ToolUse(tool, None)
     for name in body.keys() & {"passed", "outcome", "output", "folder", "is_refusal"}:

@@ -9,6 +9,8 @@ from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.formats.harnesses import APPROVED_COMMANDS, harness_of_shell
 from goldenfish.store.places import store_of
 
+_HOW_TO_ASK = "If the user wants it, run it in the shell as `fish ...`, not `goldenfish ...`, and the harness will ask."
+
 
 def is_unasked(caller: Caller) -> bool:
     """Whether this is a tool of the MCP server, or a command that `setup` approves, in a harness's shell."""
@@ -18,10 +20,7 @@ def is_unasked(caller: Caller) -> bool:
 def require_approval(caller: Caller, action: str) -> None:
     """Refuse an action where an agent could take it with nobody being asked."""
     if is_unasked(caller):
-        hint = (
-            "If the user wants it, run it in the shell as `fish ...`, not `goldenfish ...`, and the harness will ask."
-        )
-        raise refused(f"{action} needs the user's approval", hint)
+        raise refused(f"{action} needs the user's approval", _HOW_TO_ASK)
 
 
 def check_named_store(caller: Caller) -> None:

@@ -16,9 +16,7 @@ from goldenfish.core.secrets import without_home
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.core.text.prose import plain, sentences
 from goldenfish.formats.dialogue import Redact, unpack
-from goldenfish.formats.harnesses import size_of, subagent_transcripts
-from goldenfish.formats.harnesses.outcomes import Run as Ran
-from goldenfish.formats.harnesses.outcomes import changes_files, has_finished, outcome_of
+from goldenfish.formats.harnesses import outcomes, size_of, subagent_transcripts
 from goldenfish.formats.harnesses.reader import Reading, read_from
 from goldenfish.formats.harnesses.shell import CommandLine
 from goldenfish.formats.harnesses.steps import Command, Edit, PlanChange, Reply, Request, Rewind, Step, ToolUse
@@ -88,7 +86,7 @@ class Recorder:
             handoff.runs = []  # what is passed over may have settled them
         unread, reply = set(commands[:-_COMMANDS_READ]), None
         for at, step in enumerate(steps):
-            if isinstance(step, Edit) and changes_files(step):
+            if isinstance(step, Edit) and outcomes.changes_files(step):
                 self._take_edit(step)
             elif not is_own or step in unread:
                 continue
@@ -98,7 +96,7 @@ class Recorder:
                 reply, handoff.awaits_answer = step, False
             elif isinstance(step, Command):
                 handoff.runs = with_command(handoff.runs, step, self._redactor, self._in_project)
-            elif isinstance(step, PlanChange) and outcome_of(step) not in ("failed", "never ran"):
+            elif isinstance(step, PlanChange) and outcomes.outcome_of(step) not in ("failed", "never ran"):
                 self._take_plan(step)
             elif isinstance(step, Rewind):
                 self._take_back(step.steps)
@@ -166,9 +164,8 @@ class Recorder:
     def _last_word(self, reply: str) -> str:
         """Keep a short reply whole. Of a long one, keep the opening and the last sentence, which says what is left."""
         text = self._redacted(reply)
-        prose = plain(
-            re.sub(_NOT_PROSE, lambda found: f"{cut(plain(found[0]), _LONGEST_QUOTE)}\n" if found[1] else "\n", text)
-        ) or plain(text)
+        kept = re.sub(_NOT_PROSE, lambda found: f"{cut(plain(found[0]), _LONGEST_QUOTE)}\n" if found[1] else "\n", text)
+        prose = plain(kept) or plain(text)
         closing = next(reversed(list(sentences(text))), "")
         if len(prose) <= _LONGEST_WORD or not closing or not prose.endswith(closing):
             return self._clean(prose, _LONGEST_WORD)
@@ -215,13 +212,13 @@ def _is_narration(steps: list[Step], at: int) -> bool:
 
 def with_command(runs: list[Run], command: Command, redact: Redact, in_project: Callable[[str], str]) -> list[Run]:
     """Add a command to the runs that are worth telling of, and take out the ones that it settles."""
-    ran = Ran(command)
+    ran = outcomes.Run(command)
     if not ran.line.does_work or ran.outcome == "never ran":
         return runs
     new = _described(ran, redact, in_project)
     is_outside = posixpath.isabs(new.folder) and new.folder != posixpath.normpath(command.folder)
     # One that has ended in an unknown way may well have passed. Nothing is claimed of it, or of the failure before it.
-    has_ended = ran.outcome != "unknown" or has_finished(command)
+    has_ended = ran.outcome != "unknown" or outcomes.has_finished(command)
     kept = [old for old in runs if old.outcome != "unknown" and not (has_ended and _is_settled(old, new))]
     scratch_files = map(in_project, re.findall(_SCRATCH_FILE, new.command))
     is_an_experiment = is_outside or any(map(posixpath.isabs, scratch_files))
@@ -233,7 +230,7 @@ def with_command(runs: list[Run], command: Command, redact: Redact, in_project: 
     return [run for run in kept if run in failed or run in others]
 
 
-def _described(ran: Ran, redact: Redact, in_project: Callable[[str], str]) -> Run:
+def _described(ran: outcomes.Run, redact: Redact, in_project: Callable[[str], str]) -> Run:
     working = [program for program in ran.line.programs if program.does_work]
     checking = [program for program in working if program.check_kind]
     # Where a line has failed, any part of it may be the one.

@@ -226,9 +226,8 @@ def _spoken_of(workspace: Workspace) -> Catalog:
 
     Commits would have something to say of every file.
     """
-    catalog = workspace.stored.beside(
-        [each for each in workspace.other_shards if each.origin.type == "inbox"] + workspace.live_shards
-    )
+    proposals = [shard for shard in workspace.other_shards if shard.origin.type == "inbox"]
+    catalog = workspace.stored.beside(proposals + workspace.live_shards)
     if not workspace.config.follow_paths:
         return catalog
     documents = [shard for shard in workspace.followed_shards if shard.origin.type == "document"]

@@ -97,15 +97,9 @@ class Roster:
 
     def killed(self, but: str) -> dict[str, Session]:
         """Find the other sessions whose process has gone, though they reported no end."""
-        return {
-            id: session
-            for id, session in self.sessions.items()
-            if id != but
-            and self.is_live(id)
-            and self._workspace.store.answers_for(session.worktree)
-            and session.process
-            and is_gone(session.process)
-        }
+        others = {id: each for id, each in self.sessions.items() if id != but and not each.has_ended}
+        ours = {id: each for id, each in others.items() if self._workspace.store.answers_for(each.worktree)}
+        return {id: each for id, each in ours.items() if each.process and is_gone(each.process)}
 
     def is_live(self, id: str) -> bool:
         return id in self.sessions and not self.sessions[id].has_ended
@@ -228,7 +222,7 @@ def _status_from_proc(id: int) -> _Status | None:
 
 
 def _status_from_ps(id: int) -> _Status | None:
-    import subprocess
+    import subprocess  # heavy, and Linux does without it
 
     command = ["/bin/ps", "-o", "state=,ppid=,lstart=,command=", "-p", str(id)]
     try:

@@ -116,11 +116,8 @@ class Search:
             return None
         if find_worktree(folder, self._caller.environment) or worktree.ask("cat-file", "-t", commit) != "commit":
             return None
-        return (
-            folder
-            if as_text(git.get("repository_url")) == (worktree.ask("remote", "get-url", "origin") or "")
-            else None
-        )
+        remote = worktree.ask("remote", "get-url", "origin") or ""
+        return folder if as_text(git.get("repository_url")) == remote else None
 
     def _of_claude_code(self, folder: str) -> Iterator[Transcript]:
         """A project's folder is named for its path, but `/a/b-c` and `/a/b/c` get one name. So each file is asked."""

@@ -7,14 +7,8 @@ from typing import Any, NamedTuple
 
 from goldenfish.agents.setup.draft import Draft
 from goldenfish.core.records.values import Json
-from goldenfish.formats.harnesses import (
-    APPROVED_COMMANDS,
-    APPROVED_TOOLS,
-    ASKING_OPTIONS,
-    OWN_HOOKS_BESIDE_CLAUDES,
-    HarnessName,
-    user_folder,
-)
+from goldenfish.formats import harnesses
+from goldenfish.formats.harnesses import APPROVED_COMMANDS, APPROVED_TOOLS, ASKING_OPTIONS, OWN_HOOKS_BESIDE_CLAUDES
 from goldenfish.store.places import home_of
 
 HOOK_COMMAND = "goldenfish hook"
@@ -24,7 +18,7 @@ _OUR_VARIABLES = [f"GOLDENFISH_{name}" for name in ("OFF", "LIVE", "LIVE_KEY", "
 _XDG_VARIABLES = [f"XDG_{name}_HOME" for name in ("CONFIG", "DATA", "STATE", "CACHE")]
 # Gemini CLI keeps keys from a server, and in CI nearly everything from a hook too, unless the entry names them.
 _GEMINI_ENVIRONMENT = {name: f"${name}" for name in _OUR_VARIABLES}
-_SERVER = {"type": "stdio", "command": "goldenfish", "args": ["mcp"]}
+_SERVER = {"command": "goldenfish", "args": ["mcp"]}
 _OWN_FILE_HEADER = "# Written by `goldenfish setup`, which replaces this file.\n"
 _APPROVED = "Reading and the everyday writes now run without asking. Any other goldenfish command still asks."
 
@@ -60,7 +54,7 @@ class Installation(NamedTuple):
 
 
 class Harness(NamedTuple):
-    name: HarnessName
+    name: harnesses.HarnessName
     # Files and folders by which a project shows that it is used there.
     signs: tuple[str, ...]
     in_project: Installation
@@ -68,7 +62,7 @@ class Harness(NamedTuple):
     # The server goes into the first of these that exists, or else the first.
     mcp_files: tuple[str, ...]
     mcp_key: str = "mcpServers"
-    mcp_server: Mapping[str, Any] = _SERVER
+    mcp_server: Mapping[str, Any] = {"type": "stdio", **_SERVER}
     # Settings at the top level of that file, by which the harness waits for the server.
     mcp_settings: Mapping[str, int] = {}
     hooks: tuple[Hook, ...] = ()
@@ -82,7 +76,7 @@ class Harness(NamedTuple):
     plugins_file: str = ""
 
     def users_draft(self, environment: Mapping[str, str]) -> Draft:
-        return Draft(user_folder(self.name, home_of(environment), environment), is_users=True)
+        return Draft(harnesses.user_folder(self.name, home_of(environment), environment), is_users=True)
 
     def is_connected(self, draft: Draft) -> bool:
         """Whether a project, or the user, has our hooks for this harness."""
@@ -131,6 +125,7 @@ def _claude_code() -> Harness:
     plugin, manifest = "skills/goldenfish", _manifest(description="Project memory for coding agents.")
     commands = [f"Bash(goldenfish {command} *)" for command in APPROVED_COMMANDS]
     asking = [f"Bash({command} * {option}*)" for command, option in ASKING_OPTIONS]
+    edits = "Edit|MultiEdit|Write|NotebookEdit"
     return Harness(
         "claude-code",
         signs=(".claude", "CLAUDE.md"),
@@ -156,17 +151,15 @@ def _claude_code() -> Harness:
         ),
         mcp_files=(".mcp.json",),
         # Without `alwaysLoad`, it neither waits for the server nor shows its tools until they are searched for.
-        mcp_server={**_SERVER, "alwaysLoad": True},
+        mcp_server={"type": "stdio", **_SERVER, "alwaysLoad": True},
         hooks=(
             Hook("SessionStart"),
             Hook("PreCompact"),
             Hook("SessionEnd"),
             Hook("PostToolUseFailure", "Bash|PowerShell"),
-            Hook(
-                "PostToolUse", "Bash|PowerShell|Read|Edit|MultiEdit|Write|NotebookEdit|TodoWrite|TaskCreate|TaskUpdate"
-            ),
+            Hook("PostToolUse", f"Bash|PowerShell|Read|{edits}|TodoWrite|TaskCreate|TaskUpdate"),
             Hook("PreToolUse", "Bash|PowerShell"),
-            Hook("PreToolUse", "Edit|MultiEdit|Write|NotebookEdit"),
+            Hook("PreToolUse", edits),
             Hook("PostToolUse", "EnterWorktree|ExitWorktree"),
             Hook("Stop"),
             Hook("SubagentStart"),
@@ -194,12 +187,7 @@ def _codex() -> Harness:
         for_user=Installation("hooks.json", notes, own_files={"rules/goldenfish.rules": rules}),
         mcp_files=(".codex/config.toml",),
         mcp_key="mcp_servers",
-        mcp_server={
-            "command": "goldenfish",
-            "args": ["mcp"],
-            "env_vars": _OUR_VARIABLES + _XDG_VARIABLES,
-            "tools": tools,
-        },
+        mcp_server={**_SERVER, "env_vars": _OUR_VARIABLES + _XDG_VARIABLES, "tools": tools},
         # `required = true` would make it wait too, but would stop Codex for a teammate who has no goldenfish.
         mcp_settings={"mcp_optional_startup_grace_ms": 10_000},
         # It asks for trust again when a hook changes, so further tools have an entry of their own.
@@ -242,7 +230,7 @@ def _gemini() -> Harness:
             own_files={f"{extension}/gemini-extension.json": _manifest(), policy: _gemini_policy()},
         ),
         mcp_files=(settings,),
-        mcp_server={"command": "goldenfish", "args": ["mcp"], "env": _GEMINI_ENVIRONMENT},
+        mcp_server={**_SERVER, "env": _GEMINI_ENVIRONMENT},
         hooks=(
             Hook("SessionStart"),
             Hook("PreCompress", "manual"),

@@ -19,7 +19,7 @@ from goldenfish.store.creation import DRIVER_SECTION, has_driver
 from goldenfish.store.folder import cache_for
 from goldenfish.store.places import Places
 from goldenfish.store.safety_copy import is_private
-from goldenfish.store.state import KINDS, PRIVATE, PRIVATE_STORE, STORE_NAME, WAITING, Kind
+from goldenfish.store.state import KINDS, PRIVATE, PRIVATE_STORE, STORE_NAME, WAITING
 from goldenfish.store.worktree import Worktree, find_worktree
 
 
@@ -96,11 +96,9 @@ def _entries(folder: str, ours: set[str]) -> list[str]:
 
 def _local_files(root: str, caller: Caller, *, with_store: bool) -> list[str]:
     """Find what git ignores in a store. While the store stays, so do the Bubbles and notes that commands wrote."""
-
-    def is_doomed(kind: Kind) -> bool:
-        return kind.place == "local" and (with_store or kind.form == "derived" or kind.name == WAITING)
-
-    patterns = [*(kind.name for kind in KINDS if is_doomed(kind)), *(kind.was for kind in KINDS if kind.was)]
+    local = [kind for kind in KINDS if kind.place == "local"]
+    patterns = [kind.name for kind in local if with_store or kind.form == "derived" or kind.name == WAITING]
+    patterns += [kind.was for kind in KINDS if kind.was]
     paths = [os.path.join(root, name) for pattern in patterns for name in glob.glob(pattern, root_dir=root)]
     paths = [path for path in paths if os.path.realpath(path) == os.path.normpath(path)]
     paths = [path for path in paths if os.path.dirname(path) not in paths]

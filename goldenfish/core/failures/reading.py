@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from goldenfish.core.failures.lines import Line, excerpt, plain_text, read_frame, read_lines
-from goldenfish.core.failures.words import Wording, wording
+from goldenfish.core.failures.words import wording
 from goldenfish.core.records.kinds import TITLE_LENGTH
 
 # A runner's summary takes a few lines, and one of them may count the failures while another counts the passes.
@@ -49,13 +49,10 @@ class Failure:
     def __init__(self, line: Line, message: str) -> None:
         self.line = line
         self.message = message  # with the rest of it from the lines below
+        self.wording = wording(message)
         self.trace: list[str] = []  # the frames as printed, innermost first
         self.statement = ""  # the line of code that failed, where the trace shows it
         self.has_cause = False  # it only wraps another exception, which is a failure of its own
-
-    @cached_property
-    def wording(self) -> Wording:
-        return wording(self.message)
 
     @cached_property
     def frames(self) -> list[tuple[str, bool]]:

@@ -70,11 +70,8 @@ class Wording:
         self.words = [word.lower() for word in self.as_written]
         self.causes = {token.lower() for token in tokens if token.lower() in _CAUSES or re.fullmatch(_CODE, token)}
         # The words that unrelated errors would not share, and what each of them weighs.
-        self.specific = {
-            word: NAME_WEIGHT if _is_name(token) else 1
-            for word, token in zip(self.words, tokens, strict=True)
-            if _is_specific(word)
-        }
+        pairs = zip(self.words, tokens, strict=True)
+        self.specific = {word: NAME_WEIGHT if _is_name(token) else 1 for word, token in pairs if _is_specific(word)}
         self.weight = sum(self.specific.values())
         self.has_name = NAME_WEIGHT in self.specific.values()
         # Shells put "command not found" on either side of the name, but "expected a, found b" is not its reverse.

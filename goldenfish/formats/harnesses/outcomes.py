@@ -126,6 +126,7 @@ class Run:
         self.outcome = "failed" if outcome_of(step) == "unknown" and self.refused_flag else outcome_of(step)
         # The program that the outcome is put down to.
         self.program = self.refused_flag[0] if self.refused_flag else next(reversed(self.line.main_programs), None)
+        self.name = " ".join(self.program.gist) if self.program else ""
         self.folder = self.folder_of(self.program) if self.program else None
 
     def _refused_flag(self) -> tuple[Program, str] | None:
@@ -134,10 +135,6 @@ class Run:
         flags = ((each, word.partition("=")[0]) for each in self.line.programs for word in each.arguments)
         refused = ((each, flag) for each, flag in flags if found and flag[:1] == "-" and flag.lstrip("-") == found[1])
         return next(refused, None)
-
-    @property
-    def name(self) -> str:
-        return " ".join(self.program.gist) if self.program else ""
 
     def folder_of(self, program: Program) -> str:
         """It is relative where the transcript gives no start."""

@@ -8,16 +8,8 @@ import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
-from goldenfish.formats import Json, as_list, as_object, as_objects, as_text
-from goldenfish.formats.harnesses import (
-    APPROVED_COMMANDS,
-    APPROVED_TOOLS,
-    ASKING_OPTIONS,
-    size_of,
-    subagent_folder,
-    subagent_transcripts,
-    user_folder,
-)
+from goldenfish.formats import Json, as_list, as_object, as_objects, as_text, harnesses
+from goldenfish.formats.harnesses import APPROVED_COMMANDS, APPROVED_TOOLS, ASKING_OPTIONS
 from goldenfish.formats.harnesses.steps import Command, PlanChange, ToolUse, output_text, tool_step, unpacked
 
 # `plan` comes after a call of the harness's own plan tool, and `after_tool` after any other. `turn` comes when the
@@ -162,7 +154,8 @@ class _ClaudeCode(Event):
         """A reply is known by its first call. One that is not in the transcript yet is taken to be the first."""
         transcript, call = self.transcript, self.text("tool_use_id")
         if self.subagent:
-            transcript = os.path.join(subagent_folder(self.harness, transcript, ""), f"agent-{self.subagent}.jsonl")
+            folder = harnesses.subagent_folder(self.harness, transcript, "")
+            transcript = os.path.join(folder, f"agent-{self.subagent}.jsonl")
         first_calls: dict[str, str] = {}
         for entry in _last_entries(transcript, '"tool_use"'):
             message = as_object(entry.get("message"))
@@ -173,7 +166,7 @@ class _ClaudeCode(Event):
         return call
 
     def memory_folders(self, projects: list[str]) -> list[str]:
-        folder = os.path.join(user_folder(self.harness, os.path.expanduser("~"), os.environ), "projects")
+        folder = os.path.join(harnesses.user_folder(self.harness, os.path.expanduser("~"), os.environ), "projects")
         return [os.path.join(folder, re.sub("[^A-Za-z0-9]", "-", project), "memory") for project in projects]
 
 
@@ -223,7 +216,7 @@ class _Gemini(Event):
         """No event says that it comes from a subagent. But while one runs, its transcript is the last one written."""
         if not os.path.exists(self.transcript):
             return ""
-        others = subagent_transcripts(self.harness, self.transcript, self.session)
+        others = harnesses.subagent_transcripts(self.harness, self.transcript, self.session)
         latest = max([self.transcript, *others], key=os.path.getmtime)
         return "" if latest == self.transcript else os.path.basename(latest)
 
@@ -247,7 +240,7 @@ class _Gemini(Event):
 
     def reply(self) -> str:
         """A reply is written down before its calls run."""
-        folder = subagent_folder(self.harness, self.transcript, self.session)
+        folder = harnesses.subagent_folder(self.harness, self.transcript, self.session)
         return _last_match(os.path.join(folder, self.subagent) if self.subagent else self.transcript, self._REPLY_ID)
 
 
@@ -299,7 +292,7 @@ class _Copilot(Event):
         self._is_own_hook = "hook_event_name" not in payload
         given = {re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key): payload[key] for key in payload}
         session = as_text(given.get("parent_agent_id") or given.get("session_id"))
-        folder = user_folder(self.harness, os.path.expanduser("~"), os.environ)
+        folder = harnesses.user_folder(self.harness, os.path.expanduser("~"), os.environ)
         usual = {
             "hook_event_name": next((name for field, name in self._NAMES.items() if field in given), ""),
             "transcript_path": os.path.join(folder, "session-state", os.path.basename(session), "events.jsonl"),
@@ -399,5 +392,5 @@ def _end_of(transcript: str, size: int) -> bytes:
     if not os.path.isfile(transcript):
         return b""
     with open(transcript, "rb") as stream:
-        stream.seek(max(0, size_of(transcript) - size))
+        stream.seek(max(0, harnesses.size_of(transcript) - size))
         return stream.read()

@@ -11,21 +11,8 @@ import orjson
 from goldenfish.core.limits import MEGABYTE
 from goldenfish.core.text.decoding import to_utf8, without_half_characters
 from goldenfish.formats import Json, as_object, as_objects, as_text
-from goldenfish.formats.harnesses import size_of
-from goldenfish.formats.harnesses.steps import (
-    Command,
-    Place,
-    Reply,
-    Request,
-    Rewind,
-    Step,
-    ToolUse,
-    output_text,
-    texts_in,
-    tool_step,
-    unpacked,
-    without_injected,
-)
+from goldenfish.formats.harnesses import size_of, steps
+from goldenfish.formats.harnesses.steps import Command, Place, Reply, Request, Rewind, Step, ToolUse
 
 _WHOLE_MESSAGES = ("# AGENTS.md instructions", "<skill>", "<task-notification>", "[Request interrupted by user")
 # A harness, a hook or another agent writes these in the user's name: a notice, or a whole message in a tag.
@@ -133,7 +120,7 @@ class Reader:
             self.add("w", Rewind(taken))
 
     def call(self, part: str, call_id: Any, tool: str, arguments: Any) -> ToolUse:
-        step = self.calls[as_text(call_id)] = tool_step(self.harness, tool, arguments)
+        step = self.calls[as_text(call_id)] = steps.tool_step(self.harness, tool, arguments)
         if isinstance(step, Command):
             step.folder = posixpath.join(self.folder, step.folder)
         self.add(part, step)
@@ -143,9 +130,9 @@ class Reader:
         """Add a result to the step of its call. A further result of one call is a step of its own."""
         step = self.calls.get(as_text(call_id))
         if not step or step.result_place:
-            step = tool_step(self.harness, step.tool, step.arguments) if step else ToolUse("", None)
+            step = steps.tool_step(self.harness, step.tool, step.arguments) if step else ToolUse("", None)
             self.steps.append(step)
-        step.output = output_text(on_one_line(output) if isinstance(output, dict) else output)
+        step.output = steps.output_text(on_one_line(output) if isinstance(output, dict) else output)
         step.result_place = self._place(part)
         return step
 
@@ -159,7 +146,7 @@ class Reader:
 
 
 def _arguments(call: Json) -> Any:
-    return unpacked(call.get("arguments") or call.get("input") or call.get("action"))
+    return steps.unpacked(call.get("arguments") or call.get("input") or call.get("action"))
 
 
 class Reading(NamedTuple):
@@ -219,7 +206,7 @@ def _count_lines(stream: BinaryIO, end: int) -> int:
 
 def spoken_text(content: Any) -> str:
     """Join what was really said in a message's content, which is a string or a list of blocks."""
-    texts = (without_injected(text) for text in texts_in(content) if not text.startswith(_WHOLE_MESSAGES))
+    texts = (steps.without_injected(text) for text in steps.texts_in(content) if not text.startswith(_WHOLE_MESSAGES))
     return "\n\n".join(filter(None, map(_typed_part, texts)))
 
 
@@ -233,7 +220,7 @@ def _typed_part(text: str) -> str:
 
 def _own_words(content: Any) -> str:
     """Join what a person typed in a harness's user message."""
-    texts = (spoken_text(text) for text in texts_in(content))
+    texts = (spoken_text(text) for text in steps.texts_in(content))
     typed = (re.sub(_WRAPPERS, "", text).strip() for text in texts if not re.fullmatch(_NOT_TYPED, text))
     return "\n\n".join(filter(None, typed))
 

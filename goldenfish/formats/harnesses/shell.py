@@ -40,7 +40,7 @@ LOOKING = _FILE_PRINTERS | frozenset((
     *("[", "[[", "test", "read", "zgrep", "which", "type", "file", "stat", "du", "od", "xxd", "strings", "man", "date"),
 ))  # fmt: skip
 _GIT_LOOKING = frozenset(("log", "show", "diff", "grep", "blame", "status", "ls-files", "ls-tree", "rev-parse"))
-_GIT_OPTIONS_WITH_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree")
+GIT_OPTIONS_WITH_A_VALUE = ("-C", "-c", "--git-dir", "--work-tree")
 _FOLDER_OPTIONS = ("-C", "--prefix", "--cwd", "--dir", "--directory")
 _REDIRECTION = r"\d?(?:&?>>?|<{1,3}-?)(&\d?-?|.*)"
 _DURATION = r"\d++(?:\.\d++)?[smhd]?"
@@ -90,9 +90,7 @@ _NAMING_WORDS = 3
 _INSTALLING = ("install", "add", "i", "remove", "get", "uninstall")
 
 _FILE_CHANGERS = frozenset(("cp", "mv", "rm", "touch", "patch", "tee", "apply_patch"))
-_GIT_EDITING = frozenset(
-    ("checkout", "switch", "restore", "reset", "stash", "apply", "revert", "merge", "rebase", "cherry-pick")
-)
+_GIT_EDITING = ("checkout", "switch", "restore", "reset", "stash", "apply", "revert", "merge", "rebase", "cherry-pick")
 
 
 class Program:
@@ -118,7 +116,7 @@ class Program:
     def git_command(self) -> str:
         """Which of git's commands this is. It is empty for any other program."""
         pairs = pairwise(["", *self.arguments]) if self.name == "git" else ()
-        return next((word for before, word in pairs if before not in _GIT_OPTIONS_WITH_A_VALUE and word[:1] != "-"), "")
+        return next((word for before, word in pairs if before not in GIT_OPTIONS_WITH_A_VALUE and word[:1] != "-"), "")
 
     @property
     def does_work(self) -> bool:
@@ -260,9 +258,8 @@ class CommandLine:
     def printed_files(self) -> list[str]:
         """List the words that may name a file which the line prints. The caller must check that each is one."""
         printers = [each for each in self.programs if each.name in _FILE_PRINTERS]
-        return [
-            posixpath.join(each.folder, word) for each in printers for word in each.arguments if word[:1] not in "-"
-        ]
+        operands = ((each.folder, word) for each in printers for word in each.arguments if word[:1] not in "-")
+        return [posixpath.join(folder, word) for folder, word in operands]
 
 
 def without_written_text(command: str) -> str:

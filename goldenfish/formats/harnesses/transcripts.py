@@ -5,12 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from goldenfish.formats import Json, as_object, as_objects, as_text
-from goldenfish.formats.harnesses.payloads import (
-    command_outcome,
-    copilot_outcome,
-    gemini_outcome,
-    without_gemini_framing,
-)
+from goldenfish.formats.harnesses import payloads
 from goldenfish.formats.harnesses.reader import Reader, spoken_text
 from goldenfish.formats.harnesses.steps import Command, Compaction, Edit, Reply, Request, ToolUse, unpacked
 
@@ -144,9 +139,9 @@ class _Codex(Reader):
         step.framed_output = step.raw_output
         header = re.match(_CODEX_HEADER, step.output)
         body = step.output[header.end() :] if header else step.output
-        passed = command_outcome(header[0])[1] if header else None
+        passed = payloads.command_outcome(header[0])[1] if header else None
         if body.startswith("{") and "output" in as_object(unpacked(body)):
-            body, passed = command_outcome(body)
+            body, passed = payloads.command_outcome(body)
         step.output = body
         if passed is not None:
             step.passed = passed
@@ -228,9 +223,10 @@ class _Gemini(Reader):
         answers = [as_object(reply.get("response")) for reply in replies if reply]
         output = [answer.get("output") or answer.get("error") for answer in answers] or call["result"]
         self.result(f"r{index}", call_id, output)
-        step.output, step.passed = without_gemini_framing(step.output), call.get("status") not in ("error", "cancelled")
+        step.output = payloads.without_gemini_framing(step.output)
+        step.passed = call.get("status") not in ("error", "cancelled")
         if isinstance(step, Command):
-            step.output, passed = gemini_outcome(step.output)
+            step.output, passed = payloads.gemini_outcome(step.output)
             step.passed = step.passed and passed
         elif step.tool == "exit_plan_mode":
             self.refusal(f"u{index}", step)
@@ -312,7 +308,7 @@ class _Copilot(Reader):
 
     def _complete(self, data: Json) -> None:
         report = as_object(data.get("result")).get("content") or as_object(data.get("error")).get("message")
-        output, passed = copilot_outcome(re.sub(_COPILOT_HOOKS_WORDS, "", as_text(report)))
+        output, passed = payloads.copilot_outcome(re.sub(_COPILOT_HOOKS_WORDS, "", as_text(report)))
         step = self.result("0", data.get("toolCallId"), output)
         if isinstance(status := as_object(data.get("shellExecution")).get("exitCode"), int):
             passed = status == 0

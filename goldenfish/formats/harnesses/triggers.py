@@ -6,7 +6,7 @@ later ones follow in order. An option may stand anywhere. Quoted text, comments 
 
 from collections.abc import Iterator
 
-from goldenfish.formats.harnesses.shell import KEYWORDS, LOOKING, CommandLine, Program
+from goldenfish.formats.harnesses.shell import GIT_OPTIONS_WITH_A_VALUE, KEYWORDS, LOOKING, CommandLine, Program
 
 # Each of these runs its first operand.
 _WRAPPERS = frozenset((
@@ -33,9 +33,7 @@ _LONG_OPTIONS = {"--force": "-f", "--recursive": "-r", "-R": "-r"}
 # These take several targets, and no subcommand.
 _WITH_TARGETS = frozenset(("make", "rake", "just", "gradle", "gradlew", "mvn", "mvnw", "rm", "cp", "mv"))
 # Of any other option it is not known whether the next word is its value, so both readings are tried.
-_WITH_A_VALUE = frozenset(
-    ("-C", "-c", "--git-dir", "--work-tree", "--with", "--from", "--package", "--extra", "--group", "--filter")
-)
+_WITH_A_VALUE = (*GIT_OPTIONS_WITH_A_VALUE, "--with", "--from", "--package", "--extra", "--group", "--filter")
 _WITHOUT_A_VALUE = frozenset(("-", "--", "-m", "-y", "--yes", "-q", "--quiet", "--silent", "--frozen", "--rm"))
 # Wrappers nest no deeper, and a line may have thousands of words.
 _MOST_WRAPPERS = 6
@@ -115,11 +113,8 @@ def _options(words: list[str]) -> set[str]:
     """`-rf` is `-r` and `-f`, but a word such as `-delete` is one option."""
     options = set()
     for option in (word.partition("=")[0] for word in words if word.startswith("-")):
-        options |= (
-            {option}
-            if option.startswith("--") or len(option) > len("-xzvf")
-            else {f"-{letter}" for letter in option[1:]}
-        )
+        is_a_word = option.startswith("--") or len(option) > len("-xzvf")
+        options |= {option} if is_a_word else {f"-{letter}" for letter in option[1:]}
     return {_LONG_OPTIONS.get(option, option) for option in options}
 
 
