@@ -11,6 +11,7 @@ from goldenfish.cli.views.upkeep import uninstalled, whole_proposal
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.editing import edited_fields
 from goldenfish.commands.installation import InitOptions, InstallationCommands, place_for_store, start
+from goldenfish.commands.memory import Memory
 from goldenfish.commands.review import Proposed, Review, Reviewed
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.formats.harnesses import harness_of_shell
@@ -102,9 +103,7 @@ class Terminal(Commands):
         """Look through the memory and correct it, on the whole screen."""
         if not (sys.stdin.isatty() and sys.stdout.isatty()) or self._caller.environment.get("TERM") == "dumb":
             raise refused("`fish ui` needs a terminal", "In a pipe or a script, use `fish recall` or `fish list`.")
-        # Textual and the other commands are slow to import, so they load only once there is a terminal to draw on.
-        from goldenfish.cli.ui.app import MemoryApp
-        from goldenfish.commands.memory import Memory
+        from goldenfish.cli.ui.app import MemoryApp  # Textual is slow to import
 
         agent = self._caller.agent if self._caller.names_agent else None
         app = MemoryApp(Memory.open(self._workspace().store.root, agent=agent), query or "")

@@ -21,6 +21,7 @@ from goldenfish.store.places import PERSONAL, PROJECT, personal_root
 from goldenfish.store.state import SPOOL, WAITING
 
 _Method = TypeVar("_Method", bound=Callable[..., object])
+_Answer = TypeVar("_Answer")
 
 # How often a command starts again because another agent has changed the live store under it.
 _MOST_TRIES = 200
@@ -32,7 +33,7 @@ class Commands:
     def __init__(self, caller: Caller) -> None:
         self._caller = caller
 
-    def _run(self, call: Callable[[], object]) -> object:
+    def _run(self, call: Callable[[], _Answer]) -> _Answer:
         self._caller.warnings = []
         for _ in range(_MOST_TRIES):
             try:

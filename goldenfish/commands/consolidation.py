@@ -71,9 +71,8 @@ class ConsolidationCommands(Commands):
             tidying = _Tidying(workspace, summarize)
             if not dry_run:
                 tidying.carry_out()
-            tidying.result.folded = _fold(workspace, dry_run=dry_run) if fold else []
-        tidying.result.dry_run = dry_run
-        return tidying.result
+            folded = _fold(workspace, dry_run=dry_run) if fold else []
+        return tidying.result.but(dry_run=dry_run, folded=folded)
 
 
 class _Tidying:

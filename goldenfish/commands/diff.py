@@ -127,10 +127,8 @@ def _changed_fields(before: Entry, now: Entry, has_erasures: bool) -> Json:
 
 
 def _tracked_entries(workspace: Workspace) -> dict[str, Entry]:
-    entries = workspace.stored.find(Selection(without=[]))
-    return {
-        entry.id: entry for entry in entries if any(workspace.store.is_tracked(each.path) for each in entry.revisions)
-    }
+    entries, is_tracked = workspace.stored.find(Selection(without=[])), workspace.store.is_tracked
+    return {entry.id: entry for entry in entries if any(is_tracked(each.path) for each in entry.revisions)}
 
 
 def _erased_without_trace(workspace: Workspace, gone: dict[str, Entry], has_erasures: bool) -> dict[str, Entry]:

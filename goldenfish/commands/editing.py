@@ -1,6 +1,8 @@
 """Changing one record: setting its fields, which also settles a conflict, and reporting whether it helped."""
 
 import os
+import subprocess
+import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Annotated, Any, Unpack
@@ -215,9 +217,6 @@ def edited_fields(body: Json, caller: Caller) -> Iterator[Json]:
 
 def _open_in_editor(fields: Json, caller: Caller) -> str:
     """Let the user edit the fields in a temporary file, and give its path."""
-    import subprocess  # these two are slow to import
-    import tempfile
-
     editor = caller.environment.get("VISUAL") or caller.environment.get("EDITOR")
     if not editor:
         raise refused("nothing to change was given, and $EDITOR is not set", "Use --set FIELD=VALUE, or set EDITOR.")

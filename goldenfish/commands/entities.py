@@ -143,6 +143,5 @@ def _chief_first(names: list[str], records: list[Record]) -> list[str]:
     """The names as the records spell them, led by the one that is nobody's alias."""
     spelled = {folded(name): name for name in _names_in(records)}
     secondary = {folded(ends(record)[1]) for record in records if is_alias(record)}
-    return sorted(
-        (spelled.get(folded(name), name) for name in names), key=lambda name: (folded(name) in secondary, name)
-    )
+    as_spelled = [spelled.get(folded(name), name) for name in names]
+    return sorted(as_spelled, key=lambda name: (folded(name) in secondary, name))

@@ -22,19 +22,10 @@ from goldenfish.search.keys import file_path
 from goldenfish.store.config import link_named
 from goldenfish.store.places import PROJECT
 
-Flag = Literal[
-    "stale",
-    "outdated",
-    "reverted",
-    "conflict",
-    "forgotten",
-    "superseded",
-    "expired",
-    "unreviewed",
-    "unmerged",
-    "shared",
-    "discarded",
-]
+_InDoubt = Literal["stale", "outdated", "reverted", "conflict"]
+_Ended = Literal["forgotten", "superseded", "expired"]
+_NotInTheFiles = Literal["unreviewed", "unmerged", "shared", "discarded"]
+Flag = Literal[_InDoubt, _Ended, _NotInTheFiles]
 Role = Literal["user", "assistant", "tool"]
 
 

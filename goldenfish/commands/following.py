@@ -14,18 +14,8 @@ from goldenfish.commands.base import Commands, as_list, command, require_text
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
 from goldenfish.formats.source import Skip
-from goldenfish.search.following import (
-    PASSED_OVER,
-    Commits,
-    Documents,
-    FollowedPaths,
-    above,
-    faults_of,
-    inside,
-    leads_outside,
-    note_as_told,
-    searched_documents,
-)
+from goldenfish.search import following
+from goldenfish.search.following import PASSED_OVER, Commits, Documents, FollowedPaths, above, inside, leads_outside
 from goldenfish.search.following.reading import Walk, other_files
 from goldenfish.search.index.shard import Shard
 from goldenfish.store.config import load_config
@@ -164,13 +154,13 @@ def _read(store: Store, settings: _Settings, *, dry_run: bool) -> Following:
     if commits and store.worktree:
         store.caller.progress("Reading the commits")
         shards.append(Shard(store, Commits(store, store.worktree), use_index=not dry_run))
-    faults, documents = faults_of(shards), searched_documents(shards[0])
+    faults, documents = following.faults_of(shards), following.searched_documents(shards[0])
     first_problems = {path: problems[0] for path, problems in shards[0].manifest.problems.items()}
     others = [(path, why) for path, (line, why) in first_problems.items() if line == PASSED_OVER]
     others += other_files(store, followed, origin.listing)
     under = Counter(path for document in documents for path in (document, *above(document)))
     if not dry_run:
-        note_as_told(store, faults)
+        following.note_as_told(store, faults)
     return Following(
         paths=followed.as_setting(),
         documents=len(documents),

@@ -11,6 +11,8 @@ from goldenfish.core.records.kinds import Decision, DecisionStatus, Fact, Fix, R
 from goldenfish.core.records.results import Learned, Written
 from goldenfish.core.secrets import without_home
 from goldenfish.core.text.globs import is_glob
+from goldenfish.formats.harnesses.triggers import is_trigger
+from goldenfish.protocol.brief.rules import RulesInBrief
 from goldenfish.protocol.castle.anchors import project_path
 from goldenfish.protocol.castle.knowledge import remember, similar_to
 from goldenfish.protocol.workspace import Workspace
@@ -44,8 +46,6 @@ class Learn(Commands):
         An agent also reads it just before it runs a command of `--before`, or edits a file that `--file` covers.
         There, `--file` may be a folder or a glob.
         """
-        from goldenfish.formats.harnesses.triggers import is_trigger  # only a rule needs the shell's grammar
-
         require_text(text=text, before=before, file=labels.get("files"))
         commands = list(dict.fromkeys(" ".join(each.split()) for each in as_list(before)))
         for each in commands:
@@ -146,11 +146,8 @@ class Learn(Commands):
         other = self._other_store(store)
         workspace = (self._workspace_if_any() or other) if other else self._workspace()
         done = _keep(other or workspace, labelled(workspace, record, labels), replace=replace)
-        if labels.get("pinned"):
-            from goldenfish.protocol.brief.rules import RulesInBrief  # only a pin has to find room in the brief
-
-            if warning := RulesInBrief(workspace).warning(done.id):
-                workspace.warn(warning)
+        if labels.get("pinned") and (warning := RulesInBrief(workspace).warning(done.id)):
+            workspace.warn(warning)
         return _learned(other or workspace, done)
 
     def _other_store(self, name: str | None) -> Workspace | None:

@@ -25,7 +25,6 @@ from goldenfish.commands.status import StatusCommands
 from goldenfish.commands.stores import MoveCommands, Stores
 from goldenfish.commands.tasks import Tasks
 from goldenfish.core.caller import Caller
-from goldenfish.core.errors import from_os_error
 from goldenfish.core.records.time import Clock, system_clock
 from goldenfish.store.places import inside_project, is_named_store, store_of
 from goldenfish.store.state import STORE_NAME
@@ -75,10 +74,7 @@ class Memory(
         """Make `.memory/` in a folder, or complete the one that is there."""
         root = inside_project(os.path.join(os.path.realpath(project_folder), STORE_NAME))
         caller = Caller(clock=clock)
-        try:
-            start(root, caller, options)
-        except OSError as error:
-            raise from_os_error(error) from error
+        cls(caller)._run(lambda: start(root, caller, options))
         memory = cls.open(root, agent=agent, clock=clock)
         memory._caller.warnings = caller.warnings
         return memory
@@ -92,11 +88,8 @@ class Memory(
         if path and not is_named_store(path):
             path = store_of(Caller(folder=path, environment={**os.environ, "GOLDENFISH_DIR": ""}))
         memory = cls(Caller(path, agent, clock))
-        try:
-            # A missing store, a bad config or a newer format is refused here and now.
-            memory._caller.directory = memory._workspace_as_it_is().store.root
-        except OSError as error:
-            raise from_os_error(error) from error
+        # A missing store, a bad config or a newer format is refused here and now.
+        memory._caller.directory = memory._run(memory._workspace_as_it_is).store.root
         return memory
 
     @property

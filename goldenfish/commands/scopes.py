@@ -7,20 +7,9 @@ from typing import Annotated, Unpack, get_args
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.core.errors import GoldenfishError, invalid, refused
+from goldenfish.core.records import kinds
 from goldenfish.core.records.decode import choice
-from goldenfish.core.records.kinds import (
-    Level,
-    Record,
-    Scope,
-    ScopeStatus,
-    ScopeType,
-    Summary,
-    Term,
-    channel_of,
-    is_ended_task,
-    scope_name,
-    with_parents,
-)
+from goldenfish.core.records.kinds import Level, Record, Scope, ScopeStatus, ScopeType, Summary, Term
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.time import Duration, parse_duration, seconds, stamp
 from goldenfish.core.records.values import Result, Value
@@ -73,7 +62,7 @@ class Scopes(Commands):
     ) -> Written:
         """Make a scope, or open a closed one again. Any parent that it lacks is made too."""
         workspace = self._workspace_synced()
-        name = scope_name(name)
+        name = kinds.scope_name(name)
         expires_at = None if ttl is None else stamp(workspace.time + parse_duration(ttl, "ttl"))
         with workspace.writing():
             old = _registered(workspace, name)
@@ -152,7 +141,7 @@ class Scopes(Commands):
             if outside := [record.id for record in records if not _is_within(record.scope, source.name)]:
                 hint = f"See `fish list --scope {source.name}`."
                 raise refused(f"not in the scope {source.name}: {' '.join(outside)}", hint)
-            new = scope_name(new)
+            new = kinds.scope_name(new)
             existing = _registered(workspace, new)
             scope = existing or workspace.new(Scope(name=new, type=source.type, related=[source.name]))
             _require_open(workspace, scope)
@@ -191,7 +180,7 @@ def _set_status(workspace: Workspace, scope: Scope, status: ScopeStatus) -> Writ
 
 
 def _is_within(name: str | None, scope: str) -> bool:
-    return bool(name) and scope in with_parents(name or "")
+    return bool(name) and scope in kinds.with_parents(name or "")
 
 
 def _registered(workspace: Workspace, name: str) -> Scope | None:
@@ -205,7 +194,7 @@ def _written(workspace: Workspace, scope: Scope, *, created: bool = False) -> Wr
 
 def _find_scope(workspace: Workspace, typed: str) -> Scope:
     """A scope by name. One that only records carry, as in a fresh clone, counts too."""
-    name = scope_name(typed)
+    name = kinds.scope_name(typed)
     if scope := _registered(workspace, name):
         return scope
     if name in workspace.with_shared.values("scope"):
@@ -214,14 +203,16 @@ def _find_scope(workspace: Workspace, typed: str) -> Scope:
 
 
 def _require_open(workspace: Workspace, scope: Scope) -> None:
-    for each in filter(None, [scope, *(_registered(workspace, parent) for parent in with_parents(scope.name)[1:])]):
+    for each in filter(
+        None, [scope, *(_registered(workspace, parent) for parent in kinds.with_parents(scope.name)[1:])]
+    ):
         if (lapsed := why_invalid(each, workspace.now)) or each.status == "closed":
             state = f"merged into {each.merged_into}" if each.merged_into else lapsed or "closed"
             raise refused(f"the scope {each.name} is {state}", f"`fish scope new {each.name}` opens it again.")
 
 
 def _missing_parents(workspace: Workspace, name: str) -> list[Scope]:
-    parents = reversed(with_parents(name)[1:])
+    parents = reversed(kinds.with_parents(name)[1:])
     return [workspace.new(Scope(name=parent)) for parent in parents if not _registered(workspace, parent)]
 
 
@@ -262,12 +253,11 @@ def _merge(workspace: Workspace, source: Scope, target: Scope) -> list[str]:
         for child in children
         if not _registered(workspace, renamed(child.name))
     ]
-    related = [
-        each for each in dict.fromkeys(target.related + source.related) if each not in (source.name, target.name)
-    ]
+    both = (source.name, target.name)
+    related = [each for each in dict.fromkeys(target.related + source.related) if each not in both]
     records = [entry.record for entry in workspace.with_shared.having(key("scope", source.name))]
     # A summary would displace the target's own, and an ended task is final.
-    moving = [record for record in records if record.kind != "summary" and not is_ended_task(record)]
+    moving = [record for record in records if record.kind != "summary" and not kinds.is_ended_task(record)]
     if _is_within(workspace.bubble.scope, source.name):
         workspace.bubble.scope = renamed(workspace.bubble.scope or "")
     closed = [workspace.revise(each, status="closed", merged_into=renamed(each.name)) for each in (source, *children)]
@@ -305,4 +295,4 @@ def _scope_at(level: str, scope: str | None) -> str | None:
         return None
     if not scope:
         raise invalid(f"scope: a {level} summary needs one", "Give --scope, or run `fish scope switch NAME` first.")
-    return channel_of(scope) if level == "channel" else scope
+    return kinds.channel_of(scope) if level == "channel" else scope

@@ -23,15 +23,7 @@ from goldenfish.search.entry import Entry
 from goldenfish.search.index.cache import discard_user_cache
 from goldenfish.search.keys import SUPERSEDED, key
 from goldenfish.search.origins import Linked, read_only
-from goldenfish.store.config import (
-    STORES,
-    Link,
-    changing_user_config,
-    link_named,
-    named_links,
-    personal_link,
-    table_in,
-)
+from goldenfish.store.config import STORES, Link, changing_user_config, link_named, named_links, personal_link, table_in
 from goldenfish.store.creation import add_missing_files
 from goldenfish.store.disk import OWNER_ALONE
 from goldenfish.store.places import PERSONAL, PROJECT, named_store
@@ -122,9 +114,8 @@ class Stores(Commands):
         return StoreList(stores=states)
 
     def _state(self, link: Link, here: Workspace | None) -> StoreState:
-        state = StoreState(
-            **link.as_json(), searched=link.is_seen_from(self._caller, here.store.places if here else None)
-        )
+        is_searched = link.is_seen_from(self._caller, here.store.places if here else None)
+        state = StoreState(**link.as_json(), searched=is_searched)
         if link.name == PERSONAL and not os.path.lexists(link.path):  # it is empty until its first use
             return state
         try:
@@ -195,9 +186,8 @@ class MoveCommands(Commands):
                 _move(sources[name], destination, load)
             first = destination.stored.resolve(next(iter(entries)))
         records = [entry.record for load in loads.values() for entry in load if entry.record.kind != "feedback"]
-        result = Changed.of(first, records, unchanged=len(entries) - sum(map(len, leaving.values())))
-        result.store = destination.name
-        return result
+        unchanged = len(entries) - sum(map(len, leaving.values()))
+        return Changed.of(first, records, unchanged=unchanged).in_store(destination.name)
 
 
 def _holder(here: Workspace, id: str, *, other_than: str) -> str | None:
@@ -272,8 +262,7 @@ def _deliver(destination: Workspace, load: list[Entry]) -> None:
     if destination.live.has_erased(ids):
         destination.warn("what was once withdrawn from the live store reaches others only through git")
     # An anchor is the fingerprint of a file in the project that the record has left.
-    anchored = [entry.record for entry in destination.stored.get_many(ids).values() if entry.record.anchors]
-    if anchored:
+    if anchored := [entry.record for entry in destination.stored.get_many(ids).values() if entry.record.anchors]:
         destination.save([destination.revise(record, anchors={}) for record in anchored])
 
 

@@ -9,11 +9,12 @@ from goldenfish.commands.base import Commands, Id, as_list, command, require_tex
 from goldenfish.commands.labels import Labels, labelled
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Task
-from goldenfish.core.records.results import Written
+from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.values import NOT_IN_JSON, Result
 from goldenfish.core.secrets import without_home
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.flows.input import add_task, next_task, take_task, taking
+from goldenfish.protocol.flows.learning import drop, finish
 from goldenfish.protocol.flows.overflow import lift_out, settle
 from goldenfish.protocol.workspace import Workspace
 
@@ -125,8 +126,6 @@ class Tasks(Commands):
         no_learn: Annotated[bool, "Write no recipe or fix."] = False,
     ) -> TaskChange:
         """Finish a task. A plan becomes a recipe, and a success after failures becomes a fix."""
-        from goldenfish.protocol.flows.learning import finish  # it loads all that reads a log
-
         require_text(result=result, lesson=lesson)
         with self._planning(on_current=id is None) as plan:
             task = plan.resolve(id)
@@ -135,16 +134,12 @@ class Tasks(Commands):
             self._caller.warn("--no-learn was given, so the lesson was not kept")
         if learned and task.attempts and not (result or lesson or task.result):
             self._caller.warn(f"the fix has no solution; add one with `fish edit {learned[-1].id} --set solution=...`")
-        change = _change(task, path)
-        change.learned = [each.id for each in learned]
-        change.labels = {each.id: each.kind for each in learned}
-        return change
+        kinds = {each.id: each.kind for each in learned}
+        return _change(task, path).but(learned=[*kinds], labels=kinds)
 
     @command("fish task drop 5925")
     def drop(self, id: Id) -> TaskChange:
         """Give up a task and its subtasks."""
-        from goldenfish.protocol.flows.learning import drop  # it loads all that reads a log
-
         with self._planning() as plan:
             task = plan.resolve(id)
             path, dropped = drop(plan, task)
@@ -216,13 +211,9 @@ def _change(
     task: Task, path: str, *, overflowed: Sequence[Task] = (), moved: Sequence[Task] = (), created: bool = False
 ) -> TaskChange:
     return TaskChange(
-        id=task.id,
-        kind=task.kind,
-        path=path,
-        created=created,
+        **vars(written(task, path, created=created)),
         overflowed=[each.id for each in overflowed],
         moved=[each.id for each in moved if each.id != task.id],
-        title=task.title,
         labels={each.id: each.title for each in (*overflowed, *moved)},
     )
 

@@ -316,10 +316,8 @@ class Repairer(Browser):
         if records := await self._records():
             question = Text(f"Erase {counted(len(records), 'record')} for good?", "bold")
             titles = [line(f"{record.id}  {record.headline()}") for record in records]
-            notice = Notice(
-                Text("\n").join([question, Text(_OF_ERASING), Text(), *titles]), {"y": "erase", "n": "keep"}
-            )
-            await self.app.push_screen(notice, erase)
+            text = Text("\n").join([question, Text(_OF_ERASING), Text(), *titles])
+            await self.app.push_screen(Notice(text, {"y": "erase", "n": "keep"}), erase)
 
 
 def _pin(memory: Memory, records: list[Record]) -> Done:
