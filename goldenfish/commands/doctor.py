@@ -26,9 +26,11 @@ from goldenfish.protocol.castle.anchors import is_stale
 from goldenfish.protocol.castle.discarded import unsettled
 from goldenfish.protocol.flows.overflow import released
 from goldenfish.protocol.upkeep import erasure
+from goldenfish.protocol.upkeep.scrubbing import rewrite_history
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import ON_LINKED_RECORD, Entry, is_valid
-from goldenfish.search.following import FollowedPaths, faults_of
+from goldenfish.search.following import faults_of
+from goldenfish.search.following.paths import FollowedPaths
 from goldenfish.search.index.cache import MANIFEST, load_manifest
 from goldenfish.search.keys import ANCHORED, CONFLICTING, ERASED, GONE, HELD, LINKED, Selection, key
 from goldenfish.search.origins import OwnFiles, linked_shards
@@ -316,7 +318,7 @@ def _leaked_secrets(workspace: Workspace) -> Iterator[Finding]:
 
     def redact_all() -> None:
         erasure.confirm_in_files(workspace, leaking)
-        erasure.rewrite_history(workspace, leaking, lambda record: with_texts_changed(record, redactor))
+        rewrite_history(workspace, leaking, lambda record: with_texts_changed(record, redactor))
         workspace.discard_cache()
 
     for entry in workspace.stored.stream(Selection()):

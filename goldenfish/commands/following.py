@@ -15,7 +15,8 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
 from goldenfish.formats.source import Skip
 from goldenfish.search import following
-from goldenfish.search.following import PASSED_OVER, Commits, Documents, FollowedPaths, above, inside, leads_outside
+from goldenfish.search.following import PASSED_OVER, Commits, Documents
+from goldenfish.search.following.paths import FollowedPaths, above, inside, leads_outside
 from goldenfish.search.following.reading import Walk, other_files
 from goldenfish.search.index.shard import Shard
 from goldenfish.store.config import load_config

@@ -21,7 +21,8 @@ from goldenfish.protocol.trust import feedback, notes_on, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry
-from goldenfish.search.following import ROOT, Documents, with_originals
+from goldenfish.search.following import Documents, with_originals
+from goldenfish.search.following.paths import ROOT
 from goldenfish.search.index.cache import MANIFEST
 from goldenfish.search.keys import Selection, file_path, key
 from goldenfish.search.origins import Linked

@@ -28,7 +28,8 @@ from goldenfish.formats.commits import read_commits
 from goldenfish.formats.detect import read_stream
 from goldenfish.formats.source import TEXT_SUFFIXES, Item, Skip, Source, relative_to
 from goldenfish.formats.walk import LICENCE, PASSED_FOLDERS
-from goldenfish.search.following import PASSED_OVER, ROOT, FollowedPaths, Listing, above, inside, leads_outside
+from goldenfish.search.following import PASSED_OVER, Listing
+from goldenfish.search.following.paths import ROOT, FollowedPaths, above, inside, leads_outside
 from goldenfish.search.index.cache import settled, too_slow
 from goldenfish.store.folder import Signature, signature_at
 from goldenfish.store.formats import Contents, Unread
