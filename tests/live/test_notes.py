@@ -67,14 +67,17 @@ def test_if_rev_is_a_lock_that_loses_no_update(team, server):
         members[1].edit(id, {"priority": 1}, if_rev=1)
 
 
-def test_a_note_expires_on_the_server_unless_it_is_extended_or_worth_keeping(pair, server):
-    alice, bob = pair
+def test_a_note_expires_on_the_server_unless_it_is_extended_or_worth_keeping(team, server, clock):
+    team.use(server.url())
+    alice, bob = team.member("alice", clock=clock), team.member("bob", clock=clock)
     longer = alice.notes.add("Extended", shared=True, ttl="1h").id
     bob.notes.extend(longer, ttl="1h")
     assert 3_600_000 < server.client.pttl(server.names("note:")[0]) <= 7_200_000
-    important = alice.notes.add("Important", shared=True, ttl="0.3s", priority=9).id
+    important = alice.notes.add("Important", shared=True, ttl="1m", priority=9).id
+    assert min(map(server.client.pttl, server.names("note:"))) == -1  # it has no expiry
     alice.notes.add("Fleeting", shared=True, ttl="0.3s", tags=["ops"])
     eventually(lambda: "Fleeting" not in server.values())
+    clock.advance(minutes=2)  # the first agent to sync from now on collects the important one
     assert bob.doctor().ok
     assert (shared(alice), one(bob, important).layer, one(bob, important).expires_at) == ([longer], "gravel", None)
 
