@@ -31,20 +31,20 @@ class Worktree:
         return os.path.realpath(os.path.join(self.git_dir, _first_line(self.git_dir, "commondir")))
 
     @cached_property
-    def head(self) -> str:
+    def _head(self) -> str:
         """A commit's hash, or `ref: ` and the name of a branch's file."""
         return _first_line(self.git_dir, "HEAD")
 
     @cached_property
     def branch(self) -> str | None:
         """None on a detached HEAD."""
-        head = self.ask("symbolic-ref", "-q", "HEAD") if self.head.endswith(_REFTABLE_HEAD) else self.head
+        head = self.ask("symbolic-ref", "-q", "HEAD") if self._head.endswith(_REFTABLE_HEAD) else self._head
         return (head or "").partition(_BRANCHES)[2] or None
 
     @cached_property
     def commit(self) -> str | None:
         """None before the first commit."""
-        found = _first_line(self.common_dir, self.head[5:]) if self.head.startswith("ref: ") else self.head
+        found = _first_line(self.common_dir, self._head[5:]) if self._head.startswith("ref: ") else self._head
         return found if found.isalnum() else self.ask("rev-parse", "-q", "--verify", "HEAD")
 
     @cached_property

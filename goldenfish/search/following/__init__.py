@@ -13,12 +13,12 @@ from typing import Any, BinaryIO
 
 import orjson
 
-from goldenfish.core import limits
 from goldenfish.core.errors import GoldenfishError
+from goldenfish.core.limits import MEGABYTE, RECORD_BYTES, too_large
 from goldenfish.core.records.ids import short_hash
 from goldenfish.core.records.kinds import KINDS, KNOWLEDGE, OWN_FIELDS
 from goldenfish.core.records.revisions import Revision
-from goldenfish.core.records.values import Value, to_json
+from goldenfish.core.records.values import Value
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, Origin, UnavailableError
 from goldenfish.search.following.paths import FollowedPaths
@@ -127,15 +127,13 @@ class Documents(Followed):
         self._faults.pop(file, None)
         try:
             with disk.open_to_read(self._prefix + file) as stream:
-                if os.fstat(stream.fileno()).st_size > limits.RECORD_BYTES:
-                    raise limits.too_large("the document", f"{limits.RECORD_BYTES // limits.MEGABYTE} MB")
-                return io.BytesIO(stream.read())
+                if os.fstat(stream.fileno()).st_size <= RECORD_BYTES:
+                    return io.BytesIO(stream.read())
+            self._faults[file] = too_large("the document", f"{RECORD_BYTES // MEGABYTE} MB").message
         except FileNotFoundError:
             raise
         except OSError as error:
             self._faults[file] = error.strerror or str(error)
-        except GoldenfishError as error:
-            self._faults[file] = error.message
         return io.BytesIO()
 
     def parse(self, file: str, data: bytes) -> Contents:
@@ -178,8 +176,9 @@ class Commits(Followed):
         """One signature stands for all of git's files that say where HEAD is, so that git need not be asked."""
         own, shared = self._worktree.git_dir, self._worktree.common_dir
         paths = [f"{own}/HEAD", f"{shared}/packed-refs", *(f"{each}/reftable/tables.list" for each in (own, shared))]
-        if branch := self._worktree.head.partition("ref: ")[2]:
-            paths.append(f"{shared}/{branch}")
+        with suppress(OSError):  # a branch's name need not be UTF-8
+            if branch := os.fsdecode(disk.read(f"{own}/HEAD") or b"").strip().partition("ref: ")[2]:
+                paths.append(f"{shared}/{branch}")
         files = [signature_at(path) for path in paths]
         _, modified, changed, _ = map(max, zip(*files, strict=True))
         return {_LOG: [0, modified, changed, zlib.crc32(orjson.dumps(files))]}
@@ -241,7 +240,7 @@ def _current_listing(store: Store, reading: int) -> Listing:
         listing.key = key
     if listing.folders:  # else git gave no answer, and is to be asked again
         with suppress(OSError, GoldenfishError, orjson.JSONEncodeError):
-            disk.replace(store.path(_LISTING), to_json(listing), durable=False)
+            store.put_document(_LISTING, listing)
     return listing
 
 

@@ -11,9 +11,7 @@ class FollowedPaths:
     """Where several entries lie above a file, the nearest decides."""
 
     def __init__(self, entries: Iterable[str]) -> None:
-        self._is_followed = {
-            _plain(entry.removeprefix(_LEFT_OUT)): not entry.startswith(_LEFT_OUT) for entry in entries
-        }
+        self._is_followed = {_plain(each.removeprefix(_LEFT_OUT)): not each.startswith(_LEFT_OUT) for each in entries}
 
     @property
     def named(self) -> list[str]:

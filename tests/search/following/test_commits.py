@@ -1,5 +1,7 @@
 """Commits are followed from HEAD."""
 
+import os
+import sys
 import time
 
 import pytest
@@ -25,6 +27,14 @@ def memory(repo):
     assert memory.follow().commits == 2
     repo.commit()
     return memory
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
+def test_a_new_commit_is_seen_on_a_branch_whose_name_is_not_utf8(repo, memory):
+    repo.git("checkout", "-qb", os.fsdecode("修正".encode("shift_jis")))
+    assert subjects(memory) == ["First"]
+    explain(repo, "Side")
+    assert subjects(memory) == ["First", "Side"]
 
 
 def test_the_history_of_head_is_served_as_it_moves(repo, memory):
