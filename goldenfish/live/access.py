@@ -80,6 +80,8 @@ class Address:
         self.tls_files = {name: options[name] for name in _TLS_FILES if name in options}
         if self.tls_files and not self.uses_tls:
             raise _malformed("names a certificate, which needs rediss:// in place of redis://")
+        # How every key of the project starts. The braces keep them all on one node of a Cluster.
+        self.prefix = f"goldenfish:{{{self.project}}}:"
         self._read_path([unquote(part) for part in path.split("/") if part], options)
 
     def _host(self, text: str) -> tuple[str, int]:
@@ -103,11 +105,6 @@ class Address:
         hosts = ",".join(f"[{host}]:{port}" if ":" in host else f"{host}:{port}" for host, port in self.hosts)
         path = f"{self.service}/{self.database}" if self.topology == "sentinel" else self.database
         return f"{self.scheme}://{f'{self.user}@' if self.user else ''}{hosts}/{path}?project={self.project}"
-
-    @property
-    def prefix(self) -> str:
-        """How every key of the project starts. The braces keep them all on one node of a Cluster."""
-        return f"goldenfish:{{{self.project}}}:"
 
     @property
     def is_exposed(self) -> bool:

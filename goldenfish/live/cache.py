@@ -264,8 +264,6 @@ def _posts_in(data: bytes) -> Iterator[tuple[int, Post]]:
 
 
 class _CachedFile(Origin):
-    """One of the cache's files."""
-
     type = "live"
     share = 0.15
     file: str
@@ -310,20 +308,27 @@ class SharedNotes(_CachedFile):
     layer = "bubble"
 
 
+class Reads(Value):
+    """Shared notes that were read at one time. By the token, the server counts that once."""
+
+    token: str
+    names: list[str]
+    at: str
+
+
 class Outbox:
     """A file's name starts with `project`, so that nothing meant for one project is ever sent to another."""
 
     def __init__(self, store: Folder, project: str) -> None:
         self._store = store
-        self._project = project
+        self._prefix = f"{OUTBOXES}/{project}"
 
     def add(self, posts: list[Post]) -> None:
-        self._write(f"{self._project}-{time.time_ns()}-{new_id()}{_POSTS}", posts)
+        self._store.put_lines(f"{self._prefix}-{time.time_ns()}-{new_id()}{_POSTS}", map(Post.as_bytes, posts))
 
     def add_reads(self, names: list[str], at: str) -> None:
         token = new_id()
-        body = orjson.dumps({"token": token, "names": names, "at": at})
-        disk.replace(self._path(f"{self._project}-{token}{_READS}"), body, durable=False)
+        self._store.put_document(f"{self._prefix}-{token}{_READS}", Reads(token=token, names=names, at=at))
 
     @property
     def has_posts(self) -> bool:
@@ -336,39 +341,24 @@ class Outbox:
         """The posts in each file, oldest first."""
         return {file: self._posts_in(file) for file in self._files(_POSTS)}
 
-    def reads(self) -> dict[str, Json | None]:
-        return {file: _reads_from(disk.read(self._path(file))) for file in self._files(_READS)}
-
-    def remove(self, files: list[str]) -> None:
-        disk.remove_all(map(self._path, files))
+    def reads(self) -> dict[str, Reads | None]:
+        return {file: self._store.document(file, Reads) for file in self._files(_READS)}
 
     def scrub(self, tombstones: Iterable[Record]) -> None:
+        """A damaged file goes whole. It would never be sent, and may hold the text."""
         erasures = Erasures(tombstones)
         for file, posts in self.posts().items():
-            if len(kept := [post for post in posts if not erasures.cover(post.record)]) < len(posts):
-                self._write(file, kept)
+            kept = [post for post in posts if not erasures.cover(post.record)]
+            if len(kept) < len(posts) or not posts:
+                self._store.put_lines(file, map(Post.as_bytes, kept))
 
     def _posts_in(self, file: str) -> list[Post]:
         try:
-            return [Post.from_json(orjson.loads(line)) for line in (disk.read(self._path(file)) or b"").splitlines()]
+            return [Post.from_json(orjson.loads(line)) for line in self._store.lines(file)]
         except ValueError:
-            self._store.warn(f"{OUTBOXES}/{file} is damaged, so its records will reach others only through git")
+            self._store.warn(f"{file} is damaged, so its records will reach others only through git")
             return []
 
-    def _write(self, file: str, posts: list[Post]) -> None:
-        disk.replace(self._path(file), b"".join(post.as_bytes() + b"\n" for post in posts))
-
     def _files(self, ending: str) -> list[str]:
-        names = (entry.name for entry in self._store.entries(OUTBOXES))
-        return [name for name in names if name.startswith(self._project) and name.endswith(ending)]
-
-    def _path(self, file: str) -> str:
-        return os.path.join(self._store.path(OUTBOXES), file)
-
-
-def _reads_from(data: bytes | None) -> Json | None:
-    try:
-        body = orjson.loads(data or b"")
-        return {"token": str(body["token"]), "names": [*map(str, body["names"])], "at": str(body["at"])}
-    except (ValueError, LookupError, TypeError):
-        return None
+        names = (f"{OUTBOXES}/{entry.name}" for entry in self._store.entries(OUTBOXES))
+        return [name for name in names if name.startswith(self._prefix) and name.endswith(ending)]

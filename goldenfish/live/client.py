@@ -299,7 +299,7 @@ class Live(Disconnected):
             if error.code != "read_only":
                 raise
             self.contact.is_reader = True
-            self.outbox.remove([*self.outbox.reads()])
+            self.store.delete(*self.outbox.reads())
         for each in announcements:
             announcer.note_made(each)
 
@@ -325,7 +325,7 @@ class Live(Disconnected):
         if server.writes > writes_before:
             self.contact.is_reader = False
             server.pull()
-        self.outbox.remove(delivered)
+        self.store.delete(*delivered)
 
     def _share_stored_tombstones(self, workspace: Workspace) -> None:
         """Send those that erase something on the server: they came by a merge, or were made with no live store."""

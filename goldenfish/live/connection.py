@@ -83,7 +83,7 @@ class Connection:
         if isinstance(error, OutOfMemoryError):
             hint = "Raise `maxmemory`, and then run `fish live sync`."
             return unavailable("its server is over its maxmemory, and takes no more", hint, FullError)
-        if isinstance(error, NoPermissionError):
+        if self.is_forbidden(error):
             cause = f"this user has no access to the project {self.address.project}"
             return unavailable(cause, "`fish live acl` prints the rights that a user needs.")
         is_understood = isinstance(error, RedisError | OSError)

@@ -15,7 +15,7 @@ from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.kinds import Note, Record, Snapshot, folded, with_parents
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
-from goldenfish.core.records.values import Json
+from goldenfish.core.records.values import Json, to_json
 from goldenfish.core.text.fitting import one_line
 from goldenfish.live import values
 from goldenfish.live.access import NO_KEY, Address, Keyring, mark_as_remote, marks_of
@@ -257,7 +257,7 @@ class Server:
         erasures, now = cache.erasures(seen), cache.now()
         self._send_posts([post for post in posts if not erasures.cover(post.record) and not post.has_expired(now)])
         if counted := [each for each in reads.values() if each]:  # a note that is read enough no longer expires
-            names = [name for each in counted for name in each["names"]]
+            names = [name for each in counted for name in each.names]
             self._run_post_script(names, reads=counted, reads_to_keep=cache.store.config.notes_promote_accesses)
         return [*waiting, *reads]
 
@@ -296,9 +296,7 @@ class Server:
         # A note that is edited meanwhile has a new mark and the new key. One that is only read keeps its count.
         items = [item for item in self.read_items({}, all=True).values() if item.body]
         changes = [item.putting_back(self._cache.now(), if_mark=item.mark) for item in items]
-        for change in changes:
-            change.reads = None
-        self.change_items(changes)
+        self.change_items([change.but(reads=None) for change in changes])
         self._set_meta(keyring.current, resealing="")
         return True
 
@@ -316,7 +314,7 @@ class Server:
 
         Raises OutdatedError, with nothing written, if the store is no longer as it was when it was greeted.
         """
-        body = orjson.dumps(request | {"generation": self.generation, "key": self.keyring.current})
+        body = to_json(request | {"generation": self.generation, "key": self.keyring.current})
         keys = [self.key(name).encode() for name in dict.fromkeys((*_FIXED_KEYS, *names))]
         for _ in range(_MOST_RUNS):
             (reply,) = self.connection.send((command, source, len(keys), *keys, body))

@@ -184,6 +184,17 @@ def test_a_damaged_cache_is_fetched_again_and_a_damaged_outbox_is_named(pair, se
     assert "is damaged" in bob.live.sync().warnings[0]
 
 
+@pytest.mark.parametrize("damage", [lambda data: data + b"{", lambda data: data.replace(b'"agent"', b'"who"')])
+def test_erasing_reaches_a_damaged_outbox(pair, server, damage):
+    _, bob = pair
+    server.kill()
+    id = bob.learn.fact("The vault opens to xyzzy").id
+    (path,) = bob.project.store.glob("bubble/outbox/*")
+    path.write_bytes(damage(path.read_bytes()))
+    bob.erase(id)
+    assert holders(bob.project, "xyzzy") == []
+
+
 def test_doctor_warns_of_settings_that_can_lose_leases(team, servers):
     def advice(*settings):
         team.use(servers.start(*settings).url())

@@ -19,7 +19,7 @@ from goldenfish.store.bubbles import read_bubble
 from goldenfish.store.erasures import ERASED_MARK, NAMES
 from goldenfish.store.formats import Contents
 from goldenfish.store.inbox import Proposal, all_failures
-from goldenfish.store.state import BUBBLES, KINDS, OUTBOXES, SET_ASIDE, WATCHLISTS
+from goldenfish.store.state import BUBBLES, KINDS, SET_ASIDE, WATCHLISTS
 
 # Shorter texts are too likely to stand elsewhere by chance. The count is of bytes, so Japanese needs fewer characters.
 _SHORTEST_QUOTE = 8
@@ -113,7 +113,7 @@ class Scrubber:
         store.delete(*filter(store.can_change, store.leftovers()))
         kinds = [kind for kind in KINDS if kind.has_text and kind.form not in ("records", "derived")]
         for path in (path for kind in kinds for path in store.files_of(kind.name) if store.can_change(path)):
-            if not path.startswith(OUTBOXES) and (SET_ASIDE in path or None in map(parse_json, store.lines(path))):
+            if SET_ASIDE in path or None in map(parse_json, store.lines(path)):
                 self._scrub_as_bytes(path)
 
     def _scrub_as_bytes(self, path: str) -> None:
@@ -172,9 +172,8 @@ def rewrite_history(workspace: Workspace, entries: Iterable[Entry], clean: Calla
         if keys := {each.key for each in entry.revisions if clean(each.record) is not each.record}:
             unclean |= keys
             paths.update(each.path for each in entry.revisions)
-            successors += [
-                Revision.of(clean(head.record), [head]) for head in heads(entry.revisions) if head.key in keys
-            ]
+            current = [head for head in heads(entry.revisions) if head.key in keys]
+            successors += [Revision.of(clean(head.record), [head]) for head in current]
     workspace.store.write(successors)
     workspace.store.delete_revisions(paths, lambda revision: revision.key in unclean)
 
