@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Mapping
 
 from goldenfish.core.records.time import Clock, system_clock
+from goldenfish.core.system import home_of
 
 Progress = Callable[[str], None]
 # The `command` of every call that comes through the MCP server.
@@ -59,8 +60,7 @@ class Caller:
 
     @property
     def home(self) -> str:
-        """The caller's home folder, or the account's if the caller's environment names none."""
-        return self.environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
+        return home_of(self.environment)
 
     @property
     def has_deadline(self) -> bool:

@@ -33,7 +33,7 @@ def run_git(
     feed: bytes = b"",
 ) -> bytes:
     """Give git's output. Raises `GitFailed`, or TimeoutError after `timeout` seconds."""
-    import subprocess
+    import subprocess  # a brief imports this module, and seldom starts git
 
     # Without optional locks, `git status` does not rewrite git's index.
     command = ["git", "--no-optional-locks", "-c", "core.quotepath=off", *arguments]

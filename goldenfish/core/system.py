@@ -3,6 +3,7 @@
 import errno
 import os
 import sys
+from collections.abc import Mapping
 from typing import Any, NoReturn
 
 if sys.platform == "win32":
@@ -121,3 +122,8 @@ else:
         signal.signal(signal.SIGPIPE, signal.SIG_DFL)
         signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
         os.execv(program, [program, *arguments])
+
+
+def home_of(environment: Mapping[str, str]) -> str:
+    """The account's own, if the environment names none."""
+    return environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")

@@ -24,7 +24,7 @@ from goldenfish.search.entry import Entry, Origin, why_invalid
 from goldenfish.search.index.cache import discard_cache
 from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.search.keys import GONE, REVISED, Selection, key
-from goldenfish.search.origins import OwnFiles, PrivateFiles, followed_origins, linked_shards, other_origins
+from goldenfish.search.origins import OwnFiles, followed_origins, linked_shards, other_origins, own_origins
 from goldenfish.store.bubbles import Bubble, all_bubbles, bubble_path, read_bubble
 from goldenfish.store.folder import LIVE_PATH
 from goldenfish.store.formats import Contents
@@ -117,9 +117,7 @@ class Workspace:
     @until_changed
     def stored(self) -> Catalog:
         """This worktree's Gravel and Castle, and what is in the clone's private folder."""
-        private = PrivateFiles(self.store)
-        origins = [OwnFiles(self.store), private] if private.is_there else [OwnFiles(self.store)]
-        catalog = Catalog([self._own_shard(origin) for origin in origins])
+        catalog = Catalog([self._own_shard(origin) for origin in own_origins(self.store)])
         for name, problems in sorted(catalog.problems.items()):
             path = self.store.path_from_root(name)
             for line, problem in problems[:_MOST_WARNINGS_A_FILE]:

@@ -21,15 +21,7 @@ from goldenfish.search.index.cache import Manifest, Piece, only_builder
 from goldenfish.search.index.shard import Shard, read_essentials
 from goldenfish.store import disk
 from goldenfish.store.config import Link, links_of, load_config
-from goldenfish.store.folder import (
-    PRIVATE_RECORD_FOLDERS,
-    Folder,
-    Signature,
-    cache_for,
-    is_record_file,
-    signature,
-    signature_at,
-)
+from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, cache_for, is_record_file, signature_at
 from goldenfish.store.formats import Contents
 from goldenfish.store.places import MAIN_WORKTREE, PERSONAL, may_have_other_stores
 from goldenfish.store.state import JOURNAL, PROPOSALS, STORE_NAME
@@ -42,6 +34,11 @@ _NAMED_FOLDERS = ("castle", "gravel", SESSIONS)
 _UNREADABLE = (OSError, GoldenfishError)
 # A linked store's tasks, dialogue and summaries are its own project's affair.
 _LINKED_KINDS = (*KNOWLEDGE, "feedback", "tombstone")
+
+
+def own_origins(store: Store) -> list["OwnFiles"]:
+    has_private = any(os.path.isdir(store.path(folder)) for folder in PRIVATE_RECORD_FOLDERS[:2])
+    return [OwnFiles(store), PrivateFiles(store)] if has_private else [OwnFiles(store)]
 
 
 def other_origins(store: Store, own: Shard) -> Iterator[Origin]:
@@ -112,10 +109,6 @@ class PrivateFiles(OwnFiles):
         super().__init__(store)
         self.cache = Folder(store.places.private, store.warn)
 
-    @property
-    def is_there(self) -> bool:
-        return any(os.path.isdir(self._store.path(folder)) for folder in PRIVATE_RECORD_FOLDERS[:2])
-
     def signatures(self) -> dict[str, Signature]:
         return self._store.record_files(PRIVATE_RECORD_FOLDERS)
 
@@ -134,10 +127,10 @@ class SureProposals(PrivateFiles):
     share = 1.0
 
     def signatures(self) -> dict[str, Signature]:
-        try:
-            return {PROPOSALS: signature(os.stat(self._store.path(PROPOSALS)))}
-        except (FileNotFoundError, GoldenfishError):
-            return {}
+        with suppress(GoldenfishError):
+            if os.path.isfile(path := self._store.path(PROPOSALS)):
+                return {PROPOSALS: signature_at(path)}
+        return {}
 
     def parse(self, file: str, data: bytes) -> Contents:
         from goldenfish.store.inbox import parse_proposals  # a recall finds them in the index
@@ -217,8 +210,7 @@ class Worktrees(Origin):
         return self._own.manifest.pieces_of(path)
 
     def without_known(self, file: str, revisions: list[Revision], manifest: Manifest) -> list[Revision]:
-        ids = {revision.id for revision in revisions}
-        entries = self._own.get_many(ids)
+        entries = self._own.get_many({revision.id for revision in revisions})
         ours = {revision.key: revision.path for entry in entries for revision in entry.revisions}
         for path in {ours[revision.key] for revision in revisions if revision.key in ours}:
             self._lean_on(path, file, manifest)
@@ -299,9 +291,7 @@ def read_only(link: Link) -> GoldenfishError:
 
 def _build_indexes(store: Store) -> None:
     with only_builder(store):
-        own = Shard(store, OwnFiles(store))
-        if (private := PrivateFiles(store)).is_there:
-            Shard(store, private)
+        own, *_ = [Shard(store, origin) for origin in own_origins(store)]
         for origin in (*other_origins(store, own), *followed_origins(store)):
             Shard(store, origin)
         linked_shards(store)

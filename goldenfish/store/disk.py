@@ -31,14 +31,13 @@ class ChangedMeanwhileError(OSError):
 
 def when_free(action: Callable[[], _Result], timeout: float) -> _Result:
     """Do something to a file, and on Windows try again for `timeout` seconds while the file is in use."""
-    deadline = None
+    deadline = time.monotonic() + timeout
     while True:
         try:
             return action()
         except OSError as error:
             if not system.may_be_in_use(error):
                 raise
-            deadline = deadline or time.monotonic() + timeout
             if time.monotonic() >= deadline:
                 error.strerror = f"{error.strerror}; another program may have it open"
                 raise

@@ -133,7 +133,6 @@ class Folder:
         return [f"{folder}/{entry.name}" for entry in self.entries(folder) if entry.name.endswith(".json")]
 
     def record_files(self, folders: tuple[str, ...] = _RECORD_FOLDERS) -> dict[str, Signature]:
-        """Every file that holds records."""
         files = {}
         for folder in folders:
             for entry in self.entries(folder):

@@ -83,11 +83,10 @@ def parse_proposals(data: bytes) -> tuple[dict[int, Proposal], dict[int, bytes]]
 def _proposal(body: Any) -> Proposal:
     known: Json = {name: value for name, value in body.items() if name in Proposal.field_names}
     evidence = [Evidence(**{name: str(each[name]) for name in Evidence.field_names}) for each in body["evidence"]]
-    known |= {"record": decode(body["record"]), "evidence": evidence}
+    known |= {"record": decode(body["record"]), "lesson": str(body["lesson"]), "evidence": evidence}
     proposal = Proposal(**known)
     if not (proposal.id and seconds(proposal.expires_at) and proposal.action in get_args(Action)):
         raise ValueError("a proposal needs an id, an action and a time to expire")
-    proposal.lesson = str(proposal.lesson)
     return proposal
 
 

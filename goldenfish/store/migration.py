@@ -112,8 +112,9 @@ class _PrivateFolder:
         if len(revisions) < len(contents.revisions) and all(isinstance(each.record, Page) for each in revisions):
             revisions = []
         for group in by_id(revisions).values():
-            if isinstance(snapshot := heads(group)[0].record, Snapshot) and snapshot.worktree is None:
-                revisions += [Revision.of(snapshot.but(worktree=worktree), group)] * (worktree != MAIN_WORKTREE)
+            record = heads(group)[0].record
+            if isinstance(record, Snapshot) and record.worktree is None and worktree != MAIN_WORKTREE:
+                revisions.append(Revision.of(record.but(worktree=worktree), group))
         lines = [each.raw or each.as_line() for each in revisions] + [each.raw for each in contents.unread]
         disk.add_missing_lines(self.store.path(name), b"\n".join(lines))
 
@@ -165,10 +166,9 @@ class _Released:
         """The files to move, each with its kind and its new name. What came with a clone is a stranger's, and stays."""
         found = {}
         for kind in KINDS:
-            if not kind.was:
-                continue
-            for name in self._part.files_of(kind.was):
-                found[name] = kind, kind.name + name.removeprefix(kind.was)
+            if kind.was:
+                for name in self._part.files_of(kind.was):
+                    found[name] = kind, kind.name + name.removeprefix(kind.was)
             if kind.name == ROSTER and self._part.files_of(_FIRST_ROSTER):
                 found[_FIRST_ROSTER] = kind, ROSTER
         return {name: move for name, move in found.items() if name not in self._tracked}
@@ -202,9 +202,8 @@ class _Released:
             contents = formats.parse(name, part.read(name) or b"")
             if any(map(self._was_gathered, contents.revisions)):
                 into.take_records(contents, self._worktree)
-                into.pages_by_id |= {
-                    each.id: PRIVATE + name for each in contents.revisions if each.record.kind == "page"
-                }
+                pages = [each.id for each in contents.revisions if each.record.kind == "page"]
+                into.pages_by_id |= dict.fromkeys(pages, PRIVATE + name)
                 moved.append(name)
         self._drop_digests()
         self._move_summaries()

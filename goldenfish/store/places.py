@@ -13,6 +13,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from goldenfish.core.errors import GoldenfishError, refused
+from goldenfish.core.system import home_of
 from goldenfish.store import disk
 from goldenfish.store.state import OFF, OFF_WAITING, PRIVATE, PRIVATE_STORE, STORE_NAME, USER, WORKTREE
 from goldenfish.store.worktree import Worktree, find_worktree
@@ -77,9 +78,8 @@ def find_store(start: str, environment: Mapping[str, str] = os.environ) -> str:
     for folder in folders_up_to_repository(start):
         if _restore_private_store(candidate := os.path.join(folder, STORE_NAME), environment):
             return candidate
-    raise GoldenfishError(
-        "no_store", f"there is no {STORE_NAME}/ in {start} or above it", "Run `fish init` in your project."
-    )
+    message = f"there is no {STORE_NAME}/ in {start} or above it"
+    raise GoldenfishError("no_store", message, "Run `fish init` in your project.")
 
 
 def _restore_private_store(root: str, environment: Mapping[str, str]) -> bool:
@@ -108,9 +108,8 @@ def named_store(path: str, environment: Mapping[str, str] = os.environ) -> str:
     for root in (candidate, os.path.dirname(candidate)):
         if _restore_private_store(root, environment):
             return root
-    raise GoldenfishError(
-        "no_store", f"{path} is not a goldenfish store", f"Run `fish init --dir {path}` to make it one."
-    )
+    hint = f"Run `fish init --dir {path}` to make it one."
+    raise GoldenfishError("no_store", f"{path} is not a goldenfish store", hint)
 
 
 def is_named_store(path: str) -> bool:
@@ -158,15 +157,9 @@ class Places:
         self.worktree_key = key_of(self.worktree)
         self.private_without_git = os.path.join(_user_state(environment), "stores", _name_for(root))
         self.private = (self.worktree and _in_git(self.worktree, root)) or self.private_without_git
-
-    @property
-    def is_in_git(self) -> bool:
-        return self.private != self.private_without_git
-
-    @property
-    def is_named_by_path(self) -> bool:
-        """Whether moving the store would give it another private folder: it has no git, or is part of a monorepo."""
-        return os.path.basename(self.private) != disk.PRIVATE_FOLDER_NAME
+        self.is_in_git = self.private != self.private_without_git
+        # Whether moving the store would give it another private folder: it has no git, or is part of a monorepo.
+        self.is_named_by_path = os.path.basename(self.private) != disk.PRIVATE_FOLDER_NAME
 
     @property
     def hooks_are_off(self) -> bool:
@@ -255,10 +248,6 @@ def _user_folder(environment: Mapping[str, str], variable: str, *usual: str) -> 
     if not os.path.isabs(base):
         base = os.path.join(home_of(environment), *usual)
     return os.path.join(base, "goldenfish")
-
-
-def home_of(environment: Mapping[str, str]) -> str:
-    return environment.get("USERPROFILE" if os.name == "nt" else "HOME") or os.path.expanduser("~")
 
 
 def user_file(kind: str, key: object, environment: Mapping[str, str]) -> str:

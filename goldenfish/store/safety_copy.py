@@ -17,28 +17,16 @@ from contextlib import suppress
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.values import Json, parse_json, to_json
-from goldenfish.store import disk
+from goldenfish.store import disk, state
 from goldenfish.store.folder import Folder
 from goldenfish.store.places import Places
-from goldenfish.store.state import (
-    BUBBLES,
-    KINDS,
-    PRIVATE_STORE,
-    SAFETY_COPY,
-    SELF_IGNORING,
-    SESSION_DATA,
-    SET_ASIDE,
-    UNCOMMITTED,
-    WAITING,
-    waiting_name,
-)
 
 Files = dict[str, os.DirEntry[str]]
 
 # This file is also what marks a store as private. If git checks out the team's own store here, that mark goes.
 IGNORE_FILE, IGNORE_ALL = ".gitignore", b"# A private store: `goldenfish init --shared` lets git see it.\n*\n"
 _GRAVELS_IGNORE_FILE = "gravel/.gitignore"
-_UNCOMMITTED_WAITING = waiting_name(UNCOMMITTED)
+_UNCOMMITTED_WAITING = state.waiting_name(state.UNCOMMITTED)
 
 
 class SafetyCopy:
@@ -46,22 +34,23 @@ class SafetyCopy:
 
     def __init__(self, store: Folder, worktree_key: str, *, commit_sessions: bool = False) -> None:
         self._store = store
-        self.folder = Folder(store.path(SAFETY_COPY.format(worktree=worktree_key)))
-        tracked = SESSION_DATA if commit_sessions else ()
-        self._names = [kind.name for kind in KINDS if kind.copied and kind.name not in tracked]
+        self.folder = Folder(store.path(state.SAFETY_COPY.format(worktree=worktree_key)))
+        tracked = state.SESSION_DATA if commit_sessions else ()
+        self._names = [kind.name for kind in state.KINDS if kind.copied and kind.name not in tracked]
 
     def has_lost_files(self) -> bool:
         """Whether a Bubble has gone, or git has cleaned the Gravel. It is asked on every call."""
         if not os.path.isdir(self.folder.root):
             return False
-        wanted = [_GRAVELS_IGNORE_FILE, *(f"{BUBBLES}/{entry.name}" for entry in self.folder.entries(BUBBLES))]
-        return not all(os.path.lexists(os.path.join(self._store.root, name)) for name in wanted)
+        bubbles = [f"{state.BUBBLES}/{entry.name}" for entry in self.folder.entries(state.BUBBLES)]
+        wanted = [os.path.join(self._store.root, name) for name in (_GRAVELS_IGNORE_FILE, *bubbles)]
+        return not all(map(os.path.lexists, wanted))
 
     def put_back(self) -> None:
         """A file that has been begun again since keeps its new lines too."""
         store, was_cleaned = self._store, self._was_cleaned()
         for name, entry in _files_of(self.folder, self._names).items():
-            if not (was_cleaned or name.startswith(BUBBLES)):
+            if not (was_cleaned or name.startswith(state.BUBBLES)):
                 continue
             if not os.path.lexists(store.path(name)):
                 disk.link(entry.path, store.path(name))
@@ -72,17 +61,18 @@ class SafetyCopy:
         """Bring the copy up to date."""
         store = self._store
         if not store.can_write_private:
-            disk.make_folder(store.path(WAITING))
+            disk.make_folder(store.path(state.WAITING))
             return
         ours, copied = _files_of(store, self._names), _files_of(self.folder, self._names)
         _give(ours, self.folder, copied)
         if not self._was_cleaned():
-            disk.remove_all(copied[name].path for name in copied.keys() - ours.keys() if not name.startswith(BUBBLES))
+            deleted = copied.keys() - ours.keys()
+            disk.remove_all(copied[name].path for name in deleted if not name.startswith(state.BUBBLES))
         if lines := store.read(_UNCOMMITTED_WAITING):
-            disk.add_missing_lines(store.path(UNCOMMITTED), lines)
+            disk.add_missing_lines(store.path(state.UNCOMMITTED), lines)
             store.delete(_UNCOMMITTED_WAITING)
         with suppress(OSError):  # an erasure may still wait there
-            os.rmdir(store.path(WAITING))
+            os.rmdir(store.path(state.WAITING))
 
     def _was_cleaned(self) -> bool:
         return not os.path.lexists(self._store.path(_GRAVELS_IGNORE_FILE))
@@ -90,11 +80,12 @@ class SafetyCopy:
 
 def ignore_local_files(folder: Folder, *, commit_sessions: bool) -> None:
     """Let each folder of local files ignore itself, so that no checkout of an older branch uncovers them."""
-    in_gravel = [kind.name for kind in KINDS if kind.place == "local" and kind.name.startswith("gravel/")]
-    ignored = [name.removeprefix("gravel") for name in in_gravel if not (commit_sessions and name in SESSION_DATA)]
-    for name in SELF_IGNORING:
+    in_gravel = [kind.name for kind in state.KINDS if kind.place == "local" and kind.name.startswith("gravel/")]
+    tracked = state.SESSION_DATA if commit_sessions else ()
+    ignored = [name.removeprefix("gravel") for name in in_gravel if name not in tracked]
+    for name in state.SELF_IGNORING:
         rules = "\n".join([*ignored, ".tmp-*", ""] if name == "gravel" else ["*", ""]).encode()
-        is_needed = name != SET_ASIDE or os.path.isdir(folder.path(name))
+        is_needed = name != state.SET_ASIDE or os.path.isdir(folder.path(name))
         if is_needed and folder.read(f"{name}/.gitignore") != rules:
             disk.replace(folder.path(f"{name}/.gitignore"), rules, durable=False)
 
@@ -134,21 +125,20 @@ class Uncommitted(Revision):
 
 
 def _lines(notes: list[Uncommitted]) -> bytes:
-    return b"".join(
-        to_json({"worktree": note.worktree, "head": note.head, "body": note.body}) + b"\n" for note in notes
-    )
+    lines = (to_json({"worktree": note.worktree, "head": note.head, "body": note.body}) for note in notes)
+    return b"".join(line + b"\n" for line in lines)
 
 
 def add_uncommitted(store: Folder, notes: list[Uncommitted]) -> None:
     if notes:  # the first line break closes whatever a killed writer has left open
-        path = store.path(UNCOMMITTED if store.can_write_private else _UNCOMMITTED_WAITING)
+        path = store.path(state.UNCOMMITTED if store.can_write_private else _UNCOMMITTED_WAITING)
         disk.append_unsynced(path, b"\n" + _lines(notes))
 
 
 def read_uncommitted(store: Folder, *names: str) -> list[Uncommitted]:
     """Oldest first, and not yet `checked`. A damaged line is passed over, since it was only a copy."""
     notes = []
-    for line in (line for name in names or (UNCOMMITTED, _UNCOMMITTED_WAITING) for line in store.lines(name)):
+    for line in (line for name in names or (state.UNCOMMITTED, _UNCOMMITTED_WAITING) for line in store.lines(name)):
         match parse_json(line):
             case {"worktree": str(key), "head": str() | None as head, "body": {"id": str(), "sum": str()} as body}:
                 if (head or "0").isalnum():
@@ -158,7 +148,7 @@ def read_uncommitted(store: Folder, *names: str) -> list[Uncommitted]:
 
 def change_uncommitted(store: Folder, change: Callable[[Uncommitted], Uncommitted | None]) -> None:
     """Rewrite the log as far as it can be written, without the lines for which `change` gives None. Needs the lock."""
-    for name in filter(store.can_change, (UNCOMMITTED, _UNCOMMITTED_WAITING)):
+    for name in filter(store.can_change, (state.UNCOMMITTED, _UNCOMMITTED_WAITING)):
         before = read_uncommitted(store, name)
         after = [changed for each in before if (whole := each.checked()) and (changed := change(whole))]
         if (data := _lines(after)) != _lines(before):
@@ -176,7 +166,7 @@ def is_private(root: str) -> bool:
 def restore(root: str, environment: Mapping[str, str]) -> bool:
     """Give a worktree that is new, or has been cleaned, the clone's private store. False if there is none."""
     places = Places(root, environment)
-    if os.path.islink(root) or not is_private(places.path(PRIVATE_STORE)):
+    if os.path.islink(root) or not is_private(places.path(state.PRIVATE_STORE)):
         return False
     os.makedirs(root, exist_ok=True)
     disk.replace(os.path.join(root, IGNORE_FILE), IGNORE_ALL)
@@ -207,7 +197,7 @@ def hand_out(places: Places) -> None:
 
 
 def differs_from_copy(places: Places) -> bool:
-    ours, copied = _tracked_files(places.root), _tracked_files(places.path(PRIVATE_STORE))
+    ours, copied = _tracked_files(places.root), _tracked_files(places.path(state.PRIVATE_STORE))
     return ours.keys() != copied.keys() or not all(_is_same(ours[name], copied[name]) for name in ours)
 
 
@@ -221,9 +211,9 @@ def drop_other_copies(places: Places) -> None:
 
 
 def _other_copies(places: Places) -> list[str]:
-    return [places.path(PRIVATE_STORE), *filter(is_private, places.other_roots())]
+    return [places.path(state.PRIVATE_STORE), *filter(is_private, places.other_roots())]
 
 
 def _tracked_files(root: str) -> Files:
     """Those that git would have tracked."""
-    return _files_of(Folder(root), (kind.name for kind in KINDS if kind.place == "tracked"))
+    return _files_of(Folder(root), (kind.name for kind in state.KINDS if kind.place == "tracked"))

@@ -16,34 +16,24 @@ from goldenfish.core.records.ids import new_id
 from goldenfish.core.records.kinds import ENDED_TASKS, FILES, KNOWLEDGE, PAGES, SESSIONS, SHARED_SESSIONS
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import stamp
-from goldenfish.store import disk, formats, safety_copy
+from goldenfish.store import disk, formats, safety_copy, state
 from goldenfish.store.config import Config, load_config
 from goldenfish.store.folder import PRIVATE_RECORD_FOLDERS, Folder, Signature, signature_at
-from goldenfish.store.formats import HEAD_BYTES, Contents, is_plain_log
+from goldenfish.store.formats import Contents
 from goldenfish.store.places import MAIN_WORKTREE, Places, keep_key, key_of, user_file, worktree_keys
 from goldenfish.store.safety_copy import SafetyCopy, Uncommitted
-from goldenfish.store.state import (
-    BUBBLES,
-    CACHE,
-    IDENTITY,
-    JOURNAL,
-    KINDS,
-    PRIVATE,
-    SESSION_DATA,
-    SET_ASIDE,
-    STORE_PLACES,
-)
 from goldenfish.store.worktree import Worktree
 
 USUAL_TRUNKS = ("main", "master")
 # A larger write is an import, whose source is still there, so it needs no safety copy.
 _MOST_NOTED = 1000
-_MOST_TRIES, _SECONDS_BETWEEN_LOOKS = 10, 0.01
-_PROGRESS, _TURN = f"{CACHE}/progress", f"{CACHE}/turn"
+_MOST_TRIES = 10
+_SECONDS_BETWEEN_LOOKS = 0.01
+_PROGRESS, _TURN = f"{state.CACHE}/progress", f"{state.CACHE}/turn"
 # Longer than the pause between two beats, which is longest at a commit.
 _RECENT_SECONDS = 5.0
 # What version 0.1.0 kept beside the Bubbles, and is now private. Its first builds called the roster `hook-sessions`.
-RELEASED_NAMES = {"hook-sessions", *(kind.was.split("/")[1] for kind in KINDS if kind.was)}
+RELEASED_NAMES = {"hook-sessions", *(kind.was.split("/")[1] for kind in state.KINDS if kind.was)}
 
 
 class Sibling(Folder):
@@ -67,6 +57,7 @@ class Store(Folder):
         self.places = Places(root, caller.environment)
         super().__init__(root, caller.warn, self.places.private)
         self.worktree, self.worktree_key = self.places.worktree, self.places.worktree_key
+        self.project = self.worktree.top if self.worktree else os.path.dirname(root)
         self.caller = caller
         self.is_private = safety_copy.is_private(root)
         self.config, self.config_warnings = (Config(), []) if caller.ignores_config else load_config(self)
@@ -92,10 +83,6 @@ class Store(Folder):
         return worktree_keys(self.worktree)
 
     @property
-    def project(self) -> str:
-        return self.worktree.top if self.worktree else os.path.dirname(self.root)
-
-    @property
     def place_in_project(self) -> str:
         return os.path.relpath(self.root, self.project).replace(os.sep, "/")
 
@@ -113,8 +100,8 @@ class Store(Folder):
         return mode == "always" or (mode == "branches" and not self.is_on_trunk)
 
     def is_tracked(self, path: str) -> bool:
-        always = path.startswith(("castle/", JOURNAL)) or path in (FILES["task"], SHARED_SESSIONS)
-        return always or (self.config.git_commit_sessions and path.startswith(SESSION_DATA))
+        always = path.startswith(("castle/", state.JOURNAL)) or path in (FILES["task"], SHARED_SESSIONS)
+        return always or (self.config.git_commit_sessions and path.startswith(state.SESSION_DATA))
 
     def every_record_file(self) -> dict[str, Signature]:
         """This worktree's, and the private ones."""
@@ -138,17 +125,17 @@ class Store(Folder):
     @cached_property
     def identity(self) -> str:
         """What tells this checkout from every other, wherever it is moved to. `keep_identity` makes it last."""
-        return (self.read(IDENTITY) or b"").decode(errors="replace").strip() or new_id()
+        return (self.read(state.IDENTITY) or b"").decode(errors="replace").strip() or new_id()
 
     def keep_identity(self) -> None:
-        if self.read(IDENTITY) != self.identity.encode():
-            self.put(IDENTITY, self.identity.encode())
+        if self.read(state.IDENTITY) != self.identity.encode():
+            self.put(state.IDENTITY, self.identity.encode())
 
     def kept_identity(self) -> str:
         """For a caller that may not hold the lock. Of two that find no identity, only the first makes one."""
-        if not self.read(IDENTITY):
+        if not self.read(state.IDENTITY):
             with self.locked():
-                if kept := self.read(IDENTITY):
+                if kept := self.read(state.IDENTITY):
                     self.identity = kept.decode(errors="replace").strip()
                 self.keep_identity()
         return self.identity
@@ -203,7 +190,7 @@ class Store(Folder):
 
     def parts_as_released(self) -> "list[Store | Sibling]":
         parts: list[Store | Sibling] = [self, *self.siblings()]
-        return [part for part in parts if RELEASED_NAMES.intersection(disk.names_in(os.path.join(part.root, BUBBLES)))]
+        return [part for part in parts if RELEASED_NAMES.intersection(disk.names_in(f"{part.root}/{state.BUBBLES}"))]
 
     def earlier_private_folders(self) -> list[str]:
         """The one that it had before its project had git, and the one before it was moved."""
@@ -213,7 +200,7 @@ class Store(Folder):
 
     def removed_worktrees(self) -> list[str]:
         """The keys of those that have left a safety copy."""
-        others = {*disk.names_in(self.path(f"{PRIVATE}worktrees"))} - {self.worktree_key, MAIN_WORKTREE}
+        others = {*disk.names_in(self.path(f"{state.PRIVATE}worktrees"))} - {self.worktree_key, MAIN_WORKTREE}
         return sorted(others - worktree_keys(self.worktree)) if others else []
 
     def _moved_from(self) -> str | None:
@@ -227,7 +214,8 @@ class Store(Folder):
 
     def _note_of_place(self) -> str:
         """A folder keeps its inode when it is moved, and not when it is copied."""
-        return user_file(STORE_PLACES, [self.read(IDENTITY), os.stat(self.root).st_ino], self.caller.environment)
+        key = [self.read(state.IDENTITY), os.stat(self.root).st_ino]
+        return user_file(state.STORE_PLACES, key, self.caller.environment)
 
     @contextmanager
     def waiting_for(self, folder: str, timeout: float | None = None) -> Iterator[None]:
@@ -251,7 +239,7 @@ class Store(Folder):
     def write(self, revisions: Iterable[Revision]) -> None:
         """Add revisions, file by file in the order given, and set the `path` of each."""
         groups = by_home(revisions)
-        if any(home.startswith(PRIVATE) for home in groups):
+        if any(home.startswith(state.PRIVATE) for home in groups):
             self.require_private()
         for home, group in groups.items():
             extension = ".md" if home.endswith(".md") else ".jsonl"
@@ -276,7 +264,7 @@ class Store(Folder):
         return self.is_tracked(home) and self.is_journaling and not is_new_file
 
     def _journal_stem(self, first: Revision) -> str:
-        return f"{JOURNAL}/{self._time_for_name()}-{first.record.kind}-{first.id}-{os.urandom(2).hex()}"
+        return f"{state.JOURNAL}/{self._time_for_name()}-{first.record.kind}-{first.id}-{os.urandom(2).hex()}"
 
     def add(self, path: str, revisions: list[Revision]) -> None:
         """Add revisions to one file: by appending to a plain log, and else by rewriting it."""
@@ -286,11 +274,9 @@ class Store(Folder):
             self.change(path, lambda data: formats.with_added(path, data, revisions))
 
     def is_plain_log(self, path: str) -> bool:
-        try:
-            with open(self.path(path), "rb") as file:
-                return is_plain_log(path, file.read(HEAD_BYTES))
-        except FileNotFoundError:
-            return is_plain_log(path, b"")
+        with suppress(FileNotFoundError), open(self.path(path), "rb") as file:
+            return formats.is_plain_log(path, file.read(formats.HEAD_BYTES))
+        return formats.is_plain_log(path, b"")
 
     def append(self, path: str, lines: bytes) -> None:
         """Add lines, and add them again if git has put another file in the place of the one that got them."""
@@ -308,7 +294,7 @@ class Store(Folder):
 
     def change(self, path: str, edit: Callable[[bytes], bytes]) -> None:
         """Replace a file's bytes with what `edit` makes of them. It runs again if git changes the file meanwhile."""
-        if path.startswith(JOURNAL):
+        if path.startswith(state.JOURNAL):
             self._change_journal_file(path, edit)
             return
         for _ in self._tries(path):
@@ -323,7 +309,7 @@ class Store(Folder):
         as_read, before = signature_at(file), disk.read(file) or b""
         if (after := edit(before)) == before:
             return
-        if not after.strip() and path.removeprefix(PRIVATE).startswith((PAGES, SESSIONS)):
+        if not after.strip() and path.removeprefix(state.PRIVATE).startswith((PAGES, SESSIONS)):
             disk.remove(file)
         else:
             disk.replace(file, after, only_if=lambda: not self._is_git_writing(path) and signature_at(file) == as_read)
@@ -374,13 +360,13 @@ class Store(Folder):
 
     def set_aside(self, path: str) -> None:
         disk.move(self.path(path), self.path(self.aside_name(path)))
-        if path.startswith(BUBBLES):  # or it would be put back
+        if path.startswith(state.BUBBLES):  # or it would be put back
             with suppress(OSError):
                 self._copy.folder.delete(path)
 
     def aside_name(self, path: str) -> str:
         """A new place for something that cannot be read, and so must not be deleted."""
-        folder = PRIVATE + SET_ASIDE if path.startswith(PRIVATE) else SET_ASIDE
+        folder = state.PRIVATE + state.SET_ASIDE if path.startswith(state.PRIVATE) else state.SET_ASIDE
         disk.make_folder(self.path(folder))
         self.keep_local_files()
         return f"{folder}/{self._time_for_name()}-{os.urandom(2).hex()}-{os.path.basename(path)}"
@@ -398,7 +384,7 @@ class Heartbeat:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._siblings = cache(store.siblings)  # they share its lock
-        self._last_seen: list[bytes] = []
+        self._last_seen: list[str | None] = []
 
     def beat(self, message: str) -> None:
         """Say how far an index has been built."""
@@ -420,22 +406,16 @@ class Heartbeat:
         """Whether another process has got on since this was last asked. A caller with a deadline waits for nobody."""
         if self._store.caller.has_deadline:
             return False
-        turns = (_read(folder, _TURN) for folder in (self._store, *self._siblings()))
-        seen = [_read(self._store, _PROGRESS), *turns]
+        turns = (folder.document(_TURN, str) for folder in (self._store, *self._siblings()))
+        seen = [self._store.document(_PROGRESS, str), *turns]
         before, self._last_seen = self._last_seen or seen, seen
         if seen[0] != before[0]:
-            self._store.caller.progress(seen[0].decode(errors="replace"))
+            self._store.caller.progress(seen[0] or "")
         return seen != before
 
     def _write(self, path: str, text: str) -> None:
         with suppress(OSError, GoldenfishError):
-            disk.replace(self._store.path(path), text.encode(), durable=False)
-
-
-def _read(folder: Folder, path: str) -> bytes:
-    with suppress(OSError, GoldenfishError):
-        return folder.read(path) or b""
-    return b""
+            self._store.put_document(path, text)
 
 
 def by_home(revisions: Iterable[Revision]) -> dict[str, list[Revision]]:
@@ -443,6 +423,6 @@ def by_home(revisions: Iterable[Revision]) -> dict[str, list[Revision]]:
     groups: dict[str, list[Revision]] = {}
     for revision in revisions:
         home = revision.record.home()
-        is_private = revision.path.startswith(PRIVATE) and home.startswith((*SESSION_DATA, ENDED_TASKS))
-        groups.setdefault(PRIVATE + home if is_private else home, []).append(revision)
+        is_private = revision.path.startswith(state.PRIVATE) and home.startswith((*state.SESSION_DATA, ENDED_TASKS))
+        groups.setdefault(state.PRIVATE + home if is_private else home, []).append(revision)
     return groups

@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from goldenfish.agents.setup.draft import Draft
 from goldenfish.core.records.values import Json
+from goldenfish.core.system import home_of
 from goldenfish.formats import harnesses
 from goldenfish.formats.harnesses import APPROVED_COMMANDS, APPROVED_TOOLS, ASKING_OPTIONS, OWN_HOOKS_BESIDE_CLAUDES
-from goldenfish.store.places import home_of
 
 HOOK_COMMAND = "goldenfish hook"
 

@@ -128,9 +128,7 @@ def _erase_all(
         _spread_erasures(workspace)
     else:
         workspace.discard_cache()
-        workspace.warn(
-            "what hooks gathered cannot be changed from this sandbox, so the next hook erases the text there"
-        )
+        store.warn("what hooks gathered cannot be changed from this sandbox, so the next hook erases the text there")
 
 
 def _tombstone(entry: Entry, salt: str) -> Tombstone:

@@ -9,16 +9,7 @@ from goldenfish.core import limits
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import find_cycles, id_for_ref, short_hash
-from goldenfish.core.records.kinds import (
-    KNOWLEDGE,
-    OWN_FIELDS,
-    Record,
-    Task,
-    Tombstone,
-    Turn,
-    is_ended_task,
-    scope_name,
-)
+from goldenfish.core.records.kinds import KNOWLEDGE, OWN_FIELDS, Record, Task, Turn, is_ended_task, scope_name
 from goldenfish.core.records.revisions import Revision, by_id, check_storable, content_key, distinct, heads
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
@@ -32,6 +23,7 @@ from goldenfish.protocol.castle.knowledge import forerunners_closed, labels_adde
 from goldenfish.protocol.gravel.pages import into_pages, last_seq
 from goldenfish.protocol.gravel.summaries import extract
 from goldenfish.protocol.trust import VANISHED
+from goldenfish.protocol.upkeep.erasure import scrub_erased
 from goldenfish.protocol.upkeep.vanishing import ImportedFiles, marked, returned
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
@@ -107,7 +99,7 @@ class Intake:
     def _accept(self, item: Item) -> None:
         if isinstance(item, Spoken):
             self._from_harness.add(item.body["session"])
-        if "sum" in item.body or item.body.get("kind") == Tombstone.kind:
+        if "sum" in item.body or item.body.get("kind") == "tombstone":
             self._accept_revision(Revision.read(item.body, None))
             return
         draft = self._accept_draft(item.body)
@@ -174,9 +166,7 @@ class Intake:
             gathered = {each.id for each in changed if getattr(each, "session", None) in self._from_harness}
             workspace.save(changed, gathered=gathered)
             self._close_forerunners(changed, replaced)
-            if any(isinstance(revision.record, Tombstone) for revision in restored):
-                from goldenfish.protocol.upkeep.erasure import scrub_erased  # which a hook's import never needs
-
+            if any(revision.record.kind == "tombstone" for revision in restored):
                 scrub_erased(workspace)
         if faults := sum(skip.is_fault for skip in self.result.skipped):
             workspace.warn(f"{faults} of the lines or files could not be imported")

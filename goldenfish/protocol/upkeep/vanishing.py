@@ -100,10 +100,8 @@ class ImportedFiles:
             pieces = place.split("#")  # both the file and the part may have a `#` of their own
             possible = ["#".join(pieces[:count]) for count in range(1, len(pieces) + 1)]
             is_in_project = not place.startswith(("@", "stdin:"))
-            is_deleted = is_in_project and all(
-                self._is_deleted(os.path.normpath(os.path.join(project, name))) for name in possible
-            )
-            return is_deleted or not names.isdisjoint(possible)
+            paths = (os.path.normpath(os.path.join(project, name)) for name in possible)
+            return (is_in_project and all(map(self._is_deleted, paths))) or not names.isdisjoint(possible)
 
         stored = self._workspace.stored
         places = ((format, place) for format in _DOCUMENT_FORMATS for place in stored.values(key("ref", format)))
