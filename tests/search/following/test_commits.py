@@ -32,6 +32,7 @@ def memory(repo):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such a name")
 def test_a_new_commit_is_seen_on_a_branch_whose_name_is_not_utf8(repo, memory):
     repo.git("checkout", "-qb", os.fsdecode("修正".encode("shift_jis")))
+    time.sleep(0.03)  # so that the time of HEAD's last move is old enough to be trusted
     assert subjects(memory) == ["First"]
     explain(repo, "Side")
     assert subjects(memory) == ["First", "Side"]
