@@ -67,12 +67,12 @@ class Scopes(Commands):
         with workspace.writing():
             old = _registered(workspace, name)
             is_open = old is not None and _status(workspace, old) in ("active", "paused")
-            if old and is_open and not expires_at and type in (None, old.type):
-                return _written(workspace, old)
-            draft = labelled(workspace, Scope(name=name, type=type or "project", expires_at=expires_at), labels)
+            draft = labelled(workspace, old or Scope(name=name, type=type or "project", expires_at=expires_at), labels)
+            if draft == old and is_open and not expires_at and type in (None, draft.type):
+                return _written(workspace, draft)
             if old:
-                reopened = old.but(status="active", merged_into=None)
-                scope = workspace.revise(reopened, type=type or old.type, expires_at=expires_at)
+                reopened = draft.but(status="active", merged_into=None, type=type or old.type)
+                scope = workspace.revise(reopened, expires_at=expires_at or (old.expires_at if is_open else None))
             else:
                 scope = workspace.new(draft)
             _save(workspace, [*_missing_parents(workspace, name), scope])

@@ -149,3 +149,12 @@ def test_another_agents_scope_follows_merges_to_the_end(project, memory, clock):
     memory.scopes.merge("a", "b")
     memory.scopes.merge("b", "c")
     assert [one(other, other.learn.fact("x", **labels).id).scope for labels in ({}, {"scope": "/"})] == ["c", None]
+
+
+def test_a_scope_that_is_made_again_takes_the_new_labels_and_keeps_its_end(memory):
+    id = memory.scopes.new("spike", ttl="1h").id
+    before = one(memory, id)
+    memory.scopes.new("spike", tags=["trial"])
+    memory.scopes.new("spike", tags=["trial"])
+    after = one(memory, id)
+    assert (after.tags, after.expires_at, after.rev) == (["trial"], before.expires_at, before.rev + 1)
