@@ -16,10 +16,10 @@ from textual import events
 from benchmarks.quality import write_jsonl
 from benchmarks.sets import jira_comments, jira_issues
 from goldenfish import Memory
-from goldenfish.cli.ui import tabs
-from goldenfish.cli.ui.app import MemoryApp
-from goldenfish.cli.ui.tabs import Search
-from goldenfish.cli.ui.widgets import PAGE
+from goldenfish.ui import tabs
+from goldenfish.ui.app import MemoryApp
+from goldenfish.ui.tabs import Search
+from goldenfish.ui.widgets import PAGE
 
 _QUERIES = (
     "namenode fails to start",

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from goldenfish import Memory
-from goldenfish.cli.ui.app import MemoryApp
+from goldenfish.ui.app import MemoryApp
 
 _DOCS = Path(__file__).resolve().parent
 _SIZE = (92, 24)

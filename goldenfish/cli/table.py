@@ -4,12 +4,12 @@
 class Command:
     """The places are strings, so that a module is imported only when its command runs.
 
-    `method` is under `goldenfish.commands`, unless it starts with `cli.`. `view` is the function under `cli.views` that
-    prints the result. A plain write needs only a `verb`, which comes before the id.
+    `method` is under `goldenfish.commands`, unless it starts with `cli.` or `ui.`. `view` is the function under
+    `cli.views` that prints the result. A plain write needs only a `verb`, which comes before the id.
     """
 
     def __init__(self, method: str, *, view: str = "writes.written", verb: str = "") -> None:
-        self.method = method if method.startswith("cli.") else f"commands.{method}"
+        self.method = method if method.startswith(("cli.", "ui.")) else f"commands.{method}"
         self.view, self.verb = view, verb
 
 
@@ -31,7 +31,7 @@ TOPICS = {
         "status": Command("status.StatusCommands.status", view="work.status"),
         "show": Command("records.RecordCommands.show", view="records.whole"),
         "list": Command("records.RecordCommands.list", view="records.listing"),
-        "ui": Command("cli.terminal.Terminal.ui"),
+        "ui": Command("ui.command.UiCommand.ui"),
     },
     "Track the work": {
         "task add": Command("tasks.Tasks.add", verb="Added"),

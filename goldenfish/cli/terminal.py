@@ -11,7 +11,6 @@ from goldenfish.cli.views.upkeep import uninstalled, whole_proposal
 from goldenfish.commands.base import Commands, command
 from goldenfish.commands.editing import edited_fields
 from goldenfish.commands.installation import InitOptions, InstallationCommands, place_for_store, start
-from goldenfish.commands.memory import Memory
 from goldenfish.commands.review import Proposed, Review, Reviewed
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.formats.harnesses import harness_of_shell
@@ -97,21 +96,6 @@ class Terminal(Commands):
                         return None
             except GoldenfishError as error:
                 output.print_error(error.message, error.hint, sys.stderr)
-
-    @command("fish ui", 'fish ui "source:notes.md"')
-    def ui(self, query: Annotated[str | None, "Words or filters to start the search with."] = None) -> None:
-        """Look through the memory and correct it, on the whole screen."""
-        if not (sys.stdin.isatty() and sys.stdout.isatty()) or self._caller.environment.get("TERM") == "dumb":
-            raise refused("`fish ui` needs a terminal", "In a pipe or a script, use `fish recall` or `fish list`.")
-        from goldenfish.cli.ui.app import MemoryApp  # Textual is slow to import
-
-        agent = self._caller.agent if self._caller.names_agent else None
-        app = MemoryApp(Memory.open(self._workspace().store.root, agent=agent), query or "")
-        app.run()
-        for message in app.last_words:
-            self._caller.warn(message)
-        if app.return_code:
-            raise refused("the UI has stopped on a fault of its own", "Please report the lines above.")
 
     @command()
     def hook(self, harness: Annotated[str, "The harness, as `setup` names it."]) -> None:

@@ -13,13 +13,13 @@ from textual.containers import Horizontal
 from textual.screen import Screen
 from textual.widgets import ContentSwitcher, Input, Static
 
-from goldenfish.cli.ui import tabs
-from goldenfish.cli.ui.tabs import KINDS, Search, finished, read_search
-from goldenfish.cli.ui.widgets import Listing, Notice, Pane, SearchLine, help_table, in_order, key_bar, line, taken_in
 from goldenfish.commands.memory import Memory
 from goldenfish.commands.stores import StoreState
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.text.fitting import one_line
+from goldenfish.ui import tabs
+from goldenfish.ui.tabs import KINDS, Search, finished, read_search
+from goldenfish.ui.widgets import Listing, Notice, Pane, SearchLine, help_table, in_order, key_bar, line, taken_in
 
 POLL_SECONDS = 1.0
 _TABS: dict[str, Callable[[Memory, int], Listing]] = {

@@ -12,8 +12,6 @@ from typing import Any, get_args
 from rich.text import Text
 
 from goldenfish.cli.output import Line
-from goldenfish.cli.ui import previews
-from goldenfish.cli.ui.widgets import Listing, Row, line
 from goldenfish.cli.views import work
 from goldenfish.cli.views.upkeep import agent_at_work
 from goldenfish.commands.memory import Memory
@@ -24,6 +22,8 @@ from goldenfish.core.records.time import local_day, local_minute
 from goldenfish.core.text.analyzer import analyze_query
 from goldenfish.core.text.fitting import counted, printable
 from goldenfish.protocol.gravel.handoff import Handoff
+from goldenfish.ui import previews
+from goldenfish.ui.widgets import Listing, Row, line
 
 KINDS: tuple[str | None, ...] = (None, *get_args(KindName))
 

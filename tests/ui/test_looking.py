@@ -8,13 +8,13 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
-from goldenfish.cli.ui.tabs import KINDS, Search, read_search
-from goldenfish.cli.ui.widgets import PAGE
 from goldenfish.core.caller import Caller
 from goldenfish.store import hint_log
 from goldenfish.store.store import Store
-from tests.cli.ui.person import Person, in_a_loop
+from goldenfish.ui.tabs import KINDS, Search, read_search
+from goldenfish.ui.widgets import PAGE
 from tests.project import ROOT
+from tests.ui.person import Person, in_a_loop
 
 
 @in_a_loop
@@ -65,7 +65,7 @@ async def test_a_page_is_read_at_first_and_more_as_the_cursor_nears_its_end(proj
 
 @in_a_loop
 async def test_it_follows_what_an_agent_writes_and_keeps_the_cursor_on_its_record(project, monkeypatch):
-    monkeypatch.setattr("goldenfish.cli.ui.browser.POLL_SECONDS", 0.05)
+    monkeypatch.setattr("goldenfish.ui.browser.POLL_SECONDS", 0.05)
     project.open().learn.fact("Use uv")
     async with Person(project.open()) as person:
         project.open(agent="coder").learn.fact("Walruses sleep")
@@ -181,9 +181,7 @@ async def test_a_bad_filter_is_explained_in_place_of_the_list(memory):
 
 
 def test_the_ui_uses_no_private_member_of_anything_but_itself():
-    nodes = [
-        node for path in (ROOT / "goldenfish/cli/ui").glob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))
-    ]
+    nodes = [node for path in (ROOT / "goldenfish/ui").glob("*.py") for node in ast.walk(ast.parse(path.read_bytes()))]
     private = [node for node in nodes if isinstance(node, ast.Attribute) and node.attr.startswith("_")]
     assert {ast.unparse(node.value) for node in private} == {"self", "super()"}
 
@@ -193,5 +191,5 @@ def test_no_other_command_loads_the_ui(project):
 from goldenfish import Memory
 from goldenfish.cli import app, parsing, table
 Memory.open().status(), [parsing.parameters(name) for name in table.COMMANDS], app.parse("fish", ["--help"])
-sys.exit(any(name.startswith(("textual", "goldenfish.cli.ui")) for name in sys.modules))"""
+sys.exit(any(name.startswith(("textual", "goldenfish.ui.app")) for name in sys.modules))"""
     project.run("-c", code, program=sys.executable)

@@ -1,15 +1,15 @@
 import pytest
 
-from goldenfish.cli.ui.widgets import PAGE
-from tests.cli.ui.person import Person, in_a_loop, make_rivals, propose
+from goldenfish.ui.widgets import PAGE
 from tests.project import holders, one
+from tests.ui.person import Person, in_a_loop, make_rivals, propose
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(autouse=True)
 def held_until_quitting(monkeypatch):
-    monkeypatch.setattr("goldenfish.cli.ui.app.HOLD_SECONDS", 3600)
+    monkeypatch.setattr("goldenfish.ui.app.HOLD_SECONDS", 3600)
 
 
 def texts(memory, **filters):
@@ -109,7 +109,7 @@ async def test_a_review_is_held_back_while_it_can_be_undone_and_carried_out_on_q
 
 @in_a_loop
 async def test_a_change_that_was_held_back_is_carried_out_in_time(project, memory, monkeypatch):
-    monkeypatch.setattr("goldenfish.cli.ui.app.HOLD_SECONDS", 0.01)
+    monkeypatch.setattr("goldenfish.ui.app.HOLD_SECONDS", 0.01)
     propose(project, "database", "Junk")
     async with Person(memory) as person:
         await person.press("enter", "3", "x")

@@ -14,9 +14,6 @@ from rich.text import Text
 from textual.app import App
 from textual.binding import Binding, BindingType
 
-from goldenfish.cli.ui.browser import Browser
-from goldenfish.cli.ui.previews import BOOKKEEPING, as_text
-from goldenfish.cli.ui.widgets import Choice, Edits, Form, Notice, Row, in_order, line
 from goldenfish.commands.corrections import Changed
 from goldenfish.commands.memory import Memory
 from goldenfish.commands.status import Browsed
@@ -24,6 +21,9 @@ from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.fitting import counted, printable
+from goldenfish.ui.browser import Browser
+from goldenfish.ui.previews import BOOKKEEPING, as_text
+from goldenfish.ui.widgets import Choice, Edits, Form, Notice, Row, in_order, line
 
 _MOST_MARKED = 5000
 _CHANGES = "changes"

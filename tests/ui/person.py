@@ -6,8 +6,8 @@ import time
 
 from textual.events import Key
 
-from goldenfish.cli.ui.app import MemoryApp
 from goldenfish.store.state import PROPOSALS
+from goldenfish.ui.app import MemoryApp
 
 # Only a test that fails waits this long.
 TIMEOUT = 30

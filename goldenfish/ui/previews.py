@@ -8,7 +8,6 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from goldenfish.cli.ui.widgets import line
 from goldenfish.cli.views import place
 from goldenfish.cli.views.records import as_words, fields_of
 from goldenfish.commands.review import Proposed
@@ -17,6 +16,7 @@ from goldenfish.core.records.kinds import Record, Task
 from goldenfish.core.records.time import local_day, local_minute
 from goldenfish.core.text.analyzer import spans
 from goldenfish.core.text.fitting import printable
+from goldenfish.ui.widgets import line
 
 # More than this of one field would make moving the cursor slow.
 _MOST_CHARACTERS = 4000
