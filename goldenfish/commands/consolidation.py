@@ -4,7 +4,6 @@ import io
 from collections import Counter
 from collections.abc import Hashable
 from contextlib import nullcontext
-from dataclasses import field
 from typing import Annotated
 from unicodedata import normalize
 
@@ -38,14 +37,14 @@ class Consolidation(Result):
     """Each list has ids, except `folded`, which has paths. `contradictions` and `stale` are only reported."""
 
     dry_run: bool
-    merged: list[Json] = field(default_factory=list)
-    retired: list[str] = field(default_factory=list)
-    promoted: list[str] = field(default_factory=list)
-    pruned: list[str] = field(default_factory=list)
-    summaries: list[str] = field(default_factory=list)
-    folded: list[str] = field(default_factory=list)
-    contradictions: list[list[str]] = field(default_factory=list)
-    stale: list[str] = field(default_factory=list)
+    merged: list[Json] = []
+    retired: list[str] = []
+    promoted: list[str] = []
+    pruned: list[str] = []
+    summaries: list[str] = []
+    folded: list[str] = []
+    contradictions: list[list[str]] = []
+    stale: list[str] = []
 
 
 class ConsolidationCommands(Commands):

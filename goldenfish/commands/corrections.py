@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import field
 from functools import partial
 from typing import Annotated, Self, Unpack
 
@@ -13,7 +12,7 @@ from goldenfish.core.records.kinds import KNOWLEDGE, Fix, Record, Task, is_ended
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
-from goldenfish.core.records.values import NOT_IN_JSON
+from goldenfish.core.records.values import PythonOnly
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import DISCARDED, discarded, resolve_even_discarded, settle
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
@@ -39,11 +38,11 @@ class Changed(Written):
     `id`, `kind` and `path` are those of the first record chosen, and are empty if the filters matched none.
     """
 
-    ids: list[str] = field(default_factory=list)
+    ids: list[str] = []
     dry_run: bool = False
     # The changed records, and how many were already as they were asked to be.
-    records: list[Record] = field(default_factory=list, metadata=NOT_IN_JSON)
-    unchanged: int = field(default=0, metadata=NOT_IN_JSON)
+    records: PythonOnly[list[Record]] = []
+    unchanged: PythonOnly[int] = 0
 
     @classmethod
     def of(cls, first: Entry | None, records: list[Record], *, unchanged: int) -> Self:
@@ -52,7 +51,7 @@ class Changed(Written):
 
 
 class Erased(Written):
-    erased: list[str] = field(default_factory=list)
+    erased: list[str] = []
 
 
 class CorrectionCommands(Commands):

@@ -5,7 +5,7 @@ import subprocess
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any, Unpack, get_origin
 
 import orjson
 
@@ -179,7 +179,7 @@ def _typed(workspace: Workspace, record: Record, name: str, value: Any) -> Any:
         return value
     if not value.strip():
         raise invalid(f"{name}: is empty", f"To remove it, use --unset {name}.")
-    if spec and spec.default_factory in (list, dict) and value.lstrip()[0] in "[{":
+    if spec and get_origin(spec.type) in (list, dict) and value.lstrip()[0] in "[{":
         try:
             return orjson.loads(value)
         except orjson.JSONDecodeError as error:

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import field
 from typing import Annotated, Unpack
 
 from goldenfish.commands.base import Commands, command, require_range, require_text
@@ -13,7 +12,7 @@ from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import Fact, Record, folded
 from goldenfish.core.records.results import Written
 from goldenfish.core.records.time import When
-from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
+from goldenfish.core.records.values import PythonOnly, Result, Value
 from goldenfish.protocol.castle.knowledge import remember
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
@@ -30,7 +29,7 @@ class Entity(Result):
     aliases: list[str]
     facts: list[Shown]
     # For each fact, the id of the fact that led to it.
-    via: dict[str, str | None] = field(default_factory=dict, metadata=NOT_IN_JSON)
+    via: PythonOnly[dict[str, str | None]] = {}
 
 
 class EntityInfo(Value):

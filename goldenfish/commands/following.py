@@ -6,13 +6,12 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import field
 from pathlib import Path
 from typing import Annotated
 
 from goldenfish.commands.base import Commands, as_list, command, require_text
 from goldenfish.core.errors import GoldenfishError
-from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
+from goldenfish.core.records.values import PythonOnly, Result, Value
 from goldenfish.formats.source import Skip
 from goldenfish.search import following
 from goldenfish.search.following import PASSED_OVER, Commits, Documents
@@ -72,9 +71,9 @@ class Following(Result):
     commits: int
     skipped: list[Skip]
     dry_run: bool
-    follows_commits: bool = field(metadata=NOT_IN_JSON)
+    follows_commits: PythonOnly[bool]
     # How many documents lie at or below each path that is followed.
-    counts: dict[str, int] = field(metadata=NOT_IN_JSON)
+    counts: PythonOnly[dict[str, int]]
 
 
 class _Settings(Value):

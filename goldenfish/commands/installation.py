@@ -5,7 +5,6 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import field
 from typing import Annotated, TypedDict
 
 from goldenfish.agents.hooks.boundaries import Switch
@@ -51,7 +50,7 @@ class Started(Initialised):
     """What each step gave, if it was taken, and a `question` that this memory can answer."""
 
     following: Following | None = None
-    harnesses: list[SetupResult] = field(default_factory=list)
+    harnesses: list[SetupResult] = []
     history: Reflected | None = None
     question: str | None = None
 

@@ -1,16 +1,14 @@
 """The options that label a new record, such as its tags, scope and files."""
 
 from collections.abc import Sequence
-from typing import Annotated, TypedDict, TypeVar
+from typing import Annotated, TypedDict
 
 from goldenfish.commands.base import as_list, require_text
-from goldenfish.core.records.kinds import Record, scope_name
+from goldenfish.core.records.kinds import AnyKind, scope_name
 from goldenfish.core.records.time import When, parse_when, stamp
 from goldenfish.core.records.values import Json
 from goldenfish.protocol.castle.anchors import anchor
 from goldenfish.protocol.workspace import Workspace
-
-_Kind = TypeVar("_Kind", bound=Record)
 
 
 class Labels(TypedDict, total=False):
@@ -34,7 +32,7 @@ class KnowledgeLabels(Labels, total=False):
     supersedes: Annotated[str | None, "The record whose validity it ends.", "ID"]
 
 
-def labelled(workspace: Workspace, record: _Kind, labels: Labels | KnowledgeLabels) -> _Kind:
+def labelled(workspace: Workspace, record: AnyKind, labels: Labels | KnowledgeLabels) -> AnyKind:
     """Check the labels that were given, and put them on a copy of the record in the form that is stored."""
     if unknown := labels.keys() - KnowledgeLabels.__annotations__.keys():
         raise TypeError(f"unknown option {sorted(unknown)}")

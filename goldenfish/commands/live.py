@@ -1,7 +1,6 @@
 """Connecting a project to a live store, and looking after it."""
 
 import os
-from dataclasses import field
 from typing import Annotated, get_args
 
 from goldenfish.commands.base import Commands, command
@@ -28,7 +27,7 @@ class LiveStatus(Result):
     connected: bool = False
     url: str | None = None
     encrypted: bool = False
-    agents: list[Presence] = field(default_factory=list)
+    agents: list[Presence] = []
     outbox: int = 0
 
 

@@ -1,7 +1,6 @@
 """Reading records: listing and showing them, the reasons behind some code, and what happened when."""
 
 from collections.abc import Callable
-from dataclasses import field
 from itertools import islice
 from typing import Annotated, Unpack
 
@@ -12,7 +11,7 @@ from goldenfish.core.records.kinds import Page, Turn
 from goldenfish.core.records.results import WithRecord
 from goldenfish.core.records.revisions import Revision, distinct, name_of
 from goldenfish.core.records.time import When
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
+from goldenfish.core.records.values import Json, PythonOnly, Result
 from goldenfish.protocol.castle.discarded import discarded, resolve_even_discarded
 from goldenfish.protocol.flows.recollection import count_access
 from goldenfish.protocol.gravel.pages import turns_around, turns_of
@@ -42,9 +41,9 @@ class Shown(WithRecord):
     failed: int
     flags: list[str]
     # JSON names it only if it is another than this project's.
-    store: str = field(default=PROJECT, metadata=NOT_IN_JSON)
+    store: PythonOnly[str] = PROJECT
     # For a record from the live store, the agent that sent it, as AGENT@BRANCH. JSON has it only then.
-    sender: str | None = field(default=None, metadata=NOT_IN_JSON)
+    sender: PythonOnly[str | None] = None
 
     def as_json(self) -> Json:
         body = super().as_json()

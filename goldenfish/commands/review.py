@@ -1,7 +1,6 @@
 """Choosing what goes into the Castle, of all that was proposed or found."""
 
 from collections.abc import Mapping
-from dataclasses import field
 from typing import Annotated, Any, Unpack
 
 from goldenfish.commands.base import Commands, Id, command, require_text
@@ -10,7 +9,7 @@ from goldenfish.commands.labels import KnowledgeLabels, labelled
 from goldenfish.core.errors import GoldenfishError, refused
 from goldenfish.core.records.kinds import KNOWLEDGE, OWN_FIELDS, Fact, Record, Turn
 from goldenfish.core.records.results import WithRecord, Written
-from goldenfish.core.records.values import NOT_IN_JSON, Result
+from goldenfish.core.records.values import PythonOnly, Result
 from goldenfish.core.secrets import without_home
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
 from goldenfish.protocol.castle.knowledge import remember
@@ -29,7 +28,7 @@ class Proposed(WithRecord):
     evidence: list[Evidence]
     expires_at: str | None
     # The record that an `update` or a `retire` acts on, as it stands.
-    target_record: Record | None = field(metadata=NOT_IN_JSON)
+    target_record: PythonOnly[Record | None]
 
 
 class Proposals(Result):
@@ -39,9 +38,9 @@ class Proposals(Result):
 class Reviewed(Result):
     """The ids of the proposals that were settled. `records` says what each accepted one wrote."""
 
-    accepted: list[str] = field(default_factory=list)
-    rejected: list[str] = field(default_factory=list)
-    records: list[Written] = field(default_factory=list)
+    accepted: list[str] = []
+    rejected: list[str] = []
+    records: list[Written] = []
 
 
 class Review(Commands):

@@ -1,7 +1,6 @@
 """Scopes, which give memories a place, and their summaries."""
 
 from collections.abc import Sequence
-from dataclasses import field
 from typing import Annotated, Unpack, get_args
 
 from goldenfish.commands.base import Commands, command
@@ -25,7 +24,7 @@ _Name = Annotated[str, "A scope, such as backend or backend/login-bug."]
 class ScopeChange(Written):
     """`moved` has the ids of the records that changed scope."""
 
-    moved: list[str] = field(default_factory=list)
+    moved: list[str] = []
 
 
 class ScopeInfo(Value):

@@ -1,6 +1,5 @@
 """Sessions: the turns and notes that one keeps in the Bubble, and the snapshots that it leaves."""
 
-from dataclasses import field
 from datetime import timedelta
 from typing import Annotated, Any, Literal, Unpack
 
@@ -13,7 +12,7 @@ from goldenfish.core.records.decode import choice
 from goldenfish.core.records.kinds import Fact, Note, NoteType, Record, Snapshot, Turn
 from goldenfish.core.records.results import Written, written
 from goldenfish.core.records.time import Duration, parse_duration, seconds, stamp
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
+from goldenfish.core.records.values import Json, PythonOnly, Result
 from goldenfish.protocol.bubble import Plan, note_content
 from goldenfish.protocol.flows.forgetting import add_turn
 from goldenfish.protocol.flows.input import taking
@@ -36,8 +35,8 @@ _Share = Annotated[bool, "Let the handoff and tasks travel through git."]
 class Ended(Written):
     """`paged` has the ids of the pages that took the dialogue, and `deferred` those of the tasks now in the backlog."""
 
-    paged: list[str] = field(default_factory=list)
-    deferred: list[str] = field(default_factory=list)
+    paged: list[str] = []
+    deferred: list[str] = []
 
 
 class Resumed(Written):
@@ -46,12 +45,12 @@ class Resumed(Written):
     `recorded` is the handoff that hooks took from a transcript, as a snapshot holds it.
     """
 
-    restored: list[str] = field(default_factory=list)
-    overflowed: list[str] = field(default_factory=list)
+    restored: list[str] = []
+    overflowed: list[str] = []
     done: str | None = None
     next: str | None = None
     unsure: str | None = None
-    recorded: Json = field(default_factory=dict)
+    recorded: Json = {}
 
 
 class Snapshots(Result):
@@ -141,7 +140,7 @@ class Sessions(Commands):
 class TurnAdded(Written):
     """`paged` has the ids of the pages that turns moved to."""
 
-    paged: list[str] = field(default_factory=list)
+    paged: list[str] = []
 
 
 class Turns(Commands):
@@ -171,8 +170,8 @@ class Turns(Commands):
 class NoteAdded(Written):
     """`overflowed` has the ids of the notes that moved to Gravel, perhaps this one among them."""
 
-    overflowed: list[str] = field(default_factory=list)
-    is_shared: bool = field(default=False, metadata=NOT_IN_JSON)
+    overflowed: list[str] = []
+    is_shared: PythonOnly[bool] = False
 
 
 class Notes(Commands):

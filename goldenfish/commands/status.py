@@ -8,7 +8,6 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import field
 from datetime import UTC, datetime, timedelta
 from itertools import islice
 from typing import Annotated, Unpack, get_args
@@ -23,7 +22,7 @@ from goldenfish.core.records.kinds import KNOWLEDGE, Feedback, KindName, Record,
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import distinct
 from goldenfish.core.records.time import local_day, seconds, stamp
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
+from goldenfish.core.records.values import Json, PythonOnly, Result, Value
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import unsettled
 from goldenfish.protocol.castle.inbox import Inbox
@@ -78,7 +77,7 @@ class Status(Result):
     discarded: list[Record]
     consolidation_due: bool
     stats: Json | None
-    hooks_are_off: bool = field(metadata=NOT_IN_JSON)
+    hooks_are_off: PythonOnly[bool]
 
 
 class Browsed(Shown):

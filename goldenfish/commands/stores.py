@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import field
 from typing import Annotated
 
 from goldenfish.commands.base import Commands, Id, command, require_text
@@ -42,7 +41,7 @@ class StoreState(Link):
 
 
 class StoreList(Result):
-    stores: list[StoreState] = field(default_factory=list)
+    stores: list[StoreState] = []
 
 
 class Stores(Commands):

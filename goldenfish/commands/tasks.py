@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import field
 from typing import Annotated, Unpack
 
 from goldenfish.commands.base import Commands, Id, as_list, command, require_text
@@ -10,7 +9,7 @@ from goldenfish.commands.labels import Labels, labelled
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.kinds import Task
 from goldenfish.core.records.results import Written, written
-from goldenfish.core.records.values import NOT_IN_JSON, Result
+from goldenfish.core.records.values import PythonOnly, Result
 from goldenfish.core.secrets import without_home
 from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.flows.input import add_task, next_task, take_task, taking
@@ -25,11 +24,11 @@ _Offline = Annotated[bool, "Take without the live store's word."]
 class TaskChange(Written):
     """`overflowed` left the Bubble to make room, `moved` went with the task, and `learned` came of finishing it."""
 
-    overflowed: list[str] = field(default_factory=list)
-    moved: list[str] = field(default_factory=list)
-    learned: list[str] = field(default_factory=list)
+    overflowed: list[str] = []
+    moved: list[str] = []
+    learned: list[str] = []
     # What to call each of those ids.
-    labels: dict[str, str] = field(default_factory=dict, metadata=NOT_IN_JSON)
+    labels: PythonOnly[dict[str, str]] = {}
 
 
 class TaskList(Result):
@@ -42,9 +41,9 @@ class TaskList(Result):
 
 class NextTask(Result):
     task: Task | None
-    overflowed: list[str] = field(default_factory=list)
+    overflowed: list[str] = []
     # What to call each of those ids.
-    labels: dict[str, str] = field(default_factory=dict, metadata=NOT_IN_JSON)
+    labels: PythonOnly[dict[str, str]] = {}
 
 
 class Waiting(Result):

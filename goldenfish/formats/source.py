@@ -3,13 +3,12 @@
 import os
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import field
 from typing import Literal
 
 from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Value
+from goldenfish.core.records.values import Json, PythonOnly, Value
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats.harnesses import HarnessName
 
@@ -54,7 +53,7 @@ class Skip(Value):
     line: int | None
     reason: str
     # False for a file that was understood and holds no record, such as a template. Nobody need be warned of it.
-    is_fault: bool = field(default=True, metadata=NOT_IN_JSON)
+    is_fault: PythonOnly[bool] = True
 
     @staticmethod
     def of_error(path: str, error: GoldenfishError) -> "Skip":

@@ -9,7 +9,6 @@ import time
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import field
 from functools import cached_property
 from typing import Any
 
@@ -51,10 +50,10 @@ class Contact(Value):
     # The server's generation and the number of this store's tombstones, when those were last held against each other.
     erasures_checked: str = ""
     # This clone's marks, and those of the repositories that the server last said it was for.
-    marks: list[str] = field(default_factory=list)
-    repositories: list[str] = field(default_factory=list)
+    marks: list[str] = []
+    repositories: list[str] = []
     # For each agent of this checkout, when the server was last told of it, and a hash of what it was told.
-    announced: dict[str, tuple[float, str]] = field(default_factory=dict)
+    announced: dict[str, tuple[float, str]] = {}
 
     def last_announced(self, agent: str) -> tuple[float, str]:
         return self.announced.get(agent, (0, ""))
@@ -65,9 +64,9 @@ class ServerState(Value):
 
     generation: str = ""
     is_encrypted: bool = False
-    items: dict[str, Item] = field(default_factory=dict)
+    items: dict[str, Item] = {}
     # The items that a server which was emptied has yet to get back.
-    lost: dict[str, Item] = field(default_factory=dict)
+    lost: dict[str, Item] = {}
     # The id of the last entry that was read, and the token and the entry of the last post.
     cursor: str = ""
     last_post: tuple[str, str] | None = None
@@ -76,11 +75,11 @@ class ServerState(Value):
     count: int = 0
     oldest: float | None = None
     # What that file says of tasks and of erasures, so that a take need not read it.
-    ended: dict[str, str] = field(default_factory=dict)
-    tombstones: list[Json] = field(default_factory=list)
+    ended: dict[str, str] = {}
+    tombstones: list[Json] = []
     # Whether it has posts that the server has lost, and the entries on the server that hold erased text.
     has_lost_posts: bool = False
-    erased_entries: list[str] = field(default_factory=list)
+    erased_entries: list[str] = []
 
 
 class Cache:

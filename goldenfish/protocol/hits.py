@@ -3,7 +3,7 @@
 from dataclasses import field
 
 from goldenfish.core.records.kinds import Record, Turn
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
+from goldenfish.core.records.values import Json, PythonOnly, Result, Value
 from goldenfish.core.text.fitting import clip, count_tokens
 from goldenfish.protocol.trust import Reports, flags_of
 from goldenfish.protocol.workspace import Workspace
@@ -60,17 +60,17 @@ class Hit(Value):
     # The lines that answer, verbatim.
     passage: str = ""
     origin: HitOrigin = field(default_factory=HitOrigin)
-    record: Record = field(metadata=NOT_IN_JSON)
+    record: PythonOnly[Record]
     # Whether it is likely to answer, rather than merely share some words with the query.
-    is_sure: bool = field(default=False, metadata=NOT_IN_JSON)
+    is_sure: PythonOnly[bool] = False
     # What plain output shows of it. The passage is the best of these.
-    excerpts: list[Excerpt] = field(default_factory=list, metadata=NOT_IN_JSON)
+    excerpts: PythonOnly[list[Excerpt]] = []
     # For a fix that was found by a log, the stored lines that the log matched.
-    matched_lines: list[str] = field(default_factory=list, metadata=NOT_IN_JSON)
+    matched_lines: PythonOnly[list[str]] = []
     # For a turn, the request before it and the replies after it, of which some lines may be shown too.
-    exchange: list[Turn] = field(default_factory=list, metadata=NOT_IN_JSON)
+    exchange: PythonOnly[list[Turn]] = []
     # Whether a budget has cut its text.
-    is_clipped: bool = field(default=False, metadata=NOT_IN_JSON)
+    is_clipped: PythonOnly[bool] = False
 
     @property
     def store(self) -> str:
@@ -85,21 +85,21 @@ class Hit(Value):
 
 class Recollection(Result):
     query: str
-    hits: list[Hit] = field(default_factory=list)
-    omitted: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    hits: list[Hit] = []
+    omitted: list[str] = []
+    warnings: list[str] = []
     # Why there is no hit.
     reason: str | None = None
     # Whether the best hit is likely to answer, and the query's words that no memory has.
     sure: bool = False
-    unknown: list[str] = field(default_factory=list)
+    unknown: list[str] = []
     # The search terms that the hits were found by, with their weights, and whether they came from a log.
-    terms: dict[str, float] = field(default_factory=dict, metadata=NOT_IN_JSON)
-    is_for_error: bool = field(default=False, metadata=NOT_IN_JSON)
+    terms: PythonOnly[dict[str, float]] = {}
+    is_for_error: PythonOnly[bool] = False
     # How the query was read: the terms that mean much the same, what it asks for, and whether it was typed.
-    synonyms: dict[str, float] = field(default_factory=dict, metadata=NOT_IN_JSON)
-    intent: str = field(default="", metadata=NOT_IN_JSON)
-    is_question: bool = field(default=False, metadata=NOT_IN_JSON)
+    synonyms: PythonOnly[dict[str, float]] = {}
+    intent: PythonOnly[str] = ""
+    is_question: PythonOnly[bool] = False
 
 
 def hit_from(workspace: Workspace, scored: Scored, reports: Reports | None, *, is_sure: bool, explain: bool) -> Hit:

@@ -13,7 +13,7 @@ from goldenfish.core.caller import Caller
 from goldenfish.core.errors import GoldenfishError
 from goldenfish.core.records.decode import checked
 from goldenfish.core.records.ids import new_id
-from goldenfish.core.records.kinds import KNOWLEDGE, Record, Scope, Snapshot, Task, is_ended_task, with_parents
+from goldenfish.core.records.kinds import KNOWLEDGE, AnyKind, Record, Scope, Snapshot, Task, is_ended_task, with_parents
 from goldenfish.core.records.revisions import Revision, by_id, check_storable, with_only_new_progress
 from goldenfish.core.records.time import seconds, stamp
 from goldenfish.core.records.values import to_json
@@ -36,7 +36,6 @@ if TYPE_CHECKING:
     from goldenfish.core.secrets.redaction import Redactor
 
 _Made = TypeVar("_Made")
-_Kind = TypeVar("_Kind", bound=Record)
 
 _MOST_WARNINGS_A_FILE = 5
 # The kinds that say who wrote them, and at which commit.
@@ -342,7 +341,7 @@ class Workspace:
         """Remove all that was derived from the files. The live store's cache was not, and may be the only copy."""
         discard_cache(self.store, self.look_again, keeping=self.live.cache_folder)
 
-    def new(self, record: _Kind) -> _Kind:
+    def new(self, record: AnyKind) -> AnyKind:
         """Give a record its id and the marks of here and now, check it, and take any secret out."""
         marks = {"id": new_id(), "created_at": self.stamp, "updated_at": self.stamp}
         if record.kind not in ("scope", "summary") and record.scope is None and self.scope:
@@ -353,14 +352,14 @@ class Workspace:
         # A snapshot must be able to hold whatever the Bubble was allowed to.
         return self._cleaned(record, given=[name for name in vars(record) if name != "bubble"])
 
-    def revise(self, record: _Kind, **changes: object) -> _Kind:
+    def revise(self, record: AnyKind, **changes: object) -> AnyKind:
         """The record's next revision, checked and with any secret taken out.
 
         The limit on size holds for `changes` alone, so that what was once accepted can always be moved and ended.
         """
         return self._cleaned(record.but(**changes, updated_at=self.stamp, rev=record.rev + 1), given=changes)
 
-    def _cleaned(self, record: _Kind, given: Iterable[str]) -> _Kind:
+    def _cleaned(self, record: AnyKind, given: Iterable[str]) -> AnyKind:
         from goldenfish.core.text.rewriting import with_texts_changed  # only a write needs it
 
         valid = checked(record)

@@ -8,7 +8,16 @@ from itertools import chain
 from typing import TypeVar
 
 from goldenfish.core.errors import GoldenfishError, invalid
-from goldenfish.core.records.kinds import KNOWLEDGE, REVERTS, Record, Summary, folded, reverts_hash, reverts_subject
+from goldenfish.core.records.kinds import (
+    KNOWLEDGE,
+    REVERTS,
+    AnyKind,
+    Record,
+    Summary,
+    folded,
+    reverts_hash,
+    reverts_subject,
+)
 from goldenfish.core.records.revisions import Revision, content_key, salted_hash
 from goldenfish.core.records.time import seconds
 from goldenfish.core.text.fitting import one_line
@@ -17,7 +26,6 @@ from goldenfish.search.index.cache import Problems
 from goldenfish.search.index.shard import InMemory, Question, Shard
 from goldenfish.search.keys import ALIAS, ERASED, GONE, Selection, ends, key, keys_of
 
-_Kind = TypeVar("_Kind", bound=Record)
 _Answer = TypeVar("_Answer")
 
 _MOST_IDS_SHOWN = 10
@@ -140,7 +148,7 @@ class Catalog:
             names |= {folded(other): other for other in frontier}
         return list(names.values())
 
-    def live(self, kind: type[_Kind], *keys: str) -> list[_Kind]:
+    def live(self, kind: type[AnyKind], *keys: str) -> list[AnyKind]:
         """The records of a kind that are neither forgotten nor ended, with any of the keys if some are given."""
         having = [[key("kind", kind.kind)], list(keys)] if keys else [[key("kind", kind.kind)]]
         entries = self.find(Selection(having=having, without=[ERASED, GONE]))

@@ -1,7 +1,6 @@
 """The filters of `recall`, `list` and other commands, once their values have been read."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import field
 
 from goldenfish.core.records.kinds import folded
 from goldenfish.core.records.values import Value
@@ -17,21 +16,21 @@ Test = Callable[[Entry], bool]
 class Criteria(Value):
     now: float
     config: Config
-    kind: list[str] = field(default_factory=list)
-    layer: list[str] = field(default_factory=list)
-    tag: list[str] = field(default_factory=list)
-    scope: list[str] = field(default_factory=list)
-    file: list[str] = field(default_factory=list)
+    kind: list[str] = []
+    layer: list[str] = []
+    tag: list[str] = []
+    scope: list[str] = []
+    file: list[str] = []
     # The keys of turns that pass for being about `file`, though no turn names its files.
-    about_file: list[str] = field(default_factory=list)
-    entity: list[str] = field(default_factory=list)
-    type: list[str] = field(default_factory=list)
-    role: list[str] = field(default_factory=list)
+    about_file: list[str] = []
+    entity: list[str] = []
+    type: list[str] = []
+    role: list[str] = []
     pinned: bool | None = None
-    store: list[str] = field(default_factory=list)
-    flag: list[str] = field(default_factory=list)
+    store: list[str] = []
+    flag: list[str] = []
     # What only the layers above can judge, such as a record's flags. They may be slow, and so are tried last.
-    tests: list[Test] = field(default_factory=list)
+    tests: list[Test] = []
     min_priority: int | None = None
     min_confidence: float | None = None
     since: float | None = None

@@ -2,28 +2,12 @@
 
 import re
 from contextlib import suppress
-from dataclasses import field
 
 import orjson
 
+from goldenfish.core.records import kinds
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import (
-    KNOWLEDGE,
-    Fact,
-    Feedback,
-    Note,
-    Page,
-    Record,
-    Scope,
-    Snapshot,
-    Summary,
-    Task,
-    Tombstone,
-    Turn,
-    folded,
-    is_ended_task,
-    with_parents,
-)
+from goldenfish.core.records.kinds import KNOWLEDGE, Fact, Record, Tombstone, Turn, folded, is_ended_task, with_parents
 from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Value
@@ -75,11 +59,11 @@ class Selection(Value):
     `stores` names the stores that they may be in. With none, any will do.
     """
 
-    having: list[list[str]] = field(default_factory=list)
-    without: list[str] = field(default_factory=lambda: [ERASED])
+    having: list[list[str]] = []
+    without: list[str] = [ERASED]
     since: float | None = None
     until: float | None = None
-    stores: list[str] = field(default_factory=list)
+    stores: list[str] = []
 
     def covers(self, origin: Origin) -> bool:
         return not self.stores or origin.store_name in self.stores
@@ -185,21 +169,21 @@ def _kind_keys(entry: Entry) -> list[str]:
             # A path's start differs between worktrees, so a call is found by any name in the paths that it changed.
             names = {name for path in edited_paths(record) for name in (".", *path.split("/"))}
             return [*keys, key("role", role_of(record)), *(key("edited", name) for name in names)]
-        case Page():
+        case kinds.Page():
             return [DERIVED, key("session", record.session)]
-        case Task():
+        case kinds.Task():
             is_held = any(getattr(head.record, "holder", None) for head in entry.heads)
             states = {key("parent", record.parent): record.parent, LINKED: record.links, HELD: is_held}
             return [key("priority", record.priority), *(state for state, holds in states.items() if holds)]
-        case Feedback():
+        case kinds.Feedback():
             return [DERIVED, LINKED, key("target", record.target)]
-        case Note():
+        case kinds.Note():
             return [key("type", record.type)]
-        case Scope():
+        case kinds.Scope():
             return [DERIVED, key("type", record.type), key("name", record.name)]
-        case Snapshot():
+        case kinds.Snapshot():
             return [key("agent", record.agent), *(key("holds", id) for id in record.task_ids)]
-        case Summary():
+        case kinds.Summary():
             keys = [key("repeats", id) for each in entry.revisions for id in getattr(each.record, "sources", ())]
             return [DERIVED, *keys] if record.generated else keys
     return _knowledge_keys(entry) if record.kind in KNOWLEDGE else []

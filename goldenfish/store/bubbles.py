@@ -1,21 +1,19 @@
 """A Bubble's file, which git ignores: one agent's work in hand, saved between calls. Its rules are in `protocol/`."""
 
 from dataclasses import field
-from typing import Self, TypeVar
+from typing import Self
 
 import orjson
 
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.decode import decode
 from goldenfish.core.records.ids import new_id, short_hash
-from goldenfish.core.records.kinds import Note, Record, Task, Turn
+from goldenfish.core.records.kinds import AnyKind, Note, Record, Task, Turn
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Json, Value
 from goldenfish.core.text.decoding import to_utf8
 from goldenfish.store.folder import Folder
 from goldenfish.store.state import BUBBLES
-
-_Kind = TypeVar("_Kind", bound=Record)
 
 SESSION_AGENT = "session-"
 _LONGEST_AGENT, _LONGEST_FILE_NAME = 100, 60
@@ -29,13 +27,13 @@ class Bubble(Value):
     current: str | None = None
     # The snapshot last saved or resumed, whose handoff the brief gives.
     snapshot: str | None = None
-    tasks: list[Task] = field(default_factory=list)
-    turns: list[Turn] = field(default_factory=list)
-    notes: list[Note] = field(default_factory=list)
+    tasks: list[Task] = []
+    turns: list[Turn] = []
+    notes: list[Note] = []
     # The ids of loaded hits, and when each expires.
-    loaded: dict[str, str] = field(default_factory=dict)
+    loaded: dict[str, str] = {}
     # What another version wrote, such as 0.1's `digests` of the pages, is kept as it is.
-    extra: Json = field(default_factory=dict)
+    extra: Json = {}
 
     def records(self) -> list[Record]:
         return [*self.tasks, *self.turns, *self.notes]
@@ -85,7 +83,7 @@ class Bubble(Value):
             seconds(moment)
 
 
-def _decoded(kind: type[_Kind], bodies: list[Json]) -> list[_Kind]:
+def _decoded(kind: type[AnyKind], bodies: list[Json]) -> list[AnyKind]:
     records = [decode(body) for body in bodies]
     fitting = [record for record in records if isinstance(record, kind) and record.id]
     if len(fitting) < len(records):

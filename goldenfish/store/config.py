@@ -63,11 +63,11 @@ class Config(Value):
     notes_promote_priority: int = 8
     notes_promote_accesses: int = 3
     consolidate_due_after: int = 200
-    facts_many_valued: list[str] = field(default_factory=lambda: list(_MANY_VALUED))
-    redact_patterns: list[str] = field(default_factory=list)
+    facts_many_valued: list[str] = list(_MANY_VALUED)
+    redact_patterns: list[str] = []
     hooks_every_prompt: bool = False
     rules_hold: bool = True
-    follow_paths: list[str] = field(default_factory=list)
+    follow_paths: list[str] = []
     follow_commits: bool = False
     capture_accept: Literal["none", "sure"] = "none"
     capture_ask: bool = True
@@ -195,7 +195,7 @@ class Link(Value):
     name: str
     path: str
     read_only: bool = False
-    folders: list[str] = field(default_factory=list)
+    folders: list[str] = []
 
     def root(self) -> str:
         """The store's folder. Raises `no_store` if it is gone."""

@@ -2,7 +2,6 @@
 
 import os
 import shlex
-from dataclasses import field
 from pathlib import Path
 from typing import get_args
 
@@ -40,7 +39,7 @@ class Initialised(Result):
     created: bool
     merge_driver: bool
     private: bool
-    advice: list[str] = field(default_factory=list)
+    advice: list[str] = []
 
 
 def initialise(

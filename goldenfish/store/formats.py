@@ -8,7 +8,6 @@ file that matters. A file in any other layout than our own is a single block.
 import io
 import re
 from collections.abc import Callable, Iterator
-from dataclasses import field
 from typing import Any
 
 import orjson
@@ -48,12 +47,12 @@ class Contents(Value):
     """What one file holds, whichever format it is in."""
 
     path: str
-    revisions: list[Revision] = field(default_factory=list)
-    unread: list[Unread] = field(default_factory=list)
+    revisions: list[Revision] = []
+    unread: list[Unread] = []
     # The decision log's text above its first decision.
     preamble: bytes = b""
     # Its other text that is part of no decision, such as an appendix, each with the id of the decision above it.
-    asides: list[tuple[str, bytes]] = field(default_factory=list)
+    asides: list[tuple[str, bytes]] = []
 
     def take(self, value: Any, default_kind: str | None, line: int, raw: bytes) -> Revision | None:
         """Add a parsed value as a revision, or as unread with the cause."""

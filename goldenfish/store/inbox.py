@@ -4,7 +4,6 @@ A failure that a hook has kept waits for an agent, which can turn it into a fix 
 """
 
 from collections.abc import Iterable
-from dataclasses import field
 from typing import Any, Literal, get_args
 
 import orjson
@@ -47,7 +46,7 @@ class Proposal(Value):
     target: str | None = None
     sure: bool = False
     waits: bool = False
-    evidence: list[Evidence] = field(default_factory=list)
+    evidence: list[Evidence] = []
     expires_at: str = ""
 
     @property
@@ -119,10 +118,10 @@ class KeptFailure(Value):
     id: str
     log: str
     # The sessions that have met it, and those that were asked for its fix.
-    sessions: list[str] = field(default_factory=list)
-    asked: list[str] = field(default_factory=list)
-    tried: list[str] = field(default_factory=list)
-    files: list[str] = field(default_factory=list)
+    sessions: list[str] = []
+    asked: list[str] = []
+    tried: list[str] = []
+    files: list[str] = []
 
     @property
     def path(self) -> str:

@@ -59,7 +59,7 @@ class MemoryApp(App[None]):
     TITLE = "goldenfish"
     CSS_PATH = "app.tcss"
     ENABLE_COMMAND_PALETTE = False
-    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]  # noqa: RUF012  # Textual allows a list or None
+    HORIZONTAL_BREAKPOINTS = [(0, "narrow"), (130, "wide")]  # Textual allows a list or None
     BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c", "quit", priority=True)]
 
     def __init__(self, memory: Memory, query: str = "") -> None:

@@ -214,7 +214,7 @@ def _current_cache(workspace: Workspace) -> HintCache:
     commands = [command for other in others for command in other.values("command")]
     with suppress(OSError, GoldenfishError):
         if others:
-            cache.linked = cache_for(store.root, workspace.caller.environment).path(f"{CACHE}/cues")
+            cache.linked = cache_for(store.root, workspace.caller.environment).path(f"{CACHE}/hints")
             disk.replace(cache.linked, json.dumps({"words": words, "commands": commands}).encode(), durable=False)
         disk.replace(store.places.path(HINT_CACHE), json.dumps(vars(cache)).encode(), durable=False)
     cache.words += words

@@ -7,7 +7,6 @@ back, however long the store is locked. A killed harness reports no end, so the 
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import field
 from itertools import chain, count
 from typing import NamedTuple
 
@@ -56,9 +55,9 @@ class Session(Value):
     has_ended: bool = False
     # Its own transcript, and how far that and each of its subagents' has been paged in.
     transcript: str = ""
-    offsets: dict[str, int] = field(default_factory=dict)
+    offsets: dict[str, int] = {}
     # The events just answered, each with the time, where the user's hooks and the project's may both report them.
-    answered: dict[str, float] = field(default_factory=dict)
+    answered: dict[str, float] = {}
 
 
 def read_sessions(folder: Folder) -> dict[str, Session]:

@@ -5,7 +5,6 @@ A hook may be killed at any moment, or find the store locked. Whoever next holds
 
 import os
 import time
-from dataclasses import field
 
 import orjson
 
@@ -31,15 +30,15 @@ class Job(Value):
     worktree: str = MAIN_WORKTREE
     # The transcripts whose new part is to be paged in: the session's own, and its subagents'.
     transcript: str = ""
-    subagent_transcripts: list[str] = field(default_factory=list)
+    subagent_transcripts: list[str] = []
     # The bodies of turns, where the harness keeps no transcript and the event brought them.
-    turns: list[Json] = field(default_factory=list)
+    turns: list[Json] = []
     # The steps that those turns were made from, packed, and whether they are a subagent's.
-    steps: list[Json] = field(default_factory=list)
+    steps: list[Json] = []
     is_subagent: bool = False
     saves_snapshot: bool = False
     # A change to the harness's own plan: its items, and whether they are the whole plan.
-    plan: list[Json] = field(default_factory=list)
+    plan: list[Json] = []
     is_whole_plan: bool = False
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import field
 from functools import cached_property
 
 from goldenfish.agents.hooks.quiet import EDITS, Call, checksums
@@ -53,9 +52,9 @@ class Watch(Value):
     fix: str | None = None
     was_met_before: bool = False
     went_beyond_code: bool = False
-    dead_ends: list[str] = field(default_factory=list)
+    dead_ends: list[str] = []
     # What has been run since it last failed.
-    attempts: list[str] = field(default_factory=list)
+    attempts: list[str] = []
     # How many of the watchlist's edits came before it last failed, and before it first did.
     edits_tried: int = 0
     edits_before: int = 0

@@ -6,7 +6,6 @@ It has three passes, and each works in short transactions: earlier transcripts, 
 import re
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from dataclasses import field
 from typing import NamedTuple, cast
 
 from goldenfish.agents.lessons.proposing import Proposer
@@ -15,7 +14,7 @@ from goldenfish.agents.reflection.extractor import OPENING, Ask, Question, extra
 from goldenfish.agents.reflection.history import earlier_sessions
 from goldenfish.core.records.kinds import Page, Turn
 from goldenfish.core.records.time import seconds
-from goldenfish.core.records.values import NOT_IN_JSON, Result
+from goldenfish.core.records.values import PythonOnly, Result
 from goldenfish.core.text.fitting import LEFT_OUT
 from goldenfish.formats.dialogue import ONLY_LOOKS
 from goldenfish.formats.harnesses import NAMES
@@ -50,7 +49,7 @@ class Reflected(Result):
     accepted: list[str]
     paged: int
     dry_run: bool
-    proposals: list[Proposal] = field(metadata=NOT_IN_JSON)
+    proposals: PythonOnly[list[Proposal]]
 
 
 class _Unread(NamedTuple):

@@ -1,7 +1,7 @@
 """Every kind of record, defined once, the table of where each is kept, and the names that records bear."""
 
 from dataclasses import field
-from typing import Any, ClassVar, Literal, TypeGuard
+from typing import Any, ClassVar, Literal, TypeGuard, TypeVar
 from unicodedata import normalize
 
 from goldenfish.core.errors import invalid
@@ -48,7 +48,7 @@ class Record(Value):
     rev: int = field(default=1, metadata=_COUNT)
     created_at: str | None = field(default=None, metadata=_TIME)
     updated_at: str | None = field(default=None, metadata=_TIME)
-    tags: list[str] = field(default_factory=list)
+    tags: list[str] = []
     scope: str | None = None
     source: str | None = None
     author: str | None = None
@@ -61,15 +61,15 @@ class Record(Value):
     superseded_by: str | None = None
     forgotten_at: str | None = field(default=None, metadata=_TIME)
     forgotten_reason: str | None = None
-    files: list[str] = field(default_factory=list)
-    anchors: Json = field(default_factory=dict)
-    entities: list[str] = field(default_factory=list)
+    files: list[str] = []
+    anchors: Json = {}
+    entities: list[str] = []
     ref: str | None = None
     # Hashes of fields as an import's source had them, to tell its changes from edits here. Else revision 1 serves.
-    imported: Json = field(default_factory=dict)
+    imported: Json = {}
     # The tombstones of this same text that its writer knew of. They do not hide a record that was learned again.
-    relearned: list[str] = field(default_factory=list)
-    extra: Json = field(default_factory=dict)
+    relearned: list[str] = []
+    extra: Json = {}
 
     def as_json(self) -> Json:
         """The fields that are set: id and kind, then the kind's own, then the envelope."""
@@ -124,6 +124,9 @@ class Record(Value):
         return FILES[self.kind]
 
 
+AnyKind = TypeVar("AnyKind", bound=Record)
+
+
 def _joined(item: Json) -> str:
     return " — ".join(str(value) for name, value in item.items() if name != "at" and value)
 
@@ -136,7 +139,7 @@ class Recipe(Record):
     prose = ("title", "steps", "lesson")
 
     title: str = ""
-    steps: list[str] = field(default_factory=list)
+    steps: list[str] = []
     lesson: str | None = None
 
 
@@ -150,7 +153,7 @@ class Fix(Record):
     title: str = ""
     error: str | None = None
     cause: str | None = None
-    tried: list[str] = field(default_factory=list)
+    tried: list[str] = []
     solution: str | None = None
     command: str | None = None
 
@@ -182,7 +185,7 @@ class Fact(Record):
     subject: str | None = None
     relation: str | None = None
     object: str | None = None
-    before: list[str] = field(default_factory=list)
+    before: list[str] = []
 
     def parts(self) -> list[tuple[str, str]]:
         parts = [("text", self.text)] if self.text else []
@@ -203,12 +206,12 @@ class Task(Record):
     priority: int = field(default=5, metadata=_PRIORITY)
     description: str | None = None
     parent: str | None = None
-    after: list[str] = field(default_factory=list)
+    after: list[str] = []
     # Those of its links that lead into a Bubble, which no other clone has.
-    links_in_bubble: list[str] = field(default_factory=list)
-    attempts: list[Json] = field(default_factory=list)
+    links_in_bubble: list[str] = []
+    attempts: list[Json] = []
     result: str | None = None
-    finished: list[Json] = field(default_factory=list)
+    finished: list[Json] = []
     holder: str | None = None
     holder_branch: str | None = None
     holder_worktree: str | None = None
@@ -312,9 +315,9 @@ class Snapshot(Record):
     # The key of the linked worktree that it was taken in, if it is in the clone's private folder.
     worktree: str | None = None
     shared: bool = False
-    task_ids: list[str] = field(default_factory=list)
-    bubble: Json = field(default_factory=dict)
-    recorded: Json = field(default_factory=dict)
+    task_ids: list[str] = []
+    bubble: Json = {}
+    recorded: Json = {}
 
     @property
     def has_handoff(self) -> bool:
@@ -342,7 +345,7 @@ class Summary(Record):
     basis: str | None = None
     from_dialogue: bool = False
     # The records that it repeats, so that it does not go on saying what has been forgotten or erased.
-    sources: list[str] = field(default_factory=list)
+    sources: list[str] = []
 
     def home(self) -> str:
         return FILES["summary"] if self.term == "long" and not self.from_dialogue else SHORT_SUMMARIES
@@ -358,7 +361,7 @@ class Scope(Record):
     type: ScopeType = "project"
     status: ScopeStatus = "active"
     expires_at: str | None = field(default=None, metadata=_TIME)
-    related: list[str] = field(default_factory=list)
+    related: list[str] = []
     merged_into: str | None = None
 
 
@@ -383,7 +386,7 @@ class Tombstone(Record):
     kind = "tombstone"
 
     salt: str | None = None
-    hashes: list[str] = field(default_factory=list)
+    hashes: list[str] = []
 
     def as_json(self) -> Json:
         bare: Json = {"id": self.id, "kind": self.kind}

@@ -1,11 +1,10 @@
 """Answers that several packages share: what a write came to, and what the live store knows of an agent."""
 
 from collections.abc import Callable
-from dataclasses import field
 from typing import Any, Self
 
 from goldenfish.core.records.kinds import Record, Task
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Result, Value
+from goldenfish.core.records.values import Json, PythonOnly, Result, Value
 
 
 class Written(Result):
@@ -13,11 +12,11 @@ class Written(Result):
     kind: str
     path: str
     created: bool = False
-    title: str = field(default="", metadata=NOT_IN_JSON)
+    title: PythonOnly[str] = ""
     # Records whose validity this write ended.
-    superseded: list[str] = field(default_factory=list, metadata=NOT_IN_JSON)
+    superseded: PythonOnly[list[str]] = []
     # The store that was written. JSON names it only if it is another than this project's.
-    store: str = field(default="project", metadata=NOT_IN_JSON)
+    store: PythonOnly[str] = "project"
 
     def as_json(self) -> Json:
         body = super().as_json()
@@ -31,9 +30,9 @@ class Written(Result):
 class Learned(Written):
     """`similar` has the ids of the valid records that say nearly the same, or the opposite."""
 
-    similar: list[str] = field(default_factory=list)
+    similar: list[str] = []
     # The titles of the similar and the superseded, by id.
-    labels: dict[str, str] = field(default_factory=dict, metadata=NOT_IN_JSON)
+    labels: PythonOnly[dict[str, str]] = {}
 
 
 def written(record: Record, path: str, *, created: bool = False) -> Written:
@@ -43,7 +42,7 @@ def written(record: Record, path: str, *, created: bool = False) -> Written:
 class WithRecord(Value):
     """A record, and more about it. The record's own fields are attributes of this too."""
 
-    record: Record = field(metadata=NOT_IN_JSON)
+    record: PythonOnly[Record]
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or name == "record":
@@ -79,5 +78,5 @@ class Finding(Value):
     hint: str = ""
     fixable: bool = False
     # Findings that one act repairs share one function, which then runs once.
-    repair: Callable[[], object] | None = field(default=None, metadata=NOT_IN_JSON)
-    is_advice: bool = field(default=False, metadata=NOT_IN_JSON)
+    repair: PythonOnly[Callable[[], object] | None] = None
+    is_advice: PythonOnly[bool] = False

@@ -2,20 +2,22 @@
 
 `@dataclass` compiles an `__init__`, `__eq__` and `__repr__` for each class, about a millisecond apiece on every
 start, and needs `inspect`. A `Value` is a keyword-only dataclass that shares one of each method instead.
+As in pydantic, each instance gets its own copy of a default that is a list or a dict.
 """
 
 from collections.abc import Callable
 from copy import copy
 from dataclasses import MISSING, Field, field, make_dataclass
 from types import UnionType
-from typing import Any, ClassVar, Self, dataclass_transform, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Self, TypeVar, dataclass_transform, get_args, get_origin
 
 import orjson
 
 Json = dict[str, Any]
 
-# The metadata of a field that a result has in Python and leaves out of its JSON.
-NOT_IN_JSON = {"not_in_json": True}
+_Type = TypeVar("_Type")
+# The type of a field that a result has in Python and leaves out of its JSON.
+PythonOnly = Annotated[_Type, "not in JSON"]
 
 
 class _FromDataclass:
@@ -48,7 +50,7 @@ class Value:
         cls.field_names = dict.fromkeys(cls.field_specs)
         cls._factories = [(spec.name, spec.default_factory) for spec in fields if spec.default_factory is not MISSING]
         cls._needed = {spec.name for spec in fields if spec.default is MISSING and spec.default_factory is MISSING}
-        cls._json_names = [spec.name for spec in fields if "not_in_json" not in spec.metadata]
+        cls._json_names = [spec.name for spec in fields if get_origin(spec.type) is not Annotated]
         for name in ("__dataclass_fields__", "__dataclass_params__"):
             setattr(cls, name, _FromDataclass(name))
 
@@ -84,6 +86,8 @@ def _own_fields(cls: type[Value]) -> dict[str, Field[Any]]:
         if origin is ClassVar:
             continue
         given = vars(cls).get(name, MISSING)
+        if isinstance(given, list | dict):
+            given = field(default_factory=given.copy)
         spec: Field[Any] = given if isinstance(given, Field) else field(default=given)
         spec.name, spec.type = name, declared
         if spec.default is not MISSING:
@@ -97,7 +101,7 @@ def _own_fields(cls: type[Value]) -> dict[str, Field[Any]]:
 class Result(Value):
     """What a command answers. Its JSON has `warnings` only where the call gave some."""
 
-    warnings: list[str] = field(default_factory=list, metadata=NOT_IN_JSON)
+    warnings: PythonOnly[list[str]] = []
 
     def as_json(self) -> Json:
         body = super().as_json()

@@ -1,12 +1,11 @@
 """Rewriting every text in a record: to take secrets out before it is written, or erased words afterwards."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
-from goldenfish.core.records.kinds import Record
+from goldenfish.core.records.kinds import AnyKind
 from goldenfish.core.secrets.judging import field_name
 
-_Kind = TypeVar("_Kind", bound=Record)
 # Takes the key under which a text stands, and the text. Gives the text to keep.
 _Change = Callable[[str, str], str]
 
@@ -22,7 +21,7 @@ _NOT_TEXT = frozenset((
 _FREE_FORM = ("content", "extra")
 
 
-def with_texts_changed(record: _Kind, change: _Change) -> _Kind:
+def with_texts_changed(record: AnyKind, change: _Change) -> AnyKind:
     """The record with `change(key, text)` applied to every text. It is the same object if no text changed."""
     changes = {}
     for name, value in vars(record).items():

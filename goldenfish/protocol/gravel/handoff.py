@@ -6,7 +6,6 @@ So hooks change no record, even where snapshots are committed, and forgetting a 
 
 import re
 from collections.abc import Container, Iterator
-from dataclasses import field
 from typing import Any, Self
 
 from goldenfish.core.records.ids import short_hash
@@ -58,8 +57,8 @@ class Run(_Part):
     # The line that names its failure.
     error: str = ""
     # What it checks, such as "test" or "lint", and the paths or names to which it was narrowed.
-    checks: list[str] = field(default_factory=list)
-    targets: list[str] = field(default_factory=list)
+    checks: list[str] = []
+    targets: list[str] = []
     was_edited_since: bool = False
     passes_since: int = 0
 
@@ -95,20 +94,20 @@ class Handoff(_Part):
     # The first and the last request that name some work, and the short ones since.
     goal: str = ""
     request: str = ""
-    remarks: list[str] = field(default_factory=list)
+    remarks: list[str] = []
     # The requests before the last, in case that is taken back.
-    earlier: list[str] = field(default_factory=list)
-    plan: list[Item] = field(default_factory=list)
+    earlier: list[str] = []
+    plan: list[Item] = []
     # Where the harness keeps the plan that the agent wrote out, until work on it begins.
     plan_file: str = ""
     # The latest edited first.
-    files: list[str] = field(default_factory=list)
-    runs: list[Run] = field(default_factory=list)
+    files: list[str] = []
+    runs: list[Run] = []
     last_word: str = ""
     # Whether the user has spoken since the last word.
     awaits_answer: bool = False
     # The tasks that it is about. Once they have all ended, it is no longer shown.
-    task_ids: list[str] = field(default_factory=list)
+    task_ids: list[str] = []
 
     @property
     def recency(self) -> float:

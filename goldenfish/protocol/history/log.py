@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import field
 from datetime import date, datetime, time, timedelta
 from itertools import islice, zip_longest
 from typing import Literal
@@ -13,7 +12,7 @@ from goldenfish.core.records.kinds import KNOWLEDGE, TITLE_LENGTH, Record
 from goldenfish.core.records.periods import Period, named_date
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.time import seconds
-from goldenfish.core.records.values import NOT_IN_JSON, Result, Value
+from goldenfish.core.records.values import PythonOnly, Result, Value
 from goldenfish.protocol.history.dialogue import Dialogue, by_session, named_request, turn_of
 from goldenfish.protocol.hits import Recollection, hit_from
 from goldenfish.protocol.workspace import Workspace
@@ -47,7 +46,7 @@ class Event(Value):
     files: list[str]
     session: str | None = None
     commit: str | None = None
-    entry: Entry = field(metadata=NOT_IN_JSON)
+    entry: PythonOnly[Entry]
 
     @property
     def record(self) -> Record:

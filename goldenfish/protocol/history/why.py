@@ -3,7 +3,6 @@
 import os
 import posixpath
 import re
-from dataclasses import field
 
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.git import Commit
@@ -42,8 +41,8 @@ class Why(Result):
     """
 
     path: str
-    hits: list[Hit] = field(default_factory=list)
-    lines: dict[str, list[int]] = field(default_factory=dict)
+    hits: list[Hit] = []
+    lines: dict[str, list[int]] = {}
     more: int = 0
 
 

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import field
 from functools import cached_property
 
 from goldenfish.core import limits
@@ -12,7 +11,7 @@ from goldenfish.core.records.ids import find_cycles, id_for_ref, short_hash
 from goldenfish.core.records.kinds import KNOWLEDGE, OWN_FIELDS, Record, Task, Turn, is_ended_task, scope_name
 from goldenfish.core.records.revisions import Revision, by_id, check_storable, content_key, distinct, heads
 from goldenfish.core.records.time import seconds
-from goldenfish.core.records.values import NOT_IN_JSON, Json, Result
+from goldenfish.core.records.values import Json, PythonOnly, Result
 from goldenfish.core.secrets.own_patterns import PatternTimeout
 from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.fitting import one_line
@@ -46,10 +45,10 @@ class Imported(Result):
     added: int = 0
     updated: int = 0
     unchanged: int = 0
-    skipped: list[Skip] = field(default_factory=list)
+    skipped: list[Skip] = []
     dry_run: bool = False
-    vanished: list[str] = field(default_factory=list)
-    pruned: bool = field(default=False, metadata=NOT_IN_JSON)
+    vanished: list[str] = []
+    pruned: PythonOnly[bool] = False
 
 
 class Intake:

@@ -8,7 +8,6 @@ import os
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import field
 from typing import Any, BinaryIO
 
 import orjson
@@ -52,17 +51,17 @@ Fault = tuple[str, int | None, str]
 class Listing(Value):
     """Every path starts at the repository's root, but for the absolute ones in `rule_files`."""
 
-    documents: list[str] = field(default_factory=list)
+    documents: list[str] = []
     # What lies in a followed folder but cannot be read, with the cause.
-    unread: dict[str, str] = field(default_factory=dict)
+    unread: dict[str, str] = {}
     # The named paths that may not be followed, each with an error code and the cause.
-    refused: dict[str, tuple[str, str]] = field(default_factory=dict)
-    folders: dict[str, Signature] = field(default_factory=dict)
+    refused: dict[str, tuple[str, str]] = {}
+    folders: dict[str, Signature] = {}
     # For each folder, a checksum of the names that matter in it. Saving a source file changes only its signature.
-    checksums: dict[str, int] = field(default_factory=dict)
-    rule_files: dict[str, Signature] = field(default_factory=dict)
+    checksums: dict[str, int] = {}
+    rule_files: dict[str, Signature] = {}
     # What it was made for. This has the config's inode and change time, so a cache from a clone is never believed.
-    key: list[Any] = field(default_factory=list)
+    key: list[Any] = []
 
 
 class Followed(Origin):

@@ -9,7 +9,6 @@ import time
 import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import field
 from functools import partial
 
 import orjson
@@ -55,7 +54,7 @@ class Piece(Value):
     first_crc: int = 0
     blocks: int = 0
     # Its lines that are no record, counted from its own start.
-    problems: list[tuple[int, str]] = field(default_factory=list)
+    problems: list[tuple[int, str]] = []
     # Whether some of its revisions were left out of the index, because this store has them too.
     is_partial: bool = False
 
@@ -67,22 +66,22 @@ class Piece(Value):
 
 
 class Manifest(Value):
-    version: list[int] = field(default_factory=lambda: _VERSION)
+    version: list[int] = _VERSION
     # The index's folder. Every rebuild has a new one, so two processes never write to one index by mistake.
     generation: str = ""
     # The origin's `reading` when the index was begun.
     reading: int = 0
     # An empty signature means that the file must be looked at again, whatever its times say.
-    signatures: dict[str, Signature] = field(default_factory=dict)
+    signatures: dict[str, Signature] = {}
     # Each file's pieces, as rows in a text of JSON: every call loads this, and most look at only a few files.
-    pieces: dict[str, str] = field(default_factory=dict)
-    problems: Problems = field(default_factory=dict)
+    pieces: dict[str, str] = {}
+    problems: Problems = {}
     # A random number for each file, which stays the same for as long as the file only gains lines.
-    editions: dict[str, int] = field(default_factory=dict)
+    editions: dict[str, int] = {}
     # For each path of this store that made a revision needless to index: its edition then, and the files concerned.
-    leans_on: dict[str, tuple[int, dict[str, None]]] = field(default_factory=dict)
+    leans_on: dict[str, tuple[int, dict[str, None]]] = {}
     # The index's own files. Any change that was not ours, from a clone or a stray edit, means a rebuild.
-    index_files: dict[str, Signature] = field(default_factory=dict)
+    index_files: dict[str, Signature] = {}
     records: int = 0
     terms: int = 0
     deleted: int = 0

@@ -10,18 +10,7 @@ from string import ascii_letters
 from goldenfish.core.text.analyzer import analyze, analyze_query, words_in
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.keys import Selection
-from goldenfish.search.ranking.wording import (
-    ACROSS_SCRIPTS,
-    LONGEST_SIMPLE_WORD,
-    corrections_for,
-    intent_of,
-    is_everyday,
-    is_framing,
-    is_grammar,
-    known_spellings,
-    synonyms_of,
-    term_weights,
-)
+from goldenfish.search.ranking import wording
 
 # More terms than this found no more duplicates of a bug, and cost time.
 MOST_TERMS = 32
@@ -64,7 +53,7 @@ class Query:
         self.text, self.first_line = text, text.lstrip().partition("\n")[0]
         # Whether it is short enough to have been typed.
         self.is_question = len(text) <= _LONGEST_QUESTION and self.first_line.strip() == text.strip()
-        self.intent = intent_of(self.first_line) if self.is_question else "work"
+        self.intent = wording.intent_of(self.first_line) if self.is_question else "work"
         # The number of records in the store, and of terms in one.
         self.size, self.mean_length = catalog.size_and_mean_length()
 
@@ -72,14 +61,14 @@ class Query:
         opening = text if len(text) <= _OPENING else text[:_OPENING].rstrip(ascii_letters)
         # In a pasted report, the identifiers are the best evidence. Duplicate bugs are found less if they are damped.
         worded = opening if self.is_question or not opening.isascii() else ""
-        by_form = term_weights(worded)
+        by_form = wording.term_weights(worded)
         if self.intent == "said":  # "what did the user say about X" is about X alone
             by_form |= dict.fromkeys(analyze("user agent say tell ask").split(), _ONLY_FRAMING)
         typed = _boosts(text, self.first_line, by_form)
         frequencies = catalog.frequencies(typed)
         unknown = _unknown_words(opening, frequencies, catalog)
 
-        self.spellings = known_spellings(worded, catalog)
+        self.spellings = wording.known_spellings(worded, catalog)
         guesses: _Weights = {}
         for word, terms in self.spellings:
             guesses |= _scaled(terms, _OTHER_SPELLING * _HEADLINE_BOOST)
@@ -89,7 +78,7 @@ class Query:
         self.unknown = [word for word, gravity in unknown.items() if gravity > _EVERYDAY_LACK]
         self.gravest_unknown = max(unknown.values(), default=0.0)
         # From a mistyped word to the stored term that is searched for in its place.
-        self.corrections = corrections_for(text, self.unknown, frequencies, catalog) if respell else {}
+        self.corrections = wording.corrections_for(text, self.unknown, frequencies, catalog) if respell else {}
         boosts = dict.fromkeys(self.corrections.values(), _RESPELLED * _HEADLINE_BOOST) | guesses | typed
 
         frequencies |= catalog.frequencies(boosts.keys() - frequencies.keys())
@@ -105,10 +94,10 @@ class Query:
 
         # A guess at a typo may find the record, but is no evidence: Sentry is one slip from "entry".
         # Nor are the pairs of characters that a short unknown word happens to share with others.
-        short = (word for word in unknown if not word.isascii() and len(word) <= LONGEST_SIMPLE_WORD)
+        short = (word for word in unknown if not word.isascii() and len(word) <= wording.LONGEST_SIMPLE_WORD)
         evidence = typed.keys() - {term for word in short for term in analyze_query(word)}
-        topical = (term for term in self.weights if term in evidence and not is_grammar(term))
-        topic = {term: worth[term] * (_EVERYDAY if is_everyday(term) else 1) for term in topical}
+        topical = (term for term in self.weights if term in evidence and not wording.is_grammar(term))
+        topic = {term: worth[term] * (_EVERYDAY if wording.is_everyday(term) else 1) for term in topical}
         lacking = sum(unknown.values()) * _HEADLINE_BOOST * self._idf(1)
         # Each term's share of what the query is about. The shares fall short of 1 by what the unknown words have.
         self.topic = _shares(topic, lacking) if topic or unknown else self.weights
@@ -132,7 +121,7 @@ class Query:
         """A synonym is weighed as if it had been typed, but never above the word that was."""
         total, found = sum(worth.values()), {}
         for term, boost in boosts.items():
-            counts = catalog.frequencies(synonyms_of(term) - boosts.keys())
+            counts = catalog.frequencies(wording.synonyms_of(term) - boosts.keys())
             most = worth.get(term, _UNKNOWN_WORDS_SHARE * total)
             found[term] = {other: min(most, boost * self._idf(n)) / total for other, n in counts.items() if n}
         return found
@@ -155,7 +144,7 @@ def _boosts(text: str, first_line: str, by_form: _Weights) -> _Weights:
     headline = set(analyze_query(first_line))
     boosts = {}
     for term, count in Counter(analyze_query(text)).items():
-        weight = by_form.get(term) or (ACROSS_SCRIPTS if is_grammar(term) else 1)
+        weight = by_form.get(term) or (wording.ACROSS_SCRIPTS if wording.is_grammar(term) else 1)
         boosts[term] = weight * (1 + log(count) / 2) * (_HEADLINE_BOOST if term in headline else 1)
     return boosts
 
@@ -184,7 +173,7 @@ def _unknown_words(text: str, frequencies: dict[str, int], catalog: Catalog) -> 
     found: dict[str, tuple[str, float]] = {}
     for place, (word, script) in enumerate(words):
         for unknown in _unknown_in(word, script, frequencies, catalog):
-            if not is_framing(unknown):
+            if not wording.is_framing(unknown):
                 gravity = _gravity(unknown, script, is_first=place == 0, is_japanese=is_japanese)
                 found.setdefault(unknown.lower(), (unknown, gravity))
     return dict(found.values())
@@ -223,7 +212,7 @@ def _is_known_katakana(word: str, frequencies: dict[str, int], catalog: Catalog)
     pairs = analyze_query(stem)
     if not all(frequencies.get(pair) for pair in pairs):
         return False
-    if len(pairs) == 1 or len(stem) > LONGEST_SIMPLE_WORD:
+    if len(pairs) == 1 or len(stem) > wording.LONGEST_SIMPLE_WORD:
         return True
     in_a_row = f" {' '.join(pairs)} "
     for count in _RECORDS_READ:
@@ -246,10 +235,10 @@ def _is_known_spaced(word: str, terms: list[str], frequencies: dict[str, int]) -
 
 def _gravity(word: str, script: str, *, is_first: bool, is_japanese: bool) -> float:
     if script in ("katakana", "kanji"):
-        return _EVERYDAY_LACK if is_everyday(word) else TOPIC
+        return _EVERYDAY_LACK if wording.is_everyday(word) else TOPIC
     if not word.isascii() or word[0].isdecimal():
         return _ORDINARY
-    if is_everyday(analyze_query(word)[0]):
+    if wording.is_everyday(analyze_query(word)[0]):
         return _EVERYDAY_LACK
     has_capitals = word[1:] != word[1:].lower() or (word[0].isupper() and not is_first)
     return NAME if has_capitals or is_japanese else TOPIC
