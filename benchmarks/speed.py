@@ -113,8 +113,12 @@ def compare(data: Path, size: int, other_program: str) -> Iterator[tuple[str, fl
         ours, theirs = Project(here, records), Project(there, records, other_program)
         their_calls = _everyday_calls(theirs, traces)
         for name, call in _everyday_calls(ours, traces).items():
-            ratios = [call(number) / their_calls[name](number) for number in range(_COMPARED_ROUNDS + 1)]
-            yield name, median(ratios[1:])
+            try:
+                their_calls[name](0)
+            except subprocess.CalledProcessError:  # the other version does not have this call
+                continue
+            call(0)
+            yield name, median(call(number) / their_calls[name](number) for number in range(1, _COMPARED_ROUNDS + 1))
 
 
 def _records_and_traces(data: Path, size: int) -> tuple[list[Json], list[str]]:
