@@ -109,6 +109,7 @@ def _sync_plan(workspace: Workspace, event: Event) -> str:
 
 def _checkpoint(workspace: Workspace, event: Event) -> str:
     """Store the new dialogue and the handoff, and at a compaction or the end a snapshot too."""
+    event.wait_for_transcript()
     turns, steps = _dialogue_in(workspace, event)
     with _session(workspace, event) as (session, _):
         job = _checkpoint_job(event.session, session)

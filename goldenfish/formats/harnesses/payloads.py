@@ -5,6 +5,7 @@
 
 import os
 import re
+import time
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -32,6 +33,8 @@ _MOMENTS: dict[str, Moment] = {
 _LONGEST_ID = 200
 # What a hook looks for in a transcript lies this near to its end.
 _TAIL_BYTES = 256 * 1024
+# Copilot writes its transcript 0.1 s after the last thing happened, which a hook can be quicker than.
+_LONGEST_LAG_SECONDS, _SECONDS_BETWEEN_LOOKS = 0.4, 0.01
 _OUTPUT_KEYS = ("stdout", "stderr", "output", "aggregated_output", "llmContent", "error", "message", "text")
 # One command of plain and quoted words, in which the shell expands nothing.
 _PLAIN_COMMAND = r"""(?:[\w@%+=:,./ -]|'[^']*'|"[^"$`\\!]*")++"""
@@ -125,6 +128,9 @@ class Event:
     def reply(self) -> str:
         """Name the reply in which the model made the call, which parallel calls share. Empty if that is not known."""
         return self.text("reply_id")
+
+    def wait_for_transcript(self) -> None:
+        """Return once the transcript has all that was said before this event."""
 
     def memory_folders(self, projects: list[str]) -> list[str]:
         """Name the folders in which the model keeps notes of its own about a project, which no teammate sees."""
@@ -289,7 +295,7 @@ class _Copilot(Event):
 
     def __init__(self, payload: Json) -> None:
         """Put either form of payload into the usual terms. A subagent has a session id of its own."""
-        self._is_own_hook = "hook_event_name" not in payload
+        self._is_own_hook, self._received_at = "hook_event_name" not in payload, time.time()
         given = {re.sub("[A-Z]", lambda capital: f"_{capital[0].lower()}", key): payload[key] for key in payload}
         session = as_text(given.get("parent_agent_id") or given.get("session_id"))
         folder = harnesses.user_folder(self.harness, os.path.expanduser("~"), os.environ)
@@ -323,6 +329,13 @@ class _Copilot(Event):
     def reply(self) -> str:
         """The calls of one reply are announced with one timestamp. Its transcript is written too late to tell."""
         return str(self.payload.get("timestamp") or "")
+
+    def wait_for_transcript(self) -> None:
+        """It notes each hook's start there, so a write is always due."""
+        while 0 <= time.time() - self._received_at < _LONGEST_LAG_SECONDS:
+            if os.path.exists(self.transcript) and os.path.getmtime(self.transcript) >= self._received_at:
+                return
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
 
 
 _EVENTS = {each.harness: each for each in (_ClaudeCode, _Codex, _Gemini, _Cursor, _OpenCode, _Copilot)}

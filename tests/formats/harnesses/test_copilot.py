@@ -1,8 +1,11 @@
 import json
+import threading
 from pathlib import Path
 
 import pytest
 
+from goldenfish.agents.hooks.events import handle
+from goldenfish.formats.harnesses import payloads
 from tests.agents.hooks.hooked import Harness
 from tests.project import Project
 
@@ -93,3 +96,19 @@ def test_edits_that_are_announced_at_one_moment_are_held_together(project):
         return answer.get("permissionDecision") == "deny"
 
     assert [is_held("a.sql", 1000), is_held("b.sql", 1000), is_held("c.sql", 3000)] == [True, True, False]
+
+
+def test_the_end_of_a_session_waits_for_a_transcript_that_is_written_late(project, monkeypatch):
+    monkeypatch.setattr(payloads, "_LONGEST_LAG_SECONDS", 60)
+    event = payloads.event_of("copilot", {"sessionId": "a", "reason": "complete", "cwd": str(project.path)})
+    lines = [{"id": "e0", "type": "user.message", "data": {"content": "Mend the build"}}]
+    late = Project(Path.home()).write("late.jsonl", lines)
+
+    def write():
+        Path(event.transcript).parent.mkdir(parents=True)
+        Path(late).touch()
+        Path(late).rename(event.transcript)
+
+    threading.Timer(0.3, write).start()
+    handle(project.open().path, event, None)
+    assert [turn.text for turn in project.open().list(kind="turn").records] == ["Mend the build"]
