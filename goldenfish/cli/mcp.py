@@ -24,7 +24,7 @@ from goldenfish.commands.memory import Memory
 from goldenfish.core.caller import MCP_TOOL, Caller
 from goldenfish.core.errors import GoldenfishError, invalid
 from goldenfish.core.records.kinds import DecisionStatus, KindName, Outcome
-from goldenfish.core.records.values import Json, Result, to_json
+from goldenfish.core.records.values import Json, Result, to_json, to_plain
 from goldenfish.core.text.fitting import count_tokens
 from goldenfish.formats import as_object, as_text
 from goldenfish.formats.harnesses import NAMES, program_name
@@ -381,7 +381,7 @@ class Tools:
 
 def _answer(result: Result) -> Json:
     """Of a long list it keeps the start, and says how many items were left out."""
-    answer: Json = orjson.loads(to_json(result))
+    answer: Json = to_plain(result)
     for name in ("tasks", "records", "events"):
         sizes = accumulate(count_tokens(to_json(item).decode()) for item in answer.get(name, []))
         if surplus := sum(size > 2 * _RECALL_BUDGET for size in list(sizes)[1:]):

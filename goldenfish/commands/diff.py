@@ -17,7 +17,6 @@ from goldenfish.search.entry import Entry
 from goldenfish.search.keys import ERASED, Selection
 from goldenfish.store import formats
 from goldenfish.store.folder import is_record_file
-from goldenfish.store.store import USUAL_TRUNKS
 from goldenfish.store.worktree import Worktree
 
 # They change with every revision, or only a program reads them.
@@ -182,7 +181,7 @@ def _base(workspace: Workspace, worktree: Worktree, ref: str | None, end: str | 
 
 def _trunk(workspace: Workspace, worktree: Worktree) -> tuple[str, str | None]:
     """Its name and its commit. Given the name alone, git would prefer a tag."""
-    trunks = [workspace.config.git_trunk] if workspace.config.git_trunk else list(USUAL_TRUNKS)
+    trunks = workspace.store.trunks
     for place, remote in (("heads", ""), ("remotes", "origin/")):
         for trunk in trunks:
             if commit := _commit_if_any(worktree, f"refs/{place}/{remote}{trunk}"):

@@ -16,7 +16,6 @@ from goldenfish.core.records.kinds import Feedback, Record, Scope, Task
 from goldenfish.core.records.results import Finding
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Result
-from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.jsonl import CONFLICT
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.live.doctor import check_live_store
@@ -313,7 +312,7 @@ def _discarded_records(workspace: Workspace) -> Iterator[Finding]:
 
 
 def _leaked_secrets(workspace: Workspace) -> Iterator[Finding]:
-    redactor = Redactor(workspace.config.redact_patterns)
+    redactor = workspace.redactor()
     leaking: list[Entry] = []
 
     def redact_all() -> None:

@@ -11,7 +11,6 @@ from goldenfish.core.errors import GoldenfishError, invalid, refused
 from goldenfish.core.records.kinds import KNOWLEDGE, Tombstone
 from goldenfish.core.records.revisions import Revision
 from goldenfish.core.records.values import Result
-from goldenfish.core.secrets.redaction import Redactor
 from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.live import open_live_store
 from goldenfish.protocol.approvals import require_approval
@@ -235,7 +234,7 @@ def _check_welcome(destination: Workspace, load: list[Entry]) -> None:
     hint = f"Learn it anew with `--store {destination.name}`, and forget it here."
     for id in (*erased, *destination.stored.reconciler.erasures_of(records)):
         raise refused(f"the text of {id} was erased from the store {destination.name}", hint)
-    redactor = Redactor(destination.config.redact_patterns)
+    redactor = destination.redactor()
     for record in records:
         if with_texts_changed(record, redactor) is not record:
             raise refused(f"{record.id} holds what looks like a secret, or once did", hint)

@@ -109,8 +109,8 @@ class Tasks(Commands):
     ) -> TaskChange:
         """Record a failed attempt. The task stays open."""
         require_text(error=error, tried=tried)
-        with self._task_workspace(on_current=id is None).writing() as workspace:
-            task = Plan(workspace).resolve(id)
+        with self._planning(on_current=id is None) as plan:
+            workspace, task = plan.workspace, plan.resolve(id)
             parts = {"error": without_home(error, workspace.caller.home), "tried": tried, "at": workspace.stamp}
             attempt = {name: value for name, value in parts.items() if value}
             return _change(task, workspace.update(workspace.revise(task, attempts=[*task.attempts, attempt])))

@@ -11,7 +11,7 @@ from goldenfish.core.git import LOG, LOG_FORMAT, Commit, GitFailed, parse_log, r
 from goldenfish.core.records.kinds import reverts_hash, reverts_subject
 from goldenfish.core.records.values import Json
 from goldenfish.core.text.decoding import NOT_UTF8
-from goldenfish.formats.source import Item, Skip, Source, located, paragraphs
+from goldenfish.formats.source import Item, Skip, Source, located, paragraphs, storable
 
 _MOST_FILES = 20
 # In UTF-8 bytes, which weighs a short Japanese sentence like a short English one.
@@ -63,7 +63,7 @@ def _record(commit: Commit, *, keep_all: bool) -> Json | None:
     if not explains and not (keep_all and subject.strip()):
         return None
     paths = [] if commit.is_shallow else [path for path in commit.paths if not path.startswith(".memory/")]
-    files = [os.fsencode(path).decode(errors="backslashreplace") for path in paths[:_MOST_FILES]]
+    files = [storable(path) for path in paths[:_MOST_FILES]]
     envelope = {"commit": sha, "author": author, "created_at": time, "files": files, "ref": f"git:{sha}"}
     if tags := _tags_of_revert(subject, body):
         envelope["tags"] = tags

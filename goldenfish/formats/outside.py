@@ -6,6 +6,7 @@ from typing import Annotated, Any, ClassVar, TypeVar
 from pydantic import AfterValidator, AliasChoices, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
 from goldenfish.core.records.values import Json
+from goldenfish.core.text.fitting import first_of
 from goldenfish.core.text.jsonl import Line
 from goldenfish.formats import as_object, as_text
 from goldenfish.formats.source import Item, Skip, Source
@@ -126,6 +127,5 @@ def _first_fault(error: ValidationError) -> str:
 
 
 def warn_of_unknown(source: Source, names: set[str]) -> None:
-    if shown := ", ".join(repr(name[:_LONGEST_NAME]) for name in sorted(names)[:_MOST_NAMES]):
-        more = f" and {len(names) - _MOST_NAMES} more" if len(names) > _MOST_NAMES else ""
-        source.caller.warn(f"{source.path}: fields that goldenfish does not know were left out: {shown}{more}")
+    if shown := first_of([repr(name[:_LONGEST_NAME]) for name in sorted(names)], _MOST_NAMES, ", "):
+        source.caller.warn(f"{source.path}: fields that goldenfish does not know were left out: {shown}")

@@ -82,7 +82,7 @@ class Source(Value):
     def key_beside(self, name: str) -> str:
         """Give the key of another file of this one's folder."""
         if self.key == self.label:
-            return posixpath.join(posixpath.dirname(self.key), _storable(name))
+            return posixpath.join(posixpath.dirname(self.key), storable(name))
         return _outside_key(os.path.join(os.path.dirname(self.path), name), self.caller)
 
     def item(self, line: int, body: Json, forerunners: Sequence[str] = ()) -> Item:
@@ -111,13 +111,13 @@ def source_for(path: str, project: str, caller: Caller) -> Source:
     real = os.path.realpath(located(path, caller))
     if inside := relative_to(real, project):
         return Source(path=path, label=inside, key=inside, caller=caller)
-    return Source(path=path, label=_storable(os.path.basename(real)), key=_outside_key(path, caller), caller=caller)
+    return Source(path=path, label=storable(os.path.basename(real)), key=_outside_key(path, caller), caller=caller)
 
 
 def _outside_key(path: str, caller: Caller) -> str:
     """The hash tells two folders apart without recording anyone's home directory."""
     real = os.path.realpath(located(path, caller))
-    return f"@{short_hash(relative_to(real, caller.home) or _storable(real))}/{_storable(os.path.basename(real))}"
+    return f"@{short_hash(relative_to(real, caller.home) or storable(real))}/{storable(os.path.basename(real))}"
 
 
 def located(path: str, caller: Caller) -> str:
@@ -128,10 +128,10 @@ def located(path: str, caller: Caller) -> str:
 def relative_to(real_path: str, folder: str) -> str | None:
     """Return a resolved path as seen from `folder`, with forward slashes, or None if it lies outside."""
     prefix = os.path.join(os.path.realpath(folder), "")
-    return _storable(real_path[len(prefix) :].replace(os.sep, "/")) if real_path.startswith(prefix) else None
+    return storable(real_path[len(prefix) :].replace(os.sep, "/")) if real_path.startswith(prefix) else None
 
 
-def _storable(name: str) -> str:
+def storable(name: str) -> str:
     return os.fsencode(name).decode(errors="backslashreplace")
 
 

@@ -12,7 +12,7 @@ from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, why_invalid, with_store
 from goldenfish.search.keys import key
 from goldenfish.store import hint_log
-from goldenfish.store.store import USUAL_TRUNKS, Store
+from goldenfish.store.store import Store
 
 # The key in a record's `imported` which says that its file no longer has it.
 VANISHED = "vanished"
@@ -97,8 +97,7 @@ def _added_by_branch(store: Store, *options: str) -> str:
     """Give git's difference between the trunk and the commit that is checked out."""
     if store.is_on_trunk or not store.worktree:
         return ""
-    trunks = [store.config.git_trunk] if store.config.git_trunk else USUAL_TRUNKS
-    for ref in (f"refs/{place}/{name}" for place in ("remotes/origin", "heads") for name in trunks):
+    for ref in (f"refs/{place}/{name}" for place in ("remotes/origin", "heads") for name in store.trunks):
         found = store.worktree.run("diff", "--no-ext-diff", "--no-textconv", f"{ref}...HEAD", *options)
         if found is not None:
             return found.decode(errors="replace")

@@ -5,9 +5,24 @@ from contextlib import suppress
 
 import orjson
 
-from goldenfish.core.records import kinds
 from goldenfish.core.records.ids import short_hash
-from goldenfish.core.records.kinds import KNOWLEDGE, Fact, Record, Tombstone, Turn, folded, is_ended_task, with_parents
+from goldenfish.core.records.kinds import (
+    KNOWLEDGE,
+    Fact,
+    Feedback,
+    Note,
+    Page,
+    Record,
+    Scope,
+    Snapshot,
+    Summary,
+    Task,
+    Tombstone,
+    Turn,
+    folded,
+    is_ended_task,
+    with_parents,
+)
 from goldenfish.core.records.revisions import content_key
 from goldenfish.core.records.time import seconds
 from goldenfish.core.records.values import Value
@@ -169,21 +184,21 @@ def _kind_keys(entry: Entry) -> list[str]:
             # A path's start differs between worktrees, so a call is found by any name in the paths that it changed.
             names = {name for path in edited_paths(record) for name in (".", *path.split("/"))}
             return [*keys, key("role", role_of(record)), *(key("edited", name) for name in names)]
-        case kinds.Page():
+        case Page():
             return [DERIVED, key("session", record.session)]
-        case kinds.Task():
+        case Task():
             is_held = any(getattr(head.record, "holder", None) for head in entry.heads)
             states = {key("parent", record.parent): record.parent, LINKED: record.links, HELD: is_held}
             return [key("priority", record.priority), *(state for state, holds in states.items() if holds)]
-        case kinds.Feedback():
+        case Feedback():
             return [DERIVED, LINKED, key("target", record.target)]
-        case kinds.Note():
+        case Note():
             return [key("type", record.type)]
-        case kinds.Scope():
+        case Scope():
             return [DERIVED, key("type", record.type), key("name", record.name)]
-        case kinds.Snapshot():
+        case Snapshot():
             return [key("agent", record.agent), *(key("holds", id) for id in record.task_ids)]
-        case kinds.Summary():
+        case Summary():
             keys = [key("repeats", id) for each in entry.revisions for id in getattr(each.record, "sources", ())]
             return [DERIVED, *keys] if record.generated else keys
     return _knowledge_keys(entry) if record.kind in KNOWLEDGE else []

@@ -64,7 +64,7 @@ def names_in(folder: str) -> list[str]:
         return []
 
 
-def append(path: str, data: bytes | bytearray) -> os.stat_result:
+def append(path: str, data: bytes) -> os.stat_result:
     """Add lines to a log, first closing a last line that a crash or an editor left open. Gives the file's status."""
     descriptor = when_free(lambda: os.open(path, os.O_RDWR | os.O_APPEND | system.OPEN_FLAGS), IN_USE_SECONDS)
     try:
@@ -92,9 +92,7 @@ def append_unsynced(path: str, data: bytes) -> int:
         return file.tell()
 
 
-def replace(
-    path: str, data: bytes | bytearray, *, durable: bool = True, only_if: Callable[[], bool] = lambda: True
-) -> None:
+def replace(path: str, data: bytes, *, durable: bool = True, only_if: Callable[[], bool] = lambda: True) -> None:
     """Put a whole file in place: a reader sees the old bytes or the new. A cache need not be `durable`.
 
     `only_if` is asked at the last moment. If it says no, the file stays and ChangedMeanwhileError is raised.
@@ -196,7 +194,7 @@ def make_folder(folder: str) -> None:
         system.sync_folder(parent)
 
 
-def _write(descriptor: int, data: bytes | bytearray, *, durable: bool) -> None:
+def _write(descriptor: int, data: bytes, *, durable: bool) -> None:
     rest = memoryview(data)
     while rest:
         rest = rest[os.write(descriptor, rest) :]

@@ -91,8 +91,12 @@ class Store(Folder):
         return self.worktree.branch if self.worktree else None
 
     @property
+    def trunks(self) -> tuple[str, ...]:
+        return (self.config.git_trunk,) if self.config.git_trunk else USUAL_TRUNKS
+
+    @property
     def is_on_trunk(self) -> bool:
-        return not self.worktree or self.branch in ((self.config.git_trunk,) if self.config.git_trunk else USUAL_TRUNKS)
+        return not self.worktree or self.branch in self.trunks
 
     @property
     def is_journaling(self) -> bool:

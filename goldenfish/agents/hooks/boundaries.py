@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 from goldenfish.formats.harnesses import size_of, subagent_transcripts
 from goldenfish.formats.harnesses.payloads import Event
-from goldenfish.formats.harnesses.steps import Place, Step
+from goldenfish.formats.harnesses.steps import Place, Step, parent_session
 from goldenfish.store import disk
 from goldenfish.store.folder import Folder
 from goldenfish.store.places import Places, is_named_store, user_file
@@ -180,7 +180,7 @@ def _transcripts_of(event: Event) -> list[str]:
 
 def _key_of(session: str) -> str:
     """A subagent's session counts with its parent's."""
-    return f"session {session.partition('-agent-')[0]}"
+    return f"session {parent_session(session)}"
 
 
 def _saved(key: str, environment: Mapping[str, str]) -> _Spans:

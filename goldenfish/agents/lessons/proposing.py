@@ -14,7 +14,7 @@ from goldenfish.core.secrets import without_private
 from goldenfish.core.text.decoding import to_utf8
 from goldenfish.core.text.fitting import trimmed
 from goldenfish.formats import as_text
-from goldenfish.formats.harnesses.steps import Step
+from goldenfish.formats.harnesses.steps import Step, parent_session
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox, lesson_of
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.keys import key
@@ -169,7 +169,7 @@ class Proposer:
     def _evidence(self, step: Step, quote: str) -> Evidence:
         """A fork repeats its parent's steps, and a subagent works for its parent. Neither is a second session."""
         place = step.place
-        own_session = place.session.partition("-agent-")[0] if place else ""
+        own_session = parent_session(place.session) if place else ""
         at = self._workspace.stamp
         with suppress(ValueError):
             at = place.time if place and seconds(place.time) else at

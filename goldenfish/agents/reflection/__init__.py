@@ -18,7 +18,17 @@ from goldenfish.core.records.values import PythonOnly, Result
 from goldenfish.core.text.fitting import LEFT_OUT
 from goldenfish.formats.dialogue import ONLY_LOOKS
 from goldenfish.formats.harnesses import NAMES
-from goldenfish.formats.harnesses.steps import Command, Edit, Outcome, Place, Request, Step, ToolUse, tool_step
+from goldenfish.formats.harnesses.steps import (
+    Command,
+    Edit,
+    Outcome,
+    Place,
+    Request,
+    Step,
+    ToolUse,
+    parent_session,
+    tool_step,
+)
 from goldenfish.formats.source import Spoken
 from goldenfish.protocol.castle.inbox import Inbox, changing_inbox
 from goldenfish.protocol.gravel.pages import is_call
@@ -195,7 +205,7 @@ class _Reflection:
         """A subagent's session counts with its parent's."""
         accepts_sure = self._workspace.config.capture_accept == "sure"
         return Reflected(
-            sessions=len({(session or "").partition("-agent-")[0] for session in self._sessions}),
+            sessions=len(set(map(parent_session, self._sessions))),
             proposed=[proposal.id for proposal in self._proposals],
             accepted=[proposal.id for proposal in self._proposals if proposal.sure and accepts_sure],
             paged=self._paged,

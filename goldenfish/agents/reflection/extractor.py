@@ -28,6 +28,7 @@ from goldenfish.core.text.rewriting import with_texts_changed
 from goldenfish.formats import BLOCK_BEGIN, BLOCK_END, as_object, as_text
 from goldenfish.formats.harnesses import NAMES
 from goldenfish.formats.harnesses.headless import BareModel
+from goldenfish.formats.harnesses.steps import parent_session
 from goldenfish.formats.harnesses.triggers import is_trigger
 from goldenfish.protocol.brief.instructions import Loaded
 from goldenfish.protocol.castle.inbox import lesson_of
@@ -37,6 +38,7 @@ from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.entry import Entry
 from goldenfish.search.ranking import search
 from goldenfish.search.ranking.query import Query
+from goldenfish.search.ranking.signals import best_of
 from goldenfish.store.inbox import ASKED_BY_USER, Action, Evidence, Proposal
 
 _ROLE = "You pick out what is worth remembering from a coding session. You answer with JSON alone, and use no tools."
@@ -240,7 +242,7 @@ class Question:
         hits = []
         for text in texts[:_MOST_SEARCHES]:
             found = search(catalog, Query(text, catalog), criteria, _MEMORIES_A_TURN)
-            hits += sorted(found, key=lambda hit: -hit.score)[:_MEMORIES_A_TURN]
+            hits += best_of(found, _MEMORIES_A_TURN)
         records = {hit.entry.id: hit.entry.record for hit in sorted(hits, key=lambda hit: -hit.score)}
         return list(records.values())[:_MOST_MEMORIES]
 
@@ -274,7 +276,7 @@ class Question:
                 return
             action, target = "add", None
         evidence = Evidence(
-            session=(said.turn.session or "").partition("-agent-")[0],
+            session=parent_session(said.turn.session),
             at=said.turn.created_at or self._workspace.stamp,
             quote=self._portable.text(quote)[:_LONGEST_EVIDENCE],
         )

@@ -30,10 +30,6 @@ def bracketed(notes: Sequence[str], style: str = "yellow") -> Span:
     return f"  [{', '.join(notes)}]" if notes else "", style
 
 
-def first_of(names: Sequence[str], most: int, separator: str = " ") -> str:
-    return separator.join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")
-
-
 def place(path: str, line: int | None = None, store: str = PROJECT) -> str:
     return ("" if store == PROJECT else f"{store}: ") + (f"{path}:{line}" if line else path)
 

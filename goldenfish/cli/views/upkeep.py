@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, cast
 
 from goldenfish.cli.output import Line
-from goldenfish.cli.views import advice, bracketed, first_of, place
+from goldenfish.cli.views import advice, bracketed, place
 from goldenfish.cli.views.work import markdown
 from goldenfish.cli.views.writes import outcome
 from goldenfish.core.records.kinds import Record
 from goldenfish.core.records.results import Presence
 from goldenfish.core.records.revisions import name_of
-from goldenfish.core.text.fitting import counted, one_line
+from goldenfish.core.text.fitting import counted, first_of, one_line
 
 if TYPE_CHECKING:
     from goldenfish.agents.reflection import Reflected

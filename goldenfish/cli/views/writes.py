@@ -5,9 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from goldenfish.cli.output import Line
-from goldenfish.cli.views import advice, bracketed, first_of, heading, place
+from goldenfish.cli.views import advice, bracketed, heading, place
 from goldenfish.core.records.results import Written
-from goldenfish.core.text.fitting import counted, one_line
+from goldenfish.core.text.fitting import counted, first_of, one_line
 
 if TYPE_CHECKING:
     from goldenfish.commands.corrections import Changed

@@ -7,7 +7,7 @@ from itertools import takewhile
 
 from goldenfish.core.failures.lines import Line, excerpt, plain_text, read_frame, read_lines
 from goldenfish.core.failures.words import wording
-from goldenfish.core.records.kinds import TITLE_LENGTH
+from goldenfish.core.records.kinds import as_title
 
 # A runner's summary takes a few lines, and one of them may count the failures while another counts the passes.
 _SUMMARY_LINES = 4
@@ -292,4 +292,4 @@ def title_for(error_line: str, command: str = "") -> str:
     title = " ".join(error_line.split()).lstrip(_MARKS_BEFORE).rstrip(_MARKS_AFTER)
     if command and command not in title and not title.startswith(f"{command.split()[0]}:"):
         title = f"{command}: {title}"
-    return title if len(title) <= TITLE_LENGTH else title[: TITLE_LENGTH - 1] + "…"
+    return as_title(title)

@@ -103,7 +103,7 @@ class Record(Value):
         if name == "title":
             return " ".join(text.split())
         line = " ".join(text.lstrip()[: TITLE_LENGTH * 4].partition("\n")[0].split())
-        return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…"
+        return as_title(line)
 
     def body_text(self) -> str:
         """All the prose but the title, labelled where there are several fields."""
@@ -422,6 +422,10 @@ OWN_FIELDS = {name: [f for f in kind.field_names if f not in Record.field_names]
 CONTENT_FIELDS = {name: [each for each in own if each != "before"] for name, own in OWN_FIELDS.items()}
 _ENVELOPE = [name for name in Record.field_names if name not in ("id", "extra")]
 _WRITING_ORDER = {name: [*own, *_ENVELOPE] for name, own in OWN_FIELDS.items()}
+
+
+def as_title(line: str) -> str:
+    return line if len(line) <= TITLE_LENGTH else line[: TITLE_LENGTH - 1] + "…"
 
 
 def folded(name: str) -> str:

@@ -70,3 +70,7 @@ def trimmed(text: str, limit: int) -> str:
 def counted(count: int, noun: str) -> str:
     plurals = {"fix": "fixes", "summary": "summaries", "feedback": "feedback reports"}
     return f"{count:,} {noun if count == 1 else plurals.get(noun, noun + 's')}"
+
+
+def first_of(names: list[str], most: int, separator: str = " ") -> str:
+    return separator.join(names[:most]) + (f" and {len(names) - most} more" if names[most:] else "")

@@ -244,6 +244,11 @@ def command_in(arguments: Any) -> str:
     return words[2] if len(words) == 3 and words[1] in ("-c", "-lc", "-Command") else " ".join(words)
 
 
+def parent_session(session: str | None) -> str:
+    """A subagent's session counts with its parent's."""
+    return (session or "").partition("-agent-")[0]
+
+
 def unpacked(value: Any) -> Any:
     """Parse a string that holds JSON, as the arguments and results of tools often do. Anything else stays as it is."""
     try:

@@ -147,7 +147,7 @@ def _why_nothing(workspace: Workspace, query: Query | None, log: str | None, cri
         return "The store is empty. Add to it with `fish learn` or `fish import`."
     if log is not None:
         return "No stored fix matches this error."
-    everything = Criteria(now=criteria.now, config=criteria.config, all=True)
+    everything = workspace.criteria(all=True)
     if query and not search(workspace.everywhere, query, everything, 1):
         return "No memory matches. Try other words."
     if criteria.narrows:

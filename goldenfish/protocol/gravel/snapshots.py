@@ -34,8 +34,7 @@ def save(plan: Plan, draft: Snapshot) -> tuple[Snapshot, str]:
         kept = Bubble(agent=workspace.agent, tasks=bubble.tasks, current=bubble.current, scope=bubble.scope)
     elif bubble.loaded and (personal := workspace.personal_shards):  # a snapshot may be committed
         private = {entry.id for entry in personal[0].get_many(bubble.loaded)}
-        kept = Bubble(**vars(bubble))
-        kept.loaded = {id: until for id, until in bubble.loaded.items() if id not in private}
+        kept = bubble.but(loaded={id: until for id, until in bubble.loaded.items() if id not in private})
     begun = (task for task in bubble.tasks if task.status == "active" or task.finished)
     focus = bubble.task(bubble.current) or next(begun, None)
     title = [focus, *plan.ancestors(focus)][-1].title[:_LONGEST_TITLE] if focus else f"Session of {workspace.agent}"

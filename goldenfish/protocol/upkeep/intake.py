@@ -60,7 +60,7 @@ class Intake:
     def __init__(self, workspace: Workspace, paths: Iterable[str] = ()) -> None:
         self._workspace = workspace
         self._files = ImportedFiles(workspace, paths)
-        self._redactor = Redactor(workspace.config.redact_patterns)
+        self._redactor = workspace.redactor()
         self._occurrences: Counter[str] = Counter()
         self._drafts: dict[str, Record] = {}
         # Drafts whose id we derived, so the store may know them under another.

@@ -299,7 +299,7 @@ class _Comparison:
             run = ends[at : at + _BLOCKS_A_PIECE]
             new, lines = view[start : run[-1]], data.count(b"\n", start, run[-1])
             if above and above.blocks + len(ends) <= _BLOCKS_A_PIECE:
-                piece = Piece(**vars(above))
+                piece = above.but()
                 self._appends.append(Update(file=self._file, piece=piece, data=new, lines_before_data=above.lines))
             else:
                 piece = Piece(lines_above=self._lines, first_crc=zlib.crc32(view[start : run[0]]))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
-from goldenfish.core.records.kinds import TITLE_LENGTH
+from goldenfish.core.records.kinds import as_title
 from goldenfish.core.text import decision_words
 from goldenfish.core.text.decision_words import FIELD_NAMES, PLAIN_HEADINGS, QUESTION_HEADINGS, name_of, section_role
 from goldenfish.formats.documents.adr import titles
@@ -270,7 +270,7 @@ def _dated(day: str) -> list[str]:
 
 def _title(summary: str) -> str:
     title = _END_OF_TITLE.split(summary.replace("**", ""), 1)[0].rstrip(".: ")
-    return title if len(title) <= TITLE_LENGTH else title[: TITLE_LENGTH - 1] + "…"
+    return as_title(title)
 
 
 def _entries_in_lines(section: Section, day: str) -> Iterator[tuple[range, Record]]:
