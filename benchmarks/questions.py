@@ -79,11 +79,12 @@ def _answerable(question: Json, memory: Memory, searches: dict[str, Search]) -> 
         answering = [holds_answer(text, question) for text in search(asked)]
         for depth in _DEPTHS:
             yield (f"hit@{depth}", system), any(answering[:depth])
-    screen = plain_output(memory.recall(asked))
+    result = memory.recall(asked)
+    screen = plain_output(result)
     yield ("The answer is on screen", OURS), holds_answer(screen, question)
     yield ("Characters on screen", OURS), len(screen)
     if any(holds_answer(text, question) for text in searches[OURS](asked)):
-        yield ("Sure, when answered in the top 3", OURS), memory.recall(asked).sure
+        yield ("Sure, when answered in the top 3", OURS), result.sure
 
 
 def holds_answer(text: str, question: Json) -> bool:

@@ -325,8 +325,9 @@ def _stats(workspace: Workspace) -> Json:
         recollect(workspace, record.headline(), None, criteria, 5, strict=True)
         timings.append(time.perf_counter() - started)
     # A fix that a hook told counts once in each session, and a call that it held counts each time.
-    hinted = Counter(word for _, word, _ in {line[1:] for line in hint_log.lines(workspace.store)})
-    held = Counter(word for _, _, word, _ in hint_log.lines(workspace.store))
+    happenings = [line[1:] for line in hint_log.lines(workspace.store)]
+    hinted = Counter(word for _, word, _ in set(happenings))
+    held = Counter(word for _, word, _ in happenings)
     return {
         "records": len(records),
         "bytes": sum(file[0] for file in workspace.store.every_record_file().values()),

@@ -274,5 +274,5 @@ class _Tracker:
         People often make an epic depend on its children. A parent waits for those anyway, and a child inherits its
         parent's blockers, so such a link would make the child wait for itself.
         """
-        others = self._others.get((id, "after"), ())
-        return [other for other in others if other not in self._lineage(id) and id not in self._lineage(other)]
+        others, lineage = self._others.get((id, "after"), ()), self._lineage(id)
+        return [other for other in others if other not in lineage and id not in self._lineage(other)]

@@ -144,13 +144,13 @@ def feedback(reports: Reports | None) -> float:
 
 def _hints(workspace: Workspace, record: Record) -> float:
     """Favour a fix whose command passed after a hook had told it. That is weaker evidence than a report."""
-    if record.kind != "fix" or not (history := _hint_histories(workspace).get(record.id)):
+    if record.kind != "fix" or not (history := hint_histories(workspace).get(record.id)):
         return 1
     return round(_by_odds(history.count("passed"), history.count("failed"), *_HINTS), 3)
 
 
 @until_changed
-def _hint_histories(workspace: Workspace) -> dict[str, hint_log.History]:
+def hint_histories(workspace: Workspace) -> dict[str, hint_log.History]:
     return hint_log.histories(workspace.store)
 
 

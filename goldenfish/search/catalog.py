@@ -281,6 +281,8 @@ class Reconciler:
     def _without_erased_summaries(self, entries: list[Entry], shard: Shard) -> list[Entry]:
         """A summary goes with any source, in this store or on `shard`, that was erased or has ever said what was."""
         summaries = [entry for entry in entries if isinstance(entry.record, Summary)]
+        if not summaries:
+            return entries
         ids = {id for entry in summaries for revision in entry.revisions for id in sources_of(revision)}
         sources = self._without_copies([entry for each in {*self._own, shard} for entry in each.get_many(ids)])
         erased = {entry.id for entry in sources if entry.is_erased or entry.withheld}

@@ -4,6 +4,7 @@ import json
 import os
 import re
 from contextlib import suppress
+from functools import cached_property
 
 from goldenfish.agents.hooks.quiet import PENDING, Call, HintCache, Told, castle_states, read_hints, state_of
 from goldenfish.agents.hooks.rules import rules_to_tell
@@ -94,6 +95,10 @@ class _Hints:
         # The id of the fix for the call's failure, whether or not the session has been told it before.
         self.known_fix: str | None = None
 
+    @cached_property
+    def _cache(self) -> HintCache:
+        return _current_cache(self._workspace)
+
     def _is_new(self, mark: str) -> bool:
         return mark not in self._told and mark not in self._lines
 
@@ -117,7 +122,7 @@ class _Hints:
     def consider_command(self, call: Call) -> None:
         """Before a command a lesson is only a warning, so the whole fix is still told if the command fails."""
         workspace = self._workspace
-        commands = list(filter(call.runs_as_written, _current_cache(workspace).commands))
+        commands = list(filter(call.runs_as_written, self._cache.commands))
         named = [each for name in commands if self._is_new(f"command:{name}") for each in _lessons_on(workspace, name)]
         new = [entry for entry in named if self._is_new(entry.id) and self._is_new(f"warned:{entry.id}")]
         for entry in new[:_MOST_COMMAND_LINES]:
@@ -130,7 +135,7 @@ class _Hints:
         for rule in rules_to_tell(call):
             self._lines[rule.mark] = _RULES, "file" if rule.files else "command", rule.id, rule.line
             self._rules[rule.mark] = call.stamp
-        may_have_failed = call.log and (call.has_failed or _current_cache(workspace).suggests_failure(call))
+        may_have_failed = call.log and (call.has_failed or self._cache.suggests_failure(call))
         found = _known_fix(workspace, call.log) if may_have_failed else None
         id = found or self._told.get(PENDING)
         fix = workspace.everywhere.get(id) if id else None
@@ -142,7 +147,7 @@ class _Hints:
             if self._is_new(id):
                 self._add(_FIX, "told", fix, error=printed)
         if not call.has_failed:
-            self._consider_files(call.files, _current_cache(workspace))
+            self._consider_files(call.files, self._cache)
 
     def _consider_files(self, paths: list[str], cache: HintCache) -> None:
         paths = [path for path in paths if cache.covering(path) and self._is_new(f"file:{path}")]

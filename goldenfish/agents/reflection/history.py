@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from datetime import datetime
-from functools import partial
+from functools import cache, partial
 from hashlib import sha256
 from itertools import groupby, islice
 from pathlib import Path
@@ -77,6 +77,8 @@ class Search:
         beside, name = os.path.split(store.place_in_project)
         self._place = beside if name == STORE_NAME else ""
         self._project_folders = [os.path.normpath(os.path.join(top, self._place)) for top in self._tops]
+        # Many transcripts name one folder, and each look walks up from it once for each worktree.
+        self._top_of = cache(self._find_top)
 
     def transcripts(self) -> list[tuple[Transcript, str]]:
         """List each with its harness."""
@@ -101,6 +103,9 @@ class Search:
         """Find the root of the worktree in which a session ran, or None if the session was not this project's."""
         if not _is_full_path(working_folder):
             return None
+        return self._top_of(working_folder)
+
+    def _find_top(self, working_folder: str) -> str | None:
         folder, tops = os.path.realpath(working_folder), self._tops
         nested = re.match(_NESTED_WORKTREE, folder)
         has_gone = nested and not os.path.exists(nested[0])

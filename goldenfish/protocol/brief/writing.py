@@ -15,12 +15,11 @@ from goldenfish.protocol.bubble import Plan
 from goldenfish.protocol.castle.discarded import unsettled
 from goldenfish.protocol.describing import ESSENTIAL, IMPORTANT, UNTITLED, Layout, describe_cure, describe_with_id
 from goldenfish.protocol.gravel.summaries import summaries_for
-from goldenfish.protocol.trust import feedback, notes_on, priors, reports_on
+from goldenfish.protocol.trust import feedback, hint_histories, notes_on, priors, reports_on
 from goldenfish.protocol.workspace import Workspace
 from goldenfish.search.catalog import Catalog
 from goldenfish.search.entry import Entry, is_valid
 from goldenfish.search.keys import Selection
-from goldenfish.store import hint_log
 
 _DISCARDED, _HOW = "Discarded with uncommitted changes", "How to keep this memory"
 _SECTIONS = (
@@ -131,7 +130,7 @@ def _offer_recurring(workspace: Workspace, layout: Layout) -> None:
     """Give the valid fixes whose failure the most sessions on this machine have met, less any that do not work."""
     sessions = {
         id: history.count("met", "told")
-        for id, history in hint_log.histories(workspace.store).items()
+        for id, history in hint_histories(workspace).items()
         if workspace.now - history.last_at < _REMEMBERED_SECONDS and history.count("failed") <= history.count("passed")
     }
     if not (ids := [id for id, count in sessions.items() if count >= _FEWEST_SESSIONS]):

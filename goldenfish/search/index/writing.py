@@ -115,7 +115,8 @@ def _steps(
             manifest.deleted = 0
             manifest.is_first_build = not is_last
         yield
-    forget_words()
+    if next(written) - 1 > STEP_BLOCKS:  # an everyday write leaves the words that the next recall will need
+        forget_words()
 
 
 class _Commit:
