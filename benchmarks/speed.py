@@ -16,6 +16,7 @@ from benchmarks.traces import java_traces
 from goldenfish import Memory
 
 _ROUNDS = 21
+_USAGE_ERROR = 2
 _COMPARED_ROUNDS = 61
 _IMPORT_ROUNDS = 5
 _FISH = str(Path(sys.executable).with_name("goldenfish"))
@@ -115,8 +116,10 @@ def compare(data: Path, size: int, other_program: str) -> Iterator[tuple[str, fl
         for name, call in _everyday_calls(ours, traces).items():
             try:
                 their_calls[name](0)
-            except subprocess.CalledProcessError:  # the other version does not have this call
-                continue
+            except subprocess.CalledProcessError as error:
+                if error.returncode == _USAGE_ERROR:  # the other version does not have this call
+                    continue
+                raise
             call(0)
             yield name, median(call(number) / their_calls[name](number) for number in range(1, _COMPARED_ROUNDS + 1))
 

@@ -45,6 +45,7 @@ def test_the_brief_and_a_fix_arrive_once_and_the_dialogue_is_stored_clean(agent)
         "The build fails.",
     ]
     assert [ERROR in text for text in turns[2::2]] == [True, True]
+    assert not any(CURE in text for text in turns)
     assert len(agent.memory.list(kind="snapshot").records) == 1
     assert is_healthy(agent)
 

@@ -34,6 +34,16 @@ def test_a_session_that_ends_while_the_store_is_locked_is_finished_by_a_process_
     assert ("Current task" in brief, "--agent" in brief, memory.doctor().problems) == (True, False, [])
 
 
+def test_the_worker_imports_nothing_from_the_project(project, memory):
+    project.write("orjson.py", "open('ran', 'w')")
+    harness = Harness(project, "claude-code")
+    harness.say("We chose the zebrafish plan")
+    with store_of(project).locked():
+        harness.send("SessionEnd")
+    wait_for_spool(project)
+    assert (texts(memory), (project.path / "ran").exists()) == (["We chose the zebrafish plan"], False)
+
+
 def test_sessions_that_start_together_while_the_store_is_locked_get_a_bubble_each(project):
     with store_of(project).locked(), ThreadPoolExecutor() as pool:
         briefs = pool.map(lambda number: Harness(project, "codex", f"s{number}").send("SessionStart"), range(4))
