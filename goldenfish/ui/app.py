@@ -205,7 +205,7 @@ class Repairer(Browser):
 
     def _let_go(self, held: Held) -> None:
         self._held.remove(held)
-        self.hidden.difference_update(held.keys)
+        self.hidden.difference_update(held.keys.difference(*(other.keys for other in self._held)))
 
     async def finish_changes(self) -> list[str]:
         """Carry out all that is under way or held back, and give what went wrong."""

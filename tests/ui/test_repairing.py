@@ -240,3 +240,17 @@ async def test_the_log_leads_to_why_and_a_key_keeps_what_was_found(repo):
         await person.sees("why:till.py", "Count in cents")
         await person.press("s", "q")
     assert [record.text for record in memory.list().records] == ["Count in cents"]
+
+
+@in_a_loop
+async def test_a_row_stays_hidden_while_another_change_of_it_is_held_back(memory):
+    memory.learn.fact("Use uv")
+    async with Person(memory) as person:
+        await person.press("enter")
+        rows = list(person.app.main.pane.list.rows)
+        for _ in range(2):
+            person.app.main._hold("Moved", lambda: None, hiding=rows)
+        await person.press("u")
+        assert person.titles == []
+        await person.press("u")
+        assert person.titles == ["Use uv"]
